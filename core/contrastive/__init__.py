@@ -1,0 +1,78 @@
+"""Why this and not that? Provably smallest contrastive explanations."""
+
+from contrastive.backend import Backend, Event, Found, LowerBound, Optimal, Option, Unsolvable
+from contrastive.circuit import Circuit, Gate
+from contrastive.errors import BackendError, ContrastiveError, InputError, unknown
+from contrastive.explanation import Clause, Explanation, Literal
+from contrastive.files import load, save
+from contrastive.formula import (
+    FALSE,
+    TRUE,
+    Assignment,
+    Formula,
+    Op,
+    Opaque,
+    all_of,
+    any_of,
+    atom,
+    exactly,
+    implies,
+)
+from contrastive.hooks import Reader, hookimpl
+from contrastive.problem import Kind, Problem, Vocabulary
+from contrastive.result import Result, Status
+from contrastive.running import DEFAULT_TIME_LIMIT
+from contrastive.solving import Interrupted, Optima, solve, solve_all
+from contrastive.syntax import parse
+from contrastive.task import Side, Task
+from contrastive.verifier import Role, Violation, verify
+
+__all__ = [
+    "DEFAULT_TIME_LIMIT",
+    "FALSE",
+    "TRUE",
+    "Assignment",
+    "Backend",
+    "BackendError",
+    "Circuit",
+    "Clause",
+    "ContrastiveError",
+    "Event",
+    "Explanation",
+    "Formula",
+    "Found",
+    "Gate",
+    "InputError",
+    "Interrupted",
+    "Kind",
+    "Literal",
+    "LowerBound",
+    "Op",
+    "Opaque",
+    "Optima",
+    "Optimal",
+    "Option",
+    "Problem",
+    "Reader",
+    "Result",
+    "Role",
+    "Side",
+    "Status",
+    "Task",
+    "Unsolvable",
+    "Violation",
+    "Vocabulary",
+    "all_of",
+    "any_of",
+    "atom",
+    "exactly",
+    "hookimpl",
+    "implies",
+    "load",
+    "parse",
+    "save",
+    "solve",
+    "solve_all",
+    "unknown",
+    "verify",
+]

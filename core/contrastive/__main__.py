@@ -1,0 +1,3 @@
+from contrastive.cli import main
+
+main()

@@ -1,0 +1,119 @@
+"""Problem files (TOML), collections of them (folders, JSON Lines), and answer files (JSON)."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from contrastive.errors import InputError, unknown
+from contrastive.explanation import Explanation
+from contrastive.problem import FORMULA_KEYS, BadValueError, Problem, under_key
+from contrastive.registry import installed
+from contrastive.textfiles import read_text, write_file
+
+
+def load(path: str | PathLike[str], **overrides: Any) -> Problem:
+    """Read a problem file. Keyword arguments replace its keys."""
+    path = Path(path)
+    text = read_text(path)
+    keys = _decode(tomllib.loads, "TOML", text, str(path))
+    try:
+        problem = _problem({**keys, **overrides}, path.parent)
+        _refuse_keys_among_labels(problem)
+    except InputError as error:
+        key = error.key if isinstance(error, BadValueError) else ""
+        if key in overrides:
+            raise
+        raise InputError(f"{path}{_line_of(key, text)}: {error}") from None
+    return problem
+
+
+def save(problem: Problem, path: str | PathLike[str]) -> None:
+    write_file(Path(path), to_toml(problem))
+
+
+def to_toml(problem: Problem) -> str:
+    import tomli_w
+
+    if problem.is_opaque:
+        raise InputError("a problem with an opaque formula cannot be written to a file")
+    return tomli_w.dumps(problem.to_dict())
+
+
+def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
+    """The named problems of a problem file, a JSON Lines file, or a folder of either."""
+    if path.is_dir():
+        for file in sorted(path.rglob("*")):
+            if file.suffix in (".toml", ".jsonl") and not file.name.startswith("."):
+                yield from load_all(file)
+    elif path.suffix == ".jsonl":
+        for number, line in enumerate(read_text(path).split("\n"), start=1):
+            if line.strip():
+                place = f"{path}:{number}"
+                keys = _decode(json.loads, "JSON", line, place)
+                try:
+                    yield place, _problem(keys, path.parent)
+                except InputError as error:
+                    raise InputError(f"{place}: {error}") from None
+    else:
+        yield str(path), load(path)
+
+
+def load_answer(path: Path) -> Explanation:
+    fields = _decode(json.loads, "JSON", read_text(path), str(path))
+    try:
+        return Explanation.from_dict(fields)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _decode(loads: Callable[[str], Any], form: str, text: str, place: str) -> dict[str, Any]:
+    try:
+        keys = loads(text)
+    except ValueError as error:
+        raise InputError(f"{place}: broken {form}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{place}: its {form} lists are nested too deeply") from None
+    if not isinstance(keys, dict):
+        raise InputError(f"{place}: expected a {form} object")
+    return keys
+
+
+def _problem(keys: dict[str, Any], folder: Path) -> Problem:
+    for key in FORMULA_KEYS:
+        with under_key(key):
+            if isinstance(keys.get(key), list):
+                keys[key] = [_included(item, folder) for item in keys[key]]
+            elif key in keys:
+                keys[key] = _included(keys[key], folder)
+    return Problem.from_dict(keys)
+
+
+def _included(value: object, folder: Path) -> object:
+    """The formula that `{ file = "..." }` refers to. Any other value is left as it is."""
+    if isinstance(value, list):
+        raise InputError('a list means "and" and holds no lists; write a clause as "a | b"')
+    if not isinstance(value, Mapping):
+        return value
+    if set(value) != {"file"} or not isinstance(value["file"], str):
+        raise InputError('a table here must have the form { file = "rules.cnf" }')
+    path = folder / value["file"]
+    readers = installed().readers
+    if path.suffix.lower() not in readers:
+        raise unknown("formula file type", path.suffix, readers)
+    return readers[path.suffix.lower()].read(path)
+
+
+def _refuse_keys_among_labels(problem: Problem) -> None:
+    """In TOML, a key typed below [labels] becomes a label, which would change the question."""
+    for key in FORMULA_KEYS:
+        if key in problem.labels and key not in problem.atoms:
+            raise BadValueError(f"{key!r} stands in [labels]; move that key above it", key)
+
+
+def _line_of(key: str, text: str) -> str:
+    found = re.search(rf"^[ \t]*\[?{re.escape(key)}[ \t]*[=\]]", text, re.MULTILINE)
+    return ":" + str(text.count("\n", 0, found.start()) + 1) if key and found else ""

@@ -1,0 +1,151 @@
+"""Runs jobs side by side under one time limit, and keeps track of what each has shown."""
+
+import signal
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import partial
+from typing import TypeVar, cast
+
+from contrastive.errors import BackendError, InputError
+from contrastive.referee import Job, Update, referee
+from contrastive.result import Result
+from contrastive.worker import Worker, listen
+
+DEFAULT_TIME_LIMIT = 60.0
+T = TypeVar("T")
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    TIMED_OUT = "timed out"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+@dataclass
+class Run:
+    """One backend at work on one problem."""
+
+    job: Job
+    result: Result
+    state: State = State.RUNNING
+    fault: str | None = None
+    printed: str = ""
+    peak_bytes: int = 0
+
+    @classmethod
+    def of(cls, job: Job) -> "Run":
+        return cls(job, Result(job.problem, job.backend.name))
+
+    @property
+    def name(self) -> str:
+        return self.job.backend.name
+
+    @property
+    def warning(self) -> str | None:
+        if not self.printed:
+            return None
+        return f"backend {self.name!r} printed to standard output: {self.printed[:200]}"
+
+
+def deadline_after(time_limit: float | None) -> float:
+    if time_limit is None:
+        return float("inf")
+    if not isinstance(time_limit, int | float) or not time_limit > 0:
+        raise InputError(f"the time limit must be a number of seconds above 0, not {time_limit!r}")
+    return time.monotonic() + time_limit
+
+
+def advance(
+    runs: Sequence[Run], time_limit: float | None, isolate: bool = False
+) -> Generator[Run, None, None]:
+    """Yield a run each time it changes. Closing the generator stops those still running."""
+    started, deadline = time.monotonic(), deadline_after(time_limit)
+    workers: dict[Worker, Run] = {}
+    unfinished = State.STOPPED
+    try:
+        first = runs[0].job
+        if len(runs) == 1 and not isolate and first.problem.kind in first.backend.punctual:
+            yield from (_apply(runs[0], each, started) for each in _messages(first, deadline))
+            return
+        for run in runs:
+            workers[Worker(partial(_messages, run.job, deadline), deadline)] = run
+        for worker, message in listen(workers, deadline):
+            if message is None:
+                message = _death(worker)
+            if _apply(workers[worker], message, started).state is not State.RUNNING:
+                worker.close()
+            yield workers[worker]
+        unfinished = State.TIMED_OUT
+    finally:
+        for worker, run in workers.items():
+            worker.close()
+            run.printed = worker.printed.decode(errors="replace").strip()
+            run.peak_bytes = worker.peak_bytes
+        for run in runs:
+            if run.state is State.RUNNING:
+                _apply(run, unfinished, started)
+
+
+def call_within(time_limit: float | None, function: Callable[[], T]) -> T:
+    """Call `function` in a worker, where it can be stopped. TimeoutError if it has to be."""
+
+    def outcome() -> Iterator[tuple[T] | InputError]:
+        try:
+            yield (function(),)
+        except InputError as error:
+            yield InputError(str(error))
+
+    deadline = deadline_after(time_limit)
+    with closing(Worker(outcome, deadline)) as worker:
+        for _, message in listen([worker], deadline):
+            if isinstance(message, tuple):
+                return cast(T, message[0])
+            raise message if isinstance(message, InputError) else BackendError("the check crashed")
+    raise TimeoutError
+
+
+def _messages(job: Job, deadline: float) -> Iterator[Update | State | InputError | BackendError]:
+    try:
+        yield from referee(job, deadline)
+        yield State.FINISHED
+    except TimeoutError:
+        yield State.TIMED_OUT
+    except InputError as error:
+        yield InputError(str(error))
+    except BackendError as error:
+        yield BackendError(str(error))
+    except (Exception, SystemExit) as error:
+        yield BackendError(f"raised {type(error).__name__}: {error}{_raised_at(error)}")
+
+
+def _raised_at(error: BaseException) -> str:
+    from traceback import extract_tb
+
+    frame = extract_tb(error.__traceback__)[-1]
+    return f" ({frame.filename}, line {frame.lineno})"
+
+
+def _death(worker: Worker) -> State | BackendError:
+    code = worker.exit_code or 0
+    if code == -signal.SIGALRM:
+        return State.TIMED_OUT
+    return BackendError(f"crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})")
+
+
+def _apply(run: Run, message: object, started: float) -> Run:
+    if isinstance(message, InputError):
+        raise message
+    if isinstance(message, BackendError):
+        run.state, run.fault = State.FAILED, f"backend {run.name!r} {message}"
+    elif isinstance(message, State):
+        # A proof that arrived is not undone by a stop that came just after it.
+        done = run.result.proved and not run.job.all_optima
+        run.state = State.FINISHED if done else message
+    update = message if isinstance(message, dict) else {}
+    run.result = replace(run.result, seconds=time.monotonic() - started, **update)
+    return run
