@@ -1,0 +1,50 @@
+"""The `sat` backend: counterexample-guided search with PySAT."""
+
+from collections.abc import Iterator
+from types import MappingProxyType
+
+from contrastive import Backend, Event, Option, Task, hookimpl, unknown
+
+# Kissat is left out: it ignores assumptions.
+SOLVERS = (
+    "glucose4",
+    "glucose3",
+    "glucose42",
+    "minisat22",
+    "maplechrono",
+    "cadical153",
+    "cadical195",
+)
+
+
+def _solver(name: object) -> object:
+    if name not in SOLVERS:
+        raise unknown("SAT solver", name, SOLVERS)
+    return name
+
+
+class SatBackend(Backend):
+    name = "sat"
+    description = "PySAT: counterexample-guided covers"
+    priority = 30
+    all_optima = True
+    options = MappingProxyType({"solver": Option(", ".join(SOLVERS), SOLVERS[0], _solver)})
+
+    def version(self) -> str:
+        import pysat
+
+        from contrastive_sat import bounded, would_be  # noqa: F401 (workers inherit the import)
+
+        return f"PySAT {pysat.__version__}"
+
+    def solve(self, task: Task) -> Iterator[Event]:
+        from contrastive_sat import bounded, would_be
+
+        if task.sides[-1].lower is None:
+            return would_be.Search(task).run()
+        return bounded.Search(task).run()
+
+
+@hookimpl
+def contrastive_backends() -> list[Backend]:
+    return [SatBackend()]
