@@ -1,0 +1,76 @@
+"""The `contrastive` command."""
+
+import codecs
+import io
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from contrastive.cli.backends import backends
+from contrastive.cli.common import Exit, warn
+from contrastive.cli.solve import solve
+from contrastive.cli.verify import verify
+from contrastive.errors import ContrastiveError, InputError
+from contrastive.registry import DISTRIBUTION, installed
+
+_IN_ASCII = {"θ": "theta", "χ": "chi", "′": "'", "∧": "&", "≤": "<=", "≥": ">=", "×": "x"}
+_IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
+
+
+def command_group() -> click.Group:
+    commands = {str(each.name): each for each in (solve, verify, backends)}
+    installed().add_commands(commands)
+    group = click.Group(
+        "contrastive",
+        commands,
+        help="Why this and not that? Provably smallest contrastive explanations.",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    return click.version_option(package_name=DISTRIBUTION)(group)
+
+
+def main() -> NoReturn:
+    codecs.register_error("spell", _spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="spell")
+    try:
+        code = run(sys.argv[1:])
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit fails again.
+        if isinstance(error, BrokenPipeError):
+            sys.exit(128 + signal.SIGPIPE)
+        warn(f"error: {error}")
+        code = Exit.BAD_INPUT
+    sys.exit(code)
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line, and return its exit code."""
+    try:
+        group = command_group()
+        for fault in installed().faults:
+            warn(f"warning: {fault}")
+        with group.make_context("contrastive", arguments) as context:
+            return int(group.invoke(context) or Exit.OK)
+    except click.exceptions.Exit as finished:
+        return finished.exit_code
+    except click.ClickException as error:
+        error.show()
+        return Exit.BAD_INPUT
+    except ContrastiveError as error:
+        warn(f"error: {error}")
+        return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+
+
+def _spell(error: UnicodeError) -> tuple[str, int]:
+    """Write what a narrow output encoding lacks in ASCII."""
+    assert isinstance(error, UnicodeEncodeError)
+    signs = error.object[error.start : error.end]
+    return "".join(_IN_ASCII.get(sign) or ascii(sign)[1:-1] for sign in signs), error.end

@@ -1,0 +1,62 @@
+"""`contrastive backends`."""
+
+from typing import Any
+
+import click
+
+from contrastive.backend import ADDITIONS, Backend, why_missing
+from contrastive.cli import common
+from contrastive.console import console, plain
+from contrastive.problem import Kind
+from contrastive.registry import installed
+
+
+@click.command()
+@common.json_option
+def backends(as_json: bool) -> None:
+    """List the backends, best first, with what they take and their options."""
+    listed = [_facts(installed().backends[name]) for name in installed().ranked_names()]
+    if as_json:
+        common.print_json({"backends": listed, "faults": installed().faults})
+        return
+    out = console()
+    for facts in listed:
+        out.print(plain(facts["name"], "bold") + plain(f"  {facts['description']}", "not bold"))
+        if facts["missing"]:
+            out.print(plain(f"  {facts['missing']}", "yellow"))
+        else:
+            version = f"{facts['version']}; " if facts["version"] else ""
+            out.print(plain(f"  {version}priority {facts['priority']}; takes {_range(facts)}"))
+        for name, option in facts["options"].items():
+            setting = f"-O {facts['name']}.{name}={option['default'] or '...'}"
+            out.print(plain(f"  {setting}  {option['help']}", "dim"))
+
+
+def _facts(backend: Backend) -> dict[str, Any]:
+    missing = why_missing(backend)
+    return {
+        "name": backend.name,
+        "description": backend.description,
+        "missing": missing,
+        "version": None if missing else backend.version(),
+        "priority": backend.priority,
+        "kinds": [str(kind) for kind in Kind if kind in backend.kinds],
+        "additions": sorted(backend.additions),
+        "formulas": sorted(backend.formulas),
+        "max_width": backend.max_width,
+        "max_atoms": backend.max_atoms,
+        "all_optima": backend.all_optima,
+        "options": {
+            name: {"help": option.help, "default": str(option.default or "")}
+            for name, option in backend.options.items()
+        },
+    }
+
+
+def _range(facts: dict[str, Any]) -> str:
+    limits = ["all kinds" if len(facts["kinds"]) == len(Kind) else " and ".join(facts["kinds"])]
+    if "plain" not in facts["formulas"]:
+        limits.append("opaque formulas only")
+    limits += [f"no {addition}" for addition in sorted(ADDITIONS - set(facts["additions"]))]
+    limits += [f"{key} {facts[key]}" for key in ("max_width", "max_atoms") if facts[key]]
+    return ", ".join(limits if facts["all_optima"] else [*limits, "no --all"])

@@ -1,0 +1,155 @@
+"""What commands share, those of plugins too: exit codes, options and output."""
+
+import json
+import re
+import sys
+from collections.abc import Callable
+from enum import IntEnum
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from contrastive.errors import InputError
+from contrastive.files import load
+from contrastive.problem import Kind, Problem
+from contrastive.result import Result, Status
+from contrastive.running import DEFAULT_TIME_LIMIT
+from contrastive.textfiles import check_writable, printable
+
+PATH = click.Path(path_type=Path, readable=False)
+
+
+class Exit(IntEnum):
+    OK = 0
+    UNSOLVABLE = 1
+    BAD_INPUT = 2
+    TIME_RAN_OUT = 3
+    FAILED = 4
+    INTERRUPTED = 130
+
+    @classmethod
+    def of(cls, result: Result) -> "Exit":
+        proved = {Status.OPTIMAL: cls.OK, Status.UNSOLVABLE: cls.UNSOLVABLE}
+        return proved.get(result.status, cls.TIME_RAN_OUT)
+
+
+def warn(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def assignments(
+    _: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, str]:
+    """The callback of an option that is given as NAME=VALUE, any number of times."""
+    for text in texts:
+        if "=" not in text:
+            raise click.BadParameter(f"expected {option.metavar}, found {text!r}")
+    return dict(text.split("=", 1) for text in texts)
+
+
+def output_option(*names: str, help: str, metavar: str = "FILE") -> Callable[[Any], Any]:
+    """An option for a file to write, which is checked before any work is done."""
+
+    def check(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+        if path:
+            check_writable(path)
+        return path
+
+    return click.option(*names, type=PATH, metavar=metavar, callback=check, help=help)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+backend_option = click.option(
+    "--backend", "-b", default="auto", metavar="NAME", help="See `contrastive backends`."
+)
+backends_option = click.option(
+    "--backend",
+    "-b",
+    "backends",
+    multiple=True,
+    metavar="NAME",
+    help="Use only these backends (repeat it). By default, all that can take the problem.",
+)
+time_limit_option = click.option(
+    "--time-limit",
+    type=click.FloatRange(0, min_open=True),
+    default=DEFAULT_TIME_LIMIT,
+    show_default=True,
+    metavar="SECONDS",
+    help="When to stop and give the best so far; inf for never.",
+)
+options_option = click.option(
+    "--option",
+    "-O",
+    "options",
+    multiple=True,
+    metavar="BACKEND.NAME=VALUE",
+    callback=assignments,
+    help="A backend's option (repeat it).",
+)
+
+_FORMULA_HELP = {
+    "fact": "What is the case.",
+    "foil": "What is not. By default, the negation of the fact.",
+    "instance": "This case.",
+    "other": "That case, for `contrastive`.",
+    "background": "What always holds.",
+    "allowed": "What the would-be case may look like.",
+}
+_KEY_OPTIONS = [
+    click.option("--kind", metavar="KIND", help=", ".join(Kind) + "."),
+    *(
+        click.option(f"--{key}", multiple=True, metavar="FORMULA", help=text)
+        for key, text in _FORMULA_HELP.items()
+    ),
+    click.option("--vocabulary", multiple=True, metavar="A,~A,B", help="The literals to use."),
+    click.option("--max-width", type=int, metavar="N", help="The most literals in a clause."),
+    click.option("--fact-label", metavar="WORDS", help="What to call the fact."),
+    click.option("--foil-label", metavar="WORDS", help="What to call the foil."),
+    click.option(
+        "--label",
+        "--labels",
+        "labels",
+        multiple=True,
+        metavar="ATOM=WORDS",
+        callback=assignments,
+        help="What to call an atom.",
+    ),
+]
+
+
+def problem_argument(command: Callable[..., int]) -> Callable[..., int]:
+    """Give a command its `problem`: from FILE, from an option for each key, or from both."""
+
+    @wraps(command)
+    def with_problem(file: Path | None, **given: Any) -> int:
+        names = [*_FORMULA_HELP, "kind", "vocabulary", "max_width", "fact_label", "foil_label"]
+        keys = {name: given.pop(name) for name in [*names, "labels"]}
+        keys = {name: value for name, value in keys.items() if value not in (None, (), {})}
+        for name in _FORMULA_HELP.keys() & keys:
+            keys[name] = keys[name][0] if len(keys[name]) == 1 else list(keys[name])
+        if "vocabulary" in keys:
+            listed = ",".join(keys["vocabulary"])
+            keys["vocabulary"] = re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^,\s])+', listed)
+        if not file and not keys:
+            raise InputError("give a problem file, or --kind and --fact; see --help")
+        return command(load(file, **keys) if file else Problem.from_dict(keys), **given)
+
+    for option in reversed(_KEY_OPTIONS):
+        option(with_problem)
+    return click.argument("file", type=PATH, required=False)(with_problem)
+
+
+def show(result: Result, as_json: bool) -> None:
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        from contrastive.console import print_result
+
+        print_result(result)

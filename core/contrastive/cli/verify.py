@@ -1,0 +1,47 @@
+"""`contrastive verify`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from contrastive import prose, verifier
+from contrastive.cli import common
+from contrastive.cli.common import Exit
+from contrastive.files import load, load_answer
+from contrastive.running import call_within
+from contrastive.textfiles import printable
+
+
+@click.command()
+@click.argument("file", type=common.PATH)
+@click.argument("answer", type=common.PATH)
+@common.time_limit_option
+@common.json_option
+def verify(file: Path, answer: Path, time_limit: float, as_json: bool) -> int:
+    """Check that the triple in ANSWER (JSON) is a valid explanation for FILE.
+
+    This does not check that it is the smallest.
+    """
+    problem, explanation = load(file), load_answer(answer)
+    try:
+        violation = call_within(time_limit, lambda: verifier.verify(problem, explanation))
+    except TimeoutError:
+        common.warn("The time ran out before the check was done.")
+        return Exit.TIME_RAN_OUT
+    if as_json:
+        sizes = {"size": explanation.size, "shared_size": explanation.shared_size}
+        common.print_json(
+            {"valid": not violation, **sizes, **(asdict(violation) if violation else {})}
+        )
+    elif violation:
+        print(printable(f"Invalid: {violation.cause}."))
+        if violation.assignment is not None:
+            print(
+                printable(
+                    f"This assignment shows it: {prose.assignment_text(violation.assignment)}"
+                )
+            )
+    else:
+        print(f"Valid: size {explanation.size}, of which {explanation.shared_size} shared.")
+    return Exit.FAILED if violation else Exit.OK
