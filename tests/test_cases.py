@@ -1,0 +1,46 @@
+"""Every backend on the problems whose optima are known."""
+
+import pytest
+
+from contrastive import Problem, load, solve, solve_all
+from contrastive.files import load_all
+from contrastive.testing import Conformance
+from support import CONFIGS, SHARED, assert_expected, needs_shared
+
+BACKENDS = ["sat"]
+
+
+class TestSat(Conformance):
+    backend = "sat"
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("cases", ["paper", "small.jsonl"])
+def test_small_cases(backend, cases):
+    for _, problem in load_all(CONFIGS / cases):
+        assert_expected(solve(problem, backend))
+
+
+@pytest.mark.parametrize("path", sorted(CONFIGS.glob("ladder/*")), ids=lambda path: path.stem)
+def test_ladder(path):
+    assert_expected(solve(load(path), "sat"))
+
+
+@needs_shared
+def test_public_circuits():
+    for _, problem in load_all(SHARED / "cases/public"):
+        assert_expected(solve(problem, "sat"))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_one_change_is_listed_once_however_many_ways_it_can_be_written(backend):
+    atoms = [f"x{number}" for number in range(5)]
+    optima = solve_all(Problem("difference", " | ".join(atoms), instance=atoms), backend)
+    assert [(result.size, result.shared_size) for result in optima] == [(10, 8)]
+    assert optima.complete
+
+
+def test_wide_clauses_on_a_large_tree():
+    problem = load(CONFIGS / "ladder/digits-168-difference.toml", max_width=None)
+    result = solve(problem, "sat")
+    assert (result.status, result.size, result.shared_size) == ("optimal", 65, 63)
