@@ -1,0 +1,63 @@
+"""The `asp` backend: the paper's method, saturation and weak constraints, with clingo."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from contrastive import Backend, Event, Option, Task, hookimpl
+from contrastive.textfiles import check_writable
+
+
+def _arguments(value: Any) -> list[str]:
+    import clingo
+
+    arguments = shlex.split(value) if isinstance(value, str) else [str(each) for each in value]
+    try:
+        clingo.Control(arguments)
+    except RuntimeError as error:
+        raise ValueError(f"clingo refuses {shlex.join(arguments)}: {error}") from None
+    return arguments
+
+
+def _threads(value: Any) -> int:
+    if not str(value).isdecimal() or not 1 <= int(value) <= 64:
+        raise ValueError(f"expected a number from 1 to 64, found {value!r}")
+    return int(value)
+
+
+def _output(value: Any) -> Path:
+    check_writable(Path(value))
+    return Path(value)
+
+
+class AspBackend(Backend):
+    name = "asp"
+    description = "clingo: saturation and weak constraints"
+    priority = 20
+    all_optima = True
+    options = MappingProxyType(
+        {
+            "args": Option("clingo's arguments for the optimising program", (), _arguments),
+            "threads": Option("solver threads", 1, _threads),
+            "program": Option("write the optimising program to this file", None, _output),
+        }
+    )
+
+    def version(self) -> str:
+        import clingo
+
+        from contrastive_asp import search  # noqa: F401 (workers inherit the import)
+
+        return f"clingo {clingo.__version__}"
+
+    def solve(self, task: Task) -> Iterator[Event]:
+        from contrastive_asp.search import Search
+
+        return Search(task).run()
+
+
+@hookimpl
+def contrastive_backends() -> list[Backend]:
+    return [AspBackend()]

@@ -1,0 +1,32 @@
+"""The `bdd` backend: entailment and primes from binary decision diagrams, then an exact cover."""
+
+from collections.abc import Iterator
+
+from contrastive import Backend, Event, Task, hookimpl
+
+
+class BddBackend(Backend):
+    name = "bdd"
+    description = "pyeda: all primes from BDDs, then an exact cover"
+    priority = 10
+    all_optima = True
+    install_hint = (
+        'in a clone, run: CFLAGS="-O2 -Wno-incompatible-pointer-types" pip install ".[bdd]"'
+    )
+
+    def version(self) -> str:
+        import pyeda
+
+        from contrastive_bdd import search  # noqa: F401 (workers inherit the import)
+
+        return f"pyeda {pyeda.__version__}"
+
+    def solve(self, task: Task) -> Iterator[Event]:
+        from contrastive_bdd.search import Search
+
+        return Search(task).run()
+
+
+@hookimpl
+def contrastive_backends() -> list[Backend]:
+    return [BddBackend()]

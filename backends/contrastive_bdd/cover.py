@@ -1,0 +1,57 @@
+"""The exact cover: which candidate clauses to take, as weighted MaxSAT."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from pysat.examples.rc2 import RC2
+from pysat.formula import WCNF
+
+from contrastive_bdd.diagrams import ONE, ZERO, Clause, Node, inner_nodes
+
+THETA, THETA_PRIME, CHI = (0,), (1,), (0, 1)
+
+
+class Candidate(NamedTuple):
+    sides: tuple[int, ...]
+    clause: Clause
+
+
+class Cover:
+    def __init__(self, candidates: Sequence[Candidate]) -> None:
+        self._numbers = count(1)
+        self.variables = {candidate: next(self._numbers) for candidate in candidates}
+        self._solver = RC2(WCNF(), minz=True, exhaust=True)
+        # One literal outweighs all that sharing can gain, in any set of candidates.
+        scale = 1 + sum(len(each.clause) for each in candidates if each.sides == CHI)
+        for (sides, clause), variable in self.variables.items():
+            if clause:
+                self._solver.add_clause([-variable], weight=len(clause) * (scale - (sides == CHI)))
+
+    def require(self, candidates: Iterable[Candidate], otherwise: Iterable[int] = ()) -> None:
+        self._solver.add_clause([*(self.variables[each] for each in candidates), *otherwise])
+
+    def model_within(self, side: int, region: Node) -> int:
+        """A variable that makes the clauses taken for `side` have a model in `region`."""
+        atoms: dict[int, int] = defaultdict(self._numbers.__next__)
+
+        def copy(literal: int) -> int:
+            return atoms[literal] if literal > 0 else -atoms[-literal]
+
+        add = self._solver.add_clause
+        reached = {node: next(self._numbers) for node in (ZERO, ONE, *inner_nodes(region))}
+        add([-reached[ZERO]])
+        for node in inner_nodes(region):
+            add([-reached[node], copy(node.root), reached[node.lo]])
+            add([-reached[node], -copy(node.root), reached[node.hi]])
+        for (sides, clause), variable in self.variables.items():
+            if side in sides:
+                add([-reached[region], -variable, *map(copy, clause)])
+        return reached[region]
+
+    def cheapest(self) -> list[Candidate] | None:
+        model = self._solver.compute()
+        true = set(model or ())
+        taken = [each for each, variable in self.variables.items() if variable in true]
+        return None if model is None else taken
