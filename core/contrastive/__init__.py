@@ -20,6 +20,7 @@ from contrastive.formula import (
 )
 from contrastive.hooks import Reader, hookimpl
 from contrastive.problem import Kind, Problem, Vocabulary
+from contrastive.racing import Race, race
 from contrastive.result import Result, Status
 from contrastive.running import DEFAULT_TIME_LIMIT
 from contrastive.solving import Interrupted, Optima, solve, solve_all
@@ -53,6 +54,7 @@ __all__ = [
     "Optimal",
     "Option",
     "Problem",
+    "Race",
     "Reader",
     "Result",
     "Role",
@@ -70,6 +72,7 @@ __all__ = [
     "implies",
     "load",
     "parse",
+    "race",
     "save",
     "solve",
     "solve_all",

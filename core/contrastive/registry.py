@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from importlib.metadata import entry_points
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -52,7 +54,7 @@ class Registry:
 
     @contextmanager
     def guard(self, plugin: str) -> Iterator[None]:
-        with redirect_stdout(io.StringIO()) as printed:
+        with _captured_output() as printed:
             try:
                 yield
             except (Exception, SystemExit) as error:
@@ -100,6 +102,21 @@ def installed() -> Registry:
         with registry.guard(entry.name):
             registry.add(entry.name, entry.load())
     return registry
+
+
+@contextmanager
+def _captured_output() -> Iterator[io.StringIO]:
+    """Collects what is written to standard output, by C code too."""
+    with TemporaryFile() as file, redirect_stdout(io.StringIO()) as printed:
+        original = os.dup(1)
+        os.dup2(file.fileno(), 1)
+        try:
+            yield printed
+        finally:
+            os.dup2(original, 1)
+            os.close(original)
+            file.seek(0)
+            printed.write(file.read().decode(errors="replace"))
 
 
 def _offered(answers: Iterable[Iterable[object]], expected: type) -> Iterator[Any]:

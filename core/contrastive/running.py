@@ -45,6 +45,12 @@ class Run:
     def name(self) -> str:
         return self.job.backend.name
 
+    def to_dict(self) -> dict[str, object]:
+        result = self.result.to_dict()
+        keys = ("backend", "status", "size", "shared_size", "lower_bound", "seconds")
+        remarks = {"state": str(self.state), "fault": self.fault, "warning": self.warning}
+        return {**{key: result[key] for key in keys}, **remarks}
+
     @property
     def warning(self) -> str | None:
         if not self.printed:

@@ -11,6 +11,8 @@ import click
 
 from contrastive.cli.backends import backends
 from contrastive.cli.common import Exit, warn
+from contrastive.cli.crosscheck import crosscheck
+from contrastive.cli.race import race
 from contrastive.cli.solve import solve
 from contrastive.cli.verify import verify
 from contrastive.errors import ContrastiveError, InputError
@@ -21,7 +23,7 @@ _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
 
 
 def command_group() -> click.Group:
-    commands = {str(each.name): each for each in (solve, verify, backends)}
+    commands = {str(each.name): each for each in (solve, verify, backends, race, crosscheck)}
     installed().add_commands(commands)
     group = click.Group(
         "contrastive",

@@ -59,3 +59,20 @@ def live_progress() -> Iterator[Callable[[Result], None]]:
 
     with live(lambda: plain(f"{time.monotonic() - started:5.1f} s  {known}", "cyan")):
         yield update
+
+
+@contextmanager
+def progress_bar(description: str, total: int) -> Iterator[Callable[[], None]]:
+    """Gives a function to call after each of `total` steps."""
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not sys.stderr.isatty(),
+    ) as progress:
+        task = progress.add_task(description, total=total)
+        yield lambda: progress.advance(task)

@@ -5,6 +5,7 @@ class TestMine(Conformance):
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar
 
 from contrastive.backend import Backend, why_unfit
@@ -78,6 +79,8 @@ class Conformance:
     def _problems(self) -> Iterator[Problem]:
         backend = installed().backend(self.backend)
         every = [*_CORNERS, *random_problems(self.count, self.seed, MAX_ATOMS)]
+        if backend.max_width:
+            every = [replace(problem, max_width=backend.max_width) for problem in every]
         reasons = [why_unfit(backend, problem) for problem in every]
         assert None in reasons, f"backend {backend.name!r} takes no problem: it {reasons[0]}"
         return (problem for problem, reason in zip(every, reasons, strict=True) if not reason)

@@ -1,0 +1,105 @@
+"""`contrastive crosscheck`."""
+
+from collections import Counter
+from itertools import count
+from pathlib import Path
+
+import click
+
+from contrastive.cli import common
+from contrastive.cli.common import Exit
+from contrastive.console import progress_bar
+from contrastive.crosscheck import Check, Checker, Verdict
+from contrastive.errors import InputError
+from contrastive.files import load_all, to_toml
+from contrastive.randomized import random_problems
+from contrastive.registry import installed
+from contrastive.result import FORMAT
+from contrastive.running import State
+from contrastive.textfiles import file_errors, printable, write_file
+
+_MOST_SHRUNK = 3
+"""A wrong backend is wrong on many problems, and a few small ones show why."""
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=common.PATH, metavar="[FILE|DIR]...")
+@click.option(
+    "--random", type=click.IntRange(0), default=0, metavar="N", help="Add N random problems."
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="The seed of those.")
+@common.backends_option
+@common.options_option
+@common.time_limit_option
+@common.json_option
+@common.output_option("--junit", help="Write JUnit XML.")
+@click.option(
+    "--save-to", type=common.PATH, default=".", metavar="DIR", help="Where shrunk problems go."
+)
+def crosscheck(
+    paths: tuple[Path, ...],
+    random: int,
+    seed: int,
+    backends: tuple[str, ...],
+    options: dict[str, str],
+    time_limit: float,
+    as_json: bool,
+    junit: Path | None,
+    save_to: Path,
+) -> int:
+    """Check that all backends, and [expect], agree on problem files and random problems."""
+    problems = [named for path in paths for named in load_all(path)]
+    problems += [
+        (f"random {seed}/{n}", each) for n, each in enumerate(random_problems(random, seed))
+    ]
+    if not problems:
+        raise InputError("there is nothing to compare; give problem files, or --random N")
+    checker, checks, shrunk, interrupted = Checker(backends, time_limit, options), [], 0, False
+    try:
+        with progress_bar("Cross-checking", len(problems)) as step:
+            for name, problem in problems:
+                checks.append(check := checker.check(name, problem))
+                if check.verdict is Verdict.DISAGREED and (shrunk := shrunk + 1) <= _MOST_SHRUNK:
+                    _save_reproducer(checker, check, save_to)
+                for remark in () if as_json else check.remarks:
+                    print(printable(f"{name}: {remark}"), flush=True)
+                step()
+    except KeyboardInterrupt:
+        interrupted = True
+    if junit and not interrupted:
+        from contrastive.junit import junit_xml
+
+        write_file(junit, junit_xml(checks))
+    code = _summarise(checks, as_json)
+    return Exit.INTERRUPTED if interrupted else code
+
+
+def _save_reproducer(checker: Checker, check: Check, folder: Path) -> None:
+    text = to_toml(checker.smallest_disagreement(check))
+    names = (folder / f"disagreement-{number}.toml" for number in count(1))
+    try:
+        with file_errors("write to", folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        write_file(path := next(name for name in names if not name.exists()), text)
+        check.reproducer = path
+    except InputError as error:  # The disagreement matters more than the file.
+        common.warn(f"warning: {error}; the problem is:\n{text}")
+
+
+def _summarise(checks: list[Check], as_json: bool) -> Exit:
+    verdicts = Counter(check.verdict for check in checks)
+    late = sum(run.state is State.TIMED_OUT for check in checks for run in check.runs)
+    counts = {str(verdict): verdicts[verdict] for verdict in Verdict}
+    if as_json:
+        summary = {"format": FORMAT, **counts, "timeouts": late, "faults": installed().faults}
+        common.print_json({**summary, "problems": [check.to_dict() for check in checks]})
+    else:
+        names = ", ".join(dict.fromkeys(run.name for check in checks for run in check.runs))
+        tally = ", ".join(f"{number} {verdict}" for verdict, number in counts.items())
+        print(printable(f"{len(checks)} problems on {names}: {tally}; {late} time-outs."))
+    if verdicts[Verdict.DISAGREED] or verdicts[Verdict.FAILED]:
+        return Exit.FAILED
+    if not verdicts[Verdict.AGREED]:
+        common.warn("error: nothing was compared")
+        return Exit.TIME_RAN_OUT if late else Exit.BAD_INPUT
+    return Exit.OK

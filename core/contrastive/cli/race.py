@@ -1,0 +1,59 @@
+"""`contrastive race`."""
+
+import time
+
+import click
+
+from contrastive import racing
+from contrastive.cli import common
+from contrastive.cli.common import Exit
+from contrastive.console.terminal import console, live
+from contrastive.problem import Problem
+from contrastive.solving import Interrupted
+
+
+@click.command()
+@common.problem_argument
+@common.backends_option
+@common.options_option
+@common.time_limit_option
+@common.json_option
+@click.option("--wait", is_flag=True, help="Let all finish, and compare them.")
+def race(
+    problem: Problem,
+    backends: tuple[str, ...],
+    options: dict[str, str],
+    time_limit: float,
+    as_json: bool,
+    wait: bool,
+) -> int:
+    """Run the backends side by side. The first proof wins."""
+    from contrastive.console.tables import race_table
+
+    state, started, interrupted = racing.Race([]), time.monotonic(), False
+
+    def follow(latest: racing.Race) -> None:
+        nonlocal state
+        state = latest
+
+    try:
+        with live(lambda: race_table(state.runs, time.monotonic() - started)):
+            racing.race(
+                problem, backends, time_limit, wait=wait, options=options, on_progress=follow
+            )
+    except Interrupted:
+        interrupted = True
+    if as_json:
+        common.print_json(state.to_dict())
+    else:
+        console().print(race_table(state.runs, 0), "")
+        common.show(state.result, as_json=False)
+    for remark in [*state.faults, *(run.warning for run in state.runs if run.warning)]:
+        common.warn(f"warning: {remark}")
+    for disagreement in state.disagreements:
+        common.warn(f"disagreement: {disagreement}")
+    if interrupted:
+        return Exit.INTERRUPTED
+    if state.disagreements or len(state.faults) >= (1 if wait else len(state.runs)):
+        return Exit.FAILED
+    return Exit.of(state.result)

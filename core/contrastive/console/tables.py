@@ -1,0 +1,39 @@
+"""Tables, the live one of a race among them."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.table import Table
+
+from contrastive.console.terminal import plain
+from contrastive.running import Run, State
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]], words: int = 1) -> Table:
+    """The first `words` columns are aligned left, and the rest, as numbers, right."""
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(headings):
+        made.add_column(
+            plain(heading), justify="left" if index < words else "right", overflow="fold"
+        )
+    for row in rows:
+        made.add_row(*(plain("-" if cell is None else cell) for cell in row))
+    return made
+
+
+def race_table(runs: Sequence[Run], elapsed: float) -> Table:
+    def row(run: Run) -> Sequence[object]:
+        result = run.result
+        state = result.status if run.state is State.FINISHED else run.state
+        seconds = elapsed if run.state is State.RUNNING else result.seconds
+        return (
+            run.name,
+            state,
+            result.size,
+            result.shared_size,
+            result.lower_bound,
+            f"{seconds:.2f}",
+        )
+
+    headings = ("backend", "state", "best size", "shared", "lower bound", "seconds")
+    return table(headings, map(row, runs), words=2)
