@@ -7,11 +7,19 @@ from contrastive.files import load_all
 from contrastive.testing import Conformance
 from support import CONFIGS, SHARED, assert_expected, needs_shared
 
-BACKENDS = ["sat"]
+BACKENDS = ["sat", "asp", "bdd"]
 
 
 class TestSat(Conformance):
     backend = "sat"
+
+
+class TestAsp(Conformance):
+    backend = "asp"
+
+
+class TestBdd(Conformance):
+    backend = "bdd"
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -23,7 +31,9 @@ def test_small_cases(backend, cases):
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("ladder/*")), ids=lambda path: path.stem)
 def test_ladder(path):
-    assert_expected(solve(load(path), "sat"))
+    problem = load(path)
+    for backend in BACKENDS if len(problem.atoms) <= 21 else ["sat"]:
+        assert_expected(solve(problem, backend))
 
 
 @needs_shared

@@ -1,0 +1,59 @@
+"""A backend for small problems with `max_width = 1`: it tries every pair of terms."""
+
+from collections.abc import Iterator
+from itertools import combinations, product
+
+import contrastive as c
+
+Term = frozenset[c.Literal]
+
+
+class ExampleBackend(c.Backend):
+    name = "example"
+    description = "tries every pair of terms"
+    max_width = 1
+    max_atoms = 6
+
+    def solve(self, task: c.Task) -> Iterator[c.Event]:
+        best = None
+        for terms in product(*(valid_terms(task, side) for side in task.sides)):
+            explanation = explanation_of(*terms)
+            if best is None or explanation.cost < best.cost:
+                best = explanation
+                yield c.Found(best)
+        yield c.Unsolvable() if best is None else c.Optimal(best)
+
+
+def valid_terms(task: c.Task, side: c.Side) -> Iterator[Term | None]:
+    """The conjunctions of literals that lie within the side's bounds. None stands for ⊥."""
+    worlds = [
+        frozenset(true)
+        for size in range(len(task.atoms) + 1)
+        for true in combinations(task.atoms, size)
+        if task.background.value(set(true))
+    ]
+    lower, upper, possible = (
+        {world for world in worlds if formula.value(world)}
+        for formula in (side.lower or c.FALSE, side.upper, side.possible)
+    )
+    if side.lower is not None and not lower:
+        yield None
+    for size in range(len(task.atoms) + 1):
+        for term in combinations(task.vocabulary, size):
+            models = {w for w in worlds if all((name in w) == sign for name, sign in term)}
+            if lower <= models <= upper and (side.lower is not None or models & possible):
+                yield frozenset(term)
+
+
+def explanation_of(*terms: Term | None) -> c.Explanation:
+    """What the sides have in common goes into χ. ⊥ has everything in common with anything."""
+    consistent = [term for term in terms if term is not None]
+    shared = frozenset.intersection(*consistent) if len(terms) == 2 and consistent else frozenset()
+    own: list[list[list[c.Literal]]]
+    own = [[[]] if term is None else [[literal] for literal in term - shared] for term in terms]
+    return c.Explanation(own[0], own[1] if len(own) == 2 else [], [[each] for each in shared])
+
+
+@c.hookimpl
+def contrastive_backends() -> list[c.Backend]:
+    return [ExampleBackend()]

@@ -1,0 +1,6 @@
+from contrastive.testing import Conformance
+from contrastive_example import ExampleBackend
+
+
+class TestExample(Conformance):
+    backend = ExampleBackend()
