@@ -1,0 +1,25 @@
+"""Explains tree models in the user's own columns and units."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from contrastive_trees.answer import Answer
+    from contrastive_trees.explainer import Explainer
+    from contrastive_trees.limits import Limits
+    from contrastive_trees.models.loading import load_model
+
+__all__ = ["Answer", "Explainer", "Limits", "load_model"]
+_HOMES = {
+    "Answer": "answer",
+    "Explainer": "explainer",
+    "Limits": "limits",
+    "load_model": "models.loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Every command imports this package, and most never need scikit-learn or pandas.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

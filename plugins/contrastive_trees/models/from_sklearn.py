@@ -1,0 +1,135 @@
+"""scikit-learn's trees, forests and gradient boosting."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble, tree
+from sklearn.dummy import DummyClassifier
+
+from contrastive import InputError
+from contrastive_trees.models.family import (
+    Array,
+    Family,
+    Tree,
+    as_float32,
+    base_scores,
+    scores_for,
+    untranslatable,
+)
+
+_BITSET_SPLIT = 1
+
+
+class _Sklearn(Family):
+    def __init__(self, estimator: Any) -> None:
+        if getattr(estimator, "n_outputs_", 1) != 1:
+            raise InputError("the model predicts several targets at once; explain one of them")
+        self.estimator, self.classes = estimator, estimator.classes_.tolist()
+        self.column_count = estimator.n_features_in_
+        names = getattr(estimator, "feature_names_in_", None)
+        self.column_names = None if names is None else list(names)
+        self.base = np.zeros(len(self.classes))
+        self.categorical = {}
+        if (is_categorical := getattr(estimator, "is_categorical_", None)) is not None:
+            encoder = estimator._preprocessor.transformers_[0][1]
+            columns = np.flatnonzero(is_categorical).tolist()
+            for column, known in zip(columns, encoder.categories_, strict=True):
+                self.categorical[column] = [each for each in known.tolist() if each == each]
+
+    def cast(self, values: Array) -> Array:
+        return as_float32(values)
+
+    def _tree(self, fitted: Any, values: Array) -> Tree:
+        nodes = fitted.tree_.__getstate__()["nodes"]
+        made = Tree(
+            nodes["left_child"],
+            nodes["right_child"],
+            nodes["feature"],
+            nodes["threshold"],
+            nodes["missing_go_to_left"].astype(bool),
+            values,
+        )
+        for node in np.flatnonzero(nodes["split_kind"] > 0).tolist() if self.categorical else ():
+            if nodes["split_kind"][node] != _BITSET_SPLIT:
+                raise untranslatable("a split on hashed categories")
+            made.listed[node] = _members(nodes["left_cat_bitset"][node])
+        return made
+
+
+class Forest(_Sklearn):
+    """Averages its trees' probabilities. A single tree is a forest of one."""
+
+    votes = True
+
+    def trees(self) -> list[Tree]:
+        members = getattr(self.estimator, "estimators_", [self.estimator])
+        return [self._tree(each, each.tree_.value[:, 0, :]) for each in members]
+
+
+class Boosting(_Sklearn):
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
+        start = estimator.init_
+        if start != "zero" and not (type(start) is DummyClassifier and start.strategy == "prior"):
+            raise untranslatable(f"the initial estimator {type(start).__name__}")
+        self.base = base_scores(estimator._raw_predict_init(np.zeros((1, self.column_count))))
+
+    def trees(self) -> list[Tree]:
+        count, rate = len(self.classes), self.estimator.learning_rate
+        return [
+            self._tree(each, scores_for(index, count, rate * each.tree_.value[:, 0, 0]))
+            for stage in self.estimator.estimators_
+            for index, each in enumerate(stage, start=count - len(stage))
+        ]
+
+
+class HistogramBoosting(_Sklearn):
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
+        self.base = base_scores(estimator._baseline_prediction)
+
+    def cast(self, values: Array) -> Array:
+        return values.astype(float)
+
+    def trees(self) -> list[Tree]:
+        # It moves the categorical columns to the front.
+        columns = np.array(
+            sorted(range(self.column_count), key=lambda c: c not in self.categorical)
+        )
+        count = len(self.classes)
+        return [
+            self._predictor(each, columns, index)
+            for stage in self.estimator._predictors
+            for index, each in enumerate(stage, start=count - len(stage))
+        ]
+
+    def _predictor(self, predictor: Any, columns: Array, class_index: int) -> Tree:
+        nodes, bitsets = predictor.nodes, predictor.raw_left_cat_bitsets
+        inner = nodes["is_leaf"] == 0
+        return Tree(
+            np.where(inner, nodes["left"].astype(int), -1),
+            nodes["right"].astype(int),
+            columns[nodes["feature_idx"].astype(np.uint64)],
+            nodes["num_threshold"],
+            nodes["missing_go_to_left"].astype(bool),
+            scores_for(class_index, len(self.classes), nodes["value"]),
+            {
+                node: _members(bitsets[nodes["bitset_idx"][node]])
+                for node in np.flatnonzero(inner & (nodes["is_categorical"] != 0)).tolist()
+            },
+        )
+
+
+FAMILIES: dict[type, type[_Sklearn]] = {
+    tree.DecisionTreeClassifier: Forest,
+    tree.ExtraTreeClassifier: Forest,
+    ensemble.RandomForestClassifier: Forest,
+    ensemble.ExtraTreesClassifier: Forest,
+    ensemble.GradientBoostingClassifier: Boosting,
+    ensemble.HistGradientBoostingClassifier: HistogramBoosting,
+}
+
+
+def _members(bitset: Array) -> frozenset[int]:
+    flags = np.unpackbits(bitset.astype("<u4").view(np.uint8), bitorder="little")
+    return frozenset(np.flatnonzero(flags).tolist())
