@@ -4,12 +4,14 @@ BIN := .venv/bin
 .PHONY: demo test lint
 
 demo: .venv/installed
+	$(BIN)/contrastive explain iris --row 60 --foil virginica
+	@echo
 	$(BIN)/contrastive solve configs/paper/example-3.10-counterfactual.toml
 	@echo
 	$(BIN)/contrastive solve configs/paper/iris-global-ordered.toml
 
 test: .venv/installed lint
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist loadscope
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -21,7 +21,22 @@ class Section:
     """Each clause in words, with its role or an empty string."""
 
 
-def question(problem: Problem) -> str:
+@dataclass(frozen=True)
+class Account:
+    """All that is said of a result. A plugin may put its own words in one."""
+
+    question: str
+    sections: Sequence[Section]
+    sentence: str
+    remarks: Sequence[str] = ()
+
+
+def account(result: Result) -> Account:
+    shown = [] if result.assignment is None else [shown_by(result.assignment)]
+    return Account(_question(result.problem), _sections(result), _sentence(result), shown)
+
+
+def _question(problem: Problem) -> str:
     fact, foil = _names(problem)
     match problem.kind:
         case Kind.CONTRASTIVE:
@@ -36,7 +51,7 @@ def question(problem: Problem) -> str:
             return f"What would have to change to get {foil}, and not {fact}?"
 
 
-def sections(result: Result) -> list[Section]:
+def _sections(result: Result) -> list[Section]:
     if result.explanation is None:
         return []
     problem = result.problem
@@ -56,7 +71,7 @@ def sections(result: Result) -> list[Section]:
     return made
 
 
-def sentence(result: Result) -> str:
+def _sentence(result: Result) -> str:
     problem, explanation = result.problem, result.explanation
     if explanation is None:
         if result.status is Status.UNSOLVABLE:
@@ -104,8 +119,9 @@ def proof(result: Result) -> str:
     )
 
 
-def assignment_text(assignment: Mapping[str, bool]) -> str:
-    return " & ".join(str(Literal(name, value)) for name, value in assignment.items()) or "true"
+def shown_by(assignment: Mapping[str, bool]) -> str:
+    term = " & ".join(str(Literal(name, value)) for name, value in assignment.items())
+    return f"This assignment shows it: {term or 'true'}"
 
 
 def _names(problem: Problem) -> tuple[str, str]:

@@ -37,11 +37,7 @@ def verify(file: Path, answer: Path, time_limit: float, as_json: bool) -> int:
     elif violation:
         print(printable(f"Invalid: {violation.cause}."))
         if violation.assignment is not None:
-            print(
-                printable(
-                    f"This assignment shows it: {prose.assignment_text(violation.assignment)}"
-                )
-            )
+            print(printable(prose.shown_by(violation.assignment)))
     else:
         print(f"Valid: size {explanation.size}, of which {explanation.shared_size} shared.")
     return Exit.FAILED if violation else Exit.OK

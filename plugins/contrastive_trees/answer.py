@@ -1,0 +1,111 @@
+"""A result together with what it means for the model's rows."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from contrastive import BackendError, Result, Status
+from contrastive_trees import conditions as reading
+from contrastive_trees.conditions import Condition
+from contrastive_trees.question import Question
+from contrastive_trees.widening import Widener
+
+
+@dataclass(frozen=True)
+class Answer:
+    result: Result
+    predicted: Any
+    """The row's class or, where there is no row, the fact."""
+    foil: Any
+    row: dict[Any, Any] | None = None
+    conditions: list[Condition] | None = None
+    example: dict[Any, Any] | None = None
+    """A whole row to which the model gives the foil."""
+    changed_features: list[str] | None = None
+    widest: bool = True
+    """False if time ran out while the conditions were widened. They hold all the same."""
+    question: Question | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def status(self) -> Status:
+        return self.result.status
+
+    @property
+    def size(self) -> int | None:
+        return self.result.size
+
+    @property
+    def changed(self) -> list[Any] | None:
+        """The columns in which the example differs from the row."""
+        if self.example is None or self.row is None:
+            return None
+        return [name for name, value in self.example.items() if value != self.row[name]]
+
+    def to_dict(self) -> dict[str, Any]:
+        kind = self.result.problem.kind
+        fields = self.result.to_dict()
+        fields |= {"predicted" if kind.has_instance else "fact": self.predicted, "foil": self.foil}
+        if kind.has_instance:
+            fields["conditions"] = self.conditions and [each.to_dict() for each in self.conditions]
+        if kind.is_counterfactual:
+            fields |= {"example": self.example, "changed": self.changed}
+            fields |= {"changed_features": self.changed_features, "widest": self.widest}
+        return {**fields, "labels": self.labels()}
+
+    def labels(self) -> dict[str, str]:
+        """Words for the literals of θ, θ′ and χ."""
+        explanation = self.result.explanation
+        if explanation is None or self.question is None:
+            return {}
+        literals = {each for cnf in explanation.parts.values() for clause in cnf for each in clause}
+        return self.question.language.labels(sorted(literals))
+
+
+def answer_to(question: Question, result: Result, deadline: float) -> Answer:
+    ensemble, kind = question.compiled.ensemble, question.kind
+    axes, schema, rows = ensemble.axes, ensemble.schema, list(question.rows)
+    if result.status is Status.UNSOLVABLE and kind.is_counterfactual:
+        cause = f"no permitted change gives {result.problem.foil_label}"
+        result = replace(result, cause=cause, assignment=None)
+    row = schema.labelled(rows[0]) if rows else None
+    predicted, foil = question.class_labels
+    answer = Answer(result, predicted, foil, row, question=question)
+    is_wide = kind.has_instance and not kind.is_counterfactual and question.max_width != 1
+    if result.explanation is None or not rows or is_wide:
+        _check(question, rows, [])
+        return answer
+    boxes = reading.boxes_of(result.problem, result.explanation, question.language)
+    parts = list(reading.parts_of(axes, boxes))
+    if question.allowed is not None:
+        widener = Widener(question.compiled.reach(), (question.fact, question.foil), boxes)
+        widener.widen(reading.widening_jobs(kind, axes, boxes, question.allowed), deadline)
+        rows.append(reading.example_in(axes, boxes[1], question.allowed, rows[0]))
+        features = [axis.feature for axis in axes]
+        answer = replace(
+            answer,
+            example=schema.labelled(rows[1]),
+            changed_features=[f.name for f in features if f.read(rows[0]) != f.read(rows[1])],
+            widest=widener.is_widest,
+        )
+    conditions = reading.conditions_of(axes, boxes, parts, rows)
+    _check(question, rows, conditions)
+    return replace(answer, conditions=conditions)
+
+
+def _check(question: Question, rows: list[list[Any]], conditions: list[Condition]) -> None:
+    """Ask the model's own `predict` about both rows, and about the printed bounds."""
+    trials = [
+        (trial, promised)
+        for side, (row, promised) in enumerate(
+            zip(rows, (question.fact, question.foil), strict=False)
+        )
+        for trial in (row, *reading.corners(conditions, side, row))
+    ]
+    ensemble = question.compiled.ensemble
+    found = ensemble.predict([trial for trial, _ in trials]) if trials else []
+    for (trial, promised), predicted in zip(trials, found, strict=True):
+        if predicted != promised:
+            classes = ensemble.schema.model.classes
+            raise BackendError(
+                f"the model's own predict gives {classes[predicted]!r}, not {classes[promised]!r}, "
+                f"to {ensemble.schema.labelled(trial)}; the model was not translated exactly"
+            )

@@ -1,0 +1,1 @@
+"""`contrastive explain`. Only `command` is imported before the command runs."""

@@ -1,0 +1,76 @@
+"""The options of `contrastive explain`."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from contrastive import InputError, Kind
+from contrastive.cli import common
+
+_NEEDED = ("numpy", "pandas", "sklearn", "joblib")
+
+
+def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    callback = common.assignments if "=" in metavar else None
+    return click.option(name, multiple=True, metavar=metavar, callback=callback, help=help)
+
+
+@click.command()
+@click.argument("data")
+@click.option("--model", type=common.PATH, metavar="FILE", help="By default, a tree is trained.")
+@click.option(
+    "--trust", is_flag=True, help="Load a model file that can run code, such as a pickle."
+)
+@click.option(
+    "--target", metavar="COLUMN", help="The classes to train on. By default, the last column."
+)
+@click.option(
+    "--depth", type=click.IntRange(1), metavar="N", help="The depth of the tree to train."
+)
+@_repeated("--drop", "COLUMN", "Leave this column out.")
+@_repeated("--categorical", "COLUMN", "Read this column as categories.")
+@_repeated("--missing", "TEXT", "A further spelling of a missing value.")
+@click.option(
+    "--decimal", type=click.Choice([".", ","]), help="The decimal sign, if it is ambiguous."
+)
+@click.option("--row", type=int, metavar="N", help="The row to explain, counted from 0.")
+@click.option(
+    "--rows", metavar="all|A:B", help="Explain all rows, or those from A up to B, without B."
+)
+@click.option(
+    "--other-row", type=int, metavar="N", help="The row to compare with, for `contrastive`."
+)
+@click.option("--fact", metavar="CLASS", help="For `global` and `separator`.")
+@click.option("--foil", metavar="CLASS", help="By default, the row's runner-up class.")
+@click.option("--kind", metavar="KIND", help=", ".join(Kind) + ".")
+@click.option("--count", metavar="features|tests", help="What the size counts.")
+@click.option(
+    "--max-width", type=click.IntRange(1), metavar="N", help="The most tests in a clause."
+)
+@_repeated("--freeze", "COLUMN", "This may not change.")
+@_repeated("--rise-only", "COLUMN", "This may not fall.")
+@_repeated("--fall-only", "COLUMN", "This may not rise.")
+@_repeated("--range", "COLUMN=LOW:HIGH", "The permitted values. Either end may be left out.")
+@_repeated("--categories", "COLUMN=A,B", "The permitted categories.")
+@common.backend_option
+@common.options_option
+@common.time_limit_option
+@click.option("--jobs", type=int, metavar="N", help="Processes for --rows; -1 for one a core.")
+@common.json_option
+@common.output_option(
+    "--output", "-o", help="For --rows: write JSON Lines, or CSV if it ends in .csv."
+)
+@common.output_option("--export", help="Write the question as a problem file, and stop.")
+def explain(**arguments: Any) -> int:
+    """Explain why a tree model gives a row one class, and not another.
+
+    DATA is a CSV or TSV file, or one of iris, wine, breast_cancer and digits. Options that name
+    a column can be repeated.
+    """
+    if not all(map(find_spec, _NEEDED)):
+        raise InputError('explain needs the extra `trees`; in a clone, run: pip install ".[trees]"')
+    from contrastive_trees.cli.run import run
+
+    return run(arguments)

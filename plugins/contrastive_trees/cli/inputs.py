@@ -1,0 +1,111 @@
+"""From the command's options to a model, its data and the limits."""
+
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sklearn import datasets
+
+from contrastive import InputError, unknown
+from contrastive.cli.common import warn
+from contrastive_trees.explainer import Explainer
+from contrastive_trees.limits import Limits, Range
+from contrastive_trees.models import Model
+from contrastive_trees.models.loading import load_model
+from contrastive_trees.tables import TableFormat, read_table
+from contrastive_trees.training import repeating_target, train
+
+BUNDLED = ("iris", "wine", "breast_cancer", "digits")
+Arguments = Mapping[str, Any]
+
+
+def explainer_for(arguments: Arguments) -> Explainer:
+    if arguments["model"] is None:
+        return _trained(_table(arguments), arguments)
+    if arguments["depth"]:
+        raise InputError("--depth is for training; it does not go with --model")
+    fitted = load_model(arguments["model"], arguments["trust"])
+    model = Model(fitted)
+    table = _table(arguments, model)
+    is_extra = model.column_names is None and len(table.columns) > model.column_count
+    if arguments["target"] or (is_extra and arguments["data"] in BUNDLED):
+        table = table.drop(columns=_target(table, arguments))
+    return Explainer(fitted, table)
+
+
+def limits_from(arguments: Arguments) -> Limits:
+    return Limits(
+        frozen=arguments["freeze"],
+        rise_only=arguments["rise_only"],
+        fall_only=arguments["fall_only"],
+        ranges={name: _range(name, text) for name, text in arguments["range"].items()},
+        categories={
+            name: next(csv.reader([text], skipinitialspace=True))
+            for name, text in arguments["categories"].items()
+        },
+    )
+
+
+def row_numbers(text: str, count: int) -> range:
+    try:
+        start, stop = ("", "") if text == "all" else text.split(":")
+        rows = range(int(start or 0), int(stop or count))
+    except ValueError:
+        raise InputError(f"--rows takes 'all' or a range such as 0:100, not {text!r}") from None
+    if not 0 <= rows.start < rows.stop <= count:
+        raise InputError(f"--rows {text} is out of range: the rows are 0:{count}")
+    return rows
+
+
+def _table(arguments: Arguments, model: Model | None = None) -> Any:
+    name = arguments["data"]
+    if not Path(name).exists() and name.isidentifier():
+        if name not in BUNDLED:
+            raise unknown("file or data set", name, BUNDLED)
+        bundle = getattr(datasets, f"load_{name}")(as_frame=True)
+        table = bundle.data.assign(target=[bundle.target_names[n].item() for n in bundle.target])
+        for column in set(arguments["drop"]) - set(table.columns):
+            raise unknown("column", column, table.columns)
+        return table.drop(columns=list(arguments["drop"]))
+    names = model and model.column_names
+    form = TableFormat(
+        drop=arguments["drop"],
+        missing=arguments["missing"],
+        categorical=arguments["categorical"],
+        decimal=arguments["decimal"],
+        known={names[c]: known for c, known in model.categories.items()} if model and names else {},
+        needed=names or None,
+        keep_stray_text=bool(model and arguments["rows"]),
+    )
+    return read_table(Path(name), form)
+
+
+def _target(table: Any, arguments: Arguments) -> Any:
+    if table.columns.empty:
+        raise InputError("every column is dropped")
+    target = arguments["target"] or table.columns[-1]
+    if target not in table.columns:
+        raise unknown("column", target, table.columns)
+    return target
+
+
+def _trained(table: Any, arguments: Arguments) -> Explainer:
+    target = _target(table, arguments)
+    features = table.drop(columns=target)
+    trained = train(features, table[target], arguments["depth"])
+    warn(
+        f"Trained a tree of depth {trained.depth} to predict {target!r}: "
+        f"{trained.accuracy:.1%} accurate on the held-out fifth of the rows."
+    )
+    for name in repeating_target(features, table[target]):
+        warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
+    return Explainer(trained.model, features)
+
+
+def _range(name: str, text: str) -> Range:
+    try:
+        low, high = (float(end) if end.strip() else None for end in text.split(":"))
+    except ValueError:
+        raise InputError(f"the range of {name!r} must be LOW:HIGH, not {text!r}") from None
+    return low, high

@@ -1,0 +1,49 @@
+"""What `contrastive explain` does."""
+
+from typing import Any
+
+from contrastive import InputError, save
+from contrastive.cli.common import Exit, print_json, warn
+from contrastive.console import live_progress, print_result
+from contrastive_trees import narration
+from contrastive_trees.cli.inputs import Arguments, explainer_for, limits_from
+from contrastive_trees.cli.whole_table import explain_table
+from contrastive_trees.explainer import InterruptedAnswer
+
+
+def run(arguments: Arguments) -> int:
+    _check_combination(arguments)
+    keys = ("foil", "kind", "other_row", "fact", "count", "max_width")
+    question: dict[str, Any] = {key: arguments[key] for key in keys}
+    question["limits"] = limits_from(arguments)
+    explainer, row = explainer_for(arguments), arguments["row"]
+    if arguments["export"]:
+        save(explainer.problem(row, **question), arguments["export"])
+        warn(f"Wrote {arguments['export']}.")
+        return Exit.OK
+    question |= {key: arguments[key] for key in ("backend", "options", "time_limit")}
+    if arguments["rows"]:
+        return explain_table(explainer, question, arguments)
+    try:
+        with live_progress() as progress:
+            answer = explainer.explain(row, on_progress=progress, **question)
+        code = Exit.of(answer.result)
+    except InterruptedAnswer as interrupt:
+        answer, code = interrupt.answer, Exit.INTERRUPTED
+    if arguments["as_json"]:
+        print_json(answer.to_dict() if row is None else {"row": row, **answer.to_dict()})
+    else:
+        print_result(answer.result, narration.account(answer, row))
+    return code
+
+
+def _check_combination(arguments: Arguments) -> None:
+    many = arguments["rows"] is not None
+    if many and (arguments["row"] is not None or arguments["export"]):
+        raise InputError("--rows does not go with --row or --export")
+    if not many and (arguments["output"] or arguments["jobs"] is not None):
+        raise InputError("--output and --jobs are for --rows")
+    if not many and arguments["row"] is None and arguments["fact"] is None:
+        raise InputError("give --row N, or --rows all, or --fact and --foil classes")
+    if arguments["jobs"] == 0:
+        raise InputError("--jobs cannot be 0")

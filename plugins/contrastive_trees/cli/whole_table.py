@@ -1,0 +1,106 @@
+"""`contrastive explain --rows`: records written as rows finish, and a summary."""
+
+import csv
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from contrastive.cli.common import Exit, warn
+from contrastive.console import console, plain, progress_bar
+from contrastive.console.tables import table
+from contrastive.textfiles import file_errors, printable
+from contrastive_trees.batch import Record, Summary
+from contrastive_trees.cli.inputs import Arguments, row_numbers
+from contrastive_trees.explainer import Explainer
+from contrastive_trees.phrases import value_text
+
+_CSV_KEYS = ("row", "status", "predicted", "foil", "size", "shared_size", "lower_bound", "seconds")
+_CSV_TEXTS = ("changed", "because", "instead", "shared", "cause")
+_EXITS = {"failed": Exit.FAILED, "error": Exit.BAD_INPUT}
+_EXITS |= {"feasible": Exit.TIME_RAN_OUT, "unknown": Exit.TIME_RAN_OUT}
+
+
+def explain_table(explainer: Explainer, question: dict[str, Any], arguments: Arguments) -> Exit:
+    rows = row_numbers(arguments["rows"], len(explainer.schema.data))
+    records = explainer.explain_rows(rows, jobs=arguments["jobs"], **question)
+    summary, path, code = Summary(), arguments["output"], None
+    try:
+        with _opened(path) as file, progress_bar("Explaining", len(rows)) as step:
+            if path and path.suffix.lower() == ".csv":
+                write = _csv_writer(file, explainer.schema.names)
+            else:
+                form = json.dumps if path or arguments["as_json"] else _line
+                write = lambda record: print(form(record), file=file)  # noqa: E731
+            for record in records:
+                write(record)
+                file.flush()
+                summary.add(record)
+                step()
+    except KeyboardInterrupt:
+        code = Exit.INTERRUPTED
+    out = console(stderr=True)
+    out.print(plain(summary.sentence(), "bold"))
+    if summary.changes:
+        out.print(table(("feature", "changes in", "of the answers"), summary.ranking()))
+    return code or next((_EXITS[status] for status in _EXITS if summary.statuses[status]), Exit.OK)
+
+
+@contextmanager
+def _opened(path: Path | None) -> Iterator[TextIO]:
+    """An existing file is replaced only when the run is whole."""
+    if path is None:
+        yield sys.stdout
+        return
+    target = path.resolve() if path.is_file() else path
+    draft = target.with_name(f"{target.name}.{os.getpid()}.partial") if path.is_file() else path
+    with file_errors("write", draft):
+        try:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                yield file
+        except BaseException:
+            if draft.is_file():
+                warn(f"The rows so far are in {draft}.")
+            raise
+        if draft != target:
+            draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+
+
+def _conditions(record: Record, part: str) -> str:
+    return "; ".join(
+        each["text"] for each in record.get("conditions") or () if each["part"] == part
+    )
+
+
+def _line(record: Record) -> str:
+    if not record.get("conditions"):
+        return printable(
+            f"row {record['row']}: {record['status']}: {record.get('cause', 'no conditions')}"
+        )
+    return printable(
+        f"row {record['row']}: {record['predicted']} → {record['foil']} "
+        f"if {_conditions(record, 'theta_prime')} ({record['status']})"
+    )
+
+
+def _csv_writer(file: TextIO, names: list[Any]) -> Callable[[Record], object]:
+    writer = csv.writer(file)
+    writer.writerow(map(_inert, [*_CSV_KEYS, *_CSV_TEXTS, *(f"example: {name}" for name in names)]))
+
+    def write(record: Record) -> None:
+        example = record.get("example") or {}
+        changed = "; ".join(map(value_text, record.get("changed_features") or ()))
+        texts = (_conditions(record, part) for part in ("theta", "theta_prime", "chi"))
+        cells = [*map(record.get, _CSV_KEYS), changed, *texts, record.get("cause")]
+        writer.writerow(map(_inert, [*cells, *map(example.get, names)]))
+
+    return write
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

@@ -1,0 +1,149 @@
+"""Two ways to write sets of cells as plain formulas: an atom for each cell, or for each test."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+
+from contrastive import Formula, Literal, Vocabulary, all_of, any_of, atom, exactly, implies
+from contrastive_trees.ensemble import Ensemble
+from contrastive_trees.expansion import Region
+from contrastive_trees.opaque import CellNames
+from contrastive_trees.phrases import describe
+from contrastive_trees.space import Axis, Box, Cells, Point, members
+
+
+class Language(ABC):
+    vocabulary: Vocabulary | None = None
+
+    def __init__(self, axes: Sequence[Axis]) -> None:
+        self.axes = axes
+        self._sets: dict[tuple[int, Cells], Formula] = {}
+        self._classes: dict[int, Formula] = {}
+
+    @abstractmethod
+    def background(self) -> Formula:
+        """Which combinations of atoms are rows."""
+
+    @abstractmethod
+    def instance(self, point: Point) -> Formula: ...
+
+    @abstractmethod
+    def meaning(self, literal: Literal) -> tuple[int, Cells]:
+        """The axis that a literal speaks of, and the cells in which it holds."""
+
+    @abstractmethod
+    def _written(self, axis: int, cells: Cells) -> Formula: ...
+
+    def box(self, sides: Mapping[int, Cells]) -> Formula:
+        keys = [key for key in sides.items() if key[1] != self.axes[key[0]].everything]
+        for key in keys:
+            if key not in self._sets:
+                self._sets[key] = self._written(*key)
+        return all_of(self._sets[key] for key in keys)
+
+    def class_formula(self, regions: Iterable[Region], index: int) -> Formula:
+        if index not in self._classes:
+            self._classes[index] = any_of(
+                self.box(sides) for sides, each in regions if each == index
+            )
+        return self._classes[index]
+
+    def labels(self, literals: Iterable[Literal]) -> dict[str, str]:
+        labels = {}
+        for literal in literals:
+            axis, cells = self.meaning(literal)
+            labels["~" * (not literal.positive) + literal.atom] = describe(
+                self.axes[axis], cells
+            ).text
+        return labels
+
+    def box_of(self, literals: Iterable[Literal]) -> Box:
+        box = [axis.everything for axis in self.axes]
+        for axis, cells in map(self.meaning, literals):
+            box[axis] &= cells
+        return box
+
+
+class CellLanguage(Language):
+    """One literal settles one feature, so the size counts features."""
+
+    def __init__(self, names: CellNames) -> None:
+        super().__init__(names.axes)
+        self.names, self.vocabulary = names, names.vocabulary
+
+    def background(self) -> Formula:
+        return all_of(exactly(1, cells) for cells in self.names.formulas)
+
+    def instance(self, point: Point) -> Formula:
+        return all_of(cells[cell] for cells, cell in zip(self.names.formulas, point, strict=True))
+
+    def meaning(self, literal: Literal) -> tuple[int, Cells]:
+        axis, cell = self.names.places[literal.atom]
+        return axis, 1 << cell
+
+    def class_formula(self, regions: Iterable[Region], index: int) -> Formula:
+        # As "none of the other boxes", it shows a solver what a term must contradict.
+        if index not in self._classes:
+            self._classes[index] = all_of(
+                ~self.box(sides) for sides, each in regions if each != index
+            )
+        return self._classes[index]
+
+    def _written(self, axis: int, cells: Cells) -> Formula:
+        return any_of(self.names.formulas[axis][cell] for cell in members(cells))
+
+
+class TestLanguage(Language):
+    """The paper's measure: an atom p1, p2, ... for each test."""
+
+    __test__ = False  # Not for pytest, in spite of its name.
+
+    def __init__(self, ensemble: Ensemble, further: Iterable[tuple[int, Cells]]) -> None:
+        super().__init__(ensemble.axes)
+        tests = {*further}
+        for index, pieces in ensemble.tests:
+            axis = self.axes[index]
+            left = sum(piece.cells(axis) for piece in pieces)
+            right = axis.everything - left
+            shorter = min(left, right, key=lambda cells: (cells.bit_count(), cells))
+            tests.add((index, (left if left & 1 else right) if axis.ordered else shorter))
+        proper = sorted(test for test in tests if 0 < test[1] < self.axes[test[0]].everything)
+        self._meanings: dict[Literal, tuple[int, Cells]] = {}
+        self._tests: list[list[tuple[Formula, Cells]]] = [[] for _ in self.axes]
+        for number, (index, cells) in enumerate(proper, start=1):
+            self._tests[index].append((atom(name := f"p{number}"), cells))
+            self._meanings[Literal(name)] = index, cells
+            self._meanings[Literal(name, False)] = index, self.axes[index].everything - cells
+
+    def background(self) -> Formula:
+        rules = []
+        for index, tests in enumerate(self._tests):
+            steps = list(pairwise(tests))
+            if all(not narrow & ~wide for (_, narrow), (_, wide) in steps):
+                rules += [implies(narrow, wide) for (narrow, _), (wide, _) in steps]
+            else:
+                rules.append(self._patterns(index, self.axes[index].everything))
+        return all_of(rules)
+
+    def instance(self, point: Point) -> Formula:
+        return all_of(each for axis, cell in enumerate(point) for each in self._pattern(axis, cell))
+
+    def meaning(self, literal: Literal) -> tuple[int, Cells]:
+        return self._meanings[literal]
+
+    def _pattern(self, axis: int, cell: int) -> list[Formula]:
+        return [test if cells >> cell & 1 else ~test for test, cells in self._tests[axis]]
+
+    def _patterns(self, axis: int, cells: Cells) -> Formula:
+        return any_of(dict.fromkeys(all_of(self._pattern(axis, cell)) for cell in members(cells)))
+
+    def _written(self, axis: int, cells: Cells) -> Formula:
+        """The tightest tests that these cells pass, if that is exact; else each cell's tests."""
+        everything, tests = self.axes[axis].everything, self._tests[axis]
+        literals = [*tests, *((~test, everything - own) for test, own in tests)]
+        chosen, reached = [], everything
+        for literal, own in sorted(literals, key=lambda each: each[1].bit_count()):
+            if not cells & ~own and reached & ~own:
+                chosen.append(literal)
+                reached &= own
+        return all_of(chosen) if reached == cells else self._patterns(axis, cells)

@@ -1,0 +1,52 @@
+"""One question about a model, checked, and turned into a problem."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from contrastive import Kind, Literal, Problem
+from contrastive_trees.compiled import Compiled
+from contrastive_trees.languages import Language
+from contrastive_trees.schema import Row
+from contrastive_trees.space import Box
+
+
+@dataclass(frozen=True)
+class Question:
+    compiled: Compiled
+    language: Language
+    kind: Kind
+    fact: int
+    foil: int
+    rows: list[Row]
+    """None, the row, or the row and the other row."""
+    allowed: Box | None
+    max_width: int | None
+
+    @property
+    def counts_features(self) -> bool:
+        return self.language is self.compiled.cells
+
+    @property
+    def class_labels(self) -> list[Any]:
+        classes = self.compiled.ensemble.schema.model.classes
+        return [classes[self.fact], classes[self.foil]]
+
+    def problem(self, opaque: bool) -> Problem:
+        compiled, language = self.compiled, self.language
+        keys: dict[str, Any] = (
+            compiled.opaque_formulas(self.fact, self.foil, self.allowed)
+            if opaque and self.allowed is not None
+            else compiled.plain_formulas(language, self.fact, self.foil, self.allowed)
+        )
+        for key, row in zip(("instance", "other"), self.rows, strict=False):
+            keys[key] = language.instance(compiled.ensemble.point_of(row))
+        for key, label in zip(("fact_label", "foil_label"), self.class_labels, strict=True):
+            keys[key] = label if isinstance(label, str) else f"class {label}"
+        return Problem(self.kind, vocabulary=language.vocabulary, max_width=self.max_width, **keys)
+
+    def labelled_problem(self) -> Problem:
+        """As plain formulas, with words for every literal."""
+        problem = self.problem(opaque=False)
+        signs = (True,) if self.counts_features else (True, False)
+        literals = (Literal(name, sign) for name in problem.atoms for sign in signs)
+        return replace(problem, labels=self.language.labels(literals))
