@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -70,6 +71,13 @@ def test_a_broken_plugin_is_reported_and_the_rest_work(tmp_path, source, report)
     done = command("solve", BIRD, "--json", **on_path(tmp_path))
     assert (done.returncode, json.loads(done.stdout)["size"]) == (0, 7)
     assert report in done.stderr
+
+
+def test_solving_and_help_import_no_data_libraries():
+    for arguments in (["solve", BIRD], ["--help"], ["explain", "--help"]):
+        done = command(*arguments, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+        assert done.returncode == 0
+        assert not re.search(r"\| +(sklearn|pandas|numpy)$", done.stderr, re.MULTILINE)
 
 
 def test_without_pyeda_the_rest_works(tmp_path):

@@ -72,3 +72,14 @@ def test_progress_is_live_and_ctrl_c_prints_the_best_so_far(tmp_path):
     process.send_signal(signal.SIGINT)
     assert json.loads(process.communicate(timeout=60)[0])["status"] == "feasible"
     assert process.returncode == 130
+
+
+def test_after_the_caller_has_used_highs_itself():
+    code = (
+        "import highspy, contrastive as c; h = highspy.Highs(); h.silent(); "
+        "h.setOptionValue('threads', 2); h.minimize(h.addIntegral(lb=1)); "
+        "x = ', '.join(f'x{n}' for n in range(7)); "
+        "p = c.Problem('separator', f'atmost(2, {x})', f'exactly(5, {x})'); "
+        "print(c.solve(p, time_limit=30).status)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"optimal\n"
