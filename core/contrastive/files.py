@@ -47,9 +47,9 @@ def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
     """The named problems of a problem file, a JSON Lines file, or a folder of either."""
     if path.is_dir():
         for file in sorted(path.rglob("*")):
-            if file.suffix in (".toml", ".jsonl") and not file.name.startswith("."):
+            if file.suffix.lower() in (".toml", ".jsonl") and not file.name.startswith("."):
                 yield from load_all(file)
-    elif path.suffix == ".jsonl":
+    elif path.suffix.lower() == ".jsonl":
         for number, line in enumerate(read_text(path).split("\n"), start=1):
             if line.strip():
                 place = f"{path}:{number}"

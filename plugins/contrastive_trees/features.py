@@ -1,6 +1,7 @@
 """Features as the user thinks of them: a number, a category, or a group of dummy columns."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -81,3 +82,12 @@ def decimals_of(values: Any) -> int:
     most = max(_SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(np.median(sizes))), 0)
     fits = (d for d in range(most) if np.allclose(sizes.round(d), sizes, rtol=2e-7, atol=0))
     return next(fits, most)
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+
+
+def plain_name(name: object) -> str:
+    """What two spellings of a column's name have in common. LightGBM writes "_" for a space."""
+    return tidy(str(name)).replace(" ", "_")

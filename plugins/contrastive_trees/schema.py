@@ -10,7 +10,7 @@ from pandas.api import types
 
 from contrastive import InputError, unknown
 from contrastive_trees.dummies import dummy_groups
-from contrastive_trees.features import Feature, decimals_of
+from contrastive_trees.features import Feature, decimals_of, plain_name
 from contrastive_trees.models import Model, columns_of
 
 Row = list[Any]
@@ -101,9 +101,11 @@ class Schema:
 
     def _places(self, given: list[Any]) -> list[int]:
         """Where each of the model's columns stands among the `given` names."""
-        # LightGBM writes "_" for a space.
-        places = {str(name).replace(" ", "_"): place for place, name in enumerate(given)}
-        places |= {name: place for place, name in enumerate(given)}
+        places = {name: place for place, name in enumerate(given)}
+        if any(name not in places for name in self.names):
+            loosely = {plain_name(name): place for name, place in places.items()}
+            alike = {n: loosely[plain_name(n)] for n in self.names if plain_name(n) in loosely}
+            places = alike | places
         absent = [name for name in self.names if name not in places]
         if absent and self.model.column_names is None:
             self._check_count(len(given))

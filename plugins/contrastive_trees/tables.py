@@ -15,6 +15,7 @@ import pandas as pd
 
 from contrastive import InputError, unknown
 from contrastive.textfiles import read_text
+from contrastive_trees.features import plain_name, tidy
 
 MAX_TABLE_BYTES = 2**30
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
@@ -54,19 +55,27 @@ def read_table(path: Path, form: TableFormat | None = None) -> Any:
         for place, name in enumerate(names)
         if name and name not in form.drop
     }
-    needed = {_plain_name(name) for name in form.needed or names}
-    wanted = {name: each for name, each in columns.items() if _plain_name(name) in needed}
+    needed = {plain_name(name) for name in form.needed or names}
+    wanted = {name: each for name, each in columns.items() if plain_name(name) in needed}
     decimal = form.decimal or _decimal_sign(wanted.values(), delimiter)
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             name: each.values(decimal) if name in wanted else each.texts
             for name, each in columns.items()
         }
     )
+    if len(table.columns):
+        _refuse_totals(table, f"{path}:{lines[-1]}")
+    return table
 
 
-def _plain_name(name: str) -> str:
-    return name.strip().replace(" ", "_")
+def _refuse_totals(table: Any, place: str) -> None:
+    numbers = table.select_dtypes("number").astype(float)
+    above, last = numbers.iloc[:-1], numbers.iloc[-1]
+    is_sum = np.isclose(above.sum(), last, rtol=1e-4) & ((above != 0) & above.notna()).sum().ge(3)
+    is_named = any(str(cell).casefold() in ("total", "sum") for cell in table.iloc[-1])
+    if is_sum.sum() >= (1 if is_named else max(2, len(last) / 2)):
+        raise InputError(f"{place}: this row is the total of those above it; remove it")
 
 
 def _records(path: Path) -> tuple[list[int], list[list[str]], str]:
@@ -79,7 +88,7 @@ def _records(path: Path) -> tuple[list[int], list[list[str]], str]:
     lines, records = [], []
     try:
         for record in reader:
-            if any(cells := [unicodedata.normalize("NFC", cell).strip() for cell in record]):
+            if any(cells := list(map(tidy, record))):
                 lines.append(reader.line_num)
                 records.append(cells)
     except csv.Error as error:
@@ -131,7 +140,8 @@ class _Column:
         self, path: Path, name: str, lines: list[int], texts: list[str], form: TableFormat
     ) -> None:
         self.path, self.name, self.lines, self.texts, self.form = path, name, lines, texts, form
-        self.known = {str(each).strip(): each for each in form.known.get(name, ())}
+        known = {plain_name(column): each for column, each in form.known.items()}
+        self.known = {tidy(str(each)): each for each in known.get(plain_name(name), ())}
         self.present = Counter(texts)
         for blank in {*MISSING, *form.missing} - self.known.keys():
             del self.present[blank]
@@ -141,8 +151,17 @@ class _Column:
 
     def values(self, decimal: str) -> Any:
         meanings = self._categories() if self.is_text else self._meanings(decimal)
-        values = [meanings.get(text, np.nan) for text in self.texts]
-        return pd.Series(values, dtype=object).infer_objects()
+        values = pd.Series([meanings.get(text, np.nan) for text in self.texts], dtype=object)
+        values = values.infer_objects()
+        # Whole numbers are so however they are spelt, and also with some missing.
+        known = values.dropna()
+        if (
+            values.dtype == float
+            and len(known)
+            and ((known % 1 == 0) & (known.abs() < 2**53)).all()
+        ):
+            return values.astype("Int64" if len(known) < len(values) else int)
+        return values
 
     def error(self, text: str, cause: str) -> InputError:
         line = self.lines[self.texts.index(text)]
@@ -175,7 +194,8 @@ class _Column:
     def _categories(self) -> dict[str, Any]:
         spellings: dict[str, str] = {}
         for text in () if self.is_text else self.present:
-            if (first := spellings.setdefault(" ".join(text.casefold().split()), text)) != text:
+            folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+            if (first := spellings.setdefault(folded, text)) != text:
                 fix = f"spell them alike, or pass --categorical {self.name!r} if they differ"
                 raise self.error(text, f"is also written {first!r}; {fix}")
         return {text: self.known.get(text, text) for text in self.present}

@@ -29,6 +29,7 @@ def train(features: Any, target: Any, depth: int | None = None) -> Trained:
     """An 80/20 split and, unless it is given, the least depth with the best accuracy."""
     features, target = features[target.notna()], _classes(target.dropna().infer_objects())
     _check(features)
+    features = features.astype(dict.fromkeys(features.select_dtypes("number"), float))
     steps = []
     encoded = features
     if text := [name for name, column in features.items() if not is_numeric_dtype(column)]:
@@ -62,7 +63,7 @@ def _classes(target: Any) -> Any:
         raise InputError(
             f"the column {target.name!r} does not hold classes; name one with --target"
         )
-    return target.astype(int) if is_float_dtype(target) else target
+    return target.astype(int) if is_numeric_dtype(target) and target.dtype != bool else target
 
 
 def _check(features: Any) -> None:
