@@ -13,7 +13,7 @@ from contrastive_sat import SatBackend
 def optimum(task):
     return next(
         event
-        for event in SatBackend().solve(replace(task, options={"solver": "glucose4"}))
+        for event in SatBackend().solve(replace(task, options={"solver": "glucose4", "tables": 0}))
         if isinstance(event, Optimal | Unsolvable)
     )
 

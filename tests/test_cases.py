@@ -1,5 +1,7 @@
 """Every backend on the problems whose optima are known."""
 
+from types import MappingProxyType
+
 import pytest
 
 from contrastive import Problem, load, solve, solve_all
@@ -12,6 +14,11 @@ BACKENDS = ["sat", "asp", "bdd"]
 
 class TestSat(Conformance):
     backend = "sat"
+
+
+class TestSatByCounterexamples(Conformance):
+    backend = "sat"
+    options = MappingProxyType({"tables": 0})
 
 
 class TestAsp(Conformance):
@@ -34,6 +41,7 @@ def test_ladder(path):
     problem = load(path)
     for backend in BACKENDS if len(problem.atoms) <= 21 else ["sat"]:
         assert_expected(solve(problem, backend))
+    assert_expected(solve(problem, "sat", options={"tables": 0}))
 
 
 @needs_shared

@@ -23,12 +23,23 @@ def _solver(name: object) -> object:
     return name
 
 
+def _atom_count(value: object) -> int:
+    if not str(value).isdecimal() or int(str(value)) > 20:
+        raise ValueError(f"expected a number from 0 to 20, found {value!r}")
+    return int(str(value))
+
+
 class SatBackend(Backend):
     name = "sat"
     description = "PySAT: counterexample-guided covers"
     priority = 30
     all_optima = True
-    options = MappingProxyType({"solver": Option(", ".join(SOLVERS), SOLVERS[0], _solver)})
+    options = MappingProxyType(
+        {
+            "solver": Option(", ".join(SOLVERS), SOLVERS[0], _solver),
+            "tables": Option("up to this many atoms, use truth tables", 16, _atom_count),
+        }
+    )
 
     def version(self) -> str:
         import pysat
@@ -42,7 +53,7 @@ class SatBackend(Backend):
 
         if task.sides[-1].lower is None:
             return would_be.Search(task).run()
-        return bounded.Search(task).run()
+        return bounded.search(task)
 
 
 @hookimpl

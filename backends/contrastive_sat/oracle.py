@@ -1,6 +1,7 @@
 """The task as wires of one circuit, and a SAT solver in which the background holds."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -35,10 +36,16 @@ class Oracle:
             for side in task.sides
         ]
         self.vocabulary = mask(map(circuit.number, task.vocabulary))
-        self.clauses = [*circuit.clauses(), [self.background]]
-        self.solver = Solver(task.options["solver"], bootstrap_with=self.clauses)
         self.variables = count(circuit.size + 1)
         self._selectors: dict[Mask, int] = {}
+
+    @cached_property
+    def clauses(self) -> list[list[int]]:
+        return [*self.circuit.clauses(), [self.background]]
+
+    @cached_property
+    def solver(self) -> Solver:
+        return Solver(self.task.options["solver"], bootstrap_with=self.clauses)
 
     def satisfiable(self, assumptions: Sequence[int]) -> bool:
         return bool(self.solver.solve(assumptions))

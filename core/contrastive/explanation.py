@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from contrastive.errors import InputError
@@ -32,9 +33,6 @@ class Literal(NamedTuple):
             raise InputError(f'{text!r} is not a literal, such as "a" or "~a"')
         return literal
 
-    def formula(self) -> Formula:
-        return atom(self.atom) if self.positive else ~atom(self.atom)
-
     def __str__(self) -> str:
         return ("" if self.positive else "~") + show_name(self.atom)
 
@@ -43,8 +41,13 @@ Clause = tuple[Literal, ...]
 Cnf = tuple[Clause, ...]
 
 
+@lru_cache(4096)
+def _formula_of(literal: Literal) -> Formula:
+    return atom(literal.atom) if literal.positive else ~atom(literal.atom)
+
+
 def cnf_formula(clauses: Iterable[Clause]) -> Formula:
-    return all_of(any_of(literal.formula() for literal in clause) for clause in clauses)
+    return all_of(any_of(map(_formula_of, clause)) for clause in clauses)
 
 
 def holds(clause: Clause, assignment: frozenset[str]) -> bool:

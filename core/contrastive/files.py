@@ -14,6 +14,8 @@ from contrastive.problem import FORMULA_KEYS, BadValueError, Problem, under_key
 from contrastive.registry import installed
 from contrastive.textfiles import read_text, write_file
 
+SUITE_SUFFIX = ".suite.toml"
+
 
 def load(path: str | PathLike[str], **overrides: Any) -> Problem:
     """Read a problem file. Keyword arguments replace its keys."""
@@ -47,7 +49,8 @@ def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
     """The named problems of a problem file, a JSON Lines file, or a folder of either."""
     if path.is_dir():
         for file in sorted(path.rglob("*")):
-            if file.suffix.lower() in (".toml", ".jsonl") and not file.name.startswith("."):
+            is_other = file.name.startswith(".") or file.name.endswith(SUITE_SUFFIX)
+            if file.suffix.lower() in (".toml", ".jsonl") and not is_other:
                 yield from load_all(file)
     elif path.suffix.lower() == ".jsonl":
         for number, line in enumerate(read_text(path).split("\n"), start=1):
@@ -60,6 +63,10 @@ def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
                     raise InputError(f"{place}: {error}") from None
     else:
         yield str(path), load(path)
+
+
+def load_toml(path: Path) -> dict[str, Any]:
+    return _decode(tomllib.loads, "TOML", read_text(path), str(path))
 
 
 def load_answer(path: Path) -> Explanation:

@@ -197,7 +197,9 @@ def walk(root: Formula, enter: Callable[[Formula], bool] | None = None) -> Itera
             seen.add(id(node))
             if node.operands and (enter is None or enter(node)):
                 pending.append((node, True))
-                pending += [(operand, False) for operand in reversed(node.operands)]
+                pending += [
+                    (each, False) for each in reversed(node.operands) if id(each) not in seen
+                ]
             else:
                 yield node
 

@@ -99,6 +99,7 @@ class _Parser:
         self.text = text
         self.stack: list[_Open] = []
         self.atoms: dict[str, Formula] = {}
+        self.negations: dict[str, Formula] = {}
 
     def formula(self) -> Formula:
         current: Formula | None = None
@@ -182,7 +183,13 @@ class _Parser:
     def close(self, current: Formula, binding: int) -> Formula:
         """Finish the waiting operators that bind tighter than `binding`."""
         while self.stack and (op := self.stack[-1].op) and _BINDING.get(op, 0) > binding:
-            current = Formula(op, (*self.stack.pop().operands, current))
+            operands = (*self.stack.pop().operands, current)
+            if op is Op.NOT and current.op is Op.ATOM:  # Shared literals make later walks short.
+                current = self.negations.get(current.name) or self.negations.setdefault(
+                    current.name, ~current
+                )
+            else:
+                current = Formula(op, operands)
         return current
 
     def fail(self, cause: str, position: int) -> NoReturn:

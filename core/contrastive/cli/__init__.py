@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from contrastive.cli.backends import backends
+from contrastive.cli.bench import bench
 from contrastive.cli.common import Exit, warn
 from contrastive.cli.crosscheck import crosscheck
 from contrastive.cli.race import race
@@ -23,7 +24,7 @@ _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
 
 
 def command_group() -> click.Group:
-    commands = {str(each.name): each for each in (solve, verify, backends, race, crosscheck)}
+    commands = {str(each.name): each for each in (solve, verify, backends, race, crosscheck, bench)}
     installed().add_commands(commands)
     group = click.Group(
         "contrastive",

@@ -1,0 +1,1 @@
+"""Measurements that are run by hand. They are not installed, and CI does not run them."""

@@ -1,0 +1,64 @@
+"""What the benchmarks share."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any, TypeVar
+
+from contrastive.console import console
+from contrastive.console.tables import table
+
+T = TypeVar("T")
+ROOT = Path(__file__).parent.parent
+
+
+def use_one_core() -> None:
+    """Workers and peers inherit this."""
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def timed(function: Callable[..., T], *arguments: Any, **options: Any) -> tuple[T, float]:
+    started = perf_counter()
+    return function(*arguments, **options), perf_counter() - started
+
+
+def split(name: str) -> Any:
+    """Training rows, test rows and their classes, for one of scikit-learn's data sets."""
+    from sklearn import datasets
+    from sklearn.model_selection import train_test_split
+
+    rows, classes = getattr(datasets, f"load_{name}")(return_X_y=True)
+    return train_test_split(rows, classes, test_size=0.2, random_state=0)
+
+
+def show(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    console().print(table(headings, rows))
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1000:.1f}"
+
+
+def run_peer(name: str, requirements: list[str], jobs: object, python: str = sys.executable) -> Any:
+    """Install the peer under .peers if need be, and run its driver."""
+    home = ROOT / ".peers" / name
+    if not home.exists():
+        subprocess.run([python, "-m", "venv", home], check=True)
+    subprocess.run([home / "bin/pip", "install", "--quiet", *requirements], check=True)
+    with TemporaryDirectory() as scratch:
+        exchange = Path(scratch, "exchange.pickle")
+        exchange.write_bytes(pickle.dumps(jobs))
+        subprocess.run(
+            [home / "bin/python", "-m", "benchmarks.peers", name, exchange],
+            check=True,
+            cwd=scratch,
+            env={**os.environ, "PYTHONPATH": str(ROOT)},
+            stdout=subprocess.DEVNULL,
+        )
+        return pickle.loads(exchange.read_bytes())

@@ -1,0 +1,115 @@
+"""Side by side with OCEAN and PyXAI, on one core: `python -m benchmarks.forests --help`."""
+
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from statistics import median
+from typing import Any
+
+import click
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.common import ms, run_peer, show, split, timed, use_one_core
+from contrastive_trees import Explainer
+
+SAME_SKLEARN = f"scikit-learn=={version('scikit-learn')}"
+"""So that both sides get the very same models."""
+FORESTS = ((10, 4), (50, 6), (100, 8))
+time_limit_option = click.option("--time-limit", default=10, show_default=True)
+
+
+@click.group()
+def main() -> None:
+    use_one_core()
+
+
+@main.command()
+@time_limit_option
+@click.option("--python", default=sys.executable, help="For OCEAN: 3.12 or newer.")
+def ocean(time_limit: int, python: str) -> None:
+    """Five questions on each of nine forests. The foil is the class after the predicted one."""
+    jobs = {}
+    for name in ("wine", "breast_cancer", "digits"):
+        rows, tests, classes, _ = split(name)
+        every = np.vstack([rows, tests])
+        for trees, depth in FORESTS:
+            model = RandomForestClassifier(trees, max_depth=depth, random_state=0).fit(
+                rows, classes
+            )
+            jobs[f"{name}, {trees} trees"] = {
+                "model": model,
+                "ranges": np.column_stack([every.min(axis=0), every.max(axis=0)]).tolist(),
+                "rows": tests[:5].tolist(),
+                "foils": ((model.predict(tests[:5]) + 1) % len(model.classes_)).tolist(),
+                "time_limit": time_limit,
+            }
+    _compare(jobs, run_peer("ocean", ["oceanpy", SAME_SKLEARN], list(jobs.values()), python))
+
+
+@main.command()
+@time_limit_option
+@click.option("--rows", "count", default=10, show_default=True)
+def pyxai(time_limit: int, count: int) -> None:
+    """Two-class trees and forests: breast_cancer, and digits below five against the rest."""
+    jobs = {}
+    for name in ("breast_cancer", "digits"):
+        rows, tests, classes, _ = split(name)
+        classes = (classes >= 5).astype(int) if name == "digits" else classes
+        models = {"one tree": DecisionTreeClassifier(random_state=0)}
+        for trees, depth in FORESTS:
+            models[f"{trees} trees"] = RandomForestClassifier(
+                trees, max_depth=depth, random_state=0
+            )
+        for shape, model in models.items():
+            job = {"model": model.fit(rows, classes), "rows": tests[:count].tolist()}
+            jobs[f"{name}, {shape}"] = {**job, "time_limit": time_limit}
+    _compare(jobs, run_peer("pyxai", ["pyxai", SAME_SKLEARN], list(jobs.values())))
+
+
+def _compare(jobs: dict[str, dict[str, Any]], theirs: Sequence[dict[str, Any]]) -> None:
+    table, all_ratios = [], []
+    for (name, job), peer in zip(jobs.items(), theirs, strict=True):
+        model, answers = job["model"], peer["answers"]
+        foils = job.get("foils") or (1 - model.predict(job["rows"])).tolist()
+        explainer, setup = timed(Explainer, model)
+        ours = [
+            timed(explainer.explain, row, foil, "difference", job["time_limit"])
+            for row, foil in zip(job["rows"], foils, strict=True)
+        ]
+        ratios = [
+            each["seconds"] / seconds for each, (_, seconds) in zip(answers, ours, strict=True)
+        ]
+        all_ratios += ratios
+        given = [(each, foil) for each, foil in zip(answers, foils, strict=True) if each["example"]]
+        invalid = sum(model.predict([each["example"]])[0] != foil for each, foil in given)
+        medians = (
+            median(seconds for _, seconds in ours),
+            median(each["seconds"] for each in answers),
+        )
+        proved = (
+            sum(answer.result.proved for answer, _ in ours),
+            sum(each["proved"] for each in answers),
+        )
+        times = map(ms, (setup, peer["setup"], *medians))
+        table.append((name, *times, f"{median(ratios):.2f}", *proved, f"{invalid}/{len(given)}"))
+    show(
+        (
+            "model",
+            "set-up ms",
+            "peer's",
+            "median ms",
+            "peer's",
+            "ratio",
+            "proved",
+            "peer's",
+            "peer invalid",
+        ),
+        table,
+    )
+    print(f"Median ratio over all {len(all_ratios)} questions: {median(all_ratios):.0f}")
+
+
+if __name__ == "__main__":
+    main()
