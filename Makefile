@@ -22,4 +22,5 @@ lint: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	CFLAGS="-O2 -Wno-incompatible-pointer-types" $(BIN)/pip install --quiet -e ".[all,dev]"
+	$(BIN)/python -m compileall -q core backends plugins
 	touch $@

@@ -10,8 +10,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any, TypeVar
 
-from contrastive.console import console
-from contrastive.console.tables import table
+from contrastive.console import console, table
 
 T = TypeVar("T")
 ROOT = Path(__file__).parent.parent

@@ -71,7 +71,8 @@ class Ensemble:
         axes = self.axes
         everything = CellSet(0, 0, axes[0].ordered, (1 << len(axes[0].loose)) - 1)
         numbers = {everything: 0}  # It pads the shorter paths.
-        self.leaf_sets = np.zeros((len(paths), max(1, *map(len, paths))), dtype=np.int32)
+        # In column order, because every use reduces along a leaf's few sets.
+        self.leaf_sets = np.zeros((len(paths), max(1, *map(len, paths))), dtype=np.int32, order="F")
         for leaf, path in enumerate(paths):
             self.leaf_sets[leaf, : len(path)] = [numbers.setdefault(s, len(numbers)) for s in path]
         self.sets = list(numbers)
@@ -82,6 +83,7 @@ class Ensemble:
             if each.loose:
                 self.set_loose[number] = flags_of(each.loose, width)
         self._ordered = np.array([axis.ordered for axis in axes])[self.set_axis]
+        self._sets_on: dict[int, Array] = {}
         self._on_axis = [np.flatnonzero(self.set_axis == axis) for axis in range(len(axes))]
 
     def sets_holding(self, point: Point) -> Array:
@@ -109,7 +111,7 @@ class Ensemble:
         """Each class's total in each cell of one axis, the other axes being as in `point`."""
         holding = self.sets_holding(point) | (self.set_axis == axis)
         leaves = np.flatnonzero(holding[self.leaf_sets].all(axis=1))
-        sets, values, along = self.sets_on(axis, leaves), self.values[leaves], self.axes[axis]
+        sets, values, along = self.sets_on(axis)[leaves], self.values[leaves], self.axes[axis]
         tested = sets > 0
         sets, changing = sets[tested], values[tested]
         steps = np.zeros((along.ordered + 1, self.class_count))
@@ -119,10 +121,12 @@ class Ensemble:
         constant = self.base + values[~tested].sum(axis=0)
         return np.asarray(np.concatenate([steps.cumsum(axis=0)[:-1], loose]) + constant)
 
-    def sets_on(self, axis: int, leaves: Array) -> Array:
+    def sets_on(self, axis: int) -> Array:
         """The number of each leaf's set on this axis, or 0 if it has none."""
-        sets = self.leaf_sets[leaves]
-        return np.asarray(np.where(self.set_axis[sets] == axis, sets, 0).max(axis=1))
+        if axis not in self._sets_on:
+            on_axis = np.where(self.set_axis == axis, np.arange(len(self.sets), dtype=np.int32), 0)
+            self._sets_on[axis] = on_axis[self.leaf_sets].max(axis=1)
+        return self._sets_on[axis]
 
     def sides_of(self, leaf: int) -> dict[int, Cells]:
         """The leaf's cells on each axis that its path tests."""

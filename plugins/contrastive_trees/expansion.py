@@ -5,7 +5,7 @@ import numpy as np
 from contrastive import InputError
 from contrastive_trees.ensemble import Ensemble, starts_of
 from contrastive_trees.models.family import Array
-from contrastive_trees.space import Box, Cells, point_in
+from contrastive_trees.space import Box, Cells, narrowed, point_in
 
 MAX_BOXES = 4000
 MAX_LEAVES = 2000
@@ -53,4 +53,4 @@ def _halves(ensemble: Ensemble, box: Box, leaves: list[int]) -> list[Box]:
     axis, cells = next(
         (axis, cells) for axis, cells in ensemble.sides_of(leaves[0]).items() if box[axis] & ~cells
     )
-    return [[*box[:axis], box[axis] & part, *box[axis + 1 :]] for part in (cells, ~cells)]
+    return [narrowed(box, axis, box[axis] & part) for part in (cells, ~cells)]

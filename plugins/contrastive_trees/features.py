@@ -47,7 +47,7 @@ class Feature:
         value = row[self.columns[0]]
         if value is None or self.categories is not None:
             return value
-        if not isinstance(value, Real) or not abs(float(value)) < LARGEST:
+        if not isinstance(value, (float, Real)) or not abs(float(value)) < LARGEST:
             raise InputError(f"column {self.name!r} needs a finite number, not {value!r}")
         return float(value)
 

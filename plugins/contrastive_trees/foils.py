@@ -23,7 +23,7 @@ def runner_up(reach: Reach, row: Point, predicted: int, allowed: Box) -> int:
         for foil in tied if len(tied) > 1 and all(allowed) else ():
             search = Fewest(reach, row, allowed, foil)
             for step in search.search():
-                changes = step if isinstance(step, int) else len(search.changed(step))
+                changes = step if isinstance(step, int) else len(search.climber.changed(step))
                 if isinstance(step, int) and changes >= fewest:
                     break
                 if not isinstance(step, int) and changes < fewest:

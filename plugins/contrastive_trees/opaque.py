@@ -6,7 +6,7 @@ from math import inf
 
 from contrastive import Assignment, Formula, Literal, Opaque, Vocabulary, atom
 from contrastive_trees.boxes.reach import Reach
-from contrastive_trees.space import Axis, Box, Point, point_in
+from contrastive_trees.space import Axis, Box, Point, narrowed, point_in
 
 
 class CellNames:
@@ -78,7 +78,7 @@ class BoxFormula(_OverCells):
             return point_in(both) if all(both) else None
         for axis, own in enumerate(self.box):
             if beyond := box[axis] & ~own:
-                return point_in([*box[:axis], beyond, *box[axis + 1 :]])
+                return point_in(narrowed(box, axis, beyond))
         return None
 
 

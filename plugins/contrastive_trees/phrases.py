@@ -10,7 +10,6 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from itertools import count
 from typing import Any, NamedTuple
 
-from contrastive_trees.features import decimals_of
 from contrastive_trees.space import Axis, Cells
 
 _NOISE = 1e-6
@@ -103,7 +102,11 @@ def _digits(axis: Axis, values: Sequence[float]) -> int:
     if axis.feature.decimals is not None:
         return axis.feature.decimals
     # With no data, thresholds tell: they lie half-way between values, and so have a digit more.
-    return max(axis.cut_decimals - 1, decimals_of(values))
+    return max(axis.cut_decimals - 1, *map(_decimals, values), 0)
+
+
+def _decimals(value: float) -> int:
+    return -int(Decimal(f"{value:.6g}").as_tuple().exponent)
 
 
 def _rounded(number: float, digits: int, rounding: str) -> Decimal:

@@ -92,12 +92,22 @@ def box_at(point: Point) -> Box:
     return [1 << cell for cell in point]
 
 
+def moved(point: Point, axis: int, cell: int) -> Point:
+    return (*point[:axis], cell, *point[axis + 1 :])
+
+
+def narrowed(box: Box, axis: int, cells: Cells) -> Box:
+    return [*box[:axis], cells, *box[axis + 1 :]]
+
+
 def point_in(box: Sequence[Cells], near: Point | None = None) -> Point:
     """A point of the box, on each axis as close to `near` as it can be."""
     return tuple(_nearest(cells, near[axis] if near else 0) for axis, cells in enumerate(box))
 
 
 def _nearest(cells: Cells, cell: int) -> int:
+    if not cells & cells - 1:
+        return cells.bit_length() - 1
     above, below = cells >> cell, cells & (1 << cell) - 1
     up = (above & -above).bit_length() - 1
     if below and (not above or cell - below.bit_length() + 1 < up):

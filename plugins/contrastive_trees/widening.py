@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from contrastive_trees.boxes.reach import Reach
-from contrastive_trees.space import Box, Cells, Point, members, point_in, span
+from contrastive_trees.space import Box, Cells, Point, members, narrowed, point_in, span
 
 
 class Widener:
@@ -54,7 +54,7 @@ class Widener:
     def _try(self, axis: int, sides: Sequence[int], cells: Cells, near: int = 0) -> Point | None:
         """Add the cells, or return a point that shows why not."""
         for side in sides:
-            slab = [*self.boxes[side][:axis], cells, *self.boxes[side][axis + 1 :]]
+            slab = narrowed(self.boxes[side], axis, cells)
             start = point_in(slab, (max(near, 0),) * len(slab))
             if failure := self.reach.outside(slab, self.classes[side], start):
                 return failure

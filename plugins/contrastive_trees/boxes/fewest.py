@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from contrastive_trees.boxes.climbing import Climber
 from contrastive_trees.boxes.reach import OverBudgetError, Reach
-from contrastive_trees.ensemble import flags_of, starts_of
+from contrastive_trees.ensemble import starts_of
 from contrastive_trees.models.family import Array
 from contrastive_trees.space import Box, Point, box_at, point_in
 
-_PATIENCE = 200
+_PATIENCE = 400
 """After this many steps it is worth looking for any answer, in case time runs out."""
 
 
@@ -60,6 +61,7 @@ class Fewest:
     def __init__(self, reach: Reach, row: Point, allowed: Box, foil: int) -> None:
         self.reach, self.row, self.allowed, self.foil = reach, row, allowed, foil
         ensemble = self.ensemble = reach.ensemble
+        self.climber = Climber(reach, row, allowed, foil)
         self.rivals = [ensemble.class_at(row)]
         self.forced = [axis for axis, cell in enumerate(row) if not allowed[axis] >> cell & 1]
         self._leaves = np.flatnonzero(ensemble.leaves_meeting(allowed))
@@ -81,27 +83,27 @@ class Fewest:
             yield len(self.forced) + changes
             if known is None and (spent := self.reach.steps - first_step) > _PATIENCE:
                 with suppress(OverBudgetError):
-                    if (known := self._any_point(budget=spent)) is None:
+                    point = self.climber.climb() or self.reach.inside(
+                        self.allowed, self.foil, self.row, self.rivals, budget=spent / 10
+                    )
+                    if point is None:
                         return
-                    yield known
-            if known and len(self.changed(known)) <= len(self.forced) + changes:
+                    yield (known := self.climber.nearer(point))
+            if known and len(self.climber.changed(known)) <= len(self.forced) + changes:
                 return
             if found := self._choose(movable, changes):
-                yield self._nearer(found)
+                yield self.climber.nearer(found)
                 return
 
     def first_point(self) -> Point | None:
         return next((step for step in self.search() if not isinstance(step, int)), None)
-
-    def changed(self, point: Point) -> list[int]:
-        return [axis for axis, cell in enumerate(point) if cell != self.row[axis]]
 
     def _in_one_tree(self) -> Iterator[Point]:
         wanted = np.flatnonzero(self.ensemble.values[self._leaves, self.foil])
         if len(wanted):
             leaf = self._leaves[wanted[self._counts[wanted].argmin()]]
             box = [a & b for a, b in zip(self.allowed, self.ensemble.box_of([leaf]), strict=True)]
-            yield self._nearer(point_in(box, self.row))
+            yield self.climber.nearer(point_in(box, self.row))
 
     def _margin(self, rival: int, changes: int) -> _Margin:
         ensemble, near = self.ensemble, np.flatnonzero(self._counts <= changes)
@@ -151,34 +153,6 @@ class Fewest:
         for axis in axes:
             box[axis] = self.allowed[axis]
         return self.reach.inside(box, self.foil, self.row, self.rivals)
-
-    def _any_point(self, budget: int) -> Point | None:
-        """Some allowed point with the foil, with changes undone where that is easy."""
-        point = self.reach.inside(self.allowed, self.foil, self.row, self.rivals, budget)
-        for axis in self.changed(point) if point else ():
-            assert point is not None
-            if axis not in self.forced:
-                box = box_at(self.row)
-                for other in set(self.changed(point)) - {axis}:
-                    box[other] = self.allowed[other]
-                with suppress(OverBudgetError):
-                    point = self.reach.inside(box, self.foil, self.row, self.rivals, 30) or point
-        return point and self._nearer(point)
-
-    def _nearer(self, point: Point) -> Point:
-        """Move each change as near to the row as the foil permits, within the data if it can."""
-        ensemble = self.ensemble
-        for index in self.changed(point):
-            axis, totals = ensemble.axes[index], ensemble.totals_along(point, index)
-            wins = (totals >= totals[:, [self.foil]] - ensemble.tolerance).sum(axis=1) == 1
-            wins[point[index]] = True
-            cells = np.flatnonzero(wins & flags_of(self.allowed[index], axis.size))
-            distance = np.abs(cells - self.row[index])
-            if axis.ordered:
-                least, greatest = map(axis.cell_of, axis.feature.span)
-                distance += axis.size * ((cells < least) | (cells > greatest))
-            point = (*point[:index], int(cells[distance.argmin()]), *point[index + 1 :])
-        return point
 
 
 def _hopeful(margins: list[_Margin], undecided: Array, left: int) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from pysat.formula import WCNF
 
 from contrastive_trees.boxes.reasons import Terms
 from contrastive_trees.opaque import ClassFormula
-from contrastive_trees.space import Box, Point, members, point_in
+from contrastive_trees.space import Box, Point, members, moved, point_in
 
 
 class Hitting:
@@ -82,7 +82,7 @@ class Hitting:
         ensemble, formula = self.ensemble, self.classes[side]
         if side == 0:  # Only the row's own cells can be kept, so return to those where possible.
             for axis in np.flatnonzero(np.array(point) != self.row).tolist():
-                nearer = (*point[:axis], self.row[axis], *point[axis + 1 :])
+                nearer = moved(point, axis, self.row[axis])
                 point = nearer if ensemble.class_at(nearer) != formula.index else point
             return {axis: 1 << cell for axis, cell in enumerate(point)}
         box = ensemble.box_of(ensemble.leaves_at(point))

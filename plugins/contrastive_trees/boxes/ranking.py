@@ -9,8 +9,7 @@ import math
 import numpy as np
 
 from contrastive_trees.ensemble import Ensemble, mask_of, starts_of
-from contrastive_trees.models.family import Array
-from contrastive_trees.space import Cells
+from contrastive_trees.space import Box, Cells
 
 _PRECISION_BITS = 11
 _CACHE_BITS = 2**27
@@ -20,8 +19,7 @@ class Ranking:
     def __init__(self, ensemble: Ensemble, winner: int, loser: int) -> None:
         self.ensemble = ensemble
         margins = ensemble.values[:, winner] - ensemble.values[:, loser]
-        self.margins: Array = margins
-        self.offset = float(ensemble.base[winner] - ensemble.base[loser])
+        offset = float(ensemble.base[winner] - ensemble.base[loser])
         matters = np.zeros(ensemble.tree_count, dtype=bool)
         matters[ensemble.tree[ensemble.values[:, [winner, loser]].any(axis=1)]] = True
         matters[0] = True  # So that there is a field.
@@ -36,11 +34,11 @@ class Ranking:
         self._planes = [(bit, plane) for bit, plane in planes if plane]
         self._fields = mask_of(np.isin(np.arange(len(order)), starts))
         self._inexact = mask_of(~ensemble.is_exact[order])
-        floor = self.offset + float(worst.sum())
+        floor = offset + float(worst.sum())
         self._needed = math.ceil((-floor - ensemble.tolerance) / step)
         self._needed_if_exact = math.floor(-floor / step) + 1 if winner > loser else self._needed
         self.everything = (1 << len(order)) - 1
-        self._sets: dict[int, Array] = {}
+        self._last = [(0, 0)] * len(ensemble.axes)
         self._masks: dict[tuple[int, int, int], int] = {}
 
     def slack(self, leaves: int) -> int:
@@ -65,17 +63,26 @@ class Ranking:
 
     def touching(self, axis: int, cells: Cells) -> int:
         """The leaves that have some of these cells."""
+        if not cells & cells - 1:
+            return self.touching_run(axis, cell := cells.bit_length() - 1, cell)
         leaves = 0
         for first, last in self.ensemble.axes[axis].runs(cells):
             leaves |= self.touching_run(axis, first, last)
+        return leaves
+
+    def meeting(self, box: Box) -> int:
+        """Successive boxes mostly share their sets, so those of the last one are kept."""
+        leaves, last = self.everything, self._last
+        for axis, cells in enumerate(box):
+            if (known := last[axis])[0] != cells:
+                last[axis] = known = cells, self.touching(axis, cells)
+            leaves &= known[1]
         return leaves
 
     def _mask(self, kind: int, axis: int, cell: int) -> int:
         ensemble = self.ensemble
         if len(self._masks) * len(self._order) > _CACHE_BITS:
             self._masks.clear()
-        if axis not in self._sets:
-            self._sets[axis] = ensemble.sets_on(axis, self._order)
         if kind == 2:
             holds = ensemble.set_loose[:, cell - ensemble.axes[axis].ordered].copy()
         else:
@@ -83,5 +90,7 @@ class Ranking:
             if kind == 0:
                 holds &= ensemble.set_start <= cell
         holds[0] = True  # The leaves that do not test this axis.
-        self._masks[kind, axis, cell] = mask = mask_of(holds[self._sets[axis]])
+        self._masks[kind, axis, cell] = mask = mask_of(
+            holds.take(ensemble.sets_on(axis)).take(self._order)
+        )
         return mask

@@ -13,7 +13,7 @@ import numpy as np
 from contrastive_trees.boxes.ranking import Ranking
 from contrastive_trees.ensemble import Ensemble
 from contrastive_trees.models.family import Array
-from contrastive_trees.space import Box, Cells, Point, point_in, span
+from contrastive_trees.space import Box, Cells, Point, narrowed, point_in, span
 
 _Leaves = list[int]
 """The leaves that a box meets, once for each ranking."""
@@ -81,9 +81,7 @@ class Reach:
 
     def _settled(self, rankings: list[Ranking], box: Box, last_step: float) -> Iterator[Box]:
         """The boxes that the bound leaves, each so small that it meets one leaf of each tree."""
-        leaves = [ranking.everything for ranking in rankings]
-        for axis, cells in enumerate(box):
-            leaves = _within(rankings, leaves, axis, cells)
+        leaves = [ranking.meeting(box) for ranking in rankings]
         pending = [(box, leaves, [axis for axis, cells in enumerate(box) if cells & cells - 1])]
         while pending:
             self.step()
@@ -100,7 +98,7 @@ class Reach:
             axis = min(splits, key=lambda each: splits[each][0])
             for cells in (node.box[axis] & ~splits[axis][1], node.box[axis] & splits[axis][1]):
                 if cells:
-                    child = [*node.box[:axis], cells, *node.box[axis + 1 :]]
+                    child = narrowed(node.box, axis, cells)
                     pending.append(
                         (child, _within(rankings, node.leaves, axis, cells), list(splits))
                     )

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from contrastive_trees.boxes.climbing import Climber
 from contrastive_trees.boxes.reach import OverBudgetError
-from contrastive_trees.ensemble import flags_of
 from contrastive_trees.opaque import ClassFormula
-from contrastive_trees.space import Box, Point
+from contrastive_trees.space import Point
 
 Term = dict[int, int]
 """The cell of each axis that it fixes."""
@@ -29,11 +29,10 @@ class Terms(NamedTuple):
 
 
 class Reasons:
-    def __init__(
-        self, classes: tuple[ClassFormula, ClassFormula], row: Point, allowed: Box
-    ) -> None:
-        self.classes, self.row, self.allowed = classes, row, allowed
-        self.ensemble = ensemble = classes[0].reach.ensemble
+    def __init__(self, classes: tuple[ClassFormula, ClassFormula], climber: Climber) -> None:
+        self.classes, self._climber = classes, climber
+        self.row = row = climber.row
+        ensemble = climber.ensemble
         self._random = Random(0)
         tested = ensemble.leaf_sets[ensemble.leaves_at(row)]
         self._use = np.bincount(ensemble.set_axis[tested[tested > 0]], minlength=len(row)) + 1
@@ -76,21 +75,15 @@ class Reasons:
 
     def _firmer(self, point: Point, changes: int) -> Point:
         """Raise the foil's margin on the changed axes, and change more, up to `changes`."""
-        changed = [axis for axis, cell in enumerate(point) if cell != self.row[axis]]
+        changed = self._climber.changed(point)
         for axis in changed:
-            point = self._best_move(point, axis)[1]
+            point = self._climber.best_move(point, axis)[1]
         for _ in range(changes - len(changed)):
             moves = [
-                self._best_move(point, a) for a in range(len(point)) if point[a] == self.row[a]
+                self._climber.best_move(point, a)
+                for a in range(len(point))
+                if point[a] == self.row[a]
             ]
             if moves:
                 point = max(moves, key=lambda move: move[0] * self._random.uniform(0.7, 1))[1]
         return point
-
-    def _best_move(self, point: Point, axis: int) -> tuple[float, Point]:
-        totals, foil = self.ensemble.totals_along(point, axis), self.classes[1].index
-        margins = totals[:, foil] - np.delete(totals, foil, axis=1).max(axis=1)
-        gains = (margins - margins[point[axis]]) * flags_of(self.allowed[axis], len(margins))
-        if gains.max() <= 2 * self.ensemble.tolerance:
-            return 0.0, point
-        return gains.max(), (*point[:axis], int(gains.argmax()), *point[axis + 1 :])

@@ -64,7 +64,7 @@ class _Search:
             return
         best = self._whole(nearest)
         yield Found(self._explanation(best))
-        reasons = Reasons(self.classes, self.row, self.allowed)
+        reasons = Reasons(self.classes, self.fewest.climber)
         is_one_tree = self.fewest.ensemble.is_one_tree
         for attempt in range(0 if is_one_tree else _FIRST_ATTEMPTS):
             best = yield from self._improve(reasons, nearest, best, is_first=attempt == 0)
