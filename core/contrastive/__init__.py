@@ -2,8 +2,9 @@
 
 from contrastive.backend import Backend, Event, Found, LowerBound, Optimal, Option, Unsolvable
 from contrastive.circuit import Circuit, Gate
+from contrastive.entailment import satisfy
 from contrastive.errors import BackendError, ContrastiveError, InputError, unknown
-from contrastive.explanation import Clause, Explanation, Literal
+from contrastive.explanation import Clause, Explanation, Literal, cnf_formula
 from contrastive.files import load, save
 from contrastive.formula import (
     FALSE,
@@ -21,8 +22,9 @@ from contrastive.formula import (
 from contrastive.hooks import Reader, hookimpl
 from contrastive.problem import Kind, Problem, Vocabulary
 from contrastive.racing import Race, race
-from contrastive.result import Result, Status
-from contrastive.running import DEFAULT_TIME_LIMIT
+from contrastive.registry import installed
+from contrastive.result import FORMAT, Result, Status
+from contrastive.running import DEFAULT_TIME_LIMIT, deadline_after
 from contrastive.solving import Interrupted, Optima, solve, solve_all
 from contrastive.syntax import parse
 from contrastive.task import Side, Task
@@ -31,6 +33,7 @@ from contrastive.verifier import Role, Violation, verify
 __all__ = [
     "DEFAULT_TIME_LIMIT",
     "FALSE",
+    "FORMAT",
     "TRUE",
     "Assignment",
     "Backend",
@@ -67,12 +70,16 @@ __all__ = [
     "all_of",
     "any_of",
     "atom",
+    "cnf_formula",
+    "deadline_after",
     "exactly",
     "hookimpl",
     "implies",
+    "installed",
     "load",
     "parse",
     "race",
+    "satisfy",
     "save",
     "solve",
     "solve_all",

@@ -21,6 +21,11 @@ def oracle_for(problem: Problem) -> Oracle:
     return TermOracle(problem.background) if problem.is_opaque else SatOracle(problem)
 
 
+def satisfy(problem: Problem, formula: Formula) -> frozenset[str] | None:
+    """The true atoms of a model of `formula` and the problem's background, if there is one."""
+    return oracle_for(problem).model(formula)
+
+
 class SatOracle:
     def __init__(self, problem: Problem) -> None:
         self._circuit = Circuit(problem.atoms)

@@ -1,7 +1,6 @@
 """The errors that users meet. Each carries a message that is ready to print."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class ContrastiveError(Exception):
@@ -18,6 +17,8 @@ class BackendError(ContrastiveError):
 
 def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among `known`, which suggests the near one."""
+    from difflib import get_close_matches
+
     choices = {str(choice).casefold(): str(choice) for choice in known}
     near = get_close_matches(str(name).casefold(), choices, n=1)
     if near:

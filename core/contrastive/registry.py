@@ -93,12 +93,11 @@ class Registry:
 def installed() -> Registry:
     """The plugins of this environment. Our own come first, so no other can take their names."""
     registry = Registry()
-    owned = [
-        (entry.dist.name if entry.dist else "", entry) for entry in entry_points(group=hooks.GROUP)
-    ]
-    for _, entry in sorted(
-        owned, key=lambda each: (each[0] != DISTRIBUTION, each[0], each[1].name)
-    ):
+    entries = sorted(entry_points(group=hooks.GROUP), key=lambda entry: entry.name)
+    strangers = {
+        dist for dist in {each.dist for each in entries} if dist and dist.name != DISTRIBUTION
+    }
+    for entry in sorted(entries, key=lambda entry: entry.dist in strangers):
         with registry.guard(entry.name):
             registry.add(entry.name, entry.load())
     return registry

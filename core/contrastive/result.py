@@ -47,6 +47,11 @@ class Result:
     def proved(self) -> bool:
         return self.status in (Status.OPTIMAL, Status.UNSOLVABLE)
 
+    def _repr_html_(self) -> str:
+        from contrastive import report
+
+        return report.for_notebook(report.card(self))
+
     def to_dict(self) -> dict[str, Any]:
         optional: dict[str, object] = {
             "cause": self.cause,

@@ -51,6 +51,12 @@ class Answer:
             fields |= {"changed_features": self.changed_features, "widest": self.widest}
         return {**fields, "labels": self.labels()}
 
+    def _repr_html_(self) -> str:
+        from contrastive import report
+        from contrastive_trees.picture import card
+
+        return report.for_notebook(card(self))
+
     def labels(self) -> dict[str, str]:
         """Words for the literals of θ, θ′ and χ."""
         explanation = self.result.explanation

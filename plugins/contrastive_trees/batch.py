@@ -13,8 +13,7 @@ import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
-from contrastive import ContrastiveError, InputError
-from contrastive.result import FORMAT
+from contrastive import FORMAT, ContrastiveError, InputError
 from contrastive_trees.models.family import Array
 
 if TYPE_CHECKING:

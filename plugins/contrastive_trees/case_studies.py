@@ -9,8 +9,7 @@ from sklearn import datasets
 
 from contrastive import ContrastiveError, InputError
 from contrastive.cli.common import PATH
-from contrastive.console import console
-from contrastive.console.tables import table
+from contrastive.console import console, table
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.tables import read_table
 from contrastive_trees.training import train

@@ -15,11 +15,11 @@ from contrastive import (
     Kind,
     Problem,
     Result,
+    deadline_after,
+    installed,
     solve,
     unknown,
 )
-from contrastive.registry import installed
-from contrastive.running import deadline_after
 from contrastive_trees import batch
 from contrastive_trees.answer import Answer, answer_to
 from contrastive_trees.boxes import BoxesBackend

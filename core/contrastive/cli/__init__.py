@@ -1,6 +1,7 @@
 """The `contrastive` command."""
 
 import codecs
+import gc
 import io
 import os
 import signal
@@ -49,6 +50,7 @@ def main() -> NoReturn:
             sys.exit(128 + signal.SIGPIPE)
         warn(f"error: {error}")
         code = Exit.BAD_INPUT
+    gc.freeze()  # Collecting everything on the way out would take longer than a small search.
     sys.exit(code)
 
 

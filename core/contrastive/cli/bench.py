@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from contrastive.cli import common
 from contrastive.cli.common import Exit
-from contrastive.console import console, progress_bar
+from contrastive.console import console, progress_bar, table
 from contrastive.errors import InputError
 from contrastive.registry import installed
 from contrastive.result import FORMAT
@@ -29,7 +29,6 @@ def bench(
 ) -> int:
     """Time the backends on problem files, or on a suite (NAME.suite.toml)."""
     from contrastive.benchmark import Bench, Suite, totals
-    from contrastive.console.tables import table
     from contrastive.plot import check_plot, write_plot
 
     if plot:

@@ -64,6 +64,7 @@ def output_option(*names: str, help: str, metavar: str = "FILE") -> Callable[[An
     return click.option(*names, type=PATH, metavar=metavar, callback=check, help=help)
 
 
+report_option = output_option("--report", metavar="FILE.html", help="Write a page to hand on.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 backend_option = click.option(
     "--backend", "-b", default="auto", metavar="NAME", help="See `contrastive backends`."
@@ -153,3 +154,11 @@ def show(result: Result, as_json: bool) -> None:
         from contrastive.console import print_result
 
         print_result(result)
+
+
+def is_worth_keeping(result: Result, report: Path) -> bool:
+    """A run that found nothing does not replace an earlier report."""
+    if result.status is Status.UNKNOWN and report.exists():
+        warn(f"There is no answer, so {report} is left as it was.")
+        return False
+    return True

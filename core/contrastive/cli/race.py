@@ -7,6 +7,7 @@ import click
 from contrastive import racing
 from contrastive.cli import common
 from contrastive.cli.common import Exit
+from contrastive.console.tables import race_table
 from contrastive.console.terminal import console, live
 from contrastive.problem import Problem
 from contrastive.solving import Interrupted
@@ -28,8 +29,6 @@ def race(
     wait: bool,
 ) -> int:
     """Run the backends side by side. The first proof wins."""
-    from contrastive.console.tables import race_table
-
     state, started, interrupted = racing.Race([]), time.monotonic(), False
 
     def follow(latest: racing.Race) -> None:

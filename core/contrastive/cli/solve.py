@@ -1,6 +1,7 @@
 """`contrastive solve`."""
 
 from contextlib import ExitStack
+from pathlib import Path
 
 import click
 
@@ -8,8 +9,10 @@ from contrastive.cli import common
 from contrastive.cli.common import Exit
 from contrastive.console import live_progress
 from contrastive.problem import Problem
-from contrastive.result import Status
+from contrastive.prose import account
+from contrastive.result import Result
 from contrastive.solving import Interrupted, solve_all
+from contrastive.textfiles import write_file
 
 
 @click.command()
@@ -18,6 +21,7 @@ from contrastive.solving import Interrupted, solve_all
 @common.options_option
 @common.time_limit_option
 @common.json_option
+@common.report_option
 @click.option("-n", "limit", type=click.IntRange(1), metavar="N", help="List N distinct optima.")
 @click.option("--all", "every", is_flag=True, help="List all distinct optima.")
 def solve(
@@ -28,6 +32,7 @@ def solve(
     as_json: bool,
     limit: int | None,
     every: bool,
+    report: Path | None,
 ) -> int:
     """Find the smallest explanation for a problem file.
 
@@ -36,7 +41,14 @@ def solve(
     if every and limit:
         raise click.UsageError("give -n or --all, not both")
     limit = None if every else limit or 1
-    shown = 0
+    shown: list[Result] = []
+
+    def show(result: Result) -> None:
+        if shown and not as_json:
+            print()
+        common.show(result, as_json)
+        shown.append(result)
+
     try:
         with ExitStack() as searching:
             progress = searching.enter_context(live_progress())
@@ -45,15 +57,17 @@ def solve(
             )
             for result in optima:
                 searching.close()
-                if shown and not as_json:
-                    print()
-                common.show(result, as_json)
-                shown += 1
+                show(result)
+        code = Exit.of(shown[0])
     except Interrupted as interrupt:
+        code = Exit.INTERRUPTED
         if not shown:
-            common.show(interrupt.result, as_json)
-        return Exit.INTERRUPTED
-    if result.status is Status.OPTIMAL and not optima.complete:
-        common.warn(f"The time ran out: there may be more optima than these {shown}.")
-        return Exit.TIME_RAN_OUT
-    return Exit.of(result)
+            show(interrupt.result)
+    if code is Exit.OK and not optima.complete:
+        common.warn(f"The time ran out: there may be more optima than these {len(shown)}.")
+        code = Exit.TIME_RAN_OUT
+    if report and common.is_worth_keeping(shown[0], report):
+        from contrastive.report import card, page
+
+        write_file(report, page(account(shown[0]).question, list(map(card, shown))))
+    return code

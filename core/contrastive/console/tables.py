@@ -1,16 +1,22 @@
 """Tables, the live one of a race among them."""
 
-from collections.abc import Iterable, Sequence
+from __future__ import annotations
 
-from rich import box
-from rich.table import Table
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from contrastive.console.terminal import plain
 from contrastive.running import Run, State
 
+if TYPE_CHECKING:
+    from rich.table import Table
+
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], words: int = 1) -> Table:
     """The first `words` columns are aligned left, and the rest, as numbers, right."""
+    from rich import box
+    from rich.table import Table
+
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, heading in enumerate(headings):
         made.add_column(

@@ -59,6 +59,7 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @common.time_limit_option
 @click.option("--jobs", type=int, metavar="N", help="Processes for --rows; -1 for one a core.")
 @common.json_option
+@common.report_option
 @common.output_option(
     "--output", "-o", help="For --rows: write JSON Lines, or CSV if it ends in .csv."
 )

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from contrastive import InputError, save
-from contrastive.cli.common import Exit, print_json, warn
+from contrastive import InputError, report, save
+from contrastive.cli.common import Exit, is_worth_keeping, print_json, warn
 from contrastive.console import live_progress, print_result
-from contrastive_trees import narration
+from contrastive.textfiles import write_file
+from contrastive_trees import narration, picture
 from contrastive_trees.cli.inputs import Arguments, explainer_for, limits_from
 from contrastive_trees.cli.whole_table import explain_table
 from contrastive_trees.explainer import InterruptedAnswer
@@ -34,6 +35,9 @@ def run(arguments: Arguments) -> int:
         print_json(answer.to_dict() if row is None else {"row": row, **answer.to_dict()})
     else:
         print_result(answer.result, narration.account(answer, row))
+    if arguments["report"] and is_worth_keeping(answer.result, arguments["report"]):
+        title = narration.account(answer, row).question
+        write_file(arguments["report"], report.page(title, [picture.card(answer, row)]))
     return code
 
 
@@ -41,6 +45,8 @@ def _check_combination(arguments: Arguments) -> None:
     many = arguments["rows"] is not None
     if many and (arguments["row"] is not None or arguments["export"]):
         raise InputError("--rows does not go with --row or --export")
+    if arguments["export"] and arguments["report"]:
+        raise InputError("--export solves nothing, so it does not go with --report")
     if not many and (arguments["output"] or arguments["jobs"] is not None):
         raise InputError("--output and --jobs are for --rows")
     if not many and arguments["row"] is None and arguments["fact"] is None:

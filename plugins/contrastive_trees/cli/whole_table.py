@@ -9,15 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from contrastive import report
 from contrastive.cli.common import Exit, warn
-from contrastive.console import console, plain, progress_bar
-from contrastive.console.tables import table
-from contrastive.textfiles import file_errors, printable
+from contrastive.console import console, plain, progress_bar, table
+from contrastive.textfiles import file_errors, printable, write_file
 from contrastive_trees.batch import Record, Summary
 from contrastive_trees.cli.inputs import Arguments, row_numbers
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.phrases import value_text
 
+_REPORTED_ROWS = 200
 _CSV_KEYS = ("row", "status", "predicted", "foil", "size", "shared_size", "lower_bound", "seconds")
 _CSV_TEXTS = ("changed", "because", "instead", "shared", "cause")
 _EXITS = {"failed": Exit.FAILED, "error": Exit.BAD_INPUT}
@@ -28,6 +29,7 @@ def explain_table(explainer: Explainer, question: dict[str, Any], arguments: Arg
     rows = row_numbers(arguments["rows"], len(explainer.schema.data))
     records = explainer.explain_rows(rows, jobs=arguments["jobs"], **question)
     summary, path, code = Summary(), arguments["output"], None
+    lines: list[str] = []
     try:
         with _opened(path) as file, progress_bar("Explaining", len(rows)) as step:
             if path and path.suffix.lower() == ".csv":
@@ -39,6 +41,8 @@ def explain_table(explainer: Explainer, question: dict[str, Any], arguments: Arg
                 write(record)
                 file.flush()
                 summary.add(record)
+                if len(lines) < _REPORTED_ROWS:
+                    lines.append(_line(record))
                 step()
     except KeyboardInterrupt:
         code = Exit.INTERRUPTED
@@ -46,6 +50,17 @@ def explain_table(explainer: Explainer, question: dict[str, Any], arguments: Arg
     out.print(plain(summary.sentence(), "bold"))
     if summary.changes:
         out.print(table(("feature", "changes in", "of the answers"), summary.ranking()))
+    if arguments["report"] and not code:
+        title = "What would change the model's predictions?"
+        card = report.render(
+            "table.html",
+            "contrastive_trees",
+            title=title,
+            summary=summary,
+            ranking=summary.ranking(),
+            lines=lines,
+        )
+        write_file(arguments["report"], report.page(title, [card]))
     return code or next((_EXITS[status] for status in _EXITS if summary.statuses[status]), Exit.OK)
 
 

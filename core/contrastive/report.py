@@ -1,0 +1,53 @@
+"""Results as HTML: a self-contained page to hand on, or a card for a notebook."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from contrastive import prose
+from contrastive.result import Result
+from contrastive.textfiles import printable
+
+_LONGEST_SHOWN_FORMULA = 4000
+
+
+@cache
+def _environment(package: str) -> Environment:
+    return Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("contrastive")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+    )
+
+
+def render(template: str, package: str = "contrastive", **values: Any) -> Markup:
+    """A template of `package`, which may extend ours. All values are escaped."""
+    return Markup(_environment(package).get_template(template).render(**values))
+
+
+def card_values(result: Result, account: prose.Account) -> dict[str, Any]:
+    """What card.html needs."""
+    return {"result": result, "account": account, "proof": prose.proof(result)}
+
+
+def card(result: Result) -> Markup:
+    texts = {key: str(formula) for key, formula in result.problem.formulas.items()}
+    formulas = {
+        key: text if len(text) <= _LONGEST_SHOWN_FORMULA else f"({len(text):,} characters long)"
+        for key, text in texts.items()
+    }
+    return render("formulas.html", **card_values(result, prose.account(result)), formulas=formulas)
+
+
+def page(title: str, cards: Sequence[Markup]) -> str:
+    return str(render("page.html", title=title, cards=cards))
+
+
+def for_notebook(card: Markup) -> str:
+    return str(render("styled.html", cards=[card]))

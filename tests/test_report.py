@@ -1,0 +1,122 @@
+"""Reports in a real browser."""
+
+import csv
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+from sklearn.tree import DecisionTreeClassifier
+
+import contrastive
+from contrastive_trees import Explainer
+from support import BIRD, pigeonhole
+
+HOSTILE = [
+    "[red]x",
+    "<script>alert(1)</script>",
+    "=1+1",
+    'a"b',
+    "größe",
+    "<img src=x onerror=alert(1)>",
+]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def opened(browser, cli, tmp_path):
+    """Runs a command, and opens its report at the width of a phone."""
+
+    def open_report(*arguments):
+        path = tmp_path / "report.html"
+        assert cli(*arguments, "--report", path).code == 0
+        page, requests = browser.new_page(viewport={"width": 375, "height": 700}), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(path.as_uri())
+        assert requests == [path.as_uri()]
+        assert page.locator("script, img").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        return page
+
+    return open_report
+
+
+def test_formulas_stand_side_by_side_over_what_they_share(opened):
+    page = opened("solve", BIRD)
+    this, that, both = (
+        page.locator(f"section.{name}").bounding_box() for name in ("this", "that", "both")
+    )
+    assert this["y"] == that["y"] < both["y"]
+    assert page.inner_text("h1") == "What would have to change to get seagull, and not pelican?"
+    assert "has webbed feet" in page.inner_text("section.both")
+    assert "Size 7, of which 5 shared: proved optimal" in page.inner_text(".proof")
+
+
+def test_the_row_and_the_example_lie_in_their_ranges(opened):
+    page = opened("explain", "iris", "--row", 60, "--foil", "virginica")
+    bar = page.locator(".feature").first
+    for mark, colour, text in (
+        (".mark:not(.below)", "this", "row: 1"),
+        (".mark.below", "that", "example: 1.7"),
+    ):
+        place, stretch = (
+            bar.locator(mark).bounding_box(),
+            bar.locator(f".range.{colour}").bounding_box(),
+        )
+        assert stretch["x"] <= place["x"] <= stretch["x"] + stretch["width"]
+        assert bar.locator(mark).inner_text() == text
+    assert "petal length" in page.inner_text("details .feature")
+
+
+def test_hostile_atoms_stay_text(opened):
+    fact = contrastive.all_of(map(contrastive.atom, HOSTILE))
+    page = opened(
+        "solve",
+        "--kind",
+        "global",
+        "--fact",
+        fact,
+        "--fact-label",
+        HOSTILE[1],
+        "--label",
+        'a"b=<b>',
+    )
+    assert HOSTILE[1] in page.title()
+    assert all(name in page.inner_text("section.this") for name in {*HOSTILE, "<b>"} - {'a"b'})
+
+
+@pytest.mark.parametrize("rows", [["--row", 0], ["--rows", "all"]])
+@pytest.mark.parametrize("name", HOSTILE[:4])
+def test_hostile_columns_categories_and_classes_stay_text(opened, tmp_path, name, rows):
+    with (tmp_path / "t.csv").open("w") as file:
+        csv.writer(file).writerows([[name, "y"], *[[f"{name}1", f"{name}2"], ["b", "no"]] * 5])
+    text = opened("explain", tmp_path / "t.csv", *rows).inner_text("body")
+    assert f"{name} is {name}1" in text
+    assert f"{name}2" in text
+
+
+def test_notebooks_show_the_picture():
+    assert "has webbed feet" in contrastive.solve(contrastive.load(BIRD))._repr_html_()
+    answer = Explainer(DecisionTreeClassifier().fit([[0], [1]], [0, 1])).explain([0])
+    assert 'class="range that"' in answer._repr_html_()
+
+
+def test_a_failed_run_keeps_the_old_report(cli, write, tmp_path):
+    old = write("report.html", "old")
+    contrastive.save(pigeonhole(), tmp_path / "p.toml")
+    assert cli("solve", tmp_path / "p.toml", "--time-limit", 0.1, "--report", old).code == 3
+    assert cli("solve", "--kind", "global", "--fact", "a &", "--report", old).code == 2
+    assert old.read_text() == "old"
+    assert "it is a folder" in cli("solve", BIRD, "--report", tmp_path).err
