@@ -44,6 +44,12 @@ def test_ladder(path):
     assert_expected(solve(problem, "sat", options={"tables": 0}))
 
 
+@pytest.mark.parametrize(("kind", "sizes"), [("separator", (146, 0)), ("global", (747, 171))])
+def test_the_unpruned_digits_tree(kind, sizes):
+    result = solve(load(CONFIGS / f"open/digits-168-{kind}.toml"), "sat")
+    assert (result.status, result.size, result.shared_size) == ("optimal", *sizes)
+
+
 @needs_shared
 def test_public_circuits():
     for _, problem in load_all(SHARED / "cases/public"):
