@@ -127,3 +127,16 @@ def test_a_closed_pipe(form):
     done = subprocess.run([*COMMAND, "solve", BIRD, *form], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_dimacs_on_the_command_line(cli, write):
+    rules = write("r.cnf", "c 2 variables\np cnf 2 1\n1 -2 0\n")
+    found = cli("solve", "--kind", "separator", "--fact", f"@{rules}", "--json").json
+    assert found["theta"] == [["x1", "~x2"]]
+    assert "--fact @" in cli("solve", rules).err
+
+
+def test_the_problem_file_is_never_overwritten(cli, write):
+    path = write("p.toml", BIRD.read_text())
+    assert cli("solve", path, "--report", path).code == 2
+    assert path.read_text() == BIRD.read_text()

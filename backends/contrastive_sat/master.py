@@ -93,9 +93,11 @@ class Master:
     def attainable(self, variables: set[int]) -> set[int]:
         """Those of `variables` that are true in some solution. The cost must be fixed."""
         sat, inner = self._solver.oracle, self._solver.vmap.e2i
-        found: set[int] = set()
-        for variable in sorted(variables):
-            if variable not in found and sat.solve([inner[variable]]):
-                model = set(sat.get_model())
-                found |= {each for each in variables if inner[each] in model}
-        return found
+        unseen = set(variables)
+        while unseen:
+            self.add([-(switch := next(self.variables)), *unseen])
+            if not sat.solve([inner[switch]]):
+                break
+            model = set(sat.get_model())
+            unseen = {each for each in unseen if inner[each] not in model}
+        return variables - unseen

@@ -3,7 +3,7 @@
 from contrastive.backend import Backend, Event, Found, LowerBound, Optimal, Option, Unsolvable
 from contrastive.circuit import Circuit, Gate
 from contrastive.entailment import satisfy
-from contrastive.errors import BackendError, ContrastiveError, InputError, unknown
+from contrastive.errors import BackendError, ContrastiveError, InputError, suggestion, unknown
 from contrastive.explanation import Clause, Explanation, Literal, cnf_formula
 from contrastive.files import load, save
 from contrastive.formula import (
@@ -83,6 +83,7 @@ __all__ = [
     "save",
     "solve",
     "solve_all",
+    "suggestion",
     "unknown",
     "verify",
 ]

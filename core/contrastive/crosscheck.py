@@ -50,7 +50,8 @@ class Check:
             late = f"backend {run.name!r} timed out" if run.state is State.TIMED_OUT else None
             remarks += filter(None, (run.fault, run.warning, late))
         if self.verdict is Verdict.INCONCLUSIVE:
-            remarks.append("there were not two proved answers to compare")
+            takers = ", ".join(run.name for run in self.runs) or "no backend"
+            remarks.append(f"not compared: it needs two proved answers, and {takers} took it")
         return [*remarks, f"reproduced by {self.reproducer}"] if self.reproducer else remarks
 
     def to_dict(self) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from contrastive.textfiles import read_text
 
 _HEADER = re.compile(r"p\s+cnf\s+([0-9]{1,18})\s+([0-9]{1,18})", re.IGNORECASE)
 _NAMING = re.compile(r'c\s+([0-9]{1,18})\s+(?:"(.+)"|(\S+))', re.IGNORECASE)
+_TALLIES = ("variables", "vars", "clauses")
+"""The comment `c 20 variables` names nothing."""
 _LITERAL = re.compile(r"[-+]?[0-9]{1,18}")
 
 
@@ -27,7 +29,7 @@ def read_dimacs(path: Path) -> Formula:
     for number, line in enumerate(map(str.strip, read_text(path).split("\n")), start=1):
         if line.startswith("%"):  # SATLIB's files end with "%" and "0".
             break
-        if naming := _NAMING.fullmatch(line):
+        if (naming := _NAMING.fullmatch(line)) and (naming[3] or "").lower() not in _TALLIES:
             names[int(naming[1])] = naming[2] or unicodedata.normalize("NFC", naming[3])
         elif not line or line[0] in "cC":
             continue

@@ -16,16 +16,16 @@ class BackendError(ContrastiveError):
 
 
 def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
-    """The error for a name that is not among `known`, which suggests the near one."""
+    """The error for a name that is not among `known`."""
+    return InputError(f"unknown {what} {str(name)!r}; {suggestion(name, known)}")
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """The near one of the `known` names or, if none is near, the first few."""
     from difflib import get_close_matches
 
     choices = {str(choice).casefold(): str(choice) for choice in known}
-    near = get_close_matches(str(name).casefold(), choices, n=1)
-    if near:
-        hint = f"did you mean {choices[near[0]]!r}?"
-    elif choices:
-        listed = list(choices.values())
-        hint = "choose from " + ", ".join(listed[:20]) + (", ..." if len(listed) > 20 else "")
-    else:
-        hint = "there is none to choose from"
-    return InputError(f"unknown {what} {str(name)!r}; {hint}")
+    if near := get_close_matches(str(name).casefold(), choices, n=1):
+        return f"did you mean {choices[near[0]]!r}?"
+    listed = [*choices.values()][:20] + ["..."] * (len(choices) > 20)
+    return f"choose from {', '.join(listed)}" if listed else "there is none to choose from"

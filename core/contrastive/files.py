@@ -10,6 +10,7 @@ from typing import Any
 
 from contrastive.errors import InputError, unknown
 from contrastive.explanation import Explanation
+from contrastive.formula import Formula
 from contrastive.problem import FORMULA_KEYS, BadValueError, Problem, under_key
 from contrastive.registry import installed
 from contrastive.textfiles import read_text, write_file
@@ -20,6 +21,8 @@ SUITE_SUFFIX = ".suite.toml"
 def load(path: str | PathLike[str], **overrides: Any) -> Problem:
     """Read a problem file. Keyword arguments replace its keys."""
     path = Path(path)
+    if path.suffix.lower() in installed().readers:
+        raise InputError(f"{path} is a formula, not a problem file; use it as --fact @{path}")
     text = read_text(path)
     keys = _decode(tomllib.loads, "TOML", text, str(path))
     try:
@@ -70,7 +73,10 @@ def load_toml(path: Path) -> dict[str, Any]:
 
 
 def load_answer(path: Path) -> Explanation:
-    fields = _decode(json.loads, "JSON", read_text(path), str(path))
+    text = read_text(path)
+    if len(re.findall(r"^\{.*\}$", text, re.MULTILINE)) > 1:
+        raise InputError(f"{path} holds several answers; give one at a time")
+    fields = _decode(json.loads, "JSON", text, str(path))
     try:
         return Explanation.from_dict(fields)
     except InputError as error:
@@ -107,7 +113,10 @@ def _included(value: object, folder: Path) -> object:
         return value
     if set(value) != {"file"} or not isinstance(value["file"], str):
         raise InputError('a table here must have the form { file = "rules.cnf" }')
-    path = folder / value["file"]
+    return read_formula(folder / value["file"])
+
+
+def read_formula(path: Path) -> Formula:
     readers = installed().readers
     if path.suffix.lower() not in readers:
         raise unknown("formula file type", path.suffix, readers)

@@ -1,9 +1,10 @@
 """What commands share, those of plugins too: exit codes, options and output."""
 
 import json
+import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 from functools import wraps
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 import click
 
 from contrastive.errors import InputError
-from contrastive.files import load
+from contrastive.files import load, read_formula
 from contrastive.problem import Kind, Problem
 from contrastive.result import Result, Status
 from contrastive.running import DEFAULT_TIME_LIMIT
@@ -56,12 +57,26 @@ def assignments(
 def output_option(*names: str, help: str, metavar: str = "FILE") -> Callable[[Any], Any]:
     """An option for a file to write, which is checked before any work is done."""
 
-    def check(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
-        if path:
-            check_writable(path)
-        return path
+    def decorate(command: Callable[..., int]) -> Callable[..., int]:
+        @wraps(command)
+        def checked(*arguments: Any, **given: Any) -> int:
+            others = dict(click.get_current_context().params)
+            if path := others.pop(names[0].removeprefix("--")):
+                check_writable(path)
+                _refuse_if_among(path, others.values())
+            return command(*arguments, **given)
 
-    return click.option(*names, type=PATH, metavar=metavar, callback=check, help=help)
+        return click.option(*names, type=PATH, metavar=metavar, help=help)(checked)
+
+    return decorate
+
+
+def _refuse_if_among(output: Path, parameters: Iterable[object]) -> None:
+    for value in parameters:
+        for each in value if isinstance(value, tuple) else (value,):
+            is_file = isinstance(each, Path) or os.path.isfile(str(each).removeprefix("@"))
+            if is_file and Path(str(each).removeprefix("@")).resolve() == output.resolve():
+                raise InputError(f"cannot write {output}: the command uses that file already")
 
 
 report_option = output_option("--report", metavar="FILE.html", help="Write a page to hand on.")
@@ -134,7 +149,8 @@ def problem_argument(command: Callable[..., int]) -> Callable[..., int]:
         keys = {name: given.pop(name) for name in [*names, "labels"]}
         keys = {name: value for name, value in keys.items() if value not in (None, (), {})}
         for name in _FORMULA_HELP.keys() & keys:
-            keys[name] = keys[name][0] if len(keys[name]) == 1 else list(keys[name])
+            formulas = [read_formula(Path(x[1:])) if x.startswith("@") else x for x in keys[name]]
+            keys[name] = formulas[0] if len(formulas) == 1 else formulas
         if "vocabulary" in keys:
             listed = ",".join(keys["vocabulary"])
             keys["vocabulary"] = re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^,\s])+', listed)

@@ -96,7 +96,7 @@ def _summarise(checks: list[Check], as_json: bool) -> Exit:
     else:
         names = ", ".join(dict.fromkeys(run.name for check in checks for run in check.runs))
         tally = ", ".join(f"{number} {verdict}" for verdict, number in counts.items())
-        print(printable(f"{len(checks)} problems on {names}: {tally}; {late} time-outs."))
+        print(printable(f"Checked {len(checks)} on {names}: {tally}; time-outs: {late}."))
     if verdicts[Verdict.DISAGREED] or verdicts[Verdict.FAILED]:
         return Exit.FAILED
     if not verdicts[Verdict.AGREED]:

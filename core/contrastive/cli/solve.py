@@ -36,7 +36,8 @@ def solve(
 ) -> int:
     """Find the smallest explanation for a problem file.
 
-    Each key of the file is also an option, and an option replaces the file's key.
+    Each key of the file is also an option, and an option replaces the file's key. A FORMULA may be
+    a DIMACS file, as in --fact @rules.cnf.
     """
     if every and limit:
         raise click.UsageError("give -n or --all, not both")
