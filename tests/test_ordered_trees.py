@@ -33,5 +33,9 @@ def tree_problem(seed):
 @pytest.mark.parametrize("block", range(int(os.environ.get("SEEDS", 2))))
 def test_sat_agrees_with_bdd(block):
     for problem in map(tree_problem, range(25 * block, 25 * block + 25)):
-        results = solve(problem, "sat", options={"tables": 0}), solve(problem, "sat"), solve(problem, "bdd")
+        results = (
+            solve(problem, "sat", options={"tables": 0}),
+            solve(problem, "sat"),
+            solve(problem, "bdd"),
+        )
         assert len({(result.status, result.size, result.shared_size) for result in results}) == 1

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import pickle
+import time
+import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
+from joblib.parallel import LokyBackend, get_active_backend
 
-from contrastive import FORMAT, ContrastiveError, InputError
+from contrastive import FORMAT, InputError
 from contrastive_trees.models.family import Array
 
 if TYPE_CHECKING:
@@ -35,6 +39,8 @@ def explain_rows(
         if explainer.schema.data is None:
             raise InputError("there is no data; give the rows to explain")
         rows = range(len(explainer.schema.data))
+    if not isinstance(rows, Iterable):
+        raise InputError(f"expected rows, such as range(3) or a DataFrame, not {rows!r}")
     if isinstance(rows, pd.DataFrame):
         columns = list(rows.columns)
         rows = (dict(zip(columns, row, strict=True)) for row in rows.itertuples(index=False))
@@ -44,8 +50,30 @@ def explain_rows(
     # As an array, joblib shares it between processes, and Dask sends it to each worker once.
     packed, key = np.frombuffer(pickle.dumps(explainer), dtype=np.uint8), uuid4().hex
     tasks = (delayed(_in_worker)(key, packed, number, row, question) for number, row in numbered)
-    records: Iterator[Record] = Parallel(n_jobs=jobs, return_as="generator")(tasks)
-    return records
+    is_local = isinstance(get_active_backend()[0], LokyBackend)
+    setup = {"initializer": _end_with_parent, "initargs": (os.getpid(),)} if is_local else {}
+    return _quietly(Parallel(n_jobs=jobs, return_as="generator", **setup)(tasks))
+
+
+def _quietly(records: Generator[Record, None, None]) -> Iterator[Record]:
+    """joblib warns of cancelled tasks when its reader stops early, which is no fault."""
+    try:
+        for record in records:  # noqa: UP028 (`yield from` would close it outside the filter)
+            yield record
+    finally:
+        with warnings.catch_warnings(action="ignore"):
+            records.close()
+
+
+def _end_with_parent(parent: int) -> None:
+    """joblib's workers would idle on for minutes after their parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _in_worker(
@@ -60,10 +88,11 @@ def _in_worker(
 def _record(explainer: Explainer, number: int, row: Any, question: Mapping[str, Any]) -> Record:
     try:
         return {"row": number, **explainer.explain(row, **question).to_dict()}
-    except ContrastiveError as error:
-        status = "error" if isinstance(error, InputError) else "failed"
-        status = "skipped" if isinstance(error, SameClassError) else status
-        return {"row": number, "format": FORMAT, "status": status, "cause": str(error)}
+    except InputError as error:
+        status, cause = "skipped" if isinstance(error, SameClassError) else "error", str(error)
+    except Exception as error:  # Whatever it is, the other rows go on.
+        status, cause = "failed", f"{type(error).__name__}: {error}"
+    return {"row": number, "format": FORMAT, "status": status, "cause": cause}
 
 
 class Summary:

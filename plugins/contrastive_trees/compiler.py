@@ -96,6 +96,10 @@ def _axes(
     axes = {}
     for index in sorted({*(prober.feature_of[column] for column in thresholds), *extra}):
         feature = _accepted(prober, index)
+        if (
+            index not in found and feature.categories is None
+        ):  # Untested, so it has no cell for one.
+            feature = replace(feature, marker=None)
         cuts = np.append(found.get(index, []), extra.get(index, ()))
         cuts = np.unique(np.floor(cuts) if feature.is_integer else cuts) + 0.0
         axes[index] = Axis(feature, tuple(cuts.tolist()))

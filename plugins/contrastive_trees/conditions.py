@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from contrastive import Explanation, Kind, Problem, cnf_formula, satisfy
+from contrastive import TRUE, Explanation, Kind, Problem, cnf_formula, satisfy
 from contrastive_trees.features import Feature
 from contrastive_trees.languages import Language
 from contrastive_trees.phrases import Phrase, describe, nearest_value
@@ -47,8 +47,8 @@ def boxes_of(problem: Problem, explanation: Explanation, language: Language) -> 
     boxes = []
     for side, case in enumerate((problem.instance, problem.other or problem.allowed)):
         clauses = explanation.side(side)
-        if case and any(len(clause) > 1 for clause in clauses):
-            true = satisfy(problem, cnf_formula(clauses) & case) or frozenset()
+        if any(len(clause) > 1 for clause in clauses):
+            true = satisfy(problem, cnf_formula(clauses) & (case or TRUE)) or frozenset()
             clauses = tuple(tuple(x for x in c if (x.atom in true) == x.positive) for c in clauses)
         boxes.append(language.box_of(clause[0] for clause in clauses))
     return boxes

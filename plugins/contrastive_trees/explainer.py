@@ -40,9 +40,9 @@ _SEARCH_SHARE = 0.85
 
 
 class Explainer:
-    def __init__(self, model: Any, data: Any = None) -> None:
+    def __init__(self, model: Any, data: Any = None, *, dummies: bool = True) -> None:
         """`data` tells which values exist: integers, categories, dummies and missing values."""
-        self.schema = Schema(Model(model), data)
+        self.schema = Schema(Model(model), data, dummies)
         self._compilations: dict[tuple[tuple[Feature, ...], ExtraCuts], Compiled] = {}
         self._plain = self._compiled(self.schema.features, ())
 
@@ -70,12 +70,13 @@ class Explainer:
         )
         problem = question.problem(opaque=question.counts_features and forms != {"plain"})
         left = max((deadline - time.monotonic()) * _SEARCH_SHARE, 1e-3)
+        result = Result(problem, str(backend))
         try:
             result = solve(problem, backend, left, options=options, on_progress=on_progress)
-        except Interrupted as interrupt:
-            best = answer_to(question, interrupt.result, time.monotonic())
-            raise InterruptedAnswer(best) from None
-        answer = answer_to(question, result, deadline)
+            answer = answer_to(question, result, deadline)
+        except KeyboardInterrupt as interrupt:
+            result = interrupt.result if isinstance(interrupt, Interrupted) else result
+            raise InterruptedAnswer(answer_to(question, result, time.monotonic())) from None
         return replace(answer, result=replace(answer.result, seconds=time.monotonic() - started))
 
     def explain_rows(

@@ -4,7 +4,6 @@ import math
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,8 @@ class Feature:
     span: tuple[float, float] = (-math.inf, math.inf)
     """The least and the greatest value in the data."""
     median: float = 0.0
+    marker: Any = None
+    """An ordinary value that the model takes for a missing one, such as -999 or "?"."""
 
     @property
     def is_dummies(self) -> bool:
@@ -47,7 +48,7 @@ class Feature:
         value = row[self.columns[0]]
         if value is None or self.categories is not None:
             return value
-        if not isinstance(value, (float, Real)) or not abs(float(value)) < LARGEST:
+        if not isinstance(value, float | int) or not -LARGEST < value < LARGEST:
             raise InputError(f"column {self.name!r} needs a finite number, not {value!r}")
         return float(value)
 

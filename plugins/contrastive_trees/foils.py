@@ -20,7 +20,7 @@ def runner_up(reach: Reach, row: Point, predicted: int, allowed: Box) -> int:
     tied: list[int] = np.flatnonzero(scores >= scores.max() - 1e-12).tolist()
     best, fewest = tied[0], inf
     with suppress(TimeoutError):
-        for foil in tied if len(tied) > 1 and all(allowed) else ():
+        for foil in tied if len(tied) > 1 else ():
             search = Fewest(reach, row, allowed, foil)
             for step in search.search():
                 changes = step if isinstance(step, int) else len(search.climber.changed(step))

@@ -10,6 +10,7 @@ from contrastive_trees.features import Feature
 from contrastive_trees.space import Axis, Box, Cells, Point, span
 
 Range = tuple[float | None, float | None]
+_FAR = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Rules:
     """Limits that are checked against the features, and keyed by their first columns."""
 
     def __init__(self, limits: Limits, features: Sequence[Feature], columns: Sequence[Any]) -> None:
+        if not isinstance(limits, Limits):
+            raise InputError(f"expected limits such as Limits(frozen=['age']), not {limits!r}")
         self._features = features
         self._named = {str(columns[c]): feature for feature in features for c in feature.columns}
         self._named |= {
@@ -40,7 +43,7 @@ class Rules:
         self.rising = {self._numeric(name) for name in _listed(limits.rise_only)}
         self.falling = {self._numeric(name) for name in _listed(limits.fall_only)}
         self.ranges = {
-            self._numeric(name): _range(name, *ends) for name, ends in limits.ranges.items()
+            self._numeric(name): _range(name, ends) for name, ends in limits.ranges.items()
         }
         self.categories = dict(self._permitted(*each) for each in limits.categories.items())
 
@@ -57,20 +60,20 @@ class Rules:
         column = axis.feature.columns[0]
         if column in self.categories:
             listed = self.categories[column]
-            return axis.missing + sum(1 << n for n, c in enumerate(axis.loose) if c in listed)
+            return axis.missing | sum(1 << n for n, c in enumerate(axis.loose) if c in listed)
         if column in self.ranges:
             ends = self.ranges[column]
             below, top = (
                 math.floor(x) if axis.feature.is_integer and math.isfinite(x) else x for x in ends
             )
             first = axis.cell_of(below) + 1 if math.isfinite(below) else 0
-            return axis.missing + span(first, axis.cell_of(top))
+            return axis.missing | span(first, axis.cell_of(top))
         return axis.everything
 
     def allowed(self, axes: Sequence[Axis], row: Point) -> Box:
         box = []
         for axis, cell in zip(axes, row, strict=True):
-            column, is_missing = axis.feature.columns[0], axis.missing >> cell == 1
+            column, is_missing = axis.feature.columns[0], axis.missing >> cell & 1
             cells = self.permitted(axis) & ~(0 if is_missing else axis.missing)
             if column in self.frozen or (is_missing and column in self.rising | self.falling):
                 cells &= 1 << cell
@@ -113,9 +116,14 @@ def _listed(names: Iterable[Any]) -> Iterable[Any]:
     return [names] if isinstance(names, str) else names
 
 
-def _range(name: str, low: float | None, high: float | None) -> tuple[float, float]:
+def _range(name: str, ends: Range) -> tuple[float, float]:
     """As cuts: the greatest value below the range, and the greatest within it."""
-    low, high = -math.inf if low is None else float(low), math.inf if high is None else float(high)
+    try:
+        low, high = (
+            far if end is None else float(end) for end, far in zip(ends, _FAR, strict=True)
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"the range of {name!r} must be (low, high), not {ends!r}") from None
     if not low <= high:
         raise InputError(f"the range of {name!r} is empty: {low:g} is not at most {high:g}")
     return math.nextafter(low, -math.inf), high

@@ -81,6 +81,12 @@ def _remarks(answer: Answer) -> list[str]:
         f"The example changes {count} feature{'s' * (count != 1)}"
         f"{', the fewest possible' * is_fewest}, and the model's own predict confirms it."
     ]
+    stated = {each.feature.name for each in answer.conditions or () if each.part == "theta_prime"}
+    for axis in answer.question.compiled.ensemble.axes if answer.question else ():
+        if (name := axis.feature.name) in answer.changed_features and name not in stated:
+            rows = (list((row or {}).values()) for row in (answer.row, answer.example))
+            old, new = (value_text(axis.feature.read(row)) for row in rows)
+            said.append(f"To keep within the limits, it moves {name} from {old} to {new}.")
     narrow = "Time ran out while widening: the conditions hold, but could be wider."
     return said if answer.widest else [*said, narrow]
 

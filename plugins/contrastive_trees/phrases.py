@@ -82,8 +82,9 @@ def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:
     runs = list(axis.runs(cells))
     if runs[0][0] >= axis.ordered:
         return axis.sample(runs[0][0])
-    digits = _digits(axis, [] if value is None else [value])
-    goal = round(axis.feature.median, digits) if value is None else value
+    is_missing = axis.missing >> axis.cell_of(value) & 1
+    digits = _digits(axis, [] if is_missing else [value])
+    goal = round(axis.feature.median, digits) if is_missing else value
     options = [_nearest(*axis.limits(*run), goal, digits) for run in runs if run[0] < axis.ordered]
     return min(options, key=lambda option: abs(option - goal))
 

@@ -1,6 +1,7 @@
 """The user's columns matched to the model's, and rows in the form that the model takes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from contrastive import InputError, unknown
+from contrastive import InputError, suggestion
 from contrastive_trees.dummies import dummy_groups
 from contrastive_trees.features import Feature, decimals_of, plain_name
 from contrastive_trees.models import Model, columns_of
@@ -18,7 +19,7 @@ Row = list[Any]
 
 
 class Schema:
-    def __init__(self, model: Model, data: Any = None) -> None:
+    def __init__(self, model: Model, data: Any = None, dummies: bool = True) -> None:
         self.model = model
         self.names: list[Any] = model.column_names or [f"x{n}" for n in range(model.column_count)]
         self.data: Any = None if data is None else self._aligned(data, adopt_names=True)
@@ -27,9 +28,12 @@ class Schema:
         self._blanks: list[Any] = [np.nan] * len(self.names)
         numeric = [column for column in range(len(self.names)) if column not in model.categories]
         has_rows = self.data is not None and len(self.data) > 0
-        groups = list(dummy_groups(self.data, numeric)) if has_rows else []
+        groups = list(dummy_groups(self.data, numeric)) if dummies and has_rows else []
         grouped = {column for group in groups for column in group.columns}
-        features = [self._feature(column) for column in range(len(self.names))]
+        features = [
+            replace(self._feature(column), marker=model.markers.get(column))
+            for column in range(len(self.names))
+        ]
         features = [*groups, *(each for each in features if each.columns[0] not in grouped)]
         self.features = tuple(sorted(features, key=lambda feature: feature.columns))
 
@@ -94,6 +98,9 @@ class Schema:
                 raise InputError("the data must be a DataFrame or an array of rows")
             self._check_count(table.shape[1])
             return pd.DataFrame(table, columns=self.names).infer_objects()
+        if adopt_names and self.model.column_names is None:
+            self._check_count(len(data.columns))
+            self.names = list(data.columns)
         aligned = data.iloc[:, self._places(list(data.columns))]
         if adopt_names:
             self.names = list(aligned.columns)
@@ -107,12 +114,16 @@ class Schema:
             alike = {n: loosely[plain_name(n)] for n in self.names if plain_name(n) in loosely}
             places = alike | places
         absent = [name for name in self.names if name not in places]
-        if absent and self.model.column_names is None:
+        is_named = self.model.column_names is not None or len(absent) < len(self.names)
+        if absent and not is_named:
             self._check_count(len(given))
             return list(range(len(given)))
         if absent:
             more = f" (and {len(absent) - 1} more)" if len(absent) > 1 else ""
-            near = str(unknown("column", absent[0], given)).partition("; ")[2]
+            spare = [name for name in given if name not in self.names]
+            near = suggestion(absent[0], spare) if spare else "add it"
+            if any(str(absent[0]).startswith(f"{name}_") for name in given):
+                near = "it was trained on dummy columns, so give it the table that has those"
             raise InputError(
                 f"the model needs the column {absent[0]!r}{more}, which is absent; {near}"
             )
@@ -164,7 +175,7 @@ class Schema:
             categories = dict.fromkeys([*seen, *(known or ())])
             return Feature(name, (column,), _in_order(categories), may_be_missing=missing)
         numbers = present.to_numpy(dtype=float)
-        numbers = numbers[np.isfinite(numbers)]
+        numbers = numbers[np.isfinite(numbers) & (numbers != self.model.markers.get(column))]
         if not len(numbers):
             return Feature(name, (column,), may_be_missing=missing)
         span = float(numbers.min()), float(numbers.max())

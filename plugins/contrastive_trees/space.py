@@ -43,7 +43,11 @@ class Axis:
 
     @cached_property
     def missing(self) -> Cells:
-        return self.feature.may_be_missing << self.size - 1
+        """The cell of None, and that of the feature's marker for it."""
+        marker = self.feature.marker
+        is_marked = marker is not None and (self.cuts or marker in self.loose)
+        marked = 1 << self.cell_of(marker) if is_marked else 0
+        return marked | self.feature.may_be_missing << self.size - 1
 
     @cached_property
     def cut_decimals(self) -> int:

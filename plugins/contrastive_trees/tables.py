@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -19,6 +20,7 @@ from contrastive_trees.features import plain_name, tidy
 
 MAX_TABLE_BYTES = 2**30
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
+_log = logging.getLogger("contrastive")
 _DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
@@ -85,12 +87,18 @@ def _records(path: Path) -> tuple[list[int], list[list[str]], str]:
     head = [line for line in text[: 2**20].split("\n", 30)[:30] if line.strip()]
     delimiter = declared[1] if declared else max(_DELIMITERS, key=lambda sign: _fit(head, sign))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    lines, records = [], []
+    lines, empty = [], 0
+    records: list[list[str]] = []
     try:
         for record in reader:
             if any(cells := list(map(tidy, record))):
+                if empty and records:
+                    _log.warning("warning: %s:%d: this empty row is not counted", path, empty)
+                empty = 0
                 lines.append(reader.line_num)
                 records.append(cells)
+            elif len(cells) > 1:  # pandas would count this one, so later rows' numbers differ.
+                empty = reader.line_num
     except csv.Error as error:
         raise InputError(f"{path}:{reader.line_num}: broken CSV: {error}") from None
     if len(records) < 2:

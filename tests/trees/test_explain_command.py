@@ -1,12 +1,14 @@
 import csv
 import json
 import pickle
+import subprocess
 
+import psutil
 import pytest
 import skops.io
 
 from contrastive_trees import batch
-from support import SHARED, needs_shared
+from support import COMMAND, SHARED, eventually, is_gone, needs_shared
 from zoo import ZOO, predict, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -149,3 +151,32 @@ def test_public_tables(cli, arguments):
         "explain", SHARED / "data/tables" / arguments[0], *arguments[1:], "--rows", "0:8", "--json"
     )
     assert [line["status"] for line in outcome.lines] == ["optimal"] * 8
+
+
+def test_a_change_that_the_limits_force_is_named(cli):
+    out = cli(*FLOWER, "--range", "sepal width (cm)=3:").out
+    assert "it moves sepal width (cm) from 2 to 3." in out
+
+
+def test_limits_on_names_with_signs(cli, write):
+    path = write("t.csv", "=1+1,y\n" + '"a,b",yes\n<=c,no\nd,no\n' * 5)
+    for row, listed, value in ((0, "<=c", "<=c"), (1, '"a,b"', "a,b")):
+        found = cli("explain", path, "--row", row, "--categories", f"=1+1={listed}", "--json").json
+        assert found["example"] == {"=1+1": value}
+
+
+def test_the_table_is_never_overwritten(cli, write):
+    path = write("t.csv", text := "x,y\n" + "1,a\n2,b\n" * 5)
+    assert cli("explain", path, "--rows", "all", "-o", path).code == 2
+    assert path.read_text() == text
+
+
+def test_no_job_outlives_a_killed_command():
+    arguments = ["explain", "digits", "--depth", "12", "--rows", "all", "--jobs", "2"]
+    parent = psutil.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    assert parent.stdout.readline()
+    children = parent.children(recursive=True)
+    parent.kill()
+    parent.wait()
+    assert children
+    assert eventually(lambda: all(map(is_gone, children)))

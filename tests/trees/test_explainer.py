@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from sklearn import datasets
 from sklearn.decomposition import PCA
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -72,6 +74,7 @@ def test_limits(iris, count):
     assert change(ranges={"sepal width (cm)": (3, 4)}) == {"sepal width (cm)": 3, WIDTH: 1.7}
     assert change(ranges={WIDTH: (None, 1.6)}) is None
     assert change(frozen=[WIDTH]) is None
+    assert change(rise_only=["sepal width (cm)"], ranges={"sepal width (cm)": (0, 1)}) is None
     assert change(fall_only=[WIDTH]) is None
     assert change(frozen=[WIDTH], ranges={WIDTH: (2, 3)}) is None
 
@@ -257,3 +260,59 @@ def test_a_worker_can_ask_a_threaded_model_about_ties(make):
     explainer.question(60).compiled.ensemble.tolerance = 100.0  # Every margin is now a near tie.
     answer = explainer.explain(60, kind="counterfactual", time_limit=20)
     assert (answer.status, answer.size) == ("optimal", expected)
+
+
+def feature_names(data, **options):
+    model = DecisionTreeClassifier().fit(data, np.arange(len(data)) % 2)
+    return [feature.name for feature in Explainer(model, data, **options).schema.features]
+
+
+def test_which_columns_are_dummies():
+    random = np.random.default_rng(0)
+    names = ["job", "job_type", "other_parties", "other_plans"]
+    data = pd.DataFrame({name: random.choice(["a", "b_1", "b_2", "c"], 80) for name in names})
+    assert feature_names(pd.get_dummies(data)) == names
+    assert feature_names(pd.get_dummies(data, drop_first=True, dtype=int)) == names
+    assert len(feature_names(pd.get_dummies(data), dummies=False)) == 16
+    flags = pd.DataFrame({"has_car": [1, 0, 0] * 9, "has_guarantor": [0, 1, 0] * 9})
+    assert feature_names(flags) == ["has_car", "has_guarantor"]
+    assert len(feature_names(datasets.load_digits(as_frame=True).data)) == 64
+
+
+def test_no_marker_makes_a_known_value_missing():
+    target = [0, 0, 1] * 9
+    words = pd.DataFrame({"home": ["own", "rent", "?"] * 9})
+    imputed = make_pipeline(
+        SimpleImputer(missing_values="?", strategy="constant"),
+        OneHotEncoder(),
+        DecisionTreeClassifier(),
+    )
+    for model, data in [
+        (xgb(0, missing=-999), pd.DataFrame({"age": [20, 30, -999] * 9})),
+        (imputed, words),
+        (DecisionTreeClassifier(), pd.get_dummies(words.replace("?", np.nan), dummy_na=True)),
+    ]:
+        explainer = Explainer(model.fit(data, target), data)
+        example = explainer.explain(0, kind="difference").example
+        assert example is None or example.get("age", -999) > 30  # XGBoost's last threshold.
+        assert explainer.explain(2, kind="difference").status == "optimal"
+
+
+def test_a_misspelt_name_is_not_read_by_position():
+    explainer = Explainer(DecisionTreeClassifier().fit(IRIS.to_numpy(), SPECIES), IRIS)
+    with pytest.raises(InputError, match="did you mean 'petal widht'"):
+        explainer.explain(IRIS.iloc[0].rename({WIDTH: "petal widht"}))
+
+
+def test_wide_clauses_give_true_examples():
+    model, data = ZOO["tree"](*table(1, 3), 1)
+    explainer = Explainer(model, data := data.dropna())
+    for row, kind in product(range(25), ["difference", "counterfactual"]):
+        answer = explainer.explain(row, kind=kind, count="tests", max_width=3)
+        assert model.predict(pd.DataFrame([answer.example])) == [answer.foil]
+
+
+def test_a_results_problem_has_no_deadline_left_in_it():
+    _, explainer, rows = forest("wine", 10, 4)
+    result = explainer.explain(rows[0], time_limit=30).result
+    assert result.problem.fact.reach.deadline == float("inf")

@@ -90,11 +90,13 @@ def test_difference_changes_as_few_features_as_exhaustive_search(case, limited):
         def permitted(axis, cell, own):
             if cell == own:
                 return True
+            if limited and axis.feature.name == "size" and axis.missing >> own & 1:
+                return False
             if limited and (
                 axis.feature.name == "count" or (axis.feature.name == "size" and cell < own)
             ):
                 return False
-            return axis.sample(cell) is not None
+            return not axis.missing >> cell & 1
 
         distances = [
             sum(np.not_equal(point, row))
@@ -124,7 +126,7 @@ def test_counterfactual_is_as_small_as_exhaustive_search(case):
                         yield set(term.items())
 
     known = [
-        [cell for cell in range(axis.size) if cell == own or axis.sample(cell) is not None]
+        [cell for cell in range(axis.size) if cell == own or not axis.missing >> cell & 1]
         for axis, own in zip(case.axes, row, strict=True)
     ]
     pairs = product(entailing([[cell] for cell in row], case.classes[row]), entailing(known, foil))
@@ -178,7 +180,7 @@ def test_conditions_cannot_be_wider(case, kind):
             beside = {cell + step for cell in own if cell < axis.ordered for step in (-1, 1)}
             beside = beside & set(range(axis.ordered)) | set(range(axis.ordered, axis.size))
             for cell in beside - own:
-                is_blanking = axis.sample(cell) is None and condition.part == "theta_prime"
+                is_blanking = axis.missing >> cell & 1 and condition.part == "theta_prime"
                 assert is_blanking or not all(holds(side, index, cell) for side in sides)
 
 

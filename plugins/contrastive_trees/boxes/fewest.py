@@ -73,6 +73,8 @@ class Fewest:
 
     def search(self) -> Iterator[int | Point]:
         """Lower bounds and ever better points. The last point, if any, has the fewest changes."""
+        if not all(self.allowed):
+            return
         if self.ensemble.is_one_tree:
             yield from self._in_one_tree()
             return

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator
+from math import inf
 
 from contrastive import (
     Event,
@@ -38,7 +39,11 @@ def search(task: Task) -> Iterator[Event]:
     row = fact.names.point_of({each.name for each in problem.instance.conjuncts()})
     assert row is not None
     questions = _Search((fact, foil), Fewest(fact.reach, row, allowed.box, foil.index))
-    return questions.difference() if problem.kind is Kind.DIFFERENCE else questions.counterfactual()
+    try:
+        is_difference = problem.kind is Kind.DIFFERENCE
+        yield from questions.difference() if is_difference else questions.counterfactual()
+    finally:
+        fact.reach.deadline = inf  # The formulas outlive this search, in its result.
 
 
 class _Search:

@@ -13,8 +13,7 @@ _NEEDED = ("numpy", "pandas", "sklearn", "joblib")
 
 
 def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
-    callback = common.assignments if "=" in metavar else None
-    return click.option(name, multiple=True, metavar=metavar, callback=callback, help=help)
+    return click.option(name, multiple=True, metavar=metavar, help=help)
 
 
 @click.command()
@@ -35,6 +34,7 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal sign, if it is ambiguous."
 )
+@click.option("--no-dummies", is_flag=True, help="Take no group of 0/1 columns for one feature.")
 @click.option("--row", type=int, metavar="N", help="The row to explain, counted from 0.")
 @click.option(
     "--rows", metavar="all|A:B", help="Explain all rows, or those from A up to B, without B."

@@ -1,7 +1,7 @@
 """From the command's options to a model, its data and the limits."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,20 +31,30 @@ def explainer_for(arguments: Arguments) -> Explainer:
     is_extra = model.column_names is None and len(table.columns) > model.column_count
     if arguments["target"] or (is_extra and arguments["data"] in BUNDLED):
         table = table.drop(columns=_target(table, arguments))
-    return Explainer(fitted, table)
+    return Explainer(fitted, table, dummies=not arguments["no_dummies"])
 
 
-def limits_from(arguments: Arguments) -> Limits:
+def limits_from(arguments: Arguments, names: Collection[str]) -> Limits:
+    ranges, categories = (
+        [_setting(text, names) for text in arguments[key]] for key in ("range", "categories")
+    )
     return Limits(
         frozen=arguments["freeze"],
         rise_only=arguments["rise_only"],
         fall_only=arguments["fall_only"],
-        ranges={name: _range(name, text) for name, text in arguments["range"].items()},
+        ranges={name: _range(name, text) for name, text in ranges},
         categories={
-            name: next(csv.reader([text], skipinitialspace=True))
-            for name, text in arguments["categories"].items()
+            name: next(csv.reader([text], skipinitialspace=True)) for name, text in categories
         },
     )
+
+
+def _setting(text: str, names: Collection[str]) -> tuple[str, str]:
+    """Split COLUMN=VALUE, where both may hold a "=" themselves."""
+    splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
+    if not splits:
+        raise InputError(f"expected COLUMN=..., found {text!r}")
+    return next((split for split in splits if split[0] in names), splits[0])
 
 
 def row_numbers(text: str, count: int) -> range:
@@ -100,7 +110,7 @@ def _trained(table: Any, arguments: Arguments) -> Explainer:
     )
     for name in repeating_target(features, table[target]):
         warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
-    return Explainer(trained.model, features)
+    return Explainer(trained.model, features, dummies=not arguments["no_dummies"])
 
 
 def _range(name: str, text: str) -> Range:

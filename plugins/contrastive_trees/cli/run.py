@@ -16,8 +16,11 @@ def run(arguments: Arguments) -> int:
     _check_combination(arguments)
     keys = ("foil", "kind", "other_row", "fact", "count", "max_width")
     question: dict[str, Any] = {key: arguments[key] for key in keys}
-    question["limits"] = limits_from(arguments)
     explainer, row = explainer_for(arguments), arguments["row"]
+    features = explainer.schema.features
+    if groups := [feature.name for feature in features if feature.is_dummies]:
+        warn(f"Dummy columns count as one feature each in: {', '.join(groups)}. See --no-dummies.")
+    question["limits"] = limits_from(arguments, {feature.name for feature in features})
     if arguments["export"]:
         save(explainer.problem(row, **question), arguments["export"])
         warn(f"Wrote {arguments['export']}.")

@@ -31,7 +31,7 @@ def explain_table(explainer: Explainer, question: dict[str, Any], arguments: Arg
     summary, path, code = Summary(), arguments["output"], None
     lines: list[str] = []
     try:
-        with _opened(path) as file, progress_bar("Explaining", len(rows)) as step:
+        with progress_bar("Explaining", len(rows)) as step, _opened(path) as file:
             if path and path.suffix.lower() == ".csv":
                 write = _csv_writer(file, explainer.schema.names)
             else:

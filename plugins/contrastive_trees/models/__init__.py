@@ -48,6 +48,11 @@ class Model:
         """For each input of the trees, the user's column that it comes from."""
         self.categories = {c: list(dict.fromkeys(known)) for c, known in lineage.categories.items()}
         """The columns that are read as categories, with those that the model is known to take."""
+        self.markers = lineage.marked_missing
+        """For some columns, an ordinary value that stands for a missing one. Zero never does."""
+        for source in lineage.outputs if family.absent else ():
+            if source.is_raw and source.column not in self.categories:
+                self.markers[source.column] = family.absent
         self.category_dtypes = {
             lineage.outputs[column].column: pd.CategoricalDtype(known)
             for column, known in family.categorical.items()
