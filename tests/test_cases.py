@@ -7,6 +7,7 @@ import pytest
 from contrastive import Problem, load, solve, solve_all
 from contrastive.files import load_all
 from contrastive.testing import Conformance
+from contrastive_sat.cover import cheapest_cover
 from support import CONFIGS, SHARED, assert_expected, needs_shared
 
 BACKENDS = ["sat", "asp", "bdd"]
@@ -68,3 +69,16 @@ def test_wide_clauses_on_a_large_tree():
     problem = load(CONFIGS / "ladder/digits-168-difference.toml", max_width=None)
     result = solve(problem, "sat")
     assert (result.status, result.size, result.shared_size) == ("optimal", 65, 63)
+
+
+def test_the_empty_clause_is_free_in_a_cover():
+    rows = [frozenset(row) for row in ({0, 1}, {0, 2}, {1, 3}, {2, 4}, {3, 4})]
+    assert cheapest_cover(rows, {0: 0, 1: 3, 2: 3, 3: 1, 4: 1}) == {0, 3, 4}
+    problem = Problem(
+        "contrastive",
+        "x2 -> x1",
+        "(~x2 ^ x4) & (~x3 | ~x4)",
+        instance="(~x1 & ~x2 & x3 & x4 & x5) | (x1 & x2 & ~x3 & ~x4 & ~x5)",
+        other="false",
+    )
+    assert solve(problem, "sat", options={"tables": 0}).size == solve(problem, "bdd").size

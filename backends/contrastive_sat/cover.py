@@ -13,7 +13,9 @@ _FEW_ROWS = 12
 
 def cheapest_cover(rows: Collection[Row], weights: Mapping[int, int]) -> set[int]:
     """Columns of least total weight that have a member in every row."""
-    chosen, core = _reduce(set(rows), weights)
+    # Free columns are simply taken. RC2 would read a weight of 0 as "never".
+    free = {frozenset([column]) for column, weight in weights.items() if not weight}
+    chosen, core = _reduce({*rows, *free}, weights)
     for component in _components(core):
         solve = _by_maxsat if len(component) <= _FEW_ROWS else _by_integer_program
         chosen |= solve(component, weights)
