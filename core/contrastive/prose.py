@@ -86,7 +86,7 @@ def _sentence(result: Result) -> str:
         case Kind.SEPARATOR:
             text = f"{fact} always comes with {theta}, and {foil} never does"
         case Kind.GLOBAL:
-            text = f"{theta} means {fact}, whereas {theta_prime} means {foil}"
+            text = f"it is {fact} exactly with {theta}, and {foil} exactly with {theta_prime}"
         case Kind.CONTRASTIVE:
             text = (
                 f"this case gives {fact} because of {theta}, "

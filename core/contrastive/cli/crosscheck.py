@@ -1,7 +1,7 @@
 """`contrastive crosscheck`."""
 
 from collections import Counter
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import click
@@ -49,15 +49,13 @@ def crosscheck(
 ) -> int:
     """Check that all backends, and [expect], agree on problem files and random problems."""
     problems = [named for path in paths for named in load_all(path)]
-    problems += [
-        (f"random {seed}/{n}", each) for n, each in enumerate(random_problems(random, seed))
-    ]
-    if not problems:
+    drawn = ((f"random {seed}/{n}", each) for n, each in enumerate(random_problems(random, seed)))
+    if not problems and not random:
         raise InputError("there is nothing to compare; give problem files, or --random N")
     checker, checks, shrunk, interrupted = Checker(backends, time_limit, options), [], 0, False
     try:
-        with progress_bar("Cross-checking", len(problems)) as step:
-            for name, problem in problems:
+        with progress_bar("Cross-checking", len(problems) + random) as step:
+            for name, problem in chain(problems, drawn):
                 checks.append(check := checker.check(name, problem))
                 if check.verdict is Verdict.DISAGREED and (shrunk := shrunk + 1) <= _MOST_SHRUNK:
                     _save_reproducer(checker, check, save_to)

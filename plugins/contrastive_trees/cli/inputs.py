@@ -105,8 +105,8 @@ def _trained(table: Any, arguments: Arguments) -> Explainer:
     features = table.drop(columns=target)
     trained = train(features, table[target], arguments["depth"])
     warn(
-        f"Trained a tree of depth {trained.depth} to predict {target!r}: "
-        f"{trained.accuracy:.1%} accurate on the held-out fifth of the rows."
+        f"Trained a tree of depth {trained.depth} for {target!r}: "
+        f"held-out accuracy {trained.accuracy:.1%}."
     )
     for name in repeating_target(features, table[target]):
         warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
