@@ -19,6 +19,7 @@ from joblib.parallel import LokyBackend, get_active_backend
 
 from contrastive import FORMAT, InputError
 from contrastive_trees.models.family import Array
+from contrastive_trees.question import SameClassError
 
 if TYPE_CHECKING:
     from contrastive_trees.explainer import Explainer
@@ -26,10 +27,6 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 _unpacked: dict[str, Explainer] = {}
 """In a worker, the explainer of the current run, so that it is unpickled once."""
-
-
-class SameClassError(InputError):
-    """The foil is the class that the row already has."""
 
 
 def explain_rows(

@@ -3,11 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from contrastive import Kind, Literal, Problem
+from contrastive import InputError, Kind, Literal, Problem
 from contrastive_trees.compiled import Compiled
 from contrastive_trees.languages import Language
 from contrastive_trees.schema import Row
 from contrastive_trees.space import Box
+
+
+class SameClassError(InputError):
+    """The foil is the class that the row already has."""
 
 
 @dataclass(frozen=True)

@@ -257,7 +257,9 @@ def test_many_rows_in_processes_and_on_dask():
 def test_a_worker_can_ask_a_threaded_model_about_ties(make):
     explainer = Explainer(make().fit(IRIS, (SPECIES == 1).astype(int)), IRIS)
     expected = explainer.explain(60, kind="counterfactual").size
-    explainer.question(60).compiled.ensemble.tolerance = 100.0  # Every margin is now a near tie.
+    explainer._poser.question(
+        60
+    ).compiled.ensemble.tolerance = 100.0  # Every margin is now a near tie.
     answer = explainer.explain(60, kind="counterfactual", time_limit=20)
     assert (answer.status, answer.size) == ("optimal", expected)
 

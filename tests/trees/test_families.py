@@ -22,7 +22,7 @@ class Case:
         self.explainer = Explainer(self.model, self.data)
         self.random = np.random.default_rng(seed)
         self.rows = self.random.choice(len(self.data), 3).tolist()
-        self.compiled = self.explainer.question(0).compiled
+        self.compiled = self.explainer._poser.question(0).compiled
         self.axes = self.compiled.ensemble.axes
         self.points = list(product(*(range(axis.size) for axis in self.axes)))
         samples = ([a.sample(c) for a, c in zip(self.axes, p, strict=True)] for p in self.points)
