@@ -69,6 +69,7 @@ class _Search:
             return
         best = self._whole(nearest)
         yield Found(self._explanation(best))
+        yield LowerBound(2)  # The classes exclude each other, so θ and θ′ each need a literal.
         reasons = Reasons(self.classes, self.fewest.climber)
         is_one_tree = self.fewest.ensemble.is_one_tree
         for attempt in range(0 if is_one_tree else _FIRST_ATTEMPTS):
