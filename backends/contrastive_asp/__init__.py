@@ -6,7 +6,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from contrastive import Backend, Event, Option, Task, hookimpl
+from contrastive import Backend, Event, Option, Task, hookimpl, whole_number
 from contrastive.textfiles import check_writable
 
 
@@ -19,12 +19,6 @@ def _arguments(value: Any) -> list[str]:
     except RuntimeError as error:
         raise ValueError(f"clingo refuses {shlex.join(arguments)}: {error}") from None
     return arguments
-
-
-def _threads(value: Any) -> int:
-    if not str(value).isdecimal() or not 1 <= int(value) <= 64:
-        raise ValueError(f"expected a number from 1 to 64, found {value!r}")
-    return int(value)
 
 
 def _output(value: Any) -> Path:
@@ -40,7 +34,7 @@ class AspBackend(Backend):
     options = MappingProxyType(
         {
             "args": Option("clingo's arguments for the optimising program", (), _arguments),
-            "threads": Option("solver threads", 1, _threads),
+            "threads": Option("solver threads", 1, whole_number(1, 64)),
             "program": Option("write the optimising program to this file", None, _output),
         }
     )

@@ -40,9 +40,10 @@ class Cover:
             return atoms[literal] if literal > 0 else -atoms[-literal]
 
         add = self._solver.add_clause
-        reached = {node: next(self._numbers) for node in (ZERO, ONE, *inner_nodes(region))}
+        inner = inner_nodes(region)
+        reached = {node: next(self._numbers) for node in (ZERO, ONE, *inner)}
         add([-reached[ZERO]])
-        for node in inner_nodes(region):
+        for node in inner:
             add([-reached[node], copy(node.root), reached[node.lo]])
             add([-reached[node], -copy(node.root), reached[node.hi]])
         for (sides, clause), variable in self.variables.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from types import MappingProxyType
 
-from contrastive import Backend, Event, Option, Task, hookimpl, unknown
+from contrastive import Backend, Event, Option, Task, hookimpl, unknown, whole_number
 
 # Kissat is left out: it ignores assumptions.
 SOLVERS = (
@@ -23,12 +23,6 @@ def _solver(name: object) -> object:
     return name
 
 
-def _atom_count(value: object) -> int:
-    if not str(value).isdecimal() or int(str(value)) > 20:
-        raise ValueError(f"expected a number from 0 to 20, found {value!r}")
-    return int(str(value))
-
-
 class SatBackend(Backend):
     name = "sat"
     description = "PySAT: counterexample-guided covers"
@@ -37,7 +31,7 @@ class SatBackend(Backend):
     options = MappingProxyType(
         {
             "solver": Option(", ".join(SOLVERS), SOLVERS[0], _solver),
-            "tables": Option("up to this many atoms, use truth tables", 16, _atom_count),
+            "tables": Option("up to this many atoms, use truth tables", 16, whole_number(0, 20)),
         }
     )
 

@@ -9,13 +9,15 @@ from pysat.formula import WCNF
 from contrastive_sat.literals import Mask, literals
 from contrastive_sat.oracle import Choice, Oracle
 
+Variables = tuple[dict[Mask, int], dict[Mask, int]]
+
 
 class Master:
     def __init__(self, oracle: Oracle) -> None:
         self.oracle = oracle
         self.variables = count(oracle.circuit.size + 1)
         """The numbers below these are the circuit's, and describe the would-be case."""
-        self.chosen: tuple[dict[Mask, int], dict[Mask, int]] = ({}, {})
+        self.chosen: Variables = ({}, {})
         """For each side, the variable that says whether it has a clause."""
         self.true: set[int] = set()
         """The literals of the last solution."""
@@ -59,7 +61,7 @@ class Master:
         self.true = set(model or ())
         return model is not None
 
-    def choice(self, variables: tuple[dict[Mask, int], dict[Mask, int]] | None = None) -> Choice:
+    def choice(self, variables: Variables | None = None) -> Choice:
         first, second = (
             {clause for clause, variable in side.items() if variable in self.true}
             for side in variables or self.chosen
@@ -76,7 +78,7 @@ class Master:
         solver.sels, solver.sums, solver.sels_set = [], [], set()
         self.size_is_fixed = True
 
-    def prefer_sharing(self, chosen: tuple[dict[Mask, int], dict[Mask, int]] | None = None) -> None:
+    def prefer_sharing(self, chosen: Variables | None = None) -> None:
         chosen = chosen or self.chosen
         for own, opposite in (chosen, chosen[::-1]):
             unshared = []

@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterator
 
 from contrastive import Optimal
 from contrastive_sat.literals import Mask, literals, negated
-from contrastive_sat.master import Master
+from contrastive_sat.master import Master, Variables
 from contrastive_sat.oracle import Choice, cost
-
-Variables = tuple[dict[Mask, int], dict[Mask, int]]
 
 
 def next_valid(master: Master, chosen: Variables, refine: Callable[[], bool]) -> Choice | None:

@@ -7,8 +7,7 @@ again only strengthens both sides, so every optimum is a pairing of a least unpa
 from collections import defaultdict
 
 from contrastive_sat.literals import Mask, literals, negated
-from contrastive_sat.master import Master
-from contrastive_sat.optima import Variables
+from contrastive_sat.master import Master, Variables
 
 
 def with_pairs(master: Master, entailed: Mask) -> Variables:

@@ -1,6 +1,15 @@
 """Why this and not that? Provably smallest contrastive explanations."""
 
-from contrastive.backend import Backend, Event, Found, LowerBound, Optimal, Option, Unsolvable
+from contrastive.backend import (
+    Backend,
+    Event,
+    Found,
+    LowerBound,
+    Optimal,
+    Option,
+    Unsolvable,
+    whole_number,
+)
 from contrastive.circuit import Circuit, Gate
 from contrastive.entailment import satisfy
 from contrastive.errors import BackendError, ContrastiveError, InputError, suggestion, unknown
@@ -86,4 +95,5 @@ __all__ = [
     "suggestion",
     "unknown",
     "verify",
+    "whole_number",
 ]

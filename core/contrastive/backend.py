@@ -57,6 +57,17 @@ class Option:
     """
 
 
+def whole_number(least: int, most: int) -> Callable[[Any], int]:
+    """The `convert` of an option that takes a number in this range."""
+
+    def convert(value: Any) -> int:
+        if not str(value).isdecimal() or not least <= int(value) <= most:
+            raise ValueError(f"expected a number from {least} to {most}, found {value!r}")
+        return int(value)
+
+    return convert
+
+
 class Backend(ABC):
     name: ClassVar[str]
     description: ClassVar[str] = ""

@@ -10,7 +10,7 @@ from contrastive.comparison import disagreements
 from contrastive.errors import InputError
 from contrastive.problem import Problem
 from contrastive.racing import Entrants, capable, race
-from contrastive.running import Run, State
+from contrastive.running import DEFAULT_TIME_LIMIT, Run, State
 from contrastive.shrinking import shrink
 from contrastive.solving import Options
 
@@ -67,7 +67,7 @@ class Check:
 @dataclass(frozen=True)
 class Checker:
     backends: Entrants | None = None
-    time_limit: float = 60.0
+    time_limit: float = DEFAULT_TIME_LIMIT
     options: Options | None = None
 
     def check(self, name: str, problem: Problem) -> Check:

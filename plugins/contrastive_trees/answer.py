@@ -12,6 +12,7 @@ from contrastive_trees.widening import Widener
 
 @dataclass(frozen=True)
 class Answer:
+    question: Question = field(repr=False, compare=False)
     result: Result
     predicted: Any
     """The row's class or, where there is no row, the fact."""
@@ -23,7 +24,6 @@ class Answer:
     changed_features: list[str] | None = None
     widest: bool = True
     """False if time ran out while the conditions were widened. They hold all the same."""
-    question: Question | None = field(default=None, repr=False, compare=False)
 
     @property
     def status(self) -> Status:
@@ -60,7 +60,7 @@ class Answer:
     def labels(self) -> dict[str, str]:
         """Words for the literals of θ, θ′ and χ."""
         explanation = self.result.explanation
-        if explanation is None or self.question is None:
+        if explanation is None:
             return {}
         literals = {each for cnf in explanation.parts.values() for clause in cnf for each in clause}
         return self.question.language.labels(sorted(literals))
@@ -74,7 +74,7 @@ def answer_to(question: Question, result: Result, deadline: float) -> Answer:
         result = replace(result, cause=cause, assignment=None)
     row = schema.labelled(rows[0]) if rows else None
     predicted, foil = question.class_labels
-    answer = Answer(result, predicted, foil, row, question=question)
+    answer = Answer(question, result, predicted, foil, row)
     is_wide = kind.has_instance and not kind.is_counterfactual and question.max_width != 1
     if result.explanation is None or not rows or is_wide:
         _check(question, rows, [])
@@ -83,7 +83,7 @@ def answer_to(question: Question, result: Result, deadline: float) -> Answer:
     parts = list(reading.parts_of(axes, boxes))
     if question.allowed is not None:
         widener = Widener(question.compiled.reach(), (question.fact, question.foil), boxes)
-        widener.widen(reading.widening_jobs(kind, axes, boxes, question.allowed), deadline)
+        widener.widen(reading.widening_jobs(kind, axes, boxes, parts, question.allowed), deadline)
         rows.append(reading.example_in(axes, boxes[1], question.allowed, rows[0]))
         features = [axis.feature for axis in axes]
         answer = replace(

@@ -65,11 +65,15 @@ def parts_of(axes: Sequence[Axis], boxes: Sequence[Box]) -> Iterator[tuple[int, 
 
 
 def widening_jobs(
-    kind: Kind, axes: Sequence[Axis], boxes: Sequence[Box], allowed: Box
+    kind: Kind,
+    axes: Sequence[Axis],
+    boxes: Sequence[Box],
+    parts: Sequence[tuple[int, str]],
+    allowed: Box,
 ) -> list[tuple[int, Sequence[int], Cells]]:
     """Also cuts θ′ down to what is allowed, which a test's literal can exceed."""
     jobs: list[tuple[int, Sequence[int], Cells]] = []
-    for axis, part in list(parts_of(axes, boxes)):
+    for axis, part in parts:
         if part == "theta_prime":
             boxes[1][axis] &= allowed[axis]
             jobs.append((axis, SIDES[part], allowed[axis]))

@@ -38,6 +38,11 @@ class Feature:
     def is_dummies(self) -> bool:
         return len(self.columns) > 1
 
+    @property
+    def loose(self) -> tuple[Any, ...]:
+        """Its values that have no order: the categories, then None if it may be missing."""
+        return (*(self.categories or ()), *[None] * self.may_be_missing)
+
     def read(self, row: Sequence[Any]) -> Any:
         """This feature's value in a row of column values."""
         if self.is_dummies:

@@ -34,6 +34,9 @@ class Language(ABC):
     @abstractmethod
     def _written(self, axis: int, cells: Cells) -> Formula: ...
 
+    @abstractmethod
+    def _class_written(self, regions: Iterable[Region], index: int) -> Formula: ...
+
     def box(self, sides: Mapping[int, Cells]) -> Formula:
         keys = [key for key in sides.items() if key[1] != self.axes[key[0]].everything]
         for key in keys:
@@ -43,9 +46,7 @@ class Language(ABC):
 
     def class_formula(self, regions: Iterable[Region], index: int) -> Formula:
         if index not in self._classes:
-            self._classes[index] = any_of(
-                self.box(sides) for sides, each in regions if each == index
-            )
+            self._classes[index] = self._class_written(regions, index)
         return self._classes[index]
 
     def labels(self, literals: Iterable[Literal]) -> dict[str, str]:
@@ -81,13 +82,9 @@ class CellLanguage(Language):
         axis, cell = self.names.places[literal.atom]
         return axis, 1 << cell
 
-    def class_formula(self, regions: Iterable[Region], index: int) -> Formula:
+    def _class_written(self, regions: Iterable[Region], index: int) -> Formula:
         # As "none of the other boxes", it shows a solver what a term must contradict.
-        if index not in self._classes:
-            self._classes[index] = all_of(
-                ~self.box(sides) for sides, each in regions if each != index
-            )
-        return self._classes[index]
+        return all_of(~self.box(sides) for sides, each in regions if each != index)
 
     def _written(self, axis: int, cells: Cells) -> Formula:
         return any_of(self.names.formulas[axis][cell] for cell in members(cells))
@@ -130,6 +127,9 @@ class TestLanguage(Language):
 
     def meaning(self, literal: Literal) -> tuple[int, Cells]:
         return self._meanings[literal]
+
+    def _class_written(self, regions: Iterable[Region], index: int) -> Formula:
+        return any_of(self.box(sides) for sides, each in regions if each == index)
 
     def _pattern(self, axis: int, cell: int) -> list[Formula]:
         return [test if cells >> cell & 1 else ~test for test, cells in self._tests[axis]]

@@ -73,16 +73,17 @@ def _remarks(answer: Answer) -> list[str]:
     if answer.changed_features is None:
         return []
     count = len(answer.changed_features)
-    counts_features = answer.question is not None and answer.question.counts_features
     is_fewest = (
-        counts_features and answer.result.proved and answer.result.problem.kind is Kind.DIFFERENCE
+        answer.question.counts_features
+        and answer.result.proved
+        and answer.result.problem.kind is Kind.DIFFERENCE
     )
     said = [
         f"The example changes {count} feature{'s' * (count != 1)}"
         f"{', the fewest possible' * is_fewest}, and the model's own predict confirms it."
     ]
     stated = {each.feature.name for each in answer.conditions or () if each.part == "theta_prime"}
-    for axis in answer.question.compiled.ensemble.axes if answer.question else ():
+    for axis in answer.question.compiled.ensemble.axes:
         if (name := axis.feature.name) in answer.changed_features and name not in stated:
             rows = (list((row or {}).values()) for row in (answer.row, answer.example))
             old, new = (value_text(axis.feature.read(row)) for row in rows)

@@ -1,12 +1,13 @@
 """A model in the IR: an atom for each cell, and formulas that answer for themselves."""
 
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Mapping, Sequence
 from math import inf
 
 from contrastive import Assignment, Formula, Literal, Opaque, Vocabulary, atom
 from contrastive_trees.boxes.reach import Reach
-from contrastive_trees.space import Axis, Box, Point, narrowed, point_in
+from contrastive_trees.space import Axis, Box, Point, narrowed, overlap, point_in
 
 
 class CellNames:
@@ -57,8 +58,8 @@ class _OverCells(Opaque):
         point = self._point_in(box, value) if all(box) else None
         return None if point is None else self.names.assignment(point)
 
-    def _point_in(self, box: Box, value: bool) -> Point | None:
-        raise NotImplementedError
+    @abstractmethod
+    def _point_in(self, box: Box, value: bool) -> Point | None: ...
 
 
 class BoxFormula(_OverCells):
@@ -74,7 +75,7 @@ class BoxFormula(_OverCells):
 
     def _point_in(self, box: Box, value: bool) -> Point | None:
         if value:
-            both = [given & own for given, own in zip(box, self.box, strict=True)]
+            both = overlap(box, self.box)
             return point_in(both) if all(both) else None
         for axis, own in enumerate(self.box):
             if beyond := box[axis] & ~own:

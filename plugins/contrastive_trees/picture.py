@@ -34,7 +34,7 @@ def card(answer: Answer, row: int | None = None) -> Markup:
     grouped = groupby(answer.conditions or (), key=lambda condition: condition.feature)
     bars = [_bar(list(own), narration.other_case(answer)) for _, own in grouped]
     changed, example = answer.changed or (), answer.example or {}
-    counts_features = answer.question is not None and answer.question.counts_features
+    counts_features = answer.question.counts_features
     return report.render(
         "answer.html",
         __package__,
@@ -59,7 +59,7 @@ def _bar(conditions: Sequence[Condition], other: str) -> Bar:
     bar = Bar(feature.name, texts, has_track=feature.categories is None)
     if bar.has_track:
         _draw_track(bar, conditions, values)
-    loose = [*(feature.categories or ()), *[None] * feature.may_be_missing]
+    loose = feature.loose
     for place, value in enumerate(loose):
         owners = ", ".join(name for name, own in values.items() if own == value)
         colours = [

@@ -31,7 +31,7 @@ class Axis:
 
     @cached_property
     def loose(self) -> tuple[Any, ...]:
-        return (*(self.feature.categories or ()), *([None] * self.feature.may_be_missing))
+        return self.feature.loose
 
     @cached_property
     def size(self) -> int:
@@ -102,6 +102,10 @@ def moved(point: Point, axis: int, cell: int) -> Point:
 
 def narrowed(box: Box, axis: int, cells: Cells) -> Box:
     return [*box[:axis], cells, *box[axis + 1 :]]
+
+
+def overlap(first: Box, second: Box) -> Box:
+    return [a & b for a, b in zip(first, second, strict=True)]
 
 
 def point_in(box: Sequence[Cells], near: Point | None = None) -> Point:

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from contrastive.console import print_result
 from contrastive.errors import InputError
 from contrastive.files import load, read_formula
 from contrastive.problem import Kind, Problem
@@ -167,8 +168,6 @@ def show(result: Result, as_json: bool) -> None:
     if as_json:
         print_json(result.to_dict())
     else:
-        from contrastive.console import print_result
-
         print_result(result)
 
 

@@ -15,7 +15,7 @@ from contrastive_trees.boxes.climbing import Climber
 from contrastive_trees.boxes.reach import OverBudgetError, Reach
 from contrastive_trees.ensemble import starts_of
 from contrastive_trees.models.family import Array
-from contrastive_trees.space import Box, Point, box_at, point_in
+from contrastive_trees.space import Box, Point, box_at, overlap, point_in
 
 _PATIENCE = 400
 """After this many steps it is worth looking for any answer, in case time runs out."""
@@ -104,7 +104,7 @@ class Fewest:
         wanted = np.flatnonzero(self.ensemble.values[self._leaves, self.foil])
         if len(wanted):
             leaf = self._leaves[wanted[self._counts[wanted].argmin()]]
-            box = [a & b for a, b in zip(self.allowed, self.ensemble.box_of([leaf]), strict=True)]
+            box = overlap(self.allowed, self.ensemble.box_of([leaf]))
             yield self.climber.nearer(point_in(box, self.row))
 
     def _margin(self, rival: int, changes: int) -> _Margin:

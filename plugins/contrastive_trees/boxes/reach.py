@@ -13,7 +13,7 @@ import numpy as np
 from contrastive_trees.boxes.ranking import Ranking
 from contrastive_trees.ensemble import Ensemble
 from contrastive_trees.models.family import Array
-from contrastive_trees.space import Box, Cells, Point, narrowed, point_in, span
+from contrastive_trees.space import Box, Cells, Point, narrowed, overlap, point_in, span
 
 _Leaves = list[int]
 """The leaves that a box meets, once for each ranking."""
@@ -75,9 +75,7 @@ class Reach:
         leaves = np.flatnonzero(wanted & self.ensemble.leaves_meeting(box))
         if not len(leaves):
             return None
-        return point_in(
-            [a & b for a, b in zip(box, self.ensemble.box_of(leaves[:1]), strict=True)], near
-        )
+        return point_in(overlap(box, self.ensemble.box_of(leaves[:1])), near)
 
     def _settled(self, rankings: list[Ranking], box: Box, last_step: float) -> Iterator[Box]:
         """The boxes that the bound leaves, each so small that it meets one leaf of each tree."""

@@ -34,13 +34,13 @@ def run(arguments: Arguments) -> int:
         code = Exit.of(answer.result)
     except InterruptedAnswer as interrupt:
         answer, code = interrupt.answer, Exit.INTERRUPTED
+    account = narration.account(answer, row)
     if arguments["as_json"]:
         print_json(answer.to_dict() if row is None else {"row": row, **answer.to_dict()})
     else:
-        print_result(answer.result, narration.account(answer, row))
+        print_result(answer.result, account)
     if arguments["report"] and is_worth_keeping(answer.result, arguments["report"]):
-        title = narration.account(answer, row).question
-        write_file(arguments["report"], report.page(title, [picture.card(answer, row)]))
+        write_file(arguments["report"], report.page(account.question, [picture.card(answer, row)]))
     return code
 
 
