@@ -9,6 +9,7 @@ from pathlib import Path
 from contrastive.errors import InputError
 
 MAX_FILE_BYTES = 64 * 2**20
+_PIECE_BYTES = 2**20
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -27,11 +28,19 @@ def file_errors(action: str, path: Path) -> Iterator[None]:
         raise InputError(f"cannot {action} {path}: {error.strerror or error}") from None
 
 
-def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+    content = bytearray()
     with file_errors("read", path), path.open("rb") as file:
-        content = file.read(max_bytes + 1)
-    if len(content) > max_bytes:
-        raise InputError(f"{path} is larger than the limit of {max_bytes // 2**20} MiB")
+        # In pieces, because `read(n)` reserves n bytes, and a pipe does not tell its size.
+        while piece := file.read(_PIECE_BYTES):
+            content += piece
+            if len(content) > max_bytes:
+                raise InputError(f"{path} is larger than the limit of {max_bytes // 2**20} MiB")
+    return bytes(content)
+
+
+def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+    content = read_bytes(path, max_bytes)
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
