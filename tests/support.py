@@ -15,6 +15,8 @@ CONFIGS = ROOT / "configs"
 SHARED = ROOT.parent / "shared"
 BIRD = CONFIGS / "paper" / "example-3.10-difference.toml"
 COMMAND = [sys.executable, "-m", "contrastive"]
+PATIENCE = 600
+"""Seconds after which a wait counts as a hang. No passing test waits them out."""
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public data is not here")
 
@@ -40,12 +42,16 @@ def pigeonhole(holes=14):
 
 def command(*arguments, **options):
     return subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+        **options,
     )
 
 
 def eventually(condition):
-    give_up = time.monotonic() + 30
+    give_up = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < give_up, "waited in vain"
         time.sleep(0.02)

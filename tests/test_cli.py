@@ -1,13 +1,36 @@
 import json
 import os
 import subprocess
+import time
+from types import SimpleNamespace
 
 import pytest
 
 import contrastive
-from support import BIRD, COMMAND, CONFIGS, command, hard_problem
+from contrastive import running, worker
+from support import BIRD, COMMAND, CONFIGS, PATIENCE, command, hard_problem
 
 TWO_OPTIMA = ["solve", "--kind", "separator", "--fact", "a & b", "--foil", "~a & ~b"]
+
+
+@pytest.fixture
+def time_runs_out(monkeypatch):
+    """Moves the listener's clock past the limit once a result meets a condition."""
+
+    def when(condition):
+        apply = running._apply
+        late = SimpleNamespace(monotonic=lambda: time.monotonic() + PATIENCE)
+
+        def watched(*arguments):
+            run = apply(*arguments)
+            is_late = run.state is running.State.RUNNING and condition(run.result)
+            monkeypatch.setattr(worker, "time", late if is_late else time)
+            return run
+
+        monkeypatch.setattr(running, "_apply", watched)
+        return "--time-limit", PATIENCE
+
+    return when
 
 
 def test_json_has_the_documented_shape(cli):
@@ -48,12 +71,12 @@ def test_listing_optima(cli):
     assert len(cli(*TWO_OPTIMA, "-n", 1, "--json").lines) == 1
 
 
-def test_a_list_cut_short_exits_3(cli):
+def test_a_list_cut_short_exits_3(cli, time_runs_out):
     pairs = [(f"a{number}", f"b{number}") for number in range(25)]
     fact = " & ".join(f"({a} | {b})" for a, b in pairs)
     instance = " & ".join(f"{a} & {b}" for a, b in pairs)
     keys = ["--kind", "counterfactual", "--fact", fact, "--instance", instance, "--max-width", 1]
-    outcome = cli("solve", *keys, "--all", "--json", "--time-limit", 2)
+    outcome = cli("solve", *keys, "--all", "--json", *time_runs_out(lambda result: result.proved))
     assert outcome.code == 3
     assert {line["status"] for line in outcome.lines} == {"optimal"}
 
@@ -74,11 +97,12 @@ def test_a_contradictory_instance_leads_the_result(cli):
     assert outcome.out.startswith("Check the question: the instance is contradictory")
 
 
-def test_time_running_out_exits_3_with_a_verified_answer(cli, tmp_path):
+def test_time_running_out_exits_3_with_a_verified_answer(cli, tmp_path, time_runs_out):
     contrastive.save(hard_problem(), tmp_path / "hard.toml")
-    outcome = cli("solve", tmp_path / "hard.toml", "--time-limit", 3, "--json")
+    limit = time_runs_out(lambda result: result.explanation and result.lower_bound)
+    outcome = cli("solve", tmp_path / "hard.toml", *limit, "--json")
     assert (outcome.code, outcome.json["status"]) == (3, "feasible")
-    assert outcome.json["lower_bound"] < outcome.json["size"]
+    assert 0 < outcome.json["lower_bound"] < outcome.json["size"]
     (tmp_path / "answer.json").write_text(outcome.out)
     assert cli("verify", tmp_path / "hard.toml", tmp_path / "answer.json").code == 0
 

@@ -3,6 +3,8 @@
 import json
 import os
 import pty
+import re
+import select
 import signal
 import subprocess
 import sys
@@ -13,7 +15,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 import contrastive
-from support import COMMAND, eventually, hard_problem, is_gone, pigeonhole
+from support import COMMAND, PATIENCE, eventually, hard_problem, is_gone, pigeonhole
 
 
 @pytest.fixture
@@ -25,23 +27,25 @@ def script(tmp_path):
 
 
 def test_from_a_script_with_no_main_guard(script, write):
-    done = subprocess.run([sys.executable, write("s.py", script)], capture_output=True, timeout=60)
+    done = subprocess.run(
+        [sys.executable, write("s.py", script)], capture_output=True, timeout=PATIENCE
+    )
     assert (done.stdout, done.stderr) == (b"unknown\n", b"")
 
 
 def test_from_threads():
     with ThreadPoolExecutor(4) as pool:
         results = pool.map(
-            lambda _: contrastive.solve(pigeonhole(), time_limit=0.3), range(4), timeout=60
+            lambda _: contrastive.solve(pigeonhole(), time_limit=0.3), range(4), timeout=PATIENCE
         )
         assert [result.status for result in results] == ["unknown"] * 4
 
 
 def test_in_a_notebook_kernel(script):
-    manager, client = start_new_kernel()
+    manager, client = start_new_kernel(startup_timeout=PATIENCE)
     messages = []
     try:
-        client.execute_interactive(script, timeout=60, output_hook=messages.append)
+        client.execute_interactive(script, timeout=PATIENCE, output_hook=messages.append)
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
@@ -62,15 +66,18 @@ def test_progress_is_live_and_ctrl_c_prints_the_best_so_far(tmp_path):
     contrastive.save(hard_problem(), tmp_path / "p.toml")
     screen, terminal = pty.openpty()
     process = subprocess.Popen(
-        [*COMMAND, "solve", tmp_path / "p.toml", "--json"],
+        [*COMMAND, "solve", tmp_path / "p.toml", "--json", "--time-limit", "inf"],
         stdout=subprocess.PIPE,
         stderr=terminal,
         env={**os.environ, "TERM": "xterm"},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    eventually(lambda: os.read(screen, 4096).partition(b"best size ")[2][:1].isdigit())
+    shown = b""
+    while not re.search(rb"best size \d", shown):
+        assert select.select([screen], [], [], PATIENCE)[0], "waited in vain"
+        shown += os.read(screen, 4096)
     process.send_signal(signal.SIGINT)
-    assert json.loads(process.communicate(timeout=60)[0])["status"] == "feasible"
+    assert json.loads(process.communicate(timeout=PATIENCE)[0])["status"] == "feasible"
     assert process.returncode == 130
 
 
@@ -80,6 +87,6 @@ def test_after_the_caller_has_used_highs_itself():
         "h.setOptionValue('threads', 2); h.minimize(h.addIntegral(lb=1)); "
         "x = ', '.join(f'x{n}' for n in range(7)); "
         "p = c.Problem('separator', f'atmost(2, {x})', f'exactly(5, {x})'); "
-        "print(c.solve(p, time_limit=30).status)"
+        f"print(c.solve(p, time_limit={PATIENCE}).status)"
     )
     assert subprocess.check_output([sys.executable, "-c", code]) == b"optimal\n"

@@ -6,9 +6,9 @@ is a weighted set cover. Its rows come from truth tables or, beyond those, from 
 """
 
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 
 from contrastive import Event, Found, LowerBound, Optimal, Task, Unsolvable
+from contrastive_sat.estimates import estimates
 from contrastive_sat.lazy import LazyRows
 from contrastive_sat.master import Master
 from contrastive_sat.matrix import SHARED, Matrix, NoClauseError, choice_of, sides_of
@@ -19,6 +19,7 @@ from contrastive_sat.transversals import TooManyError
 
 _MOST_TABLE_BITS = 2**31
 _QUICK_ROWS = 12
+_QUICK_COLUMNS = 4500
 
 
 def search(task: Task) -> Iterator[Event]:
@@ -26,8 +27,7 @@ def search(task: Task) -> Iterator[Event]:
     try:
         bits = oracle.circuit.size << len(task.atoms)
         if len(task.atoms) <= task.options["tables"] and bits <= _MOST_TABLE_BITS:
-            with suppress(TooManyError):
-                whole = _whole_matrix(oracle)
+            whole = yield from _whole_matrix(oracle)
         matrix = whole or Matrix()
         best = yield from _covered(oracle, whole) if whole else LazyRows(oracle, matrix).optimum()
     except NoClauseError as error:
@@ -38,23 +38,36 @@ def search(task: Task) -> Iterator[Event]:
         yield from further_optima(_master(oracle, matrix), best)
 
 
-def _whole_matrix(oracle: Oracle) -> Matrix:
+def _whole_matrix(oracle: Oracle) -> Generator[Event, None, Matrix | None]:
+    """All rows, or None if they are too many. Estimates come before any long wait."""
     tables, matrix = Tables(oracle.circuit), Matrix()
-    background = tables[oracle.background]
-    lowers = [tables[side.lower or 0] & background for side in oracle.sides]
+    pending = estimates(oracle, tables)
+    try:
+        columns = _columns(oracle, tables)
+        if max(map(len, columns)) > _QUICK_COLUMNS:
+            yield from pending
+        for side, own in enumerate(columns):
+            outside = tables[oracle.background] & tables[-oracle.sides[side].upper]
+            for assignment, row in tables.rows(outside, [column >> 2 for column in own]):
+                if not row:
+                    raise NoClauseError(assignment)
+                matrix.add(side, [own[index] for index in row])
+    except TooManyError:
+        yield from pending
+        return None
+    return matrix
+
+
+def _columns(oracle: Oracle, tables: Tables) -> list[list[int]]:
+    """Those that each side can use."""
+    lowers = [tables[side.lower or 0] & tables[oracle.background] for side in oracle.sides]
 
     def columns(function: int, part: int) -> list[int]:
         primes = tables.primes(function, oracle.vocabulary, oracle.task.max_width)
         return [prime << 2 | part for prime in primes if prime or part != SHARED]
 
     shared = columns(lowers[0] | lowers[1], SHARED) if len(lowers) == 2 else []
-    for side, lower in enumerate(lowers):
-        own, outside = columns(lower, side) + shared, background & tables[-oracle.sides[side].upper]
-        for assignment, row in tables.rows(outside, [column >> 2 for column in own]):
-            if not row:
-                raise NoClauseError(assignment)
-            matrix.add(side, [own[index] for index in row])
-    return matrix
+    return [columns(lower, side) + shared for side, lower in enumerate(lowers)]
 
 
 def _covered(oracle: Oracle, matrix: Matrix) -> Generator[Event, None, Choice]:
