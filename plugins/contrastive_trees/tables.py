@@ -1,12 +1,10 @@
 """Reads CSV and TSV files. What is ambiguous is refused, with the line and the fix."""
 
-import csv
-import io
-import logging
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,15 +13,13 @@ import numpy as np
 import pandas as pd
 
 from contrastive import InputError, unknown
-from contrastive.textfiles import read_text
 from contrastive_trees.features import plain_name, tidy
+from contrastive_trees.records import NUMBER, read_records
 
-MAX_TABLE_BYTES = 2**30
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
-_log = logging.getLogger("contrastive")
-_DELIMITERS = ",;\t|"
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
+_CODE = re.compile(r"0[0-9]+|[-+]?[0-9]{19,}")
+"""Digits that would not come back as they were, if they were read as a number."""
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _LIKE_A_NUMBER = re.compile(
     r"""[-+(='"$€£¥\s]*[0-9.,][0-9.,'’\s]*(?:[-)%$€£¥"\s]*|\s[^\W\d]{1,4})"""
@@ -40,34 +36,33 @@ class TableFormat:
     known: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """A model's categories. A spelling among them is that category, even "?" or "NA"."""
     needed: Collection[str] | None = None
-    """A model's columns. Others are not looked at."""
+    """The columns that a model uses. Others are passed on, and never refused."""
     keep_stray_text: bool = False
     """Leave a stray word among numbers in place, to be reported with its row."""
 
 
 def read_table(path: Path, form: TableFormat | None = None) -> Any:
     form = form or TableFormat()
-    lines, records, delimiter = _records(path)
-    names = _header(path, lines, records)
+    needed = None if form.needed is None else set(map(plain_name, form.needed))
+    names, rows, lines, delimiter = read_records(path, needed)
     for name in [*form.drop, *form.categorical]:
         if name not in names:
             raise unknown("column", name, filter(None, names))
     columns = {
-        name: _Column(path, name, lines[1:], [record[place] for record in records[1:]], form)
+        name: _Column(path, name, lines, [row[place] for row in rows], form)
         for place, name in enumerate(names)
         if name and name not in form.drop
     }
-    needed = {plain_name(name) for name in form.needed or names}
-    wanted = {name: each for name, each in columns.items() if plain_name(name) in needed}
+    wanted = {n: each for n, each in columns.items() if needed is None or plain_name(n) in needed}
     decimal = form.decimal or _decimal_sign(wanted.values(), delimiter)
     table = pd.DataFrame(
         {
-            name: each.values(decimal) if name in wanted else each.texts
+            name: each.values(decimal) if name in wanted else each.unused_values(delimiter)
             for name, each in columns.items()
         }
     )
-    if len(table.columns):
-        _refuse_totals(table, f"{path}:{lines[-1]}")
+    if wanted:
+        _refuse_totals(table[list(wanted)], f"{path}:{lines[-1]}")
     return table
 
 
@@ -78,69 +73,6 @@ def _refuse_totals(table: Any, place: str) -> None:
     is_named = any(str(cell).casefold() in ("total", "sum") for cell in table.iloc[-1])
     if is_sum.sum() >= (1 if is_named else max(2, len(last) / 2)):
         raise InputError(f"{place}: this row is the total of those above it; remove it")
-
-
-def _records(path: Path) -> tuple[list[int], list[list[str]], str]:
-    text = read_text(path, MAX_TABLE_BYTES)
-    declared = re.match(r"sep=(.)\n", text)  # Excel's own note.
-    text = "\n" + text[declared.end() :] if declared else text
-    head = [line for line in text[: 2**20].split("\n", 30)[:30] if line.strip()]
-    delimiter = declared[1] if declared else max(_DELIMITERS, key=lambda sign: _fit(head, sign))
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    lines, empty = [], 0
-    records: list[list[str]] = []
-    try:
-        for record in reader:
-            if any(cells := list(map(tidy, record))):
-                if empty and records:
-                    _log.warning("warning: %s:%d: this empty row is not counted", path, empty)
-                empty = 0
-                lines.append(reader.line_num)
-                records.append(cells)
-            elif len(cells) > 1:  # pandas would count this one, so later rows' numbers differ.
-                empty = reader.line_num
-    except csv.Error as error:
-        raise InputError(f"{path}:{reader.line_num}: broken CSV: {error}") from None
-    if len(records) < 2:
-        raise InputError(f"{path}: expected a header and at least one row")
-    return lines, records, delimiter
-
-
-def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """How many lines split into the commonest number of fields, if that is more than one."""
-    widths = Counter(re.sub(r'"[^"]*"', "", line).count(delimiter) for line in lines)
-    return max(((count, width) for width, count in widths.items() if width), default=(0, 0))
-
-
-def _header(path: Path, lines: list[int], records: list[list[str]]) -> list[str]:
-    """The column names. One with no name, which is the row labels or empty, is ""."""
-    names, place = records[0], f"{path}:{lines[0]}"
-    width = Counter(map(len, records)).most_common(1)[0][0]
-    nameless = [
-        n
-        for n, name in enumerate(names)
-        if not name and n and any(r[n : n + 1] != [""] for r in records)
-    ]
-    if len(names) != width or nameless:
-        raise InputError(
-            f"{place}: the header names {sum(map(bool, names))} columns, but rows have {width}; "
-            "remove any title above the header, and name every column"
-        )
-    if width < 2:
-        raise InputError(f"{place}: found one column; separate them by commas, semicolons or tabs")
-    for line, record in zip(lines, records, strict=True):
-        if len(record) != width:
-            raise InputError(f"{path}:{line}: {len(record)} fields, but the header has {width}")
-        if record == names and line != lines[0]:
-            raise InputError(f"{path}:{line}: the header is repeated here; remove this line")
-    numbers = [name for name in names if _NUMBER.fullmatch(name.replace(",", "."))]
-    counted = numbers == [str(number) for number in range(len(numbers))] and len(numbers) > 1
-    if len(numbers) > width / 2 and not counted:
-        raise InputError(f"{place}: these are values; the first line must name the columns")
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            raise InputError(f"{place}: there are two columns named {name!r}")
-    return names
 
 
 class _Column:
@@ -159,17 +91,24 @@ class _Column:
 
     def values(self, decimal: str) -> Any:
         meanings = self._categories() if self.is_text else self._meanings(decimal)
+        return self._series(meanings)
+
+    def unused_values(self, delimiter: str) -> Any:
+        """Numbers if they clearly all are, and otherwise the text."""
+        if not self.is_text and not any(map(_CODE.fullmatch, self.present)):
+            with suppress(InputError):
+                decimal = self.form.decimal or _decimal_sign([self], delimiter)
+                numbers = {text: _number(text, decimal) for text in self.present}
+                if all(number is not None and np.isfinite(number) for number in numbers.values()):
+                    return self._series(numbers)
+        return self._series({text: text for text in self.texts if text})
+
+    def _series(self, meanings: Mapping[str, Any]) -> Any:
+        """Of integers only if every value is spelt as one: 1.0 is not."""
         values = pd.Series([meanings.get(text, np.nan) for text in self.texts], dtype=object)
-        values = values.infer_objects()
-        # Whole numbers are so however they are spelt, and also with some missing.
-        known = values.dropna()
-        if (
-            values.dtype == float
-            and len(known)
-            and ((known % 1 == 0) & (known.abs() < 2**53)).all()
-        ):
-            return values.astype("Int64" if len(known) < len(values) else int)
-        return values
+        if set(map(type, meanings.values())) == {int}:
+            return values.astype("Int64" if values.hasnans else "int64")
+        return values.infer_objects()
 
     def error(self, text: str, cause: str) -> InputError:
         line = self.lines[self.texts.index(text)]
@@ -215,7 +154,7 @@ def _number(text: str, decimal: str) -> float | None:
         text = text.translate(str.maketrans(",.", ".,"))
     if _WHOLE.fullmatch(text):
         return int(text)
-    return float(text) if _NUMBER.fullmatch(text) else None
+    return float(text) if NUMBER.fullmatch(text) else None
 
 
 def _decimal_sign(columns: Collection[_Column], delimiter: str) -> str:

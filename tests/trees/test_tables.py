@@ -23,7 +23,12 @@ EXPECTED = pd.DataFrame(
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.replace(",", "\t"),
-        CLEAN.replace("1200", "1.2e3").replace(",2,", ",2.0,"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
+        "Sales in May\n" + CLEAN,
+        "Sales, by colour\n\n" + CLEAN,
+        "Sales in May,,,\nExported,2026-05-31,,\n,,,\n" + CLEAN,
+        "Sales, May\n" + CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("\n,", "\n?,").replace(",,", ",NA,"),
@@ -39,8 +44,10 @@ def test_same_table(write, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Sales in May\n" + CLEAN, "t.csv:1: .* remove any title"),
-        ("Sales in May,,,\n" + CLEAN, "t.csv:1: .* remove any title"),
+        ("a,,\n1,x,2\n3,y,4\n", "t.csv:1: .* name every column"),
+        ("a,\nred,x\nblue,x\n", "t.csv:1: .* name every column"),
+        (b"PK\x03\x04\x00\x00\x81", "save it as CSV"),
+        ("", "at least one row"),
         (
             CLEAN.replace("1200", '"1,200"'),
             "t.csv:2: column 'count': '1,200' is not a plain number",
@@ -70,3 +77,45 @@ def test_a_models_own_categories_are_kept(write):
     form = TableFormat(known={"vote": ["?", " y"], "zip": ["01", "02"]})
     table = read_table(write("t.csv", "vote,zip\n?,01\ny,02\n"), form)
     assert table.to_dict("list") == {"vote": ["?", " y"], "zip": ["01", "02"]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["ä", "Köln", "é", "€", "ß", "Œ±²§¶", "£££", "coding: latin1 ñ"])
+def test_one_letter_beyond_ascii(write, encoding, word):
+    table = read_table(write("t.csv", f"{word},b\r\n{word}x,1\r\n".encode(encoding)))
+    assert table.to_dict("list") == {word: [f"{word}x"], "b": [1]}
+
+
+@pytest.mark.parametrize(
+    ("cells", "dtype"),
+    [
+        (["1", "-2"], "int64"),
+        (["1", ""], "Int64"),
+        (["1.0", "2"], "float64"),
+        (["1,0", "2"], "float64"),
+        (["1e3", ""], "float64"),
+    ],
+)
+def test_the_spelling_decides_what_is_whole(write, cells, dtype):
+    text = "a;b\n" + "".join(f"{cell};x\n" for cell in cells)
+    assert read_table(write("t.csv", text))["a"].dtype == dtype
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1", "2", "3"], [1, 2, 3]),
+        (["0,5", "1,5", "2,5"], [0.5, 1.5, 2.5]),
+        (["1", "2", "many"], None),
+        (["Red", "red", "NA"], None),
+        (["1.200", "3.400", "5"], None),
+        (["007", "8", "9"], None),
+        (["1e999", "8", "9"], None),
+        (["x" * 200_000, "y", "Total"], None),
+    ],
+)
+def test_an_unused_column_does_not_matter(write, cells, values):
+    rows = [f"{n}.5;{cell};{cell};{cell}\n" for n, cell in enumerate(cells)]
+    table = read_table(write("t.csv", "a;note;note;\n" + "".join(rows)), TableFormat(needed=["a"]))
+    kept = values or cells
+    assert table.to_dict("list") == {"a": [0.5, 1.5, 2.5], "note": kept, "note.1": kept}
