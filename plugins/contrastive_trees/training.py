@@ -1,5 +1,6 @@
 """Trains a decision tree as the paper's case studies do."""
 
+import logging
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,13 @@ from contrastive_trees.features import LARGEST
 
 SEED = 42
 MAX_CATEGORIES = 5000
+MAX_CLASSES = 1000
+MAX_NUMBERED_CLASSES = 100
+"""More distinct numbers than this are a quantity, such as a price."""
 _FEWEST_ROWS = 5
+_QUICK_CELLS = 250_000
+"""Up to this size of table, a tree is grown for each depth."""
+_log = logging.getLogger("contrastive")
 
 
 class Trained(NamedTuple):
@@ -30,6 +37,9 @@ def train(features: Any, target: Any, depth: int | None = None) -> Trained:
     features, target = features[target.notna()], _classes(target.dropna().infer_objects())
     _check(features)
     features = features.astype(dict.fromkeys(features.select_dtypes("number"), float))
+    width = sum(1 if is_numeric_dtype(each) else each.nunique() for _, each in features.items())
+    if is_large := len(features) * width > _QUICK_CELLS:
+        _log.warning("Training a tree on %d rows and %d inputs...", len(features), width)
     steps = []
     encoded = features
     if text := [name for name, column in features.items() if not is_numeric_dtype(column)]:
@@ -43,10 +53,24 @@ def train(features: Any, target: Any, depth: int | None = None) -> Trained:
     def fitted(limit: int | None) -> Any:
         return DecisionTreeClassifier(max_depth=limit, random_state=SEED).fit(rows, classes)
 
+    if is_large and not depth:
+        depth = _best_cut(fitted(None), held_out, truth)
     depths = [depth] if depth else range(1, max(fitted(None).get_depth(), 1) + 1)
     best = max(map(fitted, depths), key=lambda tree: tree.score(held_out, truth))
     model = make_pipeline(*steps, best) if steps else best
     return Trained(model, best.get_depth(), best.score(held_out, truth))
+
+
+def _best_cut(full: Any, rows: Any, truth: Any) -> int:
+    """The least depth at which the full tree, cut off there, is right on most rows."""
+    paths = full.decision_path(rows)
+    labels = full.classes_[full.tree_.value[:, 0].argmax(axis=1)]
+    roots, leaves, truth = paths.indptr[:-1], paths.indptr[1:] - 1, truth.to_numpy()
+
+    def hits(depth: int) -> int:
+        return int((labels[paths.indices[np.minimum(roots + depth, leaves)]] == truth).sum())
+
+    return max(range(1, max(full.get_depth(), 1) + 1), key=hits)
 
 
 def repeating_target(features: Any, target: Any) -> list[str]:
@@ -58,10 +82,16 @@ def repeating_target(features: Any, target: Any) -> list[str]:
 def _classes(target: Any) -> Any:
     if len(target) < _FEWEST_ROWS or target.nunique() < 2:
         raise InputError(f"training needs {_FEWEST_ROWS} rows and two classes in {target.name!r}")
-    is_continuous = is_float_dtype(target) and (target % 1).any()
-    if is_continuous or target.nunique() > max(len(target) / 2, 20):
+    count, is_number = target.nunique(), is_numeric_dtype(target)
+    is_continuous = (
+        is_float_dtype(target) and not ((target % 1 == 0) & (target.abs() < 2**63)).all()
+    )
+    could_be_classes = not is_continuous and count <= min(max(len(target) / 2, 20), MAX_CLASSES)
+    if not could_be_classes or (is_number and count > MAX_NUMBERED_CLASSES):
+        otherwise = f", or pass --categorical {target.name!r} if they are" * could_be_classes
         raise InputError(
-            f"the column {target.name!r} does not hold classes; name one with --target"
+            f"the column {target.name!r} does not hold classes: it has {count:,} distinct "
+            f"{'numbers' if is_number else 'values'}; name one with --target{otherwise}"
         )
     return target.astype(int) if is_numeric_dtype(target) and target.dtype != bool else target
 
