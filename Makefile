@@ -17,12 +17,13 @@ demo: .venv/installed
 test: .venv/installed lint
 	$(BIN)/pytest -q -n auto --dist loadscope
 
-test-oldest: VERSION := 3.11
+test-oldest: INTERPRETER ?= 3.11
 test-oldest: RESOLUTION := lowest-direct
-test-newest: VERSION := 3.13
+test-newest: INTERPRETER ?= 3.13
 test-newest: RESOLUTION := highest
+# PYENV_VERSION makes pyenv's stub for that Python work, where there is one.
 test-oldest test-newest: test-%: .venvs/uv/bin/uv
-	$< venv --quiet --clear --python $(VERSION) .venvs/$*
+	PYENV_VERSION=$(INTERPRETER) $< venv --quiet --clear --python $(INTERPRETER) .venvs/$*
 	$(COMPILING) $< pip install --python .venvs/$* --resolution $(RESOLUTION) --refresh \
 		-e ".[$(EXTRAS)]" "pytest>=8.3" "psutil>=6.1"
 	.venvs/$*/bin/pytest -q tests/trees

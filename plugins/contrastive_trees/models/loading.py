@@ -6,27 +6,16 @@ from typing import Any
 
 from contrastive import InputError, unknown
 from contrastive.textfiles import file_errors
+from contrastive_trees.models.damage import (
+    DamageError,
+    check_lightgbm,
+    check_objects,
+    check_xgboost,
+)
 
 _PICKLES = (".pkl", ".pickle", ".joblib")
 _OWN_FORMATS = {".json": "xgboost", ".ubj": "xgboost", ".txt": "lightgbm", ".lgb": "lightgbm"}
-# Trees are safe to load because their node indices are checked before any prediction.
-_HARMLESS = {
-    "builtins.object",
-    "collections.OrderedDict",
-    "collections.defaultdict",
-    "functools.partial",
-    "lightgbm.basic.Booster",
-    "lightgbm.sklearn.LGBMClassifier",
-    "numpy.dtype",
-    "sklearn.compose._column_transformer._RemainderColsList",
-    "sklearn.compose._column_transformer.make_column_selector",
-    "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.tree._tree.Tree",
-    "sklearn.utils.validation.check_array",
-    "xgboost.core.Booster",
-    "xgboost.sklearn.XGBClassifier",
-}
+_CHECKS = {"xgboost": check_xgboost, "lightgbm": check_lightgbm}
 
 
 def load_model(path: str | Path, trust: bool = False) -> Any:
@@ -44,26 +33,18 @@ def load_model(path: str | Path, trust: bool = False) -> Any:
         )
     try:
         if suffix in _PICKLES:
-            return import_module("joblib").load(path)
+            check_objects(model := import_module("joblib").load(path))
+            return model
         if suffix in _OWN_FORMATS:
+            _CHECKS[_OWN_FORMATS[suffix]](path.read_bytes())
             return import_module(f"{__package__}.from_{_OWN_FORMATS[suffix]}").load(path)
-        return _load_skops(path, trust)
-    except InputError:
+        return import_module(f"{__package__}.from_skops").load(path, trust)
+    except (InputError, MemoryError):
         raise
+    except DamageError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
     except ModuleNotFoundError as error:
         raise InputError(f"{path} needs the package {error.name}; install it first") from None
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200]
         raise InputError(f"{path} is not a model that can be read: {cause}") from None
-
-
-def _load_skops(path: Path, trust: bool) -> Any:
-    from skops import io
-
-    types = io.get_untrusted_types(file=path)
-    if not trust and (strange := sorted(set(types) - _HARMLESS)):
-        raise InputError(
-            f"{path} holds {', '.join(strange)}, which could run code; "
-            "pass --trust if you know its source"
-        )
-    return io.load(path, trusted=types)

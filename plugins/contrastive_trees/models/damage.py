@@ -1,0 +1,234 @@
+"""Finds damaged trees in model files. The libraries follow a node's indices unchecked, in C."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble._forest import BaseForest
+from sklearn.ensemble._gb import BaseGradientBoosting
+from sklearn.ensemble._hist_gradient_boosting.gradient_boosting import BaseHistGradientBoosting
+from sklearn.tree import BaseDecisionTree
+from sklearn.tree._tree import Tree
+
+from contrastive_trees.models.family import Array
+
+_BITSET_WORDS = 8
+_UBJSON_TYPES = {b"l": ">i4", b"L": ">i8", b"I": ">i2", b"i": "i1", b"U": "u1"}
+_XGBOOST_ARRAYS = (
+    "left_children",
+    "right_children",
+    "parents",
+    "split_indices",
+    "categories_nodes",
+    "categories_segments",
+    "categories_sizes",
+    "categories",
+)
+_LIGHTGBM_CATEGORICAL = 1
+
+
+class DamageError(Exception):
+    """`args[0]` says what is wrong."""
+
+
+def check_objects(root: object) -> None:
+    """Check each of scikit-learn's trees that can be reached from `root`."""
+    for each in _reachable(root):
+        if isinstance(each, Tree):
+            _check_tree(each)
+        elif isinstance(each, BaseDecisionTree) and hasattr(each, "tree_"):
+            _require(each.tree_.n_features == each.n_features_in_, "a tree has other columns")
+        elif isinstance(each, BaseForest | BaseGradientBoosting) and hasattr(each, "estimators_"):
+            members = np.array(each.estimators_, dtype=object)
+            widths = {member.tree_.n_features for member in members.flat}
+            _require(widths == {each.n_features_in_}, "a tree has other columns")
+            if isinstance(each, BaseGradientBoosting):
+                classes = len(getattr(each, "classes_", ()))
+                stage = classes if classes > 2 else 1
+                _require(members.shape[1:] == (stage,), "the trees do not match the classes")
+        elif isinstance(each, BaseHistGradientBoosting) and hasattr(each, "_predictors"):
+            _check_predictors(each)
+
+
+def check_xgboost(content: bytes) -> None:
+    """Check a model in JSON or UBJSON."""
+    is_text = re.match(rb'\s*\{\s*["}]', content)
+    trees, groups, parameters = _from_json(content) if is_text else _from_ubjson(content)
+    _require(_within(groups, max(parameters["num_class"], parameters["num_target"], 1)))
+    for tree in trees:
+        left, right, parents, columns, nodes, starts, sizes, codes = (
+            np.array(tree.get(key, ()), dtype=np.int64) for key in _XGBOOST_ARRAYS
+        )
+        _require(_within(parents[1:], len(left)) and len(left) == len(right) == len(columns))
+        inner = left != -1
+        _check_links(inner, left, right, in_order=False)
+        _require(_within(columns[inner], parameters["num_feature"]))
+        _require(_within(nodes, len(left)) and len(nodes) == len(starts) == len(sizes))
+        _require(_within(np.r_[starts, sizes, starts + sizes], len(codes) + 1))
+        _require(_within(codes, 2**24))
+
+
+def check_lightgbm(content: bytes) -> None:
+    """Check a model in LightGBM's text."""
+    body, end, _ = content.partition(b"\nend of trees")
+    head, *blocks = re.split(rb"(?m)^(?=Tree=)", body + b"\n")
+    header = _fields(head)
+    if b"max_feature_idx" not in header:
+        raise ValueError("it is not in LightGBM's format")
+    _require(bool(end), "it is cut short")
+    for block in blocks:
+        _check_lightgbm_tree(_fields(block), int(header[b"max_feature_idx"]) + 1)
+    if b"tree_sizes" in header:
+        sizes = list(map(int, header[b"tree_sizes"].split()))
+        _require(sizes == list(map(len, blocks)), "its trees or line ends have been changed")
+    stage = int(header.get(b"num_tree_per_iteration", header[b"num_class"]))
+    matches = stage == int(header[b"num_class"]) > 0 and not len(blocks) % stage
+    _require(matches, "the trees do not match the classes")
+
+
+def _require(condition: object, cause: str = "a tree has an index out of range") -> None:
+    if not condition:
+        raise DamageError(cause)
+
+
+def _within(indices: Array, count: int) -> bool:
+    return bool(((indices >= 0) & (indices < count)).all())
+
+
+def _check_links(inner: Array, left: Array, right: Array, in_order: bool = True) -> None:
+    """No walk from the root can leave the nodes or loop, if no node is pointed to twice."""
+    children = np.r_[left[inner], right[inner]].astype(np.int64)
+    _require(len(inner) and _within(children - 1, len(inner) - 1))
+    _require(len(np.unique(children)) == len(children), "a tree has a node with two parents")
+    _require(not in_order or (children > np.tile(np.flatnonzero(inner), 2)).all())
+
+
+def _reachable(root: object) -> Iterator[Any]:
+    seen: dict[int, object] = {}  # Holding them keeps their ids from being used again.
+    pending: list[Any] = [root]
+    while pending:
+        each = pending.pop()
+        if id(each) in seen or isinstance(each, type) or type(each) in (str, int, float):
+            continue
+        seen[id(each)] = each
+        yield each
+        if isinstance(each, Mapping):
+            pending += [*each, *each.values()]
+        elif isinstance(each, list | tuple | set | frozenset):
+            pending += each
+        elif isinstance(each, np.ndarray) and each.dtype.hasobject:
+            pending.append(np.asarray(each).tolist())
+        elif isinstance(each, partial):
+            pending += [each.func, each.args, each.keywords]
+        pending += getattr(each, "__dict__", {}).values()
+
+
+def _check_tree(tree: Any) -> None:
+    _require(0 < tree.node_count <= tree.capacity)
+    inner = tree.children_left != -1
+    _check_links(inner, tree.children_left, tree.children_right)
+    _require((tree.children_right[~inner] == -1).all())
+    _require(_within(tree.feature[inner], tree.n_features))
+
+
+def _check_predictors(booster: Any) -> None:
+    mapper = booster._bin_mapper
+    is_categorical = mapper.is_categorical_.astype(bool)
+    _require(len(is_categorical) == booster.n_features_in_, "a tree has other columns")
+    for column in np.flatnonzero(is_categorical):
+        _require(_within(mapper.bin_thresholds_[column], 32 * _BITSET_WORDS))
+    for stage in booster._predictors:
+        _require(len(stage) == booster.n_trees_per_iteration_, "the trees do not match the classes")
+        for predictor in stage:
+            nodes = predictor.nodes
+            inner = nodes["is_leaf"] == 0
+            _check_links(inner, nodes["left"], nodes["right"])
+            _require(_within(nodes["feature_idx"][inner], len(is_categorical)))
+            listing = nodes[inner & (nodes["is_categorical"] != 0)]
+            _require(is_categorical[listing["feature_idx"]].all())
+            for bitsets in (predictor.raw_left_cat_bitsets, predictor.binned_left_cat_bitsets):
+                _require(_within(listing["bitset_idx"], len(bitsets)))
+                _require(not len(listing) or bitsets.shape[1:] == (_BITSET_WORDS,))
+
+
+_XGBoostModel = tuple[list[dict[str, Any]], Array, dict[str, int]]
+"""The trees, the output that each adds to, and the numbers of columns and outputs."""
+_XGBOOST_COUNTS = ("num_feature", "num_class", "num_target")
+
+
+def _from_json(content: bytes) -> _XGBoostModel:
+    document = json.loads(content.decode(errors="replace"), strict=False)
+    if "learner" not in (document := document.get("Model", document)):
+        raise ValueError("it is not in XGBoost's format")
+    booster, counts = (document["learner"][k] for k in ("gradient_booster", "learner_model_param"))
+    forest = booster.get("gbtree", booster)["model"]
+    return (
+        forest.get("trees", []),
+        np.array(forest.get("tree_info", ())),
+        {key: int(counts.get(key, 0)) for key in _XGBOOST_COUNTS},
+    )
+
+
+def _from_ubjson(content: bytes) -> _XGBoostModel:
+    """XGBoost writes each length in eight bytes, so its keys can be found without a parser."""
+
+    def after(key: str, value: bytes) -> Iterator[re.Match[bytes]]:
+        marker = b"L" + len(key).to_bytes(8) + key.encode()
+        return re.finditer(re.escape(marker) + value, content, re.DOTALL)
+
+    def arrays(key: str) -> list[Array]:
+        return [
+            np.frombuffer(content, _UBJSON_TYPES[found[1]], int.from_bytes(found[2]), found.end())
+            for found in after(key, rb"\[\$([lLIiU])#L(.{8})")
+        ]
+
+    def numbers(key: str) -> list[int]:
+        return [int(found[1]) for found in after(key, rb"SL.{8}([0-9]+)")]
+
+    columns = {key: arrays(key) for key in _XGBOOST_ARRAYS}
+    count = len(columns["left_children"])
+    _require(all(len(each) == count for each in columns.values()), "a tree is incomplete")
+    trees = [dict(zip(columns, tree, strict=True)) for tree in zip(*columns.values(), strict=True)]
+    # This one array has a type for each member.
+    listed = next(after("tree_info", rb"\[#L.{8}((?:[iU].|I..|l.{4}|L.{8})*)"), None)
+    members = re.findall(rb"(?s)[iU].|I..|l.{4}|L.{8}", listed[1] if listed else b"")[:count]
+    groups = [int.from_bytes(member[1:], signed=member[:1] != b"U") for member in members]
+    groups += [group for array in arrays("tree_info") for group in array.tolist()]
+    return trees, np.array(groups), {key: min(numbers(key), default=0) for key in _XGBOOST_COUNTS}
+
+
+def _fields(block: bytes) -> dict[bytes, bytes]:
+    return dict(line.partition(b"=")[::2] for line in block.splitlines())
+
+
+def _check_lightgbm_tree(fields: dict[bytes, bytes], column_count: int) -> None:
+    def numbers(key: bytes, count: int) -> Array:
+        values = np.array(fields.get(key, b"").split(), dtype=float)
+        _require(len(values) == count, "a tree is incomplete")
+        return values
+
+    leaves = int(fields[b"num_leaves"])
+    numbers(b"leaf_value", leaves)
+    if (splits := leaves - 1) == 0:
+        return
+    left, right, columns, thresholds, kinds = (
+        numbers(key, splits)
+        for key in (b"left_child", b"right_child", b"split_feature", b"threshold", b"decision_type")
+    )
+    # A leaf is written as the complement of its number. Here the leaves follow the splits.
+    _require(_within(np.r_[left, right] + leaves, leaves + splits))
+    left, right = (
+        np.r_[np.where(side < 0, splits - 1 - side, side), np.zeros(leaves)]
+        for side in (left, right)
+    )
+    _check_links(np.arange(splits + leaves) < splits, left, right)
+    _require(_within(columns, column_count))
+    lists = int(fields[b"num_cat"])
+    _require(_within(thresholds[kinds.astype(int) & _LIGHTGBM_CATEGORICAL != 0], lists))
+    if lists:
+        bounds = numbers(b"cat_boundaries", lists + 1)
+        _require(bounds[0] == 0 and (np.diff(bounds) >= 0).all())
+        numbers(b"cat_threshold", int(bounds[-1]))

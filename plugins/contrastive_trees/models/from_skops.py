@@ -1,0 +1,102 @@
+"""`.skops` files: which of their contents are safe to build."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import skops.io
+
+from contrastive import InputError
+from contrastive_trees.models.damage import check_lightgbm, check_objects, check_xgboost
+
+_BOOSTERS = {"lightgbm.basic.Booster", "xgboost.core.Booster"}
+_SCORES = ("chi2", "f_classif", "f_oneway", "f_regression", "r_regression")
+_HARMLESS = {
+    *_BOOSTERS,
+    "builtins.object",
+    "builtins.range",
+    "collections.OrderedDict",
+    "collections.defaultdict",
+    "functools.partial",
+    "lightgbm.sklearn.LGBMClassifier",
+    "lightgbm.sklearn.LGBMRegressor",
+    "numpy.dtype",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.compose._column_transformer._RemainderColsList",
+    "sklearn.compose._column_transformer.make_column_selector",
+    "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.feature_selection._mutual_info.mutual_info_classif",
+    "sklearn.feature_selection._mutual_info.mutual_info_regression",
+    *(f"sklearn.feature_selection._univariate_selection.{name}" for name in _SCORES),
+    "sklearn.model_selection._search_successive_halving.HalvingGridSearchCV",
+    "sklearn.model_selection._search_successive_halving.HalvingRandomSearchCV",
+    "sklearn.tree._tree.Tree",
+    "sklearn.utils._bunch.Bunch",
+    "sklearn.utils.validation.check_array",
+    *(f"xgboost.sklearn.XGB{rf}{job}" for rf in ("", "RF") for job in ("Classifier", "Regressor")),
+}
+# These are never built. A distribution of SciPy's runs its own text as code when it is loaded, a
+# scorer calls any method that it names, and a callback can write files.
+_ONLY_FOR_FITTING = (
+    "lightgbm.callback.",
+    "scipy.stats.",
+    "sklearn.metrics.",
+    "sklearn.model_selection._split.",
+    "sklearn.utils._metadata_requests.",
+    "xgboost.callback.",
+)
+_NONE = {
+    "__class__": "str",
+    "__module__": "builtins",
+    "__loader__": "JsonNode",
+    "content": "null",
+    "is_json": True,
+}
+
+
+def load(path: Path, trust: bool) -> Any:
+    content = _inspected(path, trust)
+    types = skops.io.get_untrusted_types(data=content)
+    if not trust and (strange := sorted(set(types) - _HARMLESS)):
+        raise _untrusted(path, ", ".join(strange))
+    model = skops.io.loads(content, trusted=types)
+    check_objects(model)
+    return model
+
+
+def _untrusted(path: Path, what: str) -> InputError:
+    return InputError(
+        f"{path} holds {what}, which could run code; pass --trust if you know its source"
+    )
+
+
+def _inspected(path: Path, trust: bool) -> bytes:
+    """The file with its boosters checked and, unless trusted, None for what only `fit` uses."""
+    copy = io.BytesIO()
+    with ZipFile(path) as source, ZipFile(copy, "w") as target:
+
+        def inspect(node: dict[str, Any]) -> dict[str, Any]:
+            name = f"{node.get('__module__')}.{node.get('__class__')}"
+            if name in _BOOSTERS and node.get("__loader__") == "ObjectNode":
+                _check_booster(node["content"]["content"], source)
+            elif name in _BOOSTERS and not trust:  # Its constructor opens files.
+                raise _untrusted(path, f"a call of {name}")
+            return _NONE if not trust and name.startswith(_ONLY_FOR_FITTING) else node
+
+        schema = json.loads(source.read("schema.json"), object_hook=inspect)
+        target.writestr("schema.json", json.dumps(schema))
+        for member in set(source.namelist()) - {"schema.json"}:
+            target.writestr(member, source.read(member))
+    return copy.getvalue()
+
+
+def _check_booster(state: dict[str, Any], archive: ZipFile) -> None:
+    for handle in filter(None, map(state.get, ("handle", "_handle"))):
+        if "file" in handle:
+            check_xgboost(archive.read(handle["file"]))
+        elif (text := json.loads(handle["content"])) is not None:
+            check_lightgbm(text.encode())
