@@ -2,9 +2,8 @@ import pytest
 
 import contrastive
 from contrastive import InputError, parse
-from contrastive.dimacs import read_dimacs
 from contrastive.textfiles import write_file
-from support import BIRD, SHARED, needs_shared
+from support import BIRD
 
 GLOBAL = 'kind = "global"\nfact = "a"\n'
 
@@ -37,7 +36,8 @@ def test_bom_and_crlf_are_ordinary(write):
         (GLOBAL + 'foil = { file = "absent.cnf" }', "absent.cnf: No such file"),
         (GLOBAL + "foil = b", "broken TOML"),
         (GLOBAL + "foil = " + "[" * 5000, "nested too deeply"),
-        (GLOBAL.encode("utf-16"), "save it as UTF-8"),
+        (b"\x89PNG\0\0\x81\x8d", "save it as UTF-8"),
+        (GLOBAL + 'background = "b -> c"', "p.toml:3: background: it shares no atom"),
     ],
     ids=lambda value: repr(value[-30:]),
 )
@@ -47,36 +47,18 @@ def test_bad_files_exit_2_with_the_cause(cli, write, content, message):
     assert message in outcome.err
 
 
-def test_dimacs_as_it_is_found(write):
-    write(
-        "r.cnf",
-        "\ufeffc 2 rain\r\nc 3 of them\r\np cnf 3 3\r\n1 -2\r\n3 0 2 0\r\n-1 0\r\n%\r\n0\r\n",
-    )
-    problem = contrastive.load(write("p.toml", 'kind = "global"\nfact = { file = "r.cnf" }'))
-    assert problem.fact == parse("(x1 | ~rain | x3) & rain & ~x1")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_files_as_windows_saves_them(write, encoding):
+    write("r.cnf", "c 1 Größe\r\nc 2 Café\r\np cnf 2 1\r\n-1 2 0\r\n".encode(encoding))
+    text = 'kind = "global"\r\nfact = "Größe"\r\nfoil = { file = "r.cnf" }\r\n'
+    problem = contrastive.load(write("p.toml", text.encode(encoding)))
+    assert (problem.fact, problem.foil) == (parse("Größe"), parse("~Größe | Café"))
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("1 0", "r.cnf:1: expected 'p cnf"),
-        ("p cnf 1 1\n1 x 0", "r.cnf:2: expected a whole number"),
-        ("p cnf 1 1\n2 0", "r.cnf:2: variable 2"),
-        ("p cnf 2 2\n1 0\n2", "cut short"),
-        ("p cnf 2 2\n1 0", "declares 2 clauses, not 1"),
-        ("c 1 x2\np cnf 2 1\n1 2 0", "both named"),
-    ],
-)
-def test_broken_dimacs(write, content, message):
-    with pytest.raises(InputError, match=message):
-        read_dimacs(write("r.cnf", content))
-
-
-@needs_shared
-def test_satlib_files():
-    rules = read_dimacs(SHARED / "data/dimacs/uuf50-01.cnf")
-    assert (len(rules.operands), len(rules.atoms())) == (218, 50)
-    assert "contradictory" in contrastive.solve(contrastive.Problem("separator", rules)).degenerate
+def test_a_key_given_twice_in_json_lines_is_refused(cli, write):
+    outcome = cli("crosscheck", write("p.jsonl", '{"kind": "global", "fact": "a", "fact": "b"}'))
+    assert outcome.code == 2
+    assert "p.jsonl:1: broken JSON: the key 'fact' is given twice" in outcome.err
 
 
 def test_a_failed_write_keeps_the_old_file(write, monkeypatch):

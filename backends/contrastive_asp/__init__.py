@@ -22,7 +22,7 @@ def _arguments(value: Any) -> list[str]:
 
 
 def _output(value: Any) -> Path:
-    check_writable(Path(value))
+    check_writable(Path(value), "asp.program")
     return Path(value)
 
 

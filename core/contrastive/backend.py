@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, ClassVar
 
-from contrastive.errors import InputError, unknown
+from contrastive.errors import InputError, is_out_of_memory, unknown
 from contrastive.explanation import Explanation
 from contrastive.formula import TRUE, Assignment, Opaque
 from contrastive.problem import Kind, Problem
@@ -100,6 +100,8 @@ def why_missing(backend: Backend) -> str | None:
     try:
         backend.version()
     except Exception as error:
+        if is_out_of_memory(error):
+            raise
         hint = f"; {backend.install_hint}" if backend.install_hint else ""
         return f"is not available ({error}){hint}"
     return None

@@ -26,6 +26,8 @@ _SUITE_KEYS: dict[str, Callable[[object], bool]] = {
 class Suite:
     problems: list[tuple[str, Problem]] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
+    disputed: set[str] = field(default_factory=set)
+    """The settings to which two suite files give different values."""
 
     def add(self, path: Path) -> None:
         """Add the problems of a file or a folder, or those and the settings of a suite file."""
@@ -40,6 +42,7 @@ class Suite:
                 raise InputError(f"{path}: {key} cannot be {value!r}")
         for listed in keys.pop("problems", []):
             self.problems += load_all(path.parent / str(listed))
+        self.disputed |= {key for key in keys if self.settings.get(key, keys[key]) != keys[key]}
         self.settings |= keys
 
 

@@ -52,6 +52,7 @@ class Check:
         if self.verdict is Verdict.INCONCLUSIVE:
             takers = ", ".join(run.name for run in self.runs) or "no backend"
             remarks.append(f"not compared: it needs two proved answers, and {takers} took it")
+        remarks += (f"note: {note}" for note in self.problem.notes)
         return [*remarks, f"reproduced by {self.reproducer}"] if self.reproducer else remarks
 
     def to_dict(self) -> dict[str, Any]:
@@ -60,6 +61,7 @@ class Check:
             "verdict": str(self.verdict),
             "runs": [run.to_dict() for run in self.runs],
             "disagreements": self.disagreements,
+            "notes": list(self.problem.notes),
             "reproducer": self.reproducer and str(self.reproducer),
         }
 

@@ -1,18 +1,19 @@
 """The reader of DIMACS CNF files, registered as a third party's reader would be."""
 
 import re
-import unicodedata
+from collections import Counter
+from hashlib import sha256
 from pathlib import Path
 
-from contrastive.errors import InputError
+from contrastive.dimacs_comments import Comments
+from contrastive.elimination import eliminate
+from contrastive.errors import InputError, listed
 from contrastive.formula import Formula, all_of, any_of, atom
 from contrastive.hooks import Reader, hookimpl
+from contrastive.sources import Loaded, Source
 from contrastive.textfiles import read_text
 
 _HEADER = re.compile(r"p\s+cnf\s+([0-9]{1,18})\s+([0-9]{1,18})", re.IGNORECASE)
-_NAMING = re.compile(r'c\s+([0-9]{1,18})\s+(?:"(.+)"|(\S+))', re.IGNORECASE)
-_TALLIES = ("variables", "vars", "clauses")
-"""The comment `c 20 variables` names nothing."""
 _LITERAL = re.compile(r"[-+]?[0-9]{1,18}")
 
 
@@ -22,16 +23,51 @@ def contrastive_readers() -> list[Reader]:
 
 
 def read_dimacs(path: Path) -> Formula:
-    """Variable 7 is `x7`, unless a comment `c 7 name` names it."""
+    """Variable 7 is `x7`, unless a comment such as `c 7 name` names it."""
+    text = read_text(path)
+    clauses, comments = _parse(text, path)
+    used = {abs(literal) for clause in clauses for literal in clause}
+    names = {variable: f"x{variable}" for variable in sorted(used)} | comments.names
+    helpers, notes = comments.marked_helpers, comments.notes
+    if comments.real is not None:
+        helpers = helpers | (names.keys() - comments.real)
+    elif namesakes := _namesakes({v: n for v, n in comments.names.items() if v not in helpers}):
+        shared = listed(sorted({names[variable] for variable in namesakes}))
+        notes.append(f"{path}: variables that share a name ({shared}) are taken for helpers")
+        helpers = helpers | namesakes
+        if (without := eliminate(clauses, namesakes)) is not None:
+            clauses, used = without, used - namesakes
+    real = {variable: name for variable, name in names.items() if variable not in helpers}
+    if clash := _namesakes(real):
+        name = real[min(clash)]
+        first, second, *_ = sorted(variable for variable in clash if real[variable] == name)
+        raise InputError(f"{path}: variables {first} and {second} are both named {name!r}")
+    # The digest keeps the helpers of different files apart.
+    digest = sha256(text.encode()).hexdigest()[:12] if helpers else ""
+    private = {variable: f"helper_{digest}_{variable}" for variable in helpers & used}
+    literals = {variable: atom(name) for variable, name in (real | private).items()}
+    literals |= {-variable: ~formula for variable, formula in literals.items()}
+    source = Source(
+        path,
+        names=frozenset(real.values()),
+        helpers=frozenset(private.values()),
+        helper_names=frozenset(names[variable] for variable in helpers),
+        notes=tuple(notes),
+    )
+    return Loaded(all_of(any_of(map(literals.__getitem__, each)) for each in clauses), source)
+
+
+def _parse(text: str, path: Path) -> tuple[list[list[int]], Comments]:
     declared: tuple[int, int] | None = None
-    names: dict[int, str] = {}
+    comments: list[tuple[int, str]] = []
     clauses: list[list[int]] = [[]]
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), start=1):
-        if line.startswith("%"):  # SATLIB's files end with "%" and "0".
-            break
-        if (naming := _NAMING.fullmatch(line)) and (naming[3] or "").lower() not in _TALLIES:
-            names[int(naming[1])] = naming[2] or unicodedata.normalize("NFC", naming[3])
-        elif not line or line[0] in "cC":
+    has_ended = False
+    for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
+        if line.startswith(("c", "C")):
+            comments.append((number, line[1:].strip()))
+        elif line.startswith("%"):  # SATLIB's files end with "%" and "0".
+            has_ended = True
+        elif not line or has_ended:
             continue
         elif declared is None:
             if not (header := _HEADER.fullmatch(line)):
@@ -45,8 +81,7 @@ def read_dimacs(path: Path) -> Formula:
         raise InputError(f"{path}: the last clause does not end with 0; is the file cut short?")
     if len(clauses) != declared[1]:
         raise InputError(f"{path}: 'p cnf' declares {declared[1]} clauses, not {len(clauses)}")
-    literals = _literals(clauses, names, path)
-    return all_of(any_of(literals[literal] for literal in clause) for clause in clauses)
+    return clauses, Comments(path, comments, *declared)
 
 
 def _add_literals(clauses: list[list[int]], line: str, variables: int, place: str) -> None:
@@ -61,13 +96,6 @@ def _add_literals(clauses: list[list[int]], line: str, variables: int, place: st
             clauses.append([])
 
 
-def _literals(clauses: list[list[int]], names: dict[int, str], path: Path) -> dict[int, Formula]:
-    owners: dict[str, int] = {}
-    literals: dict[int, Formula] = {}
-    for variable in {abs(literal) for clause in clauses for literal in clause}:
-        name = names.get(variable, f"x{variable}")
-        if (owner := owners.setdefault(name, variable)) != variable:
-            raise InputError(f"{path}: variables {owner} and {variable} are both named {name!r}")
-        literals[variable] = atom(name)
-        literals[-variable] = ~literals[variable]
-    return literals
+def _namesakes(names: dict[int, str]) -> set[int]:
+    counts = Counter(names.values())
+    return {variable for variable, name in names.items() if counts[name] > 1}

@@ -1,6 +1,12 @@
 """The errors that users meet. Each carries a message that is ready to print."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Sequence
+from heapq import nlargest
+
+_COMPARED_NAMES = 50
+_NO_MEMORY = ("bad_alloc", "cannot allocate memory", "failed to map segment", "out of memory")
+"""What C libraries and the dynamic loader say."""
 
 
 class ContrastiveError(Exception):
@@ -9,6 +15,14 @@ class ContrastiveError(Exception):
 
 class InputError(ContrastiveError, ValueError):
     """Bad input or usage."""
+
+
+class BadValueError(InputError):
+    """Bad input under one key, which lets a file's reader name the line."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
 
 
 class BackendError(ContrastiveError):
@@ -22,10 +36,49 @@ def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
 
 def suggestion(name: object, known: Iterable[object]) -> str:
     """The near one of the `known` names or, if none is near, the first few."""
+    choices = list(dict.fromkeys(map(str, known)))
+    if (near := nearest(str(name), choices, likeness=0.6)) is not None:
+        return f"did you mean {near!r}?"
+    shown = choices[:20] + ["..."] * (len(choices) > 20)
+    return f"choose from {', '.join(shown)}" if shown else "there is none to choose from"
+
+
+def nearest(name: str, known: Iterable[str], likeness: float = 0.0) -> str | None:
+    """The known name that is most like `name`, if any has that `likeness`, from 0 to 1."""
     from difflib import get_close_matches
 
-    choices = {str(choice).casefold(): str(choice) for choice in known}
-    if near := get_close_matches(str(name).casefold(), choices, n=1):
-        return f"did you mean {choices[near[0]]!r}?"
-    listed = [*choices.values()][:20] + ["..."] * (len(choices) > 20)
-    return f"choose from {', '.join(listed)}" if listed else "there is none to choose from"
+    name = name.casefold()
+    pairs = {f" {name} "[at : at + 2] for at in range(len(name) + 1)}
+
+    def overlap(choice: str) -> tuple[float, str]:
+        padded = f" {choice.casefold()} "
+        return sum(map(padded.__contains__, pairs)) / (len(name) + len(padded)), choice
+
+    # difflib takes seconds over thousands of names, so it sees those that share most letter pairs.
+    choices = {each.casefold(): each for each in nlargest(_COMPARED_NAMES, known, key=overlap)}
+    return next(map(choices.get, get_close_matches(name, choices, n=1, cutoff=likeness)), None)
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few names."""
+    return ", ".join([*map(repr, names[:3]), *["..."] * (len(names) > 3)])
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Whether memory ran out, in this error or in one that led to it."""
+    while error is not None:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+            return True
+        is_from_c = isinstance(error, ImportError | RuntimeError)
+        if is_from_c and any(words in str(error).lower() for words in _NO_MEMORY):
+            return True
+        error = error.__context__
+    return False
+
+
+def described(error: BaseException) -> str:
+    """An unexpected error in one line, with the place where it was raised."""
+    from traceback import extract_tb
+
+    frame = extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"

@@ -8,11 +8,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from contrastive.errors import InputError, unknown
+from contrastive.errors import BadValueError, InputError, unknown
 from contrastive.explanation import Explanation
 from contrastive.formula import Formula
-from contrastive.problem import FORMULA_KEYS, BadValueError, Problem, under_key
+from contrastive.ledger import ledger
+from contrastive.problem import FORMULA_KEYS, Problem, under_key
 from contrastive.registry import installed
+from contrastive.sources import loaded
 from contrastive.textfiles import read_text, write_file
 
 SUITE_SUFFIX = ".suite.toml"
@@ -59,7 +61,7 @@ def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
         for number, line in enumerate(read_text(path).split("\n"), start=1):
             if line.strip():
                 place = f"{path}:{number}"
-                keys = _decode(json.loads, "JSON", line, place)
+                keys = _decode(_json, "JSON", line, place)
                 try:
                     yield place, _problem(keys, path.parent)
                 except InputError as error:
@@ -76,11 +78,22 @@ def load_answer(path: Path) -> Explanation:
     text = read_text(path)
     if len(re.findall(r"^\{.*\}$", text, re.MULTILINE)) > 1:
         raise InputError(f"{path} holds several answers; give one at a time")
-    fields = _decode(json.loads, "JSON", text, str(path))
+    fields = _decode(_json, "JSON", text, str(path))
     try:
         return Explanation.from_dict(fields)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _json(text: str) -> Any:
+    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        keys: dict[str, Any] = {}
+        for key, value in pairs:
+            if keys.setdefault(key, value) != value:
+                raise ValueError(f"the key {key!r} is given twice")
+        return keys
+
+    return json.loads(text, object_pairs_hook=once_each)
 
 
 def _decode(loads: Callable[[str], Any], form: str, text: str, place: str) -> dict[str, Any]:
@@ -120,7 +133,8 @@ def read_formula(path: Path) -> Formula:
     readers = installed().readers
     if path.suffix.lower() not in readers:
         raise unknown("formula file type", path.suffix, readers)
-    return readers[path.suffix.lower()].read(path)
+    ledger().add_input(path)
+    return loaded(readers[path.suffix.lower()].read(path), path)
 
 
 def _refuse_keys_among_labels(problem: Problem) -> None:

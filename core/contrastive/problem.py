@@ -9,9 +9,11 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from contrastive.errors import InputError, unknown
+from contrastive.binding import Binding
+from contrastive.errors import BadValueError, InputError, unknown
 from contrastive.explanation import Literal
-from contrastive.formula import FALSE, TRUE, Formula, Opaque, all_of, walk
+from contrastive.formula import FALSE, TRUE, Formula, Opaque, all_of
+from contrastive.sources import Loaded, outline
 from contrastive.syntax import parse
 
 FormulaLike = Formula | str | bool | Iterable["FormulaLike"]
@@ -45,14 +47,6 @@ class Vocabulary(frozenset[Literal]):
     """Literals that are already checked, so that many problems can share them at no cost."""
 
 
-class BadValueError(InputError):
-    """Bad input under one key, which lets a file's reader name the line."""
-
-    def __init__(self, message: str, key: str = "") -> None:
-        super().__init__(message)
-        self.key = key
-
-
 @dataclass(frozen=True, init=False)
 class Problem:
     """Why the fact and not the foil? A formula may be text, a `Formula` or a list of them."""
@@ -70,6 +64,13 @@ class Problem:
     foil_label: str | None
     labels: Mapping[str, str]
     expect: Mapping[str, int | str]
+
+    # These follow from the keys above. They have no annotation, which would make them keys too.
+    is_opaque = False
+    notes = tuple[str, ...]()
+    """What the user should check, such as a name that no loaded file knows."""
+    helpers = frozenset[str]()
+    """The atoms that stand for the helper variables of files."""
 
     def __init__(
         self,
@@ -110,6 +111,23 @@ class Problem:
                 values[key] = default if value is None and key != "fact" else read(value)
         values["foil"] = values["foil"] or ~values["fact"]
         vars(self).update(values)
+        rules = {"background": background, "allowed": allowed}
+        self._bind([key for key, value in rules.items() if _is_text(value)])
+
+    def _bind(self, typed: list[str]) -> None:
+        """Check the names of files and of `typed` rules, and keep helpers out of explanations."""
+        nodes = outline(all_of(self.formulas.values()))
+        vars(self)["is_opaque"] = any(isinstance(node, Opaque) for node in nodes)
+        if not typed and not any(isinstance(node, Loaded) for node in nodes):
+            return
+        binding = Binding(self.formulas, {literal.atom for literal in self.vocabulary or ()})
+        binding.refuse_exposed_helpers(self.kind)
+        binding.refuse_stray_rules(typed, {label.removeprefix("~") for label in self.labels})
+        vars(self).update(notes=tuple(binding.notes()), helpers=binding.helpers)
+        if binding.helpers and self.vocabulary is None:
+            real = (name for name in self.atoms if name not in binding.helpers)
+            literals = (Literal(name, sign) for name in real for sign in (True, False))
+            vars(self)["vocabulary"] = Vocabulary(literals)
 
     @classmethod
     def from_dict(cls, keys: Mapping[str, Any]) -> Problem:
@@ -148,10 +166,6 @@ class Problem:
         names = all_of(self.formulas.values()).atoms()
         return tuple(dict.fromkeys([*names, *sorted(name for name, _ in self.vocabulary or ())]))
 
-    @cached_property
-    def is_opaque(self) -> bool:
-        return any(isinstance(node, Opaque) for node in walk(all_of(self.formulas.values())))
-
 
 @contextmanager
 def under_key(key: str, prefix: bool = True) -> Iterator[None]:
@@ -172,6 +186,11 @@ def _check_use(kind: Kind, **given: object) -> None:
             raise BadValueError(f"the kind '{kind}' does not use the key {key!r}", key)
         if value is None and used[key] and key != "allowed":
             raise InputError(f"the kind '{kind}' needs the key {key!r}")
+
+
+def _is_text(value: object) -> bool:
+    items = value if isinstance(value, list | tuple) else [value]
+    return any(isinstance(item, str) for item in items)
 
 
 def _formula(value: object) -> Formula:

@@ -44,6 +44,11 @@ class _Dice:
             keys["instance"] = self.instance(this, fact & ~foil)
         if kind is Kind.CONTRASTIVE:
             keys["other"] = self.instance(that, foil & ~fact)
+        cases = [keys[key] for key in ("instance", "other") if key in keys]
+        asked = set(all_of([fact, foil, *cases]).atoms())
+        for key in ("background", "allowed"):
+            if key in keys and asked.isdisjoint(keys[key].atoms()):
+                del keys[key]  # Saved as a file, the problem would be refused.
         return Problem(kind, fact, foil, **keys)
 
     def additions(self, kind: Kind) -> dict[str, Any]:

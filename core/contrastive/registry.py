@@ -15,7 +15,7 @@ import pluggy
 
 from contrastive import hooks
 from contrastive.backend import Backend, why_unfit
-from contrastive.errors import InputError, unknown
+from contrastive.errors import InputError, is_out_of_memory, unknown
 from contrastive.problem import Problem
 
 if TYPE_CHECKING:
@@ -58,6 +58,8 @@ class Registry:
             try:
                 yield
             except (Exception, SystemExit) as error:
+                if is_out_of_memory(error):
+                    raise
                 cause = f"{type(error).__name__}: {error}"
                 self.faults.append(f"plugin {plugin!r} failed to load: {cause}")
         if text := printed.getvalue().strip():

@@ -47,6 +47,11 @@ class Result:
     def proved(self) -> bool:
         return self.status in (Status.OPTIMAL, Status.UNSOLVABLE)
 
+    @property
+    def notes(self) -> list[str]:
+        """What the user should check, in words."""
+        return list(self.problem.notes)
+
     def _repr_html_(self) -> str:
         from contrastive import report
 
@@ -69,5 +74,6 @@ class Result:
             "size": self.size,
             "shared_size": self.shared_size,
             "lower_bound": self.lower_bound,
+            "notes": self.notes,
             **{key: value for key, value in optional.items() if value is not None},
         }

@@ -9,7 +9,7 @@ from enum import StrEnum
 from functools import partial
 from typing import TypeVar, cast
 
-from contrastive.errors import BackendError, InputError
+from contrastive.errors import BackendError, InputError, described, is_out_of_memory
 from contrastive.referee import Job, Update, referee
 from contrastive.result import Result
 from contrastive.worker import Worker, listen
@@ -100,47 +100,54 @@ def advance(
 def call_within(time_limit: float | None, function: Callable[[], T]) -> T:
     """Call `function` in a worker, where it can be stopped. TimeoutError if it has to be."""
 
-    def outcome() -> Iterator[tuple[T] | InputError]:
+    def outcome() -> Iterator[tuple[T] | InputError | BackendError]:
+        message: tuple[T] | InputError | BackendError
         try:
-            yield (function(),)
-        except InputError as error:
-            yield InputError(str(error))
+            message = (function(),)
+        except Exception as error:
+            message = _sendable(error)
+        yield message
 
     deadline = deadline_after(time_limit)
     with closing(Worker(outcome, deadline)) as worker:
         for _, message in listen([worker], deadline):
             if isinstance(message, tuple):
                 return cast(T, message[0])
-            raise message if isinstance(message, InputError) else BackendError("the check crashed")
+            fault = message or _death(worker)
+            if isinstance(fault, InputError):
+                raise fault
+            if isinstance(fault, BackendError):
+                raise BackendError(f"the check {fault}")
     raise TimeoutError
 
 
 def _messages(job: Job, deadline: float) -> Iterator[Update | State | InputError | BackendError]:
+    last: State | InputError | BackendError = State.FINISHED
     try:
         yield from referee(job, deadline)
-        yield State.FINISHED
     except TimeoutError:
-        yield State.TIMED_OUT
-    except InputError as error:
-        yield InputError(str(error))
-    except BackendError as error:
-        yield BackendError(str(error))
+        last = State.TIMED_OUT
     except (Exception, SystemExit) as error:
-        yield BackendError(f"raised {type(error).__name__}: {error}{_raised_at(error)}")
+        last = _sendable(error)
+    yield last  # Only here has an error let go of the memory that it held.
 
 
-def _raised_at(error: BaseException) -> str:
-    from traceback import extract_tb
-
-    frame = extract_tb(error.__traceback__)[-1]
-    return f" ({frame.filename}, line {frame.lineno})"
+def _sendable(error: BaseException) -> InputError | BackendError:
+    if is_out_of_memory(error):
+        return BackendError("ran out of memory")
+    if isinstance(error, InputError):
+        return InputError(str(error))
+    own = isinstance(error, BackendError)
+    return BackendError(str(error) if own else f"raised {described(error)}")
 
 
 def _death(worker: Worker) -> State | BackendError:
     code = worker.exit_code or 0
     if code == -signal.SIGALRM:
         return State.TIMED_OUT
-    return BackendError(f"crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})")
+    cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+    # C solvers abort or follow a null pointer when they get no memory, and the kernel kills.
+    return BackendError(f"crashed ({cause})" + ("; it may have run out of memory" if code else ""))
 
 
 def _apply(run: Run, message: object, started: float) -> Run:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from contrastive.errors import InputError
 from contrastive.formula import COUNTING, FALSE, TRUE, Formula, Op, atom, fold, walk
 from contrastive.problem import Problem
 
@@ -15,7 +16,7 @@ def shrink(problem: Problem, holds: Callable[[Problem], bool], seconds: float) -
     problem = replace(problem, expect={}, labels={})
     tried = set()
     while True:
-        for candidate in _smaller(problem):
+        for candidate in filter(None, _smaller(problem)):
             if time.monotonic() > deadline:
                 return problem
             if (key := repr(candidate)) not in tried:
@@ -27,7 +28,7 @@ def shrink(problem: Problem, holds: Callable[[Problem], bool], seconds: float) -
             return problem
 
 
-def _smaller(problem: Problem) -> Iterator[Problem]:
+def _smaller(problem: Problem) -> Iterator[Problem | None]:
     """Large steps first: a key less, an atom less, then a part of a formula less."""
     for key in ("background", "allowed", "vocabulary", "max_width"):
         if getattr(problem, key) not in (None, TRUE):
@@ -47,8 +48,13 @@ def _smaller(problem: Problem) -> Iterator[Problem]:
                 yield _with(problem, {key: _substituted(formula, node, simpler)})
 
 
-def _with(problem: Problem, changes: dict[str, object]) -> Problem:
-    return Problem.from_dict({**problem.to_dict(), **changes})
+def _with(problem: Problem, changes: dict[str, object]) -> Problem | None:
+    """None if a problem file that said this would be refused."""
+    texts = {key: str(new) if isinstance(new, Formula) else new for key, new in changes.items()}
+    try:
+        return Problem.from_dict({**problem.to_dict(), **texts})
+    except InputError:
+        return None
 
 
 def _simpler(node: Formula) -> Iterator[Formula]:

@@ -84,10 +84,13 @@ def job_for(
 ) -> Job:
     """An option is "name" for the chosen backend, or "backend.name" for any."""
     backend = installed().choose(wanted, problem, all_optima)
-    own = {}
+    own: dict[str, Any] = {}
     for key, value in (options or {}).items():
         owner, _, name = key.rpartition(".")
         if owner in ("", backend.name):
+            if name in own and own[name] != value:
+                both = f"both {own[name]!r} and {value!r}"
+                raise InputError(f"the option {backend.name}.{name} is given {both}")
             own[name] = value
         else:
             option_values(installed().backend(owner), {name: value})

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from contrastive.errors import InputError
+from contrastive.ledger import ledger
 
 MAX_FILE_BYTES = 64 * 2**20
 _PIECE_BYTES = 2**20
@@ -20,7 +21,10 @@ def printable(text: object) -> str:
 
 @contextmanager
 def file_errors(action: str, path: Path) -> Iterator[None]:
+    """Name the file in errors. One that is to be "read" is from then on safe from outputs."""
     try:
+        if action == "read":
+            ledger().add_input(path)
         yield
     except BrokenPipeError:
         raise
@@ -43,22 +47,28 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     content = read_bytes(path, max_bytes)
     try:
         text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: this is not UTF-8 text; save it as UTF-8") from None
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes  # Only now: it would slow every start.
+
+        guess = from_bytes(content, cp_isolation=["utf_16", "utf_32", "cp1252"], threshold=1).best()
+        text = str(guess or "\0")
     if "\0" in text:
-        raise InputError(f"{path}: this is not UTF-8 text (it has NUL bytes); save it as UTF-8")
+        raise InputError(f"{path}: this is not text in a known encoding; save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def check_writable(path: Path) -> None:
-    """Refuse an output path before the work is done, and not after."""
+def check_writable(path: Path, purpose: str = "a backend's option") -> None:
+    """Refuse an output path before the work is done, and not after.
+
+    That includes an input, and a file that the command writes for another `purpose`.
+    """
     if path.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise InputError(f"cannot write {path}: permission denied")
+    ledger().add_output(path, purpose)
 
 
 def write_file(path: Path, content: str | bytes) -> None:

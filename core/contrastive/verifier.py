@@ -70,7 +70,8 @@ class Verifier:
         }
 
     def shown_at(self, cause: str, assignment: frozenset[str]) -> Violation:
-        return Violation(cause, {name: name in assignment for name in self.problem.atoms})
+        real = (name for name in self.problem.atoms if name not in self.problem.helpers)
+        return Violation(cause, {name: name in assignment for name in real})
 
     def _role(self, clause: Clause, opposite: Side) -> Role:
         case, formula = opposite.lower or TRUE, cnf_formula([clause])

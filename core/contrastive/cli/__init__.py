@@ -14,10 +14,13 @@ from contrastive.cli.backends import backends
 from contrastive.cli.bench import bench
 from contrastive.cli.common import Exit, warn
 from contrastive.cli.crosscheck import crosscheck
+from contrastive.cli.native import native_exit_fails
 from contrastive.cli.race import race
+from contrastive.cli.repeats import StrictGroup
 from contrastive.cli.solve import solve
 from contrastive.cli.verify import verify
-from contrastive.errors import ContrastiveError, InputError
+from contrastive.errors import ContrastiveError, InputError, described, is_out_of_memory
+from contrastive.ledger import command_ledger
 from contrastive.registry import DISTRIBUTION, installed
 
 _IN_ASCII = {"θ": "theta", "χ": "chi", "′": "'", "∧": "&", "≤": "<=", "≥": ">=", "×": "x"}
@@ -27,7 +30,7 @@ _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
 def command_group() -> click.Group:
     commands = {str(each.name): each for each in (solve, verify, backends, race, crosscheck, bench)}
     installed().add_commands(commands)
-    group = click.Group(
+    group = StrictGroup(
         "contrastive",
         commands,
         help="Why this and not that? Provably smallest contrastive explanations.",
@@ -42,7 +45,8 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="spell")
     try:
-        code = run(sys.argv[1:])
+        with native_exit_fails():
+            code = run(sys.argv[1:])
         sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit fails again.
@@ -60,18 +64,27 @@ def run(arguments: list[str]) -> int:
         group = command_group()
         for fault in installed().faults:
             warn(f"warning: {fault}")
-        with group.make_context("contrastive", arguments) as context:
+        with command_ledger(), group.make_context("contrastive", arguments) as context:
             return int(group.invoke(context) or Exit.OK)
     except click.exceptions.Exit as finished:
         return finished.exit_code
     except click.ClickException as error:
         error.show()
         return Exit.BAD_INPUT
-    except ContrastiveError as error:
-        warn(f"error: {error}")
-        return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, click.Abort):
         return Exit.INTERRUPTED
+    except Exception as error:  # Left to Python, it would exit with 1, which means "unsolvable".
+        if is_out_of_memory(error):
+            message, code = "ran out of memory", Exit.FAILED
+        elif isinstance(error, ContrastiveError):
+            message = str(error)
+            code = Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED
+        elif isinstance(error, OSError):
+            raise
+        else:
+            message, code = f"unexpected {described(error)}", Exit.FAILED
+    warn(f"error: {message}")  # Only here has the error let go of the memory that it held.
+    return code
 
 
 def _spell(error: UnicodeError) -> tuple[str, int]:

@@ -39,6 +39,11 @@ def bench(
     typed = {
         key: value for key, value in given.items() if source(key) is not ParameterSource.DEFAULT
     }
+    if disputed := suite.disputed - typed.keys():
+        raise InputError(f"the suites differ in {min(disputed)}; set it on the command line")
+    for name, problem in suite.problems:
+        for note in problem.notes:
+            common.warn(f"{name}: note: {note}")
     settings = given | suite.settings | typed
     backends = settings.pop("backends") or installed().ranked_names()
     measuring, timings, code = Bench(backends, options=options, **settings), [], Exit.OK

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from enum import IntEnum
 from functools import wraps
 from pathlib import Path
@@ -12,15 +12,19 @@ from typing import Any
 
 import click
 
+from contrastive.backend import option_values
 from contrastive.console import print_result
 from contrastive.errors import InputError
 from contrastive.files import load, read_formula
+from contrastive.ledger import ledger
 from contrastive.problem import Kind, Problem
+from contrastive.registry import installed
 from contrastive.result import Result, Status
 from contrastive.running import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import check_writable, printable
 
 PATH = click.Path(path_type=Path, readable=False)
+_OUTPUT = click.Path(path_type=Path, readable=False)
 
 
 class Exit(IntEnum):
@@ -49,10 +53,26 @@ def assignments(
     _: click.Context, option: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, str]:
     """The callback of an option that is given as NAME=VALUE, any number of times."""
+    values: dict[str, str] = {}
     for text in texts:
-        if "=" not in text:
+        name, sign, value = text.partition("=")
+        if not sign:
             raise click.BadParameter(f"expected {option.metavar}, found {text!r}")
-    return dict(text.split("=", 1) for text in texts)
+        if values.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name!r} is given both {values[name]!r} and {value!r}")
+    return values
+
+
+def _backend_options(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, str]:
+    """Checked at once, so that a file which one of them writes is known before any is read."""
+    options = assignments(context, option, texts)
+    for key, value in options.items():
+        owner, _, name = key.rpartition(".")
+        if (owner := owner or context.params.get("backend", "auto")) != "auto":
+            option_values(installed().backend(owner), {name: value})
+    return options
 
 
 def output_option(*names: str, help: str, metavar: str = "FILE") -> Callable[[Any], Any]:
@@ -61,29 +81,35 @@ def output_option(*names: str, help: str, metavar: str = "FILE") -> Callable[[An
     def decorate(command: Callable[..., int]) -> Callable[..., int]:
         @wraps(command)
         def checked(*arguments: Any, **given: Any) -> int:
-            others = dict(click.get_current_context().params)
-            if path := others.pop(names[0].removeprefix("--")):
-                check_writable(path)
-                _refuse_if_among(path, others.values())
+            context = click.get_current_context()
+            if path := context.params[names[0].removeprefix("--").replace("-", "_")]:
+                check_writable(path, names[0])
+            _add_named_inputs(context)
             return command(*arguments, **given)
 
-        return click.option(*names, type=PATH, metavar=metavar, help=help)(checked)
+        return click.option(*names, type=_OUTPUT, metavar=metavar, help=help)(checked)
 
     return decorate
 
 
-def _refuse_if_among(output: Path, parameters: Iterable[object]) -> None:
-    for value in parameters:
+def _add_named_inputs(context: click.Context) -> None:
+    """Every file on the command line that is no output, for commands that read in their own way."""
+    for parameter in context.command.params:
+        value = None if parameter.type is _OUTPUT else context.params.get(str(parameter.name))
         for each in value if isinstance(value, tuple) else (value,):
-            is_file = isinstance(each, Path) or os.path.isfile(str(each).removeprefix("@"))
-            if is_file and Path(str(each).removeprefix("@")).resolve() == output.resolve():
-                raise InputError(f"cannot write {output}: the command uses that file already")
+            if isinstance(each, str | Path) and os.path.isfile(name := str(each).removeprefix("@")):
+                ledger().add_input(Path(name))
 
 
 report_option = output_option("--report", metavar="FILE.html", help="Write a page to hand on.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 backend_option = click.option(
-    "--backend", "-b", default="auto", metavar="NAME", help="See `contrastive backends`."
+    "--backend",
+    "-b",
+    default="auto",
+    is_eager=True,
+    metavar="NAME",
+    help="See `contrastive backends`.",
 )
 backends_option = click.option(
     "--backend",
@@ -107,7 +133,7 @@ options_option = click.option(
     "options",
     multiple=True,
     metavar="BACKEND.NAME=VALUE",
-    callback=assignments,
+    callback=_backend_options,
     help="A backend's option (repeat it).",
 )
 

@@ -12,6 +12,7 @@ from contrastive.console import progress_bar
 from contrastive.crosscheck import Check, Checker, Verdict
 from contrastive.errors import InputError
 from contrastive.files import load_all, to_toml
+from contrastive.ledger import ledger
 from contrastive.randomized import random_problems
 from contrastive.registry import installed
 from contrastive.result import FORMAT
@@ -78,7 +79,8 @@ def _save_reproducer(checker: Checker, check: Check, folder: Path) -> None:
     try:
         with file_errors("write to", folder):
             folder.mkdir(parents=True, exist_ok=True)
-        write_file(path := next(name for name in names if not name.exists()), text)
+        free = (name for name in names if not name.exists() and not ledger().is_output(name))
+        write_file(path := next(free), text)
         check.reproducer = path
     except InputError as error:  # The disagreement matters more than the file.
         common.warn(f"warning: {error}; the problem is:\n{text}")

@@ -31,13 +31,14 @@ def verify(file: Path, answer: Path, time_limit: float, as_json: bool) -> int:
         return Exit.TIME_RAN_OUT
     if as_json:
         sizes = {"size": explanation.size, "shared_size": explanation.shared_size}
-        common.print_json(
-            {"valid": not violation, **sizes, **(asdict(violation) if violation else {})}
-        )
+        verdict = {"valid": not violation, **sizes, **(asdict(violation) if violation else {})}
+        common.print_json({**verdict, "notes": list(problem.notes)})
     elif violation:
         print(printable(f"Invalid: {violation.cause}."))
         if violation.assignment is not None:
             print(printable(prose.shown_by(violation.assignment)))
     else:
         print(f"Valid: size {explanation.size}, of which {explanation.shared_size} shared.")
+    for note in () if as_json else problem.notes:
+        print(printable(f"Note: {note}."))
     return Exit.FAILED if violation else Exit.OK

@@ -11,6 +11,10 @@ def print_result(result: Result, account: prose.Account | None = None) -> None:
     out, account = console(), account or prose.account(result)
     if result.degenerate:
         out.print(plain(f"Check the question: {result.degenerate}.\n", "bold yellow"))
+    for note in result.notes:
+        out.print(plain(f"Note: {note}.", "yellow"))
+    if result.notes:
+        out.print()
     out.print(plain(account.question, "bold"), end="\n\n")
     for section, colour in zip(account.sections, _COLOURS, strict=False):
         lines = plain("")
