@@ -1,6 +1,7 @@
 """Races and cross-checks, with honest backends and with faulty ones."""
 
 import faulthandler
+from pathlib import Path
 from xml.etree import ElementTree
 
 import psutil
@@ -93,8 +94,19 @@ def test_a_run_that_compared_nothing_fails(cli):
     assert cli("crosscheck", ".").code == 2
 
 
-def test_a_winner_that_another_has_beaten_is_a_disagreement(cli, install):
-    outcome = cli("race", BIRD, *install("defeatist", "unproved"), "--json")
+def test_a_winner_that_another_has_beaten_is_a_disagreement(cli, monkeypatch):
+    def unproved(task):
+        for event in faulty.unproved.solve(task):
+            yield event
+            Path("sent").touch()
+
+    def defeatist(task):
+        eventually(Path("sent").exists)
+        yield from faulty.defeatist.solve(task)
+
+    for search in (unproved, defeatist):
+        monkeypatch.setitem(installed().backends, search.__name__, faulty.backend(search))
+    outcome = cli("race", BIRD, "-b", "unproved", "-b", "defeatist", "--json")
     assert (outcome.code, outcome.json["status"], outcome.json["size"]) == (4, "feasible", 7)
     assert "defeatist calls the problem unsolvable" in outcome.err
 
