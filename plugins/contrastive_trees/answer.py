@@ -6,7 +6,10 @@ from typing import Any
 from contrastive import BackendError, Result, Status
 from contrastive_trees import conditions as reading
 from contrastive_trees.conditions import Condition
+from contrastive_trees.features import Row
+from contrastive_trees.inference import assumptions_of
 from contrastive_trees.question import Question
+from contrastive_trees.values import for_json
 from contrastive_trees.widening import Widener
 
 
@@ -21,7 +24,10 @@ class Answer:
     conditions: list[Condition] | None = None
     example: dict[Any, Any] | None = None
     """A whole row to which the model gives the foil."""
+    changed: list[Any] | None = None
+    """The columns in which the example differs from the row."""
     changed_features: list[str] | None = None
+    example_values: Row | None = field(default=None, repr=False, compare=False)
     widest: bool = True
     """False if time ran out while the conditions were widened. They hold all the same."""
 
@@ -34,22 +40,25 @@ class Answer:
         return self.result.size
 
     @property
-    def changed(self) -> list[Any] | None:
-        """The columns in which the example differs from the row."""
-        if self.example is None or self.row is None:
-            return None
-        return [name for name, value in self.example.items() if value != self.row[name]]
+    def assumptions(self) -> list[str]:
+        """What was inferred from the data. The answer is proved only as far as these hold."""
+        return assumptions_of([axis.feature for axis in self.question.compiled.ensemble.axes])
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should check."""
+        return [*self.result.notes, *self.question.notes]
 
     def to_dict(self) -> dict[str, Any]:
         kind = self.result.problem.kind
-        fields = self.result.to_dict()
-        fields |= {"predicted" if kind.has_instance else "fact": self.predicted, "foil": self.foil}
+        own = {"predicted" if kind.has_instance else "fact": self.predicted, "foil": self.foil}
         if kind.has_instance:
-            fields["conditions"] = self.conditions and [each.to_dict() for each in self.conditions]
+            own["conditions"] = self.conditions and [each.to_dict() for each in self.conditions]
         if kind.is_counterfactual:
-            fields |= {"example": self.example, "changed": self.changed}
-            fields |= {"changed_features": self.changed_features, "widest": self.widest}
-        return {**fields, "labels": self.labels()}
+            own |= {"example": self.example, "changed": self.changed}
+            own |= {"changed_features": self.changed_features, "widest": self.widest}
+        own |= {"assumptions": self.assumptions, "notes": self.notes, "labels": self.labels()}
+        return {**self.result.to_dict(), **for_json(own)}
 
     def _repr_html_(self) -> str:
         from contrastive import report
@@ -85,11 +94,16 @@ def answer_to(question: Question, result: Result, deadline: float) -> Answer:
         widener = Widener(question.compiled.reach(), (question.fact, question.foil), boxes)
         widener.widen(reading.widening_jobs(kind, axes, boxes, parts, question.allowed), deadline)
         rows.append(reading.example_in(axes, boxes[1], question.allowed, rows[0]))
-        features = [axis.feature for axis in axes]
+        moved = [a.feature for a in axes if a.feature.read(rows[0]) != a.feature.read(rows[1])]
+        columns = sorted(
+            c for feature in moved for c in feature.columns if rows[0][c] != rows[1][c]
+        )
         answer = replace(
             answer,
             example=schema.labelled(rows[1]),
-            changed_features=[f.name for f in features if f.read(rows[0]) != f.read(rows[1])],
+            example_values=rows[1],
+            changed=[schema.names[column] for column in columns],
+            changed_features=[feature.name for feature in moved],
             widest=widener.is_widest,
         )
     conditions = reading.conditions_of(axes, boxes, parts, rows)

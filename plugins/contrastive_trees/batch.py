@@ -1,52 +1,52 @@
 """Many rows, on joblib: in this process, in several, or on a Dask cluster."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import time
-import warnings
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator
 from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, get_active_backend
 
 from contrastive import FORMAT, InputError
+from contrastive_trees.answer import Answer
+from contrastive_trees.models.calling import without_warnings
 from contrastive_trees.models.family import Array
 from contrastive_trees.question import SameClassError
-
-if TYPE_CHECKING:
-    from contrastive_trees.explainer import Explainer
+from contrastive_trees.schema import Schema
 
 Record = dict[str, Any]
-_unpacked: dict[str, Explainer] = {}
+Explain = Callable[[Any], Answer]
+_unpacked: dict[str, Explain] = {}
 """In a worker, the explainer of the current run, so that it is unpickled once."""
 
 
 def explain_rows(
-    explainer: Explainer, rows: Iterable[Any] | None, jobs: int | None, question: Mapping[str, Any]
+    explain: Explain, schema: Schema, rows: Iterable[Any] | None, jobs: int | None
 ) -> Iterator[Record]:
     if rows is None:
-        if explainer.schema.data is None:
+        if schema.data is None:
             raise InputError("there is no data; give the rows to explain")
-        rows = range(len(explainer.schema.data))
+        rows = range(schema.size)
     if not isinstance(rows, Iterable):
         raise InputError(f"expected rows, such as range(3) or a DataFrame, not {rows!r}")
     if isinstance(rows, pd.DataFrame):
-        columns = list(rows.columns)
-        rows = (dict(zip(columns, row, strict=True)) for row in rows.itertuples(index=False))
+        rows = schema.aligned(rows).itertuples(index=False, name=None)
+    elif len(getattr(rows, "shape", ())) == 2:
+        rows = iter(schema.aligned(rows))
     numbered = ((int(r) if isinstance(r, int | np.integer) else n, r) for n, r in enumerate(rows))
     if effective_n_jobs(jobs) == 1 and not hasattr(get_active_backend()[0], "client"):
-        return (_record(explainer, number, row, question) for number, row in numbered)
+        return (_record(explain, number, row) for number, row in numbered)
     # As an array, joblib shares it between processes, and Dask sends it to each worker once.
-    packed, key = np.frombuffer(pickle.dumps(explainer), dtype=np.uint8), uuid4().hex
-    tasks = (delayed(_in_worker)(key, packed, number, row, question) for number, row in numbered)
+    packed, key = np.frombuffer(cloudpickle.dumps(explain), dtype=np.uint8), uuid4().hex
+    tasks = (delayed(_in_worker)(key, packed, number, row) for number, row in numbered)
     is_local = isinstance(get_active_backend()[0], LokyBackend)
     setup = {"initializer": _end_with_parent, "initargs": (os.getpid(),)} if is_local else {}
     return _quietly(Parallel(n_jobs=jobs, return_as="generator", **setup)(tasks))
@@ -58,7 +58,7 @@ def _quietly(records: Generator[Record, None, None]) -> Iterator[Record]:
         for record in records:  # noqa: UP028 (`yield from` would close it outside the filter)
             yield record
     finally:
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             records.close()
 
 
@@ -73,18 +73,16 @@ def _end_with_parent(parent: int) -> None:
     Thread(target=watch, daemon=True).start()
 
 
-def _in_worker(
-    key: str, packed: Array, number: int, row: Any, question: Mapping[str, Any]
-) -> Record:
-    if (explainer := _unpacked.get(key)) is None:
+def _in_worker(key: str, packed: Array, number: int, row: Any) -> Record:
+    if (explain := _unpacked.get(key)) is None:
         _unpacked.clear()
-        _unpacked[key] = explainer = pickle.loads(packed.tobytes())
-    return _record(explainer, number, row, question)
+        _unpacked[key] = explain = pickle.loads(packed.tobytes())
+    return _record(explain, number, row)
 
 
-def _record(explainer: Explainer, number: int, row: Any, question: Mapping[str, Any]) -> Record:
+def _record(explain: Explain, number: int, row: Any) -> Record:
     try:
-        return {"row": number, **explainer.explain(row, **question).to_dict()}
+        return {"row": number, **explain(row).to_dict()}
     except InputError as error:
         status, cause = "skipped" if isinstance(error, SameClassError) else "error", str(error)
     except Exception as error:  # Whatever it is, the other rows go on.

@@ -1,14 +1,14 @@
 """A compiled model, with all that its questions share, and the problems that they become."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 from contrastive import Formula
 from contrastive_trees.boxes.ranking import Ranking
 from contrastive_trees.boxes.reach import Reach
 from contrastive_trees.ensemble import Ensemble
-from contrastive_trees.expansion import Region, expand
+from contrastive_trees.expansion import Region, expand, until
 from contrastive_trees.languages import CellLanguage, Language, TestLanguage
 from contrastive_trees.opaque import BoxFormula, CellNames, ClassFormula
 from contrastive_trees.space import Box, Cells
@@ -21,15 +21,12 @@ class Compiled:
         self.ensemble = ensemble
         self.cells = CellLanguage(CellNames(ensemble.axes))
         self._ranking = lru_cache(_KEPT_RANKINGS)(partial(Ranking, ensemble))
+        self._regions: list[Region] = []
         self.tests: Callable[[tuple[tuple[int, Cells], ...]], TestLanguage]
         self.tests = lru_cache(2)(partial(TestLanguage, ensemble))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Compiled, (self.ensemble,)
-
-    @cached_property
-    def regions(self) -> list[Region]:
-        return expand(self.ensemble)
 
     def reach(self) -> Reach:
         return Reach(self.ensemble, self._ranking)
@@ -44,11 +41,12 @@ class Compiled:
         }
 
     def plain_formulas(
-        self, language: Language, fact: int, foil: int, allowed: Box | None
+        self, language: Language, fact: int, foil: int, allowed: Box | None, deadline: float
     ) -> dict[str, Formula]:
+        regions = self._regions = self._regions or list(until(deadline, expand(self.ensemble)))
         formulas = {
-            "fact": language.class_formula(self.regions, fact),
-            "foil": language.class_formula(self.regions, foil),
+            "fact": language.class_formula(until(deadline, regions), fact),
+            "foil": language.class_formula(until(deadline, regions), foil),
             "background": language.background(),
         }
         if allowed is not None and allowed != [axis.everything for axis in language.axes]:

@@ -1,17 +1,19 @@
 """Turns a model's trees into leaves that are boxes of cells."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from contrastive import InputError
-from contrastive_trees.ensemble import CellSet, Ensemble
+from contrastive_trees.ensemble import Ensemble, mask_of
 from contrastive_trees.features import Feature
-from contrastive_trees.models.family import Array, Tree
+from contrastive_trees.leaves import CellSet, Nodes, Split, Test, boxes_of
+from contrastive_trees.models.family import Array, Seen
 from contrastive_trees.probing import Prober
 from contrastive_trees.schema import Schema
 from contrastive_trees.space import Axis
@@ -20,163 +22,129 @@ ExtraCuts = tuple[tuple[int, tuple[float, ...]], ...]
 """Features that must have an axis even if no tree tests them, with further cuts for each."""
 
 
-class _Input(NamedTuple):
-    """What the trees see in one input, for each cell of its axis."""
+class Compiler:
+    def __init__(self, schema: Schema) -> None:
+        self.schema, family = schema, schema.model.family
+        self._nodes = Nodes(family.checked_trees())
+        self._thresholds = self._nodes.thresholds()
+        self._last_cuts: dict[int, Array] = {}
 
-    axis: int
-    ordered: Array
-    loose: Array
-    hole: tuple[int, int]
-    """The ordered cells that count as missing, as a half-open range."""
-
-
-def compile_model(schema: Schema, features: Sequence[Feature], extra: ExtraCuts = ()) -> Ensemble:
-    family = schema.model.family
-    try:
-        trees = family.trees()
-    except IndexError:
-        raise InputError("the model is damaged: a tree has an index out of range") from None
-    for tree in trees:
-        tree.check(family.column_count)
-    prober = Prober(schema, features)
-    thresholds = _thresholds(trees)
-    axes = _axes(prober, thresholds, dict(extra))
-    samples = {index: list(map(axis.sample, range(axis.size))) for index, axis in axes.items()}
-    seen = prober.inputs(samples)
-    inputs = {}
-    for column in thresholds:
-        axis = axes[index := prober.feature_of[column]]
-        values = seen[column][: axis.size]
-        values = (
-            family.codes(column, values) if column in family.categorical else prober.cast(values)
+    def compile(self, features: Sequence[Feature], extra: ExtraCuts = ()) -> Ensemble:
+        prober = Prober(self.schema, features)
+        axes = self._axes(prober, dict(extra))
+        if not axes:
+            raise InputError("the model tests no column: it gives every row the same class")
+        seen = prober.seen(
+            {n: list(map(axis.sample, range(axis.size))) for n, axis in axes.items()}, False
         )
-        ordered, loose = values[: axis.ordered], values[axis.ordered :]
-        hole = np.flatnonzero(ordered == prober.absent).tolist() or [0, -1]
-        loose = np.where(loose == prober.absent, np.nan, loose)
-        inputs[column] = _Input(list(axes).index(index), ordered, loose, (hole[0], hole[-1] + 1))
-    walker = _Walker(list(axes.values()), inputs, family.listed_go_left)
-    leaves = [list(walker.leaves(tree)) for tree in trees]
-    return Ensemble(
-        schema,
-        features,
-        walker.axes,
-        paths=[[path for _, path in each] for each in leaves],
-        values=np.concatenate(
-            [
-                tree.values[[node for node, _ in each]]
-                for tree, each in zip(trees, leaves, strict=True)
-            ]
-        ),
-        tests=[(axis, left) for axis, left, _ in walker.splits.values()],
-    )
-
-
-def _thresholds(trees: Sequence[Tree]) -> dict[int, Array]:
-    """The distinct thresholds of each input that is tested."""
-    columns = np.concatenate([tree.column[tree.left >= 0] for tree in trees])
-    thresholds = np.concatenate([tree.threshold[tree.left >= 0] for tree in trees])
-    return {c: np.unique(thresholds[columns == c]) for c in np.unique(columns).tolist()}
-
-
-def _axes(
-    prober: Prober, thresholds: Mapping[int, Array], extra: Mapping[int, tuple[float, ...]]
-) -> dict[int, Axis]:
-    features = prober.features
-    # A number that counts as missing gets a cell of its own.
-    around = (
-        [] if prober.absent is None else [math.nextafter(prober.absent, -math.inf), prober.absent]
-    )
-    found = prober.cuts(
-        {
-            column: np.append(values, around)
-            for column, values in thresholds.items()
-            if features[prober.feature_of[column]].categories is None
+        places = {index: place for place, index in enumerate(axes)}
+        inputs = {
+            column: _Input(seen, column, places[index := prober.feature_of[column]], axes[index])
+            for column in self._thresholds
         }
-    )
-    axes = {}
-    for index in sorted({*(prober.feature_of[column] for column in thresholds), *extra}):
-        feature = _accepted(prober, index)
-        if (
-            index not in found and feature.categories is None
-        ):  # Untested, so it has no cell for one.
-            feature = replace(feature, marker=None)
-        cuts = np.append(found.get(index, []), extra.get(index, ()))
-        cuts = np.unique(np.floor(cuts) if feature.is_integer else cuts) + 0.0
-        axes[index] = Axis(feature, tuple(cuts.tolist()))
-    return axes
+        splits = [inputs[test.column].split(test) for test in self._nodes.tests]
+        leaves = boxes_of(self._nodes, splits)
+        return Ensemble(self.schema, features, list(axes.values()), leaves, splits)
+
+    def _axes(self, prober: Prober, extra: Mapping[int, tuple[float, ...]]) -> dict[int, Axis]:
+        features, found = prober.features, self._cuts(prober)
+        indices = sorted({*(prober.feature_of[column] for column in self._thresholds), *extra})
+        blank = {n: features[n].blanks for n in indices if features[n].blanks}
+        takes_all_blanks = prober.accepts(blank)
+        axes = {}
+        for index in indices:
+            feature = _accepted(prober, index, takes_all_blanks)
+            if index not in found and feature.categories is None:
+                feature = replace(feature, marker=None)  # Untested, so it has no cell for one.
+            more = extra.get(index, ())
+            cuts = {*found.get(index, ()), *(map(math.floor, more) if feature.is_integer else more)}
+            axes[index] = Axis(feature, tuple(cut + 0 for cut in sorted(cuts)))
+        return axes
+
+    def _cuts(self, prober: Prober) -> dict[int, set[Any]]:
+        """By feature. A number that counts as missing gets a cell of its own."""
+        absent = prober.seen({}).absent
+        around = [edge for each in absent for edge in (math.nextafter(each, -math.inf), each)]
+        thresholds = {
+            column: np.append(values, around)
+            for column, values in self._thresholds.items()
+            if prober.features[prober.feature_of[column]].categories is None
+        }
+        found: dict[int, set[Any]] = {}
+        for column, cuts in prober.cuts(thresholds, self._last_cuts).items():
+            self._last_cuts[column] = np.array(cuts, dtype=float)
+            found.setdefault(prober.feature_of[column], set()).update(x for x in cuts if x == x)
+        return found
 
 
-def _accepted(prober: Prober, index: int) -> Feature:
+def _accepted(prober: Prober, index: int, takes_all_blanks: bool) -> Feature:
     """The feature without the values that make the model raise, such as unseen categories."""
     feature, model = prober.features[index], prober.model
-    if feature.may_be_missing and not prober.accepts(index, [None]):
-        feature = replace(feature, may_be_missing=False)
-    known = model.categories.get(feature.columns[0])
+    if not takes_all_blanks or not model.family.takes_blanks:
+        blanks = [each for each in feature.blanks if _takes_blank(prober, index, each)]
+        feature = replace(feature, blanks=tuple(blanks))
+    known = set(() if feature.members else model.categories.get(feature.columns[0], ()))
     strange = [each for each in feature.categories or () if known and each not in known]
     refuses = feature.columns[0] in model.category_dtypes and model.family.refuses_unseen
-    if strange and (refuses or not prober.accepts(index, strange)):
-        kept = tuple(each for each in feature.categories or () if each not in strange)
+    if strange and (refuses or not prober.accepts({index: strange})):
+        kept = tuple(each for each in feature.categories or () if each in known)
         feature = replace(feature, categories=kept)
     return feature
 
 
-class _Walker:
-    def __init__(self, axes: list[Axis], inputs: Mapping[int, _Input], listed_left: bool) -> None:
-        self.axes, self.inputs, self.listed_left = axes, inputs, listed_left
-        self.splits: dict[Any, tuple[int, list[CellSet], list[CellSet]]] = {}
-        """For each distinct test, its axis and the pieces that go left and right."""
+def _takes_blank(prober: Prober, index: int, blank: Any) -> bool:
+    try:
+        seen = prober.seen({index: [blank]})
+    except InputError:
+        return False
+    own = [column for column, owner in enumerate(prober.feature_of) if owner == index]
+    return prober.model.family.takes_blanks or not any(seen.missing(column)[0] for column in own)
 
-    def leaves(self, tree: Tree) -> Iterator[tuple[int, list[CellSet]]]:
-        """Each reachable leaf with its box. One that is not a single box is given once a piece."""
-        children = tree.left.tolist(), tree.right.tolist()
-        tests = list(
-            zip(
-                tree.column.tolist(),
-                tree.threshold.tolist(),
-                tree.missing_left.tolist(),
-                strict=True,
-            )
-        )
-        pending: list[tuple[int, dict[int, CellSet]]] = [(0, {})]
-        while pending:
-            node, path = pending.pop()
-            if children[0][node] < 0:
-                yield node, list(path.values())
-                continue
-            test = (*tests[node], tree.listed.get(node))
-            if test not in self.splits:
-                self.splits[test] = self._split(*test)
-            axis, *sides = self.splits[test]
-            for child, pieces in zip(children, sides, strict=True):
-                for piece in pieces:
-                    if both := (piece.meet(path[axis]) if axis in path else piece):
-                        pending.append((child[node], {**path, axis: both}))
 
-    def _split(
-        self, column: int, threshold: float, missing_left: bool, listed: frozenset[int] | None
-    ) -> tuple[int, list[CellSet], list[CellSet]]:
-        axis, ordered, loose, (hole_start, hole_end) = self.inputs[column]
-        if listed is None:
-            goes_left = loose <= threshold
-        else:
-            goes_left = np.isin(loose, list(listed)) == self.listed_left
-        goes_left = np.where(np.isnan(loose), missing_left, goes_left)
-        loose_left = sum(1 << place for place in np.flatnonzero(goes_left).tolist())
-        turn = int(np.searchsorted(ordered, threshold, side="right"))
-        stretches: tuple[list[list[int]], list[list[int]]] = ([], [])
-        edges = sorted({0, turn, hole_start, hole_end, len(ordered)})
-        for start, end in pairwise(edges):
-            left = missing_left if hole_start <= start < hole_end else start < turn
-            side = stretches[not left]
-            if side and side[-1][1] == start:
-                side[-1][1] = end
-            else:
-                side.append([start, end])
-        left_pieces, right_pieces = (
-            [CellSet(axis, start, end, 0 if i else flags) for i, (start, end) in enumerate(side)]
-            or [CellSet(axis, 0, 0, flags)] * bool(flags)
-            for side, flags in zip(
-                stretches, (loose_left, (1 << len(loose)) - 1 - loose_left), strict=True
-            )
+class _Input:
+    """What the trees see in one input, for each cell of its axis."""
+
+    def __init__(self, seen: Seen, column: int, place: int, axis: Axis) -> None:
+        numbers, missing = seen.numbers(column)[: axis.size], seen.missing(column)[: axis.size]
+        self._axis, self._listed_go_left = place, seen.listed_go_left
+        self._ordered: list[float] = numbers[: axis.ordered].tolist()
+        gaps = missing[: axis.ordered]
+        edges = [0, *(np.flatnonzero(gaps[1:] != gaps[:-1]) + 1).tolist(), axis.ordered]
+        self._stretches = [(a, b, bool(gaps[a])) for a, b in pairwise(edges) if a < b]
+        """Where the ordered cells rise, and where they count as missing."""
+        self._loose, self._loose_missing = numbers[axis.ordered :], missing[axis.ordered :]
+        self._ranks: list[float] = np.unique(self._loose[~self._loose_missing]).tolist()
+        self._loose_masks: dict[Any, int] = {}
+
+    def split(self, test: Test) -> Split:
+        sides: tuple[list[list[int]], list[list[int]]] = ([], [])
+        for start, end, is_missing in self._stretches:
+            turn = end if test.missing_left else start
+            if not is_missing:
+                turn = bisect_right(self._ordered, test.threshold, start, end)
+            for side, first, stop in ((sides[0], start, turn), (sides[1], turn, end)):
+                if side and side[-1][1] == first:
+                    side[-1][1] = stop
+                elif first < stop:
+                    side.append([first, stop])
+        left = self._loose_left(test) if len(self._loose) else 0
+        return self._pieces(sides[0], left), self._pieces(
+            sides[1], (1 << len(self._loose)) - 1 - left
         )
-        return axis, left_pieces, right_pieces
+
+    def _loose_left(self, test: Test) -> int:
+        key = bisect_right(self._ranks, test.threshold), test.missing_left, test.listed
+        if key not in self._loose_masks:
+            goes_left = self._loose <= test.threshold
+            if test.listed is not None:
+                goes_left = np.isin(self._loose, list(test.listed)) == self._listed_go_left
+            self._loose_masks[key] = mask_of(
+                np.where(self._loose_missing, test.missing_left, goes_left)
+            )
+        return self._loose_masks[key]
+
+    def _pieces(self, stretches: list[list[int]], loose: int) -> list[CellSet]:
+        pieces = [
+            CellSet(self._axis, a, b, 0 if n else loose) for n, (a, b) in enumerate(stretches)
+        ]
+        return pieces or [CellSet(self._axis, 0, 0, loose)] * bool(loose)

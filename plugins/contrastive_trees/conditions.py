@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from contrastive import TRUE, Explanation, Kind, Problem, cnf_formula, satisfy
-from contrastive_trees.features import Feature
+from contrastive_trees.features import Feature, Row
 from contrastive_trees.languages import Language
 from contrastive_trees.phrases import Phrase, describe, nearest_value
-from contrastive_trees.schema import Row
 from contrastive_trees.space import Axis, Box, Cells
 
 SIDES = {"theta": (0,), "theta_prime": (1,), "chi": (0, 1)}

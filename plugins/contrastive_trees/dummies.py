@@ -1,26 +1,22 @@
-"""Finds the groups of columns that `pd.get_dummies` made from one feature."""
+"""Finds the groups of columns that `pd.get_dummies` may have made from one feature."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
 import numpy as np
-import pandas as pd
 
 from contrastive_trees.features import NO_DUMMY, Feature
 from contrastive_trees.models.family import Array
 
-_FLAG_PREFIXES = {"is", "has", "had", "was", "can", "did", "flag"}
 _TELLING_OVERLAPS = 3
 """Independent columns that should meet in this many rows seldom meet in none."""
 _MISSING = "nan"
 """The category of `dummy_na=True`."""
 
 
-def dummy_groups(data: pd.DataFrame, candidates: Sequence[int]) -> Iterator[Feature]:
+def exclusive_runs(names: Sequence[str], flags: Mapping[int, Array]) -> Iterator[list[int]]:
     """Columns of 0 and 1 that share a prefix up to "_", of which no row has two set."""
-    names = [str(name) for name in data.columns]
-    binary = (column for column in candidates if data.iloc[:, column].isin([0, 1]).all())
-    free = {column: data.iloc[:, column].to_numpy(dtype=bool) for column in binary}
+    free = dict(flags)
     while free:
         first = names[min(free)]
         prefixes = [first[: end + 1] for end, sign in enumerate(first) if sign == "_" and end]
@@ -28,19 +24,35 @@ def dummy_groups(data: pd.DataFrame, candidates: Sequence[int]) -> Iterator[Feat
             _exclusive({c: ones for c, ones in free.items() if names[c].startswith(prefix)})
             for prefix in reversed(prefixes)
         ]
-        group = max(options, key=lambda run: sum(free[c].sum() for c in run), default=[min(free)])
-        words = zip(*(names[column].split("_")[:-1] for column in group), strict=False)
-        name = "_".join(each[0] for each in takewhile(lambda w: len(set(w)) == 1, words))
-        ones = np.array([free[column] for column in group])
-        if len(group) > 1 and _is_one_feature(name, group, ones):
-            categories = [names[column][len(name) + 1 :] for column in group]
-            rest = [] if ones.any(axis=0).all() else [NO_DUMMY]
-            marker = _MISSING if _MISSING in categories else None
-            yield Feature(name, tuple(group), (*categories, *rest), marker=marker)
-        else:
-            group = group[:1]
-        for column in group:
+        run = max(options, key=lambda run: sum(free[c].sum() for c in run), default=[])
+        if len(run) > 1:
+            yield run
+        for column in run if len(run) > 1 else [min(free)]:
             del free[column]
+
+
+def is_telling(ones: Array) -> bool:
+    """Whether flags that had nothing to do with each other would have met in these rows."""
+    counts = ones.sum(axis=1)
+    overlaps = (counts.sum() ** 2 - (counts**2).sum()) / 2 / ones.shape[1]
+    return bool(overlaps >= _TELLING_OVERLAPS or ones.any(axis=0).all())
+
+
+def common_prefix(names: Sequence[str]) -> str:
+    words = zip(*(name.split("_")[:-1] for name in names), strict=False)
+    return "_".join(each[0] for each in takewhile(lambda w: len(set(w)) == 1, words))
+
+
+def group_of(name: str, members: Sequence[Feature], has_other: bool, is_declared: bool) -> Feature:
+    categories = [each.name.removeprefix(f"{name}_") for each in members]
+    return Feature(
+        name,
+        tuple(each.columns[0] for each in members),
+        (*categories, *[NO_DUMMY] * has_other),
+        marker=_MISSING if _MISSING in categories else None,
+        members=tuple(members),
+        is_declared=is_declared,
+    )
 
 
 def _exclusive(columns: dict[int, Array]) -> list[int]:
@@ -52,14 +64,3 @@ def _exclusive(columns: dict[int, Array]) -> list[int]:
         run.append(column)
         seen = seen | ones
     return run
-
-
-def _is_one_feature(name: str, group: list[int], ones: Array) -> bool:
-    if ones.any(axis=0).all():
-        return True
-    # Rows with none set come from `drop_first` or missing values, but also from rare flags.
-    counts = ones.sum(axis=1)
-    if name.lower() in _FLAG_PREFIXES or np.count_nonzero(counts) < 2:
-        return False
-    overlaps = (counts.sum() ** 2 - (counts**2).sum()) / 2 / ones.shape[1]
-    return bool(overlaps >= _TELLING_OVERLAPS or group[-1] - group[0] + 1 == len(group))

@@ -2,37 +2,20 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from contrastive import InputError
-from contrastive_trees.features import Feature
+from contrastive_trees.features import Feature, Row
+from contrastive_trees.leaves import CellSet, Leaves, Split
 from contrastive_trees.models.family import Array
-from contrastive_trees.schema import Row, Schema
+from contrastive_trees.schema import Schema
 from contrastive_trees.space import Axis, Box, Cells, Point
+from contrastive_trees.values import Blank
 
 _EXACT_STEP = 2.0**-10
 """Sums of multiples of this are exact in any order."""
-
-
-class CellSet(NamedTuple):
-    """The ordered cells from `start` up to, but not including, `end`, and some loose ones."""
-
-    axis: int
-    start: int
-    end: int
-    loose: int
-
-    def meet(self, other: "CellSet") -> "CellSet | None":
-        start, end = max(self.start, other.start), min(self.end, other.end)
-        loose = self.loose & other.loose
-        if start < end:
-            return CellSet(self.axis, start, end, loose)
-        return CellSet(self.axis, 0, 0, loose) if loose else None
-
-    def cells(self, axis: Axis) -> Cells:
-        return (1 << self.end) - (1 << self.start) | self.loose << axis.ordered
 
 
 class Ensemble:
@@ -41,20 +24,16 @@ class Ensemble:
         schema: Schema,
         features: Sequence[Feature],
         axes: list[Axis],
-        paths: Sequence[Sequence[Sequence[CellSet]]],
-        values: Array,
-        tests: list[tuple[int, list[CellSet]]],
+        leaves: Leaves,
+        splits: Sequence[Split],
     ) -> None:
-        """`paths` has, for each tree and each of its leaves, the sets that a row must be in."""
-        if not axes:
-            raise InputError("the model tests no column: it gives every row the same class")
         family = schema.model.family
-        self.schema, self.features, self.axes, self.tests = schema, features, axes, tests
+        self.schema, self.features, self.axes, self.splits = schema, features, axes, splits
+        self._dtypes = schema.layout.dtypes_of(features)
         self.class_count, self.base = len(family.classes), family.base
-        self.tree_count = len(paths)
-        self.tree = np.repeat(np.arange(len(paths)), [len(each) for each in paths])
-        self.scores = values
-        self.values = values
+        self.node, self.tree, self.scores = leaves.node, leaves.tree, leaves.values
+        self.tree_count = int(self.tree[-1]) + 1
+        self.values = values = leaves.values
         """What decides the class. For a single tree, that is one vote for the leaf's class."""
         self.is_one_tree = family.votes and self.tree_count == 1
         if self.is_one_tree:
@@ -65,26 +44,26 @@ class Ensemble:
         total = largest.sum() + np.abs(self.base).max() + 1
         self.tolerance = float(4 * family.rounding * (self.tree_count + 4) * total)
         """A margin within this of zero is settled by the model's own arithmetic."""
-        self._index_sets([path for each in paths for path in each])
+        self._index_sets(leaves)
 
-    def _index_sets(self, paths: Sequence[Sequence[CellSet]]) -> None:
+    def _index_sets(self, leaves: Leaves) -> None:
         axes = self.axes
-        everything = CellSet(0, 0, axes[0].ordered, (1 << len(axes[0].loose)) - 1)
-        numbers = {everything: 0}  # It pads the shorter paths.
         # In column order, because every use reduces along a leaf's few sets.
-        self.leaf_sets = np.zeros((len(paths), max(1, *map(len, paths))), dtype=np.int32, order="F")
-        for leaf, path in enumerate(paths):
-            self.leaf_sets[leaf, : len(path)] = [numbers.setdefault(s, len(numbers)) for s in path]
-        self.sets = list(numbers)
-        self.set_axis, self.set_start, self.set_end = np.array([s[:3] for s in self.sets]).T
+        self.leaf_sets = np.asfortranarray(leaves.set_numbers)
+        self.set_axis, self.set_start, self.set_end, self._set_masks = leaves.sets.T.copy()
+        self.set_axis[0], self.set_end[0] = 0, axes[0].ordered
+        self._masks = [(1 << len(axes[0].loose)) - 1 if m < 0 else m for m in leaves.loose]
         width = max(1, *(len(axis.loose) for axis in axes))
-        self.set_loose = np.zeros((len(self.sets), width), dtype=bool)
-        for number, each in enumerate(self.sets):
-            if each.loose:
-                self.set_loose[number] = flags_of(each.loose, width)
+        self.set_loose = np.array([flags_of(m, width) for m in self._masks])[self._set_masks]
         self._ordered = np.array([axis.ordered for axis in axes])[self.set_axis]
         self._sets_on: dict[int, Array] = {}
         self._on_axis = [np.flatnonzero(self.set_axis == axis) for axis in range(len(axes))]
+
+    @cached_property
+    def sets(self) -> list[CellSet]:
+        columns = (self.set_axis, self.set_start, self.set_end, self._set_masks)
+        rows = zip(*(each.tolist() for each in columns), strict=True)
+        return [CellSet(axis, start, end, self._masks[mask]) for axis, start, end, mask in rows]
 
     def sets_holding(self, point: Point) -> Array:
         cell = np.array(point)[self.set_axis]
@@ -124,7 +103,9 @@ class Ensemble:
     def sets_on(self, axis: int) -> Array:
         """The number of each leaf's set on this axis, or 0 if it has none."""
         if axis not in self._sets_on:
-            on_axis = np.where(self.set_axis == axis, np.arange(len(self.sets), dtype=np.int32), 0)
+            on_axis = np.where(
+                self.set_axis == axis, np.arange(len(self.set_axis), dtype=np.int32), 0
+            )
             self._sets_on[axis] = on_axis[self.leaf_sets].max(axis=1)
         return self._sets_on[axis]
 
@@ -149,12 +130,31 @@ class Ensemble:
             return best
         # In a forked worker, OpenMP would wait for ever on the calling thread's lost helpers.
         with ThreadPoolExecutor(1) as fresh_thread:
-            return fresh_thread.submit(self.predict, [self._row_at(point)]).result()[0]
+            return fresh_thread.submit(self.predict, [self.row_at(point)]).result()[0]
+
+    def classes_at(self, points: Sequence[Point]) -> list[int]:
+        """As `class_at`, for 64 points at a time: a bit for each says which leaves it reaches."""
+        totals = np.tile(self.base, (len(points), 1))
+        for first in range(0, len(points), 64):
+            holding = np.zeros((len(self.set_axis), 64), dtype=bool)
+            for place, point in enumerate(points[first : first + 64]):
+                holding[:, place] = self.sets_holding(point)
+            words = np.packbits(holding, axis=1).view(np.uint64).ravel()
+            reached = np.bitwise_and.reduce(words[self.leaf_sets], axis=1)
+            leaves = np.flatnonzero(reached)
+            leaf, bit = np.unpackbits(reached[leaves].view(np.uint8)).reshape(-1, 64).nonzero()
+            np.add.at(totals, first + bit, self.values[leaves[leaf]])
+        is_tied = (totals >= totals.max(axis=1, keepdims=True) - self.tolerance).sum(axis=1) > 1
+        classes = totals.argmax(axis=1)
+        if len(tied := np.flatnonzero(is_tied)) and not self.is_exact.all():
+            classes[tied] = self.predict([self.row_at(points[each]) for each in tied.tolist()])
+        return list(classes.tolist())
 
     def predict(self, rows: Sequence[Row]) -> list[int]:
         """By the model's own `predict`."""
         try:
-            return self.schema.model.predict(self.schema.frame(list(zip(*rows, strict=True))))
+            table = self.schema.layout.table(list(zip(*rows, strict=True)), self._dtypes)
+            return self.schema.model.predict(table)
         except (ValueError, TypeError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"the model does not take this row: {cause}") from None
@@ -162,25 +162,20 @@ class Ensemble:
     def point_of(self, row: Row) -> Point:
         point = []
         for axis in self.axes:
+            value = axis.feature.read(row)
             try:
-                point.append(axis.cell_of(value := axis.feature.read(row)))
-            except InputError:
-                raise
-            except ValueError:
-                shown = "a missing value" if value is None else f"the category {value!r}"
+                point.append(axis.cell_of(value))
+            except KeyError:
+                shown = "a missing value" if type(value) is Blank else f"the category {value!r}"
                 raise InputError(
                     f"the model does not take {shown} in {axis.feature.name!r}"
                 ) from None
         return tuple(point)
 
-    def _row_at(self, point: Point) -> Row:
-        row: list[Any] = [None] * len(self.schema.names)
-        values = [(feature, self.schema.any_value(feature)) for feature in self.features]
-        values += [
-            (axis.feature, axis.sample(cell)) for axis, cell in zip(self.axes, point, strict=True)
-        ]
-        for feature, value in values:
-            feature.write(value, row)
+    def row_at(self, point: Point) -> Row:
+        row = self.schema.any_row(self.features)
+        for axis, cell in zip(self.axes, point, strict=True):
+            axis.feature.write(axis.sample(cell), row)
         return row
 
 

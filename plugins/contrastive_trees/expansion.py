@@ -1,5 +1,8 @@
 """A model as a list of boxes with their classes, from which plain formulas are written."""
 
+import time
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from contrastive import InputError
@@ -15,14 +18,21 @@ Region = tuple[dict[int, Cells], int]
 """The cells of each axis that it restricts, and its class."""
 
 
-def expand(ensemble: Ensemble) -> list[Region]:
+def until(deadline: float, regions: Iterable[Region]) -> Iterator[Region]:
+    for region in regions:
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        yield region
+
+
+def expand(ensemble: Ensemble) -> Iterator[Region]:
     if ensemble.is_one_tree:
         classes = ensemble.values.argmax(axis=1).tolist()
-        return [(ensemble.sides_of(leaf), each) for leaf, each in enumerate(classes)]
-    regions: list[Region] = []
-    pending = [[axis.everything for axis in ensemble.axes]]
+        yield from ((ensemble.sides_of(leaf), each) for leaf, each in enumerate(classes))
+        return
+    pending, count = [[axis.everything for axis in ensemble.axes]], 0
     while pending:
-        if len(regions) >= MAX_BOXES or len(ensemble.values) > MAX_LEAVES:
+        if count >= MAX_BOXES or len(ensemble.values) > MAX_LEAVES:
             raise InputError(
                 f"the model is too large to write as a plain formula (the limits are "
                 f"{MAX_LEAVES:,} leaves and {MAX_BOXES:,} boxes); at any size, the kinds "
@@ -33,8 +43,8 @@ def expand(ensemble: Ensemble) -> list[Region]:
             pending += _halves(ensemble, box, leaves)
         else:
             sides = {a: c for a, c in enumerate(box) if c != ensemble.axes[a].everything}
-            regions.append((sides, ensemble.class_at(point_in(box))))
-    return regions
+            count += 1
+            yield sides, ensemble.class_at(point_in(box))
 
 
 def _deciding_leaves(ensemble: Ensemble, leaves: Array) -> list[int]:

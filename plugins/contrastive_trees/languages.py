@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 from contrastive import Formula, Literal, Vocabulary, all_of, any_of, atom, exactly, implies
 from contrastive_trees.ensemble import Ensemble
 from contrastive_trees.expansion import Region
 from contrastive_trees.opaque import CellNames
 from contrastive_trees.phrases import describe
-from contrastive_trees.space import Axis, Box, Cells, Point, members
+from contrastive_trees.space import Axis, Box, Cells, Point, members, span
 
 
 class Language(ABC):
@@ -98,8 +98,8 @@ class TestLanguage(Language):
     def __init__(self, ensemble: Ensemble, further: Iterable[tuple[int, Cells]]) -> None:
         super().__init__(ensemble.axes)
         tests = {*further}
-        for index, pieces in ensemble.tests:
-            axis = self.axes[index]
+        for pieces in (left for left, _ in ensemble.splits if left):
+            axis = self.axes[index := pieces[0].axis]
             left = sum(piece.cells(axis) for piece in pieces)
             right = axis.everything - left
             shorter = min(left, right, key=lambda cells: (cells.bit_count(), cells))
@@ -111,6 +111,15 @@ class TestLanguage(Language):
             self._tests[index].append((atom(name := f"p{number}"), cells))
             self._meanings[Literal(name)] = index, cells
             self._meanings[Literal(name, False)] = index, self.axes[index].everything - cells
+        self._literals = [
+            sorted(
+                [*tests, *((~test, axis.everything - own) for test, own in tests)],
+                key=lambda each: each[1].bit_count(),
+            )
+            for axis, tests in zip(self.axes, self._tests, strict=True)
+        ]
+        """For each axis, its tests and their negations, the narrowest first."""
+        self._exact = [{own: literal for literal, own in each} for each in self._literals]
 
     def background(self) -> Formula:
         rules = []
@@ -137,12 +146,28 @@ class TestLanguage(Language):
     def _patterns(self, axis: int, cells: Cells) -> Formula:
         return any_of(dict.fromkeys(all_of(self._pattern(axis, cell)) for cell in members(cells)))
 
+    def _bounds(self, axis: int, cells: Cells) -> list[Cells]:
+        """Sets whose intersection is `cells`: for a stretch between two tests, those two."""
+        along = self.axes[axis]
+        ordered, loose = cells & (1 << along.ordered) - 1, cells >> along.ordered << along.ordered
+        if cells in self._exact[axis] or len(list(along.runs(ordered))) != 1:
+            return [cells]
+        first, last = next(along.runs(ordered))
+        any_loose = along.everything >> along.ordered << along.ordered
+        for below, above in product({loose, any_loose}, repeat=2):
+            pair = [span(0, last) | below, span(first, along.ordered - 1) | above]
+            if below & above == loose and all(own in self._exact[axis] for own in pair):
+                return pair
+        return [cells]
+
     def _written(self, axis: int, cells: Cells) -> Formula:
         """The tightest tests that these cells pass, if that is exact; else each cell's tests."""
-        everything, tests = self.axes[axis].everything, self._tests[axis]
-        literals = [*tests, *((~test, everything - own) for test, own in tests)]
+        everything, literals = self.axes[axis].everything, self._literals[axis]
+        bounds = self._bounds(axis, cells)
+        if all(own in self._exact[axis] for own in bounds):
+            return all_of(self._exact[axis][own] for own in bounds)
         chosen, reached = [], everything
-        for literal, own in sorted(literals, key=lambda each: each[1].bit_count()):
+        for literal, own in literals:
             if not cells & ~own and reached & ~own:
                 chosen.append(literal)
                 reached &= own

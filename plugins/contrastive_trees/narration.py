@@ -19,8 +19,14 @@ def account(answer: Answer, row: int | None = None) -> prose.Account:
     )
     question = _question(answer, row) or general.question
     if answer.conditions is None:
-        return replace(general, question=question)
-    return prose.Account(question, _sections(answer), _sentence(answer), _remarks(answer))
+        return replace(general, question=question, remarks=[*general.remarks, *_caveats(answer)])
+    remarks = [*_remarks(answer), *_caveats(answer)]
+    return prose.Account(question, _sections(answer), _sentence(answer), remarks)
+
+
+def _caveats(answer: Answer) -> list[str]:
+    assumed = [f"Assumed from the data: {each}." for each in answer.assumptions]
+    return [*assumed, *(f"Note: {each}." for each in answer.question.notes)]
 
 
 def _question(answer: Answer, row: int | None) -> str | None:
@@ -85,7 +91,7 @@ def _remarks(answer: Answer) -> list[str]:
     stated = {each.feature.name for each in answer.conditions or () if each.part == "theta_prime"}
     for axis in answer.question.compiled.ensemble.axes:
         if (name := axis.feature.name) in answer.changed_features and name not in stated:
-            rows = (list((row or {}).values()) for row in (answer.row, answer.example))
+            rows = answer.question.rows[0], answer.example_values or []
             old, new = (value_text(axis.feature.read(row)) for row in rows)
             said.append(f"To keep within the limits, it moves {name} from {old} to {new}.")
     narrow = "Time ran out while widening: the conditions hold, but could be wider."

@@ -10,7 +10,10 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from itertools import count
 from typing import Any, NamedTuple
 
-from contrastive_trees.space import Axis, Cells
+import numpy as np
+
+from contrastive_trees.space import Axis, Cells, members
+from contrastive_trees.values import Blank
 
 _NOISE = 1e-6
 """A round number this close to a cut is the threshold that float32 blurred."""
@@ -57,12 +60,13 @@ class Phrase(NamedTuple):
 def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
     """Those of `anchors` that lie in the cells also meet the printed bounds."""
     name, runs = axis.feature.name, list(axis.runs(cells))
-    numbers = [each for each in anchors if isinstance(each, float)]
+    numbers = [each for each in anchors if axis.ordered and type(each) is not Blank]
     intervals = [
         _interval(axis, *axis.limits(*run), numbers) for run in runs if run[0] < axis.ordered
     ]
     loose = [axis.sample(first) for first, _ in runs if first >= axis.ordered]
-    categories, missing = [each for each in loose if each is not None], None in loose
+    categories = [each for each in loose if type(each) is not Blank]
+    blanks = [each for each in loose if type(each) is Blank]
     parts = [interval.text(name) for interval in intervals]
     excluded = [each for each in axis.feature.categories or () if each not in categories]
     if len(categories) > max(3, len(excluded)):
@@ -70,9 +74,11 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
         parts.append(f"{name} is anything but {listed}" if excluded else f"{name} is known")
     elif categories:
         parts.append(f"{name} is {' or '.join(map(value_text, categories))}")
-    if missing:
-        parts.append("missing" if categories and len(categories) <= 3 else f"{name} is missing")
-    return Phrase(" or ".join(parts), intervals, categories, missing)
+    if blanks:
+        sorts = " or ".join(each.value for each in blanks)
+        missing = "missing" if len(blanks) == len(axis.feature.blanks) else f"missing as {sorts}"
+        parts.append(missing if categories and len(categories) <= 3 else f"{name} is {missing}")
+    return Phrase(" or ".join(parts), intervals, categories, bool(blanks))
 
 
 def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:
@@ -81,18 +87,29 @@ def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:
         return value
     runs = list(axis.runs(cells))
     if runs[0][0] >= axis.ordered:
-        return axis.sample(runs[0][0])
+        return axis.sample(next(members(cells & ~axis.missing or cells)))
     is_missing = axis.missing >> axis.cell_of(value) & 1
     digits = _digits(axis, [] if is_missing else [value])
     goal = round(axis.feature.median, digits) if is_missing else value
-    options = [_nearest(*axis.limits(*run), goal, digits) for run in runs if run[0] < axis.ordered]
+    bounds = [axis.limits(*run) for run in runs if run[0] < axis.ordered]
+    if axis.feature.is_integer:
+        options = [min(max(round(goal), low + 1), high) for low, high in bounds]
+    else:
+        options = [_nearest(low, high, goal, digits) for low, high in bounds]
     return min(options, key=lambda option: abs(option - goal))
 
 
 def value_text(value: Any) -> str:
-    if value is None:
+    if value is None or type(value) is Blank:
         return "missing"
-    return number_text(value) if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        is_float32 = (
+            len(repr(value)) > 12 and abs(value) < 1e38 and float(np.float32(value)) == value
+        )
+        return number_text(float(str(np.float32(value))) if is_float32 else value)
+    # A category must not read as one of our own words, or as nothing.
+    is_ours = isinstance(value, str) and value.strip().lower() in ("missing", "known", "")
+    return f'"{value}"' if is_ours else str(value)
 
 
 def number_text(number: float | None) -> str:

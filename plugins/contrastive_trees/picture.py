@@ -13,6 +13,7 @@ from contrastive_trees import narration
 from contrastive_trees.answer import Answer
 from contrastive_trees.conditions import Condition
 from contrastive_trees.phrases import value_text
+from contrastive_trees.values import Blank
 
 _COLOURS = {"theta": "this", "theta_prime": "that", "chi": "both"}
 _MOST_CHIPS = 12
@@ -65,7 +66,7 @@ def _bar(conditions: Sequence[Condition], other: str) -> Bar:
         colours = [
             _COLOURS[each.part]
             for each in conditions
-            if (each.phrase.missing if value is None else value in each.phrase.categories)
+            if (each.phrase.missing if type(value) is Blank else value in each.phrase.categories)
         ]
         if owners or place < _MOST_CHIPS:
             bar.chips.append(
@@ -80,7 +81,7 @@ def _draw_track(bar: Bar, conditions: Sequence[Condition], values: dict[str, Any
     intervals = [(_COLOURS[c.part], each) for c in conditions for each in c.phrase.intervals]
     ends = [end for _, interval in intervals for end in interval.ends()]
     drawn = [*conditions[0].feature.span, *ends, *values.values()]
-    numbers = [each for each in drawn if each is not None and math.isfinite(each)] or [0.0]
+    numbers = [each for each in drawn if type(each) is not Blank and math.isfinite(each)] or [0.0]
     margin = (max(numbers) - min(numbers)) * 0.08 or 1.0
     start, width = min(numbers) - margin, max(numbers) - min(numbers) + 2 * margin
 
@@ -91,5 +92,5 @@ def _draw_track(bar: Bar, conditions: Sequence[Condition], values: dict[str, Any
     bar.marks = [
         (name != "row", place(value), f"{name}: {value_text(value)}")
         for name, value in values.items()
-        if value is not None
+        if type(value) is not Blank
     ]

@@ -1,153 +1,135 @@
 """Checks what a user asks against the model, and fills in the defaults."""
 
-from __future__ import annotations
-
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from contrastive import (
-    InputError,
-    Kind,
-    installed,
-    unknown,
-)
+import pandas as pd
+
+from contrastive import InputError, Kind
+from contrastive_trees import agreement
 from contrastive_trees.compiled import Compiled
-from contrastive_trees.compiler import ExtraCuts, compile_model
-from contrastive_trees.features import Feature
+from contrastive_trees.compiler import Compiler, ExtraCuts
+from contrastive_trees.features import Feature, Row
 from contrastive_trees.foils import runner_up
+from contrastive_trees.inference import Declarations, Inference
 from contrastive_trees.languages import Language
 from contrastive_trees.limits import Limits, Rules, index_of
 from contrastive_trees.question import Question, SameClassError
-from contrastive_trees.schema import Row, Schema
+from contrastive_trees.request import Request
+from contrastive_trees.schema import Schema
 
 _KEPT_COMPILATIONS = 4
 
 
-class Poser:
-    def __init__(self, schema: Schema) -> None:
-        self.schema, self.classes = schema, schema.model.classes
-        self._compilations: dict[tuple[tuple[Feature, ...], ExtraCuts], Compiled] = {}
-        self._plain = self._compiled(schema.features, ())
+@dataclass(frozen=True)
+class Plan:
+    """A request that is checked against the model, once for any number of rows."""
 
-    def question(
-        self,
-        row: Any = None,
-        foil: Any = None,
-        kind: Kind | str | None = None,
-        *,
-        other_row: Any = None,
-        fact: Any = None,
-        count: str | None = None,
-        max_width: int | None = None,
-        limits: Limits | None = None,
-        deadline: float = float("inf"),
-    ) -> Question:
-        kind = self._kind(kind, other_row, fact)
-        _check_use(kind, row=row, other_row=other_row, fact=fact, limits=limits or None)
-        counts_features = _counts_features(kind, count, max_width)
-        rows = [self.schema.row(each) for each in (row, other_row) if each is not None]
-        rules = Rules(limits or Limits(), self.schema.features, self.schema.names)
-        compiled = self._compiled(self._admitting(rows), rules.extra_cuts())
+    request: Request
+    kind: Kind
+    counts_features: bool
+    rules: Rules
+    fact: int | None
+    foil: int | None
+    other_row: Row | None
+
+
+class Poser:
+    def __init__(self, schema: Schema, declared: Declarations) -> None:
+        self.schema, self.classes = schema, schema.model.classes
+        self._compiler = Compiler(schema)
+        inference = Inference(self._compiler, declared)
+        self.features, self.notes = inference.features, inference.notes
+        self._compilations: dict[tuple[tuple[Feature, ...], ExtraCuts], Compiled] = {}
+        self.plain = Compiled(self._compiler.compile(self.features))
+        agreement.check_on_data(self.plain.ensemble)
+
+    def plan(self, request: Request, has_row: bool) -> Plan:
+        kind = request.settled_kind(has_row, self.plain.ensemble.is_one_tree)
+        return Plan(
+            request,
+            kind,
+            request.counts_features(kind),
+            Rules(request.limits or Limits(), self.features, self.schema),
+            None if request.fact is None else self._class(request.fact),
+            None if request.foil is None else self._class(request.foil),
+            None if request.other_row is None else self.schema.row(request.other_row),
+        )
+
+    def question(self, plan: Plan, row: Any, deadline: float = math.inf) -> Question:
+        rows = [] if row is None else [self.schema.row(row)]
+        rows += [] if plan.other_row is None else [plan.other_row]
+        compiled = self._compiled(plan.rules, rows)
         ensemble = compiled.ensemble
         points = [ensemble.point_of(each) for each in rows]
-        allowed = rules.allowed(ensemble.axes, points[0]) if kind.is_counterfactual else None
-        classes = [ensemble.class_at(point) for point in points] or [self._class(fact)]
-        if foil is not None:
-            if classes[1:] and classes[1] != self._class(foil):
-                raise InputError(
-                    f"the other row is predicted {self.classes[classes[1]]!r}, not {foil!r}"
-                )
-            classes[1:] = [self._class(foil)]
+        classes = [ensemble.class_at(point) for point in points] or [plan.fact or 0]
+        if isinstance(row, pd.DataFrame) and self.schema.size:
+            agreement.check_on_row(ensemble, row, classes[0])
+        allowed = None
+        if plan.kind.is_counterfactual:
+            allowed = plan.rules.allowed(ensemble.axes, points[0])
+        if plan.foil is not None:
+            if classes[1:] not in ([], [plan.foil]):
+                other, foil = self.classes[classes[1]], plan.request.foil
+                raise InputError(f"the other row is predicted {other!r}, not {foil!r}")
+            classes[1:] = [plan.foil]
         elif allowed is not None:
             reach = compiled.reach()
             reach.deadline = deadline
             classes.append(runner_up(reach, points[0], classes[0], allowed))
-        elif not rows:
-            raise InputError(f"the kind '{kind}' needs a foil class")
         if classes[0] == classes[1]:
             subject = ("the fact is", "the row is predicted", "both rows are predicted")[len(rows)]
             raise SameClassError(f"{subject} {self.classes[classes[0]]!r}, which is the foil too")
-        language: Language = compiled.cells
-        if not counts_features:
-            language = compiled.tests(tuple(enumerate(map(rules.permitted, ensemble.axes))))
-        width = 1 if max_width is None and rows else max_width
-        return Question(compiled, language, kind, classes[0], classes[1], rows, allowed, width)
+        return self._posed(plan, compiled, classes, rows, allowed)
 
-    def _kind(self, kind: Kind | str | None, other_row: Any = None, fact: Any = None) -> Kind:
-        if kind is not None:
-            return Kind.named(kind)
-        if other_row is not None or fact is not None:
-            return Kind.CONTRASTIVE if fact is None else Kind.GLOBAL
-        return Kind.COUNTERFACTUAL if self._plain.ensemble.is_one_tree else Kind.DIFFERENCE
+    def trial(self, plan: Plan) -> Question:
+        """The question about a made-up row, in which a fault of the plan shows."""
+        rows = [] if plan.other_row is None else [plan.other_row]
+        compiled = self._compiled(plan.rules, rows)
+        ensemble = compiled.ensemble
+        rows.insert(0, ensemble.row_at((0,) * len(ensemble.axes)))
+        points = [ensemble.point_of(each) for each in rows]
+        if points[1:] and plan.foil not in (None, other := ensemble.class_at(points[1])):
+            foil = plan.request.foil
+            raise InputError(f"the other row is predicted {self.classes[other]!r}, not {foil!r}")
+        allowed = (
+            plan.rules.allowed(ensemble.axes, points[0]) if plan.kind.is_counterfactual else None
+        )
+        return self._posed(plan, compiled, [0, 1], rows, allowed)
+
+    def _posed(
+        self, plan: Plan, compiled: Compiled, classes: Sequence[int], rows: list[Row], allowed: Any
+    ) -> Question:
+        language: Language = compiled.cells
+        if not plan.counts_features:
+            permitted = map(plan.rules.permitted, compiled.ensemble.axes)
+            language = compiled.tests(tuple(enumerate(permitted)))
+        width = plan.request.max_width
+        width = 1 if width is None and rows else width
+        return Question(
+            compiled, language, plan.kind, classes[0], classes[1], rows, allowed, width, self.notes
+        )
 
     def _class(self, label: Any) -> int:
-        index, ensemble = index_of(label, self.classes, "class"), self._plain.ensemble
+        index, ensemble = index_of(label, self.classes, "class"), self.plain.ensemble
         if ensemble.is_one_tree and not ensemble.values[:, index].any():
             raise InputError(
                 f"no leaf of the tree predicts {self.classes[index]!r}, so no row gets it"
             )
         return index
 
-    def check_for_all_rows(self, **question: Any) -> None:
-        """Report once what would be wrong for every row, and compile once what all will need."""
-        kind = self._kind(question.get("kind"), question.get("other_row"))
-        limits = question.get("limits") or None
-        _check_use(
-            kind,
-            row=0,
-            other_row=question.get("other_row"),
-            fact=question.get("fact"),
-            limits=limits,
-        )
-        _counts_features(kind, question.get("count"), question.get("max_width"))
-        if question.get("foil") is not None:
-            self._class(question["foil"])
-        if question.get("backend", "auto") != "auto":
-            installed().backend(question["backend"])
-        rules = Rules(limits or Limits(), self.schema.features, self.schema.names)
-        self._compiled(self.schema.features, rules.extra_cuts())
-
-    def _admitting(self, rows: list[Row]) -> tuple[Feature, ...]:
-        """The features, widened if a row has a value of a sort that the data has not."""
-        features = self.schema.features
+    def _compiled(self, rules: Rules, rows: list[Row]) -> Compiled:
+        """The model over features that admit these rows, cut at the limits."""
+        features = (*self.features, *rules.unused)
         for row in rows:
-            features = tuple(feature.admitting(feature.read(row)) for feature in features)
-        return features
-
-    def _compiled(self, features: tuple[Feature, ...], extra: ExtraCuts) -> Compiled:
+            features = tuple(wider for feature in features for wider in feature.admitting(row))
+        extra = rules.extra_cuts(features)
+        if features == self.features and not extra:
+            return self.plain
         if (compiled := self._compilations.get((features, extra))) is None:
-            compiled = Compiled(compile_model(self.schema, features, extra))
-            kept = list(self._compilations.items())
-            self._compilations = dict([*kept[:1], *kept[1:][2 - _KEPT_COMPILATIONS :]])
-            self._compilations[features, extra] = compiled
+            compiled = Compiled(self._compiler.compile(features, extra))
+            kept = list(self._compilations.items())[1 - _KEPT_COMPILATIONS :]
+            self._compilations = dict([*kept, ((features, extra), compiled)])
         return compiled
-
-
-def _check_use(kind: Kind, **given: Any) -> None:
-    used = {
-        "row": kind.has_instance,
-        "other_row": kind is Kind.CONTRASTIVE,
-        "fact": not kind.has_instance,
-        "limits": kind.is_counterfactual,
-    }
-    words = {
-        "row": "a row",
-        "other_row": "an other row",
-        "fact": "a fact class",
-        "limits": "limits",
-    }
-    for key, value in given.items():
-        if value is not None and not used[key]:
-            raise InputError(f"the kind '{kind}' does not use {words[key]}")
-        if value is None and used[key] and key != "limits":
-            raise InputError(f"the kind '{kind}' needs {words[key]}")
-
-
-def _counts_features(kind: Kind, count: str | None, max_width: int | None) -> bool:
-    if count not in (None, "features", "tests"):
-        raise unknown("count", count, ("features", "tests"))
-    if count == "features" and not kind.is_counterfactual:
-        raise InputError(f"the kind '{kind}' always counts tests")
-    counts_features = kind.is_counterfactual and count != "tests"
-    if counts_features and max_width not in (None, 1):
-        raise InputError("features are counted with max_width 1; count tests for wider clauses")
-    return counts_features

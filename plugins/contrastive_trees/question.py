@@ -1,12 +1,14 @@
 """One question about a model, checked, and turned into a problem."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from contrastive import InputError, Kind, Literal, Problem
+from contrastive import InputError, Kind, Literal, Problem, atom
 from contrastive_trees.compiled import Compiled
+from contrastive_trees.features import Row
 from contrastive_trees.languages import Language
-from contrastive_trees.schema import Row
 from contrastive_trees.space import Box
 
 
@@ -25,6 +27,7 @@ class Question:
     """None, the row, or the row and the other row."""
     allowed: Box | None
     max_width: int | None
+    notes: Sequence[str]
 
     @property
     def counts_features(self) -> bool:
@@ -35,18 +38,30 @@ class Question:
         classes = self.compiled.ensemble.schema.model.classes
         return [classes[self.fact], classes[self.foil]]
 
-    def problem(self, opaque: bool) -> Problem:
+    def problem(self, opaque: bool, deadline: float = math.inf) -> Problem:
+        """TimeoutError if writing the model as plain formulas takes past the deadline."""
         compiled, language = self.compiled, self.language
         keys: dict[str, Any] = (
             compiled.opaque_formulas(self.fact, self.foil, self.allowed)
             if opaque and self.allowed is not None
-            else compiled.plain_formulas(language, self.fact, self.foil, self.allowed)
+            else compiled.plain_formulas(language, self.fact, self.foil, self.allowed, deadline)
         )
         for key, row in zip(("instance", "other"), self.rows, strict=False):
             keys[key] = language.instance(compiled.ensemble.point_of(row))
-        for key, label in zip(("fact_label", "foil_label"), self.class_labels, strict=True):
-            keys[key] = label if isinstance(label, str) else f"class {label}"
-        return Problem(self.kind, vocabulary=language.vocabulary, max_width=self.max_width, **keys)
+        keys |= {"vocabulary": language.vocabulary, "max_width": self.max_width}
+        return Problem(self.kind, **keys, **self._labels())
+
+    def outline(self) -> Problem:
+        """The kind and the classes alone, for a result that comes before any formula."""
+        fact, foil = (atom(name) for name in ("fact", "foil"))
+        cases: dict[str, Any] = dict(
+            zip(("instance", "other"), (fact, foil)[: len(self.rows)], strict=False)
+        )
+        return Problem(self.kind, fact, foil, **cases, **self._labels())
+
+    def _labels(self) -> dict[str, Any]:
+        labels = (each if isinstance(each, str) else f"class {each}" for each in self.class_labels)
+        return dict(zip(("fact_label", "foil_label"), labels, strict=True))
 
     def labelled_problem(self) -> Problem:
         """As plain formulas, with words for every literal."""

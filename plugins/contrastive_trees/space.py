@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from contrastive_trees.features import Feature, decimals_of
+from contrastive_trees.values import Blank
 
 Cells = int
 Box = list[Cells]
@@ -19,7 +20,7 @@ Point = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Axis:
-    """Ordered cells first, the stretches between cuts; then loose ones, the categories and None."""
+    """Ordered cells first, the stretches between cuts; then loose ones, categories and blanks."""
 
     feature: Feature
     cuts: tuple[float, ...] = ()
@@ -43,19 +44,24 @@ class Axis:
 
     @cached_property
     def missing(self) -> Cells:
-        """The cell of None, and that of the feature's marker for it."""
+        """The cells of the blanks, and that of the feature's marker for one."""
         marker = self.feature.marker
         is_marked = marker is not None and (self.cuts or marker in self.loose)
         marked = 1 << self.cell_of(marker) if is_marked else 0
-        return marked | self.feature.may_be_missing << self.size - 1
+        return marked | span(self.size - len(self.feature.blanks), self.size - 1)
 
     @cached_property
     def cut_decimals(self) -> int:
         return decimals_of(self.cuts)
 
+    @cached_property
+    def _loose_cells(self) -> dict[Any, int]:
+        return {value: cell for cell, value in enumerate(self.loose, start=self.ordered)}
+
     def cell_of(self, value: Any) -> int:
-        if value is None or not self.ordered:
-            return self.ordered + self.loose.index(value)
+        """KeyError for a category or a blank that it does not have."""
+        if type(value) is Blank or not self.ordered:
+            return self._loose_cells[value]
         return bisect_left(self.cuts, value)
 
     def limits(self, first: int, last: int) -> tuple[float, float]:
@@ -67,9 +73,12 @@ class Axis:
         """Some value in the cell."""
         if cell >= self.ordered:
             return self.loose[cell - self.ordered]
+        low, high = self.limits(cell, cell)
+        if low < 0 <= high:  # A sparse matrix tells zero from the tiniest number.
+            return 0 if self.feature.is_integer else 0.0
         if cell < len(self.cuts):
-            return self.cuts[cell]
-        return self.cuts[-1] + max(1.0, float(math.ceil(abs(self.cuts[-1])))) if self.cuts else 0.0
+            return high
+        return low + 1 if self.feature.is_integer else math.nextafter(low, math.inf)
 
     def runs(self, cells: Cells) -> Iterator[tuple[int, int]]:
         """The first and last cell of each unbroken stretch. A loose cell stands alone."""

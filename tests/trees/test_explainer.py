@@ -257,28 +257,9 @@ def test_many_rows_in_processes_and_on_dask():
 def test_a_worker_can_ask_a_threaded_model_about_ties(make):
     explainer = Explainer(make().fit(IRIS, (SPECIES == 1).astype(int)), IRIS)
     expected = explainer.explain(60, kind="counterfactual").size
-    explainer._poser.question(
-        60
-    ).compiled.ensemble.tolerance = 100.0  # Every margin is now a near tie.
+    explainer._poser.plain.ensemble.tolerance = 100.0  # Every margin is now a near tie.
     answer = explainer.explain(60, kind="counterfactual", time_limit=20)
     assert (answer.status, answer.size) == ("optimal", expected)
-
-
-def feature_names(data, **options):
-    model = DecisionTreeClassifier().fit(data, np.arange(len(data)) % 2)
-    return [feature.name for feature in Explainer(model, data, **options).schema.features]
-
-
-def test_which_columns_are_dummies():
-    random = np.random.default_rng(0)
-    names = ["job", "job_type", "other_parties", "other_plans"]
-    data = pd.DataFrame({name: random.choice(["a", "b_1", "b_2", "c"], 80) for name in names})
-    assert feature_names(pd.get_dummies(data)) == names
-    assert feature_names(pd.get_dummies(data, drop_first=True, dtype=int)) == names
-    assert len(feature_names(pd.get_dummies(data), dummies=False)) == 16
-    flags = pd.DataFrame({"has_car": [1, 0, 0] * 9, "has_guarantor": [0, 1, 0] * 9})
-    assert feature_names(flags) == ["has_car", "has_guarantor"]
-    assert len(feature_names(datasets.load_digits(as_frame=True).data)) == 64
 
 
 def test_no_marker_makes_a_known_value_missing():

@@ -22,7 +22,7 @@ class Case:
         self.explainer = Explainer(self.model, self.data)
         self.random = np.random.default_rng(seed)
         self.rows = self.random.choice(len(self.data), 3).tolist()
-        self.compiled = self.explainer._poser.question(0).compiled
+        self.compiled = self.explainer._poser.plain
         self.axes = self.compiled.ensemble.axes
         self.points = list(product(*(range(axis.size) for axis in self.axes)))
         samples = ([a.sample(c) for a, c in zip(self.axes, p, strict=True)] for p in self.points)
@@ -35,7 +35,7 @@ class Case:
         return row
 
     def predict(self, all_values):
-        rows = (dict(zip(self.data, self.row(values), strict=True)) for values in all_values)
+        rows = (self.explainer.schema.labelled(self.row(values)) for values in all_values)
         return predict(self.model, rows, self.data)
 
     def point(self, number):
@@ -43,7 +43,7 @@ class Case:
 
     def values_near_cuts(self, axis):
         if axis.feature.is_integer:
-            return [float(number) for number in range(-2, 8)]
+            return [*axis.loose, *range(-2, 8)]
         steps = [
             float(np.nextafter(kind(cut), kind(way)))
             for cut in axis.cuts
@@ -148,8 +148,8 @@ def test_rows_that_meet_the_printed_conditions_get_the_promised_class(case, kind
             each for each in answer.conditions or () if each.part in (own_part, "chi")
         ):
             phrase, name = condition.phrase, condition.feature.name
-            numbers = [v for v in options[name] if isinstance(v, float)]
-            options[name] = [*phrase.categories, *[None] * phrase.missing]
+            numbers = [v for v in options[name] if isinstance(v, int | float)]
+            options[name] = [*phrase.categories, *condition.feature.blanks * phrase.missing]
             for interval in phrase.intervals:
                 options[name] += [value for value in numbers if value in interval] + interval.ends()
         if answer.conditions:

@@ -34,6 +34,10 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal sign, if it is ambiguous."
 )
+@_repeated("--whole", "COLUMN", "This holds only whole numbers.")
+@_repeated("--not-whole", "COLUMN", "This may hold fractions, whatever the data suggests.")
+@_repeated("--dummies", "NAME[=A,B]", "The columns NAME_..., or those listed, are one feature.")
+@_repeated("--not-dummies", "NAME", "This column, or the columns NAME_..., stand alone.")
 @click.option("--no-dummies", is_flag=True, help="Take no group of 0/1 columns for one feature.")
 @click.option("--row", type=int, metavar="N", help="The row to explain, counted from 0.")
 @click.option(

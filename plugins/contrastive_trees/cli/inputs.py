@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from sklearn import datasets
 
 from contrastive import InputError, unknown
@@ -31,22 +32,54 @@ def explainer_for(arguments: Arguments) -> Explainer:
     is_extra = model.column_names is None and len(table.columns) > model.column_count
     if arguments["target"] or (is_extra and arguments["data"] in BUNDLED):
         table = table.drop(columns=_target(table, arguments))
-    return Explainer(fitted, table, dummies=not arguments["no_dummies"])
+    return Explainer(fitted, table, **_declarations(arguments), missing=_marker(arguments, model))
+
+
+def _declarations(arguments: Arguments) -> dict[str, Any]:
+    groups: dict[str, Any] = {}
+    for name, _, listed in (text.partition("=") for text in arguments["dummies"]):
+        earlier = groups[name] if isinstance(groups.get(name), list) else []
+        groups[name] = [*earlier, *_values(listed)] or True
+    for yes, no in ((arguments["whole"], "not_whole"), (groups, "not_dummies")):
+        for name in set(yes) & set(arguments[no]):
+            raise InputError(f"{name!r} is both declared and denied by --{no.replace('_', '-')}")
+    if arguments["no_dummies"] and groups:
+        raise InputError("--no-dummies does not go with --dummies")
+    groups |= dict.fromkeys(arguments["not_dummies"], False)
+    return {
+        "whole": dict.fromkeys(arguments["whole"], True)
+        | dict.fromkeys(arguments["not_whole"], False),
+        "dummies": not arguments["no_dummies"] and (groups or True),
+    }
+
+
+def _marker(arguments: Arguments, model: Model) -> float | None:
+    """XGBoost's own files do not keep its marker, so a number given as --missing stands for it."""
+    if not model.family.forgets_marker or model.steps or model.family.absent is not None:
+        return None
+    numbers = pd.to_numeric(pd.Series(arguments["missing"], dtype=object), errors="coerce").dropna()
+    return float(numbers.iloc[0]) if len(numbers) else None
 
 
 def limits_from(arguments: Arguments, names: Collection[str]) -> Limits:
-    ranges, categories = (
-        [_setting(text, names) for text in arguments[key]] for key in ("range", "categories")
-    )
+    """Repeated ranges intersect, and repeated categories add up."""
+    ranges: dict[str, Range] = {}
+    categories: dict[str, list[str]] = {}
+    for name, text in (_setting(text, names) for text in arguments["range"]):
+        lows, highs = zip(_range(name, text), ranges.get(name, (None, None)), strict=True)
+        ranges[name] = (
+            max((end for end in lows if end is not None), default=None),
+            min((end for end in highs if end is not None), default=None),
+        )
+    for name, text in (_setting(text, names) for text in arguments["categories"]):
+        categories.setdefault(name, []).extend(_values(text))
     return Limits(
-        frozen=arguments["freeze"],
-        rise_only=arguments["rise_only"],
-        fall_only=arguments["fall_only"],
-        ranges={name: _range(name, text) for name, text in ranges},
-        categories={
-            name: next(csv.reader([text], skipinitialspace=True)) for name, text in categories
-        },
+        arguments["freeze"], arguments["rise_only"], arguments["fall_only"], ranges, categories
     )
+
+
+def _values(text: str) -> list[str]:
+    return next(csv.reader([text], skipinitialspace=True), [])
 
 
 def _setting(text: str, names: Collection[str]) -> tuple[str, str]:
@@ -85,7 +118,9 @@ def _table(arguments: Arguments, model: Model | None = None) -> Any:
         categorical=arguments["categorical"],
         decimal=arguments["decimal"],
         known={names[c]: known for c, known in model.categories.items()} if model and names else {},
-        needed=names or None,
+        needed=[name for c, name in enumerate(names) if c not in model.dropped]
+        if model and names
+        else None,
         keep_stray_text=bool(model and arguments["rows"]),
     )
     return read_table(Path(name), form)
@@ -110,12 +145,16 @@ def _trained(table: Any, arguments: Arguments) -> Explainer:
     )
     for name in repeating_target(features, table[target]):
         warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
-    return Explainer(trained.model, features, dummies=not arguments["no_dummies"])
+    return Explainer(trained.model, features, **_declarations(arguments))
 
 
 def _range(name: str, text: str) -> Range:
     try:
-        low, high = (float(end) if end.strip() else None for end in text.split(":"))
+        low, high = (_number(end) if end.strip() else None for end in text.split(":"))
     except ValueError:
         raise InputError(f"the range of {name!r} must be LOW:HIGH, not {text!r}") from None
     return low, high
+
+
+def _number(text: str) -> float:
+    return int(text) if text.strip().lstrip("+-").isdecimal() else float(text)

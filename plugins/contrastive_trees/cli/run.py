@@ -17,16 +17,17 @@ def run(arguments: Arguments) -> int:
     keys = ("foil", "kind", "other_row", "fact", "count", "max_width")
     question: dict[str, Any] = {key: arguments[key] for key in keys}
     explainer, row = explainer_for(arguments), arguments["row"]
-    features = explainer.schema.features
-    if groups := [feature.name for feature in features if feature.is_dummies]:
-        warn(f"Dummy columns count as one feature each in: {', '.join(groups)}. See --no-dummies.")
-    question["limits"] = limits_from(arguments, {feature.name for feature in features})
+    question["limits"] = limits_from(arguments, set(map(str, explainer.schema.names)))
+    for assumption in explainer.assumptions if arguments["export"] or arguments["rows"] else ():
+        warn(f"Assumed from the data: {assumption}.")
     if arguments["export"]:
         save(explainer.problem(row, **question), arguments["export"])
         warn(f"Wrote {arguments['export']}.")
         return Exit.OK
     question |= {key: arguments[key] for key in ("backend", "options", "time_limit")}
     if arguments["rows"]:
+        if question.pop("fact") is not None:
+            raise InputError("--rows does not go with --fact")
         return explain_table(explainer, question, arguments)
     try:
         with live_progress() as progress:

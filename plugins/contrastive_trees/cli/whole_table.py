@@ -26,7 +26,7 @@ _EXITS |= {"feasible": Exit.TIME_RAN_OUT, "unknown": Exit.TIME_RAN_OUT}
 
 
 def explain_table(explainer: Explainer, question: dict[str, Any], arguments: Arguments) -> Exit:
-    rows = row_numbers(arguments["rows"], len(explainer.schema.data))
+    rows = row_numbers(arguments["rows"], explainer.schema.size)
     records = explainer.explain_rows(rows, jobs=arguments["jobs"], **question)
     summary, path, code = Summary(), arguments["output"], None
     lines: list[str] = []

@@ -1,14 +1,18 @@
 """What a library's model looks like once its own format is read."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from contrastive import InputError
+from contrastive_trees.values import native
 
 Array = NDArray[Any]
 
@@ -34,18 +38,64 @@ class Tree:
 
     def check(self, column_count: int) -> None:
         """A model file is not trusted: a bad index would crash the library's own `predict`."""
-        inner, seen, pending = self.left >= 0, set(), [0]
-        sound = len(inner) > 0 and bool((self.left[~inner] == -1).all())
-        sound &= bool(((self.column >= 0) & (self.column < column_count))[inner].all())
-        left, right = self.left.tolist(), self.right.tolist()
-        while sound and pending:
-            node = pending.pop()
-            sound = 0 <= node < len(left) and node not in seen
-            seen.add(node)
-            if sound and left[node] >= 0:
-                pending += left[node], right[node]
-        if not sound:
+        inner = self.left >= 0
+        children = np.concatenate([self.left[inner], self.right[inner]])
+        # With one parent for each node and none for the root, no path can come round again.
+        if not (
+            len(inner)
+            and (self.left[~inner] == -1).all()
+            and ((self.column >= 0) & (self.column < column_count))[inner].all()
+            and ((children > 0) & (children < len(inner))).all()
+            and len(np.unique(children)) == len(children)
+        ):
             raise InputError("the model is damaged: a tree has a node index out of range")
+
+
+class Seen:
+    """The inputs of the trees for some rows, as the library reads them."""
+
+    def __init__(self, family: "Family", inputs: Any) -> None:
+        self._family, self.listed_go_left = family, family.listed_go_left
+        self._omits_zero = family.sparse_zero_is_absent and sparse.issparse(inputs)
+        self._stored = sparse.csc_array(inputs) if sparse.issparse(inputs) else None
+        self._inputs = family.converted(inputs) if self._stored is None else None
+        marked = [] if family.absent is None else [family.absent]
+        self.absent: list[float] = sorted({*marked, *[0.0] * self._omits_zero})
+        """The numbers that may count as missing."""
+
+    def numbers(self, column: int) -> Array:
+        """What is compared with thresholds, or the codes of categories."""
+        family, values = self._family, self._values(column)
+        if column in family.categorical:
+            return family.codes(column, values)
+        cast = family.cast(_without_blanks(values))
+        # A sparse matrix omits only a true zero, and not a number that float32 makes one.
+        return (
+            np.where(cast == 0, np.sign(values) * math.ulp(0), cast) if self._omits_zero else cast
+        )
+
+    def missing(self, column: int) -> Array:
+        family, numbers = self._family, self.numbers(column)
+        missing = np.isnan(numbers)
+        if family.absent is not None and family.has_absent(column):
+            missing |= family.cast(numbers) == family.absent
+        if self._omits_zero and self._stored is not None:
+            # An imputer stores the zeros that it fills in, and those are values.
+            omitted = np.ones(len(numbers), dtype=bool)
+            omitted[self._stored.indices[slice(*self._stored.indptr[column : column + 2])]] = False
+            missing |= omitted
+        return np.asarray(missing)
+
+    def _values(self, column: int) -> Array:
+        if self._stored is not None:
+            return np.ravel(self._stored[:, [column]].toarray())
+        inputs: Any = self._inputs
+        is_frame = isinstance(inputs, pd.DataFrame)
+        return np.asarray(inputs.iloc[:, column] if is_frame else inputs[:, column])
+
+
+def _without_blanks(values: Array) -> Array:
+    return np.where(pd.isna(values), np.nan, values) if values.dtype == object else values
 
 
 class Family(ABC):
@@ -73,6 +123,13 @@ class Family(ABC):
     needs_category_dtype = False
     refuses_unseen = False
     """Whether a category that it was not trained on is an error, and not a missing value."""
+    forgets_marker = False
+    """Whether its files do not keep `absent`."""
+    takes_blanks = True
+    integer_arrays_as: type = np.float64
+    """What an array of integers is cast to before any other rounding."""
+    whole_cut_step = 0.5
+    """Trained on whole numbers, its thresholds are multiples of this."""
 
     @abstractmethod
     def trees(self) -> Sequence[Tree]: ...
@@ -81,16 +138,51 @@ class Family(ABC):
     def cast(self, values: Array) -> Array:
         """The numbers as they are compared with thresholds. This never reverses their order."""
 
-    def predict(self, inputs: Any) -> Array:
-        """The library's own prediction."""
-        return np.asarray(self.estimator.predict(inputs))
+    def checked_trees(self) -> Sequence[Tree]:
+        try:
+            trees = self.trees()
+        except IndexError:
+            raise InputError("the model is damaged: a tree has an index out of range") from None
+        for tree in trees:
+            tree.check(self.column_count)
+        return trees
+
+    def converted(self, inputs: Any) -> Any:
+        """A dense table after the library's conversion of it as a whole, if it has one."""
+        return inputs if isinstance(inputs, pd.DataFrame) else np.asarray(inputs)
+
+    def predict(self, fitted: Any, rows: Any) -> Array:
+        """The labels that `fitted`, which is the estimator or holds it, gives to the rows."""
+        return np.asarray(fitted.predict(rows))
+
+    def adapt_to(self, columns: Mapping[int, Any] | None) -> None:  # noqa: B027
+        """Settle `categorical`, given a Series for each input that is still the user's column."""
+
+    def check_data(self, data: Any) -> None:  # noqa: B027
+        """Refuse data in which the library sees more than its values."""
+
+    def has_absent(self, column: int) -> bool:
+        return True
+
+    def known_codes(self, column: int) -> list[int]:
+        """For a column of codes, those that the model shows."""
+        lists = (
+            codes
+            for tree in self.trees()
+            for node, codes in tree.listed.items()
+            if tree.column[node] == column
+        )
+        return sorted(set().union(*lists))
+
+    def category_dtype(self, column: int) -> Any:
+        return pd.CategoricalDtype(self.categorical[column])
 
     def codes(self, column: int, values: Array) -> Array:
         """The codes of categories. One that the model has not seen counts as missing."""
         if (known := self.categorical[column]) is None:
-            return values.astype(float)
+            return _without_blanks(values).astype(float)
         code_of = {value: float(code) for code, value in enumerate(known)}
-        return np.array([code_of.get(value, np.nan) for value in values])
+        return np.array([code_of.get(value, np.nan) for value in map(native, values)])
 
 
 def as_float32(values: Array) -> Array:

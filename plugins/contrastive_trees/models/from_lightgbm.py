@@ -1,10 +1,12 @@
 """LightGBM's classifier and booster."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import lightgbm
 import numpy as np
+from pandas.api.types import is_numeric_dtype
 
 from contrastive import InputError
 from contrastive_trees.models.family import Array, Family, Tree, scores_for, untranslatable
@@ -16,12 +18,14 @@ _REGRESSION = ("regression", "huber", "fair", "poisson", "quantile", "mape", "ga
 
 class LightGBM(Family):
     needs_category_dtype = True
+    integer_arrays_as = np.float32
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
         self._is_wrapped = not isinstance(estimator, lightgbm.Booster)
         self._booster = estimator.booster_ if self._is_wrapped else estimator
-        model = self._booster.dump_model()
+        # As `predict` does, the dump stops at the best iteration.
+        self._model = model = self._booster.dump_model()
         objective = model.get("objective", "custom").split()[0]
         if objective.startswith(_REGRESSION):
             raise InputError(f"the model is a regressor ({objective}); only classes are explained")
@@ -35,26 +39,73 @@ class LightGBM(Family):
         splits = [n for t in model["tree_info"] for n in _nodes(t) if "split_feature" in n]
         if any(split["missing_type"] == "Zero" for split in splits):
             self.absent = 0.0
-        self.categorical = self._categorical(model)
-
-    def _categorical(self, model: dict[str, Any]) -> dict[int, list[Any] | None]:
-        infos = model["feature_infos"]
-        declared = self._booster.params.get("categorical_column") or self._booster.params.get(
-            "categorical_feature"
+        self._infos = [model["feature_infos"].get(name, {}) for name in names]
+        params = self._booster.params
+        declared = params.get("categorical_column") or params.get("categorical_feature") or ()
+        self._declared = sorted(
+            {c for c, info in enumerate(self._infos) if info.get("values")}
+            | {c for c in declared if isinstance(c, int)}
         )
-        used = [
-            c for c, name in enumerate(model["feature_names"]) if infos.get(name, {}).get("values")
-        ]
-        columns = sorted({*used, *(c for c in declared or () if isinstance(c, int))})
-        stored = model["pandas_categorical"] or []
-        if not stored:
-            return dict.fromkeys(columns)
-        # The model lists the categories of pandas' categorical columns, but not which those are.
-        if len(stored) != len(columns):
-            raise untranslatable(
-                "a mix of LightGBM's categorical features with ordered or numeric pandas columns"
+        self._lists: list[list[Any]] = model["pandas_categorical"] or []
+        self._settle(self._owners({}) or [])
+
+    def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
+        if (owners := self._owners(columns or {})) is None:
+            raise InputError(
+                "LightGBM does not record which columns had the dtype category, and here that is "
+                "unclear; give the data as a DataFrame in the dtypes that the model was trained on"
             )
-        return dict(zip(columns, stored, strict=True))
+        self._settle(owners)
+
+    def _settle(self, owners: list[int]) -> None:
+        self.categorical = {
+            **dict.fromkeys(self._declared),
+            **dict(zip(owners, self._lists, strict=False)),
+        }
+
+    def _owners(self, columns: Mapping[int, Any]) -> list[int] | None:
+        """The column of each list of categories. An ordered one is not among those declared."""
+        typed = [c for c, series in columns.items() if series.dtype == "category"]
+        if len(typed) == len(self._lists) or not self._lists:
+            return typed[: len(self._lists)]
+        fitting = [
+            [c for c in range(self.column_count) if self._may_own(c, known, columns.get(c))]
+            for known in self._lists
+        ]
+        first, last = (
+            _rising(fitting),
+            _rising([[-c for c in each[::-1]] for each in fitting[::-1]]),
+        )
+        if first and last and first == [-c for c in last[::-1]]:
+            return first
+        is_plain = len(self._declared) == len(self._lists) and all(
+            c in own and (len(self.known_codes(c)) == len(known) or set(own) <= set(self._declared))
+            for c, known, own in zip(self._declared, self._lists, fitting, strict=True)
+        )
+        return self._declared if is_plain else None
+
+    def _may_own(self, column: int, known: list[Any], series: Any) -> bool:
+        if series is not None and series.notna().any() and not series.isin(known).any():
+            return False
+        info = self._infos[column]
+        if column in self._declared:
+            return max(self.known_codes(column), default=0) < len(known)
+        is_text = series is not None and not is_numeric_dtype(series)
+        return is_text or (info.get("min_value"), info.get("max_value")) == (0, len(known) - 1)
+
+    def known_codes(self, column: int) -> list[int]:
+        return sorted(code for code in self._infos[column].get("values", ()) if code >= 0)
+
+    def has_absent(self, column: int) -> bool:
+        return column not in self._declared
+
+    def converted(self, inputs: Any) -> Any:
+        inputs = super().converted(inputs)
+        is_whole_array = isinstance(inputs, np.ndarray) and inputs.dtype.kind in "iu"
+        is_cast = is_whole_array or (
+            isinstance(inputs, np.ndarray) and inputs.dtype == object and not self._is_wrapped
+        )
+        return inputs.astype(np.float32) if is_cast else inputs
 
     def cast(self, values: Array) -> Array:
         values = values.astype(float)
@@ -64,14 +115,14 @@ class LightGBM(Family):
         codes = np.trunc(super().codes(column, values))
         return np.where(codes < 0, np.nan, codes)
 
-    def predict(self, inputs: Any) -> Array:
+    def predict(self, fitted: Any, rows: Any) -> Array:
         if self._is_wrapped:
-            return super().predict(inputs)
-        output = np.asarray(self._booster.predict(inputs))
+            return super().predict(fitted, rows)
+        output = np.asarray(fitted.predict(rows))
         return output.argmax(axis=1) if output.ndim == 2 else (output > 0.5).astype(int)
 
     def trees(self) -> list[Tree]:
-        model = self._booster.dump_model()  # As `predict` does, it stops at the best iteration.
+        model = self._model
         stage = model["num_tree_per_iteration"]
         return [
             self._tree(_nodes(tree), index % stage if stage > 1 else 1)
@@ -112,6 +163,17 @@ class LightGBM(Family):
 
 def load(path: Path) -> Any:
     return lightgbm.Booster(model_file=path)
+
+
+def _rising(options: list[list[int]]) -> list[int] | None:
+    """The least choice from each list, each greater than the one before."""
+    chosen: list[int] = []
+    for each in options:
+        later = [option for option in each if not chosen or option > chosen[-1]]
+        if not later:
+            return None
+        chosen.append(later[0])
+    return chosen
 
 
 def _nodes(tree: dict[str, Any]) -> list[dict[str, Any]]:

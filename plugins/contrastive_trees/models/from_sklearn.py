@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import ensemble, tree
 from sklearn.dummy import DummyClassifier
+from sklearn.utils import check_array
 
 from contrastive import InputError
 from contrastive_trees.models.family import (
@@ -16,11 +18,14 @@ from contrastive_trees.models.family import (
     scores_for,
     untranslatable,
 )
+from contrastive_trees.values import native
 
 _BITSET_SPLIT = 1
 
 
 class _Sklearn(Family):
+    _precision: type = np.float32
+
     def __init__(self, estimator: Any) -> None:
         if getattr(estimator, "n_outputs_", 1) != 1:
             raise InputError("the model predicts several targets at once; explain one of them")
@@ -34,10 +39,16 @@ class _Sklearn(Family):
             encoder = estimator._preprocessor.transformers_[0][1]
             columns = np.flatnonzero(is_categorical).tolist()
             for column, known in zip(columns, encoder.categories_, strict=True):
-                self.categorical[column] = [each for each in known.tolist() if each == each]
+                self.categorical[column] = [native(each) for each in known if not pd.isna(each)]
 
     def cast(self, values: Array) -> Array:
         return as_float32(values)
+
+    def converted(self, inputs: Any) -> Any:
+        if self.categorical:
+            return super().converted(inputs)
+        with np.errstate(over="ignore"):
+            return check_array(inputs, dtype=self._precision, ensure_all_finite=False)
 
     def _tree(self, fitted: Any, values: Array) -> Tree:
         nodes = fitted.tree_.__getstate__()["nodes"]
@@ -67,6 +78,8 @@ class Forest(_Sklearn):
 
 
 class Boosting(_Sklearn):
+    takes_blanks = False
+
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
         start = estimator.init_
@@ -84,6 +97,8 @@ class Boosting(_Sklearn):
 
 
 class HistogramBoosting(_Sklearn):
+    _precision = np.float64
+
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
         self.base = base_scores(estimator._baseline_prediction)

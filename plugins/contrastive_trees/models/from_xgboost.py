@@ -1,12 +1,17 @@
 """XGBoost's classifier and booster."""
 
 import json
+import re
+from collections.abc import Mapping
+from copy import copy
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xgboost
+from scipy import sparse
 
 from contrastive import InputError
 from contrastive_trees.models.family import (
@@ -20,6 +25,14 @@ from contrastive_trees.models.family import (
 )
 
 _OBJECTIVES = ("binary:logistic", "multi:softprob", "multi:softmax")
+_WRITTEN_BY = "contrastive_written_by"
+"""An attribute for the version that wrote a file. A loaded booster knows only the installed one."""
+_VERSION = re.compile(
+    rb'version"\s*:\s*\[\s*([0-9]+)\s*,\s*([0-9]+)|version\[#L\0{7}\x03i(.)i(.)', re.DOTALL
+)
+_INDEX_TYPES = dict(
+    enumerate(["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"], start=9)
+)
 
 
 class XGBoost(Family):
@@ -28,13 +41,18 @@ class XGBoost(Family):
     sparse_zero_is_absent = True
     needs_category_dtype = True
     refuses_unseen = True
+    forgets_marker = True
+    whole_cut_step = 1.0
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Any, missing: float | None = None) -> None:
         self.estimator = estimator
         self._is_wrapped = not isinstance(estimator, xgboost.Booster)
         self._booster = estimator.get_booster() if self._is_wrapped else estimator
-        document = json.loads(self._booster.save_raw("json"))
-        learner = document["learner"]
+        try:
+            document = json.loads(self._booster.save_raw("json"))
+        except ValueError as error:  # It cannot write categories of some unsigned types.
+            raise untranslatable("a model that XGBoost cannot write as JSON") from error
+        self._learner = learner = document["learner"]
         parameters, objective = learner["learner_model_param"], learner["objective"]["name"]
         if objective.startswith("reg:"):
             raise InputError(f"the model is a regressor ({objective}); only classes are explained")
@@ -56,31 +74,65 @@ class XGBoost(Family):
             if self._is_binary
             else np.broadcast_to(base, len(self.classes))
         )
-        if self._is_wrapped and not np.isnan(estimator.missing):
-            self.absent = float(np.float32(estimator.missing))
-        stored = _forest(learner).get("cats", {}).get("enc") or [{}] * self.column_count
+        if missing is None and self._is_wrapped:
+            missing = estimator.missing
+        if missing is not None and not np.isnan(missing):
+            self.absent = float(np.float32(missing))
+        written = json.loads(learner["attributes"].get(_WRITTEN_BY, "null")) or document["version"]
+        self._stored = _forest(learner).get("cats", {}).get("enc") or [{}] * self.column_count
         self.categorical = {
-            column: _categories(stored[column], document["version"])
+            column: _categories(self._stored[column], min(written, document["version"]))
             for column, kind in enumerate(learner["feature_types"])
             if kind == "c"
         }
+        self._forgets_names = written < [3, 1] and self.column_names is not None
+
+    def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
+        """With no names stored, a category is what pandas' code for it says."""
+        for column in [column for column, known in self.categorical.items() if known is None]:
+            series = (columns or {}).get(column)
+            is_typed = series is not None and series.dtype == "category"
+            known = series.cat.categories.tolist() if series is not None and is_typed else None
+            is_coded = not self._forgets_names and (series is None or series.dtype.kind in "iuf")
+            if len(known) <= max(self.known_codes(column), default=-1) if known else not is_coded:
+                name = self.column_names[column] if self.column_names else f"x{column}"
+                raise InputError(
+                    f"the model has only numbers for the categories of {name!r}; give a DataFrame "
+                    "whose dtype lists them all as in training, or train with XGBoost 3.1 or later"
+                )
+            self.categorical[column] = known
+
+    def category_dtype(self, column: int) -> Any:
+        """`predict` insists on the very type of integer that the categories had."""
+        index_type = _INDEX_TYPES.get(self._stored[column].get("type"))
+        return pd.CategoricalDtype(pd.Index(self.categorical[column], dtype=index_type))
+
+    def check_data(self, data: Any) -> None:
+        if sparse.issparse(data) and not data.data.all():
+            raise InputError(
+                "the sparse matrix stores some zeros, which XGBoost reads as numbers, and omits "
+                "others, which it reads as missing; call eliminate_zeros(), or give it dense"
+            )
 
     def cast(self, values: Array) -> Array:
         return as_float32(values)
 
-    def predict(self, inputs: Any) -> Array:
+    def predict(self, fitted: Any, rows: Any) -> Array:
         if self._is_wrapped:
-            labels = np.asarray(self.estimator.predict(inputs))
+            labels = super().predict(fitted, rows)
             return labels if labels.ndim == 1 else labels.argmax(axis=1)
-        types = self._booster.feature_types if isinstance(inputs, np.ndarray) else None
-        matrix = xgboost.DMatrix(inputs, feature_types=types, enable_categorical=True)
+        types = None if isinstance(rows, pd.DataFrame) else self._booster.feature_types
+        missing = np.nan if self.absent is None else self.absent
+        matrix = xgboost.DMatrix(
+            rows, missing=missing, feature_types=types, enable_categorical=True
+        )
         output: Array = self._booster.predict(matrix, validate_features=False)
         if self._is_binary:
             return (output > 0.5).astype(int)
         return output.argmax(axis=1) if output.ndim == 2 else output.astype(int)
 
     def trees(self) -> list[Tree]:
-        learner = json.loads(self._booster.save_raw("json"))["learner"]
+        learner = self._learner
         forest = _forest(learner)
         count = len(forest["trees"])
         # After early stopping the wrapper predicts with fewer trees than the booster does.
@@ -117,14 +169,27 @@ class XGBoost(Family):
         )
 
 
+def with_missing(estimator: Any, missing: float) -> Any:
+    """A copy of a classifier, with the marker that it lost in a file."""
+    if isinstance(estimator, xgboost.Booster):
+        return estimator
+    marked = copy(estimator)
+    marked.missing = missing
+    return marked
+
+
 def load(path: Path) -> Any:
     """The classifier or the booster, whichever was saved: they differ after early stopping."""
-    booster = xgboost.Booster(model_file=path)
-    if "classifier" not in (booster.attr("scikit_learn") or ""):
-        return booster
-    classifier = xgboost.XGBClassifier(enable_categorical="c" in (booster.feature_types or ()))
-    classifier.load_model(path)
-    return classifier
+    model = booster = xgboost.Booster(model_file=path)
+    if "classifier" in (booster.attr("scikit_learn") or ""):
+        model = xgboost.XGBClassifier(enable_categorical="c" in (booster.feature_types or ()))
+        model.load_model(path)
+        booster = model.get_booster()
+    if found := _VERSION.findall(path.read_bytes()):
+        text, binary = found[-1][:2], found[-1][2:]
+        version = list(map(int, text)) if text[0] else list(map(ord, binary))
+        booster.set_attr(**{_WRITTEN_BY: json.dumps(version)})
+    return model
 
 
 def _forest(learner: dict[str, Any]) -> Any:
@@ -135,7 +200,7 @@ def _forest(learner: dict[str, Any]) -> Any:
 def _categories(stored: dict[str, Any], version: list[int]) -> list[Any] | None:
     if not stored.get("offsets"):
         return stored.get("values") or None
-    text = bytes(byte & 0xFF for byte in stored["values"])
+    text = bytes(byte & 0xFF for byte in stored.get("utf8_bytes") or stored["values"])
     if not text.isascii() and version < [3, 4]:
         raise untranslatable("a category name beyond ASCII, which XGBoost before 3.4 cuts short,")
     return [text[start:end].decode() for start, end in pairwise(stored["offsets"])]

@@ -14,6 +14,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from contrastive_trees.models.family import untranslatable
+from contrastive_trees.values import Blank, native
 
 _SCALERS = (
     preprocessing.StandardScaler,
@@ -44,14 +45,23 @@ class Lineage:
         """What the encoders know of each column."""
         self.marked_missing: dict[int, Any] = {}
         """Columns in which an imputer takes an ordinary value for a missing one."""
+        self.blanks: dict[int, tuple[Blank, ...]] = {}
+        """The sorts of missing value that an encoder has as categories."""
+        self.imputed: set[int] = set()
+        self.read: set[int] = set() if steps else set(range(column_count))
+        """The columns that some step, or the model, looks at."""
         self.outputs = [Source(column) for column in range(column_count)]
         for step in steps:
             self.outputs = self._through(step, self.outputs)
+        self.read.update(source.column for source in self.outputs)
 
     def note_categories(self, source: Source, known: list[Any] | None, owner: str) -> None:
         if source.is_raw:
-            own = [each for each in known or () if not pd.isna(each) and each != source.filler]
+            values = list(map(native, known or ()))
+            own = [x for x in values if not isinstance(x, Blank) and x != source.filler]
             self.categories[source.column] = [*self.categories.get(source.column, ()), *own]
+            if blanks := tuple(x for x in values if isinstance(x, Blank)):
+                self.blanks[source.column] = blanks
         elif source.column not in self.categories:
             raise untranslatable(f"{owner} on numbers that an earlier step has changed")
 
@@ -68,6 +78,7 @@ class Lineage:
             return self._side_by_side(step, inputs)
         if kind is preprocessing.FunctionTransformer and step.func is None:
             return inputs
+        self.read.update(source.column for source in inputs)
         if kind in _SCALERS:
             return changed
         if kind in _SELECTORS:
@@ -76,7 +87,7 @@ class Lineage:
             return self._imputed(step, inputs, changed)
         if kind in (preprocessing.OrdinalEncoder, preprocessing.OneHotEncoder):
             for source, known in zip(inputs, step.categories_, strict=True):
-                self.note_categories(source, known.tolist(), kind.__name__)
+                self.note_categories(source, list(known), kind.__name__)
             if kind is preprocessing.OrdinalEncoder:
                 return changed
             return [each for i, each in enumerate(changed) for _ in range(_width(step, i))]
@@ -92,6 +103,7 @@ class Lineage:
         return outputs
 
     def _imputed(self, step: Any, inputs: list[Source], changed: list[Source]) -> list[Source]:
+        self.imputed.update(source.column for source in inputs)
         if not pd.isna(step.missing_values):
             self.marked_missing |= {source.column: step.missing_values for source in inputs}
         outputs = [

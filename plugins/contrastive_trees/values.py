@@ -1,0 +1,121 @@
+"""The values of a table's cells: blanks, the dtypes that hold them, and their JSON form."""
+
+import math
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+
+class Blank(Enum):
+    """A missing value. In a column of objects, encoders and imputers tell the three apart."""
+
+    NAN = "NaN"
+    NONE = "None"
+    NA = "NA"
+
+    @property
+    def original(self) -> Any:
+        return {"NaN": math.nan, "None": None, "NA": pd.NA}[self.value]
+
+
+def native(value: Any) -> Any:
+    """A cell as a plain Python value, or as a `Blank`."""
+    if isinstance(value, np.generic):
+        value = pd.Index([value])[0] if value.dtype.kind in "mM" else value.item()
+    if isinstance(value, float):
+        return value if value == value else Blank.NAN
+    if value is None or value is pd.NA:
+        return Blank.NONE if value is None else Blank.NA
+    return Blank.NAN if value is pd.NaT else value
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal)
+
+
+def is_whole(value: Any) -> bool:
+    return isinstance(value, int) or (is_number(value) and float(value).is_integer())
+
+
+def number_type(dtype: Any) -> np.dtype[Any]:
+    """The NumPy type behind a nullable or categorical dtype; object if it has none."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        dtype = dtype.categories.dtype
+    dtype = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
+    return dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else np.dtype(object)
+
+
+def holding(dtype: Any, values: Iterable[Any]) -> Any:
+    """`dtype` or, if it cannot hold these values, the one that pandas would widen it to."""
+    if types.is_object_dtype(dtype):
+        return dtype
+    every = list(values)
+    present = [each for each in every if not isinstance(each, Blank)]
+    if isinstance(dtype, pd.CategoricalDtype):
+        new = [each for each in dict.fromkeys(present) if each not in dtype.categories]
+        return pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered) if new else dtype
+    kind = number_type(dtype).kind
+    if kind == "O":
+        is_text = types.is_string_dtype(dtype) and isinstance(
+            dtype, pd.api.extensions.ExtensionDtype
+        )
+        return dtype if is_text and all(isinstance(x, str) for x in present) else np.dtype(object)
+    if not all(map(is_number, present)):
+        return np.dtype(object)
+    if kind == "f":
+        return dtype
+    if not all(map(is_whole, present)) or (
+        len(present) < len(every) and isinstance(dtype, np.dtype)
+    ):
+        return np.dtype(float)
+    for candidate in (dtype, np.dtype(np.int64)):
+        least, greatest = whole_range(candidate)
+        if all(least <= each <= greatest for each in present):
+            return candidate
+    return np.dtype(float)
+
+
+def whole_range(dtype: Any) -> tuple[int, int]:
+    """The least and the greatest whole number that we put in a column of this dtype."""
+    own, widest = number_type(dtype), np.iinfo(np.int64)
+    if own.kind == "b":
+        return 0, 1
+    limits = np.iinfo(own) if own.kind in "iu" else widest
+    return int(limits.min), int(limits.max)
+
+
+def last_rounding_to(number: float, dtype: Any) -> float:
+    """The greatest float that a column of this dtype stores as it stores `number`."""
+    own = number_type(dtype)
+    if own.kind != "f" or own.itemsize >= 8 or not abs(number) < np.finfo(own).max:
+        return number
+    stored = own.type(number)
+    middle = (float(stored) + float(np.nextafter(stored, own.type(np.inf)))) / 2
+    return middle if own.type(middle) == stored else math.nextafter(middle, -math.inf)
+
+
+def for_json(value: Any) -> Any:
+    """Dates, intervals, infinities and whatever else JSON lacks become text."""
+    if type(value) in (str, int, bool):
+        return value
+    if isinstance(value := native(value), Blank):
+        return None
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, Mapping):
+        return {_key(key): for_json(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [for_json(each) for each in value]
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    return value if isinstance(value, str | int) else str(value)
+
+
+def _key(key: Any) -> str | int:
+    plain = for_json(key)
+    return plain if isinstance(plain, str | int) else str(key)
