@@ -34,3 +34,10 @@ def test_estimates_enclose_known_optima(monkeypatch):
     problems = [problem for _, problem in load_all(CONFIGS / "small.jsonl")]
     for problem in problems:
         assert_expected(contrastive.solve(problem, "sat", time_limit=None))
+
+
+def test_a_long_answer_is_estimated_beyond_the_tables():
+    problem = hard_problem()
+    task = Task(problem, sides_of(problem, True), options={"solver": "glucose4", "tables": 10})
+    found, *bounds = islice(SatBackend().solve(task), 3)
+    assert found.explanation.size / 3 < max(bound.size for bound in bounds)

@@ -6,6 +6,7 @@ is a weighted set cover. Its rows come from truth tables or, beyond those, from 
 """
 
 from collections.abc import Generator, Iterator
+from math import inf
 
 from contrastive import Event, Found, LowerBound, Optimal, Task, Unsolvable
 from contrastive_sat.estimates import estimates
@@ -20,16 +21,22 @@ from contrastive_sat.transversals import TooManyError
 _MOST_TABLE_BITS = 2**31
 _QUICK_ROWS = 12
 _QUICK_COLUMNS = 4500
+_MORE_ATOMS_FOR_ESTIMATES = 4
 
 
 def search(task: Task) -> Iterator[Event]:
     oracle, whole = Oracle(task), None
     try:
         bits = oracle.circuit.size << len(task.atoms)
-        if len(task.atoms) <= task.options["tables"] and bits <= _MOST_TABLE_BITS:
-            whole = yield from _whole_matrix(oracle)
+        excess = len(task.atoms) - task.options["tables"] if bits <= _MOST_TABLE_BITS else inf
+        pending = estimates(oracle) if excess <= _MORE_ATOMS_FOR_ESTIMATES else iter(())
+        if excess <= 0:
+            whole = yield from _whole_matrix(oracle, pending)
         matrix = whole or Matrix()
-        best = yield from _covered(oracle, whole) if whole else LazyRows(oracle, matrix).optimum()
+        if whole:
+            best = yield from _covered(oracle, whole)
+        else:
+            best = yield from LazyRows(oracle, matrix, pending).optimum()
     except NoClauseError as error:
         yield Unsolvable(assignment=oracle.circuit.assignment(error.args[0]))
         return
@@ -38,10 +45,11 @@ def search(task: Task) -> Iterator[Event]:
         yield from further_optima(_master(oracle, matrix), best)
 
 
-def _whole_matrix(oracle: Oracle) -> Generator[Event, None, Matrix | None]:
-    """All rows, or None if they are too many. Estimates come before any long wait."""
+def _whole_matrix(
+    oracle: Oracle, pending: Iterator[Event]
+) -> Generator[Event, None, Matrix | None]:
+    """All rows, or None if they are too many. The `pending` estimates come before any long wait."""
     tables, matrix = Tables(oracle.circuit), Matrix()
-    pending = estimates(oracle, tables)
     try:
         columns = _columns(oracle, tables)
         if max(map(len, columns)) > _QUICK_COLUMNS:

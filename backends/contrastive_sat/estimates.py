@@ -16,21 +16,26 @@ from contrastive_sat.matrix import NoClauseError
 from contrastive_sat.oracle import Choice, Oracle
 from contrastive_sat.tables import Table, Tables
 
-_BITS_PER_BOUND = 2**25
-"""Of the tables of all assignments that a bound looks at. Leaving some out only weakens it."""
+_BITS_PER_BATCH = 2**25
+_SHARES_PER_CLAUSE = 16
+"""These keep the work in proportion to the answer. Leaving assignments out only weakens a bound."""
 _RIVAL_CLAUSES = 8
 
 
-def estimates(oracle: Oracle, tables: Tables) -> Iterator[Event]:
+def estimates(oracle: Oracle) -> Iterator[Event]:
+    tables = Tables(oracle.circuit)
     sides = [_Side(oracle, tables, index) for index in range(len(oracle.sides))]
     choice: Choice = (set(), set())
     for side, clauses in zip(sides, choice, strict=False):
         clauses.update(side.greedy())
     yield Found(oracle.explanation(choice))
     # The sides may share their clauses, so their bounds do not add up.
-    most = _BITS_PER_BOUND >> tables.atom_count
-    yield LowerBound(max(sum(islice(side.separate_widths(), most)) for side in sides))
-    yield LowerBound(max(ceil(sum(islice(side.shares(), most))) for side in sides))
+    batch = _BITS_PER_BATCH >> tables.atom_count
+    yield LowerBound(max(sum(islice(side.separate_widths(), batch)) for side in sides))
+    for side, clauses in zip(sides, choice, strict=False):
+        shares, total = islice(side.shares(), batch + _SHARES_PER_CLAUSE * len(clauses)), Fraction()
+        while more := list(islice(shares, batch)):
+            yield LowerBound(ceil(total := total + sum(more)))
 
 
 class _Side:

@@ -5,7 +5,7 @@ Each cover is a lower bound, and the first that has no counterexample is optimal
 """
 
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 
 from contrastive import Event, Found, LowerBound
 from contrastive_sat.background import Background
@@ -18,10 +18,13 @@ from contrastive_sat.transversals import TooManyError
 
 _FIRST_CAP = 16
 _CUBES_PER_ROUND = 300
+_QUICK_CLAUSES = 200
 
 
 class LazyRows:
-    def __init__(self, oracle: Oracle, matrix: Matrix) -> None:
+    def __init__(self, oracle: Oracle, matrix: Matrix, estimates: Iterator[Event]) -> None:
+        self.estimates = estimates
+        """To be given once the formula or the answer turns out to be long."""
         self.oracle, self.matrix, self.task = oracle, matrix, oracle.task
         task = oracle.task
         background = Background(oracle, usable=negated(oracle.vocabulary))
@@ -39,7 +42,8 @@ class LazyRows:
         best: Choice | None = None
         while best is None or cost(best) != cost(choice_of(cover)):
             known = len(self.matrix.rows)
-            valid = choice_of(self._without_redundant(self._completed(cover)))
+            columns = yield from self._completed(cover)
+            valid = choice_of(self._without_redundant(columns))
             if best is None or cost(valid) < cost(best):
                 best = valid
                 yield Found(self.oracle.explanation(best))
@@ -50,11 +54,13 @@ class LazyRows:
                 yield LowerBound(cost(choice_of(cover))[0])
         return best
 
-    def _completed(self, cover: set[int]) -> set[int]:
+    def _completed(self, cover: set[int]) -> Generator[Event, None, set[int]]:
         """Add clauses to `cover` until it is valid, and a row for each counterexample met."""
         columns = set(cover)
         for region in self.regions:
             region.explore(_CUBES_PER_ROUND)
+            if not region.complete:
+                yield from self.estimates
         for side in range(len(self.regions)):
             wishes = self._wishes(side)
             clauses = list(choice_of(columns)[side])
@@ -64,6 +70,8 @@ class LazyRows:
                     raise NoClauseError(model)
                 columns.add(column)
                 clauses.append(column >> 2)
+                if len(clauses) > _QUICK_CLAUSES:
+                    yield from self.estimates
         return columns
 
     def _wishes(self, side: int) -> list[int]:

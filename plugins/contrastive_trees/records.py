@@ -23,6 +23,8 @@ _log = logging.getLogger("contrastive")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
 _HEAD_ROWS = 50
+_SIGNATURE_LENGTH = 16
+"""A workbook or another binary file has a NUL this early."""
 
 
 class Records(NamedTuple):
@@ -64,7 +66,7 @@ def _text(path: Path) -> str:
         threshold=100,
         preemptive_behaviour=False,
     ).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    if decoded is None or "\0" in (text := str(decoded))[:_SIGNATURE_LENGTH]:
         raise InputError(f"{path}: this is not text that can be read; save it as CSV in UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

@@ -18,9 +18,10 @@ from contrastive_trees.records import NUMBER, read_records
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 _WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
-_CODE = re.compile(r"0[0-9]+|[-+]?[0-9]{19,}")
+_CODE = re.compile(r"0[0-9]+|[-+]?[0-9]{19,}|.* .*")
 """Digits that would not come back as they were, if they were read as a number."""
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}([,'’ \u202f])[0-9]{3}(?:\1[0-9]{3})*(?:\.[0-9]+)?")
 _LIKE_A_NUMBER = re.compile(
     r"""[-+(='"$€£¥\s]*[0-9.,][0-9.,'’\s]*(?:[-)%$€£¥"\s]*|\s[^\W\d]{1,4})"""
 )
@@ -118,6 +119,12 @@ class _Column:
         if self.present and all(text.lower() in ("true", "false") for text in self.present):
             return {text: text.lower() == "true" for text in self.present}
         meanings: dict[str, Any] = {text: _number(text, decimal) for text in self.present}
+        # 1,234 is over a thousand only if the user or its own column says which sign is which.
+        if self.form.decimal or any(
+            number is not None and re.search("[.,]", text) and not _GROUPED.fullmatch(text)
+            for text, number in meanings.items()
+        ):
+            meanings = {text: _number(text, decimal, is_sure=True) for text in self.present}
         strays = [text for text, number in meanings.items() if number is None]
         if not strays:
             return meanings
@@ -148,10 +155,12 @@ class _Column:
         return {text: self.known.get(text, text) for text in self.present}
 
 
-def _number(text: str, decimal: str) -> float | None:
+def _number(text: str, decimal: str, is_sure: bool = False) -> float | None:
     text = text.replace("−", "-")
     if decimal == ",":
         text = text.translate(str.maketrans(",.", ".,"))
+    if (grouped := _THOUSANDS.fullmatch(text)) and (is_sure or not _GROUPED.fullmatch(text)):
+        text = text.replace(grouped[1], "")
     if _WHOLE.fullmatch(text):
         return int(text)
     return float(text) if NUMBER.fullmatch(text) else None
@@ -170,7 +179,8 @@ def _decimal_sign(columns: Collection[_Column], delimiter: str) -> str:
         for sign in ".,"
     }
     sure = {sign: any(not _GROUPED.fullmatch(t) for _, t in fractions[sign]) for sign in ".,"}
-    sign = "," if sure[","] and len(fractions[","]) > len(fractions["."]) else "."
+    more_commas = len(fractions[","]) > len(fractions["."])
+    sign = "," if sure[","] and (more_commas or not sure["."]) else "."
     if not sure[sign]:
         for column, text in fractions[","] or (fractions["."] if delimiter == ";" else []):
             fix = "remove thousands separators, or name the decimal sign with --decimal"

@@ -137,6 +137,13 @@ def test_a_damaged_xgboost_tree(write, monkeypatch, key):
     assert_refused(write("m.skops", skops.io.dumps(booster)))
 
 
+def test_an_xgboost_tree_of_no_class(write):
+    content = xgboost.XGBClassifier(n_estimators=2).fit(X, Y).get_booster().save_raw("ubj")
+    first = re.search(rb"(?s)tree_info\[(#L.{8}.|\$.#L.{8})", content).end()
+    content[first] = 99
+    assert_refused(write("m.ubj", content))
+
+
 @pytest.mark.parametrize(
     ("pattern", "replacement"),
     [

@@ -109,6 +109,7 @@ def test_the_spelling_decides_what_is_whole(write, cells, dtype):
         (["1", "2", "many"], None),
         (["Red", "red", "NA"], None),
         (["1.200", "3.400", "5"], None),
+        (["a\0b", "8", "9"], None),
         (["007", "8", "9"], None),
         (["1e999", "8", "9"], None),
         (["x" * 200_000, "y", "Total"], None),
@@ -119,3 +120,18 @@ def test_an_unused_column_does_not_matter(write, cells, values):
     table = read_table(write("t.csv", "a;note;note;\n" + "".join(rows)), TableFormat(needed=["a"]))
     kept = values or cells
     assert table.to_dict("list") == {"a": [0.5, 1.5, 2.5], "note": kept, "note.1": kept}
+
+
+@pytest.mark.parametrize(
+    ("cells", "decimal", "values"),
+    [
+        (["1 057", "12"], None, [1057, 12]),
+        (["1,057.5", "2,000"], None, [1057.5, 2000]),
+        (["1.057,5", "2.000"], None, [1057.5, 2000]),
+        (["1,057", "12"], ".", [1057, 12]),
+        (["1,057", "12"], ",", [1.057, 12]),
+    ],
+)
+def test_thousands_that_are_clear(write, cells, decimal, values):
+    text = "a;b\n" + "".join(f"{cell};x\n" for cell in cells)
+    assert read_table(write("t.csv", text), TableFormat(decimal=decimal))["a"].tolist() == values

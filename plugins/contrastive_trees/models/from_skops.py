@@ -13,8 +13,14 @@ from contrastive_trees.models.damage import check_lightgbm, check_objects, check
 
 _BOOSTERS = {"lightgbm.basic.Booster", "xgboost.core.Booster"}
 _SCORES = ("chi2", "f_classif", "f_oneway", "f_regression", "r_regression")
+_LOSSES = ["AbsoluteError", "ExponentialLoss", "HuberLoss", "PinballLoss", "HalfSquaredError"]
+_LOSSES += [f"Half{name}Loss" for name in ("Binomial", "Gamma", "Multinomial", "Poisson")]
+_LINKS = ("HalfLogitLink", "IdentityLink", "Interval", "LogLink", "LogitLink", "MultinomialLogit")
 _HARMLESS = {
     *_BOOSTERS,
+    *(f"{module}.Cy{name}" for module in ("_loss", "sklearn._loss._loss") for name in _LOSSES),
+    *(f"sklearn._loss.loss.{name}" for name in _LOSSES),
+    *(f"sklearn._loss.link.{name}" for name in _LINKS),
     "builtins.object",
     "builtins.range",
     "collections.OrderedDict",
