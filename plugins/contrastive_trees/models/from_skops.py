@@ -22,7 +22,6 @@ _HARMLESS = {
     *(f"sklearn._loss.loss.{name}" for name in _LOSSES),
     *(f"sklearn._loss.link.{name}" for name in _LINKS),
     "builtins.object",
-    "builtins.range",
     "collections.OrderedDict",
     "collections.defaultdict",
     "functools.partial",
@@ -48,6 +47,7 @@ _HARMLESS = {
 # These are never built. A distribution of SciPy's runs its own text as code when it is loaded, a
 # scorer calls any method that it names, and a callback can write files.
 _ONLY_FOR_FITTING = (
+    "builtins.range",  # In a grid. Older releases of skops cannot rebuild it.
     "lightgbm.callback.",
     "scipy.stats.",
     "sklearn.metrics.",
