@@ -44,10 +44,11 @@ class Compiled:
         self, language: Language, fact: int, foil: int, allowed: Box | None, deadline: float
     ) -> dict[str, Formula]:
         regions = self._regions = self._regions or list(until(deadline, expand(self.ensemble)))
+        language.prepare(deadline)
         formulas = {
             "fact": language.class_formula(until(deadline, regions), fact),
             "foil": language.class_formula(until(deadline, regions), foil),
-            "background": language.background(),
+            "background": language.background(deadline),
         }
         if allowed is not None and allowed != [axis.everything for axis in language.axes]:
             formulas["allowed"] = language.box(dict(enumerate(allowed)))

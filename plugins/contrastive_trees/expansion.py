@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from contrastive_trees.ensemble import Ensemble, starts_of
 from contrastive_trees.models.family import Array
 from contrastive_trees.space import Box, Cells, narrowed, point_in
 
+T = TypeVar("T")
 MAX_BOXES = 4000
 MAX_LEAVES = 2000
 """An ensemble with more leaves has far too many boxes; finding that out would only take time."""
@@ -18,11 +20,11 @@ Region = tuple[dict[int, Cells], int]
 """The cells of each axis that it restricts, and its class."""
 
 
-def until(deadline: float, regions: Iterable[Region]) -> Iterator[Region]:
-    for region in regions:
+def until(deadline: float, steps: Iterable[T]) -> Iterator[T]:
+    for step in steps:
         if time.monotonic() > deadline:
             raise TimeoutError
-        yield region
+        yield step
 
 
 def expand(ensemble: Ensemble) -> Iterator[Region]:

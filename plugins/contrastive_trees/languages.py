@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 from contrastive import Formula, Literal, Vocabulary, all_of, any_of, atom, exactly, implies
 from contrastive_trees.ensemble import Ensemble
-from contrastive_trees.expansion import Region
+from contrastive_trees.expansion import Region, until
 from contrastive_trees.opaque import CellNames
 from contrastive_trees.phrases import describe
 from contrastive_trees.space import Axis, Box, Cells, Point, members, span
@@ -20,8 +20,11 @@ class Language(ABC):
         self._sets: dict[tuple[int, Cells], Formula] = {}
         self._classes: dict[int, Formula] = {}
 
+    def prepare(self, deadline: float) -> None:  # noqa: B027
+        """Do what must come before any formula is written. TimeoutError at the deadline."""
+
     @abstractmethod
-    def background(self) -> Formula:
+    def background(self, deadline: float) -> Formula:
         """Which combinations of atoms are rows."""
 
     @abstractmethod
@@ -72,7 +75,7 @@ class CellLanguage(Language):
         super().__init__(names.axes)
         self.names, self.vocabulary = names, names.vocabulary
 
-    def background(self) -> Formula:
+    def background(self, deadline: float) -> Formula:
         return all_of(exactly(1, cells) for cells in self.names.formulas)
 
     def instance(self, point: Point) -> Formula:
@@ -97,8 +100,13 @@ class TestLanguage(Language):
 
     def __init__(self, ensemble: Ensemble, further: Iterable[tuple[int, Cells]]) -> None:
         super().__init__(ensemble.axes)
-        tests = {*further}
-        for pieces in (left for left, _ in ensemble.splits if left):
+        self._splits, self._further, self._is_prepared = ensemble.splits, further, False
+
+    def prepare(self, deadline: float) -> None:
+        if self._is_prepared:
+            return
+        tests = {*self._further}
+        for pieces in until(deadline, (left for left, _ in self._splits if left)):
             axis = self.axes[index := pieces[0].axis]
             left = sum(piece.cells(axis) for piece in pieces)
             right = axis.everything - left
@@ -107,7 +115,7 @@ class TestLanguage(Language):
         proper = sorted(test for test in tests if 0 < test[1] < self.axes[test[0]].everything)
         self._meanings: dict[Literal, tuple[int, Cells]] = {}
         self._tests: list[list[tuple[Formula, Cells]]] = [[] for _ in self.axes]
-        for number, (index, cells) in enumerate(proper, start=1):
+        for number, (index, cells) in until(deadline, enumerate(proper, start=1)):
             self._tests[index].append((atom(name := f"p{number}"), cells))
             self._meanings[Literal(name)] = index, cells
             self._meanings[Literal(name, False)] = index, self.axes[index].everything - cells
@@ -116,14 +124,17 @@ class TestLanguage(Language):
                 [*tests, *((~test, axis.everything - own) for test, own in tests)],
                 key=lambda each: each[1].bit_count(),
             )
-            for axis, tests in zip(self.axes, self._tests, strict=True)
+            for axis, tests in until(deadline, zip(self.axes, self._tests, strict=True))
         ]
         """For each axis, its tests and their negations, the narrowest first."""
-        self._exact = [{own: literal for literal, own in each} for each in self._literals]
+        self._exact = [
+            {own: literal for literal, own in each} for each in until(deadline, self._literals)
+        ]
+        self._is_prepared = True
 
-    def background(self) -> Formula:
+    def background(self, deadline: float) -> Formula:
         rules = []
-        for index, tests in enumerate(self._tests):
+        for index, tests in until(deadline, enumerate(self._tests)):
             steps = list(pairwise(tests))
             if all(not narrow & ~wide for (_, narrow), (_, wide) in steps):
                 rules += [implies(narrow, wide) for (narrow, _), (wide, _) in steps]

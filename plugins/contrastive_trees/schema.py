@@ -20,12 +20,15 @@ class Schema:
         self.names: list[Any] = model.column_names or [f"x{n}" for n in range(model.column_count)]
         self._absent: set[int] = set()
         """The columns that the pipeline drops and the data does not have."""
-        self.data: Any = data if data is None else self.aligned(data, adopt_names=True)
+        self.data: Any = None
         """The model's columns of the user's data, in its own container and dtypes."""
+        if data is not None:
+            self.data = self.aligned(data, adopt_names=True)
         self.size: int = 0 if data is None else self.data.shape[0]
         self._by_column = sparse.csc_array(self.data) if sparse.issparse(self.data) else None
-        is_frame = isinstance(self.data, pd.DataFrame)
-        self._cells = [_cells_of(series) for _, series in self.data.items()] if is_frame else []
+        self._cells = []
+        if isinstance(self.data, pd.DataFrame):
+            self._cells = [_cells_of(series) for _, series in self.data.items()]
         model.adapt_to(None if data is None else self.column)
         self.layout = Layout(model, self.data, self.names)
         self._kinds = [number_type(dtype).kind for dtype in self.layout.dtypes]

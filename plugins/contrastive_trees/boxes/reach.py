@@ -72,6 +72,7 @@ class Reach:
         return None
 
     def _in_one_tree(self, box: Box, wanted: Array, near: Point) -> Point | None:
+        self.step()
         leaves = np.flatnonzero(wanted & self.ensemble.leaves_meeting(box))
         if not len(leaves):
             return None
