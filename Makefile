@@ -21,6 +21,8 @@ test-oldest: INTERPRETER ?= 3.11
 test-oldest: RESOLUTION := lowest-direct
 test-newest: INTERPRETER ?= 3.13
 test-newest: RESOLUTION := highest
+# The build for CPUs alone lags behind.
+test-newest: EXTRAS := bdd,boosting,plot
 # PYENV_VERSION makes pyenv's stub for that Python work, where there is one.
 test-oldest test-newest: test-%: .venvs/uv/bin/uv
 	PYENV_VERSION=$(INTERPRETER) $< venv --quiet --clear --python $(INTERPRETER) .venvs/$*

@@ -48,6 +48,7 @@ def test_json_has_the_documented_shape(cli):
         "size": 4,
         "shared_size": 0,
         "lower_bound": 4,
+        "notes": [],
     }
 
 

@@ -195,7 +195,7 @@ def test_a_file_without_names_needs_the_categories_dtype(tmp_path):
         Explainer(old, data.astype(int))
 
 
-@pytest.mark.skipif(xgboost.__version__ < "3.1", reason="it stores no names")
+@zoo.stores_category_names
 def test_names_beyond_ascii_are_judged_by_the_version_that_wrote_them(tmp_path):
     model, data, _ = fitted(xgb(), homes("Köln", "Bern", "Zug"))
     with pytest.raises(InputError, match="beyond ASCII"):

@@ -9,7 +9,7 @@ import skops.io
 
 from contrastive_trees import batch
 from support import COMMAND, SHARED, eventually, is_gone, needs_shared
-from zoo import ZOO, predict, table
+from zoo import ZOO, predict, stores_category_names, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FLOWER = ["explain", "iris", "--row", 60, "--foil", "virginica"]
@@ -43,7 +43,7 @@ def test_export_gives_a_problem_that_all_backends_agree_on(cli, tmp_path, count)
         ("histogram boosting", "m.skops"),
         ("xgboost, sparse", "m.skops"),
         ("lightgbm, one-hot", "m.skops"),
-        ("xgboost", "m.json"),
+        pytest.param("xgboost", "m.json", marks=stores_category_names),
         ("xgboost, stopped", "m.ubj"),
         ("xgboost booster, stopped", "m.json"),
         ("lightgbm booster", "m.txt"),

@@ -16,12 +16,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from contrastive import InputError, verify
+from contrastive import InputError, Interrupted, verify
 from contrastive.explanation import Explanation
 from contrastive_trees import Explainer, Limits
 from contrastive_trees.case_studies import rerun
 from contrastive_trees.training import train
-from support import SHARED, needs_shared
+from support import PATIENCE, SHARED, needs_shared
 from zoo import ZOO, lgbm, table, xgb
 
 IRIS, SPECIES = datasets.load_iris(return_X_y=True, as_frame=True)
@@ -145,9 +145,20 @@ def test_forests_with_known_answers(name, fewest):
             assert model.predict([list(answer.example.values())]) == [foil]
 
 
-def test_counterfactual_on_a_large_forest_is_valid_when_time_runs_out():
+def stopped_when(is_enough, explainer, row):
+    def watch(result):
+        if result.size and is_enough(result):
+            raise KeyboardInterrupt
+
+    try:
+        return explainer.explain(row, kind="counterfactual", time_limit=None, on_progress=watch)
+    except Interrupted as interrupt:
+        return interrupt.answer
+
+
+def test_counterfactual_on_a_large_forest_is_valid_when_it_is_stopped():
     model, explainer, rows = forest("breast_cancer", 100, 8)
-    answer = explainer.explain(rows[0], kind="counterfactual", time_limit=4)
+    answer = stopped_when(lambda result: result.size < 30, explainer, rows[0])
     assert answer.status == "feasible"
     assert answer.result.lower_bound < answer.size < 30
     assert model.predict([list(answer.example.values())]) == [answer.foil]
@@ -157,7 +168,7 @@ def test_counterfactual_on_a_large_forest_is_valid_when_time_runs_out():
 
 def test_no_condition_of_an_unproved_counterfactual_can_be_dropped():
     _, explainer, rows = forest("breast_cancer", 15, 4)
-    result = explainer.explain(rows[0], kind="counterfactual", time_limit=3).result
+    result = stopped_when(lambda result: result.lower_bound > 2, explainer, rows[0]).result
     parts = result.explanation.parts
     for part, clauses in parts.items():
         for clause in clauses:
@@ -258,7 +269,7 @@ def test_a_worker_can_ask_a_threaded_model_about_ties(make):
     explainer = Explainer(make().fit(IRIS, (SPECIES == 1).astype(int)), IRIS)
     expected = explainer.explain(60, kind="counterfactual").size
     explainer._poser.plain.ensemble.tolerance = 100.0  # Every margin is now a near tie.
-    answer = explainer.explain(60, kind="counterfactual", time_limit=20)
+    answer = explainer.explain(60, kind="counterfactual", time_limit=None)
     assert (answer.status, answer.size) == ("optimal", expected)
 
 
@@ -297,5 +308,5 @@ def test_wide_clauses_give_true_examples():
 
 def test_a_results_problem_has_no_deadline_left_in_it():
     _, explainer, rows = forest("wine", 10, 4)
-    result = explainer.explain(rows[0], time_limit=30).result
+    result = explainer.explain(rows[0], time_limit=PATIENCE).result
     assert result.problem.fact.reach.deadline == float("inf")

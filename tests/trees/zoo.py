@@ -5,6 +5,7 @@ from inspect import signature
 import lightgbm
 import numpy as np
 import pandas as pd
+import pytest
 import xgboost
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
@@ -19,6 +20,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder, S
 from sklearn.tree import DecisionTreeClassifier
 
 NUMBERS, WORDS = ["size", "count", "load"], ["colour"]
+stores_category_names = pytest.mark.skipif(xgboost.__version__ < "3.1", reason="XGBoost is older")
 
 
 def table(seed, classes):
