@@ -1,6 +1,9 @@
 """Why this and not that? Provably smallest contrastive explanations."""
 
-from contrastive.backend import (
+from contrastive.checks.oracles import satisfy
+from contrastive.checks.verifier import Violation, verify
+from contrastive.errors import BackendError, ContrastiveError, InputError, suggestion, unknown
+from contrastive.extension.backend import (
     Backend,
     Event,
     Found,
@@ -10,17 +13,19 @@ from contrastive.backend import (
     Unsolvable,
     whole_number,
 )
-from contrastive.circuit import Circuit, Gate
-from contrastive.entailment import satisfy
-from contrastive.errors import BackendError, ContrastiveError, InputError, suggestion, unknown
-from contrastive.explanation import Clause, Explanation, Literal, cnf_formula
-from contrastive.files import load, save
-from contrastive.formula import (
+from contrastive.extension.hooks import Reader, hookimpl
+from contrastive.extension.registry import installed
+from contrastive.formats.problem_files import load, save
+from contrastive.ir.problem import Kind, Problem, Vocabulary
+from contrastive.ir.result import FORMAT, Result, Role, Status
+from contrastive.ir.task import Side, Task
+from contrastive.logic.circuit import Circuit, Gate
+from contrastive.logic.explanation import Clause, Explanation, Literal, cnf_formula
+from contrastive.logic.formula import (
     FALSE,
     TRUE,
     Assignment,
     Formula,
-    Op,
     Opaque,
     all_of,
     any_of,
@@ -28,16 +33,11 @@ from contrastive.formula import (
     exactly,
     implies,
 )
-from contrastive.hooks import Reader, hookimpl
-from contrastive.problem import Kind, Problem, Vocabulary
-from contrastive.racing import Race, race
-from contrastive.registry import installed
-from contrastive.result import FORMAT, Result, Status
-from contrastive.running import DEFAULT_TIME_LIMIT, deadline_after
-from contrastive.solving import Interrupted, Optima, solve, solve_all
-from contrastive.syntax import parse
-from contrastive.task import Side, Task
-from contrastive.verifier import Role, Violation, verify
+from contrastive.logic.notation import Op
+from contrastive.logic.syntax import parse
+from contrastive.runtime.race import Race, race
+from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, deadline_after
+from contrastive.runtime.solve import Interrupted, Optima, solve, solve_all
 
 __all__ = [
     "DEFAULT_TIME_LIMIT",

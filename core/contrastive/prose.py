@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from contrastive.explanation import PARTS, Clause, Cnf, Literal
-from contrastive.problem import Kind, Problem
-from contrastive.result import Result, Status
+from contrastive.ir.problem import Kind, Problem
+from contrastive.ir.result import Result, Status
+from contrastive.logic.explanation import PARTS, Clause, Cnf, Literal
 
 _LONGEST_SPOKEN = 8
 """A part with more literals is named in the sentence, and not read out."""

@@ -8,7 +8,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from contrastive import prose
-from contrastive.result import Result
+from contrastive.ir.result import Result
 from contrastive.textfiles import printable
 
 _LONGEST_SHOWN_FORMULA = 4000

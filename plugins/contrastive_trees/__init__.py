@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from contrastive_trees.answer import Answer
+    from contrastive_trees.answers.answer import Answer
     from contrastive_trees.explainer import Explainer
-    from contrastive_trees.limits import Limits
     from contrastive_trees.models.loading import load_model
+    from contrastive_trees.questions.limits import Limits
 
 __all__ = ["Answer", "Explainer", "Limits", "load_model"]
 _HOMES = {
-    "Answer": "answer",
+    "Answer": "answers.answer",
     "Explainer": "explainer",
-    "Limits": "limits",
+    "Limits": "questions.limits",
     "load_model": "models.loading",
 }
 

@@ -16,11 +16,11 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, get_active_backend
 
 from contrastive import FORMAT, InputError
-from contrastive_trees.answer import Answer
+from contrastive_trees.answers.answer import Answer
+from contrastive_trees.columns.schema import Schema
 from contrastive_trees.models.calling import without_warnings
 from contrastive_trees.models.family import Array
-from contrastive_trees.question import SameClassError
-from contrastive_trees.schema import Schema
+from contrastive_trees.questions.question import SameClassError
 
 Record = dict[str, Any]
 Explain = Callable[[Any], Answer]

@@ -26,16 +26,16 @@ from contrastive import (
     solve_all,
 )
 from contrastive_trees import batch
-from contrastive_trees.answer import Answer, answer_to
+from contrastive_trees.answers.answer import Answer, answer_to
 from contrastive_trees.boxes import BoxesBackend
 from contrastive_trees.boxes import search as _preloaded  # noqa: F401 (workers inherit the import)
-from contrastive_trees.inference import Declarations, Dummies, Whole, assumptions_of
-from contrastive_trees.limits import Limits
-from contrastive_trees.models import Model
-from contrastive_trees.posing import Plan, Poser
-from contrastive_trees.question import Question
-from contrastive_trees.request import Request
-from contrastive_trees.schema import Schema
+from contrastive_trees.cells.inference import Declarations, Dummies, Whole, assumptions_of
+from contrastive_trees.columns.schema import Schema
+from contrastive_trees.models.model import Model
+from contrastive_trees.questions.limits import Limits
+from contrastive_trees.questions.poser import Plan, Poser
+from contrastive_trees.questions.question import Question
+from contrastive_trees.questions.request import Request
 
 _SEARCH_SHARE = 0.85
 """The rest of the time limit is left for widening the conditions."""

@@ -17,10 +17,10 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from contrastive import InputError, Interrupted, verify
-from contrastive.explanation import Explanation
+from contrastive.logic.explanation import Explanation
 from contrastive_trees import Explainer, Limits
 from contrastive_trees.case_studies import rerun
-from contrastive_trees.training import train
+from contrastive_trees.models.training import train
 from support import PATIENCE, SHARED, needs_shared
 from zoo import ZOO, lgbm, table, xgb
 

@@ -20,8 +20,8 @@ from contrastive.cli.repeats import StrictGroup
 from contrastive.cli.solve import solve
 from contrastive.cli.verify import verify
 from contrastive.errors import ContrastiveError, InputError, described, is_out_of_memory
+from contrastive.extension.registry import DISTRIBUTION, installed
 from contrastive.ledger import command_ledger
-from contrastive.registry import DISTRIBUTION, installed
 
 _IN_ASCII = {"θ": "theta", "χ": "chi", "′": "'", "∧": "&", "≤": "<=", "≥": ">=", "×": "x"}
 _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}

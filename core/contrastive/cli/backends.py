@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from contrastive.backend import ADDITIONS, Backend, why_missing
 from contrastive.cli import common
 from contrastive.console import console, plain
-from contrastive.problem import Kind
-from contrastive.registry import installed
+from contrastive.extension.backend import ADDITIONS, Backend, why_missing
+from contrastive.extension.registry import installed
+from contrastive.ir.problem import Kind
 
 
 @click.command()

@@ -10,8 +10,8 @@ from contrastive.cli import common
 from contrastive.cli.common import Exit
 from contrastive.console import console, progress_bar, table
 from contrastive.errors import InputError
-from contrastive.registry import installed
-from contrastive.result import FORMAT
+from contrastive.extension.registry import installed
+from contrastive.ir.result import FORMAT
 
 
 @click.command()
@@ -28,8 +28,8 @@ def bench(
     paths: tuple[Path, ...], options: dict[str, str], as_json: bool, plot: Path | None, **given: Any
 ) -> int:
     """Time the backends on problem files, or on a suite (NAME.suite.toml)."""
-    from contrastive.benchmark import Bench, Suite, totals
-    from contrastive.plot import check_plot, write_plot
+    from contrastive.harness.bench import Bench, Suite, totals
+    from contrastive.harness.plot import check_plot, write_plot
 
     if plot:
         check_plot(plot)

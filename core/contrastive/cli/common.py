@@ -12,15 +12,15 @@ from typing import Any
 
 import click
 
-from contrastive.backend import option_values
 from contrastive.console import print_result
 from contrastive.errors import InputError
-from contrastive.files import load, read_formula
+from contrastive.extension.backend import option_values
+from contrastive.extension.registry import installed
+from contrastive.formats.problem_files import load, read_formula
+from contrastive.ir.problem import Kind, Problem
+from contrastive.ir.result import Result, Status
 from contrastive.ledger import ledger
-from contrastive.problem import Kind, Problem
-from contrastive.registry import installed
-from contrastive.result import Result, Status
-from contrastive.running import DEFAULT_TIME_LIMIT
+from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import check_writable, printable
 
 PATH = click.Path(path_type=Path, readable=False)

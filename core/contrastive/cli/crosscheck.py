@@ -9,14 +9,14 @@ import click
 from contrastive.cli import common
 from contrastive.cli.common import Exit
 from contrastive.console import progress_bar
-from contrastive.crosscheck import Check, Checker, Verdict
 from contrastive.errors import InputError
-from contrastive.files import load_all, to_toml
+from contrastive.extension.registry import installed
+from contrastive.formats.problem_files import load_all, to_toml
+from contrastive.harness.crosscheck import Check, Checker, Verdict
+from contrastive.harness.randomized import random_problems
+from contrastive.ir.result import FORMAT
 from contrastive.ledger import ledger
-from contrastive.randomized import random_problems
-from contrastive.registry import installed
-from contrastive.result import FORMAT
-from contrastive.running import State
+from contrastive.runtime.runs import State
 from contrastive.textfiles import file_errors, printable, write_file
 
 _MOST_SHRUNK = 3
@@ -66,7 +66,7 @@ def crosscheck(
     except KeyboardInterrupt:
         interrupted = True
     if junit and not interrupted:
-        from contrastive.junit import junit_xml
+        from contrastive.harness.junit import junit_xml
 
         write_file(junit, junit_xml(checks))
     code = _summarise(checks, as_json)

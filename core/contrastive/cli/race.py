@@ -4,13 +4,13 @@ import time
 
 import click
 
-from contrastive import racing
 from contrastive.cli import common
 from contrastive.cli.common import Exit
 from contrastive.console.tables import race_table
 from contrastive.console.terminal import console, live
-from contrastive.problem import Problem
-from contrastive.solving import Interrupted
+from contrastive.ir.problem import Problem
+from contrastive.runtime import race as racing
+from contrastive.runtime.solve import Interrupted
 
 
 @click.command()

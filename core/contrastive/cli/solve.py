@@ -8,10 +8,10 @@ import click
 from contrastive.cli import common
 from contrastive.cli.common import Exit
 from contrastive.console import live_progress
-from contrastive.problem import Problem
+from contrastive.ir.problem import Problem
+from contrastive.ir.result import Result
 from contrastive.prose import account
-from contrastive.result import Result
-from contrastive.solving import Interrupted, solve_all
+from contrastive.runtime.solve import Interrupted, solve_all
 from contrastive.textfiles import write_file
 
 

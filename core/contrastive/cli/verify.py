@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
-from contrastive import prose, verifier
+from contrastive import prose
+from contrastive.checks import verifier
 from contrastive.cli import common
 from contrastive.cli.common import Exit
-from contrastive.files import load, load_answer
-from contrastive.running import call_within
+from contrastive.formats.problem_files import load, load_answer
+from contrastive.runtime.runs import call_within
 from contrastive.textfiles import printable
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from contrastive.console.terminal import plain
-from contrastive.running import Run, State
+from contrastive.runtime.runs import Run, State
 
 if TYPE_CHECKING:
     from rich.table import Table

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from contrastive.result import Result
+from contrastive.ir.result import Result
 from contrastive.textfiles import printable
 
 

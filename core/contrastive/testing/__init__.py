@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import ClassVar
 
-from contrastive.backend import Backend, why_unfit
-from contrastive.problem import Problem
-from contrastive.randomized import random_problems
-from contrastive.registry import installed
-from contrastive.result import Result, Status
-from contrastive.solving import Options, solve, solve_all
+from contrastive.extension.backend import Backend, why_unfit
+from contrastive.extension.registry import installed
+from contrastive.harness.randomized import random_problems
+from contrastive.ir.problem import Problem
+from contrastive.ir.result import Result, Status
+from contrastive.runtime.solve import Options, solve, solve_all
 from contrastive.testing.reference import MAX_ATOMS, Optimum, Reference
 
 __all__ = ["Conformance", "Optimum", "Reference"]

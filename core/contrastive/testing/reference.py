@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import combinations, product
 
-from contrastive.explanation import Clause, Explanation, Literal
-from contrastive.formula import TRUE, Formula
-from contrastive.problem import Kind, Problem
+from contrastive.ir.problem import Kind, Problem
+from contrastive.logic.explanation import Clause, Explanation, Literal
+from contrastive.logic.formula import TRUE, Formula
 
 MAX_ATOMS = 3
 Table = int

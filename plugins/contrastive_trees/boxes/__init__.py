@@ -12,7 +12,7 @@ class BoxesBackend(Backend):
     priority = 40
     kinds = frozenset({Kind.COUNTERFACTUAL, Kind.DIFFERENCE})
     max_width = 1
-    formulas = frozenset({"contrastive_trees.opaque.ClassFormula"})
+    formulas = frozenset({"contrastive_trees.encoding.opaque.ClassFormula"})
     punctual = frozenset({Kind.DIFFERENCE})
     install_hint = 'in a clone, run: pip install ".[trees]"'
 

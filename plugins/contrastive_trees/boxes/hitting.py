@@ -11,8 +11,8 @@ from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 
 from contrastive_trees.boxes.reasons import Terms
-from contrastive_trees.opaque import ClassFormula
-from contrastive_trees.space import Box, Point, members, moved, point_in
+from contrastive_trees.cells.space import Box, Point, members, moved, point_in
+from contrastive_trees.encoding.opaque import ClassFormula
 
 
 class Hitting:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from contrastive_trees.boxes.climbing import Climber
-from contrastive_trees.boxes.reach import OverBudgetError
-from contrastive_trees.opaque import ClassFormula
-from contrastive_trees.space import Point
+from contrastive_trees.cells.space import Point
+from contrastive_trees.encoding.opaque import ClassFormula
+from contrastive_trees.engine.climbing import Climber
+from contrastive_trees.engine.reach import OverBudgetError
 
 Term = dict[int, int]
 """The cell of each axis that it fixes."""

@@ -15,11 +15,11 @@ from contrastive import (
     Task,
     Unsolvable,
 )
-from contrastive_trees.boxes.fewest import Fewest
 from contrastive_trees.boxes.hitting import Hitting
 from contrastive_trees.boxes.reasons import Reasons, Terms
-from contrastive_trees.opaque import BoxFormula, ClassFormula
-from contrastive_trees.space import Point
+from contrastive_trees.cells.space import Point
+from contrastive_trees.encoding.opaque import BoxFormula, ClassFormula
+from contrastive_trees.engine.fewest import Fewest
 
 NO_CHANGE = Unsolvable("no permitted change gives the foil")
 _FIRST_ATTEMPTS = 4

@@ -10,12 +10,12 @@ from sklearn import datasets
 
 from contrastive import InputError, unknown
 from contrastive.cli.common import warn
+from contrastive_trees.data.tables import TableFormat, read_table
 from contrastive_trees.explainer import Explainer
-from contrastive_trees.limits import Limits, Range
-from contrastive_trees.models import Model
 from contrastive_trees.models.loading import load_model
-from contrastive_trees.tables import TableFormat, read_table
-from contrastive_trees.training import repeating_target, train
+from contrastive_trees.models.model import Model
+from contrastive_trees.models.training import repeating_target, train
+from contrastive_trees.questions.limits import Limits, Range
 
 BUNDLED = ("iris", "wine", "breast_cancer", "digits")
 Arguments = Mapping[str, Any]

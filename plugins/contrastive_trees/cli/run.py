@@ -6,7 +6,7 @@ from contrastive import InputError, report, save
 from contrastive.cli.common import Exit, is_worth_keeping, print_json, warn
 from contrastive.console import live_progress, print_result
 from contrastive.textfiles import write_file
-from contrastive_trees import narration, picture
+from contrastive_trees.answers import narration, picture
 from contrastive_trees.cli.inputs import Arguments, explainer_for, limits_from
 from contrastive_trees.cli.whole_table import explain_table
 from contrastive_trees.explainer import InterruptedAnswer

@@ -14,9 +14,9 @@ from contrastive.cli.common import Exit, warn
 from contrastive.console import console, plain, progress_bar, table
 from contrastive.textfiles import file_errors, printable, write_file
 from contrastive_trees.batch import Record, Summary
+from contrastive_trees.cells.bounds import value_text
 from contrastive_trees.cli.inputs import Arguments, row_numbers
 from contrastive_trees.explainer import Explainer
-from contrastive_trees.phrases import value_text
 
 _REPORTED_ROWS = 200
 _CSV_KEYS = ("row", "status", "predicted", "foil", "size", "shared_size", "lower_bound", "seconds")

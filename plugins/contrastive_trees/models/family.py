@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from contrastive import InputError
-from contrastive_trees.values import native
+from contrastive_trees.data.values import native
 
 Array = NDArray[Any]
 

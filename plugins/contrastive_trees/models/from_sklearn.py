@@ -9,6 +9,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils import check_array
 
 from contrastive import InputError
+from contrastive_trees.data.values import native
 from contrastive_trees.models.family import (
     Array,
     Family,
@@ -18,7 +19,6 @@ from contrastive_trees.models.family import (
     scores_for,
     untranslatable,
 )
-from contrastive_trees.values import native
 
 _BITSET_SPLIT = 1
 

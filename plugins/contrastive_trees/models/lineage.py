@@ -13,8 +13,8 @@ from sklearn import feature_selection, impute, preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
+from contrastive_trees.data.values import Blank, native
 from contrastive_trees.models.family import untranslatable
-from contrastive_trees.values import Blank, native
 
 _SCALERS = (
     preprocessing.StandardScaler,

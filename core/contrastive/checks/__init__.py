@@ -1,0 +1,1 @@
+"""Everything that a backend says is checked here."""

@@ -1,0 +1,130 @@
+"""Runs one backend and checks each thing it says. Nothing unverified gets past this module.
+
+It runs in the worker, because a check can take as long as a search.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from contrastive.checks.diagnosis import degeneracy, obstacle
+from contrastive.checks.distinct import DistinctOptima
+from contrastive.checks.verifier import Verifier, Violation
+from contrastive.errors import BackendError
+from contrastive.extension.backend import Backend, Event, Found, LowerBound, Optimal, Unsolvable
+from contrastive.ir.problem import Problem
+from contrastive.ir.result import Status
+from contrastive.ir.task import Task
+from contrastive.logic.explanation import Explanation, Literal
+
+Update = dict[str, Any]
+"""The fields of a `Result` that have changed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    problem: Problem
+    backend: Backend
+    options: dict[str, Any] = field(default_factory=dict)
+    all_optima: bool = False
+
+
+def referee(job: Job, deadline: float) -> Iterator[Update]:
+    verifier = Verifier(job.problem)
+    if degenerate := degeneracy(verifier):
+        yield {"degenerate": degenerate}
+    if violation := obstacle(verifier):
+        yield _unsolvable(violation)
+        return
+    task = Task(job.problem, verifier.sides, job.all_optima, job.options, deadline)
+    # Equal bounds leave each side one meaning, so there is only one distinct optimum.
+    more_optima = job.all_optima and any(side.lower is not side.upper for side in task.sides)
+    record = _Record(verifier)
+    for event in job.backend.solve(task):
+        if update := record.check(event):
+            yield update
+        if isinstance(event, Unsolvable) or (isinstance(event, Optimal) and not more_optima):
+            return
+
+
+class _Record:
+    """What the backend has claimed so far, which each new event must agree with."""
+
+    def __init__(self, verifier: Verifier) -> None:
+        self.verifier = verifier
+        self.best: Explanation | None = None
+        self.bound = 0
+        self.proved = False
+        self.optima = DistinctOptima(verifier.oracle)
+
+    def check(self, event: Event) -> Update | None:
+        match event:
+            case Found(explanation):
+                return self._found(explanation)
+            case Optimal(explanation):
+                return self._optimal(explanation)
+            case LowerBound(size):
+                if size <= self.bound:
+                    return None
+                self.bound = int(size)
+                self._check_bound(self.best)
+                return {"lower_bound": self.bound}
+            case Unsolvable(cause, assignment):
+                if self.best:
+                    raise BackendError("called the problem unsolvable after it had solved it")
+                if assignment is None:
+                    return _unsolvable(Violation(cause))
+                return _unsolvable(self.verifier.shown_at(cause, frozenset(assignment)))
+        raise BackendError(f"yielded {event!r:.80}, which is not an event")
+
+    def _found(self, explanation: Explanation) -> Update | None:
+        self._verify(explanation)
+        if self.best and self.best.cost <= explanation.cost:
+            return None
+        if self.proved:
+            raise BackendError("found an explanation better than the one it called optimal")
+        return self._accept(explanation, Status.FEASIBLE)
+
+    def _optimal(self, explanation: Explanation) -> Update | None:
+        if explanation is not self.best:
+            self._verify(explanation)
+        if self.best and self.best.cost < explanation.cost:
+            raise BackendError("called an explanation optimal after it had found a better one")
+        if self.best and self.proved and self.best.cost != explanation.cost:
+            raise BackendError("found an explanation better than the one it called optimal")
+        self.proved = True
+        if not self.optima.add(explanation):
+            return None
+        return {**self._accept(explanation, Status.OPTIMAL), "lower_bound": explanation.size}
+
+    def _accept(self, explanation: Explanation, status: Status) -> Update:
+        self.best = explanation
+        roles = self.verifier.roles(explanation)
+        return {"status": status, "explanation": explanation, "roles": roles}
+
+    def _verify(self, explanation: Explanation) -> None:
+        if not isinstance(explanation, Explanation) or not all(
+            isinstance(literal, Literal)
+            for cnf in explanation.parts.values()
+            for clause in cnf
+            for literal in clause
+        ):
+            raise BackendError("gave an invalid answer: expected an Explanation of Literals")
+        if violation := self.verifier.violation(explanation):
+            raise BackendError(f"gave an invalid answer: {violation.cause}")
+        self._check_bound(explanation)
+
+    def _check_bound(self, explanation: Explanation | None) -> None:
+        if explanation and explanation.size < self.bound:
+            raise BackendError(
+                f"claimed a lower bound of {self.bound}, above its own answer of {explanation.size}"
+            )
+
+
+def _unsolvable(violation: Violation) -> Update:
+    return {
+        "status": Status.UNSOLVABLE,
+        "lower_bound": None,
+        "cause": violation.cause,
+        "assignment": violation.assignment,
+    }

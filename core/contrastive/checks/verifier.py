@@ -1,0 +1,111 @@
+"""Checks an explanation against the definition, whoever made it."""
+
+from dataclasses import dataclass
+
+from contrastive.checks.oracles import oracle_for
+from contrastive.errors import InputError, unknown
+from contrastive.ir.problem import Kind, Problem
+from contrastive.ir.result import Role
+from contrastive.ir.task import Side, sides_of
+from contrastive.logic.explanation import PARTS, Clause, Explanation, cnf_formula, holds
+from contrastive.logic.formula import TRUE
+
+SIDE_NAMES = ("θ ∧ χ", "θ′ ∧ χ")
+THIS, THAT = "the fact and not the foil", "the foil and not the fact"
+BOUND_NAMES = {
+    Kind.CONTRASTIVE: (("the instance", THIS), ("the other instance", THAT)),
+    Kind.GLOBAL: ((f"'{THIS}'", THIS), (f"'{THAT}'", THAT)),
+    Kind.SEPARATOR: (("the fact", "that the foil is false"),),
+    Kind.COUNTERFACTUAL: (("the instance", THIS), ("", THAT)),
+    Kind.DIFFERENCE: (("the instance", f"the instance, {THIS}"), ("", THAT)),
+}
+
+
+@dataclass(frozen=True)
+class Violation:
+    """A condition that fails and, where there is one, an assignment that shows it."""
+
+    cause: str
+    assignment: dict[str, bool] | None = None
+
+
+def verify(problem: Problem, explanation: Explanation) -> Violation | None:
+    """The first condition that `explanation` fails, or None if it is valid."""
+    return Verifier(problem).violation(explanation)
+
+
+class Verifier:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.oracle = oracle_for(problem)
+        self.instance_is_satisfiable = self.oracle.model(problem.instance or TRUE) is not None
+        if not self.instance_is_satisfiable and self.oracle.model(TRUE) is None:
+            raise InputError("the background is contradictory: no assignment satisfies it")
+        self.sides = sides_of(problem, self.instance_is_satisfiable)
+
+    def violation(self, explanation: Explanation) -> Violation | None:
+        if cause := self._malformed(explanation):
+            return Violation(cause)
+        for index, side in enumerate(self.sides):
+            if violation := self._out_of_bounds(explanation, index, side):
+                return violation
+        return None
+
+    def roles(self, explanation: Explanation) -> dict[str, tuple[Role, ...]] | None:
+        """The role of each clause, for the two kinds that compare given cases."""
+        if self.problem.kind not in (Kind.CONTRASTIVE, Kind.GLOBAL):
+            return None
+        return {
+            "theta": tuple(self._role(clause, self.sides[1]) for clause in explanation.theta),
+            "theta_prime": tuple(self._role(c, self.sides[0]) for c in explanation.theta_prime),
+            "chi": (Role.LIKENESS,) * len(explanation.chi),
+        }
+
+    def shown_at(self, cause: str, assignment: frozenset[str]) -> Violation:
+        real = (name for name in self.problem.atoms if name not in self.problem.helpers)
+        return Violation(cause, {name: name in assignment for name in real})
+
+    def _role(self, clause: Clause, opposite: Side) -> Role:
+        case, formula = opposite.lower or TRUE, cnf_formula([clause])
+        if self.oracle.counterexample(case, formula) is None:
+            return Role.LIKENESS
+        strong = self.oracle.counterexample(case, ~formula) is None
+        return Role.STRONG_CONTRAST if strong else Role.WEAK_CONTRAST
+
+    def _malformed(self, explanation: Explanation) -> str | None:
+        problem = self.problem
+        if len(self.sides) == 1 and (explanation.theta_prime or explanation.chi):
+            return "a separator is θ alone: θ′ and χ must be empty"
+        if () in explanation.chi:
+            return "the empty clause belongs in θ or θ′, not in χ"
+        atoms = set(problem.atoms) if problem.vocabulary is None else set()
+        for part, cnf in explanation.parts.items():
+            for clause in cnf:
+                if len(clause) > (problem.max_width or len(clause)):
+                    return f"the clause {cnf_formula([clause])} is wider than max_width"
+                for literal in clause:
+                    if problem.vocabulary is None and literal.atom not in atoms:
+                        return f"{PARTS[part]}: {unknown('atom', literal.atom, problem.atoms)}"
+                    if problem.vocabulary is not None and literal not in problem.vocabulary:
+                        return f"{PARTS[part]} uses {literal}, which is not in the vocabulary"
+        return None
+
+    def _out_of_bounds(self, explanation: Explanation, index: int, side: Side) -> Violation | None:
+        kind, clauses = self.problem.kind, explanation.side(index)
+        formula = cnf_formula(clauses)
+        name = "θ" if kind is Kind.SEPARATOR else SIDE_NAMES[index]
+        lower_name, upper_name = BOUND_NAMES[kind][index]
+        if side.lower is None:
+            if self.oracle.model(formula & side.possible) is None:
+                together = "" if side.possible == TRUE else " together with 'allowed'"
+                return Violation(f"{name} is not satisfiable{together}, but the instance is")
+            if kind is Kind.DIFFERENCE and self.problem.allowed:
+                upper_name += ", within 'allowed'"
+        elif (found := self.oracle.counterexample(side.lower, formula)) is not None:
+            failed = cnf_formula([next(each for each in clauses if not holds(each, found))])
+            return self.shown_at(f"{lower_name} does not entail {failed}, in {name}", found)
+        elif not lower_name:
+            upper_name = "false, which it must when the instance is contradictory"
+        if (found := self.oracle.counterexample(formula, side.upper)) is not None:
+            return self.shown_at(f"{name} does not entail {upper_name}", found)
+        return None

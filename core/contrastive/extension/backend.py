@@ -1,0 +1,140 @@
+"""What a backend is: data that says what it can take, and one method that yields events."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, ClassVar
+
+from contrastive.errors import InputError, is_out_of_memory, unknown
+from contrastive.ir.problem import Kind, Problem
+from contrastive.ir.task import Task
+from contrastive.logic.explanation import Explanation
+from contrastive.logic.formula import TRUE, Assignment, Opaque
+
+
+@dataclass(frozen=True)
+class Found:
+    """A valid explanation, which may not be the best."""
+
+    explanation: Explanation
+
+
+@dataclass(frozen=True)
+class LowerBound:
+    """A proof that no explanation is smaller than `size`."""
+
+    size: int
+
+
+@dataclass(frozen=True)
+class Optimal:
+    """An explanation that is proved best by both criteria. Each later one is a further optimum."""
+
+    explanation: Explanation
+
+
+@dataclass(frozen=True)
+class Unsolvable:
+    """A proof that there is no explanation."""
+
+    cause: str = "no explanation fits the vocabulary and max_width"
+    assignment: Assignment | None = None
+
+
+Event = Found | LowerBound | Optimal | Unsolvable
+ADDITIONS = frozenset({"background", "allowed", "vocabulary", "max_width"})
+
+
+@dataclass(frozen=True)
+class Option:
+    help: str
+    default: Any
+    convert: Callable[[Any], Any] = str
+    """Turns text from the command line, or a value from Python, into the option's value.
+
+    It raises ValueError for a bad one.
+    """
+
+
+def whole_number(least: int, most: int) -> Callable[[Any], int]:
+    """The `convert` of an option that takes a number in this range."""
+
+    def convert(value: Any) -> int:
+        if not str(value).isdecimal() or not least <= int(value) <= most:
+            raise ValueError(f"expected a number from {least} to {most}, found {value!r}")
+        return int(value)
+
+    return convert
+
+
+class Backend(ABC):
+    name: ClassVar[str]
+    description: ClassVar[str] = ""
+    priority: ClassVar[int] = 0
+    """`auto` takes the highest. The built-in backends have 10 and more."""
+    kinds: ClassVar[frozenset[Kind]] = frozenset(Kind)
+    additions: ClassVar[frozenset[str]] = ADDITIONS
+    max_width: ClassVar[int | None] = None
+    """If set, it takes only problems whose own `max_width` is at most this."""
+    max_atoms: ClassVar[int | None] = None
+    formulas: ClassVar[frozenset[str]] = frozenset({"plain"})
+    """"plain", and the qualified name of each `Opaque` class that it takes ("opaque" for all)."""
+    all_optima: ClassVar[bool] = False
+    """Whether it yields every distinct optimum when the task asks for that."""
+    options: ClassVar[Mapping[str, Option]] = MappingProxyType({})
+    punctual: ClassVar[frozenset[Kind]] = frozenset()
+    """The kinds on which it keeps `task.deadline` itself, and so needs no process of its own."""
+    install_hint: ClassVar[str] = ""
+
+    @abstractmethod
+    def solve(self, task: Task) -> Iterator[Event]:
+        """Search, and report progress. The process may be killed at any moment."""
+
+    def version(self) -> str:
+        """Import the solver and name its version. ImportError marks the backend as missing."""
+        return ""
+
+
+def why_missing(backend: Backend) -> str | None:
+    try:
+        backend.version()
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise
+        hint = f"; {backend.install_hint}" if backend.install_hint else ""
+        return f"is not available ({error}){hint}"
+    return None
+
+
+def why_unfit(backend: Backend, problem: Problem, all_optima: bool = False) -> str | None:
+    """Why `backend` cannot take `problem`, or None if it can."""
+    if problem.kind not in backend.kinds:
+        return f"does not take the kind '{problem.kind}'"
+    fact = type(problem.fact)
+    forms = {"opaque", f"{fact.__module__}.{fact.__qualname__}"} if problem.is_opaque else {"plain"}
+    if not forms & backend.formulas:
+        shown = str(problem.fact) if issubclass(fact, Opaque) else "plain formulas"
+        return f"does not take {shown}"
+    for addition in sorted(ADDITIONS - backend.additions):
+        if getattr(problem, addition) not in (None, TRUE):
+            return f"does not take '{addition}'"
+    if backend.max_width and not 0 < (problem.max_width or 0) <= backend.max_width:
+        return f"needs max_width to be at most {backend.max_width}"
+    if backend.max_atoms is not None and len(problem.atoms) > backend.max_atoms:
+        return f"takes at most {backend.max_atoms} atoms"
+    if all_optima and not backend.all_optima:
+        return "does not list further optima"
+    return why_missing(backend)
+
+
+def option_values(backend: Backend, given: Mapping[str, Any]) -> dict[str, Any]:
+    values = {name: option.default for name, option in backend.options.items()}
+    for name, value in given.items():
+        if name not in backend.options:
+            raise unknown(f"option of {backend.name!r}:", name, backend.options)
+        try:
+            values[name] = backend.options[name].convert(value)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"option {backend.name}.{name}: {error}") from None
+    return values

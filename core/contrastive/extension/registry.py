@@ -1,0 +1,128 @@
+"""Finds the installed plugins. One that is broken is reported, and the others go on."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import cache
+from importlib.metadata import entry_points
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+from contrastive.errors import InputError, is_out_of_memory, unknown
+from contrastive.extension import hooks
+from contrastive.extension.backend import Backend, why_unfit
+from contrastive.ir.problem import Problem
+
+if TYPE_CHECKING:
+    import click
+
+DISTRIBUTION = "contrastive-explain"
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.backends: dict[str, Backend] = {}
+        self.readers: dict[str, hooks.Reader] = {}
+        self.faults: list[str] = []
+        self._plugins: list[tuple[str, pluggy.PluginManager]] = []
+
+    def add(self, name: str, plugin: object) -> None:
+        # A manager for each plugin, so that every fault has one owner.
+        manager = pluggy.PluginManager(hooks.GROUP)
+        manager.add_hookspecs(hooks)
+        manager.register(plugin)
+        manager.check_pending()
+        for backend in _offered(manager.hook.contrastive_backends(), Backend):
+            self._claim(self.backends, "backend", backend.name, backend, name)
+        for reader in _offered(manager.hook.contrastive_readers(), hooks.Reader):
+            for suffix in reader.suffixes:
+                self._claim(self.readers, "reader", suffix.lower(), reader, name)
+        self._plugins.append((name, manager))
+
+    def add_commands(self, commands: dict[str, click.Command]) -> None:
+        from click import Command
+
+        for name, manager in self._plugins:
+            with self.guard(name):
+                for command in _offered(manager.hook.contrastive_commands(), Command):
+                    self._claim(commands, "command", str(command.name), command, name)
+
+    @contextmanager
+    def guard(self, plugin: str) -> Iterator[None]:
+        with _captured_output() as printed:
+            try:
+                yield
+            except (Exception, SystemExit) as error:
+                if is_out_of_memory(error):
+                    raise
+                cause = f"{type(error).__name__}: {error}"
+                self.faults.append(f"plugin {plugin!r} failed to load: {cause}")
+        if text := printed.getvalue().strip():
+            self.faults.append(f"plugin {plugin!r} printed to standard output: {text[:200]}")
+
+    def backend(self, wanted: str | Backend) -> Backend:
+        if isinstance(wanted, Backend):
+            return wanted
+        if wanted not in self.backends:
+            raise unknown("backend", wanted, [*self.ranked_names(), "auto"])
+        return self.backends[wanted]
+
+    def ranked_names(self) -> list[str]:
+        return sorted(self.backends, key=lambda name: -self.backends[name].priority)
+
+    def choose(self, wanted: str | Backend, problem: Problem, all_optima: bool = False) -> Backend:
+        """The backend of that name or, for "auto", the capable one of highest priority."""
+        reasons = []
+        for backend in map(self.backend, self.ranked_names() if wanted == "auto" else [wanted]):
+            if (reason := why_unfit(backend, problem, all_optima)) is None:
+                return backend
+            reasons.append(f"backend {backend.name!r} {reason}")
+        raise InputError("; ".join(reasons) or "no backend is installed")
+
+    def _claim(self, table: dict[str, Any], what: str, name: str, item: Any, plugin: str) -> None:
+        if name in table or name == "auto":
+            self.faults.append(f"plugin {plugin!r}: the {what} name {name!r} is taken; ignored")
+        else:
+            table[name] = item
+
+
+@cache
+def installed() -> Registry:
+    """The plugins of this environment. Our own come first, so no other can take their names."""
+    registry = Registry()
+    entries = sorted(entry_points(group=hooks.GROUP), key=lambda entry: entry.name)
+    strangers = {
+        dist for dist in {each.dist for each in entries} if dist and dist.name != DISTRIBUTION
+    }
+    for entry in sorted(entries, key=lambda entry: entry.dist in strangers):
+        with registry.guard(entry.name):
+            registry.add(entry.name, entry.load())
+    return registry
+
+
+@contextmanager
+def _captured_output() -> Iterator[io.StringIO]:
+    """Collects what is written to standard output, by C code too."""
+    with TemporaryFile() as file, redirect_stdout(io.StringIO()) as printed:
+        original = os.dup(1)
+        os.dup2(file.fileno(), 1)
+        try:
+            yield printed
+        finally:
+            os.dup2(original, 1)
+            os.close(original)
+            file.seek(0)
+            printed.write(file.read().decode(errors="replace"))
+
+
+def _offered(answers: Iterable[Iterable[object]], expected: type) -> Iterator[Any]:
+    for answer in answers:
+        for item in answer:
+            if not isinstance(item, expected):
+                raise TypeError(f"expected an instance of {expected.__name__}, got {item!r}")
+            yield item

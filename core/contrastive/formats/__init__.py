@@ -1,0 +1,1 @@
+"""Problem files, and the files that hold formulas."""

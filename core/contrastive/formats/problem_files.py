@@ -1,0 +1,149 @@
+"""Problem files (TOML), collections of them (folders, JSON Lines), and answer files (JSON)."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from contrastive.errors import BadValueError, InputError, unknown
+from contrastive.extension.registry import installed
+from contrastive.ir.problem import FORMULA_KEYS, Problem, under_key
+from contrastive.ledger import ledger
+from contrastive.logic.explanation import Explanation
+from contrastive.logic.formula import Formula
+from contrastive.logic.sources import loaded
+from contrastive.textfiles import read_text, write_file
+
+SUITE_SUFFIX = ".suite.toml"
+
+
+def load(path: str | PathLike[str], **overrides: Any) -> Problem:
+    """Read a problem file. Keyword arguments replace its keys."""
+    path = Path(path)
+    if path.suffix.lower() in installed().readers:
+        raise InputError(f"{path} is a formula, not a problem file; use it as --fact @{path}")
+    text = read_text(path)
+    keys = _decode(tomllib.loads, "TOML", text, str(path))
+    try:
+        problem = _problem({**keys, **overrides}, path.parent)
+        _refuse_keys_among_labels(problem)
+    except InputError as error:
+        key = error.key if isinstance(error, BadValueError) else ""
+        if key in overrides:
+            raise
+        raise InputError(f"{path}{_line_of(key, text)}: {error}") from None
+    return problem
+
+
+def save(problem: Problem, path: str | PathLike[str]) -> None:
+    write_file(Path(path), to_toml(problem))
+
+
+def to_toml(problem: Problem) -> str:
+    import tomli_w
+
+    if problem.is_opaque:
+        raise InputError("a problem with an opaque formula cannot be written to a file")
+    return tomli_w.dumps(problem.to_dict())
+
+
+def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
+    """The named problems of a problem file, a JSON Lines file, or a folder of either."""
+    if path.is_dir():
+        for file in sorted(path.rglob("*")):
+            is_other = file.name.startswith(".") or file.name.endswith(SUITE_SUFFIX)
+            if file.suffix.lower() in (".toml", ".jsonl") and not is_other:
+                yield from load_all(file)
+    elif path.suffix.lower() == ".jsonl":
+        for number, line in enumerate(read_text(path).split("\n"), start=1):
+            if line.strip():
+                place = f"{path}:{number}"
+                keys = _decode(_json, "JSON", line, place)
+                try:
+                    yield place, _problem(keys, path.parent)
+                except InputError as error:
+                    raise InputError(f"{place}: {error}") from None
+    else:
+        yield str(path), load(path)
+
+
+def load_toml(path: Path) -> dict[str, Any]:
+    return _decode(tomllib.loads, "TOML", read_text(path), str(path))
+
+
+def load_answer(path: Path) -> Explanation:
+    text = read_text(path)
+    if len(re.findall(r"^\{.*\}$", text, re.MULTILINE)) > 1:
+        raise InputError(f"{path} holds several answers; give one at a time")
+    fields = _decode(_json, "JSON", text, str(path))
+    try:
+        return Explanation.from_dict(fields)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _json(text: str) -> Any:
+    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        keys: dict[str, Any] = {}
+        for key, value in pairs:
+            if keys.setdefault(key, value) != value:
+                raise ValueError(f"the key {key!r} is given twice")
+        return keys
+
+    return json.loads(text, object_pairs_hook=once_each)
+
+
+def _decode(loads: Callable[[str], Any], form: str, text: str, place: str) -> dict[str, Any]:
+    try:
+        keys = loads(text)
+    except ValueError as error:
+        raise InputError(f"{place}: broken {form}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{place}: its {form} lists are nested too deeply") from None
+    if not isinstance(keys, dict):
+        raise InputError(f"{place}: expected a {form} object")
+    return keys
+
+
+def _problem(keys: dict[str, Any], folder: Path) -> Problem:
+    for key in FORMULA_KEYS:
+        with under_key(key):
+            if isinstance(keys.get(key), list):
+                keys[key] = [_included(item, folder) for item in keys[key]]
+            elif key in keys:
+                keys[key] = _included(keys[key], folder)
+    return Problem.from_dict(keys)
+
+
+def _included(value: object, folder: Path) -> object:
+    """The formula that `{ file = "..." }` refers to. Any other value is left as it is."""
+    if isinstance(value, list):
+        raise InputError('a list means "and" and holds no lists; write a clause as "a | b"')
+    if not isinstance(value, Mapping):
+        return value
+    if set(value) != {"file"} or not isinstance(value["file"], str):
+        raise InputError('a table here must have the form { file = "rules.cnf" }')
+    return read_formula(folder / value["file"])
+
+
+def read_formula(path: Path) -> Formula:
+    readers = installed().readers
+    if path.suffix.lower() not in readers:
+        raise unknown("formula file type", path.suffix, readers)
+    ledger().add_input(path)
+    return loaded(readers[path.suffix.lower()].read(path), path)
+
+
+def _refuse_keys_among_labels(problem: Problem) -> None:
+    """In TOML, a key typed below [labels] becomes a label, which would change the question."""
+    for key in FORMULA_KEYS:
+        if key in problem.labels and key not in problem.atoms:
+            raise BadValueError(f"{key!r} stands in [labels]; move that key above it", key)
+
+
+def _line_of(key: str, text: str) -> str:
+    found = re.search(rf"^[ \t]*\[?{re.escape(key)}[ \t]*[=\]]", text, re.MULTILINE)
+    return ":" + str(text.count("\n", 0, found.start()) + 1) if key and found else ""

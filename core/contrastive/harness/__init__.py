@@ -1,0 +1,1 @@
+"""Cross-checks and timings over many problems."""

@@ -1,0 +1,102 @@
+"""Runs every capable backend on a problem to the end, and judges what they say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from contrastive.errors import InputError
+from contrastive.harness.shrinking import shrink
+from contrastive.ir.problem import Problem
+from contrastive.runtime.disagreement import disagreements
+from contrastive.runtime.race import Entrants, capable, race
+from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, Run, State
+from contrastive.runtime.solve import Options
+
+
+class Verdict(StrEnum):
+    AGREED = "agreed"
+    INCONCLUSIVE = "inconclusive"
+    """Fewer than two of the backends and `[expect]` gave a proved answer."""
+    DISAGREED = "disagreed"
+    FAILED = "failed"
+
+
+@dataclass
+class Check:
+    name: str
+    problem: Problem
+    runs: Sequence[Run]
+    reproducer: Path | None = None
+
+    @property
+    def disagreements(self) -> list[str]:
+        return disagreements(self.runs, self.problem.expect)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.disagreements:
+            return Verdict.DISAGREED
+        if any(run.fault for run in self.runs):
+            return Verdict.FAILED
+        opinions = sum(run.result.proved for run in self.runs) + bool(self.problem.expect)
+        return Verdict.AGREED if opinions > 1 else Verdict.INCONCLUSIVE
+
+    @property
+    def remarks(self) -> list[str]:
+        remarks = [*self.disagreements]
+        for run in self.runs:
+            late = f"backend {run.name!r} timed out" if run.state is State.TIMED_OUT else None
+            remarks += filter(None, (run.fault, run.warning, late))
+        if self.verdict is Verdict.INCONCLUSIVE:
+            takers = ", ".join(run.name for run in self.runs) or "no backend"
+            remarks.append(f"not compared: it needs two proved answers, and {takers} took it")
+        remarks += (f"note: {note}" for note in self.problem.notes)
+        return [*remarks, f"reproduced by {self.reproducer}"] if self.reproducer else remarks
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "verdict": str(self.verdict),
+            "runs": [run.to_dict() for run in self.runs],
+            "disagreements": self.disagreements,
+            "notes": list(self.problem.notes),
+            "reproducer": self.reproducer and str(self.reproducer),
+        }
+
+
+@dataclass(frozen=True)
+class Checker:
+    backends: Entrants | None = None
+    time_limit: float = DEFAULT_TIME_LIMIT
+    options: Options | None = None
+
+    def check(self, name: str, problem: Problem) -> Check:
+        if not capable(problem, self.backends):
+            return Check(name, problem, [])
+        try:
+            done = race(problem, self.backends, self.time_limit, wait=True, options=self.options)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        return Check(name, problem, done.runs)
+
+    def smallest_disagreement(self, check: Check) -> Problem:
+        """A small problem on which the backends still disagree.
+
+        If they only disagree with `[expect]`, that is the problem itself.
+        """
+        if not disagreements(check.runs):
+            return check.problem
+        # A backend that timed out would only make each trial wait.
+        heard = [run.job.backend for run in check.runs if run.result.proved or run.result.size]
+        bounded = [run.job.backend for run in check.runs if run.result.lower_bound]
+        quick = replace(self, backends=heard + bounded)
+
+        def still_disagree(problem: Problem) -> bool:
+            try:
+                return bool(disagreements(quick.check("", problem).runs))
+            except InputError:
+                return False
+
+        return shrink(check.problem, still_disagree, self.time_limit)

@@ -1,0 +1,85 @@
+"""Makes a problem smaller while some property of it holds."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from contrastive.errors import InputError
+from contrastive.ir.problem import Problem
+from contrastive.logic.formula import FALSE, TRUE, Formula, atom, fold, walk
+from contrastive.logic.notation import COUNTING, Op
+
+
+def shrink(problem: Problem, holds: Callable[[Problem], bool], seconds: float) -> Problem:
+    """The smallest such problem that greedy steps reach in about `seconds`."""
+    deadline = time.monotonic() + seconds
+    problem = replace(problem, expect={}, labels={})
+    tried = set()
+    while True:
+        for candidate in filter(None, _smaller(problem)):
+            if time.monotonic() > deadline:
+                return problem
+            if (key := repr(candidate)) not in tried:
+                tried.add(key)
+                if holds(candidate):
+                    problem = candidate
+                    break
+        else:
+            return problem
+
+
+def _smaller(problem: Problem) -> Iterator[Problem | None]:
+    """Large steps first: a key less, an atom less, then a part of a formula less."""
+    for key in ("background", "allowed", "vocabulary", "max_width"):
+        if getattr(problem, key) not in (None, TRUE):
+            yield _with(problem, {key: None})
+    for name in problem.atoms:
+        vocabulary = problem.vocabulary and [
+            each for each in problem.vocabulary if each.atom != name
+        ]
+        for constant in (TRUE, FALSE):
+            formulas = {
+                k: _substituted(f, atom(name), constant) for k, f in problem.formulas.items()
+            }
+            yield _with(problem, {**formulas, "vocabulary": vocabulary})
+    for key, formula in problem.formulas.items():
+        for node in reversed(list(walk(formula))):
+            for simpler in _simpler(node):
+                yield _with(problem, {key: _substituted(formula, node, simpler)})
+
+
+def _with(problem: Problem, changes: dict[str, object]) -> Problem | None:
+    """None if a problem file that said this would be refused."""
+    texts = {key: str(new) if isinstance(new, Formula) else new for key, new in changes.items()}
+    try:
+        return Problem.from_dict({**problem.to_dict(), **texts})
+    except InputError:
+        return None
+
+
+def _simpler(node: Formula) -> Iterator[Formula]:
+    yield from node.operands
+    if len(node.operands) > 2 or node.op in COUNTING:
+        for index in range(len(node.operands)):
+            rest = node.operands[:index] + node.operands[index + 1 :]
+            yield Formula(node.op, rest, bound=node.bound)
+
+
+def _substituted(formula: Formula, old: Formula, new: Formula) -> Formula:
+    rebuild: Callable[[Formula, list[Formula]], Formula] = partial(_rebuilt, old, new)
+    return fold(formula, rebuild)
+
+
+def _rebuilt(old: Formula, new: Formula, node: Formula, operands: list[Formula]) -> Formula:
+    """`node` over new operands, with constants folded where that is easy."""
+    if node == old:
+        return new
+    if node.op is Op.NOT and operands[0] in (TRUE, FALSE):
+        return FALSE if operands[0] == TRUE else TRUE
+    if node.op in (Op.AND, Op.OR):
+        neutral, absorbing = (TRUE, FALSE) if node.op is Op.AND else (FALSE, TRUE)
+        operands = [absorbing] if absorbing in operands else [x for x in operands if x != neutral]
+        if len(operands) == 1:
+            return operands[0]
+    return Formula(node.op, tuple(operands), node.name, node.bound)

@@ -1,0 +1,1 @@
+"""The question in a form that no backend owns, and its result."""

@@ -1,0 +1,256 @@
+"""A question as its user states it: the keys of a problem file, checked and parsed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from contrastive.errors import BadValueError, InputError, unknown
+from contrastive.ir.binding import Binding
+from contrastive.logic.explanation import Literal
+from contrastive.logic.formula import FALSE, TRUE, Formula, Opaque, all_of
+from contrastive.logic.sources import Loaded, outline
+from contrastive.logic.syntax import parse
+
+FormulaLike = Formula | str | bool | Iterable["FormulaLike"]
+FORMULA_KEYS = ("fact", "foil", "instance", "other", "background", "allowed")
+
+
+class Kind(StrEnum):
+    CONTRASTIVE = "contrastive"  # Definition 3.1
+    GLOBAL = "global"  # Definition 3.3
+    SEPARATOR = "separator"  # Definition 3.5
+    COUNTERFACTUAL = "counterfactual"  # Definition 3.7
+    DIFFERENCE = "difference"  # Definition 3.8
+
+    @classmethod
+    def named(cls, name: object) -> Kind:
+        if name not in list(cls):
+            raise unknown("kind", name, cls)
+        return cls(str(name))
+
+    @property
+    def is_counterfactual(self) -> bool:
+        """Whether the second case is found by the solver, and not given."""
+        return self in (Kind.COUNTERFACTUAL, Kind.DIFFERENCE)
+
+    @property
+    def has_instance(self) -> bool:
+        return self not in (Kind.GLOBAL, Kind.SEPARATOR)
+
+
+class Vocabulary(frozenset[Literal]):
+    """Literals that are already checked, so that many problems can share them at no cost."""
+
+
+@dataclass(frozen=True, init=False)
+class Problem:
+    """Why the fact and not the foil? A formula may be text, a `Formula` or a list of them."""
+
+    kind: Kind
+    fact: Formula
+    foil: Formula
+    instance: Formula | None
+    other: Formula | None
+    background: Formula
+    allowed: Formula | None
+    vocabulary: Vocabulary | None
+    max_width: int | None
+    fact_label: str | None
+    foil_label: str | None
+    labels: Mapping[str, str]
+    expect: Mapping[str, int | str]
+
+    # These follow from the keys above. They have no annotation, which would make them keys too.
+    is_opaque = False
+    notes = tuple[str, ...]()
+    """What the user should check, such as a name that no loaded file knows."""
+    helpers = frozenset[str]()
+    """The atoms that stand for the helper variables of files."""
+
+    def __init__(
+        self,
+        kind: Kind | str,
+        fact: FormulaLike,
+        foil: FormulaLike | None = None,
+        *,
+        instance: FormulaLike | None = None,
+        other: FormulaLike | None = None,
+        background: FormulaLike | None = None,
+        allowed: FormulaLike | None = None,
+        vocabulary: Iterable[str | Literal] | None = None,
+        max_width: int | None = None,
+        fact_label: str | None = None,
+        foil_label: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        expect: Mapping[str, int | str] | None = None,
+    ) -> None:
+        with under_key("kind", prefix=False):
+            kind = Kind.named(kind)
+        _check_use(kind, instance=instance, other=other, allowed=allowed)
+        values: dict[str, Any] = {"kind": kind}
+        for key, read, value, default in (
+            ("fact", _formula, fact, None),
+            ("foil", _formula, foil, None),
+            ("instance", _formula, instance, None),
+            ("other", _formula, other, None),
+            ("background", _formula, background, TRUE),
+            ("allowed", _formula, allowed, None),
+            ("vocabulary", _vocabulary, vocabulary, None),
+            ("max_width", _width, max_width, None),
+            ("fact_label", _text, fact_label, None),
+            ("foil_label", _text, foil_label, None),
+            ("labels", _labels, labels, {}),
+            ("expect", _expectation, expect, {}),
+        ):
+            with under_key(key):
+                values[key] = default if value is None and key != "fact" else read(value)
+        values["foil"] = values["foil"] or ~values["fact"]
+        vars(self).update(values)
+        rules = {"background": background, "allowed": allowed}
+        self._bind([key for key, value in rules.items() if _is_text(value)])
+
+    def _bind(self, typed: list[str]) -> None:
+        """Check the names of files and of `typed` rules, and keep helpers out of explanations."""
+        nodes = outline(all_of(self.formulas.values()))
+        vars(self)["is_opaque"] = any(isinstance(node, Opaque) for node in nodes)
+        if not typed and not any(isinstance(node, Loaded) for node in nodes):
+            return
+        binding = Binding(self.formulas, {literal.atom for literal in self.vocabulary or ()})
+        binding.refuse_exposed_helpers(self.kind)
+        binding.refuse_stray_rules(typed, {label.removeprefix("~") for label in self.labels})
+        vars(self).update(notes=tuple(binding.notes()), helpers=binding.helpers)
+        if binding.helpers and self.vocabulary is None:
+            real = (name for name in self.atoms if name not in binding.helpers)
+            literals = (Literal(name, sign) for name in real for sign in (True, False))
+            vars(self)["vocabulary"] = Vocabulary(literals)
+
+    @classmethod
+    def from_dict(cls, keys: Mapping[str, Any]) -> Problem:
+        known = [each.name for each in fields(cls)]
+        for key in keys:
+            if key not in known:
+                raise BadValueError(str(unknown("key", key, known)), key)
+        for key in ("kind", "fact"):
+            if keys.get(key) is None:
+                raise InputError(f"the key {key!r} is missing")
+        return cls(**keys)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keys of a problem file that states this problem."""
+        keys: dict[str, Any] = {"kind": str(self.kind)}
+        for key, formula in self.formulas.items():
+            listed = key not in ("fact", "foil") and len(formula.conjuncts()) > 1
+            keys[key] = [str(each) for each in formula.conjuncts()] if listed else str(formula)
+        if self.vocabulary is not None:
+            keys["vocabulary"] = [str(literal) for literal in sorted(self.vocabulary)]
+        for key in ("max_width", "fact_label", "foil_label", "labels", "expect"):
+            if value := getattr(self, key):
+                keys[key] = dict(value) if isinstance(value, Mapping) else value
+        return keys
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        """The formulas that the problem has, by key."""
+        stated = {key: getattr(self, key) for key in FORMULA_KEYS}
+        if self.background == TRUE:
+            del stated["background"]
+        return {key: formula for key, formula in stated.items() if formula is not None}
+
+    @cached_property
+    def atoms(self) -> tuple[str, ...]:
+        names = all_of(self.formulas.values()).atoms()
+        return tuple(dict.fromkeys([*names, *sorted(name for name, _ in self.vocabulary or ())]))
+
+
+@contextmanager
+def under_key(key: str, prefix: bool = True) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise BadValueError(f"{key}: {error}" if prefix else str(error), key) from None
+
+
+def _check_use(kind: Kind, **given: object) -> None:
+    used = {
+        "instance": kind.has_instance,
+        "other": kind is Kind.CONTRASTIVE,
+        "allowed": kind.is_counterfactual,
+    }
+    for key, value in given.items():
+        if value is not None and not used[key]:
+            raise BadValueError(f"the kind '{kind}' does not use the key {key!r}", key)
+        if value is None and used[key] and key != "allowed":
+            raise InputError(f"the kind '{kind}' needs the key {key!r}")
+
+
+def _is_text(value: object) -> bool:
+    items = value if isinstance(value, list | tuple) else [value]
+    return any(isinstance(item, str) for item in items)
+
+
+def _formula(value: object) -> Formula:
+    if isinstance(value, Formula):
+        return value
+    if isinstance(value, bool):
+        return TRUE if value else FALSE
+    if isinstance(value, str):
+        return parse(value)
+    if not isinstance(value, Iterable) or isinstance(value, Mapping | bytes):
+        raise InputError(f"expected a formula or a list of formulas, found {value!r:.60}")
+    conjuncts = []
+    for number, item in enumerate(value, start=1):
+        try:
+            conjuncts.append(_formula(item))
+        except InputError as error:
+            raise InputError(f"item {number}: {error}") from None
+    return all_of(conjuncts)
+
+
+def _vocabulary(value: object) -> Vocabulary:
+    if isinstance(value, Vocabulary):
+        return value
+    if not isinstance(value, Iterable) or isinstance(value, str | Mapping):
+        raise InputError('expected a list of literals, such as ["a", "~a"]')
+    return Vocabulary(each if isinstance(each, Literal) else Literal.parse(each) for each in value)
+
+
+def _width(value: object) -> int:
+    if type(value) is not int or value < 1:
+        raise InputError(f"expected a whole number from 1 up, found {value!r}")
+    return value
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"expected text in quotes, found {value!r}")
+    return value
+
+
+def _labels(value: object) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise InputError("expected a table from atoms to words")
+    for name, label in value.items():
+        # In TOML, a key that is typed below [labels] lands in it.
+        misplaced = name in (*FORMULA_KEYS, "vocabulary", "max_width")
+        if not isinstance(label, str):
+            hint = "; move that key above [labels]" if misplaced else ""
+            raise InputError(f"the label of {name!r} must be text{hint}")
+    return dict(value)
+
+
+def _expectation(value: object) -> dict[str, int | str]:
+    if not isinstance(value, Mapping):
+        raise InputError("expected a table with size and shared_size, or status")
+    for key, expected in value.items():
+        if key not in ("status", "size", "shared_size"):
+            raise unknown("key", key, ("status", "size", "shared_size"))
+        if key == "status" and expected not in ("optimal", "unsolvable"):
+            raise unknown("status", expected, ("optimal", "unsolvable"))
+        if key != "status" and (type(expected) is not int or expected < 0):
+            raise InputError(f"{key} must be a whole number, not {expected!r}")
+    return dict(value)

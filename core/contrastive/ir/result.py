@@ -1,0 +1,86 @@
+"""What is known about a problem when a run ends, or at any moment before."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from contrastive.ir.problem import Problem
+from contrastive.logic.explanation import PARTS, Explanation
+
+FORMAT = 1
+
+
+class Status(StrEnum):
+    OPTIMAL = "optimal"
+    FEASIBLE = "feasible"
+    UNSOLVABLE = "unsolvable"
+    UNKNOWN = "unknown"
+
+
+class Role(StrEnum):
+    """What a clause says about the two cases (Definition 4.1)."""
+
+    STRONG_CONTRAST = "strong contrast"
+    WEAK_CONTRAST = "weak contrast"
+    LIKENESS = "likeness"
+
+
+@dataclass(frozen=True)
+class Result:
+    problem: Problem = field(repr=False)
+    backend: str
+    status: Status = Status.UNKNOWN
+    explanation: Explanation | None = None
+    """Always verified."""
+    lower_bound: int | None = 0
+    seconds: float = 0.0
+    roles: dict[str, tuple[Role, ...]] | None = field(default=None, repr=False)
+    cause: str | None = None
+    """Why the problem is unsolvable."""
+    assignment: dict[str, bool] | None = None
+    """An assignment that shows the cause."""
+    degenerate: str | None = None
+    """Which instance or side is contradictory."""
+
+    @property
+    def size(self) -> int | None:
+        return self.explanation.size if self.explanation else None
+
+    @property
+    def shared_size(self) -> int | None:
+        return self.explanation.shared_size if self.explanation else None
+
+    @property
+    def proved(self) -> bool:
+        return self.status in (Status.OPTIMAL, Status.UNSOLVABLE)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should check, in words."""
+        return list(self.problem.notes)
+
+    def _repr_html_(self) -> str:
+        from contrastive import report
+
+        return report.for_notebook(report.card(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        optional: dict[str, object] = {
+            "cause": self.cause,
+            "assignment": self.assignment,
+            "roles": self.roles and {part: list(map(str, self.roles[part])) for part in PARTS},
+        }
+        return {
+            "format": FORMAT,
+            **({"degenerate": self.degenerate} if self.degenerate else {}),
+            "kind": str(self.problem.kind),
+            "status": str(self.status),
+            "backend": self.backend,
+            "seconds": round(self.seconds, 6),
+            **(self.explanation.to_dict() if self.explanation else dict.fromkeys(PARTS)),
+            "size": self.size,
+            "shared_size": self.shared_size,
+            "lower_bound": self.lower_bound,
+            "notes": self.notes,
+            **{key: value for key, value in optional.items() if value is not None},
+        }

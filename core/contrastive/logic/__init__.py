@@ -1,0 +1,1 @@
+"""Formulas, their text form, their circuits, and explanations."""

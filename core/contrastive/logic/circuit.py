@@ -1,0 +1,136 @@
+"""Formulas as numbered AND and XOR gates, the form that solvers take."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from contrastive.logic.explanation import Explanation, Literal
+from contrastive.logic.formula import Formula, walk
+from contrastive.logic.notation import Op
+
+
+class Gate(NamedTuple):
+    is_xor: bool
+    """An XOR of two inputs, or else an AND of any number."""
+    inputs: tuple[int, ...]
+
+
+class Circuit:
+    """Wires are numbered as in DIMACS: atoms from 1, then gates, with `-wire` for negation.
+
+    Equal gates are shared and constants are folded. A gate comes after its inputs.
+    """
+
+    def __init__(self, atoms: Sequence[str]) -> None:
+        self.atoms = tuple(atoms)
+        self.true = len(self.atoms) + 1
+        self.gates: dict[int, Gate] = {self.true: Gate(False, ())}
+        self._numbers = {name: number for number, name in enumerate(self.atoms, start=1)}
+        self._shared: dict[Gate, int] = {}
+        self._wires: dict[int, int] = {}
+        self._kept: list[Formula] = []  # While a formula lives, its id is not reused.
+
+    @property
+    def size(self) -> int:
+        """The highest wire number."""
+        return len(self.atoms) + len(self.gates)
+
+    def wire(self, formula: Formula) -> int:
+        """The wire that carries the value of `formula`, with its gates added if they are new."""
+        wires = self._wires
+        if id(formula) not in wires:
+            self._kept.append(formula)
+            for node in walk(formula, enter=lambda node: id(node) not in wires):
+                if id(node) not in wires:
+                    wires[id(node)] = self._connect(node, [wires[id(x)] for x in node.operands])
+        return wires[id(formula)]
+
+    def number(self, literal: Literal) -> int:
+        return self._numbers[literal.atom] * (1 if literal.positive else -1)
+
+    def literal(self, number: int) -> Literal:
+        return Literal(self.atoms[abs(number) - 1], number > 0)
+
+    def assignment(self, model: Iterable[int]) -> frozenset[str]:
+        return frozenset(self.atoms[wire - 1] for wire in model if 0 < wire < self.true)
+
+    def explanation(self, *parts: Iterable[Iterable[int]]) -> Explanation:
+        """The explanation whose θ, θ′ and χ are these numbered clauses."""
+        return Explanation(*([map(self.literal, clause) for clause in part] for part in parts))
+
+    def clauses(self, after: int = 0) -> Iterator[list[int]]:
+        """Tseitin clauses that define the gates numbered above `after`."""
+        for output in range(max(after + 1, self.true), self.size + 1):
+            is_xor, inputs = self.gates[output]
+            if is_xor:
+                a, b = inputs
+                yield from ([-output, a, b], [-output, -a, -b], [output, -a, b], [output, a, -b])
+            else:
+                yield [output, *[-wire for wire in inputs]]
+                for wire in inputs:
+                    yield [-output, wire]
+
+    def all_of(self, wires: Iterable[int]) -> int:
+        inputs = set(wires) - {self.true}
+        if -self.true in inputs or not inputs.isdisjoint([-wire for wire in inputs]):
+            return -self.true
+        if len(inputs) < 2:
+            return inputs.pop() if inputs else self.true
+        return self._gate(Gate(False, tuple(sorted(inputs))))
+
+    def any_of(self, wires: Iterable[int]) -> int:
+        return -self.all_of([-wire for wire in wires])
+
+    def _xor(self, first: int, second: int) -> int:
+        sign = 1 if (first > 0) == (second > 0) else -1
+        low, high = sorted((abs(first), abs(second)))
+        if low == high:
+            return -sign * self.true
+        if self.true in (low, high):
+            return -sign * (low + high - self.true)
+        return sign * self._gate(Gate(True, (low, high)))
+
+    def _at_least(self, count: int, wires: list[int]) -> int:
+        """A sequential counter that keeps only the totals which can still matter."""
+        if not 0 < count <= len(wires):
+            return self.true if count <= 0 else -self.true
+        if count == 1:
+            return self.any_of(wires)
+        reached = [self.true] + [-self.true] * count
+        for seen, wire in enumerate(wires, start=1):
+            for total in range(min(count, seen), max(0, count - len(wires) + seen - 1), -1):
+                one_more = self.all_of((reached[total - 1], wire))
+                reached[total] = self.any_of((reached[total], one_more))
+        return reached[count]
+
+    def _gate(self, gate: Gate) -> int:
+        if gate not in self._shared:
+            self._shared[gate] = output = self.size + 1
+            self.gates[output] = gate
+        return self._shared[gate]
+
+    def _connect(self, node: Formula, wires: list[int]) -> int:
+        match node.op:
+            case Op.ATOM:
+                return self._numbers[node.name]
+            case Op.NOT:
+                return -wires[0]
+            case Op.AND:
+                return self.all_of(wires)
+            case Op.OR:
+                return self.any_of(wires)
+            case Op.XOR:
+                return reduce(self._xor, wires)
+            case Op.IMPLIES:
+                return self.any_of((-wires[0], wires[1]))
+            case Op.IFF:
+                return -self._xor(*wires)
+            case Op.ATLEAST:
+                return self._at_least(node.bound, wires)
+            case Op.ATMOST:
+                return -self._at_least(node.bound + 1, wires)
+            case Op.EXACTLY:
+                enough = self._at_least(node.bound, wires)
+                return self.all_of((enough, -self._at_least(node.bound + 1, wires)))
+            case Op.OPAQUE:
+                raise TypeError(f"the opaque formula {node} has no circuit")

@@ -1,0 +1,120 @@
+"""An explanation: the three CNF formulas θ, θ′ and χ."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from contrastive.errors import InputError
+from contrastive.logic.formula import Formula, all_of, any_of, atom
+from contrastive.logic.notation import Op, show_name
+from contrastive.logic.syntax import parse
+
+PARTS = {"theta": "θ", "theta_prime": "θ′", "chi": "χ"}
+
+
+class Literal(NamedTuple):
+    atom: str
+    positive: bool = True
+
+    @classmethod
+    def of(cls, formula: Formula) -> Literal | None:
+        """The literal that `formula` is, if it is one."""
+        positive = True
+        while formula.op is Op.NOT:
+            formula, positive = formula.operands[0], not positive
+        return cls(formula.name, positive) if formula.op is Op.ATOM else None
+
+    @classmethod
+    def parse(cls, text: object) -> Literal:
+        literal = cls.of(parse(text)) if isinstance(text, str) else None
+        if literal is None:
+            raise InputError(f'{text!r} is not a literal, such as "a" or "~a"')
+        return literal
+
+    def __str__(self) -> str:
+        return ("" if self.positive else "~") + show_name(self.atom)
+
+
+Clause = tuple[Literal, ...]
+Cnf = tuple[Clause, ...]
+
+
+@lru_cache(4096)
+def _formula_of(literal: Literal) -> Formula:
+    return atom(literal.atom) if literal.positive else ~atom(literal.atom)
+
+
+def cnf_formula(clauses: Iterable[Clause]) -> Formula:
+    return all_of(any_of(map(_formula_of, clause)) for clause in clauses)
+
+
+def holds(clause: Clause, assignment: frozenset[str]) -> bool:
+    return any((literal.atom in assignment) == literal.positive for literal in clause)
+
+
+@dataclass(frozen=True, init=False)
+class Explanation:
+    """θ is true of this case, θ′ of that case, and χ of both.
+
+    ⊤ is the CNF with no clause, and ⊥ the CNF with the empty clause.
+    """
+
+    theta: Cnf
+    theta_prime: Cnf
+    chi: Cnf
+
+    def __init__(
+        self,
+        theta: Iterable[Iterable[Literal]] = (),
+        theta_prime: Iterable[Iterable[Literal]] = (),
+        chi: Iterable[Iterable[Literal]] = (),
+    ) -> None:
+        for name, clauses in zip(PARTS, (theta, theta_prime, chi), strict=True):
+            cnf = sorted((tuple(sorted(clause)) for clause in clauses), key=lambda c: (len(c), c))
+            object.__setattr__(self, name, tuple(cnf))
+
+    @property
+    def parts(self) -> dict[str, Cnf]:
+        return {"theta": self.theta, "theta_prime": self.theta_prime, "chi": self.chi}
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, (*self.theta, *self.theta_prime, *self.chi)))
+
+    @property
+    def shared_size(self) -> int:
+        return sum(map(len, self.chi))
+
+    @property
+    def cost(self) -> tuple[int, int]:
+        """Orders explanations by the two criteria: less is better."""
+        return self.size, -self.shared_size
+
+    def side(self, index: int) -> Cnf:
+        """θ ∧ χ for side 0, and θ′ ∧ χ for side 1."""
+        return (self.theta, self.theta_prime)[index] + self.chi
+
+    def to_dict(self) -> dict[str, list[list[str]]]:
+        return {
+            name: [[str(literal) for literal in clause] for clause in cnf]
+            for name, cnf in self.parts.items()
+        }
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, object]) -> Explanation:
+        """Read the triple of a result in its JSON form. A part that is left out is ⊤."""
+        if all(fields.get(name) is None for name in PARTS):
+            raise InputError("there is no explanation: theta, theta_prime and chi are all missing")
+        parts = []
+        for name in PARTS:
+            cnf = fields.get(name, [])
+            if not isinstance(cnf, list) or not all(isinstance(clause, list) for clause in cnf):
+                raise InputError(f'{name} must be a list of clauses, such as [["a", "~b"], ["c"]]')
+            try:
+                parts.append([[Literal.parse(text) for text in clause] for clause in cnf])
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+        return cls(*parts)

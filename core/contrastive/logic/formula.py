@@ -1,0 +1,270 @@
+"""Propositional formulas: immutable shared graphs, walked without recursion."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Set as AbstractSet
+from typing import Any, TypeVar
+
+from contrastive.logic.notation import BINDING, COUNTING, Op, show_name
+
+T = TypeVar("T")
+
+Assignment = AbstractSet[str]
+"""The atoms that are true. All others are false."""
+
+
+class Formula:
+    """An operator and its operands. `true` is the empty AND and `false` the empty OR."""
+
+    __slots__ = ("_hash", "bound", "name", "op", "operands")
+    op: Op
+    operands: tuple[Formula, ...]
+    name: str
+    bound: int
+    _hash: int
+
+    def __init__(
+        self, op: Op, operands: tuple[Formula, ...] = (), name: str = "", bound: int = 0
+    ) -> None:
+        assign = object.__setattr__
+        assign(self, "op", op)
+        assign(self, "operands", operands)
+        assign(self, "name", name)
+        assign(self, "bound", bound)
+        assign(self, "_hash", hash((op, name, bound, *[operand._hash for operand in operands])))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in Formula.__slots__:
+            raise AttributeError("formulas are immutable")
+        object.__setattr__(self, name, value)
+
+    def __invert__(self) -> Formula:
+        return Formula(Op.NOT, (self,))
+
+    def __and__(self, other: Formula) -> Formula:
+        return Formula(Op.AND, (self, other))
+
+    def __or__(self, other: Formula) -> Formula:
+        return Formula(Op.OR, (self, other))
+
+    def __xor__(self, other: Formula) -> Formula:
+        return Formula(Op.XOR, (self, other))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Formula):
+            return NotImplemented
+        pending, seen = [(self, other)], set()
+        while pending:
+            left, right = pending.pop()
+            if left is right or (id(left), id(right)) in seen:
+                continue
+            if left.op is Op.OPAQUE or left._head() != right._head():
+                return False
+            seen.add((id(left), id(right)))
+            pending.extend(zip(left.operands, right.operands, strict=True))
+        return True
+
+    def _head(self) -> tuple[Op, str, int, int]:
+        return self.op, self.name, self.bound, len(self.operands)
+
+    def __str__(self) -> str:
+        pieces: list[str] = []
+        pending: list[Formula | str] = [self]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, str):
+                pieces.append(item)
+            else:
+                pending.extend(reversed(_layout(item)))
+        return "".join(pieces)
+
+    def __repr__(self) -> str:
+        return f"parse({str(self)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A flat list, because pickle recurses.
+        nodes = list(walk(self))
+        place = {id(node): index for index, node in enumerate(nodes)}
+        rows = [
+            node
+            if isinstance(node, Opaque)
+            else (node.op, [place[id(each)] for each in node.operands], node.name, node.bound)
+            for node in nodes
+        ]
+        return _from_rows, (rows,)
+
+    def atoms(self) -> tuple[str, ...]:
+        """The atoms, in order of first appearance."""
+        names: dict[str, None] = {}
+        for node in walk(self):
+            if node.op is Op.ATOM:
+                names[node.name] = None
+            elif isinstance(node, Opaque):
+                names.update(dict.fromkeys(node.atoms()))
+        return tuple(names)
+
+    def value(self, assignment: Assignment) -> bool:
+        """Whether the formula holds when exactly the atoms in `assignment` are true."""
+        return fold(self, lambda node, operands: _truth(node, operands, assignment))
+
+    def conjuncts(self) -> list[Formula]:
+        """The operands of the top-level conjunctions, however they are nested."""
+        return [
+            node
+            for node in walk(self, enter=lambda node: node.op is Op.AND)
+            if node.op is not Op.AND
+        ]
+
+
+class Opaque(Formula, ABC):
+    """A formula that answers for itself, such as the class formula of a forest.
+
+    It knows the background of the problems that it is used in, and its answers respect it.
+    """
+
+    def __init__(self, name: str) -> None:
+        super().__init__(Op.OPAQUE, name=name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _blank_opaque, (type(self), self.name), vars(self)
+
+    @abstractmethod
+    def atoms(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def value(self, assignment: Assignment) -> bool: ...
+
+    @abstractmethod
+    def witness(self, term: Mapping[str, bool], value: bool) -> Assignment | None:
+        """An assignment that extends `term` and gives this formula `value`, if there is one.
+
+        With `value=False`, it is a counterexample to "this term entails me".
+        """
+
+    def excludes(self, other: Formula) -> bool:
+        """Whether `other` is known never to hold together with this formula."""
+        return False
+
+
+TRUE = Formula(Op.AND)
+FALSE = Formula(Op.OR)
+
+
+def atom(name: str) -> Formula:
+    return Formula(Op.ATOM, name=name)
+
+
+def all_of(formulas: Iterable[Formula]) -> Formula:
+    return _joined(Op.AND, tuple(formulas))
+
+
+def any_of(formulas: Iterable[Formula]) -> Formula:
+    return _joined(Op.OR, tuple(formulas))
+
+
+def implies(premise: Formula, conclusion: Formula) -> Formula:
+    return Formula(Op.IMPLIES, (premise, conclusion))
+
+
+def exactly(count: int, formulas: Iterable[Formula]) -> Formula:
+    return Formula(Op.EXACTLY, tuple(formulas), bound=count)
+
+
+def walk(root: Formula, enter: Callable[[Formula], bool] | None = None) -> Iterator[Formula]:
+    """Each node once, operands first. `enter` says whose operands to visit."""
+    seen = set()
+    pending = [(root, False)]
+    while pending:
+        node, expanded = pending.pop()
+        if expanded:
+            yield node
+        elif id(node) not in seen:
+            seen.add(id(node))
+            if node.operands and (enter is None or enter(node)):
+                pending.append((node, True))
+                pending += [
+                    (each, False) for each in reversed(node.operands) if id(each) not in seen
+                ]
+            else:
+                yield node
+
+
+def fold(root: Formula, combine: Callable[[Formula, list[T]], T]) -> T:
+    """Compute a value for each node from those of its operands, and return the root's."""
+    values: dict[int, T] = {}
+    for node in walk(root):
+        values[id(node)] = combine(node, [values[id(operand)] for operand in node.operands])
+    return values[id(root)]
+
+
+def _layout(node: Formula) -> list[Formula | str]:
+    if node.op is Op.ATOM:
+        return [show_name(node.name)]
+    if node.op is Op.OPAQUE:
+        return [f"<{node.name}>"]
+    if node.op in COUNTING:
+        listed: list[Formula | str] = [f"{node.op}({node.bound}"]
+        for operand in node.operands:
+            listed += [", ", operand]
+        return [*listed, ")"]
+    if not node.operands:
+        return ["true" if node.op is Op.AND else "false"]
+    pieces: list[Formula | str] = ["~"] if node.op is Op.NOT else []
+    for position, operand in enumerate(node.operands):
+        if position:
+            pieces.append(f" {node.op} ")
+        infix = len(operand.operands) > 1 and operand.op in BINDING
+        pieces += ["(", operand, ")"] if infix else [operand]
+    return pieces
+
+
+def _joined(op: Op, operands: tuple[Formula, ...]) -> Formula:
+    return operands[0] if len(operands) == 1 else Formula(op, operands)
+
+
+def _truth(node: Formula, operands: Sequence[bool], assignment: Assignment) -> bool:
+    match node.op:
+        case Op.ATOM:
+            return node.name in assignment
+        case Op.NOT:
+            return not operands[0]
+        case Op.AND:
+            return all(operands)
+        case Op.OR:
+            return any(operands)
+        case Op.XOR:
+            return sum(operands) % 2 == 1
+        case Op.IMPLIES:
+            return operands[1] or not operands[0]
+        case Op.IFF:
+            return operands[0] == operands[1]
+        case Op.ATLEAST:
+            return sum(operands) >= node.bound
+        case Op.ATMOST:
+            return sum(operands) <= node.bound
+        case Op.EXACTLY:
+            return sum(operands) == node.bound
+        case Op.OPAQUE:
+            return node.value(assignment)
+
+
+def _from_rows(rows: list[Opaque | tuple[Op, list[int], str, int]]) -> Formula:
+    nodes: list[Formula] = []
+    for row in rows:
+        if isinstance(row, Opaque):
+            nodes.append(row)
+        else:
+            op, operands, name, bound = row
+            nodes.append(Formula(op, tuple(nodes[index] for index in operands), name, bound))
+    return nodes[-1]
+
+
+def _blank_opaque(cls: type[Opaque], name: str) -> Opaque:
+    blank = object.__new__(cls)
+    Opaque.__init__(blank, name)
+    return blank

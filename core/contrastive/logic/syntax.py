@@ -1,0 +1,153 @@
+"""Reads the text form of formulas. `parse(str(formula)) == formula`."""
+
+import json
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from contrastive.errors import InputError
+from contrastive.logic.formula import FALSE, TRUE, Formula, atom
+from contrastive.logic.notation import BINDING, CONSTANTS, COUNTING, OPERATORS, Op
+
+MAX_COUNTER_STATES = 1_000_000
+"""Counting k of n operands takes about n × min(k, n − k) gates."""
+
+_CHAINED = frozenset({Op.AND, Op.XOR, Op.OR})
+_TOKEN = re.compile(
+    r"""(?P<count>(?i:atleast|atmost|exactly))\s*\(\s*(?P<bound>[0-9]{1,18}(?!\w))?
+      | (?P<quoted>"(?:[^"\\\n]|\\.)*")
+      | (?P<word>(?:\w|[^\x00-\x7f\s¬−∧⊕∨→↔⊤⊥])+)
+      | <-> | <=> | -> | => | && | \|\| | \S""",
+    re.VERBOSE,
+)
+
+
+def parse(text: str) -> Formula:
+    """Read a formula in linear time. A syntax error shows the line and a caret."""
+    return _Parser(text).formula()
+
+
+@dataclass(slots=True)
+class _Open:
+    """An operator, a count or a bracket (`op` is None) that waits for its last operand."""
+
+    op: Op | None
+    position: int
+    operands: list[Formula] = field(default_factory=list)
+    bound: int = 0
+
+
+class _Parser:
+    """Operator precedence with an explicit stack, so that depth costs no recursion."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.stack: list[_Open] = []
+        self.atoms: dict[str, Formula] = {}
+        self.negations: dict[str, Formula] = {}
+
+    def formula(self) -> Formula:
+        current: Formula | None = None
+        for token in _TOKEN.finditer(self.text):
+            current = self.operand(token) if current is None else self.after(current, token)
+        if current is None:
+            self.fail("expected a formula", len(self.text.rstrip()))
+        current = self.close(current, 0)
+        if self.stack:
+            self.fail("this '(' is never closed", self.text.index("(", self.stack[-1].position))
+        return current
+
+    def operand(self, token: re.Match[str]) -> Formula | None:
+        word = token[0]
+        if word in self.atoms:
+            return self.atoms[word]
+        if token["count"]:
+            if not token["bound"]:
+                self.fail(f"expected a whole number, as in {token['count']}(2, a, b)", token.end())
+            self.stack.append(_Open(Op(token["count"].lower()), token.start()))
+            self.stack[-1].bound = int(token["bound"])
+            return TRUE  # Stands in for the number, so that a comma or a bracket comes next.
+        if word == "(" or OPERATORS.get(word.lower()) is Op.NOT:
+            self.stack.append(_Open(None if word == "(" else Op.NOT, token.start()))
+            return None
+        if word.lower() in CONSTANTS:
+            return TRUE if CONSTANTS[word.lower()] else FALSE
+        self.atoms[word] = atom(self.name(token))
+        return self.atoms[word]
+
+    def name(self, token: re.Match[str]) -> str:
+        word = token[0]
+        if token["quoted"]:
+            try:
+                return str(json.loads(word, strict=False))
+            except ValueError:
+                self.fail(r"bad escape in a quoted name; write a backslash as \\", token.start())
+        if word == '"':
+            self.fail("this quote is never closed", token.start())
+        if not token["word"] or word.lower() in OPERATORS:
+            self.fail(f"expected a formula, found {word!r}", token.start())
+        if not word.isidentifier():
+            self.fail(f"{word!r} is not a name; put it in straight double quotes", token.start())
+        return unicodedata.normalize("NFC", word)
+
+    def after(self, current: Formula, token: re.Match[str]) -> Formula | None:
+        word = token[0]
+        if word in (")", ","):
+            return self.end_operand(self.close(current, 0), token)
+        op = OPERATORS.get(word.lower())
+        if op is None or op is Op.NOT:
+            hint = "a name with spaces or signs goes in double quotes"
+            self.fail(f"expected an operator, found {word!r}; {hint}", token.start())
+        top = self.stack[-1] if self.stack else None
+        if top and top.op in COUNTING and not top.operands:
+            self.fail("expected ',' after the number", token.start())
+        current = self.close(current, 0 if op is Op.IFF else BINDING[op])
+        if op in _CHAINED and self.stack and self.stack[-1].op is op:
+            self.stack[-1].operands.append(current)
+        else:
+            self.stack.append(_Open(op, token.start(), [current]))
+        return None
+
+    def end_operand(self, current: Formula, token: re.Match[str]) -> Formula | None:
+        if token[0] == ",":
+            if not self.stack or self.stack[-1].op is None:
+                self.fail("expected an operator, found ','; join formulas with '&'", token.start())
+            self.stack[-1].operands.append(current)
+            return None
+        if not self.stack:
+            self.fail("this ')' closes nothing", token.start())
+        opened = self.stack.pop()
+        if opened.op is None:
+            return current
+        counted = (*opened.operands, current)[1:]
+        if len(counted) * min(opened.bound, len(counted) - opened.bound) > MAX_COUNTER_STATES:
+            limit = f"n × min(k, n − k) may be at most {MAX_COUNTER_STATES:,}"
+            self.fail(f"this count is too large: {limit}", opened.position)
+        return Formula(opened.op, counted, bound=opened.bound)
+
+    def close(self, current: Formula, binding: int) -> Formula:
+        """Finish the waiting operators that bind tighter than `binding`."""
+        while self.stack and (op := self.stack[-1].op) and BINDING.get(op, 0) > binding:
+            operands = (*self.stack.pop().operands, current)
+            if op is Op.NOT and current.op is Op.ATOM:  # Shared literals make later walks short.
+                current = self.negations.get(current.name) or self.negations.setdefault(
+                    current.name, ~current
+                )
+            else:
+                current = Formula(op, operands)
+        return current
+
+    def fail(self, cause: str, position: int) -> NoReturn:
+        from rich.cells import cell_len
+
+        before = self.text[:position].rpartition("\n")[2]
+        after = self.text[position:].partition("\n")[0].rstrip()
+        place = f"column {len(before) + 1}"
+        if "\n" in self.text.strip():
+            line = self.text.count("\n", 0, position) + 1
+            place = f"line {line}, {place}"
+        before = (before if len(before) <= 44 else "..." + before[-41:]).replace("\t", " ")
+        after = after if len(after) <= 30 else after[:27] + "..."
+        caret = " " * cell_len(before) + "^"
+        raise InputError(f"{cause} ({place} of the formula)\n  {before}{after}\n  {caret}")

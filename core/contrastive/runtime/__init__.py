@@ -1,0 +1,1 @@
+"""Runs backends under a time limit: one, or several in a race."""

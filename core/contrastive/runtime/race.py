@@ -1,0 +1,97 @@
+"""Several backends on one problem, each in its own process."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any
+
+from contrastive.errors import InputError
+from contrastive.extension.backend import Backend, why_unfit
+from contrastive.extension.registry import installed
+from contrastive.ir.problem import Problem
+from contrastive.ir.result import Result, Status
+from contrastive.runtime.disagreement import disagreements
+from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, Run, advance
+from contrastive.runtime.solve import Interrupted, Options, job_for
+
+Entrants = Sequence[str | Backend]
+
+
+@dataclass(frozen=True)
+class Race:
+    runs: Sequence[Run]
+
+    @property
+    def disagreements(self) -> list[str]:
+        return disagreements(self.runs)
+
+    @property
+    def faults(self) -> list[str]:
+        return [run.fault for run in self.runs if run.fault]
+
+    @property
+    def result(self) -> Result:
+        """The first proof or, failing that, the best explanation with the best lower bound.
+
+        When backends disagree, nothing counts as proved.
+        """
+        sound = [] if self.disagreements else [run.result for run in self.runs if not run.fault]
+        if proved := [result for result in sound if result.proved]:
+            return min(proved, key=lambda result: result.seconds)
+        best = min(
+            (run.result for run in self.runs),
+            key=lambda result: result.explanation.cost if result.explanation else (inf, 0),
+        )
+        return replace(
+            best,
+            status=Status.FEASIBLE if best.explanation else Status.UNKNOWN,
+            lower_bound=max((result.lower_bound or 0 for result in sound), default=0),
+            cause=None,
+            assignment=None,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        runs = [run.to_dict() for run in self.runs]
+        return {**self.result.to_dict(), "runs": runs, "disagreements": self.disagreements}
+
+
+def race(
+    problem: Problem,
+    backends: Entrants | None = None,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+    *,
+    wait: bool = False,
+    options: Options | None = None,
+    on_progress: Callable[[Race], None] | None = None,
+) -> Race:
+    """Race the given backends, or all that can take the problem.
+
+    The first proof stops the others, unless `wait` is set. A backend that fails is recorded in
+    `Race.faults`, and the others go on.
+    """
+    entrants = capable(problem, backends)
+    if not entrants:
+        installed().choose(
+            backends[0] if backends else "auto", problem
+        )  # Raises, with the reasons.
+    for key in options or {}:
+        if "." not in key:
+            raise InputError(f"with several backends, write the option as BACKEND.{key}")
+    state = Race([Run.of(job_for(problem, backend, options)) for backend in entrants])
+    report = on_progress or (lambda _: None)
+    try:
+        report(state)
+        with closing(advance(state.runs, time_limit, isolate=True)) as changes:
+            for run in changes:
+                report(state)
+                if run.result.proved and not wait:
+                    break
+    except KeyboardInterrupt:
+        raise Interrupted(state.result) from None
+    return state
+
+
+def capable(problem: Problem, backends: Entrants | None) -> list[Backend]:
+    named = map(installed().backend, dict.fromkeys(backends or installed().ranked_names()))
+    return [backend for backend in named if why_unfit(backend, problem) is None]

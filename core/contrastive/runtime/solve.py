@@ -1,0 +1,115 @@
+"""The Python API for one backend: the optimum, or the distinct optima one by one."""
+
+import logging
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing
+from typing import Any
+
+from contrastive.checks.referee import Job
+from contrastive.errors import BackendError, InputError
+from contrastive.extension.backend import Backend, option_values
+from contrastive.extension.registry import installed
+from contrastive.ir.problem import Problem
+from contrastive.ir.result import Result, Status
+from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, Run, State, advance
+
+Options = Mapping[str, Any]
+log = logging.getLogger("contrastive")
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a search. `result` is the best that was known."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__()
+        self.result = result
+
+
+def solve(
+    problem: Problem,
+    backend: str | Backend = "auto",
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+    *,
+    options: Options | None = None,
+    on_progress: Callable[[Result], None] | None = None,
+) -> Result:
+    """The best explanation that the backend finds within `time_limit` seconds, verified."""
+    run = Run.of(job_for(problem, backend, options))
+    for _ in _results(run, time_limit, on_progress):
+        pass
+    return run.result
+
+
+class Optima:
+    """The distinct optimal explanations, as they are found. `solve_all` makes one."""
+
+    def __init__(self, run: Run, results: Generator[Result, None, None], limit: int | None) -> None:
+        self._run, self._results, self._limit = run, results, limit
+        self.complete = False
+        """Whether the list ended because it was whole or reached `limit`, and not by time."""
+
+    def __iter__(self) -> Iterator[Result]:
+        count, last = 0, None
+        with closing(self._results):
+            for result in self._results:
+                if result.status is Status.OPTIMAL and result.explanation is not last:
+                    count, last = count + 1, result.explanation
+                    self.complete = count == self._limit
+                    yield result
+                    if self.complete:
+                        return
+        self.complete = self._run.state is State.FINISHED and self._run.result.proved
+        if not count:
+            yield self._run.result
+
+
+def solve_all(
+    problem: Problem,
+    backend: str | Backend = "auto",
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+    *,
+    limit: int | None = None,
+    options: Options | None = None,
+    on_progress: Callable[[Result], None] | None = None,
+) -> Optima:
+    """Iterate over the distinct optima. With none proved, the one result says why."""
+    if limit is not None and limit < 1:
+        raise InputError(f"the limit must be at least 1, not {limit}")
+    run = Run.of(job_for(problem, backend, options, all_optima=limit != 1))
+    return Optima(run, _results(run, time_limit, on_progress), limit)
+
+
+def job_for(
+    problem: Problem, wanted: str | Backend, options: Options | None, all_optima: bool = False
+) -> Job:
+    """An option is "name" for the chosen backend, or "backend.name" for any."""
+    backend = installed().choose(wanted, problem, all_optima)
+    own: dict[str, Any] = {}
+    for key, value in (options or {}).items():
+        owner, _, name = key.rpartition(".")
+        if owner in ("", backend.name):
+            if name in own and own[name] != value:
+                both = f"both {own[name]!r} and {value!r}"
+                raise InputError(f"the option {backend.name}.{name} is given {both}")
+            own[name] = value
+        else:
+            option_values(installed().backend(owner), {name: value})
+    return Job(problem, backend, option_values(backend, own), all_optima)
+
+
+def _results(
+    run: Run, time_limit: float | None, on_progress: Callable[[Result], None] | None
+) -> Generator[Result, None, None]:
+    try:
+        with closing(advance([run], time_limit)) as changes:
+            for _ in changes:
+                if on_progress:
+                    on_progress(run.result)
+                yield run.result
+    except KeyboardInterrupt:
+        raise Interrupted(run.result) from None
+    finally:
+        if run.warning:
+            log.warning("%s", run.warning)
+    if run.fault:
+        raise BackendError(run.fault)

@@ -1,0 +1,1 @@
+"""From a result to conditions, words and pictures."""

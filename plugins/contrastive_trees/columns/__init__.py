@@ -1,0 +1,1 @@
+"""The user's data, matched to the columns of a model."""

@@ -1,0 +1,103 @@
+"""Rows in the user's own container and dtypes, which is how the model must be given them.
+
+Libraries round, scale and encode by dtype: the same numbers in another one can get another class.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from contrastive_trees.data.features import Feature
+from contrastive_trees.data.values import Blank, holding, is_number, number_type
+from contrastive_trees.models.model import Model
+
+_OBJECT, _FLOAT = np.dtype(object), np.dtype(float)
+
+
+class Layout:
+    def __init__(self, model: Model, data: Any, names: Sequence[Any]) -> None:
+        self._labels = pd.Index(model.column_names or names, tupleize_cols=False)
+        self._is_sparse = sparse.issparse(data)
+        has_names = model.column_names is not None
+        self._is_frame = not self._is_sparse and bool(
+            isinstance(data, pd.DataFrame)
+            or model.category_dtypes
+            or (has_names and (data is None or model.steps))
+        )
+        self.dtypes: list[Any]
+        if isinstance(data, pd.DataFrame):
+            self.dtypes = list(data.dtypes)
+        elif data is not None:
+            self.dtypes = [data.dtype if data.dtype.kind in "biuf" else _OBJECT] * len(names)
+        else:
+            known = (model.categories.get(column, ()) for column in range(len(names)))
+            self.dtypes = [_FLOAT if all(map(is_number, each)) else _OBJECT for each in known]
+        for column, dtype in model.category_dtypes.items():
+            self.dtypes[column] = dtype
+        self._is_bare_array = not self._is_frame and not model.steps
+        self._integers_as = model.family.integer_arrays_as
+
+    def for_fractions(self, dtype: Any) -> Any:
+        """The dtype in which a whole column can take fractions and be rounded as before."""
+        own = number_type(dtype)
+        if own.kind in "fO":
+            return dtype
+        if self._is_bare_array:
+            return np.dtype(self._integers_as)
+        # scikit-learn scales small integers beside float32 in float32.
+        is_narrow = own.itemsize <= 2 and any(each == np.float32 for each in self.dtypes)
+        return np.dtype(np.float32) if is_narrow and isinstance(dtype, np.dtype) else _FLOAT
+
+    def dtypes_of(self, features: Sequence[Feature]) -> list[Any]:
+        dtypes = list(self.dtypes)
+        for feature in features:
+            for each in feature.members or (feature,):
+                dtypes[each.columns[0]] = each.dtype
+        return dtypes
+
+    def table(self, columns: Sequence[Sequence[Any]], dtypes: Sequence[Any]) -> Any:
+        """The model's input, from the values of each column."""
+        with np.errstate(over="ignore"):
+            arrays = [_array(values, dtype) for values, dtype in zip(columns, dtypes, strict=True)]
+        kinds = {each.dtype for each in arrays}
+        if self._is_frame and (len(kinds) > 1 or not isinstance(arrays[0], np.ndarray)):
+            made = {
+                n: pd.Series(a, dtype=_OBJECT) if a.dtype == _OBJECT else a
+                for n, a in enumerate(arrays)
+            }
+            frame = pd.DataFrame(made, copy=False)
+            frame.columns = self._labels
+            return frame
+        dtype = self._common(kinds)
+        table = np.array(arrays, dtype=dtype).T
+        if self._is_frame:
+            return pd.DataFrame(table, columns=self._labels, dtype=dtype, copy=False)
+        return sparse.csr_matrix(table) if self._is_sparse else np.ascontiguousarray(table)
+
+    def _common(self, kinds: set[Any]) -> Any:
+        fractions = [each for each in kinds if each.kind == "f"]
+        return np.result_type(*(kinds if _OBJECT in kinds or not fractions else fractions))
+
+
+def _array(values: Any, dtype: Any) -> Any:
+    is_plain = isinstance(dtype, np.dtype)
+    if isinstance(values, np.ndarray):
+        if is_plain:
+            return values.astype(dtype)
+        values = values.tolist()
+    if is_plain and dtype.kind == "f" and all(type(each) is float for each in values):
+        return np.array(values, dtype=dtype)
+    dtype = holding(dtype, values)
+    if dtype == _OBJECT:
+        cells = (each.original if type(each) is Blank else each for each in values)
+        return np.fromiter(cells, dtype=object, count=len(values))
+    cells_or_none = [None if type(each) is Blank else each for each in values]
+    if isinstance(dtype, np.dtype):
+        return np.array(cells_or_none, dtype=dtype)
+    if isinstance(dtype, pd.CategoricalDtype):
+        code_of = {category: code for code, category in enumerate(dtype.categories)}
+        return pd.Categorical.from_codes([code_of.get(x, -1) for x in cells_or_none], dtype=dtype)
+    return pd.array(cells_or_none, dtype=dtype)

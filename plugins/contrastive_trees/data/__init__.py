@@ -1,0 +1,1 @@
+"""Values, features and table files, with no model in sight."""

@@ -1,0 +1,129 @@
+"""Features as the user thinks of them: a number, a category, or a group of dummy columns."""
+
+import math
+import unicodedata
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from contrastive import InputError
+from contrastive_trees.data.values import Blank, holding, is_number, is_whole
+
+_SIGNIFICANT_DIGITS = 6
+_FLOAT = np.dtype(float)
+LARGEST = float(np.finfo(np.float32).max)
+FARTHEST = 1e299
+"""No value lies beyond this: LightGBM and scikit-learn write an infinite threshold as 1e300."""
+NO_DUMMY = "(other)"
+"""The category of a row in which no dummy column of the group is set."""
+
+Row = list[Any]
+"""One value for each of the model's columns, in its order."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Its value is a number, a category or a `Blank`."""
+
+    name: str
+    columns: tuple[int, ...]
+    categories: tuple[Any, ...] | None = None
+    """For a group of dummies, one for each column, and then perhaps NO_DUMMY."""
+    blanks: tuple[Blank, ...] = ()
+    """The ways in which it may be missing."""
+    dtype: Any = _FLOAT
+    """How the model is given its values."""
+    is_integer: bool = False
+    decimals: int | None = None
+    """How many digits the column's values have after the point, if there is data to tell."""
+    span: tuple[float, float] = (-math.inf, math.inf)
+    """The least and the greatest value in the data."""
+    median: float = 0.0
+    marker: Any = None
+    """An ordinary value that the model takes for a missing one, such as -999 or "?"."""
+    members: tuple["Feature", ...] = ()
+    """For a group, each column as a feature of its own."""
+    is_declared: bool = False
+    """Whether the user said that it is whole, or a group, so that no row can show otherwise."""
+
+    @property
+    def is_dummies(self) -> bool:
+        return bool(self.members)
+
+    @property
+    def loose(self) -> tuple[Any, ...]:
+        """Its values that have no order: the categories, then the blanks."""
+        return (*(self.categories or ()), *self.blanks)
+
+    def read(self, row: Sequence[Any]) -> Any:
+        """This feature's value in a row of column values."""
+        if self.members:
+            if not self.fits(row):
+                raise InputError(f"the dummy columns of {self.name!r} must be 0 but for one 1")
+            flags = [row[column] for column in self.columns]
+            return (self.categories or ())[flags.index(1)] if any(flags) else NO_DUMMY
+        value = row[self.columns[0]]
+        if type(value) is Blank or (self.categories is not None and isinstance(value, Hashable)):
+            return value
+        if not is_number(value) or not -FARTHEST < value < FARTHEST:
+            raise InputError(f"column {self.name!r} needs a finite number, not {value!r}")
+        return int(value) if self.is_integer and is_whole(value) else float(value)
+
+    def fits(self, row: Sequence[Any]) -> bool:
+        """Whether a group's columns hold what one of its categories stands for."""
+        flags = [row[column] for column in self.columns]
+        return all(flag in (0, 1) for flag in flags) and sum(flags) <= 1
+
+    def spread(self, value: Any) -> list[Any]:
+        """The values of this feature's columns."""
+        if self.members:
+            return [int(value == each) for each in (self.categories or ())[: len(self.columns)]]
+        return [value]
+
+    def write(self, value: Any, row: Row) -> None:
+        for column, each in zip(self.columns, self.spread(value), strict=True):
+            row[column] = each
+
+    def admitting(self, row: Sequence[Any]) -> Sequence["Feature"]:
+        """This feature or, if it rules out what a row really has, those that replace it."""
+        if self.members and not self.is_declared and not self.fits(row):
+            return [wider for member in self.members for wider in member.admitting(row)]
+        value = self.read(row)
+        if type(value) is Blank:
+            return [self if value in self.blanks else self.with_blank(value)]
+        if self.categories is not None:
+            known = value in self.categories
+            return [self if known else replace(self, categories=(*self.categories, value))]
+        if not self.is_integer:
+            return [self]
+        dtype = holding(self.dtype, [value])
+        if isinstance(value, int):
+            return [self if dtype is self.dtype else replace(self, dtype=dtype)]
+        if self.is_declared:
+            raise InputError(f"column {self.name!r} is declared whole, but holds {value!r}")
+        return [replace(self, is_integer=False, decimals=None, dtype=dtype)]
+
+    def with_blank(self, blank: Blank) -> "Feature":
+        return replace(self, blanks=(*self.blanks, blank), dtype=holding(self.dtype, [blank]))
+
+
+def decimals_of(values: Any) -> int:
+    """The digits after the point that these numbers need, within six significant ones."""
+    values = np.asarray(values, dtype=float)
+    sizes = np.abs(values[np.isfinite(values) & (np.abs(values) > 1e-30)])
+    if not len(sizes):
+        return 0
+    most = max(_SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(np.median(sizes))), 0)
+    fits = (d for d in range(most) if (np.abs(sizes.round(d) - sizes) <= 2e-7 * sizes).all())
+    return next(fits, most)
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+
+
+def plain_name(name: object) -> str:
+    """What two spellings of a column's name have in common. LightGBM writes "_" for a space."""
+    return tidy(str(name)).replace(" ", "_")

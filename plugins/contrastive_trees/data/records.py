@@ -1,0 +1,184 @@
+"""From a CSV or TSV file to its header and rows, all still text."""
+
+import csv
+import io
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from charset_normalizer import from_bytes
+
+from contrastive import InputError
+from contrastive.textfiles import read_bytes
+from contrastive_trees.data.features import plain_name, tidy
+
+MAX_TABLE_BYTES = 2**30
+NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_log = logging.getLogger("contrastive")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_DELIMITERS = ",;\t|"
+_HEAD_ROWS = 50
+_SIGNATURE_LENGTH = 16
+"""A workbook or another binary file has a NUL this early."""
+
+
+class Records(NamedTuple):
+    names: list[str]
+    """A column with no name, such as the row labels, has ""."""
+    rows: list[list[str]]
+    lines: list[int]
+    """Where each row ends."""
+    delimiter: str
+
+
+def read_records(path: Path, needed: set[str] | None) -> Records:
+    """`needed` has the plain names of the columns that matter, if not all do."""
+    text = _text(path)
+    declared = re.match(r"sep=(.)\n", text)  # Excel's own note.
+    text = "\n" + text[declared.end() :] if declared else text
+    delimiter = declared[1] if declared else max(_DELIMITERS, key=lambda sign: _fit(text, sign))
+    lines, records, empty_lines = _split(path, text, delimiter)
+    start = _title_length(records, needed)
+    if len(records) < start + 2:
+        raise InputError(f"{path}: expected a header and at least one row")
+    names = _header(path, lines[start:], records[start:], needed)
+    if start:
+        _log.warning("note: %s:%d: this is the header; the title is skipped", path, lines[start])
+    for line in empty_lines:
+        if line > lines[start]:
+            _log.warning("warning: %s:%d: this empty row is not counted", path, line)
+    return Records(names, records[start + 1 :], lines[start + 1 :], delimiter)
+
+
+def _text(path: Path) -> str:
+    content = read_bytes(path, MAX_TABLE_BYTES)
+    # A table is no prose. With next to no sample to judge, only the bytes' validity decides.
+    decoded = from_bytes(
+        content,
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        preemptive_behaviour=False,
+    ).best()
+    if decoded is None or "\0" in (text := str(decoded))[:_SIGNATURE_LENGTH]:
+        raise InputError(f"{path}: this is not text that can be read; save it as CSV in UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _fit(text: str, delimiter: str) -> tuple[int, bool, int]:
+    """How many rows split into the commonest number of fields, if that is more than one."""
+    widths: Counter[int] = Counter()
+    reader = csv.reader(io.StringIO(text[: 2**20]), delimiter=delimiter, skipinitialspace=True)
+    with suppress(csv.Error):
+        widths.update(map(len, islice(filter(None, reader), _HEAD_ROWS)))
+    # Of equal fits the comma is the least likely, because numbers and names hold it too.
+    fits = [(count, delimiter != ",", width) for width, count in widths.items() if width > 1]
+    return max(fits, default=(0, False, 0))
+
+
+def _split(path: Path, text: str, delimiter: str) -> tuple[list[int], list[list[str]], list[int]]:
+    """The records with their lines, and the lines of empty rows that pandas would count."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    lines, records, empty_lines, empty = [], [], [], 0
+    try:
+        for record in reader:
+            if any(cells := list(map(tidy, record))):
+                empty_lines += [empty] if empty else []
+                empty = 0
+                lines.append(reader.line_num)
+                records.append(cells)
+            elif len(cells) > 1:
+                empty = reader.line_num
+    except csv.Error as error:
+        raise InputError(f"{path}:{reader.line_num}: broken CSV: {error}") from None
+    return lines, records, empty_lines
+
+
+def _width(records: list[list[str]]) -> int:
+    widths = Counter(len(record) for record in records if len(record) > 1)
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _title_length(records: list[list[str]], needed: set[str] | None) -> int:
+    """How many records stand above the header. None do, unless the header is unmistakable."""
+    head = records[:_HEAD_ROWS]
+    for start, record in enumerate(head):
+        if _has_all(record, needed):
+            return start
+    width = _width(records)
+    filled = sum(any(any(row[place : place + 1]) for row in records) for place in range(width))
+    for start, record in enumerate(head):
+        if len(record) == width and not _has_nameless(records[start:]):
+            return start if start and not _could_be_a_row(record, records[start + 1 :]) else 0
+        if sum(map(bool, record)) > max(filled / 2, min(filled - 1, 2)):
+            break
+    return 0
+
+
+def _has_all(names: list[str], needed: set[str] | None) -> bool:
+    return bool(needed and needed <= set(map(plain_name, names)))
+
+
+def _has_nameless(records: list[list[str]]) -> bool:
+    """Whether the first record leaves a column unnamed that is neither row labels nor empty."""
+    unnamed = [place for place, name in enumerate(records[0]) if place and not name]
+    return any(any(record[place : place + 1]) for place in unnamed for record in records)
+
+
+def _could_be_a_row(record: list[str], rows: list[list[str]]) -> bool:
+    def alike(place: int, is_like: Callable[[str], bool]) -> bool:
+        return any(is_like(row[place]) for row in rows if place < len(row))
+
+    return any(
+        alike(place, _is_number if _is_number(cell) else cell.__eq__)
+        for place, cell in enumerate(record)
+        if cell and not _counts_columns(record)
+    )
+
+
+def _is_number(text: str) -> bool:
+    return bool(NUMBER.fullmatch(text.replace(",", ".")))
+
+
+def _counts_columns(names: list[str]) -> bool:
+    """Whether its numbers are 0, 1, 2, as pandas names the columns of an array."""
+    numbers = list(filter(_is_number, names))
+    return len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
+
+
+def _header(
+    path: Path, lines: list[int], records: list[list[str]], needed: set[str] | None
+) -> list[str]:
+    names, place, width = records[0], f"{path}:{lines[0]}", _width(records)
+    is_known = _has_all(names, needed)
+    if len(names) != width or (not is_known and _has_nameless(records)):
+        raise InputError(
+            f"{place}: the header names {sum(map(bool, names))} columns, but rows have {width}; "
+            "name every column, and remove what stands above the header"
+        )
+    if width < 2 and not is_known:
+        raise InputError(f"{place}: found one column; separate them by commas, semicolons or tabs")
+    for line, record in zip(lines, records, strict=True):
+        if len(record) != width:
+            raise InputError(f"{path}:{line}: {len(record)} fields, but the header has {width}")
+        if record == names and line != lines[0]:
+            raise InputError(f"{path}:{line}: the header is repeated here; remove this line")
+    if not is_known and sum(map(_is_number, names)) > width / 2 and not _counts_columns(names):
+        raise InputError(f"{place}: these are values; the first line must name the columns")
+    distinct: list[str] = []
+    taken, seen = set(names), Counter[str]()
+    for name in names:
+        if name and seen[name] and (needed is None or plain_name(name) in needed):
+            raise InputError(f"{place}: there are two columns named {name!r}")
+        while name and seen[name] and f"{name}.{seen[name]}" in taken:
+            seen[name] += 1
+        distinct.append(f"{name}.{seen[name]}" if name and seen[name] else name)
+        seen[name] += 1
+    return distinct

@@ -1,0 +1,1 @@
+"""A compiled model as formulas, opaque or plain."""

@@ -1,0 +1,1 @@
+"""The searches over a compiled model. They know nothing of formulas or backends."""

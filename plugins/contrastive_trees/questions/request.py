@@ -1,0 +1,58 @@
+"""What a user asks, apart from the row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from contrastive import DEFAULT_TIME_LIMIT, Backend, InputError, Kind, deadline_after, unknown
+from contrastive_trees.questions.limits import Limits
+
+
+@dataclass(frozen=True)
+class Request:
+    foil: Any = None
+    kind: Kind | str | None = None
+    other_row: Any = None
+    fact: Any = None
+    count: str | None = None
+    max_width: int | None = None
+    limits: Limits | None = None
+    backend: str | Backend = "auto"
+    options: Mapping[str, Any] | None = None
+    time_limit: float | None = DEFAULT_TIME_LIMIT
+
+    def __post_init__(self) -> None:
+        deadline_after(self.time_limit)
+        if self.count not in (None, "features", "tests"):
+            raise unknown("count", self.count, ("features", "tests"))
+
+    def settled_kind(self, has_row: bool, is_one_tree: bool) -> Kind:
+        """The kind that is asked, or its default. What it does not use is refused."""
+        if self.kind is not None:
+            kind = Kind.named(self.kind)
+        elif self.other_row is not None or self.fact is not None:
+            kind = Kind.CONTRASTIVE if self.fact is None else Kind.GLOBAL
+        else:
+            kind = Kind.COUNTERFACTUAL if is_one_tree else Kind.DIFFERENCE
+        for words, is_given, is_used in (
+            ("a row", has_row, kind.has_instance),
+            ("an other row", self.other_row is not None, kind is Kind.CONTRASTIVE),
+            ("a fact class", self.fact is not None, not kind.has_instance),
+        ):
+            if is_given != is_used:
+                raise InputError(
+                    f"the kind '{kind}' {'needs' if is_used else 'does not use'} {words}"
+                )
+        if self.limits and not kind.is_counterfactual:
+            raise InputError(f"the kind '{kind}' does not use limits")
+        if self.foil is None and not kind.has_instance:
+            raise InputError(f"the kind '{kind}' needs a foil class")
+        return kind
+
+    def counts_features(self, kind: Kind) -> bool:
+        if self.count == "features" and not kind.is_counterfactual:
+            raise InputError(f"the kind '{kind}' always counts tests")
+        counts_features = kind.is_counterfactual and self.count != "tests"
+        if counts_features and self.max_width not in (None, 1):
+            raise InputError("features are counted with max_width 1; count tests for wider clauses")
+        return counts_features

@@ -1,0 +1,137 @@
+"""Tables as people save them."""
+
+import pandas as pd
+import pytest
+
+from contrastive import InputError
+from contrastive_trees.data.tables import TableFormat, read_table
+
+CLEAN = "size,count,colour,sold\n1.5,1200,red,True\n,2,None,False\n-0.25,3,,True\n"
+EXPECTED = pd.DataFrame(
+    {
+        "size": [1.5, None, -0.25],
+        "count": [1200, 2, 3],
+        "colour": ["red", "None", float("nan")],
+        "sold": [True, False, True],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
+        "Sales in May\n" + CLEAN,
+        "Sales, by colour\n\n" + CLEAN,
+        "Sales in May,,,\nExported,2026-05-31,,\n,,,\n" + CLEAN,
+        "Sales, May\n" + CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("\n,", "\n?,").replace(",,", ",NA,"),
+        CLEAN.replace(",", " , ").replace("True", "TRUE"),
+        CLEAN.replace("\n", ",\n") + ",,,,\n",
+        "".join(f"{n - 1 if n else ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
+    ],
+)
+def test_same_table(write, text):
+    pd.testing.assert_frame_equal(read_table(write("t.csv", text)), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,,\n1,x,2\n3,y,4\n", "t.csv:1: .* name every column"),
+        ("a,\nred,x\nblue,x\n", "t.csv:1: .* name every column"),
+        (b"PK\x03\x04\x00\x00\x81", "save it as CSV"),
+        ("", "at least one row"),
+        (
+            CLEAN.replace("1200", '"1,200"'),
+            "t.csv:2: column 'count': '1,200' is not a plain number",
+        ),
+        (
+            CLEAN.replace("1.5", "$1.5").replace("-0.25", "$2"),
+            "'size': '.1.5' is not a plain number",
+        ),
+        (CLEAN.replace(",2,", ",unknown,"), "t.csv:3: .* --missing 'unknown'"),
+        (CLEAN.replace("None", "Red"), "'Red' is also written 'red'"),
+        (CLEAN + "1.25,1205,Total,\n", "t.csv:5: this row is the total"),
+        (CLEAN + "1,2\n", "t.csv:5: 2 fields"),
+        (CLEAN + CLEAN, "t.csv:5: the header is repeated"),
+        ("a;b\n1.200;x\n3;y\n", "could be a fraction or thousands"),
+        ("1,2\n3,4\n", "must name the columns"),
+        ("a,a\n3,4\n", "two columns named 'a'"),
+        ('a,b\n"3,4\n', "broken CSV"),
+        ("a,b\n", "at least one row"),
+    ],
+)
+def test_what_is_ambiguous_is_refused(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_table(write("t.csv", text))
+
+
+def test_a_models_own_categories_are_kept(write):
+    form = TableFormat(known={"vote": ["?", " y"], "zip": ["01", "02"]})
+    table = read_table(write("t.csv", "vote,zip\n?,01\ny,02\n"), form)
+    assert table.to_dict("list") == {"vote": ["?", " y"], "zip": ["01", "02"]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["ä", "Köln", "é", "€", "ß", "Œ±²§¶", "£££", "coding: latin1 ñ"])
+def test_one_letter_beyond_ascii(write, encoding, word):
+    table = read_table(write("t.csv", f"{word},b\r\n{word}x,1\r\n".encode(encoding)))
+    assert table.to_dict("list") == {word: [f"{word}x"], "b": [1]}
+
+
+@pytest.mark.parametrize(
+    ("cells", "dtype"),
+    [
+        (["1", "-2"], "int64"),
+        (["1", ""], "Int64"),
+        (["1.0", "2"], "float64"),
+        (["1,0", "2"], "float64"),
+        (["1e3", ""], "float64"),
+    ],
+)
+def test_the_spelling_decides_what_is_whole(write, cells, dtype):
+    text = "a;b\n" + "".join(f"{cell};x\n" for cell in cells)
+    assert read_table(write("t.csv", text))["a"].dtype == dtype
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1", "2", "3"], [1, 2, 3]),
+        (["0,5", "1,5", "2,5"], [0.5, 1.5, 2.5]),
+        (["1", "2", "many"], None),
+        (["Red", "red", "NA"], None),
+        (["1.200", "3.400", "5"], None),
+        (["a\0b", "8", "9"], None),
+        (["007", "8", "9"], None),
+        (["1e999", "8", "9"], None),
+        (["x" * 200_000, "y", "Total"], None),
+    ],
+)
+def test_an_unused_column_does_not_matter(write, cells, values):
+    rows = [f"{n}.5;{cell};{cell};{cell}\n" for n, cell in enumerate(cells)]
+    table = read_table(write("t.csv", "a;note;note;\n" + "".join(rows)), TableFormat(needed=["a"]))
+    kept = values or cells
+    assert table.to_dict("list") == {"a": [0.5, 1.5, 2.5], "note": kept, "note.1": kept}
+
+
+@pytest.mark.parametrize(
+    ("cells", "decimal", "values"),
+    [
+        (["1 057", "12"], None, [1057, 12]),
+        (["1,057.5", "2,000"], None, [1057.5, 2000]),
+        (["1.057,5", "2.000"], None, [1057.5, 2000]),
+        (["1,057", "12"], ".", [1057, 12]),
+        (["1,057", "12"], ",", [1.057, 12]),
+    ],
+)
+def test_thousands_that_are_clear(write, cells, decimal, values):
+    text = "a;b\n" + "".join(f"{cell};x\n" for cell in cells)
+    assert read_table(write("t.csv", text), TableFormat(decimal=decimal))["a"].tolist() == values
