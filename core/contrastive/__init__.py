@@ -12,6 +12,7 @@ from contrastive.extension.backend import (
     Option,
     Unsolvable,
     whole_number,
+    why_unfit,
 )
 from contrastive.extension.hooks import Reader, hookimpl
 from contrastive.extension.registry import installed
@@ -96,4 +97,5 @@ __all__ = [
     "unknown",
     "verify",
     "whole_number",
+    "why_unfit",
 ]

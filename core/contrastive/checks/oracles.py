@@ -1,5 +1,6 @@
 """Satisfiability and entailment relative to a problem's background, for the verifier."""
 
+from math import inf
 from typing import Protocol
 
 from pysat.solvers import Glucose4
@@ -17,8 +18,8 @@ class Oracle(Protocol):
     def counterexample(self, premise: Formula, conclusion: Formula) -> frozenset[str] | None: ...
 
 
-def oracle_for(problem: Problem) -> Oracle:
-    return TermOracle(problem.background) if problem.is_opaque else SatOracle(problem)
+def oracle_for(problem: Problem, deadline: float = inf) -> Oracle:
+    return TermOracle(problem.background, deadline) if problem.is_opaque else SatOracle(problem)
 
 
 def satisfy(problem: Problem, formula: Formula) -> frozenset[str] | None:
@@ -50,10 +51,10 @@ class SatOracle:
 class TermOracle:
     """For problems whose formulas are conjunctions of literals and opaque formulas."""
 
-    def __init__(self, background: Formula) -> None:
+    def __init__(self, background: Formula, deadline: float) -> None:
         if background != TRUE and not isinstance(background, Opaque):
             raise InputError("with an opaque formula, the background must be opaque or absent")
-        self._background = background
+        self._background, self._deadline = background, deadline
 
     def model(self, formula: Formula) -> frozenset[str] | None:
         literals, opaque = _split(formula)
@@ -75,14 +76,15 @@ class TermOracle:
                 return found
         return None
 
-    @staticmethod
-    def _witness(literals: set[Literal], formula: Formula, value: bool) -> frozenset[str] | None:
+    def _witness(
+        self, literals: set[Literal], formula: Formula, value: bool
+    ) -> frozenset[str] | None:
         term = dict(literals)
         if len(term) < len(literals):
             return None
         if not isinstance(formula, Opaque):
             return frozenset(name for name, positive in literals if positive)
-        found = formula.witness(term, value)
+        found = formula.witness_before(self._deadline, term, value)
         return None if found is None else frozenset(found)
 
 

@@ -30,7 +30,7 @@ class Job:
 
 
 def referee(job: Job, deadline: float) -> Iterator[Update]:
-    verifier = Verifier(job.problem)
+    verifier = Verifier(job.problem, deadline)
     if degenerate := degeneracy(verifier):
         yield {"degenerate": degenerate}
     if violation := obstacle(verifier):

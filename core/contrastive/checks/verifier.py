@@ -1,6 +1,7 @@
 """Checks an explanation against the definition, whoever made it."""
 
 from dataclasses import dataclass
+from math import inf
 
 from contrastive.checks.oracles import oracle_for
 from contrastive.errors import InputError, unknown
@@ -35,9 +36,9 @@ def verify(problem: Problem, explanation: Explanation) -> Violation | None:
 
 
 class Verifier:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, deadline: float = inf) -> None:
         self.problem = problem
-        self.oracle = oracle_for(problem)
+        self.oracle = oracle_for(problem, deadline)
         self.instance_is_satisfiable = self.oracle.model(problem.instance or TRUE) is not None
         if not self.instance_is_satisfiable and self.oracle.model(TRUE) is None:
             raise InputError("the background is contradictory: no assignment satisfies it")

@@ -91,6 +91,10 @@ class Backend(ABC):
     def solve(self, task: Task) -> Iterator[Event]:
         """Search, and report progress. The process may be killed at any moment."""
 
+    def why_unfit(self, problem: Problem) -> str | None:
+        """Why it cannot take a problem that its declarations admit, as in "does not take …"."""
+        return None
+
     def version(self) -> str:
         """Import the solver and name its version. ImportError marks the backend as missing."""
         return ""
@@ -125,7 +129,7 @@ def why_unfit(backend: Backend, problem: Problem, all_optima: bool = False) -> s
         return f"takes at most {backend.max_atoms} atoms"
     if all_optima and not backend.all_optima:
         return "does not list further optima"
-    return why_missing(backend)
+    return why_missing(backend) or backend.why_unfit(problem)
 
 
 def option_values(backend: Backend, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -146,6 +146,12 @@ class Opaque(Formula, ABC):
         With `value=False`, it is a counterexample to "this term entails me".
         """
 
+    def witness_before(
+        self, deadline: float, term: Mapping[str, bool], value: bool
+    ) -> Assignment | None:
+        """As `witness`. A slow formula overrides this, and raises TimeoutError at the deadline."""
+        return self.witness(term, value)
+
     def excludes(self, other: Formula) -> bool:
         """Whether `other` is known never to hold together with this formula."""
         return False

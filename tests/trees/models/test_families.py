@@ -76,9 +76,7 @@ def test_class_formulas_equal_predict(case):
     problem = case.explainer.problem(case.rows[0], case.foil(case.rows[0]))
     fact = case.classes[case.point(case.rows[0])]
     for point, predicted in list(zip(points, expected, strict=True))[:25]:
-        assert problem.fact.value(case.encoder.cells.names.assignment(point)) == (
-            predicted == fact
-        )
+        assert problem.fact.value(case.encoder.cells.names.assignment(point)) == (predicted == fact)
 
 
 @pytest.mark.parametrize("limited", [False, True])
