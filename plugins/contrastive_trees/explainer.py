@@ -24,11 +24,10 @@ from contrastive import (
     installed,
     solve,
     solve_all,
+    why_unfit,
 )
 from contrastive_trees import batch
 from contrastive_trees.answers.answer import Answer, answer_to
-from contrastive_trees.boxes import BoxesBackend
-from contrastive_trees.boxes import search as _preloaded  # noqa: F401 (workers inherit the import)
 from contrastive_trees.cells.inference import Declarations, Dummies, Whole, assumptions_of
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.models.model import Model
@@ -205,9 +204,16 @@ def answer(
 
 
 def _problem(question: Question, request: Request, deadline: float) -> Problem:
-    backend = request.backend
-    forms = BoxesBackend.formulas if backend == "auto" else installed().backend(backend).formulas
-    return question.problem(question.counts_features and forms != {"plain"}, deadline)
+    """Over opaque formulas if a backend that may run takes those, and otherwise over plain ones."""
+    if question.counts_features:
+        problem, registry = question.problem(opaque=True), installed()
+        wanted = registry.ranked_names() if request.backend == "auto" else [request.backend]
+        backends = list(map(registry.backend, wanted))
+        if any(why_unfit(each, problem) is None for each in backends) or not any(
+            "plain" in each.formulas for each in backends
+        ):
+            return problem
+    return question.problem(False, deadline)
 
 
 class InterruptedAnswer(Interrupted):

@@ -3,7 +3,7 @@
 import click
 
 from contrastive import Backend, hookimpl
-from contrastive_trees.boxes import BoxesBackend
+from contrastive_trees.boxes.backend import BoxesBackend
 
 
 @hookimpl

@@ -21,7 +21,7 @@ from contrastive.logic.explanation import Explanation
 from contrastive_trees import Explainer, Limits
 from contrastive_trees.case_studies import rerun
 from contrastive_trees.models.training import train
-from support import PATIENCE, SHARED, needs_shared
+from support import SHARED, needs_shared
 from zoo import ZOO, lgbm, table, xgb
 
 IRIS, SPECIES = datasets.load_iris(return_X_y=True, as_frame=True)
@@ -265,7 +265,7 @@ def test_many_rows_in_processes_and_on_dask():
 
 
 @pytest.mark.parametrize("make", [lambda: lgbm(0, n_jobs=2), lambda: xgb(0, n_jobs=2)])
-def test_a_worker_can_ask_a_threaded_model_about_ties(make):
+def test_a_threaded_model_is_asked_about_ties(make):
     explainer = Explainer(make().fit(IRIS, (SPECIES == 1).astype(int)), IRIS)
     expected = explainer.explain(60, kind="counterfactual").size
     explainer._poser.plain.ensemble.tolerance = 100.0  # Every margin is now a near tie.
@@ -304,9 +304,3 @@ def test_wide_clauses_give_true_examples():
     for row, kind in product(range(25), ["difference", "counterfactual"]):
         answer = explainer.explain(row, kind=kind, count="tests", max_width=3)
         assert model.predict(pd.DataFrame([answer.example])) == [answer.foil]
-
-
-def test_a_results_problem_has_no_deadline_left_in_it():
-    _, explainer, rows = forest("wine", 10, 4)
-    result = explainer.explain(rows[0], time_limit=PATIENCE).result
-    assert result.problem.fact.reach.deadline == float("inf")

@@ -10,6 +10,7 @@ from contrastive_trees.answers.widening import Widener
 from contrastive_trees.cells.inference import assumptions_of
 from contrastive_trees.data.features import Row
 from contrastive_trees.data.values import for_json
+from contrastive_trees.engine.reach import Reach
 from contrastive_trees.questions.question import Question
 
 
@@ -91,7 +92,7 @@ def answer_to(question: Question, result: Result, deadline: float) -> Answer:
     boxes = reading.boxes_of(result.problem, result.explanation, question.language)
     parts = list(reading.parts_of(axes, boxes))
     if question.allowed is not None:
-        widener = Widener(question.encoder.reach(), (question.fact, question.foil), boxes)
+        widener = Widener(Reach(ensemble), (question.fact, question.foil), boxes)
         widener.widen(reading.widening_jobs(kind, axes, boxes, parts, question.allowed), deadline)
         rows.append(reading.example_in(axes, boxes[1], question.allowed, rows[0]))
         moved = [a.feature for a in axes if a.feature.read(rows[0]) != a.feature.read(rows[1])]

@@ -3,22 +3,21 @@
 A single tree lists those boxes as its leaves. For an ensemble they come from counterexamples.
 """
 
+import time
 from itertools import count
+from threading import TIMEOUT_MAX, Timer
 
 import numpy as np
 from pysat.card import CardEnc, EncType
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 
-from contrastive_trees.boxes.reasons import Terms
+from contrastive_trees.boxes.reasons import Entailment, Terms
 from contrastive_trees.cells.space import Box, Point, members, moved, point_in
-from contrastive_trees.encoding.opaque import ClassFormula
 
 
 class Hitting:
-    def __init__(
-        self, classes: tuple[ClassFormula, ClassFormula], row: Point, allowed: Box
-    ) -> None:
+    def __init__(self, classes: tuple[Entailment, Entailment], row: Point, allowed: Box) -> None:
         self.classes, self.row, self.allowed = classes, row, allowed
         self.ensemble = ensemble = classes[0].reach.ensemble
         numbers = count(1)
@@ -47,7 +46,7 @@ class Hitting:
 
     def cheapest(self) -> Terms | None:
         """The best pair of terms that misses all known boxes. Nothing valid is better."""
-        if (model := self._solver.compute()) is None:
+        if (model := self._solved()) is None:
             return None
         true = set(model)
         return Terms(
@@ -55,11 +54,22 @@ class Hitting:
             {a: c for a, cells in enumerate(self._cells) for c, v in cells.items() if v in true},
         )
 
+    def _solved(self) -> list[int] | None:
+        left = self.classes[0].reach.deadline - time.monotonic()
+        alarm = Timer(min(left, TIMEOUT_MAX), self._solver.interrupt)
+        alarm.start()
+        try:
+            model: list[int] | None = self._solver.compute(expect_interrupt=True)
+        finally:
+            alarm.cancel()
+        self.classes[0].reach.step()
+        return model
+
     def refute(self, terms: Terms) -> bool:
         """Learn a box for each term that does not entail its class. Say whether there was one."""
         refuted = False
         for side, (formula, term) in enumerate(zip(self.classes, terms, strict=True)):
-            if point := formula.counterexample(formula.box_of(term), self.row):
+            if point := formula.counterexample(term, self.row):
                 self._must_miss(side, self._grown(side, point, list(term)))
                 refuted = True
         return refuted

@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from contrastive_trees.cells.space import Point
-from contrastive_trees.encoding.opaque import ClassFormula
 from contrastive_trees.engine.climbing import Climber
-from contrastive_trees.engine.reach import OverBudgetError
+from contrastive_trees.engine.reach import OverBudgetError, Reach
 
 Term = dict[int, int]
 """The cell of each axis that it fixes."""
@@ -28,8 +27,18 @@ class Terms(NamedTuple):
         return len(self.actual) + len(self.would_be) - shared, -shared
 
 
+class Entailment(NamedTuple):
+    reach: Reach
+    index: int  # type: ignore[assignment]
+
+    def counterexample(self, term: Term, near: Point, budget: float = inf) -> Point | None:
+        axes = enumerate(self.reach.ensemble.axes)
+        box = [1 << term[index] if index in term else axis.everything for index, axis in axes]
+        return self.reach.outside(box, self.index, near, budget)
+
+
 class Reasons:
-    def __init__(self, classes: tuple[ClassFormula, ClassFormula], climber: Climber) -> None:
+    def __init__(self, classes: tuple[Entailment, Entailment], climber: Climber) -> None:
         self.classes, self._climber = classes, climber
         self.row = row = climber.row
         ensemble = climber.ensemble
@@ -69,7 +78,7 @@ class Reasons:
         for side in reversed(sides):
             del shorter[side][axis]
             formula = self.classes[side]
-            if formula.counterexample(formula.box_of(shorter[side]), self.row, budget):
+            if formula.counterexample(shorter[side], self.row, budget):
                 return None
         return shorter
 

@@ -2,13 +2,11 @@
 
 import time
 from collections.abc import Generator, Iterator
-from math import inf
 
 from contrastive import (
     Event,
     Explanation,
     Found,
-    InputError,
     Kind,
     LowerBound,
     Optimal,
@@ -16,39 +14,31 @@ from contrastive import (
     Unsolvable,
 )
 from contrastive_trees.boxes.hitting import Hitting
-from contrastive_trees.boxes.reasons import Reasons, Terms
+from contrastive_trees.boxes.reasons import Entailment, Reasons, Terms
 from contrastive_trees.cells.space import Point
-from contrastive_trees.encoding.opaque import BoxFormula, ClassFormula
+from contrastive_trees.encoding.opaque import CellNames
+from contrastive_trees.encoding.reading import read
 from contrastive_trees.engine.fewest import Fewest
+from contrastive_trees.engine.reach import Reach
 
 NO_CHANGE = Unsolvable("no permitted change gives the foil")
 _FIRST_ATTEMPTS = 4
 
 
 def search(task: Task) -> Iterator[Event]:
-    problem = task.problem
-    fact, foil, allowed = problem.fact, problem.foil, problem.allowed
-    if not (
-        isinstance(fact, ClassFormula)
-        and isinstance(foil, ClassFormula)
-        and isinstance(allowed, BoxFormula)
-        and problem.instance
-    ):
-        raise InputError("the backend 'boxes' takes only the questions that Explainer poses")
-    fact.reach.deadline = task.deadline
-    row = fact.names.point_of({each.name for each in problem.instance.conjuncts()})
-    assert row is not None
-    questions = _Search((fact, foil), Fewest(fact.reach, row, allowed.box, foil.index))
-    try:
-        is_difference = problem.kind is Kind.DIFFERENCE
-        yield from questions.difference() if is_difference else questions.counterfactual()
-    finally:
-        fact.reach.deadline = inf  # The formulas outlive this search, in its result.
+    names, row, fact, foil, allowed = read(task)
+    reach = Reach(fact.ensemble, task.deadline)
+    classes = Entailment(reach, fact.index), Entailment(reach, foil.index)
+    questions = _Search(names, classes, Fewest(reach, row, allowed.box, foil.index))
+    is_difference = task.problem.kind is Kind.DIFFERENCE
+    yield from questions.difference() if is_difference else questions.counterfactual()
 
 
 class _Search:
-    def __init__(self, classes: tuple[ClassFormula, ClassFormula], fewest: Fewest) -> None:
-        self.classes, self.fewest = classes, fewest
+    def __init__(
+        self, names: CellNames, classes: tuple[Entailment, Entailment], fewest: Fewest
+    ) -> None:
+        self.names, self.classes, self.fewest = names, classes, fewest
         self.row, self.allowed = fewest.row, fewest.allowed
         # The background alone settles an axis that has one cell.
         self.open = [index for index, axis in enumerate(fewest.ensemble.axes) if axis.size > 1]
@@ -101,7 +91,7 @@ class _Search:
         return Terms(*({axis: point[axis] for axis in self.open} for point in (self.row, case)))
 
     def _explanation(self, terms: Terms) -> Explanation:
-        literals = self.classes[0].names.literals
+        literals = self.names.literals
         actual, would_be = terms.actual.items(), terms.would_be.items()
         parts = actual - would_be, would_be - actual, actual & would_be
         return Explanation(*([[literals[axis][cell]] for axis, cell in part] for part in parts))

@@ -1,7 +1,6 @@
 """A model as arrays: each leaf is a box of cells, with what it adds to each class's score."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -128,9 +127,7 @@ class Ensemble:
         best = int(totals.argmax())
         if (totals >= totals[best] - self.tolerance).sum() == 1 or self.is_exact[leaves].all():
             return best
-        # In a forked worker, OpenMP would wait for ever on the calling thread's lost helpers.
-        with ThreadPoolExecutor(1) as fresh_thread:
-            return fresh_thread.submit(self.predict, [self.row_at(point)]).result()[0]
+        return self.predict([self.row_at(point)])[0]
 
     def classes_at(self, points: Sequence[Point]) -> list[int]:
         """As `class_at`, for 64 points at a time: a bit for each says which leaves it reaches."""

@@ -10,17 +10,12 @@ from contrastive_trees.cells.space import Box, Cells
 from contrastive_trees.encoding.expansion import Region, expand, until
 from contrastive_trees.encoding.languages import CellLanguage, Language, TestLanguage
 from contrastive_trees.encoding.opaque import BoxFormula, CellNames, ClassFormula
-from contrastive_trees.engine.ranking import Ranking
-from contrastive_trees.engine.reach import Reach
-
-_KEPT_RANKINGS = 32
 
 
 class Encoder:
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble = ensemble
         self.cells = CellLanguage(CellNames(ensemble.axes))
-        self._ranking = lru_cache(_KEPT_RANKINGS)(partial(Ranking, ensemble))
         self._regions: list[Region] = []
         self.tests: Callable[[tuple[tuple[int, Cells], ...]], TestLanguage]
         self.tests = lru_cache(2)(partial(TestLanguage, ensemble))
@@ -28,14 +23,11 @@ class Encoder:
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder, (self.ensemble,)
 
-    def reach(self) -> Reach:
-        return Reach(self.ensemble, self._ranking)
-
     def opaque_formulas(self, fact: int, foil: int, allowed: Box) -> dict[str, Formula]:
-        names, reach = self.cells.names, self.reach()
+        names = self.cells.names
         return {
-            "fact": ClassFormula(names, reach, fact),
-            "foil": ClassFormula(names, reach, foil),
+            "fact": ClassFormula(names, self.ensemble, fact),
+            "foil": ClassFormula(names, self.ensemble, foil),
             "background": BoxFormula(names, [axis.everything for axis in names.axes]),
             "allowed": BoxFormula(names, allowed),
         }

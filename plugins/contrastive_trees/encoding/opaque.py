@@ -1,11 +1,11 @@
 """A model in the IR: an atom for each cell, and formulas that answer for themselves."""
 
 from abc import abstractmethod
-from collections import deque
 from collections.abc import Mapping, Sequence
 from math import inf
 
 from contrastive import Assignment, Formula, Literal, Opaque, Vocabulary, atom
+from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.cells.space import Axis, Box, Point, narrowed, overlap, point_in
 from contrastive_trees.engine.reach import Reach
 
@@ -54,12 +54,17 @@ class _OverCells(Opaque):
         return tuple(self.names.places)
 
     def witness(self, term: Mapping[str, bool], value: bool) -> Assignment | None:
+        return self.witness_before(inf, term, value)
+
+    def witness_before(
+        self, deadline: float, term: Mapping[str, bool], value: bool
+    ) -> Assignment | None:
         box = self.names.box_of(term)
-        point = self._point_in(box, value) if all(box) else None
+        point = self._point_in(box, value, deadline) if all(box) else None
         return None if point is None else self.names.assignment(point)
 
     @abstractmethod
-    def _point_in(self, box: Box, value: bool) -> Point | None: ...
+    def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None: ...
 
 
 class BoxFormula(_OverCells):
@@ -68,12 +73,13 @@ class BoxFormula(_OverCells):
     def __init__(self, names: CellNames, box: Box) -> None:
         super().__init__("a box of cells", names)
         self.box = box
+        self.is_everything = box == [axis.everything for axis in names.axes]
 
     def value(self, assignment: Assignment) -> bool:
         point = self.names.point_of(assignment)
         return point is not None and all(s >> c & 1 for s, c in zip(self.box, point, strict=True))
 
-    def _point_in(self, box: Box, value: bool) -> Point | None:
+    def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None:
         if value:
             both = overlap(box, self.box)
             return point_in(both) if all(both) else None
@@ -86,33 +92,24 @@ class BoxFormula(_OverCells):
 class ClassFormula(_OverCells):
     """The model's own `predict` gives the row this class."""
 
-    def __init__(self, names: CellNames, reach: Reach, index: int) -> None:
+    def __init__(self, names: CellNames, ensemble: Ensemble, index: int) -> None:
         super().__init__("a model's class formula", names)
-        self.reach, self.index = reach, index
-        self._entailing: deque[Box] = deque(maxlen=64)
-        """Proofs can take seconds, and the verifier asks what the search has just asked."""
+        self.ensemble, self.index = ensemble, index
 
     def value(self, assignment: Assignment) -> bool:
         point = self.names.point_of(assignment)
-        return point is not None and self.reach.ensemble.class_at(point) == self.index
+        return point is not None and self.ensemble.class_at(point) == self.index
 
     def excludes(self, other: Formula) -> bool:
-        same_model = isinstance(other, ClassFormula) and other.reach is self.reach
-        return same_model and getattr(other, "index", None) != self.index
+        return (
+            isinstance(other, ClassFormula)
+            and other.ensemble is self.ensemble
+            and other.index != self.index
+        )
 
-    def box_of(self, term: Mapping[int, int]) -> Box:
-        axes = enumerate(self.names.axes)
-        return [1 << term[index] if index in term else axis.everything for index, axis in axes]
-
-    def counterexample(self, box: Box, near: Point, budget: float = inf) -> Point | None:
-        if box in self._entailing:
-            return None
-        if (point := self.reach.outside(box, self.index, near, budget)) is None:
-            self._entailing.append(list(box))
-        return point
-
-    def _point_in(self, box: Box, value: bool) -> Point | None:
+    def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None:
+        reach = Reach(self.ensemble, deadline)
         if not value:
-            return self.counterexample(box, point_in(box))
-        rivals = [each for each in range(self.reach.ensemble.class_count) if each != self.index]
-        return self.reach.inside(box, self.index, point_in(box), rivals)
+            return reach.outside(box, self.index, point_in(box))
+        rivals = [each for each in range(self.ensemble.class_count) if each != self.index]
+        return reach.inside(box, self.index, point_in(box), rivals)

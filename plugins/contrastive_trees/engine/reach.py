@@ -7,6 +7,7 @@ is bisected on that bound: halves that cannot win are cut off, and the best spli
 import math
 import time
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 import numpy as np
 
@@ -24,9 +25,9 @@ _Split = tuple[tuple[int, int], Cells]
 class Reach:
     """The searches of one question, under one deadline."""
 
-    def __init__(self, ensemble: Ensemble, ranking: Callable[[int, int], Ranking]) -> None:
-        self.ensemble, self.ranking = ensemble, ranking
-        self.deadline = math.inf
+    def __init__(self, ensemble: Ensemble, deadline: float = math.inf) -> None:
+        self.ensemble, self.ranking = ensemble, cache(partial(Ranking, ensemble))
+        self.deadline = deadline
         """Searches raise TimeoutError after this."""
         self.steps = 0
 

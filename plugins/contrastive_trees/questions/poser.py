@@ -15,6 +15,7 @@ from contrastive_trees.columns.schema import Schema
 from contrastive_trees.data.features import Feature, Row
 from contrastive_trees.encoding.encoder import Encoder
 from contrastive_trees.encoding.languages import Language
+from contrastive_trees.engine.reach import Reach
 from contrastive_trees.questions.foils import runner_up
 from contrastive_trees.questions.limits import Limits, Rules, index_of
 from contrastive_trees.questions.question import Question, SameClassError
@@ -76,8 +77,7 @@ class Poser:
                 raise InputError(f"the other row is predicted {other!r}, not {foil!r}")
             classes[1:] = [plan.foil]
         elif allowed is not None:
-            reach = encoder.reach()
-            reach.deadline = deadline
+            reach = Reach(ensemble, deadline)
             classes.append(runner_up(reach, points[0], classes[0], allowed))
         if classes[0] == classes[1]:
             subject = ("the fact is", "the row is predicted", "both rows are predicted")[len(rows)]
