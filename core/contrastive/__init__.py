@@ -17,6 +17,8 @@ from contrastive.extension.backend import (
 from contrastive.extension.hooks import Reader, hookimpl
 from contrastive.extension.registry import installed
 from contrastive.formats.problem_files import load, save
+from contrastive.ir.costs import LiteralCosts
+from contrastive.ir.objective import Criteria, Criterion, Objective, combined_weights
 from contrastive.ir.problem import Kind, Problem, Vocabulary
 from contrastive.ir.result import FORMAT, Result, Role, Status
 from contrastive.ir.task import Side, Task
@@ -51,6 +53,8 @@ __all__ = [
     "Circuit",
     "Clause",
     "ContrastiveError",
+    "Criteria",
+    "Criterion",
     "Event",
     "Explanation",
     "Formula",
@@ -60,7 +64,9 @@ __all__ = [
     "Interrupted",
     "Kind",
     "Literal",
+    "LiteralCosts",
     "LowerBound",
+    "Objective",
     "Op",
     "Opaque",
     "Optima",
@@ -81,6 +87,7 @@ __all__ = [
     "any_of",
     "atom",
     "cnf_formula",
+    "combined_weights",
     "deadline_after",
     "exactly",
     "hookimpl",

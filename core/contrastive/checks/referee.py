@@ -12,6 +12,7 @@ from contrastive.checks.distinct import DistinctOptima
 from contrastive.checks.verifier import Verifier, Violation
 from contrastive.errors import BackendError
 from contrastive.extension.backend import Backend, Event, Found, LowerBound, Optimal, Unsolvable
+from contrastive.ir.objective import Weights
 from contrastive.ir.problem import Problem
 from contrastive.ir.result import Status
 from contrastive.ir.task import Task
@@ -52,7 +53,9 @@ class _Record:
 
     def __init__(self, verifier: Verifier) -> None:
         self.verifier = verifier
+        self.criteria = verifier.problem.criteria
         self.best: Explanation | None = None
+        self.best_key: Weights = ()
         self.bound = 0
         self.proved = False
         self.optima = DistinctOptima(verifier.oracle)
@@ -67,8 +70,8 @@ class _Record:
                 if size <= self.bound:
                     return None
                 self.bound = int(size)
-                self._check_bound(self.best)
-                return {"lower_bound": self.bound}
+                self._check_bound(self.best_key)
+                return {"lower_bound": self.criteria.shown(self.bound)}
             case Unsolvable(cause, assignment):
                 if self.best:
                     raise BackendError("called the problem unsolvable after it had solved it")
@@ -78,31 +81,32 @@ class _Record:
         raise BackendError(f"yielded {event!r:.80}, which is not an event")
 
     def _found(self, explanation: Explanation) -> Update | None:
-        self._verify(explanation)
-        if self.best and self.best.cost <= explanation.cost:
+        key = self._verified_key(explanation)
+        if self.best and self.best_key <= key:
             return None
         if self.proved:
             raise BackendError("found an explanation better than the one it called optimal")
-        return self._accept(explanation, Status.FEASIBLE)
+        return self._accept(explanation, key, Status.FEASIBLE)
 
     def _optimal(self, explanation: Explanation) -> Update | None:
-        if explanation is not self.best:
-            self._verify(explanation)
-        if self.best and self.best.cost < explanation.cost:
+        is_known = self.best is not None and explanation is self.best
+        key = self.best_key if is_known else self._verified_key(explanation)
+        if self.best and self.best_key < key:
             raise BackendError("called an explanation optimal after it had found a better one")
-        if self.best and self.proved and self.best.cost != explanation.cost:
+        if self.best and self.proved and self.best_key != key:
             raise BackendError("found an explanation better than the one it called optimal")
         self.proved = True
         if not self.optima.add(explanation):
             return None
-        return {**self._accept(explanation, Status.OPTIMAL), "lower_bound": explanation.size}
+        bound = self.criteria.shown(key[0])
+        return {**self._accept(explanation, key, Status.OPTIMAL), "lower_bound": bound}
 
-    def _accept(self, explanation: Explanation, status: Status) -> Update:
-        self.best = explanation
+    def _accept(self, explanation: Explanation, key: Weights, status: Status) -> Update:
+        self.best, self.best_key = explanation, key
         roles = self.verifier.roles(explanation)
         return {"status": status, "explanation": explanation, "roles": roles}
 
-    def _verify(self, explanation: Explanation) -> None:
+    def _verified_key(self, explanation: Explanation) -> Weights:
         if not isinstance(explanation, Explanation) or not all(
             isinstance(literal, Literal)
             for cnf in explanation.parts.values()
@@ -112,13 +116,13 @@ class _Record:
             raise BackendError("gave an invalid answer: expected an Explanation of Literals")
         if violation := self.verifier.violation(explanation):
             raise BackendError(f"gave an invalid answer: {violation.cause}")
-        self._check_bound(explanation)
+        self._check_bound(key := self.criteria.of(explanation))
+        return key
 
-    def _check_bound(self, explanation: Explanation | None) -> None:
-        if explanation and explanation.size < self.bound:
-            raise BackendError(
-                f"claimed a lower bound of {self.bound}, above its own answer of {explanation.size}"
-            )
+    def _check_bound(self, key: Weights) -> None:
+        if key and key[0] < self.bound:
+            bound, own = self.criteria.shown(self.bound), self.criteria.shown(key[0])
+            raise BackendError(f"claimed a lower bound of {bound}, above its own answer of {own}")
 
 
 def _unsolvable(violation: Violation) -> Update:

@@ -30,8 +30,9 @@ def verify(file: Path, answer: Path, time_limit: float, as_json: bool) -> int:
     except TimeoutError:
         common.warn("The time ran out before the check was done.")
         return Exit.TIME_RAN_OUT
+    cost = problem.criteria.cost(explanation)
     if as_json:
-        sizes = {"size": explanation.size, "shared_size": explanation.shared_size}
+        sizes = {"size": explanation.size, "shared_size": explanation.shared_size, "cost": cost}
         verdict = {"valid": not violation, **sizes, **(asdict(violation) if violation else {})}
         common.print_json({**verdict, "notes": list(problem.notes)})
     elif violation:
@@ -39,7 +40,8 @@ def verify(file: Path, answer: Path, time_limit: float, as_json: bool) -> int:
         if violation.assignment is not None:
             print(printable(prose.shown_by(violation.assignment)))
     else:
-        print(f"Valid: size {explanation.size}, of which {explanation.shared_size} shared.")
+        priced = "" if cost is None else f"; cost {cost}"
+        print(f"Valid: size {explanation.size}, of which {explanation.shared_size} shared{priced}.")
     for note in () if as_json else problem.notes:
         print(printable(f"Note: {note}."))
     return Exit.FAILED if violation else Exit.OK

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, ClassVar
 
 from contrastive.errors import InputError, is_out_of_memory, unknown
+from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.task import Task
 from contrastive.logic.explanation import Explanation
@@ -22,14 +23,17 @@ class Found:
 
 @dataclass(frozen=True)
 class LowerBound:
-    """A proof that no explanation is smaller than `size`."""
+    """A proof that no explanation is below `size` on the first criterion.
+
+    Under the objective `cost`, that is in ten-thousandths.
+    """
 
     size: int
 
 
 @dataclass(frozen=True)
 class Optimal:
-    """An explanation that is proved best by both criteria. Each later one is a further optimum."""
+    """An explanation that is proved best by all criteria. Each later one is a further optimum."""
 
     explanation: Explanation
 
@@ -75,6 +79,9 @@ class Backend(ABC):
     """`auto` takes the highest. The built-in backends have 10 and more."""
     kinds: ClassVar[frozenset[Kind]] = frozenset(Kind)
     additions: ClassVar[frozenset[str]] = ADDITIONS
+    objectives: ClassVar[frozenset[Objective]] = frozenset({Objective.SIZE})
+    takes_costs: ClassVar[bool] = False
+    """Whether it takes problems with costs. The objective `cost` always has them."""
     max_width: ClassVar[int | None] = None
     """If set, it takes only problems whose own `max_width` is at most this."""
     max_atoms: ClassVar[int | None] = None
@@ -123,6 +130,10 @@ def why_unfit(backend: Backend, problem: Problem, all_optima: bool = False) -> s
     for addition in sorted(ADDITIONS - backend.additions):
         if getattr(problem, addition) not in (None, TRUE):
             return f"does not take '{addition}'"
+    if problem.objective not in backend.objectives:
+        return f"does not take the objective '{problem.objective}'"
+    if problem.costs is not None and not backend.takes_costs:
+        return "does not take costs"
     if backend.max_width and not 0 < (problem.max_width or 0) <= backend.max_width:
         return f"needs max_width to be at most {backend.max_width}"
     if backend.max_atoms is not None and len(problem.atoms) > backend.max_atoms:

@@ -11,6 +11,8 @@ from typing import Any
 
 from contrastive.errors import BadValueError, InputError, unknown
 from contrastive.ir.binding import Binding
+from contrastive.ir.costs import LiteralCosts, in_ten_thousandths, in_units, read_costs
+from contrastive.ir.objective import Criteria, Objective
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import FALSE, TRUE, Formula, Opaque, all_of
 from contrastive.logic.sources import Loaded, outline
@@ -63,10 +65,14 @@ class Problem:
     fact_label: str | None
     foil_label: str | None
     labels: Mapping[str, str]
-    expect: Mapping[str, int | str]
+    expect: Mapping[str, float | str]
+    objective: Objective
+    costs: LiteralCosts | None
 
     # These follow from the keys above. They have no annotation, which would make them keys too.
     is_opaque = False
+    criteria = Criteria()
+    """What is minimised, in order."""
     notes = tuple[str, ...]()
     """What the user should check, such as a name that no loaded file knows."""
     helpers = frozenset[str]()
@@ -87,7 +93,9 @@ class Problem:
         fact_label: str | None = None,
         foil_label: str | None = None,
         labels: Mapping[str, str] | None = None,
-        expect: Mapping[str, int | str] | None = None,
+        expect: Mapping[str, float | str] | None = None,
+        objective: Objective | str | None = None,
+        costs: Mapping[str, float] | Mapping[Literal, float] | LiteralCosts | None = None,
     ) -> None:
         with under_key("kind", prefix=False):
             kind = Kind.named(kind)
@@ -113,6 +121,25 @@ class Problem:
         vars(self).update(values)
         rules = {"background": background, "allowed": allowed}
         self._bind([key for key, value in rules.items() if _is_text(value)])
+        self._aim(objective, costs)
+
+    def _aim(self, objective: object, costs: object) -> None:
+        """Check the objective and the costs against the other keys."""
+        with under_key("objective", prefix=False):
+            objective = Objective.SIZE if objective is None else Objective.named(objective)
+            if objective is Objective.COST and not self.kind.is_counterfactual:
+                raise InputError("the objective 'cost' needs the kind counterfactual or difference")
+            if objective is Objective.COST and self.max_width != 1:
+                raise InputError("the objective 'cost' needs max_width = 1")
+        if costs is None and objective is Objective.COST:
+            costs = LiteralCosts()
+        if costs is not None and not isinstance(costs, LiteralCosts):
+            real = dict.fromkeys(name for name in self.atoms if name not in self.helpers)
+            with under_key("costs"):
+                costs = read_costs(costs, real, [each.name for each in fields(self)])
+        if costs is None and "cost" in self.expect:
+            raise BadValueError("expect: it names a cost, but there are no [costs]", "expect")
+        vars(self).update(objective=objective, costs=costs, criteria=Criteria(objective, costs))
 
     def _bind(self, typed: list[str]) -> None:
         """Check the names of files and of `typed` rules, and keep helpers out of explanations."""
@@ -148,6 +175,10 @@ class Problem:
             keys[key] = [str(each) for each in formula.conjuncts()] if listed else str(formula)
         if self.vocabulary is not None:
             keys["vocabulary"] = [str(literal) for literal in sorted(self.vocabulary)]
+        if self.objective is not Objective.SIZE:
+            keys["objective"] = str(self.objective)
+        if self.costs is not None:
+            keys["costs"] = self.costs.to_dict(self.atoms)
         for key in ("max_width", "fact_label", "foil_label", "labels", "expect"):
             if value := getattr(self, key):
                 keys[key] = dict(value) if isinstance(value, Mapping) else value
@@ -236,21 +267,25 @@ def _labels(value: object) -> dict[str, str]:
         raise InputError("expected a table from atoms to words")
     for name, label in value.items():
         # In TOML, a key that is typed below [labels] lands in it.
-        misplaced = name in (*FORMULA_KEYS, "vocabulary", "max_width")
+        misplaced = name in (*FORMULA_KEYS, "vocabulary", "max_width", "objective")
         if not isinstance(label, str):
             hint = "; move that key above [labels]" if misplaced else ""
             raise InputError(f"the label of {name!r} must be text{hint}")
     return dict(value)
 
 
-def _expectation(value: object) -> dict[str, int | str]:
+def _expectation(value: object) -> dict[str, float | str]:
     if not isinstance(value, Mapping):
         raise InputError("expected a table with size and shared_size, or status")
+    checked, known = dict(value), ("status", "size", "shared_size", "cost")
     for key, expected in value.items():
-        if key not in ("status", "size", "shared_size"):
-            raise unknown("key", key, ("status", "size", "shared_size"))
+        if key not in known:
+            raise unknown("key", key, known)
         if key == "status" and expected not in ("optimal", "unsolvable"):
             raise unknown("status", expected, ("optimal", "unsolvable"))
-        if key != "status" and (type(expected) is not int or expected < 0):
+        if key == "cost":
+            with under_key(key):
+                checked[key] = in_units(in_ten_thousandths(expected))
+        elif key != "status" and (type(expected) is not int or expected < 0):
             raise InputError(f"{key} must be a whole number, not {expected!r}")
-    return dict(value)
+    return checked

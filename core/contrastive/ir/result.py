@@ -32,7 +32,8 @@ class Result:
     status: Status = Status.UNKNOWN
     explanation: Explanation | None = None
     """Always verified."""
-    lower_bound: int | None = 0
+    lower_bound: float | None = 0
+    """On the first criterion of the objective. For `cost`, it is in the units of the costs."""
     seconds: float = 0.0
     roles: dict[str, tuple[Role, ...]] | None = field(default=None, repr=False)
     cause: str | None = None
@@ -49,6 +50,11 @@ class Result:
     @property
     def shared_size(self) -> int | None:
         return self.explanation.shared_size if self.explanation else None
+
+    @property
+    def cost(self) -> float | None:
+        """What the literals of θ′ cost together, or None with no costs."""
+        return self.problem.criteria.cost(self.explanation) if self.explanation else None
 
     @property
     def proved(self) -> bool:
@@ -74,12 +80,14 @@ class Result:
             "format": FORMAT,
             **({"degenerate": self.degenerate} if self.degenerate else {}),
             "kind": str(self.problem.kind),
+            "objective": str(self.problem.objective),
             "status": str(self.status),
             "backend": self.backend,
             "seconds": round(self.seconds, 6),
             **(self.explanation.to_dict() if self.explanation else dict.fromkeys(PARTS)),
             "size": self.size,
             "shared_size": self.shared_size,
+            "cost": self.cost,
             "lower_bound": self.lower_bound,
             "notes": self.notes,
             **{key: value for key, value in optional.items() if value is not None},

@@ -8,6 +8,7 @@ from functools import cached_property
 from math import inf
 from typing import Any
 
+from contrastive.ir.objective import Criteria
 from contrastive.ir.problem import Kind, Problem
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import FALSE, TRUE, Formula, Opaque
@@ -45,6 +46,10 @@ class Task:
     @property
     def background(self) -> Formula:
         return self.problem.background
+
+    @property
+    def criteria(self) -> Criteria:
+        return self.problem.criteria
 
     @property
     def max_width(self) -> int:

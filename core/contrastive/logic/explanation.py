@@ -90,7 +90,7 @@ class Explanation:
 
     @property
     def cost(self) -> tuple[int, int]:
-        """Orders explanations by the two criteria: less is better."""
+        """The sort key under `size` with no costs. `Criteria.of` gives it for any problem."""
         return self.size, -self.shared_size
 
     def side(self, index: int) -> Cnf:

@@ -1,13 +1,23 @@
 """Where the claims of several backends, and `[expect]`, contradict each other."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import permutations
+from itertools import permutations, takewhile
 
+from contrastive.ir.costs import in_ten_thousandths
+from contrastive.ir.objective import Criterion, Weights
 from contrastive.ir.result import Result, Status
 from contrastive.runtime.runs import Run
 
+Expected = Mapping[str, float | str]
+_STATED_BY = {
+    Criterion.SIZE: {"size"},
+    Criterion.SIDES: {"size", "shared_size"},
+    Criterion.UNSHARED: {"size", "shared_size"},
+    Criterion.COST: {"cost"},
+}
 
-def disagreements(runs: Sequence[Run], expect: Mapping[str, int | str] | None = None) -> list[str]:
+
+def disagreements(runs: Sequence[Run], expect: Expected | None = None) -> list[str]:
     """A verified explanation counts whoever found it. The claims of a failed run do not."""
     found = [
         conflict
@@ -23,11 +33,13 @@ def disagreements(runs: Sequence[Run], expect: Mapping[str, int | str] | None = 
 def _refuted(claim: Result, witness: Result) -> str | None:
     if witness.explanation is None:
         return None
+    criteria = witness.problem.criteria
+    key = criteria.of(witness.explanation)
     if claim.status is Status.UNSOLVABLE:
         claimed = "calls the problem unsolvable"
-    elif claim.proved and claim.explanation and witness.explanation.cost < claim.explanation.cost:
+    elif claim.proved and claim.explanation and key < criteria.of(claim.explanation):
         claimed = f"calls {_sizes(claim)} optimal"
-    elif (claim.lower_bound or 0) > witness.explanation.size:
+    elif (claim.lower_bound or 0) > criteria.shown(key[0]):
         claimed = f"claims a lower bound of {claim.lower_bound}"
     else:
         return None
@@ -36,21 +48,30 @@ def _refuted(claim: Result, witness: Result) -> str | None:
     )
 
 
-def _unexpected(result: Result, expect: Mapping[str, int | str]) -> Iterator[str]:
-    found = result.to_dict()
+def _unexpected(result: Result, expect: Expected) -> Iterator[str]:
+    found, criteria = result.to_dict(), result.problem.criteria
     if result.proved:
         keys = [key for key in expect if found[key] != expect[key]]
     else:
-        size = expect.get("size")
         keys = ["status"] if result.explanation and expect.get("status") == "unsolvable" else []
-        if isinstance(size, int) and (result.lower_bound or 0) > size:
+        best = _leading_criteria(result, expect)
+        if best and (result.lower_bound or 0) > criteria.shown(best[0]):
             yield f"{result.backend} claims a lower bound of {result.lower_bound}, above [expect]"
-        best = (size, -int(expect.get("shared_size", size))) if isinstance(size, int) else (0, 0)
-        if result.explanation and result.explanation.cost < best:
+        if result.explanation and criteria.of(result.explanation) < best:
             yield f"{result.backend} has a valid answer of {_sizes(result)}, beating [expect]"
     for key in keys:
         yield f"{result.backend} gives {key} {found[key]}, but [expect] says {expect[key]}"
 
 
+def _leading_criteria(result: Result, expect: Expected) -> Weights:
+    """The optimum's sort key, as far as `[expect]` states it."""
+    criteria = result.problem.criteria
+    stated = list(takewhile(lambda each: _STATED_BY[each] <= expect.keys(), criteria.order))
+    size, shared_size = (int(expect.get(key, 0)) for key in ("size", "shared_size"))
+    cost = in_ten_thousandths(expect.get("cost", 0))
+    return criteria.of_totals(size, shared_size, cost)[: len(stated)]
+
+
 def _sizes(result: Result) -> str:
-    return f"size {result.size} ({result.shared_size} shared)"
+    cost = "" if result.cost is None else f" and cost {result.cost}"
+    return f"size {result.size} ({result.shared_size} shared){cost}"

@@ -39,9 +39,10 @@ class Race:
         sound = [] if self.disagreements else [run.result for run in self.runs if not run.fault]
         if proved := [result for result in sound if result.proved]:
             return min(proved, key=lambda result: result.seconds)
+        criteria = self.runs[0].job.problem.criteria
         best = min(
             (run.result for run in self.runs),
-            key=lambda result: result.explanation.cost if result.explanation else (inf, 0),
+            key=lambda result: criteria.of(result.explanation) if result.explanation else (inf,),
         )
         return replace(
             best,

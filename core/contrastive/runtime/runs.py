@@ -47,7 +47,7 @@ class Run:
 
     def to_dict(self) -> dict[str, object]:
         result = self.result.to_dict()
-        keys = ("backend", "status", "size", "shared_size", "lower_bound", "seconds")
+        keys = ("backend", "status", "size", "shared_size", "cost", "lower_bound", "seconds")
         remarks = {"state": str(self.state), "fault": self.fault, "warning": self.warning}
         return {**{key: result[key] for key in keys}, **remarks}
 

@@ -1,0 +1,108 @@
+"""What literals cost, held exactly in whole ten-thousandths."""
+
+from collections.abc import Collection, Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Real
+from types import MappingProxyType
+from typing import ClassVar
+
+from contrastive.errors import InputError, unknown
+from contrastive.logic.explanation import Literal
+
+_LARGEST = 10**18
+_LARGEST_WITH_DECIMALS = 10**11
+"""Up to here, a float in a file holds four decimals exactly."""
+
+
+class LiteralCosts:
+    """Costs that are already checked, so that a problem takes them as they are.
+
+    A subclass may override `of` to work a cost out when it is asked for.
+    """
+
+    UNIT: ClassVar[int] = 10_000
+    _listed: Mapping[Literal, int] = MappingProxyType({})
+
+    def __init__(self, ten_thousandths: Mapping[Literal, int] | None = None) -> None:
+        self._listed = dict(ten_thousandths or {})
+
+    def of(self, literal: Literal) -> int:
+        """The cost in ten-thousandths, from 0 up. An unlisted literal costs one `UNIT`."""
+        return self._listed.get(literal, self.UNIT)
+
+    def to_dict(self, atoms: Iterable[str]) -> dict[str, int | float]:
+        """The table `[costs]` of a problem with these atoms."""
+        literals = (Literal(name, sign) for name in atoms for sign in (True, False))
+        costs = {str(literal): self.of(literal) for literal in literals}
+        return {text: in_units(cost) for text, cost in costs.items() if cost != self.UNIT}
+
+    def __eq__(self, other: object) -> bool:
+        if type(self) is LiteralCosts and type(other) is LiteralCosts:
+            return self._listed == other._listed
+        return self is other
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._listed.items()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({dict(self._listed) or ''})"
+
+
+def in_units(ten_thousandths: int) -> int | float:
+    whole, rest = divmod(ten_thousandths, LiteralCosts.UNIT)
+    return ten_thousandths / LiteralCosts.UNIT if rest else whole
+
+
+def in_ten_thousandths(number: object) -> int:
+    """Nothing is rounded: that would change which explanation is the cheapest."""
+    if isinstance(number, bool) or not isinstance(number, Real | Decimal):
+        raise InputError(f"expected a number from 0 up, found {number!r:.60}")
+    try:
+        exact = Fraction(str(number))
+    except ValueError:  # Infinite, or not a number.
+        exact = None
+    if exact is None or not 0 <= exact <= _LARGEST:
+        raise InputError(f"expected a number from 0 to 1e18, found {number}")
+    if (exact * LiteralCosts.UNIT).denominator > 1:
+        raise InputError(f"{number} has more than four decimals; round it, or scale all costs up")
+    if exact.denominator > 1 and exact > _LARGEST_WITH_DECIMALS:
+        raise InputError(f"a number above 1e11 must be whole, and {number} is not")
+    return int(exact * LiteralCosts.UNIT)
+
+
+def read_costs(table: object, atoms: Collection[str], keys: Collection[str]) -> LiteralCosts:
+    """Check a table from literals to numbers. `keys` are those of a problem file."""
+    if not isinstance(table, Mapping):
+        raise InputError('expected a table from literals to numbers, such as { a = 2, "~a" = 0.5 }')
+    costs: dict[Literal, int] = {}
+    for key, number in table.items():
+        if isinstance(number, Mapping):
+            raise InputError(f"{key!r} holds a table; put a name with a dot in quotes")
+        literal = _literal(key, atoms)
+        if literal.atom not in atoms:
+            # In TOML, a key that is typed below [costs] lands in it.
+            if key in keys:
+                raise InputError(f"{key!r} stands in [costs]; move that key above it")
+            raise unknown("atom", literal.atom, atoms)
+        try:
+            cost = in_ten_thousandths(number)
+        except InputError as error:
+            raise InputError(f"{literal}: {error}") from None
+        if costs.setdefault(literal, cost) != cost:
+            raise InputError(f"{literal} is given both {in_units(costs[literal])} and {number}")
+    return LiteralCosts({each: cost for each, cost in costs.items() if cost != LiteralCosts.UNIT})
+
+
+def _literal(key: object, atoms: Collection[str]) -> Literal:
+    """A key is already in quotes, so a name with spaces needs no second pair."""
+    if isinstance(key, Literal):
+        return key
+    try:
+        literal = Literal.parse(key)
+    except InputError:
+        if not isinstance(key, str):
+            raise
+        return Literal(key.removeprefix("~"), not key.startswith("~"))
+    is_bare_name = literal.atom not in atoms and key in atoms
+    return Literal(str(key)) if is_bare_name else literal
