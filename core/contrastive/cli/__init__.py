@@ -4,7 +4,6 @@ import codecs
 import gc
 import io
 import os
-import signal
 import sys
 from typing import NoReturn
 
@@ -22,7 +21,10 @@ from contrastive.cli.verify import verify
 from contrastive.errors import ContrastiveError, InputError, described, is_out_of_memory
 from contrastive.extension.registry import DISTRIBUTION, installed
 from contrastive.ledger import command_ledger
+from contrastive.runtime.processes import pool
 
+_BROKEN_PIPE = 141
+"""What a shell reports for SIGPIPE, which Windows does not have."""
 _IN_ASCII = {"θ": "theta", "χ": "chi", "′": "'", "∧": "&", "≤": "<=", "≥": ">=", "×": "x"}
 _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
 
@@ -40,6 +42,7 @@ def command_group() -> click.Group:
 
 
 def main() -> NoReturn:
+    pool.may_fork = True
     codecs.register_error("spell", _spell)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -51,7 +54,7 @@ def main() -> NoReturn:
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit fails again.
         if isinstance(error, BrokenPipeError):
-            sys.exit(128 + signal.SIGPIPE)
+            sys.exit(_BROKEN_PIPE)
         warn(f"error: {error}")
         code = Exit.BAD_INPUT
     gc.freeze()  # Collecting everything on the way out would take longer than a small search.

@@ -1,6 +1,7 @@
 """`contrastive verify`."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import click
@@ -26,7 +27,7 @@ def verify(file: Path, answer: Path, time_limit: float, as_json: bool) -> int:
     """
     problem, explanation = load(file), load_answer(answer)
     try:
-        violation = call_within(time_limit, lambda: verifier.verify(problem, explanation))
+        violation = call_within(time_limit, partial(verifier.verify, problem, explanation))
     except TimeoutError:
         common.warn("The time ran out before the check was done.")
         return Exit.TIME_RAN_OUT

@@ -109,7 +109,10 @@ def installed() -> Registry:
 def _captured_output() -> Iterator[io.StringIO]:
     """Collects what is written to standard output, by C code too."""
     with TemporaryFile() as file, redirect_stdout(io.StringIO()) as printed:
-        original = os.dup(1)
+        try:
+            original = os.dup(1)
+        except OSError:  # A program with no console, such as pythonw, has no standard output.
+            original = os.open(os.devnull, os.O_WRONLY)
         os.dup2(file.fileno(), 1)
         try:
             yield printed

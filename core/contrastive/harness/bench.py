@@ -86,7 +86,7 @@ class Bench:
         for timing in timings:
             while len(timing.runs) < self.repeats and timing.proved:
                 timing.runs.append(run := Run.of(job_for(problem, timing.backend, self.options)))
-                for _ in advance([run], self.time_limit, isolate=True):
+                for _ in advance([run], self.time_limit, isolate=True, fresh=True):
                     pass
                 timing.wrong = [run.fault] if run.fault else disagreements([run], problem.expect)
         conflicts = disagreements([timing.runs[-1] for timing in timings])

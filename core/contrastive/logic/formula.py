@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
-from typing import Any, TypeVar
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 from contrastive.logic.notation import BINDING, COUNTING, Op, show_name
 
@@ -87,16 +89,7 @@ class Formula:
         return f"parse({str(self)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A flat list, because pickle recurses.
-        nodes = list(walk(self))
-        place = {id(node): index for index, node in enumerate(nodes)}
-        rows = [
-            node
-            if isinstance(node, Opaque)
-            else (node.op, [place[id(each)] for each in node.operands], node.name, node.bound)
-            for node in nodes
-        ]
-        return _from_rows, (rows,)
+        return _from_packed, (pack([Formula(self.op, self.operands, self.name, self.bound)]),)
 
     def atoms(self) -> tuple[str, ...]:
         """The atoms, in order of first appearance."""
@@ -155,6 +148,16 @@ class Opaque(Formula, ABC):
     def excludes(self, other: Formula) -> bool:
         """Whether `other` is known never to hold together with this formula."""
         return False
+
+
+class Packed(NamedTuple):
+    heads: list[tuple[Op, str, int, int]]
+    whole: list[Formula]
+    codes: Sequence[int]
+    """For each node, operands first: its place in `heads` or, counted from -1, in `whole`."""
+    links: Sequence[int]
+    """The operands of all nodes, one after the other."""
+    roots: list[int]
 
 
 TRUE = Formula(Op.AND)
@@ -259,15 +262,46 @@ def _truth(node: Formula, operands: Sequence[bool], assignment: Assignment) -> b
             return node.value(assignment)
 
 
-def _from_rows(rows: list[Opaque | tuple[Op, list[int], str, int]]) -> Formula:
-    nodes: list[Formula] = []
-    for row in rows:
-        if isinstance(row, Opaque):
-            nodes.append(row)
+def pack(roots: Sequence[Formula]) -> Packed:
+    """Formulas as flat lists, because pickle recurses. A subclass's node is left to pickle."""
+    heads: dict[tuple[Op, str, int, int], int] = {}
+    whole: list[Formula] = []
+    codes, links = array("i"), array("i")
+    place: dict[int, int] = {}
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        if id(node) in place:
+            continue
+        if type(node) is Formula:
+            operands = [place.get(id(each), -1) for each in node.operands]
+            if -1 in operands:
+                pending.append(node)
+                pending += node.operands
+                continue
+            links.extend(operands)
+            codes.append(heads.setdefault(node._head(), len(heads)))
         else:
-            op, operands, name, bound = row
-            nodes.append(Formula(op, tuple(nodes[index] for index in operands), name, bound))
-    return nodes[-1]
+            whole.append(node)
+            codes.append(-len(whole))
+        place[id(node)] = len(place)
+    return Packed(list(heads), whole, codes, links, [place[id(root)] for root in roots])
+
+
+def unpack(packed: Packed) -> list[Formula]:
+    nodes: list[Formula] = []
+    operands = map(nodes.__getitem__, packed.links)
+    for code in packed.codes:
+        if code < 0:
+            nodes.append(packed.whole[-code - 1])
+        else:
+            op, name, bound, count = packed.heads[code]
+            nodes.append(Formula(op, tuple(islice(operands, count)), name, bound))
+    return [nodes[index] for index in packed.roots]
+
+
+def _from_packed(packed: Packed) -> Formula:
+    return unpack(packed)[0]
 
 
 def _blank_opaque(cls: type[Opaque], name: str) -> Opaque:

@@ -1,7 +1,10 @@
 """Formulas that remember their file, so that a problem can check its names against the file's."""
 
+import pickle
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 from contrastive.logic.formula import Formula, Opaque, walk
 
@@ -24,6 +27,19 @@ class Loaded(Formula):
     def __init__(self, formula: Formula, source: Source) -> None:
         super().__init__(formula.op, formula.operands, formula.name, formula.bound)
         self.source = source
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self._pickled,)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        """Kept, as its reverse is, because many questions are asked about one large file."""
+        return pickle.dumps((Formula(self.op, self.operands, self.name, self.bound), self.source))
+
+
+@lru_cache(2)
+def _unpickled(pickled: bytes) -> Loaded:
+    return Loaded(*pickle.loads(pickled))
 
 
 def loaded(formula: Formula, path: Path) -> Formula:

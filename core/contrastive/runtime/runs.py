@@ -1,17 +1,18 @@
 """Runs jobs side by side under one time limit, and keeps track of what each has shown."""
 
-import signal
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from typing import TypeVar, cast
 
 from contrastive.checks.referee import Job, Update, referee
-from contrastive.errors import BackendError, InputError, described, is_out_of_memory
+from contrastive.errors import BackendError, InputError
+from contrastive.extension.backend import Backend
 from contrastive.ir.result import Result
+from contrastive.runtime.serving import Order, sendable
 from contrastive.runtime.worker import Worker, listen
 
 DEFAULT_TIME_LIMIT = 60.0
@@ -67,9 +68,12 @@ def deadline_after(time_limit: float | None) -> float:
 
 
 def advance(
-    runs: Sequence[Run], time_limit: float | None, isolate: bool = False
+    runs: Sequence[Run], time_limit: float | None, isolate: bool = False, fresh: bool = False
 ) -> Generator[Run, None, None]:
-    """Yield a run each time it changes. Closing the generator stops those still running."""
+    """Yield a run each time it changes. Closing the generator stops those still running.
+
+    `isolate` gives even a punctual backend a worker, and `fresh` one that has done nothing else.
+    """
     started, deadline = time.monotonic(), deadline_after(time_limit)
     workers: dict[Worker, Run] = {}
     unfinished = State.STOPPED
@@ -79,19 +83,20 @@ def advance(
             yield from (_apply(runs[0], each, started) for each in _messages(first, deadline))
             return
         for run in runs:
-            workers[Worker(partial(_messages, run.job, deadline), deadline)] = run
-        for worker, message in listen(workers, deadline):
-            if message is None:
-                message = _death(worker)
-            if _apply(workers[worker], message, started).state is not State.RUNNING:
-                worker.close()
-            yield workers[worker]
+            workers[Worker(_order(run.job), deadline, fresh)] = run
+        for worker, message in listen(workers):
+            if (run := workers[worker]).state is State.RUNNING:
+                if _apply(run, message, started + worker.delay).state is State.FAILED:
+                    worker.close()
+                yield run
         unfinished = State.TIMED_OUT
     finally:
         for worker, run in workers.items():
-            worker.close()
-            run.printed = worker.printed.decode(errors="replace").strip()
-            run.peak_bytes = worker.peak_bytes
+            if run.state is State.RUNNING:
+                _apply(run, unfinished, started + worker.delay)
+        with ExitStack() as stack:  # A second Ctrl-C leaves none of them running.
+            for worker, run in workers.items():
+                stack.callback(_close, worker, run)
         for run in runs:
             if run.state is State.RUNNING:
                 _apply(run, unfinished, started)
@@ -99,26 +104,36 @@ def advance(
 
 def call_within(time_limit: float | None, function: Callable[[], T]) -> T:
     """Call `function` in a worker, where it can be stopped. TimeoutError if it has to be."""
-
-    def outcome() -> Iterator[tuple[T] | InputError | BackendError]:
-        message: tuple[T] | InputError | BackendError
-        try:
-            message = (function(),)
-        except Exception as error:
-            message = _sendable(error)
-        yield message
-
-    deadline = deadline_after(time_limit)
-    with closing(Worker(outcome, deadline)) as worker:
-        for _, message in listen([worker], deadline):
-            if isinstance(message, tuple):
-                return cast(T, message[0])
-            fault = message or _death(worker)
-            if isinstance(fault, InputError):
-                raise fault
-            if isinstance(fault, BackendError):
-                raise BackendError(f"the check {fault}")
+    order = Order(partial(_outcome, function))
+    with closing(Worker(order, deadline_after(time_limit))) as worker:
+        for _, message in listen([worker]):
+            if isinstance(message, InputError):
+                raise message
+            if isinstance(message, BackendError):
+                raise BackendError(f"the check {message}")
+            worker.close(is_ending=True)
+            return cast(T, message)
     raise TimeoutError
+
+
+def _outcome(function: Callable[[], T], _deadline: float) -> Iterator[T]:
+    yield function()
+
+
+def _order(job: Job) -> Order:
+    prepare = partial(_import_solver, job.backend, type(job.problem.fact))
+    return Order(partial(_messages, job), prepare, type(job.backend).__module__)
+
+
+def _import_solver(backend: Backend, _formula_class: type) -> None:
+    """The class is here because unpickling it imports its library."""
+    backend.version()
+
+
+def _close(worker: Worker, run: Run) -> None:
+    worker.close(is_ending=run.state is State.FINISHED)
+    run.printed = worker.printed.decode(errors="replace").strip()
+    run.peak_bytes = worker.peak_bytes
 
 
 def _messages(job: Job, deadline: float) -> Iterator[Update | State | InputError | BackendError]:
@@ -128,26 +143,8 @@ def _messages(job: Job, deadline: float) -> Iterator[Update | State | InputError
     except TimeoutError:
         last = State.TIMED_OUT
     except (Exception, SystemExit) as error:
-        last = _sendable(error)
+        last = sendable(error)
     yield last  # Only here has an error let go of the memory that it held.
-
-
-def _sendable(error: BaseException) -> InputError | BackendError:
-    if is_out_of_memory(error):
-        return BackendError("ran out of memory")
-    if isinstance(error, InputError):
-        return InputError(str(error))
-    own = isinstance(error, BackendError)
-    return BackendError(str(error) if own else f"raised {described(error)}")
-
-
-def _death(worker: Worker) -> State | BackendError:
-    code = worker.exit_code or 0
-    if code == -signal.SIGALRM:
-        return State.TIMED_OUT
-    cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-    # C solvers abort or follow a null pointer when they get no memory, and the kernel kills.
-    return BackendError(f"crashed ({cause})" + ("; it may have run out of memory" if code else ""))
 
 
 def _apply(run: Run, message: object, started: float) -> Run:

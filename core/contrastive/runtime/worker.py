@@ -1,152 +1,203 @@
-"""A forked process that streams messages to its parent and never outlives it.
+"""One order in a worker process, as its caller sees it: messages, until it ends or is killed.
 
 Solvers hold the interpreter while they run in C, so only killing them keeps a time limit.
-Forking takes milliseconds and, unlike spawning, never imports the user's script again.
+A thread does all that can block, which leaves the caller free for the clock and for Ctrl-C.
 """
 
-import fcntl
-import gc
-import math
-import os
 import pickle
-import resource
-import selectors
 import signal
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NoReturn
+from queue import Empty, SimpleQueue
 
-_LENGTH_BYTES = 8
-_KEPT_OUTPUT_BYTES = 2000
-_LONGEST_WAIT = 3600.0
-_forking = threading.Lock()
-_parent_ends: set[int] = set()
+from contrastive.errors import BackendError, is_out_of_memory
+from contrastive.runtime import wire
+from contrastive.runtime.processes import pool
+from contrastive.runtime.serving import Order, Surroundings, sendable
+from contrastive.runtime.wire import Reply
+
+_LONGEST_FREE_START = 10.0
+"""Seconds of starting and importing that do not count against the time limit."""
+_MOST_KEPT_BYTES = 256 * 2**20
+_MOST_UNREAD = 1000
+_TICK = 0.1
+_END = object()
+
+Inbox = SimpleQueue[tuple["Worker", object]]
 
 
 class Worker:
-    def __init__(self, produce: Callable[[], Iterable[object]], deadline: float) -> None:
+    def __init__(self, order: Order, deadline: float, fresh: bool = False) -> None:
         self.printed = b""
         """The start of what the worker wrote to standard output."""
-        self.exit_code: int | None = None
         self.peak_bytes = 0
-        self._unread = bytearray()
-        with _forking:
-            self._messages, messages = os.pipe()
-            self._output, output = os.pipe()
-            lifeline, self._lifeline = os.pipe()
-            _parent_ends.update((self._messages, self._output, self._lifeline))
-            self._pid = os.fork()
-            if self._pid == 0:
-                _serve(produce, deadline, messages, output, lifeline)
-            for end in (messages, output, lifeline):
-                os.close(end)
-        os.set_blocking(self._output, False)
+        self._order, self._deadline, self._fresh = order, deadline, fresh
+        self._created = time.monotonic()
+        self._ready_after: float | None = None
+        self._surroundings = Surroundings.here()
+        self._room = threading.Semaphore(_MOST_UNREAD)
+        self._lock = threading.RLock()
+        self._thread: threading.Thread | None = None
+        self._is_talking = self._is_stopped = self._is_closed = self._is_clean = False
+        self._process = pool.take(order, self._surroundings.path, fresh)
 
-    def close(self) -> None:
-        """Kill the worker and whatever it started."""
-        if self.exit_code is not None:
+    @property
+    def delay(self) -> float:
+        """How long it took to get ready, by which its deadline is put off."""
+        waited = self._ready_after
+        return min(
+            time.monotonic() - self._created if waited is None else waited, _LONGEST_FREE_START
+        )
+
+    def close(self, is_ending: bool = False) -> None:
+        """Keep the process if its order ended cleanly. Else kill it and whatever it started."""
+        if self._is_closed or not pool.owns(self._process):
             return
-        for kill in (os.kill, os.killpg):
-            with suppress(ProcessLookupError, PermissionError):
-                kill(self._pid, signal.SIGKILL)
-        self.exit_code = -signal.SIGKILL
-        with suppress(ChildProcessError):  # The host program may reap children itself.
-            _, status, usage = os.wait4(self._pid, 0)
-            self.exit_code = os.waitstatus_to_exitcode(status)
-            self.peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        self._read_output()
-        with _forking:
-            for end in (self._messages, self._output, self._lifeline):
-                _parent_ends.discard(end)
-                os.close(end)
+        try:
+            if is_ending and self._thread:
+                self._thread.join(_TICK)  # That is quicker than to start another.
+        finally:
+            with self._lock:
+                self._is_closed = True
+                self._stop()
+                self.printed = self._process.printed()
+                if not self._is_talking:
+                    self._release()
 
-    def _read_output(self) -> None:
-        with suppress(BlockingIOError):
-            self.printed = (self.printed + os.read(self._output, 1 << 16))[:_KEPT_OUTPUT_BYTES]
+    def _stop(self) -> None:
+        with self._lock:
+            if self._is_stopped:
+                return
+            self._is_stopped = True
+            tether = self._process.tether
+            if self._process.exit_code is None:
+                self.peak_bytes = max(self.peak_bytes, tether.peak_bytes())
+            is_spent = self._fresh or self.peak_bytes > _MOST_KEPT_BYTES or tether.has_others()
+            if is_spent or not self._is_clean:
+                self._process.kill()
+            self._room.release(_MOST_UNREAD)
 
-    def _read_messages(self) -> Iterator[object]:
-        chunk = os.read(self._messages, 1 << 20)
-        self._unread += chunk
-        while len(self._unread) >= _LENGTH_BYTES:
-            end = _LENGTH_BYTES + int.from_bytes(self._unread[:_LENGTH_BYTES])
-            if len(self._unread) < end:
-                break
-            message = pickle.loads(self._unread[_LENGTH_BYTES:end])
-            del self._unread[:end]
-            yield message
-        if not chunk:
-            self.close()
-            yield None
+    def _release(self) -> None:
+        (pool.keep if self._process.exit_code is None else pool.discard)(self._process)
+
+    def _start(self, inbox: Inbox) -> None:
+        self._thread = threading.Thread(target=self._talk, args=(inbox,), daemon=True)
+        self._thread.start()
+
+    def _talk(self, inbox: Inbox) -> None:
+        with self._lock:
+            if self._is_closed:
+                return
+            self._is_talking = True
+        try:
+            for message in self._messages():
+                if not self._is_stopped:
+                    self._room.acquire()
+                inbox.put((self, message))
+        except (EOFError, OSError):
+            with self._lock:
+                if not self._is_stopped and (death := _death(self._process.kill())):
+                    inbox.put((self, death))
+        except Exception as error:
+            inbox.put((self, sendable(error)))
+        finally:
+            with self._lock:
+                self._is_talking = False
+                if self._is_closed:
+                    self._release()
+            inbox.put((self, _END))
+
+    def _messages(self) -> Iterator[object]:
+        self._hand_over()
+        process = self._process
+        while True:
+            reply, value = pickle.loads(wire.receive(process.replies))
+            if Reply(reply) is Reply.READY:
+                self._ready_after = self.delay
+                wire.send(process.orders, pickle.dumps(self._deadline + self.delay))
+                if not process.inherited:
+                    wire.send(process.orders, _pickled(self._order.produce))
+                process.inherited = None
+            elif Reply(reply) is Reply.MESSAGE:
+                yield value
+            else:
+                self._is_clean, self.peak_bytes = value
+                return
+
+    def _hand_over(self) -> None:
+        """A kept process may have died, or hold code that has changed. A new one replaces it."""
+        order = self._order
+        prepare = b"" if self._process.inherited else _pickled(order.prepare)
+        opening = pickle.dumps((self._surroundings, order.module, prepare))
+        while True:
+            is_new, self._process.module = self._process.module is None, order.module
+            try:
+                wire.send(self._process.orders, opening)
+                _, pid = pickle.loads(wire.receive(self._process.replies))
+            except (EOFError, OSError):
+                with self._lock:
+                    if is_new or self._is_stopped:
+                        raise
+                    dead = self._process
+                    self._process = pool.take(order, self._surroundings.path, fresh=True)
+                    pool.discard(dead)
+            else:
+                if is_new:
+                    self._process.tether.adopt(pid)
+                return
 
 
-def listen(workers: Iterable[Worker], deadline: float) -> Iterator[tuple[Worker, object]]:
-    """Each message as it comes, and None when a worker dies, until all are stopped or time is up.
+def listen(workers: Iterable[Worker]) -> Iterator[tuple[Worker, object]]:
+    """Each message as it comes, and a BackendError for a crash, until all end or time is up.
 
     Messages that were sent in time are delivered even if the listener is late.
     """
-    workers = list(workers)
-    while running := [worker for worker in workers if worker.exit_code is None]:
-        left = deadline - time.monotonic()
-        with selectors.PollSelector() as selector:
-            for worker in running:
-                selector.register(worker._messages, selectors.EVENT_READ, worker)
-                if left > 0:
-                    selector.register(worker._output, selectors.EVENT_READ, worker)
-                else:
-                    with suppress(ProcessLookupError):
-                        os.kill(worker._pid, signal.SIGSTOP)
-            ready = selector.select(min(max(left, 0), _LONGEST_WAIT))
-        if not ready and left <= 0:
-            return
-        for key, _ in ready:
-            if key.data.exit_code is not None:
-                continue
-            if key.fd == key.data._output:
-                key.data._read_output()
+    inbox = Inbox()
+    running = list(workers)
+    for worker in running:
+        worker._start(inbox)
+    while running := [worker for worker in running if not worker._is_closed]:
+        wait = _TICK
+        for worker in running:
+            with worker._lock:
+                worker._process.printed(keep=True)
+            if (left := worker._deadline + worker.delay - time.monotonic()) <= 0:
+                worker._stop()
             else:
-                yield from ((key.data, message) for message in key.data._read_messages())
+                wait = min(wait, left)
+        try:
+            worker, message = inbox.get(timeout=wait)
+        except Empty:
+            if wait == _TICK:  # The thread of a stopped worker may still be pickling.
+                running = [worker for worker in running if not worker._is_stopped]
+            continue
+        worker._room.release()
+        if message is _END:
+            worker.close()
+        elif not worker._is_closed:
+            yield worker, message
 
 
-def _serve(
-    produce: Callable[[], Iterable[object]], deadline: float, messages: int, output: int, life: int
-) -> NoReturn:
-    code = 1
+def _pickled(value: object) -> bytes:
     try:
-        gc.freeze()  # Collecting the parent's objects would copy all of its memory.
-        _forking.release()
-        while _parent_ends:
-            os.close(_parent_ends.pop())
-        _detach(deadline, life)
-        os.dup2(output, 1)
-        sys.stdout = open(1, "w", buffering=1, errors="replace", closefd=False)  # noqa: SIM115
-        with open(messages, "wb", closefd=False) as pipe:
-            for message in produce():
-                payload = pickle.dumps(message)
-                sys.stdout.flush()
-                pipe.write(len(payload).to_bytes(_LENGTH_BYTES) + payload)
-                pipe.flush()
-        code = 0
-    finally:
-        os._exit(code)
+        return wire.dumps(value)
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise
+        raise BackendError(
+            f"cannot be sent to a worker process ({error}); the backend, its options and the "
+            "problem must be picklable, so open files, locks and solvers inside `solve`"
+        ) from None
 
 
-def _detach(deadline: float, lifeline: int) -> None:
-    """Leave Ctrl-C to the parent, and arrange to die with it even while stuck in C."""
-    os.setsid()
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    signal.set_wakeup_fd(-1)
-    for number in (signal.SIGALRM, signal.SIGTERM, signal.SIGCHLD):
-        signal.signal(number, signal.SIG_DFL)
-    if (left := deadline - time.monotonic()) < 2**30:
-        signal.alarm(max(math.ceil(left), 0) + 2)
-    if sys.platform == "linux":
-        # When the parent's end of this pipe closes, the kernel kills our process group.
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
-        with suppress(BlockingIOError):
-            os.read(lifeline, 1)
-            os._exit(1)  # The read returned, so the parent was already gone.
+def _death(code: int) -> BackendError | None:
+    """None if its own alarm ended it, after the deadline."""
+    if -code == getattr(signal, "SIGALRM", None):
+        return None
+    cause = f"exit code {code}"
+    with suppress(ValueError):
+        cause = signal.strsignal(-code) or cause
+    # C solvers abort or follow a null pointer when they get no memory, and the kernel kills.
+    return BackendError(f"crashed ({cause})" + ("; it may have run out of memory" if code else ""))
