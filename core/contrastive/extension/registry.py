@@ -29,6 +29,8 @@ class Registry:
         self.backends: dict[str, Backend] = {}
         self.readers: dict[str, hooks.Reader] = {}
         self.faults: list[str] = []
+        self.own_packages = {"contrastive"}
+        """The import names of this distribution."""
         self._plugins: list[tuple[str, pluggy.PluginManager]] = []
 
     def add(self, name: str, plugin: object) -> None:
@@ -100,6 +102,8 @@ def installed() -> Registry:
         dist for dist in {each.dist for each in entries} if dist and dist.name != DISTRIBUTION
     }
     for entry in sorted(entries, key=lambda entry: entry.dist in strangers):
+        if entry.dist not in strangers:
+            registry.own_packages.add(entry.module.partition(".")[0])
         with registry.guard(entry.name):
             registry.add(entry.name, entry.load())
     return registry

@@ -13,10 +13,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
 from contrastive.errors import BackendError, InputError, described, is_out_of_memory
+from contrastive.extension.registry import installed
 from contrastive.runtime import tethers, wire
 from contrastive.runtime.wire import Reply
-
-_OWN_PACKAGES = {"contrastive"} | {f"contrastive_{end}" for end in ("sat", "asp", "bdd", "trees")}
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Surroundings(NamedTuple):
     environment: dict[str, str]
     path: list[str]
     recursion_limit: int
+    own_packages: set[str]
 
     @classmethod
     def here(cls) -> "Surroundings":
@@ -43,7 +43,9 @@ class Surroundings(NamedTuple):
         with suppress(OSError):  # It may have been deleted.
             folder = os.getcwd()
         path = [os.path.join(folder or "", each) for each in sys.path if isinstance(each, str)]
-        return cls(folder, dict(os.environ), path, sys.getrecursionlimit())
+        return cls(
+            folder, dict(os.environ), path, sys.getrecursionlimit(), installed().own_packages
+        )
 
     def enter(self) -> None:
         if self.folder:
@@ -105,9 +107,9 @@ class _Server:
             self._reply(Reply.MESSAGE, message)
         tethers.end_after(math.inf)
         os.chdir(os.path.abspath(os.sep))  # A folder in use cannot be unmounted or deleted.
-        self._note_imports()
+        self._note_imports(own := surroundings.own_packages)
         package = module.partition(".")[0]
-        is_clean = self._is_clean and (package in _OWN_PACKAGES or self._forget(package))
+        is_clean = self._is_clean and (package in own or self._forget(package))
         self._reply(Reply.DONE, (is_clean, tethers.own_peak_bytes()))
         return True
 
@@ -138,11 +140,11 @@ class _Server:
         self._stdout.flush()
         wire.send(self._replies, wire.dumps((reply.value, value)))
 
-    def _note_imports(self) -> None:
+    def _note_imports(self, own: set[str]) -> None:
         if len(sys.modules) == len(self._seen):
             return
         for name in sys.modules.keys() - self._seen:
-            if file := _editable_file(name):
+            if name.partition(".")[0] not in own and (file := _editable_file(name)):
                 self._editable[file] = _changed_at(file)
         self._seen = set(sys.modules)
 
@@ -173,9 +175,8 @@ def _arrived(payload: bytes) -> Callable[..., Iterable[object]]:
 
 
 def _editable_file(module: str) -> str | None:
-    """The file of a module that is neither installed nor ours."""
-    package = module.partition(".")[0]
-    if package in _OWN_PACKAGES or package in sys.stdlib_module_names:
+    """The file of a module that is not an installed library's."""
+    if module.partition(".")[0] in sys.stdlib_module_names:
         return None
     file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
     is_editable = isinstance(file, str) and f"-packages{os.sep}" not in file
