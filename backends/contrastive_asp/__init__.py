@@ -6,7 +6,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from contrastive import Backend, Event, Option, Task, hookimpl, whole_number
+from contrastive import Backend, Event, Objective, Option, Problem, Task, hookimpl, whole_number
 from contrastive.textfiles import check_writable
 
 
@@ -30,6 +30,8 @@ class AspBackend(Backend):
     name = "asp"
     description = "clingo: saturation and weak constraints"
     priority = 20
+    objectives = frozenset({Objective.SIZE, Objective.SIDES, Objective.COST})
+    takes_costs = True
     all_optima = True
     options = MappingProxyType(
         {
@@ -38,6 +40,13 @@ class AspBackend(Backend):
             "program": Option("write the optimising program to this file", None, _output),
         }
     )
+
+    def why_unfit(self, problem: Problem) -> str | None:
+        from contrastive_asp.weights import Weights
+
+        if problem.costs is None or Weights(problem).fit():
+            return None
+        return "does not take costs that add up to more than 2^31 times their common divisor"
 
     def version(self) -> str:
         import clingo

@@ -7,9 +7,11 @@
 %        would_be(L)           side 2 has no lower bound, and must be satisfiable with this wire
 %        prime(P,C)            clause C follows from the lower bounds that part P answers to
 %        member(C,L)
+%        criterion(R)          the highest R comes first
+%        weight(R,P,L,W)       literal L in part P adds W to criterion R
 % Output: pick(P,C), literal(P,C,L)
 
-#defined usable/1. #defined would_be/1. #defined prime/2. #defined member/2.
+#defined usable/1. #defined would_be/1. #defined prime/2. #defined member/2. #defined weight/4.
 
 part(1,(theta;chi)). part(2,(theta_prime;chi)).
 
@@ -44,10 +46,11 @@ some(case) :- would_be(_).
 :- some(case), upper(2,U), not holds(case,U).
 :- some(case), has(2,C), holds(case,-L) : contains(C,L).
 
-% Least size first. Then the fewest literals outside chi, which is the greatest shared size.
+% A clause weighs what its literals do. Each criterion has its level, even if nothing adds to it.
 length(C,N) :- candidate(_,C), N = #count { L : contains(C,L) }.
-:~ pick(P,C), length(C,N). [N@2,P,C]
-:~ pick(P,C), length(C,N), P != chi. [N@1,P,C]
+adds(R,P,C,N) :- criterion(R), candidate(P,C), N = #sum { W,L : contains(C,L), weight(R,P,L,W) }.
+:~ pick(P,C), adds(R,P,C,N), N > 0. [N@R,P,C]
+:~ criterion(R). [0@R]
 
 #show pick/2.
 #show literal(P,C,L) : pick(P,C), contains(C,L).

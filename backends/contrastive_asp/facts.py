@@ -6,6 +6,7 @@ from importlib.resources import files
 from contrastive import Circuit, Explanation, Task
 
 Fact = tuple[str | int, ...]
+PARTS = ("theta", "theta_prime", "chi")
 
 
 def program(encodings: Iterable[str], facts: Iterable[Fact]) -> str:

@@ -1,4 +1,14 @@
-"""Two programs: the first lists candidate clauses, and the second chooses among them."""
+"""Two programs: the first lists candidate clauses, and the second chooses among them.
+
+Idea. The candidates are the prime implicates of the lower bounds. A would-be side adds literals,
+and primes with one literal more. Any other clause could be shortened, so no optimum has it: costs
+come before the size only where every clause is one literal. Saturation checks that a choice entails
+the upper bounds, and each criterion is a priority level of weak constraints.
+
+Bound. The one that clingo draws from unsatisfiable cores, at the highest level.
+
+It is sound because the answer sets are exactly the valid choices, and the optima are among those.
+"""
 
 from collections.abc import Iterator, Sequence
 from queue import SimpleQueue
@@ -8,9 +18,8 @@ import clingo
 
 from contrastive import Circuit, Event, Explanation, Found, LowerBound, Optimal, Task, Unsolvable
 from contrastive.textfiles import write_file
-from contrastive_asp.facts import Fact, earlier_facts, prime_facts, program, task_facts
-
-_PARTS = ("theta", "theta_prime", "chi")
+from contrastive_asp.facts import PARTS, Fact, earlier_facts, prime_facts, program, task_facts
+from contrastive_asp.weights import Weights
 
 
 class Search:
@@ -24,11 +33,12 @@ class Search:
         if task.sides[-1].lower is None:
             self.sides.append(("would_be", wire(task.sides[-1].possible)))
         self.common = list(task_facts(task, self.circuit))
+        self.weights = Weights(task.problem)
         self.cost: list[int] = []
         self.exhausted = False
 
     def run(self) -> Iterator[Event]:
-        facts = [*self.common, *self.sides, *self._candidates()]
+        facts = [*self.common, *self.sides, *self.weights.facts(self.circuit), *self._candidates()]
         text = program(["worlds", "explain"], facts)
         if path := self.task.options["program"]:
             write_file(path, text)
@@ -53,7 +63,7 @@ class Search:
             raise TimeoutError
 
     def _candidates(self) -> Iterator[Fact]:
-        for part, lower in zip(_PARTS, self.lowers, strict=False):
+        for part, lower in zip(PARTS, self.lowers, strict=False):
             yield from prime_facts(part, self._primes([lower]))
         if len(self.lowers) == 2:
             yield from prime_facts("chi", filter(None, self._primes(self.lowers)))
@@ -88,18 +98,17 @@ class Search:
             events.put(Found(self._explanation(model.symbols(shown=True))))
 
         def on_bound(lower: Sequence[int]) -> None:
-            events.put(LowerBound(lower[0]))
+            events.put(LowerBound(lower[0] * self.weights.steps[0]))
 
         with control.solve(
             on_model=on_model, on_unsat=on_bound, on_finish=lambda _: events.put(None), async_=True
         ) as handle:
             yield from iter(events.get, None)
             outcome = handle.get()
-        # With no weak constraint left after grounding, the first model is as good as any.
-        self.exhausted = outcome.exhausted or bool(outcome.satisfiable and not self.cost)
+        self.exhausted = outcome.exhausted
 
     def _explanation(self, symbols: Sequence[clingo.Symbol]) -> Explanation:
-        parts: dict[str, dict[clingo.Symbol, list[int]]] = {part: {} for part in _PARTS}
+        parts: dict[str, dict[clingo.Symbol, list[int]]] = {part: {} for part in PARTS}
         for part, clause, *literal in (symbol.arguments for symbol in symbols):
             parts[part.name].setdefault(clause, []).extend(each.number for each in literal)
         return self.circuit.explanation(*(clauses.values() for clauses in parts.values()))

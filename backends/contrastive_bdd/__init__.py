@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from contrastive import Backend, Event, Task, hookimpl
+from contrastive import Backend, Event, Objective, Task, hookimpl
 
 
 class BddBackend(Backend):
     name = "bdd"
     description = "pyeda: all primes from BDDs, then an exact cover"
     priority = 10
+    objectives = frozenset({Objective.SIZE, Objective.SIDES, Objective.COST})
+    takes_costs = True
     all_optima = True
     install_hint = (
         'in a clone, run: CFLAGS="-O2 -Wno-incompatible-pointer-types" pip install ".[bdd]"'

@@ -1,7 +1,7 @@
 """The exact cover: which candidate clauses to take, as weighted MaxSAT."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from pysat.formula import WCNF
 from contrastive_bdd.diagrams import ONE, ZERO, Clause, Node, inner_nodes
 
 THETA, THETA_PRIME, CHI = (0,), (1,), (0, 1)
+PARTS = {THETA: "theta", THETA_PRIME: "theta_prime", CHI: "chi"}
 
 
 class Candidate(NamedTuple):
@@ -19,15 +20,13 @@ class Candidate(NamedTuple):
 
 
 class Cover:
-    def __init__(self, candidates: Sequence[Candidate]) -> None:
+    def __init__(self, weights: Mapping[Candidate, int]) -> None:
         self._numbers = count(1)
-        self.variables = {candidate: next(self._numbers) for candidate in candidates}
+        self.variables = {candidate: next(self._numbers) for candidate in weights}
         self._solver = RC2(WCNF(), minz=True, exhaust=True)
-        # One literal outweighs all that sharing can gain, in any set of candidates.
-        scale = 1 + sum(len(each.clause) for each in candidates if each.sides == CHI)
-        for (sides, clause), variable in self.variables.items():
-            if clause:
-                self._solver.add_clause([-variable], weight=len(clause) * (scale - (sides == CHI)))
+        for candidate, weight in weights.items():
+            if weight:  # RC2 would read 0 as "never".
+                self._solver.add_clause([-self.variables[candidate]], weight=weight)
 
     def require(self, candidates: Iterable[Candidate], otherwise: Iterable[int] = ()) -> None:
         self._solver.add_clause([*(self.variables[each] for each in candidates), *otherwise])

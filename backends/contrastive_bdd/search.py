@@ -1,10 +1,29 @@
-"""List every candidate clause, then cover whatever the cheapest choice still lets through."""
+"""List every candidate clause, then cover whatever the cheapest choice still lets through.
+
+Idea. The candidates are the prime implicates of the lower bounds, read off their BDDs. A would-be
+side adds literals, and primes with one literal more. Any other clause could be shortened, so no
+optimum has it: costs come before the size only where every clause is one literal. What a choice
+lets through is a BDD too, and each part of it gives a row of candidates that exclude that part.
+
+Bound. The cheapest choice that meets the rows so far. The first that lets nothing through is optimal.
+
+It is sound because a row has all candidates that exclude some assignment outside an upper bound.
+"""
 
 from collections.abc import Iterator
 from functools import cache
 
-from contrastive import Circuit, Event, Explanation, LowerBound, Optimal, Task, Unsolvable
-from contrastive_bdd.cover import CHI, THETA, THETA_PRIME, Candidate, Cover
+from contrastive import (
+    Circuit,
+    Event,
+    Explanation,
+    LowerBound,
+    Optimal,
+    Task,
+    Unsolvable,
+    combined_weights,
+)
+from contrastive_bdd.cover import CHI, PARTS, THETA, THETA_PRIME, Candidate, Cover
 from contrastive_bdd.diagrams import ONE, ZERO, Clause, Diagrams, Node
 from contrastive_bdd.order import variable_order
 
@@ -26,16 +45,17 @@ class Search:
         self.has_would_be_side = len(lowers) < len(uppers)
 
     def run(self) -> Iterator[Event]:
-        cover = Cover(list(dict.fromkeys(self._candidates())))
+        criteria = self.task.criteria
+        cover = Cover(combined_weights({each: self._weights(each) for each in self._candidates()}))
         if self.has_would_be_side:
             cases = self.bdd.all_of(self.uppers[1], self.possible)
             cover.require([], [cover.model_within(1, cases)])
         optimum = None
         while (taken := cover.cheapest()) is not None:
             explanation = self._explanation(taken)
-            if optimum and explanation.cost > optimum.cost:
+            if optimum and criteria.of(explanation) > criteria.of(optimum):
                 return
-            yield LowerBound(explanation.size)
+            yield LowerBound(criteria.of(explanation)[0])
             sides = [self._side(taken, side) for side in range(len(self.uppers))]
             if not sum(self._add_rows(cover, side, node) for side, node in enumerate(sides)):
                 yield Optimal(optimum := explanation)
@@ -45,6 +65,10 @@ class Search:
             self.bdd.forget()
         if optimum is None:
             yield Unsolvable()
+
+    def _weights(self, candidate: Candidate) -> tuple[int, ...]:
+        clause = tuple(map(self.circuit.literal, candidate.clause))
+        return self.task.criteria.of_clause(PARTS[candidate.sides], clause)
 
     def _primes(self, function: Node) -> list[Clause]:
         primes = self.bdd.primes(function, self.usable, self.task.max_width)
@@ -108,5 +132,5 @@ class Search:
         cover.require(stronger, weaker)
 
     def _explanation(self, taken: list[Candidate]) -> Explanation:
-        parts = ([c.clause for c in taken if c.sides == part] for part in (THETA, THETA_PRIME, CHI))
+        parts = ([c.clause for c in taken if c.sides == part] for part in PARTS)
         return self.circuit.explanation(*parts)

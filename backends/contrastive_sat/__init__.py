@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from types import MappingProxyType
 
-from contrastive import Backend, Event, Option, Task, hookimpl, unknown, whole_number
+from contrastive import Backend, Event, Objective, Option, Task, hookimpl, unknown, whole_number
 
 # Kissat is left out: it ignores assumptions.
 SOLVERS = (
@@ -27,6 +27,8 @@ class SatBackend(Backend):
     name = "sat"
     description = "PySAT: counterexample-guided covers"
     priority = 30
+    objectives = frozenset({Objective.SIZE, Objective.SIDES, Objective.COST})
+    takes_costs = True
     all_optima = True
     options = MappingProxyType(
         {

@@ -1,8 +1,13 @@
 """The search when every side has a lower bound: `contrastive`, `global` and `separator`.
 
-An optimum has only prime implicates: of the first lower bound in θ, of the second in θ′, and of
-their disjunction in χ. Each assignment outside an upper bound must falsify a chosen one, which
-is a weighted set cover. Its rows come from truth tables or, beyond those, from counterexamples.
+Idea. An optimum has only prime implicates: of the first lower bound in θ, of the second in θ′, and
+of their disjunction in χ. Any other clause could be shortened, and costs only break ties between
+answers of one size. Each assignment outside an upper bound must falsify a chosen prime, which is
+a weighted set cover. Its rows come from truth tables or, beyond those, from counterexamples.
+
+Bound. The cheapest cover of the rows that are known.
+
+It is sound because a row lists every prime that excludes its assignment, so an optimum covers it.
 """
 
 from collections.abc import Generator, Iterator
@@ -13,8 +18,8 @@ from contrastive_sat.estimates import estimates
 from contrastive_sat.lazy import LazyRows
 from contrastive_sat.master import Master
 from contrastive_sat.matrix import SHARED, Matrix, NoClauseError, choice_of, sides_of
-from contrastive_sat.optima import further_optima
-from contrastive_sat.oracle import Choice, Oracle, cost
+from contrastive_sat.optima import break_ties, further_optima
+from contrastive_sat.oracle import Choice, Oracle
 from contrastive_sat.tables import Tables
 from contrastive_sat.transversals import TooManyError
 
@@ -32,7 +37,7 @@ def search(task: Task) -> Iterator[Event]:
         pending = estimates(oracle) if excess <= _MORE_ATOMS_FOR_ESTIMATES else iter(())
         if excess <= 0:
             whole = yield from _whole_matrix(oracle, pending)
-        matrix = whole or Matrix()
+        matrix = whole or Matrix(oracle)
         if whole:
             best = yield from _covered(oracle, whole)
         else:
@@ -49,7 +54,7 @@ def _whole_matrix(
     oracle: Oracle, pending: Iterator[Event]
 ) -> Generator[Event, None, Matrix | None]:
     """All rows, or None if they are too many. The `pending` estimates come before any long wait."""
-    tables, matrix = Tables(oracle.circuit), Matrix()
+    tables, matrix = Tables(oracle.circuit), Matrix(oracle)
     try:
         columns = _columns(oracle, tables)
         if max(map(len, columns)) > _QUICK_COLUMNS:
@@ -83,11 +88,11 @@ def _covered(oracle: Oracle, matrix: Matrix) -> Generator[Event, None, Choice]:
     if sum(len(row) > 1 for row in matrix.rows) > _QUICK_ROWS:  # The proof may take a while.
         yield Found(oracle.explanation(greedy))
         yield LowerBound(matrix.disjoint_bound())
-    return choice_of(matrix.cheapest(cost(greedy)[0]))
+    return choice_of(matrix.cheapest(oracle.rank(greedy)[0]))
 
 
 def _master(oracle: Oracle, matrix: Matrix) -> Master:
-    """The rows bound the cost exactly by now, so every optimum has only their columns."""
+    """The rows bound the size exactly by now, so every optimum has only their columns."""
     master = Master(oracle)
     for column in matrix.columns:
         for side in sides_of(column):
@@ -97,6 +102,7 @@ def _master(oracle: Oracle, matrix: Matrix) -> Master:
     for side, wires in enumerate(oracle.sides):
         if not oracle.satisfiable([wires.lower or 0]):
             master.offer(side, 0)
-    master.fix_cost()
-    master.prefer_sharing()
+    for _ in master.leading:
+        master.fix_criterion()
+    break_ties(master, master.chosen)
     return master

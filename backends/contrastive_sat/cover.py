@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from pysat.examples.rc2 import RC2
+from pysat.examples.rc2 import RC2, RC2Stratified
 from pysat.formula import WCNF
 
 Row = frozenset[int]
 _FEW_ROWS = 12
 """Up to here, MaxSAT is done before HiGHS is even imported."""
+_HEAVIEST_FOR_FLOATS = 2**18
+"""HiGHS works in floats, and past this its tolerances could hide a difference of 1."""
 
 
 def cheapest_cover(rows: Collection[Row], weights: Mapping[int, int]) -> set[int]:
@@ -17,7 +19,8 @@ def cheapest_cover(rows: Collection[Row], weights: Mapping[int, int]) -> set[int
     free = {frozenset([column]) for column, weight in weights.items() if not weight}
     chosen, core = _reduce({*rows, *free}, weights)
     for component in _components(core):
-        solve = _by_maxsat if len(component) <= _FEW_ROWS else _by_integer_program
+        is_heavy = any(weights[each] > _HEAVIEST_FOR_FLOATS for row in component for each in row)
+        solve = _by_maxsat if is_heavy or len(component) <= _FEW_ROWS else _by_integer_program
         chosen |= solve(component, weights)
     return chosen
 
@@ -96,7 +99,7 @@ def _by_maxsat(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
     formula.extend([numbers[column] for column in row] for row in rows)
     for column in columns:
         formula.append([-numbers[column]], weight=weights[column])
-    with RC2(formula) as solver:
+    with (RC2 if len(rows) <= _FEW_ROWS else RC2Stratified)(formula) as solver:
         return {columns[literal - 1] for literal in solver.compute() if literal > 0}
 
 

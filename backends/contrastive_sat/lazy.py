@@ -1,17 +1,20 @@
 """Rows of the cover on demand.
 
-A counterexample to the cheapest cover so far gives one row, with all primes that it falsifies.
-Each cover is a lower bound, and the first that has no counterexample is optimal.
+Idea. A counterexample to the cheapest cover so far gives one row, with all primes that it falsifies.
+
+Bound. Each cheapest cover is one, and the first that has no counterexample is optimal.
+
+It is sound because more rows can only make a cover dearer.
 """
 
 from collections import Counter
 from collections.abc import Generator, Iterator
 
-from contrastive import Event, Found, LowerBound
+from contrastive import Criterion, Event, Found, LowerBound
 from contrastive_sat.background import Background
 from contrastive_sat.literals import Mask, bit, bits, negated
 from contrastive_sat.matrix import SHARED, Matrix, NoClauseError, choice_of, sides_of
-from contrastive_sat.oracle import Choice, Oracle, cost
+from contrastive_sat.oracle import Choice, Oracle
 from contrastive_sat.primes import Primes
 from contrastive_sat.region import Region
 from contrastive_sat.transversals import TooManyError
@@ -29,8 +32,10 @@ class LazyRows:
         task = oracle.task
         background = Background(oracle, usable=negated(oracle.vocabulary))
         self.regions = [Region(oracle, background, side.lower or 0) for side in oracle.sides]
-        # A dominated prime is never needed for one optimum, but can be part of another.
-        weaker = {} if task.all_optima else background.weaker()
+        # A dominated prime is never needed for one optimum, but can be part of another, and can
+        # be the cheaper one.
+        needs_all = task.all_optima or Criterion.COST in task.criteria.order
+        weaker = {} if needs_all else background.weaker()
         self.primes = [Primes([region], task.max_width, weaker) for region in self.regions]
         if len(self.regions) == 2:
             self.primes.append(Primes(self.regions, task.max_width, weaker))
@@ -40,18 +45,19 @@ class LazyRows:
     def optimum(self) -> Generator[Event, None, Choice]:
         cover: set[int] = set()
         best: Choice | None = None
-        while best is None or cost(best) != cost(choice_of(cover)):
+        rank = self.oracle.rank
+        while best is None or rank(best) != rank(choice_of(cover)):
             known = len(self.matrix.rows)
             columns = yield from self._completed(cover)
             valid = choice_of(self._without_redundant(columns))
-            if best is None or cost(valid) < cost(best):
+            if best is None or rank(valid) < rank(best):
                 best = valid
                 yield Found(self.oracle.explanation(best))
             if len(self.matrix.rows) == known:
                 self.cap *= 2
             else:
-                cover = self.matrix.cheapest(cost(best)[0])
-                yield LowerBound(cost(choice_of(cover))[0])
+                cover = self.matrix.cheapest(rank(best)[0])
+                yield LowerBound(rank(choice_of(cover))[0])
         return best
 
     def _completed(self, cover: set[int]) -> Generator[Event, None, set[int]]:

@@ -6,10 +6,13 @@ A column is a clause and, in the two lowest bits, its part: a side's index, or S
 from collections import Counter
 from collections.abc import Collection
 
+from contrastive import combined_weights
 from contrastive_sat.cover import Row, cheapest_cover
-from contrastive_sat.oracle import Choice
+from contrastive_sat.literals import bits
+from contrastive_sat.oracle import Choice, Oracle
 
 SHARED = 2
+_PARTS = ("theta", "theta_prime", "chi")
 
 
 class NoClauseError(Exception):
@@ -17,7 +20,9 @@ class NoClauseError(Exception):
 
 
 class Matrix:
-    def __init__(self) -> None:
+    def __init__(self, oracle: Oracle) -> None:
+        self._oracle, self._criteria = oracle, oracle.task.criteria
+        self._known_weights: dict[tuple[int, int, int], tuple[int, ...]] = {}
         self.rows: dict[Row, int] = {}
         """Each row, with its side."""
         self.columns: Counter[int] = Counter()
@@ -26,6 +31,14 @@ class Matrix:
     def add(self, side: int, row: Collection[int]) -> None:
         self.rows[frozenset(row)] = side
         self.columns.update(row)
+
+    def weights(self, column: int) -> tuple[int, ...]:
+        clause, part = column >> 2, column & 3
+        key = part, size, cost = part, clause.bit_count(), self._oracle.cost(clause)
+        if key not in self._known_weights:
+            order = self._criteria.order
+            self._known_weights[key] = tuple(x.weight(_PARTS[part], size, cost) for x in order)
+        return self._known_weights[key]
 
     def price(self, column: int) -> tuple[float, int]:
         """For a greedy choice: literals for each row."""
@@ -39,8 +52,8 @@ class Matrix:
         return cover
 
     def disjoint_bound(self) -> int:
-        """A quick lower bound on the size: each row uses up what its cheapest column has left."""
-        left, bound = {column: (column >> 2).bit_count() for column in self.columns}, 0
+        """A quick lower bound: each row uses up what its cheapest column has left."""
+        left, bound = {column: self.weights(column)[0] for column in self.columns}, 0
         for row in self.rows:
             if least := min(map(left.__getitem__, row)):
                 bound += least
@@ -49,11 +62,11 @@ class Matrix:
         return bound
 
     def cheapest(self, size: int) -> set[int]:
-        """The best cover by both criteria, given that one of this size exists."""
-        # A literal outweighs all that sharing can gain.
-        scale = size + 1 if any(column & SHARED for column in self.columns) else 1
-        weights = {c: (c >> 2).bit_count() * (scale - (c & 3 == SHARED)) for c in self.columns}
-        return cheapest_cover(self.rows, weights)
+        """The best cover by all criteria, given that it has at most `size` literals."""
+        dearest = max(map(self._oracle.cost, bits(self._oracle.vocabulary)), default=0)
+        most = self._criteria.of_totals(size, 0, size * dearest)
+        weights = {column: self.weights(column) for column in self.columns}
+        return cheapest_cover(self.rows, combined_weights(weights, most))
 
 
 def sides_of(column: int) -> tuple[int, ...]:

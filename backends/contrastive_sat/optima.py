@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from contrastive import Optimal
+from contrastive import Criterion, Optimal
 from contrastive_sat.literals import Mask, literals, negated
 from contrastive_sat.master import Master, Variables
-from contrastive_sat.oracle import Choice, cost
+from contrastive_sat.oracle import Choice
 
 
 def next_valid(master: Master, chosen: Variables, refine: Callable[[], bool]) -> Choice | None:
@@ -24,22 +24,35 @@ def next_valid(master: Master, chosen: Variables, refine: Callable[[], bool]) ->
     return None
 
 
+def break_ties(
+    master: Master, chosen: Variables, refine: Callable[[], bool] = lambda: False
+) -> Choice:
+    """The best valid choice by the criteria after the size, which must be fixed."""
+    master.prefer_sharing(chosen)
+    best = next_valid(master, chosen, refine)
+    if master.oracle.task.criteria.order[-1] is Criterion.COST:
+        master.fix_criterion()
+        master.prefer_cheap()
+        best = next_valid(master, chosen, refine)
+    assert best is not None
+    return best
+
+
 def further_optima(
     master: Master,
     first: Choice,
     chosen: Variables | None = None,
     refine: Callable[[], bool] = lambda: False,
 ) -> Iterator[Optimal]:
+    """After `break_ties`, whose valid choice shows that the master's bound can be met."""
     chosen = chosen or master.chosen
-    # Fixed at a relaxation's optimum, the cost could be too low, so reach a valid choice first.
-    next_valid(master, chosen, refine)
-    master.fix_cost()
+    master.fix_criterion()
     latest: Choice | None = first
     while latest is not None:
         sides = range(len(master.oracle.sides))
         master.add([way for side in sides for way in _ways_to_differ(master, chosen, latest, side)])
         if (latest := next_valid(master, chosen, refine)) is not None:
-            assert cost(latest) == cost(first)
+            assert master.oracle.rank(latest) == master.oracle.rank(first)
             yield Optimal(master.oracle.explanation(latest))
 
 

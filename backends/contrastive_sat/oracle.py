@@ -113,8 +113,16 @@ class Oracle:
         parts = (choice[0] - shared, choice[1] - shared, shared)
         return self.circuit.explanation(*(map(literals, part) for part in parts))
 
+    def cost(self, clause: Mask) -> int:
+        """What the clause would cost in θ′."""
+        costs = self.task.criteria.costs
+        if costs is None:
+            return 0
+        return sum(costs.of(self.circuit.literal(each)) for each in literals(clause))
 
-def cost(choice: Choice) -> tuple[int, int]:
-    """The two criteria: less is better."""
-    size = sum(clause.bit_count() for clause in choice[0] | choice[1])
-    return size, -sum(clause.bit_count() for clause in choice[0] & choice[1])
+    def rank(self, choice: Choice) -> tuple[int, ...]:
+        """The criteria of a choice: less is better."""
+        size = sum(clause.bit_count() for clause in choice[0] | choice[1])
+        shared_size = sum(clause.bit_count() for clause in choice[0] & choice[1])
+        cost = sum(map(self.cost, choice[1] - choice[0]))
+        return self.task.criteria.of_totals(size, shared_size, cost)

@@ -1,19 +1,24 @@
 """The search when the second case is to be found: `counterfactual` and `difference`.
 
-The second side needs just one model, the would-be case, which is part of the MaxSAT problem.
+Idea. The second side needs just one model, the would-be case, which is part of the MaxSAT problem.
 A least explanation has prime implicates of the instance on the first side, and on the second
-some of those and literals of the would-be case. Each counterexample shrinks to a barrier, and
-the side must have a clause within it. Sharing is maximised once the size is settled.
+some of those and literals of the would-be case. (The objective `cost` has `max_width = 1`, where
+there are no other clauses.) Each counterexample shrinks to a barrier, and the side must have a
+clause within it. Sharing is maximised once the size is settled.
+
+Bound. The optimum of the MaxSAT problem, with the barriers that are known.
+
+It is sound because a side with no clause within a barrier lets that counterexample through.
 """
 
 from collections.abc import Iterator
 
-from contrastive import Event, Found, LowerBound, Optimal, Task, Unsolvable
+from contrastive import Event, Found, LowerBound, Objective, Optimal, Task, Unsolvable
 from contrastive_sat.background import Background, conjuncts, support
 from contrastive_sat.literals import Mask, bits, literals, mask, negated
 from contrastive_sat.master import Master
-from contrastive_sat.optima import further_optima, next_valid
-from contrastive_sat.oracle import Choice, Oracle, cost
+from contrastive_sat.optima import break_ties, further_optima
+from contrastive_sat.oracle import Choice, Oracle
 from contrastive_sat.pairing import with_pairs
 from contrastive_sat.primes import Primes
 from contrastive_sat.region import Region
@@ -37,7 +42,7 @@ class Search:
             region = Region(oracle, Background(oracle, negated(self.wide)), instance)
             self.primes = Primes([region], task.max_width, {})
         self.outside = [Region(oracle, background, -side.upper) for side in oracle.sides]
-        self.master = Master(oracle)
+        self.master = Master(oracle, self.entailed)
         self.best: Choice | None = None
 
     def run(self) -> Iterator[Event]:
@@ -45,20 +50,22 @@ class Search:
         for side, region in enumerate(self.outside):
             for barrier in dict.fromkeys(region.barriers):
                 self._require(side, barrier)
-        while self.best is None or cost(self.best)[0] > master.cost:
-            if not master.solve():
-                yield Unsolvable()
-                return
-            yield LowerBound(master.cost)
-            before = self.best
-            self._refine()
-            if self.best is not None and self.best is not before:
-                yield Found(oracle.explanation(self.best))
-        master.fix_cost()
-        chosen = with_pairs(master, self.entailed)
-        master.prefer_sharing(chosen)
-        optimum = next_valid(master, chosen, self._refine)
-        assert optimum is not None
+        for index in range(len(master.leading)):
+            while self.best is None or oracle.rank(self.best)[index] > master.cost:
+                if not master.solve():
+                    yield Unsolvable()
+                    return
+                if index == 0:
+                    yield LowerBound(master.cost)
+                before = self.best
+                self._refine()
+                if self.best is not None and self.best is not before:
+                    yield Found(oracle.explanation(self.best))
+            master.fix_criterion()
+        # Under `sides` a clause of χ counts twice, so joining two would add to the total.
+        pairs_are_free = self.task.criteria.objective is not Objective.SIDES
+        chosen = with_pairs(master, self.entailed) if pairs_are_free else master.chosen
+        optimum = break_ties(master, chosen, self._refine)
         yield Optimal(oracle.explanation(optimum))
         if self.task.all_optima:
             yield from further_optima(master, optimum, chosen, self._refine)
@@ -100,6 +107,6 @@ class Search:
                         key=lambda c: (c not in choice[1 - side], c.bit_count(), not c & case),
                     )
                 )
-        if valid and (self.best is None or cost(choice) < cost(self.best)):
+        if valid and (self.best is None or oracle.rank(choice) < oracle.rank(self.best)):
             self.best = choice
         return refined

@@ -3,10 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from contrastive.ir.objective import Criterion, Objective
 from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.result import Result, Status
-from contrastive.logic.explanation import PARTS, Clause, Cnf, Literal
+from contrastive.logic.explanation import PARTS, Clause, Cnf, Explanation, Literal
 
+__all__ = ["Account", "Section", "account", "proof", "shown_by"]
+
+_MEASURES = {Objective.SIZE: "size", Objective.SIDES: "sides of size", Objective.COST: "cost"}
+_AIMS = {
+    Criterion.SIZE: "be smallest",
+    Criterion.UNSHARED: "share the most",
+    Criterion.COST: "cost the least",
+}
 _LONGEST_SPOKEN = 8
 """A part with more literals is named in the sentence, and not read out."""
 
@@ -105,18 +114,49 @@ def proof(result: Result) -> str:
     run = f"({result.backend}, {result.seconds:.3f} s)"
     if result.status is Status.UNSOLVABLE:
         return f"Proved unsolvable {run}."
+    criteria, bound = result.problem.criteria, result.lower_bound
     if result.explanation is None:
-        return f"Any explanation has size {result.lower_bound} or more {run}."
-    sizes = f"Size {result.size}"
-    if result.problem.kind is not Kind.SEPARATOR:
-        sizes += f", of which {result.shared_size} shared"
+        return f"Any explanation has {_MEASURES[criteria.objective]} {bound} or more {run}."
+    totals = _totals(result, result.explanation)
     if result.status is Status.OPTIMAL:
-        return f"{sizes}: proved optimal {run}."
-    if result.lower_bound == result.size:
-        return f"{sizes}: valid and proved smallest, but not proved to share the most {run}."
-    return (
-        f"{sizes}: valid, but not proved smallest; the lower bound is {result.lower_bound} {run}."
-    )
+        return f"{totals}: proved optimal {run}."
+    best = "cheapest" if criteria.objective is Objective.COST else "smallest"
+    if bound != criteria.shown(criteria.of(result.explanation)[0]):
+        return f"{totals}: valid, but not proved {best}; the lower bound is {bound} {run}."
+    rest = " or ".join(_AIMS[each] for each in criteria.order[1:])
+    return f"{totals}: valid and proved {best}, but not proved to {rest} {run}."
+
+
+def optimality(problem: Problem) -> str:
+    """What `optimal` says under the problem's objective."""
+    if problem.objective is Objective.COST:
+        return (
+            "No explanation costs less, none of this cost is smaller, "
+            "and none of this cost and size shares more."
+        )
+    if problem.objective is Objective.SIDES:
+        return "No explanation has smaller sides, and none with sides of this size shares more."
+    cheapest = "" if problem.costs is None else " Of those that are as good, none costs less."
+    return f"No explanation is smaller, and none of this size shares more.{cheapest}"
+
+
+def progress(result: Result) -> str:
+    """The best answer so far and the lower bound, both by the first criterion."""
+    criteria, found = result.problem.criteria, result.explanation
+    best = criteria.shown(criteria.of(found)[0]) if found else "none yet"
+    return f"best {criteria.objective} {best}, lower bound {result.lower_bound}"
+
+
+def _totals(result: Result, explanation: Explanation) -> str:
+    """The first criterion comes first."""
+    problem, sizes = result.problem, f"size {result.size}"
+    if problem.kind is not Kind.SEPARATOR:
+        sizes += f", of which {result.shared_size} shared"
+    if problem.objective is Objective.COST:
+        return f"Cost {result.cost}; {sizes}"
+    if problem.objective is Objective.SIDES:
+        sizes = f"sides {problem.criteria.of(explanation)[0]} in all; {sizes}"
+    return sizes.capitalize() + ("" if result.cost is None else f"; cost {result.cost}")
 
 
 def shown_by(assignment: Mapping[str, bool]) -> str:

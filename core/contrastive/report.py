@@ -11,6 +11,8 @@ from contrastive import prose
 from contrastive.ir.result import Result
 from contrastive.textfiles import printable
 
+__all__ = ["card", "card_values", "for_notebook", "page", "render"]
+
 _LONGEST_SHOWN_FORMULA = 4000
 
 
@@ -33,7 +35,12 @@ def render(template: str, package: str = "contrastive", **values: Any) -> Markup
 
 def card_values(result: Result, account: prose.Account) -> dict[str, Any]:
     """What card.html needs."""
-    return {"result": result, "account": account, "proof": prose.proof(result)}
+    return {
+        "result": result,
+        "account": account,
+        "proof": prose.proof(result),
+        "optimality": prose.optimality(result.problem),
+    }
 
 
 def card(result: Result) -> Markup:

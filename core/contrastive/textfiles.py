@@ -9,6 +9,8 @@ from pathlib import Path
 from contrastive.errors import InputError
 from contrastive.ledger import ledger
 
+__all__ = ["check_writable", "file_errors", "printable", "read_bytes", "read_text", "write_file"]
+
 MAX_FILE_BYTES = 64 * 2**20
 _PIECE_BYTES = 2**20
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

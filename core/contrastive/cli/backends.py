@@ -8,6 +8,7 @@ from contrastive.cli import common
 from contrastive.console import console, plain
 from contrastive.extension.backend import ADDITIONS, Backend, why_missing
 from contrastive.extension.registry import installed
+from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind
 
 
@@ -42,6 +43,8 @@ def _facts(backend: Backend) -> dict[str, Any]:
         "priority": backend.priority,
         "kinds": [str(kind) for kind in Kind if kind in backend.kinds],
         "additions": sorted(backend.additions),
+        "objectives": [str(each) for each in Objective if each in backend.objectives],
+        "takes_costs": backend.takes_costs,
         "formulas": sorted(backend.formulas),
         "max_width": backend.max_width,
         "max_atoms": backend.max_atoms,
@@ -58,5 +61,8 @@ def _range(facts: dict[str, Any]) -> str:
     if "plain" not in facts["formulas"]:
         limits.append("opaque formulas only")
     limits += [f"no {addition}" for addition in sorted(ADDITIONS - set(facts["additions"]))]
+    if len(facts["objectives"]) < len(Objective):
+        limits.append(f"objective {' or '.join(facts['objectives'])}")
+    limits += [] if facts["takes_costs"] else ["no costs"]
     limits += [f"{key} {facts[key]}" for key in ("max_width", "max_atoms") if facts[key]]
     return ", ".join(limits if facts["all_optima"] else [*limits, "no --all"])

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from decimal import Decimal, InvalidOperation
 from enum import IntEnum
 from functools import wraps
 from pathlib import Path
@@ -17,11 +18,30 @@ from contrastive.errors import InputError
 from contrastive.extension.backend import option_values
 from contrastive.extension.registry import installed
 from contrastive.formats.problem_files import load, read_formula
+from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.result import Result, Status
 from contrastive.ledger import ledger
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import check_writable, printable
+
+__all__ = [
+    "PATH",
+    "Exit",
+    "assignments",
+    "backend_option",
+    "backends_option",
+    "is_worth_keeping",
+    "json_option",
+    "options_option",
+    "output_option",
+    "print_json",
+    "problem_argument",
+    "report_option",
+    "show",
+    "time_limit_option",
+    "warn",
+]
 
 PATH = click.Path(path_type=Path, readable=False)
 _OUTPUT = click.Path(path_type=Path, readable=False)
@@ -61,6 +81,22 @@ def assignments(
         if values.setdefault(name, value) != value:
             raise click.BadParameter(f"{name!r} is given both {values[name]!r} and {value!r}")
     return values
+
+
+def _costs(
+    _context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, Decimal]:
+    costs: dict[str, Decimal] = {}
+    for text in texts:
+        literal, _, number = text.rpartition("=")  # A name may have a "=" of its own.
+        try:
+            cost = Decimal(number if literal else "")
+        except InvalidOperation:
+            raise click.BadParameter(f"expected {option.metavar}, found {text!r}") from None
+        if literal in costs and costs[literal] != cost:
+            raise click.BadParameter(f"{literal!r} is given both {costs[literal]} and {cost}")
+        costs[literal] = cost
+    return costs
 
 
 def _backend_options(
@@ -153,6 +189,16 @@ _KEY_OPTIONS = [
     ),
     click.option("--vocabulary", multiple=True, metavar="A,~A,B", help="The literals to use."),
     click.option("--max-width", type=int, metavar="N", help="The most literals in a clause."),
+    click.option("--objective", metavar="NAME", help=f"What to minimise: {', '.join(Objective)}."),
+    click.option(
+        "--cost",
+        "--costs",
+        "costs",
+        multiple=True,
+        metavar="LITERAL=NUMBER",
+        callback=_costs,
+        help="What a literal costs in the second case (repeat it). The others cost 1.",
+    ),
     click.option("--fact-label", metavar="WORDS", help="What to call the fact."),
     click.option("--foil-label", metavar="WORDS", help="What to call the foil."),
     click.option(
@@ -173,7 +219,7 @@ def problem_argument(command: Callable[..., int]) -> Callable[..., int]:
     @wraps(command)
     def with_problem(file: Path | None, **given: Any) -> int:
         names = [*_FORMULA_HELP, "kind", "vocabulary", "max_width", "fact_label", "foil_label"]
-        keys = {name: given.pop(name) for name in [*names, "labels"]}
+        keys = {name: given.pop(name) for name in [*names, "labels", "objective", "costs"]}
         keys = {name: value for name, value in keys.items() if value not in (None, (), {})}
         for name in _FORMULA_HELP.keys() & keys:
             formulas = [read_formula(Path(x[1:])) if x.startswith("@") else x for x in keys[name]]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from contrastive.console.terminal import plain
+from contrastive.ir.objective import Objective
 from contrastive.runtime.runs import Run, State
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], words: int 
 
 
 def race_table(runs: Sequence[Run], elapsed: float) -> Table:
+    priced = any(run.job.problem.costs is not None for run in runs)
+
     def row(run: Run) -> Sequence[object]:
         result = run.result
         state = result.status if run.state is State.FINISHED else run.state
@@ -37,9 +40,13 @@ def race_table(runs: Sequence[Run], elapsed: float) -> Table:
             state,
             result.size,
             result.shared_size,
+            *([result.cost] if priced else []),
             result.lower_bound,
             f"{seconds:.2f}",
         )
 
-    headings = ("backend", "state", "best size", "shared", "lower bound", "seconds")
+    objective = runs[0].job.problem.objective if runs else Objective.SIZE
+    bound = "lower bound" if objective is Objective.SIZE else f"lower bound on {objective}"
+    costs = ["cost"] if priced else []
+    headings = ("backend", "state", "best size", "shared", *costs, bound, "seconds")
     return table(headings, map(row, runs), words=2)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from contrastive import prose
 from contrastive.ir.result import Result
 from contrastive.textfiles import printable
 
@@ -49,13 +50,12 @@ def live(view: Callable[[], RenderableType]) -> Iterator[None]:
 
 @contextmanager
 def live_progress() -> Iterator[Callable[[Result], None]]:
-    """Gives an `on_progress` function that shows the best size and the lower bound."""
+    """Gives an `on_progress` function that shows the best answer and the lower bound."""
     started, known = time.monotonic(), "searching"
 
     def update(result: Result) -> None:
         nonlocal known
-        best = "none yet" if result.size is None else result.size
-        known = f"{result.backend}: best size {best}, lower bound {result.lower_bound}"
+        known = f"{result.backend}: {prose.progress(result)}"
 
     with live(lambda: plain(f"{time.monotonic() - started:5.1f} s  {known}", "cyan")):
         yield update

@@ -1,25 +1,58 @@
 """Seeded random problems, for cross-checks and tests."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from random import Random
 from typing import Any
 
+from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
+from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import Formula, all_of, any_of, atom, exactly, implies
 from contrastive.logic.notation import COUNTING, Op
 
 _OPERATORS = [Op.AND, Op.OR] * 4 + [Op.XOR, Op.XOR, Op.IMPLIES, Op.IFF, *sorted(COUNTING)]
+_AMOUNTS: list[tuple[float, ...]] = [
+    (0, 1),
+    (0, 1, 2, 3, 7),
+    (0.1, 0.2, 0.3, 1, 2.5),
+    (0, 0.0001, 0.9999, 1, 1.0001, 5000),
+    (0, 10**12, 2 * 10**12, 3 * 10**12),
+    (0.0001, 1, 2**32, 2**32 + 1, 10**17, 10**17 + 1),
+]
+"""Ties, free literals, sums that floats get wrong, and numbers past 32 and 64 bits."""
 _Term = list[Formula]
 
 
 def random_problems(
-    count: int, seed: int = 0, max_atoms: int = 6, additions: bool = True
+    count: int, seed: int = 0, max_atoms: int = 6, additions: bool = True, objectives: bool = True
 ) -> Iterator[Problem]:
-    """Problems of every kind. Most are solvable; some are not, and some are degenerate."""
+    """Problems of every kind. Most are solvable; some are not, and some are degenerate.
+
+    With `additions` and `objectives`, about half have costs or another objective.
+    """
     for index in range(count):
         dice = _Dice(f"{seed}/{index}", max_atoms)
-        yield dice.problem(list(Kind)[index % len(Kind)], additions)
+        problem = dice.problem(list(Kind)[index % len(Kind)], additions)
+        if additions and objectives and dice.chance(0.55):
+            others = [Objective.COST] * 2 if problem.kind.is_counterfactual else []
+            objective = dice.random.choice([Objective.SIZE, Objective.SIDES, *others])
+            priced = objective is not Objective.SIDES or dice.chance(0.2)
+            problem = with_objective(problem, objective, dice.random if priced else None)
+        yield problem
+
+
+def with_objective(problem: Problem, objective: Objective, dice: Random | None) -> Problem:
+    """The problem under this objective and, given `dice`, with random costs."""
+    costs = None
+    if dice:
+        amounts = dice.choice(_AMOUNTS)
+        literals = [Literal(name, sign) for name in problem.atoms for sign in (True, False)]
+        costs = {literal: dice.choice(amounts) for literal in literals}
+    width = 1 if objective is Objective.COST else problem.max_width
+    keys: dict[str, Any] = {"objective": objective, "costs": costs, "max_width": width}
+    return replace(problem, **keys)
 
 
 class _Dice:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from contrastive.errors import InputError
+from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Problem
 from contrastive.logic.formula import FALSE, TRUE, Formula, atom, fold, walk
 from contrastive.logic.notation import COUNTING, Op
@@ -34,6 +35,10 @@ def _smaller(problem: Problem) -> Iterator[Problem | None]:
     for key in ("background", "allowed", "vocabulary", "max_width"):
         if getattr(problem, key) not in (None, TRUE):
             yield _with(problem, {key: None})
+    if problem.objective is not Objective.SIZE:
+        yield _with(problem, {"objective": None})
+    if problem.costs is not None:
+        yield _with(problem, {"costs": None})
     for name in problem.atoms:
         vocabulary = problem.vocabulary and [
             each for each in problem.vocabulary if each.atom != name
@@ -47,13 +52,19 @@ def _smaller(problem: Problem) -> Iterator[Problem | None]:
         for node in reversed(list(walk(formula))):
             for simpler in _simpler(node):
                 yield _with(problem, {key: _substituted(formula, node, simpler)})
+    costs = {} if problem.costs is None else problem.costs.to_dict(problem.atoms)
+    for literal in costs:
+        yield _with(problem, {"costs": {key: costs[key] for key in costs if key != literal}})
 
 
 def _with(problem: Problem, changes: dict[str, object]) -> Problem | None:
     """None if a problem file that said this would be refused."""
     texts = {key: str(new) if isinstance(new, Formula) else new for key, new in changes.items()}
     try:
-        return Problem.from_dict({**problem.to_dict(), **texts})
+        keys = {**problem.to_dict(), **texts}
+        if problem.costs is not None and "costs" not in changes:  # Atoms may have gone.
+            keys["costs"] = problem.costs.to_dict(Problem.from_dict({**keys, "costs": None}).atoms)
+        return Problem.from_dict(keys)
     except InputError:
         return None
 

@@ -58,13 +58,11 @@ def in_ten_thousandths(number: object) -> int:
     """Nothing is rounded: that would change which explanation is the cheapest."""
     if isinstance(number, bool) or not isinstance(number, Real | Decimal):
         raise InputError(f"expected a number from 0 up, found {number!r:.60}")
-    try:
-        exact = Fraction(str(number))
-    except ValueError:  # Infinite, or not a number.
-        exact = None
-    if exact is None or not 0 <= exact <= _LARGEST:
+    # As written, and not as a float holds it: 0.1 is one tenth.
+    written = number if isinstance(number, Fraction) else Decimal(str(number))
+    if (isinstance(written, Decimal) and written.is_nan()) or not 0 <= written <= _LARGEST:
         raise InputError(f"expected a number from 0 to 1e18, found {number}")
-    if (exact * LiteralCosts.UNIT).denominator > 1:
+    if (exact := Fraction(round(written, 4))) != written:
         raise InputError(f"{number} has more than four decimals; round it, or scale all costs up")
     if exact.denominator > 1 and exact > _LARGEST_WITH_DECIMALS:
         raise InputError(f"a number above 1e11 must be whole, and {number} is not")

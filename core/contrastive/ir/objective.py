@@ -118,4 +118,5 @@ def combined_weights(
         pairs = zip(combined, column, strict=True)
         combined = [later + weight // step * scale for later, weight in pairs]
         scale *= 1 + (sum(column) if most is None else min(sum(column), most[index])) // step
-    return dict(zip(options, combined, strict=True))
+    common = gcd(*combined) or 1
+    return {key: weight // common for key, weight in zip(options, combined, strict=True)}

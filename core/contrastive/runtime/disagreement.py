@@ -51,7 +51,9 @@ def _refuted(claim: Result, witness: Result) -> str | None:
 def _unexpected(result: Result, expect: Expected) -> Iterator[str]:
     found, criteria = result.to_dict(), result.problem.criteria
     if result.proved:
-        keys = [key for key in expect if found[key] != expect[key]]
+        # Where the cost is no criterion, equally good answers differ in it.
+        free = () if Criterion.COST in criteria.order else ("cost",)
+        keys = [key for key in expect if found[key] != expect[key] and key not in free]
     else:
         keys = ["status"] if result.explanation and expect.get("status") == "unsolvable" else []
         best = _leading_criteria(result, expect)

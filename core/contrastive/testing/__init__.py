@@ -4,13 +4,15 @@ class TestMine(Conformance):
     backend = MyBackend()
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
+from random import Random
 from typing import ClassVar
+from unittest import SkipTest
 
-from contrastive.extension.backend import Backend, why_unfit
+from contrastive.extension.backend import Backend, why_missing, why_unfit
 from contrastive.extension.registry import installed
-from contrastive.harness.randomized import random_problems
+from contrastive.harness.randomized import random_problems, with_objective
+from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Problem
 from contrastive.ir.result import Result, Status
 from contrastive.runtime.solve import Options, solve, solve_all
@@ -53,14 +55,36 @@ class Conformance:
     seed: ClassVar[int] = 0
 
     def test_finds_the_optimum(self) -> None:
-        for problem in self._problems():
+        self._check_optimum(Objective.SIZE, priced=False)
+
+    def test_lists_every_optimum_if_it_declares_so(self) -> None:
+        self._check_optima(Objective.SIZE, priced=False)
+
+    def test_finds_the_optimum_with_costs(self) -> None:
+        self._check_optimum(Objective.SIZE, priced=True)
+
+    def test_lists_every_optimum_with_costs(self) -> None:
+        self._check_optima(Objective.SIZE, priced=True)
+
+    def test_finds_the_optimum_under_sides(self) -> None:
+        self._check_optimum(Objective.SIDES, priced=False)
+
+    def test_lists_every_optimum_under_sides(self) -> None:
+        self._check_optima(Objective.SIDES, priced=False)
+
+    def test_finds_the_optimum_under_cost(self) -> None:
+        self._check_optimum(Objective.COST, priced=True)
+
+    def test_lists_every_optimum_under_cost(self) -> None:
+        self._check_optima(Objective.COST, priced=True)
+
+    def _check_optimum(self, objective: Objective, priced: bool) -> None:
+        for problem in self._problems(objective, priced, all_optima=False):
             result = solve(problem, self.backend, options=self.options)
             _compare(result, Reference(problem).optimum())
 
-    def test_lists_every_optimum_if_it_declares_so(self) -> None:
-        if not installed().backend(self.backend).all_optima:
-            return
-        for problem in self._problems():
+    def _check_optima(self, objective: Objective, priced: bool) -> None:
+        for problem in self._problems(objective, priced, all_optima=True):
             reference = Reference(problem)
             optimum, optima = (
                 reference.optimum(),
@@ -76,14 +100,21 @@ class Conformance:
                 f"listed {len(listed)} of {len(expected)} optima on {problem.to_dict()}"
             )
 
-    def _problems(self) -> Iterator[Problem]:
+    def _problems(self, objective: Objective, priced: bool, all_optima: bool) -> list[Problem]:
+        """Those that the backend takes. With none, the test is skipped."""
         backend = installed().backend(self.backend)
-        every = [*_CORNERS, *random_problems(self.count, self.seed, MAX_ATOMS)]
+        assert not (missing := why_missing(backend)), f"backend {backend.name!r} {missing}"
+        drawn = random_problems(self.count, self.seed, MAX_ATOMS, objectives=False)
+        every, dice = [*_CORNERS, *drawn], Random(self.seed) if priced else None
         if backend.max_width:
             every = [replace(problem, max_width=backend.max_width) for problem in every]
-        reasons = [why_unfit(backend, problem) for problem in every]
-        assert None in reasons, f"backend {backend.name!r} takes no problem: it {reasons[0]}"
-        return (problem for problem, reason in zip(every, reasons, strict=True) if not reason)
+        if objective is Objective.COST:
+            every = [problem for problem in every if problem.kind.is_counterfactual]
+        every = [with_objective(problem, objective, dice) for problem in every]
+        reasons = [why_unfit(backend, problem, all_optima) for problem in every]
+        if None not in reasons:
+            raise SkipTest(f"backend {backend.name!r} " + "; ".join(sorted(set(map(str, reasons)))))
+        return [problem for problem, reason in zip(every, reasons, strict=True) if not reason]
 
 
 def _compare(result: Result, optimum: Optimum | None) -> None:
@@ -96,3 +127,7 @@ def _compare(result: Result, optimum: Optimum | None) -> None:
     assert found == expected, (
         f"(status, size, shared size) is {found}, not {expected}, on {result.problem.to_dict()}"
     )
+    if optimum and optimum.cost is not None:
+        assert result.cost == optimum.cost, (
+            f"the cost is {result.cost}, not {optimum.cost}, on {result.problem.to_dict()}"
+        )

@@ -8,12 +8,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import combinations, product
 
+from contrastive.ir.costs import LiteralCosts
+from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
 from contrastive.logic.explanation import Clause, Explanation, Literal
 from contrastive.logic.formula import TRUE, Formula
 
 MAX_ATOMS = 3
 Table = int
+Part = tuple[int, int]
+"""The size and the cost of one CNF."""
 Condition = Callable[[Table], bool]
 
 
@@ -23,6 +27,8 @@ class Optimum:
     shared_size: int
     meanings: frozenset[tuple[Table, Table]]
     """The tables of θ ∧ χ and θ′ ∧ χ, for each distinct optimal explanation."""
+    cost: float | None = None
+    """None unless the objective minimises it."""
 
 
 class Reference:
@@ -34,6 +40,7 @@ class Reference:
         every = [{a for a, true in zip(problem.atoms, row, strict=True) if true} for row in values]
         self.worlds = [world for world in every if problem.background.value(world)]
         self.top = self.table(TRUE)
+        self._minimises_cost = problem.costs is not None and problem.objective != Objective.SIDES
 
     def table(self, formula: Formula) -> Table:
         return sum(formula.value(world) << place for place, world in enumerate(self.worlds))
@@ -44,25 +51,40 @@ class Reference:
     def optimum(self) -> Optimum | None:
         """None if the problem is unsolvable."""
         first, second = self._conditions()
-        shared_sizes = self._least_sizes()
-        own_sizes = {**shared_sizes, 0: 0}  # The empty clause may stand in θ and θ′, not in χ.
-        second_sizes = own_sizes
+        shared_parts = self._best_parts(priced=False)
+        # The empty clause may stand in θ and θ′, not in χ.
+        first_parts = {**shared_parts, 0: (0, 0)}
+        second_parts = {**self._best_parts(priced=self._minimises_cost), 0: (0, 0)}
         if self.problem.kind is Kind.SEPARATOR:
-            shared_sizes = second_sizes = {self.top: 0}
-        found: dict[tuple[int, int], set[tuple[Table, Table]]] = {}
-        for chi, shared in shared_sizes.items():
-            size, sides = shared, []
-            for condition, sizes in ((first, own_sizes), (second, second_sizes)):
-                valid = [(sizes[own], own & chi) for own in sizes if condition(own & chi)]
-                least = min(valid, default=(0, 0))[0]
-                size += least
-                sides.append([side for own_size, side in valid if own_size == least])
+            shared_parts = second_parts = {self.top: (0, 0)}
+        found: dict[tuple[int, int, int], set[tuple[Table, Table]]] = {}
+        for chi, (shared, _) in shared_parts.items():
+            size, cost, sides = shared, 0, []
+            for condition, parts in ((first, first_parts), (second, second_parts)):
+                valid = [(parts[own], own & chi) for own in parts if condition(own & chi)]
+                best = min((part for part, _ in valid), key=self._part_rank, default=(0, 0))
+                size, cost = size + best[0], cost + best[1]
+                sides.append([side for part, side in valid if part == best])
             if all(sides):
-                found.setdefault((size, -shared), set()).update(product(sides[0], sides[1]))
+                found.setdefault((size, shared, cost), set()).update(product(sides[0], sides[1]))
         if not found:
             return None
-        best = min(found)
-        return Optimum(best[0], -best[1], frozenset(found[best]))
+        size, shared, cost = totals = min(found, key=lambda each: self._rank(*each))
+        shown = cost / LiteralCosts.UNIT if cost % LiteralCosts.UNIT else cost // LiteralCosts.UNIT
+        meanings = frozenset(found[totals])
+        return Optimum(size, shared, meanings, shown if self._minimises_cost else None)
+
+    def _rank(self, size: int, shared: int, cost: int) -> tuple[int, ...]:
+        match self.problem.objective:
+            case Objective.SIZE:
+                return size, -shared, cost
+            case Objective.SIDES:
+                return size + shared, -shared
+            case Objective.COST:
+                return cost, size, -shared
+
+    def _part_rank(self, part: Part) -> tuple[int, ...]:
+        return self._rank(part[0], 0, part[1])
 
     def _conditions(self) -> tuple[Condition, Condition]:
         problem = self.problem
@@ -93,19 +115,22 @@ class Reference:
                     lambda f: entails(f, that & allowed) and bool(f) == bool(instance),
                 )
 
-    def _least_sizes(self) -> dict[Table, int]:
-        """For each function that non-empty permitted clauses can express, the least size."""
+    def _best_parts(self, priced: bool) -> dict[Table, Part]:
+        """For each function that non-empty permitted clauses can express, the best way to."""
         problem = self.problem
+        costs = problem.costs if priced else None
         literals = [Literal(name, sign) for name in problem.atoms for sign in (True, False)]
         if problem.vocabulary is not None:
             literals = [literal for literal in literals if literal in problem.vocabulary]
-        sizes = {self.top: 0}
+        parts = {self.top: (0, 0)}
         for width in range(1, (problem.max_width or len(literals)) + 1):
             for clause in combinations(literals, width):
-                table = self._cnf([clause])
-                for known, size in list(sizes.items()):
-                    sizes[known & table] = min(size + width, sizes.get(known & table, size + width))
-        return sizes
+                table, price = self._cnf([clause]), sum(map(costs.of, clause)) if costs else 0
+                for known, (size, cost) in list(parts.items()):
+                    new = size + width, cost + price
+                    old = parts.setdefault(known & table, new)
+                    parts[known & table] = min(old, new, key=self._part_rank)
+        return parts
 
     def _cnf(self, clauses: Iterable[Clause]) -> Table:
         return sum(
