@@ -1,9 +1,12 @@
 """Who may import whom, and what a wheel holds."""
 
 import ast
+import re
 import subprocess
 import sys
 import zipfile
+from collections import defaultdict
+from importlib import import_module
 
 import pytest
 
@@ -16,13 +19,34 @@ PACKAGES = {
     "contrastive_bdd": ROOT / "backends",
     "contrastive_trees": ROOT / "plugins",
 }
-PUBLIC = {
-    "contrastive",
-    "contrastive.cli",
-    "contrastive.cli.common",
-    "contrastive.console",
-    "contrastive.textfiles",
-}
+
+
+def documented():
+    """The modules and names of the tutorial's last table."""
+    table = (ROOT / "docs/writing-a-backend.md").read_text().partition("## The whole API")[2]
+    names = defaultdict(list)
+    for module, listed in re.findall(r"^\| `([\w.]+)` \|.*\|(.*)\|$", table, re.MULTILINE):
+        names[module] += re.findall(r"`(\w+)`", listed)
+    return names
+
+
+def core_names(path):
+    """The dotted names in core that a file imports, or reads from a module that it imports."""
+    nodes, bound = list(ast.walk(ast.parse(path.read_text()))), {}
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                if (name := prefix + alias.name).split(".")[0] == "contrastive":
+                    bound[alias.asname or alias.name] = name
+                    yield name
+    modules = documented()
+    for node in nodes:
+        if (
+            isinstance(node, ast.Attribute)
+            and (of := bound.get(ast.unparse(node.value))) in modules
+        ):
+            yield f"{of}.{node.attr}"
 
 
 def imports(package):
@@ -34,10 +58,26 @@ def imports(package):
                 yield node.module
 
 
+def test_the_tutorial_lists_each_public_modules_names():
+    assert len(documented()) == 7
+    for name, listed in documented().items():
+        module = import_module(name)
+        assert sorted(listed) == sorted(module.__all__), name
+        assert all(hasattr(module, each) for each in listed)
+
+
+def test_backends_and_plugins_use_only_what_the_tutorial_lists():
+    public = {f"{module}.{name}" for module, names in documented().items() for name in names}
+    folders = [home / package for package, home in PACKAGES.items() if package != "contrastive"]
+    paths = [path for folder in folders for path in folder.rglob("*.py")]
+    for path in [*paths, *ROOT.glob("plugins/example/*.py")]:
+        assert set(core_names(path)) - public - documented().keys() == set(), path
+
+
 @pytest.mark.parametrize("package", PACKAGES)
-def test_each_package_imports_only_itself_and_the_public_core(package):
-    ours = {name for name in imports(package) if name.split(".")[0] in PACKAGES.keys() - {package}}
-    assert ours <= (set() if package == "contrastive" else PUBLIC)
+def test_no_package_imports_another_backend_or_plugin(package):
+    others = PACKAGES.keys() - {package, "contrastive"}
+    assert others.isdisjoint(name.split(".")[0] for name in imports(package))
 
 
 def test_core_names_no_backend_and_no_solver_but_its_verifiers():

@@ -46,11 +46,14 @@ some(case) :- would_be(_).
 :- some(case), upper(2,U), not holds(case,U).
 :- some(case), has(2,C), holds(case,-L) : contains(C,L).
 
-% A clause weighs what its literals do. Each criterion has its level, even if nothing adds to it.
+% A clause weighs what its literals do.
 length(C,N) :- candidate(_,C), N = #count { L : contains(C,L) }.
 adds(R,P,C,N) :- criterion(R), candidate(P,C), N = #sum { W,L : contains(C,L), weight(R,P,L,W) }.
 :~ pick(P,C), adds(R,P,C,N), N > 0. [N@R,P,C]
-:~ criterion(R). [0@R]
+
+% No level may be empty: clingo would skip it, and report the next one's lower bound in its place.
+{ idle(R) } :- criterion(R).
+:~ idle(R). [1@R]
 
 #show pick/2.
 #show literal(P,C,L) : pick(P,C), contains(C,L).

@@ -5,7 +5,7 @@ side adds literals, and primes with one literal more. Any other clause could be 
 optimum has it: costs come before the size only where every clause is one literal. What a choice
 lets through is a BDD too, and each part of it gives a row of candidates that exclude that part.
 
-Bound. The cheapest choice that meets the rows so far. The first that lets nothing through is optimal.
+Bound. The cheapest choice that meets the rows so far. One that lets nothing through is optimal.
 
 It is sound because a row has all candidates that exclude some assignment outside an upper bound.
 """

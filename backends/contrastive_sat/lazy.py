@@ -1,6 +1,6 @@
 """Rows of the cover on demand.
 
-Idea. A counterexample to the cheapest cover so far gives one row, with all primes that it falsifies.
+Idea. A counterexample to the cheapest cover so far gives one row: all primes that it falsifies.
 
 Bound. Each cheapest cover is one, and the first that has no counterexample is optimal.
 

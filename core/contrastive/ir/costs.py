@@ -59,10 +59,12 @@ def in_ten_thousandths(number: object) -> int:
     if isinstance(number, bool) or not isinstance(number, Real | Decimal):
         raise InputError(f"expected a number from 0 up, found {number!r:.60}")
     # As written, and not as a float holds it: 0.1 is one tenth.
-    written = number if isinstance(number, Fraction) else Decimal(str(number))
+    written: Fraction | Decimal = number if isinstance(number, Fraction) else Decimal(str(number))
     if (isinstance(written, Decimal) and written.is_nan()) or not 0 <= written <= _LARGEST:
         raise InputError(f"expected a number from 0 to 1e18, found {number}")
-    if (exact := Fraction(round(written, 4))) != written:
+    # Rounded first, because a number such as 1e-999999999 would make a vast fraction.
+    exact = Fraction(str(round(written, 4)))
+    if exact != written:
         raise InputError(f"{number} has more than four decimals; round it, or scale all costs up")
     if exact.denominator > 1 and exact > _LARGEST_WITH_DECIMALS:
         raise InputError(f"a number above 1e11 must be whole, and {number} is not")
