@@ -38,6 +38,8 @@ def test_json_has_the_documented_shape(cli):
     outcome = cli("solve", CONFIGS / "paper/example-3.10-counterfactual.toml", "--json")
     assert outcome.code == 0
     assert {**outcome.json, "seconds": 0} == {
+        "objective": "size",
+        "cost": None,
         "format": 1,
         "kind": "counterfactual",
         "status": "optimal",
