@@ -109,6 +109,8 @@ class _Server:
         os.chdir(os.path.abspath(os.sep))  # A folder in use cannot be unmounted or deleted.
         self._note_imports(own := surroundings.own_packages)
         package = module.partition(".")[0]
+        if package not in own:
+            tethers.flush_c_output()  # Or it would be laid to the next job.
         is_clean = self._is_clean and (package in own or self._forget(package))
         self._reply(Reply.DONE, (is_clean, tethers.own_peak_bytes()))
         return True

@@ -154,6 +154,13 @@ def own_peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
+def flush_c_output() -> None:
+    import ctypes
+
+    with suppress(OSError):
+        ctypes.CDLL(None if IS_UNIX else "ucrtbase").fflush(None)
+
+
 def has_one_thread() -> bool:
     """Whether that is certain. Only the kernel knows of the threads of BLAS and OpenMP."""
     with suppress(OSError):

@@ -1,5 +1,6 @@
 """Workers are kept between calls, and are safe in any host."""
 
+import ctypes
 import importlib
 import multiprocessing
 import os
@@ -7,6 +8,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import psutil
@@ -16,6 +18,7 @@ import contrastive
 import faulty
 from contrastive import BackendError, Problem, Unsolvable, atom
 from contrastive.runtime import wire
+from contrastive.runtime.runs import call_within
 from support import BIRD, PATIENCE, eventually, hard_problem, is_gone, pigeonhole
 
 SMALL = Problem("separator", "a")
@@ -97,6 +100,39 @@ for word in ("old", "new"):
     print(c.solve(bird, Mine()).cause, c.solve(bird, Mine()).cause)
 """
     assert script(code) == ["old1", "old1", "new1", "new1"]
+
+
+def test_an_opaque_formula_from_a_function():
+    class Mine(contrastive.Opaque):
+        def atoms(self):
+            return ("a",)
+
+        def value(self, assignment):
+            return "a" in assignment
+
+        def witness(self, term, value):
+            return {"a"} if value and term.get("a", True) else None
+
+    problem = Problem("separator", Mine("mine"))
+    assert call_within(None, lambda: problem.fact.value({"a"}) and problem.fact.name) == "mine"
+
+
+def test_what_c_prints_is_laid_to_its_own_job(caplog):
+    said(lambda: ctypes.CDLL(None).printf(b"buffered"))
+    assert "'says' printed to standard output: buffered" in caplog.text
+
+
+def test_a_slow_start_is_not_counted():
+    class Slow(type(faulty.hangs)):
+        def version(self):
+            if os.getpid() != caller:
+                time.sleep(3)
+
+        def solve(self, task):
+            yield Unsolvable(str(task.deadline - asked))
+
+    caller, asked = os.getpid(), time.monotonic()
+    assert float(contrastive.solve(SMALL, Slow(), PATIENCE).cause) > PATIENCE + 3
 
 
 def test_what_cannot_be_sent_is_named():
