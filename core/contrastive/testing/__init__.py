@@ -5,6 +5,7 @@ class TestMine(Conformance):
 """
 
 from dataclasses import replace
+from functools import cache
 from random import Random
 from typing import ClassVar
 from unittest import SkipTest
@@ -104,8 +105,10 @@ class Conformance:
         """Those that the backend takes. With none, the test is skipped."""
         backend = installed().backend(self.backend)
         assert not (missing := why_missing(backend)), f"backend {backend.name!r} {missing}"
-        drawn = random_problems(self.count, self.seed, MAX_ATOMS, objectives=False)
-        every, dice = [*_CORNERS, *drawn], Random(self.seed) if priced else None
+        every, dice = (
+            [*_CORNERS, *_drawn(self.count, self.seed)],
+            Random(self.seed) if priced else None,
+        )
         if backend.max_width:
             every = [replace(problem, max_width=backend.max_width) for problem in every]
         if objective is Objective.COST:
@@ -115,6 +118,11 @@ class Conformance:
         if None not in reasons:
             raise SkipTest(f"backend {backend.name!r} " + "; ".join(sorted(set(map(str, reasons)))))
         return [problem for problem, reason in zip(every, reasons, strict=True) if not reason]
+
+
+@cache
+def _drawn(count: int, seed: int) -> tuple[Problem, ...]:
+    return tuple(random_problems(count, seed, MAX_ATOMS, objectives=False))
 
 
 def _compare(result: Result, optimum: Optimum | None) -> None:

@@ -6,6 +6,7 @@ assignments that the background permits, as a bit mask.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations, product
 
 from contrastive.ir.costs import LiteralCosts
@@ -50,19 +51,21 @@ class Reference:
 
     def optimum(self) -> Optimum | None:
         """None if the problem is unsolvable."""
-        first, second = self._conditions()
+        first, second = (set(filter(each, range(self.top + 1))) for each in self._conditions())
         shared_parts = self._best_parts(priced=False)
         # The empty clause may stand in θ and θ′, not in χ.
         first_parts = {**shared_parts, 0: (0, 0)}
-        second_parts = {**self._best_parts(priced=self._minimises_cost), 0: (0, 0)}
+        second_parts = first_parts
+        if self._minimises_cost:
+            second_parts = {**self._best_parts(priced=True), 0: (0, 0)}
         if self.problem.kind is Kind.SEPARATOR:
             shared_parts = second_parts = {self.top: (0, 0)}
         found: dict[tuple[int, int, int], set[tuple[Table, Table]]] = {}
         for chi, (shared, _) in shared_parts.items():
             size, cost, sides = shared, 0, []
-            for condition, parts in ((first, first_parts), (second, second_parts)):
-                valid = [(parts[own], own & chi) for own in parts if condition(own & chi)]
-                best = min((part for part, _ in valid), key=self._part_rank, default=(0, 0))
+            for permitted, parts in ((first, first_parts), (second, second_parts)):
+                valid = [(parts[own], own & chi) for own in parts if own & chi in permitted]
+                best = min({part for part, _ in valid}, key=self._part_rank, default=(0, 0))
                 size, cost = size + best[0], cost + best[1]
                 sides.append([side for part, side in valid if part == best])
             if all(sides):
@@ -122,14 +125,14 @@ class Reference:
         literals = [Literal(name, sign) for name in problem.atoms for sign in (True, False)]
         if problem.vocabulary is not None:
             literals = [literal for literal in literals if literal in problem.vocabulary]
-        parts = {self.top: (0, 0)}
+        parts, rank = {self.top: (0, 0)}, cache(self._part_rank)
         for width in range(1, (problem.max_width or len(literals)) + 1):
             for clause in combinations(literals, width):
                 table, price = self._cnf([clause]), sum(map(costs.of, clause)) if costs else 0
                 for known, (size, cost) in list(parts.items()):
                     new = size + width, cost + price
-                    old = parts.setdefault(known & table, new)
-                    parts[known & table] = min(old, new, key=self._part_rank)
+                    if rank(new) < rank(parts.setdefault(known & table, new)):
+                        parts[known & table] = new
         return parts
 
     def _cnf(self, clauses: Iterable[Clause]) -> Table:
