@@ -51,7 +51,7 @@ class AspBackend(Backend):
     def version(self) -> str:
         import clingo
 
-        from contrastive_asp import search  # noqa: F401 (workers inherit the import)
+        from contrastive_asp import search  # noqa: F401 (before the clock starts)
 
         return f"clingo {clingo.__version__}"
 

@@ -19,7 +19,7 @@ class BddBackend(Backend):
     def version(self) -> str:
         import pyeda
 
-        from contrastive_bdd import search  # noqa: F401 (workers inherit the import)
+        from contrastive_bdd import search  # noqa: F401 (before the clock starts)
 
         return f"pyeda {pyeda.__version__}"
 

@@ -40,7 +40,7 @@ class SatBackend(Backend):
     def version(self) -> str:
         import pysat
 
-        from contrastive_sat import bounded, would_be  # noqa: F401 (workers inherit the import)
+        from contrastive_sat import bounded, would_be  # noqa: F401 (before the clock starts)
 
         return f"PySAT {pysat.__version__}"
 

@@ -104,8 +104,6 @@ def _by_maxsat(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
 
 
 def _by_integer_program(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
-    from concurrent.futures import ThreadPoolExecutor
-
     import highspy
 
     columns = sorted(set().union(*rows))
@@ -121,9 +119,7 @@ def _by_integer_program(rows: list[Row], weights: Mapping[int, int]) -> set[int]
     for row in rows:
         members = [numbers[column] for column in row]
         solver.addRow(1.0, highspy.kHighsInf, len(row), members, [1.0] * len(row))
-    # HiGHS ties its workers to the calling thread, and a fork of its user inherits dead ones.
-    with ThreadPoolExecutor(1) as fresh_thread:
-        fresh_thread.submit(solver.run).result()
+    solver.run()
     if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         raise RuntimeError(f"HiGHS stopped with {solver.getModelStatus()}")
     values = solver.getSolution().col_value
