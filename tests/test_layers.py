@@ -10,8 +10,8 @@ from support import ROOT
 ORDER = {
     "core/contrastive": "errors ledger textfiles logic ir extension formats checks runtime harness "
     "prose report console testing cli __init__ __main__",
-    "plugins/contrastive_trees": "data models columns cells engine encoding boxes questions "
-    "answers batch explainer case_studies cli plugin __init__",
+    "plugins/contrastive_trees": "data models columns cells engine encoding boxes milp questions "
+    "answers answering batch explainer case_studies cli plugin __init__",
 }
 FOR_NOTEBOOKS = {
     ("contrastive.ir.result", "contrastive.report"),

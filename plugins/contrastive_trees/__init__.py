@@ -7,11 +7,13 @@ if TYPE_CHECKING:
     from contrastive_trees.answers.answer import Answer
     from contrastive_trees.explainer import Explainer
     from contrastive_trees.models.loading import load_model
+    from contrastive_trees.questions.costs import Costs
     from contrastive_trees.questions.limits import Limits
 
-__all__ = ["Answer", "Explainer", "Limits", "load_model"]
+__all__ = ["Answer", "Costs", "Explainer", "Limits", "load_model"]
 _HOMES = {
     "Answer": "answers.answer",
+    "Costs": "questions.costs",
     "Explainer": "explainer",
     "Limits": "questions.limits",
     "load_model": "models.loading",

@@ -4,7 +4,7 @@ import os
 import pickle
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from threading import Thread
 from typing import Any
 from uuid import uuid4
@@ -16,21 +16,20 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, get_active_backend
 
 from contrastive import FORMAT, InputError
-from contrastive_trees.answers.answer import Answer
-from contrastive_trees.columns.schema import Schema
+from contrastive_trees.answering import Answering
 from contrastive_trees.models.calling import without_warnings
 from contrastive_trees.models.family import Array
 from contrastive_trees.questions.question import SameClassError
 
 Record = dict[str, Any]
-Explain = Callable[[Any], Answer]
-_unpacked: dict[str, Explain] = {}
+_unpacked: dict[str, Answering] = {}
 """In a worker, the explainer of the current run, so that it is unpickled once."""
 
 
 def explain_rows(
-    explain: Explain, schema: Schema, rows: Iterable[Any] | None, jobs: int | None
+    answering: Answering, rows: Iterable[Any] | None, jobs: int | None
 ) -> Iterator[Record]:
+    schema = answering.poser.schema
     if rows is None:
         if schema.data is None:
             raise InputError("there is no data; give the rows to explain")
@@ -43,20 +42,20 @@ def explain_rows(
         rows = iter(schema.aligned(rows))
     numbered = ((int(r) if isinstance(r, int | np.integer) else n, r) for n, r in enumerate(rows))
     if effective_n_jobs(jobs) == 1 and not hasattr(get_active_backend()[0], "client"):
-        return (_record(explain, number, row) for number, row in numbered)
+        return (each for number, row in numbered for each in _records(answering, number, row))
     # As an array, joblib shares it between processes, and Dask sends it to each worker once.
-    packed, key = np.frombuffer(cloudpickle.dumps(explain), dtype=np.uint8), uuid4().hex
+    packed, key = np.frombuffer(cloudpickle.dumps(answering), dtype=np.uint8), uuid4().hex
     tasks = (delayed(_in_worker)(key, packed, number, row) for number, row in numbered)
     is_local = isinstance(get_active_backend()[0], LokyBackend)
     setup = {"initializer": _end_with_parent, "initargs": (os.getpid(),)} if is_local else {}
     return _quietly(Parallel(n_jobs=jobs, return_as="generator", **setup)(tasks))
 
 
-def _quietly(records: Generator[Record, None, None]) -> Iterator[Record]:
+def _quietly(records: Generator[list[Record], None, None]) -> Iterator[Record]:
     """joblib warns of cancelled tasks when its reader stops early, which is no fault."""
     try:
-        for record in records:  # noqa: UP028 (`yield from` would close it outside the filter)
-            yield record
+        for of_one_row in records:
+            yield from of_one_row
     finally:
         with without_warnings():
             records.close()
@@ -73,21 +72,25 @@ def _end_with_parent(parent: int) -> None:
     Thread(target=watch, daemon=True).start()
 
 
-def _in_worker(key: str, packed: Array, number: int, row: Any) -> Record:
-    if (explain := _unpacked.get(key)) is None:
+def _in_worker(key: str, packed: Array, number: int, row: Any) -> list[Record]:
+    if (answering := _unpacked.get(key)) is None:
         _unpacked.clear()
-        _unpacked[key] = explain = pickle.loads(packed.tobytes())
-    return _record(explain, number, row)
+        _unpacked[key] = answering = pickle.loads(packed.tobytes())
+    return _records(answering, number, row)
 
 
-def _record(explain: Explain, number: int, row: Any) -> Record:
+def _records(answering: Answering, number: int, row: Any) -> list[Record]:
+    is_ranked = answering.plan.request.alternatives is not None
     try:
-        return {"row": number, **explain(row).to_dict()}
+        return [
+            {"row": number, **({"alternative": rank} if is_ranked else {}), **answer.to_dict()}
+            for rank, answer in enumerate(answering.answers(row), start=1)
+        ]
     except InputError as error:
         status, cause = "skipped" if isinstance(error, SameClassError) else "error", str(error)
     except Exception as error:  # Whatever it is, the other rows go on.
         status, cause = "failed", f"{type(error).__name__}: {error}"
-    return {"row": number, "format": FORMAT, "status": status, "cause": cause}
+    return [{"row": number, "format": FORMAT, "status": status, "cause": cause}]
 
 
 class Summary:
@@ -100,6 +103,8 @@ class Summary:
         self.explained = 0
 
     def add(self, record: Record) -> None:
+        if record.get("alternative", 1) > 1:
+            return
         self.statuses[record["status"]] += 1
         self.changes.update(record.get("changed_features") or ())
         self.explained += record.get("size") is not None

@@ -1,11 +1,6 @@
 """The Python API: a fitted model in, answers out."""
 
-from __future__ import annotations
-
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,28 +11,24 @@ from contrastive import (
     DEFAULT_TIME_LIMIT,
     Backend,
     InputError,
-    Interrupted,
     Kind,
+    Objective,
     Problem,
     Result,
-    deadline_after,
-    installed,
-    solve,
-    solve_all,
-    why_unfit,
+    Status,
 )
 from contrastive_trees import batch
-from contrastive_trees.answers.answer import Answer, answer_to
-from contrastive_trees.cells.inference import Declarations, Dummies, Whole, assumptions_of
+from contrastive_trees.answering import Answering
+from contrastive_trees.answers.answer import Answer
+from contrastive_trees.cells.inference import Declarations, Dummies, Linked, Whole, assumptions_of
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.models.model import Model
-from contrastive_trees.questions.limits import Limits
-from contrastive_trees.questions.poser import Plan, Poser
-from contrastive_trees.questions.question import Question
+from contrastive_trees.questions.costs import Costs
+from contrastive_trees.questions.limits import Limits, Range
+from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.request import Request
 
-_SEARCH_SHARE = 0.85
-"""The rest of the time limit is left for widening the conditions."""
+Progress = Callable[[Result], None]
 
 
 class Explainer:
@@ -46,17 +37,21 @@ class Explainer:
         model: Any,
         data: Any = None,
         *,
+        threshold: float | None = None,
         whole: Whole = (),
         dummies: Dummies = True,
+        linked: Linked = True,
+        unlinked: Collection[str] = (),
         missing: float | None = None,
     ) -> None:
         """`data` gives the model's input its dtypes, and suggests which values exist.
 
-        `whole` and `dummies` declare or deny what would be inferred from it. `missing` is the
-        marker of an XGBoost model that was loaded from a file.
+        With a `threshold`, a row gets the second class if its probability is at least that.
+        `whole`, `dummies`, `linked` and `unlinked` declare or deny what would be inferred from the
+        data. `missing` is the marker of an XGBoost model that was loaded from a file.
         """
-        self.schema = Schema(Model(model, missing), data)
-        self._declared, self._missing = Declarations(whole, dummies), missing
+        self.schema = Schema(Model(model, missing, threshold), data)
+        self._declared = Declarations(whole, dummies, linked, unlinked)
         self._poser = Poser(self.schema, self._declared)
         self._by_dtypes: dict[str, Poser] = {}
 
@@ -72,22 +67,51 @@ class Explainer:
         kind: Kind | str | None = None,
         time_limit: float | None = DEFAULT_TIME_LIMIT,
         *,
+        score: Range | None = None,
         limits: Limits | None = None,
+        objective: Objective | str = Objective.SIZE,
+        costs: Costs | None = None,
         other_row: Any = None,
         fact: Any = None,
         count: str | None = None,
         max_width: int | None = None,
         backend: str | Backend = "auto",
         options: Mapping[str, Any] | None = None,
-        on_progress: Callable[[Result], None] | None = None,
+        on_progress: Progress | None = None,
     ) -> Answer:
-        """Why does `row` get its class, and not `foil`?"""
-        started = time.monotonic()
+        """Why does `row` get its class, and not `foil`, or not a `score` in that range?"""
         request = Request(
-            foil, kind, other_row, fact, count, max_width, limits, backend, options, time_limit
-        )
-        poser = self._poser_for(row)
-        return answer(poser, poser.plan(request, row is not None), row, started, on_progress)
+            foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
+            other_row=other_row, fact=fact, count=count, max_width=max_width,
+            backend=backend, options=options, time_limit=time_limit,
+        )  # fmt: skip
+        return next(self.answers(request, row, on_progress))
+
+    def alternatives(
+        self,
+        row: Any,
+        n: int = 3,
+        *,
+        foil: Any = None,
+        score: Range | None = None,
+        limits: Limits | None = None,
+        objective: Objective | str = Objective.SIZE,
+        costs: Costs | None = None,
+        time_limit: float | None = DEFAULT_TIME_LIMIT,
+        backend: str | Backend = "auto",
+        options: Mapping[str, Any] | None = None,
+        on_progress: Progress | None = None,
+    ) -> list[Answer]:
+        """Up to `n` changes, each the best that does not change all features of an earlier one.
+
+        If there are fewer and all are optimal, there are no more. The time limit is for them all.
+        """
+        request = Request(
+            alternatives=n, foil=foil, score=score, limits=limits, objective=objective, costs=costs,
+            backend=backend, options=options, time_limit=time_limit,
+        )  # fmt: skip
+        answers = self.answers(request, row, on_progress)
+        return [answer for answer in answers if answer.status is not Status.UNSOLVABLE]
 
     def explain_rows(
         self,
@@ -97,30 +121,29 @@ class Explainer:
         foil: Any = None,
         kind: Kind | str | None = None,
         time_limit: float | None = DEFAULT_TIME_LIMIT,
+        score: Range | None = None,
         limits: Limits | None = None,
+        objective: Objective | str = Objective.SIZE,
+        costs: Costs | None = None,
+        alternatives: int | None = None,
         other_row: Any = None,
         count: str | None = None,
         max_width: int | None = None,
         backend: str | Backend = "auto",
         options: Mapping[str, Any] | None = None,
-        on_progress: Callable[[Result], None] | None = None,
+        on_progress: Progress | None = None,
     ) -> Iterator[dict[str, Any]]:
-        """One record for each row, in order, as they finish. By default, all rows of the data.
+        """A record for each row, or each of its alternatives, in order. By default, all rows.
 
         It runs on joblib's current backend. A row that cannot be explained gets an error record,
         but a mistake that would fail every row raises at once.
         """
         request = Request(
-            foil, kind, other_row, None, count, max_width, limits, backend, options, time_limit
-        )
-        poser = self._poser_for(rows)
-        plan = poser.plan(request, has_row=True)
-        with suppress(TimeoutError):  # `solve_all` checks backend and options, and starts nothing.
-            problem = _problem(poser.trial(plan), request, deadline_after(time_limit))
-            solve_all(problem, backend, limit=1, options=options)
-        if jobs == 0:
-            raise InputError("jobs cannot be 0")
-        return batch.explain_rows(_RowExplainer(poser, plan, on_progress), poser.schema, rows, jobs)
+            foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
+            alternatives=alternatives, other_row=other_row, count=count, max_width=max_width,
+            backend=backend, options=options, time_limit=time_limit,
+        )  # fmt: skip
+        return self.records(request, rows, jobs, on_progress)
 
     def problem(
         self,
@@ -128,15 +151,46 @@ class Explainer:
         foil: Any = None,
         kind: Kind | str | None = None,
         *,
+        score: Range | None = None,
         limits: Limits | None = None,
+        objective: Objective | str = Objective.SIZE,
+        costs: Costs | None = None,
         other_row: Any = None,
         fact: Any = None,
         count: str | None = None,
         max_width: int | None = None,
     ) -> Problem:
         """The question in plain, labelled formulas, for `save`, `solve` and `race`."""
+        request = Request(
+            foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
+            other_row=other_row, fact=fact, count=count, max_width=max_width,
+        )  # fmt: skip
+        return self.exported(request, row)
+
+    # The same for a request that is already made, as the command line's is.
+
+    def answers(
+        self, request: Request, row: Any, on_progress: Progress | None = None
+    ) -> Iterator[Answer]:
         poser = self._poser_for(row)
-        request = Request(foil, kind, other_row, fact, count, max_width, limits)
+        return Answering(poser, poser.plan(request, row is not None), on_progress).answers(row)
+
+    def records(
+        self,
+        request: Request,
+        rows: Iterable[Any] | None,
+        jobs: int | None,
+        on_progress: Progress | None = None,
+    ) -> Iterator[dict[str, Any]]:
+        if jobs == 0:
+            raise InputError("jobs cannot be 0")
+        poser = self._poser_for(rows)
+        answering = Answering(poser, poser.plan(request, has_row=True), on_progress)
+        answering.check()
+        return batch.explain_rows(answering, rows, jobs)
+
+    def exported(self, request: Request, row: Any) -> Problem:
+        poser = self._poser_for(row)
         return poser.question(poser.plan(request, row is not None), row).labelled_problem()
 
     def _poser_for(self, rows: Any) -> Poser:
@@ -147,8 +201,7 @@ class Explainer:
             (type(empty), dict(empty.dtypes) if isinstance(empty, pd.DataFrame) else empty.dtype)
         )
         if (poser := self._by_dtypes.get(key)) is None:
-            schema = Schema(Model(self.schema.model.fitted, self._missing), empty)
-            poser = Poser(schema, self._declared)
+            poser = Poser(Schema(self.schema.model.afresh(), empty), self._declared)
             self._by_dtypes = {key: poser}
         return poser
 
@@ -169,56 +222,3 @@ def _without_rows(rows: Any) -> Any:
     ):
         return np.zeros((0, rows.shape[-1]), dtype=rows.dtype)
     return None
-
-
-class _RowExplainer:
-    def __init__(
-        self, poser: Poser, plan: Plan, on_progress: Callable[[Result], None] | None
-    ) -> None:
-        self._poser, self._plan, self._on_progress = poser, plan, on_progress
-
-    def __call__(self, row: Any) -> Answer:
-        return answer(self._poser, self._plan, row, time.monotonic(), self._on_progress)
-
-
-def answer(
-    poser: Poser, plan: Plan, row: Any, started: float, on_progress: Callable[[Result], None] | None
-) -> Answer:
-    request = plan.request
-    deadline = started + (request.time_limit or float("inf"))
-    question = poser.question(plan, row, (started + deadline) / 2)
-    result = Result(question.outline(), getattr(request.backend, "name", str(request.backend)))
-    try:
-        with suppress(TimeoutError):
-            # Handing a formula to a backend takes about as long again as writing it.
-            problem = _problem(question, request, (started + deadline) / 2)
-            left = max((deadline - time.monotonic()) * _SEARCH_SHARE, 1e-3)
-            result = solve(
-                problem, request.backend, left, options=request.options, on_progress=on_progress
-            )
-        found = answer_to(question, result, deadline)
-    except KeyboardInterrupt as interrupt:
-        result = interrupt.result if isinstance(interrupt, Interrupted) else result
-        raise InterruptedAnswer(answer_to(question, result, time.monotonic())) from None
-    return replace(found, result=replace(found.result, seconds=time.monotonic() - started))
-
-
-def _problem(question: Question, request: Request, deadline: float) -> Problem:
-    """Over opaque formulas if a backend that may run takes those, and otherwise over plain ones."""
-    if question.counts_features:
-        problem, registry = question.problem(opaque=True), installed()
-        wanted = registry.ranked_names() if request.backend == "auto" else [request.backend]
-        backends = list(map(registry.backend, wanted))
-        if any(why_unfit(each, problem) is None for each in backends) or not any(
-            "plain" in each.formulas for each in backends
-        ):
-            return problem
-    return question.problem(False, deadline)
-
-
-class InterruptedAnswer(Interrupted):
-    """Ctrl-C during `explain`. `answer` is the best that was known."""
-
-    def __init__(self, answer: Answer) -> None:
-        super().__init__(answer.result)
-        self.answer = answer

@@ -1,5 +1,6 @@
 """The Python API on known models."""
 
+import pickle
 import subprocess
 import sys
 from itertools import product
@@ -264,11 +265,19 @@ def test_many_rows_in_processes_and_on_dask():
         )
 
 
+def loosened(scoring):
+    scoring = pickle.loads(pickle.dumps(scoring))
+    scoring.tolerance = 100.0
+    return scoring
+
+
 @pytest.mark.parametrize("make", [lambda: lgbm(0, n_jobs=2), lambda: xgb(0, n_jobs=2)])
 def test_a_threaded_model_is_asked_about_ties(make):
     explainer = Explainer(make().fit(IRIS, (SPECIES == 1).astype(int)), IRIS)
     expected = explainer.explain(60, kind="counterfactual").size
-    explainer._poser.plain.ensemble.tolerance = 100.0  # Every margin is now a near tie.
+    explainer._poser.plain.ensemble.scoring = loosened(
+        explainer._poser.plain.ensemble.scoring
+    )  # Every margin is now a near tie.
     answer = explainer.explain(60, kind="counterfactual", time_limit=None)
     assert (answer.status, answer.size) == ("optimal", expected)
 

@@ -1,15 +1,15 @@
 """From an explanation's literals to what people read: conditions on features, and an example."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from contrastive import TRUE, Explanation, Kind, Problem, cnf_formula, satisfy
-from contrastive_trees.cells.bounds import Phrase, describe, nearest_value
-from contrastive_trees.cells.space import Axis, Box, Cells
+from contrastive_trees.cells.bounds import Phrase, describe, exactly, nearest_value
+from contrastive_trees.cells.space import Axis, Box, Cells, Region, overlap, within
 from contrastive_trees.data.features import Feature, Row
 from contrastive_trees.encoding.languages import Language
+from contrastive_trees.questions.question import Question
 
 SIDES = {"theta": (0,), "theta_prime": (1,), "chi": (0, 1)}
 
@@ -63,31 +63,38 @@ def parts_of(axes: Sequence[Axis], boxes: Sequence[Box]) -> Iterator[tuple[int, 
                 yield index, part
 
 
-def widening_jobs(
-    kind: Kind,
-    axes: Sequence[Axis],
-    boxes: Sequence[Box],
-    parts: Sequence[tuple[int, str]],
-    allowed: Box,
-) -> list[tuple[int, Sequence[int], Cells]]:
-    """Also cuts θ′ down to what is allowed, which a test's literal can exceed."""
-    jobs: list[tuple[int, Sequence[int], Cells]] = []
-    for axis, part in parts:
-        if part == "theta_prime":
-            boxes[1][axis] &= allowed[axis]
-            jobs.append((axis, SIDES[part], allowed[axis]))
-        elif kind is Kind.COUNTERFACTUAL:
-            jobs.append((axis, SIDES[part], axes[axis].everything))
-    return jobs
-
-
-def example_in(axes: Sequence[Axis], box: Box, allowed: Box, row: Row) -> Row:
+def example_in(question: Question, allowed: Region, found: Box, widened: Box) -> Row:
+    """The row, moved as little as it can be. A `difference` keeps to the cells that were priced."""
+    axes, row, point = question.encoder.ensemble.axes, question.rows[0], question.points[0]
+    box = overlap(widened, allowed.box)
+    if question.kind is Kind.DIFFERENCE:
+        # To fill in a missing value costs the same anywhere.
+        box = [
+            wide if a.missing >> c & 1 else own
+            for a, c, wide, own in zip(axes, point, box, found, strict=True)
+        ]
+    if allowed.forbidden and any(all(within(box, sides)) for sides in allowed.forbidden):
+        box = [1 << cell for cell in next(Region(box, allowed.forbidden).points(point))]
     example = list(row)
-    for axis, cells, room in zip(axes, box, allowed, strict=True):
-        value = axis.feature.read(row)
-        if (nearest := nearest_value(axis, cells & room, value)) is not value:
-            axis.feature.write(nearest, example)
+    for axis, cells, cell in zip(axes, box, point, strict=True):
+        if not cells >> cell & 1:
+            axis.feature.write(nearest_value(axis, cells, axis.feature.read(row)), example)
     return example
+
+
+def unchanged_conditions(question: Question, stated: Sequence[Condition]) -> Iterator[Condition]:
+    """χ of a `difference`: the row's own cells or, where a limit is about it, its very value."""
+    if question.kind is not Kind.DIFFERENCE or not question.counts_features:
+        return
+    known = {condition.feature.columns for condition in stated}
+    for axis, cell in zip(question.encoder.ensemble.axes, question.points[0], strict=True):
+        if axis.feature.columns not in known and axis.size > 1:
+            value = axis.feature.read(question.rows[0])
+            is_fixed = cell < axis.ordered and question.plan.permissions.depends_on_value(
+                axis.feature
+            )
+            phrase = exactly(axis, value) if is_fixed else describe(axis, 1 << cell, [value])
+            yield Condition("chi", axis.feature, 1 << cell, phrase, value, value)
 
 
 def conditions_of(
@@ -110,8 +117,8 @@ def corners(conditions: Sequence[Condition], side: int, row: Row) -> list[Row]:
     """The row with every condition of a side at its printed lower bound, and at its upper one."""
     lowest, highest = list(row), list(row)
     for condition in conditions:
-        if side in SIDES[condition.part] and condition.phrase.intervals:
-            ends = [end for end in condition.phrase.intervals[0].ends() if math.isfinite(end)]
+        if side in SIDES[condition.part]:
+            ends = sorted(end for each in condition.phrase.intervals for end in each.ends())
             if ends:
                 condition.feature.write(ends[0], lowest)
                 condition.feature.write(ends[-1], highest)

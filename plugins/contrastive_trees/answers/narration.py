@@ -1,8 +1,9 @@
 """An answer in plain words, for the console and for reports."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from contrastive import Kind, prose
+from contrastive import Kind, Objective, prose
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.conditions import Condition
 from contrastive_trees.cells.bounds import value_text
@@ -26,7 +27,7 @@ def account(answer: Answer, row: int | None = None) -> prose.Account:
 
 def _caveats(answer: Answer) -> list[str]:
     assumed = [f"Assumed from the data: {each}." for each in answer.assumptions]
-    return [*assumed, *(f"Note: {each}." for each in answer.question.notes)]
+    return [*_scores(answer), *assumed, *(f"Note: {each}." for each in answer.question.notes)]
 
 
 def _question(answer: Answer, row: int | None) -> str | None:
@@ -65,7 +66,10 @@ def _sentence(answer: Answer) -> str:
         _spoken(_part(answer, part)) for part in ("theta", "theta_prime", "chi")
     )
     if problem.kind is Kind.DIFFERENCE:
-        return f"If {theta_prime}, and all else stayed the same, it would be {foil} and not {fact}."
+        return (
+            f"All else being as it is, this row is {fact} because {theta}; "
+            f"if {theta_prime}, it would be {foil}."
+        )
     start = f"Given that {chi}, this" if chi else "This"
     if problem.kind is Kind.CONTRASTIVE:
         return (
@@ -74,19 +78,41 @@ def _sentence(answer: Answer) -> str:
     return f"{start} row is {fact} because {theta}; if {theta_prime}, it would be {foil}."
 
 
+def _scores(answer: Answer) -> list[str]:
+    if answer.score is None:
+        return []
+    model = answer.question.encoder.ensemble.schema.model
+    edges = [*(answer.question.plan.ends or ()), model.threshold or 0.5]
+    own, other = (score_text(each, edges) for each in (answer.score, answer.example_score or 0))
+    after = "" if answer.example_score is None else f", and {other} for the {other_case(answer)}"
+    cut = "" if model.threshold is None else f"; the cut-off is {model.threshold:g}"
+    scored = model.classes[answer.question.scored]
+    return [f"The probability of {scored} is {own} for this row{after}{cut}."]
+
+
+def score_text(score: float, edges: Sequence[float]) -> str:
+    """With as many digits as keep it on its own side of each edge."""
+    texts = (f"{score:.{digits}g}" for digits in range(3, 18))
+    return next(
+        t
+        for t in texts
+        if all((float(t) > e, float(t) < e) == (score > e, score < e) for e in edges)
+    )
+
+
 def _remarks(answer: Answer) -> list[str]:
     """What was changed and checked."""
     if answer.changed_features is None:
         return []
-    count = len(answer.changed_features)
-    is_fewest = (
-        answer.question.counts_features
-        and answer.result.proved
-        and answer.result.problem.kind is Kind.DIFFERENCE
-    )
+    count, best = len(answer.changed_features), ""
+    if answer.cost is not None and answer.result.proved:
+        is_cheapest = answer.result.problem.objective is Objective.COST
+        best = (
+            ", at the least cost" if is_cheapest else ", the fewest possible, as little as it can"
+        )
     said = [
-        f"The example changes {count} feature{'s' * (count != 1)}"
-        f"{', the fewest possible' * is_fewest}, and the model's own predict confirms it."
+        f"The example changes {count} feature{'s' * (count != 1)}{best}, "
+        "and the model's own predict confirms it."
     ]
     stated = {each.feature.name for each in answer.conditions or () if each.part == "theta_prime"}
     for axis in answer.question.encoder.ensemble.axes:

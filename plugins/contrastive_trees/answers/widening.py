@@ -1,63 +1,75 @@
-"""Widens the cells of an explanation as far as its guarantee holds."""
+"""Widens the cells of an explanation as far as its guarantee holds.
+
+A cell can be added if the outcome holds there for every point of the other axes. So the cells that
+work at one such point are tried all at once, and each counterexample strikes out those that fail
+at its own point.
+"""
 
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from contrastive_trees.cells.space import Box, Cells, Point, members, narrowed, point_in, span
-from contrastive_trees.engine.reach import Reach
+from contrastive_trees.cells.outcomes import Outcome
+from contrastive_trees.cells.space import Axis, Box, Cells, Point, Region, narrowed, point_in, span
+from contrastive_trees.engine.searcher import Searcher
+
+
+class Job(NamedTuple):
+    axis: int
+    sides: Sequence[int]
+    """Those whose outcome it must keep."""
+    room: Cells
+    is_far: bool = False
+    """Whether it takes every stretch that works, and not only the one that it is in."""
 
 
 class Widener:
-    def __init__(self, reach: Reach, classes: Sequence[int], boxes: Sequence[Box]) -> None:
-        """Every point of `boxes[side]` has the class `classes[side]`, and that stays so."""
-        self.reach, self.classes, self.boxes = reach, classes, boxes
+    def __init__(
+        self,
+        searcher: Searcher,
+        outcomes: Sequence[Outcome],
+        boxes: Sequence[Box],
+        rules: Region | None,
+    ) -> None:
+        """Every point of `boxes[side]` has `outcomes[side]`. The second keeps the `rules`."""
+        self.searcher, self.outcomes, self.boxes, self.rules = searcher, outcomes, boxes, rules
         self.is_widest = True
         """False if time ran out, so that some condition may be narrower than it need be."""
 
-    def widen(self, jobs: Sequence[tuple[int, Sequence[int], Cells]], deadline: float) -> None:
-        """Each job is an axis, the sides that it must hold for, and the cells that it may take."""
-        for done, (axis, sides, room) in enumerate(jobs):
+    def widen(self, jobs: Sequence[Job], deadline: float) -> None:
+        for done, job in enumerate(jobs):
             now = time.monotonic()
-            self.reach.deadline = now + (deadline - now) * min(2 / (len(jobs) - done), 1)
+            self.searcher.deadline = now + (deadline - now) * min(2 / (len(jobs) - done), 1)
             try:
-                self._widen(axis, sides, room)
+                self._widen(job)
             except TimeoutError:
                 self.is_widest = False
 
-    def _widen(self, index: int, sides: Sequence[int], room: Cells) -> None:
-        axis, cells = self.reach.ensemble.axes[index], self.boxes[sides[0]][index]
-        ordered = span(0, axis.ordered - 1)
-        if cells & ordered:
-            first, last = next(axis.runs(cells))
-            floor, ceiling = next(run for run in axis.runs(room | cells) if run[1] >= last)
-            self._extend(index, sides, first, floor)
-            self._extend(index, sides, last, ceiling)
-        else:  # From "missing", numbers are taken from the lowest up, and from the highest down.
-            for first, last in axis.runs(room & ordered):
-                if self._extend(index, sides, first - 1, last) < last:
-                    self._extend(index, sides, last + 1, first)
-        for cell in members(room & ~ordered & ~cells):
-            self._try(index, sides, 1 << cell)
+    def _widen(self, job: Job) -> None:
+        index, own = job.axis, self.boxes[job.sides[0]][job.axis]
+        axis, room = self.searcher.ensemble.axes[index], job.room
+        if self.rules and 1 in job.sides:
+            room &= self.rules.room(self.boxes[1], index)
+        for side in job.sides:
+            box, outcome = self.boxes[side], self.outcomes[side]
+            is_line = not any(cells & cells - 1 for cells in narrowed(box, index, 0))
+            failure: Point | None = point_in(box)
+            while failure and room & ~own:
+                room = self.searcher.where(outcome, failure, index, room & ~own) | own
+                room = room if job.is_far else _adjoining(axis, own, room)
+                failure = None
+                if not is_line and room != own:
+                    failure = self.searcher.counterexample(
+                        outcome, narrowed(box, index, room & ~own)
+                    )
+        for side in job.sides:
+            self.boxes[side][index] |= room
 
-    def _extend(self, axis: int, sides: Sequence[int], reached: int, end: int) -> int:
-        """Take the cells from `reached` towards `end` until one fails. Return the last taken."""
-        step, goal = (1 if end > reached else -1), end
-        while reached != end:
-            failure = self._try(axis, sides, span(*sorted((reached + step, goal))), reached)
-            if failure is None:
-                reached = goal
-            else:
-                end = failure[axis] - step
-            goal = reached + step * ((abs(end - reached) + 1) // 2)
-        return reached
 
-    def _try(self, axis: int, sides: Sequence[int], cells: Cells, near: int = 0) -> Point | None:
-        """Add the cells, or return a point that shows why not."""
-        for side in sides:
-            slab = narrowed(self.boxes[side], axis, cells)
-            start = point_in(slab, (max(near, 0),) * len(slab))
-            if failure := self.reach.outside(slab, self.classes[side], start):
-                return failure
-        for side in sides:
-            self.boxes[side][axis] |= cells
-        return None
+def _adjoining(axis: Axis, own: Cells, room: Cells) -> Cells:
+    """Of the ordered cells, only the stretches that hold some of `own`, if it has any there."""
+    ordered = span(0, axis.ordered - 1)
+    if not own & ordered:
+        return room
+    runs = (span(*run) for run in axis.runs(room & ordered))
+    return room & ~ordered | sum(run for run in runs if run & own)

@@ -1,9 +1,10 @@
 """What `boxes` declares. Every command imports this, so its searches load only when they run."""
 
 from collections.abc import Iterator
-from importlib import import_module
+from functools import cache
+from importlib.metadata import version
 
-from contrastive import Backend, Event, Kind, Problem, Task
+from contrastive import Backend, Event, Kind, Objective, Problem, Task
 
 
 class BoxesBackend(Backend):
@@ -12,11 +13,13 @@ class BoxesBackend(Backend):
     priority = 40
     kinds = punctual = frozenset({Kind.COUNTERFACTUAL, Kind.DIFFERENCE})
     max_width = 1
+    objectives = frozenset({Objective.SIZE, Objective.COST})
+    takes_costs = True
     formulas = frozenset({"opaque"})
     install_hint = 'in a clone, run: pip install ".[trees]"'
 
     def version(self) -> str:
-        return f"NumPy {import_module('numpy').__version__}"
+        return _versions()
 
     def why_unfit(self, problem: Problem) -> str | None:
         from contrastive_trees.encoding.reading import why_unreadable
@@ -27,3 +30,9 @@ class BoxesBackend(Backend):
         from contrastive_trees.boxes.search import search
 
         return search(task)
+
+
+@cache
+def _versions() -> str:
+    """Without importing Numba, which a single tree does not wait for."""
+    return f"Numba {version('numba')}"

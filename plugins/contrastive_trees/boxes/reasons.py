@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from contrastive_trees.cells.space import Point
-from contrastive_trees.engine.climbing import Climber
-from contrastive_trees.engine.reach import OverBudgetError, Reach
+from contrastive_trees.cells.ensemble import flags_of
+from contrastive_trees.cells.outcomes import CERTAIN
+from contrastive_trees.cells.space import Box, Point, moved
+from contrastive_trees.encoding.reading import RowTask, Term
+from contrastive_trees.engine.searcher import OverBudgetError, Searcher, changed
 
-Term = dict[int, int]
-"""The cell of each axis that it fixes."""
 _QUICK_STEPS = 40
 
 
@@ -27,23 +27,17 @@ class Terms(NamedTuple):
         return len(self.actual) + len(self.would_be) - shared, -shared
 
 
-class Entailment(NamedTuple):
-    reach: Reach
-    index: int  # type: ignore[assignment]
-
-    def counterexample(self, term: Term, near: Point, budget: float = inf) -> Point | None:
-        axes = enumerate(self.reach.ensemble.axes)
-        box = [1 << term[index] if index in term else axis.everything for index, axis in axes]
-        return self.reach.outside(box, self.index, near, budget)
+def box_of(asked: RowTask, term: Term) -> Box:
+    return [1 << term[n] if n in term else cells for n, cells in enumerate(asked.names.everything)]
 
 
 class Reasons:
-    def __init__(self, classes: tuple[Entailment, Entailment], climber: Climber) -> None:
-        self.classes, self._climber = classes, climber
-        self.row = row = climber.row
-        ensemble = climber.ensemble
+    def __init__(self, asked: RowTask, searcher: Searcher) -> None:
+        self.asked, self._searcher = asked, searcher
+        self.row = row = asked.row
+        ensemble = asked.ensemble
         self._random = Random(0)
-        tested = ensemble.leaf_sets[ensemble.leaves_at(row)]
+        tested = ensemble.leaf_sets[ensemble.leaves_in(ensemble.sets_holding(row))]
         self._use = np.bincount(ensemble.set_axis[tested[tested > 0]], minlength=len(row)) + 1
 
     def attempt(self, nearest: Point, best: Terms | None) -> Iterator[Terms]:
@@ -77,22 +71,42 @@ class Reasons:
         shorter = Terms(dict(terms.actual), dict(terms.would_be))
         for side in reversed(sides):
             del shorter[side][axis]
-            formula = self.classes[side]
-            if formula.counterexample(shorter[side], self.row, budget):
+            outcome, box = (
+                (self.asked.fact, self.asked.foil)[side],
+                box_of(self.asked, shorter[side]),
+            )
+            if self._searcher.counterexample(outcome, box, self.row, budget):
                 return None
         return shorter
 
     def _firmer(self, point: Point, changes: int) -> Point:
         """Raise the foil's margin on the changed axes, and change more, up to `changes`."""
-        changed = self._climber.changed(point)
-        for axis in changed:
-            point = self._climber.best_move(point, axis)[1]
-        for _ in range(changes - len(changed)):
+        moved_axes = changed(point, self.row)
+        for axis in moved_axes:
+            point = self._best_move(point, axis)[1]
+        for _ in range(changes - len(moved_axes)):
             moves = [
-                self._climber.best_move(point, a)
-                for a in range(len(point))
-                if point[a] == self.row[a]
+                self._best_move(point, a) for a in range(len(point)) if point[a] == self.row[a]
             ]
             if moves:
                 point = max(moves, key=lambda move: move[0] * self._random.uniform(0.7, 1))[1]
         return point
+
+    def _best_move(self, point: Point, axis: int) -> tuple[float, Point]:
+        """The greatest gain in the foil's margin on this axis, and where it is."""
+        asked, totals = self.asked, self._searcher.totals_along(point, axis)[0]
+        room = asked.allowed.room([1 << cell for cell in point], axis)
+        room = self._searcher.where(asked.foil, point, axis, room)
+        slacks = np.max(
+            [
+                (totals @ g.weights + g.base - g.levels[CERTAIN]).min(axis=1)
+                for g in asked.ensemble.scoring.goals(asked.foil)
+            ],
+            axis=0,
+        ).clip(-1e300, 1e300)
+        gains = np.where(flags_of(room, len(slacks)), slacks - slacks[point[axis]], 0)
+        return (
+            (gains.max(), moved(point, axis, int(gains.argmax())))
+            if gains.max() > 0
+            else (0.0, point)
+        )

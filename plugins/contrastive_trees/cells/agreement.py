@@ -9,70 +9,80 @@ import pandas as pd
 from contrastive import InputError
 from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.data.features import Row
+from contrastive_trees.models.model import Prediction
 
 _SAMPLE = 300
 _MOST_TRIED_ALONE = 20
 
 
 def check_on_data(ensemble: Ensemble) -> None:
-    schema = ensemble.schema
+    schema, scoring = ensemble.schema, ensemble.scoring
     if not schema.size:
         return
     schema.model.family.check_data(schema.data)
-    numbers = np.unique(np.linspace(0, schema.size - 1, _SAMPLE).astype(int)).tolist()
     rows, points = {}, {}
-    for number in numbers:
+    for number in np.unique(np.linspace(0, schema.size - 1, _SAMPLE).astype(int)).tolist():
         with suppress(InputError):  # Such a row is refused when it is asked about.
             row = schema.row(number)
             for feature in ensemble.features:
                 feature.read(row)
             points[number], rows[number] = ensemble.point_of(row), row
-    if not rows:
+    numbers, theirs = _predicted(ensemble, rows)
+    if theirs is None:
         return
-    ours = dict(zip(points, ensemble.classes_at(list(points.values())), strict=True))
-    for number, theirs in _predicted(ensemble, rows).items():
-        if theirs != ours[number]:
-            raise mismatch(ensemble, f"row {number}", theirs, ours[number])
+    totals, is_exact = ensemble.totals_at([points[number] for number in numbers])
+    is_wrong = ~scoring.may_give(totals, theirs.scores)
+    for index in np.unique(theirs.classes).tolist():
+        may_hold = scoring.verdicts(scoring.outcome_of(index), totals, is_exact)[1]
+        is_wrong |= (theirs.classes == index) & ~may_hold
+    if is_wrong.any():
+        at, ours = int(is_wrong.argmax()), scoring.estimate(totals)
+        said = (_said(ensemble, each, at) for each in (theirs, ours))
+        raise InputError(
+            "the model's own predict gives row {} {}, but its trees give {}; it cannot be "
+            "translated exactly, so it cannot be explained".format(numbers[at], *said)
+        )
 
 
 def check_on_row(ensemble: Ensemble, frame: Any, ours: int) -> None:
     """For a row that comes in other dtypes than the data has."""
-    if (theirs := _untouched(ensemble, ensemble.schema.aligned(frame))) and theirs[0] != ours:
+    aligned = ensemble.schema.aligned(frame)
+    if list(aligned.dtypes) == ensemble.schema.layout.dtypes:
+        return
+    if (theirs := _untouched(ensemble, aligned)) and theirs.classes[0] != ours:
         classes = ensemble.schema.model.classes
         raise InputError(
-            f"the model gives this row {classes[theirs[0]]!r}, but {classes[ours]!r} in the "
-            "dtypes of the data; give the data and the rows the same dtypes"
+            f"the model gives this row {classes[theirs.classes[0]]!r}, but {classes[ours]!r} in "
+            "the dtypes of the data; give the data and the rows the same dtypes"
         )
 
 
-def mismatch(ensemble: Ensemble, what: str, theirs: int, ours: int) -> InputError:
-    classes = ensemble.schema.model.classes
-    return InputError(
-        f"the model's own predict gives {what} {classes[theirs]!r}, but its trees give "
-        f"{classes[ours]!r}; it cannot be translated exactly, so it cannot be explained"
-    )
+def _said(ensemble: Ensemble, prediction: Prediction, at: int) -> str:
+    index = prediction.classes[at]
+    return f"{ensemble.schema.model.classes[index]!r} (score {prediction.scores[at, index]:.6g})"
 
 
-def _predicted(ensemble: Ensemble, rows: dict[int, Row]) -> dict[int, int]:
+def _predicted(ensemble: Ensemble, rows: dict[int, Row]) -> tuple[list[int], Prediction | None]:
     data, numbers = ensemble.schema.data, list(rows)
     sample = data.iloc[numbers] if isinstance(data, pd.DataFrame) else data[numbers]
-    if theirs := _untouched(ensemble, sample):
-        return dict(zip(numbers, theirs, strict=True))
+    if not rows or (theirs := _untouched(ensemble, sample)):
+        return numbers, theirs if rows else None
     # The model does not take the data as it is: text for its categories, say, or one bad row.
     with suppress(InputError):
-        return dict(zip(numbers, ensemble.predict(list(rows.values())), strict=True))
-    found = {}
+        return numbers, ensemble.predict(list(rows.values()))
+    taken = []
     for number in numbers[:_MOST_TRIED_ALONE]:
         with suppress(InputError):
-            found[number] = ensemble.predict([rows[number]])[0]
-    return found
+            ensemble.predict([rows[number]])
+            taken.append(number)
+    return taken, ensemble.predict([rows[number] for number in taken]) if taken else None
 
 
-def _untouched(ensemble: Ensemble, table: Any) -> list[int] | None:
+def _untouched(ensemble: Ensemble, table: Any) -> Prediction | None:
     model = ensemble.schema.model
     if isinstance(table, pd.DataFrame) and model.column_names is not None:
         table = table.set_axis(model.column_names, axis=1)
     try:
-        return model.predict(table)
+        return model.predict(table, is_thorough=True)
     except (ValueError, TypeError):
         return None

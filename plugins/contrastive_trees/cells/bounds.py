@@ -58,12 +58,21 @@ class Phrase(NamedTuple):
 
 
 def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
-    """Those of `anchors` that lie in the cells also meet the printed bounds."""
+    """Those of `anchors` that lie in the cells also meet the printed bounds.
+
+    Stretches are listed from the nearest to the first anchor.
+    """
     name, runs = axis.feature.name, list(axis.runs(cells))
     numbers = [each for each in anchors if axis.ordered and type(each) is not Blank]
     intervals = [
         _interval(axis, *axis.limits(*run), numbers) for run in runs if run[0] < axis.ordered
     ]
+    if len(intervals) > 1:
+        goal = next(
+            (each for each in numbers if not axis.missing >> axis.cell_of(each) & 1),
+            axis.feature.median,
+        )
+        intervals.sort(key=lambda interval: min(abs(end - goal) for end in interval.ends()))
     loose = [axis.sample(first) for first, _ in runs if first >= axis.ordered]
     categories = [each for each in loose if type(each) is not Blank]
     blanks = [each for each in loose if type(each) is Blank]
@@ -79,6 +88,12 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
         missing = "missing" if len(blanks) == len(axis.feature.blanks) else f"missing as {sorts}"
         parts.append(missing if categories and len(categories) <= 3 else f"{name} is {missing}")
     return Phrase(" or ".join(parts), intervals, categories, bool(blanks))
+
+
+def exactly(axis: Axis, value: float) -> Phrase:
+    return Phrase(
+        f"{axis.feature.name} = {value_text(value)}", [Interval(value, True, value)], [], False
+    )
 
 
 def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:

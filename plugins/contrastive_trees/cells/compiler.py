@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -18,9 +18,6 @@ from contrastive_trees.columns.schema import Schema
 from contrastive_trees.data.features import Feature
 from contrastive_trees.models.family import Array, Seen
 
-ExtraCuts = tuple[tuple[int, tuple[float, ...]], ...]
-"""Features that must have an axis even if no tree tests them, with further cuts for each."""
-
 
 class Compiler:
     def __init__(self, schema: Schema) -> None:
@@ -29,9 +26,9 @@ class Compiler:
         self._thresholds = self._nodes.thresholds()
         self._last_cuts: dict[int, Array] = {}
 
-    def compile(self, features: Sequence[Feature], extra: ExtraCuts = ()) -> Ensemble:
+    def compile(self, features: Sequence[Feature]) -> Ensemble:
         prober = Prober(self.schema, features)
-        axes = self._axes(prober, dict(extra))
+        axes = self._axes(prober)
         if not axes:
             raise InputError("the model tests no column: it gives every row the same class")
         seen = prober.seen(
@@ -46,19 +43,15 @@ class Compiler:
         leaves = boxes_of(self._nodes, splits)
         return Ensemble(self.schema, features, list(axes.values()), leaves, splits)
 
-    def _axes(self, prober: Prober, extra: Mapping[int, tuple[float, ...]]) -> dict[int, Axis]:
+    def _axes(self, prober: Prober) -> dict[int, Axis]:
         features, found = prober.features, self._cuts(prober)
-        indices = sorted({*(prober.feature_of[column] for column in self._thresholds), *extra})
+        indices = sorted({prober.feature_of[column] for column in self._thresholds})
         blank = {n: features[n].blanks for n in indices if features[n].blanks}
         takes_all_blanks = prober.accepts(blank)
         axes = {}
         for index in indices:
             feature = _accepted(prober, index, takes_all_blanks)
-            if index not in found and feature.categories is None:
-                feature = replace(feature, marker=None)  # Untested, so it has no cell for one.
-            more = extra.get(index, ())
-            cuts = {*found.get(index, ()), *(map(math.floor, more) if feature.is_integer else more)}
-            axes[index] = Axis(feature, tuple(cut + 0 for cut in sorted(cuts)))
+            axes[index] = Axis(feature, tuple(cut + 0 for cut in sorted(found.get(index, ()))))
         return axes
 
     def _cuts(self, prober: Prober) -> dict[int, set[Any]]:

@@ -1,23 +1,27 @@
 """A model as arrays: each leaf is a box of cells, with what it adds to each class's score."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from contrastive import InputError
 from contrastive_trees.cells.leaves import CellSet, Leaves, Split
-from contrastive_trees.cells.space import Axis, Box, Cells, Point
+from contrastive_trees.cells.outcomes import Outcome, Scoring
+from contrastive_trees.cells.space import Axis, Box, Cells, Point, Sides
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.data.features import Feature, Row
 from contrastive_trees.data.values import Blank
 from contrastive_trees.models.family import Array
-
-_EXACT_STEP = 2.0**-10
-"""Sums of multiples of this are exact in any order."""
+from contrastive_trees.models.model import Prediction
 
 
 class Ensemble:
+    """A leaf is a few *sets*, each the cells of one axis. Set 0 holds everywhere, and pads."""
+
     def __init__(
         self,
         schema: Schema,
@@ -26,113 +30,125 @@ class Ensemble:
         leaves: Leaves,
         splits: Sequence[Split],
     ) -> None:
-        family = schema.model.family
-        self.schema, self.features, self.axes, self.splits = schema, features, axes, splits
+        self.schema, self.features, self.axes, self._splits = schema, features, axes, splits
         self._dtypes = schema.layout.dtypes_of(features)
-        self.class_count, self.base = len(family.classes), family.base
-        self.node, self.tree, self.scores = leaves.node, leaves.tree, leaves.values
-        self.tree_count = int(self.tree[-1]) + 1
-        self.values = values = leaves.values
-        """What decides the class. For a single tree, that is one vote for the leaf's class."""
-        self.is_one_tree = family.votes and self.tree_count == 1
-        if self.is_one_tree:
-            self.values = np.eye(self.class_count)[values.argmax(axis=1)]
-        self.is_exact = family.votes & (self.values % _EXACT_STEP == 0).all(axis=1)
-        """For each leaf, whether it adds no rounding error."""
-        largest = np.maximum.reduceat(np.abs(values).max(axis=1), starts_of(self.tree))
-        total = largest.sum() + np.abs(self.base).max() + 1
-        self.tolerance = float(4 * family.rounding * (self.tree_count + 4) * total)
-        """A margin within this of zero is settled by the model's own arithmetic."""
-        self._index_sets(leaves)
-
-    def _index_sets(self, leaves: Leaves) -> None:
-        axes = self.axes
+        self.node, self.tree = leaves.node, leaves.tree
+        self.scoring = Scoring(schema.model, leaves.tree, leaves.values)
+        self.is_one_tree = self.scoring.is_one_tree
         # In column order, because every use reduces along a leaf's few sets.
         self.leaf_sets = np.asfortranarray(leaves.set_numbers)
-        self.set_axis, self.set_start, self.set_end, self._set_masks = leaves.sets.T.copy()
+        is_entry = leaves.set_numbers > 0
+        first = np.concatenate([[0], is_entry.sum(axis=1).cumsum()])
+        lists = (first, leaves.set_numbers[is_entry], leaves.tree)
+        self.leaf_lists = tuple(each.astype(np.int32) for each in lists)
+        """Without the padding: where each leaf's sets begin, the sets, and each leaf's tree."""
+        self.set_axis, self.set_start, self.set_end, self.set_mask = leaves.sets.T.copy()
         self.set_axis[0], self.set_end[0] = 0, axes[0].ordered
         self._masks = [(1 << len(axes[0].loose)) - 1 if m < 0 else m for m in leaves.loose]
         width = max(1, *(len(axis.loose) for axis in axes))
-        self.set_loose = np.array([flags_of(m, width) for m in self._masks])[self._set_masks]
-        self._ordered = np.array([axis.ordered for axis in axes])[self.set_axis]
-        self._sets_on: dict[int, Array] = {}
-        self._on_axis = [np.flatnonzero(self.set_axis == axis) for axis in range(len(axes))]
+        self.loose_masks = np.array([flags_of(mask, width) for mask in self._masks])
+        self._halved: dict[int, list[int]] = {}
+        """For each axis, the model's own cells that further cuts have split, once for each cut."""
+        self._number_cells()
+
+    def _number_cells(self) -> None:
+        sizes = np.array([(axis.ordered, axis.size) for axis in self.axes], dtype=np.int64)
+        self.offsets = np.concatenate([[0], sizes[:, 1].cumsum()])
+        """The cells of all axes in one numbering: where each axis begins."""
+        self.first_loose = self.offsets[:-1] + sizes[:, 0]
+        self.set_first = self.offsets[self.set_axis] + self.set_start
+        self.set_stop = self.offsets[self.set_axis] + self.set_end
+        self._shifts: list[int] = self.offsets.tolist()[:-1]
+        self._with_loose = np.flatnonzero(self.loose_masks.sum(axis=1)[self.set_mask])
+
+    def refined(self, cuts: Mapping[Feature, Collection[float]]) -> "Ensemble":
+        """The same model with further cuts. A feature that it does not test gets a last axis."""
+        made, places = copy(self), {axis.feature.columns: n for n, axis in enumerate(self.axes)}
+        vars(made).pop("sets", None)
+        made.axes, made._halved = list(self.axes), {}
+        made.set_start, made.set_end = self.set_start.copy(), self.set_end.copy()
+        for feature, more in cuts.items():
+            if (index := places.get(feature.columns)) is None:
+                made.axes.append(Axis.untested(feature, more))
+            elif new := set(more).difference((axis := self.axes[index]).cuts):
+                made.axes[index] = Axis(axis.feature, tuple(sorted([*axis.cuts, *new])))
+                made._halved[index] = halved = sorted(bisect_left(axis.cuts, cut) for cut in new)
+                own = np.flatnonzero(self.set_axis == index)
+                for edges in (made.set_start, made.set_end):
+                    edges[own] += np.searchsorted(halved, edges[own])
+        known = {feature.columns for feature in self.features}
+        made.features = (*self.features, *(each for each in cuts if each.columns not in known))
+        made._number_cells()
+        return made
 
     @cached_property
     def sets(self) -> list[CellSet]:
-        columns = (self.set_axis, self.set_start, self.set_end, self._set_masks)
+        columns = (self.set_axis, self.set_start, self.set_end, self.set_mask)
         rows = zip(*(each.tolist() for each in columns), strict=True)
         return [CellSet(axis, start, end, self._masks[mask]) for axis, start, end, mask in rows]
 
+    def tests(self) -> Iterator[tuple[int, Cells]]:
+        """The axis of each of the model's tests, and the cells that it sends left."""
+        for pieces in (left for left, _ in self._splits if left):
+            index = pieces[0].axis
+            halved, axis = self._halved.get(index, ()), self.axes[index]
+            edges = ([at + bisect_left(halved, at) for at in piece[1:3]] for piece in pieces)
+            ordered = sum((1 << end) - (1 << start) for start, end in edges)
+            yield index, ordered | pieces[0].loose << axis.ordered
+
+    def numbered(self, point: Point) -> Array:
+        return np.asarray(self.offsets[:-1] + point)
+
+    def flags(self, box: Box) -> Array:
+        """For every cell of every axis, whether the box has it."""
+        return flags_of(sum(map(int.__lshift__, box, self._shifts)), int(self.offsets[-1]))
+
     def sets_holding(self, point: Point) -> Array:
-        cell = np.array(point)[self.set_axis]
-        holding: Array = (self.set_start <= cell) & (cell < self.set_end)
-        loose = np.flatnonzero(cell >= self._ordered)
-        holding[loose] = self.set_loose[loose, (cell - self._ordered)[loose]]
+        cell = self.numbered(point)[self.set_axis]
+        holding: Array = (self.set_first <= cell) & (cell < self.set_stop)
+        if len(sets := self._with_loose):
+            bit = cell[sets] - self.first_loose[self.set_axis[sets]]
+            holding[sets] |= (bit >= 0) & self.loose_masks[self.set_mask[sets], bit.clip(0)]
         return holding
 
-    def leaves_meeting(self, box: Box) -> Array:
-        """For each leaf, whether it has a point in the box."""
-        meeting = np.ones(len(self.sets), dtype=bool)
-        for axis, cells, sets in zip(self.axes, box, self._on_axis, strict=True):
-            if cells != axis.everything:
-                flags = flags_of(cells, axis.size)
-                below = np.concatenate([[0], np.cumsum(flags[: axis.ordered])])
-                loose = self.set_loose[sets, : len(axis.loose)] @ flags[axis.ordered :]
-                meeting[sets] = loose | (below[self.set_end[sets]] > below[self.set_start[sets]])
-        return np.asarray(meeting[self.leaf_sets].all(axis=1))
-
-    def leaves_at(self, point: Point) -> Array:
-        return np.flatnonzero(self.sets_holding(point)[self.leaf_sets].all(axis=1))
-
-    def totals_along(self, point: Point, axis: int) -> Array:
-        """Each class's total in each cell of one axis, the other axes being as in `point`."""
-        holding = self.sets_holding(point) | (self.set_axis == axis)
-        leaves = np.flatnonzero(holding[self.leaf_sets].all(axis=1))
-        sets, values, along = self.sets_on(axis)[leaves], self.values[leaves], self.axes[axis]
-        tested = sets > 0
-        sets, changing = sets[tested], values[tested]
-        steps = np.zeros((along.ordered + 1, self.class_count))
-        np.add.at(steps, self.set_start[sets], changing)
-        np.subtract.at(steps, self.set_end[sets], changing)
-        loose = self.set_loose[sets, : len(along.loose)].T @ changing
-        constant = self.base + values[~tested].sum(axis=0)
-        return np.asarray(np.concatenate([steps.cumsum(axis=0)[:-1], loose]) + constant)
-
-    def sets_on(self, axis: int) -> Array:
-        """The number of each leaf's set on this axis, or 0 if it has none."""
-        if axis not in self._sets_on:
-            on_axis = np.where(
-                self.set_axis == axis, np.arange(len(self.set_axis), dtype=np.int32), 0
+    def least_in_sets(self, numbers: Array) -> Array:
+        """For each set, the least of these numbers, which are one for each cell."""
+        edges = np.column_stack([self.set_first, self.set_stop]).ravel()
+        padded = np.append(numbers, np.full(self.loose_masks.shape[1], np.inf))
+        least = np.minimum.reduceat(padded, edges)[::2]
+        least[self.set_first == self.set_stop] = np.inf
+        if len(sets := self._with_loose):
+            cells = self.first_loose[self.set_axis[sets], None] + np.arange(
+                self.loose_masks.shape[1]
             )
-            self._sets_on[axis] = on_axis[self.leaf_sets].max(axis=1)
-        return self._sets_on[axis]
+            loose = np.where(self.loose_masks[self.set_mask[sets]], padded[cells], np.inf)
+            least[sets] = np.minimum(least[sets], loose.min(axis=1))
+        return np.asarray(least)
 
-    def sides_of(self, leaf: int) -> dict[int, Cells]:
+    def sets_meeting(self, box: Box) -> Array:
+        flags = self.flags(box)
+        below = np.concatenate([[0], flags.cumsum()])
+        meeting: Array = below[self.set_stop] > below[self.set_first]
+        if len(sets := self._with_loose):
+            cells = self.first_loose[:, None] + np.arange(self.loose_masks.shape[1])
+            own = flags.take(cells, mode="clip")[self.set_axis[sets]]
+            meeting[sets] |= (own & self.loose_masks[self.set_mask[sets]]).any(axis=1)
+        return meeting
+
+    def leaves_in(self, sets: Array) -> Array:
+        """The leaves all of whose sets are among these."""
+        return np.flatnonzero(sets[self.leaf_sets].all(axis=1))
+
+    def sides_of(self, leaf: int) -> Sides:
         """The leaf's cells on each axis that its path tests."""
         sets = [self.sets[number] for number in self.leaf_sets[leaf].tolist() if number]
         return {each.axis: each.cells(self.axes[each.axis]) for each in sets}
 
-    def box_of(self, leaves: Array | Sequence[int]) -> Box:
-        """The points that reach all of these leaves."""
-        box = [axis.everything for axis in self.axes]
-        for number in set(self.leaf_sets[leaves].ravel().tolist()):
-            each = self.sets[number]
-            box[each.axis] &= each.cells(self.axes[each.axis])
-        return box
-
-    def class_at(self, point: Point) -> int:
-        leaves = self.leaves_at(point)
-        totals = self.base + self.values[leaves].sum(axis=0)
-        best = int(totals.argmax())
-        if (totals >= totals[best] - self.tolerance).sum() == 1 or self.is_exact[leaves].all():
-            return best
-        return self.predict([self.row_at(point)])[0]
-
-    def classes_at(self, points: Sequence[Point]) -> list[int]:
-        """As `class_at`, for 64 points at a time: a bit for each says which leaves it reaches."""
-        totals = np.tile(self.base, (len(points), 1))
-        for first in range(0, len(points), 64):
+    def totals_at(self, points: Sequence[Point]) -> tuple[Array, Array]:
+        """The sums over the leaves that each point reaches, and whether they are exact."""
+        values, is_exact = self.scoring.values, np.ones(len(points), dtype=bool)
+        totals = np.zeros((len(points), values.shape[1]))
+        for first in range(0, len(points), 64):  # A bit for each point.
             holding = np.zeros((len(self.set_axis), 64), dtype=bool)
             for place, point in enumerate(points[first : first + 64]):
                 holding[:, place] = self.sets_holding(point)
@@ -140,15 +156,16 @@ class Ensemble:
             reached = np.bitwise_and.reduce(words[self.leaf_sets], axis=1)
             leaves = np.flatnonzero(reached)
             leaf, bit = np.unpackbits(reached[leaves].view(np.uint8)).reshape(-1, 64).nonzero()
-            np.add.at(totals, first + bit, self.values[leaves[leaf]])
-        is_tied = (totals >= totals.max(axis=1, keepdims=True) - self.tolerance).sum(axis=1) > 1
-        classes = totals.argmax(axis=1)
-        if len(tied := np.flatnonzero(is_tied)) and not self.is_exact.all():
-            classes[tied] = self.predict([self.row_at(points[each]) for each in tied.tolist()])
-        return list(classes.tolist())
+            np.add.at(totals, first + bit, values[leaves[leaf]])
+            np.logical_and.at(is_exact, first + bit, self.scoring.is_exact[leaves[leaf]])
+        return totals, is_exact
 
-    def predict(self, rows: Sequence[Row]) -> list[int]:
-        """By the model's own `predict`."""
+    def settle(self, outcome: Outcome, points: Sequence[Point]) -> Array:
+        """Where the outcome holds, by the model's own arithmetic."""
+        return outcome.holds_in(self.predict(list(map(self.row_at, points))))
+
+    def predict(self, rows: Sequence[Row]) -> Prediction:
+        """By the model itself."""
         try:
             table = self.schema.layout.table(list(zip(*rows, strict=True)), self._dtypes)
             return self.schema.model.predict(table)
@@ -170,7 +187,7 @@ class Ensemble:
         return tuple(point)
 
     def row_at(self, point: Point) -> Row:
-        row = self.schema.any_row(self.features)
+        row: list[Any] = self.schema.any_row(self.features)
         for axis, cell in zip(self.axes, point, strict=True):
             axis.feature.write(axis.sample(cell), row)
         return row

@@ -6,6 +6,7 @@ possible row is false, whatever a sample of the data suggests.
 
 import math
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ class Evidence:
         """`ensemble` has nothing inferred. In `imputed` columns, a blank becomes a number."""
         self._ensemble, self._imputed = ensemble, imputed
         self._axis_of = {axis.feature.columns[0]: n for n, axis in enumerate(ensemble.axes)}
-        self._starts = starts_of(ensemble.node)
+        self._starts, self._sets_on = starts_of(ensemble.node), cache(self._find_sets_on)
 
     def tests(self, column: int) -> bool:
         return column in self._axis_of
@@ -71,13 +72,31 @@ class Evidence:
             possible &= zero | one
         return bool(self._leaves(possible & (must_be_set <= 1) & (may_be_set | has_other)).all())
 
+    def permits_link(self, columns: Sequence[int], patterns: Sequence[Sequence[Any]]) -> bool:
+        """Whether every leaf takes one of these combinations of values."""
+        possible = np.zeros(len(self._ensemble.node), dtype=bool)
+        for pattern in patterns:
+            pairs = zip(columns, pattern, strict=True)
+            possible |= np.logical_and.reduce(
+                [self._holding(c, v) for c, v in pairs if self.tests(c)]
+            )
+        return bool(self._leaves(possible).all())
+
     def _leaves(self, pieces: Array) -> Array:
         """For each leaf, whether one of its boxes has the property."""
         return np.asarray(np.logical_or.reduceat(pieces, self._starts))
 
     def _by_box(self, column: int, sets: Array, untested: bool = True) -> Array:
         sets[0] = untested
-        return np.asarray(sets[self._ensemble.sets_on(self._axis_of[column])])
+        return np.asarray(sets[self._sets_on(self._axis_of[column])])
+
+    def _find_sets_on(self, axis: int) -> Array:
+        """The number of each leaf's set on this axis, or 0 if it has none."""
+        ensemble = self._ensemble
+        own = np.where(
+            ensemble.set_axis == axis, np.arange(len(ensemble.set_axis), dtype=np.int32), 0
+        )
+        return np.asarray(own[ensemble.leaf_sets].max(axis=1))
 
     def _with_numbers(self, column: int) -> Array:
         return self._by_box(column, self._ensemble.set_start < self._ensemble.set_end)
@@ -93,7 +112,7 @@ class Evidence:
         sets = np.zeros(len(ensemble.set_axis), dtype=bool)
         for value in values:
             if value in axis.loose:
-                sets |= ensemble.set_loose[:, axis.loose.index(value)]
+                sets |= ensemble.loose_masks[ensemble.set_mask, axis.loose.index(value)]
             elif axis.ordered and not isinstance(value, Blank):
                 cell = axis.cell_of(value)
                 sets |= (ensemble.set_start <= cell) & (cell < ensemble.set_end)

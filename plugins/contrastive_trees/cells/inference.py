@@ -3,7 +3,7 @@
 In that order: a sample may be ten rows, or only the declined ones.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from contrastive import InputError, unknown
+from contrastive_trees.cells import linking
 from contrastive_trees.cells.compiler import Compiler
 from contrastive_trees.cells.evidence import Evidence
 from contrastive_trees.columns import dummies
@@ -25,12 +26,15 @@ _TELLING_CUTS = 3
 
 Whole = Collection[str] | Mapping[str, bool]
 Dummies = bool | Mapping[str, bool | Sequence[str]]
+Linked = bool | Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Declarations:
     whole: Whole = ()
     dummies: Dummies = True
+    linked: Linked = True
+    unlinked: Collection[str] = ()
 
 
 class Inference:
@@ -45,10 +49,50 @@ class Inference:
         self._evidence = Evidence(widest, schema.model.imputed)
         self._whole = self._declared_whole(declared.whole)
         single = {feature.columns[0]: self._narrowed(feature) for feature in plain}
-        groups = list(self._groups(single, declared.dummies))
-        grouped = {column for group in groups for column in group.columns}
-        features = [*groups, *(single[column] for column in used if column not in grouped)]
-        self.features = tuple(sorted(features, key=lambda feature: feature.columns))
+        grouped = _joined(single.values(), self._groups(single, declared.dummies))
+        self.features = _joined(grouped, self._links(grouped, declared))
+
+    def _links(self, features: Sequence[Feature], declared: Declarations) -> Iterator[Feature]:
+        owners = {each.name: feature for feature in features for each in feature.parts()}
+        dropped = {self._names[column] for column in self._schema.model.dropped}
+
+        def named(names: Collection[str]) -> list[Feature]:
+            wanted = [names] if isinstance(names, str) else [str(name) for name in names]
+            for name in (name for name in wanted if name not in owners and name not in dropped):
+                raise unknown("column", name, owners)
+            return list(dict.fromkeys(owners[name] for name in wanted if name in owners))
+
+        settled, said = named(declared.unlinked), declared.linked
+        lists = [] if isinstance(said, bool) else said
+        for names in [lists] if lists and isinstance(lists[0], str) else lists:
+            members = named(names)  # type: ignore[arg-type]
+            if len(members) < 2 or any(each in settled for each in members):
+                raise InputError(
+                    f"to link {names!r}, name two or more used columns that are in no other link"
+                )
+            settled += members
+            yield linking.link_of(self._schema, members, is_declared=True)
+        free = [each for each in features if each not in settled]
+        for members in (
+            linking.matching(self._schema, free)
+            if said is not False and self._schema.size >= TELLING_ROWS
+            else ()
+        ):
+            link = linking.link_of(self._schema, members, is_declared=False)
+            is_flags = all(value in (0, 1) for pattern in link.patterns for value in pattern)
+            if (is_flags and dummies.common_prefix([each.name for each in members])) or not any(
+                map(self._evidence.tests, link.columns)
+            ):
+                continue  # Whether such flags are one feature is settled with the dummies.
+            if linking.shows_all_categories(link) and self._evidence.permits_link(
+                link.columns, link.patterns
+            ):
+                yield link
+            else:
+                self.notes.append(
+                    f"{link.name} match in the data, but the model knows more of them than "
+                    "the data shows, so they change one by one; give more data, or link them"
+                )
 
     def _widest(self, feature: Feature) -> Feature:
         spare = self._schema.model.spare_codes.get(feature.columns[0])
@@ -175,11 +219,21 @@ class Inference:
         return self._names.index(str(name))
 
 
+def _joined(features: Iterable[Feature], groups: Iterable[Feature]) -> tuple[Feature, ...]:
+    """The groups in place of their members, in column order."""
+    made = list(groups)
+    taken = {column for group in made for column in group.columns}
+    made += [each for each in features if each.columns[0] not in taken]
+    return tuple(sorted(made, key=lambda feature: feature.columns))
+
+
 def assumptions_of(features: Sequence[Feature]) -> list[str]:
     """In words, what was inferred about these features and not declared."""
     whole = [each.name for each in features if each.is_integer and not each.is_declared]
     said = [f"only whole numbers occur in {', '.join(whole)}"] if whole else []
-    for group in (each for each in features if each.is_dummies):
+    for link in (each for each in features if each.is_linked and not each.is_declared):
+        said.append(f"{link.name} is one feature: its columns go together only as in the data")
+    for group in (each for feature in features for each in feature.parts() if each.is_dummies):
         columns = ", ".join(each.name for each in group.members)
         if NO_DUMMY not in group.loose:
             said.append(f"{group.name} is one feature: exactly one of {columns} is set")

@@ -5,17 +5,22 @@ A set of one axis's cells is a bit mask. A box has such a set for each axis, and
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from contrastive_trees.data.features import Feature, decimals_of
-from contrastive_trees.data.values import Blank
+import numpy as np
+
+from contrastive_trees.data.features import Feature, decimals_of, deviation_of
+from contrastive_trees.data.values import Blank, last_rounding_to, number_type
+from contrastive_trees.models.family import Array
 
 Cells = int
 Box = list[Cells]
 Point = tuple[int, ...]
+Sides = dict[int, Cells]
+"""A box, by the cells of only those axes that it restricts."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,12 @@ class Axis:
     feature: Feature
     cuts: tuple[float, ...] = ()
     """The greatest value of each ordered cell but the last, exactly, in the user's units."""
+
+    @classmethod
+    def untested(cls, feature: Feature, cuts: Iterable[float]) -> "Axis":
+        """For a feature that no tree tests, and whose marker therefore has no cell of its own."""
+        plain = replace(feature, marker=None) if feature.categories is None else feature
+        return cls(plain, tuple(sorted(cuts)))
 
     @cached_property
     def ordered(self) -> int:
@@ -48,11 +59,25 @@ class Axis:
         marker = self.feature.marker
         is_marked = marker is not None and (self.cuts or marker in self.loose)
         marked = 1 << self.cell_of(marker) if is_marked else 0
+        marked |= sum(1 << place for place in self.feature.incomplete_patterns())
         return marked | span(self.size - len(self.feature.blanks), self.size - 1)
 
     @cached_property
     def cut_decimals(self) -> int:
         return decimals_of(self.cuts)
+
+    @cached_property
+    def cut_deviation(self) -> float:
+        return deviation_of(np.array(self.cuts, dtype=float))
+
+    @cached_property
+    def extents(self) -> Array:
+        """The least and the greatest value that each cell can hold. NaN for a loose one."""
+        extents, cuts = np.full((2, self.size), np.nan), np.array(self.cuts, dtype=float)
+        if self.ordered:
+            extents[0, : self.ordered] = [-np.inf, *(cuts + self.feature.is_integer)]
+            extents[1, : self.ordered] = [*cuts, np.inf]
+        return extents
 
     @cached_property
     def _loose_cells(self) -> dict[Any, int]:
@@ -91,6 +116,61 @@ class Axis:
             cells = cells >> last + 1 << last + 1
 
 
+class Region(NamedTuple):
+    """A box without some others."""
+
+    box: Box
+    forbidden: tuple[Sides, ...] = ()
+
+    def points(
+        self, near: Point | None = None, prices: Array | None = None, offsets: Array | None = None
+    ) -> Iterator[Point]:
+        """The nearest, or the cheapest, point of each of some boxes that cover the region."""
+        pending = [self.box] if all(self.box) else []
+        while pending:
+            box = pending.pop()
+            point = point_in(box, near)
+            if near and prices is not None and offsets is not None:
+                point = tuple(
+                    own
+                    if cells >> own & 1
+                    else min(_nearest_two(cells, own), key=lambda c: prices[first + c])
+                    for cells, own, first in zip(box, near, offsets.tolist(), strict=False)
+                )
+            broken = next((each for each in self.forbidden if is_in(point, each)), None)
+            if broken is None:
+                yield point
+            for axis, cells in (broken or {}).items():
+                if box[axis] & ~cells:
+                    pending.append(narrowed(box, axis, box[axis] & ~cells))
+                box = narrowed(box, axis, box[axis] & cells)
+
+    def room(self, box: Box, axis: int) -> Cells:
+        """The cells that one axis of a box can have without leaving the region."""
+        cells = self.box[axis]
+        for sides in self.forbidden:
+            if all(box[other] & own for other, own in sides.items() if other != axis):
+                cells &= ~sides.get(axis, -1)
+        return cells
+
+
+def cut_below(feature: Feature, number: float) -> float:
+    """The greatest value that the column holds as less than `number`."""
+    if feature.is_integer or not math.isfinite(number):
+        return math.ceil(number) - 1 if math.isfinite(number) else number
+    own = number_type(feature.dtype)
+    kind = own.type if own.kind == "f" else np.float64
+    with np.errstate(over="ignore"):
+        return last_rounding_to(float(np.nextafter(kind(number), kind(-math.inf))), own)
+
+
+def cut_above(feature: Feature, number: float) -> float:
+    """The greatest value that the column holds as at most `number`."""
+    if feature.is_integer and math.isfinite(number):
+        return math.floor(number)
+    return last_rounding_to(float(number), feature.dtype)
+
+
 def span(first: int, last: int) -> Cells:
     return (1 << last + 1) - (1 << first)
 
@@ -99,10 +179,6 @@ def members(cells: Cells) -> Iterator[int]:
     while cells:
         yield (cells & -cells).bit_length() - 1
         cells &= cells - 1
-
-
-def box_at(point: Point) -> Box:
-    return [1 << cell for cell in point]
 
 
 def moved(point: Point, axis: int, cell: int) -> Point:
@@ -117,6 +193,14 @@ def overlap(first: Box, second: Box) -> Box:
     return [a & b for a, b in zip(first, second, strict=True)]
 
 
+def within(box: Box, sides: Sides) -> Box:
+    return [cells & sides.get(axis, cells) for axis, cells in enumerate(box)]
+
+
+def is_in(point: Point, sides: Sides) -> bool:
+    return all(cells >> point[axis] & 1 for axis, cells in sides.items())
+
+
 def point_in(box: Sequence[Cells], near: Point | None = None) -> Point:
     """A point of the box, on each axis as close to `near` as it can be."""
     return tuple(_nearest(cells, near[axis] if near else 0) for axis, cells in enumerate(box))
@@ -125,8 +209,12 @@ def point_in(box: Sequence[Cells], near: Point | None = None) -> Point:
 def _nearest(cells: Cells, cell: int) -> int:
     if not cells & cells - 1:
         return cells.bit_length() - 1
+    return min(_nearest_two(cells, cell), key=lambda each: abs(each - cell))
+
+
+def _nearest_two(cells: Cells, cell: int) -> list[int]:
+    """From the cell upwards, and below it, as far as there are any."""
     above, below = cells >> cell, cells & (1 << cell) - 1
-    up = (above & -above).bit_length() - 1
-    if below and (not above or cell - below.bit_length() + 1 < up):
-        return below.bit_length() - 1
-    return cell + up
+    return [cell + (above & -above).bit_length() - 1] * bool(above) + [
+        below.bit_length() - 1
+    ] * bool(below)

@@ -9,7 +9,7 @@ import click
 from contrastive import InputError, Kind
 from contrastive.cli import common
 
-_NEEDED = ("numpy", "pandas", "sklearn", "joblib")
+_NEEDED = ("numpy", "pandas", "sklearn", "joblib", "numba")
 
 
 def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
@@ -39,6 +39,12 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @_repeated("--dummies", "NAME[=A,B]", "The columns NAME_..., or those listed, are one feature.")
 @_repeated("--not-dummies", "NAME", "This column, or the columns NAME_..., stand alone.")
 @click.option("--no-dummies", is_flag=True, help="Take no group of 0/1 columns for one feature.")
+@_repeated("--link", "A,B", "These columns go together only as they do in the data.")
+@_repeated("--unlink", "COLUMN", "This changes alone, even if another column repeats it.")
+@click.option("--no-links", is_flag=True, help="Take no columns that repeat each other for one.")
+@click.option(
+    "--threshold", type=float, metavar="P", help="The second class needs this probability."
+)
 @click.option("--row", type=int, metavar="N", help="The row to explain, counted from 0.")
 @click.option(
     "--rows", metavar="all|A:B", help="Explain all rows, or those from A up to B, without B."
@@ -48,6 +54,7 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 )
 @click.option("--fact", metavar="CLASS", help="For `global` and `separator`.")
 @click.option("--foil", metavar="CLASS", help="By default, the row's runner-up class.")
+@_repeated("--score", "LOW:HIGH", "The foil is a score in this range. An end may be left out.")
 @click.option("--kind", metavar="KIND", help=", ".join(Kind) + ".")
 @click.option("--count", metavar="features|tests", help="What the size counts.")
 @click.option(
@@ -58,6 +65,21 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @_repeated("--fall-only", "COLUMN", "This may not rise.")
 @_repeated("--range", "COLUMN=LOW:HIGH", "The permitted values. Either end may be left out.")
 @_repeated("--categories", "COLUMN=A,B", "The permitted categories.")
+@_repeated("--only", "COLUMN", "Nothing else may change.")
+@_repeated("--move-by", "COLUMN=LOW:HIGH", "What may be added to the row's value.")
+@_repeated("--move-within", "COLUMN=LOW:HIGH", "This may stay, or move into the range.")
+@_repeated("--rule", "FORMULA", "The changed row meets this, as in 'housing = own -> age >= 25'.")
+@click.option(
+    "--objective", default="size", metavar="size|cost", help="The fewest changes, or the cheapest."
+)
+@_repeated("--weight", "COLUMN=W", "How much a move in this counts. By default, 1.")
+@_repeated("--scale", "COLUMN=S", "The move that counts as 1. By default, a standard deviation.")
+@click.option(
+    "--fee", type=float, metavar="F", help="What any change of a feature costs; 1 by default."
+)
+@click.option(
+    "-n", "alternatives", type=click.IntRange(1), metavar="N", help="List N alternatives."
+)
 @common.backend_option
 @common.options_option
 @common.time_limit_option

@@ -1,7 +1,5 @@
-"""From the command's options to a model, its data and the limits."""
+"""From the command's options to a model and its data."""
 
-import csv
-from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +8,14 @@ from sklearn import datasets
 
 from contrastive import InputError, unknown
 from contrastive.cli.common import warn
+from contrastive_trees.cli.settings import Arguments, declarations_from
 from contrastive_trees.data.tables import TableFormat, read_table
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.models.loading import load_model
 from contrastive_trees.models.model import Model
 from contrastive_trees.models.training import repeating_target, train
-from contrastive_trees.questions.limits import Limits, Range
 
 BUNDLED = ("iris", "wine", "breast_cancer", "digits")
-Arguments = Mapping[str, Any]
 
 
 def explainer_for(arguments: Arguments) -> Explainer:
@@ -32,25 +29,9 @@ def explainer_for(arguments: Arguments) -> Explainer:
     is_extra = model.column_names is None and len(table.columns) > model.column_count
     if arguments["target"] or (is_extra and arguments["data"] in BUNDLED):
         table = table.drop(columns=_target(table, arguments))
-    return Explainer(fitted, table, **_declarations(arguments), missing=_marker(arguments, model))
-
-
-def _declarations(arguments: Arguments) -> dict[str, Any]:
-    groups: dict[str, Any] = {}
-    for name, _, listed in (text.partition("=") for text in arguments["dummies"]):
-        earlier = groups[name] if isinstance(groups.get(name), list) else []
-        groups[name] = [*earlier, *_values(listed)] or True
-    for yes, no in ((arguments["whole"], "not_whole"), (groups, "not_dummies")):
-        for name in set(yes) & set(arguments[no]):
-            raise InputError(f"{name!r} is both declared and denied by --{no.replace('_', '-')}")
-    if arguments["no_dummies"] and groups:
-        raise InputError("--no-dummies does not go with --dummies")
-    groups |= dict.fromkeys(arguments["not_dummies"], False)
-    return {
-        "whole": dict.fromkeys(arguments["whole"], True)
-        | dict.fromkeys(arguments["not_whole"], False),
-        "dummies": not arguments["no_dummies"] and (groups or True),
-    }
+    return Explainer(
+        fitted, table, **declarations_from(arguments), missing=_marker(arguments, model)
+    )
 
 
 def _marker(arguments: Arguments, model: Model) -> float | None:
@@ -59,35 +40,6 @@ def _marker(arguments: Arguments, model: Model) -> float | None:
         return None
     numbers = pd.to_numeric(pd.Series(arguments["missing"], dtype=object), errors="coerce").dropna()
     return float(numbers.iloc[0]) if len(numbers) else None
-
-
-def limits_from(arguments: Arguments, names: Collection[str]) -> Limits:
-    """Repeated ranges intersect, and repeated categories add up."""
-    ranges: dict[str, Range] = {}
-    categories: dict[str, list[str]] = {}
-    for name, text in (_setting(text, names) for text in arguments["range"]):
-        lows, highs = zip(_range(name, text), ranges.get(name, (None, None)), strict=True)
-        ranges[name] = (
-            max((end for end in lows if end is not None), default=None),
-            min((end for end in highs if end is not None), default=None),
-        )
-    for name, text in (_setting(text, names) for text in arguments["categories"]):
-        categories.setdefault(name, []).extend(_values(text))
-    return Limits(
-        arguments["freeze"], arguments["rise_only"], arguments["fall_only"], ranges, categories
-    )
-
-
-def _values(text: str) -> list[str]:
-    return next(csv.reader([text], skipinitialspace=True), [])
-
-
-def _setting(text: str, names: Collection[str]) -> tuple[str, str]:
-    """Split COLUMN=VALUE, where both may hold a "=" themselves."""
-    splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
-    if not splits:
-        raise InputError(f"expected COLUMN=..., found {text!r}")
-    return next((split for split in splits if split[0] in names), splits[0])
 
 
 def row_numbers(text: str, count: int) -> range:
@@ -145,16 +97,4 @@ def _trained(table: Any, arguments: Arguments) -> Explainer:
     )
     for name in repeating_target(features, table[target]):
         warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
-    return Explainer(trained.model, features, **_declarations(arguments))
-
-
-def _range(name: str, text: str) -> Range:
-    try:
-        low, high = (_number(end) if end.strip() else None for end in text.split(":"))
-    except ValueError:
-        raise InputError(f"the range of {name!r} must be LOW:HIGH, not {text!r}") from None
-    return low, high
-
-
-def _number(text: str) -> float:
-    return int(text) if text.strip().lstrip("+-").isdecimal() else float(text)
+    return Explainer(trained.model, features, **declarations_from(arguments))

@@ -1,48 +1,60 @@
 """What `contrastive explain` does."""
 
-from typing import Any
-
 from contrastive import InputError, report, save
 from contrastive.cli.common import Exit, is_worth_keeping, print_json, warn
 from contrastive.console import live_progress, print_result
 from contrastive.textfiles import write_file
+from contrastive_trees.answering import InterruptedAnswer
 from contrastive_trees.answers import narration, picture
-from contrastive_trees.cli.inputs import Arguments, explainer_for, limits_from
+from contrastive_trees.answers.answer import Answer
+from contrastive_trees.cli.inputs import explainer_for
+from contrastive_trees.cli.settings import Arguments, request_from
 from contrastive_trees.cli.whole_table import explain_table
-from contrastive_trees.explainer import InterruptedAnswer
 
 
 def run(arguments: Arguments) -> int:
     _check_combination(arguments)
-    keys = ("foil", "kind", "other_row", "fact", "count", "max_width")
-    question: dict[str, Any] = {key: arguments[key] for key in keys}
     explainer, row = explainer_for(arguments), arguments["row"]
-    question["limits"] = limits_from(arguments, set(map(str, explainer.schema.names)))
+    request = request_from(arguments, set(map(str, explainer.schema.names)))
     for assumption in explainer.assumptions if arguments["export"] or arguments["rows"] else ():
         warn(f"Assumed from the data: {assumption}.")
     if arguments["export"]:
-        save(explainer.problem(row, **question), arguments["export"])
+        save(explainer.exported(request, row), arguments["export"])
         warn(f"Wrote {arguments['export']}.")
         return Exit.OK
-    question |= {key: arguments[key] for key in ("backend", "options", "time_limit")}
     if arguments["rows"]:
-        if question.pop("fact") is not None:
-            raise InputError("--rows does not go with --fact")
-        return explain_table(explainer, question, arguments)
+        return explain_table(explainer, request, arguments)
+    answers: list[Answer] = []
     try:
         with live_progress() as progress:
-            answer = explainer.explain(row, on_progress=progress, **question)
-        code = Exit.of(answer.result)
+            for answer in explainer.answers(request, row, progress):
+                answers.append(answer)  # One by one, so that Ctrl-C keeps those before it.
+        code = Exit.of(answers[-1].result)
     except InterruptedAnswer as interrupt:
-        answer, code = interrupt.answer, Exit.INTERRUPTED
-    account = narration.account(answer, row)
-    if arguments["as_json"]:
-        print_json(answer.to_dict() if row is None else {"row": row, **answer.to_dict()})
-    else:
-        print_result(answer.result, account)
-    if arguments["report"] and is_worth_keeping(answer.result, arguments["report"]):
-        write_file(arguments["report"], report.page(account.question, [picture.card(answer, row)]))
+        answers.append(interrupt.answer)
+        code = Exit.INTERRUPTED
+    _show(answers, arguments)
+    if code is Exit.OK and len(answers) < (request.alternatives or 1):
+        warn(f"There is no other alternative beside {'these' if answers[1:] else 'this one'}.")
+    if arguments["report"] and is_worth_keeping(answers[0].result, arguments["report"]):
+        title = narration.account(answers[0], row).question
+        write_file(
+            arguments["report"], report.page(title, [picture.card(each, row) for each in answers])
+        )
     return code
+
+
+def _show(answers: list[Answer], arguments: Arguments) -> None:
+    row = arguments["row"]
+    for rank, answer in enumerate(answers, start=1):
+        if arguments["as_json"]:
+            own = {"row": row, "alternative": rank if arguments["alternatives"] else None}
+            print_json(
+                {key: each for key, each in own.items() if each is not None} | answer.to_dict()
+            )
+        else:
+            print(end="\n" * (rank > 1))
+            print_result(answer.result, narration.account(answer, row))
 
 
 def _check_combination(arguments: Arguments) -> None:
@@ -53,7 +65,16 @@ def _check_combination(arguments: Arguments) -> None:
         raise InputError("--export solves nothing, so it does not go with --report")
     if not many and (arguments["output"] or arguments["jobs"] is not None):
         raise InputError("--output and --jobs are for --rows")
-    if not many and arguments["row"] is None and arguments["fact"] is None:
+    if many and arguments["fact"] is not None:
+        raise InputError("--rows does not go with --fact")
+    if arguments["export"] and arguments["alternatives"]:
+        raise InputError("--export writes one question, so it does not go with -n")
+    if (
+        not many
+        and arguments["row"] is None
+        and arguments["fact"] is None
+        and not arguments["score"]
+    ):
         raise InputError("give --row N, or --rows all, or --fact and --foil classes")
     if arguments["jobs"] == 0:
         raise InputError("--jobs cannot be 0")

@@ -15,19 +15,22 @@ from contrastive.console import console, plain, progress_bar, table
 from contrastive.textfiles import file_errors, printable, write_file
 from contrastive_trees.batch import Record, Summary
 from contrastive_trees.cells.bounds import value_text
-from contrastive_trees.cli.inputs import Arguments, row_numbers
+from contrastive_trees.cli.inputs import row_numbers
+from contrastive_trees.cli.settings import Arguments
 from contrastive_trees.explainer import Explainer
+from contrastive_trees.questions.request import Request
 
 _REPORTED_ROWS = 200
 _CSV_KEYS = ("row", "status", "predicted", "foil", "size", "shared_size", "lower_bound", "seconds")
 _CSV_TEXTS = ("changed", "because", "instead", "shared", "cause")
+_CSV_MORE = ("alternative", "score", "example_score", "cost")
 _EXITS = {"failed": Exit.FAILED, "error": Exit.BAD_INPUT}
 _EXITS |= {"feasible": Exit.TIME_RAN_OUT, "unknown": Exit.TIME_RAN_OUT}
 
 
-def explain_table(explainer: Explainer, question: dict[str, Any], arguments: Arguments) -> Exit:
+def explain_table(explainer: Explainer, request: Request, arguments: Arguments) -> Exit:
     rows = row_numbers(arguments["rows"], explainer.schema.size)
-    records = explainer.explain_rows(rows, jobs=arguments["jobs"], **question)
+    records = explainer.records(request, rows, arguments["jobs"])
     summary, path, code = Summary(), arguments["output"], None
     lines: list[str] = []
     try:
@@ -43,7 +46,8 @@ def explain_table(explainer: Explainer, question: dict[str, Any], arguments: Arg
                 summary.add(record)
                 if len(lines) < _REPORTED_ROWS:
                     lines.append(_line(record))
-                step()
+                if record.get("alternative", 1) == 1:
+                    step()
     except KeyboardInterrupt:
         code = Exit.INTERRUPTED
     out = console(stderr=True)
@@ -96,21 +100,31 @@ def _line(record: Record) -> str:
         return printable(
             f"row {record['row']}: {record['status']}: {record.get('cause', 'no conditions')}"
         )
+    foil = "the score's range" if record["score_range"] else record["foil"]
+    scores = f"score {record['score']:.3g} → {record['example_score']:.3g}"
     return printable(
-        f"row {record['row']}: {record['predicted']} → {record['foil']} "
-        f"if {_conditions(record, 'theta_prime')} ({record['status']})"
+        f"row {record['row']}: {record['predicted']} → {foil} "
+        f"if {_conditions(record, 'theta_prime')} ({scores}, {record['status']})"
     )
 
 
 def _csv_writer(file: TextIO, names: list[Any]) -> Callable[[Record], object]:
     writer = csv.writer(file)
-    writer.writerow(map(_inert, [*_CSV_KEYS, *_CSV_TEXTS, *(f"example: {name}" for name in names)]))
+    writer.writerow(
+        map(_inert, [*_CSV_KEYS, *_CSV_TEXTS, *_CSV_MORE, *(f"example: {name}" for name in names)])
+    )
 
     def write(record: Record) -> None:
         example = record.get("example") or {}
         changed = "; ".join(map(value_text, record.get("changed_features") or ()))
         texts = (_conditions(record, part) for part in ("theta", "theta_prime", "chi"))
-        cells = [*map(record.get, _CSV_KEYS), changed, *texts, record.get("cause")]
+        cells = [
+            *map(record.get, _CSV_KEYS),
+            changed,
+            *texts,
+            record.get("cause"),
+            *map(record.get, _CSV_MORE),
+        ]
         writer.writerow(map(_inert, [*cells, *map(example.get, names)]))
 
     return write

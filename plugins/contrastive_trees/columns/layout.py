@@ -54,7 +54,7 @@ class Layout:
     def dtypes_of(self, features: Sequence[Feature]) -> list[Any]:
         dtypes = list(self.dtypes)
         for feature in features:
-            for each in feature.members or (feature,):
+            for each in (part for part in feature.parts() if not part.members):
                 dtypes[each.columns[0]] = each.dtype
         return dtypes
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from contrastive import InputError
 from contrastive_trees.columns.schema import Schema
-from contrastive_trees.data.features import FARTHEST, Feature, decimals_of
+from contrastive_trees.data.features import FARTHEST, Feature, decimals_of, deviation_of
 from contrastive_trees.data.values import is_number, native, number_type
 
 
@@ -35,7 +35,17 @@ def feature_of(schema: Schema, column: int) -> Feature:
             return Feature(name, (column,), None, blanks, dtype, marker=marker)
         span, median = (float(values.min()), float(values.max())), float(np.median(values))
         return Feature(
-            name, (column,), None, blanks, dtype, False, decimals_of(values), span, median, marker
+            name,
+            (column,),
+            None,
+            blanks,
+            dtype,
+            False,
+            decimals_of(values),
+            span,
+            median,
+            marker,
+            deviation=deviation_of(values),
         )
     seen = [False, True] if is_bool else _distinct(present)
     if known and seen and _sorts(known).isdisjoint(_sorts(seen)):

@@ -1,4 +1,4 @@
-"""Features as the user thinks of them: a number, a category, or a group of dummy columns."""
+"""Features as the user thinks of them: a number, a category, or a group of columns."""
 
 import math
 import unicodedata
@@ -44,13 +44,34 @@ class Feature:
     marker: Any = None
     """An ordinary value that the model takes for a missing one, such as -999 or "?"."""
     members: tuple["Feature", ...] = ()
-    """For a group, each column as a feature of its own."""
+    """For a group, its parts as features of their own."""
+    patterns: tuple[tuple[Any, ...], ...] = ()
+    """For linked columns, the values that each category stands for."""
+    deviation: float = 0.0
+    """The standard deviation in the data, or 0 if that gives none."""
     is_declared: bool = False
     """Whether the user said that it is whole, or a group, so that no row can show otherwise."""
 
     @property
     def is_dummies(self) -> bool:
-        return bool(self.members)
+        return bool(self.members) and not self.patterns
+
+    @property
+    def is_linked(self) -> bool:
+        return bool(self.patterns)
+
+    def parts(self) -> list["Feature"]:
+        """Itself, its members, and theirs."""
+        return [self, *(part for member in self.members for part in member.parts())]
+
+    def incomplete_patterns(self) -> list[int]:
+        """The categories of linked columns in which one of them is missing."""
+        rows: Any = (dict(zip(self.columns, each, strict=True)) for each in self.patterns)
+        return [
+            place
+            for place, row in enumerate(rows)
+            if any(type(v := each.read(row)) is Blank or v == each.marker for each in self.members)
+        ]
 
     @property
     def loose(self) -> tuple[Any, ...]:
@@ -59,6 +80,14 @@ class Feature:
 
     def read(self, row: Sequence[Any]) -> Any:
         """This feature's value in a row of column values."""
+        if self.patterns:
+            pattern = tuple(row[column] for column in self.columns)
+            is_known = pattern in self.patterns
+            return (
+                (self.categories or ())[self.patterns.index(pattern)]
+                if is_known
+                else label_of(self.members, row)
+            )
         if self.members:
             if not self.fits(row):
                 raise InputError(f"the dummy columns of {self.name!r} must be 0 but for one 1")
@@ -74,10 +103,14 @@ class Feature:
     def fits(self, row: Sequence[Any]) -> bool:
         """Whether a group's columns hold what one of its categories stands for."""
         flags = [row[column] for column in self.columns]
+        if self.patterns:
+            return tuple(flags) in self.patterns
         return all(flag in (0, 1) for flag in flags) and sum(flags) <= 1
 
     def spread(self, value: Any) -> list[Any]:
         """The values of this feature's columns."""
+        if self.patterns:
+            return list(self.patterns[(self.categories or ()).index(value)])
         if self.members:
             return [int(value == each) for each in (self.categories or ())[: len(self.columns)]]
         return [value]
@@ -95,7 +128,12 @@ class Feature:
             return [self if value in self.blanks else self.with_blank(value)]
         if self.categories is not None:
             known = value in self.categories
-            return [self if known else replace(self, categories=(*self.categories, value))]
+            if known:
+                return [self]
+            patterns = (
+                (*self.patterns, tuple(row[c] for c in self.columns)) if self.patterns else ()
+            )
+            return [replace(self, categories=(*self.categories, value), patterns=patterns)]
         if not self.is_integer:
             return [self]
         dtype = holding(self.dtype, [value])
@@ -107,6 +145,27 @@ class Feature:
 
     def with_blank(self, blank: Blank) -> "Feature":
         return replace(self, blanks=(*self.blanks, blank), dtype=holding(self.dtype, [blank]))
+
+
+def label_of(members: Sequence[Feature], row: Sequence[Any]) -> str:
+    """The category of linked columns."""
+    values = (member.read(row) for member in members)
+    return " / ".join(
+        f"({each.value})"
+        if type(each) is Blank
+        else str(each).removesuffix(".0")
+        if isinstance(each, float)
+        else str(each)
+        for each in values
+    )
+
+
+def deviation_of(values: Any) -> float:
+    """The sample's standard deviation, or 0 if it has none."""
+    if len(values) < 2 or values.min() == values.max():
+        return 0.0
+    size = np.abs(values).max()  # Squares of the largest floats would overflow.
+    return float((values / size).std(ddof=1) * size)
 
 
 def decimals_of(values: Any) -> int:

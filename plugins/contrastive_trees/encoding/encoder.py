@@ -1,47 +1,57 @@
 """Writes a compiled model as formulas, and keeps what its questions share."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
-from contrastive import Formula
+from contrastive import Formula, all_of
 from contrastive_trees.cells.ensemble import Ensemble
-from contrastive_trees.cells.space import Box, Cells
-from contrastive_trees.encoding.expansion import Region, expand, until
+from contrastive_trees.cells.outcomes import Outcome
+from contrastive_trees.cells.space import Cells, Region
+from contrastive_trees.encoding.expansion import expand, until
 from contrastive_trees.encoding.languages import CellLanguage, Language, TestLanguage
-from contrastive_trees.encoding.opaque import BoxFormula, CellNames, ClassFormula
+from contrastive_trees.encoding.opaque import CellNames, OutcomeFormula, RegionFormula
 
 
 class Encoder:
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble = ensemble
-        self.cells = CellLanguage(CellNames(ensemble.axes))
-        self._regions: list[Region] = []
         self.tests: Callable[[tuple[tuple[int, Cells], ...]], TestLanguage]
         self.tests = lru_cache(2)(partial(TestLanguage, ensemble))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder, (self.ensemble,)
 
-    def opaque_formulas(self, fact: int, foil: int, allowed: Box) -> dict[str, Formula]:
+    @cached_property
+    def cells(self) -> CellLanguage:
+        return CellLanguage(CellNames(self.ensemble.axes))
+
+    def opaque_formulas(
+        self, fact: Outcome, foil: Outcome, allowed: Region | None
+    ) -> dict[str, Formula]:
         names = self.cells.names
         return {
-            "fact": ClassFormula(names, self.ensemble, fact),
-            "foil": ClassFormula(names, self.ensemble, foil),
-            "background": BoxFormula(names, [axis.everything for axis in names.axes]),
-            "allowed": BoxFormula(names, allowed),
+            "fact": OutcomeFormula(names, self.ensemble, fact),
+            "foil": OutcomeFormula(names, self.ensemble, foil),
+            "background": RegionFormula(names, Region(names.everything)),
+            **({} if allowed is None else {"allowed": RegionFormula(names, allowed)}),
         }
 
     def plain_formulas(
-        self, language: Language, fact: int, foil: int, allowed: Box | None, deadline: float
+        self,
+        language: Language,
+        fact: Outcome,
+        foil: Outcome,
+        allowed: Region | None,
+        deadline: float,
     ) -> dict[str, Formula]:
-        regions = self._regions = self._regions or list(until(deadline, expand(self.ensemble)))
         language.prepare(deadline)
         formulas = {
-            "fact": language.class_formula(until(deadline, regions), fact),
-            "foil": language.class_formula(until(deadline, regions), foil),
-            "background": language.background(deadline),
+            key: language.outcome_formula(outcome, until(deadline, expand(self.ensemble, outcome)))
+            for key, outcome in (("fact", fact), ("foil", foil))
         }
-        if allowed is not None and allowed != [axis.everything for axis in language.axes]:
-            formulas["allowed"] = language.box(dict(enumerate(allowed)))
+        formulas["background"] = language.background(deadline)
+        if allowed is not None and allowed != Region([axis.everything for axis in language.axes]):
+            outside = (~language.box(sides) for sides in allowed.forbidden)
+            formulas["allowed"] = all_of([language.box(dict(enumerate(allowed.box))), *outside])
         return formulas

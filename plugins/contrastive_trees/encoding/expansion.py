@@ -1,4 +1,4 @@
-"""A model as a list of boxes with their classes, from which plain formulas are written."""
+"""An outcome as a list of boxes, from which plain formulas are written."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,8 @@ import numpy as np
 
 from contrastive import InputError
 from contrastive_trees.cells.ensemble import Ensemble, starts_of
-from contrastive_trees.cells.space import Box, Cells, narrowed, point_in
+from contrastive_trees.cells.outcomes import CERTAIN, EXACT, MAYBE, Outcome
+from contrastive_trees.cells.space import Box, Sides, narrowed, point_in
 from contrastive_trees.models.family import Array
 
 T = TypeVar("T")
@@ -16,8 +17,8 @@ MAX_BOXES = 4000
 MAX_LEAVES = 2000
 """An ensemble with more leaves has far too many boxes; finding that out would only take time."""
 
-Region = tuple[dict[int, Cells], int]
-"""The cells of each axis that it restricts, and its class."""
+Piece = tuple[Sides, bool]
+"""A box, and whether the outcome holds throughout it or nowhere in it."""
 
 
 def until(deadline: float, steps: Iterable[T]) -> Iterator[T]:
@@ -27,42 +28,57 @@ def until(deadline: float, steps: Iterable[T]) -> Iterator[T]:
         yield step
 
 
-def expand(ensemble: Ensemble) -> Iterator[Region]:
+def expand(ensemble: Ensemble, outcome: Outcome) -> Iterator[Piece]:
+    scoring = ensemble.scoring
     if ensemble.is_one_tree:
-        classes = ensemble.values.argmax(axis=1).tolist()
-        yield from ((ensemble.sides_of(leaf), each) for leaf, each in enumerate(classes))
+        verdicts = outcome.holds_in(scoring.estimate(scoring.values)).tolist()
+        yield from ((ensemble.sides_of(leaf), each) for leaf, each in enumerate(verdicts))
         return
     pending, count = [[axis.everything for axis in ensemble.axes]], 0
     while pending:
-        if count >= MAX_BOXES or len(ensemble.values) > MAX_LEAVES:
+        if count >= MAX_BOXES or len(ensemble.tree) > MAX_LEAVES:
             raise InputError(
                 f"the model is too large to write as a plain formula (the limits are "
                 f"{MAX_LEAVES:,} leaves and {MAX_BOXES:,} boxes); at any size, the kinds "
                 "'difference' and 'counterfactual' work, counting features, on the backend 'boxes'"
             )
         box = pending.pop()
-        if leaves := _deciding_leaves(ensemble, np.flatnonzero(ensemble.leaves_meeting(box))):
-            pending += _halves(ensemble, box, leaves)
-        else:
-            sides = {a: c for a, c in enumerate(box) if c != ensemble.axes[a].everything}
-            count += 1
-            yield sides, ensemble.class_at(point_in(box))
+        leaves = ensemble.leaves_in(ensemble.sets_meeting(box))
+        verdict = _verdict(ensemble, outcome, leaves)
+        if verdict is None and (halves := _halves(ensemble, box, leaves)):
+            pending += halves
+            continue
+        count += 1
+        sides = {a: c for a, c in enumerate(box) if c != ensemble.axes[a].everything}
+        yield (
+            sides,
+            bool(ensemble.settle(outcome, [point_in(box)])[0]) if verdict is None else verdict,
+        )
 
 
-def _deciding_leaves(ensemble: Ensemble, leaves: Array) -> list[int]:
-    """The leaves of the tree that matters most, or none if the class is settled."""
-    values, starts = ensemble.values[leaves], starts_of(ensemble.tree[leaves])
+def _verdict(ensemble: Ensemble, outcome: Outcome, leaves: Array) -> bool | None:
+    """Whether the outcome holds, if that is the same whichever of these leaves are reached."""
+    starts, is_exact = starts_of(ensemble.tree[leaves]), ensemble.scoring.is_exact[leaves].all()
+    is_possible = False
+    for goal in ensemble.scoring.goals(outcome):
+        ends = [
+            each.reduceat(goal.values[leaves], starts).sum(axis=0)
+            for each in (np.minimum, np.maximum)
+        ]
+        levels = np.array([EXACT, EXACT] if is_exact else [CERTAIN, MAYBE])
+        is_sure, may_hold = goal.reached(np.array(ends) + goal.base, levels)
+        if is_sure:
+            return True
+        is_possible |= may_hold
+    return None if is_possible else False
+
+
+def _halves(ensemble: Ensemble, box: Box, leaves: Array) -> list[Box]:
+    """Split at a leaf of the tree that matters most, if any does."""
+    values, starts = ensemble.scoring.values[leaves], starts_of(ensemble.tree[leaves])
     spread = (np.maximum.reduceat(values, starts) - np.minimum.reduceat(values, starts)).sum(axis=1)
-    leader = int((ensemble.base + values[starts].sum(axis=0)).argmax())
-    worst = np.minimum.reduceat(values[:, [leader]] - values, starts).sum(axis=0)
-    is_beaten = worst + ensemble.base[leader] - ensemble.base > ensemble.tolerance
-    if is_beaten.sum() == ensemble.class_count - 1 or not spread.any():
+    if not spread.any():
         return []
-    return list(leaves[ensemble.tree[leaves] == spread.argmax()])
-
-
-def _halves(ensemble: Ensemble, box: Box, leaves: list[int]) -> list[Box]:
-    axis, cells = next(
-        (axis, cells) for axis, cells in ensemble.sides_of(leaves[0]).items() if box[axis] & ~cells
-    )
+    sides = ensemble.sides_of(leaves[starts[spread.argmax()]])
+    axis, cells = next((axis, cells) for axis, cells in sides.items() if box[axis] & ~cells)
     return [narrowed(box, axis, box[axis] & part) for part in (cells, ~cells)]

@@ -7,8 +7,9 @@ from itertools import pairwise, product
 from contrastive import Formula, Literal, Vocabulary, all_of, any_of, atom, exactly, implies
 from contrastive_trees.cells.bounds import describe
 from contrastive_trees.cells.ensemble import Ensemble
+from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Axis, Box, Cells, Point, members, span
-from contrastive_trees.encoding.expansion import Region, until
+from contrastive_trees.encoding.expansion import Piece, until
 from contrastive_trees.encoding.opaque import CellNames
 
 
@@ -18,7 +19,7 @@ class Language(ABC):
     def __init__(self, axes: Sequence[Axis]) -> None:
         self.axes = axes
         self._sets: dict[tuple[int, Cells], Formula] = {}
-        self._classes: dict[int, Formula] = {}
+        self._outcomes: dict[Outcome, Formula] = {}
 
     def prepare(self, deadline: float) -> None:  # noqa: B027
         """Do what must come before any formula is written. TimeoutError at the deadline."""
@@ -38,7 +39,7 @@ class Language(ABC):
     def _written(self, axis: int, cells: Cells) -> Formula: ...
 
     @abstractmethod
-    def _class_written(self, regions: Iterable[Region], index: int) -> Formula: ...
+    def _outcome_written(self, pieces: Iterable[Piece]) -> Formula: ...
 
     def box(self, sides: Mapping[int, Cells]) -> Formula:
         keys = [key for key in sides.items() if key[1] != self.axes[key[0]].everything]
@@ -47,10 +48,10 @@ class Language(ABC):
                 self._sets[key] = self._written(*key)
         return all_of(self._sets[key] for key in keys)
 
-    def class_formula(self, regions: Iterable[Region], index: int) -> Formula:
-        if index not in self._classes:
-            self._classes[index] = self._class_written(regions, index)
-        return self._classes[index]
+    def outcome_formula(self, outcome: Outcome, pieces: Iterable[Piece]) -> Formula:
+        if outcome not in self._outcomes:
+            self._outcomes[outcome] = self._outcome_written(pieces)
+        return self._outcomes[outcome]
 
     def labels(self, literals: Iterable[Literal]) -> dict[str, str]:
         labels = {}
@@ -85,9 +86,9 @@ class CellLanguage(Language):
         axis, cell = self.names.places[literal.atom]
         return axis, 1 << cell
 
-    def _class_written(self, regions: Iterable[Region], index: int) -> Formula:
+    def _outcome_written(self, pieces: Iterable[Piece]) -> Formula:
         # As "none of the other boxes", it shows a solver what a term must contradict.
-        return all_of(~self.box(sides) for sides, each in regions if each != index)
+        return all_of(~self.box(sides) for sides, holds in pieces if not holds)
 
     def _written(self, axis: int, cells: Cells) -> Formula:
         return any_of(self.names.formulas[axis][cell] for cell in members(cells))
@@ -100,15 +101,14 @@ class TestLanguage(Language):
 
     def __init__(self, ensemble: Ensemble, further: Iterable[tuple[int, Cells]]) -> None:
         super().__init__(ensemble.axes)
-        self._splits, self._further, self._is_prepared = ensemble.splits, further, False
+        self._ensemble, self._further, self._is_prepared = ensemble, further, False
 
     def prepare(self, deadline: float) -> None:
         if self._is_prepared:
             return
         tests = {*self._further}
-        for pieces in until(deadline, (left for left, _ in self._splits if left)):
-            axis = self.axes[index := pieces[0].axis]
-            left = sum(piece.cells(axis) for piece in pieces)
+        for index, left in until(deadline, self._ensemble.tests()):
+            axis = self.axes[index]
             right = axis.everything - left
             shorter = min(left, right, key=lambda cells: (cells.bit_count(), cells))
             tests.add((index, (left if left & 1 else right) if axis.ordered else shorter))
@@ -148,8 +148,8 @@ class TestLanguage(Language):
     def meaning(self, literal: Literal) -> tuple[int, Cells]:
         return self._meanings[literal]
 
-    def _class_written(self, regions: Iterable[Region], index: int) -> Formula:
-        return any_of(self.box(sides) for sides, each in regions if each == index)
+    def _outcome_written(self, pieces: Iterable[Piece]) -> Formula:
+        return any_of(self.box(sides) for sides, holds in pieces if holds)
 
     def _pattern(self, axis: int, cell: int) -> list[Formula]:
         return [test if cells >> cell & 1 else ~test for test, cells in self._tests[axis]]

@@ -2,12 +2,40 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import inf
+from typing import NamedTuple
 
-from contrastive import Assignment, Formula, Literal, Opaque, Vocabulary, atom
+from contrastive import Assignment, Formula, Literal, LiteralCosts, Opaque, Vocabulary, atom
 from contrastive_trees.cells.ensemble import Ensemble
-from contrastive_trees.cells.space import Axis, Box, Point, narrowed, overlap, point_in
-from contrastive_trees.engine.reach import Reach
+from contrastive_trees.cells.outcomes import Outcome
+from contrastive_trees.cells.space import (
+    Axis,
+    Box,
+    Point,
+    Region,
+    narrowed,
+    overlap,
+    point_in,
+    within,
+)
+from contrastive_trees.engine.choice import searcher_for
+from contrastive_trees.models.family import Array
+
+
+class _Atoms(NamedTuple):
+    literals: list[Literal]
+    formulas: list[Formula]
+    places: dict[str, tuple[int, int]]
+    vocabulary: frozenset[Literal]
+
+
+@lru_cache(4096)
+def _atoms(name: str, axis: int, size: int) -> _Atoms:
+    """Limits that differ for each row change few axes, so the others' atoms are kept."""
+    literals = [Literal(f"{name}#{cell}") for cell in range(size)]
+    places = {each.atom: (axis, cell) for cell, each in enumerate(literals)}
+    return _Atoms(literals, [atom(each.atom) for each in literals], places, frozenset(literals))
 
 
 class CellNames:
@@ -16,20 +44,19 @@ class CellNames:
         names = [axis.feature.name for axis in axes]
         if len(set(names)) < len(names):  # A group of dummies may be named like a column.
             names = [f"{name}#{index}" for index, name in enumerate(names)]
-        self.literals = [
-            [Literal(f"{name}#{cell}") for cell in range(axis.size)]
-            for name, axis in zip(names, axes, strict=True)
-        ]
-        self.formulas = [[atom(each.atom) for each in own] for own in self.literals]
-        self.places = {
-            each.atom: (axis, cell)
-            for axis, own in enumerate(self.literals)
-            for cell, each in enumerate(own)
-        }
-        self.vocabulary = Vocabulary(each for own in self.literals for each in own)
+        atoms = [_atoms(names[index], index, axis.size) for index, axis in enumerate(axes)]
+        self.literals = [each.literals for each in atoms]
+        self.formulas = [each.formulas for each in atoms]
+        self.places: dict[str, tuple[int, int]] = {}
+        usable: set[Literal] = set()
+        for each in atoms:
+            self.places |= each.places
+            usable |= each.vocabulary
+        self.vocabulary = Vocabulary(usable)
+        self.everything = [axis.everything for axis in axes]
 
     def box_of(self, term: Mapping[str, bool]) -> Box:
-        box = [axis.everything for axis in self.axes]
+        box = list(self.everything)
         for name, positive in term.items():
             axis, cell = self.places[name]
             box[axis] &= 1 << cell if positive else ~(1 << cell)
@@ -45,6 +72,17 @@ class CellNames:
         return frozenset(own[cell].atom for own, cell in zip(self.literals, point, strict=True))
 
 
+class CellCosts(LiteralCosts):
+    """What it costs to move one row to each cell."""
+
+    def __init__(self, names: CellNames, offsets: Array, row: Point, prices: Array) -> None:
+        self.names, self.row, self.prices, self._offsets = names, row, prices, offsets
+
+    def of(self, literal: Literal) -> int:
+        axis, cell = self.names.places[literal.atom]
+        return int(self.prices[self._offsets[axis] + cell]) if literal.positive else self.UNIT
+
+
 class _OverCells(Opaque):
     def __init__(self, name: str, names: CellNames) -> None:
         super().__init__(name)
@@ -52,6 +90,10 @@ class _OverCells(Opaque):
 
     def atoms(self) -> tuple[str, ...]:
         return tuple(self.names.places)
+
+    def value(self, assignment: Assignment) -> bool:
+        point = self.names.point_of(assignment)
+        return point is not None and self._point_in([1 << c for c in point], True, inf) is not None
 
     def witness(self, term: Mapping[str, bool], value: bool) -> Assignment | None:
         return self.witness_before(inf, term, value)
@@ -67,49 +109,40 @@ class _OverCells(Opaque):
     def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None: ...
 
 
-class BoxFormula(_OverCells):
-    """The row lies in a box. With the whole space for a box, this is the background."""
+class RegionFormula(_OverCells):
+    """The row lies in a region. With the whole space for one, this is the background."""
 
-    def __init__(self, names: CellNames, box: Box) -> None:
-        super().__init__("a box of cells", names)
-        self.box = box
-        self.is_everything = box == [axis.everything for axis in names.axes]
-
-    def value(self, assignment: Assignment) -> bool:
-        point = self.names.point_of(assignment)
-        return point is not None and all(s >> c & 1 for s, c in zip(self.box, point, strict=True))
+    def __init__(self, names: CellNames, region: Region) -> None:
+        super().__init__("a region of cells", names)
+        self.region = region
+        self.is_everything = region.box == names.everything and not region.forbidden
 
     def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None:
+        own, forbidden = self.region
         if value:
-            both = overlap(box, self.box)
-            return point_in(both) if all(both) else None
-        for axis, own in enumerate(self.box):
-            if beyond := box[axis] & ~own:
-                return point_in(narrowed(box, axis, beyond))
+            return next(Region(overlap(box, own), forbidden).points(), None)
+        beyond = (
+            narrowed(box, axis, box[axis] & ~cells)
+            for axis, cells in enumerate(own)
+            if box[axis] & ~cells
+        )
+        for outside in (*beyond, *(within(box, sides) for sides in forbidden)):
+            if all(outside):
+                return point_in(outside)
         return None
 
 
-class ClassFormula(_OverCells):
-    """The model's own `predict` gives the row this class."""
+class OutcomeFormula(_OverCells):
+    """The model itself gives the row this outcome. Each question to it gets a search of its own."""
 
-    def __init__(self, names: CellNames, ensemble: Ensemble, index: int) -> None:
-        super().__init__("a model's class formula", names)
-        self.ensemble, self.index = ensemble, index
-
-    def value(self, assignment: Assignment) -> bool:
-        point = self.names.point_of(assignment)
-        return point is not None and self.ensemble.class_at(point) == self.index
+    def __init__(self, names: CellNames, ensemble: Ensemble, outcome: Outcome) -> None:
+        super().__init__("an outcome of a model", names)
+        self.ensemble, self.outcome = ensemble, outcome
 
     def excludes(self, other: Formula) -> bool:
-        return (
-            isinstance(other, ClassFormula)
-            and other.ensemble is self.ensemble
-            and other.index != self.index
-        )
+        is_alike = isinstance(other, OutcomeFormula) and other.ensemble is self.ensemble
+        return is_alike and self.outcome.excludes(other.outcome)  # type: ignore[attr-defined]
 
     def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None:
-        reach = Reach(self.ensemble, deadline)
-        if not value:
-            return reach.outside(box, self.index, point_in(box))
-        rivals = [each for each in range(self.ensemble.class_count) if each != self.index]
-        return reach.inside(box, self.index, point_in(box), rivals)
+        unwanted = ~self.outcome if value else self.outcome
+        return searcher_for(self.ensemble, deadline).counterexample(unwanted, box)

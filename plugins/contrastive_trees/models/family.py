@@ -13,6 +13,7 @@ from scipy import sparse
 
 from contrastive import InputError
 from contrastive_trees.data.values import native
+from contrastive_trees.models.links import Link
 
 Array = NDArray[Any]
 
@@ -112,6 +113,7 @@ class Family(ABC):
 
     None means that the values are the codes.
     """
+    link: Link
     rounding = 2.0**-52
     """The relative error of one addition in the library's own arithmetic."""
     votes = False
@@ -155,6 +157,10 @@ class Family(ABC):
         """The labels that `fitted`, which is the estimator or holds it, gives to the rows."""
         return np.asarray(fitted.predict(rows))
 
+    def scores(self, fitted: Any, rows: Any) -> Array:
+        """Each class's probability, in the precision that the library gives it in."""
+        return np.asarray(fitted.predict_proba(rows))
+
     def adapt_to(self, columns: Mapping[int, Any] | None) -> None:  # noqa: B027
         """Settle `categorical`, given a Series for each input that is still the user's column."""
 
@@ -195,6 +201,11 @@ def scores_for(class_index: int, class_count: int, values: Array) -> Array:
     scores = np.zeros((len(values), class_count))
     scores[:, class_index] = values
     return scores
+
+
+def both_classes(output: Array) -> Array:
+    """A booster gives only the second class's probability."""
+    return output if output.ndim == 2 else np.column_stack([1 - output, output])
 
 
 def base_scores(initial: Array) -> Array:

@@ -1,5 +1,6 @@
 """LightGBM's classifier and booster."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,15 @@ import numpy as np
 from pandas.api.types import is_numeric_dtype
 
 from contrastive import InputError
-from contrastive_trees.models.family import Array, Family, Tree, scores_for, untranslatable
+from contrastive_trees.models.family import (
+    Array,
+    Family,
+    Tree,
+    both_classes,
+    scores_for,
+    untranslatable,
+)
+from contrastive_trees.models.links import softmax
 
 _ZERO = float(np.float32(1e-35))
 """LightGBM reads anything this small as zero."""
@@ -34,6 +43,10 @@ class LightGBM(Family):
         count = max(model["num_class"], 2)
         self.classes = estimator.classes_.tolist() if self._is_wrapped else list(range(count))
         self.base = np.zeros(count)  # The first tree holds the initial score.
+        slope = re.search(r"sigmoid:(\S+)", model["objective"])
+        rounds = len(model["tree_info"]) // model["num_tree_per_iteration"]
+        divisor = (rounds if model["average_output"] else 1) / (float(slope[1]) if slope else 1)
+        self.link = softmax(self.rounding, divisor)
         names = model["feature_names"]
         self.column_count, self.column_names = len(names), None if names[0] == "Column_0" else names
         splits = [n for t in model["tree_info"] for n in _nodes(t) if "split_feature" in n]
@@ -120,6 +133,11 @@ class LightGBM(Family):
             return super().predict(fitted, rows)
         output = np.asarray(fitted.predict(rows))
         return output.argmax(axis=1) if output.ndim == 2 else (output > 0.5).astype(int)
+
+    def scores(self, fitted: Any, rows: Any) -> Array:
+        return (
+            super().scores(fitted, rows) if self._is_wrapped else both_classes(fitted.predict(rows))
+        )
 
     def trees(self) -> list[Tree]:
         model = self._model

@@ -19,6 +19,7 @@ from contrastive_trees.models.family import (
     scores_for,
     untranslatable,
 )
+from contrastive_trees.models.links import Link, softmax
 
 _BITSET_SPLIT = 1
 
@@ -72,6 +73,10 @@ class Forest(_Sklearn):
 
     votes = True
 
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
+        self.link = Link(divisor=len(getattr(estimator, "estimators_", [estimator])))
+
     def trees(self) -> list[Tree]:
         members = getattr(self.estimator, "estimators_", [self.estimator])
         return [self._tree(each, each.tree_.value[:, 0, :]) for each in members]
@@ -82,6 +87,7 @@ class Boosting(_Sklearn):
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
+        self.link = softmax(self.rounding, 0.5 if estimator.loss == "exponential" else 1)
         start = estimator.init_
         if start != "zero" and not (type(start) is DummyClassifier and start.strategy == "prior"):
             raise untranslatable(f"the initial estimator {type(start).__name__}")
@@ -101,7 +107,7 @@ class HistogramBoosting(_Sklearn):
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
-        self.base = base_scores(estimator._baseline_prediction)
+        self.base, self.link = base_scores(estimator._baseline_prediction), softmax(self.rounding)
 
     def cast(self, values: Array) -> Array:
         return values.astype(float)

@@ -20,9 +20,11 @@ from contrastive_trees.models.family import (
     Tree,
     as_float32,
     base_scores,
+    both_classes,
     scores_for,
     untranslatable,
 )
+from contrastive_trees.models.links import softmax
 
 _OBJECTIVES = ("binary:logistic", "multi:softprob", "multi:softmax")
 _WRITTEN_BY = "contrastive_written_by"
@@ -37,6 +39,7 @@ _INDEX_TYPES = dict(
 
 class XGBoost(Family):
     rounding = 2.0**-23
+    link = softmax(rounding)
     listed_go_left = False
     sparse_zero_is_absent = True
     needs_category_dtype = True
@@ -121,15 +124,25 @@ class XGBoost(Family):
         if self._is_wrapped:
             labels = super().predict(fitted, rows)
             return labels if labels.ndim == 1 else labels.argmax(axis=1)
+        output = self._output(rows)
+        if self._is_binary:
+            return (output > 0.5).astype(int)
+        return output.argmax(axis=1) if output.ndim == 2 else output.astype(int)
+
+    def scores(self, fitted: Any, rows: Any) -> Array:
+        if self._is_wrapped:
+            return super().scores(fitted, rows)
+        if self._learner["objective"]["name"] == "multi:softmax":
+            return self.link.scores(self._output(rows, output_margin=True))
+        return both_classes(self._output(rows))
+
+    def _output(self, rows: Any, output_margin: bool = False) -> Array:
         types = None if isinstance(rows, pd.DataFrame) else self._booster.feature_types
         missing = np.nan if self.absent is None else self.absent
         matrix = xgboost.DMatrix(
             rows, missing=missing, feature_types=types, enable_categorical=True
         )
-        output: Array = self._booster.predict(matrix, validate_features=False)
-        if self._is_binary:
-            return (output > 0.5).astype(int)
-        return output.argmax(axis=1) if output.ndim == 2 else output.astype(int)
+        return np.asarray(self._booster.predict(matrix, output_margin, validate_features=False))
 
     def trees(self) -> list[Tree]:
         learner = self._learner

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from itertools import count
-from typing import Any
+from numbers import Real
+from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.exceptions import NotFittedError
@@ -13,13 +15,23 @@ from sklearn.utils.validation import check_is_fitted
 
 from contrastive import InputError
 from contrastive_trees.models.calling import undisturbed
-from contrastive_trees.models.family import Family, Seen, untranslatable
+from contrastive_trees.models.family import Array, Family, Seen, untranslatable
 from contrastive_trees.models.from_sklearn import FAMILIES
 from contrastive_trees.models.lineage import Lineage
 
+_CLEAR_LEAD = 1e-4
+
+
+class Prediction(NamedTuple):
+    classes: Array
+    """Indices into the model's."""
+    scores: Array
+
 
 class Model:
-    def __init__(self, fitted: Any, missing: float | None = None) -> None:
+    def __init__(
+        self, fitted: Any, missing: float | None = None, threshold: float | None = None
+    ) -> None:
         """`missing` is the marker of an XGBoost model that has lost its own."""
         self.steps: list[Any] = []
         if missing is not None:
@@ -29,7 +41,8 @@ class Model:
         while (inner := self._unwrapped(fitted)) is not None:
             fitted = inner
         self.family = family = _family(fitted, missing)
-        self.classes = family.classes
+        self.classes, self.link, self._missing = family.classes, family.link, missing
+        self.threshold = None if threshold is None else _checked(threshold, self.classes)
         self.column_count: int = family.column_count
         self.column_names = family.column_names
         if self.steps:
@@ -52,11 +65,28 @@ class Model:
                 rows = step.transform(rows)
             return Seen(self.family, rows)
 
-    def predict(self, rows: Any) -> list[int]:
-        """The index of the class that the model's own `predict` gives to each row."""
+    def afresh(self) -> "Model":
+        """The same model, before it has seen any data."""
+        return Model(self.fitted, self._missing, self.threshold)
+
+    def predict(self, rows: Any, is_thorough: bool = False) -> Prediction:
+        """The model's own scores and classes.
+
+        `predict` picks the best score, so unless `is_thorough` it is called only for close ones.
+        """
         with undisturbed():
+            scores = self.family.scores(self.fitted, rows)
+            ranked = np.sort(scores, axis=1)
+            is_clear = (ranked[:, -1] - ranked[:, -2] > _CLEAR_LEAD).all() and not is_thorough
+            if is_clear or self.threshold is not None:
+                return Prediction(self.classes_of(scores), scores)
             labels = self.family.predict(self.fitted, rows).tolist()
-        return [self.classes.index(label) for label in labels]
+        return Prediction(np.array([self.classes.index(label) for label in labels]), scores)
+
+    def classes_of(self, scores: Array) -> Array:
+        if self.threshold is None:
+            return np.asarray(scores.argmax(axis=1))
+        return np.asarray(scores[:, 1] >= self.threshold).astype(int)
 
     def _unwrapped(self, fitted: Any) -> Any:
         """The model inside a pipeline or a search, if `fitted` is one."""
@@ -108,6 +138,17 @@ class Model:
             for column, known in family.categorical.items()
             if known is not None and family.needs_category_dtype and outputs[column].is_raw
         }
+
+
+def _checked(threshold: Any, classes: list[Any]) -> float:
+    if not isinstance(threshold, Real) or not 0 < float(threshold) < 1:
+        raise InputError(f"the threshold must be a probability between 0 and 1, not {threshold!r}")
+    if len(classes) != 2:
+        raise InputError(
+            f"a threshold needs two classes, and the model has {len(classes)}; "
+            "ask for a range of the foil's score instead"
+        )
+    return float(threshold)
 
 
 def _inherits_predict(fitted: Any, base: type) -> bool:

@@ -5,27 +5,27 @@ from math import inf
 
 import numpy as np
 
-from contrastive_trees.cells.space import Box, Point
-from contrastive_trees.engine.fewest import Fewest
-from contrastive_trees.engine.reach import Reach
+from contrastive_trees.cells.space import Point, Region
+from contrastive_trees.engine.searcher import Bound, Change, Searcher, changed
 
 
-def runner_up(reach: Reach, row: Point, predicted: int, allowed: Box) -> int:
+def runner_up(searcher: Searcher, row: Point, predicted: int, allowed: Region) -> int:
     """The class with the second-best score. Of tied ones, the nearest, and then the first."""
-    ensemble = reach.ensemble
-    scores = ensemble.base + ensemble.scores[ensemble.leaves_at(row)].sum(axis=0)
+    scoring = searcher.ensemble.scoring
+    if len(scoring.base) == 2:
+        return 1 - predicted
+    scores = scoring.base + searcher.totals_at(row)[0][0]
     scores[predicted] = -inf
-    if ensemble.is_one_tree and ensemble.values.any(axis=0).sum() > 1:
-        scores[~ensemble.values.any(axis=0)] = -inf
+    if len(occurring := scoring.occurring_classes) > 1:
+        scores[[index not in occurring for index in range(len(scores))]] = -inf
     tied: list[int] = np.flatnonzero(scores >= scores.max() - 1e-12).tolist()
     best, fewest = tied[0], inf
     with suppress(TimeoutError):
-        for foil in tied if len(tied) > 1 else ():
-            search = Fewest(reach, row, allowed, foil)
-            for step in search.search():
-                changes = step if isinstance(step, int) else len(search.climber.changed(step))
-                if isinstance(step, int) and changes >= fewest:
-                    break
-                if not isinstance(step, int) and changes < fewest:
-                    best, fewest = foil, changes
+        for foil in tied if len(tied) > 1 and all(allowed.box) else ():
+            for step in searcher.best_change(Change(scoring.outcome_of(foil), row, allowed)):
+                if isinstance(step, Bound):
+                    if step.least >= fewest:
+                        break
+                elif step and len(changed(step, row)) < fewest:
+                    best, fewest = foil, len(changed(step, row))
     return best

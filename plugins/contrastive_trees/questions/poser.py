@@ -1,40 +1,33 @@
-"""Checks what a user asks against the model, and fills in the defaults."""
+"""Turns a plan and a row into a question: the model's cells for it, the foil and the limits."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from contrastive import InputError, Kind
+from contrastive import InputError
 from contrastive_trees.cells import agreement
-from contrastive_trees.cells.compiler import Compiler, ExtraCuts
+from contrastive_trees.cells.compiler import Compiler
+from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.cells.inference import Declarations, Inference
+from contrastive_trees.cells.outcomes import Outcome
+from contrastive_trees.cells.space import Point, Region
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.data.features import Feature, Row
 from contrastive_trees.encoding.encoder import Encoder
 from contrastive_trees.encoding.languages import Language
-from contrastive_trees.engine.reach import Reach
+from contrastive_trees.encoding.opaque import CellCosts
+from contrastive_trees.engine.choice import prepare, searcher_for
+from contrastive_trees.questions.costs import Costs, Pricing
 from contrastive_trees.questions.foils import runner_up
-from contrastive_trees.questions.limits import Limits, Rules, index_of
-from contrastive_trees.questions.question import Question, SameClassError
+from contrastive_trees.questions.limits import Ends
+from contrastive_trees.questions.names import FeatureNames
+from contrastive_trees.questions.plan import Plan
+from contrastive_trees.questions.question import Case, Question, SameClassError
 from contrastive_trees.questions.request import Request
 
-_KEPT_ENCODERS = 4
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A request that is checked against the model, once for any number of rows."""
-
-    request: Request
-    kind: Kind
-    counts_features: bool
-    rules: Rules
-    fact: int | None
-    foil: int | None
-    other_row: Row | None
+Key = TypeVar("Key")
+_KEPT = 4
 
 
 class Poser:
@@ -43,93 +36,136 @@ class Poser:
         self._compiler = Compiler(schema)
         inference = Inference(self._compiler, declared)
         self.features, self.notes = inference.features, inference.notes
-        self._encoders: dict[tuple[tuple[Feature, ...], ExtraCuts], Encoder] = {}
         self.plain = Encoder(self._compiler.compile(self.features))
         agreement.check_on_data(self.plain.ensemble)
+        self._names = FeatureNames(self.features, schema)
+        self._pricing = Pricing(Costs(), self._names, self.plain.ensemble)
+        self._widened: dict[tuple[Feature, ...], Encoder] = {}
+        self._refined: dict[tuple[Encoder, Any], Encoder] = {}
+        self.prepare()
+
+    def prepare(self) -> None:
+        prepare(self.plain.ensemble)
 
     def plan(self, request: Request, has_row: bool) -> Plan:
-        kind = request.settled_kind(has_row, self.plain.ensemble.is_one_tree)
-        return Plan(
-            request,
-            kind,
-            request.counts_features(kind),
-            Rules(request.limits or Limits(), self.features, self.schema),
-            None if request.fact is None else self._class(request.fact),
-            None if request.foil is None else self._class(request.foil),
-            None if request.other_row is None else self.schema.row(request.other_row),
-        )
+        return Plan(request, has_row, self.plain.ensemble, self._names, self._pricing)
 
     def question(self, plan: Plan, row: Any, deadline: float = math.inf) -> Question:
         rows = [] if row is None else [self.schema.row(row)]
         rows += [] if plan.other_row is None else [plan.other_row]
-        encoder = self._encoder(plan.rules, rows)
+        encoder = self._encoder(plan, rows)
         ensemble = encoder.ensemble
-        points = [ensemble.point_of(each) for each in rows]
-        classes = [ensemble.class_at(point) for point in points] or [plan.fact or 0]
+        searcher, points = searcher_for(ensemble, deadline), list(map(ensemble.point_of, rows))
+        classes = list(map(searcher.class_at, points))
         if isinstance(row, pd.DataFrame) and self.schema.size:
             agreement.check_on_row(ensemble, row, classes[0])
-        allowed = None
-        if plan.kind.is_counterfactual:
-            allowed = plan.rules.allowed(ensemble.axes, points[0])
-        if plan.foil is not None:
-            if classes[1:] not in ([], [plan.foil]):
-                other, foil = self.classes[classes[1]], plan.request.foil
-                raise InputError(f"the other row is predicted {other!r}, not {foil!r}")
-            classes[1:] = [plan.foil]
-        elif allowed is not None:
-            reach = Reach(ensemble, deadline)
-            classes.append(runner_up(reach, points[0], classes[0], allowed))
-        if classes[0] == classes[1]:
+        allowed = self._allowed(plan, ensemble, rows, points)
+        foil = plan.foil
+        if foil is None and classes[1:]:
+            foil = classes[1]
+        elif foil is None and classes:
+            everything = Region([axis.everything for axis in ensemble.axes])
+            foil = runner_up(searcher, points[0], classes[0], allowed or everything)
+        fact, that = self._cases(plan, classes[0] if classes else plan.fact, foil)
+        if points[1:] and not searcher.holds(that.outcome, points[1]):
+            raise InputError(
+                f"the other row is predicted {self.classes[classes[1]]!r}, not {that.words}"
+            )
+        if plan.ends and points and searcher.holds(that.outcome, points[0]):
+            raise SameClassError(f"the row already has {that.words}")
+        if fact.outcome == that.outcome:
             subject = ("the fact is", "the row is predicted", "both rows are predicted")[len(rows)]
-            raise SameClassError(f"{subject} {self.classes[classes[0]]!r}, which is the foil too")
-        return self._posed(plan, encoder, classes, rows, allowed)
+            raise SameClassError(f"{subject} {fact.label!r}, which is the foil too")
+        return self._posed(plan, encoder, (fact, that), rows, points, allowed)
 
     def trial(self, plan: Plan) -> Question:
         """The question about a made-up row, in which a fault of the plan shows."""
-        rows = [] if plan.other_row is None else [plan.other_row]
-        encoder = self._encoder(plan.rules, rows)
-        ensemble = encoder.ensemble
-        rows.insert(0, ensemble.row_at((0,) * len(ensemble.axes)))
-        points = [ensemble.point_of(each) for each in rows]
-        if points[1:] and plan.foil not in (None, other := ensemble.class_at(points[1])):
-            foil = plan.request.foil
-            raise InputError(f"the other row is predicted {self.classes[other]!r}, not {foil!r}")
-        allowed = (
-            plan.rules.allowed(ensemble.axes, points[0]) if plan.kind.is_counterfactual else None
-        )
-        return self._posed(plan, encoder, [0, 1], rows, allowed)
+        plain = self.plain.ensemble
+        rows = [plain.row_at((0,) * len(plain.axes)), *([plan.other_row] if plan.other_row else [])]
+        encoder = self._encoder(plan, rows)
+        points = list(map(encoder.ensemble.point_of, rows))
+        foil = 1 if plan.foil is None else plan.foil
+        cases = self._cases(plan, int(not foil), foil)
+        searcher = searcher_for(encoder.ensemble)
+        if points[1:] and plan.foil is not None and not searcher.holds(cases[1].outcome, points[1]):
+            other = self.classes[searcher.class_at(points[1])]
+            raise InputError(f"the other row is predicted {other!r}, not {cases[1].words}")
+        allowed = self._allowed(plan, encoder.ensemble, rows, points)
+        return self._posed(plan, encoder, cases, rows, points, allowed)
+
+    def _cases(self, plan: Plan, fact: int | None, foil: int | None) -> tuple[Case, Case]:
+        scoring = self.plain.ensemble.scoring
+
+        def of_class(index: int) -> Case:
+            label = self.classes[index]
+            words = label if isinstance(label, str) else f"class {label}"
+            return Case(scoring.outcome_of(index), words, label)
+
+        if plan.ends is None:
+            assert fact is not None and foil is not None
+            return of_class(fact), of_class(foil)
+        is_binary = len(self.classes) == 2
+        scored = 1 if is_binary or foil is None else foil
+        name = "score" if is_binary else f"score of {of_class(scored).words}"
+        label = None if is_binary and plan.foil is None else self.classes[foil or 0]
+        inside, outside = _range_words(name, plan.ends)
+        that = Case(Outcome(scored, plan.ends), inside, label)
+        if plan.fact is not None:
+            return of_class(plan.fact), that
+        return Case(~that.outcome, outside, None if fact is None else self.classes[fact]), that
+
+    def _allowed(
+        self, plan: Plan, ensemble: Ensemble, rows: list[Row], points: list[Point]
+    ) -> Region | None:
+        if not plan.kind.is_counterfactual:
+            return None
+        return plan.permissions.allowed(ensemble.axes, rows[0], points[0])
 
     def _posed(
-        self, plan: Plan, encoder: Encoder, classes: Sequence[int], rows: list[Row], allowed: Any
-    ) -> Question:
-        language: Language = encoder.cells
-        if not plan.counts_features:
-            permitted = map(plan.rules.permitted, encoder.ensemble.axes)
-            language = encoder.tests(tuple(enumerate(permitted)))
-        width = plan.request.max_width
-        width = 1 if width is None and rows else width
+        self, plan: Plan, encoder: Encoder, cases: tuple[Case, Case], rows: list[Row],
+        points: list[Point], allowed: Region | None,
+    ) -> Question:  # fmt: skip
+        ensemble, costs = encoder.ensemble, None
+        language: Language = (
+            encoder.cells
+            if plan.counts_features
+            else encoder.tests(plan.permissions.tests(ensemble.axes, allowed))
+        )
+        if plan.pricing:
+            prices = plan.pricing.prices(ensemble, rows[0], points[0])
+            costs = CellCosts(encoder.cells.names, ensemble.offsets, points[0], prices)
+        scored = 1 if len(self.classes) == 2 else cases[1].outcome.index
         return Question(
-            encoder, language, plan.kind, classes[0], classes[1], rows, allowed, width, self.notes
+            plan, encoder, language, *cases, rows, points, allowed, costs, scored, self.notes
         )
 
-    def _class(self, label: Any) -> int:
-        index, ensemble = index_of(label, self.classes, "class"), self.plain.ensemble
-        if ensemble.is_one_tree and not ensemble.values[:, index].any():
-            raise InputError(
-                f"no leaf of the tree predicts {self.classes[index]!r}, so no row gets it"
-            )
-        return index
-
-    def _encoder(self, rules: Rules, rows: list[Row]) -> Encoder:
+    def _encoder(self, plan: Plan, rows: list[Row]) -> Encoder:
         """The model over features that admit these rows, cut at the limits."""
-        features = (*self.features, *rules.unused)
+        features, encoder = self.features, self.plain
         for row in rows:
             features = tuple(wider for feature in features for wider in feature.admitting(row))
-        extra = rules.extra_cuts(features)
-        if features == self.features and not extra:
-            return self.plain
-        if (encoder := self._encoders.get((features, extra))) is None:
-            encoder = Encoder(self._compiler.compile(features, extra))
-            kept = list(self._encoders.items())[1 - _KEPT_ENCODERS :]
-            self._encoders = dict([*kept, ((features, extra), encoder)])
-        return encoder
+        if features != self.features and not (encoder := self._widened.get(features)):  # type: ignore[assignment]
+            encoder = Encoder(self._compiler.compile(features))
+            self._widened = _keeping(self._widened, features, encoder)
+        if not (cuts := plan.permissions.cuts(features, rows[0] if rows else None)):
+            return encoder
+        key = encoder, tuple(cuts.items())
+        if (refined := self._refined.get(key)) is None:
+            refined = Encoder(encoder.ensemble.refined(cuts))
+            self._refined = _keeping(self._refined, key, refined)
+        return refined
+
+
+def _keeping(kept: dict[Key, Encoder], key: Key, encoder: Encoder) -> dict[Key, Encoder]:
+    """A new dict, so that threads need no lock."""
+    return dict([*list(kept.items())[1 - _KEPT :], (key, encoder)])
+
+
+def _range_words(name: str, ends: Ends) -> tuple[str, str]:
+    """For inside the range, and for outside it."""
+    low, high = (f"{end:.12g}" for end in ends)
+    if math.isinf(ends[1]):
+        return f"a {name} of at least {low}", f"a {name} below {low}"
+    if math.isinf(ends[0]):
+        return f"a {name} of at most {high}", f"a {name} above {high}"
+    return f"a {name} from {low} to {high}", f"a {name} outside {low} to {high}"

@@ -3,53 +3,84 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from contrastive import InputError, Kind, Literal, Problem, atom
-from contrastive_trees.cells.space import Box
+from contrastive import InputError, Kind, Literal, Objective, Problem, atom
+from contrastive_trees.cells.outcomes import Outcome
+from contrastive_trees.cells.space import Point, Region
 from contrastive_trees.data.features import Row
 from contrastive_trees.encoding.encoder import Encoder
 from contrastive_trees.encoding.languages import Language
+from contrastive_trees.encoding.opaque import CellCosts
+from contrastive_trees.questions.plan import Plan
 
 
 class SameClassError(InputError):
-    """The foil is the class that the row already has."""
+    """The row already has the foil."""
+
+
+class Case(NamedTuple):
+    """The fact or the foil."""
+
+    outcome: Outcome
+    words: str
+    label: Any
+    """The class that goes with it, if one does."""
 
 
 @dataclass(frozen=True)
 class Question:
+    plan: Plan
     encoder: Encoder
     language: Language
-    kind: Kind
-    fact: int
-    foil: int
+    fact: Case
+    foil: Case
     rows: list[Row]
     """None, the row, or the row and the other row."""
-    allowed: Box | None
-    max_width: int | None
-    notes: Sequence[str]
+    points: list[Point]
+    allowed: Region | None
+    costs: CellCosts | None
+    scored: int
+    """The class whose score the answer shows."""
+    notes: Sequence[str] = ()
+
+    @property
+    def kind(self) -> Kind:
+        return self.plan.kind
 
     @property
     def counts_features(self) -> bool:
-        return self.language is self.encoder.cells
+        return self.plan.counts_features
 
     @property
-    def class_labels(self) -> list[Any]:
-        classes = self.encoder.ensemble.schema.model.classes
-        return [classes[self.fact], classes[self.foil]]
+    def outcomes(self) -> tuple[Outcome, Outcome]:
+        return self.fact.outcome, self.foil.outcome
+
+    @property
+    def max_width(self) -> int | None:
+        width = self.plan.request.max_width
+        return 1 if width is None and self.rows else width
+
+    def without(self, changed: Sequence[int]) -> "Question":
+        """The same, but not changing all of these axes."""
+        assert self.allowed
+        axes, (box, forbidden) = self.encoder.ensemble.axes, self.allowed
+        sides = {axis: axes[axis].everything & ~(1 << self.points[0][axis]) for axis in changed}
+        return replace(self, allowed=Region(box, (*forbidden, sides)))
 
     def problem(self, opaque: bool, deadline: float = math.inf) -> Problem:
         """TimeoutError if writing the model as plain formulas takes past the deadline."""
         encoder, language = self.encoder, self.language
         keys: dict[str, Any] = (
-            encoder.opaque_formulas(self.fact, self.foil, self.allowed)
-            if opaque and self.allowed is not None
-            else encoder.plain_formulas(language, self.fact, self.foil, self.allowed, deadline)
+            encoder.opaque_formulas(*self.outcomes, self.allowed)
+            if opaque
+            else encoder.plain_formulas(language, *self.outcomes, self.allowed, deadline)
         )
-        for key, row in zip(("instance", "other"), self.rows, strict=False):
-            keys[key] = language.instance(encoder.ensemble.point_of(row))
+        for key, point in zip(("instance", "other"), self.points, strict=False):
+            keys[key] = language.instance(point)
         keys |= {"vocabulary": language.vocabulary, "max_width": self.max_width}
-        return Problem(self.kind, **keys, **self._labels())
+        keys |= {"objective": Objective.named(self.plan.request.objective), "costs": self.costs}
+        return Problem(self.kind, **keys, fact_label=self.fact.words, foil_label=self.foil.words)
 
     def outline(self) -> Problem:
         """The kind and the classes alone, for a result that comes before any formula."""
@@ -57,11 +88,9 @@ class Question:
         cases: dict[str, Any] = dict(
             zip(("instance", "other"), (fact, foil)[: len(self.rows)], strict=False)
         )
-        return Problem(self.kind, fact, foil, **cases, **self._labels())
-
-    def _labels(self) -> dict[str, Any]:
-        labels = (each if isinstance(each, str) else f"class {each}" for each in self.class_labels)
-        return dict(zip(("fact_label", "foil_label"), labels, strict=True))
+        return Problem(
+            self.kind, fact, foil, **cases, fact_label=self.fact.words, foil_label=self.foil.words
+        )
 
     def labelled_problem(self) -> Problem:
         """As plain formulas, with words for every literal."""

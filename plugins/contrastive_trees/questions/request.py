@@ -4,40 +4,66 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from contrastive import DEFAULT_TIME_LIMIT, Backend, InputError, Kind, deadline_after, unknown
-from contrastive_trees.questions.limits import Limits
+from contrastive import (
+    DEFAULT_TIME_LIMIT,
+    Backend,
+    InputError,
+    Kind,
+    Objective,
+    deadline_after,
+    unknown,
+)
+from contrastive_trees.questions.costs import Costs
+from contrastive_trees.questions.limits import Limits, Range
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Request:
     foil: Any = None
     kind: Kind | str | None = None
+    score: Range | None = None
+    limits: Limits | None = None
+    objective: Objective | str = Objective.SIZE
+    costs: Costs | None = None
+    alternatives: int | None = None
     other_row: Any = None
     fact: Any = None
     count: str | None = None
     max_width: int | None = None
-    limits: Limits | None = None
     backend: str | Backend = "auto"
     options: Mapping[str, Any] | None = None
     time_limit: float | None = DEFAULT_TIME_LIMIT
 
     def __post_init__(self) -> None:
         deadline_after(self.time_limit)
+        Objective.named(self.objective)
         if self.count not in (None, "features", "tests"):
             raise unknown("count", self.count, ("features", "tests"))
+        wanted = self.alternatives
+        if wanted is not None and not (hasattr(wanted, "__index__") and wanted >= 1):
+            raise InputError(f"the number of alternatives must be 1 or more, not {wanted!r}")
+
+    @property
+    def has_costs(self) -> bool:
+        return self.costs is not None or self.objective == Objective.COST
 
     def settled_kind(self, has_row: bool, is_one_tree: bool) -> Kind:
         """The kind that is asked, or its default. What it does not use is refused."""
         if self.kind is not None:
             kind = Kind.named(self.kind)
-        elif self.other_row is not None or self.fact is not None:
-            kind = Kind.CONTRASTIVE if self.fact is None else Kind.GLOBAL
+        elif self.other_row is not None:
+            kind = Kind.CONTRASTIVE
+        elif self.fact is not None or (self.score is not None and not has_row):
+            kind = Kind.GLOBAL
+        elif is_one_tree and not (self.has_costs or self.alternatives):
+            kind = Kind.COUNTERFACTUAL
         else:
-            kind = Kind.COUNTERFACTUAL if is_one_tree else Kind.DIFFERENCE
+            kind = Kind.DIFFERENCE
+        has_fact = self.fact is not None or (self.score is not None and not kind.has_instance)
         for words, is_given, is_used in (
             ("a row", has_row, kind.has_instance),
             ("an other row", self.other_row is not None, kind is Kind.CONTRASTIVE),
-            ("a fact class", self.fact is not None, not kind.has_instance),
+            ("a fact class", has_fact, not kind.has_instance),
         ):
             if is_given != is_used:
                 raise InputError(
@@ -45,8 +71,13 @@ class Request:
                 )
         if self.limits and not kind.is_counterfactual:
             raise InputError(f"the kind '{kind}' does not use limits")
-        if self.foil is None and not kind.has_instance:
+        if self.foil is None and self.score is None and not kind.has_instance:
             raise InputError(f"the kind '{kind}' needs a foil class")
+        if (self.has_costs or self.alternatives) and (
+            kind is not Kind.DIFFERENCE or self.count == "tests"
+        ):
+            what = "costs" if self.has_costs else "alternatives"
+            raise InputError(f"{what} are for the kind 'difference', counting features")
         return kind
 
     def counts_features(self, kind: Kind) -> bool:

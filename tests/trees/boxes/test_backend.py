@@ -40,7 +40,7 @@ def test_it_reads_the_task(result):
 
 
 def test_a_search_leaves_nothing_in_the_formulas(result):
-    problem = replace(result.problem, kind="counterfactual")
+    problem = replace(result.problem, kind="counterfactual", costs=None)
     before = dict(vars(problem.fact))
     found = solve(problem, "boxes").explanation
     assert vars(problem.fact) == before

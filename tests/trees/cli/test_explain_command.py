@@ -121,14 +121,14 @@ def test_csv_output_holds_no_formulas(cli, write, tmp_path):
 
 
 def test_an_interrupted_run_keeps_its_rows_and_the_old_file(cli, write, tmp_path, monkeypatch):
-    record = batch._record
+    record = batch._records
 
     def interrupted(explainer, number, *rest):
         if number == 2:
             raise KeyboardInterrupt
         return record(explainer, number, *rest)
 
-    monkeypatch.setattr(batch, "_record", interrupted)
+    monkeypatch.setattr(batch, "_records", interrupted)
     old = write("out.jsonl", "old")
     assert cli("explain", "iris", "--rows", "all", "-o", old).code == 130
     (partial,) = tmp_path.glob("*.partial")

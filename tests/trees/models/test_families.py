@@ -10,6 +10,7 @@ from contrastive import InputError, solve
 from contrastive_trees import Explainer, Limits
 from contrastive_trees.answers.conditions import SIDES
 from contrastive_trees.cells.space import members
+from contrastive_trees.engine.choice import searcher_for
 from zoo import ZOO, predict, table
 
 SEEDS = range(int(os.environ.get("SEEDS", 2)))
@@ -72,7 +73,7 @@ def test_class_formulas_equal_predict(case):
     samples = [[case.pick(each) for each in options] for _ in range(600)]
     points = [ensemble.point_of(case.row(values)) for values in samples]
     expected = case.predict(samples).tolist()
-    assert [ensemble.class_at(point) for point in points] == expected
+    assert list(map(searcher_for(ensemble).class_at, points)) == expected
     problem = case.explainer.problem(case.rows[0], case.foil(case.rows[0]))
     fact = case.classes[case.point(case.rows[0])]
     for point, predicted in list(zip(points, expected, strict=True))[:25]:
@@ -174,7 +175,7 @@ def test_conditions_cannot_be_wider(case, kind):
         index, sides = names.index(condition.feature.name), SIDES[condition.part]
         axis, own = case.axes[index], set(members(condition.cells))
         assert all(holds(side, index, cell) for side in sides for cell in own)
-        if kind == "counterfactual" or condition.part == "theta_prime":
+        if kind == "counterfactual" or condition.part != "chi":
             beside = {cell + step for cell in own if cell < axis.ordered for step in (-1, 1)}
             beside = beside & set(range(axis.ordered)) | set(range(axis.ordered, axis.size))
             for cell in beside - own:

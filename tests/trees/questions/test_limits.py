@@ -58,5 +58,5 @@ def test_the_time_limit_covers_writing_the_formulas(monkeypatch):
     explainer, written = Explainer(model), []
     monkeypatch.setattr(expansion.Ensemble, "sides_of", lambda _, leaf: written.append(leaf) or {})
     answer = explainer.explain(fact=0, foil=1, kind="separator", time_limit=1e-9)
-    assert (answer.status, len(written)) == ("unknown", 1)
+    assert (answer.status, written) == ("unknown", [])
     assert answer.to_dict()["kind"] == "separator"

@@ -1,0 +1,103 @@
+"""The way of one question: posed, solved by a backend, and read back as an answer."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from contrastive import Interrupted, Problem, Result, Status, installed, solve, solve_all, why_unfit
+from contrastive_trees.answers.answer import Answer
+from contrastive_trees.answers.drafting import confirmed, draft
+from contrastive_trees.engine.searcher import changed
+from contrastive_trees.questions.plan import Plan
+from contrastive_trees.questions.poser import Poser
+from contrastive_trees.questions.question import Question
+
+_SEARCH_SHARE = 0.85
+"""The rest of the time limit is left for widening the conditions."""
+
+
+class InterruptedAnswer(Interrupted):
+    """Ctrl-C during `explain`. `answer` is the best that was known."""
+
+    def __init__(self, answer: Answer) -> None:
+        super().__init__(answer.result)
+        self.answer = answer
+
+
+@dataclass(frozen=True)
+class Answering:
+    poser: Poser
+    plan: Plan
+    on_progress: Callable[[Result], None] | None = None
+
+    def check(self) -> None:
+        """Raise for a backend or an option that would fail every row."""
+        request = self.plan.request
+        with suppress(TimeoutError):  # `solve_all` checks them, and starts nothing.
+            deadline = time.monotonic() + (request.time_limit or math.inf)
+            problem = self._problem(self.poser.trial(self.plan), deadline)[1]
+            solve_all(problem, request.backend, limit=1, options=request.options)
+
+    def answers(self, row: Any) -> Iterator[Answer]:
+        """The answer and, as far as they are asked for and exist, its alternatives."""
+        for answer in self.drafts(row):
+            yield confirmed([answer])[0]
+
+    def drafts(self, row: Any) -> Iterator[Answer]:
+        self.poser.prepare()
+        started = time.monotonic()
+        deadline = started + (self.plan.request.time_limit or math.inf)
+        question = self.poser.question(self.plan, row, (started + deadline) / 2)
+        for number in range(self.plan.request.alternatives or 1):
+            answer = self._draft(question, started, deadline)
+            if number and answer.status is Status.UNSOLVABLE:
+                return
+            yield answer
+            if answer.status is not Status.OPTIMAL or not self.plan.request.alternatives:
+                return
+            started = time.monotonic()
+            example = question.encoder.ensemble.point_of(answer.example_values or [])
+            question = question.without(changed(example, question.points[0]))
+
+    def _draft(self, question: Question, started: float, deadline: float) -> Answer:
+        request, result = self.plan.request, None
+        try:
+            with suppress(TimeoutError):
+                # Handing a formula to a backend takes about as long again as writing it.
+                question, problem = self._problem(question, (started + deadline) / 2)
+                left = max((deadline - time.monotonic()) * _SEARCH_SHARE, 1e-3)
+                result = solve(
+                    problem,
+                    request.backend,
+                    left,
+                    options=request.options,
+                    on_progress=self.on_progress,
+                )
+            answer = draft(question, result or self._nothing(question), deadline)
+        except KeyboardInterrupt as interrupt:
+            result = interrupt.result if isinstance(interrupt, Interrupted) else result
+            answer = draft(question, result or self._nothing(question), time.monotonic())
+            raise InterruptedAnswer(confirmed([answer])[0]) from None
+        return replace(answer, result=replace(answer.result, seconds=time.monotonic() - started))
+
+    def _nothing(self, question: Question) -> Result:
+        backend = self.plan.request.backend
+        return Result(question.outline(), backend if isinstance(backend, str) else backend.name)
+
+    def _problem(self, question: Question, deadline: float) -> tuple[Question, Problem]:
+        """Over opaque formulas if a backend that may run takes those, or else over plain ones."""
+        request, registry = self.plan.request, installed()
+        wanted = registry.ranked_names() if request.backend == "auto" else [request.backend]
+        backends = list(map(registry.backend, wanted))
+        if question.costs and not request.has_costs and not any(b.takes_costs for b in backends):
+            note = f"{backends[0].name!r} takes no costs, so this change may not be the nearest"
+            question = replace(question, costs=None, notes=[*question.notes, note])
+        if question.counts_features:
+            problem = question.problem(opaque=True)
+            is_taken = any(why_unfit(each, problem) is None for each in backends)
+            if is_taken or not any("plain" in each.formulas for each in backends):
+                return question, problem
+        return question, question.problem(False, deadline)

@@ -1,0 +1,251 @@
+"""Drives the compiled searches, and settles their near-ties with the model itself.
+
+The best change is found by deepening: the number of changed axes, or the price, is capped, and the
+cap is raised until there is a point. Each cap that is exhausted is a lower bound.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from contrastive_trees.cells.ensemble import Ensemble
+from contrastive_trees.cells.outcomes import Goal, Outcome
+from contrastive_trees.cells.space import Box, Point, Region, Sides, members, moved
+from contrastive_trees.engine import arrays
+from contrastive_trees.engine.arrays import LIMIT, MOST, NODES, UNLIMITED, WORK, Stack, Table
+from contrastive_trees.engine.kernels import nodes
+from contrastive_trees.engine.kernels.cheapest import cheapest
+from contrastive_trees.engine.kernels.compiling import announced
+from contrastive_trees.engine.kernels.reach import reach
+from contrastive_trees.engine.searcher import (
+    Bound,
+    Change,
+    OverBudgetError,
+    Searcher,
+    Step,
+    changed,
+)
+from contrastive_trees.models.family import Array
+
+_Kernel = Callable[[Table, Goal, Stack, Array, Array, int, int], int]
+_Way = tuple[Table, Goal, Array]
+"""One of an outcome's goals, with its table and the leaves to start from."""
+_tables: WeakKeyDictionary[Ensemble, Table] = WeakKeyDictionary()
+_PATIENCE = 5 * nodes.SLICE
+"""After this much work it is worth looking for any point, in case time runs out."""
+_FEW_NODES = 8
+
+
+class ManyTrees(Searcher):
+    def __init__(self, ensemble: Ensemble, deadline: float = math.inf) -> None:
+        super().__init__(ensemble, deadline)
+        if ensemble not in _tables:
+            _tables[ensemble] = arrays.table_of(ensemble)
+        self.table = _tables[ensemble]
+        self.leaves = np.arange(len(ensemble.tree), dtype=np.int32)
+        self.work = self.nodes = 0
+        self._ties: dict[tuple[Outcome, Point], bool] = {}
+
+    def within(self, box: Box) -> Self:
+        narrower = copy(self)
+        narrower.leaves = self.ensemble.leaves_in(self.ensemble.sets_meeting(box)).astype(np.int32)
+        return narrower
+
+    def totals_along(self, point: Point, axis: int) -> tuple[Array, Array]:
+        values, rows = self.ensemble.scoring.values, self.ensemble.axes[axis].size + 1
+        totals, inexact = np.zeros((rows, values.shape[1])), np.zeros(rows, dtype=bool)
+        nodes.sweep(
+            self.table, values, self.leaves, self.ensemble.numbered(point), axis, totals, inexact
+        )
+        return totals[:-1] + totals[-1], ~(inexact[:-1] | inexact[-1])
+
+    def find(
+        self, outcome: Outcome, region: Region, near: Point, budget: float = math.inf
+    ) -> Point | None:
+        free, permitted = (
+            np.zeros(self.table.offset[-1], dtype=np.int64),
+            self.ensemble.flags(region.box),
+        )
+        for way in self.ways(outcome, region.forbidden):
+            for point in self.run(reach, outcome, way, permitted, near, free, budget=budget):
+                if point:
+                    return point
+        return None
+
+    def best_change(self, change: Change) -> Iterator[Step]:
+        deepening = _Deepening(self, change)
+        return deepening.by_price() if change.price_first else deepening.by_count()
+
+    def ways(self, outcome: Outcome, forbidden: Sequence[Sides]) -> Iterator[_Way]:
+        for goal in self.ensemble.scoring.goals(outcome):
+            table, leaves = self.table, self.leaves
+            if forbidden:
+                table, goal = arrays.avoiding(self.ensemble, table, goal, forbidden)
+                added = np.arange(len(self.table.tree), len(table.tree), dtype=np.int32)
+                leaves = np.concatenate([leaves, added])
+            yield table, goal, leaves
+
+    def run(
+        self,
+        kernel: _Kernel,
+        outcome: Outcome,
+        way: _Way,
+        permitted: Array,
+        near: Point,
+        prices: Array,
+        limit: int = UNLIMITED,
+        most: int = UNLIMITED,
+        budget: float = math.inf,
+    ) -> Iterator[Point | None]:
+        """Ever cheaper points, and None after each slice of work."""
+        table, goal, leaves = way
+        stack, start = arrays.stack_for(table, len(leaves)), self.ensemble.numbered(near)
+        nodes.start(table, stack, permitted, leaves)
+        state = stack.state
+        state[LIMIT], state[MOST] = limit, most
+        while True:
+            self.keep_time()
+            state[WORK] = state[NODES] = 0
+            reason = kernel(
+                table, goal, stack, start, prices, nodes.SLICE, int(min(budget, UNLIMITED))
+            )
+            work, visited = state[WORK : NODES + 1].tolist()
+            self.work, self.nodes, budget = self.work + work, self.nodes + visited, budget - visited
+            if reason == arrays.DONE:
+                return
+            if reason == arrays.FULL:
+                stack = arrays.with_more_room(stack)
+            elif reason == arrays.PAUSED:
+                if budget <= 0:
+                    raise OverBudgetError
+                yield None
+            else:
+                point = tuple((stack.point - table.offset[:-1]).tolist())
+                if reason == arrays.SURE or self._settled(outcome, point):
+                    state[LIMIT] = prices[stack.point].sum() - 1
+                    yield point
+
+    def _settled(self, outcome: Outcome, point: Point) -> bool:
+        if (outcome, point) not in self._ties:
+            self._ties[outcome, point] = self.ensemble.settle(outcome, [point])[0]
+        return self._ties[outcome, point]
+
+
+class _Deepening:
+    def __init__(self, searcher: ManyTrees, change: Change) -> None:
+        self.searcher, self.change, ensemble = searcher, change, searcher.ensemble
+        self.ways = list(searcher.ways(change.outcome, change.allowed.forbidden))
+        self.permitted = ensemble.flags(change.allowed.box)
+        self.is_move = np.ones(len(self.permitted), dtype=np.int64)
+        self.is_move[ensemble.numbered(change.row)] = 0
+        self.prices = 0 * self.is_move if change.prices is None else change.prices
+        self.known: Point | None = None
+        self.is_hopeless = False
+        self._next_try = searcher.work + _PATIENCE
+
+    def by_count(self) -> Iterator[Step]:
+        row, box = self.change.row, self.change.allowed.box
+        moves = self.prices[self.permitted & (self.is_move > 0)]
+        # All points of one round change as many axes, so what every change costs can be left out.
+        self.prices = (self.prices - (moves.min() if len(moves) else 0)).clip(0)
+        forced = sum(not cells >> cell & 1 for cells, cell in zip(box, row, strict=True))
+        movable = sum(cells != 1 << cell for cells, cell in zip(box, row, strict=True))
+        for most in range(max(forced, 1), movable + 1):
+            yield Bound(most)
+            yield from self._round(UNLIMITED, most)
+            if self.is_hopeless or (self.known and len(changed(self.known, row)) <= most):
+                return
+
+    def by_price(self) -> Iterator[Step]:
+        scale, starts = len(self.change.row) + 1, self.searcher.table.offset[:-1]
+        self.prices = self.prices * scale + self.is_move  # The fewest changes break a tie.
+        moves = self.prices[self.permitted & (self.is_move > 0)]
+        dearest = int(np.maximum.reduceat(self.prices * self.permitted, starts).sum())
+        limit = int(moves.min()) if len(moves) else 0
+        while True:
+            before = self.searcher.nodes
+            yield from self._round(limit, UNLIMITED)
+            if self.is_hopeless or limit >= (
+                self._price(self.known) - 1 if self.known else dearest
+            ):
+                return
+            yield Bound((limit + 1) // scale)
+            is_easy = self.searcher.nodes - before <= _FEW_NODES
+            limit = min(limit + (limit if is_easy else limit // 5) + scale, dearest)
+
+    def _round(self, limit: int, most: int) -> Iterator[Step]:
+        change = self.change
+        for way in self.ways:
+            if self.known and len(changed(self.known, change.row)) <= most:
+                limit = min(limit, self._price(self.known) - 1)
+            for point in self.searcher.run(
+                cheapest, change.outcome, way, self.permitted, change.row, self.prices, limit, most
+            ):
+                if point is None:
+                    yield from self._any_point()
+                    yield None
+                elif not self.known or self._rank(point) < self._rank(self.known):
+                    self.known = point
+                    yield point
+                if self.is_hopeless:
+                    return
+        yield from self._any_point()
+
+    def _any_point(self) -> Iterator[Step]:
+        """Now and then, a share of the work goes into a first answer, or the proof of none."""
+        searcher, change = self.searcher, self.change
+        if self.known or searcher.work < self._next_try:
+            return
+        with suppress(OverBudgetError):
+            point = searcher.find(
+                change.outcome, change.allowed, change.row, searcher.nodes / 2 + 200
+            )
+            self.is_hopeless = point is None
+            if point:
+                self.known = self._nearer(point)
+                yield from (self.known, None)
+        self._next_try = 2 * searcher.work
+
+    def _nearer(self, point: Point) -> Point:
+        change, offsets = self.change, self.searcher.table.offset
+        for axis in changed(point, change.row):
+            room = change.allowed.room([1 << cell for cell in point], axis)
+            cells = members(self.searcher.where(change.outcome, point, axis, room))
+            cell = min(
+                cells,
+                key=lambda c: (self.is_move[offsets[axis] + c], self.prices[offsets[axis] + c]),
+            )
+            point = moved(point, axis, cell)
+        return point
+
+    def _price(self, point: Point) -> int:
+        return int(self.prices[self.searcher.ensemble.numbered(point)].sum())
+
+    def _rank(self, point: Point) -> tuple[int, int]:
+        return 0 if self.change.price_first else len(changed(point, self.change.row)), self._price(
+            point
+        )
+
+
+def load_kernels(ensemble: Ensemble) -> None:
+    """Compile the kernels, or load them from the cache, so that no time limit pays for that."""
+    entries: Any = (cheapest, reach, nodes.start, nodes.sweep)
+    if all(each.signatures for each in entries):
+        return
+    searcher, outcome = ManyTrees(ensemble), ensemble.scoring.outcome_of(0)
+    point = (0,) * len(ensemble.axes)
+    permitted, way = ensemble.flags([1] * len(point)), next(searcher.ways(outcome, ()))
+    with announced():
+        searcher.totals_along(point, 0)
+        for kernel in (cheapest, reach):
+            with suppress(OverBudgetError):
+                next(
+                    searcher.run(
+                        kernel, outcome, way, permitted, point, permitted.astype(np.int64), budget=0
+                    )
+                )

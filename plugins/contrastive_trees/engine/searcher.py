@@ -1,0 +1,108 @@
+"""What can be asked of a compiled model, whether it is one tree or many."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from contrastive_trees.cells.ensemble import Ensemble, mask_of
+from contrastive_trees.cells.outcomes import Outcome
+from contrastive_trees.cells.space import Box, Cells, Point, Region, moved, point_in
+from contrastive_trees.models.family import Array
+
+
+class OverBudgetError(Exception):
+    """A search was given up, and says nothing."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """The best point of a region that has an outcome."""
+
+    outcome: Outcome
+    row: Point
+    allowed: Region
+    prices: Array | None = None
+    """For every cell. They never fall on the way out from the row's own, which are 0."""
+    price_first: bool = False
+    """Whether the price counts before the number of changed axes, or after it."""
+
+
+class Bound(NamedTuple):
+    """No point is better than this on the first of the two criteria."""
+
+    least: int
+
+
+Step = Bound | Point | None
+"""A bound, a better point than all before, or None once the search has worked for a while."""
+
+
+class Searcher(ABC):
+    """The searches of one question, under one deadline."""
+
+    def __init__(self, ensemble: Ensemble, deadline: float = math.inf) -> None:
+        self.ensemble, self.deadline = ensemble, deadline
+
+    @abstractmethod
+    def find(
+        self, outcome: Outcome, region: Region, near: Point, budget: float = math.inf
+    ) -> Point | None:
+        """Some point with the outcome, if there is one. OverBudgetError after `budget` nodes."""
+
+    @abstractmethod
+    def best_change(self, change: Change) -> Iterator[Step]:
+        """When it ends, its last point is the best, and with no point there is none."""
+
+    @abstractmethod
+    def totals_along(self, point: Point, axis: int) -> tuple[Array, Array]:
+        """The sums over the trees in each cell of one axis, and whether they are exact."""
+
+    @abstractmethod
+    def within(self, box: Box) -> Self:
+        """One that is quicker, as it is only ever asked about this box."""
+
+    def totals_at(self, point: Point) -> tuple[Array, Array]:
+        totals, is_exact = self.totals_along(point, 0)
+        return totals[point[0], None], is_exact[point[0], None]
+
+    def keep_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise TimeoutError
+
+    def holds(self, outcome: Outcome, point: Point) -> bool:
+        surely, maybe = self.ensemble.scoring.verdicts(outcome, *self.totals_at(point))
+        return bool(surely[0] or (maybe[0] and self.ensemble.settle(outcome, [point])[0]))
+
+    def class_at(self, point: Point) -> int:
+        scoring, (totals, is_exact) = self.ensemble.scoring, self.totals_at(point)
+        likely = int(scoring.estimate(totals).classes[0])
+        if scoring.verdicts(scoring.outcome_of(likely), totals, is_exact)[0][0]:
+            return likely
+        return int(self.ensemble.predict([self.ensemble.row_at(point)]).classes[0])
+
+    def where(self, outcome: Outcome, point: Point, axis: int, among: Cells) -> Cells:
+        """Those of these cells to which the point could move on one axis, and have the outcome."""
+        surely, maybe = self.ensemble.scoring.verdicts(outcome, *self.totals_along(point, axis))
+        tied = [cell for cell in np.flatnonzero(maybe & ~surely).tolist() if among >> cell & 1]
+        if tied:
+            surely[tied] = self.ensemble.settle(
+                outcome, [moved(point, axis, cell) for cell in tied]
+            )
+        return mask_of(surely) & among
+
+    def counterexample(
+        self, outcome: Outcome, box: Box, near: Point | None = None, budget: float = math.inf
+    ) -> Point | None:
+        """A point of the box without the outcome."""
+        if not any(cells & cells - 1 for cells in box):
+            return None if self.holds(outcome, point := point_in(box)) else point
+        return self.find(~outcome, Region(box), near or point_in(box), budget)
+
+
+def changed(point: Point, row: Point) -> Sequence[int]:
+    return [axis for axis, cell in enumerate(point) if cell != row[axis]]

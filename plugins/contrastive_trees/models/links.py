@@ -1,0 +1,62 @@
+"""How the sums over a model's trees become its scores."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Array = NDArray[Any]
+_FARTHEST = 1e300
+
+
+@dataclass(frozen=True)
+class Link:
+    """A score rises with one margin, and the library computes it to within `error`."""
+
+    is_softmax: bool = False
+    """Whether a class's margin is its sum against the others', and not its own sum."""
+    divisor: float = 1.0
+    error: float = 0.0
+
+    def score(self, margin: float) -> float:
+        margin /= self.divisor
+        if not self.is_softmax:
+            return margin
+        return 1 / (1 + math.exp(min(-margin, 700)))
+
+    def turn(self, score: float, is_strict: bool) -> tuple[float, float]:
+        """Two margins between which the score comes to reach this one or, if strict, to pass it."""
+        slack = self.error * max(abs(score), 1)
+        early, late = (
+            _least(lambda m, s=end: self.score(m) > s if is_strict else self.score(m) >= s)  # type: ignore[misc]
+            for end in (score - slack, score + slack)
+        )
+        return early, late
+
+    def scores(self, sums: Array) -> Array:
+        """Each class's score, for rows of sums."""
+        return np.asarray(
+            special.softmax(sums / self.divisor, axis=1) if self.is_softmax else sums / self.divisor
+        )
+
+
+def softmax(rounding: float, divisor: float = 1.0) -> Link:
+    return Link(is_softmax=True, divisor=divisor, error=16 * rounding)
+
+
+def _least(holds: Callable[[float], bool]) -> float:
+    low, high = -_FARTHEST, _FARTHEST
+    if holds(low) or not holds(high):
+        return -math.inf if holds(low) else math.inf
+    low, high = -1.0, 1.0
+    while holds(low) or not holds(high):
+        low, high = 4 * low, 4 * high
+    for _ in range(1200):
+        if (middle := (low + high) / 2) in (low, high):
+            break
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high

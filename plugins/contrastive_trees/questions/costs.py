@@ -1,0 +1,103 @@
+"""What a change costs: a fee for each changed feature, and its weighted distance."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+
+import numpy as np
+
+from contrastive import InputError, LiteralCosts
+from contrastive_trees.cells.ensemble import Ensemble
+from contrastive_trees.cells.space import Axis, Point
+from contrastive_trees.data.features import Feature, Row
+from contrastive_trees.models.family import Array
+from contrastive_trees.questions.names import FeatureNames
+
+
+@dataclass(frozen=True)
+class Costs:
+    """A changed feature costs `fee` + its weight × its distance ÷ its scale."""
+
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """By column. The default is 1."""
+    scales: Mapping[str, float] = field(default_factory=dict)
+    """By column. The default is its standard deviation."""
+    fee: float = 1.0
+
+    def __post_init__(self) -> None:
+        _check("the fee", self.fee)
+        for what, table in (("weight", self.weights), ("scale", self.scales)):
+            if not hasattr(table, "items"):
+                raise InputError(
+                    f"the {what}s must be a mapping, such as {{'age': 2}}, not {table!r}"
+                )
+            for name, number in table.items():
+                _check(f"the {what} of {name!r}", number, may_be_zero=what == "weight")
+
+
+def _check(what: str, number: object, may_be_zero: bool = True) -> None:
+    if (
+        not isinstance(number, Real)
+        or not 0 <= float(number) < math.inf
+        or not (number or may_be_zero)
+    ):
+        bound = "from 0 up" if may_be_zero else "above 0"
+        raise InputError(f"{what} must be a number {bound}, not {number!r}")
+
+
+class Pricing:
+    """Costs that are checked against the features."""
+
+    def __init__(self, costs: Costs, names: FeatureNames, ensemble: Ensemble) -> None:
+        if not isinstance(costs, Costs):
+            raise InputError(f"expected costs such as Costs(weights={{'age': 2}}), not {costs!r}")
+        self._fee, self._scales = float(costs.fee), {}
+        self._weights: dict[int, float] = {}
+        for name, weight in costs.weights.items():
+            for column in names.whole_feature(name).columns:
+                if self._weights.setdefault(column, float(weight)) != weight:
+                    raise InputError(f"{names.whole_feature(name).name!r} is given two weights")
+        for name, scale in costs.scales.items():
+            self._scales[names.feature(name).columns[0]] = float(scale)
+        self._own_axes = {axis.feature.columns: axis for axis in ensemble.axes}
+        self._last: tuple[Ensemble, tuple[Array, ...]] | None = None
+
+    def prices(self, ensemble: Ensemble, row: Row, point: Point) -> Array:
+        """For every cell, in ten-thousandths."""
+        if (last := self._last) is None or last[0] is not ensemble:
+            last = self._last = ensemble, self._by_cell(ensemble)
+        owner, lowest, highest, rates, flat = last[1]
+        own = zip(ensemble.axes, point, strict=True)
+        values = np.array(
+            [
+                math.nan if not a.ordered or a.missing >> c & 1 else row[a.feature.columns[0]]
+                for a, c in own
+            ],
+            dtype=float,
+        )[owner]
+        with np.errstate(over="ignore", invalid="ignore"):
+            distances = np.maximum(lowest - values, values - highest).clip(0) * rates
+        costs = self._fee + np.where(np.isnan(distances), flat, distances)
+        prices = np.rint(np.minimum(costs, dearest(ensemble)) * LiteralCosts.UNIT).astype(np.int64)
+        prices[ensemble.numbered(point)] = 0
+        return np.asarray(prices)
+
+    def _by_cell(self, ensemble: Ensemble) -> tuple[Array, ...]:
+        axes = ensemble.axes
+        owner = np.repeat(np.arange(len(axes)), [axis.size for axis in axes])
+        weights = np.array([self._weights.get(axis.feature.columns[0], 1.0) for axis in axes])
+        rates = weights / [self._scale(axis.feature) for axis in axes]
+        lowest, highest = np.concatenate([axis.extents for axis in axes], axis=1)
+        return owner, lowest, highest, rates[owner], weights[owner]
+
+    def _scale(self, feature: Feature) -> float:
+        axis: Axis | None = self._own_axes.get(feature.columns)
+        given = self._scales.get(feature.columns[0]) or feature.deviation
+        return given or (axis.cut_deviation if axis else 0) or 1.0
+
+
+def dearest(ensemble: Ensemble) -> float:
+    """The greatest cost of a feature that keeps all sums exact. An answer with it is refused."""
+    axes = len(ensemble.axes) + 1
+    return float(min(2**53 // axes, 2**61 // axes**2, 10**15) // LiteralCosts.UNIT)

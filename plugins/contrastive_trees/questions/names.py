@@ -1,0 +1,52 @@
+"""Finds what users name: a column, a feature, a class or a category."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from contrastive import unknown
+from contrastive_trees.columns.profile import feature_of
+from contrastive_trees.columns.schema import Schema
+from contrastive_trees.data.features import Feature
+
+
+class FeatureNames:
+    def __init__(self, features: Sequence[Feature], schema: Schema) -> None:
+        self._schema = schema
+        parts = [part for feature in features for part in feature.parts()]
+        # A group may be named like a column, and then the column is meant.
+        self._named = {each.name: each for each in sorted(parts, key=lambda f: not f.members)}
+        self._owners = {column: feature for feature in features for column in feature.columns}
+        self._dropped = {str(schema.names[column]): column for column in schema.model.dropped}
+        self.all = [*self._named, *self._dropped]
+
+    def feature(self, name: object) -> Feature:
+        """Even a column that the model drops is one: a limit can force it to change."""
+        if (text := str(name)) not in self._named:
+            if text not in self._dropped:
+                raise unknown("column", name, self.all)
+            self._named[text] = feature_of(self._schema, self._dropped[text])
+        return self._named[text]
+
+    def columns(self, name: object) -> tuple[int, ...]:
+        is_dropped = str(name) in self._dropped
+        return (self._dropped[str(name)],) if is_dropped else self.feature(name).columns
+
+    def whole_feature(self, name: object) -> Feature:
+        """The group that a column is in, or else the column."""
+        feature = self.feature(name)
+        return self._owners.get(feature.columns[0], feature)
+
+    def dropped(self, columns: Iterable[int]) -> list[Feature]:
+        return [self.feature(self._schema.names[c]) for c in columns if c not in self._owners]
+
+
+def index_of(label: Any, known: Sequence[Any], what: str) -> int:
+    """Find a class or a category, given as itself or as the text that a user types for it."""
+    if label in known:
+        return known.index(label)
+    for index, each in enumerate(known):
+        if str(label) in (str(each), str(each).removesuffix(".0")):
+            return index
+        if isinstance(each, bool) and str(label).lower() in (str(int(each)), str(each).lower()):
+            return index
+    raise unknown(what, label, known)

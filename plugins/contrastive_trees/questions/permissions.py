@@ -1,0 +1,237 @@
+"""Limits, checked against the features and turned into the cells that a row may move to."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from contrastive import InputError
+from contrastive_trees.cells.space import (
+    Axis,
+    Cells,
+    Point,
+    Region,
+    Sides,
+    cut_above,
+    cut_below,
+    span,
+)
+from contrastive_trees.data.features import NO_DUMMY, Feature, Row
+from contrastive_trees.data.values import Blank, is_number
+from contrastive_trees.questions.limits import ANYWHERE, Ends, Limits, Range, ends_of, listed
+from contrastive_trees.questions.names import FeatureNames, index_of
+from contrastive_trees.questions.rules import Rule
+
+_FLAG = (False, True)
+
+
+class Permissions:
+    """Each limit binds the columns that it names."""
+
+    def __init__(self, limits: Limits, names: FeatureNames, column_count: int) -> None:
+        if not isinstance(limits, Limits):
+            raise InputError(f"expected limits such as Limits(frozen=['age']), not {limits!r}")
+        self._names = names
+        self._frozen = {column for name in listed(limits.frozen) for column in names.columns(name)}
+        if limits.only is not None:
+            free = {column for name in listed(limits.only) for column in self._moving_with(name)}
+            if free and free <= self._frozen:
+                raise InputError("the limits contradict each other: all that may change is frozen")
+            self._frozen |= set(range(column_count)) - free
+        self._ranges = self._by_column("the range", limits.ranges)
+        self._move_by = self._by_column("move_by", limits.move_by)
+        self._move_within = self._by_column("move_within", limits.move_within)
+        self._steps = dict(self._move_by)
+        """What may be added to a column's value, by all limits together."""
+        for one_way, ends in (
+            (limits.rise_only, (0, math.inf)),
+            (limits.fall_only, (-math.inf, 0)),
+        ):
+            for column in map(self._ordered, listed(one_way)):
+                self._steps[column] = _met(self._steps.get(column, ANYWHERE), ends)
+        for name in limits.move_by:
+            low, high = self._steps[column := self._ordered(name)]
+            if low > high or (column in self._frozen and not low <= 0 <= high):
+                raise InputError(
+                    f"the limits contradict each other: move_by makes {name!r} move in a way "
+                    "that another limit rules out"
+                )
+        self._values: dict[int, set[Any]] = {}
+        self._never_other: set[int] = set()
+        for name, permitted in limits.categories.items():
+            self._permit(names.feature(name), listed(permitted))
+        self._rules = [Rule(text, names) for text in listed(limits.rules)]
+        self._comparisons = [each for rule in self._rules for each in rule.comparisons]
+        self._absolute = {*self._ranges, *self._values, *self._never_other}
+        self._relative = {*self._frozen, *self._steps, *self._move_within}
+        compared = (each.feature.columns[0] for each in self._comparisons)
+        self._cutting = {*self._absolute, *self._move_by, *self._move_within, *compared}
+        self.has_rules = bool(self._rules)
+
+    def cuts(
+        self, features: Iterable[Feature], row: Row | None
+    ) -> dict[Feature, tuple[float, ...]]:
+        """Limits split cells, and can force a change in a feature that the model ignores."""
+        found = {}
+        dropped = [
+            each.admitting(row)[0] if row else each for each in self._names.dropped(self._cutting)
+        ]
+        for feature in (*features, *dropped) if self._cutting else ():
+            if not self._cutting.isdisjoint(feature.columns):
+                column, cuts = feature.columns[0], []
+                if feature.categories is None:
+                    ranges = [self._ranges.get(column), self._move_within.get(column)]
+                    if row and column in self._move_by and type(row[column]) is not Blank:
+                        ranges.append(_shifted(self._move_by[column], feature.read(row)))
+                    cuts = [cut for ends in ranges if ends for cut in _cuts_at(feature, ends)]
+                    own = (each for each in self._comparisons if each.feature.columns == (column,))
+                    cuts += (cut for each in own for cut in each.cuts(feature))
+                found[feature] = tuple(sorted({cut for cut in cuts if math.isfinite(cut)}))
+        return found
+
+    def depends_on_value(self, feature: Feature) -> bool:
+        """Whether another value in the row's own cell could break a limit."""
+        return not self._relative.isdisjoint(feature.columns)
+
+    def tests(self, axes: Sequence[Axis], allowed: Region | None) -> tuple[tuple[int, Cells], ...]:
+        """Where tests are counted, those that the limits need beside the model's own."""
+        if allowed is None:
+            return ()
+        moving = {*self._move_by, *self._move_within}
+        own = (
+            (
+                n,
+                self._permitted(axis)
+                if moving.isdisjoint(axis.feature.columns)
+                else allowed.box[n],
+            )
+            for n, axis in enumerate(axes)
+        )
+        return (*own, *(side for sides in allowed.forbidden for side in sides.items()))
+
+    def check(self, axes: Sequence[Axis]) -> None:
+        """Refuse limits that no row at all can keep."""
+        box = list(map(self._permitted, axes))
+        if self._rules and not next(Region(box, self._forbidden(axes)).points(), None):
+            raise InputError("the limits contradict each other: no row keeps all rules and ranges")
+
+    def allowed(self, axes: Sequence[Axis], row: Row, point: Point) -> Region:
+        box = []
+        for axis, cell in zip(axes, point, strict=True):
+            cells = axis.everything & ~axis.missing | 1 << cell
+            if not self._absolute.isdisjoint(axis.feature.columns):
+                cells &= self._permitted(axis)
+            if self.depends_on_value(axis.feature):
+                cells &= self._reachable(axis, row, cell)
+            box.append(cells)
+        return Region(box, self._forbidden(axes))
+
+    def _forbidden(self, axes: Sequence[Axis]) -> tuple[Sides, ...]:
+        return tuple(sides for rule in self._rules for sides in rule.forbidden(axes))
+
+    def _permitted(self, axis: Axis) -> Cells:
+        """The cells within the range or the permitted categories, and the missing ones."""
+        feature = axis.feature
+        if feature.categories is None:
+            return axis.missing | _cells_in(axis, self._ranges.get(feature.columns[0], ANYWHERE))
+        return axis.missing | sum(
+            self._has(feature, c) << n for n, c in enumerate(feature.categories)
+        )
+
+    def _reachable(self, axis: Axis, row: Row, cell: int) -> Cells:
+        feature, column = axis.feature, axis.feature.columns[0]
+        if feature.categories is not None:
+            own = [row[each] for each in feature.columns]
+            return sum(
+                all(map(self._may_move, feature.columns, own, feature.spread(value))) << place
+                for place, value in enumerate(axis.loose)
+            )
+        if column in self._frozen or (column in self._steps and axis.missing >> cell & 1):
+            return 1 << cell
+        cells = _cells_in(axis, self._move_within.get(column, ANYWHERE)) | 1 << cell
+        if column in self._steps:
+            low, high = self._steps[column]
+            cells &= span(cell if low >= 0 else 0, cell if high <= 0 else axis.ordered - 1)
+        if column in self._move_by:
+            cells &= _cells_in(axis, _shifted(self._move_by[column], feature.read(row)))
+        return cells
+
+    def _may_move(self, column: int, old: Any, new: Any) -> bool:
+        step, target = self._steps.get(column), self._move_within.get(column)
+        if step and not (_is_in(new, _shifted(step, old)) if is_number(old) else new == old):
+            return False
+        return bool(
+            new == old or (column not in self._frozen and (not target or _is_in(new, target)))
+        )
+
+    def _has(self, feature: Feature, category: Any) -> bool:
+        row: Any = dict(zip(feature.columns, feature.spread(category), strict=True))
+        groups = (each for each in feature.parts() if each.is_dummies)
+        return all(
+            value in self._values.get(column, (value,))
+            and (column not in self._ranges or _is_in(value, self._ranges[column]))
+            for column, value in row.items()
+        ) and not any(g.columns[0] in self._never_other and g.read(row) == NO_DUMMY for g in groups)
+
+    def _moving_with(self, name: str) -> tuple[int, ...]:
+        """A linked column cannot change alone."""
+        whole = self._names.whole_feature(name)
+        return whole.columns if whole.is_linked else self._names.columns(name)
+
+    def _by_column(self, what: str, ranges: Mapping[str, Range]) -> dict[int, Ends]:
+        if not hasattr(ranges, "items"):
+            raise InputError(
+                f"{what} must be a mapping such as {{'age': (18, 65)}}, not {ranges!r}"
+            )
+        return {self._ordered(n): ends_of(f"{what} of {n!r}", ends) for n, ends in ranges.items()}
+
+    def _ordered(self, name: str) -> int:
+        if (feature := self._names.feature(name)).categories not in (None, _FLAG):
+            raise InputError(f"{name!r} has categories, not an order; list the permitted ones")
+        return feature.columns[0]
+
+    def _permit(self, feature: Feature, permitted: list[Any]) -> None:
+        known, whole = feature.categories, self._names.whole_feature(feature.name)
+        if known is None and whole.members:
+            place = whole.columns.index(feature.columns[0])
+            known = tuple(dict.fromkeys(whole.spread(each)[place] for each in whole.loose))
+        if known is None:
+            raise InputError(f"{feature.name!r} holds numbers, not categories; give it a range")
+        chosen = [
+            known[index_of(each, known, f"category of {feature.name}:")] for each in permitted
+        ]
+        for place, column in enumerate(feature.columns):
+            values = {feature.spread(each)[place] for each in chosen}
+            self._values[column] = values & self._values.get(column, values)
+        if feature.is_dummies and NO_DUMMY not in chosen:
+            self._never_other.add(feature.columns[0])
+
+
+def _met(first: Ends, second: Ends) -> Ends:
+    return max(first[0], second[0]), min(first[1], second[1])
+
+
+def _is_in(value: Any, ends: Ends) -> bool:
+    return is_number(value) and ends[0] <= value <= ends[1]
+
+
+def _shifted(ends: Ends, value: float) -> Ends:
+    """In decimals, as people reckon: 0.1 and 0.2 more are 0.3."""
+    low, high = (
+        value + end
+        if isinstance(value + end, int)
+        else float(Decimal(str(value + 0)) + Decimal(str(end)))
+        for end in ends
+    )
+    return low, high
+
+
+def _cuts_at(feature: Feature, ends: Ends) -> Ends:
+    return cut_below(feature, ends[0]), cut_above(feature, ends[1])
+
+
+def _cells_in(axis: Axis, ends: Ends) -> Cells:
+    """The axis must have cuts at both ends."""
+    below, top = _cuts_at(axis.feature, ends)
+    first = axis.cell_of(below) + 1 if math.isfinite(below) else 0
+    return span(first, axis.cell_of(top)) if below < top else 0

@@ -1,0 +1,63 @@
+"""A request that is checked against the model, once for any number of rows."""
+
+import math
+from typing import Any
+
+from contrastive import InputError, Kind
+from contrastive_trees.cells.ensemble import Ensemble
+from contrastive_trees.questions.costs import Costs, Pricing
+from contrastive_trees.questions.limits import Ends, Limits, ends_of
+from contrastive_trees.questions.names import FeatureNames, index_of
+from contrastive_trees.questions.permissions import Permissions
+from contrastive_trees.questions.request import Request
+
+
+class Plan:
+    def __init__(
+        self,
+        request: Request,
+        has_row: bool,
+        ensemble: Ensemble,
+        names: FeatureNames,
+        usual: Pricing,
+    ) -> None:
+        """`usual` prices a change where the request has no costs of its own."""
+        schema, self._scoring = ensemble.schema, ensemble.scoring
+        self.request = request
+        self.kind: Kind = request.settled_kind(has_row, ensemble.is_one_tree)
+        self.counts_features = request.counts_features(self.kind)
+        limits = Limits() if request.limits is None else request.limits
+        self.permissions = Permissions(limits, names, len(schema.names))
+        if self.permissions.has_rules:
+            cuts = self.permissions.cuts(ensemble.features, None)
+            self.permissions.check(ensemble.refined(cuts).axes)
+        self.pricing: Pricing | None = None
+        if self.kind is Kind.DIFFERENCE and self.counts_features:
+            costs: Costs | None = request.costs
+            self.pricing = usual if costs is None else Pricing(costs, names, ensemble)
+        self.ends = (
+            None if request.score is None else _probabilities(ends_of("score", request.score))
+        )
+        self.fact, self.foil = self._class(request.fact), self._class(request.foil)
+        self.other_row = None if request.other_row is None else schema.row(request.other_row)
+        if self.ends and self.foil is None and not has_row and len(schema.model.classes) > 2:
+            raise InputError("with several classes, the score is the foil's; name the foil")
+
+    def _class(self, label: Any) -> int | None:
+        if label is None:
+            return None
+        classes = self._scoring.model.classes
+        index = index_of(label, classes, "class")
+        if index not in self._scoring.occurring_classes and not self.ends:
+            raise InputError(f"no leaf of the tree predicts {classes[index]!r}, so no row gets it")
+        return index
+
+
+def _probabilities(ends: Ends) -> Ends:
+    low, high = ends
+    for end in ends:
+        if math.isfinite(end) and not 0 <= end <= 1:
+            raise InputError(f"the score is a probability from 0 to 1, and {end:g} is not")
+    if low <= 0 and high >= 1:
+        raise InputError("every row has a score in that range; give it a lower or an upper end")
+    return low if low > 0 else -math.inf, high if high < 1 else math.inf
