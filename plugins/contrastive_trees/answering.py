@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from contrastive import Interrupted, Problem, Result, Status, installed, solve, solve_all, why_unfit
+from contrastive import Interrupted, Problem, Result, Status
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.drafting import confirmed, draft
 from contrastive_trees.engine.searcher import changed
+from contrastive_trees.questions import running
 from contrastive_trees.questions.plan import Plan
 from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.question import Question
@@ -36,10 +37,10 @@ class Answering:
     def check(self) -> None:
         """Raise for a backend or an option that would fail every row."""
         request = self.plan.request
-        with suppress(TimeoutError):  # `solve_all` checks them, and starts nothing.
+        with suppress(TimeoutError):
             deadline = time.monotonic() + (request.time_limit or math.inf)
             problem = self._problem(self.poser.trial(self.plan), deadline)[1]
-            solve_all(problem, request.backend, limit=1, options=request.options)
+            running.check(request, problem)
 
     def answers(self, row: Any) -> Iterator[Answer]:
         """The answer and, as far as they are asked for and exist, its alternatives."""
@@ -52,7 +53,7 @@ class Answering:
         deadline = started + (self.plan.request.time_limit or math.inf)
         question = self.poser.question(self.plan, row, (started + deadline) / 2)
         for number in range(self.plan.request.alternatives or 1):
-            answer = self._draft(question, started, deadline)
+            answer, deadline = self._draft(question, started, deadline)
             if number and answer.status is Status.UNSOLVABLE:
                 return
             yield answer
@@ -62,42 +63,41 @@ class Answering:
             example = question.encoder.ensemble.point_of(answer.example_values or [])
             question = question.without(changed(example, question.points[0]))
 
-    def _draft(self, question: Question, started: float, deadline: float) -> Answer:
+    def _draft(self, question: Question, started: float, deadline: float) -> tuple[Answer, float]:
+        """With the deadline, put off by the time that workers took to start."""
         request, result = self.plan.request, None
         try:
             with suppress(TimeoutError):
                 # Handing a formula to a backend takes about as long again as writing it.
                 question, problem = self._problem(question, (started + deadline) / 2)
                 left = max((deadline - time.monotonic()) * _SEARCH_SHARE, 1e-3)
-                result = solve(
-                    problem,
-                    request.backend,
-                    left,
-                    options=request.options,
-                    on_progress=self.on_progress,
-                )
+                result, notes, delay = running.run(request, problem, left, self.on_progress)
+                deadline += delay
+                if notes:
+                    question = replace(question, notes=[*question.notes, *notes])
             answer = draft(question, result or self._nothing(question), deadline)
         except KeyboardInterrupt as interrupt:
             result = interrupt.result if isinstance(interrupt, Interrupted) else result
             answer = draft(question, result or self._nothing(question), time.monotonic())
             raise InterruptedAnswer(confirmed([answer])[0]) from None
-        return replace(answer, result=replace(answer.result, seconds=time.monotonic() - started))
+        seconds = time.monotonic() - started
+        return replace(answer, result=replace(answer.result, seconds=seconds)), deadline
 
     def _nothing(self, question: Question) -> Result:
-        backend = self.plan.request.backend
+        backend = (self.plan.request.named_backends or ["auto"])[0]
         return Result(question.outline(), backend if isinstance(backend, str) else backend.name)
 
     def _problem(self, question: Question, deadline: float) -> tuple[Question, Problem]:
-        """Over opaque formulas if a backend that may run takes those, or else over plain ones."""
-        request, registry = self.plan.request, installed()
-        wanted = registry.ranked_names() if request.backend == "auto" else [request.backend]
-        backends = list(map(registry.backend, wanted))
+        """Over opaque formulas if the backends to run take those, or else over plain ones."""
+        request = self.plan.request
+        backends = running.candidates(request)
         if question.costs and not request.has_costs and not any(b.takes_costs for b in backends):
             note = f"{backends[0].name!r} takes no costs, so this change may not be the nearest"
             question = replace(question, costs=None, notes=[*question.notes, note])
         if question.counts_features:
             problem = question.problem(opaque=True)
-            is_taken = any(why_unfit(each, problem) is None for each in backends)
-            if is_taken or not any("plain" in each.formulas for each in backends):
+            takes_plain = ["plain" in each.formulas for each in backends]
+            may_be_plain = all(takes_plain) if request.named_backends else any(takes_plain)
+            if not may_be_plain or running.can_run(request, problem):
                 return question, problem
         return question, question.problem(False, deadline)

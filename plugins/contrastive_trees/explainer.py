@@ -9,7 +9,6 @@ from scipy import sparse
 
 from contrastive import (
     DEFAULT_TIME_LIMIT,
-    Backend,
     InputError,
     Kind,
     Objective,
@@ -26,7 +25,7 @@ from contrastive_trees.models.model import Model
 from contrastive_trees.questions.costs import Costs
 from contrastive_trees.questions.limits import Limits, Range
 from contrastive_trees.questions.poser import Poser
-from contrastive_trees.questions.request import Request
+from contrastive_trees.questions.request import Backends, Request
 
 Progress = Callable[[Result], None]
 
@@ -75,15 +74,19 @@ class Explainer:
         fact: Any = None,
         count: str | None = None,
         max_width: int | None = None,
-        backend: str | Backend = "auto",
+        backend: Backends = "auto",
+        crosscheck: bool = False,
         options: Mapping[str, Any] | None = None,
         on_progress: Progress | None = None,
     ) -> Answer:
-        """Why does `row` get its class, and not `foil`, or not a `score` in that range?"""
+        """Why does `row` get its class, and not `foil`, or not a `score` in that range?
+
+        Several backends race. With `crosscheck` all finish, and a disagreement is a BackendError.
+        """
         request = Request(
             foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
             other_row=other_row, fact=fact, count=count, max_width=max_width,
-            backend=backend, options=options, time_limit=time_limit,
+            backend=backend, crosscheck=crosscheck, options=options, time_limit=time_limit,
         )  # fmt: skip
         return next(self.answers(request, row, on_progress))
 
@@ -98,7 +101,8 @@ class Explainer:
         objective: Objective | str = Objective.SIZE,
         costs: Costs | None = None,
         time_limit: float | None = DEFAULT_TIME_LIMIT,
-        backend: str | Backend = "auto",
+        backend: Backends = "auto",
+        crosscheck: bool = False,
         options: Mapping[str, Any] | None = None,
         on_progress: Progress | None = None,
     ) -> list[Answer]:
@@ -108,7 +112,7 @@ class Explainer:
         """
         request = Request(
             alternatives=n, foil=foil, score=score, limits=limits, objective=objective, costs=costs,
-            backend=backend, options=options, time_limit=time_limit,
+            backend=backend, crosscheck=crosscheck, options=options, time_limit=time_limit,
         )  # fmt: skip
         answers = self.answers(request, row, on_progress)
         return [answer for answer in answers if answer.status is not Status.UNSOLVABLE]
@@ -129,7 +133,8 @@ class Explainer:
         other_row: Any = None,
         count: str | None = None,
         max_width: int | None = None,
-        backend: str | Backend = "auto",
+        backend: Backends = "auto",
+        crosscheck: bool = False,
         options: Mapping[str, Any] | None = None,
         on_progress: Progress | None = None,
     ) -> Iterator[dict[str, Any]]:
@@ -141,7 +146,7 @@ class Explainer:
         request = Request(
             foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
             alternatives=alternatives, other_row=other_row, count=count, max_width=max_width,
-            backend=backend, options=options, time_limit=time_limit,
+            backend=backend, crosscheck=crosscheck, options=options, time_limit=time_limit,
         )  # fmt: skip
         return self.records(request, rows, jobs, on_progress)
 

@@ -4,11 +4,12 @@ import click
 
 from contrastive import Backend, hookimpl
 from contrastive_trees.boxes.backend import BoxesBackend
+from contrastive_trees.milp.backend import MilpBackend
 
 
 @hookimpl
 def contrastive_backends() -> list[Backend]:
-    return [BoxesBackend()]
+    return [BoxesBackend(), MilpBackend()]
 
 
 @hookimpl

@@ -80,7 +80,16 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @click.option(
     "-n", "alternatives", type=click.IntRange(1), metavar="N", help="List N alternatives."
 )
-@common.backend_option
+@click.option(
+    "--backend",
+    "-b",
+    multiple=True,
+    metavar="NAME",
+    help="See `contrastive backends`. Several race.",
+)
+@click.option(
+    "--crosscheck", is_flag=True, help="Let the backends finish, and exit with 4 if they disagree."
+)
 @common.options_option
 @common.time_limit_option
 @click.option("--jobs", type=int, metavar="N", help="Processes for --rows; -1 for one a core.")

@@ -10,6 +10,7 @@ from contrastive_trees.answers.answer import Answer
 from contrastive_trees.cli.inputs import explainer_for
 from contrastive_trees.cli.settings import Arguments, request_from
 from contrastive_trees.cli.whole_table import explain_table
+from contrastive_trees.questions.running import is_unchecked
 
 
 def run(arguments: Arguments) -> int:
@@ -30,10 +31,14 @@ def run(arguments: Arguments) -> int:
             for answer in explainer.answers(request, row, progress):
                 answers.append(answer)  # One by one, so that Ctrl-C keeps those before it.
         code = Exit.of(answers[-1].result)
+        if any(is_unchecked(answer.notes) for answer in answers):
+            code = Exit.TIME_RAN_OUT
     except InterruptedAnswer as interrupt:
         answers.append(interrupt.answer)
         code = Exit.INTERRUPTED
     _show(answers, arguments)
+    if request.crosscheck and code in (Exit.OK, Exit.UNSOLVABLE):
+        warn("Cross-checked: the backends agree.")
     if code is Exit.OK and len(answers) < (request.alternatives or 1):
         warn(f"There is no other alternative beside {'these' if answers[1:] else 'this one'}.")
     if arguments["report"] and is_worth_keeping(answers[0].result, arguments["report"]):
@@ -61,8 +66,9 @@ def _check_combination(arguments: Arguments) -> None:
     many = arguments["rows"] is not None
     if many and (arguments["row"] is not None or arguments["export"]):
         raise InputError("--rows does not go with --row or --export")
-    if arguments["export"] and arguments["report"]:
-        raise InputError("--export solves nothing, so it does not go with --report")
+    for key in ("report", "crosscheck"):
+        if arguments["export"] and arguments[key]:
+            raise InputError(f"--export solves nothing, so it does not go with --{key}")
     if not many and (arguments["output"] or arguments["jobs"] is not None):
         raise InputError("--output and --jobs are for --rows")
     if many and arguments["fact"] is not None:

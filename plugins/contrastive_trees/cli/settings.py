@@ -16,7 +16,10 @@ _AS_GIVEN = ("foil", "kind", "other_row", "fact", "count", "max_width", "alterna
 def request_from(arguments: Arguments, names: Collection[str]) -> Request:
     scores = [_range("--score", text) for text in arguments["score"]]
     return Request(
-        **{key: arguments[key] for key in (*_AS_GIVEN, "backend", "options", "time_limit")},
+        **{
+            key: arguments[key]
+            for key in (*_AS_GIVEN, "backend", "crosscheck", "options", "time_limit")
+        },
         score=_intersection(scores) if scores else None,
         limits=_limits(arguments, names),
         costs=_costs(arguments, names),

@@ -19,6 +19,7 @@ from contrastive_trees.cli.inputs import row_numbers
 from contrastive_trees.cli.settings import Arguments
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.questions.request import Request
+from contrastive_trees.questions.running import is_unchecked
 
 _REPORTED_ROWS = 200
 _CSV_KEYS = ("row", "status", "predicted", "foil", "size", "shared_size", "lower_bound", "seconds")
@@ -33,6 +34,7 @@ def explain_table(explainer: Explainer, request: Request, arguments: Arguments) 
     records = explainer.records(request, rows, arguments["jobs"])
     summary, path, code = Summary(), arguments["output"], None
     lines: list[str] = []
+    unchecked = 0
     try:
         with progress_bar("Explaining", len(rows)) as step, _opened(path) as file:
             if path and path.suffix.lower() == ".csv":
@@ -44,6 +46,7 @@ def explain_table(explainer: Explainer, request: Request, arguments: Arguments) 
                 write(record)
                 file.flush()
                 summary.add(record)
+                unchecked += is_unchecked(record.get("notes", ()))
                 if len(lines) < _REPORTED_ROWS:
                     lines.append(_line(record))
                 if record.get("alternative", 1) == 1:
@@ -52,6 +55,8 @@ def explain_table(explainer: Explainer, request: Request, arguments: Arguments) 
         code = Exit.INTERRUPTED
     out = console(stderr=True)
     out.print(plain(summary.sentence(), "bold"))
+    if unchecked:
+        warn(f"The time ran out before {unchecked} of the answers could be cross-checked.")
     if summary.changes:
         out.print(table(("feature", "changes in", "of the answers"), summary.ranking()))
     if arguments["report"] and not code:
@@ -65,7 +70,10 @@ def explain_table(explainer: Explainer, request: Request, arguments: Arguments) 
             lines=lines,
         )
         write_file(arguments["report"], report.page(title, [card]))
-    return code or next((_EXITS[status] for status in _EXITS if summary.statuses[status]), Exit.OK)
+    otherwise = Exit.TIME_RAN_OUT if unchecked else Exit.OK
+    return code or next(
+        (_EXITS[status] for status in _EXITS if summary.statuses[status]), otherwise
+    )
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What a user asks, apart from the row."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,9 @@ from contrastive import (
 from contrastive_trees.questions.costs import Costs
 from contrastive_trees.questions.limits import Limits, Range
 
+Backends = str | Backend | Sequence[str | Backend]
+"""One, or several that race."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
@@ -30,7 +33,8 @@ class Request:
     fact: Any = None
     count: str | None = None
     max_width: int | None = None
-    backend: str | Backend = "auto"
+    backend: Backends = "auto"
+    crosscheck: bool = False
     options: Mapping[str, Any] | None = None
     time_limit: float | None = DEFAULT_TIME_LIMIT
 
@@ -42,6 +46,19 @@ class Request:
         wanted = self.alternatives
         if wanted is not None and not (hasattr(wanted, "__index__") and wanted >= 1):
             raise InputError(f"the number of alternatives must be 1 or more, not {wanted!r}")
+        if "auto" in self.named_backends:
+            raise InputError("the backend 'auto' does not go with others")
+        if self.crosscheck and len(self.named_backends) == 1:
+            raise InputError("a cross-check needs two backends; name another, or none for all")
+
+    @property
+    def named_backends(self) -> list[str | Backend]:
+        """Each once, and none for "auto"."""
+        given = [self.backend] if isinstance(self.backend, str | Backend) else self.backend
+        if not isinstance(given, Iterable):
+            raise InputError(f"expected a backend's name, or a list of names, not {given!r}")
+        named = list(dict.fromkeys(given))
+        return [] if named == ["auto"] else named
 
     @property
     def has_costs(self) -> bool:

@@ -1,0 +1,124 @@
+"""Runs a problem on the backends that a request names: one, a race, or a cross-check."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, cast
+
+from contrastive import (
+    Backend,
+    BackendError,
+    InputError,
+    Problem,
+    Race,
+    Result,
+    installed,
+    race,
+    solve,
+    solve_all,
+    why_unfit,
+)
+from contrastive_trees.cells.ensemble import Ensemble
+from contrastive_trees.encoding.opaque import OutcomeFormula
+from contrastive_trees.engine.choice import prepare
+from contrastive_trees.questions.request import Request
+
+_UNCHECKED = "the cross-check is not complete: "
+
+
+class Solved(NamedTuple):
+    result: Result
+    notes: Sequence[str] = ()
+    delay: float = 0.0
+    """The seconds that workers took to start, which no time limit counts."""
+
+
+def is_unchecked(notes: Sequence[str]) -> bool:
+    return any(note.startswith(_UNCHECKED) for note in notes)
+
+
+def candidates(request: Request) -> list[Backend]:
+    registry = installed()
+    return list(map(registry.backend, request.named_backends or registry.ranked_names()))
+
+
+def can_run(request: Request, problem: Problem) -> bool:
+    fitting = sum(why_unfit(each, problem) is None for each in candidates(request))
+    return fitting >= (len(request.named_backends) or 1 + request.crosscheck)
+
+
+def entrants(request: Request, problem: Problem) -> list[Backend]:
+    """Those that will run. None that the user has named is left out in silence."""
+    if request.named_backends or not request.crosscheck:
+        return [installed().choose(each, problem) for each in request.named_backends or ["auto"]]
+    causes = {each.name: why_unfit(each, problem) for each in candidates(request)}
+    if len(fitting := [name for name, cause in causes.items() if cause is None]) < 2:
+        unfit = "; ".join(f"{name!r} {cause}" for name, cause in causes.items() if cause)
+        raise InputError(f"a cross-check needs two backends that take the question, but {unfit}")
+    return list(map(installed().backend, fitting))
+
+
+def check(request: Request, problem: Problem) -> None:
+    """Raise for a backend or an option that does not fit, and start nothing."""
+    backends = entrants(request, problem)
+    for key in (key for key in request.options or () if backends[1:] and "." not in key):
+        raise InputError(f"with several backends, write the option as BACKEND.{key}")
+    for backend in backends:
+        solve_all(problem, backend, limit=1, options=request.options)
+
+
+def run(
+    request: Request, problem: Problem, seconds: float, on_progress: Callable[[Result], None] | None
+) -> Solved:
+    backends, started, sent = entrants(request, problem), time.monotonic(), problem
+    if problem.is_opaque and (backends[1:] or problem.kind not in backends[0].punctual):
+        sent, backends = _for_workers(problem, backends)
+    if not backends[1:]:
+        result = solve(sent, backends[0], seconds, options=request.options, on_progress=on_progress)
+        return Solved(result, delay=time.monotonic() - started - result.seconds)
+    follow = (lambda state: on_progress(state.result)) if on_progress else None
+    ended = race(
+        sent,
+        backends,
+        seconds,
+        wait=request.crosscheck,
+        options=request.options,
+        on_progress=follow,
+    )
+    delay = time.monotonic() - started - max(each.result.seconds for each in ended.runs)
+    return Solved(ended.result, _remarks(ended, request.crosscheck), delay)
+
+
+def _remarks(ended: Race, is_crosscheck: bool) -> list[str]:
+    for warning in filter(None, (each.warning for each in ended.runs)):
+        logging.getLogger("contrastive").warning("%s", warning)
+    if ended.disagreements:
+        raise BackendError(f"the backends disagree: {'; '.join(ended.disagreements)}")
+    if len(ended.faults) >= (1 if is_crosscheck else len(ended.runs)):
+        raise BackendError("; ".join(ended.faults))
+    late = [repr(each.name) for each in ended.runs if not each.result.proved]
+    if is_crosscheck and len(ended.runs) - len(late) < 2:
+        return [f"{_UNCHECKED}{' and '.join(late)} ran out of time"]
+    return ended.faults
+
+
+def _for_workers(problem: Problem, backends: list[Backend]) -> tuple[Problem, list[Backend]]:
+    """The problem without the user's data, and backends that get a worker ready for it."""
+    fact, foil = (cast(OutcomeFormula, each) for each in (problem.fact, problem.foil))
+    ensemble = copy(fact.ensemble)
+    ensemble.schema = copy(ensemble.schema)
+    vars(ensemble.schema).update(data=None, size=0, _by_column=None, _cells=[])
+    fact, foil = (OutcomeFormula(each.names, ensemble, each.outcome) for each in (fact, foil))
+    readied = list(map(copy, backends))
+    for own, backend in zip(readied, backends, strict=True):
+        vars(own)["version"] = partial(_version_when_ready, backend, ensemble)
+    return replace(problem, fact=fact, foil=foil), readied
+
+
+def _version_when_ready(backend: Backend, ensemble: Ensemble) -> str:
+    """A worker asks for the version before its clock starts. The verifier needs the kernels."""
+    prepare(ensemble)
+    return backend.version()
