@@ -12,7 +12,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 
 from contrastive import BackendError, InputError, LowerBound, Unsolvable, solve
 from contrastive_trees import Costs, Explainer, Limits, milp
+from contrastive_trees.boxes.backend import BoxesBackend
 from contrastive_trees.milp.backend import MilpBackend
+from contrastive_trees.questions import running
 from zoo import ZOO, lgbm, table, xgb
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -146,3 +148,10 @@ def test_the_command_races_and_crosschecks(cli):
     assert "the backends agree" in cli(*FLOWERS, "--row", 60, "-n", 2, "--crosscheck").err
     assert cli(*FLOWERS, "--row", 60, "--crosscheck", "-b", "milp").code == 2
     assert cli(*FLOWERS, "--row", 60, "-b", "boxes", "-b", "sat").code == 2
+
+
+@pytest.mark.parametrize(("rival", "code"), [(Denier(), 4), (Idler(), 3)])
+@pytest.mark.parametrize("rows", [("--row", 60), ("--rows", "60:61")])
+def test_the_exit_code_tells_how_a_crosscheck_went(cli, monkeypatch, rival, code, rows):
+    monkeypatch.setattr(running, "entrants", lambda *_: [BoxesBackend(), rival])
+    assert cli(*FLOWERS, *rows, "--crosscheck").code == code
