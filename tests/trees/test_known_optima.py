@@ -1,0 +1,33 @@
+"""The optima of real-sized XGBoost models, which were found by searches written apart from ours."""
+
+import json
+
+import pytest
+
+from contrastive_trees import Costs, Explainer, load_model
+from support import CONFIGS
+
+ASKED = {
+    "nearest": ("size", 1, None),
+    "cheapest": ("cost", 1, None),
+    "cheapest_no_fee": ("cost", 0, None),
+    "cheapest_at_0.2": ("cost", 1, 0.2),
+}
+
+
+@pytest.mark.parametrize("key", ASKED)
+@pytest.mark.parametrize("path", sorted(CONFIGS.glob("ensembles/*.json")), ids=lambda p: p.stem)
+def test_every_optimum_is_proved(path, key):
+    case, (objective, fee, threshold) = json.loads(path.read_text()), ASKED[key]
+    explainer = Explainer(load_model(path.with_suffix(".ubj")), threshold=threshold)
+    costs = Costs(scales=case["scales"], fee=fee)
+    questions = [question for question in case["questions"] if key in question]
+    if not questions:
+        pytest.skip("no such optimum is known for this model")
+    for question in questions:
+        answer = explainer.explain(
+            question["row"], objective=objective, costs=costs, time_limit=None
+        )
+        assert answer.status == "optimal"
+        assert answer.cost == pytest.approx(question[key], abs=0.005)
+        assert key != "nearest" or len(answer.changed) == question["fewest"]
