@@ -148,8 +148,12 @@ class Rule:
         if found["low"]:
             test = _TESTS[found[2]]
             self._add(feature, _MIRRORED.get(test, test), found["low"])
-        value = f"{_QUOTED}|{_any_of(map(str, feature.categories or ()))}|{_NUMBER}|{_WORD}"
-        if after := re.compile(f"{_SIGN}({value})?").match(self.text, end):
+        category = _any_of(map(str, feature.categories or ()))
+        # The first is for `income=>50K`, which holds no arrow.
+        patterns = (rf"\s*(=)({category})", f"{_SIGN}({_QUOTED}|{category}|{_NUMBER}|{_WORD})?")
+        if after := next(
+            filter(None, (re.compile(p).match(self.text, end) for p in patterns)), None
+        ):
             if not after[2]:
                 raise InputError(f"expected a value after '{feature.name} {after[1]}'")
             self._add(feature, _TESTS[after[1]], _unquoted(after[2]))
