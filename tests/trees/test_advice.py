@@ -316,3 +316,8 @@ def test_alternatives_on_the_command_line(ask):
         found = ask(*rows, "-n", 5, "--json").lines
         assert [each["changed"] for each in found] == [["degree", "years"], ["hours-per-week"]]
     assert "hours-per-week ≥ 50" in ask("--row", 0, "-n", 5).out
+
+
+def test_a_score_is_asked_for_in_plain_words(ask):
+    outcome = ask("--row", 0, "--kind", "difference", "--score", "0.6:")
+    assert "What would give row 0 a score of at least 0.6" in outcome.out

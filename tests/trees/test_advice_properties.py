@@ -55,13 +55,16 @@ def assert_sound(here, answer, row, fact, good, scores):
 
 
 def assert_widest(here, answer, row, part, good):
-    """θ′ has every value that works, and θ every one next to those that it has."""
+    """θ′ has every value that works, and θ every one next to its own that θ′ has not."""
     conditions = side(answer, part)
     for condition in (each for each in conditions if each.part == part):
         name, own = condition.feature.name, here.meeting([condition])
         others = here.meeting([each for each in conditions if each is not condition])
         column = here.grid[name]
-        for value in set(column[~own].dropna()):
+        offered = here.meeting(side(answer, "theta_prime"))
+        taken = set(column[offered]) if part == "theta" else set()
+        assert taken.isdisjoint(column[own].dropna())
+        for value in set(column[~own].dropna()) - taken:
             is_next = name not in NUMBERS or ((column[own] - value).abs() == 1).any()
             if value != column[row] and (is_next or part == "theta_prime"):
                 assert not good[others & (column == value)].all(), (condition.text, value)

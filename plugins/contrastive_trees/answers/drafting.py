@@ -55,7 +55,9 @@ def _widen(
             near.append(Job(axis, (1,), allowed.box[axis] & ~(1 << row[axis])))
             far.append(near[-1]._replace(is_far=True))
         elif part == "theta" or not is_difference:
-            near.append(Job(axis, reading.SIDES[part], axes[axis].everything))
+            near.append(
+                Job(axis, reading.SIDES[part], axes[axis].everything, is_apart=is_difference)
+            )
     searcher = searcher_for(question.encoder.ensemble)
     if is_difference:
         hull = list(map(int.__or__, *boxes))
@@ -66,7 +68,8 @@ def _widen(
             near = [job for job in near if job.sides != (1,)]
     rules = allowed if allowed.forbidden and is_difference else None
     widener = Widener(searcher, question.outcomes, boxes, rules)
-    widener.widen([*near, *far], deadline)
+    # θ comes last and stops at θ′, or else two changes would read "because age is known".
+    widener.widen(sorted([*near, *far], key=lambda job: job.is_apart), deadline)
     return widener.is_widest
 
 

@@ -33,10 +33,11 @@ def _caveats(answer: Answer) -> list[str]:
 def _question(answer: Answer, row: int | None) -> str | None:
     problem = answer.result.problem
     subject = "this row" if row is None else f"row {row}"
+    why, how = ("Why is", "make") if answer.question.plan.ends is None else ("Why has", "give")
     if problem.kind is Kind.COUNTERFACTUAL:
-        return f"Why is {subject} {problem.fact_label}, and not {problem.foil_label}?"
+        return f"{why} {subject} {problem.fact_label}, and not {problem.foil_label}?"
     if problem.kind is Kind.DIFFERENCE:
-        return f"What would make {subject} {problem.foil_label}, and not {problem.fact_label}?"
+        return f"What would {how} {subject} {problem.foil_label}, and not {problem.fact_label}?"
     return None
 
 

@@ -21,6 +21,8 @@ class Job(NamedTuple):
     room: Cells
     is_far: bool = False
     """Whether it takes every stretch that works, and not only the one that it is in."""
+    is_apart: bool = False
+    """Whether it keeps out of the cells that the second side has by then."""
 
 
 class Widener:
@@ -48,6 +50,8 @@ class Widener:
     def _widen(self, job: Job) -> None:
         index, own = job.axis, self.boxes[job.sides[0]][job.axis]
         axis, room = self.searcher.ensemble.axes[index], job.room
+        if job.is_apart:
+            room &= ~self.boxes[1][index]
         if self.rules and 1 in job.sides:
             room &= self.rules.room(self.boxes[1], index)
         for side in job.sides:
