@@ -1,5 +1,6 @@
 """Satisfiability and entailment relative to a problem's background, for the verifier."""
 
+from functools import lru_cache
 from math import inf
 from typing import Protocol
 
@@ -10,6 +11,10 @@ from contrastive.ir.problem import Problem
 from contrastive.logic.circuit import Circuit
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import TRUE, Formula, Opaque
+from contrastive.logic.notation import Op
+
+_ATOM = Op.ATOM
+_Parts = tuple[set[tuple[str, bool]], list[Opaque]]
 
 
 class Oracle(Protocol):
@@ -55,18 +60,19 @@ class TermOracle:
         if background != TRUE and not isinstance(background, Opaque):
             raise InputError("with an opaque formula, the background must be opaque or absent")
         self._background, self._deadline = background, deadline
+        self._split = lru_cache(8)(_parts)
 
     def model(self, formula: Formula) -> frozenset[str] | None:
-        literals, opaque = _split(formula)
+        literals, opaque = self._split(formula)
         if len(opaque) > 1:
             raise InputError("two opaque formulas cannot be satisfied together")
         return self._witness(literals, opaque[0] if opaque else self._background, True)
 
     def counterexample(self, premise: Formula, conclusion: Formula) -> frozenset[str] | None:
-        term, opaque = _split(premise)
+        term, opaque = self._split(premise)
         if opaque:
             raise InputError("an opaque formula can only be entailed by a conjunction of literals")
-        literals, opaque = _split(conclusion)
+        literals, opaque = self._split(conclusion)
         for name, positive in sorted(literals - term):
             found = self._witness(term | {Literal(name, not positive)}, self._background, True)
             if found is not None:
@@ -77,7 +83,7 @@ class TermOracle:
         return None
 
     def _witness(
-        self, literals: set[Literal], formula: Formula, value: bool
+        self, literals: set[tuple[str, bool]], formula: Formula, value: bool
     ) -> frozenset[str] | None:
         term = dict(literals)
         if len(term) < len(literals):
@@ -88,10 +94,12 @@ class TermOracle:
         return None if found is None else frozenset(found)
 
 
-def _split(formula: Formula) -> tuple[set[Literal], list[Opaque]]:
-    literals, opaque = set(), []
-    for conjunct in formula.conjuncts():
-        if isinstance(conjunct, Opaque):
+def _parts(formula: Formula) -> _Parts:
+    literals, opaque, conjuncts = set(), [], formula.conjuncts()
+    for conjunct in conjuncts:
+        if conjunct.op is _ATOM:
+            literals.add((conjunct.name, True))
+        elif isinstance(conjunct, Opaque):
             opaque.append(conjunct)
         elif literal := Literal.of(conjunct):
             literals.add(literal)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from contrastive.errors import InputError
@@ -48,7 +48,10 @@ def _formula_of(literal: Literal) -> Formula:
 
 
 def cnf_formula(clauses: Iterable[Clause]) -> Formula:
-    return all_of(any_of(map(_formula_of, clause)) for clause in clauses)
+    return all_of(
+        _formula_of(clause[0]) if len(clause) == 1 else any_of(map(_formula_of, clause))
+        for clause in clauses
+    )
 
 
 def holds(clause: Clause, assignment: frozenset[str]) -> bool:
@@ -80,7 +83,7 @@ class Explanation:
     def parts(self) -> dict[str, Cnf]:
         return {"theta": self.theta, "theta_prime": self.theta_prime, "chi": self.chi}
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(map(len, (*self.theta, *self.theta_prime, *self.chi)))
 

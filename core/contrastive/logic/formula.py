@@ -107,11 +107,16 @@ class Formula:
 
     def conjuncts(self) -> list[Formula]:
         """The operands of the top-level conjunctions, however they are nested."""
-        return [
-            node
-            for node in walk(self, enter=lambda node: node.op is Op.AND)
-            if node.op is not Op.AND
-        ]
+        found, seen, pending = [], set(), [self]
+        conjunction = Op.AND  # Looking up a member of an enum is slow.
+        while pending:
+            if id(node := pending.pop()) not in seen:
+                seen.add(id(node))
+                if node.op is conjunction:
+                    pending += node.operands[::-1]
+                else:
+                    found.append(node)
+        return found
 
 
 class Opaque(Formula, ABC):

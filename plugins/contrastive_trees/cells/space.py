@@ -203,12 +203,17 @@ def is_in(point: Point, sides: Sides) -> bool:
 
 def point_in(box: Sequence[Cells], near: Point | None = None) -> Point:
     """A point of the box, on each axis as close to `near` as it can be."""
-    return tuple(_nearest(cells, near[axis] if near else 0) for axis, cells in enumerate(box))
+    return tuple(
+        [
+            _nearest(cells, near[axis] if near else 0)
+            if cells & cells - 1
+            else cells.bit_length() - 1
+            for axis, cells in enumerate(box)
+        ]
+    )
 
 
 def _nearest(cells: Cells, cell: int) -> int:
-    if not cells & cells - 1:
-        return cells.bit_length() - 1
     return min(_nearest_two(cells, cell), key=lambda each: abs(each - cell))
 
 

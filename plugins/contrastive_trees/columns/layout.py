@@ -4,6 +4,7 @@ Libraries round, scale and encode by dtype: the same numbers in another one can 
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class Layout:
             self.dtypes = [_FLOAT if all(map(is_number, each)) else _OBJECT for each in known]
         for column, dtype in model.category_dtypes.items():
             self.dtypes[column] = dtype
+        self._is_plain = not self._is_sparse and all(each is _FLOAT for each in self.dtypes)
         self._is_bare_array = not self._is_frame and not model.steps
         self._integers_as = model.family.integer_arrays_as
 
@@ -60,6 +62,14 @@ class Layout:
 
     def table(self, columns: Sequence[Sequence[Any]], dtypes: Sequence[Any]) -> Any:
         """The model's input, from the values of each column."""
+        if self._is_plain and dtypes == self.dtypes:
+            with suppress(TypeError, ValueError):  # A blank or a word takes the long way.
+                table = np.array(columns, dtype=float).T.copy()
+                return (
+                    pd.DataFrame(table, columns=self._labels, copy=False)
+                    if self._is_frame
+                    else table
+                )
         with np.errstate(over="ignore"):
             arrays = [_array(values, dtype) for values, dtype in zip(columns, dtypes, strict=True)]
         kinds = {each.dtype for each in arrays}

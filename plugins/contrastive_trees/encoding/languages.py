@@ -10,7 +10,7 @@ from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Axis, Box, Cells, Point, members, span
 from contrastive_trees.encoding.expansion import Piece, until
-from contrastive_trees.encoding.opaque import CellNames
+from contrastive_trees.encoding.opaque import CellNames, RowFormula
 
 
 class Language(ABC):
@@ -80,7 +80,7 @@ class CellLanguage(Language):
         return all_of(exactly(1, cells) for cells in self.names.formulas)
 
     def instance(self, point: Point) -> Formula:
-        return all_of(cells[cell] for cells, cell in zip(self.names.formulas, point, strict=True))
+        return RowFormula(self.names, point) if len(point) > 1 else self.names.formulas[0][point[0]]
 
     def meaning(self, literal: Literal) -> tuple[int, Cells]:
         axis, cell = self.names.places[literal.atom]

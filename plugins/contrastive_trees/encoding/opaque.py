@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
-from contrastive import Assignment, Formula, Literal, LiteralCosts, Opaque, Vocabulary, atom
+from contrastive import Assignment, Formula, Literal, LiteralCosts, Op, Opaque, Vocabulary, atom
 from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import (
@@ -69,7 +69,15 @@ class CellNames:
         return tuple(cell for _, cell in places) if is_point else None
 
     def assignment(self, point: Point) -> frozenset[str]:
-        return frozenset(own[cell].atom for own, cell in zip(self.literals, point, strict=True))
+        return frozenset([own[cell][0] for own, cell in zip(self.literals, point, strict=True)])
+
+
+class RowFormula(Formula):
+    """The conjunction of a row's cells, which need not be read again to tell the row."""
+
+    def __init__(self, names: CellNames, point: Point) -> None:
+        super().__init__(Op.AND, tuple(map(list.__getitem__, names.formulas, point)))
+        self.names, self.point = names, point
 
 
 class CellCosts(LiteralCosts):
@@ -119,6 +127,8 @@ class RegionFormula(_OverCells):
 
     def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None:
         own, forbidden = self.region
+        if self.is_everything:
+            return point_in(box) if value else None
         if value:
             return next(Region(overlap(box, own), forbidden).points(), None)
         beyond = (

@@ -6,7 +6,13 @@ from contrastive import Explanation, Formula, Kind, Literal, Problem, Task
 from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Point, Region
-from contrastive_trees.encoding.opaque import CellCosts, CellNames, OutcomeFormula, RegionFormula
+from contrastive_trees.encoding.opaque import (
+    CellCosts,
+    CellNames,
+    OutcomeFormula,
+    RegionFormula,
+    RowFormula,
+)
 from contrastive_trees.models.family import Array
 
 Term = dict[int, int]
@@ -81,6 +87,8 @@ def _only(sort: type, formula: Formula) -> Formula | None:
 
 
 def _row_of(instance: Formula, names: CellNames) -> Point | None:
+    if isinstance(instance, RowFormula) and instance.names is names:
+        return instance.point
     literals = list(map(Literal.of, instance.conjuncts()))
     true = {each.atom for each in literals if each and each.positive and each.atom in names.places}
     return names.point_of(true) if len(true) == len(literals) else None

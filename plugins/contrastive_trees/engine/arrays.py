@@ -55,6 +55,10 @@ class Stack(NamedTuple):
     down: Array
     point: Array
     state: Array
+    heat: Array
+    """For each axis, how promising it has lately been."""
+    wanted: Array
+    """For the current node's leaves in turn, the sets that the point is not in."""
 
 
 def table_of(ensemble: Ensemble) -> Table:
@@ -122,6 +126,8 @@ def stack_for(table: Table, leaf_count: int) -> Stack:
         np.empty(cells, dtype=np.int32),
         np.empty(axes, dtype=np.int64),
         np.zeros(5, dtype=np.int64),
+        np.zeros(axes),
+        np.empty(len(table.entries), dtype=np.int32),
     )
 
 

@@ -144,12 +144,14 @@ def keep_leaves(
     first, last = stack.lists[top, 0], stack.lists[top, 1]
     begin = end = first if top == 0 or stack.lists[top - 1, 1] <= first else last
     stack.state[WORK] += last - first
+    listed = 0
     for at in range(first, last):
         leaf, needs, cost, moved = stack.pool[at], 0, 0, 0
         for place in range(table.first[leaf], table.first[leaf + 1]):
             axis = table.sets[table.entries[place], AXIS]
             cell = cell_towards(table, stack, box, table.entries[place])
             if cell != point[axis]:
+                stack.wanted[listed + needs] = table.entries[place]
                 needs += 1
                 cost += price[cell] - price[point[axis]]
                 moved += point[axis] == row[axis]
@@ -157,7 +159,7 @@ def keep_leaves(
                     break
         else:
             stack.pool[end], stack.needs[end] = leaf, needs
-            end += 1
+            end, listed = end + 1, listed + needs
     return begin, end
 
 

@@ -11,7 +11,6 @@ the trees they are each cell's *worth*, and no point gains more than the worth o
 import math
 from typing import NamedTuple
 
-from contrastive_trees.cells.outcomes import Goal
 from contrastive_trees.engine.arrays import AXIS, HIGH, LOW, MASK, WORD_BITS, WORDS, Stack, Table
 from contrastive_trees.engine.kernels.compiling import inlined, kernel
 from contrastive_trees.engine.kernels.nodes import cell_towards, lowest_bit, tree_end
@@ -32,38 +31,50 @@ class Shares(NamedTuple):
     loose: Array
     """For each loose cell, its share."""
     owner: Array
-    """For each loose cell, the tree whose share that is."""
+    """For each loose cell, the tree whose share that is, by its place in the pool."""
     moves: Array
     """For each need of one leaf: what it has so far, and its part of the rest."""
+    leaves: Array
+    """Those that gain: where each stands in the pool, and where its needs are listed."""
 
 
 @kernel
 def find_worth(
-    table: Table, goal: Goal, margin: int, stack: Stack, box: Array, first: int, last: int,
+    table: Table, gains: Array, stack: Stack, box: Array, first: int, last: int,
     weights: Array, price: Array, per_price: float, shares: Shares, worth: Array,
 ) -> None:  # fmt: skip
-    """A move weighs its axis's entry in `weights`, and `per_price` for each unit that it costs."""
+    """`gains` has the value of each of the node's leaves.
+
+    A move weighs its axis's first entry in `weights` and `per_price` for each unit that it costs,
+    all times the second entry.
+    """
     for axis in range(len(box)):
         for cell in range(box[axis, LOW], box[axis, HIGH]):
             worth[cell] = 0
         for cell in range(table.first_loose[axis], table.offset[axis + 1]):
             worth[cell], shares.owner[cell] = 0, -1
+    begin, listed = first, 0
     while first < last:
-        stop, own, most, count = tree_end(table, stack, first, last), -math.inf, 0, 0
+        stop, own, count = tree_end(table, stack, first, last), -math.inf, 0
         for at in range(first, stop):
-            own = own if stack.needs[at] else max(own, goal.values[stack.pool[at], margin])
+            own = own if stack.needs[at] else max(own, gains[at - begin])
+        gaining, most = 0, 0
         for at in range(first, stop):
-            most = max(most, stack.needs[at]) if goal.values[stack.pool[at], margin] > own else most
+            if gains[at - begin] > own:
+                shares.leaves[gaining, 0], shares.leaves[gaining, 1] = at, listed
+                gaining, most = gaining + 1, max(most, stack.needs[at])
+            listed += stack.needs[at]
         for needs in range(1, most + 1):
-            for at in range(first, stop):
-                leaf = stack.pool[at]
-                gain = goal.values[leaf, margin] - own
-                if stack.needs[at] == needs and gain > 0:
+            for each in range(gaining):
+                at, start = shares.leaves[each, 0], shares.leaves[each, 1]
+                if stack.needs[at] == needs:
+                    wanted, gain = stack.wanted[start : start + needs], gains[at - begin] - own
                     count = _share(
                         table,
                         stack,
                         box,
-                        leaf,
+                        first,
+                        wanted,
                         gain,
                         weights,
                         price,
@@ -106,20 +117,15 @@ def _way(table: Table, stack: Stack, axis: int, cell: int) -> int:
 
 @inlined
 def _share(
-    table: Table, stack: Stack, box: Array, leaf: int, gain: float, weights: Array, price: Array,
+    table: Table, stack: Stack, box: Array, tree: int, wanted: Array, gain: float, weights: Array, price: Array,
     per_price: float, shares: Shares, worth: Array, count: int,
 ) -> int:  # fmt: skip
     """Give out one leaf's gain. Returns the new number of steps."""
     total = 0.0
     for is_giving in (False, True):
-        for place in range(table.first[leaf], table.first[leaf + 1]):
-            number = table.entries[place]
+        for number in wanted:
             axis, mask = table.sets[number, AXIS], table.sets[number, MASK]
             cell = cell_towards(table, stack, box, number)
-            if cell == stack.point[axis]:
-                continue
-            if cell < 0:  # The box was narrowed since its leaves were listed.
-                return count
             had = math.inf
             height = (
                 shares.moves[axis, 0] + gain * shares.moves[axis, 1] / total if is_giving else 0.0
@@ -138,13 +144,15 @@ def _share(
                 while both:
                     each = table.first_loose[axis] + word * WORD_BITS + lowest_bit(both)
                     both &= both - 1
-                    old = shares.loose[each] if shares.owner[each] == table.tree[leaf] else 0.0
+                    old = shares.loose[each] if shares.owner[each] == tree else 0.0
                     had = min(had, old)
                     if height > old:
-                        shares.loose[each], shares.owner[each] = height, table.tree[leaf]
+                        shares.loose[each], shares.owner[each] = height, tree
                         worth[each] += height - old
             if not is_giving:
-                weight = weights[axis] + per_price * (price[cell] - price[stack.point[axis]])
+                weight = (
+                    weights[axis, 0] + per_price * (price[cell] - price[stack.point[axis]])
+                ) * weights[axis, 1]
                 shares.moves[axis, 0], shares.moves[axis, 1] = had, weight
                 total += weight
                 gain -= had
