@@ -150,6 +150,9 @@ class Opaque(Formula, ABC):
         """As `witness`. A slow formula overrides this, and raises TimeoutError at the deadline."""
         return self.witness(term, value)
 
+    def prepare(self) -> None:
+        """Do what a new process must do once. A worker calls this before its clock starts."""
+
     def excludes(self, other: Formula) -> bool:
         """Whether `other` is known never to hold together with this formula."""
         return False

@@ -12,6 +12,7 @@ from contrastive.checks.referee import Job, Update, referee
 from contrastive.errors import BackendError, InputError
 from contrastive.extension.backend import Backend
 from contrastive.ir.result import Result
+from contrastive.logic.formula import Opaque
 from contrastive.runtime.serving import Order, sendable
 from contrastive.runtime.worker import Worker, listen
 
@@ -121,13 +122,15 @@ def _outcome(function: Callable[[], T], _deadline: float) -> Iterator[T]:
 
 
 def _order(job: Job) -> Order:
-    prepare = partial(_import_solver, job.backend, type(job.problem.fact))
+    fact = job.problem.fact
+    prepare = partial(_get_ready, job.backend, fact if isinstance(fact, Opaque) else None)
     return Order(partial(_messages, job), prepare, type(job.backend).__module__)
 
 
-def _import_solver(backend: Backend, _formula_class: type) -> None:
-    """The class is here because unpickling it imports its library."""
+def _get_ready(backend: Backend, fact: Opaque | None) -> None:
     backend.version()
+    if fact is not None:
+        fact.prepare()
 
 
 def _close(worker: Worker, run: Run) -> None:

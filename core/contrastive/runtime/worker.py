@@ -20,7 +20,7 @@ from contrastive.runtime.wire import Reply
 
 _LONGEST_FREE_START = 10.0
 """Seconds of starting and importing that do not count against the time limit."""
-_MOST_KEPT_BYTES = 256 * 2**20
+_MOST_KEPT_BYTES = 512 * 2**20
 _MOST_UNREAD = 1000
 _TICK = 0.1
 _END = object()

@@ -64,7 +64,8 @@ class Ensemble:
     def refined(self, cuts: Mapping[Feature, Collection[float]]) -> "Ensemble":
         """The same model with further cuts. A feature that it does not test gets a last axis."""
         made, places = copy(self), {axis.feature.columns: n for n, axis in enumerate(self.axes)}
-        vars(made).pop("sets", None)
+        for derived in ("sets", "without_data"):
+            vars(made).pop(derived, None)
         made.axes, made._halved = list(self.axes), {}
         made.set_start, made.set_end = self.set_start.copy(), self.set_end.copy()
         for feature, more in cuts.items():
@@ -86,6 +87,13 @@ class Ensemble:
         columns = (self.set_axis, self.set_start, self.set_end, self.set_mask)
         rows = zip(*(each.tolist() for each in columns), strict=True)
         return [CellSet(axis, start, end, self._masks[mask]) for axis, start, end, mask in rows]
+
+    @cached_property
+    def without_data(self) -> "Ensemble":
+        """What a worker needs."""
+        bare = copy(self)
+        bare.schema = self.schema.without_data()
+        return bare
 
     def tests(self) -> Iterator[tuple[int, Cells]]:
         """The axis of each of the model's tests, and the cells that it sends left."""

@@ -58,7 +58,7 @@ def explain_table(explainer: Explainer, request: Request, arguments: Arguments) 
     if unchecked:
         warn(f"The time ran out before {unchecked} of the answers could be cross-checked.")
     if summary.changes:
-        out.print(table(("feature", "changes in", "of the answers"), summary.ranking()))
+        out.print(table(("feature", "changes in", "of the best answers"), summary.ranking()))
     if arguments["report"] and not code:
         title = "What would change the model's predictions?"
         card = report.render(

@@ -1,6 +1,7 @@
 """The user's columns matched to the model's, and rows read from any form that users give."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,11 @@ class Schema:
         self.layout = Layout(model, self.data, self.names)
         self._kinds = [number_type(dtype).kind for dtype in self.layout.dtypes]
         self._blanks = [self._sorts_of_blank(column) for column in range(len(self.names))]
+
+    def without_data(self) -> "Schema":
+        bare = copy(self)
+        bare.data, bare.size, bare._by_column, bare._cells = None, 0, None, []
+        return bare
 
     def column(self, column: int) -> Any:
         """The data's values, as a Series."""

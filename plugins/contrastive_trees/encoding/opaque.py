@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from contrastive import Assignment, Formula, Literal, LiteralCosts, Op, Opaque, Vocabulary, atom
 from contrastive_trees.cells.ensemble import Ensemble
@@ -19,7 +19,7 @@ from contrastive_trees.cells.space import (
     point_in,
     within,
 )
-from contrastive_trees.engine.choice import searcher_for
+from contrastive_trees.engine.choice import prepare, searcher_for
 from contrastive_trees.models.family import Array
 
 
@@ -148,6 +148,12 @@ class OutcomeFormula(_OverCells):
     def __init__(self, names: CellNames, ensemble: Ensemble, outcome: Outcome) -> None:
         super().__init__("an outcome of a model", names)
         self.ensemble, self.outcome = ensemble, outcome
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OutcomeFormula, (self.names, self.ensemble.without_data, self.outcome)
+
+    def prepare(self) -> None:
+        prepare(self.ensemble)
 
     def excludes(self, other: Formula) -> bool:
         is_alike = isinstance(other, OutcomeFormula) and other.ensemble is self.ensemble

@@ -77,8 +77,8 @@ class Model:
         with undisturbed():
             scores = self.family.scores(self.fitted, rows)
             ranked = np.sort(scores, axis=1)
-            is_clear = (ranked[:, -1] - ranked[:, -2] > _CLEAR_LEAD).all() and not is_thorough
-            if is_clear or self.threshold is not None:
+            is_clear = self.family.votes or (ranked[:, -1] - ranked[:, -2] > _CLEAR_LEAD).all()
+            if (is_clear and not is_thorough) or self.threshold is not None:
                 return Prediction(self.classes_of(scores), scores)
             labels = self.family.predict(self.fitted, rows).tolist()
         return Prediction(np.array([self.classes.index(label) for label in labels]), scores)

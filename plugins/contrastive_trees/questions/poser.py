@@ -122,9 +122,14 @@ class Poser:
         return plan.permissions.allowed(ensemble.axes, rows[0], points[0])
 
     def _posed(
-        self, plan: Plan, encoder: Encoder, cases: tuple[Case, Case], rows: list[Row],
-        points: list[Point], allowed: Region | None,
-    ) -> Question:  # fmt: skip
+        self,
+        plan: Plan,
+        encoder: Encoder,
+        cases: tuple[Case, Case],
+        rows: list[Row],
+        points: list[Point],
+        allowed: Region | None,
+    ) -> Question:
         ensemble, costs = encoder.ensemble, None
         language: Language = (
             encoder.cells

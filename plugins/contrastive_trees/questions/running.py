@@ -3,10 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from copy import copy
-from dataclasses import replace
-from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from contrastive import (
     Backend,
@@ -21,9 +18,6 @@ from contrastive import (
     solve_all,
     why_unfit,
 )
-from contrastive_trees.cells.ensemble import Ensemble
-from contrastive_trees.encoding.opaque import OutcomeFormula
-from contrastive_trees.engine.choice import prepare
 from contrastive_trees.questions.request import Request
 
 _UNCHECKED = "the cross-check is not complete: "
@@ -73,15 +67,15 @@ def check(request: Request, problem: Problem) -> None:
 def run(
     request: Request, problem: Problem, seconds: float, on_progress: Callable[[Result], None] | None
 ) -> Solved:
-    backends, started, sent = entrants(request, problem), time.monotonic(), problem
-    if problem.is_opaque and (backends[1:] or problem.kind not in backends[0].punctual):
-        sent, backends = _for_workers(problem, backends)
+    backends, started = entrants(request, problem), time.monotonic()
     if not backends[1:]:
-        result = solve(sent, backends[0], seconds, options=request.options, on_progress=on_progress)
+        result = solve(
+            problem, backends[0], seconds, options=request.options, on_progress=on_progress
+        )
         return Solved(result, delay=time.monotonic() - started - result.seconds)
     follow = (lambda state: on_progress(state.result)) if on_progress else None
     ended = race(
-        sent,
+        problem,
         backends,
         seconds,
         wait=request.crosscheck,
@@ -103,22 +97,3 @@ def _remarks(ended: Race, is_crosscheck: bool) -> list[str]:
     if is_crosscheck and len(ended.runs) - len(late) < 2:
         return [f"{_UNCHECKED}{' and '.join(late)} ran out of time"]
     return ended.faults
-
-
-def _for_workers(problem: Problem, backends: list[Backend]) -> tuple[Problem, list[Backend]]:
-    """The problem without the user's data, and backends that get a worker ready for it."""
-    fact, foil = (cast(OutcomeFormula, each) for each in (problem.fact, problem.foil))
-    ensemble = copy(fact.ensemble)
-    ensemble.schema = copy(ensemble.schema)
-    vars(ensemble.schema).update(data=None, size=0, _by_column=None, _cells=[])
-    fact, foil = (OutcomeFormula(each.names, ensemble, each.outcome) for each in (fact, foil))
-    readied = list(map(copy, backends))
-    for own, backend in zip(readied, backends, strict=True):
-        vars(own)["version"] = partial(_version_when_ready, backend, ensemble)
-    return replace(problem, fact=fact, foil=foil), readied
-
-
-def _version_when_ready(backend: Backend, ensemble: Ensemble) -> str:
-    """A worker asks for the version before its clock starts. The verifier needs the kernels."""
-    prepare(ensemble)
-    return backend.version()

@@ -39,9 +39,17 @@ class Knapsack(NamedTuple):
 
 @kernel
 def judge(
-    table: Table, stack: Stack, box: Array, row: Array, price: Array, budget: int, left: int,
-    lacking: float, worth: Array, sack: Knapsack,
-) -> int:  # fmt: skip
+    table: Table,
+    stack: Stack,
+    box: Array,
+    row: Array,
+    price: Array,
+    budget: int,
+    left: int,
+    lacking: float,
+    worth: Array,
+    sack: Knapsack,
+) -> int:
     """Prune, or narrow the box. Returns the cell to branch on, if the node has not changed much.
 
     With no cell worth branching on, that is the number of cells. A `budget` of −1 is none.

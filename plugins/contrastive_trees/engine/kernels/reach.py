@@ -126,9 +126,16 @@ def _mark_needs(table: Table, stack: Stack, box: Array, first: int, last: int) -
 
 @kernel
 def _find_losses(
-    table: Table, goal: Goal, margin: int, stack: Stack, box: Array, first: int, last: int,
-    own_sets: Array, losses: Array,
-) -> None:  # fmt: skip
+    table: Table,
+    goal: Goal,
+    margin: int,
+    stack: Stack,
+    box: Array,
+    first: int,
+    last: int,
+    own_sets: Array,
+    losses: Array,
+) -> None:
     """A loose cell's loss stands in the row `_ABOVE`."""
     for axis in range(len(box)):
         for cell in range(box[axis, LOW], box[axis, HIGH]):
@@ -170,9 +177,18 @@ def _find_losses(
 
 @inlined
 def _lose(
-    table: Table, goal: Goal, margin: int, stack: Stack, box: Array, first: int, stop: int,
-    top: int, number: int, own_sets: Array, losses: Array,
-) -> None:  # fmt: skip
+    table: Table,
+    goal: Goal,
+    margin: int,
+    stack: Stack,
+    box: Array,
+    first: int,
+    stop: int,
+    top: int,
+    number: int,
+    own_sets: Array,
+    losses: Array,
+) -> None:
     """Add one tree's losses on the axis of one of its best leaf's sets."""
     axis, mask = table.sets[number, AXIS], table.sets[number, MASK]
     low, high = box[axis, LOW], box[axis, HIGH]

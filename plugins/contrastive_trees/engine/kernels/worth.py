@@ -40,9 +40,18 @@ class Shares(NamedTuple):
 
 @kernel
 def find_worth(
-    table: Table, gains: Array, stack: Stack, box: Array, first: int, last: int,
-    weights: Array, price: Array, per_price: float, shares: Shares, worth: Array,
-) -> None:  # fmt: skip
+    table: Table,
+    gains: Array,
+    stack: Stack,
+    box: Array,
+    first: int,
+    last: int,
+    weights: Array,
+    price: Array,
+    per_price: float,
+    shares: Shares,
+    worth: Array,
+) -> None:
     """`gains` has the value of each of the node's leaves.
 
     A move weighs its axis's first entry in `weights` and `per_price` for each unit that it costs,
@@ -117,9 +126,19 @@ def _way(table: Table, stack: Stack, axis: int, cell: int) -> int:
 
 @inlined
 def _share(
-    table: Table, stack: Stack, box: Array, tree: int, wanted: Array, gain: float, weights: Array, price: Array,
-    per_price: float, shares: Shares, worth: Array, count: int,
-) -> int:  # fmt: skip
+    table: Table,
+    stack: Stack,
+    box: Array,
+    tree: int,
+    wanted: Array,
+    gain: float,
+    weights: Array,
+    price: Array,
+    per_price: float,
+    shares: Shares,
+    worth: Array,
+    count: int,
+) -> int:
     """Give out one leaf's gain. Returns the new number of steps."""
     total = 0.0
     for is_giving in (False, True):
