@@ -18,6 +18,8 @@ _AIMS = {
 }
 _LONGEST_SPOKEN = 8
 """A part with more literals is named in the sentence, and not read out."""
+_MOST_LISTED = 12
+_LONGEST_SHOWN = 40
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Section:
     heading: str
     clauses: Sequence[tuple[str, str]]
     """Each clause in words, with its role or an empty string."""
+    folded: str = ""
+    """A line to stand for the clauses, if they are many and say little."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +42,26 @@ class Account:
     sections: Sequence[Section]
     sentence: str
     remarks: Sequence[str] = ()
+    changes: Sequence[str] = ()
+    """If there are any, they and the sentence come first."""
 
 
 def account(result: Result) -> Account:
+    problem = result.problem
     shown = [] if result.assignment is None else [shown_by(result.assignment)]
-    return Account(_question(result.problem), _sections(result), _sentence(result), shown)
+    changes = [_literal(literal, problem.labels) for literal in result.changed or ()]
+    return Account(_question(problem), _sections(result), _sentence(result), shown, changes)
+
+
+def notices(result: Result) -> list[str]:
+    """What the user should see before the answer."""
+    said = [f"Check the question: {result.degenerate}."] if result.degenerate else []
+    if result.conflict:
+        count, labels = len(result.conflict), result.problem.labels
+        which = "This choice is ruled out" if count == 1 else f"These {count} choices conflict"
+        which += ", and no fewer do" * (result.conflict_is_smallest and count > 1)
+        said.append(f"{which}: {'; '.join(labels.get(each, each) for each in result.conflict)}.")
+    return [*said, *(f"Note: {note}." for note in result.notes)]
 
 
 def _question(problem: Problem) -> str:
@@ -76,8 +95,52 @@ def _sections(result: Result) -> list[Section]:
     for (part, cnf), heading in zip(result.explanation.parts.items(), headings, strict=False):
         roles = result.roles[part] if result.roles else [""] * len(cnf)
         words = [_clause(clause, problem.labels) for clause in cnf]
-        made.append(Section(PARTS[part], heading, list(zip(words, map(str, roles), strict=True))))
+        clauses = list(zip(words, map(str, roles), strict=True))
+        made.append(Section(PARTS[part], heading, clauses, _folded(result, part, cnf)))
     return made
+
+
+def _folded(result: Result, part: str, cnf: Cnf) -> str:
+    if result.changed is None or len(cnf) <= _MOST_LISTED:
+        return ""
+    changed = {literal.atom for literal in result.changed}
+    count = sum(any(literal.atom in changed for literal in clause) for clause in cnf)
+    if part != "chi":
+        return f"{count:,} clauses, all about the changes" if count == len(cnf) else ""
+    linking = f", and {count:,} clause{'s link' if count > 1 else ' links'} the changes" * bool(
+        count
+    )
+    return f"{len(cnf) - count:,} conditions stay as they are{linking}"
+
+
+def _what_changes(result: Result, explanation: Explanation) -> str:
+    """θ′ ∧ χ, restated: each of its clauses is met by a change, is asked for, or holds already."""
+    problem, changed = result.problem, set(result.changed or ())
+    (fact, foil), labels = _names(problem), problem.labels
+    further, staying = (
+        tuple(clause for clause in cnf if changed.isdisjoint(clause))
+        for cnf in (explanation.theta_prime, explanation.chi)
+    )
+    needed = []
+    if changed:
+        listed = _spoken(tuple((each,) for each in sorted(changed)), "", labels)
+        count = f"these {len(changed):,} changes"
+        needed.append(
+            count
+            if len(changed) > _LONGEST_SPOKEN
+            else f"the change{'s' * (len(changed) > 1)} to {listed}"
+        )
+    if further:
+        needed.append(_spoken(further, "θ′", labels))
+    text = f"With {' and with '.join(needed) or 'no change'}, it would give {foil}"
+    if sum(map(len, staying)) > _LONGEST_SPOKEN:
+        text += f", if the {len(staying):,} other conditions of χ stay as they are"
+    elif staying:
+        text += f", if {_spoken(staying, 'χ', labels)} still hold{'s' * (len(staying) == 1)}"
+    if problem.kind is Kind.DIFFERENCE:
+        return f"{text}."
+    reason = _spoken(explanation.side(0), "θ ∧ χ", labels)
+    return f"{text}. As it is, it gives {fact} because of {reason}."
 
 
 def _sentence(result: Result) -> str:
@@ -86,6 +149,8 @@ def _sentence(result: Result) -> str:
         if result.status is Status.UNSOLVABLE:
             return f"There is no explanation: {result.cause}."
         return "No explanation was found before the search stopped."
+    if result.changed is not None and not result.degenerate:
+        return _what_changes(result, explanation)
     fact, foil = _names(problem)
     theta, theta_prime, chi = (
         _spoken(cnf, PARTS[part], problem.labels) for part, cnf in explanation.parts.items()
@@ -160,8 +225,9 @@ def _totals(result: Result, explanation: Explanation) -> str:
 
 
 def shown_by(assignment: Mapping[str, bool]) -> str:
-    term = " & ".join(str(Literal(name, value)) for name, value in assignment.items())
-    return f"This assignment shows it: {term or 'true'}"
+    literals = [str(Literal(name, value)) for name, value in assignment.items()]
+    more = f", and {len(literals) - _LONGEST_SHOWN:,} more" * (len(literals) > _LONGEST_SHOWN)
+    return f"This assignment shows it: {' & '.join(literals[:_LONGEST_SHOWN]) or 'true'}{more}"
 
 
 def _names(problem: Problem) -> tuple[str, str]:
@@ -185,4 +251,5 @@ def _spoken(cnf: Cnf, symbol: str, labels: Mapping[str, str]) -> str:
         return "no further condition"
     if sum(map(len, cnf)) > _LONGEST_SPOKEN:
         return f"the {len(cnf)} clauses of {symbol}" if len(cnf) > 1 else f"the clause of {symbol}"
-    return " and ".join(f"“{_clause(clause, labels)}”" for clause in cnf)
+    *first, last = (f"“{_clause(clause, labels)}”" for clause in cnf)
+    return f"{', '.join(first)} and {last}" if first else last

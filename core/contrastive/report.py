@@ -38,6 +38,7 @@ def card_values(result: Result, account: prose.Account) -> dict[str, Any]:
     return {
         "result": result,
         "account": account,
+        "notices": prose.notices(result),
         "proof": prose.proof(result),
         "optimality": prose.optimality(result.problem),
     }

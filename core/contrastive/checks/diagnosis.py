@@ -1,8 +1,16 @@
 """What can be said of a problem before any search: that it has no answer, or is a likely typo."""
 
+from collections.abc import Iterator
+
+from contrastive.checks.probe import Probe
 from contrastive.checks.verifier import BOUND_NAMES, Verifier, Violation
 from contrastive.ir.problem import Kind
-from contrastive.logic.formula import TRUE
+from contrastive.logic.explanation import Literal
+from contrastive.logic.formula import TRUE, Formula, all_of, fold, walk
+from contrastive.logic.notation import Op
+from contrastive.logic.sources import Loaded
+
+_LONGEST_NAMED = 60
 
 
 def obstacle(verifier: Verifier) -> Violation | None:
@@ -14,15 +22,18 @@ def obstacle(verifier: Verifier) -> Violation | None:
             if not problem.is_opaque and oracle.model(side.upper & side.possible) is None:
                 return _no_would_be_case(verifier)
         elif (found := oracle.counterexample(side.lower, side.upper)) is not None:
+            bounds = side.lower, side.upper
             if problem.kind is Kind.SEPARATOR:
-                return verifier.shown_at("the fact and the foil can both hold", found)
+                return verifier.shown_at("the fact and the foil can both hold", found, bounds)
             own, rival = ("foil", "fact") if index else ("fact", "foil")
             failure = (
                 f"does not rule out the {rival}"
                 if problem.formulas[own].value(found)
                 else f"does not entail the {own}"
             )
-            return verifier.shown_at(f"{BOUND_NAMES[problem.kind][index][0]} {failure}", found)
+            return verifier.shown_at(
+                f"{BOUND_NAMES[problem.kind][index][0]} {failure}", found, bounds
+            )
     return None
 
 
@@ -38,6 +49,31 @@ def degeneracy(verifier: Verifier) -> str | None:
     if problem.kind is Kind.SEPARATOR and verifier.oracle.model(problem.foil) is None:
         causes.append(f"the foil is contradictory{suffix}")
     return "; ".join(causes) or None
+
+
+def conflicts(verifier: Verifier, deadline: float) -> Iterator[tuple[tuple[str, ...], bool]]:
+    """Ever fewer choices of a contradictory instance that conflict, and whether none are fewer."""
+    problem = verifier.problem
+    cases = [problem.fact] if problem.kind is Kind.SEPARATOR else [problem.instance, problem.other]
+    for case in () if problem.is_opaque else cases:
+        if case is not None and verifier.oracle.model(case) is None:
+            parts = list(walk(case, enter=lambda node: node.op is Op.AND and not _is_rules(node)))
+            rules = all_of(filter(_is_rules, parts))
+            choices = [each for each in parts if each.op is not Op.AND and not _is_rules(each)]
+            for places, is_smallest in Probe(problem).conflicts(rules, choices, deadline):
+                yield tuple(_named(choices[place], place) for place in places), is_smallest
+            return
+
+
+def _is_rules(node: Formula) -> bool:
+    """A file holds rules, unless it only lists literals."""
+    return isinstance(node, Loaded) and not all(map(Literal.of, node.conjuncts()))
+
+
+def _named(choice: Formula, place: int) -> str:
+    """Written out, a formula that shares its parts can be of any length."""
+    length: int = fold(choice, lambda _, parts: min(1 + sum(parts), _LONGEST_NAMED + 1))
+    return str(choice) if length <= _LONGEST_NAMED else f"(choice number {place + 1})"
 
 
 def _no_would_be_case(verifier: Verifier) -> Violation:

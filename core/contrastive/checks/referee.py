@@ -3,11 +3,13 @@
 It runs in the worker, because a check can take as long as a search.
 """
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from contrastive.checks.diagnosis import degeneracy, obstacle
+from contrastive.checks.commentary import Commentary
+from contrastive.checks.diagnosis import conflicts, degeneracy, obstacle
 from contrastive.checks.distinct import DistinctOptima
 from contrastive.checks.verifier import Verifier, Violation
 from contrastive.errors import BackendError
@@ -34,6 +36,9 @@ def referee(job: Job, deadline: float) -> Iterator[Update]:
     verifier = Verifier(job.problem, deadline)
     if degenerate := degeneracy(verifier):
         yield {"degenerate": degenerate}
+        # The answer itself is then plain, but it must still get its turn.
+        for conflict, is_smallest in conflicts(verifier, (time.monotonic() + deadline) / 2):
+            yield {"conflict": conflict, "conflict_is_smallest": is_smallest}
     if violation := obstacle(verifier):
         yield _unsolvable(violation)
         return
@@ -58,6 +63,7 @@ class _Record:
         self.best_key: Weights = ()
         self.bound = 0
         self.proved = False
+        self.commentary = Commentary(verifier)
         self.optima = DistinctOptima(verifier.oracle)
 
     def check(self, event: Event) -> Update | None:
@@ -103,8 +109,8 @@ class _Record:
 
     def _accept(self, explanation: Explanation, key: Weights, status: Status) -> Update:
         self.best, self.best_key = explanation, key
-        roles = self.verifier.roles(explanation)
-        return {"status": status, "explanation": explanation, "roles": roles}
+        comments = self.commentary.on(explanation)
+        return {"status": status, "explanation": explanation, **comments._asdict()}
 
     def _verified_key(self, explanation: Explanation) -> Weights:
         if not isinstance(explanation, Explanation) or not all(

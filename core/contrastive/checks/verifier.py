@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from math import inf
 
 from contrastive.checks.oracles import oracle_for
+from contrastive.checks.witness import atoms_that_matter
 from contrastive.errors import InputError, unknown
 from contrastive.ir.problem import Kind, Problem
-from contrastive.ir.result import Role
 from contrastive.ir.task import Side, sides_of
-from contrastive.logic.explanation import PARTS, Clause, Explanation, cnf_formula, holds
-from contrastive.logic.formula import TRUE
+from contrastive.logic.explanation import PARTS, Explanation, cnf_formula, holds
+from contrastive.logic.formula import TRUE, Formula
 
 SIDE_NAMES = ("θ ∧ χ", "θ′ ∧ χ")
 THIS, THAT = "the fact and not the foil", "the foil and not the fact"
@@ -52,26 +52,19 @@ class Verifier:
                 return violation
         return None
 
-    def roles(self, explanation: Explanation) -> dict[str, tuple[Role, ...]] | None:
-        """The role of each clause, for the two kinds that compare given cases."""
-        if self.problem.kind not in (Kind.CONTRASTIVE, Kind.GLOBAL):
-            return None
-        return {
-            "theta": tuple(self._role(clause, self.sides[1]) for clause in explanation.theta),
-            "theta_prime": tuple(self._role(c, self.sides[0]) for c in explanation.theta_prime),
-            "chi": (Role.LIKENESS,) * len(explanation.chi),
-        }
-
-    def shown_at(self, cause: str, assignment: frozenset[str]) -> Violation:
-        real = (name for name in self.problem.atoms if name not in self.problem.helpers)
-        return Violation(cause, {name: name in assignment for name in real})
-
-    def _role(self, clause: Clause, opposite: Side) -> Role:
-        case, formula = opposite.lower or TRUE, cnf_formula([clause])
-        if self.oracle.counterexample(case, formula) is None:
-            return Role.LIKENESS
-        strong = self.oracle.counterexample(case, ~formula) is None
-        return Role.STRONG_CONTRAST if strong else Role.WEAK_CONTRAST
+    def shown_at(
+        self,
+        cause: str,
+        assignment: frozenset[str],
+        entailment: tuple[Formula, Formula] | None = None,
+    ) -> Violation:
+        """Given the premise and conclusion that it parts, only the atoms that matter are kept."""
+        problem = self.problem
+        names = [name for name in problem.atoms if name not in problem.helpers]
+        if entailment and not problem.is_opaque:
+            mattering = atoms_that_matter(problem.atoms, assignment, *entailment)
+            names = [name for name in names if name in mattering]
+        return Violation(cause, {name: name in assignment for name in names})
 
     def _malformed(self, explanation: Explanation) -> str | None:
         problem = self.problem
@@ -104,9 +97,13 @@ class Verifier:
                 upper_name += ", within 'allowed'"
         elif (found := self.oracle.counterexample(side.lower, formula)) is not None:
             failed = cnf_formula([next(each for each in clauses if not holds(each, found))])
-            return self.shown_at(f"{lower_name} does not entail {failed}, in {name}", found)
+            return self.shown_at(
+                f"{lower_name} does not entail {failed}, in {name}", found, (side.lower, failed)
+            )
         elif not lower_name:
             upper_name = "false, which it must when the instance is contradictory"
         if (found := self.oracle.counterexample(formula, side.upper)) is not None:
-            return self.shown_at(f"{name} does not entail {upper_name}", found)
+            return self.shown_at(
+                f"{name} does not entail {upper_name}", found, (formula, side.upper)
+            )
         return None

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from contrastive.ir.problem import Problem
-from contrastive.logic.explanation import PARTS, Explanation
+from contrastive.logic.explanation import PARTS, Explanation, Literal
 
 FORMAT = 1
 
@@ -39,9 +39,14 @@ class Result:
     cause: str | None = None
     """Why the problem is unsolvable."""
     assignment: dict[str, bool] | None = None
-    """An assignment that shows the cause."""
+    """The atoms that matter in an assignment that shows the cause."""
     degenerate: str | None = None
     """Which instance or side is contradictory."""
+    changed: tuple[Literal, ...] | None = field(default=None, repr=False)
+    """The literals that θ′ ∧ χ entails and the instance contradicts."""
+    conflict: tuple[str, ...] | None = None
+    """Choices of a contradictory instance that cannot all hold."""
+    conflict_is_smallest: bool = False
 
     @property
     def size(self) -> int | None:
@@ -71,9 +76,12 @@ class Result:
         return report.for_notebook(report.card(self))
 
     def to_dict(self) -> dict[str, Any]:
+        changed = None if self.changed is None else list(map(str, self.changed))
         optional: dict[str, object] = {
             "cause": self.cause,
             "assignment": self.assignment,
+            "conflict": None if self.conflict is None else list(self.conflict),
+            "conflict_is_smallest": None if self.conflict is None else self.conflict_is_smallest,
             "roles": self.roles and {part: list(map(str, self.roles[part])) for part in PARTS},
         }
         return {
@@ -85,6 +93,7 @@ class Result:
             "backend": self.backend,
             "seconds": round(self.seconds, 6),
             **(self.explanation.to_dict() if self.explanation else dict.fromkeys(PARTS)),
+            **({"changed": changed} if self.problem.kind.is_counterfactual else {}),
             "size": self.size,
             "shared_size": self.shared_size,
             "cost": self.cost,

@@ -51,6 +51,8 @@ def test_json_has_the_documented_shape(cli):
         "size": 4,
         "shared_size": 0,
         "lower_bound": 4,
+        "changed": ["~beak_pouch", "grey_wing", "small"],
+        "roles": {"theta": ["strong contrast"], "theta_prime": ["strong contrast"] * 3, "chi": []},
         "notes": [],
     }
 

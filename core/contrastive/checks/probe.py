@@ -1,0 +1,93 @@
+"""What takes a SAT solver many calls: which literals differ, and which choices clash."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from pysat.solvers import Glucose4
+
+from contrastive.ir.problem import Problem
+from contrastive.logic.circuit import Circuit
+from contrastive.logic.explanation import Literal
+from contrastive.logic.formula import Formula
+
+
+class Probe:
+    """Everything is relative to the problem's background."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._defined = problem, 0
+
+    @cached_property
+    def _circuit(self) -> Circuit:
+        return Circuit(self._problem.atoms)
+
+    @cached_property
+    def _solver(self) -> Glucose4:
+        return Glucose4()
+
+    def opposed(self, first: Formula, second: Formula) -> list[Literal]:
+        """The literals that `second` entails and `first` contradicts. Both must be satisfiable."""
+        circuit = self._circuit
+        this, that = map(circuit.wire, (first, second))
+        own = (self._model([this]) or [])[: circuit.true - 1]
+        other = self._model([that], own) or []
+        differing = [-wire for wire in own if other[abs(wire) - 1] != wire]
+        refuted = self._entailed(this, [-wire for wire in differing])
+        literals = map(circuit.literal, self._entailed(that, [-wire for wire in refuted]))
+        return [each for each in literals if each.atom not in self._problem.helpers]
+
+    def conflicts(
+        self, rules: Formula, choices: Sequence[Formula], deadline: float
+    ) -> Iterator[tuple[list[int], bool]]:
+        """Ever fewer choices that break the rules, by index, and whether none are fewer.
+
+        A conflict has a member of every set of choices whose removal would help. So the smallest
+        set that hits those found so far is a lower bound and, if it conflicts, the answer.
+        """
+        from pysat.examples.hitman import Hitman
+
+        fixed, wires = self._circuit.wire(rules), list(map(self._circuit.wire, choices))
+        places = {wire: place for place, wire in reversed(list(enumerate(wires)))}
+        self._model([fixed, *places])
+        core = [wire for wire in self._solver.get_core() or () if wire in places and wire != fixed]
+        yield sorted(map(places.__getitem__, core)), not core
+        with Hitman(htype="rc2") as hitter:
+            while core and time.monotonic() < deadline:
+                chosen = hitter.get()
+                if (
+                    len(chosen) == len(core)
+                    or (model := self._model([fixed, *chosen], list(places))) is None
+                ):
+                    yield (
+                        sorted(
+                            map(places.__getitem__, chosen if len(chosen) < len(core) else core)
+                        ),
+                        True,
+                    )
+                    return
+                hitter.hit(self._to_give_up(fixed, list(places), model))
+
+    def _to_give_up(self, fixed: int, wires: list[int], model: list[int] | None) -> list[int]:
+        """Grow what the model satisfies until no other wire can join, and return the others."""
+        while model is not None:
+            kept = [wire for wire in wires if model[abs(wire) - 1] == wire]
+            lost = [wire for wire in wires if model[abs(wire) - 1] != wire]
+            model = self._model([fixed, *kept, self._circuit.any_of(lost)], lost)
+        return lost
+
+    def _entailed(self, premise: int, wires: list[int]) -> list[int]:
+        while wires and (
+            model := self._model([premise, -self._circuit.all_of(wires)], [-w for w in wires])
+        ):
+            wires = [wire for wire in wires if model[abs(wire) - 1] == wire]
+        return wires
+
+    def _model(self, wires: list[int], wishes: Sequence[int] = ()) -> list[int] | None:
+        circuit, solver = self._circuit, self._solver
+        if not self._defined:
+            solver.add_clause([circuit.wire(self._problem.background)])
+        solver.append_formula(circuit.clauses(after=self._defined))
+        self._defined = circuit.size
+        solver.set_phases(wishes)
+        return list(solver.get_model()) if solver.solve(wires) else None
