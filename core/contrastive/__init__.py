@@ -16,7 +16,7 @@ from contrastive.extension.backend import (
 )
 from contrastive.extension.hooks import Reader, hookimpl
 from contrastive.extension.registry import installed
-from contrastive.formats.problem_files import load, save
+from contrastive.formats.problem_files import load, read_formula, save
 from contrastive.ir.costs import LiteralCosts
 from contrastive.ir.objective import Criteria, Criterion, Objective, combined_weights
 from contrastive.ir.problem import Kind, Problem, Vocabulary
@@ -37,6 +37,7 @@ from contrastive.logic.formula import (
     implies,
 )
 from contrastive.logic.notation import Op
+from contrastive.logic.sources import file_formula
 from contrastive.logic.syntax import parse
 from contrastive.runtime.race import Race, race
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, deadline_after
@@ -90,12 +91,14 @@ __all__ = [
     "combined_weights",
     "deadline_after",
     "exactly",
+    "file_formula",
     "hookimpl",
     "implies",
     "installed",
     "load",
     "parse",
     "race",
+    "read_formula",
     "satisfy",
     "save",
     "solve",

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from contrastive import prose
 from contrastive.ir.result import Result
+from contrastive.logic.sharing import short_text
 from contrastive.textfiles import printable
 
 __all__ = ["card", "card_values", "for_notebook", "page", "render"]
@@ -45,10 +46,9 @@ def card_values(result: Result, account: prose.Account) -> dict[str, Any]:
 
 
 def card(result: Result) -> Markup:
-    texts = {key: str(formula) for key, formula in result.problem.formulas.items()}
     formulas = {
-        key: text if len(text) <= _LONGEST_SHOWN_FORMULA else f"({len(text):,} characters long)"
-        for key, text in texts.items()
+        key: short_text(formula, _LONGEST_SHOWN_FORMULA) or "(too long to show)"
+        for key, formula in result.problem.formulas.items()
     }
     return render("formulas.html", **card_values(result, prose.account(result)), formulas=formulas)
 

@@ -1,5 +1,6 @@
 """What can be said of a problem before any search: that it has no answer, or is a likely typo."""
 
+import shlex
 from collections.abc import Iterator
 
 from contrastive.checks.probe import Probe
@@ -8,6 +9,7 @@ from contrastive.ir.problem import Kind
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import TRUE, Formula, all_of, fold, walk
 from contrastive.logic.notation import Op
+from contrastive.logic.sharing import short_text
 from contrastive.logic.sources import Loaded
 
 _LONGEST_NAMED = 60
@@ -81,8 +83,11 @@ def _no_would_be_case(verifier: Verifier) -> Violation:
     if oracle.model(problem.foil) is None:
         return Violation("the foil is contradictory, so no case has it")
     if oracle.model(problem.foil & ~problem.fact) is None:
+        repair = "--define 'f=FACT' --define 'g=FOIL' --fact 'f & ~g' --foil g"
+        if fact := short_text(problem.fact & ~problem.foil, longest=200):
+            repair = f"--fact {shlex.quote(fact)}"
         return Violation(
             "the foil entails the fact, so no case has the foil without the fact; "
-            "repair the question by using '(fact) & ~(foil)' as the fact (Remark 3.9)"
+            f"repair the question with {repair} (Remark 3.9)"
         )
     return Violation("no case within 'allowed' has the foil and not the fact")

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
@@ -13,11 +12,12 @@ from typing import Any
 
 import click
 
+from contrastive.cli.formulas import formula_argument, split_names
 from contrastive.console import print_result
 from contrastive.errors import InputError
 from contrastive.extension.backend import option_values
 from contrastive.extension.registry import installed
-from contrastive.formats.problem_files import load, read_formula
+from contrastive.formats.problem_files import load
 from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.result import Result, Status
@@ -187,6 +187,20 @@ _KEY_OPTIONS = [
         click.option(f"--{key}", multiple=True, metavar="FORMULA", help=text)
         for key, text in _FORMULA_HELP.items()
     ),
+    click.option(
+        "--only",
+        "only_true",
+        multiple=True,
+        metavar="A,B",
+        help="This case, by its true atoms. All others are false.",
+    ),
+    click.option(
+        "--define",
+        multiple=True,
+        metavar="NAME=FORMULA",
+        callback=assignments,
+        help="A name for a formula (repeat it).",
+    ),
     click.option("--vocabulary", multiple=True, metavar="A,~A,B", help="The literals to use."),
     click.option("--max-width", type=int, metavar="N", help="The most literals in a clause."),
     click.option("--objective", metavar="NAME", help=f"What to minimise: {', '.join(Objective)}."),
@@ -221,12 +235,18 @@ def problem_argument(command: Callable[..., int]) -> Callable[..., int]:
         names = [*_FORMULA_HELP, "kind", "vocabulary", "max_width", "fact_label", "foil_label"]
         keys = {name: given.pop(name) for name in [*names, "labels", "objective", "costs"]}
         keys = {name: value for name, value in keys.items() if value not in (None, (), {})}
-        for name in _FORMULA_HELP.keys() & keys:
-            formulas = [read_formula(Path(x[1:])) if x.startswith("@") else x for x in keys[name]]
-            keys[name] = formulas[0] if len(formulas) == 1 else formulas
+        if only := given.pop("only_true"):
+            if "instance" in keys:
+                raise InputError("--only states the whole instance, so leave out --instance")
+            keys["instance"] = {"only": split_names(only)}
+        for name in _FORMULA_HELP:
+            if isinstance(keys.get(name), tuple):
+                formulas = list(map(formula_argument, keys[name]))
+                keys[name] = formulas[0] if len(formulas) == 1 else formulas
+        if define := given.pop("define"):
+            keys["define"] = {x.strip(): formula_argument(define[x].strip()) for x in define}
         if "vocabulary" in keys:
-            listed = ",".join(keys["vocabulary"])
-            keys["vocabulary"] = re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^,\s])+', listed)
+            keys["vocabulary"] = split_names(keys["vocabulary"])
         if not file and not keys:
             raise InputError("give a problem file, or --kind and --fact; see --help")
         return command(load(file, **keys) if file else Problem.from_dict(keys), **given)

@@ -37,7 +37,7 @@ def solve(
     """Find the smallest explanation for a problem file.
 
     Each key of the file is also an option, and an option replaces the file's key. A FORMULA may be
-    a DIMACS file, as in --fact @rules.cnf.
+    a file, as in --fact @rules.cnf or --fact @adder.blif:output=carry.
     """
     if every and limit:
         raise click.UsageError("give -n or --all, not both")

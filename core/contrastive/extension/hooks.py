@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import inspect
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pluggy
+
+from contrastive.errors import InputError, unknown
 
 if TYPE_CHECKING:
     import click
@@ -25,7 +28,24 @@ class Reader:
     """Reads `{ file = "..." }` for files with one of these suffixes."""
 
     suffixes: tuple[str, ...]
-    read: Callable[[Path], Formula]
+    read: Callable[..., Formula]
+    """Takes the path, and the table's further keys as keyword arguments."""
+    gives_way: bool = False
+    """Whether another plugin's reader for the same suffix is used in its place."""
+
+    def check(self, path: Path, keys: Mapping[str, object]) -> None:
+        """Refuse keys that `read` does not take, and the lack of one that it needs."""
+        try:
+            signature = inspect.signature(self.read)
+        except ValueError:  # A compiled function may not tell.
+            return
+        try:
+            signature.bind(path, **keys)
+        except TypeError as error:
+            known = list(signature.parameters)[1:]
+            strangers = [key for key in keys if key not in known]
+            cause = unknown("key", strangers[0], known) if strangers else error
+            raise InputError(f"the reader of {path}: {cause}") from None
 
 
 @hookspec

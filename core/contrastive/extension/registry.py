@@ -42,8 +42,11 @@ class Registry:
         for backend in _offered(manager.hook.contrastive_backends(), Backend):
             self._claim(self.backends, "backend", backend.name, backend, name)
         for reader in _offered(manager.hook.contrastive_readers(), hooks.Reader):
-            for suffix in reader.suffixes:
-                self._claim(self.readers, "reader", suffix.lower(), reader, name)
+            for suffix in map(str.lower, reader.suffixes):
+                if suffix in self.readers and self.readers[suffix].gives_way:
+                    del self.readers[suffix]
+                if suffix not in self.readers or not reader.gives_way:
+                    self._claim(self.readers, "reader", suffix, reader, name)
         self._plugins.append((name, manager))
 
     def add_commands(self, commands: dict[str, click.Command]) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from contrastive.errors import BadValueError, InputError, unknown
 from contrastive.extension.registry import installed
 from contrastive.ir.problem import FORMULA_KEYS, Problem, under_key
+from contrastive.ir.shorthands import definition_error
 from contrastive.ledger import ledger
 from contrastive.logic.explanation import Explanation
 from contrastive.logic.formula import Formula
@@ -21,18 +22,27 @@ SUITE_SUFFIX = ".suite.toml"
 
 
 def load(path: str | PathLike[str], **overrides: Any) -> Problem:
-    """Read a problem file. Keyword arguments replace its keys."""
+    """Read a problem file. Keyword arguments replace its keys, but `define` adds to its table."""
     path = Path(path)
-    if path.suffix.lower() in installed().readers:
-        raise InputError(f"{path} is a formula, not a problem file; use it as --fact @{path}")
-    text = read_text(path)
-    keys = _decode(tomllib.loads, "TOML", text, str(path))
+    try:
+        text = read_text(path)
+        keys = _decode(tomllib.loads, "TOML", text, str(path))
+    except InputError:
+        if path.suffix.lower() not in installed().readers or not path.is_file():
+            raise
+        cause = f"{path} is a formula, not a problem file; use it as --fact @{path}"
+        raise InputError(cause) from None
+    given = set(overrides)
+    if isinstance(added := overrides.get("define"), Mapping):
+        given |= {f"define.{name}" for name in added}
+        if isinstance(keys.get("define"), Mapping):
+            overrides["define"] = {**keys["define"], **added}
     try:
         problem = _problem({**keys, **overrides}, path.parent)
         _refuse_keys_among_labels(problem)
     except InputError as error:
         key = error.key if isinstance(error, BadValueError) else ""
-        if key in overrides:
+        if key in given:
             raise
         raise InputError(f"{path}{_line_of(key, text)}: {error}") from None
     return problem
@@ -110,31 +120,42 @@ def _decode(loads: Callable[[str], Any], form: str, text: str, place: str) -> di
 
 def _problem(keys: dict[str, Any], folder: Path) -> Problem:
     for key in FORMULA_KEYS:
-        with under_key(key):
-            if isinstance(keys.get(key), list):
-                keys[key] = [_included(item, folder) for item in keys[key]]
-            elif key in keys:
-                keys[key] = _included(keys[key], folder)
+        if key in keys:
+            with under_key(key):
+                keys[key] = included(keys[key], folder)
+    if isinstance(keys.get("define"), Mapping):
+        keys["define"] = definitions = dict(keys["define"])
+        for name, value in definitions.items():
+            try:
+                definitions[name] = included(value, folder)
+            except InputError as error:
+                raise definition_error(name, error) from None
     return Problem.from_dict(keys)
 
 
-def _included(value: object, folder: Path) -> object:
-    """The formula that `{ file = "..." }` refers to. Any other value is left as it is."""
+def included(value: object, folder: Path) -> object:
+    """The value with each `{ file = "..." }` replaced by that file's formula."""
     if isinstance(value, list):
-        raise InputError('a list means "and" and holds no lists; write a clause as "a | b"')
-    if not isinstance(value, Mapping):
+        if any(isinstance(item, list) for item in value):
+            raise InputError('a list means "and" and holds no lists; write a clause as "a | b"')
+        return [item if isinstance(item, str) else included(item, folder) for item in value]
+    if not isinstance(value, Mapping) or "file" not in value:
         return value
-    if set(value) != {"file"} or not isinstance(value["file"], str):
+    keys = dict(value)
+    if not isinstance(name := keys.pop("file"), str):
         raise InputError('a table here must have the form { file = "rules.cnf" }')
-    return read_formula(folder / value["file"])
+    return read_formula(folder / name, **keys)
 
 
-def read_formula(path: Path) -> Formula:
-    readers = installed().readers
+def read_formula(path: str | PathLike[str], /, **keys: object) -> Formula:
+    """The formula of a file. The keys, such as a circuit's `output`, go to its reader."""
+    path, readers = Path(path), installed().readers
     if path.suffix.lower() not in readers:
         raise unknown("formula file type", path.suffix, readers)
+    reader = readers[path.suffix.lower()]
+    reader.check(path, keys)
     ledger().add_input(path)
-    return loaded(readers[path.suffix.lower()].read(path), path)
+    return loaded(reader.read(path, **keys), path)
 
 
 def _refuse_keys_among_labels(problem: Problem) -> None:
@@ -145,5 +166,10 @@ def _refuse_keys_among_labels(problem: Problem) -> None:
 
 
 def _line_of(key: str, text: str) -> str:
-    found = re.search(rf"^[ \t]*\[?{re.escape(key)}[ \t]*[=\]]", text, re.MULTILINE)
-    return ":" + str(text.count("\n", 0, found.start()) + 1) if key and found else ""
+    """The line of a key, or of a name in a table, which is given as `table.name`."""
+    start = None
+    for name in key.split(".", 1) if key else ():
+        pattern = rf"""^[ \t]*\[?(define\.)?["']?{re.escape(name)}["']?[ \t]*[=\].]"""
+        if found := re.compile(pattern, re.MULTILINE).search(text, start or 0):
+            start = found.start()
+    return "" if start is None else ":" + str(text.count("\n", 0, start) + 1)

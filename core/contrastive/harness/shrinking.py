@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from contrastive.errors import InputError
 from contrastive.ir.objective import Objective
@@ -18,10 +19,10 @@ def shrink(problem: Problem, holds: Callable[[Problem], bool], seconds: float) -
     problem = replace(problem, expect={}, labels={})
     tried = set()
     while True:
-        for candidate in filter(None, _smaller(problem)):
+        for candidate in _smaller(problem):
             if time.monotonic() > deadline:
                 return problem
-            if (key := repr(candidate)) not in tried:
+            if candidate and (key := repr(candidate.to_dict())) not in tried:
                 tried.add(key)
                 if holds(candidate):
                     problem = candidate
@@ -57,14 +58,10 @@ def _smaller(problem: Problem) -> Iterator[Problem | None]:
         yield _with(problem, {"costs": {key: costs[key] for key in costs if key != literal}})
 
 
-def _with(problem: Problem, changes: dict[str, object]) -> Problem | None:
+def _with(problem: Problem, changes: dict[str, Any]) -> Problem | None:
     """None if a problem file that said this would be refused."""
-    texts = {key: str(new) if isinstance(new, Formula) else new for key, new in changes.items()}
     try:
-        keys = {**problem.to_dict(), **texts}
-        if problem.costs is not None and "costs" not in changes:  # Atoms may have gone.
-            keys["costs"] = problem.costs.to_dict(Problem.from_dict({**keys, "costs": None}).atoms)
-        return Problem.from_dict(keys)
+        return Problem.from_dict(replace(problem, **changes).to_dict())
     except InputError:
         return None
 
@@ -84,7 +81,7 @@ def _substituted(formula: Formula, old: Formula, new: Formula) -> Formula:
 
 def _rebuilt(old: Formula, new: Formula, node: Formula, operands: list[Formula]) -> Formula:
     """`node` over new operands, with constants folded where that is easy."""
-    if node == old:
+    if hash(node) == hash(old) and node == old:
         return new
     if node.op is Op.NOT and operands[0] in (TRUE, FALSE):
         return FALSE if operands[0] == TRUE else TRUE

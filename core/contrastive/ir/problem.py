@@ -6,19 +6,23 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
+from unicodedata import normalize
 
 from contrastive.errors import BadValueError, InputError, unknown
 from contrastive.ir.binding import Binding
 from contrastive.ir.costs import LiteralCosts, in_ten_thousandths, in_units, read_costs
 from contrastive.ir.objective import Criteria, Objective
+from contrastive.ir.shorthands import Only, completed, definition_error, expanded
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import FALSE, TRUE, Formula, Opaque, all_of
+from contrastive.logic.notation import CONSTANTS
+from contrastive.logic.sharing import with_definitions
 from contrastive.logic.sources import Loaded, outline
 from contrastive.logic.syntax import parse
 
-FormulaLike = Formula | str | bool | Iterable["FormulaLike"]
+FormulaLike = Formula | str | bool | Mapping[str, Iterable[str]] | Iterable["FormulaLike"]
 FORMULA_KEYS = ("fact", "foil", "instance", "other", "background", "allowed")
 
 
@@ -96,18 +100,21 @@ class Problem:
         expect: Mapping[str, float | str] | None = None,
         objective: Objective | str | None = None,
         costs: Mapping[str, float] | Mapping[Literal, float] | LiteralCosts | None = None,
+        define: Mapping[str, FormulaLike] | None = None,
     ) -> None:
         with under_key("kind", prefix=False):
             kind = Kind.named(kind)
         _check_use(kind, instance=instance, other=other, allowed=allowed)
         values: dict[str, Any] = {"kind": kind}
+        tables: list[Only] = []
+        formula = partial(_formula, tables=tables)
         for key, read, value, default in (
-            ("fact", _formula, fact, None),
-            ("foil", _formula, foil, None),
-            ("instance", _formula, instance, None),
-            ("other", _formula, other, None),
-            ("background", _formula, background, TRUE),
-            ("allowed", _formula, allowed, None),
+            ("fact", formula, fact, None),
+            ("foil", formula, foil, None),
+            ("instance", formula, instance, None),
+            ("other", formula, other, None),
+            ("background", formula, background, TRUE),
+            ("allowed", formula, allowed, None),
             ("vocabulary", _vocabulary, vocabulary, None),
             ("max_width", _width, max_width, None),
             ("fact_label", _text, fact_label, None),
@@ -117,10 +124,12 @@ class Problem:
         ):
             with under_key(key):
                 values[key] = default if value is None and key != "fact" else read(value)
+        notes = _spell_out(values, define, tables) if define is not None or tables else []
         values["foil"] = values["foil"] or ~values["fact"]
         vars(self).update(values)
         rules = {"background": background, "allowed": allowed}
         self._bind([key for key, value in rules.items() if _is_text(value)])
+        vars(self)["notes"] = (*self.notes, *notes)
         self._aim(objective, costs)
 
     def _aim(self, objective: object, costs: object) -> None:
@@ -158,7 +167,7 @@ class Problem:
 
     @classmethod
     def from_dict(cls, keys: Mapping[str, Any]) -> Problem:
-        known = [each.name for each in fields(cls)]
+        known = _keys()
         for key in keys:
             if key not in known:
                 raise BadValueError(str(unknown("key", key, known)), key)
@@ -170,9 +179,16 @@ class Problem:
     def to_dict(self) -> dict[str, Any]:
         """The keys of a problem file that states this problem."""
         keys: dict[str, Any] = {"kind": str(self.kind)}
-        for key, formula in self.formulas.items():
-            listed = key not in ("fact", "foil") and len(formula.conjuncts()) > 1
-            keys[key] = [str(each) for each in formula.conjuncts()] if listed else str(formula)
+        parts = {
+            key: [formula] if key in ("fact", "foil") or len(each) < 2 else each
+            for key, formula in self.formulas.items()
+            for each in [formula.conjuncts()]
+        }
+        texts, definitions = with_definitions(
+            [part for each in parts.values() for part in each], {*self.atoms, *self.labels}
+        )
+        for key, each in parts.items():
+            keys[key], texts = texts[: len(each)] if len(each) > 1 else texts[0], texts[len(each) :]
         if self.vocabulary is not None:
             keys["vocabulary"] = [str(literal) for literal in sorted(self.vocabulary)]
         if self.objective is not Objective.SIZE:
@@ -182,7 +198,7 @@ class Problem:
         for key in ("max_width", "fact_label", "foil_label", "labels", "expect"):
             if value := getattr(self, key):
                 keys[key] = dict(value) if isinstance(value, Mapping) else value
-        return keys
+        return {**keys, "define": definitions} if definitions else keys
 
     @property
     def formulas(self) -> dict[str, Formula]:
@@ -224,19 +240,53 @@ def _is_text(value: object) -> bool:
     return any(isinstance(item, str) for item in items)
 
 
-def _formula(value: object) -> Formula:
+def _keys() -> list[str]:
+    return [*(each.name for each in fields(Problem)), "define"]
+
+
+def _spell_out(values: dict[str, Any], define: object, tables: list[Only]) -> list[str]:
+    """Replace the definitions and `only` tables in `values`, and return the notes on them."""
+    formulas = {key: values[key] for key in FORMULA_KEYS if values[key] is not None}
+    vocabulary = {literal.atom for literal in values["vocabulary"] or ()}
+    if define is not None:
+        formulas = expanded(formulas, _definitions(define, tables), vocabulary, _keys())
+    formulas, notes = completed(formulas, vocabulary) if tables else (formulas, [])
+    values.update(formulas)
+    return notes
+
+
+def _definitions(define: object, tables: list[Only]) -> dict[str, Formula]:
+    if not isinstance(define, Mapping) or not all(isinstance(name, str) for name in define):
+        raise BadValueError("define: expected a table from names to formulas", "define")
+    definitions = {}
+    for name, value in define.items():
+        try:
+            if name.lower() in CONSTANTS or name != name.strip() or not name:
+                raise InputError("this cannot be a name")
+            definitions[normalize("NFC", name)] = _formula(value, tables)
+        except InputError as error:
+            hint = "; move that key above [define]" if name in _keys() else ""
+            raise definition_error(name, f"{error}{hint}") from None
+    return definitions
+
+
+def _formula(value: object, tables: list[Only]) -> Formula:
+    """Each `only` table that is met is added to `tables`."""
     if isinstance(value, Formula):
         return value
     if isinstance(value, bool):
         return TRUE if value else FALSE
     if isinstance(value, str):
         return parse(value)
-    if not isinstance(value, Iterable) or isinstance(value, Mapping | bytes):
+    if isinstance(value, Mapping):
+        tables.append(Only(value))
+        return tables[-1]
+    if not isinstance(value, Iterable) or isinstance(value, bytes):
         raise InputError(f"expected a formula or a list of formulas, found {value!r:.60}")
     conjuncts = []
     for number, item in enumerate(value, start=1):
         try:
-            conjuncts.append(_formula(item))
+            conjuncts.append(_formula(item, tables))
         except InputError as error:
             raise InputError(f"item {number}: {error}") from None
     return all_of(conjuncts)

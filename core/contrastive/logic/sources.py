@@ -1,6 +1,7 @@
 """Formulas that remember their file, so that a problem can check its names against the file's."""
 
 import pickle
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -48,6 +49,11 @@ def loaded(formula: Formula, path: Path) -> Formula:
     if any(isinstance(node, Loaded | Opaque) for node in nodes):
         return formula
     return Loaded(formula, Source(path, frozenset(formula.atoms())))
+
+
+def file_formula(formula: Formula, path: Path, atoms: Iterable[str]) -> Formula:
+    """For a reader whose file declares `atoms`, whether or not the formula mentions them."""
+    return Loaded(formula, Source(path, frozenset(atoms).union(formula.atoms())))
 
 
 def outline(formula: Formula) -> list[Formula]:

@@ -1,0 +1,32 @@
+"""A FORMULA on the command line: text, a file after `@`, or a table as in a problem file."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+
+from contrastive.errors import InputError
+from contrastive.formats.problem_files import included, read_formula
+
+
+def formula_argument(text: str) -> object:
+    """What a key of a problem takes. Paths are relative to the current folder."""
+    if text.startswith("@"):
+        name, *pairs = [text[1:]] if os.path.exists(text[1:]) else re.split(r":(?=\w+=)", text[1:])
+        keys = dict(pair.split("=", 1) for pair in pairs)
+        if len(keys) < len(pairs):
+            raise InputError(f"{text} gives a key twice")
+        return read_formula(name, **keys)
+    if not text.lstrip().startswith("{"):
+        return text
+    try:
+        return included(tomllib.loads(f"table = {text}")["table"], Path())
+    except (tomllib.TOMLDecodeError, RecursionError):
+        example = '{ only = ["a", "b"] }'
+        raise InputError(f"expected a table such as {example}, found {text:.60}") from None
+
+
+def split_names(texts: Iterable[str]) -> list[str]:
+    """Split at the commas and spaces that are outside quotes."""
+    return re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^,\s])+', ",".join(texts))
