@@ -40,16 +40,14 @@ class SatBackend(Backend):
     def version(self) -> str:
         import pysat
 
-        from contrastive_sat import bounded, would_be  # noqa: F401 (before the clock starts)
+        from contrastive_sat import routes  # noqa: F401 (before the clock starts)
 
         return f"PySAT {pysat.__version__}"
 
     def solve(self, task: Task) -> Iterator[Event]:
-        from contrastive_sat import bounded, would_be
+        from contrastive_sat import routes
 
-        if task.sides[-1].lower is None:
-            return would_be.Search(task).run()
-        return bounded.search(task)
+        return routes.search(task)
 
 
 @hookimpl

@@ -1,5 +1,7 @@
 """Satisfiability and entailment relative to a problem's background, for the verifier."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
 from typing import Protocol
@@ -8,7 +10,7 @@ from pysat.solvers import Glucose4
 
 from contrastive.errors import InputError
 from contrastive.ir.problem import Problem
-from contrastive.logic.circuit import Circuit
+from contrastive.logic.circuit import Circuit, Conjuncts
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import TRUE, Formula, Opaque
 from contrastive.logic.notation import Op
@@ -32,25 +34,62 @@ def satisfy(problem: Problem, formula: Formula) -> frozenset[str] | None:
     return oracle_for(problem).model(formula)
 
 
+@dataclass
+class _Solver:
+    sat: Glucose4
+    defined: int = 0
+    """It has the gates up to this wire."""
+
+
 class SatOracle:
+    """Literals are assumed and a file's clauses are asserted, so that neither needs a gate."""
+
     def __init__(self, problem: Problem) -> None:
         self._circuit = Circuit(problem.atoms)
-        self._background = self._circuit.wire(problem.background)
-        self._solver = Glucose4()
-        self._defined = 0
+        self._background = self._circuit.conjuncts(problem.background)
+        self._solvers: dict[frozenset[int], _Solver] = {}
+        """One for each set of files that have had to hold together."""
+        self._files: dict[int, tuple[Formula, list[list[int]]]] = {}
 
     def model(self, formula: Formula) -> frozenset[str] | None:
-        return self._solve(self._circuit.wire(formula))
+        return self._solve(self._circuit.conjuncts(formula))
 
     def counterexample(self, premise: Formula, conclusion: Formula) -> frozenset[str] | None:
-        return self._solve(self._circuit.wire(premise), -self._circuit.wire(conclusion))
+        circuit = self._circuit
+        given, wanted = circuit.conjuncts(premise), circuit.conjuncts(conclusion)
+        # What the premise states outright needs no proof.
+        stated, files = set(given.literals), set(map(id, given.files + self._background.files))
+        doubted = [literal for literal in wanted.literals if literal not in stated]
+        for file in wanted.files:
+            if id(file) not in files:
+                doubted += map(circuit.any_of, filter(stated.isdisjoint, self._clauses(file)))
+        doubted += map(circuit.wire, wanted.others)
+        return self._solve(given, -circuit.all_of(doubted)) if doubted else None
 
-    def _solve(self, *wires: int) -> frozenset[str] | None:
-        self._solver.append_formula(self._circuit.clauses(after=self._defined))
-        self._defined = self._circuit.size
-        if not self._solver.solve([self._background, *wires]):
+    def _clauses(self, file: Formula) -> list[list[int]]:
+        if id(file) not in self._files:
+            self._files[id(file)] = file, self._circuit.as_clauses(file)
+        return self._files[id(file)][1]
+
+    def _solve(self, given: Conjuncts, *wires: int) -> frozenset[str] | None:
+        circuit = self._circuit
+        if (key := frozenset(map(id, given.files))) not in self._solvers:
+            self._solvers[key] = self._new_solver(given.files)
+        solver = self._solvers[key]
+        others = circuit.all_of(map(circuit.wire, given.others))
+        solver.sat.append_formula(circuit.clauses(after=solver.defined))
+        solver.defined = circuit.size
+        if not solver.sat.solve([*dict.fromkeys([*given.literals, others, *wires])]):
             return None
-        return self._circuit.assignment(self._solver.get_model()[: self._circuit.true])
+        return circuit.assignment(solver.sat.get_model()[: circuit.true])
+
+    def _new_solver(self, files: Iterable[Formula]) -> _Solver:
+        sat, background = Glucose4(), self._background
+        for file in (*background.files, *files):
+            sat.append_formula(self._clauses(file))
+        wires = (*background.literals, *map(self._circuit.wire, background.others))
+        sat.append_formula([wire] for wire in wires)
+        return _Solver(sat)
 
 
 class TermOracle:

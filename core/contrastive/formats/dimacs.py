@@ -9,8 +9,9 @@ from contrastive.errors import InputError, listed
 from contrastive.extension.hooks import Reader, hookimpl
 from contrastive.formats.dimacs_comments import Comments
 from contrastive.formats.elimination import eliminate
-from contrastive.logic.formula import Formula, all_of, any_of, atom
-from contrastive.logic.sources import Loaded, Source
+from contrastive.logic.clauses import from_numbers, split
+from contrastive.logic.formula import Formula
+from contrastive.logic.sources import Source
 from contrastive.textfiles import read_text
 
 _HEADER = re.compile(r"p\s+cnf\s+([0-9]{1,18})\s+([0-9]{1,18})", re.IGNORECASE)
@@ -25,9 +26,10 @@ def contrastive_readers() -> list[Reader]:
 def read_dimacs(path: Path) -> Formula:
     """Variable 7 is `x7`, unless a comment such as `c 7 name` names it."""
     text = read_text(path)
-    clauses, comments = _parse(text, path)
-    used = {abs(literal) for clause in clauses for literal in clause}
-    names = {variable: f"x{variable}" for variable in sorted(used)} | comments.names
+    numbers, comments = _parse(text, path)
+    used = _variables(numbers)
+    unnamed = sorted(used.keys() - comments.names.keys())
+    names = {variable: f"x{variable}" for variable in unnamed} | comments.names
     helpers, notes = comments.marked_helpers, comments.notes
     if comments.real is not None:
         helpers = helpers | (names.keys() - comments.real)
@@ -35,8 +37,9 @@ def read_dimacs(path: Path) -> Formula:
         shared = listed(sorted({names[variable] for variable in namesakes}))
         notes.append(f"{path}: variables that share a name ({shared}) are taken for helpers")
         helpers = helpers | namesakes
-        if (without := eliminate(clauses, namesakes)) is not None:
-            clauses, used = without, used - namesakes
+        if (without := eliminate(split(numbers), namesakes)) is not None:
+            numbers = [number for clause in without for number in (*clause, 0)]
+            used = _variables(numbers)
     real = {variable: name for variable, name in names.items() if variable not in helpers}
     if clash := _namesakes(real):
         name = real[min(clash)]
@@ -44,9 +47,8 @@ def read_dimacs(path: Path) -> Formula:
         raise InputError(f"{path}: variables {first} and {second} are both named {name!r}")
     # The digest keeps the helpers of different files apart.
     digest = sha256(text.encode()).hexdigest()[:12] if helpers else ""
-    private = {variable: f"helper_{digest}_{variable}" for variable in helpers & used}
-    literals = {variable: atom(name) for variable, name in (real | private).items()}
-    literals |= {-variable: ~formula for variable, formula in literals.items()}
+    private = {variable: f"helper_{digest}_{variable}" for variable in helpers & used.keys()}
+    atoms = real | private
     source = Source(
         path,
         names=frozenset(real.values()),
@@ -54,48 +56,60 @@ def read_dimacs(path: Path) -> Formula:
         helper_names=frozenset(names[variable] for variable in helpers),
         notes=tuple(notes),
     )
-    return Loaded(all_of(any_of(map(literals.__getitem__, each)) for each in clauses), source)
+    return from_numbers({variable: atoms[variable] for variable in used}, numbers, source)
 
 
-def _parse(text: str, path: Path) -> tuple[list[list[int]], Comments]:
-    declared: tuple[int, int] | None = None
+def _parse(text: str, path: Path) -> tuple[list[int], Comments]:
+    """The numbers of all clauses, each with its closing 0."""
+    lines = list(map(str.strip, text.split("\n")))
     comments: list[tuple[int, str]] = []
-    clauses: list[list[int]] = [[]]
+    body: list[int] = []
     has_ended = False
-    for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
-        if line.startswith(("c", "C")):
-            comments.append((number, line[1:].strip()))
-        elif line.startswith("%"):  # SATLIB's files end with "%" and "0".
-            has_ended = True
-        elif not line or has_ended:
+    for index, line in enumerate(lines):
+        if not line:
             continue
-        elif declared is None:
-            if not (header := _HEADER.fullmatch(line)):
-                raise InputError(f"{path}:{number}: expected 'p cnf VARIABLES CLAUSES'")
-            declared = int(header[1]), int(header[2])
-        else:
-            _add_literals(clauses, line, declared[0], f"{path}:{number}")
-    if declared is None:
+        if line[0] in "cC":
+            comments.append((index + 1, line[1:].lstrip()))
+        elif line[0] == "%":  # SATLIB's files end with "%" and "0".
+            has_ended = True
+        elif not has_ended:
+            body.append(index)
+    if not body:
         raise InputError(f"{path}: the line 'p cnf VARIABLES CLAUSES' is missing")
-    if clauses.pop():
+    if not (header := _HEADER.fullmatch(lines[body[0]])):
+        raise InputError(f"{path}:{body[0] + 1}: expected 'p cnf VARIABLES CLAUSES'")
+    variables, clauses = int(header[1]), int(header[2])
+    words = " ".join(map(lines.__getitem__, body[1:])).split()
+    values = {word: int(word) for word in set(words) if _LITERAL.fullmatch(word)}
+    try:
+        numbers = list(map(values.__getitem__, words))
+    except KeyError:
+        numbers = []
+    if len(numbers) < len(words) or max(map(abs, values.values()), default=0) > variables:
+        for index in body[1:]:
+            _check_line(lines[index], variables, f"{path}:{index + 1}")
+    if numbers and numbers[-1]:
         raise InputError(f"{path}: the last clause does not end with 0; is the file cut short?")
-    if len(clauses) != declared[1]:
-        raise InputError(f"{path}: 'p cnf' declares {declared[1]} clauses, not {len(clauses)}")
-    return clauses, Comments(path, comments, *declared)
+    if (found := numbers.count(0)) != clauses:
+        raise InputError(f"{path}: 'p cnf' declares {clauses} clauses, not {found}")
+    return numbers, Comments(path, comments, variables, clauses)
 
 
-def _add_literals(clauses: list[list[int]], line: str, variables: int, place: str) -> None:
+def _check_line(line: str, variables: int, place: str) -> None:
     for word in line.split():
         if not _LITERAL.fullmatch(word):
             raise InputError(f"{place}: expected a whole number, found {word[:40]!r}")
         if abs(literal := int(word)) > variables:
             raise InputError(f"{place}: variable {abs(literal)}, but 'p cnf' declares {variables}")
-        if literal:
-            clauses[-1].append(literal)
-        else:
-            clauses.append([])
+
+
+def _variables(numbers: list[int]) -> dict[int, None]:
+    """In order of first appearance."""
+    return dict.fromkeys(map(abs, filter(None, dict.fromkeys(numbers))))
 
 
 def _namesakes(names: dict[int, str]) -> set[int]:
+    if len(set(names.values())) == len(names):
+        return set()
     counts = Counter(names.values())
     return {variable for variable, name in names.items() if counts[name] > 1}

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,10 @@ _NAMING = re.compile(
     r"(?i:(?:varname|variable|var)\s+)?(?P<variable>[0-9]{1,18})(?P<helper>\$)?"
     r"(?:\s*[:=]\s+|\s+(?:->|=>)\s+|\s+)(?P<name>\S.*)"
 )
+_BARE_NAMING = re.compile(
+    r"^([1-9][0-9]{0,17}) (?!(?i:variables|vars|clauses)\b|0$)([!#-~]+)$", re.MULTILINE
+)
+"""The usual case, which leaves no doubt: a number and one word of ASCII, with no quotes."""
 _TYPED = re.compile(r'("[^"]+"|\S+)\s+(?:[a-z]+_)?(?:bool|tristate|nonbool(?:\s.*)?)')
 """Kconfig's type, and a default value after it, are no part of the name."""
 _LISTING = re.compile(r"(?:ind|p\s+show)\s+([-+0-9].*)", re.IGNORECASE)
@@ -40,7 +44,7 @@ class _Naming(NamedTuple):
 
 class Comments:
     def __init__(
-        self, path: Path, comments: Iterable[tuple[int, str]], variables: int, clauses: int
+        self, path: Path, comments: Sequence[tuple[int, str]], variables: int, clauses: int
     ) -> None:
         self.names: dict[int, str] = {}
         self.real: set[int] | None = None
@@ -50,6 +54,11 @@ class Comments:
         self._namings: defaultdict[int, list[_Naming]] = defaultdict(list)
         self._unread: list[tuple[int, str, str]] = []
         self._is_roster = False
+        bare = _BARE_NAMING.findall("\n".join([text for _, text in comments]))
+        names = {int(variable): name for variable, name in bare}
+        if len(names) == len(comments) and max(names, default=0) <= variables:
+            self.names = names
+            return
         for line, text in comments:
             self._read(line, text)
         sure = {

@@ -33,7 +33,7 @@ class Mentions:
     @classmethod
     def of(cls, formula: Formula) -> "Mentions":
         nodes = outline(formula)
-        own = (node for node in nodes if not node.operands and not isinstance(node, Loaded))
+        own = (node for node in nodes if not isinstance(node, Loaded) and not node.operands)
         return cls(
             tuple(name for node in own for name in node.atoms()),
             tuple(node.source for node in nodes if isinstance(node, Loaded)),

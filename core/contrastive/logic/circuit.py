@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from contrastive.logic.clauses import ClauseList
 from contrastive.logic.explanation import Explanation, Literal
 from contrastive.logic.formula import Formula, walk
 from contrastive.logic.notation import Op
@@ -13,6 +14,14 @@ class Gate(NamedTuple):
     is_xor: bool
     """An XOR of two inputs, or else an AND of any number."""
     inputs: tuple[int, ...]
+
+
+class Conjuncts(NamedTuple):
+    """A formula as a conjunction, in three parts."""
+
+    literals: list[int]
+    files: list[ClauseList]
+    others: list[Formula]
 
 
 class Circuit:
@@ -40,10 +49,33 @@ class Circuit:
         wires = self._wires
         if id(formula) not in wires:
             self._kept.append(formula)
-            for node in walk(formula, enter=lambda node: id(node) not in wires):
-                if id(node) not in wires:
+            for node in walk(formula, lambda node: id(node) not in wires and not node.is_compact):
+                if id(node) in wires:
+                    continue
+                if node.is_compact:
+                    wires[id(node)] = self.all_of(map(self.any_of, self.as_clauses(node)))
+                else:
                     wires[id(node)] = self._connect(node, [wires[id(x)] for x in node.operands])
         return wires[id(formula)]
+
+    def as_clauses(self, formula: Formula) -> list[list[int]]:
+        """Clauses over wires that all hold exactly when `formula` does.
+
+        What is a literal or a clause already gets no gate, so this is the cheap way to assert a
+        large rule set. Anything else adds gates, which `clauses` defines.
+        """
+        literals, files, others = self.conjuncts(formula)
+        clauses = [[literal] for literal in literals]
+        for file in files:
+            clauses += file.numbered(self._numbers)
+        for other in others:
+            if other.op is Op.IMPLIES:
+                clauses.append([-self.wire(other.operands[0]), self.wire(other.operands[1])])
+            elif other.op is Op.OR and other.operands:
+                clauses.append(list(map(self.wire, other.operands)))
+            else:
+                clauses.append([self.wire(other)])
+        return [clause or [-self.true] for clause in clauses]
 
     def number(self, literal: Literal) -> int:
         return self._numbers[literal.atom] * (1 if literal.positive else -1)
@@ -80,6 +112,27 @@ class Circuit:
 
     def any_of(self, wires: Iterable[int]) -> int:
         return -self.all_of([-wire for wire in wires])
+
+    def conjuncts(self, formula: Formula) -> Conjuncts:
+        """`formula` taken apart, without a gate being added."""
+        found, seen, pending = Conjuncts([], [], []), set(), [formula]
+        atom, negation = Op.ATOM, Op.NOT  # Looking up a member of an enum is slow.
+        while pending:
+            node = inner = pending.pop()
+            sign = 1
+            while inner.op is negation:
+                inner, sign = inner.operands[0], -sign
+            if inner.op is atom:
+                found.literals.append(sign * self._numbers[inner.name])
+            elif (key := (id(inner), sign)) not in seen:
+                seen.add(key)
+                if sign > 0 and isinstance(inner, ClauseList):
+                    found.files.append(inner)
+                elif sign > 0 and inner.op is Op.AND:
+                    pending += inner.operands[::-1]
+                else:
+                    found.others.append(inner if sign > 0 else node)
+        return found
 
     def _xor(self, first: int, second: int) -> int:
         sign = 1 if (first > 0) == (second > 0) else -1

@@ -16,6 +16,8 @@ T = TypeVar("T")
 Assignment = AbstractSet[str]
 """The atoms that are true. All others are false."""
 
+_HASHED_OPERANDS = 32
+
 
 class Formula:
     """An operator and its operands. `true` is the empty AND and `false` the empty OR."""
@@ -26,6 +28,8 @@ class Formula:
     name: str
     bound: int
     _hash: int
+    is_compact = False
+    """Whether the operands are made only on demand, so that a walk had better not ask."""
 
     def __init__(
         self, op: Op, operands: tuple[Formula, ...] = (), name: str = "", bound: int = 0
@@ -35,7 +39,7 @@ class Formula:
         assign(self, "operands", operands)
         assign(self, "name", name)
         assign(self, "bound", bound)
-        assign(self, "_hash", hash((op, name, bound, *[operand._hash for operand in operands])))
+        assign(self, "_hash", hash_of(op, name, bound, operands and sampled(operands)))
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in Formula.__slots__:
@@ -94,10 +98,10 @@ class Formula:
     def atoms(self) -> tuple[str, ...]:
         """The atoms, in order of first appearance."""
         names: dict[str, None] = {}
-        for node in walk(self):
+        for node in walk(self, enter=lambda node: not node.is_compact):
             if node.op is Op.ATOM:
                 names[node.name] = None
-            elif isinstance(node, Opaque):
+            elif node.is_compact or isinstance(node, Opaque):
                 names.update(dict.fromkeys(node.atoms()))
         return tuple(names)
 
@@ -158,6 +162,15 @@ class Opaque(Formula, ABC):
         return False
 
 
+def sampled(operands: Sequence[T]) -> Sequence[T]:
+    """Those that a hash depends on. They are few, so that a compact formula need not make all."""
+    return operands[:: len(operands) // _HASHED_OPERANDS + 1]
+
+
+def hash_of(op: Op, name: str, bound: int, sample: Iterable[Formula]) -> int:
+    return hash((op, name, bound, *[operand._hash for operand in sample]))
+
+
 class Packed(NamedTuple):
     heads: list[tuple[Op, str, int, int]]
     whole: list[Formula]
@@ -202,7 +215,7 @@ def walk(root: Formula, enter: Callable[[Formula], bool] | None = None) -> Itera
             yield node
         elif id(node) not in seen:
             seen.add(id(node))
-            if node.operands and (enter is None or enter(node)):
+            if (enter is None or enter(node)) and node.operands:
                 pending.append((node, True))
                 pending += [
                     (each, False) for each in reversed(node.operands) if id(each) not in seen
