@@ -66,13 +66,12 @@ def _shrunk(
         return
     sides, true = [first, second], set(case)
 
-    def answer() -> tuple[list[int], list[int]]:
-        return sides[0], sides[1]
+    def answers() -> Iterator[tuple[list[int], list[int]]]:
+        """Sharing all that can be shared adds no size, but counts under the objective `sides`."""
+        yield sides[0], sides[1] + [each for each in sides[0] if each in true]
+        yield sides[0], sides[1]
 
-    def with_more_shared() -> tuple[list[int], list[int]]:
-        return sides[0], sides[1] + [each for each in sides[0] if each in true]
-
-    yield from (answer(), with_more_shared())
+    yield from answers()
     for index in (1, 0):
         candidates = sides[index][::-1]
         for tried, literal in enumerate(candidates, start=1):
@@ -81,4 +80,4 @@ def _shrunk(
                 fewer = refuted(solver, rest, leaks[index])
                 sides[index] = sides[index] if fewer is None else fewer
             if tried % (len(candidates) // _REPORTS + 1) == 0 or tried == len(candidates):
-                yield from (answer(), with_more_shared())
+                yield from answers()

@@ -47,8 +47,11 @@ class Verifier:
     def violation(self, explanation: Explanation) -> Violation | None:
         if cause := self._malformed(explanation):
             return Violation(cause)
-        for index, side in enumerate(self.sides):
-            if violation := self._out_of_bounds(explanation, index, side):
+        shared = cnf_formula(explanation.chi)
+        for index, own in enumerate(
+            (explanation.theta, explanation.theta_prime)[: len(self.sides)]
+        ):
+            if violation := self._out_of_bounds(explanation, index, cnf_formula(own) & shared):
                 return violation
         return None
 
@@ -84,9 +87,11 @@ class Verifier:
                         return f"{PARTS[part]} uses {literal}, which is not in the vocabulary"
         return None
 
-    def _out_of_bounds(self, explanation: Explanation, index: int, side: Side) -> Violation | None:
+    def _out_of_bounds(
+        self, explanation: Explanation, index: int, formula: Formula
+    ) -> Violation | None:
         kind, clauses = self.problem.kind, explanation.side(index)
-        formula = cnf_formula(clauses)
+        side = self.sides[index]
         name = "θ" if kind is Kind.SEPARATOR else SIDE_NAMES[index]
         lower_name, upper_name = BOUND_NAMES[kind][index]
         if side.lower is None:

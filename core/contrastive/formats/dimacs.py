@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from hashlib import sha256
+from itertools import takewhile
 from pathlib import Path
 
 from contrastive.errors import InputError, listed
@@ -26,8 +28,7 @@ def contrastive_readers() -> list[Reader]:
 def read_dimacs(path: Path) -> Formula:
     """Variable 7 is `x7`, unless a comment such as `c 7 name` names it."""
     text = read_text(path)
-    numbers, comments = _parse(text, path)
-    used = _variables(numbers)
+    numbers, used, comments = _parse(text, path)
     unnamed = sorted(used.keys() - comments.names.keys())
     names = {variable: f"x{variable}" for variable in unnamed} | comments.names
     helpers, notes = comments.marked_helpers, comments.notes
@@ -59,14 +60,16 @@ def read_dimacs(path: Path) -> Formula:
     return from_numbers({variable: atoms[variable] for variable in used}, numbers, source)
 
 
-def _parse(text: str, path: Path) -> tuple[list[int], Comments]:
-    """The numbers of all clauses, each with its closing 0."""
-    lines = list(map(str.strip, text.split("\n")))
+def _parse(text: str, path: Path) -> tuple[list[int], dict[int, None], Comments]:
+    """The numbers of all clauses, each with its closing 0, and the variables among them."""
+    # After the header and the last comment there are only numbers, which are read in one piece.
+    last_marked_line = text.count("\n", 0, max(*map(text.rfind, "cC%"), 0))
+    lines = text.split("\n", last_marked_line + 1)
     comments: list[tuple[int, str]] = []
     body: list[int] = []
     has_ended = False
     for index, line in enumerate(lines):
-        if not line:
+        if not (line := line.strip()):
             continue
         if line[0] in "cC":
             comments.append((index + 1, line[1:].lstrip()))
@@ -76,23 +79,23 @@ def _parse(text: str, path: Path) -> tuple[list[int], Comments]:
             body.append(index)
     if not body:
         raise InputError(f"{path}: the line 'p cnf VARIABLES CLAUSES' is missing")
-    if not (header := _HEADER.fullmatch(lines[body[0]])):
-        raise InputError(f"{path}:{body[0] + 1}: expected 'p cnf VARIABLES CLAUSES'")
+    if not (header := _HEADER.fullmatch(lines[body[0]].strip())):
+        blank_lines = len(list(takewhile(lambda x: not x.strip(), lines[body[0]].split("\n"))))
+        raise InputError(f"{path}:{body[0] + blank_lines + 1}: expected 'p cnf VARIABLES CLAUSES'")
     variables, clauses = int(header[1]), int(header[2])
     words = " ".join(map(lines.__getitem__, body[1:])).split()
-    values = {word: int(word) for word in set(words) if _LITERAL.fullmatch(word)}
-    try:
-        numbers = list(map(values.__getitem__, words))
-    except KeyError:
-        numbers = []
-    if len(numbers) < len(words) or max(map(abs, values.values()), default=0) > variables:
+    distinct = dict.fromkeys(words)
+    values = {word: int(word) for word in filter(_LITERAL.fullmatch, distinct)}
+    if len(values) < len(distinct) or max(map(abs, values.values()), default=0) > variables:
         for index in body[1:]:
-            _check_line(lines[index], variables, f"{path}:{index + 1}")
+            for number, line in enumerate(lines[index].split("\n"), start=index + 1):
+                _check_line(line, variables, f"{path}:{number}")
+    numbers = list(map(values.__getitem__, words))
     if numbers and numbers[-1]:
         raise InputError(f"{path}: the last clause does not end with 0; is the file cut short?")
     if (found := numbers.count(0)) != clauses:
         raise InputError(f"{path}: 'p cnf' declares {clauses} clauses, not {found}")
-    return numbers, Comments(path, comments, variables, clauses)
+    return numbers, _variables(values.values()), Comments(path, comments, variables, clauses)
 
 
 def _check_line(line: str, variables: int, place: str) -> None:
@@ -103,9 +106,9 @@ def _check_line(line: str, variables: int, place: str) -> None:
             raise InputError(f"{place}: variable {abs(literal)}, but 'p cnf' declares {variables}")
 
 
-def _variables(numbers: list[int]) -> dict[int, None]:
+def _variables(numbers: Iterable[int]) -> dict[int, None]:
     """In order of first appearance."""
-    return dict.fromkeys(map(abs, filter(None, dict.fromkeys(numbers))))
+    return dict.fromkeys(map(abs, filter(None, numbers)))
 
 
 def _namesakes(names: dict[int, str]) -> set[int]:

@@ -15,9 +15,14 @@ _NAMING = re.compile(
     r"(?:\s*[:=]\s+|\s+(?:->|=>)\s+|\s+)(?P<name>\S.*)"
 )
 _BARE_NAMING = re.compile(
-    r"^([1-9][0-9]{0,17}) (?!(?i:variables|vars|clauses)\b|0$)([!#-~]+)$", re.MULTILINE
+    r"^([1-9][0-9]{0,17}) (?!(?i:variables|vars|clauses)\b|0$)((?![:=]\s|[-=]>\s)[!#-~]+)"
+    r"(?: (?:[a-z]+_)?(?:bool|tristate|nonbool(?: .*)?))?$",
+    re.MULTILINE,
 )
-"""The usual case, which leaves no doubt: a number and one word of ASCII, with no quotes."""
+"""The usual case, which leaves no doubt: a number and one word of ASCII, with no quotes.
+
+Kconfig's type may follow.
+"""
 _TYPED = re.compile(r'("[^"]+"|\S+)\s+(?:[a-z]+_)?(?:bool|tristate|nonbool(?:\s.*)?)')
 """Kconfig's type, and a default value after it, are no part of the name."""
 _LISTING = re.compile(r"(?:ind|p\s+show)\s+([-+0-9].*)", re.IGNORECASE)

@@ -1,13 +1,12 @@
 """A file's clauses, kept as numbers. They become nodes only for whoever asks for the operands."""
 
-from array import array
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import compress, count, pairwise
 from operator import not_
 from typing import Any
 
-from contrastive.logic.formula import Formula, all_of, any_of, atom, hash_of, sampled
+from contrastive.logic.formula import Formula, all_of, any_of, atom, sampled
 from contrastive.logic.notation import Op
 from contrastive.logic.sources import Loaded, Source
 
@@ -17,15 +16,15 @@ class ClauseList(Loaded):
 
     is_compact = True
 
-    def __init__(self, names: dict[int, str], numbers: "array[int]", source: Source) -> None:
+    def __init__(self, names: dict[int, str], numbers: list[int], source: Source) -> None:
         """As in DIMACS, 0 ends a clause. `names` has the variables in order of first appearance."""
         self._names, self._numbers, self.source = names, numbers, source
         self._ends = _ends(numbers)
         self._literals: dict[int, Formula] = {}
-        sample = map(self._clause, sampled(range(len(self._ends) - 1)))
         for key, value in (("op", Op.AND), ("name", ""), ("bound", 0)):
             object.__setattr__(self, key, value)
-        object.__setattr__(self, "_hash", hash_of(Op.AND, "", 0, sample))
+        sample = tuple(map(self._clause, sampled(range(len(self._ends) - 1))))
+        object.__setattr__(self, "_hash", Formula(Op.AND, sample)._hash)
 
     @cached_property
     def operands(self) -> tuple[Formula, ...]:  # type: ignore[override]
@@ -62,8 +61,8 @@ class ClauseList(Loaded):
 
 def from_numbers(names: dict[int, str], numbers: list[int], source: Source) -> Loaded:
     """The formula of a file's clauses, given as for `ClauseList`."""
-    if numbers.count(0) > 1:
-        return ClauseList(names, array("q", numbers), source)
+    if numbers and numbers.index(0) < len(numbers) - 1:
+        return ClauseList(names, numbers, source)
     literals = [atom(names[each]) if each > 0 else ~atom(names[-each]) for each in numbers[:-1]]
     return Loaded(all_of([any_of(literals)] if numbers else []), source)
 

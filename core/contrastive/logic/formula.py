@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from itertools import islice
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from contrastive.logic.notation import BINDING, COUNTING, Op, show_name
@@ -34,12 +35,12 @@ class Formula:
     def __init__(
         self, op: Op, operands: tuple[Formula, ...] = (), name: str = "", bound: int = 0
     ) -> None:
-        assign = object.__setattr__
-        assign(self, "op", op)
-        assign(self, "operands", operands)
-        assign(self, "name", name)
-        assign(self, "bound", bound)
-        assign(self, "_hash", hash_of(op, name, bound, operands and sampled(operands)))
+        _set_op(self, op)
+        _set_operands(self, operands)
+        _set_name(self, name)
+        _set_bound(self, bound)
+        sample = operands if len(operands) <= _HASHED_OPERANDS else sampled(operands)
+        _set_hash(self, hash((op, name, bound, *map(_get_hash, sample))))
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in Formula.__slots__:
@@ -123,6 +124,13 @@ class Formula:
         return found
 
 
+# The slots' own setters get past `__setattr__`, and are quicker than `object.__setattr__`.
+_set_hash, _set_bound, _set_name, _set_op, _set_operands = (
+    vars(Formula)[slot].__set__ for slot in Formula.__slots__
+)
+_get_hash = attrgetter("_hash")
+
+
 class Opaque(Formula, ABC):
     """A formula that answers for itself, such as the class formula of a forest.
 
@@ -164,11 +172,7 @@ class Opaque(Formula, ABC):
 
 def sampled(operands: Sequence[T]) -> Sequence[T]:
     """Those that a hash depends on. They are few, so that a compact formula need not make all."""
-    return operands[:: len(operands) // _HASHED_OPERANDS + 1]
-
-
-def hash_of(op: Op, name: str, bound: int, sample: Iterable[Formula]) -> int:
-    return hash((op, name, bound, *[operand._hash for operand in sample]))
+    return operands[:: (len(operands) - 1) // _HASHED_OPERANDS + 1]
 
 
 class Packed(NamedTuple):
@@ -295,12 +299,13 @@ def pack(roots: Sequence[Formula]) -> Packed:
         if id(node) in place:
             continue
         if type(node) is Formula:
-            operands = [place.get(id(each), -1) for each in node.operands]
-            if -1 in operands:
-                pending.append(node)
-                pending += node.operands
-                continue
-            links.extend(operands)
+            if node.operands:
+                operands = [place.get(id(each), -1) for each in node.operands]
+                if -1 in operands:
+                    pending.append(node)
+                    pending += node.operands
+                    continue
+                links.extend(operands)
             codes.append(heads.setdefault(node._head(), len(heads)))
         else:
             whole.append(node)

@@ -17,6 +17,9 @@ from contrastive.extension.registry import installed
 from contrastive.runtime import tethers, wire
 from contrastive.runtime.wire import Reply
 
+_ALLOCATIONS_PER_COLLECTION = 50_000
+"""Python's own 700 has it spend half of its time on going over the clauses of a large problem."""
+
 
 @dataclass(frozen=True)
 class Order:
@@ -71,6 +74,7 @@ def serve(lifeline: int, output: str, inherited: Order | None = None) -> NoRetur
     code = 1
     try:
         gc.freeze()  # In a fork, collecting the caller's objects would copy all of its memory.
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         server = _Server(output)
         tethers.hold_on(lifeline)
         while server.take(inherited):
