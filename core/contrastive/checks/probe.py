@@ -86,7 +86,7 @@ class Probe:
     def _model(self, wires: list[int], wishes: Sequence[int] = ()) -> list[int] | None:
         circuit, solver = self._circuit, self._solver
         if not self._defined:
-            solver.add_clause([circuit.wire(self._problem.background)])
+            solver.append_formula(circuit.as_clauses(self._problem.background))
         solver.append_formula(circuit.clauses(after=self._defined))
         self._defined = circuit.size
         solver.set_phases(wishes)
