@@ -106,8 +106,9 @@ def _backend_options(
     options = assignments(context, option, texts)
     for key, value in options.items():
         owner, _, name = key.rpartition(".")
-        if (owner := owner or context.params.get("backend", "auto")) != "auto":
-            option_values(installed().backend(owner), {name: value})
+        chosen = owner or context.params.get("backend") or ()
+        for each in {*([chosen] if isinstance(chosen, str) else chosen)} - {"auto"}:
+            option_values(installed().backend(each), {name: value})
     return options
 
 

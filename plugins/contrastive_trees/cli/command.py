@@ -84,6 +84,7 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
     "--backend",
     "-b",
     multiple=True,
+    is_eager=True,
     metavar="NAME",
     help="See `contrastive backends`. Several race.",
 )

@@ -142,7 +142,7 @@ def test_what_cannot_be_sent_is_named():
 
 
 def test_a_big_jobs_memory_is_let_go():
-    pid = said(lambda: len(b"x" * 2**28) and os.getpid())
+    pid = said(lambda: len(b"x" * 2**29) and os.getpid())
     assert not psutil.pid_exists(int(pid))
 
 

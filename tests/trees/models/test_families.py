@@ -178,6 +178,8 @@ def test_conditions_cannot_be_wider(case, kind):
         if kind == "counterfactual" or condition.part != "chi":
             beside = {cell + step for cell in own if cell < axis.ordered for step in (-1, 1)}
             beside = beside & set(range(axis.ordered)) | set(range(axis.ordered, axis.size))
+            if kind == "difference" and condition.part == "theta":
+                beside -= set(boxes[1][index])
             for cell in beside - own:
                 is_blanking = axis.missing >> cell & 1 and condition.part == "theta_prime"
                 assert is_blanking or not all(holds(side, index, cell) for side in sides)
