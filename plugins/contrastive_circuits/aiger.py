@@ -33,7 +33,8 @@ class _Stream:
             self.place = f"{self.path}:{self.lines}"
             if text := line.decode(errors="backslashreplace").strip():
                 if not line.endswith(b"\n") and text != "c":
-                    raise self.error("the last line has no line break; is the file cut short?")
+                    cause = "the last line may be cut short; if it is whole, add a line break"
+                    raise self.error(cause)
                 return text
         return ""
 

@@ -97,8 +97,7 @@ def test_the_types_of_a_pla(write, kind, on, off):
 def test_an_output_on_the_command_line(cli):
     fact = f"@{CONFIGS}/recipes/adder.blif:output=carry"
     found = cli("solve", "--kind", "difference", "--fact", fact, "--only", "a,b,c", "--json").json
-    assert found["status"] == "optimal"
-    assert "helper" not in str(found) and not found["notes"]
+    assert (found["status"], len(found["changed"]), found["notes"]) == ("optimal", 2, [])
 
 
 @needs_shared

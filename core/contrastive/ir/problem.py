@@ -124,11 +124,12 @@ class Problem:
         ):
             with under_key(key):
                 values[key] = default if value is None and key != "fact" else read(value)
-        notes = _spell_out(values, define, tables) if define is not None or tables else []
+        rules = {"background": background, "allowed": allowed}
+        typed = [key for key, value in rules.items() if _is_text(value)]
+        notes = _spell_out(values, define, tables, typed) if define is not None or tables else []
         values["foil"] = values["foil"] or ~values["fact"]
         vars(self).update(values)
-        rules = {"background": background, "allowed": allowed}
-        self._bind([key for key, value in rules.items() if _is_text(value)])
+        self._bind(typed)
         vars(self)["notes"] = (*self.notes, *notes)
         self._aim(objective, costs)
 
@@ -244,13 +245,20 @@ def _keys() -> list[str]:
     return [*(each.name for each in fields(Problem)), "define"]
 
 
-def _spell_out(values: dict[str, Any], define: object, tables: list[Only]) -> list[str]:
+def _spell_out(
+    values: dict[str, Any], define: object, tables: list[Only], typed: list[str]
+) -> list[str]:
     """Replace the definitions and `only` tables in `values`, and return the notes on them."""
     formulas = {key: values[key] for key in FORMULA_KEYS if values[key] is not None}
     vocabulary = {literal.atom for literal in values["vocabulary"] or ()}
     if define is not None:
         formulas = expanded(formulas, _definitions(define, tables), vocabulary, _keys())
-    formulas, notes = completed(formulas, vocabulary) if tables else (formulas, [])
+    notes: list[str] = []
+    if tables:
+        # Once `only` names every atom, a misspelt rule would seem to touch the question.
+        labelled = {label.removeprefix("~") for label in values["labels"]}
+        Binding(formulas, vocabulary).refuse_stray_rules(typed, labelled)
+        formulas, notes = completed(formulas, vocabulary)
     values.update(formulas)
     return notes
 

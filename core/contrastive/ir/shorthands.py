@@ -18,8 +18,8 @@ class Only(Formula):
         names = table.get("only")
         if len(table) != 1 or not isinstance(names, Iterable) or isinstance(names, str | Mapping):
             raise InputError('a table here is { file = "rules.cnf" } or { only = ["a", "b"] }')
-        super().__init__(Op.AND)
         self.true = dict.fromkeys(sorted(map(_atom_name, names)))
+        super().__init__(Op.AND, tuple(map(atom, self.true)))
 
 
 def _atom_name(name: object) -> str:

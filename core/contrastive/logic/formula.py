@@ -91,7 +91,10 @@ class Formula:
         return "".join(pieces)
 
     def __repr__(self) -> str:
-        return f"parse({str(self)!r})"
+        from contrastive.logic.sharing import short_text
+
+        text = short_text(self, longest=10_000)  # A circuit's text is exponential in its gates.
+        return "<a formula too long to show>" if text is None else f"parse({text!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_packed, (pack([Formula(self.op, self.operands, self.name, self.bound)]),)

@@ -92,6 +92,17 @@ def test_only_on_the_command_line(cli, none):
     assert sorted(found["changed"]) == ["a", "b"]
 
 
+def test_only_does_not_hide_a_misspelt_rule():
+    with pytest.raises(InputError, match="allowed: it shares no atom"):
+        Problem("difference", "~rain", instance={"only": []}, allowed="~rian")
+
+
+def test_a_report_does_not_replace_a_file_with_keys(cli, write):
+    path = write("y.bench", text := "INPUT(a)\nOUTPUT(a)\n")
+    outcome = cli("solve", "--kind", "global", "--fact", f"@{path}:output=a", "--report", path)
+    assert (outcome.code, path.read_text()) == (2, text)
+
+
 def test_a_text_file(write):
     path = write("r.txt", '\ufeff# "rules\r\na -> "b # c"  # why\r\n\r\n~d')
     assert c.read_formula(path) == parse('(a -> "b # c") & ~d')
@@ -124,6 +135,7 @@ def test_a_deep_shared_formula_is_saved_in_linear_space(tmp_path):
 def test_a_circuit_is_shrunk_and_reported():
     problem = Problem("separator", ladder(40), max_width=1)
     assert "too long to show" in card(c.solve(problem))
+    assert "too long to show" in repr(problem)
     assert len(shrink(problem, lambda each: "a" in each.atoms, 600).atoms) == 1
 
 
