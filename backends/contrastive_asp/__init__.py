@@ -1,4 +1,4 @@
-"""The `asp` backend: the paper's method, saturation and weak constraints, with clingo."""
+"""The `asp` backend: weak constraints, saturation and counterexamples, with clingo."""
 
 import shlex
 from collections.abc import Iterator
@@ -51,14 +51,17 @@ class AspBackend(Backend):
     def version(self) -> str:
         import clingo
 
-        from contrastive_asp import search  # noqa: F401 (before the clock starts)
+        from contrastive_asp import nearest, search  # noqa: F401 (before the clock starts)
 
         return f"clingo {clingo.__version__}"
 
     def solve(self, task: Task) -> Iterator[Event]:
+        from contrastive_asp.nearest import Nearest
+        from contrastive_asp.question import Question
         from contrastive_asp.search import Search
 
-        return Search(task).run()
+        nearest = Nearest(question := Question(task))
+        return nearest.run() if nearest.applies() else Search(question).run()
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-% Added to explain.lp: the explanation differs in meaning from each earlier one.
+% Added to cover.lp: the explanation differs in meaning from each earlier one.
 %
 % Input: earlier(J)
 %        had(J,S,C), had(J,S,C,L)    side S of explanation J has clause C, with literal L

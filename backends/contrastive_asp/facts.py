@@ -1,43 +1,48 @@
-"""A task as ASP facts. They hold numbers only, so no name of the user's reaches a program."""
+"""Programs as text: the `.lp` files, and facts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import cache
 from importlib.resources import files
 
-from contrastive import Circuit, Explanation, Task
+import clingo
+
+from contrastive import Circuit
+from contrastive.textfiles import printable
+from contrastive_asp.gates import cone
 
 Fact = tuple[str | int, ...]
 PARTS = ("theta", "theta_prime", "chi")
 
 
+@cache
+def _encoding(name: str) -> str:
+    return files(__package__).joinpath(f"{name}.lp").read_text("utf-8")
+
+
 def program(encodings: Iterable[str], facts: Iterable[Fact]) -> str:
-    rules = [files(__package__).joinpath(f"{name}.lp").read_text("utf-8") for name in encodings]
     stated = (f"{name}({','.join(map(str, arguments))})." for name, *arguments in facts)
-    return "\n".join([*rules, *stated, ""])
+    return "\n".join([*map(_encoding, encodings), *stated, ""])
 
 
-def task_facts(task: Task, circuit: Circuit) -> Iterator[Fact]:
-    """What both programs need. All other wires must be in the circuit by now."""
-    yield "background", circuit.wire(task.background)
-    yield "max_width", task.max_width
-    yield from (("atom", number) for number in range(1, circuit.true))
-    yield from (("usable", circuit.number(literal)) for literal in task.vocabulary)
-    for output, gate in circuit.gates.items():
-        if gate.is_xor:
+def each_of(name: str, *arguments: str | int, last: Iterable[int]) -> Iterator[Fact]:
+    """One fact for each of the last arguments."""
+    if pool := ";".join(map(str, last)):
+        yield name, *arguments, f"({pool})"
+
+
+def world_facts(circuit: Circuit, background: int, wires: Iterable[int] = ()) -> Iterator[Fact]:
+    """The input of worlds.lp, with the gates that these wires need."""
+    yield "background", background
+    yield "atom", f"1..{len(circuit.atoms)}"
+    for output in cone(circuit, [background, *wires]):
+        if (gate := circuit.gates.get(output)) and gate.is_xor:
             yield "xor", output, *gate.inputs
-        else:
+        elif gate:
             yield "and", output
-            yield from (("input", output, wire) for wire in gate.inputs)
+            yield from each_of("input", output, last=gate.inputs)
 
 
-def prime_facts(part: str, clauses: Iterable[Sequence[int]]) -> Iterator[Fact]:
-    for index, clause in enumerate(clauses):
-        yield "prime", part, f"{part}({index})"
-        yield from (("member", f"{part}({index})", literal) for literal in clause)
-
-
-def earlier_facts(number: int, explanation: Explanation, circuit: Circuit) -> Iterator[Fact]:
-    yield "earlier", number
-    for side in (1, 2):
-        for index, clause in enumerate(explanation.side(side - 1)):
-            yield "had", number, side, index
-            yield from (("had", number, side, index, circuit.number(each)) for each in clause)
+def name_facts(circuit: Circuit) -> Iterator[Fact]:
+    """The only facts with text of the user's, which clingo quotes."""
+    for number, name in enumerate(circuit.atoms, start=1):
+        yield "name", number, str(clingo.String(printable(name)))

@@ -1,25 +1,23 @@
-% The prime implicates of a disjunction of lower bounds, one an answer set.
-% Run with --heuristic=Domain --enum-mode=domRec, which keeps the subset-minimal ones.
+% The implicates of a lower bound. With --heuristic=Domain, the subset-minimal ones come first.
 %
 % Input: those of worlds.lp, and
 %        usable(L), max_width(N)
-%        premise(L)            the clause follows from each of these wires
+%        premise(L)            the clause follows from this wire
+%        stronger(L,M)         M implies L in the background; each L has at most one M
 % Output: in(L)
 
-#defined usable/1.
+#defined stronger/2.
 
-{ in(L) : usable(L) } N :- max_width(N).
+{ in(L) } :- usable(L).
 #heuristic in(L) : usable(L). [1,false]
 
-% The clause is entailed: each world that falsifies it falsifies the premises. Forcing the world,
+% A clause tacitly has what implies its literals. So the minimal ones are also the strongest.
+tacit(M) :- in(L), stronger(L,M).
+:- tacit(M), not in(M).
+:- max_width(N), #count { L : in(L), not tacit(L) } > N.
+
+% The clause is entailed: each world that falsifies it falsifies the premise. Forcing the world,
 % and not testing it, lets clingo learn from a partial counterexample, which is far faster.
 every(check).
 holds(check,-L) :- in(L).
-fine(check) :- holds(check,-P) : premise(P).
-
-% It says something that the background does not.
-some(excluded).
-:- in(L), holds(excluded,L).
-:- premise(P), holds(excluded,P).
-
-#show in/1.
+fine(check) :- premise(P), holds(check,-P).

@@ -1,118 +1,166 @@
-"""Two programs: the first lists candidate clauses, and the second chooses among them.
+"""The general search: counterexamples bring in the candidate clauses.
 
-Idea. The candidates are the prime implicates of the lower bounds. A would-be side adds literals,
-and primes with one literal more. Any other clause could be shortened, so no optimum has it: costs
-come before the size only where every clause is one literal. Saturation checks that a choice entails
-the upper bounds, and each criterion is a priority level of weak constraints.
+Idea. An optimum has only prime implicates of the lower bounds, since any other clause could be
+shortened: costs come before the size only where every clause is one literal. A would-be side adds
+literals, and pairs of a prime and a literal. A counterexample to the cheapest choice gives a row:
+all candidates that exclude it. Taking one from each new row leads to a valid answer.
 
-Bound. The one that clingo draws from unsatisfiable cores, at the highest level.
+Bound. The cheapest choice that meets the rows that are known.
 
-It is sound because the answer sets are exactly the valid choices, and the optima are among those.
+It is sound because every optimum meets every row, even without its clauses that are in none.
 """
 
-from collections.abc import Iterator, Sequence
-from queue import SimpleQueue
-from typing import Any
+from collections.abc import Generator, Iterator
+from functools import cached_property
 
-import clingo
-
-from contrastive import Circuit, Event, Explanation, Found, LowerBound, Optimal, Task, Unsolvable
-from contrastive.textfiles import write_file
-from contrastive_asp.facts import PARTS, Fact, earlier_facts, prime_facts, program, task_facts
-from contrastive_asp.weights import Weights
+from contrastive import Event, Explanation, Found, LowerBound, Objective, Optimal, Unsolvable
+from contrastive_asp.cover import Choice, Cover, Sides, parts_of
+from contrastive_asp.facts import PARTS
+from contrastive_asp.gates import Literals, Reasons, negated
+from contrastive_asp.primes import Primes
+from contrastive_asp.question import Question
+from contrastive_asp.worlds import Worlds
 
 
 class Search:
-    def __init__(self, task: Task) -> None:
-        self.task, self.circuit = task, Circuit(task.atoms)
-        wire = self.circuit.wire
-        self.lowers = [wire(side.lower) for side in task.sides if side.lower is not None]
-        self.sides: list[Fact] = [
-            ("upper", number, wire(side.upper)) for number, side in enumerate(task.sides, start=1)
-        ]
-        if task.sides[-1].lower is None:
-            self.sides.append(("would_be", wire(task.sides[-1].possible)))
-        self.common = list(task_facts(task, self.circuit))
-        self.weights = Weights(task.problem)
-        self.cost: list[int] = []
-        self.exhausted = False
+    def __init__(self, question: Question) -> None:
+        self.question, self.task, self.circuit = question, question.task, question.circuit
+        self.primes = [Primes(question, lower) for lower in question.lowers]
+        self.outside = [Worlds(self.circuit, question.background, -x) for x in question.uppers]
+        self.cover = Cover(question)
+        for part, primes in zip(PARTS, self.primes, strict=False):
+            if primes.is_contradictory:  # It is free, so it may be in an optimum and in no row.
+                self.cover.offer(part, [frozenset()])
+        self.best: Sides | None = None
 
     def run(self) -> Iterator[Event]:
-        facts = [*self.common, *self.sides, *self.weights.facts(self.circuit), *self._candidates()]
-        text = program(["worlds", "explain"], facts)
-        if path := self.task.options["program"]:
-            write_file(path, text)
-        best = None
-        for event in self._solve(text, "opt"):
-            best = event.explanation if isinstance(event, Found) else best
-            yield event
-        if not self.exhausted:  # A search that was cut short proves nothing.
-            return
-        if best is None:
+        question, cover = self.question, self.cover
+        if (first := self._first_choice()) and self._complete(first, learn=False):
+            self.best = first.sides
+            yield Found(self._explanation(first.sides))
+        question.write(self._draft, draft=True)
+        yield from self._optimise()
+        # Under `sides` a clause of χ counts twice, so a pair would add to the total.
+        pairs_are_free = self.task.criteria.objective is Objective.SIZE and self.task.max_width > 1
+        if self.best and question.would_be and pairs_are_free:
+            cover.allow_pairs(self.primes[0].entailed)
+            yield from self._optimise()
+        question.write(cover.whole_program)
+        if self.best is None:
             yield Unsolvable()
             return
-        bound, listed = ",".join(["enum", *map(str, self.cost)]), 0
-        while best is not None:
-            yield Optimal(best)
-            if not self.task.all_optima:
+        yield Optimal(optimum := self._explanation(self.best))
+        if question.lists_optima:
+            cover.differ_from(self.best)
+            while choice := cover.as_cheap_as(optimum):
+                found = self._explanation(choice.sides)
+                if self._complete(choice) and self._explanation(choice.sides) == found:
+                    yield Optimal(found)
+                    cover.differ_from(choice.sides)
+
+    def _optimise(self) -> Generator[Event, None, None]:
+        while choice := (yield from self.cover.cheapest()):
+            floor = self._rank(choice.sides)
+            yield LowerBound(floor[0])
+            if self.best and self._rank(self.best) <= floor:
                 return
-            facts += earlier_facts(listed := listed + 1, best, self.circuit)
-            events = list(self._solve(program(["worlds", "explain", "distinct"], facts), bound))
-            best = next((each.explanation for each in events if isinstance(each, Found)), None)
-        if not self.exhausted:
-            raise TimeoutError
+            if self._complete(choice) and (
+                self.best is None or self._rank(choice.sides) < self._rank(self.best)
+            ):
+                self.best = choice.sides
+                yield Found(self._explanation(self.best))
+                if self._rank(self.best) <= floor:
+                    return
 
-    def _candidates(self) -> Iterator[Fact]:
-        for part, lower in zip(PARTS, self.lowers, strict=False):
-            yield from prime_facts(part, self._primes([lower]))
-        if len(self.lowers) == 2:
-            yield from prime_facts("chi", filter(None, self._primes(self.lowers)))
+    def _first_choice(self) -> Choice | None:
+        """All that is known of each side in single literals."""
+        question = self.question
+        terms = [primes.units for primes in self.primes]
+        case: Literals | None = frozenset()
+        if question.would_be:
+            cases = Worlds(self.circuit, question.background, *question.would_be)
+            case = cases.find(near=self.primes[0].entailed)
+        if case is None:
+            return None
+        first, second, *_ = *terms, case & question.usable
+        return Choice((set(_units(first)), set(_units(second))), case)
 
-    def _primes(self, premises: list[int]) -> list[list[int]]:
-        control = clingo.Control(["0", "--heuristic=Domain", "--enum-mode=domRec"], _ignore)
-        facts = [*self.common, *(("premise", wire) for wire in premises)]
-        control.add(program(["worlds", "primes"], facts))
-        control.ground()
-        with control.solve(yield_=True) as models:
-            found = {
-                frozenset(s.arguments[0].number for s in m.symbols(shown=True)) for m in models
-            }
-        return sorted(map(sorted, found))
+    def _complete(self, choice: Choice, *, learn: bool = True) -> bool:
+        """Add clauses to the choice until it is valid, and say whether that could be done."""
+        is_valid = True
+        for side in range(len(self.outside)):
+            clauses, others = choice.sides[side], choice.sides[1 - side]
+            while (world := self._counterexample(side, choice)) is not None:
+                options = self._learn(side, world) if learn else self._few_options(side, world)
+                if side == len(self.primes):
+                    options = [each for each in options if not each.isdisjoint(choice.case)]
+                if not options:
+                    is_valid = False
+                    break
+                clauses.add(min(options, key=lambda each: (each not in others, len(each))))
+        return is_valid
 
-    def _solve(self, text: str, mode: str) -> Iterator[Found | LowerBound]:
-        arguments = list(self.task.options["args"])
-        if mode == "opt" and not any(each.startswith("--opt-") for each in arguments):
-            arguments += "--opt-strategy=usc", "--opt-usc-shrink=min"
-        control = clingo.Control(arguments, _ignore)
-        settings: Any = control.configuration.solve
-        settings.opt_mode, settings.enum_mode = mode, "auto"
-        settings.models = -1 if mode == "opt" else 1
-        if self.task.options["threads"] > 1:
-            settings.parallel_mode = self.task.options["threads"]
-        control.add(text)
-        control.ground()
-        events: SimpleQueue[Found | LowerBound | None] = SimpleQueue()
+    def _counterexample(self, side: int, choice: Choice) -> Literals | None:
+        """One that is close to a model of the side, since few clauses exclude such a world."""
+        outside, clauses = self.outside[side], choice.sides[side]
+        if side == len(self.primes):
+            return outside.find(clauses, near=choice.case)
+        primes = self.primes[side]
+        world = outside.find(clauses, near=primes.entailed)
+        if world is None or not primes.open:
+            return world
+        return outside.find(clauses, near=primes.worlds.find(near=world) or ())
 
-        def on_model(model: clingo.Model) -> None:
-            self.cost = model.cost
-            events.put(Found(self._explanation(model.symbols(shown=True))))
+    def _few_options(self, side: int, world: Literals) -> list[Literals]:
+        return self.primes[side].excluding(world, every=False) if side < len(self.primes) else []
 
-        def on_bound(lower: Sequence[int]) -> None:
-            events.put(LowerBound(lower[0] * self.weights.steps[0]))
+    def _learn(self, side: int, world: Literals) -> list[Literals]:
+        """Tell the cover of a counterexample, and give the candidates that exclude it."""
+        cover = self.cover
+        if side == len(self.primes):
+            instance = self.primes[0]
+            atoms = instance.open | negated(instance.open)
+            reason = self._reasons.within(world, kept=world & atoms)
+            own, shared = _units(negated(reason) & self.question.usable), instance.excluding(reason)
+        else:
+            own = self.primes[side].excluding(world)
+            shared = own if self.question.would_be else self._shared_excluding(world)
+        cover.offer(PARTS[side], own)
+        cover.offer("chi", shared)
+        if self.question.would_be:
+            cover.offer("theta", shared)
+        cover.require(side, options := own + shared)
+        if cover.has_pairs:
+            cover.exclude(side, world)
+        return options
 
-        with control.solve(
-            on_model=on_model, on_unsat=on_bound, on_finish=lambda _: events.put(None), async_=True
-        ) as handle:
-            yield from iter(events.get, None)
-            outcome = handle.get()
-        self.exhausted = outcome.exhausted
+    def _shared_excluding(self, world: Literals) -> list[Literals]:
+        if len(self.primes) == 1:
+            return []
+        return list(filter(None, self._shared_primes.excluding(world)))
 
-    def _explanation(self, symbols: Sequence[clingo.Symbol]) -> Explanation:
-        parts: dict[str, dict[clingo.Symbol, list[int]]] = {part: {} for part in PARTS}
-        for part, clause, *literal in (symbol.arguments for symbol in symbols):
-            parts[part.name].setdefault(clause, []).extend(each.number for each in literal)
-        return self.circuit.explanation(*(clauses.values() for clauses in parts.values()))
+    @cached_property
+    def _shared_primes(self) -> Primes:
+        return Primes(self.question, self.circuit.any_of(self.question.lowers))
+
+    @cached_property
+    def _reasons(self) -> Reasons:
+        return Reasons(self.circuit, -self.question.uppers[1], self.question.background)
+
+    def _draft(self) -> str:
+        """A program for the first answer, in case the search is stopped."""
+        cover = Cover(self.question)
+        for part, clauses in zip(PARTS, parts_of(self.best or (set(), set())), strict=True):
+            cover.offer(part, clauses)
+        notice = "% The search did not finish. These are the clauses of its first answer only.\n\n"
+        return notice + cover.whole_program()
+
+    def _explanation(self, sides: Sides) -> Explanation:
+        return self.circuit.explanation(*parts_of(sides))
+
+    def _rank(self, sides: Sides) -> tuple[int, ...]:
+        return self.task.criteria.of(self._explanation(sides))
 
 
-def _ignore(_code: clingo.MessageCode, _message: str) -> None:
-    """clingo remarks on parts that a small problem leaves empty."""
+def _units(literals: Literals) -> list[Literals]:
+    return [frozenset([each]) for each in literals]

@@ -1,10 +1,9 @@
 """The criteria as the weights of weak constraints, within clingo's 32-bit integers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from math import gcd
 
-from contrastive import Circuit, Literal, Problem
-from contrastive_asp.facts import PARTS, Fact
+from contrastive import Criterion, Literal, Problem
 
 _LARGEST = 2**31 - 1
 """Past this, clingo's numbers wrap around without a word."""
@@ -13,23 +12,22 @@ _LARGEST = 2**31 - 1
 class Weights:
     def __init__(self, problem: Problem) -> None:
         every = (Literal(name, sign) for name in problem.atoms for sign in (True, False))
-        usable = [x for x in every if problem.vocabulary is None or x in problem.vocabulary]
+        usable = (x for x in every if problem.vocabulary is None or x in problem.vocabulary)
         criteria = problem.criteria
-        weights = {(part, x): criteria.of_clause(part, (x,)) for part in PARTS for x in usable}
-        self._levels = [
-            {key: each[index] for key, each in weights.items() if each[index]}
-            for index in range(len(criteria.order))
-        ]
-        self.steps = [gcd(*level.values()) or 1 for level in self._levels]
+        costs = criteria.costs if Criterion.COST in criteria.order else None
+        self._costs = [] if costs is None else list(map(costs.of, usable))
+        self._unit = gcd(*self._costs) or 1
+        self.steps = [self._unit if each is Criterion.COST else 1 for each in criteria.order]
         """For each criterion, what a weight of 1 stands for."""
+        self.levels = range(len(self.steps), 0, -1)
 
     def fit(self) -> bool:
         """Whether a clause of all literals, and so any clause, has weights that clingo holds."""
-        levels = zip(self._levels, self.steps, strict=True)
-        return all(sum(level.values()) // step <= _LARGEST for level, step in levels)
+        return sum(self._costs) // self._unit <= _LARGEST
 
-    def facts(self, circuit: Circuit) -> Iterator[Fact]:
-        for index, (level, step) in enumerate(zip(self._levels, self.steps, strict=True)):
-            yield "criterion", (priority := len(self._levels) - index)
-            for (part, literal), weight in level.items():
-                yield "weight", priority, part, circuit.number(literal), weight // step
+    def scaled(self, key: Iterable[int]) -> list[int]:
+        return [value // step for value, step in zip(key, self.steps, strict=True)]
+
+    def by_level(self, key: Iterable[int]) -> list[tuple[int, int]]:
+        """The priority and the weight for each criterion to which a key adds."""
+        return [pair for pair in zip(self.levels, self.scaled(key), strict=True) if pair[1]]

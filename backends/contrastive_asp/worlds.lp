@@ -6,7 +6,8 @@
 %        every(W)              fine(W) must be derivable whichever world W is
 % Output: holds(W,L)
 
-#defined atom/1. #defined input/2. #defined xor/3. #defined some/1.
+#defined atom/1. #defined and/1. #defined input/2. #defined xor/3. #defined background/1.
+#defined some/1. #defined every/1. #defined fine/1.
 
 world(W) :- some(W).
 world(W) :- every(W).
