@@ -67,7 +67,9 @@ class Nearest:
         costs = criteria.costs
         by_cost: dict[int, list[int]] = {}
         for old in self.instance:
-            cost = costs.of(self.circuit.literal(-old)) if costs is not None and -old in usable else 0
+            cost = (
+                costs.of(self.circuit.literal(-old)) if costs is not None and -old in usable else 0
+            )
             by_cost.setdefault(cost, []).append(old)
         for cost, literals in by_cost.items():
             for level, weight in weights.by_level(criteria.of_totals(1, shared, cost)):

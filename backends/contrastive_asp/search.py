@@ -37,8 +37,9 @@ class Search:
         question, cover = self.question, self.cover
         if (first := self._first_choice()) and self._complete(first, learn=False):
             self.best = first.sides
-            yield Found(self._explanation(first.sides))
         question.write(self._draft, draft=True)
+        if self.best:
+            yield Found(self._explanation(self.best))
         yield from self._optimise()
         # Under `sides` a clause of χ counts twice, so a pair would add to the total.
         pairs_are_free = self.task.criteria.objective is Objective.SIZE and self.task.max_width > 1
@@ -152,7 +153,9 @@ class Search:
         cover = Cover(self.question)
         for part, clauses in zip(PARTS, parts_of(self.best or (set(), set())), strict=True):
             cover.offer(part, clauses)
-        notice = "% The search did not finish. These are the clauses of its first answer only.\n\n"
+        notice = (
+            "% The search did not finish. Only its first answer's clauses are here, if any.\n\n"
+        )
         return notice + cover.whole_program()
 
     def _explanation(self, sides: Sides) -> Explanation:

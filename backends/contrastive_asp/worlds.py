@@ -23,6 +23,8 @@ class Worlds:
 
     def find(self, clauses: Iterable[Literals] = (), near: Iterable[int] = ()) -> Literals | None:
         """One that satisfies the clauses, and keeps what it can of the literals in `near`."""
+        if self._control.is_conflicting:  # Then clingo has not even grounded the targets.
+            return None
         assumed = [*map(self._switch, clauses), *(self._targets[each] for each in near)]
         with self._control.solve(assumed, yield_=True) as models:
             return next(map(self._case.world, models), None)

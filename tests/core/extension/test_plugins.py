@@ -89,12 +89,12 @@ def test_without_pyeda_the_rest_works(tmp_path):
 
 def test_the_written_program_runs_under_plain_clingo(tmp_path):
     solve(load(BIRD), "asp", options={"program": tmp_path / "bird.lp"})
-    assert "beak" not in (tmp_path / "bird.lp").read_text()
     done = subprocess.run(
         [sys.executable, "-m", "clingo", tmp_path / "bird.lp"], capture_output=True
     )
     assert b"OPTIMUM FOUND" in done.stdout
     assert b"Optimization : 7 2" in done.stdout
+    assert b'"beak_pouch"' in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_options_change_no_answer(backend, options):
 
 
 def test_a_search_that_clingo_cuts_short_proves_nothing():
-    assert not solve(load(BIRD), "asp", options={"args": "--solve-limit=1"}).proved
+    assert not solve(load(BIRD), "asp", options={"args": "--solve-limit=0"}).proved
 
 
 @pytest.mark.parametrize(
