@@ -79,10 +79,11 @@ class Optimiser:
         if not any(each.startswith("--opt-") for each in arguments):
             arguments += "--opt-strategy=usc", "--opt-usc-shrink=min"
         self.control = new_control(arguments)
-        self._settings: Any = self.control.configuration.solve
-        self._settings.enum_mode = "auto"
+        settings: Any = self.control.configuration.solve
+        settings.enum_mode = "auto"
         if task.options["threads"] > 1:
-            self._settings.parallel_mode = task.options["threads"]
+            settings.parallel_mode = task.options["threads"]
+        self._settings = settings
 
     def best(self, readings: Readings, step: int) -> Generator[LowerBound, None, list[Any] | None]:
         """An optimal model, if there is any. A weight of 1 at the top level stands for `step`."""
