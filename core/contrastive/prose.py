@@ -251,5 +251,10 @@ def _spoken(cnf: Cnf, symbol: str, labels: Mapping[str, str]) -> str:
         return "no further condition"
     if sum(map(len, cnf)) > _LONGEST_SPOKEN:
         return f"the {len(cnf)} clauses of {symbol}" if len(cnf) > 1 else f"the clause of {symbol}"
-    *first, last = (f"“{_clause(clause, labels)}”" for clause in cnf)
+    *first, last = (_quoted(_clause(clause, labels)) for clause in cnf)
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def _quoted(words: str) -> str:
+    """A name may have quotes of its own."""
+    return words if '"' in words and " or " not in words else f"“{words}”"

@@ -7,12 +7,12 @@ from contrastive.checks.probe import Probe
 from contrastive.checks.verifier import BOUND_NAMES, Verifier, Violation
 from contrastive.ir.problem import Kind
 from contrastive.logic.explanation import Literal
-from contrastive.logic.formula import TRUE, Formula, all_of, fold, walk
+from contrastive.logic.formula import TRUE, Formula, all_of, walk
 from contrastive.logic.notation import Op
 from contrastive.logic.sharing import short_text
 from contrastive.logic.sources import Loaded
 
-_LONGEST_NAMED = 60
+_LONGEST_NAMED = 300
 
 
 def obstacle(verifier: Verifier) -> Violation | None:
@@ -73,9 +73,7 @@ def _is_rules(node: Formula) -> bool:
 
 
 def _named(choice: Formula, place: int) -> str:
-    """Written out, a formula that shares its parts can be of any length."""
-    length: int = fold(choice, lambda _, parts: min(1 + sum(parts), _LONGEST_NAMED + 1))
-    return str(choice) if length <= _LONGEST_NAMED else f"(choice number {place + 1})"
+    return short_text(choice, _LONGEST_NAMED) or f"(choice number {place + 1})"
 
 
 def _no_would_be_case(verifier: Verifier) -> Violation:

@@ -7,7 +7,7 @@ from contrastive.checks.oracles import oracle_for
 from contrastive.checks.witness import atoms_that_matter
 from contrastive.errors import InputError, unknown
 from contrastive.ir.problem import Kind, Problem
-from contrastive.ir.task import Side, sides_of
+from contrastive.ir.task import sides_of
 from contrastive.logic.explanation import PARTS, Explanation, cnf_formula, holds
 from contrastive.logic.formula import TRUE, Formula
 
