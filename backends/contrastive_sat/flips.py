@@ -62,18 +62,22 @@ def nearest_cases(task: Task, term: Term) -> StagedMaxSat:
     hard = circuit.as_clauses(task.background & side.upper & side.possible)
     hard += circuit.clauses()
     hard += [[literal] for literal in term.literals if -literal not in term.vocabulary]
-    solver = StagedMaxSat(hard, circuit.size, task.options["solver"])
+    flips = [-literal for literal in term.literals]
+
+    def weights(criterion: Criterion) -> list[int]:
+        if costs is None or criterion is not Criterion.COST:
+            return [1] * len(flips)
+        return [costs.of(circuit.literal(flip)) for flip in flips]
+
+    first, *later = (each for each in task.criteria.order if each is not Criterion.UNSHARED)
+    charges = zip(flips, weights(first), strict=True)
+    solver = StagedMaxSat(hard, circuit.size, task.options["solver"], charges)
     variables = count(circuit.size + 1)
-    order = [each for each in task.criteria.order if each is not Criterion.UNSHARED]
-    for stage, criterion in enumerate(order):
-        if stage:
-            solver.freeze()
-        is_priced = criterion is Criterion.COST
-        for literal in term.literals:
-            flip = -literal
-            if stage:  # A variable is charged only once.
-                solver.add([literal, flip := next(variables)])
-            solver.charge(flip, costs.of(circuit.literal(-literal)) if costs and is_priced else 1)
+    for criterion in later:
+        solver.freeze()
+        for flip, weight in zip(flips, weights(criterion), strict=True):
+            solver.add([-flip, copy := next(variables)])  # A variable is charged only once.
+            solver.charge(copy, weight)
     return solver
 
 

@@ -4,16 +4,27 @@ RC2 has no public way to freeze an optimum, so this file, and no other, reads it
 `pyproject.toml` bounds PySAT's version, and `test_sat_stages.py` pins what is relied on.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 
 
 class StagedMaxSat:
-    def __init__(self, hard: list[list[int]], variable_count: int, solver: str) -> None:
+    def __init__(
+        self,
+        hard: list[list[int]],
+        variable_count: int,
+        solver: str,
+        charges: Iterable[tuple[int, int]] = (),
+    ) -> None:
+        """`charges` are the arguments of first calls to `charge`, which is slower."""
         formula = WCNF()
         formula.hard, formula.nv = hard, variable_count
+        for variable, weight in charges:
+            if weight:
+                formula.soft.append([-variable])
+                formula.wght.append(weight)
         # Not RC2Stratified: it gives wrong optima when clauses are added between calls.
         self._rc2 = RC2(formula, solver=solver, minz=True, exhaust=True)
         self._frozen = 0

@@ -120,6 +120,15 @@ def test_a_file_equals_its_nodes(tmp_path):
     assert pickle.loads(pickle.dumps(file)) == nodes
 
 
+def test_a_long_instance_equals_its_nodes():
+    literals = [parse(f"{'~' * (n % 3 == 0)}x{n % 90}") for n in range(100)]
+    instance = Problem("difference", "x1", instance=literals).instance
+    arrived, nodes = pickle.loads(pickle.dumps(instance)), all_of(literals)
+    assert (hash(arrived), arrived.atoms(), arrived) == (hash(nodes), nodes.atoms(), nodes)
+    circuit = Circuit(nodes.atoms())
+    assert circuit.wire(arrived) == circuit.wire(nodes)
+
+
 def test_clauses_need_no_gates(tmp_path):
     circuit = Circuit(NAMES)
     formula = rules_file(tmp_path, [[2, -1], [3]]) & parse("~x4 & (x5 -> x6) & ~~(x1 | x2)")

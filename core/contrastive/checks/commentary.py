@@ -1,6 +1,6 @@
 """What a valid explanation says beyond its clauses: what changes, and the role of each clause."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from contrastive.checks.probe import Probe
@@ -9,6 +9,7 @@ from contrastive.ir.problem import Kind
 from contrastive.ir.result import Role
 from contrastive.logic.explanation import Clause, Explanation, Literal, cnf_formula
 from contrastive.logic.formula import TRUE, Formula
+from contrastive.logic.terms import literals_of
 
 
 class Comments(NamedTuple):
@@ -37,7 +38,7 @@ class Commentary:
         # θ′ ∧ χ stands for the second case, which the definitions leave unnamed.
         instance, would_be = problem.instance or TRUE, explanation.side(1)
         if problem.background == TRUE and all(len(clause) == 1 for clause in would_be):
-            stated = list(map(Literal.of, instance.conjuncts()))
+            stated = literals_of(instance)
             if None not in stated and all(len(clause) == 1 for clause in explanation.theta):
                 return _of_terms(explanation, set(stated))
         that = cnf_formula(would_be)
@@ -64,13 +65,11 @@ class Commentary:
         return roles
 
 
-def _of_terms(explanation: Explanation, instance: set[Literal | None]) -> Comments:
+def _of_terms(explanation: Explanation, instance: Container[object]) -> Comments:
     """With no background, a term entails only its own literals."""
     would_be = {clause[0] for clause in explanation.side(1)}
 
-    def roles(
-        clauses: Sequence[Clause], opposite: set[Literal] | set[Literal | None]
-    ) -> list[Role]:
+    def roles(clauses: Sequence[Clause], opposite: Container[object]) -> list[Role]:
         return [
             Role.LIKENESS
             if (atom, sign) in opposite

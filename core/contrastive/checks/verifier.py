@@ -10,6 +10,7 @@ from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.task import sides_of
 from contrastive.logic.explanation import PARTS, Explanation, cnf_formula, holds
 from contrastive.logic.formula import TRUE, Formula
+from contrastive.logic.terms import formula_of
 
 SIDE_NAMES = ("θ ∧ χ", "θ′ ∧ χ")
 THIS, THAT = "the fact and not the foil", "the foil and not the fact"
@@ -47,11 +48,12 @@ class Verifier:
     def violation(self, explanation: Explanation) -> Violation | None:
         if cause := self._malformed(explanation):
             return Violation(cause)
-        shared = cnf_formula(explanation.chi)
+        build = cnf_formula if self.problem.is_opaque else formula_of
+        shared = build(explanation.chi)
         for index, own in enumerate(
             (explanation.theta, explanation.theta_prime)[: len(self.sides)]
         ):
-            if violation := self._out_of_bounds(explanation, index, cnf_formula(own) & shared):
+            if violation := self._out_of_bounds(explanation, index, build(own) & shared):
                 return violation
         return None
 

@@ -21,6 +21,7 @@ from contrastive.logic.notation import CONSTANTS
 from contrastive.logic.sharing import with_definitions
 from contrastive.logic.sources import Loaded, outline
 from contrastive.logic.syntax import parse
+from contrastive.logic.terms import conjunction
 
 FormulaLike = Formula | str | bool | Mapping[str, Iterable[str]] | Iterable["FormulaLike"]
 FORMULA_KEYS = ("fact", "foil", "instance", "other", "background", "allowed")
@@ -297,7 +298,7 @@ def _formula(value: object, tables: list[Only]) -> Formula:
             conjuncts.append(_formula(item, tables))
         except InputError as error:
             raise InputError(f"item {number}: {error}") from None
-    return all_of(conjuncts)
+    return conjunction(conjuncts)
 
 
 def _vocabulary(value: object) -> Vocabulary:

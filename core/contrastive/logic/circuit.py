@@ -8,6 +8,7 @@ from contrastive.logic.clauses import ClauseList
 from contrastive.logic.explanation import Explanation, Literal
 from contrastive.logic.formula import Formula, walk
 from contrastive.logic.notation import Op
+from contrastive.logic.terms import Term
 
 
 class Gate(NamedTuple):
@@ -128,6 +129,11 @@ class Circuit:
                 seen.add(key)
                 if sign > 0 and isinstance(inner, ClauseList):
                     found.files.append(inner)
+                elif sign > 0 and isinstance(inner, Term):
+                    signed = zip(
+                        map(self._numbers.__getitem__, inner.names), inner.signs, strict=True
+                    )
+                    found.literals.extend([wire if is_true else -wire for wire, is_true in signed])
                 elif sign > 0 and inner.op is Op.AND:
                     pending += inner.operands[::-1]
                 else:

@@ -1,34 +1,23 @@
 """A file's clauses, kept as numbers. They become nodes only for whoever asks for the operands."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from itertools import compress, count, pairwise
 from operator import not_
 from typing import Any
 
-from contrastive.logic.formula import Formula, all_of, any_of, atom, sampled
-from contrastive.logic.notation import Op
+from contrastive.logic.formula import Compact, Formula, all_of, any_of, atom
 from contrastive.logic.sources import Loaded, Source
 
 
-class ClauseList(Loaded):
-    """The conjunction of two or more clauses. It equals the same formula made of nodes."""
-
-    is_compact = True
+class ClauseList(Compact, Loaded):
+    """The conjunction of two or more clauses."""
 
     def __init__(self, names: dict[int, str], numbers: list[int], source: Source) -> None:
         """As in DIMACS, 0 ends a clause. `names` has the variables in order of first appearance."""
         self._names, self._numbers, self.source = names, numbers, source
         self._ends = _ends(numbers)
         self._literals: dict[int, Formula] = {}
-        for key, value in (("op", Op.AND), ("name", ""), ("bound", 0)):
-            object.__setattr__(self, key, value)
-        sample = tuple(map(self._clause, sampled(range(len(self._ends) - 1))))
-        object.__setattr__(self, "_hash", Formula(Op.AND, sample)._hash)
-
-    @cached_property
-    def operands(self) -> tuple[Formula, ...]:  # type: ignore[override]
-        return tuple(map(self._clause, range(len(self._ends) - 1)))
+        Compact.__init__(self, len(self._ends) - 1)
 
     def atoms(self) -> tuple[str, ...]:
         return tuple(self._names.values())
@@ -45,10 +34,7 @@ class ClauseList(Loaded):
     def __reduce__(self) -> tuple[Any, ...]:
         return ClauseList, (self._names, self._numbers, self.source)
 
-    def _head(self) -> tuple[Op, str, int, int]:
-        return self.op, self.name, self.bound, len(self._ends) - 1
-
-    def _clause(self, index: int) -> Formula:
+    def _operand(self, index: int) -> Formula:
         numbers = self._numbers[self._ends[index] + 1 : self._ends[index + 1]]
         return any_of(map(self._literal, numbers))
 

@@ -76,7 +76,7 @@ class Explanation:
         chi: Iterable[Iterable[Literal]] = (),
     ) -> None:
         for name, clauses in zip(PARTS, (theta, theta_prime, chi), strict=True):
-            cnf = sorted((tuple(sorted(clause)) for clause in clauses), key=lambda c: (len(c), c))
+            cnf = sorted(sorted(map(tuple, map(sorted, clauses))), key=len)
             object.__setattr__(self, name, tuple(cnf))
 
     @property

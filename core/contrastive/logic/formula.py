@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
+from functools import cached_property
 from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -17,7 +18,7 @@ T = TypeVar("T")
 Assignment = AbstractSet[str]
 """The atoms that are true. All others are false."""
 
-_HASHED_OPERANDS = 32
+_HASHED_OPERANDS = 16
 
 
 class Formula:
@@ -39,7 +40,7 @@ class Formula:
         _set_operands(self, operands)
         _set_name(self, name)
         _set_bound(self, bound)
-        sample = operands if len(operands) <= _HASHED_OPERANDS else sampled(operands)
+        sample = operands if len(operands) <= _HASHED_OPERANDS else _sampled(operands)
         _set_hash(self, hash((op, name, bound, *map(_get_hash, sample))))
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -134,6 +135,33 @@ _set_hash, _set_bound, _set_name, _set_op, _set_operands = (
 _get_hash = attrgetter("_hash")
 
 
+class Compact(Formula, ABC):
+    """A long conjunction whose operands are made on demand. It equals the same one of nodes."""
+
+    is_compact = True
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        _set_op(self, Op.AND)
+        _set_name(self, "")
+        _set_bound(self, 0)
+        sample = tuple(map(self._operand, _sampled(range(count))))
+        _set_hash(self, Formula(Op.AND, sample)._hash)
+
+    @cached_property
+    def operands(self) -> tuple[Formula, ...]:  # type: ignore[override]
+        return tuple(map(self._operand, range(self._count)))
+
+    @abstractmethod
+    def atoms(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def _operand(self, index: int) -> Formula: ...
+
+    def _head(self) -> tuple[Op, str, int, int]:
+        return self.op, self.name, self.bound, self._count
+
+
 class Opaque(Formula, ABC):
     """A formula that answers for itself, such as the class formula of a forest.
 
@@ -173,7 +201,7 @@ class Opaque(Formula, ABC):
         return False
 
 
-def sampled(operands: Sequence[T]) -> Sequence[T]:
+def _sampled(operands: Sequence[T]) -> Sequence[T]:
     """Those that a hash depends on. They are few, so that a compact formula need not make all."""
     return operands[:: (len(operands) - 1) // _HASHED_OPERANDS + 1]
 
