@@ -120,6 +120,12 @@ def test_a_file_equals_its_nodes(tmp_path):
     assert pickle.loads(pickle.dumps(file)) == nodes
 
 
+@pytest.mark.parametrize("body", ["1 -2 0 \n2 3 0", "1\n-2 0 2\t3 0\n\n", "+1 -2 0\nc\n2 03 0\n"])
+def test_any_layout_of_clauses_is_read_alike(body, tmp_path):
+    (path := tmp_path / "rules.cnf").write_text(f"p cnf 3 2\n{body}")
+    assert read_dimacs(path) == parse("(x1 | ~x2) & (x2 | x3)")
+
+
 def test_a_long_instance_equals_its_nodes():
     literals = [parse(f"{'~' * (n % 3 == 0)}x{n % 90}") for n in range(100)]
     instance = Problem("difference", "x1", instance=literals).instance

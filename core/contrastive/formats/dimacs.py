@@ -2,22 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from hashlib import sha256
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 
 from contrastive.errors import InputError, listed
 from contrastive.extension.hooks import Reader, hookimpl
 from contrastive.formats.dimacs_comments import Comments
 from contrastive.formats.elimination import eliminate
-from contrastive.logic.clauses import from_numbers, split
+from contrastive.logic.clauses import from_clauses
 from contrastive.logic.formula import Formula
 from contrastive.logic.sources import Source
 from contrastive.textfiles import read_text
 
 _HEADER = re.compile(r"p\s+cnf\s+([0-9]{1,18})\s+([0-9]{1,18})", re.IGNORECASE)
 _LITERAL = re.compile(r"[-+]?[0-9]{1,18}")
+_PLAIN_CLAUSES = re.compile(r"(?:(?:-?+[1-9][0-9]{0,8}+ )++0 ?+\n)++")
+"""One clause to a line, as tools write them. PySAT reads these quickly, but checks nothing."""
 
 
 @hookimpl
@@ -28,7 +29,7 @@ def contrastive_readers() -> list[Reader]:
 def read_dimacs(path: Path) -> Formula:
     """Variable 7 is `x7`, unless a comment such as `c 7 name` names it."""
     text = read_text(path)
-    numbers, used, comments = _parse(text, path)
+    clauses, used, comments = _parse(text, path)
     unnamed = sorted(used.keys() - comments.names.keys())
     names = {variable: f"x{variable}" for variable in unnamed} | comments.names
     helpers, notes = comments.marked_helpers, comments.notes
@@ -38,9 +39,8 @@ def read_dimacs(path: Path) -> Formula:
         shared = listed(sorted({names[variable] for variable in namesakes}))
         notes.append(f"{path}: variables that share a name ({shared}) are taken for helpers")
         helpers = helpers | namesakes
-        if (without := eliminate(split(numbers), namesakes)) is not None:
-            numbers = [number for clause in without for number in (*clause, 0)]
-            used = _variables(numbers)
+        if (without := eliminate(clauses, namesakes)) is not None:
+            clauses, used = without, _variables(without)
     real = {variable: name for variable, name in names.items() if variable not in helpers}
     if clash := _namesakes(real):
         name = real[min(clash)]
@@ -57,11 +57,11 @@ def read_dimacs(path: Path) -> Formula:
         helper_names=frozenset(names[variable] for variable in helpers),
         notes=tuple(notes),
     )
-    return from_numbers({variable: atoms[variable] for variable in used}, numbers, source)
+    return from_clauses({variable: atoms[variable] for variable in used}, clauses, source)
 
 
-def _parse(text: str, path: Path) -> tuple[list[int], dict[int, None], Comments]:
-    """The numbers of all clauses, each with its closing 0, and the variables among them."""
+def _parse(text: str, path: Path) -> tuple[list[list[int]], dict[int, None], Comments]:
+    """The clauses, the variables in them, and the comments."""
     # After the header and the last comment there are only numbers, which are read in one piece.
     last_marked_line = text.count("\n", 0, max(*map(text.rfind, "cC%"), 0))
     lines = text.split("\n", last_marked_line + 1)
@@ -82,33 +82,43 @@ def _parse(text: str, path: Path) -> tuple[list[int], dict[int, None], Comments]
     if not (header := _HEADER.fullmatch(lines[body[0]].strip())):
         blank_lines = len(list(takewhile(lambda x: not x.strip(), lines[body[0]].split("\n"))))
         raise InputError(f"{path}:{body[0] + blank_lines + 1}: expected 'p cnf VARIABLES CLAUSES'")
-    variables, clauses = int(header[1]), int(header[2])
-    words = " ".join(map(lines.__getitem__, body[1:])).split()
-    distinct = dict.fromkeys(words)
-    values = {word: int(word) for word in filter(_LITERAL.fullmatch, distinct)}
-    if len(values) < len(distinct) or max(map(abs, values.values()), default=0) > variables:
+    variables, declared = int(header[1]), int(header[2])
+    clauses = _plain_clauses("\n".join(map(lines.__getitem__, body[1:])).strip() + "\n")
+    used = _variables(clauses)
+    if not clauses or max(used) > variables:
+        clauses = [[]]
         for index in body[1:]:
             for number, line in enumerate(lines[index].split("\n"), start=index + 1):
-                _check_line(line, variables, f"{path}:{number}")
-    numbers = list(map(values.__getitem__, words))
-    if numbers and numbers[-1]:
-        raise InputError(f"{path}: the last clause does not end with 0; is the file cut short?")
-    if (found := numbers.count(0)) != clauses:
-        raise InputError(f"{path}: 'p cnf' declares {clauses} clauses, not {found}")
-    return numbers, _variables(values.values()), Comments(path, comments, variables, clauses)
+                _add_literals(clauses, line, variables, f"{path}:{number}")
+        if clauses.pop():
+            raise InputError(f"{path}: the last clause does not end with 0; is the file cut short?")
+        used = _variables(clauses)
+    if len(clauses) != declared:
+        raise InputError(f"{path}: 'p cnf' declares {declared} clauses, not {len(clauses)}")
+    return clauses, used, Comments(path, comments, variables, declared)
 
 
-def _check_line(line: str, variables: int, place: str) -> None:
+def _plain_clauses(text: str) -> list[list[int]]:
+    from pysat.formula import CNF
+
+    return CNF(from_string=text).clauses if _PLAIN_CLAUSES.fullmatch(text) else []
+
+
+def _add_literals(clauses: list[list[int]], line: str, variables: int, place: str) -> None:
     for word in line.split():
         if not _LITERAL.fullmatch(word):
             raise InputError(f"{place}: expected a whole number, found {word[:40]!r}")
         if abs(literal := int(word)) > variables:
             raise InputError(f"{place}: variable {abs(literal)}, but 'p cnf' declares {variables}")
+        if literal:
+            clauses[-1].append(literal)
+        else:
+            clauses.append([])
 
 
-def _variables(numbers: Iterable[int]) -> dict[int, None]:
+def _variables(clauses: list[list[int]]) -> dict[int, None]:
     """In order of first appearance."""
-    return dict.fromkeys(map(abs, filter(None, numbers)))
+    return dict.fromkeys(map(abs, dict.fromkeys(chain.from_iterable(clauses))))
 
 
 def _namesakes(names: dict[int, str]) -> set[int]:

@@ -1,8 +1,7 @@
 """A file's clauses, kept as numbers. They become nodes only for whoever asks for the operands."""
 
-from collections.abc import Iterable, Mapping
-from itertools import compress, count, pairwise
-from operator import not_
+import marshal
+from collections.abc import Mapping
 from typing import Any
 
 from contrastive.logic.formula import Compact, Formula, all_of, any_of, atom
@@ -12,31 +11,30 @@ from contrastive.logic.sources import Loaded, Source
 class ClauseList(Compact, Loaded):
     """The conjunction of two or more clauses."""
 
-    def __init__(self, names: dict[int, str], numbers: list[int], source: Source) -> None:
-        """As in DIMACS, 0 ends a clause. `names` has the variables in order of first appearance."""
-        self._names, self._numbers, self.source = names, numbers, source
-        self._ends = _ends(numbers)
+    def __init__(self, names: dict[int, str], clauses: list[list[int]], source: Source) -> None:
+        """`names` has the variables of the clauses, in order of first appearance."""
+        self._names, self._clauses, self.source = names, clauses, source
         self._literals: dict[int, Formula] = {}
-        Compact.__init__(self, len(self._ends) - 1)
+        Compact.__init__(self, len(clauses))
 
     def atoms(self) -> tuple[str, ...]:
         return tuple(self._names.values())
 
     def numbered(self, numbers: Mapping[str, int]) -> list[list[int]]:
         """The clauses, with these numbers for the atoms."""
-        table = {0: 0}
-        for variable, name in self._names.items():
-            table[variable] = number = numbers[name]
-            table[-variable] = -number
-        flat = list(map(table.__getitem__, self._numbers))
-        return [flat[last + 1 : end] for last, end in pairwise(self._ends)]
+        table = {variable: numbers[name] for variable, name in self._names.items()}
+        table |= {-variable: -number for variable, number in table.items()}
+        return [  # Most rules have two literals, and spelling that out halves the time.
+            [table[each[0]], table[each[1]]] if len(each) == 2 else [table[n] for n in each]
+            for each in self._clauses
+        ]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ClauseList, (self._names, self._numbers, self.source)
+        # Pickle, and later versions of marshal, would take the time to remember each clause.
+        return _unmarshalled, (self._names, marshal.dumps(self._clauses, 2), self.source)
 
     def _operand(self, index: int) -> Formula:
-        numbers = self._numbers[self._ends[index] + 1 : self._ends[index + 1]]
-        return any_of(map(self._literal, numbers))
+        return any_of(map(self._literal, self._clauses[index]))
 
     def _literal(self, number: int) -> Formula:
         if number not in self._literals:
@@ -45,18 +43,11 @@ class ClauseList(Compact, Loaded):
         return self._literals[number]
 
 
-def from_numbers(names: dict[int, str], numbers: list[int], source: Source) -> Loaded:
-    """The formula of a file's clauses, given as for `ClauseList`."""
-    if numbers and numbers.index(0) < len(numbers) - 1:
-        return ClauseList(names, numbers, source)
-    literals = [atom(names[each]) if each > 0 else ~atom(names[-each]) for each in numbers[:-1]]
-    return Loaded(all_of([any_of(literals)] if numbers else []), source)
+def from_clauses(names: dict[int, str], clauses: list[list[int]], source: Source) -> Loaded:
+    """The formula of a file's clauses, however few."""
+    listed = ClauseList(names, clauses, source)
+    return listed if len(clauses) > 1 else Loaded(all_of(listed.operands), source)
 
 
-def split(numbers: list[int]) -> list[list[int]]:
-    """The clauses of numbers in which 0 ends a clause."""
-    return [numbers[last + 1 : end] for last, end in pairwise(_ends(numbers))]
-
-
-def _ends(numbers: Iterable[int]) -> list[int]:
-    return [-1, *compress(count(), map(not_, numbers))]
+def _unmarshalled(names: dict[int, str], clauses: bytes, source: Source) -> ClauseList:
+    return ClauseList(names, marshal.loads(clauses), source)
