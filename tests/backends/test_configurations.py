@@ -6,7 +6,19 @@ from math import inf
 
 import pytest
 
-from contrastive import Circuit, Problem, Task, all_of, any_of, atom, load, parse, solve, verify
+from contrastive import (
+    Circuit,
+    Explanation,
+    Problem,
+    Task,
+    all_of,
+    any_of,
+    atom,
+    load,
+    parse,
+    solve,
+    verify,
+)
 from contrastive.checks.referee import referee
 from contrastive.checks.verifier import Verifier
 from contrastive.formats.dimacs import read_dimacs
@@ -140,6 +152,18 @@ def test_clauses_need_no_gates(tmp_path):
     formula = rules_file(tmp_path, [[2, -1], [3]]) & parse("~x4 & (x5 -> x6) & ~~(x1 | x2)")
     assert sorted(circuit.as_clauses(formula)) == [[-5, 6], [-4], [1, 2], [2, -1], [3]]
     assert circuit.size == circuit.true
+
+
+def test_the_verifier_refuses_long_answers_that_are_slightly_wrong(tmp_path):
+    rules = rules_file(tmp_path, [[-n, 1 + n // 10] for n in range(2, 201)], 200)
+    instance = [f"~x{n}" for n in range(1, 201)]
+    problem = Problem("difference", "~x200", instance=instance, allowed=rules, max_width=1)
+    theta, theta_prime, chi = solve(problem).explanation.parts.values()
+    assert "the instance" in verify(problem, Explanation(theta, theta_prime, chi[1:])).cause
+    unflipped = Explanation(theta[1:], theta_prime[1:], chi + theta[:1])
+    assert "'allowed'" in verify(problem, unflipped).cause
+    left_open = Explanation(theta + chi[:1], theta_prime[1:], chi[1:])
+    assert "'allowed'" in verify(problem, left_open).cause
 
 
 def test_a_large_file_never_becomes_nodes(tmp_path):
