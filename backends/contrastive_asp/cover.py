@@ -1,6 +1,8 @@
 """The facts of cover.lp, which grow with each counterexample, and its answers."""
 
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 from contrastive import Explanation, LowerBound
@@ -11,6 +13,8 @@ from contrastive_asp.solving import Optimiser, Readings, ground, symbols
 
 Sides = tuple[set[Literals], set[Literals]]
 """The clauses of θ ∧ χ and of θ′ ∧ χ."""
+Key = tuple[int, ...]
+Candidate = tuple[str, Literals, Key]
 
 
 class Choice(NamedTuple):
@@ -28,41 +32,31 @@ class Cover:
     def __init__(self, question: Question) -> None:
         self._question = question
         self._numbers: dict[Literals, int] = {}
-        self._candidates: dict[str, set[Literals]] = {part: set() for part in PARTS}
+        self._keys: dict[str, dict[Literals, Key]] = {part: {} for part in PARTS}
+        """The candidates of each part, and what they add to the criteria."""
         self._facts: list[Fact] = [*each_of("criterion", last=question.weights.levels)]
         self._facts += each_of("would_be", last=question.would_be)
-        self._rows: set[tuple[int, frozenset[int]]] = set()
+        self._rows: dict[tuple[int, frozenset[Literals]], None] = {}
         self._leaks = self._earlier = 0
         self.has_pairs = False
 
     def offer(self, part: str, clauses: Iterable[Literals]) -> None:
-        question = self._question
+        question, keys = self._question, self._keys[part]
         for clause in clauses:
-            if clause in self._candidates[part]:
-                continue
-            self._candidates[part].add(clause)
-            if clause not in self._numbers:
-                self._numbers[clause] = len(self._numbers) + 1
-                self._facts += each_of("member", self._numbers[clause], last=clause)
-            number = self._numbers[clause]
-            self._facts.append(("candidate", part, number))
-            key = question.task.criteria.of_clause(part, (*map(question.circuit.literal, clause),))
-            for level, weight in question.weights.by_level(key):
-                self._facts.append(("weight", level, part, number, weight))
+            if clause not in keys:
+                self._numbers.setdefault(clause, len(self._numbers) + 1)
+                literals = tuple(map(question.circuit.literal, clause))
+                keys[clause] = question.task.criteria.of_clause(part, literals)
 
     def require(self, side: int, clauses: Iterable[Literals]) -> None:
         """The side needs one of these candidates."""
-        options = frozenset(self._numbers[clause] for clause in clauses)
-        if (side, options) not in self._rows:
-            self._rows.add((side, options))
-            self._facts.append(("row", len(self._rows), side + 1))
-            self._facts += each_of("option", len(self._rows), last=options)
+        self._rows.setdefault((side, frozenset(clauses)))
 
     def allow_pairs(self, entailed: Literals) -> None:
         """Call this once the least size is proved. Then all halves of an optimum are known."""
         width, numbers = self._question.task.max_width, self._numbers
-        joinable = (numbers[each] for each in self._candidates["theta"] if len(each) < width)
-        novel = (numbers[each] for each in self._candidates["theta_prime"] if not each <= entailed)
+        joinable = (numbers[each] for each in self._keys["theta"] if len(each) < width)
+        novel = (numbers[each] for each in self._keys["theta_prime"] if not each <= entailed)
         self._facts += (*each_of("joinable", last=joinable), *each_of("novel", last=novel))
         self.has_pairs = True
 
@@ -81,13 +75,17 @@ class Cover:
                 self._facts.append(("had", self._earlier, side, index))
                 self._facts += each_of("had", self._earlier, side, index, last=clause)
 
-    def cheapest(self) -> Generator[LowerBound, None, Choice | None]:
-        optimiser, readings = self._grounded()
+    def cheapest(self, depth: int) -> Generator[LowerBound, None, Choice | None]:
+        """The best choice by the first `depth` criteria."""
+        candidates = self._candidates(depth)
+        if not self._question.would_be:  # With one, a clause is more than the rows that it meets.
+            candidates = self._undominated(candidates)
+        optimiser, readings = self._grounded(candidates)
         found = yield from optimiser.best(readings, self._question.weights.steps[0])
         return None if found is None else _choice(found)
 
     def as_cheap_as(self, optimum: Explanation) -> Choice | None:
-        optimiser, readings = self._grounded()
+        optimiser, readings = self._grounded(self._candidates())
         bound = self._question.weights.scaled(self._question.task.criteria.of(optimum))
         return next(map(_choice, optimiser.models(readings, bound)), None)
 
@@ -98,14 +96,43 @@ class Cover:
         facts: list[Fact] = [
             *world_facts(question.circuit, question.background, wires),
             *(("upper", *pair) for pair in enumerate(question.uppers, start=1)),
-            *self._facts,
+            *self._facts_of(self._candidates()),
             *name_facts(question.circuit),
         ]
         return program(["worlds", "cover", "criteria", "saturation", "names"], facts)
 
-    def _grounded(self) -> tuple[Optimiser, Readings]:
+    def _candidates(self, depth: int | None = None) -> list[Candidate]:
+        return [(part, x, key[:depth]) for part in PARTS for x, key in self._keys[part].items()]
+
+    def _undominated(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Leave out each whose rows are all met by one other that costs no more."""
+        met: dict[tuple[str, Literals], int] = defaultdict(int)
+        for index, (side, clauses) in enumerate(self._rows):
+            for pick in product((PARTS[side], "chi"), clauses):
+                met[pick] |= 1 << index
+        kept: dict[int, Candidate] = {}
+        for each in sorted(candidates, key=lambda each: (each[2], -met[each[:2]].bit_count())):
+            rows = met[each[:2]]
+            if rows and not any(rows & others == rows for others in kept):
+                kept[rows] = each
+        return list(kept.values())
+
+    def _facts_of(self, candidates: list[Candidate]) -> Iterator[Fact]:
+        yield from self._facts
+        numbers = {clause: self._numbers[clause] for _, clause, _ in candidates}
+        for clause, number in numbers.items():
+            yield from each_of("member", number, last=clause)
+        for part, clause, key in candidates:
+            yield "candidate", part, numbers[clause]
+            for level, weight in self._question.weights.by_level(key):
+                yield "weight", level, part, numbers[clause], weight
+        for row, (side, clauses) in enumerate(self._rows, start=1):
+            yield "row", row, side + 1
+            yield from each_of("option", row, last=(numbers[x] for x in clauses if x in numbers))
+
+    def _grounded(self, candidates: list[Candidate]) -> tuple[Optimiser, Readings]:
         question, optimiser = self._question, Optimiser(self._question.task)
-        encodings, facts = ["cover", "criteria"], list(self._facts)
+        encodings, facts = ["cover", "criteria"], list(self._facts_of(candidates))
         if question.would_be or self._earlier:
             encodings += "worlds", "distinct"
             facts += world_facts(question.circuit, question.background, question.would_be)

@@ -5,12 +5,13 @@ shortened: costs come before the size only where every clause is one literal. A 
 literals, and pairs of a prime and a literal. A counterexample to the cheapest choice gives a row:
 all candidates that exclude it. Taking one from each new row leads to a valid answer.
 
-Bound. The cheapest choice that meets the rows that are known.
+Bound. The cheapest choice that meets the rows that are known. The first criterion is settled
+before the others are looked at.
 
 It is sound because every optimum meets every row, even without its clauses that are in none.
 """
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from contrastive import Event, Explanation, Found, LowerBound, Objective, Optimal, Unsolvable
@@ -40,12 +41,13 @@ class Search:
         question.write(self._draft, draft=True)
         if self.best:
             yield Found(self._explanation(self.best))
-        yield from self._optimise()
+        yield from self._optimise(depth=1)
         # Under `sides` a clause of χ counts twice, so a pair would add to the total.
         pairs_are_free = self.task.criteria.objective is Objective.SIZE and self.task.max_width > 1
         if self.best and question.would_be and pairs_are_free:
             cover.allow_pairs(self.primes[0].entailed)
-            yield from self._optimise()
+        if self.best:
+            yield from self._optimise(depth=len(self.task.criteria.order))
         question.write(cover.whole_program)
         if self.best is None:
             yield Unsolvable()
@@ -59,18 +61,19 @@ class Search:
                     yield Optimal(found)
                     cover.differ_from(choice.sides)
 
-    def _optimise(self) -> Generator[Event, None, None]:
-        while choice := (yield from self.cover.cheapest()):
-            floor = self._rank(choice.sides)
+    def _optimise(self, depth: int) -> Iterator[Event]:
+        """Improve the answer until it is the best by the first `depth` criteria."""
+        while choice := (yield from self.cover.cheapest(depth)):
+            floor = self._rank(choice.sides)[:depth]
             yield LowerBound(floor[0])
-            if self.best and self._rank(self.best) <= floor:
+            if self.best and self._rank(self.best)[:depth] <= floor:
                 return
             if self._complete(choice) and (
                 self.best is None or self._rank(choice.sides) < self._rank(self.best)
             ):
                 self.best = choice.sides
                 yield Found(self._explanation(self.best))
-                if self._rank(self.best) <= floor:
+                if self._rank(self.best)[:depth] <= floor:
                     return
 
     def _first_choice(self) -> Choice | None:

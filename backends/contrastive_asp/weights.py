@@ -26,8 +26,9 @@ class Weights:
         return sum(self._costs) // self._unit <= _LARGEST
 
     def scaled(self, key: Iterable[int]) -> list[int]:
-        return [value // step for value, step in zip(key, self.steps, strict=True)]
+        """A sort key, or its start, in weights."""
+        return [value // step for value, step in zip(key, self.steps, strict=False)]
 
     def by_level(self, key: Iterable[int]) -> list[tuple[int, int]]:
         """The priority and the weight for each criterion to which a key adds."""
-        return [pair for pair in zip(self.levels, self.scaled(key), strict=True) if pair[1]]
+        return [pair for pair in zip(self.levels, self.scaled(key), strict=False) if pair[1]]
