@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from contrastive import prose
 from contrastive.ir.result import Result
-from contrastive.logic.sharing import short_text
+from contrastive.logic.formula import short_text
 from contrastive.textfiles import printable
 
 __all__ = ["card", "card_values", "for_notebook", "page", "render"]

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contrastive.checks.probe import Probe
 from contrastive.checks.verifier import BOUND_NAMES, Verifier, Violation
 from contrastive.ir.problem import Kind
+from contrastive.logic.clauses import ClauseList
 from contrastive.logic.explanation import Literal
-from contrastive.logic.formula import TRUE, Formula, all_of, walk
+from contrastive.logic.formula import TRUE, Formula, all_of, short_text, walk
 from contrastive.logic.notation import Op
-from contrastive.logic.sharing import short_text
 from contrastive.logic.sources import Loaded
 
 _LONGEST_NAMED = 300
@@ -69,6 +69,8 @@ def conflicts(verifier: Verifier, deadline: float) -> Iterator[tuple[tuple[str, 
 
 def _is_rules(node: Formula) -> bool:
     """A file holds rules, unless it only lists literals."""
+    if isinstance(node, ClauseList):
+        return not node.is_term
     return isinstance(node, Loaded) and not all(map(Literal.of, node.conjuncts()))
 
 

@@ -20,6 +20,10 @@ class ClauseList(Compact, Loaded):
     def atoms(self) -> tuple[str, ...]:
         return tuple(self._names.values())
 
+    @property
+    def is_term(self) -> bool:
+        return all(len(clause) == 1 for clause in self._clauses)
+
     def numbered(self, numbers: Mapping[str, int]) -> list[list[int]]:
         """The clauses, with these numbers for the atoms."""
         table = {variable: numbers[name] for variable, name in self._names.items()}

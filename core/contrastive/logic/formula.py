@@ -92,8 +92,6 @@ class Formula:
         return "".join(pieces)
 
     def __repr__(self) -> str:
-        from contrastive.logic.sharing import short_text
-
         text = short_text(self, longest=10_000)  # A circuit's text is exponential in its gates.
         return "<a formula too long to show>" if text is None else f"parse({text!r})"
 
@@ -265,6 +263,18 @@ def fold(root: Formula, combine: Callable[[Formula, list[T]], T]) -> T:
     for node in walk(root):
         values[id(node)] = combine(node, [values[id(operand)] for operand in node.operands])
     return values[id(root)]
+
+
+def short_text(formula: Formula, longest: int) -> str | None:
+    """The formula's text, unless that has more than `longest` characters."""
+    pending, visited = [formula], 0
+    while pending:
+        node = pending.pop()
+        visited += len(node.operands) != 1 or node.op is Op.NOT  # Each of these is written.
+        if visited > longest:
+            return None
+        pending += node.operands
+    return text if len(text := str(formula)) <= longest else None
 
 
 def _layout(node: Formula) -> list[Formula | str]:

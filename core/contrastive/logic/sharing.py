@@ -31,15 +31,3 @@ def with_definitions(
             short, size = atom(name), 1
         written[id(node)] = short, size
     return [str(written[id(formula)][0]) for formula in formulas], definitions
-
-
-def short_text(formula: Formula, longest: int) -> str | None:
-    """The formula's text, unless that has more than `longest` characters."""
-    pending, visited = [formula], 0
-    while pending:
-        node = pending.pop()
-        visited += len(node.operands) != 1 or node.op is Op.NOT  # Each of these is written.
-        if visited > longest:
-            return None
-        pending += node.operands
-    return text if len(text := str(formula)) <= longest else None
