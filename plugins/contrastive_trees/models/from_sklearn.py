@@ -151,6 +151,10 @@ FAMILIES: dict[type, type[_Sklearn]] = {
 }
 
 
+def read(fitted: Any) -> Family | None:
+    return FAMILIES[type(fitted)](fitted) if type(fitted) in FAMILIES else None
+
+
 def _members(bitset: Array) -> frozenset[int]:
     flags = np.unpackbits(bitset.astype("<u4").view(np.uint8), bitorder="little")
     return frozenset(np.flatnonzero(flags).tolist())

@@ -4,28 +4,23 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from contrastive import InputError, unknown
+from contrastive import InputError
 from contrastive.textfiles import file_errors
 from contrastive_trees.models.damage import (
     DamageError,
-    check_lightgbm,
     check_objects,
-    check_xgboost,
 )
+from contrastive_trees.models.readers import loader_of
 
 _PICKLES = (".pkl", ".pickle", ".joblib")
-_OWN_FORMATS = {".json": "xgboost", ".ubj": "xgboost", ".txt": "lightgbm", ".lgb": "lightgbm"}
-_CHECKS = {"xgboost": check_xgboost, "lightgbm": check_lightgbm}
 
 
 def load_model(path: str | Path, trust: bool = False) -> Any:
-    """Read a .skops file, one of XGBoost's or LightGBM's own or, with `trust`, a pickle."""
+    """Read a .skops file, one in a library's own format or, with `trust`, a pickle."""
     path = Path(path)
     suffix = path.suffix.lower()
     with file_errors("read", path):
         path.open("rb").close()
-    if suffix not in (suffixes := (".skops", *_OWN_FORMATS, *_PICKLES)):
-        raise unknown("model file type", suffix, suffixes)
     if suffix in _PICKLES and not trust:
         raise InputError(
             f"{path} can run any code when it is loaded; "
@@ -35,9 +30,8 @@ def load_model(path: str | Path, trust: bool = False) -> Any:
         if suffix in _PICKLES:
             check_objects(model := import_module("joblib").load(path))
             return model
-        if suffix in _OWN_FORMATS:
-            _CHECKS[_OWN_FORMATS[suffix]](path.read_bytes())
-            return import_module(f"{__package__}.from_{_OWN_FORMATS[suffix]}").load(path)
+        if suffix != ".skops":
+            return loader_of(path, (".skops", *_PICKLES))(path)
         return import_module(f"{__package__}.from_skops").load(path, trust)
     except (InputError, MemoryError):
         raise

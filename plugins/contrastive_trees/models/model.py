@@ -7,17 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import BaseEstimator, is_regressor
-from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
 from contrastive import InputError
 from contrastive_trees.models.calling import undisturbed
-from contrastive_trees.models.family import Array, Family, Seen, untranslatable
-from contrastive_trees.models.from_sklearn import FAMILIES
+from contrastive_trees.models.family import Array, Seen, untranslatable
 from contrastive_trees.models.lineage import Lineage
+from contrastive_trees.models.readers import family_of
 
 _CLEAR_LEAD = 1e-4
 
@@ -40,7 +37,9 @@ class Model:
         """What the user calls `predict` on."""
         while (inner := self._unwrapped(fitted)) is not None:
             fitted = inner
-        self.family = family = _family(fitted, missing)
+        self.family = family = family_of(fitted)
+        if missing is not None:
+            family.absent = None if np.isnan(missing) else float(np.float32(missing))
         self.classes, self.link, self._missing = family.classes, family.link, missing
         self.threshold = None if threshold is None else _checked(threshold, self.classes)
         self.column_count: int = family.column_count
@@ -169,27 +168,3 @@ def _with_missing(fitted: Any, missing: float) -> Any:
     from contrastive_trees.models.from_xgboost import with_missing
 
     return with_missing(fitted, missing)
-
-
-def _family(fitted: Any, missing: float | None) -> Family:
-    name, library = type(fitted).__name__, type(fitted).__module__.partition(".")[0]
-    if isinstance(fitted, BaseEstimator):
-        if is_regressor(fitted):
-            raise InputError(f"{name} is a regressor; only a classifier's classes are explained")
-        try:
-            check_is_fitted(fitted)
-        except NotFittedError:
-            raise InputError(f"the {name} is not fitted; call its fit method first") from None
-    if library == "xgboost":
-        from contrastive_trees.models.from_xgboost import XGBoost
-
-        return XGBoost(fitted, missing)
-    if library == "lightgbm":
-        from contrastive_trees.models.from_lightgbm import LightGBM
-
-        return LightGBM(fitted)
-    if type(fitted) not in FAMILIES:
-        raise InputError(
-            f"{name} is not a decision tree, a forest or boosted trees that we can read"
-        )
-    return FAMILIES[type(fitted)](fitted)
