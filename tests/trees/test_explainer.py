@@ -15,7 +15,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier
 
 from contrastive import InputError, Interrupted, verify
 from contrastive.logic.explanation import Explanation
@@ -182,7 +182,6 @@ def test_no_condition_of_an_unproved_counterfactual_can_be_dropped():
     [
         (DecisionTreeClassifier(), "not fitted"),
         (xgb(0), "not fitted"),
-        (DecisionTreeRegressor().fit(IRIS, SPECIES), "is a regressor"),
         (AdaBoostClassifier(n_estimators=2).fit(IRIS, SPECIES), "AdaBoostClassifier is not"),
         (make_pipeline(PCA(2), DecisionTreeClassifier()).fit(IRIS, SPECIES), "step PCA cannot"),
         (lgbm(0, linear_tree=True).fit(IRIS, SPECIES), "linear_tree"),

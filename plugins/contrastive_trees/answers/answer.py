@@ -41,7 +41,9 @@ class Answer:
 
     @property
     def predicted(self) -> Any:
-        """The row's class or, where there is no row, the fact."""
+        """The row's class or, where there is no row, the fact. A regressor's is its score."""
+        if not self.question.encoder.ensemble.schema.model.classes:
+            return self.score
         return self.question.fact.label
 
     @property

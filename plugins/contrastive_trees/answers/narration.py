@@ -83,17 +83,21 @@ def _scores(answer: Answer) -> list[str]:
     if answer.score is None:
         return []
     model = answer.question.encoder.ensemble.schema.model
-    edges = [*(answer.question.plan.ends or ()), model.threshold or 0.5]
+    edges = answer.question.edges
     own, other = (score_text(each, edges) for each in (answer.score, answer.example_score or 0))
     after = "" if answer.example_score is None else f", and {other} for the {other_case(answer)}"
     cut = "" if model.threshold is None else f"; the cut-off is {model.threshold:g}"
-    scored = model.classes[answer.question.scored]
-    return [f"The probability of {scored} is {own} for this row{after}{cut}."]
+    subject = "prediction"
+    if model.classes:
+        kind = "raw score" if model.family.has_raw_scores else "probability"
+        subject = f"{kind} of {model.classes[answer.question.scored]}"
+    return [f"The {subject} is {own} for this row{after}{cut}."]
 
 
 def score_text(score: float, edges: Sequence[float]) -> str:
     """With as many digits as keep it on its own side of each edge."""
-    texts = (f"{score:.{digits}g}" for digits in range(3, 18))
+    whole_digits = len(f"{abs(score):.0f}")
+    texts = (f"{score:.{digits}g}" for digits in range(min(max(3, whole_digits), 17), 18))
     return next(
         t
         for t in texts

@@ -8,6 +8,7 @@ import pandas as pd
 
 from contrastive import InputError
 from contrastive_trees.cells.ensemble import Ensemble
+from contrastive_trees.cells.space import Point
 from contrastive_trees.data.features import Row
 from contrastive_trees.models.model import Prediction
 
@@ -32,34 +33,38 @@ def check_on_data(ensemble: Ensemble) -> None:
         return
     totals, is_exact = ensemble.totals_at([points[number] for number in numbers])
     is_wrong = ~scoring.may_give(totals, theirs.scores)
-    for index in np.unique(theirs.classes).tolist():
+    for index in np.unique(theirs.classes).tolist() if schema.model.classes else ():
         may_hold = scoring.verdicts(scoring.outcome_of(index), totals, is_exact)[1]
         is_wrong |= (theirs.classes == index) & ~may_hold
     if is_wrong.any():
         at, ours = int(is_wrong.argmax()), scoring.estimate(totals)
-        said = (_said(ensemble, each, at) for each in (theirs, ours))
+        both = (said(ensemble, each, at) for each in (theirs, ours))
         raise InputError(
             "the model's own predict gives row {} {}, but its trees give {}; it cannot be "
-            "translated exactly, so it cannot be explained".format(numbers[at], *said)
+            "translated exactly, so it cannot be explained".format(numbers[at], *both)
         )
 
 
-def check_on_row(ensemble: Ensemble, frame: Any, ours: int) -> None:
+def check_on_row(ensemble: Ensemble, frame: Any, point: Point, index: int) -> None:
     """For a row that comes in other dtypes than the data has."""
     aligned = ensemble.schema.aligned(frame)
     if list(aligned.dtypes) == ensemble.schema.layout.dtypes:
         return
-    if (theirs := _untouched(ensemble, aligned)) and theirs.classes[0] != ours:
-        classes = ensemble.schema.model.classes
+    if (theirs := _untouched(ensemble, aligned)) is None:
+        return
+    totals = ensemble.totals_at([point])[0]
+    if theirs.classes[0] != index or not ensemble.scoring.may_give(totals, theirs.scores)[0]:
+        ours = ensemble.predict([ensemble.row_at(point)])
         raise InputError(
-            f"the model gives this row {classes[theirs.classes[0]]!r}, but {classes[ours]!r} in "
-            "the dtypes of the data; give the data and the rows the same dtypes"
+            "the model gives this row {}, but {} in the dtypes of the data; give the data and the "
+            "rows the same dtypes".format(*(said(ensemble, each, 0) for each in (theirs, ours)))
         )
 
 
-def _said(ensemble: Ensemble, prediction: Prediction, at: int) -> str:
-    index = prediction.classes[at]
-    return f"{ensemble.schema.model.classes[index]!r} (score {prediction.scores[at, index]:.6g})"
+def said(ensemble: Ensemble, prediction: Prediction, at: int) -> str:
+    index, classes = prediction.classes[at], ensemble.schema.model.classes
+    score = prediction.scores[at, index]
+    return f"{classes[index]!r} (score {score:.6g})" if classes else f"{score:.9g}"
 
 
 def _predicted(ensemble: Ensemble, rows: dict[int, Row]) -> tuple[list[int], Prediction | None]:

@@ -16,7 +16,8 @@ LINEAR, ALL_SOFTLY, ANY_SOFTLY = range(3)
 MAYBE, CERTAIN, EXACT = range(3)
 """The rows of `Goal.levels`. Between the first two, only the model's own arithmetic can tell."""
 _EXACT_STEP = 2.0**-10
-"""Sums of multiples of this are exact in any order."""
+"""Sums of multiples of this are exact in any order, up to `_EXACT_TOTAL`."""
+_EXACT_TOTAL = 2.0**40
 _KEPT_GOALS = 16
 
 
@@ -81,13 +82,14 @@ class Scoring:
         family = model.family
         self.model, self.base, self.values = model, family.base, values
         self.is_one_tree = family.votes and tree[-1] == 0
-        self.is_exact = family.votes & (values % _EXACT_STEP == 0).all(axis=1)
-        """For each leaf, whether it adds no rounding error."""
         starts = np.flatnonzero(np.diff(tree, prepend=-1))
         total = (
             np.maximum.reduceat(np.abs(values).max(axis=1), starts).sum() + np.abs(self.base).max()
         )
-        self.tolerance = float(2 * family.rounding * (len(starts) + 8) * (total + 1))
+        self.is_exact = (family.votes and total < _EXACT_TOTAL) & (values % _EXACT_STEP == 0).all(1)
+        """For each leaf, whether it adds no rounding error."""
+        total += bool(model.classes or model.link.curve)  # The base went through a logarithm.
+        self.tolerance = float(2 * family.rounding * (len(starts) + 8) * total)
         """The most that the library's rounding can move a margin."""
         self._goals: dict[Outcome, list[Goal]] = {}
 
@@ -117,8 +119,13 @@ class Scoring:
     def may_give(self, totals: Array, scores: Array) -> Array:
         """For each row, whether rounding alone can lead from these sums to these scores."""
         link = self.model.link
-        slack = self.tolerance / link.divisor + link.error + 1e-12
-        return np.asarray((np.abs(self.estimate(totals).scores - scores) <= slack).all(axis=1))
+        if link.curve is None:
+            slack = self.tolerance / link.divisor + link.slack(scores)
+            return np.asarray((np.abs(self.estimate(totals).scores - scores) <= slack).all(axis=1))
+        shift = self.tolerance * np.eye(len(self.base))[-1]
+        low, high = (self.estimate(totals + each).scores[:, -1] for each in (-shift, shift))
+        own, slack = scores[:, -1], link.slack(scores[:, -1])
+        return np.asarray((low - slack <= own) & (own <= high + slack))
 
     def goals(self, outcome: Outcome) -> list[Goal]:
         if (goals := self._goals.get(outcome)) is None:

@@ -23,7 +23,7 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
     "--trust", is_flag=True, help="Load a model file that can run code, such as a pickle."
 )
 @click.option(
-    "--target", metavar="COLUMN", help="The classes to train on. By default, the last column."
+    "--target", metavar="COLUMN", help="The column to train on. By default, the last column."
 )
 @click.option(
     "--depth", type=click.IntRange(1), metavar="N", help="The depth of the tree to train."

@@ -90,11 +90,13 @@ def _target(table: Any, arguments: Arguments) -> Any:
 def _trained(table: Any, arguments: Arguments) -> Explainer:
     target = _target(table, arguments)
     features = table.drop(columns=target)
-    trained = train(features, table[target], arguments["depth"])
-    warn(
-        f"Trained a tree of depth {trained.depth} for {target!r}: "
-        f"held-out accuracy {trained.accuracy:.1%}."
-    )
+    ends = [end for text in arguments["score"] for end in pd.to_numeric(text.split(":"), "coerce")]
+    is_quantity = any(end < 0 or end > 1 for end in ends)  # No probability is.
+    trained = train(features, table[target], arguments["depth"], is_quantity)
+    kind, merit = "tree", f"accuracy {trained.accuracy:.1%}"
+    if trained.is_regression:
+        kind, merit = "regression tree", f"R² {trained.accuracy:.3f}"
+    warn(f"Trained a {kind} of depth {trained.depth} for {target!r}: held-out {merit}.")
     for name in repeating_target(features, table[target]):
         warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
     return Explainer(trained.model, features, **declarations_from(arguments))

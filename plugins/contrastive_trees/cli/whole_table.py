@@ -13,6 +13,7 @@ from contrastive import report
 from contrastive.cli.common import Exit, warn
 from contrastive.console import console, plain, progress_bar, table
 from contrastive.textfiles import file_errors, printable, write_file
+from contrastive_trees.answers.narration import score_text
 from contrastive_trees.batch import Record, Summary
 from contrastive_trees.cells.bounds import value_text
 from contrastive_trees.cli.inputs import row_numbers
@@ -109,9 +110,12 @@ def _line(record: Record) -> str:
             f"row {record['row']}: {record['status']}: {record.get('cause', 'no conditions')}"
         )
     foil = "the score's range" if record["score_range"] else record["foil"]
-    scores = f"score {record['score']:.3g} → {record['example_score']:.3g}"
+    edges = [end for end in record["score_range"] or [record["threshold"]] if end is not None]
+    own, other = (score_text(record[key], edges) for key in ("score", "example_score"))
+    scores, predicted = f"score {own} → {other}", record["predicted"]
+    is_number = isinstance(predicted, float) and predicted == record["score"]
     return printable(
-        f"row {record['row']}: {record['predicted']} → {foil} "
+        f"row {record['row']}: {own if is_number else predicted} → {foil} "
         f"if {_conditions(record, 'theta_prime')} ({scores}, {record['status']})"
     )
 

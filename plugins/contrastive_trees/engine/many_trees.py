@@ -237,7 +237,7 @@ def load_kernels(ensemble: Ensemble) -> None:
     entries: Any = (cheapest, reach, nodes.start, nodes.sweep)
     if all(each.signatures for each in entries):
         return
-    searcher, outcome = ManyTrees(ensemble), ensemble.scoring.outcome_of(0)
+    searcher, outcome = ManyTrees(ensemble), Outcome(0, (0.5, math.inf))
     point = (0,) * len(ensemble.axes)
     permitted, way = ensemble.flags([1] * len(point)), next(searcher.ways(outcome, ()))
     with announced():

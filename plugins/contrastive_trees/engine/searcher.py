@@ -79,6 +79,8 @@ class Searcher(ABC):
         return bool(surely[0] or (maybe[0] and self.ensemble.settle(outcome, [point])[0]))
 
     def class_at(self, point: Point) -> int:
+        if not self.ensemble.schema.model.classes:
+            return 0
         scoring, (totals, is_exact) = self.ensemble.scoring, self.totals_at(point)
         likely = int(scoring.estimate(totals).classes[0])
         if scoring.verdicts(scoring.outcome_of(likely), totals, is_exact)[0][0]:

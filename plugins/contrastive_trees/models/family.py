@@ -100,10 +100,11 @@ def _without_blanks(values: Array) -> Array:
 
 
 class Family(ABC):
-    """The class with the greatest sum over the trees wins."""
+    """The class with the greatest sum over the trees wins. A regressor has one sum."""
 
     estimator: Any
     classes: list[Any]
+    """None at all for a regressor."""
     column_count: int
     column_names: list[str] | None
     base: Array
@@ -118,6 +119,8 @@ class Family(ABC):
     """The relative error of one addition in the library's own arithmetic."""
     votes = False
     """Whether sums of whole numbers are exact, with ties going to the first class."""
+    has_raw_scores = False
+    """Whether a classifier's scores are not probabilities."""
     listed_go_left = True
     absent: float | None = None
     """A number that is treated as missing."""
@@ -158,7 +161,12 @@ class Family(ABC):
         return np.asarray(fitted.predict(rows))
 
     def scores(self, fitted: Any, rows: Any) -> Array:
-        """Each class's probability, in the precision that the library gives it in."""
+        """Each class's probability, in the precision that the library gives it in.
+
+        A regressor's prediction is one column.
+        """
+        if not self.classes:
+            return self.predict(fitted, rows).reshape(-1, 1)
         return np.asarray(fitted.predict_proba(rows))
 
     def adapt_to(self, columns: Mapping[int, Any] | None) -> None:  # noqa: B027
@@ -198,8 +206,8 @@ def as_float32(values: Array) -> Array:
 
 def scores_for(class_index: int, class_count: int, values: Array) -> Array:
     """A boosted tree adds to one class. With two classes, that is the second."""
-    scores = np.zeros((len(values), class_count))
-    scores[:, class_index] = values
+    scores = np.zeros((len(values), max(class_count, 1)))
+    scores[:, class_index if class_count else 0] = values
     return scores
 
 
@@ -208,6 +216,6 @@ def both_classes(output: Array) -> Array:
     return output if output.ndim == 2 else np.column_stack([1 - output, output])
 
 
-def base_scores(initial: Array) -> Array:
+def base_scores(initial: Array, class_count: int) -> Array:
     initial = np.ravel(initial).astype(float)
-    return np.array([0.0, initial[0]]) if len(initial) == 1 else initial
+    return np.array([0.0, initial[0]]) if len(initial) < class_count else initial

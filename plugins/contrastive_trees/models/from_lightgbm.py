@@ -1,4 +1,4 @@
-"""LightGBM's classifier and booster."""
+"""LightGBM's classifier, regressor and booster."""
 
 import re
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 from pandas.api.types import is_numeric_dtype
+from scipy import special
 
 from contrastive import InputError
 from contrastive_trees.models.family import (
@@ -18,11 +19,13 @@ from contrastive_trees.models.family import (
     scores_for,
     untranslatable,
 )
-from contrastive_trees.models.links import softmax
+from contrastive_trees.models.links import Link, regression, signed_square, softmax
 
 _ZERO = float(np.float32(1e-35))
 """LightGBM reads anything this small as zero."""
-_REGRESSION = ("regression", "huber", "fair", "poisson", "quantile", "mape", "gamma", "tweedie")
+_LOGISTIC = ("binary", "cross_entropy")
+_LOGARITHMIC = ("gamma", "poisson", "tweedie")
+_RAW = ("custom", "fair", "huber", "lambdarank", "mape", "quantile", "rank_xendcg", "regression")
 
 
 class LightGBM(Family):
@@ -35,18 +38,8 @@ class LightGBM(Family):
         self._booster = estimator.booster_ if self._is_wrapped else estimator
         # As `predict` does, the dump stops at the best iteration.
         self._model = model = self._booster.dump_model()
-        objective = model.get("objective", "custom").split()[0]
-        if objective.startswith(_REGRESSION):
-            raise InputError(f"the model is a regressor ({objective}); only classes are explained")
-        if objective not in ("binary", "multiclass"):
-            raise untranslatable(f"the objective {objective}")
-        count = max(model["num_class"], 2)
-        self.classes = estimator.classes_.tolist() if self._is_wrapped else list(range(count))
-        self.base = np.zeros(count)  # The first tree holds the initial score.
-        slope = re.search(r"sigmoid:(\S+)", model["objective"])
-        rounds = len(model["tree_info"]) // model["num_tree_per_iteration"]
-        divisor = (rounds if model["average_output"] else 1) / (float(slope[1]) if slope else 1)
-        self.link = softmax(self.rounding, divisor)
+        self._read_objective(model.get("objective", "custom"))
+        self.base = np.zeros(max(len(self.classes), 1))  # The first tree holds the initial score.
         names = model["feature_names"]
         self.column_count, self.column_names = len(names), None if names[0] == "Column_0" else names
         splits = [n for t in model["tree_info"] for n in _nodes(t) if "split_feature" in n]
@@ -61,6 +54,31 @@ class LightGBM(Family):
         )
         self._lists: list[list[Any]] = model["pandas_categorical"] or []
         self._settle(self._owners({}) or [])
+
+    def _read_objective(self, text: str) -> None:
+        model, objective = self._model, text.split()[0]
+        slope = re.search(r"sigmoid:(\S+)", text)
+        rounds = len(model["tree_info"]) // model["num_tree_per_iteration"]
+        divisor = (rounds if model["average_output"] else 1) / (float(slope[1]) if slope else 1)
+        is_classifier = isinstance(self.estimator, lightgbm.LGBMClassifier)
+        is_binary = objective in _LOGISTIC and (is_classifier or not self._is_wrapped)
+        count = 2 if is_binary else model["num_class"] * (model["num_class"] > 1)
+        self.classes = list(self.estimator.classes_.tolist() if is_classifier else range(count))
+        if is_binary or objective == "multiclass":
+            self.link = softmax(self.rounding, divisor)
+        elif objective == "custom" and count:
+            self.link, self.has_raw_scores = Link(divisor=divisor), True
+        elif objective not in (*_LOGISTIC, *_LOGARITHMIC) and not objective.startswith(_RAW):
+            raise untranslatable(f"the objective {objective}")
+        elif is_classifier and objective != "custom":
+            raise InputError(
+                f"with the objective {objective}, a classifier gives no probabilities; "
+                "explain its booster_, and ask for a range of the score"
+            )
+        else:
+            curves = dict.fromkeys(_LOGISTIC, special.expit) | dict.fromkeys(_LOGARITHMIC, np.exp)
+            curve = curves.get(objective, signed_square if "sqrt" in text.split() else None)
+            self.classes, self.link = [], regression(self.rounding, curve, divisor)
 
     def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
         if (owners := self._owners(columns or {})) is None:
@@ -129,15 +147,17 @@ class LightGBM(Family):
         return np.where(codes < 0, np.nan, codes)
 
     def predict(self, fitted: Any, rows: Any) -> Array:
-        if self._is_wrapped:
-            return super().predict(fitted, rows)
-        output = np.asarray(fitted.predict(rows))
+        output = super().predict(fitted, rows)
+        if self.has_raw_scores:
+            return np.take(self.classes, output.argmax(axis=1))
+        if self._is_wrapped or not self.classes:
+            return output
         return output.argmax(axis=1) if output.ndim == 2 else (output > 0.5).astype(int)
 
     def scores(self, fitted: Any, rows: Any) -> Array:
-        return (
-            super().scores(fitted, rows) if self._is_wrapped else both_classes(fitted.predict(rows))
-        )
+        if self._is_wrapped or not self.classes:
+            return super().scores(fitted, rows)
+        return both_classes(fitted.predict(rows))
 
     def trees(self) -> list[Tree]:
         model = self._model

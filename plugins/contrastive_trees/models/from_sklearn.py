@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import ensemble, tree
-from sklearn.dummy import DummyClassifier
+from sklearn.base import is_regressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils import check_array
 
 from contrastive import InputError
@@ -19,9 +20,10 @@ from contrastive_trees.models.family import (
     scores_for,
     untranslatable,
 )
-from contrastive_trees.models.links import Link, softmax
+from contrastive_trees.models.links import Link, regression, softmax
 
 _BITSET_SPLIT = 1
+_CURVES = {"IdentityLink": None, "LogLink": np.exp}
 
 
 class _Sklearn(Family):
@@ -30,11 +32,12 @@ class _Sklearn(Family):
     def __init__(self, estimator: Any) -> None:
         if getattr(estimator, "n_outputs_", 1) != 1:
             raise InputError("the model predicts several targets at once; explain one of them")
-        self.estimator, self.classes = estimator, estimator.classes_.tolist()
+        self.estimator = estimator
+        self.classes = [] if is_regressor(estimator) else estimator.classes_.tolist()
         self.column_count = estimator.n_features_in_
         names = getattr(estimator, "feature_names_in_", None)
         self.column_names = None if names is None else list(names)
-        self.base = np.zeros(len(self.classes))
+        self.base = np.zeros(max(len(self.classes), 1))
         self.categorical = {}
         if (is_categorical := getattr(estimator, "is_categorical_", None)) is not None:
             encoder = estimator._preprocessor.transformers_[0][1]
@@ -69,7 +72,7 @@ class _Sklearn(Family):
 
 
 class Forest(_Sklearn):
-    """Averages its trees' probabilities. A single tree is a forest of one."""
+    """Averages its trees' probabilities or predictions. A single tree is a forest of one."""
 
     votes = True
 
@@ -87,11 +90,14 @@ class Boosting(_Sklearn):
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
-        self.link = softmax(self.rounding, 0.5 if estimator.loss == "exponential" else 1)
+        slope = 0.5 if estimator.loss == "exponential" else 1
+        self.link = softmax(self.rounding, slope) if self.classes else Link()
         start = estimator.init_
-        if start != "zero" and not (type(start) is DummyClassifier and start.strategy == "prior"):
+        is_prior = type(start) is DummyClassifier and start.strategy == "prior"
+        if not (start == "zero" or is_prior or type(start) is DummyRegressor):
             raise untranslatable(f"the initial estimator {type(start).__name__}")
-        self.base = base_scores(estimator._raw_predict_init(np.zeros((1, self.column_count))))
+        initial = estimator._raw_predict_init(np.zeros((1, self.column_count)))
+        self.base = base_scores(initial, len(self.classes))
 
     def trees(self) -> list[Tree]:
         count, rate = len(self.classes), self.estimator.learning_rate
@@ -107,7 +113,13 @@ class HistogramBoosting(_Sklearn):
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
-        self.base, self.link = base_scores(estimator._baseline_prediction), softmax(self.rounding)
+        self.base = base_scores(estimator._baseline_prediction, len(self.classes))
+        if self.classes:
+            self.link = softmax(self.rounding)
+        elif (name := type(estimator._loss.link).__name__) in _CURVES:
+            self.link = regression(self.rounding, _CURVES[name])
+        else:
+            raise untranslatable(f"a loss with the link {name}")
 
     def cast(self, values: Array) -> Array:
         return values.astype(float)
@@ -148,6 +160,12 @@ FAMILIES: dict[type, type[_Sklearn]] = {
     ensemble.ExtraTreesClassifier: Forest,
     ensemble.GradientBoostingClassifier: Boosting,
     ensemble.HistGradientBoostingClassifier: HistogramBoosting,
+    tree.DecisionTreeRegressor: Forest,
+    tree.ExtraTreeRegressor: Forest,
+    ensemble.RandomForestRegressor: Forest,
+    ensemble.ExtraTreesRegressor: Forest,
+    ensemble.GradientBoostingRegressor: Boosting,
+    ensemble.HistGradientBoostingRegressor: HistogramBoosting,
 }
 
 

@@ -1,4 +1,4 @@
-"""XGBoost's classifier and booster."""
+"""XGBoost's classifier, regressor and booster."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xgboost
-from scipy import sparse
+from scipy import sparse, special
 
 from contrastive import InputError
 from contrastive_trees.models.family import (
@@ -24,9 +24,11 @@ from contrastive_trees.models.family import (
     scores_for,
     untranslatable,
 )
-from contrastive_trees.models.links import softmax
+from contrastive_trees.models.links import Link, regression, softmax, step
 
-_OBJECTIVES = ("binary:logistic", "multi:softprob", "multi:softmax")
+_LOGISTIC = ("binary:logistic", "reg:logistic")
+_LOGARITHMIC = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:aft", "survival:cox")
+_RAW = ("binary:logitraw", "rank:", "reg:")
 _WRITTEN_BY = "contrastive_written_by"
 """An attribute for the version that wrote a file. A loaded booster knows only the installed one."""
 _VERSION = re.compile(
@@ -39,7 +41,6 @@ _INDEX_TYPES = dict(
 
 class XGBoost(Family):
     rounding = 2.0**-23
-    link = softmax(rounding)
     listed_go_left = False
     sparse_zero_is_absent = True
     needs_category_dtype = True
@@ -57,26 +58,16 @@ class XGBoost(Family):
             raise untranslatable("a model that XGBoost cannot write as JSON") from error
         self._learner = learner = document["learner"]
         parameters, objective = learner["learner_model_param"], learner["objective"]["name"]
-        if objective.startswith("reg:"):
-            raise InputError(f"the model is a regressor ({objective}); only classes are explained")
-        if objective not in _OBJECTIVES:
-            raise untranslatable(f"the objective {objective}")
         if learner["gradient_booster"]["name"] == "gblinear":
             raise untranslatable("the booster gblinear")
         if int(parameters["num_target"]) != 1:
             raise InputError("the model predicts several targets at once; explain one of them")
-        self._is_binary = objective == "binary:logistic"
-        self.classes = list(range(max(int(parameters["num_class"]), 2)))
         self.column_count, self.column_names = (
             int(parameters["num_feature"]),
             self._booster.feature_names,
         )
         base = as_float32(np.ravel(json.loads(parameters["base_score"])))
-        self.base = (
-            base_scores(np.log(base / (1 - base)))
-            if self._is_binary
-            else np.broadcast_to(base, len(self.classes))
-        )
+        self._read_objective(objective, int(parameters["num_class"]), base)
         if missing is None and self._is_wrapped:
             missing = estimator.missing
         if missing is not None and not np.isnan(missing):
@@ -89,6 +80,37 @@ class XGBoost(Family):
             if kind == "c"
         }
         self._forgets_names = written < [3, 1] and self.column_names is not None
+
+    def _read_objective(self, objective: str, class_count: int, base: Array) -> None:
+        """A booster with a custom objective has the default one's name, and gives its raw score."""
+        is_classifier = isinstance(self.estimator, xgboost.XGBClassifier)
+        is_named_binary = objective in ("binary:logistic", "binary:hinge") and not self._is_wrapped
+        self._is_binary = class_count < 2 and (is_classifier or is_named_binary)
+        self.classes = list(range(2 if self._is_binary else class_count * (class_count > 1)))
+        curve: Any = None
+        if objective in _LOGISTIC:
+            base, curve = special.logit(base), special.expit
+        elif objective in _LOGARITHMIC:
+            base, curve = np.log(base), np.exp
+        elif objective == "binary:hinge":
+            curve = step
+        elif not objective.startswith((*_RAW, "multi:")):
+            raise untranslatable(f"the objective {objective}")
+        if not self.classes:
+            self.link = regression(self.rounding, curve)
+        elif objective in _LOGISTIC or objective.startswith("multi:"):
+            self.link = softmax(self.rounding)
+        elif curve is step:
+            self.link = Link(is_softmax=True, curve=step)
+        elif self._is_wrapped or curve is not None:
+            raise InputError(
+                f"with the objective {objective}, a classifier gives no probabilities; "
+                "explain its get_booster(), and ask for a range of the score"
+            )
+        else:
+            self.link, self.has_raw_scores = Link(), True
+        every = np.broadcast_to(base, max(len(self.classes), 1))
+        self.base = base_scores(base, 2) if self._is_binary else every
 
     def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
         """With no names stored, a category is what pandas' code for it says."""
@@ -132,6 +154,8 @@ class XGBoost(Family):
     def scores(self, fitted: Any, rows: Any) -> Array:
         if self._is_wrapped:
             return super().scores(fitted, rows)
+        if not self.classes:
+            return self._output(rows).reshape(-1, 1)
         if self._learner["objective"]["name"] == "multi:softmax":
             return self.link.scores(self._output(rows, output_margin=True))
         return both_classes(self._output(rows))
@@ -183,7 +207,7 @@ class XGBoost(Family):
 
 
 def with_missing(estimator: Any, missing: float) -> Any:
-    """A copy of a classifier, with the marker that it lost in a file."""
+    """A copy of a model, with the marker that it lost in a file."""
     if isinstance(estimator, xgboost.Booster):
         return estimator
     marked = copy(estimator)
@@ -192,10 +216,11 @@ def with_missing(estimator: Any, missing: float) -> Any:
 
 
 def load(path: Path) -> Any:
-    """The classifier or the booster, whichever was saved: they differ after early stopping."""
+    """The estimator or the booster, whichever was saved: they differ after early stopping."""
     model = booster = xgboost.Booster(model_file=path)
-    if "classifier" in (booster.attr("scikit_learn") or ""):
-        model = xgboost.XGBClassifier(enable_categorical="c" in (booster.feature_types or ()))
+    kinds = {"classifier": xgboost.XGBClassifier, "regressor": xgboost.XGBRegressor}
+    for name in (name for name in kinds if name in (booster.attr("scikit_learn") or "")):
+        model = kinds[name](enable_categorical="c" in (booster.feature_types or ()))
         model.load_model(path)
         booster = model.get_booster()
     if found := _VERSION.findall(path.read_bytes()):

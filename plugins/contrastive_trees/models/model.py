@@ -21,7 +21,7 @@ _CLEAR_LEAD = 1e-4
 
 class Prediction(NamedTuple):
     classes: Array
-    """Indices into the model's."""
+    """Indices into the model's. For a regressor, zeros."""
     scores: Array
 
 
@@ -75,6 +75,8 @@ class Model:
         """
         with undisturbed():
             scores = self.family.scores(self.fitted, rows)
+            if not self.classes:
+                return Prediction(self.classes_of(scores), scores)
             ranked = np.sort(scores, axis=1)
             is_clear = self.family.votes or (ranked[:, -1] - ranked[:, -2] > _CLEAR_LEAD).all()
             if (is_clear and not is_thorough) or self.threshold is not None:
@@ -140,6 +142,8 @@ class Model:
 
 
 def _checked(threshold: Any, classes: list[Any]) -> float:
+    if not classes:
+        raise InputError("a regressor has no classes to cut between; ask for a range of its score")
     if not isinstance(threshold, Real) or not 0 < float(threshold) < 1:
         raise InputError(f"the threshold must be a probability between 0 and 1, not {threshold!r}")
     if len(classes) != 2:

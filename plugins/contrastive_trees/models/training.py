@@ -4,12 +4,13 @@ import logging
 from typing import Any, NamedTuple
 
 import numpy as np
-from pandas.api.types import is_float_dtype, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
+from sklearn.base import is_regressor
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from contrastive import InputError
 from contrastive_trees.data.features import LARGEST
@@ -29,12 +30,22 @@ class Trained(NamedTuple):
     model: Any
     depth: int
     accuracy: float
-    """On the fifth of the rows that was held out."""
+    """On the fifth of the rows that was held out. For a regression tree, R²."""
+    is_regression: bool
 
 
-def train(features: Any, target: Any, depth: int | None = None) -> Trained:
-    """An 80/20 split and, unless it is given, the least depth with the best accuracy."""
-    features, target = features[target.notna()], _classes(target.dropna().infer_objects())
+def train(
+    features: Any, target: Any, depth: int | None = None, is_quantity: bool = False
+) -> Trained:
+    """An 80/20 split and, unless it is given, the least depth with the best accuracy.
+
+    With `is_quantity`, even a few distinct numbers are not classes.
+    """
+    features, target = features[target.notna()], target.dropna().infer_objects()
+    is_regression = _is_quantity(target, is_quantity)
+    if is_numeric_dtype(target) and target.dtype != bool:
+        target = target.astype(float if is_regression else int)
+    grower = DecisionTreeRegressor if is_regression else DecisionTreeClassifier
     _check(features)
     features = features.astype(dict.fromkeys(features.select_dtypes("number"), float))
     width = sum(1 if is_numeric_dtype(each) else each.nunique() for _, each in features.items())
@@ -51,49 +62,54 @@ def train(features: Any, target: Any, depth: int | None = None) -> Trained:
     )
 
     def fitted(limit: int | None) -> Any:
-        return DecisionTreeClassifier(max_depth=limit, random_state=SEED).fit(rows, classes)
+        return grower(max_depth=limit, random_state=SEED).fit(rows, classes)
 
     if is_large and not depth:
         depth = _best_cut(fitted(None), held_out, truth)
     depths = [depth] if depth else range(1, max(fitted(None).get_depth(), 1) + 1)
     best = max(map(fitted, depths), key=lambda tree: tree.score(held_out, truth))
     model = make_pipeline(*steps, best) if steps else best
-    return Trained(model, best.get_depth(), best.score(held_out, truth))
+    return Trained(model, best.get_depth(), best.score(held_out, truth), is_regression)
 
 
 def _best_cut(full: Any, rows: Any, truth: Any) -> int:
-    """The least depth at which the full tree, cut off there, is right on most rows."""
+    """The least depth at which the full tree, cut off there, does best."""
     paths = full.decision_path(rows)
-    labels = full.classes_[full.tree_.value[:, 0].argmax(axis=1)]
+    values = full.tree_.value[:, 0]
+    labels = values[:, 0] if is_regressor(full) else full.classes_[values.argmax(axis=1)]
     roots, leaves, truth = paths.indptr[:-1], paths.indptr[1:] - 1, truth.to_numpy()
 
-    def hits(depth: int) -> int:
-        return int((labels[paths.indices[np.minimum(roots + depth, leaves)]] == truth).sum())
+    def loss(depth: int) -> float:
+        given = labels[paths.indices[np.minimum(roots + depth, leaves)]]
+        return float(((given - truth) ** 2 if is_regressor(full) else given != truth).sum())
 
-    return max(range(1, max(full.get_depth(), 1) + 1), key=hits)
+    return min(range(1, max(full.get_depth(), 1) + 1), key=loss)
 
 
 def repeating_target(features: Any, target: Any) -> list[str]:
     """Columns that are the target under another name, from which a tree learns nothing."""
     codes = target.factorize()[0]
+    if codes.max(initial=0) >= len(codes) / 2:  # Any two columns of distinct values would match.
+        return [name for name, column in features.items() if column.equals(target)]
     return [name for name, column in features.items() if (column.factorize()[0] == codes).all()]
 
 
-def _classes(target: Any) -> Any:
-    if len(target) < _FEWEST_ROWS or target.nunique() < 2:
+def _is_quantity(target: Any, is_asked: bool) -> bool:
+    count, is_number = target.nunique(), is_numeric_dtype(target) and target.dtype != bool
+    if len(target) < _FEWEST_ROWS or count < 2:
         raise InputError(f"training needs {_FEWEST_ROWS} rows and two classes in {target.name!r}")
-    count, is_number = target.nunique(), is_numeric_dtype(target)
-    is_continuous = (
-        is_float_dtype(target) and not ((target % 1 == 0) & (target.abs() < 2**63)).all()
-    )
-    could_be_classes = not is_continuous and count <= min(max(len(target) / 2, 20), MAX_CLASSES)
-    if not could_be_classes or (is_number and count > MAX_NUMBERED_CLASSES):
-        otherwise = f", or pass --categorical {target.name!r} if they are" * could_be_classes
+    could_be_classes = count <= min(max(len(target) / 2, 20), MAX_CLASSES)
+    if not is_number and not could_be_classes:
         raise InputError(
-            f"the column {target.name!r} does not hold classes: it has {count:,} distinct "
-            f"{'numbers' if is_number else 'values'}; name one with --target{otherwise}"
+            f"the column {target.name!r} does not hold classes: it has {count:,} distinct values; "
+            "name one with --target"
         )
-    return target.astype(int) if is_numeric_dtype(target) and target.dtype != bool else target
+    if not is_number:
+        return False
+    if (target.astype(float).abs() >= LARGEST).any():
+        raise InputError(f"column {target.name!r} has a number that is too large for a tree")
+    is_whole = ((target % 1 == 0) & (target.abs() < 2**63)).all()
+    return is_asked or not (is_whole and could_be_classes and count <= MAX_NUMBERED_CLASSES)
 
 
 def _check(features: Any) -> None:

@@ -35,9 +35,13 @@ class Plan:
         if self.kind is Kind.DIFFERENCE and self.counts_features:
             costs: Costs | None = request.costs
             self.pricing = usual if costs is None else Pricing(costs, names, ensemble)
-        self.ends = (
-            None if request.score is None else _probabilities(ends_of("score", request.score))
-        )
+        self.ends = None if request.score is None else ends_of("score", request.score)
+        if not schema.model.classes:
+            _check_for_regressor(request)
+        elif self.ends and not schema.model.family.has_raw_scores:
+            self.ends = _probabilities(self.ends)
+        if self.ends == (-math.inf, math.inf):
+            raise InputError("every row has a score in that range; give it a lower or an upper end")
         self.fact, self.foil = self._class(request.fact), self._class(request.foil)
         self.other_row = None if request.other_row is None else schema.row(request.other_row)
         if self.ends and self.foil is None and not has_row and len(schema.model.classes) > 2:
@@ -53,11 +57,17 @@ class Plan:
         return index
 
 
+def _check_for_regressor(request: Request) -> None:
+    if request.score is None or request.fact is not None or request.foil is not None:
+        raise InputError(
+            "the model predicts a number, and has no classes; ask for a range of it, as in "
+            "score=(500, None) or --score 500:"
+        )
+
+
 def _probabilities(ends: Ends) -> Ends:
     low, high = ends
     for end in ends:
         if math.isfinite(end) and not 0 <= end <= 1:
             raise InputError(f"the score is a probability from 0 to 1, and {end:g} is not")
-    if low <= 0 and high >= 1:
-        raise InputError("every row has a score in that range; give it a lower or an upper end")
     return low if low > 0 else -math.inf, high if high < 1 else math.inf

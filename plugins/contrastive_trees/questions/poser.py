@@ -58,19 +58,17 @@ class Poser:
         searcher, points = searcher_for(ensemble, deadline), list(map(ensemble.point_of, rows))
         classes = list(map(searcher.class_at, points))
         if isinstance(row, pd.DataFrame) and self.schema.size:
-            agreement.check_on_row(ensemble, row, classes[0])
+            agreement.check_on_row(ensemble, row, points[0], classes[0])
         allowed = self._allowed(plan, ensemble, rows, points)
         foil = plan.foil
         if foil is None and classes[1:]:
             foil = classes[1]
-        elif foil is None and classes:
+        elif foil is None and classes and self.classes:
             everything = Region([axis.everything for axis in ensemble.axes])
             foil = runner_up(searcher, points[0], classes[0], allowed or everything)
         fact, that = self._cases(plan, classes[0] if classes else plan.fact, foil)
         if points[1:] and not searcher.holds(that.outcome, points[1]):
-            raise InputError(
-                f"the other row is predicted {self.classes[classes[1]]!r}, not {that.words}"
-            )
+            raise self._not_the_foil(ensemble, rows[1], that)
         if plan.ends and points and searcher.holds(that.outcome, points[0]):
             raise SameClassError(f"the row already has {that.words}")
         if fact.outcome == that.outcome:
@@ -87,11 +85,15 @@ class Poser:
         foil = 1 if plan.foil is None else plan.foil
         cases = self._cases(plan, int(not foil), foil)
         searcher = searcher_for(encoder.ensemble)
-        if points[1:] and plan.foil is not None and not searcher.holds(cases[1].outcome, points[1]):
-            other = self.classes[searcher.class_at(points[1])]
-            raise InputError(f"the other row is predicted {other!r}, not {cases[1].words}")
+        is_known = plan.foil is not None or not self.classes
+        if points[1:] and is_known and not searcher.holds(cases[1].outcome, points[1]):
+            raise self._not_the_foil(encoder.ensemble, rows[1], cases[1])
         allowed = self._allowed(plan, encoder.ensemble, rows, points)
         return self._posed(plan, encoder, cases, rows, points, allowed)
+
+    def _not_the_foil(self, ensemble: Ensemble, other: Row, foil: Case) -> InputError:
+        said = agreement.said(ensemble, ensemble.predict([other]), 0)
+        return InputError(f"the other row is predicted {said}, not {foil.words}")
 
     def _cases(self, plan: Plan, fact: int | None, foil: int | None) -> tuple[Case, Case]:
         scoring = self.plain.ensemble.scoring
@@ -104,6 +106,10 @@ class Poser:
         if plan.ends is None:
             assert fact is not None and foil is not None
             return of_class(fact), of_class(foil)
+        if not self.classes:
+            inside, outside = _range_words("prediction", plan.ends)
+            wanted = Outcome(0, plan.ends)
+            return Case(~wanted, outside, None), Case(wanted, inside, None)
         is_binary = len(self.classes) == 2
         scored = 1 if is_binary or foil is None else foil
         name = "score" if is_binary else f"score of {of_class(scored).words}"

@@ -57,6 +57,12 @@ class Question:
         return self.fact.outcome, self.foil.outcome
 
     @property
+    def edges(self) -> list[float]:
+        """The scores at which the outcome turns."""
+        model = self.encoder.ensemble.schema.model
+        return [*(self.plan.ends or ()), *[model.threshold or 0.5] * bool(model.classes)]
+
+    @property
     def max_width(self) -> int | None:
         width = self.plan.request.max_width
         return 1 if width is None and self.rows else width

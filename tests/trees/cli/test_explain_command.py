@@ -85,7 +85,7 @@ def test_pickles_load_only_with_trust(cli, write, tmp_path):
         (["iris", "--row", -1], "out of range"),
         (["iris", "--rows", "0:999"], "out of range"),
         (["iris", "--rows", "all", "--freeze", "petal"], "unknown column"),
-        (["iris", "--row", 0, "--target", "sepal width (cm)"], "does not hold classes"),
+        (["iris", "--row", 0, "--target", "sepal width (cm)"], "predicts a number"),
         (["iris", "--row", 0, "--export", "/no/such/q.toml"], "there is no folder"),
         (["iris"], "give --row"),
     ],

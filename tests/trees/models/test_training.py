@@ -10,14 +10,17 @@ from contrastive_trees.models import training
 ROWS = np.arange(20_000)
 
 
-@pytest.mark.parametrize(
-    "target",
-    [ROWS % 3625 * 100, ROWS % 3625 * 1.0, ROWS % 101, ROWS % 7 / 2, (ROWS % 1500).astype(str)],
-)
-def test_a_quantity_is_refused_before_any_tree_is_grown(target, monkeypatch):
+@pytest.mark.parametrize("target", [ROWS % 3625 * 100, ROWS % 3625 * 1.0, ROWS % 101, ROWS % 7 / 2])
+def test_a_quantity_gets_a_regression_tree(target):
+    features = pd.DataFrame({"x": target * 3, **{f"noise{n}": ROWS % n for n in range(2, 15)}})
+    trained = training.train(features, pd.Series(target, name="price"))
+    assert trained.is_regression and trained.accuracy > 0.999
+
+
+def test_text_that_names_each_row_is_refused_before_any_tree_is_grown(monkeypatch):
     monkeypatch.delattr(training, "DecisionTreeClassifier")
-    with pytest.raises(InputError, match="'price' does not hold classes"):
-        training.train(pd.DataFrame({"x": ROWS}), pd.Series(target, name="price"))
+    with pytest.raises(InputError, match="'id' does not hold classes"):
+        training.train(pd.DataFrame({"x": ROWS}), pd.Series((ROWS % 1500).astype(str), name="id"))
 
 
 def test_many_named_classes_are_learnt():
