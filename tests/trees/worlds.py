@@ -44,13 +44,13 @@ def probabilities(model, frame):
 
 
 class World:
-    def __init__(self, family, seed, classes):
+    def __init__(self, family, seed, classes, fit=None):
         data, target = table(seed, classes)
         data["size"], data["load"] = (data["size"] * 10).round(), (data["load"] / 1.1).round()
         values = dict(VALUES)
         if family == "tree, dummies":
             data["colour"], values["colour"] = data["colour"].fillna("grey"), COLOURS
-        self.model, self.data = ZOO[family](data, target, seed)
+        self.model, self.data = (fit or ZOO[family])(data, target, seed)
         if self.data.shape[1] == len(NUMBERS):
             del values["colour"]
         if not self.data["load"].hasnans:
