@@ -20,7 +20,7 @@ VALUES = {
     "load": [*range(-1, 5), 6, 7, np.nan],
 }
 """XGBoost also splits at twice the least and the greatest value of a column."""
-MARKERS = {"xgboost, missing=1": 1}
+MARKERS = {"xgboost, missing=1": 1, "steps, marker": 1}
 RULES = {
     "size >= 2 -> count < 3": lambda g: ~(g["size"] >= 2) | (g["count"] < 3),
     "count = 2 | load > 1 | size <= 0": lambda g: (

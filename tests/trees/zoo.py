@@ -19,6 +19,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from zoo_steps import STEPS
+
 NUMBERS, WORDS = ["size", "count", "load"], ["colour"]
 stores_category_names = pytest.mark.skipif(xgboost.__version__ < "3.1", reason="XGBoost is older")
 
@@ -176,6 +178,7 @@ ZOO = {
     "lightgbm booster": booster_of(fitting(lgbm, native)),
     "lightgbm booster, stopped": stopped_lgbm,
 }
+ZOO |= STEPS
 if "categorical_features" in signature(DecisionTreeClassifier).parameters:
     ZOO["tree, native"] = lambda data, target, seed: (
         tree(seed).set_params(categorical_features=[2]).fit(native(data), target % 2),

@@ -62,7 +62,7 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
 
     Stretches are listed from the nearest to the first anchor.
     """
-    name, runs = axis.feature.name, list(axis.runs(cells))
+    name, runs = axis.feature.name, list(axis.runs(cells & ~axis.undefined or cells))
     numbers = [each for each in anchors if axis.ordered and type(each) is not Blank]
     intervals = [
         _interval(axis, *axis.limits(*run), numbers) for run in runs if run[0] < axis.ordered

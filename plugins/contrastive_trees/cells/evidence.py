@@ -1,7 +1,8 @@
 """What a model's leaves show about the rows that it was trained on.
 
 Some training row reached every leaf. So a belief about the columns that leaves a leaf with no
-possible row is false, whatever a sample of the data suggests.
+possible row is false, whatever a sample of the data suggests. The exception is a model behind a
+sampler such as SMOTE, whose made-up rows lie between the real ones.
 """
 
 import math
@@ -21,6 +22,7 @@ class Evidence:
     def __init__(self, ensemble: Ensemble, imputed: Collection[int]) -> None:
         """`ensemble` has nothing inferred. In `imputed` columns, a blank becomes a number."""
         self._ensemble, self._imputed = ensemble, imputed
+        self._is_resampled = ensemble.schema.model.is_resampled
         self._axis_of = {axis.feature.columns[0]: n for n, axis in enumerate(ensemble.axes)}
         self._starts, self._sets_on = starts_of(ensemble.node), cache(self._find_sets_on)
 
@@ -34,7 +36,7 @@ class Evidence:
 
     def needs_fractions(self, column: int) -> bool:
         """Whether some leaf takes numbers, but no whole one and no imputed one."""
-        if not self.tests(column):
+        if self._is_resampled or not self.tests(column):
             return False
         filled = self._holding(column, Blank.NAN) & (column in self._imputed)
         whole = self._leaves(self._with_whole(column, -FARTHEST, FARTHEST) | filled)
@@ -42,7 +44,7 @@ class Evidence:
 
     def needs_beyond(self, column: int, least: float, greatest: float) -> bool:
         """Whether some leaf takes neither a blank nor a whole number within these bounds."""
-        if not self.tests(column):
+        if self._is_resampled or not self.tests(column):
             return False
         possible = self._with_whole(column, least, greatest) | self._holding(column, Blank.NAN)
         return not self._leaves(possible).all()
@@ -52,13 +54,15 @@ class Evidence:
         if not self.tests(column):
             return False
         possible = self._with_numbers(column)
-        if is_whole:
+        if is_whole and not self._is_resampled:
             possible = self._with_whole(column, -FARTHEST, FARTHEST)
         possible = possible | self._holding(column, *others)
         return bool((self._leaves(self._holding(column, value)) & ~self._leaves(possible)).any())
 
     def permits_group(self, columns: Sequence[int], has_other: bool) -> bool:
         """Whether every leaf takes a row with one of these flags set, or perhaps none."""
+        if self._is_resampled:
+            return True
         count = len(self._ensemble.node)
         must_be_set, may_be_set = np.zeros(count, dtype=int), np.zeros(count, dtype=bool)
         possible = np.ones(count, dtype=bool)
@@ -74,6 +78,8 @@ class Evidence:
 
     def permits_link(self, columns: Sequence[int], patterns: Sequence[Sequence[Any]]) -> bool:
         """Whether every leaf takes one of these combinations of values."""
+        if self._is_resampled:
+            return True
         possible = np.zeros(len(self._ensemble.node), dtype=bool)
         for pattern in patterns:
             pairs = zip(columns, pattern, strict=True)

@@ -48,7 +48,8 @@ class Inference:
         widest = compiler.compile([self._widest(feature) for feature in plain])
         self._evidence = Evidence(widest, schema.model.imputed)
         self._whole = self._declared_whole(declared.whole)
-        single = {feature.columns[0]: self._narrowed(feature) for feature in plain}
+        narrowed = compiler.with_gaps(list(map(self._narrowed, plain)))
+        single = {feature.columns[0]: feature for feature in narrowed}
         grouped = _joined(single.values(), self._groups(single, declared.dummies))
         self.features = _joined(grouped, self._links(grouped, declared))
 

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from contrastive import InputError
 from contrastive_trees.cells.space import Axis, Cells
 from contrastive_trees.models.family import Array, Tree
+
+_MOST_EXTRA_BOXES = 5_000_000
 
 
 class CellSet(NamedTuple):
@@ -87,12 +90,19 @@ def boxes_of(nodes: Nodes, splits: Sequence[Split]) -> Leaves:
     firsts = np.cumsum(counts) - counts
     sets = np.array([[-1, 0, np.iinfo(np.int32).max, masks.number(-1)]])
     node, paths, reached = nodes.roots, np.zeros((len(nodes.roots), 1), dtype=np.int32), []
+    room = len(nodes.is_leaf) + _MOST_EXTRA_BOXES
     while True:
         is_leaf = nodes.is_leaf[node]
         reached.append((node[is_leaf], paths[is_leaf]))
         if not len(node := node[~is_leaf]):
             break
         side = (2 * nodes.test[node][:, None] + (0, 1)).ravel()
+        if (room := room - counts[side].sum()) < 0:
+            raise InputError(
+                f"the model's leaves fall into over {_MOST_EXTRA_BOXES:,} pieces, because its "
+                "trees test one-hot bins or a marker amid the numbers of many columns; "
+                "use ordinal bins, NaN for missing values, or shallower trees"
+            )
         way = np.repeat(np.arange(len(side)), counts[side])
         piece = pieces[firsts[side][way] + np.arange(len(way)) - np.searchsorted(way, way)]
         node, paths = nodes.children[node].ravel()[way], paths[~is_leaf][way // 2]

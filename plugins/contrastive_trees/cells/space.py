@@ -4,7 +4,7 @@ A set of one axis's cells is a bit mask. A box has such a set for each axis, and
 """
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,7 +35,8 @@ class Axis:
     def untested(cls, feature: Feature, cuts: Iterable[float]) -> "Axis":
         """For a feature that no tree tests, and whose marker therefore has no cell of its own."""
         plain = replace(feature, marker=None) if feature.categories is None else feature
-        return cls(plain, tuple(sorted(cuts)))
+        edges = (edge for gap in feature.gaps for edge in gap if math.isfinite(edge))
+        return cls(plain, tuple(sorted({*cuts, *edges})))
 
     @cached_property
     def ordered(self) -> int:
@@ -55,12 +56,23 @@ class Axis:
 
     @cached_property
     def missing(self) -> Cells:
-        """The cells of the blanks, and that of the feature's marker for one."""
+        """The cells of the blanks, and that of the feature's marker for one; also the undefined.
+
+        No change leads into them.
+        """
         marker = self.feature.marker
         is_marked = marker is not None and (self.cuts or marker in self.loose)
         marked = 1 << self.cell_of(marker) if is_marked else 0
         marked |= sum(1 << place for place in self.feature.incomplete_patterns())
-        return marked | span(self.size - len(self.feature.blanks), self.size - 1)
+        return marked | self.undefined | span(self.size - len(self.feature.blanks), self.size - 1)
+
+    @cached_property
+    def undefined(self) -> Cells:
+        """The cells in the feature's gaps. No row is there, and each acts as its neighbour does."""
+        return sum(span(*self._cells_of_gap(gap)) for gap in self.feature.gaps)
+
+    def _cells_of_gap(self, gap: tuple[float, float]) -> tuple[int, int]:
+        return bisect_right(self.cuts, gap[0]), bisect_left(self.cuts, gap[1])
 
     @cached_property
     def cut_decimals(self) -> int:
@@ -95,10 +107,16 @@ class Axis:
         return low, self.cuts[last] if last < len(self.cuts) else math.inf
 
     def sample(self, cell: int) -> Any:
-        """Some value in the cell."""
+        """Some value in the cell or, if that is undefined, in its neighbour."""
         if cell >= self.ordered:
             return self.loose[cell - self.ordered]
         low, high = self.limits(cell, cell)
+        if self.feature.gaps:
+            if gap := self.feature.gap_at(high):
+                first, last = self._cells_of_gap(gap)
+                return self.sample(last + 1 if last < len(self.cuts) else first - 1)
+            if math.isinf(high) and low < (usual := self.feature.usual_number()):
+                return usual  # Right beside a gap, a step may overflow.
         if low < 0 <= high:  # A sparse matrix tells zero from the tiniest number.
             return 0 if self.feature.is_integer else 0.0
         if cell < len(self.cuts):

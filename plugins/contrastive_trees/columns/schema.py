@@ -98,6 +98,8 @@ class Schema:
 
     def any_value(self, feature: Feature) -> Any:
         """A value that the model takes for this feature."""
+        if feature.gaps:
+            return feature.usual_number()
         known = () if feature.members else self.model.categories.get(feature.columns[0])
         return (known or feature.categories or [0])[0]
 

@@ -51,6 +51,8 @@ class Feature:
     """The standard deviation in the data, or 0 if that gives none."""
     is_declared: bool = False
     """Whether the user said that it is whole, or a group, so that no row can show otherwise."""
+    gaps: tuple[tuple[float, float], ...] = ()
+    """The stretches (low, high] that a step does not take, as a logarithm takes none up to 0."""
 
     @property
     def is_dummies(self) -> bool:
@@ -98,7 +100,26 @@ class Feature:
             return value
         if not is_number(value) or not -FARTHEST < value < FARTHEST:
             raise InputError(f"column {self.name!r} needs a finite number, not {value!r}")
+        if self.gaps and self.gap_at(value):
+            raise InputError(
+                f"column {self.name!r} holds {value!r}, for which a step of the pipeline "
+                "is not defined"
+            )
         return int(value) if self.is_integer and is_whole(value) else float(value)
+
+    def gap_at(self, value: Any) -> tuple[float, float] | None:
+        return next((gap for gap in self.gaps if gap[0] < value <= gap[1]), None)
+
+    def usual_number(self) -> float:
+        """One that every step takes, if possible far from a gap."""
+        usual = round(self.median) if self.is_integer else self.median
+        for number in (usual, 1, -1):
+            if not self.gap_at(number):
+                return number
+        low, high = next(gap for gap in self.gaps if gap[0] < usual <= gap[1])
+        if math.isinf(high):
+            return low
+        return high + 1 if self.is_integer else math.nextafter(high, math.inf)
 
     def fits(self, row: Sequence[Any]) -> bool:
         """Whether a group's columns hold what one of its categories stands for."""

@@ -18,8 +18,9 @@ from contrastive_trees.models.links import Link
 Array = NDArray[Any]
 
 
-def untranslatable(what: str) -> InputError:
-    return InputError(f"{what} cannot be translated exactly, so this model cannot be explained")
+def untranslatable(what: str, advice: str = "") -> InputError:
+    cause = f"{what} cannot be translated exactly, so this model cannot be explained"
+    return InputError(f"{cause}; {advice}" if advice else cause)
 
 
 @dataclass

@@ -16,7 +16,28 @@ _SCORES = ("chi2", "f_classif", "f_oneway", "f_regression", "r_regression")
 _LOSSES = ["AbsoluteError", "ExponentialLoss", "HuberLoss", "PinballLoss", "HalfSquaredError"]
 _LOSSES += [f"Half{name}Loss" for name in ("Binomial", "Gamma", "Multinomial", "Poisson")]
 _LINKS = ("HalfLogitLink", "IdentityLink", "Interval", "LogLink", "LogitLink", "MultinomialLogit")
+_SAMPLERS = {
+    "combine._smote_enn": ["SMOTEENN"],
+    "combine._smote_tomek": ["SMOTETomek"],
+    "over_sampling._adasyn": ["ADASYN"],
+    "over_sampling._random_over_sampler": ["RandomOverSampler"],
+    "over_sampling._smote.base": ["SMOTE", "SMOTEN", "SMOTENC"],
+    "over_sampling._smote.cluster": ["KMeansSMOTE"],
+    "over_sampling._smote.filter": ["BorderlineSMOTE", "SVMSMOTE"],
+    "under_sampling._prototype_generation._cluster_centroids": ["ClusterCentroids"],
+    "under_sampling._prototype_selection._edited_nearest_neighbours": [
+        "AllKNN",
+        "EditedNearestNeighbours",
+        "RepeatedEditedNearestNeighbours",
+    ],
+    "under_sampling._prototype_selection._nearmiss": ["NearMiss"],
+    "under_sampling._prototype_selection._random_under_sampler": ["RandomUnderSampler"],
+    "under_sampling._prototype_selection._tomek_links": ["TomekLinks"],
+}
 _HARMLESS = {
+    *(f"imblearn.{module}.{name}" for module, names in _SAMPLERS.items() for name in names),
+    *(f"numpy.{name}" for name in ("around", "clip", "nan_to_num", "round")),
+    "imblearn.pipeline.Pipeline",
     *_BOOSTERS,
     *(f"{module}.Cy{name}" for module in ("_loss", "sklearn._loss._loss") for name in _LOSSES),
     *(f"sklearn._loss.loss.{name}" for name in _LOSSES),
@@ -52,6 +73,8 @@ _ONLY_FOR_FITTING = (
     "scipy.stats.",
     "sklearn.metrics.",
     "sklearn.model_selection._split.",
+    "sklearn.neighbors._ball_tree.",  # A sampler's.
+    "sklearn.neighbors._kd_tree.",
     "sklearn.utils._metadata_requests.",
     "xgboost.callback.",
 )

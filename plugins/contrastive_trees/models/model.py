@@ -11,9 +11,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 from contrastive import InputError
+from contrastive_trees.data.values import is_number
 from contrastive_trees.models.calling import undisturbed
 from contrastive_trees.models.family import Array, Seen, untranslatable
-from contrastive_trees.models.lineage import Lineage
+from contrastive_trees.models.lineage import Lineage, is_sampler
 from contrastive_trees.models.readers import family_of
 
 _CLEAR_LEAD = 1e-4
@@ -44,6 +45,8 @@ class Model:
         self.threshold = None if threshold is None else _checked(threshold, self.classes)
         self.column_count: int = family.column_count
         self.column_names = family.column_names
+        self._samples = any(map(is_sampler, self.steps))
+        self.steps = [step for step in self.steps if not is_sampler(step)]
         if self.steps:
             self.column_count = getattr(self.steps[0], "n_features_in_", family.column_count)
             names = getattr(self.steps[0], "feature_names_in_", None)
@@ -120,8 +123,14 @@ class Model:
                     n for n in count() if n not in codes
                 )
         for column in lineage.marked_missing.keys() - lineage.categories.keys():
-            marker = lineage.marked_missing[column]
-            raise untranslatable(f"SimpleImputer(missing_values={marker!r}) on a numeric column")
+            if not is_number(marker := lineage.marked_missing[column]):
+                raise untranslatable(
+                    f"the marker {marker!r} in a column of numbers",
+                    "replace it by NaN in the data, and impute that",
+                )
+        self.gates = lineage.gates
+        self.is_resampled = self._samples or lineage.is_resampled
+        """Whether it may have been trained on made-up rows."""
         self.sources = [source.column for source in outputs]
         """For each input of the trees, the user's column that it comes from."""
         self.dropped = frozenset(range(self.column_count)) - lineage.read
