@@ -19,7 +19,7 @@ ROUNDING = 3e-4
 
 def some_explainer(here, random):
     """And the class of each row. A threshold is mostly exactly some row's probability."""
-    threshold, classes = None, here.scores.argmax(axis=1)
+    threshold, classes = None, here.classes
     if here.scores.shape[1] == 2 and random.random() < 0.75:
         threshold = random.choice([0.3, *random.choices(here.scores[:, 1].tolist(), k=3)])
         threshold = threshold if 0 < threshold < 1 else 0.5

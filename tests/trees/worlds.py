@@ -11,6 +11,7 @@ import xgboost
 
 from contrastive_trees import Costs, Limits
 from zoo import NUMBERS, ZOO, table
+from zoo_wrappers import WRAPPED
 
 COLOURS = ["red", "green", "blue", "grey"]
 VALUES = {
@@ -60,6 +61,9 @@ class World:
         self.frame = pd.get_dummies(grid) if family == "tree, dummies" else grid
         self.frame = self.frame[self.data.columns].astype(self.data.dtypes)
         self.scores = probabilities(self.model, self.frame)
+        self.classes = self.scores.argmax(axis=1)
+        if family in WRAPPED:
+            self.classes = self.model.predict(self.frame)
         self.values = grid
         self.grid = grid.replace(MARKERS[family], np.nan) if family in MARKERS else grid
         """With markers read as missing values."""

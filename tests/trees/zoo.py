@@ -20,6 +20,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder, S
 from sklearn.tree import DecisionTreeClassifier
 
 from zoo_steps import STEPS
+from zoo_wrappers import WRAPPED
 
 NUMBERS, WORDS = ["size", "count", "load"], ["colour"]
 stores_category_names = pytest.mark.skipif(xgboost.__version__ < "3.1", reason="XGBoost is older")
@@ -177,6 +178,7 @@ ZOO = {
     ),
     "lightgbm booster": booster_of(fitting(lgbm, native)),
     "lightgbm booster, stopped": stopped_lgbm,
+    **WRAPPED,
 }
 ZOO |= STEPS
 if "categorical_features" in signature(DecisionTreeClassifier).parameters:

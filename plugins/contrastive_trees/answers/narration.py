@@ -86,7 +86,7 @@ def _scores(answer: Answer) -> list[str]:
     edges = answer.question.edges
     own, other = (score_text(each, edges) for each in (answer.score, answer.example_score or 0))
     after = "" if answer.example_score is None else f", and {other} for the {other_case(answer)}"
-    cut = "" if model.threshold is None else f"; the cut-off is {model.threshold:g}"
+    cut = "" if model.turning_score is None else f"; the cut-off is {model.turning_score:g}"
     subject = "prediction"
     if model.classes:
         kind = "raw score" if model.family.has_raw_scores else "probability"

@@ -88,6 +88,9 @@ class Scoring:
         )
         self.is_exact = (family.votes and total < _EXACT_TOTAL) & (values % _EXACT_STEP == 0).all(1)
         """For each leaf, whether it adds no rounding error."""
+        self.is_exact &= model.link.curve is None
+        if model.calibration and self.is_exact.any():
+            self.is_exact &= model.calibration.keeps_order(_EXACT_STEP)
         total += bool(model.classes or model.link.curve)  # The base went through a logarithm.
         self.tolerance = float(2 * family.rounding * (len(starts) + 8) * total)
         """The most that the library's rounding can move a margin."""
@@ -106,18 +109,30 @@ class Scoring:
     def occurring_classes(self) -> set[int]:
         """Those that some row may get."""
         if self.is_one_tree and self.model.threshold is None:
-            return set(self.values.argmax(axis=1).tolist())
+            return set(self.estimate(self.values).classes.tolist())
         return set(range(len(self.base)))
 
     def estimate(self, totals: Array) -> Prediction:
         """For rows of sums over the leaves: what the model gives, but for its rounding."""
-        link, scores = self.model.link, totals
-        if not self.is_one_tree:
-            scores = link.scores(totals + self.base)
-        return Prediction(self.model.classes_of(scores), scores)
+        model, sums = self.model, totals + self.base
+        if model.calibration:
+            scores = model.calibration.scores(sums @ model.calibration.weights)
+        elif self.is_one_tree and model.link.curve is None:
+            scores = totals
+        else:
+            scores = model.link.scores(sums)
+        if model.cutoff is None:
+            return Prediction(model.classes_of(scores), scores)
+        own, level, is_margin = model.cutoff
+        measured = sums[:, own] - sums[:, 1 - own] if is_margin else scores[:, own]
+        return Prediction(np.where(measured >= level, own, 1 - own), scores)
 
     def may_give(self, totals: Array, scores: Array) -> Array:
         """For each row, whether rounding alone can lead from these sums to these scores."""
+        if calibration := self.model.calibration:
+            margins = (totals + self.base) @ calibration.weights
+            low, high = calibration.bounds(margins - self.tolerance, margins + self.tolerance)
+            return np.asarray((low - 1e-12 <= scores[:, 1]) & (scores[:, 1] <= high + 1e-12))
         link = self.model.link
         if link.curve is None:
             slack = self.tolerance / link.divisor + link.slack(scores)
@@ -155,12 +170,25 @@ class Scoring:
     def _class_ways(self, outcome: Outcome) -> list[list[_Margin]]:
         """A class beats every other. Ties go to the first."""
         units, own = np.eye(len(self.base)), outcome.index
+        if self.model.cutoff or self.model.calibration:
+            positive, margin = self._wrapped_class()
+            return [[margin if (own == positive) != outcome.is_negated else _opposite(margin)]]
         margins: list[_Margin] = [
             (units[own] - units[rival], self._levels(0, 0, _EXACT_STEP * (rival < own)), LINEAR)
             for rival in range(len(units))
             if rival != own
         ]
         return [[_opposite(each)] for each in margins] if outcome.is_negated else [margins]
+
+    def _wrapped_class(self) -> tuple[int, _Margin]:
+        """One of two classes, and the margin that says that a wrapper picks it."""
+        if self.model.cutoff is None:
+            return 1, next(self._beyond(1, 0.5, is_strict=True))
+        own, level, is_margin = self.model.cutoff
+        if not is_margin:
+            return own, next(self._beyond(own, level, is_strict=False))
+        units = np.eye(2)
+        return own, (units[own] - units[1 - own], self._levels(level, level, level), LINEAR)
 
     def _score_ways(self, outcome: Outcome) -> list[list[_Margin]]:
         low, high = outcome.ends or (-math.inf, math.inf)
@@ -174,6 +202,14 @@ class Scoring:
 
     def _beyond(self, index: int, score: float, is_strict: bool) -> Iterator[_Margin]:
         """The margins that say that a class's score reaches, or passes, this one."""
+        if calibration := self.model.calibration:
+            early, late = calibration.turn(index, score, is_strict)
+            exactly = late
+            if self.is_exact.any():
+                exactly = calibration.exact_turn(index, score, is_strict, _EXACT_STEP)
+            weights = calibration.direction(index) * calibration.weights
+            yield weights, self._levels(early, late, exactly), LINEAR
+            return
         link, units = self.model.link, np.eye(len(self.base))
         early, late = link.turn(score, is_strict)
         if not link.is_softmax or len(units) == 2:

@@ -2,11 +2,13 @@
 
 import io
 import json
+from inspect import signature
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
 import skops.io
+from sklearn import metrics
 
 from contrastive import InputError
 from contrastive_trees.models.damage import check_lightgbm, check_objects, check_xgboost
@@ -34,7 +36,9 @@ _SAMPLERS = {
     "under_sampling._prototype_selection._random_under_sampler": ["RandomUnderSampler"],
     "under_sampling._prototype_selection._tomek_links": ["TomekLinks"],
 }
+_CURVE_SCORER = "sklearn.metrics._scorer._CurveScorer"
 _HARMLESS = {
+    _CURVE_SCORER,  # Only as `_keep_only_label` leaves it.
     *(f"imblearn.{module}.{name}" for module, names in _SAMPLERS.items() for name in names),
     *(f"numpy.{name}" for name in ("around", "clip", "nan_to_num", "round")),
     "imblearn.pipeline.Pipeline",
@@ -51,6 +55,7 @@ _HARMLESS = {
     "numpy.dtype",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
+    "sklearn.calibration._TemperatureScaling",
     "sklearn.compose._column_transformer._RemainderColsList",
     "sklearn.compose._column_transformer.make_column_selector",
     "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
@@ -114,13 +119,38 @@ def _inspected(path: Path, trust: bool) -> bytes:
                 _check_booster(node["content"]["content"], source)
             elif name in _BOOSTERS and not trust:  # Its constructor opens files.
                 raise _untrusted(path, f"a call of {name}")
-            return _NONE if not trust and name.startswith(_ONLY_FOR_FITTING) else node
+            if trust or not name.startswith(_ONLY_FOR_FITTING):
+                return node
+            if name == _CURVE_SCORER and node.get("__loader__") == "ObjectNode":
+                _keep_only_label(node["content"]["content"], path)
+                return node
+            return {**_NONE, "stands_for": name}
 
         schema = json.loads(source.read("schema.json"), object_hook=inspect)
         target.writestr("schema.json", json.dumps(schema))
         for member in set(source.namelist()) - {"schema.json"}:
             target.writestr(member, source.read(member))
     return copy.getvalue()
+
+
+def _keep_only_label(scorer: dict[str, Any], path: Path) -> None:
+    """A tuned threshold asks its scorer for the positive class, which needs none of its code."""
+    options, function = scorer["_kwargs"], scorer["_score_func"]
+    if (label := options["content"].get("pos_label")) is None:
+        module, _, name = function.get("stands_for", "").rpartition(".")
+        if not module.startswith("sklearn.metrics.") or name not in metrics.__all__:
+            raise _untrusted(path, "a scoring function that decides its positive class")
+        default = getattr(
+            signature(getattr(metrics, name)).parameters.get("pos_label"), "default", None
+        )
+        label = {**_NONE, "content": json.dumps(default)}
+    text = {"__class__": "str", "__module__": "builtins", "__loader__": "TypeNode"}
+    scorer.update(dict.fromkeys(scorer, _NONE))
+    scorer["_kwargs"] = {
+        **options,
+        "content": {"pos_label": label},
+        "key_types": {**options["key_types"], "content": [text]},
+    }
 
 
 def _check_booster(state: dict[str, Any], archive: ZipFile) -> None:

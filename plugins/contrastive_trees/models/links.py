@@ -39,7 +39,7 @@ class Link:
         """Two margins between which the score comes to reach this one or, if strict, to pass it."""
         slack = float(self.slack(score))
         early, late = (
-            _least(lambda m, s=end: self.score(m) > s if is_strict else self.score(m) >= s)  # type: ignore[misc]
+            least(lambda m, s=end: self.score(m) > s if is_strict else self.score(m) >= s)  # type: ignore[misc]
             for end in (score - slack, score + slack)
         )
         return early, late
@@ -78,7 +78,7 @@ def softmax(rounding: float, divisor: float = 1.0) -> Link:
     return Link(is_softmax=True, divisor=divisor, error=16 * rounding)
 
 
-def _least(holds: Callable[[float], bool]) -> float:
+def least(holds: Callable[[float], bool]) -> float:
     low, high = -_FARTHEST, _FARTHEST
     if holds(low) or not holds(high):
         return -math.inf if holds(low) else math.inf

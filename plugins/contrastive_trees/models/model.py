@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
 
 from contrastive import InputError
 from contrastive_trees.data.values import is_number
@@ -16,6 +14,7 @@ from contrastive_trees.models.calling import undisturbed
 from contrastive_trees.models.family import Array, Seen, untranslatable
 from contrastive_trees.models.lineage import Lineage, is_sampler
 from contrastive_trees.models.readers import family_of
+from contrastive_trees.models.wrappers import Wrappers
 
 _CLEAR_LEAD = 1e-4
 
@@ -31,17 +30,20 @@ class Model:
         self, fitted: Any, missing: float | None = None, threshold: float | None = None
     ) -> None:
         """`missing` is the marker of an XGBoost model that has lost its own."""
-        self.steps: list[Any] = []
         if missing is not None:
             fitted = _with_missing(fitted, missing)
         self.fitted = fitted
         """What the user calls `predict` on."""
-        while (inner := self._unwrapped(fitted)) is not None:
-            fitted = inner
-        self.family = family = family_of(fitted)
+        wrappers = Wrappers(fitted)
+        self.steps = wrappers.steps
+        self.family = family = family_of(wrappers.estimator)
         if missing is not None:
             family.absent = None if np.isnan(missing) else float(np.float32(missing))
-        self.classes, self.link, self._missing = family.classes, family.link, missing
+        self._missing = missing
+        self.classes, self.link = wrappers.classes(family), wrappers.link(family)
+        self.calibration = wrappers.calibration(family)
+        self.cutoff = wrappers.cutoff(family) if threshold is None else None
+        """A wrapper's rule for the class. The user's threshold replaces it."""
         self.threshold = None if threshold is None else _checked(threshold, self.classes)
         self.column_count: int = family.column_count
         self.column_names = family.column_names
@@ -74,7 +76,7 @@ class Model:
     def predict(self, rows: Any, is_thorough: bool = False) -> Prediction:
         """The model's own scores and classes.
 
-        `predict` picks the best score, so unless `is_thorough` it is called only for close ones.
+        Where `predict` picks the best score, it is called only for close ones, or if `is_thorough`.
         """
         with undisturbed():
             scores = self.family.scores(self.fitted, rows)
@@ -82,7 +84,7 @@ class Model:
                 return Prediction(self.classes_of(scores), scores)
             ranked = np.sort(scores, axis=1)
             is_clear = self.family.votes or (ranked[:, -1] - ranked[:, -2] > _CLEAR_LEAD).all()
-            if (is_clear and not is_thorough) or self.threshold is not None:
+            if (is_clear and not is_thorough and not self.cutoff) or self.threshold is not None:
                 return Prediction(self.classes_of(scores), scores)
             labels = self.family.predict(self.fitted, rows).tolist()
         return Prediction(np.array([self.classes.index(label) for label in labels]), scores)
@@ -92,21 +94,14 @@ class Model:
             return np.asarray(scores.argmax(axis=1))
         return np.asarray(scores[:, 1] >= self.threshold).astype(int)
 
-    def _unwrapped(self, fitted: Any) -> Any:
-        """The model inside a pipeline or a search, if `fitted` is one."""
-        own = getattr(fitted, "__dict__", {})
-        if "predict" in own:
-            raise untranslatable(f"the replaced predict of this {type(fitted).__name__}")
-        if isinstance(fitted, Pipeline):
-            if not _inherits_predict(fitted, Pipeline):
-                raise untranslatable(f"the predict that {type(fitted).__name__} defines")
-            self.steps += [s for _, s in fitted.steps[:-1] if s not in (None, "passthrough")]
-            return fitted.steps[-1][1]
-        if isinstance(fitted, GridSearchCV.__base__) and not _inherits_predict(
-            fitted, GridSearchCV
-        ):
-            raise untranslatable(f"the predict that {type(fitted).__name__} defines")
-        return own.get("best_estimator_")
+    @property
+    def turning_score(self) -> float | None:
+        """The second class's probability at which a threshold, if any, turns the class."""
+        if self.cutoff is None:
+            return self.threshold
+        positive, level, is_margin = self.cutoff
+        level = self.link.score(level) if is_margin else level
+        return level if positive else 1 - level
 
     def _trace(self) -> None:
         family, lineage = self.family, Lineage(self.steps, self.column_count)
@@ -161,16 +156,6 @@ def _checked(threshold: Any, classes: list[Any]) -> float:
             "ask for a range of the foil's score instead"
         )
     return float(threshold)
-
-
-def _inherits_predict(fitted: Any, base: type) -> bool:
-    def owner(cls: type) -> type:
-        return next(each for each in cls.__mro__ if "predict" in vars(each))
-
-    # imbalanced-learn's pipeline differs only in passing over its samplers.
-    return (
-        owner(type(fitted)) is owner(base) or owner(type(fitted)).__module__ == "imblearn.pipeline"
-    )
 
 
 def _with_missing(fitted: Any, missing: float) -> Any:

@@ -60,7 +60,7 @@ class Question:
     def edges(self) -> list[float]:
         """The scores at which the outcome turns."""
         model = self.encoder.ensemble.schema.model
-        return [*(self.plan.ends or ()), *[model.threshold or 0.5] * bool(model.classes)]
+        return [*(self.plan.ends or ()), *[model.turning_score or 0.5] * bool(model.classes)]
 
     @property
     def max_width(self) -> int | None:
