@@ -1,33 +1,30 @@
 """Turns a model's trees into leaves that are boxes of cells."""
 
 import math
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from contrastive import InputError
-from contrastive_trees.cells.ensemble import Ensemble, mask_of, starts_of
-from contrastive_trees.cells.leaves import CellSet, Nodes, Split, Test, boxes_of
+from contrastive_trees.cells.ensemble import Ensemble
+from contrastive_trees.cells.leaves import Masks, Nodes, Splits, boxes_of
 from contrastive_trees.cells.probing import Prober
 from contrastive_trees.cells.space import Axis
+from contrastive_trees.cells.splits import pieces_of
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.data.features import Feature
 from contrastive_trees.data.values import is_whole, whole_range
-from contrastive_trees.models.family import Array, Seen
-
-_Sides = tuple[list[list[int]], list[list[int]]]
-"""The start and the end of each stretch of cells that goes left, and right."""
+from contrastive_trees.models.family import Array
 
 
 class Compiler:
     def __init__(self, schema: Schema) -> None:
         self.schema, family = schema, schema.model.family
         self._nodes = Nodes(family.checked_trees())
-        self._thresholds = self._nodes.thresholds()
+        self._inputs, tests = self._nodes.by_input(), self._nodes.tests
+        self._thresholds = {c: np.unique(tests.threshold[own]) for c, own in self._inputs.items()}
         self._last_cuts: dict[int, Array] = {}
 
     def compile(self, features: Sequence[Feature]) -> Ensemble:
@@ -35,21 +32,24 @@ class Compiler:
         axes = self._axes(prober)
         if not axes:
             raise InputError("the model tests no column: it gives every row the same class")
-        seen = prober.seen(
-            {n: list(map(axis.sample, range(axis.size))) for n, axis in axes.items()}, False
-        )
-        places = {index: place for place, index in enumerate(axes)}
-        inputs = {
-            column: _Input(seen, column, places[index := prober.feature_of[column]], axes[index])
-            for column in self._thresholds
-        }
-        splits = [inputs[test.column].split(test) for test in self._nodes.tests]
+        splits = self._splits(prober, axes)
         leaves = boxes_of(self._nodes, splits)
         return Ensemble(self.schema, tuple(prober.features), list(axes.values()), leaves, splits)
 
     def with_gaps(self, features: Sequence[Feature]) -> list[Feature]:
         """The features, each with the numbers that the pipeline does not take."""
         return Prober(self.schema, features).features
+
+    def _splits(self, prober: Prober, axes: dict[int, Axis]) -> Splits:
+        seen = prober.seen({index: axis.samples() for index, axis in axes.items()}, False)
+        places, masks, parts = {index: place for place, index in enumerate(axes)}, Masks(), []
+        for column, own in self._inputs.items():
+            index = prober.feature_of[column]
+            pieces = pieces_of(seen, column, axes[index], self._nodes.tests[own], masks)
+            pieces[:, 0] += 2 * own.start
+            parts.append(np.insert(pieces, 1, places[index], axis=1))
+        rows = np.concatenate(parts)
+        return Splits(rows[:, 0], rows[:, 1:], masks)
 
     def _axes(self, prober: Prober) -> dict[int, Axis]:
         features, found = prober.features, self._cuts(prober)
@@ -105,70 +105,3 @@ def _takes_blank(prober: Prober, index: int, blank: Any) -> bool:
         return False
     own = [column for column, owner in enumerate(prober.feature_of) if owner == index]
     return prober.model.family.takes_blanks or not any(seen.missing(column)[0] for column in own)
-
-
-class _Input:
-    """What the trees see in one input, for each cell of its axis."""
-
-    def __init__(self, seen: Seen, column: int, place: int, axis: Axis) -> None:
-        numbers, missing = seen.numbers(column)[: axis.size], seen.missing(column)[: axis.size]
-        self._axis, self._listed_go_left = place, seen.listed_go_left
-        self._ordered: list[float] = numbers[: axis.ordered].tolist()
-        gaps = missing[: axis.ordered]
-        edges = [0, *(np.flatnonzero(gaps[1:] != gaps[:-1]) + 1).tolist(), axis.ordered]
-        self._stretches = [(a, b, bool(gaps[a])) for a, b in pairwise(edges) if a < b]
-        """Where the ordered cells rise, and where they count as missing."""
-        self._numbers, self._missing = numbers[: axis.ordered], gaps
-        present = self._numbers[~gaps]
-        self._rises = bool((present[:-1] <= present[1:]).all())
-        self._loose, self._loose_missing = numbers[axis.ordered :], missing[axis.ordered :]
-        self._ranks: list[float] = np.unique(self._loose[~self._loose_missing]).tolist()
-        self._loose_masks: dict[Any, int] = {}
-
-    def split(self, test: Test) -> Split:
-        is_plain = self._rises and test.listed is None
-        sides = self._rising_sides(test) if is_plain else self._any_sides(test)
-        left = self._loose_left(test) if len(self._loose) else 0
-        return self._pieces(sides[0], left), self._pieces(
-            sides[1], (1 << len(self._loose)) - 1 - left
-        )
-
-    def _rising_sides(self, test: Test) -> _Sides:
-        sides: _Sides = ([], [])
-        for start, end, is_missing in self._stretches:
-            turn = end if test.missing_left else start
-            if not is_missing:
-                turn = bisect_right(self._ordered, test.threshold, start, end)
-            for side, first, stop in ((sides[0], start, turn), (sides[1], turn, end)):
-                if side and side[-1][1] == first:
-                    side[-1][1] = stop
-                elif first < stop:
-                    side.append([first, stop])
-        return sides
-
-    def _any_sides(self, test: Test) -> _Sides:
-        sides: _Sides = ([], [])
-        if self._ordered:
-            goes_left = self._goes_left(test, self._numbers, self._missing)
-            for start, end in pairwise([*starts_of(goes_left).tolist(), len(goes_left)]):
-                sides[not goes_left[start]].append([start, end])
-        return sides
-
-    def _loose_left(self, test: Test) -> int:
-        key = bisect_right(self._ranks, test.threshold), test.missing_left, test.listed
-        if key not in self._loose_masks:
-            goes_left = self._goes_left(test, self._loose, self._loose_missing)
-            self._loose_masks[key] = mask_of(goes_left)
-        return self._loose_masks[key]
-
-    def _goes_left(self, test: Test, numbers: Array, missing: Array) -> Array:
-        goes_left = numbers <= test.threshold
-        if test.listed is not None:
-            goes_left = np.isin(numbers, list(test.listed)) == self._listed_go_left
-        return np.where(missing, test.missing_left, goes_left)
-
-    def _pieces(self, stretches: list[list[int]], loose: int) -> list[CellSet]:
-        pieces = [
-            CellSet(self._axis, a, b, 0 if n else loose) for n, (a, b) in enumerate(stretches)
-        ]
-        return pieces or [CellSet(self._axis, 0, 0, loose)] * bool(loose)

@@ -4,12 +4,14 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from contrastive import InputError
-from contrastive_trees.cells.leaves import CellSet, Leaves, Split
+from contrastive_trees.cells.leaves import CellSet, Leaves, Splits
 from contrastive_trees.cells.outcomes import Outcome, Scoring
 from contrastive_trees.cells.space import Axis, Box, Cells, Point, Sides
 from contrastive_trees.columns.schema import Schema
@@ -28,7 +30,7 @@ class Ensemble:
         features: Sequence[Feature],
         axes: list[Axis],
         leaves: Leaves,
-        splits: Sequence[Split],
+        splits: Splits,
     ) -> None:
         self.schema, self.features, self.axes, self._splits = schema, features, axes, splits
         self._dtypes = schema.layout.dtypes_of(features)
@@ -97,7 +99,11 @@ class Ensemble:
 
     def tests(self) -> Iterator[tuple[int, Cells]]:
         """The axis of each of the model's tests, and the cells that it sends left."""
-        for pieces in (left for left, _ in self._splits if left):
+        side, rows, masks = self._splits
+        for _, left in groupby(
+            np.column_stack([side, rows])[side % 2 == 0].tolist(), itemgetter(0)
+        ):
+            pieces = [CellSet(at, start, end, masks.listed[n]) for _, at, start, end, n in left]
             index = pieces[0].axis
             halved, axis = self._halved.get(index, ()), self.axes[index]
             edges = ([at + bisect_left(halved, at) for at in piece[1:3]] for piece in pieces)
@@ -204,10 +210,6 @@ class Ensemble:
 def flags_of(members: int, size: int) -> Array:
     packed = np.frombuffer(members.to_bytes((size + 7) // 8, "little"), dtype=np.uint8)
     return np.unpackbits(packed, count=size, bitorder="little").view(bool)
-
-
-def mask_of(flags: Array) -> int:
-    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
 def starts_of(groups: Array) -> Array:

@@ -1,6 +1,8 @@
 """Walks all trees at once, a level at a time, and collects the cells on the way to each leaf."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,15 +26,31 @@ class CellSet(NamedTuple):
         return (1 << self.end) - (1 << self.start) | self.loose << axis.ordered
 
 
-class Test(NamedTuple):
-    column: int
-    threshold: float
-    missing_left: bool
-    listed: frozenset[int] | None
+@dataclass(frozen=True)
+class Tests:
+    """The distinct tests of the trees in parallel arrays, by column and then by threshold."""
+
+    column: Array
+    threshold: Array
+    missing_left: Array
+    listed: Array
+    """An index into `lists`, whose first is None."""
+    lists: list[frozenset[int] | None]
+
+    def __getitem__(self, part: slice) -> "Tests":
+        arrays = (self.column, self.threshold, self.missing_left, self.listed)
+        column, threshold, missing_left, listed = (each[part] for each in arrays)
+        return Tests(column, threshold, missing_left, listed, self.lists)
 
 
-Split = tuple[list[CellSet], list[CellSet]]
-"""The pieces of an axis that a test sends left, and right."""
+class Splits(NamedTuple):
+    """The pieces of an axis that each test `n` sends left, to side `2n`, and right, to `2n + 1`."""
+
+    side: Array
+    """Of each piece, in order."""
+    pieces: Array
+    """Rows of axis, start, end, and the number of a mask."""
+    masks: "Masks"
 
 
 class Leaves(NamedTuple):
@@ -68,25 +86,24 @@ class Nodes:
                 listed[root + node] = lists.setdefault(members, len(lists))
         threshold = np.where(listed > 0, 0, threshold)
         inner = np.column_stack([column, threshold, missing_left, listed])[~self.is_leaf]
-        distinct, numbers = _distinct_rows(inner)
+        distinct, numbers = distinct_rows(inner)
         self.test = np.zeros(len(left), dtype=int)
         self.test[~self.is_leaf] = numbers
-        known = list(lists)
-        self.tests = [Test(int(c), t, bool(m), known[int(n)]) for c, t, m, n in distinct.tolist()]
+        column, threshold, missing_left, listed = distinct.T.copy()
+        self.tests = Tests(
+            column.astype(int), threshold, missing_left > 0, listed.astype(int), list(lists)
+        )
 
-    def thresholds(self) -> dict[int, Array]:
-        """The distinct thresholds of each input that is tested."""
-        found: dict[int, list[float]] = {}
-        for test in self.tests:
-            found.setdefault(test.column, []).append(test.threshold)
-        return {column: np.unique(each) for column, each in found.items()}
+    def by_input(self) -> dict[int, slice]:
+        """Where the tests of each input are, if it has any."""
+        columns, starts = np.unique(self.tests.column, return_index=True)
+        parts = pairwise([*starts.tolist(), len(self.tests.column)])
+        return {c: slice(*part) for c, part in zip(columns.tolist(), parts, strict=True)}
 
 
-def boxes_of(nodes: Nodes, splits: Sequence[Split]) -> Leaves:
-    masks = _Masks()
-    sides = [side for split in splits for side in split]
-    pieces = np.array([(*piece[:3], masks.number(piece.loose)) for side in sides for piece in side])
-    counts = np.array([len(side) for side in sides], dtype=int)
+def boxes_of(nodes: Nodes, splits: Splits) -> Leaves:
+    pieces, masks = splits.pieces, splits.masks
+    counts = np.bincount(splits.side, minlength=2 * len(nodes.tests.column))
     firsts = np.cumsum(counts) - counts
     sets = np.array([[-1, 0, np.iinfo(np.int32).max, masks.number(-1)]])
     node, paths, reached = nodes.roots, np.zeros((len(nodes.roots), 1), dtype=np.int32), []
@@ -118,9 +135,9 @@ def boxes_of(nodes: Nodes, splits: Sequence[Split]) -> Leaves:
     return _gathered(nodes, reached, sets, masks.listed)
 
 
-def _met(earlier: Array, pieces: Array, masks: "_Masks") -> Array:
+def _met(earlier: Array, pieces: Array, masks: "Masks") -> Array:
     start, end = np.maximum(earlier[:, 1], pieces[:, 1]), np.minimum(earlier[:, 2], pieces[:, 2])
-    pairs, which = _distinct_rows(np.column_stack([earlier[:, 3], pieces[:, 3]]))
+    pairs, which = distinct_rows(np.column_stack([earlier[:, 3], pieces[:, 3]]))
     loose = np.array([masks.number(masks.listed[a] & masks.listed[b]) for a, b in pairs.tolist()])
     is_open = start < end
     return np.column_stack([pieces[:, 0], start * is_open, end * is_open, loose[which]])
@@ -137,7 +154,7 @@ def _gathered(
     ]
     is_used = np.zeros(len(sets), dtype=bool)
     is_used[paths] = is_used[0] = True
-    distinct, which = _distinct_rows(sets[is_used])
+    distinct, which = distinct_rows(sets[is_used])
     numbers = np.zeros(len(sets), dtype=np.int32)
     numbers[is_used] = which
     node = node[order]
@@ -145,7 +162,7 @@ def _gathered(
     return Leaves(node, nodes.tree[node], nodes.values[node], numbers[paths], distinct, loose)
 
 
-def _distinct_rows(rows: Array) -> tuple[Array, Array]:
+def distinct_rows(rows: Array) -> tuple[Array, Array]:
     """As `np.unique(axis=0, return_inverse=True)`, which is ten times slower."""
     order = np.lexsort(rows.T[::-1])
     is_new = np.ones(len(rows), dtype=bool)
@@ -155,7 +172,11 @@ def _distinct_rows(rows: Array) -> tuple[Array, Array]:
     return rows[order[is_new]], which
 
 
-class _Masks:
+def mask_of(flags: Array) -> int:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+class Masks:
     """Numbers for sets of loose cells, which may be too wide for an array."""
 
     def __init__(self) -> None:

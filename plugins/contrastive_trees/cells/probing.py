@@ -51,17 +51,13 @@ class Prober:
             if isinstance(given, np.ndarray):
                 columns[feature.columns[0]] = np.resize(given, height)
                 continue
-            rows = [feature.spread(each) for each in given]
-            for place, column in enumerate(feature.columns):
-                spread = [row[place] for row in rows]
-                columns[column] = spread + [self._filler[column]] * (height - len(spread))
+            parts = zip(*map(feature.spread, given), strict=True) if feature.members else [given]
+            for column, own in zip(feature.columns, parts, strict=False):
+                columns[column] = [*own, *[self._filler[column]] * (height - len(own))]
         for column, filler in enumerate(self._filler):
             if columns[column] is None:
-                columns[column] = (
-                    np.zeros(height, int)
-                    if type(filler) is int and not filler
-                    else [filler] * height
-                )
+                is_zero = type(filler) is int and not filler
+                columns[column] = np.zeros(height, int) if is_zero else [filler] * height
         try:
             return steps(self.schema.layout.table(columns, self._dtypes))
         except (ValueError, TypeError) as error:

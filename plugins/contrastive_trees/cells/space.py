@@ -123,6 +123,15 @@ class Axis:
             return high
         return low + 1 if self.feature.is_integer else math.nextafter(low, math.inf)
 
+    def samples(self) -> list[Any]:
+        """`sample` of every cell."""
+        if self.feature.gaps or not self.ordered:
+            return list(map(self.sample, range(self.size)))
+        values = [*self.cuts, self.sample(len(self.cuts)), *self.loose]
+        zero = self.cell_of(0)
+        values[zero] = self.sample(zero)
+        return values
+
     def runs(self, cells: Cells) -> Iterator[tuple[int, int]]:
         """The first and last cell of each unbroken stretch. A loose cell stands alone."""
         while cells:

@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from contrastive_trees.cells.ensemble import Ensemble, mask_of
+from contrastive_trees.cells.ensemble import Ensemble
+from contrastive_trees.cells.leaves import mask_of
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Box, Cells, Point, Region, moved, point_in
 from contrastive_trees.models.family import Array

@@ -12,7 +12,7 @@ from contextlib import closing
 import numpy as np
 
 from contrastive import Event, Found, LowerBound, Objective, Optimal, Task, Unsolvable
-from contrastive_trees.cells.ensemble import mask_of
+from contrastive_trees.cells.leaves import mask_of
 from contrastive_trees.cells.space import Point
 from contrastive_trees.encoding.reading import read
 from contrastive_trees.milp.formulation import Formulation

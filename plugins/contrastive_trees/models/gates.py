@@ -51,8 +51,8 @@ def around(marker: float, table: Any) -> Callable[[int], Array]:
 
 
 def around_omitted(table: Any) -> Callable[[int], Array]:
-    """For a step that passes over the zeros of a sparse table."""
-    return around(0, table) if sparse.issparse(table) else lambda _: np.zeros(table.shape[0])
+    """For a step that passes over the zeros of a sparse table. A dense one has level 1."""
+    return around(0, table) if sparse.issparse(table) else lambda _: np.ones(table.shape[0])
 
 
 def above(bound: float, table: Any) -> Callable[[int], Array]:

@@ -127,7 +127,8 @@ class Lineage:
             if step.method == "box-cox":
                 self._gate(route, partial(gates.within_box_cox, step), inputs, refused=0)
         elif kind is preprocessing.QuantileTransformer:
-            self._gate(route, gates.around_omitted, inputs, 3)
+            negatives = None if step.ignore_implicit_zeros else 0  # Refused in a sparse table.
+            self._gate(route, gates.around_omitted, inputs, 3, negatives)
         elif kind not in _SCALERS:
             raise untranslatable(
                 f"the pipeline step {kind.__name__}",

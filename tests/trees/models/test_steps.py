@@ -6,6 +6,7 @@ import pytest
 import skops.io
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline
+from scipy.sparse import csr_matrix
 from sklearn import preprocessing as pre
 from sklearn.decomposition import PCA
 from sklearn.impute import MissingIndicator, SimpleImputer
@@ -14,10 +15,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from contrastive import InputError
 from contrastive_trees import Explainer, Limits
+from contrastive_trees.cells import leaves
 from contrastive_trees.models import from_skops
 from judge import assert_fewest, fitted
 from zoo import table
-from zoo_steps import STEPS, forest, xgb
+from zoo_steps import STEPS, bins, forest, xgb
 
 DOMAINS = {
     "log": lambda: pre.FunctionTransformer(np.log),
@@ -56,6 +58,19 @@ def test_an_indicator_that_refuses_a_new_marker():
         make_pipeline(union, xgb(0)), lambda grid: grid.assign(debts=grid.debts.replace(4, -8))
     )
     assert_fewest(Explainer(model, data), model, data, grid[grid.debts >= 0], range(6))
+
+
+def test_quantiles_of_a_sparse_table():
+    pipeline = make_pipeline(pre.QuantileTransformer(n_quantiles=20), xgb(0))
+    model, data, grid = fitted(pipeline, lambda grid: csr_matrix(grid.to_numpy(float)))
+    assert_fewest(Explainer(model, data), model, data, grid, range(6))
+
+
+def test_a_model_in_too_many_pieces_is_refused(monkeypatch):
+    monkeypatch.setattr(leaves, "_MOST_EXTRA_BOXES", 10)
+    model, data, _ = fitted(make_pipeline(bins("onehot"), DecisionTreeClassifier(random_state=0)))
+    with pytest.raises(InputError, match="use ordinal bins"):
+        Explainer(model, data)
 
 
 def test_made_up_rows_leave_a_column_whole():
