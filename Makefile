@@ -27,7 +27,8 @@ test-newest: EXTRAS := bdd,boosting,plot
 test-oldest test-newest: test-%: .venvs/uv/bin/uv
 	PYENV_VERSION=$(INTERPRETER) $< venv --quiet --clear --python $(INTERPRETER) .venvs/$*
 	$(COMPILING) $< pip install --python .venvs/$* --resolution $(RESOLUTION) --refresh \
-		-e ".[$(EXTRAS)]" "pytest>=8.3" "psutil>=6.1" "dask[distributed]>=2025.1"
+		-e ".[$(EXTRAS)]" "pytest>=8.3" "psutil>=6.1" "dask[distributed]>=2025.1" \
+		"catboost>=1.2.8" "imbalanced-learn>=0.14"
 	.venvs/$*/bin/pytest -q tests/trees
 
 lint: .venv/installed

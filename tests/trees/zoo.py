@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from zoo_readers import READERS
 from zoo_steps import STEPS
 from zoo_wrappers import WRAPPED
 
@@ -181,6 +182,7 @@ ZOO = {
     **WRAPPED,
 }
 ZOO |= STEPS
+ZOO |= READERS
 if "categorical_features" in signature(DecisionTreeClassifier).parameters:
     ZOO["tree, native"] = lambda data, target, seed: (
         tree(seed).set_params(categorical_features=[2]).fit(native(data), target % 2),
@@ -198,5 +200,5 @@ def predict(model, rows, like):
     else:
         output = model.predict(frame)
     if output.dtype.kind != "f":
-        return output
+        return output.ravel()
     return output.argmax(axis=1) if output.ndim == 2 else (output > 0.5).astype(int)

@@ -195,6 +195,11 @@ class Ensemble:
                 point.append(axis.cell_of(value))
             except KeyError:
                 shown = "a missing value" if type(value) is Blank else f"the category {value!r}"
+                if axis.feature.is_sampled and type(value) is not Blank:
+                    raise InputError(
+                        f"the data does not have {shown} in {axis.feature.name!r}, and the model "
+                        "keeps no names of categories; give data that has it"
+                    ) from None
                 raise InputError(
                     f"the model does not take {shown} in {axis.feature.name!r}"
                 ) from None

@@ -232,6 +232,8 @@ def assumptions_of(features: Sequence[Feature]) -> list[str]:
     """In words, what was inferred about these features and not declared."""
     whole = [each.name for each in features if each.is_integer and not each.is_declared]
     said = [f"only whole numbers occur in {', '.join(whole)}"] if whole else []
+    if sampled := [each.name for f in features for each in f.parts() if each.is_sampled]:
+        said.append(f"only the categories that the data has occur in {', '.join(sampled)}")
     for link in (each for each in features if each.is_linked and not each.is_declared):
         said.append(f"{link.name} is one feature: its columns go together only as in the data")
     for group in (each for feature in features for each in feature.parts() if each.is_dummies):

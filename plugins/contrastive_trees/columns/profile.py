@@ -57,7 +57,10 @@ def feature_of(schema: Schema, column: int) -> Feature:
     if not categories and column in model.sources and not model.blanks.get(column):
         raise InputError(f"the model does not list the categories of {name!r}; give it data")
     blanks = tuple(dict.fromkeys([*blanks, *model.blanks.get(column, ())]))
-    return Feature(name, (column,), categories, blanks, dtype, marker=marker)
+    is_sampled = model.family.forgets_categories and any(
+        model.sources[each] == column for each in model.family.categorical
+    )
+    return Feature(name, (column,), categories, blanks, dtype, marker=marker, is_sampled=is_sampled)
 
 
 def whole_values(schema: Schema, column: int) -> Any:

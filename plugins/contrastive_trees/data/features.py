@@ -53,6 +53,8 @@ class Feature:
     """Whether the user said that it is whole, or a group, so that no row can show otherwise."""
     gaps: tuple[tuple[float, float], ...] = ()
     """The stretches (low, high] that a step does not take, as a logarithm takes none up to 0."""
+    is_sampled: bool = False
+    """Whether the model may know more categories than these, which are the data's."""
 
     @property
     def is_dummies(self) -> bool:

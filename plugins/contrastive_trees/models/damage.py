@@ -89,6 +89,35 @@ def check_lightgbm(content: bytes) -> None:
     _require(matches, "the trees do not match the classes")
 
 
+def check_catboost(document: Mapping[str, Any]) -> None:
+    """Check a model in CatBoost's JSON, already parsed."""
+    info, outputs = document["features_info"], len(document["scale_and_bias"][1])
+    floats, words, counters = (
+        info.get(key, []) for key in ("float_features", "categorical_features", "ctrs")
+    )
+    for features in (floats, words):
+        _require([each["feature_index"] for each in features] == list(range(len(features))))
+    columns = [each["flat_feature_index"] for each in (*floats, *words)]
+    _require(len(set(columns)) == len(columns) and min(columns, default=0) >= 0)
+    for element in (element for counter in counters for element in counter["elements"]):
+        is_float = "float_feature_index" in element
+        index = element["float_feature_index" if is_float else "cat_feature_index"]
+        _require(0 <= index < len(floats if is_float else words))
+    count = sum(len(f.get("borders") or f.get("values") or ()) for f in floats + words + counters)
+    splits = []
+    for tree in document.get("oblivious_trees", ()):
+        splits += (levels := tree["splits"] or [])
+        _require(len(tree["leaf_values"]) == outputs << len(levels), "a tree is incomplete")
+    nodes = list(document.get("trees", ()))
+    for node in nodes:
+        if "split" in node:
+            splits.append(node["split"])
+            nodes += node["left"], node["right"]
+        else:
+            _require(np.size(node["value"]) == outputs, "a tree is incomplete")
+    _require(all(0 <= split["split_index"] < count for split in splits))
+
+
 def _require(condition: object, cause: str = "a tree has an index out of range") -> None:
     if not condition:
         raise DamageError(cause)

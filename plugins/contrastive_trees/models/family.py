@@ -57,6 +57,7 @@ class Seen:
     """The inputs of the trees for some rows, as the library reads them."""
 
     def __init__(self, family: "Family", inputs: Any) -> None:
+        family.check_inputs(inputs)
         self._family, self.listed_go_left = family, family.listed_go_left
         self._omits_zero = family.sparse_zero_is_absent and sparse.issparse(inputs)
         self._stored = sparse.csc_array(inputs) if sparse.issparse(inputs) else None
@@ -127,6 +128,8 @@ class Family(ABC):
     """A number that is treated as missing."""
     sparse_zero_is_absent = False
     needs_category_dtype = False
+    forgets_categories = False
+    """Whether it keeps no names of categories, so that only the data can give them."""
     refuses_unseen = False
     """Whether a category that it was not trained on is an error, and not a missing value."""
     forgets_marker = False
@@ -175,6 +178,9 @@ class Family(ABC):
 
     def check_data(self, data: Any) -> None:  # noqa: B027
         """Refuse data in which the library sees more than its values."""
+
+    def check_inputs(self, inputs: Any) -> None:  # noqa: B027
+        """Refuse a form in which the data, or the pipeline, gives the trees their inputs."""
 
     def has_absent(self, column: int) -> bool:
         return True

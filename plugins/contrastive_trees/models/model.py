@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn import config_context
 
 from contrastive import InputError
@@ -57,9 +58,14 @@ class Model:
 
     def adapt_to(self, column: Callable[[int], Any] | None) -> None:
         """Some libraries leave it to the data's dtypes to say what a category's code is."""
-        if self.family.needs_category_dtype:
-            raw = {n: each.column for n, each in enumerate(self._outputs) if each.is_raw}
-            self.family.adapt_to({n: column(c) for n, c in raw.items()} if column else None)
+        if (family := self.family).needs_category_dtype or family.forgets_categories:
+            given = {}
+            for n, source in enumerate(self._outputs):
+                if column and source.is_raw:
+                    given[n] = column(source.column)
+                    if family.forgets_categories and source.filler is not None:
+                        given[n] = pd.Series([*given[n], source.filler], dtype=object)
+            family.adapt_to(given if column else None)
             self._trace()
 
     def seen(self, rows: Any, bounded: bool = True) -> Seen:

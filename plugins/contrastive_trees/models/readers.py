@@ -101,6 +101,8 @@ def _lazily(module: str, name: str, check: Callable[[bytes], None] | None = None
 
 for _reader in (
     ModelReader("sklearn", _lazily("from_sklearn", "read")),
+    ModelReader("sklearn", _lazily("from_committees", "read")),
+    ModelReader("imblearn", _lazily("from_committees", "read_balanced")),
     ModelReader(
         "xgboost",
         _lazily("from_xgboost", "XGBoost"),
@@ -114,6 +116,19 @@ for _reader in (
         (".txt", ".lgb"),
         _lazily("from_lightgbm", "load", check_lightgbm),
         marker=b"max_feature_idx",
+    ),
+    ModelReader(
+        "catboost",
+        _lazily("from_catboost", "read"),
+        (".cbm",),
+        _lazily("from_catboost", "load"),
+    ),
+    ModelReader(
+        "catboost",
+        _lazily("from_catboost", "read"),
+        (".json",),
+        _lazily("from_catboost", "load"),
+        marker=b'"features_info"',
     ),
 ):
     register_reader(_reader)
