@@ -5,18 +5,45 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from contrastive_trees.answers.answer import Answer
+    from contrastive_trees.conformance import check_reader
     from contrastive_trees.explainer import Explainer
+    from contrastive_trees.models.family import Family, Tree
+    from contrastive_trees.models.links import Link, regression, softmax
     from contrastive_trees.models.loading import load_model
+    from contrastive_trees.models.readers import ModelReader, register_reader
     from contrastive_trees.questions.costs import Costs
     from contrastive_trees.questions.limits import Limits
 
-__all__ = ["Answer", "Costs", "Explainer", "Limits", "load_model"]
+__all__ = [
+    "Answer",
+    "Costs",
+    "Explainer",
+    "Family",
+    "Limits",
+    "Link",
+    "ModelReader",
+    "Tree",
+    "check_reader",
+    "load_model",
+    "register_reader",
+    "regression",
+    "softmax",
+]
 _HOMES = {
     "Answer": "answers.answer",
     "Costs": "questions.costs",
     "Explainer": "explainer",
     "Limits": "questions.limits",
     "load_model": "models.loading",
+    # For the author of a model reader.
+    "Family": "models.family",
+    "Tree": "models.family",
+    "Link": "models.links",
+    "regression": "models.links",
+    "softmax": "models.links",
+    "ModelReader": "models.readers",
+    "register_reader": "models.readers",
+    "check_reader": "conformance",
 }
 
 

@@ -17,7 +17,7 @@ _MOST_TRIED_ALONE = 20
 
 
 def check_on_data(ensemble: Ensemble) -> None:
-    schema, scoring = ensemble.schema, ensemble.scoring
+    schema = ensemble.schema
     if not schema.size:
         return
     schema.model.family.check_data(schema.data)
@@ -31,18 +31,28 @@ def check_on_data(ensemble: Ensemble) -> None:
     numbers, theirs = _predicted(ensemble, rows)
     if theirs is None:
         return
-    totals, is_exact = ensemble.totals_at([points[number] for number in numbers])
+    if found := first_disagreement(ensemble, [points[number] for number in numbers], theirs):
+        at, by_model, by_trees = found
+        raise InputError(
+            f"the model's own predict gives row {numbers[at]} {by_model}, but its trees give "
+            f"{by_trees}; it cannot be translated exactly, so it cannot be explained"
+        )
+
+
+def first_disagreement(
+    ensemble: Ensemble, points: list[Point], theirs: Prediction
+) -> tuple[int, str, str] | None:
+    """Its place among the points, what the model gives there, and what the trees give."""
+    scoring = ensemble.scoring
+    totals, is_exact = ensemble.totals_at(points)
     is_wrong = ~scoring.may_give(totals, theirs.scores)
-    for index in np.unique(theirs.classes).tolist() if schema.model.classes else ():
+    for index in np.unique(theirs.classes).tolist() if ensemble.schema.model.classes else ():
         may_hold = scoring.verdicts(scoring.outcome_of(index), totals, is_exact)[1]
         is_wrong |= (theirs.classes == index) & ~may_hold
-    if is_wrong.any():
-        at, ours = int(is_wrong.argmax()), scoring.estimate(totals)
-        both = (said(ensemble, each, at) for each in (theirs, ours))
-        raise InputError(
-            "the model's own predict gives row {} {}, but its trees give {}; it cannot be "
-            "translated exactly, so it cannot be explained".format(numbers[at], *both)
-        )
+    if not is_wrong.any():
+        return None
+    at = int(is_wrong.argmax())
+    return at, said(ensemble, theirs, at), said(ensemble, scoring.estimate(totals), at)
 
 
 def check_on_row(ensemble: Ensemble, frame: Any, point: Point, index: int) -> None:
