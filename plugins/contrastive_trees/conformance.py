@@ -33,9 +33,11 @@ def check_reader(model: Any, data: Any, rows: int = 5000, seed: int = 0) -> None
         raise AssertionError(f"a search's process needs to unpickle the Family: {error}") from error
     columns = [c for c in range(len(schema.names)) if c not in schema.model.dropped]
     features = [feature_of(schema, column) for column in columns]
-    ensemble = Compiler(schema).compile(
-        [each if each.blanks else each.with_blank(Blank.NAN) for each in features]
-    )
+    compiler = Compiler(schema)
+    widest = compiler.compile([f if f.blanks else f.with_blank(Blank.NAN) for f in features])
+    # A blank widens the dtype, so it is added only where the model takes one.
+    blank = {axis.feature.columns: axis.feature for axis in widest.axes if axis.feature.blanks}
+    ensemble = compiler.compile([blank.get(each.columns, each) for each in features])
     tried = _rows(ensemble, rows, np.random.default_rng(seed))
     table = schema.layout.table(
         list(zip(*tried, strict=True)), schema.layout.dtypes_of(ensemble.features)

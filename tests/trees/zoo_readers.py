@@ -57,6 +57,12 @@ def combined(data, target, seed):
     return model.fit(data, target), data
 
 
+def cautious(data, target, seed):
+    model = cat(seed).fit(numbers(data), target.clip(0, 1))
+    model.set_probability_threshold(0.6)
+    return model, numbers(data)
+
+
 def imputing(seed):
     step = SimpleImputer(strategy="constant", fill_value="none")
     columns = make_column_transformer((step, ["colour"]), remainder="passthrough")
@@ -78,6 +84,7 @@ READERS = {
     "catboost, missing is greatest": on(numbers, lambda seed: cat(seed, nan_mode="Max")),
     "catboost, counters": on(words, lambda seed: cat(seed, cat_features=["colour", "count"])),
     "catboost, combined": combined,
+    "catboost, threshold": cautious,
     "catboost, imputed": on(lambda data: data, imputing),
     "catboost, one-hot, depthwise": on(
         lambda data: words(data).astype({"colour": "category"}),

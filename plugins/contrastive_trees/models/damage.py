@@ -104,7 +104,7 @@ def check_catboost(document: Mapping[str, Any]) -> None:
         index = element["float_feature_index" if is_float else "cat_feature_index"]
         _require(0 <= index < len(floats if is_float else words))
     count = sum(len(f.get("borders") or f.get("values") or ()) for f in floats + words + counters)
-    splits = []
+    splits: list[dict[str, Any]] = []
     for tree in document.get("oblivious_trees", ()):
         splits += (levels := tree["splits"] or [])
         _require(len(tree["leaf_values"]) == outputs << len(levels), "a tree is incomplete")

@@ -123,6 +123,8 @@ class Family(ABC):
     """Whether sums of whole numbers are exact, with ties going to the first class."""
     has_raw_scores = False
     """Whether a classifier's scores are not probabilities."""
+    turning_margin: float | None = None
+    """By how much the second of two classes must lead, if the model has a threshold of its own."""
     listed_go_left = True
     absent: float | None = None
     """A number that is treated as missing."""

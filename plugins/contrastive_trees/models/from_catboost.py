@@ -14,6 +14,7 @@ from typing import Any
 import catboost
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from contrastive import InputError
 from contrastive_trees.data.values import native
@@ -72,11 +73,8 @@ class CatBoost(Family):
                 f"the model predicts several numbers at once ({loss}); train one for each target"
             )
         if self.classes:
-            if (cut := self.estimator.get_probability_threshold()) != 0.5:
-                raise InputError(
-                    f"the model has a probability threshold of its own; call "
-                    f"set_probability_threshold(None), and give us threshold={cut}"
-                )
+            if outputs == 1 and (cut := self.estimator.get_probability_threshold()) != 0.5:
+                self.turning_margin = float(np.clip(logit(cut), -_LARGEST, _LARGEST))
             return softmax(_EXP_ROUNDING)
         # Whether `predict` undoes the logarithm depends on the class, and on how it was made.
         row = [["" if c in self.categorical else 0.0 for c in range(self.column_count)]]

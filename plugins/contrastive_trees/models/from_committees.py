@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 from sklearn import ensemble
 from sklearn.base import is_regressor
-from sklearn.pipeline import Pipeline
 
 from contrastive import InputError
 from contrastive_trees.models.family import Array, Family, Tree
 from contrastive_trees.models.from_sklearn import Forest
 from contrastive_trees.models.links import Link, softmax
 from contrastive_trees.models.readers import family_of
+from contrastive_trees.models.wrappers import Wrappers
 
 _EXACT_IN_FLOAT32 = 2**24
 
@@ -32,21 +32,20 @@ class _Committee(Family):
         self.whole_cut_step = min(each.whole_cut_step for each in self.members)
 
     def _member(self, fitted: Any) -> Family:
-        if isinstance(fitted, Pipeline):
-            # A sampler does nothing at prediction.
-            if not all(hasattr(step, "fit_resample") for _, step in fitted.steps[:-1]):
-                raise InputError(
-                    f"a member of the {self._name} has a pipeline of its own; "
-                    f"put the steps in one pipeline that ends in the {self._name}"
-                )
-            fitted = fitted.steps[-1][1]
-        name = type(fitted).__name__
-        if "predict" in vars(fitted) or "predict_proba" in vars(fitted):
-            raise InputError(f"the {name} in the {self._name} has a replaced predict; restore it")
         try:
-            family = family_of(fitted)
+            wrappers = Wrappers(fitted)
+            family = family_of(wrappers.estimator)
         except InputError as error:
             raise InputError(f"in the {self._name}, {error}") from None
+        # A sampler does nothing at prediction.
+        has_steps = not all(hasattr(step, "fit_resample") for step in wrappers.steps)
+        is_changed = wrappers.cutoff(family) or wrappers.calibration(family)
+        if has_steps or is_changed or wrappers.link(family) != family.link:
+            raise InputError(
+                f"a member of the {self._name} has its own {type(fitted).__name__}; "
+                f"put that around the whole {self._name} instead"
+            )
+        name = type(wrappers.estimator).__name__
         if family.categorical or family.absent is not None:
             raise InputError(
                 f"the {name} in the {self._name} reads categories or a marker of missing values "
@@ -96,7 +95,7 @@ class Average(_Committee):
             (weights == 1).all()
         )
         for member, share in zip(self.members, self._shares, strict=True):
-            self.base[_places(member)] += share * member.base
+            self.base[self._places(member)] += share * member.base
 
     def trees(self) -> list[Tree]:
         trees = []
@@ -104,10 +103,15 @@ class Average(_Committee):
         for member, share, columns in zip(self.members, self._shares, subsets, strict=True):
             for tree in _in_float64(member):
                 values = np.zeros((len(tree.left), len(self.base)))
-                values[:, _places(member)] = share * tree.values
+                values[:, self._places(member)] = share * tree.values
                 column = tree.column if columns is None else columns[tree.column.clip(0)]
                 trees.append(replace(tree, column=column, values=values))
         return trees
+
+    def _places(self, member: Family) -> list[int] | slice:
+        """A bag may lack some classes, and knows the others by their numbers."""
+        has_all = len(member.classes) == len(self.classes)
+        return slice(None) if has_all else [int(each) for each in member.classes]
 
 
 class AdaBoost(_Committee):
@@ -167,11 +171,6 @@ def read_balanced(fitted: Any) -> Family | None:
     }
     family = families.get(type(fitted).__name__)
     return family(fitted) if family else None
-
-
-def _places(member: Family) -> list[int]:
-    """A member learns the numbers of the classes, and its sample may lack some."""
-    return [int(each) for each in member.classes] or [0]
 
 
 def _in_float64(member: Family) -> list[Tree]:

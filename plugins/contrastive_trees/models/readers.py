@@ -75,7 +75,7 @@ def loader_of(path: Path, other_suffixes: tuple[str, ...]) -> Callable[[Path], A
 def _readers(library: str | None = None) -> Iterator[ModelReader]:
     """Another package's reader is imported only when none before it has taken the model."""
     yield from (each for each in _registered if library in (None, each.library))
-    yield from map(_loaded, entry_points(group=GROUP, **{"name": library} if library else {}))
+    yield from (_loaded(each) for each in entry_points(group=GROUP) if library in (None, each.name))
 
 
 def _loaded(entry: EntryPoint) -> ModelReader:

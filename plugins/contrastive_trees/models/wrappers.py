@@ -74,6 +74,8 @@ class Wrappers:
 
     def cutoff(self, family: Family) -> Cutoff | None:
         wrapper = self._decider
+        if wrapper is None and family.turning_margin is not None:
+            return Cutoff(1, family.turning_margin, is_margin=True)
         if not isinstance(wrapper, _THRESHOLDS):
             return None
         if len(family.classes) != 2:

@@ -13,6 +13,8 @@ import pytest
 import xgboost
 from imblearn.ensemble import EasyEnsembleClassifier
 from sklearn import ensemble
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
 
@@ -127,6 +129,28 @@ def test_catboost_with_combined_categories_against_exhaustive_search(recode):
     model = cat(0, iterations=12, depth=4, cat_features=[2, 3], max_ctr_complexity=4)
     model, data, grid = judge.fitted(model, recode)
     judge.assert_fewest(Explainer(model, data), model, data, grid, range(5))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.AdaBoostClassifier(tree(), n_estimators=6, random_state=0),
+        ensemble.BaggingClassifier(tree(3), 4, random_state=0),
+        cat(0),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_inside_a_calibrator(model):
+    data, target = table(0, classes=2)
+    calibrated = CalibratedClassifierCV(model, cv=2, ensemble=False).fit(filled(data), target)
+    check_reader(calibrated, filled(data), rows=300)
+
+
+def test_voting_over_frozen_models_with_named_classes():
+    data, target = table(0, classes=3)
+    data, target = numbers(data), np.array(["low", "middle", "high"])[target]
+    members = [(str(n), FrozenEstimator(tree(n).fit(data, target))) for n in (2, 3)]
+    check_reader(ensemble.VotingClassifier(members, voting="soft").fit(data, target), data, 300)
 
 
 def test_the_zoo_has_combined_counters():
