@@ -56,13 +56,15 @@ class World:
             del values["colour"]
         if not self.data["load"].hasnans:
             values["load"] = values["load"][:-1]
+        if "colour" in self.data and not self.data["colour"].hasnans:
+            values["colour"] = COLOURS
         self.names = list(values)
         grid = pd.DataFrame(product(*values.values()), columns=self.names)
         self.frame = pd.get_dummies(grid) if family == "tree, dummies" else grid
         self.frame = self.frame[self.data.columns].astype(self.data.dtypes)
         self.scores = probabilities(self.model, self.frame)
         self.classes = self.scores.argmax(axis=1)
-        if family in WRAPPED:
+        if family in WRAPPED or family == "catboost, threshold":
             self.classes = self.model.predict(self.frame)
         self.values = grid
         self.grid = grid.replace(MARKERS[family], np.nan) if family in MARKERS else grid

@@ -37,11 +37,11 @@ def numbers(data):
 
 
 def filled(data):
-    return numbers(data).fillna(5)
+    return numbers(data).fillna(4)
 
 
 def words(data):
-    return data.fillna({"colour": "none"})
+    return data.fillna({"colour": "grey"})
 
 
 def on(prepare, make):
@@ -51,9 +51,9 @@ def on(prepare, make):
 def combined(data, target, seed):
     """The class depends on colour and count together, which CatBoost counts as a pair."""
     data = words(data)
-    pairs = (pd.factorize(data["colour"])[0] + data["count"]) % len(set(target))
-    target = np.where(data["size"] > 0.25, target, pairs)
-    model = cat(seed, cat_features=["colour", "count"], max_ctr_complexity=3, depth=4, iterations=6)
+    target = np.where(data["count"] > 1, pd.factorize(data["colour"])[0] % 2, 1 - target % 2)
+    settings = {"max_ctr_complexity": 3, "model_size_reg": 0, "iterations": 8}
+    model = cat(seed, cat_features=["colour"], **settings)
     return model.fit(data, target), data
 
 
@@ -82,7 +82,7 @@ def voting(seed, **options):
 READERS = {
     "catboost": on(numbers, cat),
     "catboost, missing is greatest": on(numbers, lambda seed: cat(seed, nan_mode="Max")),
-    "catboost, counters": on(words, lambda seed: cat(seed, cat_features=["colour", "count"])),
+    "catboost, counters": on(words, lambda seed: cat(seed, cat_features=["colour"])),
     "catboost, combined": combined,
     "catboost, threshold": cautious,
     "catboost, imputed": on(lambda data: data, imputing),

@@ -24,6 +24,7 @@ class Compiler:
         self.schema, family = schema, schema.model.family
         self._nodes = Nodes(family.checked_trees())
         self._inputs, tests = self._nodes.by_input(), self._nodes.tests
+        self.is_reached = self._nodes.is_reached
         self._thresholds = {c: np.unique(tests.threshold[own]) for c, own in self._inputs.items()}
         self._last_cuts: dict[int, Array] = {}
 

@@ -2,7 +2,8 @@
 
 Some training row reached every leaf. So a belief about the columns that leaves a leaf with no
 possible row is false, whatever a sample of the data suggests. The exception is a model behind a
-sampler such as SMOTE, whose made-up rows lie between the real ones.
+sampler such as SMOTE, whose made-up rows lie between the real ones. A leaf of which its
+library does not know this, as in a symmetric tree, shows nothing.
 """
 
 import math
@@ -19,12 +20,13 @@ from contrastive_trees.models.family import Array
 
 
 class Evidence:
-    def __init__(self, ensemble: Ensemble, imputed: Collection[int]) -> None:
+    def __init__(self, ensemble: Ensemble, imputed: Collection[int], is_reached: Array) -> None:
         """`ensemble` has nothing inferred. In `imputed` columns, a blank becomes a number."""
         self._ensemble, self._imputed = ensemble, imputed
         self._is_resampled = ensemble.schema.model.is_resampled
         self._axis_of = {axis.feature.columns[0]: n for n, axis in enumerate(ensemble.axes)}
         self._starts, self._sets_on = starts_of(ensemble.node), cache(self._find_sets_on)
+        self._is_reached = is_reached[ensemble.node[self._starts]]
 
     def tests(self, column: int) -> bool:
         return column in self._axis_of
@@ -89,8 +91,8 @@ class Evidence:
         return bool(self._leaves(possible).all())
 
     def _leaves(self, pieces: Array) -> Array:
-        """For each leaf, whether one of its boxes has the property."""
-        return np.asarray(np.logical_or.reduceat(pieces, self._starts))
+        """For each leaf that was reached, whether one of its boxes has the property."""
+        return np.asarray(np.logical_or.reduceat(pieces, self._starts)[self._is_reached])
 
     def _by_box(self, column: int, sets: Array, untested: bool = True) -> Array:
         sets[0] = untested

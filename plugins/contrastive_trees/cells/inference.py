@@ -46,7 +46,7 @@ class Inference:
         used = [c for c in range(len(self._names)) if c not in schema.model.dropped]
         plain = [feature_of(schema, column) for column in used]
         widest = compiler.compile([self._widest(feature) for feature in plain])
-        self._evidence = Evidence(widest, schema.model.imputed)
+        self._evidence = Evidence(widest, schema.model.imputed, compiler.is_reached)
         self._whole = self._declared_whole(declared.whole)
         narrowed = compiler.with_gaps(list(map(self._narrowed, plain)))
         single = {feature.columns[0]: feature for feature in narrowed}

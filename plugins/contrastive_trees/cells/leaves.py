@@ -78,6 +78,9 @@ class Nodes:
             for name in ("left", "right", "column", "threshold", "missing_left", "values")
         )
         self.is_leaf = left < 0
+        self.is_reached = np.concatenate(
+            [np.ones(len(t.left), bool) if t.is_reached is None else t.is_reached for t in trees]
+        )
         self.children = np.column_stack([left, right]) + self.roots[self.tree][:, None]
         lists: dict[frozenset[int] | None, int] = {None: 0}
         listed = np.zeros(len(left))

@@ -57,8 +57,8 @@ Node = int | tuple[Condition, "Node", "Node"]
 """A leaf's number, or a condition with what follows where it fails and where it holds."""
 
 
-def plain_tree(root: Node, values: Array, most_nodes: float) -> Tree | None:
-    """None if it would have too many nodes. `values` has a row for each leaf."""
+def plain_tree(root: Node, values: Array, is_reached: Array, most_nodes: float) -> Tree | None:
+    """None if it would have too many nodes. The arrays have a row for each leaf."""
     pending: list[tuple[Node, dict[Variable, _Values]]] = [(root, {})]
     nodes, listed = [], {}
     for node, left in pending:
@@ -78,4 +78,6 @@ def plain_tree(root: Node, values: Array, most_nodes: float) -> Tree | None:
         pending += [(node, {**left, variable: first}), (node, {**left, variable: second})]
     lefts, columns, borders, missing, leaves = map(np.array, zip(*nodes, strict=True))
     rights = np.where(lefts < 0, -1, lefts + 1)
-    return Tree(lefts, rights, columns, borders, missing, values[leaves], listed)
+    return Tree(
+        lefts, rights, columns, borders, missing, values[leaves], listed, is_reached[leaves]
+    )

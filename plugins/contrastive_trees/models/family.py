@@ -37,6 +37,8 @@ class Tree:
     """At a leaf, what is added to each class's score."""
     listed: dict[int, frozenset[int]] = field(default_factory=dict)
     """For a node that tests a category, the codes that it sends one way."""
+    is_reached: Array | None = None
+    """At a leaf, whether a training row is known to lie in it. None says that one does in each."""
 
     def check(self, column_count: int) -> None:
         """A model file is not trusted: a bad index would crash the library's own `predict`."""

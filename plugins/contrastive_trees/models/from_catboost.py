@@ -127,32 +127,47 @@ class CatBoost(Family):
         conditions = list(self._conditions())
         is_combined = any(len(each.variables) > 1 for each in conditions)
         trees, room = [], 2 * MAX_COMBINED_LEAVES if is_combined else math.inf
-        for root, values in self._roots(conditions):
+        for root, values, is_reached in self._roots(conditions):
             values = self._scale * values
             if values.shape[1] < len(self.classes):
                 values = np.column_stack([np.zeros(len(values)), values])
-            if (tree := plain_tree(root, values, room)) is None:
+            if (tree := plain_tree(root, values, is_reached, room)) is None:
                 raise _too_combined(f"over {MAX_COMBINED_LEAVES:,} leaves")
             trees.append(tree)
             room -= len(tree.left)
         return trees
 
-    def _roots(self, conditions: list[Condition]) -> Iterator[tuple[Node, Array]]:
-        for tree in self._document.get("oblivious_trees", ()):
-            levels = [conditions[split["split_index"]] for split in tree["splits"] or ()]
-            values = np.array(tree["leaf_values"], dtype=float).reshape(2 ** len(levels), -1)
-            yield _symmetric(levels, values), values
+    def _roots(self, conditions: list[Condition]) -> Iterator[tuple[Node, Array, Array]]:
+        """With each leaf's values, and whether a training row is known to lie in it.
 
-        def nested(node: Json, leaves: list[Any]) -> Node:
+        A counter had other values during training, so a leaf's weight says nothing behind one.
+        """
+        first_counter = len(conditions) - sum(len(each["borders"]) for each in self._counters)
+        for tree in self._document.get("oblivious_trees", ()):
+            splits = [split["split_index"] for split in tree["splits"] or ()]
+            values = np.array(tree["leaf_values"], dtype=float).reshape(2 ** len(splits), -1)
+            weights = np.array(tree.get("leaf_weights") or [0] * len(values))
+            is_reached = (weights > 0) & all(each < first_counter for each in splits)
+            yield (
+                _symmetric([conditions[n] for n in splits], values, is_reached),
+                values,
+                is_reached,
+            )
+
+        def nested(node: Json, leaves: list[tuple[Array, bool]], is_plain: bool) -> Node:
             if "split" not in node:
-                leaves.append(np.ravel(node["value"]))
+                leaves.append((np.ravel(node["value"]), is_plain and node.get("weight", 0) > 0))
                 return len(leaves) - 1
-            condition = conditions[node["split"]["split_index"]]
-            return condition, nested(node["left"], leaves), nested(node["right"], leaves)
+            index = node["split"]["split_index"]
+            is_plain = is_plain and index < first_counter
+            no, yes = (nested(node[side], leaves, is_plain) for side in ("left", "right"))
+            return conditions[index], no, yes
 
         for tree in self._document.get("trees", ()):
-            leaves: list[Any] = []
-            yield nested(tree, leaves), np.array(leaves, dtype=float)
+            leaves: list[tuple[Array, bool]] = []
+            root = nested(tree, leaves, True)
+            values, is_reached = map(np.array, zip(*leaves, strict=True))
+            yield root, values, is_reached
 
     def _conditions(self) -> Iterator[Condition]:
         """In the order of `split_index`: borders of numbers, single categories, then counters."""
@@ -276,15 +291,17 @@ def _above(feature: Json, border: float) -> Variable:
     return Variable(feature["flat_feature_index"], float(np.float32(border)), is_above)
 
 
-def _symmetric(levels: list[Condition], values: Array) -> Node:
+def _symmetric(levels: list[Condition], values: Array, is_reached: Array) -> Node:
     """Level n sets bit n of the leaf's number. Simple levels go first, and narrow the others."""
     order = sorted(range(len(levels)), key=lambda level: len(levels[level].variables))
     numbers = [0]
     for level in order:
         numbers = [number | bit << level for number in numbers for bit in (0, 1)]
-    # Leaves that no training row reached are all zero, and need no split between them.
+    # Empty leaves are all zero, and need no split between them.
     alike: dict[bytes, int] = {}
-    nodes: list[Node] = [alike.setdefault(values[number].tobytes(), number) for number in numbers]
+    nodes: list[Node] = [
+        n if is_reached[n] else alike.setdefault(values[n].tobytes(), n) for n in numbers
+    ]
     for level in reversed(order):
         pairs = zip(nodes[::2], nodes[1::2], strict=True)
         nodes = [no if no == yes else (levels[level], no, yes) for no, yes in pairs]

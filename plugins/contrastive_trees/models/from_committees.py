@@ -16,12 +16,14 @@ from contrastive_trees.models.readers import family_of
 from contrastive_trees.models.wrappers import Wrappers
 
 _EXACT_IN_FLOAT32 = 2**24
+_REAL_SAMPLERS = ("RandomOverSampler", "RandomUnderSampler")
 
 
 class _Committee(Family):
     def __init__(self, estimator: Any) -> None:
         self.estimator, self._name = estimator, type(estimator).__name__
         self.classes = [] if is_regressor(estimator) else np.asarray(estimator.classes_).tolist()
+        self._invents_rows = False
         self.members = [self._member(each) for each in estimator.estimators_]
         self.column_count = estimator.n_features_in_
         names = getattr(estimator, "feature_names_in_", None)
@@ -45,6 +47,7 @@ class _Committee(Family):
                 f"a member of the {self._name} has its own {type(fitted).__name__}; "
                 f"put that around the whole {self._name} instead"
             )
+        self._invents_rows |= any(type(s).__name__ not in _REAL_SAMPLERS for s in wrappers.steps)
         name = type(wrappers.estimator).__name__
         if family.categorical or family.absent is not None:
             raise InputError(
@@ -105,7 +108,8 @@ class Average(_Committee):
                 values = np.zeros((len(tree.left), len(self.base)))
                 values[:, self._places(member)] = share * tree.values
                 column = tree.column if columns is None else columns[tree.column.clip(0)]
-                trees.append(replace(tree, column=column, values=values))
+                is_reached = np.zeros(len(values), bool) if self._invents_rows else tree.is_reached
+                trees.append(replace(tree, column=column, values=values, is_reached=is_reached))
         return trees
 
     def _places(self, member: Family) -> list[int] | slice:

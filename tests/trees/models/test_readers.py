@@ -9,6 +9,7 @@ import sys
 import catboost
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from imblearn.ensemble import EasyEnsembleClassifier
@@ -128,6 +129,7 @@ def test_regressors(name):
 def test_catboost_with_combined_categories_against_exhaustive_search(recode):
     model = cat(0, iterations=12, depth=4, cat_features=[2, 3], max_ctr_complexity=4)
     model, data, grid = judge.fitted(model, recode)
+    check_reader(model, data, rows=500)
     judge.assert_fewest(Explainer(model, data), model, data, grid, range(5))
 
 
@@ -151,6 +153,13 @@ def test_voting_over_frozen_models_with_named_classes():
     data, target = numbers(data), np.array(["low", "middle", "high"])[target]
     members = [(str(n), FrozenEstimator(tree(n).fit(data, target))) for n in (2, 3)]
     check_reader(ensemble.VotingClassifier(members, voting="soft").fit(data, target), data, 300)
+
+
+def test_the_empty_leaves_of_symmetric_trees_do_not_break_up_dummies():
+    data, target = table(0, classes=2)
+    data = pd.get_dummies(words(data))
+    assumptions = Explainer(cat(0, iterations=30, depth=6).fit(data, target), data).assumptions
+    assert any("colour is one feature: exactly one" in each for each in assumptions)
 
 
 def test_the_zoo_has_combined_counters():
@@ -188,7 +197,7 @@ def test_damaged_catboost_files(tmp_path):
 
 def test_catboost_takes_its_categories_from_the_data_and_says_so():
     model, data = READERS["catboost, counters"](*table(0, classes=2), 0)
-    with pytest.raises(InputError, match="categories of 'count'; give it data"):
+    with pytest.raises(InputError, match="categories of 'colour'; give it data"):
         Explainer(model)
     explainer = Explainer(model, data[data["colour"] != "red"])
     assert any("only the categories that the data has" in each for each in explainer.assumptions)
