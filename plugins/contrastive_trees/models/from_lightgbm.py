@@ -149,7 +149,7 @@ class LightGBM(Family):
     def predict(self, fitted: Any, rows: Any) -> Array:
         output = super().predict(fitted, rows)
         if self.has_raw_scores:
-            return np.take(self.classes, output.argmax(axis=1))
+            return np.array([self.classes[index] for index in output.argmax(axis=1)])
         if self._is_wrapped or not self.classes:
             return output
         return output.argmax(axis=1) if output.ndim == 2 else (output > 0.5).astype(int)
