@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from contrastive import Interrupted, Problem, Result, Status
+from contrastive import Interrupted, Kind, Problem, Result, Status
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.drafting import confirmed, draft
 from contrastive_trees.engine.searcher import changed
@@ -16,8 +16,9 @@ from contrastive_trees.questions.plan import Plan
 from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.question import Question
 
-_SEARCH_SHARE = 0.85
+_SEARCH_SHARE = 0.75
 """The rest of the time limit is left for widening the conditions."""
+_DIFFERENCE_SHARE = 0.85
 
 
 class InterruptedAnswer(Interrupted):
@@ -52,8 +53,11 @@ class Answering:
         started = time.monotonic()
         deadline = started + (self.plan.request.time_limit or math.inf)
         question = self.poser.question(self.plan, row, (started + deadline) / 2)
+        if self.plan.is_reason:
+            yield from self._drafts(question, started, deadline)[0]
+            return
         for number in range(self.plan.request.alternatives or 1):
-            answer, deadline = self._draft(question, started, deadline)
+            (answer,), deadline = self._drafts(question, started, deadline)
             if number and answer.status is Status.UNSOLVABLE:
                 return
             yield answer
@@ -63,25 +67,35 @@ class Answering:
             example = question.encoder.ensemble.point_of(answer.example_values or [])
             question = question.without(changed(example, question.points[0]))
 
-    def _draft(self, question: Question, started: float, deadline: float) -> tuple[Answer, float]:
-        """With the deadline, put off by the time that workers took to start."""
-        request, result = self.plan.request, None
+    def _drafts(
+        self, question: Question, started: float, deadline: float
+    ) -> tuple[list[Answer], float]:
+        """Those of one search, and the deadline, put off while workers started."""
+        request, results, answers = self.plan.request, [], []
+        share = _DIFFERENCE_SHARE if question.kind is Kind.DIFFERENCE else _SEARCH_SHARE
         try:
             with suppress(TimeoutError):
                 # Handing a formula to a backend takes about as long again as writing it.
                 question, problem = self._problem(question, (started + deadline) / 2)
-                left = max((deadline - time.monotonic()) * _SEARCH_SHARE, 1e-3)
-                result, notes, delay = running.run(request, problem, left, self.on_progress)
-                deadline += delay
-                if notes:
-                    question = replace(question, notes=[*question.notes, *notes])
-            answer = draft(question, result or self._nothing(question), deadline)
+                left = max((deadline - time.monotonic()) * share, 1e-3)
+                solved = running.run(request, problem, left, self.on_progress)
+                results, deadline = [solved.result, *solved.further], deadline + solved.delay
+                if solved.notes:
+                    question = replace(question, notes=[*question.notes, *solved.notes])
+            for done, result in enumerate(results or [self._nothing(question)]):
+                now = time.monotonic()
+                answer = draft(
+                    question, result, now + (deadline - now) / max(len(results) - done, 1)
+                )
+                seconds = time.monotonic() - started
+                answers.append(replace(answer, result=replace(answer.result, seconds=seconds)))
         except KeyboardInterrupt as interrupt:
-            result = interrupt.result if isinstance(interrupt, Interrupted) else result
-            answer = draft(question, result or self._nothing(question), time.monotonic())
+            results = [interrupt.result] if isinstance(interrupt, Interrupted) else results
+            answer = draft(
+                question, results[0] if results else self._nothing(question), time.monotonic()
+            )
             raise InterruptedAnswer(confirmed([answer])[0]) from None
-        seconds = time.monotonic() - started
-        return replace(answer, result=replace(answer.result, seconds=seconds)), deadline
+        return answers, deadline
 
     def _nothing(self, question: Question) -> Result:
         backend = (self.plan.request.named_backends or ["auto"])[0]

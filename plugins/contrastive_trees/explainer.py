@@ -95,6 +95,7 @@ class Explainer:
         row: Any,
         n: int = 3,
         *,
+        kind: Kind | str | None = None,
         foil: Any = None,
         score: Range | None = None,
         limits: Limits | None = None,
@@ -108,11 +109,13 @@ class Explainer:
     ) -> list[Answer]:
         """Up to `n` changes, each the best that does not change all features of an earlier one.
 
+        With the kind `separator`, they are the row's smallest reasons.
         If there are fewer and all are optimal, there are no more. The time limit is for them all.
         """
         request = Request(
-            alternatives=n, foil=foil, score=score, limits=limits, objective=objective, costs=costs,
-            backend=backend, crosscheck=crosscheck, options=options, time_limit=time_limit,
+            alternatives=n, kind=kind, foil=foil, score=score, limits=limits, objective=objective,
+            costs=costs, backend=backend, crosscheck=crosscheck, options=options,
+            time_limit=time_limit,
         )  # fmt: skip
         answers = self.answers(request, row, on_progress)
         return [answer for answer in answers if answer.status is not Status.UNSOLVABLE]

@@ -8,41 +8,13 @@ import pytest
 
 from contrastive import Kind
 from contrastive_trees import Explainer
-from worlds import World, inside
+from worlds import World, inside, side, some_explainer, some_question
 from zoo import NUMBERS, ZOO
 
 SEEDS = range(int(os.environ.get("SEEDS", 1)))
 CASES = [(family, seed) for seed in SEEDS for family in ZOO]
 ROUNDING = 3e-4
 """Each feature's cost is held in ten-thousandths."""
-
-
-def some_explainer(here, random):
-    """And the class of each row. A threshold is mostly exactly some row's probability."""
-    threshold, classes = None, here.classes
-    if here.scores.shape[1] == 2 and random.random() < 0.75:
-        threshold = random.choice([0.3, *random.choices(here.scores[:, 1].tolist(), k=3)])
-        threshold = threshold if 0 < threshold < 1 else 0.5
-        classes = (here.scores[:, 1] >= threshold).astype(int)
-    return Explainer(here.model, here.data, threshold=threshold, whole=NUMBERS), classes
-
-
-def some_question(here, classes, random):
-    """A row, the foil as arguments, the rows with the fact and with the foil, and the scores."""
-    scores, row = here.scores.astype(float), here.some_row(random)
-    is_binary = scores.shape[1] == 2
-    foil = random.choice([c for c in range(scores.shape[1]) if c != classes[row]])
-    own = scores[:, 1 if is_binary else foil]
-    low, high = sorted(random.choices(own.tolist(), k=2))
-    ends = random.choice([(low, high), (high, None), (None, low)])
-    if random.random() < 0.5 and not inside(own[row], ends):
-        asked = {"score": ends} | ({} if is_binary else {"foil": foil})
-        return row, asked, ~inside(own, ends), inside(own, ends), own
-    return row, {"foil": foil}, classes == classes[row], classes == foil, own
-
-
-def side(answer, part):
-    return [each for each in answer.conditions if each.part in (part, "chi")]
 
 
 def assert_sound(here, answer, row, fact, good, scores):

@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 from sklearn import datasets
 from sklearn.decomposition import PCA
-from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import train_test_split
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -182,7 +183,7 @@ def test_no_condition_of_an_unproved_counterfactual_can_be_dropped():
     [
         (DecisionTreeClassifier(), "not fitted"),
         (xgb(0), "not fitted"),
-        (AdaBoostClassifier(n_estimators=2).fit(IRIS, SPECIES), "AdaBoostClassifier is not"),
+        (GaussianNB().fit(IRIS, SPECIES), "GaussianNB is not"),
         (make_pipeline(PCA(2), DecisionTreeClassifier()).fit(IRIS, SPECIES), "step PCA cannot"),
         (lgbm(0, linear_tree=True).fit(IRIS, SPECIES), "linear_tree"),
         (xgb(0, multi_strategy="multi_output_tree").fit(IRIS, SPECIES), "multi_output_tree"),

@@ -31,3 +31,12 @@ def test_every_optimum_is_proved(path, key):
         assert answer.status == "optimal"
         assert answer.cost == pytest.approx(question[key], abs=0.005)
         assert key != "nearest" or len(answer.changed) == question["fewest"]
+
+
+@pytest.mark.parametrize("name", ["cancer-100x4", "made20-200x5"])
+def test_every_smallest_reason_is_proved(name):
+    explainer = Explainer(load_model(CONFIGS / f"ensembles/{name}.ubj"))
+    questions = json.loads((CONFIGS / f"ensembles/{name}.json").read_text())["questions"]
+    for question in (each for each in questions if "reason" in each):
+        answer = explainer.explain(question["row"], kind="separator", time_limit=None)
+        assert (answer.status, answer.size, answer.widest) == ("optimal", question["reason"], True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xgboost
 
-from contrastive_trees import Costs, Limits
+from contrastive_trees import Costs, Explainer, Limits
 from zoo import NUMBERS, ZOO, table
 from zoo_wrappers import WRAPPED
 
@@ -152,3 +152,31 @@ def inside(values, ends):
     return (values >= (-np.inf if low is None else low)) & (
         values <= (np.inf if high is None else high)
     )
+
+
+def some_explainer(here, random):
+    """And the class of each row. A threshold is mostly exactly some row's probability."""
+    threshold, classes = None, here.classes
+    if here.scores.shape[1] == 2 and random.random() < 0.75:
+        threshold = random.choice([0.3, *random.choices(here.scores[:, 1].tolist(), k=3)])
+        threshold = threshold if 0 < threshold < 1 else 0.5
+        classes = (here.scores[:, 1] >= threshold).astype(int)
+    return Explainer(here.model, here.data, threshold=threshold, whole=NUMBERS), classes
+
+
+def some_question(here, classes, random):
+    """A row, the foil as arguments, the rows with the fact and with the foil, and the scores."""
+    scores, row = here.scores.astype(float), here.some_row(random)
+    is_binary = scores.shape[1] == 2
+    foil = random.choice([c for c in range(scores.shape[1]) if c != classes[row]])
+    own = scores[:, 1 if is_binary else foil]
+    low, high = sorted(random.choices(own.tolist(), k=2))
+    ends = random.choice([(low, high), (high, None), (None, low)])
+    if random.random() < 0.5 and not inside(own[row], ends):
+        asked = {"score": ends} | ({} if is_binary else {"foil": foil})
+        return row, asked, ~inside(own, ends), inside(own, ends), own
+    return row, {"foil": foil}, classes == classes[row], classes == foil, own
+
+
+def side(answer, part):
+    return [each for each in answer.conditions if each.part in (part, "chi")]

@@ -48,7 +48,7 @@ def _facts(backend: Backend) -> dict[str, Any]:
         "formulas": sorted(backend.formulas),
         "max_width": backend.max_width,
         "max_atoms": backend.max_atoms,
-        "all_optima": backend.all_optima,
+        "all_optima": backend.all_optima is True,
         "options": {
             name: {"help": option.help, "default": str(option.default or "")}
             for name, option in backend.options.items()

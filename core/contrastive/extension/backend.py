@@ -87,8 +87,8 @@ class Backend(ABC):
     max_atoms: ClassVar[int | None] = None
     formulas: ClassVar[frozenset[str]] = frozenset({"plain"})
     """"plain", and the qualified name of each `Opaque` class that it takes ("opaque" for all)."""
-    all_optima: ClassVar[bool] = False
-    """Whether it yields every distinct optimum when the task asks for that."""
+    all_optima: ClassVar[bool | frozenset[Kind]] = False
+    """Whether it yields every distinct optimum when the task asks for that, or for which kinds."""
     options: ClassVar[Mapping[str, Option]] = MappingProxyType({})
     punctual: ClassVar[frozenset[Kind]] = frozenset()
     """The kinds on which it keeps `task.deadline` itself, and so needs no process of its own."""
@@ -138,7 +138,8 @@ def why_unfit(backend: Backend, problem: Problem, all_optima: bool = False) -> s
         return f"needs max_width to be at most {backend.max_width}"
     if backend.max_atoms is not None and len(problem.atoms) > backend.max_atoms:
         return f"takes at most {backend.max_atoms} atoms"
-    if all_optima and not backend.all_optima:
+    listing = backend.all_optima
+    if all_optima and not (listing if isinstance(listing, bool) else problem.kind in listing):
         return "does not list further optima"
     return why_missing(backend) or backend.why_unfit(problem)
 

@@ -101,15 +101,16 @@ class Answer:
 
     def to_dict(self) -> dict[str, Any]:
         kind, plan = self.result.problem.kind, self.question.plan
-        own = {"predicted" if kind.has_instance else "fact": self.predicted, "foil": self.foil}
+        own = {"predicted" if self.question.rows else "fact": self.predicted, "foil": self.foil}
         own["threshold"] = self.question.encoder.ensemble.schema.model.threshold
         own["score_range"] = plan.request.score
-        if kind.has_instance:
+        if self.question.rows:
+            own["widest"] = self.widest
             own |= {"score": self.score, "example_score": self.example_score}
             own["conditions"] = self.conditions and [each.to_dict() for each in self.conditions]
         if kind.is_counterfactual:
             own |= {"example": self.example, "changed": self.changed}
-            own |= {"changed_features": self.changed_features, "widest": self.widest}
+            own |= {"changed_features": self.changed_features}
         own |= {"assumptions": self.assumptions, "notes": self.notes, "labels": self.labels()}
         return {**self.result.to_dict(), **for_json(own)}
 

@@ -21,7 +21,7 @@ def draft(question: Question, result: Result, deadline: float) -> Answer:
     if result.status is Status.UNSOLVABLE and kind.is_counterfactual:
         cause = f"no permitted change gives {result.problem.foil_label}"
         result = replace(result, cause=cause, assignment=None)
-    is_wide = kind.has_instance and not kind.is_counterfactual and question.max_width != 1
+    is_wide = not kind.is_counterfactual and question.max_width != 1
     if result.explanation is None or not rows or is_wide:
         return Answer(question, result)
     if (result.cost or 0) >= dearest(question.encoder.ensemble):
@@ -29,7 +29,11 @@ def draft(question: Question, result: Result, deadline: float) -> Answer:
     boxes = reading.boxes_of(result.problem, result.explanation, question.language)
     parts = list(reading.parts_of(axes, boxes))
     if (allowed := question.allowed) is None:
-        return Answer(question, result, reading.conditions_of(axes, boxes, parts, rows))
+        jobs = [Job(axis, reading.SIDES[part], axes[axis].everything) for axis, part in parts]
+        widener = Widener(searcher_for(question.encoder.ensemble), question.outcomes, boxes, None)
+        widener.widen(jobs if question.counts_features else [], deadline)
+        conditions = reading.conditions_of(axes, boxes, parts, [rows[0], rows[-1]])
+        return Answer(question, result, conditions, widest=widener.is_widest)
     if kind is Kind.DIFFERENCE and question.counts_features:
         parts = [(axis, part) for axis, part in parts if part != "chi"]
     found = overlap(boxes[1], allowed.box)

@@ -34,7 +34,7 @@ def _question(answer: Answer, row: int | None) -> str | None:
     problem = answer.result.problem
     subject = "this row" if row is None else f"row {row}"
     why, how = ("Why is", "make") if answer.question.plan.ends is None else ("Why has", "give")
-    if problem.kind is Kind.COUNTERFACTUAL:
+    if problem.kind is Kind.COUNTERFACTUAL or answer.question.plan.is_reason:
         return f"{why} {subject} {problem.fact_label}, and not {problem.foil_label}?"
     if problem.kind is Kind.DIFFERENCE:
         return f"What would {how} {subject} {problem.foil_label}, and not {problem.fact_label}?"
@@ -53,6 +53,8 @@ def _sections(answer: Answer) -> list[prose.Section]:
     )
     if problem.kind is Kind.DIFFERENCE and len(chi) > _MOST_LISTED:
         chi = [(f"the other {len(chi)} features that the model tests stay as they are", "")]
+    if problem.kind is Kind.SEPARATOR:
+        return [prose.Section("θ", f"This row is not {problem.foil_label}", theta)]
     return [
         prose.Section("θ", f"This row is {problem.fact_label}", theta),
         prose.Section("θ′", f"The {other} is {problem.foil_label}", theta_prime),
@@ -71,6 +73,9 @@ def _sentence(answer: Answer) -> str:
             f"All else being as it is, this row is {fact} because {theta}; "
             f"if {theta_prime}, it would be {foil}."
         )
+    if problem.kind is Kind.SEPARATOR:
+        rows = f"No row with {theta}" if theta else "No row"
+        return f"{rows} is {foil}{', whatever its other values' * bool(theta)}."
     start = f"Given that {chi}, this" if chi else "This"
     if problem.kind is Kind.CONTRASTIVE:
         return (
@@ -107,8 +112,9 @@ def score_text(score: float, edges: Sequence[float]) -> str:
 
 def _remarks(answer: Answer) -> list[str]:
     """What was changed and checked."""
+    narrow = ["Time ran out while widening: the conditions hold, but could be wider."]
     if answer.changed_features is None:
-        return []
+        return [] if answer.widest else narrow
     count, best = len(answer.changed_features), ""
     if answer.cost is not None and answer.result.proved:
         is_cheapest = answer.result.problem.objective is Objective.COST
@@ -125,8 +131,7 @@ def _remarks(answer: Answer) -> list[str]:
             rows = answer.question.rows[0], answer.example_values or []
             old, new = (value_text(axis.feature.read(row)) for row in rows)
             said.append(f"To keep within the limits, it moves {name} from {old} to {new}.")
-    narrow = "Time ran out while widening: the conditions hold, but could be wider."
-    return said if answer.widest else [*said, narrow]
+    return said if answer.widest else [*said, *narrow]
 
 
 def _part(answer: Answer, part: str) -> list[Condition]:

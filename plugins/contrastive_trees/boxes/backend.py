@@ -11,7 +11,8 @@ class BoxesBackend(Backend):
     name = "boxes"
     description = "branch and bound over a model's leaves"
     priority = 40
-    kinds = punctual = frozenset({Kind.COUNTERFACTUAL, Kind.DIFFERENCE})
+    kinds = punctual = frozenset(Kind) - {Kind.GLOBAL}
+    all_optima = frozenset({Kind.SEPARATOR})
     max_width = 1
     objectives = frozenset({Objective.SIZE, Objective.COST})
     takes_costs = True

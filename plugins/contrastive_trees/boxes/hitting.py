@@ -1,20 +1,33 @@
-"""Lower bounds and proofs for `counterfactual`: each term must miss every box of another class.
+"""`counterfactual` by MaxSAT: each term must miss every box of another class.
 
-A single tree lists those boxes as its leaves. For an ensemble they come from counterexamples.
+A single tree lists those boxes as its leaves. For an ensemble under rules, they come from
+counterexamples.
 """
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
-from threading import TIMEOUT_MAX, Timer
+from threading import TIMEOUT_MAX, Event, Timer
 
 from pysat.card import CardEnc, EncType
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 
 from contrastive import combined_weights
-from contrastive_trees.boxes.reasons import Terms, box_of
-from contrastive_trees.cells.space import Point, Sides, members, moved, narrowed, overlap, point_in
+from contrastive_trees.boxes.terms import Best, Terms, Work, box_of
+from contrastive_trees.cells.outcomes import Outcome
+from contrastive_trees.cells.space import (
+    Axis,
+    Box,
+    Point,
+    Sides,
+    members,
+    moved,
+    narrowed,
+    overlap,
+    point_in,
+)
 from contrastive_trees.encoding.expansion import expand, until
 from contrastive_trees.encoding.reading import RowTask
 from contrastive_trees.engine.searcher import OverBudgetError, Searcher, changed
@@ -49,27 +62,24 @@ class Hitting:
                 if not holds:
                     self._must_miss(side, sides)
 
+    def prove(self, best: Best) -> Work:
+        while True:
+            terms = self.cheapest()
+            best.bound = max(best.bound, terms.cost[0])
+            if terms.cost == best.terms.cost:
+                return
+            if not self.refute(terms):
+                best.offer(terms)
+                return
+            yield
+
     def cheapest(self) -> Terms:
         """The best pair of terms that misses all known boxes. Nothing valid is better."""
-        model = self._solved()
-        true = set(model)
+        true = set(solved(self._solver, self.searcher.deadline) or ())  # A valid pair is known.
         return Terms(
             {axis: self.row[axis] for axis, variable in enumerate(self._kept) if variable in true},
             {a: c for a, cells in enumerate(self._cells) for c, v in cells.items() if v in true},
         )
-
-    def _solved(self) -> list[int]:
-        alarm = Timer(
-            min(self.searcher.deadline - time.monotonic(), TIMEOUT_MAX), self._solver.interrupt
-        )
-        alarm.start()
-        try:
-            model: list[int] | None = self._solver.compute(expect_interrupt=True)
-        finally:
-            alarm.cancel()
-        if model is None:  # A valid pair is known, so it was interrupted.
-            raise TimeoutError
-        return model
 
     def refute(self, terms: Terms) -> bool:
         """Learn something against each term that is not valid. Say whether there was one."""
@@ -104,29 +114,63 @@ class Hitting:
 
     def _grown(self, side: int, point: Point, fixed: list[int]) -> Sides:
         """A large box around `point` in which the side's outcome is nowhere."""
-        ensemble, outcome = self.ensemble, self.outcomes[side]
+        outcome = self.outcomes[side]
         if side == 0:  # Only the row's own cells can be kept, so return to those where possible.
             for axis in changed(point, self.row):
                 nearer = moved(point, axis, self.row[axis])
                 point = point if self.searcher.holds(outcome, nearer) else nearer
             return {axis: 1 << cell for axis, cell in enumerate(point)}
-        box = list(self.asked.names.everything)
-        for leaf in ensemble.leaves_in(ensemble.sets_holding(point)):
-            for axis, cells in ensemble.sides_of(leaf).items():
-                box[axis] &= cells
-        for axis in sorted(range(len(box)), key=lambda each: each not in fixed):
-            for cells in self._wider(axis, box[axis]):
-                with suppress(OverBudgetError):
-                    wider = narrowed(box, axis, cells)
-                    if cells == box[axis] or not self.searcher.counterexample(
-                        ~outcome, wider, point, 1
-                    ):
-                        box = wider
-                        break
-        return dict(enumerate(box))
+        axes = sorted(range(len(point)), key=lambda each: each not in fixed)
+        return dict(
+            enumerate(grown(self.searcher, outcome, point, self.asked.names.everything, axes))
+        )
 
-    def _wider(self, axis: int, cells: int) -> list[int]:
-        along = self.ensemble.axes[axis]
-        lowest, ordered = point_in([cells])[0], (1 << along.ordered) - 1
-        downwards, upwards = ordered & (1 << lowest) - 1, ordered >> lowest << lowest
-        return [along.everything, cells | downwards, cells | upwards]
+
+def solved(solver: RC2, deadline: float) -> list[int] | None:
+    """The cheapest model, if there is one. TimeoutError at the deadline."""
+    has_rung = Event()
+
+    def ring() -> None:
+        has_rung.set()
+        solver.interrupt()
+
+    alarm = Timer(min(deadline - time.monotonic(), TIMEOUT_MAX), ring)
+    alarm.start()
+    try:
+        model: list[int] | None = solver.compute(expect_interrupt=True)
+    finally:
+        alarm.cancel()
+    if model is None and has_rung.is_set():
+        raise TimeoutError
+    return model
+
+
+def grown(
+    searcher: Searcher,
+    outcome: Outcome,
+    point: Point,
+    limits: Box,
+    axes: Sequence[int],
+    budget: int = 1,
+) -> Box:
+    """A box around a point that lacks the outcome, widened along the axes while all of it does."""
+    ensemble, box = searcher.ensemble, list(limits)
+    for leaf in ensemble.leaves_in(ensemble.sets_holding(point)):
+        for axis, cells in ensemble.sides_of(leaf).items():
+            box[axis] &= cells
+    for axis in axes:
+        for cells in _wider(ensemble.axes[axis], box[axis]):
+            with suppress(OverBudgetError):
+                wider = narrowed(box, axis, cells)
+                if cells == box[axis] or not searcher.counterexample(
+                    ~outcome, wider, point, budget
+                ):
+                    box = wider
+                    break
+    return box
+
+
+def _wider(axis: Axis, cells: int) -> list[int]:
+    lowest, ordered = point_in([cells])[0], (1 << axis.ordered) - 1
+    downwards, upwards = ordered & (1 << lowest) - 1, ordered >> lowest << lowest
+    return [axis.everything, cells | downwards, cells | upwards]

@@ -1,23 +1,24 @@
 """The searches of the `boxes` backend, as events."""
 
-import time
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 from contrastive import Event, Found, Kind, LowerBound, Objective, Optimal, Task, Unsolvable
 from contrastive_trees.boxes.hitting import Hitting
-from contrastive_trees.boxes.reasons import Reasons, Terms
-from contrastive_trees.cells.space import Point
+from contrastive_trees.boxes.leaves import reasons_of_tree
+from contrastive_trees.boxes.terms import Best, Terms, reported
 from contrastive_trees.encoding.reading import RowTask, read
 from contrastive_trees.engine.choice import searcher_for
 from contrastive_trees.engine.searcher import Bound, Change, Searcher
 
 NO_CHANGE = Unsolvable("no permitted change gives the foil")
-_FIRST_ATTEMPTS = 4
 
 
 def search(task: Task) -> Iterator[Event]:
     asked = read(task)
     searcher = searcher_for(asked.ensemble, task.deadline)
+    if not task.problem.kind.is_counterfactual:
+        return _reasons(asked, searcher, task.all_optima)
     if not all(asked.allowed.box):
         return iter([NO_CHANGE])
     if task.problem.kind is Kind.DIFFERENCE:
@@ -51,37 +52,32 @@ def _difference(asked: RowTask, searcher: Searcher, price_first: bool) -> Iterat
     yield Optimal(asked.explanation(actual, asked.whole(best))) if best else NO_CHANGE
 
 
-def _counterfactual(asked: RowTask, searcher: Searcher) -> Iterator[Event]:
+def _counterfactual(asked: RowTask, searcher: Any) -> Iterator[Event]:
     steps = searcher.best_change(Change(asked.foil, asked.row, asked.allowed))
     nearest = next((step for step in steps if step and not isinstance(step, Bound)), None)
     if nearest is None:
         yield NO_CHANGE
         return
-    best = Terms(asked.whole(asked.row), asked.whole(nearest))
-    yield Found(asked.explanation(*best))
-    yield LowerBound(2)  # The outcomes exclude each other, so θ and θ′ each need a literal.
-    reasons = Reasons(asked, searcher)
-    for attempt in range(0 if asked.ensemble.is_one_tree else _FIRST_ATTEMPTS):
-        best = yield from _improve(reasons, nearest, best, is_first=attempt == 0)
-    hitting, lead = Hitting(asked, searcher), 0.0
-    while True:  # Proving and improving get equal time.
-        started = time.monotonic()
-        if lead > 0:
-            best = yield from _improve(reasons, nearest, best)
-            lead -= time.monotonic() - started
-            continue
-        bound = hitting.cheapest()
-        yield LowerBound(bound.cost[0])
-        if bound.cost == best.cost or not hitting.refute(bound):
-            yield Optimal(asked.explanation(*(best if bound.cost == best.cost else bound)))
-            return
-        lead += time.monotonic() - started
+    if not asked.ensemble.is_one_tree:
+        from contrastive_trees.boxes.counterfactual import Counterfactual
+
+        yield from Counterfactual(asked, searcher, nearest).search()
+        return
+    # The outcomes exclude each other, so θ and θ′ each need a literal.
+    best = Best(Terms(asked.whole(asked.row), asked.whole(nearest)), bound=2)
+    yield Found(asked.explanation(*best.terms))
+    yield from reported(asked, searcher, Hitting(asked, searcher).prove(best), lambda: best)
+    yield Optimal(asked.explanation(*best.terms))
 
 
-def _improve(
-    reasons: Reasons, nearest: Point, best: Terms, is_first: bool = False
-) -> Generator[Event, None, Terms]:
-    for terms in reasons.attempt(nearest, None if is_first else best):
-        if terms.cost < best.cost:
-            yield Found(reasons.asked.explanation(*(best := terms)))
-    return best
+def _reasons(asked: RowTask, searcher: Any, all_optima: bool) -> Iterator[Event]:
+    if asked.ensemble.is_one_tree:
+        return reasons_of_tree(asked, searcher.deadline, all_optima)
+    from contrastive_trees.boxes.contrast import Contrast  # These import Numba.
+    from contrastive_trees.boxes.reasons import separator
+
+    return (
+        Contrast(asked, searcher).search()
+        if asked.other
+        else separator(asked, searcher, all_optima)
+    )

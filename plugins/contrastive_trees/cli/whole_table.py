@@ -109,6 +109,10 @@ def _line(record: Record) -> str:
         return printable(
             f"row {record['row']}: {record['status']}: {record.get('cause', 'no conditions')}"
         )
+    if record["kind"] == "separator":
+        return printable(
+            f"row {record['row']}: {_conditions(record, 'theta')} ({record['status']})"
+        )
     foil = "the score's range" if record["score_range"] else record["foil"]
     edges = [end for end in record["score_range"] or [record["threshold"]] if end is not None]
     own, other = (score_text(record[key], edges) for key in ("score", "example_score"))

@@ -39,8 +39,9 @@ def expand(ensemble: Ensemble, outcome: Outcome) -> Iterator[Piece]:
         if count >= MAX_BOXES or len(ensemble.tree) > MAX_LEAVES:
             raise InputError(
                 f"the model is too large to write as a plain formula (the limits are "
-                f"{MAX_LEAVES:,} leaves and {MAX_BOXES:,} boxes); at any size, the kinds "
-                "'difference' and 'counterfactual' work, counting features, on the backend 'boxes'"
+                f"{MAX_LEAVES:,} leaves and {MAX_BOXES:,} boxes); at any size, ask about a "
+                "row and count features: 'separator' for its smallest reason, 'difference', "
+                "'counterfactual', or 'contrastive' with an other row"
             )
         box = pending.pop()
         leaves = ensemble.leaves_in(ensemble.sets_meeting(box))

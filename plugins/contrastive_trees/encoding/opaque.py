@@ -152,6 +152,10 @@ class OutcomeFormula(_OverCells):
     def __reduce__(self) -> tuple[Any, ...]:
         return OutcomeFormula, (self.names, self.ensemble.without_data, self.outcome)
 
+    def __invert__(self) -> "OutcomeFormula":
+        """The negation among rows, which are all that the background leaves."""
+        return OutcomeFormula(self.names, self.ensemble, ~self.outcome)
+
     def prepare(self) -> None:
         prepare(self.ensemble)
 

@@ -28,6 +28,7 @@ class RowTask(NamedTuple):
     allowed: Region
     prices: Array | None
     """The cost of each cell, in the ensemble's numbering."""
+    other: Point | None
 
     def whole(self, point: Point) -> Term:
         """The background alone settles an axis that has one cell."""
@@ -41,12 +42,10 @@ class RowTask(NamedTuple):
 
 def why_unreadable(problem: Problem) -> str | None:
     """Each part of the problem must be of the one form that `read` understands."""
-    fact, background, allowed, costs = (
-        problem.fact,
-        problem.background,
-        problem.allowed,
-        problem.costs,
-    )
+    background, allowed, costs = problem.background, problem.allowed, problem.costs
+    fact, instance = problem.fact, problem.instance
+    if problem.kind is Kind.SEPARATOR:
+        fact, instance = ~problem.foil, problem.fact
     if not isinstance(fact, OutcomeFormula) or not fact.excludes(problem.foil):
         return "takes only two outcomes of one tree model as the fact and the foil"
     names = fact.names
@@ -58,7 +57,8 @@ def why_unreadable(problem: Problem) -> str | None:
         return "takes only limits on the model's features as 'allowed'"
     if problem.vocabulary is not names.vocabulary and problem.vocabulary != names.vocabulary:
         return "takes only the vocabulary of all cells"
-    if problem.instance is None or (row := _row_of(problem.instance, names)) is None:
+    row = None if instance is None else _row_of(instance, names)
+    if row is None or (problem.other is not None and _row_of(problem.other, names) is None):
         return "takes only a whole row as the instance: one cell of every feature"
     is_own = isinstance(costs, CellCosts) and costs.names is names and costs.row == row
     if costs is not None and not (is_own and problem.kind is Kind.DIFFERENCE):
@@ -67,14 +67,17 @@ def why_unreadable(problem: Problem) -> str | None:
 
 
 def read(task: Task) -> RowTask:
-    actual, would_be = task.sides
+    actual, would_be = task.sides[0], task.sides[-1]
     fact = cast(OutcomeFormula, _only(OutcomeFormula, actual.upper))
-    foil = cast(OutcomeFormula, _only(OutcomeFormula, would_be.upper))
+    foil = cast(OutcomeFormula, task.problem.foil)
     allowed = _only(RegionFormula, would_be.upper & would_be.possible) or task.background
     row = cast(Point, _row_of(cast(Formula, actual.lower), fact.names))
+    other = None if task.problem.other is None else _row_of(task.problem.other, fact.names)
     costs = cast(CellCosts | None, task.criteria.costs)
     region, prices = cast(RegionFormula, allowed).region, costs.prices if costs else None
-    return RowTask(fact.ensemble, fact.names, row, fact.outcome, foil.outcome, region, prices)
+    return RowTask(
+        fact.ensemble, fact.names, row, fact.outcome, foil.outcome, region, prices, other
+    )
 
 
 def _only(sort: type, formula: Formula) -> Formula | None:

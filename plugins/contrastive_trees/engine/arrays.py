@@ -16,6 +16,8 @@ from contrastive_trees.models.family import Array
 
 AXIS, START, END, MASK = range(4)
 """The columns of `Table.sets`."""
+LEAF = AXIS
+"""What stands in that column in `Uses.sets`."""
 LOW, HIGH, WORDS = range(3)
 """The columns of a box."""
 WORD_BITS = 32
@@ -39,6 +41,13 @@ class Table(NamedTuple):
     offset: Array
     """The first cell of each axis, and at last the number of cells."""
     first_loose: Array
+
+
+class Uses(NamedTuple):
+    """The entries of a table, by axis."""
+
+    first: Array
+    sets: Array
 
 
 class Stack(NamedTuple):
@@ -70,6 +79,14 @@ def table_of(ensemble: Ensemble) -> Table:
     offset, first_loose = ensemble.offsets, ensemble.first_loose
     is_exact = ensemble.scoring.is_exact
     return Table(first, entries, sets.astype(np.int32), masks, tree, is_exact, offset, first_loose)
+
+
+def uses_of(table: Table) -> Uses:
+    sets = table.sets[table.entries]
+    order = np.argsort(sets[:, AXIS], kind="stable")
+    first = np.searchsorted(sets[order, AXIS], np.arange(len(table.offset)))
+    sets[:, LEAF] = np.repeat(np.arange(len(table.tree)), np.diff(table.first))
+    return Uses(first, sets[order])
 
 
 def avoiding(

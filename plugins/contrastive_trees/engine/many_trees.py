@@ -18,9 +18,12 @@ from contrastive_trees.cells.outcomes import Goal, Outcome
 from contrastive_trees.cells.space import Box, Point, Region, Sides, members, moved
 from contrastive_trees.engine import arrays
 from contrastive_trees.engine.arrays import LIMIT, MOST, NODES, UNLIMITED, WORK, Stack, Table
+from contrastive_trees.engine.covering import Covering
 from contrastive_trees.engine.kernels import nodes
 from contrastive_trees.engine.kernels.cheapest import cheapest
+from contrastive_trees.engine.kernels.climb import climb
 from contrastive_trees.engine.kernels.compiling import announced
+from contrastive_trees.engine.kernels.cover import cover
 from contrastive_trees.engine.kernels.reach import reach
 from contrastive_trees.engine.searcher import (
     Bound,
@@ -36,6 +39,7 @@ _Kernel = Callable[[Table, Goal, Stack, Array, Array, int, int], int]
 _Way = tuple[Table, Goal, Array]
 """One of an outcome's goals, with its table and the leaves to start from."""
 _tables: WeakKeyDictionary[Ensemble, Table] = WeakKeyDictionary()
+_uses: WeakKeyDictionary[Ensemble, arrays.Uses] = WeakKeyDictionary()
 _PATIENCE = 5 * nodes.SLICE
 """After this much work it is worth looking for any point, in case time runs out."""
 _FEW_NODES = 8
@@ -67,15 +71,36 @@ class ManyTrees(Searcher):
     def find(
         self, outcome: Outcome, region: Region, near: Point, budget: float = math.inf
     ) -> Point | None:
-        free, permitted = (
-            np.zeros(self.table.offset[-1], dtype=np.int64),
-            self.ensemble.flags(region.box),
+        permitted = self.ensemble.flags(region.box)
+        return next(
+            filter(None, self.finding(outcome, permitted, near, budget, region.forbidden)), None
         )
-        for way in self.ways(outcome, region.forbidden):
-            for point in self.run(reach, outcome, way, permitted, near, free, budget=budget):
-                if point:
-                    return point
-        return None
+
+    def finding(
+        self,
+        outcome: Outcome,
+        permitted: Array,
+        near: Point,
+        budget: float = math.inf,
+        forbidden: Sequence[Sides] = (),
+    ) -> Iterator[Point | None]:
+        """As `find`, among flagged cells: None after each slice of work, until there is a point."""
+        free = np.zeros(len(permitted), dtype=np.int64)
+        for way in self.ways(outcome, forbidden):
+            yield from self.run(reach, outcome, way, permitted, near, free, budget=budget)
+
+    def climb(
+        self, outcome: Outcome, point: Array, row: Array, permitted: Array, roles: Array
+    ) -> bool:
+        """Move a numbered point towards the outcome. True if it surely has it then."""
+        if self.ensemble not in _uses:
+            _uses[self.ensemble] = arrays.uses_of(self.table)
+        uses, start = _uses[self.ensemble], point.copy()
+        for goal in self.ensemble.scoring.goals(outcome):
+            point[:] = start
+            if climb(self.table, uses, goal, point, row, permitted, roles):
+                return True
+        return False
 
     def best_change(self, change: Change) -> Iterator[Step]:
         deepening = _Deepening(self, change)
@@ -234,7 +259,7 @@ class _Deepening:
 
 def load_kernels(ensemble: Ensemble) -> None:
     """Compile the kernels, or load them from the cache, so that no time limit pays for that."""
-    entries: Any = (cheapest, reach, nodes.start, nodes.sweep)
+    entries: Any = (cheapest, reach, climb, cover, nodes.start, nodes.sweep)
     if all(each.signatures for each in entries):
         return
     searcher, outcome = ManyTrees(ensemble), Outcome(0, (0.5, math.inf))
@@ -242,6 +267,9 @@ def load_kernels(ensemble: Ensemble) -> None:
     permitted, way = ensemble.flags([1] * len(point)), next(searcher.ways(outcome, ()))
     with announced():
         searcher.totals_along(point, 0)
+        numbered = ensemble.numbered(point)
+        searcher.climb(outcome, numbered.copy(), numbered, permitted, 0 * numbered)
+        next(Covering((1, 0), [0]).candidates(0))
         for kernel in (cheapest, reach):
             with suppress(OverBudgetError):
                 next(

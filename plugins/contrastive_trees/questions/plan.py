@@ -25,7 +25,9 @@ class Plan:
         schema, self._scoring = ensemble.schema, ensemble.scoring
         self.request = request
         self.kind: Kind = request.settled_kind(has_row, ensemble.is_one_tree)
-        self.counts_features = request.counts_features(self.kind)
+        self.counts_features = request.counts_features(self.kind, has_row, ensemble.is_one_tree)
+        self.is_reason = has_row and self.kind is Kind.SEPARATOR
+        """Whether it asks for a row's smallest reason."""
         limits = Limits() if request.limits is None else request.limits
         self.permissions = Permissions(limits, names, len(schema.names))
         if self.permissions.has_rules:

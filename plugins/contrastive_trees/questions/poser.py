@@ -63,7 +63,7 @@ class Poser:
         foil = plan.foil
         if foil is None and classes[1:]:
             foil = classes[1]
-        elif foil is None and classes and self.classes:
+        elif foil is None and classes and self.classes and not self._is_against_all(plan):
             everything = Region([axis.everything for axis in ensemble.axes])
             foil = runner_up(searcher, points[0], classes[0], allowed or everything)
         fact, that = self._cases(plan, classes[0] if classes else plan.fact, foil)
@@ -91,6 +91,10 @@ class Poser:
         allowed = self._allowed(plan, encoder.ensemble, rows, points)
         return self._posed(plan, encoder, cases, rows, points, allowed)
 
+    def _is_against_all(self, plan: Plan) -> bool:
+        """By default, a reason rules out every other class."""
+        return plan.is_reason and not plan.ends and len(self.classes) > 2
+
     def _not_the_foil(self, ensemble: Ensemble, other: Row, foil: Case) -> InputError:
         said = agreement.said(ensemble, ensemble.predict([other]), 0)
         return InputError(f"the other row is predicted {said}, not {foil.words}")
@@ -104,8 +108,9 @@ class Poser:
             return Case(scoring.outcome_of(index), words, label)
 
         if plan.ends is None:
-            assert fact is not None and foil is not None
-            return of_class(fact), of_class(foil)
+            assert fact is not None
+            others = Case(~scoring.outcome_of(fact), "another class", None)
+            return of_class(fact), others if foil is None else of_class(foil)
         if not self.classes:
             inside, outside = _range_words("prediction", plan.ends)
             wanted = Outcome(0, plan.ends)

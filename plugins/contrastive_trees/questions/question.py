@@ -54,7 +54,9 @@ class Question:
 
     @property
     def outcomes(self) -> tuple[Outcome, Outcome]:
-        return self.fact.outcome, self.foil.outcome
+        """What each side guarantees. A reason only rules out the foil."""
+        foil = self.foil.outcome
+        return ~foil if self.plan.is_reason else self.fact.outcome, foil
 
     @property
     def edges(self) -> list[float]:
@@ -82,7 +84,8 @@ class Question:
             if opaque
             else encoder.plain_formulas(language, *self.outcomes, self.allowed, deadline)
         )
-        for key, point in zip(("instance", "other"), self.points, strict=False):
+        cases = ("fact",) if self.plan.is_reason else ("instance", "other")
+        for key, point in zip(cases, self.points, strict=False):
             keys[key] = language.instance(point)
         keys |= {"vocabulary": language.vocabulary, "max_width": self.max_width}
         keys |= {"objective": Objective.named(self.plan.request.objective), "costs": self.costs}
@@ -92,7 +95,11 @@ class Question:
         """The kind and the classes alone, for a result that comes before any formula."""
         fact, foil = (atom(name) for name in ("fact", "foil"))
         cases: dict[str, Any] = dict(
-            zip(("instance", "other"), (fact, foil)[: len(self.rows)], strict=False)
+            zip(
+                ("instance", "other"),
+                (fact, foil)[: len(self.rows) * self.kind.has_instance],
+                strict=False,
+            )
         )
         return Problem(
             self.kind, fact, foil, **cases, fact_label=self.fact.words, foil_label=self.foil.words

@@ -76,11 +76,13 @@ class Request:
             kind = Kind.COUNTERFACTUAL
         else:
             kind = Kind.DIFFERENCE
-        has_fact = self.fact is not None or (self.score is not None and not kind.has_instance)
+        is_reason = kind is Kind.SEPARATOR and has_row
+        takes_row = kind.has_instance or is_reason
+        has_fact = self.fact is not None or (self.score is not None and not takes_row)
         for words, is_given, is_used in (
-            ("a row", has_row, kind.has_instance),
+            ("a row", has_row, takes_row),
             ("an other row", self.other_row is not None, kind is Kind.CONTRASTIVE),
-            ("a fact class", has_fact, not kind.has_instance),
+            ("a fact class", has_fact, not takes_row),
         ):
             if is_given != is_used:
                 raise InputError(
@@ -88,19 +90,25 @@ class Request:
                 )
         if self.limits and not kind.is_counterfactual:
             raise InputError(f"the kind '{kind}' does not use limits")
-        if self.foil is None and self.score is None and not kind.has_instance:
+        if self.foil is None and self.score is None and not takes_row:
             raise InputError(f"the kind '{kind}' needs a foil class")
-        if (self.has_costs or self.alternatives) and (
-            kind is not Kind.DIFFERENCE or self.count == "tests"
-        ):
-            what = "costs" if self.has_costs else "alternatives"
-            raise InputError(f"{what} are for the kind 'difference', counting features")
+        is_difference = kind is Kind.DIFFERENCE and self.count != "tests"
+        if self.has_costs and not is_difference:
+            raise InputError("costs are for the kind 'difference', counting features")
+        if self.alternatives and not (is_difference or is_reason):
+            raise InputError(
+                "alternatives are for the kind 'difference', counting features, and for a row's "
+                "'separator'"
+            )
+        if self.alternatives and is_reason and (self.crosscheck or self.named_backends[1:]):
+            raise InputError("further reasons are listed by one backend, with no cross-check")
         return kind
 
-    def counts_features(self, kind: Kind) -> bool:
-        if self.count == "features" and not kind.is_counterfactual:
-            raise InputError(f"the kind '{kind}' always counts tests")
-        counts_features = kind.is_counterfactual and self.count != "tests"
+    def counts_features(self, kind: Kind, has_row: bool, is_one_tree: bool) -> bool:
+        if self.count == "features" and not has_row:
+            raise InputError(f"without a row, the kind '{kind}' always counts tests")
+        by_default = has_row and not (kind is Kind.CONTRASTIVE and is_one_tree)
+        counts_features = by_default if self.count is None else self.count == "features"
         if counts_features and self.max_width not in (None, 1):
             raise InputError("features are counted with max_width 1; count tests for wider clauses")
         return counts_features

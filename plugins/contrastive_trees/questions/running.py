@@ -9,6 +9,7 @@ from contrastive import (
     Backend,
     BackendError,
     InputError,
+    Kind,
     Problem,
     Race,
     Result,
@@ -28,6 +29,8 @@ class Solved(NamedTuple):
     notes: Sequence[str] = ()
     delay: float = 0.0
     """The seconds that workers took to start, which no time limit counts."""
+    further: Sequence[Result] = ()
+    """More optima. If time cut their list short, the last has no explanation."""
 
 
 def is_unchecked(notes: Sequence[str]) -> bool:
@@ -68,6 +71,8 @@ def run(
     request: Request, problem: Problem, seconds: float, on_progress: Callable[[Result], None] | None
 ) -> Solved:
     backends, started = entrants(request, problem), time.monotonic()
+    if problem.kind is Kind.SEPARATOR and request.alternatives:
+        return _listed(request, problem, seconds, on_progress)
     if not backends[1:]:
         result = solve(
             problem, backends[0], seconds, options=request.options, on_progress=on_progress
@@ -84,6 +89,22 @@ def run(
     )
     delay = time.monotonic() - started - max(each.result.seconds for each in ended.runs)
     return Solved(ended.result, _remarks(ended, request.crosscheck), delay)
+
+
+def _listed(
+    request: Request, problem: Problem, seconds: float, on_progress: Callable[[Result], None] | None
+) -> Solved:
+    backend, started = (request.named_backends or ["auto"])[0], time.monotonic()
+    optima = solve_all(
+        problem, backend, seconds, limit=request.alternatives, options=request.options,
+        on_progress=on_progress,
+    )  # fmt: skip
+    first, *further = optima
+    delay = time.monotonic() - started - (further or [first])[-1].seconds
+    if first.proved and not optima.complete:
+        further.append(Result(problem, first.backend, lower_bound=first.lower_bound))
+        delay = 0
+    return Solved(first, delay=delay, further=further)
 
 
 def _remarks(ended: Race, is_crosscheck: bool) -> list[str]:

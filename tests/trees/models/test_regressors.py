@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from contrastive import InputError, Kind
 from contrastive_trees import Explainer, Limits, load_model
-from worlds import World, inside
+from worlds import World, inside, side
 from zoo import NUMBERS, lgbm, native, numbers, scaled, xgb
 
 
@@ -96,10 +96,6 @@ def world(family, seed=0):
     here = World(family, seed, 6, REGRESSORS[family])
     is_booster = isinstance(here.model, xgboost.Booster)
     return here, here.model.predict(xgboost.DMatrix(here.frame) if is_booster else here.frame)
-
-
-def side(answer, part):
-    return [each for each in answer.conditions if each.part in (part, "chi")]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -1,0 +1,171 @@
+"""The would-be side of a `counterfactual`, for given kept and changed axes.
+
+It is valid if some values of the changed axes give the foil whatever the free axes are. One bad
+setting of the free axes mostly defeats all those values at once, and still does with more axes
+changed. That is a cut: an answer keeps an axis of the setting, or changes one beyond those.
+"""
+
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from contrastive_trees.boxes.hitting import grown
+from contrastive_trees.boxes.terms import Terms, term_of
+from contrastive_trees.cells.ensemble import flags_of
+from contrastive_trees.cells.leaves import mask_of
+from contrastive_trees.cells.outcomes import Outcome
+from contrastive_trees.cells.space import Point, Sides, is_in, members
+from contrastive_trees.encoding.reading import RowTask
+from contrastive_trees.engine.conflicts import Axes
+from contrastive_trees.engine.kernels.climb import MOVES
+from contrastive_trees.engine.many_trees import ManyTrees
+from contrastive_trees.engine.searcher import OverBudgetError
+from contrastive_trees.models.family import Array
+
+_GROWING_NODES = 30
+
+
+class Cut(NamedTuple):
+    """Every answer keeps one of the first axes or changes one of the second."""
+
+    kept: Axes
+    changed: Axes
+
+
+class WouldBe:
+    """Its points are numbered through all axes."""
+
+    def __init__(self, asked: RowTask, searcher: ManyTrees, nearest: Point, use: Array) -> None:
+        self._asked, self._searcher, ensemble = asked, searcher, asked.ensemble
+        self._row, self._order = ensemble.numbered(asked.row), np.argsort(use).tolist()
+        self._sizes, self._offsets = np.diff(ensemble.offsets), ensemble.offsets.tolist()
+        self._values = ensemble.flags(asked.allowed.box).copy()
+        self._anywhere = np.ones(len(self._values), dtype=bool)
+        self.forced = mask_of(~self._values[self._row])
+        """The axes on which the row itself is not allowed, so that they cannot be shared."""
+        self.movable = sum(
+            1 << axis
+            for axis, cells in enumerate(asked.allowed.box)
+            if cells != 1 << asked.row[axis]
+        )
+        self._every = (1 << len(self._row)) - 1
+        self._best = self.raised(ensemble.numbered(nearest), self.movable)
+        self._worst = self._row.copy()
+        self._climb(~asked.foil, self._worst, self._every, self._anywhere)
+
+    def terms(self, kept: Axes, changed: Axes, point: Array) -> Terms:
+        held = term_of(self._asked.row, kept & ~self.forced)
+        return Terms(term_of(self._asked.row, kept), held | term_of(self._cells(point), changed))
+
+    def raised(self, point: Array, changed: Axes) -> Array:
+        """With the changed axes moved as far towards the foil as a climb takes them."""
+        self._climb(self._asked.foil, point := point.copy(), changed, self._values)
+        return point
+
+    def strongest(self, changed: Axes) -> Array:
+        return np.where(self._flags(changed), self._best, self._row)
+
+    def bad_setting(
+        self, kept: Axes, changed: Axes, point: Array, budget: float = inf
+    ) -> Generator[None, None, Array | None]:
+        """The point with the free axes set as badly as can be found, if that loses the foil."""
+        free, unwanted = self._every & ~changed & ~(kept & ~self.forced), ~self._asked.foil
+        point = np.where(self._flags(changed), point, self._row)
+        bad = np.where(self._flags(free), self._worst, point)
+        if self._climb(unwanted, bad, free, self._anywhere):
+            return bad
+        found = yield from self._find(unwanted, point, free, self._anywhere, budget)
+        if found is None:
+            return None
+        return (
+            worse if self._climb(unwanted, worse := found.copy(), free, self._anywhere) else found
+        )
+
+    def judge(self, kept: Axes, changed: Axes) -> Generator[None, None, Terms | Cut]:
+        foil, point, used = self._asked.foil, self.strongest(changed), 0
+        failed: list[Sides] = []
+        while (bad := (yield from self.bad_setting(kept, changed, point))) is not None:
+            better = yield from self._find(foil, bad, changed, self._values)
+            if better is None:
+                return self._widest_cut(bad, changed)
+            used |= mask_of(bad != self._row) & ~changed
+            failed.append(self._failing_box(bad, changed))
+            if any(is_in(self._cells(better), each) for each in failed):
+                better = yield from self._find(foil, bad, changed, self._values, inf, failed)
+                if better is None:
+                    return Cut(used & ~self.forced, self.movable & ~changed)
+            point = self.raised(better, changed)
+            point = better if any(is_in(self._cells(point), each) for each in failed) else point
+        return self.terms(kept, changed, point)
+
+    def _failing_box(self, bad: Array, changed: Axes) -> Sides:
+        point, axes = self._cells(bad), list(members(changed))
+        limits = [1 << cell for cell in point]
+        for axis in axes:
+            limits[axis] = self._asked.names.everything[axis]
+        box = grown(self._searcher, self._asked.foil, point, limits, axes, _GROWING_NODES)
+        return {axis: box[axis] for axis in axes}
+
+    def _widest_cut(self, bad: Array, changed: Axes) -> Cut:
+        permitted = self._box(bad, changed, self._values)
+        others = [axis for axis in self._order if (self.movable & ~changed) >> axis & 1]
+        opened = changed | self._opened(permitted, others, self._values)
+        away = mask_of(bad != self._row) & ~opened & ~self.forced
+        own = np.zeros_like(permitted)
+        own[self._row] = True
+        back = self._opened(permitted, [axis for axis in self._order if away >> axis & 1], own)
+        return Cut(away & ~back, self.movable & ~opened)
+
+    def _opened(self, permitted: Array, axes: Sequence[int], cells: Array) -> Axes:
+        """Give as many of the axes as will these cells, while the box stays without the foil."""
+        opened, at, stride, offsets = 0, 0, max(len(axes) // 3, 1), self._offsets
+        while at < len(axes):
+            trial, some = permitted.copy(), axes[at : at + stride]
+            for axis in some:
+                trial[offsets[axis] : offsets[axis + 1]] = cells[offsets[axis] : offsets[axis + 1]]
+            if self._lacks_foil(trial):
+                permitted[:], at = trial, at + stride
+                opened |= sum(1 << axis for axis in some)
+            else:
+                at, stride = at + (stride == 1), max(stride // 2, 1)
+        return opened
+
+    def _lacks_foil(self, permitted: Array) -> bool:
+        asked = self._asked
+        with suppress(OverBudgetError):
+            return not any(self._searcher.finding(asked.foil, permitted, asked.row, _GROWING_NODES))
+        return False
+
+    def _find(
+        self,
+        outcome: Outcome,
+        point: Array,
+        free: Axes,
+        cells: Array,
+        budget: float = inf,
+        forbidden: Sequence[Sides] = (),
+    ) -> Generator[None, None, Array | None]:
+        permitted, near = self._box(point, free, cells), self._cells(point)
+        for found in self._searcher.finding(outcome, permitted, near, budget, forbidden):
+            if found is not None:
+                return self._asked.ensemble.numbered(found)
+            yield
+        return None
+
+    def _box(self, point: Array, free: Axes, cells: Array) -> Array:
+        is_free = self._flags(free)
+        permitted: Array = np.repeat(is_free, self._sizes) & cells
+        permitted[point[~is_free]] = True
+        return permitted
+
+    def _climb(self, outcome: Outcome, point: Array, axes: Axes, cells: Array) -> bool:
+        return self._searcher.climb(outcome, point, self._row, cells, self._flags(axes) * MOVES)
+
+    def _flags(self, axes: Axes) -> Array:
+        return flags_of(axes, len(self._row))
+
+    def _cells(self, point: Array) -> Point:
+        return tuple((point - self._asked.ensemble.offsets[:-1]).tolist())
