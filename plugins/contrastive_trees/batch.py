@@ -3,7 +3,6 @@
 import os
 import pickle
 import time
-from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from threading import Thread
 from typing import Any
@@ -91,28 +90,3 @@ def _records(answering: Answering, number: int, row: Any) -> list[Record]:
     except Exception as error:  # Whatever it is, the other rows go on.
         status, cause = "failed", f"{type(error).__name__}: {error}"
     return [{"row": number, "format": FORMAT, "status": status, "cause": cause}]
-
-
-class Summary:
-    """Counts over many rows, in constant memory."""
-
-    def __init__(self) -> None:
-        self.statuses: Counter[str] = Counter()
-        self.changes: Counter[str] = Counter()
-        """How often each feature changes."""
-        self.explained = 0
-
-    def add(self, record: Record) -> None:
-        if record.get("alternative", 1) > 1:
-            return
-        self.statuses[record["status"]] += 1
-        self.changes.update(record.get("changed_features") or ())
-        self.explained += record.get("size") is not None
-
-    def ranking(self) -> list[tuple[str, int, str]]:
-        """Each feature that changes, how often, and in what share of the answers."""
-        return [(name, n, f"{n / self.explained:.0%}") for name, n in self.changes.most_common()]
-
-    def sentence(self) -> str:
-        tally = ", ".join(f"{number} {status}" for status, number in self.statuses.most_common())
-        return f"{self.statuses.total()} rows: {tally or 'none'}."

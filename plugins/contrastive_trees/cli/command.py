@@ -28,6 +28,9 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @click.option(
     "--depth", type=click.IntRange(1), metavar="N", help="The depth of the tree to train."
 )
+@click.option("--sheet", metavar="NAME", help="The sheet to read, if a workbook has several.")
+@click.option("--id", "id_column", metavar="COLUMN", help="This names each row in the output.")
+@_repeated("--class-name", "CLASS=NAME", "What to call a class, as in 0=declined.")
 @_repeated("--drop", "COLUMN", "Leave this column out.")
 @_repeated("--categorical", "COLUMN", "Read this column as categories.")
 @_repeated("--missing", "TEXT", "A further spelling of a missing value.")
@@ -94,16 +97,19 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @common.options_option
 @common.time_limit_option
 @click.option("--jobs", type=int, metavar="N", help="Processes for --rows; -1 for one a core.")
+@click.option("--resume", is_flag=True, help="Go on with an interrupted run of --rows.")
+@click.option("--group-by", metavar="COLUMN", help="For --rows: compare the groups of this column.")
+@click.option("--details", is_flag=True, help="Also show θ, θ′, χ, the sizes and the backend.")
 @common.json_option
 @common.report_option
 @common.output_option(
-    "--output", "-o", help="For --rows: write JSON Lines, or CSV if it ends in .csv."
+    "--output", "-o", help="For --rows: a .csv, .xlsx or .parquet file, or else JSON Lines."
 )
 @common.output_option("--export", help="Write the question as a problem file, and stop.")
 def explain(**arguments: Any) -> int:
     """Explain why a tree model gives a row one class, and not another.
 
-    DATA is a CSV or TSV file, or one of iris, wine, breast_cancer and digits. Options that name
+    DATA is a CSV, TSV, Excel or Parquet file, or one of iris, wine, breast_cancer and digits. Options that name
     a column can be repeated.
     """
     if not all(map(find_spec, _NEEDED)):

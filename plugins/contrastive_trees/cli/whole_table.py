@@ -14,13 +14,14 @@ from contrastive.cli.common import Exit, warn
 from contrastive.console import console, plain, progress_bar, table
 from contrastive.textfiles import file_errors, printable, write_file
 from contrastive_trees.answers.narration import score_text
-from contrastive_trees.batch import Record, Summary
+from contrastive_trees.batch import Record
 from contrastive_trees.cells.bounds import value_text
 from contrastive_trees.cli.inputs import row_numbers
 from contrastive_trees.cli.settings import Arguments
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.questions.request import Request
 from contrastive_trees.questions.running import is_unchecked
+from contrastive_trees.reports.summary import Summary
 
 _REPORTED_ROWS = 200
 _CSV_KEYS = ("row", "status", "predicted", "foil", "size", "shared_size", "lower_bound", "seconds")

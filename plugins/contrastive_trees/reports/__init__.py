@@ -1,0 +1,1 @@
+"""Pages that can be filed, and the figures of a whole table."""
