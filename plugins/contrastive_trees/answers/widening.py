@@ -7,11 +7,14 @@ at its own point.
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Axis, Box, Cells, Point, Region, narrowed, point_in, span
-from contrastive_trees.engine.searcher import Searcher
+from contrastive_trees.engine.searcher import OverBudgetError, Searcher
+
+_QUICK_NODES = 30
 
 
 class Job(NamedTuple):
@@ -35,17 +38,34 @@ class Widener:
     ) -> None:
         """Every point of `boxes[side]` has `outcomes[side]`. The second keeps the `rules`."""
         self.searcher, self.outcomes, self.boxes, self.rules = searcher, outcomes, boxes, rules
+        self._failures: dict[Outcome, list[Point]] = {}
         self.is_widest = True
         """False if time ran out, so that some condition may be narrower than it need be."""
 
     def widen(self, jobs: Sequence[Job], deadline: float) -> None:
-        for done, job in enumerate(jobs):
-            now = time.monotonic()
-            self.searcher.deadline = now + (deadline - now) * min(2 / (len(jobs) - done), 1)
-            try:
-                self._widen(job)
-            except TimeoutError:
-                self.is_widest = False
+        """Each job has its share of the time. Those that overran it share what is left then."""
+        for is_last_try in (False, True):
+            late = []
+            for done, job in enumerate(jobs):
+                now, share = (
+                    time.monotonic(),
+                    min((4 if is_last_try else 2) / (len(jobs) - done), 1),
+                )
+                self.searcher.deadline = now + (deadline - now) * share
+                try:
+                    self._widen(job)
+                except TimeoutError:
+                    late.append(job)
+            jobs = late
+        self.is_widest = not jobs
+
+    def _failure(self, outcome: Outcome, box: Box) -> Point | None:
+        """Where the search is long, a climb finds one sooner, and one that strikes out more."""
+        with suppress(OverBudgetError):
+            return self.searcher.counterexample(outcome, box, budget=_QUICK_NODES)
+        from contrastive_trees.engine.conflicts import worst_point  # One tree never comes here.
+
+        return worst_point(self.searcher, outcome, box, self._failures.setdefault(outcome, []))
 
     def _widen(self, job: Job) -> None:
         index, own = job.axis, self.boxes[job.sides[0]][job.axis]
@@ -63,9 +83,7 @@ class Widener:
                 room = room if job.is_far else _adjoining(axis, own, room)
                 failure = None
                 if not is_line and room != own:
-                    failure = self.searcher.counterexample(
-                        outcome, narrowed(box, index, room & ~own)
-                    )
+                    failure = self._failure(outcome, narrowed(box, index, room & ~own))
         for side in job.sides:
             self.boxes[side][index] |= room
 

@@ -109,8 +109,8 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 def explain(**arguments: Any) -> int:
     """Explain why a tree model gives a row one class, and not another.
 
-    DATA is a CSV, TSV, Excel or Parquet file, or one of iris, wine, breast_cancer and digits. Options that name
-    a column can be repeated.
+    DATA is a CSV, TSV, Excel or Parquet file, or one of iris, wine, breast_cancer and digits.
+    Options that name a column can be repeated.
     """
     if not all(map(find_spec, _NEEDED)):
         raise InputError('explain needs the extra `trees`; in a clone, run: pip install ".[trees]"')

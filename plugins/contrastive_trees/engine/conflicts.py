@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Generator
+from typing import Any
 
 import numpy as np
 
 from contrastive_trees.cells.ensemble import flags_of
 from contrastive_trees.cells.leaves import mask_of
 from contrastive_trees.cells.outcomes import Outcome
-from contrastive_trees.cells.space import Point
+from contrastive_trees.cells.space import Box, Point, point_in
 from contrastive_trees.engine.kernels.climb import MOVES, RETURNS_FIRST
 from contrastive_trees.engine.many_trees import ManyTrees
 from contrastive_trees.models.family import Array
@@ -61,3 +62,20 @@ class Conflicts:
 
     def _climb(self, point: Array, roles: Array) -> bool:
         return self._searcher.climb(self._unwanted, point, self._row, self._anywhere, roles)
+
+
+def worst_point(searcher: Any, outcome: Outcome, box: Box, starts: list[Point]) -> Point | None:
+    """A point of the box that is as far from the outcome as a climb gets. It joins `starts`."""
+    ensemble = searcher.ensemble
+    permitted, roles = ensemble.flags(box), np.full(len(box), MOVES)
+
+    def climbed(start: Point) -> Point | None:
+        point = ensemble.numbered(point_in(box, start))
+        is_lost = searcher.climb(~outcome, point, point.copy(), permitted, roles)
+        return tuple((point - ensemble.offsets[:-1]).tolist()) if is_lost else None
+
+    found = next(filter(None, map(climbed, starts or [point_in(box)])), None)
+    if found is None and (found := searcher.counterexample(outcome, box)):
+        found = climbed(found) or found
+        starts[:] = [found, *starts[: _STARTS - 1]]
+    return found
