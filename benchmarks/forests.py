@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
-from statistics import median
+from statistics import mean, median
 from typing import Any
 
 import click
@@ -65,7 +65,21 @@ def pyxai(time_limit: int, count: int) -> None:
         for shape, model in models.items():
             job = {"model": model.fit(rows, classes), "rows": tests[:count].tolist()}
             jobs[f"{name}, {shape}"] = {**job, "time_limit": time_limit}
-    _compare(jobs, run_peer("pyxai", ["pyxai", SAME_SKLEARN], list(jobs.values())))
+    theirs = run_peer("pyxai", ["pyxai", SAME_SKLEARN], list(jobs.values()))
+    _compare(jobs, theirs)
+    _compare_tables(jobs, theirs)
+
+
+def _compare_tables(jobs: dict[str, dict[str, Any]], theirs: Sequence[dict[str, Any]]) -> None:
+    """The mean time of a row, when all are asked in one call of `explain_rows`."""
+    table = []
+    for (name, job), peer in zip(jobs.items(), theirs, strict=True):
+        explainer, rows = Explainer(job["model"]), np.array(job["rows"])
+        records = explainer.explain_rows(rows, kind="difference", time_limit=job["time_limit"])
+        ours = timed(list, records)[1] / len(rows)
+        its = mean(each["seconds"] for each in peer["answers"])
+        table.append((name, ms(ours), ms(its), f"{its / ours:.2f}"))
+    show(("model", "ms a row of a table", "peer's", "ratio"), table)
 
 
 def _compare(jobs: dict[str, dict[str, Any]], theirs: Sequence[dict[str, Any]]) -> None:

@@ -1,5 +1,6 @@
-"""PyXAI's minimal contrastive reasons, with its theory of thresholds on."""
+"""PyXAI's minimal contrastive and sufficient reasons, with its theory of thresholds on."""
 
+from multiprocessing import get_context
 from time import perf_counter
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from pyxai import Explaining, Learning, Tools
 
 
-def run(model: Any, rows: Any, time_limit: int) -> dict[str, Any]:
+def run(model: Any, rows: Any, time_limit: float, is_sufficient: bool = False) -> dict[str, Any]:
     Tools.set_verbose(0)
     started = perf_counter()
     _, imported = Learning.ModelIO.import_models(model, instances_type="tabular")
@@ -18,6 +19,12 @@ def run(model: Any, rows: Any, time_limit: int) -> dict[str, Any]:
     for row in rows:
         started = perf_counter()
         explainer.set_instance(np.array(row))
+        if is_sufficient:
+            is_proved = _ends_in_time(explainer.minimal_sufficient_reason, time_limit)
+            answers.append(
+                {"seconds": min(perf_counter() - started, time_limit), "proved": is_proved}
+            )
+            continue
         if hasattr(model, "estimators_"):
             reason = explainer.minimal_contrastive_reason(time_limit=time_limit)
         else:
@@ -26,6 +33,18 @@ def run(model: Any, rows: Any, time_limit: int) -> dict[str, Any]:
         example = _crossing(row, reason, imported.map_id_binaries_to_features) if reason else None
         answers.append({"seconds": seconds, "proved": bool(reason), "example": example})
     return {"setup": setup, "answers": answers}
+
+
+def _ends_in_time(search: Any, time_limit: float) -> bool:
+    """This search ignores its own time limit, so it runs in a process that can be stopped."""
+    process = get_context("fork").Process(target=search)
+    process.start()
+    process.join(time_limit)
+    process.kill()
+    process.join()
+    if process.exitcode and process.exitcode > 0:
+        raise RuntimeError("the search failed")
+    return process.exitcode == 0
 
 
 def _crossing(row: list[float], reason: list[int], tests: Any) -> list[float]:
