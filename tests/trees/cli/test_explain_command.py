@@ -123,10 +123,10 @@ def test_csv_output_holds_no_formulas(cli, write, tmp_path):
 def test_an_interrupted_run_keeps_its_rows_and_the_old_file(cli, write, tmp_path, monkeypatch):
     record = batch._records
 
-    def interrupted(explainer, number, *rest):
-        if number == 2:
+    def interrupted(explainer, head, *rest):
+        if head["row"] == 2:
             raise KeyboardInterrupt
-        return record(explainer, number, *rest)
+        return record(explainer, head, *rest)
 
     monkeypatch.setattr(batch, "_records", interrupted)
     old = write("out.jsonl", "old")

@@ -1,0 +1,56 @@
+"""The rows of a table, each with what names it in its records: its number and the user's id."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contrastive import InputError
+from contrastive_trees.columns.schema import Schema
+from contrastive_trees.data.values import for_json
+
+Headed = tuple[dict[str, Any], Any]
+"""The first keys of a row's records, and the row."""
+
+
+def headed(schema: Schema, rows: Iterable[Any] | None) -> Iterator[Headed]:
+    """Raises at once for what is not rows, and reads them only as they are needed."""
+    if rows is None:
+        if schema.data is None:
+            raise InputError("there is no data; give the rows to explain")
+        rows = range(schema.size)
+    if len(getattr(rows, "shape", ())) == 2:
+        table = schema.aligned(rows)
+        ids, is_frame = _ids_of(table), isinstance(table, pd.DataFrame)
+        values = table.itertuples(index=False, name=None) if is_frame else table
+        return ((_head(number, ids), row) for number, row in enumerate(values))
+    if not isinstance(rows, Iterable):
+        raise InputError(f"expected rows, such as range(3) or a DataFrame, not {rows!r}")
+    ids = _ids_of(schema.data)
+    return ((_head_of(row, place, ids), row) for place, row in enumerate(rows))
+
+
+def _ids_of(table: Any) -> Any:
+    """A frame's index, unless it only counts the rows."""
+    if not isinstance(table, pd.DataFrame):
+        return None
+    index = table.index
+    is_count = index.dtype.kind in "iu" and index.equals(pd.RangeIndex(len(index)))
+    return None if is_count and index.name is None else index
+
+
+def _head(number: int, ids: Any) -> dict[str, Any]:
+    if ids is None:
+        return {"row": number}
+    return {"row": number, "id": for_json(ids[number]) if 0 <= number < len(ids) else None}
+
+
+def _head_of(row: Any, place: int, ids: Any) -> dict[str, Any]:
+    if isinstance(row, int | np.integer):
+        return _head(int(row), ids)
+    if isinstance(row, pd.Series) and row.name is not None:
+        return {"row": place, "id": for_json(row.name)}
+    if isinstance(row, pd.DataFrame) and len(row) == 1:
+        return {"row": place, "id": for_json(row.index[0])}
+    return {"row": place}

@@ -1,0 +1,39 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from contrastive_trees import Explainer
+
+DATA = pd.DataFrame({"age": [20, 30, 50], "debt": [1.5, 0.5, 2.5]})
+MODEL = DecisionTreeClassifier(random_state=0).fit(DATA, [0, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("index", "ids"),
+    [
+        (pd.Index(["007", "=1", "1e3"]), ["007", "=1", "1e3"]),
+        (pd.Index(np.array([2**60 + 1, 0, 0])), [2**60 + 1, 0, 0]),
+        (pd.Index([0.5, np.nan, 2]), [0.5, None, 2.0]),
+        (pd.RangeIndex(3, name="customer"), [0, 1, 2]),
+        (pd.date_range("2020-01-01", periods=3), [f"2020-01-0{n}T00:00:00" for n in (1, 2, 3)]),
+        (pd.MultiIndex.from_arrays([list("aab"), [1, 2, 1]]), [["a", 1], ["a", 2], ["b", 1]]),
+    ],
+)
+def test_every_record_has_the_label_of_its_row(index, ids):
+    data = DATA.set_axis(index)
+    explainer = Explainer(MODEL, data)
+    for rows in (None, data, [data.iloc[n] for n in range(3)], [data[n : n + 1] for n in range(3)]):
+        records = json.loads(json.dumps([*explainer.explain_rows(rows, foil=1)], allow_nan=False))
+        assert [each["status"] for each in records] == ["optimal", "optimal", "skipped"]
+        assert [each["id"] for each in records] == ids
+        assert all(list(each)[:2] == ["row", "id"] for each in records)
+    assert [each["id"] for each in explainer.explain_rows([2, 3, -1])] == [ids[2], None, None]
+
+
+def test_an_index_that_only_counts_gives_no_id():
+    explainer = Explainer(MODEL, DATA)
+    for rows in (None, DATA, DATA.to_numpy()):
+        assert not any("id" in each for each in explainer.explain_rows(rows))
