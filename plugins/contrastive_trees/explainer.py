@@ -22,6 +22,7 @@ from contrastive_trees.answers.answer import Answer
 from contrastive_trees.cells.inference import Declarations, Dummies, Linked, Whole, assumptions_of
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.models.model import Model
+from contrastive_trees.questions.classes import ClassNames, named_classes
 from contrastive_trees.questions.costs import Costs
 from contrastive_trees.questions.limits import Limits, Range
 from contrastive_trees.questions.poser import Poser
@@ -42,16 +43,20 @@ class Explainer:
         linked: Linked = True,
         unlinked: Collection[str] = (),
         missing: float | None = None,
+        class_names: ClassNames = None,
     ) -> None:
         """`data` gives the model's input its dtypes, and suggests which values exist.
 
         With a `threshold`, a row gets the second class if its probability is at least that.
         `whole`, `dummies`, `linked` and `unlinked` declare or deny what would be inferred from the
         data. `missing` is the marker of an XGBoost model that was loaded from a file.
+        `class_names` says what to call the classes, by label or as a list in their order.
         """
         self.schema = Schema(Model(model, missing, threshold), data)
         self._declared = Declarations(whole, dummies, linked, unlinked)
-        self._poser = Poser(self.schema, self._declared)
+        self.class_names = named_classes(class_names, self.schema.model.classes)
+        """From each label to its name. Empty if no names were given."""
+        self._poser = Poser(self.schema, self._declared, self.class_names)
         self._by_dtypes: dict[str, Poser] = {}
 
     @property
@@ -209,7 +214,9 @@ class Explainer:
             (type(empty), dict(empty.dtypes) if isinstance(empty, pd.DataFrame) else empty.dtype)
         )
         if (poser := self._by_dtypes.get(key)) is None:
-            poser = Poser(Schema(self.schema.model.afresh(), empty), self._declared)
+            poser = Poser(
+                Schema(self.schema.model.afresh(), empty), self._declared, self.class_names
+            )
             self._by_dtypes = {key: poser}
         return poser
 

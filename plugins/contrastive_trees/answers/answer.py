@@ -81,6 +81,12 @@ class Answer:
         ]
 
     @cached_property
+    def before(self) -> dict[Any, Any] | None:
+        """The row's own values in the changed columns."""
+        row = self.row or {}
+        return None if self.changed is None else {name: row[name] for name in self.changed}
+
+    @cached_property
     def changed_features(self) -> list[str] | None:
         """As `changed`, but a group of columns counts once."""
         if (example := self.example_values) is None:
@@ -102,6 +108,8 @@ class Answer:
     def to_dict(self) -> dict[str, Any]:
         kind, plan = self.result.problem.kind, self.question.plan
         own = {"predicted" if self.question.rows else "fact": self.predicted, "foil": self.foil}
+        if names := plan.class_names:
+            own |= {f"{key}_name": names.get(label) for key, label in own.items()}
         own["threshold"] = self.question.encoder.ensemble.schema.model.threshold
         own["score_range"] = plan.request.score
         if self.question.rows:
@@ -109,7 +117,7 @@ class Answer:
             own |= {"score": self.score, "example_score": self.example_score}
             own["conditions"] = self.conditions and [each.to_dict() for each in self.conditions]
         if kind.is_counterfactual:
-            own |= {"example": self.example, "changed": self.changed}
+            own |= {"example": self.example, "changed": self.changed, "before": self.before}
             own |= {"changed_features": self.changed_features}
         own |= {"assumptions": self.assumptions, "notes": self.notes, "labels": self.labels()}
         return {**self.result.to_dict(), **for_json(own)}

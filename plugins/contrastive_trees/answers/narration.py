@@ -95,7 +95,9 @@ def _scores(answer: Answer) -> list[str]:
     subject = "prediction"
     if model.classes:
         kind = "raw score" if model.family.has_raw_scores else "probability"
-        subject = f"{kind} of {model.classes[answer.question.scored]}"
+        subject = (
+            f"{kind} of {answer.question.plan.words_for(model.classes[answer.question.scored])}"
+        )
     return [f"The {subject} is {own} for this row{after}{cut}."]
 
 

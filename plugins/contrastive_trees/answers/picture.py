@@ -51,6 +51,10 @@ def card(answer: Answer, row: int | None = None) -> Markup:
     )
 
 
+def cards(answers: Sequence[Answer], row: int | None = None) -> Markup:
+    return Markup("").join(card(answer, row) for answer in answers)
+
+
 def _bar(conditions: Sequence[Condition], other: str) -> Bar:
     first = conditions[0]
     feature, values = first.feature, {"row": first.value}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from contrastive import InputError
+from contrastive_trees.questions.classes import TypedNames
 from contrastive_trees.questions.costs import Costs
 from contrastive_trees.questions.limits import Limits, Range
 from contrastive_trees.questions.request import Request
@@ -44,6 +45,7 @@ def declarations_from(arguments: Arguments) -> dict[str, Any]:
         "dummies": not arguments["no_dummies"] and (groups or True),
         "linked": not arguments["no_links"] and (list(map(_values, arguments["link"])) or True),
         "unlinked": arguments["unlink"],
+        "class_names": TypedNames(arguments["class_name"]) if arguments["class_name"] else None,
     }
 
 

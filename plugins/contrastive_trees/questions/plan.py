@@ -5,6 +5,7 @@ from typing import Any
 
 from contrastive import InputError, Kind
 from contrastive_trees.cells.ensemble import Ensemble
+from contrastive_trees.questions.classes import plain_words
 from contrastive_trees.questions.costs import Costs, Pricing
 from contrastive_trees.questions.limits import Ends, Limits, ends_of
 from contrastive_trees.questions.names import FeatureNames, index_of
@@ -20,10 +21,11 @@ class Plan:
         ensemble: Ensemble,
         names: FeatureNames,
         usual: Pricing,
+        class_names: dict[Any, str],
     ) -> None:
         """`usual` prices a change where the request has no costs of its own."""
         schema, self._scoring = ensemble.schema, ensemble.scoring
-        self.request = request
+        self.request, self.class_names = request, class_names
         self.kind: Kind = request.settled_kind(has_row, ensemble.is_one_tree)
         self.counts_features = request.counts_features(self.kind, has_row, ensemble.is_one_tree)
         self.is_reason = has_row and self.kind is Kind.SEPARATOR
@@ -49,13 +51,18 @@ class Plan:
         if self.ends and self.foil is None and not has_row and len(schema.model.classes) > 2:
             raise InputError("with several classes, the score is the foil's; name the foil")
 
+    def words_for(self, label: Any) -> str:
+        return self.class_names.get(label) or plain_words(label)
+
     def _class(self, label: Any) -> int | None:
         if label is None:
             return None
         classes = self._scoring.model.classes
-        index = index_of(label, classes, "class")
+        known = [*classes, *self.class_names.values()]
+        index = index_of(label, known, "class") % len(classes)
         if index not in self._scoring.occurring_classes and not self.ends:
-            raise InputError(f"no leaf of the tree predicts {classes[index]!r}, so no row gets it")
+            said = self.class_names.get(classes[index], classes[index])
+            raise InputError(f"no leaf of the tree predicts {said!r}, so no row gets it")
         return index
 
 

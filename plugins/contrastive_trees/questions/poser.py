@@ -31,8 +31,9 @@ _KEPT = 4
 
 
 class Poser:
-    def __init__(self, schema: Schema, declared: Declarations) -> None:
+    def __init__(self, schema: Schema, declared: Declarations, class_names: dict[Any, str]) -> None:
         self.schema, self.classes = schema, schema.model.classes
+        self.class_names = class_names
         self._compiler = Compiler(schema)
         inference = Inference(self._compiler, declared)
         self.features, self.notes = inference.features, inference.notes
@@ -48,7 +49,9 @@ class Poser:
         prepare(self.plain.ensemble)
 
     def plan(self, request: Request, has_row: bool) -> Plan:
-        return Plan(request, has_row, self.plain.ensemble, self._names, self._pricing)
+        return Plan(
+            request, has_row, self.plain.ensemble, self._names, self._pricing, self.class_names
+        )
 
     def question(self, plan: Plan, row: Any, deadline: float = math.inf) -> Question:
         rows = [] if row is None else [self.schema.row(row)]
@@ -73,7 +76,8 @@ class Poser:
             raise SameClassError(f"the row already has {that.words}")
         if fact.outcome == that.outcome:
             subject = ("the fact is", "the row is predicted", "both rows are predicted")[len(rows)]
-            raise SameClassError(f"{subject} {fact.label!r}, which is the foil too")
+            said = self.class_names.get(fact.label, fact.label)
+            raise SameClassError(f"{subject} {said!r}, which is the foil too")
         return self._posed(plan, encoder, (fact, that), rows, points, allowed)
 
     def trial(self, plan: Plan) -> Question:
@@ -96,7 +100,10 @@ class Poser:
         return plan.is_reason and not plan.ends and len(self.classes) > 2
 
     def _not_the_foil(self, ensemble: Ensemble, other: Row, foil: Case) -> InputError:
-        said = agreement.said(ensemble, ensemble.predict([other]), 0)
+        found = ensemble.predict([other])
+        said = agreement.said(ensemble, found, 0)
+        if self.class_names and not foil.outcome.ends:
+            said = repr(self.class_names[self.classes[found.classes[0]]])
         return InputError(f"the other row is predicted {said}, not {foil.words}")
 
     def _cases(self, plan: Plan, fact: int | None, foil: int | None) -> tuple[Case, Case]:
@@ -104,8 +111,7 @@ class Poser:
 
         def of_class(index: int) -> Case:
             label = self.classes[index]
-            words = label if isinstance(label, str) else f"class {label}"
-            return Case(scoring.outcome_of(index), words, label)
+            return Case(scoring.outcome_of(index), plan.words_for(label), label)
 
         if plan.ends is None:
             assert fact is not None

@@ -1,0 +1,66 @@
+"""The names that a user gives to a model's classes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from contrastive import InputError
+from contrastive_trees.questions.names import index_of
+
+
+class TypedNames(NamedTuple):
+    """CLASS=NAME texts. Both sides may hold a "=", so only the classes tell where to split."""
+
+    texts: Sequence[str]
+
+
+ClassNames = Mapping[Any, str] | Iterable[str] | TypedNames | None
+
+
+def named_classes(given: ClassNames, classes: Sequence[Any]) -> dict[Any, str]:
+    """A name for every class, or for none. One that is left out is called by its label."""
+    if given is None:
+        return {}
+    if not classes:
+        raise InputError("the model predicts a number, and has no classes to name")
+    names: dict[Any, str] = {}
+    for label, name in _pairs(given, classes):
+        own, text = classes[index_of(label, classes, "class")], str(name).strip()
+        if not text:
+            raise InputError(f"the name of the class {own!r} is empty")
+        if names.setdefault(own, text) != text:
+            raise InputError(f"the class {own!r} is named both {names[own]!r} and {text!r}")
+        if (other := _labelled(text, classes)) is not None and classes[other] != own:
+            raise InputError(f"{text!r} cannot name the class {own!r}: it is another one's label")
+        if list(names.values()).count(text) > 1:
+            raise InputError(f"two classes are named {text!r}")
+    return {label: names.get(label, plain_words(label)) for label in classes} if names else {}
+
+
+def plain_words(label: Any) -> str:
+    return label if isinstance(label, str) else f"class {label}"
+
+
+def _pairs(given: Any, classes: Sequence[Any]) -> Iterable[tuple[Any, Any]]:
+    if isinstance(given, TypedNames):
+        return [_split(text, classes) for text in given.texts]
+    if hasattr(given, "items"):
+        return list(given.items())
+    if isinstance(given, str | set | frozenset) or not isinstance(given, Iterable):
+        raise InputError(f"class_names must be a dict, or a list in class order, not {given!r}")
+    if len(listed := list(given)) != len(classes):
+        raise InputError(f"the model has {len(classes)} classes, but class_names has {len(listed)}")
+    return zip(classes, listed, strict=True)
+
+
+def _split(text: str, classes: Sequence[Any]) -> tuple[str, str]:
+    splits = [(text[:at].strip(), text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
+    if not splits:
+        raise InputError(f"expected CLASS=NAME, found {text!r}")
+    return next((each for each in splits if _labelled(each[0], classes) is not None), splits[0])
+
+
+def _labelled(text: str, classes: Sequence[Any]) -> int | None:
+    try:
+        return index_of(text, classes, "class")
+    except InputError:
+        return None
