@@ -8,7 +8,7 @@ from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.result import Result, Status
 from contrastive.logic.explanation import PARTS, Clause, Cnf, Explanation, Literal
 
-__all__ = ["Account", "Section", "account", "proof", "shown_by"]
+__all__ = ["Account", "Section", "account", "clause_text", "counted", "proof", "share", "shown_by"]
 
 _MEASURES = {Objective.SIZE: "size", Objective.SIDES: "sides of size", Objective.COST: "cost"}
 _AIMS = {
@@ -94,7 +94,7 @@ def _sections(result: Result) -> list[Section]:
     made = []
     for (part, cnf), heading in zip(result.explanation.parts.items(), headings, strict=False):
         roles = result.roles[part] if result.roles else [""] * len(cnf)
-        words = [_clause(clause, problem.labels) for clause in cnf]
+        words = [clause_text(clause, problem.labels) for clause in cnf]
         clauses = list(zip(words, map(str, roles), strict=True))
         made.append(Section(PARTS[part], heading, clauses, _folded(result, part, cnf)))
     return made
@@ -230,6 +230,17 @@ def shown_by(assignment: Mapping[str, bool]) -> str:
     return f"This assignment shows it: {' & '.join(literals[:_LONGEST_SHOWN]) or 'true'}{more}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def share(fraction: float, decimals: int = 0) -> str:
+    """A percentage, with as many decimals as keep a part from reading as all or as nothing."""
+    while 0 < fraction < 1 and float(f"{fraction:.{decimals}%}"[:-1]) in (0, 100):
+        decimals += 1
+    return f"{fraction:.{decimals}%}"
+
+
 def _names(problem: Problem) -> tuple[str, str]:
     return problem.fact_label or "the fact", problem.foil_label or "the foil"
 
@@ -242,7 +253,7 @@ def _literal(literal: Literal, labels: Mapping[str, str]) -> str:
     return labels.get(f"~{literal.atom}", negation)
 
 
-def _clause(clause: Clause, labels: Mapping[str, str]) -> str:
+def clause_text(clause: Clause, labels: Mapping[str, str]) -> str:
     return " or ".join(_literal(literal, labels) for literal in clause) or "false (a contradiction)"
 
 
@@ -251,7 +262,7 @@ def _spoken(cnf: Cnf, symbol: str, labels: Mapping[str, str]) -> str:
         return "no further condition"
     if sum(map(len, cnf)) > _LONGEST_SPOKEN:
         return f"the {len(cnf)} clauses of {symbol}" if len(cnf) > 1 else f"the clause of {symbol}"
-    *first, last = (_quoted(_clause(clause, labels)) for clause in cnf)
+    *first, last = (_quoted(clause_text(clause, labels)) for clause in cnf)
     return f"{', '.join(first)} and {last}" if first else last
 
 

@@ -19,6 +19,7 @@ from contrastive import (
 from contrastive_trees import batch
 from contrastive_trees.answering import Answering
 from contrastive_trees.answers.answer import Answer
+from contrastive_trees.answers.picture import Alternatives
 from contrastive_trees.cells.inference import Declarations, Dummies, Linked, Whole, assumptions_of
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.models.model import Model
@@ -123,7 +124,7 @@ class Explainer:
             time_limit=time_limit,
         )  # fmt: skip
         answers = self.answers(request, row, on_progress)
-        return [answer for answer in answers if answer.status is not Status.UNSOLVABLE]
+        return Alternatives(each for each in answers if each.status is not Status.UNSOLVABLE)
 
     def explain_rows(
         self,

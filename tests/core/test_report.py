@@ -110,7 +110,7 @@ def test_hostile_columns_categories_and_classes_stay_text(opened, tmp_path, name
 def test_notebooks_show_the_picture():
     assert "has webbed feet" in contrastive.solve(contrastive.load(BIRD))._repr_html_()
     answer = Explainer(DecisionTreeClassifier().fit([[0], [1]], [0, 1])).explain([0])
-    assert 'class="range that"' in answer._repr_html_()
+    assert 'class="window"' in answer._repr_html_()
 
 
 def test_a_failed_run_keeps_the_old_report(cli, write, tmp_path):

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from textwrap import shorten
 from typing import Any
 
 from contrastive import Result, Status
 from contrastive_trees.answers.conditions import Condition, unchanged_conditions
+from contrastive_trees.cells.bounds import value_text
 from contrastive_trees.cells.inference import assumptions_of
 from contrastive_trees.data.features import Row
 from contrastive_trees.data.values import for_json
 from contrastive_trees.questions.question import Question
+
+_MOST_PRINTED = 10
+_LONGEST_REPR = 160
 
 
 @dataclass(frozen=True)
@@ -87,13 +92,21 @@ class Answer:
         return None if self.changed is None else {name: row[name] for name in self.changed}
 
     @cached_property
+    def changed_axes(self) -> list[int]:
+        """The places of the changed features among the model's axes, in column order."""
+        if (example := self.example_values) is None:
+            return []
+        row, axes = self.question.rows[0], self.question.encoder.ensemble.axes
+        moved = {c for c, old in enumerate(row) if old is not example[c] and old != example[c]}
+        places = [at for at, axis in enumerate(axes) if not moved.isdisjoint(axis.feature.columns)]
+        return sorted(places, key=lambda at: axes[at].feature.columns)
+
+    @cached_property
     def changed_features(self) -> list[str] | None:
         """As `changed`, but a group of columns counts once."""
-        if (example := self.example_values) is None:
+        if self.example_values is None:
             return None
-        row, axes = self.question.rows[0], self.question.encoder.ensemble.axes
-        moved = [a.feature for a in axes if any(row[c] != example[c] for c in a.feature.columns)]
-        return [feature.name for feature in sorted(moved, key=lambda feature: feature.columns)]
+        return [self.question.encoder.ensemble.axes[at].feature.name for at in self.changed_axes]
 
     @property
     def assumptions(self) -> list[str]:
@@ -121,6 +134,28 @@ class Answer:
             own |= {"changed_features": self.changed_features}
         own |= {"assumptions": self.assumptions, "notes": self.notes, "labels": self.labels()}
         return {**self.result.to_dict(), **for_json(own)}
+
+    def details(self) -> str:
+        """The whole answer in words, and then θ, θ′, χ, their sizes and the backend."""
+        from contrastive_trees.answers import narration
+
+        return narration.story(self).text(narration.details(self))
+
+    def __str__(self) -> str:
+        from contrastive_trees.answers import narration
+
+        return narration.story(self).text(most=_MOST_PRINTED)
+
+    def __repr__(self) -> str:
+        fact, foil, example = self.question.fact.words, self.question.foil.words, self.example or {}
+        moves = [
+            f"{name} {value_text(old)} → {value_text(example[name])}"
+            for name, old in (self.before or {}).items()
+        ]
+        if self.question.plan.is_reason:
+            moves = [each.text for each in self.conditions or ()]
+        listed = shorten(", ".join(moves), _LONGEST_REPR, placeholder=" …")
+        return f"<Answer, {self.status}: {fact}, not {foil}{'; ' * bool(listed)}{listed}>"
 
     def _repr_html_(self) -> str:
         from contrastive import report

@@ -1,158 +1,209 @@
-"""An answer in plain words, for the console and for reports."""
+"""An answer in plain words: what to change, why, and what was proved."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from contrastive import Kind, Objective, prose
+from contrastive import Kind, Status, prose
+from contrastive.prose import counted
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.conditions import Condition
+from contrastive_trees.answers.proofs import assumptions, proof
+from contrastive_trees.answers.scores import cut_off, score_name, score_text
+from contrastive_trees.answers.story import Passage, Story
 from contrastive_trees.cells.bounds import value_text
 
-_MOST_LISTED = 8
-"""In a `difference`, more unchanged features than this are counted, and not listed."""
-_LONGEST_SPOKEN = 5
+__all__ = ["details", "heading", "score_text", "story"]
+
+_PARTS = ("theta", "theta_prime", "chi")
+_Items = Sequence[tuple[str, str]]
 
 
-def account(answer: Answer, row: int | None = None) -> prose.Account:
+def story(answer: Answer, row: int | None = None) -> Story:
+    """`row` is the row's number, if it has one."""
+    if answer.result.explanation is None:
+        lead, why = [Passage(_no_answer(answer))], []
+    elif answer.question.kind.is_counterfactual:
+        lead, why = [_changes(answer)], _why_it_changes(answer)
+    elif answer.question.plan.is_reason:
+        lead, why = _reason(answer), []
+    elif answer.question.rows:
+        lead, why = [_contrasts(answer)], _sides(answer)
+    else:
+        lead, why = _two_classes(answer), []
+    return Story(
+        heading(answer, row),
+        [*lead, *_scores(answer)],
+        why,
+        proof(answer),
+        assumptions(answer),
+        [*prose.notices(answer.result), *(f"Note: {each}." for each in answer.question.notes)],
+        answer.result.proved,
+    )
+
+
+def details(answer: Answer) -> list[Passage]:
+    """The explanation as it was proved, before widening, with its sizes and the backend."""
     result = answer.result
-    general = prose.account(
-        replace(result, problem=replace(result.problem, labels=answer.labels()))
-    )
-    question = _question(answer, row) or general.question
-    if answer.conditions is None:
-        return replace(general, question=question, remarks=[*general.remarks, *_caveats(answer)])
-    remarks = [*_remarks(answer), *_caveats(answer)]
-    return prose.Account(question, _sections(answer), _sentence(answer), remarks)
-
-
-def _caveats(answer: Answer) -> list[str]:
-    assumed = [f"Assumed from the data: {each}." for each in answer.assumptions]
-    return [*_scores(answer), *assumed, *(f"Note: {each}." for each in answer.question.notes)]
-
-
-def _question(answer: Answer, row: int | None) -> str | None:
-    problem = answer.result.problem
-    subject = "this row" if row is None else f"row {row}"
-    why, how = ("Why is", "make") if answer.question.plan.ends is None else ("Why has", "give")
-    if problem.kind is Kind.COUNTERFACTUAL or answer.question.plan.is_reason:
-        return f"{why} {subject} {problem.fact_label}, and not {problem.foil_label}?"
-    if problem.kind is Kind.DIFFERENCE:
-        return f"What would {how} {subject} {problem.foil_label}, and not {problem.fact_label}?"
-    return None
-
-
-def other_case(answer: Answer) -> str:
-    return "example" if answer.result.problem.kind.is_counterfactual else "other row"
-
-
-def _sections(answer: Answer) -> list[prose.Section]:
-    problem, other = answer.result.problem, other_case(answer)
-    theta, theta_prime, chi = (
-        [(each.text, _values(each, other)) for each in _part(answer, part)]
-        for part in ("theta", "theta_prime", "chi")
-    )
-    if problem.kind is Kind.DIFFERENCE and len(chi) > _MOST_LISTED:
-        chi = [(f"the other {len(chi)} features that the model tests stay as they are", "")]
-    if problem.kind is Kind.SEPARATOR:
-        return [prose.Section("θ", f"This row is not {problem.foil_label}", theta)]
+    labelled = replace(result, problem=replace(result.problem, labels=answer.labels()))
+    sections = prose.account(labelled).sections
     return [
-        prose.Section("θ", f"This row is {problem.fact_label}", theta),
-        prose.Section("θ′", f"The {other} is {problem.foil_label}", theta_prime),
-        prose.Section("χ", "Shared", chi),
+        *(Passage(f"{s.heading} ({s.symbol}):", s.clauses or [("nothing", "")]) for s in sections),
+        Passage(prose.proof(result)),
     ]
 
 
-def _sentence(answer: Answer) -> str:
-    problem = answer.result.problem
-    fact, foil = problem.fact_label, problem.foil_label
-    theta, theta_prime, chi = (
-        _spoken(_part(answer, part)) for part in ("theta", "theta_prime", "chi")
+def heading(answer: Answer, row: int | None = None) -> str:
+    question, subject = answer.question, "this row" if row is None else f"row {row}"
+    fact, foil = question.fact.words, question.foil.words
+    if not question.rows:
+        if question.kind is Kind.GLOBAL:
+            return f"How do {fact} and {foil} differ?"
+        return f"What tells {fact} from {foil}?"
+    if question.kind is Kind.DIFFERENCE:
+        if question.plan.ends:
+            return f"What would give {subject} {foil}?"
+        return f"What would make {subject} {foil}, and not {fact}?"
+    why = f"Why does {subject} have {fact}" if question.plan.ends else f"Why is {subject} {fact}"
+    return f"{why}, and {'the other row' if question.rows[1:] else 'not'} {foil}?"
+
+
+def _outcomes(answer: Answer) -> tuple[str, str]:
+    """The fact and the foil, each as the verb and the rest of a sentence."""
+    fact, foil = (
+        f"{'has' if answer.question.plan.ends and case.words[:2] == 'a ' else 'is'} {case.words}"
+        for case in (answer.question.fact, answer.question.foil)
     )
-    if problem.kind is Kind.DIFFERENCE:
-        return (
-            f"All else being as it is, this row is {fact} because {theta}; "
-            f"if {theta_prime}, it would be {foil}."
-        )
-    if problem.kind is Kind.SEPARATOR:
-        rows = f"No row with {theta}" if theta else "No row"
-        return f"{rows} is {foil}{', whatever its other values' * bool(theta)}."
-    start = f"Given that {chi}, this" if chi else "This"
-    if problem.kind is Kind.CONTRASTIVE:
-        return (
-            f"{start} row is {fact} because {theta}, and the other is {foil} because {theta_prime}."
-        )
-    return f"{start} row is {fact} because {theta}; if {theta_prime}, it would be {foil}."
+    return fact, foil
 
 
-def _scores(answer: Answer) -> list[str]:
+def _no_answer(answer: Answer) -> str:
+    if answer.status is not Status.UNSOLVABLE:
+        return "The search stopped before it found an answer."
+    if answer.question.kind.is_counterfactual:
+        return f"There is no way: {answer.result.cause}."
+    return f"There is no explanation: {answer.result.cause}."
+
+
+def _changes(answer: Answer) -> Passage:
+    question, items = answer.question, []
+    stated = {each.feature.name for each in answer.stated or () if each.part == "theta_prime"}
+    for index in answer.changed_axes:
+        feature = question.encoder.ensemble.axes[index].feature
+        rows = question.rows[0], answer.example_values or []
+        old, new = (value_text(feature.read(each)) for each in rows)
+        remark = "" if feature.name in stated else "to keep within the limits"
+        items.append((f"{feature.name} from {old} to {new}", remark))
+    if len(items) == 1 and not items[0][1]:
+        return Passage(f"Change {items[0][0]}.")
+    return Passage(f"Change {counted(len(items), 'feature')}:", items)
+
+
+def _why_it_changes(answer: Answer) -> list[Passage]:
+    if answer.question.kind is not Kind.DIFFERENCE:
+        return _sides(answer)
+    (fact, foil), (theta, theta_prime, _) = _outcomes(answer), _items(answer)
+    return [
+        Passage(f"With all else as it is, the row {fact} as long as{_all(theta)}", theta, "theta"),
+        Passage(f"It {foil} when{_all(theta_prime)}", theta_prime, "theta_prime"),
+    ]
+
+
+def _contrasts(answer: Answer) -> Passage:
+    own = {c.feature.name: c for c in answer.conditions or () if c.part != "chi"}
+    items = [
+        (f"{name} is {value_text(c.value)} here, and {value_text(c.other_value)} there", "")
+        for name, c in own.items()
+        if c.value != c.other_value
+    ]
+    if not items:
+        return Passage("The conditions below tell the two rows apart.")
+    return Passage(f"The explanation tells them apart by {counted(len(items), 'feature')}:", items)
+
+
+def _sides(answer: Answer) -> list[Passage]:
+    (fact, foil), (theta, theta_prime, chi) = _outcomes(answer), _items(answer)
+    both = [Passage("Take any row with:", chi, "chi")] if chi else []
+    subject = "it" if chi else "a row"
+    return [
+        *both,
+        _implied(f"Whatever its other values, {subject} {fact}", theta, "theta"),
+        _implied(f"It {foil}", theta_prime, "theta_prime"),
+    ]
+
+
+def _implied(claim: str, items: _Items, part: str, link: str = "when") -> Passage:
+    return Passage(f"{claim} {link}{_all(items)}" if items else f"{claim}.", items, part)
+
+
+def _reason(answer: Answer) -> list[Passage]:
+    question, theta = answer.question, _items(answer)[0]
+    fact, foil = _outcomes(answer)
+    is_binary = len(question.encoder.ensemble.schema.model.classes) == 2
+    if is_binary or question.fact.outcome == ~question.foil.outcome:
+        return [_implied(f"Whatever its other values, a row {fact}", theta, "theta")]
+    return [
+        _implied(f"Whatever its other values, no row {foil}", theta, "theta"),
+        Passage(f"That rules out {question.foil.words}. It need not mean that a row {fact}."),
+    ]
+
+
+def _two_classes(answer: Answer) -> list[Passage]:
+    (fact, foil), (theta, theta_prime, chi) = _outcomes(answer), _items(answer)
+    if answer.question.kind is Kind.SEPARATOR:
+        meets = "all of these" if theta[1:] else "this"
+        opening = f"Every row that {fact} meets {meets}, and no row that {foil} does:"
+        return [Passage(opening, theta or [("no condition at all", "")], "theta")]
+    subject = "Such a row" if chi else "A row"
+    return [
+        *[Passage(f"Every row that {fact} or {foil} has:", chi, "chi")] * bool(chi),
+        _implied(f"{subject} {fact}", theta, "theta", "exactly when"),
+        _implied(f"{subject} {foil}", theta_prime, "theta_prime", "exactly when"),
+    ]
+
+
+def _all(items: _Items) -> str:
+    return " all of these hold:" if items[1:] else ":"
+
+
+def _items(answer: Answer) -> list[_Items]:
+    """The lines of θ, θ′ and χ: the conditions or, where there are none, the clauses."""
+    if answer.conditions is not None:
+        return [
+            [(c.text, _values(answer, c)) for c in answer.conditions if c.part == part]
+            for part in _PARTS
+        ]
+    assert answer.result.explanation
+    labels = answer.labels()
+    return [
+        [(prose.clause_text(clause, labels), "") for clause in cnf]
+        for cnf in answer.result.explanation.parts.values()
+    ]
+
+
+def _values(answer: Answer, condition: Condition) -> str:
+    """The row's value, unless the lead has given it."""
+    is_told = condition.part != "chi" and condition.value != condition.other_value
+    if is_told or condition.part == "theta_prime":
+        return ""
+    own, other = value_text(condition.value), value_text(condition.other_value)
+    if condition.text == f"{condition.feature.name} is {own}":
+        return ""
+    has_other = own != other and answer.question.rows[1:]
+    return f"this row: {own}" + f", the other: {other}" * bool(has_other)
+
+
+def _scores(answer: Answer) -> list[Passage]:
     if answer.score is None:
         return []
-    model = answer.question.encoder.ensemble.schema.model
-    edges = answer.question.edges
-    own, other = (score_text(each, edges) for each in (answer.score, answer.example_score or 0))
-    after = "" if answer.example_score is None else f", and {other} for the {other_case(answer)}"
-    cut = "" if model.turning_score is None else f"; the cut-off is {model.turning_score:g}"
-    subject = "prediction"
-    if model.classes:
-        kind = "raw score" if model.family.has_raw_scores else "probability"
-        subject = (
-            f"{kind} of {answer.question.plan.words_for(model.classes[answer.question.scored])}"
-        )
-    return [f"The {subject} is {own} for this row{after}{cut}."]
-
-
-def score_text(score: float, edges: Sequence[float]) -> str:
-    """With as many digits as keep it on its own side of each edge."""
-    whole_digits = len(f"{abs(score):.0f}")
-    texts = (f"{score:.{digits}g}" for digits in range(min(max(3, whole_digits), 17), 18))
-    return next(
-        t
-        for t in texts
-        if all((float(t) > e, float(t) < e) == (score > e, score < e) for e in edges)
-    )
-
-
-def _remarks(answer: Answer) -> list[str]:
-    """What was changed and checked."""
-    narrow = ["Time ran out while widening: the conditions hold, but could be wider."]
-    if answer.changed_features is None:
-        return [] if answer.widest else narrow
-    count, best = len(answer.changed_features), ""
-    if answer.cost is not None and answer.result.proved:
-        is_cheapest = answer.result.problem.objective is Objective.COST
-        best = (
-            ", at the least cost" if is_cheapest else ", the fewest possible, as little as it can"
-        )
-    said = [
-        f"The example changes {count} feature{'s' * (count != 1)}{best}, "
-        "and the model's own predict confirms it."
-    ]
-    stated = {each.feature.name for each in answer.conditions or () if each.part == "theta_prime"}
-    for axis in answer.question.encoder.ensemble.axes:
-        if (name := axis.feature.name) in answer.changed_features and name not in stated:
-            rows = answer.question.rows[0], answer.example_values or []
-            old, new = (value_text(axis.feature.read(row)) for row in rows)
-            said.append(f"To keep within the limits, it moves {name} from {old} to {new}.")
-    return said if answer.widest else [*said, *narrow]
-
-
-def _part(answer: Answer, part: str) -> list[Condition]:
-    return [each for each in answer.conditions or () if each.part == part]
-
-
-def _values(condition: Condition, other: str) -> str:
-    own, changed = value_text(condition.value), value_text(condition.other_value)
-    return (
-        f"row: {own}"
-        if condition.part == "theta" or own == changed
-        else f"row: {own}, {other}: {changed}"
-    )
-
-
-def _spoken(conditions: list[Condition]) -> str:
-    if len(conditions) > _LONGEST_SPOKEN:
-        return f"{conditions[0].text} and {len(conditions) - 1} more conditions hold"
-    texts = [each.text for each in conditions]
-    return " and ".join(
-        f"({text})" if " or " in text and len(texts) > 1 else text for text in texts
-    )
+    question, other = answer.question, answer.example_score
+    edges, ending = question.edges, "."
+    if (cut := cut_off(question)) is not None:
+        shown = score_text(cut, [answer.score, answer.score if other is None else other], 6)
+        edges, ending = [*edges, float(shown)], f"; the cut-off is {shown}."
+    own, name = score_text(answer.score, edges), score_name(question)
+    if other is None:
+        return [Passage(f"The {name} is {own} for this row{ending}")]
+    after = score_text(other, edges)
+    if question.rows[1:]:
+        return [Passage(f"The {name} is {own} for this row, and {after} for the other{ending}")]
+    return [Passage(f"The {name} then goes from {own} to {after}{ending}")]

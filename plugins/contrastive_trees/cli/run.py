@@ -2,7 +2,7 @@
 
 from contrastive import InputError, report, save
 from contrastive.cli.common import Exit, is_worth_keeping, print_json, warn
-from contrastive.console import live_progress, print_result
+from contrastive.console import console, live_progress, plain
 from contrastive.textfiles import write_file
 from contrastive_trees.answering import InterruptedAnswer
 from contrastive_trees.answers import narration, picture
@@ -42,10 +42,8 @@ def run(arguments: Arguments) -> int:
     if code is Exit.OK and len(answers) < (request.alternatives or 1):
         warn(f"There is no other alternative beside {'these' if answers[1:] else 'this one'}.")
     if arguments["report"] and is_worth_keeping(answers[0].result, arguments["report"]):
-        title = narration.account(answers[0], row).question
-        write_file(
-            arguments["report"], report.page(title, [picture.card(each, row) for each in answers])
-        )
+        title = narration.heading(answers[0], row)
+        write_file(arguments["report"], report.page(title, [picture.cards(answers, row)]))
     return code
 
 
@@ -59,7 +57,11 @@ def _show(answers: list[Answer], arguments: Arguments) -> None:
             )
         else:
             print(end="\n" * (rank > 1))
-            print_result(answer.result, narration.account(answer, row))
+            if len(answers) > 1:
+                console().print(plain(f"Alternative {rank} of {len(answers)}", "bold underline"))
+            details = narration.details(answer) if arguments["details"] else ()
+            for line, style in narration.story(answer, row).lines(details):
+                console().print(plain(line, style))
 
 
 def _check_combination(arguments: Arguments) -> None:
@@ -71,6 +73,9 @@ def _check_combination(arguments: Arguments) -> None:
             raise InputError(f"--export solves nothing, so it does not go with --{key}")
     if not many and (arguments["output"] or arguments["jobs"] is not None):
         raise InputError("--output and --jobs are for --rows")
+    for key in ("resume", "group_by"):
+        if arguments[key] and not many:
+            raise InputError(f"--{key.replace('_', '-')} is for --rows")
     if many and arguments["fact"] is not None:
         raise InputError("--rows does not go with --fact")
     if arguments["export"] and arguments["alternatives"]:

@@ -43,6 +43,8 @@ class Question:
     scored: int
     """The class whose score the answer shows."""
     notes: Sequence[str] = ()
+    earlier: int = 0
+    """How many alternatives came before, and are ruled out."""
 
     @property
     def kind(self) -> Kind:
@@ -74,7 +76,7 @@ class Question:
         assert self.allowed
         axes, (box, forbidden) = self.encoder.ensemble.axes, self.allowed
         sides = {axis: axes[axis].everything & ~(1 << self.points[0][axis]) for axis in changed}
-        return replace(self, allowed=Region(box, (*forbidden, sides)))
+        return replace(self, allowed=Region(box, (*forbidden, sides)), earlier=self.earlier + 1)
 
     def problem(self, opaque: bool, deadline: float = math.inf) -> Problem:
         """TimeoutError if writing the model as plain formulas takes past the deadline."""

@@ -19,7 +19,8 @@ def test_a_trained_tree_reads_well(cli):
     outcome = cli(*FLOWER)
     assert outcome.code == 0
     assert "depth 3" in outcome.err
-    assert "  petal width (cm) ≥ 1.651  [row: 1, example: 1.7]\n" in outcome.out
+    assert "\nChange petal width (cm) from 1 to 1.7.\n" in outcome.out
+    assert "    petal width (cm) ≥ 1.651\n" in outcome.out
 
 
 def test_no_such_change_is_a_proved_answer(cli):
@@ -155,7 +156,7 @@ def test_public_tables(cli, arguments):
 
 def test_a_change_that_the_limits_force_is_named(cli):
     out = cli(*FLOWER, "--range", "sepal width (cm)=3:").out
-    assert "it moves sepal width (cm) from 2 to 3." in out
+    assert "sepal width (cm) from 2 to 3  [to keep within the limits]" in out
 
 
 def test_limits_on_names_with_signs(cli, write):

@@ -1,0 +1,195 @@
+"""The score along a changed feature, with all others as in the example.
+
+Places are percentages of the plot, from its left and from its top.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from contrastive_trees.answers.answer import Answer
+from contrastive_trees.answers.scores import cut_off, score_text
+from contrastive_trees.cells.bounds import value_text
+from contrastive_trees.cells.space import Axis, Cells, members
+from contrastive_trees.data.values import Blank
+from contrastive_trees.engine.choice import searcher_for
+from contrastive_trees.models.family import Array
+
+_MOST_BARS = 10
+_LABEL_HEIGHT = 13
+_Scale = Callable[[float], float]
+
+
+class Mark(NamedTuple):
+    text: str
+    x: float
+    y: float
+
+
+class Bar(NamedTuple):
+    """A category or a missing value."""
+
+    text: str
+    owner: str
+    score: str
+    length: float
+    rival: float | None
+    gives_foil: bool
+    is_allowed: bool
+
+
+@dataclass
+class Curve:
+    name: str
+    path: str = ""
+    rival_path: str = ""
+    """With several classes, the highest score of the others, which the foil's has to beat."""
+    windows: list[tuple[float, float]] = field(default_factory=list)
+    """The start and the width of each stretch that gives the foil."""
+    barred: list[tuple[float, float]] = field(default_factory=list)
+    """Likewise, of those that the limits rule out."""
+    levels: list[float] = field(default_factory=list)
+    """The cut-off, or the ends of the wanted range."""
+    score_ticks: list[tuple[str, float]] = field(default_factory=list)
+    value_ticks: list[tuple[str, float]] = field(default_factory=list)
+    old: Mark | None = None
+    new: Mark | None = None
+    bars: list[Bar] = field(default_factory=list)
+    bars_left_out: int = 0
+
+
+class _Sweep(NamedTuple):
+    """What the model gives in each cell of an axis."""
+
+    axis: Axis
+    scores: Array
+    rivals: Array | None
+    giving: Cells
+    allowed: Cells
+    old: Any
+    new: Any
+
+
+def curves(answer: Answer) -> list[Curve]:
+    """One for each changed feature, all on one scale of scores."""
+    sweeps = [_sweep(answer, index) for index in answer.changed_axes]
+    if not sweeps:
+        return []
+    question, cut = answer.question, cut_off(answer.question)
+    levels = [cut] if cut is not None else list(filter(math.isfinite, question.plan.ends or ()))
+    model = question.encoder.ensemble.schema.model
+    if model.classes and not model.family.has_raw_scores:
+        low, high = 0.0, 1.0
+    else:
+        drawn = [x for s in sweeps for own in (s.scores, s.rivals) if own is not None for x in own]
+        low, high = _extent([*drawn, *levels])
+    height = _scale(high, low)
+    ticks = [(score_text(each, (), 4), height(each)) for each in levels]
+    ticks += [(score_text(each, levels), height(each)) for each in (low, high)]
+    made = []
+    for sweep in sweeps:
+        curve = Curve(sweep.axis.feature.name, levels=list(map(height, levels)))
+        curve.score_ticks = _apart(ticks)
+        if sweep.axis.ordered:
+            _draw_line(curve, sweep, height)
+        if not sweep.axis.ordered or type(sweep.old) is Blank:
+            _draw_bars(curve, sweep, height, question.edges)
+        made.append(curve)
+    return made
+
+
+def _sweep(answer: Answer, index: int) -> _Sweep:
+    question, example = answer.question, answer.example_values or []
+    ensemble = question.encoder.ensemble
+    axis, point, searcher = ensemble.axes[index], ensemble.point_of(example), searcher_for(ensemble)
+    scores = ensemble.scoring.estimate(searcher.totals_along(point, index)[0]).scores
+    has_rivals = len(ensemble.schema.model.classes) > 2 and not question.plan.ends
+    return _Sweep(
+        axis,
+        scores[:, question.scored],
+        np.delete(scores, question.scored, axis=1).max(axis=1) if has_rivals else None,
+        searcher.where(question.foil.outcome, point, index, axis.everything & ~axis.undefined),
+        question.allowed.box[index] if question.allowed else axis.everything,
+        axis.feature.read(question.rows[0]),
+        axis.feature.read(example),
+    )
+
+
+def _draw_line(curve: Curve, sweep: _Sweep, height: _Scale) -> None:
+    axis = sweep.axis
+    values = [each for each in (sweep.old, sweep.new) if type(each) is not Blank]
+    known = axis.feature.span if all(map(math.isfinite, axis.feature.span)) else axis.cuts
+    low, high = _extent([*known, *values])
+    margin = (high - low) * 0.03
+    place = _scale(low - margin, high + margin)
+    # A whole number stands in the middle of its step.
+    edges = [0, *(place(cut + 0.5 * axis.feature.is_integer) for cut in axis.cuts), 100]
+
+    def steps(scores: Array) -> str:
+        shown = [cell for cell in range(axis.ordered) if edges[cell] < 100 and edges[cell + 1] > 0]
+        start = f"M0 {height(scores[shown[0]])}"
+        return start + "".join(f"V{height(scores[cell])}H{edges[cell + 1]}" for cell in shown)
+
+    def stretches(cells: Cells) -> list[tuple[float, float]]:
+        ends = [(edges[a], edges[b + 1]) for a, b in axis.runs(cells) if a < axis.ordered]
+        return [(a, round(b - a, 2)) for a, b in ends if a < 100 and b > 0]
+
+    def mark(value: Any) -> Mark | None:
+        if type(value) is Blank:
+            return None
+        return Mark(value_text(value), place(value), height(sweep.scores[axis.cell_of(value)]))
+
+    curve.path = steps(sweep.scores)
+    curve.rival_path = "" if sweep.rivals is None else steps(sweep.rivals)
+    curve.windows = stretches(sweep.giving)
+    curve.barred = stretches(axis.everything & ~sweep.allowed & ~axis.missing)
+    curve.value_ticks = [(score_text(each, (), 4), place(each)) for each in (low, high)]
+    curve.old, curve.new = mark(sweep.old), mark(sweep.new)
+
+
+def _draw_bars(curve: Curve, sweep: _Sweep, height: _Scale, edges: Sequence[float]) -> None:
+    axis = sweep.axis
+    owners = {axis.cell_of(sweep.old): "now", axis.cell_of(sweep.new): "new"}
+    cells = [
+        cell
+        for cell in members(axis.everything)
+        if cell >= axis.ordered and (cell in owners or not axis.missing >> cell & 1)
+    ]
+    cells.sort(key=lambda cell: (cell not in owners, not sweep.giving >> cell & 1))
+    curve.bars_left_out = max(len(cells) - _MOST_BARS, 0)
+    curve.bars = [
+        Bar(
+            value_text(axis.sample(cell)),
+            owners.get(cell, ""),
+            score_text(float(sweep.scores[cell]), edges),
+            round(100 - height(sweep.scores[cell]), 2),
+            None if sweep.rivals is None else round(100 - height(sweep.rivals[cell]), 2),
+            bool(sweep.giving >> cell & 1),
+            bool(sweep.allowed >> cell & 1),
+        )
+        for cell in sorted(cells[:_MOST_BARS], key=lambda cell: -sweep.scores[cell])
+    ]
+
+
+def _extent(numbers: Iterable[float]) -> tuple[float, float]:
+    """The least and the greatest, kept apart."""
+    finite = [float(each) for each in numbers if math.isfinite(each)] or [0.0]
+    low, high = min(finite), max(finite)
+    room = max(abs(low), 1.0) * (low == high)
+    return low - room, high + room
+
+
+def _scale(start: float, end: float) -> _Scale:
+    return lambda number: round(min(max(100 * (float(number) - start) / (end - start), 0), 100), 2)
+
+
+def _apart(ticks: Sequence[tuple[str, float]]) -> list[tuple[str, float]]:
+    """Without those that would cover an earlier one."""
+    kept: list[tuple[str, float]] = []
+    for text, place in ticks:
+        if all(abs(place - other) >= _LABEL_HEIGHT for _, other in kept):
+            kept.append((text, place))
+    return kept

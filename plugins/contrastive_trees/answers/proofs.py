@@ -1,0 +1,88 @@
+"""What was proved about an answer, in words that claim no more than that."""
+
+from contrastive import Kind, Objective, Status
+from contrastive.prose import counted
+from contrastive_trees.answers.answer import Answer
+
+
+def proof(answer: Answer) -> list[str]:
+    if answer.status is Status.UNSOLVABLE:
+        if answer.question.kind.is_counterfactual:
+            return [f"{_scope(answer, 'every')} possible change was ruled out."]
+        return ["Every explanation of this kind was ruled out."]
+    if answer.status is Status.UNKNOWN:
+        return ["Nothing: an answer may or may not exist. A longer time limit may settle it."]
+    said = _of_change(answer) if _minimises_change(answer) else _of_conditions(answer)
+    if answer.example_values is not None:
+        said.append("The model's own predict confirms the changed row.")
+    if not answer.widest:
+        said.append("Time ran out while widening: the conditions hold, but could be wider.")
+    return said
+
+
+def assumptions(answer: Answer) -> list[str]:
+    said = [f"Assumed from the data: {each}." for each in answer.assumptions]
+    axes = answer.question.encoder.ensemble.axes
+    if answer.question.kind.is_counterfactual and any(axis.feature.blanks for axis in axes):
+        said.append("Making a known value missing does not count as a way to change the row.")
+    return said
+
+
+def _minimises_change(answer: Answer) -> bool:
+    question = answer.question
+    is_by_feature = question.kind is Kind.DIFFERENCE and question.counts_features
+    return is_by_feature and answer.result.problem.objective is not Objective.SIDES
+
+
+def _scope(answer: Answer, word: str) -> str:
+    """The changes that the proof is about, and the first word of the claim."""
+    question = answer.question
+    scopes = ["within the limits"] * bool(question.plan.request.limits)
+    if question.earlier:
+        scopes.append("apart from changes to all the features of an earlier alternative")
+    text = ", ".join([", and ".join(scopes), word] if scopes else [word])
+    return text[0].upper() + text[1:]
+
+
+def _of_change(answer: Answer) -> list[str]:
+    result, foil, no = answer.result, answer.question.foil.words, _scope(answer, "no")
+    assert result.explanation
+    bound, is_optimal = result.lower_bound or 0, result.status is Status.OPTIMAL
+    stopped = "The change works, but the search stopped before it could rule out"
+    if result.problem.objective is Objective.COST:
+        if is_optimal or bound == answer.cost:
+            return [f"The change costs {answer.cost}. {no} cheaper one gives {foil}."]
+        floor = [f"{no} change that costs less than {bound} gives {foil}."] * (bound > 0)
+        return [f"{stopped} a cheaper one. It costs {answer.cost}.", *floor]
+    count = len(result.explanation.theta_prime)
+    fewest = int(count - (result.explanation.size - bound))
+    if not is_optimal and fewest < count:
+        floor = [f"{no} change to fewer than {fewest} features gives {foil}."] * (fewest > 1)
+        return [f"{stopped} one to fewer features.", *floor]
+    has_costs = answer.question.plan.request.has_costs
+    fewer = f"{no} change to fewer than {counted(count, 'feature')} gives {foil}"
+    if answer.cost is None:
+        return [f"{fewer}."]
+    if not is_optimal:
+        return [f"{fewer}.", f"{stopped} a {'cheaper' if has_costs else 'nearer'} one."]
+    better = f"costs less than {answer.cost}" if has_costs else "is nearer to the row"
+    if count == 1:
+        return [f"One feature is enough. {no} change to one feature that gives {foil} {better}."]
+    return [f"{fewer}, and no change to {count} that does {better}."]
+
+
+def _of_conditions(answer: Answer) -> list[str]:
+    question = answer.question
+    what = "reason" if question.plan.is_reason else "explanation of this kind"
+    unit = "conditions" if question.counts_features else "of the model's tests"
+    if answer.result.problem.objective is Objective.SIDES:
+        unit += ", if each side is counted by itself"
+    said = ["This holds for every row, and not only for those in the data."]
+    if answer.status is Status.OPTIMAL:
+        said.append(f"{_scope(answer, 'no')} {what} needs fewer {unit}.")
+    else:
+        said.append(f"The search stopped before it could rule out a better {what}.")
+    if question.kind.is_counterfactual:
+        hint = "; the kind 'difference' finds that" * (question.kind is not Kind.DIFFERENCE)
+        said.append(f"The change need not be the smallest{hint}.")
+    return said
