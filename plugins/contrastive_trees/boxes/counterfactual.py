@@ -25,7 +25,7 @@ class Counterfactual:
     def __init__(self, asked: RowTask, searcher: ManyTrees, nearest: Point) -> None:
         self._asked, self._searcher, self._count = asked, searcher, len(asked.row)
         self._reason = Reason(searcher, asked.fact, asked.row)
-        self._would_be = WouldBe(asked, searcher, nearest, self._reason.use)
+        self._would_be = WouldBe(asked, searcher, nearest, self._reason.conflicts.weights)
         self._best = Best(Terms(asked.whole(asked.row), asked.whole(nearest)))
         self._fewest = 1
 

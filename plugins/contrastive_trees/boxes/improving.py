@@ -46,7 +46,7 @@ class Improver:
 
     def _drop(self, kept: Axes, changed: Axes, point: Array, noise: float) -> Work:
         reason, would_be = self._reason, self._would_be
-        for axis in reason.least_used_first(kept | changed, noise):
+        for axis in reason.lightest_first(kept | changed, noise):
             fewer = changed & ~(1 << axis)
             if fewer != changed and (yield from self._gives_foil(kept, fewer, point)):
                 changed = fewer
@@ -82,5 +82,5 @@ class Improver:
         return bad is None
 
     def _some(self, axes: Axes) -> Axes:
-        """A few, the much used ones more likely."""
-        return sum(1 << axis for axis in self._reason.least_used_first(axes, 1.0)[-SPARE_AXES:])
+        """A few, the weighty ones more likely."""
+        return sum(1 << axis for axis in self._reason.lightest_first(axes, 1.0)[-SPARE_AXES:])

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from random import Random
 
-import numpy as np
-
 from contrastive import Event, Optimal
 from contrastive_trees.boxes.terms import Best, Terms, Work, in_turns, reported, term_of
 from contrastive_trees.cells.outcomes import Outcome
@@ -42,9 +40,6 @@ class Reason:
         self.every = sum(1 << n for n, axis in enumerate(ensemble.axes) if axis.size > 1)
         self.covering = Covering((self.every, 0), [0] * len(row))
         self.best, self.bound = self.every, 0
-        tested = ensemble.leaf_sets[ensemble.leaves_in(ensemble.sets_holding(row))]
-        self.use = np.bincount(ensemble.set_axis[tested[tested > 0]], minlength=len(row)) + 1
-        """For each axis, a guess at how much it matters."""
         self._random = Random(0)
 
     @property
@@ -71,6 +66,8 @@ class Reason:
                     yield candidate.chosen
                 else:
                     self.covering.add(conflict)
+                    for other in self.conflicts.apart_from(conflict, candidate.chosen, size):
+                        self.covering.add(other)
             yield None
 
     def improve(self) -> Work:
@@ -80,7 +77,7 @@ class Reason:
             others = list(members(self.every & ~self.best))
             added = random.sample(others, min(SPARE_AXES, len(others)))
             kept, is_cut_short = self.best | sum(1 << axis for axis in added), False
-            for axis in [*self.least_used_first(self.best, 0.6 * bool(added)), *added]:
+            for axis in [*self.lightest_first(self.best, 0.6 * bool(added)), *added]:
                 try:
                     if (yield from self.conflicts.outside(kept ^ 1 << axis, 0, budget)) is None:
                         kept ^= 1 << axis
@@ -90,7 +87,8 @@ class Reason:
                 yield
             budget *= 1 + is_cut_short
 
-    def least_used_first(self, axes: Axes, noise: float) -> list[int]:
+    def lightest_first(self, axes: Axes, noise: float) -> list[int]:
         return sorted(
-            members(axes), key=lambda a: self.use[a] * self._random.lognormvariate(0, noise)
+            members(axes),
+            key=lambda a: self.conflicts.weights[a] * self._random.lognormvariate(0, noise),
         )

@@ -38,9 +38,11 @@ class Cut(NamedTuple):
 class WouldBe:
     """Its points are numbered through all axes."""
 
-    def __init__(self, asked: RowTask, searcher: ManyTrees, nearest: Point, use: Array) -> None:
+    def __init__(
+        self, asked: RowTask, searcher: ManyTrees, nearest: Point, weights: Sequence[float]
+    ) -> None:
         self._asked, self._searcher, ensemble = asked, searcher, asked.ensemble
-        self._row, self._order = ensemble.numbered(asked.row), np.argsort(use).tolist()
+        self._row, self._order = ensemble.numbered(asked.row), np.argsort(weights).tolist()
         self._sizes, self._offsets = np.diff(ensemble.offsets), ensemble.offsets.tolist()
         self._values = ensemble.flags(asked.allowed.box).copy()
         self._anywhere = np.ones(len(self._values), dtype=bool)

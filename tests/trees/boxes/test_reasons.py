@@ -7,7 +7,8 @@ from random import Random
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
+from xgboost import XGBRegressor
 
 from contrastive import InputError
 from contrastive_trees import Explainer
@@ -141,17 +142,31 @@ def test_more_features_against_sat(seed):
 
 def test_a_reason_among_200_features():
     """The prediction is a sum, in which four features weigh much."""
-    data = np.random.default_rng(0).integers(0, 2, (3000, 200))
+    data = np.random.default_rng(0).integers(0, 2, (1000, 200))
     weights = np.where(np.arange(200) % 50 == 49, 40, 1)
-    model = GradientBoostingRegressor(max_depth=1, n_estimators=900, learning_rate=1)
+    model = XGBRegressor(max_depth=1, n_estimators=900, learning_rate=1, n_jobs=1)
     model.fit(data, data @ weights)
     row = np.ones((1, 200), dtype=int)
     losses = np.sort(model.predict(row) - model.predict(1 - np.eye(200, dtype=int)))
     assert (losses > 0).sum() > 150
-    lowest = model.predict(row)[0] - losses[:-4].sum() - 1e-6
+    lowest = model.predict(row)[0] - losses[:-4].clip(0).sum() - 5
     answer = Explainer(model, data).explain(row, None, "separator", None, score=(None, lowest))
     assert answer.status == "optimal"
     assert [each.feature.name for each in answer.conditions] == ["x49", "x99", "x149", "x199"]
+
+
+def test_reasons_for_a_whole_table():
+    data, species = load_iris(return_X_y=True)
+    model = RandomForestClassifier(9, random_state=0).fit(data, species)
+    explainer, rows = Explainer(model, data), [0, 60, 120]
+    records = list(explainer.explain_rows(rows, kind="separator", alternatives=2))
+    assert [each["row"] for each in records if each["alternative"] == 1] == rows
+    for record in records:
+        assert (record["status"], record["foil"]) == ("optimal", None)
+        others, row = data.copy(), record["row"]
+        fixed = [int(each["feature"][1:]) for each in record["conditions"]]
+        others[:, fixed] = data[row, fixed]
+        assert set(model.predict(others)) == {record["predicted"]}
 
 
 def test_a_question_about_two_classes_names_those_that_work():

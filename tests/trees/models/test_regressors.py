@@ -151,6 +151,15 @@ def test_every_kind_and_a_second_backend(family, kind):
         assert foil[here.meeting(side(first, "theta_prime"))].all()
 
 
+@pytest.mark.parametrize("family", ["tree", "lightgbm, tweedie"])
+def test_the_smallest_reason_for_a_low_prediction(family):
+    here, scores = world(family)
+    least, row = float(np.median(np.unique(scores))), here.frame.iloc[[scores.argmin()]]
+    answer = Explainer(here.model, here.data).explain(row, kind="separator", score=(least, None))
+    assert answer.status == "optimal" and answer.size < len(here.names)
+    assert (scores[here.meeting(answer.conditions)] < least).all()
+
+
 @pytest.mark.parametrize("family", CLASSIFIERS)
 def test_other_objectives_of_classifiers(family):
     def fit(data, target, seed):
