@@ -1,13 +1,17 @@
 """Results as HTML: a self-contained page to hand on, or a card for a notebook."""
 
+from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
+from hashlib import sha256
+from importlib.metadata import version
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from contrastive import prose
+from contrastive.extension.registry import DISTRIBUTION
 from contrastive.ir.result import Result
 from contrastive.logic.formula import short_text
 from contrastive.textfiles import printable
@@ -53,8 +57,11 @@ def card(result: Result) -> Markup:
     return render("formulas.html", **card_values(result, prose.account(result)), formulas=formulas)
 
 
-def page(title: str, cards: Sequence[Markup]) -> str:
-    return str(render("page.html", title=title, cards=cards))
+def page(title: str, cards: Sequence[Markup], script: Markup | None = None) -> str:
+    """The page's content policy lets it load nothing, and run nothing but `script`."""
+    digest = script and b64encode(sha256(script.encode()).digest()).decode()
+    values = {"script": script, "digest": digest, "version": version(DISTRIBUTION)}
+    return str(render("page.html", title=title, cards=cards, **values))
 
 
 def for_notebook(card: Markup) -> str:

@@ -1,0 +1,56 @@
+"""Which group each row of a table belongs to."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contrastive_trees.cells.bounds import value_text
+from contrastive_trees.data.values import native
+
+_MOST_GROUPS = 20
+_BANDS = 5
+
+
+class Grouping:
+    """A group for each value. Many numbers form bands, and many texts leave the rarest in one."""
+
+    def __init__(self, column: Any) -> None:
+        self.name = str(column.name)
+        self.note = ""
+        """How values were put together, if they were."""
+        is_ordered = column.dtype.kind in "iufmM"
+        codes, values = pd.factorize(column, sort=is_ordered)
+        self._codes, self._values = codes, values
+        counts = np.bincount(codes[codes >= 0], minlength=len(values))
+        if is_ordered and len(values) > _MOST_GROUPS:
+            middles = (counts.cumsum() - counts / 2) / counts.sum()
+            _, starts, places = np.unique(
+                (middles * _BANDS).astype(int), return_index=True, return_inverse=True
+            )
+            self.labels = [
+                " to ".join(dict.fromkeys(map(self._text, (start, stop - 1))))
+                for start, stop in zip(starts, [*starts[1:], len(values)], strict=True)
+            ]
+            self.note = f"Its {len(values):,} values are put into bands of about equal size."
+        else:
+            order = np.arange(len(values)) if is_ordered else np.argsort(-counts, kind="stable")
+            kept = order if len(values) <= _MOST_GROUPS else order[: _MOST_GROUPS - 1]
+            self.labels = list(map(self._text, kept))
+            places = np.full(len(values), len(kept))
+            places[kept] = np.arange(len(kept))
+            if rest := len(values) - len(kept):
+                self.labels.append(f"the other {rest:,} values")
+                self.note = f"Only its {len(kept)} most common values have a group of their own."
+        self._places = [*places.tolist(), len(self.labels)]  # A missing value has the code -1.
+        self.labels.append(value_text(None))
+
+    def place_of(self, row: int) -> int:
+        """Among the labels."""
+        return int(self._places[self._codes[row]])
+
+    def value_of(self, row: int) -> str:
+        return self._text(self._codes[row])
+
+    def _text(self, code: int) -> str:
+        return value_text(None if code < 0 else native(self._values[code]))

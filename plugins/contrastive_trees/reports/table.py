@@ -1,0 +1,188 @@
+"""The closing figures of a whole table, on the console and as a page."""
+
+from collections import defaultdict
+from typing import Any
+
+from rich.console import Console
+
+from contrastive import report
+from contrastive.console import plain, table
+from contrastive_trees.batch import Record
+from contrastive_trees.explainer import Explainer
+from contrastive_trees.questions.request import Request
+from contrastive_trees.reports.groups import Grouping
+from contrastive_trees.reports.provenance import Arguments, Provenance, counted, range_text
+from contrastive_trees.reports.rows import OUTCOMES, Cell, cells_of
+from contrastive_trees.reports.summary import Summary, figure, share
+
+_SELDOM = (
+    "This is no ranking of importance. A feature that is seldom or never here can still matter "
+    "much to the model: it may be barred from changing, or another may just do the job better."
+)
+
+
+class TableReport:
+    def __init__(
+        self, explainer: Explainer, request: Request, arguments: Arguments, groups: Any = None
+    ) -> None:
+        """`groups` is a Series with a value for each row. Rows are kept only for a page."""
+        self.summary, self._request, self._arguments = Summary(), request, arguments
+        self._grouping = None if groups is None else Grouping(groups)
+        self._by_group: defaultdict[int, Summary] = defaultdict(Summary)
+        has_page = bool(arguments.get("report"))
+        self._provenance = Provenance(explainer, request, arguments) if has_page else None
+        self._rows: dict[str, list[dict[str, Cell]]] = {"searched": [], "skipped": []}
+        self._notes: dict[str, None] = {}
+        self._model = model = explainer.schema.model
+        edges = request.score or [model.turning_score or 0.5]
+        self._edges = [edge for edge in edges if edge is not None]
+
+    def add(self, record: Record) -> None:
+        self.summary.add(record)
+        if self._grouping:
+            self._by_group[self._grouping.place_of(record["row"])].add(record)
+        if self._provenance:
+            cells = cells_of(record, self._edges)
+            if self._grouping:
+                cells["group"] = self._grouping.value_of(record["row"])
+            self._rows["skipped" if record["status"] == "skipped" else "searched"].append(cells)
+            self._notes |= dict.fromkeys(record.get("notes", ()))
+
+    def print(self, console: Console) -> None:
+        summary = self.summary
+        console.print(plain(summary.sentence(), "bold"))
+        console.print(plain(" ".join(self._findings())))
+        if summary.features:
+            verb = "changes in" if summary.is_about_changes else "is in"
+            console.print()
+            console.print(table(("feature", verb, "of the best answers"), summary.ranking()))
+            console.print(plain(_SELDOM, "dim"))
+        if self._grouping:
+            headings, *lines = self._comparison(self._grouping)
+            console.print()
+            console.print(table(headings, lines))
+            console.print(plain(self._on_groups(self._grouping), "dim"))
+
+    def page(self) -> str:
+        assert self._provenance, "rows are kept only where a report is asked for"
+        summary, grouping, title = self.summary, self._grouping, self._title(self._provenance)
+        figures = report.render(
+            "table.html",
+            "contrastive_trees",
+            title=title,
+            summary=summary,
+            findings=self._findings(),
+            outcomes=OUTCOMES,
+            seldom=_SELDOM,
+            comparison=grouping and self._comparison(grouping),
+            on_groups=grouping and self._on_groups(grouping),
+            score=self._score_words(self._provenance),
+            lists={name: self._listing(rows) for name, rows in self._rows.items() if rows},
+            share=share,
+            figure=figure,
+        )
+        has_costs = summary.measure == "cost" and summary.is_about_changes
+        basis = self._provenance.card(summary.kind, has_costs, self._notes)
+        return report.page(title, [figures, basis], report.render("rows.js", "contrastive_trees"))
+
+    def _title(self, provenance: Provenance) -> str:
+        request = self._request
+        if not self.summary.is_about_changes:
+            return "Why does each row get its prediction?"
+        if request.score is not None:
+            return f"What would make each row's score {range_text(request.score)}?"
+        if request.foil is not None:
+            return f"What would give each row the class {provenance.class_text(request.foil)}?"
+        return "What would change each row's prediction?"
+
+    def _score_words(self, provenance: Provenance) -> str:
+        model = self._model
+        if not model.classes:
+            return "the model's prediction"
+        whose = provenance.class_text(model.classes[1]) if len(model.classes) == 2 else "the foil"
+        return f"the {'raw score' if model.family.has_raw_scores else 'probability'} of {whose}"
+
+    def _findings(self) -> list[str]:
+        summary, statuses = self.summary, self.summary.statuses
+
+        def of(number: int) -> str:
+            return f"{number:,} ({share(number, summary.asked)})"
+
+        said = ["No row was searched."]
+        if summary.asked:
+            lack = "way to the foil" if summary.is_about_changes else "explanation"
+            said = [
+                f"Of {counted(summary.asked, 'row')} searched, an answer was found for "
+                f"{of(summary.explained)}."
+            ]
+            if statuses["unsolvable"]:
+                said.append(f"For {of(statuses['unsolvable'])} there is provably no {lack}.")
+            if statuses["unknown"]:
+                said.append(f"For {of(statuses['unknown'])} time ran out, so that is left open.")
+        if statuses["feasible"]:
+            said.append(f"Of the answers, {statuses['feasible']:,} may not be the best.")
+        if quartiles := summary.quartiles():
+            _, lower, median, upper, _ = map(figure, quartiles)
+            middle = f", and the middle half lies from {lower} to {upper}" * (lower != upper)
+            said.append(f"The median {summary.measure} is {median}{middle}.")
+        if statuses["skipped"]:
+            said.append(f"{counted(statuses['skipped'], 'row')} already had the foil.")
+        if broken := statuses["error"] + statuses["failed"]:
+            said.append(f"{counted(broken, 'row')} could not be explained.")
+        return said
+
+    def _comparison(self, grouping: Grouping) -> list[list[str]]:
+        """The headings, a line for each group, and one for all."""
+        groups = [(grouping.labels[place], each) for place, each in sorted(self._by_group.items())]
+        lines = [
+            {grouping.name + " ": label, **self._figures(each)}
+            for label, each in (*groups, ("all rows", self.summary))
+        ]
+        return [[key.strip() for key in lines[0]], *(list(line.values()) for line in lines)]
+
+    def _figures(self, group: Summary) -> dict[str, str]:
+        own, every = group.statuses, self.summary.statuses
+
+        def part(number: int, whole: int) -> str:
+            return f"{number:,} ({share(number, whole)})" if whole else "–"
+
+        figures = {"rows": f"{own.total():,}"}
+        if every["skipped"]:
+            figures["skipped"] = part(own["skipped"], own.total())
+        if every["error"] or every["failed"]:
+            figures["errors"] = part(own["error"] + own["failed"], own.total())
+        figures["answered"] = part(group.explained, group.asked)
+        figures["no way"] = part(own["unsolvable"], group.asked)
+        if every["unknown"]:
+            figures["time ran out"] = part(own["unknown"], group.asked)
+        _, lower, median, upper, _ = list(map(figure, group.quartiles())) or ["–"] * 5
+        figures[f"median {self.summary.measure}"] = median
+        figures["middle half"] = f"{lower} to {upper}" if group.explained else "–"
+        return figures
+
+    def _on_groups(self, grouping: Grouping) -> str:
+        return (
+            f"The groups are those of {grouping.name}. {grouping.note} ".replace("  ", " ")
+            + "The shares of answers and of rows with no way are of the group's searched rows. "
+            "A small group's figures can differ by chance, and a gap does not show its cause."
+        )
+
+    def _listing(self, rows: list[dict[str, Cell]]) -> dict[str, Any]:
+        """What the page's script draws, with only the columns that some row fills."""
+        headings = {
+            "row": "row",
+            "id": self._arguments.get("id_column") or "id",
+            "group": self._grouping.name if self._grouping else "",
+            "alternative": "choice",
+            "outcome": "outcome",
+            "class": "class",
+            "answer": "answer",
+            "before": "score",
+            "after": "score after" if self.summary.is_about_changes else "other score",
+            "amount": self.summary.measure,
+        }
+        keys = [key for key in headings if any(row.get(key) for row in rows)]
+        return {
+            "columns": [(key, headings[key]) for key in keys],
+            "rows": [[row.get(key, "") for key in keys] for row in rows],
+        }
