@@ -20,6 +20,7 @@ _LONGEST_SPOKEN = 8
 """A part with more literals is named in the sentence, and not read out."""
 _MOST_LISTED = 12
 _LONGEST_SHOWN = 40
+_LONGEST_LINE = 600
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,12 @@ def account(result: Result) -> Account:
     shown = [] if result.assignment is None else [shown_by(result.assignment)]
     changes = [_literal(literal, problem.labels) for literal in result.changed or ()]
     return Account(_question(problem), _sections(result), _sentence(result), shown, changes)
+
+
+def summary(result: Result) -> str:
+    """The question, the answer in a sentence, and what was proved. No line is long."""
+    lines = [*notices(result), _question(result.problem), _sentence(result), proof(result)]
+    return "\n".join(f"{line[:_LONGEST_LINE]}…" if line[_LONGEST_LINE:] else line for line in lines)
 
 
 def notices(result: Result) -> list[str]:

@@ -64,20 +64,14 @@ def test_formulas_stand_side_by_side_over_what_they_share(opened):
     assert "Size 7, of which 5 shared: proved optimal" in page.inner_text(".proof")
 
 
-def test_the_row_and_the_example_lie_in_their_ranges(opened):
+def test_only_the_new_value_lies_where_the_foil_is(opened):
     page = opened("explain", "iris", "--row", 60, "--foil", "virginica")
-    bar = page.locator(".feature").first
-    for mark, colour, text in (
-        (".mark:not(.below)", "this", "row: 1"),
-        (".mark.below", "that", "example: 1.7"),
-    ):
-        place, stretch = (
-            bar.locator(mark).bounding_box(),
-            bar.locator(f".range.{colour}").bounding_box(),
-        )
-        assert stretch["x"] <= place["x"] <= stretch["x"] + stretch["width"]
-        assert bar.locator(mark).inner_text() == text
-    assert "petal length" in page.inner_text("details .feature")
+    window = page.locator(".plot .window").bounding_box()
+    for colour, text, is_inside in (("this", "now: 1", False), ("that", "new: 1.7", True)):
+        dot = page.locator(f".mark.{colour} circle").bounding_box()
+        assert (0 <= dot["x"] + dot["width"] / 2 - window["x"] <= window["width"]) == is_inside
+        assert page.text_content(f".mark.{colour} text") == text
+    assert "petal length" in page.inner_text(".items.both")
 
 
 def test_hostile_atoms_stay_text(opened):

@@ -16,7 +16,7 @@ from contrastive.ir.costs import LiteralCosts, in_ten_thousandths, in_units, rea
 from contrastive.ir.objective import Criteria, Objective
 from contrastive.ir.shorthands import Only, completed, definition_error, expanded
 from contrastive.logic.explanation import Literal
-from contrastive.logic.formula import FALSE, TRUE, Formula, Opaque, all_of
+from contrastive.logic.formula import FALSE, TRUE, Formula, Opaque, all_of, short_text
 from contrastive.logic.notation import CONSTANTS
 from contrastive.logic.sharing import with_definitions
 from contrastive.logic.sources import Loaded, outline
@@ -25,6 +25,8 @@ from contrastive.logic.terms import conjunction
 
 FormulaLike = Formula | str | bool | Mapping[str, Iterable[str]] | Iterable["FormulaLike"]
 FORMULA_KEYS = ("fact", "foil", "instance", "other", "background", "allowed")
+
+_LONGEST_SHOWN = 80
 
 
 class Kind(StrEnum):
@@ -166,6 +168,13 @@ class Problem:
             real = (name for name in self.atoms if name not in binding.helpers)
             literals = (Literal(name, sign) for name in real for sign in (True, False))
             vars(self)["vocabulary"] = Vocabulary(literals)
+
+    def __repr__(self) -> str:
+        formulas = "".join(
+            f", {key}: {short_text(formula, _LONGEST_SHOWN) or '(too long to show)'}"
+            for key, formula in self.formulas.items()
+        )
+        return f"<Problem, {self.kind}{formulas}>"
 
     @classmethod
     def from_dict(cls, keys: Mapping[str, Any]) -> Problem:

@@ -70,6 +70,18 @@ class Result:
         """What the user should check, in words."""
         return list(self.problem.notes)
 
+    def __repr__(self) -> str:
+        measures = {"size": self.size, "cost": self.cost}
+        if not self.proved:
+            measures["lower bound"] = self.lower_bound
+        known = "".join(f", {name} {each}" for name, each in measures.items() if each is not None)
+        return f"<Result of {self.backend}: {self.status}{known}>"
+
+    def __str__(self) -> str:
+        from contrastive import prose
+
+        return prose.summary(self)
+
     def _repr_html_(self) -> str:
         from contrastive import report
 

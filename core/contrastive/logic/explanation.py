@@ -8,11 +8,12 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from contrastive.errors import InputError
-from contrastive.logic.formula import Formula, all_of, any_of, atom
+from contrastive.logic.formula import Formula, all_of, any_of, atom, short_text
 from contrastive.logic.notation import Op, show_name
 from contrastive.logic.syntax import parse
 
 PARTS = {"theta": "θ", "theta_prime": "θ′", "chi": "χ"}
+_LONGEST_SHOWN = 80
 
 
 class Literal(NamedTuple):
@@ -58,6 +59,11 @@ def holds(clause: Clause, assignment: frozenset[str]) -> bool:
     return any((literal.atom in assignment) == literal.positive for literal in clause)
 
 
+def _short(cnf: Cnf) -> str:
+    text = short_text(cnf_formula(cnf), _LONGEST_SHOWN)
+    return text or f"{len(cnf):,} clause{'s' * (len(cnf) > 1)}"
+
+
 @dataclass(frozen=True, init=False)
 class Explanation:
     """θ is true of this case, θ′ of that case, and χ of both.
@@ -99,6 +105,10 @@ class Explanation:
     def side(self, index: int) -> Cnf:
         """θ ∧ χ for side 0, and θ′ ∧ χ for side 1."""
         return (self.theta, self.theta_prime)[index] + self.chi
+
+    def __repr__(self) -> str:
+        parts = ", ".join(f"{name}: {_short(cnf)}" for name, cnf in self.parts.items())
+        return f"<Explanation of size {self.size:,}; {parts}>"
 
     def to_dict(self) -> dict[str, list[list[str]]]:
         return {

@@ -52,6 +52,10 @@ class Race:
             assignment=None,
         )
 
+    def __repr__(self) -> str:
+        runs = ", ".join(f"{run.name} {run.result.status}" for run in self.runs)
+        return f"<Race{', in disagreement' * bool(self.disagreements)}: {runs}>"
+
     def to_dict(self) -> dict[str, Any]:
         runs = [run.to_dict() for run in self.runs]
         return {**self.result.to_dict(), "runs": runs, "disagreements": self.disagreements}

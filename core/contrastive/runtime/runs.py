@@ -47,6 +47,9 @@ class Run:
     def name(self) -> str:
         return self.job.backend.name
 
+    def __repr__(self) -> str:
+        return f"<Run, {self.state}: {self.result!r}>"
+
     def to_dict(self) -> dict[str, object]:
         result = self.result.to_dict()
         keys = ("backend", "status", "size", "shared_size", "cost", "lower_bound", "seconds")

@@ -48,6 +48,10 @@ class Optima:
         self.complete = False
         """Whether the list ended because it was whole or reached `limit`, and not by time."""
 
+    def __repr__(self) -> str:
+        state = "complete" if self.complete else "not complete"
+        return f"<Optima of {self._run.name}, {state}; iterate for the results>"
+
     def __iter__(self) -> Iterator[Result]:
         count, last = 0, None
         with closing(self._results):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Any
 
 from contrastive import TRUE, Explanation, Kind, Problem, cnf_formula, satisfy
@@ -29,6 +30,12 @@ class Condition:
     @property
     def text(self) -> str:
         return self.phrase.text
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"<Condition, {self.part}: {shorten(self.text, 160, placeholder=' …')}>"
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -14,6 +14,7 @@ from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.scores import cut_off, score_text
 from contrastive_trees.cells.bounds import value_text
 from contrastive_trees.cells.space import Axis, Cells, members
+from contrastive_trees.data.features import LARGEST
 from contrastive_trees.data.values import Blank
 from contrastive_trees.engine.choice import searcher_for
 from contrastive_trees.models.family import Array
@@ -121,8 +122,7 @@ def _sweep(answer: Answer, index: int) -> _Sweep:
 def _draw_line(curve: Curve, sweep: _Sweep, height: _Scale) -> None:
     axis = sweep.axis
     values = [each for each in (sweep.old, sweep.new) if type(each) is not Blank]
-    known = axis.feature.span if all(map(math.isfinite, axis.feature.span)) else axis.cuts
-    low, high = _extent([*known, *values])
+    low, high = _shown_values(axis, values)
     margin = (high - low) * 0.03
     place = _scale(low - margin, high + margin)
     # A whole number stands in the middle of its step.
@@ -150,6 +150,15 @@ def _draw_line(curve: Curve, sweep: _Sweep, height: _Scale) -> None:
     curve.old, curve.new = mark(sweep.old), mark(sweep.new)
 
 
+def _shown_values(axis: Axis, values: Sequence[float]) -> tuple[float, float]:
+    """The data's span, without a long tail in which the model tells nothing apart."""
+    first, last = _extent([*(cut for cut in axis.cuts if abs(cut) < LARGEST), *values])
+    room, (least, greatest) = (last - first) / 2, axis.feature.span
+    low = least if least >= first - 4 * room else first - room
+    high = greatest if greatest <= last + 4 * room else last + room
+    return _extent([low, high, *values])
+
+
 def _draw_bars(curve: Curve, sweep: _Sweep, height: _Scale, edges: Sequence[float]) -> None:
     axis = sweep.axis
     owners = {axis.cell_of(sweep.old): "now", axis.cell_of(sweep.new): "new"}
@@ -158,7 +167,10 @@ def _draw_bars(curve: Curve, sweep: _Sweep, height: _Scale, edges: Sequence[floa
         for cell in members(axis.everything)
         if cell >= axis.ordered and (cell in owners or not axis.missing >> cell & 1)
     ]
-    cells.sort(key=lambda cell: (cell not in owners, not sweep.giving >> cell & 1))
+    toward = np.sign(sweep.scores[axis.cell_of(sweep.new)] - sweep.scores[axis.cell_of(sweep.old)])
+    cells.sort(
+        key=lambda c: (c not in owners, not sweep.giving >> c & 1, -toward * sweep.scores[c])
+    )
     curve.bars_left_out = max(len(cells) - _MOST_BARS, 0)
     curve.bars = [
         Bar(

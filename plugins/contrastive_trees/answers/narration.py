@@ -64,6 +64,8 @@ def heading(answer: Answer, row: int | None = None) -> str:
             return f"What would give {subject} {foil}?"
         return f"What would make {subject} {foil}, and not {fact}?"
     why = f"Why does {subject} have {fact}" if question.plan.ends else f"Why is {subject} {fact}"
+    if question.plan.ends and not question.rows[1:] and question.plan.fact is None:
+        return f"{why}?"
     return f"{why}, and {'the other row' if question.rows[1:] else 'not'} {foil}?"
 
 
@@ -142,9 +144,14 @@ def _reason(answer: Answer) -> list[Passage]:
     if is_binary or question.fact.outcome == ~question.foil.outcome:
         return [_implied(f"Whatever its other values, a row {fact}", theta, "theta")]
     return [
-        _implied(f"Whatever its other values, no row {foil}", theta, "theta"),
+        _implied(f"Whatever its other values, a row {_never(foil)}", theta, "theta"),
         Passage(f"That rules out {question.foil.words}. It need not mean that a row {fact}."),
     ]
+
+
+def _never(outcome: str) -> str:
+    verb, rest = outcome.split(" ", 1)
+    return f"is never {rest}" if verb == "is" else f"never has {rest}"
 
 
 def _two_classes(answer: Answer) -> list[Passage]:
@@ -200,6 +207,8 @@ def _scores(answer: Answer) -> list[Passage]:
     if (cut := cut_off(question)) is not None:
         shown = score_text(cut, [answer.score, answer.score if other is None else other], 6)
         edges, ending = [*edges, float(shown)], f"; the cut-off is {shown}."
+    elif question.encoder.ensemble.schema.model.classes[2:] and not question.plan.ends:
+        ending = "; the class with the highest one wins."
     own, name = score_text(answer.score, edges), score_name(question)
     if other is None:
         return [Passage(f"The {name} is {own} for this row{ending}")]

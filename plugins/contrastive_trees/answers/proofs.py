@@ -1,7 +1,6 @@
 """What was proved about an answer, in words that claim no more than that."""
 
 from contrastive import Kind, Objective, Status
-from contrastive.prose import counted
 from contrastive_trees.answers.answer import Answer
 
 
@@ -39,7 +38,7 @@ def _scope(answer: Answer, word: str) -> str:
     question = answer.question
     scopes = ["within the limits"] * bool(question.plan.request.limits)
     if question.earlier:
-        scopes.append("apart from changes to all the features of an earlier alternative")
+        scopes.append("short of changing all the features of an earlier alternative")
     text = ", ".join([", and ".join(scopes), word] if scopes else [word])
     return text[0].upper() + text[1:]
 
@@ -60,20 +59,22 @@ def _of_change(answer: Answer) -> list[str]:
         floor = [f"{no} change to fewer than {fewest} features gives {foil}."] * (fewest > 1)
         return [f"{stopped} one to fewer features.", *floor]
     has_costs = answer.question.plan.request.has_costs
-    fewer = f"{no} change to fewer than {counted(count, 'feature')} gives {foil}"
+    fewer = f"{no} change to fewer than {count} features gives {foil}"
+    if count == 1:
+        fewer = "One feature is enough"
     if answer.cost is None:
         return [f"{fewer}."]
     if not is_optimal:
         return [f"{fewer}.", f"{stopped} a {'cheaper' if has_costs else 'nearer'} one."]
     better = f"costs less than {answer.cost}" if has_costs else "is nearer to the row"
     if count == 1:
-        return [f"One feature is enough. {no} change to one feature that gives {foil} {better}."]
+        return [f"{fewer}. {no} change to one feature that gives {foil} {better}."]
     return [f"{fewer}, and no change to {count} that does {better}."]
 
 
 def _of_conditions(answer: Answer) -> list[str]:
     question = answer.question
-    what = "reason" if question.plan.is_reason else "explanation of this kind"
+    what = "reason for this row" if question.plan.is_reason else "explanation of this kind"
     unit = "conditions" if question.counts_features else "of the model's tests"
     if answer.result.problem.objective is Objective.SIDES:
         unit += ", if each side is counted by itself"

@@ -46,6 +46,9 @@ class Question:
     earlier: int = 0
     """How many alternatives came before, and are ruled out."""
 
+    def __repr__(self) -> str:
+        return f"<Question, {self.kind}: {self.fact.words}, not {self.foil.words}>"
+
     @property
     def kind(self) -> Kind:
         return self.plan.kind
