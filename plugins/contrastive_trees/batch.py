@@ -3,9 +3,11 @@
 import os
 import pickle
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from threading import Thread
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import cloudpickle
@@ -13,14 +15,17 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, get_active_backend
 
-from contrastive import FORMAT, InputError
 from contrastive_trees.answering import Answering
-from contrastive_trees.columns.labels import headed
+from contrastive_trees.columns.labels import Headed, headed
 from contrastive_trees.models.calling import without_warnings
 from contrastive_trees.models.family import Array
-from contrastive_trees.questions.question import SameClassError
+from contrastive_trees.recording import LONGEST_SECONDS, MOST_ROWS, Batch, batches
+from contrastive_trees.recording import Record as Record
 
-Record = dict[str, Any]
+_CHUNK_SECONDS = LONGEST_SECONDS / 3
+"""So that a chunk is seldom more than one batch."""
+_ROWS_AHEAD = 8 * MOST_ROWS
+"""For each job, how far the workers may get ahead of a slow row or a slow reader."""
 _unpacked: dict[str, Answering] = {}
 """In a worker, the explainer of the current run, so that it is unpickled once."""
 
@@ -28,25 +33,81 @@ _unpacked: dict[str, Answering] = {}
 def explain_rows(
     answering: Answering, rows: Iterable[Any] | None, jobs: int | None
 ) -> Iterator[Record]:
-    numbered = headed(answering.poser.schema, rows)
-    if effective_n_jobs(jobs) == 1 and not hasattr(get_active_backend()[0], "client"):
-        return (each for head, row in numbered for each in _records(answering, head, row))
-    # As an array, joblib shares it between processes, and Dask sends it to each worker once.
-    packed, key = np.frombuffer(cloudpickle.dumps(answering), dtype=np.uint8), uuid4().hex
-    tasks = (delayed(_in_worker)(key, packed, head, row) for head, row in numbered)
-    is_local = isinstance(get_active_backend()[0], LokyBackend)
+    source, backend = headed(answering.poser.schema, rows), get_active_backend()[0]
+    if effective_n_jobs(jobs) == 1 and not hasattr(backend, "client"):
+        return (each for batch in batches(answering, source) for each in chain(*batch))
+    is_local = isinstance(backend, LokyBackend)
     setup = {"initializer": _end_with_parent, "initargs": (os.getpid(),)} if is_local else {}
-    return _quietly(Parallel(n_jobs=jobs, return_as="generator", **setup)(tasks))
+    parallel = Parallel(n_jobs=jobs, return_as="generator_unordered", batch_size=1, **setup)
+    return _Dealer(answering, source, max(effective_n_jobs(jobs), 1)).records(parallel)
 
 
-def _quietly(records: Generator[list[Record], None, None]) -> Iterator[Record]:
-    """joblib warns of cancelled tasks when its reader stops early, which is no fault."""
-    try:
-        for of_one_row in records:
-            yield from of_one_row
-    finally:
-        with without_warnings():
-            records.close()
+class _Done(NamedTuple):
+    first: int
+    """The place of the chunk's first row among all."""
+    batch: Batch
+    rest: list[Headed]
+    """The rows that a slow one kept out of the batch."""
+    seconds: float
+
+
+class _Dealer:
+    """Deals out chunks that take about equally long, and puts their records back in order."""
+
+    def __init__(self, answering: Answering, rows: Iterator[Headed], jobs: int) -> None:
+        # As an array, joblib shares it between processes, and Dask sends it to each worker once.
+        self._packed = np.frombuffer(cloudpickle.dumps(answering), dtype=np.uint8)
+        self._key, self._rows, self._most_ahead = uuid4().hex, rows, jobs * _ROWS_AHEAD
+        self._size, self._read, self._given, self._has_more = 1, 0, 0, True
+        self._returned: deque[tuple[int, list[Headed]]] = deque()
+        self._finished: dict[int, Batch] = {}
+        self._fault: Exception | None = None
+
+    def records(self, parallel: Parallel) -> Iterator[Record]:
+        while self._has_more or self._returned:
+            work = delayed(_in_worker)
+            results = parallel(work(self._key, self._packed, *each) for each in self._chunks())
+            try:
+                for done in results:
+                    self._take(done)
+                    while batch := self._finished.pop(self._given, None):
+                        self._given += len(batch)
+                        yield from chain(*batch)
+            finally:
+                with without_warnings():  # joblib warns when its reader stops early.
+                    results.close()
+        if self._fault:
+            raise self._fault
+
+    def _chunks(self) -> Iterator[tuple[int, list[Headed]]]:
+        """joblib draws on this from a thread of its own, whether or not records are read."""
+        while True:
+            if self._returned:
+                yield self._returned.popleft()
+            elif not self._has_more or self._read - self._given >= self._most_ahead:
+                return
+            elif chunk := self._next_rows():
+                self._read += len(chunk)
+                yield self._read - len(chunk), chunk
+
+    def _next_rows(self) -> list[Headed]:
+        chunk, size, due = [], self._size, time.monotonic() + _CHUNK_SECONDS
+        try:
+            for row in islice(self._rows, size):
+                chunk.append(row)
+                if time.monotonic() >= due:
+                    return chunk
+        except Exception as error:  # It waits until the rows before it have their records.
+            self._fault = error
+        self._has_more = len(chunk) == size
+        return chunk
+
+    def _take(self, done: _Done) -> None:
+        self._finished[done.first], count = done.batch, len(done.batch)
+        fitting = int(_CHUNK_SECONDS * count / max(done.seconds, 1e-6))
+        self._size = size = max(min(fitting, 4 * count, MOST_ROWS), 1)
+        for at in range(0, len(done.rest), size):
+            self._returned.append((done.first + count + at, done.rest[at : at + size]))
 
 
 def _end_with_parent(parent: int) -> None:
@@ -60,22 +121,11 @@ def _end_with_parent(parent: int) -> None:
     Thread(target=watch, daemon=True).start()
 
 
-def _in_worker(key: str, packed: Array, head: Record, row: Any) -> list[Record]:
+def _in_worker(key: str, packed: Array, first: int, chunk: list[Headed]) -> _Done:
     if (answering := _unpacked.get(key)) is None:
         _unpacked.clear()
         _unpacked[key] = answering = pickle.loads(packed.tobytes())
-    return _records(answering, head, row)
-
-
-def _records(answering: Answering, head: Record, row: Any) -> list[Record]:
-    is_ranked = answering.plan.request.alternatives is not None
-    try:
-        return [
-            {**head, **({"alternative": rank} if is_ranked else {}), **answer.to_dict()}
-            for rank, answer in enumerate(answering.answers(row), start=1)
-        ]
-    except InputError as error:
-        status, cause = "skipped" if isinstance(error, SameClassError) else "error", str(error)
-    except Exception as error:  # Whatever it is, the other rows go on.
-        status, cause = "failed", f"{type(error).__name__}: {error}"
-    return [{**head, "format": FORMAT, "status": status, "cause": cause}]
+        answering.poser.prepare()
+    started = time.monotonic()
+    batch = next(batches(answering, iter(chunk), len(chunk)))
+    return _Done(first, batch, chunk[len(batch) :], time.monotonic() - started)

@@ -33,7 +33,7 @@ class Ensemble:
         splits: Splits,
     ) -> None:
         self.schema, self.features, self.axes, self._splits = schema, features, axes, splits
-        self._dtypes = schema.layout.dtypes_of(features)
+        self.dtypes = schema.layout.dtypes_of(features)
         self.node, self.tree = leaves.node, leaves.tree
         self.scoring = Scoring(schema.model, leaves.tree, leaves.values)
         self.is_one_tree = self.scoring.is_one_tree
@@ -181,7 +181,7 @@ class Ensemble:
     def predict(self, rows: Sequence[Row]) -> Prediction:
         """By the model itself."""
         try:
-            table = self.schema.layout.table(list(zip(*rows, strict=True)), self._dtypes)
+            table = self.schema.layout.table(list(zip(*rows, strict=True)), self.dtypes)
             return self.schema.model.predict(table)
         except (ValueError, TypeError) as error:
             cause = str(error).strip().partition("\n")[0]

@@ -4,6 +4,8 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -15,9 +17,25 @@ from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Box, Cells, Point, Region, moved, point_in
 from contrastive_trees.models.family import Array
 
+_due = ContextVar("due", default=math.inf)
+
 
 class OverBudgetError(Exception):
     """A search was given up, and says nothing."""
+
+
+class Overdue(BaseException):
+    """A question was called off. Unlike a time-out, it leaves no answer, and so is no Exception."""
+
+
+@contextmanager
+def due_within(seconds: float) -> Iterator[None]:
+    """Raises Overdue from any search that is still running by then."""
+    token = _due.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _due.reset(token)
 
 
 @dataclass(frozen=True)
@@ -72,8 +90,10 @@ class Searcher(ABC):
         return totals[point[0], None], is_exact[point[0], None]
 
     def keep_time(self) -> None:
-        if time.monotonic() > self.deadline:
+        if (now := time.monotonic()) > self.deadline:
             raise TimeoutError
+        if now > _due.get():
+            raise Overdue
 
     def holds(self, outcome: Outcome, point: Point) -> bool:
         surely, maybe = self.ensemble.scoring.verdicts(outcome, *self.totals_at(point))

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from contrastive import (
@@ -43,8 +44,9 @@ def candidates(request: Request) -> list[Backend]:
 
 
 def can_run(request: Request, problem: Problem) -> bool:
-    fitting = sum(why_unfit(each, problem) is None for each in candidates(request))
-    return fitting >= (len(request.named_backends) or 1 + request.crosscheck)
+    needed = len(request.named_backends) or 1 + request.crosscheck
+    fitting = (each for each in candidates(request) if why_unfit(each, problem) is None)
+    return len(list(islice(fitting, needed))) == needed
 
 
 def entrants(request: Request, problem: Problem) -> list[Backend]:

@@ -7,7 +7,7 @@ import psutil
 import pytest
 import skops.io
 
-from contrastive_trees import batch
+from contrastive_trees import recording
 from support import COMMAND, SHARED, eventually, is_gone, needs_shared
 from zoo import ZOO, predict, stores_category_names, table
 
@@ -122,14 +122,14 @@ def test_csv_output_holds_no_formulas(cli, write, tmp_path):
 
 
 def test_an_interrupted_run_keeps_its_rows_and_the_old_file(cli, write, tmp_path, monkeypatch):
-    record = batch._records
+    record = recording._drafted
 
     def interrupted(explainer, head, *rest):
         if head["row"] == 2:
             raise KeyboardInterrupt
         return record(explainer, head, *rest)
 
-    monkeypatch.setattr(batch, "_records", interrupted)
+    monkeypatch.setattr(recording, "_drafted", interrupted)
     old = write("out.jsonl", "old")
     assert cli("explain", "iris", "--rows", "all", "-o", old).code == 130
     (partial,) = tmp_path.glob("*.partial")
