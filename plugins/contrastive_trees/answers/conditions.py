@@ -6,7 +6,7 @@ from textwrap import shorten
 from typing import Any
 
 from contrastive import TRUE, Explanation, Kind, Problem, cnf_formula, satisfy
-from contrastive_trees.cells.bounds import Phrase, describe, exactly, nearest_value
+from contrastive_trees.cells.bounds import Phrase, describe, describe_own, exactly, nearest_value
 from contrastive_trees.cells.space import Axis, Box, Cells, Region, overlap, within
 from contrastive_trees.data.features import Feature, Row
 from contrastive_trees.encoding.languages import Language
@@ -100,7 +100,7 @@ def unchanged_conditions(question: Question, stated: Sequence[Condition]) -> Ite
             is_fixed = cell < axis.ordered and question.plan.permissions.depends_on_value(
                 axis.feature
             )
-            phrase = exactly(axis, value) if is_fixed else describe(axis, 1 << cell, [value])
+            phrase = exactly(axis, value) if is_fixed else describe_own(axis, cell, value)
             yield Condition("chi", axis.feature, 1 << cell, phrase, value, value)
 
 

@@ -67,7 +67,8 @@ def _widen(
         hull = list(map(int.__or__, *boxes))
         for job in near:
             hull[job.axis] = axes[job.axis].everything
-        searcher = searcher.within(hull)
+        if len({job.axis for job in near}) > 1:  # Narrowing takes longer than one line does.
+            searcher = searcher.within(hull)
         if len(far) == 1:
             near = [job for job in near if job.sides != (1,)]
     rules = allowed if allowed.forbidden and is_difference else None
@@ -99,7 +100,8 @@ def _trials(answer: Answer) -> Iterator[tuple[Row, int]]:
     rows = [*answer.question.rows, *([answer.example_values] if answer.example_values else [])]
     yield from ((row, side) for side, row in enumerate(rows))
     for side, row in enumerate(rows):
-        yield from ((corner, side) for corner in reading.corners(answer.stated or (), side, row))
+        corners = reading.corners(answer.stated or (), side, row)
+        yield from ((corner, side) for corner in corners if corner != row)
 
 
 def _confirmed(answer: Answer, trials: Sequence[tuple[Row, int]], found: Prediction) -> Answer:

@@ -7,6 +7,7 @@ condition holds for every number that meets it as printed.
 import math
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -90,6 +91,25 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
     return Phrase(" or ".join(parts), intervals, categories, bool(blanks))
 
 
+def describe_own(axis: Axis, cell: int, value: Any) -> Phrase:
+    """As `describe`, for the cell that a value is in. A table meets each cell again and again."""
+    is_rounded = cell < axis.ordered and not axis.feature.is_integer
+    digits = _digits(axis, [value]) if is_rounded else 0
+    if (phrase := axis.phrases.get((cell, digits))) is not None and (
+        not is_rounded or _is_well_inside(phrase.intervals[0], value)
+    ):
+        return phrase  # type: ignore[no-any-return]
+    phrase = describe(axis, 1 << cell, [value])
+    if not is_rounded or phrase.intervals == [_inwards(*axis.limits(cell, cell), digits)]:
+        axis.phrases[cell, digits] = phrase
+    return phrase
+
+
+def _is_well_inside(interval: Interval, value: float) -> bool:
+    """Only a value that the first rounding leaves out, or on the lower edge, asks for another."""
+    return value in interval and value != interval.low
+
+
 def exactly(axis: Axis, value: float) -> Phrase:
     return Phrase(
         f"{axis.feature.name} = {value_text(value)}", [Interval(value, True, value)], [], False
@@ -138,6 +158,7 @@ def _digits(axis: Axis, values: Sequence[float]) -> int:
     return max(axis.cut_decimals - 1, *map(_decimals, values), 0)
 
 
+@lru_cache(4096)
 def _decimals(value: float) -> int:
     return -int(Decimal(f"{value:.6g}").as_tuple().exponent)
 
@@ -158,25 +179,32 @@ def _nearest(low: float, high: float, goal: float, digits: int) -> float:
 
 
 def _interval(axis: Axis, low: float, high: float, anchors: list[float]) -> Interval:
-    has_low, has_high = math.isfinite(low), math.isfinite(high)
     if axis.feature.is_integer:
+        has_low, has_high = math.isfinite(low), math.isfinite(high)
         return Interval(low + 1 if has_low else None, True, high if has_high else None)
     digits, inside = _digits(axis, anchors), [each for each in anchors if low < each <= high]
     for extra in count(1):
-        floor = _bound(low, digits + extra, ROUND_CEILING) if has_low else None
-        ceiling = _bound(high, digits + extra, ROUND_FLOOR) if has_high else None
-        # "2.45 < x" reads as the threshold that it is, but a value of the column needs "≤".
-        is_open = (
-            floor is None
-            or floor == low
-            or (_is_noise(floor, low) and round(floor, digits) != floor and floor not in inside)
-        )
-        made = Interval(floor, not is_open, ceiling)
+        made = _inwards(low, high, digits, extra, inside)
         if all(each in made for each in [*inside, *made.ends()]):
             break
     return made
 
 
+def _inwards(
+    low: float, high: float, digits: int, extra: int = 1, inside: Sequence[float] = ()
+) -> Interval:
+    floor = _bound(low, digits + extra, ROUND_CEILING) if math.isfinite(low) else None
+    ceiling = _bound(high, digits + extra, ROUND_FLOOR) if math.isfinite(high) else None
+    # "2.45 < x" reads as the threshold that it is, but a value of the column needs "≤".
+    is_open = (
+        floor is None
+        or floor == low
+        or (_is_noise(floor, low) and round(floor, digits) != floor and floor not in inside)
+    )
+    return Interval(floor, not is_open, ceiling)
+
+
+@lru_cache(4096)
 def _bound(cut: float, digits: int, rounding: str) -> float:
     """The threshold's round form if that lies inside, or else one more digit, rounded inwards."""
     places = next((n for n in range(digits + 1) if _is_noise(round(cut, n), cut)), digits)

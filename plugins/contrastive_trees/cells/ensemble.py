@@ -62,6 +62,8 @@ class Ensemble:
         self.set_stop = self.offsets[self.set_axis] + self.set_end
         self._shifts: list[int] = self.offsets.tolist()[:-1]
         self._with_loose = np.flatnonzero(self.loose_masks.sum(axis=1)[self.set_mask])
+        self.recent: dict[Any, Any] = {}
+        """What the searchers have worked out for the latest points."""
 
     def refined(self, cuts: Mapping[Feature, Collection[float]]) -> "Ensemble":
         """The same model with further cuts. A feature that it does not test gets a last axis."""

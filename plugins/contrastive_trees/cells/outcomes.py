@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ LINEAR, ALL_SOFTLY, ANY_SOFTLY = range(3)
 """What must reach the level: the margin, or the soft minimum or maximum of those of its mode."""
 MAYBE, CERTAIN, EXACT = range(3)
 """The rows of `Goal.levels`. Between the first two, only the model's own arithmetic can tell."""
+_BOTH_LEVELS = np.array([[CERTAIN], [MAYBE]])
 _EXACT_STEP = 2.0**-10
 """Sums of multiples of this are exact in any order, up to `_EXACT_TOTAL`."""
 _EXACT_TOTAL = 2.0**40
@@ -30,7 +31,7 @@ class Outcome:
     is_negated: bool = False
 
     def __invert__(self) -> "Outcome":
-        return replace(self, is_negated=not self.is_negated)
+        return Outcome(self.index, self.ends, not self.is_negated)
 
     def excludes(self, other: "Outcome") -> bool:
         are_classes = not (self.ends or other.ends or self.is_negated or other.is_negated)
@@ -58,18 +59,17 @@ class Goal(NamedTuple):
     """How the margins follow from the sums."""
 
     def reached(self, margins: Array, level: Array) -> Array:
-        """For rows of margins, each with the number of its level."""
+        """For rows of margins, each with the number of its level, or several rows of those."""
         slack = margins - self.levels[level]
         if not self.modes.any():
-            return np.asarray((slack >= 0).all(axis=1))
+            return np.asarray((slack >= 0).all(axis=-1))
         softly = [
-            sign * np.logaddexp.reduce(sign * slack[:, self.modes == mode], axis=1)
+            sign * np.logaddexp.reduce(sign * slack[..., self.modes == mode], -1, keepdims=True)
             for mode, sign in ((ALL_SOFTLY, -1), (ANY_SOFTLY, 1))
             if mode in self.modes
         ]
-        return np.asarray(
-            (np.column_stack([slack[:, self.modes == LINEAR], *softly]) >= 0).all(axis=1)
-        )
+        every = np.concatenate([slack[..., self.modes == LINEAR], *softly], axis=-1)
+        return np.asarray((every >= 0).all(axis=-1))
 
 
 _Margin = tuple[Array, tuple[float, float, float], int]
@@ -106,10 +106,15 @@ class Scoring:
         return Outcome(1, (threshold, math.inf), is_negated=index == 0)
 
     @cached_property
+    def of_leaves(self) -> Prediction:
+        """What a single tree gives in each leaf."""
+        return self.estimate(self.values)
+
+    @cached_property
     def occurring_classes(self) -> set[int]:
         """Those that some row may get."""
         if self.is_one_tree and self.model.threshold is None:
-            return set(self.estimate(self.values).classes.tolist())
+            return set(self.of_leaves.classes.tolist())
         return set(range(len(self.base)))
 
     def estimate(self, totals: Array) -> Prediction:
@@ -154,12 +159,11 @@ class Scoring:
         if self.is_one_tree:
             holds = outcome.holds_in(self.estimate(totals))
             return holds, holds
-        surely, maybe = np.zeros((2, len(totals)), dtype=bool)
+        verdicts = np.zeros((2, len(totals)), dtype=bool)
+        levels = np.where(is_exact, EXACT, _BOTH_LEVELS)
         for goal in self.goals(outcome):
-            margins = totals @ goal.weights + goal.base
-            surely |= goal.reached(margins, np.where(is_exact, EXACT, CERTAIN))
-            maybe |= goal.reached(margins, np.where(is_exact, EXACT, MAYBE))
-        return surely, maybe
+            verdicts |= goal.reached(totals @ goal.weights + goal.base, levels)
+        return verdicts[0], verdicts[1]
 
     def _goal(self, margins: list[_Margin]) -> Goal:
         weights = np.column_stack([each[0] for each in margins])

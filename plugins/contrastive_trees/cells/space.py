@@ -92,6 +92,11 @@ class Axis:
         return extents
 
     @cached_property
+    def phrases(self) -> dict[tuple[int, int], Any]:
+        """Single cells as they were described, by the cell and the digits of the values in it."""
+        return {}
+
+    @cached_property
     def _loose_cells(self) -> dict[Any, int]:
         return {value: cell for cell, value in enumerate(self.loose, start=self.ordered)}
 

@@ -20,6 +20,7 @@ class Language(ABC):
         self.axes = axes
         self._sets: dict[tuple[int, Cells], Formula] = {}
         self._outcomes: dict[Outcome, Formula] = {}
+        self._labels: dict[Literal, tuple[str, str]] = {}
 
     def prepare(self, deadline: float) -> None:  # noqa: B027
         """Do what must come before any formula is written. TimeoutError at the deadline."""
@@ -54,13 +55,15 @@ class Language(ABC):
         return self._outcomes[outcome]
 
     def labels(self, literals: Iterable[Literal]) -> dict[str, str]:
-        labels = {}
-        for literal in literals:
-            axis, cells = self.meaning(literal)
-            labels["~" * (not literal.positive) + literal.atom] = describe(
-                self.axes[axis], cells
-            ).text
-        return labels
+        return dict(self._labels.get(each) or self._label(each) for each in literals)
+
+    def _label(self, literal: Literal) -> tuple[str, str]:
+        axis, cells = self.meaning(literal)
+        key, text = (
+            "~" * (not literal.positive) + literal.atom,
+            describe(self.axes[axis], cells).text,
+        )
+        return self._labels.setdefault(literal, (key, text))
 
     def box_of(self, literals: Iterable[Literal]) -> Box:
         box = [axis.everything for axis in self.axes]

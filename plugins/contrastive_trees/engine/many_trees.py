@@ -260,7 +260,7 @@ class _Deepening:
 def load_kernels(ensemble: Ensemble) -> None:
     """Compile the kernels, or load them from the cache, so that no time limit pays for that."""
     entries: Any = (cheapest, reach, climb, cover, nodes.start, nodes.sweep)
-    if all(each.signatures for each in entries):
+    if all(each.overloads for each in entries):
         return
     searcher, outcome = ManyTrees(ensemble), Outcome(0, (0.5, math.inf))
     point = (0,) * len(ensemble.axes)

@@ -62,7 +62,7 @@ class OneTree(Searcher):
             totals[flags_of(cells, size)] = ensemble.scoring.values[leaf]
         return totals, np.ones(size, dtype=bool)
 
-    def totals_at(self, point: Point) -> tuple[Array, Array]:
+    def _totals_at(self, point: Point) -> tuple[Array, Array]:
         leaves = self.ensemble.leaves_in(self.ensemble.sets_holding(point))
         return self.ensemble.scoring.values[leaves], leaves >= 0
 
@@ -71,7 +71,7 @@ class OneTree(Searcher):
 
     def _having(self, outcome: Outcome, sets: Array) -> Array:
         leaves, scoring = self.ensemble.leaves_in(sets), self.ensemble.scoring
-        return np.asarray(leaves[outcome.holds_in(scoring.estimate(scoring.values[leaves]))])
+        return np.asarray(leaves[outcome.holds_in(scoring.of_leaves)[leaves]])
 
     def _least(self, numbers: Array, leaves: Array) -> Array:
         """For each leaf, the least sum of these numbers, one for each cell, at a point in it."""

@@ -3,11 +3,11 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Box, Cells, Point, Region, moved, point_in
 from contrastive_trees.models.family import Array
 
+T = TypeVar("T")
+_REMEMBERED = 64
 _due = ContextVar("due", default=math.inf)
 
 
@@ -86,8 +88,29 @@ class Searcher(ABC):
         """One that is quicker, as it is only ever asked about this box."""
 
     def totals_at(self, point: Point) -> tuple[Array, Array]:
+        return self._remembered(point, lambda: self._totals_at(point))
+
+    def _totals_at(self, point: Point) -> tuple[Array, Array]:
         totals, is_exact = self.totals_along(point, 0)
         return totals[point[0], None], is_exact[point[0], None]
+
+    def _verdict(self, outcome: Outcome, point: Point) -> tuple[bool, bool]:
+        """Whether the outcome surely holds, and whether it may."""
+
+        def judge() -> tuple[bool, bool]:
+            surely, maybe = self.ensemble.scoring.verdicts(outcome, *self.totals_at(point))
+            return bool(surely[0]), bool(maybe[0])
+
+        return self._remembered((outcome, point), judge)
+
+    def _remembered(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Posing, checking and widening all ask about the same few points."""
+        recent: dict[Hashable, T] = self.ensemble.recent
+        if (known := recent.get(key)) is None:
+            if len(recent) >= _REMEMBERED:
+                recent.clear()
+            known = recent[key] = work()
+        return known
 
     def keep_time(self) -> None:
         if (now := time.monotonic()) > self.deadline:
@@ -96,15 +119,15 @@ class Searcher(ABC):
             raise Overdue
 
     def holds(self, outcome: Outcome, point: Point) -> bool:
-        surely, maybe = self.ensemble.scoring.verdicts(outcome, *self.totals_at(point))
-        return bool(surely[0] or (maybe[0] and self.ensemble.settle(outcome, [point])[0]))
+        surely, maybe = self._verdict(outcome, point)
+        return surely or (maybe and bool(self.ensemble.settle(outcome, [point])[0]))
 
     def class_at(self, point: Point) -> int:
         if not self.ensemble.schema.model.classes:
             return 0
-        scoring, (totals, is_exact) = self.ensemble.scoring, self.totals_at(point)
-        likely = int(scoring.estimate(totals).classes[0])
-        if scoring.verdicts(scoring.outcome_of(likely), totals, is_exact)[0][0]:
+        scoring = self.ensemble.scoring
+        likely = int(scoring.estimate(self.totals_at(point)[0]).classes[0])
+        if self._verdict(scoring.outcome_of(likely), point)[0]:
             return likely
         return int(self.ensemble.predict([self.ensemble.row_at(point)]).classes[0])
 
