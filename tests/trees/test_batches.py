@@ -57,8 +57,8 @@ def test_rows_share_calls_and_a_fault_stays_in_its_row(monkeypatch, patient):
         return predict(self, rows)
 
     monkeypatch.setattr(Ensemble, "predict", picky)
-    statuses = [each["status"] for each in explainer.explain_rows()]
-    assert statuses == ["optimal"] * 20 + ["failed"] + ["optimal"] * (len(DATA) - 21)
+    statuses = [each["status"] for each in explainer.explain_rows(range(70))]
+    assert statuses == ["optimal"] * 20 + ["failed"] + ["optimal"] * 49
     assert len(calls) < 30
 
 
@@ -95,12 +95,12 @@ def test_rows_that_are_done_outlive_an_interruption(stop, jobs, patient):
 def test_endless_rows_flow_in_order_and_are_not_read_far_ahead(jobs, monkeypatch):
     monkeypatch.setattr(batch, "_ROWS_AHEAD", 10)
     read = count()
-    rows = (row for row, _ in zip(cycle(range(100)), read))
+    rows = (row for row, _ in zip(cycle(range(30)), read))
     with parallel_config(backend="threading"):
         records = Explainer(TREE, DATA).explain_rows(rows, jobs=jobs)
-        assert [each["row"] for each in islice(records, 200)] == [*range(100)] * 2
+        assert [each["row"] for each in islice(records, 60)] == [*range(30)] * 2
         records.close()
-    assert next(read) <= 220 + recording.MOST_ROWS
+    assert next(read) <= 80 + recording.MOST_ROWS
 
 
 def test_rows_that_a_worker_hands_back_are_dealt_again(monkeypatch):

@@ -15,7 +15,7 @@ from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import TRUE, Formula, Opaque
 from contrastive.logic.notation import Op
 
-_ATOM = Op.ATOM
+_ATOM, _AND = Op.ATOM, Op.AND
 _Parts = tuple[set[tuple[str, bool]], list[Opaque]]
 
 
@@ -134,10 +134,15 @@ class TermOracle:
 
 
 def _parts(formula: Formula) -> _Parts:
-    literals, opaque, conjuncts = set(), [], formula.conjuncts()
-    for conjunct in conjuncts:
-        if conjunct.op is _ATOM:
-            literals.add((conjunct.name, True))
+    literals: set[tuple[str, bool]] = set()
+    opaque, seen, pending = [], set(), [formula]
+    while pending:  # As `conjuncts`, but a row's many atoms are taken in one go.
+        if id(conjunct := pending.pop()) in seen:
+            continue
+        seen.add(id(conjunct))
+        if conjunct.op is _AND:
+            literals.update([(each.name, True) for each in conjunct.operands if each.op is _ATOM])
+            pending += [each for each in reversed(conjunct.operands) if each.op is not _ATOM]
         elif isinstance(conjunct, Opaque):
             opaque.append(conjunct)
         elif literal := Literal.of(conjunct):

@@ -246,6 +246,8 @@ def point_in(box: Sequence[Cells], near: Point | None = None) -> Point:
 
 
 def _nearest(cells: Cells, cell: int) -> int:
+    if cells >> cell & 1:
+        return cell
     return min(_nearest_two(cells, cell), key=lambda each: abs(each - cell))
 
 

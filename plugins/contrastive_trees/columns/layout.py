@@ -15,7 +15,7 @@ from contrastive_trees.data.features import Feature
 from contrastive_trees.data.values import Blank, holding, is_number, number_type
 from contrastive_trees.models.model import Model
 
-_OBJECT, _FLOAT = np.dtype(object), np.dtype(float)
+_OBJECT, _FLOAT, _INTEGER = np.dtype(object), np.dtype(float), np.dtype(np.int64)
 
 
 class Layout:
@@ -100,6 +100,9 @@ def _array(values: Any, dtype: Any) -> Any:
         values = values.tolist()
     if is_plain and dtype.kind == "f" and all(type(each) is float for each in values):
         return np.array(values, dtype=dtype)
+    if is_plain and dtype == _INTEGER and all(type(each) is int for each in values):
+        with suppress(OverflowError):
+            return np.array(values, dtype=dtype)
     dtype = holding(dtype, values)
     if dtype == _OBJECT:
         cells = (each.original if type(each) is Blank else each for each in values)

@@ -89,6 +89,8 @@ class Schema:
         ):
             if type(value) is Blank:
                 value = value.original if len(self._blanks[column]) > 1 else None
+            elif kind == "f" and type(value) is float:
+                pass
             elif kind != "O" and column not in self.model.dropped and is_whole(value):
                 value = float(value) if kind == "f" else int(value)
                 value = bool(value) if kind == "b" and value in (0, 1) else value

@@ -57,6 +57,7 @@ class ManyTrees(Searcher):
 
     def within(self, box: Box) -> Self:
         narrower = copy(self)
+        narrower._recent = {}  # What it works out holds only inside the box.
         narrower.leaves = self.ensemble.leaves_in(self.ensemble.sets_meeting(box)).astype(np.int32)
         return narrower
 

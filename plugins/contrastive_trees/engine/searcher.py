@@ -67,7 +67,7 @@ class Searcher(ABC):
     """The searches of one question, under one deadline."""
 
     def __init__(self, ensemble: Ensemble, deadline: float = math.inf) -> None:
-        self.ensemble, self.deadline = ensemble, deadline
+        self.ensemble, self.deadline, self._recent = ensemble, deadline, ensemble.recent
 
     @abstractmethod
     def find(
@@ -105,7 +105,7 @@ class Searcher(ABC):
 
     def _remembered(self, key: Hashable, work: Callable[[], T]) -> T:
         """Posing, checking and widening all ask about the same few points."""
-        recent: dict[Hashable, T] = self.ensemble.recent
+        recent: dict[Hashable, T] = self._recent
         if (known := recent.get(key)) is None:
             if len(recent) >= _REMEMBERED:
                 recent.clear()
