@@ -1,16 +1,17 @@
 """What `contrastive explain` does."""
 
-from contrastive import InputError, report, save
+from contrastive import InputError, save
 from contrastive.cli.common import Exit, is_worth_keeping, print_json, warn
 from contrastive.console import console, live_progress, plain
 from contrastive.textfiles import write_file
 from contrastive_trees.answering import InterruptedAnswer
-from contrastive_trees.answers import narration, picture
+from contrastive_trees.answers import narration
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.cli.inputs import explainer_for
 from contrastive_trees.cli.settings import Arguments, request_from
 from contrastive_trees.cli.whole_table import explain_table
 from contrastive_trees.questions.running import is_unchecked
+from contrastive_trees.reports.pages import answers_page
 
 
 def run(arguments: Arguments) -> int:
@@ -42,8 +43,7 @@ def run(arguments: Arguments) -> int:
     if code is Exit.OK and len(answers) < (request.alternatives or 1):
         warn(f"There is no other alternative beside {'these' if answers[1:] else 'this one'}.")
     if arguments["report"] and is_worth_keeping(answers[0].result, arguments["report"]):
-        title = narration.heading(answers[0], row)
-        write_file(arguments["report"], report.page(title, [picture.cards(answers, row)]))
+        write_file(arguments["report"], answers_page(explainer, request, answers, arguments))
     return code
 
 

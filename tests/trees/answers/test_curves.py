@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_narrow_window_is_drawn_narrow_and_the_limits_are_shown():
     data = pd.DataFrame({"gain": range(1000)})
     model = DecisionTreeClassifier().fit(data, data.gain.between(700, 709))
-    answer = Explainer(model, data).explain(100, limits=Limits(rise_only=["gain"]))
+    answer = Explainer(model, data).explain(100, limits=Limits(ranges={"gain": (100, None)}))
     (curve,) = curves(answer)
     ((start, width),), ((_, barred),) = curve.windows, curve.barred
     assert width == pytest.approx(1, abs=0.1)
@@ -27,7 +27,7 @@ def test_a_narrow_window_is_drawn_narrow_and_the_limits_are_shown():
 def test_categories_have_bars_and_alternatives_share_a_card():
     data = pd.get_dummies(pd.DataFrame({"job": list("abc") * 4, "age": [1] * 6 + [2] * 6}))
     model = DecisionTreeClassifier().fit(data, data.job_c | (data.age > 1))
-    found = Explainer(model, data).alternatives(0)
+    found = Explainer(model, data, dummies={"job": True}).alternatives(0)
     (bars,) = (curve.bars for answer in found for curve in curves(answer) if curve.bars)
     assert {(bar.text, bar.owner, bar.score, bar.gives_foil) for bar in bars} == {
         ("a", "now", "0", False),
