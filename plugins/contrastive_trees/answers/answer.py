@@ -128,12 +128,14 @@ class Answer:
         if self.question.rows:
             own["widest"] = self.widest
             own |= {"score": self.score, "example_score": self.example_score}
-            own["conditions"] = self.conditions and [each.to_dict() for each in self.conditions]
         if kind.is_counterfactual:
             own |= {"example": self.example, "changed": self.changed, "before": self.before}
             own |= {"changed_features": self.changed_features}
+        own = for_json(own)  # What follows is most of the record, and mostly plain already.
+        if self.question.rows:
+            own["conditions"] = self.conditions and list(map(_condition_for_json, self.conditions))
         own |= {"assumptions": self.assumptions, "notes": self.notes, "labels": self.labels()}
-        return {**self.result.to_dict(), **for_json(own)}
+        return self.result.to_dict() | own
 
     def details(self) -> str:
         """The whole answer in words, and then θ, θ′, χ, their sizes and the backend."""
@@ -170,3 +172,12 @@ class Answer:
             return {}
         literals = {each for cnf in explanation.parts.values() for clause in cnf for each in clause}
         return self.question.language.labels(sorted(literals))
+
+
+def _condition_for_json(condition: Condition) -> dict[str, Any]:
+    made = condition.to_dict()
+    intervals = [
+        {key: end if end is None else for_json(end) for key, end in each.items()}
+        for each in made["intervals"]
+    ]
+    return made | {"intervals": intervals, "categories": list(map(for_json, made["categories"]))}

@@ -153,7 +153,7 @@ def _draw_line(curve: Curve, sweep: _Sweep, height: _Scale) -> None:
 def _shown_values(axis: Axis, values: Sequence[float]) -> tuple[float, float]:
     """The data's span, without a long tail in which the model tells nothing apart."""
     first, last = _extent([*(cut for cut in axis.cuts if abs(cut) < LARGEST), *values])
-    room, (least, greatest) = (last - first) / 2, axis.feature.span
+    room, (least, greatest) = max((last - first) / 2, axis.feature.deviation), axis.feature.span
     low = least if least >= first - 4 * room else first - room
     high = greatest if greatest <= last + 4 * room else last + room
     return _extent([low, high, *values])

@@ -203,11 +203,12 @@ def _scores(answer: Answer) -> list[Passage]:
     if answer.score is None:
         return []
     question, other = answer.question, answer.example_score
+    model = question.encoder.ensemble.schema.model
     edges, ending = question.edges, "."
     if (cut := cut_off(question)) is not None:
         shown = score_text(cut, [answer.score, answer.score if other is None else other], 6)
         edges, ending = [*edges, float(shown)], f"; the cut-off is {shown}."
-    elif question.encoder.ensemble.schema.model.classes[2:] and not question.plan.ends:
+    elif other is not None and model.classes[2:] and not question.plan.ends:
         ending = "; the class with the highest one wins."
     own, name = score_text(answer.score, edges), score_name(question)
     if other is None:
