@@ -1,6 +1,7 @@
 """Reports in a real browser."""
 
 import csv
+import hashlib
 import shutil
 
 import pytest
@@ -44,9 +45,13 @@ def opened(browser, cli, tmp_path):
         assert cli(*arguments, "--report", path).code == 0
         page, requests = browser.new_page(viewport={"width": 375, "height": 700}), []
         page.on("request", lambda request: requests.append(request.url))
+        faults = []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message.text))
         page.goto(path.as_uri())
+        assert faults == []
         assert requests == [path.as_uri()]
-        assert page.locator("script, img").count() == 0
+        assert page.locator("script:not([type]), img").count() == ("--rows" in arguments)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         return page
 
@@ -99,6 +104,61 @@ def test_hostile_columns_categories_and_classes_stay_text(opened, tmp_path, name
     text = opened("explain", tmp_path / "t.csv", *rows).inner_text("body")
     assert f"{name} is {name}1" in text
     assert f"{name}2" in text
+
+
+def test_a_tables_rows_are_searched_and_sorted(opened, tmp_path):
+    column, label = "</script><img src=x onerror=alert(1)>", "<!--<script>\"'"
+    names, teams = [f"{HOSTILE[n % 6]} {n}" for n in range(60)], [column, label, ""]
+    lines = [[names[n], teams[n % 3], n, label if n >= 40 else "no"] for n in range(60)]
+    with (tmp_path / "t.csv").open("w") as file:
+        csv.writer(file).writerows([["who", "<b>team", column, "y"], *lines])
+    options = ["--id", "who", "--group-by", "<b>team", "--drop", "<b>team", "--kind", "difference"]
+    page = opened("explain", tmp_path / "t.csv", "--rows", "all", "--foil", label, *options)
+
+    def shown(key, listing="searched"):
+        return page.locator(f"#{listing} td[data-key={key}]").all_text_contents()
+
+    assert label in page.inner_text("h1")
+    groups = page.locator("#groups td:first-child").all_text_contents()
+    assert groups == [column, label, "missing", "all rows"]
+    assert shown("id") == names[:25]
+    assert shown("answer")[0].startswith(f"{column}: 0 → ")
+    page.click("#searched [data-step='1']")
+    assert shown("id") == names[25:40]
+
+    page.focus("#searched th[data-key=amount] button")
+    page.keyboard.press("Enter")
+    assert shown("id") == names[39:14:-1]
+    page.keyboard.press("Space")
+    assert shown("id") == names[:25]
+    assert page.get_attribute("#searched th[data-key=amount]", "aria-sort") == "descending"
+
+    page.fill("#search", "<SCRIPT>alert")
+    assert shown("id") == names[1:40:6]
+    assert not page.is_visible("#skipped")
+    page.click("text=Skipped rows (3 of 20)")
+    assert page.is_visible("#skipped")
+    assert shown("id", "skipped") == names[43::6]
+    page.fill("#search", "nobody")
+    assert page.inner_text("#searched [role=status]") == "No row matches."
+    assert page.locator("img, b").count() == 0
+
+
+@pytest.mark.parametrize("rows", [["--row", 0], ["--rows", "0:2"]])
+def test_a_report_says_what_it_rests_on(opened, tmp_path, rows):
+    data = tmp_path / "t.csv"
+    data.write_text("a,b,y\n" + "".join(f"{n},{n % 2},{int(n > 9)}\n" for n in range(20)))
+    options = ["--freeze", "b", "--range", "a=0:15", "--weight", "a=3", "--threshold", 0.7]
+    page = opened("explain", data, *rows, *options, "--class-name", "1=approved")
+    text = page.inner_text("#basis")
+    for fact in (
+        *("DecisionTreeClassifier", "1 tree, 2 leaves", "trained here", "t.csv", "20 rows"),
+        *("May not change\nb", "a: from 0 to 15", "a: 3;", "0.7, on the score of approved (1)"),
+        *("only whole numbers", hashlib.sha256(data.read_bytes()).hexdigest()),
+    ):
+        assert fact in text
+    assert "Made by contrastive" in page.inner_text("body")
+    assert str(tmp_path) not in page.content()
 
 
 def test_notebooks_show_the_picture():
