@@ -60,8 +60,10 @@ def card(result: Result) -> Markup:
 def page(title: str, cards: Sequence[Markup], script: Markup | None = None) -> str:
     """The page's content policy lets it load nothing, and run nothing but `script`."""
     digest = script and b64encode(sha256(script.encode()).digest()).decode()
-    values = {"script": script, "digest": digest, "version": version(DISTRIBUTION)}
-    return str(render("page.html", title=title, cards=cards, **values))
+    ours = version(DISTRIBUTION)
+    return str(
+        render("page.html", title=title, cards=cards, script=script, digest=digest, version=ours)
+    )
 
 
 def for_notebook(card: Markup) -> str:
