@@ -34,8 +34,9 @@ def test_a_cost_on_an_edge_is_in_the_bar_that_starts_there():
     assert (bars["0 to under 0.5"], bars["1 to under 1.5"], bars["3.5 or more"]) == (3, 1, 1)
 
 
-def test_many_numbers_form_bands_and_missing_ones_a_group():
-    grouping = Grouping(pd.Series([*range(100), None], name="age"))
+@pytest.mark.parametrize("form", [int, str])
+def test_many_numbers_form_bands_and_missing_ones_a_group(form):
+    grouping = Grouping(pd.Series([*map(form, range(100)), None], name="age"))
     labels = [grouping.labels[grouping.place_of(row)] for row in (0, 19, 20, 99, 100)]
     assert labels == ["0 to 19", "0 to 19", "20 to 39", "80 to 99", "missing"]
 

@@ -110,7 +110,7 @@ class TableReport:
 
         said = ["No row was searched."]
         if summary.asked:
-            lack = "way to the foil" if summary.is_about_changes else "explanation"
+            lack = "way to the wanted outcome" if summary.is_about_changes else "explanation"
             said = [
                 f"Of {counted(summary.asked, 'row')} searched, an answer was found for "
                 f"{of(summary.explained)}."
@@ -126,19 +126,19 @@ class TableReport:
             middle = f", and the middle half lies from {lower} to {upper}" * (lower != upper)
             said.append(f"The median {summary.measure} is {median}{middle}.")
         if statuses["skipped"]:
-            said.append(f"{counted(statuses['skipped'], 'row')} already had the foil.")
+            said.append(
+                f"Skipped, as they already have the wanted outcome: {statuses['skipped']:,}."
+            )
         if broken := statuses["error"] + statuses["failed"]:
-            said.append(f"{counted(broken, 'row')} could not be explained.")
+            said.append(f"Not explained, because of an error: {broken:,}.")
         return said
 
     def _comparison(self, grouping: Grouping) -> list[list[str]]:
         """The headings, a line for each group, and one for all."""
         groups = [(grouping.labels[place], each) for place, each in sorted(self._by_group.items())]
-        lines = [
-            {grouping.name + " ": label, **self._figures(each)}
-            for label, each in (*groups, ("all rows", self.summary))
-        ]
-        return [[key.strip() for key in lines[0]], *(list(line.values()) for line in lines)]
+        groups.append(("all rows", self.summary))
+        lines = [[label, *self._figures(each).values()] for label, each in groups]
+        return [[grouping.name, *self._figures(self.summary)], *lines]
 
     def _figures(self, group: Summary) -> dict[str, str]:
         own, every = group.statuses, self.summary.statuses
@@ -157,15 +157,14 @@ class TableReport:
             figures["time ran out"] = part(own["unknown"], group.asked)
         _, lower, median, upper, _ = list(map(figure, group.quartiles())) or ["–"] * 5
         figures[f"median {self.summary.measure}"] = median
-        figures["middle half"] = f"{lower} to {upper}" if group.explained else "–"
+        figures["middle half"] = lower if lower == upper else f"{lower} to {upper}"
         return figures
 
     def _on_groups(self, grouping: Grouping) -> str:
         return (
-            f"The groups are those of {grouping.name}. {grouping.note} ".replace("  ", " ")
-            + "The shares of answers and of rows with no way are of the group's searched rows. "
+            f"{grouping.note} The shares of answers and of rows with no way are of the group's searched rows. "
             "A small group's figures can differ by chance, and a gap does not show its cause."
-        )
+        ).strip()
 
     def _listing(self, rows: list[dict[str, Cell]]) -> dict[str, Any]:
         """What the page's script draws, with only the columns that some row fills."""
