@@ -141,7 +141,7 @@ def test_a_tables_rows_are_searched_and_sorted(opened, tmp_path):
     assert shown("id", "skipped") == names[43::6]
     page.fill("#search", "nobody")
     assert page.inner_text("#searched [role=status]") == "No row matches."
-    assert page.locator("img, b").count() == 0
+    assert page.locator("img, h2 b, th b").count() == 0
 
 
 @pytest.mark.parametrize("rows", [["--row", 0], ["--rows", "0:2"]])

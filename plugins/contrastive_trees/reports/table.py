@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.console import Console
 
-from contrastive import report
+from contrastive import Kind, report
 from contrastive.console import plain, table
 from contrastive_trees.batch import Record
 from contrastive_trees.explainer import Explainer
@@ -99,7 +99,11 @@ class TableReport:
         model = self._model
         if not model.classes:
             return "the model's prediction"
-        whose = provenance.class_text(model.classes[1]) if len(model.classes) == 2 else "the foil"
+        request, whose = self._request, "the foil"
+        if len(model.classes) == 2 and request.score is None:
+            whose = provenance.class_text(model.classes[1])
+        elif self.summary.kind is Kind.SEPARATOR and request.foil is None and request.score is None:
+            whose = "the row's own class"
         return f"the {'raw score' if model.family.has_raw_scores else 'probability'} of {whose}"
 
     def _findings(self) -> list[str]:
@@ -162,8 +166,9 @@ class TableReport:
 
     def _on_groups(self, grouping: Grouping) -> str:
         return (
-            f"{grouping.note} The shares of answers and of rows with no way are of the group's searched rows. "
-            "A small group's figures can differ by chance, and a gap does not show its cause."
+            f"{grouping.note} The shares of answers and of rows with no way are of the group's "
+            "searched rows. A small group's figures can differ by chance, and a gap does not show "
+            "its cause."
         ).strip()
 
     def _listing(self, rows: list[dict[str, Cell]]) -> dict[str, Any]:
