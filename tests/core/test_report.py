@@ -4,8 +4,13 @@ import csv
 import hashlib
 import shutil
 
+import joblib
 import pytest
 from playwright.sync_api import sync_playwright
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import contrastive
@@ -158,6 +163,17 @@ def test_a_report_says_what_it_rests_on(opened, tmp_path, rows):
     ):
         assert fact in text
     assert "Made by contrastive" in page.inner_text("body")
+    assert str(tmp_path) not in page.content()
+
+
+def test_a_report_names_the_models_file_and_wrappers(opened, tmp_path):
+    search = GridSearchCV(DecisionTreeClassifier(random_state=0), {"max_depth": [2]})
+    model = make_pipeline(StandardScaler(), search).fit(*load_iris(return_X_y=True, as_frame=True))
+    joblib.dump(model, path := tmp_path / "model.joblib")
+    page = opened("explain", "iris", "--model", path, "--trust", "--row", 0)
+    digest, text = hashlib.sha256(path.read_bytes()).hexdigest(), page.inner_text("#basis")
+    for fact in ("Pipeline, around GridSearchCV", "StandardScaler", "model.joblib", digest):
+        assert fact in text
     assert str(tmp_path) not in page.content()
 
 

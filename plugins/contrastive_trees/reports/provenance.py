@@ -105,7 +105,7 @@ class Provenance:
             second = self.class_text(model.classes[1])
             yield "Cut-off", f"{value_text(float(model.turning_score))}, on the score of {second}"
         elif model.classes and request.score is None:
-            yield "Cut-off", "none given; the class with the highest score wins"
+            yield "Cut-off", "the model's own: the class with the highest score wins"
         if request.objective == Objective.COST:
             aim = "the lowest cost"
         elif kind is Kind.DIFFERENCE and request.count != "tests":

@@ -100,7 +100,7 @@ class TableReport:
         if not model.classes:
             return "the model's prediction"
         request, whose = self._request, "the foil"
-        if len(model.classes) == 2 and request.score is None:
+        if len(model.classes) == 2:
             whose = provenance.class_text(model.classes[1])
         elif self.summary.kind is Kind.SEPARATOR and request.foil is None and request.score is None:
             whose = "the row's own class"
