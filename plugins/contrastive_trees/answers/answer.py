@@ -131,11 +131,14 @@ class Answer:
         if kind.is_counterfactual:
             own |= {"example": self.example, "changed": self.changed, "before": self.before}
             own |= {"changed_features": self.changed_features}
-        own = for_json(own)  # What follows is most of the record, and mostly plain already.
+        record = self.result.to_dict()
+        record |= for_json(own)  # What follows is most of the record, and mostly plain already.
         if self.question.rows:
-            own["conditions"] = self.conditions and list(map(_condition_for_json, self.conditions))
-        own |= {"assumptions": self.assumptions, "notes": self.notes, "labels": self.labels()}
-        return self.result.to_dict() | own
+            record["conditions"] = self.conditions and [
+                _condition_for_json(each) for each in self.conditions
+            ]
+        record |= {"assumptions": self.assumptions, "notes": self.notes, "labels": self.labels()}
+        return record
 
     def details(self) -> str:
         """The whole answer in words, and then θ, θ′, χ, their sizes and the backend."""
