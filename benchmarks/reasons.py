@@ -1,6 +1,7 @@
 """Smallest reasons and counterfactuals, on one core: `python -m benchmarks.reasons --help`."""
 
 import json
+from math import inf
 from statistics import median
 from typing import Any
 
@@ -34,9 +35,10 @@ def proofs(kind: str, time_limit: float) -> None:
         explainer = Explainer(model)
         runs = [timed(explainer.explain, row, None, kind, time_limit) for row in rows[:10]]
         results, seconds = [answer.result for answer, _ in runs], [each for _, each in runs]
-        gaps = [result.size / max(result.lower_bound, 1) for result in results]
+        found = [result.size or inf for result in results]
+        gaps = [size / (each.lower_bound or 1) for size, each in zip(found, results, strict=True)]
         counts = sum(each.proved for each in results), sum(answer.widest for answer, _ in runs)
-        sizes = f"{min(each.size for each in results)}-{max(each.size for each in results)}"
+        sizes = f"{min(found)}-{max(found)}"
         times = map(ms, (median(seconds), max(seconds)))
         table.append((name, *counts, sizes, f"{median(gaps):.2f}", f"{max(gaps):.2f}", *times))
     show(("model", "proved", "widest", "sizes", "size/bound", "worst", "median ms", "worst"), table)

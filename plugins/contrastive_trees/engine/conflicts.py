@@ -107,7 +107,7 @@ def worst_point(searcher: Any, outcome: Outcome, box: Box, starts: list[Point]) 
         return tuple((point - ensemble.offsets[:-1]).tolist()) if is_lost else None
 
     found = next(filter(None, map(climbed, starts or [point_in(box)])), None)
-    if found is None and (found := searcher.counterexample(outcome, box)):
-        found = climbed(found) or found
+    if found is None and (exact := searcher.counterexample(outcome, box)):
+        found = climbed(exact) or exact
         starts[:] = [found, *starts[: _STARTS - 1]]
     return found
