@@ -11,7 +11,7 @@ ORDER = {
     "core/contrastive": "errors ledger textfiles logic ir extension formats checks runtime harness "
     "prose report console testing cli __init__ __main__",
     "plugins/contrastive_trees": "data models columns cells engine encoding boxes milp questions "
-    "answers answering recording batch explainer reports conformance case_studies "
+    "answers answering recording batch explainer outputs reports conformance case_studies "
     "cli plugin __init__",
 }
 FOR_NOTEBOOKS = {

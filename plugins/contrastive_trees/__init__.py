@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from contrastive_trees.models.links import Link, regression, softmax
     from contrastive_trees.models.loading import load_model
     from contrastive_trees.models.readers import ModelReader, register_reader
+    from contrastive_trees.outputs.frames import to_frame
     from contrastive_trees.questions.costs import Costs
     from contrastive_trees.questions.limits import Limits
 
@@ -28,6 +29,7 @@ __all__ = [
     "register_reader",
     "regression",
     "softmax",
+    "to_frame",
 ]
 _HOMES = {
     "Answer": "answers.answer",
@@ -35,6 +37,7 @@ _HOMES = {
     "Explainer": "explainer",
     "Limits": "questions.limits",
     "load_model": "models.loading",
+    "to_frame": "outputs.frames",
     # For the author of a model reader.
     "Family": "models.family",
     "Tree": "models.family",

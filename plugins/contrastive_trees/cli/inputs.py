@@ -9,29 +9,54 @@ from sklearn import datasets
 from contrastive import InputError, unknown
 from contrastive.cli.common import warn
 from contrastive_trees.cli.settings import Arguments, declarations_from
-from contrastive_trees.data.tables import TableFormat, read_table
+from contrastive_trees.data.tables import TableFormat, read_labelled
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.models.loading import load_model
 from contrastive_trees.models.model import Model
 from contrastive_trees.models.training import repeating_target, train
 
 BUNDLED = ("iris", "wine", "breast_cancer", "digits")
+_LABELS = ("id_column", "group_by")
 
 
-def explainer_for(arguments: Arguments) -> Explainer:
+class TableExplainer(Explainer):
+    """It also knows the file's columns that name the rows and their groups, by row position."""
+
+    ids: Any = None
+    groups: Any = None
+
+
+def explainer_for(arguments: Arguments) -> TableExplainer:
     if arguments["model"] is None:
-        return _trained(_table(arguments), arguments)
-    if arguments["depth"]:
-        raise InputError("--depth is for training; it does not go with --model")
-    fitted = load_model(arguments["model"], arguments["trust"])
-    model = Model(fitted)
-    table = _table(arguments, model)
-    is_extra = model.column_names is None and len(table.columns) > model.column_count
-    if arguments["target"] or (is_extra and arguments["data"] in BUNDLED):
+        table, labels = _table(arguments)
+        explainer = _trained(table, arguments)
+    else:
+        if arguments["depth"]:
+            raise InputError("--depth is for training; it does not go with --model")
+        fitted = load_model(arguments["model"], arguments["trust"])
+        model = Model(fitted)
+        table, labels = _table(arguments, model)
+        explainer = TableExplainer(
+            fitted,
+            _features(table, arguments, model),
+            **declarations_from(arguments),
+            missing=_marker(arguments, model),
+        )
+    explainer.ids, explainer.groups = (labels.get(arguments[key]) for key in _LABELS)
+    return explainer
+
+
+def _features(table: Any, arguments: Arguments, model: Model) -> Any:
+    """A model with names picks its own columns. One without takes all that it is given."""
+
+    def has_spare() -> bool:
+        return model.column_names is None and len(table.columns) > model.column_count
+
+    if arguments["target"] or (has_spare() and arguments["data"] in BUNDLED):
         table = table.drop(columns=_target(table, arguments))
-    return Explainer(
-        fitted, table, **declarations_from(arguments), missing=_marker(arguments, model)
-    )
+    if has_spare() and arguments["id_column"] in table.columns:
+        table = table.drop(columns=arguments["id_column"])
+    return table
 
 
 def _marker(arguments: Arguments, model: Model) -> float | None:
@@ -53,19 +78,38 @@ def row_numbers(text: str, count: int) -> range:
     return rows
 
 
-def _table(arguments: Arguments, model: Model | None = None) -> Any:
+def _table(arguments: Arguments, model: Model | None = None) -> tuple[Any, dict[str, Any]]:
+    """The table, with the ids as its index, and the columns of --id and --group-by."""
     name = arguments["data"]
+    wanted = [arguments[key] for key in _LABELS if arguments[key] is not None]
     if not Path(name).exists() and name.isidentifier():
-        if name not in BUNDLED:
-            raise unknown("file or data set", name, BUNDLED)
-        bundle = getattr(datasets, f"load_{name}")(as_frame=True)
-        table = bundle.data.assign(target=[bundle.target_names[n].item() for n in bundle.target])
-        for column in set(arguments["drop"]) - set(table.columns):
-            raise unknown("column", column, table.columns)
-        return table.drop(columns=list(arguments["drop"]))
+        table, labels = _bundled(arguments, wanted)
+    else:
+        table, labels = read_labelled(Path(name), _format(arguments, model, wanted))
+    if arguments["id_column"] is not None:
+        table.index = pd.Index(labels[arguments["id_column"]], dtype=object).rename(None)
+    return table, labels
+
+
+def _bundled(arguments: Arguments, wanted: list[str]) -> tuple[Any, dict[str, Any]]:
+    if (name := arguments["data"]) not in BUNDLED:
+        raise unknown("file or data set", name, BUNDLED)
+    if arguments["sheet"] is not None:
+        raise InputError(f"--sheet is for Excel workbooks, and {name} is none")
+    bundle = getattr(datasets, f"load_{name}")(as_frame=True)
+    table = bundle.data.assign(target=[bundle.target_names[n].item() for n in bundle.target])
+    for column in {*arguments["drop"], *wanted} - set(table.columns):
+        raise unknown("column", column, table.columns)
+    return table.drop(columns=list(arguments["drop"])), {each: table[each] for each in wanted}
+
+
+def _format(arguments: Arguments, model: Model | None, labels: list[str]) -> TableFormat:
     names = model and model.column_names
-    form = TableFormat(
+    return TableFormat(
         drop=arguments["drop"],
+        spare=() if names or arguments["id_column"] is None else [arguments["id_column"]],
+        sheet=arguments["sheet"],
+        labels=labels,
         missing=arguments["missing"],
         categorical=arguments["categorical"],
         decimal=arguments["decimal"],
@@ -75,7 +119,6 @@ def _table(arguments: Arguments, model: Model | None = None) -> Any:
         else None,
         keep_stray_text=bool(model and arguments["rows"]),
     )
-    return read_table(Path(name), form)
 
 
 def _target(table: Any, arguments: Arguments) -> Any:
@@ -87,16 +130,20 @@ def _target(table: Any, arguments: Arguments) -> Any:
     return target
 
 
-def _trained(table: Any, arguments: Arguments) -> Explainer:
+def _trained(table: Any, arguments: Arguments) -> TableExplainer:
+    if arguments["id_column"] is not None and arguments["id_column"] == arguments["target"]:
+        raise InputError("--id and --target name the same column")
+    table = table.drop(columns=arguments["id_column"] or [], errors="ignore")
     target = _target(table, arguments)
     features = table.drop(columns=target)
+    rows, wanted = features.reset_index(drop=True), table[target].reset_index(drop=True)
     ends = [end for text in arguments["score"] for end in pd.to_numeric(text.split(":"), "coerce")]
     is_quantity = any(end < 0 or end > 1 for end in ends)  # No probability is.
-    trained = train(features, table[target], arguments["depth"], is_quantity)
+    trained = train(rows, wanted, arguments["depth"], is_quantity)
     kind, merit = "tree", f"accuracy {trained.accuracy:.1%}"
     if trained.is_regression:
         kind, merit = "regression tree", f"R² {trained.accuracy:.3f}"
     warn(f"Trained a {kind} of depth {trained.depth} for {target!r}: held-out {merit}.")
-    for name in repeating_target(features, table[target]):
+    for name in repeating_target(rows, wanted):
         warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
-    return Explainer(trained.model, features, **declarations_from(arguments))
+    return TableExplainer(trained.model, features, **declarations_from(arguments))

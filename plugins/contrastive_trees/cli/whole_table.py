@@ -1,152 +1,110 @@
-"""`contrastive explain --rows`: records written as rows finish, and a summary."""
+"""`contrastive explain --rows`: records kept as rows finish, and a summary."""
 
-import csv
 import json
-import os
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TextIO
 
-from contrastive import report
+from contrastive import InputError
 from contrastive.cli.common import Exit, warn
-from contrastive.console import console, plain, progress_bar, table
-from contrastive.textfiles import file_errors, printable, write_file
-from contrastive_trees.answers.narration import score_text
+from contrastive.console import console, progress_bar
+from contrastive.textfiles import file_errors, write_file
 from contrastive_trees.batch import Record
-from contrastive_trees.cells.bounds import value_text
-from contrastive_trees.cli.inputs import row_numbers
+from contrastive_trees.cli.fingerprint import fingerprint
+from contrastive_trees.cli.inputs import TableExplainer, row_numbers
 from contrastive_trees.cli.settings import Arguments
-from contrastive_trees.explainer import Explainer
+from contrastive_trees.outputs import words
+from contrastive_trees.outputs.columns import Columns
+from contrastive_trees.outputs.files import writer_for
+from contrastive_trees.outputs.journal import Journal
 from contrastive_trees.questions.request import Request
 from contrastive_trees.questions.running import is_unchecked
-from contrastive_trees.reports.summary import Summary
+from contrastive_trees.reports.table import TableReport
 
-_REPORTED_ROWS = 200
-_CSV_KEYS = ("row", "status", "predicted", "foil", "size", "shared_size", "lower_bound", "seconds")
-_CSV_TEXTS = ("changed", "because", "instead", "shared", "cause")
-_CSV_MORE = ("alternative", "score", "example_score", "cost")
 _EXITS = {"failed": Exit.FAILED, "error": Exit.BAD_INPUT}
 _EXITS |= {"feasible": Exit.TIME_RAN_OUT, "unknown": Exit.TIME_RAN_OUT}
 
 
-def explain_table(explainer: Explainer, request: Request, arguments: Arguments) -> Exit:
-    rows = row_numbers(arguments["rows"], explainer.schema.size)
-    records = explainer.records(request, rows, arguments["jobs"])
-    summary, path, code = Summary(), arguments["output"], None
-    lines: list[str] = []
-    unchecked = 0
+def explain_table(explainer: TableExplainer, request: Request, arguments: Arguments) -> Exit:
+    run, path, code = _Run(explainer, request, arguments), arguments["output"], None
+    is_file = path is not None and (path.is_file() or not path.exists())
+    if arguments["resume"] and not is_file:
+        raise InputError("--resume needs the file that the interrupted run had as its --output")
     try:
-        with progress_bar("Explaining", len(rows)) as step, _opened(path) as file:
-            if path and path.suffix.lower() == ".csv":
-                write = _csv_writer(file, explainer.schema.names)
-            else:
-                form = json.dumps if path or arguments["as_json"] else _line
-                write = lambda record: print(form(record), file=file)  # noqa: E731
-            for record in records:
-                write(record)
-                file.flush()
-                summary.add(record)
-                unchecked += is_unchecked(record.get("notes", ()))
-                if len(lines) < _REPORTED_ROWS:
-                    lines.append(_line(record))
-                if record.get("alternative", 1) == 1:
-                    step()
+        if is_file:
+            run.to_file(path)
+        elif path:
+            run.to_device(path)
+        else:
+            run.to_console()
     except KeyboardInterrupt:
         code = Exit.INTERRUPTED
-    out = console(stderr=True)
-    out.print(plain(summary.sentence(), "bold"))
-    if unchecked:
-        warn(f"The time ran out before {unchecked} of the answers could be cross-checked.")
-    if summary.changes:
-        out.print(table(("feature", "changes in", "of the best answers"), summary.ranking()))
+    run.report.print(console(stderr=True))
+    if run.unchecked:
+        warn(f"The time ran out before {run.unchecked} of the answers could be cross-checked.")
     if arguments["report"] and not code:
-        title = "What would change the model's predictions?"
-        card = report.render(
-            "table.html",
-            "contrastive_trees",
-            title=title,
-            summary=summary,
-            ranking=summary.ranking(),
-            lines=lines,
-        )
-        write_file(arguments["report"], report.page(title, [card]))
-    otherwise = Exit.TIME_RAN_OUT if unchecked else Exit.OK
-    return code or next(
-        (_EXITS[status] for status in _EXITS if summary.statuses[status]), otherwise
-    )
+        write_file(arguments["report"], run.report.page())
+    statuses = run.report.summary.statuses
+    otherwise = Exit.TIME_RAN_OUT if run.unchecked else Exit.OK
+    return code or next((_EXITS[status] for status in _EXITS if statuses[status]), otherwise)
 
 
-@contextmanager
-def _opened(path: Path | None) -> Iterator[TextIO]:
-    """An existing file is replaced only when the run is whole."""
-    if path is None:
-        yield sys.stdout
-        return
-    target = path.resolve() if path.is_file() else path
-    draft = target.with_name(f"{target.name}.{os.getpid()}.partial") if path.is_file() else path
-    with file_errors("write", draft):
-        try:
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                yield file
-        except BaseException:
-            if draft.is_file():
-                warn(f"The rows so far are in {draft}.")
-            raise
-        if draft != target:
-            draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+class _Run:
+    def __init__(self, explainer: TableExplainer, request: Request, arguments: Arguments) -> None:
+        self._explainer, self._request, self._arguments = explainer, request, arguments
+        self._rows = row_numbers(arguments["rows"], explainer.schema.size)
+        explainer.records(request, (), 1)  # A mistake in the question is refused at once.
+        self.report = TableReport(explainer, request, arguments, explainer.groups)
+        self.unchecked = 0
 
+    def to_console(self) -> None:
+        form = json.dumps if self._arguments["as_json"] else words.line
+        with progress_bar("Explaining", len(self._rows)) as step:
+            for record in self._records(self._rows, step):
+                print(form(record), flush=True)
 
-def _conditions(record: Record, part: str) -> str:
-    return "; ".join(
-        each["text"] for each in record.get("conditions") or () if each["part"] == part
-    )
+    def to_device(self, path: Path) -> None:
+        """A pipe or a device can be neither replaced nor resumed."""
+        names = self._explainer.schema.names
+        writer, records = writer_for(path, len(names)), self._records(self._rows, lambda: None)
+        with file_errors("write", path), path.open("wb") as file:
+            if writer:
+                columns = Columns(every := list(records), names)
+                writer(file, columns.types, columns.rows(every))
+                return
+            for record in records:
+                file.write(json.dumps(record).encode() + b"\n")
+                file.flush()
 
+    def to_file(self, path: Path) -> None:
+        names = self._explainer.schema.names
+        writer, journal = writer_for(path, len(names)), Journal(path)
+        run = fingerprint(self._explainer, self._arguments, self._rows)
+        with journal.opened(run, self._arguments["resume"]):
+            rows = journal.rewind(self._rows, self._request.alternatives or 1)
+            if done := len(self._rows) - len(rows):
+                warn(f"Resuming: {done:,} of {len(self._rows):,} rows are done.")
+            try:
+                for record in journal:
+                    self._count(record)
+                with progress_bar("Explaining", len(rows)) as step:
+                    for record in self._records(rows, step):
+                        journal.add(record)
+                journal.finish(writer, names)
+            except BaseException:
+                warn(f"The rows so far are in {journal.path}. To go on, add --resume.")
+                raise
 
-def _line(record: Record) -> str:
-    if not record.get("conditions"):
-        return printable(
-            f"row {record['row']}: {record['status']}: {record.get('cause', 'no conditions')}"
-        )
-    if record["kind"] == "separator":
-        return printable(
-            f"row {record['row']}: {_conditions(record, 'theta')} ({record['status']})"
-        )
-    foil = "the score's range" if record["score_range"] else record["foil"]
-    edges = [end for end in record["score_range"] or [record["threshold"]] if end is not None]
-    own, other = (score_text(record[key], edges) for key in ("score", "example_score"))
-    scores, predicted = f"score {own} → {other}", record["predicted"]
-    is_number = isinstance(predicted, float) and predicted == record["score"]
-    return printable(
-        f"row {record['row']}: {own if is_number else predicted} → {foil} "
-        f"if {_conditions(record, 'theta_prime')} ({scores}, {record['status']})"
-    )
+    def _records(self, rows: Iterable[int], step: Callable[[], object]) -> Iterator[Record]:
+        ids = None if self._explainer.ids is None else self._explainer.ids.tolist()
+        for record in self._explainer.records(self._request, rows, self._arguments["jobs"]):
+            if ids:  # Also those that happen to count from 0.
+                record = {"row": record["row"], "id": None} | record | {"id": ids[record["row"]]}
+            record |= {"outcome": words.outcome(record), "changes": words.changes(record)}
+            yield record
+            self._count(record)
+            if record.get("alternative", 1) == 1:
+                step()
 
-
-def _csv_writer(file: TextIO, names: list[Any]) -> Callable[[Record], object]:
-    writer = csv.writer(file)
-    writer.writerow(
-        map(_inert, [*_CSV_KEYS, *_CSV_TEXTS, *_CSV_MORE, *(f"example: {name}" for name in names)])
-    )
-
-    def write(record: Record) -> None:
-        example = record.get("example") or {}
-        changed = "; ".join(map(value_text, record.get("changed_features") or ()))
-        texts = (_conditions(record, part) for part in ("theta", "theta_prime", "chi"))
-        cells = [
-            *map(record.get, _CSV_KEYS),
-            changed,
-            *texts,
-            record.get("cause"),
-            *map(record.get, _CSV_MORE),
-        ]
-        writer.writerow(map(_inert, [*cells, *map(example.get, names)]))
-
-    return write
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+    def _count(self, record: Record) -> None:
+        self.report.add(record)
+        self.unchecked += is_unchecked(record.get("notes", ()))

@@ -1,23 +1,24 @@
-"""From a CSV or TSV file to its header and rows, all still text."""
+"""From a table file to its header and rows, all still text."""
 
 import csv
 import io
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from charset_normalizer import from_bytes
 
 from contrastive import InputError
 from contrastive.textfiles import read_bytes
 from contrastive_trees.data.features import plain_name, tidy
+from contrastive_trees.data.stored import MAX_TABLE_BYTES
 
-MAX_TABLE_BYTES = 2**30
+OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _log = logging.getLogger("contrastive")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -30,19 +31,67 @@ _SIGNATURE_LENGTH = 16
 class Records(NamedTuple):
     names: list[str]
     """A column with no name, such as the row labels, has ""."""
-    rows: list[list[str]]
-    lines: list[int]
+    rows: Sequence[Sequence[str]]
+    lines: Sequence[int]
     """Where each row ends."""
-    delimiter: str
+    delimiter: str | None = None
+    """None if the file is not text."""
+    dtypes: Mapping[str, Any] = {}
+    """Those that the file states, and that decide how a model rounds."""
 
 
-def read_records(path: Path, needed: set[str] | None) -> Records:
+def read_records(path: Path, needed: set[str] | None, sheet: str | None = None) -> Records:
     """`needed` has the plain names of the columns that matter, if not all do."""
-    text = _text(path)
+    content, suffix = read_bytes(path, MAX_TABLE_BYTES), path.suffix.lower()
+    if content.startswith(b"\xd0\xcf\x11\xe0") or (suffix in OTHER_WORKBOOKS and _is_zip(content)):
+        raise InputError(
+            f"{path}: {', '.join(OTHER_WORKBOOKS)} and workbooks with a password cannot be read; "
+            "save it as .xlsx with no password, or as CSV"
+        )
+    if _is_zip(content):
+        from contrastive_trees.data.workbooks import sheet_rows  # Only now: it is slow to import.
+
+        rows = sheet_rows(path, content, sheet)
+        gaps = [after - 1 for before, after in pairwise(rows) if after > before + 1]
+        return _below_header(path, list(rows), list(rows.values()), gaps, needed)
+    if sheet is not None:
+        raise InputError(f"--sheet is for Excel workbooks, and {path} is none")
+    if suffix == ".parquet" or content[:4] == content[-4:] == b"PAR1":
+        return _from_parquet(path, content)
+    return _from_text(path, _text(path, content), needed)
+
+
+def _is_zip(content: bytes) -> bool:
+    return content.startswith(b"PK\x03\x04")
+
+
+def _from_parquet(path: Path, content: bytes) -> Records:
+    from contrastive_trees.data.parquet import parquet_columns  # Only now: it is slow to import.
+
+    columns = parquet_columns(path, content)
+    names = [tidy(name) for name, _, _ in columns]
+    for name in (name for name, count in Counter(names).items() if name and count > 1):
+        raise InputError(f"{path}: there are two columns named {name!r}")
+    if not (rows := list(zip(*(cells for _, cells, _ in columns), strict=True))):
+        raise InputError(f"{path}: expected at least one row")
+    dtypes = {tidy(name): dtype for name, _, dtype in columns if dtype}
+    return Records(names, rows, range(len(rows)), dtypes=dtypes)
+
+
+def _from_text(path: Path, text: str, needed: set[str] | None) -> Records:
     declared = re.match(r"sep=(.)\n", text)  # Excel's own note.
     text = "\n" + text[declared.end() :] if declared else text
     delimiter = declared[1] if declared else max(_DELIMITERS, key=lambda sign: _fit(text, sign))
-    lines, records, empty_lines = _split(path, text, delimiter)
+    return _below_header(path, *_split(path, text, delimiter), needed)._replace(delimiter=delimiter)
+
+
+def _below_header(
+    path: Path,
+    lines: list[int],
+    records: list[list[str]],
+    empty_lines: list[int],
+    needed: set[str] | None,
+) -> Records:
     start = _title_length(records, needed)
     if len(records) < start + 2:
         raise InputError(f"{path}: expected a header and at least one row")
@@ -52,11 +101,10 @@ def read_records(path: Path, needed: set[str] | None) -> Records:
     for line in empty_lines:
         if line > lines[start]:
             _log.warning("warning: %s:%d: this empty row is not counted", path, line)
-    return Records(names, records[start + 1 :], lines[start + 1 :], delimiter)
+    return Records(names, records[start + 1 :], lines[start + 1 :])
 
 
-def _text(path: Path) -> str:
-    content = read_bytes(path, MAX_TABLE_BYTES)
+def _text(path: Path, content: bytes) -> str:
     # A table is no prose. With next to no sample to judge, only the bytes' validity decides.
     decoded = from_bytes(
         content,

@@ -1,4 +1,4 @@
-"""Reads CSV and TSV files. What is ambiguous is refused, with the line and the fix."""
+"""Reads table files. What is ambiguous is refused, with the line and the fix."""
 
 import re
 import unicodedata
@@ -14,10 +14,12 @@ import pandas as pd
 
 from contrastive import InputError, unknown
 from contrastive_trees.data.features import plain_name, tidy
-from contrastive_trees.data.records import NUMBER, read_records
+from contrastive_trees.data.records import NUMBER, Records, read_records
+from contrastive_trees.data.stored import StoredNumber
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 _WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
+_PLAIN_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _CODE = re.compile(r"0[0-9]+|[-+]?[0-9]{19,}|.* .*")
 """Digits that would not come back as they were, if they were read as a number."""
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -38,23 +40,37 @@ class TableFormat:
     """A model's categories. A spelling among them is that category, even "?" or "NA"."""
     needed: Collection[str] | None = None
     """The columns that a model uses. Others are passed on, and never refused."""
+    spare: Collection[str] = ()
+    """Columns that are passed on in that way, where the needed ones have no names."""
     keep_stray_text: bool = False
     """Leave a stray word among numbers in place, to be reported with its row."""
+    sheet: str | None = None
+    labels: Collection[str] = ()
+    """Columns that name rows or their groups, even if they are dropped."""
 
 
 def read_table(path: Path, form: TableFormat | None = None) -> Any:
-    form = form or TableFormat()
+    return read_labelled(path, form or TableFormat())[0]
+
+
+def read_labelled(path: Path, form: TableFormat) -> tuple[Any, dict[str, Any]]:
+    """The table, and each column of `form.labels` as it was typed."""
     needed = None if form.needed is None else set(map(plain_name, form.needed))
-    names, rows, lines, delimiter = read_records(path, needed)
-    for name in [*form.drop, *form.categorical]:
-        if name not in names:
+    records = read_records(path, needed, form.sheet)
+    names, rows, lines, delimiter, dtypes = records
+    for name in [*form.drop, *form.categorical, *form.labels]:
+        if not name or name not in names:
             raise unknown("column", name, filter(None, names))
     columns = {
         name: _Column(path, name, lines, [row[place] for row in rows], form)
         for place, name in enumerate(names)
         if name and name not in form.drop
     }
-    wanted = {n: each for n, each in columns.items() if needed is None or plain_name(n) in needed}
+    wanted = {
+        name: column
+        for name, column in columns.items()
+        if name not in form.spare and (needed is None or plain_name(name) in needed)
+    }
     decimal = form.decimal or _decimal_sign(wanted.values(), delimiter)
     table = pd.DataFrame(
         {
@@ -64,7 +80,24 @@ def read_table(path: Path, form: TableFormat | None = None) -> Any:
     )
     if wanted:
         _refuse_totals(table[list(wanted)], f"{path}:{lines[-1]}")
-    return table
+    floats = table.select_dtypes(float).columns
+    table = table.astype({name: dtype for name, dtype in dtypes.items() if name in floats})
+    return table, {name: _labels(records, name) for name in form.labels}
+
+
+def _labels(records: Records, name: str) -> Any:
+    """Integers only if all of them come back as they were typed, which 007 would not."""
+    place = records.names.index(name)
+    texts = [row[place] for row in records.rows]
+    are_whole = all(
+        _PLAIN_WHOLE.fullmatch(text)
+        if records.delimiter
+        else isinstance(text, StoredNumber) and text.removeprefix("-").isdecimal()
+        for text in texts
+        if text
+    )
+    read = int if are_whole else str
+    return pd.Series([read(text) if text else None for text in texts], dtype=object, name=name)
 
 
 def _refuse_totals(table: Any, place: str) -> None:
@@ -78,7 +111,7 @@ def _refuse_totals(table: Any, place: str) -> None:
 
 class _Column:
     def __init__(
-        self, path: Path, name: str, lines: list[int], texts: list[str], form: TableFormat
+        self, path: Path, name: str, lines: Sequence[int], texts: list[str], form: TableFormat
     ) -> None:
         self.path, self.name, self.lines, self.texts, self.form = path, name, lines, texts, form
         known = {plain_name(column): each for column, each in form.known.items()}
@@ -94,7 +127,7 @@ class _Column:
         meanings = self._categories() if self.is_text else self._meanings(decimal)
         return self._series(meanings)
 
-    def unused_values(self, delimiter: str) -> Any:
+    def unused_values(self, delimiter: str | None) -> Any:
         """Numbers if they clearly all are, and otherwise the text."""
         if not self.is_text and not any(map(_CODE.fullmatch, self.present)):
             with suppress(InputError):
@@ -102,7 +135,7 @@ class _Column:
                 numbers = {text: _number(text, decimal) for text in self.present}
                 if all(number is not None and np.isfinite(number) for number in numbers.values()):
                     return self._series(numbers)
-        return self._series({text: text for text in self.texts if text})
+        return self._series({text: str(text) for text in self.texts if text})
 
     def _series(self, meanings: Mapping[str, Any]) -> Any:
         """Of integers only if every value is spelt as one: 1.0 is not."""
@@ -123,6 +156,7 @@ class _Column:
         if self.form.decimal or any(
             number is not None and re.search("[.,]", text) and not _GROUPED.fullmatch(text)
             for text, number in meanings.items()
+            if not isinstance(text, StoredNumber)
         ):
             meanings = {text: _number(text, decimal, is_sure=True) for text in self.present}
         strays = [text for text, number in meanings.items() if number is None]
@@ -138,7 +172,7 @@ class _Column:
         if not mostly_numbers:
             return self._categories()
         if self.form.keep_stray_text and len(strays) < len(meanings) / 2:
-            return meanings | {text: text for text in strays}
+            return meanings | {text: str(text) for text in strays}
         raise self.error(
             strays[0],
             "is not a plain number, but the column holds numbers; correct it, or pass "
@@ -152,10 +186,12 @@ class _Column:
             if (first := spellings.setdefault(folded, text)) != text:
                 fix = f"spell them alike, or pass --categorical {self.name!r} if they differ"
                 raise self.error(text, f"is also written {first!r}; {fix}")
-        return {text: self.known.get(text, text) for text in self.present}
+        return {text: self.known.get(text, str(text)) for text in self.present}
 
 
 def _number(text: str, decimal: str, is_sure: bool = False) -> float | None:
+    if isinstance(text, StoredNumber):
+        decimal = "."
     text = text.replace("−", "-")
     if decimal == ",":
         text = text.translate(str.maketrans(",.", ".,"))
@@ -166,7 +202,7 @@ def _number(text: str, decimal: str, is_sure: bool = False) -> float | None:
     return float(text) if NUMBER.fullmatch(text) else None
 
 
-def _decimal_sign(columns: Collection[_Column], delimiter: str) -> str:
+def _decimal_sign(columns: Collection[_Column], delimiter: str | None) -> str:
     """A comma only if the file shows it. 1,234 or 1.234 alone could be a thousand and more."""
     fractions = {
         sign: [
@@ -174,7 +210,9 @@ def _decimal_sign(columns: Collection[_Column], delimiter: str) -> str:
             for column in columns
             if not column.is_text
             for text in column.present
-            if sign in text and _number(text, sign) is not None
+            if sign in text
+            and not isinstance(text, StoredNumber)
+            and _number(text, sign) is not None
         ]
         for sign in ".,"
     }
@@ -182,7 +220,7 @@ def _decimal_sign(columns: Collection[_Column], delimiter: str) -> str:
     more_commas = len(fractions[","]) > len(fractions["."])
     sign = "," if sure[","] and (more_commas or not sure["."]) else "."
     if not sure[sign]:
-        for column, text in fractions[","] or (fractions["."] if delimiter == ";" else []):
+        for column, text in fractions[","] or (fractions["."] if delimiter in (";", None) else []):
             fix = "remove thousands separators, or name the decimal sign with --decimal"
             raise column.error(text, f"could be a fraction or thousands; {fix}")
     return sign

@@ -1,0 +1,48 @@
+"""What must be the same for a run to go on where another stopped."""
+
+import hashlib
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from contrastive.textfiles import file_errors
+from contrastive_trees.cli.settings import Arguments
+from contrastive_trees.explainer import Explainer
+from contrastive_trees.outputs.journal import Run
+
+_FREE = {"output", "report", "jobs", "resume", "group_by", "as_json", "details", "trust"}
+"""These change no record. An option that is not listed here has to stay as it was."""
+_FLAGS = {
+    "id_column": "--id",
+    "alternatives": "-n",
+    "options": "--option",
+    "class_names": "--class-name",
+}
+_OF_THE_MODEL = ("target", "depth")
+_OF_THE_DATA = ("sheet", "id_column", "drop", "categorical", "missing", "decimal")
+
+
+def fingerprint(explainer: Explainer, arguments: Arguments, rows: range) -> Run:
+    # These stand for a pipe or a bundled data set, which has no file to read again.
+    values = pd.util.hash_pandas_object(explainer.schema.data, index=False).to_numpy()
+    run = {
+        "the version of contrastive": version("contrastive-explain"),
+        "the model": _digest(arguments["model"]),
+        "the data": _digest(Path(arguments["data"])) or hashlib.sha256(values).hexdigest(),
+    }
+    for key, value in sorted({**arguments, "rows": rows}.items()):
+        if key not in {*_FREE, "model", "data"}:
+            part = (
+                "model" if key in _OF_THE_MODEL else "data" if key in _OF_THE_DATA else "question"
+            )
+            flag = _FLAGS.get(key, f"--{key.replace('_', '-')}")
+            run[f"the {part} ({flag})"] = repr(value)
+    return run
+
+
+def _digest(path: Path | None) -> str:
+    if path is None or not path.is_file():
+        return ""
+    with file_errors("read", path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

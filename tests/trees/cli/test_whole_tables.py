@@ -1,0 +1,191 @@
+"""`--rows` with `--output`, `--id` and `--resume`."""
+
+import csv
+import json
+import subprocess
+
+import openpyxl
+import pandas as pd
+import pytest
+import skops.io
+from sklearn.tree import DecisionTreeClassifier
+
+from contrastive_trees import Explainer, to_frame
+from contrastive_trees.outputs import files
+from contrastive_trees.outputs.journal import Journal
+from support import COMMAND, eventually
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+IDS = ["007", "007", "12345678901234567890", "Zoë", "=1+1", "#N/A", "a\x01b", "_x0041_"]
+LOANS = pd.DataFrame(
+    {
+        "who": IDS,
+        "balance": [-5.5, -4.5, -3.5, -2.5, 2.5, 3.5, 4.5, 0.1 + 0.2],
+        "=age": [20, 30, 40, 50, 60, 70, 80, 90],
+        "loan": ["@no"] * 4 + ["yes"] * 4,
+    }
+)
+FEATURES = LOANS[["balance", "=age"]]
+FORMATS = ["csv", "jsonl", "parquet", "xlsx"]
+
+
+@pytest.fixture
+def loans(tmp_path):
+    LOANS.to_csv(tmp_path / "loans.csv", index=False)
+    return ["explain", tmp_path / "loans.csv", "--id", "who", "--rows", "all"]
+
+
+def read(path):
+    readers = {".csv": pd.read_csv, ".parquet": pd.read_parquet, ".xlsx": pd.read_excel}
+    reader = readers.get(path.suffix, lambda path: pd.read_json(path, lines=True))
+    return reader(path).drop(columns="seconds")
+
+
+@pytest.fixture
+def interrupted(cli, monkeypatch):
+    def run(*arguments, after=3):
+        add, left = Journal.add, iter(range(after))
+
+        def add_some(journal, record):
+            if next(left, None) is None:
+                raise KeyboardInterrupt
+            add(journal, record)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Journal, "add", add_some)
+            assert cli(*arguments).code == 130
+
+    return run
+
+
+def test_ids_come_back_and_are_not_trained_on(cli, loans):
+    records = cli(*loans, "--json").lines
+    assert [record["id"] for record in records] == IDS
+    assert list(records[0]["example"]) == ["balance", "=age"]
+    assert cli(*loans).out.startswith("007 (row 0): @no now; for yes, change ")
+
+
+@pytest.mark.parametrize("form", [lambda table: table, pd.DataFrame.to_numpy])
+@pytest.mark.parametrize(("name", "drop"), [("who", []), ("=age", ["--drop", "who"])])
+def test_a_loaded_model_keeps_an_id_that_it_takes(cli, loans, tmp_path, form, name, drop):
+    model = DecisionTreeClassifier().fit(form(FEATURES), LOANS["loan"])
+    skops.io.dump(model, tmp_path / "m.skops")
+    options = ["--model", tmp_path / "m.skops", "--target", "loan", "--group-by", "loan"]
+    records = cli(*loans, *options, "--id", name, *drop, "--json").lines
+    assert [(x["id"], x["predicted"]) for x in records] == list(
+        zip(LOANS[name], LOANS["loan"], strict=True)
+    )
+
+
+def test_csv_for_excel(cli, loans, tmp_path):
+    assert cli(*loans, "-o", tmp_path / "out.csv").code == 0
+    text = (tmp_path / "out.csv").read_text(encoding="utf-8")
+    rows = list(csv.DictReader(text.removeprefix("\ufeff").splitlines()))
+    assert text.startswith("\ufeffid,")
+    assert [row["id"] for row in rows[:5]] == [*IDS[:4], "'=1+1"]
+    assert (rows[0]["predicted"], rows[0]["before: balance"]) == ("'@no", "-5.5")
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["loans.csv", "out.csv"]
+
+
+def test_text_stays_text_in_a_workbook(cli, loans, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_SHEET_ROWS", 6)
+    assert cli(*loans, "-o", tmp_path / "out.xlsx").code == 0
+    sheets = [list(sheet.rows) for sheet in openpyxl.load_workbook(tmp_path / "out.xlsx")]
+    assert list(map(len, sheets)) == [6, 4]
+    rows = [row for sheet in sheets for row in sheet[1:]]
+    assert {cell.data_type for row in rows for cell in row} == {"s", "n"}
+    assert [row[0].value for row in rows] == [*IDS[:6], "a\\x01b", "_x005F_x0041_"]
+    place = [cell.value for cell in sheets[0][0]].index("before: balance")
+    assert [row[place].value for row in rows] == LOANS["balance"].tolist()
+
+
+def test_a_cell_too_long_for_excel_says_that_it_is_cut(cli, write, tmp_path):
+    path = write("t.csv", f"id,x,y\n{'😀' * 20_000},1,a\n" + "b,2,b\nc,1,a\n" * 5)
+    cli("explain", path, "--id", "id", "--rows", "0:1", "-o", tmp_path / "out.xlsx")
+    text = read(tmp_path / "out.xlsx")["id"][0]
+    assert text.endswith("😀… (cut off)")
+    assert len(text.encode("utf-16-le")) <= 2 * 32_767
+
+
+@pytest.mark.parametrize(
+    ("question", "outcome"),
+    [
+        (["--foil", "virginica"], "already has the wanted outcome"),
+        (["--kind", "separator"], "smallest reason, proved"),
+        (["--other-row", 0], "smallest contrast, proved"),
+        (["-n", 4, "--kind", "difference"], "no further change exists"),
+        (["--only", "sepal width (cm)"], "no permitted change exists"),
+        (["--target", "sepal width (cm)", "--score", "3.3:"], "smallest change, proved"),
+    ],
+)
+def test_every_kind_of_record_in_every_format(cli, tmp_path, question, outcome):
+    command = ["explain", "iris", "--depth", 3, "--rows", "98:102", *question]
+    for suffix in FORMATS:
+        assert cli(*command, "-o", tmp_path / f"out.{suffix}").code == 0
+    frame = to_frame(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
+    assert outcome in frame["outcome"].tolist()
+    assert outcome in cli(*command).out
+    for suffix in ("csv", "parquet", "xlsx"):
+        table = read(tmp_path / f"out.{suffix}")
+        assert table["outcome"].tolist() == frame["outcome"].tolist()
+        if frame["size"].notna().any():
+            assert list(table) == list(frame.drop(columns="seconds"))
+
+
+def test_a_frame_joins_with_the_data():
+    data = FEATURES.set_axis(pd.date_range("2026-01-01", periods=8))
+    model = DecisionTreeClassifier(random_state=0).fit(data, LOANS["loan"])
+    frame = to_frame(Explainer(model, data).explain_rows(foil="yes"))
+    assert frame.index.tolist() == data.index.tolist()
+    advised = data.join(frame).query("status == 'optimal'")
+    assert advised["before: balance"].tolist() == LOANS["balance"][:4].tolist()
+    examples = advised[[f"example: {name}" for name in data]].set_axis(data.columns, axis=1)
+    assert model.predict(examples).tolist() == ["yes"] * 4
+    assert to_frame([]).empty
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("after", [0, 1, 4, 7])
+def test_a_resumed_run_ends_as_one_in_one_go(cli, interrupted, tmp_path, write, suffix, after):
+    command = ["explain", "iris", "--depth", 4, "--rows", "98:108", "--foil", "virginica"]
+    command += ["--kind", "difference", "-n", 3]
+    whole, out = tmp_path / f"whole.{suffix}", write(f"out.{suffix}", "old")
+    expected = cli(*command, "-o", whole)
+    interrupted(*command, "-o", out, after=after)
+    with (tmp_path / f"out.{suffix}.partial").open("a") as file:
+        file.write('{"row": 1')
+    assert out.read_text() == "old"
+    resumed = cli(*command, "-o", out, "--resume")
+    assert resumed.code == 0
+    assert resumed.err.endswith(expected.err.split("\n", 1)[1])
+    pd.testing.assert_frame_equal(read(out), read(whole))
+    assert set(tmp_path.iterdir()) == {whole, out}
+
+
+def test_only_the_same_run_is_resumed(cli, interrupted, loans, tmp_path):
+    command = [*loans, "-o", tmp_path / "out.csv"]
+    interrupted(*command)
+    kept = (tmp_path / "out.csv.partial").read_bytes()
+    assert "pass --resume" in cli(*command).err
+    assert "the question (--freeze)" in cli(*command, "--resume", "--freeze", "balance").err
+    assert "the model (--depth)" in cli(*command, "--resume", "--depth", 2).err
+    LOANS[::-1].to_csv(tmp_path / "loans.csv", index=False)
+    assert "differs in the data;" in cli(*command, "--resume").err
+    assert (tmp_path / "out.csv.partial").read_bytes() == kept
+    LOANS.to_csv(tmp_path / "loans.csv", index=False)
+    assert "3 of 8 rows are done" in cli(*command, "--resume").err
+    assert "no interrupted run" in cli(*command, "--resume").err
+
+
+def test_a_killed_run_is_resumed(cli, tmp_path):
+    command = ["explain", "digits", "--depth", "4", "--rows", "0:300", "-o", tmp_path / "out.csv"]
+    partial = tmp_path / "out.csv.partial"
+    with subprocess.Popen([*COMMAND, *command], stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not eventually(
+            lambda: partial.exists() and partial.stat().st_size
+        ):
+            pass
+        process.kill()
+    if partial.exists():  # Unless it was done first.
+        assert cli(*command, "--resume").code == 0
+    assert read(tmp_path / "out.csv")["row"].tolist() == list(range(300))

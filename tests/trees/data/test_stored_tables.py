@@ -1,0 +1,119 @@
+"""Workbooks and Parquet files give what the same table gives as CSV."""
+
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from contrastive import InputError
+from contrastive_trees.data import stored
+from contrastive_trees.data.tables import TableFormat, read_labelled, read_table
+
+TABLE = pd.DataFrame(
+    {
+        "size": [1.234, None, -0.125, 2.5],
+        "count": pd.array([1200, 2, None, 7], dtype="Int64"),
+        "colour": ["rød", "None", None, "?"],
+        "sold": [True, False, True, True],
+        "day": pd.to_datetime(["2026-05-01", "2026-05-02", "2026-05-02", "2026-06-01"]),
+    }
+)
+
+
+def saved(table, path, **options):
+    getattr(table, {".xlsx": "to_excel", ".csv": "to_csv"}.get(path.suffix, "to_parquet"))(
+        path, **options
+    )
+    return path
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.pq"])
+@pytest.mark.parametrize("index", [None, pd.Index([5, 3, 9, 1]), pd.RangeIndex(1, 5, name="no")])
+def test_same_as_csv(tmp_path, name, index):
+    table = TABLE if index is None else TABLE.set_axis(index)
+    form = TableFormat(missing=["7"], categorical=["day"])
+    pd.testing.assert_frame_equal(
+        read_table(saved(table, tmp_path / name), form),
+        read_table(saved(table, tmp_path / "t.csv"), form),
+    )
+
+
+def test_a_stored_number_has_no_decimal_sign_to_guess(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", s=[["a", "b"], [1.234, "x"], ["2,5", "y"], ["3,5", "y"]])
+    for decimal in (None, ","):
+        assert read_table(path, TableFormat(decimal=decimal))["a"].tolist() == [1.234, 2.5, 3.5]
+
+
+def test_float32_stays_float32(tmp_path):
+    table = pd.DataFrame({"a": [0.1, None, 1e-7], "b": [1, 2, 3]}).astype({"a": "float32"})
+    pd.testing.assert_frame_equal(read_table(saved(table, tmp_path / "t.parquet")), table)
+
+
+def test_a_title_and_a_margin_are_skipped(tmp_path):
+    rows = [["Sales"], [], [None, None, "a", "b"], [None, None, 1, "x"], [None, None, 2, "y"]]
+    table = read_table(workbook(tmp_path / "t.xlsx", s=rows))
+    assert table.to_dict("list") == {"a": [1, 2], "b": ["x", "y"]}
+
+
+def test_several_sheets_are_listed(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", May=[["a", "b"], [1, 2]], June=[["a", "b"], [3, 4]])
+    with pytest.raises(InputError, match="'May', 'June'; choose one with --sheet"):
+        read_table(path)
+    with pytest.raises(InputError, match="unknown sheet 'Juny'"):
+        read_table(path, TableFormat(sheet="Juny"))
+    assert read_table(path, TableFormat(sheet="June"))["a"].tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("=1+1", "A4 was never calculated"), ("#DIV/0!", "not a plain number")]
+)
+def test_a_cell_with_no_value_is_not_taken_for_missing(tmp_path, cell, cause):
+    path = workbook(tmp_path / "t.xlsx", s=[["a", "b"], [1, "x"], [2, "x"], [cell, "y"]])
+    with pytest.raises(InputError, match=f":4: .*{cause}"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet"])
+def test_labels_are_as_typed(tmp_path, name):
+    ids = ["007", "7", "7", "NA", "1e5", "12345678901234567890123"]
+    path = saved(pd.DataFrame({"id": ids, "x": range(6)}), tmp_path / name)
+    _, labels = read_labelled(path, TableFormat(drop=["id"], labels=["id", "x"]))
+    assert (labels["id"].tolist(), labels["x"].tolist()) == (ids, list(range(6)))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "save it as .xlsx"),
+        ("t.ods", b"PK\x03\x04", "save it as .xlsx"),
+        ("t.xlsx", b"PK\x03\x04 cut off", "not an Excel workbook that can be read"),
+        ("t.parquet", b"PAR1 cut off", "not a Parquet file that can be read"),
+    ],
+)
+def test_other_files_are_refused_by_name(write, name, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read_table(write(name, content))
+
+
+def test_limits_hold_for_what_is_packed(tmp_path, monkeypatch):
+    monkeypatch.setattr(stored, "MAX_TABLE_BYTES", 2**20)
+    monkeypatch.setattr(stored, "MAX_CELLS", 10_000)
+    with zipfile.ZipFile(saved(TABLE, tmp_path / "t.xlsx"), "a", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("xl/more.xml", " " * 2**21)
+    with pytest.raises(InputError, match="unpacks to more than the limit of 1 MiB"):
+        read_table(tmp_path / "t.xlsx")
+    wide = workbook(tmp_path / "wide.xlsx", s=[["a", "b"], [1, 2], {"XFD": 1}])
+    for path in (wide, saved(pd.DataFrame({"a": [0] * 10_001}), tmp_path / "t.parquet")):
+        with pytest.raises(InputError, match="limit of 10,000 cells"):
+            read_table(path)
