@@ -46,4 +46,5 @@ def damage_errors(path: Path, kind: str) -> Iterator[None]:
         raise
     except Exception as error:  # The libraries raise whatever their parsers do.
         cause = str(error).strip().partition("\n")[0][:200]
-        raise InputError(f"{path} is not {kind} that can be read: {cause}") from None
+        fix = "export it again, or save it as CSV"
+        raise InputError(f"{path} is not {kind} that can be read ({cause}); {fix}") from None

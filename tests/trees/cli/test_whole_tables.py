@@ -181,10 +181,7 @@ def test_a_killed_run_is_resumed(cli, tmp_path):
     command = ["explain", "digits", "--depth", "4", "--rows", "0:300", "-o", tmp_path / "out.csv"]
     partial = tmp_path / "out.csv.partial"
     with subprocess.Popen([*COMMAND, *command], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not eventually(
-            lambda: partial.exists() and partial.stat().st_size
-        ):
-            pass
+        eventually(lambda: process.poll() is not None or (partial.exists() and partial.read_text()))
         process.kill()
     if partial.exists():  # Unless it was done first.
         assert cli(*command, "--resume").code == 0
