@@ -64,7 +64,7 @@ def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
     """The named problems of a problem file, a JSON Lines file, or a folder of either."""
     if path.is_dir():
         for file in sorted(path.rglob("*")):
-            is_other = file.name.startswith(".") or file.name.endswith(SUITE_SUFFIX)
+            is_other = file.name.startswith(".") or file.name.lower().endswith(SUITE_SUFFIX)
             if file.suffix.lower() in (".toml", ".jsonl") and not is_other:
                 yield from load_all(file)
     elif path.suffix.lower() == ".jsonl":

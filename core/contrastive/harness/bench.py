@@ -31,7 +31,7 @@ class Suite:
 
     def add(self, path: Path) -> None:
         """Add the problems of a file or a folder, or those and the settings of a suite file."""
-        if not path.name.endswith(SUITE_SUFFIX):
+        if not path.name.lower().endswith(SUITE_SUFFIX):
             self.problems += load_all(path)
             return
         keys = load_toml(path)

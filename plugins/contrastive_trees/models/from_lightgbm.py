@@ -1,6 +1,7 @@
 """LightGBM's classifier, regressor and booster."""
 
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from pandas.api.types import is_numeric_dtype
 from scipy import special
 
 from contrastive import InputError
+from contrastive.textfiles import read_text
+from contrastive_trees.models.damage import check_lightgbm
 from contrastive_trees.models.family import (
     Array,
     Family,
@@ -200,7 +203,10 @@ class LightGBM(Family):
 
 
 def load(path: Path) -> Any:
-    return lightgbm.Booster(model_file=path)
+    # LightGBM itself misreads Windows line ends, and never returns from a file with a NUL.
+    text = read_text(path, sys.maxsize)
+    check_lightgbm(text.encode())
+    return lightgbm.Booster(model_str=text)
 
 
 def _rising(options: list[list[int]]) -> list[int] | None:

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from contrastive import InputError, unknown
-from contrastive_trees.models.damage import check_lightgbm, check_xgboost
+from contrastive_trees.models.damage import check_xgboost
 from contrastive_trees.models.family import Family
 
 GROUP = "contrastive.models"
@@ -114,7 +114,7 @@ for _reader in (
         "lightgbm",
         _lazily("from_lightgbm", "LightGBM"),
         (".txt", ".lgb"),
-        _lazily("from_lightgbm", "load", check_lightgbm),
+        _lazily("from_lightgbm", "load"),
         marker=b"max_feature_idx",
     ),
     ModelReader(

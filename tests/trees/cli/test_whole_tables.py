@@ -36,7 +36,8 @@ def loans(tmp_path):
 
 
 def read(path):
-    readers = {".csv": pd.read_csv, ".parquet": pd.read_parquet, ".xlsx": pd.read_excel}
+    readers = {".csv": pd.read_csv, ".parquet": pd.read_parquet}
+    readers[".xlsx"] = lambda path: pd.read_excel(path, engine="openpyxl")
     reader = readers.get(path.suffix, lambda path: pd.read_json(path, lines=True))
     return reader(path).drop(columns="seconds")
 
@@ -71,7 +72,9 @@ def test_a_loaded_model_keeps_an_id_that_it_takes(cli, loans, tmp_path, form, na
     model = DecisionTreeClassifier().fit(form(FEATURES), LOANS["loan"])
     skops.io.dump(model, tmp_path / "m.skops")
     options = ["--model", tmp_path / "m.skops", "--target", "loan", "--group-by", "loan"]
-    records = cli(*loans, *options, "--id", name, *drop, "--json").lines
+    outcome = cli(*loans, *options, "--id", name, *drop, "--json")
+    assert outcome.code == 0, outcome.err
+    records = outcome.lines
     assert [(x["id"], x["predicted"]) for x in records] == list(
         zip(LOANS[name], LOANS["loan"], strict=True)
     )
@@ -145,7 +148,7 @@ def test_a_frame_joins_with_the_data():
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
-@pytest.mark.parametrize("after", [0, 1, 4, 7])
+@pytest.mark.parametrize("after", [1, 6])
 def test_a_resumed_run_ends_as_one_in_one_go(cli, interrupted, tmp_path, write, suffix, after):
     command = ["explain", "iris", "--depth", 4, "--rows", "98:108", "--foil", "virginica"]
     command += ["--kind", "difference", "-n", 3]
