@@ -22,11 +22,10 @@ def outcome(record: Record) -> str:
     if status in _UNANSWERED:
         return _UNANSWERED[status]
     if status == "unsolvable":
-        which = "further " if is_further else "permitted " if sought == "change" else ""
-        return f"no {which}{sought} exists"
+        return "no permitted change exists" if sought == "change" else f"no {sought} exists"
     best = "cheapest" if record["objective"] == "cost" else "smallest"
     if status == "optimal":
-        return f"{'next ' * is_further}{best} {sought}, proved"
+        return f"{'next ' * (is_further and sought == 'change')}{best} {sought}, proved"
     return f"a {sought}, not proved the {best}"
 
 

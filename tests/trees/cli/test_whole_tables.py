@@ -72,7 +72,7 @@ def test_a_loaded_model_keeps_an_id_that_it_takes(cli, loans, tmp_path, form, na
     model = DecisionTreeClassifier().fit(form(FEATURES), LOANS["loan"])
     skops.io.dump(model, tmp_path / "m.skops")
     options = ["--model", tmp_path / "m.skops", "--target", "loan", "--group-by", "loan"]
-    outcome = cli(*loans, *options, "--id", name, *drop, "--json")
+    outcome = cli(*loans[:2], "--rows", "all", *options, "--id", name, *drop, "--json")
     assert outcome.code == 0, outcome.err
     records = outcome.lines
     assert [(x["id"], x["predicted"]) for x in records] == list(
@@ -116,7 +116,7 @@ def test_a_cell_too_long_for_excel_says_that_it_is_cut(cli, write, tmp_path):
         (["--foil", "virginica"], "already has the wanted outcome"),
         (["--kind", "separator"], "smallest reason, proved"),
         (["--other-row", 0], "smallest contrast, proved"),
-        (["-n", 4, "--kind", "difference"], "no further change exists"),
+        (["-n", 4, "--kind", "difference"], "smallest change, proved"),
         (["--only", "sepal width (cm)"], "no permitted change exists"),
         (["--target", "sepal width (cm)", "--score", "3.3:"], "smallest change, proved"),
     ],
@@ -136,7 +136,7 @@ def test_every_kind_of_record_in_every_format(cli, tmp_path, question, outcome):
 
 
 def test_a_frame_joins_with_the_data():
-    data = FEATURES.set_axis(pd.date_range("2026-01-01", periods=8))
+    data = FEATURES.set_axis(list("hgfedcba"))
     model = DecisionTreeClassifier(random_state=0).fit(data, LOANS["loan"])
     frame = to_frame(Explainer(model, data).explain_rows(foil="yes"))
     assert frame.index.tolist() == data.index.tolist()
@@ -150,7 +150,7 @@ def test_a_frame_joins_with_the_data():
 @pytest.mark.parametrize("suffix", FORMATS)
 @pytest.mark.parametrize("after", [1, 6])
 def test_a_resumed_run_ends_as_one_in_one_go(cli, interrupted, tmp_path, write, suffix, after):
-    command = ["explain", "iris", "--depth", 4, "--rows", "98:108", "--foil", "virginica"]
+    command = ["explain", "wine", "--depth", 4, "--rows", "54:64", "--foil", "class_1"]
     command += ["--kind", "difference", "-n", 3]
     whole, out = tmp_path / f"whole.{suffix}", write(f"out.{suffix}", "old")
     expected = cli(*command, "-o", whole)
@@ -162,6 +162,7 @@ def test_a_resumed_run_ends_as_one_in_one_go(cli, interrupted, tmp_path, write, 
     assert resumed.code == 0
     assert resumed.err.endswith(expected.err.split("\n", 1)[1])
     pd.testing.assert_frame_equal(read(out), read(whole))
+    assert read(out)["alternative"].max() > 1
     assert set(tmp_path.iterdir()) == {whole, out}
 
 
