@@ -15,7 +15,8 @@ def run(model: Any, rows: Any, time_limit: float, is_sufficient: bool = False) -
     names = [f"x{column}" for column in range(len(rows[0]))]
     imported.learner_information.feature_names = [*names, "class"]
     explainer = Explaining.initialize(imported, features_type={"numerical": names})
-    setup, answers = perf_counter() - started, []
+    setup = perf_counter() - started
+    answers: list[dict[str, Any]] = []
     for row in rows:
         started = perf_counter()
         explainer.set_instance(np.array(row))
