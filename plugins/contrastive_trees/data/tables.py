@@ -25,6 +25,7 @@ _CODE = re.compile(r"0[0-9]+|[-+]?[0-9]{19,}|.* .*")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}([,'’ \u202f])[0-9]{3}(?:\1[0-9]{3})*(?:\.[0-9]+)?")
 _LIKE_A_NUMBER = re.compile(
+    r"(?![0-9]{1,2}\.[0-9]{1,2}\.[0-9]{2,4}$)"  # A date, such as 31.01.2026.
     r"""[-+(='"$€£¥\s]*[0-9.,][0-9.,'’\s]*(?:[-)%$€£¥"\s]*|\s[^\W\d]{1,4})"""
 )
 
@@ -79,7 +80,7 @@ def read_labelled(path: Path, form: TableFormat) -> tuple[Any, dict[str, Any]]:
         }
     )
     if wanted:
-        _refuse_totals(table[list(wanted)], f"{path}:{lines[-1]}")
+        _refuse_totals(table[list(wanted)], rows[-1], f"{path}:{lines[-1]}")
     floats = table.select_dtypes(float).columns
     table = table.astype({name: dtype for name, dtype in dtypes.items() if name in floats})
     return table, {name: _labels(records, name) for name in form.labels}
@@ -100,11 +101,11 @@ def _labels(records: Records, name: str) -> Any:
     return pd.Series([read(text) if text else None for text in texts], dtype=object, name=name)
 
 
-def _refuse_totals(table: Any, place: str) -> None:
+def _refuse_totals(table: Any, last_texts: Sequence[str], place: str) -> None:
     numbers = table.select_dtypes("number").astype(float)
     above, last = numbers.iloc[:-1], numbers.iloc[-1]
     is_sum = np.isclose(above.sum(), last, rtol=1e-4) & ((above != 0) & above.notna()).sum().ge(3)
-    is_named = any(str(cell).casefold() in ("total", "sum") for cell in table.iloc[-1])
+    is_named = any(text.casefold() in ("total", "sum") for text in last_texts)
     if is_sum.sum() >= (1 if is_named else max(2, len(last) / 2)):
         raise InputError(f"{place}: this row is the total of those above it; remove it")
 

@@ -135,3 +135,14 @@ def test_an_unused_column_does_not_matter(write, cells, values):
 def test_thousands_that_are_clear(write, cells, decimal, values):
     text = "a;b\n" + "".join(f"{cell};x\n" for cell in cells)
     assert read_table(write("t.csv", text), TableFormat(decimal=decimal))["a"].tolist() == values
+
+
+def test_dates_with_points_are_text(write):
+    table = read_table(write("t.csv", "day,x\n31.01.2026,1\n1.2.26,2\n"))
+    assert table["day"].tolist() == ["31.01.2026", "1.2.26"]
+
+
+def test_a_total_is_known_by_its_name_among_the_ids(write):
+    path = write("t.csv", "id,x,y\na,1,5\nb,2,5\nc,4,5\nTotal,7,\n")
+    with pytest.raises(InputError, match=":5: this row is the total"):
+        read_table(path, TableFormat(spare=["id"]))
