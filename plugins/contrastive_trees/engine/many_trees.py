@@ -5,7 +5,7 @@ cap is raised until there is a point. Each cap that is exhausted is a lower boun
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from typing import Any, Self
@@ -33,6 +33,7 @@ from contrastive_trees.engine.searcher import (
     Step,
     changed,
 )
+from contrastive_trees.engine.sieve import Sieve
 from contrastive_trees.models.family import Array
 
 _Kernel = Callable[[Table, Goal, Stack, Array, Array, int, int], int]
@@ -40,9 +41,10 @@ _Way = tuple[Table, Goal, Array]
 """One of an outcome's goals, with its table and the leaves to start from."""
 _tables: WeakKeyDictionary[Ensemble, Table] = WeakKeyDictionary()
 _uses: WeakKeyDictionary[Ensemble, arrays.Uses] = WeakKeyDictionary()
+_sieves: WeakKeyDictionary[Ensemble, Sieve] = WeakKeyDictionary()
 _PATIENCE = 5 * nodes.SLICE
 """After this much work it is worth looking for any point, in case time runs out."""
-_FEW_NODES = 8
+_FEW_NODES, _FEW_CHANGES = 8, 3
 
 
 class ManyTrees(Searcher):
@@ -51,6 +53,7 @@ class ManyTrees(Searcher):
         if ensemble not in _tables:
             _tables[ensemble] = arrays.table_of(ensemble)
         self.table = _tables[ensemble]
+        self._sieve = _sieves.get(ensemble) or _sieves.setdefault(ensemble, Sieve(self.table))
         self.leaves = np.arange(len(ensemble.tree), dtype=np.int32)
         self.work = self.nodes = 0
         self._ties: dict[tuple[Outcome, Point], bool] = {}
@@ -64,10 +67,17 @@ class ManyTrees(Searcher):
     def totals_along(self, point: Point, axis: int) -> tuple[Array, Array]:
         values, rows = self.ensemble.scoring.values, self.ensemble.axes[axis].size + 1
         totals, inexact = np.zeros((rows, values.shape[1])), np.zeros(rows, dtype=bool)
-        nodes.sweep(
-            self.table, values, self.leaves, self.ensemble.numbered(point), axis, totals, inexact
-        )
+        numbered = self.ensemble.numbered(point)
+        others = (cell for at, cell in enumerate(numbered.tolist()) if at != axis)
+        leaves = self._sifted(self.leaves, others, 0)
+        nodes.sweep(self.table, values, leaves, numbered, axis, totals, inexact)
         return totals[:-1] + totals[-1], ~(inexact[:-1] | inexact[-1])
+
+    def _sifted(self, leaves: Array, cells: Iterable[int], most: int) -> Array:
+        """Perhaps without the leaves that more than `most` of these cells rule out."""
+        is_whole = leaves is self.leaves and len(leaves) == len(self.table.tree)
+        near = self._sieve.leaves(cells, most) if is_whole and most <= _FEW_CHANGES else None
+        return leaves if near is None else near
 
     def find(
         self, outcome: Outcome, region: Region, near: Point, budget: float = math.inf
@@ -131,7 +141,7 @@ class ManyTrees(Searcher):
         """Ever cheaper points, and None after each slice of work."""
         table, goal, leaves = way
         stack, start = arrays.stack_for(table, len(leaves)), self.ensemble.numbered(near)
-        nodes.start(table, stack, permitted, leaves)
+        nodes.start(table, stack, permitted, self._sifted(leaves, start.tolist(), most))
         state = stack.state
         state[LIMIT], state[MOST] = limit, most
         while True:

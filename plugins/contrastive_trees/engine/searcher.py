@@ -18,7 +18,7 @@ from contrastive_trees.cells.space import Box, Cells, Point, Region, moved, poin
 from contrastive_trees.models.family import Array
 
 T = TypeVar("T")
-_REMEMBERED = 64
+_REMEMBERED = 32
 _due = ContextVar("due", default=math.inf)
 
 
@@ -104,7 +104,7 @@ class Searcher(ABC):
         return self._remembered((outcome, point), judge)
 
     def _remembered(self, key: Hashable, work: Callable[[], T]) -> T:
-        """Posing, checking and widening all ask about the same few points."""
+        """Posing, checking and widening all ask about the same few points and lines."""
         recent: dict[Hashable, T] = self._recent
         if (known := recent.get(key)) is None:
             if len(recent) >= _REMEMBERED:
@@ -133,7 +133,8 @@ class Searcher(ABC):
 
     def where(self, outcome: Outcome, point: Point, axis: int, among: Cells) -> Cells:
         """Those of these cells to which the point could move on one axis, and have the outcome."""
-        surely, maybe = self.ensemble.scoring.verdicts(outcome, *self.totals_along(point, axis))
+        line = self._remembered(moved(point, axis, -1), lambda: self.totals_along(point, axis))
+        surely, maybe = self.ensemble.scoring.verdicts(outcome, *line)
         tied = [cell for cell in np.flatnonzero(maybe & ~surely).tolist() if among >> cell & 1]
         if tied:
             surely[tied] = self.ensemble.settle(
