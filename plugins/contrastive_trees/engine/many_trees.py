@@ -65,11 +65,18 @@ class ManyTrees(Searcher):
         return narrower
 
     def totals_along(self, point: Point, axis: int) -> tuple[Array, Array]:
+        cells = self.ensemble.numbered(point).tolist()
+        return self._swept(point, axis, cells[:axis] + cells[axis + 1 :])
+
+    def _totals_at(self, point: Point) -> tuple[Array, Array]:
+        totals, is_exact = self._swept(point, 0, self.ensemble.numbered(point).tolist())
+        return totals[point[0], None], is_exact[point[0], None]
+
+    def _swept(self, point: Point, axis: int, fixed: list[int]) -> tuple[Array, Array]:
+        """The sums along an axis. They are right wherever the point has the `fixed` cells."""
         values, rows = self.ensemble.scoring.values, self.ensemble.axes[axis].size + 1
         totals, inexact = np.zeros((rows, values.shape[1])), np.zeros(rows, dtype=bool)
-        numbered = self.ensemble.numbered(point)
-        others = (cell for at, cell in enumerate(numbered.tolist()) if at != axis)
-        leaves = self._sifted(self.leaves, others, 0)
+        numbered, leaves = self.ensemble.numbered(point), self._sifted(self.leaves, fixed, 0)
         nodes.sweep(self.table, values, leaves, numbered, axis, totals, inexact)
         return totals[:-1] + totals[-1], ~(inexact[:-1] | inexact[-1])
 

@@ -90,9 +90,8 @@ class Searcher(ABC):
     def totals_at(self, point: Point) -> tuple[Array, Array]:
         return self._remembered(point, lambda: self._totals_at(point))
 
-    def _totals_at(self, point: Point) -> tuple[Array, Array]:
-        totals, is_exact = self.totals_along(point, 0)
-        return totals[point[0], None], is_exact[point[0], None]
+    @abstractmethod
+    def _totals_at(self, point: Point) -> tuple[Array, Array]: ...
 
     def _verdict(self, outcome: Outcome, point: Point) -> tuple[bool, bool]:
         """Whether the outcome surely holds, and whether it may."""
