@@ -8,7 +8,17 @@ from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.result import Result, Status
 from contrastive.logic.explanation import PARTS, Clause, Cnf, Explanation, Literal
 
-__all__ = ["Account", "Section", "account", "clause_text", "counted", "proof", "share", "shown_by"]
+__all__ = [
+    "Account",
+    "Section",
+    "account",
+    "clause_text",
+    "counted",
+    "notices",
+    "proof",
+    "share",
+    "shown_by",
+]
 
 _MEASURES = {Objective.SIZE: "size", Objective.SIDES: "sides of size", Objective.COST: "cost"}
 _AIMS = {
@@ -237,8 +247,8 @@ def shown_by(assignment: Mapping[str, bool]) -> str:
     return f"This assignment shows it: {' & '.join(literals[:_LONGEST_SHOWN]) or 'true'}{more}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def share(fraction: float, decimals: int = 0) -> str:

@@ -12,8 +12,6 @@ from contrastive_trees.answers.scores import cut_off, score_name, score_text
 from contrastive_trees.answers.story import Passage, Story
 from contrastive_trees.cells.bounds import value_text
 
-__all__ = ["details", "heading", "score_text", "story"]
-
 _PARTS = ("theta", "theta_prime", "chi")
 _Items = Sequence[tuple[str, str]]
 

@@ -9,7 +9,7 @@ import click
 from contrastive import InputError, Kind
 from contrastive.cli import common
 
-_NEEDED = ("numpy", "pandas", "sklearn", "joblib", "numba")
+_NEEDED = ("numpy", "pandas", "sklearn", "joblib", "numba", "openpyxl", "pyarrow")
 
 
 def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:

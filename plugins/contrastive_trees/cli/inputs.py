@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from sklearn import datasets
 
-from contrastive import InputError, unknown
+from contrastive import InputError, prose, unknown
 from contrastive.cli.common import warn
 from contrastive_trees.cli.settings import Arguments, declarations_from
 from contrastive_trees.data.tables import TableFormat, read_labelled
@@ -140,7 +140,7 @@ def _trained(table: Any, arguments: Arguments) -> TableExplainer:
     ends = [end for text in arguments["score"] for end in pd.to_numeric(text.split(":"), "coerce")]
     is_quantity = any(end < 0 or end > 1 for end in ends)  # No probability is.
     trained = train(rows, wanted, arguments["depth"], is_quantity)
-    kind, merit = "tree", f"accuracy {trained.accuracy:.1%}"
+    kind, merit = "tree", f"accuracy {prose.share(trained.accuracy, 1)}"
     if trained.is_regression:
         kind, merit = "regression tree", f"R² {trained.accuracy:.3f}"
     warn(f"Trained a {kind} of depth {trained.depth} for {target!r}: held-out {merit}.")

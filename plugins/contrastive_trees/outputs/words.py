@@ -3,7 +3,7 @@
 from typing import Any
 
 from contrastive.textfiles import printable
-from contrastive_trees.answers.narration import score_text
+from contrastive_trees.answers.scores import score_text
 from contrastive_trees.batch import Record
 from contrastive_trees.cells.bounds import value_text
 

@@ -10,6 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from contrastive import Kind, Objective, report
+from contrastive.prose import counted
 from contrastive.textfiles import file_errors
 from contrastive_trees.cells.bounds import value_text
 from contrastive_trees.explainer import Explainer
@@ -126,10 +127,6 @@ class Provenance:
             if (given := self._arguments.get(key))
             for value in ([given] if given is True else listed(given))
         )
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def range_text(ends: Range) -> str:

@@ -2,7 +2,7 @@ from support import BIRD, CONFIGS
 
 
 def test_a_suite_with_json_and_a_plot(cli, write, tmp_path):
-    suite = write("s.suite.toml", f'problems = ["{BIRD}"]\nbackends = ["auto", "asp"]\nrepeats = 2')
+    suite = write("S.SUITE.TOML", f'problems = ["{BIRD}"]\nbackends = ["auto", "asp"]\nrepeats = 2')
     outcome = cli("bench", suite, "--json", "--plot", tmp_path / "p.svg")
     assert outcome.code == 0
     assert {name: total["proved"] for name, total in outcome.json["backends"].items()} == {
