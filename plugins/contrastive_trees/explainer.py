@@ -1,6 +1,7 @@
 """The Python API: a fitted model in, answers out."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from contrastive_trees.answering import Answering
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.picture import Alternatives
 from contrastive_trees.cells.inference import Declarations, Dummies, Linked, Whole, assumptions_of
+from contrastive_trees.columns.labels import headed
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.models.model import Model
 from contrastive_trees.questions.classes import ClassNames, named_classes
@@ -187,7 +189,9 @@ class Explainer:
         self, request: Request, row: Any, on_progress: Progress | None = None
     ) -> Iterator[Answer]:
         poser = self._poser_for(row)
-        return Answering(poser, poser.plan(request, row is not None), on_progress).answers(row)
+        answers = Answering(poser, poser.plan(request, row is not None), on_progress).answers(row)
+        label = next(headed(poser.schema, [row]))[0].get("id")
+        return (replace(answer, id=label) for answer in answers)
 
     def records(
         self,

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from contrastive.errors import BadValueError, InputError, unknown
+from contrastive.errors import BadValueError, InputError
 from contrastive.extension.registry import installed
 from contrastive.ir.problem import FORMULA_KEYS, Problem, under_key
 from contrastive.ir.shorthands import definition_error
@@ -151,7 +151,8 @@ def read_formula(path: str | PathLike[str], /, **keys: object) -> Formula:
     """The formula of a file. The keys, such as a circuit's `output`, go to its reader."""
     path, readers = Path(path), installed().readers
     if path.suffix.lower() not in readers:
-        raise unknown("formula file type", path.suffix, readers)
+        known = ", ".join(sorted(readers))
+        raise InputError(f"unknown formula file type {path.suffix!r}; choose from {known}")
     reader = readers[path.suffix.lower()]
     reader.check(path, keys)
     ledger().add_input(path)

@@ -31,6 +31,8 @@ class Answer:
     """The model's own, for the row."""
     example_score: float | None = None
     """For the example, or for the other row."""
+    id: Any = None
+    """The row's label in the user's frame, if it has one."""
 
     @property
     def status(self) -> Status:
@@ -123,6 +125,8 @@ class Answer:
         own = {"predicted" if self.question.rows else "fact": self.predicted, "foil": self.foil}
         if names := plan.class_names:
             own |= {f"{key}_name": names.get(label) for key, label in own.items()}
+        if self.id is not None:
+            own["id"] = self.id
         own["threshold"] = self.question.encoder.ensemble.schema.model.threshold
         own["score_range"] = plan.request.score
         if self.question.rows:

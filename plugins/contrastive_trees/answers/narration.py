@@ -51,7 +51,8 @@ def details(answer: Answer) -> list[Passage]:
 
 
 def heading(answer: Answer, row: int | None = None) -> str:
-    question, subject = answer.question, "this row" if row is None else f"row {row}"
+    question, names = answer.question, [each for each in (row, answer.id) if each is not None]
+    subject = ("this row", "row {}", "row {} ({})")[len(names)].format(*names)
     fact, foil = question.fact.words, question.foil.words
     if not question.rows:
         if question.kind is Kind.GLOBAL:
