@@ -22,7 +22,7 @@ _TREES, _ROUNDS, _CALLS, _WARMING_ROWS = 500, 10, 40, 200
 
 @click.command()
 @click.argument("path", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--rows", "count", default=2000, show_default=True, help="0 is all of them.")
+@click.option("--rows", "count", default=3000, show_default=True, help="0 is all of them.")
 def main(path: Path, count: int) -> None:
     """The census table, with its class in the last column, on 500 LightGBM trees."""
     model, data = fitted(path)

@@ -22,7 +22,7 @@ from contrastive_trees.models.family import Array
 from contrastive_trees.recording import LONGEST_SECONDS, MOST_ROWS, Batch, batches
 from contrastive_trees.recording import Record as Record
 
-_CHUNK_SECONDS = LONGEST_SECONDS / 3
+_CHUNK_SECONDS = LONGEST_SECONDS / 2
 """So that a chunk is seldom more than one batch."""
 _ROWS_AHEAD = 8 * MOST_ROWS
 """For each job, how far the workers may get ahead of a slow row or a slow reader."""

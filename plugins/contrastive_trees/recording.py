@@ -19,7 +19,7 @@ from contrastive_trees.questions.question import SameClassError
 Record = dict[str, Any]
 Batch = list[list[Record]]
 """The records of each of some rows."""
-MOST_ROWS, LONGEST_SECONDS = 256, 0.5
+MOST_ROWS, LONGEST_SECONDS = 256, 1.0
 """A batch ends at either. A row that alone takes that long starts anew, at the head of the next."""
 
 
