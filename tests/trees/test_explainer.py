@@ -19,7 +19,6 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from contrastive import InputError, Interrupted, verify
-from contrastive.logic.explanation import Explanation
 from contrastive_trees import Explainer, Limits
 from contrastive_trees.case_studies import rerun
 from contrastive_trees.models.training import train
@@ -168,14 +167,17 @@ def test_counterfactual_on_a_large_forest_is_valid_when_it_is_stopped():
         explainer.explain(fact=0, foil=1)
 
 
-def test_no_condition_of_an_unproved_counterfactual_can_be_dropped():
+def test_the_way_to_a_counterfactual_is_sound_and_ends_the_same_each_time():
     _, explainer, rows = forest("breast_cancer", 15, 4)
-    result = stopped_when(lambda result: result.lower_bound > 2, explainer, rows[0]).result
-    parts = result.explanation.parts
-    for part, clauses in parts.items():
-        for clause in clauses:
-            shorter = Explanation(**{**parts, part: set(clauses) - {clause}})
-            assert verify(result.problem, shorter)
+    steps = []
+    first, second = (
+        explainer.explain(rows[0], None, "counterfactual", None, on_progress=each)
+        for each in (steps.append, None)
+    )
+    assert first.status == "optimal" and first.result.explanation == second.result.explanation
+    for step in (each for each in steps if each.explanation):
+        assert step.lower_bound <= first.size <= step.size
+        assert verify(step.problem, step.explanation) is None
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,8 @@ class Contrast:
 
     def _work(self) -> Work:
         first, second, same = self._first, self._second, self._same
-        yield from in_turns([first.prove(), second.prove()], [first.improve(), second.improve()])
+        improving = first.improve(), second.improve()
+        yield from in_turns([first.prove(), second.prove()], improving, self._searcher.effort)
         if not same:
             return
         extras = [1 - (same >> item & 1) for item in range(2 * self._count)]

@@ -3,6 +3,7 @@
 So the smallest reason and the fewest changes bound it from below. The proof goes on from there.
 """
 
+import time
 from collections.abc import Generator, Iterator
 
 from contrastive import Event, Optimal
@@ -40,13 +41,14 @@ class Counterfactual:
     def _work(self) -> Work:
         asked, reason = self._asked, self._reason
         improving = Improver(asked, self._best, reason, self._would_be).improve()
-        yield from in_turns([reason.prove(), self._count_changes()], [reason.improve(), improving])
+        bounding, effort = (reason.prove(), self._count_changes()), self._searcher.effort
+        yield from in_turns(bounding, [reason.improve(), improving], effort)
         self._state()
-        # Under a rule, sharing one more cell can make an answer invalid, which the cuts deny.
-        proving = (
-            Hitting(asked, self._searcher).prove(self._best) if asked.allowed.forbidden else None
-        )
-        yield from in_turns([proving or self._prove()], [improving])
+        if asked.allowed.forbidden:  # Sharing one more cell can break a rule, which the cuts deny.
+            proving = Hitting(asked, self._searcher).prove(self._best)
+            yield from in_turns([proving], [improving], time.monotonic)
+        else:
+            yield from in_turns([self._prove()], [improving], effort)
 
     def _count_changes(self) -> Work:
         """An axis that must leave the row's cell may be left free, so it does not count."""

@@ -24,7 +24,7 @@ def separator(asked: RowTask, searcher: ManyTrees, all_optima: bool) -> Iterator
     def terms(axes: Axes) -> Terms:
         return Terms(term_of(asked.row, axes), {})
 
-    work = in_turns([reason.prove()], [reason.improve()])
+    work = in_turns([reason.prove()], [reason.improve()], searcher.effort)
     yield from reported(asked, searcher, work, lambda: Best(terms(reason.best), reason.bound))
     yield Optimal(asked.explanation(*terms(reason.best)))
     if all_optima:

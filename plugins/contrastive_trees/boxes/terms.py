@@ -12,6 +12,7 @@ from contrastive_trees.engine.searcher import Searcher
 
 Work = Iterator[None]
 """It pauses after each small step."""
+_HELPERS_SHARE = 1 / 3
 _REPORT_GAP = 0.05
 """Seconds. Each answer that is reported is verified, which takes as long as finding it."""
 
@@ -46,15 +47,15 @@ def box_of(asked: RowTask, term: Term) -> Box:
     return [1 << term[n] if n in term else cells for n, cells in enumerate(asked.names.everything)]
 
 
-def in_turns(needed: Sequence[Work], helping: Sequence[Work] = (), share: float = 1 / 3) -> Work:
-    """Equal time for those that are needed until all end, and a share of that for each helper."""
+def in_turns(needed: Sequence[Work], helping: Sequence[Work], clock: Callable[[], float]) -> Work:
+    """Equal turns for those that are needed until all end, and shorter ones for each helper."""
     spent = dict.fromkeys([*needed, *helping], 0.0)
     while any(each in spent for each in needed):
-        work, started = min(spent, key=spent.__getitem__), time.monotonic()
+        work, started = min(spent, key=spent.__getitem__), clock()
         if next(work, False) is False:
             del spent[work]
         else:
-            spent[work] += (time.monotonic() - started) / (1 if work in needed else share)
+            spent[work] += (clock() - started) / (1 if work in needed else _HELPERS_SHARE)
         yield
 
 

@@ -31,6 +31,28 @@ def headed(schema: Schema, rows: Iterable[Any] | None) -> Iterator[Headed]:
     return ((_head_of(row, place, ids), row) for place, row in enumerate(rows))
 
 
+class _Spelt(str):
+    """The text of a label that JSON lacks, such as a date, which still knows that label."""
+
+    label: Any
+
+
+def as_given(written: Any) -> Any:
+    """The label that a record's id stands for."""
+    if isinstance(written, list):
+        return tuple(map(as_given, written))
+    return written.label if isinstance(written, _Spelt) else written
+
+
+def _written(label: Any) -> Any:
+    if isinstance(label, tuple):
+        return list(map(_written, label))
+    if isinstance(plain := for_json(label), str) and not isinstance(label, str):
+        plain = _Spelt(plain)
+        plain.label = label
+    return plain
+
+
 def _ids_of(table: Any) -> Any:
     """A frame's index, unless it only counts the rows."""
     if not isinstance(table, pd.DataFrame):
@@ -43,14 +65,14 @@ def _ids_of(table: Any) -> Any:
 def _head(number: int, ids: Any) -> dict[str, Any]:
     if ids is None:
         return {"row": number}
-    return {"row": number, "id": for_json(ids[number]) if 0 <= number < len(ids) else None}
+    return {"row": number, "id": _written(ids[number]) if 0 <= number < len(ids) else None}
 
 
 def _head_of(row: Any, place: int, ids: Any) -> dict[str, Any]:
     if isinstance(row, int | np.integer):
         return _head(int(row), ids)
     if isinstance(row, pd.Series) and row.name is not None:
-        return {"row": place, "id": for_json(row.name)}
+        return {"row": place, "id": _written(row.name)}
     if isinstance(row, pd.DataFrame) and len(row) == 1:
-        return {"row": place, "id": for_json(row.index[0])}
+        return {"row": place, "id": _written(row.index[0])}
     return {"row": place}

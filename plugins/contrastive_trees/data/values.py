@@ -99,10 +99,17 @@ def last_rounding_to(number: float, dtype: Any) -> float:
     return middle if own.type(middle) == stored else math.nextafter(middle, -math.inf)
 
 
+_PLAIN = frozenset({str, int, bool, type(None)})
+
+
 def for_json(value: Any) -> Any:
     """Dates, intervals, infinities and whatever else JSON lacks become text."""
-    if type(value) in (str, int, bool):
+    if (kind := type(value)) in _PLAIN or (kind is float and math.isfinite(value)):
         return value
+    if kind is dict:
+        return {k if type(k) is str else _key(k): for_json(each) for k, each in value.items()}
+    if kind is list:
+        return list(map(for_json, value))
     if isinstance(value := native(value), Blank):
         return None
     if isinstance(value, float):

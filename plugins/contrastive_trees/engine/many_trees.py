@@ -42,6 +42,8 @@ _Way = tuple[Table, Goal, Array]
 _tables: WeakKeyDictionary[Ensemble, Table] = WeakKeyDictionary()
 _uses: WeakKeyDictionary[Ensemble, arrays.Uses] = WeakKeyDictionary()
 _sieves: WeakKeyDictionary[Ensemble, Sieve] = WeakKeyDictionary()
+_CALL = 3000
+"""A step in Python takes about as long as this much work in a kernel."""
 _PATIENCE = 5 * nodes.SLICE
 """After this much work it is worth looking for any point, in case time runs out."""
 _FEW_NODES, _FEW_CHANGES = 8, 3
@@ -55,8 +57,13 @@ class ManyTrees(Searcher):
         self.table = _tables[ensemble]
         self._sieve = _sieves.get(ensemble) or _sieves.setdefault(ensemble, Sieve(self.table))
         self.leaves = np.arange(len(ensemble.tree), dtype=np.int32)
-        self.work = self.nodes = 0
+        self.work = self.nodes = self._calls = 0
         self._ties: dict[tuple[Outcome, Point], bool] = {}
+
+    def effort(self) -> float:
+        """A clock that reads the same on every run, so that timing settles no tie."""
+        self._calls += 1
+        return self.work + self._calls * _CALL
 
     def within(self, box: Box) -> Self:
         narrower = copy(self)
@@ -116,6 +123,7 @@ class ManyTrees(Searcher):
         uses, start = _uses[self.ensemble], point.copy()
         for goal in self.ensemble.scoring.goals(outcome):
             point[:] = start
+            self._calls += 1 + len(self.table.entries) // (2 * _CALL)
             if climb(self.table, uses, goal, point, row, permitted, roles):
                 return True
         return False
@@ -154,6 +162,7 @@ class ManyTrees(Searcher):
         while True:
             self.keep_time()
             state[WORK] = state[NODES] = 0
+            self._calls += 1
             reason = kernel(
                 table, goal, stack, start, prices, nodes.SLICE, int(min(budget, UNLIMITED))
             )

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from contrastive_trees.batch import Record
+from contrastive_trees.columns.labels import as_given
 from contrastive_trees.outputs.columns import Columns
 
 _DTYPES = {bool: "boolean", int: "Int64", float: "float64"}
@@ -24,7 +25,7 @@ def to_frame(records: Iterable[Record]) -> Any:
     ids = [record.get("id", record["row"]) for record in every]
     # Beside a missing id, pandas would turn whole numbers into floats.
     frame.index = pd.Index(
-        [tuple(each) if isinstance(each, list) else each for each in ids],
+        list(map(as_given, ids)),
         dtype=object if any(each is None for each in ids) else None,
     )
     if "id" in frame and frame.index.nlevels == 1:

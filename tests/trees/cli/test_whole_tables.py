@@ -135,12 +135,18 @@ def test_every_kind_of_record_in_every_format(cli, tmp_path, question, outcome):
             assert list(table) == list(frame.drop(columns="seconds"))
 
 
-def test_a_frame_joins_with_the_data():
-    data = FEATURES.set_axis(list("hgfedcba"))
+DAYS = pd.date_range("2026-01-01", periods=8)
+
+
+@pytest.mark.parametrize(
+    "index", [list("hgfedcba"), DAYS, DAYS.to_period(), pd.MultiIndex.from_product([["a"], DAYS])]
+)
+def test_a_frame_joins_with_the_data(index):
+    data = FEATURES.set_axis(index)
     model = DecisionTreeClassifier(random_state=0).fit(data, LOANS["loan"])
     frame = to_frame(Explainer(model, data).explain_rows(foil="yes"))
     assert frame.index.tolist() == data.index.tolist()
-    advised = data.join(frame).query("status == 'optimal'")
+    advised = pd.concat([data, frame], axis=1).query("status == 'optimal'")
     assert advised["before: balance"].tolist() == LOANS["balance"][:4].tolist()
     examples = advised[[f"example: {name}" for name in data]].set_axis(data.columns, axis=1)
     assert model.predict(examples).tolist() == ["yes"] * 4
