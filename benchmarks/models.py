@@ -30,12 +30,9 @@ ROWS = 100
 def main(credit: Path) -> None:
     use_one_core()
     show(("100 rows", "proved within 1 s", "median ms", "worst ms"), _row_times(credit))
-    rows, tests, classes, _ = split("breast_cancer")
+    rows, _, classes, _ = split("breast_cancer")
     forests = [RandomForestClassifier(n, random_state=0).fit(rows, classes) for n in (100, 1000)]
     show(("forest", "load ms", "MiB"), (_loading(forest, rows) for forest in forests))
-    explainer = Explainer(forests[0], rows)
-    result = explainer.explain(tests[0], kind="counterfactual", time_limit=10).result
-    print(f"counterfactual, 100 trees, 10 s: size {result.size}, lower bound {result.lower_bound}")
     small = Explainer(
         RandomForestClassifier(20, max_depth=4, random_state=0).fit(rows, classes), rows
     )

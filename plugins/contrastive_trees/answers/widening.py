@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+import numpy as np
+
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Axis, Box, Cells, Point, Region, narrowed, point_in, span
 from contrastive_trees.engine.searcher import OverBudgetError, Searcher
@@ -59,10 +61,15 @@ class Widener:
             jobs = late
         self.is_widest = not jobs
 
-    def _failure(self, outcome: Outcome, box: Box) -> Point | None:
+    def _failure(self, outcome: Outcome, known: Box, axis: int, cells: Cells) -> Point | None:
         """Where the search is long, a climb finds one sooner, and one that strikes out more."""
+        box, ensemble = narrowed(known, axis, cells), self.searcher.ensemble
         with suppress(OverBudgetError):
             return self.searcher.counterexample(outcome, box, budget=_QUICK_NODES)
+        line = narrowed(known, axis, known[axis] & -known[axis])
+        new, old = (ensemble.leaves_in(ensemble.sets_meeting(each)) for each in (box, line))
+        if np.isin(new, old).all():  # No tree tells these cells from one that is known to work.
+            return None
         from contrastive_trees.engine.conflicts import worst_point  # One tree never comes here.
 
         return worst_point(self.searcher, outcome, box, self._failures.setdefault(outcome, []))
@@ -83,7 +90,7 @@ class Widener:
                 room = room if job.is_far else _adjoining(axis, own, room)
                 failure = None
                 if not is_line and room != own:
-                    failure = self._failure(outcome, narrowed(box, index, room & ~own))
+                    failure = self._failure(outcome, box, index, room & ~own)
         for side in job.sides:
             self.boxes[side][index] |= room
 
