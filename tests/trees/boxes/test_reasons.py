@@ -12,6 +12,7 @@ from xgboost import XGBRegressor
 
 from contrastive import InputError
 from contrastive_trees import Explainer
+from contrastive_trees.answers import widening
 from worlds import World, side, some_explainer, some_question
 from zoo import ZOO
 
@@ -176,3 +177,17 @@ def test_a_question_about_two_classes_names_those_that_work():
     for kind in ("global", "separator"):
         with pytest.raises(InputError, match=r"smallest reason.*difference.*contrastive"):
             explainer.explain(fact=0, foil=1, kind=kind)
+
+
+@pytest.mark.parametrize("family", ["forest with ties", "lightgbm", "xgboost, scaled"])
+def test_conditions_are_as_wide_where_no_search_is_quick(family, monkeypatch):
+    here, _, random, explainer, _ = posed(family, 0)
+    rows = [here.frame.iloc[[here.some_row(random)]] for _ in range(8)]
+
+    def texts():
+        answers = (explainer.explain(row, None, "separator", None) for row in rows)
+        return [[each.text for each in answer.conditions] for answer in answers]
+
+    usual = texts()
+    monkeypatch.setattr(widening, "_QUICK_NODES", 0)
+    assert texts() == usual
