@@ -56,9 +56,13 @@ def sampled(data, target, seed):
     return sampling_pipeline(SimpleImputer(), sampler, forest(seed)).fit(data, target), data
 
 
+# Older releases of scikit-learn take no splitter, and newer ones no `shuffle`.
+UNSHUFFLED = (
+    {"cv": 2, "shuffle": False} if pre.TargetEncoder().shuffle is True else {"cv": KFold(2)}
+)
 STEPS = {
     "steps, target encoder": behind(
-        lambda: [on(pre.TargetEncoder(cv=KFold(2)), "colour")], forest, lambda data: data
+        lambda: [on(pre.TargetEncoder(**UNSHUFFLED), "colour")], forest, lambda data: data
     ),
     "steps, one-hot bins": behind(lambda: [on(bins("onehot"), "size", "count")], forest),
     "steps, bins as categories": behind(
