@@ -22,7 +22,7 @@ from xgboost import XGBRegressor
 
 from contrastive import InputError
 from contrastive_trees import Explainer
-from contrastive_trees.models import from_skops
+from contrastive_trees.models import calibration, from_skops
 from zoo import ZOO, numbers, table
 from zoo_wrappers import HAS_TEMPERATURE, WRAPPED, calibrated, forest, lgbm, xgb
 
@@ -64,6 +64,8 @@ def test_a_tuned_threshold_keeps_its_positive_class_in_a_file(scoring, tmp_path)
 def test_a_plateau_at_the_threshold_is_no_tie(make):
     inner = calibrated(make(0), "isotonic").fit(DATA, TARGET)
     (fitted,) = inner.calibrated_classifiers_[0].calibrators
+    if not calibration._keeps_plateaus(fitted.X_thresholds_.dtype):
+        pytest.skip("this SciPy rounds along a plateau, so there it is a real tie")
     raw = inner.calibrated_classifiers_[0].estimator.predict_proba(DATA)[:, 1]
     at_knots = np.isclose(raw[:, None], fitted.X_thresholds_, atol=1e-4).any(axis=1)
     for level in set(fitted.y_thresholds_.tolist()):
