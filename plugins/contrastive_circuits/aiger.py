@@ -22,6 +22,8 @@ class _Stream:
         self.is_binary = content.startswith(b"aig")
         self.bytes = BytesIO(content if self.is_binary else read_text(path).encode())
         self.path, self.place, self.lines = path, str(path), 0
+        self.is_open = False
+        """Whether the last word that was read runs into the end of the file."""
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.place}: {cause}")
@@ -32,9 +34,7 @@ class _Stream:
             self.lines += 1
             self.place = f"{self.path}:{self.lines}"
             if text := line.decode(errors="backslashreplace").strip():
-                if not line.endswith(b"\n") and text != "c":
-                    cause = "the last line may be cut short; if it is whole, add a line break"
-                    raise self.error(cause)
+                self.is_open = not line[-1:].isspace()
                 return text
         return ""
 
@@ -45,6 +45,9 @@ class _Stream:
             raise self.error(f"expected {what}, found {' '.join(words)[:40]!r}")
         if (largest := max(map(int, words))) // 2 > variables:
             raise self.error(f"literal {largest}, but the header declares {variables} variables")
+        if self.is_open and 0 < (last := int(words[-1])) * 10 <= 2 * variables + 1:
+            cause = f"the last literal may be cut short, as {last}0 is one too"
+            raise self.error(f"{cause}; if it is whole, add a line break")
         return list(map(int, words))
 
     def below(self, literal: int) -> int:

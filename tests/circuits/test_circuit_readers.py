@@ -48,6 +48,23 @@ def test_a_cut_off_file_is_never_misread(write, name):
 
 
 @pytest.mark.parametrize(
+    ("name", "text", "formula"),
+    [
+        ("x.aag", "aag 3 2 0 1 1\n2\n4\n6\n6 2 5", "i0 & ~i1"),
+        ("x.aag", "aag 3 2 0 1 1\n2\n4\n6\n6 2 5\ni0 a\ni1 b", "a & ~b"),
+        ("x.aag", "aag 3 2 0 1 1\n2\n4\n6\n6 2 5\no0 y", "i0 & ~i1"),
+        ("x.aag", "aag 10 2 0 1 1\n2\n20\n6\n6 2 21", "i0 & ~i1"),
+        ("x.aag", "aag 10 2 0 1 1\n2\n20\n6\n6 21 2 ", "i0 & ~i1"),
+        ("x.aag", "aag 10 1 0 1 0\n2\n0", "false"),
+        ("x.aig", "aig 3 2 0 1 1\n6\n\x01\x03i0 a\ni1 b", "a & ~b"),
+    ],
+)
+def test_aiger_with_no_final_line_break(write, name, text, formula):
+    atoms = ["a", "b", "i0", "i1"]
+    assert table(read_formula(write(name, text)), atoms) == table(parse(formula), atoms)
+
+
+@pytest.mark.parametrize(
     ("name", "text", "message"),
     [
         ("x.blif", ".inputs a\n.latch a q 0\n.end", ":2: this is a latch"),
@@ -63,6 +80,7 @@ def test_a_cut_off_file_is_never_misread(write, name):
         ("x.aag", "aag 1 0 0 1 1\n2\n2 3 1\n", ":3: a cycle"),
         ("x.aag", "aag 2 1 0 1 0\n2\n4\n", ":3: the wire '4'"),
         ("x.aag", "aag 2 2 0 1 0\n2\n4\n2\ni0 a\ni1 a\n", ": two inputs are named 'a'"),
+        ("x.aag", "aag 10 2 0 1 1\n2\n20\n6\n6 2 2", ":5: the last literal may be cut short"),
         ("x.aig", "aig 3 2 0 1 1\n6\n\x02", ", byte 17: the file ends"),
         ("x.aig", "aig 999999999 999999999 0 0 0\n", ":1: the limit"),
         ("x.pla", ".i 2\n.o 1\n.p 2\n11 1\n", ":3: '.p' declares 2 rows"),

@@ -99,8 +99,9 @@ def _json(text: str) -> Any:
     def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         keys: dict[str, Any] = {}
         for key, value in pairs:
-            if keys.setdefault(key, value) != value:
+            if key in keys and keys[key] != value:
                 raise ValueError(f"the key {key!r} is given twice")
+            keys[key] = value
         return keys
 
     return json.loads(text, object_pairs_hook=once_each)

@@ -67,3 +67,8 @@ def test_a_failed_write_keeps_the_old_file(write, monkeypatch):
     with pytest.raises(InputError, match="cannot write"):
         write_file(path, "new")
     assert [each.read_text() for each in path.parent.iterdir()] == ["old"]
+
+
+def test_nan_in_an_answer_is_not_taken_for_a_repeated_key(cli, write):
+    answer = write("a.json", '{"theta": [["a"]], "theta_prime": [["~a"]], "cost": NaN}')
+    assert cli("verify", write("p.toml", GLOBAL), answer, "--json").json["valid"]
