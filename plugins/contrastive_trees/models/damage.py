@@ -53,10 +53,17 @@ def check_objects(root: object) -> None:
             _check_predictors(each)
 
 
+def is_ubjson(content: bytes) -> bool:
+    return content.startswith(b"{L")
+
+
+def json_text(content: bytes) -> str:
+    return content.decode(json.detect_encoding(content), "replace")
+
+
 def check_xgboost(content: bytes) -> None:
     """Check a model in JSON or UBJSON."""
-    is_text = re.match(rb'\s*\{\s*["}]', content)
-    trees, groups, parameters = _from_json(content) if is_text else _from_ubjson(content)
+    trees, groups, parameters = (_from_ubjson if is_ubjson(content) else _from_json)(content)
     _require(_within(groups, max(parameters["num_class"], parameters["num_target"], 1)))
     for tree in trees:
         left, right, parents, columns, nodes, starts, sizes, codes = (
@@ -73,12 +80,13 @@ def check_xgboost(content: bytes) -> None:
 
 def check_lightgbm(content: bytes) -> None:
     """Check a model in LightGBM's text."""
-    body, end, _ = content.partition(b"\nend of trees")
+    body, end, rest = content.partition(b"\nend of trees")
     head, *blocks = re.split(rb"(?m)^(?=Tree=)", body + b"\n")
     header = _fields(head)
     if b"max_feature_idx" not in header:
-        raise ValueError("it is not in LightGBM's format")
-    _require(bool(end), "it is cut short")
+        raise ValueError("it is not what LightGBM's save_model writes")
+    has_half = b"\nparameters:" in rest and b"\nend of parameters" not in rest
+    _require(end and not has_half, "it is cut short")
     for block in blocks:
         _check_lightgbm_tree(_fields(block), int(header[b"max_feature_idx"]) + 1)
     if b"tree_sizes" in header:
@@ -189,11 +197,13 @@ _XGBOOST_COUNTS = ("num_feature", "num_class", "num_target")
 
 
 def _from_json(content: bytes) -> _XGBoostModel:
-    document = json.loads(content.decode(errors="replace"), strict=False)
-    if "learner" not in (document := document.get("Model", document)):
-        raise ValueError("it is not in XGBoost's format")
-    booster, counts = (document["learner"][k] for k in ("gradient_booster", "learner_model_param"))
-    forest = booster.get("gbtree", booster)["model"]
+    document = json.loads(json_text(content), strict=False)
+    try:
+        learner = document.get("Model", document)["learner"]
+        booster, counts = learner["gradient_booster"], learner["learner_model_param"]
+        forest = booster.get("gbtree", booster)["model"]
+    except (AttributeError, KeyError):  # A dump or a configuration, most often.
+        raise ValueError("it is not what XGBoost's or CatBoost's save_model writes") from None
     return (
         forest.get("trees", []),
         np.array(forest.get("tree_info", ())),

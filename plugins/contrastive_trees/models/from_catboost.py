@@ -19,7 +19,7 @@ from scipy.special import logit
 from contrastive import InputError
 from contrastive_trees.data.values import native
 from contrastive_trees.models.conditions import Condition, Node, Variable, plain_tree
-from contrastive_trees.models.damage import check_catboost
+from contrastive_trees.models.damage import check_catboost, json_text
 from contrastive_trees.models.family import Array, Family, Tree, as_float32, base_scores
 from contrastive_trees.models.links import Link, regression, softmax
 
@@ -264,8 +264,16 @@ def read(fitted: Any) -> Family | None:
 
 def load(path: Path) -> Any:
     """As the classifier or the regressor, whose `predict` gives more than the raw sum."""
-    if (kind := path.suffix.lower()[1:]) == "json":
-        check_catboost(json.loads(path.read_bytes()))
+    content = path.read_bytes()
+    if content.startswith(b"CBM1") or path.suffix.lower() == ".cbm":
+        return _loaded(path, "cbm")
+    check_catboost(json.loads(text := json_text(content)))
+    with TemporaryDirectory() as folder:  # CatBoost takes JSON only from a file with no BOM.
+        (plain := Path(folder, "model.json")).write_bytes(text.encode())
+        return _loaded(plain, "json")
+
+
+def _loaded(path: Path, kind: str) -> Any:
     bare = catboost.CatBoost().load_model(str(path), kind)
     model = catboost.CatBoostClassifier() if len(bare.classes_) else catboost.CatBoostRegressor()
     model.load_model(str(path), kind)

@@ -204,7 +204,10 @@ class LightGBM(Family):
 
 def load(path: Path) -> Any:
     # LightGBM itself misreads Windows line ends, and never returns from a file with a NUL.
-    text = read_text(path, sys.maxsize)
+    lines = read_text(path, sys.maxsize).split("\n")
+    # The header gives each tree's size in bytes. Only linear leaves end in spaces of their own.
+    linear = ("leaf_features=", "leaf_coeff=")
+    text = "\n".join(line if line.startswith(linear) else line.rstrip(" \t") for line in lines)
     check_lightgbm(text.encode())
     return lightgbm.Booster(model_str=text)
 

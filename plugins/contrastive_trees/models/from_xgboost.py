@@ -14,6 +14,7 @@ import xgboost
 from scipy import sparse, special
 
 from contrastive import InputError
+from contrastive_trees.models.damage import is_ubjson, json_text
 from contrastive_trees.models.family import (
     Array,
     Family,
@@ -34,6 +35,7 @@ _WRITTEN_BY = "contrastive_written_by"
 _VERSION = re.compile(
     rb'version"\s*:\s*\[\s*([0-9]+)\s*,\s*([0-9]+)|version\[#L\0{7}\x03i(.)i(.)', re.DOTALL
 )
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _INDEX_TYPES = dict(
     enumerate(["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"], start=9)
 )
@@ -217,17 +219,29 @@ def with_missing(estimator: Any, missing: float) -> Any:
 
 def load(path: Path) -> Any:
     """The estimator or the booster, whichever was saved: they differ after early stopping."""
-    model = booster = xgboost.Booster(model_file=path)
+    content = bytearray(_as_xgboost_writes(path.read_bytes()))
+    model = booster = xgboost.Booster(model_file=content)
     kinds = {"classifier": xgboost.XGBClassifier, "regressor": xgboost.XGBRegressor}
     for name in (name for name in kinds if name in (booster.attr("scikit_learn") or "")):
         model = kinds[name](enable_categorical="c" in (booster.feature_types or ()))
-        model.load_model(path)
+        model.load_model(content)
         booster = model.get_booster()
-    if found := _VERSION.findall(path.read_bytes()):
+    if found := _VERSION.findall(content):
         text, binary = found[-1][:2], found[-1][2:]
         version = list(map(int, text)) if text[0] else list(map(ord, binary))
         booster.set_attr(**{_WRITTEN_BY: json.dumps(version)})
     return model
+
+
+def _as_xgboost_writes(content: bytes) -> bytes:
+    """Other writers of JSON spell ö as \\u00f6, which XGBoost takes for six letters."""
+    if is_ubjson(content):
+        return content
+
+    def unescaped(found: re.Match[str]) -> str:
+        return json.dumps(json.loads(found[0], strict=False), ensure_ascii=False)
+
+    return _STRING.sub(unescaped, json_text(content).lstrip()).encode()
 
 
 def _forest(learner: dict[str, Any]) -> Any:
