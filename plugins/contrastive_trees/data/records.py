@@ -1,6 +1,7 @@
 """From a table file to its header and rows, all still text."""
 
 import csv
+import gzip
 import io
 import logging
 import re
@@ -16,7 +17,7 @@ from charset_normalizer import from_bytes
 from contrastive import InputError
 from contrastive.textfiles import read_bytes
 from contrastive_trees.data.features import plain_name, tidy
-from contrastive_trees.data.stored import MAX_TABLE_BYTES
+from contrastive_trees.data.stored import MAX_TABLE_BYTES, check_size, damage_errors
 
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -42,7 +43,8 @@ class Records(NamedTuple):
 
 def read_records(path: Path, needed: set[str] | None, sheet: str | None = None) -> Records:
     """`needed` has the plain names of the columns that matter, if not all do."""
-    content, suffix = read_bytes(path, MAX_TABLE_BYTES), path.suffix.lower()
+    is_folder, suffix = path.is_dir(), path.suffix.lower()
+    content = b"" if is_folder else _unpacked(path, read_bytes(path, MAX_TABLE_BYTES))
     if content.startswith(b"\xd0\xcf\x11\xe0") or (suffix in OTHER_WORKBOOKS and _is_zip(content)):
         raise InputError(
             f"{path}: {', '.join(OTHER_WORKBOOKS)} and workbooks with a password cannot be read; "
@@ -51,14 +53,25 @@ def read_records(path: Path, needed: set[str] | None, sheet: str | None = None) 
     if _is_zip(content):
         from contrastive_trees.data.workbooks import sheet_rows  # Only now: it is slow to import.
 
-        rows = sheet_rows(path, content, sheet)
+        rows = sheet_rows(path, content, sheet, least_width=1 if needed and len(needed) == 1 else 2)
         gaps = [after - 1 for before, after in pairwise(rows) if after > before + 1]
         return _below_header(path, list(rows), list(rows.values()), gaps, needed)
     if sheet is not None:
         raise InputError(f"--sheet is for Excel workbooks, and {path} is none")
-    if suffix == ".parquet" or content[:4] == content[-4:] == b"PAR1":
+    if is_folder or suffix in (".parquet", ".pq") or content[:4] == content[-4:] == b"PAR1":
         return _from_parquet(path, content)
     return _from_text(path, _text(path, content), needed)
+
+
+def _unpacked(path: Path, content: bytes) -> bytes:
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    with damage_errors(path, "a gzip file"), gzip.open(io.BytesIO(content)) as file:
+        unpacked = io.BytesIO()
+        while piece := file.read(2**20):
+            unpacked.write(piece)
+            check_size(path, size=unpacked.tell())
+    return unpacked.getvalue()
 
 
 def _is_zip(content: bytes) -> bool:
@@ -66,9 +79,10 @@ def _is_zip(content: bytes) -> bool:
 
 
 def _from_parquet(path: Path, content: bytes) -> Records:
-    from contrastive_trees.data.parquet import parquet_columns  # Only now: it is slow to import.
+    from contrastive_trees.data import parquet  # Only now: it is slow to import.
 
-    columns = parquet_columns(path, content)
+    is_folder = path.is_dir()
+    columns = parquet.folder_columns(path) if is_folder else parquet.parquet_columns(path, content)
     names = [tidy(name) for name, _, _ in columns]
     for name in (name for name, count in Counter(names).items() if name and count > 1):
         raise InputError(f"{path}: there are two columns named {name!r}")
@@ -115,7 +129,7 @@ def _text(path: Path, content: bytes) -> str:
         preemptive_behaviour=False,
     ).best()
     if decoded is None or "\0" in (text := str(decoded))[:_SIGNATURE_LENGTH]:
-        raise InputError(f"{path}: this is not text that can be read; save it as CSV in UTF-8")
+        raise InputError(f"{path}: this is not text, Excel or Parquet; save it as CSV in UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -170,8 +184,12 @@ def _title_length(records: list[list[str]], needed: set[str] | None) -> int:
     return 0
 
 
+def folded_name(name: str) -> str:
+    return plain_name(name).casefold()
+
+
 def _has_all(names: list[str], needed: set[str] | None) -> bool:
-    return bool(needed and needed <= set(map(plain_name, names)))
+    return bool(needed and set(map(folded_name, needed)) <= set(map(folded_name, names)))
 
 
 def _has_nameless(records: list[list[str]]) -> bool:
@@ -222,8 +240,9 @@ def _header(
         raise InputError(f"{place}: these are values; the first line must name the columns")
     distinct: list[str] = []
     taken, seen = set(names), Counter[str]()
+    folded = set(map(folded_name, needed or ()))
     for name in names:
-        if name and seen[name] and (needed is None or plain_name(name) in needed):
+        if name and seen[name] and (needed is None or folded_name(name) in folded):
             raise InputError(f"{place}: there are two columns named {name!r}")
         while name and seen[name] and f"{name}.{seen[name]}" in taken:
             seen[name] += 1

@@ -27,6 +27,8 @@ def cell_text(value: Any) -> str:
         return StoredNumber(value)
     if isinstance(value, datetime) and value.time() == time() and not value.tzinfo:
         return str(value.date())
+    if isinstance(value, bytes):  # Hive and Impala store text so.
+        value = value.decode(errors="backslashreplace")
     return tidy(str(value))
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import pandas as pd
 
 from contrastive import InputError, unknown
 from contrastive_trees.data.features import plain_name, tidy
-from contrastive_trees.data.records import NUMBER, Records, read_records
+from contrastive_trees.data.records import NUMBER, Records, folded_name, read_records
 from contrastive_trees.data.stored import StoredNumber
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
@@ -27,6 +27,10 @@ _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}([,'’ \u202f])[0-9]{3}(?:\1[0-9]
 _LIKE_A_NUMBER = re.compile(
     r"(?![0-9]{1,2}\.[0-9]{1,2}\.[0-9]{2,4}$)"  # A date, such as 31.01.2026.
     r"""[-+(='"$€£¥\s]*[0-9.,][0-9.,'’\s]*(?:[-)%$€£¥"\s]*|\s[^\W\d]{1,4})"""
+)
+_FRACTION_OR_THOUSANDS = (
+    "could be a fraction or thousands; "
+    "remove thousands separators, or name the decimal sign with --decimal"
 )
 
 
@@ -62,6 +66,11 @@ def read_labelled(path: Path, form: TableFormat) -> tuple[Any, dict[str, Any]]:
     for name in [*form.drop, *form.categorical, *form.labels]:
         if not name or name not in names:
             raise unknown("column", name, filter(None, names))
+    renamed = _in_other_case(names, form.needed or ())
+    if needed is not None:
+        needed |= set(map(plain_name, renamed))
+        known = {name: form.known[own] for name, own in renamed.items() if own in form.known}
+        form = replace(form, known={**form.known, **known})
     columns = {
         name: _Column(path, name, lines, [row[place] for row in rows], form)
         for place, name in enumerate(names)
@@ -83,7 +92,19 @@ def read_labelled(path: Path, form: TableFormat) -> tuple[Any, dict[str, Any]]:
         _refuse_totals(table[list(wanted)], rows[-1], f"{path}:{lines[-1]}")
     floats = table.select_dtypes(float).columns
     table = table.astype({name: dtype for name, dtype in dtypes.items() if name in floats})
-    return table, {name: _labels(records, name) for name in form.labels}
+    return table.rename(columns=renamed), {name: _labels(records, name) for name in form.labels}
+
+
+def _in_other_case(names: Collection[str], needed: Collection[str]) -> dict[str, str]:
+    """Databases export `age` as AGE. It gets the model's name, if nothing else is spelt alike."""
+    counts, own_counts = (Counter(map(folded_name, each)) for each in (names, needed))
+    own = {folded_name(name): name for name in needed}
+    return {
+        name: own[folded]
+        for name in names
+        if counts[folded := folded_name(name)] == own_counts[folded] == 1
+        and plain_name(name) != plain_name(own[folded])
+    }
 
 
 def _labels(records: Records, name: str) -> Any:
@@ -174,6 +195,8 @@ class _Column:
             return self._categories()
         if self.form.keep_stray_text and len(strays) < len(meanings) / 2:
             return meanings | {text: str(text) for text in strays}
+        if _GROUPED.fullmatch(strays[0]):
+            raise self.error(strays[0], _FRACTION_OR_THOUSANDS)
         raise self.error(
             strays[0],
             "is not a plain number, but the column holds numbers; correct it, or pass "
@@ -181,13 +204,19 @@ class _Column:
         )
 
     def _categories(self) -> dict[str, Any]:
+        fix = f"spell them alike, or pass --categorical {self.name!r} if they differ"
+        known = {_folded(text): text for text in self.known}
         spellings: dict[str, str] = {}
-        for text in () if self.is_text else self.present:
-            folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
-            if (first := spellings.setdefault(folded, text)) != text:
-                fix = f"spell them alike, or pass --categorical {self.name!r} if they differ"
+        for text in () if self.name in self.form.categorical else self.present:
+            if text not in self.known and (own := known.get(_folded(text))):
+                raise self.error(text, f"is written {own!r} in the model; {fix}")
+            if not self.is_text and (first := spellings.setdefault(_folded(text), text)) != text:
                 raise self.error(text, f"is also written {first!r}; {fix}")
         return {text: self.known.get(text, str(text)) for text in self.present}
+
+
+def _folded(category: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", category).casefold().split()).rstrip(".")
 
 
 def _number(text: str, decimal: str, is_sure: bool = False) -> float | None:
@@ -222,6 +251,5 @@ def _decimal_sign(columns: Collection[_Column], delimiter: str | None) -> str:
     sign = "," if sure[","] and (more_commas or not sure["."]) else "."
     if not sure[sign]:
         for column, text in fractions[","] or (fractions["."] if delimiter in (";", None) else []):
-            fix = "remove thousands separators, or name the decimal sign with --decimal"
-            raise column.error(text, f"could be a fraction or thousands; {fix}")
+            raise column.error(text, _FRACTION_OR_THOUSANDS)
     return sign

@@ -22,11 +22,16 @@ _PADDED = re.compile(r"00+")
 """The number format that shows 7 as 007."""
 
 
-def sheet_rows(path: Path, content: bytes, name: str | None) -> dict[int, list[str]]:
-    """The rows that are not empty, by their numbers, all of one width."""
+def sheet_rows(
+    path: Path, content: bytes, name: str | None, least_width: int
+) -> dict[int, list[str]]:
+    """The rows that are not empty, by their numbers, all of one width.
+
+    A sheet that fills fewer than `least_width` cells in every row holds notes, and no table.
+    """
     with damage_errors(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"):
         check_size(path, size=sum(each.file_size for each in ZipFile(io.BytesIO(content)).filelist))
-        sheet = _chosen(path, _sheets(content, values=True), name)
+        sheet = _chosen(path, _sheets(content, values=True), name, least_width)
         rows: dict[int, list[str]] = {}
         hollow: set[tuple[int, int]] = set()
         width = 0
@@ -61,17 +66,20 @@ def _numbered(path: Path, sheet: Any) -> Iterator[tuple[int, Any]]:
         yield number, cells
 
 
-def _chosen(path: Path, sheets: dict[str, Any], name: str | None) -> Any:
+def _chosen(path: Path, sheets: dict[str, Any], name: str | None, least_width: int) -> Any:
     if name is not None:
         if name not in sheets:
             raise unknown("sheet", name, sheets)
         return sheets[name]
-    filled = [
-        sheet
-        for sheet in sheets.values()
-        if any(cell.value is not None for _, cells in _numbered(path, sheet) for cell in cells)
-    ]
+
+    def fills(sheet: Any, width: int) -> bool:
+        rows = _numbered(path, sheet)
+        return any(sum(cell.value is not None for cell in cells) >= width for _, cells in rows)
+
+    filled = [sheet for sheet in sheets.values() if fills(sheet, 1)]
     shown = [sheet for sheet in filled if sheet.sheet_state == "visible"] or filled
+    if len(shown) > 1:
+        shown = [sheet for sheet in shown if fills(sheet, least_width)] or shown
     if not shown:
         raise InputError(f"{path}: no sheet holds any data")
     if len(shown) > 1:

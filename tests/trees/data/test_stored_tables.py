@@ -1,5 +1,6 @@
 """Workbooks and Parquet files give what the same table gives as CSV."""
 
+import gzip
 import zipfile
 
 import openpyxl
@@ -113,7 +114,50 @@ def test_limits_hold_for_what_is_packed(tmp_path, monkeypatch):
         book.writestr("xl/more.xml", " " * 2**21)
     with pytest.raises(InputError, match="unpacks to more than the limit of 1 MiB"):
         read_table(tmp_path / "t.xlsx")
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"a,b\n" * 2**19))
+    with pytest.raises(InputError, match="unpacks to more than the limit of 1 MiB"):
+        read_table(tmp_path / "t.csv.gz")
+    halves = pd.DataFrame({"a": 0, "b": [0, 1] * 3_000})
+    with pytest.raises(InputError, match="limit of 10,000 cells"):
+        read_table(saved(halves, tmp_path / "parts", partition_cols=["b"]))
     wide = workbook(tmp_path / "wide.xlsx", s=[["a", "b"], [1, 2], {"XFD": 1}])
     for path in (wide, saved(pd.DataFrame({"a": [0] * 10_001}), tmp_path / "t.parquet")):
         with pytest.raises(InputError, match="limit of 10,000 cells"):
             read_table(path)
+
+
+def test_a_sheet_of_notes_is_no_table(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", About=[["Exported"], ["in May"]], s=[["a", "b"], [1, 2]])
+    assert read_table(path).to_dict("list") == {"a": [1], "b": [2]}
+    with pytest.raises(InputError, match="choose one with --sheet"):
+        read_table(path, TableFormat(needed=["a"]))
+
+
+def test_bytes_periods_and_intervals_read_as_they_print(tmp_path):
+    table = pd.DataFrame(
+        {
+            "city": ["Köln".encode(), None, b"Oslo"],
+            "month": pd.PeriodIndex(["2026-01", None, "2026-03"], freq="M"),
+            "band": pd.arrays.IntervalArray.from_tuples([(0.5, 1.5), None, (1.5, 2.5)]),
+        }
+    )
+    assert read_table(saved(table, tmp_path / "t.parquet")).dropna().to_dict("list") == {
+        "city": ["Köln", "Oslo"],
+        "month": ["2026-01", "2026-03"],
+        "band": ["(0.5, 1.5]", "(1.5, 2.5]"],
+    }
+
+
+def test_a_folder_of_parquet_files(tmp_path):
+    table = pd.DataFrame({"city": ["A/B ö", "A/B ö", "Oslo", None], "x": [1, 2, 3, 4]})
+    folder = saved(table, tmp_path / "t.parquet", partition_cols=["city"])
+    (folder / "_SUCCESS").touch()
+    pd.testing.assert_frame_equal(read_table(folder), read_table(saved(table, tmp_path / "t.csv")))
+    saved(table.rename(columns={"x": "y"}), folder / "more.parquet")
+    with pytest.raises(InputError, match=r"more\.parquet has other columns"):
+        read_table(folder)
+    (folder / "_delta_log").mkdir()
+    with pytest.raises(InputError, match="is a Delta table"):
+        read_table(folder)
+    with pytest.raises(InputError, match="no Parquet file"):
+        read_table(folder / "_delta_log")

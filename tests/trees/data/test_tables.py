@@ -1,5 +1,7 @@
 """Tables as people save them."""
 
+import gzip
+
 import pandas as pd
 import pytest
 
@@ -25,6 +27,7 @@ EXPECTED = pd.DataFrame(
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         ("\ufeff" + CLEAN).encode("utf-16-be"),
+        gzip.compress(CLEAN.encode(), mtime=0),
         "Sales in May\n" + CLEAN,
         "Sales, by colour\n\n" + CLEAN,
         "Sales in May,,,\nExported,2026-05-31,,\n,,,\n" + CLEAN,
@@ -47,10 +50,11 @@ def test_same_table(write, text):
         ("a,,\n1,x,2\n3,y,4\n", "t.csv:1: .* name every column"),
         ("a,\nred,x\nblue,x\n", "t.csv:1: .* name every column"),
         (b"PK\x03\x04\x00\x00\x81", "save it as CSV"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "not a gzip file that can be read"),
         ("", "at least one row"),
         (
             CLEAN.replace("1200", '"1,200"'),
-            "t.csv:2: column 'count': '1,200' is not a plain number",
+            "t.csv:2: column 'count': '1,200' could be a fraction or thousands; .* --decimal",
         ),
         (
             CLEAN.replace("1.5", "$1.5").replace("-0.25", "$2"),
@@ -146,3 +150,28 @@ def test_a_total_is_known_by_its_name_among_the_ids(write):
     path = write("t.csv", "id,x,y\na,1,5\nb,2,5\nc,4,5\nTotal,7,\n")
     with pytest.raises(InputError, match=":5: this row is the total"):
         read_table(path, TableFormat(spare=["id"]))
+
+
+def test_a_models_category_in_another_spelling_is_not_taken_for_a_new_one(write):
+    path, known = write("t.csv", "city,x\nBergen,1\nOSLO,2\n"), {"city": ["Oslo", "Rome"]}
+    with pytest.raises(InputError, match=":3: column 'city': 'OSLO' is written 'Oslo' in the"):
+        read_table(path, TableFormat(known=known))
+    for form in (
+        TableFormat(known=known, categorical=["city"]),
+        TableFormat(known={"city": ["Oslo", "OSLO"]}),
+    ):
+        assert read_table(path, form)["city"].tolist() == ["Bergen", "OSLO"]
+
+
+def test_a_header_in_another_case_gets_the_models_names(write):
+    form = TableFormat(needed=["zip", "net_pay"], known={"zip": ["01"]})
+    table = read_table(write("t.csv", "ID;ZIP;Net Pay\na;01;1,5\n"), form)
+    assert table.to_dict("list") == {"ID": ["a"], "zip": ["01"], "net_pay": [1.5]}
+
+
+@pytest.mark.parametrize(
+    ("header", "needed"), [("X,x", ["x"]), ("AB,Ab", ["ab"]), ("X,y", ["x", "X"])]
+)
+def test_names_that_differ_only_in_case_stay_apart(write, header, needed):
+    table = read_table(write("t.csv", f"{header}\n1,2\n"), TableFormat(needed=needed))
+    assert list(table) == header.split(",")
