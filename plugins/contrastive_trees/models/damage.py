@@ -85,8 +85,9 @@ def check_lightgbm(content: bytes) -> None:
     header = _fields(head)
     if b"max_feature_idx" not in header:
         raise ValueError("it is not what LightGBM's save_model writes")
-    has_half = b"\nparameters:" in rest and b"\nend of parameters" not in rest
-    _require(end and not has_half, "it is cut short")
+    # Half a list of parameters crashes LightGBM, and the names of categories come only after it.
+    is_begun = b"\nparameters:" in rest or (rest.strip() and b"pandas_categorical:" not in rest)
+    _require(end and (not is_begun or b"\nend of parameters" in rest), "it is cut short")
     for block in blocks:
         _check_lightgbm_tree(_fields(block), int(header[b"max_feature_idx"]) + 1)
     if b"tree_sizes" in header:

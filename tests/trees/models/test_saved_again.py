@@ -47,7 +47,9 @@ def test_lightgbm_cut_anywhere_after_its_trees(write):
             loaded = load_model(write("m.txt", text[:length]))
         except InputError:
             continue
-        assert "[boosting" not in text[:length] or "end of parameters" in text[:length]
+        assert (
+            text[:length].rstrip().endswith("end of trees") or "end of parameters" in text[:length]
+        )
         assert loaded.predict(ROWS).tolist() == BOOSTER.predict(ROWS).tolist()
 
 
