@@ -49,10 +49,8 @@ class Widener:
         for is_last_try in (False, True):
             late = []
             for done, job in enumerate(jobs):
-                now, share = (
-                    time.monotonic(),
-                    min((4 if is_last_try else 2) / (len(jobs) - done), 1),
-                )
+                share = min((4 if is_last_try else 2) / (len(jobs) - done), 1)
+                now = time.monotonic()
                 self.searcher.deadline = now + (deadline - now) * share
                 try:
                     self._widen(job)
@@ -70,9 +68,7 @@ class Widener:
         new, old = (ensemble.leaves_in(ensemble.sets_meeting(each)) for each in (box, line))
         if np.isin(new, old).all():  # No tree tells these cells from one that is known to work.
             return None
-        from contrastive_trees.engine.conflicts import worst_point  # One tree never comes here.
-
-        return worst_point(self.searcher, outcome, box, self._failures.setdefault(outcome, []))
+        return self.searcher.worst_point(outcome, box, self._failures.setdefault(outcome, []))
 
     def _widen(self, job: Job) -> None:
         index, own = job.axis, self.boxes[job.sides[0]][job.axis]

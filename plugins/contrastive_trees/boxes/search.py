@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from contrastive import Event, Found, Kind, LowerBound, Objective, Optimal, Task, Unsolvable
+from contrastive import Event, Found, Kind, LowerBound, Objective, Optimal, Task
 from contrastive_trees.boxes.hitting import Hitting
 from contrastive_trees.boxes.leaves import reasons_of_tree
 from contrastive_trees.boxes.terms import Best, Terms, reported
-from contrastive_trees.encoding.reading import RowTask, read
+from contrastive_trees.encoding.reading import NO_CHANGE, RowTask, read
 from contrastive_trees.engine.choice import searcher_for
 from contrastive_trees.engine.searcher import Bound, Change, Searcher
-
-NO_CHANGE = Unsolvable("no permitted change gives the foil")
 
 
 def search(task: Task) -> Iterator[Event]:

@@ -44,6 +44,7 @@ class WouldBe:
         self._asked, self._searcher, ensemble = asked, searcher, asked.ensemble
         self._row, self._order = ensemble.numbered(asked.row), np.argsort(weights).tolist()
         self._sizes, self._offsets = np.diff(ensemble.offsets), ensemble.offsets.tolist()
+        self._cells = ensemble.unnumbered
         self._values = ensemble.flags(asked.allowed.box).copy()
         self._anywhere = np.ones(len(self._values), dtype=bool)
         self.forced = mask_of(~self._values[self._row])
@@ -74,29 +75,28 @@ class WouldBe:
         self, kept: Axes, changed: Axes, point: Array, budget: float = inf
     ) -> Generator[None, None, Array | None]:
         """The point with the free axes set as badly as can be found, if that loses the foil."""
-        free, unwanted = self._every & ~changed & ~(kept & ~self.forced), ~self._asked.foil
-        point = np.where(self._flags(changed), point, self._row)
-        bad = np.where(self._flags(free), self._worst, point)
-        if self._climb(unwanted, bad, free, self._anywhere):
-            return bad
-        found = yield from self._find(unwanted, point, free, self._anywhere, budget)
-        if found is None:
-            return None
-        return (
-            worse if self._climb(unwanted, worse := found.copy(), free, self._anywhere) else found
+        free = self._every & ~changed & ~(kept & ~self.forced)
+        point, is_free = np.where(self._flags(changed), point, self._row), self._flags(free)
+        start, permitted = (
+            np.where(is_free, self._worst, point),
+            self._box(point, free, self._anywhere),
         )
+        reached = yield from self._searcher.reaching(
+            ~self._asked.foil, [start], self._cells(point), permitted, is_free * MOVES, budget
+        )
+        return None if reached is None else reached.point
 
     def judge(self, kept: Axes, changed: Axes) -> Generator[None, None, Terms | Cut]:
-        foil, point, used = self._asked.foil, self.strongest(changed), 0
+        point, used = self.strongest(changed), 0
         failed: list[Sides] = []
         while (bad := (yield from self.bad_setting(kept, changed, point))) is not None:
-            better = yield from self._find(foil, bad, changed, self._values)
+            better = yield from self._with_foil(bad, changed)
             if better is None:
                 return self._widest_cut(bad, changed)
             used |= mask_of(bad != self._row) & ~changed
             failed.append(self._failing_box(bad, changed))
             if any(is_in(self._cells(better), each) for each in failed):
-                better = yield from self._find(foil, bad, changed, self._values, inf, failed)
+                better = yield from self._with_foil(bad, changed, failed)
                 if better is None:
                     return Cut(used & ~self.forced, self.movable & ~changed)
             point = self.raised(better, changed)
@@ -141,17 +141,12 @@ class WouldBe:
             return not any(self._searcher.finding(asked.foil, permitted, asked.row, _GROWING_NODES))
         return False
 
-    def _find(
-        self,
-        outcome: Outcome,
-        point: Array,
-        free: Axes,
-        cells: Array,
-        budget: float = inf,
-        forbidden: Sequence[Sides] = (),
+    def _with_foil(
+        self, point: Array, changed: Axes, forbidden: Sequence[Sides] = ()
     ) -> Generator[None, None, Array | None]:
-        permitted, near = self._box(point, free, cells), self._cells(point)
-        for found in self._searcher.finding(outcome, permitted, near, budget, forbidden):
+        """The point with values of the changed axes that give the foil, if there are any."""
+        permitted, near = self._box(point, changed, self._values), self._cells(point)
+        for found in self._searcher.finding(self._asked.foil, permitted, near, inf, forbidden):
             if found is not None:
                 return self._asked.ensemble.numbered(found)
             yield
@@ -168,6 +163,3 @@ class WouldBe:
 
     def _flags(self, axes: Axes) -> Array:
         return flags_of(axes, len(self._row))
-
-    def _cells(self, point: Array) -> Point:
-        return tuple((point - self._asked.ensemble.offsets[:-1]).tolist())

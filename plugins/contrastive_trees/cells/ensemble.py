@@ -115,6 +115,9 @@ class Ensemble:
     def numbered(self, point: Point) -> Array:
         return np.asarray(self.offsets[:-1] + point)
 
+    def unnumbered(self, cells: Array) -> Point:
+        return tuple((cells - self.offsets[:-1]).tolist())
+
     def flags(self, box: Box) -> Array:
         """For every cell of every axis, whether the box has it."""
         return flags_of(sum(map(int.__lshift__, box, self._shifts)), int(self.offsets[-1]))

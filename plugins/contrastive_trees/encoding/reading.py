@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, cast
 
-from contrastive import Explanation, Formula, Kind, Literal, Problem, Task
+from contrastive import Explanation, Formula, Kind, Literal, Problem, Task, Unsolvable
 from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Point, Region
@@ -17,6 +17,7 @@ from contrastive_trees.models.family import Array
 
 Term = dict[int, int]
 """The cell of each axis that it fixes."""
+NO_CHANGE = Unsolvable("no permitted change gives the foil")
 
 
 class RowTask(NamedTuple):

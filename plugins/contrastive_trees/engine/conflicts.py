@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Generator, Iterator
-from typing import Any
 
 import numpy as np
 
 from contrastive_trees.cells.ensemble import Ensemble, flags_of, starts_of
 from contrastive_trees.cells.leaves import mask_of
 from contrastive_trees.cells.outcomes import Outcome
-from contrastive_trees.cells.space import Box, Point, members, point_in
+from contrastive_trees.cells.space import Point, members
 from contrastive_trees.engine.kernels.climb import MOVES, RETURNS_FIRST
-from contrastive_trees.engine.many_trees import ManyTrees
+from contrastive_trees.engine.many_trees import KEPT_STARTS, ManyTrees
 from contrastive_trees.models.family import Array
 
 Axes = int
 """A bit mask."""
-_STARTS = 4
 _WIDE = 3
 
 
@@ -45,23 +43,19 @@ class Conflicts:
             return None
         is_free = ~flags_of(fixed, len(self._row))
         roles = is_free * (flags_of(cheap, len(self._row)) + RETURNS_FIRST)
-        for start in self._starts:
-            if self._climb(point := np.where(is_free, start, self._row), roles):
-                return mask_of(point != self._row)
         permitted = np.repeat(is_free, self._sizes)
         permitted[self._row] = True
-        for found in self._searcher.finding(self._unwanted, permitted, self._near, budget):
-            if found is None:
-                yield
-                continue
-            point = self._searcher.ensemble.numbered(found)
-            self._climb(start := point.copy(), (is_free | (not self._starts)) * MOVES)
-            self._starts = [*self._starts[:1], start, *self._starts[1 : _STARTS - 1]]
-            # Near a tie the climb is sure of nothing, and the model itself has judged the point.
-            point = nearer if self._climb(nearer := point.copy(), roles) else point
-            return mask_of(point != self._row)
-        self._reasons.append(fixed)
-        return None
+        starts = (np.where(is_free, each, self._row) for each in self._starts)
+        reached = yield from self._searcher.reaching(
+            self._unwanted, starts, self._near, permitted, roles, budget
+        )
+        if reached is None:
+            self._reasons.append(fixed)
+            return None
+        if reached.exact is not None:
+            self._climb(start := reached.exact.copy(), (is_free | (not self._starts)) * MOVES)
+            self._starts = [*self._starts[:1], start, *self._starts[1 : KEPT_STARTS - 1]]
+        return mask_of(reached.point != self._row)
 
     def apart_from(self, conflict: Axes, fixed: Axes, size: int) -> Iterator[Axes]:
         """For a conflict far wider than the reason, more that share only its weightiest axes.
@@ -94,20 +88,3 @@ def _weights(ensemble: Ensemble, row: Point) -> list[float]:
     own = spreads[np.searchsorted(starts, leaves, side="right") - 1]
     axes, shares = ensemble.set_axis[tested[tested > 0]], np.repeat(own, (tested > 0).sum(axis=1))
     return list(np.bincount(axes, shares, minlength=len(row)).tolist())
-
-
-def worst_point(searcher: Any, outcome: Outcome, box: Box, starts: list[Point]) -> Point | None:
-    """A point of the box that is as far from the outcome as a climb gets. It joins `starts`."""
-    ensemble = searcher.ensemble
-    permitted, roles = ensemble.flags(box), np.full(len(box), MOVES)
-
-    def climbed(start: Point) -> Point | None:
-        point = ensemble.numbered(point_in(box, start))
-        is_lost = searcher.climb(~outcome, point, point.copy(), permitted, roles)
-        return tuple((point - ensemble.offsets[:-1]).tolist()) if is_lost else None
-
-    found = next(filter(None, map(climbed, starts or [point_in(box)])), None)
-    if found is None and (exact := searcher.counterexample(outcome, box)):
-        found = climbed(exact) or exact
-        starts[:] = [found, *starts[: _STARTS - 1]]
-    return found

@@ -5,23 +5,23 @@ cap is raised until there is a point. Each cap that is exhausted is a lower boun
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.cells.outcomes import Goal, Outcome
-from contrastive_trees.cells.space import Box, Point, Region, Sides, members, moved
+from contrastive_trees.cells.space import Box, Point, Region, Sides, members, moved, point_in
 from contrastive_trees.engine import arrays
 from contrastive_trees.engine.arrays import LIMIT, MOST, NODES, UNLIMITED, WORK, Stack, Table
 from contrastive_trees.engine.covering import Covering
 from contrastive_trees.engine.kernels import nodes
 from contrastive_trees.engine.kernels.cheapest import cheapest
-from contrastive_trees.engine.kernels.climb import climb
+from contrastive_trees.engine.kernels.climb import MOVES, climb
 from contrastive_trees.engine.kernels.compiling import announced
 from contrastive_trees.engine.kernels.cover import cover
 from contrastive_trees.engine.kernels.reach import reach
@@ -47,6 +47,15 @@ _CALL = 3000
 _PATIENCE = 5 * nodes.SLICE
 """After this much work it is worth looking for any point, in case time runs out."""
 _FEW_NODES, _FEW_CHANGES = 8, 3
+KEPT_STARTS = 4
+
+
+class Reached(NamedTuple):
+    """Numbered points with an outcome."""
+
+    point: Array
+    exact: Array | None = None
+    """If no start led there, the point of the exact search from which it was climbed to."""
 
 
 class ManyTrees(Searcher):
@@ -128,6 +137,43 @@ class ManyTrees(Searcher):
                 return True
         return False
 
+    def reaching(
+        self,
+        outcome: Outcome,
+        starts: Iterable[Array],
+        near: Point,
+        permitted: Array,
+        roles: Array,
+        budget: float = math.inf,
+    ) -> Generator[None, None, Reached | None]:
+        """Climb from each start and, if all fail, search exactly. Axes return to `near`."""
+        home = self.ensemble.numbered(near)
+        for point in starts:
+            if self.climb(outcome, point, home, permitted, roles):
+                return Reached(point)
+        for found in self.finding(outcome, permitted, near, budget):
+            if found is None:
+                yield
+                continue
+            point = (exact := self.ensemble.numbered(found)).copy()
+            # Near a tie the climb is sure of nothing, and the model itself has judged the point.
+            is_sure = self.climb(outcome, point, home, permitted, roles)
+            return Reached(point if is_sure else exact, exact)
+        return None
+
+    def worst_point(self, outcome: Outcome, box: Box, starts: list[Point]) -> Point | None:
+        ensemble, near = self.ensemble, point_in(box)
+        inside = (ensemble.numbered(point_in(box, each)) for each in starts or [near])
+        search = self.reaching(
+            ~outcome, inside, near, ensemble.flags(box), np.full(len(box), MOVES)
+        )
+        if (reached := _finished(search)) is None:
+            return None
+        point = ensemble.unnumbered(reached.point)
+        if reached.exact is not None:
+            starts[:] = [point, *starts[: KEPT_STARTS - 1]]
+        return point
+
     def best_change(self, change: Change) -> Iterator[Step]:
         deepening = _Deepening(self, change)
         return deepening.by_price() if change.price_first else deepening.by_count()
@@ -177,7 +223,7 @@ class ManyTrees(Searcher):
                     raise OverBudgetError
                 yield None
             else:
-                point = tuple((stack.point - table.offset[:-1]).tolist())
+                point = self.ensemble.unnumbered(stack.point)
                 if reason == arrays.SURE or self._settled(outcome, point):
                     state[LIMIT] = prices[stack.point].sum() - 1
                     yield point
@@ -186,6 +232,14 @@ class ManyTrees(Searcher):
         if (outcome, point) not in self._ties:
             self._ties[outcome, point] = self.ensemble.settle(outcome, [point])[0]
         return self._ties[outcome, point]
+
+
+def _finished(search: Generator[None, None, Reached | None]) -> Reached | None:
+    try:
+        while True:
+            next(search)
+    except StopIteration as end:
+        return cast(Reached | None, end.value)
 
 
 class _Deepening:
@@ -279,9 +333,8 @@ class _Deepening:
         return int(self.prices[self.searcher.ensemble.numbered(point)].sum())
 
     def _rank(self, point: Point) -> tuple[int, int]:
-        return 0 if self.change.price_first else len(changed(point, self.change.row)), self._price(
-            point
-        )
+        count = 0 if self.change.price_first else len(changed(point, self.change.row))
+        return count, self._price(point)
 
 
 def load_kernels(ensemble: Ensemble) -> None:

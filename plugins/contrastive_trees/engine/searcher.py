@@ -149,6 +149,10 @@ class Searcher(ABC):
             return None if self.holds(outcome, point := point_in(box)) else point
         return self.find(~outcome, Region(box), near or point_in(box), budget)
 
+    def worst_point(self, outcome: Outcome, box: Box, starts: list[Point]) -> Point | None:
+        """A counterexample, if possible far from the outcome. `starts` keeps where to look."""
+        return self.counterexample(outcome, box)
+
 
 def changed(point: Point, row: Point) -> Sequence[int]:
     return [axis for axis, cell in enumerate(point) if cell != row[axis]]

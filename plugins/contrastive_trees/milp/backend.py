@@ -3,19 +3,15 @@
 from collections.abc import Iterator
 from typing import cast
 
-from contrastive import Backend, Event, Kind, Objective, Problem, Task
+from contrastive import Event, Kind, Problem, Task
+from contrastive_trees.encoding.backend import ModelBackend
 
 
-class MilpBackend(Backend):
+class MilpBackend(ModelBackend):
     name = "milp"
     description = "an integer program over a model's leaves"
     priority = 35
     kinds = frozenset({Kind.DIFFERENCE})
-    max_width = 1
-    objectives = frozenset({Objective.SIZE, Objective.COST})
-    takes_costs = True
-    formulas = frozenset({"opaque"})
-    install_hint = 'in a clone, run: pip install ".[trees]"'
 
     def version(self) -> str:
         import highspy
@@ -24,9 +20,8 @@ class MilpBackend(Backend):
 
     def why_unfit(self, problem: Problem) -> str | None:
         from contrastive_trees.encoding.opaque import OutcomeFormula
-        from contrastive_trees.encoding.reading import why_unreadable
 
-        if cause := why_unreadable(problem):
+        if cause := super().why_unfit(problem):
             return cause
         foil = cast(OutcomeFormula, problem.foil)
         scoring = foil.ensemble.scoring

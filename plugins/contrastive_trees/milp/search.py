@@ -11,10 +11,10 @@ from contextlib import closing
 
 import numpy as np
 
-from contrastive import Event, Found, LowerBound, Objective, Optimal, Task, Unsolvable
+from contrastive import Event, Found, LowerBound, Objective, Optimal, Task
 from contrastive_trees.cells.leaves import mask_of
 from contrastive_trees.cells.space import Point
-from contrastive_trees.encoding.reading import read
+from contrastive_trees.encoding.reading import NO_CHANGE, read
 from contrastive_trees.milp.formulation import Formulation
 from contrastive_trees.models.family import Array
 
@@ -45,7 +45,7 @@ class _Search:
         for rank in range(len(self.criteria)):
             yield from self._minimise(rank)
             if self.best is None:
-                yield Unsolvable("no permitted change gives the foil")
+                yield NO_CHANGE
                 return
         assert self.best
         yield Optimal(self.asked.explanation(self.actual, self.asked.whole(self.best)))
