@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -18,9 +19,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
-from contrastive import InputError, Interrupted, verify
+from contrastive import Explanation, InputError, Interrupted, Task, verify
+from contrastive.ir.task import sides_of
 from contrastive_trees import Explainer, Limits
+from contrastive_trees.boxes import improving
+from contrastive_trees.boxes.reasons import Reason
+from contrastive_trees.boxes.terms import Best, Terms
+from contrastive_trees.boxes.would_be import WouldBe
 from contrastive_trees.case_studies import rerun
+from contrastive_trees.encoding.reading import read
+from contrastive_trees.engine.choice import searcher_for
 from contrastive_trees.models.training import train
 from support import SHARED, needs_shared
 from zoo import ZOO, lgbm, table, xgb
@@ -165,6 +173,25 @@ def test_counterfactual_on_a_large_forest_is_valid_when_it_is_stopped():
     assert model.predict([list(answer.example.values())]) == [answer.foil]
     with pytest.raises(InputError, match="too large"):
         explainer.explain(fact=0, foil=1)
+
+
+@pytest.mark.parametrize("number", range(4))
+def test_one_attempt_leaves_a_counterfactual_no_condition_to_spare(number, monkeypatch):
+    monkeypatch.setattr(improving, "FIRST_BUDGET", 1)  # As on a model that is far larger.
+    _, explainer, rows = forest("breast_cancer", 15, 4)
+    nearest = explainer.explain(rows[number], kind="difference")
+    problem = replace(nearest.result.problem, kind="counterfactual", costs=None)
+    asked = read(Task(problem, sides_of(problem, True)))
+    point, searcher = asked.ensemble.point_of(nearest.example_values), searcher_for(asked.ensemble)
+    best = Best(Terms(asked.whole(asked.row), asked.whole(point)))
+    reason = Reason(searcher, asked.fact, asked.row)
+    would_be = WouldBe(asked, searcher, point, reason.conflicts.weights)
+    list(improving.Improver(asked, best, reason, would_be).attempt(is_fresh=True))
+    parts = asked.explanation(*best.terms).parts
+    assert verify(problem, Explanation(**parts)) is None
+    for part, clauses in parts.items():
+        for clause in clauses:
+            assert verify(problem, Explanation(**{**parts, part: set(clauses) - {clause}}))
 
 
 def test_the_way_to_a_counterfactual_is_sound_and_ends_the_same_each_time():

@@ -115,8 +115,9 @@ def conditions_of(
         axis = axes[index]
         values = [axis.feature.read(row) for row in rows]
         cells = boxes[SIDES[part][0]][index]
-        phrase = describe(axis, cells, values)
-        conditions.append(Condition(part, axis.feature, cells, phrase, *values))
+        if cells != axis.everything:  # Widening can show that an unproved answer does not need it.
+            phrase = describe(axis, cells, values)
+            conditions.append(Condition(part, axis.feature, cells, phrase, *values))
     return conditions
 
 
