@@ -47,7 +47,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Account:
-    """All that is said of a result. A plugin may put its own words in one."""
+    """All that is said of a result."""
 
     question: str
     sections: Sequence[Section]

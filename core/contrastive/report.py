@@ -16,7 +16,7 @@ from contrastive.ir.result import Result
 from contrastive.logic.formula import short_text
 from contrastive.textfiles import printable
 
-__all__ = ["card", "card_values", "for_notebook", "page", "render"]
+__all__ = ["card", "for_notebook", "page", "render"]
 
 _LONGEST_SHOWN_FORMULA = 4000
 
@@ -34,19 +34,8 @@ def _environment(package: str) -> Environment:
 
 
 def render(template: str, package: str = "contrastive", **values: Any) -> Markup:
-    """A template of `package`, which may extend ours. All values are escaped."""
+    """A template of `package`, which may include ours. All values are escaped."""
     return Markup(_environment(package).get_template(template).render(**values))
-
-
-def card_values(result: Result, account: prose.Account) -> dict[str, Any]:
-    """What card.html needs."""
-    return {
-        "result": result,
-        "account": account,
-        "notices": prose.notices(result),
-        "proof": prose.proof(result),
-        "optimality": prose.optimality(result.problem),
-    }
 
 
 def card(result: Result) -> Markup:
@@ -54,7 +43,15 @@ def card(result: Result) -> Markup:
         key: short_text(formula, _LONGEST_SHOWN_FORMULA) or "(too long to show)"
         for key, formula in result.problem.formulas.items()
     }
-    return render("formulas.html", **card_values(result, prose.account(result)), formulas=formulas)
+    return render(
+        "card.html",
+        result=result,
+        account=prose.account(result),
+        notices=prose.notices(result),
+        proof=prose.proof(result),
+        optimality=prose.optimality(result.problem),
+        formulas=formulas,
+    )
 
 
 def page(title: str, cards: Sequence[Markup], script: Markup | None = None) -> str:

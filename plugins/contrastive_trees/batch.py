@@ -19,8 +19,7 @@ from contrastive_trees.answering import Answering
 from contrastive_trees.columns.labels import Headed, headed
 from contrastive_trees.models.calling import without_warnings
 from contrastive_trees.models.family import Array
-from contrastive_trees.recording import LONGEST_SECONDS, MOST_ROWS, Batch, batches
-from contrastive_trees.recording import Record as Record
+from contrastive_trees.recording import LONGEST_SECONDS, MOST_ROWS, Batch, Record, batches
 
 _CHUNK_SECONDS = LONGEST_SECONDS / 2
 """So that a chunk is seldom more than one batch."""

@@ -59,12 +59,7 @@ class Probe:
                     len(chosen) == len(core)
                     or (model := self._model([fixed, *chosen], list(places))) is None
                 ):
-                    yield (
-                        sorted(
-                            map(places.__getitem__, chosen if len(chosen) < len(core) else core)
-                        ),
-                        True,
-                    )
+                    yield sorted(map(places.__getitem__, min(core, chosen, key=len))), True
                     return
                 hitter.hit(self._to_give_up(fixed, list(places), model))
 

@@ -7,8 +7,8 @@ from contrastive.ir.result import Result
 _COLOURS = ("blue", "magenta", "green")
 
 
-def print_result(result: Result, account: prose.Account | None = None) -> None:
-    out, account = console(), account or prose.account(result)
+def print_result(result: Result) -> None:
+    out, account = console(), prose.account(result)
     if notices := prose.notices(result):
         out.print(plain("\n".join(notices), "yellow"), end="\n\n")
     out.print(plain(account.question, "bold"), end="\n\n")

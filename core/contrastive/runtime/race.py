@@ -77,9 +77,8 @@ def race(
     """
     entrants = capable(problem, backends)
     if not entrants:
-        installed().choose(
-            backends[0] if backends else "auto", problem
-        )  # Raises, with the reasons.
+        first = backends[0] if backends else "auto"
+        installed().choose(first, problem)  # Raises, with the reasons.
     for key in options or {}:
         if "." not in key:
             raise InputError(f"with several backends, write the option as BACKEND.{key}")

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,7 +56,7 @@ def link_of(schema: Schema, members: Sequence[Feature], is_declared: bool) -> Fe
 
 def shows_all_categories(link: Feature) -> bool:
     """A category that the model knows must not vanish because the sample lacks it."""
-    rows: Any = [dict(zip(link.columns, pattern, strict=True)) for pattern in link.patterns]
+    rows = list(map(link.row_with, link.loose))
     return all(
         {member.read(row) for row in rows}
         >= {each for each in member.loose if type(each) is not Blank}

@@ -15,6 +15,7 @@ from contrastive import InputError
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.data.features import FARTHEST, Feature
 from contrastive_trees.data.values import number_type, whole_range
+from contrastive_trees.models import floats
 from contrastive_trees.models.family import Array, Seen
 from contrastive_trees.models.gates import Gate
 
@@ -181,7 +182,7 @@ class _Search:
             for c in thresholds
             if len(at := np.flatnonzero(has_cut[c] & (lows[c] + 1 < highs[c])))
         }:
-            middles = {c: _middle(lows[c][at], highs[c][at]) for c, at in open_.items()}
+            middles = {c: floats.middle(lows[c][at], highs[c][at]) for c, at in open_.items()}
             asked = {c: thresholds[c][at] for c, at in open_.items()}
             for c, left in self._go_left(asked, middles).items():
                 at, is_before = open_[c], left == at_low[c][open_[c]]
@@ -202,7 +203,7 @@ class _Search:
 
 
 class _Scale:
-    """Numbers a feature's values in order. Floats in order are their bit patterns, mirrored."""
+    """Numbers a feature's values in order."""
 
     def __init__(self, feature: Feature) -> None:
         own, self._is_integer = number_type(feature.dtype), feature.is_integer
@@ -216,12 +217,8 @@ class _Scale:
         if self._is_integer:
             keys = np.floor(values.clip(-(2.0**62), 2.0**62)).astype(np.int64)
         else:
-            keys = np.abs(values).view(np.int64) * np.where(values < 0, -1, 1)
+            keys = floats.keys_of(values)
         return np.asarray(keys.clip(self.least, self.greatest - 1))
 
     def values(self, keys: Array) -> Array:
-        return keys if self._is_integer else np.copysign(np.abs(keys).view(np.float64), keys)
-
-
-def _middle(lows: Array, highs: Array) -> Array:
-    return np.asarray((lows >> 1) + (highs >> 1) + (lows & highs & 1))
+        return keys if self._is_integer else floats.numbers_of(keys)

@@ -254,6 +254,5 @@ def _nearest(cells: Cells, cell: int) -> int:
 def _nearest_two(cells: Cells, cell: int) -> list[int]:
     """From the cell upwards, and below it, as far as there are any."""
     above, below = cells >> cell, cells & (1 << cell) - 1
-    return [cell + (above & -above).bit_length() - 1] * bool(above) + [
-        below.bit_length() - 1
-    ] * bool(below)
+    upwards = [cell + (above & -above).bit_length() - 1] if above else []
+    return [*upwards, below.bit_length() - 1] if below else upwards

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from contrastive.textfiles import file_errors
 from contrastive_trees.cli.settings import Arguments
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.outputs.journal import Run
+from contrastive_trees.reports.provenance import digest_of
 
 _FREE = {"output", "report", "jobs", "resume", "group_by", "as_json", "details", "trust"}
 """These change no record. An option that is not listed here has to stay as it was."""
@@ -28,8 +28,8 @@ def fingerprint(explainer: Explainer, arguments: Arguments, rows: range) -> Run:
     values = pd.util.hash_pandas_object(explainer.schema.data, index=False).to_numpy()
     run = {
         "the version of contrastive": version("contrastive-explain"),
-        "the model": _digest(arguments["model"]),
-        "the data": _digest(Path(arguments["data"])) or hashlib.sha256(values).hexdigest(),
+        "the model": digest_of(arguments["model"]),
+        "the data": digest_of(Path(arguments["data"])) or hashlib.sha256(values).hexdigest(),
     }
     for key, value in sorted({**arguments, "rows": rows}.items()):
         if key not in {*_FREE, "model", "data"}:
@@ -39,10 +39,3 @@ def fingerprint(explainer: Explainer, arguments: Arguments, rows: range) -> Run:
             flag = _FLAGS.get(key, f"--{key.replace('_', '-')}")
             run[f"the {part} ({flag})"] = repr(value)
     return run
-
-
-def _digest(path: Path | None) -> str:
-    if path is None or not path.is_file():
-        return ""
-    with file_errors("read", path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -70,7 +70,7 @@ class Feature:
 
     def incomplete_patterns(self) -> list[int]:
         """The categories of linked columns in which one of them is missing."""
-        rows: Any = (dict(zip(self.columns, each, strict=True)) for each in self.patterns)
+        rows = map(self.row_with, self.loose) if self.patterns else ()
         return [
             place
             for place, row in enumerate(rows)
@@ -137,6 +137,10 @@ class Feature:
         if self.members:
             return [int(value == each) for each in (self.categories or ())[: len(self.columns)]]
         return [value]
+
+    def row_with(self, value: Any) -> Any:
+        """Just its own columns, by number, which is all that `read` needs of a row."""
+        return dict(zip(self.columns, self.spread(value), strict=True))
 
     def write(self, value: Any, row: Row) -> None:
         for column, each in zip(self.columns, self.spread(value), strict=True):

@@ -9,8 +9,10 @@ from sklearn import ensemble
 from sklearn.base import is_regressor
 
 from contrastive import InputError
+from contrastive_trees.models import floats
 from contrastive_trees.models.family import Array, Family, Tree
 from contrastive_trees.models.from_sklearn import Forest
+from contrastive_trees.models.lineage import is_sampler
 from contrastive_trees.models.links import Link, softmax
 from contrastive_trees.models.readers import family_of
 from contrastive_trees.models.wrappers import Wrappers
@@ -40,7 +42,7 @@ class _Committee(Family):
         except InputError as error:
             raise InputError(f"in the {self._name}, {error}") from None
         # A sampler does nothing at prediction.
-        has_steps = not all(hasattr(step, "fit_resample") for step in wrappers.steps)
+        has_steps = not all(map(is_sampler, wrappers.steps))
         is_changed = wrappers.cutoff(family) or wrappers.calibration(family)
         if has_steps or is_changed or wrappers.link(family) != family.link:
             raise InputError(
@@ -181,16 +183,11 @@ def _in_float64(member: Family) -> list[Tree]:
     """Its trees, with each threshold moved to the last number that its rounding sends left."""
     trees = member.checked_trees()
     thresholds = np.concatenate([tree.threshold for tree in trees])
-    end = np.float64(np.inf).view(np.int64)
-    low, high = np.full(len(thresholds), -end), np.full(len(thresholds), end)
-
-    def number(keys: Array) -> Array:
-        """Floats in order are their bit patterns, mirrored."""
-        return np.asarray(np.copysign(np.abs(keys).view(np.float64), keys))
-
+    low, high = (floats.keys_of(np.full(len(thresholds), end)) for end in (-np.inf, np.inf))
     for _ in range(64):
-        middle = (low >> 1) + (high >> 1) + (low & high & 1)
-        goes_left = member.cast(number(middle)) <= thresholds
+        middle = floats.middle(low, high)
+        goes_left = member.cast(floats.numbers_of(middle)) <= thresholds
         low, high = np.where(goes_left, middle, low), np.where(goes_left, high, middle)
-    moved = np.split(number(low), np.cumsum([len(tree.left) for tree in trees[:-1]], dtype=int))
+    starts = np.cumsum([len(tree.left) for tree in trees[:-1]], dtype=int)
+    moved = np.split(floats.numbers_of(low), starts)
     return [replace(tree, threshold=own) for tree, own in zip(trees, moved, strict=True)]

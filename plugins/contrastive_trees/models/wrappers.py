@@ -46,11 +46,14 @@ class Cutoff(NamedTuple):
 class Wrappers:
     def __init__(self, fitted: Any) -> None:
         self.steps: list[Any] = []
+        self.names: list[str] = []
+        """From the outside in."""
         self._calibrated: list[Any] = []
         self._target_transformers: list[Any] = []
         self._decider: Any = None
         """The outermost wrapper with a `predict` of its own. Those inside it only give scores."""
         while (inner := self._opened(fitted)) is not None:
+            self.names.append(type(fitted).__name__)
             fitted = inner
         self.estimator = fitted
 

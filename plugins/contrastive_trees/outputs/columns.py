@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from contrastive_trees.batch import Record
 from contrastive_trees.cells.bounds import value_text
 from contrastive_trees.data.values import for_json
 from contrastive_trees.outputs import words
+from contrastive_trees.recording import Record
 
 FIXED: dict[str, type] = {
     "id": str, "row": int, "status": str, "predicted": str, "foil": str,

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from contrastive_trees.batch import Record
 from contrastive_trees.columns.labels import as_given
 from contrastive_trees.outputs.columns import Columns
+from contrastive_trees.recording import Record
 
 _DTYPES = {bool: "boolean", int: "Int64", float: "float64"}
 

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 
 from contrastive import InputError
 from contrastive.textfiles import check_writable, file_errors, write_file
-from contrastive_trees.batch import Record
 from contrastive_trees.outputs.columns import Columns
 from contrastive_trees.outputs.files import Writer
+from contrastive_trees.recording import Record
 
 Run = Mapping[str, str]
 """All that decides the records, each part under the words for it."""

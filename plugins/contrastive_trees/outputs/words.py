@@ -4,8 +4,8 @@ from typing import Any
 
 from contrastive.textfiles import printable
 from contrastive_trees.answers.scores import score_text
-from contrastive_trees.batch import Record
 from contrastive_trees.cells.bounds import value_text
+from contrastive_trees.recording import Record
 
 _UNANSWERED = {
     "skipped": "already has the wanted outcome",

@@ -165,7 +165,7 @@ class Permissions:
         )
 
     def _has(self, feature: Feature, category: Any) -> bool:
-        row: Any = dict(zip(feature.columns, feature.spread(category), strict=True))
+        row = feature.row_with(category)
         groups = (each for each in feature.parts() if each.is_dummies)
         return all(
             value in self._values.get(column, (value,))

@@ -99,13 +99,8 @@ class Question:
     def outline(self) -> Problem:
         """The kind and the classes alone, for a result that comes before any formula."""
         fact, foil = (atom(name) for name in ("fact", "foil"))
-        cases: dict[str, Any] = dict(
-            zip(
-                ("instance", "other"),
-                (fact, foil)[: len(self.rows) * self.kind.has_instance],
-                strict=False,
-            )
-        )
+        given = (fact, foil)[: len(self.rows)] if self.kind.has_instance else ()
+        cases: dict[str, Any] = dict(zip(("instance", "other"), given, strict=False))
         return Problem(
             self.kind, fact, foil, **cases, fact_label=self.fact.words, foil_label=self.foil.words
         )

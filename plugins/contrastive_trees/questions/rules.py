@@ -62,14 +62,10 @@ class Comparison(NamedTuple):
                 part for sign, part in zip((-1, 0, 1), parts, strict=True) if self.test(sign, 0)
             )
             return cells & ~axis.missing
-        values = (self.feature.read(_row_with(feature, each)) for each in feature.categories)
+        values = (self.feature.read(feature.row_with(each)) for each in feature.categories)
         return sum(
             (type(v) is not Blank and self.test(v, self.value)) << n for n, v in enumerate(values)
         )
-
-
-def _row_with(feature: Feature, category: Any) -> Any:
-    return dict(zip(feature.columns, feature.spread(category), strict=True))
 
 
 class Rule:

@@ -61,10 +61,11 @@ class Provenance:
 
     def _model(self) -> Facts:
         model, path = self._explainer.schema.model, self._arguments.get("model")
-        inner, trees = Wrappers(model.fitted).estimator, model.family.trees()
+        wrappers, trees = Wrappers(model.fitted), model.family.trees()
+        inner = wrappers.estimator
         library = type(inner).__module__.partition(".")[0]
         yield "Kind", f"{type(inner).__name__} ({library})"
-        yield "Wrapped in", ", around ".join(_wrappers(model.fitted, inner))
+        yield "Wrapped in", ", around ".join(wrappers.names)
         yield "Steps before it", ", then ".join(map(_step, model.steps))
         leaves = sum(int((tree.left < 0).sum()) for tree in trees)
         yield "Size", f"{counted(len(trees), 'tree')}, {counted(leaves, 'leaf', 'leaves')}"
@@ -74,13 +75,13 @@ class Provenance:
             yield "File", f"none; the model was trained here on the data, to predict {target}"
         else:
             yield "File", Path(path).name
-            yield "SHA-256", _digest(Path(path))
+            yield "SHA-256", digest_of(Path(path))
 
     def _data(self) -> Facts:
         schema, path = self._explainer.schema, Path(self._arguments["data"])
         yield "Name", path.name
         yield "Size", f"{counted(schema.size, 'row')}; {counted(len(schema.names), 'input column')}"
-        if digest := _digest(path):
+        if digest := digest_of(path):
             yield "SHA-256", digest
         else:
             text = pd.DataFrame(schema.data).to_csv(index=False, lineterminator="\n")
@@ -136,25 +137,12 @@ def range_text(ends: Range) -> str:
     return f"at least {low}" if low else f"at most {high}" if high else "any value"
 
 
-def _digest(path: Path) -> str:
-    if not path.is_file():
+def digest_of(path: Path | None) -> str:
+    """Empty for a pipe or a bundled data set, which cannot be read again."""
+    if path is None or not path.is_file():
         return ""
     with file_errors("read", path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _wrappers(fitted: Any, inner: Any) -> Iterator[str]:
-    """From the outside in."""
-    while fitted is not inner and fitted is not None:
-        yield type(fitted).__name__
-        own = vars(fitted)
-        if "steps" in own:
-            fitted = own["steps"][-1][1]
-        elif "calibrated_classifiers_" in own:
-            fitted = own["calibrated_classifiers_"][0].estimator
-        else:
-            names = ("best_estimator_", "regressor_", "estimator_", "estimator")
-            fitted = next((own[name] for name in names if name in own), None)
 
 
 def _step(step: Any) -> str:

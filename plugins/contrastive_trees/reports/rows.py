@@ -4,8 +4,9 @@ from typing import Any
 
 from contrastive.textfiles import printable
 from contrastive_trees.answers.scores import score_text
-from contrastive_trees.batch import Record
 from contrastive_trees.cells.bounds import value_text
+from contrastive_trees.outputs.words import conditions
+from contrastive_trees.recording import Record
 from contrastive_trees.reports.summary import measure_of
 
 OUTCOMES = {
@@ -55,7 +56,7 @@ def _answer(record: Record) -> str:
         return str(record.get("cause") or "")
     if record.get("conditions") is None:
         return "Its clauses are too wide for a table. Ask about this row alone."
-    theta, theta_prime, chi = (_part(record, name) for name in ("theta", "theta_prime", "chi"))
+    theta, theta_prime, chi = (conditions(record, name) for name in ("theta", "theta_prime", "chi"))
     if example := record.get("example"):
         moves = (_move(name, old, example[name]) for name, old in record["before"].items())
         lines = [("", "; ".join(moves)), ("Now: ", theta), ("Enough: ", theta_prime)]
@@ -67,7 +68,3 @@ def _answer(record: Record) -> str:
 
 def _move(name: str, old: Any, new: Any) -> str:
     return f"{name}: {value_text(old)} → {value_text(new)}"
-
-
-def _part(record: Record, part: str) -> str:
-    return "; ".join(each["text"] for each in record["conditions"] if each["part"] == part)

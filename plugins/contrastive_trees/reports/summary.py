@@ -7,7 +7,7 @@ from decimal import Decimal
 import numpy as np
 
 from contrastive import Kind, prose
-from contrastive_trees.batch import Record
+from contrastive_trees.recording import Record
 
 _MOST_BARS = 12
 

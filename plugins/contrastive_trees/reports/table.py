@@ -8,9 +8,9 @@ from rich.console import Console
 from contrastive import Kind, report
 from contrastive.console import plain, table
 from contrastive.prose import counted
-from contrastive_trees.batch import Record
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.questions.request import Request
+from contrastive_trees.recording import Record
 from contrastive_trees.reports.groups import Grouping
 from contrastive_trees.reports.provenance import Arguments, Provenance, range_text
 from contrastive_trees.reports.rows import OUTCOMES, Cell, cells_of
