@@ -21,7 +21,7 @@ from contrastive_trees import batch
 from contrastive_trees.answering import Answering
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.picture import Alternatives
-from contrastive_trees.cells.inference import Declarations, Dummies, Linked, Whole, assumptions_of
+from contrastive_trees.cells.inference import Declarations, Dummies, Linked, Whole
 from contrastive_trees.columns.labels import headed
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.models.model import Model
@@ -65,7 +65,7 @@ class Explainer:
     @property
     def assumptions(self) -> list[str]:
         """What was inferred about the columns that the model tests, and can decide an answer."""
-        return assumptions_of([axis.feature for axis in self._poser.plain.ensemble.axes])
+        return list(self._poser.plain.assumptions)
 
     def explain(
         self,

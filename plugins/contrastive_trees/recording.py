@@ -44,7 +44,7 @@ def batches(answering: Answering, rows: Iterator[Headed], size: int = 1) -> Iter
                 held.append(_drafted(answering, head, row))
             is_late = time.monotonic() >= due
             if is_late or len(held) >= size or not _may_wait(answering, held[-1]):
-                size = max(len(held) // 2, 1) if is_late else min(2 * size, MOST_ROWS)
+                size = max(len(held) // 2, 1) if is_late else min(4 * size, MOST_ROWS)
                 yield _released(answering, held)
                 due = time.monotonic() + LONGEST_SECONDS
         if held:

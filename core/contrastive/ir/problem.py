@@ -125,8 +125,10 @@ class Problem:
             ("labels", _labels, labels, {}),
             ("expect", _expectation, expect, {}),
         ):
-            with under_key(key):
-                values[key] = default if value is None and key != "fact" else read(value)
+            values[key] = default
+            if value is not None or key == "fact":
+                with under_key(key):
+                    values[key] = read(value)
         rules = {"background": background, "allowed": allowed}
         typed = [key for key, value in rules.items() if _is_text(value)]
         notes = _spell_out(values, define, tables, typed) if define is not None or tables else []

@@ -31,6 +31,7 @@ _SPELLINGS = {
 OPERATORS = {word: op for op, words in _SPELLINGS.items() for word in words.split()}
 BINDING = {Op.IFF: 1, Op.IMPLIES: 2, Op.OR: 3, Op.XOR: 4, Op.AND: 5, Op.NOT: 6}
 CONSTANTS = {"true": True, "⊤": True, "false": False, "⊥": False}
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def show_name(name: str) -> str:
@@ -41,4 +42,4 @@ def show_name(name: str) -> str:
         and name.lower() not in CONSTANTS
         and unicodedata.is_normalized("NFC", name)
     )
-    return name if bare else json.dumps(name, ensure_ascii=False)
+    return name if bare else _quoted(name)

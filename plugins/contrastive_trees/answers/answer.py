@@ -9,7 +9,6 @@ from typing import Any
 from contrastive import Result, Status
 from contrastive_trees.answers.conditions import Condition, unchanged_conditions
 from contrastive_trees.cells.bounds import value_text
-from contrastive_trees.cells.inference import assumptions_of
 from contrastive_trees.data.features import Row
 from contrastive_trees.data.values import for_json
 from contrastive_trees.questions.question import Question
@@ -113,7 +112,7 @@ class Answer:
     @property
     def assumptions(self) -> list[str]:
         """What was inferred from the data. The answer is proved only as far as these hold."""
-        return assumptions_of([axis.feature for axis in self.question.encoder.ensemble.axes])
+        return list(self.question.encoder.assumptions)
 
     @property
     def notes(self) -> list[str]:
@@ -136,11 +135,10 @@ class Answer:
             own |= {"example": self.example, "changed": self.changed, "before": self.before}
             own |= {"changed_features": self.changed_features}
         record = self.result.to_dict()
-        record |= for_json(own)  # What follows is most of the record, and mostly plain already.
+        record |= for_json(own)
         if self.question.rows:
-            record["conditions"] = self.conditions and [
-                _condition_for_json(each) for each in self.conditions
-            ]
+            listed = self.conditions
+            record["conditions"] = None if listed is None else [each.to_dict() for each in listed]
         record |= {"assumptions": self.assumptions, "notes": self.notes, "labels": self.labels()}
         return record
 
@@ -179,12 +177,3 @@ class Answer:
             return {}
         literals = {each for cnf in explanation.parts.values() for clause in cnf for each in clause}
         return self.question.language.labels(sorted(literals))
-
-
-def _condition_for_json(condition: Condition) -> dict[str, Any]:
-    made = condition.to_dict()
-    intervals = [
-        {key: end if end is None else for_json(end) for key, end in each.items()}
-        for each in made["intervals"]
-    ]
-    return made | {"intervals": intervals, "categories": list(map(for_json, made["categories"]))}

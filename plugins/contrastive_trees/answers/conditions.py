@@ -1,22 +1,21 @@
 """From an explanation's literals to what people read: conditions on features, and an example."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from textwrap import shorten
-from typing import Any
+from typing import Any, NamedTuple
 
 from contrastive import TRUE, Explanation, Kind, Problem, cnf_formula, satisfy
 from contrastive_trees.cells.bounds import Phrase, describe, describe_own, exactly, nearest_value
 from contrastive_trees.cells.space import Axis, Box, Cells, Region, overlap, within
 from contrastive_trees.data.features import Feature, Row
+from contrastive_trees.data.values import for_json
 from contrastive_trees.encoding.languages import Language
 from contrastive_trees.questions.question import Question
 
 SIDES = {"theta": (0,), "theta_prime": (1,), "chi": (0, 1)}
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(NamedTuple):
     part: str
     """"theta" for this row, "theta_prime" for the other one, "chi" for both."""
     feature: Feature
@@ -38,13 +37,14 @@ class Condition:
         return f"<Condition, {self.part}: {shorten(self.text, 160, placeholder=' …')}>"
 
     def to_dict(self) -> dict[str, Any]:
+        text, intervals, categories, missing = self.phrase
         return {
             "part": self.part,
             "feature": self.feature.name,
-            "text": self.text,
-            "intervals": [interval._asdict() for interval in self.phrase.intervals],
-            "categories": self.phrase.categories,
-            "missing": self.phrase.missing,
+            "text": text,
+            "intervals": [{"low": a, "low_included": b, "high": c} for a, b, c in intervals],
+            "categories": list(map(for_json, categories)),
+            "missing": missing,
         }
 
 

@@ -60,6 +60,7 @@ class Ensemble:
         self.first_loose = self.offsets[:-1] + sizes[:, 0]
         self.set_first = self.offsets[self.set_axis] + self.set_start
         self.set_stop = self.offsets[self.set_axis] + self.set_end
+        self._set_edges = np.column_stack([self.set_first, self.set_stop]).ravel()
         self._shifts: list[int] = self.offsets.tolist()[:-1]
         self._with_loose = np.flatnonzero(self.loose_masks.sum(axis=1)[self.set_mask])
         self.recent: dict[Any, Any] = {}
@@ -131,17 +132,15 @@ class Ensemble:
         return holding
 
     def least_in_sets(self, numbers: Array) -> Array:
-        """For each set, the least of these numbers, which are one for each cell."""
-        edges = np.column_stack([self.set_first, self.set_stop]).ravel()
-        padded = np.append(numbers, np.full(self.loose_masks.shape[1], np.inf))
-        least = np.minimum.reduceat(padded, edges)[::2]
-        least[self.set_first == self.set_stop] = np.inf
+        """For each row of numbers, one for each cell, the least of them in each set."""
+        width = self.loose_masks.shape[1]
+        padded = np.concatenate([numbers, np.full((len(numbers), width), np.inf)], axis=1)
+        least = np.minimum.reduceat(padded, self._set_edges, axis=1)[:, ::2]
         if len(sets := self._with_loose):
-            cells = self.first_loose[self.set_axis[sets], None] + np.arange(
-                self.loose_masks.shape[1]
-            )
-            loose = np.where(self.loose_masks[self.set_mask[sets]], padded[cells], np.inf)
-            least[sets] = np.minimum(least[sets], loose.min(axis=1))
+            least[:, self.set_first == self.set_stop] = np.inf
+            cells = self.first_loose[self.set_axis[sets], None] + np.arange(width)
+            loose = np.where(self.loose_masks[self.set_mask[sets]], padded[:, cells], np.inf)
+            least[:, sets] = np.minimum(least[:, sets], loose.min(axis=2))
         return np.asarray(least)
 
     def sets_meeting(self, box: Box) -> Array:

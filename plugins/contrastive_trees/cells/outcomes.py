@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from contrastive_trees.cells.recent import keeping
 from contrastive_trees.models.family import Array
 from contrastive_trees.models.model import Model, Prediction
 
@@ -19,7 +20,7 @@ _BOTH_LEVELS = np.array([[CERTAIN], [MAYBE]])
 _EXACT_STEP = 2.0**-10
 """Sums of multiples of this are exact in any order, up to `_EXACT_TOTAL`."""
 _EXACT_TOTAL = 2.0**40
-_KEPT_GOALS = 16
+_KEPT_OUTCOMES = 16
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ class Scoring:
         self.tolerance = float(2 * family.rounding * (len(starts) + 8) * total)
         """The most that the library's rounding can move a margin."""
         self._goals: dict[Outcome, list[Goal]] = {}
+        self._having: dict[Outcome, Array] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_goals": {}}
@@ -109,6 +111,13 @@ class Scoring:
     def of_leaves(self) -> Prediction:
         """What a single tree gives in each leaf."""
         return self.estimate(self.values)
+
+    def leaves_having(self, outcome: Outcome) -> Array:
+        """For each leaf of a single tree, whether it gives the outcome."""
+        if (flags := self._having.get(outcome)) is None:
+            flags = outcome.holds_in(self.of_leaves)
+            self._having = keeping(self._having, outcome, flags, _KEPT_OUTCOMES)
+        return flags
 
     @cached_property
     def occurring_classes(self) -> set[int]:
@@ -151,7 +160,7 @@ class Scoring:
         if (goals := self._goals.get(outcome)) is None:
             ways = self._class_ways(outcome) if outcome.ends is None else self._score_ways(outcome)
             goals = list(map(self._goal, ways))
-            self._goals = dict([*list(self._goals.items())[1 - _KEPT_GOALS :], (outcome, goals)])
+            self._goals = keeping(self._goals, outcome, goals, _KEPT_OUTCOMES)
         return goals
 
     def verdicts(self, outcome: Outcome, totals: Array, is_exact: Array) -> tuple[Array, Array]:

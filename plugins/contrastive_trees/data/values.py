@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+_NUMBERS = int | float | Decimal
+
 
 class Blank(Enum):
     """A missing value. In a column of objects, encoders and imputers tell the three apart."""
@@ -35,7 +37,7 @@ def native(value: Any) -> Any:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Decimal)
+    return isinstance(value, _NUMBERS)
 
 
 def is_whole(value: Any) -> bool:

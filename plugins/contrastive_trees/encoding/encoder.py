@@ -6,6 +6,7 @@ from typing import Any
 
 from contrastive import Formula, all_of
 from contrastive_trees.cells.ensemble import Ensemble
+from contrastive_trees.cells.inference import assumptions_of
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Cells, Region
 from contrastive_trees.encoding.expansion import expand, until
@@ -25,6 +26,10 @@ class Encoder:
     @cached_property
     def cells(self) -> CellLanguage:
         return CellLanguage(CellNames(self.ensemble.axes))
+
+    @cached_property
+    def assumptions(self) -> list[str]:
+        return assumptions_of([axis.feature for axis in self.ensemble.axes])
 
     def opaque_formulas(
         self, fact: Outcome, foil: Outcome, allowed: Region | None

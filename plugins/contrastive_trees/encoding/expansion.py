@@ -29,9 +29,8 @@ def until(deadline: float, steps: Iterable[T]) -> Iterator[T]:
 
 
 def expand(ensemble: Ensemble, outcome: Outcome) -> Iterator[Piece]:
-    scoring = ensemble.scoring
     if ensemble.is_one_tree:
-        verdicts = outcome.holds_in(scoring.estimate(scoring.values)).tolist()
+        verdicts = ensemble.scoring.leaves_having(outcome).tolist()
         yield from ((ensemble.sides_of(leaf), each) for leaf, each in enumerate(verdicts))
         return
     pending, count = [[axis.everything for axis in ensemble.axes]], 0

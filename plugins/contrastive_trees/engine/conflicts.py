@@ -9,8 +9,9 @@ from contrastive_trees.cells.ensemble import Ensemble, flags_of, starts_of
 from contrastive_trees.cells.leaves import mask_of
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Point, members
+from contrastive_trees.engine.driver import KEPT_STARTS
 from contrastive_trees.engine.kernels.climb import MOVES, RETURNS_FIRST
-from contrastive_trees.engine.many_trees import KEPT_STARTS, ManyTrees
+from contrastive_trees.engine.many_trees import ManyTrees
 from contrastive_trees.models.family import Array
 
 Axes = int

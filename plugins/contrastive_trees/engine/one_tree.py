@@ -12,7 +12,7 @@ import numpy as np
 
 from contrastive_trees.cells.ensemble import flags_of
 from contrastive_trees.cells.outcomes import Outcome
-from contrastive_trees.cells.space import Box, Point, Region, within
+from contrastive_trees.cells.space import Box, Cells, Point, Region, moved, within
 from contrastive_trees.engine.searcher import Change, Searcher, Step, changed
 from contrastive_trees.models.family import Array
 
@@ -21,7 +21,8 @@ class OneTree(Searcher):
     def find(
         self, outcome: Outcome, region: Region, near: Point, budget: float = math.inf
     ) -> Point | None:
-        for leaf in self._having(outcome, self.ensemble.sets_meeting(region.box)).tolist():
+        leaves = self.ensemble.leaves_in(self.ensemble.sets_meeting(region.box))
+        for leaf in leaves[self.ensemble.scoring.leaves_having(outcome)[leaves]].tolist():
             self.keep_time()
             inside = region._replace(box=within(region.box, self.ensemble.sides_of(leaf)))
             if point := next(inside.points(near), None):
@@ -30,15 +31,15 @@ class OneTree(Searcher):
 
     def best_change(self, change: Change) -> Iterator[Step]:
         ensemble, row, (box, forbidden) = self.ensemble, change.row, change.allowed
-        permitted, own = ensemble.flags(box), ensemble.numbered(row)
+        permitted = ensemble.flags(box)
         prices = np.zeros(len(permitted), int) if change.prices is None else change.prices
         counts = np.where(permitted, 1.0, np.inf)
-        counts[own] -= 1
-        leaves = self._having(change.outcome, ensemble.sets_meeting(box))
+        counts[ensemble.numbered(row)] -= 1
+        leaves = np.flatnonzero(ensemble.scoring.leaves_having(change.outcome))
         order = -1 if change.price_first else 1
-        bounds = [
-            self._least(each, leaves) for each in (counts, np.where(permitted, prices, np.inf))
-        ][::order]
+        bounds = self._least(np.array([counts, np.where(permitted, prices, np.inf)]), leaves)[
+            ::order
+        ]
 
         def measure(point: Point) -> tuple[float, ...]:
             return (len(changed(point, row)), int(prices[ensemble.numbered(point)].sum()))[::order]
@@ -50,32 +51,53 @@ class OneTree(Searcher):
             inside = Region(within(box, ensemble.sides_of(leaves[at])), forbidden)
             for point in inside.points(row, prices, ensemble.offsets):
                 self.keep_time()
-                if measure(point) < best:
-                    best = measure(point)
+                if (own := measure(point)) < best:
+                    best = own
                     yield point
 
+    def holds(self, outcome: Outcome, point: Point) -> bool:
+        return bool(self.ensemble.scoring.leaves_having(outcome)[self._leaf_at(point)])
+
+    def class_at(self, point: Point) -> int:
+        return int(self.ensemble.scoring.of_leaves.classes[self._leaf_at(point)])
+
+    def where(self, outcome: Outcome, point: Point, axis: int, among: Cells) -> Cells:
+        has_outcome = self.ensemble.scoring.leaves_having(outcome)
+        return among & sum(cells for leaf, cells in self._line(point, axis) if has_outcome[leaf])
+
     def totals_along(self, point: Point, axis: int) -> tuple[Array, Array]:
-        ensemble, size = self.ensemble, self.ensemble.axes[axis].size
-        totals = np.empty((size, ensemble.scoring.values.shape[1]))
-        for leaf in ensemble.leaves_in(ensemble.sets_holding(point) | (ensemble.set_axis == axis)):
-            cells = ensemble.sides_of(leaf).get(axis, (1 << size) - 1)
-            totals[flags_of(cells, size)] = ensemble.scoring.values[leaf]
+        values, size = self.ensemble.scoring.values, self.ensemble.axes[axis].size
+        totals = np.empty((size, values.shape[1]))
+        for leaf, cells in self._line(point, axis):
+            totals[flags_of(cells, size)] = values[leaf]
         return totals, np.ones(size, dtype=bool)
 
-    def _totals_at(self, point: Point) -> tuple[Array, Array]:
-        leaves = self.ensemble.leaves_in(self.ensemble.sets_holding(point))
-        return self.ensemble.scoring.values[leaves], leaves >= 0
+    def totals_at(self, point: Point) -> tuple[Array, Array]:
+        return self.ensemble.scoring.values[self._leaf_at(point), None], np.ones(1, dtype=bool)
 
     def within(self, box: Box) -> Self:
         return self
 
-    def _having(self, outcome: Outcome, sets: Array) -> Array:
-        leaves, scoring = self.ensemble.leaves_in(sets), self.ensemble.scoring
-        return np.asarray(leaves[outcome.holds_in(scoring.of_leaves)[leaves]])
+    def _leaf_at(self, point: Point) -> int:
+        ensemble = self.ensemble
+        return self._remembered(
+            point, lambda: int(ensemble.leaves_in(ensemble.sets_holding(point))[0])
+        )
+
+    def _line(self, point: Point, axis: int) -> list[tuple[int, Cells]]:
+        """The leaves that the point passes along one axis, each with its cells there."""
+        ensemble, everything = self.ensemble, self.ensemble.axes[axis].everything
+
+        def passed() -> list[tuple[int, Cells]]:
+            leaves = ensemble.leaves_in(ensemble.sets_holding(point) | (ensemble.set_axis == axis))
+            return [(n, ensemble.sides_of(n).get(axis, everything)) for n in leaves.tolist()]
+
+        return self._remembered(moved(point, axis, -1), passed)
 
     def _least(self, numbers: Array, leaves: Array) -> Array:
-        """For each leaf, the least sum of these numbers, one for each cell, at a point in it."""
+        """For each row of numbers, one for each cell, their least sum at a point in each leaf."""
         ensemble = self.ensemble
-        anyway = np.minimum.reduceat(numbers, ensemble.offsets[:-1])
-        extra = ensemble.least_in_sets(numbers) - anyway[ensemble.set_axis]
-        return np.asarray(extra[ensemble.leaf_sets[leaves]].sum(axis=1) + anyway.sum())
+        anyway = np.minimum.reduceat(numbers, ensemble.offsets[:-1], axis=1)
+        extra = ensemble.least_in_sets(numbers) - anyway.take(ensemble.set_axis, axis=1)
+        own = extra.take(ensemble.leaf_sets[leaves], axis=1)
+        return np.asarray(own.sum(axis=2) + anyway.sum(axis=1, keepdims=True))

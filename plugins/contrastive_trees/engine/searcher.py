@@ -9,12 +9,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeVar
 
-import numpy as np
-
 from contrastive_trees.cells.ensemble import Ensemble
-from contrastive_trees.cells.leaves import mask_of
 from contrastive_trees.cells.outcomes import Outcome
-from contrastive_trees.cells.space import Box, Cells, Point, Region, moved, point_in
+from contrastive_trees.cells.space import Box, Cells, Point, Region, point_in
 from contrastive_trees.models.family import Array
 
 T = TypeVar("T")
@@ -87,20 +84,18 @@ class Searcher(ABC):
     def within(self, box: Box) -> Self:
         """One that is quicker, as it is only ever asked about this box."""
 
-    def totals_at(self, point: Point) -> tuple[Array, Array]:
-        return self._remembered(point, lambda: self._totals_at(point))
+    @abstractmethod
+    def totals_at(self, point: Point) -> tuple[Array, Array]: ...
 
     @abstractmethod
-    def _totals_at(self, point: Point) -> tuple[Array, Array]: ...
+    def holds(self, outcome: Outcome, point: Point) -> bool: ...
 
-    def _verdict(self, outcome: Outcome, point: Point) -> tuple[bool, bool]:
-        """Whether the outcome surely holds, and whether it may."""
+    @abstractmethod
+    def class_at(self, point: Point) -> int: ...
 
-        def judge() -> tuple[bool, bool]:
-            surely, maybe = self.ensemble.scoring.verdicts(outcome, *self.totals_at(point))
-            return bool(surely[0]), bool(maybe[0])
-
-        return self._remembered((outcome, point), judge)
+    @abstractmethod
+    def where(self, outcome: Outcome, point: Point, axis: int, among: Cells) -> Cells:
+        """Those of these cells to which the point could move on one axis, and have the outcome."""
 
     def _remembered(self, key: Hashable, work: Callable[[], T]) -> T:
         """Posing, checking and widening all ask about the same few points and lines."""
@@ -116,30 +111,6 @@ class Searcher(ABC):
             raise TimeoutError
         if now > _due.get():
             raise Overdue
-
-    def holds(self, outcome: Outcome, point: Point) -> bool:
-        surely, maybe = self._verdict(outcome, point)
-        return surely or (maybe and bool(self.ensemble.settle(outcome, [point])[0]))
-
-    def class_at(self, point: Point) -> int:
-        if not self.ensemble.schema.model.classes:
-            return 0
-        scoring = self.ensemble.scoring
-        likely = int(scoring.estimate(self.totals_at(point)[0]).classes[0])
-        if self._verdict(scoring.outcome_of(likely), point)[0]:
-            return likely
-        return int(self.ensemble.predict([self.ensemble.row_at(point)]).classes[0])
-
-    def where(self, outcome: Outcome, point: Point, axis: int, among: Cells) -> Cells:
-        """Those of these cells to which the point could move on one axis, and have the outcome."""
-        line = self._remembered(moved(point, axis, -1), lambda: self.totals_along(point, axis))
-        surely, maybe = self.ensemble.scoring.verdicts(outcome, *line)
-        tied = [cell for cell in np.flatnonzero(maybe & ~surely).tolist() if among >> cell & 1]
-        if tied:
-            surely[tied] = self.ensemble.settle(
-                outcome, [moved(point, axis, cell) for cell in tied]
-            )
-        return mask_of(surely) & among
 
     def counterexample(
         self, outcome: Outcome, box: Box, near: Point | None = None, budget: float = math.inf

@@ -88,7 +88,7 @@ class Formulation:
     def _add_foil(self, asked: RowTask) -> None:
         scoring = self.ensemble.scoring
         if scoring.is_one_tree:
-            holds = scoring.verdicts(asked.foil, scoring.values, scoring.is_exact)[1]
+            holds = scoring.leaves_having(asked.foil)
             self.program.require(self._weight_of(np.flatnonzero(~holds).tolist()), most=0)
             return
         goals = scoring.goals(asked.foil)

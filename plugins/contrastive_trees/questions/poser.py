@@ -1,7 +1,7 @@
 """Turns a plan and a row into a question: the model's cells for it, the foil and the limits."""
 
 import math
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from contrastive_trees.cells.compiler import Compiler
 from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.cells.inference import Declarations, Inference
 from contrastive_trees.cells.outcomes import Outcome
+from contrastive_trees.cells.recent import keeping
 from contrastive_trees.cells.space import Point, Region
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.data.features import Feature, Row
@@ -26,7 +27,6 @@ from contrastive_trees.questions.plan import Plan
 from contrastive_trees.questions.question import Case, Question, SameClassError
 from contrastive_trees.questions.request import Request
 
-Key = TypeVar("Key")
 _KEPT = 4
 
 
@@ -168,19 +168,14 @@ class Poser:
             features = tuple(wider for feature in features for wider in feature.admitting(row))
         if features != self.features and not (encoder := self._widened.get(features)):  # type: ignore[assignment]
             encoder = Encoder(self._compiler.compile(features))
-            self._widened = _keeping(self._widened, features, encoder)
+            self._widened = keeping(self._widened, features, encoder, _KEPT)
         if not (cuts := plan.permissions.cuts(features, rows[0] if rows else None)):
             return encoder
         key = encoder, tuple(cuts.items())
         if (refined := self._refined.get(key)) is None:
             refined = Encoder(encoder.ensemble.refined(cuts))
-            self._refined = _keeping(self._refined, key, refined)
+            self._refined = keeping(self._refined, key, refined, _KEPT)
         return refined
-
-
-def _keeping(kept: dict[Key, Encoder], key: Key, encoder: Encoder) -> dict[Key, Encoder]:
-    """A new dict, so that threads need no lock."""
-    return dict([*list(kept.items())[1 - _KEPT :], (key, encoder)])
 
 
 def _range_words(name: str, ends: Ends) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from contrastive import (
@@ -51,7 +52,7 @@ class Request:
         if self.crosscheck and len(self.named_backends) == 1:
             raise InputError("a cross-check needs two backends; name another, or none for all")
 
-    @property
+    @cached_property
     def named_backends(self) -> list[str | Backend]:
         """Each once, and none for "auto"."""
         given = [self.backend] if isinstance(self.backend, str | Backend) else self.backend

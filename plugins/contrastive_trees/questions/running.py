@@ -72,18 +72,16 @@ def check(request: Request, problem: Problem) -> None:
 def run(
     request: Request, problem: Problem, seconds: float, on_progress: Callable[[Result], None] | None
 ) -> Solved:
-    backends, started = entrants(request, problem), time.monotonic()
+    (first, *others), started = request.named_backends or ["auto"], time.monotonic()
     if problem.kind is Kind.SEPARATOR and request.alternatives:
         return _listed(request, problem, seconds, on_progress)
-    if not backends[1:]:
-        result = solve(
-            problem, backends[0], seconds, options=request.options, on_progress=on_progress
-        )
+    if not others and not request.crosscheck:
+        result = solve(problem, first, seconds, options=request.options, on_progress=on_progress)
         return Solved(result, delay=time.monotonic() - started - result.seconds)
     follow = (lambda state: on_progress(state.result)) if on_progress else None
     ended = race(
         problem,
-        backends,
+        entrants(request, problem),
         seconds,
         wait=request.crosscheck,
         options=request.options,
