@@ -37,6 +37,8 @@ def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
 def suggestion(name: object, known: Iterable[object]) -> str:
     """The near one of the `known` names or, if none is near, the first few."""
     choices = list(dict.fromkeys(map(str, known)))
+    if "," in str(name) and {each.strip() for each in str(name).split(",")} <= set(choices):
+        return "give these names one by one"
     if (near := nearest(str(name), choices, likeness=0.6)) is not None:
         return f"did you mean {near!r}?"
     shown = choices[:20] + ["..."] * (len(choices) > 20)

@@ -82,7 +82,7 @@ class Answering:
                 results, deadline = [solved.result, *solved.further], deadline + solved.delay
                 if solved.notes:
                     question = replace(question, notes=[*question.notes, *solved.notes])
-            for done, result in enumerate(results or [self._nothing(question)]):
+            for done, result in enumerate(results or [self.nothing(question)]):
                 now = time.monotonic()
                 answer = draft(
                     question, result, now + (deadline - now) / max(len(results) - done, 1)
@@ -92,12 +92,13 @@ class Answering:
         except KeyboardInterrupt as interrupt:
             results = [interrupt.result] if isinstance(interrupt, Interrupted) else results
             answer = draft(
-                question, results[0] if results else self._nothing(question), time.monotonic()
+                question, results[0] if results else self.nothing(question), time.monotonic()
             )
             raise InterruptedAnswer(confirmed([answer])[0]) from None
         return answers, deadline
 
-    def _nothing(self, question: Question) -> Result:
+    def nothing(self, question: Question) -> Result:
+        """The result before any search."""
         backend = (self.plan.request.named_backends or ["auto"])[0]
         return Result(question.outline(), backend if isinstance(backend, str) else backend.name)
 

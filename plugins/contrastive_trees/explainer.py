@@ -15,14 +15,13 @@ from contrastive import (
     Objective,
     Problem,
     Result,
-    Status,
 )
 from contrastive_trees import batch
 from contrastive_trees.answering import Answering
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.picture import Alternatives
 from contrastive_trees.cells.inference import Declarations, Dummies, Linked, Whole
-from contrastive_trees.columns.labels import headed
+from contrastive_trees.columns.labels import id_of
 from contrastive_trees.columns.schema import Schema
 from contrastive_trees.models.model import Model
 from contrastive_trees.questions.classes import ClassNames, named_classes
@@ -125,8 +124,7 @@ class Explainer:
             costs=costs, backend=backend, crosscheck=crosscheck, options=options,
             time_limit=time_limit,
         )  # fmt: skip
-        answers = self.answers(request, row, on_progress)
-        return Alternatives(each for each in answers if each.status is not Status.UNSOLVABLE)
+        return Alternatives(self.answers(request, row, on_progress))
 
     def explain_rows(
         self,
@@ -190,7 +188,7 @@ class Explainer:
     ) -> Iterator[Answer]:
         poser = self._poser_for(row)
         answers = Answering(poser, poser.plan(request, row is not None), on_progress).answers(row)
-        label = next(headed(poser.schema, [row]))[0].get("id")
+        label = id_of(poser.schema, row)
         return (replace(answer, id=label) for answer in answers)
 
     def records(

@@ -21,6 +21,7 @@ Batch = list[list[Record]]
 """The records of each of some rows."""
 MOST_ROWS, LONGEST_SECONDS = 256, 1.0
 """A batch ends at either. A row that alone takes that long starts anew, at the head of the next."""
+_ABOUT_THE_ROW = ("predicted", "predicted_name", "threshold", "score_range", "score", "values")
 
 
 @dataclass
@@ -28,6 +29,7 @@ class _Drafted:
     head: Record
     answers: list[Answer]
     fault: Record | None = None
+    """Beside a fault, an answer is there only for the row's own class and score."""
 
 
 def batches(answering: Answering, rows: Iterator[Headed], size: int = 1) -> Iterator[Batch]:
@@ -59,7 +61,9 @@ def _drafted(answering: Answering, head: Record, row: Any) -> _Drafted:
     try:
         return _Drafted(head, list(answering.drafts(row)))
     except Exception as error:  # Whatever it is, the other rows go on.
-        return _Drafted(head, [], _fault(error))
+        question = error.reversed_question if isinstance(error, SameClassError) else None
+        scored = [Answer(question, answering.nothing(question))] if question else []
+        return _Drafted(head, scored, _fault(error))
 
 
 def _may_wait(answering: Answering, drafted: _Drafted) -> bool:
@@ -67,7 +71,8 @@ def _may_wait(answering: Answering, drafted: _Drafted) -> bool:
     request = answering.plan.request
     if request.crosscheck or not answering.plan.counts_features:
         return False
-    used = [*request.named_backends, *(each.result.backend for each in drafted.answers)]
+    searched = () if drafted.fault else drafted.answers
+    used = [*request.named_backends, *(each.result.backend for each in searched)]
     return all(each == BoxesBackend.name for each in used)
 
 
@@ -92,17 +97,22 @@ def _confirmed_together(drafts: Sequence[Answer]) -> dict[int, Answer]:
 
 
 def _records(answering: Answering, drafted: _Drafted, ready: dict[int, Answer]) -> list[Record]:
-    if drafted.fault:
-        return [{**drafted.head, **drafted.fault}]
     is_ranked = answering.plan.request.alternatives is not None
     try:
         answers = (ready.get(id(each)) or confirmed([each])[0] for each in drafted.answers)
+        if drafted.fault:
+            return [{**drafted.head, **drafted.fault, **next(map(_of_the_row, answers), {})}]
         return [
             {**drafted.head, **({"alternative": rank} if is_ranked else {}), **answer.to_dict()}
             for rank, answer in enumerate(answers, start=1)
         ]
     except Exception as error:
         return [{**drafted.head, **_fault(error)}]
+
+
+def _of_the_row(answer: Answer) -> Record:
+    record = answer.to_dict()
+    return {key: record[key] for key in _ABOUT_THE_ROW if key in record}
 
 
 def _fault(error: Exception) -> Record:

@@ -166,6 +166,16 @@ def test_a_report_says_what_it_rests_on(opened, tmp_path, rows):
     assert str(tmp_path) not in page.content()
 
 
+def test_on_paper_an_answer_has_the_width_of_the_page_and_the_row_is_unfolded(opened):
+    table, row = opened("explain", "iris", "--rows", "0:3"), opened("explain", "iris", "--row", 0)
+    assert not row.get_by_role("cell", name="sepal width (cm)").is_visible()
+    for page in (table, row):
+        page.set_viewport_size({"width": 794, "height": 1123})
+        page.emulate_media(media="print")
+    assert table.locator("td[data-key=answer]").first.bounding_box()["width"] > 700
+    assert row.locator("details.printed").bounding_box()["height"] > 100
+
+
 def test_a_report_names_the_models_file_and_wrappers(opened, tmp_path):
     search = GridSearchCV(DecisionTreeClassifier(random_state=0), {"max_depth": [2]})
     model = make_pipeline(StandardScaler(), search).fit(*load_iris(return_X_y=True, as_frame=True))

@@ -163,6 +163,23 @@ def test_a_limit_on_one_linked_column_binds_the_other(explainer):
     )
 
 
+def test_linked_columns_move_to_the_nearest_combination_that_works():
+    steps = {"A-level": 5, "Doctor": 9, "Master": 7, "none": 1, "school": 3}
+    data = pd.DataFrame({"degree": list(steps) * 40, "age": range(200)})
+    data["years"] = data.degree.map(steps)
+    encoder = make_column_transformer((OneHotEncoder(), ["degree"]), remainder="passthrough")
+    model = make_pipeline(encoder, DecisionTreeClassifier()).fit(data, data.years > 6)
+    explainer = Explainer(model, data)
+    assert explainer.explain(3, kind="difference").example["degree"] == "Master"
+    assert explainer.explain(1, kind="difference").example["degree"] == "A-level"
+    assert (
+        explainer.explain(1, kind="difference", limits=Limits(ranges={"years": (0, 4)})).example[
+            "degree"
+        ]
+        == "school"
+    )
+
+
 @pytest.mark.parametrize("denial", [{"linked": False}, {"unlinked": ["years"]}])
 def test_a_link_can_be_denied(model, loans, denial):
     assert advice(Explainer(model, loans[0], **denial), only=["years"]).changed == ["years"]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
+from contrastive import InputError
 from contrastive_trees import Explainer
 
 DATA = pd.DataFrame({"age": [20, 30, 50], "debt": [1.5, 0.5, 2.5]})
@@ -37,3 +38,36 @@ def test_an_index_that_only_counts_gives_no_id():
     explainer = Explainer(MODEL, DATA)
     for rows in (None, DATA, DATA.to_numpy()):
         assert not any("id" in each for each in explainer.explain_rows(rows))
+
+
+@pytest.mark.parametrize("index", [[2, 0, 1], list("cab")])
+def test_rows_are_picked_by_a_mask_or_by_the_labels_of_the_index(index):
+    data = DATA.set_axis(index)
+    mask, explainer = data.age != 30, Explainer(MODEL, data)
+    labels = [data.index[mask], *([["c", "b"]] if "a" in index else [])]
+    for rows in (mask, mask.to_numpy(), mask.tolist(), [0, 2], pd.Series([0, 2]), *labels):
+        records = explainer.explain_rows(rows)
+        assert [(each["row"], each["id"]) for each in records] == [(0, index[0]), (2, index[2])]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([True, False], "has 2 values, but the data has 3 rows"),
+        (pd.Series([True, False, True]), "another index"),
+        (["b", "z"], "no row of the data has the label 'z'"),
+        (["a"], "several rows have the same label"),
+        (pd.Series({"age": 1, "debt": 2}), "this is one row"),
+        ({"age": 1, "debt": 2}, "this is one row"),
+        ("all", "expected rows"),
+    ],
+)
+def test_an_unclear_choice_of_rows_is_refused_at_once(rows, message):
+    with pytest.raises(InputError, match=message):
+        Explainer(MODEL, DATA.set_axis(list("aab"))).explain_rows(rows)
+
+
+@pytest.mark.parametrize("row", [True, "a", 1.0])
+def test_only_a_whole_number_is_a_position(row):
+    with pytest.raises(InputError, match="or its position"):
+        Explainer(MODEL, DATA.set_axis(list("abc"))).explain(row)

@@ -134,6 +134,8 @@ class Answer:
         if kind.is_counterfactual:
             own |= {"example": self.example, "changed": self.changed, "before": self.before}
             own |= {"changed_features": self.changed_features}
+            if self.example is None:
+                own["values"] = self.row
         record = self.result.to_dict()
         record |= for_json(own)
         if self.question.rows:

@@ -75,9 +75,9 @@ def example_in(question: Question, allowed: Region, found: Box, widened: Box) ->
     axes, row, point = question.encoder.ensemble.axes, question.rows[0], question.points[0]
     box = overlap(widened, allowed.box)
     if question.kind is Kind.DIFFERENCE:
-        # To fill in a missing value costs the same anywhere.
+        # Any value costs the same in place of a missing one, and in linked columns.
         box = [
-            wide if a.missing >> c & 1 else own
+            wide if a.missing >> c & 1 or a.feature.is_linked else own
             for a, c, wide, own in zip(axes, point, box, found, strict=True)
         ]
     if allowed.forbidden and any(all(within(box, sides)) for sides in allowed.forbidden):
@@ -115,7 +115,8 @@ def conditions_of(
         axis = axes[index]
         values = [axis.feature.read(row) for row in rows]
         cells = boxes[SIDES[part][0]][index]
-        if cells != axis.everything:  # Widening can show that an unproved answer does not need it.
+        # Widening can show that an unproved answer has no need of it.
+        if cells | axis.undefined != axis.everything:
             phrase = describe(axis, cells, values)
             conditions.append(Condition(part, axis.feature, cells, phrase, *values))
     return conditions

@@ -21,6 +21,8 @@ from contrastive_trees.models.family import Array
 
 _MOST_BARS = 10
 _LABEL_HEIGHT = 13
+_LEAST_WINDOW = 0.02
+"""The share of the plot below which a window is hard to see."""
 _Scale = Callable[[float], float]
 
 
@@ -122,7 +124,7 @@ def _sweep(answer: Answer, index: int) -> _Sweep:
 def _draw_line(curve: Curve, sweep: _Sweep, height: _Scale) -> None:
     axis = sweep.axis
     values = [each for each in (sweep.old, sweep.new) if type(each) is not Blank]
-    low, high = _shown_values(axis, values)
+    low, high = _zoomed(sweep, values, *_shown_values(axis, values))
     margin = (high - low) * 0.03
     place = _scale(low - margin, high + margin)
     # A whole number stands in the middle of its step.
@@ -157,6 +159,17 @@ def _shown_values(axis: Axis, values: Sequence[float]) -> tuple[float, float]:
     low = least if least >= first - 4 * room else first - room
     high = greatest if greatest <= last + 4 * room else last + room
     return _extent([low, high, *values])
+
+
+def _zoomed(sweep: _Sweep, values: Sequence[float], low: float, high: float) -> tuple[float, float]:
+    """Closer in on the change, if the window that it leads into would be lost among the others."""
+    axis, cell = sweep.axis, sweep.axis.cell_of(sweep.new)
+    run = next((run for run in axis.runs(sweep.giving) if run[0] <= cell <= run[1]), None)
+    if run is None or cell >= axis.ordered:
+        return low, high
+    start, end = axis.limits(*run)
+    room = max(max(values) - min(values), (end - start) / _LEAST_WINDOW / 2)
+    return max(low, min(values) - room), min(high, max(values) + room)
 
 
 def _draw_bars(curve: Curve, sweep: _Sweep, height: _Scale, edges: Sequence[float]) -> None:

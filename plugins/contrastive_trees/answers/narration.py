@@ -13,6 +13,7 @@ from contrastive_trees.answers.story import Passage, Story
 from contrastive_trees.cells.bounds import value_text
 
 _PARTS = ("theta", "theta_prime", "chi")
+_MANY_STRETCHES = 3
 _Items = Sequence[tuple[str, str]]
 
 
@@ -175,7 +176,7 @@ def _items(answer: Answer) -> list[_Items]:
     """The lines of θ, θ′ and χ: the conditions or, where there are none, the clauses."""
     if answer.conditions is not None:
         return [
-            [(c.text, _values(answer, c)) for c in answer.conditions if c.part == part]
+            [(_in_lines(c), _values(answer, c)) for c in answer.conditions if c.part == part]
             for part in _PARTS
         ]
     assert answer.result.explanation
@@ -184,6 +185,15 @@ def _items(answer: Answer) -> list[_Items]:
         [(prose.clause_text(clause, labels), "") for clause in cnf]
         for cnf in answer.result.explanation.parts.values()
     ]
+
+
+def _in_lines(condition: Condition) -> str:
+    """Each of many stretches gets a line of its own."""
+    text, intervals = condition.text, condition.phrase.intervals
+    if len(intervals) < _MANY_STRETCHES:
+        return text
+    stretches = [each.text(condition.feature.name) for each in intervals]
+    return "\nor ".join(stretches) + text.removeprefix(" or ".join(stretches))
 
 
 def _values(answer: Answer, condition: Condition) -> str:

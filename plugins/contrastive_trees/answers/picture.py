@@ -1,10 +1,10 @@
 """An answer as HTML: its words, and the score along each changed feature."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup
 
-from contrastive import report
+from contrastive import Status, report
 from contrastive_trees.answers import narration
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.curves import curves
@@ -47,9 +47,15 @@ def _columns(answer: Answer) -> list[tuple[str, str, str]]:
 class Alternatives(list[Answer]):
     """A list that prints its answers in turn, and that a notebook shows side by side."""
 
+    def __init__(self, answers: Iterable[Answer] = ()) -> None:
+        """If there is no way at all, the list is empty, and shows the proof of that."""
+        every = list(answers)
+        super().__init__(each for each in every if each.status is not Status.UNSOLVABLE)
+        self._refusal = [] if self else every
+
     def __str__(self) -> str:
         numbered = (f"Alternative {n} of {len(self)}\n{each}" for n, each in enumerate(self, 1))
-        return "\n\n".join(numbered) or "There is no alternative."
+        return "\n\n".join([*numbered, *map(str, self._refusal)])
 
-    def _repr_html_(self) -> str | None:
-        return report.for_notebook(cards(self)) if self else None
+    def _repr_html_(self) -> str:
+        return report.for_notebook(cards(self or self._refusal))

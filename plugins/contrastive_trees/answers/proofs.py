@@ -13,7 +13,11 @@ def proof(answer: Answer) -> list[str]:
         return ["Nothing: an answer may or may not exist. A longer time limit may settle it."]
     said = _of_change(answer) if _minimises_change(answer) else _of_conditions(answer)
     if answer.example_values is not None:
-        said.append("The model's own predict confirms the changed row.")
+        plan, model = answer.question.plan, answer.question.encoder.ensemble.schema.model
+        is_by_score = model.classes and (plan.ends or model.threshold is not None)
+        said.append(
+            f"The model's own {'score' if is_by_score else 'predict'} confirms the changed row."
+        )
     if not answer.widest:
         said.append("Time ran out while widening: the conditions hold, but could be wider.")
     return said

@@ -59,7 +59,8 @@ def _passages(
     for passage in passages:
         yield indent + passage.opening, ""
         items = [f"{text}  [{remark}]" if remark else text for text, remark in passage.items]
-        yield from ((f"{indent}  {each}", "cyan") for each in _cut(items, most))
+        lines = [line for item in items for line in item.replace("\n", "\n  ").split("\n")]
+        yield from ((f"{indent}  {each}", "cyan") for each in _cut(lines, most))
 
 
 def _cut(lines: Sequence[str], most: int | None) -> Sequence[str]:

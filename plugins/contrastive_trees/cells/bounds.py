@@ -7,7 +7,7 @@ condition holds for every number that meets it as printed.
 import math
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -122,16 +122,17 @@ def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:
         return value
     runs = list(axis.runs(cells))
     if runs[0][0] >= axis.ordered:
-        return axis.sample(next(members(cells & ~axis.missing or cells)))
+        options = map(axis.sample, members(cells & ~axis.missing or cells))
+        return min(options, key=partial(axis.feature.distance, value))
     is_missing = axis.missing >> axis.cell_of(value) & 1
     digits = _digits(axis, [] if is_missing else [value])
     goal = round(axis.feature.median, digits) if is_missing else value
     bounds = [axis.limits(*run) for run in runs if run[0] < axis.ordered]
     if axis.feature.is_integer:
-        options = [min(max(round(goal), low + 1), high) for low, high in bounds]
+        numbers = [min(max(round(goal), low + 1), high) for low, high in bounds]
     else:
-        options = [_nearest(low, high, goal, digits) for low, high in bounds]
-    return min(options, key=lambda option: abs(option - goal))
+        numbers = [_nearest(low, high, goal, digits) for low, high in bounds]
+    return min(numbers, key=lambda number: abs(number - goal))
 
 
 def value_text(value: Any) -> str:

@@ -103,7 +103,7 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @common.json_option
 @common.report_option
 @common.output_option(
-    "--output", "-o", help="For --rows: a .csv, .xlsx or .parquet file, or else JSON Lines."
+    "--output", "-o", help="For --rows: a .csv, .tsv, .xlsx or .parquet file, or JSON Lines."
 )
 @common.output_option("--export", help="Write the question as a problem file, and stop.")
 def explain(**arguments: Any) -> int:

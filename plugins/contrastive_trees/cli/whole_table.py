@@ -57,10 +57,10 @@ class _Run:
         self.unchecked = 0
 
     def to_console(self) -> None:
-        form = json.dumps if self._arguments["as_json"] else words.line
+        as_json, edges = self._arguments["as_json"], self.report.edges
         with progress_bar("Explaining", len(self._rows)) as step:
             for record in self._records(self._rows, step):
-                print(form(record), flush=True)
+                print(json.dumps(record) if as_json else words.line(record, edges), flush=True)
 
     def to_device(self, path: Path) -> None:
         """A pipe or a device can be neither replaced nor resumed."""

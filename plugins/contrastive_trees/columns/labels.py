@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from contrastive import InputError
-from contrastive_trees.columns.schema import Schema
+from contrastive_trees.columns.schema import Schema, is_position
+from contrastive_trees.columns.selection import selected
 from contrastive_trees.data.values import for_json
 
 Headed = tuple[dict[str, Any], Any]
@@ -25,10 +25,12 @@ def headed(schema: Schema, rows: Iterable[Any] | None) -> Iterator[Headed]:
         ids, is_frame = _ids_of(table), isinstance(table, pd.DataFrame)
         values = table.itertuples(index=False, name=None) if is_frame else table
         return ((_head(number, ids), row) for number, row in enumerate(values))
-    if not isinstance(rows, Iterable):
-        raise InputError(f"expected rows, such as range(3) or a DataFrame, not {rows!r}")
-    ids = _ids_of(schema.data)
-    return ((_head_of(row, place, ids), row) for place, row in enumerate(rows))
+    ids, chosen = _ids_of(schema.data), selected(schema, rows)
+    return ((_head_of(row, place, ids), row) for place, row in enumerate(chosen))
+
+
+def id_of(schema: Schema, row: Any) -> Any:
+    return _head_of(row, 0, _ids_of(schema.data)).get("id")
 
 
 class _Spelt(str):
@@ -65,14 +67,16 @@ def _ids_of(table: Any) -> Any:
 def _head(number: int, ids: Any) -> dict[str, Any]:
     if ids is None:
         return {"row": number}
-    return {"row": number, "id": _written(ids[number]) if 0 <= number < len(ids) else None}
+    head = {"row": number, "id": _written(ids[number]) if 0 <= number < len(ids) else None}
+    is_named = any(name is not None for name in ids.names)
+    return head | {"id_names": for_json(list(ids.names))} if is_named else head
 
 
 def _head_of(row: Any, place: int, ids: Any) -> dict[str, Any]:
-    if isinstance(row, int | np.integer):
+    if is_position(row):
         return _head(int(row), ids)
     if isinstance(row, pd.Series) and row.name is not None:
         return {"row": place, "id": _written(row.name)}
     if isinstance(row, pd.DataFrame) and len(row) == 1:
-        return {"row": place, "id": _written(row.index[0])}
+        return _head(0, row.index) | {"row": place}
     return {"row": place}

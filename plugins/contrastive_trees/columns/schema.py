@@ -61,8 +61,13 @@ class Schema:
     def row(self, row: Any) -> Row:
         """From a position in the data, a mapping, a one-row frame, or values in column order."""
         values: Sequence[Any]
-        if isinstance(row, int | np.integer):
+        if is_position(row):
             values = self._numbered(int(row))
+        elif np.isscalar(row) and len(self.names) > 1:
+            raise InputError(
+                f"expected a row, or its position in the data, not {row!r}; "
+                "for a label, give data.loc[label]"
+            )
         elif isinstance(row, pd.DataFrame):
             if len(row) != 1:
                 raise InputError(f"expected one row, not {len(row)}; see explain_rows")
@@ -181,6 +186,10 @@ class Schema:
                 f"the model takes {len(self.names)} columns, not {count}; "
                 "is the target, or another column that it was not trained on, among them?"
             )
+
+
+def is_position(row: Any) -> bool:
+    return isinstance(row, int | np.integer) and not isinstance(row, bool)
 
 
 def _cells_of(series: Any) -> Any:

@@ -142,6 +142,16 @@ class Feature:
         """Just its own columns, by number, which is all that `read` needs of a row."""
         return dict(zip(self.columns, self.spread(value), strict=True))
 
+    def distance(self, first: Any, second: Any) -> float:
+        """Between two categories of linked columns, by the numbers among those. Otherwise 0."""
+        rows = (self.row_with(first), self.row_with(second)) if self.is_linked else ()
+        return sum(
+            abs(values[0] - values[1]) / (member.deviation or 1)
+            for member in self.members
+            if rows and member.categories is None
+            if Blank not in map(type, values := [member.read(row) for row in rows])
+        )
+
     def write(self, value: Any, row: Row) -> None:
         for column, each in zip(self.columns, self.spread(value), strict=True):
             row[column] = each

@@ -1,6 +1,6 @@
 """A fitted model with its pipeline, behind one interface."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import count
 from numbers import Real
 from typing import Any, NamedTuple
@@ -108,6 +108,11 @@ class Model:
         positive, level, is_margin = self.cutoff
         level = self.link.score(level) if is_margin else level
         return level if positive else 1 - level
+
+    def edges(self, ends: Iterable[float | None] | None) -> list[float]:
+        """The scores at which an outcome turns: the ends of a range, and the cut-off."""
+        wanted = [end for end in ends or () if end is not None]
+        return [*wanted, self.turning_score or 0.5] if self.classes else wanted
 
     def _trace(self) -> None:
         family, lineage = self.family, Lineage(self.steps, self.column_count)

@@ -42,15 +42,21 @@ class Columns:
             yield [cells.get(name) for name in self.types]
 
 
+def dtypes_of(types: dict[str, type]) -> dict[str, str]:
+    """For pandas, which by itself turns whole numbers into floats beside a missing one."""
+    nullable = {bool: "boolean", int: "Int64", float: "float64"}
+    return {name: nullable[kind] for name, kind in types.items() if kind in nullable}
+
+
 def _cells(record: Record) -> dict[str, Any]:
     cells = {name: for_json(record[name]) for name in FIXED if name in record}
     texts = {name: words.conditions(record, part) for name, part in _PARTS.items()}
     texts["changed"] = "; ".join(map(value_text, record.get("changed_features") or ()))
     texts |= {"outcome": words.outcome(record), "changes": words.changes(record)}
     cells |= {name: text or None for name, text in texts.items()}
-    before = record.get("before") or {}
-    for name, value in (record.get("example") or {}).items():
-        cells |= {f"before: {name}": before.get(name, value), f"example: {name}": value}
+    example = record.get("example") or {}
+    for name, value in (record.get("values") or example | (record.get("before") or {})).items():
+        cells |= {f"before: {name}": value, f"example: {name}": example.get(name)}
     return {name: str(x) if isinstance(x, list | dict) else x for name, x in cells.items()}
 
 

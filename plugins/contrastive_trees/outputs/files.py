@@ -1,17 +1,20 @@
-"""Writes the table as CSV, Parquet or Excel, a few rows at a time."""
+"""Writes the table as CSV, TSV, Parquet or Excel, a few rows at a time."""
 
 import codecs
 import csv
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import pandas as pd
+
 from contrastive import InputError
 from contrastive.textfiles import printable
 from contrastive_trees.data.records import NUMBER, OTHER_WORKBOOKS
-from contrastive_trees.outputs.columns import FIXED
+from contrastive_trees.outputs.columns import FIXED, dtypes_of
 
 Rows = Iterator[list[Any]]
 Writer = Callable[[BinaryIO, dict[str, type], Rows], None]
@@ -32,12 +35,16 @@ def writer_for(path: Path, feature_count: int) -> Writer | None:
         raise InputError(
             f"cannot write {path}: Excel has only {_SHEET_COLUMNS:,} columns; use .csv or .parquet"
         )
-    return {".csv": _write_csv, ".parquet": _write_parquet, ".xlsx": _write_workbook}.get(suffix)
+    writers: dict[str, Writer] = {".parquet": _write_parquet, ".xlsx": _write_workbook}
+    writers |= {".csv": partial(_write_text, ","), ".tsv": partial(_write_text, "\t")}
+    return writers.get(suffix)
 
 
-def _write_csv(file: BinaryIO, types: dict[str, type], rows: Rows) -> None:
+def _write_text(delimiter: str, file: BinaryIO, types: dict[str, type], rows: Rows) -> None:
     # Without the byte-order mark, Excel takes the file for the local code page.
-    writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
+    writer = csv.writer(
+        codecs.getwriter("utf-8-sig")(file, "backslashreplace"), delimiter=delimiter
+    )
     writer.writerow(types)
     writer.writerows(map(_inert, row) for row in rows)
 
@@ -56,6 +63,8 @@ def _write_parquet(file: BinaryIO, types: dict[str, type], rows: Rows) -> None:
 
     stored = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
     schema = pa.schema({name: stored[kind] for name, kind in types.items()})
+    for_pandas = pd.DataFrame(columns=list(types), dtype=object).astype(dtypes_of(types))
+    schema = schema.with_metadata(pa.Table.from_pandas(for_pandas, schema).schema.metadata)
     with parquet.ParquetWriter(file, schema) as writer:
         while group := list(islice(rows, _GROUP_CELLS // len(types) + 1)):
             columns = [

@@ -6,10 +6,8 @@ from typing import Any
 import pandas as pd
 
 from contrastive_trees.columns.labels import as_given
-from contrastive_trees.outputs.columns import Columns
+from contrastive_trees.outputs.columns import Columns, dtypes_of
 from contrastive_trees.recording import Record
-
-_DTYPES = {bool: "boolean", int: "Int64", float: "float64"}
 
 
 def to_frame(records: Iterable[Record]) -> Any:
@@ -20,14 +18,16 @@ def to_frame(records: Iterable[Record]) -> Any:
     every = list(records)
     columns = Columns(every)
     frame = pd.DataFrame(columns.rows(every), columns=list(columns.types), dtype=object)
-    dtypes = {name: _DTYPES[kind] for name, kind in columns.types.items() if kind in _DTYPES}
-    frame = frame.astype(dtypes).infer_objects()
+    frame = frame.astype(dtypes_of(columns.types)).infer_objects()
     ids = [record.get("id", record["row"]) for record in every]
     # Beside a missing id, pandas would turn whole numbers into floats.
     frame.index = pd.Index(
         list(map(as_given, ids)),
         dtype=object if any(each is None for each in ids) else None,
     )
-    if "id" in frame and frame.index.nlevels == 1:
-        frame = frame.drop(columns="id").rename_axis("id")
-    return frame
+    if "id" not in frame:
+        return frame
+    levels = frame.index.nlevels
+    names = next((each["id_names"] for each in every if "id_names" in each), ["id"])
+    frame = frame.drop(columns="id") if levels == 1 else frame
+    return frame.rename_axis(names) if len(names) == levels else frame

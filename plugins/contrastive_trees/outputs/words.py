@@ -1,5 +1,6 @@
 """A row's record in plain words."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from contrastive.textfiles import printable
@@ -23,10 +24,14 @@ def outcome(record: Record) -> str:
         return _UNANSWERED[status]
     if status == "unsolvable":
         return "no permitted change exists" if sought == "change" else f"no {sought} exists"
+    if record["kind"] == "counterfactual":  # It is the explanation that is smallest.
+        sought = "explanation"
+        if status == "optimal":
+            return "smallest explanation, proved; a smaller change may exist"
     best = "cheapest" if record["objective"] == "cost" else "smallest"
     if status == "optimal":
         return f"{'next ' * (is_further and sought == 'change')}{best} {sought}, proved"
-    return f"a {sought}, not proved the {best}"
+    return f"{'an' if sought == 'explanation' else 'a'} {sought}, not proved the {best}"
 
 
 def changes(record: Record) -> str:
@@ -41,21 +46,20 @@ def conditions(record: Record, part: str) -> str:
     return "; ".join(each["text"] for each in every if each["part"] == part)
 
 
-def line(record: Record) -> str:
+def line(record: Record, edges: Sequence[float]) -> str:
+    """Scores get the digits that keep them on their own side of the `edges`."""
     name = f"row {record['row']}"
     if record.get("id") is not None:
         name = f"{record['id']} ({name})"
     if record.get("alternative", 1) > 1:
         name += f", alternative {record['alternative']}"
     if record["status"] in ("optimal", "feasible"):
-        return printable(f"{name}: {_answer(record)} ({outcome(record)})")
+        return printable(f"{name}: {_answer(record, edges)} ({outcome(record)})")
     cause = record.get("cause") if record["status"] in ("error", "failed") else None
     return printable(": ".join(filter(None, (name, outcome(record), cause))))
 
 
-def _answer(record: Record) -> str:
-    edges = [end for end in record["score_range"] or [record["threshold"]] if end is not None]
-
+def _answer(record: Record, edges: Sequence[float]) -> str:
     def score(key: str) -> str:
         return score_text(record[key], edges)
 

@@ -72,12 +72,19 @@ class Poser:
         fact, that = self._cases(plan, classes[0] if classes else plan.fact, foil)
         if points[1:] and not searcher.holds(that.outcome, points[1]):
             raise self._not_the_foil(ensemble, rows[1], that)
+        cause = None
         if plan.ends and points and searcher.holds(that.outcome, points[0]):
-            raise SameClassError(f"the row already has {that.words}")
-        if fact.outcome == that.outcome:
+            cause = f"the row already has {that.words}"
+        elif fact.outcome == that.outcome:
             subject = ("the fact is", "the row is predicted", "both rows are predicted")[len(rows)]
             said = self.class_names.get(fact.label, fact.label)
-            raise SameClassError(f"{subject} {said!r}, which is the foil too")
+            cause = f"{subject} {said!r}, which is the foil too"
+        if cause:
+            cases = fact._replace(outcome=that.outcome), that._replace(outcome=~that.outcome)
+            back = (
+                self._posed(plan, encoder, cases, rows[:1], points[:1], allowed) if rows else None
+            )
+            raise SameClassError(cause, back)
         return self._posed(plan, encoder, (fact, that), rows, points, allowed)
 
     def trial(self, plan: Plan) -> Question:

@@ -18,6 +18,14 @@ from contrastive_trees.questions.plan import Plan
 class SameClassError(InputError):
     """The row already has the foil."""
 
+    def __init__(self, message: str, reversed_question: "Question | None" = None) -> None:
+        super().__init__(message)
+        self.reversed_question = reversed_question
+        """With the foil as its fact, so that the model can confirm it and give the row's score."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SameClassError, self.args
+
 
 class Case(NamedTuple):
     """The fact or the foil."""
@@ -65,9 +73,7 @@ class Question:
 
     @property
     def edges(self) -> list[float]:
-        """The scores at which the outcome turns."""
-        model = self.encoder.ensemble.schema.model
-        return [*(self.plan.ends or ()), *[model.turning_score or 0.5] * bool(model.classes)]
+        return self.encoder.ensemble.schema.model.edges(self.plan.ends)
 
     @property
     def max_width(self) -> int | None:
@@ -99,8 +105,10 @@ class Question:
     def outline(self) -> Problem:
         """The kind and the classes alone, for a result that comes before any formula."""
         fact, foil = (atom(name) for name in ("fact", "foil"))
-        given = (fact, foil)[: len(self.rows)] if self.kind.has_instance else ()
-        cases: dict[str, Any] = dict(zip(("instance", "other"), given, strict=False))
+        cases: dict[str, Any] = {
+            "instance": fact if self.kind.has_instance else None,
+            "other": foil if self.kind is Kind.CONTRASTIVE else None,
+        }
         return Problem(
             self.kind, fact, foil, **cases, fact_label=self.fact.words, foil_label=self.foil.words
         )

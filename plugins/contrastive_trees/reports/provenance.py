@@ -73,6 +73,8 @@ class Provenance:
         if path is None:
             target = self._arguments.get("target") or "the last column"
             yield "File", f"none; the model was trained here on the data, to predict {target}"
+            depth = self._arguments.get("depth")
+            yield "Depth", f"up to {depth}" if depth else "the least with the best held-out score"
         else:
             yield "File", Path(path).name
             yield "SHA-256", digest_of(Path(path))
@@ -147,7 +149,7 @@ def digest_of(path: Path | None) -> str:
 
 def _step(step: Any) -> str:
     lists = (getattr(step, name, ()) for name in ("steps", "transformers", "transformer_list"))
-    parts = [each[1] for named in lists for each in named]
+    parts = [*(each[1] for named in lists for each in named), getattr(step, "remainder", None)]
     inside = ", ".join(_step(part) for part in parts if not isinstance(part, str | None))
     return type(step).__name__ + (f" ({inside})" if inside else "")
 
@@ -177,7 +179,7 @@ def _costs(given: Costs | None, are_used: bool) -> Facts:
         return
     costs = given or Costs()
     yield "A change costs", "the fee + its weight × the distance ÷ its scale"
-    yield "Distance", "to another category, or to or from a missing value, it is one scale"
+    yield "Distance", "to another category, or from a missing value, it is one scale"
     yield "Fee", value_text(costs.fee)
     for term, numbers, usual in (
         ("Weights", costs.weights, "1"),

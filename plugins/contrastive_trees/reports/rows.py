@@ -10,7 +10,7 @@ from contrastive_trees.recording import Record
 from contrastive_trees.reports.summary import measure_of
 
 OUTCOMES = {
-    "optimal": ("answered", "The answer is correct, and it is proved that none is better."),
+    "optimal": ("proved best", "The answer is correct, and none is better by the objective."),
     "feasible": ("not proved best", "The answer is correct, but time ran out on a better one."),
     "unsolvable": ("no way", "It is proved that the row has no answer within the limits."),
     "unknown": ("time ran out", "No answer was found in time. One may still exist."),

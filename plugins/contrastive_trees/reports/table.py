@@ -34,16 +34,15 @@ class TableReport:
         self._provenance = Provenance(explainer, request, arguments) if has_page else None
         self._rows: dict[str, list[dict[str, Cell]]] = {"searched": [], "skipped": []}
         self._notes: dict[str, None] = {}
-        self._model = model = explainer.schema.model
-        edges = request.score or [model.turning_score or 0.5]
-        self._edges = [edge for edge in edges if edge is not None]
+        self._model = explainer.schema.model
+        self.edges = self._model.edges(request.score)
 
     def add(self, record: Record) -> None:
         self.summary.add(record)
         if self._grouping:
             self._by_group[self._grouping.place_of(record["row"])].add(record)
         if self._provenance:
-            cells = cells_of(record, self._edges)
+            cells = cells_of(record, self.edges)
             if self._grouping:
                 cells["group"] = self._grouping.value_of(record["row"])
             self._rows["skipped" if record["status"] == "skipped" else "searched"].append(cells)
@@ -126,6 +125,11 @@ class TableReport:
                 said.append(f"For {of(statuses['unknown'])} time ran out, so that is left open.")
         if statuses["feasible"]:
             said.append(f"Of the answers, {statuses['feasible']:,} may not be the best.")
+        if summary.explained and summary.kind is Kind.COUNTERFACTUAL:
+            said.append(
+                "These answers have the smallest explanation, and a smaller change may exist: "
+                "the kind 'difference' finds that."
+            )
         if quartiles := summary.quartiles():
             _, lower, median, upper, _ = map(figure, quartiles)
             middle = f", and the middle half lies from {lower} to {upper}" * (lower != upper)
@@ -156,6 +160,8 @@ class TableReport:
             figures["skipped"] = part(own["skipped"], own.total())
         if every["error"] or every["failed"]:
             figures["errors"] = part(own["error"] + own["failed"], own.total())
+        if self.summary.asked < every.total():
+            figures["searched"] = f"{group.asked:,}"
         figures["answered"] = part(group.explained, group.asked)
         figures["no way"] = part(own["unsolvable"], group.asked)
         if every["unknown"]:

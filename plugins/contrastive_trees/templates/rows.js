@@ -18,6 +18,7 @@ function lineOf(cells, headings) {
     place.dataset.key = headings[column].dataset.key;
     place.dataset.heading = headings[column].textContent;
     place.textContent = first;
+    place.classList.toggle("short", place.dataset.key === "id" && first.length <= 20);
     for (const text of grounds) place.appendChild(document.createElement("small")).textContent = text;
   });
   return line;

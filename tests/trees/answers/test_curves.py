@@ -52,3 +52,17 @@ def test_the_new_value_is_drawn_at_the_models_own_score(name, classes):
         assert np.allclose(heights, 100 * answer.example_score, atol=0.01)
         assert "nan" not in curve.path
         assert "<svg" in answer._repr_html_()
+
+
+def test_the_plot_closes_in_on_a_window_that_would_be_lost():
+    gains = [*range(1000), *range(1000, 100_000, 100)]
+    data = pd.DataFrame({"gain": gains})
+    works = data.gain.between(300, 309) | data.gain.between(500, 520) | (data.gain > 60_000)
+    answer = Explainer(DecisionTreeClassifier().fit(data, works), data).explain(
+        0, kind="difference"
+    )
+    (curve,) = curves(answer)
+    start, width = curve.windows[0]
+    assert width > 1.5 and start < curve.new.x < start + width
+    assert curve.new.x - curve.old.x > 40
+    assert "    300 ≤ gain ≤ 309\n      or 500 ≤ gain ≤ 520\n      or gain ≥ 60051" in str(answer)

@@ -173,3 +173,15 @@ def test_the_command_takes_names_with_signs_and_shows_details(cli, write):
     assert "(θ′):" in cli(*asked, "--details").out
     assert "--resume is for --rows" in cli(*asked, "--resume").err
     assert "--group-by is for --rows" in cli(*asked, "--group-by", "x").err
+
+
+def test_alternatives_show_the_proof_that_there_is_no_way(loans):
+    found = loans.alternatives(APPLICANT, limits=Limits(only=["income"]))
+    assert found == []
+    for shown in (str(found), found._repr_html_()):
+        assert "There is no way" in shown and "every possible change was ruled out" in shown
+
+
+def test_under_a_cut_off_it_is_the_score_that_confirms_and_not_predict():
+    assert "own score confirms" in str(Explainer(MODEL, LOANS, threshold=0.3).explain(APPLICANT))
+    assert "own predict confirms" in str(Explainer(MODEL, LOANS).explain(APPLICANT))

@@ -8,9 +8,10 @@ import openpyxl
 import pandas as pd
 import pytest
 import skops.io
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from contrastive_trees import Explainer, to_frame
+from contrastive_trees import Explainer, Limits, to_frame
 from contrastive_trees.outputs import files
 from contrastive_trees.outputs.journal import Journal
 from support import COMMAND, eventually
@@ -26,7 +27,7 @@ LOANS = pd.DataFrame(
     }
 )
 FEATURES = LOANS[["balance", "=age"]]
-FORMATS = ["csv", "jsonl", "parquet", "xlsx"]
+FORMATS = ["csv", "jsonl", "parquet", "tsv", "xlsx"]
 
 
 @pytest.fixture
@@ -37,6 +38,7 @@ def loans(tmp_path):
 
 def read(path):
     readers = {".csv": pd.read_csv, ".parquet": pd.read_parquet}
+    readers[".tsv"] = pd.read_table
     readers[".xlsx"] = lambda path: pd.read_excel(path, engine="openpyxl")
     reader = readers.get(path.suffix, lambda path: pd.read_json(path, lines=True))
     return reader(path).drop(columns="seconds")
@@ -118,7 +120,11 @@ def test_a_cell_too_long_for_excel_says_that_it_is_cut(cli, write, tmp_path):
         (["--other-row", 0], "smallest contrast, proved"),
         (["-n", 4, "--kind", "difference"], "smallest change, proved"),
         (["--only", "sepal width (cm)"], "no permitted change exists"),
-        (["--target", "sepal width (cm)", "--score", "3.3:"], "smallest change, proved"),
+        (
+            ["--target", "sepal width (cm)", "--score", "3.3:", "--fee", 1],
+            "smallest change, proved",
+        ),
+        ([], "smallest explanation, proved; a smaller change may exist"),
     ],
 )
 def test_every_kind_of_record_in_every_format(cli, tmp_path, question, outcome):
@@ -128,7 +134,7 @@ def test_every_kind_of_record_in_every_format(cli, tmp_path, question, outcome):
     frame = to_frame(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
     assert outcome in frame["outcome"].tolist()
     assert outcome in cli(*command).out
-    for suffix in ("csv", "parquet", "xlsx"):
+    for suffix in ("csv", "parquet", "tsv", "xlsx"):
         table = read(tmp_path / f"out.{suffix}")
         assert table["outcome"].tolist() == frame["outcome"].tolist()
         if frame["size"].notna().any():
@@ -196,3 +202,50 @@ def test_a_killed_run_is_resumed(cli, tmp_path):
     if partial.exists():  # Unless it was done first.
         assert cli(*command, "--resume").code == 0
     assert read(tmp_path / "out.csv")["row"].tolist() == list(range(300))
+
+
+def test_pandas_reads_long_ids_back_beside_a_missing_one(cli, tmp_path):
+    ids = pd.array([None, *range(2**60 + 1, 2**60 + 8)], dtype="Int64")
+    LOANS.assign(who=ids).to_parquet(tmp_path / "in.parquet")
+    options = ["--id", "who", "--rows", "all", "-o", tmp_path / "out.parquet"]
+    assert cli("explain", tmp_path / "in.parquet", *options).code == 0
+    assert read(tmp_path / "out.parquet")["id"].array.equals(ids)
+
+
+@pytest.mark.parametrize("names", [["customer"], ["branch", "number"]])
+def test_a_frame_keeps_the_names_of_the_index(names):
+    data = FEATURES.assign(**dict.fromkeys(names, range(8))).set_index(names)
+    model = DecisionTreeClassifier(random_state=0).fit(data, LOANS["loan"])
+    frame = to_frame(Explainer(model, data).explain_rows())
+    assert data.merge(frame, on=names)["row"].tolist() == list(range(8))
+
+
+@pytest.mark.parametrize("question", [{"foil": "yes"}, {"score": (0.5, None)}])
+def test_a_row_with_no_answer_keeps_its_class_its_score_and_its_values(question):
+    model = RandomForestClassifier(9, random_state=0).fit(FEATURES, LOANS["loan"])
+    stuck = Limits(frozen=list(FEATURES))
+    frame = to_frame(Explainer(model, FEATURES).explain_rows(limits=stuck, **question))
+    assert set(frame["status"]) == {"skipped", "unsolvable"}
+    assert frame["predicted"].tolist() == model.predict(FEATURES).tolist()
+    assert frame["score"].tolist() == model.predict_proba(FEATURES)[:, 1].tolist()
+    for name, column in FEATURES.items():
+        assert frame[f"before: {name}"].tolist() == column.tolist()
+        assert frame[f"example: {name}"].isna().all()
+
+
+@pytest.mark.parametrize("question", [{"kind": "separator"}, {"other_row": 7}, {"count": "tests"}])
+def test_a_row_that_has_the_foil_is_skipped_by_every_kind(question):
+    model = DecisionTreeClassifier(random_state=0).fit(FEATURES, LOANS["loan"])
+    records = list(Explainer(model, FEATURES).explain_rows(foil="yes", **question))
+    assert [each["status"] for each in records] == ["optimal"] * 4 + ["skipped"] * 4
+    assert [each["score"] for each in records] == [0] * 4 + [1] * 4
+
+
+def test_a_score_just_below_the_cut_off_does_not_read_as_the_cut_off(cli, write, tmp_path):
+    data = pd.DataFrame({"x": [0] * 10_001 + [1]})
+    target = [0] * 5001 + [1] * 5001
+    skops.io.dump(DecisionTreeClassifier().fit(data, target), tmp_path / "m.skops")
+    outcome = cli(
+        "explain", write("t.csv", "x\n0\n"), "--model", tmp_path / "m.skops", "--rows", "all"
+    )
+    assert "score from 0.49995 to 1" in outcome.out
