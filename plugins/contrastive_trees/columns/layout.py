@@ -31,6 +31,8 @@ class Layout:
         self.dtypes: list[Any]
         if isinstance(data, pd.DataFrame):
             self.dtypes = list(data.dtypes)
+            for column in set(model.sources) - model.categories.keys():
+                self.dtypes[column] = _past_stray_words(data.iloc[:, column])
         elif data is not None:
             self.dtypes = [data.dtype if data.dtype.kind in "biuf" else _OBJECT] * len(names)
         else:
@@ -90,6 +92,16 @@ class Layout:
     def _common(self, kinds: set[Any]) -> Any:
         fractions = [each for each in kinds if each.kind == "f"]
         return np.result_type(*(kinds if _OBJECT in kinds or not fractions else fractions))
+
+
+def _past_stray_words(series: Any) -> Any:
+    """A word among numbers makes a column one of objects, which boosters refuse in every row."""
+    if series.dtype != _OBJECT:
+        return series.dtype
+    rest = series[[not isinstance(each, str) for each in series]]
+    if len(rest) == len(series) or not 0 < series.count() <= 2 * rest.count():
+        return _OBJECT
+    return rest.infer_objects().dtype
 
 
 def _array(values: Any, dtype: Any) -> Any:

@@ -67,6 +67,9 @@ def loader_of(path: Path, other_suffixes: tuple[str, ...]) -> Callable[[Path], A
             if reader.marker in content():
                 return reader.load
             unmarked.append(reader.load)
+    for reader in _registered:  # Many name a model `model.bin`, or CatBoost's own `model.json`.
+        if reader.load and reader.marker and reader.marker in content():
+            return reader.load
     if not unmarked:
         raise unknown("model file type", suffix, list(dict.fromkeys(suffixes)))
     return unmarked[0]  # It says what is wrong with the file.
@@ -122,6 +125,7 @@ for _reader in (
         _lazily("from_catboost", "read"),
         (".cbm",),
         _lazily("from_catboost", "load"),
+        marker=b"CBM1",
     ),
     ModelReader(
         "catboost",

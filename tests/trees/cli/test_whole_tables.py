@@ -249,3 +249,21 @@ def test_a_score_just_below_the_cut_off_does_not_read_as_the_cut_off(cli, write,
         "explain", write("t.csv", "x\n0\n"), "--model", tmp_path / "m.skops", "--rows", "all"
     )
     assert "score from 0.49995 to 1" in outcome.out
+
+
+@pytest.mark.parametrize("column", ["a", "b"])
+def test_a_word_among_numbers_spoils_only_its_row_for_a_booster(cli, tmp_path, column):
+    lightgbm = pytest.importorskip("lightgbm")
+    table = pd.DataFrame({"a": range(60), "b": [n % 7 / 2 for n in range(60)]})
+    model = lightgbm.LGBMClassifier(n_estimators=2, verbose=-1).fit(table, table["a"] >= 30)
+    model.booster_.save_model(tmp_path / "m.txt")
+    least = model.predict(table).argmax()
+    table = table.astype(object)
+    table.loc[0, column] = "unknown"
+    table.to_csv(tmp_path / "t.csv", index=False)
+    outcome = cli(
+        "explain", tmp_path / "t.csv", "--model", tmp_path / "m.txt", "--rows", "0:2", "--json"
+    )
+    first, second = map(json.loads, outcome.out.splitlines())
+    assert (first["status"], second["status"]) == ("error", "optimal")
+    assert second["example"] == {"a": least, "b": 0.5}

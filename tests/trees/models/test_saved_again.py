@@ -100,3 +100,11 @@ def test_a_pickle_under_any_name_needs_trust(tmp_path, name):
 def test_what_is_no_model_is_refused_with_the_cause(write, name, content, cause):
     with pytest.raises(InputError, match=cause):
         load_model(write(name, content), trust=True)
+
+
+@pytest.mark.parametrize("name", ["model", "m.bin", "m.json", "m.txt"])
+def test_a_librarys_own_file_under_any_name(write, name):
+    loaded = load_model(write(name, BOOSTER.model_to_string()))
+    assert loaded.predict(ROWS).tolist() == BOOSTER.predict(ROWS).tolist()
+    loaded = load_model(write(name, XGBOOST.get_booster().save_raw()))
+    assert loaded.inplace_predict(FRAME).tolist() == XGBOOST.predict(FRAME).tolist()
