@@ -9,7 +9,15 @@ from pathlib import Path
 from contrastive.errors import InputError
 from contrastive.ledger import ledger
 
-__all__ = ["check_writable", "file_errors", "printable", "read_bytes", "read_text", "write_file"]
+__all__ = [
+    "check_writable",
+    "decoded",
+    "file_errors",
+    "printable",
+    "read_bytes",
+    "read_text",
+    "write_file",
+]
 
 MAX_FILE_BYTES = 64 * 2**20
 _PIECE_BYTES = 2**20
@@ -46,17 +54,25 @@ def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
-    content = read_bytes(path, max_bytes)
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        from charset_normalizer import from_bytes  # Only now: it would slow every start.
-
-        guess = from_bytes(content, cp_isolation=["utf_16", "utf_32", "cp1252"], threshold=1).best()
-        text = str(guess or "\0")
-    if "\0" in text:
+    if (text := decoded(read_bytes(path, max_bytes))) is None or "\0" in text:
         raise InputError(f"{path}: this is not text in a known encoding; save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
+
+
+def decoded(content: bytes) -> str | None:
+    """With Unix line ends. None if it is in no encoding that users save text in."""
+    from charset_normalizer import from_bytes
+
+    # Our files are no prose. With next to no sample to judge, only the bytes' validity decides.
+    best = from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        preemptive_behaviour=False,
+    ).best()
+    return None if best is None else str(best).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_writable(path: Path, purpose: str = "a backend's option") -> None:

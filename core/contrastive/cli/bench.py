@@ -36,6 +36,8 @@ def bench(
     suite, source = Suite(), click.get_current_context().get_parameter_source
     for path in paths:
         suite.add(path)
+    if not suite.problems:
+        raise InputError("there is nothing to time: these paths hold no problem")
     typed = {
         key: value for key, value in given.items() if source(key) is not ParameterSource.DEFAULT
     }

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from contrastive_trees.cli.settings import Arguments
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.outputs.journal import Run
-from contrastive_trees.reports.provenance import digest_of
+from contrastive_trees.reports.provenance import Arguments, digest_of
 
 _FREE = {"output", "report", "jobs", "resume", "group_by", "as_json", "details", "trust"}
 """These change no record. An option that is not listed here has to stay as it was."""
@@ -24,8 +23,8 @@ _OF_THE_DATA = ("sheet", "id_column", "drop", "categorical", "missing", "decimal
 
 
 def fingerprint(explainer: Explainer, arguments: Arguments, rows: range) -> Run:
-    # These stand for a pipe or a bundled data set, which has no file to read again.
-    values = pd.util.hash_pandas_object(explainer.schema.data, index=False).to_numpy()
+    # These stand for a pipe, a folder or a bundled data set, which has no file to read again.
+    values = pd.util.hash_pandas_object(explainer.schema.data).to_numpy()
     run = {
         "the version of contrastive": version("contrastive-explain"),
         "the model": digest_of(arguments["model"]),

@@ -8,12 +8,13 @@ from sklearn import datasets
 
 from contrastive import InputError, prose, unknown
 from contrastive.cli.common import warn
-from contrastive_trees.cli.settings import Arguments, declarations_from
+from contrastive_trees.cli.settings import declarations_from
 from contrastive_trees.data.tables import TableFormat, read_labelled
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.models.loading import load_model
 from contrastive_trees.models.model import Model
-from contrastive_trees.models.training import repeating_target, train
+from contrastive_trees.models.training import naming_rows, repeating_target, train
+from contrastive_trees.reports.provenance import Arguments
 
 BUNDLED = ("iris", "wine", "breast_cancer", "digits")
 _LABELS = ("id_column", "group_by")
@@ -136,6 +137,9 @@ def _trained(table: Any, arguments: Arguments) -> TableExplainer:
     table = table.drop(columns=arguments["id_column"] or [], errors="ignore")
     target = _target(table, arguments)
     features = table.drop(columns=target)
+    for name in (name for name in naming_rows(features) if name not in arguments["categorical"]):
+        warn(f"note: {name!r} differs in every row, so it is left out; --id shows it in the output")
+        features = features.drop(columns=name)
     rows, wanted = features.reset_index(drop=True), table[target].reset_index(drop=True)
     ends = [end for text in arguments["score"] for end in pd.to_numeric(text.split(":"), "coerce")]
     is_quantity = any(end < 0 or end > 1 for end in ends)  # No probability is.

@@ -8,10 +8,11 @@ from contrastive_trees.answering import InterruptedAnswer
 from contrastive_trees.answers import narration
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.cli.inputs import explainer_for
-from contrastive_trees.cli.settings import Arguments, request_from
+from contrastive_trees.cli.settings import request_from
 from contrastive_trees.cli.whole_table import explain_table
 from contrastive_trees.questions.running import is_unchecked
 from contrastive_trees.reports.pages import answers_page
+from contrastive_trees.reports.provenance import Arguments
 
 
 def run(arguments: Arguments) -> int:

@@ -1,7 +1,7 @@
 """From the command's options to the request and the declarations."""
 
 import csv
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from contrastive import InputError
@@ -9,8 +9,8 @@ from contrastive_trees.questions.classes import TypedNames
 from contrastive_trees.questions.costs import Costs
 from contrastive_trees.questions.limits import Limits, Range
 from contrastive_trees.questions.request import Request
+from contrastive_trees.reports.provenance import Arguments
 
-Arguments = Mapping[str, Any]
 _AS_GIVEN = ("foil", "kind", "other_row", "fact", "count", "max_width", "alternatives", "objective")
 
 
@@ -52,6 +52,9 @@ def declarations_from(arguments: Arguments) -> dict[str, Any]:
 def _limits(arguments: Arguments, names: Collection[str]) -> Limits:
     """Repeated ranges intersect, and repeated categories add up."""
 
+    def columns(key: str) -> list[str]:
+        return [n for text in arguments[key] for n in ([text] if text in names else _values(text))]
+
     def ranges(key: str) -> dict[str, Range]:
         given: dict[str, list[Range]] = {}
         for name, text in (_setting(text, names) for text in arguments[key]):
@@ -61,16 +64,13 @@ def _limits(arguments: Arguments, names: Collection[str]) -> Limits:
     categories: dict[str, list[str]] = {}
     for name, text in (_setting(text, names) for text in arguments["categories"]):
         categories.setdefault(name, []).extend(_values(text))
-    only = [
-        name for text in arguments["only"] for name in ([text] if text in names else _values(text))
-    ]
     return Limits(
-        frozen=arguments["freeze"],
-        rise_only=arguments["rise_only"],
-        fall_only=arguments["fall_only"],
+        frozen=columns("freeze"),
+        rise_only=columns("rise_only"),
+        fall_only=columns("fall_only"),
         ranges=ranges("range"),
         categories=categories,
-        only=only or None,
+        only=columns("only") or None,
         move_by=ranges("move_by"),
         move_within=ranges("move_within"),
         rules=arguments["rule"],

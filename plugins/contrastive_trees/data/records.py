@@ -12,17 +12,14 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from charset_normalizer import from_bytes
-
 from contrastive import InputError
-from contrastive.textfiles import read_bytes
+from contrastive.textfiles import decoded, read_bytes
 from contrastive_trees.data.features import plain_name, tidy
 from contrastive_trees.data.stored import MAX_TABLE_BYTES, check_size, damage_errors
 
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _log = logging.getLogger("contrastive")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
 _HEAD_ROWS = 50
 _SIGNATURE_LENGTH = 16
@@ -119,18 +116,9 @@ def _below_header(
 
 
 def _text(path: Path, content: bytes) -> str:
-    # A table is no prose. With next to no sample to judge, only the bytes' validity decides.
-    decoded = from_bytes(
-        content,
-        cp_isolation=_ENCODINGS,
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        preemptive_behaviour=False,
-    ).best()
-    if decoded is None or "\0" in (text := str(decoded))[:_SIGNATURE_LENGTH]:
+    if (text := decoded(content)) is None or "\0" in text[:_SIGNATURE_LENGTH]:
         raise InputError(f"{path}: this is not text, Excel or Parquet; save it as CSV in UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def _fit(text: str, delimiter: str) -> tuple[int, bool, int]:

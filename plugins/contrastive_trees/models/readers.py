@@ -30,7 +30,7 @@ class ModelReader:
     load: Callable[[Path], Any] | None = None
     """Gives the model in a file with one of the suffixes. It must run no code from the file."""
     marker: bytes = b""
-    """What each of its files contains, where libraries share a suffix."""
+    """What each of its files contains, for a suffix that is shared or unknown."""
 
 
 _registered: list[ModelReader] = []

@@ -20,7 +20,7 @@ MAX_CATEGORIES = 5000
 MAX_CLASSES = 1000
 MAX_NUMBERED_CLASSES = 100
 """More distinct numbers than this are a quantity, such as a price."""
-_FEWEST_ROWS = 5
+_FEWEST_ROWS, _TELLING_ROWS = 5, 20
 _QUICK_CELLS = 250_000
 """Up to this size of table, a tree is grown for each depth."""
 _log = logging.getLogger("contrastive")
@@ -84,6 +84,15 @@ def _best_cut(full: Any, rows: Any, truth: Any) -> int:
         return float(((given - truth) ** 2 if is_regressor(full) else given != truth).sum())
 
     return min(range(1, max(full.get_depth(), 1) + 1), key=loss)
+
+
+def naming_rows(features: Any) -> list[str]:
+    """Columns with another text in every row. No test on one can hold for a second row."""
+    return [
+        name
+        for name, column in features.items()
+        if not is_numeric_dtype(column) and column.nunique() == len(column) >= _TELLING_ROWS
+    ]
 
 
 def repeating_target(features: Any, target: Any) -> list[str]:

@@ -140,7 +140,7 @@ def range_text(ends: Range) -> str:
 
 
 def digest_of(path: Path | None) -> str:
-    """Empty for a pipe or a bundled data set, which cannot be read again."""
+    """Empty for a pipe, a folder or a bundled data set."""
     if path is None or not path.is_file():
         return ""
     with file_errors("read", path), path.open("rb") as file:

@@ -181,3 +181,18 @@ def test_no_job_outlives_a_killed_command():
     parent.wait()
     assert children
     assert eventually(lambda: all(map(is_gone, children)))
+
+
+def test_a_tree_is_not_trained_on_a_column_that_only_names_the_rows(cli, write):
+    path = write("t.csv", "who,x,y\n" + "".join(f"A{n},{n},{int(n > 9)}\n" for n in range(20)))
+    outcome = cli("explain", path, "--row", 0, "--json")
+    assert "'who' differs in every row" in outcome.err
+    assert list(outcome.lines[0]["example"]) == ["x"]
+    kept = cli("explain", path, "--row", 0, "--json", "--categorical", "who")
+    assert list(kept.lines[0]["example"]) == ["who", "x"]
+
+
+def test_a_list_of_columns_is_taken_whole_or_refused_whole(cli):
+    petals = "petal length (cm),petal width (cm)"
+    assert "There is no way" in cli("explain", "iris", "--row", 60, "--freeze", petals).out
+    assert "one by one" in cli("explain", "iris", "--row", 60, "--drop", petals).err
