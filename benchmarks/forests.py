@@ -1,5 +1,6 @@
 """Side by side with OCEAN and PyXAI, on one core: `python -m benchmarks.forests --help`."""
 
+import math
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -17,6 +18,8 @@ from contrastive_trees import Explainer
 SAME_SKLEARN = f"scikit-learn=={version('scikit-learn')}"
 """So that both sides get the very same models."""
 FORESTS = ((10, 4), (50, 6), (100, 8))
+_SHORT_RUNS = 40
+"""For a single tree, where one pause would decide. The best run of each side counts."""
 time_limit_option = click.option("--time-limit", default=10, show_default=True)
 
 
@@ -65,20 +68,27 @@ def pyxai(time_limit: int, count: int) -> None:
         for shape, model in models.items():
             job = {"model": model.fit(rows, classes), "rows": tests[:count].tolist()}
             jobs[f"{name}, {shape}"] = {**job, "time_limit": time_limit}
-    theirs = run_peer("pyxai", ["pyxai", SAME_SKLEARN], list(jobs.values()))
-    _compare(jobs, theirs)
-    _compare_tables(jobs, theirs)
+    again = [name for name in jobs if name.endswith("one tree")] * (_SHORT_RUNS - 1)
+    names = [*jobs, *again]
+    theirs = run_peer("pyxai", ["pyxai", SAME_SKLEARN], [jobs[name] for name in names])
+    _compare(jobs, theirs[: len(jobs)])
+    _compare_tables(jobs, list(zip(names, theirs, strict=True)))
 
 
-def _compare_tables(jobs: dict[str, dict[str, Any]], theirs: Sequence[dict[str, Any]]) -> None:
+def _compare_tables(
+    jobs: dict[str, dict[str, Any]], runs: Sequence[tuple[str, dict[str, Any]]]
+) -> None:
     """The mean time of a row, when all are asked in one call of `explain_rows`."""
-    table = []
-    for (name, job), peer in zip(jobs.items(), theirs, strict=True):
+    ours, its = dict.fromkeys(jobs, math.inf), dict.fromkeys(jobs, math.inf)
+    for name, peer in runs:
+        job = jobs[name]
         explainer, rows = Explainer(job["model"]), np.array(job["rows"])
         records = explainer.explain_rows(rows, kind="difference", time_limit=job["time_limit"])
-        ours = timed(list, records)[1] / len(rows)
-        its = mean(each["seconds"] for each in peer["answers"])
-        table.append((name, ms(ours), ms(its), f"{its / ours:.2f}"))
+        ours[name] = min(ours[name], timed(list, records)[1] / len(rows))
+        its[name] = min(its[name], mean(each["seconds"] for each in peer["answers"]))
+    table = [
+        (name, ms(ours[name]), ms(its[name]), f"{its[name] / ours[name]:.2f}") for name in jobs
+    ]
     show(("model", "ms a row of a table", "peer's", "ratio"), table)
 
 
