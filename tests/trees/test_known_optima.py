@@ -3,10 +3,14 @@
 import json
 
 import pytest
+import xgboost
 
 from contrastive_trees import Costs, Explainer, load_model
 from support import CONFIGS
 
+pytestmark = pytest.mark.skipif(
+    xgboost.__version__.startswith("3.0."), reason="a later XGBoost wrote the models"
+)
 ASKED = {
     "nearest": ("size", 1, None),
     "cheapest": ("cost", 1, None),

@@ -26,7 +26,7 @@ MODEL = DecisionTreeClassifier(random_state=0).fit(DATA, [0, 0, 1])
 def test_every_record_has_the_label_of_its_row(index, ids):
     data = DATA.set_axis(index)
     explainer = Explainer(MODEL, data)
-    for rows in (None, data, [data.iloc[n] for n in range(3)], [data[n : n + 1] for n in range(3)]):
+    for rows in (None, data, [data.iloc[n] for n in range(3)], [data.iloc[[n]] for n in range(3)]):
         records = json.loads(json.dumps([*explainer.explain_rows(rows, foil=1)], allow_nan=False))
         assert [each["status"] for each in records] == ["optimal", "optimal", "skipped"]
         assert [each["id"] for each in records] == ids

@@ -156,6 +156,9 @@ def _keep_only_label(scorer: dict[str, Any], path: Path) -> None:
 def _check_booster(state: dict[str, Any], archive: ZipFile) -> None:
     for handle in filter(None, map(state.get, ("handle", "_handle"))):
         if "file" in handle:
-            check_xgboost(archive.read(handle["file"]))
+            from contrastive_trees.models.from_xgboost import check_release
+
+            check_xgboost(content := archive.read(handle["file"]))
+            check_release(content)
         elif (text := json.loads(handle["content"])) is not None:
             check_lightgbm(text.encode())

@@ -35,6 +35,7 @@ _WRITTEN_BY = "contrastive_written_by"
 _VERSION = re.compile(
     rb'version"\s*:\s*\[\s*([0-9]+)\s*,\s*([0-9]+)|version\[#L\0{7}\x03i(.)i(.)', re.DOTALL
 )
+_LISTED_BASE = re.compile(rb'base_score(?:"\s*:\s*"|SL.{8})\[', re.DOTALL)
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _INDEX_TYPES = dict(
     enumerate(["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"], start=9)
@@ -220,6 +221,7 @@ def with_missing(estimator: Any, missing: float) -> Any:
 def load(path: Path) -> Any:
     """The estimator or the booster, whichever was saved: they differ after early stopping."""
     content = bytearray(_as_xgboost_writes(path.read_bytes()))
+    check_release(content)
     model = booster = xgboost.Booster(model_file=content)
     kinds = {"classifier": xgboost.XGBClassifier, "regressor": xgboost.XGBRegressor}
     for name in (name for name in kinds if name in (booster.attr("scikit_learn") or "")):
@@ -231,6 +233,17 @@ def load(path: Path) -> Any:
         version = list(map(int, text)) if text[0] else list(map(ord, binary))
         booster.set_attr(**{_WRITTEN_BY: json.dumps(version)})
     return model
+
+
+def check_release(content: bytes | bytearray) -> None:
+    """XGBoost 3.1 made the base score a list. An older one takes that for 0.5, without a word."""
+    if tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 1) and _LISTED_BASE.search(
+        content
+    ):
+        raise ValueError(
+            f"XGBoost 3.1 or later wrote it, and the installed {xgboost.__version__} would give "
+            "other predictions; upgrade XGBoost"
+        )
 
 
 def _as_xgboost_writes(content: bytes) -> bytes:

@@ -7,6 +7,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
 import xgboost
 
 from contrastive import InputError
@@ -108,3 +109,18 @@ def test_a_librarys_own_file_under_any_name(write, name):
     assert loaded.predict(ROWS).tolist() == BOOSTER.predict(ROWS).tolist()
     loaded = load_model(write(name, XGBOOST.get_booster().save_raw()))
     assert loaded.inplace_predict(FRAME).tolist() == XGBOOST.predict(FRAME).tolist()
+
+
+@pytest.mark.parametrize("suffix", [".json", ".ubj", ".skops"])
+def test_an_xgboost_that_would_lose_the_base_score_does_not_load_the_file(
+    tmp_path, monkeypatch, suffix
+):
+    xgboost = pytest.importorskip("xgboost", minversion="3.1")
+    model, path = (
+        xgboost.XGBClassifier(n_estimators=1).fit([[0], [1], [2]], [0, 1, 1]),
+        tmp_path / f"m{suffix}",
+    )
+    skops.io.dump(model, path) if suffix == ".skops" else model.save_model(path)
+    monkeypatch.setattr(xgboost, "__version__", "3.0.5")
+    with pytest.raises(InputError, match="upgrade XGBoost"):
+        load_model(path)
