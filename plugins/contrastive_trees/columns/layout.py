@@ -32,7 +32,7 @@ class Layout:
         if isinstance(data, pd.DataFrame):
             self.dtypes = list(data.dtypes)
             for column in set(model.sources) - model.categories.keys():
-                self.dtypes[column] = _past_stray_words(data.iloc[:, column])
+                self.dtypes[column] = _past_stray_words(data.iloc[:, column], bool(model.steps))
         elif data is not None:
             self.dtypes = [data.dtype if data.dtype.kind in "biuf" else _OBJECT] * len(names)
         else:
@@ -94,14 +94,16 @@ class Layout:
         return np.result_type(*(kinds if _OBJECT in kinds or not fractions else fractions))
 
 
-def _past_stray_words(series: Any) -> Any:
-    """A word among numbers makes a column one of objects, which boosters refuse in every row."""
+def _past_stray_words(series: Any, has_steps: bool) -> Any:
+    """A word among numbers, or a blank among flags, makes objects, which boosters refuse."""
     if series.dtype != _OBJECT:
         return series.dtype
     rest = series[[not isinstance(each, str) for each in series]]
-    if len(rest) == len(series) or not 0 < series.count() <= 2 * rest.count():
+    if not 0 < series.count() <= 2 * rest.count():
         return _OBJECT
-    return rest.infer_objects().dtype
+    if not has_steps and rest.dropna().infer_objects().dtype == bool:
+        return pd.BooleanDtype()
+    return _OBJECT if len(rest) == len(series) else rest.infer_objects().dtype
 
 
 def _array(values: Any, dtype: Any) -> Any:

@@ -267,3 +267,21 @@ def test_a_word_among_numbers_spoils_only_its_row_for_a_booster(cli, tmp_path, c
     first, second = map(json.loads, outcome.out.splitlines())
     assert (first["status"], second["status"]) == ("error", "optimal")
     assert second["example"] == {"a": least, "b": 0.5}
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost", "sklearn"])
+def test_a_blank_among_flags_is_a_missing_value(cli, tmp_path, library):
+    flags = pd.array([True, False, None] * 30, dtype="boolean")
+    table = pd.DataFrame({"owner": flags, "age": range(90)})
+    model = {
+        "lightgbm": lambda: pytest.importorskip("lightgbm").LGBMClassifier(verbose=-1),
+        "xgboost": lambda: pytest.importorskip("xgboost").XGBClassifier(),
+        "sklearn": DecisionTreeClassifier,
+    }[library]().fit(table, [1, 0, 0] * 30)
+    skops.io.dump(model, tmp_path / "m.skops")
+    table.to_csv(tmp_path / "t.csv", index=False)
+    options = ["--model", tmp_path / "m.skops", "--rows", "0:3", "--kind", "difference", "--json"]
+    records = cli("explain", tmp_path / "t.csv", *options).lines
+    assert [each["score"] for each in records] == model.predict_proba(table[:3])[:, 1].tolist()
+    assert [each["before"]["owner"] for each in records] == [True, False, None]
+    assert [each["example"]["owner"] for each in records] == [False, True, True]
