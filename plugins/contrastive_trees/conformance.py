@@ -39,9 +39,7 @@ def check_reader(model: Any, data: Any, rows: int = 5000, seed: int = 0) -> None
     blank = {axis.feature.columns: axis.feature for axis in widest.axes if axis.feature.blanks}
     ensemble = compiler.compile([blank.get(each.columns, each) for each in features])
     tried = _rows(ensemble, rows, np.random.default_rng(seed))
-    table = schema.layout.table(
-        list(zip(*tried, strict=True)), schema.layout.dtypes_of(ensemble.features)
-    )
+    table = schema.layout.table(list(zip(*tried, strict=True)), ensemble.dtypes)
     try:
         theirs = schema.model.predict(table, is_thorough=True)
     except (ValueError, TypeError) as error:

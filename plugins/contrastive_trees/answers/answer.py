@@ -168,9 +168,9 @@ class Answer:
 
     def _repr_html_(self) -> str:
         from contrastive import report
-        from contrastive_trees.answers.picture import card
+        from contrastive_trees.answers.picture import cards
 
-        return report.for_notebook(card(self))
+        return report.for_notebook(cards([self]))
 
     def labels(self) -> dict[str, str]:
         """Words for the literals of θ, θ′ and χ."""

@@ -6,13 +6,12 @@ from dataclasses import replace
 from contrastive import Kind, Status, prose
 from contrastive.prose import counted
 from contrastive_trees.answers.answer import Answer
-from contrastive_trees.answers.conditions import Condition
+from contrastive_trees.answers.conditions import SIDES, Condition
 from contrastive_trees.answers.proofs import assumptions, proof
 from contrastive_trees.answers.scores import cut_off, score_name, score_text
 from contrastive_trees.answers.story import Passage, Story
 from contrastive_trees.cells.bounds import value_text
 
-_PARTS = ("theta", "theta_prime", "chi")
 _MANY_STRETCHES = 3
 _Items = Sequence[tuple[str, str]]
 
@@ -177,7 +176,7 @@ def _items(answer: Answer) -> list[_Items]:
     if answer.conditions is not None:
         return [
             [(_in_lines(c), _values(answer, c)) for c in answer.conditions if c.part == part]
-            for part in _PARTS
+            for part in SIDES
         ]
     assert answer.result.explanation
     labels = answer.labels()

@@ -12,10 +12,6 @@ from contrastive_trees.answers.scores import score_name
 from contrastive_trees.cells.bounds import value_text
 
 
-def card(answer: Answer, row: int | None = None) -> Markup:
-    return cards([answer], row)
-
-
 def cards(answers: Sequence[Answer], row: int | None = None) -> Markup:
     """Alternatives for one row, side by side under their question."""
     if not answers:

@@ -23,12 +23,10 @@ _OF_THE_DATA = ("sheet", "id_column", "drop", "categorical", "missing", "decimal
 
 
 def fingerprint(explainer: Explainer, arguments: Arguments, rows: range) -> Run:
-    # These stand for a pipe, a folder or a bundled data set, which has no file to read again.
-    values = pd.util.hash_pandas_object(explainer.schema.data).to_numpy()
     run = {
         "the version of contrastive": version("contrastive-explain"),
         "the model": digest_of(arguments["model"]),
-        "the data": digest_of(Path(arguments["data"])) or hashlib.sha256(values).hexdigest(),
+        "the data": digest_of(Path(arguments["data"])) or _digest_of_values(explainer),
     }
     for key, value in sorted({**arguments, "rows": rows}.items()):
         if key not in {*_FREE, "model", "data"}:
@@ -38,3 +36,8 @@ def fingerprint(explainer: Explainer, arguments: Arguments, rows: range) -> Run:
             flag = _FLAGS.get(key, f"--{key.replace('_', '-')}")
             run[f"the {part} ({flag})"] = repr(value)
     return run
+
+
+def _digest_of_values(explainer: Explainer) -> str:
+    """For a pipe, a folder or a bundled data set, which has no file to read again."""
+    return hashlib.sha256(pd.util.hash_pandas_object(explainer.schema.data).to_numpy()).hexdigest()

@@ -21,9 +21,8 @@ _LABELS = ("id_column", "group_by")
 
 
 class TableExplainer(Explainer):
-    """It also knows the file's columns that name the rows and their groups, by row position."""
+    """It also knows the file's column that gives each row its group, by row position."""
 
-    ids: Any = None
     groups: Any = None
 
 
@@ -43,7 +42,7 @@ def explainer_for(arguments: Arguments) -> TableExplainer:
             **declarations_from(arguments),
             missing=_marker(arguments, model),
         )
-    explainer.ids, explainer.groups = (labels.get(arguments[key]) for key in _LABELS)
+    explainer.groups = labels.get(arguments["group_by"])
     return explainer
 
 
@@ -88,6 +87,7 @@ def _table(arguments: Arguments, model: Model | None = None) -> tuple[Any, dict[
     else:
         table, labels = read_labelled(Path(name), _format(arguments, model, wanted))
     if arguments["id_column"] is not None:
+        # As objects, they are taken for ids even if they happen to count from 0.
         table.index = pd.Index(labels[arguments["id_column"]], dtype=object).rename(None)
     return table, labels
 

@@ -95,10 +95,7 @@ class _Run:
                 raise
 
     def _records(self, rows: Iterable[int], step: Callable[[], object]) -> Iterator[Record]:
-        ids = None if self._explainer.ids is None else self._explainer.ids.tolist()
         for record in self._explainer.records(self._request, rows, self._arguments["jobs"]):
-            if ids:  # Also those that happen to count from 0.
-                record = {"row": record["row"], "id": None} | record | {"id": ids[record["row"]]}
             record |= {"outcome": words.outcome(record), "changes": words.changes(record)}
             yield record
             self._count(record)

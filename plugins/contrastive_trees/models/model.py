@@ -36,7 +36,6 @@ class Model:
         self.fitted = fitted
         """What the user calls `predict` on."""
         wrappers = Wrappers(fitted)
-        self.steps = wrappers.steps
         self.family = family = family_of(wrappers.estimator)
         if missing is not None:
             family.absent = None if np.isnan(missing) else float(np.float32(missing))
@@ -48,8 +47,8 @@ class Model:
         self.threshold = None if threshold is None else _checked(threshold, self.classes)
         self.column_count: int = family.column_count
         self.column_names = family.column_names
-        self._samples = any(map(is_sampler, self.steps))
-        self.steps = [step for step in self.steps if not is_sampler(step)]
+        self._samples = any(map(is_sampler, wrappers.steps))
+        self.steps = [step for step in wrappers.steps if not is_sampler(step)]
         if self.steps:
             self.column_count = getattr(self.steps[0], "n_features_in_", family.column_count)
             names = getattr(self.steps[0], "feature_names_in_", None)

@@ -1,6 +1,7 @@
 """The closing figures of a whole table, on the console and as a page."""
 
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 from rich.console import Console
@@ -108,10 +109,7 @@ class TableReport:
 
     def _findings(self) -> list[str]:
         summary, statuses = self.summary, self.summary.statuses
-
-        def of(number: int) -> str:
-            return f"{number:,} ({share(number, summary.asked)})"
-
+        of = partial(_part, whole=summary.asked)
         said = ["No row was searched."]
         if summary.asked:
             lack = "way to the wanted outcome" if summary.is_about_changes else "explanation"
@@ -151,21 +149,17 @@ class TableReport:
 
     def _figures(self, group: Summary) -> dict[str, str]:
         own, every = group.statuses, self.summary.statuses
-
-        def part(number: int, whole: int) -> str:
-            return f"{number:,} ({share(number, whole)})" if whole else "–"
-
         figures = {"rows": f"{own.total():,}"}
         if every["skipped"]:
-            figures["skipped"] = part(own["skipped"], own.total())
+            figures["skipped"] = _part(own["skipped"], own.total())
         if every["error"] or every["failed"]:
-            figures["errors"] = part(own["error"] + own["failed"], own.total())
+            figures["errors"] = _part(own["error"] + own["failed"], own.total())
         if self.summary.asked < every.total():
             figures["searched"] = f"{group.asked:,}"
-        figures["answered"] = part(group.explained, group.asked)
-        figures["no way"] = part(own["unsolvable"], group.asked)
+        figures["answered"] = _part(group.explained, group.asked)
+        figures["no way"] = _part(own["unsolvable"], group.asked)
         if every["unknown"]:
-            figures["time ran out"] = part(own["unknown"], group.asked)
+            figures["time ran out"] = _part(own["unknown"], group.asked)
         _, lower, median, upper, _ = list(map(figure, group.quartiles())) or ["–"] * 5
         figures[f"median {self.summary.measure}"] = median
         figures["middle half"] = lower if lower == upper else f"{lower} to {upper}"
@@ -197,3 +191,7 @@ class TableReport:
             "columns": [(key, headings[key]) for key in keys],
             "rows": [[row.get(key, "") for key in keys] for row in rows],
         }
+
+
+def _part(number: int, whole: int) -> str:
+    return f"{number:,} ({share(number, whole)})" if whole else "–"

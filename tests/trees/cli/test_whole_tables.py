@@ -285,3 +285,9 @@ def test_a_blank_among_flags_is_a_missing_value(cli, tmp_path, library):
     assert [each["score"] for each in records] == model.predict_proba(table[:3])[:, 1].tolist()
     assert [each["before"]["owner"] for each in records] == [True, False, None]
     assert [each["example"]["owner"] for each in records] == [False, True, True]
+
+
+def test_ids_that_count_from_zero_are_still_ids(cli, tmp_path):
+    LOANS.assign(who=range(len(LOANS))).to_csv(tmp_path / "t.csv", index=False)
+    records = cli("explain", tmp_path / "t.csv", "--id", "who", "--rows", "2:5", "--json").lines
+    assert [each["id"] for each in records] == [2, 3, 4]
