@@ -199,11 +199,11 @@ def proof(result: Result) -> str:
     criteria, bound = result.problem.criteria, result.lower_bound
     if result.explanation is None:
         return f"Any explanation has {_MEASURES[criteria.objective]} {bound} or more {run}."
-    totals = _totals(result, result.explanation)
+    totals = _totals(result)
     if result.status is Status.OPTIMAL:
         return f"{totals}: proved optimal {run}."
     best = "cheapest" if criteria.objective is Objective.COST else "smallest"
-    if bound != criteria.shown(criteria.of(result.explanation)[0]):
+    if bound != criteria.shown(result.key[0]):
         return f"{totals}: valid, but not proved {best}; the lower bound is {bound} {run}."
     rest = " or ".join(_AIMS[each] for each in criteria.order[1:])
     return f"{totals}: valid and proved {best}, but not proved to {rest} {run}."
@@ -224,12 +224,12 @@ def optimality(problem: Problem) -> str:
 
 def progress(result: Result) -> str:
     """The best answer so far and the lower bound, both by the first criterion."""
-    criteria, found = result.problem.criteria, result.explanation
-    best = criteria.shown(criteria.of(found)[0]) if found else "none yet"
+    criteria = result.problem.criteria
+    best = criteria.shown(result.key[0]) if result.explanation else "none yet"
     return f"best {criteria.objective} {best}, lower bound {result.lower_bound}"
 
 
-def _totals(result: Result, explanation: Explanation) -> str:
+def _totals(result: Result) -> str:
     """The first criterion comes first."""
     problem, sizes = result.problem, f"size {result.size}"
     if problem.kind is not Kind.SEPARATOR:
@@ -237,7 +237,7 @@ def _totals(result: Result, explanation: Explanation) -> str:
     if problem.objective is Objective.COST:
         return f"Cost {result.cost}; {sizes}"
     if problem.objective is Objective.SIDES:
-        sizes = f"sides {problem.criteria.of(explanation)[0]} in all; {sizes}"
+        sizes = f"sides {result.key[0]} in all; {sizes}"
     return sizes.capitalize() + ("" if result.cost is None else f"; cost {result.cost}")
 
 

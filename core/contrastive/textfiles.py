@@ -1,9 +1,11 @@
 """Reading and writing text files, with errors that name the file."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from contrastive.errors import InputError
@@ -16,11 +18,13 @@ __all__ = [
     "printable",
     "read_bytes",
     "read_text",
+    "text_encoding",
     "write_file",
 ]
 
 MAX_FILE_BYTES = 64 * 2**20
 _PIECE_BYTES = 2**20
+_encoding = ContextVar[str | None]("encoding", default=None)
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -54,13 +58,39 @@ def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
-    if (text := decoded(read_bytes(path, max_bytes))) is None or "\0" in text:
-        raise InputError(f"{path}: this is not text in a known encoding; save it as UTF-8")
+    if (text := decoded(read_bytes(path, max_bytes), path)) is None or "\0" in text:
+        raise InputError(
+            f"{path}: this is not text in {_encoding.get() or 'a known encoding'}; "
+            "save it as UTF-8, or name its encoding with --encoding"
+        )
     return text
 
 
-def decoded(content: bytes) -> str | None:
-    """With Unix line ends. None if it is in no encoding that users save text in."""
+@contextmanager
+def text_encoding(name: str | None) -> Iterator[None]:
+    """Read all text files in this encoding. None stands for Unicode, or else Windows-1252."""
+    try:
+        b" ".decode(name or "utf-8", "ignore")
+    except (LookupError, TypeError):
+        raise InputError(f"unknown encoding {name!r}; give one such as cp1250") from None
+    token = _encoding.set(name)
+    try:
+        yield
+    finally:
+        _encoding.reset(token)
+
+
+def decoded(content: bytes, name: object = "the file") -> str | None:
+    """The text of a file, with Unix line ends. None if it is not in the `text_encoding`."""
+    try:
+        encoding = _encoding.get()
+        text = content.decode(encoding) if encoding else _unicode_or_western(content, name)
+    except UnicodeError:
+        return None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unicode_or_western(content: bytes, name: object) -> str:
     from charset_normalizer import from_bytes
 
     # Our files are no prose. With next to no sample to judge, only the bytes' validity decides.
@@ -72,7 +102,14 @@ def decoded(content: bytes) -> str | None:
         threshold=100,
         preemptive_behaviour=False,
     ).best()
-    return None if best is None else str(best).replace("\r\n", "\n").replace("\r", "\n")
+    if best is None:
+        raise UnicodeError
+    if best.encoding == "cp1252" and b"\0" not in content:
+        logging.getLogger("contrastive").warning(
+            "note: %s is not Unicode, so it is read as Windows-1252; --encoding names another",
+            printable(name),
+        )
+    return str(best)
 
 
 def check_writable(path: Path, purpose: str = "a backend's option") -> None:

@@ -57,7 +57,8 @@ def optima(problem, backend, all_optima):
     options = {"tables": 0} if backend == "sat" else {}
     updates = referee(job_for(problem, backend, options, all_optima), inf)
     return [
-        update["status"] == "optimal" and problem.criteria.of(update["explanation"])
+        update["status"] == "optimal"
+        and problem.criteria.of(update["explanation"], update["forced_cost"])
         for update in updates
         if update.get("status") in ("optimal", "unsolvable")
     ]

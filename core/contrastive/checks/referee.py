@@ -11,10 +11,11 @@ from typing import Any
 from contrastive.checks.commentary import Commentary
 from contrastive.checks.diagnosis import conflicts, degeneracy, obstacle
 from contrastive.checks.distinct import DistinctOptima
+from contrastive.checks.tolls import Tolls
 from contrastive.checks.verifier import Verifier, Violation
 from contrastive.errors import BackendError
 from contrastive.extension.backend import Backend, Event, Found, LowerBound, Optimal, Unsolvable
-from contrastive.ir.objective import Weights
+from contrastive.ir.objective import Criterion, Weights
 from contrastive.ir.problem import Problem
 from contrastive.ir.result import Status
 from contrastive.ir.task import Task
@@ -46,11 +47,23 @@ def referee(job: Job, deadline: float) -> Iterator[Update]:
     # Equal bounds leave each side one meaning, so there is only one distinct optimum.
     more_optima = job.all_optima and any(side.lower is not side.upper for side in task.sides)
     record = _Record(verifier)
-    for event in job.backend.solve(task):
+    for event in _events(job.backend, task, record):
         if update := record.check(event):
             yield update
         if isinstance(event, Unsolvable) or (isinstance(event, Optimal) and not more_optima):
             return
+
+
+def _events(backend: Backend, task: Task, record: "_Record") -> Iterator[Event]:
+    """The backend's own, unless what it calls the cheapest has tolls to pay."""
+    is_priced = Criterion.COST in task.criteria.order
+    for event in backend.solve(task):
+        if is_priced and isinstance(event, Optimal) and record.forced_cost(event.explanation):
+            yield Found(event.explanation)
+            yield LowerBound(task.criteria.of(event.explanation)[0])
+            yield from record.tolls.search(backend, task)
+            return
+        yield event
 
 
 class _Record:
@@ -65,6 +78,9 @@ class _Record:
         self.proved = False
         self.commentary = Commentary(verifier)
         self.optima = DistinctOptima(verifier.oracle)
+        self.tolls = Tolls(verifier)
+        self._verified: tuple[Explanation, int] | None = None
+        """The latest explanation that was found valid, with its forced cost."""
 
     def check(self, event: Event) -> Update | None:
         match event:
@@ -95,8 +111,7 @@ class _Record:
         return self._accept(explanation, key, Status.FEASIBLE)
 
     def _optimal(self, explanation: Explanation) -> Update | None:
-        is_known = self.best is not None and explanation is self.best
-        key = self.best_key if is_known else self._verified_key(explanation)
+        key = self._verified_key(explanation)
         if self.best and self.best_key < key:
             raise BackendError("called an explanation optimal after it had found a better one")
         if self.best and self.proved and self.best_key != key:
@@ -110,9 +125,13 @@ class _Record:
     def _accept(self, explanation: Explanation, key: Weights, status: Status) -> Update:
         self.best, self.best_key = explanation, key
         comments = self.commentary.on(explanation)
-        return {"status": status, "explanation": explanation, **comments._asdict()}
+        own = {"explanation": explanation, "forced_cost": self.forced_cost(explanation)}
+        return {"status": status, **own, **comments._asdict()}
 
-    def _verified_key(self, explanation: Explanation) -> Weights:
+    def forced_cost(self, explanation: Explanation) -> int:
+        """BackendError unless the explanation is valid."""
+        if self._verified and self._verified[0] is explanation:
+            return self._verified[1]
         if not isinstance(explanation, Explanation) or not all(
             isinstance(literal, Literal)
             for cnf in explanation.parts.values()
@@ -122,7 +141,12 @@ class _Record:
             raise BackendError("gave an invalid answer: expected an Explanation of Literals")
         if violation := self.verifier.violation(explanation):
             raise BackendError(f"gave an invalid answer: {violation.cause}")
-        self._check_bound(key := self.criteria.of(explanation))
+        self._verified = explanation, self.tolls.unstated(explanation)
+        return self._verified[1]
+
+    def _verified_key(self, explanation: Explanation) -> Weights:
+        forced_cost = self.forced_cost(explanation)
+        self._check_bound(key := self.criteria.of(explanation, forced_cost))
         return key
 
     def _check_bound(self, key: Weights) -> None:

@@ -16,6 +16,7 @@ from contrastive.ir.result import FORMAT
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=common.PATH, metavar="DIR|FILE|SUITE...")
+@common.encoding_option
 @common.backends_option
 @common.options_option
 @common.time_limit_option

@@ -23,7 +23,7 @@ from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.result import Result, Status
 from contrastive.ledger import ledger
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
-from contrastive.textfiles import check_writable, printable
+from contrastive.textfiles import check_writable, printable, text_encoding
 
 __all__ = [
     "PATH",
@@ -31,6 +31,7 @@ __all__ = [
     "assignments",
     "backend_option",
     "backends_option",
+    "encoding_option",
     "is_worth_keeping",
     "json_option",
     "options_option",
@@ -136,6 +137,18 @@ def _add_named_inputs(context: click.Context) -> None:
         for each in value if isinstance(value, tuple) else (value,):
             if isinstance(each, str | Path) and os.path.isfile(name := str(each).removeprefix("@")):
                 ledger().add_input(Path(name))
+
+
+def encoding_option(command: Callable[..., int]) -> Callable[..., int]:
+    """`--encoding`, for all text files that the command reads. Its context's `params` has it."""
+
+    @wraps(command)
+    def reading(*arguments: Any, encoding: str | None, **given: Any) -> int:
+        with text_encoding(encoding):
+            return command(*arguments, **given)
+
+    help = "That of the text files, such as cp1250. By default, Unicode or else Windows-1252."
+    return click.option("--encoding", metavar="NAME", help=help)(reading)
 
 
 report_option = output_option("--report", metavar="FILE.html", help="Write a page to hand on.")
@@ -254,7 +267,7 @@ def problem_argument(command: Callable[..., int]) -> Callable[..., int]:
 
     for option in reversed(_KEY_OPTIONS):
         option(with_problem)
-    return click.argument("file", type=PATH, required=False)(with_problem)
+    return click.argument("file", type=PATH, required=False)(encoding_option(with_problem))
 
 
 def show(result: Result, as_json: bool) -> None:

@@ -29,6 +29,7 @@ _MOST_SHRUNK = 3
     "--random", type=click.IntRange(0), default=0, metavar="N", help="Add N random problems."
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="The seed of those.")
+@common.encoding_option
 @common.backends_option
 @common.options_option
 @common.time_limit_option

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +33,12 @@ class Reader:
     """Takes the path, and the table's further keys as keyword arguments."""
     gives_way: bool = False
     """Whether another plugin's reader for the same suffix is used in its place."""
+
+    def takes(self, key: str) -> bool:
+        """Whether `read` has a parameter of this name."""
+        with suppress(ValueError):
+            return key in inspect.signature(self.read).parameters
+        return False
 
     def check(self, path: Path, keys: Mapping[str, object]) -> None:
         """Refuse keys that `read` does not take, and the lack of one that it needs."""

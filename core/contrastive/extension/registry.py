@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
@@ -69,6 +70,11 @@ class Registry:
                 self.faults.append(f"plugin {plugin!r} failed to load: {cause}")
         if text := printed.getvalue().strip():
             self.faults.append(f"plugin {plugin!r} printed to standard output: {text[:200]}")
+
+    def reader_of(self, path: Path) -> hooks.Reader | None:
+        """The reader of the longest suffix that ends the name, as `.config` ends its own."""
+        endings = [suffix for suffix in self.readers if path.name.lower().endswith(suffix)]
+        return self.readers[max(endings, key=len)] if endings else None
 
     def backend(self, wanted: str | Backend) -> Backend:
         if isinstance(wanted, Backend):

@@ -13,22 +13,27 @@ from contrastive.extension.registry import installed
 from contrastive.ir.problem import FORMULA_KEYS, Problem, under_key
 from contrastive.ir.shorthands import definition_error
 from contrastive.ledger import ledger
-from contrastive.logic.explanation import Explanation
 from contrastive.logic.formula import Formula
 from contrastive.logic.sources import loaded
-from contrastive.textfiles import read_text, write_file
+from contrastive.textfiles import read_text, text_encoding, write_file
 
 SUITE_SUFFIX = ".suite.toml"
 
 
 def load(path: str | PathLike[str], **overrides: Any) -> Problem:
-    """Read a problem file. Keyword arguments replace its keys, but `define` adds to its table."""
+    """Read a problem file. Keyword arguments replace its keys, but `define` adds to its table.
+
+    `encoding` is that of the file, and of those that it includes.
+    """
     path = Path(path)
+    if "encoding" in overrides:
+        with text_encoding(overrides.pop("encoding")):
+            return load(path, **overrides)
     try:
         text = read_text(path)
         keys = _decode(tomllib.loads, "TOML", text, str(path))
     except InputError:
-        if path.suffix.lower() not in installed().readers or not path.is_file():
+        if not installed().reader_of(path) or not path.is_file():
             raise
         cause = f"{path} is a formula, not a problem file; use it as --fact @{path}"
         raise InputError(cause) from None
@@ -84,15 +89,12 @@ def load_toml(path: Path) -> dict[str, Any]:
     return _decode(tomllib.loads, "TOML", read_text(path), str(path))
 
 
-def load_answer(path: Path) -> Explanation:
+def load_answer(path: Path) -> dict[str, Any]:
+    """The keys of a result in its JSON form."""
     text = read_text(path)
     if len(re.findall(r"^\{.*\}$", text, re.MULTILINE)) > 1:
         raise InputError(f"{path} holds several answers; give one at a time")
-    fields = _decode(_json, "JSON", text, str(path))
-    try:
-        return Explanation.from_dict(fields)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    return _decode(_json, "JSON", text, str(path))
 
 
 def _json(text: str) -> Any:
@@ -148,13 +150,16 @@ def included(value: object, folder: Path) -> object:
     return read_formula(folder / name, **keys)
 
 
-def read_formula(path: str | PathLike[str], /, **keys: object) -> Formula:
+def read_formula(path: str | PathLike[str], /, **keys: Any) -> Formula:
     """The formula of a file. The keys, such as a circuit's `output`, go to its reader."""
-    path, readers = Path(path), installed().readers
-    if path.suffix.lower() not in readers:
-        known = ", ".join(sorted(readers))
-        raise InputError(f"unknown formula file type {path.suffix!r}; choose from {known}")
-    reader = readers[path.suffix.lower()]
+    path = Path(path)
+    if (reader := installed().reader_of(path)) is None:
+        known = ", ".join(sorted(installed().readers))
+        kind = path.suffix or path.name
+        raise InputError(f"unknown formula file type {kind!r}; choose from {known}")
+    if "encoding" in keys and not reader.takes("encoding"):
+        with text_encoding(keys.pop("encoding")):
+            return read_formula(path, **keys)
     reader.check(path, keys)
     ledger().add_input(path)
     return loaded(reader.read(path, **keys), path)

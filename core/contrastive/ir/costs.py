@@ -31,11 +31,16 @@ class LiteralCosts:
         """The cost in ten-thousandths, from 0 up. An unlisted literal costs one `UNIT`."""
         return self._listed.get(literal, self.UNIT)
 
+    @property
+    def listed(self) -> Mapping[Literal, int]:
+        """The costs that are paid whenever their literal changes, in θ′ or not."""
+        return self._listed
+
     def to_dict(self, atoms: Iterable[str]) -> dict[str, int | float]:
         """The table `[costs]` of a problem with these atoms."""
         literals = (Literal(name, sign) for name in atoms for sign in (True, False))
-        costs = {str(literal): self.of(literal) for literal in literals}
-        return {text: in_units(cost) for text, cost in costs.items() if cost != self.UNIT}
+        stated = (each for each in literals if each in self._listed or self.of(each) != self.UNIT)
+        return {str(literal): in_units(self.of(literal)) for literal in stated}
 
     def __eq__(self, other: object) -> bool:
         if type(self) is LiteralCosts and type(other) is LiteralCosts:
@@ -91,7 +96,7 @@ def read_costs(table: object, atoms: Collection[str], keys: Collection[str]) -> 
             raise InputError(f"{literal}: {error}") from None
         if costs.setdefault(literal, cost) != cost:
             raise InputError(f"{literal} is given both {in_units(costs[literal])} and {number}")
-    return LiteralCosts({each: cost for each, cost in costs.items() if cost != LiteralCosts.UNIT})
+    return LiteralCosts(costs)
 
 
 def _literal(key: object, atoms: Collection[str]) -> Literal:

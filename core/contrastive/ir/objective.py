@@ -74,9 +74,10 @@ class Criteria:
             case Objective.COST:
                 return Criterion.COST, Criterion.SIZE, Criterion.UNSHARED
 
-    def of(self, explanation: Explanation) -> Weights:
+    def of(self, explanation: Explanation, forced_cost: int = 0) -> Weights:
         """The sort key of an explanation. A lower bound is about its first number."""
-        return self.of_totals(explanation.size, explanation.shared_size, self._cost(explanation))
+        cost = self._cost(explanation) + forced_cost
+        return self.of_totals(explanation.size, explanation.shared_size, cost)
 
     def of_totals(self, size: int, shared_size: int, cost: int = 0) -> Weights:
         return tuple(
@@ -90,9 +91,9 @@ class Criteria:
         cost = 0 if self.costs is None else sum(map(self.costs.of, clause))
         return tuple(each.weight(part, len(clause), cost) for each in self.order)
 
-    def cost(self, explanation: Explanation) -> int | float | None:
+    def cost(self, explanation: Explanation, forced_cost: int = 0) -> int | float | None:
         """In the user's units, or None with no costs."""
-        return None if self.costs is None else in_units(self._cost(explanation))
+        return None if self.costs is None else in_units(self._cost(explanation) + forced_cost)
 
     def shown(self, bound: int) -> int | float:
         """A value of the first criterion, in the user's units."""

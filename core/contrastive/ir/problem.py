@@ -15,6 +15,7 @@ from contrastive.ir.binding import Binding
 from contrastive.ir.costs import LiteralCosts, in_ten_thousandths, in_units, read_costs
 from contrastive.ir.objective import Criteria, Objective
 from contrastive.ir.shorthands import Only, completed, definition_error, expanded
+from contrastive.logic.digest import digest_of, hashed
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import FALSE, TRUE, Formula, Opaque, all_of, short_text
 from contrastive.logic.notation import CONSTANTS
@@ -220,6 +221,17 @@ class Problem:
         if self.background == TRUE:
             del stated["background"]
         return {key: formula for key, formula in stated.items() if formula is not None}
+
+    @cached_property
+    def digest(self) -> str | None:
+        """The SHA-256 of all that decides the answer. None if that is worked out on demand."""
+        if self.is_opaque or (self.costs and type(self.costs) is not LiteralCosts):
+            return None
+        formulas = (f"{key}={digest_of(formula)}" for key, formula in self.formulas.items())
+        vocabulary = None if self.vocabulary is None else sorted(map(str, self.vocabulary))
+        costs = self.costs and sorted(self.costs.listed.items())
+        rest = (self.max_width, vocabulary, costs)
+        return hashed([self.kind, self.objective, *formulas, *map(repr, rest)])
 
     @cached_property
     def atoms(self) -> tuple[str, ...]:

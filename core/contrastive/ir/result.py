@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from contrastive.ir.objective import Weights
 from contrastive.ir.problem import Problem
 from contrastive.logic.explanation import PARTS, Explanation, Literal
 
@@ -47,6 +48,9 @@ class Result:
     conflict: tuple[str, ...] | None = None
     """Choices of a contradictory instance that cannot all hold."""
     conflict_is_smallest: bool = False
+    forced_cost: int = 0
+    """The listed costs of the changes that θ′ forces and does not state, in ten-thousandths."""
+    solver_version: str = ""
 
     @property
     def size(self) -> int | None:
@@ -58,8 +62,21 @@ class Result:
 
     @property
     def cost(self) -> float | None:
-        """What the literals of θ′ cost together, or None with no costs."""
-        return self.problem.criteria.cost(self.explanation) if self.explanation else None
+        """What θ′ costs, with the changes that it forces. None with no costs."""
+        found = self.explanation
+        return self.problem.criteria.cost(found, self.forced_cost) if found else None
+
+    @property
+    def key(self) -> Weights:
+        """The explanation's sort key by the problem's criteria. Empty if there is none."""
+        found = self.explanation
+        return self.problem.criteria.of(found, self.forced_cost) if found else ()
+
+    @property
+    def measures(self) -> str:
+        """The sizes and the cost, in words."""
+        cost = "" if self.cost is None else f" and cost {self.cost}"
+        return f"size {self.size} ({self.shared_size} shared){cost}"
 
     @property
     def proved(self) -> bool:
@@ -103,6 +120,8 @@ class Result:
             "objective": str(self.problem.objective),
             "status": str(self.status),
             "backend": self.backend,
+            "solver_version": self.solver_version or None,
+            "problem_hash": self.problem.digest,
             "seconds": round(self.seconds, 6),
             **(self.explanation.to_dict() if self.explanation else dict.fromkeys(PARTS)),
             **({"changed": changed} if self.problem.kind.is_counterfactual else {}),

@@ -33,18 +33,17 @@ def disagreements(runs: Sequence[Run], expect: Expected | None = None) -> list[s
 def _refuted(claim: Result, witness: Result) -> str | None:
     if witness.explanation is None:
         return None
-    criteria = witness.problem.criteria
-    key = criteria.of(witness.explanation)
+    criteria, key = witness.problem.criteria, witness.key
     if claim.status is Status.UNSOLVABLE:
         claimed = "calls the problem unsolvable"
-    elif claim.proved and claim.explanation and key < criteria.of(claim.explanation):
-        claimed = f"calls {_sizes(claim)} optimal"
+    elif claim.proved and key < claim.key:
+        claimed = f"calls {claim.measures} optimal"
     elif (claim.lower_bound or 0) > criteria.shown(key[0]):
         claimed = f"claims a lower bound of {claim.lower_bound}"
     else:
         return None
     return (
-        f"{claim.backend} {claimed}, but {witness.backend} has a valid answer of {_sizes(witness)}"
+        f"{claim.backend} {claimed}, but {witness.backend} has a valid answer of {witness.measures}"
     )
 
 
@@ -59,8 +58,8 @@ def _unexpected(result: Result, expect: Expected) -> Iterator[str]:
         best = _leading_criteria(result, expect)
         if best and (result.lower_bound or 0) > criteria.shown(best[0]):
             yield f"{result.backend} claims a lower bound of {result.lower_bound}, above [expect]"
-        if result.explanation and criteria.of(result.explanation) < best:
-            yield f"{result.backend} has a valid answer of {_sizes(result)}, beating [expect]"
+        if result.explanation and result.key < best:
+            yield f"{result.backend} has a valid answer of {result.measures}, beating [expect]"
     for key in keys:
         yield f"{result.backend} gives {key} {found[key]}, but [expect] says {expect[key]}"
 
@@ -72,8 +71,3 @@ def _leading_criteria(result: Result, expect: Expected) -> Weights:
     size, shared_size = (int(expect.get(key, 0)) for key in ("size", "shared_size"))
     cost = in_ten_thousandths(expect.get("cost", 0))
     return criteria.of_totals(size, shared_size, cost)[: len(stated)]
-
-
-def _sizes(result: Result) -> str:
-    cost = "" if result.cost is None else f" and cost {result.cost}"
-    return f"size {result.size} ({result.shared_size} shared){cost}"

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from math import inf
 from typing import Any
 
 from contrastive.errors import InputError
@@ -39,11 +38,7 @@ class Race:
         sound = [] if self.disagreements else [run.result for run in self.runs if not run.fault]
         if proved := [result for result in sound if result.proved]:
             return min(proved, key=lambda result: result.seconds)
-        criteria = self.runs[0].job.problem.criteria
-        best = min(
-            (run.result for run in self.runs),
-            key=lambda result: criteria.of(result.explanation) if result.explanation else (inf,),
-        )
+        best = min((run.result for run in self.runs), key=lambda each: (not each.key, each.key))
         return replace(
             best,
             status=Status.FEASIBLE if best.explanation else Status.UNKNOWN,

@@ -41,7 +41,7 @@ class Run:
 
     @classmethod
     def of(cls, job: Job) -> "Run":
-        return cls(job, Result(job.problem, job.backend.name))
+        return cls(job, Result(job.problem, job.backend.name, solver_version=job.backend.version()))
 
     @property
     def name(self) -> str:

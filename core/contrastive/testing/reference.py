@@ -6,7 +6,7 @@ assignments that the background permits, as a bit mask.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations, product
 
 from contrastive.ir.costs import LiteralCosts
@@ -58,6 +58,7 @@ class Reference:
         second_parts = first_parts
         if self._minimises_cost:
             second_parts = {**self._best_parts(priced=True), 0: (0, 0)}
+        toll = cache(self._toll)
         if self.problem.kind is Kind.SEPARATOR:
             shared_parts = second_parts = {self.top: (0, 0)}
         found: dict[tuple[int, int, int], set[tuple[Table, Table]]] = {}
@@ -65,6 +66,8 @@ class Reference:
             size, cost, sides = shared, 0, []
             for permitted, parts in ((first, first_parts), (second, second_parts)):
                 valid = [(parts[own], own & chi) for own in parts if own & chi in permitted]
+                if permitted is second:
+                    valid = [((own, price + toll(side)), side) for (own, price), side in valid]
                 best = min({part for part, _ in valid}, key=self._part_rank, default=(0, 0))
                 size, cost = size + best[0], cost + best[1]
                 sides.append([side for part, side in valid if part == best])
@@ -76,6 +79,28 @@ class Reference:
         shown = cost / LiteralCosts.UNIT if cost % LiteralCosts.UNIT else cost // LiteralCosts.UNIT
         meanings = frozenset(found[totals])
         return Optimum(size, shared, meanings, shown if self._minimises_cost else None)
+
+    @cached_property
+    def _tolls(self) -> dict[Literal, int]:
+        """The listed costs of what the instance contradicts, which the would-be case pays."""
+        problem = self.problem
+        instance = self.table(problem.instance or TRUE)
+        if not (self._minimises_cost and problem.kind.is_counterfactual and instance):
+            return {}
+        listed = problem.costs.listed if problem.costs else {}
+        return {each: listed[each] for each in listed if not instance & self._cnf([(each,)])}
+
+    def _toll(self, side: Table) -> int:
+        """That of the cheapest would-be case."""
+        cases = side & self.table(self.problem.allowed or TRUE)
+        return min(
+            (
+                sum(price for (name, sign), price in self._tolls.items() if (name in world) == sign)
+                for place, world in enumerate(self.worlds)
+                if cases >> place & 1
+            ),
+            default=0,
+        )
 
     def _rank(self, size: int, shared: int, cost: int) -> tuple[int, ...]:
         match self.problem.objective:
@@ -128,7 +153,8 @@ class Reference:
         parts, rank = {self.top: (0, 0)}, cache(self._part_rank)
         for width in range(1, (problem.max_width or len(literals)) + 1):
             for clause in combinations(literals, width):
-                table, price = self._cnf([clause]), sum(map(costs.of, clause)) if costs else 0
+                table, stated = self._cnf([clause]), set(clause) - self._tolls.keys()
+                price = sum(map(costs.of, stated)) if costs else 0
                 for known, (size, cost) in list(parts.items()):
                     new = size + width, cost + price
                     if rank(new) < rank(parts.setdefault(known & table, new)):

@@ -4,6 +4,7 @@ import subprocess
 import time
 from types import SimpleNamespace
 
+import pysat
 import pytest
 
 import contrastive
@@ -38,6 +39,8 @@ def test_json_has_the_documented_shape(cli):
     outcome = cli("solve", CONFIGS / "paper/example-3.10-counterfactual.toml", "--json")
     assert outcome.code == 0
     assert {**outcome.json, "seconds": 0} == {
+        "problem_hash": "d85a9a84a06e3128f1331516e8637b59c1edbcedd377664db9a5792a1dd86979",
+        "solver_version": f"PySAT {pysat.__version__}",
         "objective": "size",
         "cost": None,
         "format": 1,

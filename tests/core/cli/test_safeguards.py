@@ -6,6 +6,7 @@ import os
 import resource
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -143,7 +144,7 @@ def test_failures_exit_4_wherever_they_happen(cli, plug, monkeypatch, write, err
 
     plug(click.Command("mine", callback=fail))
     monkeypatch.setitem(installed().backends, "fail", faulty.backend(fail))
-    monkeypatch.setattr("contrastive.checks.verifier.verify", fail)
+    monkeypatch.setattr(import_module("contrastive.cli.verify"), "review", fail)
     answer = write("a.json", '{"theta": [], "theta_prime": [], "chi": []}')
     for line in (["mine"], ["solve", BIRD, "-b", "fail"], ["verify", BIRD, answer]):
         outcome = cli(*line)

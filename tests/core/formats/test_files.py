@@ -70,5 +70,27 @@ def test_a_failed_write_keeps_the_old_file(write, monkeypatch):
 
 
 def test_nan_in_an_answer_is_not_taken_for_a_repeated_key(cli, write):
-    answer = write("a.json", '{"theta": [["a"]], "theta_prime": [["~a"]], "cost": NaN}')
+    answer = write("a.json", '{"theta": [["a"]], "theta_prime": [["~a"]], "seconds": NaN}')
     assert cli("verify", write("p.toml", GLOBAL), answer, "--json").json["valid"]
+
+
+def test_another_code_page_is_read_when_it_is_named(cli, write, caplog):
+    rules = write("r.rules", "дождь -> мокро\n".encode("cp1251"))
+    text = 'kind = "global"\nfact = "дождь"\nfoil = { file = "r.rules", encoding = "cp1251" }\n'
+    expected = parse("дождь -> мокро")
+    assert contrastive.load(write("p.toml", text)).foil == expected
+    assert contrastive.read_formula(rules, encoding="cp1251") == expected
+    path = write("q.toml", text.replace(', encoding = "cp1251"', "").encode("cp1251"))
+    assert contrastive.load(path, encoding="cp1251").foil == expected
+    assert cli("solve", path, "--encoding", "cp1251", "--json").json["status"] == "optimal"
+    assert cli("crosscheck", path, "--encoding", "cp1251").code == 0
+    assert "unknown encoding 'cp9'" in cli("solve", path, "--encoding", "cp9").err
+    assert "not text in utf-8" in cli("solve", path, "--encoding", "utf-8").err
+    assert not caplog.text
+    contrastive.read_formula(rules)
+    assert "read as Windows-1252; --encoding" in caplog.text
+
+
+@pytest.mark.parametrize("name", [".rules", "my.RULES", ".hidden.rules"])
+def test_a_suffix_may_be_the_whole_name(write, name):
+    assert contrastive.read_formula(write(name, "a -> b")) == parse("a -> b")
