@@ -16,8 +16,6 @@ ORDER = {
 }
 FOR_NOTEBOOKS = {
     ("contrastive.ir.result", "contrastive.report"),
-    ("contrastive_trees.answers.answer", "contrastive_trees.answers.picture"),
-    ("contrastive_trees.answers.answer", "contrastive_trees.answers.narration"),
     ("contrastive.ir.result", "contrastive.prose"),
 }
 """A result imports its words when it is printed, and its picture when a notebook asks for it."""

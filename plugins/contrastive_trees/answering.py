@@ -7,14 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from contrastive import Interrupted, Kind, Problem, Result, Status
+from contrastive import InputError, Interrupted, Kind, Problem, Result, Status
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.drafting import confirmed, draft
+from contrastive_trees.cells.assumptions import broken_by
+from contrastive_trees.cells.bounds import value_text
 from contrastive_trees.engine.searcher import changed
 from contrastive_trees.questions import running
 from contrastive_trees.questions.plan import Plan
 from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.question import Question
+from contrastive_trees.questions.request import Request
 
 _SEARCH_SHARE = 0.75
 """The rest of the time limit is left for widening the conditions."""
@@ -58,7 +61,9 @@ class Answering:
             return
         for number in range(self.plan.request.alternatives or 1):
             (answer,), deadline = self._drafts(question, started, deadline)
-            if number and answer.status is Status.UNSOLVABLE:
+            if answer.status is Status.UNSOLVABLE:
+                if not number:
+                    yield self._unless_assumed(answer, deadline)
                 return
             yield answer
             if answer.status is not Status.OPTIMAL or not self.plan.request.alternatives:
@@ -66,6 +71,48 @@ class Answering:
             started = time.monotonic()
             example = question.encoder.ensemble.point_of(answer.example_values or [])
             question = question.without(changed(example, question.points[0]))
+
+    def _unless_assumed(self, no_way: Answer, deadline: float) -> Answer:
+        """InputError if there is a way but for something that was only inferred."""
+        question, schema = no_way.question, self.poser.schema
+        if not question.kind.is_counterfactual:
+            return no_way
+        opening = f"no change gives {question.foil.words} if"
+        for column in filter(self.plan.permissions.is_open, range(len(schema.names))):
+            if schema.model.lacks_categories(column):
+                raise InputError(
+                    f"{opening} {schema.names[column]!r} has only the data's categories, but the "
+                    "model knows more, and keeps no names of them; give data that has them all, "
+                    "or list the permitted ones in the limit `categories`"
+                )
+        if (wider := self.poser.without_inference(self.plan)) is None:
+            return no_way
+        left = max(deadline - time.monotonic(), 1e-3)
+        asked = {"score": self.plan.request.score, "limits": self.plan.request.limits}
+        foil = question.foil.label if len(schema.model.classes) > 2 else self.plan.request.foil
+        request = Request(foil=foil, kind=Kind.DIFFERENCE, time_limit=left, **asked)  # type: ignore[arg-type]
+        try:
+            other = Answering(wider, wider.plan(request, has_row=True))
+        except InputError:  # A limit makes sense only with the assumption, and so declares it.
+            return no_way
+        way = next(other.answers(question.rows[0]))
+        for said, declaring, denying in (
+            broken_by(way.example_values or [], question.encoder.ensemble.features)
+            if way.example_values
+            else ()
+        ):
+            moves = (
+                f"{name} = {value_text((way.example or {})[name])}" for name in way.changed or ()
+            )
+            raise InputError(
+                f"{opening} {said}, as the data suggests; without that assumption, "
+                f"{' and '.join(moves)} does; declare it with {declaring}, "
+                f"or deny it with {denying}"
+            )
+        if way.status is Status.UNSOLVABLE:
+            return no_way
+        note = "the time ran out before it was known whether the assumptions alone rule out a way"
+        return replace(no_way, question=replace(question, notes=[*question.notes, note]))
 
     def _drafts(
         self, question: Question, started: float, deadline: float

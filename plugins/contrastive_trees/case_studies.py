@@ -60,7 +60,7 @@ def rerun(name: str, features: Any, target: Any) -> Iterator[tuple[str, ...]]:
 
 
 def _glass(path: Path) -> tuple[Any, Any]:
-    glass, names = read_table(path), ["RI", "Na", "Mg", "Al", "Si", "K", "Ca", "Ba", "Fe"]
+    glass, names = read_table(path).frame, ["RI", "Na", "Mg", "Al", "Si", "K", "Ca", "Ba", "Fe"]
     if not {*names, "Type"} <= set(glass.columns):
         raise InputError(f"{path} needs the header {','.join(names)},Type")
     return glass[names], glass["Type"]

@@ -18,8 +18,7 @@ from contrastive import (
 )
 from contrastive_trees import batch
 from contrastive_trees.answering import Answering
-from contrastive_trees.answers.answer import Answer
-from contrastive_trees.answers.picture import Alternatives
+from contrastive_trees.answers.answer import Alternatives, Answer
 from contrastive_trees.cells.inference import Declarations, Dummies, Linked, Whole
 from contrastive_trees.columns.labels import id_of
 from contrastive_trees.columns.schema import Schema
@@ -44,6 +43,7 @@ class Explainer:
         dummies: Dummies = True,
         linked: Linked = True,
         unlinked: Collection[str] = (),
+        categorical: Collection[str] = (),
         missing: float | None = None,
         class_names: ClassNames = None,
     ) -> None:
@@ -51,10 +51,12 @@ class Explainer:
 
         With a `threshold`, a row gets the second class if its probability is at least that.
         `whole`, `dummies`, `linked` and `unlinked` declare or deny what would be inferred from the
-        data. `missing` is the marker of an XGBoost model that was loaded from a file.
+        data. In `categorical` columns, a value that is spelt like a known one may be another.
+        `missing` is the marker of an XGBoost model that was loaded from a file.
         `class_names` says what to call the classes, by label or as a list in their order.
         """
-        self.schema = Schema(Model(model, missing, threshold), data)
+        self.schema = Schema(Model(model, missing, threshold), data, categorical)
+        self._categorical = categorical
         self._declared = Declarations(whole, dummies, linked, unlinked)
         self.class_names = named_classes(class_names, self.schema.model.classes)
         """From each label to its name. Empty if no names were given."""
@@ -63,8 +65,11 @@ class Explainer:
 
     @property
     def assumptions(self) -> list[str]:
-        """What was inferred about the columns that the model tests, and can decide an answer."""
-        return list(self._poser.plain.assumptions)
+        """What was inferred about the columns that the model tests, and can rule out a change.
+
+        An answer that speaks of all rows may list more.
+        """
+        return list(self._poser.plain.assumptions[0])
 
     def explain(
         self,
@@ -218,7 +223,9 @@ class Explainer:
         )
         if (poser := self._by_dtypes.get(key)) is None:
             poser = Poser(
-                Schema(self.schema.model.afresh(), empty), self._declared, self.class_names
+                Schema(self.schema.model.afresh(), empty, self._categorical),
+                self._declared,
+                self.class_names,
             )
             self._by_dtypes = {key: poser}
         return poser

@@ -149,6 +149,8 @@ def test_columns_that_repeat_each_other_are_one_feature(explainer):
 
 
 def test_a_limit_on_one_linked_column_binds_the_other(explainer):
+    schema = explainer.schema
+    explainer = Explainer(schema.model.fitted, schema.data, linked=[["degree", "years"]])
     apart = {"ranges": {"years": (13, 14)}, "categories": {"degree": ["HS-grad"]}}
     assert advice(explainer, **apart).status == "unsolvable"
     assert advice(explainer, only=["age", "degree"], frozen=["years"]).status == "unsolvable"

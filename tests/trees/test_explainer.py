@@ -324,7 +324,8 @@ def test_no_marker_makes_a_known_value_missing():
         (imputed, words),
         (DecisionTreeClassifier(), pd.get_dummies(words.replace("?", np.nan), dummy_na=True)),
     ]:
-        explainer = Explainer(model.fit(data, target), data)
+        groups = {"home": True} if "home_nan" in data else True
+        explainer = Explainer(model.fit(data, target), data, dummies=groups)
         example = explainer.explain(0, kind="difference").example
         assert example is None or example.get("age", -999) > 30  # XGBoost's last threshold.
         assert explainer.explain(2, kind="difference").status == "optimal"

@@ -43,4 +43,13 @@ def test_every_smallest_reason_is_proved(name):
     questions = json.loads((CONFIGS / f"ensembles/{name}.json").read_text())["questions"]
     for question in (each for each in questions if "reason" in each):
         answer = explainer.explain(question["row"], kind="separator", time_limit=None)
-        assert (answer.status, answer.size, answer.widest) == ("optimal", question["reason"], True)
+        assert (answer.status, answer.size) == ("optimal", question["reason"])
+        assert answer.widest or name != "cancer-100x4"
+
+
+def test_widening_does_not_depend_on_the_time_limit():
+    explainer = Explainer(load_model(CONFIGS / "ensembles/made20-200x5.ubj"))
+    row = json.loads((CONFIGS / "ensembles/made20-200x5.json").read_text())["questions"][0]["row"]
+    first, second = (explainer.explain(row, kind="separator", time_limit=x) for x in (600, None))
+    assert not first.widest
+    assert str(first) == str(second)

@@ -1,161 +1,71 @@
-"""A result together with what it means for the model's rows."""
+"""The answer that a user gets: a reading that can be printed, drawn and stored."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property
+from inspect import getmembers_static
 from textwrap import shorten
 from typing import Any
 
-from contrastive import Result, Status
-from contrastive_trees.answers.conditions import Condition, unchanged_conditions
+from contrastive import LiteralCosts, Result, Status, report
+from contrastive_trees.answers import narration
+from contrastive_trees.answers.picture import Card, card_of, drawn
+from contrastive_trees.answers.reading import Reading
+from contrastive_trees.answers.story import Passage, Story
 from contrastive_trees.cells.bounds import value_text
-from contrastive_trees.data.features import Row
-from contrastive_trees.data.values import for_json
-from contrastive_trees.questions.question import Question
+from contrastive_trees.data.features import Feature
 
 _MOST_PRINTED = 10
 _LONGEST_REPR = 160
 
 
-@dataclass(frozen=True)
-class Answer:
-    question: Question = field(repr=False, compare=False)
-    result: Result
-    stated: Sequence[Condition] | None = field(default=None, repr=False)
-    """The conditions, but for those of a `difference` that only repeat the row."""
-    example_values: Row | None = field(default=None, repr=False)
-    widest: bool = True
-    """False if time ran out while the conditions were widened. They hold all the same."""
-    score: float | None = None
-    """The model's own, for the row."""
-    example_score: float | None = None
-    """For the example, or for the other row."""
-    id: Any = None
-    """The row's label in the user's frame, if it has one."""
-
-    @property
-    def status(self) -> Status:
-        return self.result.status
-
-    @property
-    def size(self) -> int | None:
-        return self.result.size
-
-    @property
-    def cost(self) -> float | None:
-        return self.result.cost
-
-    @property
-    def predicted(self) -> Any:
-        """The row's class or, where there is no row, the fact. A regressor's is its score."""
-        if not self.question.encoder.ensemble.schema.model.classes:
-            return self.score
-        return self.question.fact.label
-
-    @property
-    def foil(self) -> Any:
-        return self.question.foil.label
-
-    @cached_property
-    def row(self) -> dict[Any, Any] | None:
-        rows = self.question.rows
-        return self.question.encoder.ensemble.schema.labelled(rows[0]) if rows else None
-
-    @cached_property
-    def example(self) -> dict[Any, Any] | None:
-        """A whole row to which the model gives the foil."""
-        schema = self.question.encoder.ensemble.schema
-        return None if self.example_values is None else schema.labelled(self.example_values)
-
-    @cached_property
-    def conditions(self) -> list[Condition] | None:
-        if self.stated is None:
-            return None
-        every = [*self.stated, *unchanged_conditions(self.question, self.stated)]
-        return sorted(every, key=lambda condition: condition.feature.columns)
-
-    @cached_property
-    def changed(self) -> list[Any] | None:
-        """The columns in which the example differs from the row."""
-        if (example := self.example_values) is None:
-            return None
-        names, row = self.question.encoder.ensemble.schema.names, self.question.rows[0]
-        return [
-            n
-            for n, old, new in zip(names, row, example, strict=True)
-            if old is not new and old != new
-        ]
-
-    @cached_property
-    def before(self) -> dict[Any, Any] | None:
-        """The row's own values in the changed columns."""
-        row = self.row or {}
-        return None if self.changed is None else {name: row[name] for name in self.changed}
-
-    @cached_property
-    def changed_axes(self) -> list[int]:
-        """The places of the changed features among the model's axes, in column order."""
-        if (example := self.example_values) is None:
-            return []
-        row, axes = self.question.rows[0], self.question.encoder.ensemble.axes
-        moved = {c for c, old in enumerate(row) if old is not example[c] and old != example[c]}
-        places = [at for at, axis in enumerate(axes) if not moved.isdisjoint(axis.feature.columns)]
-        return sorted(places, key=lambda at: axes[at].feature.columns)
-
-    @cached_property
-    def changed_features(self) -> list[str] | None:
-        """As `changed`, but a group of columns counts once."""
-        if self.example_values is None:
-            return None
-        return [self.question.encoder.ensemble.axes[at].feature.name for at in self.changed_axes]
-
-    @property
-    def assumptions(self) -> list[str]:
-        """What was inferred from the data. The answer is proved only as far as these hold."""
-        return list(self.question.encoder.assumptions)
-
-    @property
-    def notes(self) -> list[str]:
-        """What the user should check."""
-        return [*self.result.notes, *self.question.notes]
-
-    def to_dict(self) -> dict[str, Any]:
-        kind, plan = self.result.problem.kind, self.question.plan
-        own = {"predicted" if self.question.rows else "fact": self.predicted, "foil": self.foil}
-        if names := plan.class_names:
-            own |= {f"{key}_name": names.get(label) for key, label in own.items()}
-        if self.id is not None:
-            own["id"] = self.id
-        own["threshold"] = self.question.encoder.ensemble.schema.model.threshold
-        own["score_range"] = plan.request.score
-        if self.question.rows:
-            own["widest"] = self.widest
-            own |= {"score": self.score, "example_score": self.example_score}
-        if kind.is_counterfactual:
-            own |= {"example": self.example, "changed": self.changed, "before": self.before}
-            own |= {"changed_features": self.changed_features}
-            if self.example is None:
-                own["values"] = self.row
-        record = self.result.to_dict()
-        record |= for_json(own)
-        if self.question.rows:
-            listed = self.conditions
-            record["conditions"] = None if listed is None else [each.to_dict() for each in listed]
-        record |= {"assumptions": self.assumptions, "notes": self.notes, "labels": self.labels()}
-        return record
+class Answer(Reading):
+    """A pickled one holds all that can be asked of it, and neither the model nor the data."""
 
     def details(self) -> str:
         """The whole answer in words, and then θ, θ′, χ, their sizes and the backend."""
-        from contrastive_trees.answers import narration
+        return self._story.text(self._details)
 
-        return narration.story(self).text(narration.details(self))
+    def to_dict(self) -> dict[str, Any]:
+        return deepcopy(vars(self)["_record"]) if "_record" in vars(self) else super().to_dict()
 
     def __str__(self) -> str:
-        from contrastive_trees.answers import narration
-
-        return narration.story(self).text(most=_MOST_PRINTED)
+        return self._story.text(most=_MOST_PRINTED)
 
     def __repr__(self) -> str:
+        return self._summary
+
+    def _repr_html_(self) -> str:
+        return report.for_notebook(drawn([self.card]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        if "question" not in vars(self):
+            return vars(self)
+        derived = getmembers_static(type(self), lambda each: isinstance(each, cached_property))
+        state = vars(self) | {name: getattr(self, name) for name, _ in derived}
+        del state["question"]
+        for key in ("stated", "conditions"):  # A feature lists all categories of the data.
+            state[key] = state[key] and [
+                each._replace(feature=Feature(each.feature.name, each.feature.columns))
+                for each in state[key]
+            ]
+        return state | {"result": self._bare_result(), "_record": self.to_dict()}
+
+    @cached_property
+    def card(self) -> Card:
+        return card_of(self)
+
+    @cached_property
+    def _story(self) -> Story:
+        return narration.story(self)
+
+    @cached_property
+    def _details(self) -> list[Passage]:
+        return narration.details(self)
+
+    @cached_property
+    def _summary(self) -> str:
         fact, foil, example = self.question.fact.words, self.question.foil.words, self.example or {}
         moves = [
             f"{name} {value_text(old)} → {value_text(example[name])}"
@@ -166,16 +76,28 @@ class Answer:
         listed = shorten(", ".join(moves), _LONGEST_REPR, placeholder=" …")
         return f"<Answer, {self.status}: {fact}, not {foil}{'; ' * bool(listed)}{listed}>"
 
+    def _bare_result(self) -> Result:
+        """With the outline of its problem, whose formulas are the model."""
+        problem, found = self.result.problem, self.result.explanation
+        own = [literal for clause in found.theta_prime for literal in clause] if found else []
+        costs = problem.costs and LiteralCosts({each: problem.costs.of(each) for each in own})
+        keys: dict[str, Any] = {"objective": problem.objective, "max_width": problem.max_width}
+        outline = replace(self.question.outline(), **keys, costs=costs, labels=self.labels())
+        return replace(self.result, problem=outline)
+
+
+class Alternatives(list[Answer]):
+    """A list that prints its answers in turn, and that a notebook shows side by side."""
+
+    def __init__(self, answers: Iterable[Answer] = ()) -> None:
+        """If there is no way at all, the list is empty, and shows the proof of that."""
+        every = list(answers)
+        super().__init__(each for each in every if each.status is not Status.UNSOLVABLE)
+        self._refusal = [] if self else every
+
+    def __str__(self) -> str:
+        numbered = (f"Alternative {n} of {len(self)}\n{each}" for n, each in enumerate(self, 1))
+        return "\n\n".join([*numbered, *map(str, self._refusal)])
+
     def _repr_html_(self) -> str:
-        from contrastive import report
-        from contrastive_trees.answers.picture import cards
-
-        return report.for_notebook(cards([self]))
-
-    def labels(self) -> dict[str, str]:
-        """Words for the literals of θ, θ′ and χ."""
-        explanation = self.result.explanation
-        if explanation is None:
-            return {}
-        literals = {each for cnf in explanation.parts.values() for clause in cnf for each in clause}
-        return self.question.language.labels(sorted(literals))
+        return report.for_notebook(drawn([each.card for each in self or self._refusal]))

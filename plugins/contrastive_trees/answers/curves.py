@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from contrastive_trees.answers.answer import Answer
+from contrastive_trees.answers.reading import Reading
 from contrastive_trees.answers.scores import cut_off, score_text
 from contrastive_trees.cells.bounds import value_text
 from contrastive_trees.cells.space import Axis, Cells, members
@@ -76,7 +76,7 @@ class _Sweep(NamedTuple):
     new: Any
 
 
-def curves(answer: Answer) -> list[Curve]:
+def curves(answer: Reading) -> list[Curve]:
     """One for each changed feature, all on one scale of scores."""
     sweeps = [_sweep(answer, index) for index in answer.changed_axes]
     if not sweeps:
@@ -104,7 +104,7 @@ def curves(answer: Answer) -> list[Curve]:
     return made
 
 
-def _sweep(answer: Answer, index: int) -> _Sweep:
+def _sweep(answer: Reading, index: int) -> _Sweep:
     question, example = answer.question, answer.example_values or []
     ensemble = question.encoder.ensemble
     axis, point, searcher = ensemble.axes[index], ensemble.point_of(example), searcher_for(ensemble)

@@ -31,7 +31,7 @@ def draft(question: Question, result: Result, deadline: float) -> Answer:
     if (allowed := question.allowed) is None:
         jobs = [Job(axis, reading.SIDES[part], axes[axis].everything) for axis, part in parts]
         widener = Widener(searcher_for(question.encoder.ensemble), question.outcomes, boxes, None)
-        widener.widen(jobs if question.counts_features else [], deadline)
+        widener.widen(jobs if question.counts_features else [], deadline, question.meter)
         conditions = reading.conditions_of(axes, boxes, parts, [rows[0], rows[-1]])
         return Answer(question, result, conditions, widest=widener.is_widest)
     if kind is Kind.DIFFERENCE and question.counts_features:
@@ -74,7 +74,7 @@ def _widen(
     rules = allowed if allowed.forbidden and is_difference else None
     widener = Widener(searcher, question.outcomes, boxes, rules)
     # θ comes last and stops at θ′, or else two changes would read "because age is known".
-    widener.widen(sorted([*near, *far], key=lambda job: job.is_apart), deadline)
+    widener.widen(sorted([*near, *far], key=lambda job: job.is_apart), deadline, question.meter)
     return widener.is_widest
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from contrastive import Kind, Status, prose
 from contrastive.prose import counted
-from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.conditions import SIDES, Condition
 from contrastive_trees.answers.proofs import assumptions, proof
+from contrastive_trees.answers.reading import Reading
 from contrastive_trees.answers.scores import cut_off, score_name, score_text
 from contrastive_trees.answers.story import Passage, Story
 from contrastive_trees.cells.bounds import value_text
@@ -16,7 +16,7 @@ _MANY_STRETCHES = 3
 _Items = Sequence[tuple[str, str]]
 
 
-def story(answer: Answer, row: int | None = None) -> Story:
+def story(answer: Reading, row: int | None = None) -> Story:
     """`row` is the row's number, if it has one."""
     if answer.result.explanation is None:
         lead, why = [Passage(_no_answer(answer))], []
@@ -30,7 +30,7 @@ def story(answer: Answer, row: int | None = None) -> Story:
         lead, why = _two_classes(answer), []
     return Story(
         heading(answer, row),
-        [*lead, *_scores(answer)],
+        [*(Passage(f"{x[0].upper()}{x[1:]}.") for x in answer.surprises), *lead, *_scores(answer)],
         why,
         proof(answer),
         assumptions(answer),
@@ -39,7 +39,7 @@ def story(answer: Answer, row: int | None = None) -> Story:
     )
 
 
-def details(answer: Answer) -> list[Passage]:
+def details(answer: Reading) -> list[Passage]:
     """The explanation as it was proved, before widening, with its sizes and the backend."""
     result = answer.result
     labelled = replace(result, problem=replace(result.problem, labels=answer.labels()))
@@ -50,7 +50,7 @@ def details(answer: Answer) -> list[Passage]:
     ]
 
 
-def heading(answer: Answer, row: int | None = None) -> str:
+def heading(answer: Reading, row: int | None = None) -> str:
     question, names = answer.question, [each for each in (row, answer.id) if each is not None]
     subject = ("this row", "row {}", "row {} ({})")[len(names)].format(*names)
     fact, foil = question.fact.words, question.foil.words
@@ -68,7 +68,7 @@ def heading(answer: Answer, row: int | None = None) -> str:
     return f"{why}, and {'the other row' if question.rows[1:] else 'not'} {foil}?"
 
 
-def _outcomes(answer: Answer) -> tuple[str, str]:
+def _outcomes(answer: Reading) -> tuple[str, str]:
     """The fact and the foil, each as the verb and the rest of a sentence."""
     fact, foil = (
         f"{'has' if answer.question.plan.ends and case.words[:2] == 'a ' else 'is'} {case.words}"
@@ -77,7 +77,7 @@ def _outcomes(answer: Answer) -> tuple[str, str]:
     return fact, foil
 
 
-def _no_answer(answer: Answer) -> str:
+def _no_answer(answer: Reading) -> str:
     if answer.status is not Status.UNSOLVABLE:
         return "The search stopped before it found an answer."
     if answer.question.kind.is_counterfactual:
@@ -85,7 +85,7 @@ def _no_answer(answer: Answer) -> str:
     return f"There is no explanation: {answer.result.cause}."
 
 
-def _changes(answer: Answer) -> Passage:
+def _changes(answer: Reading) -> Passage:
     question, items = answer.question, []
     stated = {each.feature.name for each in answer.stated or () if each.part == "theta_prime"}
     for index in answer.changed_axes:
@@ -99,7 +99,7 @@ def _changes(answer: Answer) -> Passage:
     return Passage(f"Change {counted(len(items), 'feature')}:", items)
 
 
-def _why_it_changes(answer: Answer) -> list[Passage]:
+def _why_it_changes(answer: Reading) -> list[Passage]:
     if answer.question.kind is not Kind.DIFFERENCE:
         return _sides(answer)
     (fact, foil), (theta, theta_prime, _) = _outcomes(answer), _items(answer)
@@ -109,7 +109,7 @@ def _why_it_changes(answer: Answer) -> list[Passage]:
     ]
 
 
-def _contrasts(answer: Answer) -> Passage:
+def _contrasts(answer: Reading) -> Passage:
     own = {c.feature.name: c for c in answer.conditions or () if c.part != "chi"}
     items = [
         (f"{name} is {value_text(c.value)} here, and {value_text(c.other_value)} there", "")
@@ -121,7 +121,7 @@ def _contrasts(answer: Answer) -> Passage:
     return Passage(f"The explanation tells them apart by {counted(len(items), 'feature')}:", items)
 
 
-def _sides(answer: Answer) -> list[Passage]:
+def _sides(answer: Reading) -> list[Passage]:
     (fact, foil), (theta, theta_prime, chi) = _outcomes(answer), _items(answer)
     both = [Passage("Take any row with:", chi, "chi")] if chi else []
     subject = "it" if chi else "a row"
@@ -136,7 +136,7 @@ def _implied(claim: str, items: _Items, part: str, link: str = "when") -> Passag
     return Passage(f"{claim} {link}{_all(items)}" if items else f"{claim}.", items, part)
 
 
-def _reason(answer: Answer) -> list[Passage]:
+def _reason(answer: Reading) -> list[Passage]:
     question, theta = answer.question, _items(answer)[0]
     fact, foil = _outcomes(answer)
     is_binary = len(question.encoder.ensemble.schema.model.classes) == 2
@@ -153,7 +153,7 @@ def _never(outcome: str) -> str:
     return f"is never {rest}" if verb == "is" else f"never has {rest}"
 
 
-def _two_classes(answer: Answer) -> list[Passage]:
+def _two_classes(answer: Reading) -> list[Passage]:
     (fact, foil), (theta, theta_prime, chi) = _outcomes(answer), _items(answer)
     if answer.question.kind is Kind.SEPARATOR:
         meets = "all of these" if theta[1:] else "this"
@@ -171,7 +171,7 @@ def _all(items: _Items) -> str:
     return " all of these hold:" if items[1:] else ":"
 
 
-def _items(answer: Answer) -> list[_Items]:
+def _items(answer: Reading) -> list[_Items]:
     """The lines of θ, θ′ and χ: the conditions or, where there are none, the clauses."""
     if answer.conditions is not None:
         return [
@@ -195,7 +195,7 @@ def _in_lines(condition: Condition) -> str:
     return "\nor ".join(stretches) + text.removeprefix(" or ".join(stretches))
 
 
-def _values(answer: Answer, condition: Condition) -> str:
+def _values(answer: Reading, condition: Condition) -> str:
     """The row's value, unless the lead has given it."""
     is_told = condition.part != "chi" and condition.value != condition.other_value
     if is_told or condition.part == "theta_prime":
@@ -207,7 +207,7 @@ def _values(answer: Answer, condition: Condition) -> str:
     return f"this row: {own}" + f", the other: {other}" * bool(has_other)
 
 
-def _scores(answer: Answer) -> list[Passage]:
+def _scores(answer: Reading) -> list[Passage]:
     if answer.score is None:
         return []
     question, other = answer.question, answer.example_score

@@ -1,13 +1,14 @@
 """What was proved about an answer, in words that claim no more than that."""
 
 from contrastive import Kind, Objective, Status
-from contrastive_trees.answers.answer import Answer
+from contrastive_trees.answers.reading import Reading
+from contrastive_trees.data.features import FLAG
 
 
-def proof(answer: Answer) -> list[str]:
+def proof(answer: Reading) -> list[str]:
     if answer.status is Status.UNSOLVABLE:
         if answer.question.kind.is_counterfactual:
-            return [f"{_scope(answer, 'every')} possible change was ruled out."]
+            return [f"{_scope(answer, 'every')} possible change was ruled out{_granted(answer)}."]
         return ["Every explanation of this kind was ruled out."]
     if answer.status is Status.UNKNOWN:
         return ["Nothing: an answer may or may not exist. A longer time limit may settle it."]
@@ -19,25 +20,34 @@ def proof(answer: Answer) -> list[str]:
             f"The model's own {'score' if is_by_score else 'predict'} confirms the changed row."
         )
     if not answer.widest:
-        said.append("Time ran out while widening: the conditions hold, but could be wider.")
+        said.append("The conditions hold, but it was not worked out whether wider ones do.")
     return said
 
 
-def assumptions(answer: Answer) -> list[str]:
+def assumptions(answer: Reading) -> list[str]:
     said = [f"Assumed from the data: {each}." for each in answer.assumptions]
-    axes = answer.question.encoder.ensemble.axes
-    if answer.question.kind.is_counterfactual and any(axis.feature.blanks for axis in axes):
+    if not answer.question.kind.is_counterfactual:
+        return said
+    features = [axis.feature for axis in answer.question.encoder.ensemble.axes]
+    is_no_way = answer.status is Status.UNSOLVABLE
+    if any(each.blanks or (is_no_way and each.takes_blank) for each in features):
         said.append("Making a known value missing does not count as a way to change the row.")
+    if is_no_way and any(x.categories not in (None, FLAG) and not x.members for x in features):
+        said.append("A change to a category that the model does not know does not count.")
     return said
 
 
-def _minimises_change(answer: Answer) -> bool:
+def _granted(answer: Reading) -> str:
+    return ", as far as the assumptions below hold" * bool(answer.assumptions)
+
+
+def _minimises_change(answer: Reading) -> bool:
     question = answer.question
     is_by_feature = question.kind is Kind.DIFFERENCE and question.counts_features
     return is_by_feature and answer.result.problem.objective is not Objective.SIDES
 
 
-def _scope(answer: Answer, word: str) -> str:
+def _scope(answer: Reading, word: str) -> str:
     """The changes that the proof is about, and the first word of the claim."""
     question = answer.question
     scopes = ["within the limits"] * bool(question.plan.request.limits)
@@ -47,7 +57,7 @@ def _scope(answer: Answer, word: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _of_change(answer: Answer) -> list[str]:
+def _of_change(answer: Reading) -> list[str]:
     result, foil, no = answer.result, answer.question.foil.words, _scope(answer, "no")
     assert result.explanation
     bound, is_optimal = result.lower_bound or 0, result.status is Status.OPTIMAL
@@ -76,13 +86,13 @@ def _of_change(answer: Answer) -> list[str]:
     return [f"{fewer}, and no change to {count} that does {better}."]
 
 
-def _of_conditions(answer: Answer) -> list[str]:
+def _of_conditions(answer: Reading) -> list[str]:
     question = answer.question
     what = "reason for this row" if question.plan.is_reason else "explanation of this kind"
     unit = "conditions" if question.counts_features else "of the model's tests"
     if answer.result.problem.objective is Objective.SIDES:
         unit += ", if each side is counted by itself"
-    said = ["This holds for every row, and not only for those in the data."]
+    said = [f"This holds for every row, and not only for those in the data{_granted(answer)}."]
     if answer.status is Status.OPTIMAL:
         said.append(f"{_scope(answer, 'no')} {what} needs fewer {unit}.")
     else:

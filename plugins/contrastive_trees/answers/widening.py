@@ -5,7 +5,6 @@ work at one such point are tried all at once, and each counterexample strikes ou
 at its own point.
 """
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,10 +12,23 @@ from typing import NamedTuple
 import numpy as np
 
 from contrastive_trees.cells.outcomes import Outcome
-from contrastive_trees.cells.space import Axis, Box, Cells, Point, Region, narrowed, point_in, span
-from contrastive_trees.engine.searcher import OverBudgetError, Searcher
+from contrastive_trees.cells.space import (
+    Axis,
+    Box,
+    Cells,
+    Point,
+    Region,
+    members,
+    narrowed,
+    point_in,
+    span,
+)
+from contrastive_trees.engine.searcher import Meter, OverBudgetError, Searcher
 
 _QUICK_NODES = 30
+_LEAST_WORK = 10_000_000
+"""About a quarter of a second."""
+_STEPS = 4
 
 
 class Job(NamedTuple):
@@ -42,22 +54,42 @@ class Widener:
         self.searcher, self.outcomes, self.boxes, self.rules = searcher, outcomes, boxes, rules
         self._failures: dict[Outcome, list[Point]] = {}
         self.is_widest = True
-        """False if time ran out, so that some condition may be narrower than it need be."""
+        """False if the work or the time ran out, so that some condition may be too narrow."""
 
-    def widen(self, jobs: Sequence[Job], deadline: float) -> None:
-        """Each job has its share of the time. Those that overran it share what is left then."""
-        for is_last_try in (False, True):
-            late = []
-            for done, job in enumerate(jobs):
-                share = min((4 if is_last_try else 2) / (len(jobs) - done), 1)
-                now = time.monotonic()
-                self.searcher.deadline = now + (deadline - now) * share
-                try:
-                    self._widen(job)
-                except TimeoutError:
-                    late.append(job)
-            jobs = late
-        self.is_widest = not jobs
+    def widen(self, jobs: Sequence[Job], deadline: float, searched: Meter) -> None:
+        """Each job has its share of the work. One that overruns it goes on in smaller steps.
+
+        The work is in proportion to that of the search, so the wording is the same everywhere.
+        """
+        meter, self.searcher.deadline = self.searcher.meter, deadline
+        end = meter.work + _LEAST_WORK + searched.work
+        late = [
+            job
+            for done, job in enumerate(jobs)
+            if not self._try(job, (end - meter.work) / (len(jobs) - done + 1))
+        ]
+        for done, job in enumerate(late):
+            share = (end - meter.work) / (len(late) - done) / _STEPS
+            own = self.boxes[job.sides[0]][job.axis]
+            for room in (
+                job.room & (own & -own) - 1,
+                job.room >> own.bit_length() << own.bit_length(),
+            ):
+                for _ in range(_STEPS // 2):
+                    if not room or self._try(job._replace(room=room), share):
+                        break
+                    room = _nearer_half(room, own)
+        self.is_widest = not late
+
+    def _try(self, job: Job, work: float) -> bool:
+        """False if it would take more than this work, or the time is up."""
+        self.searcher.most_work = self.searcher.meter.work + work
+        try:
+            self.searcher.keep_time()
+            self._widen(job)
+        except TimeoutError:
+            return False
+        return True
 
     def _failure(self, outcome: Outcome, known: Box, axis: int, cells: Cells) -> Point | None:
         """Where the search is long, a climb finds one sooner, and one that strikes out more."""
@@ -89,6 +121,11 @@ class Widener:
                     failure = self._failure(outcome, box, index, room & ~own)
         for side in job.sides:
             self.boxes[side][index] |= room
+
+
+def _nearer_half(cells: Cells, own: Cells) -> Cells:
+    listed = sorted(members(cells), reverse=cells < own)
+    return sum(1 << cell for cell in listed[: len(listed) // 2])
 
 
 def _adjoining(axis: Axis, own: Cells, room: Cells) -> Cells:

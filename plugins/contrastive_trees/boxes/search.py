@@ -1,12 +1,13 @@
 """The searches of the `boxes` backend, as events."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from contrastive import Event, Found, Kind, LowerBound, Objective, Optimal, Task
 from contrastive_trees.boxes.hitting import Hitting
 from contrastive_trees.boxes.leaves import reasons_of_tree
 from contrastive_trees.boxes.terms import Best, Terms, reported
+from contrastive_trees.encoding.opaque import OutcomeFormula
 from contrastive_trees.encoding.reading import NO_CHANGE, RowTask, read
 from contrastive_trees.engine.choice import searcher_for
 from contrastive_trees.engine.searcher import Bound, Change, Searcher
@@ -15,6 +16,7 @@ from contrastive_trees.engine.searcher import Bound, Change, Searcher
 def search(task: Task) -> Iterator[Event]:
     asked = read(task)
     searcher = searcher_for(asked.ensemble, task.deadline)
+    searcher.meter = cast(OutcomeFormula, task.problem.foil).meter
     if not task.problem.kind.is_counterfactual:
         return _reasons(asked, searcher, task.all_optima)
     if not all(asked.allowed.box):

@@ -32,6 +32,9 @@ class Compiler:
         prober = Prober(self.schema, features)
         axes = self._axes(prober)
         if not axes:
+            lacking = filter(self.schema.model.lacks_categories, range(len(self.schema.names)))
+            for name in map(self.schema.names.__getitem__, lacking):
+                raise InputError(f"the data has too few of the categories of {name!r}; give more")
             raise InputError("the model tests no column: it gives every row the same class")
         splits = self._splits(prober, axes)
         leaves = boxes_of(self._nodes, splits)

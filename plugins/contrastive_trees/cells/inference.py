@@ -16,7 +16,7 @@ from contrastive_trees.cells.compiler import Compiler
 from contrastive_trees.cells.evidence import Evidence
 from contrastive_trees.columns import dummies
 from contrastive_trees.columns.profile import feature_of, whole_values
-from contrastive_trees.data.features import NO_DUMMY, Feature
+from contrastive_trees.data.features import FLAG, NO_DUMMY, Feature
 from contrastive_trees.data.values import Blank, holding, number_type, whole_range
 from contrastive_trees.models.family import Array
 
@@ -46,6 +46,7 @@ class Inference:
         used = [c for c in range(len(self._names)) if c not in schema.model.dropped]
         plain = [feature_of(schema, column) for column in used]
         widest = compiler.compile([self._widest(feature) for feature in plain])
+        self._take_blanks = {axis.feature.columns for axis in widest.axes if axis.feature.blanks}
         self._evidence = Evidence(widest, schema.model.imputed, compiler.is_reached)
         self._whole = self._declared_whole(declared.whole)
         narrowed = compiler.with_gaps(list(map(self._narrowed, plain)))
@@ -103,6 +104,8 @@ class Inference:
 
     def _narrowed(self, feature: Feature) -> Feature:
         column, evidence = feature.columns[0], self._evidence
+        if feature.columns in self._take_blanks and feature.categories != FLAG:
+            feature = replace(feature, takes_blank=True)
         if self._whole.get(column) and feature.categories is not None:
             raise InputError(f"{feature.name!r} has categories, so it cannot be declared whole")
         if feature.categories is None and self._is_whole(feature):
@@ -226,20 +229,3 @@ def _joined(features: Iterable[Feature], groups: Iterable[Feature]) -> tuple[Fea
     taken = {column for group in made for column in group.columns}
     made += [each for each in features if each.columns[0] not in taken]
     return tuple(sorted(made, key=lambda feature: feature.columns))
-
-
-def assumptions_of(features: Sequence[Feature]) -> list[str]:
-    """In words, what was inferred about these features and not declared."""
-    whole = [each.name for each in features if each.is_integer and not each.is_declared]
-    said = [f"only whole numbers occur in {', '.join(whole)}"] if whole else []
-    if sampled := [each.name for f in features for each in f.parts() if each.is_sampled]:
-        said.append(f"only the categories that the data has occur in {', '.join(sampled)}")
-    for link in (each for each in features if each.is_linked and not each.is_declared):
-        said.append(f"{link.name} is one feature: its columns go together only as in the data")
-    for group in (each for feature in features for each in feature.parts() if each.is_dummies):
-        columns = ", ".join(each.name for each in group.members)
-        if NO_DUMMY not in group.loose:
-            said.append(f"{group.name} is one feature: exactly one of {columns} is set")
-        elif not group.is_declared:
-            said.append(f"{group.name} is one feature: at most one of {columns} is set")
-    return said

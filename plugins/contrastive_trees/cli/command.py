@@ -28,6 +28,7 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @click.option(
     "--depth", type=click.IntRange(1), metavar="N", help="The depth of the tree to train."
 )
+@common.encoding_option
 @click.option("--sheet", metavar="NAME", help="The sheet to read, if a workbook has several.")
 @click.option("--id", "id_column", metavar="COLUMN", help="This names each row in the output.")
 @_repeated("--class-name", "CLASS=NAME", "What to call a class, as in 0=declined.")
@@ -106,7 +107,7 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
     "--output", "-o", help="For --rows: a .csv, .tsv, .xlsx or .parquet file, or JSON Lines."
 )
 @common.output_option("--export", help="Write the question as a problem file, and stop.")
-def explain(**arguments: Any) -> int:
+def explain(**_: Any) -> int:
     """Explain why a tree model gives a row one class, and not another.
 
     DATA is a CSV, TSV, Excel or Parquet file, or one of iris, wine, breast_cancer and digits.
@@ -116,4 +117,4 @@ def explain(**arguments: Any) -> int:
         raise InputError('explain needs the extra `trees`; in a clone, run: pip install ".[trees]"')
     from contrastive_trees.cli.run import run
 
-    return run(arguments)
+    return run(click.get_current_context().params)

@@ -1,14 +1,9 @@
 """What must be the same for a run to go on where another stopped."""
 
-import hashlib
 from importlib.metadata import version
-from pathlib import Path
 
-import pandas as pd
-
-from contrastive_trees.explainer import Explainer
 from contrastive_trees.outputs.journal import Run
-from contrastive_trees.reports.provenance import Arguments, digest_of
+from contrastive_trees.reports.provenance import Arguments, TableExplainer, digest_of
 
 _FREE = {"output", "report", "jobs", "resume", "group_by", "as_json", "details", "trust"}
 """These change no record. An option that is not listed here has to stay as it was."""
@@ -19,14 +14,15 @@ _FLAGS = {
     "class_names": "--class-name",
 }
 _OF_THE_MODEL = ("target", "depth")
-_OF_THE_DATA = ("sheet", "id_column", "drop", "categorical", "missing", "decimal")
+_OF_THE_DATA = ("encoding", "sheet", "id_column", "drop", "categorical", "missing", "decimal")
 
 
-def fingerprint(explainer: Explainer, arguments: Arguments, rows: range) -> Run:
+def fingerprint(explainer: TableExplainer, arguments: Arguments, rows: range) -> Run:
     run = {
         "the version of contrastive": version("contrastive-explain"),
         "the model": digest_of(arguments["model"]),
-        "the data": digest_of(Path(arguments["data"])) or _digest_of_values(explainer),
+        "the data": explainer.digest,
+        "the version of scikit-learn": "" if arguments["model"] else version("scikit-learn"),
     }
     for key, value in sorted({**arguments, "rows": rows}.items()):
         if key not in {*_FREE, "model", "data"}:
@@ -36,8 +32,3 @@ def fingerprint(explainer: Explainer, arguments: Arguments, rows: range) -> Run:
             flag = _FLAGS.get(key, f"--{key.replace('_', '-')}")
             run[f"the {part} ({flag})"] = repr(value)
     return run
-
-
-def _digest_of_values(explainer: Explainer) -> str:
-    """For a pipe, a folder or a bundled data set, which has no file to read again."""
-    return hashlib.sha256(pd.util.hash_pandas_object(explainer.schema.data).to_numpy()).hexdigest()

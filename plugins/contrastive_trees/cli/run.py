@@ -19,7 +19,7 @@ def run(arguments: Arguments) -> int:
     _check_combination(arguments)
     explainer, row = explainer_for(arguments), arguments["row"]
     request = request_from(arguments, set(map(str, explainer.schema.names)))
-    for assumption in explainer.assumptions if arguments["export"] or arguments["rows"] else ():
+    for assumption in explainer.assumptions if arguments["export"] else ():
         warn(f"Assumed from the data: {assumption}.")
     if arguments["export"]:
         save(explainer.exported(request, row), arguments["export"])

@@ -9,7 +9,7 @@ from contrastive.cli.common import Exit, warn
 from contrastive.console import console, progress_bar
 from contrastive.textfiles import file_errors, write_file
 from contrastive_trees.cli.fingerprint import fingerprint
-from contrastive_trees.cli.inputs import TableExplainer, row_numbers
+from contrastive_trees.cli.inputs import row_numbers
 from contrastive_trees.outputs import words
 from contrastive_trees.outputs.columns import Columns
 from contrastive_trees.outputs.files import writer_for
@@ -17,7 +17,7 @@ from contrastive_trees.outputs.journal import Journal
 from contrastive_trees.questions.request import Request
 from contrastive_trees.questions.running import is_unchecked
 from contrastive_trees.recording import Record
-from contrastive_trees.reports.provenance import Arguments
+from contrastive_trees.reports.provenance import Arguments, TableExplainer
 from contrastive_trees.reports.table import TableReport
 
 _EXITS = {"failed": Exit.FAILED, "error": Exit.BAD_INPUT}

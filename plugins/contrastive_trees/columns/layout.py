@@ -38,6 +38,10 @@ class Layout:
         else:
             known = (model.categories.get(column, ()) for column in range(len(names)))
             self.dtypes = [_FLOAT if all(map(is_number, each)) else _OBJECT for each in known]
+        for column in (
+            column for column in model.as_objects if self.dtypes[column].kind in "biufM"
+        ):
+            self.dtypes[column] = _OBJECT
         for column, dtype in model.category_dtypes.items():
             self.dtypes[column] = dtype
         self._is_plain = not self._is_sparse and all(each is _FLOAT for each in self.dtypes)

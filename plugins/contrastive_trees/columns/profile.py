@@ -1,13 +1,13 @@
 """Each column as a feature, with nothing inferred: any number, and every category that is known."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from contrastive import InputError
-from contrastive_trees.columns.schema import Schema
+from contrastive_trees.columns.schema import Schema, distinct
 from contrastive_trees.data.features import FARTHEST, Feature, decimals_of, deviation_of
 from contrastive_trees.data.values import is_number, native, number_type
 
@@ -47,13 +47,14 @@ def feature_of(schema: Schema, column: int) -> Feature:
             marker,
             deviation=deviation_of(values),
         )
-    seen = [False, True] if is_bool else _distinct(present)
+    seen = [False, True] if is_bool else distinct(present)
     if known and seen and _sorts(known).isdisjoint(_sorts(seen)):
         raise InputError(
             f"column {name!r} has values such as {seen[0]!r}, "
             f"but the model knows only those such as {known[0]!r}"
         )
-    categories = _in_order(dict.fromkeys([*seen, *(known or ())]))
+    every = dict.fromkeys([*seen, *(known or ())])
+    categories = _in_order(x for x in every if not schema.categories.is_misspelt(column, x))
     if not categories and column in model.sources and not model.blanks.get(column):
         raise InputError(f"the model does not list the categories of {name!r}; give it data")
     blanks = tuple(dict.fromkeys([*blanks, *model.blanks.get(column, ())]))
@@ -75,14 +76,11 @@ def _present(schema: Schema, column: int) -> Any:
     if schema.data is None:
         return pd.Series([], dtype=float)
     present = schema.column(column).dropna().infer_objects()
+    if isinstance(present.dtype, pd.SparseDtype):
+        present = present.sparse.to_dense()
     if isinstance(present.dtype, pd.CategoricalDtype):
         present = present.astype(present.dtype.categories.dtype)
     return present
-
-
-def _distinct(present: Any) -> list[Any]:
-    cells = present.tolist()
-    return list(map(native, dict.fromkeys(each for each in cells if isinstance(each, Hashable))))
 
 
 def _in_order(categories: Iterable[Any]) -> tuple[Any, ...]:

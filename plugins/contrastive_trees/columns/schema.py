@@ -1,7 +1,8 @@
 """The user's columns matched to the model's, and rows read from any form that users give."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from copy import copy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,18 @@ import pandas as pd
 from scipy import sparse
 
 from contrastive import InputError, suggestion
+from contrastive_trees.columns.categories import Categories
 from contrastive_trees.columns.layout import Layout
-from contrastive_trees.data.features import Feature, Row, plain_name
+from contrastive_trees.data.features import Feature, Row
+from contrastive_trees.data.numerals import NUMBER
+from contrastive_trees.data.spelling import Spellings, plain_name
 from contrastive_trees.data.values import Blank, is_whole, native, number_type
 from contrastive_trees.models.model import Model
 
 
 class Schema:
-    def __init__(self, model: Model, data: Any = None) -> None:
+    def __init__(self, model: Model, data: Any = None, categorical: Collection[str] = ()) -> None:
+        """In `categorical` columns, each spelling is a category of its own."""
         self.model = model
         self.names: list[Any] = model.column_names or [f"x{n}" for n in range(model.column_count)]
         self._absent: set[int] = set()
@@ -24,7 +29,7 @@ class Schema:
         self.data: Any = None
         """The model's columns of the user's data, in its own container and dtypes."""
         if data is not None:
-            self.data = self.aligned(data, adopt_names=True)
+            self.data = self._with_numbers(self.aligned(data, adopt_names=True))
         self.size: int = 0 if data is None else self.data.shape[0]
         self._by_column = sparse.csc_array(self.data) if sparse.issparse(self.data) else None
         self._cells = []
@@ -34,6 +39,9 @@ class Schema:
         self.layout = Layout(model, self.data, self.names)
         self._kinds = [number_type(dtype).kind for dtype in self.layout.dtypes]
         self._blanks = [self._sorts_of_blank(column) for column in range(len(self.names))]
+        self.categories = Categories(model, self.names, categorical)
+        for column in model.categories if self.size else ():
+            self.categories.meet(column, distinct(self.column(column).dropna()))
 
     def without_data(self) -> "Schema":
         bare = copy(self)
@@ -84,7 +92,30 @@ class Schema:
             # Where a column has one sort of blank, any way to write "missing" means that one.
             if type(value) is Blank and (sorts := self._blanks[column]) and value not in sorts:
                 read[column] = sorts[0]
+            elif type(value) is str and column in self._numeric:
+                read[column] = _as_number(value)
         return read
+
+    @cached_property
+    def _numeric(self) -> frozenset[int]:
+        """The columns that the trees are given as numbers."""
+        return frozenset(self.model.sources) - self.model.categories.keys()
+
+    def _with_numbers(self, table: Any) -> Any:
+        """scikit-learn reads a text of digits as its number."""
+        is_frame = isinstance(table, pd.DataFrame)
+        if not is_frame and table.dtype.kind not in "OU":
+            return table
+        made = table.copy(deep=False) if is_frame else table.astype(object)
+        for column in self._numeric:
+            cells = made.iloc[:, column] if is_frame else made[:, column]
+            if cells.dtype.kind in "OU" and any(isinstance(each, str) for each in cells):
+                numbers = [_as_number(each) if isinstance(each, str) else each for each in cells]
+                if is_frame:
+                    made.isetitem(column, pd.Series(numbers, made.index, object).infer_objects())
+                else:
+                    made[:, column] = numbers
+        return made
 
     def labelled(self, row: Row) -> dict[Any, Any]:
         """The row by column name, each value of its column's type. None is missing."""
@@ -128,6 +159,14 @@ class Schema:
         if adopt_names and self.model.column_names is None:
             self._check_count(len(data.columns))
             self.names = list(data.columns)
+            numbered = {str(name): name for name in self.names}
+            positions = list(map(str, range(len(self.names))))
+            if (
+                self.model.family.numbers_columns
+                and not self.model.steps
+                and set(positions) == numbered.keys()
+            ):
+                self.names = list(map(numbered.get, positions))
         places = self.places(list(data.columns))
         aligned = data.iloc[:, [at for at in places if at is not None]]
         for column in (column for column, at in enumerate(places) if at is None):
@@ -153,6 +192,9 @@ class Schema:
             more = f" (and {len(absent) - 1} more)" if len(absent) > 1 else ""
             spare = [name for name in given if name not in self.names]
             near = suggestion(absent[0], spare) if spare else "add it"
+            for name in spare:
+                if complaint := Spellings(absent[:1]).complaint(name):
+                    near = f"{name!r} {complaint}"
             if any(str(absent[0]).startswith(f"{name}_") for name in given):
                 near = "it was trained on dummy columns, so give it the table that has those"
             raise InputError(
@@ -190,6 +232,19 @@ class Schema:
 
 def is_position(row: Any) -> bool:
     return isinstance(row, int | np.integer) and not isinstance(row, bool)
+
+
+def distinct(present: Any) -> list[Any]:
+    """The values of a Series that could be categories, each once."""
+    cells = present.tolist()
+    return list(map(native, dict.fromkeys(each for each in cells if isinstance(each, Hashable))))
+
+
+def _as_number(text: str) -> Any:
+    """The number, or else the text."""
+    if not NUMBER.fullmatch(bare := text.strip()):
+        return text
+    return int(bare) if bare.lstrip("+-").isdecimal() and len(bare) < 19 else float(bare)
 
 
 def _cells_of(series: Any) -> Any:

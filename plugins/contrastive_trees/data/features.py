@@ -1,7 +1,6 @@
 """Features as the user thinks of them: a number, a category, or a group of columns."""
 
 import math
-import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +15,8 @@ _FLOAT = np.dtype(float)
 LARGEST = float(np.finfo(np.float32).max)
 FARTHEST = 1e299
 """No value lies beyond this: LightGBM and scikit-learn write an infinite threshold as 1e300."""
+FLAG = (False, True)
+"""The categories of a column of true and false."""
 NO_DUMMY = "(other)"
 """The category of a row in which no dummy column of the group is set."""
 
@@ -55,6 +56,8 @@ class Feature:
     """The stretches (low, high] that a step does not take, as a logarithm takes none up to 0."""
     is_sampled: bool = False
     """Whether the model may know more categories than these, which are the data's."""
+    takes_blank: bool = False
+    """Whether the model takes a missing value here, whatever the data shows."""
 
     @property
     def is_dummies(self) -> bool:
@@ -214,12 +217,3 @@ def decimals_of(values: Any) -> int:
     most = max(_SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(np.median(sizes))), 0)
     fits = (d for d in range(most) if (np.abs(sizes.round(d) - sizes) <= 2e-7 * sizes).all())
     return next(fits, most)
-
-
-def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
-
-
-def plain_name(name: object) -> str:
-    """What two spellings of a column's name have in common. LightGBM writes "_" for a space."""
-    return tidy(str(name)).replace(" ", "_")

@@ -1,26 +1,30 @@
-"""From a table file to its header and rows, all still text."""
+"""From a table file to its header and its columns, with no cell interpreted."""
 
 import csv
 import gzip
 import io
 import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from hashlib import sha256
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from contrastive import InputError
 from contrastive.textfiles import decoded, read_bytes
-from contrastive_trees.data.features import plain_name, tidy
+from contrastive_trees.data.numerals import NUMBER
+from contrastive_trees.data.spelling import folded_name, tidy
 from contrastive_trees.data.stored import MAX_TABLE_BYTES, check_size, damage_errors
 
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
-NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+
 _log = logging.getLogger("contrastive")
 _DELIMITERS = ",;\t|"
+_PADDED_QUOTE = re.compile(' +"')
 _HEAD_ROWS = 50
 _SIGNATURE_LENGTH = 16
 """A workbook or another binary file has a NUL this early."""
@@ -29,19 +33,33 @@ _SIGNATURE_LENGTH = 16
 class Records(NamedTuple):
     names: list[str]
     """A column with no name, such as the row labels, has ""."""
-    rows: Sequence[Sequence[str]]
+    columns: Sequence[Any]
+    """Each a list of texts as they stand in the file or, if it stores types, a Series."""
     lines: Sequence[int]
     """Where each row ends."""
     delimiter: str | None = None
     """None if the file is not text."""
-    dtypes: Mapping[str, Any] = {}
-    """Those that the file states, and that decide how a model rounds."""
+    digest: str = ""
+    """The SHA-256 of the bytes that were read."""
 
 
 def read_records(path: Path, needed: set[str] | None, sheet: str | None = None) -> Records:
     """`needed` has the plain names of the columns that matter, if not all do."""
-    is_folder, suffix = path.is_dir(), path.suffix.lower()
-    content = b"" if is_folder else _unpacked(path, read_bytes(path, MAX_TABLE_BYTES))
+    if not path.is_dir():
+        content = read_bytes(path, MAX_TABLE_BYTES)
+        records = _from_file(path, _unpacked(path, content), needed, sheet)
+        return records._replace(digest=sha256(content).hexdigest())
+    from contrastive_trees.data.parquet import parts_of  # Only now: it is slow to import.
+
+    _refuse_sheet(path, sheet)
+    parts, digest = parts_of(path), sha256()
+    for part, content in parts.items():
+        digest.update(os.fsencode(part.relative_to(path)) + sha256(content).digest())
+    return _from_parquet(path, parts)._replace(digest=digest.hexdigest())
+
+
+def _from_file(path: Path, content: bytes, needed: set[str] | None, sheet: str | None) -> Records:
+    suffix = path.suffix.lower()
     if content.startswith(b"\xd0\xcf\x11\xe0") or (suffix in OTHER_WORKBOOKS and _is_zip(content)):
         raise InputError(
             f"{path}: {', '.join(OTHER_WORKBOOKS)} and workbooks with a password cannot be read; "
@@ -53,11 +71,15 @@ def read_records(path: Path, needed: set[str] | None, sheet: str | None = None) 
         rows = sheet_rows(path, content, sheet, least_width=1 if needed and len(needed) == 1 else 2)
         gaps = [after - 1 for before, after in pairwise(rows) if after > before + 1]
         return _below_header(path, list(rows), list(rows.values()), gaps, needed)
+    _refuse_sheet(path, sheet)
+    if suffix in (".parquet", ".pq") or content[:4] == content[-4:] == b"PAR1":
+        return _from_parquet(path, {path: content})
+    return _from_text(path, _text(path, content), needed)
+
+
+def _refuse_sheet(path: Path, sheet: str | None) -> None:
     if sheet is not None:
         raise InputError(f"--sheet is for Excel workbooks, and {path} is none")
-    if is_folder or suffix in (".parquet", ".pq") or content[:4] == content[-4:] == b"PAR1":
-        return _from_parquet(path, content)
-    return _from_text(path, _text(path, content), needed)
 
 
 def _unpacked(path: Path, content: bytes) -> bytes:
@@ -75,18 +97,16 @@ def _is_zip(content: bytes) -> bool:
     return content.startswith(b"PK\x03\x04")
 
 
-def _from_parquet(path: Path, content: bytes) -> Records:
-    from contrastive_trees.data import parquet  # Only now: it is slow to import.
+def _from_parquet(path: Path, parts: Mapping[Path, bytes]) -> Records:
+    from contrastive_trees.data.parquet import parquet_columns  # Only now: it is slow to import.
 
-    is_folder = path.is_dir()
-    columns = parquet.folder_columns(path) if is_folder else parquet.parquet_columns(path, content)
-    names = [tidy(name) for name, _, _ in columns]
+    columns = parquet_columns(path, parts)
+    names = [tidy(name) for name, _ in columns]
     for name in (name for name, count in Counter(names).items() if name and count > 1):
         raise InputError(f"{path}: there are two columns named {name!r}")
-    if not (rows := list(zip(*(cells for _, cells, _ in columns), strict=True))):
+    if not columns or not (count := len(columns[0][1])):
         raise InputError(f"{path}: expected at least one row")
-    dtypes = {tidy(name): dtype for name, _, dtype in columns if dtype}
-    return Records(names, rows, range(len(rows)), dtypes=dtypes)
+    return Records(names, [cells for _, cells in columns], range(count))
 
 
 def _from_text(path: Path, text: str, needed: set[str] | None) -> Records:
@@ -103,6 +123,7 @@ def _below_header(
     empty_lines: list[int],
     needed: set[str] | None,
 ) -> Records:
+    raw, records = records, [list(map(tidy, record)) for record in records]
     start = _title_length(records, needed)
     if len(records) < start + 2:
         raise InputError(f"{path}: expected a header and at least one row")
@@ -112,12 +133,15 @@ def _below_header(
     for line in empty_lines:
         if line > lines[start]:
             _log.warning("warning: %s:%d: this empty row is not counted", path, line)
-    return Records(names, records[start + 1 :], lines[start + 1 :])
+    return Records(names, list(map(list, zip(*raw[start + 1 :], strict=True))), lines[start + 1 :])
 
 
 def _text(path: Path, content: bytes) -> str:
-    if (text := decoded(content)) is None or "\0" in text[:_SIGNATURE_LENGTH]:
-        raise InputError(f"{path}: this is not text, Excel or Parquet; save it as CSV in UTF-8")
+    if (text := decoded(content, path)) is None or "\0" in text[:_SIGNATURE_LENGTH]:
+        raise InputError(
+            f"{path}: this is not Excel, Parquet or text in the expected encoding; "
+            "save it as CSV in UTF-8, or name its encoding with --encoding"
+        )
     return text
 
 
@@ -132,19 +156,28 @@ def _fit(text: str, delimiter: str) -> tuple[int, bool, int]:
     return max(fits, default=(0, False, 0))
 
 
-def _split(path: Path, text: str, delimiter: str) -> tuple[list[int], list[list[str]], list[int]]:
-    """The records with their lines, and the lines of empty rows that pandas would count."""
+def _split(
+    path: Path, text: str, delimiter: str, is_padded: bool = False
+) -> tuple[list[int], list[list[str]], list[int]]:
+    """The records with their lines, and the lines of empty rows that pandas would count.
+
+    A space after the delimiter is part of the value, unless quotes follow it somewhere.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    may_be_padded = not is_padded and ' "' in text
+    file = io.StringIO(text)
+    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=is_padded, strict=True)
     lines, records, empty_lines, empty = [], [], [], 0
     try:
         for record in reader:
-            if any(cells := list(map(tidy, record))):
+            if may_be_padded and any(map(_PADDED_QUOTE.match, record)):
+                return _split(path, text, delimiter, is_padded=True)
+            if any(map(str.strip, record)):
                 empty_lines += [empty] if empty else []
                 empty = 0
                 lines.append(reader.line_num)
-                records.append(cells)
-            elif len(cells) > 1:
+                records.append(record)
+            elif len(record) > 1:
                 empty = reader.line_num
     except csv.Error as error:
         raise InputError(f"{path}:{reader.line_num}: broken CSV: {error}") from None
@@ -170,10 +203,6 @@ def _title_length(records: list[list[str]], needed: set[str] | None) -> int:
         if sum(map(bool, record)) > max(filled / 2, min(filled - 1, 2)):
             break
     return 0
-
-
-def folded_name(name: str) -> str:
-    return plain_name(name).casefold()
 
 
 def _has_all(names: list[str], needed: set[str] | None) -> bool:

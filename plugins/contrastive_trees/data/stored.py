@@ -1,4 +1,4 @@
-"""Cells of workbooks and Parquet files as text, so that one set of rules reads every table."""
+"""What workbooks and Parquet files have in common: stored types, and limits once unpacked."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from contrastive import InputError
-from contrastive_trees.data.features import tidy
 
 MAX_TABLE_BYTES = 2**30
 MAX_CELLS = 100_000_000
@@ -20,7 +19,20 @@ class StoredNumber(str):
     __slots__ = ()
 
 
+class Unreadable(str):
+    """A cell whose value the file does not hold. It is refused only if its column is used."""
+
+    __slots__ = ("cause",)
+    cause: str
+
+    def __new__(cls, cause: str) -> "Unreadable":
+        cell = super().__new__(cls, "")
+        cell.cause = cause
+        return cell
+
+
 def cell_text(value: Any) -> str:
+    """A stored value as a text file would have it."""
     if value is None or value != value:
         return ""
     if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
@@ -29,7 +41,7 @@ def cell_text(value: Any) -> str:
         return str(value.date())
     if isinstance(value, bytes):  # Hive and Impala store text so.
         value = value.decode(errors="backslashreplace")
-    return tidy(str(value))
+    return str(value)
 
 
 def check_size(path: Path, *, size: int = 0, cells: int = 0) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -61,6 +62,8 @@ def holding(dtype: Any, values: Iterable[Any]) -> Any:
     if isinstance(dtype, pd.CategoricalDtype):
         new = [each for each in dict.fromkeys(present) if each not in dtype.categories]
         return pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered) if new else dtype
+    if dtype.kind in "mM" and all(isinstance(each, datetime | timedelta) for each in present):
+        return dtype
     kind = number_type(dtype).kind
     if kind == "O":
         is_text = types.is_string_dtype(dtype) and isinstance(
@@ -128,3 +131,8 @@ def for_json(value: Any) -> Any:
 def _key(key: Any) -> str | int:
     plain = for_json(key)
     return plain if isinstance(plain, str | int) else str(key)
+
+
+def listed(names: Iterable[Any]) -> list[Any]:
+    """One name alone stands for a list of it, and not for its letters."""
+    return [names] if isinstance(names, str) else list(names)

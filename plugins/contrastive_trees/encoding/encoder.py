@@ -5,13 +5,14 @@ from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from contrastive import Formula, all_of
+from contrastive_trees.cells import assumptions
 from contrastive_trees.cells.ensemble import Ensemble
-from contrastive_trees.cells.inference import assumptions_of
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.space import Cells, Region
 from contrastive_trees.encoding.expansion import expand, until
 from contrastive_trees.encoding.languages import CellLanguage, Language, TestLanguage
 from contrastive_trees.encoding.opaque import CellNames, OutcomeFormula, RegionFormula
+from contrastive_trees.engine.searcher import Meter
 
 
 class Encoder:
@@ -28,16 +29,20 @@ class Encoder:
         return CellLanguage(CellNames(self.ensemble.axes))
 
     @cached_property
-    def assumptions(self) -> list[str]:
-        return assumptions_of([axis.feature for axis in self.ensemble.axes])
+    def assumptions(self) -> tuple[list[str], list[str]]:
+        """Those on changes, and those that only a claim about all rows rests on."""
+        tested = [axis.feature for axis in self.ensemble.axes]
+        return assumptions.on_changes(self.ensemble.features, tested), assumptions.on_other_rows(
+            tested
+        )
 
     def opaque_formulas(
-        self, fact: Outcome, foil: Outcome, allowed: Region | None
+        self, fact: Outcome, foil: Outcome, allowed: Region | None, meter: Meter
     ) -> dict[str, Formula]:
         names = self.cells.names
         return {
             "fact": OutcomeFormula(names, self.ensemble, fact),
-            "foil": OutcomeFormula(names, self.ensemble, foil),
+            "foil": OutcomeFormula(names, self.ensemble, foil, meter),
             "background": RegionFormula(names, Region(names.everything)),
             **({} if allowed is None else {"allowed": RegionFormula(names, allowed)}),
         }

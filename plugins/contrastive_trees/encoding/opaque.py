@@ -20,6 +20,7 @@ from contrastive_trees.cells.space import (
     within,
 )
 from contrastive_trees.engine.choice import prepare, searcher_for
+from contrastive_trees.engine.searcher import Meter
 from contrastive_trees.models.family import Array
 
 
@@ -145,9 +146,11 @@ class RegionFormula(_OverCells):
 class OutcomeFormula(_OverCells):
     """The model itself gives the row this outcome. Each question to it gets a search of its own."""
 
-    def __init__(self, names: CellNames, ensemble: Ensemble, outcome: Outcome) -> None:
+    def __init__(
+        self, names: CellNames, ensemble: Ensemble, outcome: Outcome, meter: Meter | None = None
+    ) -> None:
         super().__init__("an outcome of a model", names)
-        self.ensemble, self.outcome = ensemble, outcome
+        self.ensemble, self.outcome, self.meter = ensemble, outcome, meter or Meter()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OutcomeFormula, (self.names, self.ensemble.without_data, self.outcome)

@@ -51,13 +51,13 @@ class Driver(Searcher):
         self.table = _tables[ensemble]
         self._sieve = _sieves.get(ensemble) or _sieves.setdefault(ensemble, Sieve(self.table))
         self.leaves = np.arange(len(ensemble.tree), dtype=np.int32)
-        self.work = self.nodes = self._calls = 0
+        self.work = self.nodes = 0
         self._ties: dict[tuple[Outcome, Point], bool] = {}
 
     def effort(self) -> float:
         """A clock that reads the same on every run, so that timing settles no tie."""
-        self._calls += 1
-        return self.work + self._calls * _CALL
+        self.meter.work += _CALL
+        return self.meter.work
 
     def within(self, box: Box) -> Self:
         narrower = copy(self)
@@ -101,7 +101,7 @@ class Driver(Searcher):
         uses, start = _uses[self.ensemble], point.copy()
         for goal in self.ensemble.scoring.goals(outcome):
             point[:] = start
-            self._calls += 1 + len(self.table.entries) // (2 * _CALL)
+            self.meter.work += _CALL + len(self.table.entries) // 2
             if climb(self.table, uses, goal, point, row, permitted, roles):
                 return True
         return False
@@ -173,12 +173,12 @@ class Driver(Searcher):
         while True:
             self.keep_time()
             state[WORK] = state[NODES] = 0
-            self._calls += 1
             reason = kernel(
                 table, goal, stack, start, prices, nodes.SLICE, int(min(budget, UNLIMITED))
             )
             work, visited = state[WORK : NODES + 1].tolist()
             self.work, self.nodes, budget = self.work + work, self.nodes + visited, budget - visited
+            self.meter.work += _CALL + work
             if reason == arrays.DONE:
                 return
             if reason == arrays.FULL:

@@ -81,6 +81,7 @@ class ManyTrees(Driver):
         values, rows = self.ensemble.scoring.values, self.ensemble.axes[axis].size + 1
         totals, inexact = np.zeros((rows, values.shape[1])), np.zeros(rows, dtype=bool)
         numbered, leaves = self.ensemble.numbered(point), self._sifted(self.leaves, fixed, 0)
+        self.meter.work += len(leaves) // 4
         nodes.sweep(self.table, values, leaves, numbered, axis, totals, inexact)
         return totals[:-1] + totals[-1], ~(inexact[:-1] | inexact[-1])
 

@@ -60,11 +60,19 @@ Step = Bound | Point | None
 """A bound, a better point than all before, or None once the search has worked for a while."""
 
 
+@dataclass
+class Meter:
+    """A clock that reads the same on every run and machine: the leaves that searches have read."""
+
+    work: int = 0
+
+
 class Searcher(ABC):
     """The searches of one question, under one deadline."""
 
     def __init__(self, ensemble: Ensemble, deadline: float = math.inf) -> None:
         self.ensemble, self.deadline, self._recent = ensemble, deadline, ensemble.recent
+        self.meter, self.most_work = Meter(), math.inf
 
     @abstractmethod
     def find(
@@ -107,7 +115,7 @@ class Searcher(ABC):
         return known
 
     def keep_time(self) -> None:
-        if (now := time.monotonic()) > self.deadline:
+        if (now := time.monotonic()) > self.deadline or self.meter.work > self.most_work:
             raise TimeoutError
         if now > _due.get():
             raise Overdue

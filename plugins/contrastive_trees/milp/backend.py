@@ -11,7 +11,7 @@ class MilpBackend(ModelBackend):
     name = "milp"
     description = "an integer program over a model's leaves"
     priority = 35
-    kinds = frozenset({Kind.DIFFERENCE})
+    kinds = punctual = frozenset({Kind.DIFFERENCE})
 
     def version(self) -> str:
         import highspy

@@ -14,18 +14,19 @@ import numpy as np
 from contrastive_trees.cells.ensemble import starts_of
 from contrastive_trees.cells.outcomes import EXACT, MAYBE
 from contrastive_trees.cells.space import Cells, Point, Sides, span
+from contrastive_trees.encoding.expansion import until
 from contrastive_trees.encoding.reading import RowTask
 from contrastive_trees.milp.program import Program, Sum
 from contrastive_trees.models.family import Array
 
 
 class Formulation:
-    def __init__(self, asked: RowTask) -> None:
+    def __init__(self, asked: RowTask, deadline: float) -> None:
         self.ensemble, self.program = asked.ensemble, Program()
         self._steps = [self._add_axis(axis.size) for axis in self.ensemble.axes]
         self._leaves = self.program.variables(len(self.ensemble.tree), is_binary=False)
         self._starts = starts_of(self.ensemble.tree)
-        for first, stop in pairwise([*self._starts.tolist(), len(self._leaves)]):
+        for first, stop in until(deadline, pairwise([*self._starts.tolist(), len(self._leaves)])):
             self._add_tree(range(first, stop))
         self._add_foil(asked)
         for axis, cells in enumerate(asked.allowed.box):

@@ -5,8 +5,8 @@ import time
 from collections.abc import Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
-from queue import SimpleQueue
-from threading import Event
+from queue import Empty, SimpleQueue
+from threading import TIMEOUT_MAX, Event
 from typing import Any, NamedTuple
 
 import highspy
@@ -68,14 +68,20 @@ class Program:
         if (left := deadline - time.monotonic()) <= 0:
             raise TimeoutError
         highs.setOptionValue("time_limit", left)
-        with ThreadPoolExecutor(1) as thread:  # A callback cannot yield.
-            running = thread.submit(highs.run)
-            running.add_done_callback(lambda _: reports.put(None))
-            try:
-                yield from iter(reports.get, None)
-            finally:
-                is_unwanted.set()
-            running.result()
+        thread = ThreadPoolExecutor(1)  # A callback cannot yield.
+        running = thread.submit(highs.run)
+        running.add_done_callback(lambda _: reports.put(None))
+        try:
+            while report := reports.get(
+                timeout=min(max(deadline - time.monotonic(), 0), TIMEOUT_MAX)
+            ):
+                yield report
+        except Empty:
+            raise TimeoutError from None
+        finally:
+            is_unwanted.set()
+            thread.shutdown(wait=False)  # HiGHS looks at the clock only now and then.
+        running.result()
         yield _last_report(highs)
 
     def _loaded(self, objective: Sum) -> Any:

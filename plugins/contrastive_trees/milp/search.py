@@ -52,7 +52,7 @@ class _Search:
 
     def _minimise(self, rank: int) -> Iterator[Event]:
         """Among the points that are best on the criteria before this one."""
-        form, bound = Formulation(self.asked), 0.0
+        form, bound = Formulation(self.asked, self.deadline), 0.0
         for earlier, most in zip(self.criteria[:rank], self.best_key, strict=False):
             form.program.require_roughly(form.total(self._capped(form, earlier, most)), most + 0.5)
         while bound < self.best_key[rank]:

@@ -81,3 +81,13 @@ def plain_tree(root: Node, values: Array, is_reached: Array, most_nodes: float) 
     return Tree(
         lefts, rights, columns, borders, missing, values[leaves], listed, is_reached[leaves]
     )
+
+
+def variables_of(root: Node) -> set[Variable]:
+    found: set[Variable] = set()
+    pending = [root]
+    while pending:
+        if not isinstance(node := pending.pop(), int):
+            found.update(node[0].variables)
+            pending += node[1:]
+    return found

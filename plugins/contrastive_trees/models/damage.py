@@ -53,17 +53,14 @@ def check_objects(root: object) -> None:
             _check_predictors(each)
 
 
-def is_ubjson(content: bytes) -> bool:
+def is_ubjson(content: bytes | bytearray) -> bool:
     return content.startswith(b"{L")
 
 
-def json_text(content: bytes) -> str:
-    return content.decode(json.detect_encoding(content), "replace")
-
-
-def check_xgboost(content: bytes) -> None:
+def check_xgboost(content: bytes | bytearray) -> None:
     """Check a model in JSON or UBJSON."""
-    trees, groups, parameters = (_from_ubjson if is_ubjson(content) else _from_json)(content)
+    read = _from_ubjson if is_ubjson(content) else _from_json
+    trees, groups, parameters = read(bytes(content))
     _require(_within(groups, max(parameters["num_class"], parameters["num_target"], 1)))
     for tree in trees:
         left, right, parents, columns, nodes, starts, sizes, codes = (
@@ -78,24 +75,37 @@ def check_xgboost(content: bytes) -> None:
         _require(_within(codes, 2**24))
 
 
-def check_lightgbm(content: bytes) -> None:
+def check_lightgbm(text: str) -> None:
     """Check a model in LightGBM's text."""
-    body, end, rest = content.partition(b"\nend of trees")
-    head, *blocks = re.split(rb"(?m)^(?=Tree=)", body + b"\n")
-    header = _fields(head)
-    if b"max_feature_idx" not in header:
+    header, trees, sizes, rest = lightgbm_parts(text)
+    if "max_feature_idx" not in header:
         raise ValueError("it is not what LightGBM's save_model writes")
     # Half a list of parameters crashes LightGBM, and the names of categories come only after it.
-    is_begun = b"\nparameters:" in rest or (rest.strip() and b"pandas_categorical:" not in rest)
-    _require(end and (not is_begun or b"\nend of parameters" in rest), "it is cut short")
-    for block in blocks:
-        _check_lightgbm_tree(_fields(block), int(header[b"max_feature_idx"]) + 1)
-    if b"tree_sizes" in header:
-        sizes = list(map(int, header[b"tree_sizes"].split()))
-        _require(sizes == list(map(len, blocks)), "its trees or line ends have been changed")
-    stage = int(header.get(b"num_tree_per_iteration", header[b"num_class"]))
-    matches = stage == int(header[b"num_class"]) > 0 and not len(blocks) % stage
+    is_begun = "\nparameters:" in rest or (
+        rest.removeprefix("end of trees").strip() and "pandas_categorical:" not in rest
+    )
+    is_old = rest.startswith("feature importances:") and "tree_sizes" not in header
+    _require(
+        is_old or (rest and (not is_begun or "\nend of parameters" in rest)), "it is cut short"
+    )
+    for tree in trees:
+        _check_lightgbm_tree(tree, int(header["max_feature_idx"]) + 1)
+    if "tree_sizes" in header:
+        stated = list(map(int, header["tree_sizes"].split()))
+        _require(stated == sizes, "its trees or line ends have been changed")
+    stage = int(header.get("num_tree_per_iteration", header["num_class"]))
+    matches = stage == int(header["num_class"]) > 0 and not len(trees) % stage
     _require(matches, "the trees do not match the classes")
+
+
+def lightgbm_parts(text: str) -> tuple[dict[str, str], list[dict[str, str]], list[int], str]:
+    """The fields of the header and of each tree, each tree's size, and what follows the trees."""
+    end = re.search(r"(?m)^(end of trees|feature importances:)", text)
+    head, *blocks = re.split(r"(?m)^(?=Tree=)", text[: end.start() if end else None])
+    header, *trees = (
+        dict(line.partition("=")[::2] for line in block.split("\n")) for block in (head, *blocks)
+    )
+    return header, trees, list(map(len, blocks)), text[end.start() :] if end else ""
 
 
 def check_catboost(document: Mapping[str, Any]) -> None:
@@ -198,7 +208,7 @@ _XGBOOST_COUNTS = ("num_feature", "num_class", "num_target")
 
 
 def _from_json(content: bytes) -> _XGBoostModel:
-    document = json.loads(json_text(content), strict=False)
+    document = json.loads(content, strict=False)
     try:
         learner = document.get("Model", document)["learner"]
         booster, counts = learner["gradient_booster"], learner["learner_model_param"]
@@ -240,23 +250,19 @@ def _from_ubjson(content: bytes) -> _XGBoostModel:
     return trees, np.array(groups), {key: min(numbers(key), default=0) for key in _XGBOOST_COUNTS}
 
 
-def _fields(block: bytes) -> dict[bytes, bytes]:
-    return dict(line.partition(b"=")[::2] for line in block.splitlines())
-
-
-def _check_lightgbm_tree(fields: dict[bytes, bytes], column_count: int) -> None:
-    def numbers(key: bytes, count: int) -> Array:
-        values = np.array(fields.get(key, b"").split(), dtype=float)
+def _check_lightgbm_tree(fields: dict[str, str], column_count: int) -> None:
+    def numbers(key: str, count: int) -> Array:
+        values = np.array(fields.get(key, "").split(), dtype=float)
         _require(len(values) == count, "a tree is incomplete")
         return values
 
-    leaves = int(fields[b"num_leaves"])
-    numbers(b"leaf_value", leaves)
+    leaves = int(fields["num_leaves"])
+    numbers("leaf_value", leaves)
     if (splits := leaves - 1) == 0:
         return
     left, right, columns, thresholds, kinds = (
         numbers(key, splits)
-        for key in (b"left_child", b"right_child", b"split_feature", b"threshold", b"decision_type")
+        for key in ("left_child", "right_child", "split_feature", "threshold", "decision_type")
     )
     # A leaf is written as the complement of its number. Here the leaves follow the splits.
     _require(_within(np.r_[left, right] + leaves, leaves + splits))
@@ -266,9 +272,9 @@ def _check_lightgbm_tree(fields: dict[bytes, bytes], column_count: int) -> None:
     )
     _check_links(np.arange(splits + leaves) < splits, left, right)
     _require(_within(columns, column_count))
-    lists = int(fields[b"num_cat"])
+    lists = int(fields["num_cat"])
     _require(_within(thresholds[kinds.astype(int) & _LIGHTGBM_CATEGORICAL != 0], lists))
     if lists:
-        bounds = numbers(b"cat_boundaries", lists + 1)
+        bounds = numbers("cat_boundaries", lists + 1)
         _require(bounds[0] == 0 and (np.diff(bounds) >= 0).all())
-        numbers(b"cat_threshold", int(bounds[-1]))
+        numbers("cat_threshold", int(bounds[-1]))

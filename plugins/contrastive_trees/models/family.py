@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -62,8 +62,8 @@ class Seen:
         family.check_inputs(inputs)
         self._family, self.listed_go_left = family, family.listed_go_left
         self._omits_zero = family.sparse_zero_is_absent and sparse.issparse(inputs)
-        self._stored = sparse.csc_array(inputs) if sparse.issparse(inputs) else None
-        self._inputs = family.converted(inputs) if self._stored is None else None
+        self._inputs = inputs if sparse.issparse(inputs) else family.converted(inputs)
+        self._stored = sparse.csc_array(self._inputs) if sparse.issparse(self._inputs) else None
         marked = [] if family.absent is None else [family.absent]
         self.absent: list[float] = sorted({*marked, *[0.0] * self._omits_zero})
         """The numbers that may count as missing."""
@@ -134,6 +134,8 @@ class Family(ABC):
     needs_category_dtype = False
     forgets_categories = False
     """Whether it keeps no names of categories, so that only the data can give them."""
+    numbers_columns = False
+    """Whether, with no names, it takes a frame's labels 0, 1 and so on for positions."""
     refuses_unseen = False
     """Whether a category that it was not trained on is an error, and not a missing value."""
     forgets_marker = False
@@ -199,6 +201,18 @@ class Family(ABC):
         )
         return sorted(set().union(*lists))
 
+    def known_among(self, column: int, texts: Collection[str]) -> list[str]:
+        """If it `forgets_categories`, those of these texts that it can tell to be one."""
+        return []
+
+    def recognises_all(self, column: int) -> bool:
+        """Whether each category that it was trained on can be told from a new one."""
+        return self.categorical[column] is not None
+
+    def lacks_categories(self, column: int) -> bool:
+        """Whether it shows that it was trained on a category that the data does not have."""
+        return False
+
     def category_dtype(self, column: int) -> Any:
         return pd.CategoricalDtype(self.categorical[column])
 
@@ -230,3 +244,9 @@ def both_classes(output: Array) -> Array:
 def base_scores(initial: Array, class_count: int) -> Array:
     initial = np.ravel(initial).astype(float)
     return np.array([0.0, initial[0]]) if len(initial) < class_count else initial
+
+
+def codes_in(bitset: Array) -> frozenset[int]:
+    """The members of a set of categories that is stored in words of 32 bits."""
+    flags = np.unpackbits(bitset.astype("<u4").view(np.uint8), bitorder="little")
+    return frozenset(np.flatnonzero(flags).tolist())

@@ -6,7 +6,9 @@ arithmetic: a model made of that split alone is run on every combination of the 
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,9 +19,10 @@ import pandas as pd
 from scipy.special import logit
 
 from contrastive import InputError
+from contrastive.textfiles import read_text
 from contrastive_trees.data.values import native
-from contrastive_trees.models.conditions import Condition, Node, Variable, plain_tree
-from contrastive_trees.models.damage import check_catboost, json_text
+from contrastive_trees.models.conditions import Condition, Node, Variable, plain_tree, variables_of
+from contrastive_trees.models.damage import check_catboost
 from contrastive_trees.models.family import Array, Family, Tree, as_float32, base_scores
 from contrastive_trees.models.links import Link, regression, softmax
 
@@ -30,11 +33,13 @@ _EXP_ROUNDING = 2.0**-40
 _LARGEST = float(np.nextafter(np.finfo(np.float32).max, np.float32(0)))
 """The borders beyond this are there to set missing values apart."""
 
+_CATEGORY, _NO_HASH = "cat_feature_value", str(2**64 - 1)
+
 Json = dict[str, Any]
 
 
 class CatBoost(Family):
-    forgets_categories = True
+    forgets_categories = numbers_columns = True
 
     def __init__(self, estimator: Any) -> None:
         if not estimator.is_fitted():
@@ -58,22 +63,36 @@ class CatBoost(Family):
         self._is_bare = type(estimator) is catboost.CatBoost
         self._scale, bias = self._document["scale_and_bias"]
         self.classes = np.asarray(estimator.classes_).tolist()
+        self._about = about = self._document["model_info"]
+        self._trained: Any = slice(None)
+        """The classes that training met. `classes_count` may add more, which no row gets."""
+        if (
+            len(self.classes)
+            > len(met := about.get("class_params", {}).get("class_to_label", ()))
+            > 0
+        ):
+            self._trained = list(map(int, met))
+            self.classes = [self.classes[each] for each in self._trained]
+        self._unmet: set[int] = set()
+        """The columns in which a training row took a way that no category of the data takes."""
         self.link = self._link(len(bias))
         self.base = base_scores(bias, len(self.classes))
 
     def _link(self, outputs: int) -> Link:
-        loss = self.estimator.get_all_params().get("loss_function", "").partition(":")[0]
+        stated = self._about.get("params", self._about).get("loss_function") or {}
+        loss = stated.get("type", "") if isinstance(stated, dict) else stated
         if loss == "MultiClassOneVsAll":
             raise InputError(
                 "the probabilities of MultiClassOneVsAll are not those of one choice among the "
                 "classes; train with loss_function='MultiClass'"
             )
-        if outputs > 1 and (loss != "MultiClass" or outputs != len(self.classes)):
+        if outputs > 1 and (loss.partition(":")[0] != "MultiClass" or outputs != len(self.classes)):
             raise InputError(
                 f"the model predicts several numbers at once ({loss}); train one for each target"
             )
         if self.classes:
-            if outputs == 1 and (cut := self.estimator.get_probability_threshold()) != 0.5:
+            cut = float(self._about.get("binclass_probability_threshold", 0.5))
+            if outputs == 1 and cut != 0.5:
                 self.turning_margin = float(np.clip(logit(cut), -_LARGEST, _LARGEST))
             return softmax(_EXP_ROUNDING)
         # Whether `predict` undoes the logarithm depends on the class, and on how it was made.
@@ -120,8 +139,50 @@ class CatBoost(Family):
         if not self.classes:
             return super().scores(fitted, rows)
         if self._is_bare:
-            return _called(fitted.predict, rows, prediction_type="Probability")
-        return _called(fitted.predict_proba, rows)
+            return _called(fitted.predict, rows, prediction_type="Probability")[:, self._trained]
+        return _called(fitted.predict_proba, rows)[:, self._trained]
+
+    def known_among(self, column: int, texts: Collection[str]) -> list[str]:
+        """Those that a split names, or that a counter of this column alone has counted."""
+        index = self._word_of(column)
+        elements = [
+            {"cat_feature_index": index, "value": value}
+            for value in self._words[index].get("values", ())
+        ]
+        counters, tables = [], {}
+        if counter := self._lone_counter(column):
+            table = self._document["ctr_data"][counter["identifier"]]
+            counts = [x if isinstance(x, str) else 1 for x in table["hash_map"]]
+            tables = {counter["identifier"]: table | {"hash_map": counts, "counter_denominator": 1}}
+            # With no prior, only a category that was counted gets above 0.
+            counters = [counter | {"prior_numerator": 0, "shift": 0, "scale": 1, "borders": [1e-9]}]
+            elements = counter["elements"]
+        if not elements or not texts:
+            return []
+        rows = self._grid([], [len(texts)])
+        rows[:, column] = list(texts)
+        is_told = self._probe(elements, counters, tables).calc_leaf_indexes(rows, thread_count=1)
+        return list(compress(texts, is_told.any(axis=1)))
+
+    def recognises_all(self, column: int) -> bool:
+        return self._lone_counter(column) is not None
+
+    def lacks_categories(self, column: int) -> bool:
+        if counter := self._lone_counter(column):
+            hashes = self._document["ctr_data"][counter["identifier"]]["hash_map"]
+            count = sum(isinstance(each, str) and each != _NO_HASH for each in hashes)
+            return len(self.known_among(column, set(map(str, self._known(column))))) < count
+        index = self._word_of(column)
+        elements = (element for each in self._counters for element in each["elements"])
+        is_counted = any(x.get("cat_feature_index") == index and "value" not in x for x in elements)
+        return is_counted or column in self._unmet  # Counted only with others, it cannot tell.
+
+    def _word_of(self, column: int) -> int:
+        return [each["flat_feature_index"] for each in self._words].index(column)
+
+    def _lone_counter(self, column: int) -> Json | None:
+        alone = {"cat_feature_index": self._word_of(column), "combination_element": _CATEGORY}
+        return next((each for each in self._counters if each["elements"] == [alone]), None)
 
     def trees(self) -> list[Tree]:
         conditions = list(self._conditions())
@@ -133,6 +194,8 @@ class CatBoost(Family):
                 values = np.column_stack([np.zeros(len(values)), values])
             if (tree := plain_tree(root, values, is_reached, room)) is None:
                 raise _too_combined(f"over {MAX_COMBINED_LEAVES:,} leaves")
+            if self._words and not _has_leaves(tree, values[is_reached]):
+                self._unmet |= {v.column for v in variables_of(root) if v.border is None}
             trees.append(tree)
             room -= len(tree.left)
         return trees
@@ -192,9 +255,9 @@ class CatBoost(Family):
         shape = [len(self._known(v.column)) if v.border is None else 2 for v in variables]
         if len(variables) > 1 and math.prod(shape) > MAX_COMBINATIONS:
             raise _too_combined(f"over {MAX_COMBINATIONS:,} combinations")
-        answers = self._probe(elements, counters).calc_leaf_indexes(
-            self._grid(variables, shape), thread_count=1
-        )
+        answers = self._probe(
+            elements, counters, self._document.get("ctr_data", {})
+        ).calc_leaf_indexes(self._grid(variables, shape), thread_count=1)
         return (Condition(variables, each.reshape(shape) > 0) for each in answers.T)
 
     def _variable(self, element: Json) -> Variable:
@@ -207,7 +270,7 @@ class CatBoost(Family):
         codes = np.indices(shape).reshape(len(shape), -1)
         rows = np.full((codes.shape[1], self.column_count), -math.inf, dtype=object)
         rows[:, list(self.categorical)] = ""
-        for (column, border, _), own in zip(variables, codes, strict=True):
+        for (column, border, _), own in zip(variables, codes, strict=False):
             if border is None:
                 rows[:, column] = np.array(self._known(column), dtype=object)[own]
             else:
@@ -216,7 +279,7 @@ class CatBoost(Family):
                 rows[own > 0, column] = np.maximum(rows[own > 0, column], above)
         return rows
 
-    def _probe(self, elements: list[Json], counters: list[Json]) -> Any:
+    def _probe(self, elements: list[Json], counters: list[Json], tables: Json) -> Any:
         """A model with a tree of one split for each condition."""
 
         def only(features: list[Json], kind: str, listing: str, key: str) -> list[Json]:
@@ -234,7 +297,6 @@ class CatBoost(Family):
             del feature["values"]
         first = sum("border" in each or "value" in each for each in elements) if counters else 0
         count = sum(len(each["borders"]) for each in counters) or len(elements)
-        tables = self._document.get("ctr_data", {})
         document = {
             "features_info": {"float_features": floats, "categorical_features": words},
             "model_info": {},
@@ -267,7 +329,7 @@ def load(path: Path) -> Any:
     content = path.read_bytes()
     if content.startswith(b"CBM1") or path.suffix.lower() == ".cbm":
         return _loaded(path, "cbm")
-    check_catboost(json.loads(text := json_text(content)))
+    check_catboost(json.loads(text := read_text(path, sys.maxsize)))
     with TemporaryDirectory() as folder:  # CatBoost takes JSON only from a file with no BOM.
         (plain := Path(folder, "model.json")).write_bytes(text.encode())
         return _loaded(plain, "json")
@@ -314,6 +376,11 @@ def _symmetric(levels: list[Condition], values: Array, is_reached: Array) -> Nod
         pairs = zip(nodes[::2], nodes[1::2], strict=True)
         nodes = [no if no == yes else (levels[level], no, yes) for no, yes in pairs]
     return nodes[0]
+
+
+def _has_leaves(tree: Tree, values: Array) -> bool:
+    """Whether the data's categories lead to a leaf with each of these values."""
+    return {each.tobytes() for each in values} <= {x.tobytes() for x in tree.values[tree.left < 0]}
 
 
 def _too_combined(size: str) -> InputError:

@@ -13,12 +13,13 @@ from scipy import special
 
 from contrastive import InputError
 from contrastive.textfiles import read_text
-from contrastive_trees.models.damage import check_lightgbm
+from contrastive_trees.models.damage import check_lightgbm, lightgbm_parts
 from contrastive_trees.models.family import (
     Array,
     Family,
     Tree,
     both_classes,
+    codes_in,
     scores_for,
     untranslatable,
 )
@@ -26,6 +27,10 @@ from contrastive_trees.models.links import Link, regression, signed_square, soft
 
 _ZERO = float(np.float32(1e-35))
 """LightGBM reads anything this small as zero."""
+_FARTHEST = 1e300
+_LINKS = ("left_child", "right_child")
+_CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING = 1, 2, 1
+"""Two bits of a split's `decision_type`, and the number that stands above them."""
 _LOGISTIC = ("binary", "cross_entropy")
 _LOGARITHMIC = ("gamma", "poisson", "tweedie")
 _RAW = ("custom", "fair", "huber", "lambdarank", "mape", "quantile", "rank_xendcg", "regression")
@@ -39,33 +44,35 @@ class LightGBM(Family):
         self.estimator = estimator
         self._is_wrapped = not isinstance(estimator, lightgbm.Booster)
         self._booster = estimator.booster_ if self._is_wrapped else estimator
-        # As `predict` does, the dump stops at the best iteration.
-        self._model = model = self._booster.dump_model()
-        self._read_objective(model.get("objective", "custom"))
+        # As `predict` does, the text stops at the best iteration.
+        self._header, self._trees, _, _ = lightgbm_parts(self._booster.model_to_string())
+        self._stage = int(self._header["num_tree_per_iteration"])
+        self._read_objective(self._header.get("objective", "custom"))
         self.base = np.zeros(max(len(self.classes), 1))  # The first tree holds the initial score.
-        names = model["feature_names"]
+        names = self._booster.feature_name()
         self.column_count, self.column_names = len(names), None if names[0] == "Column_0" else names
-        splits = [n for t in model["tree_info"] for n in _nodes(t) if "split_feature" in n]
-        if any(split["missing_type"] == "Zero" for split in splits):
+        kinds = (_numbers(tree, "decision_type", int) for tree in self._trees)
+        if any((own >> 2 == _ZERO_IS_MISSING).any() for own in kinds):
             self.absent = 0.0
-        self._infos = [model["feature_infos"].get(name, {}) for name in names]
+        self._infos = self._header["feature_infos"].split(" ")
+        """For each column "none", its range as in "[0:9]", or its codes as in "-1:0:2"."""
         params = self._booster.params
         declared = params.get("categorical_column") or params.get("categorical_feature") or ()
         self._declared = sorted(
-            {c for c, info in enumerate(self._infos) if info.get("values")}
+            {c for c, info in enumerate(self._infos) if info != "none" and info[0] != "["}
             | {c for c in declared if isinstance(c, int)}
         )
-        self._lists: list[list[Any]] = model["pandas_categorical"] or []
+        self._lists: list[list[Any]] = self._booster.pandas_categorical or []
         self._settle(self._owners({}) or [])
 
     def _read_objective(self, text: str) -> None:
-        model, objective = self._model, text.split()[0]
+        objective, class_count = text.split()[0], int(self._header["num_class"])
         slope = re.search(r"sigmoid:(\S+)", text)
-        rounds = len(model["tree_info"]) // model["num_tree_per_iteration"]
-        divisor = (rounds if model["average_output"] else 1) / (float(slope[1]) if slope else 1)
+        rounds = len(self._trees) // self._stage if "average_output" in self._header else 1
+        divisor = rounds / (float(slope[1]) if slope else 1)
         is_classifier = isinstance(self.estimator, lightgbm.LGBMClassifier)
         is_binary = objective in _LOGISTIC and (is_classifier or not self._is_wrapped)
-        count = 2 if is_binary else model["num_class"] * (model["num_class"] > 1)
+        count = 2 if is_binary else class_count * (class_count > 1)
         self.classes = list(self.estimator.classes_.tolist() if is_classifier else range(count))
         if is_binary or objective == "multiclass":
             self.link = softmax(self.rounding, divisor)
@@ -121,14 +128,13 @@ class LightGBM(Family):
     def _may_own(self, column: int, known: list[Any], series: Any) -> bool:
         if series is not None and series.notna().any() and not series.isin(known).any():
             return False
-        info = self._infos[column]
         if column in self._declared:
             return max(self.known_codes(column), default=0) < len(known)
         is_text = series is not None and not is_numeric_dtype(series)
-        return is_text or (info.get("min_value"), info.get("max_value")) == (0, len(known) - 1)
+        return is_text or self._infos[column] == f"[0:{len(known) - 1}]"
 
     def known_codes(self, column: int) -> list[int]:
-        return sorted(code for code in self._infos[column].get("values", ()) if code >= 0)
+        return sorted(int(code) for code in self._infos[column].split(":") if code.isdecimal())
 
     def has_absent(self, column: int) -> bool:
         return column not in self._declared
@@ -163,43 +169,55 @@ class LightGBM(Family):
         return both_classes(fitted.predict(rows))
 
     def trees(self) -> list[Tree]:
-        model = self._model
-        stage = model["num_tree_per_iteration"]
         return [
-            self._tree(_nodes(tree), index % stage if stage > 1 else 1)
-            for index, tree in enumerate(model["tree_info"])
+            self._tree(fields, index % self._stage if self._stage > 1 else 1)
+            for index, fields in enumerate(self._trees)
         ]
 
-    def _tree(self, nodes: list[dict[str, Any]], class_index: int) -> Tree:
-        if any("leaf_coeff" in node for node in nodes):
+    def _tree(self, fields: dict[str, str], class_index: int) -> Tree:
+        """Its leaves follow its splits. The text has a leaf as the complement of its number."""
+        if fields.get("is_linear") == "1":
             raise untranslatable("linear_tree=True")
-        place = {id(node): index for index, node in enumerate(nodes)}
-        listed = {
-            index: frozenset(map(int, node["threshold"].split("||")))
-            for index, node in enumerate(nodes)
-            if node.get("decision_type") == "=="
-        }
-        thresholds = [0.0 if i in listed else n.get("threshold", 0.0) for i, n in enumerate(nodes)]
-        missing_left = [
-            index not in listed
-            # With no missing type, NaN is read as zero.
-            and (
-                threshold >= 0
-                if node.get("missing_type", "None") == "None"
-                else node["default_left"]
+        values, thresholds = (_numbers(fields, key, float) for key in ("leaf_value", "threshold"))
+        left, right, columns, kinds, bounds, words = (
+            _numbers(fields, key, int)
+            for key in (
+                *_LINKS,
+                "split_feature",
+                "decision_type",
+                "cat_boundaries",
+                "cat_threshold",
             )
-            for index, (node, threshold) in enumerate(zip(nodes, thresholds, strict=True))
-        ]
-        values = np.array([node.get("leaf_value", 0.0) for node in nodes], dtype=float)
+        )
+        is_listed, count = kinds & _CATEGORICAL > 0, len(left)
+        listed = {
+            node: codes_in(words[slice(*bounds[int(thresholds[node]) :][:2])])
+            for node in np.flatnonzero(is_listed).tolist()
+        }
+        # With no missing type, NaN is read as zero.
+        missing_left = np.where(kinds >> 2, kinds & _DEFAULT_LEFT > 0, thresholds >= 0) & ~is_listed
+
+        def then_leaves(splits: Array, filler: int) -> Array:
+            return np.append(splits, np.full(len(values), filler, splits.dtype))
+
         return Tree(
-            np.array([place.get(id(node.get("left_child")), -1) for node in nodes]),
-            np.array([place.get(id(node.get("right_child")), -1) for node in nodes]),
-            np.array([node.get("split_feature", 0) for node in nodes]),
-            np.array(thresholds, dtype=float),
-            np.array(missing_left, dtype=bool),
-            scores_for(class_index, len(self.classes), values),
+            then_leaves(np.where(left < 0, count + ~left, left), -1),
+            then_leaves(np.where(right < 0, count + ~right, right), -1),
+            then_leaves(columns, 0),
+            then_leaves(np.where(is_listed, 0, thresholds.clip(-_FARTHEST, _FARTHEST)), 0),
+            then_leaves(missing_left, False),
+            scores_for(class_index, len(self.classes), np.append(np.zeros(count), values)),
             listed,
         )
+
+
+def read(fitted: Any) -> Family | None:
+    if isinstance(fitted, lightgbm.CVBooster):
+        raise InputError(
+            "a CVBooster holds a model for each fold, and gives no single prediction; "
+            "explain one of its boosters, or train one on all rows"
+        )
+    return LightGBM(fitted) if isinstance(fitted, lightgbm.Booster | lightgbm.LGBMModel) else None
 
 
 def load(path: Path) -> Any:
@@ -208,7 +226,7 @@ def load(path: Path) -> Any:
     # The header gives each tree's size in bytes. Only linear leaves end in spaces of their own.
     linear = ("leaf_features=", "leaf_coeff=")
     text = "\n".join(line if line.startswith(linear) else line.rstrip(" \t") for line in lines)
-    check_lightgbm(text.encode())
+    check_lightgbm(text)
     return lightgbm.Booster(model_str=text)
 
 
@@ -223,8 +241,5 @@ def _rising(options: list[list[int]]) -> list[int] | None:
     return chosen
 
 
-def _nodes(tree: dict[str, Any]) -> list[dict[str, Any]]:
-    nodes = [tree["tree_structure"]]
-    for node in nodes:
-        nodes += [node[side] for side in ("left_child", "right_child") if side in node]
-    return nodes
+def _numbers(fields: dict[str, str], key: str, kind: type) -> Array:
+    return np.array(fields.get(key, "").split(), dtype=kind)

@@ -17,6 +17,7 @@ from contrastive_trees.models.family import (
     Tree,
     as_float32,
     base_scores,
+    codes_in,
     scores_for,
     untranslatable,
 )
@@ -52,7 +53,7 @@ class _Sklearn(Family):
         if self.categorical:
             return super().converted(inputs)
         with np.errstate(over="ignore"):
-            return check_array(inputs, dtype=self._precision, ensure_all_finite=False)
+            return check_array(inputs, "csc", dtype=self._precision, ensure_all_finite=False)
 
     def _tree(self, fitted: Any, values: Array) -> Tree:
         nodes = fitted.tree_.__getstate__()["nodes"]
@@ -67,7 +68,7 @@ class _Sklearn(Family):
         for node in np.flatnonzero(nodes["split_kind"] > 0).tolist() if self.categorical else ():
             if nodes["split_kind"][node] != _BITSET_SPLIT:
                 raise untranslatable("a split on hashed categories")
-            made.listed[node] = _members(nodes["left_cat_bitset"][node])
+            made.listed[node] = codes_in(nodes["left_cat_bitset"][node])
         return made
 
 
@@ -147,7 +148,7 @@ class HistogramBoosting(_Sklearn):
             nodes["missing_go_to_left"].astype(bool),
             scores_for(class_index, len(self.classes), nodes["value"]),
             {
-                node: _members(bitsets[nodes["bitset_idx"][node]])
+                node: codes_in(bitsets[nodes["bitset_idx"][node]])
                 for node in np.flatnonzero(inner & (nodes["is_categorical"] != 0)).tolist()
             },
         )
@@ -171,8 +172,3 @@ FAMILIES: dict[type, type[_Sklearn]] = {
 
 def read(fitted: Any) -> Family | None:
     return FAMILIES[type(fitted)](fitted) if type(fitted) in FAMILIES else None
-
-
-def _members(bitset: Array) -> frozenset[int]:
-    flags = np.unpackbits(bitset.astype("<u4").view(np.uint8), bitorder="little")
-    return frozenset(np.flatnonzero(flags).tolist())

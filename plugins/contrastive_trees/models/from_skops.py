@@ -41,6 +41,11 @@ _HARMLESS = {
     _CURVE_SCORER,  # Only as `_keep_only_label` leaves it.
     *(f"imblearn.{module}.{name}" for module, names in _SAMPLERS.items() for name in names),
     *(f"numpy.{name}" for name in ("around", "clip", "nan_to_num", "round")),
+    *(f"numpy.{name}" for name in ("floating", "inexact", "integer", "number", "signedinteger")),
+    "imblearn.ensemble._bagging.BalancedBaggingClassifier",
+    "imblearn.ensemble._easy_ensemble.EasyEnsembleClassifier",
+    "imblearn.ensemble._forest.BalancedRandomForestClassifier",
+    "imblearn.ensemble._weight_boosting.RUSBoostClassifier",
     "imblearn.pipeline.Pipeline",
     *_BOOSTERS,
     *(f"{module}.Cy{name}" for module in ("_loss", "sklearn._loss._loss") for name in _LOSSES),
@@ -51,7 +56,9 @@ _HARMLESS = {
     "collections.defaultdict",
     "functools.partial",
     "lightgbm.sklearn.LGBMClassifier",
+    "lightgbm.sklearn.LGBMRanker",
     "lightgbm.sklearn.LGBMRegressor",
+    "xgboost.sklearn.XGBRanker",
     "numpy.dtype",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
@@ -161,4 +168,4 @@ def _check_booster(state: dict[str, Any], archive: ZipFile) -> None:
             check_xgboost(content := archive.read(handle["file"]))
             check_release(content)
         elif (text := json.loads(handle["content"])) is not None:
-            check_lightgbm(text.encode())
+            check_lightgbm(text)

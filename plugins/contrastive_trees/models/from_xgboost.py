@@ -14,7 +14,8 @@ import xgboost
 from scipy import sparse, special
 
 from contrastive import InputError
-from contrastive_trees.models.damage import is_ubjson, json_text
+from contrastive.textfiles import decoded
+from contrastive_trees.models.damage import check_xgboost, is_ubjson
 from contrastive_trees.models.family import (
     Array,
     Family,
@@ -48,7 +49,6 @@ class XGBoost(Family):
     sparse_zero_is_absent = True
     needs_category_dtype = True
     refuses_unseen = True
-    forgets_marker = True
     whole_cut_step = 1.0
 
     def __init__(self, estimator: Any, missing: float | None = None) -> None:
@@ -77,12 +77,20 @@ class XGBoost(Family):
             self.absent = float(np.float32(missing))
         written = json.loads(learner["attributes"].get(_WRITTEN_BY, "null")) or document["version"]
         self._stored = _forest(learner).get("cats", {}).get("enc") or [{}] * self.column_count
+        columns = range(self.column_count)
+        listed = {
+            tree["split_indices"][node]
+            for tree in _forest(learner)["trees"]
+            for node in tree["categories_nodes"]
+        }
+        self._types = learner["feature_types"] or ["c" if c in listed else "q" for c in columns]
         self.categorical = {
             column: _categories(self._stored[column], min(written, document["version"]))
-            for column, kind in enumerate(learner["feature_types"])
+            for column, kind in enumerate(self._types)
             if kind == "c"
         }
         self._forgets_names = written < [3, 1] and self.column_names is not None
+        self.forgets_marker = not self._is_wrapped or _WRITTEN_BY in learner["attributes"]
 
     def _read_objective(self, objective: str, class_count: int, base: Array) -> None:
         """A booster with a custom objective has the default one's name, and gives its raw score."""
@@ -164,7 +172,7 @@ class XGBoost(Family):
         return both_classes(self._output(rows))
 
     def _output(self, rows: Any, output_margin: bool = False) -> Array:
-        types = None if isinstance(rows, pd.DataFrame) else self._booster.feature_types
+        types = None if isinstance(rows, pd.DataFrame) else self._types
         missing = np.nan if self.absent is None else self.absent
         matrix = xgboost.DMatrix(
             rows, missing=missing, feature_types=types, enable_categorical=True
@@ -209,6 +217,10 @@ class XGBoost(Family):
         )
 
 
+def read(fitted: Any) -> Family | None:
+    return XGBoost(fitted) if isinstance(fitted, xgboost.Booster | xgboost.XGBModel) else None
+
+
 def with_missing(estimator: Any, missing: float) -> Any:
     """A copy of a model, with the marker that it lost in a file."""
     if isinstance(estimator, xgboost.Booster):
@@ -220,18 +232,21 @@ def with_missing(estimator: Any, missing: float) -> Any:
 
 def load(path: Path) -> Any:
     """The estimator or the booster, whichever was saved: they differ after early stopping."""
-    content = bytearray(_as_xgboost_writes(path.read_bytes()))
+    content = bytearray(_as_xgboost_writes(path))
+    check_xgboost(content)
     check_release(content)
     model = booster = xgboost.Booster(model_file=content)
     kinds = {"classifier": xgboost.XGBClassifier, "regressor": xgboost.XGBRegressor}
+    kinds["ranker"] = xgboost.XGBRanker
     for name in (name for name in kinds if name in (booster.attr("scikit_learn") or "")):
         model = kinds[name](enable_categorical="c" in (booster.feature_types or ()))
         model.load_model(content)
         booster = model.get_booster()
+    version = None
     if found := _VERSION.findall(content):
         text, binary = found[-1][:2], found[-1][2:]
         version = list(map(int, text)) if text[0] else list(map(ord, binary))
-        booster.set_attr(**{_WRITTEN_BY: json.dumps(version)})
+    booster.set_attr(**{_WRITTEN_BY: json.dumps(version)})
     return model
 
 
@@ -246,15 +261,15 @@ def check_release(content: bytes | bytearray) -> None:
         )
 
 
-def _as_xgboost_writes(content: bytes) -> bytes:
+def _as_xgboost_writes(path: Path) -> bytes:
     """Other writers of JSON spell ö as \\u00f6, which XGBoost takes for six letters."""
-    if is_ubjson(content):
+    if is_ubjson(content := path.read_bytes()):
         return content
 
     def unescaped(found: re.Match[str]) -> str:
         return json.dumps(json.loads(found[0], strict=False), ensure_ascii=False)
 
-    return _STRING.sub(unescaped, json_text(content).lstrip()).encode()
+    return _STRING.sub(unescaped, (decoded(content, path) or "").lstrip()).encode()
 
 
 def _forest(learner: dict[str, Any]) -> Any:

@@ -4,7 +4,7 @@ Only steps that treat each column alone are accepted, and only if they are monot
 levels of a gate. What they do to the values is never copied here: it is found by running them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -49,7 +49,11 @@ class Lineage:
         """Columns in which an imputer takes an ordinary value for a missing one."""
         self.blanks: dict[int, tuple[Blank, ...]] = {}
         """The sorts of missing value that an encoder has as categories."""
+        self.as_objects: set[int] = set()
+        """The columns that an encoder was fitted on as objects. It then takes no numbers."""
         self.imputed: set[int] = set()
+        self.imputed_blanks: dict[int, Blank] = {}
+        """The sort of missing value that an imputer looks for."""
         self.gates: list[Gate] = []
         """In the order in which a row meets them."""
         self.is_resampled = False
@@ -102,6 +106,8 @@ class Lineage:
         if kind in _ENCODERS:
             for source, known in zip(inputs, step.categories_, strict=True):
                 self.note_categories(source, list(known), kind.__name__)
+                if source.is_raw and known.dtype == object:
+                    self.as_objects.add(source.column)
             return _stepped(inputs, [_width(step, index) for index in range(len(inputs))])
         if kind is preprocessing.KBinsDiscretizer:
             counts = step.n_bins_.tolist()
@@ -165,6 +171,7 @@ class Lineage:
         self, step: Any, inputs: list[Source], route: Route, refused: Any = None
     ) -> None:
         if isinstance(marker := native(step.missing_values), Blank):
+            self.imputed_blanks |= {source.column: marker for source in inputs if source.is_raw}
             return
         for column in (source.column for source in inputs if source.is_raw):
             if self.marked_missing.setdefault(column, marker) != marker and is_number(marker):
@@ -189,10 +196,21 @@ class Lineage:
         outputs = [
             replace(source, filler=filler) if step.strategy == "constant" else source
             for source, filler in zip(inputs, step.statistics_, strict=True)
-            if step.keep_empty_features or not (isinstance(filler, float) and np.isnan(filler))
+            if step.keep_empty_features or native(filler) is not Blank.NAN
         ]
         flagged = step.indicator_.features_ if step.add_indicator else ()
         return [*outputs, *_stepped([inputs[index] for index in flagged])]
+
+
+def first_reader(steps: Iterable[Any]) -> Any:
+    """The first step that was fitted on the user's own table, and so knows its columns."""
+    for step in steps:
+        if step is None or isinstance(step, str) or is_sampler(step):
+            continue
+        parts = getattr(step, "steps", None) or getattr(step, "transformer_list", None)
+        if (found := first_reader(part for _, part in parts) if parts else step) is not None:
+            return found
+    return None
 
 
 def is_sampler(step: Any) -> bool:

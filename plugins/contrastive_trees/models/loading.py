@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from contrastive import InputError
-from contrastive.textfiles import file_errors
+from contrastive.textfiles import file_errors, text_encoding
 from contrastive_trees.models.damage import DamageError, check_objects
 from contrastive_trees.models.readers import loader_of
 
@@ -37,7 +37,8 @@ def load_model(path: str | Path, trust: bool = False) -> Any:
             check_objects(model := import_module("joblib").load(path))
             return model
         if suffix != ".skops":
-            return loader_of(path, (".skops", *_PICKLES))(path)
+            with text_encoding(None):  # A library writes its own, whatever the table's is.
+                return loader_of(path, (".skops", *_PICKLES))(path)
         return import_module(f"{__package__}.from_skops").load(path, trust)
     except (InputError, MemoryError):
         raise

@@ -1,6 +1,7 @@
 """A fitted model with its pipeline, behind one interface."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from itertools import count
 from numbers import Real
 from typing import Any, NamedTuple
@@ -10,10 +11,12 @@ import pandas as pd
 from sklearn import config_context
 
 from contrastive import InputError
+from contrastive_trees.data.expectations import Expected
+from contrastive_trees.data.spelling import respellings
 from contrastive_trees.data.values import is_number
 from contrastive_trees.models.calling import undisturbed
 from contrastive_trees.models.family import Array, Seen, untranslatable
-from contrastive_trees.models.lineage import Lineage, is_sampler
+from contrastive_trees.models.lineage import Lineage, first_reader, is_sampler
 from contrastive_trees.models.readers import family_of
 from contrastive_trees.models.wrappers import Wrappers
 
@@ -39,7 +42,7 @@ class Model:
         self.family = family = family_of(wrappers.estimator)
         if missing is not None:
             family.absent = None if np.isnan(missing) else float(np.float32(missing))
-        self._missing = missing
+        self.missing = missing
         self.classes, self.link = wrappers.classes(family), wrappers.link(family)
         self.calibration = wrappers.calibration(family)
         self.cutoff = wrappers.cutoff(family) if threshold is None else None
@@ -49,9 +52,9 @@ class Model:
         self.column_names = family.column_names
         self._samples = any(map(is_sampler, wrappers.steps))
         self.steps = [step for step in wrappers.steps if not is_sampler(step)]
-        if self.steps:
-            self.column_count = getattr(self.steps[0], "n_features_in_", family.column_count)
-            names = getattr(self.steps[0], "feature_names_in_", None)
+        if (first := first_reader(self.steps)) is not None:
+            self.column_count = getattr(first, "n_features_in_", family.column_count)
+            names = getattr(first, "feature_names_in_", None)
             self.column_names = None if names is None else list(names)
         self._trace()
 
@@ -67,6 +70,45 @@ class Model:
             family.adapt_to(given if column else None)
             self._trace()
 
+    def expected(self) -> list[Expected]:
+        """What it knows of each column, for the reader of a table."""
+        return [
+            Expected(
+                self.column_names[column] if self.column_names else None,
+                column not in self.dropped,
+                partial(self.known, column) if column in self.categories else None,
+                self.blanks.get(column) or self._imputed_blanks.get(column, ()),
+                column in self._hashed and column not in self.imputed,
+            )
+            for column in range(self.column_count)
+        ]
+
+    def known(self, column: int, met: Collection[Any]) -> list[Any]:
+        """The categories that it was trained on, and its marker of missing ones.
+
+        Of a column that it only hashes, those that it can tell among spellings of what is `met`.
+        """
+        marker = [self.markers[column]] if column in self.markers else []
+        if (own := self._hashed.get(column)) is None:
+            return [*self.categories[column], *marker]
+        by_text = {str(each): each for each in met}
+        known = self.family.known_among(own, by_text)
+        others = {x for text in by_text.keys() - known for x in respellings(text)} - by_text.keys()
+        return [*map(by_text.get, known), *self.family.known_among(own, sorted(others)), *marker]
+
+    def recognises_all(self, column: int) -> bool:
+        """Whether a category that is not `known` is surely new to it."""
+        own = (
+            n
+            for n in self.family.categorical
+            if self._outputs[n].is_raw and self.sources[n] == column
+        )
+        return all(map(self.family.recognises_all, own))
+
+    def lacks_categories(self, column: int) -> bool:
+        """Whether it was trained on categories that only other data could name."""
+        return column in self._hashed and self.family.lacks_categories(self._hashed[column])
+
     def seen(self, rows: Any, bounded: bool = True) -> Seen:
         """What the trees are given for these rows. Unless `bounded`, a step may overflow."""
         with undisturbed(), config_context(assume_finite=not bounded):
@@ -76,7 +118,7 @@ class Model:
 
     def afresh(self) -> "Model":
         """The same model, before it has seen any data."""
-        return Model(self.fitted, self._missing, self.threshold)
+        return Model(self.fitted, self.missing, self.threshold)
 
     def predict(self, rows: Any, is_thorough: bool = False) -> Prediction:
         """The model's own scores and classes.
@@ -143,6 +185,14 @@ class Model:
         self.categories = {c: list(dict.fromkeys(known)) for c, known in lineage.categories.items()}
         """The columns that are read as categories, with those that the model is known to take."""
         self.blanks, self.imputed = lineage.blanks, lineage.imputed
+        self.as_objects = lineage.as_objects
+        self._imputed_blanks = {c: (blank,) for c, blank in lineage.imputed_blanks.items()}
+        self._hashed = {
+            outputs[own].column: own
+            for own in family.categorical
+            if family.forgets_categories and outputs[own].is_raw
+        }
+        """The columns whose categories it keeps no names of, each with its input of the trees."""
         self.markers = lineage.marked_missing
         """For some columns, an ordinary value that stands for a missing one. Zero never does."""
         for source in outputs if family.absent else ():

@@ -13,7 +13,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from contrastive import InputError, unknown
-from contrastive_trees.models.damage import check_xgboost
 from contrastive_trees.models.family import Family
 
 GROUP = "contrastive.models"
@@ -93,10 +92,8 @@ def _loaded(entry: EntryPoint) -> ModelReader:
     return reader
 
 
-def _lazily(module: str, name: str, check: Callable[[bytes], None] | None = None) -> Any:
+def _lazily(module: str, name: str) -> Any:
     def call(given: Any) -> Any:
-        if check:
-            check(given.read_bytes())
         return getattr(import_module(f"{__package__}.{module}"), name)(given)
 
     return call
@@ -108,14 +105,14 @@ for _reader in (
     ModelReader("imblearn", _lazily("from_committees", "read_balanced")),
     ModelReader(
         "xgboost",
-        _lazily("from_xgboost", "XGBoost"),
+        _lazily("from_xgboost", "read"),
         (".json", ".ubj"),
-        _lazily("from_xgboost", "load", check_xgboost),
+        _lazily("from_xgboost", "load"),
         marker=b"gradient_booster",
     ),
     ModelReader(
         "lightgbm",
-        _lazily("from_lightgbm", "LightGBM"),
+        _lazily("from_lightgbm", "read"),
         (".txt", ".lgb"),
         _lazily("from_lightgbm", "load"),
         marker=b"max_feature_idx",

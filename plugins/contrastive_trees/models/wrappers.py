@@ -106,6 +106,11 @@ class Wrappers:
     def calibration(self, family: Family) -> Calibration | None:
         if not self._calibrated:
             return None
+        if family.has_raw_scores or not family.classes:
+            raise InputError(
+                "a calibrator around a booster with its own objective cannot be translated "
+                "exactly; explain the booster inside it, and ask for a range of its score"
+            )
         if len(family.classes) != 2 or any(len(each.classes_) != 2 for each in self._calibrated):
             raise InputError(
                 "a calibrator of more than two classes cannot be translated exactly; explain the "

@@ -13,7 +13,8 @@ import pandas as pd
 
 from contrastive import InputError
 from contrastive.textfiles import printable
-from contrastive_trees.data.records import NUMBER, OTHER_WORKBOOKS
+from contrastive_trees.data.numerals import NUMBER
+from contrastive_trees.data.records import OTHER_WORKBOOKS
 from contrastive_trees.outputs.columns import FIXED, dtypes_of
 
 Rows = Iterator[list[Any]]

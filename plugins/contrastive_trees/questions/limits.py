@@ -1,7 +1,7 @@
 """What may change, as the user states it."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,10 +35,6 @@ class Limits:
 
     def __bool__(self) -> bool:
         return self.only is not None or any(len(x) for x in vars(self).values() if x is not None)
-
-
-def listed(names: Iterable[Any]) -> list[Any]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 def ends_of(what: str, ends: Range) -> Ends:

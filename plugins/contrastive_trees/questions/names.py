@@ -1,6 +1,7 @@
 """Finds what users name: a column, a feature, a class or a category."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import Any
 
 from contrastive import unknown
@@ -18,6 +19,13 @@ class FeatureNames:
         self._owners = {column: feature for feature in features for column in feature.columns}
         self._dropped = {str(schema.names[column]): column for column in schema.model.dropped}
         self.all = [*self._named, *self._dropped]
+        self.asked: set[Feature] = set()
+        """Those that have been named. To name a group is to take it for one."""
+
+    def afresh(self) -> "FeatureNames":
+        fresh = copy(self)
+        fresh.asked = set()
+        return fresh
 
     def feature(self, name: object) -> Feature:
         """Even a column that the model drops is one: a limit can force it to change."""
@@ -25,6 +33,7 @@ class FeatureNames:
             if text not in self._dropped:
                 raise unknown("column", name, self.all)
             self._named[text] = feature_of(self._schema, self._dropped[text])
+        self.asked.add(self._named[text])
         return self._named[text]
 
     def columns(self, name: object) -> tuple[int, ...]:

@@ -16,13 +16,11 @@ from contrastive_trees.cells.space import (
     cut_below,
     span,
 )
-from contrastive_trees.data.features import NO_DUMMY, Feature, Row
-from contrastive_trees.data.values import Blank, is_number
-from contrastive_trees.questions.limits import ANYWHERE, Ends, Limits, Range, ends_of, listed
+from contrastive_trees.data.features import FLAG, NO_DUMMY, Feature, Row
+from contrastive_trees.data.values import Blank, is_number, listed
+from contrastive_trees.questions.limits import ANYWHERE, Ends, Limits, Range, ends_of
 from contrastive_trees.questions.names import FeatureNames, index_of
 from contrastive_trees.questions.rules import Rule
-
-_FLAG = (False, True)
 
 
 class Permissions:
@@ -88,6 +86,10 @@ class Permissions:
                     cuts += (cut for each in own for cut in each.cuts(feature))
                 found[feature] = tuple(sorted({cut for cut in cuts if math.isfinite(cut)}))
         return found
+
+    def is_open(self, column: int) -> bool:
+        """Whether it may change to a category that no limit lists."""
+        return column not in self._frozen and column not in self._values
 
     def depends_on_value(self, feature: Feature) -> bool:
         """Whether another value in the row's own cell could break a limit."""
@@ -186,7 +188,7 @@ class Permissions:
         return {self._ordered(n): ends_of(f"{what} of {n!r}", ends) for n, ends in ranges.items()}
 
     def _ordered(self, name: str) -> int:
-        if (feature := self._names.feature(name)).categories not in (None, _FLAG):
+        if (feature := self._names.feature(name)).categories not in (None, FLAG):
             raise InputError(f"{name!r} has categories, not an order; list the permitted ones")
         return feature.columns[0]
 

@@ -25,7 +25,7 @@ class Plan:
     ) -> None:
         """`usual` prices a change where the request has no costs of its own."""
         schema, self._scoring = ensemble.schema, ensemble.scoring
-        self.request, self.class_names = request, class_names
+        self.request, self.class_names, self.names = request, class_names, names
         self.kind: Kind = request.settled_kind(has_row, ensemble.is_one_tree)
         self.counts_features = request.counts_features(self.kind, has_row, ensemble.is_one_tree)
         self.is_reason = has_row and self.kind is Kind.SEPARATOR

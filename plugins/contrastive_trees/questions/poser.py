@@ -1,15 +1,18 @@
 """Turns a plan and a row into a question: the model's cells for it, the foil and the limits."""
 
 import math
+from copy import copy
 from typing import Any
 
 import pandas as pd
 
 from contrastive import InputError
 from contrastive_trees.cells import agreement
+from contrastive_trees.cells.assumptions import without_inference
 from contrastive_trees.cells.compiler import Compiler
 from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.cells.inference import Declarations, Inference
+from contrastive_trees.cells.markers import refuse_unnamed_marker
 from contrastive_trees.cells.outcomes import Outcome
 from contrastive_trees.cells.recent import keeping
 from contrastive_trees.cells.space import Point, Region
@@ -36,26 +39,46 @@ class Poser:
         self.class_names = class_names
         self._compiler = Compiler(schema)
         inference = Inference(self._compiler, declared)
-        self.features, self.notes = inference.features, inference.notes
-        self.plain = Encoder(self._compiler.compile(self.features))
+        self.notes = inference.notes
+        self._take(inference.features)
         agreement.check_on_data(self.plain.ensemble)
-        self._names = FeatureNames(self.features, schema)
+        refuse_unnamed_marker(self.plain.ensemble)
+        self.prepare()
+
+    def _take(self, features: tuple[Feature, ...]) -> None:
+        self.features, self.plain = features, Encoder(self._compiler.compile(features))
+        self._names = FeatureNames(features, self.schema)
         self._pricing = Pricing(Costs(), self._names, self.plain.ensemble)
         self._widened: dict[tuple[Feature, ...], Encoder] = {}
         self._refined: dict[tuple[Encoder, Any], Encoder] = {}
-        self.prepare()
+        self._uninferred: dict[tuple[Feature, ...], Poser] = {}
+
+    def without_inference(self, plan: Plan) -> "Poser | None":
+        """For the same model with only what the user has said of it. None if that is this one."""
+        features = tuple(without_inference(self.features, self.schema.layout, plan.names.asked))
+        if features != self.features and features not in self._uninferred:
+            (wider := copy(self))._take(features)
+            self._uninferred = {features: wider}
+        return self._uninferred.get(features)
 
     def prepare(self) -> None:
         prepare(self.plain.ensemble)
 
     def plan(self, request: Request, has_row: bool) -> Plan:
         return Plan(
-            request, has_row, self.plain.ensemble, self._names, self._pricing, self.class_names
+            request,
+            has_row,
+            self.plain.ensemble,
+            self._names.afresh(),
+            self._pricing,
+            self.class_names,
         )
 
     def question(self, plan: Plan, row: Any, deadline: float = math.inf) -> Question:
         rows = [] if row is None else [self.schema.row(row)]
         rows += [] if plan.other_row is None else [plan.other_row]
+        for each in rows:
+            self.schema.categories.refuse_misspelt(each)
         encoder = self._encoder(plan, rows)
         ensemble = encoder.ensemble
         searcher, points = searcher_for(ensemble, deadline), list(map(ensemble.point_of, rows))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from contrastive import InputError, Kind, Literal, Objective, Problem, atom
@@ -12,6 +12,7 @@ from contrastive_trees.data.features import Row
 from contrastive_trees.encoding.encoder import Encoder
 from contrastive_trees.encoding.languages import Language
 from contrastive_trees.encoding.opaque import CellCosts
+from contrastive_trees.engine.searcher import Meter
 from contrastive_trees.questions.plan import Plan
 
 
@@ -53,6 +54,8 @@ class Question:
     notes: Sequence[str] = ()
     earlier: int = 0
     """How many alternatives came before, and are ruled out."""
+    meter: Meter = field(default_factory=Meter)
+    """What the search has taken."""
 
     def __repr__(self) -> str:
         return f"<Question, {self.kind}: {self.fact.words}, not {self.foil.words}>"
@@ -91,7 +94,7 @@ class Question:
         """TimeoutError if writing the model as plain formulas takes past the deadline."""
         encoder, language = self.encoder, self.language
         keys: dict[str, Any] = (
-            encoder.opaque_formulas(*self.outcomes, self.allowed)
+            encoder.opaque_formulas(*self.outcomes, self.allowed, self.meter)
             if opaque
             else encoder.plain_formulas(language, *self.outcomes, self.allowed, deadline)
         )

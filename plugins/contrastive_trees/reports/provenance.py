@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from markupsafe import Markup
 
 from contrastive import Kind, Objective, report
 from contrastive.prose import counted
 from contrastive.textfiles import file_errors
 from contrastive_trees.cells.bounds import value_text
+from contrastive_trees.data.values import listed
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.models.wrappers import Wrappers
 from contrastive_trees.questions.costs import Costs
-from contrastive_trees.questions.limits import Limits, Range, ends_of, listed
+from contrastive_trees.questions.limits import Limits, Range, ends_of
 from contrastive_trees.questions.request import Request
 
 Arguments = Mapping[str, Any]
@@ -30,25 +30,37 @@ _KINDS = {
     Kind.SEPARATOR: "the smallest reason that rules out the other outcome",
     Kind.GLOBAL: "what sets two outcomes apart, for all rows",
 }
-_READING = ("sheet", "drop", "categorical", "missing", "decimal")
+_READING = ("encoding", "sheet", "drop", "categorical", "missing", "decimal")
 _DECLARING = ("whole", "not_whole", "dummies", "not_dummies", "no_dummies")
 _LINKING = ("link", "unlink", "no_links")
 
 
+class TableExplainer(Explainer):
+    """It also knows what a report needs of the file beside the model's inputs."""
+
+    groups: Any = None
+    """The column that gives each row its group, by row position."""
+    digest = ""
+    """The SHA-256 of the table as it was read."""
+
+
 class Provenance:
-    def __init__(self, explainer: Explainer, request: Request, arguments: Arguments) -> None:
+    def __init__(self, explainer: TableExplainer, request: Request, arguments: Arguments) -> None:
         """The files are hashed now, since they may be replaced during a long run."""
         self._explainer, self._request, self._arguments = explainer, request, arguments
         self._sources = {"Model": list(self._model()), "Data": list(self._data())}
 
-    def card(self, kind: Kind | None, has_costs: bool, notes: Iterable[str] = ()) -> Markup:
+    def card(
+        self, kind: Kind | None, has_costs: bool, assumed: Iterable[str], notes: Iterable[str] = ()
+    ) -> Markup:
         request, sections = self._request, dict(self._sources)
         sections["Question"] = list(self._question(kind))
         limits = _limits(request.limits) if request.limits else [("Limits", "none")]
         sections["Limits and rules"] = list(limits)
         sections["Costs"] = list(_costs(request.costs, has_costs or request.has_costs))
+        every = list(dict.fromkeys([*self._explainer.assumptions, *assumed]))
         sections["Assumptions"] = [
-            *(("From the data", each) for each in self._explainer.assumptions or ["none"]),
+            *(("From the data", each) for each in every or ["none"]),
             ("Declared", self._options(*_DECLARING, *_LINKING)),
             *(("Note", each) for each in notes),
         ]
@@ -83,11 +95,7 @@ class Provenance:
         schema, path = self._explainer.schema, Path(self._arguments["data"])
         yield "Name", path.name
         yield "Size", f"{counted(schema.size, 'row')}; {counted(len(schema.names), 'input column')}"
-        if digest := digest_of(path):
-            yield "SHA-256", digest
-        else:
-            text = pd.DataFrame(schema.data).to_csv(index=False, lineterminator="\n")
-            yield "SHA-256", f"{hashlib.sha256(text.encode()).hexdigest()} (of the values)"
+        yield "SHA-256", self._explainer.digest
         yield "Read with", self._options(*_READING)
         for term, key in (("Row", "row"), ("Rows", "rows"), ("Named by", "id_column")):
             yield term, "" if (given := self._arguments.get(key)) is None else str(given)
@@ -140,7 +148,7 @@ def range_text(ends: Range) -> str:
 
 
 def digest_of(path: Path | None) -> str:
-    """Empty for a pipe, a folder or a bundled data set."""
+    """Of a model's file. Empty if there is none."""
     if path is None or not path.is_file():
         return ""
     with file_errors("read", path), path.open("rb") as file:

@@ -9,11 +9,10 @@ from rich.console import Console
 from contrastive import Kind, report
 from contrastive.console import plain, table
 from contrastive.prose import counted
-from contrastive_trees.explainer import Explainer
 from contrastive_trees.questions.request import Request
 from contrastive_trees.recording import Record
 from contrastive_trees.reports.groups import Grouping
-from contrastive_trees.reports.provenance import Arguments, Provenance, range_text
+from contrastive_trees.reports.provenance import Arguments, Provenance, TableExplainer, range_text
 from contrastive_trees.reports.rows import OUTCOMES, Cell, cells_of
 from contrastive_trees.reports.summary import Summary, figure, share
 
@@ -25,7 +24,7 @@ _SELDOM = (
 
 class TableReport:
     def __init__(
-        self, explainer: Explainer, request: Request, arguments: Arguments, groups: Any = None
+        self, explainer: TableExplainer, request: Request, arguments: Arguments, groups: Any = None
     ) -> None:
         """`groups` is a Series with a value for each row. Rows are kept only for a page."""
         self.summary, self._request, self._arguments = Summary(), request, arguments
@@ -35,11 +34,13 @@ class TableReport:
         self._provenance = Provenance(explainer, request, arguments) if has_page else None
         self._rows: dict[str, list[dict[str, Cell]]] = {"searched": [], "skipped": []}
         self._notes: dict[str, None] = {}
+        self._assumed: dict[str, None] = {}
         self._model = explainer.schema.model
         self.edges = self._model.edges(request.score)
 
     def add(self, record: Record) -> None:
         self.summary.add(record)
+        self._assumed |= dict.fromkeys(record.get("assumptions", ()))
         if self._grouping:
             self._by_group[self._grouping.place_of(record["row"])].add(record)
         if self._provenance:
@@ -53,6 +54,8 @@ class TableReport:
         summary = self.summary
         console.print(plain(summary.sentence(), "bold"))
         console.print(plain(" ".join(self._findings())))
+        for assumption in self._assumed:
+            console.print(plain(f"Assumed from the data: {assumption}."))
         if summary.features:
             verb = "changes in" if summary.is_about_changes else "is in"
             console.print()
@@ -83,7 +86,7 @@ class TableReport:
             figure=figure,
         )
         has_costs = summary.measure == "cost" and summary.is_about_changes
-        basis = self._provenance.card(summary.kind, has_costs, self._notes)
+        basis = self._provenance.card(summary.kind, has_costs, self._assumed, self._notes)
         return report.page(title, [figures, basis], report.render("rows.js", "contrastive_trees"))
 
     def _title(self, provenance: Provenance) -> str:

@@ -88,22 +88,24 @@ def test_an_imputed_mean_is_no_fraction():
     model = make_pipeline(SimpleImputer(), DecisionTreeClassifier()).fit(data, [0, 0, 1] * 12)
     explainer = Explainer(model, data.dropna())
     assert explainer.assumptions == ["only whole numbers occur in age"]
-    assert explainer.explain(0).status == "unsolvable"
+    assert Explainer(model, data, whole=["age"]).explain(0).status == "unsolvable"
     assert Explainer(model, data, whole={"age": False}).explain(0).example == {"age": 20.3}
 
 
 def test_whole_numbers_are_listed_declared_and_denied():
     data = drawn(age=60)
     model, limits = tree(data, data.age > 30), Limits(ranges={"age": (None, 30.9)})
-    answer = Explainer(model, data).explain({"age": 20}, limits=limits)
+    with pytest.raises(InputError, match=r"whole numbers occur in age.*age = 30\.6 does"):
+        Explainer(model, data).explain({"age": 20}, limits=limits)
+    answer = Explainer(model, data).explain({"age": 20}, limits=Limits(ranges={"age": (0, 30)}))
     assert answer.status == "unsolvable"
     assert (
         answer.to_dict()["assumptions"] == answer.assumptions == ["only whole numbers occur in age"]
     )
     for explainer in (Explainer(model, data, whole={"age": False}), Explainer(model, data[:9])):
-        answer = explainer.explain({"age": 20}, limits=limits)
+        answer = explainer.explain({"age": 20}, kind="difference", limits=limits)
         assert (answer.example, answer.assumptions) == ({"age": 30.6}, [])
-    assert Explainer(model, data).explain({"age": 20.5}, limits=limits).assumptions == []
+    assert Explainer(model, data).explain({"age": 20.5}, kind="difference").assumptions == []
     declared = Explainer(model, whole=["age"])
     assert (declared.explain({"age": 20}, limits=limits).status, declared.assumptions) == (
         "unsolvable",
@@ -123,7 +125,7 @@ def test_the_console_lists_assumptions_and_takes_declarations(cli, write):
     )
     assert "Assumed" in cli("explain", path, "--rows", "0:2").err
     for option in ("--whole", "--not-whole"):
-        assert "Assumed" not in cli("explain", path, "--row", 0, option, "age").out
+        assert "whole numbers" not in cli("explain", path, "--row", 0, option, "age").out
 
 
 @pytest.mark.parametrize("prefix", ["has", "owns"])

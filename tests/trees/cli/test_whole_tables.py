@@ -2,6 +2,7 @@
 
 import csv
 import json
+import signal
 import subprocess
 
 import openpyxl
@@ -291,3 +292,16 @@ def test_ids_that_count_from_zero_are_still_ids(cli, tmp_path):
     LOANS.assign(who=range(len(LOANS))).to_csv(tmp_path / "t.csv", index=False)
     records = cli("explain", tmp_path / "t.csv", "--id", "who", "--rows", "2:5", "--json").lines
     assert [each["id"] for each in records] == [2, 3, 4]
+
+
+def test_a_folder_whose_target_changed_is_not_resumed(cli, tmp_path, monkeypatch):
+    table = pd.DataFrame({"a": range(40), "y": ["no"] * 20 + ["yes"] * 20})
+    (folder := tmp_path / "d").mkdir()
+    table.to_parquet(folder / "0.parquet")
+    line = ("explain", folder, "--rows", "all", "-o", tmp_path / "o.jsonl")
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "finish", lambda *_: signal.raise_signal(signal.SIGINT))
+        assert cli(*line).code == 130
+    table.assign(y=table.y[::-1].to_numpy()).to_parquet(folder / "0.parquet")
+    outcome = cli(*line, "--resume")
+    assert (outcome.code, "differs in the data" in outcome.err) == (2, True)

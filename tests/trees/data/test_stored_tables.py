@@ -1,6 +1,7 @@
 """Workbooks and Parquet files give what the same table gives as CSV."""
 
 import gzip
+import re
 import zipfile
 
 import openpyxl
@@ -8,14 +9,15 @@ import pandas as pd
 import pytest
 
 from contrastive import InputError
-from contrastive_trees.data import stored
-from contrastive_trees.data.tables import TableFormat, read_labelled, read_table
+from contrastive_trees.data import stored, tables
+from contrastive_trees.data.tables import TableFormat
+from files import for_model, read_table
 
 TABLE = pd.DataFrame(
     {
         "size": [1.234, None, -0.125, 2.5],
         "count": pd.array([1200, 2, None, 7], dtype="Int64"),
-        "colour": ["rød", "None", None, "?"],
+        "colour": ["rød", "None", None, "blå"],
         "sold": [True, False, True, True],
         "day": pd.to_datetime(["2026-05-01", "2026-05-02", "2026-05-02", "2026-06-01"]),
     }
@@ -89,7 +91,7 @@ def test_a_cell_with_no_value_is_not_taken_for_missing(tmp_path, cell, cause):
 def test_labels_are_as_typed(tmp_path, name):
     ids = ["007", "7", "7", "NA", "1e5", "12345678901234567890123"]
     path = saved(pd.DataFrame({"id": ids, "x": range(6)}), tmp_path / name)
-    _, labels = read_labelled(path, TableFormat(drop=["id"], labels=["id", "x"]))
+    labels = tables.read_table(path, TableFormat(drop=["id"], labels=["id", "x"])).labels
     assert (labels["id"].tolist(), labels["x"].tolist()) == (ids, list(range(6)))
 
 
@@ -130,7 +132,7 @@ def test_a_sheet_of_notes_is_no_table(tmp_path):
     path = workbook(tmp_path / "t.xlsx", About=[["Exported"], ["in May"]], s=[["a", "b"], [1, 2]])
     assert read_table(path).to_dict("list") == {"a": [1], "b": [2]}
     with pytest.raises(InputError, match="choose one with --sheet"):
-        read_table(path, TableFormat(needed=["a"]))
+        read_table(path, for_model(["a"]))
 
 
 def test_bytes_periods_and_intervals_read_as_they_print(tmp_path):
@@ -161,3 +163,56 @@ def test_a_folder_of_parquet_files(tmp_path):
         read_table(folder)
     with pytest.raises(InputError, match="no Parquet file"):
         read_table(folder / "_delta_log")
+
+
+def test_parquet_is_not_guessed_at_again(tmp_path):
+    table = pd.DataFrame({"code": ["01", "NA", "?", " a"], "flag": ["true", "false"] * 2})
+    assert read_table(saved(table, tmp_path / "t.parquet")).to_dict("list") == table.to_dict("list")
+
+
+def test_dasks_index_and_another_order_of_columns(tmp_path):
+    (folder := tmp_path / "t").mkdir()
+    table = pd.DataFrame({"a": [1, 2], "b": [3, 4]}, pd.Index([7, 9], name="__null_dask_index__"))
+    table[:1].to_parquet(folder / "0.parquet")
+    table[1:][["b", "a"]].to_parquet(folder / "1.parquet")
+    assert read_table(folder).to_dict("list") == {"a": [1, 2], "b": [3, 4]}
+
+
+def edited(path, edits):
+    with zipfile.ZipFile(path) as book:
+        parts = {name: book.read(name).decode() for name in book.namelist()}
+    with zipfile.ZipFile(path, "w") as book:
+        for name, text in parts.items():
+            for old, new in edits:
+                text = re.sub(old, new, text)
+            book.writestr(name, text)
+    return path
+
+
+def test_formulas_saved_as_zero_are_refused_where_they_are_used(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", s=[["a", "b", "c"], [1, "=A2", 5], [2, "=A3", 6]])
+    edited(path, [(r"</f><v ?(/>|></v>)", "</f><v>0</v>")])
+    with pytest.raises(InputError, match=":2: the formula in B2 was never calculated"):
+        read_table(path)
+    assert read_table(path, for_model(["a", "c"]))["c"].tolist() == [5, 6]
+    calculated = edited(path, [('fullCalcOnLoad="1"', "")])
+    assert read_table(calculated)["b"].tolist() == [0, 0]
+
+
+def test_merged_cells_hold_for_each_row_and_for_no_other_column(tmp_path):
+    table = pd.DataFrame({"region": ["north", "north", "south"], "age": [1, 2, 1], "x": [3, 4, 5]})
+    path = saved(table.set_index(["region", "age"]), tmp_path / "t.xlsx")
+    assert read_table(path).to_dict("list") == table.to_dict("list")
+    (book := openpyxl.load_workbook(path)).active.merge_cells("B3:C3")
+    book.save(path)
+    with pytest.raises(InputError, match=":3: the cells B3:C3 are merged across columns"):
+        read_table(path)
+
+
+def test_text_is_unescaped_once_and_a_strict_workbook_is_named(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", s=[["a", "b"], ["HERE", 1], ["THERE", 2]])
+    edited(path, [(">HERE", ">p_x005F_x1024_y"), ("THERE", "a_x0020_b")])
+    assert read_table(path)["a"].tolist() == ["p_x1024_y", "a b"]
+    edited(path, [(r"schemas.openxmlformats.org/(spreadsheetml)/2006", r"purl.oclc.org/ooxml/\1")])
+    with pytest.raises(InputError, match="Strict Open XML"):
+        read_table(path)

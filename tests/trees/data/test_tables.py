@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 from contrastive import InputError
-from contrastive_trees.data.tables import TableFormat, read_table
+from contrastive_trees.data import tables
+from contrastive_trees.data.tables import TableFormat
+from files import for_model, read_table
 
 CLEAN = "size,count,colour,sold\n1.5,1200,red,True\n,2,None,False\n-0.25,3,,True\n"
 EXPECTED = pd.DataFrame(
@@ -78,7 +80,7 @@ def test_what_is_ambiguous_is_refused(write, text, message):
 
 
 def test_a_models_own_categories_are_kept(write):
-    form = TableFormat(known={"vote": ["?", " y"], "zip": ["01", "02"]})
+    form = for_model(known={"vote": ["?", " y"], "zip": ["01", "02"]})
     table = read_table(write("t.csv", "vote,zip\n?,01\ny,02\n"), form)
     assert table.to_dict("list") == {"vote": ["?", " y"], "zip": ["01", "02"]}
 
@@ -121,7 +123,7 @@ def test_the_spelling_decides_what_is_whole(write, cells, dtype):
 )
 def test_an_unused_column_does_not_matter(write, cells, values):
     rows = [f"{n}.5;{cell};{cell};{cell}\n" for n, cell in enumerate(cells)]
-    table = read_table(write("t.csv", "a;note;note;\n" + "".join(rows)), TableFormat(needed=["a"]))
+    table = read_table(write("t.csv", "a;note;note;\n" + "".join(rows)), for_model(["a"]))
     kept = values or cells
     assert table.to_dict("list") == {"a": [0.5, 1.5, 2.5], "note": kept, "note.1": kept}
 
@@ -155,16 +157,16 @@ def test_a_total_is_known_by_its_name_among_the_ids(write):
 def test_a_models_category_in_another_spelling_is_not_taken_for_a_new_one(write):
     path, known = write("t.csv", "city,x\nBergen,1\nOSLO,2\n"), {"city": ["Oslo", "Rome"]}
     with pytest.raises(InputError, match=":3: column 'city': 'OSLO' is written 'Oslo' in the"):
-        read_table(path, TableFormat(known=known))
+        read_table(path, for_model(known=known))
     for form in (
-        TableFormat(known=known, categorical=["city"]),
-        TableFormat(known={"city": ["Oslo", "OSLO"]}),
+        for_model(known=known, categorical=["city"]),
+        for_model(known={"city": ["Oslo", "OSLO"]}),
     ):
         assert read_table(path, form)["city"].tolist() == ["Bergen", "OSLO"]
 
 
 def test_a_header_in_another_case_gets_the_models_names(write):
-    form = TableFormat(needed=["zip", "net_pay"], known={"zip": ["01"]})
+    form = for_model(["zip", "net_pay"], known={"zip": ["01"]})
     table = read_table(write("t.csv", "ID;ZIP;Net Pay\na;01;1,5\n"), form)
     assert table.to_dict("list") == {"ID": ["a"], "zip": ["01"], "net_pay": [1.5]}
 
@@ -173,5 +175,19 @@ def test_a_header_in_another_case_gets_the_models_names(write):
     ("header", "needed"), [("X,x", ["x"]), ("AB,Ab", ["ab"]), ("X,y", ["x", "X"])]
 )
 def test_names_that_differ_only_in_case_stay_apart(write, header, needed):
-    table = read_table(write("t.csv", f"{header}\n1,2\n"), TableFormat(needed=needed))
+    table = read_table(write("t.csv", f"{header}\n1,2\n"), for_model(needed))
     assert list(table) == header.split(",")
+
+
+@pytest.mark.parametrize("delimiter", ["\t", "|", ";"])
+def test_a_point_may_be_thousands_wherever_a_comma_could_be_decimal(write, delimiter):
+    path = write("t.txt", "debt,ok\n1.200,no\n950,yes\n".replace(",", delimiter))
+    with pytest.raises(InputError, match=r":2: column 'debt': '1\.200' could be a fraction"):
+        read_table(path)
+    assert read_table(path, TableFormat(decimal=","))["debt"].tolist() == [1200, 950]
+
+
+def test_an_option_may_name_a_column_in_another_case(write):
+    form = TableFormat(labels=["id"], drop=["note"])
+    table = tables.read_table(write("t.csv", "ID,Note,x\n7,a,1\n"), form)
+    assert (list(table.frame), table.labels["id"].tolist()) == (["ID", "x"], [7])

@@ -1,0 +1,18 @@
+"""Table files read as the command reads them, with no model at hand."""
+
+from contrastive_trees.data import tables
+from contrastive_trees.data.expectations import Expected
+
+
+def read_table(path, form=None):
+    return tables.read_table(path, form).frame
+
+
+def for_model(names=(), known=(), **options):
+    """The format for a model with these columns, of which some have `known` categories."""
+    known = dict(known)
+    expected = [
+        Expected(name, categories=(lambda _, name=name: known[name]) if name in known else None)
+        for name in dict.fromkeys([*names, *known])
+    ]
+    return tables.TableFormat(expected=expected, **options)
