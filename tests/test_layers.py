@@ -8,17 +8,12 @@ import pytest
 from support import ROOT
 
 ORDER = {
-    "core/contrastive": "errors ledger textfiles logic ir extension formats checks runtime harness "
-    "prose report console testing cli __init__ __main__",
-    "plugins/contrastive_trees": "data models columns cells engine encoding boxes milp questions "
-    "answers answering recording batch explainer outputs reports conformance case_studies "
-    "cli plugin __init__",
+    "core/contrastive": "errors ledger textfiles logic ir extension formats checks prose report "
+    "result runtime harness console testing cli __init__ __main__",
+    "plugins/contrastive_trees": "arrays clock values spelling compiled readers pipeline ensemble "
+    "features check search translation backends questions answers explainer app conformance "
+    "case_studies plugin __init__",
 }
-FOR_NOTEBOOKS = {
-    ("contrastive.ir.result", "contrastive.report"),
-    ("contrastive.ir.result", "contrastive.prose"),
-}
-"""A result imports its words when it is printed, and its picture when a notebook asks for it."""
 
 
 def imports(home):
@@ -41,7 +36,7 @@ def imports(home):
             for node in ast.walk(ast.parse(path.read_text()))
             if isinstance(node, ast.Import | ast.ImportFrom)
             for target in named(node)
-            if target in paths and (name, target) not in FOR_NOTEBOOKS
+            if target in paths
         }
         for name, path in paths.items()
     }
@@ -62,3 +57,11 @@ def test_folders_keep_their_order(home):
 def test_there_is_no_circle(home):
     graph = imports(ROOT / home)
     assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def test_the_searches_and_their_checks_share_no_code():
+    graph = imports(ROOT / "plugins/contrastive_trees")
+    folders = {(a.split(".")[1], b.split(".")[1]) for a in graph for b in graph[a] if "." in a}
+    assert ("backends", "search") in folders
+    assert not folders & {("check", "search")}
+    assert [a for a in graph if ".search." in a and any(".check." in b for b in graph[a])] == []

@@ -20,7 +20,7 @@ from contrastive.formats.problem_files import load, read_formula, save
 from contrastive.ir.costs import LiteralCosts
 from contrastive.ir.objective import Criteria, Criterion, Objective, combined_weights
 from contrastive.ir.problem import Kind, Problem, Vocabulary
-from contrastive.ir.result import FORMAT, Result, Role, Status
+from contrastive.ir.result import FORMAT, Role, Status
 from contrastive.ir.task import Side, Task
 from contrastive.logic.circuit import Circuit, Gate
 from contrastive.logic.explanation import Clause, Explanation, Literal, cnf_formula
@@ -39,6 +39,7 @@ from contrastive.logic.formula import (
 from contrastive.logic.notation import Op
 from contrastive.logic.sources import file_formula
 from contrastive.logic.syntax import parse
+from contrastive.result import Result
 from contrastive.runtime.race import Race, race
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, deadline_after
 from contrastive.runtime.solve import Interrupted, Optima, solve, solve_all

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from contrastive.ir.objective import Criterion, Objective
 from contrastive.ir.problem import Kind, Problem
-from contrastive.ir.result import Result, Status
+from contrastive.ir.result import BareResult, Status
 from contrastive.logic.explanation import PARTS, Clause, Cnf, Explanation, Literal
 
 __all__ = [
@@ -57,20 +57,20 @@ class Account:
     """If there are any, they and the sentence come first."""
 
 
-def account(result: Result) -> Account:
+def account(result: BareResult) -> Account:
     problem = result.problem
     shown = [] if result.assignment is None else [shown_by(result.assignment)]
     changes = [_literal(literal, problem.labels) for literal in result.changed or ()]
     return Account(_question(problem), _sections(result), _sentence(result), shown, changes)
 
 
-def summary(result: Result) -> str:
+def summary(result: BareResult) -> str:
     """The question, the answer in a sentence, and what was proved. No line is long."""
     lines = [*notices(result), _question(result.problem), _sentence(result), proof(result)]
     return "\n".join(f"{line[:_LONGEST_LINE]}…" if line[_LONGEST_LINE:] else line for line in lines)
 
 
-def notices(result: Result) -> list[str]:
+def notices(result: BareResult) -> list[str]:
     """What the user should see before the answer."""
     said = [f"Check the question: {result.degenerate}."] if result.degenerate else []
     if result.conflict:
@@ -96,7 +96,7 @@ def _question(problem: Problem) -> str:
             return f"What would have to change to get {foil}, and not {fact}?"
 
 
-def _sections(result: Result) -> list[Section]:
+def _sections(result: BareResult) -> list[Section]:
     if result.explanation is None:
         return []
     problem = result.problem
@@ -117,7 +117,7 @@ def _sections(result: Result) -> list[Section]:
     return made
 
 
-def _folded(result: Result, part: str, cnf: Cnf) -> str:
+def _folded(result: BareResult, part: str, cnf: Cnf) -> str:
     if result.changed is None or len(cnf) <= _MOST_LISTED:
         return ""
     changed = {literal.atom for literal in result.changed}
@@ -130,7 +130,7 @@ def _folded(result: Result, part: str, cnf: Cnf) -> str:
     return f"{len(cnf) - count:,} conditions stay as they are{linking}"
 
 
-def _what_changes(result: Result, explanation: Explanation) -> str:
+def _what_changes(result: BareResult, explanation: Explanation) -> str:
     """θ′ ∧ χ, restated: each of its clauses is met by a change, is asked for, or holds already."""
     problem, changed = result.problem, set(result.changed or ())
     (fact, foil), labels = _names(problem), problem.labels
@@ -160,7 +160,7 @@ def _what_changes(result: Result, explanation: Explanation) -> str:
     return f"{text}. As it is, it gives {fact} because of {reason}."
 
 
-def _sentence(result: Result) -> str:
+def _sentence(result: BareResult) -> str:
     problem, explanation = result.problem, result.explanation
     if explanation is None:
         if result.status is Status.UNSOLVABLE:
@@ -191,7 +191,7 @@ def _sentence(result: Result) -> str:
     return f"{given}{text}." if given else f"{text[0].upper()}{text[1:]}."
 
 
-def proof(result: Result) -> str:
+def proof(result: BareResult) -> str:
     """The sizes, and how much of their minimality is proved."""
     run = f"({result.backend}, {result.seconds:.3f} s)"
     if result.status is Status.UNSOLVABLE:
@@ -222,14 +222,14 @@ def optimality(problem: Problem) -> str:
     return f"No explanation is smaller, and none of this size shares more.{cheapest}"
 
 
-def progress(result: Result) -> str:
+def progress(result: BareResult) -> str:
     """The best answer so far and the lower bound, both by the first criterion."""
     criteria = result.problem.criteria
     best = criteria.shown(result.key[0]) if result.explanation else "none yet"
     return f"best {criteria.objective} {best}, lower bound {result.lower_bound}"
 
 
-def _totals(result: Result) -> str:
+def _totals(result: BareResult) -> str:
     """The first criterion comes first."""
     problem, sizes = result.problem, f"size {result.size}"
     if problem.kind is not Kind.SEPARATOR:

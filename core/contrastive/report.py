@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from contrastive import prose
 from contrastive.extension.registry import DISTRIBUTION
-from contrastive.ir.result import Result
+from contrastive.ir.result import BareResult
 from contrastive.logic.formula import short_text
 from contrastive.textfiles import printable
 
@@ -38,7 +38,7 @@ def render(template: str, package: str = "contrastive", **values: Any) -> Markup
     return Markup(_environment(package).get_template(template).render(**values))
 
 
-def card(result: Result) -> Markup:
+def card(result: BareResult) -> Markup:
     formulas = {
         key: short_text(formula, _LONGEST_SHOWN_FORMULA) or "(too long to show)"
         for key, formula in result.problem.formulas.items()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import BinaryIO
 
 from contrastive.errors import InputError
 from contrastive.ledger import ledger
@@ -18,6 +19,7 @@ __all__ = [
     "printable",
     "read_bytes",
     "read_text",
+    "replacing",
     "text_encoding",
     "write_file",
 ]
@@ -127,18 +129,27 @@ def check_writable(path: Path, purpose: str = "a backend's option") -> None:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    """Replace a file in one step, so that a failure leaves the old one whole."""
-    data = content.encode() if isinstance(content, str) else content
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that replaces another in one step, so that a failure leaves the old one whole."""
     with file_errors("write", path):
         if path.exists() and not path.is_file():  # A device or a pipe cannot be replaced.
-            path.write_bytes(data)
+            with path.open("wb") as file:
+                yield file
             return
         target = path.resolve()
         draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
         try:
-            draft.write_bytes(data)
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
+            with draft.open("wb") as file:
+                if target.exists():  # What replaces a private file is private from the start.
+                    draft.chmod(target.stat().st_mode)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

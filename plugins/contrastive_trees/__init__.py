@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from contrastive_trees.answers.answer import Answer
+    from contrastive_trees.app.outputs.frames import to_frame
     from contrastive_trees.conformance import check_reader
     from contrastive_trees.explainer import Explainer
-    from contrastive_trees.models.family import Family, Tree
-    from contrastive_trees.models.links import Link, regression, softmax
-    from contrastive_trees.models.loading import load_model
-    from contrastive_trees.models.readers import ModelReader, register_reader
-    from contrastive_trees.outputs.frames import to_frame
     from contrastive_trees.questions.costs import Costs
     from contrastive_trees.questions.limits import Limits
+    from contrastive_trees.readers.family import Family, Tree
+    from contrastive_trees.readers.files import load_model
+    from contrastive_trees.readers.links import Link, regression, softmax
+    from contrastive_trees.readers.registry import ModelReader, register_reader
 
 __all__ = [
     "Answer",
@@ -36,16 +36,16 @@ _HOMES = {
     "Costs": "questions.costs",
     "Explainer": "explainer",
     "Limits": "questions.limits",
-    "load_model": "models.loading",
-    "to_frame": "outputs.frames",
+    "load_model": "readers.files",
+    "to_frame": "app.outputs.frames",
     # For the author of a model reader.
-    "Family": "models.family",
-    "Tree": "models.family",
-    "Link": "models.links",
-    "regression": "models.links",
-    "softmax": "models.links",
-    "ModelReader": "models.readers",
-    "register_reader": "models.readers",
+    "Family": "readers.family",
+    "Tree": "readers.family",
+    "Link": "readers.links",
+    "regression": "readers.links",
+    "softmax": "readers.links",
+    "ModelReader": "readers.registry",
+    "register_reader": "readers.registry",
     "check_reader": "conformance",
 }
 

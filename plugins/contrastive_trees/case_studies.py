@@ -10,9 +10,9 @@ from sklearn import datasets
 from contrastive import ContrastiveError, InputError
 from contrastive.cli.common import PATH
 from contrastive.console import console, table
-from contrastive_trees.data.tables import read_table
+from contrastive_trees.app.tables.reading import read_table
+from contrastive_trees.app.training import train
 from contrastive_trees.explainer import Explainer
-from contrastive_trees.models.training import train
 
 _DEPTH = 3
 _KINDS = ("global", "counterfactual", "difference")

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from contrastive import InputError
-from contrastive_trees.cells.agreement import first_disagreement
-from contrastive_trees.cells.compiler import Compiler
-from contrastive_trees.cells.ensemble import Ensemble
-from contrastive_trees.cells.space import Axis
-from contrastive_trees.columns.profile import feature_of
-from contrastive_trees.columns.schema import Schema
-from contrastive_trees.data.features import Row
-from contrastive_trees.data.values import Blank, number_type
-from contrastive_trees.models.model import Model
+from contrastive_trees.features.axis import Axis
+from contrastive_trees.features.feature import Row
+from contrastive_trees.features.profile import feature_of
+from contrastive_trees.features.schema import Schema
+from contrastive_trees.pipeline.model import Model
+from contrastive_trees.translation.agreement import first_disagreement
+from contrastive_trees.translation.compiler import Compiler
+from contrastive_trees.translation.translation import Translation
+from contrastive_trees.values import Blank, number_type
 
 
 def check_reader(model: Any, data: Any, rows: int = 5000, seed: int = 0) -> None:
@@ -37,16 +37,16 @@ def check_reader(model: Any, data: Any, rows: int = 5000, seed: int = 0) -> None
     widest = compiler.compile([f if f.blanks else f.with_blank(Blank.NAN) for f in features])
     # A blank widens the dtype, so it is added only where the model takes one.
     blank = {axis.feature.columns: axis.feature for axis in widest.axes if axis.feature.blanks}
-    ensemble = compiler.compile([blank.get(each.columns, each) for each in features])
-    tried = _rows(ensemble, rows, np.random.default_rng(seed))
-    table = schema.layout.table(list(zip(*tried, strict=True)), ensemble.dtypes)
+    translation = compiler.compile([blank.get(each.columns, each) for each in features])
+    tried = _rows(translation, rows, np.random.default_rng(seed))
+    table = schema.layout.table(list(zip(*tried, strict=True)), translation.dtypes)
     try:
         theirs = schema.model.predict(table, is_thorough=True)
     except (ValueError, TypeError) as error:
         raise AssertionError(
             f"the model refuses a row that the Family allows (see takes_blanks): {error}"
         ) from error
-    if found := first_disagreement(ensemble, list(map(ensemble.point_of, tried)), theirs):
+    if found := first_disagreement(translation, list(map(translation.point_of, tried)), theirs):
         at, by_model, by_trees = found
         raise AssertionError(
             f"the model gives {by_model}, but the trees that were read give {by_trees}, "
@@ -54,13 +54,13 @@ def check_reader(model: Any, data: Any, rows: int = 5000, seed: int = 0) -> None
         )
 
 
-def _rows(ensemble: Ensemble, count: int, random: np.random.Generator) -> list[Row]:
+def _rows(translation: Translation, count: int, random: np.random.Generator) -> list[Row]:
     """Each delicate value has its turn, and each other column is moved half of the time."""
-    options = [(axis, _delicate(axis)) for axis in ensemble.axes]
+    options = [(axis, _delicate(axis)) for axis in translation.axes]
     turns = [(axis, value) for axis, values in options for value in values]
     rows = []
     for turn in np.resize(random.permutation(len(turns)), count).tolist():
-        row = ensemble.schema.row(random.integers(ensemble.schema.size))
+        row = translation.schema.row(random.integers(translation.schema.size))
         for axis, values in options:
             if values and random.random() < 0.5:
                 axis.feature.write(values[random.integers(len(values))], row)
@@ -74,4 +74,4 @@ def _delicate(axis: Axis) -> list[Any]:
     own = number_type(axis.feature.dtype)
     kind = own.type if own.kind == "f" else np.float64
     edges = [np.nextafter(kind(cut), kind(way)) for cut in axis.cuts for way in (cut, math.inf)]
-    return [*axis.loose, *(float(each) for each in edges if np.isfinite(each))]
+    return [*axis.unordered, *(float(each) for each in edges if np.isfinite(each))]

@@ -16,23 +16,25 @@ from contrastive import (
     Problem,
     Result,
 )
-from contrastive_trees import batch
-from contrastive_trees.answering import Answering
+from contrastive_trees.answers import batch
 from contrastive_trees.answers.answer import Alternatives, Answer
-from contrastive_trees.cells.inference import Declarations, Dummies, Linked, Whole
-from contrastive_trees.columns.labels import id_of
-from contrastive_trees.columns.schema import Schema
-from contrastive_trees.models.model import Model
+from contrastive_trees.answers.answering import Answering
+from contrastive_trees.answers.labels import id_of
+from contrastive_trees.features.schema import Schema
+from contrastive_trees.pipeline.model import Model
 from contrastive_trees.questions.classes import ClassNames, named_classes
 from contrastive_trees.questions.costs import Costs
 from contrastive_trees.questions.limits import Limits, Range
 from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.request import Backends, Request
+from contrastive_trees.translation.inference import Declarations, Dummies, Linked, Whole
 
-Progress = Callable[[Result], None]
+OnProgress = Callable[[Result], None]
 
 
 class Explainer:
+    """Answers questions about the rows of one fitted model."""
+
     def __init__(
         self,
         model: Any,
@@ -89,7 +91,7 @@ class Explainer:
         backend: Backends = "auto",
         crosscheck: bool = False,
         options: Mapping[str, Any] | None = None,
-        on_progress: Progress | None = None,
+        on_progress: OnProgress | None = None,
     ) -> Answer:
         """Why does `row` get its class, and not `foil`, or not a `score` in that range?
 
@@ -117,7 +119,7 @@ class Explainer:
         backend: Backends = "auto",
         crosscheck: bool = False,
         options: Mapping[str, Any] | None = None,
-        on_progress: Progress | None = None,
+        on_progress: OnProgress | None = None,
     ) -> list[Answer]:
         """Up to `n` changes, each the best that does not change all features of an earlier one.
 
@@ -150,7 +152,7 @@ class Explainer:
         backend: Backends = "auto",
         crosscheck: bool = False,
         options: Mapping[str, Any] | None = None,
-        on_progress: Progress | None = None,
+        on_progress: OnProgress | None = None,
     ) -> Iterator[dict[str, Any]]:
         """A record for each row, or each of its alternatives, in order. By default, all rows.
 
@@ -189,7 +191,7 @@ class Explainer:
     # The same for a request that is already made, as the command line's is.
 
     def answers(
-        self, request: Request, row: Any, on_progress: Progress | None = None
+        self, request: Request, row: Any, on_progress: OnProgress | None = None
     ) -> Iterator[Answer]:
         poser = self._poser_for(row)
         answers = Answering(poser, poser.plan(request, row is not None), on_progress).answers(row)
@@ -201,7 +203,7 @@ class Explainer:
         request: Request,
         rows: Iterable[Any] | None,
         jobs: int | None,
-        on_progress: Progress | None = None,
+        on_progress: OnProgress | None = None,
     ) -> Iterator[dict[str, Any]]:
         if jobs == 0:
             raise InputError("jobs cannot be 0")

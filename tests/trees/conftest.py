@@ -7,4 +7,5 @@ from contrastive_trees import Explainer
 @pytest.fixture(scope="session", autouse=True)
 def compiled_search():
     """Or else, on a fresh machine, a word about compiling would join some test's output."""
-    Explainer(RandomForestClassifier(2, bootstrap=False).fit([[0], [1]], [0, 1]))
+    model = RandomForestClassifier(2, bootstrap=False).fit([[0], [1]], [0, 1])
+    Explainer(model).explain([0], kind="counterfactual")

@@ -1,11 +1,11 @@
 """Table files read as the command reads them, with no model at hand."""
 
-from contrastive_trees.data import tables
-from contrastive_trees.data.expectations import Expected
+from contrastive_trees.app.tables import reading
+from contrastive_trees.pipeline.expectations import Expected
 
 
 def read_table(path, form=None):
-    return tables.read_table(path, form).frame
+    return reading.read_table(path, form).frame
 
 
 def for_model(names=(), known=(), **options):
@@ -15,4 +15,4 @@ def for_model(names=(), known=(), **options):
         Expected(name, categories=(lambda _, name=name: known[name]) if name in known else None)
         for name in dict.fromkeys([*names, *known])
     ]
-    return tables.TableFormat(expected=expected, **options)
+    return reading.TableFormat(expected=expected, **options)

@@ -14,9 +14,10 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from contrastive import InputError, Interrupted
-from contrastive_trees import Costs, Explainer, Limits, answering, load_model
-from contrastive_trees.cells.compiler import Compiler
+from contrastive_trees import Costs, Explainer, Limits, load_model
+from contrastive_trees.answers import answering
 from contrastive_trees.questions.poser import Poser
+from contrastive_trees.translation.compiler import Compiler
 from support import CONFIGS, SHARED, needs_shared
 from zoo import lgbm, table
 
@@ -267,7 +268,7 @@ print(explainer.explain([0]).status, len(explainer.alternatives([0])), "numba" i
 def test_compiling_is_announced_once(caplog):
     import numba
 
-    from contrastive_trees.engine.kernels.compiling import announced
+    from contrastive_trees.compiled import announced
 
     double = numba.njit(lambda number: 2 * number)
     for _ in range(2):
@@ -280,7 +281,7 @@ def test_compiling_is_outside_the_time_limit(explainer, monkeypatch):
     events = []
     clock = SimpleNamespace(monotonic=lambda: events.append("clock") or time.monotonic())
     monkeypatch.setattr(answering, "time", clock)
-    monkeypatch.setattr(Poser, "prepare", lambda _: events.append("compile"))
+    monkeypatch.setattr(Poser, "prepare", lambda *_: events.append("compile"))
     advice(explainer)
     assert events[:2] == ["compile", "clock"]
 

@@ -10,9 +10,10 @@ from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from contrastive_trees import Explainer, Limits, batch, recording
-from contrastive_trees.cells.ensemble import Ensemble
-from contrastive_trees.engine.one_tree import OneTree
+from contrastive_trees import Explainer, Limits
+from contrastive_trees.answers import batch, recording
+from contrastive_trees.search.tree_searcher import TreeSearcher
+from contrastive_trees.translation.translation import Translation
 
 DATA, CLASSES = load_wine(return_X_y=True, as_frame=True)
 TREE = DecisionTreeClassifier(random_state=0).fit(DATA, CLASSES)
@@ -47,7 +48,7 @@ def test_records_are_the_answers_of_explain(model, asked):
 
 
 def test_rows_share_calls_and_a_fault_stays_in_its_row(monkeypatch, patient):
-    explainer, predict, calls = Explainer(TREE, DATA), Ensemble.predict, []
+    explainer, predict, calls = Explainer(TREE, DATA), Translation.predict, []
     spoilt = DATA.iloc[20].tolist()
 
     def picky(self, rows):
@@ -56,23 +57,23 @@ def test_rows_share_calls_and_a_fault_stays_in_its_row(monkeypatch, patient):
             raise RuntimeError("not this one")
         return predict(self, rows)
 
-    monkeypatch.setattr(Ensemble, "predict", picky)
+    monkeypatch.setattr(Translation, "predict", picky)
     statuses = [each["status"] for each in explainer.explain_rows(range(70))]
     assert statuses == ["optimal"] * 20 + ["failed"] + ["optimal"] * 49
     assert len(calls) < 30
 
 
 def test_a_slow_row_holds_back_no_other(monkeypatch):
-    explainer, search, seen = Explainer(TREE, DATA), OneTree.best_change, []
+    explainer, search, seen = Explainer(TREE, DATA), TreeSearcher.changes, []
     expected, rows = timeless(explainer.explain_rows(range(10))), iter(range(10))
 
     def endless_until_the_others_are_out(self, change):
         while rows.__length_hint__() == 4 and len(seen) < 5:
-            self.keep_time()
+            self.clock.check()
             time.sleep(0.01)
         return search(self, change)
 
-    monkeypatch.setattr(OneTree, "best_change", endless_until_the_others_are_out)
+    monkeypatch.setattr(TreeSearcher, "changes", endless_until_the_others_are_out)
     for record in explainer.explain_rows(rows):
         seen.append(record)
     assert timeless(seen) == expected

@@ -1,6 +1,5 @@
 """The Python API on known models."""
 
-import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -22,14 +21,14 @@ from sklearn.tree import DecisionTreeClassifier
 from contrastive import Explanation, InputError, Interrupted, Task, verify
 from contrastive.ir.task import sides_of
 from contrastive_trees import Explainer, Limits
-from contrastive_trees.boxes import improving
-from contrastive_trees.boxes.reasons import Reason
-from contrastive_trees.boxes.terms import Best, Terms
-from contrastive_trees.boxes.would_be import WouldBe
+from contrastive_trees.app.training import train
+from contrastive_trees.backends.tasks import row_task
 from contrastive_trees.case_studies import rerun
-from contrastive_trees.encoding.reading import read
-from contrastive_trees.engine.choice import searcher_for
-from contrastive_trees.models.training import train
+from contrastive_trees.ensemble.tasks import Terms
+from contrastive_trees.search import improving
+from contrastive_trees.search.reasons import Reason
+from contrastive_trees.search.turns import Best
+from contrastive_trees.search.would_be import WouldBe
 from support import SHARED, needs_shared
 from zoo import ZOO, lgbm, table, xgb
 
@@ -181,13 +180,14 @@ def test_one_attempt_leaves_a_counterfactual_no_condition_to_spare(number, monke
     _, explainer, rows = forest("breast_cancer", 15, 4)
     nearest = explainer.explain(rows[number], kind="difference")
     problem = replace(nearest.result.problem, kind="counterfactual", costs=None)
-    asked = read(Task(problem, sides_of(problem, True)))
-    point, searcher = asked.ensemble.point_of(nearest.example_values), searcher_for(asked.ensemble)
+    asked = row_task(Task(problem, sides_of(problem, True)))
+    translation = nearest.question.translation
+    point, searcher = translation.point_of(nearest.example_values), translation.searcher()
     best = Best(Terms(asked.whole(asked.row), asked.whole(point)))
     reason = Reason(searcher, asked.fact, asked.row)
     would_be = WouldBe(asked, searcher, point, reason.conflicts.weights)
     list(improving.Improver(asked, best, reason, would_be).attempt(is_fresh=True))
-    parts = asked.explanation(*best.terms).parts
+    parts = problem.foil.names.explanation(best.terms).parts
     assert verify(problem, Explanation(**parts)) is None
     for part, clauses in parts.items():
         for clause in clauses:
@@ -290,23 +290,20 @@ def test_many_rows_in_processes_and_on_dask():
         with parallel_config(backend="dask"):
             assert outline(explainer.explain_rows(rows)) == expected
         assert any(
-            client.run(lambda: bool(sys.modules["contrastive_trees.batch"]._unpacked)).values()
+            client.run(
+                lambda: bool(sys.modules["contrastive_trees.answers.batch"]._unpacked)
+            ).values()
         )
-
-
-def loosened(scoring):
-    scoring = pickle.loads(pickle.dumps(scoring))
-    scoring.tolerance = 100.0
-    return scoring
 
 
 @pytest.mark.parametrize("make", [lambda: lgbm(0, n_jobs=2), lambda: xgb(0, n_jobs=2)])
 def test_a_threaded_model_is_asked_about_ties(make):
     explainer = Explainer(make().fit(IRIS, (SPECIES == 1).astype(int)), IRIS)
     expected = explainer.explain(60, kind="counterfactual").size
-    explainer._poser.plain.ensemble.scoring = loosened(
-        explainer._poser.plain.ensemble.scoring
-    )  # Every margin is now a near tie.
+    explainer = Explainer(explainer.schema.model.fitted, IRIS)
+    translation = explainer._poser.plain.translation
+    translation.scoring.tolerance = 100.0  # Every margin is now a near tie.
+    translation._targets.clear()
     answer = explainer.explain(60, kind="counterfactual", time_limit=None)
     assert (answer.status, answer.size) == ("optimal", expected)
 

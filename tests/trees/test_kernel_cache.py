@@ -10,22 +10,22 @@ import pytest
 from support import ROOT
 
 ENTRY = """
-from contrastive_trees.engine.kernels.compiling import entry
-from contrastive_trees.engine.kernels.callee import answer
+from contrastive_trees.compiled import entry
+from contrastive_trees.search.kernels.callee import answer
 
 @entry
 def ask():
     return answer()
 """
 CALLEE = """
-from contrastive_trees.engine.kernels.compiling import kernel
+from contrastive_trees.compiled import kernel
 
 @kernel
 def answer():
     return {}
 """
 PROGRAM = """
-from contrastive_trees.engine.kernels.caller import ask
+from contrastive_trees.search.kernels.caller import ask
 print(ask(), sum(ask.stats.cache_hits.values()))
 """
 
@@ -34,10 +34,10 @@ def test_a_change_in_another_file_is_compiled_and_a_full_disk_is_survived(tmp_pa
     resource = pytest.importorskip("resource")
     home = tmp_path / "contrastive_trees"
     shutil.copytree(ROOT / "plugins" / home.name, home, ignore=lambda *_: ["__pycache__"])
-    (home / "engine/kernels/caller.py").write_text(ENTRY)
+    (home / "search/kernels/caller.py").write_text(ENTRY)
 
     def run(number, **options):
-        (home / "engine/kernels/callee.py").write_text(CALLEE.format(number))
+        (home / "search/kernels/callee.py").write_text(CALLEE.format(number))
         environment = os.environ | {"PYTHONPATH": str(tmp_path)}
         line = [sys.executable, "-B", "-c", PROGRAM]
         return subprocess.check_output(line, env=environment, text=True, **options).split()

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from contrastive_trees.reports.groups import Grouping
-from contrastive_trees.reports.summary import Summary
+from contrastive_trees.app.reports.groups import Grouping
+from contrastive_trees.app.reports.summary import Summary
 
 
 def summary_of(costs):

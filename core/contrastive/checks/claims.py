@@ -9,7 +9,7 @@ from contrastive.checks.diagnosis import degeneracy, obstacle
 from contrastive.checks.tolls import Tolls
 from contrastive.checks.verifier import Verifier, Violation
 from contrastive.ir.problem import Problem
-from contrastive.ir.result import Result, Status
+from contrastive.ir.result import BareResult, Status
 from contrastive.logic.explanation import Explanation
 
 _FOLLOWING = ("kind", "objective", "size", "shared_size", "cost", "changed", "roles", "degenerate")
@@ -22,7 +22,7 @@ _OF_A_MODEL = ("example", "conditions", "score")
 class Review:
     """What holds of a stored result."""
 
-    result: Result
+    result: BareResult
     """What the problem and the explanation really give."""
     violation: Violation | None = None
     false_claims: tuple[str, ...] = ()
@@ -33,7 +33,7 @@ class Review:
 def review(problem: Problem, stored: Mapping[str, Any], explanation: Explanation | None) -> Review:
     """`stored` is a result in its JSON form, with this explanation or with none."""
     verifier = Verifier(problem)
-    result = Result(problem, str(stored.get("backend")), degenerate=degeneracy(verifier))
+    result = BareResult(problem, str(stored.get("backend")), degenerate=degeneracy(verifier))
     if explanation is None:
         if obstacle(verifier):
             result = replace(result, status=Status.UNSOLVABLE)
@@ -57,7 +57,7 @@ def review(problem: Problem, stored: Mapping[str, Any], explanation: Explanation
     return Review(result, None, tuple(_false_claims(stored, result)), tuple(unchecked))
 
 
-def _false_claims(stored: Mapping[str, Any], result: Result) -> Iterator[str]:
+def _false_claims(stored: Mapping[str, Any], result: BareResult) -> Iterator[str]:
     true, status = result.to_dict(), stored.get("status")
     if stored.get("problem_hash") not in (None, true["problem_hash"]):
         yield "problem_hash is that of another problem"

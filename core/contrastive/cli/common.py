@@ -20,8 +20,9 @@ from contrastive.extension.registry import installed
 from contrastive.formats.problem_files import load
 from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
-from contrastive.ir.result import Result, Status
+from contrastive.ir.result import Status
 from contrastive.ledger import ledger
+from contrastive.result import Result
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import check_writable, printable, text_encoding
 

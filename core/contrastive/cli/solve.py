@@ -9,8 +9,8 @@ from contrastive.cli import common
 from contrastive.cli.common import Exit
 from contrastive.console import live_progress
 from contrastive.ir.problem import Problem
-from contrastive.ir.result import Result
 from contrastive.prose import account
+from contrastive.result import Result
 from contrastive.runtime.solve import Interrupted, solve_all
 from contrastive.textfiles import write_file
 

@@ -15,7 +15,7 @@ from contrastive.cli.common import Exit
 from contrastive.errors import BackendError, InputError
 from contrastive.formats.problem_files import load_answer
 from contrastive.ir.problem import Problem
-from contrastive.ir.result import Result, Status
+from contrastive.ir.result import BareResult, Status
 from contrastive.logic.explanation import PARTS, Explanation
 from contrastive.runtime.race import capable
 from contrastive.runtime.runs import call_within
@@ -60,14 +60,14 @@ def verify(problem: Problem, answer: Path, optimal: bool, time_limit: float, as_
     return Exit.TIME_RAN_OUT if proof and not proof.proved else Exit.OK
 
 
-def _solved_again(own: Result, seconds: float) -> Result:
+def _solved_again(own: BareResult, seconds: float) -> BareResult:
     others = [each for each in capable(own.problem, None) if each.name != own.backend]
     if not others:
         raise InputError(f"--optimal needs a backend beside {own.backend!r} that takes the problem")
     return solve(own.problem, others[0], seconds)
 
 
-def _held_against(found: Review, proof: Result) -> Review:
+def _held_against(found: Review, proof: BareResult) -> Review:
     own, false_claims = found.result, found.false_claims
     if _is_optimal(own, proof) is False:
         claim = "not optimal" if own.key else "solvable"
@@ -80,14 +80,14 @@ def _held_against(found: Review, proof: Result) -> Review:
     return replace(found, false_claims=false_claims, unchecked=unchecked)
 
 
-def _is_optimal(own: Result, proof: Result | None) -> bool | None:
+def _is_optimal(own: BareResult, proof: BareResult | None) -> bool | None:
     """None if that is not known."""
     if proof and proof.key and (not own.key or proof.key < own.key):
         return False
     return True if proof and proof.proved else None
 
 
-def _as_json(found: Review, proof: Result | None) -> dict[str, Any]:
+def _as_json(found: Review, proof: BareResult | None) -> dict[str, Any]:
     own = found.result
     return {
         "valid": not found.violation and not found.false_claims,
@@ -103,7 +103,7 @@ def _as_json(found: Review, proof: Result | None) -> dict[str, Any]:
     }
 
 
-def _in_words(found: Review, proof: Result | None) -> list[str]:
+def _in_words(found: Review, proof: BareResult | None) -> list[str]:
     own, lines = found.result, []
     if violation := found.violation:
         lines.append(f"Invalid: {violation.cause}.")

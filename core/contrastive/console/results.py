@@ -2,7 +2,7 @@
 
 from contrastive import prose
 from contrastive.console.terminal import console, plain
-from contrastive.ir.result import Result
+from contrastive.result import Result
 
 _COLOURS = ("blue", "magenta", "green")
 

@@ -9,7 +9,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from contrastive import prose
-from contrastive.ir.result import Result
+from contrastive.result import Result
 from contrastive.textfiles import printable
 
 

@@ -68,6 +68,12 @@ def contrastive_readers() -> Iterable[Reader]:
 
 
 @hookspec
+def contrastive_model_readers() -> Iterable[object]:
+    """The readers of fitted models that the plugin offers. It is called when a model is read."""
+    return ()
+
+
+@hookspec
 def contrastive_commands() -> Iterable[click.Command]:
     """The commands that the plugin adds to `contrastive`."""
     return ()

@@ -58,6 +58,12 @@ class Registry:
                 for command in _offered(manager.hook.contrastive_commands(), Command):
                     self._claim(commands, "command", str(command.name), command, name)
 
+    def model_readers(self) -> Iterator[object]:
+        """A plugin is asked only when the readers of those before it have not taken the model."""
+        for _, manager in self._plugins:
+            for readers in manager.hook.contrastive_model_readers():
+                yield from readers
+
     @contextmanager
     def guard(self, plugin: str) -> Iterator[None]:
         with _captured_output() as printed:

@@ -27,7 +27,9 @@ class Role(StrEnum):
 
 
 @dataclass(frozen=True)
-class Result:
+class BareResult:
+    """A result without the means to show itself, which is what its words are made from."""
+
     problem: Problem = field(repr=False)
     backend: str
     status: Status = Status.UNKNOWN
@@ -93,16 +95,6 @@ class Result:
             measures["lower bound"] = self.lower_bound
         known = "".join(f", {name} {each}" for name, each in measures.items() if each is not None)
         return f"<Result of {self.backend}: {self.status}{known}>"
-
-    def __str__(self) -> str:
-        from contrastive import prose
-
-        return prose.summary(self)
-
-    def _repr_html_(self) -> str:
-        from contrastive import report
-
-        return report.for_notebook(report.card(self))
 
     def to_dict(self) -> dict[str, Any]:
         changed = None if self.changed is None else list(map(str, self.changed))

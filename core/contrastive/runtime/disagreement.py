@@ -5,7 +5,8 @@ from itertools import permutations, takewhile
 
 from contrastive.ir.costs import in_ten_thousandths
 from contrastive.ir.objective import Criterion, Weights
-from contrastive.ir.result import Result, Status
+from contrastive.ir.result import Status
+from contrastive.result import Result
 from contrastive.runtime.runs import Run
 
 Expected = Mapping[str, float | str]

@@ -13,7 +13,7 @@ import threading
 from contextlib import suppress
 from tempfile import mkstemp
 
-from contrastive.runtime import tethers
+from contrastive.runtime import process_groups
 from contrastive.runtime.serving import Order, serve
 
 _KEPT_OUTPUT_BYTES = 2000
@@ -31,7 +31,9 @@ class Process:
         self.module: str | None = None
         """That of its last order."""
         self.exit_code: int | None = None
-        self.tether = tethers.ProcessGroup() if tethers.IS_UNIX else tethers.JobObject()
+        self.group = (
+            process_groups.ProcessGroup() if process_groups.IS_UNIX else process_groups.JobObject()
+        )
         self._output, self._output_name = mkstemp(prefix="contrastive-")
         (orders, self.orders), (self.replies, replies) = os.pipe(), os.pipe()
         self._child: subprocess.Popen[bytes] | None = None
@@ -44,16 +46,16 @@ class Process:
         finally:
             os.close(orders)
             os.close(replies)
-            self.tether.started(self._pid)
+            self.group.started(self._pid)
 
     def _spawn(self, orders: int, replies: int) -> int:
-        arguments = [str(self.tether.lifeline), self._output_name, *self.path]
+        arguments = [str(self.group.lifeline), self._output_name, *self.path]
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, *arguments],
             stdin=orders,
             stdout=replies,
             env={"PYTHONHASHSEED": "0", **os.environ},  # All workers break ties alike.
-            **self.tether.options,
+            **self.group.options,
         )
         return self._child.pid
 
@@ -67,7 +69,7 @@ class Process:
             os.dup2(replies, 1)
             os.close(orders)
             os.close(replies)
-            serve(self.tether.lifeline, self._output_name, self.inherited)
+            serve(self.group.lifeline, self._output_name, self.inherited)
         finally:
             os._exit(1)
 
@@ -83,7 +85,7 @@ class Process:
     def kill(self) -> int:
         """Kill it and whatever it started, and return its exit code."""
         if self.exit_code is None:
-            self.tether.kill()
+            self.group.kill()
             if self._child:
                 self._child.kill()
                 self.exit_code = self._child.wait()
@@ -101,7 +103,7 @@ class Process:
 
     def disown(self) -> None:
         """Let go of it, without touching it."""
-        self.tether.close()
+        self.group.close()
         for end in (self.orders, self.replies, self._output):
             os.close(end)
         if self._child and self._child.returncode is None:
@@ -124,7 +126,7 @@ class Pool:
                 process = max(reversed(self._idle), key=lambda each: each.module == order.module)
                 self._idle.remove(process)
                 return process
-            forks = self.may_fork and tethers.has_one_thread()
+            forks = self.may_fork and process_groups.has_one_thread()
             self._all.add(process := Process(path, order if forks else None))
             return process
 
@@ -161,7 +163,7 @@ class Pool:
 
 pool = Pool()
 atexit.register(pool.empty)
-if tethers.IS_UNIX:
+if process_groups.IS_UNIX:
     os.register_at_fork(
         before=lambda: pool._lock.acquire(),
         after_in_parent=lambda: pool._lock.release(),

@@ -9,7 +9,8 @@ from contrastive.errors import InputError
 from contrastive.extension.backend import Backend, why_unfit
 from contrastive.extension.registry import installed
 from contrastive.ir.problem import Problem
-from contrastive.ir.result import Result, Status
+from contrastive.ir.result import Status
+from contrastive.result import Result
 from contrastive.runtime.disagreement import disagreements
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, Run, advance
 from contrastive.runtime.solve import Interrupted, Options, job_for

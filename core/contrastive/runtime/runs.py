@@ -11,8 +11,8 @@ from typing import TypeVar, cast
 from contrastive.checks.referee import Job, Update, referee
 from contrastive.errors import BackendError, InputError
 from contrastive.extension.backend import Backend
-from contrastive.ir.result import Result
 from contrastive.logic.formula import Opaque
+from contrastive.result import Result
 from contrastive.runtime.serving import Order, sendable
 from contrastive.runtime.worker import Worker, listen
 
@@ -125,15 +125,15 @@ def _outcome(function: Callable[[], T], _deadline: float) -> Iterator[T]:
 
 
 def _order(job: Job) -> Order:
-    fact = job.problem.fact
-    prepare = partial(_get_ready, job.backend, fact if isinstance(fact, Opaque) else None)
+    opaque = [each for each in (job.problem.fact, job.problem.foil) if isinstance(each, Opaque)]
+    prepare = partial(_get_ready, job.backend, opaque)
     return Order(partial(_messages, job), prepare, type(job.backend).__module__)
 
 
-def _get_ready(backend: Backend, fact: Opaque | None) -> None:
+def _get_ready(backend: Backend, opaque: list[Opaque]) -> None:
     backend.version()
-    if fact is not None:
-        fact.prepare()
+    for formula in opaque:
+        formula.prepare()
 
 
 def _close(worker: Worker, run: Run) -> None:

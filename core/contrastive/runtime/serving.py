@@ -14,7 +14,7 @@ from typing import NamedTuple, NoReturn
 
 from contrastive.errors import BackendError, InputError, described, is_out_of_memory
 from contrastive.extension.registry import installed
-from contrastive.runtime import tethers, wire
+from contrastive.runtime import process_groups, wire
 from contrastive.runtime.wire import Reply
 
 _ALLOCATIONS_PER_COLLECTION = 50_000
@@ -76,7 +76,7 @@ def serve(lifeline: int, output: str, inherited: Order | None = None) -> NoRetur
         gc.freeze()  # In a fork, collecting the caller's objects would copy all of its memory.
         gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         server = _Server(output)
-        tethers.hold_on(lifeline)
+        process_groups.hold_on(lifeline)
         while server.take(inherited):
             inherited = None
         code = 0
@@ -91,7 +91,7 @@ class _Server:
             os.dup2(opened := os.open(path, os.O_RDWR | os.O_APPEND), number)
             os.close(opened)
         self._stdout = open(1, "w", 1, "utf-8", "replace", closefd=False)  # noqa: SIM115
-        if tethers.IS_UNIX:
+        if process_groups.IS_UNIX:
             os.unlink(output)
             # Or a backend's fork would hide the worker's death.
             os.register_at_fork(after_in_child=lambda: os.dup2(0, self._replies, False) and None)
@@ -109,14 +109,14 @@ class _Server:
         self._is_clean = False
         for message in self._messages(surroundings, prepare, inherited):
             self._reply(Reply.MESSAGE, message)
-        tethers.end_after(math.inf)
+        process_groups.end_after(math.inf)
         os.chdir(os.path.abspath(os.sep))  # A folder in use cannot be unmounted or deleted.
         self._note_imports(own := surroundings.own_packages)
         package = module.partition(".")[0]
         if package not in own:
-            tethers.flush_c_output()  # Or it would be laid to the next job.
+            process_groups.flush_c_output()  # Or it would be laid to the next job.
         is_clean = self._is_clean and (package in own or self._forget(package))
-        self._reply(Reply.DONE, (is_clean, tethers.own_peak_bytes()))
+        self._reply(Reply.DONE, (is_clean, process_groups.own_peak_bytes()))
         return True
 
     def _messages(
@@ -126,17 +126,17 @@ class _Server:
             surroundings.enter()
             if step := inherited.prepare if inherited else _arrived(prepare):
                 step()
-            children, threads = tethers.traces_of_children(), threading.active_count()
+            children, threads = process_groups.traces_of_children(), threading.active_count()
             self._reply(Reply.READY, None)
             deadline = pickle.loads(wire.receive(self._orders))
-            tethers.end_after(deadline - time.monotonic())
+            process_groups.end_after(deadline - time.monotonic())
             produce = inherited.produce if inherited else _arrived(wire.receive(self._orders))
             for message in produce(deadline):
                 if time.monotonic() > deadline:
                     return
                 yield message
             is_alone = threading.active_count() <= threads
-            self._is_clean = is_alone and tethers.traces_of_children() == children
+            self._is_clean = is_alone and process_groups.traces_of_children() == children
             return
         except (Exception, SystemExit) as error:
             fault = sendable(error)

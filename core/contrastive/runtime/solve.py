@@ -10,7 +10,8 @@ from contrastive.errors import BackendError, InputError
 from contrastive.extension.backend import Backend, option_values
 from contrastive.extension.registry import installed
 from contrastive.ir.problem import Problem
-from contrastive.ir.result import Result, Status
+from contrastive.ir.result import Status
+from contrastive.result import Result
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, Run, State, advance
 
 Options = Mapping[str, Any]

@@ -71,10 +71,10 @@ class Worker:
             if self._is_stopped:
                 return
             self._is_stopped = True
-            tether = self._process.tether
+            group = self._process.group
             if self._process.exit_code is None:
-                self.peak_bytes = max(self.peak_bytes, tether.peak_bytes())
-            is_spent = self._fresh or self.peak_bytes > _MOST_KEPT_BYTES or tether.has_others()
+                self.peak_bytes = max(self.peak_bytes, group.peak_bytes())
+            is_spent = self._fresh or self.peak_bytes > _MOST_KEPT_BYTES or group.has_others()
             if is_spent or not self._is_clean:
                 self._process.kill()
             self._room.release(_MOST_UNREAD)
@@ -145,7 +145,7 @@ class Worker:
                     pool.discard(dead)
             else:
                 if is_new:
-                    self._process.tether.adopt(pid)
+                    self._process.group.adopt(pid)
                 return
 
 

@@ -15,7 +15,8 @@ from contrastive.extension.registry import installed
 from contrastive.harness.randomized import random_problems, with_objective
 from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Problem
-from contrastive.ir.result import Result, Status
+from contrastive.ir.result import Status
+from contrastive.result import Result
 from contrastive.runtime.solve import Options, solve, solve_all
 from contrastive.testing.reference import MAX_ATOMS, Optimum, Reference
 

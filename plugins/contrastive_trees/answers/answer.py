@@ -13,8 +13,8 @@ from contrastive_trees.answers import narration
 from contrastive_trees.answers.picture import Card, card_of, drawn
 from contrastive_trees.answers.reading import Reading
 from contrastive_trees.answers.story import Passage, Story
-from contrastive_trees.cells.bounds import value_text
-from contrastive_trees.data.features import Feature
+from contrastive_trees.features.feature import Feature
+from contrastive_trees.features.wording import value_text
 
 _MOST_PRINTED = 10
 _LONGEST_REPR = 160

@@ -5,12 +5,19 @@ from textwrap import shorten
 from typing import Any, NamedTuple
 
 from contrastive import TRUE, Explanation, Kind, Problem, cnf_formula, satisfy
-from contrastive_trees.cells.bounds import Phrase, describe, describe_own, exactly, nearest_value
-from contrastive_trees.cells.space import Axis, Box, Cells, Region, overlap, within
-from contrastive_trees.data.features import Feature, Row
-from contrastive_trees.data.values import for_json
-from contrastive_trees.encoding.languages import Language
+from contrastive_trees.backends.languages import Language
+from contrastive_trees.ensemble.boxes import Box, Cells, Region, overlap, within
+from contrastive_trees.features.axis import Axis
+from contrastive_trees.features.feature import Feature, Row
+from contrastive_trees.features.wording import (
+    Phrase,
+    describe,
+    describe_own,
+    exactly,
+    nearest_value,
+)
 from contrastive_trees.questions.question import Question
+from contrastive_trees.values import for_json
 
 SIDES = {"theta": (0,), "theta_prime": (1,), "chi": (0, 1)}
 
@@ -72,7 +79,7 @@ def parts_of(axes: Sequence[Axis], boxes: Sequence[Box]) -> Iterator[tuple[int, 
 
 def example_in(question: Question, allowed: Region, found: Box, widened: Box) -> Row:
     """The row, moved as little as it can be. A `difference` keeps to the cells that were priced."""
-    axes, row, point = question.encoder.ensemble.axes, question.rows[0], question.points[0]
+    axes, row, point = question.translation.axes, question.rows[0], question.points[0]
     box = overlap(widened, allowed.box)
     if question.kind is Kind.DIFFERENCE:
         # Any value costs the same in place of a missing one, and in linked columns.
@@ -94,7 +101,7 @@ def unchanged_conditions(question: Question, stated: Sequence[Condition]) -> Ite
     if question.kind is not Kind.DIFFERENCE or not question.counts_features:
         return
     known = {condition.feature.columns for condition in stated}
-    for axis, cell in zip(question.encoder.ensemble.axes, question.points[0], strict=True):
+    for axis, cell in zip(question.translation.axes, question.points[0], strict=True):
         if axis.feature.columns not in known and axis.size > 1:
             value = axis.feature.read(question.rows[0])
             is_fixed = cell < axis.ordered and question.plan.permissions.depends_on_value(

@@ -12,12 +12,12 @@ import numpy as np
 
 from contrastive_trees.answers.reading import Reading
 from contrastive_trees.answers.scores import cut_off, score_text
-from contrastive_trees.cells.bounds import value_text
-from contrastive_trees.cells.space import Axis, Cells, members
-from contrastive_trees.data.features import LARGEST
-from contrastive_trees.data.values import Blank
-from contrastive_trees.engine.choice import searcher_for
-from contrastive_trees.models.family import Array
+from contrastive_trees.arrays import Array
+from contrastive_trees.ensemble.boxes import Cells, members
+from contrastive_trees.features.axis import Axis
+from contrastive_trees.features.feature import LARGEST
+from contrastive_trees.features.wording import value_text
+from contrastive_trees.values import Blank
 
 _MOST_BARS = 10
 _LABEL_HEIGHT = 13
@@ -83,7 +83,7 @@ def curves(answer: Reading) -> list[Curve]:
         return []
     question, cut = answer.question, cut_off(answer.question)
     levels = [cut] if cut is not None else list(filter(math.isfinite, question.plan.ends or ()))
-    model = question.encoder.ensemble.schema.model
+    model = question.translation.model
     if model.classes and not model.family.has_raw_scores:
         low, high = 0.0, 1.0
     else:
@@ -106,15 +106,21 @@ def curves(answer: Reading) -> list[Curve]:
 
 def _sweep(answer: Reading, index: int) -> _Sweep:
     question, example = answer.question, answer.example_values or []
-    ensemble = question.encoder.ensemble
-    axis, point, searcher = ensemble.axes[index], ensemble.point_of(example), searcher_for(ensemble)
-    scores = ensemble.scoring.estimate(searcher.totals_along(point, index)[0]).scores
-    has_rivals = len(ensemble.schema.model.classes) > 2 and not question.plan.ends
+    translation = question.translation
+    axis, point, searcher = (
+        translation.axes[index],
+        translation.point_of(example),
+        translation.searcher(),
+    )
+    scores = translation.scoring.estimate(
+        searcher.totals_along(translation.totals, point, index).T
+    ).scores
+    has_rivals = len(translation.model.classes) > 2 and not question.plan.ends
     return _Sweep(
         axis,
         scores[:, question.scored],
         np.delete(scores, question.scored, axis=1).max(axis=1) if has_rivals else None,
-        searcher.where(question.foil.outcome, point, index, axis.everything & ~axis.undefined),
+        searcher.where(question.targets[1], point, index, axis.everything & ~axis.undefined),
         question.allowed.box[index] if question.allowed else axis.everything,
         axis.feature.read(question.rows[0]),
         axis.feature.read(example),

@@ -6,34 +6,32 @@ from dataclasses import replace
 from contrastive import BackendError, InputError, Kind, Result, Status
 from contrastive_trees.answers import conditions as reading
 from contrastive_trees.answers.answer import Answer
-from contrastive_trees.answers.widening import Job, Widener
-from contrastive_trees.cells.space import Box, Region, overlap
-from contrastive_trees.data.features import Row
-from contrastive_trees.engine.choice import searcher_for
-from contrastive_trees.models.model import Prediction
+from contrastive_trees.answers.widening import Job, widen
+from contrastive_trees.ensemble.boxes import Box, Region, overlap
+from contrastive_trees.features.feature import Row
+from contrastive_trees.pipeline.model import Prediction
 from contrastive_trees.questions.costs import dearest
 from contrastive_trees.questions.question import Question
 
 
 def draft(question: Question, result: Result, deadline: float) -> Answer:
     """The answer without its scores. Nobody may see it before `confirmed` has."""
-    kind, axes, rows = question.kind, question.encoder.ensemble.axes, question.rows
+    kind, axes, rows = question.kind, question.translation.axes, question.rows
     if result.status is Status.UNSOLVABLE and kind.is_counterfactual:
         cause = f"no permitted change gives {result.problem.foil_label}"
         result = replace(result, cause=cause, assignment=None)
     is_wide = not kind.is_counterfactual and question.max_width != 1
     if result.explanation is None or not rows or is_wide:
         return Answer(question, result)
-    if (result.cost or 0) >= dearest(question.encoder.ensemble):
+    if (result.cost or 0) >= dearest(question.translation):
         raise InputError("the change costs too much to be held exactly; give its columns a scale")
     boxes = reading.boxes_of(result.problem, result.explanation, question.language)
     parts = list(reading.parts_of(axes, boxes))
     if (allowed := question.allowed) is None:
         jobs = [Job(axis, reading.SIDES[part], axes[axis].everything) for axis, part in parts]
-        widener = Widener(searcher_for(question.encoder.ensemble), question.outcomes, boxes, None)
-        widener.widen(jobs if question.counts_features else [], deadline, question.meter)
+        is_widest = widen(question, boxes, jobs if question.counts_features else [], deadline)
         conditions = reading.conditions_of(axes, boxes, parts, [rows[0], rows[-1]])
-        return Answer(question, result, conditions, widest=widener.is_widest)
+        return Answer(question, result, conditions, widest=is_widest)
     if kind is Kind.DIFFERENCE and question.counts_features:
         parts = [(axis, part) for axis, part in parts if part != "chi"]
     found = overlap(boxes[1], allowed.box)
@@ -51,7 +49,7 @@ def _widen(
     deadline: float,
 ) -> bool:
     """First the stretches that the conditions are in, and then all others that θ′ can have."""
-    axes, row = question.encoder.ensemble.axes, question.points[0]
+    axes, row = question.translation.axes, question.points[0]
     is_difference, near, far = question.kind is Kind.DIFFERENCE, [], []
     for axis, part in parts:
         if part == "theta_prime":
@@ -62,20 +60,10 @@ def _widen(
             near.append(
                 Job(axis, reading.SIDES[part], axes[axis].everything, is_apart=is_difference)
             )
-    searcher = searcher_for(question.encoder.ensemble)
-    if is_difference:
-        hull = list(map(int.__or__, *boxes))
-        for job in near:
-            hull[job.axis] = axes[job.axis].everything
-        if len({job.axis for job in near}) > 1:  # Narrowing takes longer than one line does.
-            searcher = searcher.within(hull)
-        if len(far) == 1:
-            near = [job for job in near if job.sides != (1,)]
-    rules = allowed if allowed.forbidden and is_difference else None
-    widener = Widener(searcher, question.outcomes, boxes, rules)
+    if is_difference and len(far) == 1:
+        near = [job for job in near if job.sides != (1,)]
     # θ comes last and stops at θ′, or else two changes would read "because age is known".
-    widener.widen(sorted([*near, *far], key=lambda job: job.is_apart), deadline, question.meter)
-    return widener.is_widest
+    return widen(question, boxes, sorted([*near, *far], key=lambda job: job.is_apart), deadline)
 
 
 def confirmed(drafts: Sequence[Answer]) -> list[Answer]:
@@ -87,7 +75,7 @@ def confirmed(drafts: Sequence[Answer]) -> list[Answer]:
     rows = [row for own in trials for row, _ in own]
     if not rows:
         return list(drafts)
-    classes, scores = drafts[0].question.encoder.ensemble.predict(rows)
+    classes, scores = drafts[0].question.translation.predict(rows)
     answers, first = [], 0
     for answer, own in zip(drafts, trials, strict=True):
         span = slice(first, first := first + len(own))
@@ -109,7 +97,7 @@ def _confirmed(answer: Answer, trials: Sequence[tuple[Row, int]], found: Predict
     verdicts = [outcome.holds_in(found).tolist() for outcome in question.outcomes]
     for at, (row, side) in enumerate(trials):
         if not verdicts[side][at]:
-            case, schema = (question.fact, question.foil)[side], question.encoder.ensemble.schema
+            case, schema = (question.fact, question.foil)[side], question.translation.schema
             raise BackendError(
                 f"the model's own predict does not give {case.words} to {schema.labelled(row)}; "
                 "the model was not translated exactly"

@@ -10,7 +10,7 @@ from contrastive_trees.answers.proofs import assumptions, proof
 from contrastive_trees.answers.reading import Reading
 from contrastive_trees.answers.scores import cut_off, score_name, score_text
 from contrastive_trees.answers.story import Passage, Story
-from contrastive_trees.cells.bounds import value_text
+from contrastive_trees.features.wording import value_text
 
 _MANY_STRETCHES = 3
 _Items = Sequence[tuple[str, str]]
@@ -89,7 +89,7 @@ def _changes(answer: Reading) -> Passage:
     question, items = answer.question, []
     stated = {each.feature.name for each in answer.stated or () if each.part == "theta_prime"}
     for index in answer.changed_axes:
-        feature = question.encoder.ensemble.axes[index].feature
+        feature = question.translation.axes[index].feature
         rows = question.rows[0], answer.example_values or []
         old, new = (value_text(feature.read(each)) for each in rows)
         remark = "" if feature.name in stated else "to keep within the limits"
@@ -139,7 +139,7 @@ def _implied(claim: str, items: _Items, part: str, link: str = "when") -> Passag
 def _reason(answer: Reading) -> list[Passage]:
     question, theta = answer.question, _items(answer)[0]
     fact, foil = _outcomes(answer)
-    is_binary = len(question.encoder.ensemble.schema.model.classes) == 2
+    is_binary = len(question.translation.model.classes) == 2
     if is_binary or question.fact.outcome == ~question.foil.outcome:
         return [_implied(f"Whatever its other values, a row {fact}", theta, "theta")]
     return [
@@ -211,7 +211,7 @@ def _scores(answer: Reading) -> list[Passage]:
     if answer.score is None:
         return []
     question, other = answer.question, answer.example_score
-    model = question.encoder.ensemble.schema.model
+    model = question.translation.model
     edges, ending = question.edges, "."
     if (cut := cut_off(question)) is not None:
         shown = score_text(cut, [answer.score, answer.score if other is None else other], 6)

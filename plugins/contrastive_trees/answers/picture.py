@@ -11,7 +11,7 @@ from contrastive_trees.answers.curves import Curve, curves
 from contrastive_trees.answers.reading import Reading
 from contrastive_trees.answers.scores import score_name
 from contrastive_trees.answers.story import Passage, Story
-from contrastive_trees.cells.bounds import value_text
+from contrastive_trees.features.wording import value_text
 
 
 class Card(NamedTuple):
@@ -43,7 +43,7 @@ def card_of(answer: Reading, row: int | None = None) -> Card:
         score_name(question),
         question.foil.words,
         bool(question.plan.ends),
-        len(question.encoder.ensemble.schema.model.classes) > 2,
+        len(question.translation.model.classes) > 2,
     )
 
 

@@ -2,7 +2,7 @@
 
 from contrastive import Kind, Objective, Status
 from contrastive_trees.answers.reading import Reading
-from contrastive_trees.data.features import FLAG
+from contrastive_trees.features.feature import FLAG
 
 
 def proof(answer: Reading) -> list[str]:
@@ -14,7 +14,7 @@ def proof(answer: Reading) -> list[str]:
         return ["Nothing: an answer may or may not exist. A longer time limit may settle it."]
     said = _of_change(answer) if _minimises_change(answer) else _of_conditions(answer)
     if answer.example_values is not None:
-        plan, model = answer.question.plan, answer.question.encoder.ensemble.schema.model
+        plan, model = answer.question.plan, answer.question.translation.model
         is_by_score = model.classes and (plan.ends or model.threshold is not None)
         said.append(
             f"The model's own {'score' if is_by_score else 'predict'} confirms the changed row."
@@ -28,7 +28,7 @@ def assumptions(answer: Reading) -> list[str]:
     said = [f"Assumed from the data: {each}." for each in answer.assumptions]
     if not answer.question.kind.is_counterfactual:
         return said
-    features = [axis.feature for axis in answer.question.encoder.ensemble.axes]
+    features = [axis.feature for axis in answer.question.translation.axes]
     is_no_way = answer.status is Status.UNSOLVABLE
     if any(each.blanks or (is_no_way and each.takes_blank) for each in features):
         said.append("Making a known value missing does not count as a way to change the row.")

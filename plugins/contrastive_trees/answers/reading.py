@@ -7,10 +7,10 @@ from typing import Any
 
 from contrastive import Kind, Result, Status
 from contrastive_trees.answers.conditions import Condition, unchanged_conditions
-from contrastive_trees.cells.strangers import treatment
-from contrastive_trees.data.features import Row
-from contrastive_trees.data.values import for_json
+from contrastive_trees.features.feature import Row
 from contrastive_trees.questions.question import Question
+from contrastive_trees.translation.strangers import treatment
+from contrastive_trees.values import for_json
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +44,7 @@ class Reading:
     @cached_property
     def predicted(self) -> Any:
         """The row's class or, where there is no row, the fact. A regressor's is its score."""
-        if not self.question.encoder.ensemble.schema.model.classes:
+        if not self.question.translation.model.classes:
             return self.score
         return self.question.fact.label
 
@@ -55,12 +55,12 @@ class Reading:
     @cached_property
     def row(self) -> dict[Any, Any] | None:
         rows = self.question.rows
-        return self.question.encoder.ensemble.schema.labelled(rows[0]) if rows else None
+        return self.question.translation.schema.labelled(rows[0]) if rows else None
 
     @cached_property
     def example(self) -> dict[Any, Any] | None:
         """A whole row to which the model gives the foil."""
-        schema = self.question.encoder.ensemble.schema
+        schema = self.question.translation.schema
         return None if self.example_values is None else schema.labelled(self.example_values)
 
     @cached_property
@@ -75,7 +75,7 @@ class Reading:
         """The columns in which the example differs from the row."""
         if (example := self.example_values) is None:
             return None
-        names, row = self.question.encoder.ensemble.schema.names, self.question.rows[0]
+        names, row = self.question.translation.schema.names, self.question.rows[0]
         return [
             n
             for n, old, new in zip(names, row, example, strict=True)
@@ -93,7 +93,7 @@ class Reading:
         """The places of the changed features among the model's axes, in column order."""
         if (example := self.example_values) is None:
             return []
-        row, axes = self.question.rows[0], self.question.encoder.ensemble.axes
+        row, axes = self.question.rows[0], self.question.translation.axes
         moved = {c for c, old in enumerate(row) if old is not example[c] and old != example[c]}
         places = [at for at, axis in enumerate(axes) if not moved.isdisjoint(axis.feature.columns)]
         return sorted(places, key=lambda at: axes[at].feature.columns)
@@ -103,7 +103,7 @@ class Reading:
         """As `changed`, but a group of columns counts once."""
         if self.example_values is None:
             return None
-        return [self.question.encoder.ensemble.axes[at].feature.name for at in self.changed_axes]
+        return [self.question.translation.axes[at].feature.name for at in self.changed_axes]
 
     @cached_property
     def assumptions(self) -> list[str]:
@@ -115,11 +115,11 @@ class Reading:
     @cached_property
     def surprises(self) -> list[str]:
         """How the model treats each category of the rows that it was not trained on."""
-        ensemble, rows = self.question.encoder.ensemble, [*self.question.rows, self.example_values]
+        translation, rows = self.question.translation, [*self.question.rows, self.example_values]
         said = (
-            treatment(ensemble, column, row[column])
+            treatment(translation, column, row[column])
             for row in filter(None, rows)
-            for column in ensemble.schema.categories.new_in(row)
+            for column in translation.schema.categories.new_in(row)
         )
         return list(dict.fromkeys(filter(None, said)))
 
@@ -135,7 +135,7 @@ class Reading:
             own |= {f"{key}_name": names.get(label) for key, label in own.items()}
         if self.id is not None:
             own["id"] = self.id
-        own["threshold"] = self.question.encoder.ensemble.schema.model.threshold
+        own["threshold"] = self.question.translation.model.threshold
         own["score_range"] = plan.request.score
         if self.question.rows:
             own["widest"] = self.widest

@@ -16,7 +16,7 @@ def score_text(score: float, edges: Sequence[float], digits: int = 3) -> str:
 
 
 def score_name(question: Question) -> str:
-    model = question.encoder.ensemble.schema.model
+    model = question.translation.model
     if not model.classes:
         return "prediction"
     kind = "raw score" if model.family.has_raw_scores else "probability"
@@ -25,7 +25,7 @@ def score_name(question: Question) -> str:
 
 def cut_off(question: Question) -> float | None:
     """The score at which the class turns, where the question is about one of two classes."""
-    model = question.encoder.ensemble.schema.model
+    model = question.translation.model
     if question.plan.ends or len(model.classes) != 2:
         return None
     if model.turning_score is not None:

@@ -11,27 +11,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from contrastive_trees.cells.outcomes import Outcome
-from contrastive_trees.cells.space import (
-    Axis,
+from contrastive import BackendError, Kind
+from contrastive_trees.check.verifier import counterexample
+from contrastive_trees.clock import Clock
+from contrastive_trees.ensemble.boxes import (
     Box,
     Cells,
     Point,
-    Region,
+    is_point,
     members,
     narrowed,
     point_in,
     span,
 )
-from contrastive_trees.engine.searcher import Meter, OverBudgetError, Searcher
+from contrastive_trees.ensemble.goals import Target
+from contrastive_trees.features.axis import Axis
+from contrastive_trees.questions.question import Question
+from contrastive_trees.search.searcher import OverBudgetError
 
-_QUICK_NODES = 30
+_QUICK_BOXES = 30
 _LEAST_WORK = 10_000_000
 """About a quarter of a second."""
 _STEPS = 4
 
 
 class Job(NamedTuple):
+    """One condition to widen."""
+
     axis: int
     sides: Sequence[int]
     """Those whose outcome it must keep."""
@@ -42,34 +48,43 @@ class Job(NamedTuple):
     """Whether it keeps out of the cells that the second side has by then."""
 
 
-class Widener:
-    def __init__(
-        self,
-        searcher: Searcher,
-        outcomes: Sequence[Outcome],
-        boxes: Sequence[Box],
-        rules: Region | None,
-    ) -> None:
-        """Every point of `boxes[side]` has `outcomes[side]`. The second keeps the `rules`."""
-        self.searcher, self.outcomes, self.boxes, self.rules = searcher, outcomes, boxes, rules
-        self._failures: dict[Outcome, list[Point]] = {}
-        self.is_widest = True
-        """False if the work or the time ran out, so that some condition may be too narrow."""
+def widen(question: Question, boxes: Sequence[Box], jobs: Sequence[Job], deadline: float) -> bool:
+    """Widen the box of each side in place. False if the work or the time cut that short."""
+    widener = _Widener(question, list(map(list, boxes)), Clock(deadline))
+    is_widest = widener.run(jobs, _LEAST_WORK + question.clock.work)
+    try:
+        for target, box, wider in zip(widener.targets, boxes, widener.boxes, strict=True):
+            if wider != box and counterexample(target, wider, Clock(deadline)):
+                raise BackendError("a condition was widened to rows for which it does not hold")
+    except TimeoutError:
+        return False
+    for box, wider in zip(boxes, widener.boxes, strict=True):
+        box[:] = wider
+    return is_widest
 
-    def widen(self, jobs: Sequence[Job], deadline: float, searched: Meter) -> None:
+
+class _Widener:
+    def __init__(self, question: Question, boxes: Sequence[Box], clock: Clock) -> None:
+        """Every point of a side's box has that side's outcome."""
+        self.axes, self.targets, self.boxes = question.translation.axes, question.targets, boxes
+        self.searcher, self.clock = question.translation.searcher(clock), clock
+        is_ruled = (
+            question.kind is Kind.DIFFERENCE and question.allowed and question.allowed.forbidden
+        )
+        self.rules = question.allowed if is_ruled else None
+
+    def run(self, jobs: Sequence[Job], end: int) -> bool:
         """Each job has its share of the work. One that overruns it goes on in smaller steps.
 
         The work is in proportion to that of the search, so the wording is the same everywhere.
         """
-        meter, self.searcher.deadline = self.searcher.meter, deadline
-        end = meter.work + _LEAST_WORK + searched.work
         late = [
             job
             for done, job in enumerate(jobs)
-            if not self._try(job, (end - meter.work) / (len(jobs) - done + 1))
+            if not self._try(job, (end - self.clock.work) / (len(jobs) - done + 1))
         ]
         for done, job in enumerate(late):
-            share = (end - meter.work) / (len(late) - done) / _STEPS
+            share = (end - self.clock.work) / (len(late) - done) / _STEPS
             own = self.boxes[job.sides[0]][job.axis]
             for room in (
                 job.room & (own & -own) - 1,
@@ -79,46 +94,46 @@ class Widener:
                     if not room or self._try(job._replace(room=room), share):
                         break
                     room = _nearer_half(room, own)
-        self.is_widest = not late
+        return not late
 
     def _try(self, job: Job, work: float) -> bool:
         """False if it would take more than this work, or the time is up."""
-        self.searcher.most_work = self.searcher.meter.work + work
+        self.clock.most_work = self.clock.work + work
         try:
-            self.searcher.keep_time()
+            self.clock.check()
             self._widen(job)
         except TimeoutError:
             return False
         return True
 
-    def _failure(self, outcome: Outcome, known: Box, axis: int, cells: Cells) -> Point | None:
+    def _failure(self, target: Target, known: Box, axis: int, cells: Cells) -> Point | None:
         """Where the search is long, a climb finds one sooner, and one that strikes out more."""
-        box, ensemble = narrowed(known, axis, cells), self.searcher.ensemble
+        box, line = narrowed(known, axis, cells), narrowed(known, axis, known[axis] & -known[axis])
         with suppress(OverBudgetError):
-            return self.searcher.counterexample(outcome, box, budget=_QUICK_NODES)
-        line = narrowed(known, axis, known[axis] & -known[axis])
-        new, old = (ensemble.leaves_in(ensemble.sets_meeting(each)) for each in (box, line))
-        if np.isin(new, old).all():  # No tree tells these cells from one that is known to work.
-            return None
-        return self.searcher.worst_point(outcome, box, self._failures.setdefault(outcome, []))
+            return self.searcher.counterexample(target, box, budget=_QUICK_BOXES)
+        for trees in dict.fromkeys(goal.trees for goal in target.opposing):
+            new, old = (trees.restricted(each).leaves()[0] for each in (box, line))
+            if not np.isin(new, old).all():
+                return self.searcher.worst_point(target, box)
+        return None  # No tree tells these cells from one that is known to work.
 
     def _widen(self, job: Job) -> None:
         index, own = job.axis, self.boxes[job.sides[0]][job.axis]
-        axis, room = self.searcher.ensemble.axes[index], job.room
+        axis, room = self.axes[index], job.room
         if job.is_apart:
             room &= ~self.boxes[1][index]
         if self.rules and 1 in job.sides:
             room &= self.rules.room(self.boxes[1], index)
         for side in job.sides:
-            box, outcome = self.boxes[side], self.outcomes[side]
-            is_line = not any(cells & cells - 1 for cells in narrowed(box, index, 0))
+            box, target = self.boxes[side], self.targets[side]
+            is_line = is_point(narrowed(box, index, 1))
             failure: Point | None = point_in(box)
             while failure and room & ~own:
-                room = self.searcher.where(outcome, failure, index, room & ~own) | own
+                room = self.searcher.where(target, failure, index, room & ~own) | own
                 room = room if job.is_far else _adjoining(axis, own, room)
                 failure = None
                 if not is_line and room != own:
-                    failure = self._failure(outcome, box, index, room & ~own)
+                    failure = self._failure(target, box, index, room & ~own)
         for side in job.sides:
             self.boxes[side][index] |= room
 

@@ -8,11 +8,12 @@ from numbers import Real
 import numpy as np
 
 from contrastive import InputError, LiteralCosts
-from contrastive_trees.cells.ensemble import Ensemble
-from contrastive_trees.cells.space import Axis, Point
-from contrastive_trees.data.features import Feature, Row
-from contrastive_trees.models.family import Array
+from contrastive_trees.arrays import Array
+from contrastive_trees.ensemble.boxes import Point
+from contrastive_trees.features.axis import Axis
+from contrastive_trees.features.feature import Feature, Row
 from contrastive_trees.questions.names import FeatureNames
+from contrastive_trees.translation.translation import Translation
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,10 @@ def _check(what: str, number: object, may_be_zero: bool = True) -> None:
         raise InputError(f"{what} must be a number {bound}, not {number!r}")
 
 
-class Pricing:
+class CheckedCosts:
     """Costs that are checked against the features."""
 
-    def __init__(self, costs: Costs, names: FeatureNames, ensemble: Ensemble) -> None:
+    def __init__(self, costs: Costs, names: FeatureNames, translation: Translation) -> None:
         if not isinstance(costs, Costs):
             raise InputError(f"expected costs such as Costs(weights={{'age': 2}}), not {costs!r}")
         self._fee, self._scales = float(costs.fee), {}
@@ -60,15 +61,15 @@ class Pricing:
                     raise InputError(f"{names.whole_feature(name).name!r} is given two weights")
         for name, scale in costs.scales.items():
             self._scales[names.feature(name).columns[0]] = float(scale)
-        self._own_axes = {axis.feature.columns: axis for axis in ensemble.axes}
-        self._last: tuple[Ensemble, tuple[Array, ...]] | None = None
+        self._own_axes = {axis.feature.columns: axis for axis in translation.axes}
+        self._last: tuple[Translation, tuple[Array, ...]] | None = None
 
-    def prices(self, ensemble: Ensemble, row: Row, point: Point) -> Array:
+    def prices(self, translation: Translation, row: Row, point: Point) -> Array:
         """For every cell, in ten-thousandths."""
-        if (last := self._last) is None or last[0] is not ensemble:
-            last = self._last = ensemble, self._by_cell(ensemble)
+        if (last := self._last) is None or last[0] is not translation:
+            last = self._last = translation, self._by_cell(translation)
         owner, lowest, highest, rates, flat = last[1]
-        own = zip(ensemble.axes, point, strict=True)
+        own = zip(translation.axes, point, strict=True)
         values = np.array(
             [
                 math.nan if not a.ordered or a.missing >> c & 1 else row[a.feature.columns[0]]
@@ -79,12 +80,14 @@ class Pricing:
         with np.errstate(over="ignore", invalid="ignore"):
             distances = np.maximum(lowest - values, values - highest).clip(0) * rates
         costs = self._fee + np.where(np.isnan(distances), flat, distances)
-        prices = np.rint(np.minimum(costs, dearest(ensemble)) * LiteralCosts.UNIT).astype(np.int64)
-        prices[ensemble.numbered(point)] = 0
+        prices = np.rint(np.minimum(costs, dearest(translation)) * LiteralCosts.UNIT).astype(
+            np.int64
+        )
+        prices[translation.grid.numbered(point)] = 0
         return np.asarray(prices)
 
-    def _by_cell(self, ensemble: Ensemble) -> tuple[Array, ...]:
-        axes = ensemble.axes
+    def _by_cell(self, translation: Translation) -> tuple[Array, ...]:
+        axes = translation.axes
         owner = np.repeat(np.arange(len(axes)), [axis.size for axis in axes])
         weights = np.array([self._weights.get(axis.feature.columns[0], 1.0) for axis in axes])
         rates = weights / [self._scale(axis.feature) for axis in axes]
@@ -97,7 +100,7 @@ class Pricing:
         return given or (axis.cut_deviation if axis else 0) or 1.0
 
 
-def dearest(ensemble: Ensemble) -> float:
+def dearest(translation: Translation) -> float:
     """The greatest cost of a feature that keeps all sums exact. An answer with it is refused."""
-    axes = len(ensemble.axes) + 1
+    axes = len(translation.axes) + 1
     return float(min(2**53 // axes, 2**61 // axes**2, 10**15) // LiteralCosts.UNIT)

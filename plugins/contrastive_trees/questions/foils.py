@@ -5,16 +5,20 @@ from math import inf
 
 import numpy as np
 
-from contrastive_trees.cells.space import Point, Region
-from contrastive_trees.engine.searcher import Bound, Change, Searcher, changed
+from contrastive_trees.ensemble.boxes import Point, Region, changed
+from contrastive_trees.ensemble.tasks import RowTask
+from contrastive_trees.search.searcher import Searcher
+from contrastive_trees.translation.translation import Translation
 
 
-def runner_up(searcher: Searcher, row: Point, predicted: int, allowed: Region) -> int:
+def runner_up(
+    translation: Translation, searcher: Searcher, row: Point, predicted: int, allowed: Region
+) -> int:
     """The class with the second-best score. Of tied ones, the nearest, and then the first."""
-    scoring = searcher.ensemble.scoring
+    scoring = translation.scoring
     if len(scoring.base) == 2:
         return 1 - predicted
-    scores = scoring.base + searcher.totals_at(row)[0][0]
+    scores = scoring.base + searcher.totals_at(translation.totals, row)
     scores[predicted] = -inf
     if len(occurring := scoring.occurring_classes) > 1:
         scores[[index not in occurring for index in range(len(scores))]] = -inf
@@ -22,10 +26,10 @@ def runner_up(searcher: Searcher, row: Point, predicted: int, allowed: Region) -
     best, fewest = tied[0], inf
     with suppress(TimeoutError):
         for foil in tied if len(tied) > 1 and all(allowed.box) else ():
-            for step in searcher.best_change(Change(scoring.outcome_of(foil), row, allowed)):
-                if isinstance(step, Bound):
-                    if step.least >= fewest:
-                        break
-                elif step and len(changed(step, row)) < fewest:
-                    best, fewest = foil, len(changed(step, row))
+            target = translation.target(scoring.outcome_of(foil))
+            for point, bound, _ in searcher.changes(RowTask(row, ~target, target, allowed)):
+                if point and len(changed(point, row)) < fewest:
+                    best, fewest = foil, len(changed(point, row))
+                if bound >= fewest:
+                    break
     return best

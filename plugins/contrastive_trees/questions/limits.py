@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from contrastive import InputError
-from contrastive_trees.data.values import native
+from contrastive_trees.values import native
 
 Range = tuple[float | None, float | None]
 """The least and the greatest value. None is no bound."""

@@ -5,9 +5,9 @@ from copy import copy
 from typing import Any
 
 from contrastive import unknown
-from contrastive_trees.columns.profile import feature_of
-from contrastive_trees.columns.schema import Schema
-from contrastive_trees.data.features import Feature
+from contrastive_trees.features.feature import Feature
+from contrastive_trees.features.profile import feature_of
+from contrastive_trees.features.schema import Schema
 
 
 class FeatureNames:

@@ -6,24 +6,16 @@ from decimal import Decimal
 from typing import Any
 
 from contrastive import InputError
-from contrastive_trees.cells.space import (
-    Axis,
-    Cells,
-    Point,
-    Region,
-    Sides,
-    cut_above,
-    cut_below,
-    span,
-)
-from contrastive_trees.data.features import FLAG, NO_DUMMY, Feature, Row
-from contrastive_trees.data.values import Blank, is_number, listed
+from contrastive_trees.ensemble.boxes import Cells, Point, Region, Sides, span
+from contrastive_trees.features.axis import Axis, cut_above, cut_below
+from contrastive_trees.features.feature import FLAG, NO_DUMMY, Feature, Row
 from contrastive_trees.questions.limits import ANYWHERE, Ends, Limits, Range, ends_of
 from contrastive_trees.questions.names import FeatureNames, index_of
 from contrastive_trees.questions.rules import Rule
+from contrastive_trees.values import Blank, is_number, listed
 
 
-class Permissions:
+class CheckedLimits:
     """Each limit binds the columns that it names."""
 
     def __init__(self, limits: Limits, names: FeatureNames, column_count: int) -> None:
@@ -146,7 +138,7 @@ class Permissions:
             own = [row[each] for each in feature.columns]
             return sum(
                 all(map(self._may_move, feature.columns, own, feature.spread(value))) << place
-                for place, value in enumerate(axis.loose)
+                for place, value in enumerate(axis.unordered)
             )
         if column in self._frozen or (column in self._steps and axis.missing >> cell & 1):
             return 1 << cell
@@ -196,7 +188,7 @@ class Permissions:
         known, whole = feature.categories, self._names.whole_feature(feature.name)
         if known is None and whole.members:
             place = whole.columns.index(feature.columns[0])
-            known = tuple(dict.fromkeys(whole.spread(each)[place] for each in whole.loose))
+            known = tuple(dict.fromkeys(whole.spread(each)[place] for each in whole.unordered))
         if known is None:
             raise InputError(f"{feature.name!r} holds numbers, not categories; give it a range")
         chosen = [

@@ -4,41 +4,45 @@ import math
 from typing import Any
 
 from contrastive import InputError, Kind
-from contrastive_trees.cells.ensemble import Ensemble
 from contrastive_trees.questions.classes import plain_words
-from contrastive_trees.questions.costs import Costs, Pricing
+from contrastive_trees.questions.costs import CheckedCosts, Costs
 from contrastive_trees.questions.limits import Ends, Limits, ends_of
 from contrastive_trees.questions.names import FeatureNames, index_of
-from contrastive_trees.questions.permissions import Permissions
+from contrastive_trees.questions.permissions import CheckedLimits
 from contrastive_trees.questions.request import Request
+from contrastive_trees.translation.translation import Translation
 
 
-class Plan:
+class CheckedRequest:
+    """A request with its kind settled, and its names found among the model's."""
+
     def __init__(
         self,
         request: Request,
         has_row: bool,
-        ensemble: Ensemble,
+        translation: Translation,
         names: FeatureNames,
-        usual: Pricing,
+        usual: CheckedCosts,
         class_names: dict[Any, str],
     ) -> None:
         """`usual` prices a change where the request has no costs of its own."""
-        schema, self._scoring = ensemble.schema, ensemble.scoring
+        schema, self._scoring = translation.schema, translation.scoring
         self.request, self.class_names, self.names = request, class_names, names
-        self.kind: Kind = request.settled_kind(has_row, ensemble.is_one_tree)
-        self.counts_features = request.counts_features(self.kind, has_row, ensemble.is_one_tree)
+        self.kind: Kind = request.settled_kind(has_row, translation.scoring.is_one_tree)
+        self.counts_features = request.counts_features(
+            self.kind, has_row, translation.scoring.is_one_tree
+        )
         self.is_reason = has_row and self.kind is Kind.SEPARATOR
         """Whether it asks for a row's smallest reason."""
         limits = Limits() if request.limits is None else request.limits
-        self.permissions = Permissions(limits, names, len(schema.names))
+        self.permissions = CheckedLimits(limits, names, len(schema.names))
         if self.permissions.has_rules:
-            cuts = self.permissions.cuts(ensemble.features, None)
-            self.permissions.check(ensemble.refined(cuts).axes)
-        self.pricing: Pricing | None = None
+            cuts = self.permissions.cuts(translation.features, None)
+            self.permissions.check(translation.refined(cuts).axes)
+        self.pricing: CheckedCosts | None = None
         if self.kind is Kind.DIFFERENCE and self.counts_features:
             costs: Costs | None = request.costs
-            self.pricing = usual if costs is None else Pricing(costs, names, ensemble)
+            self.pricing = usual if costs is None else CheckedCosts(costs, names, translation)
         self.ends = None if request.score is None else ends_of("score", request.score)
         if not schema.model.classes:
             _check_for_regressor(request)

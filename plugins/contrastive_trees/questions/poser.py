@@ -7,33 +7,36 @@ from typing import Any
 import pandas as pd
 
 from contrastive import InputError
-from contrastive_trees.cells import agreement
-from contrastive_trees.cells.assumptions import without_inference
-from contrastive_trees.cells.compiler import Compiler
-from contrastive_trees.cells.ensemble import Ensemble
-from contrastive_trees.cells.inference import Declarations, Inference
-from contrastive_trees.cells.markers import refuse_unnamed_marker
-from contrastive_trees.cells.outcomes import Outcome
-from contrastive_trees.cells.recent import keeping
-from contrastive_trees.cells.space import Point, Region
-from contrastive_trees.columns.schema import Schema
-from contrastive_trees.data.features import Feature, Row
-from contrastive_trees.encoding.encoder import Encoder
-from contrastive_trees.encoding.languages import Language
-from contrastive_trees.encoding.opaque import CellCosts
-from contrastive_trees.engine.choice import prepare, searcher_for
-from contrastive_trees.questions.costs import Costs, Pricing
+from contrastive_trees.backends.encoder import Encoder
+from contrastive_trees.backends.languages import Language
+from contrastive_trees.backends.loading import load_kernels
+from contrastive_trees.backends.opaque import CellCosts
+from contrastive_trees.clock import Clock
+from contrastive_trees.ensemble.boxes import Point, Region
+from contrastive_trees.features.assumptions import without_inference
+from contrastive_trees.features.feature import Feature, Row
+from contrastive_trees.features.schema import Schema
+from contrastive_trees.questions.costs import CheckedCosts, Costs
 from contrastive_trees.questions.foils import runner_up
 from contrastive_trees.questions.limits import Ends
 from contrastive_trees.questions.names import FeatureNames
-from contrastive_trees.questions.plan import Plan
+from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.question import Case, Question, SameClassError
 from contrastive_trees.questions.request import Request
+from contrastive_trees.translation import agreement
+from contrastive_trees.translation.compiler import Compiler
+from contrastive_trees.translation.inference import Declarations, Inference
+from contrastive_trees.translation.markers import refuse_unnamed_marker
+from contrastive_trees.translation.recent import keeping
+from contrastive_trees.translation.scoring import Outcome
+from contrastive_trees.translation.translation import Translation
 
 _KEPT = 4
 
 
 class Poser:
+    """A model with its data. It keeps the translations that the latest questions needed."""
+
     def __init__(self, schema: Schema, declared: Declarations, class_names: dict[Any, str]) -> None:
         self.schema, self.classes = schema, schema.model.classes
         self.class_names = class_names
@@ -41,19 +44,18 @@ class Poser:
         inference = Inference(self._compiler, declared)
         self.notes = inference.notes
         self._take(inference.features)
-        agreement.check_on_data(self.plain.ensemble)
-        refuse_unnamed_marker(self.plain.ensemble)
-        self.prepare()
+        agreement.check_on_data(self.plain.translation)
+        refuse_unnamed_marker(self.plain.translation)
 
     def _take(self, features: tuple[Feature, ...]) -> None:
         self.features, self.plain = features, Encoder(self._compiler.compile(features))
         self._names = FeatureNames(features, self.schema)
-        self._pricing = Pricing(Costs(), self._names, self.plain.ensemble)
+        self._pricing = CheckedCosts(Costs(), self._names, self.plain.translation)
         self._widened: dict[tuple[Feature, ...], Encoder] = {}
         self._refined: dict[tuple[Encoder, Any], Encoder] = {}
         self._uninferred: dict[tuple[Feature, ...], Poser] = {}
 
-    def without_inference(self, plan: Plan) -> "Poser | None":
+    def without_inference(self, plan: CheckedRequest) -> "Poser | None":
         """For the same model with only what the user has said of it. None if that is this one."""
         features = tuple(without_inference(self.features, self.schema.layout, plan.names.asked))
         if features != self.features and features not in self._uninferred:
@@ -61,42 +63,47 @@ class Poser:
             self._uninferred = {features: wider}
         return self._uninferred.get(features)
 
-    def prepare(self) -> None:
-        prepare(self.plain.ensemble)
+    def prepare(self, plan: CheckedRequest) -> None:
+        """Do now what is done only once, before any clock runs."""
+        if not self.plain.translation.scoring.is_one_tree:
+            load_kernels(plan.kind)
 
-    def plan(self, request: Request, has_row: bool) -> Plan:
-        return Plan(
+    def plan(self, request: Request, has_row: bool) -> CheckedRequest:
+        return CheckedRequest(
             request,
             has_row,
-            self.plain.ensemble,
+            self.plain.translation,
             self._names.afresh(),
             self._pricing,
             self.class_names,
         )
 
-    def question(self, plan: Plan, row: Any, deadline: float = math.inf) -> Question:
+    def question(self, plan: CheckedRequest, row: Any, deadline: float = math.inf) -> Question:
         rows = [] if row is None else [self.schema.row(row)]
         rows += [] if plan.other_row is None else [plan.other_row]
         for each in rows:
             self.schema.categories.refuse_misspelt(each)
         encoder = self._encoder(plan, rows)
-        ensemble = encoder.ensemble
-        searcher, points = searcher_for(ensemble, deadline), list(map(ensemble.point_of, rows))
-        classes = list(map(searcher.class_at, points))
+        translation = encoder.translation
+        searcher, points = (
+            translation.searcher(Clock(deadline)),
+            list(map(translation.point_of, rows)),
+        )
+        classes = [translation.class_at(searcher, point) for point in points]
         if isinstance(row, pd.DataFrame) and self.schema.size:
-            agreement.check_on_row(ensemble, row, points[0], classes[0])
-        allowed = self._allowed(plan, ensemble, rows, points)
+            agreement.check_on_row(translation, row, points[0], classes[0])
+        allowed = self._allowed(plan, translation, rows, points)
         foil = plan.foil
         if foil is None and classes[1:]:
             foil = classes[1]
         elif foil is None and classes and self.classes and not self._is_against_all(plan):
-            everything = Region([axis.everything for axis in ensemble.axes])
-            foil = runner_up(searcher, points[0], classes[0], allowed or everything)
+            within = allowed or Region(translation.grid.everything)
+            foil = runner_up(translation, searcher, points[0], classes[0], within)
         fact, that = self._cases(plan, classes[0] if classes else plan.fact, foil)
-        if points[1:] and not searcher.holds(that.outcome, points[1]):
-            raise self._not_the_foil(ensemble, rows[1], that)
+        if points[1:] and not searcher.holds(translation.target(that.outcome), points[1]):
+            raise self._not_the_foil(translation, rows[1], that)
         cause = None
-        if plan.ends and points and searcher.holds(that.outcome, points[0]):
+        if plan.ends and points and searcher.holds(translation.target(that.outcome), points[0]):
             cause = f"the row already has {that.words}"
         elif fact.outcome == that.outcome:
             subject = ("the fact is", "the row is predicted", "both rows are predicted")[len(rows)]
@@ -110,34 +117,37 @@ class Poser:
             raise SameClassError(cause, back)
         return self._posed(plan, encoder, (fact, that), rows, points, allowed)
 
-    def trial(self, plan: Plan) -> Question:
+    def trial(self, plan: CheckedRequest) -> Question:
         """The question about a made-up row, in which a fault of the plan shows."""
-        plain = self.plain.ensemble
+        plain = self.plain.translation
         rows = [plain.row_at((0,) * len(plain.axes)), *([plan.other_row] if plan.other_row else [])]
         encoder = self._encoder(plan, rows)
-        points = list(map(encoder.ensemble.point_of, rows))
+        points = list(map(encoder.translation.point_of, rows))
         foil = 1 if plan.foil is None else plan.foil
         cases = self._cases(plan, int(not foil), foil)
-        searcher = searcher_for(encoder.ensemble)
+        searcher, wanted = (
+            encoder.translation.searcher(),
+            encoder.translation.target(cases[1].outcome),
+        )
         is_known = plan.foil is not None or not self.classes
-        if points[1:] and is_known and not searcher.holds(cases[1].outcome, points[1]):
-            raise self._not_the_foil(encoder.ensemble, rows[1], cases[1])
-        allowed = self._allowed(plan, encoder.ensemble, rows, points)
+        if points[1:] and is_known and not searcher.holds(wanted, points[1]):
+            raise self._not_the_foil(encoder.translation, rows[1], cases[1])
+        allowed = self._allowed(plan, encoder.translation, rows, points)
         return self._posed(plan, encoder, cases, rows, points, allowed)
 
-    def _is_against_all(self, plan: Plan) -> bool:
+    def _is_against_all(self, plan: CheckedRequest) -> bool:
         """By default, a reason rules out every other class."""
         return plan.is_reason and not plan.ends and len(self.classes) > 2
 
-    def _not_the_foil(self, ensemble: Ensemble, other: Row, foil: Case) -> InputError:
-        found = ensemble.predict([other])
-        said = agreement.said(ensemble, found, 0)
+    def _not_the_foil(self, translation: Translation, other: Row, foil: Case) -> InputError:
+        found = translation.predict([other])
+        said = agreement.said(translation, found, 0)
         if self.class_names and not foil.outcome.ends:
             said = repr(self.class_names[self.classes[found.classes[0]]])
         return InputError(f"the other row is predicted {said}, not {foil.words}")
 
-    def _cases(self, plan: Plan, fact: int | None, foil: int | None) -> tuple[Case, Case]:
-        scoring = self.plain.ensemble.scoring
+    def _cases(self, plan: CheckedRequest, fact: int | None, foil: int | None) -> tuple[Case, Case]:
+        scoring = self.plain.translation.scoring
 
         def of_class(index: int) -> Case:
             label = self.classes[index]
@@ -162,36 +172,36 @@ class Poser:
         return Case(~that.outcome, outside, None if fact is None else self.classes[fact]), that
 
     def _allowed(
-        self, plan: Plan, ensemble: Ensemble, rows: list[Row], points: list[Point]
+        self, plan: CheckedRequest, translation: Translation, rows: list[Row], points: list[Point]
     ) -> Region | None:
         if not plan.kind.is_counterfactual:
             return None
-        return plan.permissions.allowed(ensemble.axes, rows[0], points[0])
+        return plan.permissions.allowed(translation.axes, rows[0], points[0])
 
     def _posed(
         self,
-        plan: Plan,
+        plan: CheckedRequest,
         encoder: Encoder,
         cases: tuple[Case, Case],
         rows: list[Row],
         points: list[Point],
         allowed: Region | None,
     ) -> Question:
-        ensemble, costs = encoder.ensemble, None
+        translation, costs = encoder.translation, None
         language: Language = (
             encoder.cells
             if plan.counts_features
-            else encoder.tests(plan.permissions.tests(ensemble.axes, allowed))
+            else encoder.tests(plan.permissions.tests(translation.axes, allowed))
         )
         if plan.pricing:
-            prices = plan.pricing.prices(ensemble, rows[0], points[0])
-            costs = CellCosts(encoder.cells.names, ensemble.offsets, points[0], prices)
+            prices = plan.pricing.prices(translation, rows[0], points[0])
+            costs = CellCosts(encoder.cells.names, translation.grid.offsets, points[0], prices)
         scored = 1 if len(self.classes) == 2 else cases[1].outcome.index
         return Question(
             plan, encoder, language, *cases, rows, points, allowed, costs, scored, self.notes
         )
 
-    def _encoder(self, plan: Plan, rows: list[Row]) -> Encoder:
+    def _encoder(self, plan: CheckedRequest, rows: list[Row]) -> Encoder:
         """The model over features that admit these rows, cut at the limits."""
         features, encoder = self.features, self.plain
         for row in rows:
@@ -203,7 +213,7 @@ class Poser:
             return encoder
         key = encoder, tuple(cuts.items())
         if (refined := self._refined.get(key)) is None:
-            refined = Encoder(encoder.ensemble.refined(cuts))
+            refined = Encoder(encoder.translation.refined(cuts))
             self._refined = keeping(self._refined, key, refined, _KEPT)
         return refined
 

@@ -6,14 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from contrastive import InputError, Kind, Literal, Objective, Problem, atom
-from contrastive_trees.cells.outcomes import Outcome
-from contrastive_trees.cells.space import Point, Region
-from contrastive_trees.data.features import Row
-from contrastive_trees.encoding.encoder import Encoder
-from contrastive_trees.encoding.languages import Language
-from contrastive_trees.encoding.opaque import CellCosts
-from contrastive_trees.engine.searcher import Meter
-from contrastive_trees.questions.plan import Plan
+from contrastive_trees.backends.encoder import Encoder
+from contrastive_trees.backends.languages import Language
+from contrastive_trees.backends.opaque import CellCosts
+from contrastive_trees.clock import Clock
+from contrastive_trees.ensemble.boxes import Point, Region
+from contrastive_trees.ensemble.goals import Target
+from contrastive_trees.features.feature import Row
+from contrastive_trees.questions.plan import CheckedRequest
+from contrastive_trees.translation.scoring import Outcome
+from contrastive_trees.translation.translation import Translation
 
 
 class SameClassError(InputError):
@@ -39,7 +41,9 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Question:
-    plan: Plan
+    """A request about one row, or none, on the cells that it needs."""
+
+    plan: CheckedRequest
     encoder: Encoder
     language: Language
     fact: Case
@@ -54,11 +58,15 @@ class Question:
     notes: Sequence[str] = ()
     earlier: int = 0
     """How many alternatives came before, and are ruled out."""
-    meter: Meter = field(default_factory=Meter)
-    """What the search has taken."""
+    clock: Clock = field(default_factory=Clock)
+    """It counts the work of the search."""
 
     def __repr__(self) -> str:
         return f"<Question, {self.kind}: {self.fact.words}, not {self.foil.words}>"
+
+    @property
+    def translation(self) -> Translation:
+        return self.encoder.translation
 
     @property
     def kind(self) -> Kind:
@@ -75,8 +83,12 @@ class Question:
         return ~foil if self.plan.is_reason else self.fact.outcome, foil
 
     @property
+    def targets(self) -> list[Target]:
+        return list(map(self.translation.target, self.outcomes))
+
+    @property
     def edges(self) -> list[float]:
-        return self.encoder.ensemble.schema.model.edges(self.plan.ends)
+        return self.translation.model.edges(self.plan.ends)
 
     @property
     def max_width(self) -> int | None:
@@ -86,7 +98,7 @@ class Question:
     def without(self, changed: Sequence[int]) -> "Question":
         """The same, but not changing all of these axes."""
         assert self.allowed
-        axes, (box, forbidden) = self.encoder.ensemble.axes, self.allowed
+        axes, (box, forbidden) = self.translation.axes, self.allowed
         sides = {axis: axes[axis].everything & ~(1 << self.points[0][axis]) for axis in changed}
         return replace(self, allowed=Region(box, (*forbidden, sides)), earlier=self.earlier + 1)
 
@@ -94,7 +106,7 @@ class Question:
         """TimeoutError if writing the model as plain formulas takes past the deadline."""
         encoder, language = self.encoder, self.language
         keys: dict[str, Any] = (
-            encoder.opaque_formulas(*self.outcomes, self.allowed, self.meter)
+            encoder.opaque_formulas(self.kind, *self.outcomes, self.allowed, self.clock)
             if opaque
             else encoder.plain_formulas(language, *self.outcomes, self.allowed, deadline)
         )

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from contrastive import Circuit, InputError, parse, unknown
-from contrastive_trees.cells.space import Axis, Cells, Sides, cut_above, cut_below
-from contrastive_trees.data.features import Feature
-from contrastive_trees.data.values import Blank, is_number
+from contrastive_trees.ensemble.boxes import Cells, Sides
+from contrastive_trees.features.axis import Axis, cut_above, cut_below
+from contrastive_trees.features.feature import Feature
 from contrastive_trees.questions.names import FeatureNames, index_of
+from contrastive_trees.values import Blank, is_number
 
 MAX_BOXES = 10_000
 _TESTS: dict[str, Callable[[Any, Any], bool]] = {

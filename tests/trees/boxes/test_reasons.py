@@ -112,11 +112,11 @@ def test_all_three_kinds(family, seed):
 
 def is_one_cell(explainer, here, name, *rows):
     """Which values share a cell is the one thing that `predict` cannot tell."""
-    ensemble = explainer._poser.plain.ensemble
-    points = [ensemble.point_of(explainer.schema.row(here.frame.iloc[[row]])) for row in rows]
+    translation = explainer._poser.plain.translation
+    points = [translation.point_of(explainer.schema.row(here.frame.iloc[[row]])) for row in rows]
     return all(
         first == second
-        for axis, first, second in zip(ensemble.axes, *points, strict=True)
+        for axis, first, second in zip(translation.axes, *points, strict=True)
         if axis.feature.name == name
     )
 
@@ -189,5 +189,5 @@ def test_conditions_are_as_wide_where_no_search_is_quick(family, monkeypatch):
         return [[each.text for each in answer.conditions] for answer in answers]
 
     usual = texts()
-    monkeypatch.setattr(widening, "_QUICK_NODES", 0)
+    monkeypatch.setattr(widening, "_QUICK_BOXES", 0)
     assert texts() == usual

@@ -3,9 +3,9 @@ from random import Random
 
 import numpy as np
 
-from contrastive_trees.cells.bounds import describe, describe_own
-from contrastive_trees.cells.space import Axis
-from contrastive_trees.data.features import Feature
+from contrastive_trees.features.axis import Axis
+from contrastive_trees.features.feature import Feature
+from contrastive_trees.features.wording import describe, describe_own
 
 
 def test_a_cell_reads_the_same_whichever_values_came_before():

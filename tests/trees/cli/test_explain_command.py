@@ -7,7 +7,7 @@ import psutil
 import pytest
 import skops.io
 
-from contrastive_trees import recording
+from contrastive_trees.answers import recording
 from support import COMMAND, SHARED, eventually, is_gone, needs_shared
 from zoo import ZOO, predict, stores_category_names, table
 

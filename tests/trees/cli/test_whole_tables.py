@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from contrastive_trees import Explainer, Limits, to_frame
-from contrastive_trees.outputs import files
-from contrastive_trees.outputs.journal import Journal
+from contrastive_trees.app.outputs import files
+from contrastive_trees.app.outputs.journal import Journal
 from support import COMMAND, eventually
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 import zoo
 from contrastive import InputError
 from contrastive_trees import Explainer, Limits, load_model
-from contrastive_trees.models.from_sklearn import Forest
+from contrastive_trees.readers.from_sklearn import Forest
 from judge import assert_fewest, fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from contrastive import InputError
-from contrastive_trees.data import stored, tables
-from contrastive_trees.data.tables import TableFormat
+from contrastive_trees.app.tables import reading, stored
+from contrastive_trees.app.tables.reading import TableFormat
 from files import for_model, read_table
 
 TABLE = pd.DataFrame(
@@ -91,7 +91,7 @@ def test_a_cell_with_no_value_is_not_taken_for_missing(tmp_path, cell, cause):
 def test_labels_are_as_typed(tmp_path, name):
     ids = ["007", "7", "7", "NA", "1e5", "12345678901234567890123"]
     path = saved(pd.DataFrame({"id": ids, "x": range(6)}), tmp_path / name)
-    labels = tables.read_table(path, TableFormat(drop=["id"], labels=["id", "x"])).labels
+    labels = reading.read_table(path, TableFormat(drop=["id"], labels=["id", "x"])).labels
     assert (labels["id"].tolist(), labels["x"].tolist()) == (ids, list(range(6)))
 
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from contrastive import InputError
-from contrastive_trees.data import tables
-from contrastive_trees.data.tables import TableFormat
+from contrastive_trees.app.tables import reading
+from contrastive_trees.app.tables.reading import TableFormat
 from files import for_model, read_table
 
 CLEAN = "size,count,colour,sold\n1.5,1200,red,True\n,2,None,False\n-0.25,3,,True\n"
@@ -189,5 +189,5 @@ def test_a_point_may_be_thousands_wherever_a_comma_could_be_decimal(write, delim
 
 def test_an_option_may_name_a_column_in_another_case(write):
     form = TableFormat(labels=["id"], drop=["note"])
-    table = tables.read_table(write("t.csv", "ID,Note,x\n7,a,1\n"), form)
+    table = reading.read_table(write("t.csv", "ID,Note,x\n7,a,1\n"), form)
     assert (list(table.frame), table.labels["id"].tolist()) == (["ID", "x"], [7])

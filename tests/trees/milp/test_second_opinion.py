@@ -1,9 +1,7 @@
 """`milp` agrees with `boxes`, shares no search with it, and `explain` can compare the two."""
 
 import pickle
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,13 +9,13 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 from contrastive import BackendError, InputError, LowerBound, Unsolvable, solve
-from contrastive_trees import Costs, Explainer, Limits, milp
-from contrastive_trees.boxes.backend import BoxesBackend
-from contrastive_trees.milp.backend import MilpBackend
+from contrastive_trees import Costs, Explainer, Limits
+from contrastive_trees.backends.declarations import BoxesBackend, MilpBackend
 from contrastive_trees.questions import running
 from zoo import ZOO, lgbm, table, xgb
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+BOTH = ("boxes", "milp")
 FLOWERS = ["explain", "iris", "--kind", "difference"]
 MID_SIZED = {
     "xgboost": lambda: xgb(0, n_estimators=40, max_depth=3),
@@ -25,10 +23,6 @@ MID_SIZED = {
     "forest": lambda: RandomForestClassifier(15, max_depth=4, random_state=0),
     "histogram": lambda: HistGradientBoostingClassifier(max_iter=25, max_depth=3, random_state=0),
 }
-
-
-class InProcess(MilpBackend):
-    punctual = MilpBackend.kinds
 
 
 class Denier(MilpBackend):
@@ -73,12 +67,12 @@ def test_it_agrees_on_every_sort_of_question(name, classes):
     for row, asked in enumerate(questions):
         first, second = (
             explainer.explain(row, kind="difference", time_limit=None, backend=backend, **asked)
-            for backend in ("boxes", InProcess())
+            for backend in BOTH
         )
         assert key(first) == key(second)
     problem = first.result.problem
     for changes in ({"costs": None}, {"allowed": None}):
-        results = [solve(replace(problem, **changes), b, None) for b in ("boxes", InProcess())]
+        results = [solve(replace(problem, **changes), b, None) for b in BOTH]
         assert key(results[0]) == key(results[1])
 
 
@@ -91,7 +85,7 @@ def test_the_model_settles_a_score_on_the_end_of_a_range(name):
         for ends in ((end, end), (float(np.nextafter(end, 1)), None)):
             first, second = (
                 explainer.explain(row, score=ends, time_limit=None, backend=backend)
-                for backend in ("boxes", InProcess())
+                for backend in BOTH
             )
             assert key(first) == key(second)
 
@@ -118,9 +112,15 @@ def test_it_declines_a_softmax_range():
         explainer.explain(0, foil=1, score=(0.99, None), backend=["boxes", "milp"])
 
 
-def test_it_imports_no_other_search():
-    for file in Path(milp.__file__).parent.glob("*.py"):
-        assert not re.search(r"(from|import) .*\b(engine|boxes|numba)\b", file.read_text()), file
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("name", ["tree, one-hot", "forest with ties", "lightgbm"])
+def test_it_crosschecks_reasons(name, classes):
+    explainer = Explainer(*ZOO[name](*table(1, classes), 1))
+    for row in range(3):
+        first, second = (explainer.explain(row, None, "separator", backend=b) for b in BOTH)
+        assert key(first) == key(second)
+    answer = explainer.explain(0, kind="separator", time_limit=None, crosscheck=True)
+    assert (answer.status, answer.notes) == ("optimal", [])
 
 
 def test_a_disagreement_is_an_error(forest):

@@ -9,8 +9,7 @@ import pytest
 from contrastive import InputError, solve
 from contrastive_trees import Explainer, Limits
 from contrastive_trees.answers.conditions import SIDES
-from contrastive_trees.cells.space import members
-from contrastive_trees.engine.choice import searcher_for
+from contrastive_trees.ensemble.boxes import members
 from zoo import ZOO, predict, table
 
 SEEDS = range(int(os.environ.get("SEEDS", 2)))
@@ -24,7 +23,7 @@ class Case:
         self.random = np.random.default_rng(seed)
         self.rows = self.random.choice(len(self.data), 3).tolist()
         self.encoder = self.explainer._poser.plain
-        self.axes = self.encoder.ensemble.axes
+        self.axes = self.encoder.translation.axes
         self.points = list(product(*(range(axis.size) for axis in self.axes)))
         samples = ([a.sample(c) for a, c in zip(self.axes, p, strict=True)] for p in self.points)
         self.classes = self.predict(samples).reshape([axis.size for axis in self.axes])
@@ -40,11 +39,11 @@ class Case:
         return predict(self.model, rows, self.data)
 
     def point(self, number):
-        return self.encoder.ensemble.point_of(self.explainer.schema.row(number))
+        return self.encoder.translation.point_of(self.explainer.schema.row(number))
 
     def values_near_cuts(self, axis):
         if axis.feature.is_integer:
-            return [*axis.loose, *range(-2, 8)]
+            return [*axis.unordered, *range(-2, 8)]
         steps = [
             float(np.nextafter(kind(cut), kind(way)))
             for cut in axis.cuts
@@ -52,7 +51,7 @@ class Case:
             for way in (-np.inf, cut, np.inf)
         ]
         plain = [*(round(cut, 2) for cut in axis.cuts), *self.random.normal(1, 2, 8).tolist()]
-        return [*axis.loose, *((*steps, *plain) if axis.ordered else ())]
+        return [*axis.unordered, *((*steps, *plain) if axis.ordered else ())]
 
     def pick(self, options):
         return options[self.random.integers(len(options))]
@@ -68,12 +67,13 @@ def case(request):
 
 
 def test_class_formulas_equal_predict(case):
-    ensemble = case.encoder.ensemble
+    translation = case.encoder.translation
     options = [case.values_near_cuts(axis) for axis in case.axes]
     samples = [[case.pick(each) for each in options] for _ in range(600)]
-    points = [ensemble.point_of(case.row(values)) for values in samples]
+    points = [translation.point_of(case.row(values)) for values in samples]
     expected = case.predict(samples).tolist()
-    assert list(map(searcher_for(ensemble).class_at, points)) == expected
+    searcher = translation.searcher()
+    assert [translation.class_at(searcher, point) for point in points] == expected
     problem = case.explainer.problem(case.rows[0], case.foil(case.rows[0]))
     fact = case.classes[case.point(case.rows[0])]
     for point, predicted in list(zip(points, expected, strict=True))[:25]:

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from contrastive import InputError
-from contrastive_trees.models.loading import load_model
+from contrastive_trees.readers.files import load_model
 
 X = np.random.default_rng(0).integers(0, 6, (200, 3)).astype(float)
 Y = ((X[:, 0] % 2 + (X[:, 1] > 2)) % 2).astype(int)

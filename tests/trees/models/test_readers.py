@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeRegressor
 import judge
 from contrastive import InputError
 from contrastive_trees import Explainer, check_reader, load_model
-from contrastive_trees.models import from_catboost
+from contrastive_trees.readers import from_catboost
 from support import ROOT
 from zoo import table
 from zoo_readers import QUIET, READERS, cat, filled, numbers, tree, words

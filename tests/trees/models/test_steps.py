@@ -15,8 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from contrastive import InputError
 from contrastive_trees import Explainer, Limits
-from contrastive_trees.cells import leaves
-from contrastive_trees.models import from_skops
+from contrastive_trees.readers import from_skops
+from contrastive_trees.translation import walk
 from judge import assert_fewest, fitted
 from zoo import table
 from zoo_steps import STEPS, bins, forest, xgb
@@ -67,7 +67,7 @@ def test_quantiles_of_a_sparse_table():
 
 
 def test_a_model_in_too_many_pieces_is_refused(monkeypatch):
-    monkeypatch.setattr(leaves, "_MOST_EXTRA_BOXES", 10)
+    monkeypatch.setattr(walk, "_MOST_EXTRA_NODES", 0)
     model, data, _ = fitted(make_pipeline(bins("onehot"), DecisionTreeClassifier(random_state=0)))
     with pytest.raises(InputError, match="use ordinal bins"):
         Explainer(model, data)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from contrastive import InputError
-from contrastive_trees.models import training
+from contrastive_trees.app import training
 
 ROWS = np.arange(20_000)
 

@@ -22,7 +22,8 @@ from xgboost import XGBRegressor
 
 from contrastive import InputError
 from contrastive_trees import Explainer
-from contrastive_trees.models import calibration, from_skops
+from contrastive_trees.pipeline import calibration
+from contrastive_trees.readers import from_skops
 from zoo import ZOO, numbers, table
 from zoo_wrappers import HAS_TEMPERATURE, WRAPPED, calibrated, forest, lgbm, xgb
 
@@ -32,9 +33,9 @@ DATA, TARGET = numbers(table(0, 2)[0]), table(0, 2)[1]
 
 def undecided(explainer, outcome):
     """The rows of the data for which the search would have to ask the model."""
-    ensemble = explainer._poser.plain.ensemble
-    points = [ensemble.point_of(explainer.schema.row(n)) for n in range(len(DATA))]
-    surely, maybe = ensemble.scoring.verdicts(outcome, *ensemble.totals_at(points))
+    translation = explainer._poser.plain.translation
+    points = [translation.point_of(explainer.schema.row(n)) for n in range(len(DATA))]
+    surely, maybe = translation.target(outcome).verdicts_at(points)
     return maybe & ~surely
 
 
@@ -70,7 +71,7 @@ def test_a_plateau_at_the_threshold_is_no_tie(make):
     at_knots = np.isclose(raw[:, None], fitted.X_thresholds_, atol=1e-4).any(axis=1)
     for level in set(fitted.y_thresholds_.tolist()):
         explainer = Explainer(FixedThresholdClassifier(inner, threshold=level), DATA)
-        outcome = explainer._poser.plain.ensemble.scoring.outcome_of(1)
+        outcome = explainer._poser.plain.translation.scoring.outcome_of(1)
         assert not undecided(explainer, outcome)[~at_knots].any()
 
 
@@ -80,7 +81,7 @@ def test_a_constant_calibrator_leaves_no_way_out():
     fitted.a_ = fitted.b_ = np.float64(0)
     explainer = Explainer(model, DATA)
     assert explainer.explain(0, 1).status == "unsolvable"
-    assert not undecided(explainer, explainer._poser.plain.ensemble.scoring.outcome_of(1)).any()
+    assert not undecided(explainer, explainer._poser.plain.translation.scoring.outcome_of(1)).any()
 
 
 def test_the_users_threshold_replaces_the_wrappers():

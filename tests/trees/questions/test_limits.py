@@ -6,7 +6,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from contrastive_trees import Explainer, Limits
-from contrastive_trees.encoding import expansion
+from contrastive_trees.backends.languages import Language
 
 FLOWER = ["explain", "iris", "--row", 60, "--foil", "virginica", "--json"]
 
@@ -56,7 +56,7 @@ def test_the_time_limit_covers_writing_the_formulas(monkeypatch):
     random = np.random.default_rng(0)
     model = DecisionTreeClassifier().fit(random.random((3000, 4)), random.integers(0, 2, 3000))
     explainer, written = Explainer(model), []
-    monkeypatch.setattr(expansion.Ensemble, "sides_of", lambda _, leaf: written.append(leaf) or {})
+    monkeypatch.setattr(Language, "box", lambda _, sides: written.append(sides))
     answer = explainer.explain(fact=0, foil=1, kind="separator", time_limit=1e-9)
     assert (answer.status, written) == ("unknown", [])
     assert answer.to_dict()["kind"] == "separator"

@@ -1,0 +1,16 @@
+"""The result that users get."""
+
+from contrastive import prose
+from contrastive.ir.result import BareResult
+
+
+class Result(BareResult):
+    """What is known about a problem. It prints in words, and a notebook draws it."""
+
+    def __str__(self) -> str:
+        return prose.summary(self)
+
+    def _repr_html_(self) -> str:
+        from contrastive import report  # Importing Jinja takes a while.
+
+        return report.for_notebook(report.card(self))

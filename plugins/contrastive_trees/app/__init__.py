@@ -1,0 +1,1 @@
+"""The command `explain`, with the tables that it reads and writes, and its reports."""

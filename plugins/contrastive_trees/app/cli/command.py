@@ -1,0 +1,120 @@
+"""The options of `contrastive explain`."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from contrastive import InputError, Kind
+from contrastive.cli import common
+
+_NEEDED = ("numpy", "pandas", "sklearn", "joblib", "numba", "openpyxl", "pyarrow")
+
+
+def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    return click.option(name, multiple=True, metavar=metavar, help=help)
+
+
+@click.command()
+@click.argument("data")
+@click.option("--model", type=common.PATH, metavar="FILE", help="By default, a tree is trained.")
+@click.option(
+    "--trust", is_flag=True, help="Load a model file that can run code, such as a pickle."
+)
+@click.option(
+    "--target", metavar="COLUMN", help="The column to train on. By default, the last column."
+)
+@click.option(
+    "--depth", type=click.IntRange(1), metavar="N", help="The depth of the tree to train."
+)
+@common.encoding_option
+@click.option("--sheet", metavar="NAME", help="The sheet to read, if a workbook has several.")
+@click.option("--id", "id_column", metavar="COLUMN", help="This names each row in the output.")
+@_repeated("--class-name", "CLASS=NAME", "What to call a class, as in 0=declined.")
+@_repeated("--drop", "COLUMN", "Leave this column out.")
+@_repeated("--categorical", "COLUMN", "Read this column as categories.")
+@_repeated("--missing", "TEXT", "A further spelling of a missing value.")
+@click.option(
+    "--decimal", type=click.Choice([".", ","]), help="The decimal sign, if it is ambiguous."
+)
+@_repeated("--whole", "COLUMN", "This holds only whole numbers.")
+@_repeated("--not-whole", "COLUMN", "This may hold fractions, whatever the data suggests.")
+@_repeated("--dummies", "NAME[=A,B]", "The columns NAME_..., or those listed, are one feature.")
+@_repeated("--not-dummies", "NAME", "This column, or the columns NAME_..., stand alone.")
+@click.option("--no-dummies", is_flag=True, help="Take no group of 0/1 columns for one feature.")
+@_repeated("--link", "A,B", "These columns go together only as they do in the data.")
+@_repeated("--unlink", "COLUMN", "This changes alone, even if another column repeats it.")
+@click.option("--no-links", is_flag=True, help="Take no columns that repeat each other for one.")
+@click.option(
+    "--threshold", type=float, metavar="P", help="The second class needs this probability."
+)
+@click.option("--row", type=int, metavar="N", help="The row to explain, counted from 0.")
+@click.option(
+    "--rows", metavar="all|A:B", help="Explain all rows, or those from A up to B, without B."
+)
+@click.option(
+    "--other-row", type=int, metavar="N", help="The row to compare with, for `contrastive`."
+)
+@click.option("--fact", metavar="CLASS", help="For `global` and `separator`.")
+@click.option("--foil", metavar="CLASS", help="By default, the row's runner-up class.")
+@_repeated("--score", "LOW:HIGH", "The foil is a score in this range. An end may be left out.")
+@click.option("--kind", metavar="KIND", help=", ".join(Kind) + ".")
+@click.option("--count", metavar="features|tests", help="What the size counts.")
+@click.option(
+    "--max-width", type=click.IntRange(1), metavar="N", help="The most tests in a clause."
+)
+@_repeated("--freeze", "COLUMN", "This may not change.")
+@_repeated("--rise-only", "COLUMN", "This may not fall.")
+@_repeated("--fall-only", "COLUMN", "This may not rise.")
+@_repeated("--range", "COLUMN=LOW:HIGH", "The permitted values. Either end may be left out.")
+@_repeated("--categories", "COLUMN=A,B", "The permitted categories.")
+@_repeated("--only", "COLUMN", "Nothing else may change.")
+@_repeated("--move-by", "COLUMN=LOW:HIGH", "What may be added to the row's value.")
+@_repeated("--move-within", "COLUMN=LOW:HIGH", "This may stay, or move into the range.")
+@_repeated("--rule", "FORMULA", "The changed row meets this, as in 'housing = own -> age >= 25'.")
+@click.option(
+    "--objective", default="size", metavar="size|cost", help="The fewest changes, or the cheapest."
+)
+@_repeated("--weight", "COLUMN=W", "How much a move in this counts. By default, 1.")
+@_repeated("--scale", "COLUMN=S", "The move that counts as 1. By default, a standard deviation.")
+@click.option(
+    "--fee", type=float, metavar="F", help="What any change of a feature costs; 1 by default."
+)
+@click.option(
+    "-n", "alternatives", type=click.IntRange(1), metavar="N", help="List N alternatives."
+)
+@click.option(
+    "--backend",
+    "-b",
+    multiple=True,
+    is_eager=True,
+    metavar="NAME",
+    help="See `contrastive backends`. Several race.",
+)
+@click.option(
+    "--crosscheck", is_flag=True, help="Let the backends finish, and exit with 4 if they disagree."
+)
+@common.options_option
+@common.time_limit_option
+@click.option("--jobs", type=int, metavar="N", help="Processes for --rows; -1 for one a core.")
+@click.option("--resume", is_flag=True, help="Go on with an interrupted run of --rows.")
+@click.option("--group-by", metavar="COLUMN", help="For --rows: compare the groups of this column.")
+@click.option("--details", is_flag=True, help="Also show θ, θ′, χ, the sizes and the backend.")
+@common.json_option
+@common.report_option
+@common.output_option(
+    "--output", "-o", help="For --rows: a .csv, .tsv, .xlsx or .parquet file, or JSON Lines."
+)
+@common.output_option("--export", help="Write the question as a problem file, and stop.")
+def explain(**_: Any) -> int:
+    """Explain why a tree model gives a row one class, and not another.
+
+    DATA is a CSV, TSV, Excel or Parquet file, or one of iris, wine, breast_cancer and digits.
+    Options that name a column can be repeated.
+    """
+    if not all(map(find_spec, _NEEDED)):
+        raise InputError('explain needs the extra `trees`; in a clone, run: pip install ".[trees]"')
+    from contrastive_trees.app.cli.run import run
+
+    return run(click.get_current_context().params)

@@ -1,0 +1,197 @@
+"""What a report rests on: the model, the data, the question, its limits and its assumptions."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from contrastive import Kind, Objective, report
+from contrastive.prose import counted
+from contrastive.textfiles import file_errors
+from contrastive_trees.explainer import Explainer
+from contrastive_trees.features.wording import value_text
+from contrastive_trees.pipeline.wrappers import Wrappers
+from contrastive_trees.questions.costs import Costs
+from contrastive_trees.questions.limits import Limits, Range, ends_of
+from contrastive_trees.questions.request import Request
+from contrastive_trees.values import listed
+
+Arguments = Mapping[str, Any]
+Facts = Iterator[tuple[str, str]]
+"""Terms, each with its text. One with no text is left out."""
+
+_KINDS = {
+    Kind.DIFFERENCE: "what to change in a row, with all else as it is",
+    Kind.COUNTERFACTUAL: "why a row gets its outcome, and what would give it the other",
+    Kind.CONTRASTIVE: "why two rows get different outcomes",
+    Kind.SEPARATOR: "the smallest reason that rules out the other outcome",
+    Kind.GLOBAL: "what sets two outcomes apart, for all rows",
+}
+_READING = ("encoding", "sheet", "drop", "categorical", "missing", "decimal")
+_DECLARING = ("whole", "not_whole", "dummies", "not_dummies", "no_dummies")
+_LINKING = ("link", "unlink", "no_links")
+
+
+class TableExplainer(Explainer):
+    """It also knows what a report needs of the file beside the model's inputs."""
+
+    groups: Any = None
+    """The column that gives each row its group, by row position."""
+    digest = ""
+    """The SHA-256 of the table as it was read."""
+
+
+class Provenance:
+    def __init__(self, explainer: TableExplainer, request: Request, arguments: Arguments) -> None:
+        """The files are hashed now, since they may be replaced during a long run."""
+        self._explainer, self._request, self._arguments = explainer, request, arguments
+        self._sources = {"Model": list(self._model()), "Data": list(self._data())}
+
+    def card(
+        self, kind: Kind | None, has_costs: bool, assumed: Iterable[str], notes: Iterable[str] = ()
+    ) -> Markup:
+        request, sections = self._request, dict(self._sources)
+        sections["Question"] = list(self._question(kind))
+        limits = _limits(request.limits) if request.limits else [("Limits", "none")]
+        sections["Limits and rules"] = list(limits)
+        sections["Costs"] = list(_costs(request.costs, has_costs or request.has_costs))
+        every = list(dict.fromkeys([*self._explainer.assumptions, *assumed]))
+        sections["Assumptions"] = [
+            *(("From the data", each) for each in every or ["none"]),
+            ("Declared", self._options(*_DECLARING, *_LINKING)),
+            *(("Note", each) for each in notes),
+        ]
+        return report.render("provenance.html", "contrastive_trees", sections=sections)
+
+    def class_text(self, label: Any) -> str:
+        """A label may be given as the user typed it."""
+        names = {str(each): name for each, name in self._explainer.class_names.items()}
+        return f"{names[str(label)]} ({label})" if str(label) in names else str(label)
+
+    def _model(self) -> Facts:
+        model, path = self._explainer.schema.model, self._arguments.get("model")
+        wrappers, trees = Wrappers(model.fitted), model.family.trees()
+        inner = wrappers.estimator
+        library = type(inner).__module__.partition(".")[0]
+        yield "Kind", f"{type(inner).__name__} ({library})"
+        yield "Wrapped in", ", around ".join(wrappers.names)
+        yield "Steps before it", ", then ".join(map(_step, model.steps))
+        leaves = sum(int((tree.left < 0).sum()) for tree in trees)
+        yield "Size", f"{counted(len(trees), 'tree')}, {counted(leaves, 'leaf', 'leaves')}"
+        yield "Predicts", ", ".join(map(self.class_text, model.classes)) or "a number"
+        if path is None:
+            target = self._arguments.get("target") or "the last column"
+            yield "File", f"none; the model was trained here on the data, to predict {target}"
+            depth = self._arguments.get("depth")
+            yield "Depth", f"up to {depth}" if depth else "the least with the best held-out score"
+        else:
+            yield "File", Path(path).name
+            yield "SHA-256", digest_of(Path(path))
+
+    def _data(self) -> Facts:
+        schema, path = self._explainer.schema, Path(self._arguments["data"])
+        yield "Name", path.name
+        yield "Size", f"{counted(schema.size, 'row')}; {counted(len(schema.names), 'input column')}"
+        yield "SHA-256", self._explainer.digest
+        yield "Read with", self._options(*_READING)
+        for term, key in (("Row", "row"), ("Rows", "rows"), ("Named by", "id_column")):
+            yield term, "" if (given := self._arguments.get(key)) is None else str(given)
+
+    def _question(self, kind: Kind | None) -> Facts:
+        request, model = self._request, self._explainer.schema.model
+        yield "Kind", f"{kind}: {_KINDS[kind]}" if kind else str(request.kind or "")
+        yield "Fact", "" if request.fact is None else self.class_text(request.fact)
+        yield "Other row", "" if request.other_row is None else str(request.other_row)
+        if request.foil is not None:
+            yield "Foil", self.class_text(request.foil)
+        elif request.score is None:
+            usual = "every other class" if kind is Kind.SEPARATOR else "the row's runner-up class"
+            usual = usual if len(model.classes) > 2 else "the class that the row does not have"
+            yield "Foil", usual if request.other_row is None else "the other row's class"
+        if request.score is not None:
+            yield "Wanted score", range_text(request.score)
+        if model.turning_score is not None:
+            second = self.class_text(model.classes[1])
+            yield "Cut-off", f"{value_text(float(model.turning_score))}, on the score of {second}"
+        elif model.classes and request.score is None:
+            yield "Cut-off", "the model's own: the class with the highest score wins"
+        if request.objective == Objective.COST:
+            aim = "the lowest cost"
+        elif kind is Kind.DIFFERENCE and request.count != "tests":
+            aim = "the fewest changes, and of those the lowest cost"
+        else:
+            aim = "the smallest explanation"
+        yield "Objective", f"{Objective.named(request.objective)}: {aim}"
+        yield "Size counts", request.count or ""
+        yield "Tests in a clause", f"up to {request.max_width}" if request.max_width else ""
+        yield "Alternatives", f"up to {request.alternatives}" if request.alternatives else ""
+        seconds, each = request.time_limit or math.inf, bool(self._arguments.get("rows"))
+        yield "Time limit", f"{seconds:g} s{' a row' * each}" if seconds < math.inf else "none"
+
+    def _options(self, *keys: str) -> str:
+        return ", ".join(
+            f"--{key.replace('_', '-')}" + ("" if value is True else f" {value}")
+            for key in keys
+            if (given := self._arguments.get(key))
+            for value in ([given] if given is True else listed(given))
+        )
+
+
+def range_text(ends: Range) -> str:
+    low, high = (value_text(end) if math.isfinite(end) else "" for end in ends_of("range", ends))
+    if low and high:
+        return f"from {low} to {high}"
+    return f"at least {low}" if low else f"at most {high}" if high else "any value"
+
+
+def digest_of(path: Path | None) -> str:
+    """Of a model's file. Empty if there is none."""
+    if path is None or not path.is_file():
+        return ""
+    with file_errors("read", path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _step(step: Any) -> str:
+    lists = (getattr(step, name, ()) for name in ("steps", "transformers", "transformer_list"))
+    parts = [*(each[1] for named in lists for each in named), getattr(step, "remainder", None)]
+    inside = ", ".join(_step(part) for part in parts if not isinstance(part, str | None))
+    return type(step).__name__ + (f" ({inside})" if inside else "")
+
+
+def _limits(limits: Limits) -> Facts:
+    for term, names in (
+        ("May not change", limits.frozen),
+        ("May only rise", limits.rise_only),
+        ("May only fall", limits.fall_only),
+        ("All that may change", limits.only or ()),
+    ):
+        yield term, ", ".join(map(str, listed(names)))
+    for term, ranges in (
+        ("Must end", limits.ranges),
+        ("May move by", limits.move_by),
+        ("If it moves, must end", limits.move_within),
+    ):
+        yield from ((term, f"{name}: {range_text(ends)}") for name, ends in ranges.items())
+    for name, values in limits.categories.items():
+        yield "Must be one of", f"{name}: {', '.join(map(value_text, listed(values)))}"
+    yield from (("Rule", rule) for rule in listed(limits.rules))
+
+
+def _costs(given: Costs | None, are_used: bool) -> Facts:
+    if not are_used:
+        yield "Costs", "not used"
+        return
+    costs = given or Costs()
+    yield "A change costs", "the fee + its weight × the distance ÷ its scale"
+    yield "Distance", "to another category, or from a missing value, it is one scale"
+    yield "Fee", value_text(costs.fee)
+    for term, numbers, usual in (
+        ("Weights", costs.weights, "1"),
+        ("Scales", costs.scales, "its standard deviation in the data"),
+    ):
+        own = [f"{name}: {value_text(number)}" for name, number in numbers.items()]
+        yield term, "; ".join([*own, f"each {'other ' * bool(own)}feature: {usual}"])

@@ -1,1 +1,0 @@
-"""A model compiled into boxes of cells, in the user's own units."""

@@ -1,0 +1,127 @@
+"""The points that may have the foil, as an integer program.
+
+A binary for each cell says that the point lies in it or in a later one of its axis. Each tree has
+a weight of 1 to share between its leaves, and a leaf gets none unless the point lies in it. The
+margins are sums over those weights. Every point with the foil is a solution, and so are near-ties.
+"""
+
+from collections import defaultdict
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from contrastive_trees.arrays import Array, offsets_of
+from contrastive_trees.check.program import Linear, Program
+from contrastive_trees.clock import Clock
+from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, runs, span
+from contrastive_trees.ensemble.goals import Goal
+from contrastive_trees.ensemble.tasks import RowTask
+from contrastive_trees.ensemble.trees import Trees
+
+
+class _Leaves(NamedTuple):
+    """Those of some trees that a permitted point can reach."""
+
+    numbers: list[int]
+    weights: range
+    """The variable of each."""
+    starts: Array
+    """Where those of each tree begin."""
+
+
+class Formulation:
+    def __init__(self, task: RowTask, clock: Clock) -> None:
+        self.grid, self.program, (box, forbidden) = task.grid, Program(), task.allowed
+        self._steps = list(map(self._add_axis, self.grid.sizes.tolist()))
+        every = dict.fromkeys(goal.trees for goal in task.foil.goals)
+        self._leaves = {trees: self._add_trees(trees, box, clock) for trees in every}
+        choices = self.program.variables(len(task.foil.goals), is_binary=True)
+        self.program.require(dict.fromkeys(choices, 1), 1, 1)
+        for goal, is_chosen in zip(task.foil.goals, choices, strict=True):
+            self._add_goal(goal, is_chosen)
+        for axis, cells in enumerate(box):
+            self.forbid({axis: self.grid.everything[axis] & ~cells})
+        for sides in forbidden:
+            self.forbid(sides)
+
+    def forbid(self, sides: Sides) -> None:
+        terms = {key: n for side in sides.items() for key, n in self._lies_in(*side).items()}
+        self.program.require(terms, most=len(sides) - 1)
+
+    def forbid_leaves_of(self, point: Point) -> None:
+        """The model gives the same to all points that reach the same leaves."""
+        reached = [
+            own.weights[at]
+            for trees, own in self._leaves.items()
+            for at in np.searchsorted(own.numbers, trees.leaves_at([point])[0]).tolist()
+        ]
+        self.program.require(dict.fromkeys(reached, 1), most=len(reached) - 1)
+
+    def total(self, numbers: Array) -> Linear:
+        """The sum, over the point's cells, of these numbers, which are one for each cell."""
+        terms: dict[int, float] = {}
+        for steps, own in zip(self._steps, np.split(numbers, self.grid.offsets[1:-1]), strict=True):
+            terms.update(zip(steps, np.diff(own, prepend=0).tolist(), strict=True))
+        return terms
+
+    def point_of(self, values: Array) -> Point:
+        return tuple(int((values[each.start : each.stop] > 0.5).sum()) - 1 for each in self._steps)
+
+    def _add_axis(self, size: int) -> range:
+        steps = self.program.variables(size, is_binary=True)
+        self.program.require({steps[0]: 1}, least=1)
+        for earlier, later in pairwise(steps):
+            self.program.require({earlier: 1, later: -1}, least=0)
+        return steps
+
+    def _lies_in(self, axis: int, cells: Cells, sign: int = 1) -> dict[int, float]:
+        steps, terms = self._steps[axis], defaultdict[int, float](float)
+        for first, last in runs(cells, self.grid.ordered[axis]):
+            terms[steps[first]] += sign
+            if last + 1 < len(steps):
+                terms[steps[last + 1]] -= sign
+        return terms
+
+    def _add_trees(self, trees: Trees, box: Box, clock: Clock) -> _Leaves:
+        tree, numbers, sides = zip(*clock.during(trees.paths(box)), strict=True)
+        weights = self.program.variables(len(numbers), is_binary=False)
+        starts = offsets_of(np.bincount(tree))
+        for first, stop in clock.during(pairwise(starts.tolist())):
+            self._add_tree(dict(zip(weights[first:stop], sides[first:stop], strict=True)))
+        return _Leaves(list(numbers), weights, starts[:-1])
+
+    def _add_tree(self, leaves: dict[int, Sides]) -> None:
+        self.program.require(dict.fromkeys(leaves, 1), 1, 1)
+        by_axis: dict[int, dict[Cells, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for leaf, sides in leaves.items():
+            for axis, cells in sides.items():
+                by_axis[axis][cells].append(leaf)
+        for axis, groups in by_axis.items():
+            ordered = span(0, self.grid.ordered[axis] - 1)
+            for outer in sorted({half for cells in groups for half in _halves(cells, ordered)}):
+                inside = (leaf for cells in groups if not cells & ~outer for leaf in groups[cells])
+                terms = dict.fromkeys(inside, 1.0) | self._lies_in(axis, outer, sign=-1)
+                self.program.require(terms, most=0)
+
+    def _add_goal(self, goal: Goal, is_chosen: int) -> None:
+        """Counted from each tree's least value, a goal that is not chosen needs 0."""
+        (numbers, weights, starts), arrays = self._leaves[goal.trees], goal.arrays
+        levels = (
+            arrays.margins["exact" if arrays.is_exact.all() else "maybe"] - arrays.margins["base"]
+        )
+        for values, level in zip(arrays.values[:, numbers], levels, strict=True):
+            least = np.minimum.reduceat(values, starts)
+            gains = values - np.repeat(least, np.diff(starts, append=len(values)))
+            beyond_reach = np.maximum.reduceat(gains, starts).sum() + 1
+            needed = float(np.clip(level - least.sum(), 0, beyond_reach))
+            terms = dict(zip(weights, (-gains).tolist(), strict=True))
+            self.program.require_roughly({**terms, is_chosen: needed}, most=0)
+
+
+def _halves(cells: Cells, ordered: Cells) -> tuple[Cells, ...]:
+    """Two sets that overlap in just these cells. More leaves share them, which tightens bounds."""
+    if not (own := cells & ordered):
+        return (cells,)
+    below, above = (own & -own) - 1, ordered >> own.bit_length() << own.bit_length()
+    return (cells | below, cells | above) if below and above else (cells,)

@@ -1,0 +1,116 @@
+"""An integer program over variables from 0 to 1, and HiGHS at work on it."""
+
+import math
+import time
+from collections.abc import Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
+from queue import Empty, SimpleQueue
+from threading import TIMEOUT_MAX, Event
+from typing import Any, NamedTuple
+
+import highspy
+import numpy as np
+
+from contrastive import BackendError
+from contrastive_trees.arrays import Array
+
+Linear = Mapping[int, float]
+"""The coefficient of each variable."""
+_SETTINGS = {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0, "mip_abs_gap": 0.0}
+_LEEWAY = 1e-5
+"""Ten times the widest of HiGHS's tolerances."""
+
+
+class Report(NamedTuple):
+    bound: float
+    """No solution is below this. Infinite if there is none."""
+    values: Array | None = None
+
+
+class Program:
+    def __init__(self) -> None:
+        self._is_binary: list[bool] = []
+        self._rows: list[tuple[float, Linear, float]] = []
+
+    def variables(self, count: int, is_binary: bool) -> range:
+        self._is_binary += [is_binary] * count
+        return range(len(self._is_binary) - count, len(self._is_binary))
+
+    def require(self, terms: Linear, least: float = -math.inf, most: float = math.inf) -> None:
+        """For small whole coefficients, which no tolerance can blur."""
+        self._rows.append((least, {key: each for key, each in terms.items() if each}, most))
+
+    def require_roughly(self, terms: Linear, most: float) -> None:
+        """Lose no solution to rounding, and admit some that are just beyond `most`."""
+        scale = max(map(abs, terms.values()), default=0) or 1
+        scaled = {key: each / scale for key, each in terms.items()}
+        tiny = {key: each for key, each in scaled.items() if abs(each) < _LEEWAY / 100}
+        leeway = _LEEWAY - sum(min(each, 0) for each in tiny.values())
+        self.require(scaled | dict.fromkeys(tiny, 0), most=most / scale + leeway)
+
+    def minimise(self, objective: Linear, deadline: float) -> Generator[Report, None, None]:
+        """Better solutions and bounds as they come. The last report is the optimum."""
+        highs, is_unwanted, bound = self._loaded(objective), Event(), -math.inf
+        reports: SimpleQueue[Report | None] = SimpleQueue()
+
+        def on_solution(event: Any) -> None:
+            reports.put(Report(bound, np.array(event.data_out.mip_solution)))
+
+        def on_pause(event: Any) -> None:
+            nonlocal bound
+            event.data_in.user_interrupt = is_unwanted.is_set()
+            if bound < event.data_out.mip_dual_bound < math.inf:
+                reports.put(Report(bound := event.data_out.mip_dual_bound))
+
+        highs.cbMipImprovingSolution.subscribe(on_solution)
+        highs.cbMipInterrupt.subscribe(on_pause)
+        if (left := deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        highs.setOptionValue("time_limit", left)
+        thread = ThreadPoolExecutor(1)  # A callback cannot yield.
+        running = thread.submit(highs.run)
+        running.add_done_callback(lambda _: reports.put(None))
+        try:
+            while report := reports.get(
+                timeout=min(max(deadline - time.monotonic(), 0), TIMEOUT_MAX)
+            ):
+                yield report
+        except Empty:
+            raise TimeoutError from None
+        finally:
+            is_unwanted.set()
+            thread.shutdown(wait=False)  # HiGHS looks at the clock only now and then.
+        running.result()
+        yield _last_report(highs)
+
+    def _loaded(self, objective: Linear) -> Any:
+        highs, count = highspy.Highs(), len(self._is_binary)
+        for name, value in _SETTINGS.items():
+            highs.setOptionValue(name, value)
+        lows, sums, tops = zip(*self._rows, strict=True)
+        model, sorts = highspy.HighsLp(), highspy.HighsVarType
+        model.num_col_, model.num_row_ = count, len(sums)
+        model.col_cost_ = np.array([objective.get(key, 0) for key in range(count)], dtype=float)
+        model.col_lower_, model.col_upper_ = np.zeros(count), np.ones(count)
+        model.row_lower_, model.row_upper_ = np.array(lows, float), np.array(tops, float)
+        model.integrality_ = [sorts.kInteger if b else sorts.kContinuous for b in self._is_binary]
+        matrix = model.a_matrix_
+        matrix.format_ = highspy.MatrixFormat.kRowwise
+        matrix.start_ = list(accumulate(map(len, sums), initial=0))
+        matrix.index_ = [key for terms in sums for key in terms]
+        matrix.value_ = [each for terms in sums for each in terms.values()]
+        if highs.passModel(model) == highspy.HighsStatus.kError:
+            raise BackendError("wrote a program that HiGHS does not take")
+        return highs
+
+
+def _last_report(highs: Any) -> Report:
+    status, known = highs.getModelStatus(), highspy.HighsModelStatus
+    if status == known.kOptimal:
+        return Report(highs.getInfo().mip_dual_bound, np.array(highs.getSolution().col_value))
+    if status == known.kInfeasible:
+        return Report(math.inf)
+    if status == known.kTimeLimit:
+        raise TimeoutError
+    raise BackendError(f"was stopped by HiGHS: {highs.modelStatusToString(status)}")

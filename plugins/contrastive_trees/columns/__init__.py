@@ -1,1 +1,0 @@
-"""The user's data, matched to the columns of a model."""

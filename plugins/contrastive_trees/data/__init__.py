@@ -1,1 +1,0 @@
-"""Values, features and table files, with no model in sight."""

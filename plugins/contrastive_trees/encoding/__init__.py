@@ -1,1 +1,0 @@
-"""A compiled model as formulas, opaque or plain."""

@@ -1,1 +1,0 @@
-"""The searches over a compiled model. They know nothing of formulas or backends."""

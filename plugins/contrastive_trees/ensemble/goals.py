@@ -1,0 +1,161 @@
+"""What a search looks for: a point at which some sums all reach their margins."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from contrastive_trees.arrays import Array, offsets_of
+from contrastive_trees.ensemble.boxes import Point, Sides
+from contrastive_trees.ensemble.grid import Grid
+from contrastive_trees.ensemble.sums import Sum, avoiding
+from contrastive_trees.ensemble.trees import Trees
+
+LINEAR, ALL_SOFTLY, ANY_SOFTLY = range(3)
+"""What must reach the level: the sum, or the soft minimum or maximum of those of its mode."""
+MARGIN = np.dtype(
+    [*((name, float) for name in ("base", "maybe", "certain", "exact")), ("mode", np.int64)]
+)
+
+
+class Levels(NamedTuple):
+    """What a sum must reach. A library rounds, so between the first two only it can tell."""
+
+    maybe: float
+    certain: float
+    exact: float
+    """In place of both, where the leaves add up without rounding."""
+
+    @classmethod
+    def at(cls, level: float) -> "Levels":
+        return cls(level, level, level)
+
+
+class Margin(NamedTuple):
+    """A sum, and what it must reach."""
+
+    sum: Sum
+    levels: Levels
+    mode: int = LINEAR
+    is_exact: Array | bool = True
+    """For each leaf, whether it adds no rounding error."""
+
+    def opposite(self) -> "Margin":
+        """That the sum falls short."""
+        maybe, certain, exact = self.levels
+        mode = {ALL_SOFTLY: ANY_SOFTLY, ANY_SOFTLY: ALL_SOFTLY}.get(self.mode, LINEAR)
+        return Margin(-self.sum, Levels(-certain, -maybe, -exact), mode, self.is_exact)
+
+
+class GoalArrays(NamedTuple):
+    """The margins of a goal side by side, as compiled code takes them."""
+
+    axes: Array
+    nodes: Array
+    masks: Array
+    values: Array
+    """For each margin, what each leaf adds."""
+    is_exact: Array
+    margins: Array
+
+
+class Goal:
+    """A list of margins that must all be met. It never changes."""
+
+    def __init__(self, margins: Sequence[Margin]) -> None:
+        self.margins = tuple(margins)
+        parts = list(dict.fromkeys(margin.sum.trees for margin in margins))
+        self.trees = trees = Trees.joined(parts)
+        firsts = dict(zip(parts, offsets_of([part.leaf_count for part in parts]), strict=False))
+        values, is_exact = (
+            np.zeros((len(margins), trees.leaf_count)),
+            np.ones(trees.leaf_count, bool),
+        )
+        for row, margin in zip(values, margins, strict=True):
+            leaves = slice(first := firsts[margin.sum.trees], first + len(margin.sum.values))
+            row[leaves] = margin.sum.values
+            is_exact[leaves] &= margin.is_exact
+        records = np.array([(x.sum.base, *x.levels, x.mode) for x in margins], MARGIN)
+        self.arrays = GoalArrays(
+            trees.grid.axes, trees.nodes, trees.masks, values, is_exact, records
+        )
+        self.is_linear = not records["mode"].any()
+
+    def avoiding(self, forbidden: Sequence[Sides]) -> "Goal":
+        """The same, but not in any of these boxes."""
+        if not forbidden:
+            return self
+        return Goal([*self.margins, Margin(avoiding(self.trees.grid, forbidden), Levels.at(-0.5))])
+
+    def verdicts(self, totals: Array, is_exact: Any) -> tuple[Array, Array]:
+        """For columns of sums, one for each margin: where it is surely met, and where it may be."""
+        margins = self.arrays.margins[:, None]
+        surely, maybe = (
+            self._is_met(totals - np.where(is_exact, margins["exact"], margins[level]))
+            for level in ("certain", "maybe")
+        )
+        return surely, maybe
+
+    def verdicts_at(self, points: Sequence[Point]) -> tuple[Array, Array]:
+        arrays, leaves = self.arrays, self.trees.leaves_at(points)
+        totals = [values[leaves].sum(axis=1) for values in arrays.values]
+        return self.verdicts(
+            totals + arrays.margins["base"][:, None], arrays.is_exact[leaves].all(1)
+        )
+
+    def _is_met(self, slacks: Array) -> Array:
+        if self.is_linear:
+            return np.asarray((slacks >= 0).all(axis=0))
+        modes = self.arrays.margins["mode"]
+        softly = [
+            sign * np.logaddexp.reduce(sign * slacks[modes == mode], keepdims=True)
+            for mode, sign in ((ALL_SOFTLY, -1), (ANY_SOFTLY, 1))
+            if mode in modes
+        ]
+        return np.asarray((np.concatenate([slacks[modes == LINEAR], *softly]) >= 0).all(axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The points that have an outcome: those that meet any of its goals."""
+
+    goals: tuple[Goal, ...]
+    opposing: tuple[Goal, ...]
+    """Those of all other points."""
+    settle: Callable[[Sequence[Point]], Array]
+    """Says for points that rounding leaves in doubt whether they meet the goals."""
+    is_negated: bool = False
+    """Whether `settle` speaks of the opposing goals instead."""
+
+    def __invert__(self) -> "Target":
+        return type(self)(self.opposing, self.goals, self.settle, not self.is_negated)
+
+    @property
+    def grid(self) -> Grid:
+        return self.goals[0].trees.grid
+
+    def verdicts_at(self, points: Sequence[Point]) -> tuple[Array, Array]:
+        """Where the outcome surely holds, and where it may."""
+        surely, maybe = np.any([goal.verdicts_at(points) for goal in self.goals], axis=0)
+        return surely, maybe
+
+    def holds_at(self, point: Point) -> bool:
+        surely, maybe = self.verdicts_at([point])
+        return bool(surely[0] or (maybe[0] and self.settled([point])[0]))
+
+    def settled(self, points: Sequence[Point]) -> Array:
+        """Whether each point has the outcome, by the model's own arithmetic."""
+        return np.asarray(self.settle(points) != self.is_negated)
+
+
+class LeafTarget(Target):
+    """The outcome of a single tree. Its one sum is positive in the leaves that give it."""
+
+    @property
+    def sum(self) -> Sum:
+        return self.goals[0].margins[0].sum
+
+    def boxes(self) -> Iterator[Sides]:
+        """Those of the leaves that give the outcome."""
+        return (sides for _, leaf, sides in self.sum.trees.paths() if self.sum.values[leaf] > 0)

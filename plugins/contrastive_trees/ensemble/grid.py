@@ -1,0 +1,49 @@
+"""The cells of all axes in one numbering."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from contrastive_trees.arrays import Array, flags_of, offsets_of
+from contrastive_trees.ensemble.boxes import Box, Point
+
+WORD_BITS = 32
+"""A set of unordered cells is stored in words of this many bits."""
+AXIS = np.dtype([(name, np.int64) for name in ("first", "unordered", "stop", "word", "words")])
+"""An axis's first cell, its first unordered one, and the one after its last; and where its words
+begin among those of all axes, and how many it has."""
+
+
+class Grid:
+    """How many ordered and unordered cells each axis has. It never changes."""
+
+    def __init__(self, ordered: Sequence[int], unordered: Sequence[int]) -> None:
+        self.ordered = tuple(ordered)
+        self.sizes = np.add(ordered, unordered, dtype=np.int64)
+        self.offsets = offsets_of(self.sizes)
+        """The number of each axis's first cell, and at last the count of all cells."""
+        self.size = int(self.offsets[-1])
+        self.everything: Box = [(1 << size) - 1 for size in self.sizes.tolist()]
+        self.anywhere = np.ones(self.size, dtype=bool)
+        self.axes = axes = np.empty(len(ordered), AXIS)
+        axes["first"], axes["stop"] = self.offsets[:-1], self.offsets[1:]
+        axes["unordered"] = axes["first"] + ordered
+        axes["words"] = -(-np.array(unordered, dtype=np.int64) // WORD_BITS)
+        axes["word"] = offsets_of(axes["words"])[:-1]
+        self.word_count = int(axes["words"].sum())
+        self.firsts: list[int] = self.offsets[:-1].tolist()
+        self._firsts = self.offsets[:-1]
+
+    def __len__(self) -> int:
+        return len(self.ordered)
+
+    def numbered(self, point: Point) -> Array:
+        """The point's cells in the numbering of all axes."""
+        return np.add(self._firsts, point)
+
+    def point_of(self, numbered: Array) -> Point:
+        return tuple((numbered - self._firsts).tolist())
+
+    def flags(self, box: Box) -> Array:
+        """For every cell of every axis, whether the box has it."""
+        return flags_of(sum(map(int.__lshift__, box, self.firsts)), self.size)

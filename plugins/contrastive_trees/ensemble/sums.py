@@ -1,0 +1,78 @@
+"""A sum of trees: the value that all searches, checks and questions are about."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from contrastive_trees.arrays import Array
+from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, runs, span
+from contrastive_trees.ensemble.grid import Grid
+from contrastive_trees.ensemble.trees import Branch, Trees
+
+
+@dataclass(frozen=True, eq=False)
+class Sum:
+    """At a point, its base plus what each tree gives: the value of the leaf that it reaches."""
+
+    trees: Trees
+    values: Array
+    """For each leaf."""
+    base: float = 0.0
+
+    def __neg__(self) -> "Sum":
+        return self * -1
+
+    def __mul__(self, factor: float) -> "Sum":
+        return Sum(self.trees, self.values * factor, self.base * factor)
+
+    def __add__(self, other: "Sum") -> "Sum":
+        """Sums over the same trees add up leaf by leaf, which keeps their bounds tight."""
+        if self.trees is other.trees:
+            return Sum(self.trees, self.values + other.values, self.base + other.base)
+        trees = Trees.joined([self.trees, other.trees])
+        return Sum(trees, np.concatenate([self.values, other.values]), self.base + other.base)
+
+    def __sub__(self, other: "Sum") -> "Sum":
+        return self + -other
+
+    def restricted(self, box: Box) -> "Sum":
+        """One that is the same within the box, and has only the nodes that matter there."""
+        return replace(self, trees=self.trees.restricted(box))
+
+    def moved(self, grid: Grid, axes: Array, firsts: Array) -> "Sum":
+        """The same sum on other axes, or on finer cells. See `Trees.moved`."""
+        return replace(self, trees=self.trees.moved(grid, axes, firsts))
+
+    def at(self, points: Sequence[Point]) -> Array:
+        return np.asarray(self.values[self.trees.leaves_at(points)].sum(axis=1) + self.base)
+
+    def extremes(self) -> tuple[Array, Array]:
+        """The least and the greatest value of each tree."""
+        leaves, starts = self.trees.leaves()
+        values = self.values[leaves]
+        return np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+
+
+def avoiding(grid: Grid, forbidden: Iterable[Sides]) -> Sum:
+    """A sum that is 0 outside all these boxes, and negative in any. It cannot be negated.
+
+    Each box is a tree with a leaf of −1 that takes every point, and a leaf of 0 for each way out
+    of the box. So a point may reach several leaves, and the searches give it the best of them.
+    """
+    branches, anywhere = [], grid.everything[0]
+    for sides in forbidden:
+        exits = [
+            Branch(axis, piece, 1, 1)
+            for axis, cells in sides.items()
+            for piece in _pieces(grid.everything[axis] & ~cells, grid.ordered[axis])
+        ]
+        branches += [Branch(0, anywhere, len(exits) + 2, -1), Branch(0, anywhere, 1, 0), *exits]
+    trees = replace(Trees.of_branches(grid, branches, depth=2), leaf_count=2)
+    return Sum(trees, np.array([-1.0, 0.0]))
+
+
+def _pieces(cells: Cells, ordered: int) -> list[Cells]:
+    """Each stretch of ordered cells, and the unordered ones together."""
+    unordered = cells >> ordered << ordered
+    return [*(span(*run) for run in runs(cells - unordered, ordered)), *filter(None, [unordered])]

@@ -1,0 +1,1 @@
+"""The user's columns as features, their cells, and what is assumed of them."""

@@ -1,0 +1,96 @@
+"""Each column as a feature, with nothing inferred: any number, and every category that is known."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contrastive import InputError
+from contrastive_trees.features.feature import FARTHEST, Feature, decimals_of, deviation_of
+from contrastive_trees.features.schema import Schema, distinct
+from contrastive_trees.values import is_number, native, number_type
+
+
+def feature_of(schema: Schema, column: int) -> Feature:
+    model, name, dtype = schema.model, str(schema.names[column]), schema.layout.dtypes[column]
+    known, marker = model.categories.get(column), model.markers.get(column)
+    present = _present(schema, column)
+    blanks = schema.blanks_in(column)
+    is_bool = number_type(dtype).kind == "b" or present.dtype.kind == "b"
+    if known is None and present.dtype.kind not in "biuf" and len(present):
+        # A stray word spoils only its own row.
+        numbers = [each for each in map(native, present) if is_number(each)]
+        if 2 * len(numbers) >= len(present):
+            present = pd.Series(np.array(numbers, dtype=float))
+        elif column in model.sources:
+            raise InputError(f"column {name!r} holds text, but the model takes numbers there")
+        else:
+            known = []
+    if known is None and not is_bool:
+        values = present.to_numpy(dtype=float)
+        values = values[(np.abs(values) < FARTHEST) & (values != marker)]
+        dtype = schema.layout.for_fractions(dtype)
+        if not len(values):
+            return Feature(name, (column,), None, blanks, dtype, marker=marker)
+        span, median = (float(values.min()), float(values.max())), float(np.median(values))
+        return Feature(
+            name,
+            (column,),
+            None,
+            blanks,
+            dtype,
+            False,
+            decimals_of(values),
+            span,
+            median,
+            marker,
+            deviation=deviation_of(values),
+        )
+    seen = [False, True] if is_bool else distinct(present)
+    if known and seen and _sorts(known).isdisjoint(_sorts(seen)):
+        raise InputError(
+            f"column {name!r} has values such as {seen[0]!r}, "
+            f"but the model knows only those such as {known[0]!r}"
+        )
+    every = dict.fromkeys([*seen, *(known or ())])
+    categories = _in_order(x for x in every if not schema.categories.is_misspelt(column, x))
+    if not categories and column in model.sources and not model.blanks.get(column):
+        raise InputError(f"the model does not list the categories of {name!r}; give it data")
+    blanks = tuple(dict.fromkeys([*blanks, *model.blanks.get(column, ())]))
+    is_sampled = model.family.forgets_categories and any(
+        model.sources[each] == column for each in model.family.categorical
+    )
+    return Feature(name, (column,), categories, blanks, dtype, marker=marker, is_sampled=is_sampled)
+
+
+def whole_values(schema: Schema, column: int) -> Any:
+    """The column's values if their type says that they are whole numbers, and otherwise None."""
+    present = _present(schema, column)
+    if present.dtype == object:  # Past a stray word.
+        present = present[[is_number(native(each)) for each in present]].infer_objects()
+    return present if number_type(present.dtype).kind in "iu" and len(present) else None
+
+
+def _present(schema: Schema, column: int) -> Any:
+    if schema.data is None:
+        return pd.Series([], dtype=float)
+    present = schema.column(column).dropna().infer_objects()
+    if isinstance(present.dtype, pd.SparseDtype):
+        present = present.sparse.to_dense()
+    if isinstance(present.dtype, pd.CategoricalDtype):
+        present = present.astype(present.dtype.categories.dtype)
+    return present
+
+
+def _in_order(categories: Iterable[Any]) -> tuple[Any, ...]:
+    listed = list(categories)
+    try:
+        return tuple(sorted(listed, key=lambda each: (isinstance(each, str), each)))
+    except TypeError:
+        return tuple(listed)
+
+
+def _sorts(categories: Iterable[Any]) -> set[type]:
+    """A sample may well have none of the model's categories, but not numbers for its words."""
+    return {float if is_number(each) else type(each) for each in categories}

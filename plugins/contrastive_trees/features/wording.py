@@ -1,0 +1,220 @@
+"""Cells in words and in round numbers.
+
+A cut is an exact float such as 1.6500000357627869. Printed bounds are rounded inwards, so a
+condition holds for every number that meets it as printed.
+"""
+
+import math
+from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from functools import lru_cache, partial
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from contrastive_trees.ensemble.boxes import Cells, members
+from contrastive_trees.features.axis import Axis
+from contrastive_trees.values import Blank
+
+_NOISE = 1e-6
+"""A round number this close to a cut is the threshold that float32 blurred."""
+_CONTEXT = Context(prec=400)
+
+
+class Interval(NamedTuple):
+    low: float | None
+    low_included: bool
+    high: float | None
+    """Always included."""
+
+    def __contains__(self, value: Any) -> bool:
+        above = self.low is None or value > self.low or (self.low_included and value == self.low)
+        return above and (self.high is None or value <= self.high)
+
+    def ends(self) -> list[float]:
+        """The least and the greatest number in it, where it has them."""
+        low = (
+            self.low
+            if self.low is None or self.low_included
+            else math.nextafter(self.low, math.inf)
+        )
+        return [end for end in (low, self.high) if end is not None]
+
+    def text(self, name: str) -> str:
+        low, high = number_text(self.low), number_text(self.high)
+        if self.low is None:
+            return f"{name} is known" if self.high is None else f"{name} ≤ {high}"
+        if self.high is None:
+            return f"{name} {'≥' if self.low_included else '>'} {low}"
+        if self.low == self.high:
+            return f"{name} = {low}"
+        return f"{low} {'≤' if self.low_included else '<'} {name} ≤ {high}"
+
+
+class Phrase(NamedTuple):
+    text: str
+    intervals: list[Interval]
+    categories: list[Any]
+    missing: bool
+
+
+def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
+    """Those of `anchors` that lie in the cells also meet the printed bounds.
+
+    Stretches are listed from the nearest to the first anchor.
+    """
+    name, runs = axis.feature.name, list(axis.runs(cells & ~axis.undefined or cells))
+    numbers = [each for each in anchors if axis.ordered and type(each) is not Blank]
+    intervals = [
+        _interval(axis, *axis.limits(*run), numbers) for run in runs if run[0] < axis.ordered
+    ]
+    if len(intervals) > 1:
+        goal = next(
+            (each for each in numbers if not axis.missing >> axis.cell_of(each) & 1),
+            axis.feature.median,
+        )
+        intervals.sort(key=lambda interval: min(abs(end - goal) for end in interval.ends()))
+    unordered = [axis.sample(first) for first, _ in runs if first >= axis.ordered]
+    categories = [each for each in unordered if type(each) is not Blank]
+    blanks = [each for each in unordered if type(each) is Blank]
+    parts = [interval.text(name) for interval in intervals]
+    excluded = [each for each in axis.feature.categories or () if each not in categories]
+    if len(categories) > max(3, len(excluded)):
+        listed = " or ".join(map(value_text, excluded))
+        parts.append(f"{name} is anything but {listed}" if excluded else f"{name} is known")
+    elif categories:
+        parts.append(f"{name} is {' or '.join(map(value_text, categories))}")
+    if blanks:
+        sorts = " or ".join(each.value for each in blanks)
+        missing = "missing" if len(blanks) == len(axis.feature.blanks) else f"missing as {sorts}"
+        parts.append(missing if categories and len(categories) <= 3 else f"{name} is {missing}")
+    return Phrase(" or ".join(parts), intervals, categories, bool(blanks))
+
+
+def describe_own(axis: Axis, cell: int, value: Any) -> Phrase:
+    """As `describe`, for the cell that a value is in. A table meets each cell again and again."""
+    is_rounded = cell < axis.ordered and not axis.feature.is_integer
+    digits = _digits(axis, [value]) if is_rounded else 0
+    if (phrase := axis.phrases.get((cell, digits))) is not None and (
+        not is_rounded or _is_well_inside(phrase.intervals[0], value)
+    ):
+        return phrase  # type: ignore[no-any-return]
+    phrase = describe(axis, 1 << cell, [value])
+    if not is_rounded or phrase.intervals == [_inwards(*axis.limits(cell, cell), digits)]:
+        axis.phrases[cell, digits] = phrase
+    return phrase
+
+
+def _is_well_inside(interval: Interval, value: float) -> bool:
+    """Only a value that the first rounding leaves out, or on the lower edge, asks for another."""
+    return value in interval and value != interval.low
+
+
+def exactly(axis: Axis, value: float) -> Phrase:
+    return Phrase(
+        f"{axis.feature.name} = {value_text(value)}", [Interval(value, True, value)], [], False
+    )
+
+
+def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:
+    """`value` if it is in the cells, or else the nearest one that looks like the column's own."""
+    if cells >> axis.cell_of(value) & 1:
+        return value
+    runs = list(axis.runs(cells))
+    if runs[0][0] >= axis.ordered:
+        options = map(axis.sample, members(cells & ~axis.missing or cells))
+        return min(options, key=partial(axis.feature.distance, value))
+    is_missing = axis.missing >> axis.cell_of(value) & 1
+    digits = _digits(axis, [] if is_missing else [value])
+    goal = round(axis.feature.median, digits) if is_missing else value
+    bounds = [axis.limits(*run) for run in runs if run[0] < axis.ordered]
+    if axis.feature.is_integer:
+        numbers = [min(max(round(goal), low + 1), high) for low, high in bounds]
+    else:
+        numbers = [_nearest(low, high, goal, digits) for low, high in bounds]
+    return min(numbers, key=lambda number: abs(number - goal))
+
+
+def value_text(value: Any) -> str:
+    if value is None or type(value) is Blank:
+        return "missing"
+    if isinstance(value, float):
+        is_float32 = (
+            len(repr(value)) > 12 and abs(value) < 1e38 and float(np.float32(value)) == value
+        )
+        return number_text(float(str(np.float32(value))) if is_float32 else value)
+    # A category must not read as one of our own words, or as nothing.
+    is_ours = isinstance(value, str) and value.strip().lower() in ("missing", "known", "")
+    return f'"{value}"' if is_ours else str(value)
+
+
+def number_text(number: float | None) -> str:
+    return repr(number).removesuffix(".0")
+
+
+def _digits(axis: Axis, values: Sequence[float]) -> int:
+    if axis.feature.decimals is not None:
+        return axis.feature.decimals
+    # With no data, thresholds tell: they lie half-way between values, and so have a digit more.
+    return max(axis.cut_decimals - 1, *map(_decimals, values), 0)
+
+
+@lru_cache(4096)
+def _decimals(value: float) -> int:
+    return -int(Decimal(f"{value:.6g}").as_tuple().exponent)
+
+
+def _rounded(number: float, digits: int, rounding: str) -> Decimal:
+    return Decimal(repr(number)).quantize(Decimal(1).scaleb(-digits), rounding, _CONTEXT)
+
+
+def _nearest(low: float, high: float, goal: float, digits: int) -> float:
+    if low < goal <= high:
+        return float(goal)
+    for places in range(digits, digits + 20):
+        below = _rounded(low if goal <= low else high, places, ROUND_FLOOR)
+        value = float(below + Decimal(1).scaleb(-places) if goal <= low else below)
+        if low < value <= high:
+            return value + 0.0
+    return high if math.isfinite(high) else math.nextafter(low, math.inf)
+
+
+def _interval(axis: Axis, low: float, high: float, anchors: list[float]) -> Interval:
+    if axis.feature.is_integer:
+        has_low, has_high = math.isfinite(low), math.isfinite(high)
+        return Interval(low + 1 if has_low else None, True, high if has_high else None)
+    digits, inside = _digits(axis, anchors), [each for each in anchors if low < each <= high]
+    for extra in count(1):
+        made = _inwards(low, high, digits, extra, inside)
+        if all(each in made for each in [*inside, *made.ends()]):
+            break
+    return made
+
+
+def _inwards(
+    low: float, high: float, digits: int, extra: int = 1, inside: Sequence[float] = ()
+) -> Interval:
+    floor = _bound(low, digits + extra, ROUND_CEILING) if math.isfinite(low) else None
+    ceiling = _bound(high, digits + extra, ROUND_FLOOR) if math.isfinite(high) else None
+    # "2.45 < x" reads as the threshold that it is, but a value of the column needs "≤".
+    is_open = (
+        floor is None
+        or floor == low
+        or (_is_noise(floor, low) and round(floor, digits) != floor and floor not in inside)
+    )
+    return Interval(floor, not is_open, ceiling)
+
+
+@lru_cache(4096)
+def _bound(cut: float, digits: int, rounding: str) -> float:
+    """The threshold's round form if that lies inside, or else one more digit, rounded inwards."""
+    places = next((n for n in range(digits + 1) if _is_noise(round(cut, n), cut)), digits)
+    short = float(_rounded(cut, digits, rounding))
+    if not _is_noise(short, cut):
+        short = float(_rounded(cut, max(places + 1, digits - 1), rounding))
+    return short + 0.0
+
+
+def _is_noise(rounded: float, cut: float) -> bool:
+    return math.isclose(rounded, cut, rel_tol=_NOISE, abs_tol=1e-30)

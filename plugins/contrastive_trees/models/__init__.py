@@ -1,1 +1,0 @@
-"""Reads the models of each library, with their pipelines and their files."""

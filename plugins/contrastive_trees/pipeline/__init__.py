@@ -1,0 +1,1 @@
+"""What stands around the trees: wrappers, calibration, and the steps before them."""

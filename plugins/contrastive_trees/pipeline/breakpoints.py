@@ -1,0 +1,99 @@
+"""The places at which a step stops being monotone, or stops taking values.
+
+A step that sorts numbers into bins, looks for a marker, or has a domain gives each value of a
+column a *level*. While the level stays the same, the step's outputs only rise or only fall.
+"""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse, special
+from sklearn import config_context
+from sklearn.utils import _safe_indexing
+
+from contrastive_trees.arrays import Array
+from contrastive_trees.pipeline.calling import undisturbed
+
+Route = tuple[Any, ...]
+"""What leads from the user's table to a step's input: earlier steps, and lists of columns."""
+LevelsOf = Callable[[Any], Callable[[int], Array]]
+"""From a step's input to the levels in any of its columns. They rise with the values."""
+_FAR = 1e30
+
+
+@dataclass(frozen=True)
+class Breakpoints:
+    route: Route
+    levels: LevelsOf
+    columns: Sequence[int]
+    """For each of the step's inputs, the user's column that it comes from."""
+    counts: Sequence[int]
+    """How many levels each has."""
+    refused: Sequence[int | None]
+    """For each, the level that the step does not take, if there is one."""
+
+    def levels_in(self, table: Any) -> Callable[[int], Array]:
+        with undisturbed(), config_context(assume_finite=True):
+            for part in self.route:
+                is_choice = isinstance(part, list)
+                table = _safe_indexing(table, part, axis=1) if is_choice else part.transform(table)
+            return self.levels(table)
+
+
+def around(marker: float, table: Any) -> Callable[[int], Array]:
+    """Below the marker, at it, and above it."""
+    return lambda place: np.add(
+        (values := _column(table, place)) >= marker, values > marker, dtype=int
+    )
+
+
+def around_omitted(table: Any) -> Callable[[int], Array]:
+    """For a step that passes over the zeros of a sparse table. A dense one has level 1."""
+    return around(0, table) if sparse.issparse(table) else lambda _: np.ones(table.shape[0])
+
+
+def above(bound: float, table: Any) -> Callable[[int], Array]:
+    return lambda place: _column(table, place) > bound
+
+
+def at_least(bound: float, table: Any) -> Callable[[int], Array]:
+    return lambda place: _column(table, place) >= bound
+
+
+def above_least_integer(table: Any) -> Callable[[int], Array]:
+    """The least integer of a type is its own negative."""
+
+    def levels(place: int) -> Array:
+        values = _column(table, place)
+        return values > (np.iinfo(values.dtype).min if values.dtype.kind in "iu" else -np.inf)
+
+    return levels
+
+
+def within_box_cox(step: Any, table: Any) -> Callable[[int], Array]:
+    """Positive, and not so near zero that a negative power overflows."""
+
+    def levels(place: int) -> Array:
+        values = _column(table, place).astype(float)
+        return np.asarray((values > 0) & (special.boxcox(values, step.lambdas_[place]) > -_FAR))
+
+    return levels
+
+
+def bins(step: Any, table: Any) -> Callable[[int], Array]:
+    ordinal = copy(step)
+    ordinal.encode, ordinal._sklearn_output_config = "ordinal", {"transform": "default"}
+    return outputs(ordinal, table)
+
+
+def outputs(step: Any, table: Any) -> Callable[[int], Array]:
+    made = step.transform(table)
+    return lambda place: _column(made, place)
+
+
+def _column(table: Any, place: int) -> Array:
+    values = _safe_indexing(table, [place], axis=1)
+    return np.ravel(values.toarray() if sparse.issparse(values) else np.asarray(values))

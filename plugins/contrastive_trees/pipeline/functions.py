@@ -1,0 +1,53 @@
+"""The functions that a `FunctionTransformer` may apply: those known to be monotone."""
+
+from functools import partial
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from contrastive_trees.pipeline import breakpoints
+from contrastive_trees.readers.family import untranslatable
+
+
+class Function(NamedTuple):
+    domain: breakpoints.LevelsOf | None = None
+    """Level 0 is outside it."""
+    turns: breakpoints.LevelsOf | None = None
+    keywords: tuple[str, ...] = ()
+    """Those that may be given a number."""
+    fills_blanks: bool = False
+
+
+_EVERYWHERE = (np.arcsinh, np.arctan, np.cbrt, np.exp, np.exp2, np.expm1, np.sinh, np.tanh)
+_STAIRS = (np.ceil, np.floor, np.rint, np.sign, np.trunc)
+_KNOWN: dict[Any, Function] = {
+    **dict.fromkeys((*_EVERYWHERE, *_STAIRS, special.expit, special.expm1), Function()),
+    **dict.fromkeys((np.log, np.log2, np.log10), Function(partial(breakpoints.above, 0))),
+    **dict.fromkeys((np.log1p, special.log1p), Function(partial(breakpoints.above, -1))),
+    **dict.fromkeys((np.round, np.around), Function(keywords=("decimals",))),
+    np.sqrt: Function(partial(breakpoints.at_least, 0)),
+    np.negative: Function(turns=breakpoints.above_least_integer),
+    np.clip: Function(keywords=("a_min", "a_max", "min", "max")),
+    np.nan_to_num: Function(keywords=("nan",), fills_blanks=True),
+}
+
+
+def function_of(step: Any) -> Function:
+    function, keywords = step.func, step.kw_args or {}
+    if type(function) is partial and not function.args:
+        function, keywords = step.func.func, step.func.keywords | keywords
+    known = next((each for key, each in _KNOWN.items() if key is function), None)
+    if known is None or not all(
+        name in known.keywords and isinstance(value, Real | None)
+        for name, value in keywords.items()
+    ):
+        name = getattr(function, "__name__", type(function).__name__)
+        given = f" with {', '.join(keywords)}" if known else ""
+        raise untranslatable(
+            f"a FunctionTransformer of {name}{given}",
+            "give it a monotone function of NumPy's itself, such as np.log1p, np.sqrt or np.clip, "
+            "or apply it to the data first and explain the rest of the pipeline",
+        )
+    return known

@@ -1,0 +1,249 @@
+"""Which of the user's columns each input of the model comes from.
+
+Only steps that treat each column alone are accepted, and only if they are monotone between
+breakpoints. What they do to the values is never copied here: it is found by running them.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import impute, preprocessing
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_selection import SelectorMixin
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+from contrastive_trees.pipeline import breakpoints
+from contrastive_trees.pipeline.breakpoints import Breakpoints, LevelsOf, Route
+from contrastive_trees.pipeline.functions import function_of
+from contrastive_trees.readers.family import untranslatable
+from contrastive_trees.values import Blank, is_number, native
+
+_SCALERS = (
+    preprocessing.StandardScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.MaxAbsScaler,
+    preprocessing.RobustScaler,
+)
+_ENCODERS = (preprocessing.OrdinalEncoder, preprocessing.OneHotEncoder, preprocessing.TargetEncoder)
+
+
+@dataclass(frozen=True)
+class Source:
+    column: int
+    is_raw: bool = True
+    """Whether the values are still the user's own."""
+    filler: Any = None
+    """A constant that an imputer put in for missing values."""
+    is_stepped: bool = False
+    """Whether it changes only at breakpoints, so that any later step may take it for a category."""
+
+
+class Lineage:
+    def __init__(self, steps: list[Any], column_count: int) -> None:
+        self.categories: dict[int, list[Any]] = {}
+        """What the encoders know of each column."""
+        self.marked_missing: dict[int, Any] = {}
+        """Columns in which an imputer takes an ordinary value for a missing one."""
+        self.blanks: dict[int, tuple[Blank, ...]] = {}
+        """The sorts of missing value that an encoder has as categories."""
+        self.as_objects: set[int] = set()
+        """The columns that an encoder was fitted on as objects. It then takes no numbers."""
+        self.imputed: set[int] = set()
+        self.imputed_blanks: dict[int, Blank] = {}
+        """The sort of missing value that an imputer looks for."""
+        self.breakpoints: list[Breakpoints] = []
+        """In the order in which a row meets them."""
+        self.is_resampled = False
+        """Whether the model may have been trained on made-up rows."""
+        self.read: set[int] = set() if steps else set(range(column_count))
+        """The columns that some step, or the model, looks at."""
+        self.outputs = self._in_turn(steps, list(map(Source, range(column_count))), ())
+        self.read.update(source.column for source in self.outputs)
+
+    def note_categories(self, source: Source, known: list[Any] | None, owner: str) -> None:
+        if source.is_raw:
+            values = list(map(native, known or ()))
+            own = [x for x in values if not isinstance(x, Blank) and x != source.filler]
+            self.categories[source.column] = [*self.categories.get(source.column, ()), *own]
+            if blanks := tuple(x for x in values if isinstance(x, Blank)):
+                self.blanks[source.column] = blanks
+        elif source.column not in self.categories and not source.is_stepped:
+            raise untranslatable(
+                f"{owner} on numbers that an earlier step has changed",
+                "give it the column as it is, or the bins of a KBinsDiscretizer",
+            )
+
+    def _in_turn(self, steps: list[Any], inputs: list[Source], route: Route) -> list[Source]:
+        for step in steps:
+            if is_sampler(step):
+                self.is_resampled = True
+            elif step not in (None, "passthrough"):
+                inputs, route = self._through(step, inputs, route), (*route, step)
+        return inputs
+
+    def _through(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+        kind = type(step)
+        if step is None or isinstance(step, str):
+            return [] if step == "drop" else inputs
+        if kind is Pipeline or _is(step, "imblearn.pipeline.Pipeline"):
+            return self._in_turn([inner for _, inner in step.steps], inputs, route)
+        if _is(step, "sklearn.frozen._frozen.FrozenEstimator"):
+            return self._through(step.estimator, inputs, route)
+        if kind in (ColumnTransformer, FeatureUnion):
+            return self._side_by_side(step, inputs, route)
+        if kind is preprocessing.FunctionTransformer and step.func is None:
+            return inputs
+        self.read.update(source.column for source in inputs)
+        if _only_selects(step):
+            return [inputs[index] for index in step.get_support(indices=True)]
+        if kind is impute.SimpleImputer:
+            return self._imputed(step, inputs, route)
+        if kind is impute.MissingIndicator:
+            return self._indicated(step, inputs, route)
+        if kind in _ENCODERS:
+            for source, known in zip(inputs, step.categories_, strict=True):
+                self.note_categories(source, list(known), kind.__name__)
+                if source.is_raw and known.dtype == object:
+                    self.as_objects.add(source.column)
+            return _stepped(inputs, [_width(step, index) for index in range(len(inputs))])
+        if kind is preprocessing.KBinsDiscretizer:
+            counts = step.n_bins_.tolist()
+            self._break(route, partial(breakpoints.bins, step), inputs, counts)
+            return _stepped(inputs, 1 if step.encode == "ordinal" else counts)
+        if kind is preprocessing.Binarizer:
+            self._break(route, partial(breakpoints.outputs, step), inputs)
+            return _stepped(inputs)
+        self._check_monotone(step, inputs, route)
+        return [replace(source, is_raw=False) for source in inputs]
+
+    def _check_monotone(self, step: Any, inputs: list[Source], route: Route) -> None:
+        kind = type(step)
+        if kind is preprocessing.FunctionTransformer:
+            function = function_of(step)
+            if function.domain:
+                self._break(route, function.domain, inputs, refused=0)
+            if function.turns:
+                self._break(route, function.turns, inputs)
+            if function.fills_blanks:
+                self.imputed.update(source.column for source in inputs)
+        elif kind is preprocessing.PowerTransformer:
+            if step.method == "box-cox":
+                self._break(route, partial(breakpoints.within_box_cox, step), inputs, refused=0)
+        elif kind is preprocessing.QuantileTransformer:
+            negatives = None if step.ignore_implicit_zeros else 0  # Refused in a sparse table.
+            self._break(route, breakpoints.around_omitted, inputs, 3, negatives)
+        elif kind not in _SCALERS:
+            raise untranslatable(
+                f"the pipeline step {kind.__name__}",
+                "only steps that are known to work on one column at a time can be, so apply it "
+                "to the data first and explain the rest of the pipeline",
+            )
+
+    def _break(
+        self,
+        route: Route,
+        levels: LevelsOf,
+        inputs: list[Source],
+        count: Any = 2,
+        refused: Any = None,
+    ) -> None:
+        """`count` and `refused` are for all inputs, or lists."""
+        counts, lacks = (np.broadcast_to(each, len(inputs)).tolist() for each in (count, refused))
+        self.breakpoints.append(
+            Breakpoints(route, levels, [each.column for each in inputs], counts, lacks)
+        )
+
+    def _side_by_side(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+        is_union, outputs = type(step) is FeatureUnion, []
+        for name, inner, *_ in step.transformer_list if is_union else step.transformers_:
+            if is_union:
+                own = self._through(inner, inputs, route)
+            elif indices := list(step._transformer_to_input_indices[name]):
+                own = self._through(inner, [inputs[n] for n in indices], (*route, indices))
+            else:
+                continue
+            is_weighted = (step.transformer_weights or {}).get(name, 1) != 1
+            outputs += [replace(each, is_raw=False) for each in own] if is_weighted else own
+        return outputs
+
+    def _note_marker(
+        self, step: Any, inputs: list[Source], route: Route, refused: Any = None
+    ) -> None:
+        if isinstance(marker := native(step.missing_values), Blank):
+            self.imputed_blanks |= {source.column: marker for source in inputs if source.is_raw}
+            return
+        for column in (source.column for source in inputs if source.is_raw):
+            if self.marked_missing.setdefault(column, marker) != marker and is_number(marker):
+                raise untranslatable(
+                    f"a column with the two markers {self.marked_missing[column]} and {marker}",
+                    "replace them by one marker, or by NaN, in the data",
+                )
+        if is_number(marker):
+            self._break(route, partial(breakpoints.around, marker), inputs, 3, refused)
+
+    def _indicated(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+        flagged = step.features_.tolist()
+        refused = [
+            1 if step.error_on_new and n not in flagged else None for n in range(len(inputs))
+        ]
+        self._note_marker(step, inputs, route, refused)
+        return _stepped([inputs[index] for index in flagged])
+
+    def _imputed(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+        self.imputed.update(source.column for source in inputs)
+        self._note_marker(step, inputs, route)
+        outputs = [
+            replace(source, filler=filler) if step.strategy == "constant" else source
+            for source, filler in zip(inputs, step.statistics_, strict=True)
+            if step.keep_empty_features or native(filler) is not Blank.NAN
+        ]
+        flagged = step.indicator_.features_ if step.add_indicator else ()
+        return [*outputs, *_stepped([inputs[index] for index in flagged])]
+
+
+def first_reader(steps: Iterable[Any]) -> Any:
+    """The first step that was fitted on the user's own table, and so knows its columns."""
+    for step in steps:
+        if step is None or isinstance(step, str) or is_sampler(step):
+            continue
+        parts = getattr(step, "steps", None) or getattr(step, "transformer_list", None)
+        if (found := first_reader(part for _, part in parts) if parts else step) is not None:
+            return found
+    return None
+
+
+def is_sampler(step: Any) -> bool:
+    """imbalanced-learn's pipeline passes over such a step when it predicts."""
+    return hasattr(step, "fit_resample")
+
+
+def _is(step: Any, name: str) -> bool:
+    """For a class that may not be installed."""
+    return f"{type(step).__module__}.{type(step).__name__}" == name
+
+
+def _only_selects(step: Any) -> bool:
+    return isinstance(step, SelectorMixin) and all(
+        getattr(type(step), name) is getattr(SelectorMixin, name)
+        for name in ("transform", "_transform", "get_support")
+    )
+
+
+def _stepped(inputs: list[Source], widths: int | Sequence[int] = 1) -> list[Source]:
+    columns = np.repeat([source.column for source in inputs], widths).tolist()
+    return [Source(column, is_raw=False, is_stepped=True) for column in columns]
+
+
+def _width(encoder: Any, index: int) -> int:
+    if type(encoder) is preprocessing.OrdinalEncoder:
+        return 1
+    if type(encoder) is preprocessing.TargetEncoder:
+        return len(encoder.classes_) if encoder.target_type_ == "multiclass" else 1
+    width = len(encoder.categories_[index])
+    rare = getattr(encoder, "infrequent_categories_", None)
+    if rare is not None and rare[index] is not None:
+        width -= len(rare[index]) - 1
+    return width - (encoder.drop_idx_ is not None and encoder.drop_idx_[index] is not None)

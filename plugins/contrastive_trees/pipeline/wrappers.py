@@ -1,0 +1,212 @@
+"""What stands around the trees: pipelines, searches, calibrators and thresholds, in any order."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+)
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+from contrastive import InputError
+from contrastive_trees.pipeline.calibration import (
+    Calibration,
+    Calibrator,
+    Isotonic,
+    Sigmoid,
+    Temperature,
+)
+from contrastive_trees.readers.family import Family, untranslatable
+from contrastive_trees.readers.links import Link, regression
+
+_Search: Any = GridSearchCV.__base__
+_THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
+_DECIDERS = (CalibratedClassifierCV, *_THRESHOLDS)
+_KINDS = (Pipeline, FrozenEstimator, _Search, TransformedTargetRegressor, *_DECIDERS)
+_METHODS = ("predict", "predict_proba", "decision_function")
+
+
+class Cutoff(NamedTuple):
+    """A row gets this one of two classes where its probability is at least the level."""
+
+    positive: int
+    level: float
+    is_margin: bool = False
+    """Whether the level is for its sum less the other's instead."""
+
+
+class Wrappers:
+    def __init__(self, fitted: Any) -> None:
+        self.steps: list[Any] = []
+        self.names: list[str] = []
+        """From the outside in."""
+        self._calibrated: list[Any] = []
+        self._target_transformers: list[Any] = []
+        self._decider: Any = None
+        """The outermost wrapper with a `predict` of its own. Those inside it only give scores."""
+        while (inner := self._opened(fitted)) is not None:
+            self.names.append(type(fitted).__name__)
+            fitted = inner
+        self.estimator = fitted
+
+    def classes(self, family: Family) -> list[Any]:
+        """A calibrator may have fitted its model on the numbers of the classes."""
+        return self._calibrated[0].classes_.tolist() if self._calibrated else family.classes
+
+    def link(self, family: Family) -> Link:
+        """The model's own, followed by the way back from a transformed target."""
+        link = family.link
+        for transformer in self._target_transformers:
+            if (curve := _way_back(transformer)) is None:
+                continue
+            if family.classes or link.curve is not None:
+                raise InputError(
+                    "a transformed target can be translated exactly only around a regressor "
+                    "with no link of its own; explain its regressor_, on the transformed scale"
+                )
+            link = regression(family.rounding, curve, link.divisor)
+        return link
+
+    def cutoff(self, family: Family) -> Cutoff | None:
+        wrapper = self._decider
+        if wrapper is None and family.turning_margin is not None:
+            return Cutoff(1, family.turning_margin, is_margin=True)
+        if not isinstance(wrapper, _THRESHOLDS):
+            return None
+        if len(family.classes) != 2:
+            raise InputError(
+                f"{type(wrapper).__name__} needs two classes, and its model has "
+                f"{len(family.classes)}; explain that model itself"
+            )
+        method = wrapper.response_method
+        is_margin = method == "decision_function" or (
+            method == "auto" and not hasattr(_thresholded(wrapper), "predict_proba")
+        )
+        if isinstance(wrapper, TunedThresholdClassifierCV):
+            label, level = wrapper._curve_scorer._get_pos_label(), wrapper.best_threshold_
+        else:
+            label, level = wrapper.pos_label, wrapper.threshold
+        if level == "auto":
+            level = 0 if is_margin else 0.5
+        classes = wrapper.classes_.tolist()
+        if label is not None and label not in classes:
+            raise InputError(f"the model's pos_label is {label!r}; set it to one of {classes}")
+        positive = 1 if label is None else classes.index(label)
+        scale = _decision_divisor(family) if is_margin else 1
+        return Cutoff(positive, float(level) * scale, is_margin)
+
+    def calibration(self, family: Family) -> Calibration | None:
+        if not self._calibrated:
+            return None
+        if family.has_raw_scores or not family.classes:
+            raise InputError(
+                "a calibrator around a booster with its own objective cannot be translated "
+                "exactly; explain the booster inside it, and ask for a range of its score"
+            )
+        if len(family.classes) != 2 or any(len(each.classes_) != 2 for each in self._calibrated):
+            raise InputError(
+                "a calibrator of more than two classes cannot be translated exactly; explain the "
+                "model inside it, or calibrate a model of one class against the rest"
+            )
+        pairs = [each.calibrated_classifiers_[0] for each in reversed(self._calibrated)]
+        divisor = _decision_divisor(family) if _takes_decision(pairs[0]) else None
+        calibrators = [_calibrator(pair, family.rounding) for pair in pairs]
+        return Calibration(family.link, divisor, calibrators)
+
+    def _opened(self, fitted: Any) -> Any:
+        """The model inside `fitted`, if that is a wrapper."""
+        _check_methods(fitted)
+        if isinstance(fitted, Pipeline):
+            self.steps += [s for _, s in fitted.steps[:-1] if s not in (None, "passthrough")]
+            return fitted.steps[-1][1]
+        if isinstance(fitted, FrozenEstimator):
+            return fitted.estimator
+        if isinstance(fitted, _DECIDERS) and self._decider is None:
+            self._decider = fitted
+        if isinstance(fitted, _THRESHOLDS):
+            return _thresholded(fitted)
+        if isinstance(fitted, CalibratedClassifierCV):
+            self._calibrated.append(fitted)
+            return _calibrated(fitted)
+        if isinstance(fitted, TransformedTargetRegressor):
+            self._target_transformers.append(_learned(fitted, "transformer_"))
+            return fitted.regressor_
+        if isinstance(fitted, _Search) and not fitted.refit:
+            raise InputError(f"the {type(fitted).__name__} keeps no model; fit it with refit=True")
+        return getattr(fitted, "__dict__", {}).get("best_estimator_")
+
+
+def _check_methods(fitted: Any) -> None:
+    name = type(fitted).__name__
+    kind = next((each for each in _KINDS if isinstance(fitted, each)), None)
+    for method in _METHODS:
+        if method in getattr(fitted, "__dict__", {}):
+            raise untranslatable(f"the replaced {method} of this {name}")
+        owner = next((each for each in type(fitted).__mro__ if method in vars(each)), object)
+        # imbalanced-learn's pipeline differs only in passing over its samplers.
+        if kind and owner not in kind.__mro__ and owner.__module__ != "imblearn.pipeline":
+            raise untranslatable(f"the {method} that {name} defines")
+
+
+def _learned(wrapper: Any, attribute: str) -> Any:
+    if not hasattr(wrapper, attribute):
+        raise InputError(f"the {type(wrapper).__name__} is not fitted; call its fit method first")
+    return getattr(wrapper, attribute)
+
+
+def _thresholded(wrapper: Any) -> Any:
+    if isinstance(wrapper, FixedThresholdClassifier):  # It needs no fitting around a fitted model.
+        return getattr(wrapper, "estimator_", wrapper.estimator)
+    return _learned(wrapper, "estimator_")
+
+
+def _calibrated(wrapper: Any) -> Any:
+    pairs = _learned(wrapper, "calibrated_classifiers_")
+    if len(pairs) > 1:
+        raise InputError(
+            f"the {type(wrapper).__name__} averages {len(pairs)} calibrated models, which cannot "
+            "be translated exactly; fit it with ensemble=False"
+        )
+    return pairs[0].estimator
+
+
+def _way_back(transformer: Any) -> Any:
+    """The curve from a transformed target to the user's, or None if they are the same."""
+    if type(transformer) is StandardScaler:
+        scale = transformer.scale_[0] if transformer.with_std else 1
+        return partial(np.polyval, [scale, transformer.mean_[0] if transformer.with_mean else 0])
+    is_plain = type(transformer) is FunctionTransformer and not transformer.inv_kw_args
+    if is_plain and transformer.inverse_func in (None, np.exp, np.expm1):
+        return transformer.inverse_func
+    raise InputError(
+        "a transformed target can be translated exactly only with inverse_func=np.exp or np.expm1, "
+        "or a StandardScaler; explain its regressor_, on the transformed scale"
+    )
+
+
+def _takes_decision(pair: Any) -> bool:
+    return hasattr(pair.estimator, "decision_function")
+
+
+def _decision_divisor(family: Family) -> float:
+    """What the margin is divided by in `decision_function`."""
+    return family.link.divisor if isinstance(family.estimator, AdaBoostClassifier) else 1
+
+
+def _calibrator(pair: Any, rounding: float) -> Calibrator:
+    (fitted,) = pair.calibrators
+    if pair.method == "isotonic":
+        return Isotonic(fitted)
+    if pair.method == "sigmoid":
+        return Sigmoid(fitted, rounding)
+    if pair.method == "temperature":
+        return Temperature(fitted, rounding, _takes_decision(pair))
+    raise untranslatable(f"calibration by {pair.method!r}")

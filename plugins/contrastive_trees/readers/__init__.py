@@ -1,0 +1,1 @@
+"""Reads each library's models as trees, and model files."""

@@ -1,0 +1,21 @@
+"""Floats numbered in order, so that a bisection can end at two neighbours.
+
+The key of a float is its bit pattern, mirrored for a negative one.
+"""
+
+import numpy as np
+
+from contrastive_trees.arrays import Array
+
+
+def keys_of(numbers: Array) -> Array:
+    return np.asarray(np.abs(numbers).view(np.int64) * np.where(numbers < 0, -1, 1))
+
+
+def numbers_of(keys: Array) -> Array:
+    return np.asarray(np.copysign(np.abs(keys).view(np.float64), keys))
+
+
+def middle(lows: Array, highs: Array) -> Array:
+    """Their sum could overflow."""
+    return np.asarray((lows >> 1) + (highs >> 1) + (lows & highs & 1))

@@ -1,0 +1,245 @@
+"""LightGBM's classifier, regressor and booster."""
+
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import lightgbm
+import numpy as np
+from pandas.api.types import is_numeric_dtype
+from scipy import special
+
+from contrastive import InputError
+from contrastive.textfiles import read_text
+from contrastive_trees.arrays import Array
+from contrastive_trees.readers.family import (
+    Family,
+    Tree,
+    both_classes,
+    codes_in,
+    scores_for,
+    untranslatable,
+)
+from contrastive_trees.readers.integrity import check_lightgbm, lightgbm_parts
+from contrastive_trees.readers.links import Link, regression, signed_square, softmax
+
+_ZERO = float(np.float32(1e-35))
+"""LightGBM reads anything this small as zero."""
+_FARTHEST = 1e300
+_LINKS = ("left_child", "right_child")
+_CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING = 1, 2, 1
+"""Two bits of a split's `decision_type`, and the number that stands above them."""
+_LOGISTIC = ("binary", "cross_entropy")
+_LOGARITHMIC = ("gamma", "poisson", "tweedie")
+_RAW = ("custom", "fair", "huber", "lambdarank", "mape", "quantile", "rank_xendcg", "regression")
+
+
+class LightGBM(Family):
+    needs_category_dtype = True
+    integer_arrays_as = np.float32
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+        self._is_wrapped = not isinstance(estimator, lightgbm.Booster)
+        self._booster = estimator.booster_ if self._is_wrapped else estimator
+        # As `predict` does, the text stops at the best iteration.
+        self._header, self._trees, _, _ = lightgbm_parts(self._booster.model_to_string())
+        self._stage = int(self._header["num_tree_per_iteration"])
+        self._read_objective(self._header.get("objective", "custom"))
+        self.base = np.zeros(max(len(self.classes), 1))  # The first tree holds the initial score.
+        names = self._booster.feature_name()
+        self.column_count, self.column_names = len(names), None if names[0] == "Column_0" else names
+        kinds = (_numbers(tree, "decision_type", int) for tree in self._trees)
+        if any((own >> 2 == _ZERO_IS_MISSING).any() for own in kinds):
+            self.absent = 0.0
+        self._infos = self._header["feature_infos"].split(" ")
+        """For each column "none", its range as in "[0:9]", or its codes as in "-1:0:2"."""
+        params = self._booster.params
+        declared = params.get("categorical_column") or params.get("categorical_feature") or ()
+        self._declared = sorted(
+            {c for c, info in enumerate(self._infos) if info != "none" and info[0] != "["}
+            | {c for c in declared if isinstance(c, int)}
+        )
+        self._lists: list[list[Any]] = self._booster.pandas_categorical or []
+        self._settle(self._owners({}) or [])
+
+    def _read_objective(self, text: str) -> None:
+        objective, class_count = text.split()[0], int(self._header["num_class"])
+        slope = re.search(r"sigmoid:(\S+)", text)
+        rounds = len(self._trees) // self._stage if "average_output" in self._header else 1
+        divisor = rounds / (float(slope[1]) if slope else 1)
+        is_classifier = isinstance(self.estimator, lightgbm.LGBMClassifier)
+        is_binary = objective in _LOGISTIC and (is_classifier or not self._is_wrapped)
+        count = 2 if is_binary else class_count * (class_count > 1)
+        self.classes = list(self.estimator.classes_.tolist() if is_classifier else range(count))
+        if is_binary or objective == "multiclass":
+            self.link = softmax(self.rounding, divisor)
+        elif objective == "custom" and count:
+            self.link, self.has_raw_scores = Link(divisor=divisor), True
+        elif objective not in (*_LOGISTIC, *_LOGARITHMIC) and not objective.startswith(_RAW):
+            raise untranslatable(f"the objective {objective}")
+        elif is_classifier and objective != "custom":
+            raise InputError(
+                f"with the objective {objective}, a classifier gives no probabilities; "
+                "explain its booster_, and ask for a range of the score"
+            )
+        else:
+            curves = dict.fromkeys(_LOGISTIC, special.expit) | dict.fromkeys(_LOGARITHMIC, np.exp)
+            curve = curves.get(objective, signed_square if "sqrt" in text.split() else None)
+            self.classes, self.link = [], regression(self.rounding, curve, divisor)
+
+    def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
+        if (owners := self._owners(columns or {})) is None:
+            raise InputError(
+                "LightGBM does not record which columns had the dtype category, and here that is "
+                "unclear; give the data as a DataFrame in the dtypes that the model was trained on"
+            )
+        self._settle(owners)
+
+    def _settle(self, owners: list[int]) -> None:
+        self.categorical = {
+            **dict.fromkeys(self._declared),
+            **dict(zip(owners, self._lists, strict=False)),
+        }
+
+    def _owners(self, columns: Mapping[int, Any]) -> list[int] | None:
+        """The column of each list of categories. An ordered one is not among those declared."""
+        typed = [c for c, series in columns.items() if series.dtype == "category"]
+        if len(typed) == len(self._lists) or not self._lists:
+            return typed[: len(self._lists)]
+        fitting = [
+            [c for c in range(self.column_count) if self._may_own(c, known, columns.get(c))]
+            for known in self._lists
+        ]
+        first, last = (
+            _rising(fitting),
+            _rising([[-c for c in each[::-1]] for each in fitting[::-1]]),
+        )
+        if first and last and first == [-c for c in last[::-1]]:
+            return first
+        is_plain = len(self._declared) == len(self._lists) and all(
+            c in own and (len(self.known_codes(c)) == len(known) or set(own) <= set(self._declared))
+            for c, known, own in zip(self._declared, self._lists, fitting, strict=True)
+        )
+        return self._declared if is_plain else None
+
+    def _may_own(self, column: int, known: list[Any], series: Any) -> bool:
+        if series is not None and series.notna().any() and not series.isin(known).any():
+            return False
+        if column in self._declared:
+            return max(self.known_codes(column), default=0) < len(known)
+        is_text = series is not None and not is_numeric_dtype(series)
+        return is_text or self._infos[column] == f"[0:{len(known) - 1}]"
+
+    def known_codes(self, column: int) -> list[int]:
+        return sorted(int(code) for code in self._infos[column].split(":") if code.isdecimal())
+
+    def has_absent(self, column: int) -> bool:
+        return column not in self._declared
+
+    def converted(self, inputs: Any) -> Any:
+        inputs = super().converted(inputs)
+        is_whole_array = isinstance(inputs, np.ndarray) and inputs.dtype.kind in "iu"
+        is_cast = is_whole_array or (
+            isinstance(inputs, np.ndarray) and inputs.dtype == object and not self._is_wrapped
+        )
+        return inputs.astype(np.float32) if is_cast else inputs
+
+    def cast(self, values: Array) -> Array:
+        values = values.astype(float)
+        return np.where(np.abs(values) <= _ZERO, 0.0, values)
+
+    def codes(self, column: int, values: Array) -> Array:
+        codes = np.trunc(super().codes(column, values))
+        return np.where(codes < 0, np.nan, codes)
+
+    def predict(self, fitted: Any, rows: Any) -> Array:
+        output = super().predict(fitted, rows)
+        if self.has_raw_scores:
+            return np.array([self.classes[index] for index in output.argmax(axis=1)])
+        if self._is_wrapped or not self.classes:
+            return output
+        return output.argmax(axis=1) if output.ndim == 2 else (output > 0.5).astype(int)
+
+    def scores(self, fitted: Any, rows: Any) -> Array:
+        if self._is_wrapped or not self.classes:
+            return super().scores(fitted, rows)
+        return both_classes(fitted.predict(rows))
+
+    def trees(self) -> list[Tree]:
+        return [
+            self._tree(fields, index % self._stage if self._stage > 1 else 1)
+            for index, fields in enumerate(self._trees)
+        ]
+
+    def _tree(self, fields: dict[str, str], class_index: int) -> Tree:
+        """Its leaves follow its splits. The text has a leaf as the complement of its number."""
+        if fields.get("is_linear") == "1":
+            raise untranslatable("linear_tree=True")
+        values, thresholds = (_numbers(fields, key, float) for key in ("leaf_value", "threshold"))
+        left, right, columns, kinds, bounds, words = (
+            _numbers(fields, key, int)
+            for key in (
+                *_LINKS,
+                "split_feature",
+                "decision_type",
+                "cat_boundaries",
+                "cat_threshold",
+            )
+        )
+        is_listed, count = kinds & _CATEGORICAL > 0, len(left)
+        listed = {
+            node: codes_in(words[slice(*bounds[int(thresholds[node]) :][:2])])
+            for node in np.flatnonzero(is_listed).tolist()
+        }
+        # With no missing type, NaN is read as zero.
+        missing_left = np.where(kinds >> 2, kinds & _DEFAULT_LEFT > 0, thresholds >= 0) & ~is_listed
+
+        def then_leaves(splits: Array, filler: int) -> Array:
+            return np.append(splits, np.full(len(values), filler, splits.dtype))
+
+        return Tree(
+            then_leaves(np.where(left < 0, count + ~left, left), -1),
+            then_leaves(np.where(right < 0, count + ~right, right), -1),
+            then_leaves(columns, 0),
+            then_leaves(np.where(is_listed, 0, thresholds.clip(-_FARTHEST, _FARTHEST)), 0),
+            then_leaves(missing_left, False),
+            scores_for(class_index, len(self.classes), np.append(np.zeros(count), values)),
+            listed,
+        )
+
+
+def read(fitted: Any) -> Family | None:
+    if isinstance(fitted, lightgbm.CVBooster):
+        raise InputError(
+            "a CVBooster holds a model for each fold, and gives no single prediction; "
+            "explain one of its boosters, or train one on all rows"
+        )
+    return LightGBM(fitted) if isinstance(fitted, lightgbm.Booster | lightgbm.LGBMModel) else None
+
+
+def load(path: Path) -> Any:
+    # LightGBM itself misreads Windows line ends, and never returns from a file with a NUL.
+    lines = read_text(path, sys.maxsize).split("\n")
+    # The header gives each tree's size in bytes. Only linear leaves end in spaces of their own.
+    linear = ("leaf_features=", "leaf_coeff=")
+    text = "\n".join(line if line.startswith(linear) else line.rstrip(" \t") for line in lines)
+    check_lightgbm(text)
+    return lightgbm.Booster(model_str=text)
+
+
+def _rising(options: list[list[int]]) -> list[int] | None:
+    """The least choice from each list, each greater than the one before."""
+    chosen: list[int] = []
+    for each in options:
+        later = [option for option in each if not chosen or option > chosen[-1]]
+        if not later:
+            return None
+        chosen.append(later[0])
+    return chosen
+
+
+def _numbers(fields: dict[str, str], key: str, kind: type) -> Array:
+    return np.array(fields.get(key, "").split(), dtype=kind)

@@ -1,0 +1,286 @@
+"""XGBoost's classifier, regressor and booster."""
+
+import json
+import re
+from collections.abc import Mapping
+from copy import copy
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xgboost
+from scipy import sparse, special
+
+from contrastive import InputError
+from contrastive.textfiles import decoded
+from contrastive_trees.arrays import Array
+from contrastive_trees.readers.family import (
+    Family,
+    Tree,
+    as_float32,
+    base_scores,
+    both_classes,
+    scores_for,
+    untranslatable,
+)
+from contrastive_trees.readers.integrity import check_xgboost, is_ubjson
+from contrastive_trees.readers.links import Link, regression, softmax, step
+
+_LOGISTIC = ("binary:logistic", "reg:logistic")
+_LOGARITHMIC = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:aft", "survival:cox")
+_RAW = ("binary:logitraw", "rank:", "reg:")
+_WRITTEN_BY = "contrastive_written_by"
+"""An attribute for the version that wrote a file. A loaded booster knows only the installed one."""
+_VERSION = re.compile(
+    rb'version"\s*:\s*\[\s*([0-9]+)\s*,\s*([0-9]+)|version\[#L\0{7}\x03i(.)i(.)', re.DOTALL
+)
+_LISTED_BASE = re.compile(rb'base_score(?:"\s*:\s*"|SL.{8})\[', re.DOTALL)
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_INDEX_TYPES = dict(
+    enumerate(["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"], start=9)
+)
+
+
+class XGBoost(Family):
+    rounding = 2.0**-23
+    listed_go_left = False
+    sparse_zero_is_absent = True
+    needs_category_dtype = True
+    refuses_unseen = True
+    whole_cut_step = 1.0
+
+    def __init__(self, estimator: Any, missing: float | None = None) -> None:
+        self.estimator = estimator
+        self._is_wrapped = not isinstance(estimator, xgboost.Booster)
+        self._booster = estimator.get_booster() if self._is_wrapped else estimator
+        try:
+            document = json.loads(self._booster.save_raw("json"))
+        except ValueError as error:  # It cannot write categories of some unsigned types.
+            raise untranslatable("a model that XGBoost cannot write as JSON") from error
+        self._learner = learner = document["learner"]
+        parameters, objective = learner["learner_model_param"], learner["objective"]["name"]
+        if learner["gradient_booster"]["name"] == "gblinear":
+            raise untranslatable("the booster gblinear")
+        if int(parameters["num_target"]) != 1:
+            raise InputError("the model predicts several targets at once; explain one of them")
+        self.column_count, self.column_names = (
+            int(parameters["num_feature"]),
+            self._booster.feature_names,
+        )
+        base = as_float32(np.ravel(json.loads(parameters["base_score"])))
+        self._read_objective(objective, int(parameters["num_class"]), base)
+        if missing is None and self._is_wrapped:
+            missing = estimator.missing
+        if missing is not None and not np.isnan(missing):
+            self.absent = float(np.float32(missing))
+        written = json.loads(learner["attributes"].get(_WRITTEN_BY, "null")) or document["version"]
+        self._stored = _forest(learner).get("cats", {}).get("enc") or [{}] * self.column_count
+        columns = range(self.column_count)
+        listed = {
+            tree["split_indices"][node]
+            for tree in _forest(learner)["trees"]
+            for node in tree["categories_nodes"]
+        }
+        self._types = learner["feature_types"] or ["c" if c in listed else "q" for c in columns]
+        self.categorical = {
+            column: _categories(self._stored[column], min(written, document["version"]))
+            for column, kind in enumerate(self._types)
+            if kind == "c"
+        }
+        self._forgets_names = written < [3, 1] and self.column_names is not None
+        self.forgets_marker = not self._is_wrapped or _WRITTEN_BY in learner["attributes"]
+
+    def _read_objective(self, objective: str, class_count: int, base: Array) -> None:
+        """A booster with a custom objective has the default one's name, and gives its raw score."""
+        is_classifier = isinstance(self.estimator, xgboost.XGBClassifier)
+        is_named_binary = objective in ("binary:logistic", "binary:hinge") and not self._is_wrapped
+        self._is_binary = class_count < 2 and (is_classifier or is_named_binary)
+        self.classes = list(range(2 if self._is_binary else class_count * (class_count > 1)))
+        curve: Any = None
+        if objective in _LOGISTIC:
+            base, curve = special.logit(base), special.expit
+        elif objective in _LOGARITHMIC:
+            base, curve = np.log(base), np.exp
+        elif objective == "binary:hinge":
+            curve = step
+        elif not objective.startswith((*_RAW, "multi:")):
+            raise untranslatable(f"the objective {objective}")
+        if not self.classes:
+            self.link = regression(self.rounding, curve)
+        elif objective in _LOGISTIC or objective.startswith("multi:"):
+            self.link = softmax(self.rounding)
+        elif curve is step:
+            self.link = Link(is_softmax=True, curve=step)
+        elif self._is_wrapped or curve is not None:
+            raise InputError(
+                f"with the objective {objective}, a classifier gives no probabilities; "
+                "explain its get_booster(), and ask for a range of the score"
+            )
+        else:
+            self.link, self.has_raw_scores = Link(), True
+        every = np.broadcast_to(base, max(len(self.classes), 1))
+        self.base = base_scores(base, 2) if self._is_binary else every
+
+    def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
+        """With no names stored, a category is what pandas' code for it says."""
+        for column in [column for column, known in self.categorical.items() if known is None]:
+            series = (columns or {}).get(column)
+            is_typed = series is not None and series.dtype == "category"
+            known = series.cat.categories.tolist() if series is not None and is_typed else None
+            is_coded = not self._forgets_names and (series is None or series.dtype.kind in "iuf")
+            if len(known) <= max(self.known_codes(column), default=-1) if known else not is_coded:
+                name = self.column_names[column] if self.column_names else f"x{column}"
+                raise InputError(
+                    f"the model has only numbers for the categories of {name!r}; give a DataFrame "
+                    "whose dtype lists them all as in training, or train with XGBoost 3.1 or later"
+                )
+            self.categorical[column] = known
+
+    def category_dtype(self, column: int) -> Any:
+        """`predict` insists on the very type of integer that the categories had."""
+        index_type = _INDEX_TYPES.get(self._stored[column].get("type"))
+        return pd.CategoricalDtype(pd.Index(self.categorical[column], dtype=index_type))
+
+    def check_data(self, data: Any) -> None:
+        if sparse.issparse(data) and not data.data.all():
+            raise InputError(
+                "the sparse matrix stores some zeros, which XGBoost reads as numbers, and omits "
+                "others, which it reads as missing; call eliminate_zeros(), or give it dense"
+            )
+
+    def cast(self, values: Array) -> Array:
+        return as_float32(values)
+
+    def predict(self, fitted: Any, rows: Any) -> Array:
+        if self._is_wrapped:
+            labels = super().predict(fitted, rows)
+            return labels if labels.ndim == 1 else labels.argmax(axis=1)
+        output = self._output(rows)
+        if self._is_binary:
+            return (output > 0.5).astype(int)
+        return output.argmax(axis=1) if output.ndim == 2 else output.astype(int)
+
+    def scores(self, fitted: Any, rows: Any) -> Array:
+        if self._is_wrapped:
+            return super().scores(fitted, rows)
+        if not self.classes:
+            return self._output(rows).reshape(-1, 1)
+        if self._learner["objective"]["name"] == "multi:softmax":
+            return self.link.scores(self._output(rows, output_margin=True))
+        return both_classes(self._output(rows))
+
+    def _output(self, rows: Any, output_margin: bool = False) -> Array:
+        types = None if isinstance(rows, pd.DataFrame) else self._types
+        missing = np.nan if self.absent is None else self.absent
+        matrix = xgboost.DMatrix(
+            rows, missing=missing, feature_types=types, enable_categorical=True
+        )
+        return np.asarray(self._booster.predict(matrix, output_margin, validate_features=False))
+
+    def trees(self) -> list[Tree]:
+        learner = self._learner
+        forest = _forest(learner)
+        count = len(forest["trees"])
+        # After early stopping the wrapper predicts with fewer trees than the booster does.
+        if self._is_wrapped and "best_iteration" in learner["attributes"]:
+            count = forest["iteration_indptr"][int(learner["attributes"]["best_iteration"]) + 1]
+        weights = learner["gradient_booster"].get("weight_drop") or forest.get("weight_drop")
+        return [
+            self._tree(
+                forest["trees"][index],
+                1 if self._is_binary else forest["tree_info"][index],
+                weights[index] if weights else 1.0,
+            )
+            for index in range(count)
+        ]
+
+    def _tree(self, nodes: dict[str, Any], class_index: int, weight: float) -> Tree:
+        if int(nodes["tree_param"]["size_leaf_vector"]) > 1:
+            raise untranslatable("multi_strategy='multi_output_tree'")
+        numbers = np.array(nodes["split_conditions"], dtype=np.float32)
+        segments = zip(
+            nodes["categories_nodes"],
+            nodes["categories_segments"],
+            nodes["categories_sizes"],
+            strict=True,
+        )
+        return Tree(
+            np.array(nodes["left_children"]),
+            np.array(nodes["right_children"]),
+            np.array(nodes["split_indices"]),
+            np.nextafter(numbers, np.float32(-np.inf)).astype(float),  # It tests `<`, not `<=`.
+            np.array(nodes["default_left"], dtype=bool),
+            scores_for(class_index, len(self.classes), numbers.astype(float) * weight),
+            {node: frozenset(nodes["categories"][at : at + size]) for node, at, size in segments},
+        )
+
+
+def read(fitted: Any) -> Family | None:
+    return XGBoost(fitted) if isinstance(fitted, xgboost.Booster | xgboost.XGBModel) else None
+
+
+def with_missing(estimator: Any, missing: float) -> Any:
+    """A copy of a model, with the marker that it lost in a file."""
+    if isinstance(estimator, xgboost.Booster):
+        return estimator
+    marked = copy(estimator)
+    marked.missing = missing
+    return marked
+
+
+def load(path: Path) -> Any:
+    """The estimator or the booster, whichever was saved: they differ after early stopping."""
+    content = bytearray(_as_xgboost_writes(path))
+    check_xgboost(content)
+    check_release(content)
+    model = booster = xgboost.Booster(model_file=content)
+    kinds = {"classifier": xgboost.XGBClassifier, "regressor": xgboost.XGBRegressor}
+    kinds["ranker"] = xgboost.XGBRanker
+    for name in (name for name in kinds if name in (booster.attr("scikit_learn") or "")):
+        model = kinds[name](enable_categorical="c" in (booster.feature_types or ()))
+        model.load_model(content)
+        booster = model.get_booster()
+    version = None
+    if found := _VERSION.findall(content):
+        text, binary = found[-1][:2], found[-1][2:]
+        version = list(map(int, text)) if text[0] else list(map(ord, binary))
+    booster.set_attr(**{_WRITTEN_BY: json.dumps(version)})
+    return model
+
+
+def check_release(content: bytes | bytearray) -> None:
+    """XGBoost 3.1 made the base score a list. An older one takes that for 0.5, without a word."""
+    if tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 1) and _LISTED_BASE.search(
+        content
+    ):
+        raise ValueError(
+            f"XGBoost 3.1 or later wrote it, and the installed {xgboost.__version__} would give "
+            "other predictions; upgrade XGBoost"
+        )
+
+
+def _as_xgboost_writes(path: Path) -> bytes:
+    """Other writers of JSON spell ö as \\u00f6, which XGBoost takes for six letters."""
+    if is_ubjson(content := path.read_bytes()):
+        return content
+
+    def unescaped(found: re.Match[str]) -> str:
+        return json.dumps(json.loads(found[0], strict=False), ensure_ascii=False)
+
+    return _STRING.sub(unescaped, (decoded(content, path) or "").lstrip()).encode()
+
+
+def _forest(learner: dict[str, Any]) -> Any:
+    booster = learner["gradient_booster"]
+    return booster.get("gbtree", booster)["model"]
+
+
+def _categories(stored: dict[str, Any], version: list[int]) -> list[Any] | None:
+    if not stored.get("offsets"):
+        return stored.get("values") or None
+    text = bytes(byte & 0xFF for byte in stored.get("utf8_bytes") or stored["values"])
+    if not text.isascii() and version < [3, 4]:
+        raise untranslatable("a category name beyond ASCII, which XGBoost before 3.4 cuts short,")
+    return [text[start:end].decode() for start, end in pairwise(stored["offsets"])]

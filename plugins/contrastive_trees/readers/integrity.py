@@ -1,0 +1,256 @@
+"""Finds damaged trees in each library's model files, before the library reads them."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble._forest import BaseForest
+from sklearn.ensemble._gb import BaseGradientBoosting
+from sklearn.ensemble._hist_gradient_boosting.gradient_boosting import BaseHistGradientBoosting
+from sklearn.tree import BaseDecisionTree
+from sklearn.tree._tree import Tree
+
+from contrastive_trees.arrays import Array
+from contrastive_trees.readers.indices import are_below, check_nodes, require
+
+_BITSET_WORDS = 8
+_UBJSON_TYPES = {b"l": ">i4", b"L": ">i8", b"I": ">i2", b"i": "i1", b"U": "u1"}
+_XGBOOST_ARRAYS = (
+    "left_children",
+    "right_children",
+    "parents",
+    "split_indices",
+    "categories_nodes",
+    "categories_segments",
+    "categories_sizes",
+    "categories",
+)
+_LIGHTGBM_CATEGORICAL = 1
+
+
+def check_objects(root: object) -> None:
+    """Check each of scikit-learn's trees that can be reached from `root`."""
+    for each in _reachable(root):
+        if isinstance(each, Tree):
+            _check_tree(each)
+        elif isinstance(each, BaseDecisionTree) and hasattr(each, "tree_"):
+            require(each.tree_.n_features == each.n_features_in_, "a tree has other columns")
+        elif isinstance(each, BaseForest | BaseGradientBoosting) and hasattr(each, "estimators_"):
+            members = np.array(each.estimators_, dtype=object)
+            widths = {member.tree_.n_features for member in members.flat}
+            require(widths == {each.n_features_in_}, "a tree has other columns")
+            if isinstance(each, BaseGradientBoosting):
+                classes = len(getattr(each, "classes_", ()))
+                stage = classes if classes > 2 else 1
+                require(members.shape[1:] == (stage,), "the trees do not match the classes")
+        elif isinstance(each, BaseHistGradientBoosting) and hasattr(each, "_predictors"):
+            _check_predictors(each)
+
+
+def is_ubjson(content: bytes | bytearray) -> bool:
+    return content.startswith(b"{L")
+
+
+def check_xgboost(content: bytes | bytearray) -> None:
+    """Check a model in JSON or UBJSON."""
+    read = _from_ubjson if is_ubjson(content) else _from_json
+    trees, groups, parameters = read(bytes(content))
+    require(are_below(groups, max(parameters["num_class"], parameters["num_target"], 1)))
+    for tree in trees:
+        left, right, parents, columns, nodes, starts, sizes, codes = (
+            np.array(tree.get(key, ()), dtype=np.int64) for key in _XGBOOST_ARRAYS
+        )
+        require(are_below(parents[1:], len(left)) and len(left) == len(right) == len(columns))
+        check_nodes(left != -1, left, right, columns, parameters["num_feature"], in_order=False)
+        require(are_below(nodes, len(left)) and len(nodes) == len(starts) == len(sizes))
+        require(are_below(np.r_[starts, sizes, starts + sizes], len(codes) + 1))
+        require(are_below(codes, 2**24))
+
+
+def check_lightgbm(text: str) -> None:
+    """Check a model in LightGBM's text."""
+    header, trees, sizes, rest = lightgbm_parts(text)
+    if "max_feature_idx" not in header:
+        raise ValueError("it is not what LightGBM's save_model writes")
+    # Half a list of parameters crashes LightGBM, and the names of categories come only after it.
+    is_begun = "\nparameters:" in rest or (
+        rest.removeprefix("end of trees").strip() and "pandas_categorical:" not in rest
+    )
+    is_old = rest.startswith("feature importances:") and "tree_sizes" not in header
+    require(is_old or (rest and (not is_begun or "\nend of parameters" in rest)), "it is cut short")
+    for tree in trees:
+        _check_lightgbm_tree(tree, int(header["max_feature_idx"]) + 1)
+    if "tree_sizes" in header:
+        stated = list(map(int, header["tree_sizes"].split()))
+        require(stated == sizes, "its trees or line ends have been changed")
+    stage = int(header.get("num_tree_per_iteration", header["num_class"]))
+    matches = stage == int(header["num_class"]) > 0 and not len(trees) % stage
+    require(matches, "the trees do not match the classes")
+
+
+def lightgbm_parts(text: str) -> tuple[dict[str, str], list[dict[str, str]], list[int], str]:
+    """The fields of the header and of each tree, each tree's size, and what follows the trees."""
+    end = re.search(r"(?m)^(end of trees|feature importances:)", text)
+    head, *blocks = re.split(r"(?m)^(?=Tree=)", text[: end.start() if end else None])
+    header, *trees = (
+        dict(line.partition("=")[::2] for line in block.split("\n")) for block in (head, *blocks)
+    )
+    return header, trees, list(map(len, blocks)), text[end.start() :] if end else ""
+
+
+def check_catboost(document: Mapping[str, Any]) -> None:
+    """Check a model in CatBoost's JSON, already parsed."""
+    info, outputs = document["features_info"], len(document["scale_and_bias"][1])
+    floats, words, counters = (
+        info.get(key, []) for key in ("float_features", "categorical_features", "ctrs")
+    )
+    for features in (floats, words):
+        require([each["feature_index"] for each in features] == list(range(len(features))))
+    columns = [each["flat_feature_index"] for each in (*floats, *words)]
+    require(len(set(columns)) == len(columns) and min(columns, default=0) >= 0)
+    for element in (element for counter in counters for element in counter["elements"]):
+        is_float = "float_feature_index" in element
+        index = element["float_feature_index" if is_float else "cat_feature_index"]
+        require(0 <= index < len(floats if is_float else words))
+    count = sum(len(f.get("borders") or f.get("values") or ()) for f in floats + words + counters)
+    splits: list[dict[str, Any]] = []
+    for tree in document.get("oblivious_trees", ()):
+        splits += (levels := tree["splits"] or [])
+        require(len(tree["leaf_values"]) == outputs << len(levels), "a tree is incomplete")
+    nodes = list(document.get("trees", ()))
+    for node in nodes:
+        if "split" in node:
+            splits.append(node["split"])
+            nodes += node["left"], node["right"]
+        else:
+            require(np.size(node["value"]) == outputs, "a tree is incomplete")
+    require(all(0 <= split["split_index"] < count for split in splits))
+
+
+def _reachable(root: object) -> Iterator[Any]:
+    seen: dict[int, object] = {}  # Holding them keeps their ids from being used again.
+    pending: list[Any] = [root]
+    while pending:
+        each = pending.pop()
+        if id(each) in seen or isinstance(each, type) or type(each) in (str, int, float):
+            continue
+        seen[id(each)] = each
+        yield each
+        if isinstance(each, Mapping):
+            pending += [*each, *each.values()]
+        elif isinstance(each, list | tuple | set | frozenset):
+            pending += each
+        elif isinstance(each, np.ndarray) and each.dtype.hasobject:
+            pending.append(np.asarray(each).tolist())
+        elif isinstance(each, partial):
+            pending += [each.func, each.args, each.keywords]
+        pending += getattr(each, "__dict__", {}).values()
+
+
+def _check_tree(tree: Any) -> None:
+    require(0 < tree.node_count <= tree.capacity)
+    inner = tree.children_left != -1
+    check_nodes(inner, tree.children_left, tree.children_right, tree.feature, tree.n_features)
+    require((tree.children_right[~inner] == -1).all())
+
+
+def _check_predictors(booster: Any) -> None:
+    mapper = booster._bin_mapper
+    is_categorical = mapper.is_categorical_.astype(bool)
+    require(len(is_categorical) == booster.n_features_in_, "a tree has other columns")
+    for column in np.flatnonzero(is_categorical):
+        require(are_below(mapper.bin_thresholds_[column], 32 * _BITSET_WORDS))
+    for stage in booster._predictors:
+        require(len(stage) == booster.n_trees_per_iteration_, "the trees do not match the classes")
+        for predictor in stage:
+            nodes = predictor.nodes
+            inner = nodes["is_leaf"] == 0
+            check_nodes(
+                inner, nodes["left"], nodes["right"], nodes["feature_idx"], len(is_categorical)
+            )
+            listing = nodes[inner & (nodes["is_categorical"] != 0)]
+            require(is_categorical[listing["feature_idx"]].all())
+            for bitsets in (predictor.raw_left_cat_bitsets, predictor.binned_left_cat_bitsets):
+                require(are_below(listing["bitset_idx"], len(bitsets)))
+                require(not len(listing) or bitsets.shape[1:] == (_BITSET_WORDS,))
+
+
+_XGBoostModel = tuple[list[dict[str, Any]], Array, dict[str, int]]
+"""The trees, the output that each adds to, and the numbers of columns and outputs."""
+_XGBOOST_COUNTS = ("num_feature", "num_class", "num_target")
+
+
+def _from_json(content: bytes) -> _XGBoostModel:
+    document = json.loads(content, strict=False)
+    try:
+        learner = document.get("Model", document)["learner"]
+        booster, counts = learner["gradient_booster"], learner["learner_model_param"]
+        forest = booster.get("gbtree", booster)["model"]
+    except (AttributeError, KeyError):  # A dump or a configuration, most often.
+        raise ValueError("it is not what XGBoost's or CatBoost's save_model writes") from None
+    return (
+        forest.get("trees", []),
+        np.array(forest.get("tree_info", ())),
+        {key: int(counts.get(key, 0)) for key in _XGBOOST_COUNTS},
+    )
+
+
+def _from_ubjson(content: bytes) -> _XGBoostModel:
+    """XGBoost writes each length in eight bytes, so its keys can be found without a parser."""
+
+    def after(key: str, value: bytes) -> Iterator[re.Match[bytes]]:
+        marker = b"L" + len(key).to_bytes(8) + key.encode()
+        return re.finditer(re.escape(marker) + value, content, re.DOTALL)
+
+    def arrays(key: str) -> list[Array]:
+        return [
+            np.frombuffer(content, _UBJSON_TYPES[found[1]], int.from_bytes(found[2]), found.end())
+            for found in after(key, rb"\[\$([lLIiU])#L(.{8})")
+        ]
+
+    def numbers(key: str) -> list[int]:
+        return [int(found[1]) for found in after(key, rb"SL.{8}([0-9]+)")]
+
+    columns = {key: arrays(key) for key in _XGBOOST_ARRAYS}
+    count = len(columns["left_children"])
+    require(all(len(each) == count for each in columns.values()), "a tree is incomplete")
+    trees = [dict(zip(columns, tree, strict=True)) for tree in zip(*columns.values(), strict=True)]
+    # This one array has a type for each member.
+    listed = next(after("tree_info", rb"\[#L.{8}((?:[iU].|I..|l.{4}|L.{8})*)"), None)
+    members = re.findall(rb"(?s)[iU].|I..|l.{4}|L.{8}", listed[1] if listed else b"")[:count]
+    groups = [int.from_bytes(member[1:], signed=member[:1] != b"U") for member in members]
+    groups += [group for array in arrays("tree_info") for group in array.tolist()]
+    return trees, np.array(groups), {key: min(numbers(key), default=0) for key in _XGBOOST_COUNTS}
+
+
+def _check_lightgbm_tree(fields: dict[str, str], column_count: int) -> None:
+    def numbers(key: str, count: int) -> Array:
+        values = np.array(fields.get(key, "").split(), dtype=float)
+        require(len(values) == count, "a tree is incomplete")
+        return values
+
+    leaves = int(fields["num_leaves"])
+    numbers("leaf_value", leaves)
+    if (splits := leaves - 1) == 0:
+        return
+    left, right, columns, thresholds, kinds = (
+        numbers(key, splits)
+        for key in ("left_child", "right_child", "split_feature", "threshold", "decision_type")
+    )
+    # A leaf is written as the complement of its number. Here the leaves follow the splits.
+    require(are_below(np.r_[left, right] + leaves, leaves + splits))
+    left, right = (
+        np.r_[np.where(side < 0, splits - 1 - side, side), np.zeros(leaves)]
+        for side in (left, right)
+    )
+    inner = np.arange(splits + leaves) < splits
+    check_nodes(inner, left, right, np.pad(columns, (0, leaves)), column_count)
+    lists = int(fields["num_cat"])
+    require(are_below(thresholds[kinds.astype(int) & _LIGHTGBM_CATEGORICAL != 0], lists))
+    if lists:
+        bounds = numbers("cat_boundaries", lists + 1)
+        require(bounds[0] == 0 and (np.diff(bounds) >= 0).all())
+        numbers("cat_threshold", int(bounds[-1]))

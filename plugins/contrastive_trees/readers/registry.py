@@ -1,0 +1,100 @@
+"""Finds the reader of a model or of its file. A library is imported only for its own models."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from contrastive import InputError, hookimpl, installed, unknown
+from contrastive_trees.readers.family import Family
+
+GROUP = "contrastive.models"
+"""Entry points that name a reader for a library, and that no other command has to import."""
+
+
+@dataclass(frozen=True)
+class ModelReader:
+    """Reads the fitted models of one library and, if it has a format, their files."""
+
+    library: str
+    """The top-level package that defines the models' classes."""
+    read: Callable[[Any], Family | None]
+    """Takes a fitted model. None leaves it to the library's other readers."""
+    suffixes: tuple[str, ...] = ()
+    load: Callable[[Path], Any] | None = None
+    """Gives the model in a file with one of the suffixes. It must run no code from the file."""
+    marker: bytes = b""
+    """What each of its files contains, for a suffix that is shared or unknown."""
+
+
+def register_reader(reader: ModelReader) -> None:
+    """Add a reader to this process, as a plugin of its own."""
+    offer = hookimpl(lambda: [reader])
+    installed().add(reader.library, type("Plugin", (), {"contrastive_model_readers": offer}))
+
+
+def family_of(fitted: Any) -> Family:
+    """The trees of a fitted model that is in no pipeline or wrapper."""
+    name, library = type(fitted).__name__, type(fitted).__module__.partition(".")[0]
+    if isinstance(fitted, BaseEstimator):
+        try:
+            check_is_fitted(fitted)
+        except NotFittedError:
+            raise InputError(f"the {name} is not fitted; call its fit method first") from None
+    for reader in _readers(library):
+        if (family := reader.read(fitted)) is not None:
+            return family
+    raise InputError(
+        f"{name} is not a decision tree, a forest or boosted trees that we can read; "
+        "if it is made of trees, see docs/writing-a-model-reader.md"
+    )
+
+
+def loader_of(path: Path, other_suffixes: tuple[str, ...]) -> Callable[[Path], Any]:
+    suffix, suffixes, unmarked = path.suffix.lower(), list(other_suffixes), []
+    content = cache(path.read_bytes)
+    for reader in _readers():
+        suffixes += reader.suffixes
+        if reader.load and suffix in reader.suffixes:
+            if reader.marker in content():
+                return reader.load
+            unmarked.append(reader.load)
+    for reader in _offered():  # Many name a model `model.bin`, or CatBoost's own `model.json`.
+        if reader.load and reader.marker and reader.marker in content():
+            return reader.load
+    if not unmarked:
+        raise unknown("model file type", suffix, list(dict.fromkeys(suffixes)))
+    return unmarked[0]  # It says what is wrong with the file.
+
+
+def _readers(library: str | None = None) -> Iterator[ModelReader]:
+    """Another package's reader is imported only when none before it has taken the model."""
+    yield from (each for each in _offered() if library in (None, each.library))
+    yield from (_loaded(each) for each in entry_points(group=GROUP) if library in (None, each.name))
+
+
+def _offered() -> Iterator[ModelReader]:
+    for reader in installed().model_readers():
+        if not isinstance(reader, ModelReader):
+            raise InputError(
+                f"a plugin offers {reader!r:.60} as a ModelReader; repair or uninstall it"
+            )
+        yield reader
+
+
+def _loaded(entry: EntryPoint) -> ModelReader:
+    try:
+        if not isinstance(reader := entry.load(), ModelReader):
+            raise TypeError(f"{entry.value} is not a ModelReader")
+    except Exception as error:
+        raise InputError(
+            f"the model reader {entry.name!r} failed to load: {type(error).__name__}: {error}; "
+            "repair or uninstall it"
+        ) from error
+    return reader

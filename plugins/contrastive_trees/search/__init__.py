@@ -1,0 +1,1 @@
+"""The searches of the backend `boxes`, over sums of trees."""

@@ -1,0 +1,90 @@
+"""Which cells each test of the trees sends left, and which right."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from contrastive_trees.arrays import Array, distinct_rows, mask_of
+from contrastive_trees.ensemble.trees import Masks
+from contrastive_trees.features.axis import Axis
+from contrastive_trees.readers.family import Seen
+from contrastive_trees.translation.nodes import Tests
+
+
+class Input(NamedTuple):
+    """What the trees see in one input, for some cells of its axis."""
+
+    numbers: Array
+    missing: Array
+    listed_go_left: bool
+
+    def goes_left(self, tests: Tests, number: int) -> Array:
+        goes_left = self.numbers <= tests.threshold[number]
+        if (listed := tests.lists[tests.listed[number]]) is not None:
+            goes_left = np.isin(self.numbers, list(listed)) == self.listed_go_left
+        return np.asarray(np.where(self.missing, tests.missing_left[number], goes_left))
+
+
+def pieces_of(seen: Seen, column: int, axis: Axis, tests: Tests, masks: Masks) -> Array:
+    """Rows of side, start, end and mask, by side. Test `n` has the sides `2n` and `2n + 1`."""
+    numbers, missing = seen.numbers(column), seen.missing(column)
+    ordered, unordered = (
+        Input(numbers[part], missing[part], seen.listed_go_left)
+        for part in (slice(axis.ordered), slice(axis.ordered, axis.size))
+    )
+    stretches = _stretches(ordered, tests) if axis.ordered else np.zeros((0, 3), dtype=int)
+    own_masks = _masks_of(unordered, tests, masks)
+    is_bare = own_masks > 0
+    is_bare[stretches[:, 0]] = False
+    side = np.flatnonzero(is_bare)
+    pieces = np.concatenate([stretches, np.column_stack([side, 0 * side, 0 * side])])
+    pieces = pieces[np.argsort(pieces[:, 0], kind="stable")]
+    is_first = np.diff(pieces[:, 0], prepend=-1) > 0
+    return np.column_stack([pieces, is_first * own_masks[pieces[:, 0]]])
+
+
+def _stretches(cells: Input, tests: Tests) -> Array:
+    """Rows of side, start and end. In a monotone run, a test turns at most once."""
+    count, runs = len(tests.column), list(_runs(cells, is_constant=bool(tests.listed.any())))
+    starts = np.repeat([start for start, _ in runs], 2) + np.zeros((count, 1), dtype=int)
+    goes_left = np.zeros(starts.shape, dtype=bool)
+    for place, (start, end) in enumerate(runs):
+        run, turn = cells.numbers[start:end], np.full(count, end)
+        if cells.missing[start]:
+            begins_left = tests.missing_left
+        elif begins_left := run[0] <= run[-1]:
+            turn = start + np.searchsorted(run, tests.threshold, "right")
+        else:
+            turn = end - np.searchsorted(run[::-1], tests.threshold, "right")
+        starts[:, 2 * place + 1] = turn
+        goes_left[:, 2 * place], goes_left[:, 2 * place + 1] = begins_left, ~begins_left
+    for number in np.flatnonzero(tests.listed).tolist():
+        goes_left[number] = cells.goes_left(tests, number).take(starts[number], mode="clip")
+    ends = np.column_stack([starts[:, 1:], np.full(count, len(cells.numbers))])
+    side = 2 * np.arange(count)[:, None] + ~goes_left
+    side, starts, ends = (each[starts < ends] for each in (side, starts, ends))
+    is_first, is_last = np.diff(side, prepend=-1) != 0, np.diff(side, append=-1) != 0
+    return np.column_stack([side[is_first], starts[is_first], ends[is_last]])
+
+
+def _runs(cells: Input, is_constant: bool) -> Iterator[tuple[int, int]]:
+    """Stretches that are missing throughout, or that only rise or only fall."""
+    before, after = cells.numbers[:-1], cells.numbers[1:]
+    moves = np.flatnonzero((before < after) | (before > after))
+    rises = (before < after)[moves]
+    turns = moves if is_constant else moves[1:][rises[1:] != rises[:-1]]
+    edges = np.union1d(turns, np.flatnonzero(cells.missing[1:] != cells.missing[:-1])) + 1
+    return pairwise([0, *edges.tolist(), len(cells.numbers)])
+
+
+def _masks_of(cells: Input, tests: Tests, masks: Masks) -> Array:
+    """For each side, the place of its set of unordered cells."""
+    ranks = np.searchsorted(np.unique(cells.numbers[~cells.missing]), tests.threshold, "right")
+    kinds, which = distinct_rows(np.column_stack([ranks, tests.missing_left, tests.listed]))
+    examples = np.zeros(len(kinds), dtype=int)
+    examples[which] = np.arange(len(which))
+    lefts = (cells.goes_left(tests, number) for number in examples.tolist())
+    numbers = [[masks.place(mask_of(side)) for side in (left, ~left)] for left in lefts]
+    return np.array(numbers)[which].ravel()
