@@ -28,6 +28,8 @@ class Blank(Enum):
 
 def native(value: Any) -> Any:
     """A cell as a plain Python value, or as a `Blank`."""
+    if (kind := type(value)) is np.float64 or kind is float:
+        return float(value) if value == value else Blank.NAN
     if isinstance(value, np.generic):
         value = pd.Index([value])[0] if value.dtype.kind in "mM" else value.item()
     if isinstance(value, float):

@@ -182,7 +182,10 @@ def test_one_attempt_leaves_a_counterfactual_no_condition_to_spare(number, monke
     problem = replace(nearest.result.problem, kind="counterfactual", costs=None)
     asked = row_task(Task(problem, sides_of(problem, True)))
     translation = nearest.question.translation
-    point, searcher = translation.point_of(nearest.example_values), translation.searcher()
+    point, searcher = (
+        translation.point_of(nearest.example_values),
+        translation.searcher(kind=problem.kind),
+    )
     best = Best(Terms(asked.whole(asked.row), asked.whole(point)))
     reason = Reason(searcher, asked.fact, asked.row)
     would_be = WouldBe(asked, searcher, point, reason.conflicts.weights)

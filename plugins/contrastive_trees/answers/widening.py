@@ -67,7 +67,7 @@ class _Widener:
     def __init__(self, question: Question, boxes: Sequence[Box], clock: Clock) -> None:
         """Every point of a side's box has that side's outcome."""
         self.axes, self.targets, self.boxes = question.translation.axes, question.targets, boxes
-        self.searcher, self.clock = question.translation.searcher(clock), clock
+        self.searcher, self.clock = question.translation.searcher(clock, question.kind), clock
         is_ruled = (
             question.kind is Kind.DIFFERENCE and question.allowed and question.allowed.forbidden
         )

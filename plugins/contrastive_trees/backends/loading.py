@@ -29,9 +29,9 @@ def load_kernels(kind: Kind) -> None:
     with announced():
         counterexample(target, [1], searcher.clock)
         searcher.holds(target, point)
-        searcher.find(target, Region([1]), point)
-        searcher.climb(target, cells, cells, cells)
         if kind.is_counterfactual:
             next(searcher.run(target, goal, grid.anywhere, point, Caps(cells, 0, 0)))
         if kind is not Kind.DIFFERENCE:
+            searcher.find(target, Region([1]), point)
+            searcher.climb(target, cells, cells, cells)
             next(Covering((1, 0), [0]).candidates(0))

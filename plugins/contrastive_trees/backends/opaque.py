@@ -166,13 +166,15 @@ class OutcomeFormula(_OverCells):
         """`kind` is that of the problem, and `clock` notes how much work its search takes."""
         super().__init__("an outcome of a model", names)
         self.outcome, self.target, self.kind, self.clock = outcome, target, kind, clock
+        self._holds_in: Box | None = None
+        """The latest box throughout which it was found to hold."""
 
     def __invert__(self) -> "OutcomeFormula":
         """The negation among rows, which are all that the background leaves."""
         return OutcomeFormula(self.names, ~self.outcome, ~self.target, self.kind, self.clock)
 
     def searcher(self) -> Searcher:
-        return searcher_for(isinstance(self.target, LeafTarget), self.clock)
+        return searcher_for(isinstance(self.target, LeafTarget), self.kind, self.clock)
 
     def prepare(self) -> None:
         if not isinstance(self.target, LeafTarget):
@@ -183,4 +185,9 @@ class OutcomeFormula(_OverCells):
         return is_alike and self.outcome.excludes(other.outcome)  # type: ignore[attr-defined]
 
     def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None:
-        return counterexample(~self.target if value else self.target, box, Clock(deadline))
+        if value:
+            return counterexample(~self.target, box, Clock(deadline))
+        if box != self._holds_in and (point := counterexample(self.target, box, Clock(deadline))):
+            return point
+        self._holds_in = box
+        return None

@@ -14,7 +14,7 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.clock import Clock
 from contrastive_trees.compiled import entry, inlined, kernel, plain_int
 from contrastive_trees.ensemble.boxes import Box, Point
-from contrastive_trees.ensemble.goals import ALL_SOFTLY, ANY_SOFTLY, GoalArrays, Target
+from contrastive_trees.ensemble.goals import ALL_SOFTLY, ANY_SOFTLY, LINEAR, GoalArrays, Target
 from contrastive_trees.ensemble.grid import WORD_BITS
 
 _IN = 2**62
@@ -34,6 +34,8 @@ class _Room(NamedTuple):
     losses: Array
     """For each margin and cell, what the trees lose that need a lower cell, and a higher one."""
     slacks: Array
+    words: Array
+    """The part's unordered cells, as bits."""
     listed: Array
     """The nodes that the part reaches."""
     best: Array
@@ -51,6 +53,7 @@ def point_with(target: Target, box: Box, clock: Clock) -> Point | None:
             np.empty(grid.size + 1, _CELL),
             np.empty((count, grid.size + 1), _LOSS),
             np.empty(count),
+            np.empty(grid.word_count, np.int64),
             np.empty(size, np.int64),
             np.empty(size),
             np.empty(len(grid), np.int64),
@@ -82,20 +85,23 @@ def _search(goal: GoalArrays, room: _Room, depth: int, is_done: bool) -> tuple[i
             depth -= 1
         if step == _SLICE:
             break
-        count, is_exact = _list_nodes(goal, room)
+        count, is_exact, is_split = _list_nodes(goal, room)
         for index in range(len(goal.margins)):
             margin = goal.margins[index]
             level = margin.exact if is_exact else margin.maybe
             room.slacks[index] = margin.base + _bound(goal, room, index, count) - level
+            if is_split and (room.slacks[index] >= 0 or margin.mode != LINEAR):
+                _find_losses(goal, room, room.losses[index])
         is_done = not _may_meet(goal.margins, room, plain_int(-1))
         if is_done:
             continue
+        if not is_split:
+            return _ALIKE, depth
         fewest, has_dropped = _drop_cells(goal, room, depth)
         is_done = fewest == 0
         if not has_dropped:
             depth += 1
-            if not _halve(goal.axes, room, depth):
-                return _ALIKE, depth - 1
+            _halve(goal.axes, room, depth)
     return _PAUSED, depth
 
 
@@ -112,44 +118,58 @@ def _take_other_half(axes: Array, cells: Array, depth: int) -> None:
 
 
 @kernel
-def _list_nodes(goal: GoalArrays, room: _Room) -> tuple[int, bool]:
-    """Returns how many the part reaches, and whether none of their leaves rounds."""
-    cells, inside = room.cells, 0
+def _list_nodes(goal: GoalArrays, room: _Room) -> tuple[int, bool, bool]:
+    """How many the part reaches, whether no leaf there rounds, and whether any splits the part."""
+    cells, words, inside = room.cells, room.words, 0
     for cell in cells:
         cell.before, cell.edges, inside = inside, 0, inside + (cell.mark == _IN)
-    at, count, is_exact = 0, 0, True
+    for axis in goal.axes:
+        for bit in range(axis.stop - axis.unordered):
+            word, is_in = axis.word + bit // WORD_BITS, cells[axis.unordered + bit].mark == _IN
+            words[word] = (words[word] if bit % WORD_BITS else 0) | is_in << bit % WORD_BITS
+    at, count, is_exact, is_split = 0, 0, True, False
     while at < len(goal.nodes):
         node = goal.nodes[at]
         axis, inside = goal.axes[node.axis], cells[node.end].before - cells[node.start].before
-        for cell in range(axis.unordered, axis.stop if node.mask else 0):
-            inside += _lists(goal, node, cell) and cells[cell].mark == _IN
+        outside = cells[axis.unordered].before - cells[axis.first].before - inside
+        for word in range(axis.words):
+            inside |= words[axis.word + word] & goal.masks[node.mask + word]
+            outside |= words[axis.word + word] & ~goal.masks[node.mask + word]
         if inside:
             room.listed[count], count = at, count + 1
             is_exact &= node.leaf < 0 or goal.is_exact[node.leaf]
-        if 0 < inside < cells[axis.stop].before - cells[axis.first].before:
+        if inside and outside:
+            is_split = True
             cells[node.start].edges += 1
             cells[node.end].edges += 1
             for cell in range(axis.unordered, axis.stop):
                 cells[cell].edges += 1
         room.best[at], at = -math.inf, at + (1 if inside else node.size)
-    return count, is_exact
+    return count, is_exact, is_split
 
 
 @kernel
 def _bound(goal: GoalArrays, room: _Room, margin: int, count: int) -> float:
-    """The sum of the best leaves. It notes what each cell loses."""
-    nodes, best, losses = goal.nodes, room.best, room.losses[margin]
+    """The sum of the best leaves."""
+    nodes, best, total, root = goal.nodes, room.best, 0.0, 0
     for place in range(count - 1, -1, -1):
         at = room.listed[place]
         best[at], child = goal.values[margin, nodes[at].leaf], at + 1
         while child < at + nodes[at].size:
             best[at] = max(best[child], best[at] if child > at + 1 else -math.inf)
             child += nodes[child].size
+    while root < len(nodes):
+        total, root = total + best[root], root + nodes[root].size
+    return total
+
+
+@kernel
+def _find_losses(goal: GoalArrays, room: _Room, losses: Array) -> None:
+    nodes, best, root = goal.nodes, room.best, 0
     for loss in losses:
         loss.above = loss.below = 0
     for index in range(len(room.latest)):
         room.latest[index] = -1
-    total, root = 0.0, 0
     while root < len(nodes):
         at, rival = root, -math.inf
         while nodes[at].leaf < 0 and rival < best[root]:
@@ -165,12 +185,11 @@ def _bound(goal: GoalArrays, room: _Room, margin: int, count: int) -> float:
                 _lose_outside(goal, nodes[at], best[root] - rival, losses)
                 if earlier > root:
                     _lose_outside(goal, nodes[earlier], rival - best[root], losses)
-        total, root = total + best[root], root + nodes[root].size
+        root += nodes[root].size
     for axis in goal.axes:
         for step in range(1, axis.unordered - axis.first):
             losses[axis.first + step].above += losses[axis.first + step - 1].above
             losses[axis.unordered - step - 1].below += losses[axis.unordered - step].below
-    return total
 
 
 @inlined
@@ -179,15 +198,9 @@ def _lose_outside(goal: GoalArrays, node: Any, loss: float, losses: Array) -> No
     axis = goal.axes[node.axis]
     losses[node.end].above += loss * (node.end < axis.unordered)
     losses[node.start - 1].below += loss * (node.start > axis.first)
-    for cell in range(axis.unordered, axis.stop):
-        losses[cell].above += loss * (1 - _lists(goal, node, cell))
-
-
-@inlined
-def _lists(goal: GoalArrays, node: Any, cell: int) -> bool:
-    """Whether an unordered cell leads to the node."""
-    bit = cell - goal.axes[node.axis].unordered
-    return bool(goal.masks[node.mask + bit // WORD_BITS] >> bit % WORD_BITS & 1)
+    for bit in range(axis.stop - axis.unordered):
+        is_listed = goal.masks[node.mask + bit // WORD_BITS] >> bit % WORD_BITS & 1
+        losses[axis.unordered + bit].above += loss * (1 - is_listed)
 
 
 @inlined
@@ -222,11 +235,8 @@ def _drop_cells(goal: GoalArrays, room: _Room, depth: int) -> tuple[int, bool]:
 
 
 @kernel
-def _halve(axes: Array, room: _Room, depth: int) -> bool:
-    """Cut where both halves lose most. False if no node tells any two points apart.
-
-    Any other cut would be as sound.
-    """
+def _halve(axes: Array, room: _Room, depth: int) -> None:
+    """Cut where both halves lose most. Any other cut would be as sound."""
     cells, losses, sharpest, first, stop = room.cells, room.losses, 0.0, 0, 0
     for axis in axes:
         least = math.inf
@@ -251,4 +261,3 @@ def _halve(axes: Array, room: _Room, depth: int) -> bool:
                 least = min(least, below)
     for at in range(first, stop):
         cells[at].mark = 2 * depth if cells[at].mark == _IN else cells[at].mark
-    return first < stop

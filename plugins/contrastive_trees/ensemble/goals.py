@@ -81,6 +81,8 @@ class Goal:
             trees.grid.axes, trees.nodes, trees.masks, values, is_exact, records
         )
         self.is_linear = not records["mode"].any()
+        self._levels = np.array([records["certain"], records["maybe"]])[..., None]
+        self._exact_levels = records["exact"][:, None]
 
     def avoiding(self, forbidden: Sequence[Sides]) -> "Goal":
         """The same, but not in any of these boxes."""
@@ -90,11 +92,7 @@ class Goal:
 
     def verdicts(self, totals: Array, is_exact: Any) -> tuple[Array, Array]:
         """For columns of sums, one for each margin: where it is surely met, and where it may be."""
-        margins = self.arrays.margins[:, None]
-        surely, maybe = (
-            self._is_met(totals - np.where(is_exact, margins["exact"], margins[level]))
-            for level in ("certain", "maybe")
-        )
+        surely, maybe = self._is_met(totals - np.where(is_exact, self._exact_levels, self._levels))
         return surely, maybe
 
     def verdicts_at(self, points: Sequence[Point]) -> tuple[Array, Array]:
@@ -105,15 +103,16 @@ class Goal:
         )
 
     def _is_met(self, slacks: Array) -> Array:
-        if self.is_linear:
-            return np.asarray((slacks >= 0).all(axis=0))
-        modes = self.arrays.margins["mode"]
-        softly = [
-            sign * np.logaddexp.reduce(sign * slacks[modes == mode], keepdims=True)
-            for mode, sign in ((ALL_SOFTLY, -1), (ANY_SOFTLY, 1))
-            if mode in modes
-        ]
-        return np.asarray((np.concatenate([slacks[modes == LINEAR], *softly]) >= 0).all(axis=0))
+        """The second of three dimensions is that of the margins."""
+        if not self.is_linear:
+            modes = self.arrays.margins["mode"]
+            softly = [
+                sign * np.logaddexp.reduce(sign * slacks[:, modes == mode], 1, keepdims=True)
+                for mode, sign in ((ALL_SOFTLY, -1), (ANY_SOFTLY, 1))
+                if mode in modes
+            ]
+            slacks = np.concatenate([slacks[:, modes == LINEAR], *softly], axis=1)
+        return np.asarray(np.minimum.reduce(slacks, 1) >= 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,11 @@ class Feature:
     def is_linked(self) -> bool:
         return bool(self.patterns)
 
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether any finite float is a value of it."""
+        return self.categories is None and not self.is_integer and not self.gaps
+
     def parts(self) -> list["Feature"]:
         """Itself, its members, and theirs."""
         return [self, *(part for member in self.members for part in member.parts())]
@@ -87,6 +93,12 @@ class Feature:
 
     def read(self, row: Sequence[Any]) -> Any:
         """This feature's value in a row of column values."""
+        if (
+            type(value := row[self.columns[0]]) is float
+            and self._is_plain
+            and abs(value) < FARTHEST
+        ):
+            return value
         if self.patterns:
             pattern = tuple(row[column] for column in self.columns)
             is_known = pattern in self.patterns
@@ -100,7 +112,6 @@ class Feature:
                 raise InputError(f"the dummy columns of {self.name!r} must be 0 but for one 1")
             flags = [row[column] for column in self.columns]
             return (self.categories or ())[flags.index(1)] if any(flags) else NO_DUMMY
-        value = row[self.columns[0]]
         if type(value) is Blank or (self.categories is not None and isinstance(value, Hashable)):
             return value
         if not is_number(value) or not -FARTHEST < value < FARTHEST:
@@ -161,6 +172,12 @@ class Feature:
 
     def admitting(self, row: Sequence[Any]) -> Sequence["Feature"]:
         """This feature or, if it rules out what a row really has, those that replace it."""
+        if (
+            self._is_plain
+            and type(value := row[self.columns[0]]) is float
+            and abs(value) < FARTHEST
+        ):
+            return [self]
         if self.members and not self.is_declared and not self.fits(row):
             return [wider for member in self.members for wider in member.admitting(row)]
         value = self.read(row)
@@ -176,7 +193,8 @@ class Feature:
             return [replace(self, categories=(*self.categories, value), patterns=patterns)]
         if not self.is_integer:
             return [self]
-        dtype = holding(self.dtype, [value])
+        is_held = type(value) is int and self.dtype == np.int64 and abs(value) < 2**63
+        dtype = self.dtype if is_held else holding(self.dtype, [value])
         if isinstance(value, int):
             return [self if dtype is self.dtype else replace(self, dtype=dtype)]
         if self.is_declared:

@@ -46,6 +46,8 @@ class Layout:
             self.dtypes[column] = dtype
         self._is_plain = not self._is_sparse and all(each is _FLOAT for each in self.dtypes)
         self._is_bare_array = not self._is_frame and not model.steps
+        is_alone = model.fitted is model.family.estimator
+        self._takes_bare_floats = model.family.takes_bare_floats and is_alone
         self._integers_as = model.family.integer_arrays_as
 
     def for_fractions(self, dtype: Any) -> Any:
@@ -71,11 +73,8 @@ class Layout:
         if self._is_plain and dtypes == self.dtypes:
             with suppress(TypeError, ValueError):  # A blank or a word takes the long way.
                 table = np.array(columns, dtype=float).T.copy()
-                return (
-                    pd.DataFrame(table, columns=self._labels, copy=False)
-                    if self._is_frame
-                    else table
-                )
+                is_bare = self._takes_bare_floats or not self._is_frame
+                return table if is_bare else pd.DataFrame(table, columns=self._labels, copy=False)
         with np.errstate(over="ignore"):
             arrays = [_array(values, dtype) for values, dtype in zip(columns, dtypes, strict=True)]
         kinds = {each.dtype for each in arrays}

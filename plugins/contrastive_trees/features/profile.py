@@ -75,7 +75,10 @@ def whole_values(schema: Schema, column: int) -> Any:
 def _present(schema: Schema, column: int) -> Any:
     if schema.data is None:
         return pd.Series([], dtype=float)
-    present = schema.column(column).dropna().infer_objects()
+    present = schema.column(column)
+    if isinstance(present.dtype, np.dtype) and present.dtype.kind in "biuf":
+        return present.dropna() if np.isnan(present.to_numpy()).any() else present
+    present = present.dropna().infer_objects()
     if isinstance(present.dtype, pd.SparseDtype):
         present = present.sparse.to_dense()
     if isinstance(present.dtype, pd.CategoricalDtype):

@@ -31,9 +31,9 @@ class Schema:
             self.data = self._with_numbers(self.aligned(data, adopt_names=True))
         self.size: int = 0 if data is None else self.data.shape[0]
         self._by_column = sparse.csc_array(self.data) if sparse.issparse(self.data) else None
-        self._cells = []
-        if isinstance(self.data, pd.DataFrame):
-            self._cells = [_cells_of(series) for _, series in self.data.items()]
+        is_frame = isinstance(self.data, pd.DataFrame)
+        self._series = [series for _, series in self.data.items()] if is_frame else []
+        self._cells = list(map(_cells_of, self._series))
         model.adapt_to(None if data is None else self.column)
         self.layout = Layout(model, self.data, self.names)
         self._kinds = [number_type(dtype).kind for dtype in self.layout.dtypes]
@@ -44,13 +44,14 @@ class Schema:
 
     def without_data(self) -> "Schema":
         bare = copy(self)
-        bare.data, bare.size, bare._by_column, bare._cells = None, 0, None, []
+        bare.data, bare.size, bare._by_column = None, 0, None
+        bare._series, bare._cells = [], []
         return bare
 
     def column(self, column: int) -> Any:
         """The data's values, as a Series."""
-        if isinstance(self.data, pd.DataFrame):
-            return self.data.iloc[:, column]
+        if self._series:
+            return self._series[column]
         is_dense = self._by_column is None
         values = self.data[:, column] if is_dense else self._by_column[:, [column]].toarray()  # type: ignore[index]
         return pd.Series(np.ravel(values), dtype=object if values.dtype.kind in "OUS" else None)
@@ -60,10 +61,10 @@ class Schema:
         if self.data is None or column in self.model.dropped:
             return ()
         series = self.column(column)
-        found = series[series.isna()]
+        is_blank = pd.isna(series.array)
         if self.layout.dtypes[column] != np.dtype(object):
-            return (Blank.NAN,) * (len(found) > 0)
-        return tuple(dict.fromkeys(map(native, found)))
+            return (Blank.NAN,) * bool(np.any(is_blank))
+        return tuple(dict.fromkeys(map(native, series[is_blank])))
 
     def row(self, row: Any) -> Row:
         """From a position in the data, a mapping, a one-row frame, or values in column order."""
@@ -247,6 +248,10 @@ def _as_number(text: str) -> Any:
 
 
 def _cells_of(series: Any) -> Any:
+    """In a form that is quick to index."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        cells = np.fromiter([*series.dtype.categories, np.nan], object)
+        return cells[series.array.codes]
     return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
 
 

@@ -16,6 +16,8 @@ from contrastive_trees.readers.indices import DamageError, check_nodes
 from contrastive_trees.readers.links import Link
 from contrastive_trees.values import native
 
+_ONE_FLOAT = ({np.dtype(np.float32)}, {np.dtype(np.float64)})
+
 
 def untranslatable(what: str, advice: str = "") -> InputError:
     cause = f"{what} cannot be translated exactly, so this model cannot be explained"
@@ -53,6 +55,8 @@ class Seen:
         self._family, self.listed_go_left = family, family.listed_go_left
         self._omits_zero = family.sparse_zero_is_absent and sparse.issparse(inputs)
         self._inputs = inputs if sparse.issparse(inputs) else family.converted(inputs)
+        if isinstance(frame := self._inputs, pd.DataFrame) and set(frame.dtypes) in _ONE_FLOAT:
+            self._inputs = frame.to_numpy()  # Picking a column from a frame is slow.
         self._stored = sparse.csc_array(self._inputs) if sparse.issparse(self._inputs) else None
         marked = [] if family.absent is None else [family.absent]
         self.absent: list[float] = sorted({*marked, *[0.0] * self._omits_zero})
@@ -128,6 +132,8 @@ class Family(ABC):
     """Whether, with no names, it takes a frame's labels 0, 1 and so on for positions."""
     refuses_unseen = False
     """Whether a category that it was not trained on is an error, and not a missing value."""
+    takes_bare_floats = False
+    """Whether an array of floats gets what a frame of them does, which takes longer."""
     forgets_marker = False
     """Whether its files do not keep `absent`."""
     takes_blanks = True

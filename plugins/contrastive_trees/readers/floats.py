@@ -3,6 +3,8 @@
 The key of a float is its bit pattern, mirrored for a negative one.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from contrastive_trees.arrays import Array
@@ -19,3 +21,14 @@ def numbers_of(keys: Array) -> Array:
 def middle(lows: Array, highs: Array) -> Array:
     """Their sum could overflow."""
     return np.asarray((lows >> 1) + (highs >> 1) + (lows & highs & 1))
+
+
+def last_at_most(cast: Callable[[Array], Array], limits: Array) -> Array:
+    """For each limit, the greatest float that is no greater once it is cast."""
+    highs = keys_of(np.full(len(limits), np.finfo(float).max))
+    lows = -highs
+    for _ in range(64):
+        middles = middle(lows, highs)
+        is_within = cast(numbers_of(middles)) <= limits
+        lows, highs = np.where(is_within, middles, lows), np.where(is_within, highs, middles)
+    return numbers_of(lows)

@@ -37,7 +37,7 @@ _RAW = ("custom", "fair", "huber", "lambdarank", "mape", "quantile", "rank_xendc
 
 
 class LightGBM(Family):
-    needs_category_dtype = True
+    needs_category_dtype = takes_bare_floats = True
     integer_arrays_as = np.float32
 
     def __init__(self, estimator: Any) -> None:

@@ -28,6 +28,7 @@ _CURVES = {"IdentityLink": None, "LogLink": np.exp}
 
 
 class _Sklearn(Family):
+    takes_bare_floats = True
     _precision: type = np.float32
 
     def __init__(self, estimator: Any) -> None:

@@ -45,6 +45,7 @@ _INDEX_TYPES = dict(
 
 class XGBoost(Family):
     rounding = 2.0**-23
+    takes_bare_floats = True
     listed_go_left = False
     sparse_zero_is_absent = True
     needs_category_dtype = True

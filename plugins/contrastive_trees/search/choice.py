@@ -1,14 +1,16 @@
 """The one place where the search for a single tree is chosen."""
 
+from contrastive import Kind
 from contrastive_trees.clock import Clock
 from contrastive_trees.search.searcher import Searcher
 from contrastive_trees.search.tree_searcher import TreeSearcher
 
 
-def searcher_for(is_one_tree: bool, clock: Clock | None = None) -> Searcher:
+def searcher_for(is_one_tree: bool, kind: Kind, clock: Clock) -> Searcher:
     if is_one_tree:
-        return TreeSearcher(clock or Clock())
-    # Importing Numba takes a while.
-    from contrastive_trees.search.ensemble_searcher import EnsembleSearcher
+        return TreeSearcher(clock)
+    from contrastive_trees.search import ensemble_searcher  # Importing Numba takes a while.
 
-    return EnsembleSearcher(clock or Clock())
+    if kind is Kind.DIFFERENCE:
+        return ensemble_searcher.ChangeSearcher(clock)
+    return ensemble_searcher.EnsembleSearcher(clock)

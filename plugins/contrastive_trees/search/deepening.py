@@ -4,6 +4,7 @@ The number of changed axes, or the price, is capped, and the cap is raised until
 Each cap that is exhausted is a lower bound.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -41,7 +42,11 @@ class Deepening:
         movable = sum([cells != 1 << cell for cells, cell in zip(box, row, strict=True)])
         for self.bound in range(max(forced, 1), movable + 1):
             yield Change(self.known, self.bound)
-            yield from self._round(UNLIMITED, self.bound)
+            if self.bound == 1 and not forced and not self.task.allowed.forbidden:
+                self.known = self._cheapest_move()
+                yield Change(self.known, self.bound)
+            else:
+                yield from self._round(UNLIMITED, self.bound)
             if self.is_hopeless or (self.known and len(changed(self.known, row)) <= self.bound):
                 return
 
@@ -62,6 +67,19 @@ class Deepening:
             yield Change(self.known, self.bound)
             is_easy = self.searcher.visits - before <= _FEW_BOXES
             limit = min(limit + (limit if is_easy else limit // 5) + scale, dearest)
+
+    def _cheapest_move(self) -> Point | None:
+        """Of one axis. A single pass over the trees judges them all."""
+        task, grid = self.task, self.grid
+        self.searcher.clock.check()
+        surely, maybe = self.searcher.verdicts(task.foil, task.row, range(len(grid)))
+        cells = np.flatnonzero(maybe & self.permitted & self.is_move)
+        for cell in cells[np.argsort(self.prices[cells], kind="stable")]:
+            axis = bisect_right(grid.firsts, cell) - 1
+            point = moved(task.row, axis, int(cell) - grid.firsts[axis])
+            if surely[cell] or self.searcher.settled(task.foil, point):
+                return point
+        return None
 
     def _round(self, limit: int, most: int) -> Iterator[Change]:
         task = self.task

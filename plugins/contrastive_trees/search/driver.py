@@ -19,6 +19,7 @@ from contrastive_trees.ensemble.boxes import (
     point_in,
 )
 from contrastive_trees.ensemble.goals import Goal, Target
+from contrastive_trees.ensemble.grid import Grid
 from contrastive_trees.search.kernels.cheapest import cheapest, room_for
 from contrastive_trees.search.kernels.climb import MOVES, climb
 from contrastive_trees.search.kernels.profile import ascent_for, profile
@@ -75,17 +76,17 @@ class Driver(Searcher):
         return self.clock.work
 
     def totals_at(self, goal: Goal, point: Point) -> Array:
-        return self._profile(goal, point)[:-1, 0]
+        return self._profile(goal, point, range(0))[:-1, 0]
 
     def totals_along(self, goal: Goal, point: Point, axis: int) -> Array:
-        return self._profile(goal, point, axis)[:-1]
+        return self._profile(goal, point, range(axis, axis + 1))[:-1]
 
     def holds(self, target: Target, point: Point) -> bool:
-        surely, maybe = self._verdicts(target, point)
-        return bool(surely[0] or (maybe[0] and self._settled(target, point)))
+        surely, maybe = self.verdicts(target, point, range(0))
+        return bool(surely[0] or (maybe[0] and self.settled(target, point)))
 
     def where(self, target: Target, point: Point, axis: int, among: Cells) -> Cells:
-        surely, maybe = self._verdicts(target, point, axis)
+        surely, maybe = self.verdicts(target, point, range(axis, axis + 1))
         if tied := list(members(mask_of(maybe ^ surely) & among)):
             surely[tied] = target.settled([moved(point, axis, cell) for cell in tied])
         return mask_of(surely) & among
@@ -108,7 +109,11 @@ class Driver(Searcher):
     ) -> Iterator[Point | None]:
         """As `find`, among flagged cells: None after each slice of work, until there is a point."""
         for goal in target.goals:
-            yield from self.run(target, goal.avoiding(forbidden), permitted, near, budget=budget)
+            goal, caps = goal.avoiding(forbidden), self._caps_for_any(target.grid)
+            yield from self.run(target, goal, permitted, near, caps, budget)
+
+    def _caps_for_any(self, grid: Grid) -> Caps | None:
+        return None
 
     def climb(
         self, target: Target, point: Array, row: Array, roles: Array, permitted: Array | None = None
@@ -192,9 +197,8 @@ class Driver(Searcher):
                 yield None
             else:
                 cells = stack.boxes[state["found"], : len(grid)]["cell"]
-                if (point := grid.point_of(cells)) and (
-                    reason == FOUND or self._settled(target, point)
-                ):
+                point = grid.point_of(cells)
+                if reason == FOUND or self.settled(target, point):
                     state["limit"] = prices[cells].sum() - 1 if caps else 0
                     yield point
 
@@ -205,22 +209,29 @@ class Driver(Searcher):
             room = self._rooms[goal, make] = make(goal)
         return room
 
-    def _profile(self, goal: Goal, point: Point, axis: int = -1) -> Array:
-        """Columns of the sums and of how many leaves round: at the point, or along an axis."""
-        grid = goal.trees.grid
-        totals = np.empty((len(goal.margins) + 1, grid.sizes[axis] if axis >= 0 else 1))
-        room = self._room(goal, ascent_for)
-        self.clock.work += profile(goal.arrays, room, grid.numbered(point), axis, totals)
-        return totals
+    def _profile(self, goal: Goal, point: Point, axes: range) -> Array:
+        """Columns of the sums, and of how many leaves round."""
+        grid, room = goal.trees.grid, self._room(goal, ascent_for)
+        room.is_free[:], room.is_free[axes.start : axes.stop] = False, True
+        cells, gains = grid.numbered(point), room.gains
+        self.clock.work += profile(goal.arrays, cells, room.is_free, gains, room.path)
+        if not axes:
+            return np.array(gains[:, -1:])
+        moves = gains[:, grid.firsts[axes.start] : grid.offsets[axes.stop]]
+        return np.asarray(moves + gains[:, -1:])
 
-    def _verdicts(self, target: Target, point: Point, axis: int = -1) -> tuple[Array, Array]:
-        profiles = ((goal, self._profile(goal, point, axis)) for goal in target.goals)
+    def verdicts(self, target: Target, point: Point, axes: range) -> tuple[Array, Array]:
+        """Where the outcome surely holds, and where it may.
+
+        That is after a move to each cell of these axes or, with none, at the point itself.
+        """
+        profiles = ((goal, self._profile(goal, point, axes)) for goal in target.goals)
         (surely, maybe), *others = (goal.verdicts(x[:-1], x[-1] == 0) for goal, x in profiles)
         for other in others:
             surely, maybe = surely | other[0], maybe | other[1]
         return surely, maybe
 
-    def _settled(self, target: Target, point: Point) -> bool:
+    def settled(self, target: Target, point: Point) -> bool:
         if (key := (target.goals, point)) not in self._ties:
             self._ties[key] = bool(target.settled([point])[0])
         return self._ties[key]

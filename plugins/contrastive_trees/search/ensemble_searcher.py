@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator
 
-from contrastive_trees.ensemble.boxes import Point
+import numpy as np
+
+from contrastive_trees.ensemble.boxes import Box, Point
+from contrastive_trees.ensemble.goals import Target
+from contrastive_trees.ensemble.grid import Grid
 from contrastive_trees.ensemble.tasks import Progress, RowTask
 from contrastive_trees.search.contrast import Contrast
 from contrastive_trees.search.counterfactual import Counterfactual
 from contrastive_trees.search.deepening import Deepening
-from contrastive_trees.search.driver import Driver
+from contrastive_trees.search.driver import Caps, Driver
+from contrastive_trees.search.kernels.records import UNLIMITED
 from contrastive_trees.search.reasons import separator
 from contrastive_trees.search.searcher import Change
 
@@ -22,3 +27,13 @@ class EnsembleSearcher(Driver):
 
     def _counterfactual(self, task: RowTask, nearest: Point) -> Iterator[Progress]:
         return Counterfactual(task, self, nearest).search()
+
+
+class ChangeSearcher(EnsembleSearcher):
+    """For `difference`. It finds any point as it finds the cheapest, and so needs fewer kernels."""
+
+    def _caps_for_any(self, grid: Grid) -> Caps:
+        return Caps(np.zeros(grid.size, np.int64), UNLIMITED, UNLIMITED)
+
+    def worst_point(self, target: Target, box: Box) -> Point | None:
+        return self.counterexample(target, box)

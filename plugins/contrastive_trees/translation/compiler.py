@@ -14,6 +14,8 @@ from contrastive_trees.ensemble.trees import NODE, Masks, Trees
 from contrastive_trees.features.axis import Axis, grid_of
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.schema import Schema
+from contrastive_trees.pipeline.calling import undisturbed
+from contrastive_trees.readers.floats import last_at_most
 from contrastive_trees.translation.nodes import Nodes
 from contrastive_trees.translation.probing import Prober
 from contrastive_trees.translation.scoring import Scoring
@@ -30,7 +32,13 @@ class Compiler:
         self._inputs, tests = self._nodes.by_input(), self._nodes.tests
         self.is_reached = self._nodes.is_reached
         self._thresholds = {c: np.unique(tests.threshold[own]) for c, own in self._inputs.items()}
-        self._last_cuts: dict[int, Array] = {}
+        with undisturbed():
+            cuts = last_at_most(family.cast, tests.threshold)
+        self._guesses = {
+            c: cuts[own][np.unique(tests.threshold[own], return_index=True)[1]]
+            for c, own in self._inputs.items()
+        }
+        """Each input's latest cuts. At first, those that it has if no step changes it."""
 
     def compile(self, features: Sequence[Feature]) -> Translation:
         features, axes, tests, (trees, origins, _) = self.on_cells(features)
@@ -93,9 +101,9 @@ class Compiler:
             if prober.features[prober.feature_of[column]].categories is None
         }
         found = {index: set(breaks) for index, breaks in prober.breaks.items()}
-        for column, cuts in prober.cuts(thresholds, self._last_cuts).items():
+        for column, cuts in prober.cuts(thresholds, self._guesses).items():
             if prober.feature_of[column] not in prober.breaks:
-                self._last_cuts[column] = np.array(cuts, dtype=float)
+                self._guesses[column] = np.array(cuts, dtype=float)
             found.setdefault(prober.feature_of[column], set()).update(x for x in cuts if x == x)
         return found
 

@@ -130,7 +130,10 @@ class _Search:
         self, thresholds: Mapping[int, Array], guesses: Mapping[int, Array]
     ) -> dict[int, list[Any]]:
         """For inputs that are monotone throughout."""
-        lows = {c: self.scales[c].keys(guesses.get(c, own)) for c, own in thresholds.items()}
+        lows = {
+            c: self.scales[c].keys(np.concatenate([guesses[c], own[len(guesses[c]) :]]))
+            for c, own in thresholds.items()
+        }
         highs = {c: keys + 1 for c, keys in lows.items()}
         at_low, at_high = (self._go_left(thresholds, keys) for keys in (lows, highs))
         for c in thresholds:

@@ -60,8 +60,10 @@ class Scoring:
         if model.calibration and self.is_exact.any():
             self.is_exact &= model.calibration.keeps_order(_EXACT_STEP)
         total += bool(model.classes or model.link.curve)  # The base went through a logarithm.
-        self.tolerance = float(2 * family.rounding * (len(trees) + 8) * total)
-        """The most that the library's rounding can move a margin."""
+        counts = np.logical_or.reduceat(values != 0, trees.leaves()[1]).sum(axis=0)
+        additions = np.sort(counts)[-2:].sum() + 16
+        self.tolerance = float(family.rounding * additions * total)
+        """The most that the library's rounding can move a margin, which has two classes' sums."""
 
     def on(self, trees: Trees) -> "Scoring":
         """The same, for trees that were moved to other cells."""

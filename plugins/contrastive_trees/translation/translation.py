@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from contrastive import InputError
+from contrastive import InputError, Kind
 from contrastive_trees.arrays import Array
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Cells, Point
@@ -76,8 +76,8 @@ class Translation:
             self._targets = keeping(self._targets, outcome, target, _KEPT_TARGETS)
         return target
 
-    def searcher(self, clock: Clock | None = None) -> Searcher:
-        return searcher_for(self.scoring.is_one_tree, clock)
+    def searcher(self, clock: Clock | None = None, kind: Kind = Kind.DIFFERENCE) -> Searcher:
+        return searcher_for(self.scoring.is_one_tree, kind, clock or Clock())
 
     def class_at(self, searcher: Searcher, point: Point) -> int:
         """The index of the class that the model gives. For a regressor, 0."""

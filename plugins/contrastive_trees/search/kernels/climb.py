@@ -6,10 +6,10 @@ A failure proves nothing.
 import math
 
 from contrastive_trees.arrays import Array
-from contrastive_trees.compiled import entry, inlined, kernel
+from contrastive_trees.compiled import entry, inlined, kernel, plain_int
 from contrastive_trees.ensemble.goals import ANY_SOFTLY, GoalArrays
 from contrastive_trees.search.kernels import boxes
-from contrastive_trees.search.kernels.profile import Ascent, add_gains, leaf_at
+from contrastive_trees.search.kernels.profile import Ascent, leaf_at, profile
 from contrastive_trees.search.kernels.records import FOUND, ROUNDING
 
 STAYS, RETURNS_FIRST, RETURNS_LAST, MOVES = range(4)
@@ -27,7 +27,7 @@ def climb(
     for index in range(len(point)):
         room.is_free[index] = roles[index] != STAYS
     for _ in range(_MOST_PASSES):
-        work += add_gains(goal, point, room.is_free, gains, room.path)
+        work += profile(goal, point, room.is_free, gains, room.path)
         slack = here = _slack(goal.margins, gains, point[0], 0.0)
         for index in range(len(point)):
             move = moves[index]
@@ -83,12 +83,12 @@ def _take_best(moves: Array, point: Array) -> int:
 
 @kernel
 def _add_up(goal: GoalArrays, point: Array, gains: Array) -> int:
-    """Put the numbers at the point in the last column, as `add_gains` does."""
+    """Put the numbers at the point in the last column, as `profile` does."""
     root, last, work = 0, len(goal.values), 0
     for row in range(last + 1):
         gains[row, -1] = goal.margins[row].base if row < last else 0
     while root < len(goal.nodes):
-        leaf = leaf_at(goal, root, point)
+        leaf = leaf_at(goal, plain_int(root), point)
         for row in range(last):
             gains[row, -1] += goal.values[row, leaf]
         gains[last, -1] += not goal.is_exact[leaf]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from contrastive_trees.arrays import Array
-from contrastive_trees.compiled import entry, inlined, kernel, lowest_bit, plain_int
+from contrastive_trees.compiled import entry, inlined, lowest_bit, plain_int
 from contrastive_trees.ensemble.goals import Goal, GoalArrays
 from contrastive_trees.search.kernels.boxes import has_cell
 from contrastive_trees.search.kernels.records import TOTAL, record
@@ -47,8 +47,8 @@ def leaf_at(goal: GoalArrays, root: int, point: Array) -> int:
         at += 1 if is_in else node.size
 
 
-@kernel
-def add_gains(goal: GoalArrays, point: Array, is_free: Array, gains: Array, path: Array) -> int:
+@entry
+def profile(goal: GoalArrays, point: Array, is_free: Array, gains: Array, path: Array) -> int:
     """For each cell of the free axes, what moving there adds to each sum. Returns the work.
 
     A last row counts the leaves that round. The last column gets the numbers at the point itself.
@@ -63,7 +63,7 @@ def add_gains(goal: GoalArrays, point: Array, is_free: Array, gains: Array, path
             for cell in range(axes[index].first, axes[index].stop):
                 gains[row, cell] = 0
     while root < len(nodes):
-        here = leaf_at(goal, root, point)
+        here = leaf_at(goal, plain_int(root), point)
         for row in range(last):
             gains[row, -1] += values[row, here]
         gains[last, -1] += not goal.is_exact[here]
@@ -107,16 +107,3 @@ def _add_leaf(goal: GoalArrays, moved: Any, leaf: int, here: int, gains: Array) 
             while bits:
                 gains[row, axis.unordered + 32 * word + lowest_bit(bits)] += gain
                 bits &= bits - 1
-
-
-@entry
-def profile(goal: GoalArrays, room: Ascent, point: Array, index: int, totals: Array) -> int:
-    """The numbers of `add_gains` in each cell of one axis or, for −1, at the point itself."""
-    for other in range(len(point)):
-        room.is_free[other] = other == index
-    work = add_gains(goal, point, room.is_free, room.gains, room.path)
-    for row in range(len(totals)):
-        for cell in range(totals.shape[1]):
-            gain = room.gains[row, goal.axes[index].first + cell] if index >= 0 else 0.0
-            totals[row, cell] = room.gains[row, -1] + gain
-    return work

@@ -58,7 +58,7 @@ def find_worth(
             cells[cell].above, room.listed[cell] = 0, -1
     first = 0
     while first < len(options):
-        stop, here, step_count, most = first, -math.inf, 0, 0
+        stop, here, step_count, most = first, -math.inf, plain_int(0), 0
         while stop < len(options) and options[stop].tree == options[first].tree:
             here = max(here, -math.inf if options[stop].count else options[stop].value)
             stop += 1
