@@ -5,7 +5,7 @@ BIN := .venv/bin
 COMPILING := CFLAGS="-O2 -Wno-incompatible-pointer-types"
 EXTRAS := bdd,boosting-cpu,plot
 
-.PHONY: demo test test-oldest test-newest lint
+.PHONY: demo test test-wide test-oldest test-newest lint
 
 demo: .venv/installed
 	$(BIN)/contrastive explain iris --row 60 --foil virginica
@@ -16,6 +16,10 @@ demo: .venv/installed
 
 test: .venv/installed lint
 	$(BIN)/pytest -q -n auto --dist loadscope
+
+SEEDS ?= 2
+test-wide: .venv/installed lint
+	SEEDS=$(SEEDS) $(BIN)/pytest -q -n auto --dist loadscope
 
 test-oldest: INTERPRETER ?= 3.11
 test-oldest: RESOLUTION := lowest-direct

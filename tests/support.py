@@ -1,5 +1,6 @@
 """Paths, problems and process helpers that many tests use."""
 
+import os
 import subprocess
 import sys
 import time
@@ -19,6 +20,18 @@ PATIENCE = 600
 """Seconds after which a wait counts as a hang. No passing test waits them out."""
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public data is not here")
+SEEDS = int(os.environ.get("SEEDS", 0))
+"""Set by `make test-wide`. Without it, a sweep takes only a sample of its cases."""
+wide = pytest.mark.skipif(not SEEDS, reason="it is left to make test-wide")
+
+
+def seeds(quick=1):
+    return range(quick * (SEEDS or 1))
+
+
+def sweep(cases, step, first=0):
+    """All cases in a wide run, and otherwise one in each `step`."""
+    return list(cases)[slice(None) if SEEDS else slice(first, None, step)]
 
 
 def hard_problem():

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from support import CONFIGS, ROOT
+from support import CONFIGS, ROOT, SEEDS
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
@@ -51,7 +51,7 @@ def matches(quoted, printed):
     return doctest.OutputChecker().check_output(quoted, printed, flags)
 
 
-@each_page
+@pytest.mark.parametrize("page", PAGES if SEEDS else [README], ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_is_quoted(page, tmp_path):
     blocks = BLOCK.findall(read(page))
     (tmp_path / "configs").symlink_to(CONFIGS)

@@ -8,36 +8,42 @@ from contrastive import Problem, load, solve, solve_all
 from contrastive.formats.problem_files import load_all
 from contrastive.testing import Conformance
 from contrastive_sat.cover import cheapest_cover
-from support import CONFIGS, SHARED, assert_expected, needs_shared
+from support import CONFIGS, SEEDS, SHARED, assert_expected, needs_shared, sweep, wide
 
 BACKENDS = ["sat", "asp", "bdd"]
 
 
-class TestSat(Conformance):
+class Sampled(Conformance):
+    count = Conformance.count if SEEDS else 30
+
+
+class TestSat(Sampled):
     backend = "sat"
 
 
-class TestSatByCounterexamples(Conformance):
+class TestSatByCounterexamples(Sampled):
     backend = "sat"
     options = MappingProxyType({"tables": 0})
 
 
-class TestAsp(Conformance):
+class TestAsp(Sampled):
     backend = "asp"
 
 
-class TestBdd(Conformance):
+class TestBdd(Sampled):
     backend = "bdd"
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("cases", ["paper", "small.jsonl"])
 def test_small_cases(backend, cases):
-    for _, problem in load_all(CONFIGS / cases):
+    for _, problem in sweep(load_all(CONFIGS / cases), 1 if cases == "paper" else 5):
         assert_expected(solve(problem, backend))
 
 
-@pytest.mark.parametrize("path", sorted(CONFIGS.glob("ladder/*")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sweep(sorted(CONFIGS.glob("ladder/*")), 3), ids=lambda path: path.stem
+)
 def test_ladder(path):
     problem = load(path)
     for backend in BACKENDS if len(problem.atoms) <= 21 else ["sat"]:
@@ -45,12 +51,14 @@ def test_ladder(path):
     assert_expected(solve(problem, "sat", options={"tables": 0}))
 
 
+@wide
 @pytest.mark.parametrize(("kind", "sizes"), [("separator", (146, 0)), ("global", (747, 171))])
 def test_the_unpruned_digits_tree(kind, sizes):
     result = solve(load(CONFIGS / f"open/digits-168-{kind}.toml"), "sat")
     assert (result.status, result.size, result.shared_size) == ("optimal", *sizes)
 
 
+@wide
 @needs_shared
 def test_public_circuits():
     for _, problem in load_all(SHARED / "cases/public"):

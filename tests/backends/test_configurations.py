@@ -26,7 +26,7 @@ from contrastive.runtime import wire
 from contrastive.runtime.solve import job_for
 from contrastive_sat import first_answers
 from contrastive_sat.terms import given_term
-from support import SHARED, assert_expected, needs_shared
+from support import SHARED, assert_expected, needs_shared, sweep
 
 CASES = SHARED / "cases" / "configurations"
 NAMES = [f"x{number}" for number in range(1, 7)]
@@ -69,7 +69,7 @@ def assert_agrees_with_bdd(problem):
         assert optima(problem, "sat", all_optima) == optima(problem, "bdd", all_optima)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", sweep(range(120), 5))
 def test_the_least_change(seed, tmp_path):
     chance = random.Random(seed)
     term, objective = random_term(chance), chance.choice(["size", "size", "cost", "sides"])
@@ -178,7 +178,9 @@ def test_a_large_file_never_becomes_nodes(tmp_path):
 
 
 @needs_shared
-@pytest.mark.parametrize("path", sorted(CASES.glob("*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sweep(sorted(CASES.glob("*.toml")), 4, 2), ids=lambda path: path.stem
+)
 def test_public_feature_models(path):
     assert_expected(solve(load(path), time_limit=None))
 

@@ -1,12 +1,12 @@
 """Beyond brute force: on trees with ordered thresholds, `sat`'s shortcuts against all primes."""
 
-import os
 from itertools import pairwise
 from random import Random
 
 import pytest
 
 from contrastive import Kind, Problem, all_of, any_of, atom, implies, solve
+from support import seeds
 
 
 def tree_problem(seed):
@@ -30,7 +30,7 @@ def tree_problem(seed):
     return Problem(kind, fact, foil, **keys)
 
 
-@pytest.mark.parametrize("block", range(int(os.environ.get("SEEDS", 2))))
+@pytest.mark.parametrize("block", seeds())
 def test_sat_agrees_with_bdd(block):
     for problem in map(tree_problem, range(25 * block, 25 * block + 25)):
         results = (

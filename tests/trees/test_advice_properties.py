@@ -1,6 +1,5 @@
-"""Advice on every family of models, against exhaustive search. Set SEEDS for a wider run."""
+"""Advice on every family of models, against exhaustive search."""
 
-import os
 from random import Random
 
 import numpy as np
@@ -8,11 +7,11 @@ import pytest
 
 from contrastive import Kind
 from contrastive_trees import Explainer
+from support import seeds, sweep
 from worlds import World, inside, side, some_explainer, some_question
 from zoo import NUMBERS, ZOO
 
-SEEDS = range(int(os.environ.get("SEEDS", 1)))
-CASES = [(family, seed) for seed in SEEDS for family in ZOO]
+CASES = [(family, seed) for seed in seeds() for family in ZOO]
 ROUNDING = 3e-4
 """Each feature's cost is held in ten-thousandths."""
 
@@ -49,7 +48,7 @@ def assert_widest(here, answer, row, part, good):
             assert gaps == sorted(gaps)
 
 
-@pytest.mark.parametrize(("family", "seed"), CASES)
+@pytest.mark.parametrize(("family", "seed"), sweep(CASES, 3))
 def test_the_list_of_alternatives(family, seed):
     here, random = World(family, seed, 2 + (seed + len(family)) % 2), Random(f"{family} {seed}")
     explainer, classes = some_explainer(here, random)
@@ -79,7 +78,7 @@ def test_the_list_of_alternatives(family, seed):
         assert not left.any()
 
 
-@pytest.mark.parametrize(("family", "seed"), CASES[::4])
+@pytest.mark.parametrize(("family", "seed"), sweep(CASES[::4], 4))
 def test_counterfactuals_and_sat_keep_the_limits_and_rules(family, seed):
     here, random = World(family, seed, 2 + (seed + len(family)) % 2), Random(f"{family} {seed}")
     explainer, classes = some_explainer(here, random)

@@ -6,7 +6,7 @@ import pytest
 import xgboost
 
 from contrastive_trees import Costs, Explainer, load_model
-from support import CONFIGS
+from support import CONFIGS, sweep
 
 pytestmark = pytest.mark.skipif(
     xgboost.__version__.startswith("3.0."), reason="a later XGBoost wrote the models"
@@ -20,7 +20,9 @@ ASKED = {
 
 
 @pytest.mark.parametrize("key", ASKED)
-@pytest.mark.parametrize("path", sorted(CONFIGS.glob("ensembles/*.json")), ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "path", sweep(sorted(CONFIGS.glob("ensembles/*.json")), 3), ids=lambda p: p.stem
+)
 def test_every_optimum_is_proved(path, key):
     case, (objective, fee, threshold) = json.loads(path.read_text()), ASKED[key]
     explainer = Explainer(load_model(path.with_suffix(".ubj")), threshold=threshold)
@@ -37,7 +39,7 @@ def test_every_optimum_is_proved(path, key):
         assert key != "nearest" or len(answer.changed) == question["fewest"]
 
 
-@pytest.mark.parametrize("name", ["cancer-100x4", "made20-200x5"])
+@pytest.mark.parametrize("name", sweep(["cancer-100x4", "made20-200x5"], 2))
 def test_every_smallest_reason_is_proved(name):
     explainer = Explainer(load_model(CONFIGS / f"ensembles/{name}.ubj"))
     questions = json.loads((CONFIGS / f"ensembles/{name}.json").read_text())["questions"]

@@ -226,12 +226,18 @@ def deviation_of(values: Any) -> float:
     return float((values / size).std(ddof=1) * size)
 
 
+def median_of(values: Any) -> float:
+    """As `np.median`, which takes several times as long for a column."""
+    ranked = np.sort(values)
+    return float(ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2]) / 2
+
+
 def decimals_of(values: Any) -> int:
     """The digits after the point that these numbers need, within six significant ones."""
     values = np.asarray(values, dtype=float)
     sizes = np.abs(values[np.isfinite(values) & (np.abs(values) > 1e-30)])
     if not len(sizes):
         return 0
-    most = max(_SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(np.median(sizes))), 0)
+    most = max(_SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(median_of(sizes))), 0)
     fits = (d for d in range(most) if (np.abs(sizes.round(d) - sizes) <= 2e-7 * sizes).all())
     return next(fits, most)

@@ -24,7 +24,7 @@ _OFTEN = 5
 def matching(schema: Schema, features: Sequence[Feature]) -> Iterator[list[Feature]]:
     """The sets of features that determine each other in the data, beyond reasonable chance."""
     alike: dict[bytes, list[Feature]] = {}
-    for feature in features:
+    for feature in (each for each in features if not _is_continuous(schema, each)):
         counts = np.bincount(codes := _codes(schema, feature.columns))
         is_seen_well = (counts == 1).mean() * len(counts) <= _MOST_SEEN_ONCE * schema.size
         if is_seen_well and (counts >= _OFTEN).sum() > 1 and len(counts) <= MAX_COMBINATIONS:
@@ -62,6 +62,15 @@ def shows_all_categories(link: Feature) -> bool:
         >= {each for each in member.unordered if type(each) is not Blank}
         for member in link.members
     )
+
+
+def _is_continuous(schema: Schema, feature: Feature) -> bool:
+    """Whether too many numbers occur just once, which sorting tells sooner than `_codes`."""
+    values = schema.column(feature.columns[0])
+    if feature.members or values.dtype != np.float64:
+        return False
+    counts = np.unique(values.to_numpy(), return_counts=True)[1]
+    return bool((counts == 1).sum() > _MOST_SEEN_ONCE * schema.size)
 
 
 def _codes(schema: Schema, columns: Sequence[int]) -> Array:

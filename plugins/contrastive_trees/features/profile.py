@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from contrastive import InputError
-from contrastive_trees.features.feature import FARTHEST, Feature, decimals_of, deviation_of
+from contrastive_trees.features.feature import (
+    FARTHEST,
+    Feature,
+    decimals_of,
+    deviation_of,
+    median_of,
+)
 from contrastive_trees.features.schema import Schema, distinct
 from contrastive_trees.values import is_number, native, number_type
 
@@ -33,7 +39,7 @@ def feature_of(schema: Schema, column: int) -> Feature:
         dtype = schema.layout.for_fractions(dtype)
         if not len(values):
             return Feature(name, (column,), None, blanks, dtype, marker=marker)
-        span, median = (float(values.min()), float(values.max())), float(np.median(values))
+        span, median = (float(values.min()), float(values.max())), median_of(values)
         return Feature(
             name,
             (column,),

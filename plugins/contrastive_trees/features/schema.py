@@ -107,9 +107,10 @@ class Schema:
         if not is_frame and table.dtype.kind not in "OU":
             return table
         made = table.copy(deep=False) if is_frame else table.astype(object)
-        for column in self._numeric:
+        dtypes = list(table.dtypes) if is_frame else [made.dtype] * table.shape[1]
+        for column in (column for column in self._numeric if dtypes[column].kind in "OU"):
             cells = made.iloc[:, column] if is_frame else made[:, column]
-            if cells.dtype.kind in "OU" and any(isinstance(each, str) for each in cells):
+            if any(isinstance(each, str) for each in cells):
                 numbers = [_as_number(each) if isinstance(each, str) else each for each in cells]
                 if is_frame:
                     made.isetitem(column, pd.Series(numbers, made.index, object).infer_objects())

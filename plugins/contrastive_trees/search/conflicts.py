@@ -37,7 +37,7 @@ class Conflicts:
         """
         every = (1 << len(self._row)) - 1
         fixed, cheap = fixed & every, cheap & every
-        if any(not reason & ~fixed for reason in self._reasons):
+        if 0 in map((~fixed).__and__, self._reasons):
             return None
         is_free = ~flags_of(fixed, len(self._row))
         roles = is_free * (flags_of(cheap, len(self._row)) + RETURNS_FIRST)

@@ -14,7 +14,8 @@ from contrastive_trees.features.feature import Row
 from contrastive_trees.pipeline.model import Prediction
 from contrastive_trees.translation.translation import Translation
 
-_SAMPLE = 300
+_SAMPLE_ROWS, _SAMPLE_CELLS = (30, 300), 60_000
+"""The fewest and the most rows, and how many cells decide between the two."""
 _MOST_TRIED_ALONE = 20
 
 
@@ -23,8 +24,8 @@ def check_on_data(translation: Translation) -> None:
     if not schema.size:
         return
     schema.model.family.check_data(schema.data)
-    rows, points = {}, {}
-    for number in np.unique(np.linspace(0, schema.size - 1, _SAMPLE).astype(int)).tolist():
+    rows, points, count = {}, {}, np.clip(_SAMPLE_CELLS // len(schema.names), *_SAMPLE_ROWS)
+    for number in np.unique(np.linspace(0, schema.size - 1, count).astype(int)).tolist():
         with suppress(InputError):  # Such a row is refused when it is asked about.
             row = schema.row(number)
             for feature in translation.features:

@@ -81,6 +81,8 @@ def _runs(cells: Input, is_constant: bool) -> Iterator[tuple[int, int]]:
 
 def _masks_of(cells: Input, tests: Tests, masks: Masks) -> Array:
     """For each side, the place of its set of unordered cells."""
+    if not len(cells.numbers):
+        return np.zeros(2 * len(tests.column), dtype=int)
     ranks = np.searchsorted(np.unique(cells.numbers[~cells.missing]), tests.threshold, "right")
     kinds, which = distinct_rows(np.column_stack([ranks, tests.missing_left, tests.listed]))
     examples = np.zeros(len(kinds), dtype=int)

@@ -10,7 +10,7 @@ import pytest
 import contrastive
 import faulty
 from contrastive.extension.registry import installed
-from support import BIRD, CONFIGS, eventually, is_gone
+from support import BIRD, CONFIGS, SEEDS, eventually, is_gone
 
 
 @pytest.fixture(autouse=True)
@@ -136,5 +136,6 @@ def test_a_wrong_expectation_is_a_disagreement(cli, write):
 
 
 def test_crosscheck_passes_on_honest_backends(cli):
-    outcome = cli("crosscheck", CONFIGS / "paper", "--random", 30, "--seed", 3, "--json")
-    assert (outcome.code, outcome.json["agreed"]) == (0, 54)
+    count = 30 if SEEDS else 5
+    outcome = cli("crosscheck", CONFIGS / "paper", "--random", count, "--seed", 3, "--json")
+    assert (outcome.code, outcome.json["agreed"]) == (0, 24 + count)

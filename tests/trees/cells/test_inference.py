@@ -1,6 +1,5 @@
 """A sample is not the whole world: what is inferred from it, listed, declared and denied."""
 
-import os
 from itertools import product
 
 import numpy as np
@@ -17,10 +16,11 @@ from sklearn.tree import DecisionTreeClassifier
 from contrastive import InputError
 from contrastive_trees import Explainer, Limits
 from judge import assert_fewest, take
+from support import seeds
 from zoo import lgbm, xgb
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-SEEDS = range(20 * int(os.environ.get("SEEDS", 2)))
+SEEDS = seeds(20)
 MODELS = [
     lambda seed: DecisionTreeClassifier(max_depth=5, random_state=seed),
     lambda seed: RandomForestClassifier(5, max_depth=4, random_state=seed),

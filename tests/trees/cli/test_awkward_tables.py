@@ -1,6 +1,5 @@
 """Whatever the values and the format, the command scores a row as the model scores the frame."""
 
-import os
 import random
 import unicodedata
 
@@ -15,6 +14,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
+from support import seeds, sweep
 from zoo import lgbm, tree, xgb
 
 ROWS = 120
@@ -88,8 +88,8 @@ def awkward(family, chance):
     return table.astype(dict.fromkeys(columns if family in NATIVE else (), "category")), target
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "2"))))
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("seed", seeds())
+@pytest.mark.parametrize("family", sweep(FAMILIES, 2))
 def test_scores_are_the_models_own(cli, tmp_path, family, seed):
     table, target = awkward(family, random.Random(f"{family}/{seed}"))
     given = table.to_numpy(dtype=object) if family == "without names" else table

@@ -12,6 +12,7 @@ from contrastive import BackendError, InputError, LowerBound, Unsolvable, solve
 from contrastive_trees import Costs, Explainer, Limits
 from contrastive_trees.backends.declarations import BoxesBackend, MilpBackend
 from contrastive_trees.questions import running
+from support import sweep
 from zoo import ZOO, lgbm, table, xgb
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -51,7 +52,7 @@ def forest():
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
-    "name", ["tree, one-hot", "forest with ties", "forest", "xgboost, sparse", "lightgbm"]
+    "name", sweep(["tree, one-hot", "forest with ties", "forest", "xgboost, sparse", "lightgbm"], 2)
 )
 def test_it_agrees_on_every_sort_of_question(name, classes):
     model, data = ZOO[name](*table(1, classes), 1)
@@ -90,7 +91,7 @@ def test_the_model_settles_a_score_on_the_end_of_a_range(name):
             assert key(first) == key(second)
 
 
-@pytest.mark.parametrize("name", MID_SIZED)
+@pytest.mark.parametrize("name", sweep(MID_SIZED, 4, 2))
 def test_mid_sized_models_pass_a_crosscheck(name):
     data, target = make_classification(600, 12, n_informative=7, random_state=0)
     explainer = Explainer(MID_SIZED[name]().fit(data, target), data)
@@ -113,7 +114,7 @@ def test_it_declines_a_softmax_range():
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("name", ["tree, one-hot", "forest with ties", "lightgbm"])
+@pytest.mark.parametrize("name", sweep(["forest with ties", "tree, one-hot", "lightgbm"], 3))
 def test_it_crosschecks_reasons(name, classes):
     explainer = Explainer(*ZOO[name](*table(1, classes), 1))
     for row in range(3):

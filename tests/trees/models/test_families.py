@@ -1,6 +1,5 @@
 """Every family of model against its own `predict`, with exhaustive search as the key."""
 
-import os
 from itertools import combinations, product
 
 import numpy as np
@@ -10,9 +9,12 @@ from contrastive import InputError, solve
 from contrastive_trees import Explainer, Limits
 from contrastive_trees.answers.conditions import SIDES
 from contrastive_trees.ensemble.boxes import members
+from support import SEEDS, seeds, sweep, wide
 from zoo import ZOO, predict, table
 
-SEEDS = range(int(os.environ.get("SEEDS", 2)))
+CASES = [
+    (name, (seed + place) % (SEEDS or 2)) for place, name in enumerate(ZOO) for seed in seeds()
+]
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -61,7 +63,7 @@ class Case:
         return others[number % len(others)]
 
 
-@pytest.fixture(scope="module", params=product(ZOO, SEEDS), ids=str)
+@pytest.fixture(scope="module", params=CASES, ids=str)
 def case(request):
     return Case(*request.param)
 
@@ -80,7 +82,7 @@ def test_class_formulas_equal_predict(case):
         assert problem.fact.value(case.encoder.cells.names.assignment(point)) == (predicted == fact)
 
 
-@pytest.mark.parametrize("limited", [False, True])
+@pytest.mark.parametrize("limited", sweep([True, False], 2))
 def test_difference_changes_as_few_features_as_exhaustive_search(case, limited):
     limits = Limits(frozen=["count"], rise_only=["size"]) if limited else None
     for number in case.rows:
@@ -185,6 +187,7 @@ def test_conditions_cannot_be_wider(case, kind):
                 assert is_blanking or not all(holds(side, index, cell) for side in sides)
 
 
+@wide
 def test_the_other_backends_agree_on_the_exported_problem(case):
     number = case.rows[0]
     answer = case.explainer.explain(number, case.foil(number), "difference")

@@ -1,6 +1,5 @@
 """Regressors and boosters' other objectives, against exhaustive search through `predict`."""
 
-import os
 from random import Random
 
 import lightgbm
@@ -14,6 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from contrastive import InputError, Kind
 from contrastive_trees import Explainer, Limits, load_model
+from support import seeds, sweep
 from worlds import World, inside, side
 from zoo import NUMBERS, lgbm, native, numbers, scaled, xgb
 
@@ -89,7 +89,7 @@ CLASSIFIERS = {
     "xgboost, hinge": lambda seed: xgb(seed, objective="binary:hinge"),
     "lightgbm, cross-entropy": lambda seed: lgbm(seed, objective="cross_entropy"),
 }
-SEEDS = range(int(os.environ.get("SEEDS", 1)))
+SEEDS = seeds()
 
 
 def world(family, seed=0):
@@ -174,7 +174,7 @@ def test_other_objectives_of_classifiers(family):
         assert here.model.predict(pd.DataFrame([answer.example]).astype(float))[0] != classes[row]
 
 
-@pytest.mark.parametrize("family", REGRESSORS)
+@pytest.mark.parametrize("family", sweep(REGRESSORS, 3))
 def test_a_saved_regressor_needs_no_trust(family, tmp_path):
     here, scores = world(family)
     if family.startswith("xgboost"):

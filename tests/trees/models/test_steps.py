@@ -1,5 +1,7 @@
 """Pipeline steps with a domain or a marker, their files, and those that are refused."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,6 +20,7 @@ from contrastive_trees import Explainer, Limits
 from contrastive_trees.readers import from_skops
 from contrastive_trees.translation import walk
 from judge import assert_fewest, fitted
+from support import sweep
 from zoo import table
 from zoo_steps import STEPS, bins, forest, xgb
 
@@ -29,8 +32,9 @@ DOMAINS = {
 }
 
 
-@pytest.mark.parametrize("dtype", ["int64", "float32", "float64"])
-@pytest.mark.parametrize("name", DOMAINS)
+@pytest.mark.parametrize(
+    ("dtype", "name"), sweep(product(["int64", "float32", "float64"], DOMAINS), 3)
+)
 def test_no_answer_leaves_the_domain(name, dtype):
     pipeline = make_pipeline(DOMAINS[name](), forest(0))
     model, data, grid = fitted(pipeline, lambda grid: (grid + 1).astype(dtype))

@@ -58,7 +58,7 @@ def stack_for(goal: Goal) -> Stack:
         np.zeros(1, STATE),
         np.empty((32, max(len(grid), grid.word_count)), SPAN),
         np.empty(32, FRAME),
-        np.empty(2 * len(trees.nodes), NODE),
+        np.empty(8 * len(trees.nodes), NODE),
         np.empty(grid.size + 1, CELL),
         np.empty(len(goal.margins), TOTAL),
         np.empty(trees.depth + 1, OPEN),

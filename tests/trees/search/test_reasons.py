@@ -1,6 +1,5 @@
 """Reasons, contrasts and counterfactuals on every family, against exhaustive search and `sat`."""
 
-import os
 from itertools import combinations, product
 from random import Random
 
@@ -13,10 +12,11 @@ from xgboost import XGBRegressor
 from contrastive import InputError
 from contrastive_trees import Explainer
 from contrastive_trees.answers import widening
+from support import seeds, sweep, wide
 from worlds import World, side, some_explainer, some_question
 from zoo import ZOO
 
-CASES = [(family, seed) for seed in range(int(os.environ.get("SEEDS", 1))) for family in ZOO]
+CASES = [(family, seed) for seed in seeds() for family in ZOO]
 
 
 class Grid:
@@ -59,7 +59,7 @@ def posed(family, seed):
     return here, Grid(here), random, *some_explainer(here, random)
 
 
-@pytest.mark.parametrize(("family", "seed"), CASES)
+@pytest.mark.parametrize(("family", "seed"), sweep(CASES, 4, 1))
 def test_all_three_kinds(family, seed):
     here, grid, random, explainer, classes = posed(family, seed)
     for turn in range(3):
@@ -141,6 +141,7 @@ def test_more_features_against_sat(seed):
         )
 
 
+@wide
 def test_a_reason_among_200_features():
     """The prediction is a sum, in which four features weigh much."""
     data = np.random.default_rng(0).integers(0, 2, (1000, 200))
