@@ -44,17 +44,23 @@ def ms(seconds: float) -> str:
     return f"{seconds * 1000:.1f}"
 
 
-def run_peer(name: str, requirements: list[str], jobs: object, python: str = sys.executable) -> Any:
-    """Install the peer under .peers if need be, and run its driver."""
+def installed_peer(name: str, requirements: list[str], python: str = sys.executable) -> Path:
+    """The interpreter of its environment under .peers, which is made if need be."""
     home = ROOT / ".peers" / name
     if not home.exists():
         subprocess.run([python, "-m", "venv", home], check=True)
     subprocess.run([home / "bin/pip", "install", "--quiet", *requirements], check=True)
+    return home / "bin/python"
+
+
+def run_peer(name: str, requirements: list[str], jobs: object, python: str = sys.executable) -> Any:
+    """What the peer's driver makes of the jobs."""
+    interpreter = installed_peer(name, requirements, python)
     with TemporaryDirectory() as scratch:
         exchange = Path(scratch, "exchange.pickle")
         exchange.write_bytes(pickle.dumps(jobs))
         subprocess.run(
-            [home / "bin/python", "-m", "benchmarks.peers", name, exchange],
+            [interpreter, "-m", "benchmarks.peers", name, exchange],
             check=True,
             cwd=scratch,
             env={**os.environ, "PYTHONPATH": str(ROOT)},

@@ -17,7 +17,7 @@ PACKAGES = {
     "contrastive_sat": ROOT / "backends",
     "contrastive_asp": ROOT / "backends",
     "contrastive_bdd": ROOT / "backends",
-    "contrastive_circuits": ROOT / "plugins",
+    "contrastive_formats": ROOT / "plugins",
     "contrastive_trees": ROOT / "plugins",
 }
 

@@ -40,9 +40,12 @@ from contrastive.logic.notation import Op
 from contrastive.logic.sources import file_formula
 from contrastive.logic.syntax import parse
 from contrastive.result import Result
+from contrastive.rulesets.answers import Check, Why
+from contrastive.rulesets.ruleset import RuleSet, read_rules
 from contrastive.runtime.race import Race, race
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, deadline_after
 from contrastive.runtime.solve import Interrupted, Optima, solve, solve_all
+from contrastive.variables import Costs, Limits
 
 __all__ = [
     "DEFAULT_TIME_LIMIT",
@@ -52,9 +55,11 @@ __all__ = [
     "Assignment",
     "Backend",
     "BackendError",
+    "Check",
     "Circuit",
     "Clause",
     "ContrastiveError",
+    "Costs",
     "Criteria",
     "Criterion",
     "Event",
@@ -65,6 +70,7 @@ __all__ = [
     "InputError",
     "Interrupted",
     "Kind",
+    "Limits",
     "Literal",
     "LiteralCosts",
     "LowerBound",
@@ -79,12 +85,14 @@ __all__ = [
     "Reader",
     "Result",
     "Role",
+    "RuleSet",
     "Side",
     "Status",
     "Task",
     "Unsolvable",
     "Violation",
     "Vocabulary",
+    "Why",
     "all_of",
     "any_of",
     "atom",
@@ -100,6 +108,7 @@ __all__ = [
     "parse",
     "race",
     "read_formula",
+    "read_rules",
     "satisfy",
     "save",
     "solve",

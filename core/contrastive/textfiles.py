@@ -13,6 +13,7 @@ from contrastive.errors import InputError
 from contrastive.ledger import ledger
 
 __all__ = [
+    "at_line",
     "check_writable",
     "decoded",
     "file_errors",
@@ -46,6 +47,15 @@ def file_errors(action: str, path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise InputError(f"cannot {action} {path}: {error.strerror or error}") from None
+
+
+@contextmanager
+def at_line(path: Path, line: object) -> Iterator[None]:
+    """Begin the message of bad input with its place."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}:{line}: {error}") from None
 
 
 def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:

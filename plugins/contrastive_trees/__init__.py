@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from contrastive.variables import Costs, Limits
+
 if TYPE_CHECKING:
     from contrastive_trees.answers.answer import Answer
     from contrastive_trees.app.outputs.frames import to_frame
     from contrastive_trees.conformance import check_reader
     from contrastive_trees.explainer import Explainer
-    from contrastive_trees.questions.costs import Costs
-    from contrastive_trees.questions.limits import Limits
     from contrastive_trees.readers.family import Family, Tree
     from contrastive_trees.readers.files import load_model
     from contrastive_trees.readers.links import Link, regression, softmax
@@ -33,9 +33,7 @@ __all__ = [
 ]
 _HOMES = {
     "Answer": "answers.answer",
-    "Costs": "questions.costs",
     "Explainer": "explainer",
-    "Limits": "questions.limits",
     "load_model": "readers.files",
     "to_frame": "app.outputs.frames",
     # For the author of a model reader.

@@ -16,6 +16,7 @@ from contrastive import (
     Problem,
     Result,
 )
+from contrastive.variables import Costs, Limits, Range
 from contrastive_trees.answers import batch
 from contrastive_trees.answers.answer import Alternatives, Answer
 from contrastive_trees.answers.answering import Answering
@@ -23,8 +24,6 @@ from contrastive_trees.answers.labels import id_of
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.questions.classes import ClassNames, named_classes
-from contrastive_trees.questions.costs import Costs
-from contrastive_trees.questions.limits import Limits, Range
 from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.request import Backends, Request
 from contrastive_trees.translation.inference import Declarations, Dummies, Linked, Whole

@@ -133,8 +133,3 @@ def for_json(value: Any) -> Any:
 def _key(key: Any) -> str | int:
     plain = for_json(key)
     return plain if isinstance(plain, str | int) else str(key)
-
-
-def listed(names: Iterable[Any]) -> list[Any]:
-    """One name alone stands for a list of it, and not for its letters."""
-    return [names] if isinstance(names, str) else list(names)

@@ -1,6 +1,7 @@
 """What a valid explanation says beyond its clauses: what changes, and the role of each clause."""
 
 from collections.abc import Container, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from contrastive.checks.probe import Probe
@@ -20,7 +21,10 @@ class Comments(NamedTuple):
 class Commentary:
     def __init__(self, verifier: Verifier) -> None:
         self._verifier, self._problem = verifier, verifier.problem
-        self._probe = Probe(self._problem)
+
+    @cached_property
+    def _probe(self) -> Probe:
+        return Probe(self._problem.atoms, self._problem.background)
 
     def on(self, explanation: Explanation) -> Comments:
         problem, sides = self._problem, self._verifier.sides
@@ -42,7 +46,7 @@ class Commentary:
             if None not in stated and all(len(clause) == 1 for clause in explanation.theta):
                 return _of_terms(explanation, set(stated))
         that = cnf_formula(would_be)
-        changed = self._probe.opposed(instance, that)
+        changed = [x for x in self._probe.opposed(instance, that) if x.atom not in problem.helpers]
         theta = self._roles(explanation.theta, that, _opposites(changed))
         return _comments(
             explanation, theta, self._roles(explanation.theta_prime, instance, changed), changed

@@ -62,7 +62,8 @@ def conflicts(verifier: Verifier, deadline: float) -> Iterator[tuple[tuple[str, 
             parts = list(walk(case, enter=lambda node: node.op is Op.AND and not _is_rules(node)))
             rules = all_of(filter(_is_rules, parts))
             choices = [each for each in parts if each.op is not Op.AND and not _is_rules(each)]
-            for places, is_smallest in Probe(problem).conflicts(rules, choices, deadline):
+            probe = Probe(problem.atoms, problem.background)
+            for places, is_smallest in probe.conflicts(rules, choices, deadline):
                 yield tuple(_named(choices[place], place) for place in places), is_smallest
             return
 

@@ -6,21 +6,20 @@ from functools import cached_property
 
 from pysat.solvers import Glucose4
 
-from contrastive.ir.problem import Problem
 from contrastive.logic.circuit import Circuit
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import Formula
 
 
 class Probe:
-    """Everything is relative to the problem's background."""
+    """Everything is relative to a background."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem, self._defined = problem, 0
+    def __init__(self, atoms: Sequence[str], background: Formula) -> None:
+        self._atoms, self._background, self._defined = atoms, background, 0
 
     @cached_property
     def _circuit(self) -> Circuit:
-        return Circuit(self._problem.atoms)
+        return Circuit(self._atoms)
 
     @cached_property
     def _solver(self) -> Glucose4:
@@ -34,8 +33,36 @@ class Probe:
         other = self._model([that], own) or []
         differing = [-wire for wire in own if other[abs(wire) - 1] != wire]
         refuted = self._entailed(this, [-wire for wire in differing])
-        literals = map(circuit.literal, self._entailed(that, [-wire for wire in refuted]))
-        return [each for each in literals if each.atom not in self._problem.helpers]
+        return list(map(circuit.literal, self._entailed(that, [-wire for wire in refuted])))
+
+    def case(self, parts: Sequence[Formula]) -> frozenset[str] | None:
+        """The true atoms of a model of all parts, with few of them."""
+        wires = list(map(self._circuit.wire, parts))
+        model = self._model(wires, range(-1, -self._circuit.true, -1))
+        return None if model is None else self._circuit.assignment(model)
+
+    def entailed(self, premise: Formula) -> list[Literal]:
+        """The literals that hold in all its models, of which it has one."""
+        own = (self._model([wire := self._circuit.wire(premise)]) or [])[: self._circuit.true - 1]
+        return list(map(self._circuit.literal, self._entailed(wire, own)))
+
+    def clash(self, fixed: Formula, parts: Sequence[Formula]) -> list[int] | None:
+        """The places of some parts that cannot hold with `fixed`, and of which none is spare."""
+        circuit, needed = self._circuit, list[int]()
+        places = {circuit.wire(part): place for place, part in reversed(list(enumerate(parts)))}
+        given, doubted = circuit.wire(fixed), list(places)
+        if self._model([given, *doubted]) is not None:
+            return None
+        while True:
+            core = set(self._solver.get_core() or ())
+            doubted = [wire for wire in doubted if wire in core and wire != given]
+            while doubted:
+                tried = doubted.pop(0)
+                if self._model([given, *needed, *doubted]) is None:
+                    break
+                needed.append(tried)
+            else:
+                return sorted(map(places.__getitem__, needed))
 
     def conflicts(
         self, rules: Formula, choices: Sequence[Formula], deadline: float
@@ -81,7 +108,7 @@ class Probe:
     def _model(self, wires: list[int], wishes: Sequence[int] = ()) -> list[int] | None:
         circuit, solver = self._circuit, self._solver
         if not self._defined:
-            solver.append_formula(circuit.as_clauses(self._problem.background))
+            solver.append_formula(circuit.as_clauses(self._background))
         solver.append_formula(circuit.clauses(after=self._defined))
         self._defined = circuit.size
         solver.set_phases(wishes)

@@ -16,6 +16,7 @@ from contrastive.cli.crosscheck import crosscheck
 from contrastive.cli.native import native_exit_fails
 from contrastive.cli.race import race
 from contrastive.cli.repeats import StrictGroup
+from contrastive.cli.rules import check, why
 from contrastive.cli.solve import solve
 from contrastive.cli.verify import verify
 from contrastive.errors import ContrastiveError, InputError, described, is_out_of_memory
@@ -30,7 +31,8 @@ _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
 
 
 def command_group() -> click.Group:
-    commands = {str(each.name): each for each in (solve, verify, backends, race, crosscheck, bench)}
+    own = (check, why, solve, verify, backends, race, crosscheck, bench)
+    commands = {str(each.name): each for each in own}
     installed().add_commands(commands)
     group = StrictGroup(
         "contrastive",

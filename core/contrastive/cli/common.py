@@ -39,6 +39,7 @@ __all__ = [
     "output_option",
     "print_json",
     "problem_argument",
+    "racing_options",
     "report_option",
     "show",
     "time_limit_option",
@@ -170,6 +171,19 @@ backends_option = click.option(
     metavar="NAME",
     help="Use only these backends (repeat it). By default, all that can take the problem.",
 )
+
+
+def racing_options(command: Callable[..., int]) -> Callable[..., int]:
+    """`--backend`, which may be repeated, and `--crosscheck`."""
+    help = "Let the backends finish, and exit with 4 if they disagree."
+    click.option("--crosscheck", is_flag=True, help=help)(command)
+    help = "See `contrastive backends`. Several race."
+    option = click.option(
+        "--backend", "-b", multiple=True, is_eager=True, metavar="NAME", help=help
+    )
+    return option(command)
+
+
 time_limit_option = click.option(
     "--time-limit",
     type=click.FloatRange(0, min_open=True),

@@ -13,10 +13,7 @@ from contrastive.formats.problem_files import included, read_formula
 def formula_argument(text: str) -> object:
     """What a key of a problem takes. Paths are relative to the current folder."""
     if text.startswith("@"):
-        name, *pairs = [text[1:]] if os.path.exists(text[1:]) else re.split(r":(?=\w+=)", text[1:])
-        keys = dict(pair.split("=", 1) for pair in pairs)
-        if len(keys) < len(pairs):
-            raise InputError(f"{text} gives a key twice")
+        name, keys = file_and_keys(text[1:])
         return read_formula(name, **keys)
     if not text.lstrip().startswith("{"):
         return text
@@ -25,6 +22,15 @@ def formula_argument(text: str) -> object:
     except (tomllib.TOMLDecodeError, RecursionError):
         example = '{ only = ["a", "b"] }'
         raise InputError(f"expected a table such as {example}, found {text:.60}") from None
+
+
+def file_and_keys(text: str) -> tuple[str, dict[str, str]]:
+    """From a file's name, and perhaps keys for its reader, as in `adder.blif:output=carry`."""
+    name, *pairs = [text] if os.path.exists(text) else re.split(r":(?=\w+=)", text)
+    keys = dict(pair.split("=", 1) for pair in pairs)
+    if len(keys) < len(pairs):
+        raise InputError(f"@{text} gives a key twice")
+    return name, keys
 
 
 def split_names(texts: Iterable[str]) -> list[str]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from contrastive.extension.backend import Backend
     from contrastive.logic.formula import Formula
+    from contrastive.rules import Rulebook
 
 GROUP = "contrastive"
 hookspec = pluggy.HookspecMarker(GROUP)
@@ -33,6 +34,19 @@ class Reader:
     """Takes the path, and the table's further keys as keyword arguments."""
     gives_way: bool = False
     """Whether another plugin's reader for the same suffix is used in its place."""
+    read_rules: Callable[[Path], Rulebook] | None = None
+    """Gives the rules with their names and lines. Without it, they are the formula's conjuncts."""
+
+    @classmethod
+    def of_rules(
+        cls, suffixes: tuple[str, ...], read: Callable[[Path], Rulebook], gives_way: bool = False
+    ) -> Reader:
+        """For a format of rules, from which the formula follows."""
+
+        def formula(path: Path, outcome: str | None = None, decision: str | None = None) -> Formula:
+            return read(path).whole(outcome, decision)
+
+        return cls(suffixes, formula, gives_way, read)
 
     def takes(self, key: str) -> bool:
         """Whether `read` has a parameter of this name."""

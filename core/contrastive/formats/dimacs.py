@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from hashlib import sha256
 from itertools import chain, takewhile
 from pathlib import Path
@@ -13,6 +15,7 @@ from contrastive.formats.elimination import eliminate
 from contrastive.logic.clauses import from_clauses
 from contrastive.logic.formula import Formula
 from contrastive.logic.sources import Source
+from contrastive.rules import Rulebook
 from contrastive.textfiles import read_text
 
 _HEADER = re.compile(r"p\s+cnf\s+([0-9]{1,18})\s+([0-9]{1,18})", re.IGNORECASE)
@@ -23,24 +26,57 @@ _PLAIN_CLAUSES = re.compile(r"(?:(?:-?+[1-9][0-9]{0,8}+ )++0 ?+\n)++")
 
 @hookimpl
 def contrastive_readers() -> list[Reader]:
-    return [Reader(suffixes=(".cnf", ".dimacs"), read=read_dimacs)]
+    return [Reader(suffixes=(".cnf", ".dimacs"), read=read_dimacs, read_rules=read_clauses)]
 
 
 def read_dimacs(path: Path) -> Formula:
     """Variable 7 is `x7`, unless a comment such as `c 7 name` names it."""
     text = read_text(path)
     clauses, used, comments = _parse(text, path)
+    atoms, source = _atoms(path, text, used, comments)
+    namesakes = _unmarked_helpers(comments)
+    if namesakes and (without := eliminate(clauses, namesakes)) is not None:
+        clauses, used = without, _variables(without)
+        source = replace(source, helpers=source.helpers.intersection(map(atoms.get, used)))
+    return from_clauses({variable: atoms[variable] for variable in used}, clauses, source)
+
+
+def read_clauses(path: Path) -> Rulebook:
+    """Each clause is a rule, on the line where it begins."""
+    text, book = read_text(path), Rulebook(path)
+    clauses, used, comments = _parse(text, path)
+    atoms, source = _atoms(path, text, used, comments)
+    numbers = {variable: book.flag(name) for variable, name in atoms.items()}
+    numbers |= {-variable: -number for variable, number in numbers.items()}
+    book.helpers = set(source.helpers)
+    for clause, line in zip(clauses, _first_lines(text), strict=False):
+        book.add([list(map(numbers.__getitem__, clause))], line)
+    return book
+
+
+def _first_lines(text: str) -> Iterator[int]:
+    is_within = False
+    for number, line in enumerate(text.split("\n"), start=1):
+        if (words := line.split()) and words[0][0] not in "cCpP%":
+            for word in words:
+                if not is_within:
+                    yield number
+                is_within = bool(word.strip("+-0"))
+
+
+def _atoms(
+    path: Path, text: str, used: dict[int, None], comments: Comments
+) -> tuple[dict[int, str], Source]:
+    """The name of each variable, and what the file says of them."""
     unnamed = sorted(used.keys() - comments.names.keys())
     names = {variable: f"x{variable}" for variable in unnamed} | comments.names
     helpers, notes = comments.marked_helpers, comments.notes
     if comments.real is not None:
         helpers = helpers | (names.keys() - comments.real)
-    elif namesakes := _namesakes({v: n for v, n in comments.names.items() if v not in helpers}):
+    elif namesakes := _unmarked_helpers(comments):
         shared = listed(sorted({names[variable] for variable in namesakes}))
         notes.append(f"{path}: variables that share a name ({shared}) are taken for helpers")
         helpers = helpers | namesakes
-        if (without := eliminate(clauses, namesakes)) is not None:
-            clauses, used = without, _variables(without)
     real = {variable: name for variable, name in names.items() if variable not in helpers}
     if clash := _namesakes(real):
         name = real[min(clash)]
@@ -57,7 +93,13 @@ def read_dimacs(path: Path) -> Formula:
         helper_names=frozenset(names[variable] for variable in helpers),
         notes=tuple(notes),
     )
-    return from_clauses({variable: atoms[variable] for variable in used}, clauses, source)
+    return atoms, source
+
+
+def _unmarked_helpers(comments: Comments) -> set[int]:
+    marked = comments.marked_helpers
+    named = {variable: name for variable, name in comments.names.items() if variable not in marked}
+    return _namesakes(named) if comments.real is None else set()
 
 
 def _parse(text: str, path: Path) -> tuple[list[list[int]], dict[int, None], Comments]:

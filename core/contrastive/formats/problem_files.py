@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from contrastive.errors import BadValueError, InputError
+from contrastive.extension.hooks import Reader
 from contrastive.extension.registry import installed
 from contrastive.ir.problem import FORMULA_KEYS, Problem, under_key
 from contrastive.ir.shorthands import definition_error
@@ -89,6 +90,10 @@ def load_toml(path: Path) -> dict[str, Any]:
     return _decode(tomllib.loads, "TOML", read_text(path), str(path))
 
 
+def load_json(path: Path) -> dict[str, Any]:
+    return _decode(_json, "JSON", read_text(path), str(path))
+
+
 def load_answer(path: Path) -> dict[str, Any]:
     """The keys of a result in its JSON form."""
     text = read_text(path)
@@ -153,16 +158,21 @@ def included(value: object, folder: Path) -> object:
 def read_formula(path: str | PathLike[str], /, **keys: Any) -> Formula:
     """The formula of a file. The keys, such as a circuit's `output`, go to its reader."""
     path = Path(path)
-    if (reader := installed().reader_of(path)) is None:
-        known = ", ".join(sorted(installed().readers))
-        kind = path.suffix or path.name
-        raise InputError(f"unknown formula file type {kind!r}; choose from {known}")
+    reader = reader_for(path)
     if "encoding" in keys and not reader.takes("encoding"):
         with text_encoding(keys.pop("encoding")):
             return read_formula(path, **keys)
     reader.check(path, keys)
     ledger().add_input(path)
     return loaded(reader.read(path, **keys), path)
+
+
+def reader_for(path: Path) -> Reader:
+    if (reader := installed().reader_of(path)) is None:
+        known = ", ".join(sorted(installed().readers))
+        kind = path.suffix or path.name
+        raise InputError(f"unknown formula file type {kind!r}; choose from {known}")
+    return reader
 
 
 def _refuse_keys_among_labels(problem: Problem) -> None:

@@ -265,6 +265,14 @@ def fold(root: Formula, combine: Callable[[Formula, list[T]], T]) -> T:
     return values[id(root)]
 
 
+def truths(formulas: Iterable[Formula], assignment: Assignment) -> dict[int, bool]:
+    """The value of every node of some formulas, by its `id`."""
+    values: dict[int, bool] = {}
+    for node in walk(Formula(Op.AND, tuple(formulas))):
+        values[id(node)] = _truth(node, [values[id(each)] for each in node.operands], assignment)
+    return values
+
+
 def short_text(formula: Formula, longest: int) -> str | None:
     """The formula's text, unless that has more than `longest` characters."""
     pending, visited = [formula], 0

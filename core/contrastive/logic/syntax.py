@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -23,9 +24,13 @@ _TOKEN = re.compile(
 )
 
 
-def parse(text: str) -> Formula:
+Operand = Callable[[str, int], tuple[Formula, int] | None]
+"""Reads an operand of its own at a place in a text, and says where that ends."""
+
+
+def parse(text: str, operand: Operand | None = None) -> Formula:
     """Read a formula in linear time. A syntax error shows the line and a caret."""
-    return _Parser(text).formula()
+    return _Parser(text).formula(operand)
 
 
 @dataclass(slots=True)
@@ -47,10 +52,17 @@ class _Parser:
         self.atoms: dict[str, Formula] = {}
         self.negations: dict[str, Formula] = {}
 
-    def formula(self) -> Formula:
+    def formula(self, own_operand: Operand | None) -> Formula:
         current: Formula | None = None
-        for token in _TOKEN.finditer(self.text):
-            current = self.operand(token) if current is None else self.after(current, token)
+        at, text = 0, self.text
+        while token := _TOKEN.search(text, at):
+            at = token.end()
+            if current is not None:
+                current = self.after(current, token)
+            elif own_operand and (found := own_operand(text, token.start())):
+                current, at = found
+            else:
+                current = self.operand(token)
         if current is None:
             self.fail("expected a formula", len(self.text.rstrip()))
         current = self.close(current, 0)

@@ -5,17 +5,12 @@ from textwrap import shorten
 from typing import Any, NamedTuple
 
 from contrastive import TRUE, Explanation, Kind, Problem, cnf_formula, satisfy
+from contrastive.variables import Phrase
 from contrastive_trees.backends.languages import Language
 from contrastive_trees.ensemble.boxes import Box, Cells, Region, overlap, within
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.feature import Feature, Row
-from contrastive_trees.features.wording import (
-    Phrase,
-    describe,
-    describe_own,
-    exactly,
-    nearest_value,
-)
+from contrastive_trees.features.wording import describe, describe_own, exactly, nearest_value
 from contrastive_trees.questions.question import Question
 from contrastive_trees.values import for_json
 
@@ -49,7 +44,7 @@ class Condition(NamedTuple):
             "part": self.part,
             "feature": self.feature.name,
             "text": text,
-            "intervals": [{"low": a, "low_included": b, "high": c} for a, b, c in intervals],
+            "intervals": [{"low": a, "low_included": b, "high": c} for a, b, c, _ in intervals],
             "categories": list(map(for_json, categories)),
             "missing": missing,
         }

@@ -4,10 +4,11 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 from contrastive import InputError, unknown
+from contrastive.variables import as_list
 from contrastive_trees.features.feature import Row
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.spelling import Spellings
-from contrastive_trees.values import Blank, listed
+from contrastive_trees.values import Blank
 
 
 class Categories:
@@ -16,9 +17,9 @@ class Categories:
     def __init__(self, model: Model, names: Sequence[Any], categorical: Collection[str]) -> None:
         """In `categorical` columns, each spelling is a category of its own."""
         self._model, self._names, texts = model, names, list(map(str, names))
-        for name in (name for name in listed(categorical) if str(name) not in texts):
+        for name in (name for name in as_list(categorical) if str(name) not in texts):
             raise unknown("column", name, texts)
-        self._as_spelt = {texts.index(str(name)) for name in listed(categorical)}
+        self._as_spelt = {texts.index(str(name)) for name in as_list(categorical)}
         self._known = {column: Spellings(model.known(column, ())) for column in model.categories}
 
     def meet(self, column: int, values: Collection[Any]) -> None:

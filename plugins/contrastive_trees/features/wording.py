@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import lru_cache, partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from contrastive.variables import Interval, Phrase, categories_text, number_text
 from contrastive_trees.ensemble.boxes import Cells, members
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.values import Blank
@@ -20,43 +21,6 @@ from contrastive_trees.values import Blank
 _NOISE = 1e-6
 """A round number this close to a cut is the threshold that float32 blurred."""
 _CONTEXT = Context(prec=400)
-
-
-class Interval(NamedTuple):
-    low: float | None
-    low_included: bool
-    high: float | None
-    """Always included."""
-
-    def __contains__(self, value: Any) -> bool:
-        above = self.low is None or value > self.low or (self.low_included and value == self.low)
-        return above and (self.high is None or value <= self.high)
-
-    def ends(self) -> list[float]:
-        """The least and the greatest number in it, where it has them."""
-        low = (
-            self.low
-            if self.low is None or self.low_included
-            else math.nextafter(self.low, math.inf)
-        )
-        return [end for end in (low, self.high) if end is not None]
-
-    def text(self, name: str) -> str:
-        low, high = number_text(self.low), number_text(self.high)
-        if self.low is None:
-            return f"{name} is known" if self.high is None else f"{name} ≤ {high}"
-        if self.high is None:
-            return f"{name} {'≥' if self.low_included else '>'} {low}"
-        if self.low == self.high:
-            return f"{name} = {low}"
-        return f"{low} {'≤' if self.low_included else '<'} {name} ≤ {high}"
-
-
-class Phrase(NamedTuple):
-    text: str
-    intervals: list[Interval]
-    categories: list[Any]
-    missing: bool
 
 
 def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
@@ -79,12 +43,7 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
     categories = [each for each in unordered if type(each) is not Blank]
     blanks = [each for each in unordered if type(each) is Blank]
     parts = [interval.text(name) for interval in intervals]
-    excluded = [each for each in axis.feature.categories or () if each not in categories]
-    if len(categories) > max(3, len(excluded)):
-        listed = " or ".join(map(value_text, excluded))
-        parts.append(f"{name} is anything but {listed}" if excluded else f"{name} is known")
-    elif categories:
-        parts.append(f"{name} is {' or '.join(map(value_text, categories))}")
+    parts += categories_text(name, categories, axis.feature.categories or (), value_text)
     if blanks:
         sorts = " or ".join(each.value for each in blanks)
         missing = "missing" if len(blanks) == len(axis.feature.blanks) else f"missing as {sorts}"
@@ -147,10 +106,6 @@ def value_text(value: Any) -> str:
     # A category must not read as one of our own words, or as nothing.
     is_ours = isinstance(value, str) and value.strip().lower() in ("missing", "known", "")
     return f'"{value}"' if is_ours else str(value)
-
-
-def number_text(number: float | None) -> str:
-    return repr(number).removesuffix(".0")
 
 
 def _digits(axis: Axis, values: Sequence[float]) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from contrastive import InputError
-from contrastive_trees.questions.names import index_of
+from contrastive.variables import index_of
 
 
 class TypedNames(NamedTuple):

@@ -1,50 +1,17 @@
-"""What a change costs: a fee for each changed feature, and its weighted distance."""
+"""The user's costs, as a price for each cell that a row could move to."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from numbers import Real
 
 import numpy as np
 
 from contrastive import InputError, LiteralCosts
+from contrastive.variables import Costs
 from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.boxes import Point
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.feature import Feature, Row
 from contrastive_trees.questions.names import FeatureNames
 from contrastive_trees.translation.translation import Translation
-
-
-@dataclass(frozen=True)
-class Costs:
-    """A changed feature costs `fee` + its weight × its distance ÷ its scale."""
-
-    weights: Mapping[str, float] = field(default_factory=dict)
-    """By column. The default is 1."""
-    scales: Mapping[str, float] = field(default_factory=dict)
-    """By column. The default is its standard deviation."""
-    fee: float = 1.0
-
-    def __post_init__(self) -> None:
-        _check("the fee", self.fee)
-        for what, table in (("weight", self.weights), ("scale", self.scales)):
-            if not hasattr(table, "items"):
-                raise InputError(
-                    f"the {what}s must be a mapping, such as {{'age': 2}}, not {table!r}"
-                )
-            for name, number in table.items():
-                _check(f"the {what} of {name!r}", number, may_be_zero=what == "weight")
-
-
-def _check(what: str, number: object, may_be_zero: bool = True) -> None:
-    if (
-        not isinstance(number, Real)
-        or not 0 <= float(number) < math.inf
-        or not (number or may_be_zero)
-    ):
-        bound = "from 0 up" if may_be_zero else "above 0"
-        raise InputError(f"{what} must be a number {bound}, not {number!r}")
 
 
 class CheckedCosts:

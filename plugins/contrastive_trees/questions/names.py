@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import Any
 
 from contrastive import unknown
 from contrastive_trees.features.feature import Feature
@@ -47,15 +46,3 @@ class FeatureNames:
 
     def dropped(self, columns: Iterable[int]) -> list[Feature]:
         return [self.feature(self._schema.names[c]) for c in columns if c not in self._owners]
-
-
-def index_of(label: Any, known: Sequence[Any], what: str) -> int:
-    """Find a class or a category, given as itself or as the text that a user types for it."""
-    if label in known:
-        return known.index(label)
-    for index, each in enumerate(known):
-        if str(label) in (str(each), str(each).removesuffix(".0")):
-            return index
-        if isinstance(each, bool) and str(label).lower() in (str(int(each)), str(each).lower()):
-            return index
-    raise unknown(what, label, known)

@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
 from typing import Any
 
 from contrastive import InputError
+from contrastive.variables import ANYWHERE, Ends, Limits, Range, as_list, ends_of, index_of, shifted
 from contrastive_trees.ensemble.boxes import Cells, Point, Region, Sides, span
 from contrastive_trees.features.axis import Axis, cut_above, cut_below
 from contrastive_trees.features.feature import FLAG, NO_DUMMY, Feature, Row
-from contrastive_trees.questions.limits import ANYWHERE, Ends, Limits, Range, ends_of
-from contrastive_trees.questions.names import FeatureNames, index_of
+from contrastive_trees.questions.names import FeatureNames
 from contrastive_trees.questions.rules import Rule
-from contrastive_trees.values import Blank, is_number, listed
+from contrastive_trees.values import Blank, is_number
 
 
 class CheckedLimits:
@@ -22,9 +21,9 @@ class CheckedLimits:
         if not isinstance(limits, Limits):
             raise InputError(f"expected limits such as Limits(frozen=['age']), not {limits!r}")
         self._names = names
-        self._frozen = {column for name in listed(limits.frozen) for column in names.columns(name)}
+        self._frozen = {column for name in as_list(limits.frozen) for column in names.columns(name)}
         if limits.only is not None:
-            free = {column for name in listed(limits.only) for column in self._moving_with(name)}
+            free = {column for name in as_list(limits.only) for column in self._moving_with(name)}
             if free and free <= self._frozen:
                 raise InputError("the limits contradict each other: all that may change is frozen")
             self._frozen |= set(range(column_count)) - free
@@ -37,7 +36,7 @@ class CheckedLimits:
             (limits.rise_only, (0, math.inf)),
             (limits.fall_only, (-math.inf, 0)),
         ):
-            for column in map(self._ordered, listed(one_way)):
+            for column in map(self._ordered, as_list(one_way)):
                 self._steps[column] = _met(self._steps.get(column, ANYWHERE), ends)
         for name in limits.move_by:
             low, high = self._steps[column := self._ordered(name)]
@@ -49,8 +48,8 @@ class CheckedLimits:
         self._values: dict[int, set[Any]] = {}
         self._never_other: set[int] = set()
         for name, permitted in limits.categories.items():
-            self._permit(names.feature(name), listed(permitted))
-        self._rules = [Rule(text, names) for text in listed(limits.rules)]
+            self._permit(names.feature(name), as_list(permitted))
+        self._rules = [Rule(text, names) for text in as_list(limits.rules)]
         self._comparisons = [each for rule in self._rules for each in rule.comparisons]
         self._absolute = {*self._ranges, *self._values, *self._never_other}
         self._relative = {*self._frozen, *self._steps, *self._move_within}
@@ -72,7 +71,7 @@ class CheckedLimits:
                 if feature.categories is None:
                     ranges = [self._ranges.get(column), self._move_within.get(column)]
                     if row and column in self._move_by and type(row[column]) is not Blank:
-                        ranges.append(_shifted(self._move_by[column], feature.read(row)))
+                        ranges.append(shifted(self._move_by[column], feature.read(row)))
                     cuts = [cut for ends in ranges if ends for cut in _cuts_at(feature, ends)]
                     own = (each for each in self._comparisons if each.feature.columns == (column,))
                     cuts += (cut for each in own for cut in each.cuts(feature))
@@ -147,12 +146,12 @@ class CheckedLimits:
             low, high = self._steps[column]
             cells &= span(cell if low >= 0 else 0, cell if high <= 0 else axis.ordered - 1)
         if column in self._move_by:
-            cells &= _cells_in(axis, _shifted(self._move_by[column], feature.read(row)))
+            cells &= _cells_in(axis, shifted(self._move_by[column], feature.read(row)))
         return cells
 
     def _may_move(self, column: int, old: Any, new: Any) -> bool:
         step, target = self._steps.get(column), self._move_within.get(column)
-        if step and not (_is_in(new, _shifted(step, old)) if is_number(old) else new == old):
+        if step and not (_is_in(new, shifted(step, old)) if is_number(old) else new == old):
             return False
         return bool(
             new == old or (column not in self._frozen and (not target or _is_in(new, target)))
@@ -207,17 +206,6 @@ def _met(first: Ends, second: Ends) -> Ends:
 
 def _is_in(value: Any, ends: Ends) -> bool:
     return is_number(value) and ends[0] <= value <= ends[1]
-
-
-def _shifted(ends: Ends, value: float) -> Ends:
-    """In decimals, as people reckon: 0.1 and 0.2 more are 0.3."""
-    low, high = (
-        value + end
-        if isinstance(value + end, int)
-        else float(Decimal(str(value + 0)) + Decimal(str(end)))
-        for end in ends
-    )
-    return low, high
 
 
 def _cuts_at(feature: Feature, ends: Ends) -> Ends:

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 from contrastive import InputError, Kind
+from contrastive.variables import Costs, Ends, Limits, ends_of, index_of
 from contrastive_trees.questions.classes import plain_words
-from contrastive_trees.questions.costs import CheckedCosts, Costs
-from contrastive_trees.questions.limits import Ends, Limits, ends_of
-from contrastive_trees.questions.names import FeatureNames, index_of
+from contrastive_trees.questions.costs import CheckedCosts
+from contrastive_trees.questions.names import FeatureNames
 from contrastive_trees.questions.permissions import CheckedLimits
 from contrastive_trees.questions.request import Request
 from contrastive_trees.translation.translation import Translation

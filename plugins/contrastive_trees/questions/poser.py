@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from contrastive import InputError
+from contrastive.variables import Costs, Ends
 from contrastive_trees.backends.encoder import Encoder
 from contrastive_trees.backends.languages import Language
 from contrastive_trees.backends.loading import load_kernels
@@ -16,9 +17,8 @@ from contrastive_trees.ensemble.boxes import Point, Region
 from contrastive_trees.features.assumptions import without_inference
 from contrastive_trees.features.feature import Feature, Row
 from contrastive_trees.features.schema import Schema
-from contrastive_trees.questions.costs import CheckedCosts, Costs
+from contrastive_trees.questions.costs import CheckedCosts
 from contrastive_trees.questions.foils import runner_up
-from contrastive_trees.questions.limits import Ends
 from contrastive_trees.questions.names import FeatureNames
 from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.question import Case, Question, SameClassError

@@ -14,8 +14,7 @@ from contrastive import (
     deadline_after,
     unknown,
 )
-from contrastive_trees.questions.costs import Costs
-from contrastive_trees.questions.limits import Limits, Range
+from contrastive.variables import Costs, Limits, Range
 
 Backends = str | Backend | Sequence[str | Backend]
 """One, or several that race."""

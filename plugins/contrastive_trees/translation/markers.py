@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from contrastive import InputError
+from contrastive.variables import number_text
 from contrastive_trees.arrays import Array
-from contrastive_trees.features.wording import number_text
 from contrastive_trees.translation.translation import Translation
 from contrastive_trees.values import Blank
 

@@ -1,6 +1,5 @@
 """The options of `contrastive explain`."""
 
-from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
@@ -8,12 +7,9 @@ import click
 
 from contrastive import InputError, Kind
 from contrastive.cli import common
+from contrastive.cli.limits import change_options, repeated
 
 _NEEDED = ("numpy", "pandas", "sklearn", "joblib", "numba", "openpyxl", "pyarrow")
-
-
-def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
-    return click.option(name, multiple=True, metavar=metavar, help=help)
 
 
 @click.command()
@@ -31,20 +27,20 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @common.encoding_option
 @click.option("--sheet", metavar="NAME", help="The sheet to read, if a workbook has several.")
 @click.option("--id", "id_column", metavar="COLUMN", help="This names each row in the output.")
-@_repeated("--class-name", "CLASS=NAME", "What to call a class, as in 0=declined.")
-@_repeated("--drop", "COLUMN", "Leave this column out.")
-@_repeated("--categorical", "COLUMN", "Read this column as categories.")
-@_repeated("--missing", "TEXT", "A further spelling of a missing value.")
+@repeated("--class-name", "CLASS=NAME", "What to call a class, as in 0=declined.")
+@repeated("--drop", "COLUMN", "Leave this column out.")
+@repeated("--categorical", "COLUMN", "Read this column as categories.")
+@repeated("--missing", "TEXT", "A further spelling of a missing value.")
 @click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal sign, if it is ambiguous."
 )
-@_repeated("--whole", "COLUMN", "This holds only whole numbers.")
-@_repeated("--not-whole", "COLUMN", "This may hold fractions, whatever the data suggests.")
-@_repeated("--dummies", "NAME[=A,B]", "The columns NAME_..., or those listed, are one feature.")
-@_repeated("--not-dummies", "NAME", "This column, or the columns NAME_..., stand alone.")
+@repeated("--whole", "COLUMN", "This holds only whole numbers.")
+@repeated("--not-whole", "COLUMN", "This may hold fractions, whatever the data suggests.")
+@repeated("--dummies", "NAME[=A,B]", "The columns NAME_..., or those listed, are one feature.")
+@repeated("--not-dummies", "NAME", "This column, or the columns NAME_..., stand alone.")
 @click.option("--no-dummies", is_flag=True, help="Take no group of 0/1 columns for one feature.")
-@_repeated("--link", "A,B", "These columns go together only as they do in the data.")
-@_repeated("--unlink", "COLUMN", "This changes alone, even if another column repeats it.")
+@repeated("--link", "A,B", "These columns go together only as they do in the data.")
+@repeated("--unlink", "COLUMN", "This changes alone, even if another column repeats it.")
 @click.option("--no-links", is_flag=True, help="Take no columns that repeat each other for one.")
 @click.option(
     "--threshold", type=float, metavar="P", help="The second class needs this probability."
@@ -58,43 +54,14 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 )
 @click.option("--fact", metavar="CLASS", help="For `global` and `separator`.")
 @click.option("--foil", metavar="CLASS", help="By default, the row's runner-up class.")
-@_repeated("--score", "LOW:HIGH", "The foil is a score in this range. An end may be left out.")
+@repeated("--score", "LOW:HIGH", "The foil is a score in this range. An end may be left out.")
 @click.option("--kind", metavar="KIND", help=", ".join(Kind) + ".")
 @click.option("--count", metavar="features|tests", help="What the size counts.")
 @click.option(
     "--max-width", type=click.IntRange(1), metavar="N", help="The most tests in a clause."
 )
-@_repeated("--freeze", "COLUMN", "This may not change.")
-@_repeated("--rise-only", "COLUMN", "This may not fall.")
-@_repeated("--fall-only", "COLUMN", "This may not rise.")
-@_repeated("--range", "COLUMN=LOW:HIGH", "The permitted values. Either end may be left out.")
-@_repeated("--categories", "COLUMN=A,B", "The permitted categories.")
-@_repeated("--only", "COLUMN", "Nothing else may change.")
-@_repeated("--move-by", "COLUMN=LOW:HIGH", "What may be added to the row's value.")
-@_repeated("--move-within", "COLUMN=LOW:HIGH", "This may stay, or move into the range.")
-@_repeated("--rule", "FORMULA", "The changed row meets this, as in 'housing = own -> age >= 25'.")
-@click.option(
-    "--objective", default="size", metavar="size|cost", help="The fewest changes, or the cheapest."
-)
-@_repeated("--weight", "COLUMN=W", "How much a move in this counts. By default, 1.")
-@_repeated("--scale", "COLUMN=S", "The move that counts as 1. By default, a standard deviation.")
-@click.option(
-    "--fee", type=float, metavar="F", help="What any change of a feature costs; 1 by default."
-)
-@click.option(
-    "-n", "alternatives", type=click.IntRange(1), metavar="N", help="List N alternatives."
-)
-@click.option(
-    "--backend",
-    "-b",
-    multiple=True,
-    is_eager=True,
-    metavar="NAME",
-    help="See `contrastive backends`. Several race.",
-)
-@click.option(
-    "--crosscheck", is_flag=True, help="Let the backends finish, and exit with 4 if they disagree."
-)
+@change_options
+@common.racing_options
 @common.options_option
 @common.time_limit_option
 @click.option("--jobs", type=int, metavar="N", help="Processes for --rows; -1 for one a core.")

@@ -11,13 +11,11 @@ from markupsafe import Markup
 from contrastive import Kind, Objective, report
 from contrastive.prose import counted
 from contrastive.textfiles import file_errors
+from contrastive.variables import Costs, Limits, Range, as_list, ends_of
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.pipeline.wrappers import Wrappers
-from contrastive_trees.questions.costs import Costs
-from contrastive_trees.questions.limits import Limits, Range, ends_of
 from contrastive_trees.questions.request import Request
-from contrastive_trees.values import listed
 
 Arguments = Mapping[str, Any]
 Facts = Iterator[tuple[str, str]]
@@ -136,7 +134,7 @@ class Provenance:
             f"--{key.replace('_', '-')}" + ("" if value is True else f" {value}")
             for key in keys
             if (given := self._arguments.get(key))
-            for value in ([given] if given is True else listed(given))
+            for value in ([given] if given is True else as_list(given))
         )
 
 
@@ -169,7 +167,7 @@ def _limits(limits: Limits) -> Facts:
         ("May only fall", limits.fall_only),
         ("All that may change", limits.only or ()),
     ):
-        yield term, ", ".join(map(str, listed(names)))
+        yield term, ", ".join(map(str, as_list(names)))
     for term, ranges in (
         ("Must end", limits.ranges),
         ("May move by", limits.move_by),
@@ -177,8 +175,8 @@ def _limits(limits: Limits) -> Facts:
     ):
         yield from ((term, f"{name}: {range_text(ends)}") for name, ends in ranges.items())
     for name, values in limits.categories.items():
-        yield "Must be one of", f"{name}: {', '.join(map(value_text, listed(values)))}"
-    yield from (("Rule", rule) for rule in listed(limits.rules))
+        yield "Must be one of", f"{name}: {', '.join(map(value_text, as_list(values)))}"
+    yield from (("Rule", rule) for rule in as_list(limits.rules))
 
 
 def _costs(given: Costs | None, are_used: bool) -> Facts:

@@ -6,7 +6,7 @@ from operator import xor
 from pathlib import Path
 
 from contrastive import FALSE, TRUE, Formula, InputError, all_of, any_of, unknown
-from contrastive_circuits.netlist import NO_STATE, Function, Netlist, negation, statements
+from contrastive_formats.circuits.netlist import NO_STATE, Function, Netlist, negation, statements
 
 _WIRE = r"[^\s(),=]+"
 _PORT = re.compile(rf"(INPUT|OUTPUT)\s*\(\s*({_WIRE})\s*\)", re.IGNORECASE)

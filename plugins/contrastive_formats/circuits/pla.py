@@ -4,7 +4,13 @@ import re
 from pathlib import Path
 
 from contrastive import Formula, InputError, Problem, any_of, atom, file_formula, satisfy, unknown
-from contrastive_circuits.netlist import MAX_PORTS, cube, position, refuse_namesakes, statements
+from contrastive_formats.circuits.netlist import (
+    MAX_PORTS,
+    cube,
+    position,
+    refuse_namesakes,
+    statements,
+)
 
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
 """Which sets the rows give: f is the on-set, r the off-set and d the don't-cares."""

@@ -7,7 +7,14 @@ from pathlib import Path
 
 from contrastive import FALSE, Formula, InputError
 from contrastive.textfiles import read_bytes, read_text
-from contrastive_circuits.netlist import MAX_PORTS, NO_STATE, Gate, Netlist, cube, refuse_namesakes
+from contrastive_formats.circuits.netlist import (
+    MAX_PORTS,
+    NO_STATE,
+    Gate,
+    Netlist,
+    cube,
+    refuse_namesakes,
+)
 
 _NUMBER = re.compile(r"[0-9]{1,18}")
 _HEADER = re.compile(r"a[ai]g(\s+[0-9]{1,18}){5,9}")

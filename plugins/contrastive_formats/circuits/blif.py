@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from contrastive import Formula, InputError, all_of, any_of
-from contrastive_circuits.netlist import NO_STATE, Netlist, cube, negation, statements
+from contrastive_formats.circuits.netlist import NO_STATE, Netlist, cube, negation, statements
 
 _ROW = re.compile(r"([-01]*)([01])")
 _WITHOUT_LOGIC = re.compile(

@@ -1,0 +1,136 @@
+"""The options for what may change and what that costs, which rule sets and models share."""
+
+import csv
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+import click
+
+from contrastive.errors import InputError
+from contrastive.variables import Costs, Limits, Range
+
+__all__ = [
+    "change_options",
+    "costs_from",
+    "intersection",
+    "limits_from",
+    "range_in",
+    "repeated",
+    "values_in",
+]
+
+Arguments = Mapping[str, Any]
+
+
+def repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    return click.option(name, multiple=True, metavar=metavar, help=help)
+
+
+_OPTIONS = [
+    repeated("--freeze", "NAME", "This may not change."),
+    repeated("--rise-only", "NAME", "This may not fall."),
+    repeated("--fall-only", "NAME", "This may not rise."),
+    repeated("--range", "NAME=LOW:HIGH", "The permitted values. Either end may be left out."),
+    repeated("--categories", "NAME=A,B", "The permitted categories."),
+    repeated("--only", "NAME", "Nothing else may change."),
+    repeated("--move-by", "NAME=LOW:HIGH", "What may be added to the value."),
+    repeated("--move-within", "NAME=LOW:HIGH", "This may stay, or move into the range."),
+    repeated("--rule", "FORMULA", "The change meets this, as in 'housing = own -> age >= 25'."),
+    click.option(
+        "--objective",
+        default="size",
+        metavar="size|cost",
+        help="The fewest changes, or the cheapest.",
+    ),
+    repeated("--weight", "NAME=W", "How much a move in this counts. By default, 1."),
+    repeated("--scale", "NAME=S", "The move that counts as 1."),
+    click.option("--fee", type=float, metavar="F", help="What any change costs; 1 by default."),
+    click.option(
+        "-n", "alternatives", type=click.IntRange(1), metavar="N", help="List N alternatives."
+    ),
+]
+
+
+def change_options(command: Callable[..., int]) -> Callable[..., int]:
+    for option in reversed(_OPTIONS):
+        option(command)
+    return command
+
+
+def limits_from(arguments: Arguments, names: Collection[str]) -> Limits:
+    """Repeated ranges intersect, and repeated categories add up."""
+
+    def columns(key: str) -> list[str]:
+        return [
+            n for text in arguments[key] for n in ([text] if text in names else values_in(text))
+        ]
+
+    def ranges(key: str) -> dict[str, Range]:
+        given: dict[str, list[Range]] = {}
+        for name, text in (_setting(text, names) for text in arguments[key]):
+            given.setdefault(name, []).append(range_in(f"the range of {name!r}", text))
+        return {name: intersection(each) for name, each in given.items()}
+
+    categories: dict[str, list[str]] = {}
+    for name, text in (_setting(text, names) for text in arguments["categories"]):
+        categories.setdefault(name, []).extend(values_in(text))
+    return Limits(
+        frozen=columns("freeze"),
+        rise_only=columns("rise_only"),
+        fall_only=columns("fall_only"),
+        ranges=ranges("range"),
+        categories=categories,
+        only=columns("only") or None,
+        move_by=ranges("move_by"),
+        move_within=ranges("move_within"),
+        rules=arguments["rule"],
+    )
+
+
+def costs_from(arguments: Arguments, names: Collection[str]) -> Costs | None:
+    def numbers(key: str) -> dict[str, float]:
+        given: dict[str, float] = {}
+        for name, text in (_setting(text, names) for text in arguments[key]):
+            try:
+                number = float(text)
+            except ValueError:
+                raise InputError(f"the {key} of {name!r} must be a number, not {text!r}") from None
+            if given.setdefault(name, number) is not number and given[name] != number:
+                raise InputError(
+                    f"the {key} of {name!r} is given as both {given[name]:g} and {text}"
+                )
+        return given
+
+    fee = arguments["fee"]
+    if fee is None and not arguments["weight"] and not arguments["scale"]:
+        return None
+    return Costs(numbers("weight"), numbers("scale"), 1 if fee is None else fee)
+
+
+def intersection(ranges: Iterable[Range]) -> Range:
+    lows, highs = ([end for end in ends if end is not None] for ends in zip(*ranges, strict=True))
+    return max(lows, default=None), min(highs, default=None)
+
+
+def values_in(text: str) -> list[str]:
+    return next(csv.reader([text], skipinitialspace=True), [])
+
+
+def _setting(text: str, names: Collection[str]) -> tuple[str, str]:
+    """Split NAME=VALUE, where both may hold a "=" themselves."""
+    splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
+    if not splits:
+        raise InputError(f"expected NAME=..., found {text!r}")
+    return next((split for split in splits if split[0] in names), splits[0])
+
+
+def range_in(what: str, text: str) -> Range:
+    try:
+        low, high = (_number(end) if end.strip() else None for end in text.split(":"))
+    except ValueError:
+        raise InputError(f"{what} must be LOW:HIGH, not {text!r}") from None
+    return low, high
+
+
+def _number(text: str) -> float:
+    return int(text) if text.strip().lstrip("+-").isdecimal() else float(text)

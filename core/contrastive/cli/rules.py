@@ -1,0 +1,120 @@
+"""`contrastive check` and `contrastive why`."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from contrastive.cli import common
+from contrastive.cli.common import Exit
+from contrastive.cli.formulas import file_and_keys
+from contrastive.cli.limits import change_options, costs_from, limits_from
+from contrastive.console import live_progress
+from contrastive.errors import InputError
+from contrastive.formats.problem_files import save
+from contrastive.ir.result import Status
+from contrastive.rulesets.answers import Check, RulesAnswer, Why
+from contrastive.rulesets.ruleset import RuleSet, read_rules
+from contrastive.rulesets.solving import UNCHECKED
+from contrastive.textfiles import write_file
+
+_Answer = TypeVar("_Answer", Check, Why)
+_AS_GIVEN = ("objective", "backend", "crosscheck", "time_limit", "options")
+_ABOUT_A_CASE: list[Callable[[Any], Any]] = [
+    click.argument("rules"),
+    click.argument("case", type=common.PATH, required=False),
+    click.option(
+        "--set",
+        "values",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=common.assignments,
+        help="A value of the case (repeat it). It replaces that of CASE.",
+    ),
+    common.encoding_option,
+    change_options,
+    common.racing_options,
+    common.options_option,
+    common.time_limit_option,
+    common.json_option,
+    common.report_option,
+    common.output_option("--export", help="Write the problem whose answer is the change."),
+]
+
+
+def _about_a_case(command: Callable[..., int]) -> Callable[..., int]:
+    for decorate in reversed(_ABOUT_A_CASE):
+        command = decorate(command)
+    return command
+
+
+@click.command()
+@click.option("--partial", is_flag=True, help="What the case leaves out is still open.")
+@_about_a_case
+def check(partial: bool, **given: Any) -> int:
+    """Name the rules that a case breaks, and find its least repair.
+
+    RULES is a file of rules or a feature model. CASE is a JSON, TOML or .config file. The exit code
+    is 0 if the case is valid, and 1 if it is not.
+    """
+    answer = _answered(RuleSet.check, given, partial=partial)
+    if answer.valid is None or UNCHECKED in answer.notes:
+        return Exit.TIME_RAN_OUT
+    return Exit.OK if answer.valid else Exit.UNSOLVABLE
+
+
+@click.command()
+@click.option("--foil", multiple=True, metavar="OUTCOME", help="By default, any other outcome.")
+@click.option("--decision", metavar="NAME", help="By default, the one that feeds no other.")
+@_about_a_case
+def why(foil: tuple[str, ...], decision: str | None, **given: Any) -> int:
+    """Tell which rule decides a case, and the least change to another outcome.
+
+    RULES is a file of rules or a decision table, in CSV, Excel or DMN. CASE is a JSON or TOML file.
+    With several outputs, a foil may be OUTPUT=VALUE, and may be repeated.
+    """
+    answer = _answered(RuleSet.why, given, foil=foil or None, decision=decision)
+    if answer.status in (Status.FEASIBLE, Status.UNKNOWN) or UNCHECKED in answer.notes:
+        return Exit.TIME_RAN_OUT
+    return Exit.OK if answer.decided_by and answer.changes else Exit.UNSOLVABLE
+
+
+def rules_in(argument: str) -> RuleSet:
+    name, keys = file_and_keys(argument.removeprefix("@"))
+    return read_rules(name, **keys)
+
+
+def _answered(ask: Callable[..., _Answer], given: dict[str, Any], **keys: Any) -> _Answer:
+    rules = rules_in(given["rules"])
+    if given["case"] is None and not given["values"] and not keys.get("partial"):
+        raise InputError("give a case: a file, or values with --set NAME=VALUE")
+    names = set(rules.book.names)
+    with live_progress() as progress:
+        answer = ask(
+            rules,
+            given["case"],
+            values={name.strip(): value.strip() for name, value in given["values"].items()},
+            n=given["alternatives"] or 1,
+            limits=limits_from(given, names),
+            costs=costs_from(given, names),
+            on_progress=progress,
+            **{key: given[key] for key in _AS_GIVEN},
+            **keys,
+        )
+    show(answer, given)
+    if given["export"] and not answer.alternatives:
+        common.warn(f"Nothing had to be solved, so {given['export']} is not written.")
+    elif given["export"]:
+        save(answer.alternatives[0].result.problem, given["export"])
+    return answer
+
+
+def show(answer: RulesAnswer, given: dict[str, Any]) -> None:
+    if given["as_json"]:
+        common.print_json(answer.to_dict())
+    else:
+        print(answer, flush=True)
+    if given["report"]:
+        from contrastive.report import page
+
+        write_file(given["report"], page(answer.title, [answer.card()]))

@@ -1,0 +1,106 @@
+"""A decision: rows of conditions and outcomes, and a policy for when several match."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
+from typing import Any, NamedTuple, cast
+
+from contrastive.errors import InputError
+from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of, truths
+from contrastive.logic.notation import Op
+from contrastive.rules.rule import Rule
+from contrastive.variables.comparisons import index_of
+
+Outcome = tuple[Any, ...]
+"""A value for each output."""
+
+
+class Policy(StrEnum):
+    FIRST = "first"
+    UNIQUE = "unique"
+    """No two rows may match."""
+    ANY = "any"
+    """Rows that match must agree."""
+
+
+class Row(NamedTuple):
+    rule: Rule
+    outcome: Outcome
+
+    @property
+    def condition(self) -> Formula:
+        return cast(Formula, self.rule.body)
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    name: str
+    outputs: tuple[str, ...]
+    rows: Sequence[Row]
+    policy: Policy = Policy.FIRST
+    default: Row | None = None
+    """For when no row matches."""
+    sources: tuple["Decision", ...] = ()
+    """The decisions whose outcomes its conditions depend on, each after its own sources."""
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return list(dict.fromkeys(row.outcome for row in filter(None, [*self.rows, self.default])))
+
+    def matching(self, assignment: Assignment) -> list[Row]:
+        """The row that decides, or none, or two or more that may not match together."""
+        holds = truths((row.condition for row in self.rows), assignment)
+        rows = [row for row in self.rows if holds[id(row.condition)]]
+        is_agreed = self.policy is Policy.ANY and len({row.outcome for row in rows}) == 1
+        if self.policy is Policy.FIRST or is_agreed:
+            rows = rows[:1]
+        return rows or list(filter(None, [self.default]))
+
+    def wanting(self, foil: Any) -> Callable[[Outcome], bool]:
+        """The test for a value, for `OUTPUT=VALUE`, for a list of those, or for a mapping."""
+        outputs, wanted = self.outputs, dict[int, Any]()
+        columns = [list(dict.fromkeys(each)) for each in zip(*self.outcomes, strict=True)]
+        listed: Sequence[Any] = foil if isinstance(foil, list | tuple) else [foil]
+        for each in foil.items() if isinstance(foil, Mapping) else listed:
+            output, sign, value = str(each).partition("=")
+            if isinstance(foil, Mapping) or (sign and output in outputs):
+                output, value = each if isinstance(foil, Mapping) else (output, value)
+                place = index_of(output, outputs, "output")
+            else:
+                every = [value for column in columns for value in column]
+                value = every[index_of(each, every, "outcome")]
+                place, *others = (at for at, column in enumerate(columns) if value in column)
+                if others:
+                    raise InputError(
+                        f"several outputs can be {each!r}; write {outputs[place]}={each}"
+                    )
+            value = columns[place][index_of(value, columns[place], "outcome")]
+            if wanted.setdefault(place, value) != value:
+                raise InputError(f"the foil is given as both {wanted[place]!r} and {value!r}")
+        return lambda outcome: all(outcome[place] == value for place, value in wanted.items())
+
+    def gives(self, is_wanted: Callable[[Outcome], bool]) -> Formula:
+        """That the outcome is a wanted one, where the policy is kept."""
+        rows = self.rows
+        if self.policy is not Policy.FIRST:
+            rows = sorted(rows, key=lambda row: not is_wanted(row.outcome))
+        formula = TRUE if self.default and is_wanted(self.default.outcome) else FALSE
+        for is_good, run in groupby(reversed(rows), lambda row: is_wanted(row.outcome)):
+            if formula is not (TRUE if is_good else FALSE):
+                matches = any_of(row.condition for row in run)
+                formula = matches | formula if is_good else ~matches & formula
+        return formula
+
+    def is_decided(self, is_wanted: Callable[[Outcome], bool]) -> Formula:
+        """That the outcome is a wanted one, and every policy on the way there is kept."""
+        kept = (formula for each in (*self.sources, self) for formula in each._policy())
+        return all_of([self.gives(is_wanted), *kept])
+
+    def _policy(self) -> Iterator[Formula]:
+        if self.policy is not Policy.FIRST:
+            rivals: dict[Any, list[Formula]] = {}
+            for place, row in enumerate(self.rows):
+                key = place if self.policy is Policy.UNIQUE else row.outcome
+                rivals.setdefault(key, []).append(row.condition)
+            yield Formula(Op.ATMOST, tuple(map(any_of, rivals.values())), bound=1)

@@ -1,0 +1,226 @@
+"""The variables, rules and decisions of one file."""
+
+import operator
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from contrastive.errors import InputError, nearest, unknown
+from contrastive.logic.clauses import from_clauses
+from contrastive.logic.explanation import Literal, cnf_formula
+from contrastive.logic.formula import Formula, all_of, atom, short_text, walk
+from contrastive.logic.notation import Op
+from contrastive.logic.sources import Loaded, Source
+from contrastive.rules.decisions import Decision
+from contrastive.rules.rule import Clauses, Rule
+from contrastive.variables.axis import Axis, axis_of
+from contrastive.variables.comparisons import Comparisons, Test
+from contrastive.variables.variable import Variable
+
+_LONGEST_TEXT = 2000
+
+
+class Rulebook:
+    """A reader declares the variables, and then adds rules and decisions over them."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.file = path, str(path)
+        self.flags: dict[str, int] = {}
+        """The number of each, for clauses. Its name is its atom's."""
+        self.helpers: set[str] = set()
+        """Flags of the file's own. The rules hold if they do for some values of these."""
+        self.axes: dict[str, Axis] = {}
+        """The other variables."""
+        self.rules: list[Rule] = []
+        self.decisions: dict[str, Decision] = {}
+        self._outputs: dict[str, tuple[Decision, int]] = {}
+        self._declared_flags: list[str] = []
+        self._consulted: dict[Decision, None] = {}
+        self._syntax: _Syntax | None = None
+
+    @classmethod
+    def of_formula(cls, path: Path, formula: Formula) -> "Rulebook":
+        """For a reader that gives only a formula. Each conjunct is a rule, named by its number."""
+        book = cls(path)
+        names = sorted(formula.source.names) if isinstance(formula, Loaded) else ()
+        for name in (*formula.atoms(), *names):
+            book.flag(name)
+        book.helpers = set(formula.source.helpers if isinstance(formula, Loaded) else ())
+        for number, conjunct in enumerate(formula.conjuncts(), start=1):
+            book.add(conjunct, None, name=f"rule {number}")
+        return book
+
+    def flag(self, name: str) -> int:
+        """The number of a flag, which is declared if it is new."""
+        return self.flags.setdefault(name, len(self.flags) + 1)
+
+    def declare(self, variable: Variable) -> None:
+        if self.knows(variable.name):
+            raise InputError(f"{variable.name!r} is declared twice")
+        if not variable.low <= variable.high or variable.categories == ():
+            raise InputError(f"{variable.name!r} can have no value at all")
+        if variable.is_flag:
+            self.flag(variable.name)
+            self._declared_flags.append(variable.name)
+        else:
+            self.axes[variable.name] = axis_of(variable)
+        self._syntax = None
+
+    def knows(self, name: str) -> bool:
+        return name in self.flags or name in self.axes or name in self._outputs
+
+    @property
+    def names(self) -> list[str]:
+        """Those of the variables that a case gives values to."""
+        return [*self.axes, *(name for name in self.flags if name not in self.helpers)]
+
+    def variable(self, name: str) -> Variable:
+        """A decision's output is one too, whose categories are the values that it can have."""
+        if name in self.axes:
+            return self.axes[name].variable
+        if name in self._outputs:
+            decision, place = self._outputs[name]
+            return Variable(name, tuple(dict.fromkeys(each[place] for each in decision.outcomes)))
+        if name not in self.flags or name in self.helpers:
+            raise unknown("variable", name, self.names)
+        return Variable.flag(name)
+
+    def compared(self, name: str, test: Test, value: Any) -> Formula:
+        """That a variable, or the output of an earlier decision, passes a test."""
+        if name in self.axes:
+            return self.axes[name].compared(test, value)
+        if name not in self._outputs:
+            return atom(name) if test(True, value) else ~atom(name)
+        if test is operator.ne:
+            return ~self.compared(name, operator.eq, value)
+        decision, place = self._outputs[name]
+        self._consulted |= dict.fromkeys([*decision.sources, decision])
+        return decision.gives(lambda x: x[place] is not None and test(x[place], value))
+
+    def parse(self, text: str, adds_flags: bool = True) -> Formula:
+        """A formula with comparisons. Any other name in it is a flag."""
+        if self._syntax is None:
+            self._syntax = _Syntax(self)
+        formula = self._syntax.parse(text)
+        for name in self._syntax.take_atoms(formula):
+            self.flag(name) if adds_flags else self.variable(name)
+        return formula
+
+    def add(
+        self, body: Formula | Clauses, line: int | None, text: str = "", name: str = ""
+    ) -> None:
+        """A rule that must hold. With no text, it is shown as its body."""
+        self.rules.append(Rule(body, self.file, line, text, name))
+        self._consulted = {}
+
+    def decide(self, decision: Decision) -> None:
+        """Later conditions may compare its output, or `NAME.OUTPUT` if it has several."""
+        if decision.name in self.decisions or self.knows(decision.name):
+            raise InputError(f"the decision {decision.name!r} needs a name of its own")
+        decision = self.decisions[decision.name] = replace(decision, sources=(*self._consulted,))
+        for place, output in enumerate(decision.outputs):
+            name = f"{decision.name}.{output}" if decision.outputs[1:] else decision.name
+            self._outputs[name] = decision, place
+        self._consulted, self._syntax = {}, None
+
+    def decision(self, name: str | None = None) -> Decision:
+        """By default, the one that feeds no other."""
+        if name is not None and name not in self.decisions:
+            raise unknown("decision", name, self.decisions)
+        feeding = {source.name for each in self.decisions.values() for source in each.sources}
+        last = [name] if name else [each for each in self.decisions if each not in feeding]
+        if not last:
+            raise InputError(
+                f"{self.file} has no decision; `check` tells which rules a case breaks"
+            )
+        if last[1:]:
+            raise InputError(f"{self.file} has the decisions {', '.join(last)}; name one of them")
+        return self.decisions[last[0]]
+
+    def apart(self) -> "Rulebook":
+        """A copy, which one question's limits may cut further."""
+        made = copy(self)
+        made.axes, made._syntax = {name: x.apart() for name, x in self.axes.items()}, None
+        return made
+
+    def laws(self) -> list[Formula]:
+        """What holds between the atoms of each variable."""
+        return [law for axis in self.axes.values() for law in axis.laws()]
+
+    def atoms(self) -> list[str]:
+        return [*self.flags, *(name for axis in self.axes.values() for name in axis.atoms())]
+
+    def formula(self) -> Formula:
+        """That all rules hold."""
+        bodies = [rule.body for rule in self.rules]
+        others = [body for body in bodies if isinstance(body, Formula)]
+        if not (clauses := [each for body in bodies if isinstance(body, list) for each in body]):
+            return all_of(others)
+        names = ["", *self.flags]
+        used = dict.fromkeys([abs(literal) for clause in clauses for literal in clause])
+        source = Source(self.path, frozenset(self.flags))
+        return all_of([from_clauses({n: names[n] for n in used}, clauses, source), *others])
+
+    def formulas(self, rules: Iterable[Rule]) -> list[Formula]:
+        """The body of each as a formula."""
+        names = ["", *self.flags]
+        return [
+            body
+            if isinstance(body := rule.body, Formula)
+            else cnf_formula(tuple(Literal(names[abs(n)], n > 0) for n in each) for each in body)
+            for rule in rules
+        ]
+
+    def shown(self, rule: Rule) -> Rule:
+        """The rule with a text."""
+        if rule.text:
+            return rule
+        text = short_text(self.formulas([rule])[0], _LONGEST_TEXT)
+        return rule._replace(text=text or "(too long to show)")
+
+    def whole(self, outcome: str | None = None, decision: str | None = None) -> Formula:
+        """The file as one formula, for a problem: its rules hold, and it gives the outcome."""
+        parts = [self.formula(), *self.laws()]
+        if outcome is not None:
+            chosen = self.decision(decision)
+            parts.append(chosen.is_decided(chosen.wanting(outcome)))
+        elif self.decisions:
+            raise InputError(
+                f"{self.file} has a decision; name an outcome, as in FILE:outcome=NAME"
+            )
+        whole = all_of(parts)
+        names = frozenset([*self.flags, *whole.atoms()])
+        return Loaded(
+            Formula(Op.AND, (whole,)) if whole.is_compact else whole, Source(self.path, names)
+        )
+
+
+class _Syntax(Comparisons):
+    def __init__(self, book: Rulebook) -> None:
+        super().__init__([*book.axes, *book._outputs, *book._declared_flags])
+        self._book, self._made = book, list[Formula]()
+
+    def subject(self, name: str) -> Variable:
+        return self._book.variable(name)
+
+    def is_flag(self, subject: Variable) -> bool:
+        return all(isinstance(each, bool) for each in subject.categories or [0])
+
+    def compared(self, subject: Variable, test: Test, value: Any) -> Formula:
+        self._made.append(self._book.compared(subject.name, test, value))
+        return self._made[-1]
+
+    def meet(self, name: str, is_compared: bool) -> None:
+        if is_compared:
+            example = f"as in `var {name}: integer 0..120` or `var {name}: A | B`"
+            near = nearest(name, self._names, likeness=0.6)
+            hint = f"did you mean {near!r}?" if near else f"declare it, {example}"
+            raise InputError(f"{name!r} is compared, but is not a declared variable; {hint}")
+
+    def take_atoms(self, formula: Formula) -> list[str]:
+        """Those that stand outside the comparisons that were last read."""
+        made, self._made = {id(each): each for each in self._made}, []
+        nodes = walk(formula, enter=lambda node: id(node) not in made)
+        return [node.name for node in nodes if node.op is Op.ATOM and id(node) not in made]

@@ -1,0 +1,51 @@
+"""What rule sets and models share: comparisons, limits, costs and the words for a condition."""
+
+from contrastive.variables.comparisons import (
+    MIRRORED,
+    NUMBER,
+    QUOTED,
+    TESTS,
+    Comparisons,
+    Test,
+    index_of,
+    number_of,
+    unquoted,
+)
+from contrastive.variables.limits import (
+    ANYWHERE,
+    Costs,
+    Ends,
+    Limits,
+    Range,
+    as_list,
+    ends_of,
+    shifted,
+)
+from contrastive.variables.variable import Variable, declared
+from contrastive.variables.wording import Interval, Phrase, categories_text, number_text
+
+__all__ = [
+    "ANYWHERE",
+    "MIRRORED",
+    "NUMBER",
+    "QUOTED",
+    "TESTS",
+    "Comparisons",
+    "Costs",
+    "Ends",
+    "Interval",
+    "Limits",
+    "Phrase",
+    "Range",
+    "Test",
+    "Variable",
+    "as_list",
+    "categories_text",
+    "declared",
+    "ends_of",
+    "index_of",
+    "number_of",
+    "number_text",
+    "shifted",
+    "unquoted",
+]

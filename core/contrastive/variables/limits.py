@@ -1,0 +1,104 @@
+"""What may change and what that costs, as the user states it."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+from contrastive.errors import InputError
+
+Range = tuple[float | None, float | None]
+"""The least and the greatest value. None is no bound."""
+Ends = tuple[float, float]
+ANYWHERE = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """All by the name of a variable, a column or a group of columns. They all hold together."""
+
+    frozen: Collection[str] = ()
+    rise_only: Collection[str] = ()
+    fall_only: Collection[str] = ()
+    ranges: Mapping[str, Range] = field(default_factory=dict)
+    """Where the value must end, even if that takes a change."""
+    categories: Mapping[str, Collection[Any]] = field(default_factory=dict)
+    only: Collection[str] | None = None
+    """No other column changes."""
+    move_by: Mapping[str, Range] = field(default_factory=dict)
+    """What may be added to the row's value."""
+    move_within: Mapping[str, Range] = field(default_factory=dict)
+    """The value may stay, but if it moves it ends in this range."""
+    rules: Collection[str] = ()
+    """Formulas that the changed row meets, such as `housing = own -> age >= 25`."""
+
+    def __bool__(self) -> bool:
+        return self.only is not None or any(len(x) for x in vars(self).values() if x is not None)
+
+
+def ends_of(what: str, ends: Range) -> Ends:
+    try:
+        if isinstance(ends, str):
+            raise TypeError
+        low, high = (
+            far if end is None else _number(end) for end, far in zip(ends, ANYWHERE, strict=True)
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must be (low, high), not {ends!r}") from None
+    if not low <= high or low == math.inf or high == -math.inf:
+        raise InputError(f"{what} is empty: {low:g} is not at most {high:g}")
+    return low, high
+
+
+def _number(end: Any) -> float:
+    """A float cannot hold every whole number, such as a time in nanoseconds."""
+    return int(end) if isinstance(end, Integral) else float(end)
+
+
+@dataclass(frozen=True)
+class Costs:
+    """A changed feature costs `fee` + its weight × its distance ÷ its scale."""
+
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """By name. The default is 1."""
+    scales: Mapping[str, float] = field(default_factory=dict)
+    """By name. The default is a column's standard deviation, or a variable's span."""
+    fee: float = 1.0
+
+    def __post_init__(self) -> None:
+        _check("the fee", self.fee)
+        for what, table in (("weight", self.weights), ("scale", self.scales)):
+            if not hasattr(table, "items"):
+                raise InputError(
+                    f"the {what}s must be a mapping, such as {{'age': 2}}, not {table!r}"
+                )
+            for name, number in table.items():
+                _check(f"the {what} of {name!r}", number, may_be_zero=what == "weight")
+
+
+def _check(what: str, number: object, may_be_zero: bool = True) -> None:
+    if (
+        not isinstance(number, Real)
+        or not 0 <= float(number) < math.inf
+        or not (number or may_be_zero)
+    ):
+        bound = "from 0 up" if may_be_zero else "above 0"
+        raise InputError(f"{what} must be a number {bound}, not {number!r}")
+
+
+def as_list(names: Iterable[Any]) -> list[Any]:
+    """One name alone stands for a list of it, and not for its letters."""
+    return [names] if isinstance(names, str) else list(names)
+
+
+def shifted(ends: Ends, value: float) -> Ends:
+    """In decimals, as people reckon: 0.1 and 0.2 more are 0.3."""
+    low, high = (
+        value + end
+        if isinstance(value + end, int)
+        else float(Decimal(str(value + 0)) + Decimal(str(end)))
+        for end in ends
+    )
+    return low, high
