@@ -8,6 +8,8 @@ EXTRAS := bdd,boosting-cpu,plot
 .PHONY: demo test test-wide test-oldest test-newest lint
 
 demo: .venv/installed
+	$(BIN)/contrastive why configs/examples/loan.rules --set age=15 --set income=30000 --set region=EU
+	@echo
 	$(BIN)/contrastive explain iris --row 60 --foil virginica
 	@echo
 	$(BIN)/contrastive solve configs/paper/example-3.10-counterfactual.toml

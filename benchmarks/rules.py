@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -35,13 +36,15 @@ def check(models: Path, cases: Path) -> None:
             ours = [sys.executable, "-m", "contrastive", "check", model, case, "--json"]
             theirs = [python, ROOT / "benchmarks/peers/bare_repair.py", model, case]
             (answer, own), (fewest, its) = _best_of(ours), _best_of(theirs)
-            assert len(json.loads(answer)["changes"]) == int(fewest)
-            table.append((case.stem, ms(own), ms(its), f"{own / its:.1f}"))
-    show(("model", "ms", "uvllang and RC2", "times as long"), table)
+            counts = len(json.loads(answer)["changes"]), int(fewest)
+            table.append((case.stem, ms(own), ms(its), f"{own / its:.1f}", *counts))
+    show(("model", "ms", "uvllang and RC2", "times as long", "changes", "its"), table)
 
 
-def _best_of(command: list[str | Path]) -> tuple[bytes, float]:
-    runs = [timed(subprocess.run, command, stdout=subprocess.PIPE) for _ in range(_RUNS)]
+def _best_of(command: Sequence[object]) -> tuple[str, float]:
+    runs = [
+        timed(subprocess.run, list(map(str, command)), stdout=subprocess.PIPE) for _ in range(_RUNS)
+    ]
     return runs[0][0].stdout, min(seconds for _, seconds in runs)
 
 

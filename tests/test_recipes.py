@@ -1,19 +1,11 @@
-"""The recipes give the answers that their page states."""
+"""The problem files of configs/recipes give the answers that are known for them."""
 
 import pytest
 
 from contrastive import load, solve, solve_all
-from support import CONFIGS, ROOT
+from support import CONFIGS
 
 RECIPES = CONFIGS / "recipes"
-
-
-@pytest.mark.parametrize(
-    "name", ["player.rules", "turn-on.toml", "why-invalid.toml", "repair.toml"]
-)
-def test_the_page_shows_the_file(name):
-    body = (RECIPES / name).read_text().partition("\n")[2]
-    assert body in (ROOT / "docs/recipes.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -19,14 +19,14 @@ class BddBackend(Backend):
     def version(self) -> str:
         import pyeda
 
-        from contrastive_bdd import search  # noqa: F401 (before the clock starts)
+        from contrastive_bdd import nearest, search  # noqa: F401 (before the clock starts)
 
         return f"pyeda {pyeda.__version__}"
 
     def solve(self, task: Task) -> Iterator[Event]:
-        from contrastive_bdd.search import Search
+        from contrastive_bdd import nearest, search
 
-        return Search(task).run()
+        return nearest.search(task) if nearest.applies(task) else search.Search(task).run()
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""The `separator` of a term from clauses: the fewest of its choices that break the rules.
+"""The `separator` of a term from rules: the fewest of its choices that break the rules.
 
 Idea. A model of the rules drops some of the choices, and a conflict must have one of those. So a
 smallest conflict is a smallest hitting set of such corrections, which are found as they are
@@ -20,7 +20,7 @@ from contrastive_sat.terms import Term, refuted
 
 
 def rules(task: Task, term: Term) -> list[list[int]] | None:
-    """The foil and the background, if they are clauses and this search applies."""
+    """The foil and the background as clauses, if this search applies."""
     problem, circuit = task.problem, term.circuit
     if task.background != TRUE:
         # A background could entail more literals, or make two conflicts mean the same.
@@ -28,8 +28,6 @@ def rules(task: Task, term: Term) -> list[list[int]] | None:
         if task.all_optima or not all(abs(each) in fixed for each in term.vocabulary if each):
             return None
     clauses = circuit.as_clauses(task.background & problem.foil)
-    if circuit.size > circuit.true:
-        return None
     if task.background != TRUE and satisfy(problem, problem.fact) is None:
         return None
     return [*clauses, *circuit.clauses()]

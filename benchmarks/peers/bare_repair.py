@@ -9,12 +9,11 @@ from pysat.formula import WCNF
 from uvllang import UVL
 
 if __name__ == "__main__":
-    model = UVL(from_file=sys.argv[1])
-    numbers = {name: number for number, name in enumerate(model.features, start=1)}
+    cnf = UVL(from_file=sys.argv[1]).to_cnf()
     on, formula = set(json.loads(Path(sys.argv[2]).read_text())["only"]), WCNF()
-    formula.extend(model.to_cnf(numbers).clauses)
-    for name, number in numbers.items():
-        formula.append([number if name.strip('"') in on else -number], weight=1)
+    formula.extend(cnf.clauses)
+    for _, number, name in (comment.split(maxsplit=2) for comment in cnf.comments):
+        formula.append([int(number) if name.strip('"') in on else -int(number)], weight=1)
     with RC2(formula) as solver:
         solver.compute()
         print(solver.cost)

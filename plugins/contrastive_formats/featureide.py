@@ -37,20 +37,18 @@ def _parts(element: Element) -> list[Element]:
 
 
 def _read_tree(book: Rulebook, top: Element) -> None:
-    tree, groups = FeatureTree(book), []
+    tree, groups = FeatureTree(book), dict[Element | None, None]()
     pending: list[tuple[Element, Element | None]] = [(top, None)]
     while pending:
         element, parent = pending.pop()
         if element.tag not in _FEATURES or not (name := element.attributes.get("name")):
             raise InputError(f"{book.file}:{element.line}: expected a feature with a name")
-        # In a group of `or` or `alt`, FeatureIDE ignores the mark.
-        is_mandatory = element.attributes.get("mandatory") == "true" and bool(
-            parent and parent.tag == "and"
-        )
+        is_mandatory = element.attributes.get("mandatory") == "true" and parent not in groups
         tree.add(name, element.line, parent.attributes["name"] if parent else None, is_mandatory)
         pending += ((child, element) for child in reversed(_parts(element)))
-        groups += [element] * (element.tag in ("or", "alt") and bool(_parts(element)))
-    for group in groups:
+        if element.tag in ("or", "alt") and _parts(element)[1:]:  # To FeatureIDE, one is no group.
+            groups[element] = None
+    for group in filter(None, groups):
         members = [child.attributes["name"] for child in _parts(group)]
         most = 1 if group.tag == "alt" else len(members)
         tree.group(group.attributes["name"], members, group.line, 1, most)

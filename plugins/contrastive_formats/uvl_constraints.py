@@ -53,7 +53,7 @@ class Constraints:
                 operands.append(self._atom(token))
                 is_due = False
             elif token == ")" or _BINDING.get(token, 5) < 5:
-                self._close(operands, waiting, _BINDING.get(token, 0))
+                self._close(operands, waiting, token)
                 if token != ")":
                     waiting.append(token)
                     is_due = True
@@ -63,22 +63,29 @@ class Constraints:
                 raise InputError(f"expected an operator, found {token[:40]!r}")
         if is_due:
             raise InputError("the constraint ends too soon")
-        self._close(operands, waiting, 0)
+        self._close(operands, waiting, ")")
         if waiting:
             raise InputError("a '(' is never closed")
         return operands[0]
 
-    def _close(self, operands: list[Formula], waiting: list[str], binding: int) -> None:
+    def _close(self, operands: list[Formula], waiting: list[str], sign: str) -> None:
+        """Apply the operators that come before this one. A chain of `&` or of `|` is one node."""
+        binding = _BINDING.get(sign, 0) + (sign in "&|")
         while waiting and waiting[-1] != "(" and _BINDING[waiting[-1]] >= binding:
-            sign, last = waiting.pop(), operands.pop()
-            if sign != "!":
-                operands[-1] = Formula(_OPS[sign], (operands[-1], last))
-            elif last.op is Op.ATOM:
-                operands.append(
-                    self._negations.get(last.name) or self._negations.setdefault(last.name, ~last)
-                )
+            own, count = waiting.pop(), 2
+            while own in "&|" and waiting[-1:] == [own]:
+                count += waiting.pop() == own
+            if own == "!":
+                operands[-1] = self._negated(operands[-1])
             else:
-                operands.append(~last)
+                operands[-count:] = [Formula(_OPS[own], tuple(operands[-count:]))]
+
+    def _negated(self, formula: Formula) -> Formula:
+        if formula.op is not Op.ATOM:
+            return ~formula
+        return self._negations.get(formula.name) or self._negations.setdefault(
+            formula.name, ~formula
+        )
 
     def _atom(self, token: str) -> Formula:
         if token not in self._atoms:

@@ -16,7 +16,8 @@ DOMAINS = {
     "vip": [False, True],
 }
 SPANS = {"age": 6, "load": 4}
-DECLARED = "var age: integer 0..6\nvar load: number 0..4\nvar region: EU | US | APAC\nvar card: flag\nvar vip: flag\n"
+KINDS = ["integer 0..6", "number 0..4", "EU | US | APAC", "flag", "flag"]
+HEADS = list(map("{}: {}".format, DOMAINS, KINDS))
 CASES = [dict(zip(DOMAINS, values, strict=True)) for values in product(*DOMAINS.values())]
 
 
@@ -77,21 +78,14 @@ class World:
                 for cells, outcome in self.rows
             )
             lines += [f"  otherwise => {self.default}"] * bool(self.default)
-        return DECLARED + "\n".join(lines)
+        return "\n".join([*(f"var {head}" for head in HEADS), *lines])
 
     def _cells(self, cells):
         return [cells[name][1] if name in cells else "-" for name in DOMAINS]
 
     def as_table(self):
-        header = [
-            "age: integer 0..6",
-            "load: number 0..4",
-            "region: EU | US | APAC",
-            "card: flag",
-            "vip: flag",
-        ]
         rows = [*self.rows, *[({}, self.default)] * bool(self.default)]
-        return [[*header, "d"], *([*self._cells(cells), outcome] for cells, outcome in rows)]
+        return [[*HEADS, "d"], *([*self._cells(cells), outcome] for cells, outcome in rows)]
 
     def as_dmn(self, policy):
         kinds = ("integer", "[0..6]"), ("number", "[0..4]"), ("string", '"EU","US","APAC"')
@@ -119,10 +113,8 @@ def table(name, inputs, rows, policy="FIRST", outputs=("<output/>",)):
         for text, kind, values in inputs
     )
     tags = ["inputEntry"] * len(inputs) + ["outputEntry"] * len(outputs)
-    rules = (
-        f"<rule>{''.join(f'<{tag}><text>{escape(x)}</text></{tag}>' for tag, x in zip(tags, row, strict=True))}</rule>"
-        for row in rows
-    )
+    entry = "<{0}><text>{1}</text></{0}>".format
+    rules = (f"<rule>{''.join(map(entry, tags, map(escape, row)))}</rule>" for row in rows)
     head = f'<decision name="{name}"><decisionTable hitPolicy="{policy}">'
     return "\n".join([head + "".join([*columns, *outputs]), *rules, "</decisionTable></decision>"])
 

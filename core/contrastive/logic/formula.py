@@ -240,21 +240,22 @@ def exactly(count: int, formulas: Iterable[Formula]) -> Formula:
 
 def walk(root: Formula, enter: Callable[[Formula], bool] | None = None) -> Iterator[Formula]:
     """Each node once, operands first. `enter` says whose operands to visit."""
-    seen = set()
-    pending = [(root, False)]
-    while pending:
-        node, expanded = pending.pop()
-        if expanded:
-            yield node
-        elif id(node) not in seen:
-            seen.add(id(node))
-            if (enter is None or enter(node)) and node.operands:
-                pending.append((node, True))
-                pending += [
-                    (each, False) for each in reversed(node.operands) if id(each) not in seen
-                ]
-            else:
+    seen, above = set(), list[tuple[Formula, Iterator[Formula]]]()
+    operands = iter([root])
+    while True:
+        for node in operands:
+            if id(node) not in seen:
+                seen.add(id(node))
+                if (enter is None or enter(node)) and node.operands:
+                    above.append((node, operands))
+                    operands = iter(node.operands)
+                    break
                 yield node
+        else:
+            if not above:
+                return
+            node, operands = above.pop()
+            yield node
 
 
 def fold(root: Formula, combine: Callable[[Formula, list[T]], T]) -> T:

@@ -1,7 +1,7 @@
 """The variables, rules and decisions of one file."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -190,11 +190,12 @@ class Rulebook:
             raise InputError(
                 f"{self.file} has a decision; name an outcome, as in FILE:outcome=NAME"
             )
-        whole = all_of(parts)
-        names = frozenset([*self.flags, *whole.atoms()])
-        return Loaded(
-            Formula(Op.AND, (whole,)) if whole.is_compact else whole, Source(self.path, names)
-        )
+        return self.packed(parts)
+
+    def packed(self, parts: Sequence[Formula]) -> Formula:
+        """Their conjunction as the formula of a file, which a problem does not look into again."""
+        whole = Formula(Op.AND, (*parts,)) if parts[0].is_compact else all_of(parts)
+        return Loaded(whole, Source(self.path, frozenset(self.atoms())))
 
 
 class _Syntax(Comparisons):

@@ -80,7 +80,7 @@ class Changes:
         if not isinstance(costs, Costs):
             raise InputError(f"expected costs such as Costs(weights={{'age': 2}}), not {costs!r}")
         limits = permitted(book, chosen, aim.limits) if aim.limits else ()
-        self._allowed = [*limits, book.formula(), *book.laws()]
+        self._allowed = [book.packed([*limits, book.formula(), *book.laws()])]
         self._fee = exact(costs.fee) * (self._objective is Objective.COST)
         self._rates = {name: 1 / axis.span for name, axis in book.axes.items()}
         for name, scale in costs.scales.items():
@@ -94,7 +94,7 @@ class Changes:
 
         The case does not meet the goal. If there is no way at all, the one change says so.
         """
-        literals = literals_in(self._book, self._values)
+        literals, goal = literals_in(self._book, self._values), self._book.packed([goal])
         instance, allowed = (
             Term(*zip(*literals, strict=True)) if literals else all_of([]),
             self._allowed,

@@ -173,13 +173,18 @@ class Numbers:
         return [x for x in cuts[::-1] if not x.has(value)], [x for x in cuts if x.has(value)]
 
     def nearest(self, true: Container[str], value: float) -> float:
-        """The nearest number that makes these atoms true. Past an open end, a round one."""
+        """The nearest number that makes these atoms true.
+
+        Past an open end, it is a round one within a hundredth of the span.
+        """
         cell = self.interval({each.name: each.name in true for each in self._atoms.values()})
         if value in cell:
             return value
         is_rising = cell.low is not None and value <= cell.low
         end = (cell.low if is_rising else cell.high) or 0
-        least = max(map(_decimals, [*self._landmarks, value, end]))
+        least = max(
+            *map(_decimals, [*self._landmarks, value, end]), 2 - math.floor(math.log10(self.span))
+        )
         steps = (Fraction(1 if is_rising else -1, 10**digits) for digits in count(least))
         number = end
         while not (number in cell and self.variable.low <= number <= self.variable.high):

@@ -41,6 +41,12 @@ class Variable:
     @classmethod
     def open(cls, name: str, mentioned: tuple[Any, ...]) -> "Variable":
         """An enumeration of which only some values are known."""
+        spellings: dict[str, Any] = {}
+        for value in mentioned:
+            if (first := spellings.setdefault(_plain(value), value)) != value:
+                raise InputError(
+                    f"in {name!r}, {first!r} is also written {value!r}; spell them alike"
+                )
         return cls(name, (*mentioned, OTHER))
 
     @property
