@@ -21,4 +21,6 @@ def read_config(path: Path) -> Formula:
             )  # As in Kconfig, the last counts.
         elif line and not line.startswith("#"):
             raise InputError(f"{path}:{number}: expected NAME=VALUE, found {line[:40]!r}")
+    if not values:
+        raise InputError(f"{path} has no option")
     return cnf_formula((Literal(*each),) for each in values.items())

@@ -6,17 +6,21 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from functools import partial
+from itertools import dropwhile
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from contrastive import InputError
 from contrastive.rules import Decision, Rulebook
 from contrastive.textfiles import at_line, read_bytes, read_text
-from contrastive.variables import declared, number_text
+from contrastive.variables import declared, number_text, refuse_respellings
 from contrastive_formats import feel
 from contrastive_formats.grids import Grid, Line
 
 MAX_UNPACKED_BYTES = 256 * 2**20
+_SAMPLED = 20_000
 _COMMA_IN_NUMBER = re.compile(r"[0-9],[0-9]")
 Records = list[tuple[int, list[str]]]
 """Each with its line."""
@@ -27,7 +31,7 @@ def read_csv(path: Path) -> Rulebook:
     first = text.lstrip("\n").partition("\n")[0]
     if named := re.fullmatch("sep=(.)", first):  # Excel's own hint.
         text = text.replace(first, "", 1)
-    delimiter = named[1] if named else max(",;\t", key=first.count)
+    delimiter = named[1] if named else max(",;\t", key=partial(_usual_width, text))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     records, line = [], 1
     try:
@@ -37,6 +41,11 @@ def read_csv(path: Path) -> Rulebook:
     except csv.Error as error:
         raise InputError(f"{path}:{line}: broken CSV: {error}") from None
     return _rulebook(path, records)
+
+
+def _usual_width(text: str, delimiter: str) -> float:
+    lines = (line for line in text[:_SAMPLED].split("\n") if line)
+    return median([*map(len, csv.reader(lines, delimiter=delimiter, skipinitialspace=True))] or [0])
 
 
 def read_workbook(path: Path) -> Rulebook:
@@ -75,6 +84,7 @@ def _records(path: Path, sheet: Any) -> Iterator[tuple[int, list[str]]]:
 
 def _rulebook(path: Path, records: Records) -> Rulebook:
     records = [(line, own) for line, cells in records if any(own := list(map(str.strip, cells)))]
+    records = list(dropwhile(lambda each: len(set(each[1]) - {""}) < 2, records))  # A title.
     if len(records) < 2:
         raise InputError(f"{path} needs a header and at least one rule")
     (top, header), book = records[0], Rulebook(path)
@@ -100,6 +110,7 @@ def _rulebook(path: Path, records: Records) -> Rulebook:
                 )
     decision = Decision(header[last], (header[last],), grid.rows())
     with at_line(path, top):
+        refuse_respellings(decision.name, (outcome for (outcome,) in decision.outcomes))
         book.decide(decision)
     return book
 

@@ -100,7 +100,7 @@ def test_no_match_and_two_matches_are_said(cli, write):
 
 
 def test_a_table_knows_only_some_values_of_a_text(write):
-    rules = read_rules(write("t.csv", "Rule,region,fee\nhome,EU,0\naway,not(EU),5\n"))
+    rules = read_rules(write("t.csv", "Fees, 2020\n\nRule;region;fee\nhome;EU;0\naway;not(EU);5\n"))
     answer = rules.why({"region": "Mars"})
     assert (answer.decided_by.name, answer.changes) == ("away", {"region": ("Mars", "EU")})
     assert answer.conditions == ["region is anything but EU"] and "'Mars'" in answer.notes[0]
@@ -192,6 +192,7 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
         ("t.csv", "a;out\n>= 1,5;X", "2: '>= 1,5' could be one number or a list"),
         ("t.csv", "a,out\nEU, US,X", "2: 3 cells under a header of 2"),
         ("t.csv", "a,out\n> 1,X\nten,Y", "2: column 'a': 'a' has categories"),
+        ("t.csv", "a,out\n1,Yes\n2,yes.", "1: .*'Yes' is also written 'yes.'"),
         ("t.csv", "a,out\n1,", "2: the rule has no outcome"),
         ("t.csv", "a,out\nEU,X\neu,Y", "1: .*'EU' is also written 'eu'"),
     ],

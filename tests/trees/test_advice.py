@@ -97,7 +97,7 @@ def test_bad_costs(explainer, costs, message):
         ({"rules": ["housing = owned"]}, "unknown category of housing"),
         ({"rules": ["housing > own"]}, "not an order"),
         ({"rules": ["age >"]}, "expected a value"),
-        ({"rules": ["age > years"]}, "only with a number"),
+        ({"rules": ["age > years"]}, "not with a value"),
         ({"rules": ["(age > 3"]}, r"the rule '\(age > 3'"),
         ({"rules": ["age > 30", "age < 20"]}, "contradict"),
         ({"rules": ["age > 30"], "ranges": {"age": (0, 20)}}, "contradict"),

@@ -21,7 +21,7 @@ from contrastive.variables.limits import (
     ends_of,
     shifted,
 )
-from contrastive.variables.variable import Variable, declared
+from contrastive.variables.variable import Variable, declared, refuse_respellings
 from contrastive.variables.wording import Interval, Phrase, categories_text, number_text
 
 __all__ = [
@@ -46,6 +46,7 @@ __all__ = [
     "index_of",
     "number_of",
     "number_text",
+    "refuse_respellings",
     "shifted",
     "unquoted",
 ]

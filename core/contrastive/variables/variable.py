@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -41,12 +42,7 @@ class Variable:
     @classmethod
     def open(cls, name: str, mentioned: tuple[Any, ...]) -> "Variable":
         """An enumeration of which only some values are known."""
-        spellings: dict[str, Any] = {}
-        for value in mentioned:
-            if (first := spellings.setdefault(_plain(value), value)) != value:
-                raise InputError(
-                    f"in {name!r}, {first!r} is also written {value!r}; spell them alike"
-                )
+        refuse_respellings(name, mentioned)
         return cls(name, (*mentioned, OTHER))
 
     @property
@@ -59,7 +55,7 @@ class Variable:
 
     def read(self, given: Any) -> Any:
         """The value that a user gives, as itself or as text."""
-        if given is None or isinstance(given, list | dict):
+        if given is None or given == "" or isinstance(given, list | dict):
             raise InputError(f"{self.name!r} needs a single value, not {given!r}")
         if self.is_flag:
             if (truth := _TRUTHS.get(str(given).strip().lower())) is None:
@@ -88,8 +84,16 @@ class Variable:
         return int(value) if self.is_integer else value
 
 
+def refuse_respellings(name: str, values: Iterable[Any]) -> None:
+    """Two values that differ only in case, spacing or the like were probably meant as one."""
+    spellings: dict[str, Any] = {}
+    for value in values:
+        if (first := spellings.setdefault(_plain(value), value)) != value:
+            raise InputError(f"in {name!r}, {first!r} is also written {value!r}; spell them alike")
+
+
 def _plain(value: Any) -> str:
-    return "".join(normalize("NFKC", str(value)).casefold().split())
+    return "".join(normalize("NFKC", str(value)).casefold().split()).rstrip(".")
 
 
 def declared(name: str, kind: str) -> Variable:
