@@ -27,7 +27,7 @@ def contrastive_readers() -> list[Reader]:
         Reader((".bench",), read_bench, gives_way=True),
         Reader((".blif",), read_blif, gives_way=True),
         Reader((".pla",), read_pla, gives_way=True),
-        Reader((".config", "defconfig"), read_config, gives_way=True),
+        Reader((".config", ".config.old", "defconfig"), read_config, gives_way=True),
         *(Reader.of_rules(ends, _lazily(name), gives_way=True) for ends, name in _OF_RULES.items()),
     ]
 

@@ -41,6 +41,8 @@ class _Table:
     def __init__(self, model: "_Model", element: Element) -> None:
         self.model, self.element, path = model, element, model.book.path
         self.name = element.attributes.get("name") or element.attributes.get("id", "")
+        variable = (element.first("variable") or element).attributes.get("name")
+        self.aliases = list(filter(None, [self.name, variable, element.attributes.get("id")]))
         with at_line(path, element.line):
             if (table := element.first("decisionTable")) is None:
                 raise InputError(
@@ -119,7 +121,9 @@ class _Model:
         for table in self.tables:
             for output in table.output_names:
                 own = f"{table.name}.{output}" if table.output_names[1:] else table.name
-                names = [own, f"{table.name}.{output}", *[output] * (output not in self._data)]
+                others = [output, *(f"{alias}.{output}" for alias in table.aliases)]
+                others += [] if table.output_names[1:] else table.aliases
+                names = [own, *(name for name in others if name not in self._data)]
                 self._outputs = dict.fromkeys(names, (table, own)) | self._outputs
         texts = (
             x.text_at("inputExpression", "text") for table in self.tables for x in table.inputs

@@ -19,7 +19,7 @@ from contrastive.variables import (
 
 _PART = re.compile(r'(?:"(?:[^"\\]|\\.)*"|[^,])+')
 _RANGE = re.compile(r"([\[(\]])\s*(\S+?)\s*\.\.\s*(\S+?)\s*([\])\[])")
-_SIGNED = re.compile(r"(<=|>=|!=|[<>=≤≥≠])?\s*(.*)", re.DOTALL)
+_SIGNED = re.compile(r"(?:\?\s*(?=[<>=!]))?(<=|>=|!=|[<>=≤≥≠])?\s*(.*)", re.DOTALL)
 _NEGATED = re.compile(r"not\s*\((.*)\)", re.DOTALL | re.IGNORECASE)
 _NO_WORD = re.compile(r"[+*(){}\[\]<>=?\"]|\.\.|\s[-/]\s")
 _UNSUPPORTED = "arithmetic, dates and functions are not supported"
@@ -81,12 +81,18 @@ def _two_variables(text: str, name: str) -> InputError:
 
 def value_of(text: str, takes_words: bool) -> Any:
     """A number, true, false or a text."""
+    if takes_words and re.fullmatch("0[0-9]+", text):  # A code, whose zeros count.
+        return text
     if (number := number_of(text)) is not None:
         return number
     if (truth := text.lower() if takes_words else text) in ("true", "false"):
         return truth == "true"
     if re.fullmatch(QUOTED, text):
         return unquoted(text)
+    if re.fullmatch(r"[-0-9.]+\s*\.\.\s*[-0-9.]+", text):
+        raise InputError(f"{text!r} does not say which ends it includes; write [{text}]")
+    if text == "null" and not takes_words:
+        raise InputError("a test for null is not supported, since a case gives each input a value")
     if not takes_words or not text or _NO_WORD.search(text):
         raise InputError(f"{text!r} is no plain value; {_UNSUPPORTED}, and a text goes in quotes")
     return text
@@ -128,7 +134,7 @@ def condition(book: Rulebook, name: str, cell: Cell) -> Formula:
 
 def condition_text(name: str, text: str) -> str:
     """A cell with its column's name."""
-    if negated := _NEGATED.fullmatch(text := " ".join(text.split())):
+    if negated := _NEGATED.fullmatch(text := " ".join(text.split()).removeprefix("?").strip()):
         return f"{name} not in ({negated[1]})"
     if len(_PART.findall(text)) > 1:
         return f"{name} in ({text})"

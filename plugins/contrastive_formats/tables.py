@@ -5,11 +5,11 @@ import io
 import re
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from contrastive import InputError
@@ -22,6 +22,8 @@ from contrastive_formats.grids import Grid, Line
 MAX_UNPACKED_BYTES = 256 * 2**20
 _SAMPLED = 20_000
 _COMMA_IN_NUMBER = re.compile(r"[0-9],[0-9]")
+_REMARK = re.compile(r"(?:comment|annotation|remark|note)s?", re.IGNORECASE)
+_TEST_IN_WORDS = re.compile(r"any|otherwise|else|not\s+[^(\s].*", re.IGNORECASE)
 Records = list[tuple[int, list[str]]]
 """Each with its line."""
 
@@ -31,7 +33,7 @@ def read_csv(path: Path) -> Rulebook:
     first = text.lstrip("\n").partition("\n")[0]
     if named := re.fullmatch("sep=(.)", first):  # Excel's own hint.
         text = text.replace(first, "", 1)
-    delimiter = named[1] if named else max(",;\t", key=partial(_usual_width, text))
+    delimiter = named[1] if named else max(",;\t", key=partial(_regularity, text))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     records, line = [], 1
     try:
@@ -43,9 +45,11 @@ def read_csv(path: Path) -> Rulebook:
     return _rulebook(path, records)
 
 
-def _usual_width(text: str, delimiter: str) -> float:
-    lines = (line for line in text[:_SAMPLED].split("\n") if line)
-    return median([*map(len, csv.reader(lines, delimiter=delimiter, skipinitialspace=True))] or [0])
+def _regularity(text: str, delimiter: str) -> tuple[int, int]:
+    """The most lines that it splits into equally many cells, and how many those are."""
+    rows = csv.reader(text[:_SAMPLED].split("\n"), delimiter=delimiter, skipinitialspace=True)
+    widths = Counter(len(row) for row in rows if row[1:])
+    return max(((lines, width) for width, lines in widths.items()), default=(0, 0))
 
 
 def read_workbook(path: Path) -> Rulebook:
@@ -56,7 +60,8 @@ def read_workbook(path: Path) -> Rulebook:
         if sum(each.file_size for each in zipfile.ZipFile(content).infolist()) > MAX_UNPACKED_BYTES:
             raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES // 2**20} MiB")
         with warnings.catch_warnings(action="ignore"):  # About styles and such.
-            sheets = [each for each in openpyxl.load_workbook(content) if each.max_column > 1]
+            every = openpyxl.load_workbook(content)
+        sheets = [each for each in every if each.max_column > 1 and each.sheet_state == "visible"]
     except Exception as error:
         raise InputError(f"{path} is not an Excel workbook that can be read: {error}") from None
     if len(sheets) != 1:
@@ -91,7 +96,8 @@ def _rulebook(path: Path, records: Records) -> Rulebook:
     while not header[-1]:
         header.pop()
     naming = next((at for at, name in enumerate(header) if name.lower() == "rule"), None)
-    *places, last = (at for at in range(len(header)) if at != naming) if header[1:] else [0]
+    used = [at for at, name in enumerate(header) if at != naming and not _REMARK.fullmatch(name)]
+    *places, last = used or [0]
     if not places or not all(header):
         raise InputError(f"{path}:{top}: the header must name each input, and then the outcome")
     heads = [header[at].partition(":") for at in places]
@@ -121,7 +127,14 @@ def _check_cells(cells: list[str], header: list[str], last: int) -> None:
         raise InputError(f"{count}; a cell with a comma goes in double quotes")
     if not cells[last]:
         raise InputError("the rule has no outcome")
-    for text in cells[:last]:
+    for name, text in zip(header, cells[:last], strict=False):
+        if name.lower() == "rule" or _REMARK.fullmatch(name):
+            continue
+        if ":" not in name and _TEST_IN_WORDS.fullmatch(text):
+            raise InputError(
+                f"{text!r} could be a test or a value of {name}; write a test as - or not(VALUE), "
+                f"or list the values in the header, as in '{name}: {text} | ...'"
+            )
         if "," in text and _COMMA_IN_NUMBER.search(text) and '"' not in text:
             raise InputError(
                 f"{text!r} could be one number or a list; write a number with a point and no "

@@ -1,6 +1,7 @@
 """Each format of rules: what it means, and what is refused with its place."""
 
 import json
+import re
 from itertools import product
 from xml.etree import ElementTree
 
@@ -234,3 +235,53 @@ def test_the_cases_of_the_dmn_kit(path):
         expected = case.find("{*}resultNode/{*}expected")
         parts = {x.get("name"): x.findtext("{*}value") for x in expected.iterfind("{*}component")}
         assert rules.why(values).outcome == (parts or expected.findtext("{*}value"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "case", "outcome"),
+    [
+        ("t.csv", "region;out\nEU, US;A\nCN, JP;B", {"region": "JP"}, "B"),
+        ("t.csv", "amount;out\n<10;0,5\n>=10;1,5", {"amount": 10}, "1,5"),
+        ("t.csv", "zip,out\n01234,A\n1234,007\n-,C", {"zip": "1234"}, "007"),
+        ("t.csv", "age,out,Comment\n<18,A,not an adult\n-,B,", {"age": 3}, "A"),
+        (
+            "t.csv",
+            "job: not employed | employed,out\nnot employed,A\n-,B",
+            {"job": "employed"},
+            "B",
+        ),
+        ("t.csv", "band,out\n0-17,A\n-,B", {"band": "0-17"}, "A"),
+        ("m.dmn", dmn(table("D", AGE, [["? > 40", '"A"'], ["-", '"B"']])), {"Age": 41}, "A"),
+    ],
+)
+def test_tables_as_people_save_them(name, text, case, outcome, write):
+    answer = read_rules(write(name, text)).why(case)
+    assert answer.outcome == outcome
+    assert all(hasattr(answer, key) for key in answer.to_dict().keys() - {"format"})
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "case", "cause"),
+    [
+        ("t.csv", "age,out\n0-17,A\n-,B", {"age": 3}, "the text '0-17'"),
+        ("t.csv", "rate,out\n5%,A\n-,B", {"rate": "5"}, "the text '5%'"),
+        ("t.csv", "member,out\nYes,A\n-,B", {"member": True}, "Yes"),
+        ("t.csv", "month,out\n01,A\n-,B", {"month": 1}, "01"),
+        ("t.csv", "region,out\nnot EU,A\n-,B", {}, "t.csv:2: 'not EU' could be a test"),
+        ("t.csv", "age,out\n<18,A\notherwise,B", {}, "t.csv:3: 'otherwise' could be a test"),
+        ("t.csv", "age,out\n18..65,A\n-,B", {}, r"write \[18..65\]"),
+        ("r.rules", "var region: EU | US\nEU -> gdpr", {}, "region = EU"),
+        ("r.rules", "decide d:\n  a => A\n  else => B", {}, "r.rules:3: write 'otherwise'"),
+        ("r.rules", "var n: number\ndecide d:\n  a => n * 2", {}, "r.rules:3: an outcome is"),
+    ],
+)
+def test_what_could_be_read_two_ways_is_refused(name, text, case, cause, write):
+    with pytest.raises(InputError, match=cause):
+        read_rules(write(name, text)).why(case)
+
+
+def test_a_table_may_call_another_by_its_id(write):
+    risk = table("Risk level", AGE, [["<18", '"High"'], [">=18", '"Low"']])
+    risk = re.sub(r"<decision( id=\"[^\"]*\")?", '<decision id="risk"', risk, count=1)
+    loan = table("Loan", [("risk", "string", "")], [['"Low"', "true"], ["-", "false"]])
+    assert read_rules(write("m.dmn", dmn(risk, loan))).why({"Age": 15}).changes == {"Age": (15, 18)}

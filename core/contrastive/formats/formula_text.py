@@ -80,7 +80,9 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
                 raise InputError("expected CONDITION => OUTCOME")
             if rows and rows[-1].rule.text == "otherwise":
                 raise InputError("this rule comes after 'otherwise', so it can never match")
-            values = _outcome(found[2], name)
+            if found[1].strip() in ("else", "default") and not book.knows(found[1].strip()):
+                raise InputError(f"write 'otherwise' for {found[1].strip()!r}, or declare the flag")
+            values = _outcome(book, found[2], name)
             if values.keys() != set(outputs := outputs or list(values)):
                 raise InputError(f"expected a value for each of {', '.join(outputs)}")
             is_last = (shown := found[1].strip()) == "otherwise"
@@ -90,8 +92,11 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
     return Decision(name, tuple(outputs), rows)
 
 
-def _outcome(text: str, name: str) -> dict[str, Any]:
+def _outcome(book: Rulebook, text: str, name: str) -> dict[str, Any]:
     found = list(_OUTPUT.finditer(text))
+    for word in (each[2] for each in found if each[2][0] != '"'):
+        if any(part.strip(" ()") in book.axes for part in re.split(r"[*+/]| - ", word)):
+            raise InputError(f"an outcome is a plain value; quote {word!r} if it is a text")
     values = {unquoted(each[1] or name): _value(each[2]) for each in found}
     if "".join(each[0] for each in found) != text or not 0 < len(found) == len(values):
         raise InputError("expected an outcome such as Approved, or status = Approved, rate = 3")
@@ -105,11 +110,18 @@ def _value(word: str) -> Any:
 
 
 def _refuse_strays(book: Rulebook) -> None:
-    """A decision's row that lost its indent would read as a rule about a new flag."""
+    """A row that lost its indent, or a value that lost its variable, would read as a new flag."""
     outcomes = {x for each in book.decisions.values() for values in each.outcomes for x in values}
     for rule in book.rules if book.decisions else ():
         found = _ROW.fullmatch(rule.text)
         if found and (found[1].strip() == "otherwise" or unquoted(found[2].strip()) in outcomes):
             raise InputError(f"{rule.place}: this looks like a decision's rule; indent it")
+    undeclared = book.undeclared
+    for name, axis in book.axes.items():
+        for value in undeclared.intersection(axis.variable.categories or ()):
+            raise InputError(
+                f"{book.file}: {value!r} stands alone, but is a value of {name}; write "
+                f"`{name} = {value}`, or declare `var {value}: flag`"
+            )
     for name in book.flags.keys() & book.decisions.keys():
         raise InputError(f"{book.file}: the decision {name!r} is used above its own lines")

@@ -76,6 +76,11 @@ class Rulebook:
         """Those of the variables that a case gives values to."""
         return [*self.axes, *(name for name in self.flags if name not in self.helpers)]
 
+    @property
+    def undeclared(self) -> set[str]:
+        """The flags that only a rule names."""
+        return self.flags.keys() - self._declared_flags
+
     def variable(self, name: str) -> Variable:
         """A decision's output is one too, whose categories are the values that it can have."""
         if name in self.axes:

@@ -74,19 +74,26 @@ class _AboutCase(RulesAnswer):
         """The old and the new value of each variable that the best change moves."""
         return self.alternatives[0].moves if self.alternatives else {}
 
+    @property
+    def cost(self) -> float | None:
+        return self.alternatives[0].cost if self.alternatives else None
+
+    @property
+    def backend(self) -> str | None:
+        return self.alternatives[0].result.backend if self.alternatives else None
+
     def to_dict(self) -> dict[str, Any]:
         listed = [
             {name: list(pair) for name, pair in each.moves.items()}
             for each in self.alternatives
             if each.moves is not None
         ]
-        first = self.alternatives[0] if self.alternatives else None
         return super().to_dict() | {
             "broken": [rule.to_dict() for rule in self.broken],
             "changes": listed[0] if listed else self.changes,
             "alternatives": listed,
-            "cost": first and first.cost,
-            "backend": first and first.result.backend,
+            "cost": self.cost,
+            "backend": self.backend,
         }
 
     def _broken_rules(self, most: int | None) -> Passage:
@@ -185,6 +192,10 @@ class Why(_AboutCase):
     has_distances: bool
 
     @property
+    def new_outcome(self) -> Any:
+        return next(iter(self.new_outcomes), None)
+
+    @property
     def title(self) -> str:
         foil = "" if self.foil is None else f", and not {_outcome_text(self.foil)}"
         if self.decided_by is None:
@@ -199,7 +210,7 @@ class Why(_AboutCase):
             "clash": [rule.to_dict() for rule in self.clash],
             "reason": self.reason,
             "conditions": self.conditions,
-            "new_outcome": next(iter(self.new_outcomes), None),
+            "new_outcome": self.new_outcome,
         }
 
     def passages(self, most: int | None) -> Iterator[Passage]:

@@ -63,8 +63,7 @@ def _add_file(book: Rulebook, path: Path, case: Case) -> None:
         if literal is None:
             raise InputError(f"{path} holds rules, and not the values of a case")
         name, value = literal
-        spellings = (name, name.removeprefix(_PREFIX), _PREFIX + name)
-        if (own := next((each for each in spellings if each in book.flags), None)) is None:
+        if (own := _option(book, name)) is None:
             strangers.append(name)
         else:
             case.values[own] = value
@@ -75,10 +74,15 @@ def _add_file(book: Rulebook, path: Path, case: Case) -> None:
         case.notes.append(f"{book.file} lacks {count} of {path}: {listed(strangers)}")
 
 
+def _option(book: Rulebook, name: str) -> str | None:
+    spellings = (name, name.removeprefix(_PREFIX), _PREFIX + name)
+    return next((each for each in spellings if each in book.flags), None)
+
+
 def _from_table(book: Rulebook, table: Mapping[str, Any]) -> Values:
     values: Values = {}
     for name, given in _flattened(book, table):
-        own = name if book.knows(name) else normalize("NFC", name)
+        own = name if book.knows(name) else _option(book, name) or normalize("NFC", name)
         if own not in book.flags and own not in book.axes and book.knows(own):
             raise InputError(f"{name!r} is decided by the rules, so a case cannot set it")
         value = book.variable(own).read(given)

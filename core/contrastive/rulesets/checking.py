@@ -16,6 +16,8 @@ from contrastive.rulesets.changes import Aim, Change, Changes
 from contrastive.rulesets.reasons import fewest_against
 from contrastive.rulesets.solving import Solving
 
+_UNUSED_LIMITS = "limits bind only a repair, and these choices need none"
+
 
 def check(book: Rulebook, case: Case, is_partial: bool, aim: Aim, solving: Solving) -> Check:
     chosen = values = case.values
@@ -27,6 +29,7 @@ def check(book: Rulebook, case: Case, is_partial: bool, aim: Aim, solving: Solvi
             values, is_valid, entailed = solving.call(partial(completed, book, chosen))
             if is_valid and is_partial:
                 keys |= _consequences(book, chosen, entailed)
+                keys["notes"] = case.notes + [_UNUSED_LIMITS] * bool(aim.limits)
         changes = Changes(book, values, chosen, aim)
         broken = false = broken_by(book, true_atoms(book, values))
         keys["valid"], conflict = not broken, None

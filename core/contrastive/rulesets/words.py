@@ -18,6 +18,8 @@ MOST_LISTED = 12
 def value_text(value: Any) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
+    if value is None or value == "":
+        return "nothing" if value is None else '""'
     if value == OTHER:
         return "a value that no rule names"
     return number_text(value) if isinstance(value, float) else str(value)

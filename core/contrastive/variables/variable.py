@@ -16,6 +16,8 @@ from contrastive.variables.wording import number_text
 FLAG = (False, True)
 OTHER = "(other)"
 """In an open enumeration, any value that is not listed."""
+_SPAN = re.compile(r"[0-9]\s*[-–%+]|[0-9] to [0-9]|^[$€£][0-9]|(?i:over|under) [0-9]")
+"""Text that was probably meant as numbers."""
 _TRUTHS = dict(
     zip(
         ["false", "off", "no", "n", "0", "true", "on", "yes", "y", "1"],
@@ -67,8 +69,14 @@ class Variable:
         known, what = self.categories or (), f"value of {self.name}:"
         if not self.is_open or given in known or str(given) in map(str, known):
             return known[index_of(given, known, what)]
-        if alike := [each for each in known if _plain(each) == _plain(given)]:
+        if alike := [each for each in known if _meaning(each) == _meaning(given)]:
             raise unknown(what, given, alike)
+        spans = [each for each in map(str, known) if _SPAN.search(each) and not number_of(each)]
+        if spans and number_of(str(given)) is not None:
+            raise InputError(
+                f"{self.name} is the number {given}, but the rules compare it with the text "
+                f"{spans[0]!r}; write such a test with plain numbers, as in [18..65] or >= 5"
+            )
         return given
 
     def _number(self, given: Any) -> float:
@@ -94,6 +102,12 @@ def refuse_respellings(name: str, values: Iterable[Any]) -> None:
 
 def _plain(value: Any) -> str:
     return "".join(normalize("NFKC", str(value)).casefold().split()).rstrip(".")
+
+
+def _meaning(value: Any) -> Any:
+    """The same for `Yes` and `true`, and for `01` and `1`."""
+    number = number_of(plain := _plain(value))
+    return _TRUTHS.get(plain, plain) if number is None else number
 
 
 def declared(name: str, kind: str) -> Variable:
