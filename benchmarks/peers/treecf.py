@@ -31,4 +31,5 @@ def run(model: str, scales: list[float], questions: Any, time_limit: int) -> dic
         )
         changes = (found.n_changed, found.distance) if proved else None
         answers.append({"seconds": seconds, "changes": changes})
+        answers[-1]["row"] = found.x_cf.tolist() if hasattr(found, "x_cf") else None
     return {"setup": setup, "answers": answers}

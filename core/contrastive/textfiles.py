@@ -3,11 +3,12 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from contrastive.errors import InputError
 from contrastive.ledger import ledger
@@ -17,6 +18,7 @@ __all__ = [
     "check_writable",
     "decoded",
     "file_errors",
+    "load_toml",
     "printable",
     "read_bytes",
     "read_text",
@@ -163,3 +165,19 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def load_toml(path: Path) -> dict[str, Any]:
+    return table_in(tomllib.loads, "TOML", read_text(path), str(path))
+
+
+def table_in(loads: Callable[[str], Any], form: str, text: str, place: str) -> dict[str, Any]:
+    try:
+        keys = loads(text)
+    except ValueError as error:
+        raise InputError(f"{place}: broken {form}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{place}: its {form} lists are nested too deeply") from None
+    if not isinstance(keys, dict):
+        raise InputError(f"{place}: expected a {form} object")
+    return keys

@@ -1,8 +1,9 @@
 """The Python API: a fitted model in, answers out."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from os import PathLike
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -15,20 +16,44 @@ from contrastive import (
     Objective,
     Problem,
     Result,
+    unknown,
 )
 from contrastive.variables import Costs, Limits, Range
 from contrastive_trees.answers import batch
 from contrastive_trees.answers.answer import Alternatives, Answer
 from contrastive_trees.answers.answering import Answering
+from contrastive_trees.answers.factors import USUAL_COUNT, Factor, Groups, factors_of
 from contrastive_trees.answers.labels import id_of
+from contrastive_trees.answers.notice import Notice, notice_of
+from contrastive_trees.features.derived import Formulas
 from contrastive_trees.features.schema import Schema
+from contrastive_trees.pipeline.adding import without_adding
 from contrastive_trees.pipeline.model import Model
+from contrastive_trees.questions.advice import OFF
 from contrastive_trees.questions.classes import ClassNames, named_classes
+from contrastive_trees.questions.policy import Policy, read_policy
 from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.request import Backends, Request
 from contrastive_trees.translation.inference import Declarations, Dummies, Linked, Whole
 
 OnProgress = Callable[[Result], None]
+
+
+class Asked(TypedDict, total=False):
+    """The keywords of advice: its conditions, and then those of `explain`."""
+
+    aim: float | None
+    overshoot: float
+    steps: Mapping[str, float | None] | None
+    also: Sequence[Any]
+    familiar: bool
+    score: Range | None
+    limits: Limits | None
+    objective: Objective | str | None
+    costs: Costs | None
+    time_limit: float | None
+    backend: Backends
+    crosscheck: bool
 
 
 class Explainer:
@@ -47,6 +72,8 @@ class Explainer:
         categorical: Collection[str] = (),
         missing: float | None = None,
         class_names: ClassNames = None,
+        derived: Formulas = True,
+        policy: str | PathLike[str] | Policy | None = None,
     ) -> None:
         """`data` gives the model's input its dtypes, and suggests which values exist.
 
@@ -55,14 +82,27 @@ class Explainer:
         data. In `categorical` columns, a value that is spelt like a known one may be another.
         `missing` is the marker of an XGBoost model that was loaded from a file.
         `class_names` says what to call the classes, by label or as a list in their order.
+        `derived` gives columns their formulas, as in `{"dti": "debt / income"}`.
+        `policy` is a TOML file with any of these, and with defaults for the questions.
         """
-        self.schema = Schema(Model(model, missing, threshold), data, categorical)
-        self._categorical = categorical
-        self._declared = Declarations(whole, dummies, linked, unlinked)
-        self.class_names = named_classes(class_names, self.schema.model.classes)
+        self.policy = read_policy(policy)
+        said = self.policy.declared(
+            threshold=threshold, missing=missing, categorical=categorical, class_names=class_names,
+            whole=whole, dummies=dummies, linked=linked, unlinked=unlinked, derived=derived,
+        )  # fmt: skip
+        model, data, adding = without_adding(model, data)
+        self._categorical, names = said.pop("categorical"), said.pop("class_names")
+        own = Model(model, said.pop("missing"), said.pop("threshold"))
+        self.schema = Schema(own, data, self._categorical, adding)
+        self._declared = Declarations(**said)
+        self.class_names = named_classes(names, self.schema.model.classes)
         """From each label to its name. Empty if no names were given."""
         self._poser = Poser(self.schema, self._declared, self.class_names)
         self._by_dtypes: dict[str, Poser] = {}
+        known = [*self._poser.names.all, *self.policy.section("groups")]
+        for name in (*self.policy.section("labels"), *self.policy.section("units")):
+            if name not in known:
+                raise InputError(f"{self.policy.path}: {unknown('column', name, known)}")
 
     @property
     def assumptions(self) -> list[str]:
@@ -70,7 +110,8 @@ class Explainer:
 
         An answer that speaks of all rows may list more.
         """
-        return list(self._poser.plain.assumptions[0])
+        derived = (each.assumption for each in self._poser.derived if not each.is_declared)
+        return [*self._poser.plain.assumptions[0], *derived]
 
     def explain(
         self,
@@ -81,7 +122,7 @@ class Explainer:
         *,
         score: Range | None = None,
         limits: Limits | None = None,
-        objective: Objective | str = Objective.SIZE,
+        objective: Objective | str | None = None,
         costs: Costs | None = None,
         other_row: Any = None,
         fact: Any = None,
@@ -96,7 +137,8 @@ class Explainer:
 
         Several backends race. With `crosscheck` all finish, and a disagreement is a BackendError.
         """
-        request = Request(
+        request = self.policy.request(
+            row is not None,
             foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
             other_row=other_row, fact=fact, count=count, max_width=max_width,
             backend=backend, crosscheck=crosscheck, options=options, time_limit=time_limit,
@@ -112,7 +154,7 @@ class Explainer:
         foil: Any = None,
         score: Range | None = None,
         limits: Limits | None = None,
-        objective: Objective | str = Objective.SIZE,
+        objective: Objective | str | None = None,
         costs: Costs | None = None,
         time_limit: float | None = DEFAULT_TIME_LIMIT,
         backend: Backends = "auto",
@@ -125,7 +167,8 @@ class Explainer:
         With the kind `separator`, they are the row's smallest reasons.
         If there are fewer and all are optimal, there are no more. The time limit is for them all.
         """
-        request = Request(
+        request = self.policy.request(
+            True,
             alternatives=n, kind=kind, foil=foil, score=score, limits=limits, objective=objective,
             costs=costs, backend=backend, crosscheck=crosscheck, options=options,
             time_limit=time_limit,
@@ -142,7 +185,7 @@ class Explainer:
         time_limit: float | None = DEFAULT_TIME_LIMIT,
         score: Range | None = None,
         limits: Limits | None = None,
-        objective: Objective | str = Objective.SIZE,
+        objective: Objective | str | None = None,
         costs: Costs | None = None,
         alternatives: int | None = None,
         other_row: Any = None,
@@ -158,12 +201,74 @@ class Explainer:
         It runs on joblib's current backend. A row that cannot be explained gets an error record,
         but a mistake that would fail every row raises at once.
         """
-        request = Request(
+        request = self.policy.request(
+            True,
             foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
             alternatives=alternatives, other_row=other_row, count=count, max_width=max_width,
             backend=backend, crosscheck=crosscheck, options=options, time_limit=time_limit,
         )  # fmt: skip
         return self.records(request, rows, jobs, on_progress)
+
+    def advise(
+        self,
+        row: Any,
+        foil: Any = None,
+        *,
+        on_progress: OnProgress | None = None,
+        **asked: Unpack[Asked],
+    ) -> Answer:
+        """The best change that is safe to send as advice."""
+        return next(self.answers(self._advising(asked, foil=foil), row, on_progress))
+
+    def advice_alternatives(
+        self, row: Any, n: int = 3, *, foil: Any = None, **asked: Unpack[Asked]
+    ) -> list[Answer]:
+        """As `alternatives`, under the conditions of advice."""
+        return Alternatives(self.answers(self._advising(asked, foil=foil, alternatives=n), row))
+
+    def advise_rows(
+        self,
+        rows: Iterable[Any] | None = None,
+        *,
+        jobs: int | None = None,
+        foil: Any = None,
+        alternatives: int | None = None,
+        **asked: Unpack[Asked],
+    ) -> Iterator[dict[str, Any]]:
+        """As `explain_rows`, under the conditions of advice."""
+        request = self._advising(asked, foil=foil, alternatives=alternatives)
+        return self.records(request, rows, jobs)
+
+    def factors(
+        self,
+        row: Any,
+        top: int | None = USUAL_COUNT,
+        groups: Groups | None = None,
+        *,
+        foil: Any = None,
+        score: Range | None = None,
+        limits: Limits | None = None,
+    ) -> list[Factor]:
+        """The features or groups that can move the score furthest toward the foil, each alone."""
+        if top is not None and not (hasattr(top, "__index__") and top >= 1):
+            raise InputError(f"top must be 1 or more, or None for all, not {top!r}")
+        keys = {"foil": foil, "score": score, "limits": limits, "kind": Kind.DIFFERENCE}
+        groups = self.policy.section("groups") if groups is None else groups
+        request = self.policy.request(True, **keys)
+        return factors_of(self._poser_for(row), request, row, groups)[:top]
+
+    def notice(self, row: Any, foil: Any = None, **asked: Unpack[Asked]) -> Notice:
+        """The factors and the advice, in the policy's labels and units, for the applicant."""
+        answer = self.advise(row, foil, **asked)
+        factors = self.factors(row, foil=foil, score=asked.get("score"), limits=asked.get("limits"))
+        return notice_of([answer], factors, *map(self.policy.section, ("labels", "units")))
+
+    def _advising(self, asked: Asked, **more: Any) -> Request:
+        for key in asked.keys() - Asked.__annotations__.keys():
+            raise unknown("keyword", key, Asked.__annotations__)
+        advice = self.policy.advice(**{key: x for key, x in asked.items() if key in OFF})
+        others = {key: x for key, x in asked.items() if key not in OFF}
+        return self.policy.request(True, **others, **more, kind=Kind.DIFFERENCE, advice=advice)
 
     def problem(
         self,
@@ -173,7 +278,7 @@ class Explainer:
         *,
         score: Range | None = None,
         limits: Limits | None = None,
-        objective: Objective | str = Objective.SIZE,
+        objective: Objective | str | None = None,
         costs: Costs | None = None,
         other_row: Any = None,
         fact: Any = None,
@@ -181,7 +286,8 @@ class Explainer:
         max_width: int | None = None,
     ) -> Problem:
         """The question in plain, labelled formulas, for `save`, `solve` and `race`."""
-        request = Request(
+        request = self.policy.request(
+            row is not None,
             foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
             other_row=other_row, fact=fact, count=count, max_width=max_width,
         )  # fmt: skip
@@ -207,7 +313,8 @@ class Explainer:
         if jobs == 0:
             raise InputError("jobs cannot be 0")
         poser = self._poser_for(rows)
-        answering = Answering(poser, poser.plan(request, has_row=True), on_progress)
+        groups = self.policy.section("groups")
+        answering = Answering(poser, poser.plan(request, has_row=True), on_progress, groups)
         answering.check()
         return batch.explain_rows(answering, rows, jobs)
 

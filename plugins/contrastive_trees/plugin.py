@@ -17,9 +17,9 @@ def contrastive_backends() -> list[Backend]:
 
 @hookimpl
 def contrastive_commands() -> list[click.Command]:
-    from contrastive_trees.app.cli.command import explain
+    from contrastive_trees.app.cli.command import advise, explain
 
-    return [explain]
+    return [explain, advise]
 
 
 @hookimpl

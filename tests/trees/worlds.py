@@ -45,10 +45,10 @@ def probabilities(model, frame):
 
 
 class World:
-    def __init__(self, family, seed, classes, fit=None):
+    def __init__(self, family, seed, classes, fit=None, values=VALUES):
         data, target = table(seed, classes)
         data["size"], data["load"] = (data["size"] * 10).round(), (data["load"] / 1.1).round()
-        values = dict(VALUES)
+        values = dict(values)
         if family == "tree, dummies":
             data["colour"], values["colour"] = data["colour"].fillna("grey"), COLOURS
         self.model, self.data = (fit or ZOO[family])(data, target, seed)

@@ -8,6 +8,7 @@ import click
 
 from contrastive.errors import InputError
 from contrastive.variables import Costs, Limits, Range
+from contrastive.variables.limits import Share
 
 __all__ = [
     "change_options",
@@ -33,8 +34,10 @@ _OPTIONS = [
     repeated("--range", "NAME=LOW:HIGH", "The permitted values. Either end may be left out."),
     repeated("--categories", "NAME=A,B", "The permitted categories."),
     repeated("--only", "NAME", "Nothing else may change."),
-    repeated("--move-by", "NAME=LOW:HIGH", "What may be added to the value."),
-    repeated("--move-within", "NAME=LOW:HIGH", "This may stay, or move into the range."),
+    repeated("--move-by", "NAME=LOW:HIGH", "What may be added to the value, such as -30%:0."),
+    repeated(
+        "--move-within", "NAME=LOW:HIGH", "This may stay, or move into the range, or to one of A,B."
+    ),
     repeated("--rule", "FORMULA", "The change meets this, as in 'housing = own -> age >= 25'."),
     click.option(
         "--objective",
@@ -60,6 +63,8 @@ def change_options(command: Callable[..., int]) -> Callable[..., int]:
 def limits_from(arguments: Arguments, names: Collection[str]) -> Limits:
     """Repeated ranges intersect, and repeated categories add up."""
 
+    moves: dict[str, Any] = {}
+
     def columns(key: str) -> list[str]:
         return [
             n for text in arguments[key] for n in ([text] if text in names else values_in(text))
@@ -68,7 +73,10 @@ def limits_from(arguments: Arguments, names: Collection[str]) -> Limits:
     def ranges(key: str) -> dict[str, Range]:
         given: dict[str, list[Range]] = {}
         for name, text in (_setting(text, names) for text in arguments[key]):
-            given.setdefault(name, []).append(range_in(f"the range of {name!r}", text))
+            if key == "move_within" and ":" not in text:
+                moves.setdefault(name, []).extend(values_in(text))
+            else:
+                given.setdefault(name, []).append(range_in(f"the range of {name!r}", text))
         return {name: intersection(each) for name, each in given.items()}
 
     categories: dict[str, list[str]] = {}
@@ -82,7 +90,7 @@ def limits_from(arguments: Arguments, names: Collection[str]) -> Limits:
         categories=categories,
         only=columns("only") or None,
         move_by=ranges("move_by"),
-        move_within=ranges("move_within"),
+        move_within=ranges("move_within") | moves,
         rules=arguments["rule"],
     )
 
@@ -133,4 +141,6 @@ def range_in(what: str, text: str) -> Range:
 
 
 def _number(text: str) -> float:
+    if text.strip().endswith("%"):
+        return Share(text.strip()[:-1])
     return int(text) if text.strip().lstrip("+-").isdecimal() else float(text)

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from contrastive.ir.shorthands import definition_error
 from contrastive.ledger import ledger
 from contrastive.logic.formula import Formula
 from contrastive.logic.sources import loaded
-from contrastive.textfiles import read_text, text_encoding, write_file
+from contrastive.textfiles import read_text, table_in, text_encoding, write_file
 
 SUITE_SUFFIX = ".suite.toml"
 
@@ -32,7 +32,7 @@ def load(path: str | PathLike[str], **overrides: Any) -> Problem:
             return load(path, **overrides)
     try:
         text = read_text(path)
-        keys = _decode(tomllib.loads, "TOML", text, str(path))
+        keys = table_in(tomllib.loads, "TOML", text, str(path))
     except InputError:
         if not installed().reader_of(path) or not path.is_file():
             raise
@@ -77,7 +77,7 @@ def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
         for number, line in enumerate(read_text(path).split("\n"), start=1):
             if line.strip():
                 place = f"{path}:{number}"
-                keys = _decode(_json, "JSON", line, place)
+                keys = table_in(_json, "JSON", line, place)
                 try:
                     yield place, _problem(keys, path.parent)
                 except InputError as error:
@@ -86,12 +86,8 @@ def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
         yield str(path), load(path)
 
 
-def load_toml(path: Path) -> dict[str, Any]:
-    return _decode(tomllib.loads, "TOML", read_text(path), str(path))
-
-
 def load_json(path: Path) -> dict[str, Any]:
-    return _decode(_json, "JSON", read_text(path), str(path))
+    return table_in(_json, "JSON", read_text(path), str(path))
 
 
 def load_answer(path: Path) -> dict[str, Any]:
@@ -99,7 +95,7 @@ def load_answer(path: Path) -> dict[str, Any]:
     text = read_text(path)
     if len(re.findall(r"^\{.*\}$", text, re.MULTILINE)) > 1:
         raise InputError(f"{path} holds several answers; give one at a time")
-    return _decode(_json, "JSON", text, str(path))
+    return table_in(_json, "JSON", text, str(path))
 
 
 def _json(text: str) -> Any:
@@ -112,18 +108,6 @@ def _json(text: str) -> Any:
         return keys
 
     return json.loads(text, object_pairs_hook=once_each)
-
-
-def _decode(loads: Callable[[str], Any], form: str, text: str, place: str) -> dict[str, Any]:
-    try:
-        keys = loads(text)
-    except ValueError as error:
-        raise InputError(f"{place}: broken {form}: {error}") from None
-    except RecursionError:
-        raise InputError(f"{place}: its {form} lists are nested too deeply") from None
-    if not isinstance(keys, dict):
-        raise InputError(f"{place}: expected a {form} object")
-    return keys
 
 
 def _problem(keys: dict[str, Any], folder: Path) -> Problem:

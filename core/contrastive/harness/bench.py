@@ -7,12 +7,13 @@ from statistics import median
 from typing import Any
 
 from contrastive.errors import InputError, unknown
-from contrastive.formats.problem_files import SUITE_SUFFIX, load_all, load_toml
+from contrastive.formats.problem_files import SUITE_SUFFIX, load_all
 from contrastive.ir.problem import Problem
 from contrastive.runtime.disagreement import disagreements
 from contrastive.runtime.race import capable
 from contrastive.runtime.runs import Run, advance
 from contrastive.runtime.solve import Options, job_for
+from contrastive.textfiles import load_toml
 
 _SUITE_KEYS: dict[str, Callable[[object], bool]] = {
     "problems": lambda value: isinstance(value, list),

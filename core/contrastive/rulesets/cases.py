@@ -8,12 +8,13 @@ from unicodedata import normalize
 
 from contrastive.errors import InputError, listed
 from contrastive.extension.registry import installed
-from contrastive.formats.problem_files import load_json, load_toml, read_formula
+from contrastive.formats.problem_files import load_json, read_formula
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import Assignment
 from contrastive.logic.terms import literals_of
 from contrastive.prose import counted
 from contrastive.rules import Rulebook
+from contrastive.textfiles import load_toml
 
 Given = Mapping[str, Any] | str | PathLike[str] | None
 """A table of values, or a file."""

@@ -2,13 +2,13 @@
 
 import math
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from contrastive.errors import InputError
 from contrastive.logic.formula import Formula, all_of, any_of, atom
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values
-from contrastive.variables import ANYWHERE, Ends, Limits, Range, as_list, ends_of, shifted
+from contrastive.variables import ANYWHERE, Ends, Limits, as_list, ends_of, shifted
 
 
 def permitted(book: Rulebook, values: Values, limits: Limits) -> Iterator[Formula]:
@@ -32,16 +32,20 @@ def permitted(book: Rulebook, values: Values, limits: Limits) -> Iterator[Formul
             raise InputError(f"a limit speaks of moving {name!r}, which the case does not set")
         return values[name]  # type: ignore[no-any-return]
 
-    def ranges(what: str, given: Mapping[str, Range]) -> Iterator[tuple[str, Ends]]:
-        return ((name, ends_of(f"{what} of {name!r}", ends)) for name, ends in given.items())
-
-    yield from (within(*each) for each in ranges("the range", limits.ranges))
+    yield from (
+        within(x, ends_of(f"the range of {x!r}", ends)) for x, ends in limits.ranges.items()
+    )
     yield from (within(name, (value_of(name), math.inf)) for name in as_list(limits.rise_only))
     yield from (within(name, (-math.inf, value_of(name))) for name in as_list(limits.fall_only))
-    for name, ends in ranges("move_by", limits.move_by):
-        yield within(name, shifted(ends, value_of(name)))
-    for name, ends in ranges("move_within", limits.move_within):
-        yield within(name, ends) | within(name, (value_of(name), value_of(name)))
+    for name, ends in limits.move_by.items():
+        yield within(name, shifted(ends_of(f"move_by of {name!r}", ends, True), value_of(name)))
+    for name, given in limits.move_within.items():
+        if (variable := book.variable(name)).categories is None:
+            ends = ends_of(f"move_within of {name!r}", given)
+            yield within(name, ends) | within(name, (value_of(name), value_of(name)))
+        else:
+            own = [*map(variable.read, as_list(given)), *([values[name]] if name in values else [])]
+            yield any_of(unchanged(book, name, each) for each in own)
     for name, categories in limits.categories.items():
         if (variable := book.variable(name)).categories is None:
             raise InputError(f"{name!r} holds numbers, not categories; give it a range")

@@ -27,10 +27,10 @@ class Limits:
     categories: Mapping[str, Collection[Any]] = field(default_factory=dict)
     only: Collection[str] | None = None
     """No other column changes."""
-    move_by: Mapping[str, Range] = field(default_factory=dict)
-    """What may be added to the row's value."""
-    move_within: Mapping[str, Range] = field(default_factory=dict)
-    """The value may stay, but if it moves it ends in this range."""
+    move_by: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+    """What may be added to the row's value. An end such as "-30%" is a share of its size."""
+    move_within: Mapping[str, Any] = field(default_factory=dict)
+    """The value may stay, but if it moves it ends in this range, or among these categories."""
     rules: Collection[str] = ()
     """Formulas that the changed row meets, such as `housing = own -> age >= 25`."""
 
@@ -38,22 +38,35 @@ class Limits:
         return self.only is not None or any(len(x) for x in vars(self).values() if x is not None)
 
 
-def ends_of(what: str, ends: Range) -> Ends:
+def ends_of(what: str, ends: Range, takes_shares: bool = False) -> Ends:
     try:
         if isinstance(ends, str):
             raise TypeError
         low, high = (
-            far if end is None else _number(end) for end, far in zip(ends, ANYWHERE, strict=True)
+            far if end is None else _number(end, takes_shares)
+            for end, far in zip(ends, ANYWHERE, strict=True)
         )
     except (TypeError, ValueError):
         raise InputError(f"{what} must be (low, high), not {ends!r}") from None
-    if not low <= high or low == math.inf or high == -math.inf:
+    is_mixed = isinstance(low, Share) != isinstance(high, Share) and low * high > 0
+    if not (is_mixed or low <= high) or low == math.inf or high == -math.inf:
         raise InputError(f"{what} is empty: {low:g} is not at most {high:g}")
     return low, high
 
 
-def _number(end: Any) -> float:
+class Share(float):
+    """An end of a move, in hundredths of the size of the value that moves."""
+
+    def __repr__(self) -> str:
+        return f"{self:g}%"
+
+
+def _number(end: Any, takes_shares: bool) -> float:
     """A float cannot hold every whole number, such as a time in nanoseconds."""
+    if takes_shares and (isinstance(end, Share) or str(end).strip().endswith("%")):
+        return Share(str(end).strip().removesuffix("%").replace("−", "-"))
+    if isinstance(end, Share):
+        raise ValueError
     return int(end) if isinstance(end, Integral) else float(end)
 
 
@@ -95,10 +108,14 @@ def as_list(names: Iterable[Any]) -> list[Any]:
 
 def shifted(ends: Ends, value: float) -> Ends:
     """In decimals, as people reckon: 0.1 and 0.2 more are 0.3."""
+    own = Decimal(str(value + 0))
+    steps = (
+        abs(own) * Decimal(float.__repr__(x)) / 100 if isinstance(x, Share) else x for x in ends
+    )
     low, high = (
-        value + end
-        if isinstance(value + end, int)
-        else float(Decimal(str(value + 0)) + Decimal(str(end)))
-        for end in ends
+        value + step
+        if isinstance(step, int) and isinstance(value, int)
+        else float(own + Decimal(str(step)))
+        for step in steps
     )
     return low, high

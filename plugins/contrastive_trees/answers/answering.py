@@ -7,10 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from contrastive import InputError, Interrupted, Kind, Problem, Result, Status
+from contrastive import BackendError, InputError, Interrupted, Kind, Problem, Result, Status, solve
+from contrastive_trees.answers.advising import narrowed
 from contrastive_trees.answers.answer import Answer
+from contrastive_trees.answers.conditions import boxes_of
 from contrastive_trees.answers.drafting import confirmed, draft
-from contrastive_trees.ensemble.boxes import changed
+from contrastive_trees.answers.factors import Groups
+from contrastive_trees.ensemble.boxes import overlap
 from contrastive_trees.features.assumptions import broken_by
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.questions import running
@@ -18,6 +21,7 @@ from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.question import Question
 from contrastive_trees.questions.request import Request
+from contrastive_trees.questions.running import Solved
 
 _SEARCH_SHARE = 0.75
 """The rest of the time limit is left for widening the conditions."""
@@ -37,10 +41,17 @@ class Answering:
     poser: Poser
     plan: CheckedRequest
     on_progress: Callable[[Result], None] | None = None
+    groups: Groups | None = None
+    """For the factors that the records of advice have."""
+    is_trial: bool = False
+    """Whether "no way" is answer enough, without its cause."""
 
     def check(self) -> None:
         """Raise for a backend or an option that would fail every row."""
         request = self.plan.request
+        if self.plan.is_narrowed:
+            _ = self.poser.trial(self.plan).aim
+            return
         with suppress(TimeoutError):
             deadline = time.monotonic() + (request.time_limit or math.inf)
             problem = self._problem(self.poser.trial(self.plan), deadline)[1]
@@ -62,15 +73,18 @@ class Answering:
         for number in range(self.plan.request.alternatives or 1):
             (answer,), deadline = self._drafts(question, started, deadline)
             if answer.status is Status.UNSOLVABLE:
-                if not number:
+                if self.is_trial:
+                    yield answer
+                elif not number and self.plan.request.advice:
+                    yield self._hindered(answer, row, deadline)
+                elif not number:
                     yield self._unless_assumed(answer, deadline)
                 return
             yield answer
             if answer.status is not Status.OPTIMAL or not self.plan.request.alternatives:
                 return
             started = time.monotonic()
-            example = question.translation.point_of(answer.example_values or [])
-            question = question.without(changed(example, question.points[0]))
+            question = question.without(answer.changed_axes)
 
     def _unless_assumed(self, no_way: Answer, deadline: float) -> Answer:
         """InputError if there is a way but for something that was only inferred."""
@@ -118,14 +132,17 @@ class Answering:
         self, question: Question, started: float, deadline: float
     ) -> tuple[list[Answer], float]:
         """Those of one search, and the deadline, put off while workers started."""
-        request, results, answers = self.plan.request, [], []
+        results, answers = [], []
         share = _DIFFERENCE_SHARE if question.kind is Kind.DIFFERENCE else _SEARCH_SHARE
         try:
             with suppress(TimeoutError):
-                # Handing a formula to a backend takes about as long again as writing it.
-                question, problem = self._problem(question, (started + deadline) / 2)
-                left = max((deadline - time.monotonic()) * share, 1e-3)
-                solved = running.run(request, problem, left, self.on_progress)
+                due = started + (deadline - started) * share if deadline < math.inf else deadline
+                if not self.plan.is_narrowed:
+                    question, solved = self._in_cells(question, due)
+                elif self.plan.is_least_change:
+                    question, solved = self._in_values(question, due)
+                else:
+                    question, solved = self._in_both(question, due)
                 results, deadline = [solved.result, *solved.further], deadline + solved.delay
                 if solved.notes:
                     question = replace(question, notes=[*question.notes, *solved.notes])
@@ -143,6 +160,65 @@ class Answering:
             )
             raise InterruptedAnswer(confirmed([answer])[0]) from None
         return answers, deadline
+
+    def _in_cells(self, question: Question, deadline: float) -> tuple[Question, Solved]:
+        # Handing a formula to a backend takes about as long again as writing it.
+        question, problem = self._problem(question, (time.monotonic() + deadline) / 2)
+        left = max(deadline - time.monotonic(), 1e-3)
+        return question, running.run(self.plan.request, problem, left, self.on_progress)
+
+    def _in_both(self, question: Question, deadline: float) -> tuple[Question, Solved]:
+        """An explanation in cells is a bound. It stands if a row of true values has its foil side.
+
+        Otherwise the least change in values is explained, which is optimal if it meets the bound.
+        """
+        assert question.allowed
+        solved = self._in_cells(question, (time.monotonic() + deadline) / 2)[1]
+        if (found := solved.result.explanation) is None:
+            return question, solved
+        side = boxes_of(solved.result.problem, found, question.language)[1]
+        within = question.allowed._replace(box=overlap(side, question.allowed.box))
+        if way := narrowed(replace(question, allowed=within), deadline)[0].way:
+            return replace(question, way=way), solved
+        pinned, bound = narrowed(question, deadline)[0], solved.result.lower_bound
+        result = self._in_cells(replace(pinned, costs=question.costs), deadline)[1].result
+        if result.explanation and result.size != bound:
+            result = replace(result, status=Status.FEASIBLE, lower_bound=bound)
+        return replace(question, way=pinned.way), solved._replace(result=result)
+
+    def _in_values(self, question: Question, deadline: float) -> tuple[Question, Solved]:
+        pinned, is_proved = narrowed(question, deadline)
+        result = solve(
+            pinned.problem(opaque=True), (self.plan.request.named_backends or ["auto"])[0], None
+        )
+        if pinned.way and result.explanation is None:
+            raise BackendError("the change that was found does not give the foil")
+        if not is_proved:
+            result = replace(result, status=Status.FEASIBLE, lower_bound=0)
+        return replace(pinned, allowed=question.allowed), Solved(result)
+
+    def _hindered(self, no_way: Answer, row: Any, deadline: float) -> Answer:
+        """With the conditions of advice that stand in the way, and the change without any."""
+        request = replace(
+            self.plan.request, alternatives=None, foil=None if self.plan.ends else no_way.foil
+        )
+        assert request.advice
+        every = request.advice.in_force
+
+        def without(*keys: str) -> Answer:
+            assert request.advice
+            left = max(deadline - time.monotonic(), 1e-3)
+            asked = replace(request, advice=request.advice.without(*keys), time_limit=left)
+            return next(
+                Answering(self.poser, self.poser.plan(asked, has_row=True), is_trial=True).answers(
+                    row
+                )
+            )
+
+        if (bare := without(*every)).example_values is None:
+            return self._unless_assumed(no_way, deadline)
+        alone = [key for key in every if not every[1:] or without(key).example_values]
+        return replace(no_way, obstacles=alone or every, each_suffices=bool(alone), bare=bare)
 
     def nothing(self, question: Question) -> Result:
         """The result before any search."""

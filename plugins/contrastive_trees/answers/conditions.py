@@ -77,9 +77,9 @@ def example_in(question: Question, allowed: Region, found: Box, widened: Box) ->
     axes, row, point = question.translation.axes, question.rows[0], question.points[0]
     box = overlap(widened, allowed.box)
     if question.kind is Kind.DIFFERENCE:
-        # Any value costs the same in place of a missing one, and in linked columns.
+        # Any value costs the same in place of a missing one.
         box = [
-            wide if a.missing >> c & 1 or a.feature.is_linked else own
+            wide if a.missing >> c & 1 else own
             for a, c, wide, own in zip(axes, point, box, found, strict=True)
         ]
     if allowed.forbidden and any(all(within(box, sides)) for sides in allowed.forbidden):
@@ -97,10 +97,12 @@ def unchanged_conditions(question: Question, stated: Sequence[Condition]) -> Ite
         return
     known = {condition.feature.columns for condition in stated}
     for axis, cell in zip(question.translation.axes, question.points[0], strict=True):
-        if axis.feature.columns not in known and axis.size > 1:
+        is_derived = any(each.column in axis.feature.columns for each in question.plan.links)
+        if axis.feature.columns not in known and axis.size > 1 and not is_derived:
             value = axis.feature.read(question.rows[0])
-            is_fixed = cell < axis.ordered and question.plan.permissions.depends_on_value(
-                axis.feature
+            is_part = axis.feature.columns[0] in question.plan.parts
+            is_fixed = cell < axis.ordered and (
+                is_part or question.plan.permissions.depends_on_value(axis.feature)
             )
             phrase = exactly(axis, value) if is_fixed else describe_own(axis, cell, value)
             yield Condition("chi", axis.feature, 1 << cell, phrase, value, value)

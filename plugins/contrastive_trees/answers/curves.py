@@ -78,7 +78,11 @@ class _Sweep(NamedTuple):
 
 def curves(answer: Reading) -> list[Curve]:
     """One for each changed feature, all on one scale of scores."""
-    sweeps = [_sweep(answer, index) for index in answer.changed_axes]
+    axes, parts = answer.question.translation.axes, answer.question.plan.parts
+    # Along a part, the score does not follow from the cells.
+    sweeps = [
+        _sweep(answer, n) for n in answer.changed_axes if axes[n].feature.columns[0] not in parts
+    ]
     if not sweeps:
         return []
     question, cut = answer.question, cut_off(answer.question)

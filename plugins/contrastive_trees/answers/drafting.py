@@ -6,8 +6,11 @@ from dataclasses import replace
 from contrastive import BackendError, InputError, Kind, Result, Status
 from contrastive_trees.answers import conditions as reading
 from contrastive_trees.answers.answer import Answer
+from contrastive_trees.answers.following import conditions_in_values, moves_a_part
 from contrastive_trees.answers.widening import Job, widen
+from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Region, overlap
+from contrastive_trees.features.derived import followed
 from contrastive_trees.features.feature import Row
 from contrastive_trees.pipeline.model import Prediction
 from contrastive_trees.questions.costs import dearest
@@ -34,9 +37,13 @@ def draft(question: Question, result: Result, deadline: float) -> Answer:
         return Answer(question, result, conditions, widest=is_widest)
     if kind is Kind.DIFFERENCE and question.counts_features:
         parts = [(axis, part) for axis, part in parts if part != "chi"]
+    if question.way and question.plan.is_least_change and moves_a_part(question):
+        conditions, is_widest = conditions_in_values(question, Clock(deadline))
+        return Answer(question, result, conditions, question.way, is_widest)
     found = overlap(boxes[1], allowed.box)
     is_widest = _widen(question, allowed, boxes, parts, deadline)
-    example = reading.example_in(question, allowed, found, boxes[1])
+    example = question.way or reading.example_in(question, allowed, found, boxes[1])
+    example = followed(question.plan.derived, example, rows[0])
     conditions = reading.conditions_of(axes, boxes, parts, [rows[0], example])
     return Answer(question, result, conditions, example, is_widest)
 
@@ -75,7 +82,7 @@ def confirmed(drafts: Sequence[Answer]) -> list[Answer]:
     rows = [row for own in trials for row, _ in own]
     if not rows:
         return list(drafts)
-    classes, scores = drafts[0].question.translation.predict(rows)
+    classes, scores = drafts[0].question.translation.predict(rows, True)
     answers, first = [], 0
     for answer, own in zip(drafts, trials, strict=True):
         span = slice(first, first := first + len(own))
@@ -89,7 +96,8 @@ def _trials(answer: Answer) -> Iterator[tuple[Row, int]]:
     yield from ((row, side) for side, row in enumerate(rows))
     for side, row in enumerate(rows):
         corners = reading.corners(answer.stated or (), side, row)
-        yield from ((corner, side) for corner in corners if corner != row)
+        derived = answer.question.plan.derived if answer.question.plan.is_least_change else ()
+        yield from ((followed(derived, x, row), side) for x in corners if x != row)
 
 
 def _confirmed(answer: Answer, trials: Sequence[tuple[Row, int]], found: Prediction) -> Answer:
@@ -102,6 +110,14 @@ def _confirmed(answer: Answer, trials: Sequence[tuple[Row, int]], found: Predict
                 f"the model's own predict does not give {case.words} to {schema.labelled(row)}; "
                 "the model was not translated exactly"
             )
+    if question.way:
+        aim, foil = question.aim, question.foil.outcome
+        is_kept = [aim is None or aim.holds_in(found)[1]]
+        for other in question.plan.others:
+            theirs = other.over(question.translation.features).predict([question.way])
+            is_kept.append(other.outcome(foil).holds_in(theirs)[0])
+        if not all(is_kept):
+            raise BackendError("the models' own predict does not confirm the advice")
     scores = found.scores[:2, question.scored].tolist()
     has_other = len(trials) > 1 and trials[1][1] == 1
     return replace(answer, score=scores[0], example_score=scores[1] if has_other else None)

@@ -19,7 +19,7 @@ _Items = Sequence[tuple[str, str]]
 def story(answer: Reading, row: int | None = None) -> Story:
     """`row` is the row's number, if it has one."""
     if answer.result.explanation is None:
-        lead, why = [Passage(_no_answer(answer))], []
+        lead, why = _hindered(answer) if answer.bare else [Passage(_no_answer(answer))], []
     elif answer.question.kind.is_counterfactual:
         lead, why = [_changes(answer)], _why_it_changes(answer)
     elif answer.question.plan.is_reason:
@@ -85,6 +85,21 @@ def _no_answer(answer: Reading) -> str:
     return f"There is no explanation: {answer.result.cause}."
 
 
+def _hindered(answer: Reading) -> list[Passage]:
+    assert answer.bare
+    bare, names = (
+        _changes(answer.bare),
+        (" or " if answer.each_suffices else " and ").join(answer.obstacles),
+    )
+    cause = (
+        f"without {names}, there is" if answer.each_suffices else f"{names} together rule it out"
+    )
+    return [
+        Passage(f"There is no advice that meets all conditions; {cause}."),
+        bare._replace(opening=f"The bare change, which is not safe to send: {bare.opening}"),
+    ]
+
+
 def _changes(answer: Reading) -> Passage:
     question, items = answer.question, []
     stated = {each.feature.name for each in answer.stated or () if each.part == "theta_prime"}
@@ -93,6 +108,10 @@ def _changes(answer: Reading) -> Passage:
         rows = question.rows[0], answer.example_values or []
         old, new = (value_text(feature.read(each)) for each in rows)
         remark = "" if feature.name in stated else "to keep within the limits"
+        if remark and feature.columns[0] in question.plan.parts:
+            remark = "so that the columns that depend on it change"
+        if question.plan.request.advice and feature.name in answer.open_ended:
+            new += " or more" if feature.read(rows[1]) > feature.read(rows[0]) else " or less"
         items.append((f"{feature.name} from {old} to {new}", remark))
     if len(items) == 1 and not items[0][1]:
         return Passage(f"Change {items[0][0]}.")

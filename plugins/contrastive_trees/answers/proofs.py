@@ -1,6 +1,11 @@
 """What was proved about an answer, in words that claim no more than that."""
 
+import math
+from collections.abc import Iterator
+
 from contrastive import Kind, Objective, Status
+from contrastive.prose import counted
+from contrastive.variables import number_text
 from contrastive_trees.answers.reading import Reading
 from contrastive_trees.features.feature import FLAG
 
@@ -25,7 +30,10 @@ def proof(answer: Reading) -> list[str]:
 
 
 def assumptions(answer: Reading) -> list[str]:
-    said = [f"Assumed from the data: {each}." for each in answer.assumptions]
+    said = [
+        *_of_advice(answer),
+        *(f"Assumed from the data: {each}." for each in answer.assumptions),
+    ]
     if not answer.question.kind.is_counterfactual:
         return said
     features = [axis.feature for axis in answer.question.translation.axes]
@@ -35,6 +43,34 @@ def assumptions(answer: Reading) -> list[str]:
     if is_no_way and any(x.categories not in (None, FLAG) and not x.members for x in features):
         said.append("A change to a category that the model does not know does not count.")
     return said
+
+
+def _of_advice(answer: Reading) -> Iterator[str]:
+    question, advice = answer.question, answer.question.plan.request.advice
+    if advice is None:
+        return
+    if (aim := question.aim) and aim.ends:
+        low, high = aim.ends
+        wanted = f"at least {low:.6g}" if math.isfinite(low) else f"at most {high:.6g}"
+        yield f"Aim: the score is {wanted}."
+    elif aim:
+        yield f"Aim: the score is at least {aim.lead:g} times that of any other class."
+    if advice.overshoot:
+        far = (
+            "any distance"
+            if math.isinf(advice.overshoot)
+            else f"up to {advice.overshoot:.0%} of its move"
+        )
+        yield f"Overshoot: each changed number may go {far} further."
+    features = (question.translation.axes[index].feature for index in answer.changed_axes)
+    steps = [(x.name, question.plan.step_of(x)) for x in features if x.categories is None]
+    if advice.steps is not None:
+        listed = ", ".join(f"{number_text(step)} for {name}" for name, step in steps if step)
+        yield f"Steps: changed numbers are round{f' ({listed})' * bool(listed)}."
+    if advice.also:
+        yield f"Also: {counted(len(advice.also), 'further model')} must agree."
+    if advice.familiar and question.translation.schema.size:
+        yield "Familiar: numbers stay in the data's range, with no strange pair of categories."
 
 
 def _granted(answer: Reading) -> str:
@@ -51,6 +87,8 @@ def _scope(answer: Reading, word: str) -> str:
     """The changes that the proof is about, and the first word of the claim."""
     question = answer.question
     scopes = ["within the limits"] * bool(question.plan.request.limits)
+    if question.plan.request.advice:
+        scopes.append("under the conditions below")
     if question.earlier:
         scopes.append("short of changing all the features of an earlier alternative")
     text = ", ".join([", and ".join(scopes), word] if scopes else [word])
@@ -67,7 +105,7 @@ def _of_change(answer: Reading) -> list[str]:
             return [f"The change costs {answer.cost}. {no} cheaper one gives {foil}."]
         floor = [f"{no} change that costs less than {bound} gives {foil}."] * (bound > 0)
         return [f"{stopped} a cheaper one. It costs {answer.cost}.", *floor]
-    count = len(result.explanation.theta_prime)
+    count = len(answer.changed_axes if answer.question.way else result.explanation.theta_prime)
     fewest = int(count - (result.explanation.size - bound))
     if not is_optimal and fewest < count:
         floor = [f"{no} change to fewer than {fewest} features gives {foil}."] * (fewest > 1)

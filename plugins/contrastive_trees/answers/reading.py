@@ -1,5 +1,6 @@
 """A result, read back in the user's own columns."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,10 +8,10 @@ from typing import Any
 
 from contrastive import Kind, Result, Status
 from contrastive_trees.answers.conditions import Condition, unchanged_conditions
-from contrastive_trees.features.feature import Row
+from contrastive_trees.features.feature import FARTHEST, Row
 from contrastive_trees.questions.question import Question
 from contrastive_trees.translation.strangers import treatment
-from contrastive_trees.values import for_json
+from contrastive_trees.values import for_json, is_number
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,6 +29,12 @@ class Reading:
     """For the example, or for the other row."""
     id: Any = None
     """The row's label in the user's frame, if it has one."""
+    obstacles: Sequence[str] = ()
+    """If no advice meets all its conditions, those that stand in the way."""
+    each_suffices: bool = False
+    """Whether giving up any one of them would do."""
+    bare: "Reading | None" = None
+    """Then, the change without any of the conditions. It is no advice."""
 
     @property
     def status(self) -> Status:
@@ -76,11 +83,12 @@ class Reading:
         if (example := self.example_values) is None:
             return None
         names, row = self.question.translation.schema.names, self.question.rows[0]
-        return [
-            n
-            for n, old, new in zip(names, row, example, strict=True)
-            if old is not new and old != new
-        ]
+        return [names[column] for column in sorted(self._moved(row, example))]
+
+    def _moved(self, row: Row, example: Row) -> set[int]:
+        """A derived column only follows."""
+        moved = {c for c, old in enumerate(row) if old is not example[c] and old != example[c]}
+        return moved.difference(each.column for each in self.question.plan.derived)
 
     @cached_property
     def before(self) -> dict[Any, Any] | None:
@@ -94,7 +102,7 @@ class Reading:
         if (example := self.example_values) is None:
             return []
         row, axes = self.question.rows[0], self.question.translation.axes
-        moved = {c for c, old in enumerate(row) if old is not example[c] and old != example[c]}
+        moved = self._moved(row, example)
         places = [at for at, axis in enumerate(axes) if not moved.isdisjoint(axis.feature.columns)]
         return sorted(places, key=lambda at: axes[at].feature.columns)
 
@@ -106,11 +114,27 @@ class Reading:
         return [self.question.translation.axes[at].feature.name for at in self.changed_axes]
 
     @cached_property
+    def open_ended(self) -> list[str]:
+        """The changed numbers for which any move further works too, as far as the data goes."""
+        names = []
+        for each in (each for each in self.stated or () if each.part == "theta_prime"):
+            if is_number(old := each.value) and is_number(new := each.other_value):
+                end = each.feature.span[1] if new > old else each.feature.span[0]
+                end = math.copysign(min(abs(end), FARTHEST), end)
+                end = max(end, new) if new > old else min(end, new)
+                names += [each.feature.name for x in each.phrase.intervals if new in x and end in x]
+        return names
+
+    @cached_property
     def assumptions(self) -> list[str]:
         """What was inferred from the data. The answer is proved only as far as these hold."""
         on_changes, on_other_rows = self.question.encoder.assumptions
         is_about_one_row = self.question.kind is Kind.DIFFERENCE or self.status is Status.UNSOLVABLE
-        return [*on_changes, *(() if is_about_one_row else on_other_rows)]
+        plan = self.question.plan
+        derived = [
+            x.assumption for x in plan.derived if not x.is_declared and plan.kind.is_counterfactual
+        ]
+        return [*on_changes, *derived, *(() if is_about_one_row else on_other_rows)]
 
     @cached_property
     def surprises(self) -> list[str]:
@@ -145,6 +169,9 @@ class Reading:
             own |= {"changed_features": self.changed_features}
             if self.example is None:
                 own["values"] = self.row
+        if plan.request.advice:
+            own |= {"obstacles": list(self.obstacles), "open_ended": self.open_ended}
+            own["bare"] = self.bare and {"example": self.bare.example, "changed": self.bare.changed}
         record = self.result.to_dict()
         record |= for_json(own)
         if self.question.rows:

@@ -11,6 +11,7 @@ from contrastive import FORMAT, InputError
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.answering import Answering
 from contrastive_trees.answers.drafting import confirmed
+from contrastive_trees.answers.factors import USUAL_COUNT, factors_of
 from contrastive_trees.answers.labels import Headed
 from contrastive_trees.backends.declarations import BoxesBackend
 from contrastive_trees.clock import Overdue, due_within
@@ -102,10 +103,15 @@ def _records(answering: Answering, drafted: _Drafted, ready: dict[int, Answer]) 
         answers = (ready.get(id(each)) or confirmed([each])[0] for each in drafted.answers)
         if drafted.fault:
             return [{**drafted.head, **drafted.fault, **next(map(_of_the_row, answers), {})}]
-        return [
+        records = [
             {**drafted.head, **({"alternative": rank} if is_ranked else {}), **answer.to_dict()}
             for rank, answer in enumerate(answers, start=1)
         ]
+        if (request := answering.plan.request).advice:
+            row = drafted.answers[0].question.rows[0]
+            factors = factors_of(answering.poser, request, row, answering.groups or {})
+            records[0]["factors"] = [each._asdict() for each in factors[:USUAL_COUNT]]
+        return records
     except Exception as error:
         return [{**drafted.head, **_fault(error)}]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -129,6 +130,13 @@ class Target:
 
     def __invert__(self) -> "Target":
         return type(self)(self.opposing, self.goals, self.settle, not self.is_negated)
+
+    def __and__(self, other: "Target") -> "Target":
+        pairs = product(self.goals, other.goals)
+        goals = tuple(Goal([*first.margins, *second.margins]) for first, second in pairs)
+        return Target(
+            goals, self.opposing + other.opposing, lambda x: self.settled(x) & other.settled(x)
+        )
 
     @property
     def grid(self) -> Grid:

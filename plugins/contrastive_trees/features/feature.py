@@ -1,7 +1,7 @@
 """Features as the user thinks of them: a number, a category, or a group of columns."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -156,11 +156,12 @@ class Feature:
         """Just its own columns, by number, which is all that `read` needs of a row."""
         return dict(zip(self.columns, self.spread(value), strict=True))
 
-    def distance(self, first: Any, second: Any) -> float:
+    def distance(self, first: Any, second: Any, scales: Mapping[int, float] | None = None) -> float:
         """Between two categories of linked columns, by the numbers among those. Otherwise 0."""
         rows = (self.row_with(first), self.row_with(second)) if self.is_linked else ()
         return sum(
-            abs(values[0] - values[1]) / (member.deviation or 1)
+            abs(values[0] - values[1])
+            / ((scales or {}).get(member.columns[0]) or member.deviation or 1)
             for member in self.members
             if rows and member.categories is None
             if Blank not in map(type, values := [member.read(row) for row in rows])

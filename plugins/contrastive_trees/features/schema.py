@@ -13,15 +13,24 @@ from contrastive import InputError, suggestion
 from contrastive_trees.features.categories import Categories
 from contrastive_trees.features.feature import Feature, Row
 from contrastive_trees.features.layout import Layout
+from contrastive_trees.pipeline.adding import Adding
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.spelling import NUMBER, Spellings, plain_name
 from contrastive_trees.values import Blank, is_whole, native, number_type
 
 
 class Schema:
-    def __init__(self, model: Model, data: Any = None, categorical: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        model: Model,
+        data: Any = None,
+        categorical: Collection[str] = (),
+        adding: Adding | None = None,
+    ) -> None:
         """In `categorical` columns, each spelling is a category of its own."""
-        self.model = model
+        self.model, self.adding = model, adding
+        self.added: set[int] = set()
+        """The columns that a step of the pipeline adds, and that the user's rows lack."""
         self.names: list[Any] = model.column_names or [f"x{n}" for n in range(model.column_count)]
         self._absent: set[int] = set()
         """The columns that the pipeline drops and the data does not have."""
@@ -29,6 +38,8 @@ class Schema:
         """The model's columns of the user's data, in its own container and dtypes."""
         if data is not None:
             self.data = self._with_numbers(self.aligned(data, adopt_names=True))
+        if adding:
+            self.added = {c for c, name in enumerate(self.names) if name not in adding.given}
         self.size: int = 0 if data is None else self.data.shape[0]
         self._by_column = sparse.csc_array(self.data) if sparse.issparse(self.data) else None
         is_frame = isinstance(self.data, pd.DataFrame)
@@ -85,7 +96,9 @@ class Schema:
             values = [None if at is None else given[at] for at in self.places(list(row.keys()))]
         else:
             dense = row.toarray() if sparse.issparse(row) else row
-            values = np.ravel(np.asarray(dense, dtype=object)).tolist()
+            values = listed = np.ravel(np.asarray(dense, dtype=object)).tolist()
+            for column in sorted(self.added) if len(values) < len(self.names) else ():
+                listed.insert(column, None)
             self._check_count(len(values))
         read = list(map(native, values))
         for column, value in enumerate(read):
@@ -131,7 +144,7 @@ class Schema:
             elif kind != "O" and column not in self.model.dropped and is_whole(value):
                 value = float(value) if kind == "f" else int(value)
                 value = bool(value) if kind == "b" and value in (0, 1) else value
-            if column not in self._absent or value is not None:
+            if column not in self.added and (column not in self._absent or value is not None):
                 named[name] = value
         return named
 
@@ -188,7 +201,7 @@ class Schema:
         if len(absent) == len(self.names) and self.model.column_names is None:
             self._check_count(len(given))
             return list(range(len(given)))
-        dropped = {self.names[column] for column in self.model.dropped}
+        dropped = {self.names[column] for column in self.model.dropped | self.added}
         if absent := [name for name in absent if name not in dropped]:
             more = f" (and {len(absent) - 1} more)" if len(absent) > 1 else ""
             spare = [name for name in given if name not in self.names]

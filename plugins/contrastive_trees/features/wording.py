@@ -54,7 +54,7 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
 def describe_own(axis: Axis, cell: int, value: Any) -> Phrase:
     """As `describe`, for the cell that a value is in. A table meets each cell again and again."""
     is_rounded = cell < axis.ordered and not axis.feature.is_integer
-    digits = _digits(axis, [value]) if is_rounded else 0
+    digits = digits_of(axis, [value]) if is_rounded else 0
     if (phrase := axis.phrases.get((cell, digits))) is not None and (
         not is_rounded or _is_well_inside(phrase.intervals[0], value)
     ):
@@ -85,7 +85,7 @@ def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:
         options = map(axis.sample, members(cells & ~axis.missing or cells))
         return min(options, key=partial(axis.feature.distance, value))
     is_missing = axis.missing >> axis.cell_of(value) & 1
-    digits = _digits(axis, [] if is_missing else [value])
+    digits = digits_of(axis, [] if is_missing else [value])
     goal = round(axis.feature.median, digits) if is_missing else value
     bounds = [axis.limits(*run) for run in runs if run[0] < axis.ordered]
     if axis.feature.is_integer:
@@ -108,7 +108,7 @@ def value_text(value: Any) -> str:
     return f'"{value}"' if is_ours else str(value)
 
 
-def _digits(axis: Axis, values: Sequence[float]) -> int:
+def digits_of(axis: Axis, values: Sequence[float]) -> int:
     if axis.feature.decimals is not None:
         return axis.feature.decimals
     # With no data, thresholds tell: they lie half-way between values, and so have a digit more.
@@ -139,7 +139,7 @@ def _interval(axis: Axis, low: float, high: float, anchors: list[float]) -> Inte
     if axis.feature.is_integer:
         has_low, has_high = math.isfinite(low), math.isfinite(high)
         return Interval(low + 1 if has_low else None, True, high if has_high else None)
-    digits, inside = _digits(axis, anchors), [each for each in anchors if low < each <= high]
+    digits, inside = digits_of(axis, anchors), [each for each in anchors if low < each <= high]
     for extra in count(1):
         made = _inwards(low, high, digits, extra, inside)
         if all(each in made for each in [*inside, *made.ends()]):

@@ -1,6 +1,7 @@
 """The user's costs, as a price for each cell that a row could move to."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class CheckedCosts:
         for name, scale in costs.scales.items():
             self._scales[names.feature(name).columns[0]] = float(scale)
         self._own_axes = {axis.feature.columns: axis for axis in translation.axes}
+        self._distances: dict[tuple[str, int, Any], list[float]] = {}
         self._last: tuple[Translation, tuple[Array, ...]] | None = None
 
     def prices(self, translation: Translation, row: Row, point: Point) -> Array:
@@ -46,22 +48,41 @@ class CheckedCosts:
         )[owner]
         with np.errstate(over="ignore", invalid="ignore"):
             distances = np.maximum(lowest - values, values - highest).clip(0) * rates
-        costs = self._fee + np.where(np.isnan(distances), flat, distances)
-        prices = np.rint(np.minimum(costs, dearest(translation)) * LiteralCosts.UNIT).astype(
-            np.int64
-        )
+        costs = np.where(np.isnan(distances), flat, distances)
+        for index, axis in enumerate(translation.axes):
+            if axis.feature.is_linked:
+                cells = slice(*translation.grid.offsets[index : index + 2])
+                costs[cells] *= self._linked(axis, axis.sample(point[index]))
+        prices = self._whole(translation, costs)
         prices[translation.grid.numbered(point)] = 0
-        return np.asarray(prices)
+        return prices
+
+    def of_moves(self, translation: Translation, feature: Feature, distances: Array) -> Array:
+        """The prices of moving one number so far."""
+        rate = self._weights.get(feature.columns[0], 1.0) / self.scale(feature)
+        return self._whole(translation, distances * rate)
+
+    def _whole(self, translation: Translation, costs: Array) -> Array:
+        held = np.minimum(self._fee + costs, dearest(translation))
+        return np.asarray(np.rint(held * LiteralCosts.UNIT).astype(np.int64))
+
+    def _linked(self, axis: Axis, own: Any) -> list[float]:
+        """How far the numbers among linked columns move. With none, a change is 1."""
+        if (key := (axis.feature.name, axis.size, own)) not in self._distances:
+            self._distances[key] = [
+                axis.feature.distance(own, x, self._scales) or 1 for x in axis.unordered
+            ]
+        return self._distances[key]
 
     def _by_cell(self, translation: Translation) -> tuple[Array, ...]:
         axes = translation.axes
         owner = np.repeat(np.arange(len(axes)), [axis.size for axis in axes])
         weights = np.array([self._weights.get(axis.feature.columns[0], 1.0) for axis in axes])
-        rates = weights / [self._scale(axis.feature) for axis in axes]
+        rates = weights / [self.scale(axis.feature) for axis in axes]
         lowest, highest = np.concatenate([axis.extents for axis in axes], axis=1)
         return owner, lowest, highest, rates[owner], weights[owner]
 
-    def _scale(self, feature: Feature) -> float:
+    def scale(self, feature: Feature) -> float:
         axis: Axis | None = self._own_axes.get(feature.columns)
         given = self._scales.get(feature.columns[0]) or feature.deviation
         return given or (axis.cut_deviation if axis else 0) or 1.0

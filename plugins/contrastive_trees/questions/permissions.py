@@ -1,7 +1,9 @@
 """Limits, checked against the features and turned into the cells that a row may move to."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from copy import copy
+from functools import partial
 from typing import Any
 
 from contrastive import InputError
@@ -9,15 +11,19 @@ from contrastive.variables import ANYWHERE, Ends, Limits, Range, as_list, ends_o
 from contrastive_trees.ensemble.boxes import Cells, Point, Region, Sides, span
 from contrastive_trees.features.axis import Axis, cut_above, cut_below
 from contrastive_trees.features.feature import FLAG, NO_DUMMY, Feature, Row
+from contrastive_trees.features.schema import Schema
 from contrastive_trees.questions.names import FeatureNames
-from contrastive_trees.questions.rules import Rule
-from contrastive_trees.values import Blank, is_number
+from contrastive_trees.questions.rules import Rule, inequality_of
+from contrastive_trees.values import Blank, is_number, native
 
 
 class CheckedLimits:
     """Each limit binds the columns that it names."""
 
-    def __init__(self, limits: Limits, names: FeatureNames, column_count: int) -> None:
+    def __init__(
+        self, limits: Limits, names: FeatureNames, schema: Schema, following: Collection[int]
+    ) -> None:
+        """The `following` columns are derived, so `only` does not hold them still."""
         if not isinstance(limits, Limits):
             raise InputError(f"expected limits such as Limits(frozen=['age']), not {limits!r}")
         self._names = names
@@ -26,21 +32,34 @@ class CheckedLimits:
             free = {column for name in as_list(limits.only) for column in self._moving_with(name)}
             if free and free <= self._frozen:
                 raise InputError("the limits contradict each other: all that may change is frozen")
-            self._frozen |= set(range(column_count)) - free
+            self._frozen |= set(range(len(schema.names))) - free - set(following)
         self._ranges = self._by_column("the range", limits.ranges)
         self._move_by = self._by_column("move_by", limits.move_by)
-        self._move_within = self._by_column("move_within", limits.move_within)
+        self._targets: dict[int, Callable[[Any, Any], bool]] = {}
+        """For a column of categories, whether it may go from one to another."""
+        within: Any = copy(limits.move_within)
+        for name in [x for x in within if names.feature(x).categories not in (None, FLAG)]:
+            self._move_into(names.feature(name), as_list(within.pop(name)))
+        self._move_within = self._by_column("move_within", within)
         self._steps = dict(self._move_by)
         """What may be added to a column's value, by all limits together."""
         for one_way, ends in (
             (limits.rise_only, (0, math.inf)),
             (limits.fall_only, (-math.inf, 0)),
         ):
-            for column in map(self._ordered, as_list(one_way)):
-                self._steps[column] = _met(self._steps.get(column, ANYWHERE), ends)
+            for name in as_list(one_way):
+                if order := _order_of(schema, feature := names.feature(name)):
+                    self._add_target(
+                        feature.columns[0], partial(_goes_on, order[:: 1 if ends[1] else -1])
+                    )
+                else:
+                    column = self._ordered(name)
+                    self._steps[column] = _met(self._steps.get(column, ANYWHERE), ends)
         for name in limits.move_by:
             low, high = self._steps[column := self._ordered(name)]
-            if low > high or (column in self._frozen and not low <= 0 <= high):
+            if (low > high and low * high <= 0) or (
+                column in self._frozen and not low <= 0 <= high
+            ):
                 raise InputError(
                     f"the limits contradict each other: move_by makes {name!r} move in a way "
                     "that another limit rules out"
@@ -49,10 +68,16 @@ class CheckedLimits:
         self._never_other: set[int] = set()
         for name, permitted in limits.categories.items():
             self._permit(names.feature(name), as_list(permitted))
-        self._rules = [Rule(text, names) for text in as_list(limits.rules)]
+        texts, columns = as_list(limits.rules), list(map(str, schema.names))
+        read = [inequality_of(text, names, columns) for text in texts]
+        self.inequalities = [each for each in read if each]
+        """The rules that compare columns."""
+        self._rules = [
+            Rule(text, names) for text, each in zip(texts, read, strict=True) if not each
+        ]
         self._comparisons = [each for rule in self._rules for each in rule.comparisons]
         self._absolute = {*self._ranges, *self._values, *self._never_other}
-        self._relative = {*self._frozen, *self._steps, *self._move_within}
+        self._relative = {*self._frozen, *self._steps, *self._move_within, *self._targets}
         compared = (each.feature.columns[0] for each in self._comparisons)
         self._cutting = {*self._absolute, *self._move_by, *self._move_within, *compared}
         self.has_rules = bool(self._rules)
@@ -77,6 +102,15 @@ class CheckedLimits:
                     cuts += (cut for each in own for cut in each.cuts(feature))
                 found[feature] = tuple(sorted({cut for cut in cuts if math.isfinite(cut)}))
         return found
+
+    def range_of(self, column: int) -> Ends:
+        return self._ranges.get(column, ANYWHERE)
+
+    def binds(self, column: int) -> bool:
+        return column in self._cutting or column in self._relative
+
+    def is_frozen(self, feature: Feature) -> bool:
+        return self._frozen.issuperset(feature.columns)
 
     def is_open(self, column: int) -> bool:
         """Whether it may change to a category that no limit lists."""
@@ -151,11 +185,27 @@ class CheckedLimits:
 
     def _may_move(self, column: int, old: Any, new: Any) -> bool:
         step, target = self._steps.get(column), self._move_within.get(column)
+        if new != old and column in self._targets and not self._targets[column](old, new):
+            return False
         if step and not (_is_in(new, shifted(step, old)) if is_number(old) else new == old):
             return False
         return bool(
             new == old or (column not in self._frozen and (not target or _is_in(new, target)))
         )
+
+    def _move_into(self, feature: Feature, permitted: list[Any]) -> None:
+        known = feature.categories or ()
+        chosen = [known[index_of(x, known, f"category of {feature.name}:")] for x in permitted]
+        for place, column in enumerate(feature.columns):
+            values = {feature.spread(each)[place] for each in chosen}
+            # A dummy may always be cleared.
+            self._add_target(
+                column, partial(_goes_into, values | ({0} if feature.is_dummies else set()))
+            )
+
+    def _add_target(self, column: int, test: Callable[[Any, Any], bool]) -> None:
+        earlier = self._targets.get(column)
+        self._targets[column] = partial(_passes_both, earlier, test) if earlier else test
 
     def _has(self, feature: Feature, category: Any) -> bool:
         row = feature.row_with(category)
@@ -176,7 +226,10 @@ class CheckedLimits:
             raise InputError(
                 f"{what} must be a mapping such as {{'age': (18, 65)}}, not {ranges!r}"
             )
-        return {self._ordered(n): ends_of(f"{what} of {n!r}", ends) for n, ends in ranges.items()}
+        return {
+            self._ordered(n): ends_of(f"{what} of {n!r}", ends, what == "move_by")
+            for n, ends in ranges.items()
+        }
 
     def _ordered(self, name: str) -> int:
         if (feature := self._names.feature(name)).categories not in (None, FLAG):
@@ -198,6 +251,25 @@ class CheckedLimits:
             self._values[column] = values & self._values.get(column, values)
         if feature.is_dummies and NO_DUMMY not in chosen:
             self._never_other.add(feature.columns[0])
+
+
+def _order_of(schema: Schema, feature: Feature) -> list[Any]:
+    """Its categories from the lowest up, if the data has them in an order."""
+    dtype = schema.column(feature.columns[0]).dtype if schema.data is not None else feature.dtype
+    is_ordered = feature.categories is not None and getattr(dtype, "ordered", False)
+    return list(map(native, dtype.categories)) if is_ordered and not feature.members else []
+
+
+def _goes_on(order: list[Any], old: Any, new: Any) -> bool:
+    return old in order and new in order[order.index(old) :]
+
+
+def _goes_into(values: set[Any], _: Any, new: Any) -> bool:
+    return new in values
+
+
+def _passes_both(first: Any, second: Any, old: Any, new: Any) -> bool:
+    return bool(first(old, new) and second(old, new))
 
 
 def _met(first: Ends, second: Ends) -> Ends:

@@ -1,6 +1,7 @@
 """Turns a plan and a row into a question: the model's cells for it, the foil and the limits."""
 
 import math
+from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Any
 
@@ -15,12 +16,17 @@ from contrastive_trees.backends.opaque import CellCosts
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Point, Region
 from contrastive_trees.features.assumptions import without_inference
-from contrastive_trees.features.feature import Feature, Row
+from contrastive_trees.features.axis import cut_above, cut_below
+from contrastive_trees.features.derived import derived_in
+from contrastive_trees.features.feature import FARTHEST, Feature, Row
 from contrastive_trees.features.schema import Schema
+from contrastive_trees.questions.advice import AUTO
 from contrastive_trees.questions.costs import CheckedCosts
+from contrastive_trees.questions.customs import Customs
 from contrastive_trees.questions.foils import runner_up
 from contrastive_trees.questions.names import FeatureNames
-from contrastive_trees.questions.plan import CheckedRequest
+from contrastive_trees.questions.others import OtherModel
+from contrastive_trees.questions.plan import CheckedRequest, Setting
 from contrastive_trees.questions.question import Case, Question, SameClassError
 from contrastive_trees.questions.request import Request
 from contrastive_trees.translation import agreement
@@ -30,6 +36,7 @@ from contrastive_trees.translation.markers import refuse_unnamed_marker
 from contrastive_trees.translation.recent import keeping
 from contrastive_trees.translation.scoring import Outcome
 from contrastive_trees.translation.translation import Translation
+from contrastive_trees.values import is_number
 
 _KEPT = 4
 
@@ -43,14 +50,17 @@ class Poser:
         self._compiler = Compiler(schema)
         inference = Inference(self._compiler, declared)
         self.notes = inference.notes
+        self.derived = derived_in(schema, inference.features, declared.derived)
+        self._customs = Customs(schema)
         self._take(inference.features)
         agreement.check_on_data(self.plain.translation)
         refuse_unnamed_marker(self.plain.translation)
 
     def _take(self, features: tuple[Feature, ...]) -> None:
         self.features, self.plain = features, Encoder(self._compiler.compile(features))
-        self._names = FeatureNames(features, self.schema)
-        self._pricing = CheckedCosts(Costs(), self._names, self.plain.translation)
+        self.names = FeatureNames(features, self.schema)
+        self._pricing = CheckedCosts(Costs(), self.names, self.plain.translation)
+        self._others: dict[int, OtherModel] = {}
         self._widened: dict[tuple[Feature, ...], Encoder] = {}
         self._refined: dict[tuple[Encoder, Any], Encoder] = {}
         self._uninferred: dict[tuple[Feature, ...], Poser] = {}
@@ -65,24 +75,33 @@ class Poser:
 
     def prepare(self, plan: CheckedRequest) -> None:
         """Do now what is done only once, before any clock runs."""
-        if not self.plain.translation.scoring.is_one_tree:
+        advice = plan.request.advice
+        is_joined = advice and (advice.also or advice.aim not in (AUTO, None))
+        if is_joined or not self.plain.translation.scoring.is_one_tree:
             load_kernels(plan.kind)
 
     def plan(self, request: Request, has_row: bool) -> CheckedRequest:
-        return CheckedRequest(
-            request,
-            has_row,
-            self.plain.translation,
-            self._names.afresh(),
-            self._pricing,
-            self.class_names,
-        )
+        others = [
+            self._others.get(id(each)) or OtherModel(each, self.schema, self.features)
+            for each in (request.advice.also if request.advice else ())
+        ]
+        self._others = {id(each.fitted): each for each in others} or self._others
+        setting = Setting(
+            self.plain.translation, self.names.afresh(), self._pricing, self.class_names,
+            self.derived, self._customs, others,
+        )  # fmt: skip
+        return CheckedRequest(request, has_row, setting)
 
     def question(self, plan: CheckedRequest, row: Any, deadline: float = math.inf) -> Question:
         rows = [] if row is None else [self.schema.row(row)]
         rows += [] if plan.other_row is None else [plan.other_row]
         for each in rows:
             self.schema.categories.refuse_misspelt(each)
+            for derived in self.derived:
+                if derived.column in self.schema.added:
+                    each[derived.column] = derived.of(each)
+                elif plan.kind.is_counterfactual:
+                    derived.check(each)
         encoder = self._encoder(plan, rows)
         translation = encoder.translation
         searcher, points = (
@@ -90,7 +109,7 @@ class Poser:
             list(map(translation.point_of, rows)),
         )
         classes = [translation.class_at(searcher, point) for point in points]
-        if isinstance(row, pd.DataFrame) and self.schema.size:
+        if isinstance(row, pd.DataFrame) and self.schema.size and not self.schema.added:
             agreement.check_on_row(translation, row, points[0], classes[0])
         allowed = self._allowed(plan, translation, rows, points)
         foil = plan.foil
@@ -197,8 +216,12 @@ class Poser:
             prices = plan.pricing.prices(translation, rows[0], points[0])
             costs = CellCosts(encoder.cells.names, translation.grid.offsets, points[0], prices)
         scored = 1 if len(self.classes) == 2 else cases[1].outcome.index
+        notes = list(self.notes)
+        if plan.links and not plan.kind.is_counterfactual:
+            names = ", ".join(each.name for each in plan.links)
+            notes.append(f"the conditions take the derived {names} for a column like any other")
         return Question(
-            plan, encoder, language, *cases, rows, points, allowed, costs, scored, self.notes
+            plan, encoder, language, *cases, rows, points, allowed, costs, scored, notes
         )
 
     def _encoder(self, plan: CheckedRequest, rows: list[Row]) -> Encoder:
@@ -209,13 +232,37 @@ class Poser:
         if features != self.features and not (encoder := self._widened.get(features)):  # type: ignore[assignment]
             encoder = Encoder(self._compiler.compile(features))
             self._widened = keeping(self._widened, features, encoder, _KEPT)
-        if not (cuts := plan.permissions.cuts(features, rows[0] if rows else None)):
+        cuts = plan.permissions.cuts(features, rows[0] if rows else None)
+        if plan.is_narrowed:
+            for feature, more in _further_cuts(plan, features, rows[0]):
+                own = next((each for each in cuts if each.columns == feature.columns), feature)
+                cuts[own] = tuple(sorted({*cuts.get(own, ()), *more}))
+        if not cuts:
             return encoder
         key = encoder, tuple(cuts.items())
         if (refined := self._refined.get(key)) is None:
             refined = Encoder(encoder.translation.refined(cuts))
             self._refined = keeping(self._refined, key, refined, _KEPT)
         return refined
+
+
+def _further_cuts(
+    plan: CheckedRequest, features: Sequence[Feature], row: Row
+) -> Iterator[tuple[Feature, Sequence[float]]]:
+    """Those of the other models, and a cell for the very value of each part and derived column.
+
+    A derived column also gets a first cell that no value is in.
+    """
+    for axis in (axis for other in plan.others for axis in other.over(features).axes):
+        yield axis.feature, axis.cuts
+    following, advice = {each.column for each in plan.links}, plan.request.advice
+    for feature in features:
+        if (column := feature.columns[0]) in following or column in plan.parts:
+            value, first = feature.read(row), [-FARTHEST] * (column in following)
+            around = [cut(feature, value) for cut in (cut_below, cut_above) if is_number(value)]
+            yield feature, [*first, *around]
+        elif advice and advice.familiar and feature.categories is not None:
+            yield feature, ()  # Changing it may be what makes a new pair familiar.
 
 
 def _range_words(name: str, ends: Ends) -> tuple[str, str]:

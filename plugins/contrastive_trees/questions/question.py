@@ -13,6 +13,7 @@ from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Point, Region
 from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.features.feature import Row
+from contrastive_trees.questions.advice import AUTO
 from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.translation.scoring import Outcome
 from contrastive_trees.translation.translation import Translation
@@ -58,6 +59,8 @@ class Question:
     notes: Sequence[str] = ()
     earlier: int = 0
     """How many alternatives came before, and are ruled out."""
+    way: Row | None = None
+    """The changed row, if it was found in values."""
     clock: Clock = field(default_factory=Clock)
     """It counts the work of the search."""
 
@@ -114,8 +117,32 @@ class Question:
         for key, point in zip(cases, self.points, strict=False):
             keys[key] = language.instance(point)
         keys |= {"vocabulary": language.vocabulary, "max_width": self.max_width}
-        keys |= {"objective": Objective.named(self.plan.request.objective), "costs": self.costs}
+        keys["objective"] = Objective.named(self.plan.request.objective)
+        keys["costs"] = (
+            self.costs if self.kind is Kind.DIFFERENCE and self.counts_features else None
+        )
         return Problem(self.kind, **keys, fact_label=self.fact.words, foil_label=self.foil.words)
+
+    @property
+    def aim(self) -> Outcome | None:
+        """The score that advice must reach, beyond the foil."""
+        advice, model = self.plan.request.advice, self.translation.model
+        if advice is None or advice.aim is None:
+            return None
+        is_auto = advice.aim == AUTO
+        if self.plan.ends or not model.classes or (is_auto and model.family.has_raw_scores):
+            if is_auto:
+                return None
+            raise InputError("the foil is a range of scores already, so leave out `aim`")
+        if not (is_auto or model.family.has_raw_scores or 0 <= advice.aim <= 1):
+            raise InputError(f"aim is a probability from 0 to 1, and {advice.aim:g} is not")
+        foil = model.classes.index(self.foil.label)
+        odds = self.plan.customs.odds(self.translation, foil) if is_auto else 1
+        if model.classes[2:]:
+            return Outcome(foil, lead=odds) if is_auto else Outcome(foil, (advice.aim, math.inf))
+        cut, factor = model.turning_score or 0.5, odds if foil else 1 / odds
+        score = round(cut * factor / (1 - cut + cut * factor), 12) if is_auto else advice.aim
+        return Outcome(1, (score, math.inf) if foil else (-math.inf, score))
 
     def outline(self) -> Problem:
         """The kind and the classes alone, for a result that comes before any formula."""
@@ -130,6 +157,10 @@ class Question:
 
     def labelled_problem(self) -> Problem:
         """As plain formulas, with words for every literal."""
+        if self.plan.is_narrowed:
+            raise InputError(
+                "a question with derived columns, or rules between columns, has no plain form"
+            )
         problem = self.problem(opaque=False)
         signs = (True,) if self.counts_features else (True, False)
         literals = (Literal(name, sign) for name in problem.atoms for sign in signs)

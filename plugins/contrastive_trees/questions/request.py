@@ -15,6 +15,7 @@ from contrastive import (
     unknown,
 )
 from contrastive.variables import Costs, Limits, Range
+from contrastive_trees.questions.advice import Advice
 
 Backends = str | Backend | Sequence[str | Backend]
 """One, or several that race."""
@@ -37,6 +38,7 @@ class Request:
     crosscheck: bool = False
     options: Mapping[str, Any] | None = None
     time_limit: float | None = DEFAULT_TIME_LIMIT
+    advice: Advice | None = None
 
     def __post_init__(self) -> None:
         deadline_after(self.time_limit)
@@ -72,7 +74,7 @@ class Request:
             kind = Kind.CONTRASTIVE
         elif self.fact is not None or (self.score is not None and not has_row):
             kind = Kind.GLOBAL
-        elif is_one_tree and not (self.has_costs or self.alternatives):
+        elif is_one_tree and not (self.has_costs or self.alternatives or self.advice):
             kind = Kind.COUNTERFACTUAL
         else:
             kind = Kind.DIFFERENCE

@@ -2,13 +2,14 @@
 
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from contrastive import Circuit, Formula, InputError, atom, unknown
-from contrastive.variables import MIRRORED, Comparisons, Test
+from contrastive.variables import MIRRORED, TESTS, Comparisons, Ends, Test, number_of
 from contrastive_trees.ensemble.boxes import Cells, Sides
 from contrastive_trees.features.axis import Axis, cut_above, cut_below
+from contrastive_trees.features.expressions import Expression, expression_of
 from contrastive_trees.features.feature import FLAG, Feature
 from contrastive_trees.questions.names import FeatureNames
 from contrastive_trees.values import Blank
@@ -109,6 +110,41 @@ class Rule(Comparisons):
             pairs = (a | {n: c & a.get(n, c) for n, c in b.items()} for a in met for b in boxes)
             met = [box for box in pairs if all(box.values())]
         return met
+
+
+class Inequality(NamedTuple):
+    """A rule that compares columns, such as `debt <= 3 * income`. False if one is missing."""
+
+    left: Expression
+    test: Test
+    right: Expression
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(self.left.columns + self.right.columns))
+
+    def may_hold(self, spans: Mapping[int, Ends]) -> bool:
+        (low, high), (least, most) = self.left.over(spans), self.right.over(spans)
+        return bool(self.test(low, most) or self.test(high, least))
+
+
+def inequality_of(text: object, names: FeatureNames, columns: Sequence[str]) -> Inequality | None:
+    """None unless the whole rule is one comparison with arithmetic, or of two columns."""
+    parts = re.split(r"(<=|>=|≤|≥|<(?![-=]>)|(?<![-=])>)", text) if isinstance(text, str) else []
+    if len(parts) != 3 or (parts[0].strip() in columns and number_of(parts[2].strip()) is not None):
+        return None
+    try:
+        left, right = (expression_of(part, columns) for part in parts[::2])
+    except InputError:
+        return None
+    if not (left.columns and right.columns) and not any(
+        x.operation and x.columns for x in (left, right)
+    ):
+        return None
+    for name in (columns[column] for column in (*left.columns, *right.columns)):
+        if names.whole_feature(name).categories is not None:
+            raise InputError(f"the rule {text!r}: {name!r} is no number of its own")
+    return Inequality(left, TESTS[parts[1]], right)
 
 
 def _merged(boxes: Iterable[Sides]) -> list[Sides]:

@@ -34,6 +34,10 @@ class Solved(NamedTuple):
     """More optima. If time cut their list short, the last has no explanation."""
 
 
+def unchecked(late: Sequence[str]) -> str:
+    return f"{_UNCHECKED}{' and '.join(late)} ran out of time"
+
+
 def is_unchecked(notes: Sequence[str]) -> bool:
     return any(note.startswith(_UNCHECKED) for note in notes)
 
@@ -116,5 +120,5 @@ def _remarks(ended: Race, is_crosscheck: bool) -> list[str]:
         raise BackendError("; ".join(ended.faults))
     late = [repr(each.name) for each in ended.runs if not each.result.proved]
     if is_crosscheck and len(ended.runs) - len(late) < 2:
-        return [f"{_UNCHECKED}{' and '.join(late)} ran out of time"]
+        return [unchecked(late)]
     return ended.faults

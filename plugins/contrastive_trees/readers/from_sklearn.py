@@ -155,6 +155,45 @@ class HistogramBoosting(_Sklearn):
         )
 
 
+class Isolation(_Sklearn):
+    """An inlier is a row whose paths through the trees are long enough in all."""
+
+    rounding = 2.0**-44  # Its score passes through a power of two, and back.
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator, self.classes, self.categorical = estimator, [-1, 1], {}
+        self.column_count = estimator.n_features_in_
+        self.column_names = list(getattr(estimator, "feature_names_in_", ())) or None
+        self._usual = len(estimator.estimators_) * _usual_length(np.array(estimator.max_samples_))
+        self.base = np.array([0, self._usual * np.log2(-estimator.offset_)])
+        self.link = softmax(self.rounding, float(self._usual))
+
+    def trees(self) -> list[Tree]:
+        made = []
+        for member, columns in zip(
+            self.estimator.estimators_, self.estimator.estimators_features_, strict=True
+        ):
+            lengths = (
+                member.tree_.compute_node_depths() - 1 + _usual_length(member.tree_.n_node_samples)
+            )
+            made.append(own := self._tree(member, scores_for(1, 2, lengths)))
+            if len(columns) < self.column_count:
+                own.column = np.where(own.left < 0, own.column, columns[own.column.clip(0)])
+        return made
+
+    def scores(self, fitted: Any, rows: Any) -> Array:
+        lengths = -self._usual * np.log2(-fitted.score_samples(rows))
+        return self.link.scores(self.base + np.outer(lengths, [0, 1]))
+
+
+def _usual_length(counts: Array) -> Array:
+    """That of a search among so many rows."""
+    many = np.maximum(counts, 2)
+    return np.where(
+        counts > 2, 2 * (np.log(many - 1) + np.euler_gamma - (many - 1) / many), counts - 1.0
+    )
+
+
 FAMILIES: dict[type, type[_Sklearn]] = {
     tree.DecisionTreeClassifier: Forest,
     tree.ExtraTreeClassifier: Forest,
@@ -162,6 +201,7 @@ FAMILIES: dict[type, type[_Sklearn]] = {
     ensemble.ExtraTreesClassifier: Forest,
     ensemble.GradientBoostingClassifier: Boosting,
     ensemble.HistGradientBoostingClassifier: HistogramBoosting,
+    ensemble.IsolationForest: Isolation,
     tree.DecisionTreeRegressor: Forest,
     tree.ExtraTreeRegressor: Forest,
     ensemble.RandomForestRegressor: Forest,

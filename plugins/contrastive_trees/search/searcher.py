@@ -70,9 +70,12 @@ class Searcher(ABC):
             return self._counterfactual(task, nearest)
         return iter([Progress(None, is_proved=True)])
 
-    def difference(self, task: RowTask) -> Iterator[Progress]:
-        """Checking a point takes longer than finding the next, so only the latest is reported."""
-        actual, change = task.whole(task.row), Change(None)
+    def difference(self, task: RowTask, is_stepwise: bool = False) -> Iterator[Progress]:
+        """Checking a point takes longer than finding the next, so only the latest is reported.
+
+        If it `is_stepwise`, so is each new bound.
+        """
+        actual, change, bound = task.whole(task.row), Change(None), 0
 
         def progress(is_proved: bool = False) -> Progress:
             terms = Terms(actual, task.whole(change.point)) if change.point else None
@@ -80,7 +83,8 @@ class Searcher(ABC):
 
         try:
             for change in self.changes(task):
-                if change.is_slow:
+                if change.is_slow or (is_stepwise and change.bound > bound):
+                    bound = change.bound
                     yield progress()
         except TimeoutError:
             yield progress()

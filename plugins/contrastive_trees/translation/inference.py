@@ -13,6 +13,7 @@ import pandas as pd
 from contrastive import InputError, unknown
 from contrastive_trees.arrays import Array
 from contrastive_trees.features import dummies, linking
+from contrastive_trees.features.derived import Formulas
 from contrastive_trees.features.feature import FLAG, NO_DUMMY, Feature
 from contrastive_trees.features.profile import feature_of, whole_values
 from contrastive_trees.translation.compiler import Compiler
@@ -34,6 +35,7 @@ class Declarations:
     dummies: Dummies = True
     linked: Linked = True
     unlinked: Collection[str] = ()
+    derived: Formulas = True
 
 
 class Inference:

@@ -27,15 +27,22 @@ class Outcome:
     index: int
     ends: tuple[float, float] | None = None
     is_negated: bool = False
+    lead: float | None = None
+    """How many times the best rival's score the class must have."""
 
     def __invert__(self) -> "Outcome":
-        return Outcome(self.index, self.ends, not self.is_negated)
+        return Outcome(self.index, self.ends, not self.is_negated, self.lead)
 
     def excludes(self, other: "Outcome") -> bool:
         are_classes = not (self.ends or other.ends or self.is_negated or other.is_negated)
         return other == ~self or (are_classes and self.index != other.index)
 
     def holds_in(self, prediction: Prediction) -> Array:
+        if self.lead:
+            rivals = np.delete(prediction.scores, self.index, axis=1).max(axis=1)
+            return np.asarray(
+                (prediction.scores[:, self.index] >= self.lead * rivals) != self.is_negated
+            )
         if self.ends is None:
             return np.asarray((prediction.classes == self.index) != self.is_negated)
         scores = prediction.scores[:, self.index]
@@ -137,11 +144,24 @@ class Scoring:
             positive, margin = self._wrapped_class()
             return [[margin if (own == positive) != outcome.is_negated else margin.opposite()]]
         margins = [
-            self._margin(units[own] - units[rival], 0, 0, _EXACT_STEP * (rival < own))
+            self._leading(units[own], units[rival], outcome.lead)
+            if outcome.lead
+            else self._margin(units[own] - units[rival], 0, 0, _EXACT_STEP * (rival < own))
             for rival in range(len(units))
             if rival != own
         ]
         return [[each.opposite()] for each in margins] if outcome.is_negated else [margins]
+
+    def _leading(self, own: Array, rival: Array, lead: float) -> Margin:
+        link = self.model.link
+        weights, level = (
+            (own - rival, math.log(lead)) if link.is_softmax else (own - lead * rival, 0)
+        )
+        doubt = lead * (self.tolerance + link.divisor * (4 * link.error + 1e-12))
+        level *= link.divisor
+        return Margin(
+            self.sum(weights), Levels(level - doubt, level + doubt, level), is_exact=False
+        )
 
     def _wrapped_class(self) -> tuple[int, Margin]:
         """One of two classes, and the margin that says that a wrapper picks it."""

@@ -112,10 +112,12 @@ class Translation:
         """Where the outcome holds, by the model's own arithmetic."""
         return outcome.holds_in(self.predict(list(map(self.row_at, points))))
 
-    def predict(self, rows: Sequence[Row]) -> Prediction:
-        """By the model itself."""
+    def predict(self, rows: Sequence[Row], is_whole_pipeline: bool = False) -> Prediction:
+        """By the model itself. The whole pipeline works out again the columns that it adds."""
         try:
             table = self.schema.layout.table(list(zip(*rows, strict=True)), self.dtypes)
+            if is_whole_pipeline and self.schema.adding:
+                table = self.schema.adding(table)
             return self.schema.model.predict(table)
         except (ValueError, TypeError) as error:
             cause = str(error).strip().partition("\n")[0]

@@ -1,1 +1,1 @@
-"""`contrastive explain`. Only `command` is imported before the command runs."""
+"""`contrastive explain` and `advise`. Only `command` is imported before the command runs."""

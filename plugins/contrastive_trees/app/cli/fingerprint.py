@@ -21,11 +21,13 @@ def fingerprint(explainer: TableExplainer, arguments: Arguments, rows: range) ->
     run = {
         "the version of contrastive": version("contrastive-explain"),
         "the model": digest_of(arguments["model"]),
+        "the policy": "".join(map(digest_of, [arguments["policy"], *explainer.policy.model_files])),
+        "the command": "advise" if arguments["advises"] else "explain",
         "the data": explainer.digest,
         "the version of scikit-learn": "" if arguments["model"] else version("scikit-learn"),
     }
     for key, value in sorted({**arguments, "rows": rows}.items()):
-        if key not in {*_FREE, "model", "data"}:
+        if key not in {*_FREE, "model", "data", "policy", "advises"}:
             part = (
                 "model" if key in _OF_THE_MODEL else "data" if key in _OF_THE_DATA else "question"
             )

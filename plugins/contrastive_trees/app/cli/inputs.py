@@ -13,7 +13,9 @@ from contrastive_trees.app.cli.settings import declarations_from
 from contrastive_trees.app.reports.provenance import Arguments, TableExplainer
 from contrastive_trees.app.tables.reading import Table, TableFormat, column_named, read_table
 from contrastive_trees.app.training import naming_rows, repeating_target, train
+from contrastive_trees.pipeline.adding import may_add
 from contrastive_trees.pipeline.model import Model
+from contrastive_trees.questions.policy import Policy, read_policy
 from contrastive_trees.readers.files import load_model
 from contrastive_trees.spelling import NUMBER, folded_name
 
@@ -22,14 +24,19 @@ _LABELS = ("id_column", "group_by")
 
 
 def explainer_for(arguments: Arguments) -> TableExplainer:
+    policy = read_policy(arguments["policy"], arguments["trust"])
+    arguments = {
+        **arguments,
+        "categorical": [*arguments["categorical"], *policy.table.get("categorical", ())],
+    }
     if arguments["model"] is None:
         table = _table(arguments)
-        explainer = _trained(table, arguments)
+        explainer = _trained(table, arguments, policy)
     else:
         if arguments["depth"]:
             raise InputError("--depth is for training; it does not go with --model")
         fitted = load_model(arguments["model"], arguments["trust"])
-        model = Model(fitted)
+        model = Model(fitted[1:] if may_add(fitted) else fitted)
         features = _features(table := _table(arguments, model), arguments, model)
         as_spelt = set(map(folded_name, arguments["categorical"]))
         inputs = set(map(folded_name, model.column_names or features))
@@ -37,6 +44,7 @@ def explainer_for(arguments: Arguments) -> TableExplainer:
             fitted,
             features,
             **declarations_from(arguments),
+            policy=policy,
             missing=_marker(arguments, model),
             categorical=[name for name in features if folded_name(name) in as_spelt & inputs],
         )
@@ -123,7 +131,7 @@ def _target(frame: Any, arguments: Arguments) -> Any:
     return column_named(arguments["target"] or frame.columns[-1], list(frame))
 
 
-def _trained(table: Table, arguments: Arguments) -> TableExplainer:
+def _trained(table: Table, arguments: Arguments, policy: Policy) -> TableExplainer:
     if arguments["target"] and _target(table.frame, arguments) in _ids(table, arguments):
         raise InputError("--id and --target name the same column")
     frame = table.frame.drop(columns=_ids(table, arguments), errors="ignore")
@@ -142,4 +150,4 @@ def _trained(table: Table, arguments: Arguments) -> TableExplainer:
     warn(f"Trained a {kind} of depth {trained.depth} for {target!r}: held-out {merit}.")
     for name in repeating_target(rows, wanted):
         warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
-    return TableExplainer(trained.model, features, **declarations_from(arguments))
+    return TableExplainer(trained.model, features, **declarations_from(arguments), policy=policy)

@@ -1,4 +1,4 @@
-"""What `contrastive explain` does."""
+"""What `contrastive explain` and `advise` do."""
 
 from contrastive import InputError, save
 from contrastive.cli.common import Exit, is_worth_keeping, print_json, warn
@@ -7,6 +7,8 @@ from contrastive.textfiles import write_file
 from contrastive_trees.answers import narration
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.answering import InterruptedAnswer
+from contrastive_trees.answers.factors import Factor
+from contrastive_trees.answers.notice import notice_of
 from contrastive_trees.app.cli.inputs import explainer_for
 from contrastive_trees.app.cli.settings import request_from
 from contrastive_trees.app.cli.whole_table import explain_table
@@ -18,7 +20,7 @@ from contrastive_trees.questions.running import is_unchecked
 def run(arguments: Arguments) -> int:
     _check_combination(arguments)
     explainer, row = explainer_for(arguments), arguments["row"]
-    request = request_from(arguments, set(map(str, explainer.schema.names)))
+    request = request_from(arguments, set(map(str, explainer.schema.names)), explainer.policy)
     for assumption in explainer.assumptions if arguments["export"] else ():
         warn(f"Assumed from the data: {assumption}.")
     if arguments["export"]:
@@ -38,7 +40,15 @@ def run(arguments: Arguments) -> int:
     except InterruptedAnswer as interrupt:
         answers.append(interrupt.answer)
         code = Exit.INTERRUPTED
-    _show(answers, arguments)
+    factors = []
+    if request.advice and code is not Exit.INTERRUPTED:
+        factors = explainer.factors(
+            row, foil=request.foil, score=request.score, limits=request.limits
+        )
+    _show(answers, factors, arguments)
+    if (path := arguments["notice"]) and code is not Exit.INTERRUPTED:
+        notice = notice_of(answers, factors, *map(explainer.policy.section, ("labels", "units")))
+        write_file(path, notice.html if path.suffix.lower() in (".html", ".htm") else f"{notice}\n")
     if request.crosscheck and code in (Exit.OK, Exit.UNSOLVABLE):
         warn("Cross-checked: the backends agree.")
     if code is Exit.OK and len(answers) < (request.alternatives or 1):
@@ -48,11 +58,12 @@ def run(arguments: Arguments) -> int:
     return code
 
 
-def _show(answers: list[Answer], arguments: Arguments) -> None:
+def _show(answers: list[Answer], factors: list[Factor], arguments: Arguments) -> None:
     row = arguments["row"]
     for rank, answer in enumerate(answers, start=1):
         if arguments["as_json"]:
             own = {"row": row, "alternative": rank if arguments["alternatives"] else None}
+            own["factors"] = [x._asdict() for x in factors] if arguments["advises"] else None
             print_json(
                 {key: each for key, each in own.items() if each is not None} | answer.to_dict()
             )
@@ -63,6 +74,12 @@ def _show(answers: list[Answer], arguments: Arguments) -> None:
             details = narration.details(answer) if arguments["details"] else ()
             for line, style in narration.story(answer, row).lines(details):
                 console().print(plain(line, style))
+    if factors and not arguments["as_json"]:
+        console().print(plain("\nMain factors", "bold"))
+        for rank, factor in enumerate(factors, start=1):
+            remarks = ", which is enough" * factor.suffices + "; it is frozen" * factor.frozen
+            said = f"{factor.name}: alone it can move the score by {factor.gain:.3g}{remarks}"
+            console().print(plain(f"  {rank}. {said}"))
 
 
 def _check_combination(arguments: Arguments) -> None:
@@ -77,6 +94,8 @@ def _check_combination(arguments: Arguments) -> None:
     for key in ("resume", "group_by"):
         if arguments[key] and not many:
             raise InputError(f"--{key.replace('_', '-')} is for --rows")
+    if arguments["row"] is None and (arguments["notice"] or (arguments["advises"] and not many)):
+        raise InputError("--notice is for one --row" if many else "give --row N, or --rows all")
     if many and arguments["fact"] is not None:
         raise InputError("--rows does not go with --fact")
     if arguments["export"] and arguments["alternatives"]:

@@ -7,14 +7,17 @@ from contrastive import InputError
 from contrastive.cli.limits import costs_from, intersection, limits_from, range_in, values_in
 from contrastive_trees.app.reports.provenance import Arguments
 from contrastive_trees.questions.classes import TypedNames
+from contrastive_trees.questions.policy import Policy
 from contrastive_trees.questions.request import Request
 
 _AS_GIVEN = ("foil", "kind", "other_row", "fact", "count", "max_width", "alternatives", "objective")
 
 
-def request_from(arguments: Arguments, names: Collection[str]) -> Request:
+def request_from(arguments: Arguments, names: Collection[str], policy: Policy) -> Request:
     scores = [range_in("--score", text) for text in arguments["score"]]
-    return Request(
+    return policy.request(
+        arguments["row"] is not None or arguments["rows"] is not None,
+        advice=policy.advice() if arguments["advises"] else None,
         **{
             key: arguments[key]
             for key in (*_AS_GIVEN, "backend", "crosscheck", "options", "time_limit")
@@ -36,7 +39,12 @@ def declarations_from(arguments: Arguments) -> dict[str, Any]:
     if (arguments["no_dummies"] and groups) or (arguments["no_links"] and arguments["link"]):
         raise InputError("--no-dummies does not go with --dummies, nor --no-links with --link")
     groups |= dict.fromkeys(arguments["not_dummies"], False)
+    formulas = [text.partition("=") for text in arguments["derived"]]
+    for text in (name for name, sign, _ in formulas if not sign):
+        raise InputError(f"--derived takes NAME=FORMULA, not {text!r}")
+    derived = {name.strip(): text.strip() for name, _, text in formulas}
     return {
+        "derived": derived | dict.fromkeys(arguments["not_derived"], False) or True,
         "threshold": arguments["threshold"],
         "whole": dict.fromkeys(arguments["whole"], True)
         | dict.fromkeys(arguments["not_whole"], False),

@@ -11,13 +11,13 @@ from contrastive_trees.values import for_json
 
 FIXED: dict[str, type] = {
     "id": str, "row": int, "status": str, "predicted": str, "foil": str,
-    "predicted_name": str, "foil_name": str, "outcome": str, "changes": str,
+    "predicted_name": str, "foil_name": str, "outcome": str, "changes": str, "factors": str,
     "score": float, "example_score": float, "cost": float, "alternative": int,
     "changed": str, "because": str, "instead": str, "shared": str, "cause": str,
     "size": int, "shared_size": int, "lower_bound": float, "seconds": float,
 }  # fmt: skip
 """In order, each with the type that it has if it is empty."""
-_IF_GIVEN = ("id", "predicted_name", "foil_name")
+_IF_GIVEN = ("id", "predicted_name", "foil_name", "factors")
 _PARTS = {"because": "theta", "instead": "theta_prime", "shared": "chi"}
 
 
@@ -53,6 +53,8 @@ def _cells(record: Record) -> dict[str, Any]:
     texts = {name: words.conditions(record, part) for name, part in _PARTS.items()}
     texts["changed"] = "; ".join(map(value_text, record.get("changed_features") or ()))
     texts |= {"outcome": words.outcome(record), "changes": words.changes(record)}
+    if "factors" in record:
+        texts["factors"] = "; ".join(each["name"] for each in record["factors"])
     cells |= {name: text or None for name, text in texts.items()}
     example = record.get("example") or {}
     for name, value in (record.get("values") or example | (record.get("before") or {})).items():

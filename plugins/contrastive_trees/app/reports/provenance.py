@@ -11,7 +11,7 @@ from markupsafe import Markup
 from contrastive import Kind, Objective, report
 from contrastive.prose import counted
 from contrastive.textfiles import file_errors
-from contrastive.variables import Costs, Limits, Range, as_list, ends_of
+from contrastive.variables import Costs, Limits, Range, Share, as_list, ends_of
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.pipeline.wrappers import Wrappers
@@ -30,7 +30,7 @@ _KINDS = {
 }
 _READING = ("encoding", "sheet", "drop", "categorical", "missing", "decimal")
 _DECLARING = ("whole", "not_whole", "dummies", "not_dummies", "no_dummies")
-_LINKING = ("link", "unlink", "no_links")
+_LINKING = ("link", "unlink", "no_links", "derived", "not_derived")
 
 
 class TableExplainer(Explainer):
@@ -126,6 +126,11 @@ class Provenance:
         yield "Size counts", request.count or ""
         yield "Tests in a clause", f"up to {request.max_width}" if request.max_width else ""
         yield "Alternatives", f"up to {request.alternatives}" if request.alternatives else ""
+        if advice := request.advice:
+            said = vars(advice) | {"also": counted(len(advice.also), "further model")}
+            yield "Advice", "; ".join(f"{key}: {said[key]}" for key in advice.in_force) or "bare"
+        if path := self._arguments.get("policy"):
+            yield "Policy", f"{path.name}, with the SHA-256 {digest_of(path)}"
         seconds, each = request.time_limit or math.inf, bool(self._arguments.get("rows"))
         yield "Time limit", f"{seconds:g} s{' a row' * each}" if seconds < math.inf else "none"
 
@@ -143,6 +148,13 @@ def range_text(ends: Range) -> str:
     if low and high:
         return f"from {low} to {high}"
     return f"at least {low}" if low else f"at most {high}" if high else "any value"
+
+
+def _move_text(given: Any) -> str:
+    """A range, which may have shares, or some categories."""
+    if not any(isinstance(x, str | Share) for x in as_list(given)) and len(given) == 2:
+        return range_text(given)
+    return ", ".join("any" if x is None else f"{x!r}".strip("'") for x in as_list(given))
 
 
 def digest_of(path: Path | None) -> str:
@@ -173,7 +185,7 @@ def _limits(limits: Limits) -> Facts:
         ("May move by", limits.move_by),
         ("If it moves, must end", limits.move_within),
     ):
-        yield from ((term, f"{name}: {range_text(ends)}") for name, ends in ranges.items())
+        yield from ((term, f"{name}: {_move_text(ends)}") for name, ends in ranges.items())
     for name, values in limits.categories.items():
         yield "Must be one of", f"{name}: {', '.join(map(value_text, as_list(values)))}"
     yield from (("Rule", rule) for rule in as_list(limits.rules))

@@ -1,0 +1,148 @@
+"""The reason codes of a notice: how far each feature alone can move the score toward the foil."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from contrastive import InputError, Kind
+from contrastive.variables import as_list
+from contrastive_trees.answers.advising import search_for
+from contrastive_trees.ensemble.boxes import Region, is_in, members, moved
+from contrastive_trees.features.feature import Row
+from contrastive_trees.pipeline.model import Prediction
+from contrastive_trees.questions.narrowing import Narrowing
+from contrastive_trees.questions.poser import Poser
+from contrastive_trees.questions.question import Question
+from contrastive_trees.questions.request import Request
+from contrastive_trees.questions.terrain import Terrain
+from contrastive_trees.translation.scoring import Outcome
+
+Groups = Mapping[str, Collection[str]]
+USUAL_COUNT = 4
+
+
+class Factor(NamedTuple):
+    name: str
+    gain: float
+    """The most that the score can move toward the foil, if only this changes."""
+    suffices: bool
+    """Whether changing it alone can give the foil."""
+    frozen: bool
+    """Whether the limits hold it still. Its gain is then what it would be if they did not."""
+
+
+def factors_of(poser: Poser, request: Request, row: Any, groups: Groups) -> list[Factor]:
+    """All that have a gain, the greatest first."""
+    request = Request(
+        foil=request.foil, score=request.score, limits=request.limits, kind=Kind.DIFFERENCE
+    )
+    held = poser.plan(request, has_row=True)
+    limits = request.limits and replace(request.limits, frozen=(), only=None)
+    poser.prepare(plan := poser.plan(replace(request, limits=limits), has_row=True))
+    question = poser.question(plan, row)
+    gains, axes = _Gains(question), question.translation.axes
+    units = dict(_units(question, groups))
+    gains.prepare([places[0] for places in units.values() if len(places) == 1])
+    factors = [
+        Factor(name, *gains.of(own), any(held.permissions.is_frozen(axes[n].feature) for n in own))
+        for name, own in units.items()
+    ]
+    return sorted((each for each in factors if each.gain > 0), key=lambda each: -each.gain)
+
+
+def _units(question: Question, groups: Groups) -> Iterator[tuple[str, list[int]]]:
+    """The axes of each group, and of each feature that is in none."""
+    if not isinstance(groups, Mapping):
+        raise InputError(f"expected groups such as {{'History': ['late']}}, not {groups!r}")
+    plan, owners = question.plan, dict[int, str]()
+    parts = {each.column: each.expression.columns for each in plan.derived}
+    for group, names in groups.items():
+        for name in as_list(names):
+            for column in plan.names.whole_feature(name).columns:
+                if column not in parts and owners.setdefault(column, group) != group:
+                    raise InputError(f"{name!r} is in both {owners[column]!r} and {group!r}")
+    units: dict[str, list[int]] = {}
+    for index, axis in enumerate(question.translation.axes):
+        if (column := axis.feature.columns[0]) not in parts:
+            if column not in owners and axis.feature.name in groups:
+                raise InputError(f"the group {axis.feature.name!r} is named like another column")
+            units.setdefault(owners.get(column, axis.feature.name), []).append(index)
+    yield from units.items()
+
+
+class _Gains:
+    """Every score is the model's own."""
+
+    def __init__(self, question: Question) -> None:
+        self._question, self._terrain = question, Terrain(question, question.clock)
+        self._translation, self._foil = question.translation, question.foil.outcome
+        score = float(self._translation.predict(question.rows).scores[0, question.scored])
+        if ends := question.plan.ends:
+            self._sign = 1 if score < ends[0] else -1
+        else:
+            self._sign = 1 if question.foil.label == self._classes[question.scored] else -1
+        self._start = self._sign * score
+        self._known: dict[int, tuple[float, bool]] = {}
+
+    @property
+    def _classes(self) -> Any:
+        return self._translation.model.classes
+
+    def _scores(self, found: Prediction) -> Any:
+        return self._sign * found.scores[:, self._question.scored].astype(float)
+
+    def prepare(self, alone: list[int]) -> None:
+        """Ask about each cell of these axes, in one call. A part's cells do not settle it."""
+        terrain, alone = self._terrain, [n for n in alone if n not in self._terrain.spans]
+        box, forbidden = terrain.allowed
+        owners, rows = [], []
+        for index in alone:
+            axis = terrain.axes[index]
+            for cell in members(box[index] & ~(1 << terrain.point[index])):
+                if not any(is_in(moved(terrain.point, index, cell), x) for x in forbidden):
+                    owners.append(index)
+                    rows.append(list(terrain.row))
+                    axis.feature.write(axis.sample(cell), rows[-1])
+        self._known = dict.fromkeys(alone, (0.0, False))
+        if rows:
+            found, places = self._translation.predict(rows), np.array(owners)
+            gains, is_foil = self._scores(found) - self._start, self._foil.holds_in(found)
+            for index in set(owners):
+                own = places == index
+                self._known[index] = float(gains[own].max()), bool(is_foil[own].any())
+
+    def of(self, axes: list[int]) -> tuple[float, bool]:
+        """The score to beat is raised in growing strides, until nothing beats the best."""
+        if not axes[1:] and axes[0] in self._known:
+            return self._known[axes[0]]
+        terrain, question = self._terrain, self._question
+        box = [
+            cells if n in axes or n in terrain.followers else 1 << terrain.point[n]
+            for n, cells in enumerate(terrain.allowed.box)
+        ]
+        within = replace(question, allowed=Region(box, terrain.allowed.forbidden))
+        terrain, best, stride = Terrain(within, question.clock), self._start, 0.0
+        has_ends = self._classes and not self._translation.model.family.has_raw_scores
+        top = max(self._sign, 0) if has_ends else math.inf
+        while best < top:
+            level = self._sign * (best + stride)
+            worse = (-math.inf, level) if self._sign > 0 else (level, math.inf)
+            row = best + stride < top and _way(terrain, ~Outcome(question.scored, worse))
+            if row:
+                score = float(self._scores(self._translation.predict([row]))[0])
+                best, stride = score, 2 * (score - best)
+            elif not stride:
+                break
+            else:
+                stride = 0
+        return best - self._start, bool(_way(terrain, self._foil))
+
+
+def _way(terrain: Terrain, outcome: Outcome) -> Row | None:
+    target = terrain.translation.target(outcome)
+    narrowing = Narrowing(terrain, target, search_for("boxes", target, terrain.clock))
+    narrowing.run(is_any_enough=True)
+    return narrowing.best and narrowing.best.row
