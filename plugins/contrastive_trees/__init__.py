@@ -8,6 +8,8 @@ from contrastive.variables import Costs, Limits
 if TYPE_CHECKING:
     from contrastive_trees.answers.answer import Answer
     from contrastive_trees.app.outputs.frames import to_frame
+    from contrastive_trees.audits.audit import Audit
+    from contrastive_trees.audits.finding import Finding
     from contrastive_trees.conformance import check_reader
     from contrastive_trees.explainer import Explainer
     from contrastive_trees.readers.family import Family, Tree
@@ -17,9 +19,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Answer",
+    "Audit",
     "Costs",
     "Explainer",
     "Family",
+    "Finding",
     "Limits",
     "Link",
     "ModelReader",
@@ -33,6 +37,8 @@ __all__ = [
 ]
 _HOMES = {
     "Answer": "answers.answer",
+    "Audit": "audits.audit",
+    "Finding": "audits.finding",
     "Explainer": "explainer",
     "load_model": "readers.files",
     "to_frame": "app.outputs.frames",

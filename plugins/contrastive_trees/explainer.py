@@ -90,6 +90,7 @@ class Explainer:
             threshold=threshold, missing=missing, categorical=categorical, class_names=class_names,
             whole=whole, dummies=dummies, linked=linked, unlinked=unlinked, derived=derived,
         )  # fmt: skip
+        self.data = data
         model, data, adding = without_adding(model, data)
         self._categorical, names = said.pop("categorical"), said.pop("class_names")
         own = Model(model, said.pop("missing"), said.pop("threshold"))
@@ -97,9 +98,9 @@ class Explainer:
         self._declared = Declarations(**said)
         self.class_names = named_classes(names, self.schema.model.classes)
         """From each label to its name. Empty if no names were given."""
-        self._poser = Poser(self.schema, self._declared, self.class_names)
+        self.poser = Poser(self.schema, self._declared, self.class_names)
         self._by_dtypes: dict[str, Poser] = {}
-        known = [*self._poser.names.all, *self.policy.section("groups")]
+        known = [*self.poser.names.all, *self.policy.section("groups")]
         for name in (*self.policy.section("labels"), *self.policy.section("units")):
             if name not in known:
                 raise InputError(f"{self.policy.path}: {unknown('column', name, known)}")
@@ -110,8 +111,8 @@ class Explainer:
 
         An answer that speaks of all rows may list more.
         """
-        derived = (each.assumption for each in self._poser.derived if not each.is_declared)
-        return [*self._poser.plain.assumptions[0], *derived]
+        derived = (each.assumption for each in self.poser.derived if not each.is_declared)
+        return [*self.poser.plain.assumptions[0], *derived]
 
     def explain(
         self,
@@ -325,7 +326,7 @@ class Explainer:
     def _poser_for(self, rows: Any) -> Poser:
         """With no data, the rows say in which container and dtypes the model gets them."""
         if self.schema.data is not None or (empty := _without_rows(rows)) is None:
-            return self._poser
+            return self.poser
         key = repr(
             (type(empty), dict(empty.dtypes) if isinstance(empty, pd.DataFrame) else empty.dtype)
         )

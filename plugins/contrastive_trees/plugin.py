@@ -17,9 +17,9 @@ def contrastive_backends() -> list[Backend]:
 
 @hookimpl
 def contrastive_commands() -> list[click.Command]:
-    from contrastive_trees.app.cli.command import advise, explain
+    from contrastive_trees.app.cli.command import advise, audit, explain
 
-    return [explain, advise]
+    return [explain, advise, audit]
 
 
 @hookimpl

@@ -59,7 +59,7 @@ def _judged(target: Target, box: Box) -> tuple[bool | None, list[Box]]:
             return True, []
         is_possible |= maybe[1]
         if maybe[1] and (spreads := np.ptp(ends, axis=0).sum(axis=0)).any():
-            tests = branches_of(trees.part(spreads.argmax()))
+            tests = branches_of(trees.parts([int(spreads.argmax())]))
             axis, cells = next(test[:2] for test in tests if box[test.axis] & ~test.cells)
             halves = [narrowed(box, axis, box[axis] & part) for part in (cells, ~cells)]
     return None if is_possible else False, halves

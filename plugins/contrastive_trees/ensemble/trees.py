@@ -98,11 +98,11 @@ class Trees:
         nodes["size"] = before[ends[is_kept]] - before[places[is_kept]]
         return replace(self, nodes=nodes, roots=before[self.roots])
 
-    def part(self, tree: int) -> "Trees":
-        """One of the trees alone."""
-        root = self.roots[tree]
-        nodes = self.nodes[root : root + self.nodes[root]["size"]]
-        return replace(self, nodes=nodes, roots=self.roots[:1])
+    def parts(self, trees: Sequence[int] | Array) -> "Trees":
+        """Some of the trees alone."""
+        sizes = self.nodes["size"][roots := self.roots[trees]]
+        owners, places = spread(sizes)
+        return replace(self, nodes=self.nodes[roots[owners] + places], roots=offsets_of(sizes)[:-1])
 
     def leaves(self) -> tuple[Array, Array]:
         """The numbers of the leaves in order, and where those of each tree begin among them."""

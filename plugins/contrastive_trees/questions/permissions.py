@@ -48,7 +48,7 @@ class CheckedLimits:
             (limits.fall_only, (-math.inf, 0)),
         ):
             for name in as_list(one_way):
-                if order := _order_of(schema, feature := names.feature(name)):
+                if order := order_of(schema, feature := names.feature(name)):
                     self._add_target(
                         feature.columns[0], partial(_goes_on, order[:: 1 if ends[1] else -1])
                     )
@@ -139,7 +139,7 @@ class CheckedLimits:
     def check(self, axes: Sequence[Axis]) -> None:
         """Refuse limits that no row at all can keep."""
         box = list(map(self._permitted, axes))
-        if self._rules and not next(Region(box, self._forbidden(axes)).points(), None):
+        if self._rules and not next(Region(box, self.forbidden(axes)).points(), None):
             raise InputError("the limits contradict each other: no row keeps all rules and ranges")
 
     def allowed(self, axes: Sequence[Axis], row: Row, point: Point) -> Region:
@@ -151,9 +151,9 @@ class CheckedLimits:
             if self.depends_on_value(axis.feature):
                 cells &= self._reachable(axis, row, cell)
             box.append(cells)
-        return Region(box, self._forbidden(axes))
+        return Region(box, self.forbidden(axes))
 
-    def _forbidden(self, axes: Sequence[Axis]) -> tuple[Sides, ...]:
+    def forbidden(self, axes: Sequence[Axis]) -> tuple[Sides, ...]:
         return tuple(sides for rule in self._rules for sides in rule.forbidden(axes))
 
     def _permitted(self, axis: Axis) -> Cells:
@@ -253,7 +253,7 @@ class CheckedLimits:
             self._never_other.add(feature.columns[0])
 
 
-def _order_of(schema: Schema, feature: Feature) -> list[Any]:
+def order_of(schema: Schema, feature: Feature) -> list[Any]:
     """Its categories from the lowest up, if the data has them in an order."""
     dtype = schema.column(feature.columns[0]).dtype if schema.data is not None else feature.dtype
     is_ordered = feature.categories is not None and getattr(dtype, "ordered", False)

@@ -24,7 +24,7 @@ _DECLARED: dict[str, Any] = {
 _KEYS = _DECLARED | {
     "foil": object, "score": list, "objective": str, "limits": dict, "costs": dict,
     "aim": _NUMBER, "overshoot": _NUMBER, "steps": (bool, dict), "familiar": bool, "also": _NAMES,
-    "groups": dict, "labels": dict, "units": dict,
+    "groups": dict, "labels": dict, "units": dict, "check": list,
 }  # fmt: skip
 
 

@@ -177,14 +177,14 @@ class Poser:
             others = Case(~scoring.outcome_of(fact), "another class", None)
             return of_class(fact), others if foil is None else of_class(foil)
         if not self.classes:
-            inside, outside = _range_words("prediction", plan.ends)
+            inside, outside = range_words("prediction", plan.ends)
             wanted = Outcome(0, plan.ends)
             return Case(~wanted, outside, None), Case(wanted, inside, None)
         is_binary = len(self.classes) == 2
         scored = 1 if is_binary or foil is None else foil
         name = "score" if is_binary else f"score of {of_class(scored).words}"
         label = None if is_binary and plan.foil is None else self.classes[foil or 0]
-        inside, outside = _range_words(name, plan.ends)
+        inside, outside = range_words(name, plan.ends)
         that = Case(Outcome(scored, plan.ends), inside, label)
         if plan.fact is not None:
             return of_class(plan.fact), that
@@ -265,7 +265,7 @@ def _further_cuts(
             yield feature, ()  # Changing it may be what makes a new pair familiar.
 
 
-def _range_words(name: str, ends: Ends) -> tuple[str, str]:
+def range_words(name: str, ends: Ends) -> tuple[str, str]:
     """For inside the range, and for outside it."""
     low, high = (f"{end:.12g}" for end in ends)
     if math.isinf(ends[1]):

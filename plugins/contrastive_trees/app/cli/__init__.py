@@ -1,1 +1,1 @@
-"""`contrastive explain` and `advise`. Only `command` is imported before the command runs."""
+"""The commands on models. Only `command` is imported before one of them runs."""

@@ -1,6 +1,7 @@
-"""The options of `contrastive explain` and `contrastive advise`."""
+"""The options of `contrastive explain`, `advise` and `audit`."""
 
 from collections.abc import Callable
+from functools import reduce
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,7 +12,8 @@ from contrastive.cli import common
 from contrastive.cli.limits import change_options, repeated
 
 _NEEDED = ("numpy", "pandas", "sklearn", "joblib", "numba", "openpyxl", "pyarrow")
-_OPTIONS: list[Callable[[Any], Any]] = [
+_Options = list[Callable[[Any], Any]]
+_OF_THE_MODEL: _Options = [
     click.argument("data"),
     click.option(
         "--model", type=common.PATH, metavar="FILE", help="By default, a tree is trained."
@@ -55,6 +57,11 @@ _OPTIONS: list[Callable[[Any], Any]] = [
     click.option(
         "--threshold", type=float, metavar="P", help="The second class needs this probability."
     ),
+    common.time_limit_option,
+    common.json_option,
+    common.report_option,
+]
+_OF_A_CHANGE: _Options = [
     click.option("--row", type=int, metavar="N", help="The row to explain, counted from 0."),
     click.option(
         "--rows", metavar="all|A:B", help="Explain all rows, or those from A up to B, without B."
@@ -63,15 +70,12 @@ _OPTIONS: list[Callable[[Any], Any]] = [
     repeated("--score", "LOW:HIGH", "The foil is a score in this range. An end may be left out."),
     change_options,
     common.racing_options,
-    common.time_limit_option,
     click.option("--jobs", type=int, metavar="N", help="Processes for --rows; -1 for one a core."),
     click.option("--resume", is_flag=True, help="Go on with an interrupted run of --rows."),
     click.option(
         "--group-by", metavar="COLUMN", help="For --rows: compare the groups of this column."
     ),
     click.option("--details", is_flag=True, help="Also show θ, θ′, χ, the sizes and the backend."),
-    common.json_option,
-    common.report_option,
     common.output_option(
         "--output", "-o", help="For --rows: a .csv, .tsv, .xlsx or .parquet file, or JSON Lines."
     ),
@@ -79,14 +83,12 @@ _OPTIONS: list[Callable[[Any], Any]] = [
 _NOT_FOR_ADVICE = ("other_row", "fact", "kind", "count", "max_width", "options", "export")
 
 
-def _model_options(command: Callable[..., int]) -> Callable[..., int]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+def _with(options: _Options) -> Callable[[Any], Any]:
+    return lambda command: reduce(lambda inner, each: each(inner), reversed(options), command)
 
 
 @click.command()
-@_model_options
+@_with(_OF_THE_MODEL + _OF_A_CHANGE)
 @click.option(
     "--other-row", type=int, metavar="N", help="The row to compare with, for `contrastive`."
 )
@@ -108,7 +110,7 @@ def explain(**_: Any) -> int:
 
 
 @click.command()
-@_model_options
+@_with(_OF_THE_MODEL + _OF_A_CHANGE)
 @common.output_option("--notice", help="Write a notice for the applicant, as .html or as text.")
 def advise(**_: Any) -> int:
     """Give advice that still works when it is followed, and the main reasons.
@@ -118,12 +120,35 @@ def advise(**_: Any) -> int:
     return _run(dict.fromkeys(_NOT_FOR_ADVICE) | {"advises": True})
 
 
+@click.command()
+@_with(_OF_THE_MODEL)
+@click.option("--crosscheck", is_flag=True, help="Have `milp` confirm each proof.")
+@common.output_option("--junit", help="Also write the findings as JUnit XML.")
+def audit(**_: Any) -> int:
+    """Prove what a tree model can never do, or show the rows where it does.
+
+    It runs the [[check]] tables of --policy, each within the time limit. It exits with 0 if all are
+    proved, with 1 if one fails, and with 3 if one is undecided.
+    """
+    context = _context()
+    if not context.params["policy"]:
+        raise InputError("give the checks in --policy FILE")
+    from contrastive_trees.app.cli.auditing import run
+
+    return run({"rows": None, "group_by": None, "score": ()} | context.params)
+
+
 def _run(absent: dict[str, Any]) -> int:
-    context = click.get_current_context()
-    if not all(map(find_spec, _NEEDED)):
-        cure = 'in a clone, run: pip install ".[trees]"'
-        raise InputError(f"{context.command.name} needs the extra `trees`; {cure}")
+    context = _context()
     from contrastive_trees.app.cli.run import run
 
     is_usual = context.get_parameter_source("objective") is click.core.ParameterSource.DEFAULT
     return run(absent | context.params | ({"objective": None} if is_usual else {}))
+
+
+def _context() -> click.Context:
+    context = click.get_current_context()
+    if not all(map(find_spec, _NEEDED)):
+        cure = 'in a clone, run: pip install ".[trees]"'
+        raise InputError(f"{context.command.name} needs the extra `trees`; {cure}")
+    return context

@@ -64,6 +64,12 @@ class Provenance:
         ]
         return report.render("provenance.html", "contrastive_trees", sections=sections)
 
+    def of_the_model(self) -> Markup:
+        """For an audit, whose findings each state their own question."""
+        question = [each for each in self._question(None) if each[0] in ("Cut-off", "Policy")]
+        sections = self._sources | {"Settings": question}
+        return report.render("provenance.html", "contrastive_trees", sections=sections)
+
     def class_text(self, label: Any) -> str:
         """A label may be given as the user typed it."""
         names = {str(each): name for each, name in self._explainer.class_names.items()}

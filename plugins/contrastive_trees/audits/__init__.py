@@ -1,0 +1,1 @@
+"""Questions about every row that could ever be put to a model."""

@@ -1,0 +1,348 @@
+"""The Python API of audits: an explainer in, findings out."""
+
+import math
+from collections.abc import Collection, Sequence
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any
+
+from contrastive import DEFAULT_TIME_LIMIT, InputError, Kind, deadline_after, unknown
+from contrastive.variables import Range, as_list, ends_of, index_of
+from contrastive_trees.arrays import Array
+from contrastive_trees.audits import showing
+from contrastive_trees.audits.finding import Exhibit, Finding
+from contrastive_trees.audits.hunt import Hunt
+from contrastive_trees.audits.inquiry import Fault, Inquiry
+from contrastive_trees.audits.measures import Measure, order_along
+from contrastive_trees.audits.pairs import Pairs
+from contrastive_trees.audits.sample import Sample
+from contrastive_trees.audits.space import Space, Values, Where
+from contrastive_trees.backends.loading import load_kernels
+from contrastive_trees.clock import Clock
+from contrastive_trees.explainer import Explainer
+from contrastive_trees.features.axis import Axis
+from contrastive_trees.features.feature import Feature
+from contrastive_trees.questions.classes import plain_words
+from contrastive_trees.questions.poser import range_words
+from contrastive_trees.translation.scoring import Outcome
+
+Seconds = float | None
+
+
+class Audit:
+    """Every question takes `where`, a rule that each row must meet, and `time_limit`.
+
+    With more than two classes, `of` names the class whose score is meant.
+    """
+
+    def __init__(self, explainer: Explainer, *, crosscheck: bool = False) -> None:
+        """With `crosscheck`, `milp` must confirm each proof."""
+        if not isinstance(explainer, Explainer):
+            raise InputError("an audit needs an explainer, as in Audit(Explainer(model, data))")
+        self._explainer, self._poser, self._crosscheck = explainer, explainer.poser, crosscheck
+        self._scoring, self._classes = self._poser.plain.translation.scoring, self._poser.classes
+        self._cells: dict[tuple[int, Axis], Array] = {}
+
+    def ignores(
+        self,
+        features: Collection[str],
+        between: Range | None = None,
+        *,
+        of: Any = None,
+        where: Where = None,
+        time_limit: Seconds = DEFAULT_TIME_LIMIT,
+    ) -> Finding:
+        """That no two rows that differ only in these get two decisions, or lie around `between`."""
+        outcomes, words = self._sides(between, of)
+        claim = f"no two rows that differ only in {_listed(features)} {words}"
+        inquiry, pairs = self._about_two(claim, features, where, time_limit)
+        if pairs is None:
+            return inquiry.done()
+        scored = [self._scored(of, first) for first, _ in outcomes]
+        faults = [pairs.flip(*each, own) for each, own in zip(outcomes, scored, strict=True)]
+        return inquiry.refute(faults, partial(pairs.flips_in_data, outcomes, faults), faults[:-1])
+
+    def effect(
+        self,
+        features: Collection[str],
+        *,
+        of: Any = None,
+        where: Where = None,
+        time_limit: Seconds = DEFAULT_TIME_LIMIT,
+    ) -> Finding:
+        """The greatest difference in the raw sum between two rows that differ only in these."""
+        inquiry, pairs = self._about_two(
+            f"the greatest effect of {_listed(features)}", features, where, time_limit
+        )
+        finding = inquiry.finding
+        finding.is_of_value, finding.holds, finding.value, finding.bound = True, None, 0.0, 0.0
+        every = (
+            range(len(self._classes)) if of is None and self._classes[2:] else [self._scored(of)]
+        )
+        measures = [Measure(inquiry.hunt.space.views[0].scoring, index) for index in every]
+        finding.unit = f"greatest difference in {measures[0].words}"
+        if pairs:
+            rises = [pairs.difference.of(each.sum) for each in measures]
+            summit = inquiry.greatest([partial(tuple, (x, None)) for x in rises], 0.0)  # type: ignore[misc]
+            finding.value, finding.bound = summit.value, summit.bound
+            scored = next(
+                (x for x, own in zip(every, rises, strict=True) if own is summit.total), 0
+            )
+            inquiry.confirm(summit)
+            finding.later["exhibit"] = partial(inquiry.at_the_top, summit, scored)
+        return inquiry.done()
+
+    def monotone(
+        self,
+        feature: str,
+        rising: bool = True,
+        *,
+        of: Any = None,
+        where: Where = None,
+        time_limit: Seconds = DEFAULT_TIME_LIMIT,
+    ) -> Finding:
+        """That the raw sum never falls as the feature rises or, if not `rising`, never rises."""
+        if not isinstance(rising, bool):
+            raise InputError(f"rising is true or false, not {rising!r}")
+        scored, way = self._scored(of), ("raises", "lowers")[rising]
+        claim = f"a higher {feature} never {way} the score"
+        inquiry, pairs = self._about_two(claim, [feature], where, time_limit, is_ordered=True)
+        finding, hunt = inquiry.finding, inquiry.hunt
+        finding.value = finding.bound = 0.0
+        if pairs is None:
+            return inquiry.done()
+        measure, axis = Measure(hunt.space.views[0].scoring, scored), next(iter(hunt.space.twins))
+        order = order_along(hunt.space, axis, self._poser.names.feature(feature))
+        steps = [
+            *pairwise(order),
+            *((cell, cell) for cell in order if hunt.space.twins.keys() - {axis}),
+        ]
+        total = measure.sum * (1 if rising else -1)
+        summit = inquiry.greatest([partial(pairs.step, total, *each) for each in steps], 0.0)
+        finding.value, finding.bound = summit.value, summit.bound
+        finding.unit = (
+            f"greatest {'fall' if rising else 'rise'} in {measure.words} from one cell to the next"
+        )
+        inquiry.confirm(summit)
+        top = inquiry.at_the_top(summit, scored) if summit.value <= measure.rounding else None
+        if summit.value <= measure.rounding and not (top and len(set(top.scores)) > 1):
+            finding.holds = finding.proved or None
+            return inquiry.done()
+        scan = partial(pairs.falls_in_data, total, order, measure.rounding)
+
+        def exhibit() -> Exhibit | None:
+            if (own := inquiry.first_in_data(scan)) is None:
+                return inquiry.at_the_top(summit, scored)
+            hunt.clock.deadline = math.inf
+            return showing.exhibit(hunt.space, hunt.near_the_data(own, None), [scored])
+
+        finding.holds, finding.later = (
+            False,
+            {"exhibit": exhibit, "affected": partial(inquiry.count, scan)},
+        )
+        return inquiry.done()
+
+    def always(
+        self,
+        outcome: Any = None,
+        *,
+        score: Range | None = None,
+        of: Any = None,
+        where: Where = None,
+        time_limit: Seconds = DEFAULT_TIME_LIMIT,
+    ) -> Finding:
+        """That every row gets this class, or has a `score` in this range."""
+        if (outcome is None) == (score is None) or (score is None and not self._classes):
+            raise InputError("give either a class, or a range such as score=(None, 0.3)")
+        if score is None:
+            wanted, label = (
+                self._scoring.outcome_of(index := self._class(outcome)),
+                self._classes[index],
+            )
+            words, scored = (
+                f"is {self._explainer.class_names.get(label) or plain_words(label)}",
+                index if self._classes[2:] else 1,
+            )
+        else:
+            wanted = Outcome(scored := self._scored(of), ends := self._ends("score", score))
+            words = f"has {range_words('score', ends)[0]}"
+        inquiry = self._inquiry(f"every row {words}", Space([self._poser], where), time_limit)
+        return self._about_one(inquiry, [[~wanted]], [scored])
+
+    def agrees(
+        self,
+        challenger: Any,
+        between: Range | None = None,
+        *,
+        of: Any = None,
+        where: Where = None,
+        time_limit: Seconds = DEFAULT_TIME_LIMIT,
+    ) -> Finding:
+        """That both models give each row one decision, or never lie around `between`.
+
+        A model gets this one's data and cut-off, and an `Explainer` keeps its own.
+        """
+        if not isinstance(challenger, Explainer):
+            own = self._explainer
+            challenger = Explainer(challenger, own.data, threshold=own.schema.model.threshold)
+        if (theirs := challenger.poser.classes) != self._classes:
+            raise InputError(f"the models have different classes: {self._classes} and {theirs}")
+        outcomes, words = self._sides(between, of)
+        if between is None:
+            other = challenger.poser.plain.translation.scoring
+            outcomes = [(own, ~other.outcome_of(n)) for n, (own, _) in enumerate(outcomes)]
+        inquiry = self._inquiry(
+            f"for no row do the two models {words}",
+            Space([self._poser, challenger.poser], where),
+            time_limit,
+        )
+        inquiry.finding.assumptions = list(
+            dict.fromkeys([*inquiry.finding.assumptions, *challenger.assumptions])
+        )
+        return self._about_one(inquiry, outcomes, [self._scored(of, outcomes[0][0])] * 2)
+
+    def highest(
+        self, *, of: Any = None, where: Where = None, time_limit: Seconds = DEFAULT_TIME_LIMIT
+    ) -> Finding:
+        """The highest score that any row can get."""
+        return self._extreme(1, of, where, time_limit)
+
+    def lowest(
+        self, *, of: Any = None, where: Where = None, time_limit: Seconds = DEFAULT_TIME_LIMIT
+    ) -> Finding:
+        """The lowest score that any row can get."""
+        return self._extreme(-1, of, where, time_limit)
+
+    def _extreme(self, sign: int, of: Any, where: Where, time_limit: Seconds) -> Finding:
+        unit, space = f"{'highest' if sign > 0 else 'lowest'} score", Space([self._poser], where)
+        measure = Measure(space.views[0].scoring, self._scored(of))
+        inquiry = self._inquiry(f"the {unit}", space, time_limit)
+        finding = inquiry.finding
+        finding.unit, finding.is_of_value = unit, True
+        finding.exhibit, finding.bound = measure.extreme(inquiry, sign)
+        if finding.exhibit:
+            finding.value = finding.exhibit.scores[0]
+            finding.bound = finding.value if finding.proved else finding.bound
+        elif finding.proved:
+            raise space.no_row()
+        return inquiry.done()
+
+    def _about_one(
+        self, inquiry: Inquiry, ways: Sequence[Sequence[Outcome]], scored: list[int]
+    ) -> Finding:
+        """Each way to fail has an outcome for each model."""
+        hunt, space = inquiry.hunt, inquiry.hunt.space
+
+        def is_shown(outcomes: Sequence[Outcome], rows: list[Values]) -> bool:
+            found = (view.predict(rows, True) for view in space.views)
+            return all(x.holds_in(own)[0] for x, own in zip(outcomes, found, strict=True))
+
+        faults = []
+        for outcomes in ways:
+            first, *others = (space.target(each, model) for model, each in enumerate(outcomes))
+            target = first & others[0] if others else first
+            faults.append(Fault(target, partial(is_shown, outcomes), scored))
+        return inquiry.refute(
+            faults,
+            lambda stride: chain.from_iterable(hunt.holding(x.target, stride) for x in faults),
+        )
+
+    def _about_two(
+        self,
+        claim: str,
+        names: Collection[str],
+        where: Where,
+        time_limit: Seconds,
+        is_ordered: bool = False,
+    ) -> tuple[Inquiry, Pairs | None]:
+        """With no pairs if the model takes none of the features, which settles the question."""
+        features, notes = self._features(names)
+        single = Space([self._poser], where, features)
+        axes = list(dict.fromkeys(single.views[0].axis_of[each.columns[0]] for each in features))
+        space = single.doubled(axes) if axes else single
+        inquiry = self._inquiry(claim, space, time_limit, axes[0] if axes and is_ordered else None)
+        inquiry.finding.notes = notes
+        if not axes:
+            inquiry.finding.holds = inquiry.finding.proved = True
+        return inquiry, Pairs(single, inquiry.hunt) if axes else None
+
+    def _features(self, names: Collection[str]) -> tuple[list[Feature], list[str]]:
+        poser, features, notes = self._poser, [], []
+        tested = {axis.feature.columns for axis in poser.plain.translation.axes}
+        known = [*poser.names.all, *map(str, getattr(self._explainer.data, "columns", ()))]
+        if not (listed := list(map(str, as_list(names)))):
+            raise InputError("name at least one feature")
+        for name in listed:
+            if name not in known:
+                raise unknown("column", name, known)
+            whole = poser.names.whole_feature(name) if name in poser.names.all else None
+            for each in (each for each in poser.derived if each.name == name):
+                raise InputError(f"{name} = {each.text}, so it cannot differ alone; name its parts")
+            if whole not in poser.features:
+                notes.append(
+                    f"the model does not use {name}, which is no proof that it has no proxy"
+                )
+            elif whole:
+                features.append(whole)
+                if whole.name != name:
+                    notes.append(f"{name} goes together with the rest of {whole.name}")
+                if whole.columns not in tested and not poser.derived:
+                    notes.append(f"no tree tests {name}, which is no proof that it has no proxy")
+        return features, notes
+
+    def _inquiry(
+        self, claim: str, space: Space, time_limit: Seconds, rising: int | None = None
+    ) -> Inquiry:
+        deadline_after(time_limit)
+        load_kernels(Kind.SEPARATOR)
+        hunt = Hunt(space, Sample(space, self._cells), Clock(), self._crosscheck, rising)
+        claim += f", where {' and '.join(space.where)}" * bool(space.where)
+        assumed = [*self._explainer.assumptions, *self._poser.plain.assumptions[1]]
+        inquiry = Inquiry(hunt, Finding(claim=claim, assumptions=assumed), time_limit)
+        if space.where and hunt.truing.parts and hunt.is_empty():
+            raise space.no_row()
+        return inquiry
+
+    def _sides(self, between: Range | None, of: Any) -> tuple[list[tuple[Outcome, Outcome]], str]:
+        """The pairs of outcomes that may not occur together. The last mirrors the others."""
+        if between is None:
+            if not self._classes:
+                raise InputError(
+                    "the model predicts a number; give a range, as in between=(10, 20)"
+                )
+            classes = map(self._scoring.outcome_of, range(len(self._classes)))
+            return [(each, ~each) for each in classes], "come to different decisions"
+        index, (low, high) = self._scored(of), self._ends("between", between)
+        if math.isinf(low) or math.isinf(high):
+            raise InputError(f"between needs both ends, not {between!r}")
+        below, above = ~Outcome(index, (low, math.inf)), ~Outcome(index, (-math.inf, high))
+        return [(below, above), (above, below)], f"score below {low:g} and above {high:g}"
+
+    def _ends(self, what: str, given: Range) -> tuple[float, float]:
+        ends = ends_of(what, given)
+        is_probability = self._classes and not self._scoring.model.family.has_raw_scores
+        for end in (
+            end for end in ends if is_probability and math.isfinite(end) and not 0 <= end <= 1
+        ):
+            raise InputError(f"the score is a probability from 0 to 1, and {end:g} is not")
+        if not any(map(math.isfinite, ends)):
+            raise InputError(f"{what} needs a lower or an upper end")
+        return ends
+
+    def _class(self, label: Any) -> int:
+        known = [*self._classes, *self._explainer.class_names.values()]
+        return index_of(label, known, "class") % len(self._classes)
+
+    def _scored(self, of: Any, outcome: Outcome | None = None) -> int:
+        """The class whose score is meant."""
+        if not self._classes or (of is None and not self._classes[2:]):
+            return int(bool(self._classes))
+        if of is None and outcome is None:
+            raise InputError(
+                "the model has several classes; name the one whose score is meant, as in of=..."
+            )
+        return outcome.index if of is None and outcome else self._class(of)
+
+
+def _listed(names: Collection[str]) -> str:
+    return " and ".join(map(str, as_list(names)))

@@ -1,0 +1,141 @@
+"""One question of an audit under way: from targets or sums to a finding."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import chain
+from math import inf
+from typing import Any, NamedTuple
+
+from contrastive import BackendError
+from contrastive_trees.audits import showing
+from contrastive_trees.audits.finding import Exhibit, Finding
+from contrastive_trees.audits.hunt import Hunt, Summit, Witness, reaching
+from contrastive_trees.audits.space import Values
+from contrastive_trees.ensemble.boxes import Box
+from contrastive_trees.ensemble.goals import Target
+from contrastive_trees.ensemble.sums import Sum
+from contrastive_trees.search.peak import resolution_of
+
+_FIRST_ROWS = 200
+_REGION_SHARE = 0.1
+Scan = Callable[[int], Iterator[Witness]]
+"""The witnesses among the rows of the data, taken with a stride."""
+
+
+class Fault(NamedTuple):
+    """One way in which a claim can fail."""
+
+    target: Target
+    is_shown: Callable[[list[Values]], bool]
+    """By the models' own `predict`."""
+    scored: Sequence[int]
+
+
+class Inquiry:
+    def __init__(self, hunt: Hunt, finding: Finding, seconds: float | None) -> None:
+        self.hunt, self.finding, self._seconds = hunt, finding, seconds or inf
+        self._started = time.monotonic()
+        self._allow(1)
+
+    def _allow(self, share: float) -> None:
+        self.hunt.clock.deadline = time.monotonic() + share * self._seconds
+
+    def done(self) -> Finding:
+        self.finding.seconds = time.monotonic() - self._started
+        if self.finding.holds and self.hunt.sample.size:
+            self.finding.affected = 0
+        return self.finding
+
+    def refute(
+        self, faults: Sequence[Fault], scan: Scan, searched: Sequence[Fault] | None = None
+    ) -> Finding:
+        """Some rows of the data first, and then all rows. The `searched` faults imply all."""
+        hunt, finding = self.hunt, self.finding
+        with suppress(TimeoutError):
+            stride = len(hunt.sample.inside) // _FIRST_ROWS + 1
+            found = (hunt.find(each.target) for each in searched or faults)
+            witness = next(filter(None, chain(scan(stride), found)), None)
+            finding.holds, finding.proved = witness is None, True
+            if witness:
+                self._illustrate(faults, scan, witness)
+        return self.done()
+
+    def _illustrate(self, faults: Sequence[Fault], scan: Scan, found: Witness) -> None:
+        hunt = self.hunt
+
+        def confirmed(witness: Witness) -> tuple[Witness, Fault]:
+            hunt.clock.deadline = inf
+            fault = next(each for each in faults if hunt.searcher.holds(each.target, witness.point))
+            if not fault.is_shown((witness := hunt.near_the_data(witness, fault.target)).rows):
+                raise BackendError(f"the model's own predict does not confirm {witness.rows}")
+            return witness, fault
+
+        first = confirmed(found)
+
+        @cache
+        def best() -> tuple[Witness, Fault]:
+            own = None if found.is_in_data else self.first_in_data(scan)
+            return confirmed(own) if own else first
+
+        def region() -> Any:
+            witness, fault = best()
+            self._allow(_REGION_SHARE)
+            return showing.region(hunt, witness, fault.target)
+
+        later = self.finding.later
+        later["exhibit"] = lambda: showing.exhibit(hunt.space, best()[0], best()[1].scored)
+        later["affected"] = lambda: self.count(scan)
+        later |= {} if hunt.space.twins else {"region": region}
+
+    def count(self, scan: Scan) -> int | None:
+        self._allow(1)
+        with suppress(TimeoutError):
+            return len({each.row for each in scan(1)}) if self.hunt.sample.size else None
+        return None
+
+    def first_in_data(self, scan: Scan) -> Witness | None:
+        self._allow(1)
+        with suppress(TimeoutError):
+            return next(scan(1), None) if self.finding.affected != 0 else None
+        return None
+
+    def greatest(
+        self, sums: Sequence[Callable[[], tuple[Sum, Box | None]]], floor: float = -inf
+    ) -> Summit:
+        """Over all of them. If time runs out, the bound allows for those not yet searched."""
+        summit, rest = Summit(floor), iter(sums)
+        try:
+            for each in rest:
+                summit.bound = inf
+                self.hunt.raise_to(summit, *each())
+            summit.bound, self.finding.proved = summit.value, True
+        except TimeoutError:
+            others = (each()[0] for each in rest)
+            bounds = (float(total.extremes()[1].sum() + total.base) for total in others)
+            summit.bound = max(summit.value, summit.bound, *bounds)
+        self.hunt.clock.deadline = inf
+        return summit
+
+    def confirm(self, summit: Summit) -> None:
+        """That the model's own scores for the rows at the top are those of the sums."""
+        if summit.witness:
+            space, view = self.hunt.space, self.hunt.space.views[0]
+            points = [tuple(summit.witness.point[n] for n in places) for places in space.places]
+            totals = view.scoring.values[view.scoring.trees.leaves_at(points)].sum(axis=1)
+            if not view.scoring.may_give(
+                totals, view.predict(summit.witness.rows, True).scores
+            ).all():
+                raise BackendError(
+                    f"the model's own predict does not confirm {summit.witness.rows}"
+                )
+
+    def at_the_top(self, summit: Summit, scored: int) -> Exhibit | None:
+        """Rows near the data that have the greatest value."""
+        if not (summit.witness and summit.total):
+            return None
+        self.hunt.clock.deadline = inf
+        target = reaching(summit.total, summit.value - resolution_of(summit.total))
+        witness = self.hunt.near_the_data(summit.witness, target, summit.box)
+        return showing.exhibit(self.hunt.space, witness, [scored])

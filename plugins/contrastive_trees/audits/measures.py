@@ -1,0 +1,72 @@
+"""What audits measure: the raw sum behind a class's score, and the order of a feature's cells."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+
+from contrastive import InputError
+from contrastive_trees.audits import showing
+from contrastive_trees.audits.finding import Exhibit
+from contrastive_trees.audits.inquiry import Inquiry
+from contrastive_trees.audits.space import Space
+from contrastive_trees.ensemble.boxes import members
+from contrastive_trees.features.feature import FLAG, Feature
+from contrastive_trees.questions.permissions import order_of
+from contrastive_trees.translation.scoring import Outcome, Scoring
+
+
+class Measure:
+    """The log-odds of a booster, the share of a forest's votes, or a regressor's sum."""
+
+    def __init__(self, scoring: Scoring, index: int) -> None:
+        model, units = scoring.model, np.eye(len(scoring.base))
+        link, self._scoring, self._index = model.link, scoring, index
+        self._is_decisive = not link.is_softmax or len(units) == 2
+        """Whether the score is a rising function of it alone."""
+        weights = units[index] - (units[1 - index] if link.is_softmax and self._is_decisive else 0)
+        if calibration := model.calibration:
+            weights = calibration.direction(index) * calibration.weights * link.divisor
+        self._weights = weights / link.divisor
+        self.sum, self.rounding = scoring.sum(self._weights), scoring.tolerance / link.divisor
+        is_score = not (link.is_softmax or link.curve or calibration)
+        self.words = "the score" if is_score else "the raw sum"
+
+    def extreme(self, inquiry: Inquiry, sign: int) -> tuple[Exhibit | None, float]:
+        """The row with the highest score or, with the sign −1, the lowest; and a bound."""
+        if not self._is_decisive:
+            return self._by_halving(inquiry, sign)
+        summit = inquiry.greatest([lambda: (self.sum * sign, None)])
+        sums = self._weights * sign * summit.bound / (self._weights @ self._weights)
+        bound = self._scoring.estimate((sums - self._scoring.base)[None]).scores[0, self._index]
+        inquiry.confirm(summit)
+        return inquiry.at_the_top(summit, self._index), float(bound)
+
+    def _by_halving(self, inquiry: Inquiry, sign: int) -> tuple[Exhibit | None, float]:
+        """A probability among several classes. Every other search asks for any better one."""
+        hunt, space = inquiry.hunt, inquiry.hunt.space
+        best, bound, witness, is_halving = min(sign, 0) - 1.0, float(max(sign, 0)), None, False
+        with suppress(TimeoutError):
+            while not inquiry.finding.proved:
+                level = (best + bound) / 2 if is_halving else best
+                worse = (-math.inf, level) if sign > 0 else (-level, math.inf)
+                if found := hunt.find(space.target(~Outcome(self._index, worse))):
+                    score = space.views[0].predict(found.rows).scores[0, self._index]
+                    best, witness = sign * float(score), found
+                else:
+                    bound, inquiry.finding.proved = level, not is_halving
+                is_halving = not is_halving
+        return witness and showing.exhibit(space, witness, [self._index]), sign * bound
+
+
+def order_along(space: Space, index: int, feature: Feature) -> list[int]:
+    """The cells that rows can have on an axis, from the feature's lowest value up."""
+    axis = space.axes[index]
+    cells = list(members(space.region.box[index] & ~axis.missing))
+    if axis.ordered:
+        return cells
+    order = order_of(space.views[0].translation.schema, feature)
+    if axis.feature.is_dummies or not (order or feature.categories in (None, FLAG)):
+        raise InputError(f"{feature.name!r} has categories, not an order")
+    values = {cell: feature.read(axis.feature.row_with(axis.sample(cell))) for cell in cells}
+    return sorted(cells, key=lambda cell: order.index(values[cell]) if order else values[cell])

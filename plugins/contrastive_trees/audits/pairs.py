@@ -1,0 +1,147 @@
+"""Two rows that differ only in some features: when they get two outcomes, and when a sum falls."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, product
+from math import prod
+
+import numpy as np
+
+from contrastive_trees.audits.hunt import Hunt, Witness, reaching
+from contrastive_trees.audits.inquiry import Fault
+from contrastive_trees.audits.space import Space, Values
+from contrastive_trees.ensemble.boxes import Box, Cells, Point, Region, members, moved, point_in
+from contrastive_trees.ensemble.differences import Difference, Differences
+from contrastive_trees.ensemble.goals import LINEAR, Goal, Levels, Margin, Target
+from contrastive_trees.ensemble.sums import Sum
+from contrastive_trees.search.peak import resolution_of
+from contrastive_trees.translation.scoring import Outcome
+
+_MOST_TRIED = 16
+"""With more combinations of the other features, a row of the data gets a search of its own."""
+
+
+class Pairs:
+    def __init__(self, single: Space, hunt: Hunt) -> None:
+        self._single, self._hunt, self._space = single, hunt, hunt.space
+        trees = single.views[0].scoring.trees
+        self._differences = Differences(trees, self._space.grid, self._space.twins)
+
+    @cached_property
+    def difference(self) -> Difference:
+        return self._differences.within(self._space.grid.everything)
+
+    def flip(self, first: Outcome, second: Outcome, scored: int) -> Fault:
+        """That the first row has one outcome, and the second the other."""
+        space = self._space
+        both = space.target(first) & space.target(second, row=1)
+        goals = tuple(Goal([*goal.margins, *self._implied(goal)]) for goal in both.goals)
+
+        def is_shown(rows: list[Values]) -> bool:
+            found = space.views[0].predict(rows, True)
+            return bool(first.holds_in(found)[0] and second.holds_in(found)[1])
+
+        return Fault(Target(goals, both.opposing, both.settle), is_shown, [scored])
+
+    def _implied(self, goal: Goal) -> Iterator[Margin]:
+        """If the rows must be on two sides of one sum, it must rise by the gap.
+
+        A gap within rounding bounds little, but some tree must still rise.
+        """
+        own = goal.margins[0].sum.trees
+        linear = [margin for margin in goal.margins if margin.mode == LINEAR]
+        for one, other in product(linear, repeat=2):
+            is_opposite = np.array_equal(one.sum.values, -other.sum.values)
+            if one.sum.trees is own and other.sum.trees is not own and is_opposite:
+                rise = self.difference.of(other.sum)
+                gap = sum(min(x.levels.maybe, x.levels.exact) - x.sum.base for x in (one, other))
+                if gap <= 0:  # A tree that rises pays for the gap, and a little more.
+                    spare = 1000 * resolution_of(rise)
+                    rise = Sum(rise.trees, rise.values + (rise.values > 0) * (spare - gap))
+                    gap = spare
+                yield Margin(rise, Levels.at(gap - resolution_of(rise)))
+
+    def flips_in_data(
+        self, outcomes: Sequence[tuple[Outcome, Outcome]], faults: Sequence[Fault], stride: int
+    ) -> Iterator[Witness]:
+        box, hunt = self._space.region.box, self._hunt
+        *tried, along = sorted(self._space.twins, key=lambda n: box[n].bit_count())
+        if hunt.truing.parts or prod(box[n].bit_count() for n in tried) > _MOST_TRIED:
+            return chain.from_iterable(hunt.in_data(x.target, None, stride=stride) for x in faults)
+        targets = {
+            x: self._single.target(x)
+            for x in chain(*outcomes)
+            if not x.is_negated or ~x not in chain(*outcomes)
+        }
+
+        def cells(
+            outcome: Outcome, point: Point, known: dict[tuple[Outcome, Point], Cells]
+        ) -> Cells:
+            if outcome not in targets:
+                return ~cells(~outcome, point, known)
+            if (outcome, point) not in known:
+                known[outcome, point] = hunt.searcher.where(
+                    targets[outcome], point, along, box[along]
+                )
+            return known[outcome, point]
+
+        def showing(point: Point) -> Point | None:
+            own, known = point[: len(self._single.axes)], dict[tuple[Outcome, Point], Cells]()
+            for second in (b for a, b in outcomes if cells(a, own, known) >> own[along] & 1):
+                for combination in product(*(members(box[n]) for n in tried)):
+                    other = own
+                    for axis, cell in zip(tried, combination, strict=True):
+                        other = moved(other, axis, cell)
+                    if found := cells(second, other, known) & self._room(other, along):
+                        other = moved(other, along, point_in([found], (own[along],))[0])
+                        return (*own, *(other[n] for n in self._space.twins))
+            return None
+
+        return hunt.in_data(faults[0].target, showing, stride=stride)
+
+    def _room(self, point: Point, axis: int) -> Cells:
+        region: Region = self._single.region
+        return (
+            region.room([1 << cell for cell in point], axis)
+            if region.forbidden
+            else region.box[axis]
+        )
+
+    def step(self, total: Sum, first: int, second: int) -> tuple[Sum, Box]:
+        """What a sum loses from one cell of the first twin's axis to another."""
+        box, (axis, twin) = list(self._space.grid.everything), next(iter(self._space.twins.items()))
+        box[axis], box[twin] = 1 << first, 1 << second
+        return -self._differences.within(box).of(total), box
+
+    def falls_in_data(
+        self, total: Sum, order: Sequence[int], least: float, stride: int
+    ) -> Iterator[Witness]:
+        """The rows whose sum loses over `least` if the feature rises from their own value."""
+        (axis, twin), hunt = next(iter(self._space.twins.items())), self._hunt
+        if self._hunt.truing.parts:
+
+            def box_of(point: Point) -> Box:
+                box = list(self._space.region.box)
+                box[twin] = sum(
+                    1 << cell for cell in order if point[axis] in order and cell >= point[axis]
+                )
+                return box
+
+            return hunt.in_data(reaching(-self.difference.of(total), least), None, box_of, stride)
+        nodes, roots = total.trees.nodes, total.trees.roots
+        is_testing = (nodes["axis"] == axis) & ~np.isin(np.arange(len(nodes)), roots)
+        trees = total.trees.parts(np.flatnonzero(np.logical_or.reduceat(is_testing, roots)))
+        goal = Goal([Margin(Sum(trees, total.values), Levels.at(0))])
+        later = {cell: np.array(order[n + 1 :], int) for n, cell in enumerate(order)}
+
+        def showing(point: Point) -> Point | None:
+            own = point[: len(self._single.axes)]
+            if not len(cells := later.get(own[axis], ())):
+                return None
+            sums, room = hunt.searcher.totals_along(goal, own, axis)[0], self._room(own, axis)
+            lower = (
+                x for x in cells[sums[cells] < sums[own[axis]] - least].tolist() if room >> x & 1
+            )
+            return next(((*own, cell) for cell in lower), None)
+
+        return hunt.in_data(reaching(total, 0), showing, stride=stride)

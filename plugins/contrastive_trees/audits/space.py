@@ -1,0 +1,158 @@
+"""All rows that an audit speaks of, as cells: of one model or two, and of one row or a pair."""
+
+from collections.abc import Collection, Iterable, Sequence
+from copy import copy
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from contrastive import InputError
+from contrastive.variables import Limits, as_list
+from contrastive_trees.arrays import Array
+from contrastive_trees.audits.joining import Joined
+from contrastive_trees.ensemble.boxes import Point, Region, Sides
+from contrastive_trees.ensemble.goals import Target
+from contrastive_trees.ensemble.trees import Trees
+from contrastive_trees.features.axis import grid_of
+from contrastive_trees.features.derived import Derived
+from contrastive_trees.features.feature import Feature, Row
+from contrastive_trees.features.wording import nearest_value
+from contrastive_trees.pipeline.model import Prediction
+from contrastive_trees.questions.permissions import CheckedLimits
+from contrastive_trees.questions.poser import Poser
+from contrastive_trees.translation.scoring import Outcome, Scoring
+from contrastive_trees.translation.translation import Translation
+
+Values = dict[Any, Any]
+"""A row by the names of its columns, which two models share."""
+Where = str | Collection[str] | None
+
+
+class View(NamedTuple):
+    """One model, on the cells of a space."""
+
+    translation: Translation
+    scoring: Scoring
+    derived: Sequence[Derived]
+    axis_of: dict[int, int]
+    """By the model's column."""
+
+    def row(self, values: Values) -> Row:
+        return [values[name] for name in self.translation.schema.names]
+
+    def predict(self, rows: Iterable[Values], is_whole_pipeline: bool = False) -> Prediction:
+        return self.translation.predict(list(map(self.row, rows)), is_whole_pipeline)
+
+
+class Space:
+    def __init__(
+        self, posers: Sequence[Poser], where: Where, asked: Sequence[Feature] = ()
+    ) -> None:
+        """The `asked` features of the first model get axes, even if no tree tests them."""
+        first, self.where = posers[0], as_list(where or ())
+        following = [each.column for each in first.derived]
+        limits = CheckedLimits(Limits(rules=self.where), first.names, first.schema, following)
+        self.inequalities = limits.inequalities
+        cuts = dict.fromkeys(asked, ()) | limits.cuts(first.features, None)
+        compared = [column for rule in self.inequalities for column in rule.columns]
+        others = [_with_parts(each, {}, ()) for each in posers[1:]]
+        joined = Joined(_with_parts(first, cuts, compared), others)
+        self.axes, self.names = joined.axes, joined.names
+        self.grid = grid_of(self.axes) if others else joined.first.grid
+        places = {name: n for n, names in reversed(list(enumerate(self.names))) for name in names}
+        self.views = [
+            View(
+                own,
+                own.scoring.on(trees),
+                poser.derived,
+                {c: places[name] for c, name in enumerate(own.schema.names) if name in places},
+            )
+            for poser, (own, trees) in zip(posers, joined.on(self.grid), strict=True)
+        ]
+        box, wider = [axis.everything & ~axis.undefined for axis in self.axes], []
+        for sides in (*limits.forbidden(joined.first.axes), *joined.forbidden):
+            if len(sides) > 1:
+                wider.append(sides)
+            else:
+                ((index, cells),) = sides.items() or [(0, -1)]
+                box[index] &= ~cells
+        self.region = Region(box, tuple(wider))
+        self.twins: dict[int, int] = {}
+        """For a pair, the axis of the second row beside each one on which the rows may differ."""
+        self.usual: Values = {}
+        for own in reversed([view.translation for view in self.views]):
+            self.usual |= zip(own.schema.names, own.schema.any_row(own.features), strict=True)
+        if next(self.region.points(), None) is None:
+            raise self.no_row()
+
+    def no_row(self) -> InputError:
+        return InputError(f"no row can meet {' and '.join(map(repr, self.where)) or 'both models'}")
+
+    def doubled(self, axes: Sequence[int]) -> "Space":
+        """That of two rows, which differ only on these axes and the derived ones that follow."""
+        view, pair = self.views[0], copy(self)
+        following = [
+            view.axis_of[each.column]
+            for each in view.derived
+            if each.column in view.axis_of
+            and any(view.axis_of[column] in axes for column in each.expression.columns)
+        ]
+        pair.twins = {x: n for n, x in enumerate([*axes, *following], start=len(self.axes))}
+        pair.axes = [*self.axes, *(self.axes[each] for each in pair.twins)]
+        pair.names = [*self.names, *(self.names[each] for each in pair.twins)]
+        box, forbidden = self.region
+        again = [pair.second(sides) for sides in forbidden if pair.twins.keys() & sides]
+        pair.grid = grid_of(pair.axes)
+        pair.region = Region([*box, *(box[each] for each in pair.twins)], (*forbidden, *again))
+        return pair
+
+    def second(self, sides: Sides) -> Sides:
+        return {self.twins.get(axis, axis): cells for axis, cells in sides.items()}
+
+    @property
+    def places(self) -> list[list[int]]:
+        """For each row, where a point has its cell on each axis."""
+        own = range(len(self.axes) - len(self.twins))
+        return [list(own), [self.twins.get(n, n) for n in own]][: 1 + bool(self.twins)]
+
+    def trees_of(self, view: View, row: int) -> Trees:
+        trees, places = view.scoring.trees, np.array(self.places[row])
+        if trees.grid is self.grid:
+            return trees
+        shifts = np.repeat(self.grid.offsets[places] - trees.grid.offsets[:-1], trees.grid.sizes)
+        return trees.moved(self.grid, places, np.arange(trees.grid.size) + shifts)
+
+    def target(self, outcome: Outcome, model: int = 0, row: int = 0) -> Target:
+        """That one of the models gives an outcome to one of the rows."""
+        view = self.views[model]
+        scoring = view.scoring.on(self.trees_of(view, row))
+        return scoring.target(outcome, partial(self._settle, outcome, view, row))
+
+    def _settle(self, outcome: Outcome, view: View, row: int, points: Sequence[Point]) -> Array:
+        return outcome.holds_in(view.predict(self.rows_at(x, self.usual)[row] for x in points))
+
+    def rows_at(self, point: Point, near: Values) -> list[Values]:
+        """In its cells, and near a row. Derived columns do not follow yet."""
+        rows = []
+        for places in self.places:
+            rows.append(values := dict(near))
+            for place in sorted(places, key=lambda n: bool(self.axes[n].ordered)):
+                axis, names, cell = self.axes[place], self.names[place], point[place]
+                if cell < axis.ordered:
+                    values[names[0]] = nearest_value(axis, 1 << cell, values[names[0]])
+                else:
+                    values |= zip(names, axis.feature.spread(axis.sample(cell)), strict=True)
+        return rows
+
+
+def _with_parts(
+    poser: Poser, cuts: dict[Feature, tuple[float, ...]], compared: Collection[int]
+) -> Translation:
+    """With these cuts, and with an axis for each part of a derived column that has one."""
+    plain = poser.plain.translation
+    used = {x.columns[0] for x in (*cuts, *(axis.feature for axis in plain.axes))} | {*compared}
+    used |= {c for each in poser.derived if each.column in used for c in each.expression.columns}
+    tested = {axis.feature.columns for axis in plain.axes}
+    more = (x for x in poser.features if x.columns[0] in used and x.columns not in tested)
+    return plain.refined(cuts) if (cuts := dict.fromkeys(more, ()) | cuts) else plain

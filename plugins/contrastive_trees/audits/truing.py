@@ -1,0 +1,203 @@
+"""From a point to rows whose derived columns are true to their parts, or to why there are none."""
+
+import math
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from contrastive.variables import Ends
+from contrastive_trees.audits.space import Space, Values
+from contrastive_trees.clock import Clock
+from contrastive_trees.ensemble.boxes import Point, Sides, span
+from contrastive_trees.features.derived import Derived
+from contrastive_trees.features.feature import LARGEST
+from contrastive_trees.values import is_number
+
+Spans = dict[int, Ends]
+"""By axis, the least and the greatest value of each part."""
+_Runs = dict[int, tuple[int, int]]
+"""By axis, the first and the last of some ordered cells."""
+
+
+class _Link(NamedTuple):
+    """A derived column of one row."""
+
+    derived: Derived
+    axis: int
+    parts: dict[int, int]
+    """The axis of each of its columns."""
+
+    def over(self, spans: Spans) -> Ends:
+        return self.derived.over({column: spans[axis] for column, axis in self.parts.items()})
+
+
+class Truing:
+    def __init__(self, space: Space, clock: Clock, rising: int | None = None) -> None:
+        """On the axis `rising`, the second row has the greater value."""
+        self._space, self._clock = space, clock
+        self._links = [
+            _Link(each, at[view.axis_of[each.column]], {c: at[view.axis_of[c]] for c in parts})
+            for at in space.places
+            for view in space.views
+            for each in view.derived
+            if view.axis_of.keys() >= {each.column, *(parts := each.expression.columns)}
+        ]
+        own = space.views[0].axis_of
+        self._rules = [
+            (rule, {column: at[own[column]] for column in rule.columns})
+            for at in space.places
+            for rule in space.inequalities
+        ]
+        compared = (axis for _, axes in self._rules for axis in axes.values())
+        self.parts = {*(axis for link in self._links for axis in link.parts.values()), *compared}
+        self.parts -= {link.axis for link in self._links}
+        self._order = (rising, space.twins[rising]) if rising in self.parts else None
+        self._divisors = {
+            link.parts[each.column]
+            for link in self._links
+            for each in link.derived.expression.divisors
+            if each.column is not None
+        }
+
+    def rows(self, point: Point, near: Values, is_pinned: bool = False) -> list[Values] | Sides:
+        """Or else a box around the point that has none. If it `is_pinned`, the first is `near`."""
+        space, rows = self._space, self._space.rows_at(point, near)
+        wanted: dict[int, Any] = {
+            place: row[space.names[place][0]]
+            for row, places in zip(rows, space.places, strict=True)
+            for place in self.parts.intersection(places)
+        }
+        known = [n for n in self.parts if not space.axes[n].missing >> point[n] & 1]
+        whole = self._spans({n: (point[n], point[n]) for n in known})
+        if is_pinned:
+            whole |= {n: (wanted[n], wanted[n]) for n in known if n in space.places[0]}
+        if (values := next(self._values(point, whole, wanted), None)) is None:
+            return self._without(point, whole, is_pinned)
+        for row, places in zip(rows, space.places, strict=True):
+            row |= {space.names[n][0]: value for n, value in values.items() if n in places}
+            for view in space.views:
+                for each in view.derived if not is_pinned or row is not rows[0] else ():
+                    if self._is_due(each, view.row(row)):
+                        row[view.translation.schema.names[each.column]] = each.of(view.row(row))
+        return rows
+
+    def _is_due(self, derived: Derived, row: list[Any]) -> bool:
+        """One that no model tests may have been left with a divisor of 0."""
+        divisors = derived.expression.divisors
+        is_known = all(is_number(row[column]) for column in derived.expression.columns)
+        return not is_known or all(each.at(row) for each in divisors)
+
+    def _spans(self, runs: _Runs) -> Spans:
+        """A column that divides stays on its side of 0."""
+        spans = {}
+        for index, run in runs.items():
+            feature, (low, high) = (
+                self._space.axes[index].feature,
+                self._space.axes[index].limits(*run),
+            )
+            low, high = max(low, -LARGEST), min(high, LARGEST)
+            if index in self._divisors:
+                below = -1 if feature.is_integer else -1 / LARGEST
+                above = 0 if feature.is_integer else 1 / LARGEST
+                low, high = (
+                    (max(low, above), high) if feature.median >= 0 else (low, min(high, below))
+                )
+            spans[index] = self._after(index, low), math.floor(high) if feature.is_integer else high
+        return spans
+
+    def _after(self, index: int, value: float) -> float:
+        is_whole = self._space.axes[index].feature.is_integer
+        return math.floor(value) + 1 if is_whole else math.nextafter(value, math.inf)
+
+    def _values(
+        self, point: Point, whole: Spans, wanted: dict[int, Any]
+    ) -> Iterator[dict[int, Any]]:
+        """The spans are halved until some values meet all formulas, or none can."""
+        pending = deque([whole])
+        while pending:
+            self._clock.check()
+            if not self._may_hold(point, spans := pending.popleft()):
+                continue
+            middles = {n: self._middle(n, *ends) for n, ends in spans.items()}
+            nearest = {
+                n: x if spans[n][0] <= (x := wanted[n]) <= spans[n][1] else middles[n]
+                for n in spans
+            }
+            for values in (nearest, middles):
+                if self._may_hold(point, {n: (x, x) for n, x in values.items()}):
+                    yield values
+            sizes = {n: (b - a) / max(abs(a), abs(b)) for n, (a, b) in spans.items() if a < b}
+            if sizes:
+                index = max(sizes, key=lambda n: (sizes[n], spans[n][1] - spans[n][0]))
+                (low, high), middle = spans[index], middles[index]
+                pending += [
+                    spans | {index: x} for x in ((low, middle), (self._after(index, middle), high))
+                ]
+
+    def _middle(self, index: int, low: float, high: float) -> float:
+        """A round value below the high end. With a far end, it is not far from the other."""
+        feature = self._space.axes[index].feature
+        near = min(max(0, low), high)
+        reach = 2 * abs(near) + (feature.deviation or 1)
+        middle = (
+            min(max(low / 2 + high / 2, near - reach), near + reach) if not low < 0 < high else 0
+        )
+        options = (
+            (math.floor(middle),)
+            if feature.is_integer
+            else (float(f"{middle:.{n}g}") for n in (2, 4, 7, 17))
+        )
+        return next(
+            (x for x in options if low <= x < high and abs(x - middle) <= (high - low) / 2), low
+        )
+
+    def _may_hold(self, point: Point, spans: Spans) -> bool:
+        if any(low > high for low, high in spans.values()):
+            return False
+        if self._order and spans[self._order[0]][0] >= spans[self._order[1]][1]:
+            return False
+        known = dict(spans)
+        for link in self._links:
+            axis, cell = self._space.axes[link.axis], point[link.axis]
+            if not spans.keys() >= {*link.parts.values()}:
+                if cell < axis.ordered:
+                    return False
+                continue
+            known[link.axis] = ends = link.over(spans)
+            if not axis.cell_of(ends[0]) <= cell <= axis.cell_of(ends[1]):
+                return False
+        return all(
+            known.keys() >= {*axes.values()}
+            and rule.may_hold({c: known[n] for c, n in axes.items()})
+            for rule, axes in self._rules
+        )
+
+    def _without(self, point: Point, whole: Spans, is_pinned: bool) -> Sides:
+        """If one formula rules the point out, its cells are widened for as long as it does."""
+        axes = self._space.axes
+        for index in (n for n, (low, high) in whole.items() if low > high):
+            return {index: 1 << point[index]}
+        for link in self._links:
+            if is_pinned or not whole.keys() >= {*link.parts.values()}:
+                continue
+            runs = {n: (point[n], point[n]) for n in link.parts.values()}
+
+            def reached(runs: _Runs, link: _Link = link) -> int:
+                return span(*map(axes[link.axis].cell_of, link.over(self._spans(runs))))
+
+            if reached(runs) >> point[link.axis] & 1:
+                continue
+            for index in list(runs):
+                for way, room in ((-1, point[index]), (1, axes[index].ordered - 1 - point[index])):
+                    first, last = runs[index]
+                    wider = [
+                        (first, last + n) if way > 0 else (first - n, last) for n in range(room + 1)
+                    ]
+                    count = bisect_left(
+                        wider, 1, key=lambda x: reached(runs | {index: x}) >> point[link.axis] & 1
+                    )
+                    runs[index] = wider[count - 1]
+            sides = {n: span(*run) & ~axes[n].missing for n, run in runs.items()}
+            return sides | {link.axis: axes[link.axis].everything & ~reached(runs)}
+        return {n: 1 << point[n] for n in (*self.parts, *(link.axis for link in self._links))}

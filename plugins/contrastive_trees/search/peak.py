@@ -1,0 +1,77 @@
+"""The greatest value of a sum in a region, with a bound at any time.
+
+One search looks for any point above the best so far, and its level rises as it goes. Beside it,
+probes at higher levels either find such a point or lower the bound.
+"""
+
+from collections.abc import Iterator
+from itertools import count
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from contrastive_trees.ensemble.boxes import Point, Region, is_in
+from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target
+from contrastive_trees.ensemble.sums import Sum
+from contrastive_trees.search.driver import Driver
+from contrastive_trees.search.kernels.climb import MOVES
+
+_PROBED_SHARE, _TURNS = 0.25, 3
+
+
+class Peak(NamedTuple):
+    point: Point | None
+    """One that is better than all before it, if there is news of that."""
+    value: float
+    bound: float
+
+
+def resolution_of(total: Sum) -> float:
+    """Values that are closer than this differ only by the order in which leaves are added."""
+    return 1e-9 * (float(np.abs(total.values).max()) or 1)
+
+
+def peaks(
+    searcher: Driver, total: Sum, region: Region, near: Point, floor: float
+) -> Iterator[Peak]:
+    """Points above the floor. When they end, nothing is above the last."""
+    grid, step = total.trees.grid, resolution_of(total)
+    value, bound = floor, float(total.extremes()[1].sum() + total.base)
+    yield Peak(None, value, bound)
+    if bound < floor + step:
+        return
+    permitted, roles = grid.flags(region.box), np.full(len(grid), MOVES)
+    uphill = Goal([Margin(total, Levels.at(bound + 1))])
+
+    def climbed(point: Point) -> tuple[Point, float]:
+        cells = grid.numbered(point)
+        searcher.climb(Target((uphill,), (), np.ones_like), cells, cells.copy(), roles, permitted)
+        top = grid.point_of(cells)
+        top = point if any(is_in(top, sides) for sides in region.forbidden) else top
+        return top, float(searcher.totals_at(uphill, top)[0])
+
+    def above(level: float) -> tuple[Goal, Iterator[Point | None]]:
+        """No point is certain, so the search goes on in the box of each that it finds."""
+        goal = Goal([Margin(total, Levels(level, inf, level), is_exact=False)])
+        goal = goal.avoiding(region.forbidden)
+        target = Target((goal,), (), lambda points: np.ones(len(points), bool))
+        return goal, searcher.run(target, goal, permitted, near)
+
+    if (start := next(region.points(near), None)) and (first := climbed(start))[1] >= value + step:
+        value = first[1]
+        yield Peak(*first, bound)
+    (goal, main), probe, level = above(value + step), None, -inf
+    for turn in count(1):
+        if turn % _TURNS == 0 and level <= value:
+            probe = above(level := bound - _PROBED_SHARE * (bound - value))[1]
+        search = probe if probe and turn % _TURNS == 0 else main
+        if (point := next(search, ())) == ():
+            if search is main:
+                return
+            bound, level = level, -inf
+            yield Peak(None, value, bound)
+        elif point and (better := climbed(point))[1] > value:
+            value = better[1]
+            goal.arrays.margins["maybe"][0] = value + step
+            yield Peak(*better, bound)
