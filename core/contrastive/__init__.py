@@ -41,6 +41,7 @@ from contrastive.logic.sources import file_formula
 from contrastive.logic.syntax import parse
 from contrastive.result import Result
 from contrastive.rulesets.answers import Check, Why
+from contrastive.rulesets.differences import Diff
 from contrastive.rulesets.ruleset import RuleSet, read_rules
 from contrastive.runtime.race import Race, race
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, deadline_after
@@ -62,6 +63,7 @@ __all__ = [
     "Costs",
     "Criteria",
     "Criterion",
+    "Diff",
     "Event",
     "Explanation",
     "Formula",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from contrastive import Reader, hookimpl
+from contrastive import Formula, Reader, hookimpl
 from contrastive.rules import Rulebook
 from contrastive_formats.circuits.aiger import read_aiger
 from contrastive_formats.circuits.bench import read_bench
@@ -27,6 +27,7 @@ def contrastive_readers() -> list[Reader]:
         Reader((".bench",), read_bench, gives_way=True),
         Reader((".blif",), read_blif, gives_way=True),
         Reader((".pla",), read_pla, gives_way=True),
+        Reader((".lp",), _read_program, gives_way=True),
         Reader((".config", ".config.old", "defconfig"), read_config, gives_way=True),
         *(Reader.of_rules(ends, _lazily(name), gives_way=True) for ends, name in _OF_RULES.items()),
     ]
@@ -36,3 +37,9 @@ def _lazily(name: str) -> Callable[[Path], Rulebook]:
     """Every command loads this plugin, and few read these formats."""
     module, function = name.split(".")
     return lambda path: getattr(import_module(f"{__name__}.{module}"), function)(path)
+
+
+def _read_program(path: Path, output: object = None) -> Formula:
+    from contrastive_formats.programs.reader import read_program  # Importing clingo takes a while.
+
+    return read_program(path, output)

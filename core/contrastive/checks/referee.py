@@ -6,11 +6,13 @@ It runs in the worker, because a check can take as long as a search.
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from contrastive.checks.commentary import Commentary
 from contrastive.checks.diagnosis import conflicts, degeneracy, obstacle
 from contrastive.checks.distinct import DistinctOptima
+from contrastive.checks.head_start import LEAST_SIZE, head_start
 from contrastive.checks.tolls import Tolls
 from contrastive.checks.verifier import Verifier, Violation
 from contrastive.errors import BackendError
@@ -47,7 +49,9 @@ def referee(job: Job, deadline: float) -> Iterator[Update]:
     # Equal bounds leave each side one meaning, so there is only one distinct optimum.
     more_optima = job.all_optima and any(side.lower is not side.upper for side in task.sides)
     record = _Record(verifier)
-    for event in _events(job.backend, task, record):
+    for event in chain(head_start(verifier), _events(job.backend, task, record)):
+        if isinstance(event, Found) and not more_optima and record.is_least(event.explanation):
+            event = Optimal(event.explanation)
         if update := record.check(event):
             yield update
         if isinstance(event, Unsolvable) or (isinstance(event, Optimal) and not more_optima):
@@ -101,6 +105,15 @@ class _Record:
                     return _unsolvable(Violation(cause))
                 return _unsolvable(self.verifier.shown_at(cause, frozenset(assignment)))
         raise BackendError(f"yielded {event!r:.80}, which is not an event")
+
+    def is_least(self, explanation: Explanation) -> bool:
+        """Whether it meets a bound that leaves no tie to break."""
+        is_bare = self.bound == LEAST_SIZE and Criterion.COST not in self.criteria.order
+        return (
+            is_bare
+            and len(self.verifier.sides) == 2
+            and self._verified_key(explanation) == (LEAST_SIZE,) * 2
+        )
 
     def _found(self, explanation: Explanation) -> Update | None:
         key = self._verified_key(explanation)

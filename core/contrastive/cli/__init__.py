@@ -16,7 +16,7 @@ from contrastive.cli.crosscheck import crosscheck
 from contrastive.cli.native import native_exit_fails
 from contrastive.cli.race import race
 from contrastive.cli.repeats import StrictGroup
-from contrastive.cli.rules import check, why
+from contrastive.cli.rules import check, diff, why
 from contrastive.cli.solve import solve
 from contrastive.cli.verify import verify
 from contrastive.errors import ContrastiveError, InputError, described, is_out_of_memory
@@ -31,7 +31,7 @@ _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
 
 
 def command_group() -> click.Group:
-    own = (check, why, solve, verify, backends, race, crosscheck, bench)
+    own = (check, why, diff, solve, verify, backends, race, crosscheck, bench)
     commands = {str(each.name): each for each in own}
     installed().add_commands(commands)
     group = StrictGroup(

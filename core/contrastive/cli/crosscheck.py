@@ -13,7 +13,7 @@ from contrastive.errors import InputError
 from contrastive.extension.registry import installed
 from contrastive.formats.problem_files import load_all, to_toml
 from contrastive.harness.crosscheck import Check, Checker, Verdict
-from contrastive.harness.randomized import random_problems
+from contrastive.harness.randomized import problems_for
 from contrastive.ir.result import FORMAT
 from contrastive.ledger import ledger
 from contrastive.runtime.runs import State
@@ -51,7 +51,8 @@ def crosscheck(
 ) -> int:
     """Check that all backends, and [expect], agree on problem files and random problems."""
     problems = [named for path in paths for named in load_all(path)]
-    drawn = ((f"random {seed}/{n}", each) for n, each in enumerate(random_problems(random, seed)))
+    fitting = problems_for(list(map(installed().backend, backends)), random, seed)
+    drawn = ((f"random {seed}/{n}", each) for n, each in fitting)
     if not problems and not random:
         raise InputError("there is nothing to compare; give problem files, or --random N")
     checker, checks, shrunk, interrupted = Checker(backends, time_limit, options), [], 0, False

@@ -1,4 +1,4 @@
-"""`contrastive check` and `contrastive why`."""
+"""`contrastive check`, `why` and `diff`."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -77,6 +77,22 @@ def why(foil: tuple[str, ...], decision: str | None, **given: Any) -> int:
     if answer.status in (Status.FEASIBLE, Status.UNKNOWN) or UNCHECKED in answer.notes:
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.decided_by and answer.changes else Exit.UNSOLVABLE
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@common.encoding_option
+@common.time_limit_option
+@common.json_option
+@common.report_option
+def diff(old: str, new: str, **given: Any) -> int:
+    """Tell what changed in meaning between two versions of a rule set.
+
+    OLD and NEW may have different formats. The exit code is 0 if they mean the same, and 1 if not.
+    """
+    show(answer := rules_in(old).diff(rules_in(new), time_limit=given["time_limit"]), given)
+    return {True: Exit.OK, False: Exit.UNSOLVABLE, None: Exit.TIME_RAN_OUT}[answer.same]
 
 
 def rules_in(argument: str) -> RuleSet:

@@ -1,11 +1,12 @@
 """Seeded random problems, for cross-checks and tests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, islice, product
 from random import Random
 from typing import Any
 
+from contrastive.extension.backend import Backend, why_unfit
 from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
 from contrastive.logic.explanation import Literal
@@ -23,6 +24,7 @@ _AMOUNTS: list[tuple[float, ...]] = [
 ]
 """Ties, free literals, sums that floats get wrong, and numbers past 32 and 64 bits."""
 _Term = list[Formula]
+_DRAWS_FOR_EACH = 100
 
 
 def random_problems(
@@ -41,6 +43,21 @@ def random_problems(
             priced = objective is not Objective.SIDES or dice.chance(0.2)
             problem = with_objective(problem, objective, dice.random if priced else None)
         yield problem
+
+
+def problems_for(
+    backends: Sequence[Backend], count: int, seed: int
+) -> Iterator[tuple[int, Problem]]:
+    """Numbered problems that all these backends take or, if there are none such, any."""
+    widths = [each.max_width for each in backends if each.max_width]
+    atoms = min([6, *(each.max_atoms for each in backends if each.max_atoms)])
+    drawn: Iterator[tuple[int, Problem]] = enumerate(
+        random_problems(_DRAWS_FOR_EACH * count, seed, atoms)
+    )
+    if widths:
+        drawn = ((n, replace(x, max_width=min(x.max_width or 6, *widths))) for n, x in drawn)
+    fitting = ((n, x) for n, x in drawn if not any(why_unfit(each, x) for each in backends))
+    return islice(chain(fitting, enumerate(random_problems(count, seed))), count)
 
 
 def with_objective(problem: Problem, objective: Objective, dice: Random | None) -> Problem:

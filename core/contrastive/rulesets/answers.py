@@ -197,10 +197,10 @@ class Why(_AboutCase):
 
     @property
     def title(self) -> str:
-        foil = "" if self.foil is None else f", and not {_outcome_text(self.foil)}"
+        foil = "" if self.foil is None else f", and not {outcome_text(self.foil)}"
         if self.decided_by is None:
             return f"Why does {self.decision} give no outcome{foil}?"
-        return f"Why does {self.decision} give {_outcome_text(self.outcome)}{foil}?"
+        return f"Why does {self.decision} give {outcome_text(self.outcome)}{foil}?"
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
@@ -216,7 +216,7 @@ class Why(_AboutCase):
     def passages(self, most: int | None) -> Iterator[Passage]:
         if self.decided_by:
             yield Passage(
-                "", [f"{_outcome_text(self.outcome)} by {words.row_text(self.decided_by)}"]
+                "", [f"{outcome_text(self.outcome)} by {words.row_text(self.decided_by)}"]
             )
         elif self.clash:
             count = counted(len(self.clash), "rule")
@@ -236,11 +236,11 @@ class Why(_AboutCase):
         if change.moves is None:
             other = "another outcome" if self.decided_by else "an outcome"
             return self._no_change(
-                change, f"gives {other if self.foil is None else _outcome_text(self.foil)}"
+                change, f"gives {other if self.foil is None else outcome_text(self.foil)}"
             )
         moves = words.moves_text(change.moves)
         if self.foil is None or isinstance(self.new_outcomes[number], dict):
-            moves += f", which gives {_outcome_text(self.new_outcomes[number])}"
+            moves += f", which gives {outcome_text(self.new_outcomes[number])}"
         if number:
             doubt = " (not proved best: the time ran out)" * (change.status is not Status.OPTIMAL)
             return f"Or {moves}{doubt}."
@@ -259,9 +259,9 @@ class Why(_AboutCase):
         return [f"{head}: {words.joined(self.conditions, most)}"]
 
 
-def _outcome_text(outcome: Any) -> str:
+def outcome_text(outcome: Any) -> str:
     if isinstance(outcome, dict):
-        return ", ".join(f"{name} = {_outcome_text(value)}" for name, value in outcome.items())
+        return ", ".join(f"{name} = {outcome_text(value)}" for name, value in outcome.items())
     if isinstance(outcome, list | tuple):
-        return ", ".join(map(_outcome_text, outcome))
+        return ", ".join(map(outcome_text, outcome))
     return str(outcome).lower() if isinstance(outcome, bool) else words.value_text(outcome)

@@ -1,6 +1,6 @@
 """A case: a value for each variable, from any form in which users give one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -116,11 +116,13 @@ def true_atoms(book: Rulebook, values: Values) -> frozenset[str]:
     return frozenset(name for name, is_true in literals_in(book, values) if is_true)
 
 
-def values_at(book: Rulebook, true: Assignment, near: Values) -> Values:
+def values_at(
+    book: Rulebook, true: Assignment, near: Values, flags: Iterable[str] | None = None
+) -> Values:
     """The case with these true atoms whose numbers are nearest to those given, or to 0."""
     values = {}
     for name, axis in book.axes.items():
         variable = axis.variable
         usual = (variable.categories or [min(max(0, variable.low), variable.high)])[0]
         values[name] = axis.nearest(true, near.get(name, usual))
-    return values | {name: name in true for name in book.flags}
+    return values | {name: name in true for name in (book.flags if flags is None else flags)}

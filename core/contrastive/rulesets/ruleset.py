@@ -1,5 +1,6 @@
 """The Python API for rule sets: a file in, answers out."""
 
+import functools
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from contrastive.errors import InputError
 from contrastive.formats.problem_files import read_formula, reader_for
 from contrastive.ir.objective import Objective
+from contrastive.ir.result import Status
 from contrastive.ledger import ledger
 from contrastive.result import Result
 from contrastive.rules import Rule, Rulebook
@@ -15,6 +17,8 @@ from contrastive.rulesets import checking, deciding
 from contrastive.rulesets.answers import Check, Why
 from contrastive.rulesets.cases import Given, read_case
 from contrastive.rulesets.changes import Aim
+from contrastive.rulesets.comparing import compare
+from contrastive.rulesets.differences import Diff
 from contrastive.rulesets.solving import Backends, Solving
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.runtime.solve import Options
@@ -75,6 +79,18 @@ class RuleSet:
         given = read_case(self.book, case, values, is_partial=partial)
         solving = Solving(backend, time_limit, crosscheck, options, on_progress)
         return checking.check(self.book, given, partial, Aim(limits, costs, objective, n), solving)
+
+    def diff(
+        self, new: "RuleSet | str | PathLike[str]", *, time_limit: float | None = DEFAULT_TIME_LIMIT
+    ) -> Diff:
+        """What changed in meaning from these rules to the new ones?"""
+        book = (new if isinstance(new, RuleSet) else read_rules(new)).book
+        files: dict[str, Any] = {"old_file": self.book.file, "file": book.file}
+        try:
+            found = Solving(time_limit=time_limit).call(functools.partial(compare, self.book, book))
+        except TimeoutError:
+            return Diff(**files, status=Status.UNKNOWN)
+        return Diff(**files, **found, status=Status.OPTIMAL)
 
     def why(
         self,

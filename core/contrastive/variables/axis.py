@@ -115,6 +115,11 @@ class Numbers:
         return made
 
     @property
+    def cuts(self) -> dict[Cut, Formula]:
+        """Each with its atom."""
+        return self._atoms
+
+    @property
     def span(self) -> Fraction:
         """That of its bounds and cuts. With just one of those, its size."""
         ends = [exact(extreme(self._landmarks, default=0)) for extreme in (min, max)]

@@ -135,9 +135,7 @@ class Finding:
             said.append(f"It fails for every row{' with ' * bool(conditions)}{conditions}.")
         said += [f"Note: {each}." for each in self.notes]
         is_claim = self.proved and self.holds is not False
-        return said + [
-            f"Assumed from the data: {each}." for each in self.assumptions if is_claim
-        ]
+        return said + [f"Assumed from the data: {each}." for each in self.assumptions if is_claim]
 
     def __str__(self) -> str:
         return printable(

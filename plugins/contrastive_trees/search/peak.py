@@ -17,7 +17,7 @@ from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.search.driver import Driver
 from contrastive_trees.search.kernels.climb import MOVES
 
-_PROBED_SHARE, _TURNS = 0.25, 3
+_PROBED_SHARE, _TURNS = 0.25, 10
 
 
 class Peak(NamedTuple):

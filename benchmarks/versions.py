@@ -1,0 +1,64 @@
+"""Versions of feature models, and the paper's questions on them: `python -m benchmarks.versions`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+
+import click
+
+import contrastive as c
+from benchmarks.common import show, timed
+
+
+@click.group()
+def main() -> None:
+    """The files are public feature models."""
+
+
+@main.command()
+@click.argument("old", type=Path)
+@click.argument("new", type=Path)
+def diff(old: Path, new: Path) -> None:
+    """Reading and comparing, against reading alone."""
+    c.read_rules(old).diff(old)  # The worker starts.
+    (first, second), reading = timed(lambda: (c.read_rules(old), c.read_rules(new)))
+    found, seconds = timed(first.diff, second)
+    counts = len(found.forbidden), len(found.allowed), len(found.dead)
+    times = (f"{each:.2f}" for each in (reading, seconds, seconds / reading))
+    show(("forbidden", "allowed", "dead", "reading, s", "diff, s", "ratio"), [(*counts, *times)])
+
+
+@main.command()
+@click.argument("paths", nargs=-1, type=Path)
+@click.option("--backend", "-b", "backends", multiple=True, default=("sat", "asp"))
+@click.option("--time-limit", default=5, show_default=True)
+def questions(paths: list[Path], backends: list[str], time_limit: int) -> None:
+    """On DIMACS files, an option that is off is to be turned on."""
+    lines = []
+    for path in paths:
+        for name, problem in _problems(c.read_formula(path)):
+            for backend in backends:
+                found, seconds = timed(c.solve, problem, backend, time_limit)
+                figures = found.status, found.size, found.lower_bound, f"{seconds:.1f}"
+                lines.append((f"{path.stem}: {name}", backend, *figures))
+    show(("question", "backend", "status", "size", "bound", "s"), lines)
+
+
+def _problems(rules: c.Formula) -> Iterator[tuple[str, c.Problem]]:
+    some, random = c.Problem("separator", rules), Random(0)
+    on, names = c.satisfy(some, rules) or frozenset(), sorted(rules.atoms())
+    off = (c.atom(name) for name in random.sample(names, len(names)) if name not in on)
+    wanted = next(each for each in off if c.satisfy(some, rules & each))
+    case = [c.atom(name) if name in on else ~c.atom(name) for name in names]
+    keys = {"instance": c.all_of(case), "background": rules, "max_width": 1}
+    yield "as background", c.Problem("counterfactual", ~wanted, **keys)  # type: ignore[arg-type]
+    yield "difference", c.Problem("difference", ~wanted, **keys)  # type: ignore[arg-type]
+    choices = c.all_of([~wanted, *random.sample(case, 9)])
+    yield (
+        "ten choices",
+        c.Problem("difference", ~wanted, instance=choices, allowed=rules, max_width=1),
+    )
+
+
+if __name__ == "__main__":
+    main()

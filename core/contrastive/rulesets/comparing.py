@@ -1,0 +1,108 @@
+"""`diff`: what changed in meaning between two versions of a rule set."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from pysat.solvers import Glucose4
+
+from contrastive.checks.probe import Probe
+from contrastive.logic.formula import Formula, all_of
+from contrastive.rules import Rulebook
+from contrastive.rulesets.cases import Values, values_at
+from contrastive.rulesets.differences import ChangedRule
+from contrastive.rulesets.moves import moved_outcomes
+from contrastive.rulesets.permissions import unchanged
+from contrastive.rulesets.versions import Versions
+
+_MOST_SPELT_OUT = 200
+"""With more flags than this, an example lists only those that are on."""
+
+
+def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
+    """The fields of a `Diff`."""
+    versions = Versions(old, new)
+    before, after = _Cases(versions, 0), _Cases(versions, 1)
+    forbidden, allowed = list(before.breaking(after)), list(after.breaking(before))
+    added, removed = versions.lacking(0), versions.lacking(1)
+    kept = [name for name in new.flags if name in old.flags] if forbidden else []
+    dead = after.never_on(kept)
+    never_before = set(before.never_on([*dead, *removed]))
+    moved = moved_outcomes(versions)
+    is_as_wide = never_before.issuperset(removed) and len(after.never_on(added)) == len(added)
+    return {
+        "same": is_as_wide and not (forbidden or allowed or moved),
+        "forbidden": forbidden,
+        "allowed": allowed,
+        "added": added,
+        "removed": removed,
+        "dead": [name for name in dead if name not in never_before],
+        "moved": moved,
+    }
+
+
+class _Cases:
+    """The valid ones of one version."""
+
+    def __init__(self, versions: Versions, version: int) -> None:
+        self._versions, self._version, self._circuit = versions, version, versions.circuit
+        self._joint, self.clauses = versions.joint, versions.clauses[version]
+        self._solver, self._defined = Glucose4(), 0
+        self._solver.append_formula(chain.from_iterable(self.clauses))
+        self._solver.append_formula(self._circuit.as_clauses(all_of(self._joint.laws())))
+        self._solver.append_formula([-self._joint.flags[x]] for x in versions.lacking(version))
+
+    def _true(self, wires: Sequence[int]) -> list[int] | None:
+        """The atoms that are true in a case with these wires."""
+        self._solver.append_formula(self._circuit.clauses(after=self._defined))
+        self._defined = self._circuit.size
+        if not self._solver.solve(wires):
+            return None
+        return [each for each in self._solver.get_model()[: self._circuit.true - 1] if each > 0]
+
+    def breaking(self, other: "_Cases") -> Iterator[ChangedRule]:
+        """Each rule of the other version that one of them breaks. Shared rules need no call."""
+        own, circuit = set(map(frozenset, chain.from_iterable(self.clauses))), self._circuit
+        book, rules = self._versions.books[other._version], self._versions.rules[other._version]
+        for rule, clauses in zip(rules, other.clauses, strict=True):
+            if not (doubted := [each for each in clauses if frozenset(each) not in own]):
+                continue
+            if (true := self._true([-circuit.all_of(map(circuit.any_of, doubted))])) is not None:
+                example = self._example(circuit.assignment(true))
+                because = _because(self._joint, book.formulas([rule])[0], example)
+                yield ChangedRule(book.shown(rule), example, because)
+
+    def _example(self, true: frozenset[str]) -> Values:
+        joint, own = self._joint, self._versions.books[self._version]
+        if len(joint.flags) <= _MOST_SPELT_OUT:
+            return {
+                name: x
+                for name, x in values_at(joint, true, {}).items()
+                if name in joint.axes or own.knows(name)
+            }
+        return values_at(joint, true, {}, sorted(true & joint.flags.keys()))
+
+    def never_on(self, names: Iterable[str]) -> list[str]:
+        """Each case that is found clears as many of the others as it can."""
+        left, never = {self._joint.flags[name] for name in names}, []
+        self._solver.set_phases(left)
+        while left:
+            if (true := self._true([wire := left.pop()])) is None:
+                never.append(wire)
+            elif found := left.intersection(true):
+                left -= found
+            self._solver.set_phases([*(-each for each in true or ()), *left])
+        return [self._circuit.atoms[wire - 1] for wire in sorted(never)]
+
+
+def _because(joint: Rulebook, rule: Formula, example: Values) -> Values:
+    """The fewest of its values that break the rule."""
+    atoms = dict.fromkeys(rule.atoms())
+    axes = [name for name, axis in joint.axes.items() if not atoms.keys().isdisjoint(axis.atoms())]
+    values = {name: example.get(name, False) for name in (*axes, *atoms) if joint.knows(name)}
+    cells = [unchanged(joint, name, value) for name, value in values.items()]
+    atoms |= dict.fromkeys(each for name in axes for each in joint.axes[name].atoms())
+    laws = all_of(law for name in axes for law in joint.axes[name].laws())
+    *_, (places, _) = Probe(list(atoms), laws).conflicts(rule, cells, math.inf)
+    return dict(map(list(values.items()).__getitem__, places))

@@ -1,0 +1,1 @@
+"""Stratified logic programs, as formulas over their `#external` atoms."""
