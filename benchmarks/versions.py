@@ -1,6 +1,7 @@
-"""Versions of feature models, and the paper's questions on them: `python -m benchmarks.versions`."""
+"""`diff` and the paper's questions on feature models: `python -m benchmarks.versions`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -31,14 +32,19 @@ def diff(old: Path, new: Path) -> None:
 @main.command()
 @click.argument("paths", nargs=-1, type=Path)
 @click.option("--backend", "-b", "backends", multiple=True, default=("sat", "asp"))
+@click.option("--max-width", type=int)
 @click.option("--time-limit", default=5, show_default=True)
-def questions(paths: list[Path], backends: list[str], time_limit: int) -> None:
+def questions(
+    paths: list[Path], backends: list[str], max_width: int | None, time_limit: int
+) -> None:
     """On DIMACS files, an option that is off is to be turned on."""
     lines = []
     for path in paths:
         for name, problem in _problems(c.read_formula(path)):
             for backend in backends:
-                found, seconds = timed(c.solve, problem, backend, time_limit)
+                found, seconds = timed(
+                    c.solve, replace(problem, max_width=max_width), backend, time_limit
+                )
                 figures = found.status, found.size, found.lower_bound, f"{seconds:.1f}"
                 lines.append((f"{path.stem}: {name}", backend, *figures))
     show(("question", "backend", "status", "size", "bound", "s"), lines)
@@ -50,13 +56,13 @@ def _problems(rules: c.Formula) -> Iterator[tuple[str, c.Problem]]:
     off = (c.atom(name) for name in random.sample(names, len(names)) if name not in on)
     wanted = next(each for each in off if c.satisfy(some, rules & each))
     case = [c.atom(name) if name in on else ~c.atom(name) for name in names]
-    keys = {"instance": c.all_of(case), "background": rules, "max_width": 1}
+    keys = {"instance": c.all_of(case), "background": rules}
     yield "as background", c.Problem("counterfactual", ~wanted, **keys)  # type: ignore[arg-type]
     yield "difference", c.Problem("difference", ~wanted, **keys)  # type: ignore[arg-type]
     choices = c.all_of([~wanted, *random.sample(case, 9)])
     yield (
         "ten choices",
-        c.Problem("difference", ~wanted, instance=choices, allowed=rules, max_width=1),
+        c.Problem("difference", ~wanted, instance=choices, allowed=rules),
     )
 
 

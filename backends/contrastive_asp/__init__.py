@@ -51,15 +51,18 @@ class AspBackend(Backend):
     def version(self) -> str:
         import clingo
 
-        from contrastive_asp import nearest, search  # noqa: F401 (before the clock starts)
+        from contrastive_asp import implicant, nearest, search  # noqa: F401 (before the clock starts)
 
         return f"clingo {clingo.__version__}"
 
     def solve(self, task: Task) -> Iterator[Event]:
+        from contrastive_asp.implicant import Implicant
         from contrastive_asp.nearest import Nearest
         from contrastive_asp.question import Question
         from contrastive_asp.search import Search
 
+        if (implicant := Implicant(task)).applies():
+            return implicant.run()
         nearest = Nearest(question := Question(task))
         return nearest.run() if nearest.applies() else Search(question).run()
 

@@ -9,7 +9,7 @@ from contrastive import Explanation, LowerBound
 from contrastive_asp.facts import PARTS, Fact, each_of, name_facts, program, world_facts
 from contrastive_asp.gates import Literals
 from contrastive_asp.question import Question
-from contrastive_asp.solving import Optimiser, Readings, ground, symbols
+from contrastive_asp.solving import Case, Optimiser, Readings, ground, symbols
 
 Sides = tuple[set[Literals], set[Literals]]
 """The clauses of θ ∧ χ and of θ′ ∧ χ."""
@@ -133,7 +133,11 @@ class Cover:
     def _grounded(self, candidates: list[Candidate]) -> tuple[Optimiser, Readings]:
         question, optimiser = self._question, Optimiser(self._question.task)
         encodings, facts = ["cover", "criteria"], list(self._facts_of(candidates))
-        if question.would_be or self._earlier:
+        if question.would_be and not self._earlier:
+            Case(optimiser.control, question.circuit, [question.background, *question.would_be])
+            encodings.append("case")
+            facts.append(("atom", f"1..{len(question.circuit.atoms)}"))
+        elif self._earlier:
             encodings += "worlds", "distinct"
             facts += world_facts(question.circuit, question.background, question.would_be)
         ground(optimiser.control, program(encodings, facts))

@@ -74,10 +74,10 @@ class Optimiser:
     A search that those cut short proves nothing, so it raises `TimeoutError`.
     """
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, shrinks_cores: bool = True) -> None:
         arguments = list(task.options["args"])
         if not any(each.startswith("--opt-") for each in arguments):
-            arguments += "--opt-strategy=usc", "--opt-usc-shrink=min"
+            arguments += ["--opt-strategy=usc", *["--opt-usc-shrink=min"] * shrinks_cores]
         self.control = new_control(arguments)
         settings: Any = self.control.configuration.solve
         settings.enum_mode = "auto"

@@ -9,7 +9,7 @@ With wider clauses, the flips of a, b and c are chained, at the same size: θ = 
 """
 
 from collections.abc import Iterator
-from itertools import count, pairwise
+from itertools import count
 
 from contrastive import (
     TRUE,
@@ -87,8 +87,5 @@ def _flipped(term: Term, model: list[int]) -> list[int]:
 
 
 def _explanation(task: Task, term: Term, flipped: list[int]) -> Explanation:
-    kept = zip(set(term.literals).difference(flipped))
-    if task.max_width == 1:
-        return term.circuit.explanation(zip(flipped), [[-each] for each in flipped], kept)
-    chain = [(-earlier, later) for earlier, later in pairwise(flipped)]
-    return term.circuit.explanation([flipped[:1]], [[-flipped[-1]]], [*kept, *chain])
+    own = set(flipped)
+    return term.chained((-x if x in own else x for x in term.literals), task.max_width > 1)

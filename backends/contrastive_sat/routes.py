@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from contrastive import Event, Kind, Task
-from contrastive_sat import bounded, conflicts, first_answers, flips, would_be
+from contrastive_sat import bounded, conflicts, first_answers, flips, implicants, would_be
 from contrastive_sat.terms import given_term
 
 _FEW_ATOMS = 64
@@ -16,6 +16,9 @@ def search(task: Task) -> Iterator[Event]:
     if has_would_be_case and (term := given_term(task)):
         if flips.applies(task, term):
             yield from flips.search(task, term)
+            return
+        if is_large and (clauses := implicants.clauses_to_hit(task, term)) is not None:
+            yield from implicants.search(task, term, clauses)
             return
         if is_large:
             yield from first_answers.search(task, term)

@@ -6,6 +6,7 @@ take memory quadratic in the atoms.
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from pysat.solvers import Solver
 
@@ -31,6 +32,14 @@ class Term:
         """The one whose sides are these literals."""
         this, that = set(first), set(second)
         return self.circuit.explanation(zip(this - that), zip(that - this), zip(this & that))
+
+    def chained(self, second: Iterable[int], is_wide: bool) -> Explanation:
+        """The one from these literals to others. If it `is_wide`, χ links those that flip."""
+        this, that = set(self.literals), set(second)
+        chain = [each for each in self.literals if is_wide and -each in that]
+        theta, theta_prime = this - that - {*chain[1:]}, that - this - {-x for x in chain[:-1]}
+        links = ((-earlier, later) for earlier, later in pairwise(chain))
+        return self.circuit.explanation(zip(theta), zip(theta_prime), [*zip(this & that), *links])
 
 
 def given_term(task: Task) -> Term | None:
