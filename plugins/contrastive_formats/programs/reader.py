@@ -17,6 +17,7 @@ from contrastive import (
     file_formula,
     unknown,
 )
+from contrastive.variables import unquoted
 from contrastive_formats.programs.grounding import CONSTRAINT, Body, Ground
 
 MAX_STEPS = 2_000_000
@@ -31,7 +32,7 @@ def read_program(path: Path, output: object = None) -> Formula:
         raise InputError(f"{path} has no #external atom, so there is nothing to ask about")
     if output is None and CONSTRAINT not in ground.bodies:
         raise InputError(f"{path} has no constraint; name an atom, as in FILE:output='reach(3)'")
-    wanted = [] if output is None else [_number_of(str(output), ground)]
+    wanted = [] if output is None else [_number_of(unquoted(str(output)), ground)]
     needs = {
         head: {abs(each) for body in bodies for each, _ in body.literals}
         for head, bodies in ground.bodies.items()
