@@ -48,6 +48,6 @@ def function_of(step: Any) -> Function:
         raise untranslatable(
             f"a FunctionTransformer of {name}{given}",
             "give it a monotone function of NumPy's itself, such as np.log1p, np.sqrt or np.clip, "
-            "or apply it to the data first and explain the rest of the pipeline",
+            "or, if it only adds columns, make it the first step and pass a DataFrame",
         )
     return known

@@ -17,6 +17,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from contrastive_trees.pipeline import breakpoints
 from contrastive_trees.pipeline.breakpoints import Breakpoints, LevelsOf, Route
+from contrastive_trees.pipeline.encoders import encoding_of, is_encoder
 from contrastive_trees.pipeline.functions import function_of
 from contrastive_trees.readers.family import untranslatable
 from contrastive_trees.values import Blank, is_number, native
@@ -109,6 +110,8 @@ class Lineage:
                 if source.is_raw and known.dtype == object:
                     self.as_objects.add(source.column)
             return _stepped(inputs, [_width(step, index) for index in range(len(inputs))])
+        if is_encoder(step):
+            return self._encoded(step, inputs)
         if kind is preprocessing.KBinsDiscretizer:
             counts = step.n_bins_.tolist()
             self._break(route, partial(breakpoints.bins, step), inputs, counts)
@@ -118,6 +121,14 @@ class Lineage:
             return _stepped(inputs)
         self._check_monotone(step, inputs, route)
         return [replace(source, is_raw=False) for source in inputs]
+
+    def _encoded(self, step: Any, inputs: list[Source]) -> list[Source]:
+        categories, sources = encoding_of(step)
+        for index, known in categories.items():
+            # Such an encoder lists a missing value whether or not it has met one.
+            own = [each for each in known if not isinstance(native(each), Blank)]
+            self.note_categories(inputs[index], own, type(step).__name__)
+        return [_stepped([inputs[n]])[0] if n in categories else inputs[n] for n in sources]
 
     def _check_monotone(self, step: Any, inputs: list[Source], route: Route) -> None:
         kind = type(step)
@@ -138,8 +149,8 @@ class Lineage:
         elif kind not in _SCALERS:
             raise untranslatable(
                 f"the pipeline step {kind.__name__}",
-                "only steps that are known to work on one column at a time can be, so apply it "
-                "to the data first and explain the rest of the pipeline",
+                "only steps that are known to work on one column at a time can be; the rest of "
+                "the pipeline can be explained alone, but its changes are then no advice",
             )
 
     def _break(

@@ -23,6 +23,13 @@ def load_model(path: str | Path, trust: bool = False) -> Any:
     """Read a .skops file, one in a library's own format or, with `trust`, a pickle."""
     path = Path(path)
     suffix = path.suffix.lower()
+    if suffix == ".onnx":
+        raise InputError(
+            f"{path} is ONNX, which is not read; pass the model that it was converted from"
+        )
+    if ((folder := path.parent if path.name == "MLmodel" else path) / "MLmodel").is_file():
+        own = sorted(each.name for each in folder.glob("model.*")) or ["model.pkl"]
+        raise InputError(f"{folder} is an MLflow model; pass the file in it, {folder / own[0]}")
     with file_errors("read", path), path.open("rb") as file:
         if not (start := file.read(2)):
             raise InputError(f"{path} is empty")
