@@ -249,19 +249,20 @@ class Explainer:
         foil: Any = None,
         score: Range | None = None,
         limits: Limits | None = None,
+        time_limit: float | None = DEFAULT_TIME_LIMIT,
     ) -> list[Factor]:
         """The features or groups that can move the score furthest toward the foil, each alone."""
         if top is not None and not (hasattr(top, "__index__") and top >= 1):
             raise InputError(f"top must be 1 or more, or None for all, not {top!r}")
         keys = {"foil": foil, "score": score, "limits": limits, "kind": Kind.DIFFERENCE}
         groups = self.policy.section("groups") if groups is None else groups
-        request = self.policy.request(True, **keys)
+        request = self.policy.request(True, **keys, time_limit=time_limit)
         return factors_of(self._poser_for(row), request, row, groups)[:top]
 
     def notice(self, row: Any, foil: Any = None, **asked: Unpack[Asked]) -> Notice:
         """The factors and the advice, in the policy's labels and units, for the applicant."""
         answer = self.advise(row, foil, **asked)
-        factors = self.factors(row, foil=foil, score=asked.get("score"), limits=asked.get("limits"))
+        factors = self.factors_for(answer.question.plan.request, row)
         return notice_of([answer], factors, *map(self.policy.section, ("labels", "units")))
 
     def _advising(self, asked: Asked, **more: Any) -> Request:
@@ -303,6 +304,10 @@ class Explainer:
         answers = Answering(poser, poser.plan(request, row is not None), on_progress).answers(row)
         label = id_of(poser.schema, row)
         return (replace(answer, id=label) for answer in answers)
+
+    def factors_for(self, request: Request, row: Any) -> list[Factor]:
+        groups = self.policy.section("groups")
+        return factors_of(self._poser_for(row), request, row, groups)[:USUAL_COUNT]
 
     def records(
         self,

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from itertools import islice
 from math import inf
 
 import pytest
@@ -192,6 +193,6 @@ def test_a_feature_model_as_background_gets_ever_better_answers():
         "difference", case.fact, instance=case.instance, background=case.allowed, max_width=1
     )
     updates = referee(job_for(problem, "sat", None), inf)
-    answers = [next(updates)["explanation"] for _ in range(3)]
+    answers = list(islice((each["explanation"] for each in updates if "explanation" in each), 3))
     assert answers[0].size > answers[1].size > answers[2].size
     assert verify(problem, answers[2]) is None

@@ -189,3 +189,21 @@ def test_every_kind_of_change_has_a_row_whose_ratio_is_true(asked, loans):
         answer = explainer.explain(row, **asked)
         assert answer.result.lower_bound <= answer.size and "monthly" not in answer.changed
         assert model.predict(followed([answer.example], data)) == answer.foil
+
+
+def test_a_table_keeps_the_rows_own_ratio(loans):
+    model, data, _, rows = loans
+    frame = to_frame(Explainer(model, data).advise_rows(rows, limits=Limits(only=["amount"])))
+    assert frame["before: monthly"].tolist() == data.monthly[rows].tolist()
+
+
+def test_a_ratio_in_a_group_stands_for_its_parts(loans):
+    explainer, row = Explainer(*loans[:2]), loans[3][0]
+    by_ratio = explainer.factors(row, groups={"Burden": ["monthly"]})
+    assert by_ratio == explainer.factors(row, groups={"Burden": ["amount", "duration"]})
+
+
+def test_no_notice_tells_how_to_be_declined(loans):
+    model, data, *_ = loans
+    with pytest.raises(InputError, match="name it as the foil"):
+        Explainer(model, data).notice(int(model.predict(data).argmax()))

@@ -142,7 +142,7 @@ def test_a_factor_gains_the_most_that_it_can_alone(family, seed):
         free = here.permitted(row, Limits(only=own, rise_only=["load"]))
         if (gain := here.scores[free, foil].max() - here.scores[row, foil]) > 1e-7:
             suffices = (here.classes[free] == foil).any()
-            expected[name] = (pytest.approx(gain, abs=1e-6), suffices, name == "both")
+            expected[name] = (pytest.approx(gain, abs=1e-6), suffices, True, name == "both")
     assert {each.name: each[1:] for each in found if each.gain > 1e-7} == expected
     assert [each.gain for each in found] == sorted((each.gain for each in found), reverse=True)
 

@@ -304,7 +304,7 @@ def test_a_threaded_model_is_asked_about_ties(make):
     explainer = Explainer(make().fit(IRIS, (SPECIES == 1).astype(int)), IRIS)
     expected = explainer.explain(60, kind="counterfactual").size
     explainer = Explainer(explainer.schema.model.fitted, IRIS)
-    translation = explainer._poser.plain.translation
+    translation = explainer.poser.plain.translation
     translation.scoring.tolerance = 100.0  # Every margin is now a near tie.
     translation._targets.clear()
     answer = explainer.explain(60, kind="counterfactual", time_limit=None)

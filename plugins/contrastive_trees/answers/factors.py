@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from contrastive import InputError, Kind
+from contrastive import InputError, Kind, deadline_after
 from contrastive.variables import as_list
 from contrastive_trees.answers.advising import search_for
 from contrastive_trees.ensemble.boxes import Region, is_in, members, moved
@@ -30,6 +31,8 @@ class Factor(NamedTuple):
     """The most that the score can move toward the foil, if only this changes."""
     suffices: bool
     """Whether changing it alone can give the foil."""
+    proved: bool
+    """False if the time ran out, so that the gain may be greater."""
     frozen: bool
     """Whether the limits hold it still. Its gain is then what it would be if they did not."""
 
@@ -37,12 +40,17 @@ class Factor(NamedTuple):
 def factors_of(poser: Poser, request: Request, row: Any, groups: Groups) -> list[Factor]:
     """All that have a gain, the greatest first."""
     request = Request(
-        foil=request.foil, score=request.score, limits=request.limits, kind=Kind.DIFFERENCE
+        foil=request.foil,
+        score=request.score,
+        limits=request.limits,
+        kind=Kind.DIFFERENCE,
+        time_limit=request.time_limit,
     )
     held = poser.plan(request, has_row=True)
     limits = request.limits and replace(request.limits, frozen=(), only=None)
     poser.prepare(plan := poser.plan(replace(request, limits=limits), has_row=True))
     question = poser.question(plan, row)
+    question.clock.deadline = deadline_after(request.time_limit)
     gains, axes = _Gains(question), question.translation.axes
     units = dict(_units(question, groups))
     gains.prepare([places[0] for places in units.values() if len(places) == 1])
@@ -50,7 +58,9 @@ def factors_of(poser: Poser, request: Request, row: Any, groups: Groups) -> list
         Factor(name, *gains.of(own), any(held.permissions.is_frozen(axes[n].feature) for n in own))
         for name, own in units.items()
     ]
-    return sorted((each for each in factors if each.gain > 0), key=lambda each: -each.gain)
+    return sorted(
+        (each for each in factors if each.gain > 0 or not each.proved), key=lambda each: -each.gain
+    )
 
 
 def _units(question: Question, groups: Groups) -> Iterator[tuple[str, list[int]]]:
@@ -64,6 +74,11 @@ def _units(question: Question, groups: Groups) -> Iterator[tuple[str, list[int]]
             for column in plan.names.whole_feature(name).columns:
                 if column not in parts and owners.setdefault(column, group) != group:
                     raise InputError(f"{name!r} is in both {owners[column]!r} and {group!r}")
+    for group, names in groups.items():  # A derived column stands for the parts that are left.
+        for column in (c for name in as_list(names) for c in plan.names.columns(name)):
+            owners = dict.fromkeys(parts.get(column, ()), group) | owners
+        if group not in owners.values():
+            raise InputError(f"the group {group!r} has no column that can change on its own")
     units: dict[str, list[int]] = {}
     for index, axis in enumerate(question.translation.axes):
         if (column := axis.feature.columns[0]) not in parts:
@@ -114,10 +129,10 @@ class _Gains:
                 own = places == index
                 self._known[index] = float(gains[own].max()), bool(is_foil[own].any())
 
-    def of(self, axes: list[int]) -> tuple[float, bool]:
+    def of(self, axes: list[int]) -> tuple[float, bool, bool]:
         """The score to beat is raised in growing strides, until nothing beats the best."""
         if not axes[1:] and axes[0] in self._known:
-            return self._known[axes[0]]
+            return *self._known[axes[0]], True
         terrain, question = self._terrain, self._question
         box = [
             cells if n in axes or n in terrain.followers else 1 << terrain.point[n]
@@ -127,18 +142,22 @@ class _Gains:
         terrain, best, stride = Terrain(within, question.clock), self._start, 0.0
         has_ends = self._classes and not self._translation.model.family.has_raw_scores
         top = max(self._sign, 0) if has_ends else math.inf
-        while best < top:
-            level = self._sign * (best + stride)
-            worse = (-math.inf, level) if self._sign > 0 else (level, math.inf)
-            row = best + stride < top and _way(terrain, ~Outcome(question.scored, worse))
-            if row:
-                score = float(self._scores(self._translation.predict([row]))[0])
-                best, stride = score, 2 * (score - best)
-            elif not stride:
-                break
-            else:
-                stride = 0
-        return best - self._start, bool(_way(terrain, self._foil))
+        suffices = False
+        with suppress(TimeoutError):
+            suffices = bool(_way(terrain, self._foil))
+            while best < top:
+                level = self._sign * (best + stride)
+                worse = (-math.inf, level) if self._sign > 0 else (level, math.inf)
+                row = best + stride < top and _way(terrain, ~Outcome(question.scored, worse))
+                if row:
+                    score = float(self._scores(self._translation.predict([row]))[0])
+                    best, stride = score, 2 * (score - best)
+                elif not stride:
+                    break
+                else:
+                    stride = 0
+            return best - self._start, suffices, True
+        return best - self._start, suffices, False
 
 
 def _way(terrain: Terrain, outcome: Outcome) -> Row | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from contrastive import report
+from contrastive import InputError, report
 from contrastive.textfiles import printable
 from contrastive_trees.answers.factors import Factor
 from contrastive_trees.answers.reading import Reading
@@ -40,7 +40,12 @@ def notice_of(
     units: Mapping[str, str],
 ) -> Notice:
     question, reasons = answers[0].question, [labels.get(x.name, x.name) for x in factors]
-    is_named = not question.plan.ends
+    is_named, classes = not question.plan.ends, question.translation.model.classes
+    if is_named and question.plan.foil is None and classes[1:] != [question.foil.label]:
+        raise InputError(
+            f"the notice would tell how to get {question.foil.words}; if that is what the "
+            "applicant wants, name it as the foil"
+        )
     fact, foil = (each.words for each in (question.fact, question.foil))
     sections = [("The main reasons, with the weightiest first:", reasons)] * bool(reasons)
     ways = [each for each in answers if each.example_values]
@@ -61,12 +66,21 @@ def _moves(answer: Reading, labels: Mapping[str, str], units: Mapping[str, str])
         for part in feature.members if feature.is_linked else [feature]:
             old, new = (part.read(row) for row in (question.rows[0], answer.example_values or []))
             label, unit = labels.get(part.name, part.name), units.get(part.name, "")
-            move = f"{label} from {_amount(old, unit)} to {_amount(new, unit)}"
+            move = f"{label} from {_amount(_rounded(old), unit)} to {_amount(new, unit)}"
             if part.categories is None and is_number(old) and is_number(new):
                 verb, further = ("Raise", " or more") if new > old else ("Lower", " or less")
                 yield f"{verb} {move}{further * (part.name in answer.open_ended)}"
             elif old != new:
                 yield f"Change {move}"
+
+
+def _rounded(value: Any) -> Any:
+    """A value that was computed has more digits than a person reads."""
+    return (
+        round(value, 2 if abs(value) >= 100 else 4)
+        if isinstance(value, float) and abs(value) > 0.01
+        else value
+    )
 
 
 def _amount(value: Any, unit: str) -> str:

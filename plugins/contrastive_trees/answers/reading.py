@@ -167,7 +167,7 @@ class Reading:
         if kind.is_counterfactual:
             own |= {"example": self.example, "changed": self.changed, "before": self.before}
             own |= {"changed_features": self.changed_features}
-            if self.example is None:
+            if self.example is None or plan.derived:
                 own["values"] = self.row
         if plan.request.advice:
             own |= {"obstacles": list(self.obstacles), "open_ended": self.open_ended}

@@ -39,8 +39,8 @@ class Audit:
         """With `crosscheck`, `milp` must confirm each proof."""
         if not isinstance(explainer, Explainer):
             raise InputError("an audit needs an explainer, as in Audit(Explainer(model, data))")
-        self._explainer, self._poser, self._crosscheck = explainer, explainer.poser, crosscheck
-        self._scoring, self._classes = self._poser.plain.translation.scoring, self._poser.classes
+        self._explainer, self.poser, self._crosscheck = explainer, explainer.poser, crosscheck
+        self._scoring, self._classes = self.poser.plain.translation.scoring, self.poser.classes
         self._cells: dict[tuple[int, Axis], Array] = {}
 
     def ignores(
@@ -112,7 +112,7 @@ class Audit:
         if pairs is None:
             return inquiry.done()
         measure, axis = Measure(hunt.space.views[0].scoring, scored), next(iter(hunt.space.twins))
-        order = order_along(hunt.space, axis, self._poser.names.feature(feature))
+        order = order_along(hunt.space, axis, self.poser.names.feature(feature))
         steps = [
             *pairwise(order),
             *((cell, cell) for cell in order if hunt.space.twins.keys() - {axis}),
@@ -166,7 +166,7 @@ class Audit:
         else:
             wanted = Outcome(scored := self._scored(of), ends := self._ends("score", score))
             words = f"has {range_words('score', ends)[0]}"
-        inquiry = self._inquiry(f"every row {words}", Space([self._poser], where), time_limit)
+        inquiry = self._inquiry(f"every row {words}", Space([self.poser], where), time_limit)
         return self._about_one(inquiry, [[~wanted]], [scored])
 
     def agrees(
@@ -184,7 +184,12 @@ class Audit:
         """
         if not isinstance(challenger, Explainer):
             own = self._explainer
-            challenger = Explainer(challenger, own.data, threshold=own.schema.model.threshold)
+            added = [own.schema.names[column] for column in own.schema.added]
+            data = own.data.assign(**own.schema.data[added]) if added else own.data
+            try:
+                challenger = Explainer(challenger, data, threshold=own.schema.model.threshold)
+            except InputError as error:
+                raise InputError(f"the challenger: {error}") from None
         if (theirs := challenger.poser.classes) != self._classes:
             raise InputError(f"the models have different classes: {self._classes} and {theirs}")
         outcomes, words = self._sides(between, of)
@@ -193,12 +198,15 @@ class Audit:
             outcomes = [(own, ~other.outcome_of(n)) for n, (own, _) in enumerate(outcomes)]
         inquiry = self._inquiry(
             f"for no row do the two models {words}",
-            Space([self._poser, challenger.poser], where),
+            Space([self.poser, challenger.poser], where),
             time_limit,
         )
         inquiry.finding.assumptions = list(
             dict.fromkeys([*inquiry.finding.assumptions, *challenger.assumptions])
         )
+        if inquiry.hunt.space.has_one_model:
+            inquiry.finding.holds = inquiry.finding.proved = True
+            return inquiry.done()
         return self._about_one(inquiry, outcomes, [self._scored(of, outcomes[0][0])] * 2)
 
     def highest(
@@ -214,7 +222,7 @@ class Audit:
         return self._extreme(-1, of, where, time_limit)
 
     def _extreme(self, sign: int, of: Any, where: Where, time_limit: Seconds) -> Finding:
-        unit, space = f"{'highest' if sign > 0 else 'lowest'} score", Space([self._poser], where)
+        unit, space = f"{'highest' if sign > 0 else 'lowest'} score", Space([self.poser], where)
         measure = Measure(space.views[0].scoring, self._scored(of))
         inquiry = self._inquiry(f"the {unit}", space, time_limit)
         finding = inquiry.finding
@@ -257,7 +265,7 @@ class Audit:
     ) -> tuple[Inquiry, Pairs | None]:
         """With no pairs if the model takes none of the features, which settles the question."""
         features, notes = self._features(names)
-        single = Space([self._poser], where, features)
+        single = Space([self.poser], where, features)
         axes = list(dict.fromkeys(single.views[0].axis_of[each.columns[0]] for each in features))
         space = single.doubled(axes) if axes else single
         inquiry = self._inquiry(claim, space, time_limit, axes[0] if axes and is_ordered else None)
@@ -267,7 +275,7 @@ class Audit:
         return inquiry, Pairs(single, inquiry.hunt) if axes else None
 
     def _features(self, names: Collection[str]) -> tuple[list[Feature], list[str]]:
-        poser, features, notes = self._poser, [], []
+        poser, features, notes = self.poser, [], []
         tested = {axis.feature.columns for axis in poser.plain.translation.axes}
         known = [*poser.names.all, *map(str, getattr(self._explainer.data, "columns", ()))]
         if not (listed := list(map(str, as_list(names)))):
@@ -297,7 +305,7 @@ class Audit:
         load_kernels(Kind.SEPARATOR)
         hunt = Hunt(space, Sample(space, self._cells), Clock(), self._crosscheck, rising)
         claim += f", where {' and '.join(space.where)}" * bool(space.where)
-        assumed = [*self._explainer.assumptions, *self._poser.plain.assumptions[1]]
+        assumed = [*self._explainer.assumptions, *self.poser.plain.assumptions[1]]
         inquiry = Inquiry(hunt, Finding(claim=claim, assumptions=assumed), time_limit)
         if space.where and hunt.truing.parts and hunt.is_empty():
             raise space.no_row()

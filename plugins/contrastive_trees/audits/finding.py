@@ -131,7 +131,8 @@ class Finding:
             else:
                 said.append(f"{subject} scores {', and with the other model '.join(scores)}.")
         if self.region is not None:
-            conditions = " and ".join(each.text for each in self.region)
+            texts = (each.text for each in self.region)
+            conditions = " and ".join(f"({x})" if " or " in x else x for x in texts)
             said.append(f"It fails for every row{' with ' * bool(conditions)}{conditions}.")
         said += [f"Note: {each}." for each in self.notes]
         is_claim = self.proved and self.holds is not False

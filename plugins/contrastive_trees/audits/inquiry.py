@@ -93,6 +93,7 @@ class Inquiry:
         self._allow(1)
         with suppress(TimeoutError):
             return len({each.row for each in scan(1)}) if self.hunt.sample.size else None
+        self.finding.notes = [*self.finding.notes, "the time ran out while rows were counted"]
         return None
 
     def first_in_data(self, scan: Scan) -> Witness | None:

@@ -13,7 +13,7 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.audits.joining import Joined
 from contrastive_trees.ensemble.boxes import Point, Region, Sides
 from contrastive_trees.ensemble.goals import Target
-from contrastive_trees.ensemble.trees import Trees
+from contrastive_trees.ensemble.trees import Trees, branches_of
 from contrastive_trees.features.axis import grid_of
 from contrastive_trees.features.derived import Derived
 from contrastive_trees.features.feature import Feature, Row
@@ -85,6 +85,18 @@ class Space:
             self.usual |= zip(own.schema.names, own.schema.any_row(own.features), strict=True)
         if next(self.region.points(), None) is None:
             raise self.no_row()
+
+    @property
+    def has_one_model(self) -> bool:
+        """Whether both have the same leaves on the same cells, and add them up in the same way."""
+
+        def essence(view: View) -> tuple[Any, ...]:
+            scoring, model = view.scoring, view.translation.model
+            numbers = scoring.values.tobytes(), scoring.base.tobytes(), model.link, model.threshold
+            wrapped = model.cutoff, model.calibration and id(model.fitted)
+            return type(model.family), *numbers, *wrapped, branches_of(scoring.trees)
+
+        return essence(self.views[0]) == essence(self.views[-1])
 
     def no_row(self) -> InputError:
         return InputError(f"no row can meet {' and '.join(map(repr, self.where)) or 'both models'}")

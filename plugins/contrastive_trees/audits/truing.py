@@ -4,6 +4,8 @@ import math
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 from contrastive.variables import Ends
@@ -14,6 +16,7 @@ from contrastive_trees.features.derived import Derived
 from contrastive_trees.features.feature import LARGEST
 from contrastive_trees.values import is_number
 
+_WIDENING_BOXES = 30
 Spans = dict[int, Ends]
 """By axis, the least and the greatest value of each part."""
 _Runs = dict[int, tuple[int, int]]
@@ -72,8 +75,12 @@ class Truing:
         whole = self._spans({n: (point[n], point[n]) for n in known})
         if is_pinned:
             whole |= {n: (wanted[n], wanted[n]) for n in known if n in space.places[0]}
-        if (values := next(self._values(point, whole, wanted), None)) is None:
-            return self._without(point, whole, is_pinned)
+        if (
+            values := next(
+                self._values({n: (x, x) for n, x in enumerate(point)}, whole, wanted), None
+            )
+        ) is None:
+            return self._without(point, [] if is_pinned else known, wanted)
         for row, places in zip(rows, space.places, strict=True):
             row |= {space.names[n][0]: value for n, value in values.items() if n in places}
             for view in space.views:
@@ -111,13 +118,18 @@ class Truing:
         return math.floor(value) + 1 if is_whole else math.nextafter(value, math.inf)
 
     def _values(
-        self, point: Point, whole: Spans, wanted: dict[int, Any]
+        self, runs: _Runs, whole: Spans, wanted: dict[int, Any], budget: float = math.inf
     ) -> Iterator[dict[int, Any]]:
-        """The spans are halved until some values meet all formulas, or none can."""
+        """The spans are halved until some values meet all formulas, or none can.
+
+        Past the `budget` of boxes, it gives no values rather than say that there are none.
+        """
         pending = deque([whole])
         while pending:
             self._clock.check()
-            if not self._may_hold(point, spans := pending.popleft()):
+            if (budget := budget - 1) < 0:
+                yield {}
+            if not self._may_hold(runs, spans := pending.popleft()):
                 continue
             middles = {n: self._middle(n, *ends) for n, ends in spans.items()}
             nearest = {
@@ -125,7 +137,7 @@ class Truing:
                 for n in spans
             }
             for values in (nearest, middles):
-                if self._may_hold(point, {n: (x, x) for n, x in values.items()}):
+                if self._may_hold(runs, {n: (x, x) for n, x in values.items()}):
                     yield values
             sizes = {n: (b - a) / max(abs(a), abs(b)) for n, (a, b) in spans.items() if a < b}
             if sizes:
@@ -152,20 +164,24 @@ class Truing:
             (x for x in options if low <= x < high and abs(x - middle) <= (high - low) / 2), low
         )
 
-    def _may_hold(self, point: Point, spans: Spans) -> bool:
+    def _may_hold(self, runs: _Runs, spans: Spans) -> bool:
         if any(low > high for low, high in spans.values()):
             return False
-        if self._order and spans[self._order[0]][0] >= spans[self._order[1]][1]:
+        if (
+            self._order
+            and spans.keys() >= {*self._order}
+            and spans[self._order[0]][0] >= spans[self._order[1]][1]
+        ):
             return False
         known = dict(spans)
         for link in self._links:
-            axis, cell = self._space.axes[link.axis], point[link.axis]
+            axis, (first, last) = self._space.axes[link.axis], runs[link.axis]
             if not spans.keys() >= {*link.parts.values()}:
-                if cell < axis.ordered:
+                if first < axis.ordered:
                     return False
                 continue
             known[link.axis] = ends = link.over(spans)
-            if not axis.cell_of(ends[0]) <= cell <= axis.cell_of(ends[1]):
+            if last < axis.cell_of(ends[0]) or axis.cell_of(ends[1]) < first:
                 return False
         return all(
             known.keys() >= {*axes.values()}
@@ -173,31 +189,25 @@ class Truing:
             for rule, axes in self._rules
         )
 
-    def _without(self, point: Point, whole: Spans, is_pinned: bool) -> Sides:
-        """If one formula rules the point out, its cells are widened for as long as it does."""
-        axes = self._space.axes
-        for index in (n for n, (low, high) in whole.items() if low > high):
-            return {index: 1 << point[index]}
-        for link in self._links:
-            if is_pinned or not whole.keys() >= {*link.parts.values()}:
-                continue
-            runs = {n: (point[n], point[n]) for n in link.parts.values()}
+    def _without(self, point: Point, known: list[int], wanted: dict[int, Any]) -> Sides:
+        """The cells of these parts and the derived columns, widened while they have no values."""
+        axes, following = self._space.axes, [link.axis for link in self._links]
+        runs = {n: (point[n], point[n]) for n in (*following, *self.parts)}
 
-            def reached(runs: _Runs, link: _Link = link) -> int:
-                return span(*map(axes[link.axis].cell_of, link.over(self._spans(runs))))
+        def may_have(index: int, run: tuple[int, int]) -> bool:
+            wider = runs | {index: run}
+            spans = self._spans({n: wider[n] for n in known})
+            return next(self._values(wider, spans, wanted, _WIDENING_BOXES), None) is not None
 
-            if reached(runs) >> point[link.axis] & 1:
-                continue
-            for index in list(runs):
-                for way, room in ((-1, point[index]), (1, axes[index].ordered - 1 - point[index])):
-                    first, last = runs[index]
-                    wider = [
-                        (first, last + n) if way > 0 else (first - n, last) for n in range(room + 1)
-                    ]
-                    count = bisect_left(
-                        wider, 1, key=lambda x: reached(runs | {index: x}) >> point[link.axis] & 1
-                    )
-                    runs[index] = wider[count - 1]
-            sides = {n: span(*run) & ~axes[n].missing for n, run in runs.items()}
-            return sides | {link.axis: axes[link.axis].everything & ~reached(runs)}
-        return {n: 1 << point[n] for n in (*self.parts, *(link.axis for link in self._links))}
+        widened = [n for n in (*known, *following) if known and point[n] < axes[n].ordered]
+        for index, is_rising in product(dict.fromkeys(widened), (False, True)):
+            first, last = runs[index]
+            lower = [(n, last) for n in range(first - 1, -1, -1)]
+            more = (
+                [(first, n) for n in range(last + 1, axes[index].ordered)] if is_rising else lower
+            )
+            if more and not may_have(index, more[-1]):
+                runs[index] = more[-1]
+            elif count := bisect_left(more, True, key=partial(may_have, index)):
+                runs[index] = more[count - 1]
+        return {n: span(*run) & ~axes[n].missing | 1 << point[n] for n, run in runs.items()}

@@ -24,7 +24,7 @@ class Case:
         self.explainer = Explainer(self.model, self.data)
         self.random = np.random.default_rng(seed)
         self.rows = self.random.choice(len(self.data), 3).tolist()
-        self.encoder = self.explainer._poser.plain
+        self.encoder = self.explainer.poser.plain
         self.axes = self.encoder.translation.axes
         self.points = list(product(*(range(axis.size) for axis in self.axes)))
         samples = ([a.sample(c) for a, c in zip(self.axes, p, strict=True)] for p in self.points)

@@ -33,7 +33,7 @@ DATA, TARGET = numbers(table(0, 2)[0]), table(0, 2)[1]
 
 def undecided(explainer, outcome):
     """The rows of the data for which the search would have to ask the model."""
-    translation = explainer._poser.plain.translation
+    translation = explainer.poser.plain.translation
     points = [translation.point_of(explainer.schema.row(n)) for n in range(len(DATA))]
     surely, maybe = translation.target(outcome).verdicts_at(points)
     return maybe & ~surely
@@ -71,7 +71,7 @@ def test_a_plateau_at_the_threshold_is_no_tie(make):
     at_knots = np.isclose(raw[:, None], fitted.X_thresholds_, atol=1e-4).any(axis=1)
     for level in set(fitted.y_thresholds_.tolist()):
         explainer = Explainer(FixedThresholdClassifier(inner, threshold=level), DATA)
-        outcome = explainer._poser.plain.translation.scoring.outcome_of(1)
+        outcome = explainer.poser.plain.translation.scoring.outcome_of(1)
         assert not undecided(explainer, outcome)[~at_knots].any()
 
 
@@ -81,7 +81,7 @@ def test_a_constant_calibrator_leaves_no_way_out():
     fitted.a_ = fitted.b_ = np.float64(0)
     explainer = Explainer(model, DATA)
     assert explainer.explain(0, 1).status == "unsolvable"
-    assert not undecided(explainer, explainer._poser.plain.translation.scoring.outcome_of(1)).any()
+    assert not undecided(explainer, explainer.poser.plain.translation.scoring.outcome_of(1)).any()
 
 
 def test_the_users_threshold_replaces_the_wrappers():

@@ -42,9 +42,7 @@ def run(arguments: Arguments) -> int:
         code = Exit.INTERRUPTED
     factors = []
     if request.advice and code is not Exit.INTERRUPTED:
-        factors = explainer.factors(
-            row, foil=request.foil, score=request.score, limits=request.limits
-        )
+        factors = explainer.factors_for(request, row)
     _show(answers, factors, arguments)
     if (path := arguments["notice"]) and code is not Exit.INTERRUPTED:
         notice = notice_of(answers, factors, *map(explainer.policy.section, ("labels", "units")))
@@ -78,6 +76,7 @@ def _show(answers: list[Answer], factors: list[Factor], arguments: Arguments) ->
         console().print(plain("\nMain factors", "bold"))
         for rank, factor in enumerate(factors, start=1):
             remarks = ", which is enough" * factor.suffices + "; it is frozen" * factor.frozen
+            remarks += "; the time ran out, so it may be more" * (not factor.proved)
             said = f"{factor.name}: alone it can move the score by {factor.gain:.3g}{remarks}"
             console().print(plain(f"  {rank}. {said}"))
 

@@ -102,4 +102,4 @@ class Summary:
 
     def sentence(self) -> str:
         tally = ", ".join(f"{number} {status}" for status, number in self.statuses.most_common())
-        return f"{self.statuses.total()} rows: {tally or 'none'}."
+        return f"{(total := self.statuses.total())} row{'s' * (total != 1)}: {tally or 'none'}."
