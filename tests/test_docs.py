@@ -67,8 +67,8 @@ def test_the_examples_run_and_print_what_is_quoted(page, tmp_path):
             capture_output=True,
             encoding="utf-8",
         )
-        # `check` exits with 1 for what it finds, which the quoted output then shows.
-        is_finding = quoted and line.startswith("contrastive check")
+        # `check` and `diff` exit with 1 for what they find, which the quoted output then shows.
+        is_finding = quoted and line.startswith(("contrastive check", "contrastive diff"))
         assert done.returncode in (0, 1 if is_finding else 0), f"{line}\n{done.stdout}{done.stderr}"
         assert quoted is None or matches(quoted, done.stdout), f"{line}\n{done.stdout}"
 

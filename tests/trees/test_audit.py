@@ -116,3 +116,10 @@ def test_the_gate(people, cli, write, tmp_path):
     assert "&lt;rent&gt;" in page.read_text() and "<svg" in page.read_text()
     run = cli(*line, write("policy.toml", '[[check]]\nmonotone = "income"\nrisng = true'))
     assert run.code == 2 and "check 1: unknown key 'risng'; did you mean 'rising'" in run.err
+
+
+def test_a_fall_across_what_where_leaves_out():
+    data = pd.DataFrame([(x, y) for x in range(9) for y in range(3)], columns=["x", "y"])
+    audit = Audit(Explainer(DecisionTreeClassifier().fit(data, data.x < 4), data))
+    found = audit.monotone("x", where=["y >= 1", "y >= 1 -> x < 3 | x > 5"])
+    assert found.holds is False and found.rows.x[0] < 3 and found.rows.x[1] > 5

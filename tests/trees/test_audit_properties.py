@@ -45,6 +45,10 @@ def test_claims_about_decisions(family, seed):
     random, count = Random(f"{family}{seed}"), 2 + (family in FAMILIES and (seed + len(family)) % 2)
     here = World(family, seed, count)
     audit = Audit(Explainer(here.model, here.data, whole=NUMBERS), crosscheck=family == "xgboost")
+    if (
+        family == "gradient boosting from zero"
+    ):  # At a tie, `predict` is not the best score's class.
+        here.classes = here.model.predict(here.frame)
     own, classes, of = data_places(here), pd.Series(here.classes), random.randrange(count)
     scores = pd.Series(here.scores[:, of].astype(float))
     for size in (1, 1, 2):

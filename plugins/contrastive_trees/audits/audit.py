@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 from contrastive import DEFAULT_TIME_LIMIT, InputError, Kind, deadline_after, unknown
@@ -113,12 +113,10 @@ class Audit:
             return inquiry.done()
         measure, axis = Measure(hunt.space.views[0].scoring, scored), next(iter(hunt.space.twins))
         order = order_along(hunt.space, axis, self.poser.names.feature(feature))
-        steps = [
-            *pairwise(order),
-            *((cell, cell) for cell in order if hunt.space.twins.keys() - {axis}),
-        ]
         total = measure.sum * (1 if rising else -1)
-        summit = inquiry.greatest([partial(pairs.step, total, *each) for each in steps], 0.0)
+        summit = inquiry.greatest(
+            [partial(pairs.loss, total, box) for box in pairs.steps(order)], 0.0
+        )
         finding.value, finding.bound = summit.value, summit.bound
         finding.unit = (
             f"greatest {'fall' if rising else 'rise'} in {measure.words} from one cell to the next"

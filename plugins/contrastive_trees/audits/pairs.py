@@ -10,7 +10,17 @@ import numpy as np
 from contrastive_trees.audits.hunt import Hunt, Witness, reaching
 from contrastive_trees.audits.inquiry import Fault
 from contrastive_trees.audits.space import Space, Values
-from contrastive_trees.ensemble.boxes import Box, Cells, Point, Region, members, moved, point_in
+from contrastive_trees.ensemble.boxes import (
+    Box,
+    Cells,
+    Point,
+    Region,
+    members,
+    moved,
+    narrowed,
+    point_in,
+    within,
+)
 from contrastive_trees.ensemble.differences import Difference, Differences
 from contrastive_trees.ensemble.goals import LINEAR, Goal, Levels, Margin, Target
 from contrastive_trees.ensemble.sums import Sum
@@ -107,11 +117,37 @@ class Pairs:
             else region.box[axis]
         )
 
-    def step(self, total: Sum, first: int, second: int) -> tuple[Sum, Box]:
-        """What a sum loses from one cell of the first twin's axis to another."""
-        box, (axis, twin) = list(self._space.grid.everything), next(iter(self._space.twins.items()))
-        box[axis], box[twin] = 1 << first, 1 << second
-        return -self._differences.within(box).of(total), box
+    def steps(self, order: Sequence[int]) -> Iterator[Box]:
+        """The boxes of all pairs that are next to each other on the first twin's axis.
+
+        Where a rule forbids the next cell, that is the first one past the gap. Gaps that come
+        from formulas are not known in cells, so then every higher cell counts.
+        """
+        space, (axis, *following) = self._space, self._space.twins
+        (box, forbidden), twin = self._single.region, space.twins[axis]
+        is_ruled = any(
+            box[n] != space.grid.everything[n] or any(n in x for x in forbidden) for n in following
+        )
+        for place, cell in enumerate(order):
+            start = narrowed(space.grid.everything, axis, 1 << cell)
+            if is_ruled or (space.inequalities and axis in self._hunt.truing.parts):
+                yield narrowed(start, twin, sum(1 << each for each in order[place:]))
+                continue
+            if following:
+                yield narrowed(start, twin, 1 << cell)
+            contexts = {tuple(start)}
+            for later in order[place + 1 :]:
+                yield from (narrowed(list(each), twin, 1 << later) for each in sorted(contexts))
+                gaps = [x | {axis: -1} for x in forbidden if x.get(axis, 0) >> later & 1]
+                inner = (within(list(each), sides) for each in contexts for sides in gaps)
+                if not (contexts := {tuple(each) for each in inner if all(each)}):
+                    break
+
+    def loss(self, total: Sum, box: Box) -> tuple[Sum, Box]:
+        """What a sum loses from the first row to the second."""
+        axis, twin = next(iter(self._space.twins.items()))
+        pinned = within(self._space.grid.everything, {axis: box[axis], twin: box[twin]})
+        return -self._differences.within(pinned).of(total), box
 
     def falls_in_data(
         self, total: Sum, order: Sequence[int], least: float, stride: int
