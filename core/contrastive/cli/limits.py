@@ -1,7 +1,8 @@
 """The options for what may change and what that costs, which rule sets and models share."""
 
 import csv
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import click
@@ -17,6 +18,7 @@ __all__ = [
     "limits_from",
     "range_in",
     "repeated",
+    "stacked",
     "values_in",
 ]
 
@@ -25,6 +27,11 @@ Arguments = Mapping[str, Any]
 
 def repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
     return click.option(name, multiple=True, metavar=metavar, help=help)
+
+
+def stacked(options: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
+    """One decorator for all of these, in their order."""
+    return lambda command: reduce(lambda inner, each: each(inner), reversed(options), command)
 
 
 _OPTIONS = [
@@ -54,10 +61,7 @@ _OPTIONS = [
 ]
 
 
-def change_options(command: Callable[..., int]) -> Callable[..., int]:
-    for option in reversed(_OPTIONS):
-        option(command)
-    return command
+change_options = stacked(_OPTIONS)
 
 
 def limits_from(arguments: Arguments, names: Collection[str]) -> Limits:

@@ -8,7 +8,7 @@ import click
 from contrastive.cli import common
 from contrastive.cli.common import Exit
 from contrastive.cli.formulas import file_and_keys
-from contrastive.cli.limits import change_options, costs_from, limits_from
+from contrastive.cli.limits import change_options, costs_from, limits_from, stacked
 from contrastive.console import live_progress
 from contrastive.errors import InputError
 from contrastive.formats.problem_files import save
@@ -42,15 +42,9 @@ _ABOUT_A_CASE: list[Callable[[Any], Any]] = [
 ]
 
 
-def _about_a_case(command: Callable[..., int]) -> Callable[..., int]:
-    for decorate in reversed(_ABOUT_A_CASE):
-        command = decorate(command)
-    return command
-
-
 @click.command()
 @click.option("--partial", is_flag=True, help="What the case leaves out is still open.")
-@_about_a_case
+@stacked(_ABOUT_A_CASE)
 def check(partial: bool, **given: Any) -> int:
     """Name the rules that a case breaks, and find its least repair.
 
@@ -66,7 +60,7 @@ def check(partial: bool, **given: Any) -> int:
 @click.command()
 @click.option("--foil", multiple=True, metavar="OUTCOME", help="By default, any other outcome.")
 @click.option("--decision", metavar="NAME", help="By default, the one that feeds no other.")
-@_about_a_case
+@stacked(_ABOUT_A_CASE)
 def why(foil: tuple[str, ...], decision: str | None, **given: Any) -> int:
     """Tell which rule decides a case, and the least change to another outcome.
 

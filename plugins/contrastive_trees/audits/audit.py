@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from contrastive import DEFAULT_TIME_LIMIT, InputError, Kind, deadline_after, unknown
-from contrastive.variables import Range, as_list, ends_of, index_of
+from contrastive.variables import Range, as_list, ends_of
 from contrastive_trees.arrays import Array
 from contrastive_trees.audits import showing
 from contrastive_trees.audits.finding import Exhibit, Finding
@@ -22,7 +22,8 @@ from contrastive_trees.clock import Clock
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.feature import Feature
-from contrastive_trees.questions.classes import plain_words
+from contrastive_trees.questions.classes import class_index, plain_words
+from contrastive_trees.questions.plan import check_probabilities
 from contrastive_trees.questions.poser import range_words
 from contrastive_trees.translation.scoring import Outcome
 
@@ -326,18 +327,14 @@ class Audit:
 
     def _ends(self, what: str, given: Range) -> tuple[float, float]:
         ends = ends_of(what, given)
-        is_probability = self._classes and not self._scoring.model.family.has_raw_scores
-        for end in (
-            end for end in ends if is_probability and math.isfinite(end) and not 0 <= end <= 1
-        ):
-            raise InputError(f"the score is a probability from 0 to 1, and {end:g} is not")
+        if self._classes and not self._scoring.model.family.has_raw_scores:
+            check_probabilities(ends)
         if not any(map(math.isfinite, ends)):
             raise InputError(f"{what} needs a lower or an upper end")
         return ends
 
     def _class(self, label: Any) -> int:
-        known = [*self._classes, *self._explainer.class_names.values()]
-        return index_of(label, known, "class") % len(self._classes)
+        return class_index(label, self._classes, self._explainer.class_names)
 
     def _scored(self, of: Any, outcome: Outcome | None = None) -> int:
         """The class whose score is meant."""

@@ -36,6 +36,11 @@ def named_classes(given: ClassNames, classes: Sequence[Any]) -> dict[Any, str]:
     return {label: names.get(label, plain_words(label)) for label in classes} if names else {}
 
 
+def class_index(label: Any, classes: Sequence[Any], names: Mapping[Any, str]) -> int:
+    """Of a class that is given by its label or by its name."""
+    return index_of(label, [*classes, *names.values()], "class") % len(classes)
+
+
 def plain_words(label: Any) -> str:
     return label if isinstance(label, str) else f"class {label}"
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from contrastive import InputError, Kind
-from contrastive.variables import Costs, Ends, Limits, ends_of, index_of
+from contrastive.variables import Costs, Ends, Limits, ends_of
 from contrastive_trees.features.derived import Derived
 from contrastive_trees.features.feature import Feature
-from contrastive_trees.questions.classes import plain_words
+from contrastive_trees.questions.classes import class_index, plain_words
 from contrastive_trees.questions.costs import CheckedCosts
 from contrastive_trees.questions.customs import Customs
 from contrastive_trees.questions.names import FeatureNames
@@ -123,8 +123,7 @@ class CheckedRequest:
         if label is None:
             return None
         classes = self._scoring.model.classes
-        known = [*classes, *self.class_names.values()]
-        index = index_of(label, known, "class") % len(classes)
+        index = class_index(label, classes, self.class_names)
         if index not in self._scoring.occurring_classes and not self.ends:
             said = self.class_names.get(classes[index], classes[index])
             raise InputError(f"no leaf of the tree predicts {said!r}, so no row gets it")
@@ -139,9 +138,13 @@ def _check_for_regressor(request: Request) -> None:
         )
 
 
-def _probabilities(ends: Ends) -> Ends:
-    low, high = ends
+def check_probabilities(ends: Ends) -> None:
     for end in ends:
         if math.isfinite(end) and not 0 <= end <= 1:
             raise InputError(f"the score is a probability from 0 to 1, and {end:g} is not")
+
+
+def _probabilities(ends: Ends) -> Ends:
+    check_probabilities(ends)
+    low, high = ends
     return low if low > 0 else -math.inf, high if high < 1 else math.inf

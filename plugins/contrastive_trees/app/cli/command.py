@@ -1,7 +1,6 @@
 """The options of `contrastive explain`, `advise` and `audit`."""
 
 from collections.abc import Callable
-from functools import reduce
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,7 +8,7 @@ import click
 
 from contrastive import InputError, Kind
 from contrastive.cli import common
-from contrastive.cli.limits import change_options, repeated
+from contrastive.cli.limits import change_options, repeated, stacked
 
 _NEEDED = ("numpy", "pandas", "sklearn", "joblib", "numba", "openpyxl", "pyarrow")
 _Options = list[Callable[[Any], Any]]
@@ -83,12 +82,8 @@ _OF_A_CHANGE: _Options = [
 _NOT_FOR_ADVICE = ("other_row", "fact", "kind", "count", "max_width", "options", "export")
 
 
-def _with(options: _Options) -> Callable[[Any], Any]:
-    return lambda command: reduce(lambda inner, each: each(inner), reversed(options), command)
-
-
 @click.command()
-@_with(_OF_THE_MODEL + _OF_A_CHANGE)
+@stacked(_OF_THE_MODEL + _OF_A_CHANGE)
 @click.option(
     "--other-row", type=int, metavar="N", help="The row to compare with, for `contrastive`."
 )
@@ -110,7 +105,7 @@ def explain(**_: Any) -> int:
 
 
 @click.command()
-@_with(_OF_THE_MODEL + _OF_A_CHANGE)
+@stacked(_OF_THE_MODEL + _OF_A_CHANGE)
 @common.output_option("--notice", help="Write a notice for the applicant, as .html or as text.")
 def advise(**_: Any) -> int:
     """Give advice that still works when it is followed, and the main reasons.
@@ -121,7 +116,7 @@ def advise(**_: Any) -> int:
 
 
 @click.command()
-@_with(_OF_THE_MODEL)
+@stacked(_OF_THE_MODEL)
 @click.option("--crosscheck", is_flag=True, help="Have `milp` confirm each proof.")
 @common.output_option("--junit", help="Also write the findings as JUnit XML.")
 def audit(**_: Any) -> int:
