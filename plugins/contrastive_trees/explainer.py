@@ -112,7 +112,9 @@ class Explainer:
         An answer that speaks of all rows may list more.
         """
         derived = (each.assumption for each in self.poser.derived if not each.is_declared)
-        return [*self.poser.plain.assumptions[0], *derived]
+        probed = ", ".join(dict.fromkeys(self.schema.model.probed_steps))
+        alone = [f"what probing showed of {probed} holds for all values"] if probed else []
+        return [*self.poser.plain.assumptions[0], *derived, *alone]
 
     def explain(
         self,

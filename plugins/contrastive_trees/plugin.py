@@ -29,6 +29,9 @@ def contrastive_model_readers() -> Iterator[object]:
 
     yield ModelReader("sklearn", _lazily("readers.from_sklearn", "read"))
     yield ModelReader("sklearn", _lazily("pipeline.from_committees", "read"))
+    yield ModelReader("sklearn", _lazily("readers.from_linear", "read"))
+    yield ModelReader("optbinning", _lazily("readers.from_linear", "read_scorecard"))
+    yield ModelReader("interpret", _lazily("readers.from_interpret", "read"))
     yield ModelReader("imblearn", _lazily("pipeline.from_committees", "read_balanced"))
     for library, suffixes, marker in (
         ("xgboost", (".json", ".ubj"), b"gradient_booster"),

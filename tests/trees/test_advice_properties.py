@@ -21,6 +21,7 @@ from contrastive_trees import Costs, Explainer, Limits
 from support import seeds, sweep
 from worlds import COLOURS, World, probabilities
 from zoo import NUMBERS, lgbm, tree, xgb
+from zoo_lenders import LENDERS
 
 EVERY_NUMBER = {
     "size": range(-9, 11),
@@ -47,6 +48,10 @@ FORMULAS = {
 }
 
 
+def is_plain_forest(family):
+    return family.startswith(("tree", "forest")) or family == "probed, feature-engine"
+
+
 def survives(values, has_foil, row, at, share, ranges):
     """Whether each row between a change and its overshoot has the foil."""
     window = np.ones(len(has_foil), dtype=bool)
@@ -71,11 +76,11 @@ def best_of(candidates, counts, prices, objective, is_good):
 
 
 @pytest.mark.parametrize("seed", seeds())
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [*FAMILIES, *LENDERS])
 def test_advice_is_the_best_under_each_condition_and_all(family, seed):
     random, classes = Random(f"{family}{seed}"), 2 + (seed + len(family)) % 3 // 2
     here, again = (World(family, seed + n, classes, values=EVERY_NUMBER) for n in (0, 50))
-    explainer = Explainer(here.model, here.data, whole=NUMBERS)
+    explainer, classes = Explainer(here.model, here.data, whole=NUMBERS), here.scores.shape[1]
     values = {name: here.values[name].to_numpy() for name in here.names}
     conditions = {"aim": "auto", "overshoot": 0.5, "steps": {}, "familiar": True, "also": []}
     for keys in [*([key] for key in conditions), list(conditions)] * 2:
@@ -93,7 +98,7 @@ def test_advice_is_the_best_under_each_condition_and_all(family, seed):
         if "aim" in keys:
             own, rival = here.scores[:, foil], np.delete(here.scores, foil, axis=1).max(axis=1)
             odds = 1.5
-            if "tree" not in family and "forest" not in family:
+            if not is_plain_forest(family):
                 scores = probabilities(here.model, here.data)
                 leads = np.diff(np.log(np.sort(scores.astype(float))[:, -2:]))[:, 0]
                 medians = np.median(leads) / 2, np.median(leads[scores.argmax(axis=1) == foil])

@@ -13,11 +13,13 @@ from sklearn.preprocessing import FunctionTransformer
 
 from contrastive_trees import Audit, Explainer, load_model
 from support import ROOT, seeds, sweep
-from test_advice_properties import FAMILIES, FORMULAS, MAKERS
+from test_advice_properties import FAMILIES, FORMULAS, MAKERS, is_plain_forest
 from worlds import RULES, World, probabilities
 from zoo import NUMBERS, ZOO, lgbm, table, xgb
+from zoo_lenders import LENDERS, MEANS
 
-OTHERS = sweep([name for name in ZOO if name not in FAMILIES], 12)
+OTHERS = sweep([name for name in ZOO if name not in [*FAMILIES, *LENDERS]], 12)
+CHECKED = ("xgboost", "mean, bagged")
 
 
 def spread(values, frame, free):
@@ -40,11 +42,11 @@ def some_where(here, random):
 
 
 @pytest.mark.parametrize("seed", seeds())
-@pytest.mark.parametrize("family", [*FAMILIES, *OTHERS])
+@pytest.mark.parametrize("family", [*FAMILIES, *LENDERS, *OTHERS])
 def test_claims_about_decisions(family, seed):
     random, count = Random(f"{family}{seed}"), 2 + (family in FAMILIES and (seed + len(family)) % 2)
     here = World(family, seed, count)
-    audit = Audit(Explainer(here.model, here.data, whole=NUMBERS), crosscheck=family == "xgboost")
+    audit = Audit(Explainer(here.model, here.data, whole=NUMBERS), crosscheck=family in CHECKED)
     if (
         family == "gradient boosting from zero"
     ):  # At a tie, `predict` is not the best score's class.
@@ -86,12 +88,12 @@ def check_fault(here, found, is_wrong, own):
 
 
 @pytest.mark.parametrize("seed", seeds())
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [*FAMILIES, *(x for x in LENDERS if "a whole" not in x)])
 def test_effects_and_falls(family, seed):
     random, here = Random(f"{family}{seed}"), World(family, seed, 2)
-    audit = Audit(Explainer(here.model, here.data, whole=NUMBERS), crosscheck=family == "xgboost")
+    audit = Audit(Explainer(here.model, here.data, whole=NUMBERS), crosscheck=family in CHECKED)
     raw = pd.Series(here.scores[:, 1].astype(float))
-    raw = raw if "tree" in family or "forest" in family else logit(raw)
+    raw = raw if is_plain_forest(family) or family in MEANS else logit(raw)
     for name in NUMBERS:
         (where, inside), sign = some_where(here, random), random.choice([1, -1])
         free = list({name, random.choice(here.names)})
@@ -130,7 +132,7 @@ def test_two_models_of_any_libraries_and_columns(family, rival, seed):
     explainers = [Explainer(x.model, x.data, whole=NUMBERS) for x in (first, second)]
     frames = [here.values[x.names].astype(x.data.dtypes) for x in (first, second)]
     one, other = (probabilities(x.model, y) for x, y in zip((first, second), frames, strict=True))
-    audit, own = Audit(explainers[0], crosscheck=family == "xgboost"), data_places(here)
+    audit, own = Audit(explainers[0], crosscheck=family in CHECKED), data_places(here)
     for where, inside in (some_where(first, random) for _ in range(2)):
         inside = RULES[where](here.grid) if where else pd.Series(True, here.grid.index)
         found = audit.agrees(explainers[1], where=where)

@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from zoo_lenders import LENDERS
 from zoo_readers import READERS
 from zoo_steps import STEPS
 from zoo_wrappers import WRAPPED
@@ -183,6 +184,7 @@ ZOO = {
 }
 ZOO |= STEPS
 ZOO |= READERS
+ZOO |= LENDERS
 if "categorical_features" in signature(DecisionTreeClassifier).parameters:
     ZOO["tree, native"] = lambda data, target, seed: (
         tree(seed).set_params(categorical_features=[2]).fit(native(data), target % 2),

@@ -83,7 +83,7 @@ class Audit:
         measures = [Measure(inquiry.hunt.space.views[0].scoring, index) for index in every]
         finding.unit = f"greatest difference in {measures[0].words}"
         if pairs:
-            rises = [pairs.difference.of(each.sum) for each in measures]
+            rises = [pairs.rise(each.sum) for each in measures]
             summit = inquiry.greatest([partial(tuple, (x, None)) for x in rises], 0.0)  # type: ignore[misc]
             finding.value, finding.bound = summit.value, summit.bound
             scored = next(

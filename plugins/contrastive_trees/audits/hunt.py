@@ -23,11 +23,11 @@ from contrastive_trees.ensemble.boxes import (
     overlap,
     point_in,
 )
-from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target
-from contrastive_trees.ensemble.sums import Sum
+from contrastive_trees.ensemble.goals import Target
+from contrastive_trees.ensemble.quantities import Quantity, reaching, resolution_of
 from contrastive_trees.ensemble.tasks import RowTask
 from contrastive_trees.search.ensemble_searcher import EnsembleSearcher
-from contrastive_trees.search.peak import peaks, resolution_of
+from contrastive_trees.search.peak import peaks
 
 
 class Witness(NamedTuple):
@@ -49,13 +49,8 @@ class Summit:
     value: float = -math.inf
     bound: float = math.inf
     witness: Witness | None = None
-    total: Sum | None = None
+    total: Quantity | None = None
     box: Box | None = None
-
-
-def reaching(total: Sum, level: float) -> Target:
-    margin = Margin(total, Levels.at(level))
-    return Target((Goal([margin]),), (Goal([margin.opposite()]),), np.ones_like)
 
 
 class Hunt:
@@ -100,7 +95,7 @@ class Hunt:
             if any(each.terms for each in milp.difference(task, self.clock)):
                 raise BackendError("'milp' has found a row that 'boxes' ruled out")
 
-    def raise_to(self, summit: Summit, total: Sum, box: Box | None = None) -> None:
+    def raise_to(self, summit: Summit, total: Quantity, box: Box | None = None) -> None:
         """Make it the greatest of this sum too. On a TimeoutError, its bound is this sum's."""
         is_done = False
         while not is_done and all((region := self._region(box)).box):

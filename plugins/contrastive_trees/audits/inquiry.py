@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 from contrastive import BackendError
 from contrastive_trees.audits import showing
 from contrastive_trees.audits.finding import Exhibit, Finding
-from contrastive_trees.audits.hunt import Hunt, Summit, Witness, reaching
+from contrastive_trees.audits.hunt import Hunt, Summit, Witness
 from contrastive_trees.audits.space import Values
 from contrastive_trees.ensemble.boxes import Box
 from contrastive_trees.ensemble.goals import Target
-from contrastive_trees.ensemble.sums import Sum
-from contrastive_trees.search.peak import resolution_of
+from contrastive_trees.ensemble.quantities import Quantity, bound_of, reaching, resolution_of
 
 _FIRST_ROWS = 200
 _REGION_SHARE = 0.1
@@ -103,7 +102,7 @@ class Inquiry:
         return None
 
     def greatest(
-        self, sums: Sequence[Callable[[], tuple[Sum, Box | None]]], floor: float = -inf
+        self, sums: Sequence[Callable[[], tuple[Quantity, Box | None]]], floor: float = -inf
     ) -> Summit:
         """Over all of them. If time runs out, the bound allows for those not yet searched."""
         summit, rest = Summit(floor), iter(sums)
@@ -113,8 +112,7 @@ class Inquiry:
                 self.hunt.raise_to(summit, *each())
             summit.bound, self.finding.proved = summit.value, True
         except TimeoutError:
-            others = (each()[0] for each in rest)
-            bounds = (float(total.extremes()[1].sum() + total.base) for total in others)
+            bounds = (bound_of(each()[0]) for each in rest)
             summit.bound = max(summit.value, summit.bound, *bounds)
         self.hunt.clock.deadline = inf
         return summit

@@ -11,24 +11,32 @@ from contrastive_trees.audits.finding import Exhibit
 from contrastive_trees.audits.inquiry import Inquiry
 from contrastive_trees.audits.space import Space
 from contrastive_trees.ensemble.boxes import members
+from contrastive_trees.ensemble.quantities import Quantity, resolution_of
 from contrastive_trees.features.feature import FLAG, Feature
 from contrastive_trees.questions.permissions import order_of
+from contrastive_trees.translation.means import MeanScoring
 from contrastive_trees.translation.scoring import Outcome, Scoring
 
 
 class Measure:
-    """The log-odds of a booster, the share of a forest's votes, or a regressor's sum."""
+    """A booster's log-odds, the share of a forest's votes, a regressor's sum, or a mean's score."""
 
     def __init__(self, scoring: Scoring, index: int) -> None:
-        model, units = scoring.model, np.eye(len(scoring.base))
+        model, units = scoring.model, scoring.units
         link, self._scoring, self._index = model.link, scoring, index
         self._is_decisive = not link.is_softmax or len(units) == 2
         """Whether the score is a rising function of it alone."""
         weights = units[index] - (units[1 - index] if link.is_softmax and self._is_decisive else 0)
         if calibration := model.calibration:
             weights = calibration.direction(index) * calibration.weights * link.divisor
-        self._weights = weights / link.divisor
-        self.sum, self.rounding = scoring.sum(self._weights), scoring.tolerance / link.divisor
+        self._weights, self.rounding = weights / link.divisor, scoring.tolerance / link.divisor
+        self.sum: Quantity
+        if isinstance(scoring, MeanScoring):
+            self._way = 1 if weights[-1] > 0 else -1
+            self.sum = scoring.mean() * self._way
+            self.rounding = resolution_of(self.sum)
+        else:
+            self.sum = scoring.sum(self._weights)
         is_score = not (link.is_softmax or link.curve or calibration)
         self.words = "the score" if is_score else "the raw sum"
 
@@ -36,9 +44,12 @@ class Measure:
         """The row with the highest score or, with the sign −1, the lowest; and a bound."""
         if not self._is_decisive:
             return self._by_halving(inquiry, sign)
-        summit = inquiry.greatest([lambda: (self.sum * sign, None)])
-        sums = self._weights * sign * summit.bound / (self._weights @ self._weights)
-        bound = self._scoring.estimate((sums - self._scoring.base)[None]).scores[0, self._index]
+        summit, scoring = inquiry.greatest([lambda: (self.sum * sign, None)]), self._scoring
+        sums = self._weights[None] * sign * summit.bound / (self._weights @ self._weights)
+        if isinstance(scoring, MeanScoring):
+            tally = self._way * sign * summit.bound * scoring.model.link.divisor
+            sums = scoring.with_first_class(np.array([tally]))
+        bound = scoring.prediction_of(sums).scores[0, self._index]
         inquiry.confirm(summit)
         return inquiry.at_the_top(summit, self._index), float(bound)
 

@@ -1,13 +1,14 @@
 """Two rows that differ only in some features: when they get two outcomes, and when a sum falls."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, product
-from math import prod
+from math import prod, ulp
 
 import numpy as np
 
-from contrastive_trees.audits.hunt import Hunt, Witness, reaching
+from contrastive_trees.audits.hunt import Hunt, Witness
 from contrastive_trees.audits.inquiry import Fault
 from contrastive_trees.audits.space import Space, Values
 from contrastive_trees.ensemble.boxes import (
@@ -22,9 +23,19 @@ from contrastive_trees.ensemble.boxes import (
     within,
 )
 from contrastive_trees.ensemble.differences import Difference, Differences
-from contrastive_trees.ensemble.goals import LINEAR, Goal, Levels, Margin, Target
+from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, opposite, tally
+from contrastive_trees.ensemble.quantities import (
+    Quantity,
+    Tally,
+    goal_of,
+    reaching,
+    resolution_of,
+    value_of,
+)
+from contrastive_trees.ensemble.ramps import Share
 from contrastive_trees.ensemble.sums import Sum
-from contrastive_trees.search.peak import resolution_of
+from contrastive_trees.ensemble.trees import Trees
+from contrastive_trees.translation.means import MeanScoring
 from contrastive_trees.translation.scoring import Outcome
 
 _MOST_TRIED = 16
@@ -59,7 +70,7 @@ class Pairs:
         A gap within rounding bounds little, but some tree must still rise.
         """
         own = goal.margins[0].sum.trees
-        linear = [margin for margin in goal.margins if margin.mode == LINEAR]
+        linear = [margin for margin in goal.margins if not margin.share]
         for one, other in product(linear, repeat=2):
             is_opposite = np.array_equal(one.sum.values, -other.sum.values)
             if one.sum.trees is own and other.sum.trees is not own and is_opposite:
@@ -70,6 +81,45 @@ class Pairs:
                     rise = Sum(rise.trees, rise.values + (rise.values > 0) * (spare - gap))
                     gap = spare
                 yield Margin(rise, Levels.at(gap - resolution_of(rise)))
+        scoring = self._single.views[0].scoring
+        means = [(x, x.share) for x in goal.margins if x.share and x.share.trees]
+        for (one, first), (other, second) in product(means, repeat=2):
+            are_ends = not (first.later or second.later) and first.sign != second.sign
+            if one.sum.trees is own and other.sum.trees is not own and are_ends:
+                assert isinstance(scoring, MeanScoring)
+                parts = (scoring.mean() * second.sign).parts
+                gains = self._gains(parts, self.difference, 2 * max(scoring.tolerances))
+                gap = max(first.maybe + second.maybe - 1e-12, ulp(0))
+                yield from tally(gains, gap, gap)
+
+    def _gains(self, parts: Sequence[Margin], difference: Difference, spare: float) -> list[Margin]:
+        """The most that each part of a tally gains. A tree that rises may round by `spare`."""
+        rises = [(difference.of(part.sum), part.share.ramp) for part in parts if part.share]
+        return [
+            Margin(
+                Sum(rise.trees, rise.values + (rise.values > 0) * spare),
+                Levels.at(resolution_of(rise) * (not spare)),
+                share=Share(ramp.gains),
+            )
+            for rise, ramp in rises
+        ]
+
+    def rise(self, total: Quantity, difference: Difference | None = None) -> Quantity:
+        """What the second row has more than the first."""
+        difference = difference or self.difference
+        if isinstance(total, Sum):
+            return difference.of(total)
+        first, second = (
+            [part._replace(sum=replace(part.sum, trees=trees)) for part in total.parts]
+            for trees in self._trees
+        )
+        parts, ceiling = [*second, *opposite(first)], self._gains(total.parts, difference, 0)
+        return Tally(parts, [*total.bends] * 2, total.divisor, ceiling)
+
+    @cached_property
+    def _trees(self) -> list[Trees]:
+        """Those of each row."""
+        return [self._space.trees_of(self._space.views[0], row) for row in (0, 1)]
 
     def flips_in_data(
         self, outcomes: Sequence[tuple[Outcome, Outcome]], faults: Sequence[Fault], stride: int
@@ -143,14 +193,14 @@ class Pairs:
                 if not (contexts := {tuple(each) for each in inner if all(each)}):
                     break
 
-    def loss(self, total: Sum, box: Box) -> tuple[Sum, Box]:
+    def loss(self, total: Quantity, box: Box) -> tuple[Quantity, Box]:
         """What a sum loses from the first row to the second."""
         axis, twin = next(iter(self._space.twins.items()))
         pinned = within(self._space.grid.everything, {axis: box[axis], twin: box[twin]})
-        return -self._differences.within(pinned).of(total), box
+        return self.rise(-total, self._differences.within(pinned)), box
 
     def falls_in_data(
-        self, total: Sum, order: Sequence[int], least: float, stride: int
+        self, total: Quantity, order: Sequence[int], least: float, stride: int
     ) -> Iterator[Witness]:
         """The rows whose sum loses over `least` if the feature rises from their own value."""
         (axis, twin), hunt = next(iter(self._space.twins.items())), self._hunt
@@ -163,18 +213,23 @@ class Pairs:
                 )
                 return box
 
-            return hunt.in_data(reaching(-self.difference.of(total), least), None, box_of, stride)
-        nodes, roots = total.trees.nodes, total.trees.roots
-        is_testing = (nodes["axis"] == axis) & ~np.isin(np.arange(len(nodes)), roots)
-        trees = total.trees.parts(np.flatnonzero(np.logical_or.reduceat(is_testing, roots)))
-        goal = Goal([Margin(Sum(trees, total.values), Levels.at(0))])
+            return hunt.in_data(reaching(self.rise(-total), least), None, box_of, stride)
+        if isinstance(total, Sum):  # The other trees add the same to both rows.
+            nodes, roots = total.trees.nodes, total.trees.roots
+            is_testing = (nodes["axis"] == axis) & ~np.isin(np.arange(len(nodes)), roots)
+            trees = total.trees.parts(np.flatnonzero(np.logical_or.reduceat(is_testing, roots)))
+            total = Sum(trees, total.values)
+        goal = goal_of(total, 0, 0)
         later = {cell: np.array(order[n + 1 :], int) for n, cell in enumerate(order)}
 
         def showing(point: Point) -> Point | None:
             own = point[: len(self._single.axes)]
             if not len(cells := later.get(own[axis], ())):
                 return None
-            sums, room = hunt.searcher.totals_along(goal, own, axis)[0], self._room(own, axis)
+            sums, room = (
+                value_of(total, hunt.searcher.totals_along(goal, own, axis)),
+                self._room(own, axis),
+            )
             lower = (
                 x for x in cells[sums[cells] < sums[own[axis]] - least].tolist() if room >> x & 1
             )

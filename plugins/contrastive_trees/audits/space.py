@@ -93,7 +93,10 @@ class Space:
         def essence(view: View) -> tuple[Any, ...]:
             scoring, model = view.scoring, view.translation.model
             numbers = scoring.values.tobytes(), scoring.base.tobytes(), model.link, model.threshold
-            wrapped = model.cutoff, model.calibration and id(model.fitted)
+            wrapped = (
+                model.cutoff,
+                bool(model.calibration or model.family.bends) and id(model.fitted),
+            )
             return type(model.family), *numbers, *wrapped, branches_of(scoring.trees)
 
         return essence(self.views[0]) == essence(self.views[-1])

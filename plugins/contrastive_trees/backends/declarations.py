@@ -47,11 +47,6 @@ class MilpBackend(_ModelBackend):
 
         return f"HiGHS {highspy.Highs().version()}"
 
-    def why_unfit(self, problem: Problem) -> str | None:
-        from contrastive_trees.backends.tasks import why_not_linear
-
-        return super().why_unfit(problem) or why_not_linear(problem)
-
     def solve(self, task: Task) -> Iterator[Event]:
         from contrastive_trees.backends.solving import by_milp
 

@@ -40,12 +40,6 @@ def why_unreadable(problem: Problem) -> str | None:
     return None
 
 
-def why_not_linear(problem: Problem) -> str | None:
-    if all(goal.is_linear for goal in cast(OutcomeFormula, problem.foil).target.goals):
-        return None
-    return "takes no score range of a softmax over more than two classes, which is not linear"
-
-
 def row_task(task: Task) -> RowTask:
     problem = task.problem
     foil, costs = cast(OutcomeFormula, problem.foil), cast(CellCosts | None, problem.costs)

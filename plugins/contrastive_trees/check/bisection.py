@@ -14,7 +14,7 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.clock import Clock
 from contrastive_trees.compiled import entry, inlined, kernel, plain_int
 from contrastive_trees.ensemble.boxes import Box, Point
-from contrastive_trees.ensemble.goals import ALL_SOFTLY, ANY_SOFTLY, LINEAR, GoalArrays, Target
+from contrastive_trees.ensemble.goals import GoalArrays, Target
 from contrastive_trees.ensemble.grid import WORD_BITS
 
 _IN = 2**62
@@ -42,6 +42,8 @@ class _Room(NamedTuple):
     """For each node, its best leaf."""
     latest: Array
     """For each axis, its last node on the way to a best leaf."""
+    roots: Array
+    """Where each tree begins, and the last ends."""
 
 
 def point_with(target: Target, box: Box, clock: Clock) -> Point | None:
@@ -57,6 +59,7 @@ def point_with(target: Target, box: Box, clock: Clock) -> Point | None:
             np.empty(size, np.int64),
             np.empty(size),
             np.empty(len(grid), np.int64),
+            np.append(goal.trees.roots, size).astype(np.int64),
         )
         marks, depth, state = room.cells["mark"][:-1], 0, _PAUSED
         marks[:] = grid.flags(box) * _IN
@@ -90,9 +93,9 @@ def _search(goal: GoalArrays, room: _Room, depth: int, is_done: bool) -> tuple[i
             margin = goal.margins[index]
             level = margin.exact if is_exact else margin.maybe
             room.slacks[index] = margin.base + _bound(goal, room, index, count) - level
-            if is_split and (room.slacks[index] >= 0 or margin.mode != LINEAR):
-                _find_losses(goal, room, room.losses[index])
-        is_done = not _may_meet(goal.margins, room, plain_int(-1))
+            if is_split and (room.slacks[index] >= 0 or margin.steps):
+                _find_losses(goal, room, index)
+        is_done = not _may_meet(goal, room, plain_int(-1))
         if is_done:
             continue
         if not is_split:
@@ -151,26 +154,30 @@ def _list_nodes(goal: GoalArrays, room: _Room) -> tuple[int, bool, bool]:
 @kernel
 def _bound(goal: GoalArrays, room: _Room, margin: int, count: int) -> float:
     """The sum of the best leaves."""
-    nodes, best, total, root = goal.nodes, room.best, 0.0, 0
+    nodes, best, total, own = goal.nodes, room.best, 0.0, goal.margins[margin]
+    root, stop = room.roots[own.tree], room.roots[own.tree + own.trees]
     for place in range(count - 1, -1, -1):
         at = room.listed[place]
+        if not root <= at < stop:
+            continue
         best[at], child = goal.values[margin, nodes[at].leaf], at + 1
         while child < at + nodes[at].size:
             best[at] = max(best[child], best[at] if child > at + 1 else -math.inf)
             child += nodes[child].size
-    while root < len(nodes):
+    while root < stop:
         total, root = total + best[root], root + nodes[root].size
     return total
 
 
 @kernel
-def _find_losses(goal: GoalArrays, room: _Room, losses: Array) -> None:
-    nodes, best, root = goal.nodes, room.best, 0
+def _find_losses(goal: GoalArrays, room: _Room, margin: int) -> None:
+    nodes, best, losses, own = goal.nodes, room.best, room.losses[margin], goal.margins[margin]
+    root, stop = room.roots[own.tree], room.roots[own.tree + own.trees]
     for loss in losses:
         loss.above = loss.below = 0
     for index in range(len(room.latest)):
         room.latest[index] = -1
-    while root < len(nodes):
+    while root < stop:
         at, rival = root, -math.inf
         while nodes[at].leaf < 0 and rival < best[root]:
             child, end, at = at + 1, at + nodes[at].size, -1
@@ -204,20 +211,22 @@ def _lose_outside(goal: GoalArrays, node: Any, loss: float, losses: Array) -> No
 
 
 @inlined
-def _may_meet(margins: Array, room: _Room, cell: int) -> bool:
+def _may_meet(goal: GoalArrays, room: _Room, cell: int) -> bool:
     """By the bounds of a cell or, for −1, by those of the whole part."""
-    lacking, reaching, is_any_soft = 0.0, 0.0, False
-    for index in range(len(margins)):
-        slack, loss = room.slacks[index], room.losses[index, cell]
+    tally = 0.0
+    for index in range(len(goal.margins)):
+        margin, slack, loss = goal.margins[index], room.slacks[index], room.losses[index, cell]
         if cell >= 0:
             slack += _ROUNDING - (loss.above + loss.below) * (1 - _ROUNDING)
-        if margins[index].mode == ALL_SOFTLY:
-            lacking += math.exp(-slack)
-        elif margins[index].mode == ANY_SOFTLY:
-            reaching, is_any_soft = reaching + math.exp(slack), True
-        elif slack < 0:
+        if margin.steps:
+            place = (margin.sign * slack - margin.start) / margin.step
+            step = margin.ramp + plain_int(min(place, margin.steps - 1) if place > 0 else 0)
+            own = goal.heights[step, 1] if margin.sign > 0 else -goal.heights[step, 0]
+            tally = own + (tally if index > margin.first else 0)
+            slack = tally - margin.tally_maybe if index + 1 == margin.stop else 0
+        if slack < 0:
             return False
-    return lacking <= 1 + _ROUNDING and (reaching >= 1 - _ROUNDING or not is_any_soft)
+    return True
 
 
 @kernel
@@ -227,7 +236,7 @@ def _drop_cells(goal: GoalArrays, room: _Room, depth: int) -> tuple[int, bool]:
     for axis in goal.axes:
         left = 0
         for at in range(axis.first, axis.stop):
-            if room.cells[at].mark == _IN and not _may_meet(goal.margins, room, at):
+            if room.cells[at].mark == _IN and not _may_meet(goal, room, at):
                 room.cells[at].mark, has_dropped = 2 * depth + 1, True
             left += room.cells[at].mark == _IN
         fewest = min(fewest, left)

@@ -2,7 +2,8 @@
 
 A binary for each cell says that the point lies in it or in a later one of its axis. Each tree has
 a weight of 1 to share between its leaves, and a leaf gets none unless the point lies in it. The
-margins are sums over those weights. Every point with the foil is a solution, and so are near-ties.
+margins are sums over those weights, and a ramp is rounded up to stairs. Every point with the
+foil is a solution, and so are near-ties.
 """
 
 from collections import defaultdict
@@ -16,8 +17,11 @@ from contrastive_trees.check.program import Linear, Program
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, runs, span
 from contrastive_trees.ensemble.goals import Goal
+from contrastive_trees.ensemble.ramps import Share, exponential
 from contrastive_trees.ensemble.tasks import RowTask
 from contrastive_trees.ensemble.trees import Trees
+
+_TRIED, _STAIRS = 2**14, 64
 
 
 class _Leaves(NamedTuple):
@@ -110,13 +114,43 @@ class Formulation:
         levels = (
             arrays.margins["exact" if arrays.is_exact.all() else "maybe"] - arrays.margins["base"]
         )
-        for values, level in zip(arrays.values[:, numbers], levels, strict=True):
+        tally, floor = dict[int, float](), 0.0
+        for margin, values, level in zip(
+            goal.margins, arrays.values[:, numbers], levels, strict=True
+        ):
             least = np.minimum.reduceat(values, starts)
             gains = values - np.repeat(least, np.diff(starts, append=len(values)))
-            beyond_reach = np.maximum.reduceat(gains, starts).sum() + 1
-            needed = float(np.clip(level - least.sum(), 0, beyond_reach))
+            reach, lack = np.maximum.reduceat(gains, starts).sum(), level - least.sum()
+            needs = {is_chosen: float(np.clip(lack, 0, reach + 1))}
+            if share := margin.share:
+                needs, rises, lowest = self._add_stairs(share, np.linspace(0, reach, _TRIED), lack)
+                tally, floor = tally | rises, floor + lowest
             terms = dict(zip(weights, (-gains).tolist(), strict=True))
-            self.program.require_roughly({**terms, is_chosen: needed}, most=0)
+            self.program.require_roughly(terms | needs, most=0)
+            if share and not share.later:
+                needed = float(np.clip(share.maybe - floor, 0, sum(tally.values()) + 1))
+                terms = {stair: -rise for stair, rise in tally.items()}
+                self.program.require_roughly(terms | {is_chosen: needed}, most=0)
+                tally, floor = {}, 0.0
+
+    def _add_stairs(
+        self, share: Share, gains: Array, lack: float
+    ) -> tuple[dict[int, float], dict[int, float], float]:
+        """Stairs that lie above a ramp: the width and the rise of each, and where they start."""
+        heights = share.heights(gains - lack, is_upper=True)
+        if share.ramp is exponential():  # It is compared with 1, so greater heights are all alike.
+            heights = heights.clip(-2, 2)
+        tops = np.searchsorted(heights, np.linspace(heights[0], heights[-1], _STAIRS), "right") - 1
+        tops = np.unique([*tops, len(gains) - 1])
+        stairs = self.program.variables(len(tops) - 1, is_binary=True)
+        for earlier, later in pairwise(stairs):
+            self.program.require({earlier: 1, later: -1}, least=0)
+        widths, rises = np.diff(gains[tops[:-1]], prepend=0), np.diff(heights[tops])
+        return (
+            dict(zip(stairs, widths.tolist(), strict=True)),
+            dict(zip(stairs, rises.tolist(), strict=True)),
+            float(heights[tops[0]]),
+        )
 
 
 def _halves(cells: Cells, ordered: Cells) -> tuple[Cells, ...]:

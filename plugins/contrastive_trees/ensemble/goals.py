@@ -10,14 +10,22 @@ import numpy as np
 from contrastive_trees.arrays import Array, offsets_of
 from contrastive_trees.ensemble.boxes import Point, Sides
 from contrastive_trees.ensemble.grid import Grid
+from contrastive_trees.ensemble.ramps import Ramp, Share, heights_of
 from contrastive_trees.ensemble.sums import Sum, avoiding
 from contrastive_trees.ensemble.trees import Trees
 
-LINEAR, ALL_SOFTLY, ANY_SOFTLY = range(3)
-"""What must reach the level: the sum, or the soft minimum or maximum of those of its mode."""
 MARGIN = np.dtype(
-    [*((name, float) for name in ("base", "maybe", "certain", "exact")), ("mode", np.int64)]
+    [
+        *((name, float) for name in ("base", "maybe", "certain", "exact")),
+        *(
+            (name, np.int64)
+            for name in ("tree", "trees", "first", "stop", "ramp", "steps", "apart")
+        ),
+        *((name, float) for name in ("start", "step", "sign", "tally_maybe", "tally_certain")),
+    ]
 )
+"""A margin depends on as many `trees` from that `tree` on. If it is part of a tally, that has the
+margins from `first` up to `stop`, and its ramp has some `steps` from the place `ramp` on."""
 
 
 class Levels(NamedTuple):
@@ -38,15 +46,32 @@ class Margin(NamedTuple):
 
     sum: Sum
     levels: Levels
-    mode: int = LINEAR
     is_exact: Array | bool = True
     """For each leaf, whether it adds no rounding error."""
+    share: Share | None = None
+    """If it has one, it is not the sum that must reach a level, but the tally."""
 
     def opposite(self) -> "Margin":
-        """That the sum falls short."""
-        maybe, certain, exact = self.levels
-        mode = {ALL_SOFTLY: ANY_SOFTLY, ANY_SOFTLY: ALL_SOFTLY}.get(self.mode, LINEAR)
-        return Margin(-self.sum, Levels(-certain, -maybe, -exact), mode, self.is_exact)
+        """That the sum falls short or, for all its margins, that a tally does."""
+        (maybe, certain, exact), share = self.levels, self.share and self.share.opposite()
+        return Margin(-self.sum, Levels(-certain, -maybe, -exact), self.is_exact, share)
+
+
+Demand = list[Margin]
+"""A single margin, or those of one tally."""
+
+
+def tally(parts: Sequence[Margin], maybe: float, certain: float) -> Demand:
+    """That the shares of these margins add up to a level."""
+    return [
+        part._replace(share=part.share._replace(later=later, maybe=maybe, certain=certain))
+        for later, part in zip(reversed(range(len(parts))), parts, strict=True)
+        if part.share
+    ]
+
+
+def opposite(demand: Demand) -> Demand:
+    return [margin.opposite() for margin in demand]
 
 
 class GoalArrays(NamedTuple):
@@ -59,6 +84,8 @@ class GoalArrays(NamedTuple):
     """For each margin, what each leaf adds."""
     is_exact: Array
     margins: Array
+    heights: Array
+    """Those of all ramps."""
 
 
 class Goal:
@@ -77,11 +104,12 @@ class Goal:
             leaves = slice(first := firsts[margin.sum.trees], first + len(margin.sum.values))
             row[leaves] = margin.sum.values
             is_exact[leaves] &= margin.is_exact
-        records = np.array([(x.sum.base, *x.levels, x.mode) for x in margins], MARGIN)
+        ramps = tuple(dict.fromkeys(x.share.ramp for x in margins if x.share))
+        records = np.array(list(_records(margins, parts, ramps)), MARGIN)
         self.arrays = GoalArrays(
-            trees.grid.axes, trees.nodes, trees.masks, values, is_exact, records
+            trees.grid.axes, trees.nodes, trees.masks, values, is_exact, records, heights_of(ramps)
         )
-        self.is_linear = not records["mode"].any()
+        self._has_tally = bool(ramps)
         self._levels = np.array([records["certain"], records["maybe"]])[..., None]
         self._exact_levels = records["exact"][:, None]
 
@@ -104,16 +132,32 @@ class Goal:
         )
 
     def _is_met(self, slacks: Array) -> Array:
-        """The second of three dimensions is that of the margins."""
-        if not self.is_linear:
-            modes = self.arrays.margins["mode"]
-            softly = [
-                sign * np.logaddexp.reduce(sign * slacks[:, modes == mode], 1, keepdims=True)
-                for mode, sign in ((ALL_SOFTLY, -1), (ANY_SOFTLY, 1))
-                if mode in modes
-            ]
-            slacks = np.concatenate([slacks[:, modes == LINEAR], *softly], axis=1)
+        """Its dimensions: surely or maybe, the margins, and the points."""
+        for is_maybe, own in enumerate(slacks) if self._has_tally else ():
+            total = np.zeros(own.shape[1])
+            for row, share in enumerate(margin.share for margin in self.margins):
+                if share:
+                    total, own[row] = total + share.heights(own[row], bool(is_maybe)), 0
+                if share and not share.later:
+                    own[row], total = total - (share.certain, share.maybe)[is_maybe], 0 * total
         return np.asarray(np.minimum.reduce(slacks, 1) >= 0)
+
+
+def _records(
+    margins: Sequence[Margin], parts: Sequence[Trees], ramps: Sequence[Ramp]
+) -> Iterator[tuple[float, ...]]:
+    first = stop = 0
+    for row, (total, levels, _, share) in enumerate(margins):
+        if share is None:
+            yield total.base, *levels, 0, sum(map(len, parts)), row, row + 1, *[0] * 8
+            continue
+        first, stop = (first if row < stop else row), row + 1 + share.later
+        ramp, own = share.ramp, share.trees or range(len(total.trees))
+        tree = own.start + sum(map(len, parts[: parts.index(total.trees)]))
+        place = sum(len(each.heights) for each in ramps[: ramps.index(ramp)])
+        places = tree, len(own), first, stop, place, len(ramp.heights), share.trees is not None
+        numbers = ramp.start, ramp.step, share.sign, share.maybe, share.certain
+        yield total.base, *levels, *places, *numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,7 +53,7 @@ def without_inference(
         elif each.is_dummies:
             # The column of `dummy_na` still stands for "missing", to which no change leads.
             for member, category in zip(each.members, each.unordered, strict=False):
-                yield replace(member, marker=1) if category == each.marker else member
+                yield replace(member, markers=(1,)) if category in each.markers else member
         elif each.is_integer:
             yield replace(each, is_integer=False, dtype=layout.for_fractions(each.dtype))
         else:

@@ -26,8 +26,8 @@ class Axis:
 
     @classmethod
     def untested(cls, feature: Feature, cuts: Iterable[float]) -> "Axis":
-        """For a feature that no tree tests, and whose marker therefore has no cell of its own."""
-        plain = replace(feature, marker=None) if feature.categories is None else feature
+        """For a feature that no tree tests, and whose markers therefore have no cells."""
+        plain = replace(feature, markers=()) if feature.categories is None else feature
         edges = (edge for gap in feature.gaps for edge in gap if math.isfinite(edge))
         return cls(plain, tuple(sorted({*cuts, *edges})))
 
@@ -49,13 +49,13 @@ class Axis:
 
     @cached_property
     def missing(self) -> Cells:
-        """The cells of the blanks, and that of the feature's marker for one; also the undefined.
+        """The cells of the blanks, and those of the feature's markers for one; also the undefined.
 
         No change leads into them.
         """
-        marker = self.feature.marker
-        is_marked = marker is not None and (self.cuts or marker in self.unordered)
-        marked = 1 << self.cell_of(marker) if is_marked else 0
+        marked = sum(
+            {1 << self.cell_of(x) for x in self.feature.markers if self.cuts or x in self.unordered}
+        )
         marked |= sum(1 << place for place in self.feature.incomplete_patterns())
         return marked | self.undefined | span(self.size - len(self.feature.blanks), self.size - 1)
 

@@ -118,9 +118,7 @@ def _numbers(schema: Schema, feature: Feature) -> Array:
     if values.dtype != np.float64:
         values = pd.to_numeric(values, errors="coerce")
     numbers = values.to_numpy(float, na_value=np.nan)
-    return np.asarray(
-        numbers if feature.marker is None else np.where(numbers == feature.marker, np.nan, numbers)
-    )
+    return np.asarray(np.where(np.isin(numbers, feature.markers), np.nan, numbers))
 
 
 def _declared(name: str, text: Any, names: list[str], numbers: Mapping[int, Array]) -> Derived:

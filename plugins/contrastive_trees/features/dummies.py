@@ -49,7 +49,7 @@ def group_of(name: str, members: Sequence[Feature], has_other: bool, is_declared
         name,
         tuple(each.columns[0] for each in members),
         (*categories, *[NO_DUMMY] * has_other),
-        marker=_MISSING if _MISSING in categories else None,
+        markers=(_MISSING,) * (_MISSING in categories),
         members=tuple(members),
         is_declared=is_declared,
     )

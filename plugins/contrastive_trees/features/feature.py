@@ -43,8 +43,8 @@ class Feature:
     span: tuple[float, float] = (-math.inf, math.inf)
     """The least and the greatest value in the data."""
     median: float = 0.0
-    marker: Any = None
-    """An ordinary value that the model takes for a missing one, such as -999 or "?"."""
+    markers: tuple[Any, ...] = ()
+    """Ordinary values that the model takes for missing ones, such as -999 or "?"."""
     members: tuple["Feature", ...] = ()
     """For a group, its parts as features of their own."""
     patterns: tuple[tuple[Any, ...], ...] = ()
@@ -83,7 +83,7 @@ class Feature:
         return [
             place
             for place, row in enumerate(rows)
-            if any(type(v := each.read(row)) is Blank or v == each.marker for each in self.members)
+            if any(type(v := each.read(row)) is Blank or v in each.markers for each in self.members)
         ]
 
     @property

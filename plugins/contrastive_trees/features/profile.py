@@ -20,7 +20,7 @@ from contrastive_trees.values import is_number, native, number_type
 
 def feature_of(schema: Schema, column: int) -> Feature:
     model, name, dtype = schema.model, str(schema.names[column]), schema.layout.dtypes[column]
-    known, marker = model.categories.get(column), model.markers.get(column)
+    known, markers = model.categories.get(column), model.markers.get(column, ())
     present = _present(schema, column)
     blanks = schema.blanks_in(column)
     is_bool = number_type(dtype).kind == "b" or present.dtype.kind == "b"
@@ -33,12 +33,14 @@ def feature_of(schema: Schema, column: int) -> Feature:
             raise InputError(f"column {name!r} holds text, but the model takes numbers there")
         else:
             known = []
+    if known is None and not is_bool and _is_sloped_flag(schema, column, present):
+        known = [0, 1]
     if known is None and not is_bool:
         values = present.to_numpy(dtype=float)
-        values = values[(np.abs(values) < FARTHEST) & (values != marker)]
+        values = values[(np.abs(values) < FARTHEST) & ~np.isin(values, markers)]
         dtype = schema.layout.for_fractions(dtype)
         if not len(values):
-            return Feature(name, (column,), None, blanks, dtype, marker=marker)
+            return Feature(name, (column,), None, blanks, dtype, markers=markers)
         span, median = (float(values.min()), float(values.max())), median_of(values)
         return Feature(
             name,
@@ -50,7 +52,7 @@ def feature_of(schema: Schema, column: int) -> Feature:
             decimals_of(values),
             span,
             median,
-            marker,
+            markers,
             deviation=deviation_of(values),
         )
     seen = [False, True] if is_bool else distinct(present)
@@ -64,10 +66,18 @@ def feature_of(schema: Schema, column: int) -> Feature:
     if not categories and column in model.sources and not model.blanks.get(column):
         raise InputError(f"the model does not list the categories of {name!r}; give it data")
     blanks = tuple(dict.fromkeys([*blanks, *model.blanks.get(column, ())]))
-    is_sampled = model.family.forgets_categories and any(
-        model.sources[each] == column for each in model.family.categorical
+    is_sampled = column in model.hashed
+    return Feature(
+        name, (column,), categories, blanks, dtype, markers=markers, is_sampled=is_sampled
     )
-    return Feature(name, (column,), categories, blanks, dtype, marker=marker, is_sampled=is_sampled)
+
+
+def _is_sloped_flag(schema: Schema, column: int, present: Any) -> bool:
+    """Whether a linear model takes it as it is, and it holds only 0 and 1, as a dummy does."""
+    if (slopes := schema.model.family.slopes) is None or not len(present):
+        return False
+    own = (n for n, x in enumerate(schema.model.outputs) if x.column == column and not x.is_stepped)
+    return bool(slopes[list(own)].any() and present.isin([0, 1]).all())
 
 
 def whole_values(schema: Schema, column: int) -> Any:

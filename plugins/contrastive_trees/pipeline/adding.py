@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
+from contrastive import InputError
 from contrastive_trees.pipeline.calling import undisturbed
+from contrastive_trees.pipeline.lineage import Lineage, names_of
 
 
 class Adding(NamedTuple):
@@ -35,4 +38,9 @@ def may_add(fitted: Any) -> bool:
     if not (isinstance(fitted, Pipeline) and len(fitted) > 1):
         return False
     given, wider = (set(getattr(step, "feature_names_in_", ())) for _, step in fitted.steps[:2])
-    return bool(given) and given < wider
+    if not (given and given < wider):
+        return False
+    with suppress(InputError):  # One that flags missing values, say, is read like any other step.
+        if type(step := fitted[0]) is not FunctionTransformer:
+            return not Lineage([step], len(given), names_of(step), {}).outputs
+    return True

@@ -32,8 +32,8 @@ class Breakpoints:
     """For each of the step's inputs, the user's column that it comes from."""
     counts: Sequence[int]
     """How many levels each has."""
-    refused: Sequence[int | None]
-    """For each, the level that the step does not take, if there is one."""
+    refused: Sequence[int | list[int] | None]
+    """For each, the levels that the step does not take, if there are any."""
 
     def levels_in(self, table: Any) -> Callable[[int], Array]:
         with undisturbed(), config_context(assume_finite=True):
@@ -61,6 +61,23 @@ def above(bound: float, table: Any) -> Callable[[int], Array]:
 
 def at_least(bound: float, table: Any) -> Callable[[int], Array]:
     return lambda place: _column(table, place) >= bound
+
+
+def between(edges: Sequence[Array], table: Any) -> Callable[[int], Array]:
+    """`edges` has for each column the greatest value of each level but the last."""
+    return lambda place: np.searchsorted(edges[place], _column(table, place).astype(float))
+
+
+def at_narrow_floats(edges: Sequence[Array], table: Any) -> Callable[[int], Array]:
+    """A step may compare float32 with an edge in either precision, so that value stands alone."""
+
+    def levels(place: int) -> Array:
+        if (values := _column(table, place)).dtype != np.float32:
+            return np.zeros(len(values))
+        own = edges[place].astype(np.float32)
+        return np.searchsorted(own, values) + np.searchsorted(own, values, "right")
+
+    return levels
 
 
 def above_least_integer(table: Any) -> Callable[[int], Array]:

@@ -1,4 +1,4 @@
-"""The functions that a `FunctionTransformer` may apply: those known to be monotone."""
+"""The functions of a `FunctionTransformer` that are known to be monotone, and need no probing."""
 
 from functools import partial
 from numbers import Real
@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 
 from contrastive_trees.pipeline import breakpoints
-from contrastive_trees.readers.family import untranslatable
 
 
 class Function(NamedTuple):
@@ -34,20 +33,13 @@ _KNOWN: dict[Any, Function] = {
 }
 
 
-def function_of(step: Any) -> Function:
+def function_of(step: Any) -> Function | None:
     function, keywords = step.func, step.kw_args or {}
     if type(function) is partial and not function.args:
         function, keywords = step.func.func, step.func.keywords | keywords
     known = next((each for key, each in _KNOWN.items() if key is function), None)
-    if known is None or not all(
+    is_plain = known and all(
         name in known.keywords and isinstance(value, Real | None)
         for name, value in keywords.items()
-    ):
-        name = getattr(function, "__name__", type(function).__name__)
-        given = f" with {', '.join(keywords)}" if known else ""
-        raise untranslatable(
-            f"a FunctionTransformer of {name}{given}",
-            "give it a monotone function of NumPy's itself, such as np.log1p, np.sqrt or np.clip, "
-            "or, if it only adds columns, make it the first step and pass a DataFrame",
-        )
-    return known
+    )
+    return known if is_plain else None

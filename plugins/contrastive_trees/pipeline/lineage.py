@@ -1,10 +1,11 @@
 """Which of the user's columns each input of the model comes from.
 
 Only steps that treat each column alone are accepted, and only if they are monotone between
-breakpoints. What they do to the values is never copied here: it is found by running them.
+breakpoints. That is known of scikit-learn's own, and probed in any other. What they do to the
+values is never copied here: it is found by running them.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,9 +18,10 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from contrastive_trees.pipeline import breakpoints
 from contrastive_trees.pipeline.breakpoints import Breakpoints, LevelsOf, Route
-from contrastive_trees.pipeline.encoders import encoding_of, is_encoder
 from contrastive_trees.pipeline.functions import function_of
-from contrastive_trees.readers.family import untranslatable
+from contrastive_trees.pipeline.inputs import Branches, is_sampler
+from contrastive_trees.pipeline.strange_steps import Probed, probe
+from contrastive_trees.readers.family import Family, untranslatable
 from contrastive_trees.values import Blank, is_number, native
 
 _SCALERS = (
@@ -43,11 +45,18 @@ class Source:
 
 
 class Lineage:
-    def __init__(self, steps: list[Any], column_count: int) -> None:
+    def __init__(
+        self, steps: list[Any], count: int, names: list[Any] | None, probed: dict[int, Probed]
+    ) -> None:
+        """`probed` keeps what is found out about a step, by its identity."""
+        self._names, self._probed = names, probed
+        self.probed_steps: list[str] = []
+        self.lumped: set[int] = set()
+        """The columns in which a step gives one name to rare categories, and forgets theirs."""
         self.categories: dict[int, list[Any]] = {}
         """What the encoders know of each column."""
-        self.marked_missing: dict[int, Any] = {}
-        """Columns in which an imputer takes an ordinary value for a missing one."""
+        self.markers: dict[int, tuple[Any, ...]] = {}
+        """By column, the ordinary values that a step takes for missing ones."""
         self.blanks: dict[int, tuple[Blank, ...]] = {}
         """The sorts of missing value that an encoder has as categories."""
         self.as_objects: set[int] = set()
@@ -59,9 +68,9 @@ class Lineage:
         """In the order in which a row meets them."""
         self.is_resampled = False
         """Whether the model may have been trained on made-up rows."""
-        self.read: set[int] = set() if steps else set(range(column_count))
+        self.read: set[int] = set() if steps else set(range(count))
         """The columns that some step, or the model, looks at."""
-        self.outputs = self._in_turn(steps, list(map(Source, range(column_count))), ())
+        self.outputs = self._in_turn(steps, list(map(Source, range(count))), ())
         self.read.update(source.column for source in self.outputs)
 
     def note_categories(self, source: Source, known: list[Any] | None, owner: str) -> None:
@@ -76,6 +85,10 @@ class Lineage:
                 f"{owner} on numbers that an earlier step has changed",
                 "give it the column as it is, or the bins of a KBinsDiscretizer",
             )
+
+    def mark(self, source: Source, marker: Any) -> None:
+        if source.is_raw and marker not in (known := self.markers.get(source.column, ())):
+            self.markers[source.column] = (*known, marker)
 
     def _in_turn(self, steps: list[Any], inputs: list[Source], route: Route) -> list[Source]:
         for step in steps:
@@ -93,6 +106,8 @@ class Lineage:
             return self._in_turn([inner for _, inner in step.steps], inputs, route)
         if _is(step, "sklearn.frozen._frozen.FrozenEstimator"):
             return self._through(step.estimator, inputs, route)
+        if kind is Branches:
+            return [each for own in step.branches for each in self._in_turn(own, inputs, route)]
         if kind in (ColumnTransformer, FeatureUnion):
             return self._side_by_side(step, inputs, route)
         if kind is preprocessing.FunctionTransformer and step.func is None:
@@ -110,8 +125,6 @@ class Lineage:
                 if source.is_raw and known.dtype == object:
                     self.as_objects.add(source.column)
             return _stepped(inputs, [_width(step, index) for index in range(len(inputs))])
-        if is_encoder(step):
-            return self._encoded(step, inputs)
         if kind is preprocessing.KBinsDiscretizer:
             counts = step.n_bins_.tolist()
             self._break(route, partial(breakpoints.bins, step), inputs, counts)
@@ -119,21 +132,40 @@ class Lineage:
         if kind is preprocessing.Binarizer:
             self._break(route, partial(breakpoints.outputs, step), inputs)
             return _stepped(inputs)
-        self._check_monotone(step, inputs, route)
+        if not self._is_known_monotone(step, inputs, route):
+            return self._by_probing(step, inputs, route)
         return [replace(source, is_raw=False) for source in inputs]
 
-    def _encoded(self, step: Any, inputs: list[Source]) -> list[Source]:
-        categories, sources = encoding_of(step)
-        for index, known in categories.items():
-            # Such an encoder lists a missing value whether or not it has met one.
-            own = [each for each in known if not isinstance(native(each), Blank)]
-            self.note_categories(inputs[index], own, type(step).__name__)
-        return [_stepped([inputs[n]])[0] if n in categories else inputs[n] for n in sources]
+    def _by_probing(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+        if id(step) not in self._probed:
+            names = self._names and [self._names[source.column] for source in inputs]
+            self._probed[id(step)] = probe(step, len(inputs), names_of(step) or names)
+        name, treatments, outputs = self._probed[id(step)]
+        self.probed_steps.append(name)
+        for source, own in zip(inputs, treatments, strict=True):
+            if own.categories is not None:
+                self.note_categories(source, own.categories, name)
+            for marker in own.markers:
+                self.mark(source, marker)
+            self.imputed.update([source.column] * own.fills_blanks)
+            self.lumped.update([source.column] * own.lumps)
+        edges, counts = [x.edges for x in treatments], [len(x.edges) + 1 for x in treatments]
+        if any(map(len, edges)):
+            columns, refused = [x.column for x in inputs], [x.refused for x in treatments]
+            levels = partial(breakpoints.between, edges)
+            self.breakpoints.append(Breakpoints(route, levels, columns, counts, refused))
+            slivers = [2 * count - 1 for count in counts]
+            self._break(route, partial(breakpoints.at_narrow_floats, edges), inputs, slivers)
+        return [
+            replace(inputs[place], filler=filler or inputs[place].filler)
+            if is_kept
+            else Source(inputs[place].column, False, None, is_stepped or inputs[place].is_stepped)
+            for place, is_kept, is_stepped, filler in outputs
+        ]
 
-    def _check_monotone(self, step: Any, inputs: list[Source], route: Route) -> None:
+    def _is_known_monotone(self, step: Any, inputs: list[Source], route: Route) -> bool:
         kind = type(step)
-        if kind is preprocessing.FunctionTransformer:
-            function = function_of(step)
+        if kind is preprocessing.FunctionTransformer and (function := function_of(step)):
             if function.domain:
                 self._break(route, function.domain, inputs, refused=0)
             if function.turns:
@@ -146,12 +178,9 @@ class Lineage:
         elif kind is preprocessing.QuantileTransformer:
             negatives = None if step.ignore_implicit_zeros else 0  # Refused in a sparse table.
             self._break(route, breakpoints.around_omitted, inputs, 3, negatives)
-        elif kind not in _SCALERS:
-            raise untranslatable(
-                f"the pipeline step {kind.__name__}",
-                "only steps that are known to work on one column at a time can be; the rest of "
-                "the pipeline can be explained alone, but its changes are then no advice",
-            )
+        else:
+            return kind in _SCALERS
+        return True
 
     def _break(
         self,
@@ -186,12 +215,8 @@ class Lineage:
         if isinstance(marker := native(step.missing_values), Blank):
             self.imputed_blanks |= {source.column: marker for source in inputs if source.is_raw}
             return
-        for column in (source.column for source in inputs if source.is_raw):
-            if self.marked_missing.setdefault(column, marker) != marker and is_number(marker):
-                raise untranslatable(
-                    f"a column with the two markers {self.marked_missing[column]} and {marker}",
-                    "replace them by one marker, or by NaN, in the data",
-                )
+        for source in inputs:
+            self.mark(source, marker)
         if is_number(marker):
             self._break(route, partial(breakpoints.around, marker), inputs, 3, refused)
 
@@ -215,20 +240,25 @@ class Lineage:
         return [*outputs, *_stepped([inputs[index] for index in flagged])]
 
 
-def first_reader(steps: Iterable[Any]) -> Any:
-    """The first step that was fitted on the user's own table, and so knows its columns."""
+def columns_of(steps: Sequence[Any], family: Family) -> tuple[int, list[Any] | None]:
+    """How many columns a model takes, and their names, by the first step that was told them."""
+    for step in _flattened(steps):
+        if (names := names_of(step)) or hasattr(step, "n_features_in_"):
+            return len(names) if names else step.n_features_in_, names
+    return family.column_count, family.column_names
+
+
+def names_of(step: Any) -> list[Any] | None:
+    names = getattr(step, "feature_names_in_", getattr(step, "variable_names", None))
+    return None if names is None else list(names)
+
+
+def _flattened(steps: Iterable[Any]) -> Iterator[Any]:
     for step in steps:
-        if step is None or isinstance(step, str) or is_sampler(step):
-            continue
-        parts = getattr(step, "steps", None) or getattr(step, "transformer_list", None)
-        if (found := first_reader(part for _, part in parts) if parts else step) is not None:
-            return found
-    return None
-
-
-def is_sampler(step: Any) -> bool:
-    """imbalanced-learn's pipeline passes over such a step when it predicts."""
-    return hasattr(step, "fit_resample")
+        if parts := getattr(step, "steps", None) or getattr(step, "transformer_list", None):
+            yield from _flattened(part for _, part in parts)
+        elif not (step is None or isinstance(step, str) or is_sampler(step)):
+            yield step
 
 
 def _is(step: Any, name: str) -> bool:

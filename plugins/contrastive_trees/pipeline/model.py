@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
-from itertools import count
+from itertools import count, filterfalse
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -14,9 +14,11 @@ from contrastive import InputError
 from contrastive_trees.arrays import Array
 from contrastive_trees.pipeline.calling import undisturbed
 from contrastive_trees.pipeline.expectations import Expected
-from contrastive_trees.pipeline.lineage import Lineage, first_reader, is_sampler
+from contrastive_trees.pipeline.inputs import Inputs, is_sampler, tables_of
+from contrastive_trees.pipeline.lineage import Lineage, Source, columns_of
+from contrastive_trees.pipeline.strange_steps import Probed
 from contrastive_trees.pipeline.wrappers import Wrappers
-from contrastive_trees.readers.family import Seen, untranslatable
+from contrastive_trees.readers.family import Family, untranslatable
 from contrastive_trees.readers.registry import family_of
 from contrastive_trees.spelling import respellings
 from contrastive_trees.values import is_number
@@ -49,26 +51,30 @@ class Model:
         self.cutoff = wrappers.cutoff(family) if threshold is None else None
         """A wrapper's rule for the class. The user's threshold replaces it."""
         self.threshold = None if threshold is None else _checked(threshold, self.classes)
-        self.column_count: int = family.column_count
-        self.column_names = family.column_names
-        self._samples = any(map(is_sampler, wrappers.steps))
-        self.steps = [step for step in wrappers.steps if not is_sampler(step)]
-        if (first := first_reader(self.steps)) is not None:
-            self.column_count = getattr(first, "n_features_in_", family.column_count)
-            names = getattr(first, "feature_names_in_", None)
-            self.column_names = None if names is None else list(names)
+        steps = [*wrappers.steps, *family.steps]
+        self._samples = any(map(is_sampler, steps))
+        self.steps = [step for step in steps if not is_sampler(step)]
+        self.column_count, self.column_names = columns_of(self.steps, family)
+        self.readers = [(each, n) for each in family.readers() for n in range(each.column_count)]
+        """For each input of the trees, the family that reads it, and its place there."""
+        self._probed: dict[int, Probed] = {}
         self._trace()
 
     def adapt_to(self, column: Callable[[int], Any] | None) -> None:
         """Some libraries leave it to the data's dtypes to say what a category's code is."""
-        if (family := self.family).needs_category_dtype or family.forgets_categories:
-            given = {}
-            for n, source in enumerate(self._outputs):
-                if column and source.is_raw:
-                    given[n] = column(source.column)
-                    if family.forgets_categories and source.filler is not None:
-                        given[n] = pd.Series([*given[n], source.filler], dtype=object)
-            family.adapt_to(given if column else None)
+        given: dict[Family, dict[int, Any]] = {
+            family: {}
+            for family in self.family.readers()
+            if family.needs_category_dtype or family.categorical
+        }
+        for (family, own), source in zip(self.readers, self.outputs, strict=True):
+            if column and source.is_raw and family in given:
+                given[family][own] = series = column(source.column)
+                if family.forgets_categories and source.filler is not None:
+                    given[family][own] = pd.Series([*series, source.filler], dtype=object)
+        for family, columns in given.items():
+            family.adapt_to(columns if column else None)
+        if given:
             self._trace()
 
     def expected(self) -> list[Expected]:
@@ -79,7 +85,7 @@ class Model:
                 column not in self.dropped,
                 partial(self.known, column) if column in self.categories else None,
                 self.blanks.get(column) or self._imputed_blanks.get(column, ()),
-                column in self._hashed and column not in self.imputed,
+                column in self.hashed and column not in self.imputed,
             )
             for column in range(self.column_count)
         ]
@@ -89,33 +95,33 @@ class Model:
 
         Of a column that it only hashes, those that it can tell among spellings of what is `met`.
         """
-        marker = [self.markers[column]] if column in self.markers else []
-        if (own := self._hashed.get(column)) is None:
-            return [*self.categories[column], *marker]
-        by_text = {str(each): each for each in met}
-        known = self.family.known_among(own, by_text)
-        others = {x for text in by_text.keys() - known for x in respellings(text)} - by_text.keys()
-        return [*map(by_text.get, known), *self.family.known_among(own, sorted(others)), *marker]
+        found, by_text = [*self.categories[column]], {str(each): each for each in met}
+        if column in self.hashed:
+            found = []
+            for family, own in self._categorical[column]:
+                known = family.known_among(own, by_text)
+                others = {x for text in by_text.keys() - known for x in respellings(text)}
+                found += map(by_text.get, known)
+                found += family.known_among(own, sorted(others - by_text.keys()))
+        return list(dict.fromkeys([*found, *self.markers.get(column, ())]))
 
     def recognises_all(self, column: int) -> bool:
         """Whether a category that is not `known` is surely new to it."""
-        own = (
-            n
-            for n in self.family.categorical
-            if self._outputs[n].is_raw and self.sources[n] == column
-        )
-        return all(map(self.family.recognises_all, own))
+        own = self._categorical.get(column, ())
+        return column not in self._lumped and all(each.recognises_all(n) for each, n in own)
 
     def lacks_categories(self, column: int) -> bool:
         """Whether it was trained on categories that only other data could name."""
-        return column in self._hashed and self.family.lacks_categories(self._hashed[column])
+        return any(each.lacks_categories(n) for each, n in self._categorical.get(column, ()))
 
-    def seen(self, rows: Any, bounded: bool = True) -> Seen:
+    def refuses_unseen(self, column: int) -> bool:
+        own = self._categorical[column] if column in self.category_dtypes else ()
+        return any(family.refuses_unseen for family, _ in own)
+
+    def seen(self, rows: Any, bounded: bool = True) -> Inputs:
         """What the trees are given for these rows. Unless `bounded`, a step may overflow."""
         with undisturbed(), config_context(assume_finite=not bounded):
-            for step in self.steps:
-                rows = step.transform(rows)
-            return Seen(self.family, rows)
+            return Inputs(self.family, tables_of(self.steps, rows))
 
     def afresh(self) -> "Model":
         """The same model, before it has seen any data."""
@@ -157,26 +163,33 @@ class Model:
         return [*wanted, self.turning_score or 0.5] if self.classes else wanted
 
     def _trace(self) -> None:
-        family, lineage = self.family, Lineage(self.steps, self.column_count)
-        self._outputs = outputs = lineage.outputs
-        if len(outputs) != family.column_count:
+        lineage = Lineage(self.steps, self.column_count, self.column_names, self._probed)
+        self.outputs = outputs = lineage.outputs
+        """For each input of the trees, where it comes from."""
+        if len(outputs) != self.family.column_count:
             raise InputError("the pipeline's steps do not give the columns that its model takes")
+        self._categorical: dict[int, list[tuple[Family, int]]] = {}
+        """The columns that reach a library's own handling of categories, with their readers."""
         self.spare_codes: dict[int, int] = {}
         """For a column of codes, one that no tree lists, in case a leaf shows that there is one."""
-        for column, known in family.categorical.items():
-            codes = family.known_codes(column) if known is None else known
-            lineage.note_categories(outputs[column], codes, "a categorical feature")
-            if known is None and outputs[column].is_raw:
-                self.spare_codes[outputs[column].column] = next(
-                    n for n in count() if n not in codes
-                )
-        for column in lineage.marked_missing.keys() - lineage.categories.keys():
-            if not is_number(marker := lineage.marked_missing[column]):
+        self.category_dtypes: dict[int, Any] = {}
+        self.hashed: set[int] = set()
+        """The columns whose categories it keeps no names of."""
+        for (family, own), source in zip(self.readers, outputs, strict=True):
+            if own in family.categorical:
+                self._note_categories(lineage, family, own, source)
+        for column in lineage.markers.keys() - lineage.categories.keys():
+            for marker in filterfalse(is_number, lineage.markers[column]):
                 raise untranslatable(
                     f"the marker {marker!r} in a column of numbers",
                     "replace it by NaN in the data, and impute that",
                 )
-        self.breakpoints = lineage.breakpoints
+        for (family, _), source in zip(self.readers, outputs, strict=True):
+            if family.absent and source.is_raw and source.column not in lineage.categories:
+                lineage.mark(source, family.absent)
+        self.markers = lineage.markers
+        """For some columns, ordinary values that stand for a missing one. Zero never does."""
+        self.breakpoints, self.probed_steps = lineage.breakpoints, lineage.probed_steps
         self.is_resampled = self._samples or lineage.is_resampled
         """Whether it may have been trained on made-up rows."""
         self.sources = [source.column for source in outputs]
@@ -186,24 +199,24 @@ class Model:
         self.categories = {c: list(dict.fromkeys(known)) for c, known in lineage.categories.items()}
         """The columns that are read as categories, with those that the model is known to take."""
         self.blanks, self.imputed = lineage.blanks, lineage.imputed
-        self.as_objects = lineage.as_objects
+        self.as_objects, self._lumped = lineage.as_objects, lineage.lumped
         self._imputed_blanks = {c: (blank,) for c, blank in lineage.imputed_blanks.items()}
-        self._hashed = {
-            outputs[own].column: own
-            for own in family.categorical
-            if family.forgets_categories and outputs[own].is_raw
-        }
-        """The columns whose categories it keeps no names of, each with its input of the trees."""
-        self.markers = lineage.marked_missing
-        """For some columns, an ordinary value that stands for a missing one. Zero never does."""
-        for source in outputs if family.absent else ():
-            if source.is_raw and source.column not in self.categories:
-                self.markers[source.column] = family.absent
-        self.category_dtypes = {
-            outputs[column].column: family.category_dtype(column)
-            for column, known in family.categorical.items()
-            if known is not None and family.needs_category_dtype and outputs[column].is_raw
-        }
+
+    def _note_categories(self, lineage: Lineage, family: Family, own: int, source: Source) -> None:
+        known, column = family.categorical[own], source.column
+        codes = family.known_codes(own) if known is None else known
+        lineage.note_categories(source, codes, "a categorical feature")
+        if not source.is_raw:
+            return
+        self._categorical.setdefault(column, []).append((family, own))
+        if known is None:
+            self.spare_codes[column] = next(
+                n for n in count() if n not in lineage.categories[column]
+            )
+        elif family.needs_category_dtype:
+            self.category_dtypes[column] = family.category_dtype(own)
+        if family.forgets_categories:
+            self.hashed.add(column)
 
 
 def _checked(threshold: Any, classes: list[Any]) -> float:

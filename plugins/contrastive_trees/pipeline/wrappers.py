@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.calibration import CalibratedClassifierCV
+from sklearn.calibration import CalibratedClassifierCV, _CalibratedClassifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.frozen import FrozenEstimator
@@ -49,6 +49,7 @@ class Wrappers:
         self.names: list[str] = []
         """From the outside in."""
         self._calibrated: list[Any] = []
+        """scikit-learn's pairs of a model and its calibrators."""
         self._target_transformers: list[Any] = []
         self._decider: Any = None
         """The outermost wrapper with a `predict` of its own. Those inside it only give scores."""
@@ -59,7 +60,7 @@ class Wrappers:
 
     def classes(self, family: Family) -> list[Any]:
         """A calibrator may have fitted its model on the numbers of the classes."""
-        return self._calibrated[0].classes_.tolist() if self._calibrated else family.classes
+        return self._calibrated[0].classes.tolist() if self._calibrated else family.classes
 
     def link(self, family: Family) -> Link:
         """The model's own, followed by the way back from a transformed target."""
@@ -109,14 +110,14 @@ class Wrappers:
         if family.has_raw_scores or not family.classes:
             raise InputError(
                 "a calibrator around a booster with its own objective cannot be translated "
-                "exactly; explain the booster inside it, and ask for a range of its score"
+                "exactly; train the booster with a logistic objective"
             )
-        if len(family.classes) != 2 or any(len(each.classes_) != 2 for each in self._calibrated):
+        if len(family.classes) != 2 or any(len(each.classes) != 2 for each in self._calibrated):
             raise InputError(
-                "a calibrator of more than two classes cannot be translated exactly; explain the "
-                "model inside it, or calibrate a model of one class against the rest"
+                "a calibrator of more than two classes cannot be translated exactly; calibrate "
+                "a model of one class against the rest"
             )
-        pairs = [each.calibrated_classifiers_[0] for each in reversed(self._calibrated)]
+        pairs = self._calibrated[::-1]
         divisor = _decision_divisor(family) if _takes_decision(pairs[0]) else None
         calibrators = [_calibrator(pair, family.rounding) for pair in pairs]
         return Calibration(family.link, divisor, calibrators)
@@ -134,8 +135,11 @@ class Wrappers:
         if isinstance(fitted, _THRESHOLDS):
             return _thresholded(fitted)
         if isinstance(fitted, CalibratedClassifierCV):
+            first, *others = _learned(fitted, "calibrated_classifiers_")
+            return None if others else self._opened(first)  # Several are read as a mean.
+        if isinstance(fitted, _CalibratedClassifier):
             self._calibrated.append(fitted)
-            return _calibrated(fitted)
+            return fitted.estimator
         if isinstance(fitted, TransformedTargetRegressor):
             self._target_transformers.append(_learned(fitted, "transformer_"))
             return fitted.regressor_
@@ -166,16 +170,6 @@ def _thresholded(wrapper: Any) -> Any:
     if isinstance(wrapper, FixedThresholdClassifier):  # It needs no fitting around a fitted model.
         return getattr(wrapper, "estimator_", wrapper.estimator)
     return _learned(wrapper, "estimator_")
-
-
-def _calibrated(wrapper: Any) -> Any:
-    pairs = _learned(wrapper, "calibrated_classifiers_")
-    if len(pairs) > 1:
-        raise InputError(
-            f"the {type(wrapper).__name__} averages {len(pairs)} calibrated models, which cannot "
-            "be translated exactly; fit it with ensemble=False"
-        )
-    return pairs[0].estimator
 
 
 def _way_back(transformer: Any) -> Any:

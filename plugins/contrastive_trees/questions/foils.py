@@ -16,7 +16,7 @@ def runner_up(
 ) -> int:
     """The class with the second-best score. Of tied ones, the nearest, and then the first."""
     scoring = translation.scoring
-    if len(scoring.base) == 2:
+    if len(scoring.units) == 2:
         return 1 - predicted
     scores = scoring.base + searcher.totals_at(translation.totals, row)
     scores[predicted] = -inf

@@ -13,7 +13,7 @@ from scipy import sparse
 from contrastive import InputError
 from contrastive_trees.arrays import Array
 from contrastive_trees.readers.indices import DamageError, check_nodes
-from contrastive_trees.readers.links import Link
+from contrastive_trees.readers.links import Bounds, Link
 from contrastive_trees.values import native
 
 _ONE_FLOAT = ({np.dtype(np.float32)}, {np.dtype(np.float64)})
@@ -48,11 +48,11 @@ class Tree:
 
 
 class Seen:
-    """The inputs of the trees for some rows, as the library reads them."""
+    """The inputs of one library's trees for some rows, as it reads them."""
 
     def __init__(self, family: "Family", inputs: Any) -> None:
         family.check_inputs(inputs)
-        self._family, self.listed_go_left = family, family.listed_go_left
+        self.family = family
         self._omits_zero = family.sparse_zero_is_absent and sparse.issparse(inputs)
         self._inputs = inputs if sparse.issparse(inputs) else family.converted(inputs)
         if isinstance(frame := self._inputs, pd.DataFrame) and set(frame.dtypes) in _ONE_FLOAT:
@@ -64,7 +64,7 @@ class Seen:
 
     def numbers(self, column: int) -> Array:
         """What is compared with thresholds, or the codes of categories."""
-        family, values = self._family, self._values(column)
+        family, values = self.family, self._values(column)
         if column in family.categorical:
             return family.codes(column, values)
         cast = family.cast(_without_blanks(values))
@@ -74,7 +74,7 @@ class Seen:
         )
 
     def missing(self, column: int) -> Array:
-        family, numbers = self._family, self.numbers(column)
+        family, numbers = self.family, self.numbers(column)
         missing = np.isnan(numbers)
         if family.absent is not None and family.has_absent(column):
             missing |= family.cast(numbers) == family.absent
@@ -141,6 +141,14 @@ class Family(ABC):
     """What an array of integers is cast to before any other rounding."""
     whole_cut_step = 0.5
     """Trained on whole numbers, its thresholds are multiples of this."""
+    steps: Sequence[Any] = ()
+    """Transformers that the model itself applies to its columns. The trees get their output."""
+    slopes: Array | None = None
+    """For a linear model, what a unit of each column adds to each sum."""
+    bends: Sequence[Bounds] = ()
+    """For a mean that is no sum over trees: it has a sum for each member, and adds up these."""
+    terms: Sequence[Sequence[int]] | None = None
+    """For a scorecard, the columns of each of its trees. Those of its slopes follow."""
 
     @abstractmethod
     def trees(self) -> Sequence[Tree]: ...
@@ -148,6 +156,14 @@ class Family(ABC):
     @abstractmethod
     def cast(self, values: Array) -> Array:
         """The numbers as they are compared with thresholds. This never reverses their order."""
+
+    def readers(self) -> list["Family"]:
+        """Itself or, if its members each get their own inputs, those. Their columns follow on."""
+        return [self]
+
+    def own_points(self, rows: Any) -> Any:
+        """For a scorecard with its own scale, a frame of each column's points, and the base."""
+        return None
 
     def checked_trees(self) -> Sequence[Tree]:
         try:

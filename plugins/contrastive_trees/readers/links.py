@@ -10,6 +10,8 @@ from scipy import special
 
 from contrastive_trees.arrays import Array
 
+Bounds = Callable[[Array, Array], tuple[Array, Array]]
+"""From the two ends of some stretches to a function's least and greatest value on each."""
 _FARTHEST = 1e300
 _TINIEST = 1e-30
 """Near this, float32 starts to lose digits."""

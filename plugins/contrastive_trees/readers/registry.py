@@ -51,7 +51,7 @@ def family_of(fitted: Any) -> Family:
         if (family := reader.read(fitted)) is not None:
             return family
     raise InputError(
-        f"{name} is not a decision tree, a forest or boosted trees that we can read; "
+        f"{name} is not a tree, a forest, boosted trees or a scorecard that we can read; "
         "if it is made of trees, see docs/writing-a-model-reader.md"
     )
 

@@ -1,4 +1,4 @@
-"""The greatest value of a sum in a region, with a bound at any time.
+"""The greatest value of a quantity in a region, with a bound at any time.
 
 One search looks for any point above the best so far, and its level rises as it goes. Beside it,
 probes at higher levels either find such a point or lower the bound.
@@ -12,8 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from contrastive_trees.ensemble.boxes import Point, Region, is_in
-from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target
-from contrastive_trees.ensemble.sums import Sum
+from contrastive_trees.ensemble.goals import Goal, Target
+from contrastive_trees.ensemble.quantities import (
+    Quantity,
+    bound_of,
+    goal_of,
+    resolution_of,
+    value_of,
+)
 from contrastive_trees.search.driver import Driver
 from contrastive_trees.search.kernels.climb import MOVES
 
@@ -27,34 +33,27 @@ class Peak(NamedTuple):
     bound: float
 
 
-def resolution_of(total: Sum) -> float:
-    """Values that are closer than this differ only by the order in which leaves are added."""
-    return 1e-9 * (float(np.abs(total.values).max()) or 1)
-
-
 def peaks(
-    searcher: Driver, total: Sum, region: Region, near: Point, floor: float
+    searcher: Driver, total: Quantity, region: Region, near: Point, floor: float
 ) -> Iterator[Peak]:
     """Points above the floor. When they end, nothing is above the last."""
-    grid, step = total.trees.grid, resolution_of(total)
-    value, bound = floor, float(total.extremes()[1].sum() + total.base)
+    step, value, bound = resolution_of(total), floor, bound_of(total)
     yield Peak(None, value, bound)
     if bound < floor + step:
         return
+    grid = (uphill := goal_of(total, bound + 1, bound + 1)).trees.grid
     permitted, roles = grid.flags(region.box), np.full(len(grid), MOVES)
-    uphill = Goal([Margin(total, Levels.at(bound + 1))])
 
     def climbed(point: Point) -> tuple[Point, float]:
         cells = grid.numbered(point)
         searcher.climb(Target((uphill,), (), np.ones_like), cells, cells.copy(), roles, permitted)
         top = grid.point_of(cells)
         top = point if any(is_in(top, sides) for sides in region.forbidden) else top
-        return top, float(searcher.totals_at(uphill, top)[0])
+        return top, float(value_of(total, searcher.totals_at(uphill, top)[:, None])[0])
 
     def above(level: float) -> tuple[Goal, Iterator[Point | None]]:
         """No point is certain, so the search goes on in the box of each that it finds."""
-        goal = Goal([Margin(total, Levels(level, inf, level), is_exact=False)])
-        goal = goal.avoiding(region.forbidden)
+        goal = goal_of(total, level, inf).avoiding(region.forbidden)
         target = Target((goal,), (), lambda points: np.ones(len(points), bool))
         return goal, searcher.run(target, goal, permitted, near)
 
@@ -73,5 +72,7 @@ def peaks(
             yield Peak(None, value, bound)
         elif point and (better := climbed(point))[1] > value:
             value = better[1]
-            goal.arrays.margins["maybe"][0] = value + step
+            raised = goal_of(total, value + step, inf).arrays.margins
+            for name in ("maybe", "tally_maybe", "tally_certain"):
+                goal.arrays.margins[name][: len(raised)] = raised[name]
             yield Peak(*better, bound)

@@ -21,12 +21,12 @@ from contrastive_trees.values import Blank
 
 
 class Evidence:
-    def __init__(self, axes: Sequence[Axis], walk: Walk, is_reached: Array, model: Model) -> None:
-        """The axes have nothing inferred. `is_reached` is by the library's nodes."""
+    def __init__(self, axes: Sequence[Axis], walk: Walk, model: Model) -> None:
+        """The axes have nothing inferred."""
         self._axes, self._trees, self._origins = axes, walk.trees, walk.origins
         self._imputed, self._is_resampled = model.imputed, model.is_resampled
         self._axis_of = {axis.feature.columns[0]: n for n, axis in enumerate(axes)}
-        self._is_reached = is_reached[walk.origins]
+        self._is_reached = walk.nodes.is_reached[walk.origins]
         leaves, places = np.nonzero((walk.sides >= 0) & self._is_reached[:, None])
         nodes = walk.trees.nodes[walk.sides[leaves, places]]
         order = np.lexsort([walk.origins[leaves], nodes["axis"]])

@@ -48,7 +48,7 @@ class Inference:
         plain = [feature_of(schema, column) for column in used]
         _, axes, _, walk = compiler.on_cells([self._widest(feature) for feature in plain])
         self._take_blanks = {axis.feature.columns for axis in axes if axis.feature.blanks}
-        self._evidence = Evidence(axes, walk, compiler.is_reached, schema.model)
+        self._evidence = Evidence(axes, walk, schema.model)
         self._whole = self._declared_whole(declared.whole)
         narrowed = compiler.with_gaps(list(map(self._narrowed, plain)))
         single = {feature.columns[0]: feature for feature in narrowed}

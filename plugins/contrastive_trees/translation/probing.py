@@ -16,8 +16,8 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.features.feature import FARTHEST, Feature
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.pipeline.breakpoints import Breakpoints
+from contrastive_trees.pipeline.inputs import Inputs
 from contrastive_trees.readers import floats
-from contrastive_trees.readers.family import Seen
 from contrastive_trees.values import number_type, whole_range
 
 _LARGEST_KEY = 2**63 - 2
@@ -41,7 +41,7 @@ class Prober:
         for step in self.model.breakpoints:
             self._pass(step, dict(enumerate(owner[column] for column in step.columns)))
 
-    def seen(self, values: Values, bounded: bool = True) -> Seen:
+    def seen(self, values: Values, bounded: bool = True) -> Inputs:
         """What the trees see when each given feature runs through its `values`."""
         return self._run(lambda table: self.model.seen(table, bounded), values)
 
@@ -87,7 +87,11 @@ class Prober:
 
     def _pass(self, step: Breakpoints, owners: dict[int, int]) -> None:
         """Note the breaks and the gaps that one step adds to those of the steps before it."""
-        owners = {place: n for place, n in owners.items() if self.features[n].categories is None}
+        owners = {
+            place: n
+            for place, n in owners.items()
+            if self.features[n].categories is None and step.counts[place] > 1
+        }
         search = _Search(self, owners, lambda values: self._run(step.levels_in, values))
         between = {place: np.arange(step.counts[place] - 1) + 0.5 for place in owners}
         for place, cuts in search.by_stretch(between).items():
@@ -98,7 +102,7 @@ class Prober:
         for place, levels in search.numbers(lasts).items():
             index, tops = owners[place], search.scales[place].values(lasts[place])
             edges = [-math.inf, *self.breaks.get(index, ()), math.inf]
-            ends = np.searchsorted(edges, tops[levels == step.refused[place]]).tolist()
+            ends = np.searchsorted(edges, tops[np.isin(levels, step.refused[place] or 0)]).tolist()
             gaps = _joined([*self.features[index].gaps, *((edges[n - 1], edges[n]) for n in ends)])
             if gaps == ((-math.inf, math.inf),):
                 raise InputError(f"the pipeline takes no number in {self.features[index].name!r}")

@@ -1,16 +1,28 @@
 """What a row may get from a model, and the same as conditions on the sums over its trees."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from typing import Self
 
 import numpy as np
 
 from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.boxes import Point
-from contrastive_trees.ensemble.goals import ALL_SOFTLY, Goal, LeafTarget, Levels, Margin, Target
+from contrastive_trees.ensemble.goals import (
+    Demand,
+    Goal,
+    LeafTarget,
+    Levels,
+    Margin,
+    Target,
+    opposite,
+    tally,
+)
+from contrastive_trees.ensemble.ramps import Share, exponential
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.ensemble.trees import Trees
 from contrastive_trees.pipeline.model import Model, Prediction
@@ -56,29 +68,38 @@ class Scoring:
     """How a model's scores and classes follow from the sums over its trees."""
 
     def __init__(self, model: Model, trees: Trees, values: Array) -> None:
-        """`values` has what each leaf adds to each class."""
+        """`values` has what each leaf adds to each sum."""
         family = model.family
         self.model, self.base, self.trees, self.values = model, family.base, trees, values
+        self.units = np.eye(max(len(model.classes), 1))
+        """The weights that pick each class's sum."""
         self.is_one_tree = family.votes and len(trees) == 1
-        total = Sum(trees, np.abs(values).max(axis=1)).extremes()[1].sum() + np.abs(self.base).max()
+        total = self._magnitude(slice(None))
         self.is_exact = (family.votes and total < _EXACT_TOTAL) & (values % _EXACT_STEP == 0).all(1)
         """For each leaf, whether it adds no rounding error."""
         self.is_exact &= model.link.curve is None
         if model.calibration and self.is_exact.any():
             self.is_exact &= model.calibration.keeps_order(_EXACT_STEP)
-        total += bool(model.classes or model.link.curve)  # The base went through a logarithm.
-        counts = np.logical_or.reduceat(values != 0, trees.leaves()[1]).sum(axis=0)
-        additions = np.sort(counts)[-2:].sum() + 16
-        self.tolerance = float(family.rounding * additions * total)
+        self.tolerance = self._rounding(slice(None), total)
         """The most that the library's rounding can move a margin, which has two classes' sums."""
 
-    def on(self, trees: Trees) -> "Scoring":
+    def _magnitude(self, sums: slice) -> float:
+        greatest = Sum(self.trees, np.abs(self.values[:, sums]).max(axis=1)).extremes()[1]
+        return float(greatest.sum() + np.abs(self.base[sums]).max())
+
+    def _rounding(self, sums: slice, magnitude: float) -> float:
+        model = self.model
+        magnitude += bool(model.classes or model.link.curve)  # The base went through a logarithm.
+        counts = np.logical_or.reduceat(self.values[:, sums] != 0, self.trees.leaves()[1]).sum(0)
+        return float(model.family.rounding * (np.sort(counts)[-2:].sum() + 16) * magnitude)
+
+    def on(self, trees: Trees) -> Self:
         """The same, for trees that were moved to other cells."""
         (moved := copy(self)).trees = trees
         return moved
 
     def sum(self, weights: Array) -> Sum:
-        """That of all classes, each times its weight."""
+        """All its sums, each times its weight."""
         return Sum(self.trees, self.values @ weights, float(self.base @ weights))
 
     def outcome_of(self, index: int) -> Outcome:
@@ -97,15 +118,22 @@ class Scoring:
         """Those that some row may get."""
         if self.is_one_tree and self.model.threshold is None:
             return set(self.of_leaves.classes.tolist())
-        return set(range(len(self.base)))
+        return set(range(len(self.units)))
+
+    def class_sums(self, totals: Array) -> Array:
+        """For rows of sums over the leaves, what the link is given."""
+        return np.asarray(totals + self.base)
 
     def estimate(self, totals: Array) -> Prediction:
         """For rows of sums over the leaves: what the model gives, but for its rounding."""
-        model, sums = self.model, totals + self.base
+        return self.prediction_of(self.class_sums(totals))
+
+    def prediction_of(self, sums: Array) -> Prediction:
+        model = self.model
         if model.calibration:
             scores = model.calibration.scores(sums @ model.calibration.weights)
         elif self.is_one_tree and model.link.curve is None:
-            scores = totals
+            scores = sums
         else:
             scores = model.link.scores(sums)
         if model.cutoff is None:
@@ -137,79 +165,76 @@ class Scoring:
         ways = self._class_ways if outcome.ends is None else self._score_ways
         return Target(tuple(map(Goal, ways(outcome))), tuple(map(Goal, ways(~outcome))), settle)
 
-    def _class_ways(self, outcome: Outcome) -> list[list[Margin]]:
+    def _class_ways(self, outcome: Outcome) -> list[Demand]:
         """A class beats every other. Ties go to the first."""
-        units, own = np.eye(len(self.base)), outcome.index
+        units, own = self.units, outcome.index
         if self.model.cutoff or self.model.calibration:
-            positive, margin = self._wrapped_class()
-            return [[margin if (own == positive) != outcome.is_negated else margin.opposite()]]
-        margins = [
+            positive, picked = self._wrapped_class()
+            return [picked if (own == positive) != outcome.is_negated else opposite(picked)]
+        wins = [
             self._leading(units[own], units[rival], outcome.lead)
             if outcome.lead
             else self._margin(units[own] - units[rival], 0, 0, _EXACT_STEP * (rival < own))
             for rival in range(len(units))
             if rival != own
         ]
-        return [[each.opposite()] for each in margins] if outcome.is_negated else [margins]
+        return list(map(opposite, wins)) if outcome.is_negated else [list(chain(*wins))]
 
-    def _leading(self, own: Array, rival: Array, lead: float) -> Margin:
+    def _leading(self, own: Array, rival: Array, lead: float) -> Demand:
         link = self.model.link
         weights, level = (
             (own - rival, math.log(lead)) if link.is_softmax else (own - lead * rival, 0)
         )
         doubt = lead * (self.tolerance + link.divisor * (4 * link.error + 1e-12))
         level *= link.divisor
-        return Margin(
-            self.sum(weights), Levels(level - doubt, level + doubt, level), is_exact=False
-        )
+        return self._reaching(weights, Levels(level - doubt, level + doubt, level), False)
 
-    def _wrapped_class(self) -> tuple[int, Margin]:
-        """One of two classes, and the margin that says that a wrapper picks it."""
+    def _wrapped_class(self) -> tuple[int, Demand]:
+        """One of two classes, and that a wrapper picks it."""
         if self.model.cutoff is None:
-            return 1, next(self._beyond(1, 0.5, is_strict=True))
+            return 1, self._beyond(1, 0.5, is_strict=True)
         own, level, is_margin = self.model.cutoff
         if not is_margin:
-            return own, next(self._beyond(own, level, is_strict=False))
-        units = np.eye(2)
-        return own, self._margin(units[own] - units[1 - own], level, level, level)
+            return own, self._beyond(own, level, is_strict=False)
+        return own, self._margin(self.units[own] - self.units[1 - own], level, level, level)
 
-    def _score_ways(self, outcome: Outcome) -> list[list[Margin]]:
+    def _score_ways(self, outcome: Outcome) -> list[Demand]:
         low, high = outcome.ends or (-math.inf, math.inf)
         reaching, passing = (
-            list(self._beyond(outcome.index, end, is_strict)) if math.isfinite(end) else []
+            self._beyond(outcome.index, end, is_strict) if math.isfinite(end) else []
             for end, is_strict in ((low, False), (high, True))
         )
         if outcome.is_negated:
-            return [way for way in (list(map(Margin.opposite, reaching)), passing) if way]
-        return [[*reaching, *map(Margin.opposite, passing)]]
+            return [way for way in (opposite(reaching), passing) if way]
+        return [[*reaching, *opposite(passing)]]
 
-    def _beyond(self, index: int, score: float, is_strict: bool) -> Iterator[Margin]:
-        """The margins that say that a class's score reaches, or passes, this one."""
+    def _beyond(self, index: int, score: float, is_strict: bool) -> Demand:
+        """That a class's score reaches, or passes, this one."""
         if calibration := self.model.calibration:
             early, late = calibration.turn(index, score, is_strict)
             exactly = late
             if self.is_exact.any():
                 exactly = calibration.exact_turn(index, score, is_strict, _EXACT_STEP)
-            yield self._margin(
-                calibration.direction(index) * calibration.weights, early, late, exactly
-            )
-            return
-        link, units = self.model.link, np.eye(len(self.base))
+            weights = calibration.direction(index) * calibration.weights
+            return self._margin(weights, early, late, exactly)
+        link, units = self.model.link, self.units
         early, late = link.turn(score, is_strict)
         if not link.is_softmax or len(units) == 2:
             weights = units[index] - units[1 - index] if link.is_softmax else units[index]
-            yield self._margin(weights, early, late, late)
-            return
-        maybe, certain = (
-            (early - self.tolerance) / link.divisor,
-            (late + self.tolerance) / link.divisor,
-        )
-        for rival in set(range(len(units))) - {index}:
-            lead = self.sum((units[index] - units[rival]) / link.divisor)
-            yield Margin(lead, Levels(maybe, certain, maybe), ALL_SOFTLY, self.is_exact)
+            return self._margin(weights, early, late, late)
+        maybe, certain = (x / link.divisor for x in (early - self.tolerance, late + self.tolerance))
+        # The odds against the class are the sum of the exponentials of its rivals' leads.
+        share, levels = Share(exponential(), sign=-1), Levels(maybe, certain, maybe)
+        leads = (units[index] - rival for rival in np.delete(units, index, axis=0))
+        parts = [Margin(self.sum(x / link.divisor), levels, self.is_exact, share) for x in leads]
+        return tally(parts, -1, -1)
 
-    def _margin(self, weights: Array, early: float, late: float, exactly: float) -> Margin:
+    def _margin(self, weights: Array, early: float, late: float, exactly: float) -> Demand:
         """An exact sum is held to half a step below the first one that is enough."""
         exact = (float(np.ceil(exactly / _EXACT_STEP)) - 0.5) * _EXACT_STEP
         levels = Levels(early - self.tolerance, late + self.tolerance, exact)
-        return Margin(self.sum(weights), levels, is_exact=self.is_exact)
+        return self._reaching(weights, levels, self.is_exact)
+
+    def _reaching(self, weights: Array, levels: Levels, is_exact: Array | bool) -> Demand:
+        """That the classes' sums, each times its weight, reach a level."""
+        return [Margin(self.sum(weights), levels, is_exact)]

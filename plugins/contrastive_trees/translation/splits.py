@@ -9,7 +9,6 @@ import numpy as np
 from contrastive_trees.arrays import Array, distinct_rows, mask_of
 from contrastive_trees.ensemble.trees import Masks
 from contrastive_trees.features.axis import Axis
-from contrastive_trees.readers.family import Seen
 from contrastive_trees.translation.nodes import Tests
 
 
@@ -27,11 +26,10 @@ class Input(NamedTuple):
         return np.asarray(np.where(self.missing, tests.missing_left[number], goes_left))
 
 
-def pieces_of(seen: Seen, column: int, axis: Axis, tests: Tests, masks: Masks) -> Array:
+def pieces_of(cells: Input, axis: Axis, tests: Tests, masks: Masks) -> Array:
     """Rows of side, start, end and mask, by side. Test `n` has the sides `2n` and `2n + 1`."""
-    numbers, missing = seen.numbers(column), seen.missing(column)
     ordered, unordered = (
-        Input(numbers[part], missing[part], seen.listed_go_left)
+        Input(cells.numbers[part], cells.missing[part], cells.listed_go_left)
         for part in (slice(axis.ordered), slice(axis.ordered, axis.size))
     )
     stretches = _stretches(ordered, tests) if axis.ordered else np.zeros((0, 3), dtype=int)

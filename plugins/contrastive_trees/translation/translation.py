@@ -91,7 +91,7 @@ class Translation:
 
     @cached_property
     def totals(self) -> Goal:
-        """For each class, the sum of its leaves. No level is asked of them."""
+        """Each of the model's sums over its leaves. No level is asked of them."""
         trees, values = self.scoring.trees, self.scoring.values
         return Goal([Margin(Sum(trees, own), Levels.at(-np.inf)) for own in values.T])
 

@@ -17,6 +17,7 @@ class Walk(NamedTuple):
     """Where a test sends several stretches one way, the subtree there stands once for each."""
 
     trees: Trees
+    nodes: Nodes
     origins: Array
     """For each leaf, its node among the library's."""
     sides: Array
@@ -98,5 +99,5 @@ def _in_preorder(
     paths = [np.pad(x, ((0, 0), (0, width - x.shape[1])), constant_values=-1) for x in reached]
     trees = Trees(grid, records, masks.words(), places[0], len(levels), len(leaves))
     return Walk(
-        trees, origins[is_leaf][leaves], np.append(place, -1)[np.concatenate(paths)[leaves]]
+        trees, nodes, origins[is_leaf][leaves], np.append(place, -1)[np.concatenate(paths)[leaves]]
     )

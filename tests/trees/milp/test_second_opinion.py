@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
-from contrastive import BackendError, InputError, LowerBound, Unsolvable, solve
+from contrastive import BackendError, LowerBound, Unsolvable, solve
 from contrastive_trees import Costs, Explainer, Limits
 from contrastive_trees.backends.declarations import BoxesBackend, MilpBackend
 from contrastive_trees.questions import running
@@ -107,10 +107,17 @@ def test_it_reports_answers_and_bounds_before_its_proof(forest):
     assert any(each.status == "feasible" and each.lower_bound for each in seen)
 
 
-def test_it_declines_a_softmax_range():
-    explainer = Explainer(*ZOO["lightgbm"](*table(0, 3), 0))
-    with pytest.raises(InputError, match=r"'milp' takes no score range of a softmax"):
-        explainer.explain(0, foil=1, score=(0.99, None), backend=["boxes", "milp"])
+@pytest.mark.parametrize(
+    ("name", "classes"), [("lightgbm", 3), ("mean, default calibrator", 2), ("mean, bagged", 2)]
+)
+def test_it_crosschecks_a_score_that_is_no_function_of_one_sum(name, classes):
+    model, data = ZOO[name](*table(0, classes), 0)
+    explainer, scores = Explainer(model, data), model.predict_proba(data)[:, 1]
+    low, high = np.quantile(scores, [0.3, 0.8]).tolist()
+    for row, ends in ((scores.argmin(), (high, None)), (scores.argmax(), (None, low))):
+        asked = {"foil": 1 if classes > 2 else None, "score": ends}
+        first, second = (explainer.explain(int(row), backend=b, **asked) for b in BOTH)
+        assert key(first) == key(second) and second.status == "optimal"
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -16,7 +16,7 @@ from imblearn.ensemble import EasyEnsembleClassifier
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeRegressor
 
 import judge
@@ -217,10 +217,10 @@ def test_too_many_combined_categories_are_refused_with_the_setting(monkeypatch):
         (ensemble.AdaBoostRegressor(n_estimators=2), "median.*GradientBoostingRegressor"),
         (ensemble.AdaBoostClassifier(ensemble.RandomForestClassifier(2, max_depth=2)), "single"),
         (ensemble.VotingClassifier([("a", tree())]), "voting='soft'"),
-        (ensemble.VotingClassifier([("a", cat(0))], voting="soft"), "explain that member alone"),
-        (ensemble.BaggingClassifier(LogisticRegression(), 2), "LogisticRegression is not"),
-        (ensemble.StackingClassifier([("a", tree())], cv=2), "explain a member alone"),
-        (EasyEnsembleClassifier(2), "AdaBoostClassifier.*only trees and forests"),
+        (ensemble.VotingClassifier([("a", cat(0))], voting="soft"), "only for two classes"),
+        (ensemble.BaggingClassifier(GaussianNB(), 2), "GaussianNB is not"),
+        (ensemble.StackingClassifier([("a", tree())], cv=2), "by soft voting"),
+        (EasyEnsembleClassifier(2), "one class against the rest"),
         (cat(0, loss_function="MultiClassOneVsAll"), "loss_function='MultiClass'"),
     ],
     ids=lambda each: type(each).__name__,

@@ -11,7 +11,7 @@ from imblearn.pipeline import make_pipeline
 from scipy.sparse import csr_matrix
 from sklearn import preprocessing as pre
 from sklearn.decomposition import PCA
-from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
 from sklearn.pipeline import make_union
 from sklearn.tree import DecisionTreeClassifier
 
@@ -92,13 +92,16 @@ def test_made_up_rows_leave_a_column_whole():
         PCA(2),
         pre.Normalizer(),
         pre.FunctionTransformer(np.sin),
-        pre.FunctionTransformer(lambda rows: rows),
-        pre.FunctionTransformer(np.clip, kw_args={"a_min": [0, 1, 2, 3], "a_max": None}),
+        pre.FunctionTransformer(lambda rows: rows % 7),
+        pre.FunctionTransformer(lambda rows: rows.rank()),
+        pre.FunctionTransformer(lambda rows: rows - rows.mean()),
+        pre.FunctionTransformer(lambda rows: rows.assign(debts=rows.debts * (rows.home != 77))),
+        KNNImputer(),
     ],
 )
 def test_a_refusal_says_what_to_do(step):
     model, data, _ = fitted(make_pipeline(step, forest(0)))
-    with pytest.raises(InputError, match=r"known to work|only adds columns"):
+    with pytest.raises(InputError, match="must treat each column alone"):
         Explainer(model, data)
 
 

@@ -147,8 +147,8 @@ class Moody(FixedThresholdClassifier):
 @pytest.mark.parametrize(
     ("model", "classes", "message"),
     [
-        (CalibratedClassifierCV(forest(0), cv=2), 2, "averages 2 .* ensemble=False"),
-        (calibrated(forest(0), "sigmoid"), 3, "more than two classes .* the model inside it"),
+        (CalibratedClassifierCV(forest(0), cv=2), 3, "more than two classes"),
+        (calibrated(forest(0), "sigmoid"), 3, "more than two classes .* against the rest"),
         (GridSearchCV(forest(0), {"max_depth": [2]}, cv=2, refit=False), 2, "refit=True"),
         (
             TransformedTargetRegressor(DecisionTreeRegressor(), transformer=QuantileTransformer()),

@@ -9,8 +9,9 @@ import pytest
 from contrastive_trees.check.verifier import counterexample
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import members
-from contrastive_trees.ensemble.goals import ALL_SOFTLY, LINEAR, Goal, Levels, Margin, Target
+from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, opposite, tally
 from contrastive_trees.ensemble.grid import Grid
+from contrastive_trees.ensemble.ramps import Share, exponential
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.ensemble.trees import Branch, Trees
 from support import seeds
@@ -59,13 +60,16 @@ def test_sums_negate_join_restrict_and_move(seed):
     assert moved.at([point[::-1] for point in POINTS]) == pytest.approx(first.at(POINTS))
 
 
-@pytest.mark.parametrize("mode", [LINEAR, ALL_SOFTLY])
+@pytest.mark.parametrize("is_tally", [False, True])
 @pytest.mark.parametrize("seed", seeds(20))
-def test_the_verifier_finds_a_counterexample_if_there_is_one(seed, mode):
+def test_the_verifier_finds_a_counterexample_if_there_is_one(seed, is_tally):
     random = Random(seed)
-    margins = [Margin(some_sum(random), Levels.at(random.randint(-9, 9)), mode) for _ in range(2)]
-    others = [each.opposite() for each in margins]
-    ways = [Goal([each]) for each in others] if mode == LINEAR else [Goal(others)]
+    margins = [Margin(some_sum(random), Levels.at(random.randint(-9, 9))) for _ in range(2)]
+    if is_tally:
+        share = Share(exponential(), sign=-1)
+        margins = tally([each._replace(share=share) for each in margins], -0.99, -0.99)
+    others = opposite(margins)
+    ways = [Goal(others)] if is_tally else [Goal([each]) for each in others]
     whole = Target((Goal(margins),), tuple(ways), np.array)
     for target in (whole, ~whole):
         for box in (some_box(random) for _ in range(5)):

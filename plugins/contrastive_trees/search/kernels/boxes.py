@@ -5,8 +5,8 @@ from typing import Any
 
 from contrastive_trees.arrays import Array
 from contrastive_trees.compiled import inlined, kernel, lowest_bit, plain_int
-from contrastive_trees.ensemble.goals import ALL_SOFTLY, LINEAR, GoalArrays
-from contrastive_trees.search.kernels.records import DONE, FOUND, FULL, PAUSED, TIED, Stack
+from contrastive_trees.ensemble.goals import GoalArrays
+from contrastive_trees.search.kernels.records import DONE, FULL, PAUSED, Stack
 
 
 @inlined
@@ -111,55 +111,13 @@ def place_for(stack: Stack, top: int) -> int:
     return plain_int(frame.first if is_last else frame.last)
 
 
-@kernel
-def needed(margins: Array, totals: Array, index: int, at_point: bool) -> float:
-    """What one sum must reach, if the others have their bounds or their values at the point."""
-    mode, level = margins[index].mode, totals[index].level
-    if mode == LINEAR or not math.isfinite(level):
-        return float(level)
-    sign, share = (-1.0 if mode == ALL_SOFTLY else 1.0), 1.0
-    for other in range(len(margins)):
-        if other != index and margins[other].mode == mode:
-            total = totals[other].here if at_point else totals[other].best
-            share -= math.exp(sign * (total - level))
-    return float(level + sign * (math.log(share) if share > 0 else -math.inf))
-
-
-@kernel
-def verdict(margins: Array, totals: Array, is_exact: bool) -> int:
-    """FOUND if the sums at the point suffice, TIED if only the model can tell, and else −1."""
-    for turn in range(2):
-        for index in range(len(margins)):
-            rounded = margins[index].certain if turn else margins[index].maybe
-            totals[index].level = margins[index].exact if is_exact else rounded
-        for index in range(len(margins)):
-            if not totals[index].here >= needed(margins, totals, index, index >= 0):
-                return TIED if turn else -1
-    return FOUND
-
-
-@kernel
-def find_slacks(margins: Array, totals: Array, is_exact: bool) -> bool:
-    """Note what each bound has to spare. False if one falls short."""
-    for index in range(len(margins)):
-        totals[index].level = margins[index].exact if is_exact else margins[index].maybe
-    is_possible = True
-    for index in range(len(margins)):
-        totals[index].slack = totals[index].best - needed(margins, totals, index, index < 0)
-        is_possible &= totals[index].slack >= 0
-    return is_possible
-
-
 @inlined
-def neediest(totals: Array) -> int:
-    """The margin that lacks most at the point, among those that can still gain."""
-    chosen, most = 0, -math.inf
-    for index in range(len(totals)):
-        total = totals[index]
-        lack = total.best - total.slack - total.here if total.best > total.here else -math.inf
-        if lack > most:
-            chosen, most = index, lack
-    return chosen
+def nodes_of(margin: Any, nodes: Array) -> tuple[int, int]:
+    """Where the trees of a margin begin and end among these nodes."""
+    first, at = 0, (0 if margin.apart else len(nodes))
+    for tree in range(margin.tree + margin.trees if margin.apart else 0):
+        first, at = (at if tree == margin.tree else first), at + nodes[at].size
+    return plain_int(first), plain_int(at)
 
 
 @kernel

@@ -7,13 +7,14 @@ add together. If that is too little, the box is pruned.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from contrastive_trees.arrays import Array
 from contrastive_trees.compiled import entry, inlined, kernel, plain_int
 from contrastive_trees.ensemble.goals import Goal, GoalArrays
-from contrastive_trees.search.kernels import boxes
+from contrastive_trees.search.kernels import boxes, tallies
 from contrastive_trees.search.kernels.knapsack import NARROWED, PRUNED, UNGUIDED, judge
 from contrastive_trees.search.kernels.records import FOUND, TIED, UNLIMITED, Stack
 from contrastive_trees.search.kernels.worth import MOVE, OFFER, OPTION, STEP, Room, find_worth
@@ -61,13 +62,13 @@ def cheapest(
         options = room.options[: _list_options(goal, stack, room, row, budget, left)]
         all_exact, is_exact = _add_up(goal, options, totals)
         state.work += len(options) * (4 + len(totals)) + len(box)
-        if not boxes.find_slacks(goal.margins, totals, all_exact):
+        if not tallies.find_slacks(goal, totals, all_exact):
             continue
-        margin, state.found = boxes.neediest(totals), state.top
-        verdict, choice = boxes.verdict(goal.margins, totals, is_exact), UNGUIDED
+        margin, state.found = tallies.neediest(goal, totals), state.top
+        verdict, choice = tallies.verdict(goal, totals, is_exact), UNGUIDED
         if verdict == FOUND:
             return FOUND
-        lacking = 0.0 if verdict == TIED else _blend(goal.values, options, totals, margin)
+        lacking = 0.0 if verdict == TIED else _blend(goal, options, totals, margin)
         if lacking > 0:
             budget = budget if state.limit < UNLIMITED else -1
             _weigh(box, row, left, room.offers)
@@ -163,7 +164,8 @@ def _add_up(goal: GoalArrays, options: Array, totals: Array) -> tuple[bool, bool
     for margin in range(len(totals)):
         values, here, best = goal.values[margin], -math.inf, -math.inf
         total = bound = goal.margins[margin].base
-        for at in range(len(options)):
+        first, stop = _options_of(goal.margins[margin], options)
+        for at in range(first, stop):
             option = options[at]
             all_exact &= goal.is_exact[option.leaf]
             is_exact &= goal.is_exact[option.leaf] | (option.count > 0)
@@ -175,23 +177,40 @@ def _add_up(goal: GoalArrays, options: Array, totals: Array) -> tuple[bool, bool
     return all_exact, is_exact
 
 
+@kernel
+def _options_of(margin: Any, options: Array) -> tuple[int, int]:
+    """Where those of a margin's trees begin and end. Options count the trees from 1."""
+    first = stop = 0
+    for tree in (margin.tree, margin.tree + margin.trees):
+        first, high = stop, len(options)
+        while stop < high:
+            middle = (stop + high) // 2
+            stop, high = (middle + 1, high) if options[middle].tree <= tree else (stop, middle)
+    return first, stop
+
+
 @inlined
-def _blend(values: Array, options: Array, totals: Array, neediest: int) -> float:
+def _blend(goal: GoalArrays, options: Array, totals: Array, neediest: int) -> float:
     """Give each option one value for all sums that fall short. Returns what that lacks.
 
     If each sum makes up what it lacks, so does any mix of them. The neediest counts most.
     """
-    lacking, most = 0.0, totals[neediest].best - totals[neediest].slack - totals[neediest].here
+    lacking = most = 0.0
+    for total in totals:
+        is_mixed = total.best > total.here and not goal.margins[neediest].apart
+        total.weight = max(total.needed - total.here, 0) if is_mixed else 0.0
+        most = max(most, total.weight)
+    for total in totals:
+        lack, total.weight = total.weight, (total.weight / most) ** 3 if most else 0.0
+        lacking += total.weight * lack
+    if goal.margins[neediest].apart:
+        lacking = tallies.straighten(goal, totals, neediest)
     for at in range(len(options)):
         options[at].value = 0
     for margin in range(len(totals)):
-        total = totals[margin]
-        lack = total.best - total.slack - total.here
-        if lack > 0 and total.best > total.here:
-            part = (lack / most) ** 3
-            lacking += part * lack
-            for at in range(len(options)):
-                options[at].value += part * values[margin, options[at].leaf]
+        first, stop = _options_of(goal.margins[margin], options)
+        for at in range(first, stop if totals[margin].weight else first):
+            options[at].value += totals[margin].weight * goal.values[margin, options[at].leaf]
     return lacking
 
 

@@ -7,8 +7,8 @@ import math
 
 from contrastive_trees.arrays import Array
 from contrastive_trees.compiled import entry, inlined, kernel, plain_int
-from contrastive_trees.ensemble.goals import ANY_SOFTLY, GoalArrays
-from contrastive_trees.search.kernels import boxes
+from contrastive_trees.ensemble.goals import GoalArrays
+from contrastive_trees.search.kernels import tallies
 from contrastive_trees.search.kernels.profile import Ascent, leaf_at, profile
 from contrastive_trees.search.kernels.records import FOUND, ROUNDING
 
@@ -16,6 +16,7 @@ STAYS, RETURNS_FIRST, RETURNS_LAST, MOVES = range(4)
 """The role of an axis. One that returns goes back to the row if the goal is met without it."""
 
 _MOST_PASSES = 6
+_TRACE = 1e-6
 
 
 @entry
@@ -28,12 +29,12 @@ def climb(
         room.is_free[index] = roles[index] != STAYS
     for _ in range(_MOST_PASSES):
         work += profile(goal, point, room.is_free, gains, room.path)
-        slack = here = _slack(goal.margins, gains, point[0], 0.0)
+        slack = here = _slack(goal, gains, point[0], 0.0)
         for index in range(len(point)):
             move = moves[index]
             move.cell, move.gain, move.loss = point[index], 0.0, math.inf
             for cell in range(axes[index].first, axes[index].stop if room.is_free[index] else 0):
-                gain = _slack(goal.margins, gains, cell, 1.0) - here
+                gain = _slack(goal, gains, cell, 1.0) - here
                 if permitted[cell] and gain > move.gain + ROUNDING * abs(here):
                     move.cell, move.gain = cell, gain
                 move.loss = -gain if cell == row[index] else move.loss
@@ -44,12 +45,12 @@ def climb(
                 break
             before, point[index] = point[index], moves[index].cell
             work += _add_up(goal, point, gains)
-            moved = _slack(goal.margins, gains, point[0], 0.0)
+            moved = _slack(goal, gains, point[0], 0.0)
             point[index], slack = (point[index], moved) if moved > slack else (before, slack)
         if slack <= here:
             break
     work += _add_up(goal, point, gains)
-    if not _is_sure(goal.margins, gains, room.totals):
+    if not _is_sure(goal, gains, room.totals):
         return -work
     for role in (RETURNS_FIRST, RETURNS_LAST):
         for index in range(len(point)):
@@ -64,7 +65,7 @@ def climb(
                 break
             before, point[index] = point[index], row[index]
             work += _add_up(goal, point, gains)
-            point[index] = row[index] if _is_sure(goal.margins, gains, room.totals) else before
+            point[index] = row[index] if _is_sure(goal, gains, room.totals) else before
     return work
 
 
@@ -97,20 +98,22 @@ def _add_up(goal: GoalArrays, point: Array, gains: Array) -> int:
 
 
 @inlined
-def _is_sure(margins: Array, gains: Array, totals: Array) -> bool:
-    for index in range(len(margins)):
+def _is_sure(goal: GoalArrays, gains: Array, totals: Array) -> bool:
+    for index in range(len(totals)):
         totals[index].here = gains[index, -1]
-    return bool(boxes.verdict(margins, totals, gains[-1, -1] == 0) == FOUND)
+    return bool(tallies.verdict(goal, totals, gains[-1, -1] == 0) == FOUND)
 
 
 @inlined
-def _slack(margins: Array, gains: Array, cell: int, share: float) -> float:
-    """After a share of the move to a cell. It is only a guide, and takes soft extremes for hard."""
-    least, greatest, has_any = math.inf, -math.inf, False
-    for index in range(len(margins)):
-        slack = gains[index, -1] + (gains[index, cell] if share else 0) - margins[index].certain
-        if margins[index].mode == ANY_SOFTLY:
-            greatest, has_any = max(greatest, slack), True
-        else:
-            least = min(least, slack)
-    return min(least, greatest) if has_any else least
+def _slack(goal: GoalArrays, gains: Array, cell: int, share: float) -> float:
+    """After a share of the move to a cell. It is only a guide, and leads across flat ramps too."""
+    least, tally = math.inf, 0.0
+    for index in range(len(goal.margins)):
+        margin = goal.margins[index]
+        slack = gains[index, -1] + (gains[index, cell] if share else 0) - margin.certain
+        if margin.steps:
+            tally = tally if index > margin.first else -margin.tally_certain
+            tally += tallies.height(goal.heights, margin, slack, False) + _TRACE * slack
+            slack = tally if index + 1 == margin.stop else math.inf
+        least = min(least, slack)
+    return least

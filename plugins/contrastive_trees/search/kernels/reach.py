@@ -17,7 +17,7 @@ import numpy as np
 from contrastive_trees.arrays import Array
 from contrastive_trees.compiled import entry, inlined, kernel, lowest_bit, plain_int
 from contrastive_trees.ensemble.goals import Goal, GoalArrays
-from contrastive_trees.search.kernels import boxes
+from contrastive_trees.search.kernels import boxes, tallies
 from contrastive_trees.search.kernels.records import FOUND, ROUNDING, TIED, Stack, record
 
 _MARGINS_BOUNDED = 3
@@ -32,6 +32,8 @@ class Losses(NamedTuple):
     """For each margin and each node of the current box, its best leaf."""
     own: Array
     """For each cell, what one margin loses from there upwards, and from there downwards."""
+    joint: Array
+    """The same for a tally."""
     way: Array
     """The nodes on the way to one tree's best leaf."""
     later: Array
@@ -42,6 +44,7 @@ def losses_for(goal: Goal) -> Losses:
     trees = goal.trees
     return Losses(
         np.empty((len(goal.margins), len(trees.nodes))),
+        np.empty(trees.grid.size + 1, _LOSS),
         np.empty(trees.grid.size + 1, _LOSS),
         np.empty(trees.depth + 1, _STEP),
         np.zeros(len(trees.grid)),
@@ -67,18 +70,20 @@ def reach(
         is_exact = _keep_nodes(goal, stack)
         nodes = stack.pool[frame.first : frame.last]
         for margin in range(len(totals)):
-            best = _find_best(nodes, goal.values[margin], room.best[margin])
+            first, stop = boxes.nodes_of(goal.margins[margin], nodes)
+            best = _find_best(nodes[first:stop], goal.values[margin], room.best[margin])
             totals[margin].best = goal.margins[margin].base + best
-        state.work += len(nodes) * len(totals) + len(box)
-        if not boxes.find_slacks(goal.margins, totals, is_exact):
+            state.work += stop - first
+        state.work += len(box)
+        if not tallies.find_slacks(goal, totals, is_exact):
             continue
         if _narrow(goal, stack, room, nodes):
             state.top += 1
             continue
         index, cell, away = _sharpest_cut(axes, box, stack.cells)
         is_exact = _add_up(goal, nodes, box, totals)
-        margin, state.found = boxes.neediest(totals), state.top
-        verdict = boxes.verdict(goal.margins, totals, is_exact)
+        margin, state.found = tallies.neediest(goal, totals), state.top
+        verdict = tallies.verdict(goal, totals, is_exact)
         if verdict == FOUND:
             return FOUND
         if index >= 0:
@@ -150,8 +155,9 @@ def _add_up(goal: GoalArrays, nodes: Array, box: Array, totals: Array) -> bool:
     """Note each sum at the box's point. True if they are exact."""
     is_exact = True
     for margin in range(len(totals)):
-        total, root = goal.margins[margin].base, 0
-        while root < len(nodes):
+        total = goal.margins[margin].base
+        root, stop = boxes.nodes_of(goal.margins[margin], nodes)
+        while root < stop:
             at, root, greatest = root + (nodes[root].leaf < 0), root + nodes[root].size, -math.inf
             while at < root:
                 node = nodes[at]
@@ -171,7 +177,7 @@ def _narrow(goal: GoalArrays, stack: Stack, room: Losses, nodes: Array) -> bool:
 
     Each cell is left with its losses, as shares of what their margins have to spare.
     """
-    axes, totals, cells, own = goal.axes, stack.totals, stack.cells, room.own
+    axes, totals, cells = goal.axes, stack.totals, stack.cells
     box, is_narrowed, done = stack.boxes[stack.state[0].top], False, -1.0
     for turn in range(min(len(totals), _MARGINS_BOUNDED)):
         margin, spare = 0, math.inf
@@ -181,8 +187,12 @@ def _narrow(goal: GoalArrays, stack: Stack, room: Losses, nodes: Array) -> bool:
         if is_narrowed or (turn and spare == math.inf):
             break
         done, spare = spare, spare + ROUNDING * (1 + spare)
-        _find_losses(axes, goal.masks, nodes, room.best[margin], box, room)
-        share = 1 / spare
+        for part in range(goal.margins[margin].first, goal.margins[margin].stop):
+            first, stop = boxes.nodes_of(goal.margins[part], nodes)
+            _find_losses(axes, goal.masks, nodes[first:stop], room.best[part], box, room)
+            if goal.margins[part].steps:
+                _add_to_tally(goal, part, totals[part].best - totals[part].level, box, room)
+        own, share = (room.joint if goal.margins[margin].steps else room.own), 1 / spare
         for index in range(len(axes)):
             axis, span = axes[index], box[index]
             low, high = span.low, span.high
@@ -247,6 +257,24 @@ def _find_losses(
         for step in range(1, high - low):
             own[low + step].above += own[low + step - 1].above
             own[high - 1 - step].below += own[high - step].below
+
+
+@inlined
+def _add_to_tally(goal: GoalArrays, part: int, excess: float, box: Array, room: Losses) -> None:
+    """What one sum's losses take from its tally. A trace of them steers where the ramp is flat."""
+    margin, own, joint = goal.margins[part], room.own, room.joint
+    top = tallies.height(goal.heights, margin, excess, True)
+    kept, trace = part > margin.first, ROUNDING / (4 * len(goal.margins))
+    for index in range(len(goal.axes)):
+        axis, span = goal.axes[index], box[index]
+        for place in range(span.low, max(span.high, span.low) + axis.stop - axis.unordered):
+            cell = place if place < span.high else place - max(span.high, span.low) + axis.unordered
+            above, below = own[cell].above, (own[cell].below if place < span.high else 0.0)
+            middle = tallies.height(goal.heights, margin, excess - above, True)
+            bottom = tallies.height(goal.heights, margin, excess - above - below, True)
+            above, below = trace * above / (1 + above), trace * below / (1 + below)
+            joint[cell].above = (joint[cell].above if kept else 0) + top - middle + above
+            joint[cell].below = (joint[cell].below if kept else 0) + middle - bottom + below
 
 
 @kernel

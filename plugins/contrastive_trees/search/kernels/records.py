@@ -33,8 +33,9 @@ CELL = record("up down price", "above below")
 """The nearest permitted cells in each direction, the price, and two numbers of the search's own."""
 STATE = record("top found work visits most_work most_visits limit most_changes")
 """`top` counts the boxes that are left, and `found` is the one whose point was returned."""
-TOTAL = record(floats="here best level slack")
-"""A margin's sum at the box's point, its bound, what that must reach, and by how much it does."""
+TOTAL = record(floats="here best level needed slack weight")
+"""A margin's sum at the box's point, its bound and its level; what it must reach, whatever the
+others of its tally do; what its bound or its tally has to spare; and its part in a mix of sums."""
 OPEN = record("node end first count cost changes")
 """A node whose subtree is being read: where it was written, where it ends, and its moves."""
 

@@ -1,0 +1,129 @@
+"""Runs a step on made-up rows, to see which of its outputs follow which input."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn import config_context
+
+from contrastive_trees.arrays import Array
+from contrastive_trees.pipeline.calling import undisturbed
+from contrastive_trees.values import Blank, is_number, native
+
+Values = Mapping[int, Array]
+"""For some inputs, those to try: floats, or objects."""
+_FIRST_CODE = -(2.0**40) - 0.3
+_MIXED_ROWS, _SINGLE_ROWS = 3000, 3
+
+
+class UnfitError(Exception):
+    """Its text says what the step does, to follow the word "it"."""
+
+
+class Trials:
+    """Outputs come as a table of floats, in which anything but a number has a code."""
+
+    def __init__(self, step: Any, names: Sequence[Any] | None, rows: Iterable[list[Any]]) -> None:
+        """Inputs that are not being tried are as in the first of these rows that the step takes."""
+        self._step, self._error = step, ""
+        self.codes: dict[Any, float] = {}
+        for row in rows:
+            self._row = [np.array([x], object if isinstance(x, str) else float) for x in row]
+            for self._names in [names, None] if names else [None]:
+                if (made := self._run({})) is not None:
+                    self._usual, self.owners = made[0], np.full(made.shape[1], -1)
+                    """For each output, the input that it is known to follow."""
+                    return
+        raise UnfitError(f"takes no row that we make up ({self._error})")
+
+    def _run(self, values: Values) -> Array | None:
+        height = max(map(len, values.values()), default=1)
+        columns = [np.resize(values.get(n, own), height) for n, own in enumerate(self._row)]
+        table = pd.DataFrame({n: pd.Series(x, dtype=x.dtype) for n, x in enumerate(columns)})
+        table = table.set_axis(self._names, axis=1) if self._names else table.to_numpy(copy=True)
+        try:
+            with undisturbed(), config_context(assume_finite=True):
+                made = self._step.transform(table)
+            made = pd.DataFrame(made.toarray() if sparse.issparse(made) else made)
+        except Exception as error:  # Anyone's code.
+            self._error = (
+                self._error or f"{type(error).__name__}: {str(error)[:200]}".split("\n")[0]
+            )
+            return None
+        if len(made) != height:
+            raise UnfitError("adds or drops rows")
+        if all(isinstance(each, np.dtype) and each.kind in "biuf" for each in made.dtypes):
+            return np.asarray(made.to_numpy(float))
+        return np.column_stack([self.coded(own.to_numpy()) for _, own in made.items()])
+
+    def coded(self, values: Array) -> Array:
+        if values.dtype.kind in "biuf":
+            return values.astype(float)
+        return np.array([self._code(each) for each in map(native, values)])
+
+    def _code(self, value: Any) -> float:
+        if type(value) is Blank:
+            return np.nan
+        if is_number(value) or isinstance(value, bool):
+            return float(value)
+        return self.codes.setdefault(value, _FIRST_CODE + len(self.codes))
+
+    def taken(self, values: Values) -> dict[int, Array]:
+        """Those that raise no error. Each error halves the inputs, and then one input's values."""
+        values = {place: own for place, own in values.items() if len(own)}
+        if not values or self._run(values) is not None:
+            return values
+        if len(items := list(values.items())) > 1:
+            middle = len(items) // 2
+            return self.taken(dict(items[:middle])) | self.taken(dict(items[middle:]))
+        ((place, own),) = items
+        halves = [self.taken({place: x}) for x in np.array_split(own, 2)] if len(own) > 1 else []
+        kept = [half[place] for half in halves if half]
+        return {place: np.concatenate(kept)} if kept else {}
+
+    def outputs(self, values: Values) -> dict[int, Array]:
+        """For values that are taken, each input's own outputs."""
+        if not values:
+            return {}
+        if (made := self._run(values)) is None:
+            raise UnfitError("takes values apart that it does not take together")
+        return {place: made[: len(own), self.owners == place] for place, own in values.items()}
+
+    def find_owners(self, values: Values) -> None:
+        """An output shows the number of its input, a bit at a time."""
+        places, found = list(values), np.zeros(len(self.owners), int)
+        follows = np.zeros(len(self.owners), bool)
+        for bit in range(max(len(places) - 1, 1).bit_length() if places else 0):
+            moves = []
+            for side in (0, 1):
+                own = {x: values[x] for n, x in enumerate(places) if n >> bit & 1 == side}
+                if (made := self._run(own)) is None:
+                    raise UnfitError("takes values apart that it does not take together")
+                moves.append(~are_alike(made, self._usual).all(axis=0))
+            if (moves[0] & moves[1]).any():
+                raise UnfitError("mixes columns")
+            found, follows = found | moves[1] << bit, follows | moves[0] | moves[1]
+        owners = np.array(places, int).take(found[follows], mode="clip")
+        if ((self.owners[follows] >= 0) & (self.owners[follows] != owners)).any():
+            raise UnfitError("mixes columns")
+        self.owners[follows] = owners
+
+    def check_independence(self, values: Values) -> None:
+        """That no other value of the row, and no other row, changes what a value is given."""
+        known, random = self.outputs(values), np.random.default_rng(0)
+        for height in [_MIXED_ROWS] + [1] * _SINGLE_ROWS:
+            picks = {place: random.integers(len(own), size=height) for place, own in values.items()}
+            made = self._run({place: values[place][own] for place, own in picks.items()})
+            expected = np.tile(self._usual, (height, 1))
+            for place, own in picks.items():
+                expected[:, self.owners == place] = known[place][own]
+            if made is None or made.shape != expected.shape or not are_alike(made, expected).all():
+                raise UnfitError("gives a value what other columns or rows decide")
+
+
+def are_alike(first: Array, second: Array) -> Array:
+    """But for the last digit, which may depend on a value's place in an array."""
+    with np.errstate(all="ignore"):
+        return np.asarray(np.isclose(first, second, rtol=2.0**-51, atol=0, equal_nan=True))
