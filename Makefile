@@ -34,7 +34,8 @@ test-oldest test-newest: test-%: .venvs/uv/bin/uv
 	PYENV_VERSION=$(INTERPRETER) $< venv --quiet --clear --python $(INTERPRETER) .venvs/$*
 	$(COMPILING) $< pip install --python .venvs/$* --resolution $(RESOLUTION) --refresh \
 		-e ".[$(EXTRAS)]" "pytest>=8.3" "psutil>=6.1" "dask[distributed]>=2025.1" \
-		"catboost>=1.2.8" "imbalanced-learn>=0.14"
+		"catboost>=1.2.8" "imbalanced-learn>=0.14" "category-encoders>=2.8" \
+		"feature-engine>=1.8.3" "interpret-core>=0.6.9" "optbinning>=0.20.1"
 	.venvs/$*/bin/pytest -q tests/trees
 
 lint: .venv/installed

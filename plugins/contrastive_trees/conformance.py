@@ -74,4 +74,7 @@ def _delicate(axis: Axis) -> list[Any]:
     own = number_type(axis.feature.dtype)
     kind = own.type if own.kind == "f" else np.float64
     edges = [np.nextafter(kind(cut), kind(way)) for cut in axis.cuts for way in (cut, math.inf)]
-    return [*axis.unordered, *(float(each) for each in edges if np.isfinite(each))]
+    return [
+        *axis.unordered,
+        *(float(each) for each in edges if np.isfinite(each) and not axis.feature.gap_at(each)),
+    ]

@@ -112,9 +112,7 @@ class Explainer:
         An answer that speaks of all rows may list more.
         """
         derived = (each.assumption for each in self.poser.derived if not each.is_declared)
-        probed = ", ".join(dict.fromkeys(self.schema.model.probed_steps))
-        alone = [f"what probing showed of {probed} holds for all values"] if probed else []
-        return [*self.poser.plain.assumptions[0], *derived, *alone]
+        return [*self.poser.plain.assumptions[0], *derived]
 
     def explain(
         self,

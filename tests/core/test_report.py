@@ -141,7 +141,7 @@ def test_a_tables_rows_are_searched_and_sorted(opened, tmp_path):
     page.fill("#search", "<SCRIPT>alert")
     assert shown("id") == names[1:40:6]
     assert not page.is_visible("#skipped")
-    page.click("text=Skipped rows (3 of 20)")
+    page.click("text=Rows that already have the wanted outcome (3 of 20)")
     assert page.is_visible("#skipped")
     assert shown("id", "skipped") == names[43::6]
     page.fill("#search", "nobody")

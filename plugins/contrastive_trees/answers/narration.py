@@ -1,6 +1,6 @@
 """An answer in plain words: what to change, why, and what was proved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from contrastive import Kind, Status, prose
@@ -30,7 +30,12 @@ def story(answer: Reading, row: int | None = None) -> Story:
         lead, why = _two_classes(answer), []
     return Story(
         heading(answer, row),
-        [*(Passage(f"{x[0].upper()}{x[1:]}.") for x in answer.surprises), *lead, *_scores(answer)],
+        [
+            *(Passage(f"{x[0].upper()}{x[1:]}.") for x in answer.surprises),
+            *lead,
+            *_scores(answer),
+            *_points(answer, is_whole=answer.changed is None),
+        ],
         why,
         proof(answer),
         assumptions(answer),
@@ -47,6 +52,7 @@ def details(answer: Reading) -> list[Passage]:
     return [
         *(Passage(f"{s.heading} ({s.symbol}):", s.clauses or [("nothing", "")]) for s in sections),
         Passage(prose.proof(result)),
+        *(() if answer.changed is None else _points(answer, is_whole=True)),
     ]
 
 
@@ -244,3 +250,22 @@ def _scores(answer: Reading) -> list[Passage]:
     if question.rows[1:]:
         return [Passage(f"The {name} is {own} for this row, and {after} for the other{ending}")]
     return [Passage(f"The {name} then goes from {own} to {after}{ending}")]
+
+
+def _points(answer: Reading, is_whole: bool) -> list[Passage]:
+    """Of all terms, or of those that differ between the two rows."""
+    if answer.points is None:
+        return []
+    unit, base, row, example = answer.points
+    every = [row, example] if example else [row]
+
+    def course(numbers: Iterable[float]) -> str:
+        return " → ".join(dict.fromkeys(f"{round(each, 3) + 0:.10g}" for each in numbers))
+
+    names = [name for name in row if is_whole or row[name] != every[-1][name]]
+    names.sort(key=lambda name: (-abs(row[name] - every[-1][name]), row[name]))
+    items = [(f"{name}: {course(own[name] for own in every)}", "") for name in names]
+    items += [(f"base: {course([base])}", "")] * bool(is_whole and base)
+    total = course(base + sum(own.values()) for own in every)
+    opening = "The points" if is_whole else "These points change"
+    return [Passage(f"{opening}, with {total} as the {unit}:", items)]

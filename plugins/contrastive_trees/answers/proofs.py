@@ -34,6 +34,8 @@ def assumptions(answer: Reading) -> list[str]:
         *_of_advice(answer),
         *(f"Assumed from the data: {each}." for each in answer.assumptions),
     ]
+    if probed := ", ".join(answer.question.translation.model.probed_steps):
+        said.append(f"Assumed: what probing showed of {probed} holds for all values.")
     if not answer.question.kind.is_counterfactual:
         return said
     features = [axis.feature for axis in answer.question.translation.axes]

@@ -8,6 +8,7 @@ from typing import Any
 
 from contrastive import Kind, Result, Status
 from contrastive_trees.answers.conditions import Condition, unchanged_conditions
+from contrastive_trees.answers.points import Points, points_of
 from contrastive_trees.features.feature import FARTHEST, Row
 from contrastive_trees.questions.question import Question
 from contrastive_trees.translation.strangers import treatment
@@ -126,6 +127,11 @@ class Reading:
         return names
 
     @cached_property
+    def points(self) -> Points | None:
+        """Those of a scorecard or an EBM. Other models have none."""
+        return points_of(self.question, self.example_values)
+
+    @cached_property
     def assumptions(self) -> list[str]:
         """What was inferred from the data. The answer is proved only as far as these hold."""
         on_changes, on_other_rows = self.question.encoder.assumptions
@@ -164,6 +170,8 @@ class Reading:
         if self.question.rows:
             own["widest"] = self.widest
             own |= {"score": self.score, "example_score": self.example_score}
+        if self.points:
+            own["points"] = self.points._asdict()
         if kind.is_counterfactual:
             own |= {"example": self.example, "changed": self.changed, "before": self.before}
             own |= {"changed_features": self.changed_features}

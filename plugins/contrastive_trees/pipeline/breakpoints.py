@@ -80,6 +80,21 @@ def at_narrow_floats(edges: Sequence[Array], table: Any) -> Callable[[int], Arra
     return levels
 
 
+def unwrapped(
+    range_of: Callable[[int, Any], tuple[float, float]], table: Any
+) -> Callable[[int], Array]:
+    """Below the integers that a step takes without overflow, among them, and above them."""
+
+    def levels(place: int) -> Array:
+        values = _column(table, place)
+        low, high = (
+            range_of(place, values.dtype) if values.dtype.kind in "iu" else (-np.inf, np.inf)
+        )
+        return np.add(values >= low, values > high, dtype=int)
+
+    return levels
+
+
 def above_least_integer(table: Any) -> Callable[[int], Array]:
     """The least integer of a type is its own negative."""
 

@@ -7,6 +7,7 @@ from contrastive_trees.pipeline.trials import UnfitError
 from contrastive_trees.readers import floats
 
 _MOST_BINS = 4096
+_FAR = 1e36
 _NEAR = 1e-6
 """A step that compares in float32 turns this near to the number that it keeps."""
 _ROUND = np.outer([1, 2, 5], 10.0 ** np.r_[-6:13, 30]).ravel()
@@ -17,7 +18,7 @@ class Course:
     """Some values in order, with their outputs. A value that the step refuses has only NaN."""
 
     def __init__(self, kept: Array) -> None:
-        self.kept = np.unique(np.append(kept, 0))
+        self.kept = np.unique(np.r_[kept, -kept, 0])
         self.values, self.outputs, self.is_taken = np.zeros(0), np.zeros((0, 0)), np.zeros(0, bool)
         self.is_stepped = True
         """Whether it has few enough jumps to find them all, and is level between them."""
@@ -49,11 +50,14 @@ class Course:
         return np.setdiff1d(floats.numbers_of(inner), self.values)
 
     def _is_defined(self) -> Array:
-        return np.asarray(self.is_taken & np.isfinite(self.outputs).all(axis=1))
+        """A far-off output is a pole, unless it only grows on towards the end of the numbers."""
+        is_far = np.abs(self.outputs) > _FAR
+        grows = np.logical_and.accumulate(is_far) | np.logical_and.accumulate(is_far[::-1])[::-1]
+        return np.asarray(self.is_taken & ~(np.isnan(self.outputs) | is_far & ~grows).any(axis=1))
 
     def _moves(self) -> Array:
         """For each two values in a row, whether their outputs differ."""
-        own = np.where(self._is_defined()[:, None], self.outputs, np.inf)
+        own = np.where(self._is_defined()[:, None], self.outputs, -_FAR)
         return np.asarray((own[1:] != own[:-1]).any(axis=1))
 
     def _are_neighbours(self) -> Array:
@@ -67,7 +71,7 @@ class Course:
 
     def is_level_between(self, spikes: Array) -> bool:
         """Whether all other numbers get the same, as strangers among categories do."""
-        others = np.delete(np.where(self._is_defined()[:, None], self.outputs, np.inf), spikes, 0)
+        others = np.delete(np.where(self._is_defined()[:, None], self.outputs, -_FAR), spikes, 0)
         return self.is_stepped and bool((others == others[0]).all())
 
     def is_kept(self) -> Array:

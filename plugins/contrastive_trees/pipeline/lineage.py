@@ -140,8 +140,8 @@ class Lineage:
         if id(step) not in self._probed:
             names = self._names and [self._names[source.column] for source in inputs]
             self._probed[id(step)] = probe(step, len(inputs), names_of(step) or names)
-        name, treatments, outputs = self._probed[id(step)]
-        self.probed_steps.append(name)
+        name, treatments, outputs, trials = self._probed[id(step)]
+        self.probed_steps += [name] * (name not in self.probed_steps)
         for source, own in zip(inputs, treatments, strict=True):
             if own.categories is not None:
                 self.note_categories(source, own.categories, name)
@@ -149,10 +149,18 @@ class Lineage:
                 self.mark(source, marker)
             self.imputed.update([source.column] * own.fills_blanks)
             self.lumped.update([source.column] * own.lumps)
+        changed = {each.place for each in outputs if not each.is_kept}
+        counts = [
+            3 if n in changed and x.categories is None else 1 for n, x in enumerate(treatments)
+        ]
+        columns, levels = (
+            [x.column for x in inputs],
+            partial(breakpoints.unwrapped, trials.safe_integers),
+        )
+        self.breakpoints.append(Breakpoints(route, levels, columns, counts, [[0, 2]] * len(inputs)))
         edges, counts = [x.edges for x in treatments], [len(x.edges) + 1 for x in treatments]
         if any(map(len, edges)):
-            columns, refused = [x.column for x in inputs], [x.refused for x in treatments]
-            levels = partial(breakpoints.between, edges)
+            levels, refused = partial(breakpoints.between, edges), [x.refused for x in treatments]
             self.breakpoints.append(Breakpoints(route, levels, columns, counts, refused))
             slivers = [2 * count - 1 for count in counts]
             self._break(route, partial(breakpoints.at_narrow_floats, edges), inputs, slivers)

@@ -48,6 +48,7 @@ class Probed(NamedTuple):
     name: str
     treatments: list[Treatment]
     outputs: list[Output]
+    trials: Trials
 
 
 def probe(step: Any, count: int, names: Sequence[Any] | None) -> Probed:
@@ -62,14 +63,14 @@ def probe(step: Any, count: int, names: Sequence[Any] | None) -> Probed:
             f"it {error}. A step must treat each column alone or, if it only adds columns, come "
             "first and be given a DataFrame",
         ) from None
-    return Probed(name, probing.treatments, probing.outputs)
+    return Probed(name, probing.treatments, probing.outputs, probing.trials)
 
 
 class _Probing:
     def __init__(self, step: Any, count: int, names: Sequence[Any] | None) -> None:
         self._step, stores = step, stores_of(step, names)
         self._stores = [[x for x in stores if x.owner in (n, None)] for n in range(count)]
-        self._trials = trials = Trials(step, names, self._rows())
+        self.trials = trials = Trials(step, names, self._rows())
         self._tried: dict[int, Array] = {}
         self.treatments, self._outputs = [Treatment() for _ in range(count)], dict[int, Output]()
         courses = self._courses()
@@ -87,17 +88,21 @@ class _Probing:
         return list(dict.fromkeys(x for x in values if isinstance(x, str) == is_text))
 
     def _rows(self) -> Iterator[list[Any]]:
-        """Of numbers, and then of what may be categories."""
+        """Of numbers, of what may be each input's own categories, and of words."""
         yield [1.0] * len(self._stores)
         own = [[x.values for x in stores if x.owner is not None] for stores in self._stores]
         yield [max(lists, key=len, default=[1.0])[0] for lists in own]
+        words = [
+            [x.values for x in stores if isinstance(x.values[0], str)] for stores in self._stores
+        ]
+        yield [max(lists, key=len, default=_STRANGERS)[0] for lists in words]
 
     def _courses(self) -> list[Course]:
-        trials, count = self._trials, len(self._stores)
+        trials, count = self.trials, len(self._stores)
         kept = [np.array(self._kept(place, is_text=False), float) for place in range(count)]
         if max(map(len, kept)) * count > _MOST_KEPT:
             raise UnfitError("keeps too many numbers to try them all")
-        courses = list(map(Course, kept))
+        courses, trials.kept = list(map(Course, kept)), dict(enumerate(kept))
         tried = {place: course.first_values() for place, course in enumerate(courses)}
         taken = self._try(tried)
         while tried:
@@ -111,7 +116,7 @@ class _Probing:
 
     def _try(self, values: dict[int, Array]) -> dict[int, Array]:
         """Those that are taken. With a missing value, they show which outputs follow them."""
-        trials = self._trials
+        trials = self.trials
         taken = trials.taken(values)
         blanks = trials.taken({n: np.array([np.nan], own.dtype) for n, own in taken.items()})
         every = {n: np.append(own, blanks.get(n, own[:0])) for n, own in taken.items()}
@@ -137,7 +142,7 @@ class _Probing:
         return bool(is_kept.any()) or (is_level and own.categories is None)
 
     def _read_words(self, places: list[int]) -> None:
-        trials = self._trials
+        trials = self.trials
         # Most columns of numbers refuse the first word, and need not be tried with the rest.
         firsts = {n: np.array([max(self._lists_of_words(n), key=len)[0]], object) for n in places}
         places = list(trials.taken(firsts))
@@ -171,11 +176,11 @@ class _Probing:
                 yield store.values
 
     def _are_words(self, made: Array) -> Array:
-        return np.asarray(np.isin(made, list(self._trials.codes.values())).all(axis=0))
+        return np.asarray(np.isin(made, list(self.trials.codes.values())).all(axis=0))
 
     def _filler(self, place: int) -> Any:
         """The word that it was told to put in for a missing value, and did not learn."""
-        trials = self._trials
+        trials = self.trials
         made = trials.outputs(trials.taken({place: np.array([np.nan], object)})).get(place, ())
         told = (x for x in vars(self._step).values() if isinstance(x, str))
         return next((word for word in told if trials.codes.get(word) in np.ravel(made)), None)
@@ -189,6 +194,6 @@ class _Probing:
     def _note_outputs(
         self, place: int, is_kept: Array, is_stepped: bool, filler: Any = None
     ) -> None:
-        numbers = np.flatnonzero(self._trials.owners == place).tolist()
+        numbers = np.flatnonzero(self.trials.owners == place).tolist()
         for number, is_own in zip(numbers, is_kept.tolist(), strict=True):
             self._outputs[number] = Output(place, is_own, is_stepped, filler)

@@ -10,11 +10,13 @@ from sklearn import config_context
 
 from contrastive_trees.arrays import Array
 from contrastive_trees.pipeline.calling import undisturbed
-from contrastive_trees.values import Blank, is_number, native
+from contrastive_trees.values import Blank, is_number, native, whole_range
 
 Values = Mapping[int, Array]
 """For some inputs, those to try: floats, or objects."""
 _FIRST_CODE = -(2.0**40) - 0.3
+_SIZES = np.floor(2 ** np.arange(0, 63, 1 / 16))
+_WHOLE = np.unique(np.r_[_SIZES, -_SIZES, -128:256])
 _MIXED_ROWS, _SINGLE_ROWS = 3000, 3
 
 
@@ -29,6 +31,9 @@ class Trials:
         """Inputs that are not being tried are as in the first of these rows that the step takes."""
         self._step, self._error = step, ""
         self.codes: dict[Any, float] = {}
+        self.kept: dict[int, Array] = {}
+        """The numbers that it keeps for each input."""
+        self._safe: dict[tuple[int, Any], tuple[float, float]] = {}
         for row in rows:
             self._row = [np.array([x], object if isinstance(x, str) else float) for x in row]
             for self._names in [names, None] if names else [None]:
@@ -43,6 +48,8 @@ class Trials:
         columns = [np.resize(values.get(n, own), height) for n, own in enumerate(self._row)]
         table = pd.DataFrame({n: pd.Series(x, dtype=x.dtype) for n, x in enumerate(columns)})
         table = table.set_axis(self._names, axis=1) if self._names else table.to_numpy(copy=True)
+        if not self._names and table.dtype != object:
+            table = table.astype(np.result_type(*values.values() or [float]))
         try:
             with undisturbed(), config_context(assume_finite=True):
                 made = self._step.transform(table)
@@ -79,6 +86,10 @@ class Trials:
             middle = len(items) // 2
             return self.taken(dict(items[:middle])) | self.taken(dict(items[middle:]))
         ((place, own),) = items
+        if own.dtype.kind == "f" and len(own) > 3 and not np.isin(own, self.kept[place]).any():
+            ends = (self._run({place: own[[at]]}) for at in (0, len(own) // 2, -1))
+            if all(each is None for each in ends):
+                return {}
         halves = [self.taken({place: x}) for x in np.array_split(own, 2)] if len(own) > 1 else []
         kept = [half[place] for half in halves if half]
         return {place: np.concatenate(kept)} if kept else {}
@@ -109,6 +120,25 @@ class Trials:
         if ((self.owners[follows] >= 0) & (self.owners[follows] != owners)).any():
             raise UnfitError("mixes columns")
         self.owners[follows] = owners
+
+    def safe_integers(self, place: int, dtype: Any) -> tuple[float, float]:
+        """How far an input of integers gets what floats do. Beyond that, the step overflows."""
+        if (place, dtype) not in self._safe:
+            least, greatest = whole_range(dtype)
+            inner = _WHOLE[(least < _WHOLE) & (greatest > _WHOLE)].astype(dtype)
+            tried = np.array([least, *inner.tolist(), greatest], dtype)
+            as_floats = self.taken({place: tried.astype(float)}).get(place, ())
+            tried = tried[np.isin(tried.astype(float), as_floats)]
+            is_off = ~np.isin(tried, own := self.taken({place: tried}).get(place, tried[:0]))
+            if len(own):
+                first, second = (self.outputs({place: x})[place] for x in (own, own.astype(float)))
+                is_off[~is_off] = ~np.isclose(first, second, 1e-9, 0, True).all(axis=1)
+            below, above = tried[is_off & (tried < 0)], tried[is_off & (tried >= 0)]
+            self._safe[place, dtype] = (
+                tried[tried > below.max()].min(initial=0) if len(below) else -np.inf,
+                tried[tried < above.min()].max(initial=-1) if len(above) else np.inf,
+            )
+        return self._safe[place, dtype]
 
     def check_independence(self, values: Values) -> None:
         """That no other value of the row, and no other row, changes what a value is given."""

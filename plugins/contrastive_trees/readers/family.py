@@ -149,6 +149,7 @@ class Family(ABC):
     """For a mean that is no sum over trees: it has a sum for each member, and adds up these."""
     terms: Sequence[Sequence[int]] | None = None
     """For a scorecard, the columns of each of its trees. Those of its slopes follow."""
+    has_own_points = False
 
     @abstractmethod
     def trees(self) -> Sequence[Tree]: ...
@@ -162,8 +163,8 @@ class Family(ABC):
         return [self]
 
     def own_points(self, rows: Any) -> Any:
-        """For a scorecard with its own scale, a frame of each column's points, and the base."""
-        return None
+        """If it `has_own_points`, a frame with those of each column, and the base."""
+        raise NotImplementedError
 
     def checked_trees(self) -> Sequence[Tree]:
         try:

@@ -62,6 +62,8 @@ class ScorecardBinning:
 
 
 class Scorecard(Linear):
+    has_own_points = True
+
     def __init__(self, card: Any) -> None:
         if not _is_readable(card.estimator_):
             raise _no_probabilities(card.estimator_)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import signal
 import subprocess
 
@@ -13,7 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from contrastive_trees import Explainer, Limits, to_frame
-from contrastive_trees.app.outputs import files
+from contrastive_trees.app.outputs import workbook
 from contrastive_trees.app.outputs.journal import Journal
 from support import COMMAND, eventually
 
@@ -93,10 +94,28 @@ def test_csv_for_excel(cli, loans, tmp_path):
     assert sorted(each.name for each in tmp_path.iterdir()) == ["loans.csv", "out.csv"]
 
 
+def test_a_workbook_opens_on_what_a_reader_needs_and_says_what_it_rests_on(cli, loans, tmp_path):
+    asked = ["--kind", "difference", "--foil", "yes", "--threshold", 0.7, "--range", "balance=:4"]
+    path, page = tmp_path / "out.xlsx", tmp_path / "out.html"
+    assert cli(*loans, *asked, "-o", path, "--report", page).code == 0
+    book = openpyxl.load_workbook(path)
+    sheet, columns = book.active, book.active.column_dimensions
+    shown = [each.value for each in sheet[1] if not columns[each.column_letter].hidden]
+    assert shown == ["id", "row", "predicted", "outcome", "changes", "score", "example_score"]
+    assert sheet.auto_filter.ref == sheet.dimensions
+    assert read(path)["size"].isna().all()
+    basis = {term: text for _, term, text in book["basis"].values}
+    assert basis["Kind"].startswith("difference") and basis["Cut-off"].startswith("0.7")
+    assert (basis["Name"], basis["Must end"]) == ("loans.csv", "balance: at most 4")
+    assert {"Model", "Assumptions"} < {heading for heading, _, _ in book["basis"].values}
+    words = re.sub(r"(?s)<(script|style).*?</\1>|<[^>]*>", " ", page.read_text()).lower()
+    assert "skipped" not in words and "median effort" in words and "median cost" not in words
+
+
 def test_text_stays_text_in_a_workbook(cli, loans, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_SHEET_ROWS", 6)
+    monkeypatch.setattr(workbook, "_SHEET_ROWS", 6)
     assert cli(*loans, "-o", tmp_path / "out.xlsx").code == 0
-    sheets = [list(sheet.rows) for sheet in openpyxl.load_workbook(tmp_path / "out.xlsx")]
+    *sheets, _ = (list(sheet.rows) for sheet in openpyxl.load_workbook(tmp_path / "out.xlsx"))
     assert list(map(len, sheets)) == [6, 4]
     rows = [row for sheet in sheets for row in sheet[1:]]
     assert {cell.data_type for row in rows for cell in row} == {"s", "n"}

@@ -159,3 +159,12 @@ def test_a_damaged_lightgbm_tree(write, monkeypatch, pattern, replacement):
     assert_refused(write("m.txt", text))
     monkeypatch.setattr(booster, "__getstate__", lambda: {"_handle": text}, raising=False)
     assert_refused(write("m.skops", skops.io.dumps(booster)))
+
+
+def test_onnx_and_mlflow_get_what_to_pass_instead(write, tmp_path):
+    with pytest.raises(InputError, match="the model that it was converted from"):
+        load_model(write("m.onnx", "x"))
+    write("MLmodel", "flavors:")
+    write("model.ubj", "x")
+    with pytest.raises(InputError, match=r"MLflow model; pass the file in it, .*model\.ubj"):
+        load_model(tmp_path)

@@ -65,11 +65,12 @@ class _Run:
     def to_device(self, path: Path) -> None:
         """A pipe or a device can be neither replaced nor resumed."""
         names = self._explainer.schema.names
-        writer, records = writer_for(path, len(names)), self._records(self._rows, lambda: None)
+        writer = writer_for(path, len(names), self.report.basis)
+        records = self._records(self._rows, lambda: None)
         with file_errors("write", path), path.open("wb") as file:
             if writer:
                 columns = Columns(every := list(records), names)
-                writer(file, columns.types, columns.rows(every))
+                writer(file, columns, every)
                 return
             for record in records:
                 file.write(json.dumps(record).encode() + b"\n")
@@ -77,7 +78,7 @@ class _Run:
 
     def to_file(self, path: Path) -> None:
         names = self._explainer.schema.names
-        writer, journal = writer_for(path, len(names)), Journal(path)
+        writer, journal = writer_for(path, len(names), self.report.basis), Journal(path)
         run = fingerprint(self._explainer, self._arguments, self._rows)
         with journal.opened(run, self._arguments["resume"]):
             rows = journal.rewind(self._rows, self._request.alternatives or 1)

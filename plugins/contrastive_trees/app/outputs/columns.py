@@ -1,7 +1,7 @@
 """The columns that every form of the table has."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from contrastive_trees.answers.recording import Record
@@ -17,6 +17,8 @@ FIXED: dict[str, type] = {
     "size": int, "shared_size": int, "lower_bound": float, "seconds": float,
 }  # fmt: skip
 """In order, each with the type that it has if it is empty."""
+Basis = Mapping[str, Iterable[tuple[str, str]]]
+"""What answers rest on: under each heading, terms with their texts."""
 _IF_GIVEN = ("id", "predicted_name", "foil_name", "factors")
 _PARTS = {"because": "theta", "instead": "theta_prime", "shared": "chi"}
 
@@ -25,9 +27,11 @@ class Columns:
     def __init__(self, records: Iterable[Record], features: Iterable[Any] = ()) -> None:
         """`features` get their columns even if no row has an answer."""
         found: defaultdict[str, set[type]] = defaultdict(set)
-        is_answered = False
+        is_answered = self.has_differences = has_faults = False
         for record in records:
             is_answered |= record.get("size") is not None
+            self.has_differences |= record.get("kind") == "difference"
+            has_faults |= record["status"] in ("error", "failed")
             for name, value in _cells(record).items():
                 found[name].update(() if value is None else [_type_of(value)])
         names = [name for name in FIXED if name in found or name not in _IF_GIVEN]
@@ -36,6 +40,11 @@ class Columns:
             names += [f"{side}: {name}" for name in features for side in ("before", "example")]
         self.types = {name: _common(found[name], FIXED.get(name, str)) for name in names}
         """bool, int, float or str, by the column's name."""
+        main = ["id", "row", "outcome", "factors", "score", "example_score", "alternative"]
+        main += ["predicted_name" if found["predicted_name"] else "predicted"]
+        main += ["changes"] if found["changes"] else ["because", "instead"]
+        self.main = {name for name in [*main, *["cause"] * has_faults] if found[name]}
+        """Those that a reader needs at first."""
 
     def rows(self, records: Iterable[Record]) -> Iterator[list[Any]]:
         for cells in map(_cells, records):

@@ -82,7 +82,7 @@ class Journal:
         with replacing(self._output) as file:
             if writer:
                 columns = Columns(self, features)
-                writer(file, columns.types, columns.rows(self))
+                writer(file, columns, self)
             else:
                 with self.path.open("rb") as lines:
                     file.writelines(lines)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from contrastive import Kind, Objective, report
 from contrastive.prose import counted
 from contrastive.textfiles import file_errors
 from contrastive.variables import Costs, Limits, Range, Share, as_list, ends_of
+from contrastive_trees.app.outputs.columns import Basis
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.pipeline.wrappers import Wrappers
@@ -48,27 +50,26 @@ class Provenance:
         self._explainer, self._request, self._arguments = explainer, request, arguments
         self._sources = {"Model": list(self._model()), "Data": list(self._data())}
 
-    def card(
+    def basis(
         self, kind: Kind | None, has_costs: bool, assumed: Iterable[str], notes: Iterable[str] = ()
-    ) -> Markup:
+    ) -> dict[str, list[tuple[str, str]]]:
         request, sections = self._request, dict(self._sources)
         sections["Question"] = list(self._question(kind))
         limits = _limits(request.limits) if request.limits else [("Limits", "none")]
         sections["Limits and rules"] = list(limits)
-        sections["Costs"] = list(_costs(request.costs, has_costs or request.has_costs))
+        sections["Effort"] = list(_costs(request.costs, has_costs or request.has_costs))
         every = list(dict.fromkeys([*self._explainer.assumptions, *assumed]))
         sections["Assumptions"] = [
             *(("From the data", each) for each in every or ["none"]),
             ("Declared", self._options(*_DECLARING, *_LINKING)),
             *(("Note", each) for each in notes),
         ]
-        return report.render("provenance.html", "contrastive_trees", sections=sections)
+        return sections
 
     def of_the_model(self) -> Markup:
         """For an audit, whose findings each state their own question."""
         question = [each for each in self._question(None) if each[0] in ("Cut-off", "Policy")]
-        sections = self._sources | {"Settings": question}
-        return report.render("provenance.html", "contrastive_trees", sections=sections)
+        return drawn_basis(self._sources | {"Settings": question})
 
     def class_text(self, label: Any) -> str:
         """A label may be given as the user typed it."""
@@ -77,14 +78,20 @@ class Provenance:
 
     def _model(self) -> Facts:
         model, path = self._explainer.schema.model, self._arguments.get("model")
-        wrappers, trees = Wrappers(model.fitted), model.family.trees()
+        wrappers = Wrappers(model.fitted)
         inner = wrappers.estimator
         library = type(inner).__module__.partition(".")[0]
         yield "Kind", f"{type(inner).__name__} ({library})"
         yield "Wrapped in", ", around ".join(wrappers.names)
-        yield "Steps before it", ", then ".join(map(_step, model.steps))
+        members = Counter(type(each.estimator).__name__ for each in model.family.readers())
+        if model.family.readers() != [model.family]:
+            yield "A mean of", ", ".join(f"{count} × {name}" for name, count in members.items())
+        yield "Steps before it", ", then ".join(map(_step, wrappers.steps))
+        yield "Known by probing", ", ".join(model.probed_steps)
+        trees = model.family.trees()
         leaves = sum(int((tree.left < 0).sum()) for tree in trees)
-        yield "Size", f"{counted(len(trees), 'tree')}, {counted(leaves, 'leaf', 'leaves')}"
+        if model.family.terms is None and trees:
+            yield "Size", f"{counted(len(trees), 'tree')}, {counted(leaves, 'leaf', 'leaves')}"
         yield "Predicts", ", ".join(map(self.class_text, model.classes)) or "a number"
         if path is None:
             target = self._arguments.get("target") or "the last column"
@@ -123,9 +130,9 @@ class Provenance:
         elif model.classes and request.score is None:
             yield "Cut-off", "the model's own: the class with the highest score wins"
         if request.objective == Objective.COST:
-            aim = "the lowest cost"
+            aim = "the least effort"
         elif kind is Kind.DIFFERENCE and request.count != "tests":
-            aim = "the fewest changes, and of those the lowest cost"
+            aim = "the fewest changes, and of those the least effort"
         else:
             aim = "the smallest explanation"
         yield "Objective", f"{Objective.named(request.objective)}: {aim}"
@@ -147,6 +154,10 @@ class Provenance:
             if (given := self._arguments.get(key))
             for value in ([given] if given is True else as_list(given))
         )
+
+
+def drawn_basis(basis: Basis) -> Markup:
+    return report.render("provenance.html", "contrastive_trees", sections=basis)
 
 
 def range_text(ends: Range) -> str:
@@ -199,12 +210,13 @@ def _limits(limits: Limits) -> Facts:
 
 def _costs(given: Costs | None, are_used: bool) -> Facts:
     if not are_used:
-        yield "Costs", "not used"
+        yield "Effort", "not used"
         return
     costs = given or Costs()
-    yield "A change costs", "the fee + its weight × the distance ÷ its scale"
+    yield "Meaning", "how much a change asks, with no unit; the records call it cost"
+    yield "Of one feature", "the fixed part + its weight × the distance ÷ its scale"
     yield "Distance", "to another category, or from a missing value, it is one scale"
-    yield "Fee", value_text(costs.fee)
+    yield "Fixed part (fee)", value_text(costs.fee)
     for term, numbers, usual in (
         ("Weights", costs.weights, "1"),
         ("Scales", costs.scales, "its standard deviation in the data"),

@@ -6,7 +6,7 @@ from contrastive.textfiles import printable
 from contrastive_trees.answers.recording import Record
 from contrastive_trees.answers.scores import score_text
 from contrastive_trees.app.outputs.words import conditions
-from contrastive_trees.app.reports.summary import measure_of
+from contrastive_trees.app.reports.summary import figure, measure_of
 from contrastive_trees.features.wording import value_text
 
 OUTCOMES = {
@@ -14,7 +14,7 @@ OUTCOMES = {
     "feasible": ("not proved best", "The answer is correct, but time ran out on a better one."),
     "unsolvable": ("no way", "It is proved that the row has no answer within the limits."),
     "unknown": ("time ran out", "No answer was found in time. One may still exist."),
-    "skipped": ("skipped", "The row already has the outcome that was asked for."),
+    "skipped": ("already there", "The row already has the outcome that was asked for."),
     "error": ("bad input", "The row could not be explained as it is. Its line says why."),
     "failed": ("failed", "The search broke down on this row. Its line says how."),
 }
@@ -38,7 +38,10 @@ def cells_of(record: Record, edges: list[float]) -> dict[str, Cell]:
             cells[column] = (score_text(score, edges), float(f"{score:.9g}"))
     if measured := measure_of(record):
         amount = measured[1]
-        cells["amount"] = (str(amount) if isinstance(amount, int) else f"{amount:,.2f}", amount)
+        cells["amount"] = (
+            str(amount) if isinstance(amount, int) else figure(float(f"{amount:.3g}")),
+            amount,
+        )
     return cells
 
 

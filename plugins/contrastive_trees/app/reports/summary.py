@@ -9,6 +9,8 @@ import numpy as np
 from contrastive import Kind, prose
 from contrastive_trees.answers.recording import Record
 
+EFFORT = "effort"
+"""What a report calls a cost, which its readers would take for money."""
 _MOST_BARS = 12
 
 
@@ -25,7 +27,7 @@ def measure_of(record: Record) -> tuple[str, float] | None:
     if record.get("size") is None:
         return None
     if record.get("cost") is not None:
-        return "cost", record["cost"]
+        return EFFORT, record["cost"]
     if Kind(record["kind"]).is_counterfactual:
         return "number of changes", len(record["changed_features"])
     return "size", record["size"]
@@ -39,7 +41,7 @@ class Summary:
         self.features: Counter[str] = Counter()
         """How often each changes or, where nothing is changed, is a reason."""
         self.kind: Kind | None = None
-        self.measure = "cost"
+        self.measure = EFFORT
         self.amounts: Counter[float] = Counter()
         """Of the measure, to three digits, so that there are only so many."""
 

@@ -10,15 +10,17 @@ from contrastive import Kind, report
 from contrastive.console import plain, table
 from contrastive.prose import counted
 from contrastive_trees.answers.recording import Record
+from contrastive_trees.app.outputs.columns import Basis
 from contrastive_trees.app.reports.groups import Grouping
 from contrastive_trees.app.reports.provenance import (
     Arguments,
     Provenance,
     TableExplainer,
+    drawn_basis,
     range_text,
 )
 from contrastive_trees.app.reports.rows import OUTCOMES, Cell, cells_of
-from contrastive_trees.app.reports.summary import Summary, figure, share
+from contrastive_trees.app.reports.summary import EFFORT, Summary, figure, share
 from contrastive_trees.questions.request import Request
 
 _SELDOM = (
@@ -35,8 +37,9 @@ class TableReport:
         self.summary, self._request, self._arguments = Summary(), request, arguments
         self._grouping = None if groups is None else Grouping(groups)
         self._by_group: defaultdict[int, Summary] = defaultdict(Summary)
-        has_page = bool(arguments.get("report"))
-        self._provenance = Provenance(explainer, request, arguments) if has_page else None
+        self._has_page, output = bool(arguments.get("report")), str(arguments.get("output"))
+        is_kept = self._has_page or output.lower().endswith(".xlsx")
+        self._provenance = Provenance(explainer, request, arguments) if is_kept else None
         self._rows: dict[str, list[dict[str, Cell]]] = {"searched": [], "skipped": []}
         self._notes: dict[str, None] = {}
         self._assumed: dict[str, None] = {}
@@ -48,11 +51,12 @@ class TableReport:
         self._assumed |= dict.fromkeys(record.get("assumptions", ()))
         if self._grouping:
             self._by_group[self._grouping.place_of(record["row"])].add(record)
-        if self._provenance:
+        if self._has_page:
             cells = cells_of(record, self.edges)
             if self._grouping:
                 cells["group"] = self._grouping.value_of(record["row"])
             self._rows["skipped" if record["status"] == "skipped" else "searched"].append(cells)
+        if self._provenance:
             self._notes |= dict.fromkeys(record.get("notes", ()))
 
     def print(self, console: Console) -> None:
@@ -90,9 +94,16 @@ class TableReport:
             share=share,
             figure=figure,
         )
-        has_costs = summary.measure == "cost" and summary.is_about_changes
-        basis = self._provenance.card(summary.kind, has_costs, self._assumed, self._notes)
-        return report.page(title, [figures, basis], report.render("rows.js", "contrastive_trees"))
+        script = report.render("rows.js", "contrastive_trees")
+        return report.page(title, [figures, drawn_basis(self.basis())], script)
+
+    def basis(self) -> Basis:
+        assert self._provenance, "the files are hashed only for a page or a workbook"
+        summary = self.summary
+        has_costs = summary.measure == EFFORT and summary.is_about_changes
+        basis = self._provenance.basis(summary.kind, has_costs, self._assumed, self._notes)
+        basis["Question"].append(("Score", self._score_words(self._provenance)))
+        return basis
 
     def _title(self, provenance: Provenance) -> str:
         request = self._request
@@ -140,10 +151,10 @@ class TableReport:
             _, lower, median, upper, _ = map(figure, quartiles)
             middle = f", and the middle half lies from {lower} to {upper}" * (lower != upper)
             said.append(f"The median {summary.measure} is {median}{middle}.")
+            if summary.measure == EFFORT:
+                said.append("Effort has no unit: it grows with the number and the size of changes.")
         if statuses["skipped"]:
-            said.append(
-                f"Skipped, as they already have the wanted outcome: {statuses['skipped']:,}."
-            )
+            said.append(f"Rows that already have the wanted outcome: {statuses['skipped']:,}.")
         if broken := statuses["error"] + statuses["failed"]:
             said.append(f"Not explained, because of an error: {broken:,}.")
         return said
@@ -159,7 +170,7 @@ class TableReport:
         own, every = group.statuses, self.summary.statuses
         figures = {"rows": f"{own.total():,}"}
         if every["skipped"]:
-            figures["skipped"] = _part(own["skipped"], own.total())
+            figures[OUTCOMES["skipped"][0]] = _part(own["skipped"], own.total())
         if every["error"] or every["failed"]:
             figures["errors"] = _part(own["error"] + own["failed"], own.total())
         if self.summary.asked < every.total():
