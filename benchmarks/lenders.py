@@ -56,8 +56,8 @@ def figures(model: Any, data: Any, count: int) -> list[object]:
     rows = np.random.default_rng(0).choice(len(data), count, replace=False).tolist()
     explainer.advise(rows[0])  # It loads the compiled searches.
     answers, times = zip(*(timed(explainer.explain, row) for row in rows), strict=True)
-    together = timed(list, explainer.explain_rows(rows))[1] / count
-    advice = median(timed(explainer.advise, row)[1] for row in rows[::4])
+    together = timed(list, explainer.explain_rows(rows * 10))[1] / (10 * count)
+    advice = median(timed(explainer.advise, row)[1] for row in rows)
     proved = sum(answer.result.proved for answer in answers)
     return [f"{seconds:.1f}", proved, *map(ms, (median(times), mean(times), together, advice))]
 

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.schema import Schema
@@ -76,8 +77,9 @@ class Customs:
     def _coded(self, feature: Feature) -> tuple[Any, dict[Any, int]]:
         """A number for each row's category, and the numbers by the values of its columns."""
         if feature.columns not in self._codes:
-            known: dict[Any, int] = {}
-            columns = (map(native, self._schema.column(c).tolist()) for c in feature.columns)
-            codes = [known.setdefault(each, len(known)) for each in zip(*columns, strict=True)]
-            self._codes[feature.columns] = np.array(codes), known
+            columns = [self._schema.column(column) for column in feature.columns]
+            each = np.column_stack([pd.factorize(own)[0] for own in columns])
+            _, firsts, codes = np.unique(each, return_index=True, return_inverse=True, axis=0)
+            values = zip(*(map(native, own.iloc[firsts].tolist()) for own in columns), strict=True)
+            self._codes[feature.columns] = codes.ravel(), {x: n for n, x in enumerate(values)}
         return self._codes[feature.columns]

@@ -192,7 +192,7 @@ class Driver(Searcher):
             if reason == FULL:
                 stack = with_more_room(stack)
             elif reason == PAUSED:
-                if budget <= 0:
+                if budget < 1:
                     raise OverBudgetError
                 yield None
             else:

@@ -7,6 +7,7 @@ import pytest
 
 from contrastive import Explanation, InputError, all_of, atom, solve, verify
 from contrastive_trees import Explainer
+from contrastive_trees.search.searcher import OverBudgetError
 from zoo import ZOO, table
 
 
@@ -47,3 +48,11 @@ def test_a_search_leaves_nothing_in_the_formulas(result):
     copy = pickle.loads(pickle.dumps(problem))
     assert verify(copy, found) is None
     assert verify(copy, Explanation((), found.theta_prime, found.chi))
+
+
+def test_a_budget_with_a_fraction_runs_out():
+    translation = Explainer(*ZOO["xgboost"](*table(0, 2), 0)).poser.plain.translation
+    target, grid = translation.target(translation.scoring.outcome_of(1)), translation.grid
+    searching = translation.searcher().finding(target, grid.anywhere, (0,) * len(grid), 0.5)
+    with pytest.raises(OverBudgetError):
+        next(searching)
