@@ -54,7 +54,8 @@ def matches(quoted, printed):
 @pytest.mark.parametrize("page", PAGES if SEEDS else [README], ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_is_quoted(page, tmp_path):
     blocks = BLOCK.findall(read(page))
-    (tmp_path / "configs").symlink_to(CONFIGS)
+    if page != README:  # That one must work without a clone.
+        (tmp_path / "configs").symlink_to(CONFIGS)
     (tmp_path / "bird.toml").write_text(joined(blocks, "toml"), encoding="utf-8")
     (tmp_path / "test_page.py").write_text(joined(blocks, "python"), encoding="utf-8")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -67,8 +68,8 @@ def test_the_examples_run_and_print_what_is_quoted(page, tmp_path):
             capture_output=True,
             encoding="utf-8",
         )
-        # `check` and `diff` exit with 1 for what they find, which the quoted output then shows.
-        is_finding = quoted and line.startswith(("contrastive check", "contrastive diff"))
+        # These commands exit with 1 for what they find, which the quoted output then shows.
+        is_finding = quoted and re.match("contrastive (check|diff|audit)", line)
         assert done.returncode in (0, 1 if is_finding else 0), f"{line}\n{done.stdout}{done.stderr}"
         assert quoted is None or matches(quoted, done.stdout), f"{line}\n{done.stdout}"
 

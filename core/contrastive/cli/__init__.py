@@ -13,6 +13,7 @@ from contrastive.cli.backends import backends
 from contrastive.cli.bench import bench
 from contrastive.cli.common import Exit, warn
 from contrastive.cli.crosscheck import crosscheck
+from contrastive.cli.examples import examples
 from contrastive.cli.native import native_exit_fails
 from contrastive.cli.race import race
 from contrastive.cli.repeats import StrictGroup
@@ -31,7 +32,7 @@ _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
 
 
 def command_group() -> click.Group:
-    own = (check, why, diff, solve, verify, backends, race, crosscheck, bench)
+    own = (check, why, diff, solve, verify, backends, race, crosscheck, bench, examples)
     commands = {str(each.name): each for each in own}
     installed().add_commands(commands)
     group = StrictGroup(
