@@ -38,7 +38,7 @@ def data_places(here):
 
 def some_where(here, random):
     rule = random.choice([None, *(x for x in RULES if "colour" in here.names or "colour" not in x)])
-    return rule, RULES[rule](here.grid) if rule else pd.Series(True, here.grid.index)
+    return rule, RULES[rule](here.values) if rule else pd.Series(True, here.grid.index)
 
 
 @pytest.mark.parametrize("seed", seeds())

@@ -214,9 +214,9 @@ def _items(answer: Reading) -> list[_Items]:
 def _in_lines(condition: Condition) -> str:
     """Each of many stretches gets a line of its own."""
     text, intervals = condition.text, condition.phrase.intervals
-    if len(intervals) < _MANY_STRETCHES:
-        return text
     stretches = [each.text(condition.feature.name) for each in intervals]
+    if len(intervals) < _MANY_STRETCHES or not text.startswith(" or ".join(stretches)):
+        return text
     return "\nor ".join(stretches) + text.removeprefix(" or ".join(stretches))
 
 

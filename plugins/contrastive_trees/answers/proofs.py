@@ -34,14 +34,15 @@ def assumptions(answer: Reading) -> list[str]:
         *_of_advice(answer),
         *(f"Assumed from the data: {each}." for each in answer.assumptions),
     ]
-    if probed := ", ".join(answer.question.translation.model.probed_steps):
-        said.append(f"Assumed: what probing showed of {probed} holds for all values.")
+    said += [f"Note: {each}." for each in answer.question.translation.model.trusted]
     if not answer.question.kind.is_counterfactual:
         return said
     features = [axis.feature for axis in answer.question.translation.axes]
     is_no_way = answer.status is Status.UNSOLVABLE
     if any(each.blanks or (is_no_way and each.takes_blank) for each in features):
         said.append("Making a known value missing does not count as a way to change the row.")
+    if is_no_way and any(x.markers and x.categories is None for x in features):
+        said.append("A change to a special code, or to a marker of missing values, does not count.")
     if is_no_way and any(x.categories not in (None, FLAG) and not x.members for x in features):
         said.append("A change to a category that the model does not know does not count.")
     return said

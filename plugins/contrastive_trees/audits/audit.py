@@ -22,6 +22,7 @@ from contrastive_trees.clock import Clock
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.feature import Feature
+from contrastive_trees.features.wording import value_text
 from contrastive_trees.questions.classes import class_index, plain_words
 from contrastive_trees.questions.plan import check_probabilities
 from contrastive_trees.questions.poser import range_words
@@ -114,6 +115,8 @@ class Audit:
             return inquiry.done()
         measure, axis = Measure(hunt.space.views[0].scoring, scored), next(iter(hunt.space.twins))
         order = order_along(hunt.space, axis, self.poser.names.feature(feature))
+        if codes := ", ".join(map(value_text, hunt.space.axes[axis].feature.markers)):
+            finding.notes = [*finding.notes, f"the codes {codes} have no place in the order"]
         total = measure.sum * (1 if rising else -1)
         summit = inquiry.greatest(
             [partial(pairs.loss, total, box) for box in pairs.steps(order)], 0.0
@@ -268,7 +271,7 @@ class Audit:
         axes = list(dict.fromkeys(single.views[0].axis_of[each.columns[0]] for each in features))
         space = single.doubled(axes) if axes else single
         inquiry = self._inquiry(claim, space, time_limit, axes[0] if axes and is_ordered else None)
-        inquiry.finding.notes = notes
+        inquiry.finding.notes = [*notes, *inquiry.finding.notes]
         if not axes:
             inquiry.finding.holds = inquiry.finding.proved = True
         return inquiry, Pairs(single, inquiry.hunt) if axes else None
@@ -306,6 +309,7 @@ class Audit:
         claim += f", where {' and '.join(space.where)}" * bool(space.where)
         assumed = [*self._explainer.assumptions, *self.poser.plain.assumptions[1]]
         inquiry = Inquiry(hunt, Finding(claim=claim, assumptions=assumed), time_limit)
+        inquiry.finding.notes = [x for view in space.views for x in view.translation.model.trusted]
         if space.where and hunt.truing.parts and hunt.is_empty():
             raise space.no_row()
         return inquiry

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -71,7 +72,12 @@ class Space:
             for poser, (own, trees) in zip(posers, joined.on(self.grid), strict=True)
         ]
         box, wider = [axis.everything & ~axis.undefined for axis in self.axes], []
-        for sides in (*limits.forbidden(joined.first.axes), *joined.forbidden):
+        # A claim about `risk <= 10` must cover every row that shows such a number, code or not.
+        literal = [
+            replace(axis, feature=replace(axis.feature, markers=())) if axis.ordered else axis
+            for axis in joined.first.axes
+        ]
+        for sides in (*limits.forbidden(literal), *joined.forbidden):
             if len(sides) > 1:
                 wider.append(sides)
             else:

@@ -16,7 +16,8 @@ def on_changes(features: Sequence[Feature], tested: Sequence[Feature]) -> list[s
     whole = [each.name for each in tested if each.is_integer and not each.is_declared]
     said = [f"only whole numbers occur in {', '.join(whole)}"] if whole else []
     # With too few categories in the data, no tree may be left that tests such a feature.
-    if sampled := [part.name for each in features for part in each.parts() if part.is_sampled]:
+    parts = (part for each in features if not each.is_dummies for part in each.parts())
+    if sampled := [part.name for part in parts if part.is_sampled]:
         said.append(f"only the categories that the data has occur in {', '.join(sampled)}")
     groups = (part for each in tested for part in each.parts() if part.members)
     return said + [

@@ -19,7 +19,7 @@ class Categories:
         self._model, self._names, texts = model, names, list(map(str, names))
         for name in (name for name in as_list(categorical) if str(name) not in texts):
             raise unknown("column", name, texts)
-        self._as_spelt = {texts.index(str(name)) for name in as_list(categorical)}
+        self.declared = {texts.index(str(name)) for name in as_list(categorical)}
         self._known = {column: Spellings(model.known(column, ())) for column in model.categories}
 
     def meet(self, column: int, values: Collection[Any]) -> None:
@@ -55,6 +55,6 @@ class Categories:
         ]
 
     def _complaint(self, column: int, value: Any) -> str | None:
-        if column in self._as_spelt or column not in self._known:
+        if column in self.declared or column not in self._known:
             return None
         return self._known[column].complaint(value)

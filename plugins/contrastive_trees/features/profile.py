@@ -33,8 +33,8 @@ def feature_of(schema: Schema, column: int) -> Feature:
             raise InputError(f"column {name!r} holds text, but the model takes numbers there")
         else:
             known = []
-    if known is None and not is_bool and _is_sloped_flag(schema, column, present):
-        known = [0, 1]
+    if is_sampled := known is None and not is_bool and _has_sloped_codes(schema, column, present):
+        known = [0, 1] * bool(present.isin([0, 1]).all())
     if known is None and not is_bool:
         values = present.to_numpy(dtype=float)
         values = values[(np.abs(values) < FARTHEST) & ~np.isin(values, markers)]
@@ -66,18 +66,19 @@ def feature_of(schema: Schema, column: int) -> Feature:
     if not categories and column in model.sources and not model.blanks.get(column):
         raise InputError(f"the model does not list the categories of {name!r}; give it data")
     blanks = tuple(dict.fromkeys([*blanks, *model.blanks.get(column, ())]))
-    is_sampled = column in model.hashed
+    is_sampled |= column in model.hashed
     return Feature(
         name, (column,), categories, blanks, dtype, markers=markers, is_sampled=is_sampled
     )
 
 
-def _is_sloped_flag(schema: Schema, column: int, present: Any) -> bool:
-    """Whether a linear model takes it as it is, and it holds only 0 and 1, as a dummy does."""
+def _has_sloped_codes(schema: Schema, column: int, present: Any) -> bool:
+    """Whether a linear model takes it as a number, but it is a flag or a declared category."""
     if (slopes := schema.model.family.slopes) is None or not len(present):
         return False
     own = (n for n, x in enumerate(schema.model.outputs) if x.column == column and not x.is_stepped)
-    return bool(slopes[list(own)].any() and present.isin([0, 1]).all())
+    is_code = column in schema.categories.declared or present.isin([0, 1]).all()
+    return bool(is_code and slopes[list(own)].any())
 
 
 def whole_values(schema: Schema, column: int) -> Any:

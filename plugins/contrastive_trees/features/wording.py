@@ -30,6 +30,25 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
     """
     name, runs = axis.feature.name, list(axis.runs(cells & ~axis.undefined or cells))
     numbers = [each for each in anchors if axis.ordered and type(each) is not Blank]
+    intervals = shown = _intervals(axis, runs, numbers)
+    if holes := _holes(axis, cells):
+        filled = cells & ~axis.undefined | sum(1 << axis.cell_of(each) for each in holes)
+        shown = _intervals(axis, list(axis.runs(filled)), numbers)
+    unordered = [axis.sample(first) for first, _ in runs if first >= axis.ordered]
+    categories = [each for each in unordered if type(each) is not Blank]
+    blanks = [each for each in unordered if type(each) is Blank]
+    parts = [interval.text(name) for interval in shown]
+    if holes:
+        parts[-1] += f" (but not {', '.join(value_text(float(each)) for each in holes)})"
+    parts += categories_text(name, categories, axis.feature.categories or (), value_text)
+    if blanks:
+        sorts = " or ".join(each.value for each in blanks)
+        missing = "missing" if len(blanks) == len(axis.feature.blanks) else f"missing as {sorts}"
+        parts.append(missing if categories and len(categories) <= 3 else f"{name} is {missing}")
+    return Phrase(" or ".join(parts), intervals, categories, bool(blanks))
+
+
+def _intervals(axis: Axis, runs: list[tuple[int, int]], numbers: list[float]) -> list[Interval]:
     intervals = [
         _interval(axis, *axis.limits(*run), numbers) for run in runs if run[0] < axis.ordered
     ]
@@ -39,16 +58,21 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
             axis.feature.median,
         )
         intervals.sort(key=lambda interval: min(abs(end - goal) for end in interval.ends()))
-    unordered = [axis.sample(first) for first, _ in runs if first >= axis.ordered]
-    categories = [each for each in unordered if type(each) is not Blank]
-    blanks = [each for each in unordered if type(each) is Blank]
-    parts = [interval.text(name) for interval in intervals]
-    parts += categories_text(name, categories, axis.feature.categories or (), value_text)
-    if blanks:
-        sorts = " or ".join(each.value for each in blanks)
-        missing = "missing" if len(blanks) == len(axis.feature.blanks) else f"missing as {sorts}"
-        parts.append(missing if categories and len(categories) <= 3 else f"{name} is {missing}")
-    return Phrase(" or ".join(parts), intervals, categories, bool(blanks))
+    return intervals
+
+
+def _holes(axis: Axis, cells: Cells) -> list[float]:
+    """The markers that are all that parts two stretches."""
+    if not (axis.cuts and axis.feature.markers):
+        return []
+    marked = {axis.cell_of(each): each for each in sorted(axis.feature.markers)}
+    cells &= (1 << axis.ordered) - 1
+    return [
+        marked[cell]
+        for first, last in axis.runs(sum(1 << cell for cell in marked) & ~cells)
+        if first and cells >> first - 1 & cells >> last + 1 & 1
+        for cell in range(first, last + 1)
+    ]
 
 
 def describe_own(axis: Axis, cell: int, value: Any) -> Phrase:

@@ -112,7 +112,7 @@ class Course:
                 since = ways[latest + 1 : at + 1]
                 rises, falls = (since > 0).any(axis=0), (since < 0).any(axis=0)
                 if (rises & falls).any():
-                    raise UnfitError(f"rises and falls again near {values[at]:.6g}")
+                    raise UnfitError("rises and falls at numbers that it does not keep")
                 is_edge[latest], way = True, rises.astype(int) - falls
             else:
                 way = np.where(way == 0, ways[at], way)

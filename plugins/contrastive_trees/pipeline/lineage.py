@@ -20,7 +20,7 @@ from contrastive_trees.pipeline import breakpoints
 from contrastive_trees.pipeline.breakpoints import Breakpoints, LevelsOf, Route
 from contrastive_trees.pipeline.functions import function_of
 from contrastive_trees.pipeline.inputs import Branches, is_sampler
-from contrastive_trees.pipeline.strange_steps import Probed, probe
+from contrastive_trees.pipeline.strange_steps import Output, Probed, Treatment, probe
 from contrastive_trees.readers.family import Family, untranslatable
 from contrastive_trees.values import Blank, is_number, native
 
@@ -42,6 +42,8 @@ class Source:
     """A constant that an imputer put in for missing values."""
     is_stepped: bool = False
     """Whether it changes only at breakpoints, so that any later step may take it for a category."""
+    keeps_words: bool = False
+    """Whether only numbers were changed, so that a column of text is still the user's own."""
 
 
 class Lineage:
@@ -51,8 +53,8 @@ class Lineage:
         """`probed` keeps what is found out about a step, by its identity."""
         self._names, self._probed = names, probed
         self.probed_steps: list[str] = []
-        self.lumped: set[int] = set()
-        """The columns in which a step gives one name to rare categories, and forgets theirs."""
+        self.open: set[int] = set()
+        """The columns that a step may have been fitted on other categories of than it shows."""
         self.categories: dict[int, list[Any]] = {}
         """What the encoders know of each column."""
         self.markers: dict[int, tuple[Any, ...]] = {}
@@ -74,7 +76,7 @@ class Lineage:
         self.read.update(source.column for source in self.outputs)
 
     def note_categories(self, source: Source, known: list[Any] | None, owner: str) -> None:
-        if source.is_raw:
+        if source.is_raw or (source.keeps_words and str in map(type, map(native, known or ()))):
             values = list(map(native, known or ()))
             own = [x for x in values if not isinstance(x, Blank) and x != source.filler]
             self.categories[source.column] = [*self.categories.get(source.column, ()), *own]
@@ -82,9 +84,12 @@ class Lineage:
                 self.blanks[source.column] = blanks
         elif source.column not in self.categories and not source.is_stepped:
             raise untranslatable(
-                f"{owner} on numbers that an earlier step has changed",
+                f"{owner} on the numbers of {self._name(source)}, which an earlier step changes,",
                 "give it the column as it is, or the bins of a KBinsDiscretizer",
             )
+
+    def _name(self, source: Source) -> str:
+        return repr(self._names[source.column]) if self._names else f"column {source.column}"
 
     def mark(self, source: Source, marker: Any) -> None:
         if source.is_raw and marker not in (known := self.markers.get(source.column, ())):
@@ -148,7 +153,7 @@ class Lineage:
             for marker in own.markers:
                 self.mark(source, marker)
             self.imputed.update([source.column] * own.fills_blanks)
-            self.lumped.update([source.column] * own.lumps)
+            self.open.update([source.column] * own.is_open)
         changed = {each.place for each in outputs if not each.is_kept}
         counts = [
             3 if n in changed and x.categories is None else 1 for n, x in enumerate(treatments)
@@ -164,12 +169,7 @@ class Lineage:
             self.breakpoints.append(Breakpoints(route, levels, columns, counts, refused))
             slivers = [2 * count - 1 for count in counts]
             self._break(route, partial(breakpoints.at_narrow_floats, edges), inputs, slivers)
-        return [
-            replace(inputs[place], filler=filler or inputs[place].filler)
-            if is_kept
-            else Source(inputs[place].column, False, None, is_stepped or inputs[place].is_stepped)
-            for place, is_kept, is_stepped, filler in outputs
-        ]
+        return [_after(inputs[each.place], each, treatments[each.place]) for each in outputs]
 
     def _is_known_monotone(self, step: Any, inputs: list[Source], route: Route) -> bool:
         kind = type(step)
@@ -246,6 +246,13 @@ class Lineage:
         ]
         flagged = step.indicator_.features_ if step.add_indicator else ()
         return [*outputs, *_stepped([inputs[index] for index in flagged])]
+
+
+def _after(source: Source, output: Output, treatment: Treatment) -> Source:
+    if output.is_kept:
+        return replace(source, filler=output.filler or source.filler)
+    keeps_words = treatment.keeps_words and (source.is_raw or source.keeps_words)
+    return Source(source.column, False, None, output.is_stepped or source.is_stepped, keeps_words)
 
 
 def columns_of(steps: Sequence[Any], family: Family) -> tuple[int, list[Any] | None]:

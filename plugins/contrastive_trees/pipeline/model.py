@@ -108,7 +108,7 @@ class Model:
     def recognises_all(self, column: int) -> bool:
         """Whether a category that is not `known` is surely new to it."""
         own = self._categorical.get(column, ())
-        return column not in self._lumped and all(each.recognises_all(n) for each, n in own)
+        return column not in self._open and all(each.recognises_all(n) for each, n in own)
 
     def lacks_categories(self, column: int) -> bool:
         """Whether it was trained on categories that only other data could name."""
@@ -122,6 +122,12 @@ class Model:
         """What the trees are given for these rows. Unless `bounded`, a step may overflow."""
         with undisturbed(), config_context(assume_finite=not bounded):
             return Inputs(self.family, tables_of(self.steps, rows))
+
+    @property
+    def trusted(self) -> list[str]:
+        """What is taken on trust about its steps, in words."""
+        names = ", ".join(self.probed_steps)
+        return [f"what probing showed of {names} is taken to hold for all values"] * bool(names)
 
     def afresh(self) -> "Model":
         """The same model, before it has seen any data."""
@@ -199,7 +205,7 @@ class Model:
         self.categories = {c: list(dict.fromkeys(known)) for c, known in lineage.categories.items()}
         """The columns that are read as categories, with those that the model is known to take."""
         self.blanks, self.imputed = lineage.blanks, lineage.imputed
-        self.as_objects, self._lumped = lineage.as_objects, lineage.lumped
+        self.as_objects, self._open = lineage.as_objects, lineage.open
         self._imputed_blanks = {c: (blank,) for c, blank in lineage.imputed_blanks.items()}
 
     def _note_categories(self, lineage: Lineage, family: Family, own: int, source: Source) -> None:

@@ -31,8 +31,9 @@ class Treatment:
     refused: list[int] | None = None
     """The levels between the edges for which it is not defined."""
     fills_blanks: bool = False
-    lumps: bool = False
-    """Whether it gives one name to all categories but those."""
+    is_open: bool = False
+    """Whether it may have been fitted on other categories than those."""
+    keeps_words: bool = False
 
 
 class Output(NamedTuple):
@@ -60,8 +61,7 @@ def probe(step: Any, count: int, names: Sequence[Any] | None) -> Probed:
     except UnfitError as error:
         raise untranslatable(
             f"the pipeline step {name}",
-            f"it {error}. A step must treat each column alone or, if it only adds columns, come "
-            "first and be given a DataFrame",
+            f"it {error}",
         ) from None
     return Probed(name, probing.treatments, probing.outputs, probing.trials)
 
@@ -72,9 +72,17 @@ class _Probing:
         self._stores = [[x for x in stores if x.owner in (n, None)] for n in range(count)]
         self.trials = trials = Trials(step, names, self._rows())
         self._tried: dict[int, Array] = {}
+        self._for_blank: dict[int, Array] = {}
+        self._mute: set[int] = set()
+        """The inputs whose floats show nothing."""
         self.treatments, self._outputs = [Treatment() for _ in range(count)], dict[int, Output]()
         courses = self._courses()
-        self._read_words([n for n, course in enumerate(courses) if self._read_numbers(n, course)])
+        for place, course in enumerate(courses):
+            try:
+                self._read_numbers(place, course)
+            except UnfitError as error:
+                raise UnfitError(f"{error} in {names[place]!r}" if names else error) from None
+        self._read_words()
         trials.check_independence(self._tried)
         if not self._outputs:
             raise UnfitError("gives every row the same")
@@ -104,7 +112,7 @@ class _Probing:
             raise UnfitError("keeps too many numbers to try them all")
         courses, trials.kept = list(map(Course, kept)), dict(enumerate(kept))
         tried = {place: course.first_values() for place, course in enumerate(courses)}
-        taken = self._try(tried)
+        taken = self._try({n: own for n, own in tried.items() if not trials.wants_words(n)})
         while tried:
             outputs = trials.outputs(taken)
             for place, values in tried.items():
@@ -124,11 +132,11 @@ class _Probing:
         self._tried |= every
         for place, made in trials.outputs(blanks).items():
             self.treatments[place].fills_blanks = bool(np.isfinite(made).any())
+            self._for_blank[place] = made
         return taken
 
-    def _read_numbers(self, place: int, course: Course) -> bool:
-        """True if they show nothing, so that the input may be one of words."""
-        own, is_kept, spikes = self.treatments[place], course.is_kept(), course.spikes()
+    def _read_numbers(self, place: int, course: Course) -> None:
+        own, spikes = self.treatments[place], course.spikes()
         specials = self._kept(place, is_text=False, is_special=True)
         is_level = course.is_level_between(spikes)
         told = [x for x in course.values[spikes].tolist() if x not in specials]
@@ -138,52 +146,70 @@ class _Probing:
             own.markers = [*specials, *course.blanked()]
             own.edges, refused = course.levels(own.markers)
             own.refused = refused or None
-        self._note_outputs(place, is_kept, course.is_stepped)
-        return bool(is_kept.any()) or (is_level and own.categories is None)
+        if is_level and own.categories is None:
+            self._mute.add(place)
+        self._note_outputs(place, course.is_kept(), course.is_stepped)
 
-    def _read_words(self, places: list[int]) -> None:
+    def _read_words(self) -> None:
         trials = self.trials
+        places = (n for n, own in enumerate(self.treatments) if own.categories is None)
         # Most columns of numbers refuse the first word, and need not be tried with the rest.
-        firsts = {n: np.array([max(self._lists_of_words(n), key=len)[0]], object) for n in places}
-        places = list(trials.taken(firsts))
-        words = {n: np.array([*self._kept(n, is_text=True), *_STRANGERS], object) for n in places}
-        numbers = {n: self._tried[n] for n in places if n in self._tried}
-        taken = self._try(words)
-        for place, made in trials.outputs(taken).items():
-            values, are_words = taken[place], self._are_words(made)
-            strange = made[np.isin(values, _STRANGERS)]
-            is_strange = np.logical_and.reduce(are_alike(made[:, None], strange), axis=2)
-            told = values[~is_strange.any(axis=1)].tolist()
-            if not are_alike(strange, strange[:1]).all():
-                # New words stay apart, so only a later step can know the categories.
-                self._note_outputs(place, are_words, True, self._filler(place))
-            elif told:
+        firsts = {n: np.array(max(self._own_lists(n), key=len)[:1], object) for n in places}
+        words = {n: np.array(self._words(n), object) for n in trials.taken(firsts)}
+        numbers, taken = dict(self._tried), self._try(words)
+        outputs = trials.outputs(taken)
+        strange = {n: made[np.isin(taken[n], _STRANGERS)] for n, made in outputs.items()}
+        told = {n: _told_apart(taken[n], made, strange[n]) for n, made in outputs.items()}
+        is_kept = {n: (x == trials.coded(taken[n])[:, None]).all(0) for n, x in outputs.items()}
+        near = trials.outputs(
+            trials.taken({n: _near(told[n]) for n in told if not is_kept[n].any()})
+        )
+        for place, made in outputs.items():
+            own = self.treatments[place]
+            own.keeps_words = bool(is_kept[place].any())
+            if own.keeps_words and not len(own.edges):
+                self._note_outputs(place, is_kept[place], True, self._filler(place))
+            elif not own.keeps_words and (told[place] or self._is_of_words(place, made)):
+                # A word that is only a part of a category, or one spelling of it, is none.
+                others = np.concatenate([strange[place], near.get(place, made[:0])])
+                usual = strange[place][:1] if len(strange[place]) else np.array(np.inf)
+                is_exact = bool(told[place]) and are_alike(others, usual).all()
                 self.treatments[place] = Treatment(
-                    self._categories(place, told),
-                    [x for x in self._kept(place, is_text=True, is_special=True) if x in told],
-                    fills_blanks=self.treatments[place].fills_blanks,
-                    lumps=bool(are_words.any()),
+                    self._categories(place, told[place]) if is_exact else [],
+                    [x for x in self._kept(place, True, is_special=True) if x in told[place]],
+                    fills_blanks=own.fills_blanks,
+                    is_open=not is_exact or bool(self._are_words(made).any()),
                 )
-                self._note_outputs(place, np.zeros_like(are_words), True)
+                self._note_outputs(place, is_kept[place], True)
             elif place in numbers:
                 self._tried[place] = numbers[place]
 
-    def _lists_of_words(self, place: int) -> Iterator[list[Any]]:
+    def _words(self, place: int) -> list[Any]:
+        """A step that tells no floats apart may still know numbers that come as objects."""
+        own = (x for values in self._own_lists(place) for x in values if place in self._mute)
+        return list(dict.fromkeys([*self._kept(place, is_text=True), *own, *_STRANGERS]))
+
+    def _own_lists(self, place: int) -> Iterator[list[Any]]:
         """Those that are kept for this very input, or else a stranger."""
         yield _STRANGERS[:1]
         for store in self._stores[place]:
-            if store.owner is not None and isinstance(store.values[0], str):
+            if store.owner is not None and (place in self._mute or type(store.values[0]) is str):
                 yield store.values
+
+    def _is_of_words(self, place: int, made: Array) -> bool:
+        """For an input that takes words, and does not pass them on as they are."""
+        has_words = any(type(x[0]) is str and len(x) > 1 for x in self._own_lists(place))
+        is_changed = len(np.unique(made[:, self._are_words(made)], axis=0)) > 1
+        return is_changed or (place in self._mute and has_words)
 
     def _are_words(self, made: Array) -> Array:
         return np.asarray(np.isin(made, list(self.trials.codes.values())).all(axis=0))
 
     def _filler(self, place: int) -> Any:
         """The word that it was told to put in for a missing value, and did not learn."""
-        trials = self.trials
-        made = trials.outputs(trials.taken({place: np.array([np.nan], object)})).get(place, ())
-        told = (x for x in vars(self._step).values() if isinstance(x, str))
-        return next((word for word in told if trials.codes.get(word) in np.ravel(made)), None)
+        made, codes = self._for_blank.get(place, ()), self.trials.codes
+        told = (x for x in getattr(self._step, "__dict__", {}).values() if isinstance(x, str))
+        return next((word for word in told if codes.get(word) in np.ravel(made)), None)
 
     def _categories(self, place: int, told: list[Any]) -> list[Any]:
         """Those that are told from strangers, and those that are kept together with them."""
@@ -197,3 +223,16 @@ class _Probing:
         numbers = np.flatnonzero(self.trials.owners == place).tolist()
         for number, is_own in zip(numbers, is_kept.tolist(), strict=True):
             self._outputs[number] = Output(place, is_own, is_stepped, filler)
+
+
+def _told_apart(values: Array, made: Array, strange: Array) -> list[Any]:
+    """Those that get something else than any stranger does."""
+    is_strange = np.logical_and.reduce(are_alike(made[:, None], strange), axis=2)
+    return list(values[~is_strange.any(axis=1)].tolist())
+
+
+def _near(told: list[Any]) -> Array:
+    """Other spellings of these words, and words that contain them."""
+    words = (x for x in told if isinstance(x, str))
+    near = {y for x in words for y in (f"{x}¿", f"¿{x}", f" {x}", x.swapcase())}
+    return np.array(sorted(near.difference(told)), object)

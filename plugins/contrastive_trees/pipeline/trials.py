@@ -10,13 +10,17 @@ from sklearn import config_context
 
 from contrastive_trees.arrays import Array
 from contrastive_trees.pipeline.calling import undisturbed
-from contrastive_trees.values import Blank, is_number, native, whole_range
+from contrastive_trees.values import is_number, native, whole_range
 
 Values = Mapping[int, Array]
 """For some inputs, those to try: floats, or objects."""
 _FIRST_CODE = -(2.0**40) - 0.3
 _SIZES = np.floor(2 ** np.arange(0, 63, 1 / 16))
 _WHOLE = np.unique(np.r_[_SIZES, -_SIZES, -128:256])
+_MIXES = (
+    "mixes columns or rows. A step must treat each column alone or, if it only adds columns, come "
+    "first and be given a DataFrame"
+)
 _MIXED_ROWS, _SINGLE_ROWS = 3000, 3
 
 
@@ -68,14 +72,18 @@ class Trials:
     def coded(self, values: Array) -> Array:
         if values.dtype.kind in "biuf":
             return values.astype(float)
-        return np.array([self._code(each) for each in map(native, values)])
+        places, distinct = pd.factorize(values)
+        codes = [*(self._code(native(each)) for each in distinct), np.nan]
+        return np.array(codes).take(np.asarray(places, int))
 
     def _code(self, value: Any) -> float:
-        if type(value) is Blank:
-            return np.nan
         if is_number(value) or isinstance(value, bool):
             return float(value)
         return self.codes.setdefault(value, _FIRST_CODE + len(self.codes))
+
+    def wants_words(self, place: int) -> bool:
+        """Whether an input takes a word, and not even the plainest float."""
+        return self._row[place].dtype == object and self._run({place: np.ones(1)}) is None
 
     def taken(self, values: Values) -> dict[int, Array]:
         """Those that raise no error. Each error halves the inputs, and then one input's values."""
@@ -114,11 +122,11 @@ class Trials:
                     raise UnfitError("takes values apart that it does not take together")
                 moves.append(~are_alike(made, self._usual).all(axis=0))
             if (moves[0] & moves[1]).any():
-                raise UnfitError("mixes columns")
+                raise UnfitError(_MIXES)
             found, follows = found | moves[1] << bit, follows | moves[0] | moves[1]
         owners = np.array(places, int).take(found[follows], mode="clip")
         if ((self.owners[follows] >= 0) & (self.owners[follows] != owners)).any():
-            raise UnfitError("mixes columns")
+            raise UnfitError(_MIXES)
         self.owners[follows] = owners
 
     def safe_integers(self, place: int, dtype: Any) -> tuple[float, float]:
@@ -150,7 +158,7 @@ class Trials:
             for place, own in picks.items():
                 expected[:, self.owners == place] = known[place][own]
             if made is None or made.shape != expected.shape or not are_alike(made, expected).all():
-                raise UnfitError("gives a value what other columns or rows decide")
+                raise UnfitError(_MIXES)
 
 
 def are_alike(first: Array, second: Array) -> Array:

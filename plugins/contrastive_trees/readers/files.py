@@ -55,7 +55,9 @@ def load_model(path: str | Path, trust: bool = False) -> Any:
     except EOFError:
         raise InputError(f"{path} is damaged: it is cut short") from None
     except ModuleNotFoundError as error:
-        raise InputError(f"{path} needs the package {error.name}; install it first") from None
+        raise InputError(
+            f"{path} needs the package {error.name}; install it, or put its folder on PYTHONPATH"
+        ) from None
     except Exception as error:
         cause = _LIBRARY_PLACE.sub("", str(error).strip().partition("\n")[0][:400])[:200]
         raise InputError(f"{path} is not a model that can be read: {cause}") from None

@@ -46,8 +46,8 @@ class Linear(Family):
         return []
 
 
-class ScorecardBinning:
-    """The step that optbinning's `Scorecard` applies before its linear model."""
+class BinningProcess:
+    """That of optbinning's `Scorecard`, as the card applies it before its linear model."""
 
     def __init__(self, card: Any) -> None:
         self.process = card.binning_process_
@@ -68,7 +68,7 @@ class Scorecard(Linear):
         if not _is_readable(card.estimator_):
             raise _no_probabilities(card.estimator_)
         super().__init__(card.estimator_)
-        self.estimator, self.steps = card, [ScorecardBinning(card)]
+        self.estimator, self.steps = card, [BinningProcess(card)]
 
     def own_points(self, rows: Any) -> Any:
         card, process = self.estimator, self.estimator.binning_process_

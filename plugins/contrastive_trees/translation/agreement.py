@@ -35,10 +35,12 @@ def check_on_data(translation: Translation) -> None:
     if theirs is None:
         return
     if found := first_disagreement(translation, [points[number] for number in numbers], theirs):
-        at, by_model, by_trees = found
+        (at, by_model, by_trees), probed = found, " or ".join(translation.model.probed_steps)
         raise InputError(
             f"the model's own predict gives row {numbers[at]} {by_model}, but its trees give "
             f"{by_trees}; it cannot be translated exactly, so it cannot be explained"
+            + f"; probing may have misread {probed}"
+            * bool(probed)
         )
 
 

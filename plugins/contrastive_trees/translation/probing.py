@@ -21,6 +21,7 @@ from contrastive_trees.readers import floats
 from contrastive_trees.values import number_type, whole_range
 
 _LARGEST_KEY = 2**63 - 2
+_ROWS_A_CALL = 4096
 Result = TypeVar("Result")
 Values = Mapping[int, Sequence[Any] | Array]
 """For some features, the values to try."""
@@ -190,12 +191,15 @@ class _Search:
             for c in thresholds
             if len(at := np.flatnonzero(has_cut[c] & (lows[c] + 1 < highs[c])))
         }:
-            middles = {c: floats.middle(lows[c][at], highs[c][at]) for c, at in open_.items()}
-            asked = {c: thresholds[c][at] for c, at in open_.items()}
-            for c, left in self._go_left(asked, middles).items():
-                at, is_before = open_[c], left == at_low[c][open_[c]]
-                lows[c][at[is_before]] = middles[c][is_before]
-                highs[c][at[~is_before]] = middles[c][~is_before]
+            # A call costs more than its rows, so a few searches each try many values at once.
+            halvings = int(np.clip(np.log2(_ROWS_A_CALL / sum(map(len, open_.values()))), 1, 8))
+            tried = {c: _between(lows[c][at], highs[c][at], halvings) for c, at in open_.items()}
+            inner = {c: own[:, 1:-1].ravel() for c, own in tried.items()}
+            for c, numbers in self.numbers(inner).items():
+                at, rows = open_[c], np.arange(len(open_[c]))
+                left = numbers.reshape(len(at), -1) <= thresholds[c][at, None]
+                before = np.logical_and.accumulate(left == at_low[c][at, None], axis=1).sum(axis=1)
+                lows[c][at], highs[c][at] = tried[c][rows, before], tried[c][rows, before + 1]
         return {
             c: [
                 cut if has else math.nan
@@ -208,6 +212,15 @@ class _Search:
         self, thresholds: Mapping[int, Array], keys: Mapping[int, Array]
     ) -> dict[int, Array]:
         return {c: numbers <= thresholds[c] for c, numbers in self.numbers(keys).items()}
+
+
+def _between(lows: Array, highs: Array, halvings: int) -> Array:
+    """For each pair of keys, a row from one to the other in equal steps."""
+    keys = np.column_stack([lows, highs])
+    for _ in range(halvings):
+        middles = floats.middle(keys[:, :-1], keys[:, 1:])
+        keys = np.insert(keys, np.arange(1, keys.shape[1]), middles, axis=1)
+    return keys
 
 
 class _Scale:

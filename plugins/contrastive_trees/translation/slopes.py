@@ -45,7 +45,7 @@ def lookups_of(
             # Categories with like points lie together, which tightens the bounds of a search.
             order = np.r_[: axis.ordered, axis.ordered + np.argsort(own[axis.ordered :, -1])]
             cells = Input(np.argsort(order).astype(float), np.zeros(axis.size, bool), True)
-            if own.any():
+            if (slopes[np.equal(feature_of, index)] * sums).any():
                 yield Lookup(
                     index, cells, tree_of(own[order], [count], [np.arange(axis.size)], None)
                 )
@@ -60,5 +60,6 @@ def refuse_slopes_on_numbers(model: Model, axes: Sequence[Axis]) -> None:
             raise InputError(
                 f"the {type(model.readers[column][0].estimator).__name__} takes "
                 f"{numbers[source.column]!r} as a number, so it is no scorecard and cannot be "
-                "explained; train it in a pipeline that bins or encodes every column"
+                "explained; train it on bins of that column or, if the column holds codes or "
+                "weights of evidence already, declare it with `categorical` or --categorical"
             )

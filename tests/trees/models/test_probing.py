@@ -116,6 +116,47 @@ def test_a_special_code_is_kept_but_never_taken(steps):
     assert explainer.explain(0).status == "optimal"
 
 
+def test_an_audit_covers_the_codes_that_meet_its_rule():
+    data = pd.DataFrame({"risk": [-9, -8, 1, 2, 3, 40, 41] * 30})
+    is_good = data.risk.isin([-9, -8, 40, 41]) ^ (data.index % 31 == 0)
+    model = make_pipeline(BinningProcess(["risk"], special_codes=[-9, -8]), LogisticRegression())
+    explainer = Explainer(model.fit(data, is_good), data)
+    assert Audit(explainer).always(False, where="risk <= 3").affected == 60
+    assert Audit(explainer).always(True, where="risk = -9").holds
+    assert "risk ≤ 21 (but not -9, -8)" in str(explainer.explain(5))
+
+
+ON_WORDS = {
+    "a part": lambda: [FunctionTransformer(lambda t: t.assign(home=t.home.str.contains("ow")))],
+    "a prefix": lambda: [
+        FunctionTransformer(lambda t: t.assign(home=t.home.str[:2])),
+        encoders.WOEEncoder(cols=["home"]),
+    ],
+    "capitals": lambda: [
+        FunctionTransformer(lambda t: t.assign(home=t.home.str.upper())),
+        encoders.OneHotEncoder(cols=["home"]),
+    ],
+    "codes in other columns": lambda: [
+        FunctionTransformer(lambda t: t.replace({7: 1, -9: np.nan})),
+        encoders.WOEEncoder(cols=["home"]),
+    ],
+    "rare bins": lambda: [
+        discretisation.EqualWidthDiscretiser(["years", "income"], 5, return_object=True),
+        encoding.RareLabelEncoder(0, 2, 3),
+        encoding.MeanEncoder(),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", ON_WORDS)
+def test_a_step_on_words_adds_no_category(name):
+    model, data, grid = fitted(make_pipeline(*ON_WORDS[name](), forest()), in_words)
+    explainer = Explainer(model, data)
+    assert_fewest(explainer, model, data, grid, range(4))
+    assert explainer.poser.names.feature("home").categories == ("free", "own", "rent")
+    assert not explainer.explain(0).notes
+
+
 def test_an_answer_names_what_it_knows_only_by_probing():
     model, data, _ = fitted(make_pipeline(outliers.Winsorizer(), forest()))
     assert "probing showed of Winsorizer" in str(Explainer(model, data).explain(0))

@@ -72,6 +72,13 @@ def test_a_linear_model_takes_dummies_and_flags():
     assert list(explainer.explain(0).points.row) == ["debts", "years", "income", "home"]
 
 
+def test_columns_that_were_encoded_beforehand_can_be_declared():
+    model, data, grid = fitted(linear_model.LogisticRegression(), lambda grid: np.sin(grid / 8))
+    explainer = Explainer(model, data, categorical=list(data))
+    assert_fewest(explainer, model, data, grid)
+    assert "only the categories that the data has" in explainer.assumptions[0]
+
+
 @pytest.mark.parametrize("dtype", ["category", "int64", "float64", "str"])
 def test_an_ebm_keeps_the_type_of_its_categories(dtype):
     types = ["continuous"] * 3 + ["nominal"]
@@ -123,6 +130,7 @@ def test_the_top_of_isotonic_calibrators_is_no_tie():
     ("model", "message"),
     [
         (make_pipeline(StandardScaler(), linear_model.LogisticRegression()), "'years' as a number"),
+        (linear_model.LogisticRegression(), "'years' as a number.*categorical"),
         (linear_model.RidgeClassifier(), "no logistic probabilities"),
         (CalibratedClassifierCV(voting(xgb(0), forest(0)), cv=2), "ensemble=False"),
     ],

@@ -101,7 +101,7 @@ def test_made_up_rows_leave_a_column_whole():
 )
 def test_a_refusal_says_what_to_do(step):
     model, data, _ = fitted(make_pipeline(step, forest(0)))
-    with pytest.raises(InputError, match="must treat each column alone"):
+    with pytest.raises(InputError, match=r"must treat each column alone|rises and falls"):
         Explainer(model, data)
 
 

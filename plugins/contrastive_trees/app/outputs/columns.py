@@ -12,14 +12,15 @@ from contrastive_trees.values import for_json
 FIXED: dict[str, type] = {
     "id": str, "row": int, "status": str, "predicted": str, "foil": str,
     "predicted_name": str, "foil_name": str, "outcome": str, "changes": str, "factors": str,
-    "score": float, "example_score": float, "cost": float, "alternative": int,
+    "score": float, "example_score": float, "points": float, "example_points": float,
+    "cost": float, "alternative": int,
     "changed": str, "because": str, "instead": str, "shared": str, "cause": str,
     "size": int, "shared_size": int, "lower_bound": float, "seconds": float,
 }  # fmt: skip
 """In order, each with the type that it has if it is empty."""
 Basis = Mapping[str, Iterable[tuple[str, str]]]
 """What answers rest on: under each heading, terms with their texts."""
-_IF_GIVEN = ("id", "predicted_name", "foil_name", "factors")
+_IF_GIVEN = ("id", "predicted_name", "foil_name", "factors", "points", "example_points")
 _PARTS = {"because": "theta", "instead": "theta_prime", "shared": "chi"}
 
 
@@ -42,6 +43,7 @@ class Columns:
         """bool, int, float or str, by the column's name."""
         main = ["id", "row", "outcome", "factors", "score", "example_score", "alternative"]
         main += ["predicted_name" if found["predicted_name"] else "predicted"]
+        main += ["points", "example_points"]
         main += ["changes"] if found["changes"] else ["because", "instead"]
         self.main = {name for name in [*main, *["cause"] * has_faults] if found[name]}
         """Those that a reader needs at first."""
@@ -64,6 +66,9 @@ def _cells(record: Record) -> dict[str, Any]:
     texts |= {"outcome": words.outcome(record), "changes": words.changes(record)}
     if "factors" in record:
         texts["factors"] = "; ".join(each["name"] for each in record["factors"])
+    if points := record.get("points"):
+        for name, own in (("points", points["row"]), ("example_points", points["example"])):
+            cells[name] = own and points["base"] + sum(own.values())
     cells |= {name: text or None for name, text in texts.items()}
     example = record.get("example") or {}
     for name, value in (record.get("values") or example | (record.get("before") or {})).items():
