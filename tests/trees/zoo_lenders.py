@@ -128,7 +128,7 @@ MEANS = {
 PROBED = {
     "probed, optbinning": binary(lambda seed: make_pipeline(binning(), xgb(seed))),
     "probed, weight of evidence": binary(
-        lambda seed: make_pipeline(ce.WOEEncoder(cols=["colour"]), lgbm(seed))
+        lambda seed: make_pipeline(ce.WOEEncoder(cols=["colour"]), histogram())
     ),
     "probed, feature-engine": on(
         lambda seed: make_pipeline(

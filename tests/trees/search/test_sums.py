@@ -8,12 +8,14 @@ import pytest
 
 from contrastive_trees.check.verifier import counterexample
 from contrastive_trees.clock import Clock
-from contrastive_trees.ensemble.boxes import members
+from contrastive_trees.ensemble.boxes import Region, members, point_in
 from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, opposite, tally
 from contrastive_trees.ensemble.grid import Grid
+from contrastive_trees.ensemble.quantities import reaching
 from contrastive_trees.ensemble.ramps import Share, exponential
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.ensemble.trees import Branch, Trees
+from contrastive_trees.search.ensemble_searcher import ChangeSearcher, EnsembleSearcher
 from support import seeds
 
 GRID = Grid([5, 3, 0, 4], [0, 1, 35, 0])
@@ -77,3 +79,15 @@ def test_the_verifier_finds_a_counterexample_if_there_is_one(seed, is_tally):
             is_met = dict(zip(inside, (~target).verdicts_at(inside)[0], strict=True))
             found = counterexample(target, box, Clock())
             assert is_met[found] if found else not any(is_met.values())
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_the_search_finds_a_point_if_there_is_one(seed):
+    """Also where an axis has only unordered cells left, or its stretch has holes."""
+    random = Random(seed)
+    total = some_sum(random) + some_sum(random) + some_sum(random)
+    for box in [GRID.everything, *(some_box(random) for _ in range(30))]:
+        most = total.at(list(product(*map(members, box)))).max()
+        for kind, level in product((EnsembleSearcher, ChangeSearcher), (most - 1e-9, most + 0.5)):
+            found = kind(Clock()).find(reaching(total, level), Region(box), point_in(box), 10**4)
+            assert bool(found) == (level < most)

@@ -115,7 +115,8 @@ def _keep_nodes(goal: GoalArrays, stack: Stack) -> bool:
             continue
         node = source[at]
         span, axis = box[node.axis], axes[node.axis]
-        meets = max(node.start, span.low) < min(node.end, span.high)
+        low, high = max(node.start, span.low), min(node.end, span.high)
+        meets = low < high and stack.cells[low].up < high  # The stretch may have holes.
         for word in range(axis.words if node.mask else 0):
             meets |= (masks[node.mask + word] & box[axis.word + word].bits) != 0
         if not meets:
@@ -240,9 +241,11 @@ def _find_losses(
             node = nodes[way[step].node]
             axis, span, loss = axes[node.axis], box[node.axis], way[step].loss - later[node.axis]
             later[node.axis] = way[step].loss
-            if node.end < span.high:
+            has_ordered = span.low < span.high  # Or its ends are cells of another sort.
+            if has_ordered and node.end < span.high:
                 own[max(node.end, span.low) if node.start < node.end else span.low].above += loss
-            if node.start > span.low and (node.start < node.end or node.end >= span.high):
+            is_above = node.start < node.end or node.end >= span.high
+            if has_ordered and node.start > span.low and is_above:
                 own[min(node.start, span.high) - 1].below += loss
             for word in range(axis.words):
                 bits = box[axis.word + word].bits & ~masks[node.mask + word]
