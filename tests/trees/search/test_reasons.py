@@ -17,6 +17,8 @@ from worlds import World, side, some_explainer, some_question
 from zoo import ZOO
 
 CASES = [(family, seed) for seed in seeds() for family in ZOO]
+HOLED = ("probed, feature-engine", 1)
+"""Widening one of its reasons searches a stretch from which a cell is struck out."""
 
 
 class Grid:
@@ -59,7 +61,7 @@ def posed(family, seed):
     return here, Grid(here), random, *some_explainer(here, random)
 
 
-@pytest.mark.parametrize(("family", "seed"), sweep(CASES, 4, 1))
+@pytest.mark.parametrize(("family", "seed"), [*sweep(CASES, 4, 1), HOLED])
 def test_all_three_kinds(family, seed):
     here, grid, random, explainer, classes = posed(family, seed)
     for turn in range(3):
