@@ -22,7 +22,15 @@ Batch = list[list[Record]]
 """The records of each of some rows."""
 MOST_ROWS, LONGEST_SECONDS = 256, 1.0
 """A batch ends at either. A row that alone takes that long starts anew, at the head of the next."""
-_ABOUT_THE_ROW = ("predicted", "predicted_name", "threshold", "score_range", "score", "values")
+_ABOUT_THE_ROW = (
+    "predicted",
+    "predicted_name",
+    "threshold",
+    "score_range",
+    "score",
+    "points",
+    "values",
+)
 
 
 @dataclass

@@ -20,3 +20,5 @@ class Expected:
     """The sorts of missing value that it knows."""
     is_always_text: bool = False
     """Whether it takes any text and no missing value, so that NA is a category."""
+    is_settled: bool = True
+    """False if it takes numbers and words alike, so that the cells are read by their look."""

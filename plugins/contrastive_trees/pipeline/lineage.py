@@ -55,6 +55,8 @@ class Lineage:
         self.probed_steps: list[str] = []
         self.open: set[int] = set()
         """The columns that a step may have been fitted on other categories of than it shows."""
+        self.reworded: dict[int, list[str]] = {}
+        """The columns whose words a step changes, if they hold any, with those that it blanks."""
         self.categories: dict[int, list[Any]] = {}
         """What the encoders know of each column."""
         self.markers: dict[int, tuple[Any, ...]] = {}
@@ -76,7 +78,10 @@ class Lineage:
         self.read.update(source.column for source in self.outputs)
 
     def note_categories(self, source: Source, known: list[Any] | None, owner: str) -> None:
-        if source.is_raw or (source.keeps_words and str in map(type, map(native, known or ()))):
+        has_words = str in map(type, map(native, known or ()))
+        if has_words and source.column in self.reworded:
+            self.note_words(source.column)
+        elif source.is_raw or (source.keeps_words and has_words):
             values = list(map(native, known or ()))
             own = [x for x in values if not isinstance(x, Blank) and x != source.filler]
             self.categories[source.column] = [*self.categories.get(source.column, ()), *own]
@@ -87,6 +92,13 @@ class Lineage:
                 f"{owner} on the numbers of {self._name(source)}, which an earlier step changes,",
                 "give it the column as it is, or the bins of a KBinsDiscretizer",
             )
+
+    def note_words(self, column: int) -> None:
+        """For one that is `reworded`. Only the data has its categories as the user spells them."""
+        self.categories.setdefault(column, [])
+        self.open.add(column)
+        for word in self.reworded[column]:
+            self.mark(Source(column), word)
 
     def _name(self, source: Source) -> str:
         return repr(self._names[source.column]) if self._names else f"column {source.column}"
@@ -150,6 +162,8 @@ class Lineage:
         for source, own in zip(inputs, treatments, strict=True):
             if own.categories is not None:
                 self.note_categories(source, own.categories, name)
+            if own.blanked_words is not None and source.column not in self.categories:
+                self.reworded.setdefault(source.column, []).extend(own.blanked_words)
             for marker in own.markers:
                 self.mark(source, marker)
             self.imputed.update([source.column] * own.fills_blanks)

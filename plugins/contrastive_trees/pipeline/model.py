@@ -74,8 +74,9 @@ class Model:
                     given[family][own] = pd.Series([*series, source.filler], dtype=object)
         for family, columns in given.items():
             family.adapt_to(columns if column else None)
-        if given:
-            self._trace()
+        worded = [c for c in self._reworded if column and _holds_words(column(c))]
+        if given or worded:
+            self._trace(worded)
 
     def expected(self) -> list[Expected]:
         """What it knows of each column, for the reader of a table."""
@@ -86,6 +87,7 @@ class Model:
                 partial(self.known, column) if column in self.categories else None,
                 self.blanks.get(column) or self._imputed_blanks.get(column, ()),
                 column in self.hashed and column not in self.imputed,
+                column in self.categories or column not in self._reworded,
             )
             for column in range(self.column_count)
         ]
@@ -168,8 +170,11 @@ class Model:
         wanted = [end for end in ends or () if end is not None]
         return [*wanted, self.turning_score or 0.5] if self.classes else wanted
 
-    def _trace(self) -> None:
+    def _trace(self, worded: Iterable[int] = ()) -> None:
         lineage = Lineage(self.steps, self.column_count, self.column_names, self._probed)
+        self._reworded = lineage.reworded
+        for column in worded:
+            lineage.note_words(column)
         self.outputs = outputs = lineage.outputs
         """For each input of the trees, where it comes from."""
         if len(outputs) != self.family.column_count:
@@ -223,6 +228,11 @@ class Model:
             self.category_dtypes[column] = family.category_dtype(own)
         if family.forgets_categories:
             self.hashed.add(column)
+
+
+def _holds_words(series: Any) -> bool:
+    present = series.dropna().astype(object)
+    return bool(2 * pd.to_numeric(present, errors="coerce").isna().sum() > len(present))
 
 
 def _checked(threshold: Any, classes: list[Any]) -> float:

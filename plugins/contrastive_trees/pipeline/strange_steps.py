@@ -34,6 +34,8 @@ class Treatment:
     is_open: bool = False
     """Whether it may have been fitted on other categories than those."""
     keeps_words: bool = False
+    blanked_words: list[str] | None = None
+    """If it takes numbers but also changes words, those that it makes missing."""
 
 
 class Output(NamedTuple):
@@ -59,10 +61,7 @@ def probe(step: Any, count: int, names: Sequence[Any] | None) -> Probed:
     try:
         probing = _Probing(step, count, names)
     except UnfitError as error:
-        raise untranslatable(
-            f"the pipeline step {name}",
-            f"it {error}",
-        ) from None
+        raise untranslatable(f"the pipeline step {name}", f"it {error}") from None
     return Probed(name, probing.treatments, probing.outputs, probing.trials)
 
 
@@ -167,9 +166,17 @@ class _Probing:
         for place, made in outputs.items():
             own = self.treatments[place]
             own.keeps_words = bool(is_kept[place].any())
-            if own.keeps_words and not len(own.edges):
-                self._note_outputs(place, is_kept[place], True, self._filler(place))
-            elif not own.keeps_words and (told[place] or self._is_of_words(place, made)):
+            if own.keeps_words:
+                if place in self._mute:
+                    self._note_outputs(place, is_kept[place], True)
+                for number in np.flatnonzero(trials.owners == place).tolist():
+                    filler = self._filler(place)
+                    self._outputs[number] = self._outputs[number]._replace(filler=filler)
+            elif place not in self._mute:
+                is_blank = np.isnan(made).any(axis=1)
+                is_alone = not np.isnan(strange[place]).any()
+                own.blanked_words = taken[place][is_blank & is_alone].tolist()
+            elif told[place] or self._is_of_words(place, made):
                 # A word that is only a part of a category, or one spelling of it, is none.
                 others = np.concatenate([strange[place], near.get(place, made[:0])])
                 usual = strange[place][:1] if len(strange[place]) else np.array(np.inf)
@@ -197,10 +204,10 @@ class _Probing:
                 yield store.values
 
     def _is_of_words(self, place: int, made: Array) -> bool:
-        """For an input that takes words, and does not pass them on as they are."""
+        """For an input whose floats show nothing, and that tells no kept word from a stranger."""
         has_words = any(type(x[0]) is str and len(x) > 1 for x in self._own_lists(place))
         is_changed = len(np.unique(made[:, self._are_words(made)], axis=0)) > 1
-        return is_changed or (place in self._mute and has_words)
+        return is_changed or has_words
 
     def _are_words(self, made: Array) -> Array:
         return np.asarray(np.isin(made, list(self.trials.codes.values())).all(axis=0))

@@ -140,6 +140,13 @@ ON_WORDS = {
         FunctionTransformer(lambda t: t.replace({7: 1, -9: np.nan})),
         encoders.WOEEncoder(cols=["home"]),
     ],
+    "a word for missing": lambda: [
+        FunctionTransformer(lambda t: t.replace("?", np.nan)),
+        encoders.WOEEncoder(cols=["home"]),
+    ],
+    "words to numbers": lambda: [
+        FunctionTransformer(lambda t: t.replace({"own": 2, "rent": 1, "free": 0}))
+    ],
     "rare bins": lambda: [
         discretisation.EqualWidthDiscretiser(["years", "income"], 5, return_object=True),
         encoding.RareLabelEncoder(0, 2, 3),
@@ -155,6 +162,14 @@ def test_a_step_on_words_adds_no_category(name):
     assert_fewest(explainer, model, data, grid, range(4))
     assert explainer.poser.names.feature("home").categories == ("free", "own", "rent")
     assert not explainer.explain(0).notes
+    assert explainer.poser.names.feature("debts").categories is None
+
+
+def test_no_change_leads_to_a_word_that_a_step_takes_for_missing():
+    pipeline = make_pipeline(*ON_WORDS["a word for missing"](), forest())
+    model, data, _ = fitted(pipeline, lambda grid: in_words(grid).replace("own", "?"))
+    answers = Explainer(model, data).explain_rows(range(40), limits=Limits(only=["home"]))
+    assert set() < {x["example"]["home"] for x in answers if x["example"]} <= {"free", "rent"}
 
 
 def test_an_answer_names_what_it_knows_only_by_probing():

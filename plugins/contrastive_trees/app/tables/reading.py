@@ -56,6 +56,7 @@ def read_table(path: Path, form: TableFormat | None = None) -> Table:
     dropped, categorical, spare = map(meant, (form.drop, form.categorical, form.spare))
     kept = [name for name in names if name and name not in dropped]
     expected = _expected_by_name(kept, spare, form.expected)
+    expected = {name: own if own and own.is_settled else None for name, own in expected.items()}
     columns = {
         name: (TextColumn if isinstance(cells, list) else StoredColumn)(
             name, cells, path, records.lines, expected.get(name), form.missing, name in categorical
