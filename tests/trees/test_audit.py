@@ -14,6 +14,7 @@ from xgboost import XGBClassifier
 from contrastive import InputError
 from contrastive_trees import Audit, Explainer, load_model
 from support import ROOT
+from zoo import reads_new_files
 
 COLUMNS = ["income", "defaults", "home"]
 SMALL = {"n_estimators": 10, "num_leaves": 6, "n_jobs": 1, "verbose": -1}
@@ -66,6 +67,7 @@ def test_a_challenger_may_take_the_dummies_of_a_column_and_others(people):
     assert model.predict(found.rows[COLUMNS]) != challenger.predict(found.rows[own])
 
 
+@reads_new_files
 def test_out_of_time_there_is_a_bound_and_no_proof():
     audit = Audit(Explainer(load_model(ROOT / "configs/ensembles/made20-200x5.ubj")))
     found = audit.effect(["f3"], time_limit=1e-6)

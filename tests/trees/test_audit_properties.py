@@ -15,7 +15,7 @@ from contrastive_trees import Audit, Explainer, load_model
 from support import ROOT, seeds, sweep
 from test_advice_properties import FAMILIES, FORMULAS, MAKERS, is_plain_forest
 from worlds import RULES, World, probabilities
-from zoo import NUMBERS, ZOO, lgbm, table, xgb
+from zoo import NUMBERS, ZOO, lgbm, reads_new_files, table, xgb
 from zoo_lenders import LENDERS, MEANS
 
 OTHERS = sweep([name for name in ZOO if name not in [*FAMILIES, *LENDERS]], 12)
@@ -177,6 +177,7 @@ def test_a_model_with_monotone_constraints_is_proved_monotone(make):
     assert audit.monotone("size", rising=False).holds is False
 
 
+@reads_new_files
 @pytest.mark.parametrize("path", sweep(sorted(ROOT.glob("configs/ensembles/*.ubj")), 3))
 def test_the_known_values(path):
     audit = Audit(Explainer(load_model(path)))

@@ -26,6 +26,7 @@ from zoo_wrappers import WRAPPED
 
 NUMBERS, WORDS = ["size", "count", "load"], ["colour"]
 stores_category_names = pytest.mark.skipif(xgboost.__version__ < "3.1", reason="XGBoost is older")
+reads_new_files = stores_category_names
 
 
 def table(seed, classes):

@@ -42,15 +42,17 @@ class Explainable(Family):
         self.categorical = {}
         for column, texts in self._texts.items():
             given = list(map(native, pd.unique((columns or {}).get(column, np.array([])))))
-            values = {_text_of(each): each for each in given}
+            values, bare = {spell(x): x for x in given for spell in (str, _text_of)}, texts
             with suppress(ValueError):
-                numbers = pd.to_numeric(texts).tolist()
-                if list(map(_text_of, numbers)) == texts and str not in map(type, given):
-                    values = dict(zip(texts, numbers, strict=True)) | values
-            self.categorical[column] = [values.get(text, text) for text in texts]
+                numbers, whole = pd.to_numeric(texts).tolist(), list(map(_bare, texts))
+                if list(map(_text_of, numbers)) == whole and str not in map(type, given):
+                    values, bare = dict(zip(whole, numbers, strict=True)) | values, whole
+            self.categorical[column] = [values.get(text, text) for text in bare]
 
     def codes(self, column: int, values: Array) -> Array:
-        known = {text: code for code, text in enumerate(self._texts[column])}
+        known = {
+            text: code for code, text in enumerate(map(_text_of, self.categorical[column] or ()))
+        }
         return np.array(
             [
                 np.nan if type(each) is Blank else known.get(_text_of(each), len(known))
@@ -87,7 +89,12 @@ class Explainable(Family):
 def _text_of(value: Any) -> str:
     if isinstance(value, bool | int):
         return str(int(value))
-    return str(value + 0.0).removesuffix(".0") if is_number(value) else str(value)
+    return _bare(str(value + 0.0)) if is_number(value) else str(value)
+
+
+def _bare(text: str) -> str:
+    """Only some releases write a whole float with its point."""
+    return text.removesuffix(".0")
 
 
 def read(fitted: Any) -> Family | None:

@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 from contrastive import InputError
 from contrastive_trees import Explainer, load_model
-from zoo import lgbm, tree, xgb
+from zoo import lgbm, stores_category_names, tree, xgb
 
 DATA = pd.DataFrame(np.random.default_rng(0).integers(18, 80, (200, 2)), columns=["age", "pay"])
 TARGET = (DATA.age + DATA.pay > 100).astype(int)
@@ -74,6 +74,7 @@ def test_a_ranker_stops_at_its_best_iteration(tmp_path):
     assert_scores(load_model(tmp_path / "m.json"), DATA, model.predict(DATA), score=(99, None))
 
 
+@stores_category_names
 def test_category_splits_with_no_feature_types():
     data = DATA.assign(pay=DATA.pay % 3)
     types = {"feature_types": ["q", "c"], "enable_categorical": True, "feature_names": list(data)}
@@ -110,8 +111,12 @@ def test_what_gives_no_single_probability_is_refused_by_name():
     with pytest.raises(InputError, match="CVBooster holds a model for each fold"):
         Explainer(folds["cvbooster"], DATA)
     own = lgbm(0, objective=lambda truth, margin: (margin - truth, np.ones(len(truth))))
+    try:
+        model = CalibratedClassifierCV(own, ensemble=False, cv=2).fit(DATA, TARGET)
+    except IndexError:
+        pytest.skip("these releases cannot calibrate such a booster")
     with pytest.raises(InputError, match="its own objective"):
-        Explainer(CalibratedClassifierCV(own, ensemble=False, cv=2).fit(DATA, TARGET), DATA)
+        Explainer(model, DATA)
 
 
 def test_sums_of_catboost_models():

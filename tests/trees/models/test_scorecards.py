@@ -79,7 +79,7 @@ def test_columns_that_were_encoded_beforehand_can_be_declared():
     assert "only the categories that the data has" in explainer.assumptions[0]
 
 
-@pytest.mark.parametrize("dtype", ["category", "int64", "float64", "str"])
+@pytest.mark.parametrize("dtype", ["category", "int64", "float64", "str", "bool"])
 def test_an_ebm_keeps_the_type_of_its_categories(dtype):
     types = ["continuous"] * 3 + ["nominal"]
     model, data, grid = fitted(ebm(0, feature_types=types), lambda x: x.astype({"home": dtype}))
