@@ -8,6 +8,7 @@ import numpy as np
 from contrastive_trees.ensemble.boxes import Point
 from contrastive_trees.features.feature import Row
 from contrastive_trees.pipeline.calling import undisturbed
+from contrastive_trees.pipeline.inputs import tables_of
 from contrastive_trees.questions.question import Question
 from contrastive_trees.translation.translation import Translation
 
@@ -86,8 +87,7 @@ def _own_points(
     rows = [translation.row_at(tuple(min(n, axis.size - 1) for axis in axes)) for n in cells]
     table = schema.layout.table(list(zip(*rows, strict=True)), translation.dtypes)
     with undisturbed():
-        for step in model.steps[: -len(model.family.steps)]:
-            table = step.transform(table)
+        (table,) = tables_of(model.steps[: -len(model.family.steps)], table)
         points, base = model.family.own_points(table)
     places = {column: n for n, axis in enumerate(axes) for column in axis.feature.columns}
     pairs = zip(points.items(), model.sources, strict=True)

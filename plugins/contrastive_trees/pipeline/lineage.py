@@ -157,7 +157,7 @@ class Lineage:
         if id(step) not in self._probed:
             names = self._names and [self._names[source.column] for source in inputs]
             self._probed[id(step)] = probe(step, len(inputs), names_of(step) or names)
-        name, treatments, outputs, trials = self._probed[id(step)]
+        name, treatments, outputs, _ = probed = self._probed[id(step)]
         self.probed_steps += [name] * (name not in self.probed_steps)
         for source, own in zip(inputs, treatments, strict=True):
             if own.categories is not None:
@@ -168,14 +168,17 @@ class Lineage:
                 self.mark(source, marker)
             self.imputed.update([source.column] * own.fills_blanks)
             self.open.update([source.column] * own.is_open)
-        changed = {each.place for each in outputs if not each.is_kept}
+        self._break_as_probed(probed, inputs, route)
+        return [_after(inputs[each.place], each, treatments[each.place]) for each in outputs]
+
+    def _break_as_probed(self, probed: Probed, inputs: list[Source], route: Route) -> None:
+        """Where its integers overflow, and at its edges."""
+        treatments, columns = probed.treatments, [source.column for source in inputs]
+        changed = {each.place for each in probed.outputs if not each.is_kept}
         counts = [
             3 if n in changed and x.categories is None else 1 for n, x in enumerate(treatments)
         ]
-        columns, levels = (
-            [x.column for x in inputs],
-            partial(breakpoints.unwrapped, trials.safe_integers),
-        )
+        levels = partial(breakpoints.unwrapped, probed.trials.safe_integers)
         self.breakpoints.append(Breakpoints(route, levels, columns, counts, [[0, 2]] * len(inputs)))
         edges, counts = [x.edges for x in treatments], [len(x.edges) + 1 for x in treatments]
         if any(map(len, edges)):
@@ -183,7 +186,6 @@ class Lineage:
             self.breakpoints.append(Breakpoints(route, levels, columns, counts, refused))
             slivers = [2 * count - 1 for count in counts]
             self._break(route, partial(breakpoints.at_narrow_floats, edges), inputs, slivers)
-        return [_after(inputs[each.place], each, treatments[each.place]) for each in outputs]
 
     def _is_known_monotone(self, step: Any, inputs: list[Source], route: Route) -> bool:
         kind = type(step)

@@ -83,14 +83,13 @@ class Provenance:
         library = type(inner).__module__.partition(".")[0]
         yield "Kind", f"{type(inner).__name__} ({library})"
         yield "Wrapped in", ", around ".join(wrappers.names)
-        members = Counter(type(each.estimator).__name__ for each in model.family.readers())
-        if model.family.readers() != [model.family]:
+        if (readers := model.family.readers()) != [model.family]:
+            members = Counter(type(each.estimator).__name__ for each in readers)
             yield "A mean of", ", ".join(f"{count} × {name}" for name, count in members.items())
         yield "Steps before it", ", then ".join(map(_step, wrappers.steps))
         yield "Known by probing", ", ".join(model.probed_steps)
-        trees = model.family.trees()
-        leaves = sum(int((tree.left < 0).sum()) for tree in trees)
-        if model.family.terms is None and trees:
+        if model.family.terms is None and (trees := model.family.trees()):
+            leaves = sum(int((tree.left < 0).sum()) for tree in trees)
             yield "Size", f"{counted(len(trees), 'tree')}, {counted(leaves, 'leaf', 'leaves')}"
         yield "Predicts", ", ".join(map(self.class_text, model.classes)) or "a number"
         if path is None:

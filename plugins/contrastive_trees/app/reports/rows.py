@@ -6,7 +6,7 @@ from contrastive.textfiles import printable
 from contrastive_trees.answers.recording import Record
 from contrastive_trees.answers.scores import score_text
 from contrastive_trees.app.outputs.words import conditions
-from contrastive_trees.app.reports.summary import figure, measure_of
+from contrastive_trees.app.reports.summary import figure, measure_of, rounded
 from contrastive_trees.features.wording import value_text
 
 OUTCOMES = {
@@ -39,7 +39,7 @@ def cells_of(record: Record, edges: list[float]) -> dict[str, Cell]:
     if measured := measure_of(record):
         amount = measured[1]
         cells["amount"] = (
-            str(amount) if isinstance(amount, int) else figure(float(f"{amount:.3g}")),
+            str(amount) if isinstance(amount, int) else figure(rounded(amount)),
             amount,
         )
     return cells

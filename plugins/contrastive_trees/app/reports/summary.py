@@ -22,6 +22,11 @@ def figure(number: float) -> str:
     return f"{number:,.10g}"
 
 
+def rounded(amount: float) -> float:
+    """A count as it is, and an effort to three digits."""
+    return amount if isinstance(amount, int) else float(f"{amount:.3g}")
+
+
 def measure_of(record: Record) -> tuple[str, float] | None:
     """What says best how much an answer asks for: its name, and the amount."""
     if record.get("size") is None:
@@ -53,7 +58,7 @@ class Summary:
             self.kind = Kind(record["kind"])
         if measured := measure_of(record):
             self.measure, amount = measured
-            self.amounts[amount if isinstance(amount, int) else float(f"{amount:.3g}")] += 1
+            self.amounts[rounded(amount)] += 1
             stated = (each for each in record.get("conditions") or () if each["part"] != "chi")
             names = record.get("changed_features") or (each["feature"] for each in stated)
             self.features.update(dict.fromkeys(names, 1))
