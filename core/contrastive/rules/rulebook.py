@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from contrastive.logic.formula import Formula, all_of, atom, short_text, walk
 from contrastive.logic.notation import Op
 from contrastive.logic.sources import Loaded, Source
 from contrastive.rules.decisions import Decision
+from contrastive.rules.layout import Layout
 from contrastive.rules.rule import Clauses, Rule
 from contrastive.variables.axis import Axis, axis_of
 from contrastive.variables.comparisons import Comparisons, Test
@@ -35,6 +37,10 @@ class Rulebook:
         """The other variables."""
         self.rules: list[Rule] = []
         self.decisions: dict[str, Decision] = {}
+        self.layout: Layout | None = None
+        """Set by a reader that had to infer which columns of a table are inputs."""
+        self.unused_inputs: set[str] = set()
+        """Inputs of the file that these decisions do not read. A case may still give them."""
         self._outputs: dict[str, tuple[Decision, int]] = {}
         self._declared_flags: list[str] = []
         self._consulted: dict[Decision, None] = {}
@@ -71,6 +77,13 @@ class Rulebook:
     def knows(self, name: str) -> bool:
         return name in self.flags or name in self.axes or name in self._outputs
 
+    def is_unused(self, name: str) -> bool:
+        """Whether the name is one of the `unused_inputs`, or a field of one."""
+        if self.knows(name):
+            return False
+        prefixes = accumulate(name.split("."), "{}.{}".format)
+        return not self.unused_inputs.isdisjoint(prefixes)
+
     @property
     def names(self) -> list[str]:
         """Those of the variables that a case gives values to."""
@@ -88,6 +101,8 @@ class Rulebook:
         if name in self._outputs:
             decision, place = self._outputs[name]
             return Variable(name, tuple(dict.fromkeys(each[place] for each in decision.outcomes)))
+        if self.is_unused(name):
+            raise InputError(f"no decision that is asked about reads {name!r}; leave it out")
         if name not in self.flags or name in self.helpers:
             raise unknown("variable", name, self.names)
         return Variable.flag(name)
@@ -121,28 +136,62 @@ class Rulebook:
         self._consulted = {}
 
     def decide(self, decision: Decision) -> None:
-        """Later conditions may compare its output, or `NAME.OUTPUT` if it has several."""
+        """Adds a decision. Later conditions may compare its output, or `NAME.OUTPUT` of several.
+
+        The decisions that were compared since the last addition join its `sources`.
+        """
         if decision.name in self.decisions or self.knows(decision.name):
             raise InputError(f"the decision {decision.name!r} needs a name of its own")
-        decision = self.decisions[decision.name] = replace(decision, sources=(*self._consulted,))
+        sources = dict.fromkeys([*decision.sources, *self._consulted])
+        decision = replace(decision, sources=tuple(sources))
+        self.decisions[decision.name] = decision
         for place, output in enumerate(decision.outputs):
-            name = f"{decision.name}.{output}" if decision.outputs[1:] else decision.name
+            name = f"{decision.name}.{output}" if len(decision.outputs) > 1 else decision.name
             self._outputs[name] = decision, place
         self._consulted, self._syntax = {}, None
 
     def decision(self, name: str | None = None) -> Decision:
-        """By default, the one that feeds no other."""
-        if name is not None and name not in self.decisions:
+        """The decision with this name or, by default, the one that feeds no other."""
+        if name is None:
+            name = self._default_decision()
+        if name not in self.decisions:
             raise unknown("decision", name, self.decisions)
-        feeding = {source.name for each in self.decisions.values() for source in each.sources}
-        last = [name] if name else [each for each in self.decisions if each not in feeding]
-        if not last:
+        return self.decisions[name]
+
+    def final_decisions(self) -> list[str]:
+        """The names of the decisions that feed no other."""
+        feeding = {
+            source.name for decision in self.decisions.values() for source in decision.sources
+        }
+        return [name for name in self.decisions if name not in feeding]
+
+    def _default_decision(self) -> str:
+        names = self.final_decisions()
+        if not names:
             raise InputError(
                 f"{self.file} has no decision; `check` tells which rules a case breaks"
             )
-        if last[1:]:
-            raise InputError(f"{self.file} has the decisions {', '.join(last)}; name one of them")
-        return self.decisions[last[0]]
+        if len(names) > 1:
+            raise InputError(f"{self.file} has the decisions {', '.join(names)}; name one of them")
+        return names[0]
+
+    def part(self, decision: str | None) -> "Rulebook":
+        """The rulebook for a question about one decision and its sources or, with None, about all.
+
+        Every question starts here. A format whose decisions can be read one by one overrides this,
+        and raises an InputError if the part holds something that it cannot read.
+        """
+        if decision is None:
+            return self
+        chosen = self.decision(decision)
+        book = copy(self)
+        book.decisions = {needed.name: needed for needed in (*chosen.sources, chosen)}
+        return book
+
+    def asked(self, decision: str | None) -> tuple["Rulebook", Decision]:
+        """The `part` for one decision, and that decision. By default it is the final one."""
+        book = self.part(self._default_decision() if decision is None else decision)
+        return book, book.decision()
 
     def apart(self) -> "Rulebook":
         """A copy, which one question's limits may cut further."""
@@ -187,15 +236,15 @@ class Rulebook:
 
     def whole(self, outcome: str | None = None, decision: str | None = None) -> Formula:
         """The file as one formula, for a problem: its rules hold, and it gives the outcome."""
-        parts = [self.formula(), *self.laws()]
         if outcome is not None:
-            chosen = self.decision(decision)
-            parts.append(chosen.is_decided(chosen.wanting(outcome)))
-        elif self.decisions:
+            book, chosen = self.asked(decision)
+            gives_outcome = chosen.is_decided(chosen.wanting(outcome))
+            return book.packed([book.formula(), *book.laws(), gives_outcome])
+        if self.final_decisions():
             raise InputError(
                 f"{self.file} has a decision; name an outcome, as in FILE:outcome=NAME"
             )
-        return self.packed(parts)
+        return self.packed([self.formula(), *self.laws()])
 
     def packed(self, parts: Sequence[Formula]) -> Formula:
         """Their conjunction as the formula of a file, which a problem does not look into again."""
