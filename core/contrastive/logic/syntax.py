@@ -8,11 +8,9 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from contrastive.errors import InputError
+from contrastive.logic.counting import counted_formula
 from contrastive.logic.formula import FALSE, TRUE, Formula, atom
 from contrastive.logic.notation import BINDING, CONSTANTS, COUNTING, OPERATORS, Op
-
-MAX_COUNTER_STATES = 1_000_000
-"""Counting k of n operands takes about n × min(k, n − k) gates."""
 
 _CHAINED = frozenset({Op.AND, Op.XOR, Op.OR})
 _TOKEN = re.compile(
@@ -132,11 +130,11 @@ class _Parser:
         opened = self.stack.pop()
         if opened.op is None:
             return current
-        counted = (*opened.operands, current)[1:]
-        if len(counted) * min(opened.bound, len(counted) - opened.bound) > MAX_COUNTER_STATES:
-            limit = f"n × min(k, n − k) may be at most {MAX_COUNTER_STATES:,}"
-            self.fail(f"this count is too large: {limit}", opened.position)
-        return Formula(opened.op, counted, bound=opened.bound)
+        operands = (*opened.operands, current)[1:]  # The first only stands in for the bound.
+        try:
+            return counted_formula(opened.op, operands, opened.bound)
+        except InputError as error:
+            self.fail(str(error), opened.position)
 
     def close(self, current: Formula, binding: int) -> Formula:
         """Finish the waiting operators that bind tighter than `binding`."""
