@@ -1,8 +1,20 @@
 """A rule set as its file states it, which is what a reader of rules makes."""
 
+from contrastive.logic.configuration import Configuration
+from contrastive.logic.counting import counted_formula
 from contrastive.rules.decisions import Decision, Policy, Row
 from contrastive.rules.layout import Layout
 from contrastive.rules.rule import Rule
-from contrastive.rules.rulebook import Rulebook
+from contrastive.rules.rulebook import Rulebook, RulesSource
 
-__all__ = ["Decision", "Layout", "Policy", "Row", "Rule", "Rulebook"]
+__all__ = [
+    "Configuration",
+    "Decision",
+    "Layout",
+    "Policy",
+    "Row",
+    "Rule",
+    "Rulebook",
+    "RulesSource",
+    "counted_formula",
+]

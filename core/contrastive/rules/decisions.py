@@ -43,13 +43,45 @@ class Decision:
     """For when no row matches."""
     sources: tuple["Decision", ...] = ()
     """The decisions whose outcomes its conditions depend on, each after its own sources."""
+    domain: tuple[Rule, ...] = ()
+    """What it asks of its inputs. If one is broken, it and all that it feeds have no outcome."""
 
     @property
     def outcomes(self) -> list[Outcome]:
         return list(dict.fromkeys(row.outcome for row in filter(None, [*self.rows, self.default])))
 
+    def refuse_mixed_outcomes(self) -> None:
+        """Raises if one output is both 1 and true, or both 0 and false, which count as equal."""
+        rows = self.rows if self.default is None else [*self.rows, self.default]
+        for place, output in enumerate(self.outputs):
+            first_rows: dict[Any, Row] = {}
+            for row in rows:
+                value = row.outcome[place]
+                first = first_rows.setdefault(value, row)
+                if isinstance(first.outcome[place], bool) != isinstance(value, bool):
+                    raise InputError(
+                        f"{output!r} is {str(first.outcome[place]).lower()} at {first.rule.place} "
+                        f"and {str(value).lower()} at {row.rule.place}; write both as numbers, "
+                        "or both as true or false"
+                    )
+
+    def in_domain(self) -> Formula:
+        """That the case is in the `domain` of this decision and of each of its sources."""
+        return all_of(cast(Formula, rule.body) for rule in self._domain_rules())
+
+    def unmet(self, assignment: Assignment) -> list[Rule]:
+        """The rules that the case breaks, of this decision's `domain` and of its sources'."""
+        rules = self._domain_rules()
+        holds = truths((cast(Formula, rule.body) for rule in rules), assignment)
+        return [rule for rule in rules if not holds[id(rule.body)]]
+
+    def _domain_rules(self) -> list[Rule]:
+        return [rule for decision in (*self.sources, self) for rule in decision.domain]
+
     def matching(self, assignment: Assignment) -> list[Row]:
         """The row that decides, or none, or two or more that may not match together."""
+        if self.unmet(assignment):
+            return []
         holds = truths((row.condition for row in self.rows), assignment)
         rows = [row for row in self.rows if holds[id(row.condition)]]
         is_agreed = self.policy is Policy.ANY and len({row.outcome for row in rows}) == 1
@@ -93,9 +125,12 @@ class Decision:
         return formula
 
     def is_decided(self, is_wanted: Callable[[Outcome], bool]) -> Formula:
-        """That the outcome is a wanted one, and every policy on the way there is kept."""
-        kept = (formula for each in (*self.sources, self) for formula in each._policy())
-        return all_of([self.gives(is_wanted), *kept])
+        """That the outcome is a wanted one, and each policy and domain on the way is kept."""
+        conditions = [self.gives(is_wanted)]
+        for decision in (*self.sources, self):
+            conditions += decision._policy()
+            conditions += (cast(Formula, rule.body) for rule in decision.domain)
+        return all_of(conditions)
 
     def _policy(self) -> Iterator[Formula]:
         if self.policy is not Policy.FIRST:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,10 @@ class Rulebook:
         """The number of each, for clauses. Its name is its atom's."""
         self.helpers: set[str] = set()
         """Flags of the file's own. The rules hold if they do for some values of these."""
+        self.abstract: set[str] = set()
+        """The flags that only structure a feature tree. A list of selected features omits them."""
+        self.on_by_default: set[str] = set()
+        """The flags that are on, and not off, where a case leaves them out."""
         self.axes: dict[str, Axis] = {}
         """The other variables."""
         self.rules: list[Rule] = []
@@ -41,7 +45,8 @@ class Rulebook:
         """Set by a reader that had to infer which columns of a table are inputs."""
         self.unused_inputs: set[str] = set()
         """Inputs of the file that these decisions do not read. A case may still give them."""
-        self._outputs: dict[str, tuple[Decision, int]] = {}
+        self.outputs: dict[str, tuple[Decision, int]] = {}
+        """By the name that conditions compare, each output's decision and its place there."""
         self._declared_flags: list[str] = []
         self._consulted: dict[Decision, None] = {}
         self._syntax: _Syntax | None = None
@@ -75,7 +80,7 @@ class Rulebook:
         self._syntax = None
 
     def knows(self, name: str) -> bool:
-        return name in self.flags or name in self.axes or name in self._outputs
+        return name in self.flags or name in self.axes or name in self.outputs
 
     def is_unused(self, name: str) -> bool:
         """Whether the name is one of the `unused_inputs`, or a field of one."""
@@ -98,8 +103,8 @@ class Rulebook:
         """A decision's output is one too, whose categories are the values that it can have."""
         if name in self.axes:
             return self.axes[name].variable
-        if name in self._outputs:
-            decision, place = self._outputs[name]
+        if name in self.outputs:
+            decision, place = self.outputs[name]
             return Variable(name, tuple(dict.fromkeys(each[place] for each in decision.outcomes)))
         if self.is_unused(name):
             raise InputError(f"no decision that is asked about reads {name!r}; leave it out")
@@ -111,11 +116,11 @@ class Rulebook:
         """That a variable, or the output of an earlier decision, passes a test."""
         if name in self.axes:
             return self.axes[name].compared(test, value)
-        if name not in self._outputs:
+        if name not in self.outputs:
             return atom(name) if test(True, value) else ~atom(name)
         if test is operator.ne:
             return ~self.compared(name, operator.eq, value)
-        decision, place = self._outputs[name]
+        decision, place = self.outputs[name]
         self._consulted |= dict.fromkeys([*decision.sources, decision])
         return decision.gives(lambda x: x[place] is not None and test(x[place], value))
 
@@ -138,16 +143,20 @@ class Rulebook:
     def decide(self, decision: Decision) -> None:
         """Adds a decision. Later conditions may compare its output, or `NAME.OUTPUT` of several.
 
-        The decisions that were compared since the last addition join its `sources`.
+        The decisions that were compared since the last addition are its `sources`.
         """
         if decision.name in self.decisions or self.knows(decision.name):
             raise InputError(f"the decision {decision.name!r} needs a name of its own")
-        sources = dict.fromkeys([*decision.sources, *self._consulted])
-        decision = replace(decision, sources=tuple(sources))
+        self.add_decision(replace(decision, sources=tuple(self._consulted)))
+
+    def add_decision(self, decision: Decision) -> None:
+        """Adds a decision that lists its own `sources`. An input of its name keeps the name."""
+        decision.refuse_mixed_outcomes()
         self.decisions[decision.name] = decision
         for place, output in enumerate(decision.outputs):
             name = f"{decision.name}.{output}" if len(decision.outputs) > 1 else decision.name
-            self._outputs[name] = decision, place
+            if not self.knows(name):
+                self.outputs[name] = decision, place
         self._consulted, self._syntax = {}, None
 
     def decision(self, name: str | None = None) -> Decision:
@@ -239,22 +248,40 @@ class Rulebook:
         if outcome is not None:
             book, chosen = self.asked(decision)
             gives_outcome = chosen.is_decided(chosen.wanting(outcome))
-            return book.packed([book.formula(), *book.laws(), gives_outcome])
+            return book._as_file_formula([book.formula(), *book.laws(), gives_outcome])
         if self.final_decisions():
             raise InputError(
                 f"{self.file} has a decision; name an outcome, as in FILE:outcome=NAME"
             )
-        return self.packed([self.formula(), *self.laws()])
+        return self._as_file_formula([self.formula(), *self.laws()])
+
+    def _as_file_formula(self, parts: Sequence[Formula]) -> Formula:
+        """As `packed`, but the formula remembers the variables that a question may compare."""
+        if not self.axes and not self.decisions:
+            return self.packed(parts)
+        source = RulesSource(self.path, frozenset(self.atoms()), book=self)
+        return Loaded(_conjunction(parts), source)
 
     def packed(self, parts: Sequence[Formula]) -> Formula:
         """Their conjunction as the formula of a file, which a problem does not look into again."""
-        whole = Formula(Op.AND, (*parts,)) if parts[0].is_compact else all_of(parts)
-        return Loaded(whole, Source(self.path, frozenset(self.atoms())))
+        return Loaded(_conjunction(parts), Source(self.path, frozenset(self.atoms())))
+
+
+@dataclass(frozen=True)
+class RulesSource(Source):
+    """A file with variables or decisions, whose book gives a meaning to comparisons with them."""
+
+    book: Rulebook = field(kw_only=True, compare=False)
+
+
+def _conjunction(parts: Sequence[Formula]) -> Formula:
+    """A compact first part stays one operand, so that its clauses are not unpacked."""
+    return Formula(Op.AND, tuple(parts)) if parts[0].is_compact else all_of(parts)
 
 
 class _Syntax(Comparisons):
     def __init__(self, book: Rulebook) -> None:
-        super().__init__([*book.axes, *book._outputs, *book._declared_flags])
+        super().__init__([*book.axes, *book.outputs, *book._declared_flags])
         self._book, self._made = book, list[Formula]()
 
     def subject(self, name: str) -> Variable:
