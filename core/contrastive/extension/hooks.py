@@ -34,8 +34,11 @@ class Reader:
     """Takes the path, and the table's further keys as keyword arguments."""
     gives_way: bool = False
     """Whether another plugin's reader for the same suffix is used in its place."""
-    read_rules: Callable[[Path], Rulebook] | None = None
-    """Gives the rules with their names and lines. Without it, they are the formula's conjuncts."""
+    read_rules: Callable[..., Rulebook] | None = None
+    """Gives the rules with their names and lines, and may take keys as `read` does.
+
+    Without it, they are the formula's conjuncts.
+    """
 
     @classmethod
     def of_rules(

@@ -59,6 +59,10 @@ class Feature:
     """Whether the model may know more categories than these, which are the data's."""
     takes_blank: bool = False
     """Whether the model takes a missing value here, whatever the data shows."""
+    masked: tuple[tuple[float, float], ...] = ()
+    """The stretches (low, high] that a step turns into NaN or infinity, and that no row of the data
+    is in. The model takes them, so they count as markers do: a row may keep one, but not take one.
+    """
 
     @property
     def is_dummies(self) -> bool:
