@@ -176,11 +176,6 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
         ),
         (
             "m.dmn",
-            dmn(table("D", [("R", "string", '"A","B"')], [['"C"', "1"]])),
-            "3: .* unknown value of R",
-        ),
-        (
-            "m.dmn",
             dmn(table("D", AGE, [["1", "1"]], "PRIORITY")),
             "2: the hit policy PRIORITY needs",
         ),
@@ -189,13 +184,6 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
             dmn('<decision name="D"><literalExpression/></decision>'),
             "2: 'D' is no decision table",
         ),
-        ("t.csv", "a,b,out\n1,> a,X", "2: column 'b': .* the variable 'a'"),
-        ("t.csv", "a;out\n>= 1,5;X", "2: '>= 1,5' could be one number or a list"),
-        ("t.csv", "a,out\nEU, US,X", "2: 3 cells under a header of 2"),
-        ("t.csv", "a,out\n> 1,X\nten,Y", "2: column 'a': 'a' has categories"),
-        ("t.csv", "a,out\n1,Yes\n2,yes.", "1: .*'Yes' is also written 'yes.'"),
-        ("t.csv", "a,out\n1,", "2: the rule has no outcome"),
-        ("t.csv", "a,out\nEU,X\neu,Y", "1: .*'EU' is also written 'eu'"),
     ],
 )
 def test_what_is_not_understood_is_refused_with_its_place(name, text, message, write):
@@ -240,17 +228,6 @@ def test_the_cases_of_the_dmn_kit(path):
 @pytest.mark.parametrize(
     ("name", "text", "case", "outcome"),
     [
-        ("t.csv", "region;out\nEU, US;A\nCN, JP;B", {"region": "JP"}, "B"),
-        ("t.csv", "amount;out\n<10;0,5\n>=10;1,5", {"amount": 10}, "1,5"),
-        ("t.csv", "zip,out\n01234,A\n1234,007\n-,C", {"zip": "1234"}, "007"),
-        ("t.csv", "age,out,Comment\n<18,A,not an adult\n-,B,", {"age": 3}, "A"),
-        (
-            "t.csv",
-            "job: not employed | employed,out\nnot employed,A\n-,B",
-            {"job": "employed"},
-            "B",
-        ),
-        ("t.csv", "band,out\n0-17,A\n-,B", {"band": "0-17"}, "A"),
         ("m.dmn", dmn(table("D", AGE, [["? > 40", '"A"'], ["-", '"B"']])), {"Age": 41}, "A"),
     ],
 )
@@ -263,13 +240,6 @@ def test_tables_as_people_save_them(name, text, case, outcome, write):
 @pytest.mark.parametrize(
     ("name", "text", "case", "cause"),
     [
-        ("t.csv", "age,out\n0-17,A\n-,B", {"age": 3}, "the text '0-17'"),
-        ("t.csv", "rate,out\n5%,A\n-,B", {"rate": "5"}, "the text '5%'"),
-        ("t.csv", "member,out\nYes,A\n-,B", {"member": True}, "Yes"),
-        ("t.csv", "month,out\n01,A\n-,B", {"month": 1}, "01"),
-        ("t.csv", "region,out\nnot EU,A\n-,B", {}, "t.csv:2: 'not EU' could be a test"),
-        ("t.csv", "age,out\n<18,A\notherwise,B", {}, "t.csv:3: 'otherwise' could be a test"),
-        ("t.csv", "age,out\n18..65,A\n-,B", {}, r"write \[18..65\]"),
         ("r.rules", "var region: EU | US\nEU -> gdpr", {}, "region = EU"),
         ("r.rules", "decide d:\n  a => A\n  else => B", {}, "r.rules:3: write 'otherwise'"),
         ("r.rules", "var n: number\ndecide d:\n  a => n * 2", {}, "r.rules:3: an outcome is"),

@@ -1,0 +1,145 @@
+"""The decision requirements diagram: a file's decisions and input data, and who requires whom."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from contrastive import InputError, unknown
+from contrastive_formats.dmn.data_types import DataType, DataTypes, name_of
+from contrastive_formats.xml_files import Element
+
+
+class Diagram:
+    """A decision is its XML element here, so one that cannot be read does not hinder another."""
+
+    def __init__(self, path: Path, root: Element) -> None:
+        self.path = path
+        self.types = DataTypes(root)
+        self.decisions = root.all("decision")
+        self.names = self._unique_names()
+        """The name by which answers call each decision."""
+        self.input_data: dict[str, DataType] = {}
+        for element in root.all("inputData"):
+            data_type = self.types.of(element.first("variable"))
+            self.input_data |= dict.fromkeys(variable_names(element), data_type)
+        self.has_requirements = any(
+            decision.all("informationRequirement") for decision in self.decisions
+        )
+        self._namespace = root.attributes.get("namespace", "")
+        exporter = root.attributes.get("exporter", "")
+        self.is_camunda = "camunda" in f"{self._namespace} {exporter}".lower()
+        """Whether the file is written for Camunda's engine, which departs from the standard."""
+        self._by_id = {decision.attributes.get("id"): decision for decision in self.decisions}
+        self._by_alias = {
+            alias: decision for decision in self.decisions for alias in aliases(decision)
+        }
+        self._by_alias |= {name: decision for decision, name in self.names.items()}
+
+    def _unique_names(self) -> dict[Element, str]:
+        """Each decision's name or, where two share a name, its id."""
+        uses = Counter(map(name_of, self.decisions))
+        by_name: dict[str, Element] = {}
+        for decision in self.decisions:
+            name = name_of(decision)
+            if not name or uses[name] > 1:
+                name = decision.attributes.get("id", "")
+            if not name or name in by_name:
+                raise self.error(decision, "the decision needs a name or an id of its own")
+            by_name[name] = decision
+        return {decision: name for name, decision in by_name.items()}
+
+    def error(self, element: Element, message: str) -> InputError:
+        """The error for something at the element's line."""
+        return InputError(f"{self.path}:{element.line}: {message}")
+
+    def decision(self, name: str) -> Element:
+        """The decision that a user calls by its name or its id."""
+        namesakes = [decision for decision in self.decisions if name_of(decision) == name]
+        if len(namesakes) > 1 and name not in self._by_id:
+            ids = ", ".join(self.names[decision] for decision in namesakes)
+            raise InputError(f"{self.path} has several decisions named {name!r}; choose from {ids}")
+        if name not in self._by_alias:
+            raise unknown("decision", name, self.names.values())
+        return self._by_alias[name]
+
+    def required_by(self, decision: Element) -> list[Element]:
+        """The decisions that this one requires directly, in the order of the file."""
+        if not self.has_requirements and not self.is_camunda:
+            return self._named_in_columns(decision)
+        required = []
+        for requirement in decision.all("informationRequirement"):
+            for reference in requirement.all("requiredDecision"):
+                href = reference.attributes.get("href", "")
+                namespace, _, decision_id = href.rpartition("#")
+                if namespace not in ("", self._namespace) or decision_id not in self._by_id:
+                    cause = f"requires the decision {href!r}, which is not in this file"
+                    raise self.error(reference, f"{self.names[decision]!r} {cause}")
+                required.append(self._by_id[decision_id])
+        return list(dict.fromkeys(required))
+
+    def _named_in_columns(self, decision: Element) -> list[Element]:
+        """The requirements in a file that draws none: the decisions that the columns name.
+
+        DMN forbids input data to share a decision's name, so such a column can mean nothing else.
+        """
+        required = []
+        for expression in input_expressions(decision):
+            for name in (expression, expression.rpartition(".")[0]):
+                if name in self._by_alias and name not in self.input_data:
+                    required.append(self._by_alias[name])
+        return [other for other in dict.fromkeys(required) if other is not decision]
+
+    def in_order(self, decisions: Iterable[Element]) -> list[Element]:
+        """These decisions and all that they need, in the order in which an engine runs them."""
+        finished: dict[Element, None] = {}
+        for start in decisions:
+            chain = {start: iter(self.required_by(start))}
+            while chain:
+                decision = next(reversed(chain))
+                required = next(chain[decision], None)
+                if required is None:
+                    finished[decision] = None
+                    del chain[decision]
+                elif required in chain:
+                    names = " -> ".join(self.names[link] for link in (*chain, required))
+                    raise self.error(required, f"the decisions need each other: {names}")
+                elif required not in finished:
+                    chain[required] = iter(self.required_by(required))
+        return list(finished)
+
+    def final_decisions(self) -> list[Element]:
+        """The decisions that no other requires."""
+        required: set[Element] = set()
+        for decision in self.decisions:
+            try:
+                required.update(self.required_by(decision))
+            except InputError:
+                continue  # A broken requirement is reported when its decision is asked about.
+        return [decision for decision in self.decisions if decision not in required]
+
+
+def variable_names(element: Element) -> list[str]:
+    """The names by which an expression may call a decision or input data."""
+    names = [name_of(element), *map(name_of, element.all("variable"))]
+    return [name for name in dict.fromkeys(names) if name]
+
+
+def aliases(decision: Element) -> list[str]:
+    """The names of a decision, and its id, by which Camunda 8 calls it."""
+    names = [*variable_names(decision), decision.attributes.get("id", "")]
+    return [name for name in dict.fromkeys(names) if name]
+
+
+def input_expressions(decision: Element) -> list[str]:
+    """What heads each input column of a decision. There are none unless it is a table."""
+    tables = decision.all("decisionTable")
+    return [input_expression(column) for table in tables for column in table.all("input")]
+
+
+def input_expression(column: Element) -> str:
+    """A column's expression or, if that is empty, the `inputVariable` that Camunda then tests."""
+    expression = column.text_at("inputExpression", "text")
+    for attribute, value in column.attributes.items():
+        if not expression and attribute.endswith(" inputVariable"):
+            expression = value
+    return " ".join(expression.split())

@@ -1,0 +1,198 @@
+"""Rulebooks for the decisions of a DMN file: for all of them, or for one and what it requires."""
+
+import re
+from itertools import accumulate
+from pathlib import Path
+
+from contrastive import FALSE, TRUE, Formula, InputError, all_of
+from contrastive.rules import Decision, Row, Rule, Rulebook
+from contrastive_formats.dmn import feel, inputs
+from contrastive_formats.dmn.decision_table import Column, DecisionTable, TableRule, UnaryTests
+from contrastive_formats.dmn.diagram import Diagram, input_expressions
+from contrastive_formats.dmn.scope import Input, Output, Source, declared_prefix, source_of
+from contrastive_formats.xml_files import Element
+
+_DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
+
+
+def read_dmn(path: Path, root: Element) -> Rulebook:
+    """The rulebook of a whole file. Raises an InputError if none of its decisions can be read."""
+    diagram = Diagram(path, root)
+    if not diagram.decisions:
+        raise InputError(f"{path} has no decision")
+    book = DmnRulebook(diagram)
+    try:
+        _Builder(diagram, diagram.decisions, book).build()
+    except InputError as error:
+        if not any(_is_readable(diagram, decision) for decision in diagram.decisions):
+            raise
+        return DmnRulebook(diagram, refusal=str(error))
+    return book
+
+
+def _is_readable(diagram: Diagram, decision: Element) -> bool:
+    try:
+        _Builder(diagram, [decision], Rulebook(diagram.path)).build()
+    except InputError:
+        return False
+    return True
+
+
+class DmnRulebook(Rulebook):
+    """All decisions of a file, from which `part` reads one anew with only what it requires."""
+
+    def __init__(self, diagram: Diagram, refusal: str | None = None) -> None:
+        """With a `refusal`, the rulebook stays empty, since the file cannot be read as a whole."""
+        super().__init__(diagram.path)
+        self._diagram = diagram
+        self._refusal = refusal
+
+    def final_decisions(self) -> list[str]:
+        return [self._diagram.names[decision] for decision in self._diagram.final_decisions()]
+
+    def part(self, decision: str | None) -> Rulebook:
+        if decision is None:
+            if self._refusal is not None:
+                raise InputError(f"{self._refusal}; name a decision that does not depend on this")
+            return self
+        chosen = self._diagram.decision(decision)
+        if len(self._diagram.decisions) == 1:
+            return self
+        book = Rulebook(self.path)
+        _Builder(self._diagram, [chosen], book).build()
+        return book
+
+
+class _Builder:
+    """Fills a rulebook with the decisions that are asked about, and with those that they need."""
+
+    def __init__(self, diagram: Diagram, asked: list[Element], book: Rulebook) -> None:
+        self._diagram, self._asked, self._book = diagram, asked, book
+        self._tables = {
+            decision: DecisionTable(diagram, decision) for decision in diagram.in_order(asked)
+        }
+        self._sources: dict[Element, Source] = {}
+        """By the element of each column. A blank column, as editors leave one, has none."""
+        for table in self._tables.values():
+            for column in table.columns:
+                if column.expression:
+                    self._sources[column.element] = source_of(diagram, self._tables, table, column)
+                elif column.entries:
+                    raise diagram.error(column.element, "the column names no input to test")
+        self._binding: dict[str, list[feel.Cell]] = {}
+        """For each input, the lists of values that hold in the whole rulebook."""
+
+    def build(self) -> None:
+        for usage in self._usages():
+            self._binding[usage.source.name] = inputs.declare(self._book, self._diagram, usage)
+        for table in self._tables.values():
+            self._book.add_decision(self._decision(table))
+        self._book.unused_inputs = self._unused_inputs()
+
+    def _usages(self) -> list[inputs.Usage]:
+        usages: dict[str, inputs.Usage] = {}
+        for asked in self._asked:
+            columns_by_input: dict[str, list[Column]] = {}
+            for decision in self._diagram.in_order([asked]):
+                for column in self._tables[decision].columns:
+                    source = self._sources.get(column.element)
+                    if isinstance(source, Input):
+                        usages.setdefault(source.name, inputs.Usage(source, []))
+                        columns_by_input.setdefault(source.name, []).append(column)
+            for name, columns in columns_by_input.items():
+                usages[name].columns_by_decision.append(columns)
+        return list(usages.values())
+
+    def _decision(self, table: DecisionTable) -> Decision:
+        conditions = [
+            {text: self._rule(column, tests) for text, tests in column.entries.items()}
+            for column in table.columns
+        ]
+        rows = [self._row(rule, conditions) for rule in table.rules]
+        default = None if table.default is None else self._row(table.default, conditions)
+        sources = tuple(
+            self._book.decisions[self._diagram.names[decision]]
+            for decision in self._diagram.in_order([table.decision])[:-1]
+        )
+        domain = tuple(
+            self._rule(column, tests)._replace(given_name=f"input values of {table.name}")
+            for column in table.columns
+            for tests in self._own_input_values(column)
+        )
+        return Decision(
+            table.name, table.output_names, rows, table.policy, default, sources, domain
+        )
+
+    def _own_input_values(self, column: Column) -> list[UnaryTests]:
+        """The column's input values, without those that hold in the whole rulebook anyway."""
+        source = self._sources.get(column.element)
+        if source is None:
+            return []
+        binding = self._binding[source.name] if isinstance(source, Input) else []
+        return [tests for tests in column.input_values if tests.cell not in binding]
+
+    def _row(self, rule: TableRule, conditions: list[dict[str, Rule]]) -> Row:
+        """A table's rule, given the condition for each text in each column."""
+        tests = [
+            by_text[text]
+            for text, by_text in zip(rule.entries, conditions, strict=True)
+            if text in by_text
+        ]
+        formula = all_of(self._book.formulas(tests))
+        text = " & ".join(test.text for test in tests) or "otherwise"
+        return Row(Rule(formula, self._book.file, rule.line, text, rule.name), rule.outcome)
+
+    def _rule(self, column: Column, tests: UnaryTests) -> Rule:
+        """That the column's value passes the tests, as a formula and in words."""
+        source = self._sources[column.element]
+        if isinstance(source, Input):
+            formula = inputs.condition(self._book, source.name, tests.cell)
+        else:
+            if self._diagram.is_camunda:
+                self._refuse_conversion(column, source, tests)
+            formula = self._output_condition(source, tests.cell)
+        text = feel.condition_text(column.expression, tests.text)
+        return Rule(formula, self._book.file, tests.line, text)
+
+    def _refuse_conversion(self, column: Column, outputs: list[Output], tests: UnaryTests) -> None:
+        """Refuses a test such as `1` on the output `"1"`, which Camunda may convert to match."""
+        values = [rule.outcome[place] for table, place in outputs for rule in table.rules]
+        kinds = {feel.kind_of(value) for value in values if value is not None}
+        if kinds:
+            inputs.refuse_other_kinds(self._diagram, column.expression, kinds, [tests])
+
+    def _output_condition(self, outputs: list[Output], cell: feel.Cell) -> Formula:
+        """That the value of the last output that has one, or else null, passes the cell's test."""
+        formula = TRUE if cell.passes(None) else FALSE
+        for output in outputs:
+            formula = self._passes_or_is_null(output, cell, formula)
+        return formula
+
+    def _passes_or_is_null(self, output: Output, cell: feel.Cell, if_null: Formula) -> Formula:
+        """That the output has a value that passes the test, or has none and `if_null` holds."""
+        feeder, place = self._book.decisions[output.table.name], output.place
+        passes = feeder.gives(
+            lambda outcome: outcome[place] is not None and cell.passes(outcome[place])
+        )
+        if if_null is FALSE:
+            return passes
+        has_value = feeder.gives(lambda outcome: outcome[place] is not None)
+        return passes | (~has_value & if_null)
+
+    def _unused_inputs(self) -> set[str]:
+        """The names that a case for the whole file may give, and these decisions do not read."""
+        diagram = self._diagram
+        names = set(diagram.input_data)
+        for decision in diagram.decisions:
+            if decision not in self._tables:
+                expressions = input_expressions(decision)
+                names.update(expression.replace("`", "") for expression in expressions)
+                expressions.append(decision.text_at("literalExpression", "text"))
+                names.update(_DOTTED_NAME.findall(" ".join(expressions)))
+        read_paths = {
+            path for name in self._binding for path in accumulate(name.split("."), "{}.{}".format)
+        }
+        for path in read_paths:
+            declared_path, data_type = declared_prefix(diagram, path)
+            names.update(f"{declared_path}.{field}" for field in data_type.fields)
+        return names - read_paths
