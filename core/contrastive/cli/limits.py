@@ -9,7 +9,7 @@ import click
 
 from contrastive.errors import InputError
 from contrastive.variables import Costs, Limits, Range
-from contrastive.variables.limits import Share
+from contrastive.variables.limits import Share, rejoined
 
 __all__ = [
     "change_options",
@@ -64,39 +64,61 @@ _OPTIONS = [
 change_options = stacked(_OPTIONS)
 
 
-def limits_from(arguments: Arguments, names: Collection[str]) -> Limits:
-    """Repeated ranges intersect, and repeated categories add up."""
+def limits_from(
+    arguments: Arguments,
+    names: Collection[str],
+    known_categories: Mapping[str, Collection[str]] | None = None,
+) -> Limits:
+    """The limits that the options state. Repeated ranges intersect, and categories add up.
 
-    moves: dict[str, Any] = {}
+    One of the `names`, or of a name's `known_categories`, stays whole though it has a comma.
+    """
 
-    def columns(key: str) -> list[str]:
-        return [
-            n for text in arguments[key] for n in ([text] if text in names else values_in(text))
-        ]
+    def listed_names(option: str) -> list[str]:
+        return [name for text in arguments[option] for name in values_in(text, names)]
 
-    def ranges(key: str) -> dict[str, Range]:
-        given: dict[str, list[Range]] = {}
-        for name, text in (_setting(text, names) for text in arguments[key]):
-            if key == "move_within" and ":" not in text:
-                moves.setdefault(name, []).extend(values_in(text))
-            else:
-                given.setdefault(name, []).append(range_in(f"the range of {name!r}", text))
-        return {name: intersection(each) for name, each in given.items()}
+    def settings(option: str) -> list[tuple[str, str]]:
+        return [_setting(text, names) for text in arguments[option]]
 
-    categories: dict[str, list[str]] = {}
-    for name, text in (_setting(text, names) for text in arguments["categories"]):
-        categories.setdefault(name, []).extend(values_in(text))
+    moves_into_ranges = []
+    moves_to_categories = []
+    for name, text in settings("move_within"):
+        has_categories = bool(known_categories and known_categories.get(name))
+        if ":" in text and not has_categories:
+            moves_into_ranges.append((name, text))
+        else:
+            moves_to_categories.append((name, text))
     return Limits(
-        frozen=columns("freeze"),
-        rise_only=columns("rise_only"),
-        fall_only=columns("fall_only"),
-        ranges=ranges("range"),
-        categories=categories,
-        only=columns("only") or None,
-        move_by=ranges("move_by"),
-        move_within=ranges("move_within") | moves,
+        frozen=listed_names("freeze"),
+        rise_only=listed_names("rise_only"),
+        fall_only=listed_names("fall_only"),
+        ranges=_ranges(settings("range")),
+        categories=_categories(settings("categories"), known_categories or {}),
+        only=listed_names("only") or None,
+        move_by=_ranges(settings("move_by")),
+        move_within={
+            **_ranges(moves_into_ranges),
+            **_categories(moves_to_categories, known_categories or {}),
+        },
         rules=arguments["rule"],
     )
+
+
+def _ranges(settings: Iterable[tuple[str, str]]) -> dict[str, Range]:
+    stated: dict[str, list[Range]] = {}
+    for name, text in settings:
+        stated.setdefault(name, []).append(range_in(f"the range of {name!r}", text))
+    return {name: intersection(ranges) for name, ranges in stated.items()}
+
+
+def _categories(
+    settings: Iterable[tuple[str, str]], known_categories: Mapping[str, Collection[str]]
+) -> dict[str, list[str]]:
+    categories: dict[str, list[str]] = {}
+    for name, text in settings:
+        values = values_in(text, known_categories.get(name, ()))
+        categories.setdefault(name, []).extend(values)
+    return categories
 
 
 def costs_from(arguments: Arguments, names: Collection[str]) -> Costs | None:
@@ -124,8 +146,15 @@ def intersection(ranges: Iterable[Range]) -> Range:
     return max(lows, default=None), min(highs, default=None)
 
 
-def values_in(text: str) -> list[str]:
-    return next(csv.reader([text], skipinitialspace=True), [])
+def values_in(text: str, known: Collection[str] = ()) -> list[str]:
+    """The items of a list with commas. One that has a comma is in quotes, or is `known`."""
+    if text in known:
+        return [text]
+    return rejoined(_items(text), known, _items)
+
+
+def _items(text: str) -> list[str]:
+    return next(csv.reader([text.replace("\n", " ").replace("\r", " ")], skipinitialspace=True), [])
 
 
 def _setting(text: str, names: Collection[str]) -> tuple[str, str]:

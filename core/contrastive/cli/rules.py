@@ -1,5 +1,6 @@
 """`contrastive check`, `why` and `diff`."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from contrastive.console import live_progress
 from contrastive.errors import InputError
 from contrastive.formats.problem_files import save
 from contrastive.ir.result import Status
+from contrastive.rules import Rulebook
 from contrastive.rulesets.answers import Check, RulesAnswer, Why
 from contrastive.rulesets.ruleset import RuleSet, read_rules
 from contrastive.rulesets.solving import UNCHECKED
@@ -44,14 +46,19 @@ _ABOUT_A_CASE: list[Callable[[Any], Any]] = [
 
 @click.command()
 @click.option("--partial", is_flag=True, help="What the case leaves out is still open.")
+@click.option("--decision", metavar="NAME", help="By default, each that feeds no other.")
 @stacked(_ABOUT_A_CASE)
-def check(partial: bool, **given: Any) -> int:
+def check(partial: bool, decision: str | None, **given: Any) -> int:
     """Name the rules that a case breaks, and find its least repair.
 
     RULES is a file of rules or a feature model. CASE is a JSON, TOML or .config file. The exit code
     is 0 if the case is valid, and 1 if it is not.
     """
-    answer = _answered(RuleSet.check, given, partial=partial)
+    rules = rules_in(given["rules"])
+    ask = functools.partial(rules.check, partial=partial, decision=decision)
+    if not partial:
+        _require_case(given)
+    answer = _answered(ask, rules.book.part(decision), given)
     if answer.valid is None or UNCHECKED in answer.notes:
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.valid else Exit.UNSOLVABLE
@@ -67,7 +74,11 @@ def why(foil: tuple[str, ...], decision: str | None, **given: Any) -> int:
     RULES is a file of rules or a decision table, in CSV, Excel or DMN. CASE is a JSON or TOML file.
     With several outputs, a foil may be OUTPUT=VALUE, and may be repeated.
     """
-    answer = _answered(RuleSet.why, given, foil=foil or None, decision=decision)
+    rules = rules_in(given["rules"])
+    _require_case(given)
+    book, _ = rules.book.asked(decision)
+    ask = functools.partial(rules.why, foil=foil or None, decision=decision)
+    answer = _answered(ask, book, given)
     if answer.status in (Status.FEASIBLE, Status.UNKNOWN) or UNCHECKED in answer.notes:
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.decided_by and answer.changes else Exit.UNSOLVABLE
@@ -76,16 +87,18 @@ def why(foil: tuple[str, ...], decision: str | None, **given: Any) -> int:
 @click.command()
 @click.argument("old")
 @click.argument("new")
+@click.option("--decision", metavar="NAME", help="Compare no decision but this and its feeders.")
 @common.encoding_option
 @common.time_limit_option
 @common.json_option
 @common.report_option
-def diff(old: str, new: str, **given: Any) -> int:
+def diff(old: str, new: str, decision: str | None, **given: Any) -> int:
     """Tell what changed in meaning between two versions of a rule set.
 
     OLD and NEW may have different formats. The exit code is 0 if they mean the same, and 1 if not.
     """
-    show(answer := rules_in(old).diff(rules_in(new), time_limit=given["time_limit"]), given)
+    answer = rules_in(old).diff(rules_in(new), decision=decision, time_limit=given["time_limit"])
+    show(answer, given)
     return {True: Exit.OK, False: Exit.UNSOLVABLE, None: Exit.TIME_RAN_OUT}[answer.same]
 
 
@@ -94,22 +107,24 @@ def rules_in(argument: str) -> RuleSet:
     return read_rules(name, **keys)
 
 
-def _answered(ask: Callable[..., _Answer], given: dict[str, Any], **keys: Any) -> _Answer:
-    rules = rules_in(given["rules"])
-    if given["case"] is None and not given["values"] and not keys.get("partial"):
+def _require_case(given: dict[str, Any]) -> None:
+    if given["case"] is None and not given["values"]:
         raise InputError("give a case: a file, or values with --set NAME=VALUE")
-    names = set(rules.book.names)
+
+
+def _answered(ask: Callable[..., _Answer], book: Rulebook, given: dict[str, Any]) -> _Answer:
+    """Calls `ask` with the options that `check` and `why` share, and shows its answer."""
+    categories = _known_categories(book)
+    names = {*book.names, *categories}
     with live_progress() as progress:
         answer = ask(
-            rules,
             given["case"],
-            values={name.strip(): value.strip() for name, value in given["values"].items()},
+            values={name: value.strip() for name, value in given["values"].items()},
             n=given["alternatives"] or 1,
-            limits=limits_from(given, names),
+            limits=limits_from(given, names, categories),
             costs=costs_from(given, names),
             on_progress=progress,
             **{key: given[key] for key in _AS_GIVEN},
-            **keys,
         )
     show(answer, given)
     if given["export"] and not answer.alternatives:
@@ -117,6 +132,12 @@ def _answered(ask: Callable[..., _Answer], given: dict[str, Any], **keys: Any) -
     elif given["export"]:
         save(answer.alternatives[0].result.problem, given["export"])
     return answer
+
+
+def _known_categories(book: Rulebook) -> dict[str, set[str]]:
+    """For each variable and each output of a decision, its named values as a user types them."""
+    variables = [book.variable(name) for name in (*book.axes, *book._outputs)]
+    return {variable.name: set(map(str, variable.categories or ())) for variable in variables}
 
 
 def show(answer: RulesAnswer, given: dict[str, Any]) -> None:

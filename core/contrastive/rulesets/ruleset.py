@@ -1,6 +1,7 @@
 """The Python API for rule sets: a file in, answers out."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -28,16 +29,19 @@ from contrastive.variables import Costs, Limits
 
 def read_rules(path: str | PathLike[str], /, **keys: Any) -> "RuleSet":
     """The rules of a file. The keys are those of `read_formula`."""
-    reader = reader_for(path := Path(path))
+    path = Path(path)
+    reader = reader_for(path)
     if reader.read_rules is None:
         return RuleSet(Rulebook.of_formula(path, read_formula(path, **keys)))
     if "encoding" in keys:
         with text_encoding(keys.pop("encoding")):
             return read_rules(path, **keys)
+    accepted_keys = list(inspect.signature(reader.read_rules).parameters)[1:]
     for key in keys:
-        raise InputError(f"the rules of {path} are read whole, so leave out {key!r}")
+        if key not in accepted_keys:
+            raise InputError(f"the rules of {path} are read whole, so leave out {key!r}")
     ledger().add_input(path)
-    return RuleSet(reader.read_rules(path))
+    return RuleSet(reader.read_rules(path, **keys))
 
 
 class RuleSet:
@@ -54,7 +58,8 @@ class RuleSet:
 
     @property
     def rules(self) -> list[Rule]:
-        return list(map(self.book.shown, self.book.rules))
+        book = self.book.part(None)
+        return [book.shown(rule) for rule in book.rules]
 
     def check(
         self,
@@ -62,6 +67,7 @@ class RuleSet:
         *,
         values: Given = None,
         partial: bool = False,
+        decision: str | None = None,
         n: int = 1,
         limits: Limits | None = None,
         costs: Costs | None = None,
@@ -74,23 +80,35 @@ class RuleSet:
     ) -> Check:
         """Which rules does the case break, and what is its least repair?
 
-        `values` replace those of the case. If it is `partial`, what it leaves out is open.
+        `values` replace those of the case. If it is `partial`, what it leaves out is open. The case
+        must get an outcome from the `decision`, or by default from each that feeds no other.
         """
-        given = read_case(self.book, case, values, is_partial=partial)
+        book = self.book.part(decision)
+        given = read_case(book, case, values, is_partial=partial)
         solving = Solving(backend, time_limit, crosscheck, options, on_progress)
-        return checking.check(self.book, given, partial, Aim(limits, costs, objective, n), solving)
+        return checking.check(book, given, partial, Aim(limits, costs, objective, n), solving)
 
     def diff(
-        self, new: "RuleSet | str | PathLike[str]", *, time_limit: float | None = DEFAULT_TIME_LIMIT
+        self,
+        new: "RuleSet | str | PathLike[str]",
+        *,
+        decision: str | None = None,
+        time_limit: float | None = DEFAULT_TIME_LIMIT,
     ) -> Diff:
-        """What changed in meaning from these rules to the new ones?"""
-        book = (new if isinstance(new, RuleSet) else read_rules(new)).book
-        files: dict[str, Any] = {"old_file": self.book.file, "file": book.file}
+        """What changed in meaning from these rules to the new ones?
+
+        With a `decision`, only that one and those that feed it are compared, beside the rules.
+        """
+        new_rules = new if isinstance(new, RuleSet) else read_rules(new)
+        old_book = self.book.part(decision)
+        new_book = new_rules.book.part(decision)
+        files: dict[str, Any] = {"old_file": old_book.file, "file": new_book.file}
+        comparison = functools.partial(compare, old_book, new_book)
         try:
-            found = Solving(time_limit=time_limit).call(functools.partial(compare, self.book, book))
+            differences = Solving(time_limit=time_limit).call(comparison)
         except TimeoutError:
             return Diff(**files, status=Status.UNKNOWN)
-        return Diff(**files, **found, status=Status.OPTIMAL)
+        return Diff(**files, **differences, status=Status.OPTIMAL)
 
     def why(
         self,
@@ -110,7 +128,8 @@ class RuleSet:
         on_progress: Callable[[Result], None] | None = None,
     ) -> Why:
         """Why does the case get its outcome, and not the foil, which by default is any other?"""
-        chosen, given = self.book.decision(decision), read_case(self.book, case, values)
+        book, chosen = self.book.asked(decision)
+        given = read_case(book, case, values)
         solving = Solving(backend, time_limit, crosscheck, options, on_progress)
         aim = Aim(limits, costs, objective, n)
-        return deciding.why(self.book, chosen, given, foil, aim, solving)
+        return deciding.why(book, chosen, given, foil, aim, solving)

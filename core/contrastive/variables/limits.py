@@ -1,7 +1,7 @@
 """What may change and what that costs, as the user states it."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Integral, Real
@@ -13,6 +13,7 @@ Range = tuple[float | None, float | None]
 """The least and the greatest value. None is no bound."""
 Ends = tuple[float, float]
 ANYWHERE = (-math.inf, math.inf)
+_LARGEST_COST = 10**18
 
 
 @dataclass(frozen=True)
@@ -81,24 +82,48 @@ class Costs:
     fee: float = 1.0
 
     def __post_init__(self) -> None:
-        _check("the fee", self.fee)
+        _check_cost("the fee", self.fee)
         for what, table in (("weight", self.weights), ("scale", self.scales)):
             if not hasattr(table, "items"):
                 raise InputError(
                     f"the {what}s must be a mapping, such as {{'age': 2}}, not {table!r}"
                 )
-            for name, number in table.items():
-                _check(f"the {what} of {name!r}", number, may_be_zero=what == "weight")
+        for name, weight in self.weights.items():
+            _check_cost(f"the weight of {name!r}", weight)
+        for name, scale in self.scales.items():
+            if not isinstance(scale, Real) or not 0 < float(scale) < math.inf:
+                raise InputError(f"the scale of {name!r} must be a number above 0, not {scale!r}")
 
 
-def _check(what: str, number: object, may_be_zero: bool = True) -> None:
-    if (
-        not isinstance(number, Real)
-        or not 0 <= float(number) < math.inf
-        or not (number or may_be_zero)
-    ):
-        bound = "from 0 up" if may_be_zero else "above 0"
-        raise InputError(f"{what} must be a number {bound}, not {number!r}")
+def _check_cost(what: str, number: object) -> None:
+    if not isinstance(number, Real) or not 0 <= float(number) < math.inf:
+        raise InputError(f"{what} must be a number from 0 up, not {number!r}")
+    if float(number) > _LARGEST_COST:
+        raise InputError(f"{what} can be at most 1e18, not {number!r}")
+
+
+def rejoined(
+    pieces: Sequence[str], known: Collection[str], split: Callable[[str], list[str]]
+) -> list[str]:
+    """The pieces of a list, with each known name that `split` has cut apart made whole again.
+
+    Pieces that are all known names themselves stay apart.
+    """
+    if all(piece in known for piece in pieces):
+        return list(pieces)
+    names_by_pieces = {tuple(split(name)): name for name in sorted(known)}
+    longest = max(map(len, names_by_pieces), default=1)
+    names = []
+    start = 0
+    while start < len(pieces):
+        name, length = pieces[start], 1
+        for end in range(start + 2, min(start + longest, len(pieces)) + 1):
+            run = tuple(pieces[start:end])
+            if run in names_by_pieces and not all(piece in known for piece in run):
+                name, length = names_by_pieces[run], len(run)
+        names.append(name)
+        start += length
+    return names
 
 
 def as_list(names: Iterable[Any]) -> list[Any]:
