@@ -10,11 +10,11 @@ from contrastive_formats.circuits.aiger import read_aiger
 from contrastive_formats.circuits.bench import read_bench
 from contrastive_formats.circuits.blif import read_blif
 from contrastive_formats.circuits.pla import read_pla
-from contrastive_formats.kconfig import read_config
+from contrastive_formats.configurations import read_configuration
 
+_CONFIGURATIONS = (".config", ".config.old", "defconfig", ".conf")
 _OF_RULES = {
     (".uvl",): "uvl.read_uvl",
-    (".xml", ".dmn"): "by_root.read_xml",
     (".csv", ".tsv"): "tables.read_csv",
     (".xlsx", ".xlsm"): "tables.read_workbook",
 }
@@ -22,14 +22,19 @@ _OF_RULES = {
 
 @hookimpl
 def contrastive_readers() -> list[Reader]:
+    readers_of_rules = [
+        Reader.of_rules(suffixes, _lazily(name), gives_way=True)
+        for suffixes, name in _OF_RULES.items()
+    ]
     return [
         Reader((".aag", ".aig"), read_aiger, gives_way=True),
         Reader((".bench",), read_bench, gives_way=True),
         Reader((".blif",), read_blif, gives_way=True),
         Reader((".pla",), read_pla, gives_way=True),
-        Reader((".lp",), _read_program, gives_way=True),
-        Reader((".config", ".config.old", "defconfig"), read_config, gives_way=True),
-        *(Reader.of_rules(ends, _lazily(name), gives_way=True) for ends, name in _OF_RULES.items()),
+        Reader((".lp",), _read_program, gives_way=True, read_rules=_read_program_rules),
+        Reader(_CONFIGURATIONS, read_configuration, gives_way=True),
+        Reader((".xml", ".dmn"), _read_xml, gives_way=True, read_rules=_lazily("by_root.read_xml")),
+        *readers_of_rules,
     ]
 
 
@@ -39,7 +44,19 @@ def _lazily(name: str) -> Callable[[Path], Rulebook]:
     return lambda path: getattr(import_module(f"{__name__}.{module}"), function)(path)
 
 
+def _read_xml(path: Path, outcome: str | None = None, decision: str | None = None) -> Formula:
+    from contrastive_formats.by_root import read_xml_formula
+
+    return read_xml_formula(path, outcome, decision)
+
+
 def _read_program(path: Path, output: object = None) -> Formula:
     from contrastive_formats.programs.reader import read_program  # Importing clingo takes a while.
 
     return read_program(path, output)
+
+
+def _read_program_rules(path: Path, output: object = None) -> Rulebook:
+    from contrastive_formats.programs.reader import read_program_rules
+
+    return read_program_rules(path, output)

@@ -1,21 +1,35 @@
-"""FeatureIDE and DMN both write XML, and the root element tells them apart."""
+"""FeatureIDE's models and configurations and DMN are all XML. The root element tells them apart."""
 
 from pathlib import Path
 
-from contrastive import InputError
+from contrastive import Formula, InputError
 from contrastive.rules import Rulebook
+from contrastive_formats.configurations import XML_ROOTS, read_xml_configuration
 from contrastive_formats.dmn import read_dmn
 from contrastive_formats.featureide import read_featureide
-from contrastive_formats.xml_files import root_of
+from contrastive_formats.xml_files import Element, root_of
 
 
 def read_xml(path: Path) -> Rulebook:
+    """The rules of a feature model or of DMN's decisions."""
+    return _rules(path, root_of(path))
+
+
+def read_xml_formula(path: Path, outcome: str | None, decision: str | None) -> Formula:
+    """The formula of a file of rules, or of a configuration."""
     root = root_of(path)
+    if root.tag in XML_ROOTS and outcome is None and decision is None:
+        return read_xml_configuration(path, root)
+    return _rules(path, root).whole(outcome, decision)
+
+
+def _rules(path: Path, root: Element) -> Rulebook:
     if root.tag in ("featureModel", "extendedFeatureModel"):
         return read_featureide(path, root)
     if root.tag == "definitions":
         return read_dmn(path, root)
+    hint = "; a configuration is a case, and has no rules" if root.tag in XML_ROOTS else ""
     raise InputError(
         f"{path}:{root.line}: expected FeatureIDE's <featureModel> or DMN's <definitions>, "
-        f"found <{root.tag}>"
+        f"found <{root.tag}>{hint}"
     )

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from contrastive import Formula, InputError, Op, atom, unknown
 from contrastive.rules import Rulebook
+from contrastive.textfiles import at_line
 from contrastive_formats.features import FeatureTree
 from contrastive_formats.xml_files import Element
 
-_FEATURES = ("and", "or", "alt", "feature")
+_GROUPS = ("or", "alt")
+_FEATURES = ("and", "feature", *_GROUPS)
 _OPS = {
     "conj": Op.AND,
     "disj": Op.OR,
@@ -16,39 +18,54 @@ _OPS = {
     "eq": Op.IFF,
     "atmost1": Op.ATMOST,
 }
-_COUNTS = {Op.NOT: 1, Op.IMPLIES: 2, Op.IFF: 2}
+_ARITIES = {Op.NOT: 1, Op.IMPLIES: 2, Op.IFF: 2}
 _REMARKS = ("description", "graphics", "tags", "property", "attribute", "calculations")
 
 
 def read_featureide(path: Path, root: Element) -> Rulebook:
+    """The rules of the feature tree, and then the cross-tree constraints."""
     book = Rulebook(path)
-    if len(tops := _parts(root.first("struct") or root)) != 1 or not root.first("struct"):
+    root_features = [feature for struct in root.all("struct") for feature in _parts(struct)]
+    if len(root_features) != 1:
         raise InputError(f"{path}:{root.line}: expected a <struct> with one root feature")
-    _read_tree(book, tops[0])
-    for rule in (rule for each in root.all("constraints") for rule in _parts(each)):
-        if rule.tag != "rule" or len(parts := _parts(rule)) != 1:
-            raise InputError(f"{path}:{rule.line}: expected a <rule> with one formula")
-        book.add(_formula(book, parts[0]), rule.line)
+    _read_tree(book, root_features[0])
+    for constraints in root.all("constraints"):
+        for rule in _parts(constraints):
+            formulas = _parts(rule)
+            if rule.tag != "rule" or len(formulas) != 1:
+                raise InputError(f"{path}:{rule.line}: expected a <rule> with one formula")
+            book.add(_formula(book, formulas[0]), rule.line)
     return book
 
 
 def _parts(element: Element) -> list[Element]:
-    return [each for each in element.children if each.tag not in _REMARKS]
+    """The children that have a logical meaning."""
+    return [child for child in element.children if child.tag not in _REMARKS]
 
 
-def _read_tree(book: Rulebook, top: Element) -> None:
-    tree, groups = FeatureTree(book), dict[Element | None, None]()
-    pending: list[tuple[Element, Element | None]] = [(top, None)]
+def _read_tree(book: Rulebook, root_feature: Element) -> None:
+    tree = FeatureTree(book)
+    groups = []
+    pending: list[tuple[Element, Element | None]] = [(root_feature, None)]
     while pending:
         element, parent = pending.pop()
-        if element.tag not in _FEATURES or not (name := element.attributes.get("name")):
+        name = element.attributes.get("name")
+        if element.tag not in _FEATURES or not name:
             raise InputError(f"{book.file}:{element.line}: expected a feature with a name")
-        is_mandatory = element.attributes.get("mandatory") == "true" and parent not in groups
-        tree.add(name, element.line, parent.attributes["name"] if parent else None, is_mandatory)
-        pending += ((child, element) for child in reversed(_parts(element)))
-        if element.tag in ("or", "alt") and _parts(element)[1:]:  # To FeatureIDE, one is no group.
-            groups[element] = None
-    for group in filter(None, groups):
+        # In a group, FeatureIDE writes `mandatory` but gives it no meaning.
+        is_in_group = parent is not None and parent.tag in _GROUPS
+        tree.add(
+            name,
+            element.line,
+            parent.attributes["name"] if parent else None,
+            is_mandatory=element.attributes.get("mandatory") == "true" and not is_in_group,
+            is_abstract=element.attributes.get("abstract") == "true",
+        )
+        children = _parts(element)
+        pending += [(child, element) for child in reversed(children)]
+        if element.tag in _GROUPS and children:
+            groups.append(element)
+    for group in groups:
         members = [child.attributes["name"] for child in _parts(group)]
         most = 1 if group.tag == "alt" else len(members)
         tree.group(group.attributes["name"], members, group.line, 1, most)
@@ -56,19 +73,33 @@ def _read_tree(book: Rulebook, top: Element) -> None:
 
 
 def _formula(book: Rulebook, top: Element) -> Formula:
-    elements, made = [top], dict[Element, Formula]()
+    """The formula of a constraint, built from the leaves up, so that depth costs no recursion."""
+    elements = [top]
     for element in elements:
         elements += element.children
+    formulas: dict[Element, Formula] = {}
     for element in reversed(elements):
-        place, operands = f"{book.file}:{element.line}", tuple(map(made.pop, element.children))
-        if element.tag == "var":
-            if element.text not in book.flags:
-                raise InputError(f"{place}: {unknown('feature', element.text, book.flags)}")
-            made[element] = atom(element.text)
-            continue
-        if (op := _OPS.get(element.tag)) is None:
-            raise InputError(f"{place}: {unknown('operator', element.tag, _OPS)}")
-        if not operands or len(operands) != _COUNTS.get(op, len(operands)):
-            raise InputError(f"{place}: <{element.tag}> cannot have {len(operands)} operands")
-        made[element] = Formula(op, operands, bound=int(op is Op.ATMOST))
-    return made[top]
+        operands = tuple(formulas.pop(child) for child in element.children)
+        with at_line(book.path, element.line):
+            if element.tag == "var":
+                formulas[element] = atom(_feature_name(book, element))
+            else:
+                formulas[element] = _operation(element.tag, operands)
+    return formulas[top]
+
+
+def _feature_name(book: Rulebook, variable: Element) -> str:
+    """Spaces at the ends may belong to the name, or come from an editor that indents XML."""
+    for name in (variable.exact_text, variable.text):
+        if name in book.flags:
+            return name
+    raise unknown("feature", variable.text, book.flags)
+
+
+def _operation(tag: str, operands: tuple[Formula, ...]) -> Formula:
+    if tag not in _OPS:
+        raise unknown("operator", tag, _OPS)
+    op = _OPS[tag]
+    if not operands or len(operands) != _ARITIES.get(op, len(operands)):
+        raise InputError(f"<{tag}> cannot have {len(operands)} operands")
+    return Formula(op, operands, bound=1 if op is Op.ATMOST else 0)

@@ -2,128 +2,144 @@
 
 import re
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from contrastive import InputError, unknown
 from contrastive.rules import Rulebook
-from contrastive.textfiles import read_text
 from contrastive_formats.features import FeatureTree
 from contrastive_formats.uvl_constraints import Constraints
+from contrastive_formats.uvl_lines import QUOTED, TAB_WIDTH, Line, logical_lines
 
-_QUOTED = r""""[^"\n]*"|'[^'\n]*'"""
-_COMMENT = re.compile(rf"({_QUOTED})|//.*|/\*(?s:.*?)\*/")
-_FEATURE = re.compile(r'(?:Boolean\s+)?(?:"([^"]+)"|([^\s"{}\[\]]+))\s*(\{.*\})?', re.DOTALL)
-_CARDINALITY = re.compile(r"\[\s*([0-9]{1,9})\s*(?:\.\.\s*([0-9]{1,9}|\*)\s*)?\]")
+_SECTIONS = ("features", "constraints", "include", "imports")
+_FEATURE = re.compile(
+    r'(?:Boolean\s+)?(?:"(?P<quoted>[^"]+)"|(?P<bare>[^\s"{}\[\]]+))\s*(?P<attributes>\{.*\})?'
+)
+_CARDINALITY = re.compile(
+    r"\[\s*(?P<least>[0-9]{1,40})\s*(?:\.\.\s*(?P<most>[0-9]{1,40}|\*)\s*)?\]"
+)
+_ABSTRACT_ATTRIBUTE = re.compile(r"[{,]\s*abstract(?:\s+true)?\s*[,}]")
+_CONSTRAINT_ATTRIBUTE = re.compile(r"[{,]\s*constraints?\b")
 _ANY = sys.maxsize
 _GROUPS = {"mandatory": (0, _ANY), "optional": (0, _ANY), "or": (1, _ANY), "alternative": (1, 1)}
 
 
+class _Feature(NamedTuple):
+    line: Line
+    name: str
+    is_abstract: bool
+
+
 @dataclass
 class _Group:
-    indent: int
-    line: int
+    line: Line
     parent: str
-    word: str
     members: list[str] = field(default_factory=list)
 
 
 def read_uvl(path: Path) -> Rulebook:
-    book, section = Rulebook(path), ""
-    sections: dict[str, list[tuple[int, str]]] = {"features": [], "constraints": []}
-    for number, line in _lines(read_text(path)):
-        word = line.split()[0]
-        if line.strip() in ("features", "constraints", "include", "imports") and not (
-            line[0].isspace() and section == "features"
-        ):
-            section = word
-        elif section in sections:
-            sections[section].append((number, line))
-        elif section == "imports":
-            raise InputError(
-                f"{path}:{number}: imports are not supported; join the models in one file"
-            )
-        elif section != "include" and word != "namespace":
-            raise InputError(f"{path}:{number}: expected 'features', found {word[:40]!r}")
+    """The rules of the feature tree, and then the cross-tree constraints."""
+    book = Rulebook(path)
+    sections = _sections(path)
     if not sections["features"]:
         raise InputError(f"{path} has no features")
     _read_tree(book, sections["features"])
     constraints = Constraints(book)
-    for number, line in sections["constraints"]:
+    for line in sections["constraints"]:
         try:
-            book.add(constraints.read(line), number, " ".join(line.split()))
+            book.add(constraints.read(line.text), line.number, " ".join(line.text.split()))
         except InputError as error:
-            raise InputError(f"{path}:{number}: {error}") from None
+            raise InputError(f"{path}:{line.number}: {error}") from None
     return book
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Without comments. One goes on for as long as a bracket is open."""
-    if "/" in text:
-        text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-    first, pieces, depth = 0, [], 0
-    for number, line in enumerate(text.split("\n"), start=1):
-        if "(" in line or "{" in line or depth:
-            bare = re.sub(_QUOTED, "", line) if '"' in line or "'" in line else line
-            depth += bare.count("(") + bare.count("{") - bare.count(")") - bare.count("}")
-        if line.strip():
-            first = first or number
-            pieces.append(line.rstrip())
-        if pieces and depth <= 0:
-            yield first, " ".join(pieces)
-            first, pieces, depth = 0, [], 0
-    if pieces:
-        yield first, " ".join(pieces)
+def _sections(path: Path) -> dict[str, list[Line]]:
+    """The lines below `features`, and those below `constraints`."""
+    sections: dict[str, list[Line]] = {"features": [], "constraints": []}
+    section = ""
+    for line in logical_lines(path):
+        is_in_tree = section == "features" and line.indent > 0
+        if line.text in _SECTIONS and not is_in_tree:
+            section = line.text
+        elif section in sections:
+            sections[section].append(line)
+        elif section == "imports":
+            raise InputError(
+                f"{path}:{line.number}: imports are not supported; join the models in one file"
+            )
+        elif section != "include":
+            word = line.text.split()[0]
+            if word != "namespace":
+                raise InputError(f"{path}:{line.number}: expected 'features', found {word[:40]!r}")
+    return sections
 
 
-def _read_tree(book: Rulebook, lines: list[tuple[int, str]]) -> None:
+def _read_tree(book: Rulebook, lines: list[Line]) -> None:
     """Features and groups take turns, each indented further than the one that it belongs to."""
-    tree, groups = FeatureTree(book), list[_Group]()
-    above: list[tuple[int, str | _Group]] = []
-    for number, line in lines:
-        text = line.lstrip()
-        indent, place = len(line[: -len(text)].expandtabs(4)), f"{book.file}:{number}"
-        while above and above[-1][0] >= indent:
-            above.pop()
-        owner = above[-1][1] if above else None
-        if isinstance(owner, str):
-            if text not in _GROUPS and not _CARDINALITY.fullmatch(text):
-                raise InputError(f"{place}: {unknown('group', text[:40], _GROUPS)}")
-            groups.append(_Group(indent, number, owner, text))
-            above.append((indent, groups[-1]))
+    tree = FeatureTree(book)
+    groups: list[_Group] = []
+    ancestors: list[_Feature | _Group] = []
+    for line in lines:
+        place = f"{book.file}:{line.number}"
+        while ancestors and ancestors[-1].line.indent >= line.indent:
+            ancestors.pop()
+        owner = ancestors[-1] if ancestors else None
+        if isinstance(owner, _Feature):
+            groups.append(_group(line, owner, place))
+            ancestors.append(groups[-1])
             continue
         if owner is None and book.flags:
             raise InputError(f"{place}: this is a second root; is it indented too little?")
-        name = _name(text, place)
+        feature = _feature(line, place)
         tree.add(
-            name, number, owner.parent if owner else None, bool(owner and owner.word == "mandatory")
+            feature.name,
+            line.number,
+            owner.parent if owner else None,
+            is_mandatory=owner is not None and owner.line.text == "mandatory",
+            is_abstract=feature.is_abstract,
         )
-        above.append((indent, name))
+        ancestors.append(feature)
         if owner:
-            owner.members.append(name)
+            owner.members.append(feature.name)
     for group in groups:
         if not group.members:
             raise InputError(
-                f"{book.file}:{group.line}: the group has no feature; indent them below it"
+                f"{book.file}:{group.line.number}: the group has no feature; indent them below it"
             )
-        tree.group(group.parent, group.members, group.line, *_bounds(group.word))
+        tree.group(group.parent, group.members, group.line.number, *_bounds(group.line.text))
     book.rules.sort(key=lambda rule: rule.line or 0)
 
 
-def _name(text: str, place: str) -> str:
-    if not (found := _FEATURE.fullmatch(text)):
-        if re.match(r"(Integer|Real|String)\s", text) or " cardinality" in text:
+def _group(line: Line, parent: _Feature, place: str) -> _Group:
+    if line.text not in _GROUPS and not _CARDINALITY.fullmatch(line.text):
+        cause = unknown("group", line.text[:40], _GROUPS)
+        position = f"it is indented further than {parent.name!r}, with {TAB_WIDTH} spaces to a tab"
+        raise InputError(f"{place}: {cause} ({position})")
+    return _Group(line, parent.name)
+
+
+def _feature(line: Line, place: str) -> _Feature:
+    match = _FEATURE.fullmatch(line.text)
+    if not match:
+        if re.match(r"(Integer|Real|String)\s", line.text) or " cardinality" in line.text:
             raise InputError(f"{place}: only Boolean features without a cardinality are supported")
-        raise InputError(f"{place}: expected a feature, found {text[:40]!r}")
-    if found[2] in _GROUPS:
+        raise InputError(f"{place}: expected a feature, found {line.text[:40]!r}")
+    if match["bare"] in _GROUPS:
         raise InputError(f"{place}: expected a feature, found a group; is it indented too little?")
-    if found[3] and re.search(r"[{,]\s*constraints?\b", re.sub(_QUOTED, "", found[3])):
+    attributes = re.sub(QUOTED, '""', match["attributes"]) if match["attributes"] else ""
+    if _CONSTRAINT_ATTRIBUTE.search(attributes):
         raise InputError(f"{place}: move this constraint to the section 'constraints'")
-    return found[1] or found[2]
+    is_abstract = bool(_ABSTRACT_ATTRIBUTE.search(attributes))
+    return _Feature(line, match["quoted"] or match["bare"], is_abstract)
 
 
-def _bounds(word: str) -> tuple[int, int]:
-    if not (found := _CARDINALITY.fullmatch(word)):
-        return _GROUPS[word]
-    return int(found[1]), _ANY if found[2] == "*" else int(found[2] or found[1])
+def _bounds(group: str) -> tuple[int, int]:
+    """The least and the most members that may be on in a group such as `or` or `[2..*]`."""
+    cardinality = _CARDINALITY.fullmatch(group)
+    if not cardinality:
+        return _GROUPS[group]
+    least = int(cardinality["least"])
+    if cardinality["most"] == "*":
+        return least, _ANY
+    return least, int(cardinality["most"] or least)

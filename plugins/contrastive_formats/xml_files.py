@@ -17,8 +17,13 @@ class Element:
     pieces: list[str] = field(default_factory=list, repr=False)
 
     @property
+    def exact_text(self) -> str:
+        """The text directly inside the element, with the white space at its ends."""
+        return "".join(self.pieces)
+
+    @property
     def text(self) -> str:
-        return "".join(self.pieces).strip()
+        return self.exact_text.strip()
 
     def all(self, *tags: str) -> list["Element"]:
         """The children with one of these tags."""

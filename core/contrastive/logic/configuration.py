@@ -49,6 +49,11 @@ def _conjunction(values: Mapping[str, bool]) -> Formula:
     return cnf_formula((Literal(name, value),) for name, value in values.items())
 
 
+def with_and_without_prefix(option: str) -> tuple[str, ...]:
+    """The names that a model may have for an option, the exact one first."""
+    return option, option.removeprefix(PREFIX), PREFIX + option
+
+
 class OptionVariables:
     """Finds the variables by which a Boolean model stands for an option.
 
@@ -68,10 +73,17 @@ class OptionVariables:
 
     def values(self, option: str, setting: str) -> dict[str, bool]:
         """The value of each variable of an option. Empty if the model cannot express it."""
-        for name in (option, option.removeprefix(PREFIX), PREFIX + option):
+        for name in with_and_without_prefix(option):
             values = self._tristate(name, setting) | self._enumerated(name, setting)
             if values:
                 return values
+        return {}
+
+    def value_variables(self, option: str) -> dict[str, str]:
+        """The variable of each value that the model knows for a number or a text."""
+        for name in with_and_without_prefix(option):
+            if name in self.by_value:
+                return self.by_value[name]
         return {}
 
     def _tristate(self, name: str, setting: str) -> dict[str, bool]:

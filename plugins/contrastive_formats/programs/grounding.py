@@ -1,20 +1,31 @@
-"""A logic program's ground rules, by clingo."""
+"""A logic program's ground rules, by clingo.
 
+clingo can fill the memory, or join for hours, before it reports a single rule, and it ignores
+Ctrl-C meanwhile. So it runs in a worker, with limits on both.
+"""
+
+import mmap
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import clingo
 from clingo import ast
 
-from contrastive import InputError
+from contrastive import BackendError, InputError
+from contrastive.runtime.runs import call_within
 from contrastive.textfiles import read_text
+from contrastive_formats.programs.source import first_refusal
 
 MAX_RULES = 500_000
+MAX_BYTES = 2**30
+MAX_SECONDS = 60
 _REFUSED = {
-    ast.ASTType.Script: "an embedded script",
     ast.ASTType.Minimize: "an optimisation",
     ast.ASTType.Edge: "#edge",
     ast.ASTType.TheoryDefinition: "a theory",
@@ -23,8 +34,20 @@ _REFUSED = {
     ast.ASTType.Disjunction: "a disjunction",
     ast.ASTType.TheoryAtom: "a theory",
 }
-CONSTRAINT = 0
-"""The head of an integrity constraint."""
+_WITHOUT_LOGIC = (
+    ast.ASTType.ShowSignature,
+    ast.ASTType.ShowTerm,
+    ast.ASTType.Heuristic,
+    ast.ASTType.ProjectAtom,
+    ast.ASTType.ProjectSignature,
+)
+_OPPOSITE_SIGNS = {
+    ast.Sign.NoSign: ast.Sign.Negation,
+    ast.Sign.Negation: ast.Sign.DoubleNegation,
+    ast.Sign.DoubleNegation: ast.Sign.Negation,
+}
+_VIOLATION = "Violation"
+"""The atom `Violation(n)` holds if constraint n is broken. No program can spell this name."""
 
 
 class Body(NamedTuple):
@@ -34,62 +57,196 @@ class Body(NamedTuple):
     bound: int
 
 
-class Ground(clingo.Observer):
-    def __init__(self, path: Path) -> None:
-        self.path, self._count = path, 0
-        self.bodies: defaultdict[int, list[Body]] = defaultdict(list)
-        self.externals: set[int] = set()
-        self._lines: dict[str, int] = {}
-        messages: list[str] = []
-        text, control = read_text(path), clingo.Control(logger=lambda _, x: messages.append(x))
-        if found := re.search(r"^[^%\n]*#include", text, re.MULTILINE):
-            line = text.count("\n", 0, found.end()) + 1
-            raise InputError(f"{path}:{line}: #include is not supported; join the files")
+class Constraint(NamedTuple):
+    """An integrity constraint as it was written, with the bodies of its ground instances."""
+
+    line: int | None
+    text: str
+    bodies: list[Body]
+
+
+@dataclass
+class GroundProgram:
+    """Atoms are numbers, and a negative literal is an atom's default negation."""
+
+    path: Path
+    bodies: dict[int, list[Body]] = field(default_factory=dict)
+    """Those of the rules that derive each atom."""
+    constraints: list[Constraint] = field(default_factory=list)
+    externals: dict[int, bool] = field(default_factory=dict)
+    """Each with the value that it has unless one is assigned."""
+    names: dict[int, str] = field(default_factory=dict)
+    underivable: set[str] = field(default_factory=set)
+    """The atoms that the program mentions, but for which grounding leaves no rule."""
+    negation_lines: dict[str, int] = field(default_factory=dict)
+    """For each predicate, the line of its first rule with a negation or an aggregate."""
+
+    def place_of(self, atoms: Sequence[int]) -> str:
+        """The place of the first rule with a negation or an aggregate for one of these atoms."""
+        predicates = [_predicate(self.names.get(number, "")) for number in atoms]
+        lines = [self.negation_lines[name] for name in predicates if name in self.negation_lines]
+        return f"{self.path}:{min(lines, default=1)}"
+
+
+def ground(path: Path) -> GroundProgram:
+    """The ground program of a file, or an error that names the limit or the line."""
+    text = read_text(path)
+    refusal = first_refusal(text)
+    if refusal:
+        raise InputError(f"{path}:{refusal.line}: {refusal.cause}")
+    try:
+        return call_within(MAX_SECONDS, partial(_ground_text, path, text, MAX_RULES, MAX_BYTES))
+    except TimeoutError:
+        raise InputError(f"{path}: its grounding takes over {MAX_SECONDS} seconds") from None
+    except BackendError as error:
+        raise InputError(f"{path}: clingo could not ground it: {error}") from None
+
+
+def _ground_text(path: Path, text: str, max_rules: int, max_bytes: int) -> GroundProgram:
+    with suppress(MemoryError), _memory_limit(max_bytes):
+        return _Grounder(path, text, max_rules).run()
+    raise InputError(f"{path}: its grounding is too large; the limit is {max_bytes // 2**20:,} MiB")
+
+
+@contextmanager
+def _memory_limit(max_bytes: int) -> Iterator[None]:
+    """Let this process grow by only so much. Of the platforms, Linux alone enforces that."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_AS)
+    pages_in_use = int(Path("/proc/self/statm").read_text().split()[0])
+    limit = pages_in_use * mmap.PAGESIZE + max_bytes
+    if soft_limit != resource.RLIM_INFINITY:
+        limit = min(limit, soft_limit)
+    resource.setrlimit(resource.RLIMIT_AS, (limit, hard_limit))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, (soft_limit, hard_limit))
+
+
+class _Grounder(clingo.Observer):
+    """Hands a program to clingo, and collects the ground rules.
+
+    Ground rules do not tell where they came from. So each constraint is given a head of its own,
+    by which its instances are known afterwards.
+    """
+
+    def __init__(self, path: Path, text: str, max_rules: int) -> None:
+        self._program = GroundProgram(path)
+        self._text = text
+        self._lines = text.encode().split(b"\n")  # clingo counts columns in bytes.
+        self._max_rules = max_rules
+        self._rule_count = 0
+        self._implicit_constraints: list[Body] = []
+        self._messages: list[str] = []
+
+    def run(self) -> GroundProgram:
+        control = clingo.Control(logger=self._log)
         control.register_observer(self, replace=True)
         try:
             statements: list[ast.AST] = []
-            ast.parse_string(text, statements.append, logger=lambda _, x: messages.append(x))
+            ast.parse_string(self._text, statements.append, logger=self._log)
             with ast.ProgramBuilder(control) as builder:
                 for statement in statements:
-                    builder.add(self._checked(statement))
+                    self._refuse_unsupported(statement)
+                    if statement.ast_type is ast.ASTType.Rule:
+                        builder.add(self._traceable(statement))
+                    elif statement.ast_type not in _WITHOUT_LOGIC:
+                        builder.add(statement)
             control.ground([("base", [])])
         except RuntimeError as error:
-            cause = next((each for each in messages if "error" in each), str(error))
-            raise InputError(" ".join(cause.replace("<string>", str(path)).split())) from None
-        self.names = {each.literal: str(each.symbol) for each in control.symbolic_atoms}
+            cause = self._messages[0] if self._messages else str(error)
+            cause = cause.replace("<string>", str(self._program.path))
+            cause = re.sub(rf"{_VIOLATION}\(\d+\)", "", cause)
+            raise InputError(" ".join(cause.split())) from None
+        self._name_atoms(control)
+        return self._program
 
-    def _checked(self, statement: ast.AST) -> ast.AST:
-        is_rule, line = statement.ast_type is ast.ASTType.Rule, statement.location.begin.line
-        what = _REFUSED.get((statement.head if is_rule else statement).ast_type)
+    def _log(self, code: clingo.MessageCode, message: str) -> None:
+        if code is clingo.MessageCode.RuntimeError:
+            self._messages.append(message)
+
+    def _refuse_unsupported(self, statement: ast.AST) -> None:
+        is_rule = statement.ast_type is ast.ASTType.Rule
+        construct = _REFUSED.get((statement.head if is_rule else statement).ast_type)
         if statement.ast_type is ast.ASTType.Program and statement.name != "base":
-            what = "a part other than base"
-        if what:
-            raise InputError(f"{self.path}:{line}: {what} is not supported; inputs are #external")
-        if (is_rule and "not " in str(statement)) or (is_rule and "{" in str(statement)):
-            self._lines.setdefault(str(statement.head).partition("(")[0], line)
-        return statement
+            construct = "a part other than base"
+        if construct:
+            place = f"{self._program.path}:{statement.location.begin.line}"
+            raise InputError(f"{place}: {construct} is not supported; inputs are #external")
 
-    def place_of(self, atoms: Sequence[int]) -> str:
-        """That of the first rule with a negation or an aggregate for one of these."""
-        own = (self._lines.get(self.names.get(each, "").partition("(")[0]) for each in atoms)
-        return f"{self.path}:{min(filter(None, own), default=1)}"
+    def _traceable(self, rule: ast.AST) -> ast.AST:
+        """The rule, with its place noted. A constraint becomes a rule for its `Violation`."""
+        head, location = rule.head, rule.location
+        if head.sign == ast.Sign.NoSign and head.atom.ast_type is ast.ASTType.SymbolicAtom:
+            text = str(rule)
+            if "not " in text or "{" in text:
+                self._program.negation_lines.setdefault(_predicate(str(head)), location.begin.line)
+            return rule
+        # A head that derives nothing, such as `#false`, `not p` or `X < 3`, must merely hold.
+        failed_head = head.update(sign=_OPPOSITE_SIGNS[ast.Sign(head.sign)])
+        constraints = self._program.constraints
+        violation = clingo.Function(_VIOLATION, [clingo.Number(len(constraints))])
+        constraints.append(Constraint(location.begin.line, self._source_text(location), []))
+        new_atom = ast.SymbolicAtom(ast.SymbolicTerm(location, violation))
+        new_head = ast.Literal(location, ast.Sign.NoSign, new_atom)
+        return rule.update(head=new_head, body=[*rule.body, failed_head])
+
+    def _source_text(self, location: ast.Location) -> str:
+        """A statement as it was written, on one line."""
+        lines = self._lines[location.begin.line - 1 : location.end.line]
+        lines[-1] = lines[-1][: location.end.column - 1]
+        lines[0] = lines[0][location.begin.column - 1 :]
+        return " ".join(line.decode().strip() for line in lines)
+
+    def _name_atoms(self, control: clingo.Control) -> None:
+        """Note the atoms' names, and move the rules of each `Violation` to its constraint."""
+        program = self._program
+        for symbolic_atom in control.symbolic_atoms:
+            symbol, number = symbolic_atom.symbol, symbolic_atom.literal
+            if symbol.name == _VIOLATION:
+                constraint = program.constraints[symbol.arguments[0].number]
+                constraint.bodies.extend(program.bodies.pop(number, []))
+            elif number:
+                program.names[number] = str(symbol)
+            else:
+                program.underivable.add(str(symbol))
+        # What is left is clingo's own rule that an atom excludes its classical negation.
+        for body in self._implicit_constraints:
+            names = ", ".join(program.names[abs(literal)] for literal, _ in body.literals)
+            text = f":- {names}." if names else "an atom and its classical negation are both facts"
+            program.constraints.append(Constraint(None, text, [body]))
 
     def rule(self, choice: bool, head: Sequence[int], body: Sequence[int]) -> None:
-        self.weight_rule(choice, head, len(body), [(each, 1) for each in body])
+        self.weight_rule(choice, head, len(body), [(literal, 1) for literal in body])
 
     def weight_rule(
         self, choice: bool, head: Sequence[int], lower_bound: int, body: Sequence[tuple[int, int]]
     ) -> None:
-        if choice or head[1:]:
-            raise InputError(f"{self.path}: an aggregate depends on itself, and is not monotone")
-        self._add_one()
-        self.bodies[head[0] if head else CONSTRAINT].append(Body(body, lower_bound))
+        if choice or len(head) > 1:
+            path = self._program.path
+            raise InputError(f"{path}: an aggregate depends on itself, and is not monotone")
+        self._count_rule()
+        if head:
+            self._program.bodies.setdefault(head[0], []).append(Body(body, lower_bound))
+        else:
+            self._implicit_constraints.append(Body(body, lower_bound))
 
     def external(self, atom: int, value: Any) -> None:
-        self._add_one()
-        self.externals.add(atom)
+        self._count_rule()
+        if value is not clingo.TruthValue.Release:  # A released atom is false for good.
+            self._program.externals[atom] = value is clingo.TruthValue.True_
 
-    def _add_one(self) -> None:
-        self._count += 1
-        if self._count > MAX_RULES:
-            raise InputError(f"{self.path}: its grounding has over {MAX_RULES:,} rules")
+    def _count_rule(self) -> None:
+        self._rule_count += 1
+        if self._rule_count > self._max_rules:
+            path = self._program.path
+            raise InputError(f"{path}: its grounding has over {self._max_rules:,} rules")
+
+
+def _predicate(atom_text: str) -> str:
+    return atom_text.partition("(")[0]

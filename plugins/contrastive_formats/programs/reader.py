@@ -1,6 +1,7 @@
 """A ground program as a circuit: stratum by stratum, with each positive loop unrolled."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import clingo
@@ -17,98 +18,175 @@ from contrastive import (
     file_formula,
     unknown,
 )
+from contrastive.rules import Rulebook, counted_formula
 from contrastive.variables import unquoted
-from contrastive_formats.programs.grounding import CONSTRAINT, Body, Ground
+from contrastive_formats.programs.grounding import Body, GroundProgram, ground
+from contrastive_formats.programs.source import first_refusal
 
 MAX_STEPS = 2_000_000
 """Of unrolling: a loop's atoms times its rules. Of a sum, its terms times its bound."""
 
 
 def read_program(path: Path, output: object = None) -> Formula:
-    """That the program has an answer set, and that `output` is in it."""
-    ground = Ground(path)
-    inputs = {n: ground.names[n] for n in sorted(ground.externals - ground.bodies.keys())}
+    """The formula that the program has an answer set, and that `output` is in it."""
+    book = read_program_rules(path, output)
+    return file_formula(all_of(book.formulas(book.rules)), path, book.flags)
+
+
+def read_program_rules(path: Path, output: object = None) -> Rulebook:
+    """A flag for each `#external` atom, and a rule for `output` and for each constraint."""
+    program = ground(path)
+    inputs = sorted(program.externals.keys() - program.bodies.keys())
     if not inputs:
         raise InputError(f"{path} has no #external atom, so there is nothing to ask about")
-    if output is None and CONSTRAINT not in ground.bodies:
+    if output is None and not program.constraints:
         raise InputError(f"{path} has no constraint; name an atom, as in FILE:output='reach(3)'")
-    wanted = [] if output is None else [_number_of(unquoted(str(output)), ground)]
-    needs = {
-        head: {abs(each) for body in bodies for each, _ in body.literals}
-        for head, bodies in ground.bodies.items()
-    }
-    for loop in _loops(needs, needs):
-        own = set(loop)
-        if any(
-            -each in own for head in loop for x in ground.bodies[head] for each, _ in x.literals
-        ):
-            name = next((ground.names[each] for each in loop if each in ground.names), "an atom")
-            raise InputError(f"{ground.place_of(loop)}: {name} depends on itself through negation")
-    values = {number: atom(name) for number, name in inputs.items()}
-    for loop in _loops(needs, [CONSTRAINT, *wanted]):
-        if len(loop) * sum(len(ground.bodies[head]) for head in loop) > MAX_STEPS:
-            raise InputError(f"{path}: a loop of {len(loop):,} atoms is too large to unroll")
-        for head in loop * len(loop):  # Each round derives another atom, until none is left.
-            bodies = (_holds(body, values, path) for body in ground.bodies[head])
-            values[head] = any_of(each for each in bodies if each is not FALSE)
-    parts = [values.get(each, FALSE) for each in wanted]
-    parts += [~values[CONSTRAINT]] if CONSTRAINT in values else []
-    return file_formula(all_of(parts), path, inputs.values())
+    book = Rulebook(path)
+    for number in inputs:
+        book.flag(program.names[number])
+        if program.externals[number]:
+            book.on_by_default.add(program.names[number])
+    circuit = _Circuit(program, inputs)
+    if output is not None:
+        name = _atom_name(unquoted(str(output)))
+        book.add(circuit.derivation(name), None, f"{name} must be derived", "output")
+    for constraint in program.constraints:
+        violation = circuit.any_holds(constraint.bodies)
+        if violation is not FALSE:
+            name = "" if constraint.line else "classical negation"
+            book.add(~violation, constraint.line, constraint.text, name)
+    return book
 
 
-def _number_of(output: str, ground: Ground) -> int:
-    numbers = {name: number for number, name in ground.names.items()}
-    try:
-        name = str(clingo.parse_term(output, logger=lambda *_: None))
-    except RuntimeError:
-        name = output
-    if name not in numbers:
-        raise InputError(f"{ground.path}: {unknown('atom', output, numbers)}")
-    return numbers[name]
+def _atom_name(text: str) -> str:
+    """An atom as clingo prints it. Text that is no term is returned as it is."""
+    if first_refusal(text) is None:
+        with suppress(RuntimeError, UnicodeError):
+            return str(clingo.parse_term(text, logger=lambda *_: None))
+    return text
 
 
-def _holds(body: Body, values: Mapping[int, Formula], path: Path) -> Formula:
-    terms = [
-        (values.get(n, FALSE) if n > 0 else ~values.get(-n, FALSE), x) for n, x in body.literals
-    ]
-    terms = [(formula, weight) for formula, weight in terms if formula is not FALSE and weight]
-    if body.bound <= 0 or (total := sum(weight for _, weight in terms)) < body.bound:
-        return TRUE if body.bound <= 0 else FALSE
-    if total == body.bound:
-        return all_of(formula for formula, _ in terms)
-    if total == len(terms):
-        return Formula(Op.ATLEAST, tuple(formula for formula, _ in terms), bound=body.bound)
-    reached, steps = (
-        {0: TRUE},
-        0,
-    )  # By a total, that some true terms add up to it, or pass the bound.
+class _Circuit:
+    """The atoms of a stratified program as formulas over its inputs, each built when needed."""
+
+    def __init__(self, program: GroundProgram, inputs: Iterable[int]) -> None:
+        self._program = program
+        self._formulas = {number: atom(program.names[number]) for number in inputs}
+        self._dependencies = {head: _atoms_in(bodies) for head, bodies in program.bodies.items()}
+        self._refuse_cycles_through_negation()
+
+    def derivation(self, name: str) -> Formula:
+        """The formula that the atom of this name is in the answer set."""
+        program = self._program
+        numbers = {atom_name: number for number, atom_name in program.names.items()}
+        if name in program.underivable:
+            return FALSE
+        if name not in numbers:
+            raise InputError(f"{program.path}: {unknown('atom', name, numbers)}")
+        self._build([numbers[name]])
+        return self._formulas.get(numbers[name], FALSE)
+
+    def any_holds(self, bodies: list[Body]) -> Formula:
+        """The formula that one of these bodies holds."""
+        self._build(_atoms_in(bodies))
+        return self._disjunction(bodies)
+
+    def _refuse_cycles_through_negation(self) -> None:
+        program = self._program
+        for loop in _loops(self._dependencies, self._dependencies):
+            bodies = [body for head in loop for body in program.bodies[head]]
+            negated = {-literal for body in bodies for literal, _ in body.literals}
+            if not negated.isdisjoint(loop):
+                names = [program.names[head] for head in loop if head in program.names]
+                name = names[0] if names else "an atom"
+                place = program.place_of(loop)
+                raise InputError(f"{place}: {name} depends on itself through negation")
+
+    def _build(self, atoms: Iterable[int]) -> None:
+        """Give a formula to these atoms, and to all that they depend on."""
+        bodies = self._program.bodies
+        for loop in list(_loops(self._dependencies, atoms)):
+            if len(loop) * sum(len(bodies[head]) for head in loop) > MAX_STEPS:
+                raise InputError(
+                    f"{self._program.path}: a loop of {len(loop):,} atoms is too large to unroll"
+                )
+            for _ in loop:  # Each round derives another atom, until none is left.
+                for head in loop:
+                    self._formulas[head] = self._disjunction(bodies[head])
+            for head in loop:
+                del self._dependencies[head]  # Later searches need not enter it.
+
+    def _disjunction(self, bodies: list[Body]) -> Formula:
+        try:
+            formulas = [self._holds(body) for body in bodies]
+        except InputError as error:
+            raise InputError(f"{self._program.path}: {error}") from None
+        possible = [formula for formula in formulas if formula is not FALSE]
+        return any_of(possible) if possible else FALSE
+
+    def _holds(self, body: Body) -> Formula:
+        if body.bound <= 0:
+            return TRUE
+        terms = []
+        for literal, weight in body.literals:
+            formula = self._formulas.get(abs(literal), FALSE)
+            if weight and (literal < 0 or formula is not FALSE):
+                terms.append((formula if literal > 0 else ~formula, weight))
+        total = sum(weight for _, weight in terms)
+        if total < body.bound:
+            return FALSE
+        if total == body.bound:
+            return all_of(formula for formula, _ in terms)
+        if total == len(terms):
+            return counted_formula(Op.ATLEAST, (formula for formula, _ in terms), body.bound)
+        return _weights_reach(terms, body.bound)
+
+
+def _atoms_in(bodies: Iterable[Body]) -> set[int]:
+    return {abs(literal) for body in bodies for literal, _ in body.literals}
+
+
+def _weights_reach(terms: list[tuple[Formula, int]], bound: int) -> Formula:
+    """The formula that the weights of the true terms add up to the bound, or to more."""
+    reached = {0: TRUE}  # For each total up to the bound, that some true terms add up to it.
+    steps = 0
     for formula, weight in terms:
-        if (steps := steps + len(reached)) > MAX_STEPS:
-            raise InputError(f"{path}: a #sum has too many different totals")
-        for before, way in list(reached.items()):
-            after = min(before + weight, body.bound)
-            reached[after] = reached[after] | way & formula if after in reached else way & formula
-    return reached[body.bound]
+        steps += len(reached)
+        if steps > MAX_STEPS:
+            raise InputError("a #sum has too many different totals")
+        for total, condition in list(reached.items()):
+            new_total = min(total + weight, bound)
+            with_term = condition & formula
+            reached[new_total] = (
+                reached[new_total] | with_term if new_total in reached else with_term
+            )
+    return reached[bound]
 
 
-def _loops(needs: Mapping[int, set[int]], roots: Iterable[int]) -> Iterator[list[int]]:
-    """The strongly connected heads that the roots need, each group after those that it needs."""
-    places: dict[int, float] = {}
+def _loops(dependencies: Mapping[int, set[int]], roots: Iterable[int]) -> Iterator[list[int]]:
+    """The strongly connected heads that the roots need, each group after those that it needs.
+
+    This is Gabow's path-based search, with an explicit stack.
+    """
+    positions: dict[int, float] = {}  # On the path, or infinite once a head's group is complete.
     path: list[int] = []
-    starts: list[float] = []
-    pending = [(root, False) for root in roots if root in needs]
+    group_starts: list[int] = []
+    pending = [(root, False) for root in roots if root in dependencies]
     while pending:
         head, is_leaving = pending.pop()
-        if is_leaving and starts[-1] == places[head]:
-            first = int(starts.pop())
-            yield (loop := path[first:])
-            del path[first:]
-            places |= dict.fromkeys(loop, float("inf"))
-        elif not is_leaving and head in places:
-            while starts and places[head] < starts[-1]:
-                starts.pop()
-        elif not is_leaving:
-            places[head] = len(path)
-            starts.append(len(path))
+        if is_leaving:
+            if group_starts[-1] == positions[head]:
+                start = group_starts.pop()
+                loop = path[start:]
+                del path[start:]
+                positions |= dict.fromkeys(loop, float("inf"))
+                yield loop
+        elif head in positions:
+            while group_starts and positions[head] < group_starts[-1]:
+                group_starts.pop()
+        else:
+            positions[head] = len(path)
+            group_starts.append(len(path))
             path.append(head)
-            pending += [(head, True), *((each, False) for each in needs[head] if each in needs)]
+            pending.append((head, True))
+            pending += [(other, False) for other in dependencies[head] if other in dependencies]

@@ -1,0 +1,42 @@
+"""Checks on a logic program's text, made before clingo sees it.
+
+clingo's parser opens included files, and aborts the process if its message on a character beyond
+ASCII ends inside that character.
+"""
+
+import re
+from typing import NamedTuple
+
+_OUTSIDE_COMMENTS = re.compile(
+    r"""(?P<opening>%\*) | (?:%|\#!).* | "(?:[^"\\\n]|\\["\\n])*"
+      | (?P<refused>\#include|\#script|[^\x00-\x7f])""",
+    re.VERBOSE,
+)
+_INSIDE_COMMENTS = re.compile(r"(?P<opening>%\*)|(?P<closing>\*%)|%.*")
+"""Block comments nest, and a line comment inside one hides the rest of its line."""
+_CAUSES = {
+    "#include": "#include is not supported; join the files",
+    "#script": "an embedded script is not supported; inputs are #external",
+}
+
+
+class Refusal(NamedTuple):
+    line: int
+    cause: str
+
+
+def first_refusal(text: str) -> Refusal | None:
+    """The first thing outside comments and strings that clingo must not be given, if any."""
+    position = 0
+    depth = 0
+    while token := (_INSIDE_COMMENTS if depth else _OUTSIDE_COMMENTS).search(text, position):
+        position = token.end()
+        if token.lastgroup == "opening":
+            depth += 1
+        elif token.lastgroup == "closing":
+            depth -= 1
+        elif token.lastgroup == "refused":
+            beyond_ascii = f'clingo takes {token[0]!r} only in a comment or between " and "'
+            line = text.count("\n", 0, position) + 1
+            return Refusal(line, _CAUSES.get(token[0], beyond_ascii))
+    return None
