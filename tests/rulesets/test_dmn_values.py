@@ -152,6 +152,7 @@ TAGS = '<itemDefinition name="tTags" isCollection="true"><typeRef>string</typeRe
         ([one_test("x", '1, "1"')], "3: 'x' is a number, but .* with a string"),
         ([input_data("x", "boolean"), one_test("x", '"true"')], "4: 'x' is a boolean"),
         ([TAGS, input_data("x", "tTags"), one_test("x", '"a"')], "5: 'x' is a list"),
+        ([one_test("x", '"(other)"')], "3: the string .* is reserved"),
         ([SCRIPTED], "3: the test 'true' is written in juel"),
         ([decision("d", [], [("2",)], outputs=[output(values="1")])], "3: the outcome 2 is not"),
         ([decision("d", [], [("1",), ("true",)])], "3 and true at"),

@@ -84,10 +84,12 @@ class Decision:
             return []
         holds = truths((row.condition for row in self.rows), assignment)
         rows = [row for row in self.rows if holds[id(row.condition)]]
+        if not rows:
+            return [] if self.default is None else [self.default]
         is_agreed = self.policy is Policy.ANY and len({row.outcome for row in rows}) == 1
         if self.policy is Policy.FIRST or is_agreed:
-            rows = rows[:1]
-        return rows or list(filter(None, [self.default]))
+            return rows[:1]
+        return rows
 
     def wanting(self, foil: Any) -> Callable[[Outcome], bool]:
         """The test for a value, for `OUTPUT=VALUE`, for a list of those, or for a mapping."""
@@ -126,16 +128,20 @@ class Decision:
 
     def is_decided(self, is_wanted: Callable[[Outcome], bool]) -> Formula:
         """That the outcome is a wanted one, and each policy and domain on the way is kept."""
-        conditions = [self.gives(is_wanted)]
-        for decision in (*self.sources, self):
-            conditions += decision._policy()
-            conditions += (cast(Formula, rule.body) for rule in decision.domain)
-        return all_of(conditions)
+        domain = [cast(Formula, rule.body) for rule in self._domain_rules()]
+        return all_of([self.gives(is_wanted), *self._policies(), *domain])
 
-    def _policy(self) -> Iterator[Formula]:
-        if self.policy is not Policy.FIRST:
+    def keeps_policy(self) -> Formula:
+        """That no rows clash, in this decision or in any of its sources."""
+        return all_of(self._policies())
+
+    def _policies(self) -> Iterator[Formula]:
+        """For it and each source whose policy forbids some rows to match together, that none do."""
+        for decision in (*self.sources, self):
+            if decision.policy is Policy.FIRST:
+                continue
             rivals: dict[Any, list[Formula]] = {}
-            for place, row in enumerate(self.rows):
-                key = place if self.policy is Policy.UNIQUE else row.outcome
+            for place, row in enumerate(decision.rows):
+                key = place if decision.policy is Policy.UNIQUE else row.outcome
                 rivals.setdefault(key, []).append(row.condition)
             yield Formula(Op.ATMOST, tuple(map(any_of, rivals.values())), bound=1)

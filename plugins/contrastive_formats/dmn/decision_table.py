@@ -104,7 +104,7 @@ class DecisionTable:
         with at_line(self._diagram.path, rule.line):
             if len(inputs) != input_count or len(outputs) != len(self._outputs):
                 raise InputError("the rule needs one entry for each input and each output")
-            entries = [_input_entry(entry) for entry in inputs]
+            entries = [_input_entry(self._diagram, entry) for entry in inputs]
             outcome = tuple(_output_value(entry.text_at("text")) for entry in outputs)
         name = rule.attributes.get("label") or f"rule {number}"
         return TableRule(name, rule.line, entries, outcome)
@@ -197,10 +197,10 @@ def read_value_lists(diagram: Diagram, elements: list[Element]) -> list[UnaryTes
     return value_lists
 
 
-def _input_entry(entry: Element) -> str:
+def _input_entry(diagram: Diagram, entry: Element) -> str:
     """The entry's text, if it is FEEL. In a script, `true` would match whatever the input is."""
     text = entry.text_at("text")
-    language = entry.attributes.get("expressionLanguage") or "feel"
+    language = entry.attributes.get("expressionLanguage") or diagram.expression_language
     if text and "feel" not in language.lower():
         raise InputError(f"the test {text!r} is written in {language}, and only FEEL is supported")
     return text

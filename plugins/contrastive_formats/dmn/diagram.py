@@ -25,6 +25,7 @@ class Diagram:
         self.has_requirements = any(
             decision.all("informationRequirement") for decision in self.decisions
         )
+        self.expression_language = root.attributes.get("expressionLanguage") or "FEEL"
         self._namespace = root.attributes.get("namespace", "")
         exporter = root.attributes.get("exporter", "")
         self.is_camunda = "camunda" in f"{self._namespace} {exporter}".lower()

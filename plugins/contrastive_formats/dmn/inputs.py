@@ -29,8 +29,8 @@ class Usage(NamedTuple):
         return list(by_element.values())
 
 
-def declare(book: Rulebook, diagram: Diagram, usage: Usage) -> list[feel.Cell]:
-    """Declares an input, and returns the lists of values that bind it in the whole rulebook.
+def declare(book: Rulebook, diagram: Diagram, usage: Usage) -> None:
+    """Declares an input, with the lists of values that bind it in the whole rulebook.
 
     Those are its type's allowed values, and the input values without which none of the decisions
     has an outcome. Other input values bind only their own tables.
@@ -47,6 +47,12 @@ def declare(book: Rulebook, diagram: Diagram, usage: Usage) -> list[feel.Cell]:
         all_tests += [*column.input_values, *column.suggested_values, *column.entries.values()]
     kind = _kind(diagram, usage, all_tests)
     refuse_other_kinds(diagram, name, {kind}, all_tests)
+    for tests in all_tests:
+        if any(value == OTHER for _, value in tests.cell.comparisons):
+            raise InputError(
+                f'{diagram.path}:{tests.line}: the string "{OTHER}" is reserved for the values '
+                "that no rule names; rename it"
+            )
     variable = _variable(usage, kind, [tests.cell for tests in binding], all_tests)
     with at_line(diagram.path, usage.columns[0].element.line):
         book.declare(variable)
@@ -54,7 +60,6 @@ def declare(book: Rulebook, diagram: Diagram, usage: Usage) -> list[feel.Cell]:
         for tests in binding:
             text = feel.condition_text(name, tests.text)
             book.add(condition(book, name, tests.cell), tests.line, text)
-    return [tests.cell for tests in binding]
 
 
 def condition(book: Rulebook, name: str, cell: feel.Cell) -> Formula:

@@ -79,12 +79,10 @@ class _Builder:
                     self._sources[column.element] = source_of(diagram, self._tables, table, column)
                 elif column.entries:
                     raise diagram.error(column.element, "the column names no input to test")
-        self._binding: dict[str, list[feel.Cell]] = {}
-        """For each input, the lists of values that hold in the whole rulebook."""
 
     def build(self) -> None:
         for usage in self._usages():
-            self._binding[usage.source.name] = inputs.declare(self._book, self._diagram, usage)
+            inputs.declare(self._book, self._diagram, usage)
         for table in self._tables.values():
             self._book.add_decision(self._decision(table))
         self._book.unused_inputs = self._unused_inputs()
@@ -117,19 +115,12 @@ class _Builder:
         domain = tuple(
             self._rule(column, tests)._replace(given_name=f"input values of {table.name}")
             for column in table.columns
-            for tests in self._own_input_values(column)
+            if column.expression
+            for tests in column.input_values
         )
         return Decision(
             table.name, table.output_names, rows, table.policy, default, sources, domain
         )
-
-    def _own_input_values(self, column: Column) -> list[UnaryTests]:
-        """The column's input values, without those that hold in the whole rulebook anyway."""
-        source = self._sources.get(column.element)
-        if source is None:
-            return []
-        binding = self._binding[source.name] if isinstance(source, Input) else []
-        return [tests for tests in column.input_values if tests.cell not in binding]
 
     def _row(self, rule: TableRule, conditions: list[dict[str, Rule]]) -> Row:
         """A table's rule, given the condition for each text in each column."""
@@ -190,7 +181,9 @@ class _Builder:
                 expressions.append(decision.text_at("literalExpression", "text"))
                 names.update(_DOTTED_NAME.findall(" ".join(expressions)))
         read_paths = {
-            path for name in self._binding for path in accumulate(name.split("."), "{}.{}".format)
+            path
+            for name in self._book.names
+            for path in accumulate(name.split("."), "{}.{}".format)
         }
         for path in read_paths:
             declared_path, data_type = declared_prefix(diagram, path)
