@@ -9,6 +9,18 @@ from collections.abc import Collection, Iterable
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 
+_LARGEST_MINIMISED_CORE = 200
+
+
+class _RC2(RC2):  # type: ignore[misc]
+    def minimize_core(self) -> None:
+        """Shrinks small cores only, since it takes a SAT call for each literal.
+
+        A core need not be minimal for the optimum to be exact.
+        """
+        if len(self.core) <= _LARGEST_MINIMISED_CORE:
+            super().minimize_core()
+
 
 class StagedMaxSat:
     def __init__(
@@ -26,7 +38,7 @@ class StagedMaxSat:
                 formula.soft.append([-variable])
                 formula.wght.append(weight)
         # Not RC2Stratified: it gives wrong optima when clauses are added between calls.
-        self._rc2 = RC2(formula, solver=solver, minz=True, exhaust=True)
+        self._rc2 = _RC2(formula, solver=solver, minz=True, exhaust=True)
         self._frozen = 0
 
     @property

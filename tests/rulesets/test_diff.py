@@ -99,7 +99,9 @@ def test_across_formats(cli, write, tmp_path):
         "--report",
         tmp_path / "r.html",
     )
-    assert (run.code, run.out) == (1, "18 ≤ age ≤ 20 and region is EU: Approved → Refer\n")
+    move, layout = run.out.splitlines()
+    assert (run.code, move) == (1, "18 ≤ age ≤ 20 and region is EU: Approved → Refer")
+    assert "new.csv with the inputs age, region and the outcome loan" in layout
 
 
 def test_options_and_bounds_that_came_and_went(write):

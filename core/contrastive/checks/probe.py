@@ -15,7 +15,10 @@ class Probe:
     """Everything is relative to a background."""
 
     def __init__(self, atoms: Sequence[str], background: Formula) -> None:
-        self._atoms, self._background, self._defined = atoms, background, 0
+        self._atoms = atoms
+        self._background = background
+        self._defined = 0
+        self._last_model: list[int] = []
 
     @cached_property
     def _circuit(self) -> Circuit:
@@ -41,10 +44,30 @@ class Probe:
         model = self._model(wires, range(-1, -self._circuit.true, -1))
         return None if model is None else self._circuit.assignment(model)
 
-    def entailed(self, premise: Formula) -> list[Literal]:
-        """The literals that hold in all its models, of which it has one."""
-        own = (self._model([wire := self._circuit.wire(premise)]) or [])[: self._circuit.true - 1]
-        return list(map(self._circuit.literal, self._entailed(wire, own)))
+    def is_possible(self, parts: Sequence[Formula]) -> bool:
+        """Whether all parts can hold together. It is quicker than `case`, which reads a model."""
+        return self._solve(list(map(self._circuit.wire, parts)))
+
+    def define(self, formulas: Sequence[Formula]) -> None:
+        """Gives the solver these formulas, so that `holds` can be asked about them."""
+        for formula in formulas:
+            self._circuit.wire(formula)
+
+    def holds(self, formula: Formula) -> bool:
+        """Whether a formula that was defined before the last `case` is true in that case."""
+        wire = self._circuit.wire(formula)
+        return self._last_model[abs(wire) - 1] == wire
+
+    def require(self, formula: Formula) -> None:
+        """Adds a formula to the background."""
+        self._solver.append_formula(self._circuit.as_clauses(formula))
+
+    def entailed(self, atoms: Sequence[str]) -> list[Literal]:
+        """The literals of these atoms that hold in all models of the background, which has one."""
+        circuit = self._circuit
+        model = self._model([]) or []
+        wires = [model[circuit.number(Literal(name)) - 1] for name in atoms]
+        return list(map(circuit.literal, self._entailed(circuit.true, wires)))
 
     def clash(self, fixed: Formula, parts: Sequence[Formula]) -> list[int] | None:
         """The places of some parts that cannot hold with `fixed`, and of which none is spare."""
@@ -106,10 +129,17 @@ class Probe:
         return wires
 
     def _model(self, wires: list[int], wishes: Sequence[int] = ()) -> list[int] | None:
+        if not self._solve(wires, wishes):
+            return None
+        self._last_model = self._solver.get_model()
+        return self._last_model
+
+    def _solve(self, wires: list[int], wishes: Sequence[int] = ()) -> bool:
+        """Whether the wires can all be true. The solver tries the `wishes` first."""
         circuit, solver = self._circuit, self._solver
         if not self._defined:
             solver.append_formula(circuit.as_clauses(self._background))
         solver.append_formula(circuit.clauses(after=self._defined))
         self._defined = circuit.size
         solver.set_phases(wishes)
-        return list(solver.get_model()) if solver.solve(wires) else None
+        return bool(solver.solve(wires))

@@ -136,7 +136,7 @@ def _answered(ask: Callable[..., _Answer], book: Rulebook, given: dict[str, Any]
 
 def _known_categories(book: Rulebook) -> dict[str, set[str]]:
     """For each variable and each output of a decision, its named values as a user types them."""
-    variables = [book.variable(name) for name in (*book.axes, *book._outputs)]
+    variables = [book.variable(name) for name in (*book.axes, *book.outputs)]
     return {variable.name: set(map(str, variable.categories or ())) for variable in variables}
 
 

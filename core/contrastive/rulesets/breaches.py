@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from contrastive.checks.probe import Probe
-from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import Assignment, Formula, all_of, truths
 from contrastive.logic.notation import Op
 from contrastive.logic.terms import formula_of
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.cases import Values, literals_in, true_atoms, values_at
+from contrastive.rulesets.consequences import Consequences, consequences_of
 
 
 def broken_by(book: Rulebook, true: Assignment) -> list[Rule]:
@@ -26,21 +26,53 @@ def broken_by(book: Rulebook, true: Assignment) -> list[Rule]:
     ]
 
 
-def culprits(book: Rulebook, rule: Rule, values: Values) -> Values:
-    """The values that make a rule false. Those that only make it apply go without saying."""
-    formula, true = book.formulas([rule])[0], true_atoms(book, values)
-    holds, atoms = truths([formula], true), dict[str, None]()
-    pending, seen = [formula.operands[1] if formula.op is Op.IMPLIES else formula], set()
+def variables_by_atom(book: Rulebook) -> dict[str, str]:
+    """For each atom, the name of the variable or helper that it speaks of."""
+    variables = {name: name for name in book.flags}
+    for name, axis in book.axes.items():
+        variables.update(dict.fromkeys(axis.atoms(), name))
+    return variables
+
+
+def described(
+    book: Rulebook, broken: list[Rule], values: Values | None
+) -> tuple[list[Rule], list[Values]]:
+    """The broken rules with their texts, and for each the values that break it, if given."""
+    formulas = book.formulas(broken)
+    rules = [
+        book.shown(rule._replace(body=formula))
+        for rule, formula in zip(broken, formulas, strict=True)
+    ]
+    if not values:
+        return rules, [{} for _ in rules]
+    true = true_atoms(book, values)
+    holds = truths(formulas, true)
+    variables = variables_by_atom(book)
+    culprits = []
+    for rule, formula in zip(broken, formulas, strict=True):
+        atoms = _falsifying_atoms(formula, holds)
+        if isinstance(rule.body, list) and "=>" in rule.text:
+            # As clauses, an implication has its premise among the false literals.
+            atoms = [name for name in atoms if name not in true] or atoms
+        names = [variables[name] for name in atoms]
+        culprits.append({name: values[name] for name in names if name not in book.helpers})
+    return rules, culprits
+
+
+def _falsifying_atoms(formula: Formula, holds: dict[int, bool]) -> list[str]:
+    """The atoms that make a rule false. Those that only make it apply go without saying."""
+    atoms = []
+    seen = set()
+    pending = [formula.operands[1] if formula.op is Op.IMPLIES else formula]
     while pending:
-        if id(node := pending.pop()) not in seen:
-            seen.add(id(node))
-            atoms |= dict.fromkeys([node.name] * (node.op is Op.ATOM))
-            pending += reversed(list(_deciding(node, holds)))
-    if isinstance(rule.body, list) and "=>" in rule.text:
-        atoms = {name: None for name in atoms if name not in true} or atoms
-    owners = {x.atom: name for name, axis in book.axes.items() for x in axis.literals(values[name])}
-    names = (owners.get(each, each) for each in atoms)
-    return {name: values[name] for name in names if name not in book.helpers}
+        node = pending.pop()
+        if id(node) in seen:
+            continue
+        seen.add(id(node))
+        if node.op is Op.ATOM:
+            atoms.append(node.name)
+        pending += reversed(list(_deciding(node, holds)))
+    return atoms
 
 
 def _deciding(node: Formula, holds: dict[int, bool]) -> Iterator[Formula]:
@@ -59,27 +91,40 @@ class Completion(NamedTuple):
 
     values: Values
     """One for every variable and helper. They keep the rules, as far as the choices permit."""
-    is_valid: bool
-    entailed: list[Literal]
+    consequences: Consequences | None
+    """None if the choices cannot be completed, or if these were not asked for."""
 
 
-def completed(book: Rulebook, chosen: Values) -> Completion:
-    choices = formula_of([(each,) for each in literals_in(book, chosen)])
+def completed(book: Rulebook, chosen: Values, wants_consequences: bool) -> Completion:
+    """Fills in the variables and helpers that are not chosen."""
+    choices = _as_formula(book, chosen)
     probe = Probe(book.atoms(), all_of([book.formula(), *book.laws()]))
-    if (true := probe.case([choices])) is not None:
-        return Completion(values_at(book, true, chosen) | chosen, True, probe.entailed(choices))
-    true = probe.case([]) or Probe(book.atoms(), all_of(book.laws())).case([]) or frozenset()
-    return Completion(values_at(book, true, chosen) | chosen, False, [])
+    consequences = None
+    true = probe.case([choices])
+    if true is None:
+        true = probe.case([]) or Probe(book.atoms(), all_of(book.laws())).case([]) or frozenset()
+    elif wants_consequences:
+        probe.require(choices)
+        consequences = consequences_of(book, chosen, probe)
+    return Completion(values_at(book, true, chosen) | chosen, consequences)
 
 
-def clashing(book: Rulebook, chosen: Values, every: bool) -> list[Rule]:
-    """Some rules that these choices cannot keep, none of them spare. Or all disjoint such sets."""
-    choices = formula_of([(each,) for each in literals_in(book, chosen)])
-    probe, left = Probe(book.atoms(), all_of(book.laws())), dict(enumerate(book.rules))
-    formulas = dict(enumerate(book.formulas(book.rules)))
-    while places := probe.clash(choices, list(map(formulas.__getitem__, left))):
-        for number in map(list(left).__getitem__, places):
-            del left[number]
+def clashing(book: Rulebook, chosen: Values, every: bool) -> list[int]:
+    """The positions of some rules that these choices cannot keep, none of them spare.
+
+    With `every`, further such sets are added until the other rules can be kept.
+    """
+    choices = _as_formula(book, chosen)
+    probe = Probe(book.atoms(), all_of(book.laws()))
+    remaining = dict(enumerate(book.formulas(book.rules)))
+    while clash := probe.clash(choices, list(remaining.values())):
+        positions = list(remaining)
+        for index in clash:
+            del remaining[positions[index]]
         if not every:
             break
-    return [rule for number, rule in enumerate(book.rules) if number not in left]
+    return [position for position in range(len(book.rules)) if position not in remaining]
+
+
+def _as_formula(book: Rulebook, values: Values) -> Formula:
+    return formula_of([(literal,) for literal in literals_in(book, values)])

@@ -4,14 +4,14 @@ Leaving a variable's cell flips one atom first, which pays for the change. Each 
 way pays for its distance. The fewest changes are found first, and then the nearest of those.
 """
 
-import math
+import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from contrastive.errors import BackendError, InputError
-from contrastive.ir.costs import LiteralCosts
 from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.result import Status
@@ -22,13 +22,11 @@ from contrastive.logic.terms import Term, formula_of
 from contrastive.result import Result
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values, literals_in, true_atoms, values_at
-from contrastive.rulesets.permissions import permitted, unchanged
+from contrastive.rulesets.permissions import has_value, permitted
+from contrastive.rulesets.prices import FlipPrices, Way, WholePrices, cost_of, ways_taken
 from contrastive.rulesets.solving import Solving
 from contrastive.variables import Costs, Limits
-from contrastive.variables.axis import Step, exact
-
-_MOST_IN_ALL = 2**31 - 1
-"""What all prices may add up to, so that every backend takes them."""
+from contrastive.variables.axis import Numbers, Step, exact
 
 
 @dataclass(frozen=True)
@@ -57,49 +55,46 @@ class Change:
     """Whether it is proved that no change has fewer variables."""
     cost: float | None = None
     """Under the objective `cost`, its fees and distances."""
+    open_ends: dict[str, float] = field(default_factory=dict)
+    """For each number that must pass a bound, such as `> 100`, that bound.
 
-
-class _Prices(LiteralCosts):
-    """Every flip is stated, so none needs looking for among those that rules force."""
-
-    def __init__(self, prices: dict[Literal, int]) -> None:
-        self._prices = prices
-
-    def of(self, literal: Literal) -> int:
-        return self._prices.get(literal, 0)
+    No value past it is the nearest, so its distance is that of the bound.
+    """
 
 
 class Changes:
+    """Finds the best changes to one case."""
+
     def __init__(self, book: Rulebook, values: Values, chosen: Values, aim: Aim) -> None:
         """`values` has every variable. Only those that are `chosen` count when they change."""
         self._book = book = book.apart()
-        self._values, self._chosen, self._aim = values, chosen, aim
-        self._objective, costs = Objective.named(aim.objective), aim.costs or Costs()
+        self._values = values
+        self._chosen = chosen
+        self._count = aim.count
+        self._objective = Objective.named(aim.objective)
         if self._objective is Objective.SIDES:
             raise InputError("the objective is 'size', the fewest changes, or 'cost'")
+        costs = aim.costs or Costs()
         if not isinstance(costs, Costs):
             raise InputError(f"expected costs such as Costs(weights={{'age': 2}}), not {costs!r}")
-        limits = permitted(book, chosen, aim.limits) if aim.limits else ()
-        self._allowed = [book.packed([*limits, book.formula(), *book.laws()])]
-        self._fee = exact(costs.fee) * (self._objective is Objective.COST)
-        self._rates = {name: 1 / axis.span for name, axis in book.axes.items()}
-        for name, scale in costs.scales.items():
-            if book.variable(name).categories is None:
-                self._rates[name] = 1 / exact(scale)
-        for name, weight in costs.weights.items():
-            self._rates[name] = self._rates.get(book.variable(name).name, 1) * exact(weight)
+        self._limits = permitted(book, chosen, aim.limits) if aim.limits else []
+        self._fee = exact(costs.fee) if self._objective is Objective.COST else Fraction(0)
+        self._rates = _rates(book, costs)
+
+    def is_case_within_limits(self) -> bool:
+        return all_of(self._limits).value(true_atoms(self._book, self._values))
 
     def to(self, goal: Formula, solving: Solving) -> Iterator[Change]:
         """The best, and then each best one that does not change all variables of an earlier one.
 
         The case does not meet the goal. If there is no way at all, the one change says so.
         """
-        literals, goal = literals_in(self._book, self._values), self._book.packed([goal])
-        instance, allowed = (
-            Term(*zip(*literals, strict=True)) if literals else all_of([]),
-            self._allowed,
-        )
-        for number in range(self._aim.count):
+        book = self._book
+        literals = literals_in(book, self._values)
+        instance = Term(*zip(*literals, strict=True)) if literals else all_of([])
+        goal = book.packed([goal])
+        allowed = [book.packed([*self._limits, book.formula(), *book.laws()])]
+        for number in range(self._count):
             problem = Problem(
                 Kind.DIFFERENCE,
                 ~goal,
@@ -113,83 +108,88 @@ class Changes:
                 yield change
             if change.status is not Status.OPTIMAL:
                 return
-            allowed = [*allowed, any_of(map(self._unchanged, change.moves or ()))]
+            allowed.append(any_of(map(self._unchanged, change.moves or ())))
 
     def _best(self, problem: Problem, solving: Solving) -> Change:
-        book, chosen = self._book, self._chosen
-        if book.axes or len(chosen) < len(self._values):
-            firsts = (
-                step.literal for name in chosen for step in self._steps(name) if step.is_first
-            )
-            problem = replace(
-                problem, objective=Objective.COST, costs=_Prices(dict.fromkeys(firsts, 1))
-            )
+        """The fewest changes, and then the nearest of those or the cheapest of all."""
+        if self._book.axes or len(self._chosen) < len(self._values):
+            first_steps = [way.step.literal for way in self._ways if way.step.is_first]
+            prices = FlipPrices(dict.fromkeys(first_steps, 1))
+            problem = replace(problem, objective=Objective.COST, costs=prices)
         fewest = self._read(solving.solve(problem))
         if fewest.status is not Status.OPTIMAL or not fewest.moves:
             return fewest
-        if not self._rates and self._objective is Objective.SIZE:
+        if self._objective is Objective.COST:
+            cheapest = self._cheapest(problem, fewest, len(self._book.axes), solving)
+            cost = cost_of(self._ways_of(cheapest))
+            if cost > sys.float_info.max:
+                raise InputError("the cheapest change costs over 1e308; give a larger scale")
+            return replace(cheapest, is_fewest=False, cost=round(float(cost), 4))
+        if not self._rates:
             return fewest
-        most = self._cost(fewest.result)
-        prices, too_far = self._prices(most, len(fewest.moves))
-        allowed = [problem.allowed or all_of([]), formula_of([(x,) for x in too_far])]
-        if self._objective is Objective.SIZE:
-            changed = tuple(~self._unchanged(name) for name in chosen)
-            allowed.append(Formula(Op.ATMOST, changed, bound=len(fewest.moves)))
-        problem = replace(problem, allowed=all_of(allowed), objective=Objective.COST, costs=prices)
-        nearest = self._read(solving.solve(problem))
-        if nearest.status is Status.UNSOLVABLE:
-            raise BackendError("called the problem unsolvable after it had solved it")
-        if nearest.status is not Status.OPTIMAL and (
-            not nearest.moves or self._cost(nearest.result) > most
-        ):
-            nearest = replace(fewest, status=Status.FEASIBLE)
-        if self._objective is Objective.SIZE:
-            return replace(nearest, is_fewest=True)
-        return replace(nearest, is_fewest=False, cost=round(float(self._cost(nearest.result)), 4))
+        changed = tuple(~self._unchanged(name) for name in self._chosen)
+        as_few = Formula(Op.ATMOST, changed, bound=len(fewest.moves))
+        nearest = self._cheapest(_narrowed(problem, as_few), fewest, len(fewest.moves), solving)
+        return replace(nearest, is_fewest=True)
+
+    def _cheapest(
+        self, problem: Problem, best: Change, most_vague: int, solving: Solving
+    ) -> Change:
+        """The cheapest change that the problem allows, of which `best` is one.
+
+        The backend's prices may be rounded down, so its optimum is a lower bound. While that is
+        below the best true cost, the search goes on among the changes that avoid one of the rounded
+        ways of that optimum. Those that take them all lose as much by rounding, so none is cheaper.
+        """
+        least_cost = cost_of(self._ways_of(best))
+        is_first_round = True
+        while True:
+            near = [way for way in self._ways if way.cost <= least_cost]
+            too_far = [way.step.literal for way in self._ways if way.cost > least_cost]
+            stays_near = formula_of([(Literal(name, not sign),) for name, sign in too_far])
+            prices = WholePrices(near, most_vague)
+            priced = replace(_narrowed(problem, stays_near), objective=Objective.COST, costs=prices)
+            change = self._read(solving.solve(priced))
+            if change.status is Status.UNSOLVABLE and is_first_round:
+                raise BackendError("called the problem unsolvable after it had solved it")
+            if change.status is Status.UNSOLVABLE:
+                return best
+            ways = self._ways_of(change)
+            cost = cost_of(ways)
+            if change.moves and (cost < least_cost or (cost == least_cost and is_first_round)):
+                best, least_cost = change, cost
+            if change.status is not Status.OPTIMAL:
+                return replace(best, status=Status.FEASIBLE)
+            if sum(map(prices.rounded, ways)) >= least_cost:
+                return best
+            new_values = {name: new for name, (_, new) in (change.moves or {}).items()}
+            rounded = [way.name for way in ways if prices.rounded(way) != way.cost]
+            same_ways = all_of(has_value(self._book, name, new_values[name]) for name in rounded)
+            problem = _narrowed(problem, ~same_ways)
+            is_first_round = False
 
     def _unchanged(self, name: str) -> Formula:
-        return unchanged(self._book, name, self._values[name])
+        return has_value(self._book, name, self._values[name])
 
-    def _steps(self, name: str) -> list[Step]:
-        if name in self._book.axes:
-            return list(self._book.axes[name].steps(self._values[name]))
-        return [Step(Literal(name, not self._values[name]), True, Fraction(1))]
-
-    def _ways(self) -> Iterator[tuple[Step, Fraction]]:
-        """Each step, with the cost of the whole way up to it."""
+    @cached_property
+    def _ways(self) -> list[Way]:
+        """All ways of the chosen variables, in each direction from the shortest on."""
+        ways = []
         for name in self._chosen:
-            rate = self._rates.get(name, Fraction(1))
-            yield from ((step, self._fee + rate * step.distance) for step in self._steps(name))
+            value = self._values[name]
+            if name in self._book.axes:
+                steps = list(self._book.axes[name].steps(value))
+            else:
+                steps = [Step(Literal(name, not value), True, Fraction(1))]
+            rate = self._rates.get(name, 1)
+            ways += [Way(name, step, self._fee + rate * step.distance) for step in steps]
+        return ways
 
-    def _cost(self, result: Result) -> Fraction:
-        flipped, total, paid = set(result.changed or ()), Fraction(0), Fraction(0)
-        for step, cost in self._ways():
-            if step.literal in flipped:
-                total, paid = total + cost - (0 if step.is_first else paid), cost
-        return total
-
-    def _prices(self, most: Fraction, count: int) -> tuple[_Prices, list[Literal]]:
-        """Whole prices, and what keeps a way from costing over `most`.
-
-        They are exact if that fits, and otherwise as fine as fits. Of two equally near changes, the
-        one that ends on the values of the rules is cheaper.
-        """
-        ways = list(self._ways())
-        near = [(step, cost) for step, cost in ways if cost <= most]
-        ties = (count if self._objective is Objective.SIZE else len(self._book.axes)) + 1
-        ends = zip(near, [*(step.is_first for step, _ in near[1:]), True], strict=True)
-        total = sum(cost for (_, cost), is_last in ends if is_last) or 1
-        finest = Fraction(_MOST_IN_ALL // ties - 2 * len(near)) / total
-        unit = min(Fraction(math.lcm(*(cost.denominator for _, cost in near))), finest)
-        prices, paid = {}, 0
-        for step, cost in near:
-            paid = 0 if step.is_first else paid
-            prices[step.literal] = max(round(cost * unit) * ties + step.is_vague - paid, 0)
-            paid += prices[step.literal]
-        far = (step.literal for step, cost in ways if cost > most)
-        return _Prices(prices), [Literal(name, not is_true) for name, is_true in far]
+    def _ways_of(self, change: Change) -> list[Way]:
+        return ways_taken(self._ways, set(change.result.changed or ()))
 
     def _read(self, result: Result) -> Change:
+        """The change of values that a result's change of atoms stands for."""
         if result.explanation is None:
             return Change(result, result.status)
         book, old = self._book, self._values
@@ -198,4 +198,39 @@ class Changes:
         if true_atoms(book, new) != true:
             raise BackendError("gave a change that no values have")
         moves = {name: (old[name], new[name]) for name in self._chosen if old[name] != new[name]}
-        return Change(result, result.status, moves, result.status is Status.OPTIMAL)
+        return Change(
+            result,
+            result.status,
+            moves,
+            is_fewest=result.status is Status.OPTIMAL,
+            open_ends=dict(self._open_ends(moves)),
+        )
+
+    def _open_ends(self, moves: dict[str, tuple[Any, Any]]) -> Iterator[tuple[str, float]]:
+        for name, (old, new) in moves.items():
+            axis = self._book.axes.get(name)
+            if isinstance(axis, Numbers):
+                cell = axis.interval(dict(axis.literals(new)))
+                bound = cell.low if new > old else cell.high
+                if bound is not None and bound not in cell:
+                    yield name, bound
+
+
+def _narrowed(problem: Problem, requirement: Formula) -> Problem:
+    """The problem, with one more requirement on the changed case."""
+    return replace(problem, allowed=all_of([problem.allowed or all_of([]), requirement]))
+
+
+def _rates(book: Rulebook, costs: Costs) -> dict[str, Fraction]:
+    """What a distance of 1 costs, by variable. It is 1 for a flag that is left out."""
+    for name in (*costs.scales, *costs.weights):
+        if name in book.outputs:
+            raise InputError(f"{name!r} is decided by the rules; give a cost to its inputs instead")
+        if not book.is_unused(name):
+            book.variable(name)  # Raises for an unknown name.
+    rates = {name: 1 / axis.span for name, axis in book.axes.items()}
+    for name, scale in costs.scales.items():
+        rates[name] = 1 / exact(scale)
+    for name, weight in costs.weights.items():
+        rates[name] = rates.get(name, Fraction(1)) * exact(weight)
+    return rates

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 from pysat.solvers import Glucose4
 
 from contrastive.checks.probe import Probe
-from contrastive.logic.formula import Formula, all_of
-from contrastive.rules import Rulebook
+from contrastive.logic.formula import Formula, all_of, any_of
+from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.cases import Values, values_at
 from contrastive.rulesets.differences import ChangedRule
 from contrastive.rulesets.moves import moved_outcomes
-from contrastive.rulesets.permissions import unchanged
+from contrastive.rulesets.permissions import has_value
 from contrastive.rulesets.versions import Versions
+from contrastive.variables.axis import Numbers
 
 _MOST_SPELT_OUT = 200
 """With more flags than this, an example lists only those that are on."""
@@ -24,7 +25,8 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
     """The fields of a `Diff`."""
     versions = Versions(old, new)
     before, after = _Cases(versions, 0), _Cases(versions, 1)
-    forbidden, allowed = list(before.breaking(after)), list(after.breaking(before))
+    forbidden = [*_lost_fractions(old, new), *before.breaking(after)]
+    allowed = [*_lost_fractions(new, old), *after.breaking(before)]
     added, removed = versions.lacking(0), versions.lacking(1)
     kept = [name for name in new.flags if name in old.flags] if forbidden else []
     dead = after.never_on(kept)
@@ -62,13 +64,29 @@ class _Cases:
         return [each for each in self._solver.get_model()[: self._circuit.true - 1] if each > 0]
 
     def breaking(self, other: "_Cases") -> Iterator[ChangedRule]:
-        """Each rule of the other version that one of them breaks. Shared rules need no call."""
-        own, circuit = set(map(frozenset, chain.from_iterable(self.clauses))), self._circuit
-        book, rules = self._versions.books[other._version], self._versions.rules[other._version]
-        for rule, clauses in zip(rules, other.clauses, strict=True):
-            if not (doubted := [each for each in clauses if frozenset(each) not in own]):
+        """Each rule of the other version that one of them breaks. Shared rules need no call.
+
+        A rule speaks only of numbers within its version's bounds, which are rules of their own.
+        """
+        circuit, versions = self._circuit, self._versions
+        own_clauses = set(map(frozenset, chain.from_iterable(self.clauses)))
+        book = versions.books[other._version]
+        bounds = versions.bounds[other._version]
+        number_names = {
+            f"var {name}" for name, axis in book.axes.items() if isinstance(axis, Numbers)
+        }
+        number_bounds = book.formulas(rule for rule in bounds if rule.name in number_names)
+        within_bounds = circuit.wire(all_of(number_bounds))
+        for position, rule in enumerate(versions.rules[other._version]):
+            clauses = other.clauses[position]
+            doubted = [clause for clause in clauses if frozenset(clause) not in own_clauses]
+            if not doubted:
                 continue
-            if (true := self._true([-circuit.all_of(map(circuit.any_of, doubted))])) is not None:
+            wires = [-circuit.all_of(map(circuit.any_of, doubted))]
+            if position >= len(bounds):
+                wires.append(within_bounds)
+            true = self._true(wires)
+            if true is not None:
                 example = self._example(circuit.assignment(true))
                 because = _because(self._joint, book.formulas([rule])[0], example)
                 yield ChangedRule(book.shown(rule), example, because)
@@ -96,12 +114,50 @@ class _Cases:
         return [self._circuit.atoms[wire - 1] for wire in sorted(never)]
 
 
+def _lost_fractions(book: Rulebook, other: Rulebook) -> Iterator[ChangedRule]:
+    """Each number that is a fraction in a valid case of `book`, and must be whole in `other`."""
+    names = [
+        name
+        for name, axis in book.axes.items()
+        if isinstance(axis, Numbers) and not axis.variable.is_integer
+        if name in other.axes and other.variable(name).is_integer
+    ]
+    for name in names:
+        example = _case_with_fraction(book, name)
+        if example is not None:
+            rule = Rule([], other.file, None, f"{name} is a whole number", f"var {name}")
+            yield ChangedRule(rule, example, {name: example[name]})
+
+
+def _case_with_fraction(book: Rulebook, name: str) -> Values | None:
+    """A valid case in which this number is not whole, if there is one."""
+    axis = book.axes[name]
+    assert isinstance(axis, Numbers)
+    ends = [axis.variable.low, axis.variable.high, *(cut.value for cut in axis.cuts)]
+    ends = sorted(set(filter(math.isfinite, ends))) or [0]
+    # Every cell that holds a fraction holds one of these: an end, or a number just beside one.
+    candidates = [*ends, math.floor(ends[0]) - 0.5, math.ceil(ends[-1]) + 0.5]
+    for low, high in pairwise(ends):
+        candidates.append((low + min(high, math.floor(low) + 1)) / 2)
+    cells = {
+        number: axis.cell(number)
+        for number in sorted(candidates, key=lambda number: (abs(number), number < 0))
+        if number % 1 and axis.variable.low <= number <= axis.variable.high
+    }
+    probe = Probe(book.atoms(), all_of([book.formula(), *book.laws()]))
+    true = probe.case([any_of(cells.values())])
+    if true is None:
+        return None
+    fraction = next(number for number, cell in cells.items() if probe.holds(cell))
+    return values_at(book, true, {name: fraction})
+
+
 def _because(joint: Rulebook, rule: Formula, example: Values) -> Values:
     """The fewest of its values that break the rule."""
     atoms = dict.fromkeys(rule.atoms())
     axes = [name for name, axis in joint.axes.items() if not atoms.keys().isdisjoint(axis.atoms())]
     values = {name: example.get(name, False) for name in (*axes, *atoms) if joint.knows(name)}
-    cells = [unchanged(joint, name, value) for name, value in values.items()]
+    cells = [has_value(joint, name, value) for name, value in values.items()]
     atoms |= dict.fromkeys(each for name in axes for each in joint.axes[name].atoms())
     laws = all_of(law for name in axes for law in joint.axes[name].laws())
     *_, (places, _) = Probe(list(atoms), laws).conflicts(rule, cells, math.inf)

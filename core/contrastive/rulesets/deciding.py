@@ -1,17 +1,22 @@
 """`why`: a case's outcome, its smallest reason, and the least change to another outcome."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from contrastive.checks.probe import Probe
 from contrastive.errors import BackendError, InputError
-from contrastive.logic.formula import Assignment, all_of
+from contrastive.logic.formula import TRUE, Formula, all_of
 from contrastive.rules import Decision, Row, Rulebook
 from contrastive.rules.decisions import Outcome
 from contrastive.rulesets.answers import Why
-from contrastive.rulesets.breaches import broken_by
+from contrastive.rulesets.breaches import broken_by, described
 from contrastive.rulesets.cases import Case, Values, true_atoms
-from contrastive.rulesets.changes import Aim, Changes
-from contrastive.rulesets.checking import described, status_of
+from contrastive.rulesets.changes import Aim, Change, Changes
+from contrastive.rulesets.checking import status_of
+from contrastive.rulesets.outcomes import NoOutcome, decide, shown, value_key
 from contrastive.rulesets.reasons import fewest_against
+from contrastive.rulesets.regions import Region
 from contrastive.rulesets.solving import Solving
 from contrastive.rulesets.words import values_text
 
@@ -19,60 +24,115 @@ from contrastive.rulesets.words import values_text
 def why(
     book: Rulebook, decision: Decision, case: Case, foil: Any, aim: Aim, solving: Solving
 ) -> Why:
-    values, true = case.values, true_atoms(book, case.values)
-    rows, broken = deciding(decision, true), broken_by(book, true)
-    own = rows[0].outcome if len(rows) == 1 else None
-    is_wanted = (lambda outcome: outcome != own) if foil is None else decision.wanting(foil)
-    if own is not None and is_wanted(own):
-        raise InputError(f"the case has the foil already, by {rows[0].rule.place}")
-    changes, reason, results = Changes(book, values, values, aim), None, []
-    if own is not None:
+    """The case's outcome with its reason, and the best changes that give the foil."""
+    values = case.values
+    true = true_atoms(book, values)
+    verdict = decide(decision, true)
+    row = verdict if isinstance(verdict, Row) else None
+    false_rules = broken_by(book, true)
+
+    def is_fact(outcome: Outcome) -> bool:
+        if row is None:
+            return False
+        return list(map(value_key, outcome)) == list(map(value_key, row.outcome))
+
+    def is_other(outcome: Outcome) -> bool:
+        return not is_fact(outcome)
+
+    is_wanted = is_other if foil is None else decision.wanting(foil)
+    if row is not None and is_wanted(row.outcome):
+        raise InputError(f"the case has the foil already, by {row.rule.place}")
+    changes = Changes(book, values, values, aim)
+
+    reason = None
+    conditions: list[str] = []
+    reason_results = []
+    if row is not None:
         # A case that breaks the rules would have that for its reason.
-        others = all_of([~decision.is_decided(own.__eq__), *([] if broken else [book.formula()])])
-        result, reason = fewest_against(book, values, others, solving, 1 / 3)
-        results.append(result)
-    alternatives, new_outcomes = list(changes.to(decision.is_decided(is_wanted), solving)), []
-    for moves in filter(None, (each.moves for each in alternatives)):
-        changed = true_atoms(book, values | {name: new for name, (_, new) in moves.items()})
-        found = deciding(decision, changed)
-        if len(found) != 1 or not is_wanted(found[0].outcome) or broken_by(book, changed):
-            raise BackendError("gave a change that does not lead to the foil")
-        new_outcomes.append(shown(decision, found[0].outcome))
+        rules = TRUE if false_rules else book.formula()
+        fact = decision.is_decided(is_fact)
+        result, reason = fewest_against(book, values, ~fact & rules, solving, 1 / 3)
+        reason_results.append(result)
+        conditions = _conditions(book, reason or {}, rules, [fact & row.condition, fact], solving)
+
+    alternatives = list(changes.to(decision.is_decided(is_wanted), solving))
+    new_outcomes = [
+        _confirmed_outcome(book, decision, values, change, is_wanted)
+        for change in alternatives
+        if change.moves
+    ]
+    broken, culprits = described(book, false_rules, values)
     return Why(
         file=book.file,
-        status=status_of(alternatives, results),
+        status=status_of(alternatives, reason_results),
         notes=[*case.notes, *solving.notes],
-        **described(book, broken, values),
+        layout=book.layout,
+        case=values,
+        limits=aim.limits,
+        broken=broken,
+        culprits=culprits,
+        no_outcome=[verdict] if isinstance(verdict, NoOutcome) else [],
         alternatives=alternatives,
-        has_limits=bool(aim.limits),
         decision=decision.name,
-        outcome=None if own is None else shown(decision, own),
-        decided_by=None if own is None else rows[0].rule,
-        clash=[row.rule for row in rows] * (own is None),
+        outcome=None if row is None else shown(decision, row.outcome),
+        decided_by=None if row is None else row.rule,
         reason=reason,
-        conditions=conditions(book, reason or {}),
-        is_reason_proved=all(each.proved for each in results),
+        conditions=conditions,
+        is_reason_proved=all(result.proved for result in reason_results),
         foil=foil,
         new_outcomes=new_outcomes,
         has_distances=any(axis.variable.categories is None for axis in book.axes.values()),
+        has_rules=bool(book.rules),
     )
 
 
-def deciding(decision: Decision, true: Assignment) -> list[Row]:
-    """As `Decision.matching`, but rows that clash in a table that feeds it come first."""
-    clashes = (rows for each in decision.sources if len(rows := each.matching(true)) > 1)
-    return next(clashes, None) or decision.matching(true)
+def _confirmed_outcome(
+    book: Rulebook,
+    decision: Decision,
+    values: Values,
+    change: Change,
+    is_wanted: Callable[[Outcome], bool],
+) -> Any:
+    """The outcome that the rules themselves give the changed case, which must be a wanted one."""
+    new_values = {name: new for name, (_, new) in (change.moves or {}).items()}
+    true = true_atoms(book, values | new_values)
+    verdict = decide(decision, true)
+    if isinstance(verdict, NoOutcome) or not is_wanted(verdict.outcome) or broken_by(book, true):
+        raise BackendError("gave a change that does not lead to the foil")
+    return shown(decision, verdict.outcome)
 
 
-def shown(decision: Decision, outcome: Outcome) -> Any:
-    return dict(zip(decision.outputs, outcome, strict=True)) if outcome[1:] else outcome[0]
+def _conditions(
+    book: Rulebook, reason: Values, rules: Formula, goals: list[Formula], solving: Solving
+) -> list[str]:
+    """The reason in words. If there is no time to widen it, it has the case's bare values."""
+    bare_values = [values_text({name: value}) for name, value in reason.items()]
+    names = [name for name, value in reason.items() if _has_bounds(book, name, value)]
+    if not names:
+        return bare_values
+    try:
+        return solving.call(partial(_widened, book, reason, names, rules, goals), 1 / 2)
+    except TimeoutError:
+        return bare_values
 
 
-def conditions(book: Rulebook, values: Values) -> list[str]:
-    """For each value, its cell in words."""
-    return [
-        axis.text(dict(axis.literals(value)))
-        if (axis := book.axes.get(name))
-        else values_text({name: value})
-        for name, value in values.items()
-    ]
+def _has_bounds(book: Rulebook, name: str, value: Any) -> bool:
+    """Whether other values bound this one's cell: it is a number, or no rule names it."""
+    variable = book.variable(name)
+    if variable.categories is None:
+        return True
+    return variable.is_open and value not in variable.categories[:-1]
+
+
+def _widened(
+    book: Rulebook, reason: Values, names: list[str], rules: Formula, goals: list[Formula]
+) -> list[str]:
+    """The reason's conditions, widened for each goal in turn that they entail.
+
+    The first goal is that the deciding row matches, so that its own bounds are the ones to stay.
+    """
+    region = Region(book, Probe(book.atoms(), all_of([rules, *book.laws()])), reason)
+    for goal in goals:
+        if region.entails(goal):
+            region.widen(goal, names)
+    return region.texts()

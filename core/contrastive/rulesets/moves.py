@@ -1,101 +1,145 @@
-"""The regions in which two versions of a decision give different outcomes."""
+"""The regions in which two versions of a decision give different outcomes.
 
-from collections.abc import Iterator
-from functools import partial
-from itertools import chain, product
-from operator import eq
-from typing import Any
+Each outcome of each version is a formula. One SAT call finds a valid case that has an outcome in
+the old version and lacks it in the new one. That case is widened to a region, the region is ruled
+out, and the next call looks for another.
+"""
 
-from pysat.solvers import Glucose4
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
 
+from contrastive.checks.probe import Probe
 from contrastive.errors import InputError, listed
-from contrastive.logic.formula import all_of, atom
-from contrastive.rules import Decision
-from contrastive.rulesets import words
+from contrastive.logic.formula import FALSE, Assignment, Formula, all_of, any_of
+from contrastive.rules import Decision, Row
 from contrastive.rulesets.cases import values_at
 from contrastive.rulesets.differences import Move
+from contrastive.rulesets.outcomes import (
+    Cause,
+    NoOutcome,
+    decide,
+    outcome_formulas,
+    shown,
+    value_key,
+)
+from contrastive.rulesets.regions import Region
 from contrastive.rulesets.versions import Versions
-from contrastive.variables.axis import Numbers
 
 
 def moved_outcomes(versions: Versions) -> list[Move]:
+    """The moves of all decisions, in the order of the old and then of the new outcomes."""
+    return [move for old, new in _pairs(versions) for move in _moves(versions, old, new)]
+
+
+def _pairs(versions: Versions) -> list[tuple[Decision, Decision]]:
     """Decisions are matched by name or, if each version has one, with each other."""
     old, new = (book.decisions for book in versions.books)
     if len(old) == len(new) == 1:
-        pairs = list(zip(old.values(), new.values(), strict=True))
-    else:
-        pairs = [(old[name], new[name]) for name in new if name in old]
-        for book in versions.books:
-            feeding = {x.name for each in book.decisions.values() for x in each.sources}
-            if alone := book.decisions.keys() - (old.keys() & new.keys()) - feeding:
-                raise InputError(f"only {book.file} has the decision {listed(sorted(alone))}")
-    return [move for pair in pairs for move in _Regions(versions).of(*pair)]
+        return list(zip(old.values(), new.values(), strict=True))
+    shared = old.keys() & new.keys()
+    for book in versions.books:
+        unmatched = sorted(set(book.final_decisions()) - shared)
+        if unmatched:
+            raise InputError(f"only {book.file} has the decision {listed(unmatched)}")
+    return [(old[name], new[name]) for name in new if name in shared]
 
 
-class _Regions:
-    def __init__(self, versions: Versions) -> None:
-        self._versions, self._circuit, self._joint = versions, versions.circuit, versions.joint
-        self._any, self._left = Glucose4(), Glucose4()
-        """All cases, and the valid ones that are in no region yet."""
+class _Ending(NamedTuple):
+    """One way in which a decision can end: with an outcome, or with none."""
 
-    def of(self, old: Decision, new: Decision) -> Iterator[Move]:
-        circuit, outcomes = self._circuit, [self._outcomes(*each) for each in enumerate((old, new))]
-        laws = [*circuit.as_clauses(all_of(self._joint.laws()))]
-        differing = [(a, b) for a, b in product(*outcomes) if a[0] != b[0]]
-        wires = [circuit.all_of([a[1], b[1]]) for a, b in differing]
-        for solver in (self._any, self._left):
-            solver.append_formula([*laws, *circuit.clauses()])
-        self._left.append_formula(chain.from_iterable(chain(*self._versions.clauses)))
-        for ((before, _), (after, _)), wire in zip(differing, wires, strict=True):
-            while self._left.solve([wire]):
-                model = self._left.get_model()[: circuit.true - 1]
-                kept = self._widened(model, wire)
-                self._left.add_clause([-wire, *(-each for each in kept)])
-                example = values_at(self._joint, circuit.assignment(model), {})
-                known = dict(map(circuit.literal, kept))
-                yield Move(new.name, before, after, *self._described(known), example)
+    position: int
+    outcome: Any
+    formula: Formula
+    no_outcome: NoOutcome | None = None
 
-    def _outcomes(self, version: int, decision: Decision) -> list[tuple[Any, int]]:
-        """Each with its wire. None is for a case that gets no outcome."""
-        found = []
-        for outcome in decision.outcomes:
-            formula = self._versions.formula(version, decision.is_decided(partial(eq, outcome)))
-            shown = dict(zip(decision.outputs, outcome, strict=True)) if outcome[1:] else outcome[0]
-            found.append((shown, self._circuit.wire(formula)))
-        return [*found, (None, -self._circuit.any_of(wire for _, wire in found))]
 
-    def _widened(self, model: list[int], wire: int) -> list[int]:
-        """Whole variables go first. Of a number's cuts the nearest do, so that the widest stay."""
-        circuit, true = self._circuit, set(model)
-        groups = [[model[number - 1]] for number in self._joint.flags.values()]
-        for axis in self._joint.axes.values():
-            if isinstance(axis, Numbers):
-                cuts = [circuit.wire(axis.cuts[cut]) for cut in sorted(axis.cuts)]
-                groups.append(
-                    [*(x for x in cuts if x in true), *(-x for x in cuts[::-1] if -x in true)]
-                )
-            else:
-                groups.append(
-                    [-x for name in axis.atoms() if -(x := circuit.wire(atom(name))) in true]
-                )
-        for is_whole in (True, False):
-            for place, group in enumerate(groups):
-                for dropped in [group] if is_whole else zip(group):
-                    before = groups[place]
-                    groups[place] = [each for each in before if each not in dropped]
-                    if self._any.solve([-wire, *chain.from_iterable(groups)]):
-                        groups[place] = before
-        return list(chain.from_iterable(groups))
+class _Endings:
+    """All ways in which one version of a decision can end, over the joint atoms."""
 
-    def _described(self, known: dict[str, bool]) -> tuple[dict[str, Any], list[str]]:
-        region: dict[str, Any] = {x: known[x] for x in self._joint.flags if x in known}
-        texts = [f"{name} is {words.value_text(value)}" for name, value in region.items()]
-        for name, axis in self._joint.axes.items():
-            if not known.keys().isdisjoint(axis.atoms()):
-                texts.append(axis.text(known))
-                if isinstance(axis, Numbers):
-                    region[name] = axis.interval(known)._asdict()
-                else:
-                    values = axis.variable.categories or ()
-                    region[name] = [x for x in values if axis.cell(x).name not in known]
-        return region, texts
+    def __init__(self, versions: Versions, version: int, decision: Decision) -> None:
+        self._versions = versions
+        self._version = version
+        self._decision = decision
+        self.by_key: dict[Hashable, _Ending] = {}
+        """Endings of two versions have the same key if they mean the same."""
+        for outcome, formula in outcome_formulas(decision):
+            outcome_shown = shown(decision, outcome)
+            self._add(_key(outcome_shown), outcome_shown, self._joint(formula))
+        decided = any_of(ending.formula for ending in self.by_key.values())
+        overlap = self._joint(decision.in_domain() & ~decision.keeps_policy())
+        self._add(Cause.OVERLAP, None, overlap)
+        self._add(Cause.GAP, None, ~decided & ~overlap)
+        self._endings = list(self.by_key.values())
+
+    def _add(self, key: Hashable, outcome: Any, formula: Formula) -> None:
+        self.by_key[key] = _Ending(len(self.by_key), outcome, formula)
+
+    def _joint(self, formula: Formula) -> Formula:
+        return self._versions.formula(self._version, formula)
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [ending.formula for ending in self._endings]
+
+    def of_case(self, probe: Probe, true: Assignment) -> _Ending:
+        """That of the case which the probe found last, and which has these true atoms.
+
+        With no outcome, the formula also says that the same rules are to blame.
+        """
+        ending = next(ending for ending in self._endings if probe.holds(ending.formula))
+        if ending.outcome is not None:
+            return ending
+        verdict = decide(self._decision, self._versions.own_atoms(self._version, true))
+        if isinstance(verdict, Row):
+            return ending
+        bodies = self._versions.books[self._version].formulas(verdict.rules)
+        if verdict.cause is Cause.OUTSIDE:
+            blame = all_of(~body for body in bodies)
+        else:
+            blame = all_of([self._decision.in_domain(), *bodies])
+        return ending._replace(formula=ending.formula & self._joint(blame), no_outcome=verdict)
+
+
+def _key(outcome: Any) -> Hashable:
+    if isinstance(outcome, dict):
+        return frozenset((output, value_key(value)) for output, value in outcome.items())
+    return value_key(outcome)
+
+
+def _moves(versions: Versions, old: Decision, new: Decision) -> Iterator[Move]:
+    joint = versions.joint
+    old_endings = _Endings(versions, 0, old)
+    new_endings = _Endings(versions, 1, new)
+    losses = []
+    for key, ending in old_endings.by_key.items():
+        same_ending = new_endings.by_key[key].formula if key in new_endings.by_key else FALSE
+        losses.append(ending.formula & ~same_ending)
+    laws = all_of(joint.laws())
+    all_cases = Probe(joint.atoms(), laws)
+    uncovered = Probe(joint.atoms(), all_of([laws, versions.validity(), any_of(losses)]))
+    uncovered.define(new_endings.formulas)
+
+    moves = []
+    while (true := uncovered.case([])) is not None:
+        before = old_endings.of_case(uncovered, true)
+        after = new_endings.of_case(uncovered, true)
+        example = values_at(joint, true, {})
+        flags_first = {name: example[name] for name in (*joint.flags, *joint.axes)}
+        region = Region(joint, all_cases, flags_first)
+        goal = before.formula & after.formula
+        region.drop_spare_variables(goal)
+        region.widen(goal)
+        uncovered.require(~region.formula)
+        move = Move(
+            decision=new.name,
+            old=before.outcome,
+            new=after.outcome,
+            region=region.to_dict(),
+            conditions=region.texts(),
+            example=example,
+            no_old_outcome=before.no_outcome,
+            no_new_outcome=after.no_outcome,
+        )
+        moves.append(((before.position, after.position), move))
+    for _, move in sorted(moves, key=lambda entry: entry[0]):
+        yield move

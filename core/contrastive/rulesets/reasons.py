@@ -9,7 +9,7 @@ from contrastive.logic.terms import formula_of
 from contrastive.result import Result
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values
-from contrastive.rulesets.permissions import unchanged
+from contrastive.rulesets.permissions import has_value
 from contrastive.rulesets.solving import Solving
 
 
@@ -25,7 +25,7 @@ def fewest_against(
     """One literal stands for each value. A number between two cuts gets an atom for that."""
     names, links = {}, []
     for name, value in values.items():
-        if (cell := unchanged(book, name, value)) == TRUE:
+        if (cell := has_value(book, name, value)) == TRUE:
             continue
         if (literal := Literal.of(cell)) is None:
             literal = Literal(f"{name} = {value}")

@@ -102,7 +102,12 @@ class RuleSet:
         new_rules = new if isinstance(new, RuleSet) else read_rules(new)
         old_book = self.book.part(decision)
         new_book = new_rules.book.part(decision)
-        files: dict[str, Any] = {"old_file": old_book.file, "file": new_book.file}
+        files: dict[str, Any] = {
+            "old_file": old_book.file,
+            "file": new_book.file,
+            "old_layout": old_book.layout,
+            "layout": new_book.layout,
+        }
         comparison = functools.partial(compare, old_book, new_book)
         try:
             differences = Solving(time_limit=time_limit).call(comparison)

@@ -37,7 +37,7 @@ class Solving:
 
     def solve(self, problem: Problem, share: float = 1.0) -> Result:
         """With that share of the time that is left."""
-        seconds = max((self._deadline - time.monotonic()) * share, 1e-3)
+        seconds = self._seconds(share)
         if not self._named[1:] and not self.crosscheck:
             backend = (self._named or ["auto"])[0]
             return solve(
@@ -55,9 +55,15 @@ class Solving:
             self.notes[:] = [UNCHECKED]
         return ended.result
 
-    def call(self, function: Callable[[], T]) -> T:
-        """For calls of a SAT solver, which only a worker can stop. TimeoutError if it has to."""
-        return call_within(max(self._deadline - time.monotonic(), 1e-3), function)
+    def call(self, function: Callable[[], T], share: float = 1.0) -> T:
+        """Runs calls of a SAT solver in a worker, with that share of the time that is left.
+
+        Only a worker can stop them. It raises TimeoutError if it has to.
+        """
+        return call_within(self._seconds(share), function)
+
+    def _seconds(self, share: float) -> float:
+        return max((self._deadline - time.monotonic()) * share, 1e-3)
 
 
 UNCHECKED = "the cross-check is not complete: fewer than two backends finished in time"

@@ -1,12 +1,14 @@
 """Two versions of a rule set, over one set of atoms."""
 
+import math
 import operator
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from contrastive.errors import InputError
 from contrastive.logic.circuit import Circuit
-from contrastive.logic.formula import Formula, all_of, any_of, fold
+from contrastive.logic.formula import Assignment, Formula, all_of, any_of, truths, walk
 from contrastive.logic.notation import Op
 from contrastive.rules import Rule, Rulebook
 from contrastive.variables import Variable, number_text
@@ -28,61 +30,102 @@ class Versions:
         for name in (*old.flags, *new.flags):
             self.joint.flag(name)
         for name in old.axes | new.axes:
-            if name in self.joint.flags:
+            variables = [book.variable(name) for book in self.books if _tests(book, name)]
+            if variables and name in self.joint.flags:
                 raise InputError(f"{name!r} is a flag in only one of the versions")
-            self.joint.declare(_widest([x.variable(name) for x in self.books if name in x.axes]))
+            if variables:
+                self.joint.declare(_widest(variables))
         self._atoms = [dict(self._meanings(book)) for book in self.books]
-        self.rules = [
-            [*self._bounds(book), *self._own_rules(n)] for n, book in enumerate(self.books)
-        ]
+        self._translated: list[dict[int, tuple[Formula, Formula]]] = [{}, {}]
+        """By the id of a version's node: the node, which keeps that id in use, and its meaning."""
+        self.bounds = [list(self._bounds(book)) for book in self.books]
+        """For each version, its narrower bounds and fewer values, as rules."""
+        self.rules = [[*self.bounds[version], *self._own_rules(version)] for version in (0, 1)]
         self.circuit = Circuit(self.joint.atoms())
         self.clauses = [list(self._clauses(version)) for version in (0, 1)]
         """For each version, those of each rule."""
 
-    def formula(self, version: int, own: Formula) -> Formula:
-        """One of a version's, over the joint atoms."""
-        if not (meanings := self._atoms[version]):
-            return own
-
-        def joined(node: Formula, operands: list[Formula]) -> Formula:
+    def formula(self, version: int, formula: Formula) -> Formula:
+        """One of a version's formulas, over the joint atoms. Shared parts stay shared."""
+        meanings = self._atoms[version]
+        if not meanings:
+            return formula
+        translated = self._translated[version]
+        for node in walk(formula, enter=lambda node: id(node) not in translated):
+            if id(node) in translated:
+                continue
             if node.op is Op.ATOM:
-                return meanings.get(node.name, node)
-            return Formula(node.op, tuple(operands), bound=node.bound)
+                meaning = meanings.get(node.name, node)
+            else:
+                operands = tuple(translated[id(operand)][1] for operand in node.operands)
+                meaning = Formula(node.op, operands, bound=node.bound)
+            translated[id(node)] = node, meaning
+        return translated[id(formula)][1]
 
-        return fold(own, joined)
+    def own_atoms(self, version: int, true: Assignment) -> Assignment:
+        """A version's own atoms that are true in the case with these joint ones."""
+        meanings = self._atoms[version]
+        holds = truths(meanings.values(), true)
+        flags = {name for name in self.books[version].flags if name in true}
+        return flags | {name for name, meaning in meanings.items() if holds[id(meaning)]}
+
+    def validity(self) -> Formula:
+        """That a case keeps the rules of both versions."""
+        formulas = []
+        for book, rules in zip(self.books, self.rules, strict=True):
+            formulas += book.formulas(rules)
+        return all_of(formulas)
 
     def lacking(self, version: int) -> list[str]:
         """The flags of the other version alone."""
-        return [name for name in self.joint.flags if name not in self.books[version].flags]
+        book = self.books[version]
+        return [
+            name for name in self.joint.flags if name not in book.flags and name not in book.axes
+        ]
 
     def _meanings(self, book: Rulebook) -> Iterator[tuple[str, Formula]]:
+        """Each atom of a version's numbers and enumerations, over the joint atoms."""
         for name, axis in book.axes.items():
-            joint = self.joint.axes[name]
             if isinstance(axis, Numbers):
-                for cut, own in axis.cuts.items():
+                for cut, cut_atom in axis.cuts.items():
                     test = operator.le if cut.is_included else operator.lt
-                    yield own.name, joint.compared(test, cut.value)
+                    yield cut_atom.name, self.joint.compared(name, test, cut.value)
                 continue
-            named = [each for each in axis.variable.categories or () if each != OTHER]
-            for value in named:
-                yield axis.cell(value).name, joint.compared(operator.eq, value)
+            cells = self._named_cells(axis.variable)
+            for value, cell in cells.items():
+                yield axis.cell(value).name, cell
             if axis.variable.is_open:
-                yield axis.cell(OTHER).name, ~any_of(joint.compared(operator.eq, x) for x in named)
+                yield axis.cell(OTHER).name, ~any_of(cells.values())
+
+    def _named_cells(self, variable: Variable) -> dict[Any, Formula]:
+        """For each value that a version's enumeration names, its joint atom."""
+        values = [value for value in variable.categories or () if value != OTHER]
+        if not values:
+            return {}
+        joint = self.joint.axes[variable.name]
+        is_text = _has_text(joint.variable)
+        return {
+            value: joint.compared(operator.eq, _spelling(value) if is_text else value)
+            for value in values
+        }
 
     def _bounds(self, book: Rulebook) -> Iterator[Rule]:
-        """A variable that has fewer values than in the other version, as a rule."""
-        for name, axis in book.axes.items():
-            own, joint = axis.variable, self.joint.axes[name]
-            if own.categories is None and (own.low, own.high) != (
-                joint.variable.low,
-                joint.variable.high,
-            ):
-                ends = joint.compared(operator.ge, own.low), joint.compared(operator.le, own.high)
-                text = f"{number_text(own.low)} <= {name} <= {number_text(own.high)}"
-                yield Rule(all_of(ends), book.file, None, text, f"var {name}")
-            elif own.categories and not own.is_open and own != joint.variable:
-                body = any_of(joint.compared(operator.eq, each) for each in own.categories)
-                text = f"{name} in ({', '.join(map(str, own.categories))})"
+        """Each variable that has fewer values than in the other version, as a rule."""
+        for name in book.axes:
+            if not _tests(book, name):
+                continue
+            variable = book.variable(name)
+            joint = self.joint.variable(name)
+            if variable.categories is None:
+                if variable.low <= joint.low and joint.high <= variable.high:
+                    continue
+                above = self.joint.compared(name, operator.ge, variable.low)
+                below = self.joint.compared(name, operator.le, variable.high)
+                text = f"{number_text(variable.low)} <= {name} <= {number_text(variable.high)}"
+                yield Rule(above & below, book.file, None, text, f"var {name}")
+            elif not variable.is_open and len(variable.categories) < len(joint.categories or ()):
+                body = any_of(self._named_cells(variable).values())
+                text = f"{name} in ({', '.join(map(str, variable.categories))})"
                 yield Rule(body, book.file, None, text, f"var {name}")
 
     def _own_rules(self, version: int) -> Iterator[Rule]:
@@ -103,13 +146,37 @@ class Versions:
                 yield [[wires[n] for n in each] or [-self.circuit.true] for each in rule.body]
 
 
-def _widest(own: list[Variable]) -> Variable:
-    """A number is whole if either version says so."""
-    first, last = own[0], own[-1]
+def _tests(book: Rulebook, name: str) -> bool:
+    """Whether a version has this number or enumeration. A column of dashes has no type."""
+    return name in book.axes and book.variable(name).categories != (OTHER,)
+
+
+def _widest(variables: list[Variable]) -> Variable:
+    """The variable with the values of both versions.
+
+    A number is whole if either version says so, since no fraction is valid in both. If either
+    version has texts, the other's numbers are codes, which match by their spelling.
+    """
+    first, last = variables[0], variables[-1]
     if first.categories is None and last.categories is None:
+        is_integer = first.is_integer or last.is_integer
         low, high = min(first.low, last.low), max(first.high, last.high)
-        return replace(first, is_integer=first.is_integer or last.is_integer, low=low, high=high)
+        if is_integer:
+            low = math.ceil(low) if math.isfinite(low) else low
+            high = math.floor(high) if math.isfinite(high) else high
+        return replace(first, is_integer=is_integer, low=low, high=high)
     if first.categories is None or last.categories is None:
         raise InputError(f"{first.name!r} is a number in only one of the versions")
-    values = dict.fromkeys([*first.categories, *last.categories])
-    return Variable(first.name, tuple(sorted(values, key=lambda each: each == OTHER)))
+    values = [*first.categories, *last.categories]
+    if _has_text(first) or _has_text(last):
+        values = list(map(_spelling, values))
+    other_last = sorted(dict.fromkeys(values), key=lambda value: value == OTHER)
+    return Variable(first.name, tuple(other_last))
+
+
+def _has_text(variable: Variable) -> bool:
+    return any(isinstance(value, str) and value != OTHER for value in variable.categories or ())
+
+
+def _spelling(value: Any) -> str:
+    return value if isinstance(value, str) else number_text(value)

@@ -1,18 +1,18 @@
-"""Values, rules and changes in the words of their rule set."""
+"""Values, rules, outcomes and limits in the words of their rule set."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from contrastive.ir.result import Status
 from contrastive.prose import counted
-from contrastive.rules import Rule
+from contrastive.rules import Layout, Rule
 from contrastive.rulesets.cases import Values
-from contrastive.rulesets.changes import Change
-from contrastive.variables import number_text
+from contrastive.rulesets.outcomes import Cause, NoOutcome
+from contrastive.variables import Limits, as_list, number_text
 from contrastive.variables.variable import OTHER
 
 MOST_LISTED = 12
 """Values in one sentence of printed text. JSON has them all."""
+_MOST_CASE_LINES = 50
 
 
 def value_text(value: Any) -> str:
@@ -50,34 +50,73 @@ def row_text(rule: Rule) -> str:
     )
 
 
-def moves_text(moves: dict[str, tuple[Any, Any]]) -> str:
-    parts = [
-        f"change {name} from {value_text(old)} to {value_text(new)}"
-        for name, (old, new) in moves.items()
-        if not isinstance(new, bool)
-    ]
-    for is_on in (True, False):
-        if names := [name for name, (_, new) in moves.items() if new is is_on]:
-            parts.append(f"turn {value_text(is_on)} {joined(names)}")
-    return "; ".join(parts)
+def outcome_text(outcome: Any) -> str:
+    """A value, a list of them, or a mapping from outputs to values."""
+    if isinstance(outcome, dict):
+        return ", ".join(f"{name} = {outcome_text(value)}" for name, value in outcome.items())
+    if isinstance(outcome, list | tuple):
+        return ", ".join(map(outcome_text, outcome))
+    return str(outcome).lower() if isinstance(outcome, bool) else value_text(outcome)
 
 
-def proof_text(change: Change, has_distances: bool) -> str:
-    count = len(change.moves or ())
-    if change.cost is not None:
-        if change.status is Status.OPTIMAL:
-            return f"That costs {change.cost:g}, and no change costs less (proved)."
-        return f"That costs {change.cost:g}. The time ran out, so another change may cost less."
-    if not change.is_fewest:
-        return "That works. The time ran out, so fewer changes may do."
-    enough = (
-        "One change is enough"
-        if count == 1
-        else f"No fewer than {counted(count, 'change')} will do"
+def cause_text(no_outcome: NoOutcome) -> str:
+    """Why there is no outcome, to be followed by the rules that are to blame."""
+    if no_outcome.cause is Cause.OVERLAP:
+        return f"{counted(len(no_outcome.rules), 'rule')} match, which the hit policy forbids"
+    if no_outcome.cause is Cause.OUTSIDE:
+        return "the case is outside the input values"
+    return f"no rule of {no_outcome.decision} matches"
+
+
+def layout_text(files: str, layout: Layout) -> str:
+    """Which roles were inferred for the columns of a table."""
+    inputs = "input" if len(layout.inputs) == 1 else "inputs"
+    outcomes = "outcome" if len(layout.outcomes) == 1 else "outcomes"
+    text = (
+        f"Read {files} with the {inputs} {', '.join(layout.inputs)} "
+        f"and the {outcomes} {', '.join(layout.outcomes)}"
     )
-    if change.status is not Status.OPTIMAL:
-        return f"{enough} (proved). The time ran out, so there may be a nearer one."
-    return f"{enough}{', and none is nearer' * has_distances} (proved)."
+    if layout.ignored:
+        verb = "is" if len(layout.ignored) == 1 else "are"
+        text += f"; {joined(layout.ignored)} {verb} not used"
+    return f'{text}. Mark outcome columns with "out:" to change that.'
+
+
+def case_lines(case: Values) -> list[str]:
+    """A line for each value. A long list leaves out the flags that are off."""
+    listed = case
+    if len(case) > _MOST_CASE_LINES:
+        listed = {name: value for name, value in case.items() if value is not False}
+    lines = [values_text({name: value}) for name, value in listed.items()]
+    if len(listed) < len(case):
+        lines.append(f"Off: {joined([name for name in case if name not in listed], MOST_LISTED)}")
+    return lines
+
+
+def limit_lines(limits: Limits) -> list[str]:
+    """A line for each limit."""
+    lines = [f"{name} may not change" for name in as_list(limits.frozen)]
+    lines += [f"{name} may not fall" for name in as_list(limits.rise_only)]
+    lines += [f"{name} may not rise" for name in as_list(limits.fall_only)]
+    if limits.only is not None:
+        names = as_list(limits.only)
+        lines.append(f"Only {joined(names)} may change" if names else "Nothing may change")
+    lines += [f"{name} ends in {_range_text(ends)}" for name, ends in limits.ranges.items()]
+    lines += [f"{name} moves by {_range_text(ends)}" for name, ends in limits.move_by.items()]
+    for name, values in limits.categories.items():
+        lines.append(f"{name} ends as {' or '.join(map(value_text, as_list(values)))}")
+    for name, targets in limits.move_within.items():
+        lines.append(f"{name} stays, or moves within ({_targets_text(targets)})")
+    return lines + [f"The changed case meets {rule}" for rule in as_list(limits.rules)]
+
+
+def _range_text(ends: Sequence[Any]) -> str:
+    return "..".join("" if end is None else value_text(end) for end in ends)
+
+
+def _targets_text(targets: Any) -> str:
+    """The ends of a range, or some categories."""
+    return ", ".join("no bound" if end is None else value_text(end) for end in as_list(targets))
 
 
 def sentence(text: str) -> str:

@@ -1,0 +1,95 @@
+"""What a decision gives a case, or why it gives nothing, and the formula of each outcome."""
+
+from collections.abc import Hashable
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from contrastive.logic.formula import FALSE, Assignment, Formula, all_of, any_of
+from contrastive.rules import Decision, Policy, Row, Rule
+from contrastive.rules.decisions import Outcome
+
+
+class Cause(StrEnum):
+    """Why a decision gives no outcome."""
+
+    GAP = "gap"
+    """No row matches."""
+    OVERLAP = "overlap"
+    """Several rows match, which the hit policy forbids."""
+    OUTSIDE = "outside"
+    """An input has a value that the table does not take."""
+
+
+class NoOutcome(NamedTuple):
+    """A decision that gives no outcome."""
+
+    decision: str
+    cause: Cause | None
+    """None for a partial case, where it may depend on the values that are open."""
+    rules: list[Rule]
+    """The rows that overlap, or the input values that the case is outside of."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "decision": self.decision,
+            "cause": self.cause and str(self.cause),
+            "rules": [rule.to_dict() for rule in self.rules],
+        }
+
+
+def decide(decision: Decision, true: Assignment) -> Row | NoOutcome:
+    """The row that decides the case with these true atoms, or else why none does.
+
+    An overlap in a table that feeds the decision leaves it without an outcome too.
+    """
+    unmet = decision.unmet(true)
+    if unmet:
+        return NoOutcome(decision.name, Cause.OUTSIDE, list(unmet))
+    for table in (*decision.sources, decision):
+        rows = table.matching(true)
+        if len(rows) > 1:
+            return NoOutcome(decision.name, Cause.OVERLAP, [row.rule for row in rows])
+    return rows[0] if rows else NoOutcome(decision.name, Cause.GAP, [])
+
+
+def has_outcome(decision: Decision) -> Formula:
+    """That the decision gives some outcome."""
+    return decision.is_decided(lambda _: True)
+
+
+def outcome_formulas(decision: Decision) -> list[tuple[Outcome, Formula]]:
+    """Each outcome, with the formula that the decision gives it.
+
+    The formulas share their parts, so that all of them together are as large as the table.
+    """
+    outcomes: dict[Hashable, Outcome] = {}
+    conditions: dict[Hashable, list[Formula]] = {}
+
+    def add(row: Row, condition: Formula) -> None:
+        key = tuple(map(value_key, row.outcome))
+        outcomes.setdefault(key, row.outcome)
+        conditions.setdefault(key, []).append(condition)
+
+    earlier_matches = FALSE
+    for row in decision.rows:
+        if decision.policy is Policy.FIRST:
+            add(row, row.condition & ~earlier_matches)
+        else:
+            add(row, row.condition)
+        earlier_matches = earlier_matches | row.condition
+    if decision.default:
+        add(decision.default, ~earlier_matches)
+    is_usable = all_of([decision.in_domain(), decision.keeps_policy()])
+    return [(outcome, any_of(conditions[key]) & is_usable) for key, outcome in outcomes.items()]
+
+
+def value_key(value: Any) -> Hashable:
+    """A key that is equal for equal values. In Python itself, 1 equals true."""
+    return isinstance(value, bool), value
+
+
+def shown(decision: Decision, outcome: Outcome) -> Any:
+    """An outcome as an answer has it: a value, or a mapping if there are several outputs."""
+    if len(outcome) == 1:
+        return outcome[0]
+    return dict(zip(decision.outputs, outcome, strict=True))
