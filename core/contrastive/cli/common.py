@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from contrastive.cli.formulas import formula_argument, split_names
+from contrastive.cli.formulas import formula_argument
 from contrastive.console import print_result
 from contrastive.errors import InputError
 from contrastive.extension.backend import option_values
@@ -21,6 +21,7 @@ from contrastive.formats.problem_files import load
 from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.result import Status
+from contrastive.ir.shorthands import split_names
 from contrastive.ledger import ledger
 from contrastive.result import Result
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
@@ -267,7 +268,7 @@ def problem_argument(command: Callable[..., int]) -> Callable[..., int]:
         if only := given.pop("only_true"):
             if "instance" in keys:
                 raise InputError("--only states the whole instance, so leave out --instance")
-            keys["instance"] = {"only": split_names(only)}
+            keys["instance"] = {"only": split_names(",".join(only))}
         for name in _FORMULA_HELP:
             if isinstance(keys.get(name), tuple):
                 formulas = list(map(formula_argument, keys[name]))
@@ -275,7 +276,7 @@ def problem_argument(command: Callable[..., int]) -> Callable[..., int]:
         if define := given.pop("define"):
             keys["define"] = {x.strip(): formula_argument(define[x].strip()) for x in define}
         if "vocabulary" in keys:
-            keys["vocabulary"] = split_names(keys["vocabulary"])
+            keys["vocabulary"] = split_names(",".join(keys["vocabulary"]))
         if not file and not keys:
             raise InputError("give a problem file, or --kind and --fact; see --help")
         return command(load(file, **keys) if file else Problem.from_dict(keys), **given)

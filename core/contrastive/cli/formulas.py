@@ -3,7 +3,6 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterable
 from pathlib import Path
 
 from contrastive.errors import InputError
@@ -31,8 +30,3 @@ def file_and_keys(text: str) -> tuple[str, dict[str, str]]:
     if len(keys) < len(pairs):
         raise InputError(f"@{text} gives a key twice")
     return name, keys
-
-
-def split_names(texts: Iterable[str]) -> list[str]:
-    """Split at the commas and spaces that are outside quotes."""
-    return re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^,\s])+', ",".join(texts))

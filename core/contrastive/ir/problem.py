@@ -12,17 +12,27 @@ from unicodedata import normalize
 
 from contrastive.errors import BadValueError, InputError, unknown
 from contrastive.ir.binding import Binding
+from contrastive.ir.comparisons import RuleVariables
 from contrastive.ir.costs import LiteralCosts, in_ten_thousandths, in_units, read_costs
 from contrastive.ir.objective import Criteria, Objective
-from contrastive.ir.shorthands import Only, completed, definition_error, expanded
+from contrastive.ir.shorthands import (
+    Only,
+    completed,
+    definition_error,
+    expanded,
+    matched,
+    mend_listed_names,
+)
+from contrastive.logic.configuration import Configuration
 from contrastive.logic.digest import digest_of, hashed
 from contrastive.logic.explanation import Literal
-from contrastive.logic.formula import FALSE, TRUE, Formula, Opaque, all_of, short_text
-from contrastive.logic.notation import CONSTANTS
+from contrastive.logic.formula import FALSE, TRUE, Formula, Opaque, all_of, short_text, walk
+from contrastive.logic.notation import CONSTANTS, Op
 from contrastive.logic.sharing import with_definitions
 from contrastive.logic.sources import Loaded, outline
 from contrastive.logic.syntax import parse
 from contrastive.logic.terms import conjunction
+from contrastive.rules import RulesSource
 
 FormulaLike = Formula | str | bool | Mapping[str, Iterable[str]] | Iterable["FormulaLike"]
 FORMULA_KEYS = ("fact", "foil", "instance", "other", "background", "allowed")
@@ -132,11 +142,13 @@ class Problem:
                     values[key] = read(value)
         rules = {"background": background, "allowed": allowed}
         typed = [key for key, value in rules.items() if _is_text(value)]
-        notes = _spell_out(values, define, tables, typed) if define is not None or tables else []
+        notes, rule_variables = _spell_out(values, define, tables, typed)
         values["foil"] = values["foil"] or ~values["fact"]
         vars(self).update(values)
         self._bind(typed)
         vars(self)["notes"] = (*self.notes, *notes)
+        if rule_variables:
+            vars(self)["background"] = rule_variables.with_laws(self.background)
         self._aim(objective, costs)
 
     def _aim(self, objective: object, costs: object) -> None:
@@ -271,12 +283,24 @@ def _keys() -> list[str]:
 
 def _spell_out(
     values: dict[str, Any], define: object, tables: list[Only], typed: list[str]
-) -> list[str]:
-    """Replace the definitions and `only` tables in `values`, and return the notes on them."""
+) -> tuple[list[str], RuleVariables | None]:
+    """Replaces definitions, configurations, comparisons and `only` tables in `values`.
+
+    Returns the notes on them, and the variables of any files of rules.
+    """
     formulas = {key: values[key] for key in FORMULA_KEYS if values[key] is not None}
     vocabulary = {literal.atom for literal in values["vocabulary"] or ()}
     if define is not None:
         formulas = expanded(formulas, _definitions(define, tables), vocabulary, _keys())
+    files = _files_in(formulas.values())
+    if any(isinstance(file, Configuration) for file in files):
+        formulas = matched(formulas)
+    if tables:
+        mend_listed_names(formulas, vocabulary)
+    rule_variables = None
+    if any(isinstance(file.source, RulesSource) for file in files):
+        rule_variables = RuleVariables(files)
+        formulas = rule_variables.restated(formulas, vocabulary)
     notes: list[str] = []
     if tables:
         # Once `only` names every atom, a misspelt rule would seem to touch the question.
@@ -284,7 +308,13 @@ def _spell_out(
         Binding(formulas, vocabulary).refuse_stray_rules(typed, labelled)
         formulas, notes = completed(formulas, vocabulary)
     values.update(formulas)
-    return notes
+    return notes, rule_variables
+
+
+def _files_in(formulas: Iterable[Formula]) -> list[Loaded]:
+    root = Formula(Op.AND, tuple(formulas))
+    nodes = walk(root, enter=lambda node: not node.is_compact and not isinstance(node, Loaded))
+    return [node for node in nodes if isinstance(node, Loaded)]
 
 
 def _definitions(define: object, tables: list[Only]) -> dict[str, Formula]:

@@ -1,12 +1,17 @@
 """`[define]` and `{ only = [...] }`. Both are spelt out when a problem is made."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from contrastive.errors import BadValueError, InputError, listed, nearest
+from contrastive.logic.configuration import Configuration
 from contrastive.logic.formula import Formula, Opaque, all_of, atom, walk
 from contrastive.logic.notation import Op
 from contrastive.logic.sources import Loaded
 from contrastive.logic.syntax import parse
+from contrastive.variables.limits import rejoined
+
+_QUOTED_OR_CHARACTER = re.compile(r'"(?:[^"\\]|\\.)*"|.', re.DOTALL)
 
 
 class Only(Formula):
@@ -18,8 +23,25 @@ class Only(Formula):
         names = table.get("only")
         if len(table) != 1 or not isinstance(names, Iterable) or isinstance(names, str | Mapping):
             raise InputError('a table here is { file = "rules.cnf" } or { only = ["a", "b"] }')
-        self.true = dict.fromkeys(sorted(map(_atom_name, names)))
+        self.listed = list(map(_atom_name, names))
+        self.true = dict.fromkeys(sorted(self.listed))
         super().__init__(Op.AND, tuple(map(atom, self.true)))
+
+
+def split_names(text: str) -> list[str]:
+    """Splits a list at the commas and spaces that are outside quotes and parentheses."""
+    names: list[list[str]] = [[]]
+    depth = 0
+    for piece in _QUOTED_OR_CHARACTER.findall(text):
+        if depth == 0 and (piece == "," or piece.isspace()):
+            names.append([])
+            continue
+        if piece == "(":
+            depth += 1
+        elif piece == ")" and depth > 0:
+            depth -= 1
+        names[-1].append(piece)
+    return ["".join(pieces) for pieces in names if pieces]
 
 
 def _atom_name(name: object) -> str:
@@ -68,8 +90,31 @@ def expanded(
         is_name = node.op is Op.ATOM and not _is_whole(node)
         return definitions.get(node.name) if is_name else None
 
-    replaced = _replaced([*formulas.values(), *definitions.values()], meaning)
-    return dict(zip(formulas, replaced, strict=False))
+    spelt_out = replaced([*formulas.values(), *definitions.values()], meaning)
+    return dict(zip(formulas, spelt_out, strict=False))
+
+
+def matched(formulas: Mapping[str, Formula]) -> dict[str, Formula]:
+    """The formulas with each configuration file stated in the atoms of the other formulas."""
+    nodes = _outline(formulas.values())
+    others = [node for node in nodes if not isinstance(node, Configuration)]
+    atoms = dict.fromkeys(name for node in others for name in _names(node))
+    meanings = {id(node): node.over(atoms) for node in nodes if isinstance(node, Configuration)}
+    spelt_out = replaced(list(formulas.values()), lambda node: meanings.get(id(node)))
+    return dict(zip(formulas, spelt_out, strict=True))
+
+
+def mend_listed_names(formulas: Mapping[str, Formula], vocabulary: Collection[str]) -> None:
+    """Lets each `only` table name the atoms that a list on the command line has cut or spaced."""
+    nodes = _outline(formulas.values())
+    known = {name for node in nodes if not isinstance(node, Only) for name in _names(node)}
+    known.update(vocabulary)
+    for table in (node for node in nodes if isinstance(node, Only)):
+        names = []
+        for name in table.listed:
+            unspaced = name.replace(", ", ",")
+            names.append(unspaced if name not in known and unspaced in known else name)
+        table.true = dict.fromkeys(sorted(rejoined(names, known, split_names)))
 
 
 def completed(
@@ -83,7 +128,7 @@ def completed(
     strangers = dict.fromkeys(name for table in tables for name in table.true if name not in known)
     atoms = [atom(name) for name in known | strangers]
     cases = {id(t): all_of(x if x.name in t.true else ~x for x in atoms) for t in tables}
-    replaced = _replaced(list(formulas.values()), lambda node: cases.get(id(node)))
+    spelt_out = replaced(list(formulas.values()), lambda node: cases.get(id(node)))
     notes = []
     # With a file, its names are checked against those of the whole problem.
     if known and strangers and not any(isinstance(node, Loaded) for node in nodes):
@@ -92,7 +137,7 @@ def completed(
             f"'only' lists {listed(list(strangers))}, which no formula mentions; "
             f"the nearest name to {first!r} is {nearest(first, known)!r}"
         )
-    return dict(zip(formulas, replaced, strict=True)), notes
+    return dict(zip(formulas, spelt_out, strict=True)), notes
 
 
 def _is_whole(node: Formula) -> bool:
@@ -111,7 +156,7 @@ def _names(node: Formula) -> Iterable[str]:
     return node.atoms() if isinstance(node, Opaque) else [node.name] * (node.op is Op.ATOM)
 
 
-def _replaced(roots: list[Formula], meaning: Callable[[Formula], Formula | None]) -> list[Formula]:
+def replaced(roots: list[Formula], meaning: Callable[[Formula], Formula | None]) -> list[Formula]:
     """Each node that has a `meaning` gives way to it, in one pass that keeps what is shared."""
     done: dict[int, Formula] = {}
     entered: dict[int, Formula] = {}
