@@ -44,7 +44,7 @@ from contrastive.rulesets.answers import Check, Why
 from contrastive.rulesets.differences import Diff
 from contrastive.rulesets.ruleset import RuleSet, read_rules
 from contrastive.runtime.race import Race, race
-from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, deadline_after
+from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, call_within, deadline_after
 from contrastive.runtime.solve import Interrupted, Optima, solve, solve_all
 from contrastive.variables import Costs, Limits
 
@@ -98,6 +98,7 @@ __all__ = [
     "all_of",
     "any_of",
     "atom",
+    "call_within",
     "cnf_formula",
     "combined_weights",
     "deadline_after",
