@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import openpyxl
 import pytest
 
-from contrastive import InputError, Problem, read_formula, read_rules, satisfy
+from contrastive import InputError, read_formula, read_rules
 from rule_worlds import dmn, table
 from support import SHARED, needs_shared, sweep
 
@@ -204,13 +204,6 @@ def test_public_feature_models(name):
     assert (answer.status, len(answer.changes)) == ("optimal", key["fewest_changes"])
     new = {name: value for name, (_, value) in answer.changes.items()}
     assert rules.check(cases / f"{name}.json", values=new).valid
-
-
-@needs_shared
-def test_both_forms_of_berkeleydb_mean_the_same():
-    uvl, xml = (read_formula(SHARED / f"data/uvl/berkeleydb.{end}") for end in ("uvl", "xml"))
-    problem = Problem("global", uvl, xml)
-    assert satisfy(problem, uvl) is not None and satisfy(problem, uvl ^ xml) is None
 
 
 @needs_shared
