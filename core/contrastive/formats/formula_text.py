@@ -2,22 +2,24 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 from contrastive.errors import InputError
 from contrastive.extension.hooks import Reader, hookimpl
 from contrastive.logic.formula import TRUE
 from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive.textfiles import at_line, read_text
-from contrastive.variables import number_of, unquoted
-from contrastive.variables.variable import declared
+from contrastive.variables import declared, refuse_lookalikes, unquoted, word_value
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED}?)|#.*")
-_NAME = rf"{_QUOTED}|\w[\w.\- ]*?"
-_HEAD = re.compile(rf"\s*(?:(var|decide)\s+)?({_NAME})\s*:")
+# The possessive `*+` and `++` never give characters back, so a long line takes linear time.
+_NAME = rf"{_QUOTED}|\w(?: *+[\w.\-])*+"
+_HEAD = re.compile(rf"\s*+(?:(var|decide)\s++)?({_NAME})\s*+:")
 _ROW = re.compile(rf'((?:{_QUOTED}|[^"])*)(?<!<)=>(.*)')
-_OUTPUT = re.compile(rf'\s*(?:({_NAME})\s*=\s*)?({_QUOTED}|[^,"=]+?)\s*(?:,|$)')
+_OUTPUT = re.compile(rf'\s*+(?:({_NAME})\s*+=\s*+)?({_QUOTED}|[^,"=]++)\s*+(?:,|$)')
+_ARITHMETIC = re.compile(r"[*+/]| - ")
+_LIKE_OTHERWISE = ("otherwise", "else", "default")
+_EXPECTED_OUTCOME = "expected an outcome such as Approved, or status = Approved, rate = 3"
 
 
 @hookimpl
@@ -69,44 +71,60 @@ def _named(text: str) -> tuple[str, str]:
 
 
 def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]) -> Decision:
+    """Returns the decision whose rules are these numbered lines."""
     if not texts:
         raise InputError(f"{book.file}:{line}: the decision has no rule; indent them below it")
     rows: list[Row] = []
-    outputs: list[str] = []
+    words_by_output: dict[str, list[str]] = {}
     for number, text in texts:
         with at_line(book.path, number):
             label, rest = _named(text)
-            if not (found := _ROW.fullmatch(rest)):
+            parts = _ROW.fullmatch(rest)
+            if not parts:
                 raise InputError("expected CONDITION => OUTCOME")
             if rows and rows[-1].rule.text == "otherwise":
                 raise InputError("this rule comes after 'otherwise', so it can never match")
-            if found[1].strip() in ("else", "default") and not book.knows(found[1].strip()):
-                raise InputError(f"write 'otherwise' for {found[1].strip()!r}, or declare the flag")
-            values = _outcome(book, found[2], name)
-            if values.keys() != set(outputs := outputs or list(values)):
-                raise InputError(f"expected a value for each of {', '.join(outputs)}")
-            is_last = (shown := found[1].strip()) == "otherwise"
-            condition = TRUE if is_last else book.parse(found[1])
-            rule = Rule(condition, book.file, number, shown, label or shown * is_last)
-            rows.append(Row(rule, tuple(map(values.__getitem__, outputs))))
-    return Decision(name, tuple(outputs), rows)
+            rule = _row_rule(book, parts[1], number, label)
+            words = _outcome_words(book, parts[2], name)
+            if rows and words.keys() != words_by_output.keys():
+                raise InputError(f"expected a value for each of {', '.join(words_by_output)}")
+            for output, word in words.items():
+                words_by_output.setdefault(output, []).append(word)
+            outcome = tuple(word_value(words[output]) for output in words_by_output)
+            rows.append(Row(rule, outcome))
+    with at_line(book.path, line):
+        for output, output_words in words_by_output.items():
+            refuse_lookalikes(output, output_words)
+    return Decision(name, tuple(words_by_output), rows)
 
 
-def _outcome(book: Rulebook, text: str, name: str) -> dict[str, Any]:
-    found = list(_OUTPUT.finditer(text))
-    for word in (each[2] for each in found if each[2][0] != '"'):
-        if any(part.strip(" ()") in book.axes for part in re.split(r"[*+/]| - ", word)):
+def _row_rule(book: Rulebook, condition: str, line: int, label: str) -> Rule:
+    """Returns the rule for the text before a `=>`."""
+    text = condition.strip()
+    if text == "otherwise":
+        return Rule(TRUE, book.file, line, text, label or text)
+    if text.lower() in _LIKE_OTHERWISE and not book.knows(text):
+        raise InputError(f"write 'otherwise' for {text!r}, or declare the flag")
+    return Rule(book.parse(condition), book.file, line, text, label)
+
+
+def _outcome_words(book: Rulebook, text: str, decision_name: str) -> dict[str, str]:
+    """Returns each output's value as it is written after a `=>`."""
+    words: dict[str, str] = {}
+    position = 0
+    while position < len(text) or not words:
+        assignment = _OUTPUT.match(text, position)
+        if not assignment:
+            raise InputError(_EXPECTED_OUTCOME)
+        output, word = unquoted(assignment[1] or decision_name), assignment[2].strip()
+        if output in words:
+            raise InputError(_EXPECTED_OUTCOME)
+        operands = [] if word.startswith('"') else _ARITHMETIC.split(word)
+        if any(operand.strip(" ()") in book.axes for operand in operands):
             raise InputError(f"an outcome is a plain value; quote {word!r} if it is a text")
-    values = {unquoted(each[1] or name): _value(each[2]) for each in found}
-    if "".join(each[0] for each in found) != text or not 0 < len(found) == len(values):
-        raise InputError("expected an outcome such as Approved, or status = Approved, rate = 3")
-    return values
-
-
-def _value(word: str) -> Any:
-    if (number := number_of(word)) is not None:
-        return number
-    return {"true": True, "false": False}.get(word, unquoted(word))
+        words[output] = word
+        position = assignment.end()
+    return words
 
 
 def _refuse_strays(book: Rulebook) -> None:

@@ -1,5 +1,6 @@
 """What rule sets and models share: comparisons, limits, costs and the words for a condition."""
 
+from contrastive.variables.codes import is_number, refuse_lookalikes, word_value
 from contrastive.variables.comparisons import (
     MIRRORED,
     NUMBER,
@@ -22,13 +23,14 @@ from contrastive.variables.limits import (
     ends_of,
     shifted,
 )
-from contrastive.variables.variable import Variable, declared, refuse_respellings
+from contrastive.variables.variable import OTHER, Variable, declared, refuse_respellings
 from contrastive.variables.wording import Interval, Phrase, categories_text, number_text
 
 __all__ = [
     "ANYWHERE",
     "MIRRORED",
     "NUMBER",
+    "OTHER",
     "QUOTED",
     "TESTS",
     "Comparisons",
@@ -46,9 +48,12 @@ __all__ = [
     "declared",
     "ends_of",
     "index_of",
+    "is_number",
     "number_of",
     "number_text",
+    "refuse_lookalikes",
     "refuse_respellings",
     "shifted",
     "unquoted",
+    "word_value",
 ]

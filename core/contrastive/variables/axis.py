@@ -93,12 +93,21 @@ class Categories:
 
     def text(self, known: dict[str, bool]) -> str:
         """What is known of some of its atoms, in words."""
-        left = [x for x, each in self._atoms.items() if known.get(each.name, True)]
-        left = [x for x, each in self._atoms.items() if known.get(each.name)] or left
-        if OTHER in left:
-            others = " or ".join(str(each) for each in self._atoms if each not in left)
-            return f"{self.variable.name} is anything but {others}"
-        return categories_text(self.variable.name, left, self._atoms)[0]
+        name, atoms = self.variable.name, self._atoms.items()
+        possible = [value for value, is_value in atoms if known.get(is_value.name)]
+        if not possible:
+            possible = [value for value, is_value in atoms if is_value.name not in known]
+        if OTHER not in possible:
+            return categories_text(name, possible, self._atoms, _category_text)[0]
+        included = set(possible)
+        excluded = [_category_text(value) for value in self._atoms if value not in included]
+        if not excluded:
+            return f"{name} is anything"
+        return f"{name} is anything but {' or '.join(excluded)}"
+
+
+def _category_text(category: Any) -> str:
+    return str(category) or '""'
 
 
 class Numbers:

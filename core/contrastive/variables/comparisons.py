@@ -5,8 +5,7 @@ import math
 import operator
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from contrastive.errors import InputError, unknown
@@ -30,13 +29,20 @@ MIRRORED: dict[Test, Test] = {
     operator.gt: operator.lt,
 }
 _SIGN = r"\s*(==|=(?!>)|!=|≠|<=(?!>)|≤|>=|≥|<(?![-=]>|=)|>)\s*"
-NUMBER = r"[-+−]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])"
+NUMBER = r"[-+−]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])"
 QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
 _WORD = r"\w+(?:[-./+]\w+)*"
 _LISTING = re.compile(r"\s+(?i:(not\s+)?in)\s*([(\[{])")
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _ARITHMETIC = re.compile(r"\s*(?:[+*/]|-(?!>))")
-_STRANGER = re.compile(rf"(?:{NUMBER}{_SIGN})?({QUOTED}|{_WORD})")
+_UNKNOWN_NAME = re.compile(rf"(?:{NUMBER}{_SIGN})?({QUOTED}|{_WORD})")
+_LOWER_BOUND = re.compile(rf"({NUMBER}){_SIGN}")
+_SIGN_PATTERN = re.compile(_SIGN)
+_EQUALS = re.compile(r"\s*=")
+_SPACE = re.compile(r"\s*")
+_QUOTED_PATTERN = re.compile(QUOTED)
+_NUMBER_OR_WORD = re.compile(NUMBER), re.compile(_WORD)
+_WORD_GOES_ON = re.compile(r"\w|(?<=\w)[-./+]\w")
 _COMPARED = re.compile(rf"{_SIGN}|{_LISTING.pattern}")
 _SYNTAX = re.compile(r"(?i:(?:atleast|atmost|exactly)\s*\(|(?:and|or|not|xor|true|false)(?![\w-]))")
 
@@ -51,13 +57,34 @@ class Subject(Protocol):
     def categories(self) -> Sequence[Any] | None: ...
 
 
+class _Words:
+    """Names or categories, which may hold spaces and signs and still stand without quotes."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.all = set(words)
+        self._lengths = sorted({len(word) for word in self.all if word}, reverse=True)
+
+    def at(self, text: str, start: int) -> Iterator[str]:
+        """Yields those that stand whole at this place of the text, the longest first."""
+        for length in self._lengths:
+            word = text[start : start + length]
+            if word in self.all and not _WORD_GOES_ON.match(text, start + len(word)):
+                yield word
+
+    def written_at(self, text: str, start: int) -> Iterator[str]:
+        """Yields a quoted word at this place of the text, and then what `at` does."""
+        if quoted := _QUOTED_PATTERN.match(text, start):
+            yield quoted[0]
+        yield from self.at(text, start)
+
+
 class Comparisons(ABC):
     """Reads formulas over some subjects. A subclass says what each comparison stands for."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = set(names)
-        name = f"{QUOTED}|{_one_of(tuple(self._names))}"
-        self._start = re.compile(rf"(?:(?P<low>{NUMBER}){_SIGN})?(?P<name>{name})")
+        self._name_words = _Words(names)
+        self._names = self._name_words.all
+        self._category_words: dict[str, _Words] = {}
 
     @abstractmethod
     def subject(self, name: str) -> Any:
@@ -77,66 +104,116 @@ class Comparisons(ABC):
     def parse(self, text: str) -> Formula:
         return parse(text, self._operand)
 
-    def _operand(self, text: str, at: int) -> tuple[Formula, int] | None:
-        found = self._start.match(text, at)
-        if not found or unquoted(found["name"]) not in self._names:
-            if not _SYNTAX.match(text, at) and (word := _STRANGER.match(text, at)):
-                self.meet(unquoted(word[2]), bool(word[1] or _COMPARED.match(text, word.end())))
+    def _operand(self, text: str, start: int) -> tuple[Formula, int] | None:
+        """Returns the comparison that starts here and its end, or None if there is none."""
+        lower_bound = _LOWER_BOUND.match(text, start)
+        name_start = lower_bound.end() if lower_bound else start
+        written_name = next(self._name_words.written_at(text, name_start), None)
+        if written_name is None and lower_bound:  # The name itself may begin like a bound.
+            lower_bound, name_start = None, start
+            written_name = next(self._name_words.at(text, start), None)
+        if written_name is None or unquoted(written_name) not in self._names:
+            self._meet_unknown_name(text, start)
             return None
-        subject, end, parts = self.subject(unquoted(found["name"])), found.end(), []
-        if found["low"]:
-            test = TESTS[found[2]]
-            parts.append(self._with(subject, MIRRORED.get(test, test), found["low"]))
-        category = _one_of(tuple(map(str, subject.categories or ())))
-        value = f"({QUOTED}|{category}|{NUMBER}|{_WORD})"
-        # The first is for `income=>50K`, which holds no arrow.
-        patterns = map(re.compile, (rf"\s*(=)({category})", f"{_SIGN}{value}?"))
-        if after := next(filter(None, (each.match(text, end) for each in patterns)), None):
-            if not after[2]:
-                raise InputError(f"expected a value after '{subject.name} {after[1]}'")
-            parts.append(self._with(subject, TESTS[after[1]], after[2]))
-            end = after.end()
-        elif listing := _LISTING.match(text, end):
-            words, end = _listed(text, listing, value)
-            member = any_of(self._with(subject, operator.eq, word) for word in words)
-            parts.append(~member if listing[1] else member)
+
+        subject = self.subject(unquoted(written_name))
+        end = name_start + len(written_name)
+        parts = []
+        if lower_bound:
+            test = TESTS[lower_bound[2]]
+            parts.append(self._with(subject, MIRRORED.get(test, test), lower_bound[1]))
+        if after := self._signed(subject, text, end) or self._membership(subject, text, end):
+            formula, end = after
+            parts.append(formula)
         if _ARITHMETIC.match(text, end):
             raise InputError(f"there is arithmetic on {subject.name!r}; compare it with a value")
-        if not parts and not self.is_flag(subject):
+        if parts:
+            return all_of(parts), end
+        if not self.is_flag(subject):
             raise InputError(f"{subject.name!r} is no flag; compare it with a value")
-        return all_of(parts or [self._with(subject, operator.eq, "1")]), end
+        return self._with(subject, operator.eq, "1"), end
+
+    def _meet_unknown_name(self, text: str, start: int) -> None:
+        word = _UNKNOWN_NAME.match(text, start)
+        if word and not _SYNTAX.match(text, start):
+            is_compared = bool(word[1] or _COMPARED.match(text, word.end()))
+            self.meet(unquoted(word[2]), is_compared)
+
+    def _categories(self, subject: Subject) -> _Words:
+        if subject.name not in self._category_words:
+            self._category_words[subject.name] = _Words(map(str, subject.categories or ()))
+        return self._category_words[subject.name]
+
+    def _values_at(self, subject: Subject, text: str, start: int) -> Iterator[str]:
+        """Yields each way to read a value at this place, the likeliest first."""
+        yield from self._categories(subject).written_at(text, start)
+        for pattern in _NUMBER_OR_WORD:
+            if word := pattern.match(text, start):
+                yield word[0]
+
+    def _signed(self, subject: Subject, text: str, start: int) -> tuple[Formula, int] | None:
+        """Reads a sign and a value, such as `>= 18`. Returns the formula and its end."""
+        # A category goes first, because `income=>50K` holds no arrow.
+        if equals := _EQUALS.match(text, start):
+            for category in self._categories(subject).at(text, equals.end()):
+                return self._with(subject, operator.eq, category), equals.end() + len(category)
+        sign = _SIGN_PATTERN.match(text, start)
+        if not sign:
+            return None
+        value = next(self._values_at(subject, text, sign.end()), None)
+        if value is None:
+            raise InputError(f"expected a value after '{subject.name} {sign[1]}'")
+        return self._with(subject, TESTS[sign[1]], value), sign.end() + len(value)
+
+    def _membership(self, subject: Subject, text: str, start: int) -> tuple[Formula, int] | None:
+        """Reads a list, such as `not in (EU, US)`. Returns the formula and its end."""
+        opening = _LISTING.match(text, start)
+        if not opening:
+            return None
+        words: list[str] = []
+        end, separator = opening.end(), ","
+        while separator == ",":
+            word, separator, end = self._list_item(subject, text, end, _CLOSING[opening[2]])
+            words.append(word)
+        is_member = any_of(self._with(subject, operator.eq, word) for word in words)
+        if opening[2] == "[" and len(words) == 2 and subject.categories is None:
+            low, high = words
+            raise InputError(
+                f"[{low}, {high}] could be a range or two values; write "
+                f"{low} <= {subject.name} <= {high}, or {subject.name} in ({low}, {high})"
+            )
+        return (~is_member if opening[1] else is_member), end
+
+    def _list_item(
+        self, subject: Subject, text: str, start: int, closing: str
+    ) -> tuple[str, str, int]:
+        """Returns the next value of a list, the comma or bracket after it, and where that ends."""
+        start = _after_space(text, start)
+        for word in self._values_at(subject, text, start):
+            end = _after_space(text, start + len(word))
+            if text.startswith((",", closing), end):
+                return word, text[end], end + 1
+        raise InputError("expected a list of values after 'in', as in region in (EU, US)")
 
     def _with(self, subject: Subject, test: Test, written: str) -> Formula:
+        """Returns the formula for one comparison with a value as it is written."""
         known, word = subject.categories, unquoted(written)
-        if word in self._names and word not in map(str, known or ()):
+        if word in self._names and word not in self._categories(subject).all:
             raise InputError(f"{subject.name!r} is compared with {word!r}, and not with a value")
         if known is not None and test not in MIRRORED:
             category = known[index_of(word, known, f"category of {subject.name}:")]
             return self.compared(subject, test, category)
-        if known is not None and not all(isinstance(each, int | float) for each in known):
+        if known is not None and not all(isinstance(value, int | float) for value in known):
             raise InputError(f"{subject.name!r} has categories, not an order; use = or !=")
-        if (number := number_of(word)) is None:
+        number = number_of(word)
+        if number is None:
             raise InputError(f"{subject.name!r} can be compared only with a number, not {word!r}")
         return self.compared(subject, test, number)
 
 
-def _listed(text: str, opening: re.Match[str], value: str) -> tuple[list[str], int]:
-    """The values after `in`, and where their list ends."""
-    member = re.compile(rf"\s*{value}\s*(,|{re.escape(_CLOSING[opening[2]])})")
-    words, at = [], opening.end()
-    while found := member.match(text, at):
-        words.append(found[1])
-        at = found.end()
-        if found[2] != ",":
-            return words, at
-    raise InputError("expected a list of values after 'in', as in region in (EU, US)")
-
-
-@lru_cache(256)
-def _one_of(words: tuple[str, ...]) -> str:
-    """A pattern for the longest of these words that stands there whole."""
-    choices = "|".join(map(re.escape, sorted(filter(None, words), key=len, reverse=True)))
-    return rf"(?:{choices})(?!\w|(?<=\w)[-./+]\w)" if choices else "(?!)"
+def _after_space(text: str, start: int) -> int:
+    space = _SPACE.match(text, start)
+    return space.end() if space else start
 
 
 def number_of(word: str) -> float | None:
@@ -162,9 +239,18 @@ def index_of(label: Any, known: Sequence[Any], what: str) -> int:
     """Find a class or a category, given as itself or as the text that a user types for it."""
     if label in known:
         return known.index(label)
-    for index, each in enumerate(known):
-        if str(label) in (str(each), str(each).removesuffix(".0")):
+    typed = str(label)
+    for index, value in enumerate(known):
+        if typed in _spellings(value):
             return index
-        if isinstance(each, bool) and str(label).lower() in (str(int(each)), str(each).lower()):
+        if isinstance(value, bool) and typed.lower() in (str(int(value)), str(value).lower()):
             return index
     raise unknown(what, label, known)
+
+
+def _spellings(value: Any) -> tuple[str, ...]:
+    """Returns the texts that stand for a value. A text has just one, so `"1.0"` is not `1`."""
+    if isinstance(value, str):
+        return (value,)
+    plain = repr(float(value)) if isinstance(value, float) else str(value)
+    return str(value), plain, plain.removesuffix(".0")

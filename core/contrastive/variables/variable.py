@@ -2,22 +2,22 @@
 
 import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 from unicodedata import normalize
 
 from contrastive.errors import InputError, unknown
-from contrastive.variables.comparisons import QUOTED, index_of, number_of, unquoted
-from contrastive.variables.limits import ANYWHERE
+from contrastive.variables.codes import listed_values
+from contrastive.variables.comparisons import QUOTED, index_of, number_of
 from contrastive.variables.wording import number_text
 
 FLAG = (False, True)
 OTHER = "(other)"
 """In an open enumeration, any value that is not listed."""
-_SPAN = re.compile(r"[0-9]\s*[-–%+]|[0-9] to [0-9]|^[$€£][0-9]|(?i:over|under) [0-9]")
-"""Text that was probably meant as numbers."""
+_NUMBER_KIND = re.compile(r"(integer|number)(?:\s++(\S*?)\s*+\.\.\s*+(\S*))?")
+_LISTED_VALUE = re.compile(rf"\s*+(?:{QUOTED})\s*|[^|]+")
 _TRUTHS = dict(
     zip(
         ["false", "off", "no", "n", "0", "true", "on", "yes", "y", "1"],
@@ -36,6 +36,10 @@ class Variable:
     is_integer: bool = False
     low: float = -math.inf
     high: float = math.inf
+    is_exact: bool = field(default=False, compare=False)
+    """Whether texts are compared exactly, as in FEEL, so that a near spelling is another value."""
+    check_unnamed: Callable[[str], None] | None = field(default=None, compare=False)
+    """Raises for a value of a case that is no category, but that the file may have meant."""
 
     @classmethod
     def flag(cls, name: str) -> "Variable":
@@ -56,27 +60,40 @@ class Variable:
         return self.categories is not None and self.categories[-1:] == (OTHER,)
 
     def read(self, given: Any) -> Any:
-        """The value that a user gives, as itself or as text."""
-        if given is None or given == "" or isinstance(given, list | dict):
+        """Returns the value that a user gives, as itself or as text."""
+        may_be_empty = self.is_exact or "" in (self.categories or ())
+        if given is None or isinstance(given, list | dict) or (given == "" and not may_be_empty):
             raise InputError(f"{self.name!r} needs a single value, not {given!r}")
         if self.is_flag:
-            if (truth := _TRUTHS.get(str(given).strip().lower())) is None:
+            truth = _TRUTHS.get(str(given).strip().lower())
+            if truth is None:
                 raise InputError(f"{self.name!r} is true or false, not {given!r}")
             return truth
-        return self._number(given) if self.categories is None else self._category(given)
+        if self.categories is None:
+            return self._number(given)
+        return self._category(given, self.categories)
 
-    def _category(self, given: Any) -> Any:
-        known, what = self.categories or (), f"value of {self.name}:"
+    def _category(self, given: Any, known: tuple[Any, ...]) -> Any:
+        what = f"value of {self.name}:"
+        if isinstance(given, bool):
+            spellings = [value for value in known if str(value).lower() == str(given).lower()]
+            given = spellings[0] if len(spellings) == 1 else given
+        elif isinstance(given, float) and given not in known:
+            # JSON and TOML drop the zero of 1.10, so the number does not say which code it was.
+            codes = [value for value in known if number_of(str(value)) == given]
+            if len(codes) > 1:
+                choices = " or ".join(map(repr, codes))
+                raise InputError(f"{self.name} = {given} could be {choices}; give it in quotes")
         if not self.is_open or given in known or str(given) in map(str, known):
             return known[index_of(given, known, what)]
-        if alike := [each for each in known if _meaning(each) == _meaning(given)]:
-            raise unknown(what, given, alike)
-        spans = [each for each in map(str, known) if _SPAN.search(each) and not number_of(each)]
-        if spans and number_of(str(given)) is not None:
-            raise InputError(
-                f"{self.name} is the number {given}, but the rules compare it with the text "
-                f"{spans[0]!r}; write such a test with plain numbers, as in [18..65] or >= 5"
-            )
+        if self.is_exact and isinstance(given, str):
+            return given
+        meanings = _meanings(given)
+        near_spellings = [value for value in known if _meanings(value) & meanings]
+        if near_spellings:
+            raise unknown(what, given, near_spellings)
+        if self.check_unnamed:
+            self.check_unnamed(str(given))
         return given
 
     def _number(self, given: Any) -> float:
@@ -104,31 +121,37 @@ def _plain(value: Any) -> str:
     return "".join(normalize("NFKC", str(value)).casefold().split()).rstrip(".")
 
 
-def _meaning(value: Any) -> Any:
-    """The same for `Yes` and `true`, and for `01` and `1`."""
-    number = number_of(plain := _plain(value))
-    return _TRUTHS.get(plain, plain) if number is None else number
+def _meanings(value: Any) -> set[str | float]:
+    """Returns what a value could mean. `Yes` and `true` share a meaning, and so do `01` and `1`."""
+    plain = _plain(value)
+    meanings: set[str | float] = {str(_TRUTHS.get(plain, plain))}
+    number = number_of(plain)
+    if number is not None:
+        meanings.add(number)
+    return meanings
 
 
 def declared(name: str, kind: str) -> Variable:
-    """From a kind such as `integer 0..120`, `number 0..`, `flag` or `EU | US`."""
-    if (kind := kind.strip()) in ("flag", "bool", "boolean"):
+    """Returns a variable of a kind such as `integer 0..120`, `number`, `flag` or `EU | US`."""
+    kind = kind.strip()
+    if kind in ("flag", "bool", "boolean"):
         return Variable.flag(name)
-    if found := re.fullmatch(r"(integer|number)(?:\s+(\S*?)\s*\.\.\s*(\S*))?", kind):
-        low, high = (
-            number_of(x) if x else far for x, far in zip(found.groups()[1:], ANYWHERE, strict=True)
-        )
+    if number_kind := _NUMBER_KIND.fullmatch(kind):
+        low = number_of(number_kind[2]) if number_kind[2] else -math.inf
+        high = number_of(number_kind[3]) if number_kind[3] else math.inf
         if low is not None and high is not None:
-            if found[1] == "integer":
-                low, high = (
-                    x if math.isinf(x) else way(x)
-                    for x, way in ((low, math.ceil), (high, math.floor))
-                )
-            return Variable(name, None, found[1] == "integer", low, high)
-    words = [each.strip() for each in re.findall(rf"\s*(?:{QUOTED})\s*|[^|]+", kind)]
-    if len(words) < 2 or len(set(words)) < len(words) or not all(words):
+            is_integer = number_kind[1] == "integer"
+            if is_integer and math.isfinite(low):
+                low = math.ceil(low)
+            if is_integer and math.isfinite(high):
+                high = math.floor(high)
+            return Variable(name, None, is_integer, low, high)
+    words = [word.strip() for word in _LISTED_VALUE.findall(kind)]
+    if len(words) < 2 or not all(words):
         raise InputError(
             f"expected a kind such as integer 0..120, number 0.., flag or EU | US, not {kind!r}"
         )
-    numbers = tuple(map(number_of, words))
-    return Variable(name, tuple(map(unquoted, words)) if None in numbers else numbers)
+    values = listed_values(words)
+    if len(set(values)) < len(values):
+        raise InputError(f"a value of {name!r} is listed twice in {kind!r}")
+    return Variable(name, values)

@@ -52,11 +52,15 @@ def categories_text(
     name: str, chosen: Collection[Any], known: Collection[Any], spell: Callable[[Any], str] = str
 ) -> list[str]:
     """That the value is one of the chosen, by the shorter list. With none, nothing."""
-    excluded = [each for each in known if each not in chosen]
+    included = set(chosen)
+    excluded = [category for category in known if category not in included]
+    if not chosen:
+        return []
     if len(chosen) <= max(3, len(excluded)):
-        return [f"{name} is {' or '.join(map(spell, chosen))}"] * bool(chosen)
-    listed = " or ".join(map(spell, excluded))
-    return [f"{name} is anything but {listed}" if excluded else f"{name} is known"]
+        return [f"{name} is {' or '.join(map(spell, chosen))}"]
+    if not excluded:
+        return [f"{name} is known"]
+    return [f"{name} is anything but {' or '.join(map(spell, excluded))}"]
 
 
 def number_text(number: float | None) -> str:

@@ -1,0 +1,380 @@
+"""What the cells of one column mean together: an input's variable and tests, or the outcomes."""
+
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from contrastive import Formula, InputError, all_of, any_of
+from contrastive.rules import Rulebook
+from contrastive.variables import (
+    TESTS,
+    Variable,
+    declared,
+    is_number,
+    number_of,
+    refuse_lookalikes,
+    refuse_respellings,
+    unquoted,
+    word_value,
+)
+from contrastive_formats.sheets import Cell, Sheet
+from contrastive_formats.table_cells import (
+    CellTest,
+    Comparison,
+    comparisons_in_words,
+    is_wildcard,
+    parse_test,
+    straight_quotes,
+)
+from contrastive_formats.table_layout import Column
+
+_COMMA_IN_NUMBER = re.compile(r"[0-9],[0-9]")
+_GROUPED_DIGITS = re.compile(r"[-+−]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_JOINER = re.compile(r" (?:and|und|oder|ou|et) |[/&\\]", re.IGNORECASE)
+_QUANTITY = re.compile(r"[0-9] ?(?:[-–—%+$€£kKM]| [a-zA-Z])|[0-9][ .'][0-9]|[ $€£][0-9]")
+_CATCH_ALL = re.compile(r"(?:others?|rest|default|remaining|elsewhere|non)(?:[ -].*)?", re.I)
+_TICKS = ("x", "X", "✓", "✔")
+_BOUND_IN_NAME = re.compile(
+    r"(?<![a-z])(?:min|max|minimum|maximum|from|to|up to|at least|lower|upper)(?![a-z])|[<>≤≥]=?$"
+)
+
+
+@contextmanager
+def _at_cell(sheet: Sheet, column: Column, cell: Cell) -> Iterator[None]:
+    """Begins the message of bad input with the cell's place."""
+    try:
+        if cell.defect:
+            raise InputError(cell.defect)
+        yield
+    except InputError as error:
+        raise sheet.error(cell, error, column.name) from None
+
+
+def _distinct_cells(column: Column) -> Iterable[Cell]:
+    """Returns the first cell with each text, since a column repeats few, and any with a defect."""
+    first_cells: dict[tuple[str, str], Cell] = {}
+    for cell in column.cells:
+        first_cells.setdefault((cell.text, cell.defect), cell)
+    return first_cells.values()
+
+
+def _truth_lowered(word: str) -> str:
+    return word.lower() if word.lower() in ("true", "false") else word
+
+
+class _ThousandsCheck:
+    """Refuses `5.000` where it could be five or five thousand.
+
+    Semicolons come from countries that group digits by points, and commas from those that do not.
+    Another number of the column, such as `0.5`, settles that a point is a decimal point.
+    """
+
+    def __init__(self, words: Iterable[str], delimiter: str | None) -> None:
+        self._doubtful_ending = {";": "", ",": "000"}.get(delimiter or "", "0")
+        self._has_decimals = any(
+            "." in word and is_number(word) and not _GROUPED_DIGITS.fullmatch(word)
+            for word in words
+        )
+
+    def check(self, word: str) -> None:
+        if self._has_decimals or not word.endswith(self._doubtful_ending):
+            return
+        if _GROUPED_DIGITS.fullmatch(word):
+            raise InputError(
+                f"{word} could have a thousands sign or a decimal point; write "
+                f"{word.replace('.', '')} for the one, and {word}0 for the other"
+            )
+
+
+def read_outcomes(sheet: Sheet, column: Column) -> list[Any]:
+    """Returns the value of an outcome column in each rule. An empty cell gives None."""
+    cells = list(_distinct_cells(column))
+    words = {cell.text: _truth_lowered(straight_quotes(cell.text)) for cell in cells if cell.text}
+    thousands = _ThousandsCheck(words, sheet.delimiter)
+    values: dict[str, Any] = {}
+    for cell in cells:
+        with _at_cell(sheet, column, cell):
+            if sheet.delimiter != ",":  # Programs write rates such as 5.000 to CSV.
+                thousands.check(cell.text)
+            if cell.text:
+                values[cell.text] = word_value(words[cell.text])
+    with _at_cell(sheet, column, column.header):
+        refuse_lookalikes(column.name, words.values())
+        refuse_respellings(column.name, values.values())
+    return [values.get(cell.text) for cell in column.cells]
+
+
+@dataclass
+class _DoubtfulTexts:
+    """Refuses a case's value that no cell names, but that a cell read as a text may stand for."""
+
+    name: str
+    by_value: dict[str, str] = field(default_factory=dict)
+    """The message for a value such as `EU`, if a cell has `EU/US`."""
+    for_numbers: str = ""
+    for_all: str = ""
+
+    def __call__(self, value: str) -> None:
+        message = self.by_value.get(value.casefold()) or self.for_all
+        if not message and any(map(str.isdigit, value)) and number_of(value) is not None:
+            message = self.for_numbers
+        if message:
+            raise InputError(f"{self.name} is {value}, which no rule names, but {message}")
+
+
+class Input:
+    """The columns that test one variable. There may be several, as for a lower and upper bound."""
+
+    def __init__(self, sheet: Sheet, columns: list[Column], input_names: Collection[str]) -> None:
+        self._sheet, self._column = sheet, columns[0]
+        self.name = columns[0].name
+        declaration = self._declaration(columns)
+        declared_values = set(map(str, declaration.categories or ())) if declaration else set()
+        self._tests: dict[str, tuple[Cell, CellTest]] = {}
+        """For each text but the wildcards, the first cell with it and its test."""
+        for column in columns:
+            for cell in _distinct_cells(column):
+                with self._at(cell):
+                    if cell.text in declared_values or not is_wildcard(cell.text):
+                        test = self._parsed(cell.text, declared_values, input_names)
+                        self._tests.setdefault(cell.text, (cell, test))
+        self.variable = declaration or self._inferred_variable()
+        self._thousands = _ThousandsCheck(self._words(), sheet.delimiter)
+        self._categories = {str(value): value for value in self.variable.categories or ()}
+
+    def _at(self, cell: Cell) -> AbstractContextManager[None]:
+        return _at_cell(self._sheet, self._column, cell)
+
+    def _declaration(self, columns: list[Column]) -> Variable | None:
+        declaration = None
+        for column in columns:
+            if column.kind:
+                with self._at(column.header):
+                    variable = declared(self.name, straight_quotes(column.kind))
+                    if declaration and variable != declaration:
+                        raise InputError(f"{self.name!r} is declared twice")
+                declaration = variable
+        return declaration
+
+    def _parsed(self, text: str, declared_values: set[str], names: Collection[str]) -> CellTest:
+        if text not in declared_values and _COMMA_IN_NUMBER.search(text) and '"' not in text:
+            raise InputError(
+                f"{text!r} could be one number or a list; write a number with a point and no "
+                "thousands sign, and a list with a space after each comma"
+            )
+        test = parse_test(text, self.name, declared_values)
+        for comparison in test.comparisons:
+            has_sign = comparison.sign != "=" or text.startswith("=")
+            if has_sign and comparison.word in names and comparison.word not in declared_values:
+                raise InputError(
+                    f"{text!r} compares with the variable {comparison.word!r}, and not with a value"
+                )
+        return test
+
+    def _words(self) -> dict[str, Cell]:
+        """Returns each word that is compared with, and the first cell that has it."""
+        words: dict[str, Cell] = {}
+        for cell, test in self._tests.values():
+            for comparison in test.comparisons:
+                words.setdefault(comparison.word, cell)
+        return words
+
+    def _inferred_variable(self) -> Variable:
+        """Returns a flag, a number or an open enumeration, as the cells show."""
+        words = self._words()
+        tests = [test for _, test in self._tests.values()]
+        if any(comparison.is_order for test in tests for comparison in test.comparisons):
+            return Variable(self.name)
+        if words and all(word.lower() in ("true", "false") for word in words):
+            return Variable.flag(self.name)
+        if words and all(map(is_number, words)):
+            with self._at(self._column.header):
+                refuse_lookalikes(self.name, words)
+            return Variable(self.name)
+        if _ranges_overlap(words):
+            return Variable(self.name)
+        with self._at(self._column.header):
+            variable = Variable.open(self.name, tuple(dict.fromkeys(map(unquoted, words))))
+        return replace(variable, check_unnamed=self._doubtful_texts(words))
+
+    def _doubtful_texts(self, words: dict[str, Cell]) -> _DoubtfulTexts:
+        """Returns the check for cases, and refuses a text that the column itself puts in doubt.
+
+        `R&D` is one value, but `EU/US` beside `EU` is more likely a list.
+        """
+        doubts = _DoubtfulTexts(self.name)
+        named = {unquoted(word).casefold() for word in words}
+        owner_by_part: dict[str, str] = {}
+        for word, cell in words.items():
+            if unquoted(word) != word:
+                continue
+            has_text = f"{self._place(cell)} has the text {word!r}"
+            as_list = "write a list with commas, and put one value in double quotes"
+            for part in _parts(word):
+                if part in named or owner_by_part.setdefault(part, word) != word:
+                    message = f"{word!r} could be one value or a list; {as_list}"
+                    raise self._sheet.error(cell, message, self.name)
+                doubts.by_value[part] = f"{has_text}; {as_list}"
+            if _QUANTITY.search(word) and not is_number(word) and not doubts.for_numbers:
+                advice = "write such a test with plain numbers, as in [18..65] or >= 5"
+                doubts.for_numbers = f"{has_text}; {advice}"
+            as_test = "write a test as - or not(A), and put a value in double quotes"
+            if _CATCH_ALL.fullmatch(word):
+                doubts.for_all = f"{has_text}; {as_test}"
+            elif word in _TICKS and len(words) == 1:
+                doubts.for_all = f"{has_text}; write a flag as true, and a value in double quotes"
+            if (
+                word.casefold().startswith("non")
+                and word[4:].casefold() in named
+                and len(named) > 2
+            ):
+                message = f"{word!r} could be a test or a value; {as_test}"
+                raise self._sheet.error(cell, message, self.name)
+        for text, (cell, test) in self._tests.items():
+            if len(test.options) > 1:
+                advice = "put it in double quotes if it is one value"
+                whole = " ".join(text.split()).casefold()
+                doubts.by_value[whole] = f"{self._place(cell)} has it as a list; {advice}"
+        return doubts
+
+    def _place(self, cell: Cell) -> str:
+        return f"cell {cell.address} of {self._sheet.path}"
+
+    def conditions(self, book: Rulebook) -> dict[str, tuple[Formula, str]]:
+        """Declares the variable, and returns the formula and the words for each cell's text."""
+        with self._at(self._column.header):
+            book.declare(self.variable)
+        conditions = {}
+        for text, (cell, test) in self._tests.items():
+            with self._at(cell):
+                if self.variable.categories is None:
+                    test = test._replace(options=list(map(_as_numbers, test.options)))
+                formula = any_of(self._option_formula(book, option) for option in test.options)
+            conditions[text] = (~formula if test.is_negated else formula), test.text(self.name)
+        return conditions
+
+    def _option_formula(self, book: Rulebook, option: list[Comparison]) -> Formula:
+        values = [self._value(comparison) for comparison in option]
+        if len(values) == 2 and values[0] > values[1]:
+            raise InputError(f"the range from {option[0].word} to {option[1].word} is empty")
+        return all_of(
+            book.compared(self.name, TESTS[comparison.sign], value)
+            for comparison, value in zip(option, values, strict=True)
+        )
+
+    def _value(self, comparison: Comparison) -> Any:
+        """Returns the number or the category that a comparison's word stands for."""
+        word, categories = comparison.word, self.variable.categories
+        if categories is not None and not comparison.is_order:
+            if unquoted(word) in self._categories:
+                return self._categories[unquoted(word)]
+            return self.variable.read(word_value(word) if is_number(word) else unquoted(word))
+        if categories is not None and isinstance(categories[0], str | bool):
+            raise InputError(f"{self.name!r} has categories, not an order")
+        number = number_of(word)
+        is_code = not (comparison.is_order or self._column.kind or is_number(word))
+        if number is None or is_code:
+            raise InputError(
+                f"the column compares numbers, but {word!r} is no plain number; units, "
+                "arithmetic, dates and functions are not supported"
+            )
+        self._thousands.check(word)
+        return number
+
+    def refuse_two_values_in_a_rule(self, columns: list[Column]) -> None:
+        """Raises if two of its columns ask for different values, which no case can have."""
+        for cells in zip(*(column.cells for column in columns), strict=True):
+            wanted: dict[str, Cell] = {}
+            for cell in cells:
+                if cell.text in self._tests:
+                    _, test = self._tests[cell.text]
+                    signs = [comparison.sign for comparison in test.comparisons]
+                    if signs == ["="] and not test.is_negated:
+                        wanted[cell.text] = cell
+            if len(wanted) > 1 and not any(map(comparisons_in_words, wanted)):
+                raise self._sheet.error(
+                    list(wanted.values())[1],
+                    f"two columns are called {self.name!r}, and it cannot be both "
+                    f"{' and '.join(wanted)}; rename one, or write a range as [18..65]",
+                    self.name,
+                )
+
+    @property
+    def lists_only_numbers(self) -> bool:
+        """Whether it is a number by its cells alone, and none of them has a sign or a range."""
+        if self._column.kind or self.variable.categories is not None:
+            return False
+        return all(is_number(text) for text in self._tests)
+
+
+def _parts(word: str) -> list[str]:
+    """Returns the values that a text such as `EU/US` would list, or nothing."""
+    parts = [part.strip().casefold() for part in _JOINER.split(word)]
+    is_date = len(parts) == 3 and all(map(str.isdigit, parts))
+    if len(parts) < 2 or is_date or comparisons_in_words(word):
+        return []
+    return parts
+
+
+def _as_numbers(option: list[Comparison]) -> list[Comparison]:
+    """Returns an option of a column of numbers, with words such as `under 18` as their sign."""
+    sign, word = option[0]
+    comparisons = comparisons_in_words(word) if sign == "=" else []
+    if len(comparisons) == 2:
+        low, high = comparisons
+        raise InputError(
+            f"{word!r} does not say which ends it includes; write [{low.word}..{high.word}]"
+        )
+    return comparisons or option
+
+
+def _ranges_overlap(words: Iterable[str]) -> bool:
+    """Whether texts such as `over 18` and `over 65` share numbers, and so cannot be labels.
+
+    Sharing only an end does not count, since bands such as `0-10` and `10-20` are common labels.
+    """
+    spans = set()
+    for word in words:
+        low, high = -math.inf, math.inf
+        comparisons = comparisons_in_words(word)
+        for sign, end in comparisons:
+            if sign[0] == ">":
+                low = number_of(end) or 0
+            else:
+                high = number_of(end) or 0
+        if comparisons:
+            spans.add((low, high, word))
+        elif is_number(word):
+            spans.add((word_value(word), word_value(word), word))
+    reached = -math.inf
+    for low, high, _ in sorted(spans):
+        if low < reached:
+            return True
+        reached = max(reached, high)
+    return False
+
+
+def refuse_bounds_as_values(sheet: Sheet, columns: list[Column], inputs: dict[str, Input]) -> None:
+    """Raises for `min age` over bare numbers, which would be tested for equality.
+
+    A name such as `max_seats` may be a variable's, unless a `min_seats` stands beside it.
+    """
+    stems = set()
+    for column in columns:
+        if column.is_marked or not inputs[column.name].lists_only_numbers:
+            continue
+        name = re.sub("(?<=[a-z])(?=[A-Z])", "_", column.name).lower()
+        stem = _BOUND_IN_NAME.sub("", name)
+        if stem == name or re.search(r"\w to \w", name):
+            continue
+        if " " in name or name[-1] in "<>=≤≥" or stem in stems:
+            raise sheet.error(
+                column.header,
+                f"the numbers under {column.name!r} look like bounds, but a bare number tests for "
+                "equality; write >= 18 or [18..65] under the variable's name, or head the column "
+                f"'in: {column.name}'",
+            )
+        stems.add(stem)

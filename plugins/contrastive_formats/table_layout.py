@@ -1,0 +1,371 @@
+"""Finds the header of a table in CSV or Excel, and the role of each column.
+
+A mark such as `out: rate` decides a role, and then a band such as `Conditions` above the header.
+Without those the name and the cells do: the outcome is last, and row numbers and remarks are no
+inputs. A column that is wrongly an input keeps rules from overlapping, and so hides changes from
+`diff`. Where that is likely but not sure, the table is refused.
+"""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import takewhile
+
+from contrastive import InputError
+from contrastive.variables import declared, number_of
+from contrastive_formats.sheets import Cell, Sheet, SheetRow
+from contrastive_formats.table_cells import is_marked_as_test
+
+
+class Role(Enum):
+    INPUT = auto()
+    OUTCOME = auto()
+    RULE_NAME = auto()
+    REMARK = auto()
+
+
+_MARKS = {"in": Role.INPUT, "out": Role.OUTCOME, "note": Role.REMARK}
+_MARKS |= {"input": Role.INPUT, "output": Role.OUTCOME}
+_REMARK_WORD = r"(?:comment|annotation|remark|note|description|explanation|rationale)s?"
+_BANDS = {
+    Role.INPUT: re.compile(r"(?:condition|input)s?|criteria|if|when|given"),
+    Role.OUTCOME: re.compile(r"(?:result|output|outcome|action|decision|conclusion)s?|then"),
+    Role.REMARK: re.compile(_REMARK_WORD),
+}
+_REMARK = re.compile(rf"(?:rule )?(?:{_REMARK_WORD}|desc)")
+_NEVER_A_VARIABLE = re.compile(r"(?:comment|annotation|remark|note)s?|rule|")
+_NUMBERING = r"(?:#|no|nr|n°|№|num|number|id)"
+_RULE_NAME = re.compile(
+    rf"rules?|rule ?(?:name|{_NUMBERING})|(?:row|s|sl|sr|serial|seq|lfd) ?{_NUMBERING}|#|№"
+)
+_ROW_KEY = re.compile(rf"{_NUMBERING}|row|seq|sequence|index|idx|s/n|ref|unnamed: 0")
+"""Names the rules if each has its own value there."""
+_MAYBE_REMARK = re.compile(
+    rf"reason|justification|source|owner|author|reference|details?|(?:.* )?{_REMARK_WORD}(?: .*)?"
+)
+_MAYBE_ROW_KEY = re.compile(
+    rf"(?:name|label|title|case|scenario|step|line|item|order|priority|prio|rank|salience)"
+    rf"(?: ?{_NUMBERING})?|hit policy|unique|first|u|f"
+)
+_NUMBERED_RULE = re.compile(r"(?:rule|row|br|r)?[ _#-]?[0-9]+[.)]?", re.IGNORECASE)
+_OUTCOME = re.compile(r"decision|outcome|output")
+_MAYBE_OUTCOME = re.compile(r"(?:.* )?(?:discount|rate|fee|premium|price|verdict|recommendation)")
+_VERDICT = re.compile(
+    r"approved?|declined?|accept(?:ed)?|reject(?:ed)?|refer(?:red)?|deny|denied|allow(?:ed)?"
+    r"|grant(?:ed)?|refused?|(?:in|not )?eligible",
+    re.IGNORECASE,
+)
+_TYPE_WORD = re.compile(r"string|text|number|integer|int|double|decimal|boolean|bool", re.I)
+_WORDS_IN_A_SENTENCE = 4
+_HOW_TO_MARK = "head it 'in: {0}' for an input, 'out: {0}' for an outcome or 'note: {0}' to skip it"
+
+
+@dataclass
+class Column:
+    header: Cell
+    name: str
+    kind: str | None
+    """What the header declares after a colon, such as `integer 0..120`."""
+    cells: list[Cell]
+    """One for each rule."""
+    role: Role | None = None
+    is_marked: bool = False
+
+    @property
+    def words(self) -> str:
+        """Its name in a form in which `Rule_No.` and `rule no` are equal."""
+        return _words(self.name)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each cell has a value, and none a dash or a sign."""
+        return all(cell.text and not is_marked_as_test(cell.text) for cell in self.cells)
+
+    @property
+    def is_key(self) -> bool:
+        """Whether each rule has a value of its own here."""
+        return self.is_plain and len({cell.text for cell in self.cells}) == len(self.cells)
+
+
+def _words(name: str) -> str:
+    return " ".join(re.split(r"[\s_.\-]+", name.lower())).strip(" :")
+
+
+def read_columns(sheet: Sheet) -> tuple[list[Column], list[int]]:
+    """Returns the table's columns, each with its role, and the line of each rule."""
+    rows = sheet.rows[_title_length(sheet.rows) :]
+    band = rows.pop(0) if len(rows) > 2 and _is_band(rows[0], rows[1]) else None
+    if len(rows) < 2:
+        raise InputError(f"{sheet.path} needs a header and at least one rule")
+    header = rows[0]
+    header_texts = [cell.text for cell in header.cells]
+    # A long table may repeat its header on each page.
+    rules = [row for row in rows[1:] if [cell.text for cell in row.cells] != header_texts]
+    if not rules:
+        raise InputError(f"{sheet.path} needs a header and at least one rule")
+    _refuse_second_header(sheet, header, rules)
+
+    columns = []
+    band_role = None
+    for index, header_cell in enumerate(header.cells):
+        if band and band.cells[index].text:  # In CSV, a band's word stands only over its start.
+            band_role = _band_role(band.cells[index])
+            header_cell = header_cell if header_cell.text else band.cells[index]
+        column = _column(header_cell, [row.cells[index] for row in rules])
+        if not column.role and not _is_aside(column):
+            column.role = band_role
+        if header_cell.text or any(cell.text for cell in column.cells):
+            columns.append(column)
+    if band:
+        _refuse_one_name_in_two_groups(sheet, band, header)
+    _check_headers(sheet, columns)
+    _infer_roles(sheet, columns)
+    return columns, [row.line for row in rules]
+
+
+def _could_be_header(row: SheetRow) -> bool:
+    return not any(
+        is_marked_as_test(cell.text) or number_of(cell.text) is not None for cell in row.filled
+    )
+
+
+def _title_length(rows: list[SheetRow]) -> int:
+    """Returns how many rows stand above the header and its band.
+
+    Those are rows of one cell, rows such as `Owner:, Risk team`, and all that an empty row parts
+    from a wider header.
+    """
+    start = 0
+    widest = 0
+    after_gap = 0
+    for index, row in enumerate(rows):
+        if any(is_marked_as_test(cell.text) for cell in row.filled):
+            break
+        if row.follows_gap:
+            after_gap = index
+        if len(row.filled) > widest and _could_be_header(row) and index - after_gap <= 1:
+            start = after_gap
+        widest = max(widest, len(row.filled))
+    while start < len(rows) and _is_title(rows[start]):
+        start += 1
+    return start
+
+
+def _is_title(row: SheetRow) -> bool:
+    first, *others = row.filled
+    return not others or (first.text.endswith(":") and not _band_role(first))
+
+
+def _band_role(cell: Cell) -> Role | None:
+    words = _words(cell.text)
+    return next((role for role, pattern in _BANDS.items() if pattern.fullmatch(words)), None)
+
+
+def _is_band(upper: SheetRow, lower: SheetRow) -> bool:
+    """Whether a row only groups the names in the row below it."""
+    if not _could_be_header(lower):
+        return False
+    if set(upper.filled) & set(lower.filled):  # A header cell is merged over both rows.
+        return True
+    groups = [cell for cell in upper.filled if not _RULE_NAME.fullmatch(_words(cell.text))]
+    roles = [_band_role(cell) for cell in groups]
+    spans_columns = len(upper.filled) < len(lower.filled) or len(set(roles)) < len(roles)
+    return spans_columns and None not in roles and Role.INPUT in roles
+
+
+def _refuse_second_header(sheet: Sheet, header: SheetRow, rules: list[SheetRow]) -> None:
+    """Raises if the first rule is more likely the header, or a row of types."""
+    first = rules[0]
+    if len(first.filled) > 1 and all(_TYPE_WORD.fullmatch(cell.text) for cell in first.filled):
+        message = "this row lists types; declare them in the header, as in 'age: integer'"
+        raise sheet.error(first.filled[0], message)
+    is_set_apart = first.follows_gap and not any(row.follows_gap for row in rules[1:])
+    is_under_band = all(_band_role(cell) for cell in header.filled)
+    later_outcomes = [number_of(row.cells[-1].text) for row in rules[1:]]
+    heads_numbers = len(later_outcomes) > 1 and None not in later_outcomes
+    if (is_set_apart or is_under_band) and heads_numbers and _could_be_header(first):
+        message = (
+            f"this row could be the header or a rule; if line {header.line} is a title, delete it"
+        )
+        raise sheet.error(first.filled[0], message)
+
+
+def _refuse_one_name_in_two_groups(sheet: Sheet, band: SheetRow, header: SheetRow) -> None:
+    """Raises for `age` under both `Applicant` and `Partner`, which would be one variable."""
+    group_by_name: dict[str, str] = {}
+    group = ""
+    for group_cell, cell in zip(band.cells, header.cells, strict=True):
+        group = group_cell.text or group
+        first_group = group_by_name.setdefault(cell.text, group)
+        if cell.text and first_group != group:
+            message = f"{cell.text!r} stands under both {first_group!r} and {group!r}; rename one"
+            raise sheet.error(cell, message)
+
+
+def _column(header: Cell, cells: list[Cell]) -> Column:
+    """Returns a column with the role that its header marks or implies by a declaration."""
+    text = " ".join(line.strip() for line in header.text.split("\n"))
+    mark, _, rest = text.partition(":")
+    role = _MARKS.get(mark.strip().lower())
+    if role and rest.strip() and not _is_kind(rest):
+        column = _column(header._replace(text=rest.strip()), cells)
+        column.header, column.role, column.is_marked = header, role, True
+        return column
+    name, _, kind = text.partition(":")
+    if not kind.strip() or _ROW_KEY.fullmatch(text.lower()):
+        return Column(header, text.removesuffix(":").strip(), None, cells)
+    return Column(header, name.strip(), kind.strip(), cells)
+
+
+def _is_kind(text: str) -> bool:
+    """Whether the text declares a variable, as it does in the header `input: A | B`."""
+    try:
+        declared("", text)
+    except InputError:
+        return False
+    return ":" not in text
+
+
+def _check_headers(sheet: Sheet, columns: list[Column]) -> None:
+    """Raises unless each column has a name of its own. Row numbers need none."""
+    seen = set()
+    for column in columns:
+        header = column.header
+        if not header.text and not (column is columns[0] and _numbers_rules(column)):
+            cell = next(cell for cell in column.cells if cell.text)
+            raise sheet.error(
+                cell,
+                f"{cell.text!r} has no header in {header.address}; a cell with a comma goes in "
+                "double quotes, and a title needs an empty row below it",
+            )
+        if header in seen:
+            raise sheet.error(
+                header,
+                f"{header.text!r} is merged over several columns; give each a name of its own, "
+                "and write a range in one column, as [18..65]",
+            )
+        seen.add(header)
+        if header.defect:
+            raise sheet.error(header, header.defect)
+        if is_marked_as_test(header.text):
+            raise sheet.error(
+                header, f"{header.text!r} is no name; a header comes before the rules"
+            )
+
+
+def _numbers_rules(column: Column) -> bool:
+    """Whether its cells are such as 1, 2, 3 or R1, R2, R3. Excel's `=ROW()` counts too."""
+    return all(_NUMBERED_RULE.fullmatch(cell.text) or cell.defect for cell in column.cells)
+
+
+def _is_aside(column: Column) -> bool:
+    """Whether its header says that it names or describes the rules."""
+    if column.kind:
+        return False
+    if column.words in ("", "rule") or _REMARK.fullmatch(column.words):
+        return True
+    if _RULE_NAME.fullmatch(column.words):
+        return not any(cell.text.startswith(("<", ">", "[")) for cell in column.cells)
+    is_computed = any(cell.defect for cell in column.cells) and _numbers_rules(column)
+    return bool(_ROW_KEY.fullmatch(column.words)) and (column.is_key or is_computed)
+
+
+def _infer_roles(sheet: Sheet, columns: list[Column]) -> None:
+    """Gives each column that has no role yet the one that its name and its place imply."""
+    asides = [column for column in columns if not column.role and _is_aside(column)]
+    for column in asides:
+        column.role = Role.REMARK if _REMARK.fullmatch(column.words) else Role.RULE_NAME
+    if not any(column.role is Role.OUTCOME for column in columns):
+        _infer_outcomes(sheet, columns)
+    undecided = [column for column in columns if not column.role]
+    for column in undecided:
+        column.role = Role.INPUT
+    inputs = [column for column in columns if column.role is Role.INPUT]
+    if not inputs:  # In a look-up table, `id` is what the rules test.
+        inputs = [column for column in asides if _could_be_input(column)][-1:]
+        for column in inputs:
+            column.role = Role.INPUT
+    if not inputs or not any(column.role is Role.OUTCOME for column in columns):
+        raise sheet.error(
+            columns[0].header, "the header must name each input, and then the outcome"
+        )
+    for column in asides:
+        has_tests = any(is_marked_as_test(cell.text) for cell in column.cells)
+        is_description = column.role is Role.REMARK and _could_be_input(column)
+        if is_description and has_tests and column is not columns[-1]:
+            cause = f"{column.name!r} holds tests, so it may be no remark"
+            raise sheet.error(column.header, f"{cause}; {_HOW_TO_MARK.format(column.name)}")
+    for column in undecided:
+        if len(inputs) > 1 and not column.kind and _may_describe_rules(column):
+            cause = f"each rule has its own {column.name!r}, so this may be no input"
+            raise sheet.error(column.header, f"{cause}; {_HOW_TO_MARK.format(column.name)}")
+
+
+def _could_be_input(aside: Column) -> bool:
+    """Whether a column that seems to name or describe the rules may be a variable after all."""
+    return aside.role is not Role.OUTCOME and not _NEVER_A_VARIABLE.fullmatch(aside.words)
+
+
+def _infer_outcomes(sheet: Sheet, columns: list[Column]) -> None:
+    """The outcome is the last column, or all from one that is called `decision` or the like."""
+    undecided = [column for column in columns if not column.role]
+    if _description_is_outcome(columns[-1], undecided):
+        columns[-1].role = Role.OUTCOME
+        return
+    if not undecided:
+        return
+    first = len(undecided) - 1
+    for index, column in enumerate(undecided[:-1]):
+        if _OUTCOME.fullmatch(column.words) and column.is_plain and not column.kind:
+            first = min(first, index)
+    for column in undecided[first:]:
+        column.role = Role.OUTCOME
+        texts = [cell.text for cell in column.cells if cell.text]
+        if texts and all(map(is_marked_as_test, texts)):
+            cause = f"{column.name!r} would be an outcome, but holds tests"
+            raise sheet.error(column.header, f"{cause}; head each outcome column 'out: NAME'")
+    _refuse_outcome_among_inputs(sheet, undecided[:first], undecided[first])
+
+
+def _refuse_outcome_among_inputs(sheet: Sheet, inputs: list[Column], outcome: Column) -> None:
+    """Raises if one of the last inputs, which has no test in any cell, looks like an outcome."""
+    precedes_remark = _MAYBE_REMARK.fullmatch(outcome.words)
+    for column in takewhile(lambda column: column.is_plain and not column.kind, inputs[:0:-1]):
+        verdicts = {cell.text for cell in column.cells if _VERDICT.fullmatch(cell.text)}
+        if precedes_remark or len(verdicts) > 1 or _MAYBE_OUTCOME.fullmatch(column.words):
+            raise sheet.error(
+                column.header,
+                f"{column.name!r} could be an input or an outcome; head each outcome column "
+                f"'out: NAME', as in 'out: {outcome.name}', and a remark 'note: NAME'",
+            )
+
+
+def _description_is_outcome(last: Column, others: list[Column]) -> bool:
+    """Whether a last column such as `description` is needed, as the others make no table."""
+    if last.role is not Role.REMARK or last.is_marked or not others:
+        return False
+    if _NEVER_A_VARIABLE.fullmatch(last.words):
+        return False
+    *inputs, candidate = others
+    has_tests = any(is_marked_as_test(cell.text) for cell in candidate.cells)
+    if not inputs or candidate.kind or has_tests:
+        return True
+    conditions = list(
+        zip(*([cell.text for cell in column.cells] for column in inputs), strict=True)
+    )
+    return len(set(conditions)) < len(conditions)
+
+
+def _may_describe_rules(column: Column) -> bool:
+    """Whether an unmarked input looks like the rules' names, ranks or descriptions."""
+    if not column.is_key or len(column.cells) < 2:
+        return False
+    if _MAYBE_ROW_KEY.fullmatch(column.words) or _MAYBE_REMARK.fullmatch(column.words):
+        return True
+    texts = [cell.text for cell in column.cells]
+    are_rule_numbers = _numbers_rules(column) and all(text[0] in "rR" for text in texts)
+    are_sentences = all(
+        len(text.split()) >= _WORDS_IN_A_SENTENCE and "," not in text and '"' not in text
+        for text in texts
+    )
+    return are_rule_numbers or are_sentences
