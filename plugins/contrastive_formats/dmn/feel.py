@@ -58,8 +58,11 @@ class Cell:
 
     def first_option_with(self, value: Any) -> int | None:
         """The place of the first option whose comparisons all hold for the value, if any."""
-        if isinstance(value, str) and self.listed_values:
-            return self.listed_values.get(value)
+        if self.listed_values:
+            place = self.listed_values.get(value)
+            # The look-up alone would take true for 1.
+            if place is None or _is_comparable(value, *self.options[place][0]):
+                return place
         for place, option in enumerate(self.options):
             if all(
                 _is_comparable(value, test, operand) and test(value, operand)

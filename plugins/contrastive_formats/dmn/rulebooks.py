@@ -113,7 +113,7 @@ class _Builder:
             for decision in self._diagram.in_order([table.decision])[:-1]
         )
         domain = tuple(
-            self._rule(column, tests)._replace(given_name=f"input values of {table.name}")
+            self._rule(column, tests)._replace(given_name=table.name)
             for column in table.columns
             if column.expression
             for tests in column.input_values
