@@ -20,12 +20,14 @@ _FUNCTIONS: dict[str, Function] = {
     "NOR": lambda inputs: negation(any_of(inputs)),
     "XOR": lambda inputs: reduce(xor, inputs),
     "XNOR": lambda inputs: negation(reduce(xor, inputs)),
+    "NXOR": lambda inputs: negation(reduce(xor, inputs)),
     **_UNARY,
 }
 _CONSTANTS: dict[str, Function] = {"VDD": lambda _: TRUE, "GND": lambda _: FALSE}
 
 
 def read_bench(path: Path, output: object = None) -> Formula:
+    """The formula of one output. As in ABC, the wires `vdd` and `gnd` need no definition."""
     netlist = Netlist(path)
     for place, text in statements(path):
         if port := _PORT.fullmatch(text):
@@ -39,6 +41,9 @@ def read_bench(path: Path, output: object = None) -> Formula:
         else:
             expected = "INPUT(a), OUTPUT(y) or y = AND(a, b)"
             raise InputError(f"{place}: expected {expected}, found {text[:40]!r}")
+    for wire in ("vdd", "gnd"):
+        if wire not in netlist.gates:
+            netlist.add_gate(str(path), wire, (), _CONSTANTS[wire.upper()])
     return netlist.formula(output)
 
 

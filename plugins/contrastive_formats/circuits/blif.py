@@ -9,7 +9,7 @@ from contrastive_formats.circuits.netlist import NO_STATE, Netlist, cube, negati
 
 _ROW = re.compile(r"([-01]*)([01])")
 _WITHOUT_LOGIC = re.compile(
-    r"\.(attr|param|cname|area|delay|wire(_load_slope)?|(default_)?"
+    r"\.(attr|param|cname|area|(and_gate_)?delay|wire(_load_slope)?|(default_)?"
     r"(input_arrival|output_required|input_drive|max_input_load|output_load))"
 )
 _REFUSED = {
@@ -46,7 +46,10 @@ class _Table:
 
 
 def read_blif(path: Path, output: object = None) -> Formula:
-    netlist, table, place = Netlist(path), None, str(path)
+    """The formula of one output of the file's first model."""
+    netlist = Netlist(path)
+    table: _Table | None = None
+    place = str(path)
     lines = statements(path)
     for place, text in lines:
         word, *wires = text.split()
@@ -56,8 +59,9 @@ def read_blif(path: Path, output: object = None) -> Formula:
         table, word = None, word.lower()
         if word == ".end":
             # The first model is the circuit. Others could only serve a '.subckt'.
-            if (rest := next(lines, None)) and rest[1].lower().split()[0] != ".model":
-                raise InputError(f"{rest[0]}: expected nothing but another model after '.end'")
+            next_place, next_text = next(lines, (place, ".model"))
+            if next_text.lower().split()[0] != ".model":
+                raise InputError(f"{next_place}: expected nothing but another model after '.end'")
             return netlist.formula(output)
         if word == ".inputs":
             for wire in wires:
@@ -66,8 +70,9 @@ def read_blif(path: Path, output: object = None) -> Formula:
             for wire in wires:
                 netlist.add_output(place, wire)
         elif word == ".names" and wires:
-            netlist.add_gate(place, wires[-1], wires[:-1], table := _Table(len(wires) - 1))
-        elif word == ".conn" and len(wires) == 2:
+            table = _Table(len(wires) - 1)
+            netlist.add_gate(place, wires[-1], wires[:-1], table)
+        elif word in (".conn", ".barbuf") and len(wires) == 2:
             netlist.add_gate(place, wires[1], wires[:1], all_of)
         elif not _WITHOUT_LOGIC.fullmatch(word) and (word != ".model" or netlist.gates):
             cause = f"expected '.inputs', '.outputs', '.names' or '.end', found {text[:40]!r}"

@@ -16,7 +16,7 @@ _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
 """Which sets the rows give: f is the on-set, r the off-set and d the don't-cares."""
 _SETS = ("on", "off", "care")
 _KEYWORDS = (".i", ".o", ".p", ".ilb", ".ob", ".type", ".model")
-_SYNONYMS = str.maketrans("423", "1-~", "|")
+_SYNONYMS = str.maketrans("42", "1-", "|")
 
 
 class _Table:
@@ -48,6 +48,8 @@ class _Table:
         self.type = " ".join(words).lower()
         if self.type not in _TYPES:
             raise InputError(f"{place}: {unknown('type', self.type, _TYPES)}")
+        if "r" in self.type:
+            _refuse_threes(lines)
 
     def _count(self, keyword: str) -> int:
         if keyword not in self.header:
@@ -75,7 +77,7 @@ class _Table:
         for place, text in lines:
             row, start = row + text, start if row else place
             if len(row) >= width:
-                if len(row) > width or row[:split].strip("01-") or row[split:].strip("01-~"):
+                if len(row) > width or row[:split].strip("01-") or row[split:].strip("01-~3"):
                     break
                 rows.append((row[:split], row[split:]))
                 row = ""
@@ -83,6 +85,13 @@ class _Table:
             expected = f"{split} inputs (0, 1, -) and {width - split} outputs (0, 1, -, ~)"
             raise InputError(f"{start}: expected a whole row of {expected}")
         return rows
+
+
+def _refuse_threes(lines: list[tuple[str, str]]) -> None:
+    """Espresso's manual reads the output 3 as `~`, but its code as 0. An off-set shows it."""
+    for place, text in lines:
+        if "3" in text:
+            raise InputError(f"{place}: the output 3 may mean 0 or ~; write one of those")
 
 
 def _case(formula: Formula) -> frozenset[str] | None:
