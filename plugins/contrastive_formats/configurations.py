@@ -20,7 +20,7 @@ _ASSIGNMENT = re.compile(
 _NOT_SET = re.compile(rf"#\s*{_OPTION}\s+is not set(?:\s*#.*)?")
 _STATES = {"y": "y", "yes": "y", "m": "m", "n": "n", "no": "n", "false": "n", "off": "n"}
 _LISTED_FEATURE = re.compile(r'"(?P<quoted>[^"]+)"|(?P<bare>\S+)')
-_SELECTIONS = {"selected": "y", "unselected": "n", "undefined": None}
+_SELECTIONS = {"selected": True, "unselected": False, "undefined": None}
 
 
 def read_configuration(path: Path) -> Configuration:
@@ -59,7 +59,9 @@ def _read_feature_list(path: Path, lines: list[str]) -> Configuration:
         for feature in _LISTED_FEATURE.finditer(line):
             if (feature["bare"] or "").startswith('"'):
                 raise InputError(f"{path}:{number}: a quote is never closed in {line[:40]!r}")
-            settings[feature["quoted"] or feature["bare"]] = "y"
+            settings[feature["quoted"] or feature["bare"]] = True
+    if not settings:  # That is also what a failed export leaves.
+        raise InputError(f"{path} has no option")
     return Configuration(path, settings, omits_abstract=True)
 
 
@@ -67,7 +69,7 @@ def read_xml_configuration(path: Path, root: "Element") -> Configuration:
     """The features that FeatureIDE's user, or its propagation, has selected or unselected."""
     if root.tag not in XML_ROOTS:
         raise InputError(f"{path}:{root.line}: expected <configuration>, found <{root.tag}>")
-    settings: dict[str, str] = {}
+    settings: dict[str, bool] = {}
     for feature in root.all("feature"):
         with at_line(path, feature.line):
             name = feature.attributes.get("name")
@@ -77,7 +79,9 @@ def read_xml_configuration(path: Path, root: "Element") -> Configuration:
                 selection = feature.attributes.get(attribute, "undefined")
                 if selection not in _SELECTIONS:
                     raise unknown("selection", selection, _SELECTIONS)
-                setting = _SELECTIONS[selection]
-                if setting and settings.setdefault(name, setting) != setting:
+                is_selected = _SELECTIONS[selection]
+                if is_selected is None:
+                    continue
+                if settings.setdefault(name, is_selected) != is_selected:
                     raise InputError(f"{name!r} is both selected and unselected")
     return Configuration(path, settings)

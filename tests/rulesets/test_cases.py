@@ -78,6 +78,12 @@ def test_a_state_replaces_that_of_the_file(flags_of):
     assert flags_of(variables, "CONFIG_A=y", CONFIG_A="m") == {"A": False, "A_MODULE": True}
 
 
+def test_only_kconfig_has_tristates(flags_of, write):
+    assert flags_of(["A", "A_m"], "A\n") == {"A": True}
+    rules = read_rules(write("r.rules", "A | A_m"))
+    assert read_case(rules.book, {"A": "y"}).values == {"A": True, "A_m": False}
+
+
 def test_a_module_in_a_problem_is_the_variable_of_the_model(write):
     instance = read_formula(write("my.config", "CONFIG_A=m\n"))
     problem = Problem("difference", "A_MODULE", foil="A", instance=instance)
@@ -105,7 +111,7 @@ def test_a_number_has_a_variable_for_each_value(line, is_valid, write):
         ('Rim "Front light" Motor', []),
         ("Disc\nRim\n", ["at most one of Disc, Rim"]),
         ("Disc\nMotor\n", ['Legal => "Front light"']),
-        ("", ["Brake => one of Disc, Rim"]),
+        ('"Front light"', ["Brake => one of Disc, Rim"]),
     ],
 )
 def test_a_list_of_features_omits_the_abstract_ones(text, broken, write):
@@ -136,6 +142,7 @@ def test_featureides_xml_configuration(name, flags_of):
     [
         ("c.config", "CONFIG_Disc=y\nRim", "c.config:2: expected NAME=VALUE"),
         ("c.config", 'Disc\n"Front light', "c.config:2: a quote is never closed"),
+        ("c.config", "# nothing", "has no option"),
         ("c.config", "Wings", "has none of the options"),
         ("c.xml", "<configuration>\n<feature/></configuration>", "c.xml:2: .* with a name"),
         ("c.xml", '<configuration><feature name="a" manual="on"/></configuration>', "selection"),
@@ -185,10 +192,15 @@ def test_what_is_no_case_is_refused(case, write):
         read_rules(write("cart.csv", POSTAGE)).why(case)
 
 
-@pytest.mark.parametrize(
-    ("code", "fee"), [("1", "low"), (1, "low"), (1.0, "low"), ("01", "mid"), ("X", "high")]
-)
+@pytest.mark.parametrize(("code", "fee"), [("1", "low"), (1, "low"), ("01", "mid"), ("X", "high")])
 def test_a_code_keeps_its_spelling(code, fee, write):
     rules = read_rules(write("fees.csv", "code,fee\n1,low\n01,mid\nX,high\n-,none\n"))
     assert rules.why({"code": code}).outcome == fee
     assert rules.why(pd.Series({"code": code})).outcome == fee
+
+
+def test_a_number_that_could_be_two_codes_is_refused(write):
+    rules = read_rules(write("fees.csv", "code,fee\n1.1,low\n1.10,mid\nX,high\n"))
+    assert rules.why(write("c.json", '{"code": "1.10"}')).outcome == "mid"
+    with pytest.raises(InputError, match="in quotes"):
+        rules.why(write("c.json", '{"code": 1.10}'))

@@ -116,5 +116,5 @@ def test_a_public_model_differs_from_its_uvl_export_only_in_groups_of_one(name, 
     uvl, xml = (read_rules(SHARED / f"data/uvl/{name}.{suffix}") for suffix in ("uvl", "xml"))
     differences = uvl.diff(xml).to_dict()
     assert [rule["line"] for rule in differences["forbidden"]] == lines
-    assert differences["permitted"] == []
+    assert differences["allowed"] == []
     assert uvl.book.abstract == xml.book.abstract != set()

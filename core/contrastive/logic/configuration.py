@@ -19,30 +19,39 @@ PREFIX = "CONFIG_"
 
 
 class Configuration(Loaded):
-    """The formula of a configuration file: each option is on, unless its setting is `n`.
+    """The formula of a configuration file: each option is on, unless it is False or `n`.
 
-    A setting is `y`, `m`, `n`, a number, or a text in its double quotes. With `omits_abstract`,
-    the file is silent on a feature tree's abstract features, even on those that are on.
+    A setting is the truth of one variable, or else Kconfig's: `y`, `m`, `n`, a number, or a text
+    in its double quotes. With `omits_abstract`, the file is silent on a feature tree's abstract
+    features, even on those that are on.
     """
 
     def __init__(
-        self, path: Path, settings: Mapping[str, str], omits_abstract: bool = False
+        self, path: Path, settings: Mapping[str, bool | str], omits_abstract: bool = False
     ) -> None:
-        values = {option: setting != NO for option, setting in settings.items()}
+        values = {option: _is_on(setting) for option, setting in settings.items()}
         super().__init__(_conjunction(values), Source(path, frozenset(values)))
         self.settings = settings
         self.omits_abstract = omits_abstract
+
+    @property
+    def is_kconfig(self) -> bool:
+        return any(isinstance(setting, str) for setting in self.settings.values())
 
     def over(self, variables: Collection[str]) -> Loaded:
         """The formula in a model's variables. An option that the model lacks keeps its name."""
         options = OptionVariables(variables, self.settings)
         values: dict[str, bool] = {}
         for option, setting in self.settings.items():
-            values |= options.values(option, setting) or {option: setting != NO}
+            values |= options.values(option, setting) or {option: _is_on(setting)}
         return Loaded(_conjunction(values), Source(self.source.path, frozenset(values)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Configuration, (self.source.path, self.settings, self.omits_abstract)
+
+
+def _is_on(setting: bool | str) -> bool:
+    return setting not in (False, NO)
 
 
 def _conjunction(values: Mapping[str, bool]) -> Formula:
@@ -71,10 +80,13 @@ class OptionVariables:
             if equals_sign and option.isidentifier():
                 self.by_value[option][value] = variable
 
-    def values(self, option: str, setting: str) -> dict[str, bool]:
+    def values(self, option: str, setting: bool | str) -> dict[str, bool]:
         """The value of each variable of an option. Empty if the model cannot express it."""
         for name in with_and_without_prefix(option):
-            values = self._tristate(name, setting) | self._enumerated(name, setting)
+            if isinstance(setting, bool):
+                values = {name: setting} if name in self._variables else {}
+            else:
+                values = self._tristate(name, setting) | self._enumerated(name, setting)
             if values:
                 return values
         return {}

@@ -72,6 +72,7 @@ class _CaseBuilder:
         """The flags that are not simply off if they are left out."""
         self._unstated: set[str] = set()
         """The flags of which a file's format cannot tell the value."""
+        self._has_kconfig = False
 
     def add_file(self, path: Path) -> None:
         load_table = _TABLE_LOADERS.get(path.suffix.lower())
@@ -146,7 +147,9 @@ class _CaseBuilder:
             raise InputError(f"{name!r} is decided by the rules, so a case cannot set it")
         if variable not in book.axes and isinstance(given, str) and given in (YES, MODULE, NO):
             states = options.values(variable, given)
-            if states and book.helpers.isdisjoint(states):
+            # Elsewhere `y` and `n` are plain truth values, and `m` is a mistake.
+            is_tristate = self._has_kconfig or (given == MODULE and len(states) > 1)
+            if states and is_tristate:
                 return states
         declaration = book.variable(variable)
         if isinstance(given, Collection) and not isinstance(given, str):
@@ -186,27 +189,28 @@ class _CaseBuilder:
     def _add_configuration(self, configuration: Configuration) -> None:
         book, path = self._book, configuration.source.path
         options = OptionVariables(book.flags, stated=configuration.settings)
-        # Kconfig leaves out the options that are not visible, and those are `n`.
-        for option in options.by_value:
-            self._defaults |= options.values(option, NO)
+        if configuration.is_kconfig:
+            self._has_kconfig = True
+            # Kconfig leaves out the options that are not visible, and those are `n`.
+            for option in options.by_value:
+                self._defaults |= options.values(option, NO)
         if configuration.omits_abstract:
             self._unstated |= book.abstract
         unknown_options = []
         for option, setting in configuration.settings.items():
             values = options.values(self._spelt(option), setting)
             self._values |= values
-            self._unstated.update(options.value_variables(option).values())
             if not values:
+                self._unstated.update(options.value_variables(option).values())
                 unknown_options.append(option)
-        if not configuration.settings:
-            self._notes.append(f"{path} sets no option")
-        elif len(unknown_options) == len(configuration.settings):
+        if not unknown_options:
+            return
+        if len(unknown_options) == len(configuration.settings):
             raise InputError(
                 f"{book.file} has none of the options of {path}: {listed(unknown_options)}"
             )
-        elif unknown_options:
-            count = counted(len(unknown_options), "option")
-            self._notes.append(f"{book.file} lacks {count} of {path}: {listed(unknown_options)}")
+        count = counted(len(unknown_options), "option")
+        self._notes.append(f"{book.file} lacks {count} of {path}: {listed(unknown_options)}")
 
 
 def _pairs(given: Any) -> Iterable[tuple[Any, Any]]:
@@ -242,12 +246,12 @@ def _configuration(path: Path) -> Configuration:
     formula = read_formula(path)
     if isinstance(formula, Configuration):
         return formula
-    settings: dict[str, str] = {}
+    settings: dict[str, bool] = {}
     for literal in literals_of(formula):
         if literal is None:
             raise InputError(f"{path} holds rules, and not the values of a case")
         name, is_true = literal
-        settings[name] = YES if is_true else NO
+        settings[name] = is_true
     return Configuration(path, settings)
 
 

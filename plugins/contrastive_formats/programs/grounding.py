@@ -17,13 +17,12 @@ from typing import Any, NamedTuple
 import clingo
 from clingo import ast
 
-from contrastive import BackendError, InputError
-from contrastive.runtime.runs import call_within
+from contrastive import BackendError, InputError, call_within
 from contrastive.textfiles import read_text
 from contrastive_formats.programs.source import first_refusal
 
 MAX_RULES = 500_000
-MAX_BYTES = 2**30
+MAX_BYTES = 512 * 2**20
 MAX_SECONDS = 60
 _REFUSED = {
     ast.ASTType.Minimize: "an optimisation",
@@ -53,8 +52,10 @@ _VIOLATION = "Violation"
 class Body(NamedTuple):
     """It holds if the weights of its true literals reach the bound."""
 
-    literals: Sequence[tuple[int, int]]
+    literals: Sequence[int]
     bound: int
+    weights: Sequence[int] | None = None
+    """None if all are 1, which saves much memory."""
 
 
 class Constraint(NamedTuple):
@@ -99,7 +100,8 @@ def ground(path: Path) -> GroundProgram:
     except TimeoutError:
         raise InputError(f"{path}: its grounding takes over {MAX_SECONDS} seconds") from None
     except BackendError as error:
-        raise InputError(f"{path}: clingo could not ground it: {error}") from None
+        cause = f"clingo failed on it, as it does on very deeply nested terms: {error}"
+        raise InputError(f"{path}: {cause}") from None
 
 
 def _ground_text(path: Path, text: str, max_rules: int, max_bytes: int) -> GroundProgram:
@@ -161,7 +163,7 @@ class _Grounder(clingo.Observer):
         except RuntimeError as error:
             cause = self._messages[0] if self._messages else str(error)
             cause = cause.replace("<string>", str(self._program.path))
-            cause = re.sub(rf"{_VIOLATION}\(\d+\)", "", cause)
+            cause = re.sub(rf"{_VIOLATION}\(\d+\)", "#false", cause)  # As it was written.
             raise InputError(" ".join(cause.split())) from None
         self._name_atoms(control)
         return self._program
@@ -217,24 +219,29 @@ class _Grounder(clingo.Observer):
                 program.underivable.add(str(symbol))
         # What is left is clingo's own rule that an atom excludes its classical negation.
         for body in self._implicit_constraints:
-            names = ", ".join(program.names[abs(literal)] for literal, _ in body.literals)
+            names = ", ".join(program.names[abs(literal)] for literal in body.literals)
             text = f":- {names}." if names else "an atom and its classical negation are both facts"
             program.constraints.append(Constraint(None, text, [body]))
 
     def rule(self, choice: bool, head: Sequence[int], body: Sequence[int]) -> None:
-        self.weight_rule(choice, head, len(body), [(literal, 1) for literal in body])
+        self._add_rule(choice, head, Body(tuple(body), len(body)))
 
     def weight_rule(
         self, choice: bool, head: Sequence[int], lower_bound: int, body: Sequence[tuple[int, int]]
     ) -> None:
-        if choice or len(head) > 1:
+        literals = [literal for literal, _ in body]
+        weights = [weight for _, weight in body]
+        self._add_rule(choice, head, Body(literals, lower_bound, weights))
+
+    def _add_rule(self, is_choice: bool, head: Sequence[int], body: Body) -> None:
+        if is_choice or len(head) > 1:
             path = self._program.path
             raise InputError(f"{path}: an aggregate depends on itself, and is not monotone")
         self._count_rule()
         if head:
-            self._program.bodies.setdefault(head[0], []).append(Body(body, lower_bound))
+            self._program.bodies.setdefault(head[0], []).append(body)
         else:
-            self._implicit_constraints.append(Body(body, lower_bound))
+            self._implicit_constraints.append(body)
 
     def external(self, atom: int, value: Any) -> None:
         self._count_rule()

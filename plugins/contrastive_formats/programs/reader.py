@@ -95,7 +95,7 @@ class _Circuit:
         program = self._program
         for loop in _loops(self._dependencies, self._dependencies):
             bodies = [body for head in loop for body in program.bodies[head]]
-            negated = {-literal for body in bodies for literal, _ in body.literals}
+            negated = {-literal for body in bodies for literal in body.literals}
             if not negated.isdisjoint(loop):
                 names = [program.names[head] for head in loop if head in program.names]
                 name = names[0] if names else "an atom"
@@ -128,7 +128,8 @@ class _Circuit:
         if body.bound <= 0:
             return TRUE
         terms = []
-        for literal, weight in body.literals:
+        weights = body.weights or [1] * len(body.literals)
+        for literal, weight in zip(body.literals, weights, strict=True):
             formula = self._formulas.get(abs(literal), FALSE)
             if weight and (literal < 0 or formula is not FALSE):
                 terms.append((formula if literal > 0 else ~formula, weight))
@@ -143,7 +144,7 @@ class _Circuit:
 
 
 def _atoms_in(bodies: Iterable[Body]) -> set[int]:
-    return {abs(literal) for body in bodies for literal, _ in body.literals}
+    return {abs(literal) for body in bodies for literal in body.literals}
 
 
 def _weights_reach(terms: list[tuple[Formula, int]], bound: int) -> Formula:
