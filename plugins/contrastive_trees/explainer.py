@@ -31,10 +31,11 @@ from contrastive_trees.pipeline.adding import without_adding
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.questions.advice import OFF
 from contrastive_trees.questions.classes import ClassNames, named_classes
+from contrastive_trees.questions.keywords import checks_keywords
 from contrastive_trees.questions.policy import Policy, read_policy
 from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.request import Backends, Request
-from contrastive_trees.translation.inference import Declarations, Dummies, Linked, Whole
+from contrastive_trees.translation.inference import Dummies, Linked, Whole
 
 OnProgress = Callable[[Result], None]
 
@@ -59,6 +60,7 @@ class Asked(TypedDict, total=False):
 class Explainer:
     """Answers questions about the rows of one fitted model."""
 
+    @checks_keywords
     def __init__(
         self,
         model: Any,
@@ -66,37 +68,42 @@ class Explainer:
         *,
         threshold: float | None = None,
         whole: Whole = (),
-        dummies: Dummies = True,
-        linked: Linked = True,
+        dummies: Dummies | None = None,
+        linked: Linked | None = None,
         unlinked: Collection[str] = (),
         categorical: Collection[str] = (),
         missing: float | None = None,
         class_names: ClassNames = None,
-        derived: Formulas = True,
+        derived: Formulas | None = None,
         policy: str | PathLike[str] | Policy | None = None,
     ) -> None:
         """`data` gives the model's input its dtypes, and suggests which values exist.
 
         With a `threshold`, a row gets the second class if its probability is at least that.
         `whole`, `dummies`, `linked` and `unlinked` declare or deny what would be inferred from the
-        data. In `categorical` columns, a value that is spelt like a known one may be another.
+        data, which is all that they and the policy leave open.
+        In `categorical` columns, a value that is spelt like a known one may be another.
         `missing` is the marker of an XGBoost model that was loaded from a file.
         `class_names` says what to call the classes, by label or as a list in their order.
         `derived` gives columns their formulas, as in `{"dti": "debt / income"}`.
         `policy` is a TOML file with any of these, and with defaults for the questions.
         """
         self.policy = read_policy(policy)
-        said = self.policy.declared(
-            threshold=threshold, missing=missing, categorical=categorical, class_names=class_names,
-            whole=whole, dummies=dummies, linked=linked, unlinked=unlinked, derived=derived,
-        )  # fmt: skip
+        if isinstance(data, pd.DataFrame):
+            self.policy.check_columns(list(map(str, data.columns)))
         self.data = data
         model, data, adding = without_adding(model, data)
-        self._categorical, names = said.pop("categorical"), said.pop("class_names")
-        own = Model(model, said.pop("missing"), said.pop("threshold"))
-        self.schema = Schema(own, data, self._categorical, adding)
-        self._declared = Declarations(**said)
-        self.class_names = named_classes(names, self.schema.model.classes)
+        missing = self.policy.setting("missing", missing)
+        threshold = self.policy.setting("threshold", threshold)
+        self._categorical = self.policy.names("categorical", categorical)
+        self.schema = Schema(Model(model, missing, threshold), data, self._categorical, adding)
+        self._declared = self.policy.declarations(
+            list(map(str, self.schema.names)),
+            whole=whole, dummies=dummies, linked=linked, unlinked=unlinked, derived=derived,
+        )  # fmt: skip
+        self.class_names = named_classes(
+            class_names, self.schema.model.classes, self.policy.table.get("class_names")
+        )
         """From each label to its name. Empty if no names were given."""
         self.poser = Poser(self.schema, self._declared, self.class_names)
         self._by_dtypes: dict[str, Poser] = {}
@@ -114,6 +121,7 @@ class Explainer:
         derived = (each.assumption for each in self.poser.derived if not each.is_declared)
         return [*self.poser.plain.assumptions[0], *derived]
 
+    @checks_keywords
     def explain(
         self,
         row: Any = None,
@@ -146,6 +154,7 @@ class Explainer:
         )  # fmt: skip
         return next(self.answers(request, row, on_progress))
 
+    @checks_keywords
     def alternatives(
         self,
         row: Any,
@@ -176,6 +185,7 @@ class Explainer:
         )  # fmt: skip
         return Alternatives(self.answers(request, row, on_progress))
 
+    @checks_keywords
     def explain_rows(
         self,
         rows: Iterable[Any] | None = None,
@@ -210,6 +220,7 @@ class Explainer:
         )  # fmt: skip
         return self.records(request, rows, jobs, on_progress)
 
+    @checks_keywords
     def advise(
         self,
         row: Any,
@@ -221,12 +232,14 @@ class Explainer:
         """The best change that is safe to send as advice."""
         return next(self.answers(self._advising(asked, foil=foil), row, on_progress))
 
+    @checks_keywords
     def advice_alternatives(
         self, row: Any, n: int = 3, *, foil: Any = None, **asked: Unpack[Asked]
     ) -> list[Answer]:
         """As `alternatives`, under the conditions of advice."""
         return Alternatives(self.answers(self._advising(asked, foil=foil, alternatives=n), row))
 
+    @checks_keywords
     def advise_rows(
         self,
         rows: Iterable[Any] | None = None,
@@ -240,6 +253,7 @@ class Explainer:
         request = self._advising(asked, foil=foil, alternatives=alternatives)
         return self.records(request, rows, jobs)
 
+    @checks_keywords
     def factors(
         self,
         row: Any,
@@ -252,13 +266,14 @@ class Explainer:
         time_limit: float | None = DEFAULT_TIME_LIMIT,
     ) -> list[Factor]:
         """The features or groups that can move the score furthest toward the foil, each alone."""
-        if top is not None and not (hasattr(top, "__index__") and top >= 1):
+        if top is not None and top < 1:
             raise InputError(f"top must be 1 or more, or None for all, not {top!r}")
         keys = {"foil": foil, "score": score, "limits": limits, "kind": Kind.DIFFERENCE}
-        groups = self.policy.section("groups") if groups is None else groups
+        groups = self.policy.groups(groups)
         request = self.policy.request(True, **keys, time_limit=time_limit)
         return factors_of(self._poser_for(row), request, row, groups)[:top]
 
+    @checks_keywords
     def notice(self, row: Any, foil: Any = None, **asked: Unpack[Asked]) -> Notice:
         """The factors and the advice, in the policy's labels and units, for the applicant."""
         answer = self.advise(row, foil, **asked)
@@ -268,10 +283,12 @@ class Explainer:
     def _advising(self, asked: Asked, **more: Any) -> Request:
         for key in asked.keys() - Asked.__annotations__.keys():
             raise unknown("keyword", key, Asked.__annotations__)
-        advice = self.policy.advice(**{key: x for key, x in asked.items() if key in OFF})
-        others = {key: x for key, x in asked.items() if key not in OFF}
+        conditions = {key: value for key, value in asked.items() if key in OFF}
+        others = {key: value for key, value in asked.items() if key not in OFF}
+        advice = self.policy.advice(asked.get("score") is not None, **conditions)
         return self.policy.request(True, **others, **more, kind=Kind.DIFFERENCE, advice=advice)
 
+    @checks_keywords
     def problem(
         self,
         row: Any = None,
@@ -306,7 +323,7 @@ class Explainer:
         return (replace(answer, id=label) for answer in answers)
 
     def factors_for(self, request: Request, row: Any) -> list[Factor]:
-        groups = self.policy.section("groups")
+        groups = self.policy.groups()
         return factors_of(self._poser_for(row), request, row, groups)[:USUAL_COUNT]
 
     def records(
@@ -319,7 +336,7 @@ class Explainer:
         if jobs == 0:
             raise InputError("jobs cannot be 0")
         poser = self._poser_for(rows)
-        groups = self.policy.section("groups")
+        groups = self.policy.groups()
         answering = Answering(poser, poser.plan(request, has_row=True), on_progress, groups)
         answering.check()
         return batch.explain_rows(answering, rows, jobs)

@@ -65,8 +65,6 @@ def factors_of(poser: Poser, request: Request, row: Any, groups: Groups) -> list
 
 def _units(question: Question, groups: Groups) -> Iterator[tuple[str, list[int]]]:
     """The axes of each group, and of each feature that is in none."""
-    if not isinstance(groups, Mapping):
-        raise InputError(f"expected groups such as {{'History': ['late']}}, not {groups!r}")
     plan, owners = question.plan, dict[int, str]()
     parts = {each.column: each.expression.columns for each in plan.derived}
     for group, names in groups.items():

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 from contrastive import InputError
@@ -23,23 +22,17 @@ class Advice:
     also: Sequence[Any] = ()
     """Further models that must give the foil."""
     familiar: bool = True
+    has_default_steps: bool = True
+    """False if a number that `steps` does not name has no step."""
 
     def __post_init__(self) -> None:
-        if self.aim not in (AUTO, None) and not (
-            _is_number(self.aim) and math.isfinite(self.aim or 0)
-        ):
+        if self.aim not in (AUTO, None) and not math.isfinite(self.aim or 0):
             raise InputError(f"aim must be a score, not {self.aim!r}")
-        if not (_is_number(self.overshoot) and self.overshoot >= 0):
+        if not self.overshoot >= 0:
             raise InputError(f"overshoot must be a share from 0 up, not {self.overshoot!r}")
-        if not (self.steps in (AUTO, None) or hasattr(self.steps, "items")):
-            raise InputError(f"steps must be a mapping such as {{'debt': 100}}, not {self.steps!r}")
         for name, step in self.given_steps.items():
-            if step is not None and not (_is_number(step) and 0 < step < math.inf):
+            if step is not None and not 0 < step < math.inf:
                 raise InputError(f"the step of {name!r} must be a number above 0, not {step!r}")
-        if not isinstance(self.also, list | tuple):
-            raise InputError("also must be a list of fitted models")
-        if not isinstance(self.familiar, bool):
-            raise InputError(f"familiar is true or false, not {self.familiar!r}")
 
     @property
     def given_steps(self) -> Mapping[str, float | None]:
@@ -51,7 +44,3 @@ class Advice:
 
     def without(self, *keys: str) -> "Advice":
         return replace(self, **{key: OFF[key] for key in keys})
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)

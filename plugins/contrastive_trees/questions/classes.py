@@ -16,24 +16,40 @@ class TypedNames(NamedTuple):
 ClassNames = Mapping[Any, str] | Iterable[str] | TypedNames | None
 
 
-def named_classes(given: ClassNames, classes: Sequence[Any]) -> dict[Any, str]:
-    """A name for every class, or for none. One that is left out is called by its label."""
-    if given is None:
+def named_classes(
+    given: ClassNames, classes: Sequence[Any], defaults: ClassNames = None
+) -> dict[Any, str]:
+    """Returns a name for every class, or for none.
+
+    A class that `given` leaves out takes its name from a policy's `defaults`, or else its label.
+    """
+    if given is None and defaults is None:
         return {}
     if not classes:
         raise InputError("the model predicts a number, and has no classes to name")
-    names: dict[Any, str] = {}
-    for label, name in _pairs(given, classes):
-        own, text = classes[index_of(label, classes, "class")], str(name).strip()
-        if not text:
-            raise InputError(f"the name of the class {own!r} is empty")
-        if names.setdefault(own, text) != text:
-            raise InputError(f"the class {own!r} is named both {names[own]!r} and {text!r}")
-        if (other := _labelled(text, classes)) is not None and classes[other] != own:
-            raise InputError(f"{text!r} cannot name the class {own!r}: it is another one's label")
-        if list(names.values()).count(text) > 1:
-            raise InputError(f"two classes are named {text!r}")
+    names = _names_by_label(given, classes)
+    if len(names) < len(classes):
+        names = _names_by_label(defaults, classes) | names
+    for name in names.values():
+        if list(names.values()).count(name) > 1:
+            raise InputError(f"two classes are named {name!r}")
     return {label: names.get(label, plain_words(label)) for label in classes} if names else {}
+
+
+def _names_by_label(given: ClassNames, classes: Sequence[Any]) -> dict[Any, str]:
+    """Returns the names that are given, by the model's own labels."""
+    names: dict[Any, str] = {}
+    for typed_label, name in _pairs(given or {}, classes):
+        label = classes[index_of(typed_label, classes, "class")]
+        text = str(name).strip()
+        if not text:
+            raise InputError(f"the name of the class {label!r} is empty")
+        if names.setdefault(label, text) != text:
+            raise InputError(f"the class {label!r} is named both {names[label]!r} and {text!r}")
+        namesake = _labelled(text, classes)
+        if namesake is not None and classes[namesake] != label:
+            raise InputError(f"{text!r} cannot name the class {label!r}: it is another one's label")
+    return names
 
 
 def class_index(label: Any, classes: Sequence[Any], names: Mapping[Any, str]) -> int:
@@ -50,8 +66,6 @@ def _pairs(given: Any, classes: Sequence[Any]) -> Iterable[tuple[Any, Any]]:
         return [_split(text, classes) for text in given.texts]
     if hasattr(given, "items"):
         return list(given.items())
-    if isinstance(given, str | set | frozenset) or not isinstance(given, Iterable):
-        raise InputError(f"class_names must be a dict, or a list in class order, not {given!r}")
     if len(listed := list(given)) != len(classes):
         raise InputError(f"the model has {len(classes)} classes, but class_names has {len(listed)}")
     return zip(classes, listed, strict=True)

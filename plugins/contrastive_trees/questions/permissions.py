@@ -24,8 +24,6 @@ class CheckedLimits:
         self, limits: Limits, names: FeatureNames, schema: Schema, following: Collection[int]
     ) -> None:
         """The `following` columns are derived, so `only` does not hold them still."""
-        if not isinstance(limits, Limits):
-            raise InputError(f"expected limits such as Limits(frozen=['age']), not {limits!r}")
         self._names = names
         self._frozen = {column for name in as_list(limits.frozen) for column in names.columns(name)}
         if limits.only is not None:
@@ -222,10 +220,6 @@ class CheckedLimits:
         return whole.columns if whole.is_linked else self._names.columns(name)
 
     def _by_column(self, what: str, ranges: Mapping[str, Range]) -> dict[int, Ends]:
-        if not hasattr(ranges, "items"):
-            raise InputError(
-                f"{what} must be a mapping such as {{'age': (18, 65)}}, not {ranges!r}"
-            )
         return {
             self._ordered(n): ends_of(f"{what} of {n!r}", ends, what == "move_by")
             for n, ends in ranges.items()

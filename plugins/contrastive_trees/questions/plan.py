@@ -114,6 +114,8 @@ class CheckedRequest:
             return None
         if feature.name in advice.given_steps:
             return advice.given_steps[feature.name]
+        if not advice.has_default_steps:
+            return None
         return self.customs.step_of(feature, self.pricing.scale(feature))
 
     def words_for(self, label: Any) -> str:

@@ -1,93 +1,141 @@
-"""A team's policy file: its cut-off, declarations, limits, costs, advice and words."""
+"""A team's policy file, and how options that are given beside it override it."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from contrastive import InputError, Kind, unknown
+from contrastive import InputError, Kind, Objective
 from contrastive.textfiles import load_toml
 from contrastive.variables import Costs, Limits, as_list
 from contrastive_trees.questions.advice import OFF, Advice
+from contrastive_trees.questions.keywords import checked_policy
 from contrastive_trees.questions.request import Request
 from contrastive_trees.readers.files import load_model
-
-_NUMBER, _NAMES = (int, float), (str, list)
-_DECLARED: dict[str, Any] = {
-    "threshold": _NUMBER, "class_names": (dict, list), "missing": _NUMBER, "categorical": list,
-    "whole": (list, dict), "dummies": (bool, dict), "linked": (bool, list), "unlinked": list,
-    "derived": (bool, dict),
-}  # fmt: skip
-_KEYS = _DECLARED | {
-    "foil": object, "score": list, "objective": str, "limits": dict, "costs": dict,
-    "aim": _NUMBER, "overshoot": _NUMBER, "steps": (bool, dict), "familiar": bool, "also": _NAMES,
-    "groups": dict, "labels": dict, "units": dict, "check": list,
-}  # fmt: skip
+from contrastive_trees.translation.inference import Declarations
 
 
 @dataclass(frozen=True)
 class Policy:
-    """What is given beside it wins."""
+    """The defaults of a team. An option wins over them, key by key and column by column."""
 
     table: Mapping[str, Any] = field(default_factory=dict)
+    """The file's keys, with the types that `keywords.PolicyFile` gives them."""
     path: Path = Path()
     trust: bool = False
     """Whether a model of `also` may be a file that can run code."""
 
-    def __post_init__(self) -> None:
-        _check_keys(self.table, _KEYS, "key")
-        for key, kind in (("groups", list), ("labels", str), ("units", str)):
-            _check_keys(self.section(key), dict.fromkeys(self.section(key), kind), key)
-        for key, owner in (("limits", Limits), ("costs", Costs)):
-            kinds = {x.name: _kinds_like(getattr(owner(), x.name)) for x in fields(owner)}
-            _check_keys(self.section(key), kinds, f"key of [{key}]")
-        Costs(**self.section("costs"))
-        self.advice(also=())
-
     def section(self, key: str) -> dict[str, Any]:
+        """Returns one of the file's tables, which is empty if the file lacks it."""
         return dict(self.table.get(key, {}))
 
-    def declared(self, **given: Any) -> dict[str, Any]:
-        """The keywords of an explainer."""
-        for key in given.keys() & self.table.keys():
-            own = self.table[key]
-            if given[key] is None or given[key] is True or given[key] in ((), [], {}):
-                given[key] = own
-            elif type(given[key]) is dict and isinstance(own, dict):
-                given[key] = own | given[key]
-        return given
+    def setting(self, key: str, option: Any) -> Any:
+        """Returns the option or, if that is None, what the policy has for its key."""
+        return self.table.get(key) if option is None else option
 
-    def request(self, has_row: bool, **given: Any) -> Request:
-        """None is a keyword that was not given. The policy fills in what the kind uses."""
-        own = {key: self.table[key] for key in ("foil", "score") if key in self.table}
-        if any(given.get(key) is not None for key in ("foil", "score", "other_row")):
-            own = {}
-        kind = Kind.named(given.get("kind") or Kind.DIFFERENCE)
-        is_change = has_row and given.get("other_row") is None and kind.is_counterfactual
+    def check_columns(self, columns: Collection[str]) -> None:
+        """Refuses a number that stands where a name belongs, unless a column has that name."""
+        if self.table:
+            with naming_file(self.path):
+                checked_policy(self.table, columns)
+
+    def names(self, key: str, option: Any) -> list[Any]:
+        """Returns the columns that the policy or the option lists."""
+        return list(dict.fromkeys([*as_list(self.table.get(key, ())), *as_list(option or ())]))
+
+    def declarations(self, columns: Sequence[str], **options: Any) -> Declarations:
+        """Returns what the policy and the options declare about the model's `columns`."""
+        linked, unlinked = self._links(options["linked"], options["unlinked"])
+        return Declarations(
+            whole=_verdicts(self.table.get("whole")) | _verdicts(options["whole"]),
+            dummies=_by_column(self.table.get("dummies", True), options["dummies"], columns),
+            derived=_by_column(self.table.get("derived", True), options["derived"], columns),
+            linked=linked,
+            unlinked=unlinked,
+        )
+
+    def _links(self, linked: Any, unlinked: Any) -> tuple[Any, list[Any]]:
+        """Returns `linked` and `unlinked`, less what the policy says of the options' columns."""
+        policy_linked = self.table.get("linked", True)
+        option_links = _link_lists(linked)
+        newly_linked = {str(name) for link in option_links for name in link}
+        overridden = newly_linked | set(map(str, as_list(unlinked or ())))
+        all_unlinked = [
+            name for name in self.names("unlinked", None) if str(name) not in newly_linked
+        ]
+        all_unlinked += as_list(unlinked or ())
+        if linked is False or (linked is None and policy_linked is False):
+            return False, all_unlinked
+        kept = [
+            link for link in _link_lists(policy_linked) if overridden.isdisjoint(map(str, link))
+        ]
+        return [*kept, *option_links] or True, all_unlinked
+
+    def groups(self, option: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Returns the groups of factors. A column that the option groups leaves the policy's."""
+        if option is None:
+            return self.section("groups")
+        if not option:
+            return {}
+        regrouped = {str(name) for names in option.values() for name in as_list(names)}
+        kept = {}
+        for group, names in self.section("groups").items():
+            remaining = [name for name in as_list(names) if str(name) not in regrouped]
+            if remaining:
+                kept[group] = remaining
+        return kept | dict(option)
+
+    def request(self, has_row: bool, **options: Any) -> Request:
+        """Returns the request, with the policy's defaults for all that its kind uses.
+
+        None stands for an option that was not given, except for the time limit.
+        """
+        keywords = {
+            key: value for key, value in options.items() if value is not None or key == "time_limit"
+        }
+        defaults = []
+        if keywords.keys().isdisjoint(("foil", "score", "other_row")):
+            defaults += ["foil", "score"]
+        kind = Kind.named(keywords.get("kind") or Kind.DIFFERENCE)
+        is_change = has_row and "other_row" not in keywords and kind.is_counterfactual
         if is_change and "limits" in self.table:
-            given["limits"] = _joined(Limits(**self.section("limits")), given.get("limits"))
-        if is_change and kind is Kind.DIFFERENCE and given.get("count") != "tests":
-            own["objective"] = self.table.get("objective")
+            keywords["limits"] = _merged(Limits(**self.section("limits")), keywords.get("limits"))
+        if is_change and kind is Kind.DIFFERENCE and keywords.get("count") != "tests":
+            defaults.append("objective")
             if "costs" in self.table:
-                given["costs"] = _joined(Costs(**self.section("costs")), given.get("costs"))
-        stated = [*own.items(), *given.items()]
-        return Request(**{key: x for key, x in stated if x is not None or key == "time_limit"})
+                keywords["costs"] = _merged(Costs(**self.section("costs")), keywords.get("costs"))
+        from_policy = {key: self.table[key] for key in defaults if key in self.table}
+        return Request(**from_policy | keywords)
 
-    def advice(self, **given: Any) -> Advice:
-        """In the file, `false` turns a condition off."""
-        own = {key: OFF[key] if x is False else x for key, x in self.table.items() if key in OFF}
-        if isinstance(steps := own.get("steps"), dict):
-            own["steps"] = {name: None if x is False else x for name, x in steps.items()}
-        if "also" not in given:
-            own["also"] = self._models
-        return Advice(**own | given)
+    def advice(self, has_score: bool = False, **options: Any) -> Advice:
+        """Returns the conditions of advice.
+
+        `has_score` says that an option asks for a range of scores, which replaces the policy's aim.
+        """
+        conditions = {key: self.table[key] for key in OFF if key in self.table}
+        conditions |= {key: OFF[key] for key, value in conditions.items() if value is False}
+        if has_score:
+            conditions.pop("aim", None)
+        if "also" not in options:
+            conditions["also"] = self._models
+        policy_steps = {
+            name: None if step is False else step
+            for name, step in (conditions.get("steps") or {}).items()
+        }
+        if policy_steps:
+            conditions["steps"] = policy_steps
+        if isinstance(options.get("steps"), Mapping):
+            options["steps"] = policy_steps | options["steps"]
+            options["has_default_steps"] = self.table.get("steps") is not False
+        return Advice(**conditions | options)
 
     @property
     def model_files(self) -> list[Path]:
-        return [self.path.parent / str(name) for name in as_list(self.table.get("also", ()))]
+        return [self.path.parent / name for name in as_list(self.table.get("also") or ())]
 
     @cached_property
     def _models(self) -> list[Any]:
@@ -95,46 +143,91 @@ class Policy:
 
 
 def read_policy(path: str | PathLike[str] | Policy | None, trust: bool = False) -> Policy:
+    """Returns the policy in a TOML file, or an empty one for None."""
     if path is None or isinstance(path, Policy):
         return path or Policy()
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"'policy' cannot be {path!r:.60}; it must be the path of a TOML file")
     table = load_toml(Path(path))
+    with naming_file(path):
+        policy = Policy(checked_policy(_with_open_ends(table)), Path(path), trust)
+        # These refuse values that have the right type and make no sense, such as a fee below 0.
+        Costs(**policy.section("costs"))
+        Objective.named(policy.table.get("objective", Objective.SIZE))
+        policy.advice(also=())
+    return policy
+
+
+@contextmanager
+def naming_file(path: str | PathLike[str]) -> Iterator[None]:
+    """Puts a policy's path before the message of any InputError."""
     try:
-        return Policy(_unbounded(table), Path(path), trust)
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _unbounded(value: Any) -> Any:
-    """TOML has no None, so `inf` stands for the open end of a range."""
-    if isinstance(value, dict):
-        return {key: _unbounded(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [None if x in (math.inf, -math.inf) else x for x in value]
-    return value
+def _with_open_ends(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the table with None at the open ends of its ranges, which TOML spells `inf`."""
+
+    def opened(ends: Any) -> Any:
+        if not isinstance(ends, list):
+            return ends
+        return [None if end in (math.inf, -math.inf) else end for end in ends]
+
+    result = dict(table)
+    if "score" in table:
+        result["score"] = opened(table["score"])
+    if isinstance(table.get("limits"), dict):
+        limits = result["limits"] = dict(table["limits"])
+        for key in ("ranges", "move_by", "move_within"):
+            if isinstance(limits.get(key), dict):
+                limits[key] = {name: opened(ends) for name, ends in limits[key].items()}
+    return result
 
 
-def _kinds_like(default: Any) -> Any:
-    return dict if isinstance(default, dict) else _NUMBER if isinstance(default, float) else _NAMES
+def _verdicts(whole: Any) -> dict[str, bool]:
+    """Returns `whole` as a mapping, whichever of its forms it has."""
+    if isinstance(whole, Mapping):
+        return dict(whole)
+    return dict.fromkeys(map(str, as_list(whole or ())), True)
 
 
-def _check_keys(table: Mapping[str, Any], kinds: Mapping[str, Any], what: str) -> None:
-    for key, value in table.items():
-        if key not in kinds:
-            raise unknown(what, key, kinds)
-        if not isinstance(value, kinds[key]):
-            raise InputError(f"{key!r} cannot be {value!r:.60}")
+def _by_column(policy_value: Any, option: Any, columns: Sequence[str]) -> Any:
+    """Merges `dummies` or `derived`: true infers them, false does not, and a mapping declares."""
+    if option is None or option == {}:
+        return policy_value
+    if isinstance(policy_value, Mapping):
+        if isinstance(option, Mapping):
+            # A denial comes last, or else it would clash with a group that the option declares.
+            return {
+                **option,
+                **{name: policy_value[name] for name in policy_value if name not in option},
+            }
+        return policy_value if option else False
+    if policy_value is False and isinstance(option, Mapping):
+        return {**option, **{name: False for name in columns if name not in option}}
+    return option
 
 
-def _joined(own: Any, given: Any) -> Any:
-    """Limits or costs. Lists add up, so that no option thaws what the policy freezes."""
-    if type(given) is not type(own):
-        return own if given is None else given
-    changes, usual = dict[str, Any](), type(own)()
-    for key, value in vars(given).items():
+def _link_lists(linked: Any) -> list[list[Any]]:
+    """Returns the links that `linked` declares. A flat list of names is one link."""
+    if not isinstance(linked, list) or not linked:
+        return []
+    return [linked] if isinstance(linked[0], str) else linked
+
+
+def _merged(from_policy: Any, option: Any) -> Any:
+    """Merges two `Limits` or two `Costs`. Lists add up, so that no option thaws a frozen column."""
+    if option is None:
+        return from_policy
+    defaults = type(from_policy)()
+    changes: dict[str, Any] = {}
+    for key, value in vars(option).items():
         if isinstance(value, Mapping):
-            changes[key] = {**getattr(own, key), **value}
-        elif getattr(usual, key) == ():
-            changes[key] = [*as_list(getattr(own, key)), *as_list(value)]
-        elif value is not getattr(usual, key):
+            changes[key] = {**getattr(from_policy, key), **value}
+        elif getattr(defaults, key) == ():
+            changes[key] = [*as_list(getattr(from_policy, key)), *as_list(value)]
+        elif value is not getattr(defaults, key):  # By identity, so that a given fee of 1 wins.
             changes[key] = value
-    return replace(own, **changes)
+    return replace(from_policy, **changes)

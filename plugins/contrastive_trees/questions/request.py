@@ -1,6 +1,6 @@
 """What a user asks, apart from the row."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -46,7 +46,7 @@ class Request:
         if self.count not in (None, "features", "tests"):
             raise unknown("count", self.count, ("features", "tests"))
         wanted = self.alternatives
-        if wanted is not None and not (hasattr(wanted, "__index__") and wanted >= 1):
+        if wanted is not None and wanted < 1:
             raise InputError(f"the number of alternatives must be 1 or more, not {wanted!r}")
         if "auto" in self.named_backends:
             raise InputError("the backend 'auto' does not go with others")
@@ -57,8 +57,6 @@ class Request:
     def named_backends(self) -> list[str | Backend]:
         """Each once, and none for "auto"."""
         given = [self.backend] if isinstance(self.backend, str | Backend) else self.backend
-        if not isinstance(given, Iterable):
-            raise InputError(f"expected a backend's name, or a list of names, not {given!r}")
         named = list(dict.fromkeys(given))
         return [] if named == ["auto"] else named
 

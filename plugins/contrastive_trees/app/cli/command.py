@@ -10,7 +10,7 @@ from contrastive import InputError, Kind
 from contrastive.cli import common
 from contrastive.cli.limits import change_options, repeated, stacked
 
-_NEEDED = ("numpy", "pandas", "sklearn", "joblib", "numba", "openpyxl", "pyarrow")
+_NEEDED = ("numpy", "pandas", "sklearn", "joblib", "numba", "openpyxl", "pyarrow", "pydantic")
 _Options = list[Callable[[Any], Any]]
 _OF_THE_MODEL: _Options = [
     click.argument("data"),

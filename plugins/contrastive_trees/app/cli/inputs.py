@@ -1,5 +1,6 @@
 """From the command's options to a model and its data."""
 
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,8 @@ _LABELS = ("id_column", "group_by")
 
 def explainer_for(arguments: Arguments) -> TableExplainer:
     policy = read_policy(arguments["policy"], arguments["trust"])
-    arguments = {
-        **arguments,
-        "categorical": [*arguments["categorical"], *policy.table.get("categorical", ())],
-    }
+    categorical = policy.names("categorical", arguments["categorical"])
+    arguments = {**arguments, "categorical": list(map(str, categorical))}
     if arguments["model"] is None:
         table = _table(arguments)
         explainer = _trained(table, arguments, policy)
@@ -44,7 +43,8 @@ def explainer_for(arguments: Arguments) -> TableExplainer:
             fitted,
             features,
             **declarations_from(arguments),
-            policy=policy,
+            # The policy may list columns of the file that the model does not take.
+            policy=replace(policy, table={**policy.table, "categorical": []}),
             missing=_marker(arguments, model),
             categorical=[name for name in features if folded_name(name) in as_spelt & inputs],
         )
