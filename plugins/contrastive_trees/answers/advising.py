@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from contrastive import BackendError, Kind
 from contrastive_trees.backends.opaque import CellCosts
 from contrastive_trees.clock import Clock
@@ -47,14 +49,29 @@ def narrowed(question: Question, deadline: float) -> tuple[Question, bool]:
 
 
 def target_of(question: Question) -> Target:
-    """The foil, at its aim, from all models."""
+    """Returns the rows that have the foil, at its aim, from all models."""
     translation, foil, aim = question.translation, question.foil.outcome, question.aim
-    advice, target = question.plan.request.advice, translation.target(foil)
-    if aim and advice:
-        target = translation.target(aim) if advice.aim == AUTO else target & translation.target(aim)
+    target = translation.target(foil)
+    if aim and _aim_implies_foil(question):
+        target = translation.target(aim)
+    elif aim:
+        target &= translation.target(aim)
     for other in question.plan.others:
         target &= other.target(translation.features, translation, foil)
     return target
+
+
+def _aim_implies_foil(question: Question) -> bool:
+    """Whether the aim alone can be searched for, which halves the search's work.
+
+    The default aim lies beyond the cut-off. Near 0 or 1, though, a model that computes in single
+    precision cannot tell the two apart.
+    """
+    advice, aim = question.plan.request.advice, question.aim
+    if not (advice and aim and advice.aim == AUTO):
+        return False
+    cut_off = np.float32(question.translation.model.turning_score or 0.5)
+    return all(np.float32(end) != cut_off for end in aim.ends or ())
 
 
 def search_for(name: str, target: Target, clock: Clock) -> Search:

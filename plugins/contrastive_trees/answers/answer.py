@@ -73,6 +73,8 @@ class Answer(Reading):
         ]
         if self.question.plan.is_reason:
             moves = [each.text for each in self.conditions or ()]
+        if self.obstacles:
+            moves = [f"obstacles: {', '.join(self.obstacles)}"]
         listed = shorten(", ".join(moves), _LONGEST_REPR, placeholder=" …")
         return f"<Answer, {self.status}: {fact}, not {foil}{'; ' * bool(listed)}{listed}>"
 

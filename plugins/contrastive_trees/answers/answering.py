@@ -76,7 +76,7 @@ class Answering:
                 if self.is_trial:
                     yield answer
                 elif not number and self.plan.request.advice:
-                    yield self._hindered(answer, row, deadline)
+                    yield self._with_obstacles(answer, row, deadline)
                 elif not number:
                     yield self._unless_assumed(answer, deadline)
                 return
@@ -197,28 +197,49 @@ class Answering:
             result = replace(result, status=Status.FEASIBLE, lower_bound=0)
         return replace(pinned, allowed=question.allowed), Solved(result)
 
-    def _hindered(self, no_way: Answer, row: Any, deadline: float) -> Answer:
-        """With the conditions of advice that stand in the way, and the change without any."""
-        request = replace(
-            self.plan.request, alternatives=None, foil=None if self.plan.ends else no_way.foil
-        )
-        assert request.advice
-        every = request.advice.in_force
+    def _with_obstacles(self, no_advice: Answer, row: Any, deadline: float) -> Answer:
+        """Adds the conditions of advice that stand in the way, and the change without any.
 
-        def without(*keys: str) -> Answer:
-            assert request.advice
-            left = max(deadline - time.monotonic(), 1e-3)
-            asked = replace(request, advice=request.advice.without(*keys), time_limit=left)
-            return next(
-                Answering(self.poser, self.poser.plan(asked, has_row=True), is_trial=True).answers(
-                    row
-                )
+        The answer keeps its "no way" only if it is proved that no bare change exists either.
+        """
+        foil = self.plan.request.foil if self.plan.ends else no_advice.foil
+        request = replace(self.plan.request, alternatives=None, foil=foil)
+        advice = request.advice
+        assert advice
+        # A range of scores has no aim, whatever the default says.
+        in_force = [key for key in advice.in_force if key != "aim" or no_advice.question.aim]
+
+        def answer_without(*keys: str) -> Answer:
+            seconds = max(deadline - time.monotonic(), 1e-3)
+            relaxed = replace(request, advice=advice.without(*keys), time_limit=seconds)
+            plan = self.poser.plan(relaxed, has_row=True)
+            return next(Answering(self.poser, plan, is_trial=True).answers(row))
+
+        bare = answer_without(*in_force) if in_force else no_advice
+        if bare.status is Status.UNSOLVABLE:
+            return self._unless_assumed(no_advice, deadline)
+        if bare.example_values is None:
+            cause = (
+                "no change meets all conditions of advice, and the time ran out before it was "
+                "known whether one exists without them"
             )
-
-        if (bare := without(*every)).example_values is None:
-            return self._unless_assumed(no_way, deadline)
-        alone = [key for key in every if not every[1:] or without(key).example_values]
-        return replace(no_way, obstacles=alone or every, each_suffices=bool(alone), bare=bare)
+            result = replace(no_advice.result, cause=cause)
+            return replace(no_advice, result=result, obstacles=in_force)
+        sufficient = in_force
+        if len(in_force) > 1:
+            sufficient = [key for key in in_force if answer_without(key).example_values]
+        dropped = " or ".join(sufficient) or " and ".join(in_force)
+        cause = (
+            "no change meets all conditions of advice, but without "
+            f"{dropped} a change gives {no_advice.question.foil.words}"
+        )
+        return replace(
+            no_advice,
+            result=replace(no_advice.result, cause=cause),
+            obstacles=sufficient or in_force,
+            each_suffices=bool(sufficient),
+            bare=bare,
+        )
 
     def nothing(self, question: Question) -> Result:
         """The result before any search."""

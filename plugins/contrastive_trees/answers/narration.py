@@ -19,7 +19,7 @@ _Items = Sequence[tuple[str, str]]
 def story(answer: Reading, row: int | None = None) -> Story:
     """`row` is the row's number, if it has one."""
     if answer.result.explanation is None:
-        lead, why = _hindered(answer) if answer.bare else [Passage(_no_answer(answer))], []
+        lead, why = _no_advice(answer) if answer.obstacles else [Passage(_no_answer(answer))], []
     elif answer.question.kind.is_counterfactual:
         lead, why = [_changes(answer)], _why_it_changes(answer)
     elif answer.question.plan.is_reason:
@@ -33,7 +33,7 @@ def story(answer: Reading, row: int | None = None) -> Story:
         [
             *(Passage(f"{x[0].upper()}{x[1:]}.") for x in answer.surprises),
             *lead,
-            *_scores(answer),
+            *_scores(answer.bare or answer),
             *_points(answer, is_whole=answer.changed is None),
         ],
         why,
@@ -87,23 +87,20 @@ def _no_answer(answer: Reading) -> str:
     if answer.status is not Status.UNSOLVABLE:
         return "The search stopped before it found an answer."
     if answer.question.kind.is_counterfactual:
-        return f"There is no way: {answer.result.cause}."
+        scope = " under the assumptions below" if answer.assumptions else ""
+        return f"There is no way{scope}: {answer.result.cause}."
     return f"There is no explanation: {answer.result.cause}."
 
 
-def _hindered(answer: Reading) -> list[Passage]:
-    assert answer.bare
-    bare, names = (
-        _changes(answer.bare),
-        (" or " if answer.each_suffices else " and ").join(answer.obstacles),
-    )
-    cause = (
-        f"without {names}, there is" if answer.each_suffices else f"{names} together rule it out"
-    )
-    return [
-        Passage(f"There is no advice that meets all conditions; {cause}."),
-        bare._replace(opening=f"The bare change, which is not safe to send: {bare.opening}"),
-    ]
+def _no_advice(answer: Reading) -> list[Passage]:
+    """Returns the conditions of advice that are in the way, and the change without them."""
+    cause = answer.result.cause or ""
+    passages = [Passage(f"{cause[0].upper()}{cause[1:]}.")]
+    if answer.bare:
+        change = _changes(answer.bare)
+        opening = f"The bare change, which is not safe to send: {change.opening}"
+        passages.append(change._replace(opening=opening))
+    return passages
 
 
 def _changes(answer: Reading) -> Passage:
@@ -116,8 +113,8 @@ def _changes(answer: Reading) -> Passage:
         remark = "" if feature.name in stated else "to keep within the limits"
         if remark and feature.columns[0] in question.plan.parts:
             remark = "so that the columns that depend on it change"
-        if question.plan.request.advice and feature.name in answer.open_ended:
-            new += " or more" if feature.read(rows[1]) > feature.read(rows[0]) else " or less"
+        if question.plan.request.advice:
+            new += answer.further_words(feature.name)
         items.append((f"{feature.name} from {old} to {new}", remark))
     if len(items) == 1 and not items[0][1]:
         return Passage(f"Change {items[0][0]}.")

@@ -11,6 +11,15 @@ from contrastive_trees.answers.reading import Reading
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.values import is_number
 
+_CONDITIONS = {
+    "aim": "It must pass with a safe margin.",
+    "overshoot": "It must still work if you go somewhat further.",
+    "steps": "Its amounts must be round.",
+    "also": "Our other checks must agree.",
+    "familiar": "Its values must be like those that we have seen before.",
+}
+"""The conditions of advice, in words for an applicant."""
+
 
 @dataclass(frozen=True)
 class Notice:
@@ -39,25 +48,34 @@ def notice_of(
     labels: Mapping[str, str],
     units: Mapping[str, str],
 ) -> Notice:
-    question, reasons = answers[0].question, [labels.get(x.name, x.name) for x in factors]
+    """Returns the notice for a row's advice and its alternatives."""
+    first, question = answers[0], answers[0].question
     is_named, classes = not question.plan.ends, question.translation.model.classes
     if is_named and question.plan.foil is None and classes[1:] != [question.foil.label]:
         raise InputError(
             f"the notice would tell how to get {question.foil.words}; if that is what the "
             "applicant wants, name it as the foil"
         )
-    fact, foil = (each.words for each in (question.fact, question.foil))
-    sections = [("The main reasons, with the weightiest first:", reasons)] * bool(reasons)
-    ways = [each for each in answers if each.example_values]
-    for number, answer in enumerate(ways):
+    outcome = question.foil.words if is_named else "the one you asked for"
+    sections: list[tuple[str, Sequence[str]]] = []
+    if factors:
+        reasons = [labels.get(factor.name, factor.name) for factor in factors]
+        sections.append(("The main reasons, with the weightiest first:", reasons))
+    ways = [answer for answer in answers if answer.example_values]
+    for number, answer in enumerate([first.bare] if first.bare else ways):
         moves = list(_moves(answer, labels, units))
         these = "all of these changes" if moves[1:] else "this change"
-        outcome = foil if is_named else "the one you asked for"
         lead = f"With {these}, and all else as it is, the outcome would be {outcome}:"
         sections.append((f"Or with {these}:" if number else lead, moves))
-    if not ways:
+    if first.bare:
+        lead = (
+            "We cannot recommend this, since no change meets all that we ask of a recommendation. "
+            "What stands in the way:"
+        )
+        sections.append((lead, [_CONDITIONS[key] for key in first.obstacles]))
+    elif not ways:
         sections.append(("We have no change to recommend.", []))
-    return Notice(f"Outcome: {fact}" if is_named else "About your outcome", sections)
+    return Notice(f"Outcome: {question.fact.words}" if is_named else "About your outcome", sections)
 
 
 def _moves(answer: Reading, labels: Mapping[str, str], units: Mapping[str, str]) -> Iterator[str]:
@@ -68,8 +86,8 @@ def _moves(answer: Reading, labels: Mapping[str, str], units: Mapping[str, str])
             label, unit = labels.get(part.name, part.name), units.get(part.name, "")
             move = f"{label} from {_amount(_rounded(old), unit)} to {_amount(new, unit)}"
             if part.categories is None and is_number(old) and is_number(new):
-                verb, further = ("Raise", " or more") if new > old else ("Lower", " or less")
-                yield f"{verb} {move}{further * (part.name in answer.open_ended)}"
+                verb = "Raise" if new > old else "Lower"
+                yield f"{verb} {move}{answer.further_words(part.name)}"
             elif old != new:
                 yield f"Change {move}"
 

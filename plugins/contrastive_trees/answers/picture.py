@@ -52,6 +52,12 @@ def drawn(cards: Sequence[Card]) -> Markup:
     if not cards:
         return Markup()
     notes = list(dict.fromkeys(note for card in cards for note in card.story.notes))
+    assumptions = list(dict.fromkeys(text for card in cards for text in card.story.assumptions))
     return report.render(
-        "answer.html", "contrastive_trees", first=cards[0], cards=cards, notes=notes
+        "answer.html",
+        "contrastive_trees",
+        first=cards[0],
+        cards=cards,
+        notes=notes,
+        assumptions=assumptions,
     )

@@ -1,83 +1,72 @@
 """What was proved about an answer, in words that claim no more than that."""
 
-import math
-from collections.abc import Iterator
-
 from contrastive import Kind, Objective, Status
-from contrastive.prose import counted
-from contrastive.variables import number_text
+from contrastive_trees.answers.assumptions import sentences
 from contrastive_trees.answers.reading import Reading
-from contrastive_trees.features.feature import FLAG
 
 
 def proof(answer: Reading) -> list[str]:
+    """Returns the sentences that say what was proved, and what was left open."""
     if answer.status is Status.UNSOLVABLE:
-        if answer.question.kind.is_counterfactual:
-            return [f"{_scope(answer, 'every')} possible change was ruled out{_granted(answer)}."]
-        return ["Every explanation of this kind was ruled out."]
+        return _of_no_answer(answer)
     if answer.status is Status.UNKNOWN:
         return ["Nothing: an answer may or may not exist. A longer time limit may settle it."]
-    said = _of_change(answer) if _minimises_change(answer) else _of_conditions(answer)
+    if _minimises_change(answer):
+        claims = [*_of_change(answer), *_on_rounding(answer)]
+    else:
+        claims = _of_conditions(answer)
     if answer.example_values is not None:
-        plan, model = answer.question.plan, answer.question.translation.model
-        is_by_score = model.classes and (plan.ends or model.threshold is not None)
-        said.append(
-            f"The model's own {'score' if is_by_score else 'predict'} confirms the changed row."
-        )
+        claims.append(f"The model's own {_judge(answer)} confirms the changed row.")
     if not answer.widest:
-        said.append("The conditions hold, but it was not worked out whether wider ones do.")
-    return said
+        claims.append("The conditions hold, but it was not worked out whether wider ones do.")
+    return claims
 
 
 def assumptions(answer: Reading) -> list[str]:
-    said = [
-        *_of_advice(answer),
-        *(f"Assumed from the data: {each}." for each in answer.assumptions),
-    ]
-    said += [f"Note: {each}." for each in answer.question.translation.model.trusted]
+    """Returns a sentence for each limit and each assumption of the proof."""
+    limits = [f"{limit}." for limit in answer.limits]
+    return [*limits, *sentences(answer.assumptions, answer.inferred)]
+
+
+def _of_no_answer(answer: Reading) -> list[str]:
     if not answer.question.kind.is_counterfactual:
-        return said
-    features = [axis.feature for axis in answer.question.translation.axes]
-    is_no_way = answer.status is Status.UNSOLVABLE
-    if any(each.blanks or (is_no_way and each.takes_blank) for each in features):
-        said.append("Making a known value missing does not count as a way to change the row.")
-    if is_no_way and any(x.markers and x.categories is None for x in features):
-        said.append("A change to a special code, or to a marker of missing values, does not count.")
-    if is_no_way and any(x.categories not in (None, FLAG) and not x.members for x in features):
-        said.append("A change to a category that the model does not know does not count.")
-    return said
+        return [
+            f"{_scope(answer, 'every')} explanation of this kind was ruled out{_granted(answer)}."
+        ]
+    if not answer.obstacles:
+        return [f"{_scope(answer, 'every')} possible change was ruled out{_granted(answer)}."]
+    claim = f"{_scope(answer, 'no')} change gives {answer.question.foil.words}."
+    if answer.bare is None:
+        return [claim]
+    return [claim, f"The model's own {_judge(answer)} confirms the bare change."]
 
 
-def _of_advice(answer: Reading) -> Iterator[str]:
-    question, advice = answer.question, answer.question.plan.request.advice
-    if advice is None:
-        return
-    if (aim := question.aim) and aim.ends:
-        low, high = aim.ends
-        wanted = f"at least {low:.6g}" if math.isfinite(low) else f"at most {high:.6g}"
-        yield f"Aim: the score is {wanted}."
-    elif aim:
-        yield f"Aim: the score is at least {aim.lead:g} times that of any other class."
-    if advice.overshoot:
-        far = (
-            "any distance"
-            if math.isinf(advice.overshoot)
-            else f"up to {advice.overshoot:.0%} of its move"
-        )
-        yield f"Overshoot: each changed number may go {far} further."
-    features = (question.translation.axes[index].feature for index in answer.changed_axes)
-    steps = [(x.name, question.plan.step_of(x)) for x in features if x.categories is None]
-    if advice.steps is not None:
-        listed = ", ".join(f"{number_text(step)} for {name}" for name, step in steps if step)
-        yield f"Steps: changed numbers are round{f' ({listed})' * bool(listed)}."
-    if advice.also:
-        yield f"Also: {counted(len(advice.also), 'further model')} must agree."
-    if advice.familiar and question.translation.schema.size:
-        yield "Familiar: numbers stay in the data's range, with no strange pair of categories."
+def _judge(answer: Reading) -> str:
+    """Returns what the model was asked for, to confirm a changed row."""
+    plan, model = answer.question.plan, answer.question.translation.model
+    is_by_score = model.classes and (plan.ends or model.threshold is not None)
+    return "score" if is_by_score else "predict"
+
+
+def _on_rounding(answer: Reading) -> list[str]:
+    """Says so if a value just short of a printed one works too, and is nearer to the row."""
+    question = answer.question
+    if answer.cost is None:
+        return []
+    for index in answer.changed_axes:
+        feature = question.translation.axes[index].feature
+        is_exact = feature.categories is not None or feature.is_integer
+        is_on_grid = feature.columns[0] in question.plan.parts
+        if not (is_exact or is_on_grid or question.plan.step_of(feature)):
+            return ["A move is measured to the model's threshold, and its new value is rounded."]
+    return []
 
 
 def _granted(answer: Reading) -> str:
-    return ", as far as the assumptions below hold" * bool(answer.assumptions)
+    """Returns the end of a claim that rests on assumptions. Advice names them at its start."""
+    if answer.assumptions and not answer.question.plan.request.advice:
+        return ", as far as the assumptions below hold"
+    return ""
 
 
 def _minimises_change(answer: Reading) -> bool:
@@ -87,58 +76,70 @@ def _minimises_change(answer: Reading) -> bool:
 
 
 def _scope(answer: Reading, word: str) -> str:
-    """The changes that the proof is about, and the first word of the claim."""
+    """Returns the start of a claim: what the proof is confined to, and then `word`."""
     question = answer.question
-    scopes = ["within the limits"] * bool(question.plan.request.limits)
+    scopes = []
+    if answer.limits:
+        scopes.append("within the limits")
     if question.plan.request.advice:
         scopes.append("under the conditions below")
     if question.earlier:
         scopes.append("short of changing all the features of an earlier alternative")
-    text = ", ".join([", and ".join(scopes), word] if scopes else [word])
+    text = f"{', and '.join(scopes)}, {word}" if scopes else word
     return text[0].upper() + text[1:]
 
 
 def _of_change(answer: Reading) -> list[str]:
-    result, foil, no = answer.result, answer.question.foil.words, _scope(answer, "no")
+    """Returns what was proved about the number of changed features, and about their cost."""
+    result, foil = answer.result, answer.question.foil.words
     assert result.explanation
     bound, is_optimal = result.lower_bound or 0, result.status is Status.OPTIMAL
     stopped = "The change works, but the search stopped before it could rule out"
+
+    def ruled_out(changes: str) -> str:
+        return f"{_scope(answer, 'no')} {changes}{_granted(answer)}."
+
     if result.problem.objective is Objective.COST:
         if is_optimal or bound == answer.cost:
-            return [f"The change costs {answer.cost}. {no} cheaper one gives {foil}."]
-        floor = [f"{no} change that costs less than {bound} gives {foil}."] * (bound > 0)
-        return [f"{stopped} a cheaper one. It costs {answer.cost}.", *floor]
+            return [f"The change costs {answer.cost}. {ruled_out(f'cheaper one gives {foil}')}"]
+        claims = [f"{stopped} a cheaper one. It costs {answer.cost}."]
+        if bound > 0:
+            claims.append(ruled_out(f"change that costs less than {bound} gives {foil}"))
+        return claims
     count = len(answer.changed_axes if answer.question.way else result.explanation.theta_prime)
     fewest = int(count - (result.explanation.size - bound))
     if not is_optimal and fewest < count:
-        floor = [f"{no} change to fewer than {fewest} features gives {foil}."] * (fewest > 1)
-        return [f"{stopped} one to fewer features.", *floor]
+        claims = [f"{stopped} one to fewer features."]
+        if fewest > 1:
+            claims.append(ruled_out(f"change to fewer than {fewest} features gives {foil}"))
+        return claims
     has_costs = answer.question.plan.request.has_costs
-    fewer = f"{no} change to fewer than {count} features gives {foil}"
-    if count == 1:
-        fewer = "One feature is enough"
+    smaller = f"change to fewer than {count} features gives {foil}"
+    on_count = "One feature is enough." if count == 1 else ruled_out(smaller)
     if answer.cost is None:
-        return [f"{fewer}."]
+        return [on_count]
     if not is_optimal:
-        return [f"{fewer}.", f"{stopped} a {'cheaper' if has_costs else 'nearer'} one."]
+        return [on_count, f"{stopped} a {'cheaper' if has_costs else 'nearer'} one."]
     better = f"costs less than {answer.cost}" if has_costs else "is nearer to the row"
     if count == 1:
-        return [f"{fewer}. {no} change to one feature that gives {foil} {better}."]
-    return [f"{fewer}, and no change to {count} that does {better}."]
+        return [f"{on_count} {ruled_out(f'change to one feature that gives {foil} {better}')}"]
+    return [ruled_out(f"{smaller}, and no change to {count} that does {better}")]
 
 
 def _of_conditions(answer: Reading) -> list[str]:
+    """Returns what was proved about an explanation that is best by its number of conditions."""
     question = answer.question
     what = "reason for this row" if question.plan.is_reason else "explanation of this kind"
     unit = "conditions" if question.counts_features else "of the model's tests"
     if answer.result.problem.objective is Objective.SIDES:
         unit += ", if each side is counted by itself"
-    said = [f"This holds for every row, and not only for those in the data{_granted(answer)}."]
+    claims = [f"This holds for every row, and not only for those in the data{_granted(answer)}."]
     if answer.status is Status.OPTIMAL:
-        said.append(f"{_scope(answer, 'no')} {what} needs fewer {unit}.")
+        claims.append(f"{_scope(answer, 'no')} {what} needs fewer {unit}{_granted(answer)}.")
     else:
-        said.append(f"The search stopped before it could rule out a better {what}.")
-    if question.kind.is_counterfactual:
-        hint = "; the kind 'difference' finds that" * (question.kind is not Kind.DIFFERENCE)
-        said.append(f"The change need not be the smallest{hint}.")
-    return said
+        claims.append(f"The search stopped before it could rule out a better {what}.")
+    if question.kind is Kind.DIFFERENCE:
+        claims.append("The change need not be the smallest.")
+    elif question.kind.is_counterfactual:
+        claims.append("The change need not be the smallest; the kind 'difference' finds that.")
+    return claims

@@ -6,10 +6,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from contrastive import Kind, Result, Status
+from contrastive import Result, Status
+from contrastive_trees.answers.assumptions import (
+    inferred_assumptions,
+    limits_in_words,
+    other_assumptions,
+)
 from contrastive_trees.answers.conditions import Condition, unchanged_conditions
 from contrastive_trees.answers.points import Points, points_of
 from contrastive_trees.features.feature import FARTHEST, Row
+from contrastive_trees.features.wording import value_text
 from contrastive_trees.questions.question import Question
 from contrastive_trees.translation.strangers import treatment
 from contrastive_trees.values import for_json, is_number
@@ -35,7 +41,10 @@ class Reading:
     each_suffices: bool = False
     """Whether giving up any one of them would do."""
     bare: "Reading | None" = None
-    """Then, the change without any of the conditions. It is no advice."""
+    """Then, the change without any of the conditions. It is no advice.
+
+    With obstacles, it is None only if the time ran out before it was found or ruled out.
+    """
 
     @property
     def status(self) -> Status:
@@ -126,21 +135,51 @@ class Reading:
                 names += [each.feature.name for x in each.phrase.intervals if new in x and end in x]
         return names
 
+    def further_words(self, name: str) -> str:
+        """Returns what may follow a feature's new value in advice, such as " or more".
+
+        If some value beyond the data's range fails, the words say how far the promise goes.
+        """
+        if name not in self.open_ended:
+            return ""
+        condition = next(
+            stated
+            for stated in self.stated or ()
+            if stated.part == "theta_prime" and stated.feature.name == name
+        )
+        new_value = condition.other_value
+        interval = next(part for part in condition.phrase.intervals if new_value in part)
+        least, greatest = condition.feature.span
+        if new_value > condition.value:
+            words, is_endless, bound = " or more", interval.high is None, "up to {}"
+            last_value = max(greatest, new_value)
+        else:
+            words, is_endless, bound = " or less", interval.low is None, "down to {}"
+            last_value = min(least, new_value)
+        if is_endless:
+            return words
+        return "" if last_value == new_value else f"{words}, {bound.format(value_text(last_value))}"
+
     @cached_property
     def points(self) -> Points | None:
         """Those of a scorecard or an EBM. Other models have none."""
         return points_of(self.question, self.example_values)
 
     @cached_property
+    def inferred(self) -> list[str]:
+        """Those of the assumptions that were inferred from the data."""
+        return inferred_assumptions(self.question, self.status)
+
+    @cached_property
     def assumptions(self) -> list[str]:
-        """What was inferred from the data. The answer is proved only as far as these hold."""
-        on_changes, on_other_rows = self.question.encoder.assumptions
-        is_about_one_row = self.question.kind is Kind.DIFFERENCE or self.status is Status.UNSOLVABLE
-        plan = self.question.plan
-        derived = [
-            x.assumption for x in plan.derived if not x.is_declared and plan.kind.is_counterfactual
-        ]
-        return [*on_changes, *derived, *(() if is_about_one_row else on_other_rows)]
+        """All that narrows the proof, beside the limits. It holds only as far as these do."""
+        return [*self.inferred, *other_assumptions(self.question, self.status)]
+
+    @cached_property
+    def limits(self) -> list[str]:
+        """The limits of the options and of the policy, in words."""
+        limits = self.question.plan.request.limits
+        return [f"{term}: {text}" for term, text in limits_in_words(limits)] if limits else []
 
     @cached_property
     def surprises(self) -> list[str]:
@@ -179,13 +218,19 @@ class Reading:
                 own["values"] = self.row
         if plan.request.advice:
             own |= {"obstacles": list(self.obstacles), "open_ended": self.open_ended}
-            own["bare"] = self.bare and {"example": self.bare.example, "changed": self.bare.changed}
+            own["bare"] = self.bare and {
+                "example": self.bare.example,
+                "changed": self.bare.changed,
+                "before": self.bare.before,
+                "example_score": self.bare.example_score,
+            }
         record = self.result.to_dict()
         record |= for_json(own)
         if self.question.rows:
             listed = self.conditions
             record["conditions"] = None if listed is None else [each.to_dict() for each in listed]
-        record |= {"assumptions": self.assumptions, "notes": self.notes, "labels": self.labels()}
+        record |= {"assumptions": self.assumptions, "inferred": self.inferred}
+        record |= {"limits": self.limits, "notes": self.notes, "labels": self.labels()}
         return record
 
     def labels(self) -> dict[str, str]:

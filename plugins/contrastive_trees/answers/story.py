@@ -46,7 +46,7 @@ class Story:
             yield from _passages(self.why, "  ", most)
         yield from (("", ""), ("What was proved", "bold"))
         yield from ((f"  {each}", "green" if self.is_proved else "yellow") for each in self.proof)
-        yield from ((f"  {each}", "") for each in _cut(self.assumptions, most))
+        yield from ((f"  {each}", "") for each in self.assumptions)
         yield from ((f"  {each}", "yellow") for each in _cut(self.notes, most))
         if details:
             yield from (("", ""), ("Details", "bold"))

@@ -17,7 +17,7 @@ from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Point, Region
 from contrastive_trees.features.assumptions import without_inference
 from contrastive_trees.features.axis import cut_above, cut_below
-from contrastive_trees.features.derived import derived_in
+from contrastive_trees.features.derived import derived_in, with_fractional_results
 from contrastive_trees.features.feature import FARTHEST, Feature, Row
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.questions.advice import AUTO
@@ -52,7 +52,7 @@ class Poser:
         self.notes = inference.notes
         self.derived = derived_in(schema, inference.features, declared.derived)
         self._customs = Customs(schema)
-        self._take(inference.features)
+        self._take(with_fractional_results(inference.features, self.derived, schema.layout))
         agreement.check_on_data(self.plain.translation)
         refuse_unnamed_marker(self.plain.translation)
 
@@ -65,12 +65,17 @@ class Poser:
         self._refined: dict[tuple[Encoder, Any], Encoder] = {}
         self._uninferred: dict[tuple[Feature, ...], Poser] = {}
 
+    def with_features(self, features: Sequence[Feature]) -> "Poser":
+        """Returns the same model and data, over other features for the same columns."""
+        other = copy(self)
+        other._take(tuple(features))
+        return other
+
     def without_inference(self, plan: CheckedRequest) -> "Poser | None":
         """For the same model with only what the user has said of it. None if that is this one."""
         features = tuple(without_inference(self.features, self.schema.layout, plan.names.asked))
         if features != self.features and features not in self._uninferred:
-            (wider := copy(self))._take(features)
-            self._uninferred = {features: wider}
+            self._uninferred = {features: self.with_features(features)}
         return self._uninferred.get(features)
 
     def prepare(self, plan: CheckedRequest) -> None:

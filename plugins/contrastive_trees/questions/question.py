@@ -140,8 +140,11 @@ class Question:
         odds = self.plan.customs.odds(self.translation, foil) if is_auto else 1
         if model.classes[2:]:
             return Outcome(foil, lead=odds) if is_auto else Outcome(foil, (advice.aim, math.inf))
-        cut, factor = model.turning_score or 0.5, odds if foil else 1 / odds
-        score = round(cut * factor / (1 - cut + cut * factor), 12) if is_auto else advice.aim
+        score = advice.aim
+        if is_auto:
+            cut_off = model.turning_score or 0.5
+            factor = odds if foil else 1 / odds
+            score = float(f"{cut_off * factor / (1 - cut_off + cut_off * factor):.12g}")
         return Outcome(1, (score, math.inf) if foil else (-math.inf, score))
 
     def outline(self) -> Problem:

@@ -236,5 +236,14 @@ class Scoring:
         return self._reaching(weights, levels, self.is_exact)
 
     def _reaching(self, weights: Array, levels: Levels, is_exact: Array | bool) -> Demand:
-        """That the classes' sums, each times its weight, reach a level."""
-        return [Margin(self.sum(weights), levels, is_exact)]
+        """Returns the demand that the classes' sums, each times its weight, reach a level.
+
+        A score at the end of the model's range, or within rounding of it, has an infinite level.
+        Audits add and subtract levels, so it becomes a finite one that no sum can get to either.
+        """
+        total = self.sum(weights)
+        if not all(map(math.isfinite, levels)):
+            least, greatest = (leaves.sum() + total.base for leaves in total.extremes())
+            out_of_reach = 2 * float(max(abs(least), abs(greatest))) + 1
+            levels = Levels(*np.clip(levels, -out_of_reach, out_of_reach).tolist())
+        return [Margin(total, levels, is_exact)]

@@ -50,10 +50,20 @@ def run(arguments: Arguments) -> int:
     if request.crosscheck and code in (Exit.OK, Exit.UNSOLVABLE):
         warn("Cross-checked: the backends agree.")
     if code is Exit.OK and len(answers) < (request.alternatives or 1):
-        warn(f"There is no other alternative beside {'these' if answers[1:] else 'this one'}.")
+        shown = "these" if answers[1:] else "this one"
+        warn(f"There is no other alternative beside {shown}{_scope(answers[-1])}.")
     if arguments["report"] and is_worth_keeping(answers[0].result, arguments["report"]):
         write_file(arguments["report"], answers_page(explainer, request, answers, arguments))
     return code
+
+
+def _scope(answer: Answer) -> str:
+    """Returns the words that confine a claim to the limits and assumptions that were printed."""
+    if answer.question.plan.request.advice:
+        return " that meets the conditions of advice"
+    return (
+        ", as far as the limits and assumptions hold" if answer.limits or answer.assumptions else ""
+    )
 
 
 def _show(answers: list[Answer], factors: list[Factor], arguments: Arguments) -> None:

@@ -12,15 +12,19 @@ from contrastive_trees.values import for_json
 FIXED: dict[str, type] = {
     "id": str, "row": int, "status": str, "predicted": str, "foil": str,
     "predicted_name": str, "foil_name": str, "outcome": str, "changes": str, "factors": str,
+    "obstacles": str, "bare_changes": str, "bare_score": float,
     "score": float, "example_score": float, "points": float, "example_points": float,
     "cost": float, "alternative": int,
     "changed": str, "because": str, "instead": str, "shared": str, "cause": str,
-    "size": int, "shared_size": int, "lower_bound": float, "seconds": float,
+    "size": int, "shared_size": int, "lower_bound": float, "seconds": float, "assumptions": str,
 }  # fmt: skip
 """In order, each with the type that it has if it is empty."""
 Basis = Mapping[str, Iterable[tuple[str, str]]]
 """What answers rest on: under each heading, terms with their texts."""
-_IF_GIVEN = ("id", "predicted_name", "foil_name", "factors", "points", "example_points")
+_IF_GIVEN = (
+    "id", "predicted_name", "foil_name", "factors", "points", "example_points",
+    "obstacles", "bare_changes", "bare_score",
+)  # fmt: skip
 _PARTS = {"because": "theta", "instead": "theta_prime", "shared": "chi"}
 
 
@@ -43,7 +47,7 @@ class Columns:
         """bool, int, float or str, by the column's name."""
         main = ["id", "row", "outcome", "factors", "score", "example_score", "alternative"]
         main += ["predicted_name" if found["predicted_name"] else "predicted"]
-        main += ["points", "example_points"]
+        main += ["points", "example_points", "obstacles", "bare_changes", "bare_score"]
         main += ["changes"] if found["changes"] else ["because", "instead"]
         self.main = {name for name in [*main, *["cause"] * has_faults] if found[name]}
         """Those that a reader needs at first."""
@@ -64,6 +68,11 @@ def _cells(record: Record) -> dict[str, Any]:
     texts = {name: words.conditions(record, part) for name, part in _PARTS.items()}
     texts["changed"] = "; ".join(map(value_text, record.get("changed_features") or ()))
     texts |= {"outcome": words.outcome(record), "changes": words.changes(record)}
+    texts["assumptions"] = "; ".join([*record.get("limits", ()), *record.get("assumptions", ())])
+    if "obstacles" in record:
+        bare = record["bare"] or {}
+        texts |= {"obstacles": words.obstacles(record), "bare_changes": words.changes(bare)}
+        cells["bare_score"] = bare.get("example_score")
     if "factors" in record:
         texts["factors"] = "; ".join(each["name"] for each in record["factors"])
     if points := record.get("points"):

@@ -15,26 +15,48 @@ _UNANSWERED = {
     "unknown": "no answer in time",
 }
 _SOUGHT = {"separator": "reason", "contrastive": "contrast"}
+NO_ADVICE = "no safe advice"
+"""The tally's key for a row whose status is `unsolvable` only under the conditions of advice."""
+
+
+def tally_key(record: Record) -> str:
+    """Returns the status under which a row is counted."""
+    return NO_ADVICE if record.get("obstacles") else str(record["status"])
 
 
 def outcome(record: Record) -> str:
-    status, sought = record["status"], _SOUGHT.get(record.get("kind", ""), "change")
-    is_further = record.get("alternative", 1) > 1
+    """Returns how the search for a row ended, and what that proves."""
+    status = record["status"]
     if status in _UNANSWERED:
         return _UNANSWERED[status]
+    if record.get("bare"):
+        return f"{NO_ADVICE} because of {obstacles(record)}, but a bare change exists"
+    if record.get("obstacles"):
+        return f"{NO_ADVICE}; time ran out on whether a bare change exists"
+    sought = _SOUGHT.get(record["kind"], "change")
     if status == "unsolvable":
-        return "no permitted change exists" if sought == "change" else f"no {sought} exists"
+        return f"no {'permitted change' if sought == 'change' else sought} exists"
+    best = "cheapest" if record["objective"] == "cost" else "smallest"
     if record["kind"] == "counterfactual":  # It is the explanation that is smallest.
-        sought = "explanation"
         if status == "optimal":
             return "smallest explanation, proved; a smaller change may exist"
-    best = "cheapest" if record["objective"] == "cost" else "smallest"
-    if status == "optimal":
-        return f"{'next ' * (is_further and sought == 'change')}{best} {sought}, proved"
-    return f"{'an' if sought == 'explanation' else 'a'} {sought}, not proved the {best}"
+        return f"an explanation, not proved the {best}"
+    if status != "optimal":
+        return f"a {sought}, not proved the {best}"
+    if record.get("alternative", 1) > 1 and sought == "change":
+        best = f"next {best}"
+    if "obstacles" in record:  # Only advice has this key. A bare change may be smaller.
+        return f"{best} change that meets the conditions of advice, proved"
+    return f"{best} {sought}, proved"
+
+
+def obstacles(record: Record) -> str:
+    """Returns the conditions of advice that stand in a row's way."""
+    return ", ".join(record.get("obstacles", ()))
 
 
 def changes(record: Record) -> str:
+    """Returns the change of a record, or of its `bare`."""
     return "; ".join(
         f"{name} from {value_text(old)} to {value_text(record['example'][name])}"
         for name, old in (record.get("before") or {}).items()
@@ -55,6 +77,8 @@ def line(record: Record, edges: Sequence[float]) -> str:
         name += f", alternative {record['alternative']}"
     if record["status"] in ("optimal", "feasible"):
         return printable(f"{name}: {_answer(record, edges)} ({outcome(record)})")
+    if record.get("bare"):
+        return printable(f"{name}: {outcome(record)}: {changes(record['bare'])}")
     cause = record.get("cause") if record["status"] in ("error", "failed") else None
     return printable(": ".join(filter(None, (name, outcome(record), cause))))
 

@@ -16,7 +16,10 @@ from contrastive_trees.app.outputs.columns import Basis, Columns
 _SHEET_ROWS, _CELL_LENGTH, _EXCEL_DIGITS = 2**20, 32_767, 15
 _CUT = "… (cut off)"
 _LIKE_AN_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
-_WIDTHS = {"outcome": 32, "changes": 60, "factors": 40, "because": 60, "instead": 40, "cause": 40}
+_WIDTHS = {
+    "outcome": 48, "changes": 60, "bare_changes": 60, "factors": 40, "because": 60, "instead": 40,
+    "cause": 40, "assumptions": 60,
+}  # fmt: skip
 _OF_FORMULAS = ("size", "shared_size", "lower_bound")
 """For a change, they count the conditions on the whole row, and would read as its size."""
 

@@ -21,7 +21,7 @@ def answers_page(
     """For one row and its alternatives, or for a question about two classes."""
     row, question = arguments.get("row"), answers[0].question
     basis = Provenance(explainer, request, arguments).basis(
-        question.kind, bool(question.costs), answers[0].assumptions
+        question.kind, bool(question.costs), answers[0].assumptions, answers[0].inferred
     )
     return report.page(
         narration.heading(answers[0], row),

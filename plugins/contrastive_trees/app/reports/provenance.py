@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from markupsafe import Markup
 from contrastive import Kind, Objective, report
 from contrastive.prose import counted
 from contrastive.textfiles import file_errors
-from contrastive.variables import Costs, Limits, Range, Share, as_list, ends_of
+from contrastive.variables import Costs, as_list
+from contrastive_trees.answers.assumptions import limits_in_words, range_text
 from contrastive_trees.app.outputs.columns import Basis
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.wording import value_text
@@ -51,16 +52,23 @@ class Provenance:
         self._sources = {"Model": list(self._model()), "Data": list(self._data())}
 
     def basis(
-        self, kind: Kind | None, has_costs: bool, assumed: Iterable[str], notes: Iterable[str] = ()
+        self,
+        kind: Kind | None,
+        has_costs: bool,
+        assumptions: Iterable[str],
+        inferred: Collection[str],
+        notes: Iterable[str] = (),
     ) -> dict[str, list[tuple[str, str]]]:
+        """Returns the sections of the basis. `inferred` are the assumptions from the data."""
         request, sections = self._request, dict(self._sources)
         sections["Question"] = list(self._question(kind))
-        limits = _limits(request.limits) if request.limits else [("Limits", "none")]
+        limits = limits_in_words(request.limits) if request.limits else [("Limits", "none")]
         sections["Limits and rules"] = list(limits)
         sections["Effort"] = list(_costs(request.costs, has_costs or request.has_costs))
-        every = list(dict.fromkeys([*self._explainer.assumptions, *assumed]))
+        from_data = list(dict.fromkeys([*self._explainer.assumptions, *inferred]))
         sections["Assumptions"] = [
-            *(("From the data", each) for each in every or ["none"]),
+            *(("From the data", text) for text in from_data or ["none"]),
+            *(("Also assumed", text) for text in assumptions if text not in inferred),
             ("Declared", self._options(*_DECLARING, *_LINKING)),
             *(("Note", each) for each in notes),
         ]
@@ -159,20 +167,6 @@ def drawn_basis(basis: Basis) -> Markup:
     return report.render("provenance.html", "contrastive_trees", sections=basis)
 
 
-def range_text(ends: Range) -> str:
-    low, high = (value_text(end) if math.isfinite(end) else "" for end in ends_of("range", ends))
-    if low and high:
-        return f"from {low} to {high}"
-    return f"at least {low}" if low else f"at most {high}" if high else "any value"
-
-
-def _move_text(given: Any) -> str:
-    """A range, which may have shares, or some categories."""
-    if not any(isinstance(x, str | Share) for x in as_list(given)) and len(given) == 2:
-        return range_text(given)
-    return ", ".join("any" if x is None else f"{x!r}".strip("'") for x in as_list(given))
-
-
 def digest_of(path: Path | None) -> str:
     """Of a model's file. Empty if there is none."""
     if path is None or not path.is_file():
@@ -186,25 +180,6 @@ def _step(step: Any) -> str:
     parts = [*(each[1] for named in lists for each in named), getattr(step, "remainder", None)]
     inside = ", ".join(_step(part) for part in parts if not isinstance(part, str | None))
     return type(step).__name__ + (f" ({inside})" if inside else "")
-
-
-def _limits(limits: Limits) -> Facts:
-    for term, names in (
-        ("May not change", limits.frozen),
-        ("May only rise", limits.rise_only),
-        ("May only fall", limits.fall_only),
-        ("All that may change", limits.only or ()),
-    ):
-        yield term, ", ".join(map(str, as_list(names)))
-    for term, ranges in (
-        ("Must end", limits.ranges),
-        ("May move by", limits.move_by),
-        ("If it moves, must end", limits.move_within),
-    ):
-        yield from ((term, f"{name}: {_move_text(ends)}") for name, ends in ranges.items())
-    for name, values in limits.categories.items():
-        yield "Must be one of", f"{name}: {', '.join(map(value_text, as_list(values)))}"
-    yield from (("Rule", rule) for rule in as_list(limits.rules))
 
 
 def _costs(given: Costs | None, are_used: bool) -> Facts:

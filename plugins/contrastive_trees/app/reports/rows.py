@@ -5,14 +5,15 @@ from typing import Any
 from contrastive.textfiles import printable
 from contrastive_trees.answers.recording import Record
 from contrastive_trees.answers.scores import score_text
-from contrastive_trees.app.outputs.words import conditions
+from contrastive_trees.app.outputs.words import NO_ADVICE, changes, conditions, tally_key
 from contrastive_trees.app.reports.summary import figure, measure_of, rounded
 from contrastive_trees.features.wording import value_text
 
 OUTCOMES = {
-    "optimal": ("proved best", "The answer is correct, and none is better by the objective."),
+    "optimal": ("proved best", "Within the limits and assumptions, no answer is better."),
     "feasible": ("not proved best", "The answer is correct, but time ran out on a better one."),
-    "unsolvable": ("no way", "It is proved that the row has no answer within the limits."),
+    NO_ADVICE: (NO_ADVICE, "No change meets all conditions of advice. The row's line says more."),
+    "unsolvable": ("no way", "Within the limits and assumptions, the row provably has no answer."),
     "unknown": ("time ran out", "No answer was found in time. One may still exist."),
     "skipped": ("already there", "The row already has the outcome that was asked for."),
     "error": ("bad input", "The row could not be explained as it is. Its line says why."),
@@ -29,7 +30,7 @@ def cells_of(record: Record, edges: list[float]) -> dict[str, Cell]:
         cells["id"] = printable(value_text(record["id"]))
     if rank := record.get("alternative"):
         cells["alternative"] = (str(rank), rank)
-    cells["outcome"] = OUTCOMES[record["status"]][0]
+    cells["outcome"] = OUTCOMES[tally_key(record)][0]
     if classes := _classes(record):
         cells["class"] = printable(classes)
     cells["answer"] = printable(_answer(record))
@@ -55,6 +56,8 @@ def _classes(record: Record) -> str:
 
 def _answer(record: Record) -> str:
     """The first line is the answer itself, and the others are its grounds."""
+    if record.get("bare"):
+        return f"{record['cause']}\nThe bare change, not safe to send: {changes(record['bare'])}"
     if record.get("size") is None:
         return str(record.get("cause") or "")
     if record.get("conditions") is None:

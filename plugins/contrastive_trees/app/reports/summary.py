@@ -8,6 +8,7 @@ import numpy as np
 
 from contrastive import Kind, prose
 from contrastive_trees.answers.recording import Record
+from contrastive_trees.app.outputs.words import NO_ADVICE, tally_key
 
 EFFORT = "effort"
 """What a report calls a cost, which its readers would take for money."""
@@ -43,6 +44,10 @@ class Summary:
 
     def __init__(self) -> None:
         self.statuses: Counter[str] = Counter()
+        self.bare_changes = 0
+        """How many rows have no safe advice, but a change that gives the foil."""
+        self.obstacles: Counter[str] = Counter()
+        """For each condition of advice, in how many of those rows' way it stands."""
         self.features: Counter[str] = Counter()
         """How often each changes or, where nothing is changed, is a reason."""
         self.kind: Kind | None = None
@@ -53,7 +58,10 @@ class Summary:
     def add(self, record: Record) -> None:
         if record.get("alternative", 1) > 1:
             return
-        self.statuses[record["status"]] += 1
+        self.statuses[tally_key(record)] += 1
+        if record.get("bare"):
+            self.bare_changes += 1
+            self.obstacles.update(record["obstacles"])
         if "kind" in record:
             self.kind = Kind(record["kind"])
         if measured := measure_of(record):
@@ -74,7 +82,8 @@ class Summary:
     @property
     def asked(self) -> int:
         """The rows that were searched: those that lack the foil, and could be read."""
-        return self.explained + self.statuses["unsolvable"] + self.statuses["unknown"]
+        unanswered = sum(self.statuses[key] for key in ("unsolvable", NO_ADVICE, "unknown"))
+        return self.explained + unanswered
 
     def ranking(self) -> list[tuple[str, int, str]]:
         """Each feature of the best answers, in how many it is, and in what share of them."""
@@ -108,5 +117,10 @@ class Summary:
         return [*bars, (f"{edges[last + 1]} or more", rest)] if rest else bars
 
     def sentence(self) -> str:
-        tally = ", ".join(f"{number} {status}" for status, number in self.statuses.most_common())
-        return f"{(total := self.statuses.total())} row{'s' * (total != 1)}: {tally or 'none'}."
+        """Returns the number of rows with each status."""
+        tally = ", ".join(
+            f"{number} with {status}" if status == NO_ADVICE else f"{number} {status}"
+            for status, number in self.statuses.most_common()
+        )
+        total = self.statuses.total()
+        return f"{total} {'row' if total == 1 else 'rows'}: {tally or 'none'}."

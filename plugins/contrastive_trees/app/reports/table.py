@@ -9,15 +9,16 @@ from rich.console import Console
 from contrastive import Kind, report
 from contrastive.console import plain, table
 from contrastive.prose import counted
+from contrastive_trees.answers.assumptions import range_text, sentences
 from contrastive_trees.answers.recording import Record
 from contrastive_trees.app.outputs.columns import Basis
+from contrastive_trees.app.outputs.words import NO_ADVICE
 from contrastive_trees.app.reports.groups import Grouping
 from contrastive_trees.app.reports.provenance import (
     Arguments,
     Provenance,
     TableExplainer,
     drawn_basis,
-    range_text,
 )
 from contrastive_trees.app.reports.rows import OUTCOMES, Cell, cells_of
 from contrastive_trees.app.reports.summary import EFFORT, Summary, figure, share
@@ -43,12 +44,16 @@ class TableReport:
         self._rows: dict[str, list[dict[str, Cell]]] = {"searched": [], "skipped": []}
         self._notes: dict[str, None] = {}
         self._assumed: dict[str, None] = {}
+        self._inferred: dict[str, None] = {}
+        self._limits: dict[str, None] = {}
         self._model = explainer.schema.model
         self.edges = self._model.edges(request.score)
 
     def add(self, record: Record) -> None:
         self.summary.add(record)
         self._assumed |= dict.fromkeys(record.get("assumptions", ()))
+        self._inferred |= dict.fromkeys(record.get("inferred", ()))
+        self._limits |= dict.fromkeys(record.get("limits", ()))
         if self._grouping:
             self._by_group[self._grouping.place_of(record["row"])].add(record)
         if self._has_page:
@@ -63,8 +68,8 @@ class TableReport:
         summary = self.summary
         console.print(plain(summary.sentence(), "bold"))
         console.print(plain(" ".join(self._findings())))
-        for assumption in self._assumed:
-            console.print(plain(f"Assumed from the data: {assumption}."))
+        for sentence in sentences([*self._limits, *self._assumed], list(self._inferred)):
+            console.print(plain(sentence))
         if summary.features:
             verb = "changes in" if summary.is_about_changes else "is in"
             console.print()
@@ -101,7 +106,9 @@ class TableReport:
         assert self._provenance, "the files are hashed only for a page or a workbook"
         summary = self.summary
         has_costs = summary.measure == EFFORT and summary.is_about_changes
-        basis = self._provenance.basis(summary.kind, has_costs, self._assumed, self._notes)
+        basis = self._provenance.basis(
+            summary.kind, has_costs, self._assumed, self._inferred, self._notes
+        )
         basis["Question"].append(("Score", self._score_words(self._provenance)))
         return basis
 
@@ -137,7 +144,21 @@ class TableReport:
                 f"{of(summary.explained)}."
             ]
             if statuses["unsolvable"]:
-                said.append(f"For {of(statuses['unsolvable'])} there is provably no {lack}.")
+                said.append(
+                    f"For {of(statuses['unsolvable'])} there is provably no {lack}{self._scope()}."
+                )
+            if statuses[NO_ADVICE]:
+                said.append(
+                    f"For {of(statuses[NO_ADVICE])} no change meets all conditions of advice."
+                )
+            if summary.bare_changes:
+                obstacles = ", ".join(
+                    f"{name} for {count:,}" for name, count in summary.obstacles.most_common()
+                )
+                said.append(
+                    f"A bare change, which is not safe to send, exists for "
+                    f"{summary.bare_changes:,} of them. In the way: {obstacles}."
+                )
             if statuses["unknown"]:
                 said.append(f"For {of(statuses['unknown'])} time ran out, so that is left open.")
         if statuses["feasible"]:
@@ -159,6 +180,14 @@ class TableReport:
             said.append(f"Not explained, because of an error: {broken:,}.")
         return said
 
+    def _scope(self) -> str:
+        """Returns the words that confine a claim to what the report lists."""
+        if self._limits and self._assumed:
+            return " within the limits and assumptions"
+        if self._limits:
+            return " within the limits"
+        return " under the assumptions" if self._assumed else ""
+
     def _comparison(self, grouping: Grouping) -> list[list[str]]:
         """The headings, a line for each group, and one for all."""
         groups = [(grouping.labels[place], each) for place, each in sorted(self._by_group.items())]
@@ -176,6 +205,8 @@ class TableReport:
         if self.summary.asked < every.total():
             figures["searched"] = f"{group.asked:,}"
         figures["answered"] = _part(group.explained, group.asked)
+        if every[NO_ADVICE]:
+            figures[NO_ADVICE] = _part(own[NO_ADVICE], group.asked)
         figures["no way"] = _part(own["unsolvable"], group.asked)
         if every["unknown"]:
             figures["time ran out"] = _part(own["unknown"], group.asked)

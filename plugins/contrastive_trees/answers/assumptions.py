@@ -1,0 +1,198 @@
+"""Everything that narrows the rows or the changes that an answer's proof covers.
+
+The printed answer, its JSON, the tables and the reports all take their words from here.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from contrastive import InputError, Kind, Status
+from contrastive.prose import counted
+from contrastive.variables import Limits, Range, Share, as_list, ends_of, number_text
+from contrastive_trees.features.feature import FLAG, Feature
+from contrastive_trees.features.wording import value_text
+from contrastive_trees.questions.question import Question
+
+
+def inferred_assumptions(question: Question, status: Status) -> list[str]:
+    """Returns what was inferred from the data, and that the user can declare or deny."""
+    on_changes, on_other_rows = question.encoder.assumptions
+    assumptions = list(on_changes)
+    if question.kind.is_counterfactual:
+        assumptions += [
+            derived.assumption for derived in question.plan.derived if not derived.is_declared
+        ]
+    if question.kind is not Kind.DIFFERENCE and status is not Status.UNSOLVABLE:
+        assumptions += on_other_rows
+    return assumptions
+
+
+def other_assumptions(question: Question, status: Status) -> list[str]:
+    """Returns the conditions of advice, the declarations, and the changes that never count."""
+    assumptions = [*_conditions_of_advice(question), *_declarations(question)]
+    if question.kind.is_counterfactual:
+        assumptions += _excluded_values(question, status)
+        assumptions += _rules_for_parts(question)
+    return [*assumptions, *question.translation.model.trusted]
+
+
+def sentences(assumptions: Iterable[str], inferred: Sequence[str]) -> list[str]:
+    """Returns a sentence for each assumption, which says so if it is among the `inferred`."""
+    return [
+        f"Assumed from the data: {text}." if text in inferred else f"{text[0].upper()}{text[1:]}."
+        for text in assumptions
+    ]
+
+
+def _conditions_of_advice(question: Question) -> Iterator[str]:
+    advice = question.plan.request.advice
+    if advice is None:
+        return
+    aim = question.aim
+    if aim and aim.ends:
+        low, high = aim.ends
+        wanted = f"at least {low:.12g}" if math.isfinite(low) else f"at most {high:.12g}"
+        yield f"aim: the score is {wanted}"
+    elif aim:
+        yield f"aim: the score is at least {aim.lead:g} times that of any other class"
+    if math.isinf(advice.overshoot):
+        yield "overshoot: the change still works if each number goes any distance further"
+    elif advice.overshoot:
+        further = f"up to {100 * advice.overshoot:g}% of its move further"
+        yield f"overshoot: the change still works if each number goes {further}"
+    steps = []
+    for feature in _changeable(question):
+        step = question.plan.step_of(feature) if feature.categories is None else None
+        if step:
+            steps.append(f"{number_text(step)} for {feature.name}")
+    if steps:
+        yield f"steps: a changed number is a multiple of its step ({', '.join(steps)})"
+    if advice.also:
+        yield f"also: {counted(len(advice.also), 'further model')} must agree"
+    if advice.familiar and question.translation.schema.size:
+        yield "familiar: numbers stay in the data's range, with no strange pair of categories"
+
+
+def _declarations(question: Question) -> Iterator[str]:
+    """Yields what the user has declared, since it may be in a policy that the reader never saw."""
+    tested = [part for axis in question.translation.axes for part in axis.feature.parts()]
+    declared = [feature for feature in tested if feature.is_declared]
+    whole = [feature.name for feature in declared if feature.is_integer]
+    if whole:
+        yield f"as declared, no fraction occurs in {', '.join(whole)}"
+    for feature in declared:
+        columns = ", ".join(member.name for member in feature.members)
+        if feature.is_linked:
+            yield f"as declared, {columns} go together only as in the data"
+        elif feature.is_dummies:
+            yield f"as declared, no two of {columns} are set together"
+    if question.kind.is_counterfactual:
+        for derived in question.plan.derived:
+            if derived.is_declared:
+                yield f"as declared, {derived.assumption}"
+
+
+def _excluded_values(question: Question, status: Status) -> Iterator[str]:
+    """Yields the values that the model takes, and to which no change leads."""
+    features = _changeable(question)
+    parts = [part for feature in features for part in feature.parts()]
+    is_no_way = status is Status.UNSOLVABLE
+    if any(part.blanks or (is_no_way and part.takes_blank) for part in parts):
+        yield "making a known value missing does not count as a way to change the row"
+    codes = [
+        f"{', '.join(map(value_text, part.markers))} in {part.name}"
+        for part in parts
+        if part.markers
+    ]
+    if codes:
+        yield (
+            "a change to a special code, or to a marker of missing values, does not count "
+            f"({'; '.join(codes)})"
+        )
+    with_gaps = [part.name for part in parts if part.gaps]
+    if with_gaps:
+        yield (
+            "a change to a value for which a step of the pipeline is not defined does not count "
+            f"(in {', '.join(with_gaps)})"
+        )
+    if any(feature.categories not in (None, FLAG) and not feature.members for feature in features):
+        yield "a change to a category that the model does not know does not count"
+
+
+def _rules_for_parts(question: Question) -> Iterator[str]:
+    """Yields how a column may move if a derived column or a rule between columns depends on it."""
+    plan = question.plan
+    parts = [feature for feature in _changeable(question) if feature.columns[0] in plan.parts]
+    divisors = {column for derived in plan.derived for column in derived.divisor_columns}
+    dividing = [part.name for part in parts if part.columns[0] in divisors]
+    if dividing:
+        yield f"a divisor stays on its side of 0 ({', '.join(dividing)})"
+    fractional = [part.name for part in parts if not part.is_integer and not plan.step_of(part)]
+    if fractional:
+        yield f"a number in a formula moves in units of its last digit ({', '.join(fractional)})"
+    missing = [
+        axis.feature.name
+        for axis, cell in zip(question.translation.axes, question.points[0], strict=True)
+        if axis.feature in parts and axis.missing >> cell & 1
+    ]
+    if missing:
+        yield f"a missing value or a special code in a formula stays ({', '.join(missing)})"
+
+
+def _changeable(question: Question) -> list[Feature]:
+    """Returns the features that matter to the question, but for frozen and derived ones."""
+    plan = question.plan
+    derived_columns = {derived.column for derived in plan.derived}
+    features = (axis.feature for axis in question.translation.axes)
+    return [
+        feature
+        for feature in features
+        if feature.columns[0] not in derived_columns and not plan.permissions.is_frozen(feature)
+    ]
+
+
+def limits_in_words(limits: Limits) -> list[tuple[str, str]]:
+    """Returns each limit as a term and its text."""
+    described = []
+    for term, names in (
+        ("May not change", limits.frozen),
+        ("May only rise", limits.rise_only),
+        ("May only fall", limits.fall_only),
+    ):
+        if as_list(names):
+            described.append((term, ", ".join(map(str, as_list(names)))))
+    if limits.only is not None:
+        names_text = ", ".join(map(str, as_list(limits.only)))
+        described.append(("All that may change", names_text or "nothing"))
+    for term, ranges in (
+        ("Must end", limits.ranges),
+        ("May move by", limits.move_by),
+        ("If it moves, must end", limits.move_within),
+    ):
+        described += [(term, f"{name}: {_move_text(ends)}") for name, ends in ranges.items()]
+    for name, values in limits.categories.items():
+        values_text = ", ".join(map(value_text, as_list(values)))
+        described.append(("Must be one of", f"{name}: {values_text}"))
+    return [*described, *(("Rule", rule) for rule in as_list(limits.rules))]
+
+
+def range_text(ends: Range) -> str:
+    """Returns a range in words, such as "at least 5"."""
+    low, high = (value_text(end) if math.isfinite(end) else "" for end in ends_of("range", ends))
+    if low and high:
+        return f"from {low} to {high}"
+    if low or high:
+        return f"at least {low}" if low else f"at most {high}"
+    return "any value"
+
+
+def _move_text(limit: Any) -> str:
+    """Returns words for a range, which may have percentages, or for a list of categories."""
+    values = as_list(limit)
+    has_text = any(isinstance(value, str | Share) for value in values)
+    if len(values) == 2 and not has_text:
+        with suppress(InputError):  # Two categories may be numbers, in any order.
+            return range_text(limit)
+    return ", ".join("any" if value is None else repr(value).strip("'") for value in values)
