@@ -28,11 +28,14 @@ _REAL_SAMPLERS = ("RandomOverSampler", "RandomUnderSampler")
 class _Committee(Family):
     """Its members all get one array, and so share their inputs."""
 
+    _takes_decisions = False
+    """Whether it combines its members' `decision_function`, and not their scores."""
+
     def __init__(self, estimator: Any, members: Sequence[Any]) -> None:
         self.estimator, self._name = estimator, type(estimator).__name__
         self.classes = [] if is_regressor(estimator) else np.asarray(estimator.classes_).tolist()
         try:
-            self.members = list(map(Member, members))
+            self.members = [Member(member, self._takes_decisions) for member in members]
         except InputError as error:
             raise InputError(f"in the {self._name}, {error}") from None
         self._families = families = [each.family for each in self.members]
@@ -100,7 +103,7 @@ class Average(_Committee):
         weights = np.ones(len(members)) if weights is None else np.array(weights, dtype=float)
         weights *= np.sign(weights.sum())
         self.link = Link(divisor=float(weights.sum()))
-        self._maps = (self._added if all(x.is_sum for x in self.members) else self._apart)(weights)
+        self._maps = self._combine(weights)
         """For each member, from its sums to those of the mean."""
         self.base = np.concatenate([x.base for x in self._families]) @ np.concatenate(self._maps)
         for place, family in enumerate(self._families):
@@ -108,6 +111,12 @@ class Average(_Committee):
                 if self.slopes is None:
                     self.slopes = np.zeros((self.column_count, len(self.base)))
                 np.add.at(self.slopes, self._inputs(place), family.slopes @ self._maps[place])
+
+    def _combine(self, weights: Array) -> list[Array]:
+        """Returns, for each member, the matrix from its sums to those of the mean."""
+        if all(member.is_sum for member in self.members):
+            return self._added(weights)
+        return self._apart(weights)
 
     def _added(self, weights: Array) -> list[Array]:
         self.votes = all(x.votes and x.link.divisor == 1 for x in self._families) and bool(
@@ -142,6 +151,27 @@ class Average(_Committee):
             for place, own in enumerate(self._maps)
             for tree in self._trees_of(place)
         ]
+
+
+class Bag(Average):
+    """A bagging estimator, as its `predict` and `predict_proba` see it."""
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator, estimator.estimators_)
+
+    def for_decision_function(self) -> Family:
+        return MarginMean(self.estimator, self.estimator.estimators_)
+
+
+class MarginMean(Average):
+    """A bag's `decision_function`: the mean of its members' margins, which is one sum of trees."""
+
+    _takes_decisions = True
+
+    def _combine(self, weights: Array) -> list[Array]:
+        self.link = softmax(self.rounding)
+        identity = np.eye(len(self.base))
+        return [identity / (len(weights) * family.decision_divisor) for family in self._families]
 
 
 class Mean(Average):
@@ -183,6 +213,7 @@ class AdaBoost(_Committee):
             )
         self.takes_blanks, self._rivals = False, max(len(self.classes) - 1, 1)
         self.link = softmax(self.rounding, estimator.estimator_weights_.sum() * self._rivals)
+        self.decision_divisor = self.link.divisor
 
     def trees(self) -> list[Tree]:
         trees = []
@@ -198,7 +229,7 @@ class AdaBoost(_Committee):
 def read(fitted: Any) -> Family | None:
     kind = type(fitted)
     if kind in (ensemble.BaggingClassifier, ensemble.BaggingRegressor):
-        return _bagged(fitted)
+        return Bag(fitted)
     if kind is CalibratedClassifierCV:
         return Mean(fitted, fitted.calibrated_classifiers_)
     if kind in (ensemble.VotingClassifier, ensemble.VotingRegressor):
@@ -220,16 +251,12 @@ def read(fitted: Any) -> Family | None:
     return AdaBoost(fitted) if kind is ensemble.AdaBoostClassifier else None
 
 
-def _bagged(fitted: Any) -> Family:
-    return Average(fitted, fitted.estimators_)
-
-
 def read_balanced(fitted: Any) -> Family | None:
     """imbalanced-learn's ensembles resample as they learn, and predict as scikit-learn's do."""
     families: dict[str, Any] = {
         "BalancedRandomForestClassifier": Forest,
-        "BalancedBaggingClassifier": _bagged,
-        "EasyEnsembleClassifier": _bagged,
+        "BalancedBaggingClassifier": Bag,
+        "EasyEnsembleClassifier": Bag,
         "RUSBoostClassifier": AdaBoost,
     }
     family = families.get(type(fitted).__name__)

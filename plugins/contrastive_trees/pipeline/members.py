@@ -9,7 +9,6 @@ from contrastive import InputError
 from contrastive_trees.arrays import Array
 from contrastive_trees.pipeline.wrappers import Wrappers
 from contrastive_trees.readers.links import Bounds, Link
-from contrastive_trees.readers.registry import family_of
 
 _FARTHEST = 1e300
 
@@ -17,13 +16,18 @@ _FARTHEST = 1e300
 class Member:
     """A mean takes its scores, so a threshold around it counts for nothing."""
 
-    def __init__(self, fitted: Any) -> None:
+    def __init__(self, fitted: Any, gives_decision: bool = False) -> None:
+        """With `gives_decision`, the mean takes its `decision_function` instead."""
         wrappers = Wrappers(fitted)
-        self.family = family = family_of(wrappers.estimator)
+        family = wrappers.family()
+        if gives_decision:
+            family = family.for_decision_function()
+        self.family = family
         self.steps = [*wrappers.steps, *family.steps]
         self._link, self._calibration = wrappers.link(family), wrappers.calibration(family)
         is_changed = self._calibration or self._link != family.link
-        self.is_bare = not (is_changed or wrappers.cutoff(family))
+        has_cutoff = wrappers.has_threshold or family.turning_margin is not None
+        self.is_bare = not (is_changed or has_cutoff)
         self.is_sum = not (is_changed or family.bends or self._link.is_softmax or self._link.curve)
         """Whether its scores are its sums, but for a divisor."""
         name = type(family.estimator).__name__

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV, _CalibratedClassifier
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import AdaBoostClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import (
     FixedThresholdClassifier,
@@ -24,8 +23,9 @@ from contrastive_trees.pipeline.calibration import (
     Sigmoid,
     Temperature,
 )
-from contrastive_trees.readers.family import Family, untranslatable
+from contrastive_trees.readers.family import Family, not_fitted, untranslatable
 from contrastive_trees.readers.links import Link, regression
+from contrastive_trees.readers.registry import family_of
 
 _Search: Any = GridSearchCV.__base__
 _THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
@@ -58,6 +58,18 @@ class Wrappers:
             fitted = inner
         self.estimator = fitted
 
+    def family(self) -> Family:
+        """Reads the innermost model, for the output that its wrappers take from it."""
+        family = family_of(self.estimator)
+        if self._calibrated and _takes_decision(self._calibrated[-1]):
+            return family.for_decision_function()
+        return family
+
+    @property
+    def has_threshold(self) -> bool:
+        """Whether a threshold classifier picks the class."""
+        return isinstance(self._decider, _THRESHOLDS)
+
     def classes(self, family: Family) -> list[Any]:
         """A calibrator may have fitted its model on the numbers of the classes."""
         return self._calibrated[0].classes.tolist() if self._calibrated else family.classes
@@ -77,10 +89,11 @@ class Wrappers:
         return link
 
     def cutoff(self, family: Family) -> Cutoff | None:
+        """Returns the rule that picks the class, or None if the highest score does."""
         wrapper = self._decider
         if wrapper is None and family.turning_margin is not None:
             return Cutoff(1, family.turning_margin, is_margin=True)
-        if not isinstance(wrapper, _THRESHOLDS):
+        if not self.has_threshold:
             return None
         if len(family.classes) != 2:
             raise InputError(
@@ -91,6 +104,12 @@ class Wrappers:
         is_margin = method == "decision_function" or (
             method == "auto" and not hasattr(_thresholded(wrapper), "predict_proba")
         )
+        if is_margin and family.for_decision_function() is not family:
+            raise InputError(
+                f"the {type(wrapper).__name__} cuts the mean of a bag's margins, and its score is "
+                "the mean of their probabilities, so no cut-off on the score gives its classes; "
+                "set response_method='predict_proba', or give a threshold"
+            )
         if isinstance(wrapper, TunedThresholdClassifierCV):
             label, level = wrapper._curve_scorer._get_pos_label(), wrapper.best_threshold_
         else:
@@ -101,10 +120,11 @@ class Wrappers:
         if label is not None and label not in classes:
             raise InputError(f"the model's pos_label is {label!r}; set it to one of {classes}")
         positive = 1 if label is None else classes.index(label)
-        scale = _decision_divisor(family) if is_margin else 1
+        scale = family.decision_divisor if is_margin else 1
         return Cutoff(positive, float(level) * scale, is_margin)
 
     def calibration(self, family: Family) -> Calibration | None:
+        """Returns the way from the margin through all calibrators, or None if there is none."""
         if not self._calibrated:
             return None
         if family.has_raw_scores or not family.classes:
@@ -118,7 +138,7 @@ class Wrappers:
                 "a model of one class against the rest"
             )
         pairs = self._calibrated[::-1]
-        divisor = _decision_divisor(family) if _takes_decision(pairs[0]) else None
+        divisor = family.decision_divisor if _takes_decision(pairs[0]) else None
         calibrators = [_calibrator(pair, family.rounding) for pair in pairs]
         return Calibration(family.link, divisor, calibrators)
 
@@ -162,7 +182,7 @@ def _check_methods(fitted: Any) -> None:
 
 def _learned(wrapper: Any, attribute: str) -> Any:
     if not hasattr(wrapper, attribute):
-        raise InputError(f"the {type(wrapper).__name__} is not fitted; call its fit method first")
+        raise not_fitted(wrapper)
     return getattr(wrapper, attribute)
 
 
@@ -187,12 +207,8 @@ def _way_back(transformer: Any) -> Any:
 
 
 def _takes_decision(pair: Any) -> bool:
+    """Whether a calibrator is given `decision_function`, which it prefers to probabilities."""
     return hasattr(pair.estimator, "decision_function")
-
-
-def _decision_divisor(family: Family) -> float:
-    """What the margin is divided by in `decision_function`."""
-    return family.link.divisor if isinstance(family.estimator, AdaBoostClassifier) else 1
 
 
 def _calibrator(pair: Any, rounding: float) -> Calibrator:

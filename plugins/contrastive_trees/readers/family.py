@@ -24,6 +24,10 @@ def untranslatable(what: str, advice: str = "") -> InputError:
     return InputError(f"{cause}; {advice}" if advice else cause)
 
 
+def not_fitted(model: Any) -> InputError:
+    return InputError(f"the {type(model).__name__} is not fitted; call its fit method first")
+
+
 @dataclass
 class Tree:
     """Nodes in parallel arrays, the root first. A value at or below the threshold goes left."""
@@ -121,6 +125,8 @@ class Family(ABC):
     """Whether a classifier's scores are not probabilities."""
     turning_margin: float | None = None
     """By how much the second of two classes must lead, if the model has a threshold of its own."""
+    decision_divisor = 1.0
+    """What `decision_function`, if the model has one, divides the second class's margin by."""
     listed_go_left = True
     absent: float | None = None
     """A number that is treated as missing."""
@@ -162,8 +168,15 @@ class Family(ABC):
         """Itself or, if its members each get their own inputs, those. Their columns follow on."""
         return [self]
 
+    def for_decision_function(self) -> "Family":
+        """Returns the family whose margin gives `decision_function`, which is usually this one."""
+        return self
+
     def own_points(self, rows: Any) -> Any:
-        """If it `has_own_points`, a frame with those of each column, and the base."""
+        """If it `has_own_points`, returns a frame with those of each column, and the base.
+
+        A value for which the card has no points gets NaN.
+        """
         raise NotImplementedError
 
     def checked_trees(self) -> Sequence[Tree]:
