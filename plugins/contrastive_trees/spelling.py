@@ -77,6 +77,11 @@ class Spellings:
         return {form: each for each in wide for form in _in_code_pages(each, "replace")}
 
 
+def hashed_text(category: Any) -> str:
+    """Returns the text that CatBoost hashes for a category. It takes a flag for an integer."""
+    return str(int(category) if isinstance(category, bool) else category)
+
+
 def respellings(text: str) -> set[str]:
     """How else a value is often written, for a model that can only be asked if it knows one."""
     bare = " ".join(tidy(text).split())

@@ -1,6 +1,7 @@
 """The values of a table's cells: blanks, the dtypes that hold them, and their JSON form."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -12,6 +13,7 @@ import pandas as pd
 from pandas.api import types
 
 _NUMBERS = int | float | Decimal
+_LAST_WRITTEN_DIGIT = 1e-14
 
 
 class Blank(Enum):
@@ -96,6 +98,12 @@ def whole_range(dtype: Any) -> tuple[int, int]:
     return int(limits.min), int(limits.max)
 
 
+def as_stored(number: float, dtype: Any) -> float:
+    """Returns what a column of this dtype makes of a float: in float32, 0.1 is 0.10000000149."""
+    stored_type = number_type(dtype)
+    return _rounded(number, stored_type.type) if stored_type.kind == "f" else number
+
+
 def last_rounding_to(number: float, dtype: Any) -> float:
     """The greatest float that a column of this dtype stores as it stores `number`."""
     own = number_type(dtype)
@@ -104,6 +112,43 @@ def last_rounding_to(number: float, dtype: Any) -> float:
     stored = own.type(number)
     middle = (float(stored) + float(np.nextafter(stored, own.type(np.inf)))) / 2
     return middle if own.type(middle) == stored else math.nextafter(middle, -math.inf)
+
+
+class NumericCategories:
+    """Finds the category that a written number stands for.
+
+    A model that was fitted on float32 knows 0.10000000149, which files and users write as 0.1.
+    Excel keeps only 15 digits of any number.
+    """
+
+    def __init__(self, categories: Iterable[Any]) -> None:
+        self._numbers = {category: category for category in categories if is_number(category)}
+        floats = [number for number in self._numbers if isinstance(number, float)]
+        self._fractions = sorted(number for number in floats if not number.is_integer())
+        self._narrow_types: list[Any] = [np.float32]
+        if all(_rounded(number, np.float16) == number for number in floats):
+            self._narrow_types.append(np.float16)
+
+    def meant_by(self, number: Any) -> Any:
+        """Returns the category, or the number itself if it stands for none."""
+        if number in self._numbers:
+            return self._numbers[number]
+        if not isinstance(number, float):
+            return number
+        for float_type in self._narrow_types:
+            category = self._numbers.get(_rounded(number, float_type))
+            # A category that is written in full, as 0.5 is, stands for no other number.
+            if isinstance(category, float) and float(str(float_type(category))) != category:
+                return category
+        slack = abs(number) * _LAST_WRITTEN_DIGIT
+        first = bisect_left(self._fractions, number - slack)
+        end = bisect_right(self._fractions, number + slack)
+        return self._fractions[first] if end - first == 1 else number
+
+
+def _rounded(number: Any, float_type: Any) -> float:
+    with np.errstate(over="ignore"):
+        return float(float_type(number))
 
 
 _PLAIN = frozenset({str, int, bool, type(None)})

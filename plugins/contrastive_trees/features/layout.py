@@ -130,4 +130,6 @@ def _array(values: Any, dtype: Any) -> Any:
     if isinstance(dtype, pd.CategoricalDtype):
         code_of = {category: code for code, category in enumerate(dtype.categories)}
         return pd.Categorical.from_codes([code_of.get(x, -1) for x in cells_or_none], dtype=dtype)
+    if number_type(dtype).kind == "b":  # An encoder may know the flags as 0.0 and 1.0.
+        cells_or_none = [None if cell is None else bool(cell) for cell in cells_or_none]
     return pd.array(cells_or_none, dtype=dtype)

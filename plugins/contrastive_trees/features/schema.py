@@ -16,7 +16,7 @@ from contrastive_trees.features.layout import Layout
 from contrastive_trees.pipeline.adding import Adding
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.spelling import NUMBER, Spellings, plain_name
-from contrastive_trees.values import Blank, is_whole, native, number_type
+from contrastive_trees.values import Blank, as_stored, is_whole, native, number_type
 
 
 class Schema:
@@ -100,14 +100,19 @@ class Schema:
             for column in sorted(self.added) if len(values) < len(self.names) else ():
                 listed.insert(column, None)
             self._check_count(len(values))
-        read = list(map(native, values))
-        for column, value in enumerate(read):
+        return [self._cell(column, native(value)) for column, value in enumerate(values)]
+
+    def _cell(self, column: int, value: Any) -> Any:
+        """Returns a row's value as its column holds it."""
+        if type(value) is Blank:
             # Where a column has one sort of blank, any way to write "missing" means that one.
-            if type(value) is Blank and (sorts := self._blanks[column]) and value not in sorts:
-                read[column] = sorts[0]
-            elif type(value) is str and column in self._numeric:
-                read[column] = _as_number(value)
-        return read
+            sorts = self._blanks[column]
+            return sorts[0] if sorts and value not in sorts else value
+        if type(value) is str and column in self._numeric:
+            return _as_number(value)
+        if type(value) is float and column in self.model.categories:
+            return as_stored(value, self.layout.dtypes[column])
+        return value
 
     @cached_property
     def _numeric(self) -> frozenset[int]:

@@ -28,9 +28,10 @@ from contrastive_trees.readers.catboost_conditions import (
     plain_tree,
     variables_of,
 )
-from contrastive_trees.readers.family import Family, Tree, as_float32, base_scores
+from contrastive_trees.readers.family import Family, Tree, as_float32, base_scores, not_fitted
 from contrastive_trees.readers.integrity import check_catboost
 from contrastive_trees.readers.links import Link, regression, softmax
+from contrastive_trees.spelling import hashed_text
 from contrastive_trees.values import native
 
 MAX_COMBINED_LEAVES = 1_000_000
@@ -50,8 +51,7 @@ class CatBoost(Family):
 
     def __init__(self, estimator: Any) -> None:
         if not estimator.is_fitted():
-            name = type(estimator).__name__
-            raise InputError(f"the {name} is not fitted; call its fit method first")
+            raise not_fitted(estimator)
         if estimator.get_text_feature_indices() or estimator.get_embedding_feature_indices():
             raise InputError(
                 "CatBoost's text and embedding features are not columns that trees cut; "
@@ -178,7 +178,8 @@ class CatBoost(Family):
         if counter := self._lone_counter(column):
             hashes = self._document["ctr_data"][counter["identifier"]]["hash_map"]
             count = sum(isinstance(each, str) and each != _NO_HASH for each in hashes)
-            return len(self.known_among(column, set(map(str, self._known(column))))) < count
+            texts = set(map(hashed_text, self._known(column)))
+            return len(self.known_among(column, texts)) < count
         index = self._word_of(column)
         elements = (element for each in self._counters for element in each["elements"])
         is_counted = any(x.get("cat_feature_index") == index and "value" not in x for x in elements)

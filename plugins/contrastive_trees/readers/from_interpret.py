@@ -1,17 +1,18 @@
 """interpret's Explainable Boosting Machines: a table of points for each feature and each pair."""
 
 from collections.abc import Mapping
-from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from interpret.utils import EBMPreprocessor
 
 from contrastive_trees.arrays import Array
 from contrastive_trees.readers.family import Family, Tree, base_scores, untranslatable
 from contrastive_trees.readers.links import regression, softmax
 from contrastive_trees.readers.lookups import tree_of
-from contrastive_trees.values import Blank, is_number, native
+from contrastive_trees.values import Blank, native
 
 _LINKS = ("logit", "mlogit", "identity", "log")
 
@@ -41,22 +42,17 @@ class Explainable(Family):
     def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
         self.categorical = {}
         for column, texts in self._texts.items():
-            given = list(map(native, pd.unique((columns or {}).get(column, np.array([])))))
-            values, bare = {spell(x): x for x in given for spell in (str, _text_of)}, texts
-            with suppress(ValueError):
-                numbers, whole = pd.to_numeric(texts).tolist(), list(map(_bare, texts))
-                if list(map(_text_of, numbers)) == whole and str not in map(type, given):
-                    values, bare = dict(zip(whole, numbers, strict=True)) | values, whole
-            self.categorical[column] = [values.get(text, text) for text in bare]
+            series = (columns or {}).get(column)
+            data_values = [] if series is None else list(map(native, series.dropna().unique()))
+            self.categorical[column] = _categories_of(texts, data_values)
 
     def codes(self, column: int, values: Array) -> Array:
-        known = {
-            text: code for code, text in enumerate(map(_text_of, self.categorical[column] or ()))
-        }
+        code_of = {text: code for code, text in enumerate(self._texts[column])}
+        unknown_code = len(code_of)
         return np.array(
             [
-                np.nan if type(each) is Blank else known.get(_text_of(each), len(known))
-                for each in map(native, values)
+                np.nan if type(value) is Blank else code_of.get(_text_of(value), unknown_code)
+                for value in map(native, values)
             ]
         )
 
@@ -86,15 +82,35 @@ class Explainable(Family):
         return [0, *(level.get(each, -1) for each in texts), -1], np.arange(len(texts) + 1) - 0.5
 
 
+def _categories_of(texts: list[str], data_values: list[Any]) -> list[Any]:
+    """Returns the value behind each text: the data's, or else a number, or else the text itself."""
+    value_of = {_text_of(value): value for value in data_values}
+    has_words = any(isinstance(value, str) for value in data_values)
+    if not has_words:
+        numbers = pd.to_numeric(texts, errors="coerce").tolist()
+        # "01" was never a number, since the model would have written that otherwise.
+        if list(map(_text_of, numbers)) == texts and np.isfinite(numbers).all():
+            value_of = dict(zip(texts, numbers, strict=True)) | value_of
+    return [value_of.get(text, text) for text in texts]
+
+
 def _text_of(value: Any) -> str:
-    if isinstance(value, bool | int):
-        return str(int(value))
-    return _bare(str(value + 0.0)) if is_number(value) else str(value)
+    """Returns the text under which the model looks a value up."""
+    if isinstance(value, bool):
+        return _text_in_this_release(value)
+    if isinstance(value, float):
+        text = str(value + 0.0)  # The sum turns -0.0 into 0.0.
+        keeps_point = _text_in_this_release(1.0) == "1.0"
+        return text if keeps_point else text.removesuffix(".0")
+    return str(value)
 
 
-def _bare(text: str) -> str:
-    """Only some releases write a whole float with its point."""
-    return text.removesuffix(".0")
+@lru_cache(typed=True)
+def _text_in_this_release(value: bool | float) -> str:
+    """Asks interpret how it writes a flag or a whole float, which differs between its releases."""
+    preprocessor = EBMPreprocessor(feature_types=["nominal"]).fit(pd.DataFrame({"value": [value]}))
+    (text,) = preprocessor.bins_[0]
+    return str(text)
 
 
 def read(fitted: Any) -> Family | None:

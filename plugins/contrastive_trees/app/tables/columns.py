@@ -25,12 +25,13 @@ from contrastive_trees.app.tables.numerals import (
 from contrastive_trees.app.tables.stored import StoredNumber, Unreadable, cell_text
 from contrastive_trees.pipeline.expectations import Expected
 from contrastive_trees.spelling import Spellings, folded, tidy
-from contrastive_trees.values import is_number, native
+from contrastive_trees.values import NumericCategories, is_number, native
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 _MISSING_TO_PANDAS = frozenset({"None", "#NA", "#N/A N/A", "-NaN", "-nan", "1.#QNAN", "1.#IND"})
 """A model that was trained on the file, and does not know these, got them as missing."""
 
+_FLAGS = {"false": False, "true": True}
 _PLAIN_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _CODE = re.compile(r"0[0-9]+|[-+]?[0-9]{19,}|.* .*")
 """Digits that would not come back as they were, if they were read as a number."""
@@ -57,11 +58,19 @@ class Column:
 
     @cached_property
     def _known(self) -> Spellings | None:
+        """The categories that the model knows of this column, or None if it takes numbers."""
         if self.expected is None or self.expected.categories is None:
             return None
-        return Spellings(
-            self.expected.categories([native(x) for x in self._distinct if not pd.isna(x)])
-        )
+        values = [native(cell) for cell in self._distinct if not pd.isna(cell)]
+        # A model that keeps no names must be asked about 0 and 1, which is how it stores flags.
+        flag_numbers = [0, 1] if self._holds_flags else []
+        return Spellings(self.expected.categories([*values, *flag_numbers]))
+
+    @cached_property
+    def _holds_flags(self) -> bool:
+        """Whether every cell that is not missing spells true or false."""
+        texts = {_text(cell).lower() for cell in self._distinct if _text(cell) not in MISSING}
+        return bool(texts) and texts <= _FLAGS.keys()
 
     @cached_property
     def _distinct(self) -> Collection[Any]:
@@ -111,10 +120,17 @@ class StoredColumn(Column):
                 x: days.get(_text(x), x) for x in series.dropna().unique() if isinstance(x, date)
             }
             series = series.map(lambda each: own.get(each, each)) if own else series
-        self._refuse_misspelt(list(map(native, series.dropna().unique())))
-        if series.hasnans and (blank := self._blank()) is not np.nan:
-            return series.astype(object).where(series.notna(), blank)
-        return series
+        values = list(map(native, series.dropna().unique()))
+        # Some models take 7 and "7" alike. One that does not refuses the column itself.
+        known_texts = set(map(str, self._known.known))
+        self._refuse_misspelt([value for value in values if str(value) not in known_texts])
+        if not series.hasnans:
+            return series
+        blank = self._blank()
+        # Flags with nulls come as objects, as in pandas, since some encoders choke on its NA.
+        if blank is np.nan and series.dtype not in (np.dtype(object), pd.BooleanDtype()):
+            return series
+        return series.astype(object).where(series.notna(), blank)
 
     def as_it_stands(self) -> Any:
         return _plain(self.cells)
@@ -199,11 +215,13 @@ class TextColumn(Column):
         """Each cell is the category that it spells, even "?" or "NA", or else missing or new."""
         assert self._known and self.expected
         known = self._known.known
-        spelt = {text: each for each in known for text in _spellings(each)}
+        spelt = {text: category for category in known for text in _spellings(category)}
         alike = Counter(map(tidy, spelt))
         spelt |= {tidy(text): spelt[text] for text in spelt if alike[tidy(text)] == 1}
         numbers = numbers_of(self._present, decimal, is_named)
-        by_number = {each: each for each in known if is_number(each)}
+        numeric_categories = NumericCategories(known)
+        # A model may keep false and true as 0 and 1, as an EBM does, or an encoder on floats.
+        may_be_flags = (self._holds_flags or self.numerals) and (0 in known or 1 in known)
         are_whole = self._takes_any_text and all(map(_PLAIN_WHOLE.fullmatch, self._present))
         meanings: dict[str, Any] = {}
         for cell, text in self._tidy.items():
@@ -211,10 +229,13 @@ class TextColumn(Column):
                 meanings[cell] = spelt[cell if cell in spelt else text]
             elif text not in self._present:
                 meanings[cell] = self._blank()
-            elif (number := numbers[text]) in by_number or (self.numerals and number is not None):
-                meanings[cell] = by_number.get(number, number)
-            else:
+            elif may_be_flags and text.lower() in _FLAGS:
+                meanings[cell] = _FLAGS[text.lower()]
+            elif numbers[text] is None:
                 meanings[cell] = str(text)
+            else:
+                number = numeric_categories.meant_by(numbers[text])
+                meanings[cell] = number if self.numerals or number in known else str(text)
         if "" in meanings and "" in known and self.expected.blanks:
             raise self.refusal(
                 "", "may be missing or the empty text, and the model knows both; give it Parquet"
