@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import click
 
-from contrastive import Backend, hookimpl
+from contrastive import Backend, InputError, hookimpl
 from contrastive_trees.backends.declarations import BoxesBackend, MilpBackend
+
+_OPTIONAL_LIBRARIES = ("xgboost", "lightgbm", "catboost")
 
 
 @hookimpl
@@ -44,4 +47,20 @@ def contrastive_model_readers() -> Iterator[object]:
 
 
 def _lazily(module: str, name: str) -> Callable[[Any], Any]:
-    return lambda given: getattr(import_module(f"{__package__}.{module}"), name)(given)
+    """Returns a function of a reader, whose module is imported when it is first called."""
+    return lambda given: getattr(_import_reader(f"{__package__}.{module}"), name)(given)
+
+
+def _import_reader(module: str) -> ModuleType:
+    """Imports a built-in reader. A failure is reported as ours, and not as the model's."""
+    try:
+        return import_module(module)
+    except MemoryError:
+        raise
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and error.name in _OPTIONAL_LIBRARIES:
+            raise  # The caller names the file that needs it.
+        raise InputError(
+            f"contrastive's own reader {module} failed to load: {type(error).__name__}: {error}; "
+            "repair the installation"
+        ) from error

@@ -30,6 +30,8 @@ class Registry:
         self.backends: dict[str, Backend] = {}
         self.readers: dict[str, hooks.Reader] = {}
         self.faults: list[str] = []
+        self.failures: dict[str, str] = {}
+        """By plugin, the error that kept it from loading. It is among the faults too."""
         self.own_packages = {"contrastive"}
         """The import names of this distribution."""
         self._plugins: list[tuple[str, pluggy.PluginManager]] = []
@@ -66,6 +68,7 @@ class Registry:
 
     @contextmanager
     def guard(self, plugin: str) -> Iterator[None]:
+        """Runs a plugin's code, and records as faults what it raises or prints."""
         with _captured_output() as printed:
             try:
                 yield
@@ -73,6 +76,7 @@ class Registry:
                 if is_out_of_memory(error):
                     raise
                 cause = f"{type(error).__name__}: {error}"
+                self.failures[plugin] = cause
                 self.faults.append(f"plugin {plugin!r} failed to load: {cause}")
         if text := printed.getvalue().strip():
             self.faults.append(f"plugin {plugin!r} printed to standard output: {text[:200]}")

@@ -44,6 +44,11 @@ class LightGBM(Family):
         self.estimator = estimator
         self._is_wrapped = not isinstance(estimator, lightgbm.Booster)
         self._booster = estimator.booster_ if self._is_wrapped else estimator
+        if self._is_wrapped and _stops_early(estimator):
+            raise untranslatable(
+                "pred_early_stop, which passes over the later trees for some rows,",
+                "call set_params(pred_early_stop=False)",
+            )
         # As `predict` does, the text stops at the best iteration.
         self._header, self._trees, _, _ = lightgbm_parts(self._booster.model_to_string())
         self._stage = int(self._header["num_tree_per_iteration"])
@@ -228,6 +233,12 @@ def load(path: Path) -> Any:
     text = "\n".join(line if line.startswith(linear) else line.rstrip(" \t") for line in lines)
     check_lightgbm(text)
     return lightgbm.Booster(model_str=text)
+
+
+def _stops_early(estimator: Any) -> bool:
+    """Whether `predict` may stop before the last tree. LightGBM never does in a regression."""
+    option = str(estimator.get_params().get("pred_early_stop")).lower()
+    return option in ("true", "+") and not str(estimator.objective_).startswith("regression")
 
 
 def _rising(options: list[list[int]]) -> list[int] | None:

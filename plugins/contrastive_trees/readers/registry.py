@@ -12,10 +12,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from contrastive import InputError, hookimpl, installed, unknown
-from contrastive_trees.readers.family import Family
+from contrastive_trees.readers.family import Family, not_fitted
 
 GROUP = "contrastive.models"
 """Entry points that name a reader for a library, and that no other command has to import."""
+_OWN_PLUGIN = "trees"
+_SKLEARN_CONVENTION = ("sklearn", "imblearn", "interpret")
+"""The libraries whose fitted models all have an attribute that ends in an underscore."""
 
 
 @dataclass(frozen=True)
@@ -40,20 +43,42 @@ def register_reader(reader: ModelReader) -> None:
 
 
 def family_of(fitted: Any) -> Family:
-    """The trees of a fitted model that is in no pipeline or wrapper."""
-    name, library = type(fitted).__name__, type(fitted).__module__.partition(".")[0]
-    if isinstance(fitted, BaseEstimator):
-        try:
-            check_is_fitted(fitted)
-        except NotFittedError:
-            raise InputError(f"the {name} is not fitted; call its fit method first") from None
+    """Reads the trees of a fitted model that is in no pipeline or wrapper."""
+    name = type(fitted).__name__
+    library = type(fitted).__module__.partition(".")[0]
+    if _is_unfitted(fitted, library):
+        raise not_fitted(fitted)
     for reader in _readers(library):
-        if (family := reader.read(fitted)) is not None:
+        family = reader.read(fitted)
+        if family is not None:
             return family
+    _raise_if_own_plugin_failed()
     raise InputError(
         f"{name} is not a tree, a forest, boosted trees or a scorecard that we can read; "
         "if it is made of trees, see docs/writing-a-model-reader.md"
     )
+
+
+def _is_unfitted(model: Any, library: str) -> bool:
+    """Whether a model surely is not fitted. Another library may keep what it learns anywhere."""
+    can_tell = library in _SKLEARN_CONVENTION or hasattr(model, "__sklearn_is_fitted__")
+    if not (can_tell and isinstance(model, BaseEstimator) and hasattr(model, "fit")):
+        return False
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return True
+    return False
+
+
+def _raise_if_own_plugin_failed() -> None:
+    """Without the built-in readers, it is not the model's fault that no reader takes it."""
+    cause = installed().failures.get(_OWN_PLUGIN)
+    if cause is not None:
+        raise InputError(
+            f"contrastive's own plugin {_OWN_PLUGIN!r}, which reads models, failed to load: "
+            f"{cause}; repair the installation"
+        )
 
 
 def loader_of(path: Path, other_suffixes: tuple[str, ...]) -> Callable[[Path], Any]:
@@ -69,6 +94,7 @@ def loader_of(path: Path, other_suffixes: tuple[str, ...]) -> Callable[[Path], A
         if reader.load and reader.marker and reader.marker in content():
             return reader.load
     if not unmarked:
+        _raise_if_own_plugin_failed()
         raise unknown("model file type", suffix, list(dict.fromkeys(suffixes)))
     return unmarked[0]  # It says what is wrong with the file.
 
