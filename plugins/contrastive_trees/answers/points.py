@@ -24,18 +24,25 @@ class Points(NamedTuple):
 
 
 def points_of(question: Question, example: Row | None) -> Points | None:
+    """Returns the points of the question's rows and the example, or None without a scorecard.
+
+    They are the card's own where it has some for every value, and else the terms of its sum.
+    """
     translation = question.translation
     if translation.model.family.terms is None or not question.rows:
         return None
-    if (card := _cards.get(translation)) is None:
-        card = _cards[translation] = _Card(translation)
+    if translation not in _cards:
+        _cards[translation] = _Card(translation)
+    card = _cards[translation]
     rows = [*question.rows, example] if example else question.rows
     points = list(map(translation.point_of, rows))
-    if card.own:
-        unit, (base, found) = "score on the card", card.on_its_own_scale(points)
+    if card.has_points_for(points):
+        unit = "score on the card"
+        base, by_row = card.on_its_own_scale(points)
     else:
-        unit, (base, found) = _unit(question), card.in_the_sum(points, question.scored)
-    return Points(unit, base, found[0], found[1] if found[1:] else None)
+        unit = _unit(question)
+        base, by_row = card.in_the_sum(points, question.scored)
+    return Points(unit, base, by_row[0], by_row[1] if len(by_row) > 1 else None)
 
 
 def _unit(question: Question) -> str:
@@ -59,6 +66,13 @@ class _Card:
         self._names = list(dict.fromkeys(["", *names]))
         self._places = np.array(list(map(self._names.index, names)))
         self.own = _own_points(translation)
+
+    def has_points_for(self, points: list[Point]) -> bool:
+        """Whether the card has a table of its own that covers these rows."""
+        if self.own is None:
+            return False
+        _, by_row = self.on_its_own_scale(points)
+        return not np.isnan([list(by_variable.values()) for by_variable in by_row]).any()
 
     def in_the_sum(self, points: list[Point], index: int) -> tuple[float, list[dict[str, float]]]:
         scoring = self._scoring

@@ -1,14 +1,16 @@
 """Scorecards that are linear models: scikit-learn's on bins and categories, and optbinning's."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import linear_model
 from sklearn.base import is_regressor
 
 from contrastive import InputError
 from contrastive_trees.arrays import Array
-from contrastive_trees.readers.family import Family, Tree, base_scores
+from contrastive_trees.readers.family import Family, Tree, base_scores, not_fitted
 from contrastive_trees.readers.links import regression, softmax
 
 _LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)
@@ -62,20 +64,50 @@ class BinningProcess:
 
 
 class Scorecard(Linear):
-    has_own_points = True
+    """optbinning's: a linear model on the bins' weights of evidence, with a table of points."""
 
     def __init__(self, card: Any) -> None:
+        if card.estimator_ is None:
+            raise not_fitted(card)
         if not _is_readable(card.estimator_):
             raise _no_probabilities(card.estimator_)
         super().__init__(card.estimator_)
-        self.estimator, self.steps = card, [BinningProcess(card)]
+        self.estimator = card
+        self.steps = [BinningProcess(card)]
+        options = card.binning_process_.binning_transform_params or {}
+        self.has_own_points = all(map(_keeps_points_valid, options.values()))
 
     def own_points(self, rows: Any) -> Any:
-        card, process = self.estimator, self.estimator.binning_process_
-        bins = process.transform(rows, "indices", "empirical", "empirical")
+        card = self.estimator
+        process = card.binning_process_
         table = card._df_scorecard.groupby("Variable")["Points"]
-        points = bins.apply(lambda own: table.get_group(own.name).to_numpy()[own])
-        return points, float(card.intercept_)
+        points = {}
+        for name in process.get_support(names=True):
+            bin_points = table.get_group(name).to_numpy()
+            points[name] = _points_of(rows[name], process.get_binned_variable(name), bin_points)
+        return pd.DataFrame(points), float(card.intercept_)
+
+
+def _keeps_points_valid(options: dict[str, Any]) -> bool:
+    """Whether the card's table and its `score` still follow its model under a variable's options.
+
+    The table ignores another metric, and `score` takes a whole value for the index of a bin.
+    """
+    fixed_values = (options.get("metric_special"), options.get("metric_missing"))
+    is_usual_metric = options.get("metric") in (None, "woe", "mean")
+    return is_usual_metric and not any(isinstance(value, int) for value in fixed_values)
+
+
+def _points_of(values: Any, binning: Any, bin_points: Array) -> Array:
+    """Returns the points of one variable's values, and NaN where the card's table has none."""
+    indexing = copy(binning)
+    indexing.cat_unknown = None  # It is a weight of evidence, and would be taken for an index.
+    bins = indexing.transform(values, "indices", "empirical", "empirical").astype(int)
+    # An unknown category has the index -1, so the card's `score` gives it the points of "Missing".
+    points = bin_points[bins]
+    if binning.cat_unknown is not None:
+        points = np.where(bins < 0, np.nan, points)
+    return np.asarray(points)
 
 
 def _is_readable(fitted: Any) -> bool:
