@@ -27,7 +27,7 @@ class Axis:
     @classmethod
     def untested(cls, feature: Feature, cuts: Iterable[float]) -> "Axis":
         """For a feature that no tree tests, and whose markers therefore have no cells."""
-        plain = replace(feature, markers=()) if feature.categories is None else feature
+        plain = replace(feature, markers=(), masked=()) if feature.categories is None else feature
         edges = (edge for gap in feature.gaps for edge in gap if math.isfinite(edge))
         return cls(plain, tuple(sorted({*cuts, *edges})))
 
@@ -49,15 +49,13 @@ class Axis:
 
     @cached_property
     def missing(self) -> Cells:
-        """The cells of the blanks, and those of the feature's markers for one; also the undefined.
-
-        No change leads into them.
-        """
-        marked = sum(
-            {1 << self.cell_of(x) for x in self.feature.markers if self.cuts or x in self.unordered}
-        )
-        marked |= sum(1 << place for place in self.feature.incomplete_patterns())
-        return marked | self.undefined | span(self.size - len(self.feature.blanks), self.size - 1)
+        """The cells that no change leads into: blanks, markers, and masked or undefined values."""
+        feature = self.feature
+        markers = [marker for marker in feature.markers if self.cuts or marker in self.unordered]
+        cells = sum({1 << self.cell_of(marker) for marker in markers})
+        cells |= sum(1 << place for place in feature.incomplete_patterns())
+        cells |= sum(span(*self._cells_of_gap(stretch)) for stretch in feature.masked)
+        return cells | self.undefined | span(self.size - len(feature.blanks), self.size - 1)
 
     @cached_property
     def undefined(self) -> Cells:

@@ -1,12 +1,14 @@
 """Each column as a feature, with nothing inferred: any number, and every category that is known."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from contrastive import InputError
+from contrastive_trees.arrays import Array
 from contrastive_trees.features.feature import (
     FARTHEST,
     Feature,
@@ -19,6 +21,25 @@ from contrastive_trees.values import is_number, native, number_type
 
 
 def feature_of(schema: Schema, column: int) -> Feature:
+    """Returns a column as a feature. A look-up table has its numbers as categories, and a span."""
+    feature = _by_its_values(schema, column)
+    values = schema.model.lookups.get(column)
+    if values is None:
+        return feature
+    return replace(feature, categories=values, dtype=schema.layout.dtypes[column], is_sampled=True)
+
+
+def numbers_in(schema: Schema, column: int) -> Array:
+    """Returns the distinct numbers of a column in rising order, as integers if it holds those."""
+    present = _present(schema, column)
+    if number_type(present.dtype).kind not in "iuf":
+        present = pd.Series([cell for cell in map(native, present) if is_number(cell)])
+    is_whole = number_type(present.dtype).kind in "iu"
+    numbers = np.unique(present.to_numpy(np.int64 if is_whole else float))
+    return np.asarray(numbers[np.abs(numbers) < FARTHEST])
+
+
+def _by_its_values(schema: Schema, column: int) -> Feature:
     model, name, dtype = schema.model, str(schema.names[column]), schema.layout.dtypes[column]
     known, markers = model.categories.get(column), model.markers.get(column, ())
     present = _present(schema, column)

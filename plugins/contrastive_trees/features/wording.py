@@ -16,7 +16,8 @@ import numpy as np
 from contrastive.variables import Interval, Phrase, categories_text, number_text
 from contrastive_trees.ensemble.boxes import Cells, members
 from contrastive_trees.features.axis import Axis
-from contrastive_trees.values import Blank
+from contrastive_trees.features.feature import Feature
+from contrastive_trees.values import Blank, is_number, is_whole
 
 _NOISE = 1e-6
 """A round number this close to a cut is the threshold that float32 blurred."""
@@ -24,28 +25,55 @@ _CONTEXT = Context(prec=400)
 
 
 def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
-    """Those of `anchors` that lie in the cells also meet the printed bounds.
+    """Returns the condition that a value is in these cells.
 
-    Stretches are listed from the nearest to the first anchor.
+    Those of `anchors` that lie in the cells also meet the printed bounds. Stretches are listed from
+    the nearest to the first anchor.
     """
-    name, runs = axis.feature.name, list(axis.runs(cells & ~axis.undefined or cells))
-    numbers = [each for each in anchors if axis.ordered and type(each) is not Blank]
+    name = axis.feature.name
+    runs = list(axis.runs(cells & ~axis.undefined or cells))
+    numbers = [anchor for anchor in anchors if axis.ordered and type(anchor) is not Blank]
     intervals = shown = _intervals(axis, runs, numbers)
-    if holes := _holes(axis, cells):
-        filled = cells & ~axis.undefined | sum(1 << axis.cell_of(each) for each in holes)
+    holes = _holes(axis, cells)
+    if holes:
+        filled = cells & ~axis.undefined | sum(1 << axis.cell_of(hole) for hole in holes)
         shown = _intervals(axis, list(axis.runs(filled)), numbers)
     unordered = [axis.sample(first) for first, _ in runs if first >= axis.ordered]
-    categories = [each for each in unordered if type(each) is not Blank]
-    blanks = [each for each in unordered if type(each) is Blank]
+    categories = [value for value in unordered if type(value) is not Blank]
+    blanks = [value for value in unordered if type(value) is Blank]
     parts = [interval.text(name) for interval in shown]
     if holes:
-        parts[-1] += f" (but not {', '.join(value_text(float(each)) for each in holes)})"
-    parts += categories_text(name, categories, axis.feature.categories or (), value_text)
+        parts[-1] += f" (but not {', '.join(value_text(float(hole)) for hole in holes)})"
+    parts += _categories_text(axis.feature, categories)
     if blanks:
-        sorts = " or ".join(each.value for each in blanks)
+        sorts = " or ".join(blank.value for blank in blanks)
         missing = "missing" if len(blanks) == len(axis.feature.blanks) else f"missing as {sorts}"
         parts.append(missing if categories and len(categories) <= 3 else f"{name} is {missing}")
     return Phrase(" or ".join(parts), intervals, categories, bool(blanks))
+
+
+def _categories_text(feature: Feature, chosen: list[Any]) -> list[str]:
+    """Returns the words for some categories. A look-up table lists its whole numbers in runs."""
+    if not _is_lookup(feature):
+        return categories_text(feature.name, chosen, feature.categories or (), value_text)
+    runs: list[list[Any]] = []
+    for number in sorted(chosen):
+        if runs and is_whole(number) and number == runs[-1][-1] + 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    texts = []
+    for run in runs:
+        if len(run) > 2:
+            texts.append(f"{value_text(run[0])} to {value_text(run[-1])}")
+        else:
+            texts += map(value_text, run)
+    return [f"{feature.name} is {' or '.join(texts)}"] if texts else []
+
+
+def _is_lookup(feature: Feature) -> bool:
+    """Whether its categories are the numbers on which an irregular step was run."""
+    return feature.categories is not None and math.isfinite(feature.span[0])
 
 
 def _intervals(axis: Axis, runs: list[tuple[int, int]], numbers: list[float]) -> list[Interval]:
@@ -101,12 +129,14 @@ def exactly(axis: Axis, value: float) -> Phrase:
 
 
 def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:
-    """`value` if it is in the cells, or else the nearest one that looks like the column's own."""
+    """Returns `value` if it is in the cells, or else the nearest that looks like the data's."""
     if cells >> axis.cell_of(value) & 1:
         return value
     runs = list(axis.runs(cells))
     if runs[0][0] >= axis.ordered:
-        options = map(axis.sample, members(cells & ~axis.missing or cells))
+        options = list(map(axis.sample, members(cells & ~axis.missing or cells)))
+        if _is_lookup(axis.feature) and all(map(is_number, [value, *options])):
+            return min(options, key=lambda number: abs(number - value))
         return min(options, key=partial(axis.feature.distance, value))
     is_missing = axis.missing >> axis.cell_of(value) & 1
     digits = digits_of(axis, [] if is_missing else [value])

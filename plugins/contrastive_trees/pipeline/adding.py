@@ -1,6 +1,6 @@
 """A first step of a pipeline that only adds columns, such as a ratio of two others."""
 
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,7 +9,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from contrastive import InputError
 from contrastive_trees.pipeline.calling import undisturbed
-from contrastive_trees.pipeline.lineage import Lineage, names_of
+from contrastive_trees.pipeline.lineage import Lineage
 
 
 class Adding(NamedTuple):
@@ -22,14 +22,24 @@ class Adding(NamedTuple):
             return self.step.transform(table[self.given].copy())
 
 
-def without_adding(fitted: Any, data: Any) -> tuple[Any, Any, Adding | None]:
-    """The rest of the pipeline, the data as that gets it, and the step. Or both as they are."""
-    if may_add(fitted) and isinstance(data, pd.DataFrame):
-        adding = Adding(fitted[0], list(fitted[0].feature_names_in_))
-        with suppress(Exception):  # The user's own function; the step is then refused by name.
-            wider = adding(data)
-            if wider[adding.given].equals(data[adding.given]):
-                return fitted[1:], wider, adding
+def without_adding(fitted: Any, data: Any, declared: Any = True) -> tuple[Any, Any, Adding | None]:
+    """Returns the rest of the pipeline, the data as that gets it, and the step that adds columns.
+
+    The pipeline and the data come back as they are if there is no such step. That is so too if
+    each new column follows just one other, unless it is among the `declared` derived columns.
+    """
+    if not (may_add(fitted) and isinstance(data, pd.DataFrame)):
+        return fitted, data, None
+    adding = Adding(fitted[0], list(fitted[0].feature_names_in_))
+    try:
+        wider = adding(data)
+        only_adds = wider[adding.given].equals(data[adding.given])
+    except Exception:  # The user's own function; the step is then refused by name.
+        return fitted, data, None
+    added = set(wider.columns).difference(adding.given)
+    has_formula = isinstance(declared, Mapping) and not added.isdisjoint(declared)
+    if only_adds and (has_formula or not _treats_columns_alone(adding, data[adding.given])):
+        return fitted[1:], wider, adding
     return fitted, data, None
 
 
@@ -40,7 +50,15 @@ def may_add(fitted: Any) -> bool:
     given, wider = (set(getattr(step, "feature_names_in_", ())) for _, step in fitted.steps[:2])
     if not (given and given < wider):
         return False
-    with suppress(InputError):  # One that flags missing values, say, is read like any other step.
-        if type(step := fitted[0]) is not FunctionTransformer:
-            return not Lineage([step], len(given), names_of(step), {}).outputs
+    # A step that flags missing values, say, is read like any other.
+    adding = Adding(fitted[0], list(fitted[0].feature_names_in_))
+    is_function = type(adding.step) is FunctionTransformer
+    return is_function or not _treats_columns_alone(adding, None)
+
+
+def _treats_columns_alone(adding: Adding, data: Any) -> bool:
+    try:
+        Lineage([adding.step], len(adding.given), adding.given, {}, data)
+    except InputError:
+        return False
     return True

@@ -32,15 +32,25 @@ class Breakpoints:
     """For each of the step's inputs, the user's column that it comes from."""
     counts: Sequence[int]
     """How many levels each has."""
-    refused: Sequence[int | list[int] | None]
-    """For each, the levels that the step does not take, if there are any."""
+    refused: Sequence[Sequence[int]]
+    """For each, the levels that the step does not take."""
+    undefined: Sequence[Sequence[int]]
+    """For each, the levels that the step turns into NaN or infinity, which the model may take."""
 
     def levels_in(self, table: Any) -> Callable[[int], Array]:
+        """Returns the levels of the user's rows, by the step's input."""
         with undisturbed(), config_context(assume_finite=True):
-            for part in self.route:
-                is_choice = isinstance(part, list)
-                table = _safe_indexing(table, part, axis=1) if is_choice else part.transform(table)
-            return self.levels(table)
+            return self.levels(follow(self.route, table))
+
+
+def follow(route: Route, table: Any) -> Any:
+    """Returns the user's rows as the step at the end of the route gets them."""
+    for part in route:
+        if isinstance(part, list):
+            table = _safe_indexing(table, part, axis=1)
+        else:
+            table = part.transform(table)
+    return table
 
 
 def around(marker: float, table: Any) -> Callable[[int], Array]:
@@ -53,10 +63,6 @@ def around(marker: float, table: Any) -> Callable[[int], Array]:
 def around_omitted(table: Any) -> Callable[[int], Array]:
     """For a step that passes over the zeros of a sparse table. A dense one has level 1."""
     return around(0, table) if sparse.issparse(table) else lambda _: np.ones(table.shape[0])
-
-
-def above(bound: float, table: Any) -> Callable[[int], Array]:
-    return lambda place: _column(table, place) > bound
 
 
 def at_least(bound: float, table: Any) -> Callable[[int], Array]:

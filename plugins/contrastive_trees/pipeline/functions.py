@@ -12,7 +12,8 @@ from contrastive_trees.pipeline import breakpoints
 
 class Function(NamedTuple):
     domain: breakpoints.LevelsOf | None = None
-    """Level 0 is outside it."""
+    """Its last level is inside the domain. Each of the others gives either NaN or infinity."""
+    domain_levels: int = 3
     turns: breakpoints.LevelsOf | None = None
     keywords: tuple[str, ...] = ()
     """Those that may be given a number."""
@@ -23,10 +24,10 @@ _EVERYWHERE = (np.arcsinh, np.arctan, np.cbrt, np.exp, np.exp2, np.expm1, np.sin
 _STAIRS = (np.ceil, np.floor, np.rint, np.sign, np.trunc)
 _KNOWN: dict[Any, Function] = {
     **dict.fromkeys((*_EVERYWHERE, *_STAIRS, special.expit, special.expm1), Function()),
-    **dict.fromkeys((np.log, np.log2, np.log10), Function(partial(breakpoints.above, 0))),
-    **dict.fromkeys((np.log1p, special.log1p), Function(partial(breakpoints.above, -1))),
+    **dict.fromkeys((np.log, np.log2, np.log10), Function(partial(breakpoints.around, 0))),
+    **dict.fromkeys((np.log1p, special.log1p), Function(partial(breakpoints.around, -1))),
     **dict.fromkeys((np.round, np.around), Function(keywords=("decimals",))),
-    np.sqrt: Function(partial(breakpoints.at_least, 0)),
+    np.sqrt: Function(partial(breakpoints.at_least, 0), domain_levels=2),
     np.negative: Function(turns=breakpoints.above_least_integer),
     np.clip: Function(keywords=("a_min", "a_max", "min", "max")),
     np.nan_to_num: Function(keywords=("nan",), fills_blanks=True),

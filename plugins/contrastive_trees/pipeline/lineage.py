@@ -1,14 +1,14 @@
 """Which of the user's columns each input of the model comes from.
 
-Only steps that treat each column alone are accepted, and only if they are monotone between
-breakpoints. That is known of scikit-learn's own, and probed in any other. What they do to the
-values is never copied here: it is found by running them.
+Only steps that treat each column alone are accepted. Most are monotone between breakpoints, which
+is known of scikit-learn's own, and probed in any other. Where one is not, the column is irregular.
+What steps do to the values is never copied here: it is found by running them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import impute, preprocessing
@@ -20,8 +20,9 @@ from contrastive_trees.pipeline import breakpoints
 from contrastive_trees.pipeline.breakpoints import Breakpoints, LevelsOf, Route
 from contrastive_trees.pipeline.functions import function_of
 from contrastive_trees.pipeline.inputs import Branches, is_sampler
-from contrastive_trees.pipeline.strange_steps import Output, Probed, Treatment, probe
-from contrastive_trees.readers.family import Family, untranslatable
+from contrastive_trees.pipeline.samples import sample_of
+from contrastive_trees.pipeline.strange_steps import Output, Probed, Treatment, is_custom, probe
+from contrastive_trees.readers.family import Family
 from contrastive_trees.values import Blank, is_number, native
 
 _SCALERS = (
@@ -46,12 +47,30 @@ class Source:
     """Whether only numbers were changed, so that a column of text is still the user's own."""
 
 
+class Irregularity(NamedTuple):
+    """Why the steps on a column of numbers are known only value by value."""
+
+    cause: str
+    is_encoded: bool = False
+    """Whether a later step takes the changed numbers for categories."""
+    has_edges: bool = False
+    """Whether a custom step turns so seldom that breaks can stand in for a list of values."""
+
+
 class Lineage:
     def __init__(
-        self, steps: list[Any], count: int, names: list[Any] | None, probed: dict[int, Probed]
+        self,
+        steps: list[Any],
+        count: int,
+        names: list[Any] | None,
+        probed: dict[int, Probed],
+        data: Any = None,
     ) -> None:
-        """`probed` keeps what is found out about a step, by its identity."""
-        self._names, self._probed = names, probed
+        """`probed` keeps what is found out about a step, by its identity. `data` tests that."""
+        self._names, self._probed, self._data = names, probed, data
+        self.custom: dict[int, str] = {}
+        """The columns that pass through the user's own code, each with the name of such a step."""
+        self.irregular: dict[int, Irregularity] = {}
         self.probed_steps: list[str] = []
         self.open: set[int] = set()
         """The columns that a step may have been fitted on other categories of than it shows."""
@@ -78,20 +97,22 @@ class Lineage:
         self.read.update(source.column for source in self.outputs)
 
     def note_categories(self, source: Source, known: list[Any] | None, owner: str) -> None:
-        has_words = str in map(type, map(native, known or ()))
-        if has_words and source.column in self.reworded:
-            self.note_words(source.column)
+        """Records that `owner` reads an input as categories, of which it has the `known` ones."""
+        column = source.column
+        values = list(map(native, known or ()))
+        has_words = str in map(type, values)
+        if has_words and column in self.reworded:
+            self.note_words(column)
         elif source.is_raw or (source.keeps_words and has_words):
-            values = list(map(native, known or ()))
-            own = [x for x in values if not isinstance(x, Blank) and x != source.filler]
-            self.categories[source.column] = [*self.categories.get(source.column, ()), *own]
-            if blanks := tuple(x for x in values if isinstance(x, Blank)):
-                self.blanks[source.column] = blanks
-        elif source.column not in self.categories and not source.is_stepped:
-            raise untranslatable(
-                f"{owner} on the numbers of {self._name(source)}, which an earlier step changes,",
-                "give it the column as it is, or the bins of a KBinsDiscretizer",
-            )
+            present = [value for value in values if not isinstance(value, Blank)]
+            unfilled = [value for value in present if value != source.filler]
+            self.categories[column] = [*self.categories.get(column, ()), *unfilled]
+            blanks = tuple(value for value in values if isinstance(value, Blank))
+            if blanks:
+                self.blanks[column] = blanks
+        elif column not in self.categories and not source.is_stepped:
+            cause = f"{owner} gets numbers that an earlier step changes"
+            self.irregular[column] = Irregularity(cause, is_encoded=True)
 
     def note_words(self, column: int) -> None:
         """For one that is `reworded`. Only the data has its categories as the user spells them."""
@@ -99,9 +120,6 @@ class Lineage:
         self.open.add(column)
         for word in self.reworded[column]:
             self.mark(Source(column), word)
-
-    def _name(self, source: Source) -> str:
-        return repr(self._names[source.column]) if self._names else f"column {source.column}"
 
     def mark(self, source: Source, marker: Any) -> None:
         if source.is_raw and marker not in (known := self.markers.get(source.column, ())):
@@ -154,54 +172,90 @@ class Lineage:
         return [replace(source, is_raw=False) for source in inputs]
 
     def _by_probing(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
-        if id(step) not in self._probed:
-            names = self._names and [self._names[source.column] for source in inputs]
-            self._probed[id(step)] = probe(step, len(inputs), names_of(step) or names)
-        name, treatments, outputs, _ = probed = self._probed[id(step)]
-        self.probed_steps += [name] * (name not in self.probed_steps)
-        for source, own in zip(inputs, treatments, strict=True):
-            if own.categories is not None:
-                self.note_categories(source, own.categories, name)
-            if own.blanked_words is not None and source.column not in self.categories:
-                self.reworded.setdefault(source.column, []).extend(own.blanked_words)
-            for marker in own.markers:
+        """Returns the outputs of a step that is not known by name, and records what it does."""
+        probed = self._probe(step, inputs, route)
+        if probed.name not in self.probed_steps:
+            self.probed_steps.append(probed.name)
+        for source, treatment in zip(inputs, probed.treatments, strict=True):
+            column = source.column
+            if treatment.categories is not None:
+                self.note_categories(source, treatment.categories, probed.name)
+            if treatment.blanked_words is not None and column not in self.categories:
+                self.reworded.setdefault(column, []).extend(treatment.blanked_words)
+            for marker in treatment.markers:
                 self.mark(source, marker)
-            self.imputed.update([source.column] * own.fills_blanks)
-            self.open.update([source.column] * own.is_open)
+            if treatment.fills_blanks:
+                self.imputed.add(column)
+            if treatment.is_open:
+                self.open.add(column)
+            if treatment.is_irregular and not source.is_stepped:
+                has_edges = len(treatment.edges) > 0 and is_custom(step)
+                if not has_edges or column not in self.irregular:
+                    cause = turning_cause(probed.name)
+                    self.irregular[column] = Irregularity(cause, has_edges=has_edges)
+            if is_custom(step):
+                self.custom[column] = probed.name
         self._break_as_probed(probed, inputs, route)
-        return [_after(inputs[each.place], each, treatments[each.place]) for each in outputs]
+        return [
+            _after(inputs[output.place], output, probed.treatments[output.place])
+            for output in probed.outputs
+        ]
+
+    def _probe(self, step: Any, inputs: list[Source], route: Route) -> Probed:
+        """Probes a step once. The data is used for a custom one, and where made-up rows failed."""
+        earlier = self._probed.get(id(step))
+        sample = None
+        if self._data is not None and (earlier is None or is_custom(step)):
+            sample = sample_of(step, route, self._data)
+        names = names_of(step)
+        if not names and self._names:
+            names = [self._names[source.column] for source in inputs]
+        if not names and sample:
+            names = sample.names
+        self._probed[id(step)] = probe(step, len(inputs), names, sample, earlier)
+        return self._probed[id(step)]
 
     def _break_as_probed(self, probed: Probed, inputs: list[Source], route: Route) -> None:
-        """Where its integers overflow, and at its edges."""
-        treatments, columns = probed.treatments, [source.column for source in inputs]
-        changed = {each.place for each in probed.outputs if not each.is_kept}
+        """Adds the breakpoints at which a step's integers overflow, and those at its edges."""
+        treatments = probed.treatments
+        changed = {output.place for output in probed.outputs if not output.is_kept}
         counts = [
-            3 if n in changed and x.categories is None else 1 for n, x in enumerate(treatments)
+            3 if place in changed and treatment.categories is None else 1
+            for place, treatment in enumerate(treatments)
         ]
         levels = partial(breakpoints.unwrapped, probed.trials.safe_integers)
-        self.breakpoints.append(Breakpoints(route, levels, columns, counts, [[0, 2]] * len(inputs)))
-        edges, counts = [x.edges for x in treatments], [len(x.edges) + 1 for x in treatments]
-        if any(map(len, edges)):
-            levels, refused = partial(breakpoints.between, edges), [x.refused for x in treatments]
-            self.breakpoints.append(Breakpoints(route, levels, columns, counts, refused))
-            slivers = [2 * count - 1 for count in counts]
-            self._break(route, partial(breakpoints.at_narrow_floats, edges), inputs, slivers)
+        self._break(route, levels, inputs, counts, refused=[[0, 2]] * len(inputs))
+        edges = [treatment.edges for treatment in treatments]
+        if not any(map(len, edges)):
+            return
+        counts = [len(treatment.edges) + 1 for treatment in treatments]
+        refused = [treatment.refused for treatment in treatments]
+        undefined = [treatment.undefined for treatment in treatments]
+        self._break(route, partial(breakpoints.between, edges), inputs, counts, refused, undefined)
+        slivers = [2 * count - 1 for count in counts]
+        self._break(route, partial(breakpoints.at_narrow_floats, edges), inputs, slivers)
 
     def _is_known_monotone(self, step: Any, inputs: list[Source], route: Route) -> bool:
+        """Whether a step is known to be monotone between breakpoints, which are then added."""
         kind = type(step)
-        if kind is preprocessing.FunctionTransformer and (function := function_of(step)):
+        function = function_of(step) if kind is preprocessing.FunctionTransformer else None
+        lowest_level = [[0]] * len(inputs)
+        if function:
             if function.domain:
-                self._break(route, function.domain, inputs, refused=0)
+                outside = [range(function.domain_levels - 1)] * len(inputs)
+                self._break(route, function.domain, inputs, function.domain_levels, (), outside)
             if function.turns:
                 self._break(route, function.turns, inputs)
             if function.fills_blanks:
                 self.imputed.update(source.column for source in inputs)
         elif kind is preprocessing.PowerTransformer:
             if step.method == "box-cox":
-                self._break(route, partial(breakpoints.within_box_cox, step), inputs, refused=0)
+                levels = partial(breakpoints.within_box_cox, step)
+                self._break(route, levels, inputs, refused=lowest_level)
         elif kind is preprocessing.QuantileTransformer:
-            negatives = None if step.ignore_implicit_zeros else 0  # Refused in a sparse table.
-            self._break(route, breakpoints.around_omitted, inputs, 3, negatives)
+            # It refuses the negative numbers of a sparse table.
+            refused = [] if step.ignore_implicit_zeros else lowest_level
+            self._break(route, breakpoints.around_omitted, inputs, 3, refused)
         else:
             return kind in _SCALERS
         return True
@@ -211,13 +265,18 @@ class Lineage:
         route: Route,
         levels: LevelsOf,
         inputs: list[Source],
-        count: Any = 2,
-        refused: Any = None,
+        count: int | list[int] = 2,
+        refused: Sequence[Sequence[int]] = (),
+        undefined: Sequence[Sequence[int]] = (),
     ) -> None:
-        """`count` and `refused` are for all inputs, or lists."""
-        counts, lacks = (np.broadcast_to(each, len(inputs)).tolist() for each in (count, refused))
+        """Adds a step's breakpoints. `count` is that of the levels, for all inputs or for each."""
+        columns = [source.column for source in inputs]
+        counts = np.broadcast_to(count, len(inputs)).tolist()
+        no_levels = [()] * len(inputs)
         self.breakpoints.append(
-            Breakpoints(route, levels, [each.column for each in inputs], counts, lacks)
+            Breakpoints(
+                route, levels, columns, counts, refused or no_levels, undefined or no_levels
+            )
         )
 
     def _side_by_side(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
@@ -234,7 +293,7 @@ class Lineage:
         return outputs
 
     def _note_marker(
-        self, step: Any, inputs: list[Source], route: Route, refused: Any = None
+        self, step: Any, inputs: list[Source], route: Route, refused: Sequence[list[int]] = ()
     ) -> None:
         if isinstance(marker := native(step.missing_values), Blank):
             self.imputed_blanks |= {source.column: marker for source in inputs if source.is_raw}
@@ -247,7 +306,8 @@ class Lineage:
     def _indicated(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
         flagged = step.features_.tolist()
         refused = [
-            1 if step.error_on_new and n not in flagged else None for n in range(len(inputs))
+            [1] if step.error_on_new and place not in flagged else []
+            for place in range(len(inputs))
         ]
         self._note_marker(step, inputs, route, refused)
         return _stepped([inputs[index] for index in flagged])
@@ -262,6 +322,11 @@ class Lineage:
         ]
         flagged = step.indicator_.features_ if step.add_indicator else ()
         return [*outputs, *_stepped([inputs[index] for index in flagged])]
+
+
+def turning_cause(step_name: str) -> str:
+    """Returns the words for why a step is known only value by value."""
+    return f"the pipeline step {step_name} rises and falls at numbers that it does not keep"
 
 
 def _after(source: Source, output: Output, treatment: Treatment) -> Source:
@@ -280,6 +345,11 @@ def columns_of(steps: Sequence[Any], family: Family) -> tuple[int, list[Any] | N
 
 
 def names_of(step: Any) -> list[Any] | None:
+    """Returns the names of the columns that a step was fitted on, if it records them."""
+    if _is(
+        step, "category_encoders.wrapper.PolynomialWrapper"
+    ):  # It has an encoder for each class.
+        step = next(iter(step.feature_encoders.values()), None)
     names = getattr(step, "feature_names_in_", getattr(step, "variable_names", None))
     return None if names is None else list(names)
 

@@ -16,11 +16,10 @@ from contrastive_trees.pipeline.calling import undisturbed
 from contrastive_trees.pipeline.expectations import Expected
 from contrastive_trees.pipeline.inputs import Inputs, is_sampler, tables_of
 from contrastive_trees.pipeline.lineage import Lineage, Source, columns_of
-from contrastive_trees.pipeline.strange_steps import Probed
+from contrastive_trees.pipeline.strange_steps import Probed, ProbingError
 from contrastive_trees.pipeline.wrappers import Wrappers
 from contrastive_trees.readers.family import Family, untranslatable
-from contrastive_trees.readers.registry import family_of
-from contrastive_trees.spelling import respellings
+from contrastive_trees.spelling import hashed_text, respellings
 from contrastive_trees.values import is_number
 
 _CLEAR_LEAD = 1e-4
@@ -42,7 +41,7 @@ class Model:
         self.fitted = fitted
         """What the user calls `predict` on."""
         wrappers = Wrappers(fitted)
-        self.family = family = family_of(wrappers.estimator)
+        self.family = family = wrappers.family()
         if missing is not None:
             family.absent = None if np.isnan(missing) else float(np.float32(missing))
         self.missing = missing
@@ -58,10 +57,27 @@ class Model:
         self.readers = [(each, n) for each in family.readers() for n in range(each.column_count)]
         """For each input of the trees, the family that reads it, and its place there."""
         self._probed: dict[int, Probed] = {}
-        self._trace()
+        self.lookups: dict[int, tuple[Any, ...]] = {}
+        """The irregular columns of numbers, each with the values that are considered."""
+        self.undefined_taken: dict[tuple[int, int, int], bool] = {}
+        """Whether it predicts from a step's undefined values, by step, input and level."""
+        self._needs_data = False
+        try:
+            self._trace()
+        except ProbingError:
+            # `adapt_to` tries again with the data. Until then, nothing is known of any column.
+            self._needs_data = True
+            self._take(Lineage([], self.column_count, self.column_names, {}), outputs=[])
 
     def adapt_to(self, column: Callable[[int], Any] | None) -> None:
-        """Some libraries leave it to the data's dtypes to say what a category's code is."""
+        """Completes what is known of the model from the data, of which `column` gives each Series.
+
+        Custom steps are tested on it, and some libraries leave it to the data's dtypes to say what
+        a category's code is.
+        """
+        if self._needs_data or (column and self.custom):
+            self._trace(data=self._table_of(column) if column else None)
+            self._needs_data = False
         given: dict[Family, dict[int, Any]] = {
             family: {}
             for family in self.family.readers()
@@ -78,6 +94,13 @@ class Model:
         if given or worded:
             self._trace(worded)
 
+    def _table_of(self, column: Callable[[int], Any]) -> Any:
+        """Returns the data as the steps take it: a frame if there are names, or else an array."""
+        columns = list(map(column, range(self.column_count)))
+        frame = pd.concat(columns, axis=1, ignore_index=True).reset_index(drop=True)
+        names = self.column_names or [series.name for series in columns]
+        return frame.to_numpy() if names[0] is None else frame.set_axis(names, axis=1)
+
     def expected(self) -> list[Expected]:
         """What it knows of each column, for the reader of a table."""
         return [
@@ -87,7 +110,8 @@ class Model:
                 partial(self.known, column) if column in self.categories else None,
                 self.blanks.get(column) or self._imputed_blanks.get(column, ()),
                 column in self.hashed and column not in self.imputed,
-                column in self.categories or column not in self._reworded,
+                not self._needs_data
+                and (column in self.categories or column not in self._reworded),
             )
             for column in range(self.column_count)
         ]
@@ -97,15 +121,17 @@ class Model:
 
         Of a column that it only hashes, those that it can tell among spellings of what is `met`.
         """
-        found, by_text = [*self.categories[column]], {str(each): each for each in met}
+        categories = list(self.categories[column])
         if column in self.hashed:
-            found = []
-            for family, own in self._categorical[column]:
-                known = family.known_among(own, by_text)
-                others = {x for text in by_text.keys() - known for x in respellings(text)}
-                found += map(by_text.get, known)
-                found += family.known_among(own, sorted(others - by_text.keys()))
-        return list(dict.fromkeys([*found, *self.markers.get(column, ())]))
+            by_text = {hashed_text(value): value for value in met}
+            categories = []
+            for family, place in self._categorical[column]:
+                texts = family.known_among(place, by_text)
+                unknown = by_text.keys() - texts
+                respelt = {spelling for text in unknown for spelling in respellings(text)}
+                categories += map(by_text.get, texts)
+                categories += family.known_among(place, sorted(respelt - by_text.keys()))
+        return list(dict.fromkeys([*categories, *self.markers.get(column, ())]))
 
     def recognises_all(self, column: int) -> bool:
         """Whether a category that is not `known` is surely new to it."""
@@ -170,15 +196,20 @@ class Model:
         wanted = [end for end in ends or () if end is not None]
         return [*wanted, self.turning_score or 0.5] if self.classes else wanted
 
-    def _trace(self, worded: Iterable[int] = ()) -> None:
-        lineage = Lineage(self.steps, self.column_count, self.column_names, self._probed)
-        self._reworded = lineage.reworded
+    def _trace(self, worded: Iterable[int] = (), data: Any = None) -> None:
+        """Follows each column through the steps. The data holds words in the `worded` ones."""
+        lineage = Lineage(self.steps, self.column_count, self.column_names, self._probed, data)
         for column in worded:
             lineage.note_words(column)
-        self.outputs = outputs = lineage.outputs
-        """For each input of the trees, where it comes from."""
-        if len(outputs) != self.family.column_count:
+        if len(lineage.outputs) != self.family.column_count:
             raise InputError("the pipeline's steps do not give the columns that its model takes")
+        self._take(lineage, lineage.outputs)
+
+    def _take(self, lineage: Lineage, outputs: list[Source]) -> None:
+        """Keeps what a lineage shows, with what the trees' library knows of its outputs."""
+        self._reworded = lineage.reworded
+        self.outputs = outputs
+        """For each input of the trees, where it comes from."""
         self._categorical: dict[int, list[tuple[Family, int]]] = {}
         """The columns that reach a library's own handling of categories, with their readers."""
         self.spare_codes: dict[int, int] = {}
@@ -186,7 +217,7 @@ class Model:
         self.category_dtypes: dict[int, Any] = {}
         self.hashed: set[int] = set()
         """The columns whose categories it keeps no names of."""
-        for (family, own), source in zip(self.readers, outputs, strict=True):
+        for (family, own), source in zip(self.readers, outputs, strict=False):
             if own in family.categorical:
                 self._note_categories(lineage, family, own, source)
         for column in lineage.markers.keys() - lineage.categories.keys():
@@ -195,12 +226,13 @@ class Model:
                     f"the marker {marker!r} in a column of numbers",
                     "replace it by NaN in the data, and impute that",
                 )
-        for (family, _), source in zip(self.readers, outputs, strict=True):
+        for (family, _), source in zip(self.readers, outputs, strict=False):
             if family.absent and source.is_raw and source.column not in lineage.categories:
                 lineage.mark(source, family.absent)
         self.markers = lineage.markers
         """For some columns, ordinary values that stand for a missing one. Zero never does."""
         self.breakpoints, self.probed_steps = lineage.breakpoints, lineage.probed_steps
+        self.custom, self.irregular = lineage.custom, lineage.irregular
         self.is_resampled = self._samples or lineage.is_resampled
         """Whether it may have been trained on made-up rows."""
         self.sources = [source.column for source in outputs]

@@ -1,4 +1,4 @@
-"""Runs a step on made-up rows, to see which of its outputs follow which input."""
+"""Runs a step on made-up rows and on real ones, to see which of its outputs follow which input."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ Values = Mapping[int, Array]
 _FIRST_CODE = -(2.0**40) - 0.3
 _SIZES = np.floor(2 ** np.arange(0, 63, 1 / 16))
 _WHOLE = np.unique(np.r_[_SIZES, -_SIZES, -128:256])
-_MIXES = (
+MIXES = (
     "mixes columns or rows. A step must treat each column alone or, if it only adds columns, come "
     "first and be given a DataFrame"
 )
@@ -26,6 +26,10 @@ _MIXED_ROWS, _SINGLE_ROWS = 3000, 3
 
 class UnfitError(Exception):
     """Its text says what the step does, to follow the word "it"."""
+
+
+class NeedsDataError(UnfitError):
+    """Made-up rows show nothing of a step, but real ones may."""
 
 
 class Trials:
@@ -39,35 +43,49 @@ class Trials:
         """The numbers that it keeps for each input."""
         self._safe: dict[tuple[int, Any], tuple[float, float]] = {}
         for row in rows:
-            self._row = [np.array([x], object if isinstance(x, str) else float) for x in row]
+            self._row = [np.array([cell], object if type(cell) is str else None) for cell in row]
             for self._names in [names, None] if names else [None]:
-                if (made := self._run({})) is not None:
-                    self._usual, self.owners = made[0], np.full(made.shape[1], -1)
+                outputs = self._run({})
+                if outputs is not None:
+                    self._usual = outputs[0]
+                    self.owners = np.full(outputs.shape[1], -1)
                     """For each output, the input that it is known to follow."""
                     return
-        raise UnfitError(f"takes no row that we make up ({self._error})")
+        raise NeedsDataError(f"takes no row that we make up ({self._error})")
 
     def _run(self, values: Values) -> Array | None:
+        """Returns the outputs when some inputs run through these values, or None on an error."""
         height = max(map(len, values.values()), default=1)
-        columns = [np.resize(values.get(n, own), height) for n, own in enumerate(self._row)]
-        table = pd.DataFrame({n: pd.Series(x, dtype=x.dtype) for n, x in enumerate(columns)})
+        columns = [
+            np.resize(values.get(place, cell), height) for place, cell in enumerate(self._row)
+        ]
+        table = pd.DataFrame(
+            {place: pd.Series(column, dtype=column.dtype) for place, column in enumerate(columns)}
+        )
         table = table.set_axis(self._names, axis=1) if self._names else table.to_numpy(copy=True)
         if not self._names and table.dtype != object:
-            table = table.astype(np.result_type(*values.values() or [float]))
+            table = table.astype(np.result_type(*values.values() or self._row))
+        return self.outputs_of(table)
+
+    def outputs_of(self, table: Any) -> Array | None:
+        """Returns all outputs for a table of inputs, or None if the step raises an error."""
         try:
             with undisturbed(), config_context(assume_finite=True):
-                made = self._step.transform(table)
-            made = pd.DataFrame(made.toarray() if sparse.issparse(made) else made)
+                outputs = frame_of(self._step.transform(table))
         except Exception as error:  # Anyone's code.
-            self._error = (
-                self._error or f"{type(error).__name__}: {str(error)[:200]}".split("\n")[0]
-            )
+            if not self._error:
+                self._error = f"{type(error).__name__}: {str(error)[:200]}".split("\n")[0]
             return None
-        if len(made) != height:
+        if len(outputs) != table.shape[0]:
             raise UnfitError("adds or drops rows")
-        if all(isinstance(each, np.dtype) and each.kind in "biuf" for each in made.dtypes):
-            return np.asarray(made.to_numpy(float))
-        return np.column_stack([self.coded(own.to_numpy()) for _, own in made.items()])
+        self.output_names = list(outputs.columns)
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in outputs.dtypes):
+            return np.asarray(outputs.to_numpy(float))
+        return np.column_stack([self.coded(series.to_numpy()) for _, series in outputs.items()])
+
+    def usual_word(self, place: int) -> Array | None:
+        """Returns the word that an input has while others are tried, as an array, if it has one."""
+        return self._row[place] if self._row[place].dtype == object else None
 
     def coded(self, values: Array) -> Array:
         if values.dtype.kind in "biuf":
@@ -122,11 +140,11 @@ class Trials:
                     raise UnfitError("takes values apart that it does not take together")
                 moves.append(~are_alike(made, self._usual).all(axis=0))
             if (moves[0] & moves[1]).any():
-                raise UnfitError(_MIXES)
+                raise UnfitError(MIXES)
             found, follows = found | moves[1] << bit, follows | moves[0] | moves[1]
         owners = np.array(places, int).take(found[follows], mode="clip")
         if ((self.owners[follows] >= 0) & (self.owners[follows] != owners)).any():
-            raise UnfitError(_MIXES)
+            raise UnfitError(MIXES)
         self.owners[follows] = owners
 
     def safe_integers(self, place: int, dtype: Any) -> tuple[float, float]:
@@ -158,7 +176,12 @@ class Trials:
             for place, own in picks.items():
                 expected[:, self.owners == place] = known[place][own]
             if made is None or made.shape != expected.shape or not are_alike(made, expected).all():
-                raise UnfitError(_MIXES)
+                raise UnfitError(MIXES)
+
+
+def frame_of(table: Any) -> pd.DataFrame:
+    """Returns a step's input or output as a frame, whatever its container."""
+    return pd.DataFrame(table.toarray() if sparse.issparse(table) else table)
 
 
 def are_alike(first: Array, second: Array) -> Array:

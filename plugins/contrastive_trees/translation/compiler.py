@@ -23,6 +23,7 @@ from contrastive_trees.translation.probing import Prober
 from contrastive_trees.translation.scoring import Scoring
 from contrastive_trees.translation.slopes import lookups_of, refuse_slopes_on_numbers, sloped
 from contrastive_trees.translation.splits import Input, pieces_of
+from contrastive_trees.translation.survey import Survey
 from contrastive_trees.translation.translation import Translation
 from contrastive_trees.translation.walk import Walk, walk
 from contrastive_trees.values import is_whole, whole_range
@@ -38,6 +39,7 @@ class Compiler:
         """Each input's latest cuts. At first, those that it has if no step changes it."""
         if self._nodes:
             self._guess(self._nodes)
+        self._turns = Survey(schema, self._thresholds).turns
 
     def _guess(self, nodes: Nodes) -> None:
         inputs, thresholds = nodes.by_input(), nodes.tests.threshold
@@ -62,7 +64,7 @@ class Compiler:
         self, features: Sequence[Feature]
     ) -> tuple[Sequence[Feature], list[Axis], Trees, Walk]:
         """The features with their gaps, the axes, the pieces of all tests, and the trees."""
-        prober, model = Prober(self.schema, features), self.schema.model
+        prober, model = self._prober(features), self.schema.model
         axes = self._axes(prober)
         if not axes:
             lacking = filter(model.lacks_categories, range(len(self.schema.names)))
@@ -92,7 +94,24 @@ class Compiler:
 
     def with_gaps(self, features: Sequence[Feature]) -> list[Feature]:
         """The features, each with the numbers that the pipeline does not take."""
-        return Prober(self.schema, features).features
+        return self._prober(features).features
+
+    def _prober(self, features: Sequence[Feature]) -> Prober:
+        """Returns a prober for these features, which may be those of another model."""
+        features = list(features)
+        for index, feature in enumerate(features):
+            column = feature.columns[0]
+            if feature.members or column not in self.schema.model.lookups:
+                continue
+            if feature.categories is None:
+                raise InputError(
+                    f"a step of one model is known only on listed values of {feature.name!r}, "
+                    "which the other takes as any number; explain that model, and give the other "
+                    "as `also`"
+                )
+            # A blank has widened the dtype to float, which a step such as `flags & 4` refuses.
+            features[index] = replace(feature, dtype=self.schema.layout.dtypes[column])
+        return Prober(self.schema, features, self._turns)
 
     def _axes(self, prober: Prober) -> dict[int, Axis]:
         features, found = prober.features, self._cuts(prober)

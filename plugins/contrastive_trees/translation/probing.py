@@ -5,15 +5,17 @@ can hold finds the last one that goes left, exactly.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from contrastive import InputError
 from contrastive_trees.arrays import Array
+from contrastive_trees.features.axis import cut_above
 from contrastive_trees.features.feature import FARTHEST, Feature
+from contrastive_trees.features.profile import numbers_in
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.pipeline.breakpoints import Breakpoints
 from contrastive_trees.pipeline.inputs import Inputs
@@ -25,22 +27,50 @@ _ROWS_A_CALL = 4096
 Result = TypeVar("Result")
 Values = Mapping[int, Sequence[Any] | Array]
 """For some features, the values to try."""
+Stretch = tuple[float, float]
+"""The numbers above the first, up to and with the second."""
+
+
+class _Undefined(NamedTuple):
+    """A stretch (low, high] of a feature that a step turns into NaN or infinity."""
+
+    step: int
+    """The position of the step's breakpoints."""
+    place: int
+    level: int
+    feature: int
+    stretch: Stretch
 
 
 class Prober:
-    def __init__(self, schema: Schema, features: Sequence[Feature]) -> None:
+    """Runs the pipeline on chosen values. Its `features` have their gaps and masked stretches."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        features: Sequence[Feature],
+        turns: Mapping[int, Sequence[float]] | None = None,
+    ) -> None:
+        """`turns` has, by column, the further breaks that a survey of the data has found."""
         self.schema, self.features, self.model = schema, list(features), schema.model
-        owner = {c: index for index, feature in enumerate(features) for c in feature.columns}
-        self.feature_of = [owner[column] for column in self.model.sources]
+        self._owner = {
+            column: index for index, feature in enumerate(features) for column in feature.columns
+        }
+        self.feature_of = [self._owner[column] for column in self.model.sources]
         """For each input of the trees, the index of its feature."""
         self._dtypes, self._filler = schema.layout.dtypes_of(features), schema.any_row(features)
         self.breaks: dict[int, list[Any]] = {}
         """By feature, the cuts between which every input only rises or only falls."""
         for index, feature in enumerate(features):
-            if feature.gaps:
-                self.features[index] = replace(feature, gaps=())
-        for step in self.model.breakpoints:
-            self._pass(step, dict(enumerate(owner[column] for column in step.columns)))
+            if feature.gaps or feature.masked:
+                self.features[index] = replace(feature, gaps=(), masked=())
+        turning = self._add_turns(turns or {})
+        undefined = []
+        for number, step in enumerate(self.model.breakpoints):
+            search = self._add_breaks(step, range(len(features)))
+            undefined += self._add_gaps(number, search)
+        self._reopen(self._taken(undefined))
+        self._break_where_missing(turning)
 
     def seen(self, values: Values, bounded: bool = True) -> Inputs:
         """What the trees see when each given feature runs through its `values`."""
@@ -63,7 +93,7 @@ class Prober:
                 columns[column] = np.zeros(height, int) if is_zero else [filler] * height
         try:
             return steps(self.schema.layout.table(columns, self._dtypes))
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
             raise InputError(f"the model does not take this data: {error}") from None
 
     def accepts(self, values: Mapping[int, Sequence[Any]]) -> bool:
@@ -86,29 +116,141 @@ class Prober:
         broken = {c: own for c, own in thresholds.items() if c not in whole}
         return search.from_guesses(whole, guesses) | search.by_stretch(broken)
 
-    def _pass(self, step: Breakpoints, owners: dict[int, int]) -> None:
-        """Note the breaks and the gaps that one step adds to those of the steps before it."""
-        owners = {
-            place: n
-            for place, n in owners.items()
-            if self.features[n].categories is None and step.counts[place] > 1
-        }
+    def predicts(self, values: Values) -> bool:
+        """Whether the model's own `predict` takes these values."""
+        try:
+            self._run(self.model.predict, values)
+        except Exception:  # Each library, and anyone's step, has errors of its own.
+            return False
+        return True
+
+    def stretch_ends(self, index: int) -> Array:
+        """Returns a feature's first and last value between any two breaks, but not in gaps."""
+        search = _Search(self, {index: index}, lambda values: self.seen(values).numbers)
+        return search.scales[index].values(np.concatenate(search.stretches(index)))
+
+    def _break_at(self, index: int, cuts: Iterable[Any]) -> None:
+        breaks = sorted({*self.breaks.get(index, ()), *cuts})
+        if breaks:
+            self.breaks[index] = breaks
+
+    def _add_turns(self, turns: Mapping[int, Sequence[float]]) -> set[int]:
+        """Adds these breaks, and returns the features that got some."""
+        turning = set()
+        for column, values in turns.items():
+            index = self._owner[column]
+            feature = self.features[index]
+            if feature.categories is None:
+                self._break_at(index, [cut_above(feature, value) for value in values])
+                turning.add(index)
+        return turning
+
+    def _add_breaks(self, step: Breakpoints, features: Container[int]) -> "_Search":
+        """Adds the breaks of one step on some features, and returns the search for its levels."""
+        owners = {}
+        for place, column in enumerate(step.columns):
+            index = self._owner[column]
+            is_number = self.features[index].categories is None
+            if is_number and index in features and step.counts[place] > 1:
+                owners[place] = index
         search = _Search(self, owners, lambda values: self._run(step.levels_in, values))
         between = {place: np.arange(step.counts[place] - 1) + 0.5 for place in owners}
         for place, cuts in search.by_stretch(between).items():
-            if cuts:
-                self.breaks[owners[place]] = sorted({*self.breaks.get(owners[place], ()), *cuts})
-        guarded = {place: n for place, n in owners.items() if step.refused[place] is not None}
+            self._break_at(owners[place], cuts)
+        return search
+
+    def _add_gaps(self, number: int, search: "_Search") -> list[_Undefined]:
+        """Makes gaps of all that a step refuses or leaves undefined, and returns the latter."""
+        step = self.model.breakpoints[number]
+        guarded = [place for place in search.scales if step.refused[place] or step.undefined[place]]
         lasts = {place: search.stretches(place)[1] for place in guarded}
+        undefined = []
         for place, levels in search.numbers(lasts).items():
-            index, tops = owners[place], search.scales[place].values(lasts[place])
+            index = self._owner[step.columns[place]]
+            feature = self.features[index]
             edges = [-math.inf, *self.breaks.get(index, ()), math.inf]
-            ends = np.searchsorted(edges, tops[np.isin(levels, step.refused[place] or 0)]).tolist()
-            gaps = _joined([*self.features[index].gaps, *((edges[n - 1], edges[n]) for n in ends)])
-            if gaps == ((-math.inf, math.inf),):
-                raise InputError(f"the pipeline takes no number in {self.features[index].name!r}")
-            self.features[index] = replace(self.features[index], gaps=gaps)
+            ends = np.searchsorted(edges, search.scales[place].values(lasts[place]))
+            gaps = list(feature.gaps)
+            for end, level in zip(ends.tolist(), levels.astype(int).tolist(), strict=True):
+                stretch = edges[end - 1], edges[end]
+                if level in step.undefined[place]:
+                    undefined.append(_Undefined(number, place, level, index, stretch))
+                if level in step.undefined[place] or level in step.refused[place]:
+                    gaps.append(stretch)
+            if _joined(gaps) == ((-math.inf, math.inf),):
+                raise InputError(f"the pipeline takes no number in {feature.name!r}")
+            self.features[index] = replace(feature, gaps=_joined(gaps))
         self._filler = self.schema.any_row(self.features)
+        return undefined
+
+    def _taken(self, undefined: list[_Undefined]) -> list[_Undefined]:
+        """Returns the stretches from which the model predicts, as one that takes NaN does."""
+        verdicts = self.model.undefined_taken
+        by_level: dict[tuple[int, int], dict[int, _Undefined]] = {}
+        for part in undefined:
+            if (part.step, part.place, part.level) not in verdicts:
+                by_level.setdefault((part.step, part.level), {})[part.place] = part
+        for parts in by_level.values():
+            values = {place: self._value_in(part) for place, part in parts.items()}
+            together: dict[int, list[Any]] = {}
+            for place, part in parts.items():
+                together.setdefault(part.feature, []).append(values[place])
+            takes_all = self.predicts(together)
+            for place, part in parts.items():
+                is_taken = takes_all or self.predicts({part.feature: [values[place]]})
+                verdicts[part.step, place, part.level] = is_taken
+        return [part for part in undefined if verdicts[part.step, part.place, part.level]]
+
+    def _value_in(self, part: _Undefined) -> Any:
+        """Returns the value of a stretch that is nearest to the usual ones."""
+        feature = self.features[part.feature]
+        low, high = part.stretch
+        if high <= feature.median or low == -math.inf:
+            return high
+        return low + 1 if feature.is_integer else math.nextafter(low, math.inf)
+
+    def _reopen(self, taken: list[_Undefined]) -> None:
+        """Takes these stretches out of the gaps. Those that no row of the data is in are masked."""
+        first_steps: dict[int, int] = {}
+        stretches: dict[int, list[Stretch]] = {}
+        for part in taken:
+            first_steps.setdefault(part.feature, part.step)
+            stretches.setdefault(part.feature, []).append(part.stretch)
+        for index, reopened in stretches.items():
+            feature = self.features[index]
+            numbers = numbers_in(self.schema, feature.columns[0])
+            masked = [
+                (low, high)
+                for low, high in _joined(reopened)
+                if not ((low < numbers) & (numbers <= high)).any()
+            ]
+            gaps = _without(feature.gaps, _joined(reopened))
+            self.features[index] = replace(feature, gaps=gaps, masked=tuple(masked))
+        # Later steps have passed over these stretches, in which other outputs may still change.
+        for number, step in enumerate(self.model.breakpoints):
+            self._add_breaks(step, [index for index in stretches if first_steps[index] < number])
+
+    def _break_where_missing(self, features: Container[int]) -> None:
+        """Adds the breaks at which an input of these features turns missing, or stops being so."""
+        owners = {
+            column: index for column, index in enumerate(self.feature_of) if index in features
+        }
+        search = _Search(self, owners, lambda values: self.seen(values, False).missing)
+        between = {column: np.array([0.5]) for column in owners}
+        for column, cuts in search.by_stretch(between).items():
+            self._break_at(owners[column], cuts)
+
+
+def _without(gaps: Iterable[Stretch], removed: Sequence[Stretch]) -> tuple[Stretch, ...]:
+    """Returns what is left of the gaps. The `removed` stretches are in order, each within a gap."""
+    rest = []
+    for low, high in gaps:
+        inner = [end for stretch in removed if low <= stretch[0] < high for end in stretch]
+        ends = [low, *inner, high]
+        rest += [
+            (start, end) for start, end in zip(ends[::2], ends[1::2], strict=True) if start < end
+        ]
+    return tuple(rest)
 
 
 def _joined(gaps: list[tuple[float, float]]) -> tuple[tuple[float, float], ...]:

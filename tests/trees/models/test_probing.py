@@ -7,6 +7,7 @@ import category_encoders as encoders
 import numpy as np
 import pandas as pd
 import pytest
+from category_encoders.wrapper import PolynomialWrapper
 from feature_engine import discretisation, encoding, outliers, transformation
 from optbinning import BinningProcess
 from sklearn.ensemble import RandomForestClassifier
@@ -19,7 +20,7 @@ from contrastive_trees import Audit, Explainer, Limits, check_reader
 from judge import assert_fewest, fitted
 from support import sweep
 from worlds import World
-from zoo import NUMBERS, lgbm, table, xgb
+from zoo import NUMBERS, lgbm, xgb
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 NAMES = ["WOE", "Target", "Ordinal", "OneHot", "Binary", "Count", "CatBoost", "Helmert"]
@@ -177,8 +178,48 @@ def test_an_answer_names_what_it_knows_only_by_probing():
     assert "probing showed of Winsorizer" in str(Explainer(model, data).explain(0))
 
 
-def test_hashing_is_refused():
-    data, target = table(0, 2)
-    encoder = encoders.HashingEncoder(cols=["colour"], max_process=1)
-    with pytest.raises(InputError, match="HashingEncoder"):
-        Explainer(make_pipeline(encoder, lgbm(0)).fit(data, target), data)
+def test_a_hashed_column_has_the_categories_of_the_data():
+    encoder = encoders.HashingEncoder(cols=["home"], max_process=1)
+    model, data, grid = fitted(make_pipeline(encoder, forest()), in_words)
+    assert_fewest(Explainer(model, data), model, data, grid, range(3))
+
+
+def test_hashing_two_columns_together_is_refused():
+    encoder = encoders.HashingEncoder(cols=["home", "debts"], max_process=1)
+    model, data, _ = fitted(make_pipeline(encoder, forest()), in_words)
+    with pytest.raises(InputError, match=r"HashingEncoder.*mixes columns"):
+        Explainer(model, data)
+
+
+@pytest.mark.parametrize("name", ["Ordinal", "Count"])
+def test_an_encoder_that_raises_on_a_new_category(name):
+    encoder = getattr(encoders, f"{name}Encoder")(handle_unknown="error")
+    model, data, grid = fitted(make_pipeline(encoder, forest()), in_words)
+    assert_fewest(Explainer(model, data), model, data, grid, range(2))
+    assert Explainer(model).poser.names.feature("home").categories == ("free", "own", "rent")
+
+
+def test_an_encoder_for_each_of_three_classes():
+    _, data, grid = fitted(forest())
+    data, grid = in_words(data), in_words(grid)
+    grade = np.digitize(data.years + 4 * (data.home == "own"), [4, 9])
+    encoder = PolynomialWrapper(encoders.TargetEncoder(cols=["home"]))
+    model = make_pipeline(encoder, forest()).fit(data, pd.Series(grade))
+    answer = Explainer(model, data).explain(0)
+    assert model.predict(pd.DataFrame([dict(answer.example)]))[0] == answer.foil
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [encoders.CountEncoder(min_group_size=0.4)],
+        [encoders.CountEncoder(min_group_size=0.4, min_group_name="rest")],
+        [FunctionTransformer(lambda t: t.fillna({"home": "none"})), encoders.OneHotEncoder()],
+    ],
+)
+def test_a_label_that_a_step_invents_is_no_category(steps):
+    def with_blanks(grid):
+        return in_words(grid).assign(home=lambda t: t.home.where(t.index % 7 > 0))
+
+    model, data, _ = fitted(make_pipeline(*steps, forest()), with_blanks)
+    assert Explainer(model, data).poser.names.feature("home").categories == ("free", "own", "rent")

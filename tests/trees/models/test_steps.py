@@ -42,8 +42,13 @@ def test_no_answer_leaves_the_domain(name, dtype):
     assert_fewest(explainer, model, data, grid, range(4))
     outside = Limits(ranges={"income": (None, -2)})
     assert explainer.explain(0, limits=outside).status == "unsolvable"
-    with pytest.raises(InputError, match=r"'income' holds -3.*not defined"):
-        explainer.explain({**data.iloc[0], "income": -3})
+    row = pd.DataFrame([{**data.iloc[0], "income": -3}]).astype(data.dtypes)
+    if name == "box-cox":
+        with pytest.raises(InputError, match=r"'income' holds -3.*not defined"):
+            explainer.explain(row)
+    else:  # The forest takes the NaN.
+        with np.errstate(invalid="ignore"):
+            assert explainer.explain(row).predicted == model.predict(row)[0]
 
 
 def test_a_marker_outside_the_domain_is_kept_but_never_taken():
@@ -91,8 +96,6 @@ def test_made_up_rows_leave_a_column_whole():
     [
         PCA(2),
         pre.Normalizer(),
-        pre.FunctionTransformer(np.sin),
-        pre.FunctionTransformer(lambda rows: rows % 7),
         pre.FunctionTransformer(lambda rows: rows.rank()),
         pre.FunctionTransformer(lambda rows: rows - rows.mean()),
         pre.FunctionTransformer(lambda rows: rows.assign(debts=rows.debts * (rows.home != 77))),
@@ -101,7 +104,7 @@ def test_made_up_rows_leave_a_column_whole():
 )
 def test_a_refusal_says_what_to_do(step):
     model, data, _ = fitted(make_pipeline(step, forest(0)))
-    with pytest.raises(InputError, match=r"must treat each column alone|rises and falls"):
+    with pytest.raises(InputError, match="must treat each column alone"):
         Explainer(model, data)
 
 
