@@ -17,6 +17,7 @@ _BOOSTERS = {"lightgbm.basic.Booster", "xgboost.core.Booster"}
 _SCORES = ("chi2", "f_classif", "f_oneway", "f_regression", "r_regression")
 _LOSSES = ["AbsoluteError", "ExponentialLoss", "HuberLoss", "PinballLoss", "HalfSquaredError"]
 _LOSSES += [f"Half{name}Loss" for name in ("Binomial", "Gamma", "Multinomial", "Poisson")]
+_LOSSES += ["HalfTweedieLoss", "HalfTweedieLossIdentity"]
 _LINKS = ("HalfLogitLink", "IdentityLink", "Interval", "LogLink", "LogitLink", "MultinomialLogit")
 _SAMPLERS = {
     "combine._smote_enn": ["SMOTEENN"],

@@ -4,10 +4,11 @@ import sys
 from importlib.metadata import EntryPoint
 
 import pytest
+import skops.io
 from interpret.glassbox import ExplainableBoostingClassifier
 from optbinning import BinningProcess, Scorecard
 from sklearn.base import BaseEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, TweedieRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 from contrastive import InputError
@@ -78,3 +79,10 @@ def test_lightgbm_that_stops_predicting_early_is_refused():
     model, _, _ = fitted(lgbm(0).set_params(pred_early_stop=True))
     with pytest.raises(InputError, match="pred_early_stop=False"):
         Explainer(model)
+
+
+@pytest.mark.parametrize("link", ["log", "identity"])
+def test_a_tweedie_regressor_needs_no_trust(tmp_path, link):
+    model, data, _ = fitted(TweedieRegressor(link=link))
+    skops.io.dump(model, tmp_path / "model.skops")
+    assert (load_model(tmp_path / "model.skops").predict(data) == model.predict(data)).all()
