@@ -11,18 +11,18 @@ from typing import NamedTuple
 from contrastive import InputError
 from contrastive.variables import QUOTED, number_of
 
-_WILDCARDS = {"", "-", "--", "---", "–", "—", "−", "*"}
+_WILDCARDS = {"", "-", "--", "---", "–", "—", "−", "\u2010", "\u2011", "*"}
 _SIGNS = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">="}
 _ORDER_SIGNS = ("<", "<=", ">", ">=")
 _CURLY_QUOTES = re.compile(r"[“„«]([^“”„«»\"]*+)[”“»]|\u2018([^\u2018’\"]*+)’")
 _QUOTED = re.compile(QUOTED)
 _QUOTED_OR_SEPARATOR = re.compile(
-    r"""(?<!\w)(?:"(?:[^"\\]|\\.)*+"|'[^']*+'(?!\w))"""
-    r"|(?P<separator>(?:[,;\n]|\|\|?)\s*+(?:(?:and/)?or\s)?|\s(?:and/)?or\s)",
+    r"""(?<![\w\\])(?:"(?:[^"\\]|\\.)*+"|'[^']*+'(?!\w))"""
+    r"|(?P<separator>(?:[,;\n\uff0c\u3001]|\|\|?)\s*+(?:(?:and/)?or\s)?|\s(?:and/)?or\s)",
     re.IGNORECASE,
 )
 _LIST = re.compile(r"(?P<negation>not|not in|(?P<plain>in)) ?\((?P<items>.*)\)", re.I | re.DOTALL)
-_RANGE = re.compile(r"([\[(\]]) ?(\S+?) ?\.\. ?(\S+?) ?([\])\[])")
+_RANGE = re.compile(r"([\[(\]]) ?(\S{1,100}?) ?\.\. ?(\S{1,100}?) ?([\])\[])")
 _SIGNED = re.compile(r"(?:\? ?)?(<=|>=|==|!=|<>|[<>=≤≥≠]) ?(.*)")
 _AND = re.compile(r" (?:and|&&?) ", re.IGNORECASE)
 _NO_PLAIN_TEXT = re.compile(r"[+*(){}\[\]<>=?\"]|\.\.|\s[-/]\s")
@@ -44,11 +44,12 @@ _OPEN_ENDED = re.compile(
 )
 _TEST_IN_WORDS = re.compile(
     r"(?:any|all|anything|everything|everyone|anyone|anywhere|either|both|always|whatever|otherwise"
-    r"|else|n/a|n\.a\.|don['’]t care|does(?: not|n['’]t) matter|irrelevant|ditto|(?:same )?as above"
+    r"|else|n/a|n\.a|don['’]t care|does(?: not|n['’]t) matter|irrelevant|ditto|(?:same )?as above"
+    r"|alle|egal|tous|todos|[_…]+|[-•] .*|.* etc"
     r"|(?:any|all|every|anything|everything|everyone|not|except|excluding|excl\.|other than|outside"
-    r"|neither|is|one of|starts with|ends with|contains) .*"
+    r"|either|neither|(?-i:is)|one of|starts with|ends with|contains) .*"
     r"|.* (?:except|excluding|but not) .*|(?:before|after|since|until) [0-9].*|[!~¬].*"
-    r"|(?-i:[A-Z](?: ?[-–] ?| to )[A-Z]))",
+    r"|(?-i:[A-Z](?: ?[-–] ?| to )[A-Z]))\.?",
     re.IGNORECASE,
 )
 

@@ -1,10 +1,9 @@
 """What the cells of one column mean together: an input's variable and tests, or the outcomes."""
 
-import math
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from contrastive import Formula, InputError, all_of, any_of
@@ -30,13 +29,10 @@ from contrastive_formats.table_cells import (
     straight_quotes,
 )
 from contrastive_formats.table_layout import Column
+from contrastive_formats.table_texts import DoubtfulTexts, ranges_overlap
 
 _COMMA_IN_NUMBER = re.compile(r"[0-9],[0-9]")
 _GROUPED_DIGITS = re.compile(r"[-+−]?[1-9][0-9]{0,2}\.[0-9]{3}")
-_JOINER = re.compile(r" (?:and|und|oder|ou|et) |[/&\\]", re.IGNORECASE)
-_QUANTITY = re.compile(r"[0-9] ?(?:[-–—%+$€£kKM]| [a-zA-Z])|[0-9][ .'][0-9]|[ $€£][0-9]")
-_CATCH_ALL = re.compile(r"(?:others?|rest|default|remaining|elsewhere|non)(?:[ -].*)?", re.I)
-_TICKS = ("x", "X", "✓", "✔")
 _BOUND_IN_NAME = re.compile(
     r"(?<![a-z])(?:min|max|minimum|maximum|from|to|up to|at least|lower|upper)(?![a-z])|[<>≤≥]=?$"
 )
@@ -105,24 +101,6 @@ def read_outcomes(sheet: Sheet, column: Column) -> list[Any]:
         refuse_lookalikes(column.name, words.values())
         refuse_respellings(column.name, values.values())
     return [values.get(cell.text) for cell in column.cells]
-
-
-@dataclass
-class _DoubtfulTexts:
-    """Refuses a case's value that no cell names, but that a cell read as a text may stand for."""
-
-    name: str
-    by_value: dict[str, str] = field(default_factory=dict)
-    """The message for a value such as `EU`, if a cell has `EU/US`."""
-    for_numbers: str = ""
-    for_all: str = ""
-
-    def __call__(self, value: str) -> None:
-        message = self.by_value.get(value.casefold()) or self.for_all
-        if not message and any(map(str.isdigit, value)) and number_of(value) is not None:
-            message = self.for_numbers
-        if message:
-            raise InputError(f"{self.name} is {value}, which no rule names, but {message}")
 
 
 class Input:
@@ -194,54 +172,15 @@ class Input:
             with self._at(self._column.header):
                 refuse_lookalikes(self.name, words)
             return Variable(self.name)
-        if _ranges_overlap(words):
+        if ranges_overlap(words):
             return Variable(self.name)
         with self._at(self._column.header):
             variable = Variable.open(self.name, tuple(dict.fromkeys(map(unquoted, words))))
-        return replace(variable, check_unnamed=self._doubtful_texts(words))
-
-    def _doubtful_texts(self, words: dict[str, Cell]) -> _DoubtfulTexts:
-        """Returns the check for cases, and refuses a text that the column itself puts in doubt.
-
-        `R&D` is one value, but `EU/US` beside `EU` is more likely a list.
-        """
-        doubts = _DoubtfulTexts(self.name)
-        named = {unquoted(word).casefold() for word in words}
-        owner_by_part: dict[str, str] = {}
-        for word, cell in words.items():
-            if unquoted(word) != word:
-                continue
-            has_text = f"{self._place(cell)} has the text {word!r}"
-            as_list = "write a list with commas, and put one value in double quotes"
-            for part in _parts(word):
-                if part in named or owner_by_part.setdefault(part, word) != word:
-                    message = f"{word!r} could be one value or a list; {as_list}"
-                    raise self._sheet.error(cell, message, self.name)
-                doubts.by_value[part] = f"{has_text}; {as_list}"
-            if _QUANTITY.search(word) and not is_number(word) and not doubts.for_numbers:
-                advice = "write such a test with plain numbers, as in [18..65] or >= 5"
-                doubts.for_numbers = f"{has_text}; {advice}"
-            as_test = "write a test as - or not(A), and put a value in double quotes"
-            if _CATCH_ALL.fullmatch(word):
-                doubts.for_all = f"{has_text}; {as_test}"
-            elif word in _TICKS and len(words) == 1:
-                doubts.for_all = f"{has_text}; write a flag as true, and a value in double quotes"
-            if (
-                word.casefold().startswith("non")
-                and word[4:].casefold() in named
-                and len(named) > 2
-            ):
-                message = f"{word!r} could be a test or a value; {as_test}"
-                raise self._sheet.error(cell, message, self.name)
-        for text, (cell, test) in self._tests.items():
+        doubts = DoubtfulTexts(self._sheet, self.name, words)
+        for cell, test in self._tests.values():
             if len(test.options) > 1:
-                advice = "put it in double quotes if it is one value"
-                whole = " ".join(text.split()).casefold()
-                doubts.by_value[whole] = f"{self._place(cell)} has it as a list; {advice}"
-        return doubts
-
-    def _place(self, cell: Cell) -> str:
-        return f"cell {cell.address} of {self._sheet.path}"
+                doubts.add_list(cell)
+        return replace(variable, check_unnamed=doubts)
 
     def conditions(self, book: Rulebook) -> dict[str, tuple[Formula, str]]:
         """Declares the variable, and returns the formula and the words for each cell's text."""
@@ -310,15 +249,6 @@ class Input:
         return all(is_number(text) for text in self._tests)
 
 
-def _parts(word: str) -> list[str]:
-    """Returns the values that a text such as `EU/US` would list, or nothing."""
-    parts = [part.strip().casefold() for part in _JOINER.split(word)]
-    is_date = len(parts) == 3 and all(map(str.isdigit, parts))
-    if len(parts) < 2 or is_date or comparisons_in_words(word):
-        return []
-    return parts
-
-
 def _as_numbers(option: list[Comparison]) -> list[Comparison]:
     """Returns an option of a column of numbers, with words such as `under 18` as their sign."""
     sign, word = option[0]
@@ -329,32 +259,6 @@ def _as_numbers(option: list[Comparison]) -> list[Comparison]:
             f"{word!r} does not say which ends it includes; write [{low.word}..{high.word}]"
         )
     return comparisons or option
-
-
-def _ranges_overlap(words: Iterable[str]) -> bool:
-    """Whether texts such as `over 18` and `over 65` share numbers, and so cannot be labels.
-
-    Sharing only an end does not count, since bands such as `0-10` and `10-20` are common labels.
-    """
-    spans = set()
-    for word in words:
-        low, high = -math.inf, math.inf
-        comparisons = comparisons_in_words(word)
-        for sign, end in comparisons:
-            if sign[0] == ">":
-                low = number_of(end) or 0
-            else:
-                high = number_of(end) or 0
-        if comparisons:
-            spans.add((low, high, word))
-        elif is_number(word):
-            spans.add((word_value(word), word_value(word), word))
-    reached = -math.inf
-    for low, high, _ in sorted(spans):
-        if low < reached:
-            return True
-        reached = max(reached, high)
-    return False
 
 
 def refuse_bounds_as_values(sheet: Sheet, columns: list[Column], inputs: dict[str, Input]) -> None:

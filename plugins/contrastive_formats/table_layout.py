@@ -14,7 +14,7 @@ from itertools import takewhile
 from contrastive import InputError
 from contrastive.variables import declared, number_of
 from contrastive_formats.sheets import Cell, Sheet, SheetRow
-from contrastive_formats.table_cells import is_marked_as_test
+from contrastive_formats.table_cells import is_marked_as_test, is_wildcard
 
 
 class Role(Enum):
@@ -26,7 +26,10 @@ class Role(Enum):
 
 _MARKS = {"in": Role.INPUT, "out": Role.OUTCOME, "note": Role.REMARK}
 _MARKS |= {"input": Role.INPUT, "output": Role.OUTCOME}
-_REMARK_WORD = r"(?:comment|annotation|remark|note|description|explanation|rationale)s?"
+_REMARK_WORD = (
+    r"(?:comment|annotation|remark|note|description|explanation|rationale"
+    r"|bemerkung|beschreibung|kommentar|commentaire|remarque|comentario|descripción)s?"
+)
 _BANDS = {
     Role.INPUT: re.compile(r"(?:condition|input)s?|criteria|if|when|given"),
     Role.OUTCOME: re.compile(r"(?:result|output|outcome|action|decision|conclusion)s?|then"),
@@ -42,6 +45,7 @@ _ROW_KEY = re.compile(rf"{_NUMBERING}|row|seq|sequence|index|idx|s/n|ref|unnamed
 """Names the rules if each has its own value there."""
 _MAYBE_REMARK = re.compile(
     rf"reason|justification|source|owner|author|reference|details?|(?:.* )?{_REMARK_WORD}(?: .*)?"
+    r"|(?:last )?(?:updated|modified|changed|reviewed)(?: .*)?|\w+ by|active|enabled"
 )
 _MAYBE_ROW_KEY = re.compile(
     rf"(?:name|label|title|case|scenario|step|line|item|order|priority|prio|rank|salience)"
@@ -153,7 +157,10 @@ def _title_length(rows: list[SheetRow]) -> int:
 
 def _is_title(row: SheetRow) -> bool:
     first, *others = row.filled
-    return not others or (first.text.endswith(":") and not _band_role(first))
+    if not others:
+        return True
+    is_label = first.text.endswith(":") and not others[0].text.endswith(":")
+    return is_label and not _band_role(first)
 
 
 def _band_role(cell: Cell) -> Role | None:
@@ -247,7 +254,7 @@ def _check_headers(sheet: Sheet, columns: list[Column]) -> None:
         seen.add(header)
         if header.defect:
             raise sheet.error(header, header.defect)
-        if is_marked_as_test(header.text):
+        if is_marked_as_test(header.text) or number_of(header.text) is not None:
             raise sheet.error(
                 header, f"{header.text!r} is no name; a header comes before the rules"
             )
@@ -296,7 +303,7 @@ def _infer_roles(sheet: Sheet, columns: list[Column]) -> None:
             cause = f"{column.name!r} holds tests, so it may be no remark"
             raise sheet.error(column.header, f"{cause}; {_HOW_TO_MARK.format(column.name)}")
     for column in undecided:
-        if len(inputs) > 1 and not column.kind and _may_describe_rules(column):
+        if len(inputs) > 1 and not column.kind and _may_describe_rules(column, inputs):
             cause = f"each rule has its own {column.name!r}, so this may be no input"
             raise sheet.error(column.header, f"{cause}; {_HOW_TO_MARK.format(column.name)}")
 
@@ -356,13 +363,16 @@ def _description_is_outcome(last: Column, others: list[Column]) -> bool:
     return len(set(conditions)) < len(conditions)
 
 
-def _may_describe_rules(column: Column) -> bool:
+def _may_describe_rules(column: Column, inputs: list[Column]) -> bool:
     """Whether an unmarked input looks like the rules' names, ranks or descriptions."""
     if not column.is_key or len(column.cells) < 2:
         return False
     if _MAYBE_ROW_KEY.fullmatch(column.words) or _MAYBE_REMARK.fullmatch(column.words):
         return True
     texts = [cell.text for cell in column.cells]
+    counts_from_one = set(texts) == {str(number + 1) for number in range(len(texts))}
+    if counts_from_one and column is inputs[0]:
+        return any(is_wildcard(cell.text) for other in inputs for cell in other.cells)
     are_rule_numbers = _numbers_rules(column) and all(text[0] in "rR" for text in texts)
     are_sentences = all(
         len(text.split()) >= _WORDS_IN_A_SENTENCE and "," not in text and '"' not in text

@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from contrastive import InputError, read_rules
-from contrastive.variables import OTHER, Variable, declared
+from contrastive.variables import OTHER, Variable, declared, index_of
 
 
 def decide(kind, *rows):
@@ -66,6 +66,13 @@ def test_a_number_keeps_its_spelling_on_the_way_to_a_worker():
     assert str(variable.read("1.10")) == "1.10"
 
 
+def test_a_float32_category_is_found_by_its_short_spelling():
+    known = [0.5, 0.10000000149011612]
+    assert index_of("0.1", known, "category") == 1
+    with pytest.raises(InputError):
+        index_of("0.50000001", known, "category")
+
+
 def test_an_exact_text_is_taken_as_it_is():
     variable = Variable("x", ("yes", "1", OTHER), is_exact=True)
     assert [variable.read(given) for given in ("YES", "", 1)] == ["YES", "", "1"]
@@ -77,6 +84,10 @@ def test_long_lines_are_read_or_refused(write):
         with pytest.raises(InputError, match="expected an outcome"):
             read_rules(write("r.rules", f"decide d:\n  a => {outcome}"))
     assert read_rules(write("r.rules", "a" + " " * 300_000 + "& b")).book.names == ["a", "b"]
+    with pytest.raises(InputError, match="expected a kind"):
+        read_rules(write("r.rules", f"var x: number {'.' * 100_000} a\ntrue"))
+    with pytest.raises(InputError, match="no plain value"):
+        read_rules(write("t.csv", f"x,d\n[{'.' * 100_000},A"))
     digits = "1" * 100_000 + "x"
     rules = read_rules(write("t.csv", f"x,d\n{digits},A"))
     assert rules.book.variable("x").categories == (digits, OTHER)

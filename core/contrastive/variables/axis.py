@@ -196,6 +196,8 @@ class Numbers:
             return value
         is_rising = cell.low is not None and value <= cell.low
         end = (cell.low if is_rising else cell.high) or 0
+        if end in cell and self.variable.low <= end <= self.variable.high:
+            return end
         least = max(
             *map(_decimals, [*self._landmarks, value, end]), 2 - math.floor(math.log10(self.span))
         )

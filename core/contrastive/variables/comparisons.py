@@ -4,8 +4,10 @@ import json
 import math
 import operator
 import re
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Protocol
 
 from contrastive.errors import InputError, unknown
@@ -60,8 +62,12 @@ class Subject(Protocol):
 class _Words:
     """Names or categories, which may hold spaces and signs and still stand without quotes."""
 
-    def __init__(self, words: Iterable[str]) -> None:
-        self.all = set(words)
+    def __init__(self, values: Iterable[Any]) -> None:
+        self.all: dict[str, Any] = {}
+        """The value for each spelling. Of two with one spelling, it is the text."""
+        for value in values:
+            if isinstance(value, str) or str(value) not in self.all:
+                self.all[str(value)] = value
         self._lengths = sorted({len(word) for word in self.all if word}, reverse=True)
 
     def at(self, text: str, start: int) -> Iterator[str]:
@@ -83,7 +89,7 @@ class Comparisons(ABC):
 
     def __init__(self, names: Iterable[str]) -> None:
         self._name_words = _Words(names)
-        self._names = self._name_words.all
+        self._names = set(self._name_words.all)
         self._category_words: dict[str, _Words] = {}
 
     @abstractmethod
@@ -141,7 +147,7 @@ class Comparisons(ABC):
 
     def _categories(self, subject: Subject) -> _Words:
         if subject.name not in self._category_words:
-            self._category_words[subject.name] = _Words(map(str, subject.categories or ()))
+            self._category_words[subject.name] = _Words(subject.categories or ())
         return self._category_words[subject.name]
 
     def _values_at(self, subject: Subject, text: str, start: int) -> Iterator[str]:
@@ -198,7 +204,10 @@ class Comparisons(ABC):
     def _with(self, subject: Subject, test: Test, written: str) -> Formula:
         """Returns the formula for one comparison with a value as it is written."""
         known, word = subject.categories, unquoted(written)
-        if word in self._names and word not in self._categories(subject).all:
+        by_spelling = self._categories(subject).all
+        if word in by_spelling and test not in MIRRORED:
+            return self.compared(subject, test, by_spelling[word])
+        if word in self._names and word not in by_spelling:
             raise InputError(f"{subject.name!r} is compared with {word!r}, and not with a value")
         if known is not None and test not in MIRRORED:
             category = known[index_of(word, known, f"category of {subject.name}:")]
@@ -245,6 +254,12 @@ def index_of(label: Any, known: Sequence[Any], what: str) -> int:
             return index
         if isinstance(value, bool) and typed.lower() in (str(int(value)), str(value).lower()):
             return index
+    # A model that was fitted on float32 knows 0.1 as 0.10000000149011612.
+    with suppress(ValueError, OverflowError):
+        (narrow,) = struct.unpack("f", struct.pack("f", float(typed)))
+        has_more_digits = not narrow.is_integer() and len(repr(narrow)) > len(typed)
+        if has_more_digits and narrow in known:
+            return known.index(narrow)
     raise unknown(what, label, known)
 
 

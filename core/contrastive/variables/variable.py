@@ -16,7 +16,7 @@ from contrastive.variables.wording import number_text
 FLAG = (False, True)
 OTHER = "(other)"
 """In an open enumeration, any value that is not listed."""
-_NUMBER_KIND = re.compile(r"(integer|number)(?:\s++(\S*?)\s*+\.\.\s*+(\S*))?")
+_NUMBER_KIND = re.compile(r"(integer|number)(?:\s++(\S{0,400}?)\s*+\.\.\s*+(\S*))?")
 _LISTED_VALUE = re.compile(rf"\s*+(?:{QUOTED})\s*|[^|]+")
 _TRUTHS = dict(
     zip(
