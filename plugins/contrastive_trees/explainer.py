@@ -32,6 +32,7 @@ from contrastive_trees.pipeline.model import Model
 from contrastive_trees.questions.advice import OFF
 from contrastive_trees.questions.classes import ClassNames, named_classes
 from contrastive_trees.questions.keywords import checks_keywords
+from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.policy import Policy, read_policy
 from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.request import Backends, Request
@@ -92,7 +93,7 @@ class Explainer:
         if isinstance(data, pd.DataFrame):
             self.policy.check_columns(list(map(str, data.columns)))
         self.data = data
-        model, data, adding = without_adding(model, data)
+        model, data, adding = without_adding(model, data, self.policy.derived(derived))
         missing = self.policy.setting("missing", missing)
         threshold = self.policy.setting("threshold", threshold)
         self._categorical = self.policy.names("categorical", categorical)
@@ -318,7 +319,9 @@ class Explainer:
         self, request: Request, row: Any, on_progress: OnProgress | None = None
     ) -> Iterator[Answer]:
         poser = self._poser_for(row)
-        answers = Answering(poser, poser.plan(request, row is not None), on_progress).answers(row)
+        answers = Answering(
+            poser, self._plan(poser, request, row is not None), on_progress
+        ).answers(row)
         label = id_of(poser.schema, row)
         return (replace(answer, id=label) for answer in answers)
 
@@ -337,13 +340,31 @@ class Explainer:
             raise InputError("jobs cannot be 0")
         poser = self._poser_for(rows)
         groups = self.policy.groups()
-        answering = Answering(poser, poser.plan(request, has_row=True), on_progress, groups)
+        answering = Answering(poser, self._plan(poser, request, has_row=True), on_progress, groups)
         answering.check()
         return batch.explain_rows(answering, rows, jobs)
 
     def exported(self, request: Request, row: Any) -> Problem:
         poser = self._poser_for(row)
-        return poser.question(poser.plan(request, row is not None), row).labelled_problem()
+        return poser.question(self._plan(poser, request, row is not None), row).labelled_problem()
+
+    def _plan(self, poser: Poser, request: Request, has_row: bool) -> CheckedRequest:
+        """Checks a request against the model. A fault that comes from the policy names its file."""
+
+        def fault_under(policy: Policy) -> str:
+            advice = policy.advice(also=()) if request.advice else None
+            try:
+                poser.plan(policy.request(True, kind=Kind.DIFFERENCE, advice=advice), True)
+            except InputError as error:
+                return str(error)
+            return ""
+
+        try:
+            return poser.plan(request, has_row)
+        except InputError as error:
+            if str(error) == fault_under(self.policy) != fault_under(Policy()):
+                raise InputError(f"{self.policy.path}: {error}") from None
+            raise
 
     def _poser_for(self, rows: Any) -> Poser:
         """With no data, the rows say in which container and dtypes the model gets them."""

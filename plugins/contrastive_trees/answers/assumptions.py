@@ -117,6 +117,12 @@ def _excluded_values(question: Question, status: Status) -> Iterator[str]:
             "a change to a value for which a step of the pipeline is not defined does not count "
             f"(in {', '.join(with_gaps)})"
         )
+    masked = [part.name for part in parts if part.masked]
+    if masked:
+        yield (
+            "a change to a value that a step of the pipeline turns into NaN, and that the data "
+            f"does not show, does not count (in {', '.join(masked)})"
+        )
     if any(feature.categories not in (None, FLAG) and not feature.members for feature in features):
         yield "a change to a category that the model does not know does not count"
 

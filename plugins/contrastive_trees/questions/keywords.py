@@ -298,7 +298,7 @@ def checks_keywords(function: Callable[_Parameters, _Returned]) -> Callable[_Par
     @wraps(function)
     def checking(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Returned:
         positional = _validated(PythonKeywords, dict(zip(positions, args, strict=False)))
-        checked_args = [*map(positional.get, positions[: len(args)]), *args[len(positions) :]]
+        checked_args: Any = [*map(positional.get, positions[: len(args)]), *args[len(positions) :]]
         return function(*checked_args, **_validated(PythonKeywords, kwargs))
 
     return checking

@@ -36,7 +36,7 @@ class CheckedLimits:
         self._targets: dict[int, Callable[[Any, Any], bool]] = {}
         """For a column of categories, whether it may go from one to another."""
         within: Any = copy(limits.move_within)
-        for name in [x for x in within if names.feature(x).categories not in (None, FLAG)]:
+        for name in [name for name in within if not _has_order(names.feature(name))]:
             self._move_into(names.feature(name), as_list(within.pop(name)))
         self._move_within = self._by_column("move_within", within)
         self._steps = dict(self._move_by)
@@ -226,7 +226,8 @@ class CheckedLimits:
         }
 
     def _ordered(self, name: str) -> int:
-        if (feature := self._names.feature(name)).categories not in (None, FLAG):
+        feature = self._names.feature(name)
+        if not _has_order(feature):
             raise InputError(f"{name!r} has categories, not an order; list the permitted ones")
         return feature.columns[0]
 
@@ -247,8 +248,20 @@ class CheckedLimits:
             self._never_other.add(feature.columns[0])
 
 
+def _is_lookup_table(feature: Feature) -> bool:
+    """Whether its categories are numbers, as behind a step such as `month % 12`."""
+    return feature.categories is not None and math.isfinite(feature.span[0])
+
+
+def _has_order(feature: Feature) -> bool:
+    """Whether a range of its values makes sense."""
+    return feature.categories in (None, FLAG) or _is_lookup_table(feature)
+
+
 def order_of(schema: Schema, feature: Feature) -> list[Any]:
     """Its categories from the lowest up, if the data has them in an order."""
+    if _is_lookup_table(feature):
+        return sorted(feature.categories or ())
     dtype = schema.column(feature.columns[0]).dtype if schema.data is not None else feature.dtype
     is_ordered = feature.categories is not None and getattr(dtype, "ordered", False)
     return list(map(native, dtype.categories)) if is_ordered and not feature.members else []

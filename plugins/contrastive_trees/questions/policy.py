@@ -53,10 +53,14 @@ class Policy:
         return Declarations(
             whole=_verdicts(self.table.get("whole")) | _verdicts(options["whole"]),
             dummies=_by_column(self.table.get("dummies", True), options["dummies"], columns),
-            derived=_by_column(self.table.get("derived", True), options["derived"], columns),
+            derived=self.derived(options["derived"], columns),
             linked=linked,
             unlinked=unlinked,
         )
+
+    def derived(self, option: Any, columns: Sequence[str] = ()) -> Any:
+        """Returns the formulas of the policy and the option, and the denials among `columns`."""
+        return _by_column(self.table.get("derived", True), option, columns)
 
     def _links(self, linked: Any, unlinked: Any) -> tuple[Any, list[Any]]:
         """Returns `linked` and `unlinked`, less what the policy says of the options' columns."""

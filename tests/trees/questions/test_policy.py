@@ -68,6 +68,13 @@ def test_a_wrong_type_in_a_policy_names_the_file_and_the_key(text, key, under):
         under(text)
 
 
+def test_a_value_that_does_not_fit_its_column_names_the_file(under):
+    with pytest.raises(InputError, match=r"p\.toml: move_within of 'debt' must be"):
+        under("[limits]\nmove_within = {debt = ['low', 'high']}").explain(DECLINED)
+    with pytest.raises(InputError, match=r"^unknown column 'dept'"):
+        under("overshoot = 0").explain(DECLINED, limits=Limits(frozen=["dept"]))
+
+
 def test_the_command_exits_with_2_for_a_wrong_type(cli, write):
     run = cli("audit", "iris", "--policy", write("p.toml", "[[check]]\nignores = 3"))
     assert run.code == 2 and "p.toml: check 1: 'ignores' cannot be 3" in run.err
@@ -143,6 +150,15 @@ def test_a_declared_formula_does_not_undo_the_denial_of_all_others(write):
     policy = write("p.toml", "derived = false")
     explainer = Explainer(model, data, policy=policy, derived={"total": "debt + income"})
     assert [derived.name for derived in explainer.poser.derived] == ["total"]
+
+
+def test_a_declared_group_does_not_undo_the_denial_of_all_others(write):
+    kinds = pd.DataFrame({"job": ["a", "b", "c"] * 40, "home": ["x", "x", "y", "z"] * 30})
+    data = pd.get_dummies(kinds, dtype=int)
+    model = DecisionTreeClassifier(random_state=0).fit(data, data.job_a & data.home_x)
+    policy = write("p.toml", "dummies = false")
+    explainer = Explainer(model, data, policy=policy, dummies={"job": True})
+    assert [feature.name for feature in explainer.poser.features if feature.members] == ["job"]
 
 
 def test_groups_are_overridden_column_by_column(under):
