@@ -115,7 +115,7 @@ def _require_case(given: dict[str, Any]) -> None:
 def _answered(ask: Callable[..., _Answer], book: Rulebook, given: dict[str, Any]) -> _Answer:
     """Calls `ask` with the options that `check` and `why` share, and shows its answer."""
     categories = _known_categories(book)
-    names = {*book.names, *categories}
+    names = {*book.names, *book.outputs, *book.decisions}
     with live_progress() as progress:
         answer = ask(
             given["case"],

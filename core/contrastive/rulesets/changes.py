@@ -23,10 +23,20 @@ from contrastive.result import Result
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values, literals_in, true_atoms, values_at
 from contrastive.rulesets.permissions import has_value, permitted
-from contrastive.rulesets.prices import FlipPrices, Way, WholePrices, cost_of, ways_taken
+from contrastive.rulesets.prices import (
+    FlipPrices,
+    Way,
+    WholePrices,
+    cost_of,
+    takes_as_many,
+    ways_taken,
+)
 from contrastive.rulesets.solving import Solving
 from contrastive.variables import Costs, Limits
 from contrastive.variables.axis import Numbers, Step, exact
+
+_LARGE_COUNTER = 100_000
+"""Counting k changes among n variables takes k × (n − k) gates. More are worth avoiding."""
 
 
 @dataclass(frozen=True)
@@ -127,10 +137,19 @@ class Changes:
             return replace(cheapest, is_fewest=False, cost=round(float(cost), 4))
         if not self._rates:
             return fewest
+        return replace(self._nearest(problem, fewest, solving), is_fewest=True)
+
+    def _nearest(self, problem: Problem, fewest: Change, solving: Solving) -> Change:
+        """The nearest of the changes that move as few variables as `fewest`."""
+        count = len(fewest.moves or ())
+        if count * (len(self._chosen) - count) > _LARGE_COUNTER:
+            # The nearest of all is often among the fewest, and then none need be counted.
+            nearest = self._cheapest(problem, fewest, len(self._book.axes), solving)
+            if len(nearest.moves or ()) == count:
+                return nearest
         changed = tuple(~self._unchanged(name) for name in self._chosen)
-        as_few = Formula(Op.ATMOST, changed, bound=len(fewest.moves))
-        nearest = self._cheapest(_narrowed(problem, as_few), fewest, len(fewest.moves), solving)
-        return replace(nearest, is_fewest=True)
+        as_few = Formula(Op.ATMOST, changed, bound=count)
+        return self._cheapest(_narrowed(problem, as_few), fewest, count, solving)
 
     def _cheapest(
         self, problem: Problem, best: Change, most_vague: int, solving: Solving
@@ -138,8 +157,9 @@ class Changes:
         """The cheapest change that the problem allows, of which `best` is one.
 
         The backend's prices may be rounded down, so its optimum is a lower bound. While that is
-        below the best true cost, the search goes on among the changes that avoid one of the rounded
-        ways of that optimum. Those that take them all lose as much by rounding, so none is cheaper.
+        below the best true cost, the search goes on. It leaves out the changes that have as many
+        ways of each rounded cost as that optimum. Rounding hides as much of their cost, so none of
+        them is cheaper.
         """
         least_cost = cost_of(self._ways_of(best))
         is_first_round = True
@@ -162,10 +182,8 @@ class Changes:
                 return replace(best, status=Status.FEASIBLE)
             if sum(map(prices.rounded, ways)) >= least_cost:
                 return best
-            new_values = {name: new for name, (_, new) in (change.moves or {}).items()}
-            rounded = [way.name for way in ways if prices.rounded(way) != way.cost]
-            same_ways = all_of(has_value(self._book, name, new_values[name]) for name in rounded)
-            problem = _narrowed(problem, ~same_ways)
+            rounded = [way for way in ways if prices.rounded(way) != way.cost]
+            problem = _narrowed(problem, ~takes_as_many(rounded, self._ways))
             is_first_round = False
 
     def _unchanged(self, name: str) -> Formula:

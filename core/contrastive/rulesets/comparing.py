@@ -72,10 +72,9 @@ class _Cases:
         own_clauses = set(map(frozenset, chain.from_iterable(self.clauses)))
         book = versions.books[other._version]
         bounds = versions.bounds[other._version]
-        number_names = {
-            f"var {name}" for name, axis in book.axes.items() if isinstance(axis, Numbers)
-        }
-        number_bounds = book.formulas(rule for rule in bounds if rule.name in number_names)
+        numbers = [name for name, axis in self._joint.axes.items() if isinstance(axis, Numbers)]
+        bound_names = {f"var {name}" for name in numbers}
+        number_bounds = book.formulas(rule for rule in bounds if rule.name in bound_names)
         within_bounds = circuit.wire(all_of(number_bounds))
         for position, rule in enumerate(versions.rules[other._version]):
             clauses = other.clauses[position]

@@ -6,11 +6,12 @@ out, and the next call looks for another.
 """
 
 from collections.abc import Hashable, Iterator
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from contrastive.checks.probe import Probe
 from contrastive.errors import InputError, listed
-from contrastive.logic.formula import FALSE, Assignment, Formula, all_of, any_of
+from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of
 from contrastive.rules import Decision, Row
 from contrastive.rulesets.cases import values_at
 from contrastive.rulesets.differences import Move
@@ -106,6 +107,33 @@ def _key(outcome: Any) -> Hashable:
     return value_key(outcome)
 
 
+def _meets_an_edit(versions: Versions, old: Decision, new: Decision) -> Formula:
+    """That a case meets something in which the two tables differ, as it must to end otherwise.
+
+    This spares the solver a proof for each of the rows that both have, in the same order.
+    """
+    frames = [
+        (table.policy, table.default and _key(shown(table, table.default.outcome)))
+        for table in (old, new)
+    ]
+    if frames[0] != frames[1]:
+        return TRUE
+    rows = []
+    is_usable = []
+    for version, table in enumerate((old, new)):
+        conditions = [versions.formula(version, row.condition) for row in table.rows]
+        outcomes = [_key(shown(table, row.outcome)) for row in table.rows]
+        rows.append(list(zip(conditions, outcomes, strict=True)))
+        source_policies = [source.keeps_policy() for source in table.sources]
+        is_usable.append(versions.formula(version, all_of([table.in_domain(), *source_policies])))
+    edited = []
+    matcher = SequenceMatcher(None, rows[0], rows[1])
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if tag != "equal":
+            edited += rows[0][old_start:old_end] + rows[1][new_start:new_end]
+    return any_of([is_usable[0] ^ is_usable[1], *(condition for condition, _ in edited)])
+
+
 def _moves(versions: Versions, old: Decision, new: Decision) -> Iterator[Move]:
     joint = versions.joint
     old_endings = _Endings(versions, 0, old)
@@ -116,7 +144,10 @@ def _moves(versions: Versions, old: Decision, new: Decision) -> Iterator[Move]:
         losses.append(ending.formula & ~same_ending)
     laws = all_of(joint.laws())
     all_cases = Probe(joint.atoms(), laws)
-    uncovered = Probe(joint.atoms(), all_of([laws, versions.validity(), any_of(losses)]))
+    may_differ = _meets_an_edit(versions, old, new)
+    uncovered = Probe(
+        joint.atoms(), all_of([laws, versions.validity(), may_differ, any_of(losses)])
+    )
     uncovered.define(new_endings.formulas)
 
     moves = []
@@ -126,7 +157,7 @@ def _moves(versions: Versions, old: Decision, new: Decision) -> Iterator[Move]:
         example = values_at(joint, true, {})
         flags_first = {name: example[name] for name in (*joint.flags, *joint.axes)}
         region = Region(joint, all_cases, flags_first)
-        goal = before.formula & after.formula
+        goal = all_of([before.formula, after.formula, may_differ])
         region.drop_spare_variables(goal)
         region.widen(goal)
         uncovered.require(~region.formula)

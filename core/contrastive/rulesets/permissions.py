@@ -75,6 +75,15 @@ class _Permissions:
         """Without the inputs that the question does not read, which no change touches."""
         return [name for name in as_list(names) if not self._book.is_unused(name)]
 
+    def _with_outputs(self, names: Iterable[str]) -> Iterator[str]:
+        """The used names, where a decision with several outputs stands for all of them."""
+        outputs = self._book.outputs
+        for name in self._used_names(names):
+            if name in self._book.decisions:
+                yield from (output for output in outputs if outputs[output][0].name == name)
+            else:
+                yield name
+
     def _name_categories(self, name: str, categories: Any) -> None:
         """Gives each listed value that no rule names a cell, apart from all other such values."""
         variable = self._book.variable(name)
@@ -88,10 +97,10 @@ class _Permissions:
     def _frozen(self, limits: Limits) -> list[str]:
         """The decisions and the given variables that may not change."""
         book = self._book
-        frozen = {book.variable(name).name for name in self._used_names(limits.frozen)}
+        frozen = {book.variable(name).name for name in self._with_outputs(limits.frozen)}
         if limits.only is not None:
             free = set()
-            for name in self._used_names(limits.only):
+            for name in self._with_outputs(limits.only):
                 free |= self._inputs(name) if name in book.outputs else {book.variable(name).name}
             frozen |= set(book.names) - free
         return [name for name in (*self._values, *book.outputs) if name in frozen]

@@ -1,12 +1,16 @@
 """What the steps of a change cost: exactly, and in the whole numbers that the backends take."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
+from itertools import zip_longest
 from typing import NamedTuple
 
 from contrastive.ir.costs import LiteralCosts
-from contrastive.logic.explanation import Literal
+from contrastive.logic.explanation import Literal, cnf_formula
+from contrastive.logic.formula import Formula, all_of
+from contrastive.logic.notation import Op
 from contrastive.variables.axis import Step
 
 _MOST_IN_ALL = 2**31 - 1
@@ -27,6 +31,21 @@ def ways_taken(ways: Iterable[Way], flipped: Collection[Literal]) -> list[Way]:
     return list(longest.values())
 
 
+def takes_as_many(taken: Iterable[Way], ways: list[Way]) -> Formula:
+    """That for each cost in `taken`, a change has at least as many whole ways of that cost."""
+    counts = Counter(way.cost for way in taken)
+    endings: dict[Fraction, list[Formula]] = {cost: [] for cost in counts}
+    for way, following in zip_longest(ways, ways[1:]):
+        if way.cost in endings:
+            ends_here = cnf_formula([(way.step.literal,)])
+            if following is not None and not following.step.is_first:
+                ends_here &= ~cnf_formula([(following.step.literal,)])
+            endings[way.cost].append(ends_here)
+    return all_of(
+        Formula(Op.ATLEAST, tuple(endings[cost]), bound=count) for cost, count in counts.items()
+    )
+
+
 def cost_of(ways: Iterable[Way]) -> Fraction:
     return sum((way.cost for way in ways), Fraction(0))
 
@@ -39,6 +58,23 @@ class FlipPrices(LiteralCosts):
 
     def of(self, literal: Literal) -> int:
         return self._prices.get(literal, 0)
+
+
+def _unit(ways: list[Way], finest: Fraction) -> Fraction:
+    """The price of a cost of 1: at most `finest`, and such that many prices are exact.
+
+    The commonest denominators go first, since equal costs that are rounded lengthen the search.
+    """
+    if finest < 1:
+        return finest
+    multiple = 1
+    is_exact = True
+    for denominator, _ in Counter(way.cost.denominator for way in ways).most_common():
+        if math.lcm(multiple, denominator) <= finest:
+            multiple = math.lcm(multiple, denominator)
+        else:
+            is_exact = False
+    return Fraction(multiple if is_exact else finest // multiple * multiple)
 
 
 class WholePrices(FlipPrices):
@@ -56,9 +92,7 @@ class WholePrices(FlipPrices):
             total += way.cost if way.step.is_first else way.cost - previous
             previous = way.cost
         finest = Fraction(_MOST_IN_ALL // ties - 2 * len(ways)) / (total or 1)
-        exact = math.lcm(*(way.cost.denominator for way in ways))
-        # A whole unit keeps whole costs exact, such as those of flags.
-        self._unit = Fraction(min(exact, math.floor(finest))) or finest
+        self._unit = _unit(ways, finest)
         prices = {}
         paid = 0
         for way in ways:

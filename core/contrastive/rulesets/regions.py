@@ -68,6 +68,8 @@ class _Interval:
             return probe.is_possible([*more, self._cells(*sorted((start, end))), *others])
 
         failure = ~goal
+        if len(cells) == 1 or has_case(cells[1], cells[1], failure):
+            return cells[0]  # The usual answer in a long table, with no search.
         count = bisect_left(cells, True, key=lambda cell: has_case(cells[0], cell, failure))
         if count == len(cells):
             return cells[-1]
@@ -126,7 +128,8 @@ def _harmless(
     among = any_of(cells)
     if not probe.is_possible([goal, among, *others]):
         return []
-    if not probe.is_possible([failure, among, *others]):
+    # A single cell is a far easier question, and mostly shows a failure if there is one.
+    if not any(probe.is_possible([failure, part, *others]) for part in (cells[0], among)):
         return list(cells)
     middle = len(cells) // 2
     first_half = _harmless(cells[:middle], probe, others, goal)

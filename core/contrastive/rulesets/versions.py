@@ -123,7 +123,7 @@ class Versions:
                 below = self.joint.compared(name, operator.le, variable.high)
                 text = f"{number_text(variable.low)} <= {name} <= {number_text(variable.high)}"
                 yield Rule(above & below, book.file, None, text, f"var {name}")
-            elif not variable.is_open and len(variable.categories) < len(joint.categories or ()):
+            elif not variable.is_open and len(variable.categories) != len(joint.categories or ()):
                 body = any_of(self._named_cells(variable).values())
                 text = f"{name} in ({', '.join(map(str, variable.categories))})"
                 yield Rule(body, book.file, None, text, f"var {name}")
@@ -158,6 +158,8 @@ def _widest(variables: list[Variable]) -> Variable:
     version has texts, the other's numbers are codes, which match by their spelling.
     """
     first, last = variables[0], variables[-1]
+    if (first.categories is None) != (last.categories is None):
+        first, last = _as_number(first, last), _as_number(last, first)
     if first.categories is None and last.categories is None:
         is_integer = first.is_integer or last.is_integer
         low, high = min(first.low, last.low), max(first.high, last.high)
@@ -172,6 +174,16 @@ def _widest(variables: list[Variable]) -> Variable:
         values = list(map(_spelling, values))
     other_last = sorted(dict.fromkeys(values), key=lambda value: value == OTHER)
     return Variable(first.name, tuple(other_last))
+
+
+def _as_number(variable: Variable, other: Variable) -> Variable:
+    """An enumeration of numbers as the range that it spans, if the other version can hold them."""
+    values = variable.categories
+    if values is None or not all(isinstance(value, int | float) for value in values):
+        return variable
+    if other.is_integer and any(value % 1 for value in values):
+        return variable
+    return Variable(variable.name, low=min(values), high=max(values))
 
 
 def _has_text(variable: Variable) -> bool:

@@ -77,9 +77,9 @@ def layout_text(files: str, layout: Layout) -> str:
         f"and the {outcomes} {', '.join(layout.outcomes)}"
     )
     if layout.ignored:
-        verb = "is" if len(layout.ignored) == 1 else "are"
-        text += f"; {joined(layout.ignored)} {verb} not used"
-    return f'{text}. Mark outcome columns with "out:" to change that.'
+        verb = "plays" if len(layout.ignored) == 1 else "play"
+        text += f"; {joined(layout.ignored)} {verb} no part in the decision"
+    return f'{text}. Head a column "in:", "out:" or "note:" to change that.'
 
 
 def case_lines(case: Values) -> list[str]:
