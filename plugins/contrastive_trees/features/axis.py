@@ -54,8 +54,13 @@ class Axis:
         markers = [marker for marker in feature.markers if self.cuts or marker in self.unordered]
         cells = sum({1 << self.cell_of(marker) for marker in markers})
         cells |= sum(1 << place for place in feature.incomplete_patterns())
-        cells |= sum(span(*self._cells_of_gap(stretch)) for stretch in feature.masked)
-        return cells | self.undefined | span(self.size - len(feature.blanks), self.size - 1)
+        blanks = span(self.size - len(feature.blanks), self.size - 1)
+        return cells | self.masked | self.undefined | blanks
+
+    @cached_property
+    def masked(self) -> Cells:
+        """The cells that a step turns into NaN or infinity, and that no row of the data is in."""
+        return sum(span(*self._cells_of_gap(stretch)) for stretch in self.feature.masked)
 
     @cached_property
     def undefined(self) -> Cells:

@@ -28,11 +28,13 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
     """Returns the condition that a value is in these cells.
 
     Those of `anchors` that lie in the cells also meet the printed bounds. Stretches are listed from
-    the nearest to the first anchor.
+    the nearest to the first anchor. Masked values are left out, unless an anchor is one.
     """
     name = axis.feature.name
-    runs = list(axis.runs(cells & ~axis.undefined or cells))
     numbers = [anchor for anchor in anchors if axis.ordered and type(anchor) is not Blank]
+    if numbers and not any(axis.masked >> axis.cell_of(number) & 1 for number in numbers):
+        cells = cells & ~axis.masked or cells
+    runs = list(axis.runs(cells & ~axis.undefined or cells))
     intervals = shown = _intervals(axis, runs, numbers)
     holes = _holes(axis, cells)
     if holes:

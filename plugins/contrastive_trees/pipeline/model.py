@@ -75,6 +75,9 @@ class Model:
         Custom steps are tested on it, and some libraries leave it to the data's dtypes to say what
         a category's code is.
         """
+        if column and self.probed_steps and any(column(n).dtype.kind in "mM" for n in self.sources):
+            self._probed.clear()  # No made-up row has dates.
+            self._needs_data = True
         if self._needs_data or (column and self.custom):
             self._trace(data=self._table_of(column) if column else None)
             self._needs_data = False

@@ -357,7 +357,7 @@ class _Probing:
 
     def _filler(self, place: int) -> Any:
         """Returns the word that it was told to put in for a missing value, and did not learn."""
-        for_blank = np.ravel(self._for_blank.get(place, ()))
+        for_blank = set(np.ravel(self._for_blank.get(place, ())).tolist())
         told = self.trials.codes if is_custom(self._step) else vars(self._step).values()
         words = [word for word in told if isinstance(word, str)]
         return next((word for word in words if self.trials.codes.get(word) in for_blank), None)
@@ -374,7 +374,7 @@ class _Probing:
         """Returns the labels that a `CountEncoder` invents for its groups of rare categories."""
         groups = getattr(self._step, "_min_group_categories", None) or {}
         lumped = groups.get(self._names[place] if self._names else place, {})
-        return set(lumped.values()) - lumped.keys()
+        return set(lumped.values()).difference(lumped)
 
     def _note_outputs(
         self, place: int, is_kept: Array, is_stepped: bool, filler: Any = None

@@ -88,10 +88,14 @@ class Trials:
         return self._row[place] if self._row[place].dtype == object else None
 
     def coded(self, values: Array) -> Array:
+        """Returns the values as floats, with a code for anything but a number."""
         if values.dtype.kind in "biuf":
             return values.astype(float)
-        places, distinct = pd.factorize(values)
-        codes = [*(self._code(native(each)) for each in distinct), np.nan]
+        try:
+            places, distinct = pd.factorize(values)
+        except TypeError:  # A column of lists, say, which passes through to be dropped.
+            places, distinct = pd.factorize(pd.Series(values).map(repr))
+        codes = [*(self._code(native(value)) for value in distinct), np.nan]
         return np.array(codes).take(np.asarray(places, int))
 
     def _code(self, value: Any) -> float:

@@ -40,6 +40,7 @@ class Compiler:
         if self._nodes:
             self._guess(self._nodes)
         self._turns = Survey(schema, self._thresholds).turns
+        self._latest_prober: Prober | None = None
 
     def _guess(self, nodes: Nodes) -> None:
         inputs, thresholds = nodes.by_input(), nodes.tests.threshold
@@ -94,7 +95,7 @@ class Compiler:
 
     def with_gaps(self, features: Sequence[Feature]) -> list[Feature]:
         """The features, each with the numbers that the pipeline does not take."""
-        return self._prober(features).features
+        return list(self._prober(features).features)
 
     def _prober(self, features: Sequence[Feature]) -> Prober:
         """Returns a prober for these features, which may be those of another model."""
@@ -111,7 +112,10 @@ class Compiler:
                 )
             # A blank has widened the dtype to float, which a step such as `flags & 4` refuses.
             features[index] = replace(feature, dtype=self.schema.layout.dtypes[column])
-        return Prober(self.schema, features, self._turns)
+        prober = self._latest_prober
+        if prober is None or prober.features != features:
+            prober = self._latest_prober = Prober(self.schema, features, self._turns)
+        return prober
 
     def _axes(self, prober: Prober) -> dict[int, Axis]:
         features, found = prober.features, self._cuts(prober)

@@ -166,7 +166,7 @@ class Survey:
         """
         with suppress(Exception):  # Anyone's code.
             return self._run(prober, values)
-        sweeps = {}
+        sweeps: dict[int, _Sweep] = {}
         for index, tried in values.items():
             within = tried[(numbers[index][0] <= tried) & (tried <= numbers[index][-1])]
             for attempt in (tried, within):

@@ -199,6 +199,15 @@ def test_an_encoder_that_raises_on_a_new_category(name):
     assert Explainer(model).poser.names.feature("home").categories == ("free", "own", "rent")
 
 
+def test_an_encoder_on_dates():
+    def with_dates(grid):
+        return grid.assign(home=pd.Timestamp("2020-01-01") + pd.to_timedelta(grid.home, "D"))
+
+    pipeline = make_pipeline(encoders.TargetEncoder(cols=["home"]), forest())
+    model, data, grid = fitted(pipeline, with_dates)
+    assert_fewest(Explainer(model, data), model, data, grid, range(3))
+
+
 def test_an_encoder_for_each_of_three_classes():
     _, data, grid = fitted(forest())
     data, grid = in_words(data), in_words(grid)
