@@ -172,12 +172,12 @@ def limits_in_words(limits: Limits) -> list[tuple[str, str]]:
     if limits.only is not None:
         names_text = ", ".join(map(str, as_list(limits.only)))
         described.append(("All that may change", names_text or "nothing"))
-    for term, ranges in (
-        ("Must end", limits.ranges),
-        ("May move by", limits.move_by),
-        ("If it moves, must end", limits.move_within),
-    ):
-        described += [(term, f"{name}: {_move_text(ends)}") for name, ends in ranges.items()]
+    for name, ends in limits.ranges.items():
+        described.append(("Must end", f"{name}: {range_text(ends)}"))
+    for name, ends in limits.move_by.items():
+        described.append(("May move by", f"{name}: {range_text(ends)}"))
+    for name, targets in limits.move_within.items():
+        described.append(("If it moves, must end", f"{name}: {_targets_text(targets)}"))
     for name, values in limits.categories.items():
         values_text = ", ".join(map(value_text, as_list(values)))
         described.append(("Must be one of", f"{name}: {values_text}"))
@@ -185,8 +185,8 @@ def limits_in_words(limits: Limits) -> list[tuple[str, str]]:
 
 
 def range_text(ends: Range) -> str:
-    """Returns a range in words, such as "at least 5"."""
-    low, high = (value_text(end) if math.isfinite(end) else "" for end in ends_of("range", ends))
+    """Returns a range in words, such as "at least 5" or "from -30% to 0"."""
+    low, high = map(_end_text, ends_of("range", ends, takes_shares=True))
     if low and high:
         return f"from {low} to {high}"
     if low or high:
@@ -194,11 +194,17 @@ def range_text(ends: Range) -> str:
     return "any value"
 
 
-def _move_text(limit: Any) -> str:
-    """Returns words for a range, which may have percentages, or for a list of categories."""
-    values = as_list(limit)
-    has_text = any(isinstance(value, str | Share) for value in values)
-    if len(values) == 2 and not has_text:
-        with suppress(InputError):  # Two categories may be numbers, in any order.
-            return range_text(limit)
-    return ", ".join("any" if value is None else repr(value).strip("'") for value in values)
+def _end_text(end: float) -> str:
+    """Returns an empty text for an open end."""
+    if not math.isfinite(end):
+        return ""
+    return repr(end) if isinstance(end, Share) else value_text(end)
+
+
+def _targets_text(targets: Any) -> str:
+    """Returns words for an entry of `move_within`: a range, or a list of categories."""
+    values = as_list(targets)
+    if not any(isinstance(value, str | bool) for value in values):
+        with suppress(InputError):  # Numbers that form no range are categories.
+            return range_text(targets)
+    return ", ".join(map(value_text, values))
