@@ -25,7 +25,7 @@ from contrastive_trees.answers.answering import Answering
 from contrastive_trees.answers.factors import USUAL_COUNT, Factor, Groups, factors_of
 from contrastive_trees.answers.labels import id_of
 from contrastive_trees.answers.notice import Notice, notice_of
-from contrastive_trees.features.derived import Formulas
+from contrastive_trees.features.formulas import Formulas
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.pipeline.adding import without_adding
 from contrastive_trees.pipeline.model import Model

@@ -1,5 +1,6 @@
 """What was inferred from a sample and narrows the rows that an answer is about."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from shlex import quote
@@ -17,8 +18,12 @@ def on_changes(features: Sequence[Feature], tested: Sequence[Feature]) -> list[s
     said = [f"only whole numbers occur in {', '.join(whole)}"] if whole else []
     # With too few categories in the data, no tree may be left that tests such a feature.
     parts = (part for each in features if not each.is_dummies for part in each.parts())
-    if sampled := [part.name for part in parts if part.is_sampled]:
-        said.append(f"only the categories that the data has occur in {', '.join(sampled)}")
+    sampled = [part for part in parts if part.is_sampled]
+    # Numbers behind an irregular step are read as a look-up table, and keep their span.
+    if tables := ", ".join(part.name for part in sampled if math.isfinite(part.span[0])):
+        said.append(f"only the data's values, or whole numbers between them, occur in {tables}")
+    if names := ", ".join(part.name for part in sampled if not math.isfinite(part.span[0])):
+        said.append(f"only the categories that the data has occur in {names}")
     groups = (part for each in tested for part in each.parts() if part.members)
     return said + [
         _of_group(group)

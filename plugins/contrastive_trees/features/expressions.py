@@ -4,7 +4,7 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from contrastive import InputError, unknown
@@ -37,6 +37,21 @@ class Expression(NamedTuple):
     def divisors(self) -> list["Expression"]:
         own = self.operands[1:] * (self.operation is operator.truediv)
         return [*own, *(each for operand in self.operands for each in operand.divisors)]
+
+    def stays_whole(self, whole_columns: Collection[int]) -> bool:
+        """Whether its value is whole whenever these columns are."""
+        if self.operation is not None:
+            are_whole = all(operand.stays_whole(whole_columns) for operand in self.operands)
+            return are_whole and self.operation is not operator.truediv
+        if self.column is None:
+            return float(self.constant).is_integer()
+        return self.column in whole_columns
+
+    def by_names(self, names: Sequence[Any]) -> Any:
+        """A value that is equal for equal formulas, whatever the places of their columns."""
+        if self.operation is not None:
+            return self.operation, *(operand.by_names(names) for operand in self.operands)
+        return self.constant if self.column is None else (str(names[self.column]),)
 
     def at(self, values: Mapping[int, Any] | Sequence[Any]) -> Any:
         """For the value of each column, or for arrays of them."""

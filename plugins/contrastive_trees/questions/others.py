@@ -9,6 +9,7 @@ import numpy as np
 from contrastive import InputError
 from contrastive_trees.ensemble.boxes import Point
 from contrastive_trees.ensemble.goals import Target
+from contrastive_trees.features.derived import floats_of
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.pipeline.adding import without_adding
@@ -23,7 +24,8 @@ class OtherModel:
     def __init__(self, fitted: Any, first: Schema, features: Sequence[Feature]) -> None:
         self.fitted, own = fitted, first.model
         if first.adding:
-            fitted = without_adding(fitted, first.data[first.adding.given])[0]
+            fitted, wider, _ = without_adding(fitted, first.data[first.adding.given])
+            _refuse_other_formulas(first, wider)
         model = Model(fitted)
         self._finds_inliers = hasattr(model.family.estimator, "offset_")
         if not self._finds_inliers:
@@ -68,6 +70,20 @@ class OtherModel:
             ]
         scoring = own.scoring.on(own.scoring.trees.moved(on.grid, np.array(axes), np.array(firsts)))
         return scoring.target(self.outcome(foil), partial(_settle, own, on, self.outcome(foil)))
+
+
+def _refuse_other_formulas(first: Schema, wider: Any) -> None:
+    """Both models get one value for a column, so both pipelines must compute it alike."""
+    for column in sorted(first.added):
+        if (name := first.names[column]) in wider:
+            ours, theirs = floats_of(first.column(column)), floats_of(wider[name])
+            differs = (ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs))
+            if differs.any():
+                row = int(differs.argmax())
+                raise InputError(
+                    f"a model of `also` computes {name!r} by another formula than the first: "
+                    f"for row {row} it gives {theirs[row]:.8g}, and not {ours[row]:.8g}"
+                )
 
 
 def _settle(own: Translation, on: Translation, outcome: Outcome, points: Sequence[Point]) -> Any:

@@ -17,8 +17,9 @@ from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Point, Region
 from contrastive_trees.features.assumptions import without_inference
 from contrastive_trees.features.axis import cut_above, cut_below
-from contrastive_trees.features.derived import derived_in, with_fractional_results
+from contrastive_trees.features.derived import with_fractional_results
 from contrastive_trees.features.feature import FARTHEST, Feature, Row
+from contrastive_trees.features.formulas import derived_in
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.questions.advice import AUTO
 from contrastive_trees.questions.costs import CheckedCosts

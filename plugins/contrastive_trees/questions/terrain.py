@@ -66,8 +66,8 @@ class Terrain:
     def _whole_span(self, index: int) -> Ends:
         """A column that divides stays on its side of 0."""
         track, (low, high) = self.tracks[index], FAR
-        divisors = (x for each in self.plan.derived for x in each.expression.divisors)
-        if any(each.column == track.axis.feature.columns[0] for each in divisors):
+        column = track.axis.feature.columns[0]
+        if any(column in derived.divisor_columns for derived in self.plan.derived):
             low, high = (math.ulp(0), high) if track.own > 0 else (low, -math.ulp(0))
         return low, high
 
@@ -135,15 +135,17 @@ class Terrain:
         known, sides = self._by_column(spans), {}
         for index, derived in self.followers.items():
             axis, parts = self.axes[index], derived.expression.columns
-            if known.keys() >= set(parts) and any(known[c] != (self.row[c],) * 2 for c in parts):
+            if derived.lacks_a_part(self.row):
+                sides[index] = 1 << self.point[index]
+                continue
+            # A marker has no span, but this formula computes with it as with any number.
+            known = {column: (self.row[column],) * 2 for column in parts} | known
+            if any(known[c] != (self.row[c],) * 2 for c in parts):
                 first, last = map(axis.cell_of, derived.over(known))
                 sides[index] = span(max(first, 1), max(last, 1))
             else:
                 sides[index] = 0
-            if (
-                all(c not in known or known[c][0] <= self.row[c] <= known[c][1] for c in parts)
-                or not sides[index]
-            ):
+            if all(known[c][0] <= self.row[c] <= known[c][1] for c in parts) or not sides[index]:
                 sides[index] |= 1 << self.point[index]
         return sides
 

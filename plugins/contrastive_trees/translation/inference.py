@@ -13,8 +13,8 @@ import pandas as pd
 from contrastive import InputError, unknown
 from contrastive_trees.arrays import Array
 from contrastive_trees.features import dummies, linking
-from contrastive_trees.features.derived import Formulas
 from contrastive_trees.features.feature import FLAG, NO_DUMMY, Feature
+from contrastive_trees.features.formulas import Formulas
 from contrastive_trees.features.profile import feature_of, whole_values
 from contrastive_trees.translation.compiler import Compiler
 from contrastive_trees.translation.evidence import Evidence
@@ -107,7 +107,8 @@ class Inference:
         column, evidence = feature.columns[0], self._evidence
         if feature.columns in self._take_blanks and feature.categories != FLAG:
             feature = replace(feature, takes_blank=True)
-        if self._whole.get(column) and feature.categories is not None:
+        has_categories = feature.categories is not None and column not in self._schema.model.lookups
+        if self._whole.get(column) and has_categories:
             raise InputError(f"{feature.name!r} has categories, so it cannot be declared whole")
         if feature.categories is None and self._is_whole(feature):
             dtype = self._schema.layout.dtypes[column]
