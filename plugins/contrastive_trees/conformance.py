@@ -32,8 +32,8 @@ def check_reader(model: Any, data: Any, rows: int = 5000, seed: int = 0) -> None
     except Exception as error:
         raise AssertionError(f"a search's process needs to unpickle the Family: {error}") from error
     columns = [c for c in range(len(schema.names)) if c not in schema.model.dropped]
+    compiler = Compiler(schema)  # It finds the look-up tables, which decide the features.
     features = [feature_of(schema, column) for column in columns]
-    compiler = Compiler(schema)
     widest = compiler.compile([f if f.blanks else f.with_blank(Blank.NAN) for f in features])
     # A blank widens the dtype, so it is added only where the model takes one.
     blank = {axis.feature.columns: axis.feature for axis in widest.axes if axis.feature.blanks}

@@ -3,27 +3,31 @@
 import math
 from collections.abc import Collection, Sequence
 from functools import partial
-from itertools import chain
 from typing import Any
 
-from contrastive import DEFAULT_TIME_LIMIT, InputError, Kind, deadline_after, unknown
+import numpy as np
+
+from contrastive import DEFAULT_TIME_LIMIT, BackendError, InputError, Kind, deadline_after, unknown
 from contrastive.variables import Range, as_list, ends_of
 from contrastive_trees.arrays import Array
 from contrastive_trees.audits import showing
 from contrastive_trees.audits.finding import Exhibit, Finding
 from contrastive_trees.audits.hunt import Hunt
 from contrastive_trees.audits.inquiry import Fault, Inquiry
+from contrastive_trees.audits.matching import covering_its_data, matched
 from contrastive_trees.audits.measures import Measure, order_along
 from contrastive_trees.audits.pairs import Pairs
+from contrastive_trees.audits.predictions import DataPredictions
 from contrastive_trees.audits.sample import Sample
 from contrastive_trees.audits.space import Space, Values, Where
 from contrastive_trees.backends.loading import load_kernels
 from contrastive_trees.clock import Clock
 from contrastive_trees.explainer import Explainer
-from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.wording import value_text
+from contrastive_trees.pipeline.model import Prediction
 from contrastive_trees.questions.classes import class_index, plain_words
+from contrastive_trees.questions.keywords import checks_keywords
 from contrastive_trees.questions.plan import check_probabilities
 from contrastive_trees.questions.poser import range_words
 from contrastive_trees.translation.scoring import Outcome
@@ -37,14 +41,17 @@ class Audit:
     With more than two classes, `of` names the class whose score is meant.
     """
 
+    @checks_keywords
     def __init__(self, explainer: Explainer, *, crosscheck: bool = False) -> None:
         """With `crosscheck`, `milp` must confirm each proof."""
         if not isinstance(explainer, Explainer):
             raise InputError("an audit needs an explainer, as in Audit(Explainer(model, data))")
-        self._explainer, self.poser, self._crosscheck = explainer, explainer.poser, crosscheck
+        self._explainer, self._crosscheck = explainer, crosscheck
+        self.poser = covering_its_data(explainer.poser)
         self._scoring, self._classes = self.poser.plain.translation.scoring, self.poser.classes
-        self._cells: dict[tuple[int, Axis], Array] = {}
+        self._data = DataPredictions(self.poser.plain.translation)
 
+    @checks_keywords
     def ignores(
         self,
         features: Collection[str],
@@ -62,8 +69,11 @@ class Audit:
             return inquiry.done()
         scored = [self._scored(of, first) for first, _ in outcomes]
         faults = [pairs.flip(*each, own) for each, own in zip(outcomes, scored, strict=True)]
-        return inquiry.refute(faults, partial(pairs.flips_in_data, outcomes, faults), faults[:-1])
+        scan = partial(pairs.flips_in_data, outcomes, faults)
+        by_predictions = partial(pairs.flips_by_predictions, outcomes)
+        return inquiry.refute(faults, scan, by_predictions, faults[:-1])
 
+    @checks_keywords
     def effect(
         self,
         features: Collection[str],
@@ -82,7 +92,8 @@ class Audit:
             range(len(self._classes)) if of is None and self._classes[2:] else [self._scored(of)]
         )
         measures = [Measure(inquiry.hunt.space.views[0].scoring, index) for index in every]
-        finding.unit = f"greatest difference in {measures[0].words}"
+        whose = " of any class" if len(measures) > 1 else self._of_class(of)
+        finding.unit = f"greatest difference in {measures[0].words}{whose}"
         if pairs:
             rises = [pairs.rise(each.sum) for each in measures]
             summit = inquiry.greatest([partial(tuple, (x, None)) for x in rises], 0.0)  # type: ignore[misc]
@@ -94,6 +105,7 @@ class Audit:
             finding.later["exhibit"] = partial(inquiry.at_the_top, summit, scored)
         return inquiry.done()
 
+    @checks_keywords
     def monotone(
         self,
         feature: str,
@@ -104,20 +116,27 @@ class Audit:
         time_limit: Seconds = DEFAULT_TIME_LIMIT,
     ) -> Finding:
         """That the raw sum never falls as the feature rises or, if not `rising`, never rises."""
-        if not isinstance(rising, bool):
-            raise InputError(f"rising is true or false, not {rising!r}")
         scored, way = self._scored(of), ("raises", "lowers")[rising]
-        claim = f"a higher {feature} never {way} the score"
+        overall = Measure(self._scoring, scored)
+        subject = "the score" if overall.moves_the_score else overall.words
+        claim = f"a higher {feature} never {way} {subject}{self._of_class(of)}"
         inquiry, pairs = self._about_two(claim, [feature], where, time_limit, is_ordered=True)
         finding, hunt = inquiry.finding, inquiry.hunt
         finding.value = finding.bound = 0.0
+        if self._classes[2:] and not overall.moves_the_score:
+            note = "a class's probability also depends on the raw sums of the other classes"
+            finding.notes = [*finding.notes, f"{note}, so it may move the other way"]
         if pairs is None:
             return inquiry.done()
         measure, axis = Measure(hunt.space.views[0].scoring, scored), next(iter(hunt.space.twins))
         order = order_along(hunt.space, axis, self.poser.names.feature(feature))
         if codes := ", ".join(map(value_text, hunt.space.axes[axis].feature.markers)):
             finding.notes = [*finding.notes, f"the codes {codes} have no place in the order"]
-        total = measure.sum * (1 if rising else -1)
+        if hunt.space.axes[axis].feature.masked:
+            masked = "the values that a step turns into missing ones have no place in the order"
+            finding.notes = [*finding.notes, masked]
+        sign = 1 if rising else -1
+        total = measure.sum * sign
         summit = inquiry.greatest(
             [partial(pairs.loss, total, box) for box in pairs.steps(order)], 0.0
         )
@@ -129,6 +148,9 @@ class Audit:
         top = inquiry.at_the_top(summit, scored) if summit.value <= measure.rounding else None
         if summit.value <= measure.rounding and not (top and len(set(top.scores)) > 1):
             finding.holds = finding.proved or None
+            is_testable = finding.holds and measure.moves_the_score and inquiry.covers_the_data()
+            if is_testable and (fall := pairs.fall_by_predictions(order, scored, sign)):
+                raise BackendError(f"row {fall.row} of the data has a fall that the search missed")
             return inquiry.done()
         scan = partial(pairs.falls_in_data, total, order, measure.rounding)
 
@@ -144,6 +166,7 @@ class Audit:
         )
         return inquiry.done()
 
+    @checks_keywords
     def always(
         self,
         outcome: Any = None,
@@ -157,20 +180,17 @@ class Audit:
         if (outcome is None) == (score is None) or (score is None and not self._classes):
             raise InputError("give either a class, or a range such as score=(None, 0.3)")
         if score is None:
-            wanted, label = (
-                self._scoring.outcome_of(index := self._class(outcome)),
-                self._classes[index],
-            )
-            words, scored = (
-                f"is {self._explainer.class_names.get(label) or plain_words(label)}",
-                index if self._classes[2:] else 1,
-            )
+            index = self._class(outcome)
+            wanted = self._scoring.outcome_of(index)
+            words = f"is {self._class_words(index)}"
+            scored = index if self._classes[2:] else 1
         else:
             wanted = Outcome(scored := self._scored(of), ends := self._ends("score", score))
-            words = f"has {range_words('score', ends)[0]}"
+            words = f"has {range_words(f'score{self._of_class(of)}', ends)[0]}"
         inquiry = self._inquiry(f"every row {words}", Space([self.poser], where), time_limit)
         return self._about_one(inquiry, [[~wanted]], [scored])
 
+    @checks_keywords
     def agrees(
         self,
         challenger: Any,
@@ -195,28 +215,25 @@ class Audit:
         if (theirs := challenger.poser.classes) != self._classes:
             raise InputError(f"the models have different classes: {self._classes} and {theirs}")
         outcomes, words = self._sides(between, of)
+        posers = matched(self.poser, challenger.poser)
         if between is None:
             other = challenger.poser.plain.translation.scoring
             outcomes = [(own, ~other.outcome_of(n)) for n, (own, _) in enumerate(outcomes)]
-        inquiry = self._inquiry(
-            f"for no row do the two models {words}",
-            Space([self.poser, challenger.poser], where),
-            time_limit,
-        )
-        inquiry.finding.assumptions = list(
-            dict.fromkeys([*inquiry.finding.assumptions, *challenger.assumptions])
-        )
+        claim = f"for no row do the two models {words}"
+        inquiry = self._inquiry(claim, Space(posers, where), time_limit)
         if inquiry.hunt.space.has_one_model:
             inquiry.finding.holds = inquiry.finding.proved = True
             return inquiry.done()
         return self._about_one(inquiry, outcomes, [self._scored(of, outcomes[0][0])] * 2)
 
+    @checks_keywords
     def highest(
         self, *, of: Any = None, where: Where = None, time_limit: Seconds = DEFAULT_TIME_LIMIT
     ) -> Finding:
         """The highest score that any row can get."""
         return self._extreme(1, of, where, time_limit)
 
+    @checks_keywords
     def lowest(
         self, *, of: Any = None, where: Where = None, time_limit: Seconds = DEFAULT_TIME_LIMIT
     ) -> Finding:
@@ -224,12 +241,16 @@ class Audit:
         return self._extreme(-1, of, where, time_limit)
 
     def _extreme(self, sign: int, of: Any, where: Where, time_limit: Seconds) -> Finding:
-        unit, space = f"{'highest' if sign > 0 else 'lowest'} score", Space([self.poser], where)
+        unit = f"{'highest' if sign > 0 else 'lowest'} score{self._of_class(of)}"
+        space = Space([self.poser], where)
         measure = Measure(space.views[0].scoring, self._scored(of))
         inquiry = self._inquiry(f"the {unit}", space, time_limit)
         finding = inquiry.finding
         finding.unit, finding.is_of_value = unit, True
         finding.exhibit, finding.bound = measure.extreme(inquiry, sign)
+        if finding.exhibit and finding.proved and inquiry.covers_the_data():
+            better = measure.beaten_by_the_data(inquiry, sign, finding.exhibit.scores[0])
+            finding.exhibit = better or finding.exhibit
         if finding.exhibit:
             finding.value = finding.exhibit.scores[0]
             finding.bound = finding.value if finding.proved else finding.bound
@@ -252,10 +273,13 @@ class Audit:
             first, *others = (space.target(each, model) for model, each in enumerate(outcomes))
             target = first & others[0] if others else first
             faults.append(Fault(target, partial(is_shown, outcomes), scored))
-        return inquiry.refute(
-            faults,
-            lambda stride: chain.from_iterable(hunt.holding(x.target, stride) for x in faults),
-        )
+
+        def shows_fault(predictions: list[Prediction]) -> Array:
+            by_way = [list(map(Outcome.holds_in, outcomes, predictions)) for outcomes in ways]
+            return np.asarray(np.all(by_way, axis=1).any(axis=0))
+
+        refuting_rows = partial(hunt.refuting_rows, shows_fault)
+        return inquiry.refute(faults, lambda _stride: refuting_rows(), refuting_rows)
 
     def _about_two(
         self,
@@ -305,10 +329,13 @@ class Audit:
     ) -> Inquiry:
         deadline_after(time_limit)
         load_kernels(Kind.SEPARATOR)
-        hunt = Hunt(space, Sample(space, self._cells), Clock(), self._crosscheck, rising)
+        data = [
+            self._data if poser is self.poser else DataPredictions(poser.plain.translation)
+            for poser in space.posers
+        ]
+        hunt = Hunt(space, Sample(space, data), Clock(), self._crosscheck, rising)
         claim += f", where {' and '.join(space.where)}" * bool(space.where)
-        assumed = [*self._explainer.assumptions, *self.poser.plain.assumptions[1]]
-        inquiry = Inquiry(hunt, Finding(claim=claim, assumptions=assumed), time_limit)
+        inquiry = Inquiry(hunt, Finding(claim=claim, assumptions=space.assumptions), time_limit)
         inquiry.finding.notes = [x for view in space.views for x in view.translation.model.trusted]
         if space.where and hunt.truing.parts and hunt.is_empty():
             raise space.no_row()
@@ -327,7 +354,10 @@ class Audit:
         if math.isinf(low) or math.isinf(high):
             raise InputError(f"between needs both ends, not {between!r}")
         below, above = ~Outcome(index, (low, math.inf)), ~Outcome(index, (-math.inf, high))
-        return [(below, above), (above, below)], f"score below {low:g} and above {high:g}"
+        words = f"score below {low:.12g} and above {high:.12g}"
+        if self._of_class(of):
+            words += f" for {self._class_words(index)}"
+        return [(below, above), (above, below)], words
 
     def _ends(self, what: str, given: Range) -> tuple[float, float]:
         ends = ends_of(what, given)
@@ -339,6 +369,16 @@ class Audit:
 
     def _class(self, label: Any) -> int:
         return class_index(label, self._classes, self._explainer.class_names)
+
+    def _class_words(self, index: int) -> str:
+        label = self._classes[index]
+        return self._explainer.class_names.get(label) or plain_words(label)
+
+    def _of_class(self, of: Any) -> str:
+        """The words that say whose score is meant. The usual score of two classes needs none."""
+        if of is None or not self._classes or (self._class(of) == 1 and not self._classes[2:]):
+            return ""
+        return f" of {self._class_words(self._class(of))}"
 
     def _scored(self, of: Any, outcome: Outcome | None = None) -> int:
         """The class whose score is meant."""

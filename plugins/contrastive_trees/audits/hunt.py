@@ -6,10 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from contrastive import BackendError
-from contrastive_trees.audits.sample import Sample
+from contrastive import BackendError, InputError
+from contrastive_trees.audits.sample import PredictionTest, Sample
 from contrastive_trees.audits.space import Space, Values
 from contrastive_trees.audits.truing import Truing
 from contrastive_trees.clock import Clock
@@ -125,8 +123,7 @@ class Hunt:
     ) -> Iterator[Witness]:
         """A witness for each row of the data that has one. `showing` is quicker than a search."""
         own, sample = len(self.space.places[0]), self.sample
-        for row in self.clock.during(sample.inside[::stride]):
-            point = tuple(sample.points[row].tolist())
+        for row, point in self.clock.during(sample.points(sample.inside[::stride])):
             if showing and not self.truing.parts:
                 if found := showing(point):
                     yield Witness(found, [], row, True)
@@ -141,11 +138,26 @@ class Hunt:
                     break
                 region = Region(region.box, (*region.forbidden, rows))
 
-    def holding(self, target: Target, stride: int) -> Iterator[Witness]:
-        """The rows of the data that meet a target."""
-        return self.in_data(
-            target, lambda x: x if self.searcher.holds(target, x) else None, stride=stride
-        )
+    def refuting_rows(self, shows_fault: PredictionTest) -> Iterator[Witness]:
+        """The rows of the data that show a fault by the models' own predictions."""
+        for rows in self.sample.rows_passing(shows_fault, self.clock):
+            for row, point in self.clock.during(self.sample.points(rows)):
+                yield Witness(point, [], row, True)
+
+    def cover_the_data(self) -> None:
+        """Make sure that what is proved of the space is proved of every row of the data.
+
+        Raises InputError if a row is outside the space, or if we misread a model there.
+        """
+        self.sample.predict_all(self.clock)
+        for row, derived in self.sample.rows_off_their_formula():
+            # Other values in the same cells may give the row's own result, and stand in for it.
+            if not isinstance(self.truing.rows(self.sample.point(row), self.space.usual), list):
+                raise InputError(
+                    f"row {row} of the data does not have exactly {derived.name} = {derived.text}, "
+                    "and the model tells the difference; compute that column again, or deny the "
+                    f"formula with derived={{{derived.name!r}: False}}"
+                )
 
     def is_empty(self) -> bool:
         """Whether derived columns and inequalities leave no row."""
@@ -167,7 +179,7 @@ class Hunt:
             and row != (row := self.sample.nearest(point))
             and row is not None
         ):
-            home = tuple(np.maximum(self.sample.points[row], 0).tolist())
+            home = self.sample.point(row)
             for axis in changed(point, home):
                 room = region.room([1 << cell for cell in point], axis)
                 cells = self.searcher.where(target, point, axis, room) | 1 << point[axis]
@@ -180,6 +192,8 @@ class Hunt:
                 )
         if row is None or (witness.is_in_data and witness.rows):
             return witness
+        if witness.is_in_data and not self.space.twins:
+            return witness._replace(rows=[self.sample.values(row)])
         rows = self.truing.rows(point, self.sample.values(row), witness.is_in_data)
         assert isinstance(rows, list)
         return Witness(point, rows, row, self.sample.values(row) in rows)

@@ -18,7 +18,8 @@ from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.ensemble.quantities import Quantity, bound_of, reaching, resolution_of
 
 _FIRST_ROWS = 200
-_REGION_SHARE = 0.1
+_DATA_SHARE = 0.5
+"""Of the time limit, for putting the data to the models before the search has its turn."""
 Scan = Callable[[int], Iterator[Witness]]
 """The witnesses among the rows of the data, taken with a stride."""
 
@@ -35,27 +36,58 @@ class Fault(NamedTuple):
 class Inquiry:
     def __init__(self, hunt: Hunt, finding: Finding, seconds: float | None) -> None:
         self.hunt, self.finding, self._seconds = hunt, finding, seconds or inf
-        self._started = time.monotonic()
-        self._allow(1)
+        self._started, self._is_covering = time.monotonic(), False
+        self._allow(_DATA_SHARE)
+        with suppress(TimeoutError):
+            hunt.sample.predict_all(hunt.clock)
+        self._resume()
+
+    def _resume(self) -> None:
+        """Give the question what is left of its time limit."""
+        self.hunt.clock.deadline = self._started + self._seconds
 
     def _allow(self, share: float) -> None:
         self.hunt.clock.deadline = time.monotonic() + share * self._seconds
 
     def done(self) -> Finding:
-        self.finding.seconds = time.monotonic() - self._started
-        if self.finding.holds and self.hunt.sample.size:
-            self.finding.affected = 0
-        return self.finding
+        """The finding. It claims a proof only if that is known to cover every row of the data."""
+        finding = self.finding
+        if finding.proved and finding.holds is not False and not self.covers_the_data():
+            finding.holds, finding.proved = None, False
+        finding.seconds = time.monotonic() - self._started
+        finding.notes = [*finding.notes, *self.hunt.sample.notes]
+        if finding.holds and self.hunt.sample.size:
+            finding.affected = 0
+        return finding
+
+    def covers_the_data(self) -> bool:
+        """False if the time runs out first. See `Hunt.cover_the_data`."""
+        self._resume()
+        with suppress(TimeoutError):
+            if not self._is_covering:
+                self.hunt.cover_the_data()
+                self._is_covering = True
+        return self._is_covering
 
     def refute(
-        self, faults: Sequence[Fault], scan: Scan, searched: Sequence[Fault] | None = None
+        self,
+        faults: Sequence[Fault],
+        scan: Scan,
+        by_predictions: Callable[[], Iterator[Witness]],
+        searched: Sequence[Fault] | None = None,
     ) -> Finding:
-        """Some rows of the data first, and then all rows. The `searched` faults imply all."""
+        """Look for a fault in some rows of the data, and then in all rows that there can be.
+
+        The `searched` faults imply all. If there is none, `by_predictions` has the last word: it
+        gives the rows of the data that show one by the models' own predictions alone.
+        """
         hunt, finding = self.hunt, self.finding
         with suppress(TimeoutError):
             stride = len(hunt.sample.inside) // _FIRST_ROWS + 1
             found = (hunt.find(each.target) for each in searched or faults)
             witness = next(filter(None, chain(scan(stride), found)), None)
+            if witness is None and self.covers_the_data():
+                witness = next(by_predictions(), None)
             finding.holds, finding.proved = witness is None, True
             if witness:
                 self._illustrate(faults, scan, witness)
@@ -80,8 +112,7 @@ class Inquiry:
 
         def region() -> Any:
             witness, fault = best()
-            self._allow(_REGION_SHARE)
-            return showing.region(hunt, witness, fault.target)
+            return showing.region(hunt, witness, fault.target, self._seconds)
 
         later = self.finding.later
         later["exhibit"] = lambda: showing.exhibit(hunt.space, best()[0], best()[1].scored)
@@ -91,6 +122,7 @@ class Inquiry:
     def count(self, scan: Scan) -> int | None:
         self._allow(1)
         with suppress(TimeoutError):
+            self.hunt.sample.predict_all(self.hunt.clock)
             return len({each.row for each in scan(1)}) if self.hunt.sample.size else None
         self.finding.notes = [*self.finding.notes, "the time ran out while rows were counted"]
         return None

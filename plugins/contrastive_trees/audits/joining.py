@@ -25,8 +25,15 @@ class Joined:
     Otherwise it is added, and the cells that contradict each other are forbidden together.
     """
 
-    def __init__(self, first: Translation, others: Sequence[Translation]) -> None:
-        theirs = [(_names(own, axis.feature), axis) for own in others for axis in own.axes]
+    def __init__(
+        self, first: Translation, others: Sequence[Translation], other_names: Sequence[Any]
+    ) -> None:
+        """`other_names` has what each column of the other model is called in the joint row."""
+        theirs = [
+            (tuple(other_names[column] for column in axis.feature.columns), axis)
+            for other in others
+            for axis in other.axes
+        ]
         cuts: dict[Feature, list[float]] = {}
         for feature in first.features if others else ():
             for names, axis in theirs:
@@ -59,6 +66,8 @@ class Joined:
                     rivals = enumerate(_values(host, self.names[index]))
                     clashing = sum(1 << n for n, x in rivals if x | values != values | x)
                 self.forbidden += [{index: clashing, len(self.axes): 1 << cell}] * bool(clashing)
+        if not axis.feature.members:  # A column of the challenger's own may have been renamed.
+            axis = replace(axis, feature=replace(axis.feature, name=str(names[0])))
         self.axes.append(axis)
         self.names.append(names)
         return len(self.axes) - 1, list(range(axis.size))

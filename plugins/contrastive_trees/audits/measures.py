@@ -5,9 +5,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from contrastive import InputError
+from contrastive import BackendError, InputError
 from contrastive_trees.audits import showing
 from contrastive_trees.audits.finding import Exhibit
+from contrastive_trees.audits.hunt import Witness
 from contrastive_trees.audits.inquiry import Inquiry
 from contrastive_trees.audits.space import Space
 from contrastive_trees.ensemble.boxes import members
@@ -16,6 +17,9 @@ from contrastive_trees.features.feature import FLAG, Feature
 from contrastive_trees.questions.permissions import order_of
 from contrastive_trees.translation.means import MeanScoring
 from contrastive_trees.translation.scoring import Outcome, Scoring
+
+_SCORE_ROUNDING = 1e-6
+"""What working out a score in float32 can change it by, as a share."""
 
 
 class Measure:
@@ -39,6 +43,8 @@ class Measure:
             self.sum = scoring.sum(self._weights)
         is_score = not (link.is_softmax or link.curve or calibration)
         self.words = "the score" if is_score else "the raw sum"
+        self.moves_the_score = self._is_decisive and not calibration
+        """Whether the score rises whenever this does. A calibrator may be flat."""
 
     def extreme(self, inquiry: Inquiry, sign: int) -> tuple[Exhibit | None, float]:
         """The row with the highest score or, with the sign −1, the lowest; and a bound."""
@@ -52,6 +58,22 @@ class Measure:
         bound = scoring.prediction_of(sums).scores[0, self._index]
         inquiry.confirm(summit)
         return inquiry.at_the_top(summit, self._index), float(bound)
+
+    def beaten_by_the_data(self, inquiry: Inquiry, sign: int, score: float) -> Exhibit | None:
+        """The row of the data with the most extreme score, if rounding takes that past `score`.
+
+        Raises BackendError if it is further off than rounding can explain.
+        """
+        sample = inquiry.hunt.sample
+        rows = sample.predicted_rows
+        leads = sign * (sample.prediction(rows).scores[:, self._index].astype(float) - score)
+        if not len(rows) or leads.max() <= 0:
+            return None
+        row = int(rows[leads.argmax()])
+        if leads.max() > self.rounding + _SCORE_ROUNDING * (1 + abs(score)):
+            raise BackendError(f"row {row} of the data passes the score that the search proved")
+        witness = Witness(sample.point(row), [sample.values(row)], row, True)
+        return showing.exhibit(inquiry.hunt.space, witness, [self._index])
 
     def _by_halving(self, inquiry: Inquiry, sign: int) -> tuple[Exhibit | None, float]:
         """A probability among several classes. Every other search asks for any better one."""

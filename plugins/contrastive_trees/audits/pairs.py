@@ -159,6 +159,46 @@ class Pairs:
 
         return hunt.in_data(faults[0].target, showing, stride=stride)
 
+    def flips_by_predictions(
+        self, outcomes: Sequence[tuple[Outcome, Outcome]]
+    ) -> Iterator[Witness]:
+        """Two rows of the data that differ only in the features, and that get such outcomes."""
+        sample = self._hunt.sample
+        rows = sample.predicted_rows
+        groups = sample.twin_groups(rows, self._hunt.truing.parts)
+        prediction = sample.prediction(rows)
+        for pair in outcomes:
+            first, second = (np.flatnonzero(outcome.holds_in(prediction)) for outcome in pair)
+            _, ones, others = np.intersect1d(groups[first], groups[second], return_indices=True)
+            for one, other in zip(rows[first[ones]], rows[second[others]], strict=True):
+                yield self._witness_of(int(one), int(other))
+
+    def fall_by_predictions(self, order: Sequence[int], scored: int, sign: int) -> Witness | None:
+        """Two rows of the data between which the feature alone rises, and `sign` × score falls."""
+        sample, axis = self._hunt.sample, next(iter(self._space.twins))
+        ranks = np.full(self._space.axes[axis].size, -1)
+        ranks[list(order)] = np.arange(len(order))
+        rows = sample.predicted_rows
+        rows = rows[ranks[sample.cells(axis)[rows]] >= 0]
+        groups = sample.twin_groups(rows, self._hunt.truing.parts)
+        ranks = ranks[sample.cells(axis)[rows]]
+        ascending = np.lexsort([ranks, groups])
+        rows, groups, ranks = rows[ascending], groups[ascending], ranks[ascending]
+        scores = sample.prediction(rows).scores[:, scored]
+        slack = self._single.views[0].translation.model.link.slack(scores[1:])
+        is_step_up = (np.diff(groups) == 0) & (np.diff(ranks) > 0)
+        falls = np.flatnonzero(is_step_up & (sign * np.diff(scores) < -slack))
+        return self._witness_of(*rows[falls[0] : falls[0] + 2].tolist()) if len(falls) else None
+
+    def _witness_of(self, first: int, second: int) -> Witness:
+        """The first row, and the same with the second's values on the doubled axes."""
+        sample, space = self._hunt.sample, self._space
+        values, other_values = sample.values(first), sample.values(second)
+        changes = {name: other_values[name] for axis in space.twins for name in space.names[axis]}
+        count = len(self._single.axes)
+        point = (*sample.point(first)[:count], *sample.point(second)[count:])
+        return Witness(point, [values, values | changes], first, True)
+
     def _room(self, point: Point, axis: int) -> Cells:
         region: Region = self._single.region
         return (

@@ -1,6 +1,7 @@
 """What illustrates a finding: its rows, the score along a feature, and the region of the fault."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import chain
 
@@ -13,7 +14,7 @@ from contrastive_trees.audits.hunt import Hunt, Witness
 from contrastive_trees.audits.space import Space, Values
 from contrastive_trees.check.verifier import counterexample
 from contrastive_trees.clock import Clock
-from contrastive_trees.ensemble.boxes import Region, members, narrowed
+from contrastive_trees.ensemble.boxes import Box, Point, Region, members, narrowed, span, within
 from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.ensemble.tasks import RowTask
 from contrastive_trees.features.derived import followed
@@ -21,6 +22,8 @@ from contrastive_trees.features.wording import describe, nearest_value
 from contrastive_trees.search.searcher import OverBudgetError
 
 _WIDENING_BOXES = 200
+_REASON_SHARE, _WIDENING_SHARE = 0.1, 0.5
+"""The shares of the time limit by which a region's reason, and then its widening, must end."""
 
 
 def exhibit(space: Space, witness: Witness, scored: Sequence[int]) -> Exhibit:
@@ -30,10 +33,15 @@ def exhibit(space: Space, witness: Witness, scored: Sequence[int]) -> Exhibit:
     for view, index in zip(space.views, scored, strict=True):
         own, schema = list(map(view.row, witness.rows)), view.translation.schema
         scores += view.predict(witness.rows, True).scores[:, index].tolist()
+        joint_name = dict(zip(schema.names, view.names, strict=True))
         for row, values in zip(rows, own, strict=True):
-            row |= schema.labelled(values) | row
+            for name, value in schema.labelled(values).items():
+                row.setdefault(joint_name[name], value)
         table = schema.layout.table(list(zip(*own, strict=True)), view.translation.dtypes)
-        frames += [table] * isinstance(table, pd.DataFrame)
+        if isinstance(table, pd.DataFrame):
+            # The dtype of a dropped column may list its values, such as people's names.
+            is_used = [name in space.used_names for name in view.names]
+            frames.append(table.set_axis(view.names, axis=1).loc[:, is_used])
     frame = pd.DataFrame(rows)
     for name, column in chain.from_iterable(each.items() for each in reversed(frames)):
         if name in frame:  # With the dtypes that the models get.
@@ -56,30 +64,27 @@ def _line(space: Space, row: Values, scored: int) -> Line | None:
     return Line(axis.feature.name, values, scores) if rows else None
 
 
-def region(hunt: Hunt, witness: Witness, fault: Target) -> list[Condition]:
-    """The witness's smallest reason, as far as time allows, with the cells that `where` needs."""
-    space, searcher, point = hunt.space, hunt.searcher, witness.point
-    task = RowTask(point, fault, ~fault, Region(space.grid.everything))
-    kept = task.whole(point)
-    with suppress(TimeoutError):
-        for progress in searcher.reasons(task, all_optima=False):
-            kept = progress.terms.actual if progress.terms else kept
-    hunt.clock.deadline = float("inf")
+def region(hunt: Hunt, witness: Witness, fault: Target, seconds: float) -> list[Condition] | None:
+    """Conditions around the witness under which every row has the fault, found in `seconds`.
+
+    They are its smallest reason as far as time allows, widened, and with the cells that `where`
+    needs. None if the time runs out before the verifier has confirmed them.
+    """
+    space, point, started = hunt.space, witness.point, time.monotonic()
+    hunt.clock.deadline = started + _REASON_SHARE * seconds
+    reason = _reason(hunt, point, fault)
     ruled = {axis for sides in space.region.forbidden for axis in sides}
-    box = [1 << point[n] if n in kept or n in ruled else x for n, x in enumerate(space.region.box)]
-    for index in sorted({*kept, *ruled}):
-        room, axis, cell = space.region.room(box, index), space.axes[index], point[index]
-        ordered = (1 << axis.ordered) - 1
-        sides = [ordered & (1 << cell) - 1, ordered >> cell << cell] * (cell < axis.ordered)
-        for more in (room, *sides, *(1 << n for n in range(axis.ordered, axis.size))):
-            wider = narrowed(box, index, box[index] | more & room)
-            with suppress(OverBudgetError):
-                if wider != box and not searcher.counterexample(
-                    fault, wider, point, _WIDENING_BOXES
-                ):
-                    box = wider
-    if counterexample(fault, box, Clock()):
-        raise BackendError("the region of the fault has a row without it")
+    fixed = sorted({*reason, *ruled})
+    box = within(space.region.box, {axis: 1 << point[axis] for axis in fixed})
+    hunt.clock.deadline = started + _WIDENING_SHARE * seconds
+    with suppress(TimeoutError):
+        for axis in fixed:
+            box = _widened(hunt, box, axis, point, fault)
+    try:
+        if counterexample(fault, box, Clock(started + seconds)):
+            raise BackendError("the region of the fault has a row without it")
+    except TimeoutError:
+        return None
     values = [
         witness.rows[0][names[0]] if axis.ordered else axis.sample(cell)
         for axis, names, cell in zip(space.axes, space.names, point, strict=True)
@@ -89,3 +94,31 @@ def region(hunt: Hunt, witness: Witness, fault: Target) -> list[Condition]:
         for axis, cells, value in zip(space.axes, box, values, strict=True)
         if cells | axis.undefined != axis.everything
     ]
+
+
+def _reason(hunt: Hunt, point: Point, fault: Target) -> Collection[int]:
+    """The fewest axes found in time whose cells at the point are enough for the fault."""
+    task = RowTask(point, fault, ~fault, Region(hunt.space.grid.everything))
+    reason = task.whole(point)
+    with suppress(TimeoutError):
+        for progress in hunt.searcher.reasons(task, all_optima=False):
+            reason = progress.terms.actual if progress.terms else reason
+    return reason
+
+
+def _widened(hunt: Hunt, box: Box, index: int, point: Point, fault: Target) -> Box:
+    """The box with more cells on one axis, as far as a short search shows the fault throughout."""
+    axis, cell = hunt.space.axes[index], point[index]
+    room = hunt.space.region.room(box, index)
+    candidates = [room]
+    if cell < axis.ordered:
+        candidates += [span(0, cell), span(cell, axis.ordered - 1)]
+    candidates += [1 << unordered for unordered in range(axis.ordered, axis.size)]
+    for cells in hunt.clock.during(candidates):
+        wider = narrowed(box, index, box[index] | cells & room)
+        with suppress(OverBudgetError):
+            if wider != box and not hunt.searcher.counterexample(
+                fault, wider, point, _WIDENING_BOXES
+            ):
+                box = wider
+    return box

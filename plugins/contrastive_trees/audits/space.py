@@ -1,6 +1,6 @@
 """All rows that an audit speaks of, as cells: of one model or two, and of one row or a pair."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -12,9 +12,11 @@ from contrastive import InputError
 from contrastive.variables import Limits, as_list
 from contrastive_trees.arrays import Array
 from contrastive_trees.audits.joining import Joined
+from contrastive_trees.audits.matching import challenger_names
 from contrastive_trees.ensemble.boxes import Point, Region, Sides
 from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.ensemble.trees import Trees, branches_of
+from contrastive_trees.features.assumptions import on_changes, on_other_rows
 from contrastive_trees.features.axis import grid_of
 from contrastive_trees.features.derived import Derived
 from contrastive_trees.features.feature import Feature, Row
@@ -24,6 +26,7 @@ from contrastive_trees.questions.permissions import CheckedLimits
 from contrastive_trees.questions.poser import Poser
 from contrastive_trees.translation.scoring import Outcome, Scoring
 from contrastive_trees.translation.translation import Translation
+from contrastive_trees.values import Blank, number_type
 
 Values = dict[Any, Any]
 """A row by the names of its columns, which two models share."""
@@ -38,9 +41,11 @@ class View(NamedTuple):
     derived: Sequence[Derived]
     axis_of: dict[int, int]
     """By the model's column."""
+    names: list[Any]
+    """What each of its columns is called in a row of the space."""
 
     def row(self, values: Values) -> Row:
-        return [values[name] for name in self.translation.schema.names]
+        return [values[name] for name in self.names]
 
     def predict(self, rows: Iterable[Values], is_whole_pipeline: bool = False) -> Prediction:
         return self.translation.predict(list(map(self.row, rows)), is_whole_pipeline)
@@ -51,6 +56,7 @@ class Space:
         self, posers: Sequence[Poser], where: Where, asked: Sequence[Feature] = ()
     ) -> None:
         """The `asked` features of the first model get axes, even if no tree tests them."""
+        self.posers = posers
         first, self.where = posers[0], as_list(where or ())
         following = [each.column for each in first.derived]
         limits = CheckedLimits(Limits(rules=self.where), first.names, first.schema, following)
@@ -58,7 +64,8 @@ class Space:
         cuts = dict.fromkeys(asked, ()) | limits.cuts(first.features, None)
         compared = [column for rule in self.inequalities for column in rule.columns]
         others = [_with_parts(each, {}, ()) for each in posers[1:]]
-        joined = Joined(_with_parts(first, cuts, compared), others)
+        names = [first.schema.names, *(challenger_names(first, other) for other in posers[1:])]
+        joined = Joined(_with_parts(first, cuts, compared), others, names[-1])
         self.axes, self.names = joined.axes, joined.names
         self.grid = grid_of(self.axes) if others else joined.first.grid
         places = {name: n for n, names in reversed(list(enumerate(self.names))) for name in names}
@@ -67,14 +74,21 @@ class Space:
                 own,
                 own.scoring.on(trees),
                 poser.derived,
-                {c: places[name] for c, name in enumerate(own.schema.names) if name in places},
+                {c: places[name] for c, name in enumerate(own_names) if name in places},
+                own_names,
             )
-            for poser, (own, trees) in zip(posers, joined.on(self.grid), strict=True)
+            for poser, (own, trees), own_names in zip(
+                posers, joined.on(self.grid), names, strict=True
+            )
         ]
+        self.used_names = {*places, *(name for view in self.views for name in _used_names(view))}
+        """The columns that a model or `where` looks at."""
         box, wider = [axis.everything & ~axis.undefined for axis in self.axes], []
         # A claim about `risk <= 10` must cover every row that shows such a number, code or not.
         literal = [
-            replace(axis, feature=replace(axis.feature, markers=())) if axis.ordered else axis
+            replace(axis, feature=replace(axis.feature, markers=(), masked=()))
+            if axis.ordered
+            else axis
             for axis in joined.first.axes
         ]
         for sides in (*limits.forbidden(literal), *joined.forbidden):
@@ -87,10 +101,57 @@ class Space:
         self.twins: dict[int, int] = {}
         """For a pair, the axis of the second row beside each one on which the rows may differ."""
         self.usual: Values = {}
-        for own in reversed([view.translation for view in self.views]):
-            self.usual |= zip(own.schema.names, own.schema.any_row(own.features), strict=True)
+        """Values that the models take, for the columns that have no axis."""
+        for view in reversed(self.views):
+            row = view.translation.schema.any_row(view.translation.features)
+            for name, value in zip(view.names, row, strict=True):
+                if name not in self.used_names:
+                    self.usual[name] = Blank.NAN
+                elif type(value) is not Blank or name not in self.usual:
+                    self.usual[name] = value
+        self._divisors = {
+            view.names[column]
+            for view in self.views
+            for derived in view.derived
+            for column in derived.divisor_columns
+        }
+        self.usual |= {name: self.usual[name] or 1 for name in self._divisors}
+        self._refuse_unknown_fillers()
         if next(self.region.points(), None) is None:
             raise self.no_row()
+
+    def _refuse_unknown_fillers(self) -> None:
+        for view in self.views:
+            for derived in view.derived:
+                if derived.is_added and derived.filler is None and derived.column in view.axis_of:
+                    parts = (view.axis_of[column] for column in derived.expression.columns)
+                    if any(self.region.box[axis] & self.axes[axis].missing for axis in parts):
+                        raise derived.unknown_where_missing()
+
+    @property
+    def assumptions(self) -> list[str]:
+        """Everything but `where` that narrows its rows."""
+        assumptions = []
+        for poser, view in zip(self.posers, self.views, strict=True):
+            # A part of a formula has an axis even if no tree tests it, and so may `where`.
+            features = [axis.feature for axis in view.translation.axes]
+            inferred = [derived for derived in poser.derived if not derived.is_declared]
+            assumptions += on_changes(poser.features, features)
+            assumptions += [derived.assumption for derived in inferred]
+            assumptions += on_other_rows(features)
+        return list(dict.fromkeys([*assumptions, *self._divisor_assumptions]))
+
+    @property
+    def _divisor_assumptions(self) -> list[str]:
+        """That each column that a formula divides by stays on the data's side of 0."""
+        assumptions = []
+        for view in self.views:
+            for derived in view.derived:
+                for column in derived.divisor_columns if derived.column in view.axis_of else ():
+                    feature = self.axes[view.axis_of[column]].feature
+                    sign = "positive" if feature.median >= 0 else "negative"
+                    assumptions.append(f"{feature.name} is {sign}, as {derived.name} divides by it")
+        return assumptions
 
     @property
     def has_one_model(self) -> bool:
@@ -108,7 +169,9 @@ class Space:
         return essence(self.views[0]) == essence(self.views[-1])
 
     def no_row(self) -> InputError:
-        return InputError(f"no row can meet {' and '.join(map(repr, self.where)) or 'both models'}")
+        rules = " and ".join(map(repr, self.where)) or "both models"
+        assumed = "".join(f"; {assumption}" for assumption in self._divisor_assumptions)
+        return InputError(f"no row can meet {rules}{assumed}")
 
     def doubled(self, axes: Sequence[int]) -> "Space":
         """That of two rows, which differ only on these axes and the derived ones that follow."""
@@ -161,10 +224,28 @@ class Space:
             for place in sorted(places, key=lambda n: bool(self.axes[n].ordered)):
                 axis, names, cell = self.axes[place], self.names[place], point[place]
                 if cell < axis.ordered:
-                    values[names[0]] = nearest_value(axis, 1 << cell, values[names[0]])
+                    values[names[0]] = self._value_in(place, cell, values[names[0]])
                 else:
                     values |= zip(names, axis.feature.spread(axis.sample(cell)), strict=True)
         return rows
+
+    def _value_in(self, index: int, cell: int, near: Any) -> Any:
+        """A number in an ordered cell. A pipeline may fail on a divisor of 0, so it avoids that."""
+        axis = self.axes[index]
+        value = nearest_value(axis, 1 << cell, near)
+        if value == 0 and self.names[index][0] in self._divisors:
+            return nearest_value(axis, 1 << cell, 1) or nearest_value(axis, 1 << cell, -1)
+        return value
+
+
+def _used_names(view: View) -> Iterator[Any]:
+    """All columns but those that are dropped, at once or as text that no step has read."""
+    schema, model = view.translation.schema, view.translation.model
+    reaching = {*model.sources, *model.categories}
+    for column, name in enumerate(view.names):
+        holds_numbers = number_type(schema.layout.dtypes[column]).kind != "O"
+        if column not in model.dropped and (holds_numbers or column in reaching):
+            yield name
 
 
 def _with_parts(

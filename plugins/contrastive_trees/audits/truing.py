@@ -34,6 +34,12 @@ class _Link(NamedTuple):
     def over(self, spans: Spans) -> Ends:
         return self.derived.over({column: spans[axis] for column, axis in self.parts.items()})
 
+    def lacks_a_part(self, spans: Spans) -> bool:
+        """Whether a part is blank, and so has no span, or is a code for a missing value."""
+        if not spans.keys() >= {*self.parts.values()}:
+            return True
+        return any(spans[self.parts[part]] == (code, code) for part, code in self.derived.codes)
+
 
 class Truing:
     def __init__(self, space: Space, clock: Clock, rising: int | None = None) -> None:
@@ -57,10 +63,7 @@ class Truing:
         self.parts -= {link.axis for link in self._links}
         self._order = (rising, space.twins[rising]) if rising in self.parts else None
         self._divisors = {
-            link.parts[each.column]
-            for link in self._links
-            for each in link.derived.expression.divisors
-            if each.column is not None
+            link.parts[column] for link in self._links for column in link.derived.divisor_columns
         }
 
     def rows(self, point: Point, near: Values, is_pinned: bool = False) -> list[Values] | Sides:
@@ -71,7 +74,7 @@ class Truing:
             for row, places in zip(rows, space.places, strict=True)
             for place in self.parts.intersection(places)
         }
-        known = [n for n in self.parts if not space.axes[n].missing >> point[n] & 1]
+        known = [n for n in self.parts if point[n] < space.axes[n].ordered]
         whole = self._spans({n: (point[n], point[n]) for n in known})
         if is_pinned:
             whole |= {n: (wanted[n], wanted[n]) for n in known if n in space.places[0]}
@@ -86,14 +89,14 @@ class Truing:
             for view in space.views:
                 for each in view.derived if not is_pinned or row is not rows[0] else ():
                     if self._is_due(each, view.row(row)):
-                        row[view.translation.schema.names[each.column]] = each.of(view.row(row))
+                        row[view.names[each.column]] = each.of(view.row(row))
         return rows
 
     def _is_due(self, derived: Derived, row: list[Any]) -> bool:
         """One that no model tests may have been left with a divisor of 0."""
-        divisors = derived.expression.divisors
-        is_known = all(is_number(row[column]) for column in derived.expression.columns)
-        return not is_known or all(each.at(row) for each in divisors)
+        if derived.lacks_a_part(row):
+            return derived.filler is not None
+        return all(divisor.at(row) for divisor in derived.expression.divisors)
 
     def _spans(self, runs: _Runs) -> Spans:
         """A column that divides stays on its side of 0."""
@@ -103,6 +106,10 @@ class Truing:
                 self._space.axes[index].feature,
                 self._space.axes[index].limits(*run),
             )
+            markers = [marker for marker in feature.markers if low < marker <= high]
+            if markers and run[0] == run[1]:  # A marker has a cell to itself.
+                spans[index] = markers[0], markers[0]
+                continue
             low, high = max(low, -LARGEST), min(high, LARGEST)
             if index in self._divisors:
                 below = -1 if feature.is_integer else -1 / LARGEST
@@ -176,8 +183,13 @@ class Truing:
         known = dict(spans)
         for link in self._links:
             axis, (first, last) = self._space.axes[link.axis], runs[link.axis]
-            if not spans.keys() >= {*link.parts.values()}:
-                if first < axis.ordered:
+            if link.lacks_a_part(spans):
+                filler = link.derived.filler
+                if is_number(filler):
+                    known[link.axis] = filler, filler
+                    if not first <= axis.cell_of(filler) <= last:
+                        return False
+                elif filler is not None and first < axis.ordered:
                     return False
                 continue
             known[link.axis] = ends = link.over(spans)
@@ -199,7 +211,7 @@ class Truing:
             spans = self._spans({n: wider[n] for n in known})
             return next(self._values(wider, spans, wanted, _WIDENING_BOXES), None) is not None
 
-        widened = [n for n in (*known, *following) if known and point[n] < axes[n].ordered]
+        widened = [n for n in (*known, *following) if known and not axes[n].missing >> point[n] & 1]
         for index, is_rising in product(dict.fromkeys(widened), (False, True)):
             first, last = runs[index]
             lower = [(n, last) for n in range(first - 1, -1, -1)]

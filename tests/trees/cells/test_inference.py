@@ -99,9 +99,7 @@ def test_whole_numbers_are_listed_declared_and_denied():
         Explainer(model, data).explain({"age": 20}, limits=limits)
     answer = Explainer(model, data).explain({"age": 20}, limits=Limits(ranges={"age": (0, 30)}))
     assert answer.status == "unsolvable"
-    assert (
-        answer.to_dict()["assumptions"] == answer.assumptions == ["only whole numbers occur in age"]
-    )
+    assert answer.to_dict()["inferred"] == answer.inferred == ["only whole numbers occur in age"]
     for explainer in (Explainer(model, data, whole={"age": False}), Explainer(model, data[:9])):
         answer = explainer.explain({"age": 20}, kind="difference", limits=limits)
         assert (answer.example, answer.assumptions) == ({"age": 30.6}, [])

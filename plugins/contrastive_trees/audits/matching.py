@@ -1,0 +1,182 @@
+"""Fits the models of an audit to their data and to each other, so that no known row is left out.
+
+Columns are matched by name. Each model's features are widened to the values that either table has,
+and a name that stands for two things is split in two or refused.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from contrastive import InputError
+from contrastive_trees.audits.predictions import value_codes
+from contrastive_trees.features.derived import Derived, floats_of
+from contrastive_trees.features.feature import Feature
+from contrastive_trees.features.schema import Schema
+from contrastive_trees.questions.poser import Poser
+from contrastive_trees.values import native
+
+
+def covering_its_data(poser: Poser) -> Poser:
+    """The model over features that have every category of its data, even a misspelt one."""
+    schema = poser.schema
+    categorical = [feature for feature in poser.features if feature.categories is not None]
+    columns = {column: column for feature in categorical for column in feature.columns}
+    return _with_features(poser, _admitting(poser.features, schema, columns))
+
+
+def challenger_names(first: Poser, challenger: Poser) -> list[Any]:
+    """The name of each of the challenger's columns in a row that serves both models.
+
+    A column that the two compute by different formulas gets a name of its own.
+    """
+    names = list(challenger.schema.names)
+    formulas = {derived.name: _essence(derived, first.schema) for derived in first.derived}
+    for derived in challenger.derived:
+        essence = _essence(derived, challenger.schema)
+        if formulas.get(derived.name, essence) != essence:
+            names[derived.column] = f"{derived.name} (challenger)"
+    return names
+
+
+def matched(first: Poser, challenger: Poser) -> tuple[Poser, Poser]:
+    """Both models, each over features that have the values of the other's data too.
+
+    Raises InputError if the tables show that one name means different things to them.
+    """
+    challenger = covering_its_data(challenger)
+    places = {name: column for column, name in enumerate(first.schema.names)}
+    names = enumerate(challenger_names(first, challenger))
+    to_first = {column: places[name] for column, name in names if name in places}
+    to_challenger = {place: column for column, place in to_first.items()}
+    _refuse_other_values(first.schema, challenger.schema, to_challenger)
+    _refuse_broken_formulas(first, challenger, to_challenger, "the challenger's data")
+    _refuse_broken_formulas(challenger, first, to_first, "the first model's data")
+    first_features = _admitting(first.features, challenger.schema, to_challenger)
+    fractional = {
+        to_challenger.get(feature.columns[0])
+        for feature in first_features
+        if feature.categories is None and not feature.is_integer
+    }
+    # A whole column is cut only at whole numbers, which is wrong for the first model's fractions.
+    challenger_features = [
+        _with_fractions(feature, challenger.schema) if feature.columns[0] in fractional else feature
+        for feature in challenger.features
+    ]
+    challenger_features = _admitting(challenger_features, first.schema, to_first)
+    return _with_features(first, first_features), _with_features(challenger, challenger_features)
+
+
+def are_equal(first: Any, second: Any) -> bool:
+    """Whether two columns have the same values in the same rows, whatever their dtypes."""
+    return first is second or not _differences(first, second).any()
+
+
+def _differences(first: Any, second: Any) -> Any:
+    is_missing = [np.asarray(column.isna()) for column in (first, second)]
+    are_present = ~is_missing[0] & ~is_missing[1]
+    differs = is_missing[0] != is_missing[1]
+    differs[are_present] = first.to_numpy()[are_present] != second.to_numpy()[are_present]
+    return differs
+
+
+def _essence(derived: Derived, schema: Schema) -> tuple[Any, ...]:
+    formula = derived.expression.by_names(schema.names)
+    codes = {(schema.names[column], code) for column, code in derived.codes}
+    return formula, derived.decimals, derived.rounding, derived.filler, codes
+
+
+def _with_features(poser: Poser, features: Sequence[Feature]) -> Poser:
+    return poser if tuple(features) == poser.features else poser.with_features(features)
+
+
+def _with_fractions(feature: Feature, schema: Schema) -> Feature:
+    if not feature.is_integer:
+        return feature
+    dtype = schema.layout.for_fractions(feature.dtype)
+    return replace(feature, is_integer=False, decimals=None, dtype=dtype)
+
+
+def _admitting(
+    features: Sequence[Feature], table: Schema, columns: dict[int, int]
+) -> list[Feature]:
+    """The features, widened to the values of a table. `columns` has their places in that."""
+    widened = []
+    for feature in features:
+        pieces = [feature]
+        is_in_table = all(column in columns for column in feature.columns)
+        if table.size and is_in_table and columns[feature.columns[0]] not in table.model.dropped:
+            for row in _telling_rows(feature, [table.column(columns[c]) for c in feature.columns]):
+                pieces = [wider for piece in pieces for wider in _admitting_row(piece, row)]
+        widened += pieces
+    return widened
+
+
+def _telling_rows(feature: Feature, series: Sequence[Any]) -> Iterator[Any]:
+    """A row for each category or, of numbers, one each for a blank, a fraction and both ends."""
+    if feature.categories is not None:
+        rows = np.unique(value_codes(series), return_index=True)[1].tolist()
+    else:
+        numbers = floats_of(series[0])
+        finite = np.nan_to_num(numbers, nan=0, posinf=0, neginf=0)
+        rows = [np.isnan(numbers).argmax(), (finite % 1).argmax(), finite.argmin(), finite.argmax()]
+    for row in rows:
+        values = (native(column.iloc[row]) for column in series)
+        yield dict(zip(feature.columns, values, strict=True))
+
+
+def _admitting_row(feature: Feature, row: Any) -> Sequence[Feature]:
+    if not feature.members:
+        try:
+            feature.read(row)
+        except InputError:  # A word among numbers, say. The model's `predict` judges that row.
+            return [feature]
+    return feature.admitting(row)
+
+
+def _refuse_other_values(first: Schema, second: Schema, columns: dict[int, int]) -> None:
+    """If both tables are about the same rows, a shared column must mostly have the same values."""
+    if not 0 < first.size == second.size:
+        return
+    shares = {
+        column: _differences(first.column(column), second.column(place)).mean()
+        for column, place in columns.items()
+        if column not in first.model.dropped and place not in second.model.dropped
+    }
+    equal = (first.column(column) for column, share in shares.items() if share == 0)
+    if not any(series.nunique() > 1 for series in equal):
+        return
+    for column, share in shares.items():
+        if share > 0.5:
+            raise InputError(
+                f"the two tables have the same rows, but {first.names[column]!r} differs in "
+                f"{share:.0%} of them; if it means something else to the challenger, rename it, "
+                "or declare both formulas with `derived`"
+            )
+
+
+def _refuse_broken_formulas(poser: Poser, other: Poser, columns: dict[int, int], data: str) -> None:
+    """One model's formulas narrow the rows of both, so the other's data must keep them."""
+    if not other.schema.size:
+        return
+    for derived in poser.derived:
+        needed = {derived.column, *derived.expression.columns} & columns.keys()
+        numbers = {column: floats_of(other.schema.column(columns[column])) for column in needed}
+        signs = {feature.columns[0]: 1 if feature.median >= 0 else -1 for feature in poser.features}
+        for column in needed.intersection(derived.divisor_columns):
+            markers = poser.schema.model.markers.get(column, ())
+            is_across = (numbers[column] * signs[column] <= 0) & ~np.isin(numbers[column], markers)
+            if is_across.any():
+                raise InputError(
+                    f"{derived.name} = {derived.text}, whose divisor is 0 or has the other sign "
+                    f"in row {is_across.argmax()} of {data}"
+                )
+        if needed == {derived.column, *derived.expression.columns}:
+            is_broken = derived.is_broken_in(numbers)
+            if is_broken.any():
+                raise InputError(
+                    f"{derived.name} = {derived.text} for one model, but not in row "
+                    f"{is_broken.argmax()} of {data}; declare the formula that it has there"
+                )

@@ -1,0 +1,207 @@
+"""Puts every row of the data to a model's own `predict`, and compares our reading with that.
+
+A proof is about the trees as we read them. It covers a row of the data only if that row has a
+cell on every axis, and if the trees give there what the model gives. Here both are tested for each
+row. Rows are taken in blocks, so the memory needed does not grow with the width of the table.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contrastive import InputError
+from contrastive.prose import counted
+from contrastive_trees.arrays import Array, flags_of
+from contrastive_trees.check.evaluation import totals_at
+from contrastive_trees.clock import Clock
+from contrastive_trees.features.axis import Axis
+from contrastive_trees.features.schema import Schema
+from contrastive_trees.features.wording import value_text
+from contrastive_trees.pipeline.model import Prediction
+from contrastive_trees.translation import agreement
+from contrastive_trees.translation.translation import Translation
+from contrastive_trees.values import native
+
+NO_CELL = -1
+"""For a value that an axis does not have, or for which a step of the pipeline is not defined."""
+_BLOCK_CELLS = 400_000
+_MOST_BLOCK_ROWS = 20_000
+_TRIED_VALUES = 20
+"""For each feature, so many of the values without a cell are put to the model."""
+
+
+class DataPredictions:
+    """One model's own class and score for each row of its data, kept for all questions."""
+
+    def __init__(self, translation: Translation) -> None:
+        self._translation, self.schema = translation, translation.schema
+        size, score_count = self.schema.size, max(len(translation.model.classes), 1)
+        self.prediction = Prediction(np.zeros(size, np.int32), np.zeros((size, score_count)))
+        self.is_predicted = np.zeros(size, bool)
+        """False for a row that the model refuses, and for one that has not been reached yet."""
+        self._next_row = 0
+        self._cells: dict[tuple[int, Axis], Array] = {}
+        self._tried: dict[int, set[str]] = {}
+
+    def cells(self, axis: Axis, columns: Sequence[int]) -> Array:
+        """Each row's cell on an axis, which reads these columns of the data."""
+        key = columns[0], axis
+        if key not in self._cells:
+            self._cells[key] = cells_in_data(axis, self.schema, columns)
+        return self._cells[key]
+
+    def complete(self, clock: Clock) -> None:
+        """Predict and compare the rows that are left. After a TimeoutError, the work is kept.
+
+        Raises InputError if our reading of the model is wrong for a row, or leaves one out.
+        """
+        if self._next_row == self.schema.size:
+            return
+        axes = clock.during(self._translation.axes)
+        columns = [self.cells(axis, axis.feature.columns) for axis in axes]
+        left = np.arange(self._next_row, self.schema.size)
+        for rows in clock.during(blocks_of(left, len(self.schema.names))):
+            points = np.column_stack([column[rows] for column in columns])
+            has_cells = (points != NO_CELL).all(axis=1)
+            if not has_cells.all():
+                self._refuse_dropped_rows(rows, points)
+            self._predict(rows[has_cells], points[has_cells], clock)
+            self._next_row = int(rows[-1]) + 1
+
+    @property
+    def refusal_note(self) -> str | None:
+        """What to tell the user if the model itself does not take all rows."""
+        refused = np.flatnonzero(~self.is_predicted[: self._next_row])
+        if not len(refused):
+            return None
+        count = counted(len(refused), "row")
+        return f"the model gives no prediction for {count} of the data, such as row {refused[0]}"
+
+    def _refuse_dropped_rows(self, rows: Array, points: Array) -> None:
+        """Only the model itself may rule out a row, by raising an error."""
+        for index in np.flatnonzero((points == NO_CELL).any(axis=0)).tolist():
+            feature = self._translation.axes[index].feature
+            tried = self._tried.setdefault(index, set())
+            for row in rows[points[:, index] == NO_CELL].tolist():
+                if len(tried) == _TRIED_VALUES:
+                    break
+                values = self.schema.row(row)
+                shown = " / ".join(value_text(values[column]) for column in feature.columns)
+                if shown not in tried and self._own_prediction(np.array([row])):
+                    raise InputError(
+                        f"row {row} of the data has {shown} in {feature.name!r}. The model takes "
+                        "that, but its pipeline cannot be read for it, so no audit covers the row"
+                    )
+                tried.add(shown)
+
+    def _predict(self, rows: Array, points: Array, clock: Clock) -> None:
+        if not len(rows):
+            return
+        prediction = self._own_prediction(rows)
+        if prediction is not None:
+            self._compare(rows, points, prediction)
+            self.prediction.classes[rows], self.prediction.scores[rows] = prediction
+            self.is_predicted[rows] = True
+            if self.prediction.scores.dtype != prediction.scores.dtype:
+                # A score is compared with a bound in the precision that the model gives it.
+                scores = self.prediction.scores.astype(prediction.scores.dtype)
+                self.prediction = self.prediction._replace(scores=scores)
+        elif len(rows) > 1:  # Find the rows that it refuses.
+            clock.check()
+            middle = len(rows) // 2
+            self._predict(rows[:middle], points[:middle], clock)
+            self._predict(rows[middle:], points[middle:], clock)
+
+    def _own_prediction(self, rows: Array) -> Prediction | None:
+        """For the untouched rows, or else for their values in the dtypes that the model needs.
+
+        None if it refuses one of them.
+        """
+        data, model = self.schema.data, self.schema.model
+        table = data.iloc[rows] if isinstance(data, pd.DataFrame) else data[rows]
+        if isinstance(table, pd.DataFrame) and model.column_names is not None:
+            table = table.set_axis(model.column_names, axis=1)
+        try:
+            return model.predict(table, is_thorough=True)
+        except (ValueError, TypeError):
+            pass
+        try:
+            return self._translation.predict(list(map(self.schema.row, rows.tolist())))
+        except InputError:
+            return None
+
+    def _compare(self, rows: Array, points: Array, theirs: Prediction) -> None:
+        translation, scoring = self._translation, self._translation.scoring
+        totals = totals_at(scoring.trees, scoring.values, points)
+        is_doubtful = ~scoring.may_give(totals, theirs.scores)
+        # Near a tie the classes may differ by rounding alone, which the exact test allows for.
+        is_doubtful |= scoring.estimate(totals).classes != theirs.classes
+        if not is_doubtful.any():
+            return
+        doubtful = Prediction(theirs.classes[is_doubtful], theirs.scores[is_doubtful])
+        doubtful_points = list(map(tuple, points[is_doubtful].tolist()))
+        if disagreement := agreement.first_disagreement(translation, doubtful_points, doubtful):
+            place, by_model, by_trees = disagreement
+            raise InputError(
+                f"the model's own predict gives row {rows[is_doubtful][place]} {by_model}, but its "
+                f"trees give {by_trees}; it cannot be translated exactly, so it cannot be audited"
+            )
+
+
+def blocks_of(rows: Array, width: int) -> Iterator[Array]:
+    """The rows in order, as many at a time as make a small table of this many columns."""
+    count = min(_BLOCK_CELLS // max(width, 1) + 1, _MOST_BLOCK_ROWS)
+    return (rows[start : start + count] for start in range(0, len(rows), count))
+
+
+def cells_in_data(axis: Axis, schema: Schema, columns: Sequence[int]) -> Array:
+    """Each row's cell on an axis, or NO_CELL, in the smallest type of integer that holds it."""
+    series = [schema.column(column) for column in columns]
+    if axis.ordered and isinstance(series[0].dtype, np.dtype) and series[0].dtype.kind in "iuf":
+        cells = _cells_of_numbers(axis, series[0])
+    else:
+        cells = _cells_of_values(axis, series)
+    if axis.undefined:
+        cells[flags_of(axis.undefined, axis.size)[cells]] = NO_CELL
+    return cells.astype(np.min_scalar_type(-axis.size))
+
+
+def _cells_of_numbers(axis: Axis, series: Any) -> Array:
+    numbers = series.to_numpy(float)
+    cells = np.searchsorted(np.array(axis.cuts, float), numbers)
+    cells[np.isnan(numbers)] = _cell_or_none(axis, native(np.nan))
+    return np.asarray(cells)
+
+
+def _cells_of_values(axis: Axis, series: Sequence[Any]) -> Array:
+    """Each distinct combination of the columns' values is read once."""
+    combinations = value_codes(series)
+    cells = []
+    for row in np.unique(combinations, return_index=True)[1].tolist():
+        values = (native(column.iloc[row]) for column in series)
+        by_column: Any = dict(zip(axis.feature.columns, values, strict=True))
+        try:
+            cells.append(_cell_or_none(axis, axis.feature.read(by_column)))
+        except InputError:
+            cells.append(NO_CELL)
+    return np.asarray(np.array(cells, int)[combinations])
+
+
+def _cell_or_none(axis: Axis, value: Any) -> int:
+    try:
+        return axis.cell_of(value)
+    except KeyError:
+        return NO_CELL
+
+
+def value_codes(series: Sequence[Any]) -> Array:
+    """A number for each row, from 0 up, which is equal where all these columns are equal."""
+    codes = np.zeros(len(series[0]), int)
+    for column in series:
+        if column.dtype == object and column.hasnans:  # Encoders tell None from NaN.
+            column = column.map(type).astype(str) + column.map(str)
+        column_codes = pd.factorize(column)[0] + 1
+        codes = pd.factorize(codes * (column_codes.max() + 1) + column_codes)[0]
+    return codes
