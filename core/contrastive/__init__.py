@@ -2,7 +2,14 @@
 
 from contrastive.checks.oracles import satisfy
 from contrastive.checks.verifier import Violation, verify
-from contrastive.errors import BackendError, ContrastiveError, InputError, suggestion, unknown
+from contrastive.errors import (
+    BackendError,
+    ContrastiveError,
+    InputError,
+    ReadingTimeError,
+    suggestion,
+    unknown,
+)
 from contrastive.extension.backend import (
     Backend,
     Event,
@@ -44,7 +51,12 @@ from contrastive.rulesets.answers import Check, Why
 from contrastive.rulesets.differences import Diff
 from contrastive.rulesets.ruleset import RuleSet, read_rules
 from contrastive.runtime.race import Race, race
-from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, call_within, deadline_after
+from contrastive.runtime.runs import (
+    DEFAULT_TIME_LIMIT,
+    call_within,
+    deadline_after,
+    reading_time_limit,
+)
 from contrastive.runtime.solve import Interrupted, Optima, solve, solve_all
 from contrastive.variables import Costs, Limits
 
@@ -85,6 +97,7 @@ __all__ = [
     "Problem",
     "Race",
     "Reader",
+    "ReadingTimeError",
     "Result",
     "Role",
     "RuleSet",
@@ -112,6 +125,7 @@ __all__ = [
     "race",
     "read_formula",
     "read_rules",
+    "reading_time_limit",
     "satisfy",
     "save",
     "solve",

@@ -16,9 +16,11 @@ _SIGNS = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">="}
 _ORDER_SIGNS = ("<", "<=", ">", ">=")
 _CURLY_QUOTES = re.compile(r"[“„«]([^“”„«»\"]*+)[”“»]|\u2018([^\u2018’\"]*+)’")
 _QUOTED = re.compile(QUOTED)
+_CONJUNCTION = r"(?-i:and/or|and|or)\s|(?:and/or|and|or) ++(?![,;|\n]|or\s)"
+"""After a separator, as in `EU, UK, or US`. An `OR` alone is a value, as for Oregon."""
 _QUOTED_OR_SEPARATOR = re.compile(
     r"""(?<![\w\\])(?:"(?:[^"\\]|\\.)*+"|'[^']*+'(?!\w))"""
-    r"|(?P<separator>(?:[,;\n\uff0c\u3001]|\|\|?)\s*+(?:(?:and/)?or\s)?|\s(?:and/)?or\s)",
+    rf"|(?P<separator>(?:[,;\n\uff0c\u3001]|\|\|?)\s*+(?:{_CONJUNCTION})?|[^\S\n](?:and/)?or\s)",
     re.IGNORECASE,
 )
 _LIST = re.compile(r"(?P<negation>not|not in|(?P<plain>in)) ?\((?P<items>.*)\)", re.I | re.DOTALL)

@@ -48,9 +48,12 @@ _MAYBE_REMARK = re.compile(
     r"|(?:last )?(?:updated|modified|changed|reviewed)(?: .*)?|\w+ by|active|enabled"
 )
 _MAYBE_ROW_KEY = re.compile(
-    rf"(?:name|label|title|case|scenario|step|line|item|order|priority|prio|rank|salience)"
-    rf"(?: ?{_NUMBERING})?|hit policy|unique|first|u|f"
+    rf"(?:name|label|title|case|scenario)(?: ?{_NUMBERING})?|hit policy|unique|first|u|f"
 )
+_MAYBE_RANK = re.compile(
+    rf"(?:step|line|item|order|priority|prio|rank|salience)(?: ?{_NUMBERING})?"
+)
+"""May order the rules if it holds numbers. With words such as `high`, it is an input."""
 _NUMBERED_RULE = re.compile(r"(?:rule|row|br|r)?[ _#-]?[0-9]+[.)]?", re.IGNORECASE)
 _OUTCOME = re.compile(r"decision|outcome|output")
 _MAYBE_OUTCOME = re.compile(r"(?:.* )?(?:discount|rate|fee|premium|price|verdict|recommendation)")
@@ -60,6 +63,7 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 _TYPE_WORD = re.compile(r"string|text|number|integer|int|double|decimal|boolean|bool", re.I)
+_HAS_DIGIT = re.compile(r"[0-9]")
 _WORDS_IN_A_SENTENCE = 4
 _HOW_TO_MARK = "head it 'in: {0}' for an input, 'out: {0}' for an outcome or 'note: {0}' to skip it"
 
@@ -74,6 +78,8 @@ class Column:
     """One for each rule."""
     role: Role | None = None
     is_marked: bool = False
+    is_under_band: bool = False
+    """Whether a word such as `Results` above the header gave its role."""
 
     @property
     def words(self) -> str:
@@ -118,6 +124,7 @@ def read_columns(sheet: Sheet) -> tuple[list[Column], list[int]]:
         column = _column(header_cell, [row.cells[index] for row in rules])
         if not column.role and not _is_aside(column):
             column.role = band_role
+            column.is_under_band = band_role is not None
         if header_cell.text or any(cell.text for cell in column.cells):
             columns.append(column)
     if band:
@@ -214,7 +221,9 @@ def _column(header: Cell, cells: list[Cell]) -> Column:
     text = " ".join(line.strip() for line in header.text.split("\n"))
     mark, _, rest = text.partition(":")
     role = _MARKS.get(mark.strip().lower())
-    if role and rest.strip() and not _is_kind(rest):
+    is_short_mark = mark.strip().lower() in ("in", "out", "note")
+    names_column = (is_short_mark and rest.strip().isalpha()) or not _is_kind(rest)
+    if role and rest.strip() and names_column:
         column = _column(header._replace(text=rest.strip()), cells)
         column.header, column.role, column.is_marked = header, role, True
         return column
@@ -265,6 +274,12 @@ def _numbers_rules(column: Column) -> bool:
     return all(_NUMBERED_RULE.fullmatch(cell.text) or cell.defect for cell in column.cells)
 
 
+def _counts_from_one(column: Column) -> bool:
+    """Whether its cells are 1 to n, in any order."""
+    texts = {cell.text for cell in column.cells}
+    return texts == {str(number + 1) for number in range(len(column.cells))}
+
+
 def _is_aside(column: Column) -> bool:
     """Whether its header says that it names or describes the rules."""
     if column.kind:
@@ -302,10 +317,43 @@ def _infer_roles(sheet: Sheet, columns: list[Column]) -> None:
         if is_description and has_tests and column is not columns[-1]:
             cause = f"{column.name!r} holds tests, so it may be no remark"
             raise sheet.error(column.header, f"{cause}; {_HOW_TO_MARK.format(column.name)}")
+    _refuse_aside_that_parts_rules(sheet, columns, asides)
     for column in undecided:
         if len(inputs) > 1 and not column.kind and _may_describe_rules(column, inputs):
             cause = f"each rule has its own {column.name!r}, so this may be no input"
             raise sheet.error(column.header, f"{cause}; {_HOW_TO_MARK.format(column.name)}")
+
+
+def _refuse_aside_that_parts_rules(
+    sheet: Sheet, columns: list[Column], asides: list[Column]
+) -> None:
+    """Raises for a column such as `id` or `description` without which a rule could never apply."""
+    leading = takewhile(lambda column: column.role is not Role.OUTCOME, columns)
+    for column in leading:
+        if column not in asides or column.role is Role.INPUT or not _could_be_input(column):
+            continue
+        are_rule_numbers = _numbers_rules(column) and not column.cells[0].text.isdigit()
+        if _RULE_NAME.fullmatch(column.words) or _counts_from_one(column) or are_rule_numbers:
+            continue
+        row = _first_unreachable_row(columns)
+        if row is not None:
+            cause = f"line {row} can only apply if {column.name!r} is an input"
+            raise sheet.error(column.header, f"{cause}; {_HOW_TO_MARK.format(column.name)}")
+
+
+def _first_unreachable_row(columns: list[Column]) -> int | None:
+    """Returns a row with another outcome than an earlier one that has its tests, or only dashes."""
+    inputs = [column.cells for column in columns if column.role is Role.INPUT]
+    outcomes = [column.cells for column in columns if column.role is Role.OUTCOME]
+    only_dashes = ("-",) * len(inputs)
+    outcome_by_tests: dict[tuple[str, ...], list[str]] = {}
+    for index, cells in enumerate(zip(*inputs, strict=True)):
+        tests = tuple("-" if is_wildcard(cell.text) else cell.text for cell in cells)
+        outcome = [column[index].text for column in outcomes]
+        first_outcome = outcome_by_tests.setdefault(tests, outcome)
+        if outcome != first_outcome or outcome != outcome_by_tests.get(only_dashes, outcome):
+            return outcomes[0][index].row
+    return None
 
 
 def _could_be_input(aside: Column) -> bool:
@@ -370,8 +418,9 @@ def _may_describe_rules(column: Column, inputs: list[Column]) -> bool:
     if _MAYBE_ROW_KEY.fullmatch(column.words) or _MAYBE_REMARK.fullmatch(column.words):
         return True
     texts = [cell.text for cell in column.cells]
-    counts_from_one = set(texts) == {str(number + 1) for number in range(len(texts))}
-    if counts_from_one and column is inputs[0]:
+    if _MAYBE_RANK.fullmatch(column.words) and all(map(_HAS_DIGIT.search, texts)):
+        return True
+    if _counts_from_one(column) and column is inputs[0]:
         return any(is_wildcard(cell.text) for other in inputs for cell in other.cells)
     are_rule_numbers = _numbers_rules(column) and all(text[0] in "rR" for text in texts)
     are_sentences = all(

@@ -13,7 +13,7 @@ from contrastive.variables import is_number, number_of, unquoted, word_value
 from contrastive_formats.sheets import Cell, Sheet
 from contrastive_formats.table_cells import comparisons_in_words
 
-_JOINER = re.compile(r"(?i: (?:and|und|oder|ou|et) |[/&\\]|^only | only$)")
+_JOINER = re.compile(r"(?i: (?:and|und|oder|ou|et) |[/&\\]|^only | only$|^in )")
 _SPACED_CODES = re.compile(r"[A-Z]{2}(?: [A-Z]{2})+")
 _COMPLEMENT = re.compile(r"(?:non|no|without|nicht)[ -](.*)", re.IGNORECASE)
 _UNIT = re.compile(r"[$€£%]|(?<=[0-9]) ?(?!(?:or|and|to)\b)[a-zA-Z]+\b")

@@ -7,9 +7,11 @@
 from pathlib import Path
 
 from contrastive import all_of
-from contrastive.rules import Decision, Layout, Row, Rule, Rulebook
+from contrastive.rules import Decision, Layout, Row, Rule, Rulebook, TableCells
 from contrastive.textfiles import at_line
+from contrastive.variables import is_number, word_value
 from contrastive_formats.sheets import Sheet, read_csv_sheet, read_excel_sheet
+from contrastive_formats.table_cells import is_marked_as_test, is_wildcard
 from contrastive_formats.table_columns import Input, read_outcomes, refuse_bounds_as_values
 from contrastive_formats.table_layout import Column, Role, read_columns
 
@@ -31,6 +33,7 @@ def _rulebook(sheet: Sheet) -> Rulebook:
 
     book = Rulebook(sheet.path)
     book.layout = _inferred_layout(columns)
+    book.table_cells = _table_cells(columns, lines)
     inputs = _read_inputs(sheet, input_columns)
     conditions = {name: inputs[name].conditions(book) for name in inputs}
     outcomes = zip(*(read_outcomes(sheet, column) for column in outcome_columns), strict=True)
@@ -50,7 +53,7 @@ def _rulebook(sheet: Sheet) -> Rulebook:
     outputs = tuple(column.name for column in outcome_columns)
     decision_name = outputs[0] if len(outputs) == 1 else " and ".join(outputs)
     with at_line(sheet.path, outcome_columns[0].header.row):
-        book.decide(Decision(decision_name, outputs, rows))
+        book.add_decision(Decision(decision_name, outputs, rows), has_bare_outputs=True)
     return book
 
 
@@ -102,4 +105,43 @@ def _inferred_layout(columns: list[Column]) -> Layout | None:
         chosen = (column for column in columns if column.role in roles and column.name)
         return tuple(dict.fromkeys(column.name for column in chosen))
 
-    return Layout(names(Role.INPUT), names(Role.OUTCOME), names(Role.RULE_NAME, Role.REMARK))
+    ignored = names(Role.RULE_NAME, Role.REMARK)
+    return Layout(names(Role.INPUT), names(Role.OUTCOME), ignored, _marks_outcomes(columns))
+
+
+def _marks_outcomes(columns: list[Column]) -> bool:
+    outcomes = [column for column in columns if column.role is Role.OUTCOME]
+    return all(column.is_marked or column.is_under_band for column in outcomes)
+
+
+def _table_cells(columns: list[Column], lines: list[int]) -> TableCells | None:
+    """Returns the cells that `diff` needs, or None if no unmarked column could be an outcome."""
+    possible_outcomes = _possible_outcomes(columns)
+    if not possible_outcomes:
+        return None
+    values = {}
+    for column in columns:
+        if column.role in (Role.INPUT, Role.OUTCOME) or column.name in possible_outcomes:
+            texts = [cell.text for cell in column.cells]
+            value_by_text = {text: word_value(text) for text in set(texts) if not is_wildcard(text)}
+            values[column.name] = [value_by_text.get(text) for text in texts]
+    return TableCells(values, possible_outcomes, lines)
+
+
+def _possible_outcomes(columns: list[Column]) -> tuple[str, ...]:
+    """Returns the unmarked inputs that hold only values, and the remarks that hold only numbers.
+
+    The first input is none, and nor is an input that stands before the marked outcomes.
+    """
+    roles = [column.role for column in columns]
+    start = roles.index(Role.OUTCOME if _marks_outcomes(columns) else Role.INPUT) + 1
+    names = []
+    for column in columns[start:]:
+        if column.is_marked or column.is_under_band or column.kind:
+            continue
+        texts = {cell.text for cell in column.cells if not is_wildcard(cell.text)}
+        is_plain_input = column.role is Role.INPUT and not any(map(is_marked_as_test, texts))
+        is_numeric_remark = column.role is Role.REMARK and all(map(is_number, texts))
+        if texts and (is_plain_input or is_numeric_remark):
+            names.append(column.name)
+    return tuple(names)

@@ -264,7 +264,7 @@ def test_diff_sees_each_outcome(write):
 def test_an_inferred_layout_is_told(write):
     inferred = write("a.csv", "ID,age,status,Notes\n1,< 18,no,\n2,-,ok,")
     marked = write("b.csv", "age,out: status\n< 18,no\n-,ok")
-    assert read_rules(inferred).book.layout == (("age",), ("status",), ("ID", "Notes"))
+    assert read_rules(inferred).book.layout == (("age",), ("status",), ("ID", "Notes"), False)
     assert read_rules(marked).book.layout is None
 
 

@@ -24,7 +24,7 @@ from contrastive.ir.result import Status
 from contrastive.ir.shorthands import split_names
 from contrastive.ledger import ledger
 from contrastive.result import Result
-from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
+from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, limited_reading
 from contrastive.textfiles import check_writable, printable, text_encoding
 
 __all__ = [
@@ -185,10 +185,17 @@ def racing_options(command: Callable[..., int]) -> Callable[..., int]:
     return option(command)
 
 
+def _limit_reading(context: click.Context, _option: click.Parameter, seconds: float) -> float:
+    """The callback of `--time-limit`, which also binds the reading of the command's files."""
+    context.find_root().with_resource(limited_reading(seconds))
+    return seconds
+
+
 time_limit_option = click.option(
     "--time-limit",
     type=click.FloatRange(0, min_open=True),
     default=DEFAULT_TIME_LIMIT,
+    callback=_limit_reading,
     show_default=True,
     metavar="SECONDS",
     help="When to stop and give the best so far; inf for never.",

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from contrastive.errors import InputError
-from contrastive.variables import Costs, Limits, Range
+from contrastive.variables import Costs, Limits, Range, number_of
 from contrastive.variables.limits import Share, rejoined
 
 __all__ = [
@@ -83,8 +83,9 @@ def limits_from(
     moves_into_ranges = []
     moves_to_categories = []
     for name, text in settings("move_within"):
-        has_categories = bool(known_categories and known_categories.get(name))
-        if ":" in text and not has_categories:
+        categories = (known_categories or {}).get(name, ())
+        has_texts = any(number_of(category) is None for category in categories)
+        if ":" in text and not has_texts:
             moves_into_ranges.append((name, text))
         else:
             moves_to_categories.append((name, text))

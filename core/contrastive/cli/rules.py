@@ -137,7 +137,10 @@ def _answered(ask: Callable[..., _Answer], book: Rulebook, given: dict[str, Any]
 def _known_categories(book: Rulebook) -> dict[str, set[str]]:
     """For each variable and each output of a decision, its named values as a user types them."""
     variables = [book.variable(name) for name in (*book.axes, *book.outputs)]
-    return {variable.name: set(map(str, variable.categories or ())) for variable in variables}
+    return {
+        variable.name: {str(value) for value in variable.categories or () if value is not None}
+        for variable in variables
+    }
 
 
 def show(answer: RulesAnswer, given: dict[str, Any]) -> None:

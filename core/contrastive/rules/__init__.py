@@ -3,7 +3,7 @@
 from contrastive.logic.configuration import Configuration
 from contrastive.logic.counting import counted_formula
 from contrastive.rules.decisions import Decision, Policy, Row
-from contrastive.rules.layout import Layout
+from contrastive.rules.layout import Layout, TableCells
 from contrastive.rules.rule import Rule
 from contrastive.rules.rulebook import Rulebook, RulesSource
 
@@ -16,5 +16,6 @@ __all__ = [
     "Rule",
     "Rulebook",
     "RulesSource",
+    "TableCells",
     "counted_formula",
 ]

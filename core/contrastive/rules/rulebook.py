@@ -15,7 +15,7 @@ from contrastive.logic.formula import Formula, all_of, atom, short_text, walk
 from contrastive.logic.notation import Op
 from contrastive.logic.sources import Loaded, Source
 from contrastive.rules.decisions import Decision
-from contrastive.rules.layout import Layout
+from contrastive.rules.layout import Layout, TableCells
 from contrastive.rules.rule import Clauses, Rule
 from contrastive.variables.axis import Axis, axis_of
 from contrastive.variables.comparisons import Comparisons, Test
@@ -43,6 +43,8 @@ class Rulebook:
         self.decisions: dict[str, Decision] = {}
         self.layout: Layout | None = None
         """Set by a reader that had to infer which columns of a table are inputs."""
+        self.table_cells: TableCells | None = None
+        """Set by the reader of a table in which an unmarked column may be meant as an outcome."""
         self.unused_inputs: set[str] = set()
         """Inputs of the file that these decisions do not read. A case may still give them."""
         self.outputs: dict[str, tuple[Decision, int]] = {}
@@ -149,12 +151,17 @@ class Rulebook:
             raise InputError(f"the decision {decision.name!r} needs a name of its own")
         self.add_decision(replace(decision, sources=tuple(self._consulted)))
 
-    def add_decision(self, decision: Decision) -> None:
-        """Adds a decision that lists its own `sources`. An input of its name keeps the name."""
+    def add_decision(self, decision: Decision, has_bare_outputs: bool = False) -> None:
+        """Adds a decision that lists its own `sources`. An input of its name keeps the name.
+
+        Bare outputs go by their own names, as suits a table whose decision has no name in its file.
+        """
         decision.refuse_mixed_outcomes()
         self.decisions[decision.name] = decision
         for place, output in enumerate(decision.outputs):
             name = f"{decision.name}.{output}" if len(decision.outputs) > 1 else decision.name
+            if has_bare_outputs:
+                name = output
             if not self.knows(name):
                 self.outputs[name] = decision, place
         self._consulted, self._syntax = {}, None

@@ -8,6 +8,7 @@ from typing import Any
 from pysat.solvers import Glucose4
 
 from contrastive.checks.probe import Probe
+from contrastive.errors import InputError
 from contrastive.logic.formula import Formula, all_of, any_of
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.cases import Values, values_at
@@ -15,6 +16,7 @@ from contrastive.rulesets.differences import ChangedRule
 from contrastive.rulesets.moves import moved_outcomes
 from contrastive.rulesets.permissions import has_value
 from contrastive.rulesets.versions import Versions
+from contrastive.rulesets.words import outcome_text
 from contrastive.variables.axis import Numbers
 
 _MOST_SPELT_OUT = 200
@@ -29,12 +31,18 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
     allowed = [*_lost_fractions(new, old), *after.breaking(before)]
     added, removed = versions.lacking(0), versions.lacking(1)
     kept = [name for name in new.flags if name in old.flags] if forbidden else []
+    if _differ_in_wholeness(old, new):
+        # The joint numbers are whole, but an option may need a fraction.
+        before, after = _Cases(Versions(old, old), 0), _Cases(Versions(new, new), 0)
     dead = after.never_on(kept)
     never_before = set(before.never_on([*dead, *removed]))
     moved = moved_outcomes(versions)
     is_as_wide = never_before.issuperset(removed) and len(after.never_on(added)) == len(added)
+    is_same = is_as_wide and not (forbidden or allowed or moved)
+    if is_same:
+        _refuse_edited_outcome(old, new)
     return {
-        "same": is_as_wide and not (forbidden or allowed or moved),
+        "same": is_same,
         "forbidden": forbidden,
         "allowed": allowed,
         "added": added,
@@ -42,6 +50,26 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
         "dead": [name for name in dead if name not in never_before],
         "moved": moved,
     }
+
+
+def _differ_in_wholeness(old: Rulebook, new: Rulebook) -> bool:
+    """Whether some variable is a whole number in one version alone."""
+    shared = old.axes.keys() & new.axes.keys()
+    return any(old.variable(name).is_integer != new.variable(name).is_integer for name in shared)
+
+
+def _refuse_edited_outcome(old: Rulebook, new: Rulebook) -> None:
+    """Raises if two tables are the same only because an edited column is read as no outcome."""
+    if old.table_cells is None or new.table_cells is None:
+        return
+    edit = old.table_cells.edited_outcome(new.table_cells)
+    if edit is not None:
+        raise InputError(
+            f"{new.file}:{edit.line}: {edit.column} went from {outcome_text(edit.old_value)} to "
+            f"{outcome_text(edit.new_value)}, which matters only if it is an outcome; in both "
+            "files, head each outcome column 'out: NAME', and this one 'in: NAME' or 'note: NAME' "
+            "if it is none"
+        )
 
 
 class _Cases:

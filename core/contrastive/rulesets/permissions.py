@@ -172,10 +172,22 @@ class _Permissions:
         return any_of(has_value(self._book, name, value) for value in values)
 
     def _stays_or_moves_to(self, name: str, targets: Any) -> Formula:
-        if self._book.variable(name).categories is None:
+        """For listed numbers, a tuple of two is a range, and a list has the permitted ones."""
+        categories = self._book.variable(name).categories
+        what = f"move_within of {name!r}"
+        if categories is None:
             value = self._number(name)
-            ends = ends_of(f"move_within of {name!r}", targets)
-            return self._within(name, ends) | self._within(name, (value, value))
+            return self._within(name, ends_of(what, targets)) | self._within(name, (value, value))
+        lists_numbers = all(_is_number_or_none(value) for value in categories)
+        is_pair = isinstance(targets, tuple) and len(targets) == 2
+        if lists_numbers and is_pair and all(map(_is_number_or_none, targets)):
+            moves = self._within(name, ends_of(what, targets))
+        else:
+            moves = self._among(name, targets)
         if name in self._values or name in self._book.outputs:
-            return self._among(name, targets) | self._stays(name)
-        return self._among(name, targets)
+            return moves | self._stays(name)
+        return moves
+
+
+def _is_number_or_none(value: Any) -> bool:
+    return isinstance(value, int | float | None) and not isinstance(value, bool)

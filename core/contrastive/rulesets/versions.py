@@ -155,7 +155,8 @@ def _widest(variables: list[Variable]) -> Variable:
     """The variable with the values of both versions.
 
     A number is whole if either version says so, since no fraction is valid in both. If either
-    version has texts, the other's numbers are codes, which match by their spelling.
+    version has texts, or they spell a number in two ways, the numbers are codes, which match by
+    their spelling.
     """
     first, last = variables[0], variables[-1]
     if (first.categories is None) != (last.categories is None):
@@ -170,7 +171,7 @@ def _widest(variables: list[Variable]) -> Variable:
     if first.categories is None or last.categories is None:
         raise InputError(f"{first.name!r} is a number in only one of the versions")
     values = [*first.categories, *last.categories]
-    if _has_text(first) or _has_text(last):
+    if _has_text(first) or _has_text(last) or _has_respelt_number(values):
         values = list(map(_spelling, values))
     other_last = sorted(dict.fromkeys(values), key=lambda value: value == OTHER)
     return Variable(first.name, tuple(other_last))
@@ -188,6 +189,12 @@ def _as_number(variable: Variable, other: Variable) -> Variable:
 
 def _has_text(variable: Variable) -> bool:
     return any(isinstance(value, str) and value != OTHER for value in variable.categories or ())
+
+
+def _has_respelt_number(values: list[Any]) -> bool:
+    """Whether two equal numbers may be different codes, as 1.1 and 1.10 may. 1 and 1.0 are not."""
+    fractions = [value for value in values if isinstance(value, float) and value % 1]
+    return len(set(map(_spelling, fractions))) > len(set(fractions))
 
 
 def _spelling(value: Any) -> str:

@@ -79,6 +79,8 @@ def layout_text(files: str, layout: Layout) -> str:
     if layout.ignored:
         verb = "plays" if len(layout.ignored) == 1 else "play"
         text += f"; {joined(layout.ignored)} {verb} no part in the decision"
+    if layout.outcomes_are_marked:
+        return f"{text}."
     return f'{text}. Head a column "in:", "out:" or "note:" to change that.'
 
 

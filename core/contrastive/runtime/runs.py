@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
@@ -17,6 +18,9 @@ from contrastive.runtime.serving import Order, sendable
 from contrastive.runtime.worker import Worker, listen
 
 DEFAULT_TIME_LIMIT = 60.0
+_LEAST_READING_SECONDS = 1.0
+"""Even under a shorter limit a small file is read, so that the command gives its usual answer."""
+_reading_seconds = ContextVar[float | None]("reading_seconds", default=None)
 T = TypeVar("T")
 
 
@@ -104,6 +108,21 @@ def advance(
         for run in runs:
             if run.state is State.RUNNING:
                 _apply(run, unfinished, started)
+
+
+@contextmanager
+def limited_reading(time_limit: float) -> Iterator[None]:
+    """Lets readers know the time limit of the running command."""
+    token = _reading_seconds.set(max(time_limit, _LEAST_READING_SECONDS))
+    try:
+        yield
+    finally:
+        _reading_seconds.reset(token)
+
+
+def reading_time_limit() -> float | None:
+    """The seconds that the running command gives a reader for one file. None outside a command."""
+    return _reading_seconds.get()
 
 
 def call_within(time_limit: float | None, function: Callable[[], T]) -> T:

@@ -16,7 +16,7 @@ class WrittenNumber(float):
 
     spelling: str
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.spelling
 
 

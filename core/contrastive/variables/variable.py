@@ -84,6 +84,8 @@ class Variable:
             if len(codes) > 1:
                 choices = " or ".join(map(repr, codes))
                 raise InputError(f"{self.name} = {given} could be {choices}; give it in quotes")
+            if given.is_integer() and str(int(given)) in known:  # A DataFrame makes 2.0 of 2.
+                given = str(int(given))
         if not self.is_open or given in known or str(given) in map(str, known):
             return known[index_of(given, known, what)]
         if self.is_exact and isinstance(given, str):

@@ -7,6 +7,7 @@ import clingo
 import pytest
 
 from contrastive import InputError, read_formula, read_rules
+from contrastive.cli import run
 from contrastive_formats.programs import grounding
 
 DOOR = """#external day. #external night. #external key(ann;bob).
@@ -138,3 +139,9 @@ def test_a_grounding_without_end_is_stopped(write, monkeypatch):
 def test_a_count_past_the_limit_is_refused(write):
     with pytest.raises(InputError, match="this count is too large"):
         read_formula(write("p.lp", "#external e(1..3000).\n:- #count { X : e(X) } >= 1500."))
+
+
+def test_grounding_keeps_the_time_limit_of_a_command(write, capsys):
+    text = "#external e.\nn(1..2000).\n:- e, n(W), n(X), n(Y), n(Z), W + X + Y + Z < 0."
+    assert run(["check", str(write("p.lp", text)), "--partial", "--time-limit", "1"]) == 3
+    assert "grounding takes over 1 s" in capsys.readouterr().err
