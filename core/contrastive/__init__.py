@@ -6,7 +6,6 @@ from contrastive.errors import (
     BackendError,
     ContrastiveError,
     InputError,
-    ReadingTimeError,
     suggestion,
     unknown,
 )
@@ -97,7 +96,6 @@ __all__ = [
     "Problem",
     "Race",
     "Reader",
-    "ReadingTimeError",
     "Result",
     "Role",
     "RuleSet",

@@ -25,10 +25,6 @@ class BadValueError(InputError):
         self.key = key
 
 
-class ReadingTimeError(InputError):
-    """The time ran out while a file was read, as it can while a logic program is grounded."""
-
-
 class BackendError(ContrastiveError):
     """A backend failed, or gave an answer that the verifier rejects."""
 

@@ -23,7 +23,6 @@ from contrastive.cli.verify import verify
 from contrastive.errors import (
     ContrastiveError,
     InputError,
-    ReadingTimeError,
     described,
     is_out_of_memory,
 )
@@ -88,8 +87,6 @@ def run(arguments: list[str]) -> int:
     except Exception as error:  # Left to Python, it would exit with 1, which means "unsolvable".
         if is_out_of_memory(error):
             message, code = "ran out of memory", Exit.FAILED
-        elif isinstance(error, ReadingTimeError):
-            message, code = str(error), Exit.TIME_RAN_OUT
         elif isinstance(error, ContrastiveError):
             message = str(error)
             code = Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED

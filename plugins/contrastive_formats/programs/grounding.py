@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import clingo
 from clingo import ast
 
-from contrastive import BackendError, InputError, ReadingTimeError, call_within, reading_time_limit
+from contrastive import BackendError, InputError, call_within, reading_time_limit
 from contrastive.textfiles import read_text
 from contrastive_formats.programs.source import first_refusal
 
@@ -99,7 +99,9 @@ def ground(path: Path) -> GroundProgram:
     try:
         return call_within(seconds, partial(_ground_text, path, text, MAX_RULES, MAX_BYTES))
     except TimeoutError:
-        raise ReadingTimeError(f"{path}: its grounding takes over {seconds:g} s") from None
+        raise InputError(
+            f"{path}: its grounding takes over the time limit of {seconds:g} s"
+        ) from None
     except BackendError as error:
         cause = f"clingo failed on it, as it does on very deeply nested terms: {error}"
         raise InputError(f"{path}: {cause}") from None

@@ -143,5 +143,5 @@ def test_a_count_past_the_limit_is_refused(write):
 
 def test_grounding_keeps_the_time_limit_of_a_command(write, capsys):
     text = "#external e.\nn(1..2000).\n:- e, n(W), n(X), n(Y), n(Z), W + X + Y + Z < 0."
-    assert run(["check", str(write("p.lp", text)), "--partial", "--time-limit", "1"]) == 3
-    assert "grounding takes over 1 s" in capsys.readouterr().err
+    assert run(["check", str(write("p.lp", text)), "--partial", "--time-limit", "1"]) == 2
+    assert "grounding takes over the time limit of 1 s" in capsys.readouterr().err
