@@ -11,6 +11,7 @@ import pytest
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -82,7 +83,8 @@ def test_no_proof_is_refuted_by_a_row_of_the_data(step, seed):
         try:
             check_claims(Audit(Explainer(model, data)), model, data, random)
         except InputError as error:
-            is_explained = "formula" in str(error) or "where a part is missing" in str(error)
+            causes = ("formula", "where a part is missing", "has both signs")
+            is_explained = any(cause in str(error) for cause in causes)
             assert flaw != "none" and is_explained
 
 
@@ -296,3 +298,107 @@ def test_an_audit_needs_less_memory_than_the_table():
         assert tracemalloc.get_traced_memory()[1] < 1.5 * data.memory_usage().sum()
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("fault", ["gaps", "rounded with gaps", "both signs", "zero over zero"])
+def test_an_irregular_ratio_is_not_read_backwards(fault):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(
+        {"debt": random.integers(1, 5000, 300), "income": random.integers(500, 9000, 300)}
+    )
+    if fault == "both signs":
+        data.loc[:9, "income"] *= -1
+    if fault == "zero over zero":
+        data.loc[:9, ["debt", "income"]] = 0
+    data["dti"] = (data.debt / data.income).fillna(0)
+    if fault == "rounded with gaps":
+        data["dti"] = data.dti.round(4)
+    if fault.endswith("gaps"):
+        data.loc[:9, "dti"] = np.nan
+    explainer = Explainer(booster().fit(data, data.dti > 0.5), data)
+    assert not any("follows its parts" in assumption for assumption in explainer.assumptions)
+    example = explainer.explain(20).example
+    assert example["debt"] % 1 == example["income"] % 1 == 0
+
+
+def test_a_step_that_guards_its_divisor_is_refused_for_that():
+
+    data = loans()[["debt", "income"]].copy()
+    data.loc[:9, "income"] = 0
+    data["has_card"] = np.arange(len(data)) % 2
+
+    def explainer(column):
+        step = FunctionTransformer(lambda rows: rows.assign(added=column(rows)))
+        return Explainer(make_pipeline(step, booster()).fit(data, data.debt > 2500), data)
+
+    with pytest.raises(InputError, match="added = debt / income, but the divisor is 0"):
+        explainer(lambda rows: rows.debt / rows.income.replace(0, np.nan))
+    product = explainer(lambda rows: rows.debt * rows.has_card)
+    assert "added = debt * has_card, so it follows its parts" in product.assumptions
+
+
+@pytest.mark.parametrize("order", [["amount", "years", "yearly"], ["amount", "yearly", "years"]])
+def test_a_quotient_that_comes_out_even_stays_a_quotient(order):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(
+        {
+            "amount": random.integers(5, 60, 300) * 1000,
+            "years": random.choice([1, 2, 4, 5, 8, 10], 300),
+        }
+    )
+    data = data.assign(yearly=data.amount / data.years)[order]
+    model = booster().fit(data, data.yearly > 8000)
+    explainer = Explainer(model, data)
+    assert "yearly = amount / years, so it follows its parts" in explainer.assumptions
+    answer = explainer.explain(0, limits=Limits(only=["amount"]))
+    assert model.predict(pd.DataFrame([answer.example]))[0] == answer.foil
+
+
+@pytest.mark.parametrize("source", ["inferred", "denied", "a step"])
+@pytest.mark.parametrize("blank_count", [1, 20])
+def test_agreement_covers_the_filled_ratios_of_either_table(source, blank_count):
+    complete, gappy = loans().astype(float), loans(1, 300).astype(float)
+    gappy.loc[: blank_count - 1, "income"] = np.nan
+    plain = with_ratio(lambda rows: rows.debt / rows.income)
+    filled = with_ratio(lambda rows: (rows.debt / rows.income).fillna(50))
+    tables = plain.fit_transform(complete), filled.fit_transform(gappy)
+    first = DecisionTreeClassifier(max_depth=1).fit(tables[0], tables[0].dti > 0.4)
+    second = DecisionTreeClassifier().fit(tables[1], tables[1].dti.between(0.4, 10))
+    where = "dti > 2"
+    if source == "a step":
+        first, second = make_pipeline(plain, first), make_pipeline(filled, second)
+        tables, where = (complete, gappy), None
+    assert (first.predict(tables[1]) != second.predict(tables[1]))[:blank_count].all()
+    explainers = (
+        Explainer(first, tables[0]),
+        Explainer(second, tables[1], derived=source != "denied"),
+    )
+    for one, other in (explainers, explainers[::-1]):
+        finding = Audit(one).agrees(other, where=where)
+        assert finding.holds is False and "only away from the data" not in str(finding)
+        assert first.predict(finding.rows[list(tables[0])]) != second.predict(
+            finding.rows[list(tables[1])]
+        )
+
+
+def test_agreement_takes_the_same_table_in_float32():
+    data = loans().assign(debt=lambda rows: rows.debt / 7)
+    coarse = data.astype({"debt": "float32"})
+    first, second = booster().fit(data, data.debt > 300), booster().fit(coarse, data.debt > 400)
+    finding = Audit(Explainer(first, data)).agrees(Explainer(second, coarse))
+    assert finding.affected == (first.predict(data) != second.predict(coarse)).sum() > 0
+
+
+@pytest.mark.parametrize("has_names", [True, False])
+def test_a_finding_hides_the_columns_that_a_step_drops(has_names):
+    data = loans().assign(ssn=np.random.default_rng(1).permutation(600) + 777_000_000)
+    step = SelectKBest(k=1)
+    if has_names:
+        data["name"] = [f"Person {number}" for number in range(600)]
+        step = FunctionTransformer(lambda rows: rows.drop(columns=["name", "ssn"]))
+    model = make_pipeline(step, booster()).fit(data, (data.debt > 2500) * 1)
+    audit = Audit(Explainer(model, data))
+    for finding in (audit.always(1), audit.ignores(["debt"]), audit.highest()):
+        shown = finding.rows.to_csv() + json.dumps(finding.to_dict()["rows"])
+        assert "777000" not in shown and "Person" not in shown
+    assert model.predict(audit.always(1).rows)[0] == 0

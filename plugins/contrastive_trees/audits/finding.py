@@ -52,6 +52,8 @@ class Finding:
     unit: str = ""
     """What the value measures."""
     is_of_value: bool = False
+    has_other_data: bool = False
+    """Whether a challenger has rows of its own, which `affected` does not count."""
     assumptions: Sequence[str] = ()
     notes: Sequence[str] = ()
     seconds: float = 0.0
@@ -101,6 +103,16 @@ class Finding:
             "notes": list(self.notes),
         }
 
+    def _affected_sentence(self, count: int) -> str:
+        if self.has_other_data:
+            return (
+                f"It affects {counted(count, 'row')} of the first model's data; "
+                "the challenger's own rows were not counted."
+            )
+        if count:
+            return f"It affects {counted(count, 'row')} of the data."
+        return "No row of the data shows it: the fault exists only away from the data."
+
     def sentences(self) -> list[str]:
         said = []
         if self.value is not None and (self.is_of_value or self.holds is False):
@@ -109,11 +121,7 @@ class Finding:
         elif self.holds is None:
             said.append("The time ran out before it was proved or refuted.")
         if self.holds is False and self.affected is not None:
-            said.append(
-                f"It affects {counted(self.affected, 'row')} of the data."
-                if self.affected
-                else "No row of the data shows it: the fault exists only away from the data."
-            )
+            said.append(self._affected_sentence(self.affected))
         if shown := self.exhibit:
             first, last = shown.rows[0], shown.rows[-1]
             subject = "A made-up row"

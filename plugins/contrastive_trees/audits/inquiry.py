@@ -56,6 +56,7 @@ class Inquiry:
             finding.holds, finding.proved = None, False
         finding.seconds = time.monotonic() - self._started
         finding.notes = [*finding.notes, *self.hunt.sample.notes]
+        finding.has_other_data = self.hunt.sample.has_other_data
         if finding.holds and self.hunt.sample.size:
             finding.affected = 0
         return finding

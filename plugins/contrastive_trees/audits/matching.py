@@ -5,18 +5,21 @@ and a name that stands for two things is split in two or refused.
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from contrastive import InputError
+from contrastive_trees.arrays import Array
 from contrastive_trees.audits.predictions import value_codes
-from contrastive_trees.features.derived import Derived, floats_of
+from contrastive_trees.features.derived import Derived, floats_of, is_near
 from contrastive_trees.features.feature import Feature
+from contrastive_trees.features.formulas import decimals_of, filler_of
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.questions.poser import Poser
-from contrastive_trees.values import native
+from contrastive_trees.values import Blank, native
 
 
 def covering_its_data(poser: Poser) -> Poser:
@@ -33,10 +36,14 @@ def challenger_names(first: Poser, challenger: Poser) -> list[Any]:
     A column that the two compute by different formulas gets a name of its own.
     """
     names = list(challenger.schema.names)
-    formulas = {derived.name: _essence(derived, first.schema) for derived in first.derived}
+    formulas = {derived.name: derived for derived in first.derived}
     for derived in challenger.derived:
-        essence = _essence(derived, challenger.schema)
-        if formulas.get(derived.name, essence) != essence:
+        namesake = formulas.get(derived.name)
+        if namesake is None:
+            continue
+        has_step = derived.is_added or namesake.is_added
+        essence = _essence(derived, challenger.schema, has_step)
+        if _essence(namesake, first.schema, has_step) != essence:
             names[derived.column] = f"{derived.name} (challenger)"
     return names
 
@@ -66,7 +73,12 @@ def matched(first: Poser, challenger: Poser) -> tuple[Poser, Poser]:
         for feature in challenger.features
     ]
     challenger_features = _admitting(challenger_features, first.schema, to_first)
-    return _with_features(first, first_features), _with_features(challenger, challenger_features)
+    first = _with_features(first, first_features)
+    challenger = _with_features(challenger, challenger_features)
+    return (
+        _covering_missing_parts(first, challenger.schema, to_challenger),
+        _covering_missing_parts(challenger, first.schema, to_first),
+    )
 
 
 def are_equal(first: Any, second: Any) -> bool:
@@ -82,10 +94,61 @@ def _differences(first: Any, second: Any) -> Any:
     return differs
 
 
-def _essence(derived: Derived, schema: Schema) -> tuple[Any, ...]:
-    formula = derived.expression.by_names(schema.names)
+def _essence(derived: Derived, schema: Schema, has_step: bool) -> tuple[Any, ...]:
+    """What two formulas must share to be one column.
+
+    Only a step fixes what happens where a part is missing. A table may just have no such row.
+    """
+    formula = derived.expression.by_names(schema.names), derived.decimals, derived.rounding
     codes = {(schema.names[column], code) for column, code in derived.codes}
-    return formula, derived.decimals, derived.rounding, derived.filler, codes
+    return (*formula, derived.filler, codes) if has_step else formula
+
+
+def _lacking_a_part(derived: Derived, numbers: dict[int, Array]) -> Array:
+    """For each row, whether one of the parts among these columns is missing."""
+    parts = numbers.keys() & set(derived.expression.columns)
+    return np.asarray(np.any([np.isnan(numbers[part]) for part in parts], axis=0))
+
+
+def _covering_missing_parts(poser: Poser, table: Schema, columns: dict[int, int]) -> Poser:
+    """The model with formulas that also cover another table's rows in which a part is missing."""
+    formulas, features = [], list(poser.features)
+    for derived in poser.derived:
+        shared = {derived.column, *derived.expression.columns} & columns.keys()
+        numbers = {c: floats_of(table.column(columns[c])) for c in shared if table.size}
+        is_lacking = _lacking_a_part(derived, numbers)
+        if is_lacking.any() and derived.column in numbers:
+            derived = _with_fillers(derived, poser.schema, numbers[derived.column][is_lacking])
+        elif is_lacking.any() and derived.filler is Blank.NAN:
+            features = _admitting_blank(features, derived.column)
+        formulas.append(derived)
+    covering = _with_features(poser, features)
+    if formulas != list(poser.derived):
+        covering = copy(covering)
+        covering.derived = formulas
+    return covering
+
+
+def _with_fillers(derived: Derived, schema: Schema, fillers: Array) -> Derived:
+    """The formula of a model's own data, widened to what another table has for a missing part."""
+    expected = np.nan if derived.filler is Blank.NAN else derived.filler
+    if expected is None or np.allclose(fillers, expected, rtol=0, atol=0, equal_nan=True):
+        return derived
+    parts = derived.expression.columns
+    has_blanks = schema.size and any(schema.column(part).hasnans for part in parts)
+    has_filler = has_blanks or derived.codes or derived.is_added
+    return derived._replace(filler=None if has_filler else filler_of(fillers))
+
+
+def _admitting_blank(features: Sequence[Feature], column: int) -> list[Feature]:
+    """The features, of which the one for this column may now be missing."""
+    widened: list[Feature] = []
+    for feature in features:
+        if feature.columns == (column,):
+            widened += _admitting_row(feature, {column: Blank.NAN})
+        else:
+            widened.append(feature)
+    return widened
 
 
 def _with_features(poser: Poser, features: Sequence[Feature]) -> Poser:
@@ -136,12 +199,25 @@ def _admitting_row(feature: Feature, row: Any) -> Sequence[Feature]:
     return feature.admitting(row)
 
 
+def _share_of_other_values(first: Any, second: Any) -> float:
+    """The share of rows in which two columns differ by more than rounding or float32 explains."""
+    differs = _differences(first, second)
+    if differs.any() and first.dtype.kind in "iuf" and second.dtype.kind in "iuf":
+        numbers = floats_of(first), floats_of(second)
+        differs &= ~is_near(*numbers, None)
+        for coarse, fine in (numbers, numbers[::-1]):
+            decimals = decimals_of(coarse[~np.isnan(coarse)])
+            if decimals is not None:
+                differs &= ~is_near(coarse, fine.round(decimals), None)
+    return float(differs.mean())
+
+
 def _refuse_other_values(first: Schema, second: Schema, columns: dict[int, int]) -> None:
     """If both tables are about the same rows, a shared column must mostly have the same values."""
     if not 0 < first.size == second.size:
         return
     shares = {
-        column: _differences(first.column(column), second.column(place)).mean()
+        column: _share_of_other_values(first.column(column), second.column(place))
         for column, place in columns.items()
         if column not in first.model.dropped and place not in second.model.dropped
     }
@@ -153,7 +229,8 @@ def _refuse_other_values(first: Schema, second: Schema, columns: dict[int, int])
             raise InputError(
                 f"the two tables have the same rows, but {first.names[column]!r} differs in "
                 f"{share:.0%} of them; if it means something else to the challenger, rename it, "
-                "or declare both formulas with `derived`"
+                "or declare both formulas with `derived`; if the values were only updated, give "
+                "both models the same table"
             )
 
 

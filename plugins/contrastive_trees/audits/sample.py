@@ -39,6 +39,12 @@ class Sample:
         is_whole = all(self._has_own_rows) or not needs_second_table
         self.size = data[0].schema.size if is_whole else 0
 
+    @property
+    def has_other_data(self) -> bool:
+        """Whether a model has data with other rows than these."""
+        tables = zip(self._data, self._has_own_rows, strict=True)
+        return any(table.schema.size and not has_own_rows for table, has_own_rows in tables)
+
     def _shares_rows(self, model: int) -> bool:
         schema = self._data[model].schema
         if not 0 < schema.size == self._data[0].schema.size:

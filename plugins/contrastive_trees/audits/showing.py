@@ -4,10 +4,11 @@ import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import chain
+from typing import Any
 
 import pandas as pd
 
-from contrastive import BackendError
+from contrastive import BackendError, InputError
 from contrastive_trees.answers.conditions import Condition
 from contrastive_trees.audits.finding import Exhibit, Line
 from contrastive_trees.audits.hunt import Hunt, Witness
@@ -20,6 +21,7 @@ from contrastive_trees.ensemble.tasks import RowTask
 from contrastive_trees.features.derived import followed
 from contrastive_trees.features.wording import describe, nearest_value
 from contrastive_trees.search.searcher import OverBudgetError
+from contrastive_trees.values import Blank, is_number
 
 _WIDENING_BOXES = 200
 _REASON_SHARE, _WIDENING_SHARE = 0.1, 0.5
@@ -28,6 +30,8 @@ _REASON_SHARE, _WIDENING_SHARE = 0.1, 0.5
 
 def exhibit(space: Space, witness: Witness, scored: Sequence[int]) -> Exhibit:
     """`scored` has the class whose score is shown, for each model."""
+    unread = _unread_names(space)
+    witness = witness._replace(rows=_anonymous(space, witness.rows, unread))
     scores: list[float] = []
     rows, frames = [dict[object, object]() for _ in witness.rows], []
     for view, index in zip(space.views, scored, strict=True):
@@ -40,7 +44,7 @@ def exhibit(space: Space, witness: Witness, scored: Sequence[int]) -> Exhibit:
         table = schema.layout.table(list(zip(*own, strict=True)), view.translation.dtypes)
         if isinstance(table, pd.DataFrame):
             # The dtype of a dropped column may list its values, such as people's names.
-            is_used = [name in space.used_names for name in view.names]
+            is_used = [name not in unread for name in view.names]
             frames.append(table.set_axis(view.names, axis=1).loc[:, is_used])
     frame = pd.DataFrame(rows)
     for name, column in chain.from_iterable(each.items() for each in reversed(frames)):
@@ -48,6 +52,38 @@ def exhibit(space: Space, witness: Witness, scored: Sequence[int]) -> Exhibit:
             frame[name] = column
     line = _line(space, witness.rows[0], scored[0]) if space.twins else None
     return Exhibit(rows, frame, scores, witness.row, witness.is_in_data, line)
+
+
+def _unread_names(space: Space) -> set[Any]:
+    """The columns that reach no model, no formula and no `where`."""
+    read = set(chain.from_iterable(space.names))
+    for view in space.views:
+        columns = set(view.translation.model.sources)
+        for derived in view.derived:
+            if derived.is_added or derived.column in columns:
+                columns.update(derived.expression.columns)
+        read.update(view.names[column] for column in columns)
+    return {name for view in space.views for name in view.names} - read
+
+
+def _anonymous(space: Space, rows: list[Values], unread: Collection[Any]) -> list[Values]:
+    """The rows without their values in the unread columns, which may identify a person.
+
+    A step may check a column before it drops it. So numbers become 0 if the pipeline takes no
+    blank, and a category stays if it takes no other.
+    """
+    present = [name for name in unread if name in space.used_names]
+    if not present:
+        return rows
+    blanks = dict.fromkeys(present, Blank.NAN)
+    zeros = {name: 0 for name in present if is_number(rows[0][name])}
+    for replacements in (blanks, blanks | zeros, zeros):
+        replaced = [row | replacements for row in rows]
+        with suppress(InputError, TypeError, ValueError):
+            for view in space.views:
+                view.predict(replaced, True)
+            return replaced
+    return rows
 
 
 def _line(space: Space, row: Values, scored: int) -> Line | None:

@@ -151,7 +151,7 @@ class Space:
                     feature = self.axes[view.axis_of[column]].feature
                     sign = "positive" if feature.median >= 0 else "negative"
                     assumptions.append(f"{feature.name} is {sign}, as {derived.name} divides by it")
-        return assumptions
+        return list(dict.fromkeys(assumptions))
 
     @property
     def has_one_model(self) -> bool:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from contrastive import InputError, unknown
 from contrastive_trees.arrays import Array
@@ -92,7 +93,7 @@ def _with_missing_parts(
             if not (has_marker.any() and is_computed[has_marker].all()):
                 codes.add((part, marker))
                 lacks_a_part |= has_marker
-    filler = _filler(results[lacks_a_part])
+    filler = filler_of(results[lacks_a_part])
     return derived._replace(is_added=is_added, codes=frozenset(codes), filler=filler)
 
 
@@ -109,7 +110,7 @@ def _tables_with_missing_parts(
                 yield schema.adding(table)
 
 
-def _filler(results: Array) -> Any:
+def filler_of(results: Array) -> Any:
     """The one value that rows with a missing part have. None if they have several."""
     if np.isnan(results).all():
         return Blank.NAN
@@ -148,7 +149,7 @@ def _divides_safely(expression: Expression, numbers: Mapping[int, Array]) -> boo
     return all(not (each >= 0).any() or not (each <= 0).any() for each in values)
 
 
-def _decimals(values: Array) -> int | None:
+def decimals_of(values: Array) -> int | None:
     fits = (
         d
         for d in range(_MOST_DECIMALS)
@@ -163,7 +164,7 @@ def _fitted(derived: Derived, numbers: Mapping[int, Array]) -> Derived | None:
     own, due = (each[~np.isnan(due)] for each in (numbers[derived.column], due))
     if is_near(own, due, None).all():
         return derived
-    if (decimals := _decimals(own)) is None:
+    if (decimals := decimals_of(own)) is None:
         return None
     gaps = (own - due) * 10.0**decimals
     for rounding, low, high in ((np.round, -0.5, 0.5), (np.floor, -1, 0), (np.ceil, 0, 1)):
@@ -176,48 +177,119 @@ def _fitted(derived: Derived, numbers: Mapping[int, Array]) -> Derived | None:
 def _inferred(
     names: list[str], numbers: dict[int, Array], known: list[Derived], added: Collection[int]
 ) -> Iterator[Derived]:
-    """Any of three such columns follows from the other two.
+    """The formulas of two columns that a third one follows in every row.
 
-    The one that a step adds is taken for derived, then the least round one, and then the last.
-    A quotient that always comes out even is a factor, and its dividend is the derived product.
+    Any of three such columns follows from the other two. The one that a step adds is taken for
+    derived, then the least round one, and then the last. Where a quotient always comes out even,
+    roundness tells nothing, and `_likeliest` decides.
+
+    If the least round one cannot be derived, say because it has gaps of its own, none is:
+    `debt = income * dti` would hold, but would move `debt` off its whole numbers.
     """
     if len(numbers) > MAX_SEARCHED and not added:
         return
-    varied = {c: x for c, x in numbers.items() if len(np.unique(x[~np.isnan(x)])) > 1}
-    decimals = {c: _decimals(x[~np.isnan(x)]) for c, x in varied.items()}
-    taken = {column for each in known for column in (each.column, *each.expression.columns)}
-    free = {c: x for c, x in varied.items() if c not in {*added, *(each.column for each in known)}}
+    present = {column: values[~np.isnan(values)] for column, values in numbers.items()}
+    varied = [column for column in numbers if len(np.unique(present[column])) > 1]
+    decimals = {column: decimals_of(present[column]) for column in varied}
+    taken = {
+        column for derived in known for column in (derived.column, *derived.expression.columns)
+    }
+    results = {*added, *(derived.column for derived in known)}
+    free = {column: numbers[column] for column in varied if column not in results}
+    irregular: dict[frozenset[int], Derived] = {}
+    """For three columns, the formula that holds wherever it is defined, but cannot be used."""
 
-    def rank(column: int) -> tuple[bool, float, int]:
-        return column in added, _MOST_DECIMALS if (d := decimals[column]) is None else d, column
+    def digits(column: int) -> int:
+        count = decimals[column]
+        return _MOST_DECIMALS if count is None else count
+
+    def rank(column: int) -> tuple[bool, int, int]:
+        return column in added, digits(column), column
 
     def is_factor(quotient: Derived) -> bool:
         dividend, divisor = quotient.expression.columns
         if quotient.decimals is not None or quotient.column in added or dividend in taken:
             return False
-        digits = [decimals[column] for column in (quotient.column, divisor, dividend)]
-        return None not in digits and sum(filter(None, digits[:2])) <= (digits[2] or 0)
+        if any(decimals[column] is None for column in (quotient.column, divisor, dividend)):
+            return False
+        return digits(quotient.column) + digits(divisor) <= digits(dividend)
 
-    def formula(column: int, first: int, sign: str, second: int) -> Derived | None:
+    def formula(column: int, first: int, sign: str, second: int) -> Derived:
         parts = (Expression(column=first), Expression(column=second))
         text = f"{names[first]} {sign} {names[second]}"
-        derived = Derived(names[column], column, text, Expression(_SIGNS[sign], parts))
-        return _fitted(derived, numbers) if _divides_safely(derived.expression, numbers) else None
+        return Derived(names[column], column, text, Expression(_SIGNS[sign], parts))
+
+    def accepted(column: int, first: int, sign: str, second: int) -> Derived | None:
+        """The formula that these three columns get from this candidate, if any."""
+        columns = frozenset((column, first, second))
+        if columns in irregular and digits(column) < digits(irregular[columns].column):
+            return None
+        derived = _fitted_where_defined(formula(column, first, sign, second), numbers)
+        if derived is None:
+            return None
+        if sign == "/" and is_factor(derived):
+            product = formula(first, min(column, second), "*", max(column, second))
+            quotients = [derived, formula(second, first, "/", column)]
+            if fitted := _fitted(_likeliest(product, quotients, numbers), numbers):
+                return fitted
+        if _divides_safely(derived.expression, numbers) and (fitted := _fitted(derived, numbers)):
+            return fitted
+        irregular.setdefault(columns, derived)
+        return None
 
     for column in sorted(varied, key=rank, reverse=True):
-        is_telling = column in added or len(np.unique(varied[column])) >= _LEAST_VALUES
+        is_telling = column in added or len(np.unique(numbers[column])) >= _LEAST_VALUES
         if column in taken or not is_telling:
             continue
-        others = {c: x for c, x in free.items() if c != column}
-        for first, sign, second in _candidates(varied[column], decimals[column], others):
-            found = formula(column, first, sign, second)
-            if found and sign == "/" and is_factor(found):
-                found = formula(first, min(column, second), "*", max(column, second)) or found
-            if found:
-                taken |= {found.column, *found.expression.columns}
-                free.pop(found.column, None)
-                yield found
+        others = {other: values for other, values in free.items() if other != column}
+        for first, sign, second in _candidates(numbers[column], decimals[column], others):
+            if derived := accepted(column, first, sign, second):
+                taken |= {derived.column, *derived.expression.columns}
+                free.pop(derived.column, None)
+                yield derived
                 break
+    for derived in irregular.values():
+        is_unexplained = derived.column in added and derived.column not in taken
+        if is_unexplained and not _divides_safely(derived.expression, numbers):
+            raise InputError(
+                f"a step of the pipeline adds {derived.name} = {derived.text}, but the divisor is "
+                "0 or has both signs in the data; add the column before the pipeline"
+            )
+
+
+def _likeliest(
+    product: Derived, quotients: Sequence[Derived], numbers: Mapping[int, Array]
+) -> Derived:
+    """Of the readings of `a = b * c`, the product, unless a quotient's parts are less correlated.
+
+    A result depends on both of its parts, while they need not depend on each other.
+    """
+
+    def dependence(derived: Derived) -> float:
+        first, second = (pd.Series(numbers[part]).rank() for part in derived.expression.columns)
+        return float(abs(first.corr(second)))
+
+    chance = 2 / np.sqrt(len(numbers[product.column]))  # Two standard errors of a correlation.
+    usable = [quotient for quotient in quotients if _divides_safely(quotient.expression, numbers)]
+    best = min(usable, key=dependence, default=product)
+    return best if dependence(best) + chance < dependence(product) else product
+
+
+def _fitted_where_defined(derived: Derived, numbers: Mapping[int, Array]) -> Derived | None:
+    """Like `_fitted`, but passes over rows that lack the column, or have a filler for x / 0."""
+    results = numbers[derived.column]
+    with np.errstate(all="ignore"):
+        computed = derived.expression.at(numbers)
+    parts = derived.expression.columns
+    is_complete = np.all(
+        [~np.isnan(numbers[column]) for column in (derived.column, *parts)], axis=0
+    )
+    fillers = results[is_complete & ~np.isfinite(computed)]
+    if len(np.unique(fillers[np.isfinite(fillers)])) > 1:
+        return None
+    is_defined = is_complete & np.isfinite(computed)
+    defined = {column: numbers[column][is_defined] for column in (derived.column, *parts)}
+    return _fitted(derived, defined)
 
 
 def _candidates(
@@ -227,7 +299,7 @@ def _candidates(
     columns = [c for c, x in others.items() if not is_near(own[:50], x[:50], decimals).all()]
     # One row for each value, so that a filler does not crowd out the others.
     values, rows = np.unique(own, return_index=True)
-    rows = rows[~np.isnan(values)]
+    rows = rows[np.isfinite(values)]
     rows = rows[np.argsort(-abs(own[rows]))[:: max(len(rows) // _COMPARED_ROWS, 1)]]
     table = np.array([others[column][rows] for column in columns])
     table = table.reshape(len(columns), len(rows)).T
@@ -239,8 +311,10 @@ def _candidates(
         for value, row in zip(own[rows], table, strict=True):
             with np.errstate(all="ignore"):
                 fits = is_near(value, operation(row[first], row[second]), decimals)
-            # A row with a missing part refutes nothing, but is no evidence either.
+            # A row with a missing part or a divisor of 0 refutes nothing, and is no evidence.
             lacks_a_part = np.isnan(row[first]) | np.isnan(row[second])
+            if sign == "/":
+                lacks_a_part |= row[second] == 0
             misses += lacks_a_part
             is_left = (fits | lacks_a_part) & (2 * misses <= len(rows))
             first, second, misses = first[is_left], second[is_left], misses[is_left]
