@@ -20,12 +20,7 @@ from contrastive.cli.repeats import StrictGroup
 from contrastive.cli.rules import check, diff, why
 from contrastive.cli.solve import solve
 from contrastive.cli.verify import verify
-from contrastive.errors import (
-    ContrastiveError,
-    InputError,
-    described,
-    is_out_of_memory,
-)
+from contrastive.errors import ContrastiveError, InputError, described, is_out_of_memory
 from contrastive.extension.registry import DISTRIBUTION, installed
 from contrastive.ledger import command_ledger
 from contrastive.runtime.processes import pool
