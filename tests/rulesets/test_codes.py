@@ -29,6 +29,7 @@ def decide(kind, *rows):
         ("t.csv", 'x,d\n"""1.1""",A\n"""1.10""",B', {"1.1": "A", "1.10": "B"}),
         ("t.csv", "x: 01 | 02 | 10,d\n01,A\n10,B", {"01": "A", 10: "B"}),
         ("t.csv", "x: integer,d\n01,A\n-,B", {1: "A"}),
+        ("r.rules", decide("flag", "x => 2.5", "~x => 2.50"), {True: 2.5, False: 2.5}),
         ("t.csv", "x,d\n1,A\n1.0,B\n2.5,C", {1: "A", "2.50": "C"}),
     ],
 )
@@ -47,7 +48,6 @@ def test_each_code_finds_its_own_rule(name, text, outcomes, write):
         ("r.rules", decide('1 | "1"', "x = 1 => A"), 1, "listed twice"),
         ("r.rules", decide("flag", "x => 1", '~x => "1"'), 1, "quote both or neither"),
         ("r.rules", decide("flag", "x => 1", "~x => true"), 1, "would be the same value"),
-        ("r.rules", decide("flag", "x => 1.1", "~x => 1.10"), 1, "would be the same value"),
         ("r.rules", decide("flag", "x => A", "Otherwise => B"), 1, "write 'otherwise'"),
         ("r.rules", decide("number", "x in [1, 5] => A"), 1, "a range or two values"),
         ("t.csv", "x,d\n1.1,A\n1.10,B", 1, "1.1 and 1.10 would be the same value"),

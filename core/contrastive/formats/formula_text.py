@@ -94,7 +94,10 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
             rows.append(Row(rule, outcome))
     with at_line(book.path, line):
         for output, output_words in words_by_output.items():
-            refuse_lookalikes(output, output_words)
+            # Here a code has quotes, so 2.5 and 2.50 are just two spellings of one number.
+            spellings = {word_value(word): word for word in output_words if is_number(word)}
+            others = [word for word in output_words if not is_number(word)]
+            refuse_lookalikes(output, [*spellings.values(), *others])
     return Decision(name, tuple(words_by_output), rows)
 
 
