@@ -8,7 +8,7 @@ from contrastive.extension.hooks import Reader, hookimpl
 from contrastive.logic.formula import TRUE
 from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive.textfiles import at_line, read_text
-from contrastive.variables import declared, refuse_lookalikes, unquoted, word_value
+from contrastive.variables import declared, is_number, refuse_lookalikes, unquoted, word_value
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED}?)|#.*")
