@@ -32,9 +32,13 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         return super()._index_key(*arguments), _digest_of_sources()
 
     def load_overload(self, *arguments: Any) -> Any:
-        with suppress(OSError, EOFError, UnpicklingError):  # A full disk may have cut it short.
+        try:
             return super().load_overload(*arguments)
-        return None
+        except (OSError, EOFError, UnpicklingError, ImportError, AttributeError):
+            # A full disk has cut the index short, or it names a class of an earlier release.
+            with suppress(OSError):
+                self.flush()
+            return None
 
     def save_overload(self, *arguments: Any) -> None:
         with suppress(OSError, EOFError, UnpicklingError):
