@@ -32,14 +32,14 @@ def main(path: Path, count: int) -> None:
     use_one_core()
     _exhaust(explainer.explain_rows(rows[:_WARMING_ROWS]))
     records, statuses = explainer.explain_rows(rows), Counter[str]()
-    one_job, own, calls, peaks = 0.0, 0.0, 0.0, []
+    one_job, own, calls, maximize = 0.0, 0.0, 0.0, []
     # In turns, so that both meet the machine in the same state.
     for part in np.array_split(rows, _ROUNDS):
         started, used = perf_counter(), process_time()
         statuses.update(record["status"] for record in islice(records, len(part)))
         one_job, own = one_job + perf_counter() - started, own + process_time() - used
         calls += _predict_seconds(model, data) / _ROUNDS
-        peaks.append((part[-1] + 1, _peak_megabytes()))
+        maximize.append((part[-1] + 1, _peak_megabytes()))
     figures = [
         ("set-up, s", setup),
         ("a single-row predict, CPU ms", 1000 * calls),
@@ -48,7 +48,7 @@ def main(path: Path, count: int) -> None:
         ("rows a second, one job", len(rows) / one_job),
         ("rows a second, two jobs that have started", len(rows) / two_jobs),
         ("gain of two jobs", one_job / two_jobs),
-        *((f"peak MB after {done:,} rows", peak) for done, peak in (peaks[0], peaks[-1])),
+        *((f"peak MB after {done:,} rows", peak) for done, peak in (maximize[0], maximize[-1])),
     ]
     show(("figure", "value"), [(name, f"{value:.2f}") for name, value in figures])
     print(", ".join(f"{number:,} {status}" for status, number in statuses.items()))

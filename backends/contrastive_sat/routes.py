@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from contrastive import Event, Kind, Task
-from contrastive_sat import bounded, conflicts, first_answers, flips, implicants, would_be
+from contrastive_sat import bounded, conflicts, counterfactual, first_answers, flips, implicants
 from contrastive_sat.terms import given_term
 
 _FEW_ATOMS = 64
@@ -27,4 +27,4 @@ def search(task: Task) -> Iterator[Event]:
         if term and (rules := conflicts.rules(task, term)) is not None:
             yield from conflicts.search(task, term, rules)
             return
-    yield from would_be.Search(task).run() if has_would_be_case else bounded.search(task)
+    yield from counterfactual.Search(task).run() if has_would_be_case else bounded.search(task)

@@ -30,11 +30,11 @@ from contrastive_trees.features.schema import Schema
 from contrastive_trees.pipeline.adding import without_adding
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.questions.advice import OFF
+from contrastive_trees.questions.builder import QuestionBuilder
 from contrastive_trees.questions.classes import ClassNames, named_classes
 from contrastive_trees.questions.keywords import checks_keywords
 from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.policy import Policy, read_policy
-from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.request import Backends, Request
 from contrastive_trees.translation.inference import Dummies, Linked, Whole
 
@@ -106,9 +106,9 @@ class Explainer:
             class_names, self.schema.model.classes, self.policy.table.get("class_names")
         )
         """From each label to its name. Empty if no names were given."""
-        self.poser = Poser(self.schema, self._declared, self.class_names)
-        self._by_dtypes: dict[str, Poser] = {}
-        known = [*self.poser.names.all, *self.policy.section("groups")]
+        self.builder = QuestionBuilder(self.schema, self._declared, self.class_names)
+        self._by_dtypes: dict[str, QuestionBuilder] = {}
+        known = [*self.builder.names.all, *self.policy.section("groups")]
         for name in (*self.policy.section("labels"), *self.policy.section("units")):
             if name not in known:
                 raise InputError(f"{self.policy.path}: {unknown('column', name, known)}")
@@ -119,8 +119,8 @@ class Explainer:
 
         An answer that speaks of all rows may list more.
         """
-        derived = (each.assumption for each in self.poser.derived if not each.is_declared)
-        return [*self.poser.plain.assumptions[0], *derived]
+        derived = (each.assumption for each in self.builder.derived if not each.is_declared)
+        return [*self.builder.plain.assumptions[0], *derived]
 
     @checks_keywords
     def explain(
@@ -272,7 +272,7 @@ class Explainer:
         keys = {"foil": foil, "score": score, "limits": limits, "kind": Kind.DIFFERENCE}
         groups = self.policy.groups(groups)
         request = self.policy.request(True, **keys, time_limit=time_limit)
-        return factors_of(self._poser_for(row), request, row, groups)[:top]
+        return factors_of(self._builder_for(row), request, row, groups)[:top]
 
     @checks_keywords
     def notice(self, row: Any, foil: Any = None, **asked: Unpack[Asked]) -> Notice:
@@ -318,16 +318,16 @@ class Explainer:
     def answers(
         self, request: Request, row: Any, on_progress: OnProgress | None = None
     ) -> Iterator[Answer]:
-        poser = self._poser_for(row)
+        builder = self._builder_for(row)
         answers = Answering(
-            poser, self._plan(poser, request, row is not None), on_progress
+            builder, self._plan(builder, request, row is not None), on_progress
         ).answers(row)
-        label = id_of(poser.schema, row)
+        label = id_of(builder.schema, row)
         return (replace(answer, id=label) for answer in answers)
 
     def factors_for(self, request: Request, row: Any) -> list[Factor]:
         groups = self.policy.groups()
-        return factors_of(self._poser_for(row), request, row, groups)[:USUAL_COUNT]
+        return factors_of(self._builder_for(row), request, row, groups)[:USUAL_COUNT]
 
     def records(
         self,
@@ -338,49 +338,53 @@ class Explainer:
     ) -> Iterator[dict[str, Any]]:
         if jobs == 0:
             raise InputError("jobs cannot be 0")
-        poser = self._poser_for(rows)
+        builder = self._builder_for(rows)
         groups = self.policy.groups()
-        answering = Answering(poser, self._plan(poser, request, has_row=True), on_progress, groups)
+        answering = Answering(
+            builder, self._plan(builder, request, has_row=True), on_progress, groups
+        )
         answering.check()
         return batch.explain_rows(answering, rows, jobs)
 
     def exported(self, request: Request, row: Any) -> Problem:
-        poser = self._poser_for(row)
-        return poser.question(self._plan(poser, request, row is not None), row).labelled_problem()
+        builder = self._builder_for(row)
+        return builder.question(
+            self._plan(builder, request, row is not None), row
+        ).labelled_problem()
 
-    def _plan(self, poser: Poser, request: Request, has_row: bool) -> CheckedRequest:
+    def _plan(self, builder: QuestionBuilder, request: Request, has_row: bool) -> CheckedRequest:
         """Checks a request against the model. A fault that comes from the policy names its file."""
 
         def fault_under(policy: Policy) -> str:
             advice = policy.advice(also=()) if request.advice else None
             try:
-                poser.plan(policy.request(True, kind=Kind.DIFFERENCE, advice=advice), True)
+                builder.plan(policy.request(True, kind=Kind.DIFFERENCE, advice=advice), True)
             except InputError as error:
                 return str(error)
             return ""
 
         try:
-            return poser.plan(request, has_row)
+            return builder.plan(request, has_row)
         except InputError as error:
             if str(error) == fault_under(self.policy) != fault_under(Policy()):
                 raise InputError(f"{self.policy.path}: {error}") from None
             raise
 
-    def _poser_for(self, rows: Any) -> Poser:
+    def _builder_for(self, rows: Any) -> QuestionBuilder:
         """With no data, the rows say in which container and dtypes the model gets them."""
         if self.schema.data is not None or (empty := _without_rows(rows)) is None:
-            return self.poser
+            return self.builder
         key = repr(
             (type(empty), dict(empty.dtypes) if isinstance(empty, pd.DataFrame) else empty.dtype)
         )
-        if (poser := self._by_dtypes.get(key)) is None:
-            poser = Poser(
+        if (builder := self._by_dtypes.get(key)) is None:
+            builder = QuestionBuilder(
                 Schema(self.schema.model.afresh(), empty, self._categorical),
                 self._declared,
                 self.class_names,
             )
-            self._by_dtypes = {key: poser}
-        return poser
+            self._by_dtypes = {key: builder}
+        return builder
 
 
 def _without_rows(rows: Any) -> Any:

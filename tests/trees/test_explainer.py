@@ -26,9 +26,9 @@ from contrastive_trees.backends.tasks import row_task
 from contrastive_trees.case_studies import rerun
 from contrastive_trees.ensemble.tasks import Terms
 from contrastive_trees.search import improving
+from contrastive_trees.search.counterfactual_side import CounterfactualSide
+from contrastive_trees.search.interleaving import Best
 from contrastive_trees.search.reasons import Reason
-from contrastive_trees.search.turns import Best
-from contrastive_trees.search.would_be import WouldBe
 from support import SHARED, needs_shared
 from zoo import ZOO, lgbm, table, xgb
 
@@ -188,7 +188,7 @@ def test_one_attempt_leaves_a_counterfactual_no_condition_to_spare(number, monke
     )
     best = Best(Terms(asked.whole(asked.row), asked.whole(point)))
     reason = Reason(searcher, asked.fact, asked.row)
-    would_be = WouldBe(asked, searcher, point, reason.conflicts.weights)
+    would_be = CounterfactualSide(asked, searcher, point, reason.conflicts.weights)
     list(improving.Improver(asked, best, reason, would_be).attempt(is_fresh=True))
     parts = problem.foil.names.explanation(best.terms).parts
     assert verify(problem, Explanation(**parts)) is None
@@ -304,7 +304,7 @@ def test_a_threaded_model_is_asked_about_ties(make):
     explainer = Explainer(make().fit(IRIS, (SPECIES == 1).astype(int)), IRIS)
     expected = explainer.explain(60, kind="counterfactual").size
     explainer = Explainer(explainer.schema.model.fitted, IRIS)
-    translation = explainer.poser.plain.translation
+    translation = explainer.builder.plain.translation
     translation.scoring.tolerance = 100.0  # Every margin is now a near tie.
     translation._targets.clear()
     answer = explainer.explain(60, kind="counterfactual", time_limit=None)

@@ -6,7 +6,7 @@ from typing import Any
 
 from contrastive.checks.commentary import Commentary
 from contrastive.checks.diagnosis import degeneracy, obstacle
-from contrastive.checks.tolls import Tolls
+from contrastive.checks.forced_costs import ForcedCosts
 from contrastive.checks.verifier import Verifier, Violation
 from contrastive.ir.problem import Problem
 from contrastive.ir.result import BareResult, Status
@@ -44,7 +44,7 @@ def review(problem: Problem, stored: Mapping[str, Any], explanation: Explanation
             result,
             status=Status.FEASIBLE,
             explanation=explanation,
-            forced_cost=Tolls(verifier).unstated(explanation),
+            forced_cost=ForcedCosts(verifier).unstated(explanation),
             **Commentary(verifier).on(explanation)._asdict(),
         )
     unchecked = [key for key in (*_NOT_REPEATED, *_OF_A_MODEL) if stored.get(key) is not None]

@@ -12,8 +12,8 @@ from typing import Any
 from contrastive.checks.commentary import Commentary
 from contrastive.checks.diagnosis import conflicts, degeneracy, obstacle
 from contrastive.checks.distinct import DistinctOptima
-from contrastive.checks.head_start import LEAST_SIZE, head_start
-from contrastive.checks.tolls import Tolls
+from contrastive.checks.forced_costs import ForcedCosts
+from contrastive.checks.initial_bounds import LEAST_SIZE, initial_bounds
 from contrastive.checks.verifier import Verifier, Violation
 from contrastive.errors import BackendError
 from contrastive.extension.backend import Backend, Event, Found, LowerBound, Optimal, Unsolvable
@@ -49,7 +49,7 @@ def referee(job: Job, deadline: float) -> Iterator[Update]:
     # Equal bounds leave each side one meaning, so there is only one distinct optimum.
     more_optima = job.all_optima and any(side.lower is not side.upper for side in task.sides)
     record = _Record(verifier)
-    for event in chain(head_start(verifier), _events(job.backend, task, record)):
+    for event in chain(initial_bounds(verifier), _events(job.backend, task, record)):
         if isinstance(event, Found) and not more_optima and record.is_least(event.explanation):
             event = Optimal(event.explanation)
         if update := record.check(event):
@@ -59,13 +59,13 @@ def referee(job: Job, deadline: float) -> Iterator[Update]:
 
 
 def _events(backend: Backend, task: Task, record: "_Record") -> Iterator[Event]:
-    """The backend's own, unless what it calls the cheapest has tolls to pay."""
+    """The backend's own, unless what it calls the cheapest has forced_costs to pay."""
     is_priced = Criterion.COST in task.criteria.order
     for event in backend.solve(task):
         if is_priced and isinstance(event, Optimal) and record.forced_cost(event.explanation):
             yield Found(event.explanation)
             yield LowerBound(task.criteria.of(event.explanation)[0])
-            yield from record.tolls.search(backend, task)
+            yield from record.forced_costs.search(backend, task)
             return
         yield event
 
@@ -82,7 +82,7 @@ class _Record:
         self.proved = False
         self.commentary = Commentary(verifier)
         self.optima = DistinctOptima(verifier.oracle)
-        self.tolls = Tolls(verifier)
+        self.forced_costs = ForcedCosts(verifier)
         self._verified: tuple[Explanation, int] | None = None
         """The latest explanation that was found valid, with its forced cost."""
 
@@ -154,7 +154,7 @@ class _Record:
             raise BackendError("gave an invalid answer: expected an Explanation of Literals")
         if violation := self.verifier.violation(explanation):
             raise BackendError(f"gave an invalid answer: {violation.cause}")
-        self._verified = explanation, self.tolls.unstated(explanation)
+        self._verified = explanation, self.forced_costs.unstated(explanation)
         return self._verified[1]
 
     def _verified_key(self, explanation: Explanation) -> Weights:

@@ -11,10 +11,10 @@ from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Region
 from contrastive_trees.ensemble.goals import LeafTarget, Target
 from contrastive_trees.questions.advice import AUTO
-from contrastive_trees.questions.narrowing import Narrowing, Search, Way
 from contrastive_trees.questions.question import Question
 from contrastive_trees.questions.running import unchecked
-from contrastive_trees.questions.terrain import Terrain
+from contrastive_trees.recourse.action_set import ActionSet
+from contrastive_trees.recourse.search import FeasibleChange, RecourseSearch, Search
 from contrastive_trees.search.choice import searcher_for
 
 
@@ -28,10 +28,10 @@ def narrowed(question: Question, deadline: float) -> tuple[Question, bool]:
     clock.deadline = deadline
     names = ["boxes", "milp"] if request.crosscheck else request.named_backends[:1] or ["boxes"]
     names = names if question.plan.is_least_change else ["boxes"]
-    ways: list[Way | None] = []
+    ways: list[FeasibleChange | None] = []
     for name in names:
-        narrowing = Narrowing(
-            Terrain(question, clock), target, search_for(str(name), target, clock)
+        narrowing = RecourseSearch(
+            ActionSet(question, clock), target, search_for(str(name), target, clock)
         )
         try:
             narrowing.run()
@@ -85,9 +85,11 @@ def search_for(name: str, target: Target, clock: Clock) -> Search:
     )
 
 
-def _pinned(question: Question, way: Way | None) -> Question:
+def _pinned(question: Question, way: FeasibleChange | None) -> Question:
     grid, names = question.translation.grid, question.encoder.cells.names
     if way is None:
         return replace(question, allowed=Region([0] * len(grid)))
     costs = CellCosts(names, grid.offsets, question.points[0], way.prices)
-    return replace(question, allowed=Region([1 << x for x in way.point]), costs=costs, way=way.row)
+    return replace(
+        question, allowed=Region([1 << x for x in way.point]), costs=costs, changed_row=way.row
+    )

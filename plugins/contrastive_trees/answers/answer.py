@@ -12,7 +12,7 @@ from contrastive import LiteralCosts, Result, Status, report
 from contrastive_trees.answers import narration
 from contrastive_trees.answers.picture import Card, card_of, drawn
 from contrastive_trees.answers.reading import Reading
-from contrastive_trees.answers.story import Passage, Story
+from contrastive_trees.answers.rendering import Passage, RenderedAnswer
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.wording import value_text
 
@@ -57,7 +57,7 @@ class Answer(Reading):
         return card_of(self)
 
     @cached_property
-    def _story(self) -> Story:
+    def _story(self) -> RenderedAnswer:
         return narration.story(self)
 
     @cached_property

@@ -10,15 +10,15 @@ from typing import Any
 from contrastive import BackendError, InputError, Interrupted, Kind, Problem, Result, Status, solve
 from contrastive_trees.answers.advising import narrowed
 from contrastive_trees.answers.answer import Answer
+from contrastive_trees.answers.building import confirmed, draft
 from contrastive_trees.answers.conditions import boxes_of
-from contrastive_trees.answers.drafting import confirmed, draft
 from contrastive_trees.answers.factors import Groups
 from contrastive_trees.ensemble.boxes import overlap
 from contrastive_trees.features.assumptions import broken_by
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.questions import running
+from contrastive_trees.questions.builder import QuestionBuilder
 from contrastive_trees.questions.plan import CheckedRequest
-from contrastive_trees.questions.poser import Poser
 from contrastive_trees.questions.question import Question
 from contrastive_trees.questions.request import Request
 from contrastive_trees.questions.running import Solved
@@ -38,7 +38,7 @@ class InterruptedAnswer(Interrupted):
 
 @dataclass(frozen=True)
 class Answering:
-    poser: Poser
+    builder: QuestionBuilder
     plan: CheckedRequest
     on_progress: Callable[[Result], None] | None = None
     groups: Groups | None = None
@@ -50,11 +50,11 @@ class Answering:
         """Raise for a backend or an option that would fail every row."""
         request = self.plan.request
         if self.plan.is_narrowed:
-            _ = self.poser.trial(self.plan).aim
+            _ = self.builder.trial(self.plan).aim
             return
         with suppress(TimeoutError):
             deadline = time.monotonic() + (request.time_limit or math.inf)
-            problem = self._problem(self.poser.trial(self.plan), deadline)[1]
+            problem = self._problem(self.builder.trial(self.plan), deadline)[1]
             running.check(request, problem)
 
     def answers(self, row: Any) -> Iterator[Answer]:
@@ -63,10 +63,10 @@ class Answering:
             yield confirmed([answer])[0]
 
     def drafts(self, row: Any) -> Iterator[Answer]:
-        self.poser.prepare(self.plan)
+        self.builder.prepare(self.plan)
         started = time.monotonic()
         deadline = started + (self.plan.request.time_limit or math.inf)
-        question = self.poser.question(self.plan, row, (started + deadline) / 2)
+        question = self.builder.question(self.plan, row, (started + deadline) / 2)
         if self.plan.is_reason:
             yield from self._drafts(question, started, deadline)[0]
             return
@@ -88,7 +88,7 @@ class Answering:
 
     def _unless_assumed(self, no_way: Answer, deadline: float) -> Answer:
         """InputError if there is a way but for something that was only inferred."""
-        question, schema = no_way.question, self.poser.schema
+        question, schema = no_way.question, self.builder.schema
         if not question.kind.is_counterfactual:
             return no_way
         opening = f"no change gives {question.foil.words} if"
@@ -99,7 +99,7 @@ class Answering:
                     "model knows more, and keeps no names of them; give data that has them all, "
                     "or list the permitted ones in the limit `categories`"
                 )
-        if (wider := self.poser.without_inference(self.plan)) is None:
+        if (wider := self.builder.without_inference(self.plan)) is None:
             return no_way
         left = max(deadline - time.monotonic(), 1e-3)
         asked = {"score": self.plan.request.score, "limits": self.plan.request.limits}
@@ -178,20 +178,20 @@ class Answering:
             return question, solved
         side = boxes_of(solved.result.problem, found, question.language)[1]
         within = question.allowed._replace(box=overlap(side, question.allowed.box))
-        if way := narrowed(replace(question, allowed=within), deadline)[0].way:
-            return replace(question, way=way), solved
+        if way := narrowed(replace(question, allowed=within), deadline)[0].changed_row:
+            return replace(question, changed_row=way), solved
         pinned, bound = narrowed(question, deadline)[0], solved.result.lower_bound
         result = self._in_cells(replace(pinned, costs=question.costs), deadline)[1].result
         if result.explanation and result.size != bound:
             result = replace(result, status=Status.FEASIBLE, lower_bound=bound)
-        return replace(question, way=pinned.way), solved._replace(result=result)
+        return replace(question, changed_row=pinned.changed_row), solved._replace(result=result)
 
     def _in_values(self, question: Question, deadline: float) -> tuple[Question, Solved]:
         pinned, is_proved = narrowed(question, deadline)
         result = solve(
             pinned.problem(opaque=True), (self.plan.request.named_backends or ["auto"])[0], None
         )
-        if pinned.way and result.explanation is None:
+        if pinned.changed_row and result.explanation is None:
             raise BackendError("the change that was found does not give the foil")
         if not is_proved:
             result = replace(result, status=Status.FEASIBLE, lower_bound=0)
@@ -212,8 +212,8 @@ class Answering:
         def answer_without(*keys: str) -> Answer:
             seconds = max(deadline - time.monotonic(), 1e-3)
             relaxed = replace(request, advice=advice.without(*keys), time_limit=seconds)
-            plan = self.poser.plan(relaxed, has_row=True)
-            return next(Answering(self.poser, plan, is_trial=True).answers(row))
+            plan = self.builder.plan(relaxed, has_row=True)
+            return next(Answering(self.builder, plan, is_trial=True).answers(row))
 
         bare = answer_without(*in_force) if in_force else no_advice
         if bare.status is Status.UNSOLVABLE:

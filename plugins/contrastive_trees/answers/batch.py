@@ -32,7 +32,7 @@ _unpacked: dict[str, Answering] = {}
 def explain_rows(
     answering: Answering, rows: Iterable[Any] | None, jobs: int | None
 ) -> Iterator[Record]:
-    source, backend = headed(answering.poser.schema, rows), get_active_backend()[0]
+    source, backend = headed(answering.builder.schema, rows), get_active_backend()[0]
     if effective_n_jobs(jobs) == 1 and not hasattr(backend, "client"):
         return (each for batch in batches(answering, source) for each in chain(*batch))
     is_local = isinstance(backend, LokyBackend)
@@ -124,7 +124,7 @@ def _in_worker(key: str, packed: Array, first: int, chunk: list[Headed]) -> _Don
     if (answering := _unpacked.get(key)) is None:
         _unpacked.clear()
         _unpacked[key] = answering = pickle.loads(packed.tobytes())
-        answering.poser.prepare(answering.plan)
+        answering.builder.prepare(answering.plan)
     started = time.monotonic()
     batch = next(batches(answering, iter(chunk), len(chunk)))
     return _Done(first, batch, chunk[len(batch) :], time.monotonic() - started)

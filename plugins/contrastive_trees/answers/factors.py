@@ -14,11 +14,11 @@ from contrastive_trees.answers.advising import search_for
 from contrastive_trees.ensemble.boxes import Region, is_in, members, moved
 from contrastive_trees.features.feature import Row
 from contrastive_trees.pipeline.model import Prediction
-from contrastive_trees.questions.narrowing import Narrowing
-from contrastive_trees.questions.poser import Poser
+from contrastive_trees.questions.builder import QuestionBuilder
 from contrastive_trees.questions.question import Question
 from contrastive_trees.questions.request import Request
-from contrastive_trees.questions.terrain import Terrain
+from contrastive_trees.recourse.action_set import ActionSet
+from contrastive_trees.recourse.search import RecourseSearch
 from contrastive_trees.translation.scoring import Outcome
 
 Groups = Mapping[str, Collection[str]]
@@ -37,7 +37,9 @@ class Factor(NamedTuple):
     """Whether the limits hold it still. Its gain is then what it would be if they did not."""
 
 
-def factors_of(poser: Poser, request: Request, row: Any, groups: Groups) -> list[Factor]:
+def factors_of(
+    builder: QuestionBuilder, request: Request, row: Any, groups: Groups
+) -> list[Factor]:
     """All that have a gain, the greatest first."""
     request = Request(
         foil=request.foil,
@@ -46,10 +48,10 @@ def factors_of(poser: Poser, request: Request, row: Any, groups: Groups) -> list
         kind=Kind.DIFFERENCE,
         time_limit=request.time_limit,
     )
-    held = poser.plan(request, has_row=True)
+    held = builder.plan(request, has_row=True)
     limits = request.limits and replace(request.limits, frozen=(), only=None)
-    poser.prepare(plan := poser.plan(replace(request, limits=limits), has_row=True))
-    question = poser.question(plan, row)
+    builder.prepare(plan := builder.plan(replace(request, limits=limits), has_row=True))
+    question = builder.question(plan, row)
     question.clock.deadline = deadline_after(request.time_limit)
     gains, axes = _Gains(question), question.translation.axes
     units = dict(_units(question, groups))
@@ -90,7 +92,7 @@ class _Gains:
     """Every score is the model's own."""
 
     def __init__(self, question: Question) -> None:
-        self._question, self._terrain = question, Terrain(question, question.clock)
+        self._question, self._actions = question, ActionSet(question, question.clock)
         self._translation, self._foil = question.translation, question.foil.outcome
         score = float(self._translation.predict(question.rows).scores[0, question.scored])
         if ends := question.plan.ends:
@@ -109,15 +111,15 @@ class _Gains:
 
     def prepare(self, alone: list[int]) -> None:
         """Ask about each cell of these axes, in one call. A part's cells do not settle it."""
-        terrain, alone = self._terrain, [n for n in alone if n not in self._terrain.spans]
-        box, forbidden = terrain.allowed
+        actions, alone = self._actions, [n for n in alone if n not in self._actions.spans]
+        box, forbidden = actions.allowed
         owners, rows = [], []
         for index in alone:
-            axis = terrain.axes[index]
-            for cell in members(box[index] & ~(1 << terrain.point[index])):
-                if not any(is_in(moved(terrain.point, index, cell), x) for x in forbidden):
+            axis = actions.axes[index]
+            for cell in members(box[index] & ~(1 << actions.point[index])):
+                if not any(is_in(moved(actions.point, index, cell), x) for x in forbidden):
                     owners.append(index)
-                    rows.append(list(terrain.row))
+                    rows.append(list(actions.row))
                     axis.feature.write(axis.sample(cell), rows[-1])
         self._known = dict.fromkeys(alone, (0.0, False))
         if rows:
@@ -131,22 +133,22 @@ class _Gains:
         """The score to beat is raised in growing strides, until nothing beats the best."""
         if not axes[1:] and axes[0] in self._known:
             return *self._known[axes[0]], True
-        terrain, question = self._terrain, self._question
+        actions, question = self._actions, self._question
         box = [
-            cells if n in axes or n in terrain.followers else 1 << terrain.point[n]
-            for n, cells in enumerate(terrain.allowed.box)
+            cells if n in axes or n in actions.followers else 1 << actions.point[n]
+            for n, cells in enumerate(actions.allowed.box)
         ]
-        within = replace(question, allowed=Region(box, terrain.allowed.forbidden))
-        terrain, best, stride = Terrain(within, question.clock), self._start, 0.0
+        within = replace(question, allowed=Region(box, actions.allowed.forbidden))
+        actions, best, stride = ActionSet(within, question.clock), self._start, 0.0
         has_ends = self._classes and not self._translation.model.family.has_raw_scores
         top = max(self._sign, 0) if has_ends else math.inf
         suffices = False
         with suppress(TimeoutError):
-            suffices = bool(_way(terrain, self._foil))
+            suffices = bool(_way(actions, self._foil))
             while best < top:
                 level = self._sign * (best + stride)
                 worse = (-math.inf, level) if self._sign > 0 else (level, math.inf)
-                row = best + stride < top and _way(terrain, ~Outcome(question.scored, worse))
+                row = best + stride < top and _way(actions, ~Outcome(question.scored, worse))
                 if row:
                     score = float(self._scores(self._translation.predict([row]))[0])
                     best, stride = score, 2 * (score - best)
@@ -158,8 +160,8 @@ class _Gains:
         return best - self._start, suffices, False
 
 
-def _way(terrain: Terrain, outcome: Outcome) -> Row | None:
-    target = terrain.translation.target(outcome)
-    narrowing = Narrowing(terrain, target, search_for("boxes", target, terrain.clock))
+def _way(actions: ActionSet, outcome: Outcome) -> Row | None:
+    target = actions.translation.target(outcome)
+    narrowing = RecourseSearch(actions, target, search_for("boxes", target, actions.clock))
     narrowing.run(is_any_enough=True)
     return narrowing.best and narrowing.best.row

@@ -8,15 +8,15 @@ from contrastive.prose import counted
 from contrastive_trees.answers.conditions import SIDES, Condition
 from contrastive_trees.answers.proofs import assumptions, proof
 from contrastive_trees.answers.reading import Reading
+from contrastive_trees.answers.rendering import Passage, RenderedAnswer
 from contrastive_trees.answers.scores import cut_off, score_name, score_text
-from contrastive_trees.answers.story import Passage, Story
 from contrastive_trees.features.wording import value_text
 
 _MANY_STRETCHES = 3
 _Items = Sequence[tuple[str, str]]
 
 
-def story(answer: Reading, row: int | None = None) -> Story:
+def story(answer: Reading, row: int | None = None) -> RenderedAnswer:
     """`row` is the row's number, if it has one."""
     if answer.result.explanation is None:
         lead, why = _no_advice(answer) if answer.obstacles else [Passage(_no_answer(answer))], []
@@ -28,7 +28,7 @@ def story(answer: Reading, row: int | None = None) -> Story:
         lead, why = [_contrasts(answer)], _sides(answer)
     else:
         lead, why = _two_classes(answer), []
-    return Story(
+    return RenderedAnswer(
         heading(answer, row),
         [
             *(Passage(f"{x[0].upper()}{x[1:]}.") for x in answer.surprises),

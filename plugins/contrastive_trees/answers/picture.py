@@ -9,15 +9,15 @@ from contrastive import report
 from contrastive_trees.answers import narration
 from contrastive_trees.answers.curves import Curve, curves
 from contrastive_trees.answers.reading import Reading
+from contrastive_trees.answers.rendering import Passage, RenderedAnswer
 from contrastive_trees.answers.scores import score_name
-from contrastive_trees.answers.story import Passage, Story
 from contrastive_trees.features.wording import value_text
 
 
 class Card(NamedTuple):
     """All that is drawn of one answer."""
 
-    story: Story
+    story: RenderedAnswer
     curves: list[Curve]
     columns: list[tuple[str, str, str]]
     """Each with the row's value and, if it changes, the new one."""

@@ -106,7 +106,9 @@ def _of_change(answer: Reading) -> list[str]:
         if bound > 0:
             claims.append(ruled_out(f"change that costs less than {bound} gives {foil}"))
         return claims
-    count = len(answer.changed_axes if answer.question.way else result.explanation.theta_prime)
+    count = len(
+        answer.changed_axes if answer.question.changed_row else result.explanation.theta_prime
+    )
     fewest = int(count - (result.explanation.size - bound))
     if not is_optimal and fewest < count:
         claims = [f"{stopped} one to fewer features."]

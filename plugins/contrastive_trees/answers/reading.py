@@ -17,7 +17,7 @@ from contrastive_trees.answers.points import Points, points_of
 from contrastive_trees.features.feature import FARTHEST, Row
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.questions.question import Question
-from contrastive_trees.translation.strangers import treatment
+from contrastive_trees.translation.unknown_categories import treatment
 from contrastive_trees.values import for_json, is_number
 
 

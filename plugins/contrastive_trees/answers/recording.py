@@ -10,7 +10,7 @@ from typing import Any
 from contrastive import FORMAT, InputError
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.answering import Answering
-from contrastive_trees.answers.drafting import confirmed
+from contrastive_trees.answers.building import confirmed
 from contrastive_trees.answers.factors import USUAL_COUNT, factors_of
 from contrastive_trees.answers.labels import Headed
 from contrastive_trees.backends.declarations import BoxesBackend
@@ -117,7 +117,7 @@ def _records(answering: Answering, drafted: _Drafted, ready: dict[int, Answer]) 
         ]
         if (request := answering.plan.request).advice:
             row = drafted.answers[0].question.rows[0]
-            factors = factors_of(answering.poser, request, row, answering.groups or {})
+            factors = factors_of(answering.builder, request, row, answering.groups or {})
             records[0]["factors"] = [each._asdict() for each in factors[:USUAL_COUNT]]
         return records
     except Exception as error:

@@ -10,15 +10,15 @@ import numpy as np
 from contrastive import DEFAULT_TIME_LIMIT, BackendError, InputError, Kind, deadline_after, unknown
 from contrastive.variables import Range, as_list, ends_of
 from contrastive_trees.arrays import Array
-from contrastive_trees.audits import showing
+from contrastive_trees.audits import examples
 from contrastive_trees.audits.finding import Exhibit, Finding
-from contrastive_trees.audits.hunt import Hunt
-from contrastive_trees.audits.inquiry import Fault, Inquiry
 from contrastive_trees.audits.matching import covering_its_data, matched
 from contrastive_trees.audits.measures import Measure, order_along
 from contrastive_trees.audits.pairs import Pairs
 from contrastive_trees.audits.predictions import DataPredictions
+from contrastive_trees.audits.question import AuditQuestion, Fault
 from contrastive_trees.audits.sample import Sample
+from contrastive_trees.audits.search import AuditSearch
 from contrastive_trees.audits.space import Space, Values, Where
 from contrastive_trees.backends.loading import load_kernels
 from contrastive_trees.clock import Clock
@@ -26,10 +26,10 @@ from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.pipeline.model import Prediction
+from contrastive_trees.questions.builder import range_words
 from contrastive_trees.questions.classes import class_index, plain_words
 from contrastive_trees.questions.keywords import checks_keywords
 from contrastive_trees.questions.plan import check_probabilities
-from contrastive_trees.questions.poser import range_words
 from contrastive_trees.translation.scoring import Outcome
 
 Seconds = float | None
@@ -47,9 +47,9 @@ class Audit:
         if not isinstance(explainer, Explainer):
             raise InputError("an audit needs an explainer, as in Audit(Explainer(model, data))")
         self._explainer, self._crosscheck = explainer, crosscheck
-        self.poser = covering_its_data(explainer.poser)
-        self._scoring, self._classes = self.poser.plain.translation.scoring, self.poser.classes
-        self._data = DataPredictions(self.poser.plain.translation)
+        self.builder = covering_its_data(explainer.builder)
+        self._scoring, self._classes = self.builder.plain.translation.scoring, self.builder.classes
+        self._data = DataPredictions(self.builder.plain.translation)
 
     @checks_keywords
     def ignores(
@@ -64,14 +64,14 @@ class Audit:
         """That no two rows that differ only in these get two decisions, or lie around `between`."""
         outcomes, words = self._sides(between, of)
         claim = f"no two rows that differ only in {_listed(features)} {words}"
-        inquiry, pairs = self._about_two(claim, features, where, time_limit)
+        question, pairs = self._about_two(claim, features, where, time_limit)
         if pairs is None:
-            return inquiry.done()
+            return question.done()
         scored = [self._scored(of, first) for first, _ in outcomes]
         faults = [pairs.flip(*each, own) for each, own in zip(outcomes, scored, strict=True)]
         scan = partial(pairs.flips_in_data, outcomes, faults)
         by_predictions = partial(pairs.flips_by_predictions, outcomes)
-        return inquiry.refute(faults, scan, by_predictions, faults[:-1])
+        return question.refute(faults, scan, by_predictions, faults[:-1])
 
     @checks_keywords
     def effect(
@@ -83,27 +83,27 @@ class Audit:
         time_limit: Seconds = DEFAULT_TIME_LIMIT,
     ) -> Finding:
         """The greatest difference in the raw sum between two rows that differ only in these."""
-        inquiry, pairs = self._about_two(
+        question, pairs = self._about_two(
             f"the greatest effect of {_listed(features)}", features, where, time_limit
         )
-        finding = inquiry.finding
+        finding = question.finding
         finding.is_of_value, finding.holds, finding.value, finding.bound = True, None, 0.0, 0.0
         every = (
             range(len(self._classes)) if of is None and self._classes[2:] else [self._scored(of)]
         )
-        measures = [Measure(inquiry.hunt.space.views[0].scoring, index) for index in every]
+        measures = [Measure(question.search.space.views[0].scoring, index) for index in every]
         whose = " of any class" if len(measures) > 1 else self._of_class(of)
         finding.unit = f"greatest difference in {measures[0].words}{whose}"
         if pairs:
             rises = [pairs.rise(each.sum) for each in measures]
-            summit = inquiry.greatest([partial(tuple, (x, None)) for x in rises], 0.0)  # type: ignore[misc]
-            finding.value, finding.bound = summit.value, summit.bound
+            maximum = question.greatest([partial(tuple, (x, None)) for x in rises], 0.0)  # type: ignore[misc]
+            finding.value, finding.bound = maximum.value, maximum.bound
             scored = next(
-                (x for x, own in zip(every, rises, strict=True) if own is summit.total), 0
+                (x for x, own in zip(every, rises, strict=True) if own is maximum.total), 0
             )
-            inquiry.confirm(summit)
-            finding.later["exhibit"] = partial(inquiry.at_the_top, summit, scored)
-        return inquiry.done()
+            question.confirm(maximum)
+            finding.later["exhibit"] = partial(question.at_the_top, maximum, scored)
+        return question.done()
 
     @checks_keywords
     def monotone(
@@ -120,51 +120,54 @@ class Audit:
         overall = Measure(self._scoring, scored)
         subject = "the score" if overall.moves_the_score else overall.words
         claim = f"a higher {feature} never {way} {subject}{self._of_class(of)}"
-        inquiry, pairs = self._about_two(claim, [feature], where, time_limit, is_ordered=True)
-        finding, hunt = inquiry.finding, inquiry.hunt
+        question, pairs = self._about_two(claim, [feature], where, time_limit, is_ordered=True)
+        finding, search = question.finding, question.search
         finding.value = finding.bound = 0.0
         if self._classes[2:] and not overall.moves_the_score:
             note = "a class's probability also depends on the raw sums of the other classes"
             finding.notes = [*finding.notes, f"{note}, so it may move the other way"]
         if pairs is None:
-            return inquiry.done()
-        measure, axis = Measure(hunt.space.views[0].scoring, scored), next(iter(hunt.space.twins))
-        order = order_along(hunt.space, axis, self.poser.names.feature(feature))
-        if codes := ", ".join(map(value_text, hunt.space.axes[axis].feature.markers)):
+            return question.done()
+        measure, axis = (
+            Measure(search.space.views[0].scoring, scored),
+            next(iter(search.space.twins)),
+        )
+        order = order_along(search.space, axis, self.builder.names.feature(feature))
+        if codes := ", ".join(map(value_text, search.space.axes[axis].feature.markers)):
             finding.notes = [*finding.notes, f"the codes {codes} have no place in the order"]
-        if hunt.space.axes[axis].feature.masked:
+        if search.space.axes[axis].feature.masked:
             masked = "the values that a step turns into missing ones have no place in the order"
             finding.notes = [*finding.notes, masked]
         sign = 1 if rising else -1
         total = measure.sum * sign
-        summit = inquiry.greatest(
+        maximum = question.greatest(
             [partial(pairs.loss, total, box) for box in pairs.steps(order)], 0.0
         )
-        finding.value, finding.bound = summit.value, summit.bound
+        finding.value, finding.bound = maximum.value, maximum.bound
         finding.unit = (
             f"greatest {'fall' if rising else 'rise'} in {measure.words} from one cell to the next"
         )
-        inquiry.confirm(summit)
-        top = inquiry.at_the_top(summit, scored) if summit.value <= measure.rounding else None
-        if summit.value <= measure.rounding and not (top and len(set(top.scores)) > 1):
+        question.confirm(maximum)
+        top = question.at_the_top(maximum, scored) if maximum.value <= measure.rounding else None
+        if maximum.value <= measure.rounding and not (top and len(set(top.scores)) > 1):
             finding.holds = finding.proved or None
-            is_testable = finding.holds and measure.moves_the_score and inquiry.covers_the_data()
+            is_testable = finding.holds and measure.moves_the_score and question.covers_the_data()
             if is_testable and (fall := pairs.fall_by_predictions(order, scored, sign)):
                 raise BackendError(f"row {fall.row} of the data has a fall that the search missed")
-            return inquiry.done()
+            return question.done()
         scan = partial(pairs.falls_in_data, total, order, measure.rounding)
 
         def exhibit() -> Exhibit | None:
-            if (own := inquiry.first_in_data(scan)) is None:
-                return inquiry.at_the_top(summit, scored)
-            hunt.clock.deadline = math.inf
-            return showing.exhibit(hunt.space, hunt.near_the_data(own, None), [scored])
+            if (own := question.first_in_data(scan)) is None:
+                return question.at_the_top(maximum, scored)
+            search.clock.deadline = math.inf
+            return examples.exhibit(search.space, search.near_the_data(own, None), [scored])
 
         finding.holds, finding.later = (
             False,
-            {"exhibit": exhibit, "affected": partial(inquiry.count, scan)},
+            {"exhibit": exhibit, "affected": partial(question.count, scan)},
         )
-        return inquiry.done()
+        return question.done()
 
     @checks_keywords
     def always(
@@ -187,8 +190,8 @@ class Audit:
         else:
             wanted = Outcome(scored := self._scored(of), ends := self._ends("score", score))
             words = f"has {range_words(f'score{self._of_class(of)}', ends)[0]}"
-        inquiry = self._inquiry(f"every row {words}", Space([self.poser], where), time_limit)
-        return self._about_one(inquiry, [[~wanted]], [scored])
+        question = self._question(f"every row {words}", Space([self.builder], where), time_limit)
+        return self._about_one(question, [[~wanted]], [scored])
 
     @checks_keywords
     def agrees(
@@ -212,19 +215,19 @@ class Audit:
                 challenger = Explainer(challenger, data, threshold=own.schema.model.threshold)
             except InputError as error:
                 raise InputError(f"the challenger: {error}") from None
-        if (theirs := challenger.poser.classes) != self._classes:
+        if (theirs := challenger.builder.classes) != self._classes:
             raise InputError(f"the models have different classes: {self._classes} and {theirs}")
         outcomes, words = self._sides(between, of)
-        posers = matched(self.poser, challenger.poser)
+        builders = matched(self.builder, challenger.builder)
         if between is None:
-            other = challenger.poser.plain.translation.scoring
+            other = challenger.builder.plain.translation.scoring
             outcomes = [(own, ~other.outcome_of(n)) for n, (own, _) in enumerate(outcomes)]
         claim = f"for no row do the two models {words}"
-        inquiry = self._inquiry(claim, Space(posers, where), time_limit)
-        if inquiry.hunt.space.has_one_model:
-            inquiry.finding.holds = inquiry.finding.proved = True
-            return inquiry.done()
-        return self._about_one(inquiry, outcomes, [self._scored(of, outcomes[0][0])] * 2)
+        question = self._question(claim, Space(builders, where), time_limit)
+        if question.search.space.has_one_model:
+            question.finding.holds = question.finding.proved = True
+            return question.done()
+        return self._about_one(question, outcomes, [self._scored(of, outcomes[0][0])] * 2)
 
     @checks_keywords
     def highest(
@@ -242,27 +245,27 @@ class Audit:
 
     def _extreme(self, sign: int, of: Any, where: Where, time_limit: Seconds) -> Finding:
         unit = f"{'highest' if sign > 0 else 'lowest'} score{self._of_class(of)}"
-        space = Space([self.poser], where)
+        space = Space([self.builder], where)
         measure = Measure(space.views[0].scoring, self._scored(of))
-        inquiry = self._inquiry(f"the {unit}", space, time_limit)
-        finding = inquiry.finding
+        question = self._question(f"the {unit}", space, time_limit)
+        finding = question.finding
         finding.unit, finding.is_of_value = unit, True
-        finding.exhibit, finding.bound = measure.extreme(inquiry, sign)
-        if finding.exhibit and finding.proved and inquiry.covers_the_data():
-            better = measure.beaten_by_the_data(inquiry, sign, finding.exhibit.scores[0])
+        finding.exhibit, finding.bound = measure.extreme(question, sign)
+        if finding.exhibit and finding.proved and question.covers_the_data():
+            better = measure.beaten_by_the_data(question, sign, finding.exhibit.scores[0])
             finding.exhibit = better or finding.exhibit
         if finding.exhibit:
             finding.value = finding.exhibit.scores[0]
             finding.bound = finding.value if finding.proved else finding.bound
         elif finding.proved:
             raise space.no_row()
-        return inquiry.done()
+        return question.done()
 
     def _about_one(
-        self, inquiry: Inquiry, ways: Sequence[Sequence[Outcome]], scored: list[int]
+        self, question: AuditQuestion, ways: Sequence[Sequence[Outcome]], scored: list[int]
     ) -> Finding:
         """Each way to fail has an outcome for each model."""
-        hunt, space = inquiry.hunt, inquiry.hunt.space
+        search, space = question.search, question.search.space
 
         def is_shown(outcomes: Sequence[Outcome], rows: list[Values]) -> bool:
             found = (view.predict(rows, True) for view in space.views)
@@ -278,8 +281,8 @@ class Audit:
             by_way = [list(map(Outcome.holds_in, outcomes, predictions)) for outcomes in ways]
             return np.asarray(np.all(by_way, axis=1).any(axis=0))
 
-        refuting_rows = partial(hunt.refuting_rows, shows_fault)
-        return inquiry.refute(faults, lambda _stride: refuting_rows(), refuting_rows)
+        refuting_rows = partial(search.refuting_rows, shows_fault)
+        return question.refute(faults, lambda _stride: refuting_rows(), refuting_rows)
 
     def _about_two(
         self,
@@ -288,31 +291,33 @@ class Audit:
         where: Where,
         time_limit: Seconds,
         is_ordered: bool = False,
-    ) -> tuple[Inquiry, Pairs | None]:
+    ) -> tuple[AuditQuestion, Pairs | None]:
         """With no pairs if the model takes none of the features, which settles the question."""
         features, notes = self._features(names)
-        single = Space([self.poser], where, features)
+        single = Space([self.builder], where, features)
         axes = list(dict.fromkeys(single.views[0].axis_of[each.columns[0]] for each in features))
         space = single.doubled(axes) if axes else single
-        inquiry = self._inquiry(claim, space, time_limit, axes[0] if axes and is_ordered else None)
-        inquiry.finding.notes = [*notes, *inquiry.finding.notes]
+        question = self._question(
+            claim, space, time_limit, axes[0] if axes and is_ordered else None
+        )
+        question.finding.notes = [*notes, *question.finding.notes]
         if not axes:
-            inquiry.finding.holds = inquiry.finding.proved = True
-        return inquiry, Pairs(single, inquiry.hunt) if axes else None
+            question.finding.holds = question.finding.proved = True
+        return question, Pairs(single, question.search) if axes else None
 
     def _features(self, names: Collection[str]) -> tuple[list[Feature], list[str]]:
-        poser, features, notes = self.poser, [], []
-        tested = {axis.feature.columns for axis in poser.plain.translation.axes}
-        known = [*poser.names.all, *map(str, getattr(self._explainer.data, "columns", ()))]
+        builder, features, notes = self.builder, [], []
+        tested = {axis.feature.columns for axis in builder.plain.translation.axes}
+        known = [*builder.names.all, *map(str, getattr(self._explainer.data, "columns", ()))]
         if not (listed := list(map(str, as_list(names)))):
             raise InputError("name at least one feature")
         for name in listed:
             if name not in known:
                 raise unknown("column", name, known)
-            whole = poser.names.whole_feature(name) if name in poser.names.all else None
-            for each in (each for each in poser.derived if each.name == name):
+            whole = builder.names.whole_feature(name) if name in builder.names.all else None
+            for each in (each for each in builder.derived if each.name == name):
                 raise InputError(f"{name} = {each.text}, so it cannot differ alone; name its parts")
-            if whole not in poser.features:
+            if whole not in builder.features:
                 notes.append(
                     f"the model does not use {name}, which is no proof that it has no proxy"
                 )
@@ -320,26 +325,28 @@ class Audit:
                 features.append(whole)
                 if whole.name != name:
                     notes.append(f"{name} goes together with the rest of {whole.name}")
-                if whole.columns not in tested and not poser.derived:
+                if whole.columns not in tested and not builder.derived:
                     notes.append(f"no tree tests {name}, which is no proof that it has no proxy")
         return features, notes
 
-    def _inquiry(
+    def _question(
         self, claim: str, space: Space, time_limit: Seconds, rising: int | None = None
-    ) -> Inquiry:
+    ) -> AuditQuestion:
         deadline_after(time_limit)
         load_kernels(Kind.SEPARATOR)
         data = [
-            self._data if poser is self.poser else DataPredictions(poser.plain.translation)
-            for poser in space.posers
+            self._data if builder is self.builder else DataPredictions(builder.plain.translation)
+            for builder in space.builders
         ]
-        hunt = Hunt(space, Sample(space, data), Clock(), self._crosscheck, rising)
+        search = AuditSearch(space, Sample(space, data), Clock(), self._crosscheck, rising)
         claim += f", where {' and '.join(space.where)}" * bool(space.where)
-        inquiry = Inquiry(hunt, Finding(claim=claim, assumptions=space.assumptions), time_limit)
-        inquiry.finding.notes = [x for view in space.views for x in view.translation.model.trusted]
-        if space.where and hunt.truing.parts and hunt.is_empty():
+        question = AuditQuestion(
+            search, Finding(claim=claim, assumptions=space.assumptions), time_limit
+        )
+        question.finding.notes = [x for view in space.views for x in view.translation.model.trusted]
+        if space.where and search.derived_solver.parts and search.is_empty():
             raise space.no_row()
-        return inquiry
+        return question
 
     def _sides(self, between: Range | None, of: Any) -> tuple[list[tuple[Outcome, Outcome]], str]:
         """The pairs of outcomes that may not occur together. The last mirrors the others."""

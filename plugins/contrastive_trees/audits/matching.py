@@ -18,19 +18,19 @@ from contrastive_trees.features.derived import Derived, floats_of, is_near
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.formulas import decimals_of, filler_of
 from contrastive_trees.features.schema import Schema
-from contrastive_trees.questions.poser import Poser
+from contrastive_trees.questions.builder import QuestionBuilder
 from contrastive_trees.values import Blank, native
 
 
-def covering_its_data(poser: Poser) -> Poser:
+def covering_its_data(builder: QuestionBuilder) -> QuestionBuilder:
     """The model over features that have every category of its data, even a misspelt one."""
-    schema = poser.schema
-    categorical = [feature for feature in poser.features if feature.categories is not None]
+    schema = builder.schema
+    categorical = [feature for feature in builder.features if feature.categories is not None]
     columns = {column: column for feature in categorical for column in feature.columns}
-    return _with_features(poser, _admitting(poser.features, schema, columns))
+    return _with_features(builder, _admitting(builder.features, schema, columns))
 
 
-def challenger_names(first: Poser, challenger: Poser) -> list[Any]:
+def challenger_names(first: QuestionBuilder, challenger: QuestionBuilder) -> list[Any]:
     """The name of each of the challenger's columns in a row that serves both models.
 
     A column that the two compute by different formulas gets a name of its own.
@@ -48,7 +48,9 @@ def challenger_names(first: Poser, challenger: Poser) -> list[Any]:
     return names
 
 
-def matched(first: Poser, challenger: Poser) -> tuple[Poser, Poser]:
+def matched(
+    first: QuestionBuilder, challenger: QuestionBuilder
+) -> tuple[QuestionBuilder, QuestionBuilder]:
     """Both models, each over features that have the values of the other's data too.
 
     Raises InputError if the tables show that one name means different things to them.
@@ -110,20 +112,22 @@ def _lacking_a_part(derived: Derived, numbers: dict[int, Array]) -> Array:
     return np.asarray(np.any([np.isnan(numbers[part]) for part in parts], axis=0))
 
 
-def _covering_missing_parts(poser: Poser, table: Schema, columns: dict[int, int]) -> Poser:
+def _covering_missing_parts(
+    builder: QuestionBuilder, table: Schema, columns: dict[int, int]
+) -> QuestionBuilder:
     """The model with formulas that also cover another table's rows in which a part is missing."""
-    formulas, features = [], list(poser.features)
-    for derived in poser.derived:
+    formulas, features = [], list(builder.features)
+    for derived in builder.derived:
         shared = {derived.column, *derived.expression.columns} & columns.keys()
         numbers = {c: floats_of(table.column(columns[c])) for c in shared if table.size}
         is_lacking = _lacking_a_part(derived, numbers)
         if is_lacking.any() and derived.column in numbers:
-            derived = _with_fillers(derived, poser.schema, numbers[derived.column][is_lacking])
+            derived = _with_fillers(derived, builder.schema, numbers[derived.column][is_lacking])
         elif is_lacking.any() and derived.filler is Blank.NAN:
             features = _admitting_blank(features, derived.column)
         formulas.append(derived)
-    covering = _with_features(poser, features)
-    if formulas != list(poser.derived):
+    covering = _with_features(builder, features)
+    if formulas != list(builder.derived):
         covering = copy(covering)
         covering.derived = formulas
     return covering
@@ -151,8 +155,8 @@ def _admitting_blank(features: Sequence[Feature], column: int) -> list[Feature]:
     return widened
 
 
-def _with_features(poser: Poser, features: Sequence[Feature]) -> Poser:
-    return poser if tuple(features) == poser.features else poser.with_features(features)
+def _with_features(builder: QuestionBuilder, features: Sequence[Feature]) -> QuestionBuilder:
+    return builder if tuple(features) == builder.features else builder.with_features(features)
 
 
 def _with_fractions(feature: Feature, schema: Schema) -> Feature:
@@ -234,16 +238,20 @@ def _refuse_other_values(first: Schema, second: Schema, columns: dict[int, int])
             )
 
 
-def _refuse_broken_formulas(poser: Poser, other: Poser, columns: dict[int, int], data: str) -> None:
+def _refuse_broken_formulas(
+    builder: QuestionBuilder, other: QuestionBuilder, columns: dict[int, int], data: str
+) -> None:
     """One model's formulas narrow the rows of both, so the other's data must keep them."""
     if not other.schema.size:
         return
-    for derived in poser.derived:
+    for derived in builder.derived:
         needed = {derived.column, *derived.expression.columns} & columns.keys()
         numbers = {column: floats_of(other.schema.column(columns[column])) for column in needed}
-        signs = {feature.columns[0]: 1 if feature.median >= 0 else -1 for feature in poser.features}
+        signs = {
+            feature.columns[0]: 1 if feature.median >= 0 else -1 for feature in builder.features
+        }
         for column in needed.intersection(derived.divisor_columns):
-            markers = poser.schema.model.markers.get(column, ())
+            markers = builder.schema.model.markers.get(column, ())
             is_across = (numbers[column] * signs[column] <= 0) & ~np.isin(numbers[column], markers)
             if is_across.any():
                 raise InputError(

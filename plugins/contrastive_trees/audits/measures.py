@@ -6,15 +6,15 @@ from contextlib import suppress
 import numpy as np
 
 from contrastive import BackendError, InputError
-from contrastive_trees.audits import showing
+from contrastive_trees.audits import examples
 from contrastive_trees.audits.finding import Exhibit
-from contrastive_trees.audits.hunt import Witness
-from contrastive_trees.audits.inquiry import Inquiry
+from contrastive_trees.audits.question import AuditQuestion
+from contrastive_trees.audits.search import Witness
 from contrastive_trees.audits.space import Space
 from contrastive_trees.ensemble.boxes import members
 from contrastive_trees.ensemble.quantities import Quantity, resolution_of
 from contrastive_trees.features.feature import FLAG, Feature
-from contrastive_trees.questions.permissions import order_of
+from contrastive_trees.questions.limits import order_of
 from contrastive_trees.translation.means import MeanScoring
 from contrastive_trees.translation.scoring import Outcome, Scoring
 
@@ -46,25 +46,27 @@ class Measure:
         self.moves_the_score = self._is_decisive and not calibration
         """Whether the score rises whenever this does. A calibrator may be flat."""
 
-    def extreme(self, inquiry: Inquiry, sign: int) -> tuple[Exhibit | None, float]:
+    def extreme(self, question: AuditQuestion, sign: int) -> tuple[Exhibit | None, float]:
         """The row with the highest score or, with the sign −1, the lowest; and a bound."""
         if not self._is_decisive:
-            return self._by_halving(inquiry, sign)
-        summit, scoring = inquiry.greatest([lambda: (self.sum * sign, None)]), self._scoring
-        sums = self._weights[None] * sign * summit.bound / (self._weights @ self._weights)
+            return self._by_halving(question, sign)
+        maximum, scoring = question.greatest([lambda: (self.sum * sign, None)]), self._scoring
+        sums = self._weights[None] * sign * maximum.bound / (self._weights @ self._weights)
         if isinstance(scoring, MeanScoring):
-            tally = self._way * sign * summit.bound * scoring.model.link.divisor
-            sums = scoring.with_first_class(np.array([tally]))
+            linked_sum = self._way * sign * maximum.bound * scoring.model.link.divisor
+            sums = scoring.with_first_class(np.array([linked_sum]))
         bound = scoring.prediction_of(sums).scores[0, self._index]
-        inquiry.confirm(summit)
-        return inquiry.at_the_top(summit, self._index), float(bound)
+        question.confirm(maximum)
+        return question.at_the_top(maximum, self._index), float(bound)
 
-    def beaten_by_the_data(self, inquiry: Inquiry, sign: int, score: float) -> Exhibit | None:
+    def beaten_by_the_data(
+        self, question: AuditQuestion, sign: int, score: float
+    ) -> Exhibit | None:
         """The row of the data with the most extreme score, if rounding takes that past `score`.
 
         Raises BackendError if it is further off than rounding can explain.
         """
-        sample = inquiry.hunt.sample
+        sample = question.search.sample
         rows = sample.predicted_rows
         leads = sign * (sample.prediction(rows).scores[:, self._index].astype(float) - score)
         if not len(rows) or leads.max() <= 0:
@@ -73,23 +75,23 @@ class Measure:
         if leads.max() > self.rounding + _SCORE_ROUNDING * (1 + abs(score)):
             raise BackendError(f"row {row} of the data passes the score that the search proved")
         witness = Witness(sample.point(row), [sample.values(row)], row, True)
-        return showing.exhibit(inquiry.hunt.space, witness, [self._index])
+        return examples.exhibit(question.search.space, witness, [self._index])
 
-    def _by_halving(self, inquiry: Inquiry, sign: int) -> tuple[Exhibit | None, float]:
+    def _by_halving(self, question: AuditQuestion, sign: int) -> tuple[Exhibit | None, float]:
         """A probability among several classes. Every other search asks for any better one."""
-        hunt, space = inquiry.hunt, inquiry.hunt.space
+        search, space = question.search, question.search.space
         best, bound, witness, is_halving = min(sign, 0) - 1.0, float(max(sign, 0)), None, False
         with suppress(TimeoutError):
-            while not inquiry.finding.proved:
+            while not question.finding.proved:
                 level = (best + bound) / 2 if is_halving else best
                 worse = (-math.inf, level) if sign > 0 else (-level, math.inf)
-                if found := hunt.find(space.target(~Outcome(self._index, worse))):
+                if found := search.find(space.target(~Outcome(self._index, worse))):
                     score = space.views[0].predict(found.rows).scores[0, self._index]
                     best, witness = sign * float(score), found
                 else:
-                    bound, inquiry.finding.proved = level, not is_halving
+                    bound, question.finding.proved = level, not is_halving
                 is_halving = not is_halving
-        return witness and showing.exhibit(space, witness, [self._index]), sign * bound
+        return witness and examples.exhibit(space, witness, [self._index]), sign * bound
 
 
 def order_along(space: Space, index: int, feature: Feature) -> list[int]:

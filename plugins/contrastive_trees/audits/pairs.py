@@ -8,8 +8,8 @@ from math import prod, ulp
 
 import numpy as np
 
-from contrastive_trees.audits.hunt import Hunt, Witness
-from contrastive_trees.audits.inquiry import Fault
+from contrastive_trees.audits.question import Fault
+from contrastive_trees.audits.search import AuditSearch, Witness
 from contrastive_trees.audits.space import Space, Values
 from contrastive_trees.ensemble.boxes import (
     Box,
@@ -23,16 +23,16 @@ from contrastive_trees.ensemble.boxes import (
     within,
 )
 from contrastive_trees.ensemble.differences import Difference, Differences
-from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, opposite, tally
+from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, linked_sum, opposite
+from contrastive_trees.ensemble.link_tables import Share
 from contrastive_trees.ensemble.quantities import (
+    LinkedSum,
     Quantity,
-    Tally,
     goal_of,
     reaching,
     resolution_of,
     value_of,
 )
-from contrastive_trees.ensemble.ramps import Share
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.ensemble.trees import Trees
 from contrastive_trees.translation.means import MeanScoring
@@ -43,8 +43,8 @@ _MOST_TRIED = 16
 
 
 class Pairs:
-    def __init__(self, single: Space, hunt: Hunt) -> None:
-        self._single, self._hunt, self._space = single, hunt, hunt.space
+    def __init__(self, single: Space, search: AuditSearch) -> None:
+        self._single, self._search, self._space = single, search, search.space
         trees = single.views[0].scoring.trees
         self._differences = Differences(trees, self._space.grid, self._space.twins)
 
@@ -90,18 +90,18 @@ class Pairs:
                 parts = (scoring.mean() * second.sign).parts
                 gains = self._gains(parts, self.difference, 2 * max(scoring.tolerances))
                 gap = max(first.maybe + second.maybe - 1e-12, ulp(0))
-                yield from tally(gains, gap, gap)
+                yield from linked_sum(gains, gap, gap)
 
     def _gains(self, parts: Sequence[Margin], difference: Difference, spare: float) -> list[Margin]:
-        """The most that each part of a tally gains. A tree that rises may round by `spare`."""
-        rises = [(difference.of(part.sum), part.share.ramp) for part in parts if part.share]
+        """The most that each part of a linked_sum gains. A tree that rises may round by `spare`."""
+        rises = [(difference.of(part.sum), part.share.link_table) for part in parts if part.share]
         return [
             Margin(
                 Sum(rise.trees, rise.values + (rise.values > 0) * spare),
                 Levels.at(resolution_of(rise) * (not spare)),
-                share=Share(ramp.gains),
+                share=Share(link_table.gains),
             )
-            for rise, ramp in rises
+            for rise, link_table in rises
         ]
 
     def rise(self, total: Quantity, difference: Difference | None = None) -> Quantity:
@@ -114,7 +114,7 @@ class Pairs:
             for trees in self._trees
         )
         parts, ceiling = [*second, *opposite(first)], self._gains(total.parts, difference, 0)
-        return Tally(parts, [*total.bends] * 2, total.divisor, ceiling)
+        return LinkedSum(parts, [*total.bends] * 2, total.divisor, ceiling)
 
     @cached_property
     def _trees(self) -> list[Trees]:
@@ -124,10 +124,12 @@ class Pairs:
     def flips_in_data(
         self, outcomes: Sequence[tuple[Outcome, Outcome]], faults: Sequence[Fault], stride: int
     ) -> Iterator[Witness]:
-        box, hunt = self._space.region.box, self._hunt
+        box, search = self._space.region.box, self._search
         *tried, along = sorted(self._space.twins, key=lambda n: box[n].bit_count())
-        if hunt.truing.parts or prod(box[n].bit_count() for n in tried) > _MOST_TRIED:
-            return chain.from_iterable(hunt.in_data(x.target, None, stride=stride) for x in faults)
+        if search.derived_solver.parts or prod(box[n].bit_count() for n in tried) > _MOST_TRIED:
+            return chain.from_iterable(
+                search.in_data(x.target, None, stride=stride) for x in faults
+            )
         targets = {
             x: self._single.target(x)
             for x in chain(*outcomes)
@@ -140,7 +142,7 @@ class Pairs:
             if outcome not in targets:
                 return ~cells(~outcome, point, known)
             if (outcome, point) not in known:
-                known[outcome, point] = hunt.searcher.where(
+                known[outcome, point] = search.searcher.where(
                     targets[outcome], point, along, box[along]
                 )
             return known[outcome, point]
@@ -157,15 +159,15 @@ class Pairs:
                         return (*own, *(other[n] for n in self._space.twins))
             return None
 
-        return hunt.in_data(faults[0].target, showing, stride=stride)
+        return search.in_data(faults[0].target, showing, stride=stride)
 
     def flips_by_predictions(
         self, outcomes: Sequence[tuple[Outcome, Outcome]]
     ) -> Iterator[Witness]:
         """Two rows of the data that differ only in the features, and that get such outcomes."""
-        sample = self._hunt.sample
+        sample = self._search.sample
         rows = sample.predicted_rows
-        groups = sample.twin_groups(rows, self._hunt.truing.parts)
+        groups = sample.twin_groups(rows, self._search.derived_solver.parts)
         prediction = sample.prediction(rows)
         for pair in outcomes:
             first, second = (np.flatnonzero(outcome.holds_in(prediction)) for outcome in pair)
@@ -175,12 +177,12 @@ class Pairs:
 
     def fall_by_predictions(self, order: Sequence[int], scored: int, sign: int) -> Witness | None:
         """Two rows of the data between which the feature alone rises, and `sign` × score falls."""
-        sample, axis = self._hunt.sample, next(iter(self._space.twins))
+        sample, axis = self._search.sample, next(iter(self._space.twins))
         ranks = np.full(self._space.axes[axis].size, -1)
         ranks[list(order)] = np.arange(len(order))
         rows = sample.predicted_rows
         rows = rows[ranks[sample.cells(axis)[rows]] >= 0]
-        groups = sample.twin_groups(rows, self._hunt.truing.parts)
+        groups = sample.twin_groups(rows, self._search.derived_solver.parts)
         ranks = ranks[sample.cells(axis)[rows]]
         ascending = np.lexsort([ranks, groups])
         rows, groups, ranks = rows[ascending], groups[ascending], ranks[ascending]
@@ -192,7 +194,7 @@ class Pairs:
 
     def _witness_of(self, first: int, second: int) -> Witness:
         """The first row, and the same with the second's values on the doubled axes."""
-        sample, space = self._hunt.sample, self._space
+        sample, space = self._search.sample, self._space
         values, other_values = sample.values(first), sample.values(second)
         changes = {name: other_values[name] for axis in space.twins for name in space.names[axis]}
         count = len(self._single.axes)
@@ -220,7 +222,7 @@ class Pairs:
         )
         for place, cell in enumerate(order):
             start = narrowed(space.grid.everything, axis, 1 << cell)
-            if is_ruled or (space.inequalities and axis in self._hunt.truing.parts):
+            if is_ruled or (space.inequalities and axis in self._search.derived_solver.parts):
                 yield narrowed(start, twin, sum(1 << each for each in order[place:]))
                 continue
             if following:
@@ -243,8 +245,8 @@ class Pairs:
         self, total: Quantity, order: Sequence[int], least: float, stride: int
     ) -> Iterator[Witness]:
         """The rows whose sum loses over `least` if the feature rises from their own value."""
-        (axis, twin), hunt = next(iter(self._space.twins.items())), self._hunt
-        if self._hunt.truing.parts:
+        (axis, twin), search = next(iter(self._space.twins.items())), self._search
+        if self._search.derived_solver.parts:
 
             def box_of(point: Point) -> Box:
                 box = list(self._space.region.box)
@@ -253,7 +255,7 @@ class Pairs:
                 )
                 return box
 
-            return hunt.in_data(reaching(self.rise(-total), least), None, box_of, stride)
+            return search.in_data(reaching(self.rise(-total), least), None, box_of, stride)
         if isinstance(total, Sum):  # The other trees add the same to both rows.
             nodes, roots = total.trees.nodes, total.trees.roots
             is_testing = (nodes["axis"] == axis) & ~np.isin(np.arange(len(nodes)), roots)
@@ -267,7 +269,7 @@ class Pairs:
             if not len(cells := later.get(own[axis], ())):
                 return None
             sums, room = (
-                value_of(total, hunt.searcher.totals_along(goal, own, axis)),
+                value_of(total, search.searcher.totals_along(goal, own, axis)),
                 self._room(own, axis),
             )
             lower = (
@@ -275,4 +277,4 @@ class Pairs:
             )
             return next(((*own, cell) for cell in lower), None)
 
-        return hunt.in_data(reaching(total, 0), showing, stride=stride)
+        return search.in_data(reaching(total, 0), showing, stride=stride)

@@ -22,8 +22,8 @@ from contrastive_trees.features.derived import Derived
 from contrastive_trees.features.feature import Feature, Row
 from contrastive_trees.features.wording import nearest_value
 from contrastive_trees.pipeline.model import Prediction
-from contrastive_trees.questions.permissions import CheckedLimits
-from contrastive_trees.questions.poser import Poser
+from contrastive_trees.questions.builder import QuestionBuilder
+from contrastive_trees.questions.limits import CheckedLimits
 from contrastive_trees.translation.scoring import Outcome, Scoring
 from contrastive_trees.translation.translation import Translation
 from contrastive_trees.values import Blank, number_type
@@ -53,18 +53,18 @@ class View(NamedTuple):
 
 class Space:
     def __init__(
-        self, posers: Sequence[Poser], where: Where, asked: Sequence[Feature] = ()
+        self, builders: Sequence[QuestionBuilder], where: Where, asked: Sequence[Feature] = ()
     ) -> None:
         """The `asked` features of the first model get axes, even if no tree tests them."""
-        self.posers = posers
-        first, self.where = posers[0], as_list(where or ())
+        self.builders = builders
+        first, self.where = builders[0], as_list(where or ())
         following = [each.column for each in first.derived]
         limits = CheckedLimits(Limits(rules=self.where), first.names, first.schema, following)
         self.inequalities = limits.inequalities
         cuts = dict.fromkeys(asked, ()) | limits.cuts(first.features, None)
         compared = [column for rule in self.inequalities for column in rule.columns]
-        others = [_with_parts(each, {}, ()) for each in posers[1:]]
-        names = [first.schema.names, *(challenger_names(first, other) for other in posers[1:])]
+        others = [_with_parts(each, {}, ()) for each in builders[1:]]
+        names = [first.schema.names, *(challenger_names(first, other) for other in builders[1:])]
         joined = Joined(_with_parts(first, cuts, compared), others, names[-1])
         self.axes, self.names = joined.axes, joined.names
         self.grid = grid_of(self.axes) if others else joined.first.grid
@@ -73,12 +73,12 @@ class Space:
             View(
                 own,
                 own.scoring.on(trees),
-                poser.derived,
+                builder.derived,
                 {c: places[name] for c, name in enumerate(own_names) if name in places},
                 own_names,
             )
-            for poser, (own, trees), own_names in zip(
-                posers, joined.on(self.grid), names, strict=True
+            for builder, (own, trees), own_names in zip(
+                builders, joined.on(self.grid), names, strict=True
             )
         ]
         self.used_names = {*places, *(name for view in self.views for name in _used_names(view))}
@@ -132,11 +132,11 @@ class Space:
     def assumptions(self) -> list[str]:
         """Everything but `where` that narrows its rows."""
         assumptions = []
-        for poser, view in zip(self.posers, self.views, strict=True):
+        for builder, view in zip(self.builders, self.views, strict=True):
             # A part of a formula has an axis even if no tree tests it, and so may `where`.
             features = [axis.feature for axis in view.translation.axes]
-            inferred = [derived for derived in poser.derived if not derived.is_declared]
-            assumptions += on_changes(poser.features, features)
+            inferred = [derived for derived in builder.derived if not derived.is_declared]
+            assumptions += on_changes(builder.features, features)
             assumptions += [derived.assumption for derived in inferred]
             assumptions += on_other_rows(features)
         return list(dict.fromkeys([*assumptions, *self._divisor_assumptions]))
@@ -249,12 +249,12 @@ def _used_names(view: View) -> Iterator[Any]:
 
 
 def _with_parts(
-    poser: Poser, cuts: dict[Feature, tuple[float, ...]], compared: Collection[int]
+    builder: QuestionBuilder, cuts: dict[Feature, tuple[float, ...]], compared: Collection[int]
 ) -> Translation:
     """With these cuts, and with an axis for each part of a derived column that has one."""
-    plain = poser.plain.translation
+    plain = builder.plain.translation
     used = {x.columns[0] for x in (*cuts, *(axis.feature for axis in plain.axes))} | {*compared}
-    used |= {c for each in poser.derived if each.column in used for c in each.expression.columns}
+    used |= {c for each in builder.derived if each.column in used for c in each.expression.columns}
     tested = {axis.feature.columns for axis in plain.axes}
-    more = (x for x in poser.features if x.columns[0] in used and x.columns not in tested)
+    more = (x for x in builder.features if x.columns[0] in used and x.columns not in tested)
     return plain.refined(cuts) if (cuts := dict.fromkeys(more, ()) | cuts) else plain

@@ -213,17 +213,17 @@ def _lose_outside(goal: GoalArrays, node: Any, loss: float, losses: Array) -> No
 @inlined
 def _may_meet(goal: GoalArrays, room: _Room, cell: int) -> bool:
     """By the bounds of a cell or, for −1, by those of the whole part."""
-    tally = 0.0
+    linked_sum = 0.0
     for index in range(len(goal.margins)):
         margin, slack, loss = goal.margins[index], room.slacks[index], room.losses[index, cell]
         if cell >= 0:
             slack += _ROUNDING - (loss.above + loss.below) * (1 - _ROUNDING)
         if margin.steps:
             place = (margin.sign * slack - margin.start) / margin.step
-            step = margin.ramp + plain_int(min(place, margin.steps - 1) if place > 0 else 0)
+            step = margin.link_table + plain_int(min(place, margin.steps - 1) if place > 0 else 0)
             own = goal.heights[step, 1] if margin.sign > 0 else -goal.heights[step, 0]
-            tally = own + (tally if index > margin.first else 0)
-            slack = tally - margin.tally_maybe if index + 1 == margin.stop else 0
+            linked_sum = own + (linked_sum if index > margin.first else 0)
+            slack = linked_sum - margin.linked_maybe if index + 1 == margin.stop else 0
         if slack < 0:
             return False
     return True

@@ -2,7 +2,7 @@
 
 A binary for each cell says that the point lies in it or in a later one of its axis. Each tree has
 a weight of 1 to share between its leaves, and a leaf gets none unless the point lies in it. The
-margins are sums over those weights, and a ramp is rounded up to stairs. Every point with the
+margins are sums over those weights, and a link_table is rounded up to stairs. Every point with the
 foil is a solution, and so are near-ties.
 """
 
@@ -17,7 +17,7 @@ from contrastive_trees.check.program import Linear, Program
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, runs, span
 from contrastive_trees.ensemble.goals import Goal
-from contrastive_trees.ensemble.ramps import Share, exponential
+from contrastive_trees.ensemble.link_tables import Share, exponential
 from contrastive_trees.ensemble.tasks import RowTask
 from contrastive_trees.ensemble.trees import Trees
 
@@ -114,7 +114,7 @@ class Formulation:
         levels = (
             arrays.margins["exact" if arrays.is_exact.all() else "maybe"] - arrays.margins["base"]
         )
-        tally, floor = dict[int, float](), 0.0
+        linked_sum, floor = dict[int, float](), 0.0
         for margin, values, level in zip(
             goal.margins, arrays.values[:, numbers], levels, strict=True
         ):
@@ -124,21 +124,23 @@ class Formulation:
             needs = {is_chosen: float(np.clip(lack, 0, reach + 1))}
             if share := margin.share:
                 needs, rises, lowest = self._add_stairs(share, np.linspace(0, reach, _TRIED), lack)
-                tally, floor = tally | rises, floor + lowest
+                linked_sum, floor = linked_sum | rises, floor + lowest
             terms = dict(zip(weights, (-gains).tolist(), strict=True))
             self.program.require_roughly(terms | needs, most=0)
             if share and not share.later:
-                needed = float(np.clip(share.maybe - floor, 0, sum(tally.values()) + 1))
-                terms = {stair: -rise for stair, rise in tally.items()}
+                needed = float(np.clip(share.maybe - floor, 0, sum(linked_sum.values()) + 1))
+                terms = {stair: -rise for stair, rise in linked_sum.items()}
                 self.program.require_roughly(terms | {is_chosen: needed}, most=0)
-                tally, floor = {}, 0.0
+                linked_sum, floor = {}, 0.0
 
     def _add_stairs(
         self, share: Share, gains: Array, lack: float
     ) -> tuple[dict[int, float], dict[int, float], float]:
-        """Stairs that lie above a ramp: the width and the rise of each, and where they start."""
+        """Stairs that lie above a link_table: the width and the rise of each, and where they start."""
         heights = share.heights(gains - lack, is_upper=True)
-        if share.ramp is exponential():  # It is compared with 1, so greater heights are all alike.
+        if (
+            share.link_table is exponential()
+        ):  # It is compared with 1, so greater heights are all alike.
             heights = heights.clip(-2, 2)
         tops = np.searchsorted(heights, np.linspace(heights[0], heights[-1], _STAIRS), "right") - 1
         tops = np.unique([*tops, len(gains) - 1])

@@ -10,7 +10,7 @@ import numpy as np
 from contrastive_trees.arrays import Array, offsets_of
 from contrastive_trees.ensemble.boxes import Point, Sides
 from contrastive_trees.ensemble.grid import Grid
-from contrastive_trees.ensemble.ramps import Ramp, Share, heights_of
+from contrastive_trees.ensemble.link_tables import LinkTable, Share, heights_of
 from contrastive_trees.ensemble.sums import Sum, avoiding
 from contrastive_trees.ensemble.trees import Trees
 
@@ -19,13 +19,13 @@ MARGIN = np.dtype(
         *((name, float) for name in ("base", "maybe", "certain", "exact")),
         *(
             (name, np.int64)
-            for name in ("tree", "trees", "first", "stop", "ramp", "steps", "apart")
+            for name in ("tree", "trees", "first", "stop", "link_table", "steps", "apart")
         ),
-        *((name, float) for name in ("start", "step", "sign", "tally_maybe", "tally_certain")),
+        *((name, float) for name in ("start", "step", "sign", "linked_maybe", "linked_certain")),
     ]
 )
-"""A margin depends on as many `trees` from that `tree` on. If it is part of a tally, that has the
-margins from `first` up to `stop`, and its ramp has some `steps` from the place `ramp` on."""
+"""A margin depends on as many `trees` from that `tree` on. If it is part of a linked_sum, that has the
+margins from `first` up to `stop`, and its link_table has some `steps` from the place `link_table` on."""
 
 
 class Levels(NamedTuple):
@@ -49,19 +49,19 @@ class Margin(NamedTuple):
     is_exact: Array | bool = True
     """For each leaf, whether it adds no rounding error."""
     share: Share | None = None
-    """If it has one, it is not the sum that must reach a level, but the tally."""
+    """If it has one, it is not the sum that must reach a level, but the linked_sum."""
 
     def opposite(self) -> "Margin":
-        """That the sum falls short or, for all its margins, that a tally does."""
+        """That the sum falls short or, for all its margins, that a linked_sum does."""
         (maybe, certain, exact), share = self.levels, self.share and self.share.opposite()
         return Margin(-self.sum, Levels(-certain, -maybe, -exact), self.is_exact, share)
 
 
 Demand = list[Margin]
-"""A single margin, or those of one tally."""
+"""A single margin, or those of one linked_sum."""
 
 
-def tally(parts: Sequence[Margin], maybe: float, certain: float) -> Demand:
+def linked_sum(parts: Sequence[Margin], maybe: float, certain: float) -> Demand:
     """That the shares of these margins add up to a level."""
     return [
         part._replace(share=part.share._replace(later=later, maybe=maybe, certain=certain))
@@ -85,7 +85,7 @@ class GoalArrays(NamedTuple):
     is_exact: Array
     margins: Array
     heights: Array
-    """Those of all ramps."""
+    """Those of all link_tables."""
 
 
 class Goal:
@@ -104,12 +104,18 @@ class Goal:
             leaves = slice(first := firsts[margin.sum.trees], first + len(margin.sum.values))
             row[leaves] = margin.sum.values
             is_exact[leaves] &= margin.is_exact
-        ramps = tuple(dict.fromkeys(x.share.ramp for x in margins if x.share))
-        records = np.array(list(_records(margins, parts, ramps)), MARGIN)
+        link_tables = tuple(dict.fromkeys(x.share.link_table for x in margins if x.share))
+        records = np.array(list(_records(margins, parts, link_tables)), MARGIN)
         self.arrays = GoalArrays(
-            trees.grid.axes, trees.nodes, trees.masks, values, is_exact, records, heights_of(ramps)
+            trees.grid.axes,
+            trees.nodes,
+            trees.masks,
+            values,
+            is_exact,
+            records,
+            heights_of(link_tables),
         )
-        self._has_tally = bool(ramps)
+        self._has_linked_sum = bool(link_tables)
         self._levels = np.array([records["certain"], records["maybe"]])[..., None]
         self._exact_levels = records["exact"][:, None]
 
@@ -133,7 +139,7 @@ class Goal:
 
     def _is_met(self, slacks: Array) -> Array:
         """Its dimensions: surely or maybe, the margins, and the points."""
-        for is_maybe, own in enumerate(slacks) if self._has_tally else ():
+        for is_maybe, own in enumerate(slacks) if self._has_linked_sum else ():
             total = np.zeros(own.shape[1])
             for row, share in enumerate(margin.share for margin in self.margins):
                 if share:
@@ -144,7 +150,7 @@ class Goal:
 
 
 def _records(
-    margins: Sequence[Margin], parts: Sequence[Trees], ramps: Sequence[Ramp]
+    margins: Sequence[Margin], parts: Sequence[Trees], link_tables: Sequence[LinkTable]
 ) -> Iterator[tuple[float, ...]]:
     first = stop = 0
     for row, (total, levels, _, share) in enumerate(margins):
@@ -152,11 +158,19 @@ def _records(
             yield total.base, *levels, 0, sum(map(len, parts)), row, row + 1, *[0] * 8
             continue
         first, stop = (first if row < stop else row), row + 1 + share.later
-        ramp, own = share.ramp, share.trees or range(len(total.trees))
+        link_table, own = share.link_table, share.trees or range(len(total.trees))
         tree = own.start + sum(map(len, parts[: parts.index(total.trees)]))
-        place = sum(len(each.heights) for each in ramps[: ramps.index(ramp)])
-        places = tree, len(own), first, stop, place, len(ramp.heights), share.trees is not None
-        numbers = ramp.start, ramp.step, share.sign, share.maybe, share.certain
+        place = sum(len(each.heights) for each in link_tables[: link_tables.index(link_table)])
+        places = (
+            tree,
+            len(own),
+            first,
+            stop,
+            place,
+            len(link_table.heights),
+            share.trees is not None,
+        )
+        numbers = link_table.start, link_table.step, share.sign, share.maybe, share.certain
         yield total.base, *levels, *places, *numbers
 
 

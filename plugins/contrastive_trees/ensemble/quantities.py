@@ -1,4 +1,4 @@
-"""What an audit makes as great as it can: a sum of trees, or a tally of several."""
+"""What an audit makes as great as it can: a sum of trees, or a linked_sum of several."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,26 +7,26 @@ import numpy as np
 
 from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.boxes import Point
-from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, opposite, tally
+from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, linked_sum, opposite
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.readers.links import Bounds
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class LinkedSum:
     """What the shares of some margins add up to, over a divisor."""
 
     parts: Sequence[Margin]
     bends: Sequence[Bounds]
-    """For each, the very function that its ramp bounds."""
+    """For each, the very function that its link_table bounds."""
     divisor: float
     ceiling: Sequence[Margin] = ()
     """Shares that add up to no less, and that a search bounds more tightly."""
 
-    def __neg__(self) -> "Tally":
+    def __neg__(self) -> "LinkedSum":
         return replace(self, parts=opposite(list(self.parts)), ceiling=())
 
-    def __mul__(self, sign: int) -> "Tally":
+    def __mul__(self, sign: int) -> "LinkedSum":
         return self if sign > 0 else -self
 
     def of(self, totals: Array) -> Array:
@@ -40,7 +40,7 @@ class Tally:
         return self.of(np.array([part.sum.at(points) for part in self.parts]))
 
 
-Quantity = Sum | Tally
+Quantity = Sum | LinkedSum
 
 
 def goal_of(total: Quantity, maybe: float, certain: float) -> Goal:
@@ -48,7 +48,9 @@ def goal_of(total: Quantity, maybe: float, certain: float) -> Goal:
     if isinstance(total, Sum):
         return Goal([Margin(total, Levels(maybe, certain, maybe), is_exact=maybe == certain)])
     maybe, certain = maybe * total.divisor, certain * total.divisor
-    return Goal([*tally(total.parts, maybe, certain), *tally(total.ceiling, maybe, maybe)])
+    return Goal(
+        [*linked_sum(total.parts, maybe, certain), *linked_sum(total.ceiling, maybe, maybe)]
+    )
 
 
 def value_of(total: Quantity, totals: Array) -> Array:
@@ -65,11 +67,11 @@ def bound_of(total: Quantity) -> float:
     """By the best leaf of each tree."""
     if isinstance(total, Sum):
         return float(total.extremes()[1].sum() + total.base)
-    tallies = (
+    linked_sums = (
         sum(x.share.heights(np.array(bound_of(x.sum)), is_upper=True) for x in parts if x.share)
         for parts in filter(None, (total.parts, total.ceiling))
     )
-    return float(min(tallies)) / total.divisor
+    return float(min(linked_sums)) / total.divisor
 
 
 def resolution_of(total: Quantity) -> float:

@@ -18,10 +18,10 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from contrastive_trees.pipeline import breakpoints
 from contrastive_trees.pipeline.breakpoints import Breakpoints, LevelsOf, Route
+from contrastive_trees.pipeline.custom_steps import Output, Probed, Treatment, is_custom, probe
 from contrastive_trees.pipeline.functions import function_of
 from contrastive_trees.pipeline.inputs import Branches, is_sampler
 from contrastive_trees.pipeline.samples import sample_of
-from contrastive_trees.pipeline.strange_steps import Output, Probed, Treatment, is_custom, probe
 from contrastive_trees.readers.family import Family
 from contrastive_trees.values import Blank, is_number, native
 

@@ -13,10 +13,10 @@ from sklearn import config_context
 from contrastive import InputError
 from contrastive_trees.arrays import Array
 from contrastive_trees.pipeline.calling import undisturbed
+from contrastive_trees.pipeline.custom_steps import Probed, ProbingError
 from contrastive_trees.pipeline.expectations import Expected
 from contrastive_trees.pipeline.inputs import Inputs, is_sampler, tables_of
 from contrastive_trees.pipeline.lineage import Lineage, Source, columns_of
-from contrastive_trees.pipeline.strange_steps import Probed, ProbingError
 from contrastive_trees.pipeline.wrappers import Wrappers
 from contrastive_trees.readers.family import Family, untranslatable
 from contrastive_trees.spelling import hashed_text, respellings

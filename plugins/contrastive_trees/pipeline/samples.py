@@ -16,7 +16,7 @@ from sklearn.utils import _safe_indexing
 from contrastive_trees.arrays import Array
 from contrastive_trees.pipeline.breakpoints import Route, follow
 from contrastive_trees.pipeline.calling import undisturbed
-from contrastive_trees.pipeline.trials import Trials, are_alike, frame_of
+from contrastive_trees.pipeline.probes import Trials, are_alike, frame_of
 from contrastive_trees.values import is_number, native
 
 MOST_WHOLE_NUMBERS = 200_000

@@ -10,11 +10,11 @@ from contrastive_trees.features.derived import Derived
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.questions.classes import class_index, plain_words
 from contrastive_trees.questions.costs import CheckedCosts
-from contrastive_trees.questions.customs import Customs
+from contrastive_trees.questions.limits import CheckedLimits
 from contrastive_trees.questions.names import FeatureNames
-from contrastive_trees.questions.others import OtherModel
-from contrastive_trees.questions.permissions import CheckedLimits
+from contrastive_trees.questions.other_models import OtherModel
 from contrastive_trees.questions.request import Request
+from contrastive_trees.questions.statistics import DataStatistics
 from contrastive_trees.translation.translation import Translation
 
 
@@ -27,7 +27,7 @@ class Setting(NamedTuple):
     """For a request with no costs of its own."""
     class_names: dict[Any, str]
     derived: Sequence[Derived]
-    customs: Customs
+    statistics: DataStatistics
     others: Sequence[OtherModel]
 
 
@@ -35,7 +35,7 @@ class CheckedRequest:
     """A request with its kind settled, and its names found among the model's."""
 
     def __init__(self, request: Request, has_row: bool, setting: Setting) -> None:
-        translation, names, usual, class_names, self.derived, self.customs, self.others = setting
+        translation, names, usual, class_names, self.derived, self.statistics, self.others = setting
         schema, self._scoring = translation.schema, translation.scoring
         self.request, self.class_names, self.names = request, class_names, names
         limits = Limits() if request.limits is None else request.limits
@@ -116,7 +116,7 @@ class CheckedRequest:
             return advice.given_steps[feature.name]
         if not advice.has_default_steps:
             return None
-        return self.customs.step_of(feature, self.pricing.scale(feature))
+        return self.statistics.step_of(feature, self.pricing.scale(feature))
 
     def words_for(self, label: Any) -> str:
         return self.class_names.get(label) or plain_words(label)

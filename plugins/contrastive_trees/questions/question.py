@@ -59,7 +59,7 @@ class Question:
     notes: Sequence[str] = ()
     earlier: int = 0
     """How many alternatives came before, and are ruled out."""
-    way: Row | None = None
+    changed_row: Row | None = None
     """The changed row, if it was found in values."""
     clock: Clock = field(default_factory=Clock)
     """It counts the work of the search."""
@@ -137,7 +137,7 @@ class Question:
         if not (is_auto or model.family.has_raw_scores or 0 <= advice.aim <= 1):
             raise InputError(f"aim is a probability from 0 to 1, and {advice.aim:g} is not")
         foil = model.classes.index(self.foil.label)
-        odds = self.plan.customs.odds(self.translation, foil) if is_auto else 1
+        odds = self.plan.statistics.odds(self.translation, foil) if is_auto else 1
         if model.classes[2:]:
             return Outcome(foil, lead=odds) if is_auto else Outcome(foil, (advice.aim, math.inf))
         score = advice.aim

@@ -7,9 +7,9 @@ from contrastive_trees.ensemble.tasks import Progress, RowTask, Terms
 from contrastive_trees.search.conflicts import Axes
 from contrastive_trees.search.covering import Candidate, Covering, Items
 from contrastive_trees.search.driver import Driver
+from contrastive_trees.search.interleaving import Best, Work, in_turns, reported, term_of
 from contrastive_trees.search.pairs import prove_pair
 from contrastive_trees.search.reasons import Reason
-from contrastive_trees.search.turns import Best, Work, in_turns, reported, term_of
 
 
 class Contrast:

@@ -8,14 +8,14 @@ from collections.abc import Generator, Iterator
 
 from contrastive_trees.ensemble.boxes import Point, Region
 from contrastive_trees.ensemble.tasks import Progress, RowTask, Terms
+from contrastive_trees.search.counterfactual_side import CounterfactualSide, Cut
 from contrastive_trees.search.covering import Candidate, Covering, Items
 from contrastive_trees.search.driver import Driver
 from contrastive_trees.search.hitting import Hitting
 from contrastive_trees.search.improving import Improver
+from contrastive_trees.search.interleaving import Best, Work, in_turns, reported
 from contrastive_trees.search.pairs import prove_pair
 from contrastive_trees.search.reasons import Reason
-from contrastive_trees.search.turns import Best, Work, in_turns, reported
-from contrastive_trees.search.would_be import Cut, WouldBe
 
 
 class Counterfactual:
@@ -24,7 +24,7 @@ class Counterfactual:
     def __init__(self, task: RowTask, searcher: Driver, nearest: Point) -> None:
         self._task, self._searcher, self._count = task, searcher, len(task.row)
         self._reason = Reason(searcher, task.fact, task.row)
-        self._would_be = WouldBe(task, searcher, nearest, self._reason.conflicts.weights)
+        self._would_be = CounterfactualSide(task, searcher, nearest, self._reason.conflicts.weights)
         self._best = Best(Terms(task.whole(task.row), task.whole(nearest)))
         self._fewest = 1
 

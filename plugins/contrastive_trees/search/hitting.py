@@ -31,8 +31,8 @@ from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.ensemble.grid import Grid
 from contrastive_trees.ensemble.tasks import RowTask, Terms
 from contrastive_trees.ensemble.trees import way_of
+from contrastive_trees.search.interleaving import Best, Work
 from contrastive_trees.search.searcher import OverBudgetError, Searcher
-from contrastive_trees.search.turns import Best, Work
 
 
 class Hitting:

@@ -8,10 +8,10 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.boxes import overlap
 from contrastive_trees.ensemble.tasks import RowTask, Terms
 from contrastive_trees.search.conflicts import Axes
+from contrastive_trees.search.counterfactual_side import CounterfactualSide
+from contrastive_trees.search.interleaving import Best, Work
 from contrastive_trees.search.reasons import FIRST_BUDGET, SPARE_AXES, Reason
 from contrastive_trees.search.searcher import OverBudgetError
-from contrastive_trees.search.turns import Best, Work
-from contrastive_trees.search.would_be import WouldBe
 
 _FRESH_SHARE = 0.2
 """Of the attempts, these start from the smallest known reason, and change all that may change."""
@@ -20,7 +20,9 @@ _FRESH_SHARE = 0.2
 class Improver:
     """A local search on the best known answer."""
 
-    def __init__(self, task: RowTask, best: Best, reason: Reason, would_be: WouldBe) -> None:
+    def __init__(
+        self, task: RowTask, best: Best, reason: Reason, would_be: CounterfactualSide
+    ) -> None:
         self._task, self._best, self._reason, self._would_be = task, best, reason, would_be
         self._random, self._budget, self._is_cut_short = Random(0), FIRST_BUDGET, False
         self._trimmed: Terms | None = None

@@ -4,9 +4,9 @@ from collections.abc import Callable, Generator
 
 from contrastive_trees.ensemble.tasks import Terms
 from contrastive_trees.search.covering import Candidate, Covering, Items
+from contrastive_trees.search.interleaving import Best, Work
 from contrastive_trees.search.kernels.records import UNLIMITED
 from contrastive_trees.search.reasons import Reason
-from contrastive_trees.search.turns import Best, Work
 
 Judge = Callable[[Candidate], Generator[None, None, Terms | Items]]
 """The terms of a candidate whose second side is valid too, or else a conflict that it misses."""

@@ -10,8 +10,8 @@ from contrastive_trees.ensemble.tasks import Progress, RowTask, Terms
 from contrastive_trees.search.conflicts import Axes, Conflicts
 from contrastive_trees.search.covering import Covering
 from contrastive_trees.search.driver import Driver
+from contrastive_trees.search.interleaving import Best, Work, in_turns, reported, term_of
 from contrastive_trees.search.searcher import OverBudgetError
-from contrastive_trees.search.turns import Best, Work, in_turns, reported, term_of
 
 FIRST_BUDGET = 40
 """The boxes for one check while improving. It doubles whenever it was too small."""

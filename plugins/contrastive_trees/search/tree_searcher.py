@@ -26,8 +26,8 @@ from contrastive_trees.ensemble.goals import Goal, LeafTarget, Target
 from contrastive_trees.ensemble.tasks import Progress, RowTask, Terms
 from contrastive_trees.ensemble.trees import Trees, branches_of, way_of
 from contrastive_trees.search.hitting import Hitting
+from contrastive_trees.search.interleaving import Best, reported
 from contrastive_trees.search.searcher import Change, Searcher
-from contrastive_trees.search.turns import Best, reported
 
 
 class TreeSearcher(Searcher):

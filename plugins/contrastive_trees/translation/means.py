@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from contrastive_trees.arrays import Array
-from contrastive_trees.ensemble.goals import Demand, Levels, Margin, opposite, tally
-from contrastive_trees.ensemble.quantities import Tally
-from contrastive_trees.ensemble.ramps import Ramp, Share
+from contrastive_trees.ensemble.goals import Demand, Levels, Margin, linked_sum, opposite
+from contrastive_trees.ensemble.link_tables import LinkTable, Share
+from contrastive_trees.ensemble.quantities import LinkedSum
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.ensemble.trees import Trees
 from contrastive_trees.pipeline.model import Model
@@ -15,7 +15,7 @@ from contrastive_trees.translation.scoring import Scoring
 
 
 class MeanScoring(Scoring):
-    """It has a sum for each member. Their tally is what the link takes for the last class's sum.
+    """It has a sum for each member. Their linked_sum is what the link takes for the last class's sum.
 
     The first of two classes has what that leaves of the link's divisor.
     """
@@ -24,14 +24,14 @@ class MeanScoring(Scoring):
         super().__init__(model, trees, values)
         own = [slice(member, member + 1) for member in range(len(self.base))]
         self.tolerances = [self._rounding(each, self._magnitude(each)) for each in own]
-        """For each member's sum. The ramps allow for them, and add up as the library does."""
+        """For each member's sum. The link_tables allow for them, and add up as the library does."""
         self.tolerance, self._shares = 0.0, list[Share]()
         is_used = np.logical_or.reduceat(values != 0, trees.leaves()[1])
         for member, total in enumerate(self.sums()):
             least, greatest = (each.sum() + total.base for each in total.extremes())
             used = np.flatnonzero(is_used[:, member]).tolist() or [0]
-            ramp = Ramp.of(partial(self._bounds, member), least, greatest)
-            self._shares.append(Share(ramp, range(used[0], used[-1] + 1)))
+            link_table = LinkTable.of(partial(self._bounds, member), least, greatest)
+            self._shares.append(Share(link_table, range(used[0], used[-1] + 1)))
 
     def _bounds(self, member: int, low: Array, high: Array) -> tuple[Array, Array]:
         tolerance = self.tolerances[member]
@@ -41,16 +41,18 @@ class MeanScoring(Scoring):
         return list(map(self.sum, np.eye(len(self.base))))
 
     def parts(self) -> list[Margin]:
-        """What each member adds to the tally."""
+        """What each member adds to the linked_sum."""
         pairs = zip(self.sums(), self._shares, strict=True)
         return [Margin(total, Levels.at(0), share=share) for total, share in pairs]
 
-    def mean(self) -> Tally:
+    def mean(self) -> LinkedSum:
         """Of the members' scores for the last class."""
-        return Tally(self.parts(), self.model.family.bends, self.model.link.divisor)
+        return LinkedSum(self.parts(), self.model.family.bends, self.model.link.divisor)
 
-    def with_first_class(self, tallies: Array) -> Array:
-        return np.column_stack([self.model.link.divisor - tallies, tallies])[:, -len(self.units) :]
+    def with_first_class(self, linked_sums: Array) -> Array:
+        return np.column_stack([self.model.link.divisor - linked_sums, linked_sums])[
+            :, -len(self.units) :
+        ]
 
     def class_sums(self, totals: Array) -> Array:
         own = zip(self.model.family.bends, (totals + self.base).T, strict=True)
@@ -72,4 +74,4 @@ class MeanScoring(Scoring):
         doubt = abs(first) * 2.0**-52 * (len(self.base) + 16)  # The library adds that class apart.
         parts = self.parts() if slope > 0 else opposite(self.parts())
         maybe, certain = levels.maybe - first - doubt, levels.certain - first + doubt
-        return tally(parts, maybe / abs(slope), certain / abs(slope))
+        return linked_sum(parts, maybe / abs(slope), certain / abs(slope))

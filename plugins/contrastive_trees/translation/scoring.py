@@ -19,10 +19,10 @@ from contrastive_trees.ensemble.goals import (
     Levels,
     Margin,
     Target,
+    linked_sum,
     opposite,
-    tally,
 )
-from contrastive_trees.ensemble.ramps import Share, exponential
+from contrastive_trees.ensemble.link_tables import Share, exponential
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.ensemble.trees import Trees
 from contrastive_trees.pipeline.model import Model, Prediction
@@ -227,7 +227,7 @@ class Scoring:
         share, levels = Share(exponential(), sign=-1), Levels(maybe, certain, maybe)
         leads = (units[index] - rival for rival in np.delete(units, index, axis=0))
         parts = [Margin(self.sum(x / link.divisor), levels, self.is_exact, share) for x in leads]
-        return tally(parts, -1, -1)
+        return linked_sum(parts, -1, -1)
 
     def _margin(self, weights: Array, early: float, late: float, exactly: float) -> Demand:
         """An exact sum is held to half a step below the first one that is enough."""

@@ -149,7 +149,7 @@ def test_a_declared_formula_does_not_undo_the_denial_of_all_others(write):
     model = DecisionTreeClassifier(random_state=0).fit(data, APPROVED)
     policy = write("p.toml", "derived = false")
     explainer = Explainer(model, data, policy=policy, derived={"total": "debt + income"})
-    assert [derived.name for derived in explainer.poser.derived] == ["total"]
+    assert [derived.name for derived in explainer.builder.derived] == ["total"]
 
 
 def test_a_declared_group_does_not_undo_the_denial_of_all_others(write):
@@ -158,7 +158,7 @@ def test_a_declared_group_does_not_undo_the_denial_of_all_others(write):
     model = DecisionTreeClassifier(random_state=0).fit(data, data.job_a & data.home_x)
     policy = write("p.toml", "dummies = false")
     explainer = Explainer(model, data, policy=policy, dummies={"job": True})
-    assert [feature.name for feature in explainer.poser.features if feature.members] == ["job"]
+    assert [feature.name for feature in explainer.builder.features if feature.members] == ["job"]
 
 
 def test_groups_are_overridden_column_by_column(under):

@@ -114,7 +114,7 @@ def test_all_three_kinds(family, seed):
 
 def is_one_cell(explainer, here, name, *rows):
     """Which values share a cell is the one thing that `predict` cannot tell."""
-    translation = explainer.poser.plain.translation
+    translation = explainer.builder.plain.translation
     points = [translation.point_of(explainer.schema.row(here.frame.iloc[[row]])) for row in rows]
     return all(
         first == second

@@ -9,10 +9,10 @@ import pytest
 from contrastive_trees.check.verifier import counterexample
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Region, members, point_in
-from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, opposite, tally
+from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, linked_sum, opposite
 from contrastive_trees.ensemble.grid import Grid
+from contrastive_trees.ensemble.link_tables import Share, exponential
 from contrastive_trees.ensemble.quantities import reaching
-from contrastive_trees.ensemble.ramps import Share, exponential
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.ensemble.trees import Branch, Trees
 from contrastive_trees.search.ensemble_searcher import ChangeSearcher, EnsembleSearcher
@@ -69,7 +69,7 @@ def test_the_verifier_finds_a_counterexample_if_there_is_one(seed, is_tally):
     margins = [Margin(some_sum(random), Levels.at(random.randint(-9, 9))) for _ in range(2)]
     if is_tally:
         share = Share(exponential(), sign=-1)
-        margins = tally([each._replace(share=share) for each in margins], -0.99, -0.99)
+        margins = linked_sum([each._replace(share=share) for each in margins], -0.99, -0.99)
     others = opposite(margins)
     ways = [Goal(others)] if is_tally else [Goal([each]) for each in others]
     whole = Target((Goal(margins),), tuple(ways), np.array)

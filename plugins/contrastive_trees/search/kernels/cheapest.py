@@ -14,10 +14,10 @@ import numpy as np
 from contrastive_trees.arrays import Array
 from contrastive_trees.compiled import entry, inlined, kernel, plain_int
 from contrastive_trees.ensemble.goals import Goal, GoalArrays
-from contrastive_trees.search.kernels import boxes, tallies
+from contrastive_trees.search.kernels import boxes, margins
+from contrastive_trees.search.kernels.gains import MOVE, OFFER, OPTION, STEP, Room, find_worth
 from contrastive_trees.search.kernels.knapsack import NARROWED, PRUNED, UNGUIDED, judge
 from contrastive_trees.search.kernels.records import FOUND, TIED, UNLIMITED, Stack
-from contrastive_trees.search.kernels.worth import MOVE, OFFER, OPTION, STEP, Room, find_worth
 
 # These steer only how gains are shared, and so how tight the bound is. Any values are sound.
 _NEW_AXIS = 4.0
@@ -62,10 +62,10 @@ def cheapest(
         options = room.options[: _list_options(goal, stack, room, row, budget, left)]
         all_exact, is_exact = _add_up(goal, options, totals)
         state.work += len(options) * (4 + len(totals)) + len(box)
-        if not tallies.find_slacks(goal, totals, all_exact):
+        if not margins.find_slacks(goal, totals, all_exact):
             continue
-        margin, state.found = tallies.neediest(goal, totals), state.top
-        verdict, choice = tallies.verdict(goal, totals, is_exact), UNGUIDED
+        margin, state.found = margins.neediest(goal, totals), state.top
+        verdict, choice = margins.verdict(goal, totals, is_exact), UNGUIDED
         if verdict == FOUND:
             return FOUND
         lacking = 0.0 if verdict == TIED else _blend(goal, options, totals, margin)
@@ -204,7 +204,7 @@ def _blend(goal: GoalArrays, options: Array, totals: Array, neediest: int) -> fl
         lack, total.weight = total.weight, (total.weight / most) ** 3 if most else 0.0
         lacking += total.weight * lack
     if goal.margins[neediest].apart:
-        lacking = tallies.straighten(goal, totals, neediest)
+        lacking = margins.straighten(goal, totals, neediest)
     for at in range(len(options)):
         options[at].value = 0
     for margin in range(len(totals)):

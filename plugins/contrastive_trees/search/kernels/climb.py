@@ -8,7 +8,7 @@ import math
 from contrastive_trees.arrays import Array
 from contrastive_trees.compiled import entry, inlined, kernel, plain_int
 from contrastive_trees.ensemble.goals import GoalArrays
-from contrastive_trees.search.kernels import tallies
+from contrastive_trees.search.kernels import margins
 from contrastive_trees.search.kernels.profile import Ascent, leaf_at, profile
 from contrastive_trees.search.kernels.records import FOUND, ROUNDING
 
@@ -101,19 +101,19 @@ def _add_up(goal: GoalArrays, point: Array, gains: Array) -> int:
 def _is_sure(goal: GoalArrays, gains: Array, totals: Array) -> bool:
     for index in range(len(totals)):
         totals[index].here = gains[index, -1]
-    return bool(tallies.verdict(goal, totals, gains[-1, -1] == 0) == FOUND)
+    return bool(margins.verdict(goal, totals, gains[-1, -1] == 0) == FOUND)
 
 
 @inlined
 def _slack(goal: GoalArrays, gains: Array, cell: int, share: float) -> float:
-    """After a share of the move to a cell. It is only a guide, and leads across flat ramps too."""
-    least, tally = math.inf, 0.0
+    """After a share of the move to a cell. It is only a guide, and leads across flat link_tables too."""
+    least, linked_sum = math.inf, 0.0
     for index in range(len(goal.margins)):
         margin = goal.margins[index]
         slack = gains[index, -1] + (gains[index, cell] if share else 0) - margin.certain
         if margin.steps:
-            tally = tally if index > margin.first else -margin.tally_certain
-            tally += tallies.height(goal.heights, margin, slack, False) + _TRACE * slack
-            slack = tally if index + 1 == margin.stop else math.inf
+            linked_sum = linked_sum if index > margin.first else -margin.linked_certain
+            linked_sum += margins.height(goal.heights, margin, slack, False) + _TRACE * slack
+            slack = linked_sum if index + 1 == margin.stop else math.inf
         least = min(least, slack)
     return least

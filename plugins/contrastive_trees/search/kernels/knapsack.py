@@ -15,8 +15,8 @@ from typing import Any
 from contrastive_trees.arrays import Array
 from contrastive_trees.compiled import inlined, kernel, plain_int
 from contrastive_trees.search.kernels import boxes
+from contrastive_trees.search.kernels.gains import Room
 from contrastive_trees.search.kernels.records import ROUNDING, UNLIMITED
-from contrastive_trees.search.kernels.worth import Room
 
 PRUNED, NARROWED, UNGUIDED = -3, -2, -1
 

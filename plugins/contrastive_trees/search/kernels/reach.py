@@ -17,7 +17,7 @@ import numpy as np
 from contrastive_trees.arrays import Array
 from contrastive_trees.compiled import entry, inlined, kernel, lowest_bit, plain_int
 from contrastive_trees.ensemble.goals import Goal, GoalArrays
-from contrastive_trees.search.kernels import boxes, tallies
+from contrastive_trees.search.kernels import boxes, margins
 from contrastive_trees.search.kernels.records import FOUND, ROUNDING, TIED, Stack, record
 
 _MARGINS_BOUNDED = 3
@@ -33,7 +33,7 @@ class Losses(NamedTuple):
     own: Array
     """For each cell, what one margin loses from there upwards, and from there downwards."""
     joint: Array
-    """The same for a tally."""
+    """The same for a linked_sum."""
     way: Array
     """The nodes on the way to one tree's best leaf."""
     later: Array
@@ -75,15 +75,15 @@ def reach(
             totals[margin].best = goal.margins[margin].base + best
             state.work += stop - first
         state.work += len(box)
-        if not tallies.find_slacks(goal, totals, is_exact):
+        if not margins.find_slacks(goal, totals, is_exact):
             continue
         if _narrow(goal, stack, room, nodes):
             state.top += 1
             continue
         index, cell, away = _sharpest_cut(axes, box, stack.cells)
         is_exact = _add_up(goal, nodes, box, totals)
-        margin, state.found = tallies.neediest(goal, totals), state.top
-        verdict = tallies.verdict(goal, totals, is_exact)
+        margin, state.found = margins.neediest(goal, totals), state.top
+        verdict = margins.verdict(goal, totals, is_exact)
         if verdict == FOUND:
             return FOUND
         if index >= 0:
@@ -264,17 +264,17 @@ def _find_losses(
 
 @inlined
 def _add_to_tally(goal: GoalArrays, part: int, excess: float, box: Array, room: Losses) -> None:
-    """What one sum's losses take from its tally. A trace of them steers where the ramp is flat."""
+    """What one sum's losses take from its linked_sum. A trace of them steers where the link_table is flat."""
     margin, own, joint = goal.margins[part], room.own, room.joint
-    top = tallies.height(goal.heights, margin, excess, True)
+    top = margins.height(goal.heights, margin, excess, True)
     kept, trace = part > margin.first, ROUNDING / (4 * len(goal.margins))
     for index in range(len(goal.axes)):
         axis, span = goal.axes[index], box[index]
         for place in range(span.low, max(span.high, span.low) + axis.stop - axis.unordered):
             cell = place if place < span.high else place - max(span.high, span.low) + axis.unordered
             above, below = own[cell].above, (own[cell].below if place < span.high else 0.0)
-            middle = tallies.height(goal.heights, margin, excess - above, True)
-            bottom = tallies.height(goal.heights, margin, excess - above - below, True)
+            middle = margins.height(goal.heights, margin, excess - above, True)
+            bottom = margins.height(goal.heights, margin, excess - above - below, True)
             above, below = trace * above / (1 + above), trace * below / (1 + below)
             joint[cell].above = (joint[cell].above if kept else 0) + top - middle + above
             joint[cell].below = (joint[cell].below if kept else 0) + middle - bottom + below

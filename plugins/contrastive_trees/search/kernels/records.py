@@ -35,7 +35,7 @@ STATE = record("top found work visits most_work most_visits limit most_changes")
 """`top` counts the boxes that are left, and `found` is the one whose point was returned."""
 TOTAL = record(floats="here best level needed slack weight")
 """A margin's sum at the box's point, its bound and its level; what it must reach, whatever the
-others of its tally do; what its bound or its tally has to spare; and its part in a mix of sums."""
+others of its linked_sum do; what its bound or its linked_sum has to spare; and its part in a mix of sums."""
 OPEN = record("node end first count cost changes")
 """A node whose subtree is being read: where it was written, where it ends, and its moves."""
 
