@@ -49,6 +49,7 @@ from contrastive.result import Result
 from contrastive.rulesets.answers import Check, Why
 from contrastive.rulesets.differences import Diff
 from contrastive.rulesets.ruleset import RuleSet, read_rules
+from contrastive.runtime.driver import Driver, is_unchecked
 from contrastive.runtime.race import Race, race
 from contrastive.runtime.runs import (
     DEFAULT_TIME_LIMIT,
@@ -75,6 +76,7 @@ __all__ = [
     "Criteria",
     "Criterion",
     "Diff",
+    "Driver",
     "Event",
     "Explanation",
     "Formula",
@@ -118,6 +120,7 @@ __all__ = [
     "hookimpl",
     "implies",
     "installed",
+    "is_unchecked",
     "load",
     "parse",
     "race",

@@ -17,7 +17,7 @@ from contrastive.ir.result import Status
 from contrastive.rules import Rulebook
 from contrastive.rulesets.answers import Check, RulesAnswer, Why
 from contrastive.rulesets.ruleset import RuleSet, read_rules
-from contrastive.rulesets.solving import UNCHECKED
+from contrastive.runtime.driver import is_unchecked
 from contrastive.textfiles import write_file
 
 _Answer = TypeVar("_Answer", Check, Why)
@@ -59,7 +59,7 @@ def check(partial: bool, decision: str | None, **given: Any) -> int:
     if not partial:
         _require_case(given)
     answer = _answered(ask, rules.book.part(decision), given)
-    if answer.valid is None or UNCHECKED in answer.notes:
+    if answer.valid is None or is_unchecked(answer.notes):
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.valid else Exit.UNSOLVABLE
 
@@ -79,7 +79,7 @@ def why(foil: tuple[str, ...], decision: str | None, **given: Any) -> int:
     book, _ = rules.book.asked(decision)
     ask = functools.partial(rules.why, foil=foil or None, decision=decision)
     answer = _answered(ask, book, given)
-    if answer.status in (Status.FEASIBLE, Status.UNKNOWN) or UNCHECKED in answer.notes:
+    if answer.status in (Status.FEASIBLE, Status.UNKNOWN) or is_unchecked(answer.notes):
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.decided_by and answer.changes else Exit.UNSOLVABLE
 

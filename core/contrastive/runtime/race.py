@@ -75,9 +75,7 @@ def race(
     if not entrants:
         first = backends[0] if backends else "auto"
         installed().choose(first, problem)  # Raises, with the reasons.
-    for key in options or {}:
-        if "." not in key:
-            raise InputError(f"with several backends, write the option as BACKEND.{key}")
+    check_option_names(options)
     state = Race([Run.of(job_for(problem, backend, options)) for backend in entrants])
     report = on_progress or (lambda _: None)
     try:
@@ -90,6 +88,13 @@ def race(
     except KeyboardInterrupt:
         raise Interrupted(state.result) from None
     return state
+
+
+def check_option_names(options: Options | None) -> None:
+    """Raises InputError for an option that does not say which of several backends it is for."""
+    for key in options or {}:
+        if "." not in key:
+            raise InputError(f"with several backends, write the option as BACKEND.{key}")
 
 
 def capable(problem: Problem, backends: Entrants | None) -> list[Backend]:
