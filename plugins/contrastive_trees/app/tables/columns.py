@@ -15,6 +15,7 @@ import pandas as pd
 from pandas.api import types
 
 from contrastive import InputError
+from contrastive.grids import StoredNumber, cell_text
 from contrastive_trees.app.tables.numerals import (
     FRACTION_OR_THOUSANDS,
     GROUPED,
@@ -22,7 +23,7 @@ from contrastive_trees.app.tables.numerals import (
     number_of,
     numbers_of,
 )
-from contrastive_trees.app.tables.stored import StoredNumber, Unreadable, cell_text
+from contrastive_trees.app.tables.records import Unreadable
 from contrastive_trees.pipeline.expectations import Expected
 from contrastive_trees.spelling import Spellings, folded, tidy
 from contrastive_trees.values import NumericCategories, is_number, native

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 
 from contrastive import InputError
-from contrastive_trees.app.tables.stored import StoredNumber
+from contrastive.grids import StoredNumber
 from contrastive_trees.spelling import NUMBER
 
 GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")

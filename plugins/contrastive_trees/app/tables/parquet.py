@@ -1,9 +1,12 @@
-"""The columns of a Parquet file, or of a folder of them as Spark, DuckDB and pandas write it."""
+"""Reads the columns of a Parquet file, or of a folder of them as Spark, DuckDB and pandas write it.
+
+The files of a folder are its *parts*. A subfolder such as `city=Oslo` gives its parts a column.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -13,137 +16,151 @@ from pandas.core.arrays.arrow.extension_types import ArrowIntervalType, ArrowPer
 from pyarrow import parquet
 
 from contrastive import InputError
+from contrastive.grids import SizeLimits, cell_text, damage_errors
 from contrastive.textfiles import read_bytes
-from contrastive_trees.app.tables.stored import (
-    MAX_TABLE_BYTES,
-    cell_text,
-    check_size,
-    damage_errors,
-)
 
-Column = tuple[str, Any]
-"""The name, and a Series in the file's own type. One that folders give is a list of texts."""
-
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_MISSING_IN_FOLDER_NAME = "__HIVE_DEFAULT_PARTITION__"
 _NAMELESS_INDEX = re.compile(r"__(index_level_[0-9]+|null_dask_index)__")
 
 
-def parts_of(folder: Path) -> dict[Path, bytes]:
-    """The files of a folder in the order of their paths."""
+class ParquetColumn(NamedTuple):
+    """A column's name and cells."""
+
+    name: str
+    cells: Any
+    """A Series in the file's type, or a list of texts if the names of folders give the column."""
+
+
+def read_parts(folder: Path, limits: SizeLimits) -> dict[Path, bytes]:
+    """Returns the content of each file in and below a folder, in the order of their paths."""
     if (folder / "_delta_log").exists():
         raise InputError(f"{folder} is a Delta table, whose files also hold old rows; export it")
-    parts, size = {}, 0
-    for path in _files(folder):
-        parts[path] = read_bytes(path, MAX_TABLE_BYTES)
-        check_size(folder, size=(size := size + len(parts[path])))
+    parts = {}
+    total_bytes = 0
+    for path in _part_paths(folder):
+        parts[path] = read_bytes(path, limits.max_bytes)
+        total_bytes += len(parts[path])
+        limits.check(folder, unpacked_bytes=total_bytes)
     if not parts:
         raise InputError(f"{folder} is a folder with no Parquet file")
     return parts
 
 
-def parquet_columns(whole: Path, parts: Mapping[Path, bytes]) -> list[Column]:
-    """The rows of all parts in turn. A subfolder such as `city=Oslo` gives a column."""
-    reader = _Reader(whole)
+def _part_paths(folder: Path) -> Iterator[Path]:
+    """Yields the files with rows, and skips the writer's notes, such as `_SUCCESS`."""
+    for path in sorted(folder.iterdir()):
+        is_partition = path.is_dir() and "=" in path.name
+        if is_partition or not path.name.startswith((".", "_")):
+            yield from _part_paths(path) if path.is_dir() else [path]
+
+
+def parquet_columns(
+    table_path: Path, parts: Mapping[Path, bytes], limits: SizeLimits
+) -> list[ParquetColumn]:
+    """Returns the columns of a table, with the rows of all its parts in turn."""
+    reader = _PartReader(table_path, limits)
     first, *others = (reader.columns(path, content) for path, content in parts.items())
     if not others:
         return first
+    first_path, *other_paths = parts
     pieces = {name: [cells] for name, cells in first}
-    for path, columns in zip(list(parts)[1:], others, strict=True):
+    for path, columns in zip(other_paths, others, strict=True):
         if sorted(name for name, _ in columns) != sorted(name for name, _ in first):
-            raise InputError(
-                f"{path} has other columns than {next(iter(parts))}; give one of the files"
-            )
+            raise InputError(f"{path} has other columns than {first_path}; give one of the files")
         for name, cells in columns:
             pieces[name].append(cells)
-    return [(name, _joined(pieces[name])) for name, _ in first]
+    return [ParquetColumn(name, _concatenated(pieces[name])) for name, _ in first]
 
 
-def _joined(pieces: list[Any]) -> Any:
-    if all(isinstance(each, list) for each in pieces):
-        return [cell for each in pieces for cell in each]
-    filled = [each for each in map(pd.Series, pieces) if each.notna().any()]
-    whole = pd.concat(map(pd.Series, pieces), ignore_index=True)
+def _concatenated(pieces: list[Any]) -> Any:
+    """Returns one column's cells, from those of each part."""
+    if all(isinstance(piece, list) for piece in pieces):
+        return [cell for piece in pieces for cell in piece]
+    series = list(map(pd.Series, pieces))
+    column = pd.concat(series, ignore_index=True)
     # A part with no value in a column may have another type there.
-    return whole.infer_objects() if len(filled) < len(pieces) else whole
+    return column.infer_objects() if any(piece.isna().all() for piece in series) else column
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    """Names such as `_SUCCESS` and `.part-0.crc` are the writer's own notes."""
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith((".", "_")) or (path.is_dir() and "=" in path.name):
-            yield from _files(path) if path.is_dir() else [path]
+class _PartReader:
+    """Reads the parts of one table, and holds them to the limits together."""
 
+    def __init__(self, table_path: Path, limits: SizeLimits) -> None:
+        self._table_path = table_path
+        self._limits = limits
+        self._unpacked_bytes = self._cell_count = 0
 
-class _Reader:
-    """Holds all the files of one table to the limits together."""
-
-    def __init__(self, table: Path) -> None:
-        self._table, self._size, self._cells = table, 0, 0
-
-    def columns(self, path: Path, content: bytes) -> list[Column]:
-        pairs = (name.partition("=") for name in path.relative_to(self._table).parent.parts)
-        keys = {unquote(name): unquote(value) for name, sign, value in pairs if sign}
+    def columns(self, path: Path, content: bytes) -> list[ParquetColumn]:
+        """Returns the columns of one part, with those that the names of its folders give."""
+        folders = [name.partition("=") for name in path.relative_to(self._table_path).parent.parts]
+        partitions = {unquote(name): unquote(value) for name, sign, value in folders if sign}
         with damage_errors(path, "a Parquet file"):
-            about = parquet.read_metadata(pa.BufferReader(content))
-            groups = map(about.row_group, range(about.num_row_groups))
-            chunks = [group.column(n) for group in groups for n in range(group.num_columns)]
-            self._size += sum(chunk.total_uncompressed_size for chunk in chunks)
-            self._cells += max(about.num_rows, sum(chunk.num_values for chunk in chunks))
-            self._cells += about.num_rows * len(keys)
-            check_size(self._table, size=self._size, cells=self._cells)
-            # A long text that many rows repeat is then held once.
-            leaves = [about.schema.column(n).path for n in range(about.num_columns)]
+            metadata = parquet.read_metadata(pa.BufferReader(content))
+            self._check_size(metadata, len(partitions))
+            # Read as a dictionary, a long text that many rows repeat is held once.
+            leaves = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
             table = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=leaves).read()
-            stored = zip(about.schema.to_arrow_schema(), table.columns, strict=True)
-            columns = [(field.name, _series(cells, field.type)) for field, cells in stored]
-            columns += [
-                (name, ["" if value == _NO_VALUE else value] * len(table))
-                for name, value in keys.items()
-                if name not in table.column_names
+            columns = [
+                ParquetColumn(field.name, _series(cells, field.type))
+                for field, cells in zip(
+                    metadata.schema.to_arrow_schema(), table.columns, strict=True
+                )
             ]
-            return _index_first(_as_in_the_frame(columns, table) if keys else columns, table)
+            for name, value in partitions.items():
+                if name not in table.column_names:
+                    text = "" if value == _MISSING_IN_FOLDER_NAME else value
+                    columns.append(ParquetColumn(name, [text] * len(table)))
+            if partitions:
+                columns = _in_original_order(columns, table)
+            return _with_index_first(columns, table)
+
+    def _check_size(self, metadata: Any, partition_count: int) -> None:
+        """Adds a part's size to the table's, before the part is unpacked."""
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+        self._unpacked_bytes += sum(chunk.total_uncompressed_size for chunk in chunks)
+        stored_cells = max(metadata.num_rows, sum(chunk.num_values for chunk in chunks))
+        self._cell_count += stored_cells + metadata.num_rows * partition_count
+        self._limits.check(
+            self._table_path, unpacked_bytes=self._unpacked_bytes, cells=self._cell_count
+        )
 
 
-def _series(cells: Any, stored: Any) -> Any:
-    """As pandas reads it, but that whole numbers and flags stay so beside a missing value."""
-    if isinstance(stored, ArrowPeriodType | ArrowIntervalType):
-        return pd.Series(stored.to_pandas_dtype().__from_arrow__(cells))
-    if pa.types.is_nested(stored):
-        return pd.Series([cell_text(each) or None for each in cells.to_pylist()])
-    if cells.null_count and (pa.types.is_integer(stored) or pa.types.is_boolean(stored)):
-        nullable = pd.array(np.zeros(0, stored.to_pandas_dtype())).dtype
+def _series(cells: Any, stored_type: Any) -> Any:
+    """Returns a column as pandas reads it, but integers and flags stay so beside a null."""
+    if isinstance(stored_type, ArrowPeriodType | ArrowIntervalType):
+        return pd.Series(stored_type.to_pandas_dtype().__from_arrow__(cells))
+    if pa.types.is_nested(stored_type):
+        return pd.Series([cell_text(value) or None for value in cells.to_pylist()])
+    if cells.null_count and (pa.types.is_integer(stored_type) or pa.types.is_boolean(stored_type)):
+        nullable = pd.array(np.zeros(0, stored_type.to_pandas_dtype())).dtype
         return cells.to_pandas(types_mapper=lambda _: nullable)
     try:
         series = cells.to_pandas()
     except (ValueError, OverflowError):  # Such as the greatest date, which stands for "never".
         return cells.cast(pa.string()).to_pandas()
-    is_packed = series.dtype == "category" and not pa.types.is_dictionary(stored)
-    return series.astype(object) if is_packed else series
+    is_read_as_dictionary = series.dtype == "category" and not pa.types.is_dictionary(stored_type)
+    return series.astype(object) if is_read_as_dictionary else series
 
 
-def _as_in_the_frame(columns: list[Column], table: Any) -> list[Column]:
-    """pandas notes where the columns stood that became folders."""
-    stated = (table.schema.pandas_metadata or {}).get("columns", [])
-    places = {each.get("field_name"): place for place, each in enumerate(stated)}
-    return sorted(columns, key=lambda column: places.get(column[0], len(places)))
+def _in_original_order(columns: list[ParquetColumn], table: Any) -> list[ParquetColumn]:
+    """Returns the columns in the order that pandas noted before some of them became folders."""
+    noted = (table.schema.pandas_metadata or {}).get("columns", [])
+    positions = {column.get("field_name"): position for position, column in enumerate(noted)}
+    return sorted(columns, key=lambda column: positions.get(column.name, len(positions)))
 
 
-def _index_first(columns: list[Column], table: Any) -> list[Column]:
-    """pandas stores its index last, where the target is expected. One with no name is left out."""
-    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    counted = [
-        (each["name"], range(each["start"], each["stop"], each["step"]))
-        for each in index
-        if isinstance(each, dict)
-        and each["name"]
-        and not _NAMELESS_INDEX.fullmatch(str(each["name"]))
-    ]
-    named = [each for each in columns if not _NAMELESS_INDEX.fullmatch(each[0])]
-    return [
-        *(
-            (str(name), pd.Series(labels))
-            for name, labels in counted
-            if len(labels) == len(table) and name not in table.column_names
-        ),
-        *sorted(named, key=lambda column: column[0] not in index),
-    ]
+def _with_index_first(columns: list[ParquetColumn], table: Any) -> list[ParquetColumn]:
+    """Returns the columns with a named index first, and without a nameless one.
+
+    pandas stores its index last, where the target is expected, or notes it as a range.
+    """
+    levels = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    ranges = []
+    for level in levels:
+        if isinstance(level, dict) and level["name"] and level["name"] not in table.column_names:
+            labels = range(level["start"], level["stop"], level["step"])
+            if len(labels) == len(table):
+                ranges.append(ParquetColumn(str(level["name"]), pd.Series(labels)))
+    ordered = ranges + sorted(columns, key=lambda column: column.name not in levels)
+    return [column for column in ordered if not _NAMELESS_INDEX.fullmatch(column.name)]

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from contrastive import InputError
-from contrastive_trees.app.tables import reading, stored
+from contrastive.grids import SizeLimits
+from contrastive_trees.app.tables import reading, records
 from contrastive_trees.app.tables.reading import TableFormat
 from files import for_model, read_table
 
@@ -110,8 +111,7 @@ def test_other_files_are_refused_by_name(write, name, content, cause):
 
 
 def test_limits_hold_for_what_is_packed(tmp_path, monkeypatch):
-    monkeypatch.setattr(stored, "MAX_TABLE_BYTES", 2**20)
-    monkeypatch.setattr(stored, "MAX_CELLS", 10_000)
+    monkeypatch.setattr(records, "LIMITS", SizeLimits(max_bytes=2**20, max_cells=10_000))
     with zipfile.ZipFile(saved(TABLE, tmp_path / "t.xlsx"), "a", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/more.xml", " " * 2**21)
     with pytest.raises(InputError, match="unpacks to more than the limit of 1 MiB"):
@@ -122,7 +122,7 @@ def test_limits_hold_for_what_is_packed(tmp_path, monkeypatch):
     halves = pd.DataFrame({"a": 0, "b": [0, 1] * 3_000})
     with pytest.raises(InputError, match="limit of 10,000 cells"):
         read_table(saved(halves, tmp_path / "parts", partition_cols=["b"]))
-    wide = workbook(tmp_path / "wide.xlsx", s=[["a", "b"], [1, 2], {"XFD": 1}])
+    wide = workbook(tmp_path / "wide.xlsx", s=[{column: 1} for column in range(1, 102)])
     for path in (wide, saved(pd.DataFrame({"a": [0] * 10_001}), tmp_path / "t.parquet")):
         with pytest.raises(InputError, match="limit of 10,000 cells"):
             read_table(path)

@@ -1,0 +1,67 @@
+"""Splits the text of a CSV file into a `Grid`, after finding its delimiter."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import chain, islice
+from pathlib import Path
+
+from contrastive.errors import InputError
+from contrastive.grids.grid import Grid
+
+_DECLARED_DELIMITER = re.compile(r'(\n*)sep=([^"\n])(?=\n)')
+"""Excel's own way to name the delimiter, on the first line."""
+_PADDED_QUOTE = re.compile(' +"')
+_SAMPLED_CHARACTERS = 2**20
+_SAMPLED_ROWS = 50
+
+
+def read_csv_grid(path: Path, text: str, delimiters: str = ",;\t") -> Grid:
+    """Returns the cells of a file's `text`, which has Unix line ends.
+
+    The delimiter is the one that a `sep=` line names, or else the one of `delimiters` that splits
+    the rows most evenly. Raises InputError for broken quotes.
+    """
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    if declaration := _DECLARED_DELIMITER.match(text):
+        blank_lines, delimiter = declaration.groups()
+        text = blank_lines + text[declaration.end() :]  # The other lines keep their numbers.
+    else:
+        sample = text[:_SAMPLED_CHARACTERS].replace(",\t", ",")  # Such a tab only aligns columns.
+        delimiter = max(delimiters, key=lambda candidate: _evenness(sample, candidate))
+
+    is_padded = _has_padded_quotes(text, delimiter)
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=is_padded, strict=True
+    )
+    rows = {}
+    line = 1
+    try:
+        for row in reader:
+            rows[line] = row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}:{line}: broken CSV: {error}") from None
+    width = max(map(len, rows.values()), default=0)
+    return Grid(path, rows, range(1, width + 1), delimiter)
+
+
+def _evenness(sample: str, delimiter: str) -> tuple[int, bool, int]:
+    """Returns a delimiter's rank: first, the most rows that it splits into equally many cells.
+
+    In a tie the comma loses, because numbers and names hold it too. Then more cells win.
+    """
+    reader = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
+    rows = islice(filter(None, reader), _SAMPLED_ROWS)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    ranks = [(count, delimiter != ",", width) for width, count in widths.items()]
+    return max(ranks, default=(0, False, 0))
+
+
+def _has_padded_quotes(text: str, delimiter: str) -> bool:
+    """Whether spaces stand before some opening quote. Only then are leading spaces padding."""
+    if ' "' not in text:
+        return False
+    cells = chain.from_iterable(csv.reader(io.StringIO(text), delimiter=delimiter))
+    return any(map(_PADDED_QUOTE.match, cells))
