@@ -31,11 +31,11 @@ def contrastive_model_readers() -> Iterator[object]:
     from contrastive_trees.readers.registry import ModelReader
 
     yield ModelReader("sklearn", _lazily("readers.from_sklearn", "read"))
-    yield ModelReader("sklearn", _lazily("pipeline.from_committees", "read"))
+    yield ModelReader("sklearn", _lazily("pipeline.meta_estimators", "read"))
     yield ModelReader("sklearn", _lazily("readers.from_linear", "read"))
     yield ModelReader("optbinning", _lazily("readers.from_linear", "read_scorecard"))
     yield ModelReader("interpret", _lazily("readers.from_interpret", "read"))
-    yield ModelReader("imblearn", _lazily("pipeline.from_committees", "read_balanced"))
+    yield ModelReader("imblearn", _lazily("pipeline.meta_estimators", "read_balanced"))
     for library, suffixes, marker in (
         ("xgboost", (".json", ".ubj"), b"gradient_booster"),
         ("lightgbm", (".txt", ".lgb"), b"max_feature_idx"),
