@@ -1,13 +1,16 @@
-"""Many rows, on joblib: in this process, in several, or on a Dask cluster."""
+"""Explains many rows on joblib: in this process, in several, or on a Dask cluster.
+
+Workers get the rows in chunks, because the rows of a chunk share one call of the model's `predict`.
+joblib returns the chunks' records in order.
+"""
 
 import os
 import pickle
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from threading import Thread
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import uuid4
 
 import cloudpickle
@@ -17,12 +20,12 @@ from joblib.parallel import LokyBackend, get_active_backend
 
 from contrastive_trees.answers.answering import Answering
 from contrastive_trees.answers.labels import Headed, headed
-from contrastive_trees.answers.recording import LONGEST_SECONDS, MOST_ROWS, Batch, Record, batches
+from contrastive_trees.answers.recording import LONGEST_SECONDS, MOST_ROWS, Record, batches
 from contrastive_trees.arrays import Array
 from contrastive_trees.pipeline.calling import without_warnings
 
 _CHUNK_SECONDS = LONGEST_SECONDS / 2
-"""So that a chunk is seldom more than one batch."""
+"""How long a chunk should take, so that records arrive steadily and workers end together."""
 _ROWS_AHEAD = 8 * MOST_ROWS
 """For each job, how far the workers may get ahead of a slow row or a slow reader."""
 _unpacked: dict[str, Answering] = {}
@@ -32,85 +35,81 @@ _unpacked: dict[str, Answering] = {}
 def explain_rows(
     answering: Answering, rows: Iterable[Any] | None, jobs: int | None
 ) -> Iterator[Record]:
-    source, backend = headed(answering.builder.schema, rows), get_active_backend()[0]
-    if effective_n_jobs(jobs) == 1 and not hasattr(backend, "client"):
-        return (each for batch in batches(answering, source) for each in chain(*batch))
-    is_local = isinstance(backend, LokyBackend)
-    setup = {"initializer": _end_with_parent, "initargs": (os.getpid(),)} if is_local else {}
-    parallel = Parallel(n_jobs=jobs, return_as="generator_unordered", batch_size=1, **setup)
-    return _Dealer(answering, source, max(effective_n_jobs(jobs), 1)).records(parallel)
+    """Returns the records of the rows, in order. Rows are read and explained as it is iterated."""
+    source = headed(answering.builder.schema, rows)
+    backend, _ = get_active_backend()
+    is_dask = hasattr(backend, "client")
+    if effective_n_jobs(jobs) == 1 and not is_dask:
+        return _records(answering, source)
+    setup = {}
+    if isinstance(backend, LokyBackend):
+        setup = {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
+    parallel = Parallel(n_jobs=jobs, return_as="generator", batch_size=1, **setup)
+    # As an array, joblib shares it between processes, and Dask sends it to each worker once.
+    pickled = np.frombuffer(cloudpickle.dumps(answering), dtype=np.uint8)
+    return _in_parallel(parallel, pickled, _Chunks(source, max(effective_n_jobs(jobs), 1)))
 
 
-class _Done(NamedTuple):
-    first: int
-    """The place of the chunk's first row among all."""
-    batch: Batch
-    rest: list[Headed]
-    """The rows that a slow one kept out of the batch."""
-    seconds: float
+class _Chunks:
+    """Cuts rows into chunks, whose size follows the speed of the rows that are done."""
 
+    def __init__(self, rows: Iterator[Headed], jobs: int) -> None:
+        self.is_exhausted = False
+        self.fault: Exception | None = None
+        """What the source of the rows raised. It waits until the earlier rows have records."""
+        self._rows = rows
+        self._jobs = jobs
+        self._size = 1
+        self._rows_done = 0
 
-class _Dealer:
-    """Deals out chunks that take about equally long, and puts their records back in order."""
-
-    def __init__(self, answering: Answering, rows: Iterator[Headed], jobs: int) -> None:
-        # As an array, joblib shares it between processes, and Dask sends it to each worker once.
-        self._packed = np.frombuffer(cloudpickle.dumps(answering), dtype=np.uint8)
-        self._key, self._rows, self._most_ahead = uuid4().hex, rows, jobs * _ROWS_AHEAD
-        self._size, self._read, self._given, self._has_more = 1, 0, 0, True
-        self._returned: deque[tuple[int, list[Headed]]] = deque()
-        self._finished: dict[int, Batch] = {}
-        self._fault: Exception | None = None
-
-    def records(self, parallel: Parallel) -> Iterator[Record]:
-        while self._has_more or self._returned:
-            work = delayed(_in_worker)
-            results = parallel(work(self._key, self._packed, *each) for each in self._chunks())
+    def next_round(self) -> Iterator[list[Headed]]:
+        """Yields a limited number of rows, as joblib reads on whether or not records are read."""
+        rows_left = self._jobs * _ROWS_AHEAD
+        while rows_left and not self.is_exhausted:
+            size = min(self._size, rows_left)
+            chunk: list[Headed] = []
             try:
-                for done in results:
-                    self._take(done)
-                    while batch := self._finished.pop(self._given, None):
-                        self._given += len(batch)
-                        yield from chain(*batch)
-            finally:
-                with without_warnings():  # joblib warns when its reader stops early.
-                    results.close()
-        if self._fault:
-            raise self._fault
+                chunk.extend(islice(self._rows, size))
+            except Exception as error:
+                self.fault = error
+            self.is_exhausted = len(chunk) < size
+            rows_left -= size
+            if chunk:
+                yield chunk
 
-    def _chunks(self) -> Iterator[tuple[int, list[Headed]]]:
-        """joblib draws on this from a thread of its own, whether or not records are read."""
-        while True:
-            if self._returned:
-                yield self._returned.popleft()
-            elif not self._has_more or self._read - self._given >= self._most_ahead:
-                return
-            elif chunk := self._next_rows():
-                self._read += len(chunk)
-                yield self._read - len(chunk), chunk
+    def resize(self, row_count: int, seconds: float) -> None:
+        """Sets the size of later chunks from the time that one with so many rows took."""
+        self._rows_done += row_count
+        fitting = int(_CHUNK_SECONDS * row_count / max(seconds, 1e-6))
+        # Chunks grow slowly, so that one worker is not left with most of a short table.
+        self._size = max(min(fitting, self._rows_done // (2 * self._jobs), MOST_ROWS), 1)
 
-    def _next_rows(self) -> list[Headed]:
-        chunk, size, due = [], self._size, time.monotonic() + _CHUNK_SECONDS
+
+def _in_parallel(parallel: Parallel, pickled: Array, chunks: _Chunks) -> Iterator[Record]:
+    """Yields the records that workers make of the chunks with the `pickled` explainer."""
+    run_id = uuid4().hex
+    task = delayed(_explain_chunk)
+    while not chunks.is_exhausted:
+        results = parallel(task(run_id, pickled, chunk) for chunk in chunks.next_round())
         try:
-            for row in islice(self._rows, size):
-                chunk.append(row)
-                if time.monotonic() >= due:
-                    return chunk
-        except Exception as error:  # It waits until the rows before it have their records.
-            self._fault = error
-        self._has_more = len(chunk) == size
-        return chunk
+            for records, row_count, seconds in results:
+                chunks.resize(row_count, seconds)
+                yield from records
+        finally:
+            with without_warnings():  # joblib warns when its reader stops early.
+                results.close()
+    if chunks.fault:
+        raise chunks.fault
 
-    def _take(self, done: _Done) -> None:
-        self._finished[done.first], count = done.batch, len(done.batch)
-        fitting = int(_CHUNK_SECONDS * count / max(done.seconds, 1e-6))
-        self._size = size = max(min(fitting, 4 * count, MOST_ROWS), 1)
-        for at in range(0, len(done.rest), size):
-            self._returned.append((done.first + count + at, done.rest[at : at + size]))
+
+def _records(answering: Answering, rows: Iterator[Headed], size: int = 1) -> Iterator[Record]:
+    """Yields the records of the rows in this process. The first batch has `size` rows."""
+    for batch in batches(answering, rows, size):
+        yield from chain.from_iterable(batch)
 
 
 def _end_with_parent(parent: int) -> None:
-    """joblib's workers would idle on for minutes after their parent is killed."""
+    """Makes a joblib worker exit when its parent dies. It would else idle on for minutes."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -120,11 +119,16 @@ def _end_with_parent(parent: int) -> None:
     Thread(target=watch, daemon=True).start()
 
 
-def _in_worker(key: str, packed: Array, first: int, chunk: list[Headed]) -> _Done:
-    if (answering := _unpacked.get(key)) is None:
-        _unpacked.clear()
-        _unpacked[key] = answering = pickle.loads(packed.tobytes())
+def _explain_chunk(
+    run_id: str, pickled: Array, chunk: list[Headed]
+) -> tuple[list[Record], int, float]:
+    """Returns the records of a chunk, its number of rows and its seconds. It runs in a worker."""
+    answering = _unpacked.get(run_id)
+    if answering is None:
+        answering = pickle.loads(pickled.tobytes())
         answering.builder.prepare(answering.plan)
+        _unpacked.clear()
+        _unpacked[run_id] = answering
     started = time.monotonic()
-    batch = next(batches(answering, iter(chunk), len(chunk)))
-    return _Done(first, batch, chunk[len(batch) :], time.monotonic() - started)
+    records = list(_records(answering, iter(chunk), len(chunk)))
+    return records, len(chunk), time.monotonic() - started

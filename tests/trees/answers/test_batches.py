@@ -104,7 +104,7 @@ def test_endless_rows_flow_in_order_and_are_not_read_far_ahead(jobs, monkeypatch
     assert next(read) <= 80 + recording.MOST_ROWS
 
 
-def test_rows_that_a_worker_hands_back_are_dealt_again(monkeypatch):
+def test_a_chunk_of_several_batches_comes_back_whole(monkeypatch):
     monkeypatch.setattr(recording, "LONGEST_SECONDS", 0)
     with parallel_config(backend="threading"):
         records = list(Explainer(TREE, DATA).explain_rows(range(60), jobs=2))
