@@ -1,4 +1,4 @@
-"""What a backend is: data that says what it can take, and one method that yields events."""
+"""What a backend is: attributes that say what it takes, and a method that yields events."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -48,10 +48,13 @@ class Unsolvable:
 
 Event = Found | LowerBound | Optimal | Unsolvable
 ADDITIONS = frozenset({"background", "allowed", "vocabulary", "max_width"})
+"""The keys of a problem that go beyond the five definitions."""
 
 
 @dataclass(frozen=True)
 class Option:
+    """A setting of a backend, which users give as `-O BACKEND.NAME=VALUE`."""
+
     help: str
     default: Any
     convert: Callable[[Any], Any] = str
@@ -62,7 +65,7 @@ class Option:
 
 
 def whole_number(least: int, most: int) -> Callable[[Any], int]:
-    """The `convert` of an option that takes a number in this range."""
+    """Returns the `convert` of an option that takes a whole number in this range."""
 
     def convert(value: Any) -> int:
         if not str(value).isdecimal() or not least <= int(value) <= most:
@@ -73,12 +76,15 @@ def whole_number(least: int, most: int) -> Callable[[Any], int]:
 
 
 class Backend(ABC):
+    """A search method. A subclass sets `name`, narrows what it takes, and implements `solve`."""
+
     name: ClassVar[str]
     description: ClassVar[str] = ""
     priority: ClassVar[int] = 0
     """`auto` takes the highest. The built-in backends have 10 and more."""
     kinds: ClassVar[frozenset[Kind]] = frozenset(Kind)
     additions: ClassVar[frozenset[str]] = ADDITIONS
+    """Those of `ADDITIONS` that it takes."""
     objectives: ClassVar[frozenset[Objective]] = frozenset({Objective.SIZE})
     takes_costs: ClassVar[bool] = False
     """Whether it takes problems with costs. The objective `cost` always has them."""
@@ -93,21 +99,23 @@ class Backend(ABC):
     punctual: ClassVar[frozenset[Kind]] = frozenset()
     """The kinds on which it keeps `task.deadline` itself, and so needs no process of its own."""
     install_hint: ClassVar[str] = ""
+    """What to tell a user who lacks the solver."""
 
     @abstractmethod
     def solve(self, task: Task) -> Iterator[Event]:
-        """Search, and report progress. The process may be killed at any moment."""
+        """Searches, and yields an event for each step forward. It may be killed at any moment."""
 
     def why_unfit(self, problem: Problem) -> str | None:
-        """Why it cannot take a problem that its declarations admit, as in "does not take …"."""
+        """Returns a reason beyond its attributes to refuse a problem, as "does not take …"."""
         return None
 
     def version(self) -> str:
-        """Import the solver and name its version. ImportError marks the backend as missing."""
+        """Imports the solver, and returns its version. ImportError marks it as missing."""
         return ""
 
 
 def why_missing(backend: Backend) -> str | None:
+    """Returns why the backend's solver cannot be loaded, or None if it can."""
     try:
         backend.version()
     except Exception as error:
@@ -119,13 +127,17 @@ def why_missing(backend: Backend) -> str | None:
 
 
 def why_unfit(backend: Backend, problem: Problem, all_optima: bool = False) -> str | None:
-    """Why `backend` cannot take `problem`, or None if it can."""
+    """Returns why `backend` cannot take `problem`, or None if it can."""
     if problem.kind not in backend.kinds:
         return f"does not take the kind '{problem.kind}'"
-    fact = type(problem.fact)
-    forms = {"opaque", f"{fact.__module__}.{fact.__qualname__}"} if problem.is_opaque else {"plain"}
+    fact_type = type(problem.fact)
+    forms = (
+        {"opaque", f"{fact_type.__module__}.{fact_type.__qualname__}"}
+        if problem.is_opaque
+        else {"plain"}
+    )
     if not forms & backend.formulas:
-        shown = str(problem.fact) if issubclass(fact, Opaque) else "plain formulas"
+        shown = str(problem.fact) if issubclass(fact_type, Opaque) else "plain formulas"
         return f"does not take {shown}"
     for addition in sorted(ADDITIONS - backend.additions):
         if getattr(problem, addition) not in (None, TRUE):
@@ -139,14 +151,16 @@ def why_unfit(backend: Backend, problem: Problem, all_optima: bool = False) -> s
     if backend.max_atoms is not None and len(problem.atoms) > backend.max_atoms:
         return f"takes at most {backend.max_atoms} atoms"
     listing = backend.all_optima
-    if all_optima and not (listing if isinstance(listing, bool) else problem.kind in listing):
+    lists_optima = listing if isinstance(listing, bool) else problem.kind in listing
+    if all_optima and not lists_optima:
         return "does not list further optima"
     return why_missing(backend) or backend.why_unfit(problem)
 
 
-def option_values(backend: Backend, given: Mapping[str, Any]) -> dict[str, Any]:
+def option_values(backend: Backend, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns all of the backend's options: the `settings`, converted, and else the defaults."""
     values = {name: option.default for name, option in backend.options.items()}
-    for name, value in given.items():
+    for name, value in settings.items():
         if name not in backend.options:
             raise unknown(f"option of {backend.name!r}:", name, backend.options)
         try:

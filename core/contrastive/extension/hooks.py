@@ -44,7 +44,7 @@ class Reader:
     def of_rules(
         cls, suffixes: tuple[str, ...], read: Callable[[Path], Rulebook], gives_way: bool = False
     ) -> Reader:
-        """For a format of rules, from which the formula follows."""
+        """Returns the reader for a format of rules, from which the formula follows."""
 
         def formula(path: Path, outcome: str | None = None, decision: str | None = None) -> Formula:
             return read(path).whole(outcome, decision)
@@ -52,13 +52,13 @@ class Reader:
         return cls(suffixes, formula, gives_way, read)
 
     def takes(self, key: str) -> bool:
-        """Whether `read` has a parameter of this name."""
+        """Returns whether `read` has a parameter of this name."""
         with suppress(ValueError):
             return key in inspect.signature(self.read).parameters
         return False
 
     def check(self, path: Path, keys: Mapping[str, object]) -> None:
-        """Refuse keys that `read` does not take, and the lack of one that it needs."""
+        """Raises InputError for a key that `read` does not take, or needs and lacks."""
         try:
             signature = inspect.signature(self.read)
         except ValueError:  # A compiled function may not tell.
@@ -66,31 +66,31 @@ class Reader:
         try:
             signature.bind(path, **keys)
         except TypeError as error:
-            known = list(signature.parameters)[1:]
-            strangers = [key for key in keys if key not in known]
-            cause = unknown("key", strangers[0], known) if strangers else error
+            parameters = list(signature.parameters)[1:]
+            unknown_keys = [key for key in keys if key not in parameters]
+            cause = unknown("key", unknown_keys[0], parameters) if unknown_keys else error
             raise InputError(f"the reader of {path}: {cause}") from None
 
 
 @hookspec
 def contrastive_backends() -> Iterable[Backend]:
-    """The backends that the plugin offers."""
+    """Returns the backends that the plugin offers."""
     return ()
 
 
 @hookspec
 def contrastive_readers() -> Iterable[Reader]:
-    """The formula file formats that the plugin reads."""
+    """Returns a reader for each format of formula files that the plugin reads."""
     return ()
 
 
 @hookspec
 def contrastive_model_readers() -> Iterable[object]:
-    """The readers of fitted models that the plugin offers. It is called when a model is read."""
+    """Returns the plugin's readers of fitted models. It is called when a model is read."""
     return ()
 
 
 @hookspec
 def contrastive_commands() -> Iterable[click.Command]:
-    """The commands that the plugin adds to `contrastive`."""
+    """Returns the commands that the plugin adds to `contrastive`."""
     return ()

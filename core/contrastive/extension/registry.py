@@ -26,17 +26,19 @@ DISTRIBUTION = "contrastive-explain"
 
 
 class Registry:
+    """What the plugins offer: backends by name, readers by suffix, and commands on request."""
+
     def __init__(self) -> None:
         self.backends: dict[str, Backend] = {}
         self.readers: dict[str, hooks.Reader] = {}
         self.faults: list[str] = []
+        """A sentence for each thing that a plugin did wrong."""
         self.failures: dict[str, str] = {}
         """By plugin, the error that kept it from loading. It is among the faults too."""
-        self.own_packages = {"contrastive"}
-        """The import names of this distribution."""
         self._plugins: list[tuple[str, pluggy.PluginManager]] = []
 
     def add(self, name: str, plugin: object) -> None:
+        """Registers the backends and readers of a plugin: a module or an object with hooks."""
         # A manager for each plugin, so that every fault has one owner.
         manager = pluggy.PluginManager(hooks.GROUP)
         manager.add_hookspecs(hooks)
@@ -53,6 +55,7 @@ class Registry:
         self._plugins.append((name, manager))
 
     def add_commands(self, commands: dict[str, click.Command]) -> None:
+        """Adds the commands of all plugins to `commands`."""
         from click import Command
 
         for name, manager in self._plugins:
@@ -61,7 +64,7 @@ class Registry:
                     self._claim(commands, "command", str(command.name), command, name)
 
     def model_readers(self) -> Iterator[object]:
-        """A plugin is asked only when the readers of those before it have not taken the model."""
+        """Yields the readers of models. A plugin is asked only when its turn comes."""
         for _, manager in self._plugins:
             for readers in manager.hook.contrastive_model_readers():
                 yield from readers
@@ -82,11 +85,12 @@ class Registry:
             self.faults.append(f"plugin {plugin!r} printed to standard output: {text[:200]}")
 
     def reader_of(self, path: Path) -> hooks.Reader | None:
-        """The reader of the longest suffix that ends the name, as `.config` ends its own."""
+        """Returns the reader of the longest suffix that ends the file's name, or None."""
         endings = [suffix for suffix in self.readers if path.name.lower().endswith(suffix)]
         return self.readers[max(endings, key=len)] if endings else None
 
     def backend(self, wanted: str | Backend) -> Backend:
+        """Returns the backend of that name, or `wanted` itself. Raises InputError if unknown."""
         if isinstance(wanted, Backend):
             return wanted
         if wanted not in self.backends:
@@ -94,18 +98,25 @@ class Registry:
         return self.backends[wanted]
 
     def ranked_names(self) -> list[str]:
+        """Returns the names of the backends, with the highest priority first."""
         return sorted(self.backends, key=lambda name: -self.backends[name].priority)
 
     def choose(self, wanted: str | Backend, problem: Problem, all_optima: bool = False) -> Backend:
-        """The backend of that name or, for "auto", the capable one of highest priority."""
+        """Returns the backend of that name or, for "auto", the fitting one of highest priority.
+
+        Raises InputError, with the reasons, if that does not take the problem.
+        """
         reasons = []
-        for backend in map(self.backend, self.ranked_names() if wanted == "auto" else [wanted]):
-            if (reason := why_unfit(backend, problem, all_optima)) is None:
+        candidates = self.ranked_names() if wanted == "auto" else [wanted]
+        for backend in map(self.backend, candidates):
+            reason = why_unfit(backend, problem, all_optima)
+            if reason is None:
                 return backend
             reasons.append(f"backend {backend.name!r} {reason}")
         raise InputError("; ".join(reasons) or "no backend is installed")
 
     def _claim(self, table: dict[str, Any], what: str, name: str, item: Any, plugin: str) -> None:
+        """Enters an item in a table under its name. If the name is taken, records a fault."""
         if name in table or name == "auto":
             self.faults.append(f"plugin {plugin!r}: the {what} name {name!r} is taken; ignored")
         else:
@@ -114,15 +125,12 @@ class Registry:
 
 @cache
 def installed() -> Registry:
-    """The plugins of this environment. Our own come first, so no other can take their names."""
+    """Returns the plugins of this environment. Ours load first, so none can take their names."""
     registry = Registry()
     entries = sorted(entry_points(group=hooks.GROUP), key=lambda entry: entry.name)
-    strangers = {
-        dist for dist in {each.dist for each in entries} if dist and dist.name != DISTRIBUTION
-    }
-    for entry in sorted(entries, key=lambda entry: entry.dist in strangers):
-        if entry.dist not in strangers:
-            registry.own_packages.add(entry.module.partition(".")[0])
+    distributions = {entry.dist for entry in entries}  # Reading a name is slow, so do each once.
+    third_party = {dist for dist in distributions if dist and dist.name != DISTRIBUTION}
+    for entry in sorted(entries, key=lambda entry: entry.dist in third_party):
         with registry.guard(entry.name):
             registry.add(entry.name, entry.load())
     return registry
@@ -147,6 +155,7 @@ def _captured_output() -> Iterator[io.StringIO]:
 
 
 def _offered(answers: Iterable[Iterable[object]], expected: type) -> Iterator[Any]:
+    """Yields the items that a hook's implementations returned. Raises TypeError for a wrong one."""
     for answer in answers:
         for item in answer:
             if not isinstance(item, expected):

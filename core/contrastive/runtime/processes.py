@@ -14,7 +14,7 @@ from contextlib import suppress
 from tempfile import mkstemp
 
 from contrastive.runtime import process_groups
-from contrastive.runtime.serving import Order, serve
+from contrastive.runtime.serving import Work, serve
 
 _KEPT_OUTPUT_BYTES = 2000
 _MOST_IDLE = max(os.cpu_count() or 1, 8)
@@ -25,56 +25,63 @@ _PROGRAM = (
 
 
 class Process:
-    def __init__(self, path: list[str], inherited: Order | None) -> None:
-        """With an order to inherit it is a fork, which is safe only if there is one thread."""
-        self.path, self.inherited = path, inherited
+    """A worker process, with its pipes and the file that takes what it prints."""
+
+    def __init__(self, path: list[str], inherited: Work | None) -> None:
+        """Starts it. With work to inherit it is a fork, which is safe only with one thread."""
+        self.path = path
+        self.inherited = inherited
         self.module: str | None = None
-        """That of its last order."""
+        """The module of its last work, or None if it has had none."""
         self.exit_code: int | None = None
         self.group = (
             process_groups.ProcessGroup() if process_groups.IS_UNIX else process_groups.JobObject()
         )
         self._output, self._output_name = mkstemp(prefix="contrastive-")
-        (orders, self.orders), (self.replies, replies) = os.pipe(), os.pipe()
+        requests, self.requests = os.pipe()
+        self.replies, replies = os.pipe()
         self._child: subprocess.Popen[bytes] | None = None
         self._pid = 0
+        start = self._fork if inherited else self._spawn
         try:
-            self._pid = self._fork(orders, replies) if inherited else self._spawn(orders, replies)
+            self._pid = start(requests, replies)
         except BaseException:
             self.close()
             raise
         finally:
-            os.close(orders)
+            os.close(requests)
             os.close(replies)
             self.group.started(self._pid)
 
-    def _spawn(self, orders: int, replies: int) -> int:
+    def _spawn(self, requests: int, replies: int) -> int:
+        """Starts a new interpreter on these ends of the pipes, and returns its process id."""
         arguments = [str(self.group.lifeline), self._output_name, *self.path]
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, *arguments],
-            stdin=orders,
+            stdin=requests,
             stdout=replies,
             env={"PYTHONHASHSEED": "0", **os.environ},  # All workers break ties alike.
             **self.group.options,
         )
         return self._child.pid
 
-    def _fork(self, orders: int, replies: int) -> int:
+    def _fork(self, requests: int, replies: int) -> int:
+        """Forks a worker on these ends of the pipes, and returns its process id."""
         if pid := os.fork():
             return pid
         try:
             os.setsid()
             self.disown()
-            os.dup2(orders, 0)
+            os.dup2(requests, 0)
             os.dup2(replies, 1)
-            os.close(orders)
+            os.close(requests)
             os.close(replies)
             serve(self.group.lifeline, self._output_name, self.inherited)
         finally:
             os._exit(1)
 
     def printed(self, keep: bool = False) -> bytes:
-        """The start of what it wrote to standard output. The rest is dropped."""
+        """Returns the start of what it printed, and drops the rest. `keep` keeps that start."""
         if not os.fstat(self._output).st_size:
             return b""
         os.lseek(self._output, 0, os.SEEK_SET)
@@ -83,7 +90,7 @@ class Process:
         return start
 
     def kill(self) -> int:
-        """Kill it and whatever it started, and return its exit code."""
+        """Kills it and whatever it started, and returns its exit code."""
         if self.exit_code is None:
             self.group.kill()
             if self._child:
@@ -97,20 +104,23 @@ class Process:
         return self.exit_code
 
     def close(self) -> None:
+        """Closes its pipes, and deletes the file of its output."""
         self.disown()
         with suppress(OSError):
             os.unlink(self._output_name)
 
     def disown(self) -> None:
-        """Let go of it, without touching it."""
+        """Closes this process's handles to the worker, without killing it or waiting for it."""
         self.group.close()
-        for end in (self.orders, self.replies, self._output):
+        for end in (self.requests, self.replies, self._output):
             os.close(end)
         if self._child and self._child.returncode is None:
             self._child.returncode = 0
 
 
 class Pool:
+    """All worker processes of this program. Any thread may use it."""
+
     def __init__(self) -> None:
         self.may_fork = False
         """Set by the command line, where one short job should not pay for a second start."""
@@ -118,25 +128,30 @@ class Pool:
         self._all: set[Process] = set()
         self._idle: list[Process] = []
 
-    def take(self, order: Order, path: list[str], fresh: bool) -> Process:
+    def take(self, work: Work, path: list[str], fresh: bool) -> Process:
+        """Returns a worker with this `sys.path`: an idle one, unless `fresh`, or else a new one."""
         with self._lock:
-            for process in [each for each in self._idle if each.path != path]:
+            for process in [idle for idle in self._idle if idle.path != path]:
                 self.discard(process)
             if self._idle and not fresh:
-                process = max(reversed(self._idle), key=lambda each: each.module == order.module)
+                # The latest that has the work's imports, or else the latest of all.
+                process = max(reversed(self._idle), key=lambda idle: idle.module == work.module)
                 self._idle.remove(process)
                 return process
-            forks = self.may_fork and process_groups.has_one_thread()
-            self._all.add(process := Process(path, order if forks else None))
+            can_fork = self.may_fork and process_groups.has_one_thread()
+            process = Process(path, work if can_fork else None)
+            self._all.add(process)
             return process
 
     def keep(self, process: Process) -> None:
+        """Takes back a worker that is fit for more work."""
         with self._lock:
             self._idle.append(process)
             if len(self._idle) > _MOST_IDLE:
                 self.discard(self._idle[0])
 
     def discard(self, process: Process) -> None:
+        """Kills a worker, and frees what it held."""
         with self._lock:
             if process in self._idle:
                 self._idle.remove(process)
@@ -146,18 +161,21 @@ class Pool:
                 process.close()
 
     def owns(self, process: Process) -> bool:
+        """Returns whether the worker is still ours. After a fork, all belong to the parent."""
         return process in self._all
 
     def empty(self) -> None:
-        """End the idle workers."""
+        """Ends the idle workers."""
         with self._lock:
             while self._idle:
                 self.discard(self._idle[0])
 
     def _leave_to_parent(self) -> None:
+        """Forgets all workers, in the child of a fork."""
         while self._all:
             self._all.pop().disown()
-        self._idle, self.may_fork = [], False
+        self._idle = []
+        self.may_fork = False
         self._lock = threading.RLock()
 
 

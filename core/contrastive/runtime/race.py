@@ -1,4 +1,4 @@
-"""Several backends on one problem, each in its own process."""
+"""Runs several backends on one problem, each in its own process."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -20,14 +20,18 @@ Entrants = Sequence[str | Backend]
 
 @dataclass(frozen=True)
 class Race:
+    """The state of a race: a run for each backend, and what they show together."""
+
     runs: Sequence[Run]
 
     @property
     def disagreements(self) -> list[str]:
+        """A sentence for each claim that another backend's answer refutes."""
         return disagreements(self.runs)
 
     @property
     def faults(self) -> list[str]:
+        """A sentence for each backend that failed."""
         return [run.fault for run in self.runs if run.fault]
 
     @property
@@ -36,23 +40,27 @@ class Race:
 
         When backends disagree, nothing counts as proved.
         """
-        sound = [] if self.disagreements else [run.result for run in self.runs if not run.fault]
-        if proved := [result for result in sound if result.proved]:
+        trusted = [] if self.disagreements else [run.result for run in self.runs if not run.fault]
+        if proved := [result for result in trusted if result.proved]:
             return min(proved, key=lambda result: result.seconds)
-        best = min((run.result for run in self.runs), key=lambda each: (not each.key, each.key))
+        best = min(
+            (run.result for run in self.runs), key=lambda result: (not result.key, result.key)
+        )
         return replace(
             best,
             status=Status.FEASIBLE if best.explanation else Status.UNKNOWN,
-            lower_bound=max((result.lower_bound or 0 for result in sound), default=0),
+            lower_bound=max((result.lower_bound or 0 for result in trusted), default=0),
             cause=None,
             assignment=None,
         )
 
     def __repr__(self) -> str:
         runs = ", ".join(f"{run.name} {run.result.status}" for run in self.runs)
-        return f"<Race{', in disagreement' * bool(self.disagreements)}: {runs}>"
+        remark = ", in disagreement" if self.disagreements else ""
+        return f"<Race{remark}: {runs}>"
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the JSON of the best result, with the runs and their disagreements."""
         runs = [run.to_dict() for run in self.runs]
         return {**self.result.to_dict(), "runs": runs, "disagreements": self.disagreements}
 
@@ -66,7 +74,7 @@ def race(
     options: Options | None = None,
     on_progress: Callable[[Race], None] | None = None,
 ) -> Race:
-    """Race the given backends, or all that can take the problem.
+    """Races the given backends, or all that can take the problem, and returns how they ended.
 
     The first proof stops the others, unless `wait` is set. A backend that fails is recorded in
     `Race.faults`, and the others go on.
@@ -98,5 +106,6 @@ def check_option_names(options: Options | None) -> None:
 
 
 def capable(problem: Problem, backends: Entrants | None) -> list[Backend]:
+    """Returns those of the backends, or else of all installed ones, that can take the problem."""
     named = map(installed().backend, dict.fromkeys(backends or installed().ranked_names()))
     return [backend for backend in named if why_unfit(backend, problem) is None]

@@ -1,4 +1,8 @@
-"""Runs jobs side by side under one time limit, and keeps track of what each has shown."""
+"""Runs jobs side by side under one time limit, and keeps track of what each has shown.
+
+A job is one backend with one problem. It runs in a worker process, unless the backend is
+*punctual*, which means that it keeps the deadline itself.
+"""
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -14,7 +18,7 @@ from contrastive.errors import BackendError, InputError
 from contrastive.extension.backend import Backend
 from contrastive.logic.formula import Opaque
 from contrastive.result import Result
-from contrastive.runtime.serving import Order, sendable
+from contrastive.runtime.serving import Work, sendable
 from contrastive.runtime.worker import Worker, listen
 
 DEFAULT_TIME_LIMIT = 60.0
@@ -25,6 +29,8 @@ T = TypeVar("T")
 
 
 class State(StrEnum):
+    """Whether a run is still going, or how it ended. STOPPED means that its caller ended it."""
+
     RUNNING = "running"
     FINISHED = "finished"
     TIMED_OUT = "timed out"
@@ -34,27 +40,32 @@ class State(StrEnum):
 
 @dataclass
 class Run:
-    """One backend at work on one problem."""
+    """One backend at work on one problem, with the best result that it has so far."""
 
     job: Job
     result: Result
     state: State = State.RUNNING
     fault: str | None = None
+    """Why it failed, with the backend's name."""
     printed: str = ""
+    """The start of what the backend wrote to standard output."""
     peak_bytes: int = 0
 
     @classmethod
     def of(cls, job: Job) -> "Run":
+        """Returns a run of the job that has no result yet."""
         return cls(job, Result(job.problem, job.backend.name, solver_version=job.backend.version()))
 
     @property
     def name(self) -> str:
+        """The backend's name."""
         return self.job.backend.name
 
     def __repr__(self) -> str:
         return f"<Run, {self.state}: {self.result!r}>"
 
     def to_dict(self) -> dict[str, object]:
+        """Returns the run's entry in the JSON of a race or a cross-check."""
         result = self.result.to_dict()
         keys = ("backend", "status", "size", "shared_size", "cost", "lower_bound", "seconds")
         remarks = {"state": str(self.state), "fault": self.fault, "warning": self.warning}
@@ -62,12 +73,14 @@ class Run:
 
     @property
     def warning(self) -> str | None:
+        """The warning for a backend that printed to standard output, or None."""
         if not self.printed:
             return None
         return f"backend {self.name!r} printed to standard output: {self.printed[:200]}"
 
 
 def deadline_after(time_limit: float | None) -> float:
+    """Returns the `time.monotonic` at which a limit in seconds ends. None is no limit."""
     if time_limit is None:
         return float("inf")
     if not isinstance(time_limit, int | float) or not time_limit > 0:
@@ -78,22 +91,25 @@ def deadline_after(time_limit: float | None) -> float:
 def advance(
     runs: Sequence[Run], time_limit: float | None, isolate: bool = False, fresh: bool = False
 ) -> Generator[Run, None, None]:
-    """Yield a run each time it changes. Closing the generator stops those still running.
+    """Carries out the runs, and yields one each time it changes. Closing it stops the runs.
 
     `isolate` gives even a punctual backend a worker, and `fresh` one that has done nothing else.
     """
-    started, deadline = time.monotonic(), deadline_after(time_limit)
+    started = time.monotonic()
+    deadline = deadline_after(time_limit)
     workers: dict[Worker, Run] = {}
     unfinished = State.STOPPED
     try:
         first = runs[0].job
         if len(runs) == 1 and not isolate and first.problem.kind in first.backend.punctual:
-            yield from (_apply(runs[0], each, started) for each in _messages(first, deadline))
+            for message in _messages(first, deadline):
+                yield _apply(runs[0], message, started)
             return
         for run in runs:
-            workers[Worker(_order(run.job), deadline, fresh)] = run
+            workers[Worker(_work_of(run.job), deadline, fresh)] = run
         for worker, message in listen(workers):
-            if (run := workers[worker]).state is State.RUNNING:
+            run = workers[worker]
+            if run.state is State.RUNNING:
                 if _apply(run, message, started + worker.delay).state is State.FAILED:
                     worker.close()
                 yield run
@@ -121,14 +137,14 @@ def limited_reading(time_limit: float) -> Iterator[None]:
 
 
 def reading_time_limit() -> float | None:
-    """The seconds that the running command gives a reader for one file. None outside a command."""
+    """Returns the seconds that the running command gives a reader for one file, or else None."""
     return _reading_seconds.get()
 
 
 def call_within(time_limit: float | None, function: Callable[[], T]) -> T:
-    """Call `function` in a worker, where it can be stopped. TimeoutError if it has to be."""
-    order = Order(partial(_outcome, function))
-    with closing(Worker(order, deadline_after(time_limit))) as worker:
+    """Returns `function()`, called in a worker. Raises TimeoutError if it has to be stopped."""
+    work = Work(partial(_outcome, function))
+    with closing(Worker(work, deadline_after(time_limit))) as worker:
         for _, message in listen([worker]):
             if isinstance(message, InputError):
                 raise message
@@ -143,25 +159,31 @@ def _outcome(function: Callable[[], T], _deadline: float) -> Iterator[T]:
     yield function()
 
 
-def _order(job: Job) -> Order:
-    opaque = [each for each in (job.problem.fact, job.problem.foil) if isinstance(each, Opaque)]
+def _work_of(job: Job) -> Work:
+    """Returns the job as work for a worker."""
+    opaque = [
+        formula for formula in (job.problem.fact, job.problem.foil) if isinstance(formula, Opaque)
+    ]
     prepare = partial(_get_ready, job.backend, opaque)
-    return Order(partial(_messages, job), prepare, type(job.backend).__module__)
+    return Work(partial(_messages, job), prepare, type(job.backend).__module__)
 
 
 def _get_ready(backend: Backend, opaque: list[Opaque]) -> None:
+    """Loads the solver and the opaque formulas, before the clock starts."""
     backend.version()
     for formula in opaque:
         formula.prepare()
 
 
 def _close(worker: Worker, run: Run) -> None:
+    """Closes the worker of a run, and copies its output and peak memory to the run."""
     worker.close(is_ending=run.state is State.FINISHED)
     run.printed = worker.printed.decode(errors="replace").strip()
     run.peak_bytes = worker.peak_bytes
 
 
 def _messages(job: Job, deadline: float) -> Iterator[Update | State | InputError | BackendError]:
+    """Runs a job in this process. Yields the updates of its result, and then how it ended."""
     last: State | InputError | BackendError = State.FINISHED
     try:
         yield from referee(job, deadline)
@@ -173,14 +195,16 @@ def _messages(job: Job, deadline: float) -> Iterator[Update | State | InputError
 
 
 def _apply(run: Run, message: object, started: float) -> Run:
+    """Updates a run with one of `_messages`, and returns it. An InputError is raised."""
     if isinstance(message, InputError):
         raise message
     if isinstance(message, BackendError):
-        run.state, run.fault = State.FAILED, f"backend {run.name!r} {message}"
+        run.state = State.FAILED
+        run.fault = f"backend {run.name!r} {message}"
     elif isinstance(message, State):
         # A proof that arrived is not undone by a stop that came just after it.
-        done = run.result.proved and not run.job.all_optima
-        run.state = State.FINISHED if done else message
+        is_done = run.result.proved and not run.job.all_optima
+        run.state = State.FINISHED if is_done else message
     update = message if isinstance(message, dict) else {}
     run.result = replace(run.result, seconds=time.monotonic() - started, **update)
     return run

@@ -1,4 +1,8 @@
-"""The worker's side: takes one order after another, and starts each as a new process would."""
+"""The main loop of a worker process: it takes one piece of work after another from its caller.
+
+Requests come on standard input and replies go to standard output. `wire.Reply` lists the steps, and
+`worker.py` is the caller's side.
+"""
 
 import gc
 import math
@@ -10,10 +14,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, NoReturn
 
 from contrastive.errors import BackendError, InputError, described, is_out_of_memory
-from contrastive.extension.registry import installed
 from contrastive.runtime import process_groups, wire
 from contrastive.runtime.wire import Reply
 
@@ -22,35 +26,36 @@ _ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 @dataclass(frozen=True)
-class Order:
+class Work:
+    """Something for a worker to do, which yields messages for the caller."""
+
     produce: Callable[[float], Iterable[object]]
     """Takes the deadline, and yields the messages."""
     prepare: Callable[[], object] | None = None
     """Imports what `produce` needs, before the clock starts."""
     module: str = "contrastive"
-    """Where the code comes from."""
+    """Where the code comes from. A worker that has imported it already is preferred."""
 
 
 class Surroundings(NamedTuple):
-    """What a job takes over from its caller."""
+    """The state of the caller's process that a worker takes over for each piece of work."""
 
     folder: str | None
     environment: dict[str, str]
     path: list[str]
     recursion_limit: int
-    own_packages: set[str]
 
     @classmethod
     def here(cls) -> "Surroundings":
+        """Returns the state of this process."""
         folder = None
         with suppress(OSError):  # It may have been deleted.
             folder = os.getcwd()
-        path = [os.path.join(folder or "", each) for each in sys.path if isinstance(each, str)]
-        return cls(
-            folder, dict(os.environ), path, sys.getrecursionlimit(), installed().own_packages
-        )
+        path = [os.path.join(folder or "", entry) for entry in sys.path if isinstance(entry, str)]
+        return cls(folder, dict(os.environ), path, sys.getrecursionlimit())
 
     def enter(self) -> None:
+        """Puts this process into that state."""
         if self.folder:
             os.chdir(self.folder)
         if dict(os.environ) != self.environment:
@@ -61,76 +66,80 @@ class Surroundings(NamedTuple):
 
 
 def sendable(error: BaseException) -> InputError | BackendError:
+    """Returns a plain error with the same message, which can be pickled and holds no memory."""
     if is_out_of_memory(error):
         return BackendError("ran out of memory")
     if isinstance(error, InputError):
         return InputError(str(error))
-    own = isinstance(error, BackendError)
-    return BackendError(str(error) if own else f"raised {described(error)}")
+    if isinstance(error, BackendError):
+        return BackendError(str(error))
+    return BackendError(f"raised {described(error)}")
 
 
-def serve(lifeline: int, output: str, inherited: Order | None = None) -> NoReturn:
-    """Orders come on standard input and replies go to standard output, until the caller is gone."""
-    code = 1
+def serve(lifeline: int, output: str, inherited: Work | None = None) -> NoReturn:
+    """Runs the worker until its caller is gone, and then exits the process.
+
+    What the work prints goes to the file `output`. A fork has `inherited` its first work, which
+    then need not be pickled.
+    """
     try:
         gc.freeze()  # In a fork, collecting the caller's objects would copy all of its memory.
         gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         server = _Server(output)
-        process_groups.hold_on(lifeline)
-        while server.take(inherited):
+        process_groups.die_with_caller(lifeline)
+        while True:
+            server.do_next(inherited)
             inherited = None
-        code = 0
     finally:
-        os._exit(code)
+        os._exit(1)
 
 
 class _Server:
+    """The worker's ends of the pipes. It moves them away from where a solver might print."""
+
     def __init__(self, output: str) -> None:
-        self._orders, self._replies = os.dup(0), os.dup(1)
+        self._requests = os.dup(0)
+        self._replies = os.dup(1)
         for number, path in enumerate((os.devnull, output)):
-            os.dup2(opened := os.open(path, os.O_RDWR | os.O_APPEND), number)
+            opened = os.open(path, os.O_RDWR | os.O_APPEND)
+            os.dup2(opened, number)
             os.close(opened)
         self._stdout = open(1, "w", 1, "utf-8", "replace", closefd=False)  # noqa: SIM115
         if process_groups.IS_UNIX:
             os.unlink(output)
             # Or a backend's fork would hide the worker's death.
-            os.register_at_fork(after_in_child=lambda: os.dup2(0, self._replies, False) and None)
-        self._seen = set(sys.modules)
-        self._editable: dict[str, float] = {}
-        """The files of the user's own modules, with when they were last changed."""
+            os.register_at_fork(after_in_child=partial(os.dup2, 0, self._replies, False))
+        self._is_clean = False
+        """Whether the last work ran to its end, and left no thread or process behind."""
 
-    def take(self, inherited: Order | None) -> bool:
-        """Carry out one order. False if a new worker must take it instead."""
-        surroundings, module, prepare = pickle.loads(wire.receive(self._orders))
-        if any(_changed_at(file) != then for file, then in self._editable.items()):
-            return False
+    def do_next(self, inherited: Work | None) -> None:
+        """Waits for the next piece of work, and does it. Raises EOFError if the caller is gone."""
+        surroundings, pickled_prepare = pickle.loads(wire.receive(self._requests))
         sys.stdout = self._stdout
         self._reply(Reply.ACCEPTED, os.getpid())
         self._is_clean = False
-        for message in self._messages(surroundings, prepare, inherited):
+        for message in self._messages(surroundings, pickled_prepare, inherited):
             self._reply(Reply.MESSAGE, message)
         process_groups.end_after(math.inf)
         os.chdir(os.path.abspath(os.sep))  # A folder in use cannot be unmounted or deleted.
-        self._note_imports(own := surroundings.own_packages)
-        package = module.partition(".")[0]
-        if package not in own:
-            process_groups.flush_c_output()  # Or it would be laid to the next job.
-        is_clean = self._is_clean and (package in own or self._forget(package))
-        self._reply(Reply.DONE, (is_clean, process_groups.own_peak_bytes()))
-        return True
+        process_groups.flush_c_output()  # Or the next backend would be blamed for it.
+        self._reply(Reply.DONE, (self._is_clean, process_groups.own_peak_bytes()))
 
     def _messages(
-        self, surroundings: Surroundings, prepare: bytes, inherited: Order | None
+        self, surroundings: Surroundings, pickled_prepare: bytes, inherited: Work | None
     ) -> Iterator[object]:
+        """Yields the messages of one piece of work until its deadline. An error is the last one."""
         try:
             surroundings.enter()
-            if step := inherited.prepare if inherited else _arrived(prepare):
-                step()
-            children, threads = process_groups.traces_of_children(), threading.active_count()
+            prepare = inherited.prepare if inherited else _unpickled(pickled_prepare)
+            if prepare:
+                prepare()
+            children = process_groups.traces_of_children()
+            threads = threading.active_count()
             self._reply(Reply.READY, None)
-            deadline = pickle.loads(wire.receive(self._orders))
+            deadline = pickle.loads(wire.receive(self._requests))
             process_groups.end_after(deadline - time.monotonic())
-            produce = inherited.produce if inherited else _arrived(wire.receive(self._orders))
+            produce = inherited.produce if inherited else _unpickled(wire.receive(self._requests))
             for message in produce(deadline):
                 if time.monotonic() > deadline:
                     return
@@ -146,28 +155,9 @@ class _Server:
         self._stdout.flush()
         wire.send(self._replies, wire.dumps((reply.value, value)))
 
-    def _note_imports(self, own: set[str]) -> None:
-        if len(sys.modules) == len(self._seen):
-            return
-        for name in sys.modules.keys() - self._seen:
-            if name.partition(".")[0] not in own and (file := _editable_file(name)):
-                self._editable[file] = _changed_at(file)
-        self._seen = set(sys.modules)
 
-    def _forget(self, package: str) -> bool:
-        """Have the next job import a user's package anew. False if that takes a new process."""
-        if package != "__main__" and _editable_file(package):
-            names = [name for name in sys.modules if name.partition(".")[0] == package]
-            if not all((_editable_file(name) or ".py").endswith(".py") for name in names):
-                return False
-            for name in names:
-                del sys.modules[name]
-            self._seen = set(sys.modules)
-        gc.collect()  # A class that came as code is used again for as long as it lives.
-        return True
-
-
-def _arrived(payload: bytes) -> Callable[..., Iterable[object]]:
+def _unpickled(payload: bytes) -> Callable[..., Iterable[object]]:
+    """Returns the function in a pickle. Raises BackendError if it cannot be loaded."""
     gc.disable()  # It would go over a large formula many times while that is built.
     try:
         return pickle.loads(payload)  # type: ignore[no-any-return]
@@ -178,18 +168,3 @@ def _arrived(payload: bytes) -> Callable[..., Iterable[object]]:
         raise BackendError(f"could not be loaded in a worker process ({cause})") from None
     finally:
         gc.enable()
-
-
-def _editable_file(module: str) -> str | None:
-    """The file of a module that is not an installed library's."""
-    if module.partition(".")[0] in sys.stdlib_module_names:
-        return None
-    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
-    is_editable = isinstance(file, str) and f"-packages{os.sep}" not in file
-    return file if is_editable else None
-
-
-def _changed_at(file: str) -> float:
-    with suppress(OSError):
-        return os.stat(file).st_mtime
-    return 0

@@ -34,7 +34,11 @@ def solve(
     options: Options | None = None,
     on_progress: Callable[[Result], None] | None = None,
 ) -> Result:
-    """The best explanation that the backend finds within `time_limit` seconds, verified."""
+    """Returns the best explanation that the backend finds within `time_limit` seconds, verified.
+
+    `on_progress` gets each better result. Raises BackendError if the backend fails, and Interrupted
+    on Ctrl-C.
+    """
     run = Run.of(job_for(problem, backend, options))
     for _ in _results(run, time_limit, on_progress):
         pass
@@ -45,7 +49,9 @@ class Optima:
     """The distinct optimal explanations, as they are found. `solve_all` makes one."""
 
     def __init__(self, run: Run, results: Generator[Result, None, None], limit: int | None) -> None:
-        self._run, self._results, self._limit = run, results, limit
+        self._run = run
+        self._results = results
+        self._limit = limit
         self.complete = False
         """Whether the list ended because it was whole or reached `limit`, and not by time."""
 
@@ -54,11 +60,13 @@ class Optima:
         return f"<Optima of {self._run.name}, {state}; iterate for the results>"
 
     def __iter__(self) -> Iterator[Result]:
-        count, last = 0, None
+        count = 0
+        last = None
         with closing(self._results):
             for result in self._results:
                 if result.status is Status.OPTIMAL and result.explanation is not last:
-                    count, last = count + 1, result.explanation
+                    count += 1
+                    last = result.explanation
                     self.complete = count == self._limit
                     yield result
                     if self.complete:
@@ -77,7 +85,7 @@ def solve_all(
     options: Options | None = None,
     on_progress: Callable[[Result], None] | None = None,
 ) -> Optima:
-    """Iterate over the distinct optima. With none proved, the one result says why."""
+    """Returns up to `limit` distinct optima, lazily. With none proved, one result says why."""
     if limit is not None and limit < 1:
         raise InputError(f"the limit must be at least 1, not {limit}")
     run = Run.of(job_for(problem, backend, options, all_optima=limit != 1))
@@ -87,24 +95,28 @@ def solve_all(
 def job_for(
     problem: Problem, wanted: str | Backend, options: Options | None, all_optima: bool = False
 ) -> Job:
-    """An option is "name" for the chosen backend, or "backend.name" for any."""
+    """Returns the job for a problem, with its backend chosen and its options checked.
+
+    An option's key is "name" for the chosen backend, or "backend.name" for any.
+    """
     backend = installed().choose(wanted, problem, all_optima)
-    own: dict[str, Any] = {}
+    chosen_options: dict[str, Any] = {}
     for key, value in (options or {}).items():
         owner, _, name = key.rpartition(".")
         if owner in ("", backend.name):
-            if name in own and own[name] != value:
-                both = f"both {own[name]!r} and {value!r}"
+            if name in chosen_options and chosen_options[name] != value:
+                both = f"both {chosen_options[name]!r} and {value!r}"
                 raise InputError(f"the option {backend.name}.{name} is given {both}")
-            own[name] = value
+            chosen_options[name] = value
         else:
             option_values(installed().backend(owner), {name: value})
-    return Job(problem, backend, option_values(backend, own), all_optima)
+    return Job(problem, backend, option_values(backend, chosen_options), all_optima)
 
 
 def _results(
     run: Run, time_limit: float | None, on_progress: Callable[[Result], None] | None
 ) -> Generator[Result, None, None]:
+    """Carries out a run, and yields its result after each change. A fault is a BackendError."""
     try:
         with closing(advance([run], time_limit)) as changes:
             for _ in changes:

@@ -18,26 +18,32 @@ class Reply(Enum):
     """What a worker says about a job, in this order. Each comes with a value."""
 
     ACCEPTED = auto()
+    """It is alive. The value is its process id."""
     READY = auto()
+    """It has done its imports, and waits for the deadline."""
     MESSAGE = auto()
+    """The value is one that the work has yielded."""
     DONE = auto()
+    """The value is whether the process can be used again, and its peak memory."""
 
 
 def send(pipe: int, payload: bytes) -> None:
-    left = memoryview(len(payload).to_bytes(_LENGTH_BYTES) + payload)
-    while left:
-        left = left[os.write(pipe, left) :]
+    """Writes a payload to a pipe, after its length."""
+    unsent = memoryview(len(payload).to_bytes(_LENGTH_BYTES) + payload)
+    while unsent:
+        unsent = unsent[os.write(pipe, unsent) :]
 
 
 def receive(pipe: int) -> bytes:
-    """The next payload. EOFError if the other side is gone."""
+    """Returns the next payload from a pipe. Raises EOFError if the other side is gone."""
     return _read(pipe, int.from_bytes(_read(pipe, _LENGTH_BYTES)))
 
 
 def dumps(value: object) -> bytes:
-    """Classes and functions go by name or, if a worker could not import them, as code."""
+    """Returns a pickle. Classes and functions go by name or, if a worker lacks them, as code."""
+    file = io.BytesIO()
     try:
-        _ByName(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+        _ByName(file, pickle.HIGHEST_PROTOCOL).dump(value)
     except (pickle.PicklingError, AttributeError, TypeError):
         from cloudpickle import Pickler
 
@@ -45,11 +51,14 @@ def dumps(value: object) -> bytes:
             def reducer_override(self, item: object) -> Any:
                 return _reduced(item) if type(item) is Problem else super().reducer_override(item)
 
-        AsCode(file := io.BytesIO()).dump(value)
+        file = io.BytesIO()
+        AsCode(file).dump(value)
     return file.getvalue()
 
 
 class _ByName(pickle.Pickler):
+    """The standard pickler, except that it refuses what the caller's script defines."""
+
     def reducer_override(self, item: object) -> Any:
         if isinstance(item, type | FunctionType) and item.__module__ == "__main__":
             raise pickle.PicklingError("a worker does not run the caller's script")
@@ -57,22 +66,25 @@ class _ByName(pickle.Pickler):
 
 
 def _reduced(problem: Problem) -> tuple[Any, ...]:
-    """All of its formulas in one piece, so that what they share stays shared."""
-    rest = dict(vars(problem))
-    keys = [key for key, value in rest.items() if isinstance(value, Formula)]
-    return _problem, (keys, pack([rest.pop(key) for key in keys])), rest
+    """Tells pickle to send a problem's formulas in one piece, so that shared nodes stay shared."""
+    fields = dict(vars(problem))
+    keys = [key for key, value in fields.items() if isinstance(value, Formula)]
+    return _problem, (keys, pack([fields.pop(key) for key in keys])), fields
 
 
 def _problem(keys: list[str], formulas: Packed) -> Problem:
+    """Returns a problem with just these formulas. Pickle then adds its other fields."""
     problem = object.__new__(Problem)
     vars(problem).update(zip(keys, unpack(formulas), strict=True))
     return problem
 
 
 def _read(pipe: int, count: int) -> bytes:
+    """Returns exactly `count` bytes from a pipe."""
     pieces = []
     while count:
-        if not (piece := os.read(pipe, min(count, _PIECE_BYTES))):
+        piece = os.read(pipe, min(count, _PIECE_BYTES))
+        if not piece:
             raise EOFError
         pieces.append(piece)
         count -= len(piece)

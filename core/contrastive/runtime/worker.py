@@ -1,7 +1,8 @@
-"""One order in a worker process, as its caller sees it: messages, until it ends or is killed.
+"""Runs one piece of work in a worker process, and passes on its messages.
 
-Solvers hold the interpreter while they run in C, so only killing them keeps a time limit.
-A thread does all that can block, which leaves the caller free for the clock and for Ctrl-C.
+Solvers hold the interpreter while they run in C, so only killing them keeps a time limit. A thread
+does all that can block, which leaves the caller free for the clock and for Ctrl-C. `serving.py` is
+the worker's side.
 """
 
 import pickle
@@ -15,44 +16,53 @@ from queue import Empty, SimpleQueue
 from contrastive.errors import BackendError, is_out_of_memory
 from contrastive.runtime import wire
 from contrastive.runtime.processes import pool
-from contrastive.runtime.serving import Order, Surroundings, sendable
+from contrastive.runtime.serving import Surroundings, Work, sendable
 from contrastive.runtime.wire import Reply
 
 _LONGEST_FREE_START = 10.0
 """Seconds of starting and importing that do not count against the time limit."""
 _MOST_KEPT_BYTES = 512 * 2**20
+"""A process that has used more memory is not kept."""
 _MOST_UNREAD = 1000
+"""So many messages may wait for a slow listener. Then the worker waits."""
 _TICK = 0.1
+"""The seconds between two looks at the clock and at what the workers have printed."""
 _END = object()
 
 Inbox = SimpleQueue[tuple["Worker", object]]
 
 
 class Worker:
-    def __init__(self, order: Order, deadline: float, fresh: bool = False) -> None:
+    """One piece of work in a process from the pool. `listen` starts it, and `close` ends it."""
+
+    def __init__(self, work: Work, deadline: float, fresh: bool = False) -> None:
         self.printed = b""
         """The start of what the worker wrote to standard output."""
         self.peak_bytes = 0
-        self._order, self._deadline, self._fresh = order, deadline, fresh
+        self._work = work
+        self._deadline = deadline
+        self._fresh = fresh
         self._created = time.monotonic()
         self._ready_after: float | None = None
         self._surroundings = Surroundings.here()
-        self._room = threading.Semaphore(_MOST_UNREAD)
+        self._unread_slots = threading.Semaphore(_MOST_UNREAD)
         self._lock = threading.RLock()
         self._thread: threading.Thread | None = None
         self._is_talking = self._is_stopped = self._is_closed = self._is_clean = False
-        self._process = pool.take(order, self._surroundings.path, fresh)
+        self._process = pool.take(work, self._surroundings.path, fresh)
 
     @property
     def delay(self) -> float:
-        """How long it took to get ready, by which its deadline is put off."""
-        waited = self._ready_after
-        return min(
-            time.monotonic() - self._created if waited is None else waited, _LONGEST_FREE_START
-        )
+        """The seconds that it took to get ready, by which its deadline is put off."""
+        if self._ready_after is not None:
+            return self._ready_after
+        return min(time.monotonic() - self._created, _LONGEST_FREE_START)
 
     def close(self, is_ending: bool = False) -> None:
-        """Keep the process if its order ended cleanly. Else kill it and whatever it started."""
+        """Gives the process back if its work ended cleanly, and else kills it and all it started.
+
+        `is_ending` says that its last message has come, so that it is worth a short wait.
+        """
         if self._is_closed or not pool.owns(self._process):
             return
         try:
@@ -67,6 +77,7 @@ class Worker:
                     self._release()
 
     def _stop(self) -> None:
+        """Records the peak memory, and kills the process unless it is fit for more work."""
         with self._lock:
             if self._is_stopped:
                 return
@@ -77,16 +88,22 @@ class Worker:
             is_spent = self._fresh or self.peak_bytes > _MOST_KEPT_BYTES or group.has_others()
             if is_spent or not self._is_clean:
                 self._process.kill()
-            self._room.release(_MOST_UNREAD)
+            self._unread_slots.release(_MOST_UNREAD)
 
     def _release(self) -> None:
-        (pool.keep if self._process.exit_code is None else pool.discard)(self._process)
+        """Gives the process back to the pool, alive or dead."""
+        if self._process.exit_code is None:
+            pool.keep(self._process)
+        else:
+            pool.discard(self._process)
 
     def _start(self, inbox: Inbox) -> None:
+        """Starts the thread that talks to the process."""
         self._thread = threading.Thread(target=self._talk, args=(inbox,), daemon=True)
         self._thread.start()
 
     def _talk(self, inbox: Inbox) -> None:
+        """Puts each message into the inbox, then any fault, then `_END`. The thread runs it."""
         with self._lock:
             if self._is_closed:
                 return
@@ -94,11 +111,12 @@ class Worker:
         try:
             for message in self._messages():
                 if not self._is_stopped:
-                    self._room.acquire()
+                    self._unread_slots.acquire()
                 inbox.put((self, message))
         except (EOFError, OSError):
             with self._lock:
-                if not self._is_stopped and (death := _death(self._process.kill())):
+                death = None if self._is_stopped else _crash_error(self._process.kill())
+                if death:
                     inbox.put((self, death))
         except Exception as error:
             inbox.put((self, sendable(error)))
@@ -110,15 +128,16 @@ class Worker:
             inbox.put((self, _END))
 
     def _messages(self) -> Iterator[object]:
+        """Sends the work to the process, and yields its messages."""
         self._hand_over()
         process = self._process
         while True:
             reply, value = pickle.loads(wire.receive(process.replies))
             if Reply(reply) is Reply.READY:
                 self._ready_after = self.delay
-                wire.send(process.orders, pickle.dumps(self._deadline + self.delay))
+                wire.send(process.requests, pickle.dumps(self._deadline + self.delay))
                 if not process.inherited:
-                    wire.send(process.orders, _pickled(self._order.produce))
+                    wire.send(process.requests, _pickled(self._work.produce))
                 process.inherited = None
             elif Reply(reply) is Reply.MESSAGE:
                 yield value
@@ -127,21 +146,21 @@ class Worker:
                 return
 
     def _hand_over(self) -> None:
-        """A kept process may have died, or hold code that has changed. A new one replaces it."""
-        order = self._order
-        prepare = b"" if self._process.inherited else _pickled(order.prepare)
-        opening = pickle.dumps((self._surroundings, order.module, prepare))
+        """Sends the first request. If a kept process turns out to have died, a new one gets it."""
+        prepare = b"" if self._process.inherited else _pickled(self._work.prepare)
+        opening = pickle.dumps((self._surroundings, prepare))
         while True:
-            is_new, self._process.module = self._process.module is None, order.module
+            is_new = self._process.module is None
+            self._process.module = self._work.module
             try:
-                wire.send(self._process.orders, opening)
+                wire.send(self._process.requests, opening)
                 _, pid = pickle.loads(wire.receive(self._process.replies))
             except (EOFError, OSError):
                 with self._lock:
                     if is_new or self._is_stopped:
                         raise
                     dead = self._process
-                    self._process = pool.take(order, self._surroundings.path, fresh=True)
+                    self._process = pool.take(self._work, self._surroundings.path, fresh=True)
                     pool.discard(dead)
             else:
                 if is_new:
@@ -150,9 +169,10 @@ class Worker:
 
 
 def listen(workers: Iterable[Worker]) -> Iterator[tuple[Worker, object]]:
-    """Each message as it comes, and a BackendError for a crash, until all end or time is up.
+    """Starts the workers, and yields each message with its sender until all end or time is up.
 
-    Messages that were sent in time are delivered even if the listener is late.
+    A crash comes as a BackendError. Messages that were sent in time are delivered even if the
+    listener is late.
     """
     inbox = Inbox()
     running = list(workers)
@@ -163,17 +183,18 @@ def listen(workers: Iterable[Worker]) -> Iterator[tuple[Worker, object]]:
         for worker in running:
             with worker._lock:
                 worker._process.printed(keep=True)
-            if (left := worker._deadline + worker.delay - time.monotonic()) <= 0:
+            seconds_left = worker._deadline + worker.delay - time.monotonic()
+            if seconds_left <= 0:
                 worker._stop()
             else:
-                wait = min(wait, left)
+                wait = min(wait, seconds_left)
         try:
             worker, message = inbox.get(timeout=wait)
         except Empty:
             if wait == _TICK:  # The thread of a stopped worker may still be pickling.
                 running = [worker for worker in running if not worker._is_stopped]
             continue
-        worker._room.release()
+        worker._unread_slots.release()
         if message is _END:
             worker.close()
         elif not worker._is_closed:
@@ -181,6 +202,7 @@ def listen(workers: Iterable[Worker]) -> Iterator[tuple[Worker, object]]:
 
 
 def _pickled(value: object) -> bytes:
+    """Returns the value as bytes for a worker. Raises BackendError if it cannot be pickled."""
     try:
         return wire.dumps(value)
     except Exception as error:
@@ -192,8 +214,8 @@ def _pickled(value: object) -> bytes:
         ) from None
 
 
-def _death(code: int) -> BackendError | None:
-    """None if its own alarm ended it, after the deadline."""
+def _crash_error(code: int) -> BackendError | None:
+    """Returns the error for a worker's exit code, or None if its own alarm ended it."""
     if -code == getattr(signal, "SIGALRM", None):
         return None
     cause = f"exit code {code}"

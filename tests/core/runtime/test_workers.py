@@ -1,7 +1,6 @@
 """Workers are kept between calls, and are safe in any host."""
 
 import ctypes
-import importlib
 import multiprocessing
 import os
 import pickle
@@ -68,25 +67,6 @@ def test_a_worker_follows_its_caller_and_not_its_last_job(tmp_path, monkeypatch)
     assert said(lambda: (os.getcwd(), os.getenv("NEW"), os.getenv("LEFT"))) == str(
         (str(tmp_path), "value", None)
     )
-
-
-def test_a_users_module_starts_anew_and_may_be_edited(write, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    write(
-        "counting.py",
-        """import contrastive as c, counting_words
-calls = []
-class Counting(c.Backend):
-    name = "counting"
-    def solve(self, task):
-        calls.append(task)
-        yield c.Unsolvable(f"{counting_words.WORD} {len(calls)}")
-""",
-    )
-    for word in ("old", "newer"):
-        write("counting_words.py", f"WORD = {word!r}")
-        backend = importlib.import_module("counting").Counting()
-        assert [contrastive.solve(SMALL, backend).cause for _ in range(2)] == [f"{word} 1"] * 2
 
 
 def test_a_class_from_a_script_may_be_redefined():
