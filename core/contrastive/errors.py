@@ -30,23 +30,23 @@ class BackendError(ContrastiveError):
 
 
 def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
-    """The error for a name that is not among `known`."""
+    """Returns the error for a name that is not among the `known` ones, with a suggestion."""
     return InputError(f"unknown {what} {str(name)!r}; {suggestion(name, known)}")
 
 
 def suggestion(name: object, known: Iterable[object]) -> str:
-    """The near one of the `known` names or, if none is near, the first few."""
+    """Returns words that point to the nearest `known` name or, if none is near, the first few."""
     choices = list(dict.fromkeys(map(str, known)))
-    if "," in str(name) and {each.strip() for each in str(name).split(",")} <= set(choices):
+    if "," in str(name) and {part.strip() for part in str(name).split(",")} <= set(choices):
         return "give these names one by one"
     if (near := nearest(str(name), choices, likeness=0.6)) is not None:
         return f"did you mean {near!r}?"
-    shown = choices[:20] + ["..."] * (len(choices) > 20)
+    shown = [*choices[:20], "..."] if len(choices) > 20 else choices
     return f"choose from {', '.join(shown)}" if shown else "there is none to choose from"
 
 
 def nearest(name: str, known: Iterable[str], likeness: float = 0.0) -> str | None:
-    """The known name that is most like `name`, if any has that `likeness`, from 0 to 1."""
+    """Returns the known name that is most like `name`, if any has that `likeness`, from 0 to 1."""
     from difflib import get_close_matches
 
     name = name.casefold()
@@ -57,17 +57,21 @@ def nearest(name: str, known: Iterable[str], likeness: float = 0.0) -> str | Non
         return sum(map(padded.__contains__, pairs)) / (len(name) + len(padded)), choice
 
     # difflib takes seconds over thousands of names, so it sees those that share most letter pairs.
-    choices = {each.casefold(): each for each in nlargest(_COMPARED_NAMES, known, key=overlap)}
-    return next(map(choices.get, get_close_matches(name, choices, n=1, cutoff=likeness)), None)
+    choices = {
+        choice.casefold(): choice for choice in nlargest(_COMPARED_NAMES, known, key=overlap)
+    }
+    matches = get_close_matches(name, choices, n=1, cutoff=likeness)
+    return choices[matches[0]] if matches else None
 
 
 def listed(names: Sequence[str]) -> str:
-    """The first few names."""
-    return ", ".join([*map(repr, names[:3]), *["..."] * (len(names) > 3)])
+    """Returns the first three names, quoted, for a message."""
+    shown = ", ".join(map(repr, names[:3]))
+    return f"{shown}, ..." if len(names) > 3 else shown
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
-    """Whether memory ran out, in this error or in one that led to it."""
+    """Returns whether memory ran out, in this error or in one that led to it."""
     while error is not None:
         if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
             return True
@@ -79,7 +83,7 @@ def is_out_of_memory(error: BaseException | None) -> bool:
 
 
 def described(error: BaseException) -> str:
-    """An unexpected error in one line, with the place where it was raised."""
+    """Returns an unexpected error in one line, with the place where it was raised."""
     from traceback import extract_tb
 
     frame = extract_tb(error.__traceback__)[-1]

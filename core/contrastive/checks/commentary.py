@@ -1,4 +1,8 @@
-"""What a valid explanation says beyond its clauses: what changes, and the role of each clause."""
+"""Works out which literals a valid explanation changes, and the role of each of its clauses.
+
+A clause is a likeness if the opposite case entails it too, a strong contrast if that case
+contradicts it, and else a weak contrast (Definition 4.1).
+"""
 
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
@@ -14,40 +18,49 @@ from contrastive.logic.terms import literals_of
 
 
 class Comments(NamedTuple):
+    """The fields that `Commentary` adds to a result. None means that the kind has no such thing."""
+
     roles: dict[str, tuple[Role, ...]] | None = None
     changed: tuple[Literal, ...] | None = None
 
 
 class Commentary:
+    """Finds the roles and the changed literals for the explanations of one problem."""
+
     def __init__(self, verifier: Verifier) -> None:
-        self._verifier, self._problem = verifier, verifier.problem
+        self._verifier = verifier
+        self._problem = verifier.problem
 
     @cached_property
     def _probe(self) -> Probe:
         return Probe(self._problem.atoms, self._problem.background)
 
     def on(self, explanation: Explanation) -> Comments:
-        problem, sides = self._problem, self._verifier.sides
+        """Returns the roles and the changed literals of a valid explanation."""
+        problem = self._problem
         if problem.kind in (Kind.CONTRASTIVE, Kind.GLOBAL):
-            this, that = (side.lower or TRUE for side in sides)
+            first_case, second_case = (side.lower or TRUE for side in self._verifier.sides)
             return _comments(
                 explanation,
-                self._roles(explanation.theta, that),
-                self._roles(explanation.theta_prime, this),
+                self._roles(explanation.theta, second_case),
+                self._roles(explanation.theta_prime, first_case),
             )
         if not problem.kind.is_counterfactual or problem.is_opaque:
             return Comments()
         if not self._verifier.instance_is_satisfiable:
             return Comments(changed=())
         # θ′ ∧ χ stands for the second case, which the definitions leave unnamed.
-        instance, would_be = problem.instance or TRUE, explanation.side(1)
-        if problem.background == TRUE and all(len(clause) == 1 for clause in would_be):
+        instance = problem.instance or TRUE
+        counterfactual = explanation.side(1)
+        if problem.background == TRUE and all(len(clause) == 1 for clause in counterfactual):
             stated = literals_of(instance)
             if None not in stated and all(len(clause) == 1 for clause in explanation.theta):
                 return _of_terms(explanation, set(stated))
-        that = cnf_formula(would_be)
-        changed = [x for x in self._probe.opposed(instance, that) if x.atom not in problem.helpers]
-        theta = self._roles(explanation.theta, that, _opposites(changed))
+        second_case = cnf_formula(counterfactual)
+        opposed = self._probe.opposed(instance, second_case)
+        changed = [literal for literal in opposed if literal.atom not in problem.helpers]
+        originals = [Literal(atom, not positive) for atom, positive in changed]
+        theta = self._roles(explanation.theta, second_case, originals)
         return _comments(
             explanation, theta, self._roles(explanation.theta_prime, instance, changed), changed
         )
@@ -55,41 +68,43 @@ class Commentary:
     def _roles(
         self, clauses: Sequence[Clause], opposite: Formula, refuted: Iterable[Literal] = ()
     ) -> list[Role]:
-        """Definition 4.1. The opposite case is known to make the `refuted` literals false."""
-        oracle, known, roles = self._verifier.oracle, set(refuted), []
-        for clause in clauses:
+        """Returns each clause's role. The `opposite` case is known to make `refuted` false."""
+        false_literals = set(refuted)
+
+        def role(clause: Clause) -> Role:
+            if false_literals and false_literals.issuperset(clause):
+                return Role.STRONG_CONTRAST
             formula = cnf_formula([clause])
-            if known and known.issuperset(clause):
-                roles.append(Role.STRONG_CONTRAST)
-            elif oracle.counterexample(opposite, formula) is None:
-                roles.append(Role.LIKENESS)
-            else:
-                is_strong = oracle.counterexample(opposite, ~formula) is None
-                roles.append(Role.STRONG_CONTRAST if is_strong else Role.WEAK_CONTRAST)
-        return roles
+            if self._verifier.oracle.counterexample(opposite, formula) is None:
+                return Role.LIKENESS
+            is_strong = self._verifier.oracle.counterexample(opposite, ~formula) is None
+            return Role.STRONG_CONTRAST if is_strong else Role.WEAK_CONTRAST
+
+        return [role(clause) for clause in clauses]
 
 
 def _of_terms(explanation: Explanation, instance: Container[object]) -> Comments:
-    """With no background, a term entails only its own literals."""
-    would_be = {clause[0] for clause in explanation.side(1)}
+    """Returns the comments where both cases are conjunctions of literals, with no background.
 
-    def roles(clauses: Sequence[Clause], opposite: Container[object]) -> list[Role]:
-        return [
-            Role.LIKENESS
-            if (atom, sign) in opposite
-            else Role.STRONG_CONTRAST
-            if (atom, not sign) in opposite
-            else Role.WEAK_CONTRAST
-            for ((atom, sign),) in clauses
-        ]
+    No SAT call is needed, because such a conjunction entails only its own literals.
+    """
+    counterfactual = {literal for (literal,) in explanation.side(1)}
+
+    def role(literal: Literal, opposite: Container[object]) -> Role:
+        if literal in opposite:
+            return Role.LIKENESS
+        is_strong = (literal.atom, not literal.positive) in opposite
+        return Role.STRONG_CONTRAST if is_strong else Role.WEAK_CONTRAST
 
     changed = [
-        each for (each,) in explanation.theta_prime if (each.atom, not each.positive) in instance
+        literal
+        for (literal,) in explanation.theta_prime
+        if (literal.atom, not literal.positive) in instance
     ]
     return _comments(
         explanation,
-        roles(explanation.theta, would_be),
-        roles(explanation.theta_prime, instance),
+        [role(literal, counterfactual) for (literal,) in explanation.theta],
+        [role(literal, instance) for (literal,) in explanation.theta_prime],
         changed,
     )
 
@@ -100,13 +115,10 @@ def _comments(
     theta_prime: list[Role],
     changed: Iterable[Literal] | None = None,
 ) -> Comments:
+    """Returns the comments with these roles for θ and θ′. The clauses of χ are all likenesses."""
     roles = {
         "theta": tuple(theta),
         "theta_prime": tuple(theta_prime),
         "chi": (Role.LIKENESS,) * len(explanation.chi),
     }
     return Comments(roles, None if changed is None else tuple(sorted(set(changed))))
-
-
-def _opposites(literals: Iterable[Literal]) -> list[Literal]:
-    return [Literal(atom, not positive) for atom, positive in literals]

@@ -1,11 +1,11 @@
-"""What can be said of a problem before any search: that it has no answer, or is a likely typo."""
+"""Finds out, before any search, that a problem has no answer or has a contradictory part."""
 
 import shlex
 from collections.abc import Iterator
 
 from contrastive.checks.probe import Probe
 from contrastive.checks.verifier import BOUND_NAMES, Verifier, Violation
-from contrastive.ir.problem import Kind
+from contrastive.ir.problem import Kind, Problem
 from contrastive.logic.clauses import ClauseList
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import TRUE, Formula, all_of, short_text, walk
@@ -16,31 +16,32 @@ _LONGEST_NAMED = 300
 
 
 def obstacle(verifier: Verifier) -> Violation | None:
-    """Why no explanation exists with any vocabulary and width, if that is so."""
+    """Returns why no explanation exists with any vocabulary and width, or None if one may."""
     problem, oracle = verifier.problem, verifier.oracle
     for index, side in enumerate(verifier.sides):
         if side.lower is None:
             # For an opaque formula this question is as hard as the search itself.
             if not problem.is_opaque and oracle.model(side.upper & side.possible) is None:
-                return _no_would_be_case(verifier)
-        elif (found := oracle.counterexample(side.lower, side.upper)) is not None:
-            bounds = side.lower, side.upper
-            if problem.kind is Kind.SEPARATOR:
-                return verifier.shown_at("the fact and the foil can both hold", found, bounds)
-            own, rival = ("foil", "fact") if index else ("fact", "foil")
-            failure = (
-                f"does not rule out the {rival}"
-                if problem.formulas[own].value(found)
-                else f"does not entail the {own}"
-            )
-            return verifier.shown_at(
-                f"{BOUND_NAMES[problem.kind][index][0]} {failure}", found, bounds
-            )
+                return _why_no_counterfactual(verifier)
+        elif (assignment := oracle.counterexample(side.lower, side.upper)) is not None:
+            cause = _why_bounds_cross(problem, index, assignment)
+            return verifier.shown_at(cause, assignment, (side.lower, side.upper))
     return None
 
 
+def _why_bounds_cross(problem: Problem, index: int, assignment: frozenset[str]) -> str:
+    """Returns in words how the assignment meets a side's lower bound but not its upper one."""
+    if problem.kind is Kind.SEPARATOR:
+        return "the fact and the foil can both hold"
+    wanted, rival = ("foil", "fact") if index else ("fact", "foil")
+    lower_name, _ = BOUND_NAMES[problem.kind][index]
+    if problem.formulas[wanted].value(assignment):
+        return f"{lower_name} does not rule out the {rival}"
+    return f"{lower_name} does not entail the {wanted}"
+
+
 def degeneracy(verifier: Verifier) -> str | None:
-    """Which instance or side is contradictory, if one is."""
+    """Returns a sentence on which instances or sides are contradictory, or None if none is."""
     problem = verifier.problem
     suffix = "" if problem.background == TRUE else ", given the background"
     causes = [
@@ -54,14 +55,19 @@ def degeneracy(verifier: Verifier) -> str | None:
 
 
 def conflicts(verifier: Verifier, deadline: float) -> Iterator[tuple[tuple[str, ...], bool]]:
-    """Ever fewer choices of a contradictory instance that conflict, and whether none are fewer."""
+    """Yields ever smaller sets of conflicting choices in the first contradictory instance.
+
+    The choices are its conjuncts. With each set comes whether it is proved to be a smallest.
+    """
     problem = verifier.problem
+    if problem.is_opaque:
+        return
     cases = [problem.fact] if problem.kind is Kind.SEPARATOR else [problem.instance, problem.other]
-    for case in () if problem.is_opaque else cases:
+    for case in cases:
         if case is not None and verifier.oracle.model(case) is None:
             parts = list(walk(case, enter=lambda node: node.op is Op.AND and not _is_rules(node)))
             rules = all_of(filter(_is_rules, parts))
-            choices = [each for each in parts if each.op is not Op.AND and not _is_rules(each)]
+            choices = [part for part in parts if part.op is not Op.AND and not _is_rules(part)]
             probe = Probe(problem.atoms, problem.background)
             for places, is_smallest in probe.conflicts(rules, choices, deadline):
                 yield tuple(_named(choices[place], place) for place in places), is_smallest
@@ -69,17 +75,19 @@ def conflicts(verifier: Verifier, deadline: float) -> Iterator[tuple[tuple[str, 
 
 
 def _is_rules(node: Formula) -> bool:
-    """A file holds rules, unless it only lists literals."""
+    """Returns whether a formula is a file of rules. One that only lists literals holds choices."""
     if isinstance(node, ClauseList):
         return not node.is_term
     return isinstance(node, Loaded) and not all(map(Literal.of, node.conjuncts()))
 
 
 def _named(choice: Formula, place: int) -> str:
+    """Returns a choice as text or, if that is too long, its number."""
     return short_text(choice, _LONGEST_NAMED) or f"(choice number {place + 1})"
 
 
-def _no_would_be_case(verifier: Verifier) -> Violation:
+def _why_no_counterfactual(verifier: Verifier) -> Violation:
+    """Returns the reason why no permitted case has the foil and not the fact."""
     problem, oracle = verifier.problem, verifier.oracle
     if oracle.model(problem.foil) is None:
         return Violation("the foil is contradictory, so no case has it")

@@ -1,4 +1,8 @@
-"""Tells optima apart up to equivalence, with one equivalence check for each new one."""
+"""Tells optima apart up to equivalence, with one equivalence check for each new one.
+
+The optima are the leaves of a decision tree, whose forks are assignments on which they differ. A
+new one can be equivalent only to the leaf that it reaches.
+"""
 
 from dataclasses import dataclass
 
@@ -15,27 +19,34 @@ class _Fork:
     branches: dict[bool, "_Fork | Explanation"]
 
     def outcome(self, explanation: Explanation) -> bool:
+        """Returns the branch of an explanation: whether its side holds on the assignment."""
         return all(holds(clause, self.assignment) for clause in explanation.side(self.side))
 
 
 class DistinctOptima:
+    """A set of explanations, of which no two have equivalent sides."""
+
     def __init__(self, oracle: Oracle) -> None:
         self._oracle = oracle
         self._root: dict[bool, _Fork | Explanation] = {}
 
-    def add(self, new: Explanation) -> bool:
-        """Remember `new`, and say whether it differs from all before it."""
+    def add(self, explanation: Explanation) -> bool:
+        """Adds the explanation unless an equivalent one is there, and returns whether it did."""
         branches, outcome = self._root, True
         if not branches:
-            branches[outcome] = new
+            branches[outcome] = explanation
             return True
-        while isinstance(known := branches[outcome], _Fork):
-            branches, outcome = known.branches, known.outcome(new)
+        while isinstance(node := branches[outcome], _Fork):
+            branches, outcome = node.branches, node.outcome(explanation)
         for side in (0, 1):
-            first, second = cnf_formula(known.side(side)), cnf_formula(new.side(side))
+            first, second = cnf_formula(node.side(side)), cnf_formula(explanation.side(side))
             for premise, conclusion in ((first, second), (second, first)):
-                if (found := self._oracle.counterexample(premise, conclusion)) is not None:
-                    fork = branches[outcome] = _Fork(side, found, {})
-                    fork.branches = {fork.outcome(known): known, fork.outcome(new): new}
+                assignment = self._oracle.counterexample(premise, conclusion)
+                if assignment is not None:
+                    fork = branches[outcome] = _Fork(side, assignment, {})
+                    fork.branches = {
+                        fork.outcome(node): node,
+                        fork.outcome(explanation): explanation,
+                    }
                     return True
         return False

@@ -1,8 +1,8 @@
-"""Listed costs that an explanation does not state, because a rule forces their literal to change.
+"""Adds the costs of changes that an explanation does not state, but that a rule forces.
 
-A backend adds up the literals of θ′. The *forced_costs* are the listed costs of literals that the instance
-contradicts. They are paid for each such literal of the would-be case, stated or not; where the
-rules leave a choice, for the cheapest case.
+A backend adds up the literals of θ′. But a listed cost of a literal that the instance contradicts
+is due whenever the counterfactual case has that literal, stated or not. Where the rules leave a
+choice, the cheapest case counts.
 """
 
 from collections.abc import Iterator
@@ -21,37 +21,45 @@ from contrastive.logic.formula import TRUE, all_of, atom, implies
 
 
 class ForcedCosts:
+    """Computes the forced costs for one problem, and searches with them taken into account."""
+
     def __init__(self, verifier: Verifier) -> None:
-        self._verifier, self._problem = verifier, verifier.problem
+        self._verifier = verifier
+        self._problem = verifier.problem
 
     @cached_property
     def prices(self) -> dict[Literal, int]:
-        problem, oracle = self._problem, self._verifier.oracle
+        """The listed cost of each literal that the instance contradicts."""
+        problem = self._problem
         if problem.costs is None or problem.is_opaque or self._verifier.sides[-1].lower is not None:
             return {}
-        instance, atoms = problem.instance or TRUE, set(problem.atoms)
+        atoms = set(problem.atoms)
         return {
             literal: price
             for literal, price in problem.costs.listed.items()
             if price
             and literal.atom in atoms
-            and oracle.counterexample(instance, ~cnf_formula([(literal,)])) is None
+            and self._verifier.oracle.counterexample(
+                problem.instance or TRUE, ~cnf_formula([(literal,)])
+            )
+            is None
         }
 
     def unstated(self, explanation: Explanation) -> int:
-        """What a valid explanation pays beyond the literals of θ′."""
+        """Returns what a valid explanation pays beyond the literals of θ′."""
         stated = {literal for clause in explanation.theta_prime for literal in clause}
-        unpaid = {each: price for each, price in self.prices.items() if each not in stated}
+        unpaid = {literal: price for literal, price in self.prices.items() if literal not in stated}
         if not unpaid:
             return 0
         case = cnf_formula(explanation.side(1)) & self._verifier.sides[-1].possible
-        staying = cnf_formula((Literal(name, not sign),) for name, sign in unpaid)
-        if self._verifier.oracle.model(case & staying) is not None:
+        unchanged = cnf_formula((Literal(name, not sign),) for name, sign in unpaid)
+        if self._verifier.oracle.model(case & unchanged) is not None:
             return 0
         from pysat.examples.rc2 import RC2
         from pysat.formula import WCNF
 
-        circuit, formula = Circuit(self._problem.atoms), WCNF()
+        circuit = Circuit(self._problem.atoms)
+        formula = WCNF()
         formula.extend([*circuit.as_clauses(self._problem.background & case), *circuit.clauses()])
         for literal, price in unpaid.items():
             formula.append([-circuit.number(literal)], weight=price)
@@ -60,30 +68,39 @@ class ForcedCosts:
             return int(solver.cost)
 
     def search(self, backend: Backend, task: Task) -> Iterator[Event]:
-        """Solve a wider task, in which θ′ must say of each toll whether it is paid.
+        """Yields the backend's events for the task, with the forced costs minimised too.
 
-        That adds one literal for each to every explanation, so their order stays as it is.
+        It solves a wider task, in which θ′ says of each such cost whether it is paid. That adds
+        the same number of literals to every explanation, so their order stays as it is.
         """
-        wider, own = self._stated_in(task), {name for pair in self._atoms for name in pair}
+        wider = self._stated_in(task)
         if reason := why_unfit(backend, wider.problem, task.all_optima):
             raise InputError(
                 f"the rules force changes that have a cost, and for that, backend "
                 f"{backend.name!r} {reason}"
             )
-        added = task.criteria.of_totals(len(self.prices), 0)[0]
+        added_atoms = {name for pair in self._atoms for name in pair}
+        added_size = task.criteria.of_totals(len(self.prices), 0)[0]
         for event in backend.solve(wider):
             if isinstance(event, Found | Optimal):
-                parts = event.explanation.parts.values()
-                kept = ([c for c in cnf if own.isdisjoint(x for x, _ in c)] for cnf in parts)
-                yield type(event)(Explanation(*kept))
+                parts = (
+                    [clause for clause in cnf if added_atoms.isdisjoint(name for name, _ in clause)]
+                    for cnf in event.explanation.parts.values()
+                )
+                yield type(event)(Explanation(*parts))
+            elif isinstance(event, LowerBound):
+                yield LowerBound(event.size - added_size)
             else:
-                yield LowerBound(event.size - added) if isinstance(event, LowerBound) else event
+                yield event
 
     def _stated_in(self, task: Task) -> Task:
-        problem, (actual, would_be) = task.problem, task.sides
+        """Returns the task in which θ′ must say, of each of `prices`, whether it is paid."""
+        problem = task.problem
+        actual, counterfactual = task.sides
         assert problem.costs
         costs = {literal: problem.costs.of(literal) for literal in task.vocabulary}
-        choices, rules = [would_be.upper], [would_be.possible]
+        choices = [counterfactual.upper]
+        rules = [counterfactual.possible]
         for (literal, price), (paid, spared) in zip(self.prices.items(), self._atoms, strict=True):
             costs |= {Literal(paid): price, Literal(spared): 0}
             choices.append(atom(paid) | atom(spared))
@@ -95,7 +112,11 @@ class ForcedCosts:
 
     @cached_property
     def _atoms(self) -> list[tuple[str, str]]:
+        """Two new atoms for each of `prices`: that it is paid, and that it is spared."""
         prefix = "toll"
         while any(name.startswith(prefix) for name in self._problem.atoms):
             prefix += "_"
-        return [(f"{prefix}{n}_paid", f"{prefix}{n}_spared") for n in range(len(self.prices))]
+        return [
+            (f"{prefix}{index}_paid", f"{prefix}{index}_spared")
+            for index in range(len(self.prices))
+        ]

@@ -1,4 +1,7 @@
-"""What can be said of a large problem before any search, whichever backend then runs."""
+"""Gives a large problem a lower bound and, where one is easy to guess, a first answer.
+
+Both come before the search, whichever backend then runs. A guess counts only once it is verified.
+"""
 
 from collections.abc import Iterator
 from itertools import product
@@ -21,43 +24,59 @@ _Clauses = set[frozenset[int]]
 
 
 def initial_bounds(verifier: Verifier) -> Iterator[Event]:
+    """Yields the lower bound and the valid guesses, or nothing for a small or opaque problem."""
     problem = verifier.problem
     if problem.is_opaque or len(problem.atoms) <= _FEW_ATOMS or len(verifier.sides) < 2:
         return
     lowers = (side.lower for side in verifier.sides if side.lower is not None)
-    if any(verifier.oracle.model(each) is None for each in lowers):
+    if any(verifier.oracle.model(lower) is None for lower in lowers):
         return
     if problem.objective is not Objective.COST:
         yield LowerBound(LEAST_SIZE)
     if problem.kind is Kind.GLOBAL:
         guesses = list(_as_written(Circuit(problem.atoms), problem.fact, problem.foil))
+    elif problem.kind is Kind.DIFFERENCE:
+        return
     else:
-        own = filter(None, [Literal.of(problem.fact)] * (problem.kind is not Kind.DIFFERENCE))
-        guesses = [Explanation([[x]], [[Literal(x.atom, not x.positive)]], []) for x in own]
-    yield from (Found(each) for each in guesses if verifier.violation(each) is None)
+        fact = Literal.of(problem.fact)
+        guesses = (
+            [Explanation([[fact]], [[Literal(fact.atom, not fact.positive)]], [])] if fact else []
+        )
+    yield from (Found(guess) for guess in guesses if verifier.violation(guess) is None)
 
 
 def _as_written(circuit: Circuit, fact: Formula, foil: Formula) -> Iterator[Explanation]:
-    """Of two lists of clauses, χ has those that both entail.
+    """Yields a guess for a fact and a foil that are both lists of clauses, unless it is too large.
 
-    Each side has the rest of its own, and that it breaks one of the other's.
+    χ has the clauses that both entail. Each side has the rest of its own, and says that it breaks
+    one of the other's.
     """
     from pysat.solvers import Glucose4
 
-    first, second = (set(map(frozenset, circuit.as_clauses(each))) for each in (fact, foil))
-    if circuit.size > circuit.true:
+    fact_clauses = set(map(frozenset, circuit.as_clauses(fact)))
+    foil_clauses = set(map(frozenset, circuit.as_clauses(foil)))
+    if circuit.size > circuit.true:  # They needed gates, so they are not plain lists of clauses.
         return
 
-    def beyond(own: _Clauses, other: _Clauses) -> _Clauses:
+    def beyond(clauses: _Clauses, other: _Clauses) -> _Clauses:
+        """Returns those of the clauses that `other` does not entail."""
         with Glucose4(bootstrap_with=map(list, other)) as solver:
-            return {clause for clause in own - other if solver.solve([-x for x in clause])}
+            return {
+                clause for clause in clauses - other if solver.solve([-wire for wire in clause])
+            }
 
-    this, that = beyond(first, second), beyond(second, first)
-    if all(len(each) > 0 and prod(map(len, each)) <= _MOST_CLAUSES for each in (this, that)):
-        sides = (own | _negated(other) for own, other in ((this, that), (that, this)))
-        yield circuit.explanation(*sides, first - this | second - that)
+    fact_only, foil_only = beyond(fact_clauses, foil_clauses), beyond(foil_clauses, fact_clauses)
+    if all(
+        len(clauses) > 0 and prod(map(len, clauses)) <= _MOST_CLAUSES
+        for clauses in (fact_only, foil_only)
+    ):
+        shared = (fact_clauses - fact_only) | (foil_clauses - foil_only)
+        yield circuit.explanation(
+            fact_only | _negated(foil_only), foil_only | _negated(fact_only), shared
+        )
 
 
 def _negated(clauses: _Clauses) -> _Clauses:
-    choices = (frozenset(-each for each in chosen) for chosen in product(*clauses))
-    return {clause for clause in choices if not any(-each in clause for each in clause)}
+    """Returns the negation of a CNF as a CNF, without tautologies."""
+    choices = (frozenset(-wire for wire in chosen) for chosen in product(*clauses))
+    return {clause for clause in choices if not any(-wire in clause for wire in clause)}

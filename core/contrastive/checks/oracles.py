@@ -1,4 +1,8 @@
-"""Satisfiability and entailment relative to a problem's background, for the verifier."""
+"""Decides satisfiability and entailment relative to a problem's background, for the verifier.
+
+Plain formulas go to a SAT solver. An *opaque* formula, such as a model's class, answers for itself.
+An assignment is the set of its true atoms.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,29 +24,39 @@ _Parts = tuple[set[tuple[str, bool]], list[Opaque]]
 
 
 class Oracle(Protocol):
-    def model(self, formula: Formula) -> frozenset[str] | None: ...
+    """The two questions that the verifier asks."""
 
-    def counterexample(self, premise: Formula, conclusion: Formula) -> frozenset[str] | None: ...
+    def model(self, formula: Formula) -> frozenset[str] | None:
+        """Returns an assignment that satisfies the formula and the background, or None."""
+
+    def counterexample(self, premise: Formula, conclusion: Formula) -> frozenset[str] | None:
+        """Returns a model of the premise in which the conclusion is false, or None."""
 
 
 def oracle_for(problem: Problem, deadline: float = inf) -> Oracle:
+    """Returns the oracle for the problem's kind of formulas. Only opaque ones keep `deadline`."""
     return TermOracle(problem.background, deadline) if problem.is_opaque else SatOracle(problem)
 
 
 def satisfy(problem: Problem, formula: Formula) -> frozenset[str] | None:
-    """The true atoms of a model of `formula` and the problem's background, if there is one."""
+    """Returns the true atoms of a model of `formula` and the problem's background, or None."""
     return oracle_for(problem).model(formula)
 
 
 @dataclass
 class _Solver:
+    """A SAT solver, and how much of the circuit it has been given."""
+
     sat: Glucose4
     defined: int = 0
     """It has the gates up to this wire."""
 
 
 class SatOracle:
-    """Literals are assumed and a file's clauses are asserted, so that neither needs a gate."""
+    """The oracle for plain formulas, which it turns into one growing circuit.
+
+    Literals are assumed and a file's clauses are asserted, so that neither needs a gate.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self._circuit = Circuit(problem.atoms)
@@ -52,39 +66,47 @@ class SatOracle:
         self._files: dict[int, tuple[Formula, list[list[int]]]] = {}
 
     def model(self, formula: Formula) -> frozenset[str] | None:
+        """Returns an assignment that satisfies the formula and the background, or None."""
         return self._solve(self._circuit.conjuncts(formula))
 
     def counterexample(self, premise: Formula, conclusion: Formula) -> frozenset[str] | None:
+        """Returns a model of the premise in which the conclusion is false, or None."""
         circuit = self._circuit
-        given, wanted = circuit.conjuncts(premise), circuit.conjuncts(conclusion)
+        assumed, wanted = circuit.conjuncts(premise), circuit.conjuncts(conclusion)
         # What the premise states outright needs no proof.
-        stated, files = set(given.literals), set(map(id, given.files + self._background.files))
+        stated = set(assumed.literals)
+        files = set(map(id, assumed.files + self._background.files))
         doubted = [literal for literal in wanted.literals if literal not in stated]
         for file in wanted.files:
             if id(file) not in files:
                 doubted += map(circuit.any_of, filter(stated.isdisjoint, self._clauses(file)))
         doubted += map(circuit.wire, wanted.others)
-        return self._solve(given, -circuit.all_of(doubted)) if doubted else None
+        return self._solve(assumed, -circuit.all_of(doubted)) if doubted else None
 
     def _clauses(self, file: Formula) -> list[list[int]]:
+        """Returns the clauses of a formula that came from a file. They are made once."""
         if id(file) not in self._files:
             self._files[id(file)] = file, self._circuit.as_clauses(file)
         return self._files[id(file)][1]
 
-    def _solve(self, given: Conjuncts, *wires: int) -> frozenset[str] | None:
+    def _solve(self, assumed: Conjuncts, *wires: int) -> frozenset[str] | None:
+        """Returns a model of the conjuncts in which the `wires` are true, or None."""
         circuit = self._circuit
-        if (key := frozenset(map(id, given.files))) not in self._solvers:
-            self._solvers[key] = self._new_solver(given.files)
+        key = frozenset(map(id, assumed.files))
+        if key not in self._solvers:
+            self._solvers[key] = self._new_solver(assumed.files)
         solver = self._solvers[key]
-        others = circuit.all_of(map(circuit.wire, given.others))
+        others = circuit.all_of(map(circuit.wire, assumed.others))
         solver.sat.append_formula(circuit.clauses(after=solver.defined))
         solver.defined = circuit.size
-        if not solver.sat.solve([*dict.fromkeys([*given.literals, others, *wires])]):
+        if not solver.sat.solve([*dict.fromkeys([*assumed.literals, others, *wires])]):
             return None
         return circuit.assignment(solver.sat.get_model()[: circuit.true])
 
     def _new_solver(self, files: Iterable[Formula]) -> _Solver:
-        sat, background = Glucose4(), self._background
+        """Returns a solver in which the background and these files hold."""
+        sat = Glucose4()
+        background = self._background
         for file in (*background.files, *files):
             sat.append_formula(self._clauses(file))
         wires = (*background.literals, *map(self._circuit.wire, background.others))
@@ -93,56 +115,69 @@ class SatOracle:
 
 
 class TermOracle:
-    """For problems whose formulas are conjunctions of literals and opaque formulas."""
+    """The oracle for conjunctions of literals and opaque formulas."""
 
     def __init__(self, background: Formula, deadline: float) -> None:
         if background != TRUE and not isinstance(background, Opaque):
             raise InputError("with an opaque formula, the background must be opaque or absent")
-        self._background, self._deadline = background, deadline
+        self._background = background
+        self._deadline = deadline
         self._split = lru_cache(8)(_parts)
 
     def model(self, formula: Formula) -> frozenset[str] | None:
+        """Returns an assignment that satisfies the formula and the background, or None."""
         literals, opaque = self._split(formula)
         if len(opaque) > 1:
             raise InputError("two opaque formulas cannot be satisfied together")
         return self._witness(literals, opaque[0] if opaque else self._background, True)
 
     def counterexample(self, premise: Formula, conclusion: Formula) -> frozenset[str] | None:
+        """Returns a model of the premise in which the conclusion is false, or None."""
         term, opaque = self._split(premise)
         if opaque:
             raise InputError("an opaque formula can only be entailed by a conjunction of literals")
         literals, opaque = self._split(conclusion)
         for name, positive in sorted(literals - term):
-            found = self._witness(term | {Literal(name, not positive)}, self._background, True)
-            if found is not None:
-                return found
+            assignment = self._witness(term | {Literal(name, not positive)}, self._background, True)
+            if assignment is not None:
+                return assignment
         for formula in opaque:
-            if (found := self._witness(term, formula, False)) is not None:
-                return found
+            assignment = self._witness(term, formula, False)
+            if assignment is not None:
+                return assignment
         return None
 
     def _witness(
         self, literals: set[tuple[str, bool]], formula: Formula, value: bool
     ) -> frozenset[str] | None:
+        """Returns an assignment with these literals that gives `formula` this value, or None."""
         term = dict(literals)
         if len(term) < len(literals):
             return None
         if not isinstance(formula, Opaque):
             return frozenset(name for name, positive in literals if positive)
-        found = formula.witness_before(self._deadline, term, value)
-        return None if found is None else frozenset(found)
+        assignment = formula.witness_before(self._deadline, term, value)
+        return None if assignment is None else frozenset(assignment)
 
 
 def _parts(formula: Formula) -> _Parts:
+    """Returns the literals and the opaque formulas of a conjunction, which may have no more."""
     literals: set[tuple[str, bool]] = set()
-    opaque, seen, pending = [], set(), [formula]
+    opaque = []
+    seen = set()
+    pending = [formula]
     while pending:  # As `conjuncts`, but a row's many atoms are taken in one go.
-        if id(conjunct := pending.pop()) in seen:
+        conjunct = pending.pop()
+        if id(conjunct) in seen:
             continue
         seen.add(id(conjunct))
         if conjunct.op is _AND:
-            literals.update([(each.name, True) for each in conjunct.operands if each.op is _ATOM])
-            pending += [each for each in reversed(conjunct.operands) if each.op is not _ATOM]
+            literals.update(
+                [(operand.name, True) for operand in conjunct.operands if operand.op is _ATOM]
+            )
+            pending += [
+                operand for operand in reversed(conjunct.operands) if operand.op is not _ATOM
+            ]
         elif isinstance(conjunct, Opaque):
             opaque.append(conjunct)
         elif literal := Literal.of(conjunct):

@@ -1,7 +1,10 @@
-"""What takes a SAT solver many calls: which literals differ, and which choices clash."""
+"""Answers questions that take many SAT calls: which literals follow, and what conflicts.
+
+Formulas become the *wires* of a `Circuit`. A wire is a literal of the solver: a signed number.
+"""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from pysat.solvers import Glucose4
@@ -12,7 +15,7 @@ from contrastive.logic.formula import Formula
 
 
 class Probe:
-    """Everything is relative to a background."""
+    """One incremental SAT solver, in which a background formula always holds."""
 
     def __init__(self, atoms: Sequence[str], background: Formula) -> None:
         self._atoms = atoms
@@ -29,23 +32,23 @@ class Probe:
         return Glucose4()
 
     def opposed(self, first: Formula, second: Formula) -> list[Literal]:
-        """The literals that `second` entails and `first` contradicts. Both must be satisfiable."""
+        """Returns the literals that `second` entails and `first` refutes. Both need a model."""
         circuit = self._circuit
-        this, that = map(circuit.wire, (first, second))
-        own = (self._model([this]) or [])[: circuit.true - 1]
-        other = self._model([that], own) or []
-        differing = [-wire for wire in own if other[abs(wire) - 1] != wire]
-        refuted = self._entailed(this, [-wire for wire in differing])
-        return list(map(circuit.literal, self._entailed(that, [-wire for wire in refuted])))
+        first_wire, second_wire = map(circuit.wire, (first, second))
+        first_model = (self._model([first_wire]) or [])[: circuit.true - 1]
+        second_model = self._model([second_wire], first_model) or []
+        differing = [-wire for wire in first_model if second_model[abs(wire) - 1] != wire]
+        refuted = self._entailed(first_wire, [-wire for wire in differing])
+        return list(map(circuit.literal, self._entailed(second_wire, [-wire for wire in refuted])))
 
     def case(self, parts: Sequence[Formula]) -> frozenset[str] | None:
-        """The true atoms of a model of all parts, with few of them."""
+        """Returns the true atoms of a model of all parts, with few of them, or None."""
         wires = list(map(self._circuit.wire, parts))
         model = self._model(wires, range(-1, -self._circuit.true, -1))
         return None if model is None else self._circuit.assignment(model)
 
     def is_possible(self, parts: Sequence[Formula]) -> bool:
-        """Whether all parts can hold together. It is quicker than `case`, which reads a model."""
+        """Returns whether all parts can hold together. It is quicker than `case`."""
         return self._solve(list(map(self._circuit.wire, parts)))
 
     def define(self, formulas: Sequence[Formula]) -> None:
@@ -54,7 +57,7 @@ class Probe:
             self._circuit.wire(formula)
 
     def holds(self, formula: Formula) -> bool:
-        """Whether a formula that was defined before the last `case` is true in that case."""
+        """Returns whether a formula, defined before the last `case`, is true in that case."""
         wire = self._circuit.wire(formula)
         return self._last_model[abs(wire) - 1] == wire
 
@@ -63,41 +66,45 @@ class Probe:
         self._solver.append_formula(self._circuit.as_clauses(formula))
 
     def entailed(self, atoms: Sequence[str]) -> list[Literal]:
-        """The literals of these atoms that hold in all models of the background, which has one."""
+        """Returns the literals of these atoms that the background entails. It needs a model."""
         circuit = self._circuit
         model = self._model([]) or []
         wires = [model[circuit.number(Literal(name)) - 1] for name in atoms]
         return list(map(circuit.literal, self._entailed(circuit.true, wires)))
 
     def clash(self, fixed: Formula, parts: Sequence[Formula]) -> list[int] | None:
-        """The places of some parts that cannot hold with `fixed`, and of which none is spare."""
-        circuit, needed = self._circuit, list[int]()
-        places = {circuit.wire(part): place for place, part in reversed(list(enumerate(parts)))}
-        given, doubted = circuit.wire(fixed), list(places)
-        if self._model([given, *doubted]) is not None:
+        """Returns the indices of a minimal set of parts that cannot hold with `fixed`.
+
+        Returns None if all can. Each part of the solver's core is dropped in turn, if it can be.
+        """
+        numbered = reversed(list(enumerate(parts)))  # So that the first of equal parts is named.
+        places = {self._circuit.wire(part): place for place, part in numbered}
+        premise = self._circuit.wire(fixed)
+        if self._model([premise, *places]) is not None:
             return None
-        while True:
-            core = set(self._solver.get_core() or ())
-            doubted = [wire for wire in doubted if wire in core and wire != given]
-            while doubted:
-                tried = doubted.pop(0)
-                if self._model([given, *needed, *doubted]) is None:
-                    break
-                needed.append(tried)
+        needed: list[int] = []
+        untried = self._core(places, premise)
+        while untried:
+            wire = untried.pop(0)
+            if self._model([premise, *needed, *untried]) is None:
+                untried = self._core(untried, premise)
             else:
-                return sorted(map(places.__getitem__, needed))
+                needed.append(wire)
+        return sorted(places[wire] for wire in needed)
 
     def conflicts(
         self, rules: Formula, choices: Sequence[Formula], deadline: float
     ) -> Iterator[tuple[list[int], bool]]:
-        """Ever fewer choices that break the rules, by index, and whether none are fewer.
+        """Yields ever smaller sets of choices that break the rules, by index.
 
-        A conflict has a member of every set of choices whose removal would help. So the smallest
-        set that hits those found so far is a lower bound and, if it conflicts, the answer.
+        With each comes whether it is proved to be a smallest. A conflict has a member of every
+        correction set: choices whose removal ends all conflict. So a smallest hitting set of the
+        correction sets found so far is a lower bound and, if it conflicts, the answer.
         """
         from pysat.examples.hitman import Hitman
 
-        fixed, wires = self._circuit.wire(rules), list(map(self._circuit.wire, choices))
+        fixed = self._circuit.wire(rules)
+        wires = list(map(self._circuit.wire, choices))
         places = {wire: place for place, wire in reversed(list(enumerate(wires)))}
         self._model([fixed, *places])
         core = [wire for wire in self._solver.get_core() or () if wire in places and wire != fixed]
@@ -105,16 +112,20 @@ class Probe:
         with Hitman(htype="rc2") as hitter:
             while core and time.monotonic() < deadline:
                 chosen = hitter.get()
-                if (
-                    len(chosen) == len(core)
-                    or (model := self._model([fixed, *chosen], list(places))) is None
-                ):
+                is_as_large = len(chosen) == len(core)
+                model = None if is_as_large else self._model([fixed, *chosen], list(places))
+                if model is None:
                     yield sorted(map(places.__getitem__, min(core, chosen, key=len))), True
                     return
-                hitter.hit(self._to_give_up(fixed, list(places), model))
+                hitter.hit(self._correction_set(fixed, list(places), model))
 
-    def _to_give_up(self, fixed: int, wires: list[int], model: list[int] | None) -> list[int]:
-        """Grow what the model satisfies until no other wire can join, and return the others."""
+    def _core(self, wires: Iterable[int], premise: int) -> list[int]:
+        """Returns those of the wires, but for `premise`, that the last refutation used."""
+        core = set(self._solver.get_core() or ())
+        return [wire for wire in wires if wire in core and wire != premise]
+
+    def _correction_set(self, fixed: int, wires: list[int], model: list[int] | None) -> list[int]:
+        """Returns a minimal correction set, by growing the wires that the model satisfies."""
         while model is not None:
             kept = [wire for wire in wires if model[abs(wire) - 1] == wire]
             lost = [wire for wire in wires if model[abs(wire) - 1] != wire]
@@ -122,24 +133,27 @@ class Probe:
         return lost
 
     def _entailed(self, premise: int, wires: list[int]) -> list[int]:
-        while wires and (
-            model := self._model([premise, -self._circuit.all_of(wires)], [-w for w in wires])
-        ):
+        """Returns those of the wires that are true whenever `premise` is."""
+        while wires:
+            model = self._model([premise, -self._circuit.all_of(wires)], [-wire for wire in wires])
+            if not model:
+                break
             wires = [wire for wire in wires if model[abs(wire) - 1] == wire]
         return wires
 
-    def _model(self, wires: list[int], wishes: Sequence[int] = ()) -> list[int] | None:
-        if not self._solve(wires, wishes):
+    def _model(self, wires: list[int], phases: Sequence[int] = ()) -> list[int] | None:
+        """Returns a model in which the wires are true, or None."""
+        if not self._solve(wires, phases):
             return None
         self._last_model = self._solver.get_model()
         return self._last_model
 
-    def _solve(self, wires: list[int], wishes: Sequence[int] = ()) -> bool:
-        """Whether the wires can all be true. The solver tries the `wishes` first."""
+    def _solve(self, wires: list[int], phases: Sequence[int] = ()) -> bool:
+        """Returns whether the wires can all be true. The solver tries `phases` first."""
         circuit, solver = self._circuit, self._solver
         if not self._defined:
             solver.append_formula(circuit.as_clauses(self._background))
         solver.append_formula(circuit.clauses(after=self._defined))
         self._defined = circuit.size
-        solver.set_phases(wishes)
+        solver.set_phases(phases)
         return bool(solver.solve(wires))

@@ -1,4 +1,4 @@
-"""Runs one backend and checks each thing it says. Nothing unverified gets past this module.
+"""Runs one backend, and checks each event that it yields. Nothing unverified gets past here.
 
 It runs in the worker, because a check can take as long as a search.
 """
@@ -29,6 +29,8 @@ Update = dict[str, Any]
 
 @dataclass(frozen=True)
 class Job:
+    """One problem for one backend, with the values of the backend's options."""
+
     problem: Problem
     backend: Backend
     options: dict[str, Any] = field(default_factory=dict)
@@ -36,10 +38,14 @@ class Job:
 
 
 def referee(job: Job, deadline: float) -> Iterator[Update]:
+    """Runs the job, and yields each verified update of its result.
+
+    Raises BackendError if the backend gives an invalid answer, or contradicts itself.
+    """
     verifier = Verifier(job.problem, deadline)
     if degenerate := degeneracy(verifier):
         yield {"degenerate": degenerate}
-        # The answer itself is then plain, but it must still get its turn.
+        # Half of the time is kept for the search, although its answer is then trivial.
         for conflict, is_smallest in conflicts(verifier, (time.monotonic() + deadline) / 2):
             yield {"conflict": conflict, "conflict_is_smallest": is_smallest}
     if violation := obstacle(verifier):
@@ -48,29 +54,29 @@ def referee(job: Job, deadline: float) -> Iterator[Update]:
     task = Task(job.problem, verifier.sides, job.all_optima, job.options, deadline)
     # Equal bounds leave each side one meaning, so there is only one distinct optimum.
     more_optima = job.all_optima and any(side.lower is not side.upper for side in task.sides)
-    record = _Record(verifier)
-    for event in chain(initial_bounds(verifier), _events(job.backend, task, record)):
-        if isinstance(event, Found) and not more_optima and record.is_least(event.explanation):
+    claims = _Claims(verifier)
+    for event in chain(initial_bounds(verifier), _events(job.backend, task, claims)):
+        if isinstance(event, Found) and not more_optima and claims.is_least(event.explanation):
             event = Optimal(event.explanation)
-        if update := record.check(event):
+        if update := claims.check(event):
             yield update
         if isinstance(event, Unsolvable) or (isinstance(event, Optimal) and not more_optima):
             return
 
 
-def _events(backend: Backend, task: Task, record: "_Record") -> Iterator[Event]:
-    """The backend's own, unless what it calls the cheapest has forced_costs to pay."""
+def _events(backend: Backend, task: Task, claims: "_Claims") -> Iterator[Event]:
+    """Yields the backend's events. If its optimum has forced costs, a search with those follows."""
     is_priced = Criterion.COST in task.criteria.order
     for event in backend.solve(task):
-        if is_priced and isinstance(event, Optimal) and record.forced_cost(event.explanation):
+        if is_priced and isinstance(event, Optimal) and claims.forced_cost(event.explanation):
             yield Found(event.explanation)
             yield LowerBound(task.criteria.of(event.explanation)[0])
-            yield from record.forced_costs.search(backend, task)
+            yield from claims.forced_costs.search(backend, task)
             return
         yield event
 
 
-class _Record:
+class _Claims:
     """What the backend has claimed so far, which each new event must agree with."""
 
     def __init__(self, verifier: Verifier) -> None:
@@ -87,6 +93,7 @@ class _Record:
         """The latest explanation that was found valid, with its forced cost."""
 
     def check(self, event: Event) -> Update | None:
+        """Returns the update that an event brings, or None. Raises BackendError if it is false."""
         match event:
             case Found(explanation):
                 return self._found(explanation)
@@ -107,15 +114,16 @@ class _Record:
         raise BackendError(f"yielded {event!r:.80}, which is not an event")
 
     def is_least(self, explanation: Explanation) -> bool:
-        """Whether it meets a bound that leaves no tie to break."""
-        is_bare = self.bound == LEAST_SIZE and Criterion.COST not in self.criteria.order
+        """Returns whether the explanation meets the initial bound, with no tie left to break."""
+        is_initial_bound = self.bound == LEAST_SIZE and Criterion.COST not in self.criteria.order
         return (
-            is_bare
+            is_initial_bound
             and len(self.verifier.sides) == 2
             and self._verified_key(explanation) == (LEAST_SIZE,) * 2
         )
 
     def _found(self, explanation: Explanation) -> Update | None:
+        """Returns the update for a `Found`, or None if it is no better than the best so far."""
         key = self._verified_key(explanation)
         if self.best and self.best_key <= key:
             return None
@@ -124,6 +132,7 @@ class _Record:
         return self._accept(explanation, key, Status.FEASIBLE)
 
     def _optimal(self, explanation: Explanation) -> Update | None:
+        """Returns the update for an `Optimal`, or None if it repeats an earlier optimum."""
         key = self._verified_key(explanation)
         if self.best and self.best_key < key:
             raise BackendError("called an explanation optimal after it had found a better one")
@@ -136,13 +145,19 @@ class _Record:
         return {**self._accept(explanation, key, Status.OPTIMAL), "lower_bound": bound}
 
     def _accept(self, explanation: Explanation, key: Weights, status: Status) -> Update:
-        self.best, self.best_key = explanation, key
+        """Makes the explanation the best so far, and returns the update for it."""
+        self.best = explanation
+        self.best_key = key
         comments = self.commentary.on(explanation)
-        own = {"explanation": explanation, "forced_cost": self.forced_cost(explanation)}
-        return {"status": status, **own, **comments._asdict()}
+        return {
+            "status": status,
+            "explanation": explanation,
+            "forced_cost": self.forced_cost(explanation),
+            **comments._asdict(),
+        }
 
     def forced_cost(self, explanation: Explanation) -> int:
-        """BackendError unless the explanation is valid."""
+        """Verifies the explanation, and returns its forced cost. Raises BackendError if invalid."""
         if self._verified and self._verified[0] is explanation:
             return self._verified[1]
         if not isinstance(explanation, Explanation) or not all(
@@ -158,14 +173,18 @@ class _Record:
         return self._verified[1]
 
     def _verified_key(self, explanation: Explanation) -> Weights:
-        forced_cost = self.forced_cost(explanation)
-        self._check_bound(key := self.criteria.of(explanation, forced_cost))
+        """Verifies the explanation, and returns its sort key under the problem's criteria."""
+        key = self.criteria.of(explanation, self.forced_cost(explanation))
+        self._check_bound(key)
         return key
 
     def _check_bound(self, key: Weights) -> None:
+        """Raises BackendError if an answer with this key is below the backend's lower bound."""
         if key and key[0] < self.bound:
-            bound, own = self.criteria.shown(self.bound), self.criteria.shown(key[0])
-            raise BackendError(f"claimed a lower bound of {bound}, above its own answer of {own}")
+            bound, reached = self.criteria.shown(self.bound), self.criteria.shown(key[0])
+            raise BackendError(
+                f"claimed a lower bound of {bound}, above its own answer of {reached}"
+            )
 
 
 def _unsolvable(violation: Violation) -> Update:

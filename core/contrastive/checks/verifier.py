@@ -1,4 +1,8 @@
-"""Checks an explanation against the definition, whoever made it."""
+"""Checks an explanation against the definition, whoever made it.
+
+An explanation has the CNFs θ, θ′ and χ. Its *sides* are θ ∧ χ and θ′ ∧ χ, and each must lie between
+the lower and the upper bound that `ir/task.py` gives it.
+"""
 
 from dataclasses import dataclass
 from math import inf
@@ -21,6 +25,7 @@ BOUND_NAMES = {
     Kind.COUNTERFACTUAL: (("the instance", THIS), ("", THAT)),
     Kind.DIFFERENCE: (("the instance", f"the instance, {THIS}"), ("", THAT)),
 }
+"""For each kind and side, what messages call the lower and the upper bound."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,13 @@ class Violation:
 
 
 def verify(problem: Problem, explanation: Explanation) -> Violation | None:
-    """The first condition that `explanation` fails, or None if it is valid."""
+    """Returns the first condition that `explanation` fails, or None if it is valid."""
     return Verifier(problem).violation(explanation)
 
 
 class Verifier:
+    """Checks the explanations of one problem. Raises InputError for a contradictory background."""
+
     def __init__(self, problem: Problem, deadline: float = inf) -> None:
         self.problem = problem
         self.oracle = oracle_for(problem, deadline)
@@ -46,14 +53,14 @@ class Verifier:
         self.sides = sides_of(problem, self.instance_is_satisfiable)
 
     def violation(self, explanation: Explanation) -> Violation | None:
+        """Returns the first condition that `explanation` fails, or None if it is valid."""
         if cause := self._malformed(explanation):
             return Violation(cause)
         build = cnf_formula if self.problem.is_opaque else formula_of
         shared = build(explanation.chi)
-        for index, own in enumerate(
-            (explanation.theta, explanation.theta_prime)[: len(self.sides)]
-        ):
-            if violation := self._out_of_bounds(explanation, index, build(own) & shared):
+        for index in range(len(self.sides)):
+            unshared = build(explanation.theta_prime if index else explanation.theta)
+            if violation := self._out_of_bounds(explanation, index, unshared & shared):
                 return violation
         return None
 
@@ -63,7 +70,11 @@ class Verifier:
         assignment: frozenset[str],
         entailment: tuple[Formula, Formula] | None = None,
     ) -> Violation:
-        """Given the premise and conclusion that it parts, only the atoms that matter are kept."""
+        """Returns a violation with its assignment, less the helper atoms.
+
+        If the assignment refutes an `entailment`, a premise and a conclusion, only the atoms that
+        matter for that are kept.
+        """
         problem = self.problem
         names = [name for name in problem.atoms if name not in problem.helpers]
         if entailment and not problem.is_opaque:
@@ -72,6 +83,7 @@ class Verifier:
         return Violation(cause, {name: name in assignment for name in names})
 
     def _malformed(self, explanation: Explanation) -> str | None:
+        """Returns how the explanation breaks the rules of form, vocabulary or width, or None."""
         problem = self.problem
         if len(self.sides) == 1 and (explanation.theta_prime or explanation.chi):
             return "a separator is θ alone: θ′ and χ must be empty"
@@ -92,7 +104,8 @@ class Verifier:
     def _out_of_bounds(
         self, explanation: Explanation, index: int, formula: Formula
     ) -> Violation | None:
-        kind, clauses = self.problem.kind, explanation.side(index)
+        """Returns how `formula`, the side with this index, breaks its bounds, or None."""
+        kind = self.problem.kind
         side = self.sides[index]
         name = "θ" if kind is Kind.SEPARATOR else SIDE_NAMES[index]
         lower_name, upper_name = BOUND_NAMES[kind][index]
@@ -102,15 +115,18 @@ class Verifier:
                 return Violation(f"{name} is not satisfiable{together}, but the instance is")
             if kind is Kind.DIFFERENCE and self.problem.allowed:
                 upper_name += ", within 'allowed'"
-        elif (found := self.oracle.counterexample(side.lower, formula)) is not None:
-            failed = cnf_formula([next(each for each in clauses if not holds(each, found))])
+        elif (assignment := self.oracle.counterexample(side.lower, formula)) is not None:
+            broken = (clause for clause in explanation.side(index) if not holds(clause, assignment))
+            failed = cnf_formula([next(broken)])
             return self.shown_at(
-                f"{lower_name} does not entail {failed}, in {name}", found, (side.lower, failed)
+                f"{lower_name} does not entail {failed}, in {name}",
+                assignment,
+                (side.lower, failed),
             )
         elif not lower_name:
             upper_name = "false, which it must when the instance is contradictory"
-        if (found := self.oracle.counterexample(formula, side.upper)) is not None:
+        if (assignment := self.oracle.counterexample(formula, side.upper)) is not None:
             return self.shown_at(
-                f"{name} does not entail {upper_name}", found, (formula, side.upper)
+                f"{name} does not entail {upper_name}", assignment, (formula, side.upper)
             )
         return None

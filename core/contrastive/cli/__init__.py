@@ -1,4 +1,4 @@
-"""The `contrastive` command."""
+"""The `contrastive` command: it gathers the subcommands, and turns errors into exit codes."""
 
 import codecs
 import gc
@@ -32,8 +32,9 @@ _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
 
 
 def command_group() -> click.Group:
-    own = (check, why, diff, solve, verify, backends, race, crosscheck, bench, examples)
-    commands = {str(each.name): each for each in own}
+    """Returns the command with all of its subcommands, those of plugins too."""
+    built_in = (check, why, diff, solve, verify, backends, race, crosscheck, bench, examples)
+    commands = {str(command.name): command for command in built_in}
     installed().add_commands(commands)
     group = StrictGroup(
         "contrastive",
@@ -45,6 +46,7 @@ def command_group() -> click.Group:
 
 
 def main() -> NoReturn:
+    """Sets up the process, runs its command line, and exits."""
     pool.may_fork = True
     codecs.register_error("spell", _spell)
     for stream in (sys.stdout, sys.stderr):
@@ -65,7 +67,7 @@ def main() -> NoReturn:
 
 
 def run(arguments: list[str]) -> int:
-    """Run a command line, and return its exit code."""
+    """Runs a command line, and returns its exit code."""
     try:
         group = command_group()
         for fault in installed().faults:
@@ -80,21 +82,23 @@ def run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, click.Abort):
         return Exit.INTERRUPTED
     except Exception as error:  # Left to Python, it would exit with 1, which means "unsolvable".
+        code = Exit.FAILED
         if is_out_of_memory(error):
-            message, code = "ran out of memory", Exit.FAILED
+            message = "ran out of memory"
         elif isinstance(error, ContrastiveError):
             message = str(error)
-            code = Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED
+            if isinstance(error, InputError):
+                code = Exit.BAD_INPUT
         elif isinstance(error, OSError):
             raise
         else:
-            message, code = f"unexpected {described(error)}", Exit.FAILED
+            message = f"unexpected {described(error)}"
     warn(f"error: {message}")  # Only here has the error let go of the memory that it held.
     return code
 
 
 def _spell(error: UnicodeError) -> tuple[str, int]:
-    """Write what a narrow output encoding lacks in ASCII."""
+    """Returns ASCII for what the output's encoding lacks. It is an error handler of `codecs`."""
     assert isinstance(error, UnicodeEncodeError)
     signs = error.object[error.start : error.end]
     return "".join(_IN_ASCII.get(sign) or ascii(sign)[1:-1] for sign in signs), error.end

@@ -1,4 +1,4 @@
-"""`contrastive backends`."""
+"""The command `contrastive backends`, which lists the installed backends."""
 
 from typing import Any
 
@@ -27,13 +27,14 @@ def backends(as_json: bool) -> None:
             out.print(plain(f"  {facts['missing']}", "yellow"))
         else:
             version = f"{facts['version']}; " if facts["version"] else ""
-            out.print(plain(f"  {version}priority {facts['priority']}; takes {_range(facts)}"))
+            out.print(plain(f"  {version}priority {facts['priority']}; takes {_scope(facts)}"))
         for name, option in facts["options"].items():
             setting = f"-O {facts['name']}.{name}={option['default'] or '...'}"
             out.print(plain(f"  {setting}  {option['help']}", "dim"))
 
 
 def _facts(backend: Backend) -> dict[str, Any]:
+    """Returns what a backend declares, as its entry in the JSON."""
     missing = why_missing(backend)
     return {
         "name": backend.name,
@@ -43,7 +44,9 @@ def _facts(backend: Backend) -> dict[str, Any]:
         "priority": backend.priority,
         "kinds": [str(kind) for kind in Kind if kind in backend.kinds],
         "additions": sorted(backend.additions),
-        "objectives": [str(each) for each in Objective if each in backend.objectives],
+        "objectives": [
+            str(objective) for objective in Objective if objective in backend.objectives
+        ],
         "takes_costs": backend.takes_costs,
         "formulas": sorted(backend.formulas),
         "max_width": backend.max_width,
@@ -56,13 +59,17 @@ def _facts(backend: Backend) -> dict[str, Any]:
     }
 
 
-def _range(facts: dict[str, Any]) -> str:
+def _scope(facts: dict[str, Any]) -> str:
+    """Returns in a few words which problems the backend with these `_facts` takes."""
     limits = ["all kinds" if len(facts["kinds"]) == len(Kind) else " and ".join(facts["kinds"])]
     if "plain" not in facts["formulas"]:
         limits.append("opaque formulas only")
     limits += [f"no {addition}" for addition in sorted(ADDITIONS - set(facts["additions"]))]
     if len(facts["objectives"]) < len(Objective):
         limits.append(f"objective {' or '.join(facts['objectives'])}")
-    limits += [] if facts["takes_costs"] else ["no costs"]
+    if not facts["takes_costs"]:
+        limits.append("no costs")
     limits += [f"{key} {facts[key]}" for key in ("max_width", "max_atoms") if facts[key]]
-    return ", ".join(limits if facts["all_optima"] else [*limits, "no --all"])
+    if not facts["all_optima"]:
+        limits.append("no --all")
+    return ", ".join(limits)

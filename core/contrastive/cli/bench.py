@@ -1,4 +1,4 @@
-"""`contrastive bench`."""
+"""The command `contrastive bench`, which times backends on problem files."""
 
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from contrastive.ir.result import FORMAT
 @common.json_option
 @common.output_option("--plot", help="Draw problems proved against time: .svg, .png or .pdf.")
 def bench(
-    paths: tuple[Path, ...], options: dict[str, str], as_json: bool, plot: Path | None, **given: Any
+    paths: tuple[Path, ...], options: dict[str, str], as_json: bool, plot: Path | None, **flags: Any
 ) -> int:
     """Time the backends on problem files, or on a suite (NAME.suite.toml)."""
     from contrastive.harness.bench import Bench, Suite, totals
@@ -34,50 +34,60 @@ def bench(
 
     if plot:
         check_plot(plot)
-    suite, source = Suite(), click.get_current_context().get_parameter_source
+    suite = Suite()
     for path in paths:
         suite.add(path)
     if not suite.problems:
         raise InputError("there is nothing to time: these paths hold no problem")
-    typed = {
-        key: value for key, value in given.items() if source(key) is not ParameterSource.DEFAULT
-    }
+    # What the user typed outweighs a suite's settings, and those outweigh the defaults.
+    source = click.get_current_context().get_parameter_source
+    typed = {key: flags[key] for key in flags if source(key) is not ParameterSource.DEFAULT}
     if disputed := suite.disputed - typed.keys():
         raise InputError(f"the suites differ in {min(disputed)}; set it on the command line")
     for name, problem in suite.problems:
         for note in problem.notes:
             common.warn(f"{name}: note: {note}")
-    settings = given | suite.settings | typed
+    settings = flags | suite.settings | typed
     backends = settings.pop("backends") or installed().ranked_names()
-    measuring, timings, code = Bench(backends, options=options, **settings), [], Exit.OK
+    benchmark = Bench(backends, options=options, **settings)
+
+    timings = []
+    is_interrupted = False
     try:
         with progress_bar("Timing", len(suite.problems)) as step:
             for name, problem in suite.problems:
-                timings += measuring.measure(name, problem)
+                timings += benchmark.measure(name, problem)
                 step()
     except KeyboardInterrupt:
-        code = Exit.INTERRUPTED
-    if not timings and not code:
+        is_interrupted = True
+    if not timings and not is_interrupted:
         raise InputError("there is nothing to time: no backend takes any of these problems")
-    summary = totals(timings)
+
     if as_json:
-        runs = [each.to_dict() for each in timings]
-        common.print_json({"format": FORMAT, "backends": summary, "runs": runs})
+        runs = [timing.to_dict() for timing in timings]
+        common.print_json({"format": FORMAT, "backends": totals(timings), "runs": runs})
     else:
-        rows = (
-            (
-                name,
-                f"{t['proved']}/{t['problems']}",
-                f"{t['median_seconds']:.3f}",
-                f"{t['total_seconds']:.1f}",
-                f"{t['peak_mib']:.0f}",
-            )
-            for name, t in summary.items()
-        )
-        console().print(table(("backend", "proved", "median s", "total s", "peak MiB"), rows))
-    if plot and not code:
-        write_plot(timings, measuring.time_limit, plot)
+        _print_totals(totals(timings))
+    if plot and not is_interrupted:
+        write_plot(timings, benchmark.time_limit, plot)
     for timing in timings:
         for cause in timing.wrong:
             common.warn(f"error: {timing.name}: {cause}")
-    return code or (Exit.FAILED if any(each.wrong for each in timings) else Exit.OK)
+    if is_interrupted:
+        return Exit.INTERRUPTED
+    return Exit.FAILED if any(timing.wrong for timing in timings) else Exit.OK
+
+
+def _print_totals(totals: dict[str, dict[str, Any]]) -> None:
+    """Prints a table with the figures of each backend."""
+    rows = (
+        (
+            name,
+            f"{figures['proved']}/{figures['problems']}",
+            f"{figures['median_seconds']:.3f}",
+            f"{figures['total_seconds']:.1f}",
+            f"{figures['peak_mib']:.0f}",
+        )
+        for name, figures in totals.items()
+    )
+    console().print(table(("backend", "proved", "median s", "total s", "peak MiB"), rows))

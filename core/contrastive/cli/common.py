@@ -49,9 +49,12 @@ __all__ = [
 
 PATH = click.Path(path_type=Path, readable=False)
 _OUTPUT = click.Path(path_type=Path, readable=False)
+"""The same as `PATH`, but its identity marks an option as an output."""
 
 
 class Exit(IntEnum):
+    """The exit codes of all commands."""
+
     OK = 0
     UNSOLVABLE = 1
     BAD_INPUT = 2
@@ -61,22 +64,25 @@ class Exit(IntEnum):
 
     @classmethod
     def of(cls, result: Result) -> "Exit":
+        """Returns the exit code for a result's status."""
         proved = {Status.OPTIMAL: cls.OK, Status.UNSOLVABLE: cls.UNSOLVABLE}
         return proved.get(result.status, cls.TIME_RAN_OUT)
 
 
 def warn(message: str) -> None:
+    """Prints a line on standard error, with control characters spelt out."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:
+    """Prints a value as one line of JSON."""
     print(json.dumps(value, allow_nan=False), flush=True)
 
 
 def assignments(
     _: click.Context, option: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, str]:
-    """The callback of an option that is given as NAME=VALUE, any number of times."""
+    """Returns the values of a repeated option NAME=VALUE, by name. It is a callback for click."""
     values: dict[str, str] = {}
     for text in texts:
         name, sign, value = text.partition("=")
@@ -90,6 +96,7 @@ def assignments(
 def _costs(
     _context: click.Context, option: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, Decimal]:
+    """Returns the values of `--cost LITERAL=NUMBER`, by literal. It is a callback for click."""
     costs: dict[str, Decimal] = {}
     for text in texts:
         literal, _, number = text.rpartition("=")  # A name may have a "=" of its own.
@@ -106,27 +113,31 @@ def _costs(
 def _backend_options(
     context: click.Context, option: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, str]:
-    """Checked at once, so that a file which one of them writes is known before any is read."""
+    """Returns the values of `-O`, by name. It is a callback for click.
+
+    They are checked at once, so that a file which one of them writes is known before any is read.
+    """
     options = assignments(context, option, texts)
     for key, value in options.items():
         owner, _, name = key.rpartition(".")
         chosen = owner or context.params.get("backend") or ()
-        for each in {*([chosen] if isinstance(chosen, str) else chosen)} - {"auto"}:
-            option_values(installed().backend(each), {name: value})
+        backends = {chosen} if isinstance(chosen, str) else set(chosen)
+        for backend in backends - {"auto"}:
+            option_values(installed().backend(backend), {name: value})
     return options
 
 
 def output_option(*names: str, help: str, metavar: str = "FILE") -> Callable[[Any], Any]:
-    """An option for a file to write, which is checked before any work is done."""
+    """Returns an option for a file to write, which is checked before any work is done."""
 
     def decorate(command: Callable[..., int]) -> Callable[..., int]:
         @wraps(command)
-        def checked(*arguments: Any, **given: Any) -> int:
+        def checked(*arguments: Any, **params: Any) -> int:
             context = click.get_current_context()
             if path := context.params[names[0].removeprefix("--").replace("-", "_")]:
                 check_writable(path, names[0])
             _add_named_inputs(context)
-            return command(*arguments, **given)
+            return command(*arguments, **params)
 
         return click.option(*names, type=_OUTPUT, metavar=metavar, help=help)(checked)
 
@@ -134,21 +145,23 @@ def output_option(*names: str, help: str, metavar: str = "FILE") -> Callable[[An
 
 
 def _add_named_inputs(context: click.Context) -> None:
-    """Every file on the command line that is no output, for commands that read in their own way."""
+    """Records every file on the command line that is no output as an input, however it is read."""
     for parameter in context.command.params:
         value = None if parameter.type is _OUTPUT else context.params.get(str(parameter.name))
-        for each in value if isinstance(value, tuple) else (value,):
-            if isinstance(each, str | Path) and os.path.isfile(name := str(each).removeprefix("@")):
+        arguments = value if isinstance(value, tuple) else (value,)
+        for argument in arguments:
+            name = str(argument).removeprefix("@")
+            if isinstance(argument, str | Path) and os.path.isfile(name):
                 ledger().add_input(Path(name))
 
 
 def encoding_option(command: Callable[..., int]) -> Callable[..., int]:
-    """`--encoding`, for all text files that the command reads. Its context's `params` has it."""
+    """Adds `--encoding`, for all text files that it reads. The context's `params` has it."""
 
     @wraps(command)
-    def reading(*arguments: Any, encoding: str | None, **given: Any) -> int:
+    def reading(*arguments: Any, encoding: str | None, **params: Any) -> int:
         with text_encoding(encoding):
-            return command(*arguments, **given)
+            return command(*arguments, **params)
 
     help = "That of the text files, such as cp1250. By default, Unicode or else Windows-1252."
     return click.option("--encoding", metavar="NAME", help=help)(reading)
@@ -175,7 +188,7 @@ backends_option = click.option(
 
 
 def racing_options(command: Callable[..., int]) -> Callable[..., int]:
-    """`--backend`, which may be repeated, and `--crosscheck`."""
+    """Adds `--backend`, which may be repeated, and `--crosscheck` to a command."""
     help = "Let the backends finish, and exit with 4 if they disagree."
     click.option("--crosscheck", is_flag=True, help=help)(command)
     help = "See `contrastive backends`. Several race."
@@ -186,7 +199,7 @@ def racing_options(command: Callable[..., int]) -> Callable[..., int]:
 
 
 def _limit_reading(context: click.Context, _option: click.Parameter, seconds: float) -> float:
-    """The callback of `--time-limit`, which also binds the reading of the command's files."""
+    """Applies `--time-limit` to the reading of the command's files too, and returns it."""
     context.find_root().with_resource(limited_reading(seconds))
     return seconds
 
@@ -265,35 +278,44 @@ _KEY_OPTIONS = [
 
 
 def problem_argument(command: Callable[..., int]) -> Callable[..., int]:
-    """Give a command its `problem`: from FILE, from an option for each key, or from both."""
+    """Gives a command its `problem`: from FILE, from an option for each key, or from both."""
 
     @wraps(command)
-    def with_problem(file: Path | None, **given: Any) -> int:
-        names = [*_FORMULA_HELP, "kind", "vocabulary", "max_width", "fact_label", "foil_label"]
-        keys = {name: given.pop(name) for name in [*names, "labels", "objective", "costs"]}
-        keys = {name: value for name, value in keys.items() if value not in (None, (), {})}
-        if only := given.pop("only_true"):
-            if "instance" in keys:
-                raise InputError("--only states the whole instance, so leave out --instance")
-            keys["instance"] = {"only": split_names(",".join(only))}
-        for name in _FORMULA_HELP:
-            if isinstance(keys.get(name), tuple):
-                formulas = list(map(formula_argument, keys[name]))
-                keys[name] = formulas[0] if len(formulas) == 1 else formulas
-        if define := given.pop("define"):
-            keys["define"] = {x.strip(): formula_argument(define[x].strip()) for x in define}
-        if "vocabulary" in keys:
-            keys["vocabulary"] = split_names(",".join(keys["vocabulary"]))
+    def with_problem(file: Path | None, **params: Any) -> int:
+        keys = _pop_problem_keys(params)
         if not file and not keys:
             raise InputError("give a problem file, or --kind and --fact; see --help")
-        return command(load(file, **keys) if file else Problem.from_dict(keys), **given)
+        return command(load(file, **keys) if file else Problem.from_dict(keys), **params)
 
     for option in reversed(_KEY_OPTIONS):
         option(with_problem)
     return click.argument("file", type=PATH, required=False)(encoding_option(with_problem))
 
 
+def _pop_problem_keys(params: dict[str, Any]) -> dict[str, Any]:
+    """Takes the options of `_KEY_OPTIONS` out of `params`, and returns them as a problem's keys."""
+    names = [*_FORMULA_HELP, "kind", "vocabulary", "max_width", "fact_label", "foil_label"]
+    keys = {name: params.pop(name) for name in [*names, "labels", "objective", "costs"]}
+    keys = {name: value for name, value in keys.items() if value not in (None, (), {})}
+    if true_atoms := params.pop("only_true"):
+        if "instance" in keys:
+            raise InputError("--only states the whole instance, so leave out --instance")
+        keys["instance"] = {"only": split_names(",".join(true_atoms))}
+    for name in _FORMULA_HELP:
+        if isinstance(keys.get(name), tuple):
+            formulas = list(map(formula_argument, keys[name]))
+            keys[name] = formulas[0] if len(formulas) == 1 else formulas
+    if definitions := params.pop("define"):
+        keys["define"] = {
+            name.strip(): formula_argument(text.strip()) for name, text in definitions.items()
+        }
+    if "vocabulary" in keys:
+        keys["vocabulary"] = split_names(",".join(keys["vocabulary"]))
+    return keys
+
+
 def show(result: Result, as_json: bool) -> None:
+    """Prints a result, in words or as JSON."""
     if as_json:
         print_json(result.to_dict())
     else:
@@ -301,7 +323,7 @@ def show(result: Result, as_json: bool) -> None:
 
 
 def is_worth_keeping(result: Result, report: Path) -> bool:
-    """A run that found nothing does not replace an earlier report."""
+    """Returns whether to write the report. A run that found nothing does not replace one."""
     if result.status is Status.UNKNOWN and report.exists():
         warn(f"There is no answer, so {report} is left as it was.")
         return False

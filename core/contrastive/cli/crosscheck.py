@@ -1,4 +1,4 @@
-"""`contrastive crosscheck`."""
+"""The command `contrastive crosscheck`, which compares the backends on many problems."""
 
 from collections import Counter
 from itertools import chain, count
@@ -52,43 +52,51 @@ def crosscheck(
     """Check that all backends, and [expect], agree on problem files and random problems."""
     problems = [named for path in paths for named in load_all(path)]
     fitting = problems_for(list(map(installed().backend, backends)), random, seed)
-    drawn = ((f"random {seed}/{n}", each) for n, each in fitting)
+    drawn = ((f"random {seed}/{number}", problem) for number, problem in fitting)
     if not problems and not random:
         raise InputError("there is nothing to compare; give problem files, or --random N")
-    checker, checks, shrunk, interrupted = Checker(backends, time_limit, options), [], 0, False
+    checker = Checker(backends, time_limit, options)
+    checks = []
+    shrunk = 0
     try:
         with progress_bar("Cross-checking", len(problems) + random) as step:
             for name, problem in chain(problems, drawn):
-                checks.append(check := checker.check(name, problem))
-                if check.verdict is Verdict.DISAGREED and (shrunk := shrunk + 1) <= _MOST_SHRUNK:
+                check = checker.check(name, problem)
+                checks.append(check)
+                if check.verdict is Verdict.DISAGREED and shrunk < _MOST_SHRUNK:
+                    shrunk += 1
                     _save_reproducer(checker, check, save_to)
-                for remark in () if as_json else check.remarks:
-                    print(printable(f"{name}: {remark}"), flush=True)
+                if not as_json:
+                    for remark in check.remarks:
+                        print(printable(f"{name}: {remark}"), flush=True)
                 step()
     except KeyboardInterrupt:
-        interrupted = True
-    if junit and not interrupted:
+        _summarise(checks, as_json)
+        return Exit.INTERRUPTED
+    if junit:
         from contrastive.harness.junit import junit_xml
 
         write_file(junit, junit_xml(checks))
-    code = _summarise(checks, as_json)
-    return Exit.INTERRUPTED if interrupted else code
+    return _summarise(checks, as_json)
 
 
 def _save_reproducer(checker: Checker, check: Check, folder: Path) -> None:
+    """Shrinks the problem of a disagreement, and writes it to a new file in `folder`."""
     text = to_toml(checker.smallest_disagreement(check))
     names = (folder / f"disagreement-{number}.toml" for number in count(1))
     try:
         with file_errors("write to", folder):
             folder.mkdir(parents=True, exist_ok=True)
         free = (name for name in names if not name.exists() and not ledger().is_output(name))
-        write_file(path := next(free), text)
+        path = next(free)
+        write_file(path, text)
         check.reproducer = path
     except InputError as error:  # The disagreement matters more than the file.
         common.warn(f"warning: {error}; the problem is:\n{text}")
 
 
 def _summarise(checks: list[Check], as_json: bool) -> Exit:
+    """Prints the totals of the verdicts, and returns the exit code."""
     verdicts = Counter(check.verdict for check in checks)
     late = sum(run.state is State.TIMED_OUT for check in checks for run in check.runs)
     counts = {str(verdict): verdicts[verdict] for verdict in Verdict}

@@ -15,7 +15,7 @@ def examples() -> None:
     """Copy the example files to configs/examples. A file that is there already is kept."""
     with file_errors("write", _FOLDER):
         _FOLDER.mkdir(parents=True, exist_ok=True)
-    for each in files("contrastive_examples").iterdir():
-        if each.is_file() and not (_FOLDER / each.name).exists():
-            write_file(_FOLDER / each.name, each.read_bytes())
+    for example in files("contrastive_examples").iterdir():
+        if example.is_file() and not (_FOLDER / example.name).exists():
+            write_file(_FOLDER / example.name, example.read_bytes())
     click.echo(f"The examples are in {_FOLDER}.")

@@ -1,4 +1,4 @@
-"""A FORMULA on the command line: text, a file after `@`, or a table as in a problem file."""
+"""Reads a FORMULA on the command line: text, a file after `@`, or a table as in a problem file."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from contrastive.formats.problem_files import included, read_formula
 
 
 def formula_argument(text: str) -> object:
-    """What a key of a problem takes. Paths are relative to the current folder."""
+    """Returns the value for a problem's key. Paths are relative to the current folder."""
     if text.startswith("@"):
         name, keys = file_and_keys(text[1:])
         return read_formula(name, **keys)
@@ -24,7 +24,7 @@ def formula_argument(text: str) -> object:
 
 
 def file_and_keys(text: str) -> tuple[str, dict[str, str]]:
-    """From a file's name, and perhaps keys for its reader, as in `adder.blif:output=carry`."""
+    """Returns a file's name and the keys for its reader, from `adder.blif:output=carry`."""
     name, *pairs = [text] if os.path.exists(text) else re.split(r":(?=\w+=)", text)
     keys = dict(pair.split("=", 1) for pair in pairs)
     if len(keys) < len(pairs):

@@ -16,6 +16,7 @@ _MESSAGE = b"error: a library ended the program; it may have run out of memory\n
 
 @contextmanager
 def native_exit_fails() -> Iterator[None]:
+    """While it is active, makes a call of C's `exit` end with `Exit.FAILED`. Only on Linux."""
     if sys.platform != "linux":
         yield
         return
@@ -28,7 +29,8 @@ def native_exit_fails() -> Iterator[None]:
             finally:
                 os._exit(Exit.FAILED)
 
-    libc, handler = ctypes.CDLL(None), ctypes.CFUNCTYPE(None, ctypes.c_void_p)(on_exit)
+    libc = ctypes.CDLL(None)
+    handler = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(on_exit)
     libc["__cxa_atexit"](handler, None, handler)  # The last argument is a key to remove it by.
     try:
         yield

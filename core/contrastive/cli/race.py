@@ -1,4 +1,4 @@
-"""`contrastive race`."""
+"""The command `contrastive race`, which runs several backends on one problem."""
 
 import time
 
@@ -29,7 +29,9 @@ def race(
     wait: bool,
 ) -> int:
     """Run the backends side by side. The first proof wins."""
-    state, started, interrupted = racing.Race([]), time.monotonic(), False
+    state = racing.Race([])
+    started = time.monotonic()
+    interrupted = False
 
     def follow(latest: racing.Race) -> None:
         nonlocal state

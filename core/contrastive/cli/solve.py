@@ -1,4 +1,4 @@
-"""`contrastive solve`."""
+"""The command `contrastive solve`, which finds the smallest explanations for one problem."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -57,7 +57,7 @@ def solve(
                 problem, backend, time_limit, limit=limit, options=options, on_progress=progress
             )
             for result in optima:
-                searching.close()
+                searching.close()  # The progress display ends with the first result.
                 show(result)
         code = Exit.of(shown[0])
     except Interrupted as interrupt:

@@ -1,4 +1,4 @@
-"""`contrastive verify`."""
+"""The command `contrastive verify`, which checks a stored answer against its problem."""
 
 import time
 from dataclasses import asdict, replace
@@ -22,7 +22,8 @@ from contrastive.runtime.runs import call_within
 from contrastive.runtime.solve import solve
 from contrastive.textfiles import printable
 
-_OF_THE_SEARCH = ("status", "lower_bound")
+_SEARCH_KEYS = ("status", "lower_bound")
+"""The keys that only a second search can confirm."""
 
 
 @click.command()
@@ -36,91 +37,108 @@ def verify(problem: Problem, answer: Path, optimal: bool, time_limit: float, as_
 
     Only --optimal checks that it is the best, or that there is none.
     """
-    stored, started = load_answer(answer), time.monotonic()
+    stored = load_answer(answer)
+    started = time.monotonic()
     try:
         is_absent = stored.get("status") == Status.UNSOLVABLE and not any(map(stored.get, PARTS))
         explanation = None if is_absent else Explanation.from_dict(stored)
     except InputError as error:
         raise InputError(f"{answer}: {error}") from None
     try:
-        found = call_within(time_limit, partial(review, problem, stored, explanation))
+        findings = call_within(time_limit, partial(review, problem, stored, explanation))
     except TimeoutError:
         common.warn("The time ran out before the check was done.")
         return Exit.TIME_RAN_OUT
     proof = None
-    if optimal and not found.violation:
-        proof = _solved_again(found.result, max(time_limit - (time.monotonic() - started), 1e-3))
-        found = _held_against(found, proof)
+    if optimal and not findings.violation:
+        proof = _solved_again(findings.result, max(time_limit - (time.monotonic() - started), 1e-3))
+        findings = _held_against(findings, proof)
     if as_json:
-        common.print_json(_as_json(found, proof))
+        common.print_json(_as_json(findings, proof))
     else:
-        print(printable("\n".join(_in_words(found, proof))))
-    if found.violation or found.false_claims:
+        print(printable("\n".join(_in_words(findings, proof))))
+    if findings.violation or findings.false_claims:
         return Exit.FAILED
     return Exit.TIME_RAN_OUT if proof and not proof.proved else Exit.OK
 
 
-def _solved_again(own: BareResult, seconds: float) -> BareResult:
-    others = [each for each in capable(own.problem, None) if each.name != own.backend]
+def _solved_again(result: BareResult, seconds: float) -> BareResult:
+    """Returns the result of the best backend other than the one that gave the answer."""
+    others = [
+        backend for backend in capable(result.problem, None) if backend.name != result.backend
+    ]
     if not others:
-        raise InputError(f"--optimal needs a backend beside {own.backend!r} that takes the problem")
-    return solve(own.problem, others[0], seconds)
+        raise InputError(
+            f"--optimal needs a backend beside {result.backend!r} that takes the problem"
+        )
+    return solve(result.problem, others[0], seconds)
 
 
-def _held_against(found: Review, proof: BareResult) -> Review:
-    own, false_claims = found.result, found.false_claims
-    if _is_optimal(own, proof) is False:
-        claim = "not optimal" if own.key else "solvable"
+def _held_against(findings: Review, proof: BareResult) -> Review:
+    """Returns the review with what a second search, the `proof`, confirms or refutes."""
+    result = findings.result
+    false_claims = findings.false_claims
+    if _is_optimal(result, proof) is False:
+        claim = "not optimal" if result.key else "solvable"
         false_claims += (f"it is {claim}: {proof.backend} has a valid answer of {proof.measures}",)
     elif not proof.proved:
-        return found
-    elif proof.key != own.key:
+        return findings
+    elif proof.key != result.key:
         raise BackendError(f"backend {proof.backend!r} misses this answer, which is valid")
-    unchecked = tuple(key for key in found.unchecked if key not in _OF_THE_SEARCH)
-    return replace(found, false_claims=false_claims, unchecked=unchecked)
+    unchecked = tuple(key for key in findings.unchecked if key not in _SEARCH_KEYS)
+    return replace(findings, false_claims=false_claims, unchecked=unchecked)
 
 
-def _is_optimal(own: BareResult, proof: BareResult | None) -> bool | None:
-    """None if that is not known."""
-    if proof and proof.key and (not own.key or proof.key < own.key):
+def _is_optimal(result: BareResult, proof: BareResult | None) -> bool | None:
+    """Returns whether the second search shows the answer to be optimal, or None if it is open."""
+    if proof and proof.key and (not result.key or proof.key < result.key):
         return False
     return True if proof and proof.proved else None
 
 
-def _as_json(found: Review, proof: BareResult | None) -> dict[str, Any]:
-    own = found.result
+def _as_json(findings: Review, proof: BareResult | None) -> dict[str, Any]:
+    """Returns the findings as the command's JSON."""
+    result = findings.result
     return {
-        "valid": not found.violation and not found.false_claims,
-        "size": own.size,
-        "shared_size": own.shared_size,
-        "cost": own.cost,
-        **(asdict(found.violation) if found.violation else {}),
-        "false_claims": list(found.false_claims),
-        "unchecked": list(found.unchecked),
-        "optimal": _is_optimal(own, proof),
-        "proved_by": proof.backend if proof and _is_optimal(own, proof) else None,
-        "notes": own.notes,
+        "valid": not findings.violation and not findings.false_claims,
+        "size": result.size,
+        "shared_size": result.shared_size,
+        "cost": result.cost,
+        **(asdict(findings.violation) if findings.violation else {}),
+        "false_claims": list(findings.false_claims),
+        "unchecked": list(findings.unchecked),
+        "optimal": _is_optimal(result, proof),
+        "proved_by": proof.backend if proof and _is_optimal(result, proof) else None,
+        "notes": result.notes,
     }
 
 
-def _in_words(found: Review, proof: BareResult | None) -> list[str]:
-    own, lines = found.result, []
-    if violation := found.violation:
+def _in_words(findings: Review, proof: BareResult | None) -> list[str]:
+    """Returns the findings as lines of text."""
+    result = findings.result
+    lines = []
+    if violation := findings.violation:
         lines.append(f"Invalid: {violation.cause}.")
         if violation.assignment is not None:
             lines.append(prose.shown_by(violation.assignment))
-    elif own.explanation:
-        verdict = "The explanation is valid" if found.false_claims else "Valid"
-        priced = "" if own.cost is None else f"; cost {own.cost}"
-        lines.append(f"{verdict}: size {own.size}, of which {own.shared_size} shared{priced}.")
+    elif result.explanation:
+        verdict = "The explanation is valid" if findings.false_claims else "Valid"
+        priced = "" if result.cost is None else f"; cost {result.cost}"
+        lines.append(
+            f"{verdict}: size {result.size}, of which {result.shared_size} shared{priced}."
+        )
     else:
-        lines.append("There is no explanation." if own.proved else "The answer has no explanation.")
-    lines += (f"False claim: {each}." for each in found.false_claims)
-    if proof and _is_optimal(own, proof):
-        lines.append(f"{'Optimal' if own.key else 'Unsolvable'}: proved again by {proof.backend}.")
-    if found.unchecked:
-        first = found.unchecked[0]
-        hint = f"; --optimal checks {first}" * (first in _OF_THE_SEARCH)
+        lines.append(
+            "There is no explanation." if result.proved else "The answer has no explanation."
+        )
+    lines += (f"False claim: {claim}." for claim in findings.false_claims)
+    if proof and _is_optimal(result, proof):
+        lines.append(
+            f"{'Optimal' if result.key else 'Unsolvable'}: proved again by {proof.backend}."
+        )
+    if findings.unchecked:
+        first = findings.unchecked[0]
+        hint = f"; --optimal checks {first}" if first in _SEARCH_KEYS else ""
         ending = "; the time ran out" if proof and not proof.proved else hint
-        lines.append(f"Not checked: {', '.join(found.unchecked)}{ending}.")
-    return [*lines, *(f"Note: {note}." for note in own.notes)]
+        lines.append(f"Not checked: {', '.join(findings.unchecked)}{ending}.")
+    return [*lines, *(f"Note: {note}." for note in result.notes)]

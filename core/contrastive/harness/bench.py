@@ -17,7 +17,7 @@ from contrastive.textfiles import load_toml
 
 _SUITE_KEYS: dict[str, Callable[[object], bool]] = {
     "problems": lambda value: isinstance(value, list),
-    "backends": lambda value: isinstance(value, list) and all(type(x) is str for x in value),
+    "backends": lambda value: isinstance(value, list) and all(type(name) is str for name in value),
     "time_limit": lambda value: isinstance(value, int | float) and value > 0,
     "repeats": lambda value: isinstance(value, int) and value > 0,
 }
@@ -25,13 +25,15 @@ _SUITE_KEYS: dict[str, Callable[[object], bool]] = {
 
 @dataclass
 class Suite:
+    """The named problems to time, and the settings that suite files give."""
+
     problems: list[tuple[str, Problem]] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     disputed: set[str] = field(default_factory=set)
     """The settings to which two suite files give different values."""
 
     def add(self, path: Path) -> None:
-        """Add the problems of a file or a folder, or those and the settings of a suite file."""
+        """Adds the problems of a file or a folder, or those and the settings of a suite file."""
         if not path.name.lower().endswith(SUITE_SUFFIX):
             self.problems += load_all(path)
             return
@@ -49,68 +51,83 @@ class Suite:
 
 @dataclass
 class Timing:
-    """One backend on one problem."""
+    """The repeated runs of one backend on the problem called `name`."""
 
     name: str
     backend: str
     runs: list[Run] = field(default_factory=list)
     wrong: list[str] = field(default_factory=list)
+    """A sentence for each fault or refuted claim."""
 
     @property
     def proved(self) -> bool:
+        """Whether every run ended in a proof that nothing contradicts."""
         return not self.wrong and all(run.result.proved for run in self.runs)
 
     @property
     def seconds(self) -> float:
+        """The median time of the runs."""
         return median(run.result.seconds for run in self.runs)
 
     @property
     def peak_mib(self) -> float:
+        """The most memory that a run used."""
         return max(run.peak_bytes for run in self.runs) / 2**20
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns its entry in the JSON of `bench`."""
         figures = {"proved": self.proved, "seconds": self.seconds, "peak_mib": self.peak_mib}
         return {"name": self.name, **self.runs[-1].to_dict(), **figures, "wrong": self.wrong}
 
 
 @dataclass(frozen=True)
 class Bench:
+    """The settings with which problems are timed."""
+
     backends: Sequence[str]
     time_limit: float
     repeats: int
     options: Options
 
     def measure(self, name: str, problem: Problem) -> list[Timing]:
-        """One backend at a time, so that none slows another. A time-out is not repeated."""
-        entrants = [each for each in self.backends if each == "auto" or capable(problem, [each])]
-        timings = [Timing(name, backend) for backend in entrants]
+        """Returns a timing for each backend that takes the problem.
+
+        They run one at a time, so that none slows another. A time-out is not repeated.
+        """
+        timings = [
+            Timing(name, backend)
+            for backend in self.backends
+            if backend == "auto" or capable(problem, [backend])
+        ]
         for timing in timings:
             while len(timing.runs) < self.repeats and timing.proved:
-                timing.runs.append(run := Run.of(job_for(problem, timing.backend, self.options)))
+                run = Run.of(job_for(problem, timing.backend, self.options))
+                timing.runs.append(run)
                 for _ in advance([run], self.time_limit, isolate=True, fresh=True):
                     pass
                 timing.wrong = [run.fault] if run.fault else disagreements([run], problem.expect)
         conflicts = disagreements([timing.runs[-1] for timing in timings])
         for timing in timings:
             timing.wrong += [
-                each for each in conflicts if each.startswith(f"{timing.runs[-1].name} ")
+                conflict
+                for conflict in conflicts
+                if conflict.startswith(f"{timing.runs[-1].name} ")
             ]
         return timings
 
 
 def totals(timings: Sequence[Timing]) -> dict[str, dict[str, Any]]:
-    """For each backend. A problem that it did not prove counts with the time that it took."""
-    measures: dict[str, Callable[[list[Timing]], float]] = {
-        "problems": len,
-        "proved": lambda own: sum(each.proved for each in own),
-        "median_seconds": lambda own: median(each.seconds for each in own),
-        "total_seconds": lambda own: sum(each.seconds for each in own),
-        "peak_mib": lambda own: max(each.peak_mib for each in own),
-    }
+    """Returns each backend's figures. An unproved problem counts with the time that it took."""
+    by_backend: dict[str, list[Timing]] = {}
+    for timing in timings:
+        by_backend.setdefault(timing.backend, []).append(timing)
     return {
         backend: {
-            key: measure([each for each in timings if each.backend == backend])
-            for key, measure in measures.items()
+            "problems": len(group),
+            "proved": sum(timing.proved for timing in group),
+            "median_seconds": median(timing.seconds for timing in group),
+            "total_seconds": sum(timing.seconds for timing in group),
+            "peak_mib": max(timing.peak_mib for timing in group),
         }
-        for backend in dict.fromkeys(each.backend for each in timings)
+        for backend, group in by_backend.items()
     }

@@ -16,6 +16,8 @@ from contrastive.runtime.solve import Options
 
 
 class Verdict(StrEnum):
+    """How the cross-check of one problem ended."""
+
     AGREED = "agreed"
     INCONCLUSIVE = "inconclusive"
     """Fewer than two of the backends and `[expect]` gave a proved answer."""
@@ -25,17 +27,22 @@ class Verdict(StrEnum):
 
 @dataclass
 class Check:
+    """The cross-check of one named problem: the run of each backend, and what follows from them."""
+
     name: str
     problem: Problem
     runs: Sequence[Run]
     reproducer: Path | None = None
+    """The file of a small problem that shows the disagreement."""
 
     @property
     def disagreements(self) -> list[str]:
+        """A sentence for each claim that another backend, or `[expect]`, contradicts."""
         return disagreements(self.runs, self.problem.expect)
 
     @property
     def verdict(self) -> Verdict:
+        """How it ended. A disagreement outweighs a fault."""
         if self.disagreements:
             return Verdict.DISAGREED
         if any(run.fault for run in self.runs):
@@ -45,6 +52,7 @@ class Check:
 
     @property
     def remarks(self) -> list[str]:
+        """The lines to show to the user, with the most serious first."""
         remarks = [*self.disagreements]
         for run in self.runs:
             late = f"backend {run.name!r} timed out" if run.state is State.TIMED_OUT else None
@@ -56,6 +64,7 @@ class Check:
         return [*remarks, f"reproduced by {self.reproducer}"] if self.reproducer else remarks
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns its entry in the JSON of `crosscheck`."""
         return {
             "name": self.name,
             "verdict": str(self.verdict),
@@ -68,30 +77,33 @@ class Check:
 
 @dataclass(frozen=True)
 class Checker:
+    """The settings with which problems are cross-checked. With no `backends`, all take part."""
+
     backends: Entrants | None = None
     time_limit: float = DEFAULT_TIME_LIMIT
     options: Options | None = None
 
     def check(self, name: str, problem: Problem) -> Check:
+        """Runs the backends that take the problem to the end, and returns their runs."""
         if not capable(problem, self.backends):
             return Check(name, problem, [])
         try:
-            done = race(problem, self.backends, self.time_limit, wait=True, options=self.options)
+            ended = race(problem, self.backends, self.time_limit, wait=True, options=self.options)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        return Check(name, problem, done.runs)
+        return Check(name, problem, ended.runs)
 
     def smallest_disagreement(self, check: Check) -> Problem:
-        """A small problem on which the backends still disagree.
+        """Returns a small problem on which the backends still disagree.
 
         If they only disagree with `[expect]`, that is the problem itself.
         """
         if not disagreements(check.runs):
             return check.problem
         # A backend that timed out would only make each trial wait.
-        heard = [run.job.backend for run in check.runs if run.result.proved or run.result.size]
+        answered = [run.job.backend for run in check.runs if run.result.proved or run.result.size]
         bounded = [run.job.backend for run in check.runs if run.result.lower_bound]
-        quick = replace(self, backends=heard + bounded)
+        quick = replace(self, backends=answered + bounded)
 
         def still_disagree(problem: Problem) -> bool:
             try:

@@ -10,6 +10,7 @@ _ELEMENTS = {Verdict.DISAGREED: "failure", Verdict.FAILED: "error", Verdict.INCO
 
 
 def junit_xml(checks: Sequence[Check]) -> bytes:
+    """Returns a JUnit file with a test case for each cross-check."""
     verdicts = [check.verdict for check in checks]
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(

@@ -24,44 +24,52 @@ _AMOUNTS: list[tuple[float, ...]] = [
 ]
 """Ties, free literals, sums that floats get wrong, and numbers past 32 and 64 bits."""
 _Term = list[Formula]
-_DRAWS_FOR_EACH = 100
+_DRAWS_PER_PROBLEM = 100
 
 
 def random_problems(
     count: int, seed: int = 0, max_atoms: int = 6, additions: bool = True, objectives: bool = True
 ) -> Iterator[Problem]:
-    """Problems of every kind. Most are solvable; some are not, and some are degenerate.
+    """Yields problems of every kind. Most are solvable; some are not, and some are degenerate.
 
-    With `additions` and `objectives`, about half have costs or another objective.
+    With `additions`, some have a background, a vocabulary and the like. With `objectives` too,
+    about half have costs or another objective.
     """
     for index in range(count):
-        dice = _Dice(f"{seed}/{index}", max_atoms)
-        problem = dice.problem(list(Kind)[index % len(Kind)], additions)
-        if additions and objectives and dice.chance(0.55):
+        generator = _Generator(f"{seed}/{index}", max_atoms)
+        problem = generator.problem(list(Kind)[index % len(Kind)], additions)
+        if additions and objectives and generator.chance(0.55):
             others = [Objective.COST] * 2 if problem.kind.is_counterfactual else []
-            objective = dice.random.choice([Objective.SIZE, Objective.SIDES, *others])
-            priced = objective is not Objective.SIDES or dice.chance(0.2)
-            problem = with_objective(problem, objective, dice.random if priced else None)
+            objective = generator.random.choice([Objective.SIZE, Objective.SIDES, *others])
+            priced = objective is not Objective.SIDES or generator.chance(0.2)
+            problem = with_objective(problem, objective, generator.random if priced else None)
         yield problem
 
 
 def problems_for(
     backends: Sequence[Backend], count: int, seed: int
 ) -> Iterator[tuple[int, Problem]]:
-    """Numbered problems that all these backends take or, if there are none such, any."""
-    widths = [each.max_width for each in backends if each.max_width]
-    atoms = min([6, *(each.max_atoms for each in backends if each.max_atoms)])
+    """Returns numbered problems that all these backends take or, if there are too few, any."""
+    widths = [backend.max_width for backend in backends if backend.max_width]
+    atoms = min([6, *(backend.max_atoms for backend in backends if backend.max_atoms)])
     drawn: Iterator[tuple[int, Problem]] = enumerate(
-        random_problems(_DRAWS_FOR_EACH * count, seed, atoms)
+        random_problems(_DRAWS_PER_PROBLEM * count, seed, atoms)
     )
     if widths:
-        drawn = ((n, replace(x, max_width=min(x.max_width or 6, *widths))) for n, x in drawn)
-    fitting = ((n, x) for n, x in drawn if not any(why_unfit(each, x) for each in backends))
+        drawn = (
+            (number, replace(problem, max_width=min(problem.max_width or 6, *widths)))
+            for number, problem in drawn
+        )
+    fitting = (
+        (number, problem)
+        for number, problem in drawn
+        if not any(why_unfit(backend, problem) for backend in backends)
+    )
     return islice(chain(fitting, enumerate(random_problems(count, seed))), count)
 
 
 def with_objective(problem: Problem, objective: Objective, dice: Random | None) -> Problem:
-    """The problem under this objective and, given `dice`, with random costs."""
+    """Returns the problem under this objective and, given `dice`, with random costs."""
     costs = None
     if dice:
         amounts = dice.choice(_AMOUNTS)
@@ -72,29 +80,36 @@ def with_objective(problem: Problem, objective: Objective, dice: Random | None) 
     return replace(problem, **keys)
 
 
-class _Dice:
+class _Generator:
+    """Draws one problem, and its parts, over a few atoms."""
+
     def __init__(self, seed: str, max_atoms: int) -> None:
         self.random = Random(seed)
         count = max(self.random.randint(min(2, max_atoms), max_atoms) for _ in range(2))
         self.atoms = [atom(f"x{number}") for number in range(1, count + 1)]
 
     def chance(self, probability: float) -> bool:
+        """Returns True with this probability."""
         return self.random.random() < probability
 
     def problem(self, kind: Kind, additions: bool) -> Problem:
+        """Returns a problem. Usually both the fact and the foil can hold without the other."""
         keys = self.additions(kind) if additions else {}
         for _ in range(1 if self.chance(0.15) else 20):
             fact, foil = self.formula(2), self.formula(2)
             if self.chance(0.85 if kind is Kind.SEPARATOR else 0.2):
                 foil = ~fact if self.chance(0.3) else foil & ~fact
-            given = all_of([keys["background"]] if "background" in keys else [])
-            this, that = self.models(given & fact & ~foil), self.models(given & foil & ~fact)
-            if this and that:
+            background = all_of([keys["background"]] if "background" in keys else [])
+            fact_cases, foil_cases = (
+                self.models(background & fact & ~foil),
+                self.models(background & foil & ~fact),
+            )
+            if fact_cases and foil_cases:
                 break
         if kind.has_instance:
-            keys["instance"] = self.instance(this, fact & ~foil)
+            keys["instance"] = self.instance(fact_cases, fact & ~foil)
         if kind is Kind.CONTRASTIVE:
-            keys["other"] = self.instance(that, foil & ~fact)
+            keys["other"] = self.instance(foil_cases, foil & ~fact)
         cases = [keys[key] for key in ("instance", "other") if key in keys]
         asked = set(all_of([fact, foil, *cases]).atoms())
         for key in ("background", "allowed"):
@@ -103,8 +118,10 @@ class _Dice:
         return Problem(kind, fact, foil, **keys)
 
     def additions(self, kind: Kind) -> dict[str, Any]:
+        """Returns some of the keys `background`, `allowed`, `max_width` and `vocabulary`."""
         keys: dict[str, Any] = {}
-        if self.chance(0.4) and self.models(background := self.background()):
+        background = self.background() if self.chance(0.4) else None
+        if background is not None and self.models(background):
             keys["background"] = background
         if kind.is_counterfactual and self.chance(0.3):
             keys["allowed"] = self.formula(self.random.randint(0, 1))
@@ -112,19 +129,21 @@ class _Dice:
             keys["max_width"] = self.random.randint(1, 2)
         if self.chance(0.3):
             signs = ("",) if self.chance(0.3) else ("", "~")
-            literals = [sign + each.name for each in self.atoms for sign in signs]
+            literals = [sign + variable.name for variable in self.atoms for sign in signs]
             keys["vocabulary"] = [literal for literal in literals if self.chance(0.9)]
         return keys
 
     def background(self) -> Formula:
-        some = self.random.sample(self.atoms, self.random.randint(1, len(self.atoms)))
+        """Returns a background: exactly one of some atoms, a few implications, or anything."""
+        atoms = self.random.sample(self.atoms, self.random.randint(1, len(self.atoms)))
         if self.chance(0.3):
-            return exactly(1, some)
+            return exactly(1, atoms)
         if self.chance(0.6):
-            return all_of(implies(self.literal(), self.literal()) for _ in some[:3])
+            return all_of(implies(self.literal(), self.literal()) for _ in atoms[:3])
         return self.formula(1)
 
     def instance(self, models: list[_Term], side: Formula) -> Formula:
+        """Returns an instance that usually entails `side`, which has these `models`."""
         if not models or self.chance(0.05):
             return self.formula(1)
         if self.chance(0.2):
@@ -132,10 +151,11 @@ class _Dice:
         if self.chance(0.2):
             return side & self.formula(1)
         term = self.random.choice(models)
-        for literal in term if self.chance(0.4) else ():
-            shorter = [each for each in term if each is not literal]
-            if not self.models(all_of(shorter) & ~side):
-                term = shorter
+        if self.chance(0.4):
+            for literal in term:
+                shorter = [other for other in term if other is not literal]
+                if not self.models(all_of(shorter) & ~side):
+                    term = shorter
         return all_of(term)
 
     def literal(self) -> Formula:
@@ -143,6 +163,7 @@ class _Dice:
         return chosen if self.chance(0.5) else ~chosen
 
     def formula(self, depth: int) -> Formula:
+        """Returns a formula with at most `depth` levels of operators."""
         if depth == 0:
             return self.literal()
         op = self.random.choice(_OPERATORS)
@@ -152,5 +173,8 @@ class _Dice:
         return ~formula if self.chance(0.2) else formula
 
     def models(self, formula: Formula) -> list[_Term]:
-        terms = (list(term) for term in product(*((each, ~each) for each in self.atoms)))
-        return [term for term in terms if formula.value({each.name for each in term})]
+        """Returns every model of the formula, as a list of literals."""
+        terms = (
+            list(term) for term in product(*((variable, ~variable) for variable in self.atoms))
+        )
+        return [term for term in terms if formula.value({literal.name for literal in term})]

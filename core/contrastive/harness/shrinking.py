@@ -14,7 +14,7 @@ from contrastive.logic.notation import COUNTING, Op
 
 
 def shrink(problem: Problem, holds: Callable[[Problem], bool], seconds: float) -> Problem:
-    """The smallest such problem that greedy steps reach in about `seconds`."""
+    """Returns the smallest problem that `holds` and that greedy steps reach in about `seconds`."""
     deadline = time.monotonic() + seconds
     problem = replace(problem, expect={}, labels={})
     tried = set()
@@ -22,7 +22,8 @@ def shrink(problem: Problem, holds: Callable[[Problem], bool], seconds: float) -
         for candidate in _smaller(problem):
             if time.monotonic() > deadline:
                 return problem
-            if candidate and (key := repr(candidate.to_dict())) not in tried:
+            key = candidate and repr(candidate.to_dict())
+            if candidate and key not in tried:
                 tried.add(key)
                 if holds(candidate):
                     problem = candidate
@@ -32,7 +33,7 @@ def shrink(problem: Problem, holds: Callable[[Problem], bool], seconds: float) -
 
 
 def _smaller(problem: Problem) -> Iterator[Problem | None]:
-    """Large steps first: a key less, an atom less, then a part of a formula less."""
+    """Yields smaller problems: a key less, an atom less, then a node less."""
     for key in ("background", "allowed", "vocabulary", "max_width"):
         if getattr(problem, key) not in (None, TRUE):
             yield _with(problem, {key: None})
@@ -42,11 +43,12 @@ def _smaller(problem: Problem) -> Iterator[Problem | None]:
         yield _with(problem, {"costs": None})
     for name in problem.atoms:
         vocabulary = problem.vocabulary and [
-            each for each in problem.vocabulary if each.atom != name
+            literal for literal in problem.vocabulary if literal.atom != name
         ]
         for constant in (TRUE, FALSE):
             formulas = {
-                k: _substituted(f, atom(name), constant) for k, f in problem.formulas.items()
+                key: _substituted(formula, atom(name), constant)
+                for key, formula in problem.formulas.items()
             }
             yield _with(problem, {**formulas, "vocabulary": vocabulary})
     for key, formula in problem.formulas.items():
@@ -59,7 +61,7 @@ def _smaller(problem: Problem) -> Iterator[Problem | None]:
 
 
 def _with(problem: Problem, changes: dict[str, Any]) -> Problem | None:
-    """None if a problem file that said this would be refused."""
+    """Returns the changed problem, or None if a problem file that said this would be refused."""
     try:
         return Problem.from_dict(replace(problem, **changes).to_dict())
     except InputError:
@@ -67,6 +69,7 @@ def _with(problem: Problem, changes: dict[str, Any]) -> Problem | None:
 
 
 def _simpler(node: Formula) -> Iterator[Formula]:
+    """Yields what may replace a node: one of its operands, or itself with an operand less."""
     yield from node.operands
     if len(node.operands) > 2 or node.op in COUNTING:
         for index in range(len(node.operands)):
@@ -75,19 +78,22 @@ def _simpler(node: Formula) -> Iterator[Formula]:
 
 
 def _substituted(formula: Formula, old: Formula, new: Formula) -> Formula:
+    """Returns the formula with `new` in the place of every `old`."""
     rebuild: Callable[[Formula, list[Formula]], Formula] = partial(_rebuilt, old, new)
     return fold(formula, rebuild)
 
 
 def _rebuilt(old: Formula, new: Formula, node: Formula, operands: list[Formula]) -> Formula:
-    """`node` over new operands, with constants folded where that is easy."""
+    """Returns `new` for `old`, and else the node over these operands, with constants folded."""
     if hash(node) == hash(old) and node == old:
         return new
     if node.op is Op.NOT and operands[0] in (TRUE, FALSE):
         return FALSE if operands[0] == TRUE else TRUE
     if node.op in (Op.AND, Op.OR):
         neutral, absorbing = (TRUE, FALSE) if node.op is Op.AND else (FALSE, TRUE)
-        operands = [absorbing] if absorbing in operands else [x for x in operands if x != neutral]
+        if absorbing in operands:
+            return absorbing
+        operands = [operand for operand in operands if operand != neutral]
         if len(operands) == 1:
             return operands[0]
     return Formula(node.op, tuple(operands), node.name, node.bound)

@@ -22,7 +22,7 @@ from contrastive.testing.reference import MAX_ATOMS, Optimum, Reference
 
 __all__ = ["Conformance", "Optimum", "Reference"]
 
-_CORNERS = [
+_CORNER_CASES = [
     Problem("global", "true", "false"),
     Problem("global", "false", "a & b"),
     Problem("global", "a", "a"),
@@ -54,6 +54,7 @@ class Conformance:
     backend: ClassVar[Backend | str]
     options: ClassVar[Options | None] = None
     count: ClassVar[int] = 200
+    """How many random problems to try, beside the corner cases."""
     seed: ClassVar[int] = 0
 
     def test_finds_the_optimum(self) -> None:
@@ -81,21 +82,22 @@ class Conformance:
         self._check_optima(Objective.COST, priced=True)
 
     def _check_optimum(self, objective: Objective, priced: bool) -> None:
+        """Asserts that the backend's optimum is that of brute force, on each problem."""
         for problem in self._problems(objective, priced, all_optima=False):
             result = solve(problem, self.backend, options=self.options)
             _compare(result, Reference(problem).optimum())
 
     def _check_optima(self, objective: Objective, priced: bool) -> None:
+        """Asserts that the backend lists the same distinct optima as brute force."""
         for problem in self._problems(objective, priced, all_optima=True):
             reference = Reference(problem)
-            optimum, optima = (
-                reference.optimum(),
-                solve_all(problem, self.backend, options=self.options),
-            )
+            optimum = reference.optimum()
+            optima = solve_all(problem, self.backend, options=self.options)
             listed = []
             for result in optima:
                 _compare(result, optimum)
-                listed += [reference.meaning(result.explanation)] if result.explanation else []
+                if result.explanation:
+                    listed.append(reference.meaning(result.explanation))
             expected = sorted(optimum.meanings) if optimum else []
             assert optima.complete, f"the list was cut short on {problem.to_dict()}"
             assert sorted(listed) == expected, (
@@ -103,38 +105,39 @@ class Conformance:
             )
 
     def _problems(self, objective: Objective, priced: bool, all_optima: bool) -> list[Problem]:
-        """Those that the backend takes. With none, the test is skipped."""
+        """Returns the problems that the backend takes. With none, the test is skipped."""
         backend = installed().backend(self.backend)
-        assert not (missing := why_missing(backend)), f"backend {backend.name!r} {missing}"
-        every, dice = (
-            [*_CORNERS, *_drawn(self.count, self.seed)],
-            Random(self.seed) if priced else None,
-        )
+        missing = why_missing(backend)
+        assert not missing, f"backend {backend.name!r} {missing}"
+        problems = [*_CORNER_CASES, *_drawn(self.count, self.seed)]
+        dice = Random(self.seed) if priced else None
         if backend.max_width:
-            every = [replace(problem, max_width=backend.max_width) for problem in every]
+            problems = [replace(problem, max_width=backend.max_width) for problem in problems]
         if objective is Objective.COST:
-            every = [problem for problem in every if problem.kind.is_counterfactual]
-        every = [with_objective(problem, objective, dice) for problem in every]
-        reasons = [why_unfit(backend, problem, all_optima) for problem in every]
+            problems = [problem for problem in problems if problem.kind.is_counterfactual]
+        problems = [with_objective(problem, objective, dice) for problem in problems]
+        reasons = [why_unfit(backend, problem, all_optima) for problem in problems]
         if None not in reasons:
             raise SkipTest(f"backend {backend.name!r} " + "; ".join(sorted(set(map(str, reasons)))))
-        return [problem for problem, reason in zip(every, reasons, strict=True) if not reason]
+        return [problem for problem, reason in zip(problems, reasons, strict=True) if not reason]
 
 
 @cache
 def _drawn(count: int, seed: int) -> tuple[Problem, ...]:
+    """Returns random problems that are small enough for brute force."""
     return tuple(random_problems(count, seed, MAX_ATOMS, objectives=False))
 
 
 def _compare(result: Result, optimum: Optimum | None) -> None:
+    """Asserts that a result has the optimum's status, sizes and cost. None is unsolvable."""
     expected = (
         (Status.OPTIMAL, optimum.size, optimum.shared_size)
         if optimum
         else (Status.UNSOLVABLE, None, None)
     )
-    found = result.status, result.size, result.shared_size
-    assert found == expected, (
-        f"(status, size, shared size) is {found}, not {expected}, on {result.problem.to_dict()}"
+    actual = result.status, result.size, result.shared_size
+    assert actual == expected, (
+        f"(status, size, shared size) is {actual}, not {expected}, on {result.problem.to_dict()}"
     )
     if optimum and optimum.cost is not None:
         assert result.cost == optimum.cost, (

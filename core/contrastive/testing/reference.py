@@ -24,6 +24,8 @@ Condition = Callable[[Table], bool]
 
 @dataclass(frozen=True)
 class Optimum:
+    """What all optimal explanations of a problem have in common, and what they mean."""
+
     size: int
     shared_size: int
     meanings: frozenset[tuple[Table, Table]]
@@ -33,69 +35,97 @@ class Optimum:
 
 
 class Reference:
+    """Solves one problem by trying every truth table for θ, θ′ and χ."""
+
     def __init__(self, problem: Problem) -> None:
         if len(problem.atoms) > MAX_ATOMS:
             raise ValueError(f"brute force takes at most {MAX_ATOMS} atoms")
         self.problem = problem
         values = product((False, True), repeat=len(problem.atoms))
-        every = [{a for a, true in zip(problem.atoms, row, strict=True) if true} for row in values]
-        self.worlds = [world for world in every if problem.background.value(world)]
+        worlds = [
+            {name for name, true in zip(problem.atoms, row, strict=True) if true} for row in values
+        ]
+        self.worlds = [world for world in worlds if problem.background.value(world)]
+        """The assignments that the background permits. Each has a bit in a table."""
         self.top = self.table(TRUE)
         self._minimises_cost = problem.costs is not None and problem.objective != Objective.SIDES
 
     def table(self, formula: Formula) -> Table:
+        """Returns the formula's truth table."""
         return sum(formula.value(world) << place for place, world in enumerate(self.worlds))
 
     def meaning(self, explanation: Explanation) -> tuple[Table, Table]:
+        """Returns the truth tables of θ ∧ χ and θ′ ∧ χ."""
         return self._cnf(explanation.side(0)), self._cnf(explanation.side(1))
 
     def optimum(self) -> Optimum | None:
-        """None if the problem is unsolvable."""
-        first, second = (set(filter(each, range(self.top + 1))) for each in self._conditions())
+        """Returns the optimum, or None if the problem is unsolvable."""
+        tables = range(self.top + 1)
+        first_valid, second_valid = (set(filter(test, tables)) for test in self._conditions())
         shared_parts = self._best_parts(priced=False)
         # The empty clause may stand in θ and θ′, not in χ.
         first_parts = {**shared_parts, 0: (0, 0)}
         second_parts = first_parts
         if self._minimises_cost:
             second_parts = {**self._best_parts(priced=True), 0: (0, 0)}
-        toll = cache(self._toll)
         if self.problem.kind is Kind.SEPARATOR:
             shared_parts = second_parts = {self.top: (0, 0)}
-        found: dict[tuple[int, int, int], set[tuple[Table, Table]]] = {}
+        forced_cost = cache(self._forced_cost)
+        meanings: dict[tuple[int, int, int], set[tuple[Table, Table]]] = {}
         for chi, (shared, _) in shared_parts.items():
-            size, cost, sides = shared, 0, []
-            for permitted, parts in ((first, first_parts), (second, second_parts)):
-                valid = [(parts[own], own & chi) for own in parts if own & chi in permitted]
-                if permitted is second:
-                    valid = [((own, price + toll(side)), side) for (own, price), side in valid]
-                best = min({part for part, _ in valid}, key=self._part_rank, default=(0, 0))
-                size, cost = size + best[0], cost + best[1]
-                sides.append([side for part, side in valid if part == best])
-            if all(sides):
-                found.setdefault((size, shared, cost), set()).update(product(sides[0], sides[1]))
-        if not found:
+            (first_size, _), firsts = self._best_sides(chi, first_parts, first_valid, lambda _: 0)
+            (second_size, cost), seconds = self._best_sides(
+                chi, second_parts, second_valid, forced_cost
+            )
+            if firsts and seconds:
+                totals = (shared + first_size + second_size, shared, cost)
+                meanings.setdefault(totals, set()).update(product(firsts, seconds))
+        if not meanings:
             return None
-        size, shared, cost = totals = min(found, key=lambda each: self._rank(*each))
+        size, shared, cost = best = min(meanings, key=lambda totals: self._rank(*totals))
         shown = cost / LiteralCosts.UNIT if cost % LiteralCosts.UNIT else cost // LiteralCosts.UNIT
-        meanings = frozenset(found[totals])
-        return Optimum(size, shared, meanings, shown if self._minimises_cost else None)
+        return Optimum(
+            size, shared, frozenset(meanings[best]), shown if self._minimises_cost else None
+        )
+
+    def _best_sides(
+        self,
+        chi: Table,
+        parts: dict[Table, Part],
+        valid: set[Table],
+        forced_cost: Callable[[Table], int],
+    ) -> tuple[Part, list[Table]]:
+        """Returns the best size and cost of a part that χ makes a valid side, and those sides."""
+        candidates = [
+            ((size, cost + forced_cost(table & chi)), table & chi)
+            for table, (size, cost) in parts.items()
+            if table & chi in valid
+        ]
+        best = min({part for part, _ in candidates}, key=self._part_rank, default=(0, 0))
+        return best, [side for part, side in candidates if part == best]
 
     @cached_property
-    def _tolls(self) -> dict[Literal, int]:
-        """The listed costs of what the instance contradicts, which the would-be case pays."""
+    def _forced_costs(self) -> dict[Literal, int]:
+        """The listed costs of literals that the instance contradicts, due whether stated or not."""
         problem = self.problem
         instance = self.table(problem.instance or TRUE)
         if not (self._minimises_cost and problem.kind.is_counterfactual and instance):
             return {}
         listed = problem.costs.listed if problem.costs else {}
-        return {each: listed[each] for each in listed if not instance & self._cnf([(each,)])}
+        return {
+            literal: listed[literal] for literal in listed if not instance & self._cnf([(literal,)])
+        }
 
-    def _toll(self, side: Table) -> int:
-        """That of the cheapest would-be case."""
+    def _forced_cost(self, side: Table) -> int:
+        """Returns the forced cost of the cheapest permitted case of the second side."""
         cases = side & self.table(self.problem.allowed or TRUE)
         return min(
             (
-                sum(price for (name, sign), price in self._tolls.items() if (name in world) == sign)
+                sum(
+                    price
+                    for (name, sign), price in self._forced_costs.items()
+                    if (name in world) == sign
+                )
                 for place, world in enumerate(self.worlds)
                 if cases >> place & 1
             ),
@@ -103,6 +133,7 @@ class Reference:
         )
 
     def _rank(self, size: int, shared: int, cost: int) -> tuple[int, ...]:
+        """Returns the sort key of an explanation with these totals: less is better."""
         match self.problem.objective:
             case Objective.SIZE:
                 return size, -shared, cost
@@ -115,11 +146,13 @@ class Reference:
         return self._rank(part[0], 0, part[1])
 
     def _conditions(self) -> tuple[Condition, Condition]:
+        """Returns the definition: the tests that θ ∧ χ and θ′ ∧ χ must pass."""
         problem = self.problem
         fact, foil = self.table(problem.fact), self.table(problem.foil)
         this, that = fact & ~foil, foil & ~fact
         instance, other, allowed = (
-            self.table(each or TRUE) for each in (problem.instance, problem.other, problem.allowed)
+            self.table(formula or TRUE)
+            for formula in (problem.instance, problem.other, problem.allowed)
         )
 
         def entails(*chain: Table) -> bool:
@@ -127,41 +160,48 @@ class Reference:
 
         match problem.kind:
             case Kind.CONTRASTIVE:
-                return lambda f: entails(instance, f, this), lambda f: entails(other, f, that)
+                return lambda side: entails(instance, side, this), lambda side: entails(
+                    other, side, that
+                )
             case Kind.GLOBAL:
-                return lambda f: f == this, lambda f: f == that
+                return lambda side: side == this, lambda side: side == that
             case Kind.SEPARATOR:
-                return lambda f: entails(fact, f, ~foil), lambda _: True
+                return lambda side: entails(fact, side, ~foil), lambda _: True
             case Kind.COUNTERFACTUAL:
                 return (
-                    lambda f: entails(instance, f, this),
-                    lambda f: entails(f, that) and bool(f & allowed if instance else not f),
+                    lambda side: entails(instance, side, this),
+                    lambda side: (
+                        entails(side, that) and bool(side & allowed if instance else not side)
+                    ),
                 )
             case Kind.DIFFERENCE:
                 return (
-                    lambda f: f == instance and entails(f, this),
-                    lambda f: entails(f, that & allowed) and bool(f) == bool(instance),
+                    lambda side: side == instance and entails(side, this),
+                    lambda side: entails(side, that & allowed) and bool(side) == bool(instance),
                 )
 
     def _best_parts(self, priced: bool) -> dict[Table, Part]:
-        """For each function that non-empty permitted clauses can express, the best way to."""
+        """Returns the least size and cost of each table that non-empty clauses can express."""
         problem = self.problem
         costs = problem.costs if priced else None
         literals = [Literal(name, sign) for name in problem.atoms for sign in (True, False)]
         if problem.vocabulary is not None:
             literals = [literal for literal in literals if literal in problem.vocabulary]
-        parts, rank = {self.top: (0, 0)}, cache(self._part_rank)
+        parts = {self.top: (0, 0)}
+        rank = cache(self._part_rank)
         for width in range(1, (problem.max_width or len(literals)) + 1):
             for clause in combinations(literals, width):
-                table, stated = self._cnf([clause]), set(clause) - self._tolls.keys()
+                table = self._cnf([clause])
+                stated = set(clause) - self._forced_costs.keys()
                 price = sum(map(costs.of, stated)) if costs else 0
-                for known, (size, cost) in list(parts.items()):
-                    new = size + width, cost + price
-                    if rank(new) < rank(parts.setdefault(known & table, new)):
-                        parts[known & table] = new
+                for earlier, (size, cost) in list(parts.items()):
+                    extended = size + width, cost + price
+                    if rank(extended) < rank(parts.setdefault(earlier & table, extended)):
+                        parts[earlier & table] = extended
         return parts
 
     def _cnf(self, clauses: Iterable[Clause]) -> Table:
+        """Returns the truth table of a CNF."""
         return sum(
             all(any((name in world) == sign for name, sign in clause) for clause in clauses)
             << place
