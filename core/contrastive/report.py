@@ -1,4 +1,4 @@
-"""Results as HTML: a self-contained page to hand on, or a card for a notebook."""
+"""Answers as HTML. A *card* shows one answer, and goes into a notebook or a self-contained page."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from contrastive import prose
+from contrastive import proofs, prose
 from contrastive.extension.registry import DISTRIBUTION
 from contrastive.ir.result import BareResult
 from contrastive.logic.formula import short_text
@@ -34,11 +34,12 @@ def _environment(package: str) -> Environment:
 
 
 def render(template: str, package: str = "contrastive", **values: Any) -> Markup:
-    """A template of `package`, which may include ours. All values are escaped."""
+    """Returns a template of `package`, filled with the escaped values. It may include core's."""
     return Markup(_environment(package).get_template(template).render(**values))
 
 
 def card(result: BareResult) -> Markup:
+    """Returns the card of a problem's result."""
     formulas = {
         key: short_text(formula, _LONGEST_SHOWN_FORMULA) or "(too long to show)"
         for key, formula in result.problem.formulas.items()
@@ -48,20 +49,21 @@ def card(result: BareResult) -> Markup:
         result=result,
         account=prose.account(result),
         notices=prose.notices(result),
-        proof=prose.proof(result),
-        optimality=prose.optimality(result.problem),
+        proof=proofs.of_result(result),
+        optimality=proofs.optimality(result.problem),
         formulas=formulas,
     )
 
 
 def page(title: str, cards: Sequence[Markup], script: Markup | None = None) -> str:
-    """The page's content policy lets it load nothing, and run nothing but `script`."""
+    """Returns a whole page. Its content policy lets it load nothing, and run only `script`."""
     digest = script and b64encode(sha256(script.encode()).digest()).decode()
-    ours = version(DISTRIBUTION)
+    release = version(DISTRIBUTION)
     return str(
-        render("page.html", title=title, cards=cards, script=script, digest=digest, version=ours)
+        render("page.html", title=title, cards=cards, script=script, digest=digest, version=release)
     )
 
 
 def for_notebook(card: Markup) -> str:
+    """Returns a card together with its style sheet, as `_repr_html_` needs it."""
     return str(render("styled.html", cards=[card]))

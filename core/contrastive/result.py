@@ -1,4 +1,4 @@
-"""The result that users get."""
+"""The result that `solve` and `race` return. Its fields are listed in `ir/result.py`."""
 
 from contrastive import prose
 from contrastive.ir.result import BareResult

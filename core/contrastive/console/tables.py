@@ -1,4 +1,4 @@
-"""Tables, the live one of a race among them."""
+"""Tables for the terminal: any rows of values, and the state of a race."""
 
 from __future__ import annotations
 
@@ -14,22 +14,23 @@ if TYPE_CHECKING:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], words: int = 1) -> Table:
-    """The first `words` columns are aligned left, and the rest, as numbers, right."""
-    from rich import box
+    """Returns a table whose first `words` columns are aligned left, and the numbers right."""
+    from rich import box  # Most commands print no table, and start faster without these.
     from rich.table import Table
 
-    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, heading in enumerate(headings):
-        made.add_column(
+        grid.add_column(
             plain(heading), justify="left" if index < words else "right", overflow="fold"
         )
     for row in rows:
-        made.add_row(*(plain("-" if cell is None else cell) for cell in row))
-    return made
+        grid.add_row(*(plain("-" if cell is None else cell) for cell in row))
+    return grid
 
 
 def race_table(runs: Sequence[Run], elapsed: float) -> Table:
-    priced = any(run.job.problem.costs is not None for run in runs)
+    """Returns a table with each backend's state, best answer, lower bound and time."""
+    has_costs = any(run.job.problem.costs is not None for run in runs)
 
     def row(run: Run) -> Sequence[object]:
         result = run.result
@@ -40,13 +41,13 @@ def race_table(runs: Sequence[Run], elapsed: float) -> Table:
             state,
             result.size,
             result.shared_size,
-            *([result.cost] if priced else []),
+            *([result.cost] if has_costs else []),
             result.lower_bound,
             f"{seconds:.2f}",
         )
 
     objective = runs[0].job.problem.objective if runs else Objective.SIZE
     bound = "lower bound" if objective is Objective.SIZE else f"lower bound on {objective}"
-    costs = ["cost"] if priced else []
+    costs = ["cost"] if has_costs else []
     headings = ("backend", "state", "best size", "shared", *costs, bound, "seconds")
     return table(headings, map(row, runs), words=2)

@@ -1,5 +1,6 @@
-"""What is known about a problem when a run ends, or at any moment before."""
+"""What is known about a problem when a run ends, or at any moment before, and what that claims."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -7,11 +8,15 @@ from typing import Any
 from contrastive.ir.objective import Weights
 from contrastive.ir.problem import Problem
 from contrastive.logic.explanation import PARTS, Explanation, Literal
+from contrastive.logic.formula import TRUE
 
 FORMAT = 1
+"""The version of the JSON form of all answers. New keys do not change it."""
 
 
 class Status(StrEnum):
+    """How much is proved: the best answer, only a valid one, that there is none, or nothing."""
+
     OPTIMAL = "optimal"
     FEASIBLE = "feasible"
     UNSOLVABLE = "unsolvable"
@@ -27,18 +32,61 @@ class Role(StrEnum):
 
 
 @dataclass(frozen=True)
+class Claim:
+    """What an answer claims, what narrows that claim, and what confirmed it.
+
+    Every kind of answer has one. Its JSON keys come from `to_dict`, and its sentences from
+    `contrastive.proofs`.
+    """
+
+    status: Status
+    checked_by: Sequence[str] = ()
+    """The searches and checks that confirmed it, such as "boxes", "verifier" and "predict"."""
+    changes: Mapping[str, tuple[Any, Any]] | None = None
+    """The old and the new value of each changed variable or feature. None if there is no change."""
+    limits: Sequence[str] = ()
+    """The limits that the user set, in words."""
+    premises: Sequence[str] = ()
+    """All else that narrows the rows or cases that it covers, in words."""
+    inferred: Sequence[str] = ()
+    """The premises that were inferred from the data."""
+    is_advice: bool = False
+    """Whether the premises include conditions that a change must meet to be recommended."""
+    is_alternative: bool = False
+    """Whether it leaves out the changes that include all features of an earlier answer."""
+
+    @property
+    def assumptions(self) -> list[str]:
+        """Everything that narrows the claim, in words. The limits come first."""
+        assumptions = [*self.limits, *self.premises]
+        if self.is_alternative:
+            assumptions.append("an alternative does not change all the features of an earlier one")
+        return assumptions
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns the keys that the JSON of every answer has."""
+        return {
+            "status": str(self.status),
+            "assumptions": self.assumptions,
+            "checked_by": list(self.checked_by),
+            "changes": self.changes and {name: list(pair) for name, pair in self.changes.items()},
+        }
+
+
+@dataclass(frozen=True)
 class BareResult:
-    """A result without the means to show itself, which is what its words are made from."""
+    """The data of a result. Its subclass `contrastive.Result` can also print and draw itself."""
 
     problem: Problem = field(repr=False)
     backend: str
     status: Status = Status.UNKNOWN
     explanation: Explanation | None = None
-    """Always verified."""
+    """The best one so far. The verifier has always accepted it."""
     lower_bound: float | None = 0
     """On the first criterion of the objective. For `cost`, it is in the units of the costs."""
     seconds: float = 0.0
     roles: dict[str, tuple[Role, ...]] | None = field(default=None, repr=False)
+    """For each part of the explanation, the role of each of its clauses."""
     cause: str | None = None
     """Why the problem is unsolvable."""
     assignment: dict[str, bool] | None = None
@@ -53,26 +101,30 @@ class BareResult:
     forced_cost: int = 0
     """The listed costs of the changes that θ′ forces and does not state, in ten-thousandths."""
     solver_version: str = ""
+    proved_by: tuple[str, ...] = ()
+    """Who proved the status, where that is not `backend` alone, as after a cross-check."""
 
     @property
     def size(self) -> int | None:
+        """The number of literals in the explanation, or None if there is none."""
         return self.explanation.size if self.explanation else None
 
     @property
     def shared_size(self) -> int | None:
+        """The number of literals in χ, or None if there is no explanation."""
         return self.explanation.shared_size if self.explanation else None
 
     @property
     def cost(self) -> float | None:
         """What θ′ costs, with the changes that it forces. None with no costs."""
-        found = self.explanation
-        return self.problem.criteria.cost(found, self.forced_cost) if found else None
+        criteria = self.problem.criteria
+        return criteria.cost(self.explanation, self.forced_cost) if self.explanation else None
 
     @property
     def key(self) -> Weights:
         """The explanation's sort key by the problem's criteria. Empty if there is none."""
-        found = self.explanation
-        return self.problem.criteria.of(found, self.forced_cost) if found else ()
+        criteria = self.problem.criteria
+        return criteria.of(self.explanation, self.forced_cost) if self.explanation else ()
 
     @property
     def measures(self) -> str:
@@ -82,6 +134,7 @@ class BareResult:
 
     @property
     def proved(self) -> bool:
+        """Whether the explanation is proved to be the best, or the problem to have none."""
         return self.status in (Status.OPTIMAL, Status.UNSOLVABLE)
 
     @property
@@ -89,15 +142,53 @@ class BareResult:
         """What the user should check, in words."""
         return list(self.problem.notes)
 
+    @property
+    def checked_by(self) -> list[str]:
+        """The names of what confirmed the result.
+
+        The verifier checks explanations, so it is not named for a proof that there is none.
+        """
+        if self.status is Status.UNKNOWN:
+            return []
+        provers = list(self.proved_by or [self.backend])
+        return [*provers, "verifier"] if self.explanation else provers
+
+    @property
+    def claim(self) -> Claim:
+        """What the result claims. Its changes are those of atoms."""
+        changes = None
+        if self.changed is not None:
+            changes = {atom: (not is_true, is_true) for atom, is_true in self.changed}
+        return Claim(self.status, self.checked_by, changes, _limits_of(self.problem))
+
     def __repr__(self) -> str:
         measures = {"size": self.size, "cost": self.cost}
         if not self.proved:
             measures["lower bound"] = self.lower_bound
-        known = "".join(f", {name} {each}" for name, each in measures.items() if each is not None)
-        return f"<Result of {self.backend}: {self.status}{known}>"
+        texts = [f", {name} {amount}" for name, amount in measures.items() if amount is not None]
+        return f"<Result of {self.backend}: {self.status}{''.join(texts)}>"
 
-    def to_dict(self) -> dict[str, Any]:
-        changed = None if self.changed is None else list(map(str, self.changed))
+    def to_dict(self, claim: Claim | None = None) -> dict[str, Any]:
+        """Returns the JSON form. An answer that builds on the result passes its own `claim`."""
+        record = {
+            "format": FORMAT,
+            **({"degenerate": self.degenerate} if self.degenerate else {}),
+            "kind": str(self.problem.kind),
+            "objective": str(self.problem.objective),
+            **(claim or self.claim).to_dict(),
+            "backend": self.backend,
+            "solver_version": self.solver_version or None,
+            "problem_hash": self.problem.digest,
+            "seconds": round(self.seconds, 6),
+            **(self.explanation.to_dict() if self.explanation else dict.fromkeys(PARTS)),
+            "size": self.size,
+            "shared_size": self.shared_size,
+            "cost": self.cost,
+            "lower_bound": self.lower_bound,
+            "notes": self.notes,
+        }
+        if self.problem.kind.is_counterfactual:
+            record["changed"] = None if self.changed is None else list(map(str, self.changed))
         optional: dict[str, object] = {
             "cause": self.cause,
             "assignment": self.assignment,
@@ -105,22 +196,15 @@ class BareResult:
             "conflict_is_smallest": None if self.conflict is None else self.conflict_is_smallest,
             "roles": self.roles and {part: list(map(str, self.roles[part])) for part in PARTS},
         }
-        return {
-            "format": FORMAT,
-            **({"degenerate": self.degenerate} if self.degenerate else {}),
-            "kind": str(self.problem.kind),
-            "objective": str(self.problem.objective),
-            "status": str(self.status),
-            "backend": self.backend,
-            "solver_version": self.solver_version or None,
-            "problem_hash": self.problem.digest,
-            "seconds": round(self.seconds, 6),
-            **(self.explanation.to_dict() if self.explanation else dict.fromkeys(PARTS)),
-            **({"changed": changed} if self.problem.kind.is_counterfactual else {}),
-            "size": self.size,
-            "shared_size": self.shared_size,
-            "cost": self.cost,
-            "lower_bound": self.lower_bound,
-            "notes": self.notes,
-            **{key: value for key, value in optional.items() if value is not None},
-        }
+        return record | {key: value for key, value in optional.items() if value is not None}
+
+
+def _limits_of(problem: Problem) -> list[str]:
+    """Returns words for each key of the problem that narrows its cases or its explanations."""
+    limits = {
+        "background: only the cases that meet this formula count": problem.background != TRUE,
+        "allowed: the changed case meets this formula": problem.allowed is not None,
+        "vocabulary: an explanation uses only the listed literals": problem.vocabulary is not None,
+        f"max_width: no clause has more literals than {problem.max_width}": problem.max_width,
+    }
+    return [text for text, is_set in limits.items() if is_set]

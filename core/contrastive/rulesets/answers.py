@@ -1,13 +1,18 @@
-"""The answers to `check` and `why`, as data, text and HTML."""
+"""The answers of a rule set to `check` and `why`, as data, text and HTML.
+
+A *case* gives each variable a value, and a *partial* one, also called choices, only some of them.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
-from contrastive.ir.result import FORMAT, Status
+from contrastive import proofs
+from contrastive.ir.result import FORMAT, Claim, Status
+from contrastive.prose import Section, joined, sentence
 from contrastive.rules import Layout, Rule
-from contrastive.rulesets import change_words, words
+from contrastive.rulesets import words
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.changes import Change
 from contrastive.rulesets.outcomes import Cause, NoOutcome
@@ -18,16 +23,16 @@ from contrastive.variables import Limits
 if TYPE_CHECKING:
     from markupsafe import Markup
 
-
-class Passage(NamedTuple):
-    """Some lines. Only a report shows their heading."""
-
-    heading: str
-    lines: Sequence[str]
+SAT_SOLVER = "glucose"
+"""In `checked_by`, the solver of the questions that go to no backend."""
+_EVALUATION = "rules"
+"""In `checked_by`, that the rules themselves were evaluated on the case or the changed case."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class RulesAnswer(ABC):
+    """What all answers about a rule set share. They print as text, and a notebook draws them."""
+
     file: str
     status: Status
     notes: list[str] = field(default_factory=list)
@@ -37,37 +42,54 @@ class RulesAnswer(ABC):
 
     @property
     @abstractmethod
-    def title(self) -> str: ...
+    def title(self) -> str:
+        """The question, as a heading."""
+
+    @property
+    @abstractmethod
+    def claim(self) -> Claim:
+        """What the answer claims, what narrows that claim, and what confirmed it."""
 
     @abstractmethod
-    def passages(self, most: int | None) -> Iterator[Passage]:
-        """With `most` values in a sentence."""
+    def sections(self, most: int | None) -> Iterator[Section]:
+        """Yields the answer, with up to `most` values in a sentence. Only HTML shows headings."""
 
-    def question(self) -> list[Passage]:
-        """What was asked, for a report, whose reader has not seen the command."""
+    @property
+    def assumptions(self) -> list[str]:
+        """Everything that narrows the cases that the answer covers, in words."""
+        return self.claim.assumptions
+
+    @property
+    def checked_by(self) -> list[str]:
+        """The names of the searches and checks that confirmed the answer."""
+        return list(self.claim.checked_by)
+
+    def question(self) -> list[Section]:
+        """Returns what was asked, for a report, whose reader has not seen the command."""
         return []
 
     def layout_lines(self) -> list[str]:
+        """Returns how the columns of a table were read, if that was inferred."""
         return [] if self.layout is None else [words.layout_text(self.file, self.layout)]
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns what `--json` prints."""
         return {
             "format": FORMAT,
-            "status": str(self.status),
+            **self.claim.to_dict(),
             "notes": self.notes,
             "layout": self.layout and self.layout._asdict(),
         }
 
     def card(self) -> "Markup":
-        """The answer as HTML."""
-        from contrastive import report
+        """Returns the answer as HTML."""
+        from contrastive import report  # Importing Jinja takes a while.
 
-        passages = [*self.passages(None), *self.question(), Passage("Columns", self.layout_lines())]
-        passages = [passage for passage in passages if passage.lines]
-        return report.render("rules.html", title=self.title, passages=passages, notes=self.notes)
+        sections = [*self.sections(None), *self.question(), Section("Columns", self.layout_lines())]
+        return report.render("rules.html", title=self.title, sections=sections, notes=self.notes)
 
     def __str__(self) -> str:
-        lines = [line for passage in self.passages(words.MOST_LISTED) for line in passage.lines]
+        lines = [line for section in self.sections(words.MOST_LISTED) for line in section.lines]
         lines += [f"Note: {note}." for note in self.notes]
         return printable("\n".join([*lines, *self.layout_lines()]))
 
@@ -82,6 +104,8 @@ class RulesAnswer(ABC):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class _AboutCase(RulesAnswer):
+    """An answer about one case, with the rules that it breaks and the best changes to it."""
+
     case: Values
     limits: Limits | None = None
     broken: list[Rule] = field(default_factory=list)
@@ -90,6 +114,7 @@ class _AboutCase(RulesAnswer):
     no_outcome: list[NoOutcome] = field(default_factory=list)
     """The decisions that were asked about, and give the case no outcome."""
     alternatives: list[Change] = field(default_factory=list)
+    """The best change first. One with no moves says that there is none, or that time ran out."""
 
     @property
     def open_ends(self) -> dict[str, float]:
@@ -103,58 +128,69 @@ class _AboutCase(RulesAnswer):
 
     @property
     def cost(self) -> float | None:
+        """What the best change costs, under the objective `cost`."""
         return self.alternatives[0].cost if self.alternatives else None
 
     @property
     def backend(self) -> str | None:
+        """The backend that searched for the best change, if one was needed."""
         return self.alternatives[0].result.backend if self.alternatives else None
 
-    def question(self) -> list[Passage]:
+    def question(self) -> list[Section]:
         limits = words.limit_lines(self.limits) if self.limits else []
-        return [Passage("The case", words.case_lines(self.case)), Passage("Limits", limits)]
+        return [Section("The case", words.case_lines(self.case)), Section("Limits", limits)]
 
     def to_dict(self) -> dict[str, Any]:
-        listed = [
-            {name: list(pair) for name, pair in change.moves.items()}
-            for change in self.alternatives
-            if change.moves is not None
-        ]
+        alternatives = [self._claim_of(change).to_dict()["changes"] for change in self.alternatives]
         return super().to_dict() | {
             "broken": [rule.to_dict() for rule in self.broken],
             "no_outcome": [undecided.to_dict() for undecided in self.no_outcome],
-            "changes": listed[0] if listed else self.changes,
             "open_ends": self.open_ends,
-            "alternatives": listed,
+            "alternatives": [changes for changes in alternatives if changes is not None],
             "cost": self.cost,
             "backend": self.backend,
         }
 
-    def _broken_rules(self, most: int | None) -> Passage:
+    def _claim_of(self, change: Change) -> Claim:
+        """Returns what is claimed of one of the alternatives."""
+        limits = words.limit_lines(self.limits) if self.limits else []
+        return Claim(change.status, change.result.checked_by, change.moves, limits)
+
+    def _broken_rules(self, most: int | None) -> Section:
         lines = []
         for rule, values in zip(self.broken, self.culprits, strict=True):
             text = words.rule_text(rule)
             lines.append(f"{text}, but {words.values_text(values, most)}" if values else text)
-        return Passage("Broken rules", lines)
+        return Section("Broken rules", lines)
 
-    def _missing_outcomes(self) -> Iterator[Passage]:
+    def _missing_outcomes(self) -> Iterator[Section]:
+        """Yields why each decision gives no outcome, and the rules that are to blame."""
         for undecided in self.no_outcome:
             if undecided.cause is None:
-                yield Passage("", [f"{undecided.decision} must give an outcome."])
+                yield Section("", [f"{undecided.decision} must give an outcome."])
                 continue
             subject = f" of {undecided.decision}" if len(self.no_outcome) > 1 else ""
-            yield Passage("", [f"There is no outcome{subject}: {words.cause_text(undecided)}."])
+            yield Section("", [f"There is no outcome{subject}: {words.cause_text(undecided)}."])
             heading = "Rules that match" if undecided.cause is Cause.OVERLAP else "Input values"
-            yield Passage(heading, list(map(words.rule_text, undecided.rules)))
+            yield Section(heading, list(map(words.rule_text, undecided.rules)))
 
-    def _no_change(self, change: Change, what: str) -> str:
-        if change.status is Status.UNKNOWN:
-            return "The time ran out before a further change was found or ruled out."
-        subject = "No change within the limits" if self.limits else "No change"
-        return f"{subject} {what} (proved)."
+
+def _measures(change: Change) -> proofs.LeastChange:
+    """Returns the size and the cost of a change, and whether no smaller one exists."""
+    count = len(change.moves or ())
+    return proofs.LeastChange(
+        count,
+        fewest=count if change.is_fewest else 0,
+        cost=change.cost,
+        is_by_cost=change.cost is not None,
+        is_open_ended=bool(change.open_ends),
+    )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Check(_AboutCase):
+    """The answer to `check`: whether a case keeps the rules and, if not, its least repair."""
+
     valid: bool | None = None
     """Whether the case keeps the rules and gets its outcomes or, if partial, can be completed so.
 
@@ -175,26 +211,33 @@ class Check(_AboutCase):
     def title(self) -> str:
         return f"Does this case keep the rules of {self.file}?"
 
-    def to_dict(self) -> dict[str, Any]:
-        keys = super().to_dict() | {"valid": self.valid}
-        if self.is_partial:
-            for key in ("conflict", "forced", "narrowed", "outcomes"):
-                keys[key] = getattr(self, key)
-        return keys
+    @property
+    def claim(self) -> Claim:
+        if self.alternatives:
+            return replace(self._claim_of(self.alternatives[0]), status=self.status)
+        # Limits bind only a repair, so they narrow nothing here.
+        checks = [SAT_SOLVER, _EVALUATION] if self.is_partial else [_EVALUATION]
+        return Claim(self.status, checks if self.valid else [], self.changes)
 
-    def passages(self, most: int | None) -> Iterator[Passage]:
-        yield Passage("", self._verdict(most))
+    def to_dict(self) -> dict[str, Any]:
+        keys = ["valid"]
+        if self.is_partial:
+            keys += ["conflict", "forced", "narrowed", "outcomes"]
+        return super().to_dict() | {key: getattr(self, key) for key in keys}
+
+    def sections(self, most: int | None) -> Iterator[Section]:
+        yield Section("", self._verdict(most))
         if self.valid and self.is_partial:
-            yield Passage("What follows", self._consequences(most))
+            yield Section("What follows", self._consequences(most))
         yield self._broken_rules(most)
         yield from self._missing_outcomes()
-        repairs = [self._repair(number, change) for number, change in enumerate(self.alternatives)]
+        repairs = [self._repair(rank, change) for rank, change in enumerate(self.alternatives)]
         if self.limits and self.changes:
             repairs.append("Only repairs within the limits were considered.")
-        yield Passage("Repair", repairs)
+        yield Section("Repair", repairs)
 
     def _verdict(self, most: int | None) -> list[str]:
-        """The opening sentence. An invalid case needs none before the rules that it breaks."""
+        """Returns the opening sentence. An invalid case needs none before its broken rules."""
         if self.valid is None:
             return ["The time ran out before it was known whether the rules can be kept."]
         if self.valid and self.is_partial:
@@ -214,8 +257,9 @@ class Check(_AboutCase):
         return []
 
     def _consequences(self, most: int | None) -> list[str]:
+        """Returns what follows from the choices, with a line for each sort of consequence."""
         forced = self.forced or {}
-        others = [
+        non_flags = [
             words.values_text({name: value})
             for name, value in forced.items()
             if not isinstance(value, bool)
@@ -224,57 +268,69 @@ class Check(_AboutCase):
         groups = {
             "Forced on": [name for name, value in forced.items() if value is True],
             "Forced off": [name for name, value in forced.items() if value is False],
-            "Forced": [*others, *(self.narrowed or {}).values()],
+            "Forced": [*non_flags, *(self.narrowed or {}).values()],
             "Decided": [f"{name} is {outcome_text(value)}" for name, value in outcomes.items()],
         }
-        lines = [f"{head}: {words.joined(parts, most)}" for head, parts in groups.items() if parts]
+        lines = [f"{label}: {joined(parts, most)}" for label, parts in groups.items() if parts]
         return lines or ["Nothing else is forced."]
 
-    def _repair(self, number: int, change: Change) -> str:
+    def _repair(self, rank: int, change: Change) -> str:
+        """Returns the line for one repair. The best has the rank 0."""
+        claim = self._claim_of(change)
         if change.moves is None:
             aim = "keeps all rules and gets an outcome" if self.has_decisions else "keeps all rules"
-            return self._no_change(change, aim)
+            return proofs.of_no_change(claim, aim)
         least = "Least" if change.cost is None else "Cheapest"
-        head = f"Alternative {number + 1}" if number else f"{least} repair"
-        proof = "proved" if change.status is Status.OPTIMAL else "not proved: the time ran out"
-        cost = "" if change.cost is None else f", {change_words.cost_text(change)}"
-        return f"{head} ({proof}{cost}): {change_words.moves_text(change)}"
+        label = f"Alternative {rank + 1}" if rank else f"{least} repair"
+        proof = proofs.of_repair(claim, _measures(change))
+        return f"{label} ({proof}): {words.moves_text(change.moves, change.open_ends)}"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Why(_AboutCase):
+    """The answer to `why`: a case's outcome, its reason, and the least change to another one."""
+
     decision: str
     outcome: Any
-    """A mapping if there are several outputs. None if no rule decides."""
+    """What the decision gives: a mapping if there are several outputs, or None if nothing."""
     decided_by: Rule | None
     reason: Values | None
     """The fewest values that settle the outcome."""
     conditions: list[str]
     """For each value of the reason, the widest condition on it that keeps the outcome."""
     is_reason_proved: bool
+    """Whether no reason has fewer values."""
     foil: Any
+    """The wanted outcome, or None for any other one."""
     new_outcomes: list[Any]
-    """For each alternative."""
+    """The outcome that each alternative gets."""
     has_distances: bool
+    """Whether some variable is a number, so that one change can be nearer than another."""
     has_rules: bool
     """Whether the file has rules beside its decisions, which a changed case must keep."""
 
     @property
     def clash(self) -> list[Rule]:
-        """Rules that match together, under a policy that forbids it."""
+        """Rules that match together, under a hit policy that forbids it."""
         overlaps = [undecided for undecided in self.no_outcome if undecided.cause is Cause.OVERLAP]
         return overlaps[0].rules if overlaps else []
 
     @property
     def new_outcome(self) -> Any:
-        return next(iter(self.new_outcomes), None)
+        """The outcome after the best change, or None if there is no change."""
+        return self.new_outcomes[0] if self.new_outcomes else None
 
     @property
     def title(self) -> str:
+        outcome = outcome_text(self.outcome) if self.decided_by else "no outcome"
         foil = "" if self.foil is None else f", and not {outcome_text(self.foil)}"
-        if self.decided_by is None:
-            return f"Why does {self.decision} give no outcome{foil}?"
-        return f"Why does {self.decision} give {outcome_text(self.outcome)}{foil}?"
+        return f"Why does {self.decision} give {outcome}{foil}?"
+
+    @property
+    def claim(self) -> Claim:
+        best = self._claim_of(self.alternatives[0])
+        checks = [*best.checked_by, _EVALUATION] if best.changes else best.checked_by
+        return replace(best, status=self.status, checked_by=checks)
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
@@ -287,40 +343,38 @@ class Why(_AboutCase):
             "new_outcome": self.new_outcome,
         }
 
-    def passages(self, most: int | None) -> Iterator[Passage]:
+    def sections(self, most: int | None) -> Iterator[Section]:
         if self.decided_by:
-            row = words.row_text(self.decided_by)
-            yield Passage("", [f"{outcome_text(self.outcome)} by {row}"])
+            rule = words.row_text(self.decided_by)
+            yield Section("", [f"{outcome_text(self.outcome)} by {rule}"])
         yield from self._missing_outcomes()
-        changes = [self._change(number, change) for number, change in enumerate(self.alternatives)]
-        yield Passage("What to change", changes)
+        changes = [self._change(rank, change) for rank, change in enumerate(self.alternatives)]
+        yield Section("What to change", changes)
         if self.decided_by:
-            yield Passage("Why", [self._reason(most)])
+            yield Section("Why", [self._reason(most)])
         yield self._broken_rules(most)
 
-    def _change(self, number: int, change: Change) -> str:
+    def _change(self, rank: int, change: Change) -> str:
+        """Returns the line for one change. The best has the rank 0."""
+        claim = self._claim_of(change)
         if change.moves is None:
-            other = "another outcome" if self.decided_by else "an outcome"
-            aim = f"gives {other if self.foil is None else outcome_text(self.foil)}"
-            return self._no_change(change, f"keeps the rules and {aim}" if self.has_rules else aim)
-        moves = change_words.moves_text(change)
-        if self.foil is None or isinstance(self.new_outcomes[number], dict):
-            moves += f", which gives {outcome_text(self.new_outcomes[number])}"
-        if number == 0:
-            proof = change_words.proof_text(change, self.has_distances, bool(self.limits))
-            return f"{words.sentence(moves)} {proof}"
-        if change.status is Status.OPTIMAL:
-            return f"Or {moves}."
-        return f"Or {moves} (not proved best: the time ran out)."
+            any_outcome = "another outcome" if self.decided_by else "an outcome"
+            aim = f"gives {any_outcome if self.foil is None else outcome_text(self.foil)}"
+            return proofs.of_no_change(
+                claim, f"keeps the rules and {aim}" if self.has_rules else aim
+            )
+        moves = words.moves_text(change.moves, change.open_ends)
+        if self.foil is None or isinstance(self.new_outcomes[rank], dict):
+            moves += f", which gives {outcome_text(self.new_outcomes[rank])}"
+        if rank == 0:
+            proof = proofs.of_rule_change(claim, _measures(change), self.has_distances)
+            return f"{sentence(moves)} {proof}"
+        caveat = "" if claim.status is Status.OPTIMAL else " (not proved best: the time ran out)"
+        return f"Or {moves}{caveat}."
 
     def _reason(self, most: int | None) -> str:
         if self.reason is None:
             return "The time ran out before a reason was found."
-        if not self.reason and self.has_rules and not self.broken:
-            return "Every case that keeps the rules gets this outcome (proved)."
-        if not self.reason:
-            return "Every case gets this outcome (proved)."
-        conditions = words.joined(self.conditions, most)
-        if self.is_reason_proved:
-            return f"Smallest reason (proved): {conditions}"
-        return f"A reason (not proved smallest): {conditions}"
+        is_within_rules = self.has_rules and not self.broken
+        conditions = joined(self.conditions, most)
+        return proofs.of_reason(conditions, self.is_reason_proved, is_within_rules)

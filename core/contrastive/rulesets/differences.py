@@ -1,13 +1,16 @@
-"""The answer to `diff`, as data, text and HTML."""
+"""The answer to `diff`, which compares two versions of a rule set, as data, text and HTML."""
 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from contrastive import proofs
+from contrastive.ir.result import Claim
+from contrastive.prose import Section, joined
 from contrastive.rules import Layout, Rule
 from contrastive.rulesets import words
-from contrastive.rulesets.answers import Passage, RulesAnswer
+from contrastive.rulesets.answers import SAT_SOLVER, RulesAnswer
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.outcomes import Cause, NoOutcome
 
@@ -18,6 +21,7 @@ class ChangedRule:
 
     rule: Rule
     example: Values
+    """A valid case of the other version that breaks the rule."""
     because: Values
     """The fewest of the example's values that break the rule."""
 
@@ -27,6 +31,7 @@ class ChangedRule:
         return getattr(self.rule, name)
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the JSON form."""
         return self.rule.to_dict() | {"example": self.example, "because": self.because}
 
 
@@ -37,32 +42,37 @@ class Move(NamedTuple):
     old: Any
     new: Any
     region: dict[str, Any]
-    """For a flag its value, for an enumeration a list, and for a number its ends."""
+    """By variable: for a flag its value, for an enumeration a list, and for a number its ends."""
     conditions: list[str]
+    """The region in words."""
     example: Values
+    """A case in the region."""
     no_old_outcome: NoOutcome | None = None
     """Why the old version gives no outcome, if it gives none."""
     no_new_outcome: NoOutcome | None = None
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the JSON form."""
         return {
             key: value.to_dict() if isinstance(value, NoOutcome) else value
             for key, value in self._asdict().items()
         }
 
     def text(self) -> str:
-        old = _ending_text(self.old, self.no_old_outcome)
-        new = _ending_text(self.new, self.no_new_outcome)
+        """Returns a line such as "age < 18: Approved → Declined"."""
+        old = _outcome_text(self.old, self.no_old_outcome)
+        new = _outcome_text(self.new, self.no_new_outcome)
         if old == new and self.old != self.new:  # Such as the text "1" and the number 1.
             old = json.dumps(self.old, ensure_ascii=False)
             new = json.dumps(self.new, ensure_ascii=False)
         return f"{' and '.join(self.conditions) or 'every case'}: {old} → {new}"
 
 
-def _ending_text(outcome: Any, no_outcome: NoOutcome | None) -> str:
+def _outcome_text(outcome: Any, no_outcome: NoOutcome | None) -> str:
+    """Returns an outcome in words, or why there is none."""
     if no_outcome is None:
         return words.outcome_text(outcome)
-    places = words.joined([_place_text(rule) for rule in no_outcome.rules])
+    places = joined([_place_text(rule) for rule in no_outcome.rules])
     if no_outcome.cause is Cause.OVERLAP:
         return f"no outcome ({places} overlap)"
     if no_outcome.cause is Cause.OUTSIDE:
@@ -76,21 +86,37 @@ def _place_text(rule: Rule) -> str:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Diff(RulesAnswer):
+    """The answer to `diff`: what changed in meaning from `old_file` to `file`."""
+
     old_file: str
     old_layout: Layout | None = None
+    decision: str | None = None
+    """The one decision that was asked about, or None for all."""
     same: bool | None = None
-    """None if the time ran out."""
+    """Whether both have the same valid cases and outcomes. None if the time ran out."""
     forbidden: Sequence[ChangedRule] = ()
+    """The new version's rules that forbid a case that was valid."""
     allowed: Sequence[ChangedRule] = ()
+    """The old version's rules that forbade a case that is now valid."""
     added: Sequence[str] = ()
+    """The options that only the new version has."""
     removed: Sequence[str] = ()
+    """The options that only the old version has."""
     dead: Sequence[str] = ()
     """The options of both versions that can no longer be chosen."""
     moved: Sequence[Move] = ()
+    """The regions whose outcome differs."""
 
     @property
     def title(self) -> str:
         return f"What changed in meaning from {self.old_file} to {self.file}?"
+
+    @property
+    def claim(self) -> Claim:
+        limits = []
+        if self.decision is not None:
+            limits.append(f"of the decisions, only {self.decision} and its sources were compared")
+        return Claim(self.status, [] if self.same is None else [SAT_SOLVER], limits=limits)
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
@@ -105,20 +131,19 @@ class Diff(RulesAnswer):
             },
         }
 
-    def passages(self, most: int | None) -> Iterator[Passage]:
-        if self.same is None:
-            yield Passage("", ["The time ran out before the versions were compared."])
-        elif self.same:
-            yield Passage("", ["The two versions mean the same (proved)."])
-        yield Passage("Newly forbidden", _rule_lines(self.forbidden, "now forbids", most))
-        yield Passage("No longer forbidden", _rule_lines(self.allowed, "no longer forbids", most))
+    def sections(self, most: int | None) -> Iterator[Section]:
+        if self.same is not False:
+            yield Section("", [proofs.of_sameness(self.claim)])
+        yield Section("Newly forbidden", _rule_lines(self.forbidden, "now forbids", most))
+        yield Section("No longer forbidden", _rule_lines(self.allowed, "no longer forbids", most))
         options = {"New": self.added, "Gone": self.removed, "Can no longer be chosen": self.dead}
-        lines = [f"{head}: {words.joined(names, most)}" for head, names in options.items() if names]
-        yield Passage("Options", lines)
+        lines = [f"{label}: {joined(names, most)}" for label, names in options.items() if names]
+        yield Section("Options", lines)
         if len({move.decision for move in self.moved}) > 1:
-            yield Passage("Outcomes", [f"{move.decision}, {move.text()}" for move in self.moved])
+            yield Section("Outcomes", [f"{move.decision}, {move.text()}" for move in self.moved])
         else:
-            yield Passage("Outcomes", [move.text() for move in self.moved])
+            yield Section("Outcomes", [move.text() for move in self.moved])
+        yield Section("Limits", proofs.assumption_lines(self.claim))
 
     def layout_lines(self) -> list[str]:
         if self.layout is not None and self.layout == self.old_layout:
@@ -128,6 +153,7 @@ class Diff(RulesAnswer):
 
 
 def _rule_lines(rules: Sequence[ChangedRule], verb: str, most: int | None) -> list[str]:
+    """Returns each rule, and below it the cases that it forbids or forbade."""
     lines = []
     for changed in rules:
         cases = words.values_text(changed.because, most) or "every case"

@@ -1,9 +1,9 @@
-"""Values, rules, outcomes and limits in the words of their rule set."""
+"""Values, rules, outcomes, changes and limits in the words of their rule set."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from contrastive.prose import counted
+from contrastive.prose import counted, joined
 from contrastive.rules import Layout, Rule
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.outcomes import Cause, NoOutcome
@@ -11,11 +11,12 @@ from contrastive.variables import Limits, as_list, number_text
 from contrastive.variables.variable import OTHER
 
 MOST_LISTED = 12
-"""Values in one sentence of printed text. JSON has them all."""
+"""How many values one printed sentence lists. JSON has them all."""
 _MOST_CASE_LINES = 50
 
 
 def value_text(value: Any) -> str:
+    """Returns a variable's value in words. A flag is "on" or "off"."""
     if isinstance(value, bool):
         return "on" if value else "off"
     if value is None or value == "":
@@ -25,33 +26,46 @@ def value_text(value: Any) -> str:
     return number_text(value) if isinstance(value, float) else str(value)
 
 
-def joined(parts: Sequence[str], most: int | None = None) -> str:
-    if most and len(parts) > most:
-        parts = [*parts[:most], f"{len(parts) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
 def values_text(values: Values, most: int | None = None) -> str:
+    """Returns a list such as "age is 15 and card is on", of up to `most` values."""
     return joined([f"{name} is {value_text(value)}" for name, value in values.items()], most)
 
 
+def moves_text(moves: Mapping[str, tuple[Any, Any]], open_ends: Mapping[str, float]) -> str:
+    """Returns what to do, such as "change age from 15 to 18; turn off card".
+
+    `open_ends` has the bound that a number must pass. Its new value is then only an example.
+    """
+    steps = []
+    for name, (old, new) in moves.items():
+        target = value_text(new)
+        if name in open_ends:
+            side = "more" if new > old else "less"
+            target = f"{side} than {value_text(open_ends[name])}, such as {target}"
+        if not isinstance(new, bool):
+            steps.append(f"change {name} from {value_text(old)} to {target}")
+    for is_on in (True, False):
+        flags = [name for name, (_, new) in moves.items() if new is is_on]
+        if flags:
+            steps.append(f"turn {value_text(is_on)} {joined(flags)}")
+    return "; ".join(steps)
+
+
 def rule_text(rule: Rule) -> str:
+    """Returns a rule as a line of a list: its place in the file, its name and its text."""
     name = f'"{rule.given_name}": ' if rule.given_name else ""
     return f"{rule.place}  {name}{rule.text}"
 
 
 def row_text(rule: Rule) -> str:
-    """A decision's rule, as it stands in a sentence."""
+    """Returns a decision's rule, as it stands in a sentence."""
     text = "no other rule matches" if rule.text == "otherwise" else rule.text
-    return (
-        f'"{rule.given_name}" ({rule.place}): {text}'
-        if rule.given_name
-        else f"{rule.place}: {text}"
-    )
+    source = f'"{rule.given_name}" ({rule.place})' if rule.given_name else rule.place
+    return f"{source}: {text}"
 
 
 def outcome_text(outcome: Any) -> str:
-    """A value, a list of them, or a mapping from outputs to values."""
+    """Returns words for a value, a list of values, or a mapping from outputs to values."""
     if isinstance(outcome, dict):
         return ", ".join(f"{name} = {outcome_text(value)}" for name, value in outcome.items())
     if isinstance(outcome, list | tuple):
@@ -60,7 +74,7 @@ def outcome_text(outcome: Any) -> str:
 
 
 def cause_text(no_outcome: NoOutcome) -> str:
-    """Why there is no outcome, to be followed by the rules that are to blame."""
+    """Returns why there is no outcome, to be followed by the rules that are to blame."""
     if no_outcome.cause is Cause.OVERLAP:
         return f"{counted(len(no_outcome.rules), 'rule')} match, which the hit policy forbids"
     if no_outcome.cause is Cause.OUTSIDE:
@@ -69,7 +83,7 @@ def cause_text(no_outcome: NoOutcome) -> str:
 
 
 def layout_text(files: str, layout: Layout) -> str:
-    """Which roles were inferred for the columns of a table."""
+    """Returns which columns of a decision table were read as inputs, and which as outcomes."""
     inputs = "input" if len(layout.inputs) == 1 else "inputs"
     outcomes = "outcome" if len(layout.outcomes) == 1 else "outcomes"
     text = (
@@ -85,7 +99,7 @@ def layout_text(files: str, layout: Layout) -> str:
 
 
 def case_lines(case: Values) -> list[str]:
-    """A line for each value. A long list leaves out the flags that are off."""
+    """Returns a line for each value. In a long case, the flags that are off share one line."""
     listed = case
     if len(case) > _MOST_CASE_LINES:
         listed = {name: value for name, value in case.items() if value is not False}
@@ -96,7 +110,7 @@ def case_lines(case: Values) -> list[str]:
 
 
 def limit_lines(limits: Limits) -> list[str]:
-    """A line for each limit."""
+    """Returns a line for each limit."""
     lines = [f"{name} may not change" for name in as_list(limits.frozen)]
     lines += [f"{name} may not fall" for name in as_list(limits.rise_only)]
     lines += [f"{name} may not rise" for name in as_list(limits.fall_only)]
@@ -108,18 +122,10 @@ def limit_lines(limits: Limits) -> list[str]:
     for name, values in limits.categories.items():
         lines.append(f"{name} ends as {' or '.join(map(value_text, as_list(values)))}")
     for name, targets in limits.move_within.items():
-        lines.append(f"{name} stays, or moves within ({_targets_text(targets)})")
+        texts = ["no bound" if end is None else value_text(end) for end in as_list(targets)]
+        lines.append(f"{name} stays, or moves within ({', '.join(texts)})")
     return lines + [f"The changed case meets {rule}" for rule in as_list(limits.rules)]
 
 
 def _range_text(ends: Sequence[Any]) -> str:
     return "..".join("" if end is None else value_text(end) for end in ends)
-
-
-def _targets_text(targets: Any) -> str:
-    """The ends of a range, or some categories."""
-    return ", ".join("no bound" if end is None else value_text(end) for end in as_list(targets))
-
-
-def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
