@@ -1,7 +1,11 @@
-"""The reason codes of a notice: how far each feature alone can move the score toward the foil."""
+"""Factors, or reason codes: how far each feature alone can move the score toward the foil.
+
+The *foil* is the outcome that the row did not get. A feature's *gain* is the greatest move of the
+model's own score that changing only this feature gives, within the limits.
+"""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,7 +14,7 @@ import numpy as np
 
 from contrastive import InputError, Kind, deadline_after
 from contrastive.variables import as_list
-from contrastive_trees.answers.advising import search_for
+from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.boxes import Region, is_in, members, moved
 from contrastive_trees.features.feature import Row
 from contrastive_trees.pipeline.model import Prediction
@@ -19,13 +23,18 @@ from contrastive_trees.questions.question import Question
 from contrastive_trees.questions.request import Request
 from contrastive_trees.recourse.action_set import ActionSet
 from contrastive_trees.recourse.search import RecourseSearch
+from contrastive_trees.search.maximum import Candidate, Maximum, repeating
 from contrastive_trees.translation.scoring import Outcome
 
 Groups = Mapping[str, Collection[str]]
+"""For each group of features that counts as one factor, their names."""
 USUAL_COUNT = 4
+"""How many factors a notice lists."""
 
 
 class Factor(NamedTuple):
+    """A feature or a group, with what changing it alone can do."""
+
     name: str
     gain: float
     """The most that the score can move toward the foil, if only this changes."""
@@ -37,10 +46,16 @@ class Factor(NamedTuple):
     """Whether the limits hold it still. Its gain is then what it would be if they did not."""
 
 
+class _Gain(NamedTuple):
+    gain: float = 0.0
+    suffices: bool = False
+    proved: bool = True
+
+
 def factors_of(
     builder: QuestionBuilder, request: Request, row: Any, groups: Groups
 ) -> list[Factor]:
-    """All that have a gain, the greatest first."""
+    """Returns all factors of a row that have a gain, the greatest first."""
     request = Request(
         foil=request.foil,
         score=request.score,
@@ -48,120 +63,123 @@ def factors_of(
         kind=Kind.DIFFERENCE,
         time_limit=request.time_limit,
     )
-    held = builder.plan(request, has_row=True)
-    limits = request.limits and replace(request.limits, frozen=(), only=None)
-    builder.prepare(plan := builder.plan(replace(request, limits=limits), has_row=True))
+    is_frozen = builder.plan(request, has_row=True).permissions.is_frozen
+    thawed = request.limits and replace(request.limits, frozen=(), only=None)
+    plan = builder.plan(replace(request, limits=thawed), has_row=True)
+    builder.prepare(plan)
     question = builder.question(plan, row)
     question.clock.deadline = deadline_after(request.time_limit)
-    gains, axes = _Gains(question), question.translation.axes
-    units = dict(_units(question, groups))
-    gains.prepare([places[0] for places in units.values() if len(places) == 1])
-    factors = [
-        Factor(name, *gains.of(own), any(held.permissions.is_frozen(axes[n].feature) for n in own))
-        for name, own in units.items()
-    ]
-    return sorted(
-        (each for each in factors if each.gain > 0 or not each.proved), key=lambda each: -each.gain
-    )
+    axes_by_name, gains = _axes_by_factor(question, groups), _Gains(question)
+    tabulated = gains.by_cells([axes[0] for axes in axes_by_name.values() if len(axes) == 1])
+    factors = []
+    for name, axes in axes_by_name.items():
+        gain = tabulated.get(axes[0]) or gains.by_search(axes)
+        frozen = any(is_frozen(question.translation.axes[axis].feature) for axis in axes)
+        if gain.gain > 0 or not gain.proved:
+            factors.append(Factor(name, *gain, frozen))
+    return sorted(factors, key=lambda factor: -factor.gain)
 
 
-def _units(question: Question, groups: Groups) -> Iterator[tuple[str, list[int]]]:
-    """The axes of each group, and of each feature that is in none."""
-    plan, owners = question.plan, dict[int, str]()
-    parts = {each.column: each.expression.columns for each in plan.derived}
-    for group, names in groups.items():
-        for name in as_list(names):
-            for column in plan.names.whole_feature(name).columns:
-                if column not in parts and owners.setdefault(column, group) != group:
-                    raise InputError(f"{name!r} is in both {owners[column]!r} and {group!r}")
-    for group, names in groups.items():  # A derived column stands for the parts that are left.
-        for column in (c for name in as_list(names) for c in plan.names.columns(name)):
-            owners = dict.fromkeys(parts.get(column, ()), group) | owners
-        if group not in owners.values():
+def _axes_by_factor(question: Question, groups: Groups) -> dict[str, list[int]]:
+    """Returns the axes of each group, and of each feature that is in none.
+
+    A derived column is no factor. In a group, it stands for those of its parts that no group names.
+    """
+    names = question.plan.names
+    parts_of = {derived.column: derived.expression.columns for derived in question.plan.derived}
+    members_of = [(group, name) for group, listed in groups.items() for name in as_list(listed)]
+    group_of: dict[int, str] = {}
+    for group, name in members_of:
+        for column in names.whole_feature(name).columns:
+            if column not in parts_of and group_of.setdefault(column, group) != group:
+                raise InputError(f"{name!r} is in both {group_of[column]!r} and {group!r}")
+    for group, name in members_of:
+        for column in names.columns(name):
+            group_of = dict.fromkeys(parts_of.get(column, ()), group) | group_of
+    for group in groups:
+        if group not in group_of.values():
             raise InputError(f"the group {group!r} has no column that can change on its own")
-    units: dict[str, list[int]] = {}
+    axes_by_name: dict[str, list[int]] = {}
     for index, axis in enumerate(question.translation.axes):
-        if (column := axis.feature.columns[0]) not in parts:
-            if column not in owners and axis.feature.name in groups:
-                raise InputError(f"the group {axis.feature.name!r} is named like another column")
-            units.setdefault(owners.get(column, axis.feature.name), []).append(index)
-    yield from units.items()
+        column, name = axis.feature.columns[0], axis.feature.name
+        if column not in parts_of:
+            if column not in group_of and name in groups:
+                raise InputError(f"the group {name!r} is named like another column")
+            axes_by_name.setdefault(group_of.get(column, name), []).append(index)
+    return axes_by_name
 
 
 class _Gains:
-    """Every score is the model's own."""
+    """Works out the gains for one row. Every score comes from the model's own `predict`."""
 
     def __init__(self, question: Question) -> None:
-        self._question, self._actions = question, ActionSet(question, question.clock)
-        self._translation, self._foil = question.translation, question.foil.outcome
+        self._question, self._translation = question, question.translation
+        self._actions = ActionSet(question, question.clock)
         score = float(self._translation.predict(question.rows).scores[0, question.scored])
-        if ends := question.plan.ends:
-            self._sign = 1 if score < ends[0] else -1
+        if question.plan.ends:
+            must_rise = score < question.plan.ends[0]
         else:
-            self._sign = 1 if question.foil.label == self._classes[question.scored] else -1
+            must_rise = question.foil.label == self._translation.model.classes[question.scored]
+        self._sign = 1 if must_rise else -1
         self._start = self._sign * score
-        self._known: dict[int, tuple[float, bool]] = {}
 
-    @property
-    def _classes(self) -> Any:
-        return self._translation.model.classes
+    def _signed_scores(self, prediction: Prediction) -> Array:
+        """Returns the scores, negated if the foil lies below, so that more is always better."""
+        return self._sign * prediction.scores[:, self._question.scored].astype(float)
 
-    def _scores(self, found: Prediction) -> Any:
-        return self._sign * found.scores[:, self._question.scored].astype(float)
+    def by_cells(self, axes: list[int]) -> dict[int, _Gain]:
+        """Returns the gain of each axis, from one call of `predict` with a row for each cell.
 
-    def prepare(self, alone: list[int]) -> None:
-        """Ask about each cell of these axes, in one call. A part's cells do not settle it."""
-        actions, alone = self._actions, [n for n in alone if n not in self._actions.spans]
+        The part of a derived column is left out, since its cell does not settle the score.
+        """
+        actions = self._actions
         box, forbidden = actions.allowed
-        owners, rows = [], []
-        for index in alone:
+        gains = {index: _Gain() for index in axes if index not in actions.part_intervals}
+        moved_axes, rows = [], []
+        for index in gains:
             axis = actions.axes[index]
             for cell in members(box[index] & ~(1 << actions.point[index])):
-                if not any(is_in(moved(actions.point, index, cell), x) for x in forbidden):
-                    owners.append(index)
+                if not any(is_in(moved(actions.point, index, cell), sides) for sides in forbidden):
+                    moved_axes.append(index)
                     rows.append(list(actions.row))
                     axis.feature.write(axis.sample(cell), rows[-1])
-        self._known = dict.fromkeys(alone, (0.0, False))
         if rows:
-            found, places = self._translation.predict(rows), np.array(owners)
-            gains, is_foil = self._scores(found) - self._start, self._foil.holds_in(found)
-            for index in set(owners):
-                own = places == index
-                self._known[index] = float(gains[own].max()), bool(is_foil[own].any())
+            prediction = self._translation.predict(rows)
+            rises = self._signed_scores(prediction) - self._start
+            has_foil = self._question.foil.outcome.holds_in(prediction)
+            for index in set(moved_axes):
+                is_moved = np.equal(moved_axes, index)
+                gains[index] = _Gain(float(rises[is_moved].max()), bool(has_foil[is_moved].any()))
+        return gains
 
-    def of(self, axes: list[int]) -> tuple[float, bool, bool]:
-        """The score to beat is raised in growing strides, until nothing beats the best."""
-        if not axes[1:] and axes[0] in self._known:
-            return *self._known[axes[0]], True
-        actions, question = self._actions, self._question
+    def by_search(self, axes: list[int]) -> _Gain:
+        """Returns the gain of moving these axes together, with derived columns following."""
+        question, model = self._question, self._translation.model
         box = [
-            cells if n in axes or n in actions.followers else 1 << actions.point[n]
-            for n, cells in enumerate(actions.allowed.box)
+            cells if axis in axes or axis in self._actions.derived else 1 << cell
+            for axis, (cells, cell) in enumerate(
+                zip(self._actions.allowed.box, self._actions.point, strict=True)
+            )
         ]
-        within = replace(question, allowed=Region(box, actions.allowed.forbidden))
-        actions, best, stride = ActionSet(within, question.clock), self._start, 0.0
-        has_ends = self._classes and not self._translation.model.family.has_raw_scores
-        top = max(self._sign, 0) if has_ends else math.inf
+        allowed = Region(box, self._actions.allowed.forbidden)
+        actions = ActionSet(replace(question, allowed=allowed), question.clock)
+
+        def row_with(outcome: Outcome) -> Row | None:
+            search = RecourseSearch(actions, self._translation.target(outcome), "boxes")
+            change = search.run(is_any_enough=True)
+            return change and change.row
+
+        def find_above(level: float) -> Candidate[Row] | None:
+            no_better = (-math.inf, level) if self._sign > 0 else (-level, math.inf)
+            row = row_with(~Outcome(question.scored, no_better))
+            if row is None:
+                return None
+            return Candidate(float(self._signed_scores(self._translation.predict([row]))[0]), row)
+
+        is_probability = model.classes and not model.family.has_raw_scores
+        best = Maximum[Row](self._start, bound=max(self._sign, 0) if is_probability else math.inf)
         suffices = False
         with suppress(TimeoutError):
-            suffices = bool(_way(actions, self._foil))
-            while best < top:
-                level = self._sign * (best + stride)
-                worse = (-math.inf, level) if self._sign > 0 else (level, math.inf)
-                row = best + stride < top and _way(actions, ~Outcome(question.scored, worse))
-                if row:
-                    score = float(self._scores(self._translation.predict([row]))[0])
-                    best, stride = score, 2 * (score - best)
-                elif not stride:
-                    break
-                else:
-                    stride = 0
-            return best - self._start, suffices, True
-        return best - self._start, suffices, False
-
-
-def _way(actions: ActionSet, outcome: Outcome) -> Row | None:
-    target = actions.translation.target(outcome)
-    narrowing = RecourseSearch(actions, target, search_for("boxes", target, actions.clock))
-    narrowing.run(is_any_enough=True)
-    return narrowing.best and narrowing.best.row
+            suffices = row_with(question.foil.outcome) is not None
+            best.improve(repeating(find_above))
+        return _Gain(best.value - self._start, suffices, proved=best.value >= best.bound)

@@ -1,4 +1,7 @@
-"""The Python API of audits: an explainer in, findings out."""
+"""The Python API of audits: claims about every row that could be put to a model.
+
+Each method words its claim, sets up the space of rows that it speaks of, and returns a `Finding`.
+"""
 
 import math
 from collections.abc import Collection, Sequence
@@ -7,24 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from contrastive import DEFAULT_TIME_LIMIT, BackendError, InputError, Kind, deadline_after, unknown
+from contrastive import DEFAULT_TIME_LIMIT, InputError, Kind, deadline_after, unknown
 from contrastive.variables import Range, as_list, ends_of
 from contrastive_trees.arrays import Array
-from contrastive_trees.audits import examples
-from contrastive_trees.audits.finding import Exhibit, Finding
+from contrastive_trees.audits.finding import Finding
 from contrastive_trees.audits.matching import covering_its_data, matched
-from contrastive_trees.audits.measures import Measure, order_along
-from contrastive_trees.audits.pairs import Pairs
+from contrastive_trees.audits.measures import RawSum, extreme_score, greatest_effect, monotonicity
+from contrastive_trees.audits.pairs import Flip, Pairs
 from contrastive_trees.audits.predictions import DataPredictions
 from contrastive_trees.audits.question import AuditQuestion, Fault
 from contrastive_trees.audits.sample import Sample
 from contrastive_trees.audits.search import AuditSearch
 from contrastive_trees.audits.space import Space, Values, Where
 from contrastive_trees.backends.loading import load_kernels
-from contrastive_trees.clock import Clock
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.feature import Feature
-from contrastive_trees.features.wording import value_text
 from contrastive_trees.pipeline.model import Prediction
 from contrastive_trees.questions.builder import range_words
 from contrastive_trees.questions.classes import class_index, plain_words
@@ -33,23 +33,26 @@ from contrastive_trees.questions.plan import check_probabilities
 from contrastive_trees.translation.scoring import Outcome
 
 Seconds = float | None
+_NO_PROXY = "which is no proof that it has no proxy"
 
 
 class Audit:
-    """Every question takes `where`, a rule that each row must meet, and `time_limit`.
+    """Proves what a model can never do, or shows rows where it does.
 
-    With more than two classes, `of` names the class whose score is meant.
+    Every question takes `where`, a rule that each row must meet, and `time_limit`. With more than
+    two classes, `of` names the class whose score is meant.
     """
 
     @checks_keywords
     def __init__(self, explainer: Explainer, *, crosscheck: bool = False) -> None:
-        """With `crosscheck`, `milp` must confirm each proof."""
+        """With `crosscheck`, the backend `milp` must confirm each proof."""
         if not isinstance(explainer, Explainer):
             raise InputError("an audit needs an explainer, as in Audit(Explainer(model, data))")
         self._explainer, self._crosscheck = explainer, crosscheck
-        self.builder = covering_its_data(explainer.builder)
-        self._scoring, self._classes = self.builder.plain.translation.scoring, self.builder.classes
-        self._data = DataPredictions(self.builder.plain.translation)
+        self._builder = covering_its_data(explainer.builder)
+        self._translation = self._builder.plain.translation
+        self._classes = self._translation.model.classes
+        self._predictions = DataPredictions(self._translation)
 
     @checks_keywords
     def ignores(
@@ -61,17 +64,23 @@ class Audit:
         where: Where = None,
         time_limit: Seconds = DEFAULT_TIME_LIMIT,
     ) -> Finding:
-        """That no two rows that differ only in these get two decisions, or lie around `between`."""
-        outcomes, words = self._sides(between, of)
-        claim = f"no two rows that differ only in {_listed(features)} {words}"
-        question, pairs = self._about_two(claim, features, where, time_limit)
+        """Prove that no two rows that differ only in these features get different decisions.
+
+        With `between`, prove that they never have one score below that range and one above it.
+        """
+        flips = self._flips(between, of)
+        claim = (
+            f"no two rows that differ only in {_listed(features)} {self._flip_words(between, of)}"
+        )
+        question, pairs = self._about_two_rows(claim, features, where, time_limit)
         if pairs is None:
-            return question.done()
-        scored = [self._scored(of, first) for first, _ in outcomes]
-        faults = [pairs.flip(*each, own) for each, own in zip(outcomes, scored, strict=True)]
-        scan = partial(pairs.flips_in_data, outcomes, faults)
-        by_predictions = partial(pairs.flips_by_predictions, outcomes)
-        return question.refute(faults, scan, by_predictions, faults[:-1])
+            return question.holds_trivially()
+        faults = [pairs.flip(flip, self._scored(of, flip[0])) for flip in flips]
+        scan = partial(pairs.flips_in_data, flips, faults)
+        # The last flip is one of the others with the two rows swapped.
+        return question.refute(
+            faults, scan, partial(pairs.flips_by_predictions, flips), faults[:-1]
+        )
 
     @checks_keywords
     def effect(
@@ -82,28 +91,22 @@ class Audit:
         where: Where = None,
         time_limit: Seconds = DEFAULT_TIME_LIMIT,
     ) -> Finding:
-        """The greatest difference in the raw sum between two rows that differ only in these."""
-        question, pairs = self._about_two(
-            f"the greatest effect of {_listed(features)}", features, where, time_limit
-        )
+        """Find the most that the raw sum differs between two rows that differ only in these."""
+        claim = f"the greatest effect of {_listed(features)}"
+        question, pairs = self._about_two_rows(claim, features, where, time_limit)
+        is_of_any_class = of is None and len(self._classes) > 2
+        classes = range(len(self._classes)) if is_of_any_class else [self._scored(of)]
+        raw_sums = [RawSum(question.space.views[0].scoring, index) for index in classes]
+        whose = " of any class" if is_of_any_class else self._of_class(of)
         finding = question.finding
-        finding.is_of_value, finding.holds, finding.value, finding.bound = True, None, 0.0, 0.0
-        every = (
-            range(len(self._classes)) if of is None and self._classes[2:] else [self._scored(of)]
+        finding.is_of_value, finding.unit = (
+            True,
+            f"greatest difference in {raw_sums[0].words}{whose}",
         )
-        measures = [Measure(question.search.space.views[0].scoring, index) for index in every]
-        whose = " of any class" if len(measures) > 1 else self._of_class(of)
-        finding.unit = f"greatest difference in {measures[0].words}{whose}"
-        if pairs:
-            rises = [pairs.rise(each.sum) for each in measures]
-            maximum = question.greatest([partial(tuple, (x, None)) for x in rises], 0.0)  # type: ignore[misc]
-            finding.value, finding.bound = maximum.value, maximum.bound
-            scored = next(
-                (x for x, own in zip(every, rises, strict=True) if own is maximum.total), 0
-            )
-            question.confirm(maximum)
-            finding.later["exhibit"] = partial(question.at_the_top, maximum, scored)
-        return question.done()
+        if pairs is None:
+            finding.value, finding.bound, finding.proved = 0.0, 0.0, True
+            return question.finish()
+        return greatest_effect(question, pairs, raw_sums)
 
     @checks_keywords
     def monotone(
@@ -115,59 +118,23 @@ class Audit:
         where: Where = None,
         time_limit: Seconds = DEFAULT_TIME_LIMIT,
     ) -> Finding:
-        """That the raw sum never falls as the feature rises or, if not `rising`, never rises."""
-        scored, way = self._scored(of), ("raises", "lowers")[rising]
-        overall = Measure(self._scoring, scored)
-        subject = "the score" if overall.moves_the_score else overall.words
-        claim = f"a higher {feature} never {way} {subject}{self._of_class(of)}"
-        question, pairs = self._about_two(claim, [feature], where, time_limit, is_ordered=True)
-        finding, search = question.finding, question.search
-        finding.value = finding.bound = 0.0
-        if self._classes[2:] and not overall.moves_the_score:
-            note = "a class's probability also depends on the raw sums of the other classes"
-            finding.notes = [*finding.notes, f"{note}, so it may move the other way"]
+        """Prove that the raw sum never falls as the feature rises. If not `rising`, the reverse."""
+        scored = self._scored(of)
+        question, pairs = self._about_two_rows("", [feature], where, time_limit, is_ordered=True)
+        raw_sum, finding = RawSum(question.space.views[0].scoring, scored), question.finding
+        subject = "the score" if raw_sum.moves_the_score else raw_sum.words
+        claim = f"a higher {feature} never {'lowers' if rising else 'raises'} {subject}"
+        finding.claim = f"{claim}{self._of_class(of)}{finding.claim}"
+        if not raw_sum.decides_the_score:
+            question.add_notes(
+                "a class's probability also depends on the raw sums of the other classes, "
+                "so it may move the other way"
+            )
         if pairs is None:
-            return question.done()
-        measure, axis = (
-            Measure(search.space.views[0].scoring, scored),
-            next(iter(search.space.twins)),
-        )
-        order = order_along(search.space, axis, self.builder.names.feature(feature))
-        if codes := ", ".join(map(value_text, search.space.axes[axis].feature.markers)):
-            finding.notes = [*finding.notes, f"the codes {codes} have no place in the order"]
-        if search.space.axes[axis].feature.masked:
-            masked = "the values that a step turns into missing ones have no place in the order"
-            finding.notes = [*finding.notes, masked]
+            finding.value = finding.bound = 0.0
+            return question.holds_trivially()
         sign = 1 if rising else -1
-        total = measure.sum * sign
-        maximum = question.greatest(
-            [partial(pairs.loss, total, box) for box in pairs.steps(order)], 0.0
-        )
-        finding.value, finding.bound = maximum.value, maximum.bound
-        finding.unit = (
-            f"greatest {'fall' if rising else 'rise'} in {measure.words} from one cell to the next"
-        )
-        question.confirm(maximum)
-        top = question.at_the_top(maximum, scored) if maximum.value <= measure.rounding else None
-        if maximum.value <= measure.rounding and not (top and len(set(top.scores)) > 1):
-            finding.holds = finding.proved or None
-            is_testable = finding.holds and measure.moves_the_score and question.covers_the_data()
-            if is_testable and (fall := pairs.fall_by_predictions(order, scored, sign)):
-                raise BackendError(f"row {fall.row} of the data has a fall that the search missed")
-            return question.done()
-        scan = partial(pairs.falls_in_data, total, order, measure.rounding)
-
-        def exhibit() -> Exhibit | None:
-            if (own := question.first_in_data(scan)) is None:
-                return question.at_the_top(maximum, scored)
-            search.clock.deadline = math.inf
-            return examples.exhibit(search.space, search.near_the_data(own, None), [scored])
-
-        finding.holds, finding.later = (
-            False,
-            {"exhibit": exhibit, "affected": partial(question.count, scan)},
-        )
-        return question.done()
+        return monotonicity(question, pairs, raw_sum, self._builder.names.feature(feature), sign)
 
     @checks_keywords
     def always(
@@ -179,19 +146,20 @@ class Audit:
         where: Where = None,
         time_limit: Seconds = DEFAULT_TIME_LIMIT,
     ) -> Finding:
-        """That every row gets this class, or has a `score` in this range."""
+        """Prove that every row gets the class `outcome`, or has a `score` in this range."""
         if (outcome is None) == (score is None) or (score is None and not self._classes):
             raise InputError("give either a class, or a range such as score=(None, 0.3)")
         if score is None:
-            index = self._class(outcome)
-            wanted = self._scoring.outcome_of(index)
-            words = f"is {self._class_words(index)}"
-            scored = index if self._classes[2:] else 1
+            index = self._class_index(outcome)
+            wanted = self._translation.scoring.outcome_of(index)
+            claim = f"every row is {self._class_words(index)}"
+            scored = index if len(self._classes) > 2 else 1
         else:
-            wanted = Outcome(scored := self._scored(of), ends := self._ends("score", score))
-            words = f"has {range_words(f'score{self._of_class(of)}', ends)[0]}"
-        question = self._question(f"every row {words}", Space([self.builder], where), time_limit)
-        return self._about_one(question, [[~wanted]], [scored])
+            scored, ends = self._scored(of), self._ends("score", score)
+            wanted = Outcome(scored, ends)
+            claim = f"every row has {range_words(f'score{self._of_class(of)}', ends)[0]}"
+        question = self._question(claim, Space([self._builder], where), time_limit)
+        return _refute_for_one_row(question, [[~wanted]], [scored])
 
     @checks_keywords
     def agrees(
@@ -203,88 +171,84 @@ class Audit:
         where: Where = None,
         time_limit: Seconds = DEFAULT_TIME_LIMIT,
     ) -> Finding:
-        """That both models give each row one decision, or never lie around `between`.
+        """Prove that both models give each row one decision, or never score around `between`.
 
-        A model gets this one's data and cut-off, and an `Explainer` keeps its own.
+        A challenger that is a model gets this one's data and cut-off. An `Explainer` keeps its own.
         """
         if not isinstance(challenger, Explainer):
-            own = self._explainer
-            added = [own.schema.names[column] for column in own.schema.added]
-            data = own.data.assign(**own.schema.data[added]) if added else own.data
-            try:
-                challenger = Explainer(challenger, data, threshold=own.schema.model.threshold)
-            except InputError as error:
-                raise InputError(f"the challenger: {error}") from None
-        if (theirs := challenger.builder.classes) != self._classes:
-            raise InputError(f"the models have different classes: {self._classes} and {theirs}")
-        outcomes, words = self._sides(between, of)
-        builders = matched(self.builder, challenger.builder)
-        if between is None:
-            other = challenger.builder.plain.translation.scoring
-            outcomes = [(own, ~other.outcome_of(n)) for n, (own, _) in enumerate(outcomes)]
-        claim = f"for no row do the two models {words}"
-        question = self._question(claim, Space(builders, where), time_limit)
-        if question.search.space.has_one_model:
-            question.finding.holds = question.finding.proved = True
-            return question.done()
-        return self._about_one(question, outcomes, [self._scored(of, outcomes[0][0])] * 2)
+            challenger = self._explainer_for(challenger)
+        other = challenger.builder.plain.translation
+        if other.model.classes != self._classes:
+            raise InputError(
+                f"the models have different classes: {self._classes} and {other.model.classes}"
+            )
+        flips = self._flips(between, of)
+        if between is None:  # Each model decides by its own cut-off.
+            flips = [(flip[0], ~other.scoring.outcome_of(n)) for n, flip in enumerate(flips)]
+        claim = f"for no row do the two models {self._flip_words(between, of)}"
+        space = Space(matched(self._builder, challenger.builder), where)
+        question = self._question(claim, space, time_limit)
+        if space.has_one_model:
+            return question.holds_trivially()
+        scored = self._scored(of, flips[0][0])
+        return _refute_for_one_row(question, flips, [scored, scored])
 
     @checks_keywords
     def highest(
         self, *, of: Any = None, where: Where = None, time_limit: Seconds = DEFAULT_TIME_LIMIT
     ) -> Finding:
-        """The highest score that any row can get."""
+        """Find the highest score that any row can get."""
         return self._extreme(1, of, where, time_limit)
 
     @checks_keywords
     def lowest(
         self, *, of: Any = None, where: Where = None, time_limit: Seconds = DEFAULT_TIME_LIMIT
     ) -> Finding:
-        """The lowest score that any row can get."""
+        """Find the lowest score that any row can get."""
         return self._extreme(-1, of, where, time_limit)
 
     def _extreme(self, sign: int, of: Any, where: Where, time_limit: Seconds) -> Finding:
         unit = f"{'highest' if sign > 0 else 'lowest'} score{self._of_class(of)}"
-        space = Space([self.builder], where)
-        measure = Measure(space.views[0].scoring, self._scored(of))
+        space = Space([self._builder], where)
+        raw_sum = RawSum(space.views[0].scoring, self._scored(of))
         question = self._question(f"the {unit}", space, time_limit)
-        finding = question.finding
-        finding.unit, finding.is_of_value = unit, True
-        finding.exhibit, finding.bound = measure.extreme(question, sign)
-        if finding.exhibit and finding.proved and question.covers_the_data():
-            better = measure.beaten_by_the_data(question, sign, finding.exhibit.scores[0])
-            finding.exhibit = better or finding.exhibit
-        if finding.exhibit:
-            finding.value = finding.exhibit.scores[0]
-            finding.bound = finding.value if finding.proved else finding.bound
-        elif finding.proved:
+        question.finding.unit, question.finding.is_of_value = unit, True
+        return extreme_score(question, raw_sum, sign)
+
+    def _explainer_for(self, challenger: Any) -> Explainer:
+        """Returns a challenger with this model's cut-off, and its data with any added columns."""
+        schema, data = self._explainer.schema, self._explainer.data
+        if schema.added:
+            data = data.assign(**schema.data[[schema.names[column] for column in schema.added]])
+        try:
+            return Explainer(challenger, data, threshold=schema.model.threshold)
+        except InputError as error:
+            raise InputError(f"the challenger: {error}") from None
+
+    def _question(
+        self, claim: str, space: Space, time_limit: Seconds, rising: int | None = None
+    ) -> AuditQuestion:
+        """Returns the question about a space, with its clock running."""
+        deadline_after(time_limit)
+        load_kernels(Kind.SEPARATOR)
+        predictions = [
+            self._predictions
+            if builder is self._builder
+            else DataPredictions(builder.plain.translation)
+            for builder in space.builders
+        ]
+        search = AuditSearch(space, Sample(space, predictions), self._crosscheck, rising)
+        if space.where:
+            claim += f", where {' and '.join(space.where)}"
+        trusted = [note for view in space.views for note in view.translation.model.trusted]
+        finding = Finding(claim=claim, assumptions=space.assumptions, notes=trusted)
+        finding.limits = [*space.where, *trusted]
+        question = AuditQuestion(search, finding, time_limit)
+        if space.where and search.derived_solver.parts and search.is_empty():
             raise space.no_row()
-        return question.done()
+        return question
 
-    def _about_one(
-        self, question: AuditQuestion, ways: Sequence[Sequence[Outcome]], scored: list[int]
-    ) -> Finding:
-        """Each way to fail has an outcome for each model."""
-        search, space = question.search, question.search.space
-
-        def is_shown(outcomes: Sequence[Outcome], rows: list[Values]) -> bool:
-            found = (view.predict(rows, True) for view in space.views)
-            return all(x.holds_in(own)[0] for x, own in zip(outcomes, found, strict=True))
-
-        faults = []
-        for outcomes in ways:
-            first, *others = (space.target(each, model) for model, each in enumerate(outcomes))
-            target = first & others[0] if others else first
-            faults.append(Fault(target, partial(is_shown, outcomes), scored))
-
-        def shows_fault(predictions: list[Prediction]) -> Array:
-            by_way = [list(map(Outcome.holds_in, outcomes, predictions)) for outcomes in ways]
-            return np.asarray(np.all(by_way, axis=1).any(axis=0))
-
-        refuting_rows = partial(search.refuting_rows, shows_fault)
-        return question.refute(faults, lambda _stride: refuting_rows(), refuting_rows)
-
-    def _about_two(
+    def _about_two_rows(
         self,
         claim: str,
         names: Collection[str],
@@ -292,89 +256,84 @@ class Audit:
         time_limit: Seconds,
         is_ordered: bool = False,
     ) -> tuple[AuditQuestion, Pairs | None]:
-        """With no pairs if the model takes none of the features, which settles the question."""
-        features, notes = self._features(names)
-        single = Space([self.builder], where, features)
-        axes = list(dict.fromkeys(single.views[0].axis_of[each.columns[0]] for each in features))
+        """Returns the question about rows that differ only in some features, and its pairs.
+
+        There are no pairs if the model takes none of the features.
+        """
+        listed = list(map(str, as_list(names)))
+        if not listed:
+            raise InputError("name at least one feature")
+        by_name = {name: self._feature_named(name) for name in listed}
+        features = list(filter(None, by_name.values()))
+        single = Space([self._builder], where, features)
+        axis_of = single.views[0].axis_of
+        axes = list(dict.fromkeys(axis_of[feature.columns[0]] for feature in features))
         space = single.doubled(axes) if axes else single
         question = self._question(
             claim, space, time_limit, axes[0] if axes and is_ordered else None
         )
-        question.finding.notes = [*notes, *question.finding.notes]
-        if not axes:
-            question.finding.holds = question.finding.proved = True
+        for name, feature in by_name.items():
+            question.add_notes(*self._notes_on(name, feature))
         return question, Pairs(single, question.search) if axes else None
 
-    def _features(self, names: Collection[str]) -> tuple[list[Feature], list[str]]:
-        builder, features, notes = self.builder, [], []
-        tested = {axis.feature.columns for axis in builder.plain.translation.axes}
-        known = [*builder.names.all, *map(str, getattr(self._explainer.data, "columns", ()))]
-        if not (listed := list(map(str, as_list(names)))):
-            raise InputError("name at least one feature")
-        for name in listed:
-            if name not in known:
-                raise unknown("column", name, known)
-            whole = builder.names.whole_feature(name) if name in builder.names.all else None
-            for each in (each for each in builder.derived if each.name == name):
-                raise InputError(f"{name} = {each.text}, so it cannot differ alone; name its parts")
-            if whole not in builder.features:
-                notes.append(
-                    f"the model does not use {name}, which is no proof that it has no proxy"
+    def _feature_named(self, name: str) -> Feature | None:
+        """Returns the whole feature that a column belongs to. None if the model does not use it."""
+        builder = self._builder
+        columns = [*builder.names.all, *map(str, getattr(self._explainer.data, "columns", ()))]
+        if name not in columns:
+            raise unknown("column", name, columns)
+        for derived in builder.derived:
+            if derived.name == name:
+                raise InputError(
+                    f"{name} = {derived.text}, so it cannot differ alone; name its parts"
                 )
-            elif whole:
-                features.append(whole)
-                if whole.name != name:
-                    notes.append(f"{name} goes together with the rest of {whole.name}")
-                if whole.columns not in tested and not builder.derived:
-                    notes.append(f"no tree tests {name}, which is no proof that it has no proxy")
-        return features, notes
+        feature = builder.names.whole_feature(name) if name in builder.names.all else None
+        return feature if feature in builder.features else None
 
-    def _question(
-        self, claim: str, space: Space, time_limit: Seconds, rising: int | None = None
-    ) -> AuditQuestion:
-        deadline_after(time_limit)
-        load_kernels(Kind.SEPARATOR)
-        data = [
-            self._data if builder is self.builder else DataPredictions(builder.plain.translation)
-            for builder in space.builders
-        ]
-        search = AuditSearch(space, Sample(space, data), Clock(), self._crosscheck, rising)
-        claim += f", where {' and '.join(space.where)}" * bool(space.where)
-        question = AuditQuestion(
-            search, Finding(claim=claim, assumptions=space.assumptions), time_limit
-        )
-        question.finding.notes = [x for view in space.views for x in view.translation.model.trusted]
-        if space.where and search.derived_solver.parts and search.is_empty():
-            raise space.no_row()
-        return question
+    def _notes_on(self, name: str, feature: Feature | None) -> list[str]:
+        if feature is None:
+            return [f"the model does not use {name}, {_NO_PROXY}"]
+        notes = []
+        if feature.name != name:
+            notes.append(f"{name} goes together with the rest of {feature.name}")
+        is_tested = any(axis.feature.columns == feature.columns for axis in self._translation.axes)
+        if not is_tested and not self._builder.derived:
+            notes.append(f"no tree tests {name}, {_NO_PROXY}")
+        return notes
 
-    def _sides(self, between: Range | None, of: Any) -> tuple[list[tuple[Outcome, Outcome]], str]:
-        """The pairs of outcomes that may not occur together. The last mirrors the others."""
+    def _flips(self, between: Range | None, of: Any) -> list[Flip]:
+        """Returns the pairs of outcomes that may not occur together."""
         if between is None:
             if not self._classes:
                 raise InputError(
                     "the model predicts a number; give a range, as in between=(10, 20)"
                 )
-            classes = map(self._scoring.outcome_of, range(len(self._classes)))
-            return [(each, ~each) for each in classes], "come to different decisions"
-        index, (low, high) = self._scored(of), self._ends("between", between)
+            outcomes = map(self._translation.scoring.outcome_of, range(len(self._classes)))
+            return [(outcome, ~outcome) for outcome in outcomes]
+        low, high = self._ends("between", between)
         if math.isinf(low) or math.isinf(high):
             raise InputError(f"between needs both ends, not {between!r}")
-        below, above = ~Outcome(index, (low, math.inf)), ~Outcome(index, (-math.inf, high))
-        words = f"score below {low:.12g} and above {high:.12g}"
-        if self._of_class(of):
-            words += f" for {self._class_words(index)}"
-        return [(below, above), (above, below)], words
+        below = ~Outcome(self._scored(of), (low, math.inf))
+        above = ~Outcome(self._scored(of), (-math.inf, high))
+        return [(below, above), (above, below)]
 
-    def _ends(self, what: str, given: Range) -> tuple[float, float]:
-        ends = ends_of(what, given)
-        if self._classes and not self._scoring.model.family.has_raw_scores:
+    def _flip_words(self, between: Range | None, of: Any) -> str:
+        if between is None:
+            return "come to different decisions"
+        low, high = self._ends("between", between)
+        whose = self._of_class(of).replace(" of ", " for ", 1)
+        return f"score below {low:.12g} and above {high:.12g}{whose}"
+
+    def _ends(self, keyword: str, scores: Range) -> tuple[float, float]:
+        """Returns the checked ends of a range of scores. An open end is infinite."""
+        ends = ends_of(keyword, scores)
+        if self._classes and not self._translation.model.family.has_raw_scores:
             check_probabilities(ends)
         if not any(map(math.isfinite, ends)):
-            raise InputError(f"{what} needs a lower or an upper end")
+            raise InputError(f"{keyword} needs a lower or an upper end")
         return ends
 
-    def _class(self, label: Any) -> int:
+    def _class_index(self, label: Any) -> int:
         return class_index(label, self._classes, self._explainer.class_names)
 
     def _class_words(self, index: int) -> str:
@@ -382,20 +341,50 @@ class Audit:
         return self._explainer.class_names.get(label) or plain_words(label)
 
     def _of_class(self, of: Any) -> str:
-        """The words that say whose score is meant. The usual score of two classes needs none."""
-        if of is None or not self._classes or (self._class(of) == 1 and not self._classes[2:]):
+        """Returns words such as " of class 0". The usual score of two classes needs none."""
+        if of is None or not self._classes or (len(self._classes) == 2 and self._scored(of) == 1):
             return ""
-        return f" of {self._class_words(self._class(of))}"
+        return f" of {self._class_words(self._scored(of))}"
 
     def _scored(self, of: Any, outcome: Outcome | None = None) -> int:
-        """The class whose score is meant."""
-        if not self._classes or (of is None and not self._classes[2:]):
-            return int(bool(self._classes))
-        if of is None and outcome is None:
+        """Returns the index of the class whose score is meant, which is 0 for a regressor.
+
+        With no `of`, that is the second of two classes or, among more, the outcome's.
+        """
+        if not self._classes:
+            return 0
+        if of is not None:
+            return self._class_index(of)
+        if len(self._classes) == 2:
+            return 1
+        if outcome is None:
             raise InputError(
                 "the model has several classes; name the one whose score is meant, as in of=..."
             )
-        return outcome.index if of is None and outcome else self._class(of)
+        return outcome.index
+
+
+def _refute_for_one_row(
+    question: AuditQuestion, failures: Sequence[Sequence[Outcome]], scored: list[int]
+) -> Finding:
+    """Returns the finding on whether any row fails. A failure has an outcome for each model."""
+    space = question.space
+
+    def fails(failures: Sequence[Sequence[Outcome]], predictions: list[Prediction]) -> Array:
+        verdicts = [list(map(Outcome.holds_in, outcomes, predictions)) for outcomes in failures]
+        return np.asarray(np.all(verdicts, axis=1).any(axis=0))
+
+    def is_shown_by(outcomes: Sequence[Outcome], rows: list[Values]) -> bool:
+        return bool(fails([outcomes], [view.predict(rows, True) for view in space.views])[0])
+
+    faults = []
+    for outcomes in failures:
+        target = space.target(outcomes[0])
+        if len(outcomes) > 1:
+            target &= space.target(outcomes[1], model=1)
+        faults.append(Fault(target, partial(is_shown_by, outcomes), scored))
+    refuting_rows = partial(question.search.refuting_rows, partial(fails, failures))
+    return question.refute(faults, lambda _stride: refuting_rows(), refuting_rows)
 
 
 def _listed(names: Collection[str]) -> str:

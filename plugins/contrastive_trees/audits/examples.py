@@ -1,4 +1,7 @@
-"""What illustrates a finding: its rows, the score along a feature, and the region of the fault."""
+"""What illustrates a finding: its example rows, and the region in which every row fails.
+
+A *witness* is the row, or the two, that the search found. A *box* has some cells of each feature.
+"""
 
 import time
 from collections.abc import Collection, Sequence
@@ -24,38 +27,41 @@ from contrastive_trees.search.searcher import OverBudgetError
 from contrastive_trees.values import Blank, is_number
 
 _WIDENING_BOXES = 200
+"""The work that one try at a wider region may take."""
 _REASON_SHARE, _WIDENING_SHARE = 0.1, 0.5
 """The shares of the time limit by which a region's reason, and then its widening, must end."""
 
 
 def exhibit(space: Space, witness: Witness, scored: Sequence[int]) -> Exhibit:
-    """`scored` has the class whose score is shown, for each model."""
+    """Returns a witness as a finding shows it: its rows, with the models' own scores for them.
+
+    `scored` has, for each model, the class whose score is shown.
+    """
     unread = _unread_names(space)
-    witness = witness._replace(rows=_anonymous(space, witness.rows, unread))
+    rows = _anonymous(space, witness.rows, unread)
     scores: list[float] = []
-    rows, frames = [dict[object, object]() for _ in witness.rows], []
+    labelled: list[dict[Any, Any]] = [{} for _ in rows]
+    typed_columns = {}
     for view, index in zip(space.views, scored, strict=True):
-        own, schema = list(map(view.row, witness.rows)), view.translation.schema
-        scores += view.predict(witness.rows, True).scores[:, index].tolist()
+        scores += view.predict(rows, True).scores[:, index].tolist()
+        schema, model_rows = view.translation.schema, list(map(view.row, rows))
         joint_name = dict(zip(schema.names, view.names, strict=True))
-        for row, values in zip(rows, own, strict=True):
-            for name, value in schema.labelled(values).items():
-                row.setdefault(joint_name[name], value)
-        table = schema.layout.table(list(zip(*own, strict=True)), view.translation.dtypes)
+        for shown, row in zip(labelled, model_rows, strict=True):
+            for name, value in schema.labelled(row).items():
+                shown.setdefault(joint_name[name], value)
+        table = schema.layout.table(list(zip(*model_rows, strict=True)), view.translation.dtypes)
         if isinstance(table, pd.DataFrame):
-            # The dtype of a dropped column may list its values, such as people's names.
-            is_used = [name not in unread for name in view.names]
-            frames.append(table.set_axis(view.names, axis=1).loc[:, is_used])
-    frame = pd.DataFrame(rows)
-    for name, column in chain.from_iterable(each.items() for each in reversed(frames)):
-        if name in frame:  # With the dtypes that the models get.
-            frame[name] = column
-    line = _line(space, witness.rows[0], scored[0]) if space.twins else None
-    return Exhibit(rows, frame, scores, witness.row, witness.is_in_data, line)
+            typed_columns = dict(table.set_axis(view.names, axis=1).items()) | typed_columns
+    frame = pd.DataFrame(labelled)
+    # It gets the models' dtypes, but not that of an unread column, which may list people's names.
+    for name in typed_columns.keys() & set(frame) - unread:
+        frame[name] = typed_columns[name]
+    line = _line(space, rows[0], scored[0]) if space.twins else None
+    return Exhibit(labelled, frame, scores, witness.row, witness.is_in_data, line)
 
 
 def _unread_names(space: Space) -> set[Any]:
-    """The columns that reach no model, no formula and no `where`."""
+    """Returns the columns that reach no model, no formula and no `where`."""
     read = set(chain.from_iterable(space.names))
     for view in space.views:
         columns = set(view.translation.model.sources)
@@ -66,18 +72,19 @@ def _unread_names(space: Space) -> set[Any]:
     return {name for view in space.views for name in view.names} - read
 
 
-def _anonymous(space: Space, rows: list[Values], unread: Collection[Any]) -> list[Values]:
-    """The rows without their values in the unread columns, which may identify a person.
+def _anonymous(space: Space, rows: list[Values], unread: set[Any]) -> list[Values]:
+    """Returns the rows without their values in the unread columns, which may identify a person.
 
     A step may check a column before it drops it. So numbers become 0 if the pipeline takes no
-    blank, and a category stays if it takes no other.
+    blank, and an encoded category stays if it takes no other.
     """
-    present = [name for name in unread if name in space.used_names]
-    if not present:
-        return rows
-    blanks = dict.fromkeys(present, Blank.NAN)
-    zeros = {name: 0 for name in present if is_number(rows[0][name])}
-    for replacements in (blanks, blanks | zeros, zeros):
+    encoded = {
+        view.names[column] for view in space.views for column in view.translation.model.categories
+    }
+    blanks = dict.fromkeys(unread, Blank.NAN)
+    zeros = {name: 0 for name in unread if is_number(rows[0][name])}
+    unencoded = dict.fromkeys(unread - encoded, Blank.NAN)
+    for replacements in (blanks, blanks | zeros, unencoded | zeros, zeros):
         replaced = [row | replacements for row in rows]
         with suppress(InputError, TypeError, ValueError):
             for view in space.views:
@@ -86,27 +93,32 @@ def _anonymous(space: Space, rows: list[Values], unread: Collection[Any]) -> lis
     return rows
 
 
-def _line(space: Space, row: Values, scored: int) -> Line | None:
+def _line(space: Space, values: Values, scored: int) -> Line | None:
+    """Returns a row's score in each cell of the first doubled axis. None if that has no cell."""
     view, index = space.views[0], next(iter(space.twins))
-    axis, own, rows = space.axes[index], view.row(row), []
+    axis, row = space.axes[index], view.row(values)
     cells = members(space.region.box[index] & ~axis.missing)
-    values = [nearest_value(axis, 1 << cell, axis.feature.read(own)) for cell in cells]
-    if any(each.expression.divisors for each in view.derived) and axis.ordered:
-        values = [value for value in values if value]
-    for value in values:
-        axis.feature.write(value, moved := list(own))
-        rows.append(followed(view.derived, moved, own))
-    scores = view.translation.predict(rows).scores[:, scored].tolist() if rows else []
-    return Line(axis.feature.name, values, scores) if rows else None
+    stops = [nearest_value(axis, 1 << cell, axis.feature.read(row)) for cell in cells]
+    if axis.ordered and any(derived.expression.divisors for derived in view.derived):
+        stops = [value for value in stops if value != 0]
+    if not stops:
+        return None
+    moved_rows = []
+    for value in stops:
+        moved = list(row)
+        axis.feature.write(value, moved)
+        moved_rows.append(followed(view.derived, moved, row))
+    scores = view.translation.predict(moved_rows).scores[:, scored]
+    return Line(axis.feature.name, stops, scores.tolist())
 
 
 def region(
     search: AuditSearch, witness: Witness, fault: Target, seconds: float
 ) -> list[Condition] | None:
-    """Conditions around the witness under which every row has the fault, found in `seconds`.
+    """Returns conditions around the witness under which every row has the fault.
 
     They are its smallest reason as far as time allows, widened, and with the cells that `where`
-    needs. None if the time runs out before the verifier has confirmed them.
+    needs. None if `seconds` run out before the verifier has confirmed them.
     """
     space, point, started = search.space, witness.point, time.monotonic()
     search.clock.deadline = started + _REASON_SHARE * seconds
@@ -135,7 +147,7 @@ def region(
 
 
 def _reason(search: AuditSearch, point: Point, fault: Target) -> Collection[int]:
-    """The fewest axes found in time whose cells at the point are enough for the fault."""
+    """Returns the fewest axes found in time whose cells at the point are enough for the fault."""
     task = RowTask(point, fault, ~fault, Region(search.space.grid.everything))
     reason = task.whole(point)
     with suppress(TimeoutError):
@@ -145,7 +157,7 @@ def _reason(search: AuditSearch, point: Point, fault: Target) -> Collection[int]
 
 
 def _widened(search: AuditSearch, box: Box, index: int, point: Point, fault: Target) -> Box:
-    """The box with more cells on one axis, as far as a short search shows the fault throughout."""
+    """Returns the box with more cells on one axis, where a short search shows the fault in all."""
     axis, cell = search.space.axes[index], point[index]
     room = search.space.region.room(box, index)
     candidates = [room]

@@ -1,7 +1,8 @@
 """Fits the models of an audit to their data and to each other, so that no known row is left out.
 
-Columns are matched by name. Each model's features are widened to the values that either table has,
-and a name that stands for two things is split in two or refused.
+A model comes as its `QuestionBuilder`, which has its data, features and formulas. Columns are
+matched by name. Each model's features are widened to the values that either table has, and a name
+that stands for two things is split in two or refused.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,7 +24,7 @@ from contrastive_trees.values import Blank, native
 
 
 def covering_its_data(builder: QuestionBuilder) -> QuestionBuilder:
-    """The model over features that have every category of its data, even a misspelt one."""
+    """Returns the model over features with every category of its data, even a misspelt one."""
     schema = builder.schema
     categorical = [feature for feature in builder.features if feature.categories is not None]
     columns = {column: column for feature in categorical for column in feature.columns}
@@ -31,7 +32,7 @@ def covering_its_data(builder: QuestionBuilder) -> QuestionBuilder:
 
 
 def challenger_names(first: QuestionBuilder, challenger: QuestionBuilder) -> list[Any]:
-    """The name of each of the challenger's columns in a row that serves both models.
+    """Returns the name of each of the challenger's columns in a row that serves both models.
 
     A column that the two compute by different formulas gets a name of its own.
     """
@@ -42,8 +43,8 @@ def challenger_names(first: QuestionBuilder, challenger: QuestionBuilder) -> lis
         if namesake is None:
             continue
         has_step = derived.is_added or namesake.is_added
-        essence = _essence(derived, challenger.schema, has_step)
-        if _essence(namesake, first.schema, has_step) != essence:
+        identity = _identity(derived, challenger.schema, has_step)
+        if _identity(namesake, first.schema, has_step) != identity:
             names[derived.column] = f"{derived.name} (challenger)"
     return names
 
@@ -51,7 +52,7 @@ def challenger_names(first: QuestionBuilder, challenger: QuestionBuilder) -> lis
 def matched(
     first: QuestionBuilder, challenger: QuestionBuilder
 ) -> tuple[QuestionBuilder, QuestionBuilder]:
-    """Both models, each over features that have the values of the other's data too.
+    """Returns both models, each over features that have the values of the other's data too.
 
     Raises InputError if the tables show that one name means different things to them.
     """
@@ -89,6 +90,7 @@ def are_equal(first: Any, second: Any) -> bool:
 
 
 def _differences(first: Any, second: Any) -> Any:
+    """Returns for each row whether two columns differ there. Two blanks are equal."""
     is_missing = [np.asarray(column.isna()) for column in (first, second)]
     are_present = ~is_missing[0] & ~is_missing[1]
     differs = is_missing[0] != is_missing[1]
@@ -96,8 +98,8 @@ def _differences(first: Any, second: Any) -> Any:
     return differs
 
 
-def _essence(derived: Derived, schema: Schema, has_step: bool) -> tuple[Any, ...]:
-    """What two formulas must share to be one column.
+def _identity(derived: Derived, schema: Schema, has_step: bool) -> tuple[Any, ...]:
+    """Returns what two formulas must share to be one column.
 
     Only a step fixes what happens where a part is missing. A table may just have no such row.
     """
@@ -106,21 +108,16 @@ def _essence(derived: Derived, schema: Schema, has_step: bool) -> tuple[Any, ...
     return (*formula, derived.filler, codes) if has_step else formula
 
 
-def _lacking_a_part(derived: Derived, numbers: dict[int, Array]) -> Array:
-    """For each row, whether one of the parts among these columns is missing."""
-    parts = numbers.keys() & set(derived.expression.columns)
-    return np.asarray(np.any([np.isnan(numbers[part]) for part in parts], axis=0))
-
-
 def _covering_missing_parts(
     builder: QuestionBuilder, table: Schema, columns: dict[int, int]
 ) -> QuestionBuilder:
-    """The model with formulas that also cover another table's rows in which a part is missing."""
+    """Returns the model with formulas that cover another table's rows with a missing part too."""
     formulas, features = [], list(builder.features)
     for derived in builder.derived:
         shared = {derived.column, *derived.expression.columns} & columns.keys()
         numbers = {c: floats_of(table.column(columns[c])) for c in shared if table.size}
-        is_lacking = _lacking_a_part(derived, numbers)
+        parts = numbers.keys() - {derived.column}
+        is_lacking = np.any([np.isnan(numbers[part]) for part in parts], axis=0)
         if is_lacking.any() and derived.column in numbers:
             derived = _with_fillers(derived, builder.schema, numbers[derived.column][is_lacking])
         elif is_lacking.any() and derived.filler is Blank.NAN:
@@ -134,7 +131,7 @@ def _covering_missing_parts(
 
 
 def _with_fillers(derived: Derived, schema: Schema, fillers: Array) -> Derived:
-    """The formula of a model's own data, widened to what another table has for a missing part."""
+    """Returns the formula, widened to the values that another table has for a missing part."""
     expected = np.nan if derived.filler is Blank.NAN else derived.filler
     if expected is None or np.allclose(fillers, expected, rtol=0, atol=0, equal_nan=True):
         return derived
@@ -145,7 +142,7 @@ def _with_fillers(derived: Derived, schema: Schema, fillers: Array) -> Derived:
 
 
 def _admitting_blank(features: Sequence[Feature], column: int) -> list[Feature]:
-    """The features, of which the one for this column may now be missing."""
+    """Returns the features, of which the one for this column may now be missing."""
     widened: list[Feature] = []
     for feature in features:
         if feature.columns == (column,):
@@ -169,7 +166,7 @@ def _with_fractions(feature: Feature, schema: Schema) -> Feature:
 def _admitting(
     features: Sequence[Feature], table: Schema, columns: dict[int, int]
 ) -> list[Feature]:
-    """The features, widened to the values of a table. `columns` has their places in that."""
+    """Returns the features, widened to a table's values. `columns` has their places in that."""
     widened = []
     for feature in features:
         pieces = [feature]
@@ -182,7 +179,7 @@ def _admitting(
 
 
 def _telling_rows(feature: Feature, series: Sequence[Any]) -> Iterator[Any]:
-    """A row for each category or, of numbers, one each for a blank, a fraction and both ends."""
+    """Yields a row for each category or, of numbers, for a blank, a fraction and both ends."""
     if feature.categories is not None:
         rows = np.unique(value_codes(series), return_index=True)[1].tolist()
     else:
@@ -204,7 +201,7 @@ def _admitting_row(feature: Feature, row: Any) -> Sequence[Feature]:
 
 
 def _share_of_other_values(first: Any, second: Any) -> float:
-    """The share of rows in which two columns differ by more than rounding or float32 explains."""
+    """Returns the share of rows in which two columns differ by more than rounding explains."""
     differs = _differences(first, second)
     if differs.any() and first.dtype.kind in "iuf" and second.dtype.kind in "iuf":
         numbers = floats_of(first), floats_of(second)

@@ -1,21 +1,25 @@
-"""Two rows that differ only in some features: when they get two outcomes, and when a sum falls."""
+"""Claims about two rows that differ only in some features: a flip of the outcome, or a fall.
+
+The two rows are one point of a doubled space, in which each axis that may differ has a *twin* for
+the second row. This file writes such claims as targets and sums for the search, and looks for them
+among the rows of the data.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import chain, product
 from math import prod, ulp
 
 import numpy as np
 
 from contrastive_trees.audits.question import Fault
-from contrastive_trees.audits.search import AuditSearch, Witness
+from contrastive_trees.audits.search import AuditSearch, Objective, Witness
 from contrastive_trees.audits.space import Space, Values
 from contrastive_trees.ensemble.boxes import (
     Box,
     Cells,
     Point,
-    Region,
     members,
     moved,
     narrowed,
@@ -38,243 +42,278 @@ from contrastive_trees.ensemble.trees import Trees
 from contrastive_trees.translation.means import MeanScoring
 from contrastive_trees.translation.scoring import Outcome
 
+Flip = tuple[Outcome, Outcome]
+"""An outcome for the first row and one for the second, which the claim forbids together."""
 _MOST_TRIED = 16
-"""With more combinations of the other features, a row of the data gets a search of its own."""
+"""With more combinations of the features' cells, a row of the data gets a search of its own."""
+_SPARE_STEPS = 1000
+"""So many times a sum's resolution keep a level clear of the order in which leaves are added."""
 
 
 class Pairs:
+    """The pairs of rows of one question."""
+
     def __init__(self, single: Space, search: AuditSearch) -> None:
+        """`single` is the space of one row, and the search's is that doubled."""
         self._single, self._search, self._space = single, search, search.space
-        trees = single.views[0].scoring.trees
-        self._differences = Differences(trees, self._space.grid, self._space.twins)
+        self._scoring = single.views[0].scoring
+        self._differences = Differences(self._scoring.trees, self._space.grid, self._space.twins)
+        self._axis, self._twin = next(iter(self._space.twins.items()))
+        """The first doubled axis, along which `monotone` looks, and its twin."""
 
     @cached_property
-    def difference(self) -> Difference:
+    def _difference(self) -> Difference:
         return self._differences.within(self._space.grid.everything)
 
-    def flip(self, first: Outcome, second: Outcome, scored: int) -> Fault:
-        """That the first row has one outcome, and the second the other."""
-        space = self._space
-        both = space.target(first) & space.target(second, row=1)
-        goals = tuple(Goal([*goal.margins, *self._implied(goal)]) for goal in both.goals)
-
-        def is_shown(rows: list[Values]) -> bool:
-            found = space.views[0].predict(rows, True)
-            return bool(first.holds_in(found)[0] and second.holds_in(found)[1])
-
-        return Fault(Target(goals, both.opposing, both.settle), is_shown, [scored])
-
-    def _implied(self, goal: Goal) -> Iterator[Margin]:
-        """If the rows must be on two sides of one sum, it must rise by the gap.
-
-        A gap within rounding bounds little, but some tree must still rise.
-        """
-        own = goal.margins[0].sum.trees
-        linear = [margin for margin in goal.margins if not margin.share]
-        for one, other in product(linear, repeat=2):
-            is_opposite = np.array_equal(one.sum.values, -other.sum.values)
-            if one.sum.trees is own and other.sum.trees is not own and is_opposite:
-                rise = self.difference.of(other.sum)
-                gap = sum(min(x.levels.maybe, x.levels.exact) - x.sum.base for x in (one, other))
-                if gap <= 0:  # A tree that rises pays for the gap, and a little more.
-                    spare = 1000 * resolution_of(rise)
-                    rise = Sum(rise.trees, rise.values + (rise.values > 0) * (spare - gap))
-                    gap = spare
-                yield Margin(rise, Levels.at(gap - resolution_of(rise)))
-        scoring = self._single.views[0].scoring
-        means = [(x, x.share) for x in goal.margins if x.share and x.share.trees]
-        for (one, first), (other, second) in product(means, repeat=2):
-            are_ends = not (first.later or second.later) and first.sign != second.sign
-            if one.sum.trees is own and other.sum.trees is not own and are_ends:
-                assert isinstance(scoring, MeanScoring)
-                parts = (scoring.mean() * second.sign).parts
-                gains = self._gains(parts, self.difference, 2 * max(scoring.tolerances))
-                gap = max(first.maybe + second.maybe - 1e-12, ulp(0))
-                yield from linked_sum(gains, gap, gap)
-
-    def _gains(self, parts: Sequence[Margin], difference: Difference, spare: float) -> list[Margin]:
-        """The most that each part of a linked_sum gains. A tree that rises may round by `spare`."""
-        rises = [(difference.of(part.sum), part.share.link_table) for part in parts if part.share]
-        return [
-            Margin(
-                Sum(rise.trees, rise.values + (rise.values > 0) * spare),
-                Levels.at(resolution_of(rise) * (not spare)),
-                share=Share(link_table.gains),
-            )
-            for rise, link_table in rises
-        ]
-
-    def rise(self, total: Quantity, difference: Difference | None = None) -> Quantity:
-        """What the second row has more than the first."""
-        difference = difference or self.difference
-        if isinstance(total, Sum):
-            return difference.of(total)
-        first, second = (
-            [part._replace(sum=replace(part.sum, trees=trees)) for part in total.parts]
-            for trees in self._trees
-        )
-        parts, ceiling = [*second, *opposite(first)], self._gains(total.parts, difference, 0)
-        return LinkedSum(parts, [*total.bends] * 2, total.divisor, ceiling)
-
     @cached_property
-    def _trees(self) -> list[Trees]:
-        """Those of each row."""
+    def _trees_by_row(self) -> list[Trees]:
         return [self._space.trees_of(self._space.views[0], row) for row in (0, 1)]
 
+    def flip(self, outcomes: Flip, scored: int) -> Fault:
+        """Returns the fault that the first row has one outcome, and the second the other."""
+        first, second = outcomes
+        both = self._space.target(first) & self._space.target(second, row=1)
+        goals = tuple(
+            Goal([*goal.margins, *self._rises_of_sums(goal), *self._rises_of_means(goal)])
+            for goal in both.goals
+        )
+
+        def is_shown_by(rows: list[Values]) -> bool:
+            prediction = self._space.views[0].predict(rows, True)
+            return bool(first.holds_in(prediction)[0] and second.holds_in(prediction)[1])
+
+        return Fault(Target(goals, both.opposing, both.settle), is_shown_by, [scored])
+
+    def _margins_by_row(self, goal: Goal) -> Iterator[tuple[Margin, Margin]]:
+        """Yields each margin that a goal asks of the first row, with each of the second."""
+        first_trees = goal.margins[0].sum.trees
+        for first, second in product(goal.margins, repeat=2):
+            if first.sum.trees is first_trees and second.sum.trees is not first_trees:
+                yield first, second
+
+    def _rises_of_sums(self, goal: Goal) -> Iterator[Margin]:
+        """Yields margins that a goal implies, and that let the search prune much earlier.
+
+        If the rows must lie on two sides of one sum, that must rise between them by the gap.
+        """
+        for first, second in self._margins_by_row(goal):
+            if (
+                first.share
+                or second.share
+                or not np.array_equal(first.sum.values, -second.sum.values)
+            ):
+                continue
+            rise = self._difference.of(second.sum)
+            gap = sum(min(m.levels.maybe, m.levels.exact) - m.sum.base for m in (first, second))
+            if gap <= 0:
+                # A gap within rounding bounds little, but some tree must still rise. So each
+                # tree that does is made to pay for the gap, and for a little more.
+                spare = _SPARE_STEPS * resolution_of(rise)
+                rise = Sum(rise.trees, rise.values + (rise.values > 0) * (spare - gap))
+                gap = spare
+            yield Margin(rise, Levels.at(gap - resolution_of(rise)))
+
+    def _rises_of_means(self, goal: Goal) -> Iterator[Margin]:
+        """As `_rises_of_sums`, for a mean of models. Its level stands with its last member."""
+        for first, second in self._margins_by_row(goal):
+            one, other = first.share, second.share
+            if not (one and one.trees and other and other.trees):
+                continue
+            if not (one.later or other.later) and one.sign != other.sign:
+                assert isinstance(self._scoring, MeanScoring)
+                members_of_mean = (self._scoring.mean() * other.sign).parts
+                rounding = 2 * max(self._scoring.tolerances)
+                gap = max(one.maybe + other.maybe - 1e-12, ulp(0))
+                yield from linked_sum(_gains(members_of_mean, self._difference, rounding), gap, gap)
+
+    def rise(self, quantity: Quantity, difference: Difference | None = None) -> Quantity:
+        """Returns by how much a quantity is greater for the second row than for the first."""
+        difference = difference or self._difference
+        if isinstance(quantity, Sum):
+            return difference.of(quantity)
+        first, second = (
+            [part._replace(sum=replace(part.sum, trees=trees)) for part in quantity.parts]
+            for trees in self._trees_by_row
+        )
+        ceiling = _gains(quantity.parts, difference, rounding=0)
+        bends = [*quantity.bends, *quantity.bends]
+        return LinkedSum([*second, *opposite(first)], bends, quantity.divisor, ceiling)
+
+    def loss(self, quantity: Quantity, box: Box) -> Objective:
+        """Returns what a quantity loses from the first row to the second, in a box of `steps`."""
+        sides = {self._axis: box[self._axis], self._twin: box[self._twin]}
+        difference = self._differences.within(within(self._space.grid.everything, sides))
+        return Objective(self.rise(-quantity, difference), box)
+
+    def steps(self, order: Sequence[int]) -> Iterator[Box]:
+        """Yields the boxes of all pairs that are neighbours on the first doubled axis.
+
+        `order` has its cells, ascending. Where a rule forbids the next cell, the neighbour is the
+        first one past the gap. Gaps that come from formulas are not known in cells, so then every
+        higher cell counts.
+        """
+        space, axis, twin = self._space, self._axis, self._twin
+        box, forbidden = self._single.region
+        following = list(space.twins)[1:]
+        ruled = {index for sides in forbidden for index in sides}
+        has_unknown_gaps = (
+            space.inequalities and axis in self._search.derived_solver.parts
+        ) or any(
+            box[index] != space.grid.everything[index] or index in ruled for index in following
+        )
+        for place, cell in enumerate(order):
+            start = narrowed(space.grid.everything, axis, 1 << cell)
+            if has_unknown_gaps:
+                yield narrowed(start, twin, sum(1 << higher for higher in order[place:]))
+                continue
+            if following:  # A derived column may change its cell while its part keeps one.
+                yield narrowed(start, twin, 1 << cell)
+            # The boxes of the first rows for which all cells so far were forbidden.
+            skipping = {tuple(start)}
+            for higher in order[place + 1 :]:
+                yield from (narrowed(list(rows), twin, 1 << higher) for rows in sorted(skipping))
+                gaps = [
+                    sides | {axis: -1} for sides in forbidden if sides.get(axis, 0) >> higher & 1
+                ]
+                overlaps = (within(list(rows), gap) for rows in skipping for gap in gaps)
+                skipping = {tuple(rows) for rows in overlaps if all(rows)}
+                if not skipping:
+                    break
+
     def flips_in_data(
-        self, outcomes: Sequence[tuple[Outcome, Outcome]], faults: Sequence[Fault], stride: int
+        self, flips: Sequence[Flip], faults: Sequence[Fault], stride: int
     ) -> Iterator[Witness]:
+        """Yields the rows of the data whose outcome some other values of the features flip.
+
+        One pass over the trees tells the outcome in all cells of the widest doubled axis, and the
+        cells of the other doubled axes are tried one by one.
+        """
         box, search = self._space.region.box, self._search
-        *tried, along = sorted(self._space.twins, key=lambda n: box[n].bit_count())
-        if search.derived_solver.parts or prod(box[n].bit_count() for n in tried) > _MOST_TRIED:
-            return chain.from_iterable(
-                search.in_data(x.target, None, stride=stride) for x in faults
-            )
-        targets = {
-            x: self._single.target(x)
-            for x in chain(*outcomes)
-            if not x.is_negated or ~x not in chain(*outcomes)
-        }
+        *tried, along = sorted(self._space.twins, key=lambda axis: box[axis].bit_count())
+        combination_count = prod(box[axis].bit_count() for axis in tried)
+        if search.derived_solver.parts or combination_count > _MOST_TRIED:
+            return chain.from_iterable(search.scan_by_search(way.target, stride) for way in faults)
+        target_of = cache(self._single.target)
+        outcomes = set(chain(*flips))
 
-        def cells(
-            outcome: Outcome, point: Point, known: dict[tuple[Outcome, Point], Cells]
-        ) -> Cells:
-            if outcome not in targets:
-                return ~cells(~outcome, point, known)
-            if (outcome, point) not in known:
-                known[outcome, point] = search.searcher.where(
-                    targets[outcome], point, along, box[along]
-                )
-            return known[outcome, point]
+        def completed(point: Point) -> Point | None:
+            @cache
+            def cells_with(outcome: Outcome, row: Point) -> Cells:
+                if outcome.is_negated and ~outcome in outcomes:
+                    return ~cells_with(~outcome, row)
+                return search.searcher.where(target_of(outcome), row, along, box[along])
 
-        def showing(point: Point) -> Point | None:
-            own, known = point[: len(self._single.axes)], dict[tuple[Outcome, Point], Cells]()
-            for second in (b for a, b in outcomes if cells(a, own, known) >> own[along] & 1):
-                for combination in product(*(members(box[n]) for n in tried)):
-                    other = own
-                    for axis, cell in zip(tried, combination, strict=True):
-                        other = moved(other, axis, cell)
-                    if found := cells(second, other, known) & self._room(other, along):
-                        other = moved(other, along, point_in([found], (own[along],))[0])
-                        return (*own, *(other[n] for n in self._space.twins))
+            first = point[: len(self._single.axes)]
+            wanted = [to for start, to in flips if cells_with(start, first) >> first[along] & 1]
+            for outcome, *cells in product(wanted, *(members(box[axis]) for axis in tried)):
+                second = first
+                for axis, cell in zip(tried, cells, strict=True):
+                    second = moved(second, axis, cell)
+                if flipping := cells_with(outcome, second) & self._room(second, along):
+                    second = moved(second, along, point_in([flipping], (first[along],))[0])
+                    return (*first, *(second[axis] for axis in self._space.twins))
             return None
 
-        return search.in_data(faults[0].target, showing, stride=stride)
+        return search.scan(completed, stride)
 
-    def flips_by_predictions(
-        self, outcomes: Sequence[tuple[Outcome, Outcome]]
+    def falls_in_data(
+        self, quantity: Quantity, order: Sequence[int], least: float, stride: int
     ) -> Iterator[Witness]:
-        """Two rows of the data that differ only in the features, and that get such outcomes."""
+        """Yields the rows of the data whose quantity loses over `least` at some higher value."""
+        axis, search = self._axis, self._search
+        if search.derived_solver.parts:
+            falling = reaching(self.rise(-quantity), least)
+            return search.scan_by_search(falling, stride, partial(self._box_above, order))
+        if isinstance(quantity, Sum):
+            quantity = _part_testing(quantity, axis)
+        goal = goal_of(quantity, 0, 0)
+        higher_cells = {cell: np.array(order[place + 1 :], int) for place, cell in enumerate(order)}
+
+        def completed(point: Point) -> Point | None:
+            first = point[: len(self._single.axes)]
+            cells = higher_cells.get(first[axis])
+            if cells is None or not len(cells):
+                return None
+            values = value_of(quantity, search.searcher.totals_along(goal, first, axis))
+            lower_valued = cells[values[cells] < values[first[axis]] - least].tolist()
+            room = self._room(first, axis)
+            return next(((*first, cell) for cell in lower_valued if room >> cell & 1), None)
+
+        return search.scan(completed, stride)
+
+    def _box_above(self, order: Sequence[int], point: Point) -> Box:
+        """Returns the box in which the second row's cell is at least the point's own."""
+        own_cell = point[self._axis]
+        cells = order[order.index(own_cell) :] if own_cell in order else ()
+        return narrowed(self._space.region.box, self._twin, sum(1 << cell for cell in cells))
+
+    def _room(self, point: Point, axis: int) -> Cells:
+        """Returns the cells to which one row can move on an axis without breaking `where`."""
+        region = self._single.region
+        if not region.forbidden:
+            return region.box[axis]
+        return region.room([1 << cell for cell in point], axis)
+
+    def flips_by_predictions(self, flips: Sequence[Flip]) -> Iterator[Witness]:
+        """Yields pairs from the data that differ only in the features, and flip by `predict`."""
         sample = self._search.sample
         rows = sample.predicted_rows
         groups = sample.twin_groups(rows, self._search.derived_solver.parts)
         prediction = sample.prediction(rows)
-        for pair in outcomes:
-            first, second = (np.flatnonzero(outcome.holds_in(prediction)) for outcome in pair)
+        for outcomes in flips:
+            first, second = (outcome.holds_in(prediction) for outcome in outcomes)
             _, ones, others = np.intersect1d(groups[first], groups[second], return_indices=True)
-            for one, other in zip(rows[first[ones]], rows[second[others]], strict=True):
-                yield self._witness_of(int(one), int(other))
+            yield from map(
+                self._witness_of, rows[first][ones].tolist(), rows[second][others].tolist()
+            )
 
     def fall_by_predictions(self, order: Sequence[int], scored: int, sign: int) -> Witness | None:
-        """Two rows of the data between which the feature alone rises, and `sign` × score falls."""
-        sample, axis = self._search.sample, next(iter(self._space.twins))
-        ranks = np.full(self._space.axes[axis].size, -1)
-        ranks[list(order)] = np.arange(len(order))
-        rows = sample.predicted_rows
-        rows = rows[ranks[sample.cells(axis)[rows]] >= 0]
+        """Returns two rows of the data between which only the feature rises, and the score falls.
+
+        With the sign −1, the score rises.
+        """
+        sample = self._search.sample
+        rank_of = np.full(self._space.axes[self._axis].size, -1)
+        rank_of[list(order)] = np.arange(len(order))
+        ranks = rank_of[sample.cells(self._axis)]
+        rows = sample.predicted_rows[ranks[sample.predicted_rows] >= 0]
         groups = sample.twin_groups(rows, self._search.derived_solver.parts)
-        ranks = ranks[sample.cells(axis)[rows]]
-        ascending = np.lexsort([ranks, groups])
-        rows, groups, ranks = rows[ascending], groups[ascending], ranks[ascending]
+        ascending = np.lexsort([ranks[rows], groups])
+        rows, groups = rows[ascending], groups[ascending]
         scores = sample.prediction(rows).scores[:, scored]
-        slack = self._single.views[0].translation.model.link.slack(scores[1:])
-        is_step_up = (np.diff(groups) == 0) & (np.diff(ranks) > 0)
-        falls = np.flatnonzero(is_step_up & (sign * np.diff(scores) < -slack))
+        is_step_up = (np.diff(groups) == 0) & (np.diff(ranks[rows]) > 0)
+        is_fall = sign * np.diff(scores) < -self._scoring.model.link.slack(scores[1:])
+        falls = np.flatnonzero(is_step_up & is_fall)
         return self._witness_of(*rows[falls[0] : falls[0] + 2].tolist()) if len(falls) else None
 
     def _witness_of(self, first: int, second: int) -> Witness:
-        """The first row, and the same with the second's values on the doubled axes."""
+        """Returns a row of the data, and the same with another's values on the doubled axes."""
         sample, space = self._search.sample, self._space
         values, other_values = sample.values(first), sample.values(second)
         changes = {name: other_values[name] for axis in space.twins for name in space.names[axis]}
         count = len(self._single.axes)
         point = (*sample.point(first)[:count], *sample.point(second)[count:])
-        return Witness(point, [values, values | changes], first, True)
+        return Witness(point, [values, values | changes], first, is_in_data=True)
 
-    def _room(self, point: Point, axis: int) -> Cells:
-        region: Region = self._single.region
-        return (
-            region.room([1 << cell for cell in point], axis)
-            if region.forbidden
-            else region.box[axis]
-        )
 
-    def steps(self, order: Sequence[int]) -> Iterator[Box]:
-        """The boxes of all pairs that are next to each other on the first twin's axis.
+def _gains(parts: Sequence[Margin], difference: Difference, rounding: float) -> list[Margin]:
+    """Returns for each member of a mean the most that its score gains between the two rows.
 
-        Where a rule forbids the next cell, that is the first one past the gap. Gaps that come
-        from formulas are not known in cells, so then every higher cell counts.
-        """
-        space, (axis, *following) = self._space, self._space.twins
-        (box, forbidden), twin = self._single.region, space.twins[axis]
-        is_ruled = any(
-            box[n] != space.grid.everything[n] or any(n in x for x in forbidden) for n in following
-        )
-        for place, cell in enumerate(order):
-            start = narrowed(space.grid.everything, axis, 1 << cell)
-            if is_ruled or (space.inequalities and axis in self._search.derived_solver.parts):
-                yield narrowed(start, twin, sum(1 << each for each in order[place:]))
-                continue
-            if following:
-                yield narrowed(start, twin, 1 << cell)
-            contexts = {tuple(start)}
-            for later in order[place + 1 :]:
-                yield from (narrowed(list(each), twin, 1 << later) for each in sorted(contexts))
-                gaps = [x | {axis: -1} for x in forbidden if x.get(axis, 0) >> later & 1]
-                inner = (within(list(each), sides) for each in contexts for sides in gaps)
-                if not (contexts := {tuple(each) for each in inner if all(each)}):
-                    break
+    Each tree that rises may add `rounding` too.
+    """
+    gains = []
+    for part in parts:
+        assert part.share
+        rise = difference.of(part.sum)
+        rounded_up = Sum(rise.trees, rise.values + (rise.values > 0) * rounding)
+        level = 0 if rounding else resolution_of(rise)
+        gains.append(Margin(rounded_up, Levels.at(level), share=Share(part.share.link_table.gains)))
+    return gains
 
-    def loss(self, total: Quantity, box: Box) -> tuple[Quantity, Box]:
-        """What a sum loses from the first row to the second."""
-        axis, twin = next(iter(self._space.twins.items()))
-        pinned = within(self._space.grid.everything, {axis: box[axis], twin: box[twin]})
-        return self.rise(-total, self._differences.within(pinned)), box
 
-    def falls_in_data(
-        self, total: Quantity, order: Sequence[int], least: float, stride: int
-    ) -> Iterator[Witness]:
-        """The rows whose sum loses over `least` if the feature rises from their own value."""
-        (axis, twin), search = next(iter(self._space.twins.items())), self._search
-        if self._search.derived_solver.parts:
-
-            def box_of(point: Point) -> Box:
-                box = list(self._space.region.box)
-                box[twin] = sum(
-                    1 << cell for cell in order if point[axis] in order and cell >= point[axis]
-                )
-                return box
-
-            return search.in_data(reaching(self.rise(-total), least), None, box_of, stride)
-        if isinstance(total, Sum):  # The other trees add the same to both rows.
-            nodes, roots = total.trees.nodes, total.trees.roots
-            is_testing = (nodes["axis"] == axis) & ~np.isin(np.arange(len(nodes)), roots)
-            trees = total.trees.parts(np.flatnonzero(np.logical_or.reduceat(is_testing, roots)))
-            total = Sum(trees, total.values)
-        goal = goal_of(total, 0, 0)
-        later = {cell: np.array(order[n + 1 :], int) for n, cell in enumerate(order)}
-
-        def showing(point: Point) -> Point | None:
-            own = point[: len(self._single.axes)]
-            if not len(cells := later.get(own[axis], ())):
-                return None
-            sums, room = (
-                value_of(total, search.searcher.totals_along(goal, own, axis)),
-                self._room(own, axis),
-            )
-            lower = (
-                x for x in cells[sums[cells] < sums[own[axis]] - least].tolist() if room >> x & 1
-            )
-            return next(((*own, cell) for cell in lower), None)
-
-        return search.in_data(reaching(total, 0), showing, stride=stride)
+def _part_testing(total: Sum, axis: int) -> Sum:
+    """Returns the sum over the trees that test an axis. The others add the same to both rows."""
+    nodes, roots = total.trees.nodes, total.trees.roots
+    is_test = (nodes["axis"] == axis) & ~np.isin(np.arange(len(nodes)), roots)
+    testing = np.flatnonzero(np.logical_or.reduceat(is_test, roots))
+    return Sum(total.trees.parts(testing), total.values)

@@ -21,11 +21,10 @@ from contrastive_trees.features.schema import Schema
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.pipeline.model import Prediction
 from contrastive_trees.translation import agreement
+from contrastive_trees.translation.joining import NO_CELL
 from contrastive_trees.translation.translation import Translation
-from contrastive_trees.values import native
+from contrastive_trees.values import Blank, native
 
-NO_CELL = -1
-"""For a value that an axis does not have, or for which a step of the pipeline is not defined."""
 _BLOCK_CELLS = 400_000
 _MOST_BLOCK_ROWS = 20_000
 _TRIED_VALUES = 20
@@ -46,7 +45,7 @@ class DataPredictions:
         self._tried: dict[int, set[str]] = {}
 
     def cells(self, axis: Axis, columns: Sequence[int]) -> Array:
-        """Each row's cell on an axis, which reads these columns of the data."""
+        """Returns each row's cell on an axis, which reads these columns of the data."""
         key = columns[0], axis
         if key not in self._cells:
             self._cells[key] = cells_in_data(axis, self.schema, columns)
@@ -80,7 +79,7 @@ class DataPredictions:
         return f"the model gives no prediction for {count} of the data, such as row {refused[0]}"
 
     def _refuse_dropped_rows(self, rows: Array, points: Array) -> None:
-        """Only the model itself may rule out a row, by raising an error."""
+        """Raise InputError for a row that has no cell, although the model takes it."""
         for index in np.flatnonzero((points == NO_CELL).any(axis=0)).tolist():
             feature = self._translation.axes[index].feature
             tried = self._tried.setdefault(index, set())
@@ -89,7 +88,7 @@ class DataPredictions:
                     break
                 values = self.schema.row(row)
                 shown = " / ".join(value_text(values[column]) for column in feature.columns)
-                if shown not in tried and self._own_prediction(np.array([row])):
+                if shown not in tried and agreement.own_prediction(self._translation, [row]):
                     raise InputError(
                         f"row {row} of the data has {shown} in {feature.name!r}. The model takes "
                         "that, but its pipeline cannot be read for it, so no audit covers the row"
@@ -97,107 +96,76 @@ class DataPredictions:
                 tried.add(shown)
 
     def _predict(self, rows: Array, points: Array, clock: Clock) -> None:
-        if not len(rows):
-            return
-        prediction = self._own_prediction(rows)
+        """Store the model's own predictions for those of the rows that it takes."""
+        prediction = agreement.own_prediction(self._translation, rows.tolist())
         if prediction is not None:
             self._compare(rows, points, prediction)
-            self.prediction.classes[rows], self.prediction.scores[rows] = prediction
+            # A score is compared with a bound in the precision that the model gives it.
+            scores = self.prediction.scores.astype(prediction.scores.dtype, copy=False)
+            self.prediction = self.prediction._replace(scores=scores)
+            self.prediction.classes[rows], scores[rows] = prediction
             self.is_predicted[rows] = True
-            if self.prediction.scores.dtype != prediction.scores.dtype:
-                # A score is compared with a bound in the precision that the model gives it.
-                scores = self.prediction.scores.astype(prediction.scores.dtype)
-                self.prediction = self.prediction._replace(scores=scores)
         elif len(rows) > 1:  # Find the rows that it refuses.
             clock.check()
             middle = len(rows) // 2
             self._predict(rows[:middle], points[:middle], clock)
             self._predict(rows[middle:], points[middle:], clock)
 
-    def _own_prediction(self, rows: Array) -> Prediction | None:
-        """For the untouched rows, or else for their values in the dtypes that the model needs.
-
-        None if it refuses one of them.
-        """
-        data, model = self.schema.data, self.schema.model
-        table = data.iloc[rows] if isinstance(data, pd.DataFrame) else data[rows]
-        if isinstance(table, pd.DataFrame) and model.column_names is not None:
-            table = table.set_axis(model.column_names, axis=1)
-        try:
-            return model.predict(table, is_thorough=True)
-        except (ValueError, TypeError):
-            pass
-        try:
-            return self._translation.predict(list(map(self.schema.row, rows.tolist())))
-        except InputError:
-            return None
-
-    def _compare(self, rows: Array, points: Array, theirs: Prediction) -> None:
-        translation, scoring = self._translation, self._translation.scoring
+    def _compare(self, rows: Array, points: Array, prediction: Prediction) -> None:
+        """Raise InputError unless the trees give each point what the model gave its row."""
+        scoring = self._translation.scoring
         totals = totals_at(scoring.trees, scoring.values, points)
-        is_doubtful = ~scoring.may_give(totals, theirs.scores)
+        is_doubtful = ~scoring.may_give(totals, prediction.scores)
         # Near a tie the classes may differ by rounding alone, which the exact test allows for.
-        is_doubtful |= scoring.estimate(totals).classes != theirs.classes
+        is_doubtful |= scoring.estimate(totals).classes != prediction.classes
         if not is_doubtful.any():
             return
-        doubtful = Prediction(theirs.classes[is_doubtful], theirs.scores[is_doubtful])
+        doubtful = Prediction(prediction.classes[is_doubtful], prediction.scores[is_doubtful])
         doubtful_points = list(map(tuple, points[is_doubtful].tolist()))
-        if disagreement := agreement.first_disagreement(translation, doubtful_points, doubtful):
-            place, by_model, by_trees = disagreement
+        if wrong := agreement.first_disagreement(self._translation, doubtful_points, doubtful):
             raise InputError(
-                f"the model's own predict gives row {rows[is_doubtful][place]} {by_model}, but its "
-                f"trees give {by_trees}; it cannot be translated exactly, so it cannot be audited"
+                f"the model's own predict gives row {rows[is_doubtful][wrong.position]} "
+                f"{wrong.by_model}, but its trees give {wrong.by_trees}; it cannot be translated "
+                "exactly, so it cannot be audited"
             )
 
 
 def blocks_of(rows: Array, width: int) -> Iterator[Array]:
-    """The rows in order, as many at a time as make a small table of this many columns."""
+    """Yields the rows in order, as many at a time as make a small table of `width` columns."""
     count = min(_BLOCK_CELLS // max(width, 1) + 1, _MOST_BLOCK_ROWS)
     return (rows[start : start + count] for start in range(0, len(rows), count))
 
 
 def cells_in_data(axis: Axis, schema: Schema, columns: Sequence[int]) -> Array:
-    """Each row's cell on an axis, or NO_CELL, in the smallest type of integer that holds it."""
+    """Returns each row's cell on an axis, in the smallest type of integer that holds it.
+
+    A value that the axis lacks, or for which a step of the pipeline is not defined, gets NO_CELL.
+    """
     series = [schema.column(column) for column in columns]
     if axis.ordered and isinstance(series[0].dtype, np.dtype) and series[0].dtype.kind in "iuf":
-        cells = _cells_of_numbers(axis, series[0])
-    else:
-        cells = _cells_of_values(axis, series)
+        numbers = series[0].to_numpy(float)
+        cells = np.searchsorted(np.array(axis.cuts, float), numbers)
+        cells[np.isnan(numbers)] = _cell_of(axis, [Blank.NAN])
+    else:  # Each distinct combination of values is read once.
+        codes = value_codes(series)
+        first_rows = np.unique(codes, return_index=True)[1]
+        values = ([native(column.iloc[row]) for column in series] for row in first_rows)
+        cells = np.array([_cell_of(axis, combination) for combination in values], int)[codes]
     if axis.undefined:
         cells[flags_of(axis.undefined, axis.size)[cells]] = NO_CELL
-    return cells.astype(np.min_scalar_type(-axis.size))
+    return np.asarray(cells, np.min_scalar_type(-axis.size))
 
 
-def _cells_of_numbers(axis: Axis, series: Any) -> Array:
-    numbers = series.to_numpy(float)
-    cells = np.searchsorted(np.array(axis.cuts, float), numbers)
-    cells[np.isnan(numbers)] = _cell_or_none(axis, native(np.nan))
-    return np.asarray(cells)
-
-
-def _cells_of_values(axis: Axis, series: Sequence[Any]) -> Array:
-    """Each distinct combination of the columns' values is read once."""
-    combinations = value_codes(series)
-    cells = []
-    for row in np.unique(combinations, return_index=True)[1].tolist():
-        values = (native(column.iloc[row]) for column in series)
-        by_column: Any = dict(zip(axis.feature.columns, values, strict=True))
-        try:
-            cells.append(_cell_or_none(axis, axis.feature.read(by_column)))
-        except InputError:
-            cells.append(NO_CELL)
-    return np.asarray(np.array(cells, int)[combinations])
-
-
-def _cell_or_none(axis: Axis, value: Any) -> int:
+def _cell_of(axis: Axis, values: Sequence[Any]) -> int:
+    row: Any = dict(zip(axis.feature.columns, values, strict=True))
     try:
-        return axis.cell_of(value)
-    except KeyError:
+        return axis.cell_of(axis.feature.read(row))
+    except (KeyError, InputError):
         return NO_CELL
 
 
 def value_codes(series: Sequence[Any]) -> Array:
-    """A number for each row, from 0 up, which is equal where all these columns are equal."""
+    """Returns a number for each row, from 0 up, which is equal where all the columns are."""
     codes = np.zeros(len(series[0]), int)
     for column in series:
         if column.dtype == object and column.hasnans:  # Encoders tell None from NaN.

@@ -1,74 +1,99 @@
-"""One question of an audit under way: from targets or sums to a finding."""
+"""One question of an audit while it runs: it keeps the time limit, and fills in the finding.
+
+A claim is refuted by a *witness*, which is a row or two that the models' own `predict` confirms.
+It is proved if the search finds none, and the search is known to cover every row of the data.
+"""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from contrastive import BackendError
 from contrastive_trees.audits import examples
 from contrastive_trees.audits.finding import Exhibit, Finding
-from contrastive_trees.audits.search import AuditSearch, Maximum, Witness
+from contrastive_trees.audits.search import Attained, AuditSearch, Objective, Witness
 from contrastive_trees.audits.space import Values
 from contrastive_trees.ensemble.boxes import Box
 from contrastive_trees.ensemble.goals import Target
-from contrastive_trees.ensemble.quantities import Quantity, bound_of, reaching, resolution_of
+from contrastive_trees.ensemble.quantities import bound_of, reaching, resolution_of
+from contrastive_trees.search.maximum import Maximum
 
 _FIRST_ROWS = 200
+"""About so many rows of the data are tried before the search, as a real row convinces most."""
 _DATA_SHARE = 0.5
 """Of the time limit, for putting the data to the models before the search has its turn."""
 Scan = Callable[[int], Iterator[Witness]]
-"""The witnesses among the rows of the data, taken with a stride."""
+"""Yields the witnesses among the rows of the data. It may try only one row in so many."""
 
 
 class Fault(NamedTuple):
     """One way in which a claim can fail."""
 
     target: Target
-    is_shown: Callable[[list[Values]], bool]
-    """By the models' own `predict`."""
+    """The points that fail in this way."""
+    is_shown_by: Callable[[list[Values]], bool]
+    """Whether a witness's rows fail in this way by the models' own `predict`."""
     scored: Sequence[int]
+    """For each model, the class whose score the finding shows."""
 
 
 class AuditQuestion:
-    def __init__(self, search: AuditSearch, finding: Finding, seconds: float | None) -> None:
-        self.search, self.finding, self._seconds = search, finding, seconds or inf
-        self._started, self._is_covering = time.monotonic(), False
-        self._allow(_DATA_SHARE)
+    """The steps that the questions of an audit share. Its clock starts when it is made."""
+
+    def __init__(self, search: AuditSearch, finding: Finding, time_limit: float | None) -> None:
+        self.search, self.space, self.finding = search, search.space, finding
+        self._seconds, self._started = time_limit or inf, time.monotonic()
+        self._is_data_covered = False
+        self._allow(_DATA_SHARE * self._seconds)
         with suppress(TimeoutError):
             search.sample.predict_all(search.clock)
-        self._resume()
+        search.clock.deadline = self._started + self._seconds
 
-    def _resume(self) -> None:
-        """Give the question what is left of its time limit."""
-        self.search.clock.deadline = self._started + self._seconds
+    def _allow(self, seconds: float) -> None:
+        self.search.clock.deadline = time.monotonic() + seconds
 
-    def _allow(self, share: float) -> None:
-        self.search.clock.deadline = time.monotonic() + share * self._seconds
-
-    def done(self) -> Finding:
-        """The finding. It claims a proof only if that is known to cover every row of the data."""
-        finding = self.finding
-        if finding.proved and finding.holds is not False and not self.covers_the_data():
-            finding.holds, finding.proved = None, False
-        finding.seconds = time.monotonic() - self._started
-        finding.notes = [*finding.notes, *self.search.sample.notes]
-        finding.has_other_data = self.search.sample.has_other_data
-        if finding.holds and self.search.sample.size:
-            finding.affected = 0
-        return finding
+    def add_notes(self, *notes: str) -> None:
+        """Add remarks to the finding."""
+        self.finding.notes = [*self.finding.notes, *notes]
 
     def covers_the_data(self) -> bool:
-        """False if the time runs out first. See `AuditSearch.cover_the_data`."""
-        self._resume()
+        """Whether the space is known to have every row of the data. False if time runs out first.
+
+        Raises InputError if it lacks one.
+        """
+        self.search.clock.deadline = self._started + self._seconds
         with suppress(TimeoutError):
-            if not self._is_covering:
+            if not self._is_data_covered:
                 self.search.cover_the_data()
-                self._is_covering = True
-        return self._is_covering
+                self._is_data_covered = True
+        return self._is_data_covered
+
+    def finish(self) -> Finding:
+        """Returns the finding. It claims a proof only if that is complete and covers the data."""
+        finding, sample, driver = self.finding, self.search.sample, self.search.driver
+        is_claimed = finding.proved and finding.holds is not False
+        if is_claimed and (driver.notes or not self.covers_the_data()):
+            finding.holds, finding.proved = None, False
+        if finding.proved or finding.holds is False:
+            searches = driver.proved_by or ["boxes"]
+            # A claim that holds has no witness, so only data lets `predict` test it.
+            is_predicted = sample.size or not finding.holds
+            finding.checked_by = [*searches, "predict"] if is_predicted else searches
+        if finding.holds and sample.size:
+            finding.affected = 0
+        self.add_notes(*driver.notes, *sample.notes)
+        finding.has_other_data = sample.has_other_data
+        finding.seconds = time.monotonic() - self._started
+        return finding
+
+    def holds_trivially(self) -> Finding:
+        """Returns the finding for a claim that needs no search."""
+        self.finding.holds = self.finding.proved = True
+        return self.finish()
 
     def refute(
         self,
@@ -77,99 +102,102 @@ class AuditQuestion:
         by_predictions: Callable[[], Iterator[Witness]],
         searched: Sequence[Fault] | None = None,
     ) -> Finding:
-        """Look for a fault in some rows of the data, and then in all rows that there can be.
+        """Returns the finding, after looking for a fault in the data and then in the whole space.
 
-        The `searched` faults imply all. If there is none, `by_predictions` has the last word: it
-        gives the rows of the data that show one by the models' own predictions alone.
+        Only the `searched` faults are looked for in the space, if they imply the others. If there
+        is none, `by_predictions` has the last word: it yields the rows of the data that show a
+        fault by the models' own predictions alone.
         """
-        search, finding = self.search, self.finding
         with suppress(TimeoutError):
-            stride = len(search.sample.inside) // _FIRST_ROWS + 1
-            found = (search.find(each.target) for each in searched or faults)
-            witness = next(filter(None, chain(scan(stride), found)), None)
+            stride = len(self.search.sample.inside) // _FIRST_ROWS + 1
+            in_space = (self.search.find(fault.target) for fault in searched or faults)
+            witness = next(filter(None, chain(scan(stride), in_space)), None)
             if witness is None and self.covers_the_data():
                 witness = next(by_predictions(), None)
-            finding.holds, finding.proved = witness is None, True
+            self.finding.holds, self.finding.proved = witness is None, True
             if witness:
                 self._illustrate(faults, scan, witness)
-        return self.done()
+        return self.finish()
 
-    def _illustrate(self, faults: Sequence[Fault], scan: Scan, found: Witness) -> None:
-        search = self.search
+    def _confirmed(self, faults: Sequence[Fault], witness: Witness) -> tuple[Witness, Fault]:
+        """Returns the witness, moved near the data, and its fault. `predict` must show that."""
+        self._allow(inf)
+        fault = next(way for way in faults if self.search.searcher.holds(way.target, witness.point))
+        witness = self.search.near_the_data(witness, fault.target)
+        if not fault.is_shown_by(witness.rows):
+            raise BackendError(f"the model's own predict does not confirm {witness.rows}")
+        return witness, fault
 
-        def confirmed(witness: Witness) -> tuple[Witness, Fault]:
-            search.clock.deadline = inf
-            fault = next(
-                each for each in faults if search.searcher.holds(each.target, witness.point)
-            )
-            if not fault.is_shown((witness := search.near_the_data(witness, fault.target)).rows):
-                raise BackendError(f"the model's own predict does not confirm {witness.rows}")
-            return witness, fault
-
-        first = confirmed(found)
+    def _illustrate(self, faults: Sequence[Fault], scan: Scan, witness: Witness) -> None:
+        """Confirm the witness now, and leave the finding's examples for when they are read."""
+        confirmed = self._confirmed(faults, witness)
 
         @cache
         def best() -> tuple[Witness, Fault]:
-            own = None if found.is_in_data else self.first_in_data(scan)
-            return confirmed(own) if own else first
-
-        def region() -> Any:
-            witness, fault = best()
-            return examples.region(search, witness, fault.target, self._seconds)
+            in_data = None if witness.is_in_data else self.first_in_data(scan)
+            return self._confirmed(faults, in_data) if in_data else confirmed
 
         later = self.finding.later
-        later["exhibit"] = lambda: examples.exhibit(search.space, best()[0], best()[1].scored)
-        later["affected"] = lambda: self.count(scan)
-        later |= {} if search.space.twins else {"region": region}
+        later["affected"] = partial(self.count, scan)
+        later["exhibit"] = lambda: examples.exhibit(self.space, best()[0], best()[1].scored)
+        if not self.space.twins:
+            later["region"] = lambda: examples.region(
+                self.search, best()[0], best()[1].target, self._seconds
+            )
 
     def count(self, scan: Scan) -> int | None:
-        self._allow(1)
+        """Returns how many rows of the data have a witness. None with no data, or out of time."""
+        self._allow(self._seconds)
         with suppress(TimeoutError):
             self.search.sample.predict_all(self.search.clock)
-            return len({each.row for each in scan(1)}) if self.search.sample.size else None
-        self.finding.notes = [*self.finding.notes, "the time ran out while rows were counted"]
+            return len({witness.row for witness in scan(1)}) if self.search.sample.size else None
+        self.add_notes("the time ran out while rows were counted")
         return None
 
     def first_in_data(self, scan: Scan) -> Witness | None:
-        self._allow(1)
+        """Returns a witness from the data, if one is found within a new time limit."""
+        self._allow(self._seconds)
         with suppress(TimeoutError):
             return next(scan(1), None) if self.finding.affected != 0 else None
         return None
 
-    def greatest(
-        self, sums: Sequence[Callable[[], tuple[Quantity, Box | None]]], floor: float = -inf
-    ) -> Maximum:
-        """Over all of them. If time runs out, the bound allows for those not yet searched."""
-        maximum, rest = Maximum(floor), iter(sums)
+    def maximum_of(self, objectives: Iterable[Objective], floor: float = -inf) -> Maximum[Attained]:
+        """Returns the greatest value of any objective, or the floor, confirmed by `predict`.
+
+        It sets the finding's `proved`. If time runs out, the bound allows for the objectives left.
+        """
+        best, remaining = Maximum[Attained](floor, floor), iter(objectives)
         try:
-            for each in rest:
-                maximum.bound = inf
-                self.search.raise_to(maximum, *each())
-            maximum.bound, self.finding.proved = maximum.value, True
+            for objective in remaining:
+                self.search.maximize(objective, best)
+            self.finding.proved = True
         except TimeoutError:
-            bounds = (bound_of(each()[0]) for each in rest)
-            maximum.bound = max(maximum.value, maximum.bound, *bounds)
-        self.search.clock.deadline = inf
-        return maximum
+            bounds = [bound_of(objective.quantity) for objective in remaining]
+            best.bound = max(best.value, best.bound, *bounds)
+        if best.witness:
+            self._confirm_scores(best.witness.witness)
+        return best
 
-    def confirm(self, maximum: Maximum) -> None:
-        """That the model's own scores for the rows at the top are those of the sums."""
-        if maximum.witness:
-            space, view = self.search.space, self.search.space.views[0]
-            points = [tuple(maximum.witness.point[n] for n in places) for places in space.places]
-            totals = view.scoring.values[view.scoring.trees.leaves_at(points)].sum(axis=1)
-            if not view.scoring.may_give(
-                totals, view.predict(maximum.witness.rows, True).scores
-            ).all():
-                raise BackendError(
-                    f"the model's own predict does not confirm {maximum.witness.rows}"
-                )
+    def _confirm_scores(self, witness: Witness) -> None:
+        """Raise unless the model's own scores for the rows are those of the trees."""
+        view = self.space.views[0]
+        points = [tuple(witness.point[place] for place in places) for places in self.space.places]
+        totals = view.scoring.values[view.scoring.trees.leaves_at(points)].sum(axis=1)
+        if not view.scoring.may_give(totals, view.predict(witness.rows, True).scores).all():
+            raise BackendError(f"the model's own predict does not confirm {witness.rows}")
 
-    def at_the_top(self, maximum: Maximum, scored: int) -> Exhibit | None:
-        """Rows near the data that have the greatest value."""
-        if not (maximum.witness and maximum.total):
+    def exhibit_of(self, best: Maximum[Attained], scored: int) -> Exhibit | None:
+        """Returns rows near the data that attain a maximum, with their scores for one class."""
+        if best.witness is None:
             return None
-        self.search.clock.deadline = inf
-        target = reaching(maximum.total, maximum.value - resolution_of(maximum.total))
-        witness = self.search.near_the_data(maximum.witness, target, maximum.box)
-        return examples.exhibit(self.search.space, witness, [scored])
+        witness, (quantity, box) = best.witness
+        target = reaching(quantity, best.value - resolution_of(quantity))
+        return self.exhibit_near_the_data(witness, scored, target, box)
+
+    def exhibit_near_the_data(
+        self, witness: Witness, scored: int, target: Target | None = None, box: Box | None = None
+    ) -> Exhibit:
+        """Returns a witness as the finding shows it. See `AuditSearch.near_the_data`."""
+        self._allow(inf)
+        witness = self.search.near_the_data(witness, target, box)
+        return examples.exhibit(self.space, witness, [scored])

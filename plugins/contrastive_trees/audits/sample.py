@@ -1,4 +1,8 @@
-"""The rows of the user's data, as points of an audit's space and with the models' predictions."""
+"""The rows of the user's data, as points of an audit's space and with the models' predictions.
+
+A *point* has one *cell* for each *axis*: the stretch between two of a model's thresholds, or the
+category, that the row's value of that feature is in. Rows are named by their position in the data.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -9,24 +13,28 @@ import pandas as pd
 
 from contrastive_trees.arrays import Array, flags_of
 from contrastive_trees.audits.matching import are_equal
-from contrastive_trees.audits.predictions import NO_CELL, DataPredictions, blocks_of
+from contrastive_trees.audits.predictions import DataPredictions, blocks_of
 from contrastive_trees.audits.space import Space, Values
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Point, Sides
 from contrastive_trees.features.derived import Derived, floats_of
 from contrastive_trees.pipeline.model import Prediction
-from contrastive_trees.values import Blank
+from contrastive_trees.translation.joining import NO_CELL
 
 _MOST_COMPARED = 5000
+"""Among more rows than this, the nearest is looked for in an even sample."""
 PredictionTest = Callable[[list[Prediction]], Array]
 """From each model's prediction for some rows, which of those rows pass."""
 
 
 class Sample:
-    """Of two models, the rows are the first one's, with the further columns of the second."""
+    """The data of one audit question. Its `size` is 0 if there is none that all models can take.
+
+    Of two models, the rows are the first one's, with the further columns of the second.
+    """
 
     def __init__(self, space: Space, data: Sequence[DataPredictions]) -> None:
-        """`data` is that of each model of the space."""
+        """`data` has the table and the predictions of each model of the space."""
         self._space, self._data = space, data
         self._sources: dict[Any, tuple[DataPredictions, int]] = {}
         """For each name, the first table that has it, and its column there."""
@@ -46,6 +54,7 @@ class Sample:
         return any(table.schema.size and not has_own_rows for table, has_own_rows in tables)
 
     def _shares_rows(self, model: int) -> bool:
+        """Whether a model's table has the same values as the first, in the columns that it uses."""
         schema = self._data[model].schema
         if not 0 < schema.size == self._data[0].schema.size:
             return False
@@ -58,36 +67,32 @@ class Sample:
         return table.schema.column(column)
 
     def values(self, row: int) -> Values:
-        """One row. A column that no model looks at is left blank, as it may identify a person."""
+        """Returns one row, by the names of its columns."""
         rows = {table: table.schema.row(row) for table in self._data if row < table.schema.size}
-        return {
-            name: rows[table][column] if name in self._space.used_names else Blank.NAN
-            for name, (table, column) in self._sources.items()
-        }
+        return {name: rows[table][column] for name, (table, column) in self._sources.items()}
 
     def cells(self, axis: int) -> Array:
-        """Each row's cell on one axis. Of a pair, both rows are the data's."""
+        """Returns each row's cell on one axis. A twin axis has the same as its original."""
         if not self.size:
             return np.zeros(0, int)
         names = self._space.names[axis]
-        for view, table in zip(self._space.views, self._data, strict=True):
-            if all(name in view.names for name in names):
-                return table.cells(self._space.axes[axis], list(map(view.names.index, names)))
-        raise AssertionError("every axis comes from one of the models")
+        views = zip(self._space.views, self._data, strict=True)
+        view, table = next(pair for pair in views if set(names) <= set(pair[0].names))
+        return table.cells(self._space.axes[axis], list(map(view.names.index, names)))
 
     @cached_property
     def _columns_of_cells(self) -> list[Array]:
         return list(map(self.cells, range(len(self._space.axes))))
 
     def points(self, rows: Array) -> Iterator[tuple[int, Point]]:
-        """Each of these rows with its point."""
+        """Yields each of these rows with its point."""
         for block in blocks_of(rows, len(self._space.axes)):
             points = np.column_stack([cells[block] for cells in self._columns_of_cells])
             for row, point in zip(block.tolist(), points, strict=True):
                 yield row, tuple(point.tolist())
 
     def point(self, row: int) -> Point:
-        """A value with no cell is given the first."""
+        """Returns a row's point. A value that has no cell is given the first."""
         return tuple(max(int(cells[row]), 0) for cells in self._columns_of_cells)
 
     @cached_property
@@ -114,7 +119,7 @@ class Sample:
         return is_in
 
     def nearest(self, point: Point) -> int | None:
-        """A row that differs from the point on few axes, and by few cells."""
+        """Returns a row that differs from the point on few axes, and by few cells."""
         if not self.size:
             return None
         stride = -(-self.size // _MOST_COMPARED)
@@ -131,6 +136,7 @@ class Sample:
 
     @property
     def notes(self) -> list[str]:
+        """What to tell the user of rows that a model itself refuses."""
         return [table.refusal_note for table in self._data if table.refusal_note]
 
     @property
@@ -143,19 +149,19 @@ class Sample:
         return rows
 
     def prediction(self, rows: Array, model: int = 0) -> Prediction:
-        """A model's own, for some of the `predicted_rows`."""
+        """Returns a model's own prediction for some of the `predicted_rows`."""
         if len(rows) and not self._has_own_rows[model]:
             return self._space.views[model].predict(map(self.values, rows.tolist()))
         classes, scores = self._data[model].prediction
         return Prediction(classes[rows], scores[rows])
 
     def rows_passing(self, test: PredictionTest, clock: Clock) -> Iterator[Array]:
-        """Blocks of the `predicted_rows` whose predictions pass a test."""
+        """Yields blocks of the `predicted_rows` whose predictions pass a test."""
         for rows in clock.during(blocks_of(self.predicted_rows, len(self._sources))):
             yield rows[test([self.prediction(rows, model) for model in range(len(self._data))])]
 
     def twin_groups(self, rows: Array, exact_axes: set[int]) -> Array:
-        """A number for each row, which is equal for rows that differ only on the doubled axes.
+        """Returns a number for each row, equal for those that differ only on the doubled axes.
 
         On the `exact_axes` they must have the same value, and on the others the same cell.
         """
@@ -172,21 +178,19 @@ class Sample:
         return groups
 
     def rows_off_their_formula(self) -> Iterator[tuple[int, Derived]]:
-        """The rows in which a derived column is not in the cell that its parts give it.
+        """Yields each row with a derived column that is not in the cell that its parts give it.
 
         That happens when it was rounded the other way, or computed in another precision.
         """
-        for view in self._space.views if self.size else ():
-            for derived in view.derived:
-                if derived.column not in view.axis_of:
-                    continue
-                axis = view.axis_of[derived.column]
-                parts = derived.expression.columns
-                numbers = {part: floats_of(self._column(view.names[part])) for part in parts}
-                for part, code in derived.codes:
-                    numbers[part] = np.where(numbers[part] == code, np.nan, numbers[part])
-                with np.errstate(all="ignore"):
-                    computed = derived.rounded(derived.expression.at(numbers))[self.inside]
-                cells = np.searchsorted(np.array(self._space.axes[axis].cuts, float), computed)
-                is_off = ~np.isnan(computed) & (cells != self._columns_of_cells[axis][self.inside])
-                yield from ((row, derived) for row in self.inside[is_off].tolist())
+        if not self.size:
+            return
+        for view, derived in self._space.formulas():
+            axis, parts = view.axis_of[derived.column], derived.expression.columns
+            numbers = {part: floats_of(self._column(view.names[part])) for part in parts}
+            for part, code in derived.codes:
+                numbers[part] = np.where(numbers[part] == code, np.nan, numbers[part])
+            with np.errstate(all="ignore"):
+                computed = derived.rounded(derived.expression.at(numbers))[self.inside]
+            cells = np.searchsorted(np.array(self._space.axes[axis].cuts, float), computed)
+            is_off = ~np.isnan(computed) & (cells != self._columns_of_cells[axis][self.inside])
+            yield from ((row, derived) for row in self.inside[is_off].tolist())

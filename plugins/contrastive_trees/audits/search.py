@@ -1,12 +1,16 @@
-"""The searches of one audit: for rows that meet a target, and for the greatest value of a sum."""
+"""The searches of one audit question: for rows that meet a target, and for a sum's maximum.
 
-import math
+The tree search finds points, which are cells and not yet values. A point counts only if it holds
+rows whose derived columns follow their parts. If it holds none, a box around it is ruled out, and
+the search goes on.
+"""
+
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from contrastive import BackendError, InputError
+from contrastive import Driver, InputError
 from contrastive_trees.audits.derived_values import DerivedSolver
 from contrastive_trees.audits.sample import PredictionTest, Sample
 from contrastive_trees.audits.space import Space, Values
@@ -22,132 +26,149 @@ from contrastive_trees.ensemble.boxes import (
     point_in,
 )
 from contrastive_trees.ensemble.goals import Target
-from contrastive_trees.ensemble.quantities import Quantity, reaching, resolution_of
+from contrastive_trees.ensemble.quantities import Quantity, bound_of, reaching, resolution_of
 from contrastive_trees.ensemble.tasks import RowTask
 from contrastive_trees.search.ensemble_searcher import EnsembleSearcher
-from contrastive_trees.search.maximum import maximize
+from contrastive_trees.search.maximum import Candidate, Level, Maximum, points_above
+
+_PROBE_PERIOD, _PROBE_DEPTH = 10, 0.25
+_CROSSCHECK_STEPS = 1000
+"""`milp` looks this many times a sum's resolution above the maximum, to be clear of rounding."""
 
 
 class Witness(NamedTuple):
+    """The row, or the two, that show a fault or attain a value."""
+
     point: Point
     rows: list[Values]
+    """Empty until `near_the_data` is called, if the witness comes from a scan of the data."""
     row: int | None = None
-    """The place in the data of the row that one of them is, or is near to."""
+    """The position in the data of the row that one of them is, or is near to."""
     is_in_data: bool = False
 
 
-Showing = Callable[[Point], Point | None]
-"""For the point of a row of the data, one of the same first row that shows the fault."""
+class Objective(NamedTuple):
+    """A sum of trees to maximise, and the box of points on which it is defined."""
 
-
-@dataclass
-class Maximum:
-    """What is known of the greatest value."""
-
-    value: float = -math.inf
-    bound: float = math.inf
-    witness: Witness | None = None
-    total: Quantity | None = None
+    quantity: Quantity
     box: Box | None = None
 
 
+class Attained(NamedTuple):
+    """Where the best value so far was found."""
+
+    witness: Witness
+    objective: Objective
+
+
 class AuditSearch:
+    """Searches the space of one question, under one clock."""
+
     def __init__(
-        self,
-        space: Space,
-        sample: Sample,
-        clock: Clock,
-        crosscheck: bool,
-        rising: int | None = None,
+        self, space: Space, sample: Sample, crosscheck: bool, rising: int | None = None
     ) -> None:
-        self.space, self.sample, self.clock, self._crosscheck = space, sample, clock, crosscheck
-        self.searcher, self.derived_solver = (
-            EnsembleSearcher(clock),
-            DerivedSolver(space, clock, rising),
-        )
-        self._untrue: list[Sides] = []
+        """On the axis `rising`, the second row of a pair must have the greater value."""
+        self.space, self.sample, self.clock = space, sample, Clock()
+        self.driver = Driver(crosscheck=crosscheck)
+        self.searcher = EnsembleSearcher(self.clock)
+        self.derived_solver = DerivedSolver(space, self.clock, rising)
+        self._impossible: list[Sides] = []
         """The boxes in which a derived column was found to contradict its parts."""
         usual = (axis.cell_of(axis.feature.median) if axis.ordered else 0 for axis in space.axes)
-        self._near = point_in(space.region.box, tuple(usual))
+        self._usual_point = point_in(space.region.box, tuple(usual))
 
-    def _region(self, box: Box | None) -> Region:
-        own, forbidden = self.space.region
-        return Region(overlap(own, box or own), (*forbidden, *self._untrue))
+    def _region(self, box: Box | None = None) -> Region:
+        whole, forbidden = self.space.region
+        return Region(overlap(whole, box or whole), (*forbidden, *self._impossible))
 
-    def _witness(self, point: Point) -> Witness | None:
-        if isinstance(rows := self.derived_solver.rows(point, self.space.usual), list):
+    def _witness_at(self, point: Point) -> Witness | None:
+        """Returns rows at a point. If it has none, it is ruled out for all later searches."""
+        if rows := self.derived_solver.find_rows(point, self.space.usual):
             return Witness(point, rows)
-        self._untrue.append(rows)
+        self._impossible.append(self.derived_solver.box_without_rows(point, self.space.usual))
         return None
 
-    def find(self, target: Target, box: Box | None = None) -> Witness | None:
-        """None is a proof."""
-        while point := self.searcher.find(target, self._region(box), self._near):
-            if witness := self._witness(point):
+    def find(self, target: Target) -> Witness | None:
+        """Returns rows that meet a target. None is a proof that there are none."""
+        while point := self.searcher.find(target, self._region(), self._usual_point):
+            if witness := self._witness_at(point):
                 return witness
-        self._check_that_none(target, box)
+        self._confirm_none(target)
         return None
 
-    def _check_that_none(self, target: Target, box: Box | None) -> None:
-        if self._crosscheck and all((region := self._region(box)).box):
-            from contrastive_trees.check import milp
+    def _confirm_none(self, target: Target, box: Box | None = None) -> None:
+        """In a cross-check, have `milp` confirm that no point meets the target."""
 
-            task = RowTask(point_in(region.box, self._near), ~target, target, region)
-            if any(each.terms for each in milp.difference(task, self.clock)):
-                raise BackendError("'milp' has found a row that 'boxes' ruled out")
+        def has_a_point(_backend: str) -> bool:
+            from contrastive_trees.check import milp  # Importing HiGHS takes a while.
 
-    def raise_to(self, maximum: Maximum, total: Quantity, box: Box | None = None) -> None:
-        """Make it the greatest of this sum too. On a TimeoutError, its bound is this sum's."""
-        is_done = False
-        while not is_done and all((region := self._region(box)).box):
-            near = point_in(region.box, maximum.witness.point if maximum.witness else self._near)
-            for point, value, bound in maximize(self.searcher, total, region, near, maximum.value):
-                maximum.bound = min(maximum.bound, bound)
-                if point and not (witness := self._witness(point)):
+            region = self._region(box)
+            if not all(region.box):
+                return False
+            task = RowTask(point_in(region.box, self._usual_point), ~target, target, region)
+            return any(progress.terms for progress in milp.difference(task, self.clock))
+
+        self.driver.confirm("whether such a row exists", "boxes", False, "milp", has_a_point)
+
+    def maximize(self, objective: Objective, best: Maximum[Attained]) -> None:
+        """Raise `best` to this objective's maximum, if that is higher.
+
+        After a TimeoutError, the bound of `best` is that of this objective.
+        """
+        best.bound = bound_of(objective.quantity)
+        best.improve(partial(self._rows_above, objective, best), _PROBE_PERIOD, _PROBE_DEPTH)
+        if self.driver.crosscheck and best.witness:
+            level = best.value + _CROSSCHECK_STEPS * resolution_of(objective.quantity)
+            self._confirm_none(reaching(objective.quantity, level), objective.box)
+
+    def _rows_above(
+        self, objective: Objective, best: Maximum[Attained], level: Level
+    ) -> Iterator[Candidate[Attained] | None]:
+        """The tree search starts again whenever one of its points has ruled out a box."""
+        while all((region := self._region(objective.box)).box):
+            start = best.witness.witness.point if best.witness else self._usual_point
+            near = point_in(region.box, start)
+            for candidate in points_above(self.searcher, objective.quantity, region, near, level):
+                if candidate is None or candidate.value <= best.value:
+                    yield None
+                elif witness := self._witness_at(candidate.witness):
+                    yield Candidate(candidate.value, Attained(witness, objective))
+                else:
                     break
-                if point:
-                    maximum.value, maximum.witness, maximum.total, maximum.box = (
-                        value,
-                        witness,
-                        total,
-                        box,
-                    )
             else:
-                is_done = True
-        if self._crosscheck and maximum.witness:
-            self._check_that_none(reaching(total, maximum.value + 1000 * resolution_of(total)), box)
+                return
 
-    def in_data(
-        self,
-        target: Target,
-        showing: Showing | None,
-        box_of: Callable[[Point], Box] | None = None,
-        stride: int = 1,
+    def scan(self, completed: Callable[[Point], Point | None], stride: int) -> Iterator[Witness]:
+        """Yields a witness for each row of the data for which `completed` finds a second row.
+
+        It takes the row's point, and returns that of a pair. One row in each `stride` is tried.
+        """
+        for row, point in self.clock.during(self.sample.points(self.sample.inside[::stride])):
+            if pair := completed(point):
+                yield Witness(pair, [], row, is_in_data=True)
+
+    def scan_by_search(
+        self, target: Target, stride: int, box_for: Callable[[Point], Box] | None = None
     ) -> Iterator[Witness]:
-        """A witness for each row of the data that has one. `showing` is quicker than a search."""
-        own, sample = len(self.space.places[0]), self.sample
-        for row, point in self.clock.during(sample.points(sample.inside[::stride])):
-            if showing and not self.derived_solver.parts:
-                if found := showing(point):
-                    yield Witness(found, [], row, True)
-                continue
-            box = [1 << cell for cell in point[:own]] + (
-                box_of(point) if box_of else self.space.region.box
-            )[own:]
-            region = Region(overlap(box, self.space.region.box), self.space.region.forbidden)
-            while found := self.searcher.find(target, region, point):
-                if isinstance(
-                    rows := self.derived_solver.rows(found, sample.values(row), True), list
-                ):
-                    yield Witness(found, rows, row, True)
+        """As `scan`, with a search for each row. `box_for` narrows where its second row may be."""
+        whole, forbidden = self.space.region
+        first_count = len(self.space.places[0])
+        for row, point in self.clock.during(self.sample.points(self.sample.inside[::stride])):
+            second_cells = (box_for(point) if box_for else whole)[first_count:]
+            box = overlap([*(1 << cell for cell in point[:first_count]), *second_cells], whole)
+            impossible: list[Sides] = []
+            while pair := self.searcher.find(target, Region(box, (*forbidden, *impossible)), point):
+                values = self.sample.values(row)
+                if rows := self.derived_solver.find_rows(pair, values, is_pinned=True):
+                    yield Witness(pair, rows, row, is_in_data=True)
                     break
-                region = Region(region.box, (*region.forbidden, rows))
+                impossible.append(self.derived_solver.box_without_rows(pair, values, True))
 
     def refuting_rows(self, shows_fault: PredictionTest) -> Iterator[Witness]:
-        """The rows of the data that show a fault by the models' own predictions."""
+        """Yields the rows of the data that show a fault by the models' own predictions."""
         for rows in self.sample.rows_passing(shows_fault, self.clock):
             for row, point in self.clock.during(self.sample.points(rows)):
-                yield Witness(point, [], row, True)
+                yield Witness(point, [], row, is_in_data=True)
 
     def cover_the_data(self) -> None:
         """Make sure that what is proved of the space is proved of every row of the data.
@@ -157,9 +178,7 @@ class AuditSearch:
         self.sample.predict_all(self.clock)
         for row, derived in self.sample.rows_off_their_formula():
             # Other values in the same cells may give the row's own result, and stand in for it.
-            if not isinstance(
-                self.derived_solver.rows(self.sample.point(row), self.space.usual), list
-            ):
+            if not self.derived_solver.find_rows(self.sample.point(row), self.space.usual):
                 raise InputError(
                     f"row {row} of the data does not have exactly {derived.name} = {derived.text}, "
                     "and the model tells the difference; compute that column again, or deny the "
@@ -167,10 +186,10 @@ class AuditSearch:
                 )
 
     def is_empty(self) -> bool:
-        """Whether derived columns and inequalities leave no row."""
+        """Whether derived columns and inequalities leave no row. False if the time runs out."""
         with suppress(TimeoutError):
-            while point := next(self._region(None).points(self._near), None):
-                if self._witness(point):
+            while point := next(self._region().points(self._usual_point), None):
+                if self._witness_at(point):
                     return False
             return True
         return False
@@ -178,30 +197,30 @@ class AuditSearch:
     def near_the_data(
         self, witness: Witness, target: Target | None, box: Box | None = None
     ) -> Witness:
-        """Each axis goes back towards the nearest row for as long as the target is met."""
-        point, region, row = witness.point, self._region(box), witness.row
-        while (
-            target
-            and not witness.is_in_data
-            and row != (row := self.sample.nearest(point))
-            and row is not None
-        ):
-            home = self.sample.point(row)
-            for axis in changed(point, home):
-                room = region.room([1 << cell for cell in point], axis)
-                cells = self.searcher.where(target, point, axis, room) | 1 << point[axis]
-                nearer = moved(point, axis, point_in([cells], (home[axis],))[0])
-                is_nearer = nearer[axis] == home[axis] or home[axis] < self.space.axes[axis].ordered
-                point = (
-                    nearer
-                    if is_nearer
-                    and isinstance(self.derived_solver.rows(nearer, self.space.usual), list)
-                    else point
-                )
+        """Returns a witness with values, as like a row of the data as the target and box allow."""
+        point, row = witness.point, witness.row
+        if target and not witness.is_in_data:
+            # After the point has moved towards one row, another may be nearer.
+            while (nearest := self.sample.nearest(point)) != row and nearest is not None:
+                row = nearest
+                point = self._towards(point, self.sample.point(row), target, self._region(box))
         if row is None or (witness.is_in_data and witness.rows):
             return witness
+        values = self.sample.values(row)
         if witness.is_in_data and not self.space.twins:
-            return witness._replace(rows=[self.sample.values(row)])
-        rows = self.derived_solver.rows(point, self.sample.values(row), witness.is_in_data)
-        assert isinstance(rows, list)
-        return Witness(point, rows, row, self.sample.values(row) in rows)
+            return witness._replace(rows=[values])
+        rows = self.derived_solver.find_rows(point, values, witness.is_in_data)
+        assert rows is not None
+        return Witness(point, rows, row, values in rows)
+
+    def _towards(self, point: Point, goal: Point, target: Target, region: Region) -> Point:
+        """Returns the point with each axis moved towards another's while the target is met."""
+        for axis in changed(point, goal):
+            room = region.room([1 << cell for cell in point], axis)
+            cells = self.searcher.where(target, point, axis, room) | 1 << point[axis]
+            nearer = moved(point, axis, point_in([cells], (goal[axis],))[0])
+            # Among categories, any other than the goal's is no nearer.
+            is_nearer = nearer[axis] == goal[axis] or goal[axis] < self.space.axes[axis].ordered
+            if is_nearer and self.derived_solver.find_rows(nearer, self.space.usual):
+                point = nearer
+        return point

@@ -1,4 +1,8 @@
-"""A further model that advice must satisfy, put on the cells of the first."""
+"""The models of `also`: further ones from which advice must get the foil too.
+
+One may be a rival classifier or regressor, or an outlier detector that must accept the changed row.
+It takes the same columns as the first model, and is read over the same features.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -16,75 +20,95 @@ from contrastive_trees.pipeline.adding import without_adding
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.translation import agreement
 from contrastive_trees.translation.compiler import Compiler
+from contrastive_trees.translation.joining import NO_CELL, Placement, cells_on, trees_on
 from contrastive_trees.translation.scoring import Outcome
 from contrastive_trees.translation.translation import Translation
 
+_MOST_NAMED = 5
+
 
 class OtherModel:
+    """One model of `also`, translated and compared with its own `predict`."""
+
     def __init__(self, fitted: Any, first: Schema, features: Sequence[Feature]) -> None:
-        self.fitted, own = fitted, first.model
+        """Raises InputError unless it takes the first model's columns, and has its classes."""
+        self.fitted = fitted
         if first.adding:
-            fitted, wider, _ = without_adding(fitted, first.data[first.adding.given])
-            _refuse_other_formulas(first, wider)
+            fitted, wider_data, _ = without_adding(fitted, first.data[first.adding.given])
+            _refuse_other_formulas(first, wider_data)
         model = Model(fitted)
-        self._finds_inliers = hasattr(model.family.estimator, "offset_")
-        if not self._finds_inliers:
-            if model.classes != own.classes:
+        self._detects_outliers = hasattr(model.family.estimator, "offset_")
+        if not self._detects_outliers:
+            if model.classes != first.model.classes:
                 raise InputError(
-                    f"a model of `also` has the classes {model.classes}, and not {own.classes}"
+                    f"a model of `also` has the classes {model.classes}, "
+                    f"and not {first.model.classes}"
                 )
-            model = Model(fitted, threshold=own.threshold)
-        names, wanted = (
-            list(map(str, model.column_names or first.names)),
-            list(map(str, first.names)),
-        )
-        if names != wanted or model.column_count != own.column_count or own.dropped - model.dropped:
-            odd = sorted({*names} ^ {*wanted}) or [wanted[c] for c in own.dropped - model.dropped]
-            raise InputError(
-                "a model of `also` must take the same columns as the first, in the same order"
-                + f"; they differ in {', '.join(odd[:5])}" * bool(odd)
-            )
+            model = Model(fitted, threshold=first.model.threshold)
+        _refuse_other_columns(first, model)
         self._compiler = Compiler(Schema(model, first.data))
-        self._latest = self._compiler.compile(features), tuple(features)
-        agreement.check_on_data(self._latest[0])
+        self._latest = tuple(features), self._compiler.compile(features)
+        agreement.check_on_data(self.over(features))
 
     def over(self, features: Sequence[Feature]) -> Translation:
-        if (latest := self._latest)[1] != tuple(features):
-            latest = self._latest = self._compiler.compile(features), tuple(features)
-        return latest[0]
+        """Returns its translation over these features. The latest one is kept."""
+        latest = self._latest  # Read once, since another thread may replace it.
+        if latest[0] != tuple(features):
+            latest = self._latest = tuple(features), self._compiler.compile(features)
+        return latest[1]
 
     def outcome(self, foil: Outcome) -> Outcome:
-        return Outcome(1) if self._finds_inliers else foil
+        """Returns what it must give the changed row: the foil or, of a detector, "inlier"."""
+        return Outcome(1) if self._detects_outliers else foil
 
-    def target(self, features: Sequence[Feature], on: Translation, foil: Outcome) -> Target:
-        """`on` has all its axes, with all its cuts."""
-        own, places = self.over(features), {x.feature.columns: n for n, x in enumerate(on.axes)}
-        axes, firsts = [places[axis.feature.columns] for axis in own.axes], []
-        for axis, index in zip(own.axes, axes, strict=True):
-            finer = on.axes[index]
-            if axis.unordered != finer.unordered:
+    def target(self, features: Sequence[Feature], first: Translation, foil: Outcome) -> Target:
+        """Returns the points of the first model to which this one gives its `outcome`.
+
+        The first model's translation must already have all axes and cuts of this one.
+        """
+        translation, outcome = self.over(features), self.outcome(foil)
+        index_of = {axis.feature.columns: index for index, axis in enumerate(first.axes)}
+        placements = []
+        for axis in translation.axes:
+            columns = axis.feature.columns
+            cells = cells_on(first.axes[index_of[columns]], columns, axis, columns)
+            if NO_CELL in cells:
                 raise InputError(f"a model of `also` takes other values in {axis.feature.name!r}")
-            cells = [0, *(finer.cell_of(cut) + 1 for cut in axis.cuts)][: axis.ordered]
-            firsts += [
-                on.grid.firsts[index] + x for x in (*cells, *range(finer.ordered, finer.size))
-            ]
-        scoring = own.scoring.on(own.scoring.trees.moved(on.grid, np.array(axes), np.array(firsts)))
-        return scoring.target(self.outcome(foil), partial(_settle, own, on, self.outcome(foil)))
+            placements.append(Placement(index_of[columns], cells))
+        trees = trees_on(translation.scoring.trees, first.grid, placements)
+        settle = partial(_has_outcome, translation, first, outcome)
+        return translation.scoring.on(trees).target(outcome, settle)
 
 
-def _refuse_other_formulas(first: Schema, wider: Any) -> None:
+def _has_outcome(
+    other: Translation, first: Translation, outcome: Outcome, points: Sequence[Point]
+) -> Any:
+    """Returns for each point of the first model whether the other's `predict` gives the outcome."""
+    return outcome.holds_in(other.predict(list(map(first.row_at, points))))
+
+
+def _refuse_other_columns(first: Schema, model: Model) -> None:
+    wanted = list(map(str, first.names))
+    names = list(map(str, model.column_names or first.names))
+    dropped_by_first = [wanted[column] for column in first.model.dropped - model.dropped]
+    if names != wanted or model.column_count != first.model.column_count or dropped_by_first:
+        differing = sorted({*names} ^ {*wanted}) or dropped_by_first
+        detail = f"; they differ in {', '.join(differing[:_MOST_NAMED])}" if differing else ""
+        raise InputError(
+            f"a model of `also` must take the same columns as the first, in the same order{detail}"
+        )
+
+
+def _refuse_other_formulas(first: Schema, wider_data: Any) -> None:
     """Both models get one value for a column, so both pipelines must compute it alike."""
     for column in sorted(first.added):
-        if (name := first.names[column]) in wider:
-            ours, theirs = floats_of(first.column(column)), floats_of(wider[name])
-            differs = (ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs))
+        name = first.names[column]
+        if name in wider_data:
+            expected, computed = floats_of(first.column(column)), floats_of(wider_data[name])
+            differs = ~np.isclose(expected, computed, rtol=0, atol=0, equal_nan=True)
             if differs.any():
                 row = int(differs.argmax())
                 raise InputError(
                     f"a model of `also` computes {name!r} by another formula than the first: "
-                    f"for row {row} it gives {theirs[row]:.8g}, and not {ours[row]:.8g}"
+                    f"for row {row} it gives {computed[row]:.8g}, and not {expected[row]:.8g}"
                 )
-
-
-def _settle(own: Translation, on: Translation, outcome: Outcome, points: Sequence[Point]) -> Any:
-    return outcome.holds_in(own.predict(list(map(on.row_at, points))))

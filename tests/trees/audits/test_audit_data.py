@@ -147,7 +147,7 @@ def test_the_data_refutes_what_a_broken_search_would_prove(monkeypatch):
     monkeypatch.setattr(EnsembleSearcher, "find", lambda *arguments: None)
     assert audit.always(0).holds is False
     assert audit.ignores(["sex"], where="debt <= 0").holds is False
-    monkeypatch.setattr("contrastive_trees.audits.search.maximize", lambda *arguments: iter(()))
+    monkeypatch.setattr("contrastive_trees.audits.search.points_above", lambda *arguments: iter(()))
     with pytest.raises(BackendError, match="has a fall"):
         audit.monotone("sex", rising=False)
 
