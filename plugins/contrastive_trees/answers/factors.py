@@ -125,7 +125,7 @@ class _Gains:
 
     def _signed_scores(self, prediction: Prediction) -> Array:
         """Returns the scores, negated if the foil lies below, so that more is always better."""
-        return self._sign * prediction.scores[:, self._question.scored].astype(float)
+        return np.asarray(self._sign * prediction.scores[:, self._question.scored], float)
 
     def by_cells(self, axes: list[int]) -> dict[int, _Gain]:
         """Returns the gain of each axis, from one call of `predict` with a row for each cell.

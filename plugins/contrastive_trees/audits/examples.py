@@ -41,7 +41,7 @@ def exhibit(space: Space, witness: Witness, scored: Sequence[int]) -> Exhibit:
     rows = _anonymous(space, witness.rows, unread)
     scores: list[float] = []
     labelled: list[dict[Any, Any]] = [{} for _ in rows]
-    typed_columns = {}
+    typed_columns: dict[Any, Any] = {}
     for view, index in zip(space.views, scored, strict=True):
         scores += view.predict(rows, True).scores[:, index].tolist()
         schema, model_rows = view.translation.schema, list(map(view.row, rows))

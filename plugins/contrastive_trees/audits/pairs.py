@@ -205,7 +205,8 @@ class Pairs:
 
             first = point[: len(self._single.axes)]
             wanted = [to for start, to in flips if cells_with(start, first) >> first[along] & 1]
-            for outcome, *cells in product(wanted, *(members(box[axis]) for axis in tried)):
+            combinations = product(*(members(box[axis]) for axis in tried))
+            for outcome, cells in product(wanted, combinations):
                 second = first
                 for axis, cell in zip(tried, cells, strict=True):
                     second = moved(second, axis, cell)
