@@ -1,4 +1,7 @@
-"""Reading and writing text files, with errors that name the file."""
+"""Reads and writes files, with errors that name the file.
+
+The paths are noted in the command's `ledger`, so that no output overwrites an input.
+"""
 
 import logging
 import os
@@ -34,13 +37,16 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\ufff
 
 
 def printable(text: object) -> str:
-    """Text with its control characters spelt out, so that it cannot steer a terminal."""
-    return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], str(text))
+    """Returns a text with its control characters spelt out, so that it cannot steer a terminal."""
+    return _UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], str(text))
 
 
 @contextmanager
 def file_errors(action: str, path: Path) -> Iterator[None]:
-    """Name the file in errors. One that is to be "read" is from then on safe from outputs."""
+    """Turns an OSError in the block into an InputError, "cannot ACTION PATH: cause".
+
+    If the action is "read", the path is noted as an input, which no output may then overwrite.
+    """
     try:
         if action == "read":
             ledger().add_input(path)
@@ -53,7 +59,7 @@ def file_errors(action: str, path: Path) -> Iterator[None]:
 
 @contextmanager
 def at_line(path: Path, line: object) -> Iterator[None]:
-    """Begin the message of bad input with its place."""
+    """Puts `PATH:LINE:` before the message of an InputError that the block raises."""
     try:
         yield
     except InputError as error:
@@ -61,6 +67,7 @@ def at_line(path: Path, line: object) -> Iterator[None]:
 
 
 def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+    """Returns a file's content. Raises InputError if it cannot be read or is over `max_bytes`."""
     content = bytearray()
     with file_errors("read", path), path.open("rb") as file:
         # In pieces, because `read(n)` reserves n bytes, and a pipe does not tell its size.
@@ -72,7 +79,9 @@ def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
-    if (text := decoded(read_bytes(path, max_bytes), path)) is None or "\0" in text:
+    """Returns a file's text as `decoded` gives it. Raises InputError if it is no text."""
+    text = decoded(read_bytes(path, max_bytes), path)
+    if text is None or "\0" in text:
         raise InputError(
             f"{path}: this is not text in {_encoding.get() or 'a known encoding'}; "
             "save it as UTF-8, or name its encoding with --encoding"
@@ -82,7 +91,7 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
 
 @contextmanager
 def text_encoding(name: str | None) -> Iterator[None]:
-    """Read all text files in this encoding. None stands for Unicode, or else Windows-1252."""
+    """Makes the block read text in this encoding. None stands for Unicode, or else Windows-1252."""
     try:
         b" ".decode(name or "utf-8", "ignore")
     except (LookupError, TypeError):
@@ -95,7 +104,10 @@ def text_encoding(name: str | None) -> Iterator[None]:
 
 
 def decoded(content: bytes, name: object = "the file") -> str | None:
-    """The text of a file, with Unix line ends. None if it is not in the `text_encoding`."""
+    """Returns a file's text with Unix line ends, or None if it is not in the `text_encoding`.
+
+    `name` stands for the file in the note that it is read as Windows-1252.
+    """
     try:
         encoding = _encoding.get()
         text = content.decode(encoding) if encoding else _unicode_or_western(content, name)
@@ -105,6 +117,7 @@ def decoded(content: bytes, name: object = "the file") -> str | None:
 
 
 def _unicode_or_western(content: bytes, name: object) -> str:
+    """Returns the text in UTF-8, -16 or -32, or else in Windows-1252, or raises UnicodeError."""
     from charset_normalizer import from_bytes
 
     # Our files are no prose. With next to no sample to judge, only the bytes' validity decides.
@@ -127,7 +140,7 @@ def _unicode_or_western(content: bytes, name: object) -> str:
 
 
 def check_writable(path: Path, purpose: str = "a backend's option") -> None:
-    """Refuse an output path before the work is done, and not after.
+    """Raises InputError for a path that cannot be written. Call it before the work is done.
 
     That includes an input, and a file that the command writes for another `purpose`.
     """
@@ -141,13 +154,14 @@ def check_writable(path: Path, purpose: str = "a backend's option") -> None:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
+    """Writes a whole file through `replacing`. Text is written in UTF-8."""
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that replaces another in one step, so that a failure leaves the old one whole."""
+    """Yields a file that replaces `path` after the block. A failure leaves the old one whole."""
     with file_errors("write", path):
         if path.exists() and not path.is_file():  # A device or a pipe cannot be replaced.
             with path.open("wb") as file:
@@ -168,10 +182,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def load_toml(path: Path) -> dict[str, Any]:
+    """Returns the keys of a TOML file, or raises InputError."""
     return table_in(tomllib.loads, "TOML", read_text(path), str(path))
 
 
 def table_in(loads: Callable[[str], Any], form: str, text: str, place: str) -> dict[str, Any]:
+    """Returns the keys of a text that `loads` parses, or raises InputError that names the `place`.
+
+    `form` is the format's name, such as JSON.
+    """
     try:
         keys = loads(text)
     except ValueError as error:

@@ -13,19 +13,12 @@ from contrastive_formats.circuits.pla import read_pla
 from contrastive_formats.configurations import read_configuration
 
 _CONFIGURATIONS = (".config", ".config.old", "defconfig", ".conf")
-_OF_RULES = {
-    (".uvl",): "uvl.read_uvl",
-    (".csv", ".tsv"): "tables.read_csv",
-    (".xlsx", ".xlsm"): "tables.read_workbook",
-}
 
 
 @hookimpl
 def contrastive_readers() -> list[Reader]:
-    readers_of_rules = [
-        Reader.of_rules(suffixes, _lazily(name), gives_way=True)
-        for suffixes, name in _OF_RULES.items()
-    ]
+    """Returns a reader for each format, with the suffixes of its files."""
+    tables = (".csv", ".tsv", ".xlsx", ".xlsm")
     return [
         Reader((".aag", ".aig"), read_aiger, gives_way=True),
         Reader((".bench",), read_bench, gives_way=True),
@@ -34,12 +27,17 @@ def contrastive_readers() -> list[Reader]:
         Reader((".lp",), _read_program, gives_way=True, read_rules=_read_program_rules),
         Reader(_CONFIGURATIONS, read_configuration, gives_way=True),
         Reader((".xml", ".dmn"), _read_xml, gives_way=True, read_rules=_lazily("by_root.read_xml")),
-        *readers_of_rules,
+        Reader.of_rules((".uvl",), _lazily("uvl.read_uvl"), gives_way=True),
+        Reader.of_rules(tables, _lazily("tables.read_decision_table"), gives_way=True),
     ]
 
 
 def _lazily(name: str) -> Callable[[Path], Rulebook]:
-    """Every command loads this plugin, and few read these formats."""
+    """Returns the reader `MODULE.FUNCTION` of this package, to be imported when it is first used.
+
+    Every command loads this plugin, and few read these formats. A reader that takes keys has a
+    function below instead, since its signature must name them.
+    """
     module, function = name.split(".")
     return lambda path: getattr(import_module(f"{__name__}.{module}"), function)(path)
 

@@ -11,12 +11,12 @@ from contrastive_formats.xml_files import Element, root_of
 
 
 def read_xml(path: Path) -> Rulebook:
-    """The rules of a feature model or of DMN's decisions."""
+    """Returns the rules of a feature model or of DMN's decisions."""
     return _rules(path, root_of(path))
 
 
 def read_xml_formula(path: Path, outcome: str | None, decision: str | None) -> Formula:
-    """The formula of a file of rules, or of a configuration."""
+    """Returns the formula of a file of rules, or of a configuration."""
     root = root_of(path)
     if root.tag in XML_ROOTS and outcome is None and decision is None:
         return read_xml_configuration(path, root)
@@ -24,6 +24,7 @@ def read_xml_formula(path: Path, outcome: str | None, decision: str | None) -> F
 
 
 def _rules(path: Path, root: Element) -> Rulebook:
+    """Returns the rulebook of a file, or raises InputError if its root is of no known format."""
     if root.tag in ("featureModel", "extendedFeatureModel"):
         return read_featureide(path, root)
     if root.tag == "definitions":

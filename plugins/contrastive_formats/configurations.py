@@ -24,7 +24,7 @@ _SELECTIONS = {"selected": True, "unselected": False, "undefined": None}
 
 
 def read_configuration(path: Path) -> Configuration:
-    """The settings of a file. The three formats share suffixes, so the content tells them apart."""
+    """Returns the settings of a file. The formats share suffixes, so its content decides."""
     text = read_text(path)
     if text.lstrip().startswith("<"):
         from contrastive_formats.xml_files import root_of  # Every command imports this module.
@@ -37,7 +37,7 @@ def read_configuration(path: Path) -> Configuration:
 
 
 def _read_kconfig(path: Path, lines: list[str]) -> Configuration:
-    """As in Kconfig, the last line about an option counts."""
+    """Returns the settings of `NAME=VALUE` lines. As in Kconfig, an option's last line counts."""
     settings = {}
     for number, line in enumerate(lines, start=1):
         if not_set := _NOT_SET.fullmatch(line):
@@ -51,7 +51,7 @@ def _read_kconfig(path: Path, lines: list[str]) -> Configuration:
 
 
 def _read_feature_list(path: Path, lines: list[str]) -> Configuration:
-    """FeatureIDE lists the concrete features that are on, in quotes if a name has a space."""
+    """Returns FeatureIDE's list of the concrete features that are on. Names may be in quotes."""
     settings = {}
     for number, line in enumerate(lines, start=1):
         if line.startswith("#"):
@@ -66,7 +66,7 @@ def _read_feature_list(path: Path, lines: list[str]) -> Configuration:
 
 
 def read_xml_configuration(path: Path, root: "Element") -> Configuration:
-    """The features that FeatureIDE's user, or its propagation, has selected or unselected."""
+    """Returns the features that FeatureIDE's user, or its propagation, selected or unselected."""
     if root.tag not in XML_ROOTS:
         raise InputError(f"{path}:{root.line}: expected <configuration>, found <{root.tag}>")
     settings: dict[str, bool] = {}

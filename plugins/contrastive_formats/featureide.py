@@ -23,7 +23,7 @@ _REMARKS = ("description", "graphics", "tags", "property", "attribute", "calcula
 
 
 def read_featureide(path: Path, root: Element) -> Rulebook:
-    """The rules of the feature tree, and then the cross-tree constraints."""
+    """Returns the rules of the feature tree, and then the cross-tree constraints."""
     book = Rulebook(path)
     root_features = [feature for struct in root.all("struct") for feature in _parts(struct)]
     if len(root_features) != 1:
@@ -39,11 +39,12 @@ def read_featureide(path: Path, root: Element) -> Rulebook:
 
 
 def _parts(element: Element) -> list[Element]:
-    """The children that have a logical meaning."""
+    """Returns the children that have a logical meaning."""
     return [child for child in element.children if child.tag not in _REMARKS]
 
 
 def _read_tree(book: Rulebook, root_feature: Element) -> None:
+    """Adds the features below a root to the rulebook, with the rules of the tree."""
     tree = FeatureTree(book)
     groups = []
     pending: list[tuple[Element, Element | None]] = [(root_feature, None)]
@@ -73,7 +74,7 @@ def _read_tree(book: Rulebook, root_feature: Element) -> None:
 
 
 def _formula(book: Rulebook, top: Element) -> Formula:
-    """The formula of a constraint, built from the leaves up, so that depth costs no recursion."""
+    """Returns a constraint's formula. It is built from the leaves up, to avoid recursion."""
     elements = [top]
     for element in elements:
         elements += element.children
@@ -89,7 +90,10 @@ def _formula(book: Rulebook, top: Element) -> Formula:
 
 
 def _feature_name(book: Rulebook, variable: Element) -> str:
-    """Spaces at the ends may belong to the name, or come from an editor that indents XML."""
+    """Returns the feature that a `<var>` names, or raises InputError.
+
+    Spaces at the ends may belong to the name, or come from an editor that indents XML.
+    """
     for name in (variable.exact_text, variable.text):
         if name in book.flags:
             return name
@@ -97,6 +101,7 @@ def _feature_name(book: Rulebook, variable: Element) -> str:
 
 
 def _operation(tag: str, operands: tuple[Formula, ...]) -> Formula:
+    """Returns the formula of an operator such as `<conj>`, or raises InputError."""
     if tag not in _OPS:
         raise unknown("operator", tag, _OPS)
     op = _OPS[tag]

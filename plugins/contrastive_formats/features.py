@@ -20,7 +20,7 @@ class FeatureTree:
     def add(
         self, name: str, line: int, parent: str | None, *, is_mandatory: bool, is_abstract: bool
     ) -> None:
-        """Declare a feature. It needs its parent, and the root is always on."""
+        """Declares a feature, with the rule that it needs its parent or, as the root, is on."""
         book = self._book
         if name in book.flags:
             raise InputError(f"{book.file}:{line}: there are two features named {name!r}")
@@ -35,7 +35,7 @@ class FeatureTree:
             book.add([[number, -book.flags[parent]]], line, f"{parent} => {name}")
 
     def group(self, parent: str, members: Sequence[str], line: int, least: int, most: int) -> None:
-        """Add the rules that, if the parent is on, from `least` to `most` of the members are."""
+        """Adds the rules that, if the parent is on, from `least` to `most` of the members are."""
         book = self._book
         listed = ", ".join(members)
         numbers = [book.flags[name] for name in members]
@@ -54,5 +54,6 @@ class FeatureTree:
             book.add(self._count(Op.ATMOST, members, most, line), line, text)
 
     def _count(self, op: Op, members: Sequence[str], bound: int, line: int) -> Formula:
+        """Returns the formula that at least, or at most, `bound` of the members are on."""
         with at_line(self._book.path, line):
             return counted_formula(op, map(atom, members), bound)

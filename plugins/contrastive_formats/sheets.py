@@ -5,7 +5,6 @@ rules that they cover, and cells that cannot be a test or an outcome get a `defe
 """
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
@@ -79,58 +78,52 @@ class Sheet(NamedTuple):
         return InputError(f"{self.path}:{cell.row}: cell {cell.address}{column}: {message}")
 
 
-def read_csv_sheet(path: Path) -> Sheet:
-    """Reads a file whose cells are separated by commas, semicolons or tabs."""
-    return _sheet(read_csv_grid(path, read_text(path)))
+def read_sheet(path: Path) -> Sheet:
+    """Reads a CSV file, or the one visible sheet of a workbook that holds a table."""
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        grid = read_excel_grid(path, read_bytes(path), LIMITS)
+    else:
+        grid = read_csv_grid(path, read_text(path))
+    cells = {line: _filled_cells(grid, line) for line in grid.rows}
+    columns = sorted(set().union(*cells.values()))
+    lines = {line for line in cells if cells[line]}
+    empty_lines = cells.keys() - lines - {merge.bottom for merge in grid.merges}
 
-
-def read_excel_sheet(path: Path) -> Sheet:
-    """Reads the one visible sheet of a workbook that holds a table."""
-    return _sheet(read_excel_grid(path, read_bytes(path), LIMITS))
-
-
-def _sheet(grid: Grid) -> Sheet:
-    """Returns a grid's filled rows and columns, with each merged cell in all its places."""
-    cells = {(cell.row, cell.column): cell for cell in _filled_cells(grid)}
-    columns = sorted({column for _, column in cells})
-    lines = {line for line, _ in cells}
-    empty_lines = grid.rows.keys() - lines - {merge.bottom for merge in grid.merges}
     # A row that only merged cells fill can differ from the one above just where a range has begun
     # or ended. The others are left out, so a range's size costs nothing.
     for merge in grid.merges:
         if merge.bottom > merge.top:
             lines.update((merge.top + 1, merge.bottom + 1))
-    LIMITS.check(grid.path, cells=len(lines) * len(columns))
-    for place, merge in grid.merged_places(sorted(lines)).items():
-        if corner := cells.get((merge.top, merge.left)):
-            cells[place] = corner
+    LIMITS.check(path, cells=len(lines) * len(columns))
+    for (line, column), merge in grid.merged_places(sorted(lines)).items():
+        if corner := cells[merge.top].get(merge.left):
+            cells.setdefault(line, {})[column] = corner
 
     rows = []
-    filled_above: list[Cell] = []
-    for line in sorted(lines):
-        row_cells = [cells.get((line, column)) or Cell("", line, column) for column in columns]
-        row = SheetRow(line, row_cells, follows_gap=line - 1 in empty_lines)
-        if grid.merges:
-            if row.filled in ([], filled_above):
-                continue
-            filled_above = row.filled
-        rows.append(row)
-    return Sheet(grid.path, rows, grid.delimiter)
+    filled_above: set[Cell] = set()
+    for line in sorted(lines & cells.keys()):
+        filled = set(cells[line].values())
+        if filled and filled != filled_above:
+            row = [cells[line].get(column) or Cell("", line, column) for column in columns]
+            rows.append(SheetRow(line, row, follows_gap=line - 1 in empty_lines))
+            filled_above = filled
+    return Sheet(path, rows, grid.delimiter)
 
 
-def _filled_cells(grid: Grid) -> Iterator[Cell]:
-    """Yields the cells that have a text once it is cleaned."""
-    for line, row in grid.rows.items():
-        for column, stored in zip(grid.columns, row, strict=False):
-            defect = _DEFECTS[grid.marks.get((line, column))]
-            if defect == _FORMULA:  # Its result must not pass for a test, or for an empty cell.
-                text = f"formula {cell_address(line, column)}"
-            elif isinstance(stored, StoredNumber):
-                text = stored.removesuffix(".0")
-            else:
-                text = normalize("NFC", _INVISIBLE.sub("", stored)).strip()
-            if len(text) > MAX_CELL_LENGTH:
-                cause = f"a cell is longer than the limit of {MAX_CELL_LENGTH:,} characters"
-                raise InputError(f"{grid.path}:{line}: {cause}")
-            if text:
-                yield Cell(text, line, column, defect)
+def _filled_cells(grid: Grid, line: int) -> dict[int, Cell]:
+    """Returns by column the cells of a row that have a text once it is cleaned."""
+    cells = {}
+    for column, text in zip(grid.columns, grid.rows[line], strict=False):
+        defect = _DEFECTS[grid.marks.get((line, column))] if grid.marks else ""
+        if defect == _FORMULA:  # Its result must not pass for a test, or for an empty cell.
+            text = f"formula {cell_address(line, column)}"
+        elif isinstance(text, StoredNumber):
+            text = text.removesuffix(".0")
+        elif not text.isascii():
+            text = normalize("NFC", _INVISIBLE.sub("", text))
+        if len(text) > MAX_CELL_LENGTH:
+            cause = f"a cell is longer than the limit of {MAX_CELL_LENGTH:,} characters"
+            raise InputError(f"{grid.path}:{line}: {cause}")
+        if text := text.strip():
+            cells[column] = Cell(text, line, column, defect)
+    return cells

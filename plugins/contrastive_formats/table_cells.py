@@ -57,23 +57,30 @@ _TEST_IN_WORDS = re.compile(
 
 
 class Comparison(NamedTuple):
+    """A sign and what it compares with, such as `>=` and `18`."""
+
     sign: str
     word: str
     """As it is written, with its quotes."""
 
     @property
     def is_order(self) -> bool:
+        """Whether the sign is one of <, <=, > and >=."""
         return self.sign in _ORDER_SIGNS
 
 
 class CellTest(NamedTuple):
-    """It holds if all comparisons of one of its options do or, if it is negated, of none."""
+    """A parsed cell, whose *options* are the items of its list.
+
+    It holds if all comparisons of one option do or, if it is negated, of none.
+    """
 
     options: list[list[Comparison]]
     is_negated: bool = False
 
     @property
     def comparisons(self) -> list[Comparison]:
+        """The comparisons of all options."""
         return [comparison for option in self.options for comparison in option]
 
     def text(self, name: str) -> str:
@@ -121,7 +128,8 @@ def parse_test(text: str, name: str, declared_values: Collection[str]) -> CellTe
         text = text.removeprefix(name).lstrip()
     is_negated = False
     if listed := _LIST.fullmatch(text):
-        text, is_negated = listed["items"].strip(), not listed["plain"]
+        text = listed["items"].strip()
+        is_negated = not listed["plain"]
     options = [_option(item, declared_values) for item in _items(text, declared_values)]
     if len(options) > 1:
         _refuse_doubtful_list(text, options)
@@ -132,7 +140,8 @@ def _items(text: str, declared_values: Collection[str]) -> list[str]:
     """Splits a cell at the commas, semicolons, bars, line ends and `or`s outside quotes."""
     if text in declared_values:
         return [text]
-    items, start = [], 0
+    items = []
+    start = 0
     for token in _QUOTED_OR_SEPARATOR.finditer(text):
         if token["separator"] and not _OPEN_ENDED.match(text, token.start()):
             items.append(text[start : token.start()].strip())
@@ -164,6 +173,7 @@ def _option(item: str, declared_values: Collection[str]) -> list[Comparison]:
 
 
 def _signed(text: str) -> Comparison:
+    """Returns the comparison that a text spells. With no sign, it tests for equality."""
     signed = _SIGNED.fullmatch(text)
     if not signed:
         return Comparison("=", text)
@@ -191,7 +201,7 @@ def _check_plain_value(word: str) -> None:
 
 
 def _refuse_doubtful_list(text: str, options: list[list[Comparison]]) -> None:
-    """A list means `or`, but in these its writer surely meant `and`."""
+    """Raises for a list whose writer surely meant `and`, although a list means `or`."""
     singles = [option[0] for option in options if len(option) == 1]
     if any(comparison.sign == "!=" for comparison in singles):
         raise InputError(f"{text!r} mixes != with a list; write not(A, B)")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from contrastive import Formula, InputError, all_of, any_of
 from contrastive.rules import Rulebook
@@ -58,6 +58,7 @@ def _distinct_cells(column: Column) -> Iterable[Cell]:
 
 
 def _truth_lowered(word: str) -> str:
+    """Returns TRUE or False in lower case, and any other word as it is."""
     return word.lower() if word.lower() in ("true", "false") else word
 
 
@@ -69,6 +70,8 @@ class _ThousandsCheck:
     """
 
     def __init__(self, words: Iterable[str], delimiter: str | None) -> None:
+        # After semicolons all such numbers are in doubt, after commas those that end in 000, and
+        # otherwise those that end in 0.
         self._doubtful_ending = {";": "", ",": "000"}.get(delimiter or "", "0")
         self._has_decimals = any(
             "." in word and is_number(word) and not _GROUPED_DIGITS.fullmatch(word)
@@ -76,6 +79,7 @@ class _ThousandsCheck:
         )
 
     def check(self, word: str) -> None:
+        """Raises InputError if the word is such a number."""
         if self._has_decimals or not word.endswith(self._doubtful_ending):
             return
         if _GROUPED_DIGITS.fullmatch(word):
@@ -103,11 +107,19 @@ def read_outcomes(sheet: Sheet, column: Column) -> list[Any]:
     return [values.get(cell.text) for cell in column.cells]
 
 
+class Condition(NamedTuple):
+    """A cell's test on its column's variable, as a formula and in words."""
+
+    formula: Formula
+    text: str
+
+
 class Input:
     """The columns that test one variable. There may be several, as for a lower and upper bound."""
 
     def __init__(self, sheet: Sheet, columns: list[Column], input_names: Collection[str]) -> None:
-        self._sheet, self._column = sheet, columns[0]
+        self._sheet = sheet
+        self._column = columns[0]
         self.name = columns[0].name
         declaration = self._declaration(columns)
         declared_values = set(map(str, declaration.categories or ())) if declaration else set()
@@ -127,6 +139,7 @@ class Input:
         return _at_cell(self._sheet, self._column, cell)
 
     def _declaration(self, columns: list[Column]) -> Variable | None:
+        """Returns the variable that the headers declare, or None if they only name it."""
         declaration = None
         for column in columns:
             if column.kind:
@@ -138,6 +151,7 @@ class Input:
         return declaration
 
     def _parsed(self, text: str, declared_values: set[str], names: Collection[str]) -> CellTest:
+        """Returns a cell's test. `names` are the table's inputs, which it must not compare with."""
         if text not in declared_values and _COMMA_IN_NUMBER.search(text) and '"' not in text:
             raise InputError(
                 f"{text!r} could be one number or a list; write a number with a point and no "
@@ -182,8 +196,8 @@ class Input:
                 doubts.add_list(cell)
         return replace(variable, check_unnamed=doubts)
 
-    def conditions(self, book: Rulebook) -> dict[str, tuple[Formula, str]]:
-        """Declares the variable, and returns the formula and the words for each cell's text."""
+    def conditions(self, book: Rulebook) -> dict[str, Condition]:
+        """Declares the variable, and returns the condition for each text that is no wildcard."""
         with self._at(self._column.header):
             book.declare(self.variable)
         conditions = {}
@@ -192,10 +206,13 @@ class Input:
                 if self.variable.categories is None:
                     test = test._replace(options=list(map(_as_numbers, test.options)))
                 formula = any_of(self._option_formula(book, option) for option in test.options)
-            conditions[text] = (~formula if test.is_negated else formula), test.text(self.name)
+            conditions[text] = Condition(
+                ~formula if test.is_negated else formula, test.text(self.name)
+            )
         return conditions
 
     def _option_formula(self, book: Rulebook, option: list[Comparison]) -> Formula:
+        """Returns the formula of one comparison, or of the two ends of a range."""
         values = [self._value(comparison) for comparison in option]
         if len(values) == 2 and values[0] > values[1]:
             raise InputError(f"the range from {option[0].word} to {option[1].word} is empty")
@@ -206,7 +223,8 @@ class Input:
 
     def _value(self, comparison: Comparison) -> Any:
         """Returns the number or the category that a comparison's word stands for."""
-        word, categories = comparison.word, self.variable.categories
+        word = comparison.word
+        categories = self.variable.categories
         if categories is not None and not comparison.is_order:
             if unquoted(word) in self._categories:
                 return self._categories[unquoted(word)]

@@ -7,7 +7,7 @@ inputs. A column that is wrongly an input keeps rules from overlapping, and so h
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import takewhile
 
@@ -18,6 +18,8 @@ from contrastive_formats.table_cells import is_marked_as_test, is_wildcard
 
 
 class Role(Enum):
+    """What a column is for. Rule names and remarks, the *asides*, have no logical meaning."""
+
     INPUT = auto()
     OUTCOME = auto()
     RULE_NAME = auto()
@@ -70,14 +72,17 @@ _HOW_TO_MARK = "head it 'in: {0}' for an input, 'out: {0}' for an outcome or 'no
 
 @dataclass
 class Column:
+    """A column below the header. Its `role` is None until it is marked or inferred."""
+
     header: Cell
     name: str
     kind: str | None
     """What the header declares after a colon, such as `integer 0..120`."""
     cells: list[Cell]
-    """One for each rule."""
+    """Its cell in each rule."""
     role: Role | None = None
     is_marked: bool = False
+    """Whether a mark such as `out:` in the header gave its role."""
     is_under_band: bool = False
     """Whether a word such as `Results` above the header gave its role."""
 
@@ -98,6 +103,7 @@ class Column:
 
 
 def _words(name: str) -> str:
+    """Returns a name in lower case, with single spaces in the place of `_`, `.` and `-`."""
     return " ".join(re.split(r"[\s_.\-]+", name.lower())).strip(" :")
 
 
@@ -135,6 +141,7 @@ def read_columns(sheet: Sheet) -> tuple[list[Column], list[int]]:
 
 
 def _could_be_header(row: SheetRow) -> bool:
+    """Whether a row has neither a test nor a number."""
     return not any(
         is_marked_as_test(cell.text) or number_of(cell.text) is not None for cell in row.filled
     )
@@ -163,6 +170,7 @@ def _title_length(rows: list[SheetRow]) -> int:
 
 
 def _is_title(row: SheetRow) -> bool:
+    """Whether a row has one cell, or begins with a label such as `Owner:`."""
     first, *others = row.filled
     if not others:
         return True
@@ -171,6 +179,7 @@ def _is_title(row: SheetRow) -> bool:
 
 
 def _band_role(cell: Cell) -> Role | None:
+    """Returns the role that a word such as `Conditions` gives the columns below it, or None."""
     words = _words(cell.text)
     return next((role for role, pattern in _BANDS.items() if pattern.fullmatch(words)), None)
 
@@ -225,8 +234,7 @@ def _column(header: Cell, cells: list[Cell]) -> Column:
     names_column = (is_short_mark and rest.strip().isalpha()) or not _is_kind(rest)
     if role and rest.strip() and names_column:
         column = _column(header._replace(text=rest.strip()), cells)
-        column.header, column.role, column.is_marked = header, role, True
-        return column
+        return replace(column, header=header, role=role, is_marked=True)
     name, _, kind = text.partition(":")
     if not kind.strip() or _ROW_KEY.fullmatch(text.lower()):
         return Column(header, text.removesuffix(":").strip(), None, cells)
@@ -362,7 +370,7 @@ def _could_be_input(aside: Column) -> bool:
 
 
 def _infer_outcomes(sheet: Sheet, columns: list[Column]) -> None:
-    """The outcome is the last column, or all from one that is called `decision` or the like."""
+    """Makes the last column the outcome, or all from one that is called `decision` or the like."""
     undecided = [column for column in columns if not column.role]
     if _description_is_outcome(columns[-1], undecided):
         columns[-1].role = Role.OUTCOME
@@ -385,7 +393,8 @@ def _infer_outcomes(sheet: Sheet, columns: list[Column]) -> None:
 def _refuse_outcome_among_inputs(sheet: Sheet, inputs: list[Column], outcome: Column) -> None:
     """Raises if one of the last inputs, which has no test in any cell, looks like an outcome."""
     precedes_remark = _MAYBE_REMARK.fullmatch(outcome.words)
-    for column in takewhile(lambda column: column.is_plain and not column.kind, inputs[:0:-1]):
+    last_inputs = reversed(inputs[1:])
+    for column in takewhile(lambda column: column.is_plain and not column.kind, last_inputs):
         verdicts = {cell.text for cell in column.cells if _VERDICT.fullmatch(cell.text)}
         if precedes_remark or len(verdicts) > 1 or _MAYBE_OUTCOME.fullmatch(column.words):
             raise sheet.error(

@@ -26,12 +26,14 @@ _AS_NUMBERS = "write such a test with plain numbers, as in [18..65] or >= 5"
 
 
 class DoubtfulTexts:
-    """Those of one column. Called with a case's value, it raises if one of them may cover that."""
+    """The texts of one column that may be tests, against which a case's value is checked."""
 
     def __init__(self, sheet: Sheet, name: str, words: Mapping[str, Cell]) -> None:
-        """`words` are the column's values as they are written, each with its first cell."""
-        self._file, self._name = str(sheet.path), name
+        """Takes the column's values as they are written, each with its first cell."""
+        self._file = str(sheet.path)
+        self._name = name
         self._named = {unquoted(word).casefold() for word in words}
+        # A doubt is the end of the message for a value: for one, for any number, or for any at all.
         self._doubt_by_value: dict[str, str] = {}
         self._doubt_for_numbers = ""
         self._doubt_for_all = ""
@@ -43,6 +45,7 @@ class DoubtfulTexts:
                     raise sheet.error(cell, error, name) from None
 
     def __call__(self, value: str) -> None:
+        """Raises InputError if a text may be meant to cover this value, which no rule names."""
         doubt = self._doubt_by_value.get(value.casefold()) or self._doubt_for_all
         if not doubt and number_of(value) is not None:
             doubt = self._doubt_for_numbers
@@ -56,6 +59,7 @@ class DoubtfulTexts:
         self._doubt_by_value[whole] = f"{self._place(cell)} has it as a list; {advice}"
 
     def _add_text(self, word: str, cell: Cell) -> None:
+        """Notes the values that a text would cover as a test. Raises if the column has one."""
         has_text = f"{self._place(cell)} has the text {word!r}"
         # Paths and zones, such as Europe/Paris and Europe/Rome, share parts without overlapping.
         may_share_parts = "/" in word and not word.isupper()

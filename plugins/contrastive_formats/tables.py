@@ -10,22 +10,15 @@ from contrastive import all_of
 from contrastive.rules import Decision, Layout, Row, Rule, Rulebook, TableCells
 from contrastive.textfiles import at_line
 from contrastive.variables import is_number, word_value
-from contrastive_formats.sheets import Sheet, read_csv_sheet, read_excel_sheet
+from contrastive_formats.sheets import Sheet, read_sheet
 from contrastive_formats.table_cells import is_marked_as_test, is_wildcard
 from contrastive_formats.table_columns import Input, read_outcomes, refuse_bounds_as_values
 from contrastive_formats.table_layout import Column, Role, read_columns
 
 
-def read_csv(path: Path) -> Rulebook:
-    return _rulebook(read_csv_sheet(path))
-
-
-def read_workbook(path: Path) -> Rulebook:
-    return _rulebook(read_excel_sheet(path))
-
-
-def _rulebook(sheet: Sheet) -> Rulebook:
-    """Returns the table as a rulebook with one decision."""
+def read_decision_table(path: Path) -> Rulebook:
+    """Returns the table in a CSV file or a workbook as a rulebook with one decision."""
+    sheet = read_sheet(path)
     columns, lines = read_columns(sheet)
     input_columns = [column for column in columns if column.role is Role.INPUT]
     outcome_columns = [column for column in columns if column.role is Role.OUTCOME]
@@ -41,19 +34,15 @@ def _rulebook(sheet: Sheet) -> Rulebook:
 
     rows = []
     for index, (line, outcome) in enumerate(zip(lines, outcomes, strict=True)):
-        formulas, texts = [], []
-        for column in input_columns:
-            if condition := conditions[column.name].get(column.cells[index].text):
-                formulas.append(condition[0])
-                texts.append(condition[1])
+        tests = [conditions[column.name].get(column.cells[index].text) for column in input_columns]
+        formula = all_of(test.formula for test in tests if test)
+        text = " & ".join(test.text for test in tests if test) or "otherwise"
         name = naming_column.cells[index].text if naming_column else ""
-        rule = Rule(all_of(formulas), book.file, line, " & ".join(texts) or "otherwise", name)
-        rows.append(Row(rule, outcome))
+        rows.append(Row(Rule(formula, book.file, line, text, name), outcome))
 
     outputs = tuple(column.name for column in outcome_columns)
-    decision_name = outputs[0] if len(outputs) == 1 else " and ".join(outputs)
     with at_line(sheet.path, outcome_columns[0].header.row):
-        book.add_decision(Decision(decision_name, outputs, rows), has_bare_outputs=True)
+        book.add_decision(Decision(" and ".join(outputs), outputs, rows), has_bare_outputs=True)
     return book
 
 
@@ -69,11 +58,13 @@ def _check_outcome_columns(sheet: Sheet, inputs: list[Column], outcomes: list[Co
         if not any(cell.text for cell in cells):
             message = "the rule has no outcome; a remark goes above the header or in a column"
             raise sheet.error(cells[0], message, outcomes[0].name)
-        for cell in input_cells.intersection(cells):
+        if shared := input_cells.intersection(cells):
+            cell = min(shared)
             raise sheet.error(cell, f"{cell.text!r} is merged over both an input and an outcome")
 
 
 def _read_inputs(sheet: Sheet, columns: list[Column]) -> dict[str, Input]:
+    """Returns the inputs by name. Columns of one name test the same variable."""
     columns_by_name: dict[str, list[Column]] = {}
     for column in columns:
         columns_by_name.setdefault(column.name, []).append(column)
@@ -110,6 +101,7 @@ def _inferred_layout(columns: list[Column]) -> Layout | None:
 
 
 def _marks_outcomes(columns: list[Column]) -> bool:
+    """Whether the header or its band says which columns are outcomes."""
     outcomes = [column for column in columns if column.role is Role.OUTCOME]
     return all(column.is_marked or column.is_under_band for column in outcomes)
 

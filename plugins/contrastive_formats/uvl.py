@@ -26,6 +26,8 @@ _GROUPS = {"mandatory": (0, _ANY), "optional": (0, _ANY), "or": (1, _ANY), "alte
 
 
 class _Feature(NamedTuple):
+    """A feature's line in the tree."""
+
     line: Line
     name: str
     is_abstract: bool
@@ -33,13 +35,15 @@ class _Feature(NamedTuple):
 
 @dataclass
 class _Group:
+    """A line such as `or` or `[1..2]` below a feature, and the features below that."""
+
     line: Line
     parent: str
     members: list[str] = field(default_factory=list)
 
 
 def read_uvl(path: Path) -> Rulebook:
-    """The rules of the feature tree, and then the cross-tree constraints."""
+    """Returns the rules of the feature tree, and then the cross-tree constraints."""
     book = Rulebook(path)
     sections = _sections(path)
     if not sections["features"]:
@@ -55,7 +59,7 @@ def read_uvl(path: Path) -> Rulebook:
 
 
 def _sections(path: Path) -> dict[str, list[Line]]:
-    """The lines below `features`, and those below `constraints`."""
+    """Returns the lines below `features`, and those below `constraints`."""
     sections: dict[str, list[Line]] = {"features": [], "constraints": []}
     section = ""
     for line in logical_lines(path):
@@ -76,7 +80,10 @@ def _sections(path: Path) -> dict[str, list[Line]]:
 
 
 def _read_tree(book: Rulebook, lines: list[Line]) -> None:
-    """Features and groups take turns, each indented further than the one that it belongs to."""
+    """Adds the features to the rulebook, with the rules of the tree.
+
+    Features and groups take turns, each indented further than the one that it belongs to.
+    """
     tree = FeatureTree(book)
     groups: list[_Group] = []
     ancestors: list[_Feature | _Group] = []
@@ -112,6 +119,7 @@ def _read_tree(book: Rulebook, lines: list[Line]) -> None:
 
 
 def _group(line: Line, parent: _Feature, place: str) -> _Group:
+    """Returns the group that a line opens, or raises InputError."""
     if line.text not in _GROUPS and not _CARDINALITY.fullmatch(line.text):
         cause = unknown("group", line.text[:40], _GROUPS)
         position = f"it is indented further than {parent.name!r}, with {TAB_WIDTH} spaces to a tab"
@@ -120,6 +128,7 @@ def _group(line: Line, parent: _Feature, place: str) -> _Group:
 
 
 def _feature(line: Line, place: str) -> _Feature:
+    """Returns the feature that a line declares, or raises InputError."""
     match = _FEATURE.fullmatch(line.text)
     if not match:
         if re.match(r"(Integer|Real|String)\s", line.text) or " cardinality" in line.text:
@@ -135,7 +144,7 @@ def _feature(line: Line, place: str) -> _Feature:
 
 
 def _bounds(group: str) -> tuple[int, int]:
-    """The least and the most members that may be on in a group such as `or` or `[2..*]`."""
+    """Returns the least and the most members that may be on in a group such as `or` or `[2..*]`."""
     cardinality = _CARDINALITY.fullmatch(group)
     if not cardinality:
         return _GROUPS[group]

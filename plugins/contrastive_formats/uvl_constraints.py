@@ -1,97 +1,108 @@
-"""A constraint of UVL, read straight into clauses wherever those stay few."""
+"""Parses the cross-tree constraints of a UVL file, such as `a & !b => c`."""
 
 import re
+from functools import cache
 
 from contrastive import Formula, InputError, Op, atom, unknown
 from contrastive.rules import Rulebook
 
 Clauses = list[list[int]]
+"""In each, a feature is its flag's number, which is negative if the feature is negated."""
 _TOKEN = re.compile(r'"[^"]+"|<=>|=>|[\w#§%?\\\'.;]+|\S')
-_BINDING = {"<=>": 1, "=>": 2, "|": 3, "&": 4, "!": 5}
-_OPS = {"<=>": Op.IFF, "=>": Op.IMPLIES, "|": Op.OR, "&": Op.AND}
+_PRECEDENCE = {"(": 0, "<=>": 1, "=>": 2, "|": 3, "&": 4, "!": 5}
+_BINARY_OPS = {"<=>": Op.IFF, "=>": Op.IMPLIES, "|": Op.OR, "&": Op.AND}
+_CHAINED = ("&", "|")
+"""A chain of one of these operators becomes a single node."""
 _ARITHMETIC = frozenset("<>=+-*/,")
 
 
 class Constraints:
+    """Reads constraints over the features of one rulebook. They share the nodes of literals."""
+
     def __init__(self, book: Rulebook) -> None:
         self._flags = book.flags
-        self._atoms: dict[str, Formula] = {}
-        self._negations: dict[str, Formula] = {}
+        self._atom = cache(self._new_atom)
+        self._negated_atom = cache(lambda name: ~atom(name))
 
     def read(self, text: str) -> Formula | Clauses:
+        """Returns a constraint as one clause if it is written as one, or else as a formula."""
         tokens = _TOKEN.findall(text)
         if not _ARITHMETIC.isdisjoint(tokens):
             raise InputError("arithmetic and comparisons are not supported, only ! & | => <=>")
         return self._clause(tokens) or self._formula(tokens)
 
     def _clause(self, tokens: list[str]) -> Clauses | None:
-        """Most constraints are `a | !b | c` or `a => b`."""
-        clause, sign, is_due = [], 1, True
+        """Returns the clause of `a | !b | c` or `a => b`, as most constraints are, or else None."""
+        clause: list[int] = []
+        sign = 1
+        expects_operand = True
         for token in tokens:
-            if is_due and token == "!":
+            if not expects_operand:
+                if token == "=>" and len(clause) == 1:
+                    clause[0] = -clause[0]
+                elif token != "|":
+                    return None
+                expects_operand = True
+            elif token == "!":
                 sign = -sign
-            elif is_due and (number := self._flags.get(token.strip('"'))):
+            elif number := self._flags.get(token.strip('"')):
                 clause.append(sign * number)
-                sign, is_due = 1, False
-            elif not is_due and token == "|":
-                is_due = True
-            elif not is_due and token == "=>" and len(clause) == 1:
-                clause[0], is_due = -clause[0], True
+                sign = 1
+                expects_operand = False
             else:
                 return None
-        return None if is_due else [clause]
+        return None if expects_operand else [clause]
 
     def _formula(self, tokens: list[str]) -> Formula:
-        """All operators group to the left."""
+        """Returns the formula, by the shunting-yard algorithm. All operators group to the left."""
         operands: list[Formula] = []
-        waiting: list[str] = []
-        is_due = True
+        operators: list[str] = []
+        expects_operand = True
         for token in tokens:
-            if is_due and token in ("!", "("):
-                waiting.append(token)
-            elif is_due:
+            if expects_operand and token in ("!", "("):
+                operators.append(token)
+            elif expects_operand:
                 operands.append(self._atom(token))
-                is_due = False
-            elif token == ")" or _BINDING.get(token, 5) < 5:
-                self._close(operands, waiting, token)
-                if token != ")":
-                    waiting.append(token)
-                    is_due = True
-                elif not waiting or waiting.pop() != "(":
+                expects_operand = False
+            elif token == ")":
+                self._apply(operands, operators)
+                if not operators:
                     raise InputError("a ')' closes nothing")
+                operators.pop()
+            elif token in _BINARY_OPS:
+                # The earlier links of a chain wait, to be applied all at once.
+                weakest = _PRECEDENCE[token] + 1 if token in _CHAINED else _PRECEDENCE[token]
+                self._apply(operands, operators, weakest)
+                operators.append(token)
+                expects_operand = True
             else:
                 raise InputError(f"expected an operator, found {token[:40]!r}")
-        if is_due:
+        if expects_operand:
             raise InputError("the constraint ends too soon")
-        self._close(operands, waiting, ")")
-        if waiting:
+        self._apply(operands, operators)
+        if operators:
             raise InputError("a '(' is never closed")
         return operands[0]
 
-    def _close(self, operands: list[Formula], waiting: list[str], sign: str) -> None:
-        """Apply the operators that come before this one. A chain of `&` or of `|` is one node."""
-        binding = _BINDING.get(sign, 0) + (sign in "&|")
-        while waiting and waiting[-1] != "(" and _BINDING[waiting[-1]] >= binding:
-            own, count = waiting.pop(), 2
-            while own in "&|" and waiting[-1:] == [own]:
-                count += waiting.pop() == own
-            if own == "!":
-                operands[-1] = self._negated(operands[-1])
-            else:
-                operands[-count:] = [Formula(_OPS[own], tuple(operands[-count:]))]
+    def _apply(self, operands: list[Formula], operators: list[str], weakest: int = 1) -> None:
+        """Applies the waiting operators down to this precedence, and at most back to a `(`."""
+        while operators and _PRECEDENCE[operators[-1]] >= weakest:
+            operator = operators.pop()
+            if operator == "!":
+                last = operands[-1]
+                operands[-1] = self._negated_atom(last.name) if last.op is Op.ATOM else ~last
+                continue
+            count = 2
+            while operator in _CHAINED and operators[-1:] == [operator]:
+                operators.pop()
+                count += 1
+            operands[-count:] = [Formula(_BINARY_OPS[operator], tuple(operands[-count:]))]
 
-    def _negated(self, formula: Formula) -> Formula:
-        if formula.op is not Op.ATOM:
-            return ~formula
-        return self._negations.get(formula.name) or self._negations.setdefault(
-            formula.name, ~formula
-        )
-
-    def _atom(self, token: str) -> Formula:
-        if token not in self._atoms:
-            if token in _BINDING or token == ")":
-                raise InputError(f"expected a feature, found {token!r}")
-            if (name := token.strip('"')) not in self._flags:
-                raise unknown("feature", name, self._flags)
-            self._atoms[token] = atom(name)
-        return self._atoms[token]
+    def _new_atom(self, token: str) -> Formula:
+        """Returns the atom of the feature that a token names, with or without quotes."""
+        if token in _PRECEDENCE or token == ")":
+            raise InputError(f"expected a feature, found {token!r}")
+        name = token.strip('"')
+        if name not in self._flags:
+            raise unknown("feature", name, self._flags)
+        return atom(name)

@@ -20,13 +20,15 @@ _COMMENTED_BREAK = "\r"
 
 
 class Line(NamedTuple):
+    """A logical line: where its text starts, the width of its indentation, and the bare text."""
+
     number: int
     indent: int
     text: str
 
 
 def logical_lines(path: Path) -> Iterator[Line]:
-    """The lines that are not blank, each with the number of the line on which its text starts."""
+    """Yields the logical lines of a file that are not blank."""
     pieces: list[Line] = []
     depth = 0
     for line in _lines_without_comments(path):
@@ -49,7 +51,10 @@ def _joined(pieces: list[Line]) -> Line:
 
 
 def _lines_without_comments(path: Path) -> Iterator[Line]:
-    """A comment neither indents what follows it nor, if it has line breaks, ends a line."""
+    """Yields the lines that have a text, without their comments.
+
+    A comment neither indents what follows it nor, if it has line breaks, ends a line.
+    """
     text = read_text(path)
     originals = text.split("\n")
     index = 0
@@ -68,7 +73,7 @@ def _lines_without_comments(path: Path) -> Iterator[Line]:
 
 
 def _without_comments(text: str, path: Path) -> str:
-    """The text with a space for each comment, and a mark for each line break inside one."""
+    """Returns the text with a space for each comment, and a mark for each line break inside one."""
 
     def replacement(match: re.Match[str]) -> str:
         if match["unclosed"] is not None:

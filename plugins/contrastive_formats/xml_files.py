@@ -10,51 +10,57 @@ from contrastive.textfiles import read_bytes
 
 @dataclass(eq=False)
 class Element:
+    """An XML element, with the line on which it starts. It is equal only to itself."""
+
     tag: str
     attributes: dict[str, str]
     line: int
     children: list["Element"] = field(default_factory=list, repr=False)
-    pieces: list[str] = field(default_factory=list, repr=False)
+    text_pieces: list[str] = field(default_factory=list, repr=False)
 
     @property
     def exact_text(self) -> str:
         """The text directly inside the element, with the white space at its ends."""
-        return "".join(self.pieces)
+        return "".join(self.text_pieces)
 
     @property
     def text(self) -> str:
+        """The text directly inside the element, without the white space at its ends."""
         return self.exact_text.strip()
 
     def all(self, *tags: str) -> list["Element"]:
-        """The children with one of these tags."""
-        return [each for each in self.children if each.tag in tags]
+        """Returns the children with one of these tags."""
+        return [child for child in self.children if child.tag in tags]
 
-    def first(self, *path: str) -> "Element | None":
-        """The first child with the first tag, its first with the second, and so on."""
-        found = next(iter(self.all(path[0])), None)
-        return found.first(*path[1:]) if found and path[1:] else found
+    def first(self, tag: str, *deeper_tags: str) -> "Element | None":
+        """Returns the first child with `tag`, or its first descendant along the `deeper_tags`."""
+        child = next(iter(self.all(tag)), None)
+        return child.first(*deeper_tags) if child and deeper_tags else child
 
-    def text_at(self, *path: str) -> str:
-        return found.text if (found := self.first(*path)) else ""
+    def text_at(self, *tags: str) -> str:
+        """Returns the text of the element that `first` finds, or "" if there is none."""
+        element = self.first(*tags)
+        return element.text if element else ""
 
 
 def root_of(path: Path) -> Element:
-    parser, above = expat.ParserCreate(namespace_separator=" "), [Element("", {}, 0)]
+    """Returns the root element of a file. Raises InputError, with the line, for broken XML."""
+    parser = expat.ParserCreate(namespace_separator=" ")
+    open_elements = [Element("document", {}, 0)]
 
-    def start(tag: str, attributes: dict[str, str]) -> None:
+    def start_element(tag: str, attributes: dict[str, str]) -> None:
         element = Element(tag.rpartition(" ")[2], attributes, parser.CurrentLineNumber)
-        above[-1].children.append(element)
-        above.append(element)
+        open_elements[-1].children.append(element)
+        open_elements.append(element)
 
-    def refuse(name: str, *_: object) -> None:
-        place = f"{path}:{parser.CurrentLineNumber}"
-        raise InputError(
-            f"{place}: XML entities such as {name!r} are not read; write their text out"
-        )
+    def refuse_entity(name: str, *_: object) -> None:
+        cause = f"XML entities such as {name!r} are not read; write their text out"
+        raise InputError(f"{path}:{parser.CurrentLineNumber}: {cause}")
 
-    parser.StartElementHandler, parser.EndElementHandler = start, lambda _: above.pop()
-    parser.CharacterDataHandler = lambda text: above[-1].pieces.append(text)
-    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse
+    parser.StartElementHandler = start_element
+    parser.EndElementHandler = lambda _: open_elements.pop()
+    parser.CharacterDataHandler = lambda text: open_elements[-1].text_pieces.append(text)
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     content = read_bytes(path)
     try:
         parser.Parse(content, True)
@@ -64,6 +70,6 @@ def root_of(path: Path) -> Element:
         ) from None
     except InputError:
         raise
-    except (LookupError, ValueError) as error:
+    except (LookupError, ValueError) as error:  # An encoding that expat lacks.
         raise InputError(f"{path}:1: {error}; save it as UTF-8") from None
-    return above[0].children[0]
+    return open_elements[0].children[0]

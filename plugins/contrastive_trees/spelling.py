@@ -1,10 +1,14 @@
-"""Tells a new category from a known one that is only written otherwise."""
+"""Compares column names and categories across spellings: padding, case, Unicode forms, code pages.
+
+That tells a new category from a known one that is only written otherwise.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -18,15 +22,16 @@ _MISREAD_AS = ("cp1252", "latin-1", "utf-8")
 _INVISIBLE = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]")
 _PADDED_NUMBER = re.compile(r"0*([0-9]+?)(?:\.0*)?")
 _WIDEST_CODE = 10
+"""Numbers are tried with leading zeros up to just below this width."""
 
 
 def tidy(text: str) -> str:
-    """Without what a text file adds to a value: padding, and its own form of Unicode."""
+    """Returns a text without padding, in Unicode's form NFC, with plain spaces and line ends."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r\n", "\n").strip()
 
 
 def plain_name(name: object) -> str:
-    """What two spellings of a column's name have in common.
+    """Returns a column's name in a form that is the same however a library stored it.
 
     LightGBM writes "_" for a space, and XGBoost a space between the levels of a name.
     """
@@ -35,46 +40,55 @@ def plain_name(name: object) -> str:
 
 
 def folded_name(name: object) -> str:
+    """Returns the `plain_name` in a form that also ignores case."""
     return plain_name(name).casefold()
 
 
 def folded(value: Any) -> str:
-    """The same for values that differ only in case, spacing, Unicode form or leading zeros."""
+    """Returns a value's text, ignoring case, spacing, Unicode form and leading zeros."""
     text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", str(value)).casefold()).rstrip(".")
-    return number[1] if (number := _PADDED_NUMBER.fullmatch(text)) else text
+    number = _PADDED_NUMBER.fullmatch(text)
+    return number[1] if number else text
 
 
 class Spellings:
-    """Some known values, ready to be found under another spelling."""
+    """The `known` values of a column, which can be recognised under another spelling."""
 
     def __init__(self, known: Iterable[Any]) -> None:
         self.known = dict.fromkeys(known)
 
     def complaint(self, value: Any) -> str | None:
-        """Words that follow a misspelt value and name the known one. None for any other value."""
+        """Returns the end of a message that names the known value which `value` misspells.
+
+        Returns None if the value is known, or is like none that is.
+        """
         if value in self.known:
             return None
-        if (meant := self._by_fold.get(folded(value))) is not None:
+        meant = self._by_fold.get(folded(value))
+        if meant is not None:
             looks_alike = tidy(str(meant)) == str(value) or tidy(str(value)) == str(meant)
-            shown = f" ({meant!a}, and not {value!a})" * (looks_alike and not str(meant).isascii())
-            return f"is written {meant!r} in the model{shown}; spell them alike"
+            needs_escapes = looks_alike and not str(meant).isascii()
+            escaped = f" ({meant!a}, and not {value!a})" if needs_escapes else ""
+            return f"is written {meant!r} in the model{escaped}; spell them alike"
+        # A program that cannot encode or decode a letter puts "?" or U+FFFD in its place.
         if isinstance(value, str) and (not value.isascii() or ("?" in value and value != "?")):
-            for form in _in_code_pages(value.replace("\ufffd", "?"), "strict"):
-                if (meant := self._by_bytes.get(form)) is not None:
+            for encoded in _in_code_pages(value.replace("\ufffd", "?"), "strict"):
+                if encoded in self._by_bytes:
                     return (
-                        f"is {meant!r} of the model, read in another encoding; save the file as "
-                        "UTF-8, or name its own with --encoding"
+                        f"is {self._by_bytes[encoded]!r} of the model, read in another encoding; "
+                        "save the file as UTF-8, or name its own with --encoding"
                     )
         return None
 
     @cached_property
     def _by_fold(self) -> dict[str, Any]:
-        return {folded(each): each for each in self.known}
+        return {folded(value): value for value in self.known}
 
     @cached_property
     def _by_bytes(self) -> dict[bytes, str]:
-        wide = (each for each in self.known if isinstance(each, str) and not each.isascii())
-        return {form: each for each in wide for form in _in_code_pages(each, "replace")}
+        """The known texts beyond ASCII, by their bytes in each code page."""
+        texts = (value for value in self.known if isinstance(value, str) and not value.isascii())
+        return {encoded: text for text in texts for encoded in _in_code_pages(text, "replace")}
 
 
 def hashed_text(category: Any) -> str:
@@ -83,20 +97,21 @@ def hashed_text(category: Any) -> str:
 
 
 def respellings(text: str) -> set[str]:
-    """How else a value is often written, for a model that can only be asked if it knows one."""
+    """Returns a text's other common spellings, to try on a model that cannot list categories."""
     bare = " ".join(tidy(text).split())
-    cased = {bare, bare.lower(), bare.upper(), bare.title(), bare.capitalize()}
-    found = {*cased, f" {bare}", f"{bare} ", unicodedata.normalize("NFD", bare)}
+    spellings = {bare, bare.lower(), bare.upper(), bare.title(), bare.capitalize()}
+    spellings |= {f" {bare}", f"{bare} ", unicodedata.normalize("NFD", bare)}
     if number := _PADDED_NUMBER.fullmatch(bare):
-        found |= {f"{number[1]}.0", *(number[1].zfill(n) for n in range(_WIDEST_CODE))}
-    for read_as in () if bare.isascii() else _MISREAD_AS:
-        for own in _CODE_PAGES:
+        spellings |= {f"{number[1]}.0", *map(number[1].zfill, range(_WIDEST_CODE))}
+    if not bare.isascii():
+        for misread_as, written_in in product(_MISREAD_AS, _CODE_PAGES):
             with suppress(UnicodeError):
-                found.add(bare.encode(read_as).decode(own))
-    return found
+                spellings.add(bare.encode(misread_as).decode(written_in))
+    return spellings
 
 
 def _in_code_pages(text: str, errors: str) -> Iterator[bytes]:
+    """Yields the text's bytes in each common code page that can encode it."""
     for name in (*_CODE_PAGES, "ascii"):
         with suppress(UnicodeError):
             yield text.encode(name, errors)

@@ -1,4 +1,4 @@
-"""The values of a table's cells: blanks, the dtypes that hold them, and their JSON form."""
+"""Helpers for the values in a DataFrame's cells: missing values, dtypes, rounding and JSON."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -14,6 +14,8 @@ from pandas.api import types
 
 _NUMBERS = int | float | Decimal
 _LAST_WRITTEN_DIGIT = 1e-14
+"""The relative size of a number's fifteenth digit."""
+_JSON_TYPES = frozenset({str, int, bool, type(None)})
 
 
 class Blank(Enum):
@@ -25,32 +27,38 @@ class Blank(Enum):
 
     @property
     def original(self) -> Any:
+        """The object that stands for it in a DataFrame."""
         return {"NaN": math.nan, "None": None, "NA": pd.NA}[self.value]
 
 
 def native(value: Any) -> Any:
-    """A cell as a plain Python value, or as a `Blank`."""
-    if (kind := type(value)) is np.float64 or kind is float:
+    """Returns a cell as a plain Python value, or as a `Blank` if it is missing."""
+    value_type = type(value)
+    if value_type is np.float64 or value_type is float:  # The commonest case, so it comes first.
         return float(value) if value == value else Blank.NAN
     if isinstance(value, np.generic):
         value = pd.Index([value])[0] if value.dtype.kind in "mM" else value.item()
-    if isinstance(value, float):
-        return value if value == value else Blank.NAN
     if value is None or value is pd.NA:
         return Blank.NONE if value is None else Blank.NA
-    return Blank.NAN if value is pd.NaT else value
+    is_nan = value is pd.NaT or (isinstance(value, float) and math.isnan(value))
+    return Blank.NAN if is_nan else value
 
 
 def is_number(value: Any) -> bool:
+    """Whether a `native` value is a number. A bool counts as one."""
     return isinstance(value, _NUMBERS)
 
 
 def is_whole(value: Any) -> bool:
+    """Whether a `native` value is a whole number, as 3 and 3.0 are."""
     return isinstance(value, int) or (is_number(value) and float(value).is_integer())
 
 
 def number_type(dtype: Any) -> np.dtype[Any]:
-    """The NumPy type behind a nullable or categorical dtype; object if it has none."""
+    """Returns the NumPy type of a dtype's numbers, also if it is nullable or categorical.
+
+    For a dtype that holds no numbers, that is object.
+    """
     if isinstance(dtype, pd.CategoricalDtype):
         dtype = dtype.categories.dtype
     dtype = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
@@ -58,43 +66,40 @@ def number_type(dtype: Any) -> np.dtype[Any]:
 
 
 def holding(dtype: Any, values: Iterable[Any]) -> Any:
-    """`dtype` or, if it cannot hold these values, the one that pandas would widen it to."""
+    """Returns `dtype` if it can hold these `native` values, or else what pandas widens it to."""
     if types.is_object_dtype(dtype):
         return dtype
-    every = list(values)
-    present = [each for each in every if not isinstance(each, Blank)]
+    values = list(values)
+    present = [value for value in values if not isinstance(value, Blank)]
     if isinstance(dtype, pd.CategoricalDtype):
-        new = [each for each in dict.fromkeys(present) if each not in dtype.categories]
+        new = [value for value in dict.fromkeys(present) if value not in dtype.categories]
         return pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered) if new else dtype
-    if dtype.kind in "mM" and all(isinstance(each, datetime | timedelta) for each in present):
+    if dtype.kind in "mM" and all(isinstance(value, datetime | timedelta) for value in present):
         return dtype
+    is_nullable = not isinstance(dtype, np.dtype)
     kind = number_type(dtype).kind
     if kind == "O":
-        is_text = types.is_string_dtype(dtype) and isinstance(
-            dtype, pd.api.extensions.ExtensionDtype
-        )
-        return dtype if is_text and all(isinstance(x, str) for x in present) else np.dtype(object)
+        are_texts = all(isinstance(value, str) for value in present)
+        fits = is_nullable and types.is_string_dtype(dtype) and are_texts
+        return dtype if fits else np.dtype(object)
     if not all(map(is_number, present)):
         return np.dtype(object)
     if kind == "f":
         return dtype
-    if not all(map(is_whole, present)) or (
-        len(present) < len(every) and isinstance(dtype, np.dtype)
-    ):
-        return np.dtype(float)
-    for candidate in (dtype, np.dtype(np.int64)):
-        least, greatest = whole_range(candidate)
-        if all(least <= each <= greatest for each in present):
-            return candidate
+    if all(map(is_whole, present)) and (is_nullable or len(present) == len(values)):
+        for candidate in (dtype, np.dtype(np.int64)):
+            least, greatest = whole_range(candidate)
+            if all(least <= value <= greatest for value in present):
+                return candidate
     return np.dtype(float)
 
 
 def whole_range(dtype: Any) -> tuple[int, int]:
-    """The least and the greatest whole number that we put in a column of this dtype."""
-    own, widest = number_type(dtype), np.iinfo(np.int64)
-    if own.kind == "b":
+    """Returns the least and the greatest whole number to put in a column of this dtype."""
+    stored_type = number_type(dtype)
+    if stored_type.kind == "b":
         return 0, 1
-    limits = np.iinfo(own) if own.kind in "iu" else widest
+    limits = np.iinfo(stored_type if stored_type.kind in "iu" else np.int64)
     return int(limits.min), int(limits.max)
 
 
@@ -105,13 +110,14 @@ def as_stored(number: float, dtype: Any) -> float:
 
 
 def last_rounding_to(number: float, dtype: Any) -> float:
-    """The greatest float that a column of this dtype stores as it stores `number`."""
-    own = number_type(dtype)
-    if own.kind != "f" or own.itemsize >= 8 or not abs(number) < np.finfo(own).max:
+    """Returns the greatest float that a column of this dtype stores as it stores `number`."""
+    stored_type = number_type(dtype)
+    is_narrow_float = stored_type.kind == "f" and stored_type.itemsize < 8
+    if not is_narrow_float or not abs(number) < np.finfo(stored_type).max:
         return number
-    stored = own.type(number)
-    middle = (float(stored) + float(np.nextafter(stored, own.type(np.inf)))) / 2
-    return middle if own.type(middle) == stored else math.nextafter(middle, -math.inf)
+    stored = stored_type.type(number)
+    middle = (float(stored) + float(np.nextafter(stored, stored_type.type(np.inf)))) / 2
+    return middle if stored_type.type(middle) == stored else math.nextafter(middle, -math.inf)
 
 
 class NumericCategories:
@@ -147,34 +153,36 @@ class NumericCategories:
 
 
 def _rounded(number: Any, float_type: Any) -> float:
+    """Returns the nearest float of a narrower type, which may be infinite."""
     with np.errstate(over="ignore"):
         return float(float_type(number))
 
 
-_PLAIN = frozenset({str, int, bool, type(None)})
-
-
 def for_json(value: Any) -> Any:
-    """Dates, intervals, infinities and whatever else JSON lacks become text."""
-    if (kind := type(value)) in _PLAIN or (kind is float and math.isfinite(value)):
+    """Returns a value in JSON's types. Dates, infinities and all else that it lacks become text."""
+    # Exact types are tested first, because they are by far the commonest.
+    value_type = type(value)
+    if value_type in _JSON_TYPES or (value_type is float and math.isfinite(value)):
         return value
-    if kind is dict:
-        return {k if type(k) is str else _key(k): for_json(each) for k, each in value.items()}
-    if kind is list:
+    if value_type is list:
         return list(map(for_json, value))
-    if isinstance(value := native(value), Blank):
+    if value_type is dict or isinstance(value, Mapping):
+        return {
+            key if type(key) is str else _json_key(key): for_json(member)
+            for key, member in value.items()
+        }
+    value = native(value)
+    if isinstance(value, Blank):
         return None
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
-    if isinstance(value, Mapping):
-        return {_key(key): for_json(each) for key, each in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
-        return [for_json(each) for each in value]
+        return list(map(for_json, value))
     if hasattr(value, "isoformat"):
         return value.isoformat()
     return value if isinstance(value, str | int) else str(value)
 
 
-def _key(key: Any) -> str | int:
+def _json_key(key: Any) -> str | int:
     plain = for_json(key)
     return plain if isinstance(plain, str | int) else str(key)

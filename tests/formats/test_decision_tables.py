@@ -369,7 +369,7 @@ def test_a_merged_range_costs_only_the_cells_that_are_written(whole, workbook, t
     with zipfile.ZipFile(small) as old, zipfile.ZipFile(tmp_path / "big.xlsx", "w") as new:
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b"D1:F2", whole))
-    assert len(sheets.read_excel_sheet(tmp_path / "big.xlsx").rows) <= 4
+    assert len(sheets.read_sheet(tmp_path / "big.xlsx").rows) <= 4
     assert outcome(tmp_path / "big.xlsx", age=30) == "B"
 
 

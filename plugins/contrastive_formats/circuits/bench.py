@@ -1,4 +1,4 @@
-"""The `.bench` format of the ISCAS benchmarks: `INPUT(a)`, `OUTPUT(y)` and `y = NAND(a, b)`."""
+"""Reads the `.bench` format of ISCAS, with lines such as `INPUT(a)` and `y = NAND(a, b)`."""
 
 import re
 from functools import reduce
@@ -6,14 +6,26 @@ from operator import xor
 from pathlib import Path
 
 from contrastive import FALSE, TRUE, Formula, InputError, all_of, any_of, unknown
-from contrastive_formats.circuits.netlist import NO_STATE, Function, Netlist, negation, statements
+from contrastive_formats.circuits.netlist import (
+    LATCH_ADVICE,
+    GateFunction,
+    Netlist,
+    negation,
+    statements,
+)
 
 _WIRE = r"[^\s(),=]+"
-_PORT = re.compile(rf"(INPUT|OUTPUT)\s*\(\s*({_WIRE})\s*\)", re.IGNORECASE)
-_GATE = re.compile(rf"({_WIRE})\s*=\s*(\w+)\s*\(\s*({_WIRE}(?:\s*,\s*{_WIRE})*)\s*\)")
-_CONSTANT = re.compile(rf"({_WIRE})\s*=\s*(vdd|gnd)", re.IGNORECASE)
-_UNARY: dict[str, Function] = {"BUF": all_of, "BUFF": all_of, "NOT": lambda x: negation(x[0])}
-_FUNCTIONS: dict[str, Function] = {
+_PORT = re.compile(rf"(?P<direction>INPUT|OUTPUT)\s*\(\s*(?P<wire>{_WIRE})\s*\)", re.IGNORECASE)
+_GATE = re.compile(
+    rf"(?P<wire>{_WIRE})\s*=\s*(?P<function>\w+)\s*\(\s*(?P<inputs>{_WIRE}(?:\s*,\s*{_WIRE})*)\s*\)"
+)
+_CONSTANT = re.compile(rf"(?P<wire>{_WIRE})\s*=\s*(?P<level>vdd|gnd)", re.IGNORECASE)
+_UNARY: dict[str, GateFunction] = {
+    "BUF": all_of,
+    "BUFF": all_of,
+    "NOT": lambda inputs: negation(inputs[0]),
+}
+_FUNCTIONS: dict[str, GateFunction] = {
     "AND": all_of,
     "NAND": lambda inputs: negation(all_of(inputs)),
     "OR": any_of,
@@ -23,33 +35,37 @@ _FUNCTIONS: dict[str, Function] = {
     "NXOR": lambda inputs: negation(reduce(xor, inputs)),
     **_UNARY,
 }
-_CONSTANTS: dict[str, Function] = {"VDD": lambda _: TRUE, "GND": lambda _: FALSE}
+_CONSTANTS: dict[str, GateFunction] = {"VDD": lambda _: TRUE, "GND": lambda _: FALSE}
 
 
 def read_bench(path: Path, output: object = None) -> Formula:
-    """The formula of one output. As in ABC, the wires `vdd` and `gnd` need no definition."""
+    """Returns the formula of the output with this name or position, or of the only one."""
     netlist = Netlist(path)
     for place, text in statements(path):
         if port := _PORT.fullmatch(text):
-            add = netlist.add_input if port[1].upper() == "INPUT" else netlist.add_output
-            add(place, port[2])
+            add_port = (
+                netlist.add_input if port["direction"].upper() == "INPUT" else netlist.add_output
+            )
+            add_port(place, port["wire"])
         elif gate := _GATE.fullmatch(text):
-            inputs = re.findall(_WIRE, gate[3])
-            netlist.add_gate(place, gate[1], inputs, _function(place, gate[2].upper(), len(inputs)))
+            inputs = re.findall(_WIRE, gate["inputs"])
+            function = _gate_function(place, gate["function"].upper(), len(inputs))
+            netlist.add_gate(place, gate["wire"], inputs, function)
         elif constant := _CONSTANT.fullmatch(text):
-            netlist.add_gate(place, constant[1], (), _CONSTANTS[constant[2].upper()])
+            netlist.add_gate(place, constant["wire"], (), _CONSTANTS[constant["level"].upper()])
         else:
             expected = "INPUT(a), OUTPUT(y) or y = AND(a, b)"
             raise InputError(f"{place}: expected {expected}, found {text[:40]!r}")
-    for wire in ("vdd", "gnd"):
+    for wire in ("vdd", "gnd"):  # As in ABC, these need no definition.
         if wire not in netlist.gates:
             netlist.add_gate(str(path), wire, (), _CONSTANTS[wire.upper()])
     return netlist.formula(output)
 
 
-def _function(place: str, name: str, input_count: int) -> Function:
+def _gate_function(place: str, name: str, input_count: int) -> GateFunction:
+    """Returns the function of a gate such as NAND, or raises InputError."""
     if name.startswith(("DFF", "LATCH")):
-        raise InputError(f"{place}: {name} is a latch; {NO_STATE}")
+        raise InputError(f"{place}: {name} is a latch; {LATCH_ADVICE}")
     if name not in _FUNCTIONS:
         raise InputError(f"{place}: {unknown('gate', name, _FUNCTIONS)}")
     if name in _UNARY and input_count != 1:

@@ -1,4 +1,7 @@
-"""What the formats share: wires, the gates that drive them, and the choice of an output."""
+"""What the circuit formats share: wires, the gates that drive them, and the choice of an output.
+
+A *place* is a file and line, such as `adder.blif:12`, with which a message begins.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -10,104 +13,133 @@ from contrastive.textfiles import read_text
 
 MAX_PORTS = 1_000_000
 """The most inputs or outputs that a header may declare."""
-NO_STATE = "only combinational circuits are read, so make its two ends an input and an output"
+LATCH_ADVICE = "only combinational circuits are read, so make its two ends an input and an output"
 
-Function = Callable[[list[Formula]], Formula]
+GateFunction = Callable[[list[Formula]], Formula]
+"""Returns a gate's formula from those of its inputs."""
 
 
 class Gate(NamedTuple):
+    """A function of some wires, and the place where the file defines it."""
+
     place: str
     inputs: Sequence[str]
-    function: Function
+    function: GateFunction
 
 
 class Netlist:
+    """A circuit that a reader fills in any order, and then asks for the formula of an output."""
+
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.atoms: list[str] = []
+        self._path = path
+        self._input_names: list[str] = []
         self.gates: dict[str, Gate] = {}
+        """By the wire that each drives. An input is a gate of no wires."""
         self.outputs: dict[str, Gate] = {}
+        """By their names."""
 
     def add_input(self, place: str, wire: str, name: str | None = None) -> None:
-        self.atoms.append(name or wire)
+        """Adds an input, whose atom has this `name` or else the wire's."""
+        self._input_names.append(name or wire)
         self.add_gate(place, wire, (), lambda _: atom(name or wire))
 
-    def add_gate(self, place: str, wire: str, inputs: Sequence[str], function: Function) -> None:
+    def add_gate(
+        self, place: str, wire: str, inputs: Sequence[str], function: GateFunction
+    ) -> None:
+        """Adds the gate that drives a wire. Raises InputError if another does so already."""
         if wire in self.gates:
             raise InputError(f"{place}: {wire!r} is already defined at {self.gates[wire].place}")
         self.gates[wire] = Gate(place, inputs, function)
 
     def add_output(self, place: str, wire: str) -> None:
+        """Makes a wire an output of the same name."""
         self.outputs[wire] = Gate(place, [wire], all_of)
 
     def formula(self, output: object) -> Formula:
-        """The whole circuit is checked, whichever output is chosen."""
+        """Returns the formula of one output, as `output_position` chooses it.
+
+        Raises InputError for an undefined wire or a cycle anywhere in the circuit.
+        """
         for gate in (*self.gates.values(), *self.outputs.values()):
             for wire in gate.inputs:
                 if wire not in self.gates:
                     cause = f"the wire {wire!r} is never defined; is the file cut short?"
                     raise InputError(f"{gate.place}: {cause}")
-        values: dict[str, Formula] = {}
-        for wire in self._in_order():
+        formulas: dict[str, Formula] = {}
+        for wire in self._wires_from_inputs_on():
             gate = self.gates[wire]
-            values[wire] = gate.function([values[each] for each in gate.inputs])
-        gate = list(self.outputs.values())[position(self.path, list(self.outputs), output)]
-        formula = gate.function([values[each] for each in gate.inputs])
-        return file_formula(formula, self.path, self.atoms)
+            formulas[wire] = gate.function([formulas[operand] for operand in gate.inputs])
+        names = list(self.outputs)
+        gate = self.outputs[names[output_position(self._path, names, output)]]
+        formula = gate.function([formulas[operand] for operand in gate.inputs])
+        return file_formula(formula, self._path, self._input_names)
 
-    def _in_order(self) -> list[str]:
+    def _wires_from_inputs_on(self) -> list[str]:
+        """Returns the wires, each after those that its gate reads."""
         graph = {wire: gate.inputs for wire, gate in self.gates.items()}
         try:
             return list(TopologicalSorter(graph).static_order())
         except CycleError as error:
             cycle = error.args[1]
-            shown = " -> ".join(cycle[:8] + ["..."] * (len(cycle) > 8))
+            shown = " -> ".join(_shortened(cycle, 8))
             raise InputError(f"{self.gates[cycle[0]].place}: a cycle of wires: {shown}") from None
 
 
-def position(path: Path, names: list[str], output: object) -> int:
-    """An output is chosen by its name or, where no name is a number, by its position from 0."""
+def output_position(path: Path, names: list[str], output: object) -> int:
+    """Returns the position in `names` of the output that the user chose, or raises InputError.
+
+    `output` is a name or, where no name is a number, a position. None chooses the only output.
+    """
     if not names:
         raise InputError(f"{path} has no output; is the file cut short?")
     if output is None and len(names) > 1:
-        shown = ", ".join(names[:20] + ["..."] * (len(names) > 20))
+        shown = ", ".join(_shortened(names, 20))
         raise InputError(
             f'{path} has {len(names)} outputs ({shown}); choose one with output = "{names[0]}", '
             f"or on the command line with @{path}:output={names[0]}"
         )
     wanted = names[0] if output is None else str(output)
-    positions = [] if any(map(str.isdigit, names)) else list(map(str, range(len(names))))
-    for choices in (names, positions):
-        if wanted in choices:
-            return choices.index(wanted)
+    if wanted in names:
+        return names.index(wanted)
+    if not any(map(str.isdigit, names)) and wanted in map(str, range(len(names))):
+        return int(wanted)
     raise InputError(f"{path} has no output {wanted!r}; {suggestion(wanted, names)}")
 
 
+def _shortened(names: list[str], most: int) -> list[str]:
+    return names if len(names) <= most else [*names[:most], "..."]
+
+
 def statements(path: Path) -> Iterator[tuple[str, str]]:
-    """The place and text of each line, less comments. A closing backslash joins the next one."""
+    """Yields the place and text of each line, less comments. A closing backslash joins the next."""
     pieces: list[str] = []
     for number, line in enumerate([*read_text(path).split("\n"), ""], start=1):
         text = line.partition("#")[0].strip()
         pieces.append(text.removesuffix("\\"))
         if not text.endswith("\\"):
-            if whole := " ".join(pieces).strip():
-                yield f"{path}:{number - len(pieces) + 1}", whole
+            if statement := " ".join(pieces).strip():
+                yield f"{path}:{number - len(pieces) + 1}", statement
             pieces = []
 
 
 def negation(formula: Formula) -> Formula:
+    """Returns the formula's negation, without doubling one that it has."""
     return formula.operands[0] if formula.op is Op.NOT else ~formula
 
 
 def cube(pattern: str, inputs: Sequence[Formula]) -> Formula:
-    """The term that a row such as `1-0` stands for."""
-    pairs = zip(pattern, inputs, strict=True)
-    return all_of(each if sign == "1" else negation(each) for sign, each in pairs if sign != "-")
+    """Returns the conjunction that a pattern stands for: `1-0` over a, b and c is `a & !c`."""
+    return all_of(
+        formula if sign == "1" else negation(formula)
+        for sign, formula in zip(pattern, inputs, strict=True)
+        if sign != "-"
+    )
 
 
-def refuse_namesakes(place: object, what: str, names: Sequence[str]) -> None:
+def refuse_repeated_names(place: object, ports: str, names: Sequence[str]) -> None:
+    """Raises InputError if two have one name. `ports` is "inputs" or "outputs"."""
     seen = set()
     for name in names:
         if name in seen:
-            raise InputError(f"{place}: two {what} are named {name!r}")
+            raise InputError(f"{place}: two {ports} are named {name!r}")
         seen.add(name)

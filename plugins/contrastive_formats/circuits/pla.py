@@ -1,4 +1,8 @@
-"""Espresso's PLA: rows that put cubes in each output's on-set, off-set or don't-care set."""
+"""Reads Espresso's PLA, a truth table whose rows are cubes of the inputs.
+
+For each output, a row puts its cube in the on-set (1), the off-set (0) or the don't-cares (-). The
+file's `.type` says which of these it lists: f is the on-set, r the off-set and d the don't-cares.
+"""
 
 import re
 from pathlib import Path
@@ -7,122 +11,154 @@ from contrastive import Formula, InputError, Problem, any_of, atom, file_formula
 from contrastive_formats.circuits.netlist import (
     MAX_PORTS,
     cube,
-    position,
-    refuse_namesakes,
+    output_position,
+    refuse_repeated_names,
     statements,
 )
 
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
-"""Which sets the rows give: f is the on-set, r the off-set and d the don't-cares."""
 _SETS = ("on", "off", "care")
 _KEYWORDS = (".i", ".o", ".p", ".ilb", ".ob", ".type", ".model")
 _SYNONYMS = str.maketrans("42", "1-", "|")
-
-
-class _Table:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.header: dict[str, tuple[str, list[str]]] = {}
-        lines, has_ended = [], False
-        for place, text in statements(path):
-            word, *values = text.split()
-            if has_ended:
-                raise InputError(f"{place}: expected nothing after '.e'")
-            if (word := word.lower()) in (".e", ".end"):
-                has_ended = True
-            elif not word.startswith("."):
-                lines.append((place, "".join(text.split()).translate(_SYNONYMS)))
-            elif word not in _KEYWORDS:
-                raise InputError(f"{place}: {word!r} is not read, only {', '.join(_KEYWORDS)}")
-            elif self.header.setdefault(word, (place, values))[1] != values:
-                raise InputError(f"{place}: {word!r} is given twice")
-        self.inputs = self._names(".i", ".ilb", "inputs", "x")
-        self.outputs = self._names(".o", ".ob", "outputs", "z")
-        self.rows = self._rows(lines)
-        if ".p" in self.header and (count := self._count(".p")) != len(self.rows):
-            cause = f"'.p' declares {count} rows, not {len(self.rows)}; is the file cut short?"
-            raise InputError(f"{self.header['.p'][0]}: {cause}")
-        if not self.rows and not has_ended and ".p" not in self.header:
-            raise InputError(f"{path} has no row and no '.e'; is the file cut short?")
-        place, words = self.header.get(".type", ("", ["fd"]))
-        self.type = " ".join(words).lower()
-        if self.type not in _TYPES:
-            raise InputError(f"{place}: {unknown('type', self.type, _TYPES)}")
-        if "r" in self.type:
-            _refuse_threes(lines)
-
-    def _count(self, keyword: str) -> int:
-        if keyword not in self.header:
-            raise InputError(f"{self.path}: the line '{keyword} NUMBER' is missing")
-        place, words = self.header[keyword]
-        if not re.fullmatch("[0-9]{1,18}", " ".join(words)):
-            raise InputError(f"{place}: expected '{keyword} NUMBER'")
-        return int(words[0])
-
-    def _names(self, counted: str, named: str, what: str, prefix: str) -> list[str]:
-        if (count := self._count(counted)) > MAX_PORTS:
-            raise InputError(f"{self.header[counted][0]}: the limit is {MAX_PORTS:,} {what}")
-        if named not in self.header:
-            return [f"{prefix}{index}" for index in range(count)]
-        place, names = self.header[named]
-        if len(names) != count:
-            raise InputError(f"{place}: {len(names)} names for {count} {what}")
-        refuse_namesakes(place, what, names)
-        return names
-
-    def _rows(self, lines: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        """A row may go on over several lines, but ends with one."""
-        split, width = len(self.inputs), len(self.inputs) + len(self.outputs)
-        rows, row, start = [], "", ""
-        for place, text in lines:
-            row, start = row + text, start if row else place
-            if len(row) >= width:
-                if len(row) > width or row[:split].strip("01-") or row[split:].strip("01-~3"):
-                    break
-                rows.append((row[:split], row[split:]))
-                row = ""
-        if row:
-            expected = f"{split} inputs (0, 1, -) and {width - split} outputs (0, 1, -, ~)"
-            raise InputError(f"{start}: expected a whole row of {expected}")
-        return rows
-
-
-def _refuse_threes(lines: list[tuple[str, str]]) -> None:
-    """Espresso's manual reads the output 3 as `~`, but its code as 0. An off-set shows it."""
-    for place, text in lines:
-        if "3" in text:
-            raise InputError(f"{place}: the output 3 may mean 0 or ~; write one of those")
-
-
-def _case(formula: Formula) -> frozenset[str] | None:
-    return satisfy(Problem("global", formula), formula)
+"""In a row, 4 stands for 1 and 2 for a dash, and a bar only separates."""
 
 
 def read_pla(path: Path, output: object = None, set: object = None) -> Formula:
-    """An output with don't-cares is no one formula, so `set` must say which is meant."""
+    """Returns the formula of one output's on-set, or of the `set` "on", "off" or "care".
+
+    An output with don't-cares is no one formula, so `set` must then say which is meant.
+    """
     if set is not None and set not in _SETS:
         raise InputError(f"{path}: {unknown('set', set, _SETS)}")
     table = _Table(path)
-    column = position(path, table.outputs, output)
-    name, atoms = table.outputs[column], list(map(atom, table.inputs))
+    column = output_position(path, table.outputs, output)
+    name = table.outputs[column]
+    atoms = list(map(atom, table.inputs))
 
-    def marked(sign: str) -> list[Formula]:
-        return [cube(inputs, atoms) for inputs, signs in table.rows if signs[column] == sign]
+    def cubes_with(sign: str) -> list[Formula]:
+        return [cube(inputs, atoms) for inputs, outputs in table.rows if outputs[column] == sign]
 
-    on = any_of(marked("1")) if "f" in table.type else ~any_of(marked("0"))
-    off = any_of(marked("0")) if "r" in table.type else ~on
-    gives_both = "f" in table.type and "r" in table.type
-    if gives_both and (case := _case(on & off)) is not None:
-        row = "".join("01"[each in case] for each in table.inputs)
+    on = any_of(cubes_with("1")) if "f" in table.type else ~any_of(cubes_with("0"))
+    off = any_of(cubes_with("0")) if "r" in table.type else ~on
+    lists_both = "f" in table.type and "r" in table.type
+    clash = _true_inputs(on & off) if lists_both else None
+    if clash is not None:
+        row = "".join("1" if input_name in clash else "0" for input_name in table.inputs)
         raise InputError(f"{path}: the output {name!r} is both 1 and 0 for the inputs {row}")
-    if open_cubes := marked("-") if "d" in table.type else []:  # They win over the other rows.
-        cared_for = ~any_of(open_cubes)
-        on, off = on & cared_for, off & cared_for
-    if set is None and (open_cubes or (gives_both and _case(~on & ~off) is not None)):
+    dont_cares = cubes_with("-") if "d" in table.type else []
+    if dont_cares:  # They win over the other rows.
+        cared_for = ~any_of(dont_cares)
+        on &= cared_for
+        off &= cared_for
+    if set is None and (dont_cares or (lists_both and _true_inputs(~on & ~off) is not None)):
         raise InputError(
             f'{path}: the output {name!r} has don\'t-cares, so "not 1" does not mean 0; choose '
             'set = "on", "off" or "care", or on the command line add :set=on'
         )
-    return file_formula(
-        off if set == "off" else on | off if set == "care" else on, path, table.inputs
-    )
+    formulas = {"on": on, "off": off, "care": on | off}
+    return file_formula(formulas[str(set or "on")], path, table.inputs)
+
+
+def _true_inputs(formula: Formula) -> frozenset[str] | None:
+    """Returns the inputs that are true in some model of the formula, or None if it has none."""
+    return satisfy(Problem("global", formula), formula)
+
+
+class _Table:
+    """A file's `inputs`, `outputs`, `rows` and `type`, checked against its header."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._header: dict[str, tuple[str, list[str]]] = {}
+        """The place of each keyword, and the words that follow it."""
+        self._row_lines: list[tuple[str, str]] = []
+        """The place and text of each other line."""
+        has_end = self._read_lines()
+        self.inputs = self._names(".i", ".ilb", ports="inputs", prefix="x")
+        self.outputs = self._names(".o", ".ob", ports="outputs", prefix="z")
+        self.rows = self._rows()
+        if ".p" in self._header:
+            count = self._count(".p")
+            if count != len(self.rows):
+                cause = f"'.p' declares {count} rows, not {len(self.rows)}; is the file cut short?"
+                raise InputError(f"{self._header['.p'][0]}: {cause}")
+        elif not self.rows and not has_end:
+            raise InputError(f"{path} has no row and no '.e'; is the file cut short?")
+        self.type = self._type()
+
+    def _read_lines(self) -> bool:
+        """Sorts the lines into the header and the rows. Returns whether `.e` ends them."""
+        has_end = False
+        for place, text in statements(self._path):
+            if has_end:
+                raise InputError(f"{place}: expected nothing after '.e'")
+            first_word, *words = text.split()
+            keyword = first_word.lower()
+            if keyword in (".e", ".end"):
+                has_end = True
+            elif not keyword.startswith("."):
+                self._row_lines.append((place, "".join(text.split()).translate(_SYNONYMS)))
+            elif keyword not in _KEYWORDS:
+                raise InputError(f"{place}: {keyword!r} is not read, only {', '.join(_KEYWORDS)}")
+            elif self._header.setdefault(keyword, (place, words))[1] != words:
+                raise InputError(f"{place}: {keyword!r} is given twice")
+        return has_end
+
+    def _count(self, keyword: str) -> int:
+        """Returns the number after a keyword that the file must have."""
+        if keyword not in self._header:
+            raise InputError(f"{self._path}: the line '{keyword} NUMBER' is missing")
+        place, words = self._header[keyword]
+        if not re.fullmatch("[0-9]{1,18}", " ".join(words)):
+            raise InputError(f"{place}: expected '{keyword} NUMBER'")
+        return int(words[0])
+
+    def _names(self, count_keyword: str, names_keyword: str, ports: str, prefix: str) -> list[str]:
+        """Returns the names of the inputs or outputs. By default they are `prefix` and a number."""
+        count = self._count(count_keyword)
+        if count > MAX_PORTS:
+            place, _ = self._header[count_keyword]
+            raise InputError(f"{place}: the limit is {MAX_PORTS:,} {ports}")
+        if names_keyword not in self._header:
+            return [f"{prefix}{index}" for index in range(count)]
+        place, names = self._header[names_keyword]
+        if len(names) != count:
+            raise InputError(f"{place}: {len(names)} names for {count} {ports}")
+        refuse_repeated_names(place, ports, names)
+        return names
+
+    def _rows(self) -> list[tuple[str, str]]:
+        """Returns each row's signs for the inputs and for the outputs.
+
+        A row may go on over several lines, but ends with one.
+        """
+        input_count = len(self.inputs)
+        width = input_count + len(self.outputs)
+        rows = []
+        unfinished = start = ""
+        for place, text in self._row_lines:
+            if not unfinished:
+                start = place
+            unfinished += text
+            if len(unfinished) >= width:
+                inputs, outputs = unfinished[:input_count], unfinished[input_count:]
+                if len(unfinished) > width or inputs.strip("01-") or outputs.strip("01-~3"):
+                    break
+                rows.append((inputs, outputs))
+                unfinished = ""
+        if unfinished:
+            expected = f"{input_count} inputs (0, 1, -) and {len(self.outputs)} outputs"
+            raise InputError(f"{start}: expected a whole row of {expected} (0, 1, -, ~)")
+        return rows
+
+    def _type(self) -> str:
+        """Returns the letters of the sets that the rows list."""
+        place, words = self._header.get(".type", ("", ["fd"]))
+        letters = " ".join(words).lower()
+        if letters not in _TYPES:
+            raise InputError(f"{place}: {unknown('type', letters, _TYPES)}")
+        # Espresso's manual reads the output 3 as `~`, but its code as 0. An off-set shows it.
+        for place, text in self._row_lines:
+            if "r" in letters and "3" in text:
+                raise InputError(f"{place}: the output 3 may mean 0 or ~; write one of those")
+        return letters

@@ -17,6 +17,8 @@ _INTEGERS = ("integer", "long", "int")
 
 
 class DataType(NamedTuple):
+    """A type, resolved through the definitions that it is based on."""
+
     kind: str | None
     """Such as `number`, `string`, `boolean` or `list`. None if any value will do."""
     is_integer: bool
@@ -27,11 +29,13 @@ class DataType(NamedTuple):
 
 
 class DataTypes:
+    """The `itemDefinition`s of one file, by which the type of any element is looked up."""
+
     def __init__(self, root: Element) -> None:
         self._definitions = {name_of(item): item for item in root.all("itemDefinition")}
 
     def of(self, element: Element | None) -> DataType:
-        """The type that a variable, a column or a field states, through any chain of types."""
+        """Returns the type that a variable, a column or a field states. None gives any type."""
         allowed_values: list[Element] = []
         visited: set[Element] = set()
         type_name = ""
@@ -49,7 +53,7 @@ class DataTypes:
         return DataType(_KINDS.get(built_in), built_in in _INTEGERS, allowed_values, {})
 
     def _type_name(self, element: Element) -> str:
-        """The element's `typeRef`, without the namespace that DMN 1.1 puts before it."""
+        """Returns the element's `typeRef`, without the namespace that DMN 1.1 puts before it."""
         type_ref = single_spaced(element.attributes.get("typeRef") or element.text_at("typeRef"))
         if type_ref in self._definitions:
             return type_ref
@@ -57,9 +61,10 @@ class DataTypes:
 
 
 def name_of(element: Element) -> str:
+    """Returns the element's `name` attribute, single-spaced, or "" if it has none."""
     return single_spaced(element.attributes.get("name", ""))
 
 
 def single_spaced(name: str) -> str:
-    """The name as FEEL compares it, for which any run of white space is one space."""
+    """Returns the name as FEEL compares it, for which any run of white space is one space."""
     return " ".join(name.split())

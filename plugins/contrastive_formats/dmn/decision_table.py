@@ -1,4 +1,4 @@
-"""One `decisionTable`, read by itself: its columns, its rules and its hit policy."""
+"""Reads one `decisionTable` of a DMN file by itself: its columns, its rules and its hit policy."""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ _POLICIES = {
     "PRIORITY": Policy.FIRST,  # The rules are sorted by their priority.
 }
 Outcome = tuple[Any, ...]
+"""A value for each output, which is None for null."""
 
 
 class UnaryTests(NamedTuple):
@@ -43,6 +44,8 @@ class Column(NamedTuple):
 
 
 class TableRule(NamedTuple):
+    """A row of a table: its tests as text, and its value for each output."""
+
     name: str
     line: int
     entries: list[str]
@@ -51,6 +54,8 @@ class TableRule(NamedTuple):
 
 
 class DecisionTable:
+    """A decision's table: its `columns`, `rules`, `output_names`, `policy` and `default`."""
+
     def __init__(self, diagram: Diagram, decision: Element) -> None:
         """Raises an InputError, with the line, for whatever is not a table of simple tests."""
         self._diagram = diagram
@@ -90,6 +95,7 @@ class DecisionTable:
         )
 
     def _output_names(self) -> tuple[str, ...]:
+        """Returns the name of each output. A single one may take that of the decision."""
         if len(self._outputs) == 1:
             return (name_of(self._outputs[0]) or self.name,)
         names = [name_of(output) or output.attributes.get("label", "") for output in self._outputs]
@@ -110,6 +116,7 @@ class DecisionTable:
         return TableRule(name, rule.line, entries, outcome)
 
     def _column(self, place: int, element: Element, variables: Collection[str]) -> Column:
+        """Returns the input at this place, with its entries in all rules parsed."""
         expression = input_expression(element)
         entries: dict[str, UnaryTests] = {}
         for rule in self.rules:
@@ -136,6 +143,7 @@ class DecisionTable:
         return self._diagram.is_camunda and are_strings
 
     def _default(self) -> TableRule | None:
+        """Returns the default outputs as a rule with no test, or None if there are none."""
         line = self._outputs[0].line
         texts = [output.text_at("defaultOutputEntry", "text") for output in self._outputs]
         with at_line(self._diagram.path, line):
@@ -163,7 +171,10 @@ class DecisionTable:
             self.rules.sort(key=lambda rule: priorities[rule.outcome])
 
     def _output_values(self, output: Element) -> UnaryTests | None:
-        """The output's own list, or that of its type. A single output has its decision's type."""
+        """Returns the values that an output lists, or else that its type allows, or None.
+
+        A single output also has its decision's type.
+        """
         typed = [output]
         if len(self._outputs) == 1:
             typed += [self._table, *self.decision.all("variable")]
@@ -173,7 +184,7 @@ class DecisionTable:
         return next(iter(read_value_lists(self._diagram, value_lists)), None)
 
     def _priority(self, rule: TableRule, value: Any, output_values: UnaryTests) -> int:
-        """The place in the list of the first test that the value passes. Null comes last."""
+        """Returns the place in the list of the first test that a value passes. Null is last."""
         cell = output_values.cell
         if cell.passes(value):
             return cell.first_option_with(value) or 0  # A negated list gives no order.
@@ -198,7 +209,7 @@ def read_value_lists(diagram: Diagram, elements: list[Element]) -> list[UnaryTes
 
 
 def _input_entry(diagram: Diagram, entry: Element) -> str:
-    """The entry's text, if it is FEEL. In a script, `true` would match whatever the input is."""
+    """Returns an entry's text. A script is refused, since its `true` would match any input."""
     text = entry.text_at("text")
     language = entry.attributes.get("expressionLanguage") or diagram.expression_language
     if text and "feel" not in language.lower():
@@ -207,7 +218,7 @@ def _input_entry(diagram: Diagram, entry: Element) -> str:
 
 
 def _output_value(text: str) -> Any:
-    """The value of an output entry, or None if it has none."""
+    """Returns the value of an output entry, or None if it has none."""
     text = feel.without_comments(text)
     if text in ("", "-", "null"):
         return None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from contrastive import InputError, unknown
@@ -10,7 +11,10 @@ from contrastive_formats.xml_files import Element
 
 
 class Diagram:
-    """A decision is its XML element here, so one that cannot be read does not hinder another."""
+    """The decisions, input data and types of one file, and the requirements between decisions.
+
+    A decision is its XML element here, so one that cannot be read does not hinder another.
+    """
 
     def __init__(self, path: Path, root: Element) -> None:
         self.path = path
@@ -37,7 +41,7 @@ class Diagram:
         self._by_alias |= {name: decision for decision, name in self.names.items()}
 
     def _unique_names(self) -> dict[Element, str]:
-        """Each decision's name or, where two share a name, its id."""
+        """Returns each decision's name or, where two share a name, its id."""
         uses = Counter(map(name_of, self.decisions))
         by_name: dict[str, Element] = {}
         for decision in self.decisions:
@@ -50,11 +54,11 @@ class Diagram:
         return {decision: name for name, decision in by_name.items()}
 
     def error(self, element: Element, message: str) -> InputError:
-        """The error for something at the element's line."""
+        """Returns the error for something at the element's line."""
         return InputError(f"{self.path}:{element.line}: {message}")
 
     def decision(self, name: str) -> Element:
-        """The decision that a user calls by its name or its id."""
+        """Returns the decision that a user calls by its name or its id."""
         namesakes = [decision for decision in self.decisions if name_of(decision) == name]
         if len(namesakes) > 1 and name not in self._by_id:
             ids = ", ".join(self.names[decision] for decision in namesakes)
@@ -64,7 +68,7 @@ class Diagram:
         return self._by_alias[name]
 
     def required_by(self, decision: Element) -> list[Element]:
-        """The decisions that this one requires directly, in the order of the file."""
+        """Returns the decisions that this one requires directly, in the order of the file."""
         if not self.has_requirements and not self.is_camunda:
             return self._named_in_columns(decision)
         required = []
@@ -79,7 +83,7 @@ class Diagram:
         return list(dict.fromkeys(required))
 
     def _named_in_columns(self, decision: Element) -> list[Element]:
-        """The requirements in a file that draws none: the decisions that the columns name.
+        """Returns the decisions that the columns name, for a file that draws no requirements.
 
         DMN forbids input data to share a decision's name, so such a column can mean nothing else.
         """
@@ -91,7 +95,7 @@ class Diagram:
         return [other for other in dict.fromkeys(required) if other is not decision]
 
     def in_order(self, decisions: Iterable[Element]) -> list[Element]:
-        """These decisions and all that they need, in the order in which an engine runs them."""
+        """Returns these decisions and all that they need, in the order that an engine runs them."""
         finished: dict[Element, None] = {}
         for start in decisions:
             chain = {start: iter(self.required_by(start))}
@@ -109,36 +113,35 @@ class Diagram:
         return list(finished)
 
     def final_decisions(self) -> list[Element]:
-        """The decisions that no other requires."""
+        """Returns the decisions that no other requires."""
         required: set[Element] = set()
         for decision in self.decisions:
-            try:
+            # A broken requirement is reported when its decision is asked about.
+            with suppress(InputError):
                 required.update(self.required_by(decision))
-            except InputError:
-                continue  # A broken requirement is reported when its decision is asked about.
         return [decision for decision in self.decisions if decision not in required]
 
 
 def variable_names(element: Element) -> list[str]:
-    """The names by which an expression may call a decision or input data."""
+    """Returns the names by which an expression may call a decision or input data."""
     names = [name_of(element), *map(name_of, element.all("variable"))]
     return [name for name in dict.fromkeys(names) if name]
 
 
 def aliases(decision: Element) -> list[str]:
-    """The names of a decision, and its id, by which Camunda 8 calls it."""
+    """Returns the names of a decision, and its id, by which Camunda 8 calls it."""
     names = [*variable_names(decision), decision.attributes.get("id", "")]
     return [name for name in dict.fromkeys(names) if name]
 
 
 def input_expressions(decision: Element) -> list[str]:
-    """What heads each input column of a decision. There are none unless it is a table."""
+    """Returns what heads each input column of a decision, which is nothing unless it is a table."""
     tables = decision.all("decisionTable")
     return [input_expression(column) for table in tables for column in table.all("input")]
 
 
 def input_expression(column: Element) -> str:
-    """A column's expression or, if that is empty, the `inputVariable` that Camunda then tests."""
+    """Returns a column's expression or else the `inputVariable` that Camunda then tests."""
     expression = column.text_at("inputExpression", "text")
     for attribute, value in column.attributes.items():
         if not expression and attribute.endswith(" inputVariable"):

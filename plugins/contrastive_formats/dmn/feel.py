@@ -29,13 +29,18 @@ Comparison = tuple[Test, Any]
 
 @dataclass(frozen=True)
 class Cell:
-    """A value passes if it passes all comparisons of any one option or, if negated, of none."""
+    """A parsed input entry, whose *options* are the tests between its commas.
+
+    A value passes if it passes all comparisons of any one option or, if the cell is negated, of
+    none.
+    """
 
     options: tuple[tuple[Comparison, ...], ...]
     is_negated: bool = False
 
     @property
     def comparisons(self) -> list[Comparison]:
+        """The comparisons of all options."""
         return [comparison for option in self.options for comparison in option]
 
     @cached_property
@@ -57,7 +62,7 @@ class Cell:
         return has_answer and self.first_option_with(value) is None
 
     def first_option_with(self, value: Any) -> int | None:
-        """The place of the first option whose comparisons all hold for the value, if any."""
+        """Returns the place of the first option whose comparisons all hold, or None."""
         if self.listed_values:
             place = self.listed_values.get(value)
             # The look-up alone would take true for 1.
@@ -77,20 +82,24 @@ ANYTHING = Cell(((),))
 
 
 def kind_of(value: Any) -> str:
-    """The FEEL type of a literal."""
+    """Returns the FEEL type of a literal."""
     if isinstance(value, bool):
         return "boolean"
     return "string" if isinstance(value, str) else "number"
 
 
 def _is_comparable(value: Any, test: Test, operand: Any) -> bool:
-    """FEEL compares only values of one type. Null has no order, and equals no literal."""
+    """Whether a comparison has an answer, which in FEEL takes two values of one type.
+
+    Null has no order, and equals no literal.
+    """
     if value is None:
         return test not in MIRRORED
     return kind_of(value) == kind_of(operand)
 
 
 def without_comments(text: str) -> str:
+    """Returns FEEL text without its comments, and without white space at its ends."""
     return _STRING_OR_COMMENT.sub(lambda match: match[1] or " ", text).strip()
 
 
@@ -108,7 +117,7 @@ def cell_of(text: str, variables: Collection[str]) -> Cell:
 
 
 def _option(text: str, variables: Collection[str]) -> tuple[Comparison, ...]:
-    """The comparisons of one test: two for a range, and otherwise one."""
+    """Returns the comparisons of one test: two for a range, and otherwise one."""
     interval = _RANGE.fullmatch(text)
     if interval:
         opening, low, high, closing = map(str.strip, interval.groups())
@@ -124,6 +133,7 @@ def _option(text: str, variables: Collection[str]) -> tuple[Comparison, ...]:
 
 
 def _comparison(test: Test, operand: str, text: str, variables: Collection[str]) -> Comparison:
+    """Returns a test with its literal. `text` is the whole test, for messages."""
     if operand in variables and not _LITERAL.fullmatch(operand):
         raise InputError(f"{text!r} compares with the variable {operand!r}, and not with a value")
     if operand == "null":
@@ -134,7 +144,7 @@ def _comparison(test: Test, operand: str, text: str, variables: Collection[str])
 
 
 def value_of(text: str) -> Any:
-    """The number, boolean or string that a literal spells."""
+    """Returns the number, boolean or string that a literal spells."""
     number = number_of(text)
     if number is not None:
         return number
@@ -156,7 +166,7 @@ def _escaped_character(escape: re.Match[str]) -> str:
 
 
 def condition_text(name: str, text: str) -> str:
-    """An input entry with its column's name, on one line."""
+    """Returns an input entry as a condition on one line, such as `age in [18..65)`."""
     text = without_comments(text).removeprefix("?").strip()
     text = _STRING_OR_SPACE.sub(lambda match: match[1] or " ", text)
     negated = _NEGATED.fullmatch(text)

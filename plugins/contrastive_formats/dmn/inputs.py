@@ -1,4 +1,4 @@
-"""The variables of a case, from the columns that read them and the types that the file states."""
+"""Declares a DMN file's inputs as variables, from their types and the columns that test them."""
 
 import math
 import operator
@@ -23,6 +23,7 @@ class Usage(NamedTuple):
 
     @property
     def columns(self) -> list[Column]:
+        """The columns that read the input, each once."""
         by_element = {
             column.element: column for columns in self.columns_by_decision for column in columns
         }
@@ -63,7 +64,7 @@ def declare(book: Rulebook, diagram: Diagram, usage: Usage) -> None:
 
 
 def condition(book: Rulebook, name: str, cell: feel.Cell) -> Formula:
-    """That an input passes a cell's test. A value that the input cannot have never matches."""
+    """Returns the formula that an input passes a cell. A value that it cannot have never does."""
     formula = any_of(
         all_of(book.compared(name, test, value) for test, value in option)
         for option in cell.options
@@ -85,6 +86,7 @@ def refuse_other_kinds(
 
 
 def _binds_every_decision(tests: UnaryTests, usage: Usage) -> bool:
+    """Whether each decision that reads the input has a column with these input values."""
     return all(
         any(tests.cell == other.cell for column in columns for other in column.input_values)
         for columns in usage.columns_by_decision
@@ -92,7 +94,7 @@ def _binds_every_decision(tests: UnaryTests, usage: Usage) -> bool:
 
 
 def _kind(diagram: Diagram, usage: Usage, all_tests: list[UnaryTests]) -> str:
-    """Whether the input is a number, a string or a boolean."""
+    """Returns the input's type: "number", "string" or "boolean"."""
     stated = [column.data_type.kind for column in usage.columns]
     tested = [feel.kind_of(value) for tests in all_tests for _, value in tests.cell.comparisons]
     # Camunda converts a value to its column's type. For Drools that type is a mere annotation.
@@ -103,6 +105,7 @@ def _kind(diagram: Diagram, usage: Usage, all_tests: list[UnaryTests]) -> str:
 def _variable(
     usage: Usage, kind: str, binding: list[feel.Cell], all_tests: list[UnaryTests]
 ) -> Variable:
+    """Returns a flag, an enumeration or a number, within the `binding` lists of values."""
     name, data_type = usage.source
     if kind == "boolean":
         return Variable.flag(name)
@@ -125,7 +128,7 @@ def _variable(
 
 
 def _bounds(binding: list[feel.Cell]) -> tuple[float, float]:
-    """The lowest and the highest number that the ranges among these lists allow."""
+    """Returns the lowest and the highest number that the ranges among these lists allow."""
     low, high = -math.inf, math.inf
     for cell in binding:
         if len(cell.options) > 1 or cell.is_negated:

@@ -16,7 +16,7 @@ _DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
 
 
 def read_dmn(path: Path, root: Element) -> Rulebook:
-    """The rulebook of a whole file. Raises an InputError if none of its decisions can be read."""
+    """Returns the rulebook of a whole file. Raises InputError if no decision can be read."""
     diagram = Diagram(path, root)
     if not diagram.decisions:
         raise InputError(f"{path} has no decision")
@@ -42,15 +42,17 @@ class DmnRulebook(Rulebook):
     """All decisions of a file, from which `part` reads one anew with only what it requires."""
 
     def __init__(self, diagram: Diagram, refusal: str | None = None) -> None:
-        """With a `refusal`, the rulebook stays empty, since the file cannot be read as a whole."""
+        """Makes an empty rulebook. A `refusal` says why the file cannot be read as a whole."""
         super().__init__(diagram.path)
         self._diagram = diagram
         self._refusal = refusal
 
     def final_decisions(self) -> list[str]:
+        """Returns the names of the decisions that no other requires."""
         return [self._diagram.names[decision] for decision in self._diagram.final_decisions()]
 
     def part(self, decision: str | None) -> Rulebook:
+        """Returns the rulebook of one decision and what it requires or, for None, of all."""
         if decision is None:
             if self._refusal is not None:
                 raise InputError(f"{self._refusal}; name a decision that does not depend on this")
@@ -67,12 +69,14 @@ class _Builder:
     """Fills a rulebook with the decisions that are asked about, and with those that they need."""
 
     def __init__(self, diagram: Diagram, asked: list[Element], book: Rulebook) -> None:
-        self._diagram, self._asked, self._book = diagram, asked, book
+        self._diagram = diagram
+        self._asked = asked
+        self._book = book
         self._tables = {
             decision: DecisionTable(diagram, decision) for decision in diagram.in_order(asked)
         }
         self._sources: dict[Element, Source] = {}
-        """By the element of each column. A blank column, as editors leave one, has none."""
+        """Where each column gets its value. Editors leave blank columns, which are left out."""
         for table in self._tables.values():
             for column in table.columns:
                 if column.expression:
@@ -81,6 +85,7 @@ class _Builder:
                     raise diagram.error(column.element, "the column names no input to test")
 
     def build(self) -> None:
+        """Declares the inputs, and adds each decision after those that it requires."""
         for usage in self._usages():
             inputs.declare(self._book, self._diagram, usage)
         for table in self._tables.values():
@@ -88,6 +93,7 @@ class _Builder:
         self._book.unused_inputs = self._unused_inputs()
 
     def _usages(self) -> list[inputs.Usage]:
+        """Returns, for each input of a case, the columns that read it."""
         usages: dict[str, inputs.Usage] = {}
         for asked in self._asked:
             columns_by_input: dict[str, list[Column]] = {}
@@ -102,6 +108,7 @@ class _Builder:
         return list(usages.values())
 
     def _decision(self, table: DecisionTable) -> Decision:
+        """Returns a table as a decision. Those that it requires must be in the rulebook."""
         conditions = [
             {text: self._rule(column, tests) for text, tests in column.entries.items()}
             for column in table.columns
@@ -123,7 +130,7 @@ class _Builder:
         )
 
     def _row(self, rule: TableRule, conditions: list[dict[str, Rule]]) -> Row:
-        """A table's rule, given the condition for each text in each column."""
+        """Returns a table's rule as a row, given the condition for each text in each column."""
         tests = [
             by_text[text]
             for text, by_text in zip(rule.entries, conditions, strict=True)
@@ -134,7 +141,7 @@ class _Builder:
         return Row(Rule(formula, self._book.file, rule.line, text, rule.name), rule.outcome)
 
     def _rule(self, column: Column, tests: UnaryTests) -> Rule:
-        """That the column's value passes the tests, as a formula and in words."""
+        """Returns the condition that a column's value passes the tests."""
         source = self._sources[column.element]
         if isinstance(source, Input):
             formula = inputs.condition(self._book, source.name, tests.cell)
@@ -153,15 +160,16 @@ class _Builder:
             inputs.refuse_other_kinds(self._diagram, column.expression, kinds, [tests])
 
     def _output_condition(self, outputs: list[Output], cell: feel.Cell) -> Formula:
-        """That the value of the last output that has one, or else null, passes the cell's test."""
+        """Returns the formula that the last output with a value, or else null, passes a cell."""
         formula = TRUE if cell.passes(None) else FALSE
         for output in outputs:
             formula = self._passes_or_is_null(output, cell, formula)
         return formula
 
     def _passes_or_is_null(self, output: Output, cell: feel.Cell, if_null: Formula) -> Formula:
-        """That the output has a value that passes the test, or has none and `if_null` holds."""
-        feeder, place = self._book.decisions[output.table.name], output.place
+        """Returns the formula that the output passes a cell, or is null and `if_null` holds."""
+        feeder = self._book.decisions[output.table.name]
+        place = output.place
         passes = feeder.gives(
             lambda outcome: outcome[place] is not None and cell.passes(outcome[place])
         )
@@ -171,7 +179,7 @@ class _Builder:
         return passes | (~has_value & if_null)
 
     def _unused_inputs(self) -> set[str]:
-        """The names that a case for the whole file may give, and these decisions do not read."""
+        """Returns the names that a case for the whole file may give, but that are not read."""
         diagram = self._diagram
         names = set(diagram.input_data)
         for decision in diagram.decisions:

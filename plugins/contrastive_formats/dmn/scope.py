@@ -1,4 +1,4 @@
-"""What the expression over a column names: an input of the case, or a required decision."""
+"""Resolves what the expression over a DMN column names: an input, or a required decision."""
 
 import re
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ class Input(NamedTuple):
 
     name: str
     data_type: DataType
-    """That of the input data or of its field, which binds every table."""
+    """The type of the input data or of its field, which binds every table."""
 
 
 class Output(NamedTuple):
@@ -31,13 +31,13 @@ class Output(NamedTuple):
 
 
 Source = Input | list[Output]
-"""Of several outputs, the last one that has a value counts."""
+"""Where a column gets its value. Of several outputs, the last one that has a value counts."""
 
 
 def source_of(
     diagram: Diagram, tables: Mapping[Element, DecisionTable], table: DecisionTable, column: Column
 ) -> Source:
-    """Where a column gets its value from. `tables` has all that the table requires."""
+    """Returns where a column gets its value from. `tables` has all that the table requires."""
     name = _ESCAPED_NAME.sub(r"\1", column.expression)
     required = [tables[decision] for decision in diagram.required_by(table.decision)]
     if diagram.is_camunda:
@@ -47,8 +47,9 @@ def source_of(
         if outputs:
             return outputs
     is_input_data = name in diagram.input_data and not diagram.is_camunda
+    names_of = variable_names if is_input_data else aliases
     for feeder in required:
-        for alias in variable_names(feeder.decision) if is_input_data else aliases(feeder.decision):
+        for alias in names_of(feeder.decision):
             if name == alias or name.startswith(f"{alias}."):
                 return [_output_of(diagram, feeder, column, name[len(alias) + 1 :])]
     outputs = [] if is_input_data else _outputs_named(name, required)
@@ -68,7 +69,7 @@ def _outputs_named(name: str, tables: list[DecisionTable]) -> list[Output]:
 
 
 def _output_of(diagram: Diagram, feeder: DecisionTable, column: Column, field: str) -> Output:
-    """The output that `DECISION.FIELD` names or, with no field, the decision's only one."""
+    """Returns the output that `DECISION.FIELD` names or, with no field, the decision's only one."""
     if field in feeder.output_names:
         return Output(feeder, feeder.output_names.index(field))
     if not field and len(feeder.output_names) == 1:
@@ -79,7 +80,7 @@ def _output_of(diagram: Diagram, feeder: DecisionTable, column: Column, field: s
 
 
 def _input(diagram: Diagram, column: Column, name: str) -> Input:
-    """The input at a path such as `Client.age`.
+    """Returns the input at a path such as `Client.age`.
 
     A name that the file declares may hold signs and keywords. In any other they are operators.
     """
@@ -100,8 +101,9 @@ def _input(diagram: Diagram, column: Column, name: str) -> Input:
 
 
 def declared_prefix(diagram: Diagram, name: str) -> tuple[str, DataType]:
-    """The longest start of a dotted name that is input data or a field of it, and its type."""
-    path, data_type = "", diagram.types.of(None)
+    """Returns the longest start of a dotted name that is input data or its field, and the type."""
+    path = ""
+    data_type = diagram.types.of(None)
     members = diagram.input_data
     while path != name:
         starts = [member for member in members if f"{name}.".startswith(f"{member}.")]

@@ -50,7 +50,7 @@ _VIOLATION = "Violation"
 
 
 class Body(NamedTuple):
-    """It holds if the weights of its true literals reach the bound."""
+    """The body of a ground rule. It holds if the weights of its true literals reach the bound."""
 
     literals: Sequence[int]
     bound: int
@@ -68,14 +68,14 @@ class Constraint(NamedTuple):
 
 @dataclass
 class GroundProgram:
-    """Atoms are numbers, and a negative literal is an atom's default negation."""
+    """A program without variables. Atoms are numbers, and `not a` is the negative of a's."""
 
     path: Path
     bodies: dict[int, list[Body]] = field(default_factory=dict)
-    """Those of the rules that derive each atom."""
+    """For each atom, the bodies of the rules that derive it."""
     constraints: list[Constraint] = field(default_factory=list)
     externals: dict[int, bool] = field(default_factory=dict)
-    """Each with the value that it has unless one is assigned."""
+    """The `#external` atoms, each with the value that it has unless one is assigned."""
     names: dict[int, str] = field(default_factory=dict)
     underivable: set[str] = field(default_factory=set)
     """The atoms that the program mentions, but for which grounding leaves no rule."""
@@ -83,14 +83,14 @@ class GroundProgram:
     """For each predicate, the line of its first rule with a negation or an aggregate."""
 
     def place_of(self, atoms: Sequence[int]) -> str:
-        """The place of the first rule with a negation or an aggregate for one of these atoms."""
+        """Returns the place of the first rule with a negation or an aggregate for these atoms."""
         predicates = [_predicate(self.names.get(number, "")) for number in atoms]
         lines = [self.negation_lines[name] for name in predicates if name in self.negation_lines]
         return f"{self.path}:{min(lines, default=1)}"
 
 
 def ground(path: Path) -> GroundProgram:
-    """The ground program of a file, or an error that names the limit or the line."""
+    """Returns a file's ground program. Raises InputError with the line, or the limit it is over."""
     text = read_text(path)
     refusal = first_refusal(text)
     if refusal:
@@ -108,6 +108,7 @@ def ground(path: Path) -> GroundProgram:
 
 
 def _ground_text(path: Path, text: str, max_rules: int, max_bytes: int) -> GroundProgram:
+    """Returns the ground program. This is what runs in the worker."""
     with suppress(MemoryError), _memory_limit(max_bytes):
         return _Grounder(path, text, max_rules).run()
     raise InputError(f"{path}: its grounding is too large; the limit is {max_bytes // 2**20:,} MiB")
@@ -115,7 +116,7 @@ def _ground_text(path: Path, text: str, max_rules: int, max_bytes: int) -> Groun
 
 @contextmanager
 def _memory_limit(max_bytes: int) -> Iterator[None]:
-    """Let this process grow by only so much. Of the platforms, Linux alone enforces that."""
+    """Lets this process grow by only so much in the block. Linux alone enforces that."""
     if sys.platform != "linux":
         yield
         return
@@ -150,6 +151,7 @@ class _Grounder(clingo.Observer):
         self._messages: list[str] = []
 
     def run(self) -> GroundProgram:
+        """Returns the ground program, or raises InputError with clingo's first message."""
         control = clingo.Control(logger=self._log)
         control.register_observer(self, replace=True)
         try:
@@ -185,7 +187,7 @@ class _Grounder(clingo.Observer):
             raise InputError(f"{place}: {construct} is not supported; inputs are #external")
 
     def _traceable(self, rule: ast.AST) -> ast.AST:
-        """The rule, with its place noted. A constraint becomes a rule for its `Violation`."""
+        """Returns a rule to ground, and notes its line. A constraint derives its `Violation`."""
         head, location = rule.head, rule.location
         if head.sign == ast.Sign.NoSign and head.atom.ast_type is ast.ASTType.SymbolicAtom:
             text = str(rule)
@@ -202,14 +204,14 @@ class _Grounder(clingo.Observer):
         return rule.update(head=new_head, body=[*rule.body, failed_head])
 
     def _source_text(self, location: ast.Location) -> str:
-        """A statement as it was written, on one line."""
+        """Returns a statement as it was written, on one line."""
         lines = self._lines[location.begin.line - 1 : location.end.line]
         lines[-1] = lines[-1][: location.end.column - 1]
         lines[0] = lines[0][location.begin.column - 1 :]
         return " ".join(line.decode().strip() for line in lines)
 
     def _name_atoms(self, control: clingo.Control) -> None:
-        """Note the atoms' names, and move the rules of each `Violation` to its constraint."""
+        """Notes the atoms' names, and moves the rules of each `Violation` to its constraint."""
         program = self._program
         for symbolic_atom in control.symbolic_atoms:
             symbol, number = symbolic_atom.symbol, symbolic_atom.literal
@@ -227,11 +229,13 @@ class _Grounder(clingo.Observer):
             program.constraints.append(Constraint(None, text, [body]))
 
     def rule(self, choice: bool, head: Sequence[int], body: Sequence[int]) -> None:
+        """Collects a plain ground rule. clingo calls this."""
         self._add_rule(choice, head, Body(tuple(body), len(body)))
 
     def weight_rule(
         self, choice: bool, head: Sequence[int], lower_bound: int, body: Sequence[tuple[int, int]]
     ) -> None:
+        """Collects a ground rule whose body is a sum. clingo calls this."""
         literals = [literal for literal, _ in body]
         weights = [weight for _, weight in body]
         self._add_rule(choice, head, Body(literals, lower_bound, weights))
@@ -247,6 +251,7 @@ class _Grounder(clingo.Observer):
             self._implicit_constraints.append(body)
 
     def external(self, atom: int, value: Any) -> None:
+        """Collects an `#external` atom with its default value. clingo calls this."""
         self._count_rule()
         if value is not clingo.TruthValue.Release:  # A released atom is false for good.
             self._program.externals[atom] = value is clingo.TruthValue.True_

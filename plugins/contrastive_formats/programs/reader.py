@@ -1,4 +1,8 @@
-"""A ground program as a circuit: stratum by stratum, with each positive loop unrolled."""
+"""Reads a stratified logic program as rules over its `#external` atoms, which are the inputs.
+
+Each derived atom gets a formula over the inputs, after the atoms that it depends on. A positive
+loop of n atoms is unrolled n times, which reaches its least fixed point.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -24,17 +28,17 @@ from contrastive_formats.programs.grounding import Body, GroundProgram, ground
 from contrastive_formats.programs.source import first_refusal
 
 MAX_STEPS = 2_000_000
-"""Of unrolling: a loop's atoms times its rules. Of a sum, its terms times its bound."""
+"""The limit on a loop's atoms times its rules, and on a sum's terms times its totals."""
 
 
 def read_program(path: Path, output: object = None) -> Formula:
-    """The formula that the program has an answer set, and that `output` is in it."""
+    """Returns the formula that the program has an answer set, and that `output` is in it."""
     book = read_program_rules(path, output)
     return file_formula(all_of(book.formulas(book.rules)), path, book.flags)
 
 
 def read_program_rules(path: Path, output: object = None) -> Rulebook:
-    """A flag for each `#external` atom, and a rule for `output` and for each constraint."""
+    """Returns a flag for each `#external` atom, and a rule for `output` and for each constraint."""
     program = ground(path)
     inputs = sorted(program.externals.keys() - program.bodies.keys())
     if not inputs:
@@ -59,7 +63,7 @@ def read_program_rules(path: Path, output: object = None) -> Rulebook:
 
 
 def _atom_name(text: str) -> str:
-    """An atom as clingo prints it. Text that is no term is returned as it is."""
+    """Returns an atom as clingo prints it. Text that is no term is returned as it is."""
     if first_refusal(text) is None:
         with suppress(RuntimeError, UnicodeError):
             return str(clingo.parse_term(text, logger=lambda *_: None))
@@ -76,7 +80,7 @@ class _Circuit:
         self._refuse_cycles_through_negation()
 
     def derivation(self, name: str) -> Formula:
-        """The formula that the atom of this name is in the answer set."""
+        """Returns the formula that the atom of this name is in the answer set."""
         program = self._program
         numbers = {atom_name: number for number, atom_name in program.names.items()}
         if name in program.underivable:
@@ -87,7 +91,7 @@ class _Circuit:
         return self._formulas.get(numbers[name], FALSE)
 
     def any_holds(self, bodies: list[Body]) -> Formula:
-        """The formula that one of these bodies holds."""
+        """Returns the formula that one of these bodies holds."""
         self._build(_atoms_in(bodies))
         return self._disjunction(bodies)
 
@@ -103,7 +107,7 @@ class _Circuit:
                 raise InputError(f"{place}: {name} depends on itself through negation")
 
     def _build(self, atoms: Iterable[int]) -> None:
-        """Give a formula to these atoms, and to all that they depend on."""
+        """Gives a formula to these atoms, and to all that they depend on."""
         bodies = self._program.bodies
         for loop in list(_loops(self._dependencies, atoms)):
             if len(loop) * sum(len(bodies[head]) for head in loop) > MAX_STEPS:
@@ -117,6 +121,7 @@ class _Circuit:
                 del self._dependencies[head]  # Later searches need not enter it.
 
     def _disjunction(self, bodies: list[Body]) -> Formula:
+        """Returns the formula that one of the bodies holds, by the atoms' formulas so far."""
         try:
             formulas = [self._holds(body) for body in bodies]
         except InputError as error:
@@ -125,6 +130,7 @@ class _Circuit:
         return any_of(possible) if possible else FALSE
 
     def _holds(self, body: Body) -> Formula:
+        """Returns the formula that a body holds. An atom with no formula yet is false."""
         if body.bound <= 0:
             return TRUE
         terms = []
@@ -148,7 +154,7 @@ def _atoms_in(bodies: Iterable[Body]) -> set[int]:
 
 
 def _weights_reach(terms: list[tuple[Formula, int]], bound: int) -> Formula:
-    """The formula that the weights of the true terms add up to the bound, or to more."""
+    """Returns the formula that the weights of the true terms add up to the bound, or to more."""
     reached = {0: TRUE}  # For each total up to the bound, that some true terms add up to it.
     steps = 0
     for formula, weight in terms:
@@ -165,7 +171,7 @@ def _weights_reach(terms: list[tuple[Formula, int]], bound: int) -> Formula:
 
 
 def _loops(dependencies: Mapping[int, set[int]], roots: Iterable[int]) -> Iterator[list[int]]:
-    """The strongly connected heads that the roots need, each group after those that it needs.
+    """Yields the strongly connected heads that the roots need, each group after those it needs.
 
     This is Gabow's path-based search, with an explicit stack.
     """

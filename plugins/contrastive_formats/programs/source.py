@@ -21,12 +21,14 @@ _CAUSES = {
 
 
 class Refusal(NamedTuple):
+    """Where a program has something that clingo must not be given, and the message for it."""
+
     line: int
     cause: str
 
 
 def first_refusal(text: str) -> Refusal | None:
-    """The first thing outside comments and strings that clingo must not be given, if any."""
+    """Returns the first thing outside comments and strings that clingo must not see, or None."""
     position = 0
     depth = 0
     while token := (_INSIDE_COMMENTS if depth else _OUTSIDE_COMMENTS).search(text, position):

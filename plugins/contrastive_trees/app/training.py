@@ -1,4 +1,4 @@
-"""Trains a decision tree as the paper's case studies do."""
+"""Trains a decision tree for a table that comes with no model, as the paper's case studies do."""
 
 import logging
 from typing import Any, NamedTuple
@@ -20,13 +20,17 @@ MAX_CATEGORIES = 5000
 MAX_CLASSES = 1000
 MAX_NUMBERED_CLASSES = 100
 """More distinct numbers than this are a quantity, such as a price."""
-_FEWEST_ROWS, _TELLING_ROWS = 5, 20
-_QUICK_CELLS = 250_000
-"""Up to this size of table, a tree is grown for each depth."""
+_FEWEST_ROWS = 5
+_FEWEST_ROWS_WITH_IDS = 20
+"""In fewer rows, a column's texts may all differ by chance."""
+_MOST_CELLS_TO_REFIT = 250_000
+"""Up to this size of table, a tree is grown for each depth. Beyond it, one is grown and cut."""
 _log = logging.getLogger("contrastive")
 
 
 class Trained(NamedTuple):
+    """A fitted tree, behind an encoder if there are categories, and how good it is."""
+
     model: Any
     depth: int
     accuracy: float
@@ -37,96 +41,111 @@ class Trained(NamedTuple):
 def train(
     features: Any, target: Any, depth: int | None = None, is_quantity: bool = False
 ) -> Trained:
-    """An 80/20 split and, unless it is given, the least depth with the best accuracy.
+    """Returns a tree fitted on 80% of the rows, by default of the least depth that scores best.
 
-    With `is_quantity`, even a few distinct numbers are not classes.
+    A target of numbers gets a regression tree if they are no classes, or with `is_quantity`.
     """
-    features, target = features[target.notna()], target.dropna().infer_objects()
-    is_regression = _is_quantity(target, is_quantity)
-    if is_numeric_dtype(target) and target.dtype != bool:
+    features = features[target.notna()]
+    target = target.dropna().infer_objects()
+    is_regression = _needs_regression(target, is_quantity)
+    if _holds_numbers(target):
         target = target.astype(float if is_regression else int)
-    grower = DecisionTreeRegressor if is_regression else DecisionTreeClassifier
-    _check(features)
+    _check_features(features)
     features = features.astype(dict.fromkeys(features.select_dtypes("number"), float))
-    width = sum(1 if is_numeric_dtype(each) else each.nunique() for _, each in features.items())
-    if is_large := len(features) * width > _QUICK_CELLS:
-        _log.warning("Training a tree on %d rows and %d inputs...", len(features), width)
-    steps = []
-    encoded = features
-    if text := [name for name, column in features.items() if not is_numeric_dtype(column)]:
-        encoder = OneHotEncoder(sparse_output=False, dtype=np.float32)
-        steps.append(make_column_transformer((encoder, text), remainder="passthrough"))
-        encoded = steps[0].fit_transform(features).astype(float)
-    rows, held_out, classes, truth = train_test_split(
+    categorical = [name for name, column in features.items() if not is_numeric_dtype(column)]
+    encoded_width = sum(features[name].nunique() if name in categorical else 1 for name in features)
+    is_large = len(features) * encoded_width > _MOST_CELLS_TO_REFIT
+    if is_large:
+        _log.warning("Training a tree on %d rows and %d inputs...", len(features), encoded_width)
+
+    one_hot = OneHotEncoder(sparse_output=False, dtype=np.float32)
+    encoder = make_column_transformer((one_hot, categorical), remainder="passthrough")
+    encoded = encoder.fit_transform(features).astype(float) if categorical else features
+    train_rows, test_rows, train_target, test_target = train_test_split(
         encoded, target, test_size=0.2, random_state=SEED
     )
 
-    def fitted(limit: int | None) -> Any:
-        return grower(max_depth=limit, random_state=SEED).fit(rows, classes)
+    def fitted(max_depth: int | None) -> Any:
+        tree_class = DecisionTreeRegressor if is_regression else DecisionTreeClassifier
+        return tree_class(max_depth=max_depth, random_state=SEED).fit(train_rows, train_target)
 
     if is_large and not depth:
-        depth = _best_cut(fitted(None), held_out, truth)
-    depths = [depth] if depth else range(1, max(fitted(None).get_depth(), 1) + 1)
-    best = max(map(fitted, depths), key=lambda tree: tree.score(held_out, truth))
-    model = make_pipeline(*steps, best) if steps else best
-    return Trained(model, best.get_depth(), best.score(held_out, truth), is_regression)
+        depth = _best_depth_to_cut(fitted(None), test_rows, test_target.to_numpy())
+    depths = [depth] if depth else _depths_of(fitted(None))
+    best = max(map(fitted, depths), key=lambda tree: tree.score(test_rows, test_target))
+    model = make_pipeline(encoder, best) if categorical else best
+    return Trained(model, best.get_depth(), best.score(test_rows, test_target), is_regression)
 
 
-def _best_cut(full: Any, rows: Any, truth: Any) -> int:
-    """The least depth at which the full tree, cut off there, does best."""
-    paths = full.decision_path(rows)
-    values = full.tree_.value[:, 0]
-    labels = values[:, 0] if is_regressor(full) else full.classes_[values.argmax(axis=1)]
-    roots, leaves, truth = paths.indptr[:-1], paths.indptr[1:] - 1, truth.to_numpy()
+def _depths_of(tree: Any) -> range:
+    return range(1, max(tree.get_depth(), 1) + 1)
+
+
+def _best_depth_to_cut(tree: Any, rows: Any, target: Any) -> int:
+    """Returns the least depth at which a fully grown tree, cut off there, does best on the rows."""
+    paths = tree.decision_path(rows)  # `indices` has each row's nodes in turn, from root to leaf.
+    path_starts, path_ends = paths.indptr[:-1], paths.indptr[1:] - 1
+    values = tree.tree_.value[:, 0]
+    node_predictions = values[:, 0] if is_regressor(tree) else tree.classes_[values.argmax(axis=1)]
 
     def loss(depth: int) -> float:
-        given = labels[paths.indices[np.minimum(roots + depth, leaves)]]
-        return float(((given - truth) ** 2 if is_regressor(full) else given != truth).sum())
+        predictions = node_predictions[paths.indices[np.minimum(path_starts + depth, path_ends)]]
+        errors = (predictions - target) ** 2 if is_regressor(tree) else predictions != target
+        return float(errors.sum())
 
-    return min(range(1, max(full.get_depth(), 1) + 1), key=loss)
+    return min(_depths_of(tree), key=loss)
 
 
 def naming_rows(features: Any) -> list[str]:
-    """Columns with another text in every row. No test on one can hold for a second row."""
+    """Returns the columns that have another text in every row, as ids do, and so teach nothing."""
     return [
         name
         for name, column in features.items()
-        if not is_numeric_dtype(column) and column.nunique() == len(column) >= _TELLING_ROWS
+        if not is_numeric_dtype(column) and column.nunique() == len(column) >= _FEWEST_ROWS_WITH_IDS
     ]
 
 
 def repeating_target(features: Any, target: Any) -> list[str]:
-    """Columns that are the target under another name, from which a tree learns nothing."""
+    """Returns the columns that are the target under another name, or in other words."""
     codes = target.factorize()[0]
     if codes.max(initial=0) >= len(codes) / 2:  # Any two columns of distinct values would match.
         return [name for name, column in features.items() if column.equals(target)]
     return [name for name, column in features.items() if (column.factorize()[0] == codes).all()]
 
 
-def _is_quantity(target: Any, is_asked: bool) -> bool:
-    count, is_number = target.nunique(), is_numeric_dtype(target) and target.dtype != bool
+def _holds_numbers(target: Any) -> bool:
+    return bool(is_numeric_dtype(target) and target.dtype != bool)
+
+
+def _needs_regression(target: Any, is_quantity: bool) -> bool:
+    """Whether the target is a quantity. Raises InputError if it is neither that nor classes."""
+    count = target.nunique()
     if len(target) < _FEWEST_ROWS or count < 2:
         raise InputError(f"training needs {_FEWEST_ROWS} rows and two classes in {target.name!r}")
     could_be_classes = count <= min(max(len(target) / 2, 20), MAX_CLASSES)
-    if not is_number and not could_be_classes:
+    if not _holds_numbers(target):
+        if could_be_classes:
+            return False
         raise InputError(
             f"the column {target.name!r} does not hold classes: it has {count:,} distinct values; "
             "name one with --target"
         )
-    if not is_number:
-        return False
-    if (target.astype(float).abs() >= LARGEST).any():
-        raise InputError(f"column {target.name!r} has a number that is too large for a tree")
+    _refuse_huge_numbers(target)
     is_whole = ((target % 1 == 0) & (target.abs() < 2**63)).all()
-    return is_asked or not (is_whole and could_be_classes and count <= MAX_NUMBERED_CLASSES)
+    return is_quantity or not (is_whole and could_be_classes and count <= MAX_NUMBERED_CLASSES)
 
 
-def _check(features: Any) -> None:
+def _check_features(features: Any) -> None:
+    """Raises InputError if there is no column, or one that a tree cannot take."""
     if features.columns.empty:
         raise InputError("there is no column to learn from beside the target")
     for name, column in features.items():
-        if not is_numeric_dtype(column):
-            if column.nunique() > MAX_CATEGORIES:
-                raise InputError(f"column {name!r} has over {MAX_CATEGORIES} categories; --drop it")
-        elif (column.astype(float).abs() >= LARGEST).any():
-            raise InputError(f"column {name!r} has a number that is too large for a tree")
+        if is_numeric_dtype(column):
+            _refuse_huge_numbers(column)
+        elif column.nunique() > MAX_CATEGORIES:
+            raise InputError(f"column {name!r} has over {MAX_CATEGORIES} categories; --drop it")
+
+
+def _refuse_huge_numbers(column: Any) -> None:
+    if (column.astype(float).abs() >= LARGEST).any():
+        raise InputError(f"column {column.name!r} has a number that is too large for a tree")

@@ -1,13 +1,19 @@
-"""A column of a file as values: by what a model knows of it, its stored type, or its look."""
+"""Turns the cells of one column of a file into a Series of values.
+
+What a model knows of the column decides first: a cell is the category that it spells. Otherwise a
+`StoredColumn`, from Parquet, keeps its type, and a `TextColumn`, from CSV or Excel, is read by its
+look as flags, numbers or categories.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,8 +23,8 @@ from pandas.api import types
 from contrastive import InputError
 from contrastive.grids import StoredNumber, cell_text
 from contrastive_trees.app.tables.numerals import (
+    AMBIGUOUS_NUMBER,
     FRACTION_OR_THOUSANDS,
-    GROUPED,
     decimal_sign,
     number_of,
     numbers_of,
@@ -28,18 +34,19 @@ from contrastive_trees.pipeline.expectations import Expected
 from contrastive_trees.spelling import Spellings, folded, tidy
 from contrastive_trees.values import NumericCategories, is_number, native
 
-MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
+_MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 _MISSING_TO_PANDAS = frozenset({"None", "#NA", "#N/A N/A", "-NaN", "-nan", "1.#QNAN", "1.#IND"})
 """A model that was trained on the file, and does not know these, got them as missing."""
 
 _FLAGS = {"false": False, "true": True}
-_PLAIN_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _CODE = re.compile(r"0[0-9]+|[-+]?[0-9]{19,}|.* .*")
 """Digits that would not come back as they were, if they were read as a number."""
 _LIKE_A_NUMBER = re.compile(
     r"(?![0-9]{1,2}\.[0-9]{1,2}\.[0-9]{2,4}$)"  # A date, such as 31.01.2026.
     r"""[-+(='"$€£¥\s]*[0-9.,][0-9.,'’\s]*(?:[-)%$€£¥"\s]*|\s[^\W\d]{1,4})"""
 )
+"""A number with a currency, a unit or other signs around it."""
 
 
 @dataclass
@@ -48,21 +55,41 @@ class Column:
 
     name: str
     cells: Any
-    file: object
+    path: Path
     lines: Sequence[int]
+    """The line of each cell, for messages."""
+    delimiter: str | None
+    """None if the file is not text."""
     expected: Expected | None
-    """None if there is no model, or if the model does not have this column."""
+    """What the model knows of the column. None if there is no model, or it lacks this column."""
     missing: Collection[str]
     """Further spellings of a missing value."""
     is_categorical: bool
-    """Whether the user says that its values are categories, and each spelling one of its own."""
+    """Whether the user says that its values are categories, and different spellings differ."""
+    named_decimal: str | None
+    """The decimal sign, if the user names it."""
+    keeps_stray_text: bool
+    """Whether a word among numbers is left in place, and not refused."""
+
+    def refusal(self, value: Any, cause: str) -> InputError:
+        """Returns the error for a value, with the first line on which it stands."""
+        line = next(
+            line
+            for line, cell in zip(self.lines, self.cells, strict=True)
+            if cell is value or _text(cell) == _text(value)
+        )
+        return InputError(f"{self.path}:{line}: column {self.name!r}: {value!r} {cause}")
 
     @cached_property
-    def _known(self) -> Spellings | None:
+    def _distinct_cells(self) -> Collection[Any]:
+        return dict.fromkeys(self.cells)
+
+    @cached_property
+    def _categories(self) -> Spellings | None:
         """The categories that the model knows of this column, or None if it takes numbers."""
         if self.expected is None or self.expected.categories is None:
             return None
-        values = [native(cell) for cell in self._distinct if not pd.isna(cell)]
+        values = [native(cell) for cell in self._distinct_cells if not pd.isna(cell)]
         # A model that keeps no names must be asked about 0 and 1, which is how it stores flags.
         flag_numbers = [0, 1] if self._holds_flags else []
         return Spellings(self.expected.categories([*values, *flag_numbers]))
@@ -70,200 +97,223 @@ class Column:
     @cached_property
     def _holds_flags(self) -> bool:
         """Whether every cell that is not missing spells true or false."""
-        texts = {_text(cell).lower() for cell in self._distinct if _text(cell) not in MISSING}
-        return bool(texts) and texts <= _FLAGS.keys()
+        return _are_flags(set(map(_text, self._distinct_cells)) - _MISSING)
 
-    @cached_property
-    def _distinct(self) -> Collection[Any]:
-        return dict.fromkeys(self.cells)
+    def _refuse_misspelt(self, values: Iterable[Any], categories: Spellings) -> None:
+        """Raises InputError for a value that is one of the categories in another spelling."""
+        if self.is_categorical:
+            return
+        for value in values:
+            if complaint := categories.complaint(value):
+                fix = f"or pass --categorical {self.name!r} if they differ"
+                raise self.refusal(value, f"{complaint}, {fix}")
 
-    def refusal(self, value: Any, cause: str) -> InputError:
-        places = (n for n, x in enumerate(self.cells) if x is value or _text(x) == _text(value))
-        return InputError(
-            f"{self.file}:{self.lines[next(places)]}: column {self.name!r}: {value!r} {cause}"
-        )
-
-    def _refuse_misspelt(self, values: Collection[Any]) -> None:
-        for value in values if self._known and not self.is_categorical else ():
-            if self._known and (complaint := self._known.complaint(value)):
-                way_out = f", or pass --categorical {self.name!r} if they differ"
-                raise self.refusal(value, complaint + way_out)
-
-    def _blank(self) -> Any:
-        """The missing value that the model knows. The file has only one sort."""
-        sorts = self.expected.blanks if self.expected else ()
-        if len(sorts) > 1:
+    def _missing_value(self) -> Any:
+        """Returns the one of NaN, None and NA that the model knows. A file has only one sort."""
+        blanks = self.expected.blanks if self.expected else ()
+        if len(blanks) > 1:
             raise InputError(
-                f"{self.file}: column {self.name!r}: the model tells the missing values "
-                f"{' and '.join(each.value for each in sorts)} apart, and a file cannot; "
+                f"{self.path}: column {self.name!r}: the model tells the missing values "
+                f"{' and '.join(blank.value for blank in blanks)} apart, and a file cannot; "
                 "explain the DataFrame in Python"
             )
-        return sorts[0].original if sorts else np.nan
+        return blanks[0].original if blanks else np.nan
 
 
 class StoredColumn(Column):
-    """Its cells are a Series in the type that the file gives them."""
+    """A column whose cells are a Series in the type that the file gives them."""
 
-    def values(self) -> Any:
+    def values(self, decimal: str) -> Any:
+        """Returns the Series for a model to take or to be trained on. It needs no decimal sign."""
+        series = self._with_missing_masked() if self.missing else self.cells
+        if self._categories is not None:
+            return self._as_model_categories(series, self._categories)
+        series = _without_decimals_and_bytes(series)
+        return self._for_training(series) if self.expected is None else series
+
+    def unused_values(self) -> Any:
+        """Returns the Series of a column that no model reads."""
+        return _without_decimals_and_bytes(self.cells)
+
+    def labels(self) -> list[int | str | None]:
+        """Returns the cells as names of rows: integers if the file stores such, or else texts."""
+        as_label = int if types.is_integer_dtype(self.cells) else _untidied_text
+        return [None if pd.isna(cell) else as_label(cell) for cell in self.cells]
+
+    def _with_missing_masked(self) -> Any:
+        """Returns the cells, with NA for those that the user calls missing and the model lacks."""
         series = self.cells
-        if self.missing:
-            kept = self._known.known if self._known else ()
-            marked = [x for x in self._distinct if _text(x) in self.missing and x not in kept]
-            series = series.convert_dtypes() if marked and series.dtype.kind in "iub" else series
-            series = series.mask(series.isin(marked))
-        if self._known is None:
-            return self._for_training(series) if self.expected is None else _plain(series)
-        if not any(isinstance(each, bytes) for each in self._known.known):
-            series = _plain(series)
-        if series.dtype.kind == "M" or series.dtype == object:  # Parquet has two types of day.
-            days = {_text(x): x for x in self._known.known if not types.is_number(x)}
-            own = {
-                x: days.get(_text(x), x) for x in series.dropna().unique() if isinstance(x, date)
-            }
-            series = series.map(lambda each: own.get(each, each)) if own else series
-        values = list(map(native, series.dropna().unique()))
+        categories = self._categories.known if self._categories else ()
+        masked = [
+            cell
+            for cell in self._distinct_cells
+            if _text(cell) in self.missing and cell not in categories
+        ]
+        if masked and series.dtype.kind in "iub":
+            series = series.convert_dtypes()  # Masking would turn these into floats or objects.
+        return series.mask(series.isin(masked))
+
+    def _as_model_categories(self, series: Any, categories: Spellings) -> Any:
+        """Returns the cells in the types of the model's categories and of its missing value."""
+        if not any(isinstance(category, bytes) for category in categories.known):
+            series = _without_decimals_and_bytes(series)
+        if series.dtype.kind == "M" or series.dtype == object:
+            series = _with_days_as_in(categories.known, series)
+        values = map(native, series.dropna().unique())
         # Some models take 7 and "7" alike. One that does not refuses the column itself.
-        known_texts = set(map(str, self._known.known))
-        self._refuse_misspelt([value for value in values if str(value) not in known_texts])
+        category_texts = set(map(str, categories.known))
+        new_values = [value for value in values if str(value) not in category_texts]
+        self._refuse_misspelt(new_values, categories)
         if not series.hasnans:
             return series
-        blank = self._blank()
+        missing_value = self._missing_value()
         # Flags with nulls come as objects, as in pandas, since some encoders choke on its NA.
-        if blank is np.nan and series.dtype not in (np.dtype(object), pd.BooleanDtype()):
+        if missing_value is np.nan and series.dtype not in (np.dtype(object), pd.BooleanDtype()):
             return series
-        return series.astype(object).where(series.notna(), blank)
-
-    def as_it_stands(self) -> Any:
-        return _plain(self.cells)
-
-    def labels(self) -> Any:
-        is_whole = types.is_integer_dtype(self.cells)
-        read = int if is_whole else lambda each: str(cell_text(native(each)))
-        return [None if pd.isna(each) else read(each) for each in self.cells]
+        return series.astype(object).where(series.notna(), missing_value)
 
     def _for_training(self, series: Any) -> Any:
-        series = _plain(series)
+        """Returns numbers as they are, and all other values as texts."""
         if isinstance(series.dtype, pd.CategoricalDtype):
             series = series.astype(object).infer_objects()
         if types.is_numeric_dtype(series) and not self.is_categorical:
             return series
-        texts = [np.nan if pd.isna(x) else str(cell_text(native(x))) for x in series]
+        texts = [np.nan if pd.isna(cell) else _untidied_text(cell) for cell in series]
         return pd.Series(texts, dtype=object).infer_objects()
 
 
 class TextColumn(Column):
-    """Its cells are texts, as they stand in the file."""
+    """A column whose cells are a list of texts, as they stand in the file."""
 
     @cached_property
     def numerals(self) -> Collection[str]:
         """The texts that may be numbers, and so have a say in the decimal sign."""
-        known = self._known.known if self._known else {}
-        is_text = self.is_categorical or not all(map(is_number, known)) or self._takes_any_text
-        return () if is_text else self._present
+        categories = self._categories.known if self._categories else {}
+        is_text = self.is_categorical or not all(map(is_number, categories)) or self._takes_any_text
+        return () if is_text else self._text_counts
 
-    def values(self, decimal: str, is_named: bool, keeps_strays: bool) -> Any:
-        """`is_named` says that the user gave the decimal sign."""
-        for line, cell in zip(self.lines, self.cells, strict=True) if "" in self._distinct else ():
-            if isinstance(cell, Unreadable):
-                raise InputError(f"{self.file}:{line}: {cell.cause}")
-        if self._known is not None:
-            return self._as_known(decimal, is_named)
+    def values(self, decimal: str) -> Any:
+        """Returns the Series for a model to take or to be trained on, or raises InputError."""
+        if "" in self._distinct_cells:
+            for line, cell in zip(self.lines, self.cells, strict=True):
+                if isinstance(cell, Unreadable):
+                    raise InputError(f"{self.path}:{line}: {cell.cause}")
+        if self._categories is not None:
+            return self._as_model_categories(decimal, self._categories)
         if self.is_categorical:
-            return self._series({text: str(text) for text in self._present})
-        return self._series(self._by_look(decimal, is_named, keeps_strays))
+            return self._series({text: str(text) for text in self._text_counts})
+        return self._series(self._values_by_look(decimal))
 
-    def as_it_stands(self, decimal: str | None, delimiter: str | None) -> Any:
-        """For a column that nothing reads: numbers if they clearly all are, or else the text."""
-        if self.numerals and not any(map(_CODE.fullmatch, self._present)):
+    def unused_values(self) -> Any:
+        """Returns the Series of a column that no model reads: texts, unless clearly numbers."""
+        texts = self._text_counts
+        if self.numerals and not any(map(_CODE.fullmatch, texts)):
             with suppress(InputError):
-                sign = decimal or decimal_sign([(self._present, self.refusal)], delimiter)
-                numbers = {text: number_of(text, sign) for text in self._present}
+                sign = self.named_decimal or decimal_sign([(texts, self.refusal)], self.delimiter)
+                numbers = {text: number_of(text, sign) for text in texts}
                 if all(number is not None and np.isfinite(number) for number in numbers.values()):
                     return self._series(numbers)
-        return self._series({text: str(text) for text in self._tidy.values() if text})
+        return self._series({text: str(text) for text in self._tidy_texts.values() if text})
 
-    def labels(self, is_stored: bool) -> Any:
-        """Integers only if all of them come back as they were typed, which 007 would not."""
+    def labels(self) -> list[int | str | None]:
+        """Returns the cells as names of rows: texts, or integers if all come back as typed."""
         texts = list(map(_tidied, self.cells))
-        are_whole = all(
-            isinstance(text, StoredNumber) and text.removeprefix("-").isdecimal()
-            if is_stored
-            else _PLAIN_WHOLE.fullmatch(text)
-            for text in texts
-            if text
-        )
-        return [(int if are_whole else str)(text) if text else None for text in texts]
+        is_integer = _PLAIN_INTEGER.fullmatch if self.delimiter else _is_stored_integer
+        as_label = int if all(is_integer(text) for text in texts if text) else str
+        return [as_label(text) if text else None for text in texts]
 
     @cached_property
-    def _tidy(self) -> dict[str, str]:
-        return {cell: _tidied(cell) for cell in self._distinct}
+    def _tidy_texts(self) -> dict[str, str]:
+        """Each distinct cell's text without its padding."""
+        return {cell: _tidied(cell) for cell in self._distinct_cells}
 
     @property
     def _takes_any_text(self) -> bool:
         return self.expected is not None and self.expected.is_always_text
 
     @cached_property
-    def _present(self) -> Counter[str]:
-        """How often each tidy text stands for a value."""
-        usual = MISSING | _MISSING_TO_PANDAS if self.expected else MISSING
-        blanks = {*({""} if self._takes_any_text else usual), *self.missing}
-        return Counter(text for text in map(self._tidy.get, self.cells) if text not in blanks)  # type: ignore[misc]
+    def _text_counts(self) -> Counter[str]:
+        """How often each tidy text occurs, without those that mean a missing value."""
+        usual = _MISSING | _MISSING_TO_PANDAS if self.expected else _MISSING
+        missing = {"", *self.missing} if self._takes_any_text else {*usual, *self.missing}
+        texts = map(self._tidy_texts.__getitem__, self.cells)
+        return Counter(text for text in texts if text not in missing)
 
-    def _series(self, meanings: Mapping[str, Any]) -> Any:
-        return _series_of([meanings.get(self._tidy[cell], np.nan) for cell in self.cells])
+    def _series(self, value_by_text: Mapping[str, Any]) -> Any:
+        """Returns the Series of the cells' values. A text that has none is missing."""
+        tidy_texts = self._tidy_texts
+        return _series_of([value_by_text.get(tidy_texts[cell], np.nan) for cell in self.cells])
 
-    def _as_known(self, decimal: str, is_named: bool) -> Any:
-        """Each cell is the category that it spells, even "?" or "NA", or else missing or new."""
-        assert self._known and self.expected
-        known = self._known.known
-        spelt = {text: category for category in known for text in _spellings(category)}
-        alike = Counter(map(tidy, spelt))
-        spelt |= {tidy(text): spelt[text] for text in spelt if alike[tidy(text)] == 1}
-        numbers = numbers_of(self._present, decimal, is_named)
-        numeric_categories = NumericCategories(known)
-        # A model may keep false and true as 0 and 1, as an EBM does, or an encoder on floats.
-        may_be_flags = (self._holds_flags or self.numerals) and (0 in known or 1 in known)
-        are_whole = self._takes_any_text and all(map(_PLAIN_WHOLE.fullmatch, self._present))
-        meanings: dict[str, Any] = {}
-        for cell, text in self._tidy.items():
-            if cell in spelt or text in spelt:
-                meanings[cell] = spelt[cell if cell in spelt else text]
-            elif text not in self._present:
-                meanings[cell] = self._blank()
-            elif may_be_flags and text.lower() in _FLAGS:
-                meanings[cell] = _FLAGS[text.lower()]
-            elif numbers[text] is None:
-                meanings[cell] = str(text)
-            else:
-                number = numeric_categories.meant_by(numbers[text])
-                meanings[cell] = number if self.numerals or number in known else str(text)
-        if "" in meanings and "" in known and self.expected.blanks:
+    def _as_model_categories(self, decimal: str, categories: Spellings) -> Any:
+        """Returns each cell as the category that it spells, even "NA", or else missing or new."""
+        values = self._category_by_cell(decimal, categories.known)
+        if "" in values and "" in categories.known and self.expected and self.expected.blanks:
             raise self.refusal(
                 "", "may be missing or the empty text, and the model knows both; give it Parquet"
             )
-        self._refuse_misspelt([each for each in meanings.values() if not pd.isna(each)])
-        if are_whole:  # The model takes 7 and "7" alike.
-            meanings = {cell: int(x) if _is_whole_text(x) else x for cell, x in meanings.items()}
-        return _series_of(list(map(meanings.__getitem__, self.cells)))
+        self._refuse_misspelt(filter(pd.notna, values.values()), categories)
+        if self._takes_any_text and all(map(_PLAIN_INTEGER.fullmatch, self._text_counts)):
+            # The model takes 7 and "7" alike.
+            values |= {
+                cell: int(value)
+                for cell, value in values.items()
+                if isinstance(value, str) and _PLAIN_INTEGER.fullmatch(value)
+            }
+        return _series_of([values[cell] for cell in self.cells])
 
-    def _by_look(self, decimal: str, is_named: bool, keeps_strays: bool) -> Mapping[str, Any]:
-        present = self._present
-        if present and all(text.lower() in ("true", "false") for text in present):
-            return {text: text.lower() == "true" for text in present}
-        numbers = numbers_of(present, decimal, is_named)
-        if not (strays := [text for text, number in numbers.items() if number is None]):
+    def _category_by_cell(self, decimal: str, categories: Collection[Any]) -> dict[str, Any]:
+        """Returns the value of each distinct cell, which is one of `categories` if it can be."""
+        by_spelling = {text: category for category in categories for text in _spellings(category)}
+        # Padding is ignored, unless it is all that tells two categories apart.
+        tidy_counts = Counter(map(tidy, by_spelling))
+        by_spelling |= {
+            tidy(text): category
+            for text, category in by_spelling.items()
+            if tidy_counts[tidy(text)] == 1
+        }
+        numbers = numbers_of(self._text_counts, decimal, self.named_decimal is not None)
+        numeric_categories = NumericCategories(categories)
+        # A model may keep false and true as 0 and 1, as an EBM does, or an encoder on floats.
+        may_be_flags = (self._holds_flags or self.numerals) and (0 in categories or 1 in categories)
+        values: dict[str, Any] = {}
+        for cell, text in self._tidy_texts.items():
+            if cell in by_spelling or text in by_spelling:
+                values[cell] = by_spelling[cell if cell in by_spelling else text]
+            elif text not in self._text_counts:
+                values[cell] = self._missing_value()
+            elif may_be_flags and text.lower() in _FLAGS:
+                values[cell] = _FLAGS[text.lower()]
+            elif numbers[text] is None:
+                values[cell] = str(text)
+            else:
+                number = numeric_categories.meant_by(numbers[text])
+                values[cell] = number if self.numerals or number in categories else str(text)
+        return values
+
+    def _values_by_look(self, decimal: str) -> Mapping[str, Any]:
+        """Returns each text as a flag, a number or a category, whichever the column looks like.
+
+        A *stray* is a text that is no number. Raises InputError for one in a column of numbers.
+        """
+        counts = self._text_counts
+        if _are_flags(counts):
+            return {text: _FLAGS[text.lower()] for text in counts}
+        numbers = numbers_of(counts, decimal, self.named_decimal is not None)
+        strays = [text for text, number in numbers.items() if number is None]
+        if not strays:
             return numbers
-        numeric = sum(
+        numeric_rows = sum(
             count
-            for text, count in present.items()
+            for text, count in counts.items()
             if numbers[text] is not None or _LIKE_A_NUMBER.fullmatch(text)
         )
-        # Among numbers, one word that fills most rows is a spelling of "missing".
-        if 2 * numeric < present.total() and len(numbers) <= 3 * len(strays):
-            return self._as_categories()
-        if keeps_strays and len(strays) < len(numbers) / 2:
+        # Among many different numbers, one word that fills most rows is a spelling of "missing".
+        if numeric_rows < counts.total() / 2 and len(strays) >= len(numbers) / 3:
+            self._refuse_two_spellings()
+            return {text: str(text) for text in counts}
+        if self.keeps_stray_text and len(strays) < len(numbers) / 2:
             return {**numbers, **{text: str(text) for text in strays}}
-        if GROUPED.fullmatch(strays[0]):
+        if AMBIGUOUS_NUMBER.fullmatch(strays[0]):
             raise self.refusal(strays[0], FRACTION_OR_THOUSANDS)
         raise self.refusal(
             strays[0],
@@ -271,29 +321,40 @@ class TextColumn(Column):
             f"--missing {strays[0]!r}, --categorical {self.name!r} or --drop {self.name!r}",
         )
 
-    def _as_categories(self) -> dict[str, str]:
-        firsts: dict[str, str] = {}
-        for text in self._present:
-            if (first := firsts.setdefault(folded(text), text)) != text:
+    def _refuse_two_spellings(self) -> None:
+        """Raises InputError if two texts, such as Oslo and OSLO, are likely one category."""
+        first_spellings: dict[str, str] = {}
+        for text in self._text_counts:
+            first = first_spellings.setdefault(folded(text), text)
+            if first != text:
                 fix = f"spell them alike, or pass --categorical {self.name!r} if they differ"
                 raise self.refusal(text, f"is also written {first!r}; {fix}")
-        return {text: str(text) for text in self._present}
 
 
 def _tidied(cell: str) -> str:
+    """Returns a cell without its padding. A stored number has none, and keeps its class."""
     return cell if isinstance(cell, StoredNumber) else tidy(cell)
 
 
 def _text(value: Any) -> str:
-    return "" if pd.isna(value) else tidy(cell_text(native(value)))
+    """Returns the tidy text of any cell. That of a missing value is empty."""
+    return "" if pd.isna(value) else tidy(_untidied_text(value))
 
 
-def _is_whole_text(value: Any) -> bool:
-    return isinstance(value, str) and bool(_PLAIN_WHOLE.fullmatch(value))
+def _untidied_text(value: Any) -> str:
+    return str(cell_text(native(value)))
+
+
+def _are_flags(texts: Collection[str]) -> bool:
+    return bool(texts) and all(text.lower() in _FLAGS for text in texts)
+
+
+def _is_stored_integer(text: str) -> bool:
+    return isinstance(text, StoredNumber) and text.removeprefix("-").isdecimal()
 
 
 def _spellings(category: Any) -> list[str]:
-    """How a file writes it. A number is found by its value."""
+    """Returns the ways in which a file writes a category. A number is matched by value instead."""
     if isinstance(category, bool):
         return [str(category), str(category).lower(), str(category).upper()]
     if is_number(category):
@@ -302,23 +363,31 @@ def _spellings(category: Any) -> list[str]:
     return [cell_text(category), str(category), *in_iso]
 
 
+def _with_days_as_in(categories: Collection[Any], series: Any) -> Any:
+    """Returns the Series with each day in the type that the model has. Parquet has two."""
+    by_text = {
+        _text(category): category for category in categories if not types.is_number(category)
+    }
+    days = [value for value in series.dropna().unique() if isinstance(value, date)]
+    replacements = {day: by_text.get(_text(day), day) for day in days}
+    return series.map(lambda value: replacements.get(value, value)) if days else series
+
+
 def _series_of(values: list[Any]) -> Any:
-    """Of integers only if every value is one: 1.0 is not."""
+    """Returns a Series in the narrowest dtype. It is of integers only if no value is like 1.0."""
     series = pd.Series(values, dtype=object)
-    sorts = {type(each) for each in values if each is not np.nan}
-    if sorts == {int}:
+    value_types = {type(value) for value in values if value is not np.nan}
+    if value_types == {int}:
         return series.astype("Int64" if series.hasnans else "int64")
-    return series if sorts & {type(None), type(pd.NA)} else series.infer_objects()
+    return series if value_types & {type(None), type(pd.NA)} else series.infer_objects()
 
 
-def _plain(series: Any) -> Any:
-    """Decimals as floats, and bytes as the text that Hive and Impala store so."""
+def _without_decimals_and_bytes(series: Any) -> Any:
+    """Returns the Series with Decimals as plain numbers, and bytes as the text that they hold."""
     first = next(iter(series.dropna()), None) if series.dtype == object else None
     if isinstance(first, Decimal):
-        is_whole = first.as_tuple().exponent == 0
-        return _series_of(
-            [np.nan if pd.isna(x) else (int if is_whole else float)(x) for x in series]
-        )
+        as_number = int if first.as_tuple().exponent == 0 else float
+        return _series_of([np.nan if pd.isna(value) else as_number(value) for value in series])
     if isinstance(first, bytes):
         return series.map(cell_text, na_action="ignore")
     return series

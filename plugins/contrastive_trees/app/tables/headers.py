@@ -1,21 +1,21 @@
 """Finds the header of a table of data below any title, and checks the rows against it.
 
-Rows are lists of tidied texts, and none is empty. `needed` has the names of the columns that a
-model uses, or is None if there is no model or it has no names.
+Rows are lists of texts as in the file, and none is empty. `needed` has the names of the columns
+that a model uses, or is None if there is no model or it has no names.
 """
 
 from collections import Counter
 from pathlib import Path
 
 from contrastive import InputError
-from contrastive_trees.spelling import NUMBER, folded_name
+from contrastive_trees.spelling import NUMBER, folded_name, tidy
 
 _MOST_TITLE_ROWS = 50
 
 
 def title_length(rows: list[list[str]], needed: set[str] | None) -> int:
     """Returns how many rows stand above the header. None do, unless the header is unmistakable."""
-    candidates = rows[:_MOST_TITLE_ROWS]
+    candidates = [list(map(tidy, row)) for row in rows[:_MOST_TITLE_ROWS]]
     for index, row in enumerate(candidates):
         if _names_all(row, needed):
             return index
@@ -34,7 +34,7 @@ def column_names(
     path: Path, lines: list[int], rows: list[list[str]], needed: set[str] | None
 ) -> list[str]:
     """Returns the names in the first row. Raises InputError if it is no header of the others."""
-    header = rows[0]
+    header = list(map(tidy, rows[0]))
     place = f"{path}:{lines[0]}"
     width = _usual_width(rows)
     fits_model = _names_all(header, needed)
@@ -48,7 +48,7 @@ def column_names(
     for line, row in zip(lines[1:], rows[1:], strict=True):
         if len(row) != width:
             raise InputError(f"{path}:{line}: {len(row)} fields, but the header has {width}")
-        if row == header:
+        if all(map(str.__eq__, map(tidy, row), header)):
             raise InputError(f"{path}:{line}: the header is repeated here; remove this line")
     is_mostly_numbers = sum(map(_is_number, header)) > width / 2
     if is_mostly_numbers and not fits_model and not _numbers_columns(header):
@@ -88,7 +88,7 @@ def _names_all(row: list[str], needed: set[str] | None) -> bool:
 
 def _is_filled(rows: list[list[str]], position: int) -> bool:
     """Whether any row has a text in this column."""
-    return any(row[position] for row in rows if position < len(row))
+    return any(row[position].strip() for row in rows if position < len(row))
 
 
 def _leaves_column_unnamed(header: list[str], rows: list[list[str]]) -> bool:
@@ -102,7 +102,7 @@ def _could_be_data(row: list[str], rows_below: list[list[str]]) -> bool:
     if _numbers_columns(row):
         return False
     for position, text in enumerate(row):
-        column = (below[position] for below in rows_below if position < len(below))
+        column = (tidy(below[position]) for below in rows_below if position < len(below))
         recurs = any(map(_is_number, column)) if _is_number(text) else text in column
         if text and recurs:
             return True

@@ -1,4 +1,4 @@
-"""Numbers as people write them, with either decimal sign and with thousands separators."""
+"""Reads numbers as people write them, with either decimal sign and with thousands separators."""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -7,8 +7,8 @@ from contrastive import InputError
 from contrastive.grids import StoredNumber
 from contrastive_trees.spelling import NUMBER
 
-GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-"""Either a fraction or thousands."""
+AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+"""Such as 1,234 or 1.234, whose sign may be a decimal sign or separate thousands."""
 FRACTION_OR_THOUSANDS = (
     "could be a fraction or thousands; "
     "remove thousands separators, or name the decimal sign with --decimal"
@@ -16,19 +16,22 @@ FRACTION_OR_THOUSANDS = (
 
 _WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}([,'’ \u202f])[0-9]{3}(?:\1[0-9]{3})*(?:\.[0-9]+)?")
+_SWAPPED_SIGNS = str.maketrans(",.", ".,")
 
 Refusal = Callable[[str, str], InputError]
-"""Takes a cell's text and the cause."""
+"""Returns the error for a cell of one column, from the cell's text and the cause."""
 
 
 def number_of(text: str, decimal: str, is_sure: bool = False) -> float | None:
-    """`is_sure` says that the other sign separates thousands."""
-    if isinstance(text, StoredNumber):
-        decimal = "."
+    """Returns the number that a text spells with this decimal sign, or None.
+
+    In an ambiguous number, the other sign separates thousands only if the decimal sign `is_sure`.
+    """
+    if decimal == "," and not isinstance(text, StoredNumber):
+        text = text.translate(_SWAPPED_SIGNS)
     text = text.replace("−", "-")
-    if decimal == ",":
-        text = text.translate(str.maketrans(",.", ".,"))
-    if (grouped := _THOUSANDS.fullmatch(text)) and (is_sure or not GROUPED.fullmatch(text)):
+    grouped = _THOUSANDS.fullmatch(text)
+    if grouped and (is_sure or not AMBIGUOUS_NUMBER.fullmatch(text)):
         text = text.replace(grouped[1], "")
     if _WHOLE.fullmatch(text):
         return int(text)
@@ -36,10 +39,13 @@ def number_of(text: str, decimal: str, is_sure: bool = False) -> float | None:
 
 
 def numbers_of(texts: Collection[str], decimal: str, is_named: bool) -> dict[str, float | None]:
-    """1,234 is over a thousand only if the user named the sign, or its own column shows it."""
+    """Returns the number, or None, for each text of one column.
+
+    1,234 is over a thousand only if the user named the decimal sign, or this column shows it.
+    """
     numbers = {text: number_of(text, decimal) for text in texts}
     is_sure = is_named or any(
-        number is not None and re.search("[.,]", text) and not GROUPED.fullmatch(text)
+        number is not None and re.search("[.,]", text) and not AMBIGUOUS_NUMBER.fullmatch(text)
         for text, number in numbers.items()
         if not isinstance(text, StoredNumber)
     )
@@ -47,18 +53,28 @@ def numbers_of(texts: Collection[str], decimal: str, is_named: bool) -> dict[str
 
 
 def decimal_sign(columns: Iterable[tuple[Iterable[str], Refusal]], delimiter: str | None) -> str:
-    """A comma only if the file shows it. 1,234 or 1.234 alone could be a thousand and more."""
+    """Returns the decimal sign that the texts of these columns show, by default the point.
+
+    Raises a column's refusal if there are only ambiguous numbers to go by.
+    """
     fractions: dict[str, list[tuple[Refusal, str]]] = {".": [], ",": []}
     for texts, refusal in columns:
-        for text in (text for text in texts if not isinstance(text, StoredNumber)):
-            for sign in (sign for sign in ".," if sign in text):
-                if number_of(text, sign) is not None:
+        for text in texts:
+            for sign in ".,":
+                is_typed_with_sign = sign in text and not isinstance(text, StoredNumber)
+                if is_typed_with_sign and number_of(text, sign) is not None:
                     fractions[sign].append((refusal, text))
-    sure = {sign: any(not GROUPED.fullmatch(t) for _, t in fractions[sign]) for sign in ".,"}
-    more_commas = len(fractions[","]) > len(fractions["."])
-    sign = "," if sure[","] and (more_commas or not sure["."]) else "."
-    if not sure[sign]:
-        # Where commas part the cells, the point is the decimal sign.
-        for refusal, text in fractions[","] or (fractions["."] if delimiter != "," else []):
-            raise refusal(text, FRACTION_OR_THOUSANDS)
-    return sign
+    shown_signs = [
+        sign
+        for sign in ".,"
+        if any(not AMBIGUOUS_NUMBER.fullmatch(text) for _, text in fractions[sign])
+    ]
+    if shown_signs:
+        return max(shown_signs, key=lambda sign: len(fractions[sign]))
+    ambiguous = fractions[","]
+    if delimiter != ",":  # Where commas part the cells, the point is the decimal sign.
+        ambiguous += fractions["."]
+    if ambiguous:
+        refusal, text = ambiguous[0]
+        raise refusal(text, FRACTION_OR_THOUSANDS)
+    return "."

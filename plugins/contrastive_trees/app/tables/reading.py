@@ -1,4 +1,8 @@
-"""Reads table files. What is ambiguous is refused, with the line and the fix."""
+"""Reads a table of data as a DataFrame. What is ambiguous is refused, with the line and the fix.
+
+`records` gives the file's columns. Here they are matched with the options and with the model's
+columns, and `columns` turns the cells into values.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -10,24 +14,29 @@ import numpy as np
 import pandas as pd
 
 from contrastive import InputError, unknown
-from contrastive_trees.app.tables.columns import Column, StoredColumn, TextColumn
+from contrastive_trees.app.tables.columns import StoredColumn, TextColumn
 from contrastive_trees.app.tables.numerals import decimal_sign
-from contrastive_trees.app.tables.records import read_records
+from contrastive_trees.app.tables.records import Records, read_records
 from contrastive_trees.pipeline.expectations import Expected
 from contrastive_trees.spelling import folded_name, plain_name
 
 
 @dataclass(frozen=True)
 class TableFormat:
+    """What the user's options and the model say about how to read a table."""
+
     drop: Collection[str] = ()
+    """Columns to leave out."""
     missing: Collection[str] = ()
     """Further spellings of a missing value."""
     categorical: Collection[str] = ()
+    """Columns whose texts are categories, whatever they look like."""
     decimal: str | None = None
+    """The decimal sign. By default, the cells show it."""
     expected: Sequence[Expected] | None = None
     """The columns of a model, if there is one. All others are passed on, and never refused."""
     spare: Sequence[str] = ()
-    """Columns that are no input, as far as a model that takes them by position has too many."""
+    """Columns, such as the target, that are no inputs if a model without names takes fewer."""
     keep_stray_text: bool = False
     """Leave a stray word among numbers in place, to be reported with its row."""
     sheet: str | None = None
@@ -36,101 +45,127 @@ class TableFormat:
 
 
 class Table(NamedTuple):
+    """A table as it was read."""
+
     frame: Any
     labels: dict[str, Any]
-    """Each column of `TableFormat.labels` as it was typed, under the name that it has here."""
+    """A Series for each column of `TableFormat.labels`, with its cells as they were typed."""
     digest: str
     """The SHA-256 of what was read."""
 
 
 def read_table(path: Path, form: TableFormat | None = None) -> Table:
+    """Reads a CSV, Excel or Parquet file, or a folder of Parquet files."""
     form = form or TableFormat()
-    named = [each for each in form.expected or () if each.name is not None]
-    needed = {plain_name(each.name) for each in named if each.is_used} if named else None
-    records = read_records(path, needed, form.sheet)
-    names = _as_in_the_model(records.names, [str(each.name) for each in named])
+    model_columns = [column for column in form.expected or () if column.name is not None]
+    needed = {plain_name(column.name) for column in model_columns if column.is_used}
+    records = read_records(path, needed if model_columns else None, form.sheet)
+    names = _spelt_as_in_model(records.names, [str(column.name) for column in model_columns])
 
-    def meant(given: Iterable[str]) -> list[str]:
-        return [column_named(name, names, records.names) for name in given]
+    def resolved(typed_names: Iterable[str]) -> list[str]:
+        return [column_named(name, names, records.names) for name in typed_names]
 
-    dropped, categorical, spare = map(meant, (form.drop, form.categorical, form.spare))
+    dropped, categorical, spare = map(resolved, (form.drop, form.categorical, form.spare))
     kept = [name for name in names if name and name not in dropped]
-    expected = _expected_by_name(kept, spare, form.expected)
-    expected = {name: own if own and own.is_settled else None for name, own in expected.items()}
-    columns = {
-        name: (TextColumn if isinstance(cells, list) else StoredColumn)(
-            name, cells, path, records.lines, expected.get(name), form.missing, name in categorical
+    inputs = _inputs(kept, spare, form.expected)
+    columns: dict[str, TextColumn | StoredColumn] = {}
+    for name, cells in zip(names, records.columns, strict=True):
+        column_class = TextColumn if isinstance(cells, list) else StoredColumn
+        columns[name] = column_class(
+            name,
+            cells,
+            path,
+            records.lines,
+            records.delimiter,
+            expected=inputs.get(name),
+            missing=form.missing,
+            is_categorical=name in categorical,
+            named_decimal=form.decimal,
+            keeps_stray_text=form.keep_stray_text,
         )
-        for name, cells in zip(names, records.columns, strict=True)
-    }
-    used = {name: columns[name] for name, own in expected.items() if own is None or own.is_used}
-    texts = [each for each in used.values() if isinstance(each, TextColumn)]
-    numerals = ((each.numerals, each.refusal) for each in texts)
+
+    text_inputs = [column for column in map(columns.get, inputs) if isinstance(column, TextColumn)]
+    numerals = ((column.numerals, column.refusal) for column in text_inputs)
     decimal = form.decimal or decimal_sign(numerals, records.delimiter)
-
-    def values(column: Column) -> Any:
-        if isinstance(column, StoredColumn):
-            return column.values() if column.name in used else column.as_it_stands()
-        assert isinstance(column, TextColumn)
-        if column.name in used:
-            return column.values(decimal, form.decimal is not None, form.keep_stray_text)
-        return column.as_it_stands(form.decimal, records.delimiter)
-
-    def labels(column: Any) -> Any:
-        own = (records.delimiter is None,) if isinstance(column, TextColumn) else ()
-        return pd.Series(column.labels(*own), dtype=object, name=column.name)
-
-    frame = pd.DataFrame({name: values(columns[name]) for name in kept})
-    if len(texts) == len(used) > 0:
-        last = [cells[-1] for cells in records.columns if isinstance(cells, list)]
-        _refuse_totals(frame[list(used)], last, f"{path}:{records.lines[-1]}")
-    found = {name: labels(columns[meant([name])[0]]) for name in form.labels}
-    return Table(frame, found, records.digest)
+    frame = pd.DataFrame(
+        {
+            name: columns[name].values(decimal) if name in inputs else columns[name].unused_values()
+            for name in kept
+        }
+    )
+    if inputs and len(text_inputs) == len(inputs):
+        _refuse_totals(path, records, frame[list(inputs)])
+    labels = {
+        typed_name: pd.Series(columns[name].labels(), dtype=object, name=name)
+        for typed_name, name in zip(form.labels, resolved(form.labels), strict=True)
+    }
+    return Table(frame, labels, records.digest)
 
 
-def column_named(given: str, names: Sequence[Any], in_file: Sequence[Any] = ()) -> Any:
-    """The column that an option names: as the table or the file spells it, or in another case."""
-    for spelt in (names, in_file):
-        if given and given in spelt:
-            return names[list(spelt).index(given)]
-    if given and len(alike := [x for x in names if folded_name(x) == folded_name(given)]) == 1:
+def column_named(typed: str, names: Sequence[Any], names_in_file: Sequence[Any] = ()) -> Any:
+    """Returns the one of `names` that an option means, or raises InputError.
+
+    The user may type it as in `names`, as at the same place in `names_in_file`, or in another case.
+    """
+    for spellings in (names, names_in_file):
+        if typed and typed in spellings:
+            return names[list(spellings).index(typed)]
+    alike = [name for name in names if folded_name(name) == folded_name(typed)]
+    if typed and len(alike) == 1:
         return alike[0]
-    raise unknown("column", given, filter(None, names))
+    raise unknown("column", typed, filter(None, names))
 
 
-def _as_in_the_model(names: Sequence[str], own: Collection[str]) -> list[str]:
-    """Databases export `age` as AGE. It gets the model's name, if nothing else is spelt alike."""
-    counts, own_counts = (Counter(map(folded_name, each)) for each in (names, own))
-    by_fold = {folded_name(name): name for name in own}
-    return [
-        by_fold[fold]
-        if counts[fold := folded_name(name)] == own_counts[fold] == 1
-        and plain_name(name) != plain_name(by_fold[fold])
-        else name
-        for name in names
-    ]
+def _spelt_as_in_model(names: Sequence[str], model_names: Collection[str]) -> list[str]:
+    """Returns the names, with a database's AGE as the model's `age` if no other is spelt alike."""
+    counts = Counter(map(folded_name, names))
+    model_counts = Counter(map(folded_name, model_names))
+    model_name_by_fold = {folded_name(name): name for name in model_names}
+    respelt = list(names)
+    for position, fold in enumerate(map(folded_name, names)):
+        is_only_match = counts[fold] == model_counts[fold] == 1
+        if is_only_match and plain_name(names[position]) != plain_name(model_name_by_fold[fold]):
+            respelt[position] = model_name_by_fold[fold]
+    return respelt
 
 
-def _expected_by_name(
-    names: list[str], spare: list[str], expected: Sequence[Expected] | None
+def _inputs(
+    names: list[str], spare: list[str], model_columns: Sequence[Expected] | None
 ) -> dict[str, Expected | None]:
-    """The columns that are inputs, each with what the model knows of it."""
-    if expected and expected[0].name is not None:
-        by_name = {plain_name(each.name): each for each in expected}
-        return {name: by_name[plain_name(name)] for name in names if plain_name(name) in by_name}
-    inputs = list(names)
-    for name in (name for name in spare if name in inputs):
-        if expected is None or len(inputs) > len(expected):
-            inputs.remove(name)
-    if expected is not None and len(inputs) == len(expected):
-        return dict(zip(inputs, expected, strict=True))
-    return dict.fromkeys(inputs)
+    """Returns the columns that are used as inputs, each with what the model knows of it.
+
+    That is None for a column whose cells are to be read by their look.
+    """
+    if model_columns and model_columns[0].name is not None:
+        by_name = {plain_name(column.name): column for column in model_columns}
+        matches = {name: by_name[plain_name(name)] for name in names if plain_name(name) in by_name}
+    else:
+        names = list(names)
+        for name in spare:
+            if name in names and (model_columns is None or len(names) > len(model_columns)):
+                names.remove(name)
+        if model_columns is None or len(names) != len(model_columns):
+            return dict.fromkeys(names)
+        matches = dict(zip(names, model_columns, strict=True))
+    return {
+        name: column if column.is_settled else None
+        for name, column in matches.items()
+        if column.is_used or not column.is_settled
+    }
 
 
-def _refuse_totals(table: Any, last_texts: Sequence[str], place: str) -> None:
-    numbers = table.select_dtypes("number").astype(float)
-    above, last = numbers.iloc[:-1], numbers.iloc[-1]
-    is_sum = np.isclose(above.sum(), last, rtol=1e-4) & ((above != 0) & above.notna()).sum().ge(3)
-    is_named = any(text.strip().casefold() in ("total", "sum") for text in last_texts)
-    if is_sum.sum() >= (1 if is_named else max(2, len(last) / 2)):
+def _refuse_totals(path: Path, records: Records, inputs: Any) -> None:
+    """Raises InputError if the last row sums up the others.
+
+    A sum in one column shows that if the row is labelled so. Otherwise it takes half of them.
+    """
+    numbers = inputs.select_dtypes("number").astype(float)
+    above = numbers.iloc[:-1]
+    has_three_terms = ((above != 0) & above.notna()).sum() >= 3
+    is_sum = np.isclose(above.sum(), numbers.iloc[-1], rtol=1e-4) & has_three_terms
+    last_texts = [cells[-1] for cells in records.columns if isinstance(cells, list)]
+    is_labelled = any(text.strip().casefold() in ("total", "sum") for text in last_texts)
+    least_sums = 1 if is_labelled else max(2, len(numbers.columns) / 2)
+    if is_sum.sum() >= least_sums:
+        place = f"{path}:{records.lines[-1]}"
         raise InputError(f"{place}: this row is the total of those above it; remove it")

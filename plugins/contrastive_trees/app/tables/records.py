@@ -157,17 +157,16 @@ def _from_grid(grid: Grid, needed: set[str] | None) -> Records:
     _blank_uncalculated(grid, rows)
     _spread_merged(grid, rows)
     lines = list(rows)
-    tidy_rows = [list(map(tidy, row)) for row in rows.values()]
-    header = title_length(tidy_rows, needed)
+    texts = list(rows.values())
+    header = title_length(texts, needed)
     if len(rows) < header + 2:
         raise InputError(f"{grid.path}: expected a header and at least one row")
-    names = column_names(grid.path, lines[header:], tidy_rows[header:], needed)
+    names = column_names(grid.path, lines[header:], texts[header:], needed)
     if header:
         note = "note: %s:%d: this is the header; the title is skipped"
         _log.warning(note, grid.path, lines[header])
     _warn_of_empty_rows(grid, lines[header:])
-    body = list(rows.values())[header + 1 :]
-    columns = [list(column) for column in zip(*body, strict=True)]
+    columns = [list(column) for column in zip(*texts[header + 1 :], strict=True)]
     return Records(names, columns, lines[header + 1 :], grid.delimiter)
 
 
