@@ -1,56 +1,62 @@
-"""A question whose change is found in values, narrowed to that change for the IR to verify."""
+"""Answers a question whose change must be found in real values, and not in cells alone.
+
+That is advice, or a change under derived columns or inequalities. `recourse/search.py` finds the
+change. The question is then narrowed to just that change, and verified and worded as usual.
+"""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from contrastive import BackendError, Kind
+from contrastive import Driver
 from contrastive_trees.backends.opaque import CellCosts
-from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Region
-from contrastive_trees.ensemble.goals import LeafTarget, Target
+from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.questions.advice import AUTO
 from contrastive_trees.questions.question import Question
-from contrastive_trees.questions.running import unchecked
 from contrastive_trees.recourse.action_set import ActionSet
-from contrastive_trees.recourse.search import FeasibleChange, RecourseSearch, Search
-from contrastive_trees.search.choice import searcher_for
+from contrastive_trees.recourse.search import FeasibleChange, Key, RecourseSearch
 
 
 def narrowed(question: Question, deadline: float) -> tuple[Question, bool]:
-    """The question with only its best change permitted, and whether that is proved to be so.
+    """Returns the question with only its best change permitted, and whether that is proved best.
 
-    With no way at all, none is permitted. TimeoutError if nothing is known in time.
+    If no change exists, none is permitted. Raises TimeoutError if none is known by the deadline.
     """
-    assert question.allowed and question.costs
-    request, clock, target = question.plan.request, question.clock, target_of(question)
-    clock.deadline = deadline
-    names = ["boxes", "milp"] if request.crosscheck else request.named_backends[:1] or ["boxes"]
-    names = names if question.plan.is_least_change else ["boxes"]
-    ways: list[FeasibleChange | None] = []
-    for name in names:
-        narrowing = RecourseSearch(
-            ActionSet(question, clock), target, search_for(str(name), target, clock)
-        )
-        try:
-            narrowing.run()
-        except TimeoutError:
-            if ways:
-                question = replace(question, notes=[*question.notes, unchecked([repr(name)])])
-                break
-            if narrowing.best is None:
-                raise
-            return _pinned(question, narrowing.best), False
-        ways.append(narrowing.best)
-    if len(keys := {way and way.key for way in ways}) > 1:
-        raise BackendError(f"the backends disagree on the best change: {keys}")
-    return _pinned(question, ways[0]), True
+    request = question.plan.request
+    question.clock.deadline = deadline
+    actions = ActionSet(question, question.clock)
+    target = _target_of(question)
+    is_least_change = question.plan.is_least_change
+    driver = Driver(crosscheck=request.crosscheck and is_least_change)
+    backend = "boxes"
+    if is_least_change and request.named_backends and not request.crosscheck:
+        backend = str(request.named_backends[0])
+    search = RecourseSearch(actions, target, backend)
+    try:
+        best = search.run()
+    except TimeoutError:
+        if search.best is None:
+            raise
+        return _permitting_only(question, search.best), False
+
+    def key_found_by(checker: str) -> Key | None:
+        change = RecourseSearch(actions, target, checker).run()
+        return change.key if change else None
+
+    driver.confirm("the best change", backend, best.key if best else None, "milp", key_found_by)
+    question = replace(question, notes=[*question.notes, *driver.notes])
+    return _permitting_only(question, best), True
 
 
-def target_of(question: Question) -> Target:
+def search_for(name: str, target: Target, clock: object) -> str:
+    return name
+
+
+def _target_of(question: Question) -> Target:
     """Returns the rows that have the foil, at its aim, from all models."""
-    translation, foil, aim = question.translation, question.foil.outcome, question.aim
+    translation = question.translation
+    foil, aim = question.foil.outcome, question.aim
     target = translation.target(foil)
     if aim and _aim_implies_foil(question):
         target = translation.target(aim)
@@ -62,7 +68,7 @@ def target_of(question: Question) -> Target:
 
 
 def _aim_implies_foil(question: Question) -> bool:
-    """Whether the aim alone can be searched for, which halves the search's work.
+    """Returns whether the aim alone can be searched for, which halves the search's work.
 
     The default aim lies beyond the cut-off. Near 0 or 1, though, a model that computes in single
     precision cannot tell the two apart.
@@ -74,22 +80,11 @@ def _aim_implies_foil(question: Question) -> bool:
     return all(np.float32(end) != cut_off for end in aim.ends or ())
 
 
-def search_for(name: str, target: Target, clock: Clock) -> Search:
-    if name == "milp":
-        from contrastive_trees.check import milp
-
-        return partial(milp.difference, clock=clock)
-    return partial(
-        searcher_for(isinstance(target, LeafTarget), Kind.DIFFERENCE, clock).difference,
-        is_stepwise=True,
-    )
-
-
-def _pinned(question: Question, way: FeasibleChange | None) -> Question:
-    grid, names = question.translation.grid, question.encoder.cells.names
-    if way is None:
+def _permitting_only(question: Question, change: FeasibleChange | None) -> Question:
+    """Returns the question with only this change permitted, at the price of its real values."""
+    grid = question.translation.grid
+    if change is None:
         return replace(question, allowed=Region([0] * len(grid)))
-    costs = CellCosts(names, grid.offsets, question.points[0], way.prices)
-    return replace(
-        question, allowed=Region([1 << x for x in way.point]), costs=costs, changed_row=way.row
-    )
+    costs = CellCosts(question.encoder.cells.names, grid.offsets, question.points[0], change.prices)
+    allowed = Region([1 << cell for cell in change.point])
+    return replace(question, allowed=allowed, costs=costs, changed_row=change.row)

@@ -1,103 +1,145 @@
-"""The conditions of a change that moves a part of a derived column.
+"""The conditions of an answer whose change moves a part of a derived column.
 
-A part's cells do not settle the outcome. So it is widened in values, with the derived columns
-following, from one change of any cell to the next.
+If `dti = debt / income`, the cell of `debt` does not settle the outcome, because `dti` can change
+cells within it. So a condition such as `debt <= 9400` is found by moving the value of `debt`, with
+`dti` following, for as long as the outcome holds.
 """
 
 import math
-from bisect import bisect_left
 from typing import Any
 
+from contrastive import Kind
 from contrastive.variables import Interval, Phrase
 from contrastive_trees.answers.conditions import Condition
 from contrastive_trees.clock import Clock
-from contrastive_trees.ensemble.boxes import Point, changed
+from contrastive_trees.ensemble.boxes import Box, changed, span
+from contrastive_trees.ensemble.goals import LeafTarget
 from contrastive_trees.features.feature import Row
 from contrastive_trees.features.wording import describe, digits_of, exactly
 from contrastive_trees.questions.question import Question
 from contrastive_trees.recourse.action_set import ActionSet
+from contrastive_trees.search.choice import searcher_for
 
-_FARTHEST_STEPS = 10**15
+_MAX_STEPS = 10**15
+"""A part that can move so many units of its last digit has no bound in that direction."""
+_SIDES = ("theta", "theta_prime")
+"""The names of the conditions on the row, and of those on the changed row."""
 
 
 def moves_a_part(question: Question) -> bool:
-    return any((question.changed_row or [])[c] != question.rows[0][c] for c in question.plan.parts)
+    """Returns whether the change moves a column that a derived column or an inequality reads."""
+    changed_row = question.changed_row or []
+    return any(changed_row[column] != question.rows[0][column] for column in question.plan.parts)
 
 
 def conditions_in_values(question: Question, clock: Clock) -> tuple[list[Condition], bool]:
-    """Only the first part that moves is widened. Also whether that leaves nothing to widen."""
-    actions, rows = ActionSet(question, clock), [question.rows[0], question.changed_row or []]
+    """Returns the conditions on all features that moved, and whether they are as wide as can be.
+
+    Only the first part that moved is widened, so they are that wide if nothing else moved.
+    """
+    actions = ActionSet(question, clock)
+    rows = [question.rows[0], question.changed_row or []]
     points = [actions.point, question.translation.point_of(rows[1])]
-    moved = [index for index in changed(*points) if index not in actions.followers]
-    first, conditions = next(index for index in moved if index in actions.spans), []
+    moved = [index for index in changed(*points) if index not in actions.derived]
+    widened = next(index for index in moved if index in actions.part_intervals)
+    conditions = []
     for index in moved:
         axis = actions.axes[index]
         values = [axis.feature.read(row) for row in rows]
-        for side, part in enumerate(("theta", "theta_prime")):
+        for side, side_name in enumerate(_SIDES):
             cells = 1 << points[side][index]
-            if index == first:
-                interval = _Line(actions, index, rows[side], side).interval()
+            if index == widened:
+                interval = _PartWidener(actions, index, rows[side], side).interval()
                 phrase = Phrase(interval.text(axis.feature.name), [interval], [], False)
-            elif index in actions.spans:
+            elif index in actions.part_intervals:
                 phrase = exactly(axis, values[side])
             else:
                 phrase = describe(axis, cells, values)
-            conditions.append(Condition(part, axis.feature, cells, phrase, *values))
+            conditions.append(Condition(side_name, axis.feature, cells, phrase, *values))
     return conditions, len(moved) == 1
 
 
-class _Line:
-    """One part of a row, moved in units of its last digit."""
+class _PartWidener:
+    """Finds how far one part of a row can move, in units of its last digit, and keep the outcome.
 
-    def __init__(self, actions: ActionSet, index: int, row: Row, side: int) -> None:
-        self._actions, self._index, self._row, self._side = actions, index, row, side
-        self._feature = actions.axes[index].feature
-        self._own, self._target = self._feature.read(row), actions.question.targets[side]
-        self._digits = digits_of(actions.axes[index], [self._own])
-        self._derived = [
-            x
-            for x in actions.followers.items()
-            if self._feature.columns[0] in x[1].expression.columns
-        ]
-        self._point = actions.translation.point_of(row)
+    `side` is 0 for the user's row, and 1 for the changed row, which must also keep the limits.
+    """
+
+    def __init__(self, actions: ActionSet, part: int, row: Row, side: int) -> None:
+        self._actions = actions
+        self._part = part
+        self._axis = actions.axes[part]
+        self._value = self._axis.feature.read(row)
+        self._row_box = [1 << cell for cell in actions.translation.point_of(row)]
+        self._row_intervals = actions.intervals_at(row)
+        self._keeps_limits = side == 1
+        self._target = actions.question.targets[side]
+        # These searches move only a few axes, and the answer needs them even past its deadline.
+        is_one_tree = isinstance(self._target, LeafTarget)
+        self._searcher = searcher_for(is_one_tree, Kind.DIFFERENCE, Clock())
+        self._verdicts: dict[tuple[int, ...], bool] = {}
 
     def interval(self) -> Interval:
-        """Around the row's own value, as far as the outcome holds."""
-        low, high = map(self._end, (-1, 1))
-        return Interval(low, True, high)
+        """Returns the interval around the part's value in which the outcome holds."""
+        return Interval(self._end(direction=-1), True, self._end(direction=1))
 
-    def _end(self, way: int) -> Any:
-        steps, scale = 0, 10**self._digits
-        base = (math.floor if way > 0 else math.ceil)(round(self._own * scale, 6))
+    def _end(self, direction: int) -> Any:
+        """Returns the last value in a direction that keeps the outcome, or None if all do.
 
-        def value(count: int) -> Any:
-            return base + way * count if self._feature.is_integer else (base + way * count) / scale
+        It advances in strides, which grow while they are proved safe and shrink when they are not.
+        """
+        scale = 10 ** digits_of(self._axis, [self._value])
+        units = round(self._value * scale, 6)
+        start = math.floor(units) if direction > 0 else math.ceil(units)
 
-        while True:
-            known = self._at(value(steps) if steps else self._own)
-            later = range(steps + 1, _FARTHEST_STEPS)
-            steps = later.start + bisect_left(
-                later, True, key=lambda n: self._at(value(n)) != known
-            )
-            if steps == _FARTHEST_STEPS:
-                return None
-            if (point := self._at(value(steps))) is None or not self._actions.holds(
-                self._target, point
-            ):
-                return value(steps - 1) if steps > 1 else self._own
+        def value_after(steps: int) -> Any:
+            units = start + direction * steps
+            return units if self._axis.feature.is_integer else units / scale
 
-    def _at(self, value: float) -> Point | None:
-        """None where the part may not go."""
-        actions, row, point = self._actions, list(self._row), list(self._point)
-        low, high = actions.spans[self._index]
-        if not low <= value <= high:
-            return None
-        row[self._feature.columns[0]], point[self._index] = (
-            value,
-            actions.axes[self._index].cell_of(value),
-        )
-        if not (row := actions.following(row)):
-            return None
-        for index, derived in self._derived:
-            point[index] = actions.axes[index].cell_of(row[derived.column])
-        return tuple(point) if not self._side or actions.permits(row, tuple(point)) else None
+        safe_steps, stride = 0, 1
+        may_grow = True
+        while safe_steps < _MAX_STEPS:
+            ends = value_after(safe_steps + 1), value_after(safe_steps + stride)
+            is_safe = self._is_safe(min(ends), max(ends))
+            if is_safe:
+                safe_steps += stride
+                stride *= 4 if may_grow else 1
+            elif stride > 1:
+                stride //= 2
+            else:
+                return value_after(safe_steps) if safe_steps else self._value
+            may_grow = is_safe
+        return None
+
+    def _is_safe(self, low: float, high: float) -> bool:
+        """Returns whether the outcome holds from `low` to `high`. Exact if those are equal."""
+        if self._is_proved(low, high):
+            return True
+        # Bounds are loose where a part occurs twice, as in a / (a + b). But a ratio is monotone in
+        # every part, so it stays in one cell between two values that put it there.
+        low_box = self._box(low, low)
+        has_ratio = any(formula.expression.divisors for formula in self._actions.derived.values())
+        is_uniform = low_box == self._box(high if has_ratio else low, high)
+        return is_uniform and self._is_proved(low, low) and self._is_proved(high, high)
+
+    def _is_proved(self, low: float, high: float) -> bool:
+        """Returns whether the bounds on the derived columns show that these values are all safe."""
+        actions = self._actions
+        least, greatest = actions.part_intervals[self._part]
+        intervals = self._row_intervals | {self._part: (low, high)}
+        may_divide_by_zero = (-math.inf, math.inf) in actions.with_derived(intervals).values()
+        if low < least or high > greatest or may_divide_by_zero:
+            return False
+        box = self._box(low, high)
+        if self._keeps_limits and not actions.permits(box, intervals):
+            return False
+        key = tuple(box)
+        if key not in self._verdicts:
+            self._verdicts[key] = self._searcher.counterexample(self._target, box) is None
+        return self._verdicts[key]
+
+    def _box(self, low: float, high: float) -> Box:
+        """Returns the cells that the row can be in while the part is between two values."""
+        sides = self._actions.derived_cells(self._row_intervals | {self._part: (low, high)})
+        sides[self._part] = span(self._axis.cell_of(low), self._axis.cell_of(high))
+        return [sides.get(index, cells) for index, cells in enumerate(self._row_box)]

@@ -1,225 +1,218 @@
-"""From a point to rows whose derived columns are true to their parts, or to why there are none."""
+"""Finds real rows for a point of an audit, when some columns are derived from others.
+
+A search over cells treats `dti`, `debt` and `income` as independent, so the point that it returns
+may hold no row with `dti = debt / income`. This module looks for such a row by interval bisection
+(`features/intervals.py`). If there is none, it gives the search a box to avoid.
+"""
 
 import math
 from bisect import bisect_left
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import partial
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 from contrastive.variables import Ends
-from contrastive_trees.audits.space import Space, Values
+from contrastive_trees.audits.space import Space, Values, View
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Point, Sides, span
-from contrastive_trees.features.derived import Derived
+from contrastive_trees.features.expressions import Inequality
 from contrastive_trees.features.feature import LARGEST
+from contrastive_trees.features.intervals import (
+    Intervals,
+    bisect_intervals,
+    divisor_interval,
+    intersection,
+    midpoints,
+    next_above,
+    single_values,
+)
 from contrastive_trees.values import is_number
 
-_WIDENING_BOXES = 30
-Spans = dict[int, Ends]
-"""By axis, the least and the greatest value of each part."""
-_Runs = dict[int, tuple[int, int]]
-"""By axis, the first and the last of some ordered cells."""
-
-
-class _Link(NamedTuple):
-    """A derived column of one row."""
-
-    derived: Derived
-    axis: int
-    parts: dict[int, int]
-    """The axis of each of its columns."""
-
-    def over(self, spans: Spans) -> Ends:
-        return self.derived.over({column: spans[axis] for column, axis in self.parts.items()})
-
-    def lacks_a_part(self, spans: Spans) -> bool:
-        """Whether a part is blank, and so has no span, or is a code for a missing value."""
-        if not spans.keys() >= {*self.parts.values()}:
-            return True
-        return any(spans[self.parts[part]] == (code, code) for part, code in self.derived.codes)
+_WIDENING_BUDGET = 15
+"""How many pieces of the intervals may be split to prove that a wider box has no row either."""
+_Run = tuple[int, int]
+"""The first and the last of some adjacent cells of an axis."""
 
 
 class DerivedSolver:
+    """Chooses values for the parts so that all formulas and inequalities of a space hold."""
+
     def __init__(self, space: Space, clock: Clock, rising: int | None = None) -> None:
-        """On the axis `rising`, the second row has the greater value."""
-        self._space, self._clock = space, clock
-        self._links = [
-            _Link(each, at[view.axis_of[each.column]], {c: at[view.axis_of[c]] for c in parts})
-            for at in space.places
+        """On the axis `rising`, if there is one, the second row must have the greater value."""
+        self._space = space
+        self._clock = clock
+        # The formulas and the inequalities of every row, numbered by axis.
+        self._formulas = [
+            derived.renumbered(_axes_by_column(view, places))
+            for places in space.places
             for view in space.views
-            for each in view.derived
-            if view.axis_of.keys() >= {each.column, *(parts := each.expression.columns)}
+            for derived in view.derived
+            if view.axis_of.keys() >= {derived.column, *derived.expression.columns}
         ]
-        own = space.views[0].axis_of
-        self._rules = [
-            (rule, {column: at[own[column]] for column in rule.columns})
-            for at in space.places
+        self._inequalities = [
+            Inequality(*rule).renumbered(_axes_by_column(space.views[0], places))
+            for places in space.places
             for rule in space.inequalities
         ]
-        compared = (axis for _, axes in self._rules for axis in axes.values())
-        self.parts = {*(axis for link in self._links for axis in link.parts.values()), *compared}
-        self.parts -= {link.axis for link in self._links}
-        self._order = (rising, space.twins[rising]) if rising in self.parts else None
-        self._divisors = {
-            link.parts[column] for link in self._links for column in link.derived.divisor_columns
-        }
+        self.parts = {part for formula in self._formulas for part in formula.expression.columns}
+        """The axes whose values matter, and not just their cells. None of them is derived."""
+        self.parts |= {axis for rule in self._inequalities for axis in rule.columns}
+        self.parts -= {formula.column for formula in self._formulas}
+        self._rising_pair = (rising, space.twins[rising]) if rising in self.parts else None
+        self._divisors = {part for formula in self._formulas for part in formula.divisor_columns}
 
     def rows(self, point: Point, near: Values, is_pinned: bool = False) -> list[Values] | Sides:
-        """Or else a box around the point that has none. If it `is_pinned`, the first is `near`."""
-        space, rows = self._space, self._space.rows_at(point, near)
-        wanted: dict[int, Any] = {
-            place: row[space.names[place][0]]
-            for row, places in zip(rows, space.places, strict=True)
-            for place in self.parts.intersection(places)
-        }
-        known = [n for n in self.parts if point[n] < space.axes[n].ordered]
-        whole = self._spans({n: (point[n], point[n]) for n in known})
+        rows = self.find_rows(point, near, is_pinned)
+        return self.box_without_rows(point, near, is_pinned) if rows is None else rows
+
+    def find_rows(self, point: Point, near: Values, is_pinned: bool = False) -> list[Values] | None:
+        """Returns the row or pair in the point's cells whose derived columns match their formulas.
+
+        Returns None if there is none. Values are those of `near` where they can be, and with
+        `is_pinned` the first row must be `near` itself.
+        """
+        space = self._space
+        rows = space.rows_at(point, near)
+        preferred = self._part_values(rows)
+        runs = {index: (cell, cell) for index, cell in enumerate(point)}
+        intervals = {part: self._interval(part, runs[part]) for part in self._present_parts(point)}
         if is_pinned:
-            whole |= {n: (wanted[n], wanted[n]) for n in known if n in space.places[0]}
-        if (
-            values := next(
-                self._values({n: (x, x) for n, x in enumerate(point)}, whole, wanted), None
-            )
-        ) is None:
-            return self._without(point, [] if is_pinned else known, wanted)
+            pinned = intervals.keys() & space.places[0]
+            intervals |= single_values({part: preferred[part] for part in pinned})
+        values = self._solve(runs, intervals, preferred)
+        if values is None:
+            return None
         for row, places in zip(rows, space.places, strict=True):
-            row |= {space.names[n][0]: value for n, value in values.items() if n in places}
+            row |= {space.names[part][0]: value for part, value in values.items() if part in places}
+        for row in rows[1:] if is_pinned else rows:
             for view in space.views:
-                for each in view.derived if not is_pinned or row is not rows[0] else ():
-                    if self._is_due(each, view.row(row)):
-                        row[view.names[each.column]] = each.of(view.row(row))
+                _compute_derived_columns(view, row)
         return rows
 
-    def _is_due(self, derived: Derived, row: list[Any]) -> bool:
-        """One that no model tests may have been left with a divisor of 0."""
-        if derived.lacks_a_part(row):
-            return derived.filler is not None
-        return all(divisor.at(row) for divisor in derived.expression.divisors)
+    def box_without_rows(self, point: Point, near: Values, is_pinned: bool = False) -> Sides:
+        """Returns a box that has no row, around a point for which `find_rows` returned None.
 
-    def _spans(self, runs: _Runs) -> Spans:
-        """A column that divides stays on its side of 0."""
-        spans = {}
-        for index, run in runs.items():
-            feature, (low, high) = (
-                self._space.axes[index].feature,
-                self._space.axes[index].limits(*run),
-            )
-            markers = [marker for marker in feature.markers if low < marker <= high]
-            if markers and run[0] == run[1]:  # A marker has a cell to itself.
-                spans[index] = markers[0], markers[0]
-                continue
-            low, high = max(low, -LARGEST), min(high, LARGEST)
-            if index in self._divisors:
-                below = -1 if feature.is_integer else -1 / LARGEST
-                above = 0 if feature.is_integer else 1 / LARGEST
-                low, high = (
-                    (max(low, above), high) if feature.median >= 0 else (low, min(high, below))
-                )
-            spans[index] = self._after(index, low), math.floor(high) if feature.is_integer else high
-        return spans
-
-    def _after(self, index: int, value: float) -> float:
-        is_whole = self._space.axes[index].feature.is_integer
-        return math.floor(value) + 1 if is_whole else math.nextafter(value, math.inf)
-
-    def _values(
-        self, runs: _Runs, whole: Spans, wanted: dict[int, Any], budget: float = math.inf
-    ) -> Iterator[dict[int, Any]]:
-        """The spans are halved until some values meet all formulas, or none can.
-
-        Past the `budget` of boxes, it gives no values rather than say that there are none.
+        The point's cells are widened one axis at a time, for as long as that is quick to prove.
+        With `is_pinned` they are not, because other values of the first row were never tried.
         """
-        pending = deque([whole])
-        while pending:
-            self._clock.check()
-            if (budget := budget - 1) < 0:
-                yield {}
-            if not self._may_hold(runs, spans := pending.popleft()):
-                continue
-            middles = {n: self._middle(n, *ends) for n, ends in spans.items()}
-            nearest = {
-                n: x if spans[n][0] <= (x := wanted[n]) <= spans[n][1] else middles[n]
-                for n in spans
-            }
-            for values in (nearest, middles):
-                if self._may_hold(runs, {n: (x, x) for n, x in values.items()}):
-                    yield values
-            sizes = {n: (b - a) / max(abs(a), abs(b)) for n, (a, b) in spans.items() if a < b}
-            if sizes:
-                index = max(sizes, key=lambda n: (sizes[n], spans[n][1] - spans[n][0]))
-                (low, high), middle = spans[index], middles[index]
-                pending += [
-                    spans | {index: x} for x in ((low, middle), (self._after(index, middle), high))
-                ]
+        axes = self._space.axes
+        derived_axes = [formula.column for formula in self._formulas]
+        runs = {index: (point[index], point[index]) for index in (*derived_axes, *self.parts)}
+        parts = self._present_parts(point)
+        preferred = self._part_values(self._space.rows_at(point, near))
 
-    def _middle(self, index: int, low: float, high: float) -> float:
-        """A round value below the high end. With a far end, it is not far from the other."""
-        feature = self._space.axes[index].feature
-        near = min(max(0, low), high)
-        reach = 2 * abs(near) + (feature.deviation or 1)
-        middle = (
-            min(max(low / 2 + high / 2, near - reach), near + reach) if not low < 0 < high else 0
-        )
-        options = (
-            (math.floor(middle),)
-            if feature.is_integer
-            else (float(f"{middle:.{n}g}") for n in (2, 4, 7, 17))
-        )
-        return next(
-            (x for x in options if low <= x < high and abs(x - middle) <= (high - low) / 2), low
-        )
-
-    def _may_hold(self, runs: _Runs, spans: Spans) -> bool:
-        if any(low > high for low, high in spans.values()):
-            return False
-        if (
-            self._order
-            and spans.keys() >= {*self._order}
-            and spans[self._order[0]][0] >= spans[self._order[1]][1]
-        ):
-            return False
-        known = dict(spans)
-        for link in self._links:
-            axis, (first, last) = self._space.axes[link.axis], runs[link.axis]
-            if link.lacks_a_part(spans):
-                filler = link.derived.filler
-                if is_number(filler):
-                    known[link.axis] = filler, filler
-                    if not first <= axis.cell_of(filler) <= last:
-                        return False
-                elif filler is not None and first < axis.ordered:
-                    return False
-                continue
-            known[link.axis] = ends = link.over(spans)
-            if last < axis.cell_of(ends[0]) or axis.cell_of(ends[1]) < first:
-                return False
-        return all(
-            known.keys() >= {*axes.values()}
-            and rule.may_hold({c: known[n] for c, n in axes.items()})
-            for rule, axes in self._rules
-        )
-
-    def _without(self, point: Point, known: list[int], wanted: dict[int, Any]) -> Sides:
-        """The cells of these parts and the derived columns, widened while they have no values."""
-        axes, following = self._space.axes, [link.axis for link in self._links]
-        runs = {n: (point[n], point[n]) for n in (*following, *self.parts)}
-
-        def may_have(index: int, run: tuple[int, int]) -> bool:
+        def may_have_rows(index: int, run: _Run) -> bool:
             wider = runs | {index: run}
-            spans = self._spans({n: wider[n] for n in known})
-            return next(self._values(wider, spans, wanted, _WIDENING_BOXES), None) is not None
+            intervals = {part: self._interval(part, wider[part]) for part in parts}
+            return self._solve(wider, intervals, preferred, _WIDENING_BUDGET) is not None
 
-        widened = [n for n in (*known, *following) if known and not axes[n].missing >> point[n] & 1]
-        for index, is_rising in product(dict.fromkeys(widened), (False, True)):
-            first, last = runs[index]
-            lower = [(n, last) for n in range(first - 1, -1, -1)]
-            more = (
-                [(first, n) for n in range(last + 1, axes[index].ordered)] if is_rising else lower
-            )
-            if more and not may_have(index, more[-1]):
-                runs[index] = more[-1]
-            elif count := bisect_left(more, True, key=partial(may_have, index)):
-                runs[index] = more[count - 1]
-        return {n: span(*run) & ~axes[n].missing | 1 << point[n] for n, run in runs.items()}
+        def widen(index: int, ever_wider: list[_Run]) -> None:
+            count = len(ever_wider)
+            if ever_wider and may_have_rows(index, ever_wider[-1]):
+                count = bisect_left(ever_wider, True, key=partial(may_have_rows, index))
+            if count:
+                runs[index] = ever_wider[count - 1]
+
+        if parts and not is_pinned:
+            for index in dict.fromkeys([*parts, *derived_axes]):
+                cell = point[index]
+                if not axes[index].missing >> cell & 1:
+                    widen(index, [(first, cell) for first in reversed(range(cell))])
+                    higher = range(cell + 1, axes[index].ordered)
+                    widen(index, [(runs[index][0], last) for last in higher])
+        return {
+            index: span(*run) & ~axes[index].missing | 1 << point[index]
+            for index, run in runs.items()
+        }
+
+    def _present_parts(self, point: Point) -> list[int]:
+        """Returns the parts that are not blank at the point."""
+        return [part for part in self.parts if point[part] < self._space.axes[part].ordered]
+
+    def _part_values(self, rows: list[Values]) -> dict[int, Any]:
+        """Returns the value of every part in these rows, by axis."""
+        return {
+            part: row[self._space.names[part][0]]
+            for row, places in zip(rows, self._space.places, strict=True)
+            for part in self.parts.intersection(places)
+        }
+
+    def _interval(self, part: int, run: _Run) -> Ends:
+        """Returns the values that a part can take in a run of its cells."""
+        axis = self._space.axes[part]
+        feature = axis.feature
+        low, high = axis.limits(*run)
+        markers = [marker for marker in feature.markers if low < marker <= high]
+        if markers and run[0] == run[1]:  # A marker of missing values has a cell to itself.
+            return markers[0], markers[0]
+        low, high = next_above(feature, max(low, -LARGEST)), min(high, LARGEST)
+        if part in self._divisors:
+            low, high = intersection((low, high), divisor_interval(feature, feature.median))
+        return low, math.floor(high) if feature.is_integer else high
+
+    def _solve(
+        self,
+        runs: dict[int, _Run],
+        whole: Intervals,
+        preferred: dict[int, Any],
+        budget: float = math.inf,
+    ) -> dict[int, Any] | None:
+        """Returns values of the parts that put the derived columns into their runs of cells.
+
+        None is a proof that there are none. If the `budget` is used up first, the result is empty.
+        """
+        axes = self._space.axes
+        may_hold = partial(self._may_hold, runs)
+        for count, intervals in enumerate(bisect_intervals(axes, whole, may_hold, self._clock)):
+            if count >= budget:
+                return {}
+            middles = midpoints(axes, intervals)
+            inside = {
+                part: preferred[part]
+                for part, (low, high) in intervals.items()
+                if low <= preferred[part] <= high
+            }
+            for values in (middles | inside, middles):
+                if may_hold(single_values(values)):
+                    return values
+        return None
+
+    def _may_hold(self, runs: dict[int, _Run], intervals: Intervals) -> bool:
+        """Returns False only if no values in the intervals meet all formulas and inequalities."""
+        if any(low > high for low, high in intervals.values()):
+            return False
+        if self._rising_pair and intervals.keys() >= set(self._rising_pair):
+            lower, higher = self._rising_pair
+            if intervals[lower][0] >= intervals[higher][1]:
+                return False
+        bounds = dict(intervals)
+        for formula in self._formulas:
+            axis = self._space.axes[formula.column]
+            first, last = runs[formula.column]
+            ends = formula.over(intervals)
+            if ends is None and is_number(formula.filler):
+                ends = formula.filler, formula.filler
+            if ends is not None:
+                bounds[formula.column] = ends
+                if last < axis.cell_of(ends[0]) or axis.cell_of(ends[1]) < first:
+                    return False
+            elif formula.filler is not None and first < axis.ordered:
+                return False  # A missing part makes it blank, but these cells hold numbers.
+        return all(rule.may_hold(bounds) for rule in self._inequalities)
+
+
+def _axes_by_column(view: View, places: Sequence[int]) -> dict[int, int]:
+    """Returns the axis of every column of one model, in the row whose axes are `places`."""
+    return {column: places[axis] for column, axis in view.axis_of.items()}
+
+
+def _compute_derived_columns(view: View, row: Values) -> None:
+    """Writes one model's derived columns into the row, wherever their parts give them a value."""
+    for derived in view.derived:
+        values = view.row(row)
+        if derived.lacks_a_part(values):
+            has_value = derived.filler is not None
+        else:  # A formula that no model tests may have been left with a divisor of 0.
+            has_value = all(divisor.at(values) for divisor in derived.expression.divisors)
+        if has_value:
+            row[view.names[derived.column]] = derived.of(values)

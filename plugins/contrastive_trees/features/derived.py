@@ -1,4 +1,7 @@
-"""A derived column: one that is worked out from others, such as a ratio."""
+"""A derived column: one that is computed from others, such as `dti = debt / income`.
+
+The columns in its formula are its *parts*. `formulas.py` finds the formulas.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,29 +15,29 @@ from contrastive import InputError
 from contrastive.variables import Ends
 from contrastive_trees.arrays import Array
 from contrastive_trees.features.expressions import Expression
-from contrastive_trees.features.feature import Feature, Row
+from contrastive_trees.features.feature import FLOAT32_ERROR, Feature, Row
 from contrastive_trees.features.layout import Layout
 from contrastive_trees.values import Blank, is_number
 
-FLOAT32_ERROR = 2e-7
-"""What storing a value in float32 can change it by."""
-
 
 class Derived(NamedTuple):
-    """A column with its formula. The columns in the formula are its *parts*."""
+    """A column with its formula, its rounding, and its value where a part is missing."""
 
     name: str
     column: int
     text: str
+    """The formula as it is printed."""
     expression: Expression
     decimals: int | None = None
-    """To how many it is rounded, if it is."""
+    """The decimals that it is rounded to, or None if it is not rounded."""
     rounding: Any = np.round
+    """`np.round`, `np.floor` or `np.ceil`."""
     is_declared: bool = False
+    """Whether the user gave the formula, which is otherwise inferred from the data."""
     is_added: bool = False
     """Whether a step of the pipeline computes it, so that the user's rows lack it."""
     codes: frozenset[tuple[int, float]] = frozenset()
-    """Each part with a marker of its own, such as -999, that the formula takes for missing."""
+    """Pairs of a part and a code, such as -999, that the formula takes for a missing value."""
     filler: Any = Blank.NAN
     """Its value where a part is missing. None if that differs from row to row."""
 
@@ -43,19 +46,29 @@ class Derived(NamedTuple):
         """The parts that it divides by. No search takes one to the other side of 0."""
         return [term.column for term in self.expression.divisors if term.column is not None]
 
+    def renumbered(self, numbers: Mapping[int, int]) -> "Derived":
+        """Returns the same formula with new numbers for all columns, such as their axes."""
+        return self._replace(
+            column=numbers[self.column],
+            expression=self.expression.renumbered(numbers),
+            codes=frozenset((numbers[part], code) for part, code in self.codes),
+        )
+
     def lacks_a_part(self, row: Sequence[Any]) -> bool:
+        """Returns whether a part is blank in the row, or holds a code for a missing value."""
         return any(
             not is_number(row[column]) or (column, row[column]) in self.codes
             for column in self.expression.columns
         )
 
     def rounded(self, value: Any) -> Any:
+        """Returns a number, or an array of them, rounded as the column is."""
         if self.decimals is None:
             return value
         return self.rounding(value * 10.0**self.decimals) / 10.0**self.decimals
 
     def of(self, row: Sequence[Any]) -> Any:
-        """Its value, by the row's parts."""
+        """Returns the value that the row's parts give. Raises InputError if they give none."""
         if self.lacks_a_part(row):
             if self.filler is None and self.is_added:
                 raise self.unknown_where_missing()
@@ -69,24 +82,32 @@ class Derived(NamedTuple):
         return value if isinstance(value, int) else float(value)
 
     def unknown_where_missing(self) -> InputError:
+        """Returns the error for a step whose result with a missing part cannot be predicted."""
         return InputError(
             f"a step computes {self.name} = {self.text}, but in another way where a part is "
             "missing; fill in the missing values before the pipeline"
         )
 
-    def over(self, spans: Mapping[int, Ends]) -> Ends:
-        low, high = map(self.rounded, self.expression.over(spans))
-        return low, high
+    def over(self, intervals: Mapping[int, Ends]) -> Ends | None:
+        """Returns a lower and an upper bound on its value while the parts stay in intervals.
+
+        Returns None if a part is missing: it has no interval, or its interval is just a code.
+        """
+        if not intervals.keys() >= set(self.expression.columns):
+            return None
+        if any(intervals[part] == (code, code) for part, code in self.codes):
+            return None
+        low, high = self.expression.over(intervals)
+        return self.rounded(low), self.rounded(high)
 
     @property
     def assumption(self) -> str:
-        filled = ""
-        if is_number(self.filler):
-            filled = f", or {self.filler:g} where a part is missing"
+        """The sentence with which an answer states an inferred formula."""
+        filled = f", or {self.filler:g} where a part is missing" if is_number(self.filler) else ""
         return f"{self.name} = {self.text}{filled}, so it follows its parts"
 
     def is_broken_in(self, numbers: Mapping[int, Array]) -> Array:
-        """For each row of these columns, whether it has all parts but not the value they give."""
+        """Returns a flag for every row of these columns that has all parts, but another value."""
         with np.errstate(all="ignore"):
             computed = self.expression.at(numbers)
             is_kept = is_near(numbers[self.column], computed, self.decimals)
@@ -96,32 +117,41 @@ class Derived(NamedTuple):
         return np.asarray(is_broken)
 
     def check(self, row: Row) -> None:
-        """Raise InputError if the row's value is not the one that its parts give."""
+        """Raises InputError if the row's value is not the one that its parts give."""
         if self.lacks_a_part(row):
             return
-        own, due = row[self.column], self.of(row)
-        if not (is_number(own) and is_near(own, due, self.decimals)):
-            denial = f"derived={{{self.name!r}: False}} or --not-derived {quote(self.name)}"
-            raise InputError(
-                f"{self.name} = {self.text} gives {due:.8g} for this row, and not {own}; correct it"
-                + f", or deny the formula with {denial}" * (not self.is_declared)
+        actual, computed = row[self.column], self.of(row)
+        if is_number(actual) and is_near(actual, computed, self.decimals):
+            return
+        remedy = "correct it"
+        if not self.is_declared:
+            remedy += (
+                f", or deny the formula with derived={{{self.name!r}: False}} "
+                f"or --not-derived {quote(self.name)}"
             )
+        raise InputError(
+            f"{self.name} = {self.text} gives {computed:.8g} for this row, and not {actual}; "
+            f"{remedy}"
+        )
 
 
 def followed(derived: Sequence[Derived], row: Row, original: Row) -> Row:
-    """The row, after each derived column has followed the parts that changed."""
+    """Returns a changed row in which the derived columns have followed the parts that changed.
+
+    One whose parts did not change, or that lacks a part, keeps its value in the `original` row.
+    """
     row = list(row)
-    for each in derived:
-        has_moved = any(row[column] != original[column] for column in each.expression.columns)
-        is_due = has_moved and not each.lacks_a_part(row)
-        row[each.column] = each.of(row) if is_due else original[each.column]
+    for formula in derived:
+        has_moved = any(row[part] != original[part] for part in formula.expression.columns)
+        follows = has_moved and not formula.lacks_a_part(row)
+        row[formula.column] = formula.of(row) if follows else original[formula.column]
     return row
 
 
 def with_fractional_results(
     features: Sequence[Feature], derived: Sequence[Derived], layout: Layout
 ) -> tuple[Feature, ...]:
-    """The features, in which a derived column is whole only if its formula keeps it so."""
+    """Returns the features, in which a derived column is whole only if its formula keeps it so."""
     whole = {feature.columns[0] for feature in features if feature.is_integer}
     fractional = {
         formula.column
@@ -137,13 +167,16 @@ def with_fractional_results(
 
 
 def floats_of(series: Any) -> Array:
-    """The column as floats, with NaN for whatever is no number."""
+    """Returns a column as floats, with NaN for whatever is no number."""
     if series.dtype.kind not in "biuf":
         series = pd.to_numeric(series.astype(object), errors="coerce")
     return np.asarray(series.to_numpy(float, na_value=np.nan))
 
 
-def is_near(own: Any, due: Any, decimals: int | None) -> Any:
-    """A value that lies half-way may have been rounded either way."""
-    step = 0 if decimals is None else 1.001 * 10.0**-decimals
-    return abs(own - due) <= step + FLOAT32_ERROR * abs(due) + 1e-12
+def is_near(actual: Any, computed: Any, decimals: int | None) -> Any:
+    """Returns whether numbers, or arrays of them, agree up to float32 and to their last decimal.
+
+    A whole unit of that decimal is allowed, since a tie may have been rounded either way.
+    """
+    unit = 0 if decimals is None else 1.001 * 10.0**-decimals
+    return abs(actual - computed) <= unit + FLOAT32_ERROR * abs(computed) + 1e-12

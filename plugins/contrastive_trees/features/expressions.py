@@ -1,14 +1,20 @@
-"""Arithmetic on columns: a sum of them with constant factors, or a ratio or product of two such."""
+"""Arithmetic on columns, as it occurs in the formula of a derived column and in an inequality.
+
+An expression is a sum of columns with constant factors, or the ratio or product of two such sums.
+It can be evaluated on values, on arrays of values, and on intervals.
+"""
 
 import ast
 import math
 import operator
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from contrastive import InputError, unknown
-from contrastive.variables import QUOTED, Ends, unquoted
+from contrastive.variables import QUOTED, Ends, Test, unquoted
 
 _OPERATIONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -16,30 +22,36 @@ _OPERATIONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
 }
-_FORM = "write a sum of columns with constant factors, or the ratio or product of two such"
-_LONGEST = 2000
+_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?!\w)"
+_SUPPORTED = "write a sum of columns with constant factors, or the ratio or product of two such"
+_MAX_LENGTH = 2000
 
 
-class Expression(NamedTuple):
-    """An operation on two others, or else a column or a constant."""
+@dataclass(frozen=True)
+class Expression:
+    """A node of an expression tree: an operation on two operands, a column, or a constant."""
 
     operation: Callable[[Any, Any], Any] | None = None
     operands: tuple["Expression", ...] = ()
     column: int | None = None
     constant: float = 0
 
-    @property
+    @cached_property
     def columns(self) -> tuple[int, ...]:
-        own = [self.column] * (self.column is not None)
-        return tuple(dict.fromkeys([*own, *(c for x in self.operands for c in x.columns)]))  # type: ignore[list-item]
+        """The columns that it reads, from left to right and without repeats."""
+        if self.column is not None:
+            return (self.column,)
+        columns = (column for operand in self.operands for column in operand.columns)
+        return tuple(dict.fromkeys(columns))
 
     @property
     def divisors(self) -> list["Expression"]:
-        own = self.operands[1:] * (self.operation is operator.truediv)
-        return [*own, *(each for operand in self.operands for each in operand.divisors)]
+        """All subexpressions that it divides by."""
+        nested = [divisor for operand in self.operands for divisor in operand.divisors]
+        return [self.operands[1], *nested] if self.operation is operator.truediv else nested
 
     def stays_whole(self, whole_columns: Collection[int]) -> bool:
-        """Whether its value is whole whenever these columns are."""
+        """Returns whether its value is a whole number whenever these columns hold whole numbers."""
         if self.operation is not None:
             are_whole = all(operand.stays_whole(whole_columns) for operand in self.operands)
             return are_whole and self.operation is not operator.truediv
@@ -48,71 +60,128 @@ class Expression(NamedTuple):
         return self.column in whole_columns
 
     def by_names(self, names: Sequence[Any]) -> Any:
-        """A value that is equal for equal formulas, whatever the places of their columns."""
+        """Returns a key that is equal for equal formulas, whatever the order of the columns."""
         if self.operation is not None:
             return self.operation, *(operand.by_names(names) for operand in self.operands)
         return self.constant if self.column is None else (str(names[self.column]),)
 
+    def renumbered(self, numbers: Mapping[int, int]) -> "Expression":
+        """Returns the same expression with new numbers for its columns, such as their axes."""
+        if self.column is not None:
+            return Expression(column=numbers[self.column])
+        operands = tuple(operand.renumbered(numbers) for operand in self.operands)
+        return Expression(self.operation, operands, constant=self.constant)
+
     def at(self, values: Mapping[int, Any] | Sequence[Any]) -> Any:
-        """For the value of each column, or for arrays of them."""
+        """Returns its value, given a number or an array of numbers for every column."""
         if self.operation is None:
             return self.constant if self.column is None else values[self.column]
         return self.operation(self.operands[0].at(values), self.operands[1].at(values))
 
-    def over(self, spans: Mapping[int, Ends]) -> Ends:
-        """Bounds on its value, for columns within these ends."""
+    def over(self, intervals: Mapping[int, Ends]) -> Ends:
+        """Returns a lower and an upper bound on its value while the columns stay in intervals.
+
+        The bounds are infinite if a divisor may be 0, and can be loose if a column occurs twice.
+        """
         if self.operation is None:
-            return (self.constant, self.constant) if self.column is None else spans[self.column]
-        first, second = (each.over(spans) for each in self.operands)
-        if self.operation is operator.truediv and second[0] <= 0 <= second[1]:
+            return (self.constant, self.constant) if self.column is None else intervals[self.column]
+        left = self.operands[0].over(intervals)
+        right = self.operands[1].over(intervals)
+        if self.operation is operator.truediv and right[0] <= 0 <= right[1]:
             return -math.inf, math.inf
-        corners = [self.operation(a, b) for a in first for b in second]
+        corners = [self.operation(a, b) for a in left for b in right]
         return min(corners), max(corners)
 
 
-def expression_of(text: object, names: Sequence[str]) -> Expression:
-    """A name may stand as it is, or in quotes."""
-    if not isinstance(text, str) or len(text) > _LONGEST:
-        raise InputError(f"{text!r:.60} is not supported; {_FORM}")
-    known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    number = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?!\w)"
+class Inequality(NamedTuple):
+    """A rule that compares columns, such as `debt <= 3 * income`. False if one is missing."""
 
-    def marked(found: re.Match[str]) -> str:
-        if found["number"]:
-            return found[0]
-        if (name := unquoted(found[0])) not in names:
+    left: Expression
+    test: Test
+    right: Expression
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        """The columns that either side reads."""
+        return tuple(dict.fromkeys(self.left.columns + self.right.columns))
+
+    def renumbered(self, numbers: Mapping[int, int]) -> "Inequality":
+        """Returns the same rule with new numbers for its columns, such as their axes."""
+        return Inequality(self.left.renumbered(numbers), self.test, self.right.renumbered(numbers))
+
+    def may_hold(self, intervals: Mapping[int, Ends]) -> bool:
+        """Returns False only if no values in the intervals meet the rule."""
+        return any(self._at_extremes(intervals))
+
+    def must_hold(self, intervals: Mapping[int, Ends]) -> bool:
+        """Returns True only if all values in the intervals meet the rule."""
+        return all(self._at_extremes(intervals))
+
+    def _at_extremes(self, intervals: Mapping[int, Ends]) -> list[bool]:
+        """Returns whether it holds where left less right is least, and where that is greatest."""
+        if not intervals.keys() >= set(self.columns):  # A missing value has no interval.
+            return [False]
+        left_low, left_high = self.left.over(intervals)
+        right_low, right_high = self.right.over(intervals)
+        return [self.test(left_low, right_high), self.test(left_high, right_low)]
+
+
+def expression_of(text: object, names: Sequence[str]) -> Expression:
+    """Returns the expression that a text spells, with the columns' names bare or in quotes.
+
+    Raises InputError for an unknown column or an unsupported form.
+    """
+    if not isinstance(text, str) or len(text) > _MAX_LENGTH:
+        raise InputError(f"{text!r:.60} is not supported; {_SUPPORTED}")
+
+    def as_python(token: re.Match[str]) -> str:
+        """Returns a number as it is, and the name of column 3 as the identifier `_3`."""
+        if token["number"]:
+            return token[0]
+        name = unquoted(token[0])
+        if name not in names:
             raise unknown("column", name, names)
         return f"_{names.index(name)}"
 
-    plain = text.translate(str.maketrans("×÷−", "*/-"))
-    words = re.compile(rf"(?P<number>{number})|{QUOTED}|(?:{known})(?!\w)|\w++(?!\s*\()")
+    any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    tokens = re.compile(rf"(?P<number>{_NUMBER})|{QUOTED}|(?:{any_name})(?!\w)|\w++(?!\s*\()")
+    source = tokens.sub(as_python, text.translate(str.maketrans("×÷−", "*/-")))
     try:
-        expression, degree = _read(ast.parse(words.sub(marked, plain).strip(), mode="eval").body)
-    except (SyntaxError, RecursionError, KeyError):
-        degree = 3
-    if degree > 2:
-        raise InputError(f"{text!r} is not supported; {_FORM}")
-    return expression
+        return _parse(ast.parse(source.strip(), mode="eval").body).expression
+    except (SyntaxError, RecursionError):
+        raise InputError(f"{text!r} is not supported; {_SUPPORTED}") from None
 
 
-def _read(node: ast.expr) -> tuple[Expression, int]:
-    """With its degree: 0 for a constant, 1 for a sum, and 2 for a ratio or product."""
+class _Parsed(NamedTuple):
+    expression: Expression
+    degree: int
+    """0 for a constant, 1 for a sum of columns, and 2 for a ratio or a product of such sums."""
+
+
+def _parse(node: ast.expr) -> _Parsed:
+    """Returns Python's syntax tree as an expression. Raises SyntaxError if it is unsupported."""
     match node:
         case ast.Constant(value=int() | float() as value):
-            return Expression(constant=value), 0
+            return _Parsed(Expression(constant=value), 0)
         case ast.Name(id=name) if name[1:].isdecimal():
-            return Expression(column=int(name[1:])), 1
+            return _Parsed(Expression(column=int(name[1:])), 1)
         case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
-            return _read(
-                ast.BinOp(
-                    ast.Constant(-1 if isinstance(sign, ast.USub) else 1), ast.Mult(), operand
-                )
-            )
-        case ast.BinOp(left=left, op=sign, right=right):
-            (first, one), (second, other) = _read(left), _read(right)
-            if isinstance(sign, ast.Add | ast.Sub):
-                degree = max(one, other) + (min(one, other) > 0 and max(one, other) > 1)
-            else:
-                degree = max(one, isinstance(sign, ast.Div) and other > 0) + other
-            return Expression(_OPERATIONS[type(sign)], (first, second)), degree
-    raise KeyError
+            factor = -1 if isinstance(sign, ast.USub) else 1
+            return _parse(ast.BinOp(ast.Constant(factor), ast.Mult(), operand))
+        case ast.BinOp(op=sign) if type(sign) in _OPERATIONS:
+            left, right = _parse(node.left), _parse(node.right)
+            degree = _degree(sign, left.degree, right.degree)
+            if degree <= 2:
+                operands = (left.expression, right.expression)
+                return _Parsed(Expression(_OPERATIONS[type(sign)], operands), degree)
+    raise SyntaxError
+
+
+def _degree(sign: ast.operator, left: int, right: int) -> int:
+    """Returns the degree of an operation from those of its operands. Above 2 is unsupported."""
+    if isinstance(sign, ast.Add | ast.Sub):
+        # Only a constant may be added to a ratio or a product.
+        return 1 if left == right == 1 else left + right
+    if isinstance(sign, ast.Div) and right > 0:
+        return max(left, 1) + right  # A constant over a sum is a ratio too.
+    return left + right

@@ -14,6 +14,8 @@ from contrastive_trees.values import Blank, holding, is_number, is_whole
 _SIGNIFICANT_DIGITS = 6
 _FLOAT = np.dtype(float)
 LARGEST = float(np.finfo(np.float32).max)
+FLOAT32_ERROR = 2e-7
+"""The relative error of storing a value in float32."""
 FARTHEST = 1e299
 """No value lies beyond this: LightGBM and scikit-learn write an infinite threshold as 1e300."""
 FLAG = (False, True)

@@ -1,7 +1,10 @@
-"""The values that one number of a row can move to, where its cells alone do not say that."""
+"""The values that one numeric feature of a row may move to.
+
+The model sees only cells (see `features/axis.py`), but advice names a value: a multiple of the
+feature's step, within its bounds, and as near to the row's value as the cell allows.
+"""
 
 import math
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -12,78 +15,87 @@ from contrastive.variables import Ends
 from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.boxes import Cells, span
 from contrastive_trees.features.axis import Axis
-from contrastive_trees.features.feature import LARGEST
+from contrastive_trees.features.intervals import ANY_NUMBER, intersection
 from contrastive_trees.features.wording import nearest_value
 
-FAR = -LARGEST, LARGEST
 
-
-@dataclass
 class FeatureDomain:
-    axis: Axis
-    own: Any
-    """The row's value, at which it may always stay."""
-    step: float | None
-    """What every other value is a multiple of."""
-    bounds: Ends = FAR
-    """Of the other values."""
+    """A feature's `current` value, and the multiples of its `step` that lie within its `bounds`.
 
-    def __post_init__(self) -> None:
-        self.is_missing = bool(self.axis.missing >> self.axis.cell_of(self.own) & 1)
-        self.start = self.axis.feature.median if self.is_missing else self.own
-        self._digits = -int(Decimal(repr(self.step or 1)).normalize().as_tuple().exponent)
+    It may always keep its current value, even one that is no such multiple or is out of bounds.
+    """
 
-    def nearest(self, within: Ends = FAR) -> Array:
-        """For each ordered cell, its value within these ends that is nearest the row's, or NaN."""
-        lowest, highest = self._extents
-        low = np.maximum(lowest, max(within[0], self.bounds[0]))
-        high = np.minimum(highest, min(within[1], self.bounds[1]))
-        values = np.clip(self.start, low, high)
+    def __init__(self, axis: Axis, current: Any, step: float | None, bounds: Ends) -> None:
+        self.axis = axis
+        self.current = current
+        self.step = step
+        self.bounds = bounds
+        self.is_missing = bool(axis.missing >> axis.cell_of(current) & 1)
+        """Whether the current value is a blank, or a marker such as -999."""
+        self._step_decimals = -int(Decimal(repr(step or 1)).normalize().as_tuple().exponent)
+
+    def nearest_values(self, within: Ends = ANY_NUMBER) -> Array:
+        """Returns the value of every ordered cell that is nearest to the current one.
+
+        A cell that has no value of the domain `within` the interval gets NaN.
+        """
+        least, greatest = intersection(within, self.bounds)
+        lows = np.maximum(self._cell_lows, float(least))
+        highs = np.minimum(self.axis.extents[1, : self.axis.ordered], float(greatest))
+        values = np.clip(self.axis.feature.median if self.is_missing else self.current, lows, highs)
         if self.step:
-            above, below = self.up_to(values), self.down_to(values)
-            is_above = (below < low) | ((above <= high) & (above - values <= values - below))
-            values = np.where(is_above, above, below)
-        values = np.where((low <= values) & (values <= high), values, np.nan)
-        if not self.is_missing and within[0] <= self.own <= within[1]:
-            values[self.axis.cell_of(self.own)] = self.own
+            above, below = self._round_up(values), self._round_down(values)
+            is_above_nearer = (above <= highs) & (above - values <= values - below)
+            values = np.where((below < lows) | is_above_nearer, above, below)
+        values = np.where((lows <= values) & (values <= highs), values, np.nan)
+        if not self.is_missing and within[0] <= self.current <= within[1]:
+            values[self.axis.cell_of(self.current)] = self.current
         return values
 
-    @cached_property
-    def _extents(self) -> tuple[Array, Array]:
-        lowest, highest = self.axis.extents[:, : self.axis.ordered]
-        return lowest if self.axis.feature.is_integer else np.nextafter(lowest, np.inf), highest
-
-    def up_to(self, values: Any) -> Any:
-        """The least multiple of the step that is no smaller."""
-        count = np.floor(values / (self.step or 1))
-        first, second = (np.round(n * (self.step or 1), self._digits) for n in (count, count + 1))
-        return np.where(first >= values, first, second) + 0.0
-
-    def down_to(self, values: Any) -> Any:
-        return 0.0 - self.up_to(-values)
-
-    def value_in(self, cell: int, within: Ends = FAR) -> Any:
-        """The one that a change to this cell takes."""
-        if cell >= self.axis.ordered or (self.is_missing and cell == self.axis.cell_of(self.own)):
-            return self.own
-        value = self.nearest(within)[cell].item()
-        if value == self.own:
-            return self.own
-        if not self.step:  # A rounder one, if that is within the bounds too.
-            rounder = nearest_value(self.axis, 1 << cell, self.own)
-            value = rounder if self.bounds[0] <= rounder <= self.bounds[1] else value
+    def value_in(self, cell: int, within: Ends = ANY_NUMBER) -> Any:
+        """Returns the value that a change to this cell takes."""
+        stays_missing = self.is_missing and cell == self.axis.cell_of(self.current)
+        if cell >= self.axis.ordered or stays_missing:
+            return self.current
+        value = self.nearest_values(within)[cell].item()
+        if value == self.current:
+            return self.current
+        if not self.step:
+            rounder = nearest_value(self.axis, 1 << cell, self.current)
+            if self.bounds[0] <= rounder <= self.bounds[1]:
+                value = rounder
         return int(value) if self.axis.feature.is_integer else value
 
-    def window(self, value: Any, overshoot: float, held: Ends) -> Ends:
-        """From a new value to as far as it may overshoot, within what the column may hold."""
-        if self.is_missing or value == self.own:
-            return value, value
-        far = min(max(value + overshoot * (value - self.own), held[0], FAR[0]), held[1], FAR[1])
-        if self.axis.feature.is_integer:
-            far = math.floor(far + 1e-9) if value > self.own else math.ceil(far - 1e-9)
-        return (value, max(far, value)) if value > self.own else (min(far, value), value)
+    def tightened(self, within: Ends, cells: Cells) -> Ends:
+        """Returns the least and the greatest value of the domain in an interval and some cells."""
+        first, last = (cells & -cells).bit_length() - 1, cells.bit_length() - 1
+        cut_below, cut_above = self.axis.limits(first, last)
+        low, high = intersection(within, (math.nextafter(cut_below, math.inf), cut_above))
+        least = float(self._round_up(float(max(low, self.bounds[0]))))
+        greatest = float(self._round_down(float(min(high, self.bounds[1]))))
+        values = [least, greatest] if least <= greatest else []
+        if low <= self.current <= high:
+            values.append(self.current)
+        return min(values), max(values)
 
-    def cells(self, ends: Ends) -> Cells:
-        """Those that have a number within these ends. A marker of missing ones is none."""
+    def cells_in(self, ends: Ends) -> Cells:
+        """Returns the cells that an interval passes through, but for those of missing values."""
         first, last = map(self.axis.cell_of, ends)
         return span(first, last) & ~self.axis.missing if first != last else 1 << first
+
+    @cached_property
+    def _cell_lows(self) -> Array:
+        """The least value of every ordered cell."""
+        lows = self.axis.extents[0, : self.axis.ordered]
+        return lows if self.axis.feature.is_integer else np.nextafter(lows, np.inf)
+
+    def _round_up(self, values: Any) -> Any:
+        """Returns the least multiples of the step that are no smaller than the values."""
+        step = self.step or 1
+        count = np.floor(values / step)
+        lower = (count * step).round(self._step_decimals)
+        upper = ((count + 1) * step).round(self._step_decimals)
+        return np.where(lower >= values, lower, upper) + 0.0  # Adding 0 turns -0 into 0.
+
+    def _round_down(self, values: Any) -> Any:
+        return 0.0 - self._round_up(-values)

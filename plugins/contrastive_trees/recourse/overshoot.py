@@ -1,7 +1,13 @@
-"""Whether a change keeps the foil when its numbers go too far, and which others fail alike."""
+"""Checks that advice still gives the foil if a person moves its numbers somewhat too far.
+
+The *window* of a changed number runs from its new value to a share of the move beyond. A change
+fails if any combination of values in its windows lacks the foil. Every change whose windows hold
+that combination fails too, so the search can rule all of them out at once.
+"""
 
 import math
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from contrastive import Kind
 from contrastive.variables import Ends
@@ -9,127 +15,147 @@ from contrastive_trees.check.verifier import counterexample
 from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, changed
 from contrastive_trees.ensemble.goals import LeafTarget
 from contrastive_trees.features.feature import Row
-from contrastive_trees.recourse.action_set import ActionSet, Spans
-from contrastive_trees.recourse.domains import FAR
+from contrastive_trees.features.intervals import (
+    ANY_NUMBER,
+    Intervals,
+    bisect_intervals,
+    divisor_interval,
+    intersection,
+    midpoints,
+    single_values,
+)
+from contrastive_trees.recourse.action_set import ActionSet
 from contrastive_trees.search.choice import searcher_for
 from contrastive_trees.search.hitting import grown
 
-_GROWING_BOXES = 8
+_GROWING_BUDGET = 8
+"""How many boxes a search may visit to show that a failing box can be wider."""
+
+
+class FailingChanges(NamedTuple):
+    """Changes that all fail when overshot: those that meet both fields."""
+
+    intervals: Intervals
+    """The values of the parts that moved."""
+    sides: Sides
+    """The cells of the other features. Empty if those do not matter."""
+
+
+class _Counterexample(NamedTuple):
+    """A point without the foil, and the values that the parts have there."""
+
+    point: Point
+    part_values: dict[int, float]
 
 
 class Overshoot:
+    """The check of the condition `overshoot`, for the changes of one row."""
+
     def __init__(self, actions: ActionSet) -> None:
         advice = actions.plan.request.advice
-        self._actions, self._share = actions, advice.overshoot if advice else 0
+        self._actions = actions
+        self._share = advice.overshoot if advice else 0
         self._foil = actions.translation.target(actions.question.foil.outcome)
-        self._windows: dict[int, list[tuple[int, Cells]]] = {}
+        self._cell_windows: dict[int, dict[int, Cells]] = {}
 
-    def failure(self, row: Row) -> tuple[Spans, Sides] | None:
-        """If the row fails: values of its changed parts and cells of all else that fail too."""
+    def failing_changes(self, row: Row) -> FailingChanges | None:
+        """Returns None if a changed row survives, or else changes that fail for the same cause."""
         actions = self._actions
         point = actions.translation.point_of(row)
-        moved = [n for n in changed(point, actions.point) if n in actions.domains]
+        moved = [index for index in changed(point, actions.point) if index in actions.domains]
         if not self._share or not moved:
             return None
-        windows = {n: self._window(n, actions.axes[n].feature.read(row)) for n in moved}
         box = [1 << cell for cell in point]
-        for index, ends in windows.items():
-            box[index] = actions.domains[index].cells(ends)
-        spans = {n: windows.get(n) or (actions.domains[n].own,) * 2 for n in actions.spans}
-        if (found := self._bad(row, box, spans)) is None:
+        intervals = actions.intervals_at(row)
+        new_values = {index: actions.axes[index].feature.read(row) for index in moved}
+        for index, value in new_values.items():
+            window = self._window(index, value)
+            box[index] = actions.domains[index].cells_in(window)
+            if index in intervals:
+                intervals[index] = window
+        failure = self._counterexample(box, intervals)
+        if failure is None:
             return None
-        bad, values = found
-        parts = {n: self._reaching(n, values[n], windows[n]) for n in spans if n in windows}
-        return parts, self._failing(bad, [*spans, *actions.followers], parts, moved)
+        # From the new value up to the failing one, every value's window holds the failing one.
+        failing = {
+            part: (min(value, new_values[part]), max(value, new_values[part]))
+            for part, value in failure.part_values.items()
+            if part in moved
+        }
+        sides = self._failing_cells(failure.point, moved)
+        if not sides and not failing:  # All changes fail, and a box needs at least one side.
+            sides = {0: actions.translation.grid.everything[0]}
+        return FailingChanges(failing, sides)
 
     def _window(self, index: int, value: Any) -> Ends:
-        domain, plan = self._actions.domains[index], self._actions.plan
-        low, high = plan.permissions.range_of(domain.axis.feature.columns[0])
-        least, most = self._actions.spans.get(index, FAR)
-        if least > 0 or most < 0:  # A divisor holds nothing nearer to 0 than its last digit.
-            unit = (
-                1
-                if domain.axis.feature.is_integer
-                else 10.0 ** -(domain.axis.feature.decimals or 6)
-            )
-            least, most = (unit, most) if least > 0 else (least, -unit)
-        return domain.window(value, self._share, (max(low, least), min(high, most)))
+        """Returns the interval from a new value to as far as it may overshoot, within its range."""
+        actions = self._actions
+        domain = actions.domains[index]
+        feature = domain.axis.feature
+        if domain.is_missing or value == domain.current:
+            return value, value
+        possible = ANY_NUMBER
+        if actions.is_divisor(index):
+            last_digit = 10.0 ** -(feature.decimals or 6)
+            possible = divisor_interval(feature, domain.current, last_digit)
+        low, high = intersection(possible, actions.plan.permissions.range_of(feature.columns[0]))
+        far = min(max(value + self._share * (value - domain.current), low), high)
+        if value > domain.current:
+            return value, max(value, math.floor(far + 1e-9) if feature.is_integer else far)
+        return min(value, math.ceil(far - 1e-9) if feature.is_integer else far), value
 
-    def _bad(self, row: Row, box: Box, whole: Spans) -> tuple[Point, dict[int, float]] | None:
-        """A point of the window without the foil, and its parts' values, found by halving."""
-        actions, pending = self._actions, [whole]
-        while pending:
-            actions.clock.check()
-            spans = pending.pop()
-            sides = {
-                n: actions.domains[n].cells(ends) for n, ends in spans.items()
-            } | actions.followed(spans)
-            part = [sides.get(index, cells) for index, cells in enumerate(box)]
-            if (bad := counterexample(self._foil, part, actions.clock)) is None:
-                continue
-            middles = {n: self._middle(n, ends) for n, ends in spans.items()}
-            exact = actions.followed({n: (x, x) for n, x in middles.items()})
-            exact |= {n: 1 << actions.axes[n].cell_of(x) for n, x in middles.items()}
-            inner = [exact.get(index, cells) for index, cells in enumerate(box)]
-            if found := (
-                bad if inner == part else counterexample(self._foil, inner, actions.clock)
-            ):
-                return found, middles
-            index = max(spans, key=lambda n: (spans[n][1] - spans[n][0]) / (abs(middles[n]) or 1))
-            (low, high), middle = spans[index], middles[index]
-            is_whole = actions.axes[index].feature.is_integer
-            after = middle + 1 if is_whole else math.nextafter(middle, math.inf)
-            pending += [spans | {index: x} for x in ((after, high), (low, middle)) if low < high]
+    def _counterexample(self, box: Box, windows: Intervals) -> _Counterexample | None:
+        """Returns a row of the box that lacks the foil and has its parts in `windows`, or None."""
+        actions = self._actions
+
+        @cache
+        def failure_in_box(piece: tuple[Cells, ...]) -> Point | None:
+            return counterexample(self._foil, list(piece), actions.clock)
+
+        def failure_in(intervals: Intervals) -> Point | None:
+            sides = {part: actions.domains[part].cells_in(ends) for part, ends in intervals.items()}
+            sides |= actions.derived_cells(intervals)
+            return failure_in_box(tuple(sides.get(index, cells) for index, cells in enumerate(box)))
+
+        for intervals in bisect_intervals(actions.axes, windows, failure_in, actions.clock):
+            values = midpoints(actions.axes, intervals)
+            if point := failure_in(single_values(values)):
+                return _Counterexample(point, values)
         return None
 
-    def _middle(self, index: int, ends: Ends) -> float:
-        """Of a span with a far end, a value not far from the other."""
-        low, high = ends
-        middle = (
-            min(low / 2 + high / 2, 2 * abs(low) + 1)
-            if abs(low) < abs(high)
-            else max(low / 2 + high / 2, -2 * abs(high) - 1)
-        )
-        middle = math.floor(middle) if self._actions.axes[index].feature.is_integer else middle
-        return middle if low <= middle < high else low
+    def _failing_cells(self, failure: Point, moved: list[int]) -> Sides:
+        """Returns the cells from which an overshoot reaches a box of failures around this one.
 
-    def _reaching(self, index: int, bad: float, window: Ends) -> Ends:
-        """A part's values from this window's to the bad one, whose windows all have that."""
-        own = self._actions.domains[index].own
-        value = window[0] if window[0] > own else window[1]
-        return min(value, bad), max(value, bad)
-
-    def _failing(self, bad: Point, pinned: list[int], parts: Spans, moved: list[int]) -> Sides:
-        """The cells whose windows reach a box around the bad point that has no foil at all."""
-        actions, everything = self._actions, self._actions.translation.grid.everything
+        Derived columns and moved parts are left out, since the intervals of the parts cover them.
+        """
+        actions = self._actions
+        pinned = {*actions.part_intervals, *actions.derived}
         limits = [
-            1 << bad[n] if n in pinned else cells | 1 << bad[n]
-            for n, cells in enumerate(actions.allowed.box)
+            1 << cell if index in pinned else actions.allowed.box[index] | 1 << cell
+            for index, cell in enumerate(failure)
         ]
-        free = sorted(
-            (n for n, cells in enumerate(limits) if cells & cells - 1), key=moved.__contains__
-        )
+        free = [index for index, cells in enumerate(limits) if cells.bit_count() > 1]
+        free.sort(key=lambda index: index in moved)
         searcher = searcher_for(isinstance(self._foil, LeafTarget), Kind.DIFFERENCE, actions.clock)
-        box = grown(searcher, self._foil, bad, limits, free, _GROWING_BOXES)
+        box = grown(searcher, self._foil, failure, limits, free, _GROWING_BUDGET)
         sides = {}
         for index, cells in enumerate(box):
+            if index in actions.derived or (index in pinned and index in moved):
+                continue
             if index in actions.domains and index not in pinned:
-                cells |= sum(
-                    1 << cell for cell, window in self._windows_of(index) if window & cells
-                )
-            if (
-                actions.allowed.box[index] & ~cells
-                and index not in parts
-                and index not in actions.followers
-            ):
+                windows = self._windows_by_cell(index)
+                cells |= sum(1 << cell for cell, window in windows.items() if window & cells)
+            if actions.allowed.box[index] & ~cells:
                 sides[index] = cells
-        return sides or ({} if parts else {0: everything[0]})
+        return sides
 
-    def _windows_of(self, index: int) -> list[tuple[int, Cells]]:
-        if index not in self._windows:
+    def _windows_by_cell(self, index: int) -> dict[int, Cells]:
+        """Returns, for every cell that a number can move to, the cells of its window there."""
+        if index not in self._cell_windows:
             domain = self._actions.domains[index]
-            values = domain.nearest().tolist()
-            cells = [cell for cell, value in enumerate(values) if value == value]
-            own = values if domain.step else {cell: domain.value_in(cell) for cell in cells}
-            self._windows[index] = [(c, domain.cells(self._window(index, own[c]))) for c in cells]
-        return self._windows[index]
+            windows = self._cell_windows[index] = {}
+            for cell, nearest in enumerate(domain.nearest_values().tolist()):
+                if not math.isnan(nearest):
+                    value = nearest if domain.step else domain.value_in(cell)
+                    windows[cell] = domain.cells_in(self._window(index, value))
+        return self._cell_windows[index]
