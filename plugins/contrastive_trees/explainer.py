@@ -1,24 +1,20 @@
-"""The Python API: a fitted model in, answers out."""
+"""The Python API for models: an `Explainer` takes a fitted model, and answers questions on rows.
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+The keywords of its questions are declared in `questions/request.py`, and those of advice in
+`questions/advice.py`. `help()` on a method lists the ones that it takes.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from os import PathLike
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contrastive import (
-    DEFAULT_TIME_LIMIT,
-    InputError,
-    Kind,
-    Objective,
-    Problem,
-    Result,
-    unknown,
-)
-from contrastive.variables import Costs, Limits, Range
+from contrastive import DEFAULT_TIME_LIMIT, InputError, Kind, Problem, unknown
+from contrastive.request import takes_keywords
 from contrastive_trees.answers import batch
 from contrastive_trees.answers.answer import Alternatives, Answer
 from contrastive_trees.answers.answering import Answering
@@ -29,33 +25,21 @@ from contrastive_trees.features.formulas import Formulas
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.pipeline.adding import without_adding
 from contrastive_trees.pipeline.model import Model
-from contrastive_trees.questions.advice import OFF
+from contrastive_trees.questions.advice import Advice
 from contrastive_trees.questions.builder import QuestionBuilder
 from contrastive_trees.questions.classes import ClassNames, named_classes
-from contrastive_trees.questions.keywords import checks_keywords
+from contrastive_trees.questions.keywords import checked_parameter, checks_keywords
 from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.policy import Policy, read_policy
-from contrastive_trees.questions.request import Backends, Request
+from contrastive_trees.questions.request import Request
 from contrastive_trees.translation.inference import Dummies, Linked, Whole
 
-OnProgress = Callable[[Result], None]
-
-
-class Asked(TypedDict, total=False):
-    """The keywords of advice: its conditions, and then those of `explain`."""
-
-    aim: float | None
-    overshoot: float
-    steps: Mapping[str, float | None] | None
-    also: Sequence[Any]
-    familiar: bool
-    score: Range | None
-    limits: Limits | None
-    objective: Objective | str | None
-    costs: Costs | None
-    time_limit: float | None
-    backend: Backends
-    crosscheck: bool
+_OF_OTHER_KINDS = ("other_row", "fact", "count", "max_width")
+"""The keywords of questions that ask for no change of features."""
+_OF_THE_SEARCH = ("backend", "crosscheck", "options", "time_limit", "on_progress")
+_NOT_FOR_ADVICE = (*_OF_OTHER_KINDS, "kind", "options")
+_OPAQUE_FIELDS = frozenset({"other_row", "options", "on_progress"})
+"""Their values are the user's own objects, of which `repr` does not tell if they are the same."""
 
 
 class Explainer:
@@ -81,8 +65,8 @@ class Explainer:
         """`data` gives the model's input its dtypes, and suggests which values exist.
 
         With a `threshold`, a row gets the second class if its probability is at least that.
-        `whole`, `dummies`, `linked` and `unlinked` declare or deny what would be inferred from the
-        data, which is all that they and the policy leave open.
+        `whole`, `dummies`, `linked` and `unlinked` declare or deny what would otherwise be inferred
+        from the data.
         In `categorical` columns, a value that is spelt like a known one may be another.
         `missing` is the marker of an XGBoost model that was loaded from a file.
         `class_names` says what to call the classes, by label or as a list in their order.
@@ -100,18 +84,25 @@ class Explainer:
         self.schema = Schema(Model(model, missing, threshold), data, self._categorical, adding)
         self._declared = self.policy.declarations(
             list(map(str, self.schema.names)),
-            whole=whole, dummies=dummies, linked=linked, unlinked=unlinked, derived=derived,
-        )  # fmt: skip
+            whole=whole,
+            dummies=dummies,
+            linked=linked,
+            unlinked=unlinked,
+            derived=derived,
+        )
         self.class_names = named_classes(
             class_names, self.schema.model.classes, self.policy.table.get("class_names")
         )
         """From each label to its name. Empty if no names were given."""
         self.builder = QuestionBuilder(self.schema, self._declared, self.class_names)
-        self._by_dtypes: dict[str, QuestionBuilder] = {}
-        known = [*self.builder.names.all, *self.policy.section("groups")]
+        # Each of these three keeps just its latest entry, for a loop that asks the same again.
+        self._builder_by_dtypes: dict[str, QuestionBuilder] = {}
+        self._request_by_text: dict[str, Request] = {}
+        self._plan_by_key: dict[tuple[QuestionBuilder, bool], CheckedRequest] = {}
+        names = [*self.builder.names.all, *self.policy.section("groups")]
         for name in (*self.policy.section("labels"), *self.policy.section("units")):
-            if name not in known:
-                raise InputError(f"{self.policy.path}: {unknown('column', name, known)}")
+            if name not in names:
+                raise InputError(f"{self.policy.path}: {unknown('column', name, names)}")
 
     @property
     def assumptions(self) -> list[str]:
@@ -119,287 +110,198 @@ class Explainer:
 
         An answer that speaks of all rows may list more.
         """
-        derived = (each.assumption for each in self.builder.derived if not each.is_declared)
-        return [*self.builder.plain.assumptions[0], *derived]
+        formulas = (column.assumption for column in self.builder.derived if not column.is_declared)
+        return [*self.builder.plain.assumptions[0], *formulas]
 
-    @checks_keywords
+    @takes_keywords(Request, without=["alternatives"])
     def explain(
         self,
         row: Any = None,
         foil: Any = None,
         kind: Kind | str | None = None,
         time_limit: float | None = DEFAULT_TIME_LIMIT,
-        *,
-        score: Range | None = None,
-        limits: Limits | None = None,
-        objective: Objective | str | None = None,
-        costs: Costs | None = None,
-        other_row: Any = None,
-        fact: Any = None,
-        count: str | None = None,
-        max_width: int | None = None,
-        backend: Backends = "auto",
-        crosscheck: bool = False,
-        options: Mapping[str, Any] | None = None,
-        on_progress: OnProgress | None = None,
+        **keywords: Any,
     ) -> Answer:
-        """Why does `row` get its class, and not `foil`, or not a `score` in that range?
+        """Returns why `row` gets its class, and not `foil`, or not a `score` in that range."""
+        keywords.update(foil=foil, kind=kind, time_limit=time_limit)
+        return next(self.answers(self.request(keywords, has_row=row is not None), row))
 
-        Several backends race. With `crosscheck` all finish, and a disagreement is a BackendError.
-        """
-        request = self.policy.request(
-            row is not None,
-            foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
-            other_row=other_row, fact=fact, count=count, max_width=max_width,
-            backend=backend, crosscheck=crosscheck, options=options, time_limit=time_limit,
-        )  # fmt: skip
-        return next(self.answers(request, row, on_progress))
-
-    @checks_keywords
-    def alternatives(
-        self,
-        row: Any,
-        n: int = 3,
-        *,
-        kind: Kind | str | None = None,
-        foil: Any = None,
-        score: Range | None = None,
-        limits: Limits | None = None,
-        objective: Objective | str | None = None,
-        costs: Costs | None = None,
-        time_limit: float | None = DEFAULT_TIME_LIMIT,
-        backend: Backends = "auto",
-        crosscheck: bool = False,
-        options: Mapping[str, Any] | None = None,
-        on_progress: OnProgress | None = None,
-    ) -> list[Answer]:
-        """Up to `n` changes, each the best that does not change all features of an earlier one.
+    @takes_keywords(Request, without=["alternatives", *_OF_OTHER_KINDS])
+    def alternatives(self, row: Any, n: int = 3, **keywords: Any) -> list[Answer]:
+        """Returns up to `n` changes, each the best that changes not all features of an earlier one.
 
         With the kind `separator`, they are the row's smallest reasons.
         If there are fewer and all are optimal, there are no more. The time limit is for them all.
         """
-        request = self.policy.request(
-            True,
-            alternatives=n, kind=kind, foil=foil, score=score, limits=limits, objective=objective,
-            costs=costs, backend=backend, crosscheck=crosscheck, options=options,
-            time_limit=time_limit,
-        )  # fmt: skip
-        return Alternatives(self.answers(request, row, on_progress))
+        keywords["alternatives"] = checked_parameter("n", n)
+        return Alternatives(self.answers(self.request(keywords), row))
 
-    @checks_keywords
+    @takes_keywords(Request, without=["fact"])
     def explain_rows(
-        self,
-        rows: Iterable[Any] | None = None,
-        *,
-        jobs: int | None = None,
-        foil: Any = None,
-        kind: Kind | str | None = None,
-        time_limit: float | None = DEFAULT_TIME_LIMIT,
-        score: Range | None = None,
-        limits: Limits | None = None,
-        objective: Objective | str | None = None,
-        costs: Costs | None = None,
-        alternatives: int | None = None,
-        other_row: Any = None,
-        count: str | None = None,
-        max_width: int | None = None,
-        backend: Backends = "auto",
-        crosscheck: bool = False,
-        options: Mapping[str, Any] | None = None,
-        on_progress: OnProgress | None = None,
+        self, rows: Iterable[Any] | None = None, *, jobs: int | None = None, **keywords: Any
     ) -> Iterator[dict[str, Any]]:
-        """A record for each row, or each of its alternatives, in order. By default, all rows.
+        """Yields a record for each row, or each of its alternatives. By default, for all rows.
 
-        It runs on joblib's current backend. A row that cannot be explained gets an error record,
-        but a mistake that would fail every row raises at once.
+        It runs `jobs` processes on joblib's current backend. A row that cannot be explained gets an
+        error record, but a mistake that would fail every row raises at once.
         """
-        request = self.policy.request(
-            True,
-            foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
-            alternatives=alternatives, other_row=other_row, count=count, max_width=max_width,
-            backend=backend, crosscheck=crosscheck, options=options, time_limit=time_limit,
-        )  # fmt: skip
-        return self.records(request, rows, jobs, on_progress)
+        return self.records(self.request(keywords), rows, jobs)
 
-    @checks_keywords
-    def advise(
-        self,
-        row: Any,
-        foil: Any = None,
-        *,
-        on_progress: OnProgress | None = None,
-        **asked: Unpack[Asked],
-    ) -> Answer:
-        """The best change that is safe to send as advice."""
-        return next(self.answers(self._advising(asked, foil=foil), row, on_progress))
+    @takes_keywords(Advice, Request, without=["alternatives", *_NOT_FOR_ADVICE])
+    def advise(self, row: Any, foil: Any = None, **keywords: Any) -> Answer:
+        """Returns the best change that is safe to send as advice."""
+        request = self.request({**keywords, "foil": foil}, advises=True)
+        return next(self.answers(request, row))
 
-    @checks_keywords
-    def advice_alternatives(
-        self, row: Any, n: int = 3, *, foil: Any = None, **asked: Unpack[Asked]
-    ) -> list[Answer]:
-        """As `alternatives`, under the conditions of advice."""
-        return Alternatives(self.answers(self._advising(asked, foil=foil, alternatives=n), row))
+    @takes_keywords(Advice, Request, without=["alternatives", *_NOT_FOR_ADVICE])
+    def advice_alternatives(self, row: Any, n: int = 3, **keywords: Any) -> list[Answer]:
+        """Returns up to `n` changes as `alternatives` does, under the conditions of advice."""
+        keywords["alternatives"] = checked_parameter("n", n)
+        return Alternatives(self.answers(self.request(keywords, advises=True), row))
 
-    @checks_keywords
+    @takes_keywords(Advice, Request, without=_NOT_FOR_ADVICE)
     def advise_rows(
-        self,
-        rows: Iterable[Any] | None = None,
-        *,
-        jobs: int | None = None,
-        foil: Any = None,
-        alternatives: int | None = None,
-        **asked: Unpack[Asked],
+        self, rows: Iterable[Any] | None = None, *, jobs: int | None = None, **keywords: Any
     ) -> Iterator[dict[str, Any]]:
-        """As `explain_rows`, under the conditions of advice."""
-        request = self._advising(asked, foil=foil, alternatives=alternatives)
-        return self.records(request, rows, jobs)
+        """Yields records as `explain_rows` does, under the conditions of advice."""
+        return self.records(self.request(keywords, advises=True), rows, jobs)
 
-    @checks_keywords
+    @takes_keywords(Request, only=["foil", "score", "limits", "time_limit"])
     def factors(
-        self,
-        row: Any,
-        top: int | None = USUAL_COUNT,
-        groups: Groups | None = None,
-        *,
-        foil: Any = None,
-        score: Range | None = None,
-        limits: Limits | None = None,
-        time_limit: float | None = DEFAULT_TIME_LIMIT,
+        self, row: Any, top: int | None = USUAL_COUNT, groups: Groups | None = None, **keywords: Any
     ) -> list[Factor]:
-        """The features or groups that can move the score furthest toward the foil, each alone."""
-        if top is not None and top < 1:
+        """Returns the `top` features or `groups` that alone move the score furthest to the foil."""
+        if checked_parameter("top", top) is not None and top < 1:  # type: ignore[operator]
             raise InputError(f"top must be 1 or more, or None for all, not {top!r}")
-        keys = {"foil": foil, "score": score, "limits": limits, "kind": Kind.DIFFERENCE}
-        groups = self.policy.groups(groups)
-        request = self.policy.request(True, **keys, time_limit=time_limit)
-        return factors_of(self._builder_for(row), request, row, groups)[:top]
+        request = self.request({**keywords, "kind": Kind.DIFFERENCE})
+        return self.factors_for(request, row, checked_parameter("groups", groups), top)
 
-    @checks_keywords
-    def notice(self, row: Any, foil: Any = None, **asked: Unpack[Asked]) -> Notice:
-        """The factors and the advice, in the policy's labels and units, for the applicant."""
-        answer = self.advise(row, foil, **asked)
-        factors = self.factors_for(answer.question.plan.request, row)
-        return notice_of([answer], factors, *map(self.policy.section, ("labels", "units")))
+    @takes_keywords(Advice, Request, without=["alternatives", *_NOT_FOR_ADVICE])
+    def notice(self, row: Any, foil: Any = None, **keywords: Any) -> Notice:
+        """Returns the factors and the advice, in the policy's words, for the applicant."""
+        request = self.request({**keywords, "foil": foil}, advises=True)
+        answer = next(self.answers(request, row))
+        return self.notice_for([answer], self.factors_for(request, row))
 
-    def _advising(self, asked: Asked, **more: Any) -> Request:
-        for key in asked.keys() - Asked.__annotations__.keys():
-            raise unknown("keyword", key, Asked.__annotations__)
-        conditions = {key: value for key, value in asked.items() if key in OFF}
-        others = {key: value for key, value in asked.items() if key not in OFF}
-        advice = self.policy.advice(asked.get("score") is not None, **conditions)
-        return self.policy.request(True, **others, **more, kind=Kind.DIFFERENCE, advice=advice)
-
-    @checks_keywords
+    @takes_keywords(Request, without=["alternatives", *_OF_THE_SEARCH])
     def problem(
-        self,
-        row: Any = None,
-        foil: Any = None,
-        kind: Kind | str | None = None,
-        *,
-        score: Range | None = None,
-        limits: Limits | None = None,
-        objective: Objective | str | None = None,
-        costs: Costs | None = None,
-        other_row: Any = None,
-        fact: Any = None,
-        count: str | None = None,
-        max_width: int | None = None,
+        self, row: Any = None, foil: Any = None, kind: Kind | str | None = None, **keywords: Any
     ) -> Problem:
-        """The question in plain, labelled formulas, for `save`, `solve` and `race`."""
-        request = self.policy.request(
-            row is not None,
-            foil=foil, kind=kind, score=score, limits=limits, objective=objective, costs=costs,
-            other_row=other_row, fact=fact, count=count, max_width=max_width,
-        )  # fmt: skip
-        return self.exported(request, row)
+        """Returns the question in plain, labelled formulas, for `save`, `solve` and `race`."""
+        keywords.update(foil=foil, kind=kind)
+        return self.exported(self.request(keywords, has_row=row is not None), row)
 
-    # The same for a request that is already made, as the command line's is.
+    # The methods above are made of those below, which the command line calls too.
 
-    def answers(
-        self, request: Request, row: Any, on_progress: OnProgress | None = None
-    ) -> Iterator[Answer]:
+    def request(
+        self, keywords: Mapping[str, Any], has_row: bool = True, advises: bool = False
+    ) -> Request:
+        """Returns the request for these keywords, with the policy's defaults for the others.
+
+        The same keywords twice in a row give the same object, whose plan is then reused.
+        """
+        fields = self.policy.request_fields(keywords, has_row, advises)
+        if not _OPAQUE_FIELDS.isdisjoint(fields):
+            return Request(**fields)
+        text = repr(fields)  # Unlike ==, this tells 30 from 30%, and 1 from True.
+        request = self._request_by_text.get(text) or Request(**fields)
+        self._request_by_text = {text: request}
+        return request
+
+    def answers(self, request: Request, row: Any) -> Iterator[Answer]:
+        """Yields the answer for one row, and then any further alternatives."""
         builder = self._builder_for(row)
-        answers = Answering(
-            builder, self._plan(builder, request, row is not None), on_progress
-        ).answers(row)
+        plan = self._plan(builder, request, has_row=row is not None)
+        answers = Answering(builder, plan, request.on_progress).answers(row)
         label = id_of(builder.schema, row)
         return (replace(answer, id=label) for answer in answers)
 
-    def factors_for(self, request: Request, row: Any) -> list[Factor]:
-        groups = self.policy.groups()
-        return factors_of(self._builder_for(row), request, row, groups)[:USUAL_COUNT]
-
-    def records(
+    def factors_for(
         self,
         request: Request,
-        rows: Iterable[Any] | None,
-        jobs: int | None,
-        on_progress: OnProgress | None = None,
+        row: Any,
+        groups: Groups | None = None,
+        top: int | None = USUAL_COUNT,
+    ) -> list[Factor]:
+        """Returns a row's main factors, as `factors` does."""
+        return factors_of(self._builder_for(row), request, row, self.policy.groups(groups))[:top]
+
+    def notice_for(self, answers: list[Answer], factors: list[Factor]) -> Notice:
+        """Returns the notice for some advice, in the policy's labels and units."""
+        labels = self.policy.section("labels")
+        return notice_of(answers, factors, labels, self.policy.section("units"))
+
+    def records(
+        self, request: Request, rows: Iterable[Any] | None, jobs: int | None
     ) -> Iterator[dict[str, Any]]:
-        if jobs == 0:
+        """Yields the records of many rows, as `explain_rows` does."""
+        if checked_parameter("jobs", jobs) == 0:
             raise InputError("jobs cannot be 0")
         builder = self._builder_for(rows)
-        groups = self.policy.groups()
-        answering = Answering(
-            builder, self._plan(builder, request, has_row=True), on_progress, groups
-        )
+        plan = self._plan(builder, request, has_row=True)
+        answering = Answering(builder, plan, request.on_progress, self.policy.groups())
         answering.check()
         return batch.explain_rows(answering, rows, jobs)
 
     def exported(self, request: Request, row: Any) -> Problem:
+        """Returns the question about one row in plain formulas, as `problem` does."""
         builder = self._builder_for(row)
-        return builder.question(
-            self._plan(builder, request, row is not None), row
-        ).labelled_problem()
+        plan = self._plan(builder, request, has_row=row is not None)
+        return builder.question(plan, row).labelled_problem()
 
     def _plan(self, builder: QuestionBuilder, request: Request, has_row: bool) -> CheckedRequest:
-        """Checks a request against the model. A fault that comes from the policy names its file."""
-
-        def fault_under(policy: Policy) -> str:
-            advice = policy.advice(also=()) if request.advice else None
-            try:
-                builder.plan(policy.request(True, kind=Kind.DIFFERENCE, advice=advice), True)
-            except InputError as error:
-                return str(error)
-            return ""
-
+        """Returns the request, checked against the model. A fault of the policy names its file."""
+        plan = self._plan_by_key.get((builder, has_row))
+        if plan and plan.request is request:
+            return plan
+        if request.on_progress:
+            # Plans are kept and pickled, so they hold none of the user's functions.
+            request = replace(request, on_progress=None)
         try:
-            return builder.plan(request, has_row)
+            plan = builder.plan(request, has_row)
         except InputError as error:
-            if str(error) == fault_under(self.policy) != fault_under(Policy()):
+            advises = request.advice is not None
+            policy_fault = _fault_under(self.policy, builder, advises)
+            if str(error) == policy_fault != _fault_under(Policy(), builder, advises):
                 raise InputError(f"{self.policy.path}: {error}") from None
             raise
+        self._plan_by_key = {(builder, has_row): plan}
+        return plan
 
     def _builder_for(self, rows: Any) -> QuestionBuilder:
-        """With no data, the rows say in which container and dtypes the model gets them."""
-        if self.schema.data is not None or (empty := _without_rows(rows)) is None:
+        """Returns the builder for these rows. With no data, their dtypes are the model's."""
+        empty = _without_rows(rows) if self.schema.data is None else None
+        if empty is None:
             return self.builder
-        key = repr(
-            (type(empty), dict(empty.dtypes) if isinstance(empty, pd.DataFrame) else empty.dtype)
-        )
-        if (builder := self._by_dtypes.get(key)) is None:
-            builder = QuestionBuilder(
-                Schema(self.schema.model.afresh(), empty, self._categorical),
-                self._declared,
-                self.class_names,
-            )
-            self._by_dtypes = {key: builder}
+        dtypes = dict(empty.dtypes) if isinstance(empty, pd.DataFrame) else empty.dtype
+        key = repr((type(empty), dtypes))
+        builder = self._builder_by_dtypes.get(key)
+        if builder is None:
+            schema = Schema(self.schema.model.afresh(), empty, self._categorical)
+            builder = QuestionBuilder(schema, self._declared, self.class_names)
+            self._builder_by_dtypes = {key: builder}
         return builder
 
 
+def _fault_under(policy: Policy, builder: QuestionBuilder, advises: bool) -> str:
+    """Returns the error that a policy causes with no options beside it, or an empty text."""
+    options = {"also": ()} if advises else {"kind": Kind.DIFFERENCE}
+    try:
+        builder.plan(Request(**policy.request_fields(options, advises=advises)), True)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
 def _without_rows(rows: Any) -> Any:
-    """An empty table of the same form, unless that is the form that needs no data: plain floats."""
+    """Returns an empty table of the rows' type and dtypes, or None if they are plain floats."""
     if isinstance(rows, pd.Series) and rows.dtype == np.float32:
         rows = rows.to_frame().T
     if isinstance(rows, pd.DataFrame):
         return None if all(dtype == np.float64 for dtype in rows.dtypes) else rows.iloc[:0]
     if sparse.issparse(rows):
         return sparse.csr_matrix((0, rows.shape[-1]), dtype=rows.dtype)
-    if (
-        isinstance(rows, np.ndarray)
-        and rows.ndim
-        and rows.dtype.kind in "iuf"
-        and rows.dtype != float
-    ):
+    is_numeric = isinstance(rows, np.ndarray) and rows.ndim and rows.dtype.kind in "iuf"
+    if is_numeric and rows.dtype != float:
         return np.zeros((0, rows.shape[-1]), dtype=rows.dtype)
     return None

@@ -1,8 +1,7 @@
-"""The options for what may change and what that costs, which rule sets and models share."""
+"""The command-line options for what may change and what that costs, for rule sets and models."""
 
 import csv
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import reduce
 from typing import Any
 
 import click
@@ -23,45 +22,55 @@ __all__ = [
 ]
 
 Arguments = Mapping[str, Any]
+"""The values of a command's options, by their names in Python."""
 
 
 def repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    """Returns an option that may be given any number of times."""
     return click.option(name, multiple=True, metavar=metavar, help=help)
 
 
 def stacked(options: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
-    """One decorator for all of these, in their order."""
-    return lambda command: reduce(lambda inner, each: each(inner), reversed(options), command)
+    """Returns one decorator that adds all these options to a command, in their order."""
+
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
-_OPTIONS = [
-    repeated("--freeze", "NAME", "This may not change."),
-    repeated("--rise-only", "NAME", "This may not fall."),
-    repeated("--fall-only", "NAME", "This may not rise."),
-    repeated("--range", "NAME=LOW:HIGH", "The permitted values. Either end may be left out."),
-    repeated("--categories", "NAME=A,B", "The permitted categories."),
-    repeated("--only", "NAME", "Nothing else may change."),
-    repeated("--move-by", "NAME=LOW:HIGH", "What may be added to the value, such as -30%:0."),
-    repeated(
-        "--move-within", "NAME=LOW:HIGH", "This may stay, or move into the range, or to one of A,B."
-    ),
-    repeated("--rule", "FORMULA", "The change meets this, as in 'housing = own -> age >= 25'."),
-    click.option(
-        "--objective",
-        default="size",
-        metavar="size|cost",
-        help="The fewest changes, or the cheapest.",
-    ),
-    repeated("--weight", "NAME=W", "How much a move in this counts. By default, 1."),
-    repeated("--scale", "NAME=S", "The move that counts as 1."),
-    click.option("--fee", type=float, metavar="F", help="What any change costs; 1 by default."),
-    click.option(
-        "-n", "alternatives", type=click.IntRange(1), metavar="N", help="List N alternatives."
-    ),
-]
-
-
-change_options = stacked(_OPTIONS)
+change_options = stacked(
+    [
+        repeated("--freeze", "NAME", "This may not change."),
+        repeated("--rise-only", "NAME", "This may not fall."),
+        repeated("--fall-only", "NAME", "This may not rise."),
+        repeated("--range", "NAME=LOW:HIGH", "The permitted values. Either end may be left out."),
+        repeated("--categories", "NAME=A,B", "The permitted categories."),
+        repeated("--only", "NAME", "Nothing else may change."),
+        repeated("--move-by", "NAME=LOW:HIGH", "What may be added to the value, such as -30%:0."),
+        repeated(
+            "--move-within",
+            "NAME=LOW:HIGH",
+            "This may stay, or move into the range, or to one of A,B.",
+        ),
+        repeated("--rule", "FORMULA", "The change meets this, as in 'housing = own -> age >= 25'."),
+        click.option(
+            "--objective",
+            default="size",
+            metavar="size|cost",
+            help="The fewest changes, or the cheapest.",
+        ),
+        repeated("--weight", "NAME=W", "How much a move in this counts. By default, 1."),
+        repeated("--scale", "NAME=S", "The move that counts as 1."),
+        click.option("--fee", type=float, metavar="F", help="What any change costs; 1 by default."),
+        click.option(
+            "-n", "alternatives", type=click.IntRange(1), metavar="N", help="List N alternatives."
+        ),
+    ]
+)
+"""Adds the options that `limits_from` and `costs_from` read, and `--objective` and `-n`."""
 
 
 def limits_from(
@@ -69,22 +78,19 @@ def limits_from(
     names: Collection[str],
     known_categories: Mapping[str, Collection[str]] | None = None,
 ) -> Limits:
-    """The limits that the options state. Repeated ranges intersect, and categories add up.
+    """Returns the limits that the options state. Repeated ranges intersect; categories add up.
 
     One of the `names`, or of a name's `known_categories`, stays whole though it has a comma.
     """
+    known_categories = known_categories or {}
 
     def listed_names(option: str) -> list[str]:
         return [name for text in arguments[option] for name in values_in(text, names)]
 
-    def settings(option: str) -> list[tuple[str, str]]:
-        return [_setting(text, names) for text in arguments[option]]
-
     moves_into_ranges = []
     moves_to_categories = []
-    for name, text in settings("move_within"):
-        categories = (known_categories or {}).get(name, ())
-        has_texts = any(number_of(category) is None for category in categories)
+    for name, text in _settings(arguments["move_within"], names):
+        has_texts = any(number_of(category) is None for category in known_categories.get(name, ()))
         if ":" in text and not has_texts:
             moves_into_ranges.append((name, text))
         else:
@@ -93,19 +99,40 @@ def limits_from(
         frozen=listed_names("freeze"),
         rise_only=listed_names("rise_only"),
         fall_only=listed_names("fall_only"),
-        ranges=_ranges(settings("range")),
-        categories=_categories(settings("categories"), known_categories or {}),
+        ranges=_ranges(_settings(arguments["range"], names)),
+        categories=_categories(_settings(arguments["categories"], names), known_categories),
         only=listed_names("only") or None,
-        move_by=_ranges(settings("move_by")),
+        move_by=_ranges(_settings(arguments["move_by"], names)),
         move_within={
             **_ranges(moves_into_ranges),
-            **_categories(moves_to_categories, known_categories or {}),
+            **_categories(moves_to_categories, known_categories),
         },
         rules=arguments["rule"],
     )
 
 
+def costs_from(arguments: Arguments, names: Collection[str]) -> Costs | None:
+    """Returns the costs that the options state, or None if they state none."""
+    weights = _numbers("weight", _settings(arguments["weight"], names))
+    scales = _numbers("scale", _settings(arguments["scale"], names))
+    if arguments["fee"] is not None:
+        return Costs(weights, scales, arguments["fee"])
+    return Costs(weights, scales) if weights or scales else None
+
+
+def _settings(texts: Iterable[str], names: Collection[str]) -> list[tuple[str, str]]:
+    """Splits each NAME=VALUE. Both may hold a "=", so a split after one of the `names` wins."""
+    settings = []
+    for text in texts:
+        splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
+        if not splits:
+            raise InputError(f"expected NAME=..., found {text!r}")
+        settings.append(next((split for split in splits if split[0] in names), splits[0]))
+    return settings
+
+
 def _ranges(settings: Iterable[tuple[str, str]]) -> dict[str, Range]:
+    """Returns for each name the intersection of its ranges."""
     stated: dict[str, list[Range]] = {}
     for name, text in settings:
         stated.setdefault(name, []).append(range_in(f"the range of {name!r}", text))
@@ -115,6 +142,7 @@ def _ranges(settings: Iterable[tuple[str, str]]) -> dict[str, Range]:
 def _categories(
     settings: Iterable[tuple[str, str]], known_categories: Mapping[str, Collection[str]]
 ) -> dict[str, list[str]]:
+    """Returns for each name all the categories that are listed for it."""
     categories: dict[str, list[str]] = {}
     for name, text in settings:
         values = values_in(text, known_categories.get(name, ()))
@@ -122,59 +150,55 @@ def _categories(
     return categories
 
 
-def costs_from(arguments: Arguments, names: Collection[str]) -> Costs | None:
-    def numbers(key: str) -> dict[str, float]:
-        given: dict[str, float] = {}
-        for name, text in (_setting(text, names) for text in arguments[key]):
-            try:
-                number = float(text)
-            except ValueError:
-                raise InputError(f"the {key} of {name!r} must be a number, not {text!r}") from None
-            if given.setdefault(name, number) is not number and given[name] != number:
-                raise InputError(
-                    f"the {key} of {name!r} is given as both {given[name]:g} and {text}"
-                )
-        return given
-
-    fee = arguments["fee"]
-    if fee is None and not arguments["weight"] and not arguments["scale"]:
-        return None
-    return Costs(numbers("weight"), numbers("scale"), 1 if fee is None else fee)
+def _numbers(what: str, settings: Iterable[tuple[str, str]]) -> dict[str, float]:
+    """Returns the one number of each name. `what` says in a message what the numbers are."""
+    numbers: dict[str, float] = {}
+    for name, text in settings:
+        try:
+            number = float(text)
+        except ValueError:
+            raise InputError(f"the {what} of {name!r} must be a number, not {text!r}") from None
+        if name in numbers and numbers[name] != number:
+            raise InputError(
+                f"the {what} of {name!r} is given as both {numbers[name]:g} and {text}"
+            )
+        numbers[name] = number
+    return numbers
 
 
 def intersection(ranges: Iterable[Range]) -> Range:
-    lows, highs = ([end for end in ends if end is not None] for ends in zip(*ranges, strict=True))
-    return max(lows, default=None), min(highs, default=None)
+    """Returns the range that lies within all of these."""
+    lows, highs = zip(*ranges, strict=True)
+    low = max((end for end in lows if end is not None), default=None)
+    high = min((end for end in highs if end is not None), default=None)
+    return low, high
 
 
 def values_in(text: str, known: Collection[str] = ()) -> list[str]:
-    """The items of a list with commas. One that has a comma is in quotes, or is `known`."""
+    """Returns the items of a list with commas. One that has a comma is in quotes, or is `known`."""
     if text in known:
         return [text]
-    return rejoined(_items(text), known, _items)
+    return rejoined(_csv_fields(text), known, _csv_fields)
 
 
-def _items(text: str) -> list[str]:
-    return next(csv.reader([text.replace("\n", " ").replace("\r", " ")], skipinitialspace=True), [])
-
-
-def _setting(text: str, names: Collection[str]) -> tuple[str, str]:
-    """Split NAME=VALUE, where both may hold a "=" themselves."""
-    splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
-    if not splits:
-        raise InputError(f"expected NAME=..., found {text!r}")
-    return next((split for split in splits if split[0] in names), splits[0])
+def _csv_fields(text: str) -> list[str]:
+    one_line = text.replace("\n", " ").replace("\r", " ")
+    return next(csv.reader([one_line], skipinitialspace=True), [])
 
 
 def range_in(what: str, text: str) -> Range:
+    """Returns the range that a text such as `18:65` or `:30%` spells. `what` is for the message."""
     try:
-        low, high = (_number(end) if end.strip() else None for end in text.split(":"))
+        low, high = map(_range_end, text.split(":"))
     except ValueError:
         raise InputError(f"{what} must be LOW:HIGH, not {text!r}") from None
     return low, high
 
 
-def _number(text: str) -> float:
-    if text.strip().endswith("%"):
-        return Share(text.strip()[:-1])
-    return int(text) if text.strip().lstrip("+-").isdecimal() else float(text)
+def _range_end(text: str) -> float | None:
+    text = text.strip()
+    if not text:
+        return None
+    if text.endswith("%"):
+        return Share(text[:-1])
+    return int(text) if text.lstrip("+-").isdecimal() else float(text)

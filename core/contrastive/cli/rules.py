@@ -1,4 +1,4 @@
-"""`contrastive check`, `why` and `diff`."""
+"""The commands on rule sets: `contrastive check`, `why` and `diff`."""
 
 import functools
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from contrastive.console import live_progress
 from contrastive.errors import InputError
 from contrastive.formats.problem_files import save
 from contrastive.ir.result import Status
+from contrastive.request import ChangeRequest, keywords_of
 from contrastive.rules import Rulebook
 from contrastive.rulesets.answers import Check, RulesAnswer, Why
 from contrastive.rulesets.ruleset import RuleSet, read_rules
@@ -21,8 +22,7 @@ from contrastive.runtime.driver import is_unchecked
 from contrastive.textfiles import write_file
 
 _Answer = TypeVar("_Answer", Check, Why)
-_AS_GIVEN = ("objective", "backend", "crosscheck", "time_limit", "options")
-_ABOUT_A_CASE: list[Callable[[Any], Any]] = [
+_CASE_OPTIONS: list[Callable[[Any], Any]] = [
     click.argument("rules"),
     click.argument("case", type=common.PATH, required=False),
     click.option(
@@ -47,18 +47,18 @@ _ABOUT_A_CASE: list[Callable[[Any], Any]] = [
 @click.command()
 @click.option("--partial", is_flag=True, help="What the case leaves out is still open.")
 @click.option("--decision", metavar="NAME", help="By default, each that feeds no other.")
-@stacked(_ABOUT_A_CASE)
-def check(partial: bool, decision: str | None, **given: Any) -> int:
+@stacked(_CASE_OPTIONS)
+def check(partial: bool, decision: str | None, **arguments: Any) -> int:
     """Name the rules that a case breaks, and find its least repair.
 
     RULES is a file of rules or a feature model. CASE is a JSON, TOML or .config file. The exit code
     is 0 if the case is valid, and 1 if it is not.
     """
-    rules = rules_in(given["rules"])
+    rules = _rules_in(arguments["rules"])
     ask = functools.partial(rules.check, partial=partial, decision=decision)
     if not partial:
-        _require_case(given)
-    answer = _answered(ask, rules.book.part(decision), given)
+        _require_case(arguments)
+    answer = _answered(ask, rules.book.part(decision), arguments)
     if answer.valid is None or is_unchecked(answer.notes):
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.valid else Exit.UNSOLVABLE
@@ -67,18 +67,18 @@ def check(partial: bool, decision: str | None, **given: Any) -> int:
 @click.command()
 @click.option("--foil", multiple=True, metavar="OUTCOME", help="By default, any other outcome.")
 @click.option("--decision", metavar="NAME", help="By default, the one that feeds no other.")
-@stacked(_ABOUT_A_CASE)
-def why(foil: tuple[str, ...], decision: str | None, **given: Any) -> int:
+@stacked(_CASE_OPTIONS)
+def why(foil: tuple[str, ...], decision: str | None, **arguments: Any) -> int:
     """Tell which rule decides a case, and the least change to another outcome.
 
     RULES is a file of rules or a decision table, in CSV, Excel or DMN. CASE is a JSON or TOML file.
     With several outputs, a foil may be OUTPUT=VALUE, and may be repeated.
     """
-    rules = rules_in(given["rules"])
-    _require_case(given)
+    rules = _rules_in(arguments["rules"])
+    _require_case(arguments)
     book, _ = rules.book.asked(decision)
     ask = functools.partial(rules.why, foil=foil or None, decision=decision)
-    answer = _answered(ask, book, given)
+    answer = _answered(ask, book, arguments)
     if answer.status in (Status.FEASIBLE, Status.UNKNOWN) or is_unchecked(answer.notes):
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.decided_by and answer.changes else Exit.UNSOLVABLE
@@ -92,50 +92,54 @@ def why(foil: tuple[str, ...], decision: str | None, **given: Any) -> int:
 @common.time_limit_option
 @common.json_option
 @common.report_option
-def diff(old: str, new: str, decision: str | None, **given: Any) -> int:
+def diff(old: str, new: str, decision: str | None, **arguments: Any) -> int:
     """Tell what changed in meaning between two versions of a rule set.
 
     OLD and NEW may have different formats. The exit code is 0 if they mean the same, and 1 if not.
     """
-    answer = rules_in(old).diff(rules_in(new), decision=decision, time_limit=given["time_limit"])
-    show(answer, given)
-    return {True: Exit.OK, False: Exit.UNSOLVABLE, None: Exit.TIME_RAN_OUT}[answer.same]
+    answer = _rules_in(old).diff(
+        _rules_in(new), decision=decision, time_limit=arguments["time_limit"]
+    )
+    _show(answer, arguments)
+    if answer.same is None:
+        return Exit.TIME_RAN_OUT
+    return Exit.OK if answer.same else Exit.UNSOLVABLE
 
 
-def rules_in(argument: str) -> RuleSet:
+def _rules_in(argument: str) -> RuleSet:
+    """Returns the rules of a file, whose name may be followed by keys for its reader."""
     name, keys = file_and_keys(argument.removeprefix("@"))
     return read_rules(name, **keys)
 
 
-def _require_case(given: dict[str, Any]) -> None:
-    if given["case"] is None and not given["values"]:
+def _require_case(arguments: dict[str, Any]) -> None:
+    if arguments["case"] is None and not arguments["values"]:
         raise InputError("give a case: a file, or values with --set NAME=VALUE")
 
 
-def _answered(ask: Callable[..., _Answer], book: Rulebook, given: dict[str, Any]) -> _Answer:
+def _answered(ask: Callable[..., _Answer], book: Rulebook, arguments: dict[str, Any]) -> _Answer:
     """Calls `ask` with the options that `check` and `why` share, and shows its answer."""
     categories = _known_categories(book)
     names = {*book.names, *book.outputs, *book.decisions}
+    values = {name: value.strip() for name, value in arguments["values"].items()}
+    keywords = {name: arguments.get(name) for name in keywords_of(ChangeRequest)}
+    keywords.update(
+        n=keywords.pop("alternatives") or 1,
+        limits=limits_from(arguments, names, categories),
+        costs=costs_from(arguments, names),
+    )
     with live_progress() as progress:
-        answer = ask(
-            given["case"],
-            values={name: value.strip() for name, value in given["values"].items()},
-            n=given["alternatives"] or 1,
-            limits=limits_from(given, names, categories),
-            costs=costs_from(given, names),
-            on_progress=progress,
-            **{key: given[key] for key in _AS_GIVEN},
-        )
-    show(answer, given)
-    if given["export"] and not answer.alternatives:
-        common.warn(f"Nothing had to be solved, so {given['export']} is not written.")
-    elif given["export"]:
-        save(answer.alternatives[0].result.problem, given["export"])
+        answer = ask(arguments["case"], values=values, **keywords | {"on_progress": progress})
+    _show(answer, arguments)
+    if arguments["export"] and not answer.alternatives:
+        common.warn(f"Nothing had to be solved, so {arguments['export']} is not written.")
+    elif arguments["export"]:
+        save(answer.alternatives[0].result.problem, arguments["export"])
     return answer
 
 
 def _known_categories(book: Rulebook) -> dict[str, set[str]]:
-    """For each variable and each output of a decision, its named values as a user types them."""
+    """Returns the named values of each variable and each output, as a user types them."""
     variables = [book.variable(name) for name in (*book.axes, *book.outputs)]
     return {
         variable.name: {str(value) for value in variable.categories or () if value is not None}
@@ -143,12 +147,13 @@ def _known_categories(book: Rulebook) -> dict[str, set[str]]:
     }
 
 
-def show(answer: RulesAnswer, given: dict[str, Any]) -> None:
-    if given["as_json"]:
+def _show(answer: RulesAnswer, arguments: dict[str, Any]) -> None:
+    """Prints the answer as text or as JSON, and writes its report if one is asked for."""
+    if arguments["as_json"]:
         common.print_json(answer.to_dict())
     else:
         print(answer, flush=True)
-    if given["report"]:
-        from contrastive.report import page
+    if arguments["report"]:
+        from contrastive.report import page  # Only a report needs Jinja.
 
-        write_file(given["report"], page(answer.title, [answer.card()]))
+        write_file(arguments["report"], page(answer.title, [answer.card()]))

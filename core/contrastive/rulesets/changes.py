@@ -1,7 +1,8 @@
-"""The least change to a case, as a `difference` from its atoms.
+"""Finds the least change to a case, by posing it as a `difference` problem over the case's atoms.
 
-Leaving a variable's cell flips one atom first, which pays for the change. Each further atom on the
-way pays for its distance. The fewest changes are found first, and then the nearest of those.
+A variable that leaves its cell flips one atom first, which pays for the change itself. Each further
+atom on its way pays for its distance; `prices.py` has the terms. The fewest changes are found
+first, and then the nearest of those or, under the objective `cost`, the cheapest of all.
 """
 
 import sys
@@ -19,20 +20,21 @@ from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import Formula, all_of, any_of
 from contrastive.logic.notation import Op
 from contrastive.logic.terms import Term, formula_of
+from contrastive.request import ChangeRequest
 from contrastive.result import Result
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values, literals_in, true_atoms, values_at
-from contrastive.rulesets.permissions import has_value, permitted
+from contrastive.rulesets.permissions import LimitFormulas, has_value
 from contrastive.rulesets.prices import (
     FlipPrices,
-    Way,
+    Move,
     WholePrices,
     cost_of,
+    moves_taken,
     takes_as_many,
-    ways_taken,
 )
-from contrastive.rulesets.solving import Solving
-from contrastive.variables import Costs, Limits
+from contrastive.runtime.driver import Driver
+from contrastive.variables import Costs
 from contrastive.variables.axis import Numbers, Step, exact
 
 _LARGE_COUNTER = 100_000
@@ -40,24 +42,11 @@ _LARGE_COUNTER = 100_000
 
 
 @dataclass(frozen=True)
-class Aim:
-    """What may change, and which change is the best."""
-
-    limits: Limits | None = None
-    costs: Costs | None = None
-    objective: Objective | str = Objective.SIZE
-    count: int = 1
-    """How many alternatives are wanted."""
-
-    def __post_init__(self) -> None:
-        if not (hasattr(self.count, "__index__") and self.count >= 1):
-            raise InputError(f"the number of alternatives must be 1 or more, not {self.count!r}")
-
-
-@dataclass(frozen=True)
 class Change:
+    """One change to a case or, if it has no `moves`, the outcome of a search that found none."""
+
     result: Result
-    """That of the last problem that was solved for it."""
+    """The result of the last problem that was solved for it."""
     status: Status
     moves: dict[str, tuple[Any, Any]] | None = None
     """The old and the new value of each changed variable."""
@@ -75,36 +64,38 @@ class Change:
 class Changes:
     """Finds the best changes to one case."""
 
-    def __init__(self, book: Rulebook, values: Values, chosen: Values, aim: Aim) -> None:
+    def __init__(
+        self, book: Rulebook, values: Values, chosen: Values, request: ChangeRequest
+    ) -> None:
         """`values` has every variable. Only those that are `chosen` count when they change."""
         self._book = book = book.apart()
         self._values = values
         self._chosen = chosen
-        self._count = aim.count
-        self._objective = Objective.named(aim.objective)
+        self._count = request.alternatives or 1
+        self._objective = Objective.named(request.objective)
         if self._objective is Objective.SIDES:
             raise InputError("the objective is 'size', the fewest changes, or 'cost'")
-        costs = aim.costs or Costs()
-        if not isinstance(costs, Costs):
-            raise InputError(f"expected costs such as Costs(weights={{'age': 2}}), not {costs!r}")
-        self._limits = permitted(book, chosen, aim.limits) if aim.limits else []
+        costs = request.costs or Costs()
+        self._limits = LimitFormulas(book, chosen).of(request.limits) if request.limits else []
         self._fee = exact(costs.fee) if self._objective is Objective.COST else Fraction(0)
         self._rates = _rates(book, costs)
 
     def is_case_within_limits(self) -> bool:
+        """Returns whether the unchanged case keeps the limits."""
         return all_of(self._limits).value(true_atoms(self._book, self._values))
 
-    def to(self, goal: Formula, solving: Solving) -> Iterator[Change]:
-        """The best, and then each best one that does not change all variables of an earlier one.
+    def to(self, goal: Formula, driver: Driver) -> Iterator[Change]:
+        """Yields the best change that meets a goal which the case does not, and then alternatives.
 
-        The case does not meet the goal. If there is no way at all, the one change says so.
+        Each alternative is the best that does not change all variables of an earlier one. If no
+        change meets the goal, it yields one `Change` that is unsolvable.
         """
         book = self._book
         literals = literals_in(book, self._values)
         instance = Term(*zip(*literals, strict=True)) if literals else all_of([])
         goal = book.packed([goal])
         allowed = [book.packed([*self._limits, book.formula(), *book.laws()])]
-        for number in range(self._count):
+        for rank in range(self._count):
             problem = Problem(
                 Kind.DIFFERENCE,
                 ~goal,
@@ -113,86 +104,89 @@ class Changes:
                 allowed=all_of(allowed),
                 max_width=1,
             )
-            change = self._best(problem, solving)
-            if not number or change.status is not Status.UNSOLVABLE:
+            change = self._best(problem, driver)
+            if rank == 0 or change.status is not Status.UNSOLVABLE:
                 yield change
             if change.status is not Status.OPTIMAL:
                 return
             allowed.append(any_of(map(self._unchanged, change.moves or ())))
 
-    def _best(self, problem: Problem, solving: Solving) -> Change:
-        """The fewest changes, and then the nearest of those or the cheapest of all."""
+    def _best(self, problem: Problem, driver: Driver) -> Change:
+        """Returns the best change that the problem allows, under the request's objective."""
         if self._book.axes or len(self._chosen) < len(self._values):
-            first_steps = [way.step.literal for way in self._ways if way.step.is_first]
+            first_steps = [move.step.literal for move in self._possible_moves if move.step.is_first]
             prices = FlipPrices(dict.fromkeys(first_steps, 1))
             problem = replace(problem, objective=Objective.COST, costs=prices)
-        fewest = self._read(solving.solve(problem))
+        fewest = self._change_in(driver.solve(problem))
         if fewest.status is not Status.OPTIMAL or not fewest.moves:
             return fewest
         if self._objective is Objective.COST:
-            cheapest = self._cheapest(problem, fewest, len(self._book.axes), solving)
-            cost = cost_of(self._ways_of(cheapest))
+            cheapest = self._cheapest(problem, fewest, len(self._book.axes), driver)
+            cost = cost_of(self._moves_of(cheapest))
             if cost > sys.float_info.max:
                 raise InputError("the cheapest change costs over 1e308; give a larger scale")
             return replace(cheapest, is_fewest=False, cost=round(float(cost), 4))
         if not self._rates:
             return fewest
-        return replace(self._nearest(problem, fewest, solving), is_fewest=True)
+        return replace(self._nearest(problem, fewest, driver), is_fewest=True)
 
-    def _nearest(self, problem: Problem, fewest: Change, solving: Solving) -> Change:
-        """The nearest of the changes that move as few variables as `fewest`."""
+    def _nearest(self, problem: Problem, fewest: Change, driver: Driver) -> Change:
+        """Returns the nearest of the changes that move as few variables as `fewest`."""
         count = len(fewest.moves or ())
         if count * (len(self._chosen) - count) > _LARGE_COUNTER:
             # The nearest of all is often among the fewest, and then none need be counted.
-            nearest = self._cheapest(problem, fewest, len(self._book.axes), solving)
+            nearest = self._cheapest(problem, fewest, len(self._book.axes), driver)
             if len(nearest.moves or ()) == count:
                 return nearest
         changed = tuple(~self._unchanged(name) for name in self._chosen)
         as_few = Formula(Op.ATMOST, changed, bound=count)
-        return self._cheapest(_narrowed(problem, as_few), fewest, count, solving)
+        return self._cheapest(_narrowed(problem, as_few), fewest, count, driver)
 
-    def _cheapest(
-        self, problem: Problem, best: Change, most_vague: int, solving: Solving
-    ) -> Change:
-        """The cheapest change that the problem allows, of which `best` is one.
+    def _cheapest(self, problem: Problem, best: Change, most_vague: int, driver: Driver) -> Change:
+        """Returns the cheapest change that the problem allows, of which `best` is one.
 
         The backend's prices may be rounded down, so its optimum is a lower bound. While that is
         below the best true cost, the search goes on. It leaves out the changes that have as many
-        ways of each rounded cost as that optimum. Rounding hides as much of their cost, so none of
+        moves of each rounded cost as that optimum. Rounding hides as much of their cost, so none of
         them is cheaper.
         """
-        least_cost = cost_of(self._ways_of(best))
+        least_cost = cost_of(self._moves_of(best))
         is_first_round = True
         while True:
-            near = [way for way in self._ways if way.cost <= least_cost]
-            too_far = [way.step.literal for way in self._ways if way.cost > least_cost]
-            stays_near = formula_of([(Literal(name, not sign),) for name, sign in too_far])
-            prices = WholePrices(near, most_vague)
-            priced = replace(_narrowed(problem, stays_near), objective=Objective.COST, costs=prices)
-            change = self._read(solving.solve(priced))
+            affordable = [move for move in self._possible_moves if move.cost <= least_cost]
+            too_dear = [
+                move.step.literal for move in self._possible_moves if move.cost > least_cost
+            ]
+            stays_affordable = formula_of([(Literal(name, not sign),) for name, sign in too_dear])
+            prices = WholePrices(affordable, most_vague)
+            priced = replace(
+                _narrowed(problem, stays_affordable), objective=Objective.COST, costs=prices
+            )
+            change = self._change_in(driver.solve(priced))
             if change.status is Status.UNSOLVABLE and is_first_round:
                 raise BackendError("called the problem unsolvable after it had solved it")
             if change.status is Status.UNSOLVABLE:
                 return best
-            ways = self._ways_of(change)
-            cost = cost_of(ways)
+            moves = self._moves_of(change)
+            cost = cost_of(moves)
             if change.moves and (cost < least_cost or (cost == least_cost and is_first_round)):
                 best, least_cost = change, cost
             if change.status is not Status.OPTIMAL:
                 return replace(best, status=Status.FEASIBLE)
-            if sum(map(prices.rounded, ways)) >= least_cost:
+            if sum(map(prices.rounded, moves)) >= least_cost:
                 return best
-            rounded = [way for way in ways if prices.rounded(way) != way.cost]
-            problem = _narrowed(problem, ~takes_as_many(rounded, self._ways))
+            rounded = [move for move in moves if prices.rounded(move) != move.cost]
+            problem = _narrowed(problem, ~takes_as_many(rounded, self._possible_moves))
             is_first_round = False
 
     def _unchanged(self, name: str) -> Formula:
+        """Returns the formula that a variable stays in its cell."""
         return has_value(self._book, name, self._values[name])
 
     @cached_property
-    def _ways(self) -> list[Way]:
-        """All ways of the chosen variables, in each direction from the shortest on."""
-        ways = []
+    def _possible_moves(self) -> list[Move]:
+        """All moves of the chosen variables, in each direction from the shortest on."""
+        moves = []
         for name in self._chosen:
             value = self._values[name]
             if name in self._book.axes:
@@ -200,17 +194,19 @@ class Changes:
             else:
                 steps = [Step(Literal(name, not value), True, Fraction(1))]
             rate = self._rates.get(name, 1)
-            ways += [Way(name, step, self._fee + rate * step.distance) for step in steps]
-        return ways
+            moves += [Move(name, step, self._fee + rate * step.distance) for step in steps]
+        return moves
 
-    def _ways_of(self, change: Change) -> list[Way]:
-        return ways_taken(self._ways, set(change.result.changed or ()))
+    def _moves_of(self, change: Change) -> list[Move]:
+        """Returns the moves that a change makes."""
+        return moves_taken(self._possible_moves, set(change.result.changed or ()))
 
-    def _read(self, result: Result) -> Change:
-        """The change of values that a result's change of atoms stands for."""
+    def _change_in(self, result: Result) -> Change:
+        """Returns the change of values that a result's change of atoms stands for."""
         if result.explanation is None:
             return Change(result, result.status)
-        book, old = self._book, self._values
+        book = self._book
+        old = self._values
         true = {name for ((name, is_true),) in result.explanation.side(1) if is_true}
         new = values_at(book, true, old)
         if true_atoms(book, new) != true:
@@ -225,6 +221,7 @@ class Changes:
         )
 
     def _open_ends(self, moves: dict[str, tuple[Any, Any]]) -> Iterator[tuple[str, float]]:
+        """Yields each number that moves just past a bound, with that bound."""
         for name, (old, new) in moves.items():
             axis = self._book.axes.get(name)
             if isinstance(axis, Numbers):
@@ -235,12 +232,12 @@ class Changes:
 
 
 def _narrowed(problem: Problem, requirement: Formula) -> Problem:
-    """The problem, with one more requirement on the changed case."""
+    """Returns the problem with one more requirement on the changed case."""
     return replace(problem, allowed=all_of([problem.allowed or all_of([]), requirement]))
 
 
 def _rates(book: Rulebook, costs: Costs) -> dict[str, Fraction]:
-    """What a distance of 1 costs, by variable. It is 1 for a flag that is left out."""
+    """Returns what a distance of 1 costs, by variable. For a flag that is left out, it is 1."""
     for name in (*costs.scales, *costs.weights):
         if name in book.outputs:
             raise InputError(f"{name!r} is decided by the rules; give a cost to its inputs instead")

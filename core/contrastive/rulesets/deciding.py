@@ -1,4 +1,8 @@
-"""`why`: a case's outcome, its smallest reason, and the least change to another outcome."""
+"""Answers `why`: a case's outcome, its smallest reason, and the least change to another outcome.
+
+The *fact* is the outcome that the case gets, and the *foil* the one that is wanted. A *reason* is
+some of the case's values that alone ensure the fact.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,29 +11,35 @@ from typing import Any
 from contrastive.checks.probe import Probe
 from contrastive.errors import BackendError, InputError
 from contrastive.logic.formula import TRUE, Formula, all_of
+from contrastive.request import ChangeRequest
 from contrastive.rules import Decision, Row, Rulebook
 from contrastive.rules.decisions import Outcome
 from contrastive.rulesets.answers import Why
 from contrastive.rulesets.breaches import broken_by, described
 from contrastive.rulesets.cases import Case, Values, true_atoms
-from contrastive.rulesets.changes import Aim, Change, Changes
+from contrastive.rulesets.changes import Change, Changes
 from contrastive.rulesets.checking import status_of
 from contrastive.rulesets.outcomes import NoOutcome, decide, shown, value_key
 from contrastive.rulesets.reasons import fewest_against
 from contrastive.rulesets.regions import Region
-from contrastive.rulesets.solving import Solving
 from contrastive.rulesets.words import values_text
+from contrastive.runtime.driver import Driver
 
 
 def why(
-    book: Rulebook, decision: Decision, case: Case, foil: Any, aim: Aim, solving: Solving
+    book: Rulebook,
+    decision: Decision,
+    case: Case,
+    foil: Any,
+    request: ChangeRequest,
+    driver: Driver,
 ) -> Why:
-    """The case's outcome with its reason, and the best changes that give the foil."""
+    """Returns the case's outcome with its reason, and the best changes that give the foil."""
     values = case.values
-    true = true_atoms(book, values)
-    verdict = decide(decision, true)
+    case_atoms = true_atoms(book, values)
+    verdict = decide(decision, case_atoms)
     row = verdict if isinstance(verdict, Row) else None
-    false_rules = broken_by(book, true)
+    false_rules = broken_by(book, case_atoms)
 
     def is_fact(outcome: Outcome) -> bool:
         if row is None:
@@ -42,7 +52,7 @@ def why(
     is_wanted = is_other if foil is None else decision.wanting(foil)
     if row is not None and is_wanted(row.outcome):
         raise InputError(f"the case has the foil already, by {row.rule.place}")
-    changes = Changes(book, values, values, aim)
+    changes = Changes(book, values, values, request)
 
     reason = None
     conditions: list[str] = []
@@ -51,11 +61,11 @@ def why(
         # A case that breaks the rules would have that for its reason.
         rules = TRUE if false_rules else book.formula()
         fact = decision.is_decided(is_fact)
-        result, reason = fewest_against(book, values, ~fact & rules, solving, 1 / 3)
+        result, reason = fewest_against(book, values, ~fact & rules, driver, 1 / 3)
         reason_results.append(result)
-        conditions = _conditions(book, reason or {}, rules, [fact & row.condition, fact], solving)
+        conditions = _conditions(book, reason or {}, rules, [fact & row.condition, fact], driver)
 
-    alternatives = list(changes.to(decision.is_decided(is_wanted), solving))
+    alternatives = list(changes.to(decision.is_decided(is_wanted), driver))
     new_outcomes = [
         _confirmed_outcome(book, decision, values, change, is_wanted)
         for change in alternatives
@@ -65,10 +75,10 @@ def why(
     return Why(
         file=book.file,
         status=status_of(alternatives, reason_results),
-        notes=[*case.notes, *solving.notes],
+        notes=[*case.notes, *driver.notes],
         layout=book.layout,
         case=values,
-        limits=aim.limits,
+        limits=request.limits,
         broken=broken,
         culprits=culprits,
         no_outcome=[verdict] if isinstance(verdict, NoOutcome) else [],
@@ -93,31 +103,35 @@ def _confirmed_outcome(
     change: Change,
     is_wanted: Callable[[Outcome], bool],
 ) -> Any:
-    """The outcome that the rules themselves give the changed case, which must be a wanted one."""
+    """Returns the changed case's outcome by the rules. Raises BackendError unless it is wanted."""
     new_values = {name: new for name, (_, new) in (change.moves or {}).items()}
-    true = true_atoms(book, values | new_values)
-    verdict = decide(decision, true)
-    if isinstance(verdict, NoOutcome) or not is_wanted(verdict.outcome) or broken_by(book, true):
+    case_atoms = true_atoms(book, values | new_values)
+    verdict = decide(decision, case_atoms)
+    if (
+        isinstance(verdict, NoOutcome)
+        or not is_wanted(verdict.outcome)
+        or broken_by(book, case_atoms)
+    ):
         raise BackendError("gave a change that does not lead to the foil")
     return shown(decision, verdict.outcome)
 
 
 def _conditions(
-    book: Rulebook, reason: Values, rules: Formula, goals: list[Formula], solving: Solving
+    book: Rulebook, reason: Values, rules: Formula, goals: list[Formula], driver: Driver
 ) -> list[str]:
-    """The reason in words. If there is no time to widen it, it has the case's bare values."""
+    """Returns the reason as conditions in words, or as bare values if time is too short."""
     bare_values = [values_text({name: value}) for name, value in reason.items()]
     names = [name for name, value in reason.items() if _has_bounds(book, name, value)]
     if not names:
         return bare_values
     try:
-        return solving.call(partial(_widened, book, reason, names, rules, goals), 1 / 2)
+        return driver.call(partial(_widened, book, reason, names, rules, goals), 1 / 2)
     except TimeoutError:
         return bare_values
 
 
 def _has_bounds(book: Rulebook, name: str, value: Any) -> bool:
-    """Whether other values bound this one's cell: it is a number, or no rule names it."""
+    """Returns whether a value stands for a wider cell: it is a number, or no rule names it."""
     variable = book.variable(name)
     if variable.categories is None:
         return True
@@ -127,7 +141,7 @@ def _has_bounds(book: Rulebook, name: str, value: Any) -> bool:
 def _widened(
     book: Rulebook, reason: Values, names: list[str], rules: Formula, goals: list[Formula]
 ) -> list[str]:
-    """The reason's conditions, widened for each goal in turn that they entail.
+    """Returns the reason's conditions, widened for each goal in turn that they entail.
 
     The first goal is that the deciding row matches, so that its own bounds are the ones to stay.
     """

@@ -1,4 +1,9 @@
-"""What the steps of a change cost: exactly, and in the whole numbers that the backends take."""
+"""What the moves of a change cost: exactly, and in the whole numbers that the backends take.
+
+A *move* takes one variable from its value to another cell. It flips one atom for each *step* on its
+way (see `variables/axis.py`). A *cost* is an exact fraction, and a *price* the whole number that a
+backend is charged for one flip. The prices of a move's steps add up to its cost, in proportion.
+"""
 
 import math
 from collections import Counter
@@ -13,96 +18,101 @@ from contrastive.logic.formula import Formula, all_of
 from contrastive.logic.notation import Op
 from contrastive.variables.axis import Step
 
-_MOST_IN_ALL = 2**31 - 1
+_MAX_TOTAL_PRICE = 2**31 - 1
 """What all prices may add up to, so that every backend takes them."""
 
 
-class Way(NamedTuple):
-    """The move of one variable up to a step, and what all of that move costs."""
+class Move(NamedTuple):
+    """The move of one variable up to and including a step, and what all of it costs.
+
+    In a list of moves, those of one variable in one direction stand together, the shortest first.
+    """
 
     name: str
     step: Step
     cost: Fraction
 
 
-def ways_taken(ways: Iterable[Way], flipped: Collection[Literal]) -> list[Way]:
-    """For each variable that these flips move, its whole way. Longer ways come later in `ways`."""
-    longest = {way.name: way for way in ways if way.step.literal in flipped}
+def moves_taken(moves: Iterable[Move], flipped: Collection[Literal]) -> list[Move]:
+    """Returns the longest move of each variable among those whose last step is flipped."""
+    longest = {move.name: move for move in moves if move.step.literal in flipped}
     return list(longest.values())
 
 
-def takes_as_many(taken: Iterable[Way], ways: list[Way]) -> Formula:
-    """That for each cost in `taken`, a change has at least as many whole ways of that cost."""
-    counts = Counter(way.cost for way in taken)
+def takes_as_many(taken: Iterable[Move], moves: list[Move]) -> Formula:
+    """Returns the formula that a change has at least as many moves of each cost as `taken`."""
+    counts = Counter(move.cost for move in taken)
     endings: dict[Fraction, list[Formula]] = {cost: [] for cost in counts}
-    for way, following in zip_longest(ways, ways[1:]):
-        if way.cost in endings:
-            ends_here = cnf_formula([(way.step.literal,)])
+    for move, following in zip_longest(moves, moves[1:]):
+        if move.cost in endings:
+            ends_here = cnf_formula([(move.step.literal,)])
             if following is not None and not following.step.is_first:
                 ends_here &= ~cnf_formula([(following.step.literal,)])
-            endings[way.cost].append(ends_here)
+            endings[move.cost].append(ends_here)
     return all_of(
         Formula(Op.ATLEAST, tuple(endings[cost]), bound=count) for cost, count in counts.items()
     )
 
 
-def cost_of(ways: Iterable[Way]) -> Fraction:
-    return sum((way.cost for way in ways), Fraction(0))
+def cost_of(moves: Iterable[Move]) -> Fraction:
+    """Returns the exact total cost of some moves."""
+    return sum((move.cost for move in moves), Fraction(0))
 
 
 class FlipPrices(LiteralCosts):
-    """Every flip is stated, so none needs looking for among those that rules force."""
+    """A price for each of some literals. All others are free, even where rules force them."""
 
     def __init__(self, prices: Mapping[Literal, int]) -> None:
         self._prices = prices
 
     def of(self, literal: Literal) -> int:
+        """Returns the price of making this literal true."""
         return self._prices.get(literal, 0)
 
 
-def _unit(ways: list[Way], finest: Fraction) -> Fraction:
-    """The price of a cost of 1: at most `finest`, and such that many prices are exact.
+class WholePrices(FlipPrices):
+    """Prices in proportion to the costs of some moves: exact if that fits, and else rounded down.
+
+    Of two equally near changes, the one that ends on values that the rules name is cheaper. For
+    that, each vague move costs 1 more, and a change may have up to `most_vague` of them.
+    """
+
+    def __init__(self, moves: list[Move], most_vague: int) -> None:
+        tie_factor = most_vague + 1  # So that all surcharges together outweigh no real cost.
+        previous_cost = Fraction(0)
+        total_cost = Fraction(0)
+        for move in moves:
+            total_cost += move.cost if move.step.is_first else move.cost - previous_cost
+            previous_cost = move.cost
+        largest_unit = Fraction(_MAX_TOTAL_PRICE // tie_factor - 2 * len(moves)) / (total_cost or 1)
+        self._unit = _unit_price(moves, largest_unit)
+        prices = {}
+        paid = 0
+        for move in moves:
+            if move.step.is_first:
+                paid = 0
+            move_price = math.floor(move.cost * self._unit) * tie_factor + int(move.step.is_vague)
+            prices[move.step.literal] = max(move_price - paid, 0)
+            paid += prices[move.step.literal]
+        super().__init__(prices)
+
+    def rounded(self, move: Move) -> Fraction:
+        """Returns the cost that a move's prices stand for. It is never above the true one."""
+        return math.floor(move.cost * self._unit) / self._unit
+
+
+def _unit_price(moves: list[Move], largest: Fraction) -> Fraction:
+    """Returns the price of a cost of 1: at most `largest`, and such that many prices are exact.
 
     The commonest denominators go first, since equal costs that are rounded lengthen the search.
     """
-    if finest < 1:
-        return finest
+    if largest < 1:
+        return largest
     multiple = 1
     is_exact = True
-    for denominator, _ in Counter(way.cost.denominator for way in ways).most_common():
-        if math.lcm(multiple, denominator) <= finest:
+    for denominator, _ in Counter(move.cost.denominator for move in moves).most_common():
+        if math.lcm(multiple, denominator) <= largest:
             multiple = math.lcm(multiple, denominator)
         else:
             is_exact = False
-    return Fraction(multiple if is_exact else finest // multiple * multiple)
-
-
-class WholePrices(FlipPrices):
-    """Prices in proportion to the costs of some ways: exact if that fits, and else rounded down.
-
-    Of two equally near changes, the one that ends on the values of the rules is cheaper. That takes
-    one more for each vague way, of which a change has at most `most_vague`.
-    """
-
-    def __init__(self, ways: list[Way], most_vague: int) -> None:
-        ties = most_vague + 1
-        previous = Fraction(0)
-        total = Fraction(0)
-        for way in ways:
-            total += way.cost if way.step.is_first else way.cost - previous
-            previous = way.cost
-        finest = Fraction(_MOST_IN_ALL // ties - 2 * len(ways)) / (total or 1)
-        self._unit = _unit(ways, finest)
-        prices = {}
-        paid = 0
-        for way in ways:
-            if way.step.is_first:
-                paid = 0
-            whole_way = math.floor(way.cost * self._unit) * ties + way.step.is_vague
-            prices[way.step.literal] = max(whole_way - paid, 0)
-            paid += prices[way.step.literal]
-        super().__init__(prices)
-
-    def rounded(self, way: Way) -> Fraction:
-        """The cost that the prices stand for. It is never above the true one."""
-        return math.floor(way.cost * self._unit) / self._unit
+    return Fraction(multiple if is_exact else largest // multiple * multiple)

@@ -10,7 +10,7 @@ from contrastive.result import Result
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.permissions import has_value
-from contrastive.rulesets.solving import Solving
+from contrastive.runtime.driver import Driver
 
 
 class Reason(NamedTuple):
@@ -20,7 +20,7 @@ class Reason(NamedTuple):
 
 
 def fewest_against(
-    book: Rulebook, values: Values, foil: Formula, solving: Solving, share: float
+    book: Rulebook, values: Values, foil: Formula, driver: Driver, share: float
 ) -> Reason:
     """One literal stands for each value. A number between two cuts gets an atom for that."""
     names, links = {}, []
@@ -33,7 +33,7 @@ def fewest_against(
         names[literal] = name
     fact, foil = formula_of([(each,) for each in names]), all_of([foil, *book.laws(), *links])
     problem = Problem(Kind.SEPARATOR, fact, foil, vocabulary=names.keys(), max_width=1)
-    result = solving.solve(problem, share)
+    result = driver.solve(problem, share)
     if result.explanation is None:
         return Reason(result, None)
     kept = {names[each] for clause in result.explanation.theta for each in clause}

@@ -2,33 +2,28 @@
 
 import functools
 import inspect
-from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from contrastive.errors import InputError
 from contrastive.formats.problem_files import read_formula, reader_for
-from contrastive.ir.objective import Objective
 from contrastive.ir.result import Status
 from contrastive.ledger import ledger
-from contrastive.result import Result
+from contrastive.request import ChangeRequest, stated_keywords, takes_keywords
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets import checking, deciding
 from contrastive.rulesets.answers import Check, Why
 from contrastive.rulesets.cases import Given, read_case
-from contrastive.rulesets.changes import Aim
 from contrastive.rulesets.comparing import compare
 from contrastive.rulesets.differences import Diff
-from contrastive.rulesets.solving import Backends, Solving
+from contrastive.runtime.driver import Driver
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
-from contrastive.runtime.solve import Options
 from contrastive.textfiles import text_encoding
-from contrastive.variables import Costs, Limits
 
 
 def read_rules(path: str | PathLike[str], /, **keys: Any) -> "RuleSet":
-    """The rules of a file. The keys are those of `read_formula`."""
+    """Returns the rule set in a file. The `keys` are those of `read_formula`."""
     path = Path(path)
     reader = reader_for(path)
     if reader.read_rules is None:
@@ -51,16 +46,19 @@ class RuleSet:
         self.book = book
 
     def __repr__(self) -> str:
-        counts = len(self.book.names), len(self.book.rules), len(self.book.decisions)
-        return "<RuleSet of {}: {} variables, {} rules, {} decisions>".format(
-            self.book.file, *counts
+        book = self.book
+        return (
+            f"<RuleSet of {book.file}: {len(book.names)} variables, {len(book.rules)} rules, "
+            f"{len(book.decisions)} decisions>"
         )
 
     @property
     def rules(self) -> list[Rule]:
+        """The rules that a valid case must keep, as answers show them."""
         book = self.book.part(None)
         return [book.shown(rule) for rule in book.rules]
 
+    @takes_keywords(ChangeRequest, without=["alternatives"])
     def check(
         self,
         case: Given = None,
@@ -69,24 +67,17 @@ class RuleSet:
         partial: bool = False,
         decision: str | None = None,
         n: int = 1,
-        limits: Limits | None = None,
-        costs: Costs | None = None,
-        objective: Objective | str = Objective.SIZE,
-        backend: Backends = "auto",
-        crosscheck: bool = False,
-        time_limit: float | None = DEFAULT_TIME_LIMIT,
-        options: Options | None = None,
-        on_progress: Callable[[Result], None] | None = None,
+        **keywords: Any,
     ) -> Check:
-        """Which rules does the case break, and what is its least repair?
+        """Returns the rules that the case breaks, and its `n` least repairs.
 
         `values` replace those of the case. If it is `partial`, what it leaves out is open. The case
         must get an outcome from the `decision`, or by default from each that feeds no other.
         """
+        request = ChangeRequest(alternatives=n, **stated_keywords(keywords))
         book = self.book.part(decision)
-        given = read_case(book, case, values, is_partial=partial)
-        solving = Solving(backend, time_limit, crosscheck, options, on_progress)
-        return checking.check(book, given, partial, Aim(limits, costs, objective, n), solving)
+        whole_case = read_case(book, case, values, is_partial=partial)
+        return checking.check(book, whole_case, partial, request, _driver(request))
 
     def diff(
         self,
@@ -95,26 +86,28 @@ class RuleSet:
         decision: str | None = None,
         time_limit: float | None = DEFAULT_TIME_LIMIT,
     ) -> Diff:
-        """What changed in meaning from these rules to the new ones?
+        """Returns what changed in meaning from these rules to the new ones.
 
         With a `decision`, only that one and those that feed it are compared, beside the rules.
         """
         new_rules = new if isinstance(new, RuleSet) else read_rules(new)
         old_book = self.book.part(decision)
         new_book = new_rules.book.part(decision)
-        files: dict[str, Any] = {
+        subject: dict[str, Any] = {
             "old_file": old_book.file,
             "file": new_book.file,
             "old_layout": old_book.layout,
             "layout": new_book.layout,
+            "decision": decision,
         }
         comparison = functools.partial(compare, old_book, new_book)
         try:
-            differences = Solving(time_limit=time_limit).call(comparison)
+            differences = Driver(time_limit=time_limit).call(comparison)
         except TimeoutError:
-            return Diff(**files, status=Status.UNKNOWN)
-        return Diff(**files, **differences, status=Status.OPTIMAL)
+            return Diff(**subject, status=Status.UNKNOWN)
+        return Diff(**subject, **differences, status=Status.OPTIMAL)
 
+    @takes_keywords(ChangeRequest, without=["alternatives"])
     def why(
         self,
         case: Given = None,
@@ -123,18 +116,25 @@ class RuleSet:
         values: Given = None,
         decision: str | None = None,
         n: int = 1,
-        limits: Limits | None = None,
-        costs: Costs | None = None,
-        objective: Objective | str = Objective.SIZE,
-        backend: Backends = "auto",
-        crosscheck: bool = False,
-        time_limit: float | None = DEFAULT_TIME_LIMIT,
-        options: Options | None = None,
-        on_progress: Callable[[Result], None] | None = None,
+        **keywords: Any,
     ) -> Why:
-        """Why does the case get its outcome, and not the foil, which by default is any other?"""
-        book, chosen = self.book.asked(decision)
-        given = read_case(book, case, values)
-        solving = Solving(backend, time_limit, crosscheck, options, on_progress)
-        aim = Aim(limits, costs, objective, n)
-        return deciding.why(book, chosen, given, foil, aim, solving)
+        """Returns why the case gets its outcome, and the `n` least changes that give the foil.
+
+        The foil is by default any other outcome. `values` replace those of the case. The `decision`
+        is by default the one that feeds no other.
+        """
+        request = ChangeRequest(alternatives=n, **stated_keywords(keywords))
+        book, asked_decision = self.book.asked(decision)
+        whole_case = read_case(book, case, values)
+        return deciding.why(book, asked_decision, whole_case, foil, request, _driver(request))
+
+
+def _driver(request: ChangeRequest) -> Driver:
+    """Returns the driver for the problems of one question. Its clock starts now."""
+    return Driver(
+        request.backend,
+        request.time_limit,
+        request.crosscheck,
+        request.options,
+        request.on_progress,
+    )

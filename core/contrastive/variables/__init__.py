@@ -19,8 +19,10 @@ from contrastive.variables.limits import (
     Limits,
     Range,
     Share,
+    VariableLimits,
     as_list,
     ends_of,
+    read_limits,
     shifted,
 )
 from contrastive.variables.variable import OTHER, Variable, declared, refuse_respellings
@@ -43,6 +45,7 @@ __all__ = [
     "Share",
     "Test",
     "Variable",
+    "VariableLimits",
     "as_list",
     "categories_text",
     "declared",
@@ -51,6 +54,7 @@ __all__ = [
     "is_number",
     "number_of",
     "number_text",
+    "read_limits",
     "refuse_lookalikes",
     "refuse_respellings",
     "shifted",

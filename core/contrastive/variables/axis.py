@@ -1,8 +1,11 @@
-"""A variable, cut into cells by the comparisons that are made with it. Each cut is an atom.
+"""Encodes a variable of a rule set in Boolean atoms.
 
-A number has the atoms `x < cut` and `x <= cut`, each of which implies the next. An enumeration has
-`x = value`, of which exactly one is true. So a comparison is one literal, and a move costs what the
-atoms that it flips add up to.
+The comparisons that the rules make cut a variable's values into *cells*, within which no rule tells
+values apart. A variable with its cells is an *axis*. A number has the atoms `v < cut` and
+`v <= cut`, each of which implies the next. An enumeration has the atoms `v = value`, of which just
+one is true. So a comparison is one literal, and a move costs the sum of the atoms that it flips.
+
+`Categories` and `Numbers` have the same methods. Their `truths` give some atoms' values, by name.
 """
 
 import math
@@ -11,7 +14,7 @@ from collections.abc import Container, Iterator
 from copy import copy
 from decimal import Decimal
 from fractions import Fraction
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from contrastive.logic.explanation import Literal
@@ -22,81 +25,93 @@ from contrastive.variables.wording import Interval, categories_text, number_text
 
 
 class Cut(NamedTuple):
-    """The numbers below a value, and perhaps that too."""
+    """The numbers below a value and, if it `is_included`, that value too."""
 
     value: float
     is_included: bool
 
     def has(self, number: float) -> bool:
+        """Returns whether the number lies on the lower side of the cut."""
         return number < self.value or (self.is_included and number == self.value)
 
 
 class Step(NamedTuple):
-    """A literal that becomes true on a way out of a value's cell."""
+    """A literal that becomes true as a value moves away from its cell."""
 
     literal: Literal
     is_first: bool
     """Whether it is the one that leaves the cell."""
     distance: Fraction
-    """That of the whole way up to it, in the variable's own units."""
+    """How far the value has moved by then, in the variable's own units."""
     is_vague: bool = False
-    """Whether the way then ends just past a number, or at no named value."""
-
-
-def axis_of(variable: Variable) -> "Axis":
-    return Numbers(variable) if variable.categories is None else Categories(variable)
+    """Whether the move then ends just past a number, or at no named value."""
 
 
 class Categories:
+    """The axis of an enumeration, with an atom for each of its values."""
+
     def __init__(self, variable: Variable) -> None:
         self.variable = variable
-        self._atoms = {x: atom(f"{variable.name} = {x}") for x in variable.categories or ()}
         self.span = Fraction(1)
+        """The distance between any two categories."""
+        self._atoms = {
+            category: atom(f"{variable.name} = {category}")
+            for category in variable.categories or ()
+        }
 
     def apart(self) -> "Categories":
+        """Returns the axis itself: it gains no cuts, so questions can share it."""
         return self
 
     def compared(self, test: Test, value: Any) -> Formula:
+        """Returns the formula for a comparison of the variable with a value."""
         if test in (operator.eq, operator.ne):
-            is_it = self._atoms.get(value, FALSE)
-            return is_it if test is operator.eq else ~is_it
-        return any_of(each for category, each in self._atoms.items() if test(category, value))
+            is_equal = self._atoms.get(value, FALSE)
+            return is_equal if test is operator.eq else ~is_equal
+        return any_of(self._atoms[category] for category in self._atoms if test(category, value))
 
     def atoms(self) -> list[str]:
-        return [each.name for each in self._atoms.values()]
+        """Returns the names of its atoms."""
+        return [cell.name for cell in self._atoms.values()]
 
     def laws(self) -> list[Formula]:
+        """Returns what holds between its atoms for any value."""
         return [exactly(1, self._atoms.values())]
 
     def literals(self, value: Any) -> list[Literal]:
-        own = self.cell(value)
-        return [Literal(each.name, each is own) for each in self._atoms.values()]
+        """Returns each atom with the sign that this value gives it."""
+        current = self.cell(value)
+        return [Literal(cell.name, cell is current) for cell in self._atoms.values()]
 
     def cell(self, value: Any) -> Formula:
+        """Returns the atom of the value's cell. Values that no rule names share one."""
         return self._atoms.get(value) or self._atoms[OTHER]
 
     def steps(self, value: Any) -> Iterator[Step]:
-        for category, each in self._atoms.items():
-            if each is not self.cell(value):
-                yield Step(Literal(each.name), True, Fraction(1), category == OTHER)
+        """Yields a step from this value to each other cell."""
+        for category, cell in self._atoms.items():
+            if cell is not self.cell(value):
+                yield Step(Literal(cell.name), True, Fraction(1), is_vague=category == OTHER)
 
     def nearest(self, true: Container[str], value: Any) -> Any:
-        """The value that makes these atoms true."""
+        """Returns the category that makes these atoms true, which is `value` if that does."""
         if self.cell(value).name in true:
             return value
-        return next(category for category, each in self._atoms.items() if each.name in true)
+        return next(category for category, cell in self._atoms.items() if cell.name in true)
 
-    def only_value(self, known: dict[str, bool]) -> Any:
-        return next(
-            (x for x, each in self._atoms.items() if known.get(each.name) and x != OTHER), None
+    def only_value(self, truths: dict[str, bool]) -> Any:
+        """Returns the named category whose atom is true, or None."""
+        true_categories = (
+            category for category, cell in self._atoms.items() if truths.get(cell.name)
         )
+        return next((category for category in true_categories if category != OTHER), None)
 
-    def text(self, known: dict[str, bool]) -> str:
-        """What is known of some of its atoms, in words."""
-        name, atoms = self.variable.name, self._atoms.items()
-        possible = [value for value, is_value in atoms if known.get(is_value.name)]
+    def text(self, truths: dict[str, bool]) -> str:
+        """Returns in words which values are left."""
+        name = self.variable.name
+        possible = [value for value, cell in self._atoms.items() if truths.get(cell.name)]
         if not possible:
-            possible = [value for value, is_value in atoms if is_value.name not in known]
+            possible = [value for value, cell in self._atoms.items() if cell.name not in truths]
         if OTHER not in possible:
             return categories_text(name, possible, self._atoms, _category_text)[0]
         included = set(possible)
@@ -111,139 +126,159 @@ def _category_text(category: Any) -> str:
 
 
 class Numbers:
+    """The axis of a number. It gains a cut and an atom with each new comparison."""
+
     def __init__(self, variable: Variable) -> None:
         self.variable = variable
-        self._atoms: dict[Cut, Formula] = {}
-        self._landmarks = set(filter(math.isfinite, (variable.low, variable.high)))
-        self._is_apart = False
+        self.cuts: dict[Cut, Formula] = {}
+        """For each cut, the atom that the value lies on its lower side."""
+        self._stated_numbers = set(filter(math.isfinite, (variable.low, variable.high)))
+        """The variable's bounds, and the numbers that the rules compare it with."""
+        self._is_copy = False
 
     def apart(self) -> "Numbers":
-        """A copy for one question, whose further cuts leave the span as it is."""
-        made = copy(self)
-        made._atoms, made._is_apart = dict(self._atoms), True
-        return made
-
-    @property
-    def cuts(self) -> dict[Cut, Formula]:
-        """Each with its atom."""
-        return self._atoms
+        """Returns a copy for one question, whose further cuts leave the span as it is."""
+        duplicate = copy(self)
+        duplicate.cuts = dict(self.cuts)
+        duplicate._is_copy = True
+        return duplicate
 
     @property
     def span(self) -> Fraction:
-        """That of its bounds and cuts. With just one of those, its size."""
-        ends = [exact(extreme(self._landmarks, default=0)) for extreme in (min, max)]
-        return ends[1] - ends[0] or abs(ends[0]) or Fraction(1)
+        """The distance from the least to the greatest stated number. With just one, its size."""
+        least = exact(min(self._stated_numbers, default=0))
+        greatest = exact(max(self._stated_numbers, default=0))
+        return greatest - least or abs(least) or Fraction(1)
 
     def compared(self, test: Test, value: Any) -> Formula:
+        """Returns the formula for a comparison of the variable with a number."""
         if test in (operator.eq, operator.ne):
-            is_it = self._below(value, True) & ~self._below(value, False)
-            return is_it if test is operator.eq else ~is_it
-        below = self._below(value, test in (operator.le, operator.gt))
+            is_equal = self._below(value, is_included=True) & ~self._below(value, is_included=False)
+            return is_equal if test is operator.eq else ~is_equal
+        below = self._below(value, is_included=test in (operator.le, operator.gt))
         return below if test in (operator.le, operator.lt) else ~below
 
     def _below(self, value: float, is_included: bool) -> Formula:
-        variable, cut = self.variable, Cut(value, is_included)
+        """Returns the atom of a cut, or a constant if the variable's bounds lie on one side."""
         if math.isinf(value):
             return TRUE if value > 0 else FALSE
-        if variable.is_integer:
+        cut = Cut(value, is_included)
+        if self.variable.is_integer:
             cut = Cut(math.floor(value) if is_included else math.ceil(value) - 1, True)
-        if cut.has(variable.high) or not cut.has(variable.low):
-            return TRUE if cut.has(variable.high) else FALSE
-        if not self._is_apart:
-            self._landmarks.add(value)
-        if cut not in self._atoms:
+        if cut.has(self.variable.high):
+            return TRUE
+        if not cut.has(self.variable.low):
+            return FALSE
+        if not self._is_copy:
+            self._stated_numbers.add(value)
+        if cut not in self.cuts:
             sign = "<=" if cut.is_included else "<"
-            self._atoms[cut] = atom(f"{variable.name} {sign} {number_text(cut.value)}")
-        return self._atoms[cut]
+            self.cuts[cut] = atom(f"{self.variable.name} {sign} {number_text(cut.value)}")
+        return self.cuts[cut]
 
     def atoms(self) -> list[str]:
-        return [each.name for each in self._atoms.values()]
+        """Returns the names of its atoms."""
+        return [below.name for below in self.cuts.values()]
 
     def laws(self) -> list[Formula]:
-        return [
-            ~self._atoms[low] | self._atoms[high] for low, high in pairwise(sorted(self._atoms))
-        ]
+        """Returns what holds between its atoms for any value: each implies the next."""
+        return [~self.cuts[low] | self.cuts[high] for low, high in pairwise(sorted(self.cuts))]
 
     def literals(self, value: float) -> list[Literal]:
-        return [Literal(each.name, cut.has(value)) for cut, each in self._atoms.items()]
+        """Returns each atom with the sign that this value gives it."""
+        return [Literal(below.name, cut.has(value)) for cut, below in self.cuts.items()]
 
     def cell(self, value: float) -> Formula:
-        below, above = self._ways(value)
-        return all_of(
-            [*(~self._atoms[x] for x in below[:1]), *map(self._atoms.__getitem__, above[:1])]
-        )
+        """Returns the formula that the variable is in the same cell as this value."""
+        lower_cuts, higher_cuts = self._cuts_around(value)
+        lower_bound = [~self.cuts[cut] for cut in lower_cuts[:1]]
+        return all_of(lower_bound + [self.cuts[cut] for cut in higher_cuts[:1]])
 
     def steps(self, value: float) -> Iterator[Step]:
-        for is_falling, cuts in zip((True, False), self._ways(value), strict=True):
-            for place, cut in enumerate(cuts):
-                edge = exact(cut.value) + (self.variable.is_integer and not is_falling)
-                is_vague = not self.variable.is_integer and cut.is_included != is_falling
-                literal = Literal(self._atoms[cut].name, is_falling)
-                yield Step(literal, place == 0, abs(edge - exact(value)), is_vague)
+        """Yields a step across each cut: first downwards, then upwards, from the nearest on."""
+        is_integer = self.variable.is_integer
+        for is_falling, cuts in zip((True, False), self._cuts_around(value), strict=True):
+            for position, cut in enumerate(cuts):
+                edge = exact(cut.value)
+                if is_integer and not is_falling:
+                    edge += 1
+                is_vague = not is_integer and cut.is_included != is_falling
+                literal = Literal(self.cuts[cut].name, is_falling)
+                yield Step(literal, position == 0, abs(edge - exact(value)), is_vague)
 
-    def _ways(self, value: float) -> tuple[list[Cut], list[Cut]]:
-        """The cuts below a value, and those above it, each from the nearest on."""
-        cuts = sorted(self._atoms)
-        return [x for x in cuts[::-1] if not x.has(value)], [x for x in cuts if x.has(value)]
+    def _cuts_around(self, value: float) -> tuple[list[Cut], list[Cut]]:
+        """Returns the cuts below a value, and those above it, each from the nearest on."""
+        cuts = sorted(self.cuts)
+        lower_cuts = [cut for cut in reversed(cuts) if not cut.has(value)]
+        return lower_cuts, cuts[len(lower_cuts) :]
 
     def nearest(self, true: Container[str], value: float) -> float:
-        """The nearest number that makes these atoms true.
+        """Returns the number nearest to `value` that makes just these atoms true.
 
-        Past an open end, it is a round one within a hundredth of the span.
+        Past an open end there is no nearest, so it is a round one within a hundredth of the span.
         """
-        cell = self.interval({each.name: each.name in true for each in self._atoms.values()})
+        cell = self.interval({name: name in true for name in self.atoms()})
         if value in cell:
             return value
         is_rising = cell.low is not None and value <= cell.low
+        sign = 1 if is_rising else -1
         end = (cell.low if is_rising else cell.high) or 0
-        if end in cell and self.variable.low <= end <= self.variable.high:
-            return end
-        least = max(
-            *map(_decimals, [*self._landmarks, value, end]), 2 - math.floor(math.log10(self.span))
-        )
-        steps = (Fraction(1 if is_rising else -1, 10**digits) for digits in count(least))
         number = end
+        digits = None
         while not (number in cell and self.variable.low <= number <= self.variable.high):
-            past = exact(end) + next(steps)
+            digits = self._usual_decimals(value, end) if digits is None else digits + 1
+            past = exact(end) + Fraction(sign, 10**digits)
             number = int(past) if past.denominator == 1 else float(past)
             if number == end:  # The cell is too narrow for any round number.
-                return math.nextafter(end, math.inf if is_rising else -math.inf)
+                return math.nextafter(end, sign * math.inf)
         return number
 
-    def interval(self, known: dict[str, bool]) -> Interval:
-        """The numbers that are left, given what is known of some of its atoms."""
-        low = max(
-            (x for x, each in self._atoms.items() if known.get(each.name) is False), default=None
+    def _usual_decimals(self, *numbers: float) -> int:
+        """Returns enough decimals for these and the stated numbers, and for 1% of the span."""
+        for_span = 2 - math.floor(math.log10(self.span))
+        return max(for_span, *map(_decimals, [*self._stated_numbers, *numbers]))
+
+    def interval(self, truths: dict[str, bool]) -> Interval:
+        """Returns the numbers that are left."""
+        passed = (cut for cut, below in self.cuts.items() if truths.get(below.name) is False)
+        low = max(passed, default=None)
+        high = min(
+            (cut for cut, below in self.cuts.items() if truths.get(below.name)), default=None
         )
-        high = min((x for x, each in self._atoms.items() if known.get(each.name)), default=None)
         if low and self.variable.is_integer:
             low = Cut(low.value + 1, False)
         return Interval(
-            low.value if low else None,
-            bool(low and not low.is_included),
-            high.value if high else None,
-            not high or high.is_included,
+            low=low.value if low else None,
+            low_included=bool(low and not low.is_included),
+            high=high.value if high else None,
+            high_included=not high or high.is_included,
         )
 
-    def only_value(self, known: dict[str, bool]) -> float | None:
-        low, _, high, _ = self.interval(known)
-        low, high = (
-            self.variable.low if low is None else low,
-            self.variable.high if high is None else high,
-        )
+    def only_value(self, truths: dict[str, bool]) -> float | None:
+        """Returns the one number that is left, or None if there are more."""
+        interval = self.interval(truths)
+        low = self.variable.low if interval.low is None else interval.low
+        high = self.variable.high if interval.high is None else interval.high
         return low if low == high else None
 
-    def text(self, known: dict[str, bool]) -> str:
-        return self.interval(known).text(self.variable.name)
+    def text(self, truths: dict[str, bool]) -> str:
+        """Returns in words which numbers are left."""
+        return self.interval(truths).text(self.variable.name)
 
 
 Axis = Categories | Numbers
 
 
+def axis_of(variable: Variable) -> Axis:
+    """Returns a new axis of the variable's kind."""
+    return Numbers(variable) if variable.categories is None else Categories(variable)
+
+
 def exact(number: float) -> Fraction:
-    """As it is written, and not as a float holds it."""
+    """Returns a number as it is written, and not as a float holds it: 0.1 is 1/10."""
     return Fraction(number) if isinstance(number, int) else Fraction(repr(float(number)))
 
 
 def _decimals(number: float) -> int:
+    """Returns how many digits a number has after its decimal point."""
     return max(-int(Decimal(repr(number)).normalize().as_tuple().exponent), 0)

@@ -34,7 +34,7 @@ def word_value(word: str) -> Any:
 
 
 def is_number(word: str) -> bool:
-    """Whether a word is a number, and not a code or a text."""
+    """Returns whether a word is a number, and not a code or a text."""
     return type(word_value(word)) in (int, float)
 
 
@@ -53,7 +53,7 @@ def listed_values(words: list[str]) -> tuple[Any, ...]:
 
 
 def refuse_lookalikes(name: str, words: Iterable[str]) -> None:
-    """Raises if two words are one value, as 1.1 and 1.10 are, or print alike, as 1 and "1" do.
+    """Raises InputError if two words are one value (1.1, 1.10), or print alike (1, "1").
 
     `1` and `1.0` pass, since nobody means them as two codes.
     """

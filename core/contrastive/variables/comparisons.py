@@ -1,4 +1,8 @@
-"""Formulas whose atoms are comparisons, such as `age >= 25 & region in (EU, US)`."""
+"""Parses formulas whose atoms are comparisons, such as `age >= 25 & region in (EU, US)`.
+
+The connectives are parsed by `logic.syntax`, which calls back here for each operand. Names and
+categories may hold spaces and signs without quotes, so they are matched against the known ones.
+"""
 
 import json
 import math
@@ -24,12 +28,14 @@ TESTS: dict[str, Test] = {
     "<": operator.lt,
     ">": operator.gt,
 }
+"""The comparison for each sign."""
 MIRRORED: dict[Test, Test] = {
     operator.le: operator.ge,
     operator.ge: operator.le,
     operator.lt: operator.gt,
     operator.gt: operator.lt,
 }
+"""For each comparison of order, the one that means the same with its sides swapped."""
 _SIGN = r"\s*(==|=(?!>)|!=|≠|<=(?!>)|≤|>=|≥|<(?![-=]>|=)|>)\s*"
 NUMBER = r"[-+−]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])"
 QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
@@ -60,7 +66,7 @@ class Subject(Protocol):
 
 
 class _Words:
-    """Names or categories, which may hold spaces and signs and still stand without quotes."""
+    """Finds known names or categories in a text, though they hold spaces and have no quotes."""
 
     def __init__(self, values: Iterable[Any]) -> None:
         self.all: dict[str, Any] = {}
@@ -71,7 +77,7 @@ class _Words:
         self._lengths = sorted({len(word) for word in self.all if word}, reverse=True)
 
     def at(self, text: str, start: int) -> Iterator[str]:
-        """Yields those that stand whole at this place of the text, the longest first."""
+        """Yields the words that stand whole at this place of the text, the longest first."""
         for length in self._lengths:
             word = text[start : start + length]
             if word in self.all and not _WORD_GOES_ON.match(text, start + len(word)):
@@ -94,20 +100,22 @@ class Comparisons(ABC):
 
     @abstractmethod
     def subject(self, name: str) -> Any:
-        """The `Subject` that has one of the names."""
+        """Returns the `Subject` that has this name, which is one of the known ones."""
 
     @abstractmethod
     def is_flag(self, subject: Any) -> bool:
-        """Whether its name may stand alone, and then says that it is true."""
+        """Returns whether the subject's name may stand alone, to say that it is true."""
 
     @abstractmethod
-    def compared(self, subject: Any, test: Test, value: Any) -> Formula: ...
+    def compared(self, subject: Any, test: Test, value: Any) -> Formula:
+        """Returns the formula for a comparison of the subject with a value."""
 
     @abstractmethod
     def meet(self, name: str, is_compared: bool) -> None:
-        """Raise for a name that is not known, unless it may be an atom."""
+        """Is called for an unknown name. Raises InputError, unless it may stand as a new atom."""
 
     def parse(self, text: str) -> Formula:
+        """Returns the formula that a text spells. Raises InputError if it is malformed."""
         return parse(text, self._operand)
 
     def _operand(self, text: str, start: int) -> tuple[Formula, int] | None:
@@ -127,9 +135,10 @@ class Comparisons(ABC):
         parts = []
         if lower_bound:
             test = TESTS[lower_bound[2]]
-            parts.append(self._with(subject, MIRRORED.get(test, test), lower_bound[1]))
-        if after := self._signed(subject, text, end) or self._membership(subject, text, end):
-            formula, end = after
+            parts.append(self._comparison(subject, MIRRORED.get(test, test), lower_bound[1]))
+        following = self._signed(subject, text, end) or self._membership(subject, text, end)
+        if following:
+            formula, end = following
             parts.append(formula)
         if _ARITHMETIC.match(text, end):
             raise InputError(f"there is arithmetic on {subject.name!r}; compare it with a value")
@@ -137,9 +146,10 @@ class Comparisons(ABC):
             return all_of(parts), end
         if not self.is_flag(subject):
             raise InputError(f"{subject.name!r} is no flag; compare it with a value")
-        return self._with(subject, operator.eq, "1"), end
+        return self._comparison(subject, operator.eq, "1"), end
 
     def _meet_unknown_name(self, text: str, start: int) -> None:
+        """Calls `meet` for the word at this place, unless it is part of the syntax."""
         word = _UNKNOWN_NAME.match(text, start)
         if word and not _SYNTAX.match(text, start):
             is_compared = bool(word[1] or _COMPARED.match(text, word.end()))
@@ -160,16 +170,20 @@ class Comparisons(ABC):
     def _signed(self, subject: Subject, text: str, start: int) -> tuple[Formula, int] | None:
         """Reads a sign and a value, such as `>= 18`. Returns the formula and its end."""
         # A category goes first, because `income=>50K` holds no arrow.
-        if equals := _EQUALS.match(text, start):
-            for category in self._categories(subject).at(text, equals.end()):
-                return self._with(subject, operator.eq, category), equals.end() + len(category)
+        equals = _EQUALS.match(text, start)
+        if equals:
+            category = next(self._categories(subject).at(text, equals.end()), None)
+            if category:
+                return self._comparison(subject, operator.eq, category), equals.end() + len(
+                    category
+                )
         sign = _SIGN_PATTERN.match(text, start)
         if not sign:
             return None
         value = next(self._values_at(subject, text, sign.end()), None)
         if value is None:
             raise InputError(f"expected a value after '{subject.name} {sign[1]}'")
-        return self._with(subject, TESTS[sign[1]], value), sign.end() + len(value)
+        return self._comparison(subject, TESTS[sign[1]], value), sign.end() + len(value)
 
     def _membership(self, subject: Subject, text: str, start: int) -> tuple[Formula, int] | None:
         """Reads a list, such as `not in (EU, US)`. Returns the formula and its end."""
@@ -177,11 +191,12 @@ class Comparisons(ABC):
         if not opening:
             return None
         words: list[str] = []
-        end, separator = opening.end(), ","
+        end = opening.end()
+        separator = ","
         while separator == ",":
             word, separator, end = self._list_item(subject, text, end, _CLOSING[opening[2]])
             words.append(word)
-        is_member = any_of(self._with(subject, operator.eq, word) for word in words)
+        is_member = any_of(self._comparison(subject, operator.eq, word) for word in words)
         if opening[2] == "[" and len(words) == 2 and subject.categories is None:
             low, high = words
             raise InputError(
@@ -201,18 +216,20 @@ class Comparisons(ABC):
                 return word, text[end], end + 1
         raise InputError("expected a list of values after 'in', as in region in (EU, US)")
 
-    def _with(self, subject: Subject, test: Test, written: str) -> Formula:
+    def _comparison(self, subject: Subject, test: Test, written: str) -> Formula:
         """Returns the formula for one comparison with a value as it is written."""
-        known, word = subject.categories, unquoted(written)
+        categories = subject.categories
+        word = unquoted(written)
         by_spelling = self._categories(subject).all
-        if word in by_spelling and test not in MIRRORED:
+        is_equality = test not in MIRRORED
+        if word in by_spelling and is_equality:
             return self.compared(subject, test, by_spelling[word])
         if word in self._names and word not in by_spelling:
             raise InputError(f"{subject.name!r} is compared with {word!r}, and not with a value")
-        if known is not None and test not in MIRRORED:
-            category = known[index_of(word, known, f"category of {subject.name}:")]
+        if categories is not None and is_equality:
+            category = categories[index_of(word, categories, f"category of {subject.name}:")]
             return self.compared(subject, test, category)
-        if known is not None and not all(isinstance(value, int | float) for value in known):
+        if not all(isinstance(value, int | float) for value in categories or ()):
             raise InputError(f"{subject.name!r} has categories, not an order; use = or !=")
         number = number_of(word)
         if number is None:
@@ -226,16 +243,18 @@ def _after_space(text: str, start: int) -> int:
 
 
 def number_of(word: str) -> float | None:
-    """The finite number that a word spells, if it does."""
+    """Returns the finite number that a word spells, or None."""
     if not re.fullmatch(NUMBER, word):
         return None
     word = word.replace("−", "-")
-    if not math.isfinite(number := float(word)):
+    number = float(word)
+    if not math.isfinite(number):
         return None
     return int(word) if word.lstrip("+-").isdecimal() else number
 
 
 def unquoted(word: str) -> str:
+    """Returns a word without its quotes, if it has any. Double quotes take JSON's escapes."""
     if word[:1] not in "\"'" or not re.fullmatch(QUOTED, word):
         return word
     try:
@@ -245,7 +264,11 @@ def unquoted(word: str) -> str:
 
 
 def index_of(label: Any, known: Sequence[Any], what: str) -> int:
-    """Find a class or a category, given as itself or as the text that a user types for it."""
+    """Returns the position of a class or a category among the `known` ones.
+
+    The label is the value itself, or the text that a user types for it. If it is neither, the
+    InputError says `what` was looked for.
+    """
     if label in known:
         return known.index(label)
     typed = str(label)
@@ -256,10 +279,10 @@ def index_of(label: Any, known: Sequence[Any], what: str) -> int:
             return index
     # A model that was fitted on float32 knows 0.1 as 0.10000000149011612.
     with suppress(ValueError, OverflowError):
-        (narrow,) = struct.unpack("f", struct.pack("f", float(typed)))
-        has_more_digits = not narrow.is_integer() and len(repr(narrow)) > len(typed)
-        if has_more_digits and narrow in known:
-            return known.index(narrow)
+        (as_float32,) = struct.unpack("f", struct.pack("f", float(typed)))
+        has_more_digits = not as_float32.is_integer() and len(repr(as_float32)) > len(typed)
+        if has_more_digits and as_float32 in known:
+            return known.index(as_float32)
     raise unknown(what, label, known)
 
 

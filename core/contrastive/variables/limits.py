@@ -1,4 +1,9 @@
-"""What may change and what that costs, as the user states it."""
+"""What may change and what that costs, for rule sets and models alike.
+
+`Limits` and `Costs` are what a user states. `read_limits` sorts the limits by variable and refuses
+those that contradict each other. A rule set then turns each record into formulas, and a model into
+the cells that a row may move to.
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -10,15 +15,23 @@ from typing import Any
 from contrastive.errors import InputError
 
 Range = tuple[float | None, float | None]
-"""The least and the greatest value. None is no bound."""
+"""The least and the greatest value, as a user states them. None is no bound."""
 Ends = tuple[float, float]
+"""A range that `ends_of` has checked. An open end is infinite."""
 ANYWHERE = (-math.inf, math.inf)
 _LARGEST_COST = 10**18
 
 
+class Share(float):
+    """An end of a move that is a percentage of the size of the value that moves."""
+
+    def __repr__(self) -> str:
+        return f"{self:g}%"
+
+
 @dataclass(frozen=True)
 class Limits:
-    """All by the name of a variable, a column or a group of columns. They all hold together."""
+    """What may change, by the names of variables, columns or groups. All limits hold together."""
 
     frozen: Collection[str] = ()
     rise_only: Collection[str] = ()
@@ -26,8 +39,9 @@ class Limits:
     ranges: Mapping[str, Range] = field(default_factory=dict)
     """Where the value must end, even if that takes a change."""
     categories: Mapping[str, Collection[Any]] = field(default_factory=dict)
+    """The categories among which the value must end."""
     only: Collection[str] | None = None
-    """No other column changes."""
+    """If it is given, nothing else may change."""
     move_by: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
     """What may be added to the row's value. An end such as "-30%" is a share of its size."""
     move_within: Mapping[str, Any] = field(default_factory=dict)
@@ -36,44 +50,149 @@ class Limits:
     """Formulas that the changed row meets, such as `housing = own -> age >= 25`."""
 
     def __bool__(self) -> bool:
-        return self.only is not None or any(len(x) for x in vars(self).values() if x is not None)
+        """Whether any limit is stated."""
+        stated = (limit for limit in vars(self).values() if limit is not None)
+        return self.only is not None or any(map(len, stated))
+
+
+@dataclass
+class VariableLimits:
+    """All the limits on one variable, or on one group of columns. None is no such limit."""
+
+    name: str
+    is_frozen: bool = False
+    range: Ends | None = None
+    categories: list[Any] | None = None
+    """The permitted values, as the user spells them."""
+    direction: Ends | None = None
+    """What `rise_only` and `fall_only` permit to be added to the value, such as (0, inf)."""
+    move_by: Ends | None = None
+    move_within: Any = None
+    """A range or some categories. Only the variable's kind tells which."""
+
+    @property
+    def move(self) -> Ends | None:
+        """What may be added to the value, under `direction` and `move_by` together."""
+        if self.direction and self.move_by:
+            return _intersection(self.direction, self.move_by)
+        return self.direction or self.move_by
+
+    def target_range(self) -> Ends:
+        """Returns `move_within` as a range. Raises InputError if it is none."""
+        return ends_of(f"move_within of {self.name!r}", self.move_within)
+
+    def lacks_order(self) -> InputError:
+        """Returns the error for a range or a move on a variable whose values have no order."""
+        return InputError(f"{self.name!r} has categories, not an order; list the permitted ones")
+
+    def lacks_categories(self) -> InputError:
+        """Returns the error for a list of categories on a variable that holds numbers."""
+        return InputError(f"{self.name!r} holds numbers, not categories; give it a range")
+
+
+def read_limits(
+    limits: Limits,
+    inputs: Iterable[str],
+    members: Callable[[str], Iterable[str]],
+    freed_by: Callable[[str], Iterable[str]],
+) -> list[VariableLimits]:
+    """Returns a record for each name that the limits bind. Their `rules` are left to the caller.
+
+    `inputs` are the variables that `only` freezes unless it frees them. `members` gives the
+    variables that a name in `frozen` stands for, and `freed_by` those for a name in `only`.
+    Raises InputError if the limits contradict each other.
+    """
+    records: dict[str, VariableLimits] = {}
+
+    def record_of(name: object) -> VariableLimits:
+        return records.setdefault(str(name), VariableLimits(str(name)))
+
+    for name, ends in limits.ranges.items():
+        record_of(name).range = ends_of(f"the range of {name!r}", ends)
+    for names, direction in ((limits.rise_only, (0, math.inf)), (limits.fall_only, (-math.inf, 0))):
+        for record in map(record_of, as_list(names)):
+            record.direction = _intersection(record.direction or ANYWHERE, direction)
+    for name, ends in limits.move_by.items():
+        record_of(name).move_by = ends_of(f"move_by of {name!r}", ends, takes_shares=True)
+    for name, targets in limits.move_within.items():
+        record_of(name).move_within = targets
+    for name, categories in limits.categories.items():
+        record_of(name).categories = as_list(categories)
+
+    frozen = {member for name in as_list(limits.frozen) for member in members(name)}
+    if limits.only is not None:
+        free = {member for name in as_list(limits.only) for member in freed_by(name)}
+        if free and free <= frozen:
+            raise InputError("the limits contradict each other: all that may change is frozen")
+        frozen |= set(inputs) - free
+    for name in sorted(frozen):
+        record_of(name).is_frozen = True
+
+    for record in records.values():
+        low, high = record.move or ANYWHERE
+        # Of a share and a number with one sign, the row decides which is the greater.
+        is_empty = low > high and low * high <= 0
+        if is_empty or (record.is_frozen and not low <= 0 <= high):
+            raise InputError(
+                f"the limits contradict each other: move_by makes {record.name!r} move in a way "
+                "that another limit rules out"
+            )
+    return list(records.values())
+
+
+def _intersection(first: Ends, second: Ends) -> Ends:
+    return max(first[0], second[0]), min(first[1], second[1])
 
 
 def ends_of(what: str, ends: Range, takes_shares: bool = False) -> Ends:
+    """Returns a user's range as two numbers. Raises InputError if it is malformed or empty.
+
+    `what` names the range in the message. With `takes_shares`, an end may be a percentage.
+    """
     try:
         if isinstance(ends, str):
             raise TypeError
-        low, high = (
-            far if end is None else _number(end, takes_shares)
-            for end, far in zip(ends, ANYWHERE, strict=True)
-        )
+        low, high = ends
+        low = -math.inf if low is None else _number(low, takes_shares)
+        high = math.inf if high is None else _number(high, takes_shares)
     except (TypeError, ValueError):
         raise InputError(f"{what} must be (low, high), not {ends!r}") from None
-    is_mixed = isinstance(low, Share) != isinstance(high, Share) and low * high > 0
-    if not (is_mixed or low <= high) or low == math.inf or high == -math.inf:
+    depends_on_row = isinstance(low, Share) != isinstance(high, Share) and low * high > 0
+    if not (depends_on_row or low <= high) or low == math.inf or high == -math.inf:
         raise InputError(f"{what} is empty: {low:g} is not at most {high:g}")
     return low, high
 
 
-class Share(float):
-    """An end of a move, in hundredths of the size of the value that moves."""
-
-    def __repr__(self) -> str:
-        return f"{self:g}%"
-
-
 def _number(end: Any, takes_shares: bool) -> float:
-    """A float cannot hold every whole number, such as a time in nanoseconds."""
+    """Returns one end of a range as a number or a `Share`. Raises ValueError if it is neither."""
     if takes_shares and (isinstance(end, Share) or str(end).strip().endswith("%")):
         return Share(str(end).strip().removesuffix("%").replace("−", "-"))
     if isinstance(end, Share):
         raise ValueError
+    # A float cannot hold every whole number, such as a time in nanoseconds.
     return int(end) if isinstance(end, Integral) else float(end)
+
+
+def shifted(ends: Ends, value: float) -> Ends:
+    """Returns the range that a value reaches by a move within `ends`.
+
+    It adds in decimals, as people do, so that 0.1 and 0.2 more are 0.3.
+    """
+    start = Decimal(str(value + 0))  # Adding 0 makes a number of a flag.
+
+    def moved(step: float) -> float:
+        if isinstance(step, Share):
+            return float(start + abs(start) * Decimal(float.__repr__(step)) / 100)
+        if isinstance(step, int) and isinstance(value, int):
+            return value + step
+        return float(start + Decimal(str(step)))
+
+    return moved(ends[0]), moved(ends[1])
 
 
 @dataclass(frozen=True)
 class Costs:
-    """A changed feature costs `fee` + its weight × its distance ÷ its scale."""
+    """What a change costs: for each changed feature, `fee` + weight × distance ÷ scale."""
 
     weights: Mapping[str, float] = field(default_factory=dict)
     """By name. The default is 1."""
@@ -102,16 +221,28 @@ def _check_cost(what: str, number: object) -> None:
         raise InputError(f"{what} can be at most 1e18, not {number!r}")
 
 
+def wrong_type(key: str, value: object, expected: str) -> InputError:
+    """Returns the error for a keyword whose value has the wrong type."""
+    return InputError(f"{key!r} cannot be {value!r:.60}; it must be {expected}")
+
+
+def as_list(names: Iterable[Any]) -> list[Any]:
+    """Returns the names as a list. One text alone stands for itself, and not for its letters."""
+    if not isinstance(names, Iterable):
+        raise InputError(f"expected a text or a list, not {names!r}")
+    return [names] if isinstance(names, str) else list(names)
+
+
 def rejoined(
-    pieces: Sequence[str], known: Collection[str], split: Callable[[str], list[str]]
+    pieces: Sequence[str], known_names: Collection[str], split: Callable[[str], list[str]]
 ) -> list[str]:
-    """The pieces of a list, with each known name that `split` has cut apart made whole again.
+    """Returns the pieces of a list, with each known name that `split` cut apart made whole again.
 
     Pieces that are all known names themselves stay apart.
     """
-    if all(piece in known for piece in pieces):
+    if all(piece in known_names for piece in pieces):
         return list(pieces)
-    names_by_pieces = {tuple(split(name)): name for name in sorted(known)}
+    names_by_pieces = {tuple(split(name)): name for name in sorted(known_names)}
     longest = max(map(len, names_by_pieces), default=1)
     names = []
     start = 0
@@ -119,28 +250,8 @@ def rejoined(
         name, length = pieces[start], 1
         for end in range(start + 2, min(start + longest, len(pieces)) + 1):
             run = tuple(pieces[start:end])
-            if run in names_by_pieces and not all(piece in known for piece in run):
+            if run in names_by_pieces and not all(piece in known_names for piece in run):
                 name, length = names_by_pieces[run], len(run)
         names.append(name)
         start += length
     return names
-
-
-def as_list(names: Iterable[Any]) -> list[Any]:
-    """One name alone stands for a list of it, and not for its letters."""
-    return [names] if isinstance(names, str) else list(names)
-
-
-def shifted(ends: Ends, value: float) -> Ends:
-    """In decimals, as people reckon: 0.1 and 0.2 more are 0.3."""
-    own = Decimal(str(value + 0))
-    steps = (
-        abs(own) * Decimal(float.__repr__(x)) / 100 if isinstance(x, Share) else x for x in ends
-    )
-    low, high = (
-        value + step
-        if isinstance(step, int) and isinstance(value, int)
-        else float(own + Decimal(str(step)))
-        for step in steps
-    )
-    return low, high

@@ -1,4 +1,8 @@
-"""A variable of a rule set: a flag, an integer, a number or an enumeration."""
+"""A variable of a rule set, and how its declaration and its values are read from text.
+
+It is a flag, an integer, a number or an enumeration. An enumeration is *open* if it may also take
+values that the rules do not name.
+"""
 
 import math
 import re
@@ -18,18 +22,15 @@ OTHER = "(other)"
 """In an open enumeration, any value that is not listed."""
 _NUMBER_KIND = re.compile(r"(integer|number)(?:\s++(\S{0,400}?)\s*+\.\.\s*+(\S*))?")
 _LISTED_VALUE = re.compile(rf"\s*+(?:{QUOTED})\s*|[^|]+")
-_TRUTHS = dict(
-    zip(
-        ["false", "off", "no", "n", "0", "true", "on", "yes", "y", "1"],
-        [False] * 5 + [True] * 5,
-        strict=True,
-    )
-)
+_TRUTHS = {
+    **dict.fromkeys(["false", "off", "no", "n", "0"], False),
+    **dict.fromkeys(["true", "on", "yes", "y", "1"], True),
+}
 
 
 @dataclass(frozen=True)
 class Variable:
-    """With no categories it is a number, within its bounds."""
+    """A name with its possible values: its `categories` or, if those are None, a range."""
 
     name: str
     categories: tuple[Any, ...] | None = None
@@ -43,91 +44,98 @@ class Variable:
 
     @classmethod
     def flag(cls, name: str) -> "Variable":
+        """Returns a variable that is true or false."""
         return cls(name, FLAG)
 
     @classmethod
     def open(cls, name: str, mentioned: tuple[Any, ...]) -> "Variable":
-        """An enumeration of which only some values are known."""
+        """Returns an open enumeration, of which only the `mentioned` values are known."""
         refuse_respellings(name, mentioned)
         return cls(name, (*mentioned, OTHER))
 
     @property
     def is_flag(self) -> bool:
+        """Whether its values are false and true, and not the numbers 0 and 1."""
         return self.categories == FLAG and self.categories[0] is False
 
     @property
     def is_open(self) -> bool:
+        """Whether it is an enumeration that may take values beside the listed ones."""
         return self.categories is not None and self.categories[-1:] == (OTHER,)
 
-    def read(self, given: Any) -> Any:
-        """Returns the value that a user gives, as itself or as text."""
+    def read(self, raw: Any) -> Any:
+        """Returns the value that a user means, or raises InputError. It may come as text."""
         may_be_empty = self.is_exact or "" in (self.categories or ())
-        if given is None or isinstance(given, list | dict) or (given == "" and not may_be_empty):
-            raise InputError(f"{self.name!r} needs a single value, not {given!r}")
+        if raw is None or isinstance(raw, list | dict) or (raw == "" and not may_be_empty):
+            raise InputError(f"{self.name!r} needs a single value, not {raw!r}")
         if self.is_flag:
-            truth = _TRUTHS.get(str(given).strip().lower())
+            truth = _TRUTHS.get(str(raw).strip().lower())
             if truth is None:
-                raise InputError(f"{self.name!r} is true or false, not {given!r}")
+                raise InputError(f"{self.name!r} is true or false, not {raw!r}")
             return truth
         if self.categories is None:
-            return self._number(given)
-        return self._category(given, self.categories)
+            return self._number(raw)
+        return self._category(raw, self.categories)
 
-    def _category(self, given: Any, known: tuple[Any, ...]) -> Any:
+    def _category(self, raw: Any, categories: tuple[Any, ...]) -> Any:
+        """Returns the category that is meant. A near miss of one is refused as a misspelling."""
         what = f"value of {self.name}:"
-        if isinstance(given, bool):
-            spellings = [value for value in known if str(value).lower() == str(given).lower()]
-            given = spellings[0] if len(spellings) == 1 else given
-        elif isinstance(given, float) and given not in known:
+        if isinstance(raw, bool):
+            spellings = [value for value in categories if str(value).lower() == str(raw).lower()]
+            raw = spellings[0] if len(spellings) == 1 else raw
+        elif isinstance(raw, float) and raw not in categories:
             # JSON and TOML drop the zero of 1.10, so the number does not say which code it was.
-            codes = [value for value in known if number_of(str(value)) == given]
+            codes = [value for value in categories if number_of(str(value)) == raw]
             if len(codes) > 1:
                 choices = " or ".join(map(repr, codes))
-                raise InputError(f"{self.name} = {given} could be {choices}; give it in quotes")
-            if given.is_integer() and str(int(given)) in known:  # A DataFrame makes 2.0 of 2.
-                given = str(int(given))
-        if not self.is_open or given in known or str(given) in map(str, known):
-            return known[index_of(given, known, what)]
-        if self.is_exact and isinstance(given, str):
-            return given
-        meanings = _meanings(given)
-        near_spellings = [value for value in known if _meanings(value) & meanings]
+                raise InputError(f"{self.name} = {raw} could be {choices}; give it in quotes")
+            if raw.is_integer() and str(int(raw)) in categories:  # A DataFrame makes 2.0 of 2.
+                raw = str(int(raw))
+        if not self.is_open or raw in categories or str(raw) in map(str, categories):
+            return categories[index_of(raw, categories, what)]
+        if self.is_exact and isinstance(raw, str):
+            return raw
+        meanings = _meanings(raw)
+        near_spellings = [value for value in categories if _meanings(value) & meanings]
         if near_spellings:
-            raise unknown(what, given, near_spellings)
+            raise unknown(what, raw, near_spellings)
         if self.check_unnamed:
-            self.check_unnamed(str(given))
-        return given
+            self.check_unnamed(str(raw))
+        return raw
 
-    def _number(self, given: Any) -> float:
-        number = number_of(given.strip()) if isinstance(given, str) else given
+    def _number(self, raw: Any) -> float:
+        """Returns the number that is meant, which must be of the variable's kind and in bounds."""
+        number = number_of(raw.strip()) if isinstance(raw, str) else raw
         if isinstance(number, bool) or not isinstance(number, Real) or not math.isfinite(number):
-            raise InputError(f"{self.name!r} needs a number, not {given!r}")
+            raise InputError(f"{self.name!r} needs a number, not {raw!r}")
         value = int(number) if isinstance(number, Integral) else float(number)
         if self.is_integer and value != int(value):
-            raise InputError(f"{self.name!r} needs a whole number, not {given!r}")
+            raise InputError(f"{self.name!r} needs a whole number, not {raw!r}")
         if not self.low <= value <= self.high:
-            ends = (number_text(end) * math.isfinite(end) for end in (self.low, self.high))
-            raise InputError(f"{self.name} = {given} is outside its bounds, {'..'.join(ends)}")
+            ends = (number_text(end) if math.isfinite(end) else "" for end in (self.low, self.high))
+            raise InputError(f"{self.name} = {raw} is outside its bounds, {'..'.join(ends)}")
         return int(value) if self.is_integer else value
 
 
 def refuse_respellings(name: str, values: Iterable[Any]) -> None:
-    """Two values that differ only in case, spacing or the like were probably meant as one."""
+    """Raises InputError if two values differ only in case or spacing, and so are probably one."""
     spellings: dict[str, Any] = {}
     for value in values:
-        if (first := spellings.setdefault(_plain(value), value)) != value:
+        first = spellings.setdefault(_folded(value), value)
+        if first != value:
             raise InputError(f"in {name!r}, {first!r} is also written {value!r}; spell them alike")
 
 
-def _plain(value: Any) -> str:
+def _folded(value: Any) -> str:
+    """Returns a value's text in lower case, with no spaces and no closing full stop."""
     return "".join(normalize("NFKC", str(value)).casefold().split()).rstrip(".")
 
 
 def _meanings(value: Any) -> set[str | float]:
     """Returns what a value could mean. `Yes` and `true` share a meaning, and so do `01` and `1`."""
-    plain = _plain(value)
-    meanings: set[str | float] = {str(_TRUTHS.get(plain, plain))}
-    number = number_of(plain)
+    folded = _folded(value)
+    meanings: set[str | float] = {str(_TRUTHS.get(folded, folded))}
+    number = number_of(folded)
     if number is not None:
         meanings.add(number)
     return meanings
@@ -138,7 +146,8 @@ def declared(name: str, kind: str) -> Variable:
     kind = kind.strip()
     if kind in ("flag", "bool", "boolean"):
         return Variable.flag(name)
-    if number_kind := _NUMBER_KIND.fullmatch(kind):
+    number_kind = _NUMBER_KIND.fullmatch(kind)
+    if number_kind:
         low = number_of(number_kind[2]) if number_kind[2] else -math.inf
         high = number_of(number_kind[3]) if number_kind[3] else math.inf
         if low is not None and high is not None:

@@ -1,4 +1,4 @@
-"""Conditions on one variable in words."""
+"""Puts a condition on one variable into words, such as `18 ≤ age < 65` or `region is EU or US`."""
 
 import math
 from collections.abc import Callable, Collection
@@ -14,48 +14,55 @@ class Interval(NamedTuple):
     high_included: bool = True
 
     def __contains__(self, value: Any) -> bool:
-        above = self.low is None or value > self.low or (self.low_included and value == self.low)
-        return above and (
+        is_above = self.low is None or value > self.low or (self.low_included and value == self.low)
+        return is_above and (
             self.high is None or value < self.high or (self.high_included and value == self.high)
         )
 
     def ends(self) -> list[float]:
-        """The least and the greatest number in it, where it has them."""
-        sides = (self.low, self.low_included, math.inf), (self.high, self.high_included, -math.inf)
-        return [
-            end if is_included else math.nextafter(end, inwards)
-            for end, is_included, inwards in sides
-            if end is not None
-        ]
+        """Returns the least and the greatest float in it, on the sides where it has an end."""
+        ends = []
+        if self.low is not None:
+            ends.append(self.low if self.low_included else math.nextafter(self.low, math.inf))
+        if self.high is not None:
+            ends.append(self.high if self.high_included else math.nextafter(self.high, -math.inf))
+        return ends
 
     def text(self, name: str) -> str:
-        low, high, below = number_text(self.low), number_text(self.high), "<≤"[self.high_included]
+        """Returns the condition that the variable with this name lies in the interval."""
+        low = number_text(self.low)
+        high = number_text(self.high)
+        high_sign = "≤" if self.high_included else "<"
         if self.low is None:
-            return f"{name} is known" if self.high is None else f"{name} {below} {high}"
+            return f"{name} is known" if self.high is None else f"{name} {high_sign} {high}"
         if self.high is None:
-            return f"{name} {'>≥'[self.low_included]} {low}"
+            return f"{name} {'≥' if self.low_included else '>'} {low}"
         if self.low == self.high:
             return f"{name} = {low}"
-        return f"{low} {'<≤'[self.low_included]} {name} {below} {high}"
+        return f"{low} {'≤' if self.low_included else '<'} {name} {high_sign} {high}"
 
 
 class Phrase(NamedTuple):
-    """A condition, and the values that meet it."""
+    """A condition in words, and the values that meet it."""
 
     text: str
     intervals: list[Interval]
     categories: list[Any]
     missing: bool
+    """Whether a missing value meets it."""
 
 
 def categories_text(
     name: str, chosen: Collection[Any], known: Collection[Any], spell: Callable[[Any], str] = str
 ) -> list[str]:
-    """That the value is one of the chosen, by the shorter list. With none, nothing."""
-    included = set(chosen)
-    excluded = [category for category in known if category not in included]
+    """Returns the words that a variable is one of the `chosen` among its `known` categories.
+
+    The list has one text, or none if nothing is chosen. Many are worded by those that they omit.
+    """
     if not chosen:
         return []
+    included = set(chosen)
+    excluded = [category for category in known if category not in included]
     if len(chosen) <= max(3, len(excluded)):
         return [f"{name} is {' or '.join(map(spell, chosen))}"]
     if not excluded:
@@ -64,4 +71,5 @@ def categories_text(
 
 
 def number_text(number: float | None) -> str:
+    """Returns a number with all its digits, but without a closing `.0`."""
     return repr(number).removesuffix(".0")

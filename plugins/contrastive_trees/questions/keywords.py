@@ -1,14 +1,15 @@
-"""The type of every keyword of the Python API and of every key of a policy file.
+"""The types that keywords of the Python API and keys of a policy file may have.
 
-Pydantic validates them here, so the code behind can rely on the types. Whether a value makes sense
-for the model, such as a column's name or the order of a range, is checked where it is used.
+Pydantic validates a value against its type, so the code behind can rely on it. Whether the value
+makes sense for the model, such as a column's name or the order of a range, is checked where it is
+used. `request.py` and `policy.py` declare their keywords with these types.
 """
 
 import inspect
-from collections.abc import Callable, Collection, Hashable, Mapping
-from functools import cache, wraps
+from collections.abc import Callable, Collection, Hashable
+from functools import cached_property, wraps
 from numbers import Integral, Real
-from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -17,6 +18,7 @@ from pydantic import (
     ConfigDict,
     Field,
     InstanceOf,
+    PlainValidator,
     StrictBool,
     StrictStr,
     StringConstraints,
@@ -29,7 +31,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails, PydanticCustomError
 from typing_extensions import TypedDict
 
-from contrastive import Backend, InputError, unknown
+from contrastive import InputError, unknown
 from contrastive.variables import Costs, Limits
 from contrastive_trees.questions.classes import TypedNames
 
@@ -39,8 +41,8 @@ _Value = TypeVar("_Value")
 _WRONG_TYPE = "wrong_type"
 
 
-def _expected(description: str) -> WrapValidator:
-    """Replaces pydantic's errors, one for each member of a union, by one in a user's words."""
+def expected(description: str) -> WrapValidator:
+    """Returns a validator that replaces pydantic's errors by one in a user's words."""
 
     def validate(value: Any, handler: Callable[[Any], Any]) -> Any:
         try:
@@ -51,26 +53,25 @@ def _expected(description: str) -> WrapValidator:
     return WrapValidator(validate)
 
 
-def _refusing(*types: type) -> BeforeValidator:
-    """Rules out types that would pass for others, as true does for the number 1."""
+def _passing(test: Callable[[Any], bool]) -> Callable[[Any], Any]:
+    """Returns a validating function that passes a value on unchanged if it meets the test."""
 
     def validate(value: Any) -> Any:
-        if isinstance(value, types):
+        if not test(value):
             raise ValueError
         return value
 
-    return BeforeValidator(validate)
+    return validate
 
 
-def _one_of(*values: bool) -> AfterValidator:
-    """Permits only true, or only false. `Literal[False]` would take the number 0 too."""
+def instance_of(*types: Any) -> PlainValidator:
+    """Returns a validator that takes values of these types as they are, and no others."""
+    return PlainValidator(_passing(lambda value: isinstance(value, types)))
 
-    def validate(value: bool) -> bool:
-        if value not in values:
-            raise ValueError
-        return value
 
-    return AfterValidator(validate)
+def _refusing(*types: type) -> BeforeValidator:
+    """Returns a validator against types that would pass for others, as true does for 1."""
+    return BeforeValidator(_passing(lambda value: not isinstance(value, types)))
 
 
 def _as_dict(value: Any) -> dict[Any, Any]:
@@ -85,39 +86,34 @@ def _from_numpy(value: Any) -> Any:
 
 
 def _column_name(name: Hashable, info: ValidationInfo) -> Hashable:
-    """A number can name a column, but once the columns are known, only if one has that name."""
+    """Passes a column's name. Once the columns are known, a number must be one of their names."""
     if info.context is not None and not isinstance(name, str) and str(name) not in info.context:
         raise ValueError
     return name
 
 
-def _fields_of(owner: type) -> BeforeValidator:
-    """Lets an instance of a dataclass be validated as the table that a policy has for it."""
-
-    def validate(value: Any) -> dict[str, Any]:
-        if not isinstance(value, owner):
-            raise PydanticCustomError(_WRONG_TYPE, "{name}(...)", {"name": owner.__name__})
-        return vars(value)
-
-    return BeforeValidator(validate)
+def _or_auto(value: Any, handler: Callable[[Any], Any]) -> Any:
+    return value if isinstance(value, str) and value == "auto" else handler(value)
 
 
+OR_AUTO = WrapValidator(_or_auto)
+"""Lets a type take the text "auto" too."""
 _FIRST_FIT = Field(union_mode="left_to_right")
 
-Text = Annotated[StrictStr, _expected("a text")]
-Texts = Annotated[Text | list[Text], _expected("a text, or a list of texts")]
-Flag = Annotated[StrictBool, BeforeValidator(_from_numpy), _expected("true or false")]
-On = Annotated[Flag, _one_of(True), _expected("true")]
-Off = Annotated[Flag, _one_of(False)]
-Number = Annotated[InstanceOf[Real], _refusing(bool), _expected("a number")]
-NumberOrOff = Annotated[Number | Off, _expected("a number, or false")]
-Count = Annotated[InstanceOf[Integral], _refusing(bool), _expected("a whole number")]
-Label = Annotated[Hashable, _expected("one class or category")]
-Labels = Annotated[Text | list[Label], _expected("a list of categories")]
+Text = Annotated[StrictStr, expected("a text")]
+Texts = Annotated[Text | list[Text], expected("a text, or a list of texts")]
+Flag = Annotated[StrictBool, BeforeValidator(_from_numpy), expected("true or false")]
+# `Literal[True]` and `Literal[False]` would take the numbers 1 and 0 too.
+On = Annotated[Flag, AfterValidator(_passing(bool)), expected("true")]
+Off = Annotated[Flag, AfterValidator(_passing(lambda flag: not flag))]
+Number = Annotated[float, instance_of(Real), _refusing(bool), expected("a number")]
+Count = Annotated[int, instance_of(Integral), _refusing(bool), expected("a whole number")]
+Label = Annotated[Any, instance_of(Hashable), expected("one class or category")]
+Labels = Annotated[Text | list[Label], expected("a list of categories")]
 Name = Annotated[
-    Hashable, _refusing(bool), AfterValidator(_column_name), _expected("a column's name")
+    Hashable, _refusing(bool), AfterValidator(_column_name), expected("a column's name")
 ]
-Names = Annotated[Text | list[Name], _expected("a list of column names")]
+Names = Annotated[Text | list[Name], expected("a list of column names")]
 ByName = Annotated[
     dict[Annotated[Hashable, AfterValidator(str)], _Value], BeforeValidator(_as_dict)
 ]
@@ -126,10 +122,10 @@ ByName = Annotated[
 End = Annotated[Number | float | None, _FIRST_FIT]
 Percent = Annotated[Text, StringConstraints(pattern=r"^\s*[-+−]?[0-9._eE+-]+\s*%\s*$")]
 ScoreEnd = Annotated[End, _refusing(bool)]
-ScoreRange = Annotated[tuple[ScoreEnd, ScoreEnd], _expected("two numbers, as (low, high)")]
-ValueRange = Annotated[tuple[End, End], _expected("two numbers, as (low, high)")]
+ScoreRange = Annotated[tuple[ScoreEnd, ScoreEnd], expected("two numbers, as (low, high)")]
+ValueRange = Annotated[tuple[End, End], expected("two numbers, as (low, high)")]
 MoveRange = Annotated[
-    tuple[End | Percent, End | Percent], _expected("two numbers or percentages, as (low, high)")
+    tuple[End | Percent, End | Percent], expected("two numbers or percentages, as (low, high)")
 ]
 
 ClassNames = Annotated[
@@ -137,29 +133,29 @@ ClassNames = Annotated[
     | Annotated[dict[Label, Label], BeforeValidator(_as_dict)]
     | Annotated[list[Label], _refusing(set, frozenset)],
     _FIRST_FIT,
-    _expected("a dict, or a list in class order"),
+    expected("a dict, or a list in class order"),
 ]
 Whole = Annotated[
     Names | ByName[Annotated[bool, _refusing(str)]],
     _FIRST_FIT,
-    _expected("a list of column names, or a mapping from each to true or false"),
+    expected("a list of column names, or a mapping from each to true or false"),
 ]
 Dummies = Annotated[
     Flag | ByName[Flag | Names],
-    _expected("true, false, or a mapping from each group to true, false or its columns"),
+    expected("true, false, or a mapping from each group to true, false or its columns"),
 ]
 Linked = Annotated[
-    Flag | list[list[Name]] | list[Text], _expected("true, false, or lists of column names")
+    Flag | list[list[Name]] | list[Text], expected("true, false, or lists of column names")
 ]
 Derived = Annotated[
     Flag | ByName[Text | Off],
-    _expected("true, false, or a mapping from each column to its formula or false"),
+    expected("true, false, or a mapping from each column to its formula or false"),
 ]
 
 
 @with_config(ConfigDict(extra="forbid"))
 class LimitsTable(TypedDict, total=False):
-    """The fields of `Limits`."""
+    """The fields of `Limits`, which are also the keys of a policy's `[limits]`."""
 
     frozen: Names
     rise_only: Names
@@ -168,17 +164,50 @@ class LimitsTable(TypedDict, total=False):
     categories: ByName[Labels]
     only: Names | None
     move_by: ByName[MoveRange]
-    move_within: ByName[Annotated[Labels, _expected("(low, high), or a list of categories")]]
+    move_within: ByName[Annotated[Labels, expected("(low, high), or a list of categories")]]
     rules: Texts
 
 
 @with_config(ConfigDict(extra="forbid"))
 class CostsTable(TypedDict, total=False):
-    """The fields of `Costs`."""
+    """The fields of `Costs`, which are also the keys of a policy's `[costs]`."""
 
     weights: ByName[Number]
     scales: ByName[Number]
     fee: Number
+
+
+def _as_table(owner: type) -> WrapValidator:
+    """Returns a validator that checks a `Limits` or a `Costs` as a table, and copies it."""
+
+    def validate(value: Any, handler: Callable[[Any], Any]) -> Any:
+        if not isinstance(value, owner):
+            raise PydanticCustomError(_WRONG_TYPE, "{name}(...)", {"name": owner.__name__})
+        return owner(**handler(vars(value)))
+
+    return WrapValidator(validate)
+
+
+class ChangeKeywords(TypedDict, total=False):
+    """The keywords of `ChangeRequest` whose contents may come as types of NumPy or pandas."""
+
+    limits: Annotated[LimitsTable, _as_table(Limits)]
+    costs: Annotated[CostsTable, _as_table(Costs)]
+
+
+class ModelKeywords(TypedDict, total=False):
+    """What a user declares about a model and its columns, in Python or in a policy."""
+
+    threshold: Number | None
+    missing: Number | None
+    class_names: ClassNames | None
+    categorical: Names | None
+    whole: Whole | None
+    dummies: Dummies | None
+    linked: Linked | None
+    unlinked: Names | None
+    derived: Derived | None
+    groups: ByName[Names] | None
 
 
 class AuditKeywords(TypedDict, total=False):
@@ -195,100 +224,52 @@ class AuditKeywords(TypedDict, total=False):
     time_limit: Number | None
 
 
-@with_config(ConfigDict(extra="allow"))
-class CheckTable(AuditKeywords, total=False):
-    """A `[[check]]`. Which keys go together depends on its question, so the audit checks that."""
+class _OtherParameters(TypedDict, total=False):
+    """The remaining parameters of `Explainer` and `Audit`. Models and rows have their readers."""
 
-    name: Annotated[Text | Number, _expected("a text")]
-    ignores: Annotated[Names | On, _expected("a list of column names")]
-    effect: Annotated[Names | On, _expected("a list of column names")]
-    monotone: Annotated[Name | On, _expected("a column's name")]
-    always: Label
-    agrees: Text
-    highest: On
-    lowest: On
-
-
-class SharedKeywords(TypedDict, total=False):
-    """What has the same type in Python and in a policy file."""
-
-    threshold: Number | None
-    missing: Number | None
-    class_names: ClassNames | None
-    categorical: Names | None
-    whole: Whole | None
-    dummies: Dummies | None
-    linked: Linked | None
-    unlinked: Names | None
-    derived: Derived | None
-    foil: Label | None
-    objective: Text | None
-    familiar: Flag
-    groups: ByName[Names] | None
-
-
-@with_config(ConfigDict(extra="forbid"))
-class PolicyFile(SharedKeywords, total=False):
-    """A policy. TOML has no None, so false turns a condition of advice off."""
-
-    score: ScoreRange
-    limits: LimitsTable
-    costs: CostsTable
-    aim: NumberOrOff
-    overshoot: NumberOrOff
-    steps: Annotated[
-        ByName[NumberOrOff] | Off, _expected("false, or a mapping from each column to its step")
-    ]
-    also: Annotated[Texts | Off, _expected("a list of model files")]
-    labels: ByName[Text]
-    units: ByName[Text]
-    check: list[CheckTable]
-
-
-Auto = Annotated[Text, StringConstraints(pattern="^auto$")]
-OneBackend = Text | InstanceOf[Backend]
-
-
-@with_config(ConfigDict(extra="allow"))
-class PythonKeywords(SharedKeywords, AuditKeywords, total=False):
-    """The parameters of `Explainer` and `Audit`. Models, data and rows have their own readers."""
-
-    kind: Text | None
-    fact: Label | None
-    count: Text | None
-    limits: (
-        Annotated[LimitsTable, _fields_of(Limits), AfterValidator(lambda table: Limits(**table))]
-        | None
-    )
-    costs: (
-        Annotated[CostsTable, _fields_of(Costs), AfterValidator(lambda table: Costs(**table))]
-        | None
-    )
-    aim: Annotated[Number | Auto, _expected("a score")] | None
-    overshoot: Number
-    steps: (
-        Annotated[ByName[Number | None] | Auto, _expected("a mapping such as {'debt': 100}")] | None
-    )
-    also: Annotated[InstanceOf[list[Any]] | InstanceOf[tuple[Any]], _expected("a list of models")]
     n: Count
-    alternatives: Count | None
     top: Count | None
     jobs: Count | None
-    max_width: Count | None
-    backend: Annotated[
-        OneBackend | list[OneBackend], _expected("a backend's name, or a list of names")
-    ]
     crosscheck: Flag
-    options: ByName[Any] | None
-    on_progress: Annotated[Callable[..., Any], _expected("a function")] | None
 
 
-def checked_policy(table: Mapping[str, Any], columns: Collection[str] | None = None) -> Any:
-    """Returns a policy's table, or raises an InputError that names the first bad key.
+class KeywordType:
+    """Validates the values of one keyword. Its validator is built when it is first needed."""
 
-    With the data's `columns`, a number where a name belongs must be one of them.
-    """
-    return _validated(PolicyFile, table, columns)
+    def __init__(self, name: str, annotation: Any) -> None:
+        self._name = name
+        self._annotation = annotation
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self._annotation)
+
+    def checked(self, value: Any, columns: Collection[str] | None = None) -> Any:
+        """Returns a copy of the value in plain lists and dicts, or raises InputError.
+
+        With the data's `columns`, a number where a name belongs must be one of them.
+        """
+        try:
+            return self._adapter.validate_python(value, context=columns)
+        except ValidationError as error:
+            raise _input_error(self._name, error.errors()[0]) from None
+
+
+def types_in(*classes: type) -> dict[str, KeywordType]:
+    """Returns the type of each keyword that these classes annotate. A later class wins."""
+    return {
+        name: KeywordType(name, annotation)
+        for cls in classes
+        for name, annotation in inspect.get_annotations(cls).items()
+    }
+
+
+_PARAMETER_TYPES = types_in(ModelKeywords, AuditKeywords, _OtherParameters)
+
+
+def checked_parameter(name: str, value: Any) -> Any:
+    """Returns an argument of `Explainer` or `Audit`. Raises InputError if its type is wrong."""
+    return _PARAMETER_TYPES[name].checked(value) if name in _PARAMETER_TYPES else value
 
 
 def checks_keywords(function: Callable[_Parameters, _Returned]) -> Callable[_Parameters, _Returned]:
@@ -297,41 +278,28 @@ def checks_keywords(function: Callable[_Parameters, _Returned]) -> Callable[_Par
 
     @wraps(function)
     def checking(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Returned:
-        positional = _validated(PythonKeywords, dict(zip(positions, args, strict=False)))
-        checked_args: Any = [*map(positional.get, positions[: len(args)]), *args[len(positions) :]]
-        return function(*checked_args, **_validated(PythonKeywords, kwargs))
+        positional: Any = [*map(checked_parameter, positions, args), *args[len(positions) :]]
+        by_name: Any = {name: checked_parameter(name, value) for name, value in kwargs.items()}
+        return function(*positional, **by_name)
 
     return checking
 
 
-@cache
-def _adapter(schema: type) -> TypeAdapter[Any]:
-    return TypeAdapter(schema)
-
-
-def _validated(schema: type, values: Mapping[str, Any], context: Any = None) -> Any:
-    try:
-        return _adapter(schema).validate_python(values, context=context)
-    except ValidationError as error:
-        raise _input_error(error.errors()[0]) from None
-
-
-def _input_error(error: ErrorDetails) -> InputError:
+def _input_error(name: str, error: ErrorDetails) -> InputError:
     """Words one of pydantic's errors, with the key's place as a policy file spells it."""
-    path, prefix = list(error["loc"]), ""
+    path = [name, *error["loc"]]
+    prefix = ""
     if error["type"] == "extra_forbidden":
-        if len(path) == 1:
-            return unknown("key", path[0], get_type_hints(PolicyFile))
-        section = LimitsTable if path[0] == "limits" else CostsTable
-        return unknown(f"key of [{path[0]}]", path[-1], get_type_hints(section))
-    if path[0] == "check" and len(path) > 2:
+        section = LimitsTable if name == "limits" else CostsTable
+        return unknown(f"key of [{name}]", path[-1], section.__annotations__)
+    # Every value has a description of its own, so any other error is about a table around one.
+    description = error["msg"] if error["type"] == _WRONG_TYPE else "a table"
+    if name == "check" and len(path) > 2:
         prefix = f"check {int(path[1]) + 1}: "
         path = path[2:]
-    elif path[0] == "check":
-        path = path[:1]
+    elif name == "check":
+        path = [name]
+        description = "[[check]] tables"
     key = ".".join(map(str, path))
-    # Every value has a description of its own, so any other error is about a table around one.
-    expected = error["msg"] if error["type"] == _WRONG_TYPE else "a table"
-    if key == "check":
-        expected = "[[check]] tables"
-    return InputError(f"{prefix}{key!r} cannot be {error['input']!r:.60}; it must be {expected}")
+    value = error["input"]
+    return InputError(f"{prefix}{key!r} cannot be {value!r:.60}; it must be {description}")

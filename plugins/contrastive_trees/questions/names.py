@@ -1,4 +1,8 @@
-"""Finds what users name: a column, a feature, a class or a category."""
+"""Finds the feature that a user's name stands for.
+
+A *feature* is what changes as one: a column, a group of dummy columns, or some linked columns.
+A user may name the whole feature, or any one of its columns.
+"""
 
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -10,39 +14,51 @@ from contrastive_trees.features.schema import Schema
 
 
 class FeatureNames:
+    """The features of a model and their parts, by name."""
+
     def __init__(self, features: Sequence[Feature], schema: Schema) -> None:
         self._schema = schema
         parts = [part for feature in features for part in feature.parts()]
-        # A group may be named like a column, and then the column is meant.
-        self._named = {each.name: each for each in sorted(parts, key=lambda f: not f.members)}
-        self._owners = {column: feature for feature in features for column in feature.columns}
+        # A group may be named like a column. Then the column is meant, so columns come last.
+        parts.sort(key=lambda part: not part.members)
+        self._by_name = {part.name: part for part in parts}
+        self._by_column = {column: feature for feature in features for column in feature.columns}
         self._dropped = {str(schema.names[column]): column for column in schema.model.dropped}
-        self.all = [*self._named, *self._dropped]
+        self.all = [*self._by_name, *self._dropped]
+        """Every name that a user may give."""
         self.asked: set[Feature] = set()
-        """Those that have been named. To name a group is to take it for one."""
+        """The features that were looked up. A user who names a group confirms that it is one."""
 
     def afresh(self) -> "FeatureNames":
+        """Returns a copy in which nothing has been `asked` for yet."""
         fresh = copy(self)
         fresh.asked = set()
         return fresh
 
     def feature(self, name: object) -> Feature:
-        """Even a column that the model drops is one: a limit can force it to change."""
-        if (text := str(name)) not in self._named:
+        """Returns the column or group that has this name, or raises InputError.
+
+        Even a column that the model drops is a feature, since a limit can force it to change.
+        """
+        text = str(name)
+        if text not in self._by_name:
             if text not in self._dropped:
                 raise unknown("column", name, self.all)
-            self._named[text] = feature_of(self._schema, self._dropped[text])
-        self.asked.add(self._named[text])
-        return self._named[text]
+            self._by_name[text] = feature_of(self._schema, self._dropped[text])
+        self.asked.add(self._by_name[text])
+        return self._by_name[text]
 
     def columns(self, name: object) -> tuple[int, ...]:
+        """Returns the positions of the columns that a name stands for."""
         is_dropped = str(name) in self._dropped
         return (self._dropped[str(name)],) if is_dropped else self.feature(name).columns
 
     def whole_feature(self, name: object) -> Feature:
-        """The group that a column is in, or else the column."""
+        """Returns the group that a named column is in, or else the column itself."""
         feature = self.feature(name)
-        return self._owners.get(feature.columns[0], feature)
+        return self._by_column.get(feature.columns[0], feature)
 
     def dropped(self, columns: Iterable[int]) -> list[Feature]:
-        return [self.feature(self._schema.names[c]) for c in columns if c not in self._owners]
+        """Returns a feature for each of these columns that the model drops."""
+        names = (self._schema.names[column] for column in columns if column not in self._by_column)
+        return list(map(self.feature, names))

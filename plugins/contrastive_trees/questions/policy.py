@@ -1,4 +1,8 @@
-"""A team's policy file, and how options that are given beside it override it."""
+"""A team's policy file, and how options that are given beside it override it.
+
+A policy is a TOML file with declarations about a model and defaults for questions. An *option* is
+a keyword of the Python API, or its counterpart on the command line.
+"""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -7,16 +11,61 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from contrastive import InputError, Kind, Objective
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from contrastive import InputError, Kind, unknown
+from contrastive.request import stated_keywords
 from contrastive.textfiles import load_toml
 from contrastive.variables import Costs, Limits, as_list
+from contrastive_trees.questions import keywords as types
 from contrastive_trees.questions.advice import OFF, Advice
-from contrastive_trees.questions.keywords import checked_policy
+from contrastive_trees.questions.keywords import ByName, Number, Off, On, Text, expected, types_in
 from contrastive_trees.questions.request import Request
 from contrastive_trees.readers.files import load_model
 from contrastive_trees.translation.inference import Declarations
+
+_NumberOrOff = Annotated[Number | Off, expected("a number, or false")]
+
+
+@with_config(ConfigDict(extra="allow"))
+class _CheckTable(types.AuditKeywords, total=False):
+    """A `[[check]]`. Which keys go together depends on its question, so the audit checks that."""
+
+    name: Annotated[Text | Number, expected("a text")]
+    ignores: Annotated[types.Names | On, expected("a list of column names")]
+    effect: Annotated[types.Names | On, expected("a list of column names")]
+    monotone: Annotated[types.Name | On, expected("a column's name")]
+    always: types.Label
+    agrees: Text
+    highest: On
+    lowest: On
+
+
+class _FileKeys(TypedDict, total=False):
+    """The keys that only a file has, or spells otherwise. TOML has no None, so false is off."""
+
+    limits: types.LimitsTable
+    costs: types.CostsTable
+    objective: Text
+    aim: _NumberOrOff
+    overshoot: _NumberOrOff
+    steps: Annotated[
+        ByName[_NumberOrOff] | Off, expected("false, or a mapping from each column to its step")
+    ]
+    also: Annotated[types.Texts | Off, expected("a list of model files")]
+    labels: ByName[Text]
+    units: ByName[Text]
+    check: list[_CheckTable]
+
+
+_OPTION_TYPES = types_in(Request, Advice, types.ChangeKeywords)
+_KEY_TYPES = {
+    **types_in(types.ModelKeywords, _FileKeys),
+    **{key: _OPTION_TYPES[key] for key in ("foil", "score", "familiar")},
+}
 
 
 @dataclass(frozen=True)
@@ -24,7 +73,7 @@ class Policy:
     """The defaults of a team. An option wins over them, key by key and column by column."""
 
     table: Mapping[str, Any] = field(default_factory=dict)
-    """The file's keys, with the types that `keywords.PolicyFile` gives them."""
+    """The file's keys, whose types are checked."""
     path: Path = Path()
     trust: bool = False
     """Whether a model of `also` may be a file that can run code."""
@@ -39,9 +88,8 @@ class Policy:
 
     def check_columns(self, columns: Collection[str]) -> None:
         """Refuses a number that stands where a name belongs, unless a column has that name."""
-        if self.table:
-            with naming_file(self.path):
-                checked_policy(self.table, columns)
+        with naming_place(self.path):
+            _checked_table(self.table, columns)
 
     def names(self, key: str, option: Any) -> list[Any]:
         """Returns the columns that the policy or the option lists."""
@@ -51,7 +99,7 @@ class Policy:
         """Returns what the policy and the options declare about the model's `columns`."""
         linked, unlinked = self._links(options["linked"], options["unlinked"])
         return Declarations(
-            whole=_verdicts(self.table.get("whole")) | _verdicts(options["whole"]),
+            whole=_whole_by_column(self.table.get("whole")) | _whole_by_column(options["whole"]),
             dummies=_by_column(self.table.get("dummies", True), options["dummies"], columns),
             derived=self.derived(options["derived"], columns),
             linked=linked,
@@ -93,27 +141,37 @@ class Policy:
                 kept[group] = remaining
         return kept | dict(option)
 
-    def request(self, has_row: bool, **options: Any) -> Request:
-        """Returns the request, with the policy's defaults for all that its kind uses.
+    def request_fields(
+        self, options: Mapping[str, Any], has_row: bool = True, advises: bool = False
+    ) -> dict[str, Any]:
+        """Returns the fields of a `Request`: the options, validated, and the policy's defaults.
 
-        None stands for an option that was not given, except for the time limit.
+        A default is taken only if the kind of question uses it.
         """
-        keywords = {
-            key: value for key, value in options.items() if value is not None or key == "time_limit"
-        }
+        conditions = {key: options[key] for key in OFF if key in options}
+        fields = stated_keywords(options) | conditions
+        for key, value in fields.items():
+            if key in _OPTION_TYPES:
+                fields[key] = _OPTION_TYPES[key].checked(value)
+        if advises:
+            conditions = {key: fields.pop(key) for key in conditions}
+            fields["advice"] = self.advice("score" in fields, **conditions)
+            fields["kind"] = Kind.DIFFERENCE
+        if not self.table:
+            return fields
+
         defaults = []
-        if keywords.keys().isdisjoint(("foil", "score", "other_row")):
+        if fields.keys().isdisjoint(("foil", "score", "other_row")):
             defaults += ["foil", "score"]
-        kind = Kind.named(keywords.get("kind") or Kind.DIFFERENCE)
-        is_change = has_row and "other_row" not in keywords and kind.is_counterfactual
+        kind = Kind.named(fields.get("kind") or Kind.DIFFERENCE)
+        is_change = has_row and "other_row" not in fields and kind.is_counterfactual
         if is_change and "limits" in self.table:
-            keywords["limits"] = _merged(Limits(**self.section("limits")), keywords.get("limits"))
-        if is_change and kind is Kind.DIFFERENCE and keywords.get("count") != "tests":
+            fields["limits"] = _merged(Limits(**self.section("limits")), fields.get("limits"))
+        if is_change and kind is Kind.DIFFERENCE and fields.get("count") != "tests":
             defaults.append("objective")
             if "costs" in self.table:
-                keywords["costs"] = _merged(Costs(**self.section("costs")), keywords.get("costs"))
-        from_policy = {key: self.table[key] for key in defaults if key in self.table}
-        return Request(**from_policy | keywords)
+                fields["costs"] = _merged(Costs(**self.section("costs")), fields.get("costs"))
+        return {key: self.table[key] for key in defaults if key in self.table} | fields
 
     def advice(self, has_score: bool = False, **options: Any) -> Advice:
         """Returns the conditions of advice.
@@ -139,6 +197,7 @@ class Policy:
 
     @property
     def model_files(self) -> list[Path]:
+        """The files that `also` lists, which lie relative to the policy."""
         return [self.path.parent / name for name in as_list(self.table.get("also") or ())]
 
     @cached_property
@@ -153,22 +212,28 @@ def read_policy(path: str | PathLike[str] | Policy | None, trust: bool = False) 
     if not isinstance(path, str | PathLike):
         raise InputError(f"'policy' cannot be {path!r:.60}; it must be the path of a TOML file")
     table = load_toml(Path(path))
-    with naming_file(path):
-        policy = Policy(checked_policy(_with_open_ends(table)), Path(path), trust)
-        # These refuse values that have the right type and make no sense, such as a fee below 0.
-        Costs(**policy.section("costs"))
-        Objective.named(policy.table.get("objective", Objective.SIZE))
-        policy.advice(also=())
+    with naming_place(path):
+        policy = Policy(_checked_table(_with_open_ends(table)), Path(path), trust)
+        # This refuses values that have the right type and make no sense, such as a fee below 0.
+        Request(**policy.request_fields({"also": ()}, advises=True))
     return policy
 
 
 @contextmanager
-def naming_file(path: str | PathLike[str]) -> Iterator[None]:
-    """Puts a policy's path before the message of any InputError."""
+def naming_place(place: str | PathLike[str]) -> Iterator[None]:
+    """Puts a place, such as a policy's path, before the message of any InputError."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{place}: {error}") from None
+
+
+def _checked_table(table: Mapping[str, Any], columns: Collection[str] | None = None) -> Any:
+    """Returns a policy's table, or raises an InputError that names the first bad key."""
+    for key in table:
+        if key not in _KEY_TYPES:
+            raise unknown("key", key, _KEY_TYPES)
+    return {key: _KEY_TYPES[key].checked(value, columns) for key, value in table.items()}
 
 
 def _with_open_ends(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -190,7 +255,7 @@ def _with_open_ends(table: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _verdicts(whole: Any) -> dict[str, bool]:
+def _whole_by_column(whole: Any) -> dict[str, bool]:
     """Returns `whole` as a mapping, whichever of its forms it has."""
     if isinstance(whole, Mapping):
         return dict(whole)

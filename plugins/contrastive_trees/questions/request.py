@@ -1,81 +1,56 @@
-"""What a user asks, apart from the row."""
+"""What a user asks of a model, apart from the row.
 
-from collections.abc import Mapping, Sequence
+Python, the command line and a policy file all fill one `Request`. It needs no model;
+`plan.CheckedRequest` then checks it against one.
+"""
+
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from contrastive import (
-    DEFAULT_TIME_LIMIT,
-    Backend,
-    InputError,
-    Kind,
-    Objective,
-    deadline_after,
-    unknown,
-)
-from contrastive.variables import Costs, Limits, Range
+from contrastive import InputError, Kind, Objective, unknown
+from contrastive.request import ChangeRequest, keyword
 from contrastive_trees.questions.advice import Advice
-
-Backends = str | Backend | Sequence[str | Backend]
-"""One, or several that race."""
+from contrastive_trees.questions.keywords import Count, Label, ScoreRange, Text
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
-    foil: Any = None
-    kind: Kind | str | None = None
-    score: Range | None = None
-    limits: Limits | None = None
-    objective: Objective | str = Objective.SIZE
-    costs: Costs | None = None
-    alternatives: int | None = None
-    other_row: Any = None
-    fact: Any = None
-    count: str | None = None
-    max_width: int | None = None
-    backend: Backends = "auto"
-    crosscheck: bool = False
-    options: Mapping[str, Any] | None = None
-    time_limit: float | None = DEFAULT_TIME_LIMIT
+class Request(ChangeRequest):
+    """The keywords that only models take, beside those that rule sets take too."""
+
+    foil: Label = keyword(None, "The class that is wanted. By default, the row's runner-up.")
+    kind: Text | None = keyword(None, "The kind of question, as a `Kind` or its name.")
+    score: ScoreRange | None = keyword(None, "The scores that are wanted, as (low, high).")
+    other_row: Any = keyword(None, "The row to compare with, for the kind 'contrastive'.")
+    fact: Label = keyword(None, "The class to set against the foil, if there is no row.")
+    count: Text | None = keyword(None, "What the size counts: 'features' or 'tests'.")
+    max_width: Count | None = keyword(None, "The most tests in a clause.")
     advice: Advice | None = None
+    """The conditions that the change must meet, if it is asked for as advice."""
 
     def __post_init__(self) -> None:
-        deadline_after(self.time_limit)
-        Objective.named(self.objective)
+        super().__post_init__()
         if self.count not in (None, "features", "tests"):
             raise unknown("count", self.count, ("features", "tests"))
-        wanted = self.alternatives
-        if wanted is not None and wanted < 1:
-            raise InputError(f"the number of alternatives must be 1 or more, not {wanted!r}")
-        if "auto" in self.named_backends:
-            raise InputError("the backend 'auto' does not go with others")
-        if self.crosscheck and len(self.named_backends) == 1:
-            raise InputError("a cross-check needs two backends; name another, or none for all")
-
-    @cached_property
-    def named_backends(self) -> list[str | Backend]:
-        """Each once, and none for "auto"."""
-        given = [self.backend] if isinstance(self.backend, str | Backend) else self.backend
-        named = list(dict.fromkeys(given))
-        return [] if named == ["auto"] else named
 
     @property
     def has_costs(self) -> bool:
+        """Whether the user states costs, or asks for the cheapest change."""
         return self.costs is not None or self.objective == Objective.COST
 
     def settled_kind(self, has_row: bool, is_one_tree: bool) -> Kind:
-        """The kind that is asked, or its default. What it does not use is refused."""
+        """Returns the kind that is asked for, or else the one that the other keywords imply."""
         if self.kind is not None:
-            kind = Kind.named(self.kind)
-        elif self.other_row is not None:
-            kind = Kind.CONTRASTIVE
-        elif self.fact is not None or (self.score is not None and not has_row):
-            kind = Kind.GLOBAL
-        elif is_one_tree and not (self.has_costs or self.alternatives or self.advice):
-            kind = Kind.COUNTERFACTUAL
-        else:
-            kind = Kind.DIFFERENCE
+            return Kind.named(self.kind)
+        if self.other_row is not None:
+            return Kind.CONTRASTIVE
+        if self.fact is not None or (self.score is not None and not has_row):
+            return Kind.GLOBAL
+        if is_one_tree and not (self.has_costs or self.alternatives or self.advice):
+            return Kind.COUNTERFACTUAL
+        return Kind.DIFFERENCE
+
+    def check_for(self, kind: Kind, has_row: bool) -> None:
+        """Raises InputError if the kind lacks a keyword that it needs, or does not use one."""
         is_reason = kind is Kind.SEPARATOR and has_row
         takes_row = kind.has_instance or is_reason
         has_fact = self.fact is not None or (self.score is not None and not takes_row)
@@ -85,9 +60,8 @@ class Request:
             ("a fact class", has_fact, not takes_row),
         ):
             if is_given != is_used:
-                raise InputError(
-                    f"the kind '{kind}' {'needs' if is_used else 'does not use'} {words}"
-                )
+                verb = "needs" if is_used else "does not use"
+                raise InputError(f"the kind '{kind}' {verb} {words}")
         if self.limits and not kind.is_counterfactual:
             raise InputError(f"the kind '{kind}' does not use limits")
         if self.foil is None and self.score is None and not takes_row:
@@ -100,11 +74,11 @@ class Request:
                 "alternatives are for the kind 'difference', counting features, and for a row's "
                 "'separator'"
             )
-        if self.alternatives and is_reason and (self.crosscheck or self.named_backends[1:]):
+        if self.alternatives and is_reason and (self.crosscheck or len(self.named_backends) > 1):
             raise InputError("further reasons are listed by one backend, with no cross-check")
-        return kind
 
     def counts_features(self, kind: Kind, has_row: bool, is_one_tree: bool) -> bool:
+        """Returns whether an answer's size counts features, and not tests."""
         if self.count == "features" and not has_row:
             raise InputError(f"without a row, the kind '{kind}' always counts tests")
         by_default = has_row and not (kind is Kind.CONTRASTIVE and is_one_tree)

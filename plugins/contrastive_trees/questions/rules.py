@@ -1,4 +1,9 @@
-"""Rules between features: formulas whose atoms are comparisons, such as `age >= 25`."""
+"""Rules that a changed row must keep, such as `housing = own -> age >= 25`.
+
+A `Rule` is a formula whose atoms compare a feature with a value. For the searches it becomes a list
+of forbidden *boxes*, each of which has some cells of some axes. An `Inequality` compares columns
+with each other, which no boxes can express.
+"""
 
 import operator
 import re
@@ -7,7 +12,7 @@ from typing import Any, NamedTuple
 
 from contrastive import Circuit, Formula, InputError, atom, unknown
 from contrastive.variables import MIRRORED, TESTS, Comparisons, Ends, Test, number_of
-from contrastive_trees.ensemble.boxes import Cells, Sides
+from contrastive_trees.ensemble.boxes import Cells, Sides, span
 from contrastive_trees.features.axis import Axis, cut_above, cut_below
 from contrastive_trees.features.expressions import Expression, expression_of
 from contrastive_trees.features.feature import FLAG, Feature
@@ -15,47 +20,50 @@ from contrastive_trees.questions.names import FeatureNames
 from contrastive_trees.values import Blank
 
 MAX_BOXES = 10_000
+"""A rule that takes more forbidden boxes is refused."""
+_ORDER_SIGN = re.compile(r"(<=|>=|≤|≥|<(?![-=]>)|(?<![-=])>)")
 
 
 class Comparison(NamedTuple):
-    """False where the value is missing."""
+    """One atom of a rule, such as `age >= 25`. It is false where the value is missing."""
 
     feature: Feature
     test: Test
     value: Any
 
     def cuts(self, feature: Feature) -> list[float]:
-        if feature.categories is not None:
-            return []
-        below, top = cut_below(feature, self.value), cut_above(feature, self.value)
-        is_at_top = self.test in (operator.le, operator.gt)
-        return [top] if is_at_top else [below] if self.test in MIRRORED else [below, top]
+        """Returns the cuts that a number's axis needs for this comparison."""
+        below = cut_below(feature, self.value)
+        above = cut_above(feature, self.value)
+        if self.test not in MIRRORED:  # It is = or !=.
+            return [below, above]
+        return [above] if self.test in (operator.le, operator.gt) else [below]
 
     def cells(self, axis: Axis) -> Cells:
+        """Returns the cells of the axis in which the comparison is true."""
         feature = axis.feature
-        if feature.categories is None:
-            below, top = cut_below(feature, self.value), cut_above(feature, self.value)
-            under, through = ((1 << axis.cell_of(cut) + 1) - 1 for cut in (below, top))
-            parts = (under, through & ~under, (1 << axis.ordered) - 1 & ~through)
-            cells = sum(
-                part for sign, part in zip((-1, 0, 1), parts, strict=True) if self.test(sign, 0)
+        if feature.categories is not None:
+            values = (self.feature.read(feature.row_with(value)) for value in feature.categories)
+            return sum(
+                1 << cell
+                for cell, value in enumerate(values)
+                if type(value) is not Blank and self.test(value, self.value)
             )
-            return cells & ~axis.missing
-        values = (self.feature.read(feature.row_with(each)) for each in feature.categories)
-        return sum(
-            (type(v) is not Blank and self.test(v, self.value)) << n for n, v in enumerate(values)
-        )
+        less = span(0, axis.cell_of(cut_below(feature, self.value)))
+        at_most = span(0, axis.cell_of(cut_above(feature, self.value)))
+        # The cells of lesser, equal and greater numbers, by the sign of their difference.
+        by_sign = {-1: less, 0: at_most & ~less, 1: span(0, axis.ordered - 1) & ~at_most}
+        return sum(cells for sign, cells in by_sign.items() if self.test(sign, 0)) & ~axis.missing
 
 
 class Rule(Comparisons):
-    """One rule, in which each comparison is an atom."""
+    """One rule, as a circuit whose inputs are its `comparisons`."""
 
     def __init__(self, text: str, names: FeatureNames) -> None:
-        if not isinstance(text, str):
-            raise InputError(f"a rule is text, such as 'age >= 25', not {text!r}")
         super().__init__(names.all)
-        self.text, self._features = text, names
+        self.text = text
         self.comparisons: list[Comparison] = []
+        self._features = names
         try:
             formula = self.parse(text)
         except InputError as error:
@@ -63,53 +71,90 @@ class Rule(Comparisons):
             raise InputError(f"the rule {text!r}: {cause}") from None
         self._circuit = Circuit([f"_{number}" for number in range(len(self.comparisons))])
         self._broken = -self._circuit.wire(formula)
+        """The wire that is true where the rule is broken. A negative wire is a negation."""
 
     def subject(self, name: str) -> Feature:
+        """Returns the feature that has this name."""
         return self._features.feature(name)
 
     def is_flag(self, subject: Feature) -> bool:
+        """Returns whether the feature holds only true and false, or lies within 0 and 1."""
         return subject.categories == FLAG or 0 <= subject.span[0] <= subject.span[1] <= 1
 
     def compared(self, subject: Feature, test: Test, value: Any) -> Formula:
+        """Notes a comparison, and returns a new atom for it."""
         self.comparisons.append(Comparison(subject, test, value))
         return atom(f"_{len(self.comparisons) - 1}")
 
     def meet(self, name: str, is_compared: bool) -> None:
+        """Raises InputError, since a rule may name only the model's columns."""
         raise unknown("column", name, self._features.all)
 
     def forbidden(self, axes: Sequence[Axis]) -> list[Sides]:
-        """The boxes in which the rule is broken."""
-        circuit, wanted = self._circuit, {self._broken}
-        places = {column: n for n, axis in enumerate(axes) for column in axis.feature.columns}
-        for output, (is_xor, inputs) in reversed(circuit.gates.items()):
-            for sign in (sign for sign in (1, -1) if sign * output in wanted):
-                wanted.update(
-                    way * wire for wire in inputs for way in ((1, -1) if is_xor else (sign,))
-                )
+        """Returns the boxes in which the rule is broken."""
+        indices = {
+            column: index for index, axis in enumerate(axes) for column in axis.feature.columns
+        }
+        # For each wire, from the inputs up, the boxes in which it is true.
         boxes: dict[int, list[Sides]] = {}
-        for wire in sorted(wanted, key=abs):
-            if abs(wire) < circuit.true:
+        for wire in sorted(self._needed_wires(), key=abs):
+            if abs(wire) < self._circuit.true:
                 comparison = self.comparisons[abs(wire) - 1]
-                axis = axes[index := places[comparison.feature.columns[0]]]
-                cells = comparison.cells(axis) ^ (0 if wire > 0 else axis.everything)
-                boxes[wire] = [{index: cells}] * bool(cells)
-                continue
-            is_xor, inputs = circuit.gates[abs(wire)]
-            ways: Iterable[Sequence[int]] = [inputs] if wire > 0 else ([-each] for each in inputs)
-            if is_xor:
-                second = inputs[1] if wire < 0 else -inputs[1]
-                ways = ((inputs[0], second), (-inputs[0], -second))
-            boxes[wire] = _merged(box for way in ways for box in self._met([boxes[w] for w in way]))
+                index = indices[comparison.feature.columns[0]]
+                cells = comparison.cells(axes[index])
+                if wire < 0:
+                    cells ^= axes[index].everything
+                boxes[wire] = [{index: cells}] if cells else []
+            else:
+                boxes[wire] = _merged(
+                    box
+                    for case in self._cases(wire)
+                    for box in self._intersections(boxes[operand] for operand in case)
+                )
         return boxes[self._broken]
 
-    def _met(self, lists: Iterable[list[Sides]]) -> list[Sides]:
-        met: list[Sides] = [{}]
-        for boxes in lists:
-            if len(met) * len(boxes) > MAX_BOXES:
+    def _cases(self, wire: int) -> Sequence[Sequence[int]]:
+        """Returns the ways in which a gate's wire is true, each as some wires that all are."""
+        is_xor, inputs = self._circuit.gates[abs(wire)]
+        if is_xor:
+            second = inputs[1] if wire < 0 else -inputs[1]
+            return [(inputs[0], second), (-inputs[0], -second)]
+        return [inputs] if wire > 0 else [[-operand] for operand in inputs]
+
+    def _needed_wires(self) -> set[int]:
+        """Returns the wires, with their signs, on which a breach of the rule depends."""
+        needed = {self._broken}
+        for output in reversed(self._circuit.gates):
+            for wire in needed & {output, -output}:
+                needed.update(*self._cases(wire))
+        return needed
+
+    def _intersections(self, unions: Iterable[list[Sides]]) -> list[Sides]:
+        """Returns the boxes that make up the intersection of several unions of boxes."""
+        common: list[Sides] = [{}]
+        for boxes in unions:
+            if len(common) * len(boxes) > MAX_BOXES:
                 raise InputError(f"the rule {self.text!r} has over {MAX_BOXES:,} cases; split it")
-            pairs = (a | {n: c & a.get(n, c) for n, c in b.items()} for a in met for b in boxes)
-            met = [box for box in pairs if all(box.values())]
-        return met
+            candidates = (_intersection(first, second) for first in common for second in boxes)
+            common = [box for box in candidates if all(box.values())]
+        return common
+
+
+def _intersection(first: Sides, second: Sides) -> Sides:
+    return first | {index: cells & first.get(index, cells) for index, cells in second.items()}
+
+
+def _merged(boxes: Iterable[Sides]) -> list[Sides]:
+    """Returns the same union of boxes, in which those that bound the same one axis are joined."""
+    cells_by_axis: dict[int, Cells] = {}
+    other_boxes = []
+    for box in boxes:
+        if len(box) == 1:
+            ((index, cells),) = box.items()
+            cells_by_axis[index] = cells_by_axis.get(index, 0) | cells
+        else:
+            other_boxes.append(box)
+    return [*({index: cells} for index, cells in cells_by_axis.items()), *other_boxes]
 
 
 class Inequality(NamedTuple):
@@ -121,40 +166,34 @@ class Inequality(NamedTuple):
 
     @property
     def columns(self) -> tuple[int, ...]:
+        """The columns on both sides, without repeats."""
         return tuple(dict.fromkeys(self.left.columns + self.right.columns))
 
     def may_hold(self, spans: Mapping[int, Ends]) -> bool:
-        (low, high), (least, most) = self.left.over(spans), self.right.over(spans)
-        return bool(self.test(low, most) or self.test(high, least))
+        """Returns False only if it fails throughout these ranges of its columns."""
+        left_low, left_high = self.left.over(spans)
+        right_low, right_high = self.right.over(spans)
+        return bool(self.test(left_low, right_high) or self.test(left_high, right_low))
 
 
-def inequality_of(text: object, names: FeatureNames, columns: Sequence[str]) -> Inequality | None:
-    """None unless the whole rule is one comparison with arithmetic, or of two columns."""
-    parts = re.split(r"(<=|>=|≤|≥|<(?![-=]>)|(?<![-=])>)", text) if isinstance(text, str) else []
-    if len(parts) != 3 or (parts[0].strip() in columns and number_of(parts[2].strip()) is not None):
+def inequality_of(text: str, names: FeatureNames, columns: Sequence[str]) -> Inequality | None:
+    """Returns the rule as an inequality, if it is one comparison with arithmetic or two columns."""
+    parts = _ORDER_SIGN.split(text)
+    if len(parts) != 3:
+        return None
+    left_text, sign, right_text = parts
+    # A column's own name may look like arithmetic.
+    if left_text.strip() in columns and number_of(right_text.strip()) is not None:
         return None
     try:
-        left, right = (expression_of(part, columns) for part in parts[::2])
+        left = expression_of(left_text, columns)
+        right = expression_of(right_text, columns)
     except InputError:
         return None
-    if not (left.columns and right.columns) and not any(
-        x.operation and x.columns for x in (left, right)
-    ):
+    has_arithmetic = any(side.operation and side.columns for side in (left, right))
+    if not (has_arithmetic or (left.columns and right.columns)):
         return None
-    for name in (columns[column] for column in (*left.columns, *right.columns)):
-        if names.whole_feature(name).categories is not None:
-            raise InputError(f"the rule {text!r}: {name!r} is no number of its own")
-    return Inequality(left, TESTS[parts[1]], right)
-
-
-def _merged(boxes: Iterable[Sides]) -> list[Sides]:
-    """Boxes that speak of the same one axis are one box."""
-    single: dict[int, Cells] = {}
-    wider = []
-    for box in boxes:
-        if len(box) == 1:
-            ((index, cells),) = box.items()
-            single[index] = single.get(index, 0) | cells
-        else:
-            wider.append(box)
-    return [*({index: cells} for index, cells in single.items()), *wider]
+    for column in (*left.columns, *right.columns):
+        if names.whole_feature(columns[column]).categories is not None:
+            raise InputError(f"the rule {text!r}: {columns[column]!r} is no number of its own")
+    return Inequality(left, TESTS[sign], right)

@@ -185,7 +185,7 @@ def test_the_nearest_is_exact_beside_a_vast_distance(seed, write):
 
 @pytest.mark.parametrize("seed", seeds(6))
 def test_the_best_change_is_exact_under_coarse_prices(seed, write, monkeypatch):
-    monkeypatch.setattr("contrastive.rulesets.prices._MOST_IN_ALL", 250)
+    monkeypatch.setattr("contrastive.rulesets.prices._MAX_TOTAL_PRICE", 250)
     world = World(f"coarse {seed}")
     rules = read_rules(write("w.rules", world.as_rules(decides=False)))
     valid = [case for case in CASES if not world.broken(case)]

@@ -1,4 +1,7 @@
-"""The options of `contrastive explain`, `advise` and `audit`."""
+"""The commands `contrastive explain`, `advise` and `audit`, and their options.
+
+`--help` imports this file, so each command imports the code that runs it only when it is called.
+"""
 
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -10,9 +13,19 @@ from contrastive import InputError, Kind
 from contrastive.cli import common
 from contrastive.cli.limits import change_options, repeated, stacked
 
-_NEEDED = ("numpy", "pandas", "sklearn", "joblib", "numba", "openpyxl", "pyarrow", "pydantic")
+_REQUIRED_PACKAGES = (
+    "numpy",
+    "pandas",
+    "sklearn",
+    "joblib",
+    "numba",
+    "openpyxl",
+    "pyarrow",
+    "pydantic",
+)
+"""The packages of the extra `trees`."""
 _Options = list[Callable[[Any], Any]]
-_OF_THE_MODEL: _Options = [
+_MODEL_OPTIONS: _Options = [
     click.argument("data"),
     click.option(
         "--model", type=common.PATH, metavar="FILE", help="By default, a tree is trained."
@@ -60,7 +73,7 @@ _OF_THE_MODEL: _Options = [
     common.json_option,
     common.report_option,
 ]
-_OF_A_CHANGE: _Options = [
+_QUESTION_OPTIONS: _Options = [
     click.option("--row", type=int, metavar="N", help="The row to explain, counted from 0."),
     click.option(
         "--rows", metavar="all|A:B", help="Explain all rows, or those from A up to B, without B."
@@ -79,11 +92,10 @@ _OF_A_CHANGE: _Options = [
         "--output", "-o", help="For --rows: a .csv, .tsv, .xlsx or .parquet file, or JSON Lines."
     ),
 ]
-_NOT_FOR_ADVICE = ("other_row", "fact", "kind", "count", "max_width", "options", "export")
 
 
 @click.command()
-@stacked(_OF_THE_MODEL + _OF_A_CHANGE)
+@stacked(_MODEL_OPTIONS + _QUESTION_OPTIONS)
 @click.option(
     "--other-row", type=int, metavar="N", help="The row to compare with, for `contrastive`."
 )
@@ -105,18 +117,18 @@ def explain(**_: Any) -> int:
 
 
 @click.command()
-@stacked(_OF_THE_MODEL + _OF_A_CHANGE)
+@stacked(_MODEL_OPTIONS + _QUESTION_OPTIONS)
 @common.output_option("--notice", help="Write a notice for the applicant, as .html or as text.")
 def advise(**_: Any) -> int:
     """Give advice that still works when it is followed, and the main reasons.
 
     DATA is as for `explain`. The conditions of advice have safe defaults; --policy changes them.
     """
-    return _run(dict.fromkeys(_NOT_FOR_ADVICE) | {"advises": True})
+    return _run({"fact": None, "export": None, "advises": True})
 
 
 @click.command()
-@stacked(_OF_THE_MODEL)
+@stacked(_MODEL_OPTIONS)
 @click.option("--crosscheck", is_flag=True, help="Have `milp` confirm each proof.")
 @common.output_option("--junit", help="Also write the findings as JUnit XML.")
 def audit(**_: Any) -> int:
@@ -125,7 +137,7 @@ def audit(**_: Any) -> int:
     It runs the [[check]] tables of --policy, each within the time limit. It exits with 0 if all are
     proved, with 1 if one fails, and with 3 if one is undecided.
     """
-    context = _context()
+    context = _checked_context()
     if not context.params["policy"]:
         raise InputError("give the checks in --policy FILE")
     from contrastive_trees.app.cli.auditing import run
@@ -133,17 +145,21 @@ def audit(**_: Any) -> int:
     return run({"rows": None, "group_by": None, "score": ()} | context.params)
 
 
-def _run(absent: dict[str, Any]) -> int:
-    context = _context()
+def _run(fixed_arguments: dict[str, Any]) -> int:
+    """Runs `explain` or `advise`. `fixed_arguments` stand for the options that it does not have."""
+    context = _checked_context()
     from contrastive_trees.app.cli.run import run
 
-    is_usual = context.get_parameter_source("objective") is click.core.ParameterSource.DEFAULT
-    return run(absent | context.params | ({"objective": None} if is_usual else {}))
+    arguments = fixed_arguments | context.params
+    if context.get_parameter_source("objective") is click.core.ParameterSource.DEFAULT:
+        arguments["objective"] = None  # So that a policy's objective counts.
+    return run(arguments)
 
 
-def _context() -> click.Context:
+def _checked_context() -> click.Context:
+    """Returns the running command's context. Raises InputError if `trees` is not installed."""
     context = click.get_current_context()
-    if not all(map(find_spec, _NEEDED)):
+    if not all(map(find_spec, _REQUIRED_PACKAGES)):
         cure = 'in a clone, run: pip install ".[trees]"'
         raise InputError(f"{context.command.name} needs the extra `trees`; {cure}")
     return context

@@ -1,4 +1,4 @@
-"""From the command's options to a model and its data."""
+"""Loads the table and the model that a command names, or trains a tree if it names no model."""
 
 from dataclasses import replace
 from hashlib import sha256
@@ -21,133 +21,158 @@ from contrastive_trees.readers.files import load_model
 from contrastive_trees.spelling import NUMBER, folded_name
 
 BUNDLED = ("iris", "wine", "breast_cancer", "digits")
-_LABELS = ("id_column", "group_by")
+"""The data sets of scikit-learn that a command takes by name."""
 
 
 def explainer_for(arguments: Arguments) -> TableExplainer:
+    """Returns the explainer for a command's data, model, policy and declarations."""
     policy = read_policy(arguments["policy"], arguments["trust"])
     categorical = policy.names("categorical", arguments["categorical"])
     arguments = {**arguments, "categorical": list(map(str, categorical))}
     if arguments["model"] is None:
         table = _table(arguments)
-        explainer = _trained(table, arguments, policy)
+        explainer = _with_trained_tree(table, arguments, policy)
     else:
         if arguments["depth"]:
             raise InputError("--depth is for training; it does not go with --model")
         fitted = load_model(arguments["model"], arguments["trust"])
         model = Model(fitted[1:] if may_add(fitted) else fitted)
-        features = _features(table := _table(arguments, model), arguments, model)
-        as_spelt = set(map(folded_name, arguments["categorical"]))
+        table = _table(arguments, model)
+        features = _features(table, arguments, model)
+        # The options and the policy may list columns of the file that the model does not take.
         inputs = set(map(folded_name, model.column_names or features))
+        categorical_inputs = inputs.intersection(map(folded_name, arguments["categorical"]))
         explainer = TableExplainer(
             fitted,
             features,
             **declarations_from(arguments),
-            # The policy may list columns of the file that the model does not take.
             policy=replace(policy, table={**policy.table, "categorical": []}),
-            missing=_marker(arguments, model),
-            categorical=[name for name in features if folded_name(name) in as_spelt & inputs],
+            missing=_missing_marker(arguments, model),
+            categorical=[name for name in features if folded_name(name) in categorical_inputs],
         )
-    explainer.groups, explainer.digest = table.labels.get(arguments["group_by"]), table.digest
+    explainer.groups = table.labels.get(arguments["group_by"])
+    explainer.digest = table.digest
     return explainer
 
 
 def _features(table: Table, arguments: Arguments, model: Model) -> Any:
-    """A model with names picks its own columns. One without takes all that it is given."""
+    """Returns the table's columns for the model.
+
+    A model with names picks its own. One without takes all that it is given, so the target and the
+    ids are dropped if there are too many.
+    """
     frame = table.frame
 
-    def has_spare() -> bool:
+    def has_too_many() -> bool:
         return model.column_names is None and len(frame.columns) > model.column_count
 
-    if arguments["target"] or (has_spare() and arguments["data"] in BUNDLED):
+    if arguments["target"] or (has_too_many() and arguments["data"] in BUNDLED):
         frame = frame.drop(columns=_target(frame, arguments))
-    return frame.drop(columns=_ids(table, arguments), errors="ignore") if has_spare() else frame
+    if has_too_many():
+        frame = frame.drop(columns=_id_columns(table, arguments), errors="ignore")
+    return frame
 
 
-def _ids(table: Table, arguments: Arguments) -> list[str]:
-    return [] if (given := arguments["id_column"]) is None else [table.labels[given].name]
+def _id_columns(table: Table, arguments: Arguments) -> list[str]:
+    """Returns a list of the column that `--id` names, which is empty without that option."""
+    name = arguments["id_column"]
+    return [] if name is None else [table.labels[name].name]
 
 
-def _marker(arguments: Arguments, model: Model) -> float | None:
-    """XGBoost's own files do not keep its marker, so a number given as --missing stands for it."""
+def _missing_marker(arguments: Arguments, model: Model) -> float | None:
+    """Returns the first number in `--missing`, if the model's file has lost its own marker.
+
+    XGBoost's files do not keep the number that stands for a missing value.
+    """
     if not model.family.forgets_marker or model.steps or model.family.absent is not None:
         return None
-    numbers = (x for x in arguments["missing"] if NUMBER.fullmatch(x) or x.lower() == "nan")
-    return next(map(float, numbers), None)
-
-
-def row_numbers(text: str, count: int) -> range:
-    try:
-        start, stop = ("", "") if text == "all" else text.split(":")
-        rows = range(int(start or 0), int(stop or count))
-    except ValueError:
-        raise InputError(f"--rows takes 'all' or a range such as 0:100, not {text!r}") from None
-    if not 0 <= rows.start < rows.stop <= count:
-        raise InputError(f"--rows {text} is out of range: the rows are 0:{count}")
-    return rows
+    texts = (
+        text for text in arguments["missing"] if NUMBER.fullmatch(text) or text.lower() == "nan"
+    )
+    return next(map(float, texts), None)
 
 
 def _table(arguments: Arguments, model: Model | None = None) -> Table:
-    """With the ids as its index, and the columns of --id and --group-by as its labels."""
+    """Returns the data, with ids as its index and the columns of --id and --group-by as labels."""
     name = arguments["data"]
-    wanted = [arguments[key] for key in _LABELS if arguments[key] is not None]
+    label_columns = _stated(arguments, "id_column", "group_by")
     if not Path(name).exists() and name.isidentifier():
-        table = _bundled(arguments, wanted)
+        table = _bundled_table(arguments, label_columns)
     else:
-        table = read_table(Path(name), _format(arguments, model, wanted))
-    if (ids := table.labels.get(arguments["id_column"])) is not None:
+        spare_options = ("target", "id_column") if model else ("id_column",)
+        table_format = TableFormat(
+            drop=arguments["drop"],
+            sheet=arguments["sheet"],
+            missing=arguments["missing"],
+            categorical=arguments["categorical"],
+            decimal=arguments["decimal"],
+            spare=_stated(arguments, *spare_options),
+            labels=label_columns,
+            expected=model.expected() if model else None,
+            keep_stray_text=bool(model and arguments["rows"]),
+        )
+        table = read_table(Path(name), table_format)
+    ids = table.labels.get(arguments["id_column"])
+    if ids is not None:
         # As objects, they are taken for ids even if they happen to count from 0.
         table.frame.index = pd.Index(ids, dtype=object).rename(None)
     return table
 
 
-def _bundled(arguments: Arguments, wanted: list[str]) -> Table:
-    if (name := arguments["data"]) not in BUNDLED:
+def _stated(arguments: Arguments, *keys: str) -> list[str]:
+    """Returns the values of those of these options that the user gave."""
+    return [arguments[key] for key in keys if arguments[key] is not None]
+
+
+def _bundled_table(arguments: Arguments, label_columns: list[str]) -> Table:
+    """Returns one of scikit-learn's data sets, with the names of its classes as `target`."""
+    name = arguments["data"]
+    if name not in BUNDLED:
         raise unknown("file or data set", name, BUNDLED)
     if arguments["sheet"] is not None:
         raise InputError(f"--sheet is for Excel workbooks, and {name} is none")
     bundle = getattr(datasets, f"load_{name}")(as_frame=True)
-    frame = bundle.data.assign(target=[bundle.target_names[n].item() for n in bundle.target])
-    labels = {each: frame[column_named(each, list(frame))] for each in wanted}
-    dropped = [column_named(each, list(frame)) for each in arguments["drop"]]
+    frame = bundle.data.assign(target=[bundle.target_names[code].item() for code in bundle.target])
+    labels = {column: frame[column_named(column, list(frame))] for column in label_columns}
+    dropped = [column_named(column, list(frame)) for column in arguments["drop"]]
     digest = sha256(frame.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
     return Table(frame.drop(columns=dropped), labels, digest)
 
 
-def _format(arguments: Arguments, model: Model | None, labels: list[str]) -> TableFormat:
-    spare = ("target", "id_column") if model else ("id_column",)
-    return TableFormat(
-        **{key: arguments[key] for key in ("drop", "sheet", "missing", "categorical", "decimal")},
-        spare=[arguments[key] for key in spare if arguments[key] is not None],
-        labels=labels,
-        expected=model.expected() if model else None,
-        keep_stray_text=bool(model and arguments["rows"]),
-    )
-
-
 def _target(frame: Any, arguments: Arguments) -> Any:
+    """Returns the name of the column that `--target` means, or else of the last."""
     if frame.columns.empty:
         raise InputError("every column is dropped")
     return column_named(arguments["target"] or frame.columns[-1], list(frame))
 
 
-def _trained(table: Table, arguments: Arguments, policy: Policy) -> TableExplainer:
-    if arguments["target"] and _target(table.frame, arguments) in _ids(table, arguments):
+def _with_trained_tree(table: Table, arguments: Arguments, policy: Policy) -> TableExplainer:
+    """Trains a tree on the table, tells the user how good it is, and returns its explainer."""
+    id_columns = _id_columns(table, arguments)
+    if arguments["target"] and _target(table.frame, arguments) in id_columns:
         raise InputError("--id and --target name the same column")
-    frame = table.frame.drop(columns=_ids(table, arguments), errors="ignore")
+    frame = table.frame.drop(columns=id_columns, errors="ignore")
     target = _target(frame, arguments)
-    features, kept = frame.drop(columns=target), set(map(folded_name, arguments["categorical"]))
-    for name in (name for name in naming_rows(features) if folded_name(name) not in kept):
-        warn(f"note: {name!r} differs in every row, so it is left out; --id shows it in the output")
-        features = features.drop(columns=name)
-    rows, wanted = features.reset_index(drop=True), frame[target].reset_index(drop=True)
+    features = frame.drop(columns=target)
+    categorical = set(map(folded_name, arguments["categorical"]))
+    for name in naming_rows(features):
+        if folded_name(name) not in categorical:
+            warn(
+                f"note: {name!r} differs in every row, so it is left out; --id shows it in the "
+                "output"
+            )
+            features = features.drop(columns=name)
+
+    rows = features.reset_index(drop=True)
+    outcomes = frame[target].reset_index(drop=True)
     ends = [end for text in arguments["score"] for end in pd.to_numeric(text.split(":"), "coerce")]
-    is_quantity = any(end < 0 or end > 1 for end in ends)  # No probability is.
-    trained = train(rows, wanted, arguments["depth"], is_quantity)
-    kind, merit = "tree", f"accuracy {prose.share(trained.accuracy, 1)}"
+    is_quantity = any(end < 0 or end > 1 for end in ends)  # Such a score is no probability.
+    trained = train(rows, outcomes, arguments["depth"], is_quantity)
     if trained.is_regression:
-        kind, merit = "regression tree", f"R² {trained.accuracy:.3f}"
-    warn(f"Trained a {kind} of depth {trained.depth} for {target!r}: held-out {merit}.")
-    for name in repeating_target(rows, wanted):
+        kind, quality = "regression tree", f"R² {trained.accuracy:.3f}"
+    else:
+        kind, quality = "tree", f"accuracy {prose.share(trained.accuracy, 1)}"
+    warn(f"Trained a {kind} of depth {trained.depth} for {target!r}: held-out {quality}.")
+    for name in repeating_target(rows, outcomes):
         warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
     return TableExplainer(trained.model, features, **declarations_from(arguments), policy=policy)

@@ -1,6 +1,8 @@
-"""What `contrastive explain` and `advise` do."""
+"""Runs `contrastive explain` and `advise`: it prints the answer, and picks the exit code."""
 
-from contrastive import InputError, save
+from dataclasses import replace
+
+from contrastive import InputError, is_unchecked, save
 from contrastive.cli.common import Exit, is_worth_keeping, print_json, warn
 from contrastive.console import console, live_progress, plain
 from contrastive.textfiles import write_file
@@ -8,31 +10,37 @@ from contrastive_trees.answers import narration
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.answering import InterruptedAnswer
 from contrastive_trees.answers.factors import Factor
-from contrastive_trees.answers.notice import notice_of
 from contrastive_trees.app.cli.inputs import explainer_for
 from contrastive_trees.app.cli.settings import request_from
 from contrastive_trees.app.cli.whole_table import explain_table
 from contrastive_trees.app.reports.pages import answers_page
-from contrastive_trees.app.reports.provenance import Arguments
-from contrastive_trees.questions.running import is_unchecked
+from contrastive_trees.app.reports.provenance import Arguments, TableExplainer
+from contrastive_trees.questions.request import Request
 
 
 def run(arguments: Arguments) -> int:
+    """Runs the command with these options, and returns its exit code."""
     _check_combination(arguments)
-    explainer, row = explainer_for(arguments), arguments["row"]
-    request = request_from(arguments, set(map(str, explainer.schema.names)), explainer.policy)
-    for assumption in explainer.assumptions if arguments["export"] else ():
-        warn(f"Assumed from the data: {assumption}.")
-    if arguments["export"]:
-        save(explainer.exported(request, row), arguments["export"])
-        warn(f"Wrote {arguments['export']}.")
-        return Exit.OK
+    explainer = explainer_for(arguments)
+    request = request_from(arguments, explainer)
     if arguments["rows"]:
         return explain_table(explainer, request, arguments)
+    if not arguments["export"]:
+        return _explain_row(explainer, request, arguments)
+    for assumption in explainer.assumptions:
+        warn(f"Assumed from the data: {assumption}.")
+    save(explainer.exported(request, arguments["row"]), arguments["export"])
+    warn(f"Wrote {arguments['export']}.")
+    return Exit.OK
+
+
+def _explain_row(explainer: TableExplainer, request: Request, arguments: Arguments) -> Exit:
+    """Answers a single question, shows the answer, and writes the files that are asked for."""
+    row = arguments["row"]
     answers: list[Answer] = []
     try:
         with live_progress() as progress:
-            for answer in explainer.answers(request, row, progress):
+            for answer in explainer.answers(replace(request, on_progress=progress), row):
                 answers.append(answer)  # One by one, so that Ctrl-C keeps those before it.
         code = Exit.of(answers[-1].result)
         if any(is_unchecked(answer.notes) for answer in answers):
@@ -40,81 +48,101 @@ def run(arguments: Arguments) -> int:
     except InterruptedAnswer as interrupt:
         answers.append(interrupt.answer)
         code = Exit.INTERRUPTED
-    factors = []
-    if request.advice and code is not Exit.INTERRUPTED:
-        factors = explainer.factors_for(request, row)
-    _show(answers, factors, arguments)
-    if (path := arguments["notice"]) and code is not Exit.INTERRUPTED:
-        notice = notice_of(answers, factors, *map(explainer.policy.section, ("labels", "units")))
-        write_file(path, notice.html if path.suffix.lower() in (".html", ".htm") else f"{notice}\n")
+
+    is_whole_advice = request.advice and code is not Exit.INTERRUPTED
+    factors = explainer.factors_for(request, row) if is_whole_advice else []
+    if arguments["as_json"]:
+        _print_records(answers, factors, arguments)
+    else:
+        _print_answers(answers, arguments)
+        _print_factors(factors)
+    if arguments["notice"] and is_whole_advice:
+        notice = explainer.notice_for(answers, factors)
+        is_html = arguments["notice"].suffix.lower() in (".html", ".htm")
+        write_file(arguments["notice"], notice.html if is_html else f"{notice}\n")
     if request.crosscheck and code in (Exit.OK, Exit.UNSOLVABLE):
         warn("Cross-checked: the backends agree.")
     if code is Exit.OK and len(answers) < (request.alternatives or 1):
-        shown = "these" if answers[1:] else "this one"
-        warn(f"There is no other alternative beside {shown}{_scope(answers[-1])}.")
+        shown = "these" if len(answers) > 1 else "this one"
+        warn(f"There is no other alternative beside {shown}{_scope(request, answers[-1])}.")
     if arguments["report"] and is_worth_keeping(answers[0].result, arguments["report"]):
         write_file(arguments["report"], answers_page(explainer, request, answers, arguments))
     return code
 
 
-def _scope(answer: Answer) -> str:
+def _scope(request: Request, answer: Answer) -> str:
     """Returns the words that confine a claim to the limits and assumptions that were printed."""
-    if answer.question.plan.request.advice:
+    if request.advice:
         return " that meets the conditions of advice"
-    return (
-        ", as far as the limits and assumptions hold" if answer.limits or answer.assumptions else ""
-    )
+    is_confined = answer.limits or answer.assumptions
+    return ", as far as the limits and assumptions hold" if is_confined else ""
 
 
-def _show(answers: list[Answer], factors: list[Factor], arguments: Arguments) -> None:
-    row = arguments["row"]
+def _print_records(answers: list[Answer], factors: list[Factor], arguments: Arguments) -> None:
+    """Prints one line of JSON for each answer."""
     for rank, answer in enumerate(answers, start=1):
-        if arguments["as_json"]:
-            own = {"row": row, "alternative": rank if arguments["alternatives"] else None}
-            own["factors"] = [x._asdict() for x in factors] if arguments["advises"] else None
-            print_json(
-                {key: each for key, each in own.items() if each is not None} | answer.to_dict()
-            )
-        else:
-            print(end="\n" * (rank > 1))
-            if len(answers) > 1:
-                console().print(plain(f"Alternative {rank} of {len(answers)}", "bold underline"))
-            details = narration.details(answer) if arguments["details"] else ()
-            for line, style in narration.story(answer, row).lines(details):
-                console().print(plain(line, style))
-    if factors and not arguments["as_json"]:
+        heading = {
+            "row": arguments["row"],
+            "alternative": rank if arguments["alternatives"] else None,
+            "factors": [factor._asdict() for factor in factors] if arguments["advises"] else None,
+        }
+        heading = {key: value for key, value in heading.items() if value is not None}
+        print_json(heading | answer.to_dict())
+
+
+def _print_answers(answers: list[Answer], arguments: Arguments) -> None:
+    for rank, answer in enumerate(answers, start=1):
+        if rank > 1:
+            print()
+        if len(answers) > 1:
+            console().print(plain(f"Alternative {rank} of {len(answers)}", "bold underline"))
+        details = narration.details(answer) if arguments["details"] else ()
+        for line, style in narration.story(answer, arguments["row"]).lines(details):
+            console().print(plain(line, style))
+
+
+def _print_factors(factors: list[Factor]) -> None:
+    if factors:
         console().print(plain("\nMain factors", "bold"))
-        for rank, factor in enumerate(factors, start=1):
-            remarks = ", which is enough" * factor.suffices + "; it is frozen" * factor.frozen
-            remarks += "; the time ran out, so it may be more" * (not factor.proved)
-            said = f"{factor.name}: alone it can move the score by {factor.gain:.3g}{remarks}"
-            console().print(plain(f"  {rank}. {said}"))
+    for rank, factor in enumerate(factors, start=1):
+        line = f"  {rank}. {factor.name}: alone it can move the score by {factor.gain:.3g}"
+        if factor.suffices:
+            line += ", which is enough"
+        if factor.frozen:
+            line += "; it is frozen"
+        if not factor.proved:
+            line += "; the time ran out, so it may be more"
+        console().print(plain(line))
 
 
 def _check_combination(arguments: Arguments) -> None:
-    many = arguments["rows"] is not None
-    if many and (arguments["row"] is not None or arguments["export"]):
-        raise InputError("--rows does not go with --row or --export")
-    for key in ("report", "crosscheck"):
-        if arguments["export"] and arguments[key]:
-            raise InputError(f"--export solves nothing, so it does not go with --{key}")
-    if not many and (arguments["output"] or arguments["jobs"] is not None):
-        raise InputError("--output and --jobs are for --rows")
-    for key in ("resume", "group_by"):
-        if arguments[key] and not many:
-            raise InputError(f"--{key.replace('_', '-')} is for --rows")
-    if arguments["row"] is None and (arguments["notice"] or (arguments["advises"] and not many)):
-        raise InputError("--notice is for one --row" if many else "give --row N, or --rows all")
-    if many and arguments["fact"] is not None:
-        raise InputError("--rows does not go with --fact")
-    if arguments["export"] and arguments["alternatives"]:
-        raise InputError("--export writes one question, so it does not go with -n")
-    if (
-        not many
-        and arguments["row"] is None
-        and arguments["fact"] is None
-        and not arguments["score"]
-    ):
-        raise InputError("give --row N, or --rows all, or --fact and --foil classes")
-    if arguments["jobs"] == 0:
-        raise InputError("--jobs cannot be 0")
+    """Raises InputError for options that do not go together, before any file is read."""
+    has_row = arguments["row"] is not None
+    has_rows = arguments["rows"] is not None
+    has_fact = arguments["fact"] is not None
+    exports = arguments["export"]
+    refusals = {
+        "--rows does not go with --row or --export": has_rows and (has_row or exports),
+        "--export solves nothing, so it does not go with --report": exports and arguments["report"],
+        "--export solves nothing, so it does not go with --crosscheck": (
+            exports and arguments["crosscheck"]
+        ),
+        "--output and --jobs are for --rows": (
+            not has_rows and (arguments["output"] or arguments["jobs"] is not None)
+        ),
+        "--resume is for --rows": not has_rows and arguments["resume"],
+        "--group-by is for --rows": not has_rows and arguments["group_by"],
+        "--notice is for one --row": has_rows and arguments["notice"],
+        "give --row N, or --rows all": arguments["advises"] and not (has_row or has_rows),
+        "--rows does not go with --fact": has_rows and has_fact,
+        "--export writes one question, so it does not go with -n": (
+            exports and arguments["alternatives"]
+        ),
+        "give --row N, or --rows all, or --fact and --foil classes": (
+            not (has_row or has_rows or has_fact or arguments["score"])
+        ),
+        "--jobs cannot be 0": arguments["jobs"] == 0,
+    }
+    for message, applies in refusals.items():
+        if applies:
+            raise InputError(message)
