@@ -1,4 +1,8 @@
-"""A first step of a pipeline that only adds columns, such as a ratio of two others."""
+"""Splits off a first step of a pipeline that only adds columns, such as a ratio of two others.
+
+Such a step mixes columns, so it cannot be traced. The rest of the pipeline is explained instead,
+and the added columns count as derived ones.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -13,6 +17,8 @@ from contrastive_trees.pipeline.lineage import Lineage
 
 
 class Adding(NamedTuple):
+    """A step that adds columns. Calling it with a frame returns the frame with those columns."""
+
     step: Any
     given: list[Any]
     """The names of the columns that it takes."""
@@ -44,11 +50,16 @@ def without_adding(fitted: Any, data: Any, declared: Any = True) -> tuple[Any, A
 
 
 def may_add(fitted: Any) -> bool:
-    """Whether it is a pipeline whose second step takes more columns than the first, by name."""
+    """Whether this is a pipeline whose first step may add columns that cannot be traced.
+
+    The sign of that is a second step that was fitted on more named columns than the first.
+    """
     if not (isinstance(fitted, Pipeline) and len(fitted) > 1):
         return False
-    given, wider = (set(getattr(step, "feature_names_in_", ())) for _, step in fitted.steps[:2])
-    if not (given and given < wider):
+    first_names, second_names = (
+        set(getattr(step, "feature_names_in_", ())) for _, step in fitted.steps[:2]
+    )
+    if not (first_names and first_names < second_names):
         return False
     # A step that flags missing values, say, is read like any other.
     adding = Adding(fitted[0], list(fitted[0].feature_names_in_))
@@ -57,6 +68,7 @@ def may_add(fitted: Any) -> bool:
 
 
 def _treats_columns_alone(adding: Adding, data: Any) -> bool:
+    """Whether each output of the step follows one input, so that it can be traced."""
     try:
         Lineage([adding.step], len(adding.given), adding.given, {}, data)
     except InputError:

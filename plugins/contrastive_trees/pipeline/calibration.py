@@ -1,8 +1,9 @@
-"""Calibrators: from what a model of two classes says to the probabilities that its user gets.
+"""Probability calibration of a model of two classes: sigmoid, temperature and isotonic.
 
-Each one rises or falls with its input, but for rounding, so the calibrated probability reaches a
-value at one margin. That margin is found by running the real calibrators on bounds of their input.
-A plateau of an isotonic one then lies on one side of the turn, even if it equals the value.
+Each calibrator is monotone but for rounding, so the calibrated probability reaches a given value at
+one *margin*, the second class's lead in the sum over the trees. That margin is found by running the
+real calibrators on bounds of their input. A plateau of an isotonic calibrator then lies wholly on
+one side of it, even if the plateau equals the value.
 """
 
 from bisect import bisect_left
@@ -17,26 +18,34 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.readers.links import Link, least
 
 _FARTHEST = 1e30
-"""It fits in single precision."""
+"""Margins are clipped to this, which fits in single precision."""
 
 
 class Calibrator:
-    """A smooth one, whose probability rounding moves by at most `error`."""
+    """A fitted, smooth calibrator, with bounds on what it gives."""
 
     def __init__(self, fitted: Any, direction: int, error: float) -> None:
+        """`direction` is 1 if it rises and -1 if it falls. Rounding moves it by at most `error`."""
         self.fitted, self.direction, self.error = fitted, direction, error
 
     def scores(self, inputs: Array) -> Array:
+        """Returns the probabilities of both classes for each input."""
         second = self.fitted.predict(inputs).astype(float)
         return np.column_stack([1 - second, np.minimum(second, 1)])
 
     def bounds(self, low: Array, high: Array) -> tuple[Array, Array]:
-        """Of the second class's probability, for inputs between these."""
-        low, high = (self.scores(each)[:, 1] for each in (low, high)[:: self.direction])
-        return np.maximum(low - self.error, 0), np.minimum(high + self.error, 1)
+        """Returns bounds on the second class's probability, for inputs from `low` to `high`."""
+        if self.direction < 0:
+            low, high = high, low
+        return (
+            np.maximum(self.scores(low)[:, 1] - self.error, 0),
+            np.minimum(self.scores(high)[:, 1] + self.error, 1),
+        )
 
 
 class Sigmoid(Calibrator):
+    """Platt scaling, which falls if its fitted slope is positive."""
+
     def __init__(self, fitted: Any, rounding: float) -> None:
         slope, shift = float(fitted.a_), float(fitted.b_)
         error = 16 * rounding * (1 + abs(shift)) if slope else 0
@@ -44,6 +53,8 @@ class Sigmoid(Calibrator):
 
 
 class Temperature(Calibrator):
+    """Temperature scaling of a decision function, or of the probabilities of both classes."""
+
     def __init__(self, fitted: Any, rounding: float, takes_decision: bool) -> None:
         super().__init__(fitted, 1, 16 * rounding * (1 + float(fitted.beta_)))
         self._takes_decision = takes_decision
@@ -54,7 +65,7 @@ class Temperature(Calibrator):
 
 
 class Isotonic(Calibrator):
-    """It never falls between two knots, but rounding can make it step back at one."""
+    """Isotonic regression. It never falls between two knots, but may round downwards at one."""
 
     def __init__(self, fitted: Any) -> None:
         knots = fitted.X_thresholds_
@@ -82,27 +93,33 @@ def _keeps_plateaus(dtype: Any) -> bool:
 
 
 class Calibration:
-    """The probabilities as a function of the second class's margin."""
+    """A model's calibrated probabilities as a function of the second class's margin."""
 
     def __init__(
         self, link: Link, decision_divisor: float | None, calibrators: Sequence[Calibrator]
     ) -> None:
-        """The first is given the decision function, if there is one, or else a probability."""
+        """`calibrators` are in the order in which they apply.
+
+        The first gets the margin over `decision_divisor` or, if that is None, the link function's
+        probability.
+        """
         self._link, self._divisor, self._calibrators = link, decision_divisor, calibrators
         self.weights = np.array([-float(link.is_softmax), 1])
-        """How the margin follows from the sums."""
-        self._direction = int(np.prod([each.direction for each in calibrators]))
+        """The margin is the sums of the two classes times these weights."""
+        self._direction = int(np.prod([calibrator.direction for calibrator in calibrators]))
 
     def scores(self, margins: Array) -> Array:
+        """Returns the calibrated probabilities of both classes for each margin."""
         if not len(margins):
             return np.empty((0, 2))
         inputs = self._inputs(margins)
         for calibrator in self._calibrators:
-            inputs = (scores := calibrator.scores(inputs))[:, 1]
+            scores = calibrator.scores(inputs)
+            inputs = scores[:, 1]
         return scores
 
     def bounds(self, low: Array, high: Array) -> tuple[Array, Array]:
-        """Of the second class's probability, for margins between these."""
+        """Returns bounds on the second class's probability, for margins from `low` to `high`."""
         low, high = self._inputs(low), self._inputs(high)
         if self._divisor is None:
             low, high = (
@@ -114,42 +131,56 @@ class Calibration:
         return low, high
 
     def direction(self, index: int) -> int:
-        """The sign of the margin with which a class's probability rises."""
+        """Returns 1 if the probability of a class rises with the margin, and -1 if it falls."""
         return self._direction if index else -self._direction
 
     def turn(self, index: int, score: float, is_strict: bool) -> tuple[float, float]:
-        """As `Link.turn`, for the margin with that sign."""
+        """Returns the least margins at which a class may reach a score, and at which it must.
 
-        def reaches(margin: float, side: int) -> bool:
+        The margins are multiplied by the class's `direction`. If `is_strict`, it must pass the
+        score.
+        """
+
+        def reaches(margin: float, is_certain: bool) -> bool:
             margins = np.array([self.direction(index) * margin])
             low, high = self.bounds(margins, margins)
-            bound = ((low, high) if index else (1 - high, 1 - low))[side][0]
+            if index == 0:
+                low, high = 1 - high, 1 - low
+            bound = low[0] if is_certain else high[0]
             return bool(bound > score if is_strict else bound >= score)
 
-        return least(lambda margin: reaches(margin, 1)), least(lambda margin: reaches(margin, 0))
+        return (
+            least(lambda margin: reaches(margin, is_certain=False)),
+            least(lambda margin: reaches(margin, is_certain=True)),
+        )
 
     def keeps_order(self, step: float) -> bool:
-        """Whether rounding never turns a probability back, on votes that are multiples of this."""
-        first, second = self.scores(self._votes(step))[:: self._direction].T
+        """Whether the probabilities stay monotone, despite rounding, on multiples of `step`."""
+        first, second = self.scores(self._votes(step, self._direction)).T
         is_ordered = (np.diff(first) <= 0).all() and (np.diff(second) >= 0).all()
         return bool(is_ordered and ((second > first) == (second > 0.5)).all())
 
     def exact_turn(self, index: int, score: float, is_strict: bool, step: float) -> float:
-        """The least such margin that is enough, if it `keeps_order`."""
+        """Returns the least multiple of `step` at which a class reaches a score, as `turn` does.
+
+        This is exact for a model whose votes are such multiples, provided that it `keeps_order`.
+        """
         sign = self.direction(index)
-        votes = self._votes(step)[::sign]
+        votes = self._votes(step, sign)
 
         def reaches(margin: float) -> bool:
-            own = self.scores(np.array([margin]))[0, index]
-            return bool(own > score if is_strict else own >= score)
+            probability = self.scores(np.array([margin]))[0, index]
+            return bool(probability > score if is_strict else probability >= score)
 
-        at = bisect_left(votes, True, key=reaches)
-        return float(sign * votes[at]) if at < len(votes) else np.inf
+        position = bisect_left(votes, True, key=reaches)
+        return float(sign * votes[position]) if position < len(votes) else np.inf
 
-    def _votes(self, step: float) -> Array:
-        return np.arange(0, self._link.divisor + step, step)
+    def _votes(self, step: float, direction: int) -> Array:
+        """Returns all possible totals of votes, rising for direction 1 and falling for -1."""
+        return np.arange(0, self._link.divisor + step, step)[::direction]
 
     def _inputs(self, margins: Array) -> Array:
+        """Returns what the first calibrator is given for these margins."""
         margins = margins.clip(-_FARTHEST, _FARTHEST)
         if self._divisor is not None:
             return margins / self._divisor

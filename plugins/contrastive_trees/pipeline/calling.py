@@ -9,22 +9,25 @@ from typing import Any
 from joblib import parallel_config
 
 # The libraries use `warnings.catch_warnings`, which two threads at once leave in disorder.
-_turn = threading.RLock()
+_library_lock = threading.RLock()
 _quiet = threading.local()
 
 
-class _IfQuiet(type):
+class _MatchesIfQuiet(type):
+    """A metaclass whose classes count every warning as a subclass, but only in a quiet thread."""
+
     def __subclasscheck__(cls, subclass: type) -> bool:
         return subclass is cls or getattr(_quiet, "depth", 0) > 0
 
 
-class _AnyWarningOfOurs(Warning, metaclass=_IfQuiet):
-    """Matches in the threads that asked for quiet, so that other threads' warnings still show."""
+class _WarningInQuietThread(Warning, metaclass=_MatchesIfQuiet):
+    """The category of a filter that ignores warnings only in threads that asked for quiet."""
 
 
 @contextmanager
 def without_warnings() -> Iterator[None]:
-    ignoring = ("ignore", None, _AnyWarningOfOurs, None, 0)
+    """Ignores this thread's warnings within the block. Those of other threads still show."""
+    ignoring = ("ignore", None, _WarningInQuietThread, None, 0)
     filters: Any = warnings.filters
     filters.insert(0, ignoring)
     _quiet.depth = getattr(_quiet, "depth", 0) + 1
@@ -38,6 +41,9 @@ def without_warnings() -> Iterator[None]:
 
 @contextmanager
 def undisturbed() -> Iterator[None]:
-    """No warnings, as probing meets odd values on purpose, and no pool of jobs for a few rows."""
-    with _turn, without_warnings(), parallel_config(backend="sequential"):
+    """Guards a call into a model's library: one thread at a time, no warnings and no job pool.
+
+    Probing meets odd values on purpose, and a pool of jobs costs more than a few rows do.
+    """
+    with _library_lock, without_warnings(), parallel_config(backend="sequential"):
         yield

@@ -1,8 +1,10 @@
-"""What a step that is not known by name does to each column, as found by probing it.
+"""Finds what an unfamiliar pipeline step does to each column, by probing it.
 
-It is tried on every number and word that it keeps, around them and between them, and on the values
-of the data. It is refused unless each output follows one input. If it changes course at a number
-that it does not keep, it is *irregular* in that input, whose values are then listed if they can be.
+The step is run on its fitted constants, on values around and between them, and on the values of the
+data. It is refused unless each output follows one input. If it turns at a number that is none of
+its constants, it is *irregular* in that input, whose values are then listed if they can be (see
+`translation/survey.py`). A *word* is a string, and an input's *place* is its position among the
+step's columns.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,10 +16,16 @@ import numpy as np
 
 from contrastive import InputError
 from contrastive_trees.arrays import Array
-from contrastive_trees.pipeline.fitted_constants import Store, stores_of
-from contrastive_trees.pipeline.probes import MIXES, NeedsDataError, Trials, UnfitError, are_alike
-from contrastive_trees.pipeline.samples import Sample
-from contrastive_trees.pipeline.segments import Course
+from contrastive_trees.pipeline.fitted_constants import Constants, constants_of
+from contrastive_trees.pipeline.probes import (
+    MIXES,
+    NeedsDataError,
+    Sample,
+    StepRunner,
+    UnsupportedStepError,
+    are_alike,
+)
+from contrastive_trees.pipeline.segments import Response
 from contrastive_trees.readers.family import untranslatable
 from contrastive_trees.readers.optbinning_variables import (
     categorical_variables,
@@ -25,53 +33,65 @@ from contrastive_trees.readers.optbinning_variables import (
 )
 from contrastive_trees.values import is_number, native
 
-_STRANGERS = ["a Stranger", "another stranger?"]
-_MOST_KEPT = 5_000_000
-"""Of numbers for one input, times the inputs."""
+_UNKNOWN_WORDS = ["a Stranger", "another stranger?"]
+"""Words that no step was fitted on, which show what it does with an unknown category."""
+_MOST_CONSTANTS = 5_000_000
+"""The limit on the fitted numbers of one input, times the count of inputs."""
 _MOST_LISTS_TRIED = 8
 _LIBRARIES = ("category_encoders", "contrastive_trees", "feature_engine", "optbinning")
-"""The packages whose steps keep every number and word at which they change course."""
+"""The packages whose steps keep every number and word at which their outputs turn or jump."""
 
 
 @dataclass
 class Treatment:
-    """That of one input."""
+    """What a step does to one of its inputs."""
 
     categories: list[Any] | None = None
+    """The categories that it looks up, or None if it does not encode this input."""
     markers: list[Any] = field(default_factory=list)
+    """The ordinary values that it takes for missing ones, such as -999."""
     edges: Array = field(default_factory=lambda: np.zeros(0))
+    """The greatest value of each monotone segment, or level, but the last."""
     refused: list[int] = field(default_factory=list)
-    """The levels between the edges that it does not take."""
+    """The levels on which it raises an error."""
     undefined: list[int] = field(default_factory=list)
-    """Those that it turns into NaN or infinity."""
+    """The levels that it turns into NaN or infinity."""
     is_irregular: bool = False
-    """Whether it rises and falls at numbers that it does not keep. With many, it has no edges."""
+    """Whether it turns away from its fitted constants. With many such turns, it has no edges."""
     fills_blanks: bool = False
+    """Whether it turns a missing value into a number."""
     is_open: bool = False
-    """Whether it may have been fitted on other categories than those."""
+    """Whether it may have been fitted on more categories than `categories`."""
     keeps_words: bool = False
+    """Whether words pass through it unchanged."""
     blanked_words: list[str] | None = None
-    """If it takes numbers but also changes words, those that it makes missing."""
+    """If it takes numbers but also changes words, the words that it makes missing."""
 
 
 class Output(NamedTuple):
+    """One output column of a probed step."""
+
     place: int
-    """That of its input."""
+    """The place of the input that it follows."""
     is_kept: bool = False
-    """Whether it is that input as it was, but perhaps for missing values."""
+    """Whether it equals that input, but perhaps for missing values."""
     is_stepped: bool = True
+    """Whether it is constant between the input's edges."""
     filler: Any = None
+    """The constant word that it has for a missing value, if any."""
 
 
 class Probed(NamedTuple):
+    """What probing found of a step: a treatment for each input, and its outputs."""
+
     name: str
     treatments: list[Treatment]
     outputs: list[Output]
-    trials: Trials
+    runner: StepRunner
 
 
 class ProbingError(InputError):
-    """A step is refused because made-up rows show nothing of it. Real ones may."""
+    """A step is refused because synthetic rows show nothing of it. Real ones may."""
 
 
 def is_custom(step: Any) -> bool:
@@ -89,19 +109,19 @@ def probe(
 ) -> Probed:
     """Returns what a step with `count` inputs does to each, or refuses it.
 
-    The `earlier` result, which was found without data, stands if the sample bears it out.
+    The `earlier` result, which was found without data, stands if the sample agrees with it.
     """
     name = type(step).__name__
     function = getattr(getattr(step, "func", None), "__name__", None)
     if function:
         name += f" of {function}"
     try:
-        if earlier and (sample is None or _is_borne_out(earlier, sample)):
+        if earlier and (sample is None or _agrees_with_data(earlier, sample)):
             return earlier
         probing = _Probing(step, count, names, sample)
-        if sample and not sample.is_explained(probing.trials, []):
-            raise UnfitError(MIXES)
-    except UnfitError as error:
+        if sample and not sample.is_explained(probing.runner, []):
+            raise UnsupportedStepError(MIXES)
+    except UnsupportedStepError as error:
         refusal = untranslatable(f"the pipeline step {name}", f"it {error}")
         if isinstance(error, NeedsDataError):
             raise ProbingError(str(refusal)) from None
@@ -110,12 +130,12 @@ def probe(
         probing.treatments[place] = Treatment(
             variable.categories, variable.special_codes, fills_blanks=True
         )
-    return Probed(name, probing.treatments, probing.outputs, probing.trials)
+    return Probed(name, probing.treatments, probing.outputs, probing.runner)
 
 
-def _is_borne_out(probed: Probed, sample: Sample) -> bool:
-    """Whether the data shows nothing of a step that made-up rows did not."""
-    if (probed.trials.owners < 0).any():
+def _agrees_with_data(probed: Probed, sample: Sample) -> bool:
+    """Whether the data shows nothing of a step that synthetic rows did not."""
+    if (probed.runner.owners < 0).any():
         return False
     for place, treatment in enumerate(probed.treatments):
         categories = treatment.categories
@@ -125,7 +145,7 @@ def _is_borne_out(probed: Probed, sample: Sample) -> bool:
         if categories is None and not takes_words and sample.words(place):
             return False
     kept = [number for number, output in enumerate(probed.outputs) if output.is_kept]
-    return sample.is_explained(probed.trials, kept)
+    return sample.is_explained(probed.runner, kept)
 
 
 def _are_mostly_other_numbers(values: Array, listed: list[Any]) -> bool:
@@ -133,45 +153,71 @@ def _are_mostly_other_numbers(values: Array, listed: list[Any]) -> bool:
     return values.dtype.kind in "iuf" and 2 * np.isin(values, listed).sum() < len(values)
 
 
+class _WordResults(NamedTuple):
+    """What a step gave for the words that were tried in one input."""
+
+    outputs: Array
+    for_unknown: Array
+    """The rows of `outputs` for the unknown words."""
+    recognised: list[Any]
+    """The words that get other outputs than any unknown word does."""
+    is_kept: Array
+    """For each output, whether it is the word itself."""
+
+    @classmethod
+    def of(cls, words: Array, outputs: Array, runner: StepRunner) -> "_WordResults":
+        for_unknown = outputs[np.isin(words, _UNKNOWN_WORDS)]
+        is_like_unknown = are_alike(outputs[:, None], for_unknown).all(axis=2).any(axis=1)
+        is_kept = (outputs == runner.coded(words)[:, None]).all(axis=0)
+        return cls(outputs, for_unknown, words[~is_like_unknown].tolist(), is_kept)
+
+
 class _Probing:
-    """Finds the `treatments` and `outputs` of one step."""
+    """Probes one step on construction: with numbers, then with words, then with other values.
+
+    The results are its `treatments` and `outputs`.
+    """
 
     def __init__(
         self, step: Any, count: int, names: Sequence[Any] | None, sample: Sample | None
     ) -> None:
         self._step, self._names, self._sample = step, names, sample
-        stores = stores_of(step, names)
-        self._stores = [
-            [store for store in stores if store.owner in (place, None)] for place in range(count)
+        groups = constants_of(step, names)
+        self._constants = [
+            [group for group in groups if group.owner in (place, None)] for place in range(count)
         ]
         for place in range(count):
             if sample and sample.words(place):
-                self._stores[place].append(Store(sample.words(place), place, is_special=False))
-        self.trials = Trials(step, names, self._rows())
+                self._constants[place].append(
+                    Constants(sample.words(place), place, is_special=False)
+                )
+        self.runner = StepRunner(step, names, self._rows())
         self._tried: dict[int, Array] = {}
-        self._for_blank: dict[int, Array] = {}
-        self._mute: set[int] = set()
-        """The inputs whose floats show nothing."""
+        """By input, values that the step takes, for the check that inputs do not mix."""
+        self._blank_outputs: dict[int, Array] = {}
+        """By input, its outputs for a missing value."""
+        self._ignores_floats: set[int] = set()
+        """The inputs that get the same outputs for every float, and so may be for words."""
         self.treatments = [Treatment() for _ in range(count)]
         self._outputs: dict[int, Output] = {}
-        for place, course in enumerate(self._courses()):
-            self._read_numbers(place, course)
+        for place, response in enumerate(self._responses()):
+            self._read_numbers(place, response)
         if sample:  # A real row may hide from `find_owners` that columns mix, as a zero does.
-            self.trials.check_independence(self._tried)
+            self.runner.check_independence(self._tried)
         self._read_words()
         if sample:
             self._read_other_values(sample)
-        self.trials.check_independence(self._tried)
+        self.runner.check_independence(self._tried)
         if not self._outputs:
             raise NeedsDataError("gives every row the same")
         self.outputs = [
             self._outputs.get(number) or Output(self._likely_owner(number))
-            for number in range(len(self.trials.owners))
+            for number in range(len(self.runner.owners))
         ]
 
     def _likely_owner(self, number: int) -> int:
         """Returns the input for an output that never changed: its namesake, or any that is used."""
-        name = self.trials.output_names[number]
+        name = self.runner.output_names[number]
         if self._names and name in self._names:
             return list(self._names).index(name)
         return next(iter(self._outputs.values())).place
@@ -187,187 +233,240 @@ class _Probing:
             if is_other and is_read:
                 self.treatments[place] = Treatment(categories=[], is_open=True)
 
-    def _kept(self, place: int, is_text: bool, is_special: bool = False) -> list[Any]:
-        stores = (x for x in self._stores[place] if x.is_special or not is_special)
-        values = (value for store in stores for value in store.values)
-        return list(dict.fromkeys(x for x in values if isinstance(x, str) == is_text))
+    def _constants_for(self, place: int, is_text: bool, only_special: bool = False) -> list[Any]:
+        """Returns an input's distinct fitted words or numbers, or only its special codes."""
+        groups = (group for group in self._constants[place] if group.is_special or not only_special)
+        values = (value for group in groups for value in group.values)
+        return list(dict.fromkeys(value for value in values if isinstance(value, str) == is_text))
 
     def _rows(self) -> Iterator[list[Any]]:
-        """Yields rows that the step may take: of the data, of numbers, and of what it keeps."""
+        """Yields candidates for the base row: from the data, of ones, and of fitted constants."""
         if self._sample:
             yield from self._sample.rows()
-        yield [1.0] * len(self._stores)
+        yield [1.0] * len(self._constants)
         owned = [
-            [store.values for store in stores if store.owner is not None] for stores in self._stores
+            [group.values for group in groups if group.owner is not None]
+            for groups in self._constants
         ]
         longest = [max(lists, key=len, default=[1.0])[0] for lists in owned]
         yield [cell if isinstance(cell, str) else float(cell) for cell in longest]
-        words = [_lists_of_words(store.values for store in stores) for stores in self._stores]
-        yield [max(lists, key=len, default=_STRANGERS)[0] for lists in words]
+        words = [_lists_of_words(group.values for group in groups) for groups in self._constants]
+        yield [max(lists, key=len, default=_UNKNOWN_WORDS)[0] for lists in words]
         # Beside its categories, an encoder keeps labels of its own making, which it does not take.
         owned_words = list(map(_lists_of_words, owned))
         for turn in range(_MOST_LISTS_TRIED):
             yield [lists[turn % len(lists)][0] if lists else 1.0 for lists in owned_words]
 
-    def _courses(self) -> list[Course]:
+    def _responses(self) -> list[Response]:
         """Runs the step along each input that takes numbers, until every jump is located."""
-        trials, count = self.trials, len(self._stores)
-        kept = [np.array(self._kept(place, is_text=False), float) for place in range(count)]
-        if max(map(len, kept)) * count > _MOST_KEPT:
-            raise UnfitError("keeps too many numbers to try them all")
-        trials.kept = dict(enumerate(kept))
-        courses = list(map(Course, kept))
-        tried = {place: course.first_values() for place, course in enumerate(courses)}
-        numeric = {place: tried[place] for place in tried if not trials.wants_words(place)}
+        runner, count = self.runner, len(self._constants)
+        constants = [
+            np.array(self._constants_for(place, is_text=False), float) for place in range(count)
+        ]
+        if max(map(len, constants)) * count > _MOST_CONSTANTS:
+            raise UnsupportedStepError("keeps too many numbers to try them all")
+        runner.constants = dict(enumerate(constants))
+        responses = list(map(Response, constants))
+        tried = {place: response.first_values() for place, response in enumerate(responses)}
+        numeric = {place: tried[place] for place in tried if not runner.wants_words(place)}
         taken = self._try(numeric)
         if self._sample:
             self._find_owners_in(self._sample)
         while tried:
-            outputs = trials.outputs(taken)
+            outputs = runner.outputs(taken)
             for place, values in tried.items():
-                none = np.zeros((0, (trials.owners == place).sum()))
-                courses[place].add(values, taken.get(place, values[:0]), outputs.get(place, none))
-            further = {place: courses[place].further_values() for place in tried}
+                no_outputs = np.zeros((0, (runner.owners == place).sum()))
+                responses[place].add(
+                    values, taken.get(place, values[:0]), outputs.get(place, no_outputs)
+                )
+            further = {place: responses[place].further_values() for place in tried}
             tried = {place: values for place, values in further.items() if len(values)}
-            taken = trials.taken(tried)
-        return courses
+            taken = runner.taken(tried)
+        return responses
 
     def _find_owners_in(self, sample: Sample) -> None:
         """Finds the inputs of the outputs that only real values move, or whole ones near them."""
         present = {place: values for place, values in enumerate(sample.values) if len(values)}
-        self.trials.find_owners(present)
-        if (self.trials.owners < 0).any():
-            widened = sample.with_whole_numbers()
-            with suppress(UnfitError):  # An encoder may refuse the numbers between its categories.
-                self.trials.find_owners({place: widened[place] for place in present})
+        self.runner.find_owners(present)
+        if (self.runner.owners < 0).any():
+            with suppress(
+                UnsupportedStepError
+            ):  # An encoder may refuse the numbers between its categories.
+                self.runner.find_owners(
+                    {place: sample.with_whole_numbers(place) for place in present}
+                )
 
     def _try(self, values: dict[int, Array]) -> dict[int, Array]:
-        """Those that are taken. With a missing value, they show which outputs follow them."""
-        trials = self.trials
-        taken = trials.taken(values)
-        blanks = trials.taken({n: np.array([np.nan], own.dtype) for n, own in taken.items()})
-        every = {n: np.append(own, blanks.get(n, own[:0])) for n, own in taken.items()}
-        trials.find_owners(every)
-        self._tried |= every
-        for place, made in trials.outputs(blanks).items():
-            self.treatments[place].fills_blanks = bool(np.isfinite(made).any())
-            self._for_blank[place] = made
+        """Returns the values that the step takes.
+
+        It also runs them, and a missing value, to find which outputs follow these inputs.
+        """
+        runner = self.runner
+        taken = runner.taken(values)
+        blanks = runner.taken(
+            {place: np.array([np.nan], column.dtype) for place, column in taken.items()}
+        )
+        with_blanks = {
+            place: np.append(column, blanks.get(place, column[:0]))
+            for place, column in taken.items()
+        }
+        runner.find_owners(with_blanks)
+        self._tried |= with_blanks
+        for place, outputs in runner.outputs(blanks).items():
+            self.treatments[place].fills_blanks = bool(np.isfinite(outputs).any())
+            self._blank_outputs[place] = outputs
         return taken
 
-    def _read_numbers(self, place: int, course: Course) -> None:
+    def _read_numbers(self, place: int, response: Response) -> None:
         """Notes an input's categories if the step looks its numbers up, and else its levels."""
-        treatment, spikes = self.treatments[place], course.spikes()
-        specials = self._kept(place, is_text=False, is_special=True)
-        is_level = course.is_level_between(spikes)
-        told = [number for number in course.values[spikes].tolist() if number not in specials]
-        known = self._categories(place, told) if is_level else []
-        only_picks = self._sample and _are_mostly_other_numbers(self._sample.values[place], told)
-        if len(known) > 1 and not (only_picks and is_custom(self._step)):
-            treatment.categories = known
-            treatment.markers = [number for number in specials if number in known]
+        treatment, spikes = self.treatments[place], response.spikes()
+        specials = self._constants_for(place, is_text=False, only_special=True)
+        is_constant = response.is_constant_between(spikes)
+        recognised = [
+            number for number in response.values[spikes].tolist() if number not in specials
+        ]
+        categories = self._categories(place, recognised) if is_constant else []
+        only_picks = self._sample and _are_mostly_other_numbers(
+            self._sample.values[place], recognised
+        )
+        if len(categories) > 1 and not (only_picks and is_custom(self._step)):
+            treatment.categories = categories
+            treatment.markers = [number for number in specials if number in categories]
             treatment.is_open = is_custom(self._step)
-        elif not is_level or len(spikes):
-            treatment.markers = [*specials, *course.blanked()]
-            levels = course.levels(treatment.markers)
+        elif not is_constant or len(spikes):
+            treatment.markers = [*specials, *response.blanked()]
+            levels = response.levels(treatment.markers)
             treatment.is_irregular = levels is None or levels.stray_turns > 0
             if levels:
                 treatment.edges = levels.edges
                 treatment.refused, treatment.undefined = levels.refused, levels.undefined
-        if is_level and treatment.categories is None and len(known) <= 1:
-            self._mute.add(place)
-        self._note_outputs(place, course.is_kept(), course.is_stepped)
+        if is_constant and treatment.categories is None and len(categories) <= 1:
+            self._ignores_floats.add(place)
+        self._note_outputs(place, response.is_identity(), response.is_stepped)
 
     def _first_word(self, place: int) -> Array:
         """Returns the word that an input is most likely to take, as an array."""
-        usual = self.trials.usual_word(place)
+        usual = self.runner.base_word(place)
         if usual is not None:
             return usual
-        return np.array(max(self._own_lists(place), key=len)[:1], object)
+        return np.array(max(self._lists_for(place), key=len)[:1], object)
 
     def _read_words(self) -> None:
-        """Tries words on the inputs that have no categories yet, and notes what they get."""
-        trials = self.trials
+        """Tries words on the inputs that have no categories yet, and notes what the step does."""
+        runner = self.runner
         numerical = numerical_variables(self._step)
         # Most columns of numbers refuse the first word, and need not be tried with the rest.
-        firsts = {
+        first_words = {
             place: self._first_word(place)
             for place, treatment in enumerate(self.treatments)
             if treatment.categories is None and place not in numerical
         }
-        words = {place: np.array(self._words(place), object) for place in trials.taken(firsts)}
-        numbers = dict(self._tried)
+        words = {place: np.array(self._words(place), object) for place in runner.taken(first_words)}
+        tried_numbers = dict(self._tried)
         taken = self._try(words)
-        outputs = trials.outputs(taken)
-        for_strangers, told, is_kept = {}, {}, {}
-        for place, results in outputs.items():
-            for_strangers[place] = results[np.isin(taken[place], _STRANGERS)]
-            told[place] = _told_apart(taken[place], results, for_strangers[place])
-            is_kept[place] = (results == trials.coded(taken[place])[:, None]).all(axis=0)
-        respelt = {place: _near(told[place]) for place in told if not is_kept[place].any()}
-        for_respelt = trials.outputs(trials.taken(respelt))
-        for place, results in outputs.items():
-            treatment, strange = self.treatments[place], for_strangers[place]
-            treatment.keeps_words = bool(is_kept[place].any())
-            if treatment.keeps_words:
-                if place in self._mute:
-                    self._note_outputs(place, is_kept[place], True)
-                filler = self._filler(place)
-                for number in np.flatnonzero(trials.owners == place).tolist():
-                    self._outputs[number] = self._outputs[number]._replace(filler=filler)
-            elif place not in self._mute:
-                is_blank = np.isnan(results).any(axis=1)
-                is_alone = not np.isnan(strange).any()
-                treatment.blanked_words = taken[place][is_blank & is_alone].tolist()
-            elif told[place] or self._is_of_words(place, results):
-                # A word that is only a part of a category, or one spelling of it, is none.
-                others = np.concatenate([strange, for_respelt.get(place, results[:0])])
-                usual = strange[:1] if len(strange) else np.array(np.inf)
-                is_exact = bool(told[place]) and are_alike(others, usual).all()
-                specials = self._kept(place, is_text=True, is_special=True)
-                self.treatments[place] = Treatment(
-                    self._categories(place, told[place]) if is_exact else [],
-                    [word for word in specials if word in told[place]],
-                    fills_blanks=treatment.fills_blanks,
-                    is_open=not is_exact or bool(self._are_words(results).any()),
+        results = {
+            place: _WordResults.of(taken[place], outputs, runner)
+            for place, outputs in runner.outputs(taken).items()
+        }
+        respelt = {
+            place: _respellings(result.recognised)
+            for place, result in results.items()
+            if not result.is_kept.any()
+        }
+        respelt_outputs = runner.outputs(runner.taken(respelt))
+        for place, result in results.items():
+            if result.is_kept.any():
+                self._note_kept_words(place, result.is_kept)
+            elif place not in self._ignores_floats:
+                # A word is a marker only if unknown words do not become missing too.
+                is_marker = (
+                    np.isnan(result.outputs).any(axis=1) & ~np.isnan(result.for_unknown).any()
                 )
-                self._note_outputs(place, is_kept[place], True)
-            elif place in numbers:
-                self._tried[place] = numbers[place]
+                self.treatments[place].blanked_words = taken[place][is_marker].tolist()
+            elif result.recognised or self._is_text_input(place, result.outputs):
+                self._note_encoded_words(
+                    place, result, respelt_outputs.get(place, result.outputs[:0])
+                )
+            elif place in tried_numbers:
+                self._tried[place] = tried_numbers[place]
+
+    def _note_kept_words(self, place: int, is_kept: Array) -> None:
+        """Notes that an input's words pass unchanged into the outputs flagged in `is_kept`."""
+        self.treatments[place].keeps_words = True
+        if place in self._ignores_floats:
+            self._note_outputs(place, is_kept, is_stepped=True)
+        filler = self._filler(place)
+        for number in np.flatnonzero(self.runner.owners == place).tolist():
+            self._outputs[number] = self._outputs[number]._replace(filler=filler)
+
+    def _note_encoded_words(self, place: int, result: _WordResults, for_respelt: Array) -> None:
+        """Notes that the step encodes an input's words as categories.
+
+        They are listed only if other spellings get what unknown words do. Otherwise a recognised
+        word may be only a part of a category, or one spelling of it.
+        """
+        for_others = np.concatenate([result.for_unknown, for_respelt])
+        expected = result.for_unknown[:1] if len(result.for_unknown) else np.array(np.inf)
+        is_exact = bool(result.recognised) and are_alike(for_others, expected).all()
+        specials = self._constants_for(place, is_text=True, only_special=True)
+        self.treatments[place] = Treatment(
+            categories=self._categories(place, result.recognised) if is_exact else [],
+            markers=[word for word in specials if word in result.recognised],
+            fills_blanks=self.treatments[place].fills_blanks,
+            is_open=not is_exact or bool(self._are_word_outputs(result.outputs).any()),
+        )
+        self._note_outputs(place, result.is_kept, is_stepped=True)
 
     def _words(self, place: int) -> list[Any]:
-        """A step that tells no floats apart may still know numbers that come as objects."""
-        own = (x for values in self._own_lists(place) for x in values if place in self._mute)
-        return list(dict.fromkeys([*self._kept(place, is_text=True), *own, *_STRANGERS]))
+        """Returns the values to try as objects in an input, the unknown words last."""
+        words = self._constants_for(place, is_text=True)
+        if place in self._ignores_floats:  # It may still know numbers that come as objects.
+            words += [value for values in self._lists_for(place) for value in values]
+        return list(dict.fromkeys([*words, *_UNKNOWN_WORDS]))
 
-    def _own_lists(self, place: int) -> Iterator[list[Any]]:
-        """Those that are kept for this very input, or else a stranger."""
-        yield _STRANGERS[:1]
-        for store in self._stores[place]:
-            if store.owner is not None and (place in self._mute or type(store.values[0]) is str):
-                yield store.values
+    def _lists_for(self, place: int) -> Iterator[list[Any]]:
+        """Yields an unknown word, and then the lists of constants kept for this very input.
 
-    def _is_of_words(self, place: int, made: Array) -> bool:
-        """For an input whose floats show nothing, and that tells no kept word from a stranger."""
-        has_words = any(type(x[0]) is str and len(x) > 1 for x in self._own_lists(place))
-        is_changed = len(np.unique(made[:, self._are_words(made)], axis=0)) > 1
+        Lists of numbers count only if the input ignores floats.
+        """
+        yield _UNKNOWN_WORDS[:1]
+        for group in self._constants[place]:
+            if group.owner is not None and (
+                place in self._ignores_floats or type(group.values[0]) is str
+            ):
+                yield group.values
+
+    def _is_text_input(self, place: int, outputs: Array) -> bool:
+        """Whether an input is for words, though it ignores floats and recognises no fitted word.
+
+        That is so if the step rewrites words in different ways, or keeps a list of words for it.
+        """
+        has_words = any(
+            type(values[0]) is str and len(values) > 1 for values in self._lists_for(place)
+        )
+        is_changed = len(np.unique(outputs[:, self._are_word_outputs(outputs)], axis=0)) > 1
         return is_changed or has_words
 
-    def _are_words(self, made: Array) -> Array:
-        return np.asarray(np.isin(made, list(self.trials.codes.values())).all(axis=0))
+    def _are_word_outputs(self, outputs: Array) -> Array:
+        """Returns for each output whether all its values are codes of words."""
+        return np.asarray(np.isin(outputs, list(self.runner.codes.values())).all(axis=0))
 
     def _filler(self, place: int) -> Any:
-        """Returns the word that it was told to put in for a missing value, and did not learn."""
-        for_blank = set(np.ravel(self._for_blank.get(place, ())).tolist())
-        told = self.trials.codes if is_custom(self._step) else vars(self._step).values()
-        words = [word for word in told if isinstance(word, str)]
-        return next((word for word in words if self.trials.codes.get(word) in for_blank), None)
+        """Returns the constant word that the step puts in for a missing value, or None.
 
-    def _categories(self, place: int, told: list[Any]) -> list[Any]:
-        """Returns the values that are told from strangers, and those that are kept with them."""
+        A word that it learnt, such as the most frequent one, is a real category and does not count.
+        """
+        for_blank = set(np.ravel(self._blank_outputs.get(place, ())).tolist())
+        candidates = self.runner.codes if is_custom(self._step) else vars(self._step).values()
+        words = [word for word in candidates if isinstance(word, str)]
+        return next((word for word in words if self.runner.codes.get(word) in for_blank), None)
+
+    def _categories(self, place: int, recognised: list[Any]) -> list[Any]:
+        """Returns the shortest fitted list that has all the `recognised` values, or else those."""
         invented = self._group_labels(place)
-        wanted = set(told) - invented
-        lists = [store.values for store in self._stores[place] if wanted.issubset(store.values)]
-        values = min(lists, key=len) if wanted and lists else told
+        wanted = set(recognised) - invented
+        lists = [group.values for group in self._constants[place] if wanted.issubset(group.values)]
+        values = min(lists, key=len) if wanted and lists else recognised
         return [value for value in dict.fromkeys(values) if value not in invented]
 
     def _group_labels(self, place: int) -> set[Any]:
@@ -376,26 +475,23 @@ class _Probing:
         lumped = groups.get(self._names[place] if self._names else place, {})
         return set(lumped.values()).difference(lumped)
 
-    def _note_outputs(
-        self, place: int, is_kept: Array, is_stepped: bool, filler: Any = None
-    ) -> None:
-        numbers = np.flatnonzero(self.trials.owners == place).tolist()
-        for number, is_own in zip(numbers, is_kept.tolist(), strict=True):
-            self._outputs[number] = Output(place, is_own, is_stepped, filler)
+    def _note_outputs(self, place: int, is_kept: Array, is_stepped: bool) -> None:
+        """Records the outputs that an input owns. `is_kept` has an entry for each of them."""
+        numbers = np.flatnonzero(self.runner.owners == place).tolist()
+        for number, equals_input in zip(numbers, is_kept.tolist(), strict=True):
+            self._outputs[number] = Output(place, equals_input, is_stepped)
 
 
 def _lists_of_words(lists: Iterable[list[Any]]) -> list[list[Any]]:
     return [values for values in lists if isinstance(values[0], str)]
 
 
-def _told_apart(values: Array, made: Array, strange: Array) -> list[Any]:
-    """Those that get something else than any stranger does."""
-    is_strange = np.logical_and.reduce(are_alike(made[:, None], strange), axis=2)
-    return list(values[~is_strange.any(axis=1)].tolist())
-
-
-def _near(told: list[Any]) -> Array:
-    """Other spellings of these words, and words that contain them."""
-    words = (x for x in told if isinstance(x, str))
-    near = {y for x in words for y in (f"{x}¿", f"¿{x}", f" {x}", x.swapcase())}
-    return np.array(sorted(near.difference(told)), object)
+def _respellings(values: list[Any]) -> Array:
+    """Returns other spellings of the words among these values, and words that contain them."""
+    spellings = {
+        spelling
+        for word in values
+        if isinstance(word, str)
+        for spelling in (f"{word}¿", f"¿{word}", f" {word}", word.swapcase())
+    }
+    return np.array(sorted(spellings.difference(values)), object)

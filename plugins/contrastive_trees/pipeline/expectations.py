@@ -9,16 +9,19 @@ from contrastive_trees.values import Blank
 
 @dataclass(frozen=True)
 class Expected:
-    """One of a model's columns."""
+    """What a model expects of one column. The reader of a table parses its cells to match."""
 
     name: str | None = None
     """None if the model takes its columns by position."""
     is_used: bool = True
     categories: Callable[[Collection[Any]], Sequence[Any]] | None = None
-    """Gives those that it knows, or those that these cells may stand for. None for numbers."""
+    """Takes the column's cells and returns the model's categories. None for a column of numbers.
+
+    A model that keeps only hashes returns those that the cells may stand for.
+    """
     blanks: tuple[Blank, ...] = ()
-    """The sorts of missing value that it knows."""
+    """The kinds of missing value, such as NaN or None, that the model was fitted on."""
     is_always_text: bool = False
-    """Whether it takes any text and no missing value, so that NA is a category."""
+    """Whether the model takes any text and no missing value, so that NA is a category."""
     is_settled: bool = True
-    """False if it takes numbers and words alike, so that the cells are read by their look."""
+    """False if the model takes numbers and text alike, so that the cells decide the type."""

@@ -1,11 +1,13 @@
-"""The numbers and words that a fitted step keeps, in its attributes or its code.
+"""Collects the fitted constants of a step: the numbers and strings in its attributes and code.
 
-Where a step changes course, it does so at one of these: the edge of a bin, a cap, a category.
+A step that is not monotone usually turns at one of these, such as the edge of a bin, a cap or a
+category. So they are the values at which `custom_steps.py` probes it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import filterfalse
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -19,39 +21,44 @@ _DEEPEST = 30
 _SPECIAL = "special_codes"
 
 
-class Store(NamedTuple):
-    """Values that are kept together, as the keys of a mapping are."""
+class Constants(NamedTuple):
+    """Constants that a step keeps together, such as the keys of one mapping."""
 
     values: list[Any]
     owner: int | None
-    """The input that they are kept for, if that shows."""
+    """The place of the input that they are kept for, or None if they may concern any."""
     is_special: bool
     """Whether they are kept as codes for missing values."""
 
 
-def stores_of(step: Any, names: Sequence[Any] | None) -> list[Store]:
-    places, seen = {name: place for place, name in enumerate(names or ())}, dict[Any, Any]()
+def constants_of(step: Any, names: Sequence[Any] | None) -> list[Constants]:
+    """Returns all groups of constants that can be reached from a step whose inputs have `names`."""
+    places = {name: place for place, name in enumerate(names or ())}
+    visited: dict[tuple[int, int | None], Any] = {}
 
     def owner_of(name: Any) -> int | None:
         return places.get(name) if isinstance(name, str | int) else None
 
-    def visit(thing: Any, owner: int | None, is_special: bool, depth: int) -> Iterator[Store]:
-        if _is_plain(thing := native(thing) if isinstance(thing, np.generic) else thing):
-            yield Store([thing], owner, is_special)
+    def visit(thing: Any, owner: int | None, is_special: bool, depth: int) -> Iterator[Constants]:
+        if isinstance(thing, np.generic):
+            thing = native(thing)
+        if _is_constant(thing):
+            yield Constants([thing], owner, is_special)
             return
-        if (key := (id(thing), owner)) in seen or depth > _DEEPEST:
+        if (id(thing), owner) in visited or depth > _DEEPEST:
             return
-        seen[key] = thing  # So that no later thing has its identity.
-        items, named = _contents(thing)
-        if values := [each for each in map(native, filter(_is_scalar, items)) if _is_plain(each)]:
-            yield Store(values, owner, is_special)
+        visited[id(thing), owner] = thing  # Kept alive, so that no later object gets its id.
+        items, named_parts = _contents(thing)
+        scalars = map(native, filter(_is_scalar, items))
+        if values := list(filter(_is_constant, scalars)):
+            yield Constants(values, owner, is_special)
         if isinstance(thing, Mapping) and owner is None:  # A record, such as {"col": "age", ...}.
             owner = owner_of(thing.get("col"))
-        for item in (each for each in items if not _is_scalar(each)):
+        for item in filterfalse(_is_scalar, items):
             yield from visit(item, owner, is_special, depth + 1)
-        for name, item in named:
-            own = owner_of(name) if owner is None and isinstance(thing, Mapping) else owner
-            yield from visit(item, own, is_special or _SPECIAL in str(name), depth + 1)
+        for name, part in named_parts:
+            part_owner = owner_of(name) if owner is None and isinstance(thing, Mapping) else owner
+            yield from visit(part, part_owner, is_special or _SPECIAL in str(name), depth + 1)
 
     return list(visit(step, None, False, 0))
 
@@ -60,12 +67,12 @@ def _is_scalar(thing: Any) -> bool:
     return thing is None or isinstance(thing, str | int | float | np.number | np.bool_)
 
 
-def _is_plain(thing: Any) -> bool:
+def _is_constant(thing: Any) -> bool:
     return isinstance(thing, str | bool) or (is_number(thing) and abs(thing) < 1e299)
 
 
 def _contents(thing: Any) -> tuple[list[Any], list[tuple[Any, Any]]]:
-    """The items of a collection, and whatever else a thing holds, each with its name."""
+    """Returns the items of a collection, and whatever else an object holds as (name, part)."""
     if isinstance(thing, Mapping | pd.DataFrame):
         return list(thing), list(thing.items())
     if isinstance(thing, pd.Series):
@@ -82,6 +89,7 @@ def _contents(thing: Any) -> tuple[list[Any], list[tuple[Any, Any]]]:
 
 
 def _parts(thing: Any) -> Iterator[tuple[str, Any]]:
+    """Yields the (name, part) pairs of an object that is no collection. Most names are empty."""
     parts: list[Any] = []
     if isinstance(thing, pd.Interval):
         parts = [thing.left, thing.right]
@@ -94,8 +102,8 @@ def _parts(thing: Any) -> Iterator[tuple[str, Any]]:
     elif isinstance(thing, FunctionType):
         parts = _of_function(thing)
     elif isinstance(thing, type):
-        own = (each for each in thing.__mro__ if _package(each) not in _PLAIN_PACKAGES)
-        parts = [part for each in own for name, part in vars(each).items() if name[:2] != "__"]
+        bases = (base for base in thing.__mro__ if _package(base) not in _PLAIN_PACKAGES)
+        parts = [part for base in bases for name, part in vars(base).items() if name[:2] != "__"]
     elif not isinstance(thing, ModuleType):
         parts = [type(thing)]
         with suppress(Exception):  # Anyone's class. One written in C shows its state only here.
@@ -105,14 +113,17 @@ def _parts(thing: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _of_function(function: FunctionType) -> list[Any]:
-    """Its constants, and what it takes from around it, but for functions of other modules."""
-    code, parts = function.__code__, [*(function.__defaults__ or ())]
+    """Returns a function's code, defaults, closure and globals, but no other module's functions."""
+    code = function.__code__
+    parts = [code, *(function.__defaults__ or ())]
     with suppress(ValueError):  # A cell may be empty.
         parts += [cell.cell_contents for cell in function.__closure__ or ()]
-    codes = [code, *(each for each in code.co_consts if isinstance(each, CodeType))]
-    used = (function.__globals__.get(name) for each in codes for name in each.co_names)
-    parts += [x for x in used if not callable(x) or _module(x) == function.__module__]
-    return [code, *parts] if _package(function) not in _PLAIN_PACKAGES else []
+    blocks = [code, *(inner for inner in code.co_consts if isinstance(inner, CodeType))]
+    used = (function.__globals__.get(name) for block in blocks for name in block.co_names)
+    parts += [
+        value for value in used if not callable(value) or _module(value) == function.__module__
+    ]
+    return [] if _package(function) in _PLAIN_PACKAGES else parts
 
 
 def _module(thing: Any) -> str:

@@ -1,4 +1,8 @@
-"""The inputs of a model's trees, whether all get one table or each member makes its own."""
+"""Runs rows through the steps of a pipeline, and reads the results as the trees' library does.
+
+An *input* is a column that the trees test. Usually all trees share one table of inputs, but each
+member of a voting ensemble or a calibrator may make its own.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,41 +12,47 @@ from contrastive_trees.readers.family import Family, Seen
 
 
 class Tables(list[Any]):
-    """One for each of a family's readers."""
+    """The tables of inputs for some rows: one for each of `Family.readers()`."""
 
 
 class Branches:
-    """The step that gives each member of a mean the same rows, to pass through its own steps."""
+    """A step that gives the same rows to each member of a mean, to pass through its own steps."""
 
     def __init__(self, branches: list[list[Any]], count: int, names: list[Any] | None) -> None:
         self.branches, self.n_features_in_, self.feature_names_in_ = branches, count, names
 
     def transform(self, rows: Any) -> Tables:
+        """Returns the members' tables of inputs, in order."""
         return Tables(table for steps in self.branches for table in tables_of(steps, rows))
 
 
 def tables_of(steps: Sequence[Any], rows: Any) -> Tables:
+    """Returns what the steps make of the rows. Samplers are passed over."""
     for step in steps:
         rows = rows if is_sampler(step) else step.transform(rows)
     return rows if isinstance(rows, Tables) else Tables([rows])
 
 
 def is_sampler(step: Any) -> bool:
-    """imbalanced-learn's pipeline passes over such a step when it predicts."""
+    """Whether a step resamples training rows, as SMOTE does. It does nothing at prediction."""
     return hasattr(step, "fit_resample")
 
 
 class Inputs:
-    """Those of some rows, as the libraries read them."""
+    """The inputs of the trees for some rows, numbered through all the tables."""
 
     def __init__(self, family: Family, tables: Tables) -> None:
-        every = list(map(Seen, family.readers(), tables))
-        self._places = [(seen, n) for seen in every for n in range(seen.family.column_count)]
-        self.absent = sorted({number for seen in every for number in seen.absent})
+        views = list(map(Seen, family.readers(), tables))
+        self._places = [
+            (view, place) for view in views for place in range(view.family.column_count)
+        ]
+        self.absent = sorted({number for view in views for number in view.absent})
         """The numbers that may count as missing."""
 
     def numbers(self, column: int) -> Array:
+        """Returns an input's values as they are compared with thresholds, or its category codes."""
         return Seen.numbers(*self._places[column])
 
     def missing(self, column: int) -> Array:
+        """Returns, for each row, whether the trees take an input for missing."""
         return Seen.missing(*self._places[column])

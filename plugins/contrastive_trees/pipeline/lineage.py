@@ -1,8 +1,9 @@
-"""Which of the user's columns each input of the model comes from.
+"""Traces each input of the trees back through the pipeline to the user's column that it comes from.
 
 Only steps that treat each column alone are accepted. Most are monotone between breakpoints, which
-is known of scikit-learn's own, and probed in any other. Where one is not, the column is irregular.
-What steps do to the values is never copied here: it is found by running them.
+is known of scikit-learn's own steps and is found by probing for any other (`custom_steps.py`).
+Where a step is not, the column is *irregular*. What a step does to the values is never copied here:
+it is found by running the step.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,9 +20,8 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from contrastive_trees.pipeline import breakpoints
 from contrastive_trees.pipeline.breakpoints import Breakpoints, LevelsOf, Route
 from contrastive_trees.pipeline.custom_steps import Output, Probed, Treatment, is_custom, probe
-from contrastive_trees.pipeline.functions import function_of
 from contrastive_trees.pipeline.inputs import Branches, is_sampler
-from contrastive_trees.pipeline.samples import sample_of
+from contrastive_trees.pipeline.probes import sample_of
 from contrastive_trees.readers.family import Family
 from contrastive_trees.values import Blank, is_number, native
 
@@ -36,7 +36,10 @@ _ENCODERS = (preprocessing.OrdinalEncoder, preprocessing.OneHotEncoder, preproce
 
 @dataclass(frozen=True)
 class Source:
+    """Where a column within the pipeline comes from, and what the steps so far did to it."""
+
     column: int
+    """The position of the user's column."""
     is_raw: bool = True
     """Whether the values are still the user's own."""
     filler: Any = None
@@ -58,6 +61,11 @@ class Irregularity(NamedTuple):
 
 
 class Lineage:
+    """What the steps of a pipeline do to the user's columns, traced on construction.
+
+    Its dictionaries and sets are keyed by the positions of those columns.
+    """
+
     def __init__(
         self,
         steps: list[Any],
@@ -66,47 +74,59 @@ class Lineage:
         probed: dict[int, Probed],
         data: Any = None,
     ) -> None:
-        """`probed` keeps what is found out about a step, by its identity. `data` tests that."""
+        """Traces `count` columns through the steps, or raises InputError if one is unsupported.
+
+        `probed` caches what probing found, by a step's `id`. Custom steps are tested on `data`.
+        """
         self._names, self._probed, self._data = names, probed, data
         self.custom: dict[int, str] = {}
-        """The columns that pass through the user's own code, each with the name of such a step."""
+        """The columns that pass through the user's own code, with the name of such a step."""
         self.irregular: dict[int, Irregularity] = {}
+        """The columns of numbers on which the steps are not monotone between known breakpoints."""
         self.probed_steps: list[str] = []
+        """The names of the steps that had to be probed."""
         self.open: set[int] = set()
-        """The columns that a step may have been fitted on other categories of than it shows."""
+        """The columns that may have more fitted categories than `categories` lists."""
         self.reworded: dict[int, list[str]] = {}
-        """The columns whose words a step changes, if they hold any, with those that it blanks."""
-        self.categories: dict[int, list[Any]] = {}
-        """What the encoders know of each column."""
-        self.markers: dict[int, tuple[Any, ...]] = {}
-        """By column, the ordinary values that a step takes for missing ones."""
-        self.blanks: dict[int, tuple[Blank, ...]] = {}
-        """The sorts of missing value that an encoder has as categories."""
-        self.as_objects: set[int] = set()
-        """The columns that an encoder was fitted on as objects. It then takes no numbers."""
-        self.imputed: set[int] = set()
-        self.imputed_blanks: dict[int, Blank] = {}
-        """The sort of missing value that an imputer looks for."""
-        self.breakpoints: list[Breakpoints] = []
-        """In the order in which a row meets them."""
-        self.is_resampled = False
-        """Whether the model may have been trained on made-up rows."""
-        self.read: set[int] = set() if steps else set(range(count))
-        """The columns that some step, or the model, looks at."""
-        self.outputs = self._in_turn(steps, list(map(Source, range(count))), ())
-        self.read.update(source.column for source in self.outputs)
+        """The columns in which a step takes numbers and also rewrites any words.
 
-    def note_categories(self, source: Source, known: list[Any] | None, owner: str) -> None:
-        """Records that `owner` reads an input as categories, of which it has the `known` ones."""
+        Each has the words that the step turns into missing values.
+        """
+        self.categories: dict[int, list[Any]] = {}
+        """The encoded columns, with the categories that their encoders were fitted on."""
+        self.markers: dict[int, tuple[Any, ...]] = {}
+        """The ordinary values, such as -999, that a step takes for missing ones."""
+        self.blanks: dict[int, tuple[Blank, ...]] = {}
+        """The kinds of missing value, such as NaN or None, that an encoder has as categories."""
+        self.as_objects: set[int] = set()
+        """The columns that an encoder was fitted on as objects. It then takes no numeric dtype."""
+        self.imputed: set[int] = set()
+        """The columns whose missing values a step fills in."""
+        self.imputed_blanks: dict[int, tuple[Blank]] = {}
+        """The kind of missing value that an imputer looks for."""
+        self.breakpoints: list[Breakpoints] = []
+        """Where the steps stop being monotone, in the order in which a row meets them."""
+        self.is_resampled = False
+        """Whether a sampler may have added synthetic rows to the training data."""
+        self.read: set[int] = set()
+        """The columns that some step, or the model, looks at."""
+        self.outputs = self._trace_steps(steps, list(map(Source, range(count))), ())
+        """For each input of the trees, where it comes from."""
+        self.read.update(source.column for source in self.outputs)
+        self._data = None  # A model is sent to workers, which must not get the data with it.
+
+    def note_categories(self, source: Source, categories: list[Any] | None, owner: str) -> None:
+        """Records that the step or model named `owner` reads an input as these `categories`."""
         column = source.column
-        values = list(map(native, known or ()))
+        values = list(map(native, categories or ()))
         has_words = str in map(type, values)
         if has_words and column in self.reworded:
             self.note_words(column)
         elif source.is_raw or (source.keeps_words and has_words):
             present = [value for value in values if not isinstance(value, Blank)]
             unfilled = [value for value in present if value != source.filler]
-            self.categories[column] = [*self.categories.get(column, ()), *unfilled]
+            earlier = self.categories.get(column, ())
+            self.categories[column] = list(dict.fromkeys([*earlier, *unfilled]))
             blanks = tuple(value for value in values if isinstance(value, Blank))
             if blanks:
                 self.blanks[column] = blanks
@@ -115,63 +135,75 @@ class Lineage:
             self.irregular[column] = Irregularity(cause, is_encoded=True)
 
     def note_words(self, column: int) -> None:
-        """For one that is `reworded`. Only the data has its categories as the user spells them."""
+        """Records that a `reworded` column holds words, whose categories only the data can give."""
         self.categories.setdefault(column, [])
         self.open.add(column)
         for word in self.reworded[column]:
             self.mark(Source(column), word)
 
     def mark(self, source: Source, marker: Any) -> None:
-        if source.is_raw and marker not in (known := self.markers.get(source.column, ())):
-            self.markers[source.column] = (*known, marker)
+        """Records that a value stands for a missing one, if it is still as the user gave it."""
+        markers = self.markers.get(source.column, ())
+        if source.is_raw and marker not in markers:
+            self.markers[source.column] = (*markers, marker)
 
-    def _in_turn(self, steps: list[Any], inputs: list[Source], route: Route) -> list[Source]:
+    def _trace_steps(self, steps: list[Any], inputs: list[Source], route: Route) -> list[Source]:
+        """Returns the outputs of steps that run one after another. `route` leads to the first."""
         for step in steps:
             if is_sampler(step):
                 self.is_resampled = True
             elif step not in (None, "passthrough"):
-                inputs, route = self._through(step, inputs, route), (*route, step)
+                inputs, route = self._trace_step(step, inputs, route), (*route, step)
         return inputs
 
-    def _through(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+    def _trace_step(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+        """Returns the outputs of one step, and records what it does to its inputs."""
         kind = type(step)
         if step is None or isinstance(step, str):
             return [] if step == "drop" else inputs
-        if kind is Pipeline or _is(step, "imblearn.pipeline.Pipeline"):
-            return self._in_turn([inner for _, inner in step.steps], inputs, route)
-        if _is(step, "sklearn.frozen._frozen.FrozenEstimator"):
-            return self._through(step.estimator, inputs, route)
+        if kind is Pipeline or _has_class(step, "imblearn.pipeline.Pipeline"):
+            return self._trace_steps([inner for _, inner in step.steps], inputs, route)
+        if _has_class(step, "sklearn.frozen._frozen.FrozenEstimator"):
+            return self._trace_step(step.estimator, inputs, route)
         if kind is Branches:
-            return [each for own in step.branches for each in self._in_turn(own, inputs, route)]
+            return [
+                output
+                for branch in step.branches
+                for output in self._trace_steps(branch, inputs, route)
+            ]
         if kind in (ColumnTransformer, FeatureUnion):
-            return self._side_by_side(step, inputs, route)
+            return self._trace_parallel(step, inputs, route)
         if kind is preprocessing.FunctionTransformer and step.func is None:
             return inputs
         self.read.update(source.column for source in inputs)
         if _only_selects(step):
             return [inputs[index] for index in step.get_support(indices=True)]
         if kind is impute.SimpleImputer:
-            return self._imputed(step, inputs, route)
+            return self._trace_imputer(step, inputs, route)
         if kind is impute.MissingIndicator:
-            return self._indicated(step, inputs, route)
+            return self._trace_indicator(step, inputs, route)
         if kind in _ENCODERS:
-            for source, known in zip(inputs, step.categories_, strict=True):
-                self.note_categories(source, list(known), kind.__name__)
-                if source.is_raw and known.dtype == object:
+            for source, categories in zip(inputs, step.categories_, strict=True):
+                self.note_categories(source, list(categories), kind.__name__)
+                if source.is_raw and categories.dtype == object:
                     self.as_objects.add(source.column)
-            return _stepped(inputs, [_width(step, index) for index in range(len(inputs))])
+            return _stepped_outputs(
+                inputs, [_encoded_width(step, index) for index in range(len(inputs))]
+            )
         if kind is preprocessing.KBinsDiscretizer:
             counts = step.n_bins_.tolist()
-            self._break(route, partial(breakpoints.bins, step), inputs, counts)
-            return _stepped(inputs, 1 if step.encode == "ordinal" else counts)
+            self._add_breakpoints(
+                (*route, breakpoints.as_ordinal(step)), breakpoints.as_given, inputs, counts
+            )
+            return _stepped_outputs(inputs, 1 if step.encode == "ordinal" else counts)
         if kind is preprocessing.Binarizer:
-            self._break(route, partial(breakpoints.outputs, step), inputs)
-            return _stepped(inputs)
+            self._add_breakpoints((*route, step), breakpoints.as_given, inputs)
+            return _stepped_outputs(inputs)
         if not self._is_known_monotone(step, inputs, route):
-            return self._by_probing(step, inputs, route)
+            return self._trace_by_probing(step, inputs, route)
         return [replace(source, is_raw=False) for source in inputs]
 
-    def _by_probing(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+    def _trace_by_probing(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
         """Returns the outputs of a step that is not known by name, and records what it does."""
         probed = self._probe(step, inputs, route)
         if probed.name not in self.probed_steps:
@@ -195,14 +227,17 @@ class Lineage:
                     self.irregular[column] = Irregularity(cause, has_edges=has_edges)
             if is_custom(step):
                 self.custom[column] = probed.name
-        self._break_as_probed(probed, inputs, route)
+        self._add_probed_breakpoints(probed, inputs, route)
         return [
-            _after(inputs[output.place], output, probed.treatments[output.place])
+            _probed_output(inputs[output.place], output, probed.treatments[output.place])
             for output in probed.outputs
         ]
 
     def _probe(self, step: Any, inputs: list[Source], route: Route) -> Probed:
-        """Probes a step once. The data is used for a custom one, and where made-up rows failed."""
+        """Returns what probing shows of a step, from the cache where that is still valid.
+
+        The data is used for a custom step, and for one on which synthetic rows have failed.
+        """
         earlier = self._probed.get(id(step))
         sample = None
         if self._data is not None and (earlier is None or is_custom(step)):
@@ -215,7 +250,7 @@ class Lineage:
         self._probed[id(step)] = probe(step, len(inputs), names, sample, earlier)
         return self._probed[id(step)]
 
-    def _break_as_probed(self, probed: Probed, inputs: list[Source], route: Route) -> None:
+    def _add_probed_breakpoints(self, probed: Probed, inputs: list[Source], route: Route) -> None:
         """Adds the breakpoints at which a step's integers overflow, and those at its edges."""
         treatments = probed.treatments
         changed = {output.place for output in probed.outputs if not output.is_kept}
@@ -223,44 +258,51 @@ class Lineage:
             3 if place in changed and treatment.categories is None else 1
             for place, treatment in enumerate(treatments)
         ]
-        levels = partial(breakpoints.unwrapped, probed.trials.safe_integers)
-        self._break(route, levels, inputs, counts, refused=[[0, 2]] * len(inputs))
+        levels = partial(breakpoints.without_overflow, probed.runner.safe_integers)
+        self._add_breakpoints(route, levels, inputs, counts, refused=[[0, 2]] * len(inputs))
         edges = [treatment.edges for treatment in treatments]
         if not any(map(len, edges)):
             return
         counts = [len(treatment.edges) + 1 for treatment in treatments]
         refused = [treatment.refused for treatment in treatments]
         undefined = [treatment.undefined for treatment in treatments]
-        self._break(route, partial(breakpoints.between, edges), inputs, counts, refused, undefined)
+        self._add_breakpoints(
+            route, partial(breakpoints.between, edges), inputs, counts, refused, undefined
+        )
         slivers = [2 * count - 1 for count in counts]
-        self._break(route, partial(breakpoints.at_narrow_floats, edges), inputs, slivers)
+        self._add_breakpoints(route, partial(breakpoints.at_narrow_floats, edges), inputs, slivers)
 
     def _is_known_monotone(self, step: Any, inputs: list[Source], route: Route) -> bool:
         """Whether a step is known to be monotone between breakpoints, which are then added."""
         kind = type(step)
-        function = function_of(step) if kind is preprocessing.FunctionTransformer else None
+        function = (
+            breakpoints.function_of(step) if kind is preprocessing.FunctionTransformer else None
+        )
         lowest_level = [[0]] * len(inputs)
         if function:
             if function.domain:
                 outside = [range(function.domain_levels - 1)] * len(inputs)
-                self._break(route, function.domain, inputs, function.domain_levels, (), outside)
+                self._add_breakpoints(
+                    route, function.domain, inputs, function.domain_levels, (), outside
+                )
             if function.turns:
-                self._break(route, function.turns, inputs)
+                self._add_breakpoints(route, function.turns, inputs)
             if function.fills_blanks:
                 self.imputed.update(source.column for source in inputs)
         elif kind is preprocessing.PowerTransformer:
             if step.method == "box-cox":
                 levels = partial(breakpoints.within_box_cox, step)
-                self._break(route, levels, inputs, refused=lowest_level)
+                self._add_breakpoints(route, levels, inputs, refused=lowest_level)
         elif kind is preprocessing.QuantileTransformer:
-            # It refuses the negative numbers of a sparse table.
+            # In a sparse table, it passes over zeros and refuses negative numbers.
             refused = [] if step.ignore_implicit_zeros else lowest_level
-            self._break(route, breakpoints.around_omitted, inputs, 3, refused)
+            levels = partial(breakpoints.around, 0)
+            self._add_breakpoints(route, levels, inputs, 3, refused, only_if_sparse=True)
         else:
             return kind in _SCALERS
         return True
 
-    def _break(
+    def _add_breakpoints(
         self,
         route: Route,
         levels: LevelsOf,
@@ -268,6 +310,7 @@ class Lineage:
         count: int | list[int] = 2,
         refused: Sequence[Sequence[int]] = (),
         undefined: Sequence[Sequence[int]] = (),
+        only_if_sparse: bool = False,
     ) -> None:
         """Adds a step's breakpoints. `count` is that of the levels, for all inputs or for each."""
         columns = [source.column for source in inputs]
@@ -275,44 +318,62 @@ class Lineage:
         no_levels = [()] * len(inputs)
         self.breakpoints.append(
             Breakpoints(
-                route, levels, columns, counts, refused or no_levels, undefined or no_levels
+                route,
+                levels,
+                columns,
+                counts,
+                refused or no_levels,
+                undefined or no_levels,
+                only_if_sparse,
             )
         )
 
-    def _side_by_side(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
-        is_union, outputs = type(step) is FeatureUnion, []
-        for name, inner, *_ in step.transformer_list if is_union else step.transformers_:
+    def _trace_parallel(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+        """Returns the outputs of a `FeatureUnion` or a `ColumnTransformer`."""
+        is_union = type(step) is FeatureUnion
+        branches = step.transformer_list if is_union else step.transformers_
+        outputs = []
+        for name, inner, *_ in branches:
             if is_union:
-                own = self._through(inner, inputs, route)
+                sources = self._trace_step(inner, inputs, route)
             elif indices := list(step._transformer_to_input_indices[name]):
-                own = self._through(inner, [inputs[n] for n in indices], (*route, indices))
+                sources = self._trace_step(
+                    inner, [inputs[index] for index in indices], (*route, indices)
+                )
             else:
                 continue
             is_weighted = (step.transformer_weights or {}).get(name, 1) != 1
-            outputs += [replace(each, is_raw=False) for each in own] if is_weighted else own
+            outputs += (
+                [replace(source, is_raw=False) for source in sources] if is_weighted else sources
+            )
         return outputs
 
     def _note_marker(
         self, step: Any, inputs: list[Source], route: Route, refused: Sequence[list[int]] = ()
     ) -> None:
-        if isinstance(marker := native(step.missing_values), Blank):
-            self.imputed_blanks |= {source.column: marker for source in inputs if source.is_raw}
+        """Records the `missing_values` of an imputer or indicator. A number gets breakpoints."""
+        marker = native(step.missing_values)
+        if isinstance(marker, Blank):
+            self.imputed_blanks |= {source.column: (marker,) for source in inputs if source.is_raw}
             return
         for source in inputs:
             self.mark(source, marker)
         if is_number(marker):
-            self._break(route, partial(breakpoints.around, marker), inputs, 3, refused)
+            self._add_breakpoints(route, partial(breakpoints.around, marker), inputs, 3, refused)
 
-    def _indicated(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+    def _trace_indicator(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+        """Returns the outputs of a `MissingIndicator`: a flag for some of its inputs."""
         flagged = step.features_.tolist()
+        # It may refuse the marker, which is level 1, in a column that had none in training.
         refused = [
             [1] if step.error_on_new and place not in flagged else []
             for place in range(len(inputs))
         ]
         self._note_marker(step, inputs, route, refused)
-        return _stepped([inputs[index] for index in flagged])
+        return _stepped_outputs([inputs[index] for index in flagged])
 
-    def _imputed(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+    def _trace_imputer(self, step: Any, inputs: list[Source], route: Route) -> list[Source]:
+        """Returns the outputs of a `SimpleImputer`: the columns that it keeps, then any flags."""
         self.imputed.update(source.column for source in inputs)
         self._note_marker(step, inputs, route)
         outputs = [
@@ -321,7 +382,7 @@ class Lineage:
             if step.keep_empty_features or native(filler) is not Blank.NAN
         ]
         flagged = step.indicator_.features_ if step.add_indicator else ()
-        return [*outputs, *_stepped([inputs[index] for index in flagged])]
+        return [*outputs, *_stepped_outputs([inputs[index] for index in flagged])]
 
 
 def turning_cause(step_name: str) -> str:
@@ -329,32 +390,40 @@ def turning_cause(step_name: str) -> str:
     return f"the pipeline step {step_name} rises and falls at numbers that it does not keep"
 
 
-def _after(source: Source, output: Output, treatment: Treatment) -> Source:
+def _probed_output(source: Source, output: Output, treatment: Treatment) -> Source:
+    """Returns where an output of a probed step comes from, given the `source` of its input."""
     if output.is_kept:
         return replace(source, filler=output.filler or source.filler)
     keeps_words = treatment.keeps_words and (source.is_raw or source.keeps_words)
-    return Source(source.column, False, None, output.is_stepped or source.is_stepped, keeps_words)
+    return Source(
+        source.column,
+        is_raw=False,
+        is_stepped=output.is_stepped or source.is_stepped,
+        keeps_words=keeps_words,
+    )
 
 
 def columns_of(steps: Sequence[Any], family: Family) -> tuple[int, list[Any] | None]:
-    """How many columns a model takes, and their names, by the first step that was told them."""
+    """Returns how many columns a model takes, and their names, by the first step that knows."""
     for step in _flattened(steps):
-        if (names := names_of(step)) or hasattr(step, "n_features_in_"):
-            return len(names) if names else step.n_features_in_, names
+        if names := names_of(step):
+            return len(names), names
+        if hasattr(step, "n_features_in_"):
+            return step.n_features_in_, names
     return family.column_count, family.column_names
 
 
 def names_of(step: Any) -> list[Any] | None:
     """Returns the names of the columns that a step was fitted on, if it records them."""
-    if _is(
-        step, "category_encoders.wrapper.PolynomialWrapper"
-    ):  # It has an encoder for each class.
+    if _has_class(step, "category_encoders.wrapper.PolynomialWrapper"):
+        # It has an encoder for each class.
         step = next(iter(step.feature_encoders.values()), None)
     names = getattr(step, "feature_names_in_", getattr(step, "variable_names", None))
     return None if names is None else list(names)
 
 
 def _flattened(steps: Iterable[Any]) -> Iterator[Any]:
+    """Yields the transformers within these steps, through nested pipelines and unions."""
     for step in steps:
         if parts := getattr(step, "steps", None) or getattr(step, "transformer_list", None):
             yield from _flattened(part for _, part in parts)
@@ -362,24 +431,27 @@ def _flattened(steps: Iterable[Any]) -> Iterator[Any]:
             yield step
 
 
-def _is(step: Any, name: str) -> bool:
-    """For a class that may not be installed."""
+def _has_class(step: Any, name: str) -> bool:
+    """Whether a step's class has this full name. Its library need not be installed."""
     return f"{type(step).__module__}.{type(step).__name__}" == name
 
 
 def _only_selects(step: Any) -> bool:
+    """Whether a step is a feature selector that has not replaced how it transforms."""
     return isinstance(step, SelectorMixin) and all(
         getattr(type(step), name) is getattr(SelectorMixin, name)
         for name in ("transform", "_transform", "get_support")
     )
 
 
-def _stepped(inputs: list[Source], widths: int | Sequence[int] = 1) -> list[Source]:
+def _stepped_outputs(inputs: list[Source], widths: int | Sequence[int] = 1) -> list[Source]:
+    """Returns the outputs of a step that turns each input into `widths` codes or flags."""
     columns = np.repeat([source.column for source in inputs], widths).tolist()
     return [Source(column, is_raw=False, is_stepped=True) for column in columns]
 
 
-def _width(encoder: Any, index: int) -> int:
+def _encoded_width(encoder: Any, index: int) -> int:
+    """Returns how many columns an encoder makes of its input at `index`."""
     if type(encoder) is preprocessing.OrdinalEncoder:
         return 1
     if type(encoder) is preprocessing.TargetEncoder:

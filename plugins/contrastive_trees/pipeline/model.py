@@ -1,4 +1,9 @@
-"""A fitted model with its pipeline, behind one interface."""
+"""`Model`: a fitted model with its pipeline and wrappers, behind one interface.
+
+A *column* is one of the user's, by position. An *input* is a column that the trees test, after all
+steps. A *blank* is a kind of missing value, such as NaN or None, and a *marker* is an ordinary
+value that stands for a missing one, such as -999.
+"""
 
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
@@ -20,115 +25,158 @@ from contrastive_trees.pipeline.lineage import Lineage, Source, columns_of
 from contrastive_trees.pipeline.wrappers import Wrappers
 from contrastive_trees.readers.family import Family, untranslatable
 from contrastive_trees.spelling import hashed_text, respellings
-from contrastive_trees.values import is_number
+from contrastive_trees.values import is_number, native
 
 _CLEAR_LEAD = 1e-4
+"""A class whose score leads by more than this is surely the one that `predict` picks."""
 
 
 class Prediction(NamedTuple):
+    """What a model gives some rows."""
+
     classes: Array
-    """Indices into the model's. For a regressor, zeros."""
+    """For each row, the index of its class in `Model.classes`. For a regressor, zeros."""
     scores: Array
+    """For each row, the score of each class, or a regressor's one value."""
 
 
 class Model:
+    """A fitted model: what it predicts, and what it knows of each of the user's columns.
+
+    What it knows is traced from its steps, and is completed from the data by `adapt_to`.
+    """
+
     def __init__(
-        self, fitted: Any, missing: float | None = None, threshold: float | None = None
+        self,
+        fitted: Any,
+        missing: float | None = None,
+        threshold: float | None = None,
+        probed: Iterable[Probed] = (),
     ) -> None:
-        """`missing` is the marker of an XGBoost model that has lost its own."""
-        if missing is not None:
-            fitted = _with_missing(fitted, missing)
-        self.fitted = fitted
-        """What the user calls `predict` on."""
-        wrappers = Wrappers(fitted)
+        """Reads a model, or raises InputError if it cannot be translated exactly.
+
+        `probed` has the steps that were probed before, which are not probed again.
+        """
+        self.fitted = fitted if missing is None else _with_missing(fitted, missing)
+        """The object that the user calls `predict` on."""
+        self.missing = missing
+        """The user's marker of missing values, for an XGBoost model whose file has lost it."""
+        wrappers = Wrappers(self.fitted)
         self.family = family = wrappers.family()
+        """The innermost model, as read from its library."""
         if missing is not None:
             family.absent = None if np.isnan(missing) else float(np.float32(missing))
-        self.missing = missing
-        self.classes, self.link = wrappers.classes(family), wrappers.link(family)
+        self.classes = wrappers.classes(family)
+        """The class labels. A regressor has none."""
+        self.link = wrappers.link(family)
+        """The link function, from the sums over the trees to the scores."""
         self.calibration = wrappers.calibration(family)
+        """The calibrators that follow the link function, or None."""
         self.cutoff = wrappers.cutoff(family) if threshold is None else None
-        """A wrapper's rule for the class. The user's threshold replaces it."""
-        self.threshold = None if threshold is None else _checked(threshold, self.classes)
-        steps = [*wrappers.steps, *family.steps]
-        self._samples = any(map(is_sampler, steps))
-        self.steps = [step for step in steps if not is_sampler(step)]
+        """The model's own decision threshold, unless it has none or the user has given one."""
+        self.threshold = None if threshold is None else _checked_threshold(threshold, self.classes)
+        """The user's decision threshold on the second class's probability, or None."""
+        self._all_steps = [*wrappers.steps, *family.steps]
+        self.steps = list(filterfalse(is_sampler, self._all_steps))
+        """The transformers that a row passes through before the trees."""
         self.column_count, self.column_names = columns_of(self.steps, family)
-        self.readers = [(each, n) for each in family.readers() for n in range(each.column_count)]
+        self.readers = [
+            (reader, place) for reader in family.readers() for place in range(reader.column_count)
+        ]
         """For each input of the trees, the family that reads it, and its place there."""
-        self._probed: dict[int, Probed] = {}
         self.lookups: dict[int, tuple[Any, ...]] = {}
-        """The irregular columns of numbers, each with the values that are considered."""
+        """The columns of numbers that are known only value by value, with those values.
+
+        `translation/survey.py` fills this.
+        """
         self.undefined_taken: dict[tuple[int, int, int], bool] = {}
-        """Whether it predicts from a step's undefined values, by step, input and level."""
+        """Whether the model predicts where a step gives NaN or infinity, by step, input and level.
+
+        `translation/probing.py` keeps its findings here.
+        """
+        self._probed = {id(result.runner.step): result for result in probed}
         self._needs_data = False
         try:
             self._trace()
         except ProbingError:
             # `adapt_to` tries again with the data. Until then, nothing is known of any column.
             self._needs_data = True
-            self._take(Lineage([], self.column_count, self.column_names, {}), outputs=[])
+            lineage = Lineage([], self.column_count, self.column_names, {})
+            lineage.outputs = []
+            self._adopt(lineage)
+        self._probed_without_data = list(self._probed.values())
 
-    def adapt_to(self, column: Callable[[int], Any] | None) -> None:
-        """Completes what is known of the model from the data, of which `column` gives each Series.
+    def adapt_to(self, series_of: Callable[[int], Any] | None) -> None:
+        """Completes what is known of the model from the data.
 
-        Custom steps are tested on it, and some libraries leave it to the data's dtypes to say what
-        a category's code is.
+        `series_of` returns a column of the data, and is None if there is no data. Custom steps are
+        tested on the data, and some libraries take the codes of categories from its dtypes.
         """
-        if column and self.probed_steps and any(column(n).dtype.kind in "mM" for n in self.sources):
-            self._probed.clear()  # No made-up row has dates.
+        if (
+            series_of
+            and self.probed_steps
+            and any(series_of(column).dtype.kind in "mM" for column in self.sources)
+        ):
+            self._probed.clear()  # No synthetic row has dates.
             self._needs_data = True
-        if self._needs_data or (column and self.custom):
-            self._trace(data=self._table_of(column) if column else None)
+        if self._needs_data or (series_of and self.lineage.custom):
+            self._trace(data=self._table_of(series_of) if series_of else None)
             self._needs_data = False
-        given: dict[Family, dict[int, Any]] = {
+        family_columns: dict[Family, dict[int, Any]] = {
             family: {}
             for family in self.family.readers()
             if family.needs_category_dtype or family.categorical
         }
-        for (family, own), source in zip(self.readers, self.outputs, strict=True):
-            if column and source.is_raw and family in given:
-                given[family][own] = series = column(source.column)
+        for (family, place), source in zip(self.readers, self.outputs, strict=True):
+            if series_of and source.is_raw and family in family_columns:
+                series = series_of(source.column)
                 if family.forgets_categories and source.filler is not None:
-                    given[family][own] = pd.Series([*series, source.filler], dtype=object)
-        for family, columns in given.items():
-            family.adapt_to(columns if column else None)
-        worded = [c for c in self._reworded if column and _holds_words(column(c))]
-        if given or worded:
-            self._trace(worded)
+                    series = pd.Series([*series, source.filler], dtype=object)
+                family_columns[family][place] = series
+        for family, columns in family_columns.items():
+            family.adapt_to(columns if series_of else None)
+        text_columns = [
+            column
+            for column in self.lineage.reworded
+            if series_of and holds_text(series_of(column))
+        ]
+        if family_columns or text_columns:
+            self._trace(text_columns)
 
-    def _table_of(self, column: Callable[[int], Any]) -> Any:
+    def _table_of(self, series_of: Callable[[int], Any]) -> Any:
         """Returns the data as the steps take it: a frame if there are names, or else an array."""
-        columns = list(map(column, range(self.column_count)))
+        columns = list(map(series_of, range(self.column_count)))
         frame = pd.concat(columns, axis=1, ignore_index=True).reset_index(drop=True)
         names = self.column_names or [series.name for series in columns]
         return frame.to_numpy() if names[0] is None else frame.set_axis(names, axis=1)
 
     def expected(self) -> list[Expected]:
-        """What it knows of each column, for the reader of a table."""
+        """Returns what the model expects of each column, for the reader of a table."""
+        lineage = self.lineage
+        takes_either = lineage.reworded.keys() - self.categories.keys()
         return [
             Expected(
-                self.column_names[column] if self.column_names else None,
-                column not in self.dropped,
-                partial(self.known, column) if column in self.categories else None,
-                self.blanks.get(column) or self._imputed_blanks.get(column, ()),
-                column in self.hashed and column not in self.imputed,
-                not self._needs_data
-                and (column in self.categories or column not in self._reworded),
+                name=self.column_names[column] if self.column_names else None,
+                is_used=column not in self.dropped,
+                categories=partial(self.known, column) if column in self.categories else None,
+                blanks=self.blanks.get(column) or lineage.imputed_blanks.get(column, ()),
+                is_always_text=column in self.hashed and column not in lineage.imputed,
+                is_settled=not self._needs_data and column not in takes_either,
             )
             for column in range(self.column_count)
         ]
 
-    def known(self, column: int, met: Collection[Any]) -> list[Any]:
-        """The categories that it was trained on, and its marker of missing ones.
+    def known(self, column: int, values: Collection[Any]) -> list[Any]:
+        """Returns the categories of a column that the model was trained on, and its markers.
 
-        Of a column that it only hashes, those that it can tell among spellings of what is `met`.
+        A model that keeps only hashes cannot list them. It returns those that it recognises among
+        `values` and their other spellings.
         """
         categories = list(self.categories[column])
         if column in self.hashed:
-            by_text = {hashed_text(value): value for value in met}
+            by_text = {hashed_text(value): value for value in values}
             categories = []
-            for family, place in self._categorical[column]:
+            for family, place in self._category_readers[column]:
                 texts = family.known_among(place, by_text)
                 unknown = by_text.keys() - texts
                 respelt = {spelling for text in unknown for spelling in respellings(text)}
@@ -137,50 +185,56 @@ class Model:
         return list(dict.fromkeys([*categories, *self.markers.get(column, ())]))
 
     def recognises_all(self, column: int) -> bool:
-        """Whether a category that is not `known` is surely new to it."""
-        own = self._categorical.get(column, ())
-        return column not in self._open and all(each.recognises_all(n) for each, n in own)
+        """Whether a category that is not `known` is surely new to the model."""
+        return column not in self.lineage.open and all(
+            family.recognises_all(place) for family, place in self._category_readers.get(column, ())
+        )
 
     def lacks_categories(self, column: int) -> bool:
-        """Whether it was trained on categories that only other data could name."""
-        return any(each.lacks_categories(n) for each, n in self._categorical.get(column, ()))
+        """Whether the model was trained on categories that only other data could name."""
+        return any(
+            family.lacks_categories(place)
+            for family, place in self._category_readers.get(column, ())
+        )
 
     def refuses_unseen(self, column: int) -> bool:
-        own = self._categorical[column] if column in self.category_dtypes else ()
-        return any(family.refuses_unseen for family, _ in own)
+        """Whether the trees' library raises an error for an unknown category in this column."""
+        return column in self.category_dtypes and any(
+            family.refuses_unseen for family, _ in self._category_readers[column]
+        )
 
     def seen(self, rows: Any, bounded: bool = True) -> Inputs:
-        """What the trees are given for these rows. Unless `bounded`, a step may overflow."""
+        """Returns the inputs of the trees for these rows. Unless `bounded`, they may overflow."""
         with undisturbed(), config_context(assume_finite=not bounded):
             return Inputs(self.family, tables_of(self.steps, rows))
 
     @property
     def trusted(self) -> list[str]:
-        """What is taken on trust about its steps, in words."""
+        """The assumptions that an answer makes about the model's steps, in words."""
         names = ", ".join(self.probed_steps)
-        return [f"what probing showed of {names} is taken to hold for all values"] * bool(names)
+        return [f"what probing showed of {names} is taken to hold for all values"] if names else []
 
     def afresh(self) -> "Model":
-        """The same model, before it has seen any data."""
-        return Model(self.fitted, self.missing, self.threshold)
+        """Returns the same model as it was before it saw any data."""
+        return Model(self.fitted, self.missing, self.threshold, self._probed_without_data)
 
     def predict(self, rows: Any, is_thorough: bool = False) -> Prediction:
-        """The model's own scores and classes.
+        """Returns the model's own scores and classes for a table of rows.
 
-        Where `predict` picks the best score, it is called only for close ones, or if `is_thorough`.
+        To save a second call into the library, the classes are read off the scores where those
+        decide. With `is_thorough`, the model's `predict` is called even then.
         """
         with undisturbed():
             scores = self.family.scores(self.fitted, rows)
-            if not self.classes:
+            if not self.classes or self.threshold is not None:
                 return Prediction(self.classes_of(scores), scores)
-            ranked = np.sort(scores, axis=1)
-            is_clear = self.family.votes or (ranked[:, -1] - ranked[:, -2] > _CLEAR_LEAD).all()
-            if (is_clear and not is_thorough and not self.cutoff) or self.threshold is not None:
+            if not (is_thorough or self.cutoff) and (self.family.votes or _has_clear_lead(scores)):
                 return Prediction(self.classes_of(scores), scores)
             labels = self.family.predict(self.fitted, rows).tolist()
         return Prediction(np.array([self.classes.index(label) for label in labels]), scores)
 
     def classes_of(self, scores: Array) -> Array:
+        """Returns each row's class by the user's threshold, or else by the highest score."""
         if self.threshold is None:
             return np.asarray(scores.argmax(axis=1))
         return np.asarray(scores[:, 1] >= self.threshold).astype(int)
@@ -195,82 +249,88 @@ class Model:
         return level if positive else 1 - level
 
     def edges(self, ends: Iterable[float | None] | None) -> list[float]:
-        """The scores at which an outcome turns: the ends of a range, and the cut-off."""
+        """Returns the scores at which an outcome changes: the ends of a range, and the cut-off."""
         wanted = [end for end in ends or () if end is not None]
         return [*wanted, self.turning_score or 0.5] if self.classes else wanted
 
-    def _trace(self, worded: Iterable[int] = (), data: Any = None) -> None:
-        """Follows each column through the steps. The data holds words in the `worded` ones."""
-        lineage = Lineage(self.steps, self.column_count, self.column_names, self._probed, data)
-        for column in worded:
+    def _trace(self, text_columns: Iterable[int] = (), data: Any = None) -> None:
+        """Follows each column through the steps. The data holds words in the `text_columns`."""
+        lineage = Lineage(self._all_steps, self.column_count, self.column_names, self._probed, data)
+        for column in text_columns:
             lineage.note_words(column)
         if len(lineage.outputs) != self.family.column_count:
             raise InputError("the pipeline's steps do not give the columns that its model takes")
-        self._take(lineage, lineage.outputs)
+        self._adopt(lineage)
 
-    def _take(self, lineage: Lineage, outputs: list[Source]) -> None:
-        """Keeps what a lineage shows, with what the trees' library knows of its outputs."""
-        self._reworded = lineage.reworded
-        self.outputs = outputs
-        """For each input of the trees, where it comes from."""
-        self._categorical: dict[int, list[tuple[Family, int]]] = {}
-        """The columns that reach a library's own handling of categories, with their readers."""
-        self.spare_codes: dict[int, int] = {}
-        """For a column of codes, one that no tree lists, in case a leaf shows that there is one."""
-        self.category_dtypes: dict[int, Any] = {}
-        self.hashed: set[int] = set()
-        """The columns whose categories it keeps no names of."""
-        for (family, own), source in zip(self.readers, outputs, strict=False):
-            if own in family.categorical:
-                self._note_categories(lineage, family, own, source)
-        for column in lineage.markers.keys() - lineage.categories.keys():
-            for marker in filterfalse(is_number, lineage.markers[column]):
-                raise untranslatable(
-                    f"the marker {marker!r} in a column of numbers",
-                    "replace it by NaN in the data, and impute that",
-                )
-        for (family, _), source in zip(self.readers, outputs, strict=False):
-            if family.absent and source.is_raw and source.column not in lineage.categories:
-                lineage.mark(source, family.absent)
-        self.markers = lineage.markers
-        """For some columns, ordinary values that stand for a missing one. Zero never does."""
-        self.breakpoints, self.probed_steps = lineage.breakpoints, lineage.probed_steps
-        self.custom, self.irregular = lineage.custom, lineage.irregular
-        self.is_resampled = self._samples or lineage.is_resampled
-        """Whether it may have been trained on made-up rows."""
-        self.sources = [source.column for source in outputs]
+    def _adopt(self, lineage: Lineage) -> None:
+        """Keeps a lineage, after adding what the trees' library knows of its outputs."""
+        self.lineage = lineage
+        """What the steps do to each column. It describes the attributes that are copied below."""
+        self.outputs, self.probed_steps = lineage.outputs, lineage.probed_steps
+        self.categories, self.as_objects = lineage.categories, lineage.as_objects
+        self.markers, self.blanks = lineage.markers, lineage.blanks
+        self.sources = [source.column for source in lineage.outputs]
         """For each input of the trees, the user's column that it comes from."""
         self.dropped = frozenset(range(self.column_count)) - lineage.read
-        """The columns that nothing looks at."""
-        self.categories = {c: list(dict.fromkeys(known)) for c, known in lineage.categories.items()}
-        """The columns that are read as categories, with those that the model is known to take."""
-        self.blanks, self.imputed = lineage.blanks, lineage.imputed
-        self.as_objects, self._open = lineage.as_objects, lineage.open
-        self._imputed_blanks = {c: (blank,) for c, blank in lineage.imputed_blanks.items()}
+        """The columns that neither a step nor the trees look at."""
+        self._category_readers: dict[int, list[tuple[Family, int]]] = {}
+        """The columns that a library takes as categories itself, with their `readers`."""
+        self.spare_codes: dict[int, int] = {}
+        """For a column of category codes, one that no tree lists. A leaf may show it to occur."""
+        self.category_dtypes: dict[int, Any] = {}
+        """The columns that must have a pandas `category` dtype, with that dtype."""
+        self.hashed: set[int] = set()
+        """The columns of whose categories the model keeps hashes and no names, as CatBoost does."""
+        inputs = list(zip(self.readers, lineage.outputs, strict=False))
+        for (family, place), source in inputs:
+            if place in family.categorical:
+                self._note_categories(family, place, source)
+        for column in self.markers.keys() - self.categories.keys():
+            if words := list(filterfalse(is_number, self.markers[column])):
+                raise untranslatable(
+                    f"the marker {words[0]!r} in a column of numbers",
+                    "replace it by NaN in the data, and impute that",
+                )
+        for (family, _), source in inputs:
+            # A zero that counts as missing is no marker: it stays an ordinary value for the user.
+            if family.absent and source.column not in self.categories:
+                lineage.mark(source, family.absent)
 
-    def _note_categories(self, lineage: Lineage, family: Family, own: int, source: Source) -> None:
-        known, column = family.categorical[own], source.column
-        codes = family.known_codes(own) if known is None else known
-        lineage.note_categories(source, codes, "a categorical feature")
+    def _note_categories(self, family: Family, place: int, source: Source) -> None:
+        """Records that a library takes its input at `place` as categories, with no encoder."""
+        column = source.column
+        takes_codes = family.categorical[place] is None
+        categories = family.known_codes(place) if takes_codes else family.categorical[place]
+        self.lineage.note_categories(source, categories, "a categorical feature")
         if not source.is_raw:
             return
-        self._categorical.setdefault(column, []).append((family, own))
-        if known is None:
+        self._category_readers.setdefault(column, []).append((family, place))
+        if takes_codes:
             self.spare_codes[column] = next(
-                n for n in count() if n not in lineage.categories[column]
+                code for code in count() if code not in self.categories[column]
             )
         elif family.needs_category_dtype:
-            self.category_dtypes[column] = family.category_dtype(own)
+            self.category_dtypes[column] = family.category_dtype(place)
         if family.forgets_categories:
             self.hashed.add(column)
 
 
-def _holds_words(series: Any) -> bool:
-    present = series.dropna().astype(object)
-    return bool(2 * pd.to_numeric(present, errors="coerce").isna().sum() > len(present))
+def holds_text(series: Any) -> bool:
+    """Whether most values of a column are no numbers. A stray word spoils only its own row."""
+    present = series.dropna()
+    if present.dtype.kind in "biuf":
+        return False
+    return 2 * sum(map(is_number, map(native, present))) < len(present)
 
 
-def _checked(threshold: Any, classes: list[Any]) -> float:
+def _has_clear_lead(scores: Array) -> bool:
+    """Whether in every row the best score is clearly above the second best."""
+    ranked = np.sort(scores, axis=1)
+    return bool((ranked[:, -1] - ranked[:, -2] > _CLEAR_LEAD).all())
+
+
+def _checked_threshold(threshold: Any, classes: list[Any]) -> float:
+    """Returns the user's threshold, or raises InputError if it does not suit these classes."""
     if not classes:
         raise InputError("a regressor has no classes to cut between; ask for a range of its score")
     if not isinstance(threshold, Real) or not 0 < float(threshold) < 1:
@@ -284,6 +344,7 @@ def _checked(threshold: Any, classes: list[Any]) -> float:
 
 
 def _with_missing(fitted: Any, missing: float) -> Any:
+    """Returns an XGBoost model that has this marker of missing values."""
     if type(fitted).__module__.partition(".")[0] != "xgboost":
         raise InputError("`missing` is for an XGBoost model, whose own files do not keep it")
     if not isinstance(missing, int | float):

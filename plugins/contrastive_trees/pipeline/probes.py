@@ -1,55 +1,75 @@
-"""Runs a step on made-up rows and on real ones, to see which of its outputs follow which input."""
+"""Runs a pipeline step on synthetic and real rows, to see which outputs follow which input.
 
-from collections.abc import Iterable, Mapping, Sequence
+`StepRunner` makes up rows. Those miss what a step does to a few real ones, such as a window at a
+number that it computes, so a `Sample` tests the findings on every row of the data. An input is
+known by its *place* among the step's columns. The *owner* of an output is the one input that it
+depends on.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn import config_context
+from sklearn.utils import _safe_indexing
 
 from contrastive_trees.arrays import Array
+from contrastive_trees.pipeline.breakpoints import Route, follow
 from contrastive_trees.pipeline.calling import undisturbed
 from contrastive_trees.values import is_number, native, whole_range
 
 Values = Mapping[int, Array]
-"""For some inputs, those to try: floats, or objects."""
+"""By the place of an input, the values to try in it: floats or objects."""
 _FIRST_CODE = -(2.0**40) - 0.3
+"""The code of the first word. No step is likely to give such a number."""
 _SIZES = np.floor(2 ** np.arange(0, 63, 1 / 16))
 _WHOLE = np.unique(np.r_[_SIZES, -_SIZES, -128:256])
+"""The whole numbers on which a step is tested for overflow."""
 MIXES = (
     "mixes columns or rows. A step must treat each column alone or, if it only adds columns, come "
     "first and be given a DataFrame"
 )
 _MIXED_ROWS, _SINGLE_ROWS = 3000, 3
+MOST_WHOLE_NUMBERS = 200_000
+"""A step is run on every whole number of a column's range, if that has no more than these."""
+_MOST_HALVINGS = 200
 
 
-class UnfitError(Exception):
-    """Its text says what the step does, to follow the word "it"."""
+class UnsupportedStepError(Exception):
+    """A step cannot be translated. The text says what it does, and follows the word "it"."""
 
 
-class NeedsDataError(UnfitError):
-    """Made-up rows show nothing of a step, but real ones may."""
+class NeedsDataError(UnsupportedStepError):
+    """Synthetic rows show nothing of a step, but real ones may."""
 
 
-class Trials:
-    """Outputs come as a table of floats, in which anything but a number has a code."""
+class StepRunner:
+    """Runs one step with chosen values in some inputs, while the others stay as in a base row.
+
+    Outputs come as a table of floats, in which anything but a number has a code.
+    """
 
     def __init__(self, step: Any, names: Sequence[Any] | None, rows: Iterable[list[Any]]) -> None:
-        """Inputs that are not being tried are as in the first of these rows that the step takes."""
-        self._step, self._error = step, ""
+        """The base row is the first of `rows` that the step takes, with or without `names`."""
+        self.step, self._error = step, ""
         self.codes: dict[Any, float] = {}
-        self.kept: dict[int, Array] = {}
-        """The numbers that it keeps for each input."""
+        """The float that stands for each output that is no number."""
+        self.constants: dict[int, Array] = {}
+        """The step's fitted numbers for each input."""
         self._safe: dict[tuple[int, Any], tuple[float, float]] = {}
         for row in rows:
-            self._row = [np.array([cell], object if type(cell) is str else None) for cell in row]
+            self._base_row = [
+                np.array([cell], object if type(cell) is str else None) for cell in row
+            ]
             for self._names in [names, None] if names else [None]:
                 outputs = self._run({})
                 if outputs is not None:
-                    self._usual = outputs[0]
+                    self._base_outputs = outputs[0]
                     self.owners = np.full(outputs.shape[1], -1)
-                    """For each output, the input that it is known to follow."""
+                    """For each output, the input that it is known to follow, or -1."""
                     return
         raise NeedsDataError(f"takes no row that we make up ({self._error})")
 
@@ -57,35 +77,35 @@ class Trials:
         """Returns the outputs when some inputs run through these values, or None on an error."""
         height = max(map(len, values.values()), default=1)
         columns = [
-            np.resize(values.get(place, cell), height) for place, cell in enumerate(self._row)
+            np.resize(values.get(place, cell), height) for place, cell in enumerate(self._base_row)
         ]
         table = pd.DataFrame(
             {place: pd.Series(column, dtype=column.dtype) for place, column in enumerate(columns)}
         )
         table = table.set_axis(self._names, axis=1) if self._names else table.to_numpy(copy=True)
         if not self._names and table.dtype != object:
-            table = table.astype(np.result_type(*values.values() or self._row))
+            table = table.astype(np.result_type(*values.values() or self._base_row))
         return self.outputs_of(table)
 
     def outputs_of(self, table: Any) -> Array | None:
         """Returns all outputs for a table of inputs, or None if the step raises an error."""
         try:
             with undisturbed(), config_context(assume_finite=True):
-                outputs = frame_of(self._step.transform(table))
+                outputs = frame_of(self.step.transform(table))
         except Exception as error:  # Anyone's code.
             if not self._error:
                 self._error = f"{type(error).__name__}: {str(error)[:200]}".split("\n")[0]
             return None
         if len(outputs) != table.shape[0]:
-            raise UnfitError("adds or drops rows")
+            raise UnsupportedStepError("adds or drops rows")
         self.output_names = list(outputs.columns)
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in outputs.dtypes):
             return np.asarray(outputs.to_numpy(float))
         return np.column_stack([self.coded(series.to_numpy()) for _, series in outputs.items()])
 
-    def usual_word(self, place: int) -> Array | None:
-        """Returns the word that an input has while others are tried, as an array, if it has one."""
-        return self._row[place] if self._row[place].dtype == object else None
+    def base_word(self, place: int) -> Array | None:
+        """Returns an input's value in the base row, as an array, or None if that is a number."""
+        return self._base_row[place] if self._base_row[place].dtype == object else None
 
     def coded(self, values: Array) -> Array:
         """Returns the values as floats, with a code for anything but a number."""
@@ -105,64 +125,101 @@ class Trials:
 
     def wants_words(self, place: int) -> bool:
         """Whether an input takes a word, and not even the plainest float."""
-        return self._row[place].dtype == object and self._run({place: np.ones(1)}) is None
+        return self._base_row[place].dtype == object and self._run({place: np.ones(1)}) is None
 
     def taken(self, values: Values) -> dict[int, Array]:
-        """Those that raise no error. Each error halves the inputs, and then one input's values."""
-        values = {place: own for place, own in values.items() if len(own)}
+        """Returns the values on which the step raises no error.
+
+        After an error it halves the inputs, and then the values of a single input.
+        """
+        values = {place: column for place, column in values.items() if len(column)}
         if not values or self._run(values) is not None:
             return values
-        if len(items := list(values.items())) > 1:
+        items = list(values.items())
+        if len(items) > 1:
             middle = len(items) // 2
             return self.taken(dict(items[:middle])) | self.taken(dict(items[middle:]))
-        ((place, own),) = items
-        if own.dtype.kind == "f" and len(own) > 3 and not np.isin(own, self.kept[place]).any():
-            ends = (self._run({place: own[[at]]}) for at in (0, len(own) // 2, -1))
-            if all(each is None for each in ends):
-                return {}
-        halves = [self.taken({place: x}) for x in np.array_split(own, 2)] if len(own) > 1 else []
-        kept = [half[place] for half in halves if half]
-        return {place: np.concatenate(kept)} if kept else {}
+        ((place, column),) = items
+        if len(column) == 1 or self._refuses_range(place, column):
+            return {}
+        halves = [self.taken({place: half}) for half in np.array_split(column, 2)]
+        accepted = [half[place] for half in halves if half]
+        return {place: np.concatenate(accepted)} if accepted else {}
+
+    def _refuses_range(self, place: int, column: Array) -> bool:
+        """Whether a run of floats holds no fitted constant, and its ends and middle are refused."""
+        if (
+            column.dtype.kind != "f"
+            or len(column) <= 3
+            or np.isin(column, self.constants[place]).any()
+        ):
+            return False
+        positions = (0, len(column) // 2, -1)
+        return all(self._run({place: column[[position]]}) is None for position in positions)
+
+    def _run_taken(self, values: Values) -> Array:
+        """Returns the outputs for values that the step has taken before, one input at a time."""
+        outputs = self._run(values)
+        if outputs is None:
+            raise UnsupportedStepError("takes values apart that it does not take together")
+        return outputs
 
     def outputs(self, values: Values) -> dict[int, Array]:
-        """For values that are taken, each input's own outputs."""
+        """Returns, for each input, the outputs that it owns. The values must be `taken` ones."""
         if not values:
             return {}
-        if (made := self._run(values)) is None:
-            raise UnfitError("takes values apart that it does not take together")
-        return {place: made[: len(own), self.owners == place] for place, own in values.items()}
+        outputs = self._run_taken(values)
+        return {
+            place: outputs[: len(column), self.owners == place] for place, column in values.items()
+        }
 
     def find_owners(self, values: Values) -> None:
-        """An output shows the number of its input, a bit at a time."""
-        places, found = list(values), np.zeros(len(self.owners), int)
-        follows = np.zeros(len(self.owners), bool)
-        for bit in range(max(len(places) - 1, 1).bit_length() if places else 0):
+        """Sets the `owners` of the outputs that these values move, or refuses a step that mixes.
+
+        The inputs are numbered. For each bit, those with the bit clear are varied and then those
+        with it set, so that each output reveals one bit of its owner's number.
+        """
+        if not values:
+            return
+        places = list(values)
+        owner_numbers = np.zeros(len(self.owners), int)
+        has_moved = np.zeros(len(self.owners), bool)
+        for bit in range(max(len(places) - 1, 1).bit_length()):
             moves = []
             for side in (0, 1):
-                own = {x: values[x] for n, x in enumerate(places) if n >> bit & 1 == side}
-                if (made := self._run(own)) is None:
-                    raise UnfitError("takes values apart that it does not take together")
-                moves.append(~are_alike(made, self._usual).all(axis=0))
+                varied = {
+                    place: values[place]
+                    for number, place in enumerate(places)
+                    if (number >> bit) & 1 == side
+                }
+                moves.append(~are_alike(self._run_taken(varied), self._base_outputs).all(axis=0))
             if (moves[0] & moves[1]).any():
-                raise UnfitError(MIXES)
-            found, follows = found | moves[1] << bit, follows | moves[0] | moves[1]
-        owners = np.array(places, int).take(found[follows], mode="clip")
-        if ((self.owners[follows] >= 0) & (self.owners[follows] != owners)).any():
-            raise UnfitError(MIXES)
-        self.owners[follows] = owners
+                raise UnsupportedStepError(MIXES)
+            owner_numbers |= moves[1] << bit
+            has_moved |= moves[0] | moves[1]
+        owners = np.array(places, int).take(owner_numbers[has_moved], mode="clip")
+        if ((self.owners[has_moved] >= 0) & (self.owners[has_moved] != owners)).any():
+            raise UnsupportedStepError(MIXES)
+        self.owners[has_moved] = owners
 
     def safe_integers(self, place: int, dtype: Any) -> tuple[float, float]:
-        """How far an input of integers gets what floats do. Beyond that, the step overflows."""
+        """Returns the range in which integers of a dtype get what floats do, with no overflow."""
         if (place, dtype) not in self._safe:
             least, greatest = whole_range(dtype)
             inner = _WHOLE[(least < _WHOLE) & (greatest > _WHOLE)].astype(dtype)
             tried = np.array([least, *inner.tolist(), greatest], dtype)
             as_floats = self.taken({place: tried.astype(float)}).get(place, ())
             tried = tried[np.isin(tried.astype(float), as_floats)]
-            is_off = ~np.isin(tried, own := self.taken({place: tried}).get(place, tried[:0]))
-            if len(own):
-                first, second = (self.outputs({place: x})[place] for x in (own, own.astype(float)))
-                is_off[~is_off] = ~np.isclose(first, second, 1e-9, 0, True).all(axis=1)
+            as_integers = self.taken({place: tried}).get(place, tried[:0])
+            is_off = ~np.isin(tried, as_integers)
+            if len(as_integers):
+                is_off[~is_off] = ~np.isclose(
+                    self.outputs({place: as_integers})[place],
+                    self.outputs({place: as_integers.astype(float)})[place],
+                    rtol=1e-9,
+                    atol=0,
+                    equal_nan=True,
+                ).all(axis=1)
             below, above = tried[is_off & (tried < 0)], tried[is_off & (tried >= 0)]
             self._safe[place, dtype] = (
                 tried[tried > below.max()].min(initial=0) if len(below) else -np.inf,
@@ -171,16 +228,26 @@ class Trials:
         return self._safe[place, dtype]
 
     def check_independence(self, values: Values) -> None:
-        """That no other value of the row, and no other row, changes what a value is given."""
-        known, random = self.outputs(values), np.random.default_rng(0)
+        """Refuses the step if an output depends on another input than its owner, or on other rows.
+
+        It runs random combinations of the values: many rows at once, and then single rows.
+        """
+        owned_outputs = self.outputs(values)
+        random = np.random.default_rng(0)
         for height in [_MIXED_ROWS] + [1] * _SINGLE_ROWS:
-            picks = {place: random.integers(len(own), size=height) for place, own in values.items()}
-            made = self._run({place: values[place][own] for place, own in picks.items()})
-            expected = np.tile(self._usual, (height, 1))
-            for place, own in picks.items():
-                expected[:, self.owners == place] = known[place][own]
-            if made is None or made.shape != expected.shape or not are_alike(made, expected).all():
-                raise UnfitError(MIXES)
+            picks = {
+                place: random.integers(len(column), size=height) for place, column in values.items()
+            }
+            outputs = self._run({place: values[place][rows] for place, rows in picks.items()})
+            expected = np.tile(self._base_outputs, (height, 1))
+            for place, rows in picks.items():
+                expected[:, self.owners == place] = owned_outputs[place][rows]
+            if (
+                outputs is None
+                or outputs.shape != expected.shape
+                or not are_alike(outputs, expected).all()
+            ):
+                raise UnsupportedStepError(MIXES)
 
 
 def frame_of(table: Any) -> pd.DataFrame:
@@ -189,6 +256,129 @@ def frame_of(table: Any) -> pd.DataFrame:
 
 
 def are_alike(first: Array, second: Array) -> Array:
-    """But for the last digit, which may depend on a value's place in an array."""
+    """Returns where two arrays are equal but for the last bit, which may vary with position."""
     with np.errstate(all="ignore"):
         return np.asarray(np.isclose(first, second, rtol=2.0**-51, atol=0, equal_nan=True))
+
+
+class Sample:
+    """The inputs of one step, for the rows of the data that it takes."""
+
+    def __init__(self, table: Any) -> None:
+        self._table = table
+        self.names = list(table.columns) if isinstance(table, pd.DataFrame) else None
+        self._columns = [series for _, series in frame_of(table).items()]
+
+    @cached_property
+    def values(self) -> list[Array]:
+        """The distinct values of each input, without missing ones."""
+        return list(map(_distinct, self._columns))
+
+    def rows(self) -> Iterator[list[Any]]:
+        """Yields a row that the step is likely to take: first with floats, and then as it is."""
+        row = [values[0] if len(values) else np.nan for values in self.values]
+        yield [float(cell) if is_number(native(cell)) else cell for cell in row]
+        yield row
+
+    def words(self, place: int) -> list[str]:
+        """Returns the distinct words of an input."""
+        values = self.values[place]
+        return (
+            [value for value in values if isinstance(value, str)] if values.dtype == object else []
+        )
+
+    def with_whole_numbers(self, place: int) -> Array:
+        """Returns the values of an input, and the whole numbers between them if all are whole."""
+        numbers = whole_numbers_between(self.values[place], MOST_WHOLE_NUMBERS)
+        return self.values[place] if numbers is None else numbers
+
+    def is_explained(self, runner: StepRunner, kept_outputs: list[int]) -> bool:
+        """Whether the runner's `owners` hold in every row, and the `kept_outputs` equal their
+        inputs.
+
+        Each input is shuffled on its own. An output that follows nothing else is shuffled with it.
+        """
+        outputs = runner.outputs_of(self._table.copy())
+        random = np.random.default_rng(0)
+        orders = [random.permutation(len(column)) for column in self._columns]
+        shuffled = runner.outputs_of(self._shuffled(orders))
+        if (
+            outputs is None
+            or shuffled is None
+            or not outputs.shape[1] == shuffled.shape[1] == len(runner.owners)
+        ):
+            return False
+        for output, owner in enumerate(runner.owners.tolist()):
+            expected = outputs[orders[owner], output] if owner >= 0 else outputs[0, output]
+            if not are_alike(shuffled[:, output], expected).all():
+                return False
+        for output in kept_outputs:
+            inputs = runner.coded(self._columns[runner.owners[output]].to_numpy())
+            if not (np.isnan(inputs) | (inputs == outputs[:, output])).all():
+                return False
+        return True
+
+    def _shuffled(self, orders: list[Array]) -> Any:
+        """Returns the table in its own container, with each column in another order."""
+        columns = [
+            column.iloc[order].set_axis(column.index)
+            for column, order in zip(self._columns, orders, strict=True)
+        ]
+        frame = pd.concat(columns, axis=1)
+        if isinstance(self._table, pd.DataFrame):
+            return frame
+        array = frame.to_numpy(copy=True)
+        return array if isinstance(self._table, np.ndarray) else type(self._table)(array)
+
+
+def sample_of(step: Any, route: Route, data: Any) -> Sample | None:
+    """Returns the inputs of the step at the end of a route, or None if it takes no row.
+
+    A row on which a step raises an error gets no prediction, and is refused when it is asked about.
+    Such rows are found by halving the data.
+    """
+
+    def inputs_of(rows: Array) -> Any:
+        try:
+            with undisturbed(), config_context(assume_finite=True):
+                inputs = follow(route, _safe_indexing(data, rows))
+                step.transform(inputs.copy())
+        except Exception:  # Anyone's code.
+            return None
+        return inputs
+
+    every_row = np.arange(len(data))
+    inputs = inputs_of(every_row)
+    if inputs is None:
+        taken, pending = [], np.array_split(every_row, 2)
+        for _ in range(_MOST_HALVINGS):
+            if not pending:
+                break
+            rows = pending.pop(0)
+            if inputs_of(rows) is not None:
+                taken.append(rows)
+            elif len(rows) > 1:
+                pending += np.array_split(rows, 2)
+        inputs = inputs_of(np.concatenate(taken)) if taken else None
+    return None if inputs is None else Sample(inputs)
+
+
+def whole_numbers_between(values: Array, most: int) -> Array | None:
+    """Returns the whole numbers from the least value to the greatest, in the values' dtype.
+
+    Returns None unless all values are whole, and there are at most `most` such numbers.
+    """
+    if values.dtype.kind not in "iuf" or not len(values) or not (values == values.round()).all():
+        return None
+    least, greatest = values.min().item(), values.max().item()
+    if not greatest - least < most:
+        return None
+    return np.arange(least, greatest + 1).astype(values.dtype)
+
+
+def _distinct(column: pd.Series) -> Array:
+    """Returns the distinct values of a column, without missing and unhashable ones."""
+    present = column.dropna()
+    if present.dtype == object:
+        present = present[present.map(pd.api.types.is_hashable).astype(bool)].infer_objects()
+    return np.asarray(present.unique())

@@ -1,4 +1,8 @@
-"""The course of a step's outputs along one column of numbers: bins, turns and gaps."""
+"""Splits one numeric input of a probed step into monotone segments.
+
+`custom_steps.py` runs the step on the values that a `Response` asks for, until each jump lies
+between two neighbouring floats. The segments, or *levels*, are then read off the results.
+"""
 
 from typing import NamedTuple
 
@@ -13,12 +17,12 @@ _FAR = 1e36
 _NEAR = 1e-6
 """A step that compares in float32 turns this near to the number that it keeps."""
 _ROUND = np.outer([1, 2, 5], 10.0 ** np.r_[-6:13, 30]).ravel()
-_USUAL = np.r_[_ROUND, -_ROUND, -12:32, 1e299, -1e299]
+_COMMON_NUMBERS = np.r_[_ROUND, -_ROUND, -12:32, 1e299, -1e299]
 _NUMBER, _NAN, _INFINITY, _MINUS_INFINITY, _REFUSED = range(5)
 
 
 class Levels(NamedTuple):
-    """The stretches of an input within which each output is level, or only rises or falls."""
+    """The segments of an input, within each of which every output is constant or monotone."""
 
     edges: Array
     """The greatest value of each level but the last."""
@@ -27,36 +31,42 @@ class Levels(NamedTuple):
     undefined: list[int]
     """The levels at which it gives NaN or infinity."""
     stray_turns: int
-    """How often it turns at a number that it does not keep. Such an edge is only near the turn."""
+    """How often it turns away from its fitted constants. Such an edge is only near the turn."""
 
 
-class Course:
-    """Some values in order, with their outputs. A value that the step refuses has only NaN."""
+class Response:
+    """A step's outputs along one input: the `values` tried so far, in order, with their `outputs`.
 
-    def __init__(self, kept: Array) -> None:
-        self.kept = np.unique(np.r_[kept, -kept, 0])
+    A value that the step refuses is false in `is_taken`, and has NaN for all outputs.
+    """
+
+    def __init__(self, constants: Array) -> None:
+        """`constants` are the step's fitted numbers for this input."""
+        self.constants = np.unique(np.r_[constants, -constants, 0])
         self.values, self.outputs, self.is_taken = np.zeros(0), np.zeros((0, 0)), np.zeros(0, bool)
         self.is_stepped = True
-        """Whether it has few enough jumps to find them all, and is level between them."""
+        """Whether the outputs are constant but for jumps, which are few enough to find."""
 
     def first_values(self) -> Array:
-        """The kept numbers, their neighbours, some between them, and round ones."""
-        kept = self.kept
-        inner = kept[:-1] + np.outer([0.23, 0.5, 0.81], np.diff(kept))
-        beside = [np.nextafter(kept, way) for way in (-np.inf, np.inf)]
-        return np.unique(np.r_[kept, *beside, inner.ravel(), _USUAL])
+        """Returns values to try first: the constants, those around them, and round numbers."""
+        constants = self.constants
+        inner = constants[:-1] + np.outer([0.23, 0.5, 0.81], np.diff(constants))
+        beside = [np.nextafter(constants, way) for way in (-np.inf, np.inf)]
+        return np.unique(np.r_[constants, *beside, inner.ravel(), _COMMON_NUMBERS])
 
     def add(self, tried: Array, taken: Array, outputs: Array) -> None:
-        made = np.full((len(tried), outputs.shape[1]), np.nan)
-        made[is_taken := np.isin(tried, taken)] = outputs
-        order = np.argsort(values := np.append(self.values, tried))
+        """Records the values that were `tried`, with the `outputs` for those that were `taken`."""
+        is_taken = np.isin(tried, taken)
+        new_outputs = np.full((len(tried), outputs.shape[1]), np.nan)
+        new_outputs[is_taken] = outputs
+        old_outputs = self.outputs.reshape(len(self.values), outputs.shape[1])
+        values = np.append(self.values, tried)
+        order = np.argsort(values)
         self.values, self.is_taken = values[order], np.append(self.is_taken, is_taken)[order]
-        self.outputs = np.concatenate(
-            [self.outputs.reshape(len(order) - len(made), made.shape[1]), made]
-        )[order]
+        self.outputs = np.concatenate([old_outputs, new_outputs])[order]
 
     def further_values(self) -> Array:
-        """Between the values around each jump, until those are neighbours."""
+        """Returns values to try next, within each jump. There are none once all are located."""
         self.is_stepped &= bool(self._moves().sum() <= _MOST_BINS)
         is_open = self._moves() if self.is_stepped else self._changes_state()
         keys = floats.keys_of(self.values)
@@ -99,32 +109,33 @@ class Course:
         return np.asarray((numbers[1:] != numbers[:-1]).any(axis=1) | self._changes_state())
 
     def _are_neighbours(self) -> Array:
+        """Returns for each two values in a row whether no float lies between them."""
         return np.asarray(np.nextafter(self.values[:-1], np.inf) == self.values[1:])
 
     def spikes(self) -> Array:
-        """The places of the kept numbers that get something else than both their neighbours."""
+        """Returns the positions of the constants whose outputs differ from both neighbours'."""
         is_jump = self._moves() & self._are_neighbours()
         places = np.flatnonzero(is_jump[:-1] & is_jump[1:]) + 1
-        return np.asarray(places[np.isin(self.values[places], self.kept)])
+        return np.asarray(places[np.isin(self.values[places], self.constants)])
 
-    def is_level_between(self, spikes: Array) -> bool:
-        """Whether all other numbers get the same, as strangers among categories do."""
+    def is_constant_between(self, spikes: Array) -> bool:
+        """Whether all values but the spikes get the same outputs, as unknown categories do."""
         others = np.delete(np.where(self._is_defined()[:, None], self.outputs, -_FAR), spikes, 0)
         return self.is_stepped and bool((others == others[0]).all())
 
-    def is_kept(self) -> Array:
-        """For each output, whether it is the value itself."""
+    def is_identity(self) -> Array:
+        """Returns for each output whether it is the input itself."""
         return np.asarray((self.outputs == self.values[:, None]).all(axis=0))
 
     def blanked(self) -> list[float]:
-        """The single numbers that it makes a missing value of."""
+        """Returns the isolated numbers that the step turns into a missing value."""
         spikes, is_defined = self.spikes(), self._is_defined()
         is_blank = self.is_taken & np.isnan(self.outputs).any(axis=1)
         is_alone = is_blank[spikes] & is_defined[spikes - 1] & is_defined[spikes + 1]
         return list(self.values[spikes[is_alone]].tolist())
 
     def levels(self, markers: list[float]) -> Levels | None:
-        """Returns the levels, in which each marker stands alone, or None if they have no end."""
+        """Returns the levels, each marker being one alone, or None if there are too many turns."""
         is_marker = np.isin(self.values, markers)
         is_edge, stray_turns = self._with_turns(
             self._changes_state() | is_marker[1:] | is_marker[:-1]
@@ -152,8 +163,8 @@ class Course:
         if not ((directions > 0).any(axis=0) & (directions < 0).any(axis=0)).any():
             return is_edge, 0
         values = self.values[:-1]
-        after = self.kept.searchsorted(values)
-        nearest = self.kept.take([after - 1, after], mode="clip")
+        after = self.constants.searchsorted(values)
+        nearest = self.constants.take([after - 1, after], mode="clip")
         may_turn = self._are_neighbours() & np.isclose(nearest, values, _NEAR, 1e-40).any(axis=0)
         latest_turn, stray_turns = -1, 0
         direction = np.zeros_like(directions[0])

@@ -1,4 +1,4 @@
-"""What stands around the trees: pipelines, searches, calibrators and thresholds, in any order."""
+"""Unwraps a fitted model to its trees, through pipelines, searches, calibrators and thresholds."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -35,28 +35,32 @@ _METHODS = ("predict", "predict_proba", "decision_function")
 
 
 class Cutoff(NamedTuple):
-    """A row gets this one of two classes where its probability is at least the level."""
+    """A decision threshold: a row gets the `positive` class if its probability reaches `level`."""
 
     positive: int
     level: float
     is_margin: bool = False
-    """Whether the level is for its sum less the other's instead."""
+    """Whether the level applies to that class's sum less the other's, and not to a probability."""
 
 
 class Wrappers:
+    """The wrappers around a model, nested in any order, and what they do to its output."""
+
     def __init__(self, fitted: Any) -> None:
         self.steps: list[Any] = []
+        """The transformers of all pipelines, in the order in which a row meets them."""
         self.names: list[str] = []
-        """From the outside in."""
+        """The class names of the wrappers, from the outside in."""
         self._calibrated: list[Any] = []
         """scikit-learn's pairs of a model and its calibrators."""
         self._target_transformers: list[Any] = []
         self._decider: Any = None
         """The outermost wrapper with a `predict` of its own. Those inside it only give scores."""
-        while (inner := self._opened(fitted)) is not None:
+        while (inner := self._unwrap(fitted)) is not None:
             self.names.append(type(fitted).__name__)
             fitted = inner
         self.estimator = fitted
+        """The innermost model."""
 
     def family(self) -> Family:
         """Reads the innermost model, for the output that its wrappers take from it."""
@@ -71,14 +75,15 @@ class Wrappers:
         return isinstance(self._decider, _THRESHOLDS)
 
     def classes(self, family: Family) -> list[Any]:
-        """A calibrator may have fitted its model on the numbers of the classes."""
+        """Returns the user's class labels. Under a calibrator, the trees may know only numbers."""
         return self._calibrated[0].classes.tolist() if self._calibrated else family.classes
 
     def link(self, family: Family) -> Link:
-        """The model's own, followed by the way back from a transformed target."""
+        """Returns the model's link function, followed by the inverse of any target transform."""
         link = family.link
         for transformer in self._target_transformers:
-            if (curve := _way_back(transformer)) is None:
+            curve = _inverse_of(transformer)
+            if curve is None:
                 continue
             if family.classes or link.curve is not None:
                 raise InputError(
@@ -102,7 +107,7 @@ class Wrappers:
             )
         method = wrapper.response_method
         is_margin = method == "decision_function" or (
-            method == "auto" and not hasattr(_thresholded(wrapper), "predict_proba")
+            method == "auto" and not hasattr(_model_under_threshold(wrapper), "predict_proba")
         )
         if is_margin and family.for_decision_function() is not family:
             raise InputError(
@@ -124,7 +129,7 @@ class Wrappers:
         return Cutoff(positive, float(level) * scale, is_margin)
 
     def calibration(self, family: Family) -> Calibration | None:
-        """Returns the way from the margin through all calibrators, or None if there is none."""
+        """Returns all calibrators as one function of the margin, or None if there is none."""
         if not self._calibrated:
             return None
         if family.has_raw_scores or not family.classes:
@@ -132,7 +137,7 @@ class Wrappers:
                 "a calibrator around a booster with its own objective cannot be translated "
                 "exactly; train the booster with a logistic objective"
             )
-        if len(family.classes) != 2 or any(len(each.classes) != 2 for each in self._calibrated):
+        if len(family.classes) != 2 or any(len(pair.classes) != 2 for pair in self._calibrated):
             raise InputError(
                 "a calibrator of more than two classes cannot be translated exactly; calibrate "
                 "a model of one class against the rest"
@@ -142,26 +147,28 @@ class Wrappers:
         calibrators = [_calibrator(pair, family.rounding) for pair in pairs]
         return Calibration(family.link, divisor, calibrators)
 
-    def _opened(self, fitted: Any) -> Any:
-        """The model inside `fitted`, if that is a wrapper."""
+    def _unwrap(self, fitted: Any) -> Any:
+        """Notes what a wrapper does and returns the model inside it, or None for no wrapper."""
         _check_methods(fitted)
         if isinstance(fitted, Pipeline):
-            self.steps += [s for _, s in fitted.steps[:-1] if s not in (None, "passthrough")]
+            self.steps += [
+                step for _, step in fitted.steps[:-1] if step not in (None, "passthrough")
+            ]
             return fitted.steps[-1][1]
         if isinstance(fitted, FrozenEstimator):
             return fitted.estimator
         if isinstance(fitted, _DECIDERS) and self._decider is None:
             self._decider = fitted
         if isinstance(fitted, _THRESHOLDS):
-            return _thresholded(fitted)
+            return _model_under_threshold(fitted)
         if isinstance(fitted, CalibratedClassifierCV):
-            first, *others = _learned(fitted, "calibrated_classifiers_")
-            return None if others else self._opened(first)  # Several are read as a mean.
+            first, *others = _fitted_attribute(fitted, "calibrated_classifiers_")
+            return None if others else self._unwrap(first)  # Several are read as a mean.
         if isinstance(fitted, _CalibratedClassifier):
             self._calibrated.append(fitted)
             return fitted.estimator
         if isinstance(fitted, TransformedTargetRegressor):
-            self._target_transformers.append(_learned(fitted, "transformer_"))
+            self._target_transformers.append(_fitted_attribute(fitted, "transformer_"))
             return fitted.regressor_
         if isinstance(fitted, _Search) and not fitted.refit:
             raise InputError(f"the {type(fitted).__name__} keeps no model; fit it with refit=True")
@@ -169,31 +176,32 @@ class Wrappers:
 
 
 def _check_methods(fitted: Any) -> None:
+    """Raises InputError if a subclass or the instance has replaced a method that predicts."""
     name = type(fitted).__name__
-    kind = next((each for each in _KINDS if isinstance(fitted, each)), None)
+    kind = next((cls for cls in _KINDS if isinstance(fitted, cls)), None)
     for method in _METHODS:
         if method in getattr(fitted, "__dict__", {}):
             raise untranslatable(f"the replaced {method} of this {name}")
-        owner = next((each for each in type(fitted).__mro__ if method in vars(each)), object)
+        owner = next((cls for cls in type(fitted).__mro__ if method in vars(cls)), object)
         # imbalanced-learn's pipeline differs only in passing over its samplers.
         if kind and owner not in kind.__mro__ and owner.__module__ != "imblearn.pipeline":
             raise untranslatable(f"the {method} that {name} defines")
 
 
-def _learned(wrapper: Any, attribute: str) -> Any:
+def _fitted_attribute(wrapper: Any, attribute: str) -> Any:
     if not hasattr(wrapper, attribute):
         raise not_fitted(wrapper)
     return getattr(wrapper, attribute)
 
 
-def _thresholded(wrapper: Any) -> Any:
+def _model_under_threshold(wrapper: Any) -> Any:
     if isinstance(wrapper, FixedThresholdClassifier):  # It needs no fitting around a fitted model.
         return getattr(wrapper, "estimator_", wrapper.estimator)
-    return _learned(wrapper, "estimator_")
+    return _fitted_attribute(wrapper, "estimator_")
 
 
-def _way_back(transformer: Any) -> Any:
-    """The curve from a transformed target to the user's, or None if they are the same."""
+def _inverse_of(transformer: Any) -> Any:
+    """Returns the inverse of a target transform, or None if it is the identity."""
     if type(transformer) is StandardScaler:
         scale = transformer.scale_[0] if transformer.with_std else 1
         return partial(np.polyval, [scale, transformer.mean_[0] if transformer.with_mean else 0])
@@ -212,6 +220,7 @@ def _takes_decision(pair: Any) -> bool:
 
 
 def _calibrator(pair: Any, rounding: float) -> Calibrator:
+    """Returns the calibrator of one of scikit-learn's pairs of a model and its calibrators."""
     (fitted,) = pair.calibrators
     if pair.method == "isotonic":
         return Isotonic(fitted)

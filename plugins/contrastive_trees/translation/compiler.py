@@ -1,10 +1,16 @@
-"""Finds the cells into which a model cuts some features, and puts its trees on them."""
+"""Translates a fitted model into sums of trees over the cells of the user's features.
+
+The trees' thresholds are carried back to the user's units (`probing.py`), where they are *cuts*
+that divide a feature into *cells*. A feature with its cells is an *axis*. Each test then becomes a
+set of cells (`splits.py`), and the trees are rebuilt on those (`walk.py`). An *input* is a column
+that the trees test, after all steps of the pipeline.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
-from typing import Any
+from itertools import filterfalse, groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,72 +35,91 @@ from contrastive_trees.translation.walk import Walk, walk
 from contrastive_trees.values import is_whole, whole_range
 
 
+class TreesOnCells(NamedTuple):
+    """A model's trees, put on the cells of some features."""
+
+    features: Sequence[Feature]
+    """The features, with the gaps of numbers that the pipeline refuses."""
+    axes: list[Axis]
+    tests: Trees
+    """A one-node tree for each piece of an axis that a test sends one way."""
+    walk: Walk
+
+
 class Compiler:
+    """Makes the `Translation` of one model, for any description of its features."""
+
     def __init__(self, schema: Schema) -> None:
         self.schema, model = schema, schema.model
         self._trees = model.family.checked_trees()
         self._nodes = Nodes(self._trees) if self._trees else None
         self._thresholds: dict[int, Array] = {}
+        """The distinct thresholds of each input that the trees test."""
         self._guesses: dict[int, Array] = {}
-        """Each input's latest cuts. At first, those that it has if no step changes it."""
+        """Each input's latest cuts, which save a bisection if they are still right."""
         if self._nodes:
-            self._guess(self._nodes)
+            self._collect_thresholds(self._nodes)
         self._turns = Survey(schema, self._thresholds).turns
         self._latest_prober: Prober | None = None
 
-    def _guess(self, nodes: Nodes) -> None:
-        inputs, thresholds = nodes.by_input(), nodes.tests.threshold
-        readers = self.schema.model.readers
-        for family, columns in groupby(inputs, lambda column: readers[column][0]):
-            own = {column: np.unique(thresholds[inputs[column]]) for column in columns}
+    def _collect_thresholds(self, nodes: Nodes) -> None:
+        """Notes each input's thresholds, and guesses its cuts as if no step changed it."""
+        tests_of, readers = nodes.by_input(), self.schema.model.readers
+        for family, columns in groupby(tests_of, lambda column: readers[column][0]):
+            thresholds = {
+                column: np.unique(nodes.tests.threshold[tests_of[column]]) for column in columns
+            }
             with undisturbed():
-                cuts = last_at_most(family.cast, np.concatenate(list(own.values())))
-            starts = offsets_of(list(map(len, own.values())))[1:-1]
-            self._thresholds |= own
-            self._guesses |= zip(own, np.split(cuts, starts), strict=True)
+                cuts = last_at_most(family.cast, np.concatenate(list(thresholds.values())))
+            starts = offsets_of(list(map(len, thresholds.values())))[1:-1]
+            self._thresholds |= thresholds
+            self._guesses |= zip(thresholds, np.split(cuts, starts), strict=True)
 
     def compile(self, features: Sequence[Feature]) -> Translation:
-        features, axes, tests, (trees, nodes, origins, _) = self.on_cells(features)
+        """Returns the translation for these features, or raises InputError if there is none."""
+        features, axes, tests, walked = self.on_cells(features)
         model = self.schema.model
         refuse_slopes_on_numbers(model, axes)
-        kind = MeanScoring if model.family.bends else Scoring
-        scoring = kind(model, trees, nodes.values[origins])
+        scoring_class = MeanScoring if model.family.bends else Scoring
+        scoring = scoring_class(model, walked.trees, walked.nodes.values[walked.origins])
         return Translation(self.schema, features, axes, scoring, tests)
 
-    def on_cells(
-        self, features: Sequence[Feature]
-    ) -> tuple[Sequence[Feature], list[Axis], Trees, Walk]:
-        """The features with their gaps, the axes, the pieces of all tests, and the trees."""
+    def on_cells(self, features: Sequence[Feature]) -> TreesOnCells:
+        """Finds the cells of these features, and returns the trees on them."""
         prober, model = self._prober(features), self.schema.model
         axes = self._axes(prober)
         if not axes:
-            lacking = filter(model.lacks_categories, range(len(self.schema.names)))
-            for name in map(self.schema.names.__getitem__, lacking):
-                raise InputError(f"the data has too few of the categories of {name!r}; give more")
+            for column, name in enumerate(self.schema.names):
+                if model.lacks_categories(column):
+                    raise InputError(
+                        f"the data has too few of the categories of {name!r}; give more"
+                    )
             raise InputError("the model tests no column: it gives every row the same class")
-        seen = prober.seen({index: axis.samples() for index, axis in axes.items()}, False)
+        seen = prober.seen({index: axis.samples() for index, axis in axes.items()}, bounded=False)
         lookups = list(lookups_of(model, seen, axes, prober.feature_of))
         nodes = self._nodes
         if lookups or not nodes:
-            nodes = Nodes([*self._trees, *(each.tree for each in lookups)])
-        grid, places = grid_of(axes.values()), {index: place for place, index in enumerate(axes)}
-        masks, parts = Masks(grid), [np.zeros((0, 5), int)]
-        for column, own in nodes.by_input().items():
+            nodes = Nodes([*self._trees, *(lookup.tree for lookup in lookups)])
+        grid = grid_of(axes.values())
+        masks = Masks(grid)
+        axis_of = {index: place for place, index in enumerate(axes)}
+        parts = [np.zeros((0, 5), int)]
+        for column, test_range in nodes.by_input().items():
             if column < len(model.readers):
                 index, family = prober.feature_of[column], model.readers[column][0]
                 cells = Input(seen.numbers(column), seen.missing(column), family.listed_go_left)
             else:
                 index, cells, _ = lookups[column - len(model.readers)]
-            pieces = pieces_of(cells, axes[index], nodes.tests[own], masks)
-            pieces[:, 0] += 2 * own.start
-            parts.append(np.insert(pieces, 1, places[index], axis=1))
+            pieces = pieces_of(cells, axes[index], nodes.tests[test_range], masks)
+            pieces[:, 0] += 2 * test_range.start  # Number the sides among those of all tests.
+            parts.append(np.insert(pieces, 1, axis_of[index], axis=1))
         pieces = _as_nodes(np.concatenate(parts), grid)
         walked = walk(nodes, grid, pieces, masks)
         tests = replace(walked.trees, nodes=pieces, roots=np.arange(len(pieces)))
-        return tuple(prober.features), list(axes.values()), tests, walked
+        return TreesOnCells(tuple(prober.features), list(axes.values()), tests, walked)
 
     def with_gaps(self, features: Sequence[Feature]) -> list[Feature]:
-        """The features, each with the numbers that the pipeline does not take."""
+        """Returns the features, each with the gaps of numbers that the pipeline refuses."""
         return list(self._prober(features).features)
 
     def _prober(self, features: Sequence[Feature]) -> Prober:
@@ -118,66 +143,86 @@ class Compiler:
         return prober
 
     def _axes(self, prober: Prober) -> dict[int, Axis]:
-        features, found = prober.features, self._cuts(prober)
-        indices = sorted(
-            {prober.feature_of[column] for column in (*self._thresholds, *sloped(prober.model))}
+        """Returns the axis of each feature that the model uses, by the feature's index."""
+        features, cuts = prober.features, self._cuts(prober)
+        inputs = (*self._thresholds, *sloped(prober.model))
+        indices = sorted({prober.feature_of[column] for column in inputs})
+        takes_all_blanks = prober.accepts(
+            {index: features[index].blanks for index in indices if features[index].blanks}
         )
-        blank = {n: features[n].blanks for n in indices if features[n].blanks}
-        takes_all_blanks = prober.accepts(blank)
-        axes = {}
-        for index in indices:
-            feature = _accepted(prober, index, takes_all_blanks)
-            axes[index] = Axis(feature, tuple(cut + 0 for cut in sorted(found.get(index, ()))))
-        return axes
+        return {
+            index: Axis(
+                _without_refused_values(prober, index, takes_all_blanks),
+                tuple(
+                    cut + 0 for cut in sorted(cuts.get(index, ()))
+                ),  # Adding 0 turns -0.0 into 0.0.
+            )
+            for index in indices
+        }
 
     def _cuts(self, prober: Prober) -> dict[int, set[Any]]:
-        """By feature. A number that counts as missing gets a cell of its own."""
+        """Returns the cuts of each feature. A number that counts as missing gets its own cell."""
         absent = prober.seen({}).absent
-        around = [edge for each in absent for edge in (math.nextafter(each, -math.inf), each)]
+        around = [edge for number in absent for edge in (math.nextafter(number, -math.inf), number)]
         thresholds = {
             column: np.append(values, around)
             for column, values in self._thresholds.items()
             if prober.features[prober.feature_of[column]].categories is None
         }
-        found = {index: set(breaks) for index, breaks in prober.breaks.items()}
+        by_feature = {index: set(breaks) for index, breaks in prober.breaks.items()}
         for column, cuts in prober.cuts(thresholds, self._guesses).items():
-            if prober.feature_of[column] not in prober.breaks:
+            index = prober.feature_of[column]
+            if index not in prober.breaks:
                 self._guesses[column] = np.array(cuts, dtype=float)
-            found.setdefault(prober.feature_of[column], set()).update(x for x in cuts if x == x)
-        return found
+            by_feature.setdefault(index, set()).update(filterfalse(math.isnan, cuts))
+        return by_feature
 
 
 def _as_nodes(pieces: Array, grid: Grid) -> Array:
-    """What each test `n` sends left has the `leaf` `2n`, and what it sends right has `2n + 1`."""
+    """Returns rows of side, axis, start, end and mask as tree nodes, with the side as `leaf`.
+
+    What test `n` sends left is side `2n`, and what it sends right is side `2n + 1`.
+    """
     side, axis, start, end, mask = pieces.T
     first = grid.offsets[axis]
     columns = [axis, first + start, first + end, mask, np.ones_like(side), side]
     return np.column_stack(columns).astype(np.int32).view(NODE).ravel()
 
 
-def _accepted(prober: Prober, index: int, takes_all_blanks: bool) -> Feature:
-    """The feature without the values that make the model raise, such as unseen categories."""
+def _without_refused_values(prober: Prober, index: int, takes_all_blanks: bool) -> Feature:
+    """Returns a feature without the blanks, markers and categories that the model cannot take."""
     feature, model = prober.features[index], prober.model
     if not takes_all_blanks or not model.family.takes_blanks:
-        blanks = [each for each in feature.blanks if _takes_blank(prober, index, each)]
+        blanks = [blank for blank in feature.blanks if _takes_blank(prober, index, blank)]
         feature = replace(feature, blanks=tuple(blanks))
     if feature.is_integer and feature.markers:
         least, greatest = whole_range(feature.dtype)
-        held = (x for x in feature.markers if is_whole(x) and least <= x <= greatest)
-        feature = replace(feature, markers=tuple(held))
-    known = set(() if feature.members else model.categories.get(feature.columns[0], ()))
-    strange = [each for each in feature.categories or () if known and each not in known]
-    refuses = model.refuses_unseen(feature.columns[0])
-    if strange and (refuses or not prober.accepts({index: strange})):
-        kept = tuple(each for each in feature.categories or () if each in known)
-        feature = replace(feature, categories=kept)
+        markers = [
+            marker for marker in feature.markers if is_whole(marker) and least <= marker <= greatest
+        ]
+        feature = replace(feature, markers=tuple(markers))
+    column, categories = feature.columns[0], feature.categories or ()
+    fitted = set() if feature.members else set(model.categories.get(column, ()))
+    unknown = [category for category in categories if category not in fitted]
+    if (
+        fitted
+        and unknown
+        and (model.refuses_unseen(column) or not prober.accepts({index: unknown}))
+    ):
+        feature = replace(
+            feature, categories=tuple(value for value in categories if value in fitted)
+        )
     return feature
 
 
 def _takes_blank(prober: Prober, index: int, blank: Any) -> bool:
+    """Whether the steps and the trees both take this kind of missing value in a feature."""
     try:
         seen = prober.seen({index: [blank]})
     except InputError:
         return False
-    own = [column for column, owner in enumerate(prober.feature_of) if owner == index]
-    return all(prober.model.readers[n][0].takes_blanks or not seen.missing(n)[0] for n in own)
+    inputs = [column for column, owner in enumerate(prober.feature_of) if owner == index]
+    return all(
+        prober.model.readers[column][0].takes_blanks or not seen.missing(column)[0]
+        for column in inputs
+    )

@@ -2,8 +2,11 @@
 
 Some training row reached every leaf. So a belief about the columns that leaves a leaf with no
 possible row is false, whatever a sample of the data suggests. The exception is a model behind a
-sampler such as SMOTE, whose made-up rows lie between the real ones. A leaf of which its
-library does not know this, as in a symmetric tree, shows nothing.
+sampler such as SMOTE, whose synthetic rows lie between the real ones. A leaf that is not known to
+have been reached, as in a symmetric tree, shows nothing.
+
+A *piece* is one box of cells that leads to a leaf; most leaves have just one. A piece's *side* on
+an axis is the set of cells that it allows there.
 """
 
 import math
@@ -21,11 +24,13 @@ from contrastive_trees.values import Blank
 
 
 class Evidence:
+    """Tells which beliefs about the columns would leave a leaf with no possible row."""
+
     def __init__(self, axes: Sequence[Axis], walk: Walk, model: Model) -> None:
-        """The axes have nothing inferred."""
+        """The axes must be as wide as possible, with nothing inferred about them yet."""
         self._axes, self._trees, self._origins = axes, walk.trees, walk.origins
-        self._imputed, self._is_resampled = model.imputed, model.is_resampled
-        self._axis_of = {axis.feature.columns[0]: n for n, axis in enumerate(axes)}
+        self._imputed, self._is_resampled = model.lineage.imputed, model.lineage.is_resampled
+        self._axis_of = {axis.feature.columns[0]: index for index, axis in enumerate(axes)}
         self._is_reached = walk.nodes.is_reached[walk.origins]
         leaves, places = np.nonzero((walk.sides >= 0) & self._is_reached[:, None])
         nodes = walk.trees.nodes[walk.sides[leaves, places]]
@@ -35,35 +40,39 @@ class Evidence:
         self._firsts = offsets_of(np.bincount(nodes["axis"], minlength=len(axes))).tolist()
 
     def tests(self, column: int) -> bool:
+        """Whether some tree tests the column."""
         return column in self._axis_of
 
     def cuts(self, column: int) -> Array:
+        """Returns the values at which the trees cut the column."""
         return np.array(self._axes[self._axis_of[column]].cuts if self.tests(column) else [])
 
     def needs_fractions(self, column: int) -> bool:
         """Whether some leaf takes numbers, but no whole one and no imputed one."""
         if self._is_resampled or not self.tests(column):
             return False
-        filled = self._holding(column, Blank.NAN) & (column in self._imputed)
-        whole = self._with_whole(column, -FARTHEST, FARTHEST)
-        return self._has_only(column, self._with_numbers(column), whole | filled)
+        filled = self._sides_holding(column, Blank.NAN) & (column in self._imputed)
+        whole = self._sides_with_whole(column, -FARTHEST, FARTHEST)
+        return self._some_leaf_has_only(column, self._sides_with_numbers(column), whole | filled)
 
     def needs_beyond(self, column: int, least: float, greatest: float) -> bool:
         """Whether some leaf takes neither a blank nor a whole number within these bounds."""
         if self._is_resampled or not self.tests(column):
             return False
-        possible = self._with_whole(column, least, greatest) | self._holding(column, Blank.NAN)
-        return self._has_only(column, np.ones_like(possible), possible)
+        possible = self._sides_with_whole(column, least, greatest) | self._sides_holding(
+            column, Blank.NAN
+        )
+        return self._some_leaf_has_only(column, np.ones_like(possible), possible)
 
     def needs(self, column: int, value: Any, others: Sequence[Any], is_whole: bool = False) -> bool:
         """Whether some leaf takes this category or blank, but no number and none of the others."""
         if not self.tests(column):
             return False
-        possible = self._with_numbers(column)
+        possible = self._sides_with_numbers(column)
         if is_whole and not self._is_resampled:
-            possible = self._with_whole(column, -FARTHEST, FARTHEST)
-        possible = possible | self._holding(column, *others)
-        return self._has_only(column, self._holding(column, value), possible)
+            possible = self._sides_with_whole(column, -FARTHEST, FARTHEST)
+        possible = possible | self._sides_holding(column, *others)
+        return self._some_leaf_has_only(column, self._sides_holding(column, value), possible)
 
     def permits_group(self, columns: Sequence[int], has_other: bool) -> bool:
         """Whether every leaf takes a row with one of these flags set, or perhaps none."""
@@ -76,11 +85,11 @@ class Evidence:
             if not self.tests(column):
                 may_be_set[:] = True
                 continue
-            zero, one = self._taking(column, 0), self._taking(column, 1)
+            zero, one = self._pieces_taking(column, 0), self._pieces_taking(column, 1)
             must_be_set += ~zero
             may_be_set |= one
             possible &= zero | one
-        return self._has_all(possible & (must_be_set <= 1) & (may_be_set | has_other))
+        return self._every_leaf_has(possible & (must_be_set <= 1) & (may_be_set | has_other))
 
     def permits_link(self, columns: Sequence[int], patterns: Sequence[Sequence[Any]]) -> bool:
         """Whether every leaf takes one of these combinations of values."""
@@ -90,41 +99,50 @@ class Evidence:
         for pattern in patterns:
             pairs = zip(columns, pattern, strict=True)
             possible |= np.logical_and.reduce(
-                [self._taking(c, v) for c, v in pairs if self.tests(c)]
+                [
+                    self._pieces_taking(column, value)
+                    for column, value in pairs
+                    if self.tests(column)
+                ]
             )
-        return self._has_all(possible)
+        return self._every_leaf_has(possible)
 
-    def _has_all(self, flags: Array) -> bool:
+    def _every_leaf_has(self, flags: Array) -> bool:
         """Whether each leaf that was reached has a piece with the flag."""
         return bool(np.bincount(self._origins, flags)[self._origins[self._is_reached]].all())
 
-    def _has_only(self, column: int, wanted: Array, unwanted: Array) -> bool:
+    def _some_leaf_has_only(self, column: int, wanted: Array, unwanted: Array) -> bool:
         """Whether some leaf has a wanted side on the column's axis, and no unwanted one."""
         if not (wanted & ~unwanted).any():
             return False
-        origins = self._origins[self._leaves[self._sides(column)]]
+        origins = self._origins[self._leaves[self._side_range(column)]]
         return bool(np.setdiff1d(origins[wanted], origins[unwanted]).size)
 
-    def _sides(self, column: int) -> slice:
-        return slice(*self._firsts[(axis := self._axis_of[column]) : axis + 2])
+    def _side_range(self, column: int) -> slice:
+        """Returns where the sides on a column's axis are in `_leaves` and `_nodes`."""
+        axis = self._axis_of[column]
+        return slice(self._firsts[axis], self._firsts[axis + 1])
 
-    def _taking(self, column: int, value: Any) -> Array:
-        """For every piece of a leaf, whether it takes the value."""
+    def _pieces_taking(self, column: int, value: Any) -> Array:
+        """Returns for each piece whether it allows this value in the column."""
         flags = np.ones(len(self._origins), dtype=bool)
-        flags[self._leaves[self._sides(column)]] = self._holding(column, value)
+        flags[self._leaves[self._side_range(column)]] = self._sides_holding(column, value)
         return flags
 
-    def _with_numbers(self, column: int) -> Array:
-        nodes = self._nodes[self._sides(column)]
+    def _sides_with_numbers(self, column: int) -> Array:
+        """Returns for each side on the column's axis whether it has any number."""
+        nodes = self._nodes[self._side_range(column)]
         return np.asarray(nodes["start"] < nodes["end"])
 
-    def _with_whole(self, column: int, least: float, greatest: float) -> Array:
+    def _sides_with_whole(self, column: int, least: float, greatest: float) -> Array:
+        """Returns for each side whether it has a whole number within these bounds."""
         edges = np.floor(np.clip([-math.inf, *self.cuts(column), math.inf], least - 1, greatest))
-        nodes, first = self._nodes[self._sides(column)], self._first_cell(column)
+        nodes, first = self._nodes[self._side_range(column)], self._first_cell(column)
         return np.asarray(edges[nodes["start"] - first] < edges[nodes["end"] - first])
 
-    def _holding(self, column: int, *values: Any) -> Array:
-        axis, nodes = self._axes[self._axis_of[column]], self._nodes[self._sides(column)]
+    def _sides_holding(self, column: int, *values: Any) -> Array:
+        """Returns for each side whether it has one of these values."""
+        axis, nodes = self._axes[self._axis_of[column]], self._nodes[self._side_range(column)]
         flags = np.zeros(len(nodes), dtype=bool)
         for value in values:
             if value in axis.unordered or (axis.ordered and not isinstance(value, Blank)):

@@ -1,6 +1,8 @@
-"""Decides what the columns can hold, from the user's word, the model's leaves and the data.
+"""Decides what the columns can hold: whole numbers, missing values, dummies and linked columns.
 
-In that order: a sample may be ten rows, or only the declined ones.
+The user's declarations come first, then the evidence of the model's leaves, and the data last,
+because a sample may be ten rows, or only the declined ones. *Dummies* are the 0/1 columns of one
+one-hot feature. *Linked* columns match one to one, as a code and its label do.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -8,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from contrastive import InputError, unknown
 from contrastive_trees.arrays import Array
@@ -20,9 +21,10 @@ from contrastive_trees.translation.compiler import Compiler
 from contrastive_trees.translation.evidence import Evidence
 from contrastive_trees.values import Blank, holding, number_type, whole_range
 
-TELLING_ROWS = 20
+_TELLING_ROWS = 20
 """Fewer rows than this are no evidence."""
 _TELLING_CUTS = 3
+"""With too few rows, this many cuts at or midway between whole numbers show a whole column."""
 
 Whole = Collection[str] | Mapping[str, bool]
 Dummies = bool | Mapping[str, bool | Sequence[str]]
@@ -31,6 +33,8 @@ Linked = bool | Sequence[Sequence[str]]
 
 @dataclass(frozen=True)
 class Declarations:
+    """What the user declares about the columns, in the `Explainer` keywords of these names."""
+
     whole: Whole = ()
     dummies: Dummies = True
     linked: Linked = True
@@ -39,55 +43,58 @@ class Declarations:
 
 
 class Inference:
+    """Infers the `features` of a model's columns on construction."""
+
     def __init__(self, compiler: Compiler, declared: Declarations) -> None:
         self._schema = schema = compiler.schema
         self._names = [str(name) for name in schema.names]
         self.notes: list[str] = []
         """What looked likely but was not taken, for the user to check."""
-        used = [c for c in range(len(self._names)) if c not in schema.model.dropped]
-        plain = [feature_of(schema, column) for column in used]
-        _, axes, _, walk = compiler.on_cells([self._widest(feature) for feature in plain])
+        plain = [
+            feature_of(schema, column)
+            for column in range(len(self._names))
+            if column not in schema.model.dropped
+        ]
+        _, axes, _, walk = compiler.on_cells([self._widened(feature) for feature in plain])
         self._take_blanks = {axis.feature.columns for axis in axes if axis.feature.blanks}
         self._evidence = Evidence(axes, walk, schema.model)
         self._whole = self._declared_whole(declared.whole)
         narrowed = compiler.with_gaps(list(map(self._narrowed, plain)))
         single = {feature.columns[0]: feature for feature in narrowed}
-        grouped = _joined(single.values(), self._groups(single, declared.dummies))
-        self.features = _joined(grouped, self._links(grouped, declared))
+        grouped = _with_groups(single.values(), self._groups(single, declared.dummies))
+        self.features = _with_groups(grouped, self._links(grouped, declared))
+        """The features in column order. A group of dummies, or of linked columns, is one."""
 
     def _links(self, features: Sequence[Feature], declared: Declarations) -> Iterator[Feature]:
-        owners = {each.name: feature for feature in features for each in feature.parts()}
-        dropped = {self._names[column] for column in self._schema.model.dropped}
-
-        def named(names: Collection[str]) -> list[Feature]:
-            wanted = [names] if isinstance(names, str) else [str(name) for name in names]
-            for name in (name for name in wanted if name not in owners and name not in dropped):
-                raise unknown("column", name, owners)
-            return list(dict.fromkeys(owners[name] for name in wanted if name in owners))
-
-        settled, said = named(declared.unlinked), declared.linked
-        lists = [] if isinstance(said, bool) else said
-        for names in [lists] if lists and isinstance(lists[0], str) else lists:
-            members = named(names)  # type: ignore[arg-type]
-            if len(members) < 2 or any(each in settled for each in members):
+        """Yields the groups of linked features: the declared ones, and then those in the data."""
+        settled = self._features_named(declared.unlinked, features)
+        groups: Sequence[Any] = [] if isinstance(declared.linked, bool) else declared.linked
+        if groups and isinstance(groups[0], str):
+            groups = [groups]
+        for names in groups:
+            members = self._features_named(names, features)
+            if len(members) < 2 or any(member in settled for member in members):
                 raise InputError(
                     f"to link {names!r}, name two or more used columns that are in no other link"
                 )
             settled += members
             yield linking.link_of(self._schema, members, is_declared=True)
-        free = [each for each in features if each not in settled]
-        for members in (
-            linking.matching(self._schema, free)
-            if said is not False and self._schema.size >= TELLING_ROWS
-            else ()
-        ):
+        if declared.linked is not False and self._schema.size >= _TELLING_ROWS:
+            yield from self._links_in_data(
+                [feature for feature in features if feature not in settled]
+            )
+
+    def _links_in_data(self, features: list[Feature]) -> Iterator[Feature]:
+        """Yields the groups of features that match in the data, unless the model contradicts it."""
+        evidence = self._evidence
+        for members in linking.matching(self._schema, features):
             link = linking.link_of(self._schema, members, is_declared=False)
             is_flags = all(value in (0, 1) for pattern in link.patterns for value in pattern)
-            if (is_flags and dummies.common_prefix([each.name for each in members])) or not any(
-                map(self._evidence.tests, link.columns)
-            ):
-                continue  # Whether such flags are one feature is settled with the dummies.
-            if linking.shows_all_categories(link) and self._evidence.permits_link(
+            # Whether such flags are one feature is settled with the dummies.
+            may_be_dummies = is_flags and dummies.common_prefix([member.name for member in members])
+            if may_be_dummies or not any(map(evidence.tests, link.columns)):
+                continue
+            if linking.shows_all_categories(link) and evidence.permits_link(
                 link.columns, link.patterns
             ):
                 yield link
@@ -97,13 +104,25 @@ class Inference:
                     "the data shows, so they change one by one; give more data, or link them"
                 )
 
-    def _widest(self, feature: Feature) -> Feature:
+    def _features_named(self, names: Collection[str], features: Sequence[Feature]) -> list[Feature]:
+        """Returns the features that contain these columns. Dropped columns are passed over."""
+        owners = {part.name: feature for feature in features for part in feature.parts()}
+        dropped = {self._names[column] for column in self._schema.model.dropped}
+        wanted = [names] if isinstance(names, str) else [str(name) for name in names]
+        for name in wanted:
+            if name not in owners and name not in dropped:
+                raise unknown("column", name, owners)
+        return list(dict.fromkeys(owners[name] for name in wanted if name in owners))
+
+    def _widened(self, feature: Feature) -> Feature:
+        """Returns a feature with all that it might hold: a missing value and an unlisted code."""
         spare = self._schema.model.spare_codes.get(feature.columns[0])
         if spare is not None and spare not in feature.unordered:
             feature = replace(feature, categories=(*(feature.categories or ()), spare))
         return feature if feature.blanks else feature.with_blank(Blank.NAN)
 
     def _narrowed(self, feature: Feature) -> Feature:
+        """Returns a feature as whole if it is, and with the further values that a leaf needs."""
         column, evidence = feature.columns[0], self._evidence
         if feature.columns in self._take_blanks and feature.categories != FLAG:
             feature = replace(feature, takes_blank=True)
@@ -130,6 +149,7 @@ class Inference:
         return feature
 
     def _is_whole(self, feature: Feature) -> bool:
+        """Whether a column holds only whole numbers. Raises InputError for a false declaration."""
         column = feature.columns[0]
         if column in self._whole:
             if self._whole[column] and feature.decimals:
@@ -138,7 +158,7 @@ class Inference:
         values = whole_values(self._schema, column)
         if values is None or self._evidence.needs_fractions(column):
             return False
-        is_sample = len(values) >= TELLING_ROWS
+        is_sample = len(values) >= _TELLING_ROWS
         if is_sample and values.nunique() > 1:
             return True
         # Trained on whole numbers, a library cuts only at them or half-way between them.
@@ -147,35 +167,36 @@ class Inference:
         return bool(on_grid.all()) and (is_sample or len(steps) >= _TELLING_CUTS)
 
     def _declared_whole(self, whole: Whole) -> dict[int, bool]:
+        """Returns, by column, whether the user has declared it whole or declared it not whole."""
         listed = [whole] if isinstance(whole, str) else whole
-        said = listed if isinstance(listed, Mapping) else dict.fromkeys(listed, True)
-        return {self._column(name): bool(verdict) for name, verdict in said.items()}
+        declaration = listed if isinstance(listed, Mapping) else dict.fromkeys(listed, True)
+        return {self._column(name): bool(verdict) for name, verdict in declaration.items()}
 
-    def _groups(self, single: Mapping[int, Feature], said: Dummies) -> Iterator[Feature]:
-        flags = dict(self._flags(single)) if said is not False else {}
+    def _groups(self, single: Mapping[int, Feature], declared: Dummies) -> Iterator[Feature]:
+        """Yields the groups of dummies among these features: the declared ones, then the rest."""
+        if declared is False:
+            return
+        flags = dict(self._flag_columns(single))
+        verdicts = declared if isinstance(declared, Mapping) else {}
         settled: set[int] = set()
-        for name, verdict in said.items() if isinstance(said, Mapping) else ():
-            columns = self._named(str(name), verdict)
+        for name, verdict in verdicts.items():
+            columns = self._group_columns(str(name), verdict)
             if verdict is not False:
                 if not settled.isdisjoint(columns) or not single.keys() >= set(columns):
                     raise InputError(f"a dummy of {name!r} is dropped, or named in two groups")
                 has_other = not isinstance(verdict, bool) and NO_DUMMY in verdict
-                yield self._declared_group(
-                    str(name), [single[c] for c in columns], flags, has_other
-                )
+                members = [single[column] for column in columns]
+                yield self._declared_group(str(name), members, flags, has_other)
             settled.update(columns)
         free = {column: ones for column, ones in flags.items() if column not in settled}
         for run in dummies.exclusive_runs(self._names, free):
-            ones, name = (
-                np.array([free[c] for c in run]),
-                dummies.common_prefix([self._names[c] for c in run]),
-            )
             if not self._evidence.permits_group(run, has_other=True):
                 continue
-            if self._schema.size >= TELLING_ROWS and dummies.is_telling(ones):
-                yield dummies.group_of(
-                    name, [single[c] for c in run], self._has_other(run, ones), False
-                )
+            ones = np.array([free[column] for column in run])
+            name = dummies.common_prefix([self._names[column] for column in run])
+            if self._schema.size >= _TELLING_ROWS and dummies.is_telling(ones):
+                members = [single[column] for column in run]
+                yield dummies.group_of(name, members, self._has_other(run, ones), False)
             elif any(map(self._evidence.tests, run)):
                 self.notes.append(
                     f"the columns {name}_… may be the dummies of one feature, but the data is too "
@@ -185,7 +206,9 @@ class Inference:
     def _declared_group(
         self, name: str, members: list[Feature], flags: Mapping[int, Array], has_other: bool
     ) -> Feature:
-        columns = [each.columns[0] for each in members]
+        """Returns a declared group of dummies, or raises InputError if a row contradicts it."""
+        columns = [member.columns[0] for member in members]
+        # A column that is no flag counts as 2, which fails the test below.
         ones = np.array([flags.get(column, np.full(self._schema.size, 2)) for column in columns])
         if (ones.sum(axis=0) > 1).any():
             raise InputError(
@@ -195,39 +218,45 @@ class Inference:
         return dummies.group_of(name, members, has_other or self._has_other(columns, ones), True)
 
     def _has_other(self, columns: Sequence[int], ones: Array) -> bool:
+        """Whether a row may have none of these dummies set, by the data or by some leaf."""
         return not ones.any(axis=0).all() or not self._evidence.permits_group(columns, False)
 
-    def _flags(self, single: Mapping[int, Feature]) -> Iterator[tuple[int, Array]]:
-        """The columns of 0 and 1 that the model takes as numbers."""
-        for column, feature in single.items() if self._schema.size else ():
+    def _flag_columns(self, single: Mapping[int, Feature]) -> Iterator[tuple[int, Array]]:
+        """Yields each column of 0 and 1 that the model takes as numbers, with its values."""
+        if not self._schema.size:
+            return
+        for column, feature in single.items():
             is_small = (
                 feature.categories == (False, True) or 0 <= feature.span[0] <= feature.span[1] <= 1
             )
             if is_small and column not in self._schema.model.categories:
-                series: pd.Series = self._schema.column(column)
+                series = self._schema.column(column)
                 if series.astype(object).isin([0, 1]).all():
                     yield column, series.to_numpy(dtype=bool)
 
-    def _named(self, name: str, verdict: Any) -> list[int]:
-        """The columns of a group: those that are listed, or else those that its name begins."""
+    def _group_columns(self, name: str, verdict: Any) -> list[int]:
+        """Returns a group's columns: the listed ones, or else those that start with its name."""
         if not isinstance(verdict, bool):
-            columns = [self._column(each) for each in verdict if each != NO_DUMMY]
+            columns = [self._column(label) for label in verdict if label != NO_DUMMY]
         else:
-            columns = [c for c, each in enumerate(self._names) if each.startswith(f"{name}_")]
+            columns = [
+                column for column, label in enumerate(self._names) if label.startswith(f"{name}_")
+            ]
             columns = columns or [self._column(name)]
         if verdict is not False and len(set(columns)) < max(len(columns), 2):
             raise InputError(f"the group {name!r} needs two or more different dummy columns")
         return columns
 
     def _column(self, name: Any) -> int:
+        """Returns the position of a named column, or raises InputError."""
         if str(name) not in self._names:
             raise unknown("column", name, self._names)
         return self._names.index(str(name))
 
 
-def _joined(features: Iterable[Feature], groups: Iterable[Feature]) -> tuple[Feature, ...]:
-    """The groups in place of their members, in column order."""
-    made = list(groups)
-    taken = {column for group in made for column in group.columns}
-    made += [each for each in features if each.columns[0] not in taken]
-    return tuple(sorted(made, key=lambda feature: feature.columns))
+def _with_groups(features: Iterable[Feature], groups: Iterable[Feature]) -> tuple[Feature, ...]:
+    """Returns the features with the groups in place of their members, in column order."""
+    groups = list(groups)
+    grouped = {column for group in groups for column in group.columns}
+    ungrouped = [feature for feature in features if feature.columns[0] not in grouped]
+    return tuple(sorted([*groups, *ungrouped], key=lambda feature: feature.columns))

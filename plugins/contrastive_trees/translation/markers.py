@@ -1,4 +1,7 @@
-"""Notices a number that stands for "missing", beside a model that cannot name its marker."""
+"""Notices a number such as -999 that stands for "missing", where the model cannot say so.
+
+XGBoost's files do not keep its `missing` parameter, so a loaded model would take it for a number.
+"""
 
 import re
 from collections.abc import Iterator
@@ -18,42 +21,46 @@ _TRIED_ROWS = 50
 
 
 def refuse_unnamed_marker(translation: Translation) -> None:
-    """Only if the model would score some row otherwise with that value missing."""
+    """Raises InputError if the data seems to hold a marker that the user has not declared.
+
+    That is only if the model would score some row differently with that value missing.
+    """
     schema, model = translation.schema, translation.model
-    if not (model.family.forgets_marker and model.missing is None and schema.size):
-        return
-    if model.steps or model.family.absent is not None:
+    has_lost_marker = model.family.forgets_marker and model.family.absent is None
+    if not has_lost_marker or model.missing is not None or model.steps or not schema.size:
         return
     for feature in (axis.feature for axis in translation.axes if axis.ordered):
         column = feature.columns[0]
         values = pd.to_numeric(schema.column(column), errors="coerce").to_numpy(
             float, na_value=np.nan
         )
-        for marker in _far_off(values[~np.isnan(values)]):
-            numbers = np.flatnonzero(values == marker)[:_TRIED_ROWS].tolist()
-            rows = list(map(schema.row, numbers))
+        for marker in _likely_markers(values[~np.isnan(values)]):
+            numbers = np.flatnonzero(values == marker).tolist()
+            rows = list(map(schema.row, numbers[:_TRIED_ROWS]))
             rows += [[*row[:column], Blank.NAN, *row[column + 1 :]] for row in rows]
             with_number, with_blank = np.split(translation.predict(rows).scores[:, -1], 2)
             if (with_number != with_blank).any():
-                at, shown = int(np.abs(with_number - with_blank).argmax()), number_text(marker)
+                worst = int(np.abs(with_number - with_blank).argmax())
+                shown = number_text(marker)
                 raise InputError(
-                    f"column {feature.name!r} holds {shown} in {(values == marker).sum():,} rows, "
+                    f"column {feature.name!r} holds {shown} in {len(numbers):,} rows, "
                     "far from its other values, and XGBoost does not keep its marker of missing "
-                    f"values: row {numbers[at]} scores {with_number[at]:.3g} if it is a number, "
-                    f"and {with_blank[at]:.3g} if it is missing; declare the marker with "
-                    f"missing={shown} or --missing={shown}, or that there is none with "
+                    f"values: row {numbers[worst]} scores {with_number[worst]:.3g} if it is a "
+                    f"number, and {with_blank[worst]:.3g} if it is missing; declare the marker "
+                    f"with missing={shown} or --missing={shown}, or that there is none with "
                     "missing=np.nan or --missing=nan"
                 )
 
 
-def _far_off(values: Array) -> Iterator[float]:
-    """The least and the greatest value, as far as they look like no measurement."""
+def _likely_markers(values: Array) -> Iterator[float]:
+    """Yields the least and the greatest value, if it is frequent and far off, or is like -999."""
+    if not len(values):
+        return
     distinct, counts = np.unique(values, return_counts=True)
-    for end, rest in ((0, distinct[1:]), (-1, distinct[:-1])) if len(distinct) else ():
+    for end, rest in ((0, distinct[1:]), (-1, distinct[:-1])):
         value = float(distinct[end])
-        is_apart = len(rest) > 1 and value and np.abs(rest - value).min() > 2 * np.ptp(rest)
+        is_apart = len(rest) > 1 and value != 0 and np.abs(rest - value).min() > 2 * np.ptp(rest)
         is_frequent = counts[end] >= max(_FREQUENT * len(values), 2)
-        if (is_apart and is_frequent) or (
-            _NINES.fullmatch(number_text(value)) and (rest > value / 2).all()
-        ):
+        is_nines = _NINES.fullmatch(number_text(value)) and (rest > value / 2).all()
+        if (is_apart and is_frequent) or is_nines:
             yield value

@@ -1,4 +1,4 @@
-"""A library's trees as it gives them: all nodes in one numbering, and their distinct tests."""
+"""Joins a library's trees into one set of arrays, and finds their distinct tests."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,34 +15,43 @@ class Tests:
     """The distinct tests of the trees in parallel arrays, by column and then by threshold."""
 
     column: Array
+    """The input that is tested."""
     threshold: Array
     missing_left: Array
     listed: Array
-    """An index into `lists`, whose first is None."""
+    """For a test of categories, an index into `lists`. It is 0 for a test of a threshold."""
     lists: list[frozenset[int] | None]
+    """The sets of category codes that tests send one way. The first is None."""
 
     def __getitem__(self, part: slice) -> "Tests":
-        arrays = (self.column, self.threshold, self.missing_left, self.listed)
-        column, threshold, missing_left, listed = (each[part] for each in arrays)
-        return Tests(column, threshold, missing_left, listed, self.lists)
+        return Tests(
+            self.column[part],
+            self.threshold[part],
+            self.missing_left[part],
+            self.listed[part],
+            self.lists,
+        )
 
 
 class Nodes:
-    """The nodes of all trees, in one numbering."""
+    """The nodes of all trees in one numbering, as parallel arrays, with the trees' `roots`."""
 
     def __init__(self, trees: Sequence[Tree]) -> None:
         sizes = [len(tree.left) for tree in trees]
         self.roots = np.cumsum([0, *sizes[:-1]])
-        self.tree = np.repeat(np.arange(len(trees)), sizes)
         left, right, column, threshold, missing_left, self.values = (
             np.concatenate([getattr(tree, name) for tree in trees])
             for name in ("left", "right", "column", "threshold", "missing_left", "values")
         )
         self.is_leaf = left < 0
         self.is_reached = np.concatenate(
-            [np.ones(len(t.left), bool) if t.is_reached is None else t.is_reached for t in trees]
+            [
+                np.ones(len(tree.left), bool) if tree.is_reached is None else tree.is_reached
+                for tree in trees
+            ]
         )
-        self.children = np.column_stack([left, right]) + self.roots[self.tree][:, None]
+        """At a leaf, whether a training row is known to lie in it."""
+        self.children = np.column_stack([left, right]) + np.repeat(self.roots, sizes)[:, None]
         lists: dict[frozenset[int] | None, int] = {None: 0}
         listed = np.zeros(len(left))
         for root, tree in zip(self.roots.tolist(), trees, strict=True):
@@ -52,6 +61,7 @@ class Nodes:
         inner = np.column_stack([column, threshold, missing_left, listed])[~self.is_leaf]
         distinct, numbers = distinct_rows(inner)
         self.test = np.zeros(len(left), dtype=int)
+        """At an inner node, the number of its test among `tests`."""
         self.test[~self.is_leaf] = numbers
         column, threshold, missing_left, listed = distinct.T.copy()
         self.tests = Tests(
@@ -59,7 +69,7 @@ class Nodes:
         )
 
     def by_input(self) -> dict[int, slice]:
-        """Where the tests of each input are, if it has any."""
+        """Returns, for each input that is tested, where its tests are in `tests`."""
         columns, starts = np.unique(self.tests.column, return_index=True)
         parts = pairwise([*starts.tolist(), len(self.tests.column)])
-        return {c: slice(*part) for c, part in zip(columns.tolist(), parts, strict=True)}
+        return {column: slice(*part) for column, part in zip(columns.tolist(), parts, strict=True)}

@@ -1,7 +1,12 @@
 """Carries thresholds back to the user's units by running the real pipeline.
 
 Algebra would miss the rounding of scalers and of float32. Bisection over the values that a column
-can hold finds the last one that goes left, exactly.
+can hold finds the last one that goes left, exactly. That value is a *cut*.
+
+Bisection needs a monotone function, so each feature is first divided at *breaks*, the values at
+which a step turns (see `pipeline/breakpoints.py`). A *gap* is a stretch of numbers that the
+pipeline refuses. A *masked* stretch is one that a step turns into NaN or infinity, and that no row
+of the data is in. Bisection runs on *keys*, integers that number a feature's values in order.
 """
 
 import math
@@ -26,9 +31,9 @@ _LARGEST_KEY = 2**63 - 2
 _ROWS_A_CALL = 4096
 Result = TypeVar("Result")
 Values = Mapping[int, Sequence[Any] | Array]
-"""For some features, the values to try."""
+"""By the index of a feature, the values to try in it."""
 Stretch = tuple[float, float]
-"""The numbers above the first, up to and with the second."""
+"""The half-open interval (low, high]."""
 
 
 class _Undefined(NamedTuple):
@@ -66,27 +71,28 @@ class Prober:
                 self.features[index] = replace(feature, gaps=(), masked=())
         turning = self._add_turns(turns or {})
         undefined = []
-        for number, step in enumerate(self.model.breakpoints):
+        for number, step in enumerate(self.model.lineage.breakpoints):
             search = self._add_breaks(step, range(len(features)))
             undefined += self._add_gaps(number, search)
         self._reopen(self._taken(undefined))
         self._break_where_missing(turning)
 
     def seen(self, values: Values, bounded: bool = True) -> Inputs:
-        """What the trees see when each given feature runs through its `values`."""
+        """Returns the inputs of the trees when some features run through these `values`."""
         return self._run(lambda table: self.model.seen(table, bounded), values)
 
     def _run(self, steps: Callable[[Any], Result], values: Values) -> Result:
+        """Returns what `steps` makes of a table with these values, and fillers elsewhere."""
         height = max(map(len, values.values()), default=1)
         columns: list[Any] = [None] * len(self._filler)
-        for index, given in values.items():
+        for index, tried in values.items():
             feature = self.features[index]
-            if isinstance(given, np.ndarray):
-                columns[feature.columns[0]] = np.resize(given, height)
+            if isinstance(tried, np.ndarray):
+                columns[feature.columns[0]] = np.resize(tried, height)
                 continue
-            parts = zip(*map(feature.spread, given), strict=True) if feature.members else [given]
-            for column, own in zip(feature.columns, parts, strict=False):
-                columns[column] = [*own, *[self._filler[column]] * (height - len(own))]
+            parts = zip(*map(feature.spread, tried), strict=True) if feature.members else [tried]
+            for column, cells in zip(feature.columns, parts, strict=False):
+                columns[column] = [*cells, *[self._filler[column]] * (height - len(cells))]
         for column, filler in enumerate(self._filler):
             if columns[column] is None:
                 is_zero = type(filler) is int and not filler
@@ -97,6 +103,7 @@ class Prober:
             raise InputError(f"the model does not take this data: {error}") from None
 
     def accepts(self, values: Mapping[int, Sequence[Any]]) -> bool:
+        """Whether the steps of the pipeline take these values without an error."""
         try:
             self.seen(values)
         except InputError:
@@ -106,15 +113,19 @@ class Prober:
     def cuts(
         self, thresholds: Mapping[int, Array], guesses: Mapping[int, Array]
     ) -> dict[int, list[Any]]:
-        """By input, the last values before it crosses a threshold; NaN for one that it does not.
+        """Returns, by input, the feature's last value before the input crosses each threshold.
 
-        A right guess saves the bisection.
+        A threshold that is never crossed gets NaN, or no entry. A right guess saves the bisection.
         """
         owners = {column: self.feature_of[column] for column in thresholds}
-        search = _Search(self, owners, lambda values: self.seen(values, False).numbers)
-        whole = {c: own for c, own in thresholds.items() if owners[c] not in self.breaks}
-        broken = {c: own for c, own in thresholds.items() if c not in whole}
-        return search.from_guesses(whole, guesses) | search.by_stretch(broken)
+        search = _Bisection(self, owners, lambda values: self.seen(values, False).numbers)
+        monotone = {
+            column: levels
+            for column, levels in thresholds.items()
+            if owners[column] not in self.breaks
+        }
+        broken = {column: levels for column, levels in thresholds.items() if column not in monotone}
+        return search.from_guesses(monotone, guesses) | search.by_stretch(broken)
 
     def predicts(self, values: Values) -> bool:
         """Whether the model's own `predict` takes these values."""
@@ -126,7 +137,7 @@ class Prober:
 
     def stretch_ends(self, index: int) -> Array:
         """Returns a feature's first and last value between any two breaks, but not in gaps."""
-        search = _Search(self, {index: index}, lambda values: self.seen(values).numbers)
+        search = _Bisection(self, {index: index}, lambda values: self.seen(values).numbers)
         return search.scales[index].values(np.concatenate(search.stretches(index)))
 
     def _break_at(self, index: int, cuts: Iterable[Any]) -> None:
@@ -145,23 +156,26 @@ class Prober:
                 turning.add(index)
         return turning
 
-    def _add_breaks(self, step: Breakpoints, features: Container[int]) -> "_Search":
+    def _add_breaks(self, step: Breakpoints, features: Container[int]) -> "_Bisection":
         """Adds the breaks of one step on some features, and returns the search for its levels."""
         owners = {}
         for place, column in enumerate(step.columns):
             index = self._owner[column]
-            is_number = self.features[index].categories is None
-            if is_number and index in features and step.counts[place] > 1:
+            if (
+                self.features[index].categories is None
+                and index in features
+                and step.counts[place] > 1
+            ):
                 owners[place] = index
-        search = _Search(self, owners, lambda values: self._run(step.levels_in, values))
+        search = _Bisection(self, owners, lambda values: self._run(step.levels_in, values))
         between = {place: np.arange(step.counts[place] - 1) + 0.5 for place in owners}
         for place, cuts in search.by_stretch(between).items():
             self._break_at(owners[place], cuts)
         return search
 
-    def _add_gaps(self, number: int, search: "_Search") -> list[_Undefined]:
+    def _add_gaps(self, number: int, search: "_Bisection") -> list[_Undefined]:
         """Makes gaps of all that a step refuses or leaves undefined, and returns the latter."""
-        step = self.model.breakpoints[number]
+        step = self.model.lineage.breakpoints[number]
         guarded = [place for place in search.scales if step.refused[place] or step.undefined[place]]
         lasts = {place: search.stretches(place)[1] for place in guarded}
         undefined = []
@@ -227,7 +241,7 @@ class Prober:
             gaps = _without(feature.gaps, _joined(reopened))
             self.features[index] = replace(feature, gaps=gaps, masked=tuple(masked))
         # Later steps have passed over these stretches, in which other outputs may still change.
-        for number, step in enumerate(self.model.breakpoints):
+        for number, step in enumerate(self.model.lineage.breakpoints):
             self._add_breaks(step, [index for index in stretches if first_steps[index] < number])
 
     def _break_where_missing(self, features: Container[int]) -> None:
@@ -235,7 +249,7 @@ class Prober:
         owners = {
             column: index for column, index in enumerate(self.feature_of) if index in features
         }
-        search = _Search(self, owners, lambda values: self.seen(values, False).missing)
+        search = _Bisection(self, owners, lambda values: self.seen(values, False).missing)
         between = {column: np.array([0.5]) for column in owners}
         for column, cuts in search.by_stretch(between).items():
             self._break_at(owners[column], cuts)
@@ -253,14 +267,16 @@ def _without(gaps: Iterable[Stretch], removed: Sequence[Stretch]) -> tuple[Stret
     return tuple(rest)
 
 
-def _joined(gaps: list[tuple[float, float]]) -> tuple[tuple[float, float], ...]:
-    joined: list[tuple[float, float]] = []
+def _joined(gaps: list[Stretch]) -> tuple[Stretch, ...]:
+    """Returns the stretches in order, with those that touch joined into one."""
+    joined: list[Stretch] = []
     for low, high in sorted(set(gaps)):
-        joined.append((joined.pop()[0] if joined and joined[-1][1] == low else low, high))
+        touches = joined and joined[-1][1] == low
+        joined.append((joined.pop()[0] if touches else low, high))
     return tuple(joined)
 
 
-class _Search:
+class _Bisection:
     """Bisects, all at once, for where some inputs cross their thresholds."""
 
     def __init__(
@@ -271,36 +287,45 @@ class _Search:
     ) -> None:
         """`owners` has the feature of each input, and `read` gives any input's numbers."""
         self._prober, self._owners, self._read = prober, owners, read
-        self.scales = {c: _Scale(prober.features[index]) for c, index in owners.items()}
+        self.scales = {
+            column: _KeyScale(prober.features[index]) for column, index in owners.items()
+        }
 
     def from_guesses(
         self, thresholds: Mapping[int, Array], guesses: Mapping[int, Array]
     ) -> dict[int, list[Any]]:
-        """For inputs that are monotone throughout."""
+        """Returns the cuts of inputs that are monotone throughout, trying the guesses first.
+
+        A threshold that has no guess is its own guess.
+        """
         lows = {
-            c: self.scales[c].keys(np.concatenate([guesses[c], own[len(guesses[c]) :]]))
-            for c, own in thresholds.items()
+            column: self.scales[column].keys(
+                np.append(guesses[column], levels[len(guesses[column]) :])
+            )
+            for column, levels in thresholds.items()
         }
-        highs = {c: keys + 1 for c, keys in lows.items()}
+        highs = {column: keys + 1 for column, keys in lows.items()}
         at_low, at_high = (self._go_left(thresholds, keys) for keys in (lows, highs))
-        for c in thresholds:
-            is_wrong = at_low[c] == at_high[c]
-            lows[c][is_wrong], highs[c][is_wrong] = self.scales[c].least, self.scales[c].greatest
+        for column in thresholds:
+            is_wrong, scale = at_low[column] == at_high[column], self.scales[column]
+            lows[column][is_wrong], highs[column][is_wrong] = scale.least, scale.greatest
         return self._bisected(thresholds, lows, highs)
 
     def by_stretch(self, thresholds: Mapping[int, Array]) -> dict[int, list[Any]]:
-        """A threshold may be crossed once between any two breaks."""
-        ends = {c: np.array(self.stretches(c)) for c in thresholds}
-        asked, lows, highs = {}, {}, {}
-        for c, numbers in self.numbers({c: own.ravel() for c, own in ends.items()}).items():
-            at_low, at_high = numbers.reshape(2, -1, 1) <= thresholds[c]
+        """Returns the cuts of inputs that may cross each threshold once between any two breaks."""
+        ends = {column: np.array(self.stretches(column)) for column in thresholds}
+        at_ends = self.numbers({column: keys.ravel() for column, keys in ends.items()})
+        crossed, lows, highs = {}, {}, {}
+        for column, numbers in at_ends.items():
+            at_low, at_high = numbers.reshape(2, -1, 1) <= thresholds[column]
             stretch, which = np.nonzero(at_low != at_high)
             if len(which):
-                asked[c], (lows[c], highs[c]) = thresholds[c][which], ends[c][:, stretch]
-        return self._bisected(asked, lows, highs)
+                crossed[column] = thresholds[column][which]
+                lows[column], highs[column] = ends[column][:, stretch]
+        return self._bisected(crossed, lows, highs)
 
     def stretches(self, column: int) -> tuple[Array, Array]:
-        """The keys of the first and the last value between breaks, but not in gaps."""
+        """Returns the keys of the first and of the last values between breaks, but not in gaps."""
         scale, index = self.scales[column], self._owners[column]
         breaks, feature = self._prober.breaks.get(index, []), self._prober.features[index]
         keys = np.array(breaks, int) if feature.is_integer else scale.keys(np.array(breaks))
@@ -308,56 +333,76 @@ class _Search:
         return np.append(scale.least, keys + 1)[is_taken], np.append(keys, scale.greatest)[is_taken]
 
     def numbers(self, keys: Mapping[int, Array]) -> dict[int, Array]:
-        """The inputs that come from one feature take turns in its column, or share one."""
-        turns: dict[int, list[Array]] = {}
-        starts: dict[tuple[int, bytes], int] = {}
-        places = {}
-        for column, own in keys.items():
-            earlier = turns.setdefault(index := self._owners[column], [])
-            if (turn := (index, own.tobytes())) not in starts:
-                starts[turn] = sum(map(len, earlier))
-                earlier.append(self.scales[column].values(own))
-            places[column] = slice(starts[turn], starts[turn] + len(own))
-        if not turns:
+        """Returns each input's numbers at these keys of its feature, from one run of the steps.
+
+        Inputs of one feature get rows one after another, or share them if their keys are equal.
+        """
+        if not keys:
             return {}
-        read = self._read({index: np.concatenate(each) for index, each in turns.items()})
-        return {column: read(column)[place] for column, place in places.items()}
+        blocks: dict[int, list[Array]] = {}
+        starts: dict[tuple[int, bytes], int] = {}
+        rows = {}
+        for column, column_keys in keys.items():
+            index = self._owners[column]
+            block = index, column_keys.tobytes()
+            if block not in starts:
+                starts[block] = sum(map(len, blocks.setdefault(index, [])))
+                blocks[index].append(self.scales[column].values(column_keys))
+            rows[column] = slice(starts[block], starts[block] + len(column_keys))
+        read = self._read({index: np.concatenate(values) for index, values in blocks.items()})
+        return {column: read(column)[rows[column]] for column in keys}
 
     def _bisected(
         self, thresholds: Mapping[int, Array], lows: dict[int, Array], highs: dict[int, Array]
     ) -> dict[int, list[Any]]:
+        """Returns each threshold's cut between its low and high key, or NaN if it has none."""
         at_low, at_high = (self._go_left(thresholds, keys) for keys in (lows, highs))
-        has_cut = {c: at_low[c] != at_high[c] for c in thresholds}
-        while open_ := {
-            c: at
-            for c in thresholds
-            if len(at := np.flatnonzero(has_cut[c] & (lows[c] + 1 < highs[c])))
-        }:
+        has_cut = {column: at_low[column] != at_high[column] for column in thresholds}
+        while pending := _unfinished(has_cut, lows, highs):
             # A call costs more than its rows, so a few searches each try many values at once.
-            halvings = int(np.clip(np.log2(_ROWS_A_CALL / sum(map(len, open_.values()))), 1, 8))
-            tried = {c: _between(lows[c][at], highs[c][at], halvings) for c, at in open_.items()}
-            inner = {c: own[:, 1:-1].ravel() for c, own in tried.items()}
-            for c, numbers in self.numbers(inner).items():
-                at, rows = open_[c], np.arange(len(open_[c]))
-                left = numbers.reshape(len(at), -1) <= thresholds[c][at, None]
-                before = np.logical_and.accumulate(left == at_low[c][at, None], axis=1).sum(axis=1)
-                lows[c][at], highs[c][at] = tried[c][rows, before], tried[c][rows, before + 1]
+            halvings = int(np.clip(np.log2(_ROWS_A_CALL / sum(map(len, pending.values()))), 1, 8))
+            tried = {
+                column: _between(lows[column][which], highs[column][which], halvings)
+                for column, which in pending.items()
+            }
+            inner = {column: keys[:, 1:-1].ravel() for column, keys in tried.items()}
+            for column, numbers in self.numbers(inner).items():
+                which = pending[column]
+                goes_left = numbers.reshape(len(which), -1) <= thresholds[column][which, None]
+                is_as_low = goes_left == at_low[column][which, None]
+                last_as_low = np.logical_and.accumulate(is_as_low, axis=1).sum(axis=1)
+                rows = np.arange(len(which))
+                lows[column][which] = tried[column][rows, last_as_low]
+                highs[column][which] = tried[column][rows, last_as_low + 1]
         return {
-            c: [
-                cut if has else math.nan
-                for cut, has in zip(self.scales[c].values(keys).tolist(), has_cut[c], strict=True)
+            column: [
+                cut if is_crossed else math.nan
+                for cut, is_crossed in zip(
+                    self.scales[column].values(keys).tolist(), has_cut[column], strict=True
+                )
             ]
-            for c, keys in lows.items()
+            for column, keys in lows.items()
         }
 
     def _go_left(
         self, thresholds: Mapping[int, Array], keys: Mapping[int, Array]
     ) -> dict[int, Array]:
-        return {c: numbers <= thresholds[c] for c, numbers in self.numbers(keys).items()}
+        """Returns, for each threshold, whether its input is at or below it at the matching key."""
+        return {
+            column: numbers <= thresholds[column] for column, numbers in self.numbers(keys).items()
+        }
+
+
+def _unfinished(
+    has_cut: Mapping[int, Array], lows: Mapping[int, Array], highs: Mapping[int, Array]
+) -> dict[int, Array]:
+    """Returns, by input, the positions of the searches whose two keys are not yet neighbours."""
+    is_open = {column: has_cut[column] & (lows[column] + 1 < highs[column]) for column in has_cut}
+    return {column: np.flatnonzero(flags) for column, flags in is_open.items() if flags.any()}
 
 
 def _between(lows: Array, highs: Array, halvings: int) -> Array:
-    """For each pair of keys, a row from one to the other in equal steps."""
+    """Returns, for each pair of keys, a row from one to the other in `2**halvings` steps."""
     keys = np.column_stack([lows, highs])
     for _ in range(halvings):
         middles = floats.middle(keys[:, :-1], keys[:, 1:])
@@ -365,17 +410,18 @@ def _between(lows: Array, highs: Array, halvings: int) -> Array:
     return keys
 
 
-class _Scale:
-    """Numbers a feature's values in order."""
+class _KeyScale:
+    """Numbers a feature's possible values in order, with keys from `least` to `greatest`."""
 
     def __init__(self, feature: Feature) -> None:
-        own, self._is_integer = number_type(feature.dtype), feature.is_integer
-        farthest = min(float(np.finfo(own).max), FARTHEST) if own.kind == "f" else FARTHEST
+        dtype, self._is_integer = number_type(feature.dtype), feature.is_integer
+        farthest = min(float(np.finfo(dtype).max), FARTHEST) if dtype.kind == "f" else FARTHEST
         end = int(np.float64(farthest).view(np.int64))
-        least, greatest = whole_range(own) if self._is_integer else (-end, end)
+        least, greatest = whole_range(dtype) if self._is_integer else (-end, end)
         self.least, self.greatest = max(least, -_LARGEST_KEY), min(greatest, _LARGEST_KEY)
 
     def keys(self, values: Array) -> Array:
+        """Returns the key of each value, clipped so that the next key exists too."""
         values = np.nan_to_num(np.asarray(values, dtype=float))
         if self._is_integer:
             keys = np.floor(values.clip(-(2.0**62), 2.0**62)).astype(np.int64)
@@ -384,4 +430,5 @@ class _Scale:
         return np.asarray(keys.clip(self.least, self.greatest - 1))
 
     def values(self, keys: Array) -> Array:
+        """Returns the value that each key stands for."""
         return keys if self._is_integer else floats.numbers_of(keys)

@@ -1,6 +1,10 @@
-"""A linear model as trees: each feature gets one, with the points of each of its cells."""
+"""Turns a linear model on binned or categorical features, such as a scorecard, into trees.
+
+Each feature gets one tree, which looks up the points of the feature's cell.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +19,17 @@ from contrastive_trees.translation.splits import Input
 
 
 class Lookup(NamedTuple):
-    """A tree that tests an input of its own, which is numbered after the model's."""
+    """The tree of one feature's points. It tests an extra input, numbered after the model's."""
 
     feature: int
+    """The index of the feature."""
     cells: Input
+    """The extra input, which gives each cell of the feature a rank."""
     tree: Tree
 
 
 def sloped(model: Model) -> list[int]:
-    """The inputs that have a slope."""
+    """Returns the inputs that have a nonzero coefficient in a linear model."""
     slopes = model.family.slopes
     return [] if slopes is None else np.flatnonzero(slopes.any(axis=1)).tolist()
 
@@ -31,32 +37,39 @@ def sloped(model: Model) -> list[int]:
 def lookups_of(
     model: Model, seen: Inputs, axes: Mapping[int, Axis], feature_of: Sequence[int]
 ) -> Iterator[Lookup]:
-    """`seen` is for the cells of all axes. The members of a mean share no tree."""
-    if (slopes := model.family.slopes) is None:
+    """Yields a tree for each feature that has a slope, or for each member of a mean that has one.
+
+    `seen` has the model's inputs for the cells of all axes, and `feature_of` each input's feature.
+    """
+    slopes = model.family.slopes
+    if slopes is None:
         return
     tables = {index: np.zeros((axis.size, slopes.shape[1])) for index, axis in axes.items()}
     for column in sloped(model):
         table = tables[feature_of[column]]
         table += np.outer(np.nan_to_num(seen.numbers(column)[: len(table)]), slopes[column])
-    count = len(model.readers)
-    for sums in np.eye(slopes.shape[1]) if model.family.bends else [1]:
-        for index, table in tables.items():
-            own, axis = table * sums, axes[index]
-            # Categories with like points lie together, which tightens the bounds of a search.
-            order = np.r_[: axis.ordered, axis.ordered + np.argsort(own[axis.ordered :, -1])]
-            cells = Input(np.argsort(order).astype(float), np.zeros(axis.size, bool), True)
-            if (slopes[np.equal(feature_of, index)] * sums).any():
-                yield Lookup(
-                    index, cells, tree_of(own[order], [count], [np.arange(axis.size)], None)
-                )
-                count += 1
+    extra_input = len(model.readers)
+    # The members of a mean share no tree, so each selects its own sum.
+    selections = np.eye(slopes.shape[1]) if model.family.bends else [1]
+    for selection, index in product(selections, tables):
+        if not (slopes[np.equal(feature_of, index)] * selection).any():
+            continue
+        points, axis = tables[index] * selection, axes[index]
+        # Categories with like points lie together, which tightens the bounds of a search.
+        order = np.r_[: axis.ordered, axis.ordered + np.argsort(points[axis.ordered :, -1])]
+        cells = Input(np.argsort(order).astype(float), np.zeros(axis.size, bool), True)
+        yield Lookup(
+            index, cells, tree_of(points[order], [extra_input], [np.arange(axis.size)], None)
+        )
+        extra_input += 1
 
 
 def refuse_slopes_on_numbers(model: Model, axes: Sequence[Axis]) -> None:
-    """Between two cuts, a sloped input must not change."""
+    """Raises InputError if a linear model takes a number unbinned, so that it varies in a cell."""
     numbers = {axis.feature.columns[0]: axis.feature.name for axis in axes if axis.ordered}
     for column in sloped(model):
-        if (source := model.outputs[column]).column in numbers and not source.is_stepped:
+        source = model.outputs[column]
+        if source.column in numbers and not source.is_stepped:
             raise InputError(
                 f"the {type(model.readers[column][0].estimator).__name__} takes "
                 f"{numbers[source.column]!r} as a number, so it is no scorecard and cannot be "

@@ -1,4 +1,9 @@
-"""Which cells each test of the trees sends left, and which right."""
+"""Finds which cells of an axis each test of the trees sends left, and which right.
+
+Test `n` has two *sides*: `2n` is left and `2n + 1` is right. An axis has ordered cells, which are
+ranges of numbers, followed by unordered ones, such as categories. A side consists of *pieces*, each
+with one stretch of ordered cells and a bit mask of unordered ones.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,38 +18,49 @@ from contrastive_trees.translation.nodes import Tests
 
 
 class Input(NamedTuple):
-    """What the trees see in one input, for some cells of its axis."""
+    """The value of one input of the trees in each of some cells of its axis."""
 
     numbers: Array
     missing: Array
     listed_go_left: bool
+    """Whether the library sends the categories that a test lists to the left."""
 
     def goes_left(self, tests: Tests, number: int) -> Array:
-        goes_left = self.numbers <= tests.threshold[number]
-        if (listed := tests.lists[tests.listed[number]]) is not None:
+        """Returns for each cell whether the test with this number sends it left."""
+        listed = tests.lists[tests.listed[number]]
+        if listed is None:
+            goes_left = self.numbers <= tests.threshold[number]
+        else:
             goes_left = np.isin(self.numbers, list(listed)) == self.listed_go_left
         return np.asarray(np.where(self.missing, tests.missing_left[number], goes_left))
 
 
 def pieces_of(cells: Input, axis: Axis, tests: Tests, masks: Masks) -> Array:
-    """Rows of side, start, end and mask, by side. Test `n` has the sides `2n` and `2n + 1`."""
+    """Returns the pieces of these tests as rows of side, start, end and mask, sorted by side.
+
+    The mask is a place in `masks`. Only the first piece of a side has its unordered cells.
+    """
     ordered, unordered = (
         Input(cells.numbers[part], cells.missing[part], cells.listed_go_left)
         for part in (slice(axis.ordered), slice(axis.ordered, axis.size))
     )
     stretches = _stretches(ordered, tests) if axis.ordered else np.zeros((0, 3), dtype=int)
-    own_masks = _masks_of(unordered, tests, masks)
-    is_bare = own_masks > 0
-    is_bare[stretches[:, 0]] = False
-    side = np.flatnonzero(is_bare)
+    side_masks = _masks_of(unordered, tests, masks)
+    has_only_mask = side_masks > 0
+    has_only_mask[stretches[:, 0]] = False
+    side = np.flatnonzero(has_only_mask)
     pieces = np.concatenate([stretches, np.column_stack([side, 0 * side, 0 * side])])
     pieces = pieces[np.argsort(pieces[:, 0], kind="stable")]
     is_first = np.diff(pieces[:, 0], prepend=-1) > 0
-    return np.column_stack([pieces, is_first * own_masks[pieces[:, 0]]])
+    return np.column_stack([pieces, np.where(is_first, side_masks[pieces[:, 0]], 0)])
 
 
 def _stretches(cells: Input, tests: Tests) -> Array:
-    """Rows of side, start and end. In a monotone run, a test turns at most once."""
+    """Returns the stretches of ordered cells on each side, as rows of side, start and end.
+
+    Within a monotone run of the input, a test changes sides at most once. So each run is split in
+    two, and neighbouring parts on the same side are then joined.
+    """
     count, runs = len(tests.column), list(_runs(cells, is_constant=bool(tests.listed.any())))
     starts = np.repeat([start for start, _ in runs], 2) + np.zeros((count, 1), dtype=int)
     goes_left = np.zeros(starts.shape, dtype=bool)
@@ -52,9 +68,11 @@ def _stretches(cells: Input, tests: Tests) -> Array:
         run, turn = cells.numbers[start:end], np.full(count, end)
         if cells.missing[start]:
             begins_left = tests.missing_left
-        elif begins_left := run[0] <= run[-1]:
+        elif run[0] <= run[-1]:
+            begins_left = np.ones(count, bool)
             turn = start + np.searchsorted(run, tests.threshold, "right")
         else:
+            begins_left = np.zeros(count, bool)
             turn = end - np.searchsorted(run[::-1], tests.threshold, "right")
         starts[:, 2 * place + 1] = turn
         goes_left[:, 2 * place], goes_left[:, 2 * place + 1] = begins_left, ~begins_left
@@ -62,13 +80,16 @@ def _stretches(cells: Input, tests: Tests) -> Array:
         goes_left[number] = cells.goes_left(tests, number).take(starts[number], mode="clip")
     ends = np.column_stack([starts[:, 1:], np.full(count, len(cells.numbers))])
     side = 2 * np.arange(count)[:, None] + ~goes_left
-    side, starts, ends = (each[starts < ends] for each in (side, starts, ends))
+    side, starts, ends = (array[starts < ends] for array in (side, starts, ends))
     is_first, is_last = np.diff(side, prepend=-1) != 0, np.diff(side, append=-1) != 0
     return np.column_stack([side[is_first], starts[is_first], ends[is_last]])
 
 
 def _runs(cells: Input, is_constant: bool) -> Iterator[tuple[int, int]]:
-    """Stretches that are missing throughout, or that only rise or only fall."""
+    """Returns the (start, end) of runs of cells in which the input is missing or monotone.
+
+    With `is_constant`, as tests of categories need, it is constant in each.
+    """
     before, after = cells.numbers[:-1], cells.numbers[1:]
     moves = np.flatnonzero((before < after) | (before > after))
     rises = (before < after)[moves]
@@ -78,9 +99,10 @@ def _runs(cells: Input, is_constant: bool) -> Iterator[tuple[int, int]]:
 
 
 def _masks_of(cells: Input, tests: Tests, masks: Masks) -> Array:
-    """For each side, the place of its set of unordered cells."""
+    """Returns, for each side, the place in `masks` of its set of unordered cells."""
     if not len(cells.numbers):
         return np.zeros(2 * len(tests.column), dtype=int)
+    # Tests whose thresholds lie between the same two values split alike, so only one is run.
     ranks = np.searchsorted(np.unique(cells.numbers[~cells.missing]), tests.threshold, "right")
     kinds, which = distinct_rows(np.column_stack([ranks, tests.missing_left, tests.listed]))
     examples = np.zeros(len(kinds), dtype=int)

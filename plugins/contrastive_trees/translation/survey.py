@@ -1,6 +1,6 @@
 """Runs a pipeline with custom steps on all values of the data, and on whole numbers around them.
 
-Probing finds where a step changes course from the numbers that it keeps, and so misses a window at
+Probing finds where a step turns from its fitted constants, and so misses a window at
 a number that it computes, as in `code // 100 == 58`. The survey looks at what the trees get for
 each value. If that turns between two known breaks, probing is no guide to the values that were not
 run, so the column becomes a look-up table of its values. A column that has too many of
@@ -19,15 +19,16 @@ from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.profile import feature_of, numbers_in
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.pipeline.lineage import turning_cause
-from contrastive_trees.pipeline.samples import MOST_WHOLE_NUMBERS, whole_numbers_between
+from contrastive_trees.pipeline.probes import MOST_WHOLE_NUMBERS, whole_numbers_between
 from contrastive_trees.readers.family import untranslatable
 from contrastive_trees.translation.probing import Prober
 from contrastive_trees.translation.slopes import sloped
 from contrastive_trees.values import number_type, whole_range
 
 _MOST_LISTED = 10_000
-"""The whole numbers of a range that becomes a look-up table."""
+"""The most whole numbers in a range that becomes a look-up table."""
 _FEW_VALUES = 1_000
+"""The most distinct values of any other column that becomes one."""
 _MOST_TURNS = 64
 """A step that turns more often than this, where probing saw nothing, is irregular."""
 _GRID_POINTS = 5_000
@@ -54,22 +55,23 @@ class Survey:
         self.turns: dict[int, list[float]] = {}
         """By column, the last value before each further turn."""
         model = self._model
-        if not (model.irregular or (model.custom and schema.size)):
+        if not (model.lineage.irregular or (model.lineage.custom and schema.size)):
             return
+        # The features are those of these columns, in this order.
         self._columns = [
             column for column in range(model.column_count) if column not in model.dropped
         ]
         self._features = [self._as_in_data(column) for column in self._columns]
         self._sloped = set(sloped(model))
         for index, column in enumerate(self._columns):
-            irregularity = model.irregular.get(column)
+            irregularity = model.lineage.irregular.get(column)
             if irregularity is None or self._features[index].categories is not None:
                 continue
             if self._can_list(column) or not (irregularity.has_edges and schema.size):
                 self._list_values(index, irregularity.cause)
-        if model.custom and schema.size:
+        if model.lineage.custom and schema.size:
             for index in self._irregular_features():
-                self._list_values(index, turning_cause(model.custom[self._columns[index]]))
+                self._list_values(index, turning_cause(model.lineage.custom[self._columns[index]]))
         self._add_whole_numbers()
 
     def _as_in_data(self, column: int) -> Feature:
@@ -107,7 +109,9 @@ class Survey:
     def _add_whole_numbers(self) -> None:
         """Fills the holes in each table of whole numbers, unless they are categories or refused."""
         model = self._model
-        encoded = {column for column, reason in model.irregular.items() if reason.is_encoded}
+        encoded = {
+            column for column, reason in model.lineage.irregular.items() if reason.is_encoded
+        }
         codes = encoded | self._schema.categories.declared
         prober = None
         for column in model.lookups.keys() - codes:
@@ -124,7 +128,7 @@ class Survey:
             index
             for index, feature in enumerate(self._features)
             if feature.categories is None
-            and feature.columns[0] in self._model.custom
+            and feature.columns[0] in self._model.lineage.custom
             and feature.columns[0] in self._model.sources
         ]
         if not surveyed:
