@@ -49,10 +49,6 @@ def narrowed(question: Question, deadline: float) -> tuple[Question, bool]:
     return _permitting_only(question, best), True
 
 
-def search_for(name: str, target: Target, clock: object) -> str:
-    return name
-
-
 def _target_of(question: Question) -> Target:
     """Returns the rows that have the foil, at its aim, from all models."""
     translation = question.translation

@@ -61,10 +61,6 @@ class DerivedSolver:
         self._rising_pair = (rising, space.twins[rising]) if rising in self.parts else None
         self._divisors = {part for formula in self._formulas for part in formula.divisor_columns}
 
-    def rows(self, point: Point, near: Values, is_pinned: bool = False) -> list[Values] | Sides:
-        rows = self.find_rows(point, near, is_pinned)
-        return self.box_without_rows(point, near, is_pinned) if rows is None else rows
-
     def find_rows(self, point: Point, near: Values, is_pinned: bool = False) -> list[Values] | None:
         """Returns the row or pair in the point's cells whose derived columns match their formulas.
 

@@ -1,1 +1,1 @@
-"""The user's columns as features, their cells, and what is assumed of them."""
+"""The user's columns as features: their values, their cells, and the formulas between them."""

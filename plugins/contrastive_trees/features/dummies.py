@@ -1,4 +1,4 @@
-"""Finds the groups of columns that `pd.get_dummies` may have made from one feature."""
+"""Finds the groups of one-hot columns that `pd.get_dummies` may have made from one feature."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
@@ -9,58 +9,71 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.features.feature import NO_DUMMY, Feature
 
 _TELLING_OVERLAPS = 3
-"""Independent columns that should meet in this many rows seldom meet in none."""
+"""Independent columns that should both be 1 in this many rows are seldom so in none."""
 _MISSING = "nan"
-"""The category of `dummy_na=True`."""
+"""The category that `dummy_na=True` adds."""
 
 
 def exclusive_runs(names: Sequence[str], flags: Mapping[int, Array]) -> Iterator[list[int]]:
-    """Columns of 0 and 1 that share a prefix up to "_", of which no row has two set."""
-    free = dict(flags)
-    while free:
-        first = names[min(free)]
-        prefixes = [first[: end + 1] for end, sign in enumerate(first) if sign == "_" and end]
-        options = [
-            _exclusive({c: ones for c, ones in free.items() if names[c].startswith(prefix)})
-            for prefix in reversed(prefixes)
-        ]
-        run = max(options, key=lambda run: sum(free[c].sum() for c in run), default=[])
-        if len(run) > 1:
-            yield run
-        for column in run if len(run) > 1 else [min(free)]:
-            del free[column]
+    """Yields groups of columns that share a prefix up to a "_", and of which no row has two set.
+
+    `flags` has the columns of 0 and 1, as booleans. Of several prefixes, the one whose group covers
+    the most rows wins, and then the longest.
+    """
+    ungrouped = dict(flags)
+    while ungrouped:
+        first = min(ungrouped)
+        name = names[first]
+        prefixes = [name[: end + 1] for end in range(1, len(name)) if name[end] == "_"]
+        candidates = [_exclusive_run(prefix, names, ungrouped) for prefix in reversed(prefixes)]
+        group = max(candidates, key=lambda run: sum(flags[c].sum() for c in run), default=[])
+        if len(group) > 1:
+            yield group
+        else:
+            group = [first]
+        for column in group:
+            del ungrouped[column]
 
 
-def is_telling(ones: Array) -> bool:
-    """Whether flags that had nothing to do with each other would have met in these rows."""
-    counts = ones.sum(axis=1)
-    overlaps = (counts.sum() ** 2 - (counts**2).sum()) / 2 / ones.shape[1]
-    return bool(overlaps >= _TELLING_OVERLAPS or ones.any(axis=0).all())
+def _exclusive_run(prefix: str, names: Sequence[str], flags: Mapping[int, Array]) -> list[int]:
+    """Returns the columns with a prefix, up to the first that is set along with an earlier one."""
+    run = []
+    is_covered = np.zeros(1, dtype=bool)
+    for column, is_set in flags.items():
+        if names[column].startswith(prefix):
+            if (is_covered & is_set).any():
+                break
+            run.append(column)
+            is_covered = is_covered | is_set
+    return run
+
+
+def is_telling(flags: Array) -> bool:
+    """Returns whether it is evidence of a group that no two of some columns are set together.
+
+    It is if unrelated columns would have overlapped, or if every row has one set. The array has
+    a line of booleans for every column.
+    """
+    counts = flags.sum(axis=1)
+    expected_overlaps = (counts.sum() ** 2 - (counts**2).sum()) / 2 / flags.shape[1]
+    return bool(expected_overlaps >= _TELLING_OVERLAPS or flags.any(axis=0).all())
 
 
 def common_prefix(names: Sequence[str]) -> str:
-    words = zip(*(name.split("_")[:-1] for name in names), strict=False)
-    return "_".join(each[0] for each in takewhile(lambda w: len(set(w)) == 1, words))
+    """Returns the whole words with which all names begin: "home" for "home_own" and "home_rent"."""
+    words_by_place = zip(*(name.split("_")[:-1] for name in names), strict=False)
+    shared = takewhile(lambda words: len(set(words)) == 1, words_by_place)
+    return "_".join(words[0] for words in shared)
 
 
 def group_of(name: str, members: Sequence[Feature], has_other: bool, is_declared: bool) -> Feature:
-    categories = [each.name.removeprefix(f"{name}_") for each in members]
+    """Returns one-hot columns as one feature. With `has_other`, a row may have none of them set."""
+    categories = [member.name.removeprefix(f"{name}_") for member in members]
     return Feature(
         name,
-        tuple(each.columns[0] for each in members),
-        (*categories, *[NO_DUMMY] * has_other),
-        markers=(_MISSING,) * (_MISSING in categories),
+        columns=tuple(member.columns[0] for member in members),
+        categories=(*categories, NO_DUMMY) if has_other else tuple(categories),
+        markers=(_MISSING,) if _MISSING in categories else (),
         members=tuple(members),
         is_declared=is_declared,
     )
-
-
-def _exclusive(columns: dict[int, Array]) -> list[int]:
-    """The columns up to the first that is set together with an earlier one."""
-    run, seen = [], np.zeros(1, dtype=bool)
-    for column, ones in columns.items():
-        if (seen & ones).any():
-            break
-        run.append(column)
-        seen = seen | ones
-    return run

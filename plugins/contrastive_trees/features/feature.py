@@ -1,4 +1,9 @@
-"""Features as the user thinks of them: a number, a category, or a group of columns."""
+"""Features as the user thinks of them: a number, a category, or a group of columns.
+
+There are two sorts of group, and both act as one feature of categories. *Dummies* are the one-hot
+columns of one category. *Linked* columns determine one another, as a degree's name and its number
+do. A *blank* is a missing value, such as NaN or None.
+"""
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
@@ -14,6 +19,7 @@ from contrastive_trees.values import Blank, holding, is_number, is_whole
 _SIGNIFICANT_DIGITS = 6
 _FLOAT = np.dtype(float)
 LARGEST = float(np.finfo(np.float32).max)
+"""The greatest float32. No search proposes a greater value, since some models would overflow."""
 FLOAT32_ERROR = 2e-7
 """The relative error of storing a value in float32."""
 FARTHEST = 1e299
@@ -24,22 +30,24 @@ NO_DUMMY = "(other)"
 """The category of a row in which no dummy column of the group is set."""
 
 Row = list[Any]
-"""One value for each of the model's columns, in its order."""
+"""One value for every column of the model, in its order."""
 
 
 @dataclass(frozen=True)
 class Feature:
-    """Its value is a number, a category or a `Blank`."""
+    """One thing that a change can set. Its value is a number, a category or a `Blank`."""
 
     name: str
     columns: tuple[int, ...]
+    """Its places in a `Row`. Only a group has several."""
     categories: tuple[Any, ...] | None = None
-    """For a group of dummies, one for each column, and then perhaps NO_DUMMY."""
+    """None for a number. Dummies have one for every column, and then perhaps NO_DUMMY."""
     blanks: tuple[Blank, ...] = ()
     """The ways in which it may be missing."""
     dtype: Any = _FLOAT
-    """How the model is given its values."""
+    """The dtype in which the model is given its values."""
     is_integer: bool = False
+    """Whether it holds only whole numbers."""
     decimals: int | None = None
     """How many digits the column's values have after the point, if there is data to tell."""
     span: tuple[float, float] = (-math.inf, math.inf)
@@ -48,76 +56,68 @@ class Feature:
     markers: tuple[Any, ...] = ()
     """Ordinary values that the model takes for missing ones, such as -999 or "?"."""
     members: tuple["Feature", ...] = ()
-    """For a group, its parts as features of their own."""
+    """For a group, its columns as features of their own."""
     patterns: tuple[tuple[Any, ...], ...] = ()
-    """For linked columns, the values that each category stands for."""
+    """For linked columns, the values of the columns that every category stands for."""
     deviation: float = 0.0
     """The standard deviation in the data, or 0 if that gives none."""
     is_declared: bool = False
     """Whether the user said that it is whole, or a group, so that no row can show otherwise."""
     gaps: tuple[tuple[float, float], ...] = ()
-    """The stretches (low, high] that a step does not take, as a logarithm takes none up to 0."""
+    """The intervals (low, high] that a pipeline's step refuses, as a logarithm does up to 0."""
     is_sampled: bool = False
     """Whether the model may know more categories than these, which are the data's."""
     takes_blank: bool = False
     """Whether the model takes a missing value here, whatever the data shows."""
     masked: tuple[tuple[float, float], ...] = ()
-    """The stretches (low, high] that a step turns into NaN or infinity, and that no row of the data
+    """The intervals (low, high] that a step turns into NaN or infinity, and that no row of the data
     is in. The model takes them, so they count as markers do: a row may keep one, but not take one.
     """
 
     @property
     def is_dummies(self) -> bool:
+        """Whether it is a group of one-hot columns."""
         return bool(self.members) and not self.patterns
 
     @property
     def is_linked(self) -> bool:
+        """Whether it is a group of columns that determine one another."""
         return bool(self.patterns)
-
-    @cached_property
-    def _is_plain(self) -> bool:
-        """Whether any finite float is a value of it."""
-        return self.categories is None and not self.is_integer and not self.gaps
-
-    def parts(self) -> list["Feature"]:
-        """Itself, its members, and theirs."""
-        return [self, *(part for member in self.members for part in member.parts())]
-
-    def incomplete_patterns(self) -> list[int]:
-        """The categories of linked columns in which one of them is missing."""
-        rows = map(self.row_with, self.unordered) if self.patterns else ()
-        return [
-            place
-            for place, row in enumerate(rows)
-            if any(type(v := each.read(row)) is Blank or v in each.markers for each in self.members)
-        ]
 
     @property
     def unordered(self) -> tuple[Any, ...]:
         """Its values that have no order: the categories, then the blanks."""
         return (*(self.categories or ()), *self.blanks)
 
+    @cached_property
+    def _takes_any_float(self) -> bool:
+        """Whether every finite float is a value of it. This common case has a fast path."""
+        return self.categories is None and not self.is_integer and not self.gaps
+
+    def parts(self) -> list["Feature"]:
+        """Returns itself, its members, and their members."""
+        return [self, *(part for member in self.members for part in member.parts())]
+
+    def incomplete_patterns(self) -> list[int]:
+        """Returns the indices of the categories in which one of the linked columns is missing."""
+        if not self.is_linked:
+            return []
+        return [
+            index
+            for index, row in enumerate(map(self.row_with, self.unordered))
+            if any(member._is_missing(member.read(row)) for member in self.members)
+        ]
+
+    def _is_missing(self, value: Any) -> bool:
+        return type(value) is Blank or value in self.markers
+
     def read(self, row: Sequence[Any]) -> Any:
-        """This feature's value in a row of column values."""
-        if (
-            type(value := row[self.columns[0]]) is float
-            and self._is_plain
-            and abs(value) < FARTHEST
-        ):
+        """Returns this feature's value in a row. Raises InputError if it cannot have that value."""
+        value = row[self.columns[0]]
+        if type(value) is float and self._takes_any_float and abs(value) < FARTHEST:
             return value
-        if self.patterns:
-            pattern = tuple(row[column] for column in self.columns)
-            is_known = pattern in self.patterns
-            return (
-                (self.categories or ())[self.patterns.index(pattern)]
-                if is_known
-                else label_of(self.members, row)
-            )
         if self.members:
-            if not self.fits(row):
-                raise InputError(f"the dummy columns of {self.name!r} must be 0 but for one 1")
-            flags = [row[column] for column in self.columns]
-            return (self.categories or ())[flags.index(1)] if any(flags) else NO_DUMMY
+            return self._read_group(row)
         if type(value) is Blank or (self.categories is not None and isinstance(value, Hashable)):
             return value
         if not is_number(value) or not -FARTHEST < value < FARTHEST:
@@ -129,79 +129,96 @@ class Feature:
             )
         return int(value) if self.is_integer and is_whole(value) else float(value)
 
+    def _read_group(self, row: Sequence[Any]) -> Any:
+        """Returns a group's category. Linked columns may have a combination that is new."""
+        values = self._values_in(row)
+        if values in self.patterns:
+            return self.unordered[self.patterns.index(values)]
+        if self.is_linked:
+            return label_of(self.members, row)
+        if not self.fits(row):
+            raise InputError(f"the dummy columns of {self.name!r} must be 0 but for one 1")
+        return self.unordered[values.index(1)] if any(values) else NO_DUMMY
+
+    def _values_in(self, row: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple([row[column] for column in self.columns])
+
+    def write(self, value: Any, row: Row) -> None:
+        """Sets this feature's columns in a row."""
+        for column, column_value in zip(self.columns, self.spread(value), strict=True):
+            row[column] = column_value
+
+    def spread(self, value: Any) -> list[Any]:
+        """Returns what this feature's columns hold when it has a value."""
+        if self.patterns:
+            return list(self.patterns[self.unordered.index(value)])
+        if self.members:
+            return [int(value == category) for category in self.unordered[: len(self.columns)]]
+        return [value]
+
+    def row_with(self, value: Any) -> Any:
+        """Returns just this feature's columns with a value, which is all that `read` needs."""
+        return dict(zip(self.columns, self.spread(value), strict=True))
+
+    def fits(self, row: Sequence[Any]) -> bool:
+        """Returns whether a group's columns hold what one of its categories stands for."""
+        values = self._values_in(row)
+        if self.patterns:
+            return values in self.patterns
+        return all(flag in (0, 1) for flag in values) and sum(values) <= 1
+
     def gap_at(self, value: Any) -> tuple[float, float] | None:
+        """Returns the gap that a number lies in, or None."""
         return next((gap for gap in self.gaps if gap[0] < value <= gap[1]), None)
 
     def usual_number(self) -> float:
-        """One that every step takes, if possible far from a gap."""
-        usual = round(self.median) if self.is_integer else self.median
-        for number in (usual, 1, -1):
+        """Returns a number that every step takes, if possible one far from any gap."""
+        median = round(self.median) if self.is_integer else self.median
+        gap = self.gap_at(median)
+        if gap is None:
+            return median
+        for number in (1, -1):
             if not self.gap_at(number):
                 return number
-        low, high = next(gap for gap in self.gaps if gap[0] < usual <= gap[1])
+        low, high = gap
         if math.isinf(high):
             return low
         return high + 1 if self.is_integer else math.nextafter(high, math.inf)
 
-    def fits(self, row: Sequence[Any]) -> bool:
-        """Whether a group's columns hold what one of its categories stands for."""
-        flags = [row[column] for column in self.columns]
-        if self.patterns:
-            return tuple(flags) in self.patterns
-        return all(flag in (0, 1) for flag in flags) and sum(flags) <= 1
-
-    def spread(self, value: Any) -> list[Any]:
-        """The values of this feature's columns."""
-        if self.patterns:
-            return list(self.patterns[(self.categories or ()).index(value)])
-        if self.members:
-            return [int(value == each) for each in (self.categories or ())[: len(self.columns)]]
-        return [value]
-
-    def row_with(self, value: Any) -> Any:
-        """Just its own columns, by number, which is all that `read` needs of a row."""
-        return dict(zip(self.columns, self.spread(value), strict=True))
-
     def distance(self, first: Any, second: Any, scales: Mapping[int, float] | None = None) -> float:
-        """Between two categories of linked columns, by the numbers among those. Otherwise 0."""
-        rows = (self.row_with(first), self.row_with(second)) if self.is_linked else ()
-        return sum(
-            abs(values[0] - values[1])
-            / ((scales or {}).get(member.columns[0]) or member.deviation or 1)
-            for member in self.members
-            if rows and member.categories is None
-            if Blank not in map(type, values := [member.read(row) for row in rows])
-        )
+        """Returns how far the numbers among linked columns move between two categories, or 0.
 
-    def write(self, value: Any, row: Row) -> None:
-        for column, each in zip(self.columns, self.spread(value), strict=True):
-            row[column] = each
+        A move is measured in the column's entry in `scales`, or else in its standard deviation.
+        """
+        if not self.is_linked:
+            return 0
+        first_row, second_row = self.row_with(first), self.row_with(second)
+        total = 0.0
+        for member in self.members:
+            before, after = member.read(first_row), member.read(second_row)
+            if member.categories is None and Blank not in (type(before), type(after)):
+                scale = (scales or {}).get(member.columns[0]) or member.deviation or 1
+                total += abs(before - after) / scale
+        return total
 
     def admitting(self, row: Sequence[Any]) -> Sequence["Feature"]:
-        """This feature or, if it rules out what a row really has, those that replace it."""
-        if (
-            self._is_plain
-            and type(value := row[self.columns[0]]) is float
-            and abs(value) < FARTHEST
-        ):
-            return [self]
+        """Returns this feature or, if it rules out what a row really has, wider ones to replace it.
+
+        A new category or blank is added, a whole number becomes fractional, and an inferred group
+        falls apart into its members. Raises InputError if the row contradicts a declaration.
+        """
         if self.members and not self.is_declared and not self.fits(row):
             return [wider for member in self.members for wider in member.admitting(row)]
         value = self.read(row)
         if type(value) is Blank:
             return [self if value in self.blanks else self.with_blank(value)]
-        if self.categories is not None:
-            known = value in self.categories
-            if known:
-                return [self]
-            patterns = (
-                (*self.patterns, tuple(row[c] for c in self.columns)) if self.patterns else ()
-            )
+        if self.categories is not None and value not in self.categories:
+            patterns = (*self.patterns, self._values_in(row)) if self.patterns else ()
             return [replace(self, categories=(*self.categories, value), patterns=patterns)]
-        if not self.is_integer:
+        if self.categories is not None or not self.is_integer:
             return [self]
-        is_held = type(value) is int and self.dtype == np.int64 and abs(value) < 2**63
-        dtype = self.dtype if is_held else holding(self.dtype, [value])
+        fits_dtype = type(value) is int and self.dtype == np.int64 and abs(value) < 2**63
+        dtype = self.dtype if fits_dtype else holding(self.dtype, [value])
         if isinstance(value, int):
             return [self if dtype is self.dtype else replace(self, dtype=dtype)]
         if self.is_declared:
@@ -209,24 +226,23 @@ class Feature:
         return [replace(self, is_integer=False, decimals=None, dtype=dtype)]
 
     def with_blank(self, blank: Blank) -> "Feature":
+        """Returns a copy that may also be missing in this way, with a dtype that can hold that."""
         return replace(self, blanks=(*self.blanks, blank), dtype=holding(self.dtype, [blank]))
 
 
 def label_of(members: Sequence[Feature], row: Sequence[Any]) -> str:
-    """The category of linked columns."""
-    values = (member.read(row) for member in members)
-    return " / ".join(
-        f"({each.value})"
-        if type(each) is Blank
-        else str(each).removesuffix(".0")
-        if isinstance(each, float)
-        else str(each)
-        for each in values
-    )
+    """Returns the category that linked columns have in a row, such as "Masters / 14"."""
+    return " / ".join(_label_text(member.read(row)) for member in members)
+
+
+def _label_text(value: Any) -> str:
+    if type(value) is Blank:
+        return f"({value.value})"
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def deviation_of(values: Any) -> float:
-    """The sample's standard deviation, or 0 if it has none."""
+    """Returns the sample standard deviation of an array, or 0 if it has none."""
     if len(values) < 2 or values.min() == values.max():
         return 0.0
     size = np.abs(values).max()  # Squares of the largest floats would overflow.
@@ -234,17 +250,21 @@ def deviation_of(values: Any) -> float:
 
 
 def median_of(values: Any) -> float:
-    """As `np.median`, which takes several times as long for a column."""
+    """Returns the median of an array. `np.median` takes several times as long for a column."""
     ranked = np.sort(values)
     return float(ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2]) / 2
 
 
 def decimals_of(values: Any) -> int:
-    """The digits after the point that these numbers need, within six significant ones."""
+    """Returns how many decimals these numbers need, within six significant digits."""
     values = np.asarray(values, dtype=float)
     sizes = np.abs(values[np.isfinite(values) & (np.abs(values) > 1e-30)])
     if not len(sizes):
         return 0
     most = max(_SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(median_of(sizes))), 0)
-    fits = (d for d in range(most) if (np.abs(sizes.round(d) - sizes) <= 2e-7 * sizes).all())
-    return next(fits, most)
+    return next((decimals for decimals in range(most) if is_rounded(sizes, decimals)), most)
+
+
+def is_rounded(values: Any, decimals: int) -> bool:
+    """Returns whether no number of an array has more decimals, but for the error of float32."""
+    return bool((abs(values.round(decimals) - values) <= FLOAT32_ERROR * abs(values)).all())

@@ -1,6 +1,7 @@
-"""Rows in the user's own container and dtypes, which is how the model must be given them.
+"""Builds the model's input in the user's own container and dtypes.
 
-Libraries round, scale and encode by dtype: the same numbers in another one can get another class.
+Libraries round, scale and encode by dtype, so the same numbers in another dtype can get another
+class. Every row that we ask the model about therefore looks like the user's data.
 """
 
 from collections.abc import Sequence
@@ -19,117 +20,126 @@ _OBJECT, _FLOAT, _INTEGER = np.dtype(object), np.dtype(float), np.dtype(np.int64
 
 
 class Layout:
+    """The form of the user's data: a DataFrame, an array or a sparse matrix, and its dtypes."""
+
     def __init__(self, model: Model, data: Any, names: Sequence[Any]) -> None:
+        """Without `data`, the form is the one that the model seems to have been trained on."""
+        self.dtypes = _column_dtypes(model, data, len(names))
+        """The dtype of every column."""
         self._labels = pd.Index(model.column_names or names, tupleize_cols=False)
         self._is_sparse = sparse.issparse(data)
-        has_names = model.column_names is not None
+        needs_names = model.column_names is not None and (data is None or model.steps)
         self._is_frame = not self._is_sparse and bool(
-            isinstance(data, pd.DataFrame)
-            or model.category_dtypes
-            or (has_names and (data is None or model.steps))
+            isinstance(data, pd.DataFrame) or model.category_dtypes or needs_names
         )
-        self.dtypes: list[Any]
-        if isinstance(data, pd.DataFrame):
-            self.dtypes = list(data.dtypes)
-            for column in set(model.sources) - model.categories.keys():
-                self.dtypes[column] = _past_stray_words(data.iloc[:, column], bool(model.steps))
-        elif data is not None:
-            self.dtypes = [data.dtype if data.dtype.kind in "biuf" else _OBJECT] * len(names)
-        else:
-            known = (model.categories.get(column, ()) for column in range(len(names)))
-            self.dtypes = [_FLOAT if all(map(is_number, each)) else _OBJECT for each in known]
-        for column in (
-            column for column in model.as_objects if self.dtypes[column].kind in "biufM"
-        ):
-            self.dtypes[column] = _OBJECT
-        for column, dtype in model.category_dtypes.items():
-            self.dtypes[column] = dtype
-        self._is_plain = not self._is_sparse and all(each is _FLOAT for each in self.dtypes)
+        self._is_all_floats = not self._is_sparse and all(dtype is _FLOAT for dtype in self.dtypes)
         self._is_bare_array = not self._is_frame and not model.steps
-        is_alone = model.fitted is model.family.estimator
-        self._takes_bare_floats = model.family.takes_bare_floats and is_alone
+        is_unwrapped = model.fitted is model.family.estimator
+        self._takes_bare_floats = model.family.takes_bare_floats and is_unwrapped
         self._integers_as = model.family.integer_arrays_as
 
     def for_fractions(self, dtype: Any) -> Any:
-        """The dtype in which a whole column can take fractions and be rounded as before."""
-        own = number_type(dtype)
-        if own.kind in "fO":
+        """Returns the dtype in which a whole column can take fractions and be rounded as before."""
+        numeric = number_type(dtype)
+        if numeric.kind in "fO":
             return dtype
         if self._is_bare_array:
             return np.dtype(self._integers_as)
         # scikit-learn scales small integers beside float32 in float32.
-        is_narrow = own.itemsize <= 2 and any(each == np.float32 for each in self.dtypes)
+        is_narrow = numeric.itemsize <= 2 and any(other == np.float32 for other in self.dtypes)
         return np.dtype(np.float32) if is_narrow and isinstance(dtype, np.dtype) else _FLOAT
 
     def dtypes_of(self, features: Sequence[Feature]) -> list[Any]:
+        """Returns the dtype of every column: that of its feature, or else that of the data."""
         dtypes = list(self.dtypes)
         for feature in features:
-            for each in (part for part in feature.parts() if not part.members):
-                dtypes[each.columns[0]] = each.dtype
+            for part in feature.parts():
+                if not part.members:
+                    dtypes[part.columns[0]] = part.dtype
         return dtypes
 
     def table(self, columns: Sequence[Sequence[Any]], dtypes: Sequence[Any]) -> Any:
-        """The model's input, from the values of each column."""
-        if self._is_plain and dtypes == self.dtypes:
-            with suppress(TypeError, ValueError):  # A blank or a word takes the long way.
+        """Returns the model's input, given the values and the dtype of every column."""
+        if self._is_all_floats and dtypes == self.dtypes:
+            with suppress(TypeError, ValueError):  # A blank or a word takes the general path.
                 table = np.array(columns, dtype=float).T.copy()
                 is_bare = self._takes_bare_floats or not self._is_frame
                 return table if is_bare else pd.DataFrame(table, columns=self._labels, copy=False)
         with np.errstate(over="ignore"):
             arrays = [_array(values, dtype) for values, dtype in zip(columns, dtypes, strict=True)]
-        kinds = {each.dtype for each in arrays}
-        if self._is_frame and (len(kinds) > 1 or not isinstance(arrays[0], np.ndarray)):
-            made = {
-                n: pd.Series(a, dtype=_OBJECT) if a.dtype == _OBJECT else a
-                for n, a in enumerate(arrays)
+        present = {array.dtype for array in arrays}
+        if self._is_frame and (len(present) > 1 or not isinstance(arrays[0], np.ndarray)):
+            # Unless it is told otherwise, pandas infers a dtype of its own for objects.
+            by_position = {
+                position: pd.Series(array, dtype=_OBJECT) if array.dtype == _OBJECT else array
+                for position, array in enumerate(arrays)
             }
-            frame = pd.DataFrame(made, copy=False)
+            frame = pd.DataFrame(by_position, copy=False)
             frame.columns = self._labels
             return frame
-        dtype = self._common(kinds)
-        table = np.array(arrays, dtype=dtype).T
+        # Integers must not turn float32 into float64.
+        floats = [dtype for dtype in present if dtype.kind == "f"]
+        common = np.result_type(*(present if _OBJECT in present or not floats else floats))
+        table = np.array(arrays, dtype=common).T
         if self._is_frame:
-            return pd.DataFrame(table, columns=self._labels, dtype=dtype, copy=False)
+            return pd.DataFrame(table, columns=self._labels, dtype=common, copy=False)
         return sparse.csr_matrix(table) if self._is_sparse else np.ascontiguousarray(table)
 
-    def _common(self, kinds: set[Any]) -> Any:
-        fractions = [each for each in kinds if each.kind == "f"]
-        return np.result_type(*(kinds if _OBJECT in kinds or not fractions else fractions))
+
+def _column_dtypes(model: Model, data: Any, count: int) -> list[Any]:
+    """Returns the dtype of every column: that of the data, unless the model insists on another."""
+    if isinstance(data, pd.DataFrame):
+        dtypes = list(data.dtypes)
+        for column in set(model.sources) - model.categories.keys():
+            dtypes[column] = _numeric_dtype(data.iloc[:, column], has_steps=bool(model.steps))
+    elif data is not None:
+        dtypes = [data.dtype if data.dtype.kind in "biuf" else _OBJECT] * count
+    else:
+        categories = (model.categories.get(column, ()) for column in range(count))
+        dtypes = [_FLOAT if all(map(is_number, values)) else _OBJECT for values in categories]
+    for column in model.as_objects:
+        if dtypes[column].kind in "biufM":
+            dtypes[column] = _OBJECT
+    return [model.category_dtypes.get(column, dtype) for column, dtype in enumerate(dtypes)]
 
 
-def _past_stray_words(series: Any, has_steps: bool) -> Any:
-    """A word among numbers, or a blank among flags, makes objects, which boosters refuse."""
+def _numeric_dtype(series: Any, has_steps: bool) -> Any:
+    """Returns the dtype that a column of numbers or flags would have without its stray values.
+
+    A word among numbers, or a blank among flags, makes a column of objects, which boosters refuse.
+    """
     if series.dtype != _OBJECT:
         return series.dtype
-    rest = series[[not isinstance(each, str) for each in series]]
-    if not 0 < series.count() <= 2 * rest.count():
+    without_words = series[[not isinstance(value, str) for value in series]]
+    if not 0 < series.count() <= 2 * without_words.count():
         return _OBJECT
-    if not has_steps and rest.dropna().infer_objects().dtype == bool:
+    if not has_steps and without_words.dropna().infer_objects().dtype == bool:
         return pd.BooleanDtype()
-    return _OBJECT if len(rest) == len(series) else rest.infer_objects().dtype
+    return _OBJECT if len(without_words) == len(series) else without_words.infer_objects().dtype
 
 
 def _array(values: Any, dtype: Any) -> Any:
-    is_plain = isinstance(dtype, np.dtype)
+    """Returns one column as a NumPy or pandas array of the dtype, or of a wider one if need be."""
+    is_numpy = isinstance(dtype, np.dtype)
     if isinstance(values, np.ndarray):
-        if is_plain:
+        if is_numpy:
             return values.astype(dtype)
         values = values.tolist()
-    if is_plain and dtype.kind == "f" and all(type(each) is float for each in values):
+    if is_numpy and dtype.kind == "f" and all(type(value) is float for value in values):
         return np.array(values, dtype=dtype)
-    if is_plain and dtype == _INTEGER and all(type(each) is int for each in values):
+    if is_numpy and dtype == _INTEGER and all(type(value) is int for value in values):
         with suppress(OverflowError):
             return np.array(values, dtype=dtype)
     dtype = holding(dtype, values)
     if dtype == _OBJECT:
-        cells = (each.original if type(each) is Blank else each for each in values)
-        return np.fromiter(cells, dtype=object, count=len(values))
-    cells_or_none = [None if type(each) is Blank else each for each in values]
+        originals = (value.original if type(value) is Blank else value for value in values)
+        return np.fromiter(originals, dtype=object, count=len(values))
+    values = [None if type(value) is Blank else value for value in values]
     if isinstance(dtype, np.dtype):
-        return np.array(cells_or_none, dtype=dtype)
+        return np.array(values, dtype=dtype)
     if isinstance(dtype, pd.CategoricalDtype):
         code_of = {category: code for code, category in enumerate(dtype.categories)}
-        return pd.Categorical.from_codes([code_of.get(x, -1) for x in cells_or_none], dtype=dtype)
+        return pd.Categorical.from_codes([code_of.get(value, -1) for value in values], dtype=dtype)
     if number_type(dtype).kind == "b":  # An encoder may know the flags as 0.0 and 1.0.
-        cells_or_none = [None if cell is None else bool(cell) for cell in cells_or_none]
-    return pd.array(cells_or_none, dtype=dtype)
+        values = [None if value is None else bool(value) for value in values]
+    return pd.array(values, dtype=dtype)

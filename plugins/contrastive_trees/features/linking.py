@@ -1,11 +1,13 @@
-"""Finds columns that say the same thing, such as a degree's name and its number."""
+"""Finds columns that say the same thing, such as a degree's name and its number.
+
+Such *linked* columns become one feature, so that no change sets one without the others.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from contrastive import InputError
 from contrastive_trees.arrays import Array
@@ -13,71 +15,83 @@ from contrastive_trees.features.feature import Feature, label_of
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.values import Blank
 
-MAX_COMBINATIONS = 5000
-_ODDS = 1e6
-"""Against any two of the columns matching so by chance."""
+_MAX_COMBINATIONS = 5000
+_LEAST_ODDS = 1e6
+"""The odds that are required against any two of the columns matching by chance."""
 _MOST_SEEN_ONCE = 0.01
 """The share of rows with a value of their own estimates how much the sample has not shown."""
-_OFTEN = 5
+_FREQUENT = 5
+"""At least two values must occur in this many rows."""
 
 
-def matching(schema: Schema, features: Sequence[Feature]) -> Iterator[list[Feature]]:
-    """The sets of features that determine each other in the data, beyond reasonable chance."""
-    alike: dict[bytes, list[Feature]] = {}
-    for feature in (each for each in features if not _is_continuous(schema, each)):
-        counts = np.bincount(codes := _codes(schema, feature.columns))
-        is_seen_well = (counts == 1).mean() * len(counts) <= _MOST_SEEN_ONCE * schema.size
-        if is_seen_well and (counts >= _OFTEN).sum() > 1 and len(counts) <= MAX_COMBINATIONS:
-            # Of all the ways to shuffle the column, those that only rename its values match it.
-            renamings = sum(math.lgamma(same + 1) for same in Counter(counts.tolist()).values())
-            shuffles = math.lgamma(schema.size + 1) - sum(math.lgamma(n + 1) for n in counts)
-            if shuffles - renamings >= math.log(_ODDS * len(features) ** 2):
-                alike.setdefault(codes.astype(np.uint16).tobytes(), []).append(feature)
-    return (members for members in alike.values() if len(members) > 1)
+def matching(schema: Schema, features: Sequence[Feature]) -> list[list[Feature]]:
+    """Returns the sets of features that determine one another in the data, beyond chance."""
+    by_codes: dict[bytes, list[Feature]] = {}
+    for feature in features:
+        if _is_continuous(schema, feature):
+            continue
+        codes = schema.combination_codes(feature.columns)
+        if _match_would_be_telling(np.bincount(codes), len(features)):
+            by_codes.setdefault(codes.astype(np.uint16).tobytes(), []).append(feature)
+    return [members for members in by_codes.values() if len(members) > 1]
 
 
 def link_of(schema: Schema, members: Sequence[Feature], is_declared: bool) -> Feature:
-    """One feature whose categories are the combinations that the data has."""
+    """Returns features as one, whose categories are the combinations that the data has.
+
+    Raises InputError if there is no data, or if it has too many combinations.
+    """
     columns = tuple(column for member in members for column in member.columns)
     name = " / ".join(member.name for member in members)
     if not schema.size:
         raise InputError(f"linking {name} needs data, which shows the values that go together")
-    firsts = np.unique(_codes(schema, columns), return_index=True)[1]
-    if len(firsts) > MAX_COMBINATIONS:
-        raise InputError(f"{name} have over {MAX_COMBINATIONS:,} combinations, too many to link")
-    rows = [schema.row(number) for number in firsts]
-    patterns = {label_of(members, row): tuple(row[c] for c in columns) for row in rows}
+    _, first_rows = np.unique(schema.combination_codes(columns), return_index=True)
+    if len(first_rows) > _MAX_COMBINATIONS:
+        raise InputError(f"{name} have over {_MAX_COMBINATIONS:,} combinations, too many to link")
+    patterns = {
+        label_of(members, row): tuple(row[column] for column in columns)
+        for row in map(schema.row, first_rows)
+    }
     labels = tuple(sorted(patterns))
     return Feature(
-        name, columns, labels, members=tuple(members),
-        patterns=tuple(map(patterns.__getitem__, labels)), is_declared=is_declared,
-    )  # fmt: skip
+        name,
+        columns,
+        categories=labels,
+        members=tuple(members),
+        patterns=tuple(patterns[label] for label in labels),
+        is_declared=is_declared,
+    )
 
 
 def shows_all_categories(link: Feature) -> bool:
-    """A category that the model knows must not vanish because the sample lacks it."""
+    """Returns whether every category of every member occurs in some combination of a link.
+
+    A category that the model knows must not vanish because the sample lacks it.
+    """
     rows = list(map(link.row_with, link.unordered))
     return all(
         {member.read(row) for row in rows}
-        >= {each for each in member.unordered if type(each) is not Blank}
+        >= {category for category in member.unordered if type(category) is not Blank}
         for member in link.members
     )
 
 
+def _match_would_be_telling(counts: Array, feature_count: int) -> bool:
+    """Returns whether a column whose values occur so often would hardly match another by chance."""
+    size = int(counts.sum())
+    is_sampled_well = (counts == 1).sum() <= _MOST_SEEN_ONCE * size
+    if not is_sampled_well or (counts >= _FREQUENT).sum() < 2 or len(counts) > _MAX_COMBINATIONS:
+        return False
+    # Of all the ways to shuffle the column, those that only rename its values match it.
+    log_renamings = sum(math.lgamma(ties + 1) for ties in Counter(counts.tolist()).values())
+    log_shuffles = math.lgamma(size + 1) - sum(math.lgamma(count + 1) for count in counts)
+    return log_shuffles - log_renamings >= math.log(_LEAST_ODDS * feature_count**2)
+
+
 def _is_continuous(schema: Schema, feature: Feature) -> bool:
-    """Whether too many numbers occur just once, which sorting tells sooner than `_codes`."""
+    """Returns whether too many floats occur just once. This is quicker than numbering them."""
     values = schema.column(feature.columns[0])
     if feature.members or values.dtype != np.float64:
         return False
-    counts = np.unique(values.to_numpy(), return_counts=True)[1]
+    _, counts = np.unique(values.to_numpy(), return_counts=True)
     return bool((counts == 1).sum() > _MOST_SEEN_ONCE * schema.size)
-
-
-def _codes(schema: Schema, columns: Sequence[int]) -> Array:
-    """Numbered in order of first appearance, so that matching columns get equal codes."""
-    codes = np.zeros(schema.size, dtype=np.int64)
-    for column in columns:
-        values = schema.column(column)
-        own, distinct = pd.factorize(values.map(repr) if values.dtype == object else values)
-        codes = pd.factorize(codes * (len(distinct) + 1) + own + 1)[0]
-    return codes

@@ -1,6 +1,10 @@
-"""Each column as a feature, with nothing inferred: any number, and every category that is known."""
+"""Describes one column as a feature, from its values in the data and from what the model knows.
 
-from collections.abc import Iterable
+Nothing is assumed here: a number may take any value, and a category any that is known. Whole
+numbers and groups of columns are inferred later, in `translation/inference.py`.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +15,7 @@ from contrastive import InputError
 from contrastive_trees.arrays import Array
 from contrastive_trees.features.feature import (
     FARTHEST,
+    FLAG,
     Feature,
     decimals_of,
     deviation_of,
@@ -21,96 +26,127 @@ from contrastive_trees.values import is_number, native, number_type
 
 
 def feature_of(schema: Schema, column: int) -> Feature:
-    """Returns a column as a feature. A look-up table has its numbers as categories, and a span."""
-    feature = _by_its_values(schema, column)
-    values = schema.model.lookups.get(column)
-    if values is None:
+    """Returns a column as a feature. Raises InputError if the model cannot take its values.
+
+    A number that a step looks up in a table has the table's keys as categories, and also a span.
+    """
+    feature = _profile(schema, column)
+    keys = schema.model.lookups.get(column)
+    if keys is None:
         return feature
-    return replace(feature, categories=values, dtype=schema.layout.dtypes[column], is_sampled=True)
+    return replace(feature, categories=keys, dtype=schema.layout.dtypes[column], is_sampled=True)
 
 
 def numbers_in(schema: Schema, column: int) -> Array:
     """Returns the distinct numbers of a column in rising order, as integers if it holds those."""
-    present = _present(schema, column)
+    present = _present_values(schema, column)
     if number_type(present.dtype).kind not in "iuf":
-        present = pd.Series([cell for cell in map(native, present) if is_number(cell)])
+        present = pd.Series(_numbers_among(present))
     is_whole = number_type(present.dtype).kind in "iu"
     numbers = np.unique(present.to_numpy(np.int64 if is_whole else float))
     return np.asarray(numbers[np.abs(numbers) < FARTHEST])
 
 
-def _by_its_values(schema: Schema, column: int) -> Feature:
-    model, name, dtype = schema.model, str(schema.names[column]), schema.layout.dtypes[column]
-    known, markers = model.categories.get(column), model.markers.get(column, ())
-    present = _present(schema, column)
-    blanks = schema.blanks_in(column)
-    is_bool = number_type(dtype).kind == "b" or present.dtype.kind == "b"
-    if known is None and present.dtype.kind not in "biuf" and len(present):
-        # A stray word spoils only its own row.
-        numbers = [each for each in map(native, present) if is_number(each)]
-        if 2 * len(numbers) >= len(present):
-            present = pd.Series(np.array(numbers, dtype=float))
-        elif column in model.sources:
-            raise InputError(f"column {name!r} holds text, but the model takes numbers there")
-        else:
-            known = []
-    if is_sampled := known is None and not is_bool and _has_sloped_codes(schema, column, present):
-        known = [0, 1] * bool(present.isin([0, 1]).all())
-    if known is None and not is_bool:
-        values = present.to_numpy(dtype=float)
-        values = values[(np.abs(values) < FARTHEST) & ~np.isin(values, markers)]
-        dtype = schema.layout.for_fractions(dtype)
-        if not len(values):
-            return Feature(name, (column,), None, blanks, dtype, markers=markers)
-        span, median = (float(values.min()), float(values.max())), median_of(values)
-        return Feature(
-            name,
-            (column,),
-            None,
-            blanks,
-            dtype,
-            False,
-            decimals_of(values),
-            span,
-            median,
-            markers,
-            deviation=deviation_of(values),
-        )
-    seen = [False, True] if is_bool else distinct(present)
-    if known and seen and _sorts(known).isdisjoint(_sorts(seen)):
-        raise InputError(
-            f"column {name!r} has values such as {seen[0]!r}, "
-            f"but the model knows only those such as {known[0]!r}"
-        )
-    every = dict.fromkeys([*seen, *(known or ())])
-    categories = _in_order(x for x in every if not schema.categories.is_misspelt(column, x))
-    if not categories and column in model.sources and not model.blanks.get(column):
-        raise InputError(f"the model does not list the categories of {name!r}; give it data")
-    blanks = tuple(dict.fromkeys([*blanks, *model.blanks.get(column, ())]))
-    is_sampled |= column in model.hashed
-    return Feature(
-        name, (column,), categories, blanks, dtype, markers=markers, is_sampled=is_sampled
-    )
-
-
-def _has_sloped_codes(schema: Schema, column: int, present: Any) -> bool:
-    """Whether a linear model takes it as a number, but it is a flag or a declared category."""
-    if (slopes := schema.model.family.slopes) is None or not len(present):
-        return False
-    own = (n for n, x in enumerate(schema.model.outputs) if x.column == column and not x.is_stepped)
-    is_code = column in schema.categories.declared or present.isin([0, 1]).all()
-    return bool(is_code and slopes[list(own)].any())
-
-
 def whole_values(schema: Schema, column: int) -> Any:
-    """The column's values if their type says that they are whole numbers, and otherwise None."""
-    present = _present(schema, column)
-    if present.dtype == object:  # Past a stray word.
-        present = present[[is_number(native(each)) for each in present]].infer_objects()
+    """Returns a column's values if their type says that they are whole numbers, or else None."""
+    present = _present_values(schema, column)
+    if present.dtype == object:  # A stray word does not count.
+        present = present[[is_number(native(value)) for value in present]].infer_objects()
     return present if number_type(present.dtype).kind in "iu" and len(present) else None
 
 
-def _present(schema: Schema, column: int) -> Any:
+def _profile(schema: Schema, column: int) -> Feature:
+    """Decides whether a column holds numbers or categories, and returns it as such a feature."""
+    model = schema.model
+    feature = Feature(
+        str(schema.names[column]),
+        (column,),
+        blanks=schema.blanks_in(column),
+        dtype=schema.layout.dtypes[column],
+        markers=model.markers.get(column, ()),
+        is_sampled=column in model.hashed,
+    )
+    present = _present_values(schema, column)
+    listed = model.categories.get(column)
+    if listed is None and present.dtype.kind not in "biuf" and len(present):
+        numbers = _numbers_among(present)
+        if 2 * len(numbers) >= len(present):  # A stray word spoils only its own row.
+            present = pd.Series(np.array(numbers, dtype=float))
+        elif column in model.sources:
+            raise InputError(
+                f"column {feature.name!r} holds text, but the model takes numbers there"
+            )
+        else:
+            listed = []
+    if number_type(feature.dtype).kind == "b" or present.dtype.kind == "b":
+        return _with_categories(schema, feature, FLAG, listed or ())
+    if listed is not None:
+        return _with_categories(schema, feature, distinct(present), listed)
+    if _is_code_in_linear_model(schema, column, present):
+        both_flags = [0, 1] if present.isin([0, 1]).all() else []
+        feature = replace(feature, is_sampled=True)
+        return _with_categories(schema, feature, distinct(present), both_flags)
+    return _with_statistics(schema, feature, present.to_numpy(dtype=float))
+
+
+def _with_statistics(schema: Schema, feature: Feature, values: Array) -> Feature:
+    """Returns the feature as a number, with the statistics of its values."""
+    dtype = schema.layout.for_fractions(feature.dtype)
+    values = values[(np.abs(values) < FARTHEST) & ~np.isin(values, feature.markers)]
+    if not len(values):
+        return replace(feature, dtype=dtype)
+    return replace(
+        feature,
+        dtype=dtype,
+        decimals=decimals_of(values),
+        span=(float(values.min()), float(values.max())),
+        median=median_of(values),
+        deviation=deviation_of(values),
+    )
+
+
+def _with_categories(
+    schema: Schema, feature: Feature, seen: Sequence[Any], listed: Sequence[Any]
+) -> Feature:
+    """Returns the feature with the categories that are `seen` in the data or `listed` by the model.
+
+    Raises InputError if the two have different types, or if the model needs some and none is known.
+    """
+    model = schema.model
+    name, column = feature.name, feature.columns[0]
+    # A sample may well have none of the model's categories, but not numbers in place of its words.
+    if listed and seen and _types_of(listed).isdisjoint(_types_of(seen)):
+        raise InputError(
+            f"column {name!r} has values such as {seen[0]!r}, "
+            f"but the model knows only those such as {listed[0]!r}"
+        )
+    categories = [
+        category
+        for category in dict.fromkeys([*seen, *listed])
+        if not schema.categories.is_misspelt(column, category)
+    ]
+    if not categories and column in model.sources and not model.blanks.get(column):
+        raise InputError(f"the model does not list the categories of {name!r}; give it data")
+    blanks = dict.fromkeys([*feature.blanks, *model.blanks.get(column, ())])
+    return replace(feature, categories=_sorted_if_possible(categories), blanks=tuple(blanks))
+
+
+def _is_code_in_linear_model(schema: Schema, column: int, present: Any) -> bool:
+    """Returns whether a linear model gives a slope to a flag, or to a declared category."""
+    slopes = schema.model.family.slopes
+    if slopes is None or not len(present):
+        return False
+    inputs = [
+        index
+        for index, output in enumerate(schema.model.outputs)
+        if output.column == column and not output.is_stepped
+    ]
+    is_code = column in schema.categories.declared or present.isin([0, 1]).all()
+    return bool(is_code and slopes[inputs].any())
+
+
+def _present_values(schema: Schema, column: int) -> Any:
+    """Returns the values of a column that are not missing, as a dense Series of a plain dtype."""
     if schema.data is None:
         return pd.Series([], dtype=float)
     present = schema.column(column)
@@ -124,14 +160,17 @@ def _present(schema: Schema, column: int) -> Any:
     return present
 
 
-def _in_order(categories: Iterable[Any]) -> tuple[Any, ...]:
-    listed = list(categories)
+def _numbers_among(values: Iterable[Any]) -> list[Any]:
+    return [value for value in map(native, values) if is_number(value)]
+
+
+def _sorted_if_possible(categories: list[Any]) -> tuple[Any, ...]:
+    """Returns the numbers in order and then the words, or all as they are if they have no order."""
     try:
-        return tuple(sorted(listed, key=lambda each: (isinstance(each, str), each)))
+        return tuple(sorted(categories, key=lambda category: (isinstance(category, str), category)))
     except TypeError:
-        return tuple(listed)
+        return tuple(categories)
 
 
-def _sorts(categories: Iterable[Any]) -> set[type]:
-    """A sample may well have none of the model's categories, but not numbers for its words."""
-    return {float if is_number(each) else type(each) for each in categories}
+def _types_of(categories: Iterable[Any]) -> set[type]:
+    return {float if is_number(category) else type(category) for category in categories}

@@ -1,85 +1,117 @@
-"""What is usual in the data: round amounts, categories that go together, and sure scores."""
+"""Facts about the user's data that set the defaults of advice: its aim, steps and familiarity."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from contrastive_trees.arrays import Array
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.translation.translation import Translation
 from contrastive_trees.values import native
 
-_LEAST_ODDS, _MOST_ODDS, _SCORED_ROWS = 1.5, 100, 500
-_MANY_VALUES = 20
-_EXPECTED = 10
-"""A pair that never occurs is strange if chance alone would give it this often."""
+_LEAST_ODDS, _MOST_ODDS = 1.5, 100
+_SCORED_ROWS = 500
+"""The default aim is estimated from at most this many rows."""
+_FEW_VALUES = 20
+"""A column with no more distinct values than this has no default step."""
+_EXPECTED_ROWS = 10
+"""A pair of categories that never occurs is telling if chance would give it this many rows."""
+
+
+class _CategoryCodes(NamedTuple):
+    """The categories of one feature in the data, numbered from 0."""
+
+    by_row: Array
+    by_values: dict[tuple[Any, ...], int]
+    """The code for every combination of values in the feature's columns."""
 
 
 class DataStatistics:
-    """Each is worked out when it is first asked for."""
+    """Statistics of the data for advice. They are computed on first use, and then kept."""
 
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
-        self._counts: dict[int, int] = {}
-        self._codes: dict[tuple[int, ...], tuple[Any, dict[Any, int]]] = {}
-        self._strange: dict[tuple[tuple[int, ...], ...], set[tuple[int, int]]] = {}
         self._odds: dict[int, float] = {}
+        self._value_counts: dict[int, int] = {}
+        self._codes: dict[tuple[int, ...], _CategoryCodes] = {}
+        self._unseen_pairs: dict[tuple[tuple[int, ...], ...], set[tuple[int, int]]] = {}
 
     def odds(self, translation: Translation, foil: int) -> float:
-        """By default, how many times better than at the cut-off the odds of advice must be.
-
-        The surer a booster is of its own data, the more its scores move when it is trained again.
-        So it goes half as far as the median row, in log-odds, but not past the foil's median row.
-        """
+        """Returns how many times better than at the cut-off the odds of advice are by default."""
         if foil not in self._odds:
-            model, size, lead = translation.model, self._schema.size, 0.0
-            if size and not model.family.votes:
-                rows = map(self._schema.row, range(0, size, math.ceil(size / _SCORED_ROWS)))
-                logs = np.log(translation.predict(list(rows)).scores.astype(float).clip(1e-12))
-                cut = min(max(model.turning_score or 0.5, 1e-12), 1 - 1e-12)
-                logs[:, 1] -= math.log(cut / (1 - cut))
-                leads = np.diff(np.sort(logs)[:, -2:])[:, 0]
-                own = leads[logs.argmax(axis=1) == foil]
-                lead = min(np.median(leads) / 2, np.median(own) if len(own) else math.inf)
-            self._odds[foil] = min(max(round(math.exp(lead), 1), _LEAST_ODDS), _MOST_ODDS)
+            odds = round(math.exp(self._safety_margin(translation, foil)), 1)
+            self._odds[foil] = min(max(odds, _LEAST_ODDS), _MOST_ODDS)
         return self._odds[foil]
 
+    def _safety_margin(self, translation: Translation, foil: int) -> float:
+        """Returns how far past the cut-off, in log-odds, advice should go to survive retraining.
+
+        The surer a booster is of its own data, the more its scores move when it is trained again.
+        So advice goes half as far as the median row, but not past the median row of the foil.
+        """
+        model = translation.model
+        size = self._schema.size
+        if not size or model.family.votes:
+            return 0.0
+        positions = range(0, size, math.ceil(size / _SCORED_ROWS))
+        scores = translation.predict(list(map(self._schema.row, positions))).scores
+        log_scores = np.log(scores.astype(float).clip(1e-12))
+        cut_off = min(max(model.turning_score or 0.5, 1e-12), 1 - 1e-12)
+        log_scores[:, 1] -= math.log(cut_off / (1 - cut_off))
+        ranked = np.sort(log_scores)
+        leads = ranked[:, -1] - ranked[:, -2]
+        foil_leads = leads[log_scores.argmax(axis=1) == foil]
+        foil_median = np.median(foil_leads) if len(foil_leads) else math.inf
+        return float(min(np.median(leads) / 2, foil_median))
+
     def step_of(self, feature: Feature, scale: float) -> float | None:
-        """For a column of many values, the greatest 1, 2 or 5 × 10ᵏ within a tenth of its scale."""
-        if not self._schema.size or self._count(feature.columns[0]) <= _MANY_VALUES:
+        """Returns the default step: the greatest 1, 2 or 5 × 10ᵏ within a tenth of the scale.
+
+        Returns None if there is no data, or if the column has few distinct values.
+        """
+        column = feature.columns[0]
+        if self._schema.size and column not in self._value_counts:
+            self._value_counts[column] = self._schema.column(column).nunique()
+        if self._value_counts.get(column, 0) <= _FEW_VALUES:
             return None
         power = math.floor(math.log10(scale / 10))
-        step = next(
-            x for x in (float(f"{n}e{power}") for n in (5, 2, 1)) if x <= scale / 10 * (1 + 1e-12)
-        )
+        round_steps = (float(f"{digit}e{power}") for digit in (5, 2, 1))
+        step = next(step for step in round_steps if step <= scale / 10 * (1 + 1e-12))
         return max(step, 1) if feature.is_integer else step
 
-    def _count(self, column: int) -> int:
-        if column not in self._counts:
-            self._counts[column] = self._schema.column(column).nunique()
-        return self._counts[column]
-
-    def is_unseen_combination(self, first: Feature, one: Any, second: Feature, other: Any) -> bool:
-        """Whether two categories never go together, although by chance they often would."""
+    def is_unseen_combination(
+        self, first: Feature, first_category: Any, second: Feature, second_category: Any
+    ) -> bool:
+        """Returns whether no row has both categories, although chance would give ten such rows."""
         if not self._schema.size:
             return False
-        (left, known), (right, others) = self._coded(first), self._coded(second)
-        if (key := (first.columns, second.columns)) not in self._strange:
-            seen = np.zeros((len(known), len(others)), dtype=bool)
-            seen[left, right] = True
-            is_due = np.outer(np.bincount(left), np.bincount(right)) >= _EXPECTED * len(left)
-            self._strange[key] = {(a, b) for a, b in np.argwhere(is_due & ~seen).tolist()}
-        pair = known.get(tuple(first.spread(one))), others.get(tuple(second.spread(other)))
-        return pair in self._strange[key]
+        first_codes, second_codes = self._codes_of(first), self._codes_of(second)
+        key = (first.columns, second.columns)
+        if key not in self._unseen_pairs:
+            self._unseen_pairs[key] = _unseen_pairs(first_codes.by_row, second_codes.by_row)
+        pair = (
+            first_codes.by_values.get(tuple(first.spread(first_category))),
+            second_codes.by_values.get(tuple(second.spread(second_category))),
+        )
+        return pair in self._unseen_pairs[key]
 
-    def _coded(self, feature: Feature) -> tuple[Any, dict[Any, int]]:
-        """A number for each row's category, and the numbers by the values of its columns."""
+    def _codes_of(self, feature: Feature) -> _CategoryCodes:
         if feature.columns not in self._codes:
-            columns = [self._schema.column(column) for column in feature.columns]
-            each = np.column_stack([pd.factorize(own)[0] for own in columns])
-            _, firsts, codes = np.unique(each, return_index=True, return_inverse=True, axis=0)
-            values = zip(*(map(native, own.iloc[firsts].tolist()) for own in columns), strict=True)
-            self._codes[feature.columns] = codes.ravel(), {x: n for n, x in enumerate(values)}
+            by_row = self._schema.combination_codes(feature.columns)
+            _, first_rows = np.unique(by_row, return_index=True)
+            columns = [
+                map(native, self._schema.column(column).iloc[first_rows].tolist())
+                for column in feature.columns
+            ]
+            by_values = {values: code for code, values in enumerate(zip(*columns, strict=True))}
+            self._codes[feature.columns] = _CategoryCodes(by_row, by_values)
         return self._codes[feature.columns]
+
+
+def _unseen_pairs(first: Array, second: Array) -> set[tuple[int, int]]:
+    """Returns the pairs of codes that no row has, although independent columns often would."""
+    is_unseen = np.outer(np.bincount(first), np.bincount(second)) >= _EXPECTED_ROWS * len(first)
+    is_unseen[first, second] = False
+    return set(map(tuple, np.argwhere(is_unseen).tolist()))

@@ -88,7 +88,6 @@ class ActionSet:
         offsets = self.translation.grid.offsets
         for index in self.derived:
             self._prices[offsets[index] : offsets[index + 1]] = 0
-        self.spans, self.followers = self.part_intervals, self.derived
 
     def _domain(self, axis: Axis, is_part: bool) -> FeatureDomain:
         """Returns the domain of a numeric feature. A part with no step moves by its last digit."""
