@@ -26,7 +26,7 @@ from contrastive.formats.problem_files import load, read_formula, save
 from contrastive.ir.costs import LiteralCosts
 from contrastive.ir.objective import Criteria, Criterion, Objective, combined_weights
 from contrastive.ir.problem import Kind, Problem, Vocabulary
-from contrastive.ir.result import FORMAT, Role, Status
+from contrastive.ir.result import FORMAT, Claim, Role, Status
 from contrastive.ir.task import Side, Task
 from contrastive.logic.circuit import Circuit, Gate
 from contrastive.logic.explanation import Clause, Explanation, Literal, cnf_formula
@@ -70,6 +70,7 @@ __all__ = [
     "BackendError",
     "Check",
     "Circuit",
+    "Claim",
     "Clause",
     "ContrastiveError",
     "Costs",

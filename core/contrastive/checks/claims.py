@@ -19,6 +19,7 @@ _DERIVED_KEYS = (
     "shared_size",
     "cost",
     "changed",
+    "changes",
     "roles",
     "degenerate",
 )
@@ -69,7 +70,7 @@ def review(problem: Problem, stored: Mapping[str, Any], explanation: Explanation
         )
     unchecked = [key for key in _UNCHECKED_KEYS if stored.get(key) is not None]
     if "example" in stored:  # A model's answer lists the columns that change, and not literals.
-        stored = {key: value for key, value in stored.items() if key != "changed"}
+        stored = {key: value for key, value in stored.items() if key not in ("changed", "changes")}
     if stored.get("status") in (Status.OPTIMAL, Status.UNSOLVABLE) and not result.proved:
         unchecked.insert(0, "status")
     elif stored.get("lower_bound"):

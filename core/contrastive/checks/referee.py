@@ -6,7 +6,7 @@ It runs in the worker, because a check can take as long as a search.
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from contrastive.checks.commentary import Commentary
@@ -25,6 +25,8 @@ from contrastive.logic.explanation import Explanation, Literal
 
 Update = dict[str, Any]
 """The fields of a `Result` that have changed."""
+_PROVED_HERE: Update = {"proved_by": ("referee",)}
+"""Marks a proof that was complete before the backend started."""
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,20 @@ def referee(job: Job, deadline: float) -> Iterator[Update]:
         for conflict, is_smallest in conflicts(verifier, (time.monotonic() + deadline) / 2):
             yield {"conflict": conflict, "conflict_is_smallest": is_smallest}
     if violation := obstacle(verifier):
-        yield _unsolvable(violation)
+        yield _unsolvable(violation) | _PROVED_HERE
         return
     task = Task(job.problem, verifier.sides, job.all_optima, job.options, deadline)
     # Equal bounds leave each side one meaning, so there is only one distinct optimum.
     more_optima = job.all_optima and any(side.lower is not side.upper for side in task.sides)
     claims = _Claims(verifier)
-    for event in chain(initial_bounds(verifier), _events(job.backend, task, claims)):
+    for event, is_initial in chain(
+        zip(initial_bounds(verifier), repeat(True)),
+        zip(_events(job.backend, task, claims), repeat(False)),
+    ):
         if isinstance(event, Found) and not more_optima and claims.is_least(event.explanation):
             event = Optimal(event.explanation)
         if update := claims.check(event):
-            yield update
+            yield update | _PROVED_HERE if is_initial and claims.proved else update
         if isinstance(event, Unsolvable) or (isinstance(event, Optimal) and not more_optima):
             return
 
@@ -188,6 +193,7 @@ class _Claims:
 
 
 def _unsolvable(violation: Violation) -> Update:
+    """Returns the update that marks a problem as unsolvable, for this reason."""
     return {
         "status": Status.UNSOLVABLE,
         "lower_bound": None,

@@ -45,13 +45,15 @@ class Driver:
         self.on_progress = on_progress
         self.delay = 0.0
         """The seconds that workers took to start, which no time limit counts."""
-        self._provers: list[list[str]] = []
+        self._provers: list[Sequence[str]] = []
+        """For each search, who proved it."""
         self._late: list[str] = []
+        """The backends whose time-out left a search with fewer than two proofs."""
         self._faults: list[str] = []
 
     @property
     def proved_by(self) -> list[str]:
-        """The names of the backends that proved every search so far, in the order of their runs."""
+        """The names of the backends that proved every search so far."""
         first = self._provers[0] if self._provers else []
         return [name for name in first if all(name in names for names in self._provers)]
 
@@ -108,7 +110,8 @@ class Driver:
         started = time.monotonic()
         if self.crosscheck or len(self.named) > 1:
             ended = self._race(problem, self._seconds(share))
-            best, results = ended.result, [run.result for run in ended.runs if not run.fault]
+            best = ended.result
+            results = [run.result for run in ended.runs if not run.fault]
         else:
             backend = self.named[0] if self.named else "auto"
             seconds = self._seconds(share)
@@ -117,10 +120,9 @@ class Driver:
             )
             results = [best]
         self.delay += time.monotonic() - started - max(result.seconds for result in results)
-        self._record(
-            provers=[result.backend for result in results if result.proved],
-            late=[result.backend for result in results if not result.proved],
-        )
+        self._provers.append(best.proved_by or ([best.backend] if best.proved else []))
+        if self.crosscheck and sum(result.proved for result in results) < 2:
+            self._late += [result.backend for result in results if not result.proved]
         return best
 
     def confirm(
@@ -131,18 +133,19 @@ class Driver:
         This is for work that is not a `Problem`. `search(checker)` must return the same `key`, or
         else a BackendError names the `subject`. If it raises TimeoutError, `notes` says so.
         """
+        provers = [prover]
+        self._provers.append(provers)
         if not self.crosscheck:
-            self._record(provers=[prover])
             return
         try:
             second_key = search(checker)
         except TimeoutError:
-            self._record(provers=[prover], late=[checker])
+            self._late.append(checker)
             return
         if second_key != key:
             conflict = f"for {subject}, {prover} has {key}, but {checker} has {second_key}"
             raise _disagreement([conflict])
-        self._record(provers=[prover, checker])
+        provers.append(checker)
 
     def call(self, function: Callable[[], T], share: float = 1.0) -> T:
         """Returns `function()`, which runs in a worker for `share` of the time that is left.
@@ -172,13 +175,8 @@ class Driver:
         self._faults += ended.faults
         return ended
 
-    def _record(self, provers: list[str], late: Sequence[str] = ()) -> None:
-        """Records who proved one search. A cross-check is complete with two proofs."""
-        self._provers.append(provers)
-        if self.crosscheck and len(provers) < 2:
-            self._late += late
-
     def _seconds(self, share: float) -> float:
+        """Returns that share of the time that is left. A limit must be above 0."""
         return max((self.deadline - time.monotonic()) * share, 1e-3)
 
 

@@ -42,7 +42,9 @@ class Race:
         """
         trusted = [] if self.disagreements else [run.result for run in self.runs if not run.fault]
         if proved := [result for result in trusted if result.proved]:
-            return min(proved, key=lambda result: result.seconds)
+            proved.sort(key=lambda result: result.seconds)
+            provers = (name for result in proved for name in result.proved_by or [result.backend])
+            return replace(proved[0], proved_by=tuple(dict.fromkeys(provers)))
         best = min(
             (run.result for run in self.runs), key=lambda result: (not result.key, result.key)
         )
@@ -50,6 +52,7 @@ class Race:
             best,
             status=Status.FEASIBLE if best.explanation else Status.UNKNOWN,
             lower_bound=max((result.lower_bound or 0 for result in trusted), default=0),
+            proved_by=(),
             cause=None,
             assignment=None,
         )

@@ -102,8 +102,8 @@ def advance(
     try:
         first = runs[0].job
         if len(runs) == 1 and not isolate and first.problem.kind in first.backend.punctual:
-            for message in _messages(first, deadline):
-                yield _apply(runs[0], message, started)
+            for update in _messages(first, deadline):
+                yield _apply(runs[0], update, started)
             return
         for run in runs:
             workers[Worker(_work_of(run.job), deadline, fresh)] = run
@@ -156,6 +156,7 @@ def call_within(time_limit: float | None, function: Callable[[], T]) -> T:
 
 
 def _outcome(function: Callable[[], T], _deadline: float) -> Iterator[T]:
+    """Yields the function's value as the only message of a piece of work."""
     yield function()
 
 

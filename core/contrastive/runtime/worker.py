@@ -48,7 +48,14 @@ class Worker:
         self._unread_slots = threading.Semaphore(_MOST_UNREAD)
         self._lock = threading.RLock()
         self._thread: threading.Thread | None = None
-        self._is_talking = self._is_stopped = self._is_closed = self._is_clean = False
+        self._is_talking = False
+        """Whether the thread is using the process's pipes, which must then stay open."""
+        self._is_stopped = False
+        """Whether the work is over. Messages that came in time may still wait for the listener."""
+        self._is_closed = False
+        """Whether the listener wants no more messages."""
+        self._is_clean = False
+        """Whether the process has reported that it is fit for more work."""
         self._process = pool.take(work, self._surroundings.path, fresh)
 
     @property

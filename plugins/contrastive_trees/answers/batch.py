@@ -82,7 +82,7 @@ class _Chunks:
         self._rows_done += row_count
         fitting = int(_CHUNK_SECONDS * row_count / max(seconds, 1e-6))
         # Chunks grow slowly, so that one worker is not left with most of a short table.
-        self._size = max(min(fitting, self._rows_done // (2 * self._jobs), MOST_ROWS), 1)
+        self._size = max(min(fitting, self._rows_done // (8 * self._jobs), MOST_ROWS), 1)
 
 
 def _in_parallel(parallel: Parallel, pickled: Array, chunks: _Chunks) -> Iterator[Record]:

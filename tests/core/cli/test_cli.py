@@ -57,6 +57,13 @@ def test_json_has_the_documented_shape(cli):
         "changed": ["~beak_pouch", "grey_wing", "small"],
         "roles": {"theta": ["strong contrast"], "theta_prime": ["strong contrast"] * 3, "chi": []},
         "notes": [],
+        "assumptions": [],
+        "checked_by": ["sat", "verifier"],
+        "changes": {
+            "beak_pouch": [True, False],
+            "grey_wing": [False, True],
+            "small": [False, True],
+        },
     }
 
 
