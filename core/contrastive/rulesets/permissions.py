@@ -18,6 +18,9 @@ from contrastive.variables import Ends, Limits, VariableLimits, as_list, read_li
 from contrastive.variables.axis import axis_of
 from contrastive.variables.variable import OTHER
 
+_NO_VALUE = object()
+"""Differs from None, which is a value that a decision may give."""
+
 
 def has_value(book: Rulebook, name: str, value: Any) -> Formula:
     """Returns the formula that a variable is in this value's cell, or an output has the value."""
@@ -102,39 +105,36 @@ class LimitFormulas:
         variables = variables_by_atom(self._book)
         return {variables[name] for name in atoms}
 
-    def _deciding_row(self, output: str) -> Row | None:
-        """Returns the row that gives the unchanged case this output, if one does."""
-        missing = sorted(self._inputs(output) - self._values.keys())
+    def _old_value(self, name: str) -> Any:
+        """Returns a variable's or an output's value in the unchanged case, or else `_NO_VALUE`."""
+        if name not in self._book.outputs:
+            return self._values.get(name, _NO_VALUE)
+        missing = sorted(self._inputs(name) - self._values.keys())
         if missing:
             raise InputError(
-                f"a limit speaks of the value of {output!r}, which depends on {listed(missing)}; "
+                f"a limit speaks of the value of {name!r}, which depends on {listed(missing)}; "
                 "set that too"
             )
-        decision, _ = self._book.outputs[output]
+        decision, position = self._book.outputs[name]
         verdict = decide(decision, true_atoms(self._book, self._values))
-        return verdict if isinstance(verdict, Row) else None
+        return verdict.outcome[position] if isinstance(verdict, Row) else _NO_VALUE
 
     def _stays(self, name: str) -> Formula:
         """Returns the formula that a variable or an output keeps its value, or its lack of one."""
-        if name not in self._book.outputs:
-            return has_value(self._book, name, self._values[name])
-        decision, position = self._book.outputs[name]
-        row = self._deciding_row(name)
-        if row is None:
+        value = self._old_value(name)
+        if value is _NO_VALUE:
+            decision, _ = self._book.outputs[name]
             return ~has_outcome(decision)
-        return has_value(self._book, name, row.outcome[position])
+        return has_value(self._book, name, value)
 
     def _number(self, record: VariableLimits) -> Any:
         """Returns the value in the unchanged case, from which a move is measured."""
         self._require_order(record)
-        name = record.name
-        value = self._values.get(name)
-        if name in self._book.outputs:
-            _, position = self._book.outputs[name]
-            row = self._deciding_row(name)
-            value = None if row is None else row.outcome[position]
-        if value is None:
-            raise InputError(f"a limit speaks of moving {name!r}, which the case does not set")
+        value = self._old_value(record.name)
+        if value is None or value is _NO_VALUE:
+            raise InputError(
+                f"a limit speaks of moving {record.name!r}, which the case does not set"
+            )
         return value
 
     def _require_order(self, record: VariableLimits) -> None:

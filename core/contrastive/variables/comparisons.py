@@ -238,6 +238,7 @@ class Comparisons(ABC):
 
 
 def _after_space(text: str, start: int) -> int:
+    """Returns the first position from `start` on that holds no white space."""
     space = _SPACE.match(text, start)
     return space.end() if space else start
 

@@ -60,7 +60,8 @@ class Advice:
     @property
     def given_steps(self) -> Mapping[str, float | None]:
         """The steps that the user states, by column."""
-        return {} if self.steps is None or isinstance(self.steps, str) else self.steps
+        steps: Any = self.steps
+        return {} if steps is None or isinstance(steps, str) else steps
 
     @property
     def in_force(self) -> list[str]:

@@ -188,49 +188,36 @@ def _as_table(owner: type) -> WrapValidator:
     return WrapValidator(validate)
 
 
-class ChangeKeywords(TypedDict, total=False):
-    """The keywords of `ChangeRequest` whose contents may come as types of NumPy or pandas."""
-
-    limits: Annotated[LimitsTable, _as_table(Limits)]
-    costs: Annotated[CostsTable, _as_table(Costs)]
-
-
-class ModelKeywords(TypedDict, total=False):
-    """What a user declares about a model and its columns, in Python or in a policy."""
-
-    threshold: Number | None
-    missing: Number | None
-    class_names: ClassNames | None
-    categorical: Names | None
-    whole: Whole | None
-    dummies: Dummies | None
-    linked: Linked | None
-    unlinked: Names | None
-    derived: Derived | None
-    groups: ByName[Names] | None
-
-
-class AuditKeywords(TypedDict, total=False):
-    """What the questions of an audit take, in Python and in a `[[check]]`."""
-
-    features: Names
-    feature: Name
-    outcome: Label | None
-    of: Label | None
-    rising: Flag
-    between: ScoreRange | None
-    score: ScoreRange | None
-    where: Texts | None
-    time_limit: Number | None
-
-
-class _OtherParameters(TypedDict, total=False):
-    """The remaining parameters of `Explainer` and `Audit`. Models and rows have their readers."""
-
-    n: Count
-    top: Count | None
-    jobs: Count | None
-    crosscheck: Flag
+CHANGE_TYPES: dict[str, Any] = {
+    "limits": Annotated[LimitsTable, _as_table(Limits)],
+    "costs": Annotated[CostsTable, _as_table(Costs)],
+}
+"""The keywords of `ChangeRequest` whose contents may come as types of NumPy or pandas."""
+MODEL_TYPES: dict[str, Any] = {
+    "threshold": Number | None,
+    "missing": Number | None,
+    "class_names": ClassNames | None,
+    "categorical": Names | None,
+    "whole": Whole | None,
+    "dummies": Dummies | None,
+    "linked": Linked | None,
+    "unlinked": Names | None,
+    "derived": Derived | None,
+    "groups": ByName[Names] | None,
+}
+"""What a user declares about a model and its columns, in Python or in a policy."""
+AUDIT_TYPES: dict[str, Any] = {
+    "features": Names,
+    "feature": Name,
+    "outcome": Label | None,
+    "of": Label | None,
+    "rising": Flag,
+    "between": ScoreRange | None,
+    "score": ScoreRange | None,
+    "where": Texts | None,
+    "time_limit": Number | None,
+}
+"""What the questions of an audit take, in Python and in a `[[check]]`."""
 
 
 class KeywordType:
@@ -255,16 +242,17 @@ class KeywordType:
             raise _input_error(self._name, error.errors()[0]) from None
 
 
-def types_in(*classes: type) -> dict[str, KeywordType]:
-    """Returns the type of each keyword that these classes annotate. A later class wins."""
-    return {
-        name: KeywordType(name, annotation)
-        for cls in classes
-        for name, annotation in inspect.get_annotations(cls).items()
-    }
+def keyword_types(annotations: dict[str, Any]) -> dict[str, KeywordType]:
+    """Returns a validator for each keyword of a table of types."""
+    return {name: KeywordType(name, annotation) for name, annotation in annotations.items()}
 
 
-_PARAMETER_TYPES = types_in(ModelKeywords, AuditKeywords, _OtherParameters)
+# Models, data and rows are left out, since their own readers check them.
+_PARAMETER_TYPES = keyword_types(
+    MODEL_TYPES
+    | AUDIT_TYPES
+    | {"n": Count, "top": Count | None, "jobs": Count | None, "crosscheck": Flag}
+)
 
 
 def checked_parameter(name: str, value: Any) -> Any:

@@ -24,10 +24,11 @@ from contrastive.variables import (
 )
 from contrastive_trees.ensemble.boxes import Cells, Point, Region, Sides, span
 from contrastive_trees.features.axis import Axis, cut_above, cut_below
+from contrastive_trees.features.expressions import Inequality
 from contrastive_trees.features.feature import FLAG, NO_DUMMY, Feature, Row
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.questions.names import FeatureNames
-from contrastive_trees.questions.rules import Inequality, Rule, inequality_of
+from contrastive_trees.questions.rules import Rule, inequality_of
 from contrastive_trees.values import Blank, is_number, native
 
 

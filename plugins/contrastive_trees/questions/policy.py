@@ -22,48 +22,47 @@ from contrastive.textfiles import load_toml
 from contrastive.variables import Costs, Limits, as_list
 from contrastive_trees.questions import keywords as types
 from contrastive_trees.questions.advice import OFF, Advice
-from contrastive_trees.questions.keywords import ByName, Number, Off, On, Text, expected, types_in
+from contrastive_trees.questions.keywords import ByName, Number, Off, On, Text, expected
 from contrastive_trees.questions.request import Request
 from contrastive_trees.readers.files import load_model
 from contrastive_trees.translation.inference import Declarations
 
 _NumberOrOff = Annotated[Number | Off, expected("a number, or false")]
-
-
-@with_config(ConfigDict(extra="allow"))
-class _CheckTable(types.AuditKeywords, total=False):
-    """A `[[check]]`. Which keys go together depends on its question, so the audit checks that."""
-
-    name: Annotated[Text | Number, expected("a text")]
-    ignores: Annotated[types.Names | On, expected("a list of column names")]
-    effect: Annotated[types.Names | On, expected("a list of column names")]
-    monotone: Annotated[types.Name | On, expected("a column's name")]
-    always: types.Label
-    agrees: Text
-    highest: On
-    lowest: On
-
-
-class _FileKeys(TypedDict, total=False):
-    """The keys that only a file has, or spells otherwise. TOML has no None, so false is off."""
-
-    limits: types.LimitsTable
-    costs: types.CostsTable
-    objective: Text
-    aim: _NumberOrOff
-    overshoot: _NumberOrOff
-    steps: Annotated[
+_NamesOrOn = Annotated[types.Names | On, expected("a list of column names")]
+_CHECK_TYPES = types.AUDIT_TYPES | {
+    "name": Annotated[Text | Number, expected("a text")],
+    "ignores": _NamesOrOn,
+    "effect": _NamesOrOn,
+    "monotone": Annotated[types.Name | On, expected("a column's name")],
+    "always": types.Label,
+    "agrees": Text,
+    "highest": On,
+    "lowest": On,
+}
+"""The keys of a `[[check]]`. The audit checks which of them go together."""
+_CheckTable: Any = with_config(ConfigDict(extra="allow"))(
+    TypedDict("_CheckTable", _CHECK_TYPES, total=False)  # type: ignore[operator]
+)
+_FILE_TYPES = {
+    "limits": types.LimitsTable,
+    "costs": types.CostsTable,
+    "objective": Text,
+    "aim": _NumberOrOff,
+    "overshoot": _NumberOrOff,
+    "steps": Annotated[
         ByName[_NumberOrOff] | Off, expected("false, or a mapping from each column to its step")
-    ]
-    also: Annotated[types.Texts | Off, expected("a list of model files")]
-    labels: ByName[Text]
-    units: ByName[Text]
-    check: list[_CheckTable]
-
-
-_OPTION_TYPES = types_in(Request, Advice, types.ChangeKeywords)
+    ],
+    "also": Annotated[types.Texts | Off, expected("a list of model files")],
+    "labels": ByName[Text],
+    "units": ByName[Text],
+    "check": list[_CheckTable],
+}
+"""The keys that only a file has, or spells otherwise. TOML has no None, so false is off."""
+_OPTION_TYPES = types.keyword_types(
+    Request.__annotations__ | Advice.__annotations__ | types.CHANGE_TYPES
+)
 _KEY_TYPES = {
-    **types_in(types.ModelKeywords, _FileKeys),
+    **types.keyword_types(types.MODEL_TYPES | _FILE_TYPES),
     **{key: _OPTION_TYPES[key] for key in ("foil", "score", "familiar")},
 }
 

@@ -7,14 +7,14 @@ with each other, which no boxes can express.
 
 import operator
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from contrastive import Circuit, Formula, InputError, atom, unknown
-from contrastive.variables import MIRRORED, TESTS, Comparisons, Ends, Test, number_of
+from contrastive.variables import MIRRORED, TESTS, Comparisons, Test, number_of
 from contrastive_trees.ensemble.boxes import Cells, Sides, span
 from contrastive_trees.features.axis import Axis, cut_above, cut_below
-from contrastive_trees.features.expressions import Expression, expression_of
+from contrastive_trees.features.expressions import Inequality, expression_of
 from contrastive_trees.features.feature import FLAG, Feature
 from contrastive_trees.questions.names import FeatureNames
 from contrastive_trees.values import Blank
@@ -155,25 +155,6 @@ def _merged(boxes: Iterable[Sides]) -> list[Sides]:
         else:
             other_boxes.append(box)
     return [*({index: cells} for index, cells in cells_by_axis.items()), *other_boxes]
-
-
-class Inequality(NamedTuple):
-    """A rule that compares columns, such as `debt <= 3 * income`. False if one is missing."""
-
-    left: Expression
-    test: Test
-    right: Expression
-
-    @property
-    def columns(self) -> tuple[int, ...]:
-        """The columns on both sides, without repeats."""
-        return tuple(dict.fromkeys(self.left.columns + self.right.columns))
-
-    def may_hold(self, spans: Mapping[int, Ends]) -> bool:
-        """Returns False only if it fails throughout these ranges of its columns."""
-        left_low, left_high = self.left.over(spans)
-        right_low, right_high = self.right.over(spans)
-        return bool(self.test(left_low, right_high) or self.test(left_high, right_low))
 
 
 def inequality_of(text: str, names: FeatureNames, columns: Sequence[str]) -> Inequality | None:

@@ -23,7 +23,8 @@ METHODS = ["explain", "alternatives", "explain_rows", "advise", "advise_rows", "
 
 @pytest.fixture
 def rules(write):
-    return read_rules(write("t.rules", "debt < 450 | income > 750\n"))
+    text = "var debt: integer\nvar income: integer\ndebt < 450 | income > 750\n"
+    return read_rules(write("t.rules", text))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""Loads the table and the model that a command names, or trains a tree if it names no model."""
+"""Makes the explainer for a command, from its table, its model and its declarations.
+
+If the command names no model, a tree is trained.
+"""
 
 from dataclasses import replace
 from hashlib import sha256
@@ -10,12 +13,13 @@ from sklearn import datasets
 
 from contrastive import InputError, prose, unknown
 from contrastive.cli.common import warn
-from contrastive_trees.app.cli.settings import declarations_from
+from contrastive.cli.limits import values_in
 from contrastive_trees.app.reports.provenance import Arguments, TableExplainer
 from contrastive_trees.app.tables.reading import Table, TableFormat, column_named, read_table
 from contrastive_trees.app.training import naming_rows, repeating_target, train
 from contrastive_trees.pipeline.adding import may_add
 from contrastive_trees.pipeline.model import Model
+from contrastive_trees.questions.classes import TypedNames
 from contrastive_trees.questions.policy import Policy, read_policy
 from contrastive_trees.readers.files import load_model
 from contrastive_trees.spelling import NUMBER, folded_name
@@ -45,7 +49,7 @@ def explainer_for(arguments: Arguments) -> TableExplainer:
         explainer = TableExplainer(
             fitted,
             features,
-            **declarations_from(arguments),
+            **_declarations(arguments),
             policy=replace(policy, table={**policy.table, "categorical": []}),
             missing=_missing_marker(arguments, model),
             categorical=[name for name in features if folded_name(name) in categorical_inputs],
@@ -175,4 +179,42 @@ def _with_trained_tree(table: Table, arguments: Arguments, policy: Policy) -> Ta
     warn(f"Trained a {kind} of depth {trained.depth} for {target!r}: held-out {quality}.")
     for name in repeating_target(rows, outcomes):
         warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
-    return TableExplainer(trained.model, features, **declarations_from(arguments), policy=policy)
+    return TableExplainer(trained.model, features, **_declarations(arguments), policy=policy)
+
+
+def _declarations(arguments: Arguments) -> dict[str, Any]:
+    """Returns the keywords of `Explainer`. None leaves one to the policy."""
+    groups: dict[str, list[str]] = {}
+    for text in arguments["dummies"]:
+        name, _, columns = text.partition("=")
+        groups.setdefault(name, []).extend(values_in(columns))
+    formulas = {}
+    for text in arguments["derived"]:
+        name, sign, formula = text.partition("=")
+        if not sign:
+            raise InputError(f"--derived takes NAME=FORMULA, not {text!r}")
+        formulas[name.strip()] = formula.strip()
+    links = [values_in(text) for text in arguments["link"]]
+    if (arguments["no_dummies"] and groups) or (arguments["no_links"] and links):
+        raise InputError("--no-dummies does not go with --dummies, nor --no-links with --link")
+    # A group that lists no columns has those that begin with its name.
+    dummies = {name: columns or True for name, columns in groups.items()}
+    dummies = _with_denials(dummies, arguments, "dummies")
+    return {
+        "threshold": arguments["threshold"],
+        "whole": _with_denials(dict.fromkeys(arguments["whole"], True), arguments, "whole"),
+        "dummies": False if arguments["no_dummies"] else dummies or None,
+        "linked": False if arguments["no_links"] else links or None,
+        "unlinked": arguments["unlink"],
+        "derived": _with_denials(formulas, arguments, "derived") or None,
+        "class_names": TypedNames(arguments["class_name"]) if arguments["class_name"] else None,
+    }
+
+
+def _with_denials(declared: dict[str, Any], arguments: Arguments, option: str) -> dict[str, Any]:
+    """Returns what an option such as --whole declares, and False for what --not-whole denies."""
+    denied = arguments[f"not_{option}"]
+    for name in denied:
+        if name in declared:
+            raise InputError(f"{name!r} is both declared and denied by --not-{option}")
+    return declared | dict.fromkeys(denied, False)

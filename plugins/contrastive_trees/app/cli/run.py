@@ -4,14 +4,15 @@ from dataclasses import replace
 
 from contrastive import InputError, is_unchecked, save
 from contrastive.cli.common import Exit, is_worth_keeping, print_json, warn
+from contrastive.cli.limits import costs_from, intersection, limits_from, range_in
 from contrastive.console import console, live_progress, plain
+from contrastive.request import keywords_of
 from contrastive.textfiles import write_file
 from contrastive_trees.answers import narration
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.answering import InterruptedAnswer
 from contrastive_trees.answers.factors import Factor
 from contrastive_trees.app.cli.inputs import explainer_for
-from contrastive_trees.app.cli.settings import request_from
 from contrastive_trees.app.cli.whole_table import explain_table
 from contrastive_trees.app.reports.pages import answers_page
 from contrastive_trees.app.reports.provenance import Arguments, TableExplainer
@@ -22,7 +23,7 @@ def run(arguments: Arguments) -> int:
     """Runs the command with these options, and returns its exit code."""
     _check_combination(arguments)
     explainer = explainer_for(arguments)
-    request = request_from(arguments, explainer)
+    request = _request_from(arguments, explainer)
     if arguments["rows"]:
         return explain_table(explainer, request, arguments)
     if not arguments["export"]:
@@ -32,6 +33,25 @@ def run(arguments: Arguments) -> int:
     save(explainer.exported(request, arguments["row"]), arguments["export"])
     warn(f"Wrote {arguments['export']}.")
     return Exit.OK
+
+
+def _request_from(arguments: Arguments, explainer: TableExplainer) -> Request:
+    """Returns the request that the options state, with the policy's defaults for the rest."""
+    names = set(map(str, explainer.schema.names))
+    categories = {
+        part.name: {category for category in part.categories or () if isinstance(category, str)}
+        for feature in explainer.builder.features
+        for part in feature.parts()
+    }
+    scores = [range_in("--score", text) for text in arguments["score"]]
+    keywords = {name: arguments.get(name) for name in keywords_of(Request)}
+    keywords.update(
+        score=intersection(scores) if scores else None,
+        limits=limits_from(arguments, names, categories),
+        costs=costs_from(arguments, names),
+    )
+    has_row = arguments["row"] is not None or arguments["rows"] is not None
+    return explainer.request(keywords, has_row, arguments["advises"])
 
 
 def _explain_row(explainer: TableExplainer, request: Request, arguments: Arguments) -> Exit:
