@@ -166,8 +166,11 @@ class _WordResults(NamedTuple):
 
     @classmethod
     def of(cls, words: Array, outputs: Array, runner: StepRunner) -> "_WordResults":
+        """Sorts out the `outputs` that a step gave for these words."""
         for_unknown = outputs[np.isin(words, _UNKNOWN_WORDS)]
-        is_like_unknown = are_alike(outputs[:, None], for_unknown).all(axis=2).any(axis=1)
+        is_like_unknown = np.asarray(are_alike(outputs[:, None], for_unknown).all(axis=2)).any(
+            axis=1
+        )
         is_kept = (outputs == runner.coded(words)[:, None]).all(axis=0)
         return cls(outputs, for_unknown, words[~is_like_unknown].tolist(), is_kept)
 
@@ -289,9 +292,8 @@ class _Probing:
         present = {place: values for place, values in enumerate(sample.values) if len(values)}
         self.runner.find_owners(present)
         if (self.runner.owners < 0).any():
-            with suppress(
-                UnsupportedStepError
-            ):  # An encoder may refuse the numbers between its categories.
+            # An encoder may refuse the numbers between its categories.
+            with suppress(UnsupportedStepError):
                 self.runner.find_owners(
                     {place: sample.with_whole_numbers(place) for place in present}
                 )

@@ -173,9 +173,11 @@ class _MetaEstimator(Family):
         return np.arange(self.column_count) if subsets is None else np.asarray(subsets[place])
 
     def cast(self, values: Array) -> Array:
+        """Returns the values as float64, to which the members' thresholds have been moved."""
         return values.astype(float)
 
     def check_inputs(self, inputs: Any) -> None:
+        """Raises InputError if a member cannot take this table of inputs as the others do."""
         for member in self._families:
             member.check_inputs(inputs)
         if sparse.issparse(inputs) and any(
@@ -187,6 +189,7 @@ class _MetaEstimator(Family):
             )
 
     def check_data(self, data: Any) -> None:
+        """Raises InputError if the members would round the data's integers differently."""
         is_rounded = any(family.integer_arrays_as is np.float32 for family in self._families)
         is_whole = isinstance(data, np.ndarray) and data.dtype.kind in "iu"
         if is_rounded and is_whole and np.abs(data).max() > _EXACT_IN_FLOAT32:
@@ -258,6 +261,7 @@ class _WeightedMean(_MetaEstimator):
         return np.split(stacked, np.cumsum([len(part.matrix) for part in parts[:-1]], dtype=int))
 
     def trees(self) -> list[Tree]:
+        """Returns the trees of all members, with leaves that add to the sums of the mean."""
         return [
             replace(tree, values=tree.values @ matrix)
             for place, matrix in enumerate(self._matrices)
@@ -272,6 +276,7 @@ class Bag(_WeightedMean):
         super().__init__(estimator, estimator.estimators_)
 
     def for_decision_function(self) -> Family:
+        """Returns the mean of the members' margins, which is not that of their scores."""
         return MarginMean(self.estimator, self.estimator.estimators_)
 
 
@@ -303,6 +308,7 @@ class MeanOfPipelines(_WeightedMean):
         self.steps = [Branches([member.steps for member in self.members], columns[0][0], names)]
 
     def readers(self) -> list[Family]:
+        """Returns the innermost families, each of which reads its own table of inputs."""
         return [reader for family in self._families for reader in family.readers()]
 
     def _inputs(self, place: int) -> Array:
@@ -335,6 +341,7 @@ class AdaBoost(_MetaEstimator):
         self.decision_divisor = self.link.divisor
 
     def trees(self) -> list[Tree]:
+        """Returns the members' trees, with each leaf's weighted vote as its values."""
         trees = []
         # It keeps a weight of zero for each round after an early stop.
         for member, weight in zip(self._families, self.estimator.estimator_weights_, strict=False):

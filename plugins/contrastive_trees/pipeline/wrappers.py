@@ -189,6 +189,7 @@ def _check_methods(fitted: Any) -> None:
 
 
 def _fitted_attribute(wrapper: Any, attribute: str) -> Any:
+    """Returns an attribute that `fit` sets, or raises InputError if it was not called."""
     if not hasattr(wrapper, attribute):
         raise not_fitted(wrapper)
     return getattr(wrapper, attribute)

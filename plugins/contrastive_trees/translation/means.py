@@ -64,11 +64,13 @@ class MeanScoring(Scoring):
         return both[:, -len(self.units) :]
 
     def class_sums(self, totals: Array) -> Array:
+        """Returns the class sums, for rows that have each member's total of leaf values."""
         members = zip(self.model.family.bends, (totals + self.base).T, strict=True)
         low_and_high = np.sum([bounds(sums, sums) for bounds, sums in members], axis=0)
         return self.with_first_class(low_and_high.mean(axis=0))
 
     def may_give(self, totals: Array, scores: Array) -> Array:
+        """Returns for each row whether the members' totals give these scores, up to rounding."""
         link, score = self.model.link, scores[:, -1]
         members = enumerate((totals + self.base).T)
         low, high = np.sum([self._bounds(member, sums, sums) for member, sums in members], axis=0)

@@ -50,7 +50,7 @@ def lookups_of(
         table += np.outer(np.nan_to_num(seen.numbers(column)[: len(table)]), slopes[column])
     extra_input = len(model.readers)
     # The members of a mean share no tree, so each selects its own sum.
-    selections = np.eye(slopes.shape[1]) if model.family.bends else [1]
+    selections = np.eye(slopes.shape[1]) if model.family.bends else np.ones((1, 1))
     for selection, index in product(selections, tables):
         if not (slopes[np.equal(feature_of, index)] * selection).any():
             continue

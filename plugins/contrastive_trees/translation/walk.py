@@ -5,6 +5,7 @@ dropped. Where a test sends several stretches of cells one way, the subtree ther
 each of these *pieces* (see `splits.py`).
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,7 @@ def walk(nodes: Nodes, grid: Grid, pieces: Array, masks: Masks) -> Walk:
     counts = np.bincount(pieces["leaf"], minlength=2 * len(nodes.tests.column))
     firsts, origins = offsets_of(counts), nodes.roots
     root = (0, 0, grid.ordered[0], masks.place(grid.everything[0] >> grid.ordered[0]), 1, -1)
+    # A root allows every cell of the first axis.
     built = np.full(len(origins), np.array(root, NODE))
     levels, paths = [_Level(np.zeros_like(origins), origins, built)], np.full((len(built), 1), -1)
     leaf_paths = []
@@ -66,6 +68,7 @@ def walk(nodes: Nodes, grid: Grid, pieces: Array, masks: Masks) -> Walk:
                 "trees test one-hot bins or a marker amid the numbers of many columns; "
                 "use ordinal bins, NaN for missing values, or shallower trees"
             )
+        # Each inner node gets a child for each piece of its test's two sides.
         side_of, place = spread(counts[sides])
         records, parents = pieces[firsts[sides[side_of]] + place], inner[side_of // 2]
         origins, paths = nodes.children[origins[inner]].ravel()[side_of], paths[parents]
@@ -77,6 +80,7 @@ def walk(nodes: Nodes, grid: Grid, pieces: Array, masks: Masks) -> Walk:
         records[earlier >= 0] = _intersection(
             built[earlier[earlier >= 0]], records[earlier >= 0], grid, masks
         )
+        # A child that is left with no cell cannot be reached.
         kept = np.flatnonzero((records["start"] < records["end"]) | (records["mask"] > 0))
         origins, paths = origins[kept], paths[kept]
         paths[np.arange(len(kept)), place[kept]] = len(built) + np.arange(len(kept))
@@ -94,7 +98,8 @@ def _intersection(earlier: Array, later: Array, grid: Grid, masks: Masks) -> Arr
     later["start"], later["end"] = np.where(start < end, [start, end], first)
     pairs, which = distinct_rows(np.column_stack([earlier["mask"], later["mask"]]))
     bits = masks.at(pairs.ravel().tolist())
-    later["mask"] = np.array(list(map(masks.place, map(int.__and__, bits[::2], bits[1::2]))))[which]
+    common = [masks.place(one & other) for one, other in zip(bits[::2], bits[1::2], strict=True)]
+    later["mask"] = np.array(common)[which]
     return later
 
 
@@ -105,7 +110,7 @@ def _in_preorder(
 
     It sums the sizes of subtrees from the bottom up, and then places the nodes from the top down.
     """
-    for above, level in zip(levels[-2::-1], levels[::-1], strict=False):
+    for level, above in pairwise(reversed(levels)):
         below = np.bincount(level.parents, level.records["size"], len(above.parents))
         above.records["size"] += below.astype(np.int32)
     places = [offsets_of(levels[0].records["size"])[:-1]]
@@ -122,6 +127,6 @@ def _in_preorder(
         for path in leaf_paths
     ]
     trees = Trees(grid, records, masks.words(), places[0], len(levels), len(leaves))
-    return Walk(
-        trees, nodes, origins[is_leaf][leaves], np.append(place, -1)[np.concatenate(paths)[leaves]]
-    )
+    # The appended -1 keeps the padding of the paths as it is.
+    sides = np.append(place, -1)[np.concatenate(paths)[leaves]]
+    return Walk(trees, nodes, origins[is_leaf][leaves], sides)
