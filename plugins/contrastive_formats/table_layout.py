@@ -197,7 +197,7 @@ def _is_band(upper: SheetRow, lower: SheetRow) -> bool:
 
 
 def _refuse_second_header(sheet: Sheet, header: SheetRow, rules: list[SheetRow]) -> None:
-    """Raises if the first rule is more likely the header, or a row of types."""
+    """Raises if the first rule is more likely the header, or a row of types or units."""
     first = rules[0]
     if len(first.filled) > 1 and all(_TYPE_WORD.fullmatch(cell.text) for cell in first.filled):
         message = "this row lists types; declare them in the header, as in 'age: integer'"
@@ -206,6 +206,10 @@ def _refuse_second_header(sheet: Sheet, header: SheetRow, rules: list[SheetRow])
     is_under_band = all(_band_role(cell) for cell in header.filled)
     later_outcomes = [number_of(row.cells[-1].text) for row in rules[1:]]
     heads_numbers = len(later_outcomes) > 1 and None not in later_outcomes
+    # Read as a rule, a row of units would match every case, and hide all rules below it.
+    has_no_test = all(is_wildcard(cell.text) for cell in first.cells[:-1] if cell.text)
+    if heads_numbers and has_no_test and number_of(first.cells[-1].text) is None:
+        raise sheet.error(first.cells[-1], "this row looks like units, and not a rule; delete it")
     if (is_set_apart or is_under_band) and heads_numbers and _could_be_header(first):
         message = (
             f"this row could be the header or a rule; if line {header.line} is a title, delete it"

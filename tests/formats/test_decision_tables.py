@@ -377,3 +377,8 @@ def test_a_sparse_sheet_past_the_limit_is_refused(write):
     text = ",".join(f"c{number}" for number in range(3000)) + "\nx,y" * 2000
     with pytest.raises(InputError, match="limit of 5,000,000 cells"):
         read_rules(write("t.csv", text))
+
+
+def test_a_row_of_units_is_no_rule(write):
+    with pytest.raises(InputError, match="looks like units"):
+        read_rules(write("fees.csv", "age,region,fee\n-,-,$\n< 18,EU,5\n-,-,10\n"))
