@@ -178,7 +178,7 @@ def of_sameness(claim: Claim) -> str:
     """Returns the verdict on two versions of a rule set in which no difference was found."""
     if claim.status is Status.UNKNOWN:
         return "The time ran out before the versions were compared."
-    return f"The two versions mean the same (proved)."
+    return "The two versions mean the same (proved)."
 
 
 # A model's answer, below which its assumptions are listed

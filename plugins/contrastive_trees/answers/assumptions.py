@@ -1,22 +1,82 @@
-"""Everything that narrows the rows or the changes that an answer's proof covers.
+"""The claim of an answer about a model, with everything that narrows the rows that it covers.
 
-The printed answer, its JSON, the tables and the reports all take their words from here.
+The printed answer, its JSON, the tables and the reports all take their assumptions from here.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
-from contrastive import InputError, Kind, Status
+from contrastive import Claim, InputError, Kind, Result, Status
 from contrastive.prose import counted
 from contrastive.variables import Limits, Range, Share, as_list, ends_of, number_text
-from contrastive_trees.features.feature import FLAG, Feature
+from contrastive_trees.features.feature import FLAG, Feature, Row
 from contrastive_trees.features.wording import value_text
+from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.question import Question
+from contrastive_trees.translation.translation import Translation
 
 
-def inferred_assumptions(question: Question, status: Status) -> list[str]:
+class _Assumptions(NamedTuple):
+    """The fields of a `Claim` that many rows of a table share."""
+
+    limits: tuple[str, ...]
+    premises: tuple[str, ...]
+    inferred: tuple[str, ...]
+
+
+_ByTranslation = WeakKeyDictionary[Translation, dict[tuple[Any, ...], _Assumptions]]
+_worded: WeakKeyDictionary[CheckedRequest, _ByTranslation] = WeakKeyDictionary()
+"""The assumptions that were worded so far. They are kept as long as their request and model."""
+
+
+def claim_of(
+    question: Question, result: Result, changed_axes: Sequence[int], example: Row | None
+) -> Claim:
+    """Returns the claim of an answer, whose `example` differs from the row in `changed_axes`."""
+    checked_by = result.checked_by
+    if result.explanation and question.rows:
+        checked_by.append("predict")  # No such answer is released before `confirmed` has run.
+    changes = None
+    if example is not None:
+        row = question.rows[0]
+        features = [question.translation.axes[axis].feature for axis in changed_axes]
+        changes = {feature.name: (feature.read(row), feature.read(example)) for feature in features}
+    return Claim(
+        result.status,
+        checked_by,
+        changes,
+        *_assumptions(question, result.status is Status.UNSOLVABLE),
+        is_advice=bool(question.plan.request.advice),
+        is_alternative=bool(question.earlier),
+    )
+
+
+def _assumptions(question: Question, is_unsolvable: bool) -> _Assumptions:
+    """Returns the question's assumptions, which are worded once for all rows that share them."""
+    plan = question.plan
+    if plan not in _worded:
+        _worded[plan] = WeakKeyDictionary()
+    cache = _worded[plan].setdefault(question.translation, {})
+    # Of the row, only its foil (through the aim) and its missing values matter.
+    key = (is_unsolvable, question.foil.label, _missing_parts(question))
+    if key not in cache:
+        limits = limits_in_words(plan.request.limits or Limits())
+        inferred = _inferred(question, is_unsolvable)
+        premises = [*inferred, *_conditions_of_advice(question), *_declarations(question)]
+        if question.kind.is_counterfactual:
+            premises += [*_excluded_values(question, is_unsolvable), *_rules_for_parts(question)]
+        cache[key] = _Assumptions(
+            tuple(f"{term}: {text}" for term, text in limits),
+            (*premises, *question.translation.model.trusted),
+            tuple(inferred),
+        )
+    return cache[key]
+
+
+def _inferred(question: Question, is_unsolvable: bool) -> list[str]:
     """Returns what was inferred from the data, and that the user can declare or deny."""
     on_changes, on_other_rows = question.encoder.assumptions
     assumptions = list(on_changes)
@@ -24,29 +84,13 @@ def inferred_assumptions(question: Question, status: Status) -> list[str]:
         assumptions += [
             derived.assumption for derived in question.plan.derived if not derived.is_declared
         ]
-    if question.kind is not Kind.DIFFERENCE and status is not Status.UNSOLVABLE:
+    if question.kind is not Kind.DIFFERENCE and not is_unsolvable:
         assumptions += on_other_rows
     return assumptions
 
 
-def other_assumptions(question: Question, status: Status) -> list[str]:
-    """Returns the conditions of advice, the declarations, and the changes that never count."""
-    assumptions = [*_conditions_of_advice(question), *_declarations(question)]
-    if question.kind.is_counterfactual:
-        assumptions += _excluded_values(question, status)
-        assumptions += _rules_for_parts(question)
-    return [*assumptions, *question.translation.model.trusted]
-
-
-def sentences(assumptions: Iterable[str], inferred: Sequence[str]) -> list[str]:
-    """Returns a sentence for each assumption, which says so if it is among the `inferred`."""
-    return [
-        f"Assumed from the data: {text}." if text in inferred else f"{text[0].upper()}{text[1:]}."
-        for text in assumptions
-    ]
-
-
 def _conditions_of_advice(question: Question) -> Iterator[str]:
+    """Yields each condition that advice must meet, under the name of its keyword."""
     advice = question.plan.request.advice
     if advice is None:
         return
@@ -62,13 +106,11 @@ def _conditions_of_advice(question: Question) -> Iterator[str]:
     elif advice.overshoot:
         further = f"up to {100 * advice.overshoot:g}% of its move further"
         yield f"overshoot: the change still works if each number goes {further}"
-    steps = []
-    for feature in _changeable(question):
-        step = question.plan.step_of(feature) if feature.categories is None else None
-        if step:
-            steps.append(f"{number_text(step)} for {feature.name}")
-    if steps:
-        yield f"steps: a changed number is a multiple of its step ({', '.join(steps)})"
+    numbers = [feature for feature in _changeable(question) if feature.categories is None]
+    steps = {feature.name: question.plan.step_of(feature) for feature in numbers}
+    listed = ", ".join(f"{number_text(step)} for {name}" for name, step in steps.items() if step)
+    if listed:
+        yield f"steps: a changed number is a multiple of its step ({listed})"
     if advice.also:
         yield f"also: {counted(len(advice.also), 'further model')} must agree"
     if advice.familiar and question.translation.schema.size:
@@ -88,18 +130,16 @@ def _declarations(question: Question) -> Iterator[str]:
             yield f"as declared, {columns} go together only as in the data"
         elif feature.is_dummies:
             yield f"as declared, no two of {columns} are set together"
-    if question.kind.is_counterfactual:
-        for derived in question.plan.derived:
-            if derived.is_declared:
-                yield f"as declared, {derived.assumption}"
+    for derived in question.plan.derived:
+        if derived.is_declared and question.kind.is_counterfactual:
+            yield f"as declared, {derived.assumption}"
 
 
-def _excluded_values(question: Question, status: Status) -> Iterator[str]:
+def _excluded_values(question: Question, is_unsolvable: bool) -> Iterator[str]:
     """Yields the values that the model takes, and to which no change leads."""
     features = _changeable(question)
     parts = [part for feature in features for part in feature.parts()]
-    is_no_way = status is Status.UNSOLVABLE
-    if any(part.blanks or (is_no_way and part.takes_blank) for part in parts):
+    if any(part.blanks or (is_unsolvable and part.takes_blank) for part in parts):
         yield "making a known value missing does not count as a way to change the row"
     codes = [
         f"{', '.join(map(value_text, part.markers))} in {part.name}"
@@ -111,14 +151,12 @@ def _excluded_values(question: Question, status: Status) -> Iterator[str]:
             "a change to a special code, or to a marker of missing values, does not count "
             f"({'; '.join(codes)})"
         )
-    with_gaps = [part.name for part in parts if part.gaps]
-    if with_gaps:
+    if with_gaps := [part.name for part in parts if part.gaps]:
         yield (
             "a change to a value for which a step of the pipeline is not defined does not count "
             f"(in {', '.join(with_gaps)})"
         )
-    masked = [part.name for part in parts if part.masked]
-    if masked:
+    if masked := [part.name for part in parts if part.masked]:
         yield (
             "a change to a value that a step of the pipeline turns into NaN, and that the data "
             f"does not show, does not count (in {', '.join(masked)})"
@@ -128,7 +166,7 @@ def _excluded_values(question: Question, status: Status) -> Iterator[str]:
 
 
 def _rules_for_parts(question: Question) -> Iterator[str]:
-    """Yields how a column may move if a derived column or a rule between columns depends on it."""
+    """Yields how a *part* may move: a column in a derived column's formula, or in a rule."""
     plan = question.plan
     parts = [feature for feature in _changeable(question) if feature.columns[0] in plan.parts]
     divisors = {column for derived in plan.derived for column in derived.divisor_columns}
@@ -138,13 +176,20 @@ def _rules_for_parts(question: Question) -> Iterator[str]:
     fractional = [part.name for part in parts if not part.is_integer and not plan.step_of(part)]
     if fractional:
         yield f"a number in a formula moves in units of its last digit ({', '.join(fractional)})"
-    missing = [
-        axis.feature.name
-        for axis, cell in zip(question.translation.axes, question.points[0], strict=True)
-        if axis.feature in parts and axis.missing >> cell & 1
-    ]
+    missing = [part.name for part in parts if part.name in _missing_parts(question)]
     if missing:
         yield f"a missing value or a special code in a formula stays ({', '.join(missing)})"
+
+
+def _missing_parts(question: Question) -> tuple[str, ...]:
+    """Returns the names of the parts for which the row has a missing value or a special code."""
+    if not (question.plan.parts and question.rows):
+        return ()
+    return tuple(
+        axis.feature.name
+        for axis, cell in zip(question.translation.axes, question.points[0], strict=True)
+        if axis.feature.columns[0] in question.plan.parts and axis.missing >> cell & 1
+    )
 
 
 def _changeable(question: Question) -> list[Feature]:

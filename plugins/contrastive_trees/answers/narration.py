@@ -1,268 +1,444 @@
-"""An answer in plain words: what to change, why, and what was proved."""
+"""An answer about a model in plain words: what to change, why, and what was proved.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+The *fact* is the row's outcome and the *foil* the wanted one. The conditions θ give the fact, θ′
+give the foil, and χ hold on both sides.
+"""
 
-from contrastive import Kind, Status, prose
-from contrastive.prose import counted
-from contrastive_trees.answers.conditions import SIDES, Condition
-from contrastive_trees.answers.proofs import assumptions, proof
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from contrastive import Kind, Objective, Status, proofs, prose
+from contrastive.prose import Section, counted, sentence
+from contrastive_trees.answers.conditions import Condition
 from contrastive_trees.answers.reading import Reading
-from contrastive_trees.answers.rendering import Passage, RenderedAnswer
-from contrastive_trees.answers.scores import cut_off, score_name, score_text
 from contrastive_trees.features.wording import value_text
+from contrastive_trees.questions.question import Question
 
-_MANY_STRETCHES = 3
-_Items = Sequence[tuple[str, str]]
+_SYMBOLS = {"theta": "θ", "theta_prime": "θ′", "chi": "χ"}
+_MANY_INTERVALS = 3
+"""A condition with this many intervals gets a line for each."""
+_LONGEST_LINE = 300
+
+
+@dataclass(frozen=True)
+class RenderedAnswer:
+    """All the words of an answer, to be printed or put into HTML."""
+
+    question: str
+    lead: Sequence[Section]
+    """The answer itself, such as what to change."""
+    why: Sequence[Section]
+    proof: Sequence[str]
+    assumptions: Sequence[str]
+    notes: Sequence[str]
+    is_proved: bool
+
+    def lines(
+        self, details: Sequence[Section] = (), most: int | None = None
+    ) -> list[tuple[str, str]]:
+        """Returns each line with its style on a terminal. A list is cut after `most` lines."""
+        proof_style = "green" if self.is_proved else "yellow"
+        proof = [(f"  {text}", proof_style) for text in self.proof]
+        proof += [(f"  {text}", "") for text in self.assumptions]
+        proof += [(f"  {text}", "yellow") for text in _cut(self.notes, most)]
+        blocks = {
+            "Why": list(_styled(self.why, "  ", most)),
+            "What was proved": proof,
+            "Details": list(_styled(details, "  ", most)),
+        }
+        lines = [(self.question, "bold"), ("", ""), *_styled(self.lead, "", most)]
+        for title, block in blocks.items():
+            if block:
+                lines += [("", ""), (title, "bold"), *block]
+        return lines
+
+    def text(self, details: Sequence[Section] = (), most: int | None = None) -> str:
+        """Returns the lines as plain text. With `most`, long lists and lines are cut short."""
+        return "\n".join(
+            f"{text[:_LONGEST_LINE]}…" if most and len(text) > _LONGEST_LINE else text
+            for text, _ in self.lines(details, most)
+        )
+
+
+def _styled(
+    sections: Sequence[Section], indent: str, most: int | None
+) -> Iterator[tuple[str, str]]:
+    """Yields the lines of the sections, each with its style on a terminal."""
+    for section in sections:
+        yield indent + section.heading, ""
+        items = [f"{text}  [{remark}]" if remark else text for text, remark in section.clauses]
+        lines = [line for item in items for line in item.replace("\n", "\n  ").split("\n")]
+        yield from ((f"{indent}  {line}", "cyan") for line in _cut(lines, most))
+
+
+def _cut(lines: Sequence[str], most: int | None) -> Sequence[str]:
+    if most is None or len(lines) <= most + 1:
+        return lines
+    return [*lines[:most], f"… and {len(lines) - most:,} more, which details() lists"]
 
 
 def story(answer: Reading, row: int | None = None) -> RenderedAnswer:
-    """`row` is the row's number, if it has one."""
+    """Returns the answer in words. `row` is the row's position in its table, if it has one."""
+    question = answer.question
+    why = []
     if answer.result.explanation is None:
-        lead, why = _no_advice(answer) if answer.obstacles else [Passage(_no_answer(answer))], []
-    elif answer.question.kind.is_counterfactual:
-        lead, why = [_changes(answer)], _why_it_changes(answer)
-    elif answer.question.plan.is_reason:
-        lead, why = _reason(answer), []
-    elif answer.question.rows:
-        lead, why = [_contrasts(answer)], _sides(answer)
+        lead = _no_answer(answer)
+    elif question.kind.is_counterfactual:
+        lead = [_changes(answer)]
+        why = _why_it_changes(answer)
+    elif question.plan.is_reason:
+        lead = _reason(answer)
+    elif question.rows:
+        lead = [_contrasts(answer)]
+        why = _both_sides(answer)
     else:
-        lead, why = _two_classes(answer), []
+        lead = _two_classes(answer)
+    surprises = [Section(sentence(text)) for text in answer.surprises]
+    points = _points(answer, lists_all=answer.changed is None)
     return RenderedAnswer(
         heading(answer, row),
-        [
-            *(Passage(f"{x[0].upper()}{x[1:]}.") for x in answer.surprises),
-            *lead,
-            *_scores(answer.bare or answer),
-            *_points(answer, is_whole=answer.changed is None),
-        ],
+        [*surprises, *lead, *_scores(answer.bare or answer), *points],
         why,
-        proof(answer),
-        assumptions(answer),
-        [*prose.notices(answer.result), *(f"Note: {each}." for each in answer.question.notes)],
+        _proof(answer),
+        proofs.assumption_lines(answer.claim),
+        [*prose.notices(answer.result), *(f"Note: {note}." for note in question.notes)],
         answer.result.proved,
     )
 
 
-def details(answer: Reading) -> list[Passage]:
-    """The explanation as it was proved, before widening, with its sizes and the backend."""
+def details(answer: Reading) -> list[Section]:
+    """Returns the explanation as it was proved, before widening, with its sizes and the backend."""
     result = answer.result
     labelled = replace(result, problem=replace(result.problem, labels=answer.labels()))
-    sections = prose.account(labelled).sections
-    return [
-        *(Passage(f"{s.heading} ({s.symbol}):", s.clauses or [("nothing", "")]) for s in sections),
-        Passage(prose.proof(result)),
-        *(() if answer.changed is None else _points(answer, is_whole=True)),
+    parts = [
+        Section(f"{part.heading} ({part.symbol}):", part.lines or ["nothing"], part.remarks)
+        for part in prose.account(labelled).sections
     ]
+    points = [] if answer.changed is None else _points(answer, lists_all=True)
+    return [*parts, Section(prose.proof(result)), *points]
 
 
 def heading(answer: Reading, row: int | None = None) -> str:
-    question, names = answer.question, [each for each in (row, answer.id) if each is not None]
-    subject = ("this row", "row {}", "row {} ({})")[len(names)].format(*names)
+    """Returns the question that the answer answers."""
+    question = answer.question
     fact, foil = question.fact.words, question.foil.words
+    if question.kind is Kind.GLOBAL:
+        return f"How do {fact} and {foil} differ?"
     if not question.rows:
-        if question.kind is Kind.GLOBAL:
-            return f"How do {fact} and {foil} differ?"
         return f"What tells {fact} from {foil}?"
+    names = [name for name in (row, answer.id) if name is not None]
+    subject = ("this row", "row {}", "row {} ({})")[len(names)].format(*names)
+    has_range = bool(question.plan.ends)
+    if question.kind is Kind.DIFFERENCE and has_range:
+        return f"What would give {subject} {foil}?"
     if question.kind is Kind.DIFFERENCE:
-        if question.plan.ends:
-            return f"What would give {subject} {foil}?"
         return f"What would make {subject} {foil}, and not {fact}?"
-    why = f"Why does {subject} have {fact}" if question.plan.ends else f"Why is {subject} {fact}"
-    if question.plan.ends and not question.rows[1:] and question.plan.fact is None:
-        return f"{why}?"
-    return f"{why}, and {'the other row' if question.rows[1:] else 'not'} {foil}?"
+    why = f"Why does {subject} have {fact}" if has_range else f"Why is {subject} {fact}"
+    if len(question.rows) > 1:
+        return f"{why}, and the other row {foil}?"
+    return f"{why}?" if has_range and question.plan.fact is None else f"{why}, and not {foil}?"
 
 
-def _outcomes(answer: Reading) -> tuple[str, str]:
-    """The fact and the foil, each as the verb and the rest of a sentence."""
-    fact, foil = (
-        f"{'has' if answer.question.plan.ends and case.words[:2] == 'a ' else 'is'} {case.words}"
-        for case in (answer.question.fact, answer.question.foil)
-    )
-    return fact, foil
+# The answer itself, and its grounds
 
 
-def _no_answer(answer: Reading) -> str:
-    if answer.status is not Status.UNSOLVABLE:
-        return "The search stopped before it found an answer."
-    if answer.question.kind.is_counterfactual:
-        scope = " under the assumptions below" if answer.assumptions else ""
-        return f"There is no way{scope}: {answer.result.cause}."
-    return f"There is no explanation: {answer.result.cause}."
-
-
-def _no_advice(answer: Reading) -> list[Passage]:
-    """Returns the conditions of advice that are in the way, and the change without them."""
+def _no_answer(answer: Reading) -> list[Section]:
+    """Returns why there is no answer. Advice adds the change that misses only its conditions."""
     cause = answer.result.cause or ""
-    passages = [Passage(f"{cause[0].upper()}{cause[1:]}.")]
     if answer.bare:
         change = _changes(answer.bare)
-        opening = f"The bare change, which is not safe to send: {change.opening}"
-        passages.append(change._replace(opening=opening))
-    return passages
+        opening = f"The bare change, which is not safe to send: {change.heading}"
+        return [Section(sentence(cause)), replace(change, heading=opening)]
+    if answer.obstacles:
+        return [Section(sentence(cause))]
+    if answer.status is not Status.UNSOLVABLE:
+        return [Section("The search stopped before it found an answer.")]
+    if answer.question.kind.is_counterfactual:
+        scope = " under the assumptions below" if answer.claim.premises else ""
+        return [Section(f"There is no way{scope}: {cause}.")]
+    return [Section(f"There is no explanation: {cause}.")]
 
 
-def _changes(answer: Reading) -> Passage:
-    question, items = answer.question, []
-    stated = {each.feature.name for each in answer.stated or () if each.part == "theta_prime"}
-    for index in answer.changed_axes:
-        feature = question.translation.axes[index].feature
-        rows = question.rows[0], answer.example_values or []
-        old, new = (value_text(feature.read(each)) for each in rows)
-        remark = "" if feature.name in stated else "to keep within the limits"
-        if remark and feature.columns[0] in question.plan.parts:
-            remark = "so that the columns that depend on it change"
-        if question.plan.request.advice:
-            new += answer.further_words(feature.name)
-        items.append((f"{feature.name} from {old} to {new}", remark))
-    if len(items) == 1 and not items[0][1]:
-        return Passage(f"Change {items[0][0]}.")
-    return Passage(f"Change {counted(len(items), 'feature')}:", items)
+def _changes(answer: Reading) -> Section:
+    """Returns what to change. A move that no condition asks for has its cause as a remark."""
+    question = answer.question
+    stated = {
+        condition.feature.name
+        for condition in answer.stated or ()
+        if condition.part == "theta_prime"
+    }
+    moves, remarks = [], []
+    for axis in answer.changed_axes:
+        feature = question.translation.axes[axis].feature
+        old, new = (answer.claim.changes or {})[feature.name]
+        further = answer.further_words(feature.name) if answer.claim.is_advice else ""
+        moves.append(f"{feature.name} from {value_text(old)} to {value_text(new)}{further}")
+        if feature.name in stated:
+            remarks.append("")
+        elif feature.columns[0] in question.plan.parts:
+            remarks.append("so that the columns that depend on it change")
+        else:
+            remarks.append("to keep within the limits")
+    if remarks == [""]:
+        return Section(f"Change {moves[0]}.")
+    return Section(f"Change {counted(len(moves), 'feature')}:", moves, remarks)
 
 
-def _why_it_changes(answer: Reading) -> list[Passage]:
+def _why_it_changes(answer: Reading) -> list[Section]:
     if answer.question.kind is not Kind.DIFFERENCE:
-        return _sides(answer)
-    (fact, foil), (theta, theta_prime, _) = _outcomes(answer), _items(answer)
+        return _both_sides(answer)
+    fact, foil = _predicates(answer.question)
+    theta, theta_prime, _ = _parts(answer)
     return [
-        Passage(f"With all else as it is, the row {fact} as long as{_all(theta)}", theta, "theta"),
-        Passage(f"It {foil} when{_all(theta_prime)}", theta_prime, "theta_prime"),
+        _introduced(theta, f"With all else as it is, the row {fact}", "as long as"),
+        _introduced(theta_prime, f"It {foil}"),
     ]
 
 
-def _contrasts(answer: Reading) -> Passage:
-    own = {c.feature.name: c for c in answer.conditions or () if c.part != "chi"}
-    items = [
-        (f"{name} is {value_text(c.value)} here, and {value_text(c.other_value)} there", "")
-        for name, c in own.items()
-        if c.value != c.other_value
-    ]
-    if not items:
-        return Passage("The conditions below tell the two rows apart.")
-    return Passage(f"The explanation tells them apart by {counted(len(items), 'feature')}:", items)
+def _contrasts(answer: Reading) -> Section:
+    """Returns the features by which the explanation tells two rows apart."""
+    lines = {
+        condition.feature.name: (
+            f"{condition.feature.name} is {value_text(condition.value)} here, "
+            f"and {value_text(condition.other_value)} there"
+        )
+        for condition in answer.conditions or ()
+        if condition.part != "chi" and condition.value != condition.other_value
+    }
+    if not lines:
+        return Section("The conditions below tell the two rows apart.")
+    opening = f"The explanation tells them apart by {counted(len(lines), 'feature')}:"
+    return Section(opening, list(lines.values()))
 
 
-def _sides(answer: Reading) -> list[Passage]:
-    (fact, foil), (theta, theta_prime, chi) = _outcomes(answer), _items(answer)
-    both = [Passage("Take any row with:", chi, "chi")] if chi else []
-    subject = "it" if chi else "a row"
+def _both_sides(answer: Reading) -> list[Section]:
+    """Returns the shared conditions, and then those that give the fact and the foil."""
+    fact, foil = _predicates(answer.question)
+    theta, theta_prime, chi = _parts(answer)
+    shared = [replace(chi, heading="Take any row with:")] if chi.lines else []
+    subject = "it" if chi.lines else "a row"
     return [
-        *both,
-        _implied(f"Whatever its other values, {subject} {fact}", theta, "theta"),
-        _implied(f"It {foil}", theta_prime, "theta_prime"),
+        *shared,
+        _introduced(theta, f"Whatever its other values, {subject} {fact}"),
+        _introduced(theta_prime, f"It {foil}"),
     ]
 
 
-def _implied(claim: str, items: _Items, part: str, link: str = "when") -> Passage:
-    return Passage(f"{claim} {link}{_all(items)}" if items else f"{claim}.", items, part)
-
-
-def _reason(answer: Reading) -> list[Passage]:
-    question, theta = answer.question, _items(answer)[0]
-    fact, foil = _outcomes(answer)
+def _reason(answer: Reading) -> list[Section]:
+    """Returns a row's smallest reason. Among several classes, it may only rule out the foil."""
+    question = answer.question
+    fact, foil = _predicates(question)
+    theta = _parts(answer)[0]
     is_binary = len(question.translation.model.classes) == 2
     if is_binary or question.fact.outcome == ~question.foil.outcome:
-        return [_implied(f"Whatever its other values, a row {fact}", theta, "theta")]
+        return [_introduced(theta, f"Whatever its other values, a row {fact}")]
+    never = "is never" if foil.startswith("is ") else "never has"
     return [
-        _implied(f"Whatever its other values, a row {_never(foil)}", theta, "theta"),
-        Passage(f"That rules out {question.foil.words}. It need not mean that a row {fact}."),
+        _introduced(theta, f"Whatever its other values, a row {never} {question.foil.words}"),
+        Section(f"That rules out {question.foil.words}. It need not mean that a row {fact}."),
     ]
 
 
-def _never(outcome: str) -> str:
-    verb, rest = outcome.split(" ", 1)
-    return f"is never {rest}" if verb == "is" else f"never has {rest}"
-
-
-def _two_classes(answer: Reading) -> list[Passage]:
-    (fact, foil), (theta, theta_prime, chi) = _outcomes(answer), _items(answer)
+def _two_classes(answer: Reading) -> list[Section]:
+    """Returns what tells two classes apart, for a question about no row."""
+    fact, foil = _predicates(answer.question)
+    theta, theta_prime, chi = _parts(answer)
     if answer.question.kind is Kind.SEPARATOR:
-        meets = "all of these" if theta[1:] else "this"
-        opening = f"Every row that {fact} meets {meets}, and no row that {foil} does:"
-        return [Passage(opening, theta or [("no condition at all", "")], "theta")]
-    subject = "Such a row" if chi else "A row"
+        these = "all of these" if len(theta.lines) > 1 else "this"
+        opening = f"Every row that {fact} meets {these}, and no row that {foil} does:"
+        return [replace(theta, heading=opening, lines=theta.lines or ["no condition at all"])]
+    shared = [replace(chi, heading=f"Every row that {fact} or {foil} has:")] if chi.lines else []
+    subject = "Such a row" if chi.lines else "A row"
     return [
-        *[Passage(f"Every row that {fact} or {foil} has:", chi, "chi")] * bool(chi),
-        _implied(f"{subject} {fact}", theta, "theta", "exactly when"),
-        _implied(f"{subject} {foil}", theta_prime, "theta_prime", "exactly when"),
+        *shared,
+        _introduced(theta, f"{subject} {fact}", "exactly when"),
+        _introduced(theta_prime, f"{subject} {foil}", "exactly when"),
     ]
 
 
-def _all(items: _Items) -> str:
-    return " all of these hold:" if items[1:] else ":"
+def _predicates(question: Question) -> list[str]:
+    """Returns the fact and the foil with their verbs, as in "is good" or "has a score over 5"."""
+    return [
+        f"has {words}" if question.plan.ends and words.startswith("a ") else f"is {words}"
+        for words in (question.fact.words, question.foil.words)
+    ]
 
 
-def _items(answer: Reading) -> list[_Items]:
-    """The lines of θ, θ′ and χ: the conditions or, where there are none, the clauses."""
-    if answer.conditions is not None:
-        return [
-            [(_in_lines(c), _values(answer, c)) for c in answer.conditions if c.part == part]
-            for part in SIDES
-        ]
+def _introduced(part: Section, statement: str, link: str = "when") -> Section:
+    """Returns a part's conditions, under the statement that follows from them."""
+    if not part.lines:
+        return replace(part, heading=f"{statement}.")
+    ending = " all of these hold:" if len(part.lines) > 1 else ":"
+    return replace(part, heading=f"{statement} {link}{ending}")
+
+
+def _parts(answer: Reading) -> list[Section]:
+    """Returns θ, θ′ and χ with no headings: their conditions or, failing those, their clauses."""
     assert answer.result.explanation
-    labels = answer.labels()
-    return [
-        [(prose.clause_text(clause, labels), "") for clause in cnf]
-        for cnf in answer.result.explanation.parts.values()
-    ]
+    sections = []
+    for part, cnf in answer.result.explanation.parts.items():
+        conditions = [condition for condition in answer.conditions or () if condition.part == part]
+        lines = list(map(_condition_lines, conditions))
+        if answer.conditions is None:
+            labels = answer.labels()
+            lines = [prose.clause_text(clause, labels) for clause in cnf]
+        remarks = [_values_remark(answer, condition) for condition in conditions]
+        sections.append(Section("", lines, remarks, _SYMBOLS[part]))
+    return sections
 
 
-def _in_lines(condition: Condition) -> str:
-    """Each of many stretches gets a line of its own."""
-    text, intervals = condition.text, condition.phrase.intervals
-    stretches = [each.text(condition.feature.name) for each in intervals]
-    if len(intervals) < _MANY_STRETCHES or not text.startswith(" or ".join(stretches)):
-        return text
-    return "\nor ".join(stretches) + text.removeprefix(" or ".join(stretches))
+def _condition_lines(condition: Condition) -> str:
+    """Returns a condition's text, in which each of many intervals has a line of its own."""
+    intervals = [interval.text(condition.feature.name) for interval in condition.phrase.intervals]
+    in_one_line = " or ".join(intervals)
+    if len(intervals) < _MANY_INTERVALS or not condition.text.startswith(in_one_line):
+        return condition.text
+    return "\nor ".join(intervals) + condition.text.removeprefix(in_one_line)
 
 
-def _values(answer: Reading, condition: Condition) -> str:
-    """The row's value, unless the lead has given it."""
-    is_told = condition.part != "chi" and condition.value != condition.other_value
-    if is_told or condition.part == "theta_prime":
+def _values_remark(answer: Reading, condition: Condition) -> str:
+    """Returns the row's value for a condition, or "" if the reader has just seen it."""
+    is_in_lead = condition.part != "chi" and condition.value != condition.other_value
+    value = value_text(condition.value)
+    is_in_text = condition.text == f"{condition.feature.name} is {value}"
+    if is_in_lead or is_in_text or condition.part == "theta_prime":
         return ""
-    own, other = value_text(condition.value), value_text(condition.other_value)
-    if condition.text == f"{condition.feature.name} is {own}":
-        return ""
-    has_other = own != other and answer.question.rows[1:]
-    return f"this row: {own}" + f", the other: {other}" * bool(has_other)
+    other_value = value_text(condition.other_value)
+    if value != other_value and len(answer.question.rows) > 1:
+        return f"this row: {value}, the other: {other_value}"
+    return f"this row: {value}"
 
 
-def _scores(answer: Reading) -> list[Passage]:
+# What was proved. This picks the case, and `contrastive.proofs` has the sentences.
+
+
+def _proof(answer: Reading) -> list[str]:
+    """Returns the sentences that say what was proved, and what was left open."""
+    question = answer.question
+    is_by_sides = answer.result.problem.objective is Objective.SIDES
+    if answer.result.explanation is None:
+        sought = (
+            "possible change" if question.kind.is_counterfactual else "explanation of this kind"
+        )
+        foil = question.foil.words if answer.obstacles else None
+        lines = [proofs.of_no_answer(answer.claim, sought, foil)]
+    elif question.kind is Kind.DIFFERENCE and question.counts_features and not is_by_sides:
+        lines = _proof_of_change(answer)
+    else:
+        sought = "reason for this row" if question.plan.is_reason else "explanation of this kind"
+        unit = "conditions" if question.counts_features else "of the model's tests"
+        if is_by_sides:
+            unit += ", if each side is counted by itself"
+        lines = proofs.of_conditions(answer.claim, question.kind, sought, unit)
+    if answer.bare or answer.claim.changes is not None:
+        model = question.translation.model
+        is_by_score = model.classes and (question.plan.ends or model.threshold is not None)
+        confirmed = "bare change" if answer.bare else "changed row"
+        method = "score" if is_by_score else "predict"
+        lines.append(f"The model's own {method} confirms the {confirmed}.")
+    if not answer.widest:
+        lines.append("The conditions hold, but it was not worked out whether wider ones do.")
+    return lines
+
+
+def _proof_of_change(answer: Reading) -> list[str]:
+    """Returns what was proved about the least change, and whether its new values are rounded."""
+    question, result = answer.question, answer.result
+    assert result.explanation
+    count = len(answer.changed_axes if question.changed_row else result.explanation.theta_prime)
+    bound = result.lower_bound or 0
+    # The size also counts a condition for each feature that stays, so only its gap carries over.
+    fewest = int(count - (result.explanation.size - bound))
+    is_by_cost = result.problem.objective is Objective.COST
+    change = proofs.LeastChange(count, fewest, answer.cost, is_by_cost, least_cost=bound)
+    has_costs = question.plan.request.has_costs
+    lines = proofs.of_model_change(answer.claim, change, question.foil.words, has_costs)
+    features = [question.translation.axes[axis].feature for axis in answer.changed_axes]
+    is_exact = all(
+        feature.categories is not None
+        or feature.is_integer
+        or feature.columns[0] in question.plan.parts
+        or question.plan.step_of(feature)
+        for feature in features
+    )
+    if answer.cost is not None and not is_exact:
+        lines.append("A move is measured to the model's threshold, and its new value is rounded.")
+    return lines
+
+
+# Scores and points
+
+
+def score_text(score: float, edges: Sequence[float], digits: int = 3) -> str:
+    """Returns a score with as many digits as keep it on its side of each edge, and of 0 and 1."""
+
+    def sides(number: float) -> list[tuple[bool, bool]]:
+        return [(number > edge, number < edge) for edge in (*edges, 0, 1)]
+
+    least_digits = min(max(digits, len(f"{abs(score):.0f}")), 17)
+    texts = (f"{score:.{count}g}" for count in range(least_digits, 18))
+    return next(text for text in texts if sides(float(text)) == sides(score))
+
+
+def score_name(question: Question) -> str:
+    """Returns what the answer's score is, such as "probability of good"."""
+    model = question.translation.model
+    if not model.classes:
+        return "prediction"
+    measure = "raw score" if model.family.has_raw_scores else "probability"
+    return f"{measure} of {question.plan.words_for(model.classes[question.scored])}"
+
+
+def cut_off(question: Question) -> float | None:
+    """Returns the score at which the class turns, if the question is about one of two classes."""
+    model = question.translation.model
+    if question.plan.ends or len(model.classes) != 2:
+        return None
+    if model.turning_score is not None:
+        return model.turning_score
+    return None if model.family.has_raw_scores else 0.5
+
+
+def _scores(answer: Reading) -> list[Section]:
+    """Returns the row's score, that of the changed or the other row, and how they decide."""
     if answer.score is None:
         return []
-    question, other = answer.question, answer.example_score
-    model = question.translation.model
-    edges, ending = question.edges, "."
+    question = answer.question
+    scores = [score for score in (answer.score, answer.example_score) if score is not None]
+    edges = list(question.edges)
+    ending = "."
     if (cut := cut_off(question)) is not None:
-        shown = score_text(cut, [answer.score, answer.score if other is None else other], 6)
-        edges, ending = [*edges, float(shown)], f"; the cut-off is {shown}."
-    elif other is not None and model.classes[2:] and not question.plan.ends:
+        cut_text = score_text(cut, scores, digits=6)
+        edges.append(float(cut_text))
+        ending = f"; the cut-off is {cut_text}."
+    elif len(scores) > 1 and len(question.translation.model.classes) > 2 and not question.plan.ends:
         ending = "; the class with the highest one wins."
-    own, name = score_text(answer.score, edges), score_name(question)
-    if other is None:
-        return [Passage(f"The {name} is {own} for this row{ending}")]
-    after = score_text(other, edges)
-    if question.rows[1:]:
-        return [Passage(f"The {name} is {own} for this row, and {after} for the other{ending}")]
-    return [Passage(f"The {name} then goes from {own} to {after}{ending}")]
+    if len(scores) == 1:
+        template = "is {} for this row"
+    elif len(question.rows) > 1:
+        template = "is {} for this row, and {} for the other"
+    else:
+        template = "then goes from {} to {}"
+    text = template.format(*(score_text(score, edges) for score in scores))
+    return [Section(f"The {score_name(question)} {text}{ending}")]
 
 
-def _points(answer: Reading, is_whole: bool) -> list[Passage]:
-    """Of all terms, or of those that differ between the two rows."""
+def _points(answer: Reading, lists_all: bool) -> list[Section]:
+    """Returns a scorecard's points for all terms, or for those that differ between the rows."""
     if answer.points is None:
         return []
-    unit, base, row, example = answer.points
-    every = [row, example] if example else [row]
+    unit, base, before, after = answer.points
+    after = after or before
+    names = [name for name in before if lists_all or before[name] != after[name]]
+    names.sort(key=lambda name: (-abs(before[name] - after[name]), before[name]))
+    lines = [f"{name}: {_from_to([before[name], after[name]])}" for name in names]
+    if lists_all and base:
+        lines.append(f"base: {_from_to([base])}")
+    total = _from_to(base + sum(points.values()) for points in (before, after))
+    opening = "The points" if lists_all else "These points change"
+    return [Section(f"{opening}, with {total} as the {unit}:", lines)]
 
-    def course(numbers: Iterable[float]) -> str:
-        return " → ".join(dict.fromkeys(f"{round(each, 3) + 0:.10g}" for each in numbers))
 
-    names = [name for name in row if is_whole or row[name] != every[-1][name]]
-    names.sort(key=lambda name: (-abs(row[name] - every[-1][name]), row[name]))
-    items = [(f"{name}: {course(own[name] for own in every)}", "") for name in names]
-    items += [(f"base: {course([base])}", "")] * bool(is_whole and base)
-    total = course(base + sum(own.values()) for own in every)
-    opening = "The points" if is_whole else "These points change"
-    return [Passage(f"{opening}, with {total} as the {unit}:", items)]
+def _from_to(numbers: Iterable[float]) -> str:
+    """Returns "1.5 → 2", or one number if they round alike. Adding 0 turns -0.0 into 0.0."""
+    return " → ".join(dict.fromkeys(f"{round(number, 3) + 0:.10g}" for number in numbers))

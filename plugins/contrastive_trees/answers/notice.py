@@ -1,10 +1,11 @@
-"""Words for the applicant: the main reasons and the advice, with no score, size or solver."""
+"""A notice for the applicant: the main reasons and the advice, with no score, size or solver."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from contrastive import InputError, report
+from contrastive.prose import Section
 from contrastive.textfiles import printable
 from contrastive_trees.answers.factors import Factor
 from contrastive_trees.answers.reading import Reading
@@ -23,19 +24,18 @@ _CONDITIONS = {
 
 @dataclass(frozen=True)
 class Notice:
-    """It prints as text."""
+    """What an applicant is told. It prints as text, and a notebook draws it."""
 
     title: str
-    sections: Sequence[tuple[str, Sequence[str]]]
-    """Each sentence, with the items below it."""
+    sections: Sequence[Section]
 
     def __str__(self) -> str:
-        parts = ("\n".join([lead, *(f"- {x}" for x in items)]) for lead, items in self.sections)
-        return printable("\n\n".join([self.title, *parts]))
+        paragraphs = ["\n- ".join([section.heading, *section.lines]) for section in self.sections]
+        return printable("\n\n".join([self.title, *paragraphs]))
 
     @property
     def html(self) -> str:
-        """A whole page."""
+        """The notice as a whole page."""
         return str(report.render("notice.html", "contrastive_trees", notice=self, is_page=True))
 
     def _repr_html_(self) -> str:
@@ -48,42 +48,52 @@ def notice_of(
     labels: Mapping[str, str],
     units: Mapping[str, str],
 ) -> Notice:
-    """Returns the notice for a row's advice and its alternatives."""
-    first, question = answers[0], answers[0].question
-    is_named, classes = not question.plan.ends, question.translation.model.classes
-    if is_named and question.plan.foil is None and classes[1:] != [question.foil.label]:
+    """Returns the notice for a row's advice and its alternatives.
+
+    `labels` and `units` have the applicant's words for features. Raises InputError if the foil was
+    not named, and may be an outcome that nobody wants.
+    """
+    best = answers[0]
+    question = best.question
+    is_about_class = not question.plan.ends
+    is_second_class = question.translation.model.classes[1:] == [question.foil.label]
+    if is_about_class and question.plan.foil is None and not is_second_class:
         raise InputError(
             f"the notice would tell how to get {question.foil.words}; if that is what the "
             "applicant wants, name it as the foil"
         )
-    outcome = question.foil.words if is_named else "the one you asked for"
-    sections: list[tuple[str, Sequence[str]]] = []
+    outcome = question.foil.words if is_about_class else "the one you asked for"
+    sections = []
     if factors:
         reasons = [labels.get(factor.name, factor.name) for factor in factors]
-        sections.append(("The main reasons, with the weightiest first:", reasons))
-    ways = [answer for answer in answers if answer.example_values]
-    for number, answer in enumerate([first.bare] if first.bare else ways):
-        moves = list(_moves(answer, labels, units))
-        these = "all of these changes" if moves[1:] else "this change"
-        lead = f"With {these}, and all else as it is, the outcome would be {outcome}:"
-        sections.append((f"Or with {these}:" if number else lead, moves))
-    if first.bare:
-        lead = (
+        sections.append(Section("The main reasons, with the weightiest first:", reasons))
+    ways = [best.bare] if best.bare else [answer for answer in answers if answer.example_values]
+    for rank, way in enumerate(ways):
+        moves = list(_moves(way, labels, units))
+        these = "all of these changes" if len(moves) > 1 else "this change"
+        opening = f"With {these}, and all else as it is, the outcome would be {outcome}:"
+        sections.append(Section(f"Or with {these}:" if rank else opening, moves))
+    if best.bare:
+        opening = (
             "We cannot recommend this, since no change meets all that we ask of a recommendation. "
             "What stands in the way:"
         )
-        sections.append((lead, [_CONDITIONS[key] for key in first.obstacles]))
+        sections.append(Section(opening, [_CONDITIONS[key] for key in best.obstacles]))
     elif not ways:
-        sections.append(("We have no change to recommend.", []))
-    return Notice(f"Outcome: {question.fact.words}" if is_named else "About your outcome", sections)
+        sections.append(Section("We have no change to recommend."))
+    title = f"Outcome: {question.fact.words}" if is_about_class else "About your outcome"
+    return Notice(title, sections)
 
 
 def _moves(answer: Reading, labels: Mapping[str, str], units: Mapping[str, str]) -> Iterator[str]:
+    """Yields an instruction for each changed feature. Linked columns get one each."""
     question = answer.question
-    for feature in (question.translation.axes[index].feature for index in answer.changed_axes):
+    for axis in answer.changed_axes:
+        feature = question.translation.axes[axis].feature
         for part in feature.members if feature.is_linked else [feature]:
-            old, new = (part.read(row) for row in (question.rows[0], answer.example_values or []))
-            label, unit = labels.get(part.name, part.name), units.get(part.name, "")
+            old, new = part.read(question.rows[0]), part.read(answer.example_values or [])
+            label = labels.get(part.name, part.name)
+            unit = units.get(part.name, "")
             move = f"{label} from {_amount(_rounded(old), unit)} to {_amount(new, unit)}"
             if part.categories is None and is_number(old) and is_number(new):
                 verb = "Raise" if new > old else "Lower"
@@ -93,16 +103,14 @@ def _moves(answer: Reading, labels: Mapping[str, str], units: Mapping[str, str])
 
 
 def _rounded(value: Any) -> Any:
-    """A value that was computed has more digits than a person reads."""
-    return (
-        round(value, 2 if abs(value) >= 100 else 4)
-        if isinstance(value, float) and abs(value) > 0.01
-        else value
-    )
+    """Returns a value with no more decimals than a person reads. A computed one may have many."""
+    if isinstance(value, float) and abs(value) > 0.01:
+        return round(value, 2 if abs(value) >= 100 else 4)
+    return value
 
 
 def _amount(value: Any, unit: str) -> str:
-    """A unit follows the number, unless `{}` in it says where that goes."""
+    """Returns a value with its unit, which follows a number unless `{}` in it marks the place."""
     text = value_text(value)
     if not unit or not is_number(value):
         return text

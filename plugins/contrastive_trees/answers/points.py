@@ -1,4 +1,8 @@
-"""A scorecard's points: what each feature, or each pair, adds for a row."""
+"""A scorecard's points: what each feature, or each pair of features, adds for a row.
+
+An additive model is a sum of *terms*, each of which is one tree. Some libraries also put their
+scorecards on a scale of their own, such as 300 to 850 points.
+"""
 
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -14,98 +18,111 @@ from contrastive_trees.translation.translation import Translation
 
 
 class Points(NamedTuple):
-    """With the base, they add up to the total that the `unit` names."""
+    """The points of each term. With the base, they add up to the total that `unit` names."""
 
     unit: str
     base: float
     row: dict[str, float]
-    example: dict[str, float] | None
-    """Those of the changed row, or of the other row."""
+    example: dict[str, float] | None = None
+    """The points of the changed row, or of the other row."""
 
 
-def points_of(question: Question, example: Row | None) -> Points | None:
-    """Returns the points of the question's rows and the example, or None without a scorecard.
+def points_of(question: Question, example: Row | None) -> Points:
+    """Returns the points of the question's rows and of the example, for an additive model.
 
-    They are the card's own where it has some for every value, and else the terms of its sum.
+    They are on the card's own scale if it has points for every value, and else terms of its sum.
     """
     translation = question.translation
-    if translation.model.family.terms is None or not question.rows:
-        return None
     if translation not in _cards:
         _cards[translation] = _Card(translation)
     card = _cards[translation]
     rows = [*question.rows, example] if example else question.rows
     points = list(map(translation.point_of, rows))
-    if card.has_points_for(points):
-        unit = "score on the card"
-        base, by_row = card.on_its_own_scale(points)
-    else:
-        unit = _unit(question)
-        base, by_row = card.in_the_sum(points, question.scored)
-    return Points(unit, base, by_row[0], by_row[1] if len(by_row) > 1 else None)
+    return card.scaled_points(points) or card.raw_points(points, question.scored, _unit(question))
 
 
 def _unit(question: Question) -> str:
+    """Returns what the sum of the model's terms measures."""
     model = question.translation.model
     if not model.classes:
         return "raw sum" if model.link.curve else "prediction"
-    whose = question.plan.words_for(model.classes[question.scored])
-    is_plain = len(model.classes) == 2 and not model.calibration
-    return f"{'log-odds' if is_plain else 'raw sum'} of {whose}"
+    class_name = question.plan.words_for(model.classes[question.scored])
+    is_log_odds = len(model.classes) == 2 and not model.calibration
+    return f"{'log-odds' if is_log_odds else 'raw sum'} of {class_name}"
+
+
+class _Scale(NamedTuple):
+    """A scorecard's own points."""
+
+    base: float
+    tables: dict[str, tuple[int | None, list[float]]]
+    """For each variable, its axis if the model tests it, and the points of each cell."""
 
 
 class _Card:
+    """Looks up the points of rows. It is made once for a model."""
+
     def __init__(self, translation: Translation) -> None:
-        schema, model, axes = translation.schema, translation.model, translation.axes
         self._scoring = translation.scoring
-        trees, terms = translation.scoring.trees, model.family.terms or ()
-        names = [" & ".join(str(schema.names[model.sources[n]]) for n in own) for own in terms]
-        for root in trees.roots[len(names) :].tolist():  # One that tests nothing is in the base.
-            is_split = trees.nodes["leaf"][root] < 0
-            names.append(axes[trees.nodes["axis"][root + 1]].feature.name if is_split else "")
-        self._names = list(dict.fromkeys(["", *names]))
-        self._places = np.array(list(map(self._names.index, names)))
-        self.own = _own_points(translation)
+        self._scale = _scale_of(translation)
+        model = translation.model
+        trees = translation.scoring.trees
+        tree_names = [
+            " & ".join(str(translation.schema.names[model.sources[column]]) for column in term)
+            for term in model.family.terms or ()
+        ]
+        for root in trees.roots[len(tree_names) :].tolist():
+            if trees.nodes["leaf"][root] < 0:
+                tree_names.append(translation.axes[trees.nodes["axis"][root + 1]].feature.name)
+            else:
+                tree_names.append("")
+        # The first term, "", has the trees that test nothing. They count toward the base.
+        self._terms = list(dict.fromkeys(["", *tree_names]))
+        self._term_of_tree = np.array(list(map(self._terms.index, tree_names)))
 
-    def has_points_for(self, points: list[Point]) -> bool:
-        """Whether the card has a table of its own that covers these rows."""
-        if self.own is None:
-            return False
-        _, by_row = self.on_its_own_scale(points)
-        return not np.isnan([list(by_variable.values()) for by_variable in by_row]).any()
-
-    def in_the_sum(self, points: list[Point], index: int) -> tuple[float, list[dict[str, float]]]:
+    def raw_points(self, points: list[Point], class_index: int, unit: str) -> Points:
+        """Returns what each term adds to the model's sum for one class."""
         scoring = self._scoring
-        leaves = scoring.values[scoring.trees.leaves_at(points), index]
-        sums = [np.bincount(self._places, own).tolist() for own in leaves]
-        named = [dict(zip(self._names[1:], own[1:], strict=True)) for own in sums]
-        return float(scoring.base[index] + sums[0][0]), named
+        leaf_values = scoring.values[scoring.trees.leaves_at(points), class_index]
+        term_sums = [np.bincount(self._term_of_tree, values).tolist() for values in leaf_values]
+        by_row = [dict(zip(self._terms[1:], sums[1:], strict=True)) for sums in term_sums]
+        return Points(unit, float(scoring.base[class_index] + term_sums[0][0]), *by_row)
 
-    def on_its_own_scale(self, points: list[Point]) -> tuple[float, list[dict[str, float]]]:
-        assert self.own
-        base, tables = self.own
-        return base, [
-            {name: own[0 if axis is None else point[axis]] for name, (axis, own) in tables.items()}
+    def scaled_points(self, points: list[Point]) -> Points | None:
+        """Returns the points on the card's own scale, or None if it has none for some value."""
+        if self._scale is None:
+            return None
+        by_row = [
+            {
+                name: table[0 if axis is None else point[axis]]
+                for name, (axis, table) in self._scale.tables.items()
+            }
             for point in points
         ]
+        if np.isnan([list(by_variable.values()) for by_variable in by_row]).any():
+            return None
+        return Points("score on the card", self._scale.base, *by_row)
 
 
-def _own_points(
-    translation: Translation,
-) -> tuple[float, dict[str, tuple[int | None, list[float]]]] | None:
-    """The base and, for each variable, its axis and the points of each cell."""
-    model, schema, axes = translation.model, translation.schema, translation.axes
+def _scale_of(translation: Translation) -> _Scale | None:
+    """Returns the card's own points, if it has any, by asking it about a row for each cell."""
+    model, axes = translation.model, translation.axes
     if not model.family.has_own_points:
         return None
-    cells = range(max(axis.size for axis in axes))
-    rows = [translation.row_at(tuple(min(n, axis.size - 1) for axis in axes)) for n in cells]
-    table = schema.layout.table(list(zip(*rows, strict=True)), translation.dtypes)
+    rows = [
+        translation.row_at(tuple(min(cell, axis.size - 1) for axis in axes))
+        for cell in range(max(axis.size for axis in axes))
+    ]
+    table = translation.schema.layout.table(list(zip(*rows, strict=True)), translation.dtypes)
     with undisturbed():
         (table,) = tables_of(model.steps[: -len(model.family.steps)], table)
         points, base = model.family.own_points(table)
-    places = {column: n for n, axis in enumerate(axes) for column in axis.feature.columns}
-    pairs = zip(points.items(), model.sources, strict=True)
-    return base, {str(name): (places.get(column), own.tolist()) for (name, own), column in pairs}
+    axis_of = {column: index for index, axis in enumerate(axes) for column in axis.feature.columns}
+    tables = {
+        str(name): (axis_of.get(column), by_cell.tolist())
+        for (name, by_cell), column in zip(points.items(), model.sources, strict=True)
+    }
+    return _Scale(base, tables)
 
 
 _cards: WeakKeyDictionary[Translation, _Card] = WeakKeyDictionary()

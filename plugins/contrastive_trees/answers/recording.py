@@ -1,11 +1,14 @@
-"""Rows turned into records, in batches that share one call of the model's own `predict`."""
+"""Turns a table's rows into *records*, which are the JSON forms of their answers.
+
+An answer is a *draft* until the model's own `predict` has confirmed it. A call of `predict` costs
+about as much for many rows as for one, so drafts are held back and confirmed in batches.
+"""
 
 import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from contrastive import FORMAT, InputError
 from contrastive_trees.answers.answer import Answer
@@ -19,10 +22,10 @@ from contrastive_trees.questions.question import SameClassError
 
 Record = dict[str, Any]
 Batch = list[list[Record]]
-"""The records of each of some rows."""
+"""For each of some rows, its records: one for each alternative."""
 MOST_ROWS, LONGEST_SECONDS = 256, 1.0
 """A batch ends at either. A row that alone takes that long starts anew, at the head of the next."""
-_ABOUT_THE_ROW = (
+_KEYS_OF_SKIPPED_ROW = (
     "predicted",
     "predicted_name",
     "threshold",
@@ -33,16 +36,18 @@ _ABOUT_THE_ROW = (
 )
 
 
-@dataclass
-class _Drafted:
+class _Drafted(NamedTuple):
+    """A row whose answers wait to be confirmed."""
+
     head: Record
+    """The keys that name the row, such as its position and its id."""
     answers: list[Answer]
     fault: Record | None = None
-    """Beside a fault, an answer is there only for the row's own class and score."""
+    """Why it was not explained. An answer is then there only for the row's class and score."""
 
 
 def batches(answering: Answering, rows: Iterator[Headed], size: int = 1) -> Iterator[Batch]:
-    """They start at `size` rows, and grow while rows come quickly."""
+    """Yields the rows' records in batches, which start at `size` and grow while rows are quick."""
     held: list[_Drafted] = []
     try:
         due = time.monotonic() + LONGEST_SECONDS
@@ -67,6 +72,7 @@ def batches(answering: Answering, rows: Iterator[Headed], size: int = 1) -> Iter
 
 
 def _drafted(answering: Answering, head: Record, row: Any) -> _Drafted:
+    """Returns a row's drafts, or the fault that kept it from having any."""
     try:
         return _Drafted(head, list(answering.drafts(row)))
     except Exception as error:  # Whatever it is, the other rows go on.
@@ -76,28 +82,32 @@ def _drafted(answering: Answering, head: Record, row: Any) -> _Drafted:
 
 
 def _may_wait(answering: Answering, drafted: _Drafted) -> bool:
-    """Only `boxes` can be called off, if the next row turns out to be slow."""
+    """Whether a row may be held back. Only `boxes` can be called off if the next row is slow."""
     request = answering.plan.request
     if request.crosscheck or not answering.plan.counts_features:
         return False
     searched = () if drafted.fault else drafted.answers
-    used = [*request.named_backends, *(each.result.backend for each in searched)]
-    return all(each == BoxesBackend.name for each in used)
+    backends = [*request.named_backends, *(answer.result.backend for answer in searched)]
+    return all(backend == BoxesBackend.name for backend in backends)
 
 
 def _released(answering: Answering, held: list[_Drafted]) -> Batch:
-    """Empties `held`, but only once nothing is left to interrupt."""
-    ready = _confirmed_together([answer for each in held for answer in each.answers])
-    batch = [_records(answering, each, ready) for each in held]
+    """Returns the records of the held rows. It empties `held` last, so that Ctrl-C loses none."""
+    ready = _confirmed_together([answer for drafted in held for answer in drafted.answers])
+    batch = [_records(answering, drafted, ready) for drafted in held]
     held.clear()
     return batch
 
 
 def _confirmed_together(drafts: Sequence[Answer]) -> dict[int, Answer]:
-    """By the `id` of their drafts. A group with a fault is left out, to be asked row by row."""
+    """Returns confirmed answers by the `id` of their drafts.
+
+    Rows with the same column types share a call. If that fails, they are left out, so that each is
+    asked about alone and the fault is put down to the right one.
+    """
     groups: dict[int, list[Answer]] = {}
-    for each in drafts:
-        groups.setdefault(id(each.question.translation.dtypes), []).append(each)
+    for draft in drafts:
+        groups.setdefault(id(draft.question.translation.dtypes), []).append(draft)
     ready: dict[int, Answer] = {}
     for group in groups.values():
         with suppress(Exception):
@@ -106,32 +116,37 @@ def _confirmed_together(drafts: Sequence[Answer]) -> dict[int, Answer]:
 
 
 def _records(answering: Answering, drafted: _Drafted, ready: dict[int, Answer]) -> list[Record]:
-    is_ranked = answering.plan.request.alternatives is not None
+    """Returns a record for each of a row's alternatives, or one that says what went wrong."""
+    request = answering.plan.request
     try:
-        answers = (ready.get(id(each)) or confirmed([each])[0] for each in drafted.answers)
+        answers = [ready.get(id(draft)) or confirmed([draft])[0] for draft in drafted.answers]
         if drafted.fault:
-            return [{**drafted.head, **drafted.fault, **next(map(_of_the_row, answers), {})}]
-        records = [
-            {**drafted.head, **({"alternative": rank} if is_ranked else {}), **answer.to_dict()}
-            for rank, answer in enumerate(answers, start=1)
-        ]
-        if (request := answering.plan.request).advice:
-            row = drafted.answers[0].question.rows[0]
+            return [drafted.head | drafted.fault | (_of_skipped_row(answers[0]) if answers else {})]
+        records = []
+        for rank, answer in enumerate(answers, start=1):
+            ranking = {} if request.alternatives is None else {"alternative": rank}
+            records.append({**drafted.head, **ranking, **answer.to_dict()})
+        if request.advice:
+            row = answers[0].question.rows[0]
             factors = factors_of(answering.builder, request, row, answering.groups or {})
-            records[0]["factors"] = [each._asdict() for each in factors[:USUAL_COUNT]]
+            records[0]["factors"] = [factor._asdict() for factor in factors[:USUAL_COUNT]]
         return records
     except Exception as error:
-        return [{**drafted.head, **_fault(error)}]
+        return [drafted.head | _fault(error)]
 
 
-def _of_the_row(answer: Answer) -> Record:
+def _of_skipped_row(answer: Answer) -> Record:
+    """Returns the class and the score of a row that has the foil, as the model confirmed them."""
     record = answer.to_dict()
-    return {key: record[key] for key in _ABOUT_THE_ROW if key in record}
+    kept = {key: record[key] for key in _KEYS_OF_SKIPPED_ROW if key in record}
+    return kept | {"checked_by": ["predict"]}
 
 
 def _fault(error: Exception) -> Record:
+    """Returns the record of a row that was not explained, and so claims nothing."""
+    status, cause = "failed", f"{type(error).__name__}: {error}"
     if isinstance(error, InputError):
-        status, cause = "skipped" if isinstance(error, SameClassError) else "error", str(error)
-    else:
-        status, cause = "failed", f"{type(error).__name__}: {error}"
-    return {"format": FORMAT, "status": status, "cause": cause}
+        status = "skipped" if isinstance(error, SameClassError) else "error"
+        cause = str(error)
+    no_claim: Record = {"assumptions": [], "checked_by": [], "changes": None}
+    return {"format": FORMAT, "status": status, "cause": cause, **no_claim}

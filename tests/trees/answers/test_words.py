@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from contrastive import InputError, Status
 from contrastive_trees import Costs, Explainer, Limits
-from contrastive_trees.answers.scores import score_text
+from contrastive_trees.answers.narration import score_text
 
 LOANS = pd.DataFrame(product(range(10), repeat=3), columns=["income", "years", "savings"])
 GRANTED = ((LOANS.income >= 5) & (LOANS.years >= 3) | (LOANS.savings >= 9)).astype(int)

@@ -1,4 +1,4 @@
-"""The columns that every form of the table has."""
+"""Flattens records into the columns that CSV, Parquet, Excel and DataFrames all have."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,78 +18,97 @@ FIXED: dict[str, type] = {
     "changed": str, "because": str, "instead": str, "shared": str, "cause": str,
     "size": int, "shared_size": int, "lower_bound": float, "seconds": float, "assumptions": str,
 }  # fmt: skip
-"""In order, each with the type that it has if it is empty."""
+"""The columns before those of the features, in order, each with its type if it is empty."""
 Basis = Mapping[str, Iterable[tuple[str, str]]]
 """What answers rest on: under each heading, terms with their texts."""
-_IF_GIVEN = (
+_OPTIONAL = (
     "id", "predicted_name", "foil_name", "factors", "points", "example_points",
     "obstacles", "bare_changes", "bare_score",
 )  # fmt: skip
-_PARTS = {"because": "theta", "instead": "theta_prime", "shared": "chi"}
+"""The columns that are left out unless some record has them."""
+_MAIN = (
+    "id", "row", "outcome", "factors", "score", "example_score", "alternative",
+    "points", "example_points", "obstacles", "bare_changes", "bare_score",
+)  # fmt: skip
 
 
 class Columns:
+    """The names and types of a table's columns, as one pass over its records shows them."""
+
     def __init__(self, records: Iterable[Record], features: Iterable[Any] = ()) -> None:
         """`features` get their columns even if no row has an answer."""
-        found: defaultdict[str, set[type]] = defaultdict(set)
-        is_answered = self.has_differences = has_faults = False
+        seen_types: defaultdict[str, set[type]] = defaultdict(set)
+        self.has_differences = False
+        """Whether some record is of the kind `difference`."""
+        has_faults = False
         for record in records:
-            is_answered |= record.get("size") is not None
             self.has_differences |= record.get("kind") == "difference"
             has_faults |= record["status"] in ("error", "failed")
             for name, value in _cells(record).items():
-                found[name].update(() if value is None else [_type_of(value)])
-        names = [name for name in FIXED if name in found or name not in _IF_GIVEN]
-        names += [name for name in found if name not in FIXED]
-        if not is_answered:
+                seen_types[name].update(() if value is None else [_type_of(value)])
+        names = [name for name in FIXED if name in seen_types or name not in _OPTIONAL]
+        names += [name for name in seen_types if name not in FIXED]
+        if not seen_types["size"]:
             names += [f"{side}: {name}" for name in features for side in ("before", "example")]
-        self.types = {name: _common(found[name], FIXED.get(name, str)) for name in names}
+        self.types = {name: _common_type(seen_types[name], FIXED.get(name, str)) for name in names}
         """bool, int, float or str, by the column's name."""
-        main = ["id", "row", "outcome", "factors", "score", "example_score", "alternative"]
-        main += ["predicted_name" if found["predicted_name"] else "predicted"]
-        main += ["points", "example_points", "obstacles", "bare_changes", "bare_score"]
-        main += ["changes"] if found["changes"] else ["because", "instead"]
-        self.main = {name for name in [*main, *["cause"] * has_faults] if found[name]}
-        """Those that a reader needs at first."""
+        main = [*_MAIN, "predicted_name" if seen_types["predicted_name"] else "predicted"]
+        main += ["changes"] if seen_types["changes"] else ["because", "instead"]
+        if has_faults:
+            main.append("cause")
+        self.main = {name for name in main if seen_types[name]}
+        """The columns that a reader needs at first. A workbook folds the others away."""
 
     def rows(self, records: Iterable[Record]) -> Iterator[list[Any]]:
+        """Yields each record's cells, in the order of `types`."""
         for cells in map(_cells, records):
             yield [cells.get(name) for name in self.types]
 
-
-def dtypes_of(types: dict[str, type]) -> dict[str, str]:
-    """For pandas, which by itself turns whole numbers into floats beside a missing one."""
-    nullable = {bool: "boolean", int: "Int64", float: "float64"}
-    return {name: nullable[kind] for name, kind in types.items() if kind in nullable}
+    @property
+    def dtypes(self) -> dict[str, str]:
+        """The types for pandas, which by itself makes whole numbers floats beside a missing one."""
+        nullable = {bool: "boolean", int: "Int64", float: "float64"}
+        return {name: nullable[kind] for name, kind in self.types.items() if kind in nullable}
 
 
 def _cells(record: Record) -> dict[str, Any]:
-    cells = {name: for_json(record[name]) for name in FIXED if name in record}
-    texts = {name: words.conditions(record, part) for name, part in _PARTS.items()}
-    texts["changed"] = "; ".join(map(value_text, record.get("changed_features") or ()))
-    texts |= {"outcome": words.outcome(record), "changes": words.changes(record)}
-    texts["assumptions"] = "; ".join([*record.get("limits", ()), *record.get("assumptions", ())])
+    """Returns a record's cells by column. An empty one is None, or is left out."""
+    texts = {
+        "because": words.conditions(record, "theta"),
+        "instead": words.conditions(record, "theta_prime"),
+        "shared": words.conditions(record, "chi"),
+        "changed": "; ".join(map(value_text, record.get("changed_features") or ())),
+        "outcome": words.outcome(record),
+        "changes": words.changes(record),
+        "assumptions": "; ".join(record.get("assumptions", ())),
+    }
+    cells = {name: for_json(record[name]) for name in FIXED if name in record and name not in texts}
     if "obstacles" in record:
         bare = record["bare"] or {}
-        texts |= {"obstacles": words.obstacles(record), "bare_changes": words.changes(bare)}
+        texts |= {"obstacles": ", ".join(record["obstacles"]), "bare_changes": words.changes(bare)}
         cells["bare_score"] = bare.get("example_score")
     if "factors" in record:
-        texts["factors"] = "; ".join(each["name"] for each in record["factors"])
+        texts["factors"] = "; ".join(factor["name"] for factor in record["factors"])
     if points := record.get("points"):
-        for name, own in (("points", points["row"]), ("example_points", points["example"])):
-            cells[name] = own and points["base"] + sum(own.values())
+        for name, by_term in (("points", points["row"]), ("example_points", points["example"])):
+            cells[name] = by_term and points["base"] + sum(by_term.values())
     cells |= {name: text or None for name, text in texts.items()}
     example = record.get("example") or {}
-    for name, value in (record.get("values") or example | (record.get("before") or {})).items():
+    old_values = record.get("values") or example | (record.get("before") or {})
+    for name, value in old_values.items():
         cells |= {f"before: {name}": value, f"example: {name}": example.get(name)}
-    return {name: str(x) if isinstance(x, list | dict) else x for name, x in cells.items()}
+    return {
+        name: str(cell) if isinstance(cell, list | dict) else cell for name, cell in cells.items()
+    }
 
 
 def _type_of(value: Any) -> type:
+    """Returns the type to store a value in. A whole number beyond 64 bits becomes text."""
     return str if isinstance(value, int) and not -(2**63) <= value < 2**63 else type(value)
 
 
-def _common(types: set[type], usual: type) -> type:
-    if types == {int, float} or (types == {int} and usual is float):
+def _common_type(types: set[type], default: type) -> type:
+    """Returns one type that holds values of all these types."""
+    if types == {int, float} or (types == {int} and default is float):
         return float
-    return str if len(types) > 1 else next(iter(types), usual)
+    return str if len(types) > 1 else next(iter(types), default)

@@ -12,17 +12,23 @@ import pandas as pd
 
 from contrastive import InputError
 from contrastive_trees.answers.recording import Record
-from contrastive_trees.app.outputs.columns import FIXED, Basis, Columns, dtypes_of
+from contrastive_trees.app.outputs.columns import FIXED, Basis, Columns
 from contrastive_trees.app.tables.records import OTHER_WORKBOOKS
 from contrastive_trees.spelling import NUMBER
 
 Writer = Callable[[BinaryIO, Columns, Iterable[Record]], None]
+"""Writes records to an open file, in the given columns."""
 
-_GROUP_CELLS, _SHEET_COLUMNS = 2**18, 2**14
+_GROUP_CELLS = 2**18
+"""About how many cells a Parquet row group has, and so how many are in memory."""
+_SHEET_COLUMNS = 2**14
 
 
 def writer_for(path: Path, feature_count: int, basis: Callable[[], Basis]) -> Writer | None:
-    """None for JSON Lines."""
+    """Returns the writer for a file's suffix, or None for JSON Lines, which needs no columns.
+
+    A workbook calls `basis` for its sheet on what the answers rest on.
+    """
     suffix = path.suffix.lower()
     if suffix in (*OTHER_WORKBOOKS, ".xlsm"):
         raise InputError(f"cannot write {path}: for a workbook, end the name in .xlsx")
@@ -34,8 +40,11 @@ def writer_for(path: Path, feature_count: int, basis: Callable[[], Basis]) -> Wr
         from contrastive_trees.app.outputs.workbook import write_workbook
 
         return partial(write_workbook, basis)
-    writers: dict[str, Writer] = {".parquet": _write_parquet}
-    writers |= {".csv": partial(_write_text, ","), ".tsv": partial(_write_text, "\t")}
+    writers: dict[str, Writer] = {
+        ".csv": partial(_write_text, ","),
+        ".tsv": partial(_write_text, "\t"),
+        ".parquet": _write_parquet,
+    }
     return writers.get(suffix)
 
 
@@ -51,22 +60,24 @@ def _write_text(
 
 
 def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
+    """Returns a cell that no spreadsheet runs: text that starts like a formula gets a `'`."""
     if not isinstance(cell, str) or NUMBER.fullmatch(cell):
         return cell
-    is_live = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(tuple("=+-@"))
-    return f"'{cell}" if is_live else cell
+    is_formula = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(tuple("=+-@"))
+    return f"'{cell}" if is_formula else cell
 
 
 def _write_parquet(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> None:
     import pyarrow as pa
     from pyarrow import parquet
 
-    types, rows = columns.types, columns.rows(records)
-    stored = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
-    schema = pa.schema({name: stored[kind] for name, kind in types.items()})
-    for_pandas = pd.DataFrame(columns=list(types), dtype=object).astype(dtypes_of(types))
-    schema = schema.with_metadata(pa.Table.from_pandas(for_pandas, schema).schema.metadata)
+    types = columns.types
+    arrow_types = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+    schema = pa.schema({name: arrow_types[kind] for name, kind in types.items()})
+    # With pandas' own metadata, it reads whole numbers back as such, even beside missing ones.
+    empty_frame = pd.DataFrame(columns=list(types), dtype=object).astype(columns.dtypes)
+    schema = schema.with_metadata(pa.Table.from_pandas(empty_frame, schema).schema.metadata)
+    rows = columns.rows(records)
     with parquet.ParquetWriter(file, schema) as writer:
         while group := list(islice(rows, _GROUP_CELLS // len(types) + 1)):
             values = [

@@ -14,21 +14,26 @@ from contrastive_trees.app.outputs.columns import Columns
 from contrastive_trees.app.outputs.files import Writer
 
 Run = Mapping[str, str]
-"""All that decides the records, each part under the words for it."""
+"""All that decides the records, such as a hash of the model, each under the words for it."""
 
 
 class Journal:
+    """The records of a run so far, from which an interrupted run resumes.
+
+    They are JSON Lines in `OUTPUT.partial`, and `OUTPUT.resume` says which run they belong to.
+    """
+
     def __init__(self, output: Path) -> None:
         self._output = output.resolve() if output.is_symlink() else output
-        self.path, self._about = (
-            self._output.with_name(f"{self._output.name}.{end}") for end in ("partial", "resume")
-        )
+        self.path = self._output.with_name(f"{self._output.name}.partial")
+        self._run_path = self._output.with_name(f"{self._output.name}.resume")
         self._file: BinaryIO
-        for path in (self.path, self._about):
+        for path in (self.path, self._run_path):
             check_writable(path, "--output")
 
     @contextmanager
     def opened(self, run: Run, resume: bool) -> Iterator[None]:
+        """Opens and locks the journal. Raises InputError rather than mix or lose a run's rows."""
         if resume and self._output.exists() and not self.path.exists():
             raise InputError(
                 f"there is no interrupted run of {self._output} to resume; "
@@ -39,7 +44,7 @@ class Journal:
             if not self._file.tell():
                 if self._output.exists():  # The rows of a private file stay private.
                     self.path.chmod(self._output.stat().st_mode | 0o600)
-                write_file(self._about, json.dumps(run, indent=1))
+                write_file(self._run_path, json.dumps(run, indent=1))
             elif resume:
                 self._check_same(run)
             else:
@@ -50,8 +55,11 @@ class Journal:
             yield
 
     def rewind(self, rows: range, per_row: int) -> range:
-        """Cut off what follows the last whole row, and return the rows that remain."""
-        done = end = size = 0
+        """Cuts off what follows the last whole row, and returns the rows that remain to be done.
+
+        A row is whole with its `per_row` alternatives, or when the next row has begun.
+        """
+        rows_done = bytes_kept = bytes_read = 0
         with self.path.open("rb") as file:
             for line in file:
                 try:
@@ -59,17 +67,20 @@ class Journal:
                     row, rank = record["row"], record.get("alternative", per_row)
                 except (ValueError, KeyError, TypeError):
                     break
-                if size > end and row == rows.start + done + 1:  # There was no more alternative.
-                    done, end = done + 1, size
-                if not line.endswith(b"\n") or row != rows.start + done:
+                if bytes_read > bytes_kept and row == rows.start + rows_done + 1:
+                    rows_done += 1
+                    bytes_kept = bytes_read
+                if not line.endswith(b"\n") or row != rows.start + rows_done:
                     break
-                size += len(line)
+                bytes_read += len(line)
                 if rank == per_row:
-                    done, end = done + 1, size
-        self._file.truncate(end)
-        return rows[done:]
+                    rows_done += 1
+                    bytes_kept = bytes_read
+        self._file.truncate(bytes_kept)
+        return rows[rows_done:]
 
     def add(self, record: Record) -> None:
+        """Appends a record, and flushes it so that it outlives the process."""
         self._file.write(json.dumps(record).encode() + b"\n")
         self._file.flush()
 
@@ -78,20 +89,20 @@ class Journal:
             yield from map(json.loads, file)
 
     def finish(self, writer: Writer | None, features: Iterable[Any]) -> None:
-        """Replace the output in one step."""
+        """Replaces the output in one step, and deletes the journal. No writer means JSON Lines."""
         with replacing(self._output) as file:
             if writer:
-                columns = Columns(self, features)
-                writer(file, columns, self)
+                writer(file, Columns(self, features), self)
             else:
                 with self.path.open("rb") as lines:
                     file.writelines(lines)
         with file_errors("write", self.path):
             self._file.close()
             self.path.unlink()
-            self._about.unlink(missing_ok=True)
+            self._run_path.unlink(missing_ok=True)
 
     def _lock(self) -> None:
+        """Raises InputError if another process has the journal open."""
         if sys.platform != "win32":
             import fcntl
 
@@ -101,11 +112,14 @@ class Journal:
                 raise InputError(f"another run is writing {self._output}") from None
 
     def _check_same(self, run: Run) -> None:
+        """Raises InputError unless the journal's records are those of this run."""
         fix = f"delete {self.path} to start again"
         try:
-            earlier = dict(json.loads(self._about.read_bytes()))
+            earlier = dict(json.loads(self._run_path.read_bytes()))
         except (OSError, ValueError, TypeError):
-            raise InputError(f"cannot resume: {self._about} is missing or damaged; {fix}") from None
+            raise InputError(
+                f"cannot resume: {self._run_path} is missing or damaged; {fix}"
+            ) from None
         if differing := [part for part in run if earlier.get(part) != run[part]]:
             raise InputError(
                 f"cannot resume: the interrupted run differs in {' and '.join(differing)}; "

@@ -1,20 +1,19 @@
-"""A row's record in plain words."""
+"""A row's record, which is the JSON form of its answer, in words for a cell or a line."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from contrastive import Claim, Kind, Objective, Status, proofs
 from contrastive.textfiles import printable
+from contrastive_trees.answers.narration import score_text
 from contrastive_trees.answers.recording import Record
-from contrastive_trees.answers.scores import score_text
 from contrastive_trees.features.wording import value_text
 
-_UNANSWERED = {
+_NOT_SEARCHED = {
     "skipped": "already has the wanted outcome",
     "error": "not explained: bad input",
     "failed": "not explained: the search failed",
-    "unknown": "no answer in time",
 }
-_SOUGHT = {"separator": "reason", "contrastive": "contrast"}
 NO_ADVICE = "no safe advice"
 """The tally's key for a row whose status is `unsolvable` only under the conditions of advice."""
 
@@ -26,37 +25,22 @@ def tally_key(record: Record) -> str:
 
 def outcome(record: Record) -> str:
     """Returns how the search for a row ended, and what that proves."""
-    status = record["status"]
-    if status in _UNANSWERED:
-        return _UNANSWERED[status]
+    if record["status"] in _NOT_SEARCHED:
+        return _NOT_SEARCHED[record["status"]]
     if record.get("bare"):
-        return f"{NO_ADVICE} because of {obstacles(record)}, but a bare change exists"
+        return f"{NO_ADVICE} because of {', '.join(record['obstacles'])}, but a bare change exists"
     if record.get("obstacles"):
         return f"{NO_ADVICE}; time ran out on whether a bare change exists"
-    sought = _SOUGHT.get(record["kind"], "change")
-    if status == "unsolvable":
-        return f"no {'permitted change' if sought == 'change' else sought} exists"
-    best = "cheapest" if record["objective"] == "cost" else "smallest"
-    if record["kind"] == "counterfactual":  # It is the explanation that is smallest.
-        if status == "optimal":
-            return "smallest explanation, proved; a smaller change may exist"
-        return f"an explanation, not proved the {best}"
-    if status != "optimal":
-        return f"a {sought}, not proved the {best}"
-    if record.get("alternative", 1) > 1 and sought == "change":
-        best = f"next {best}"
-    if "obstacles" in record:  # Only advice has this key. A bare change may be smaller.
-        return f"{best} change that meets the conditions of advice, proved"
-    return f"{best} {sought}, proved"
-
-
-def obstacles(record: Record) -> str:
-    """Returns the conditions of advice that stand in a row's way."""
-    return ", ".join(record.get("obstacles", ()))
+    claim = Claim(
+        Status(record["status"]),
+        is_advice="obstacles" in record,
+        is_alternative=record.get("alternative", 1) > 1,
+    )
+    return proofs.in_brief(claim, Kind(record["kind"]), Objective(record["objective"]))
 
 
 def changes(record: Record) -> str:
-    """Returns the change of a record, or of its `bare`."""
+    """Returns the changed columns of a record, or of its `bare`, with their old and new values."""
     return "; ".join(
         f"{name} from {value_text(old)} to {value_text(record['example'][name])}"
         for name, old in (record.get("before") or {}).items()
@@ -64,42 +48,46 @@ def changes(record: Record) -> str:
 
 
 def conditions(record: Record, part: str) -> str:
-    every = record.get("conditions") or ()
-    return "; ".join(each["text"] for each in every if each["part"] == part)
+    """Returns the conditions of one part: "theta", "theta_prime" or "chi"."""
+    listed = record.get("conditions") or ()
+    return "; ".join(condition["text"] for condition in listed if condition["part"] == part)
+
+
+def class_name(record: Record, key: str) -> Any:
+    """Returns the name of the class under "predicted" or "foil" or, with none, its label."""
+    return record.get(f"{key}_name") or record.get(key)
 
 
 def line(record: Record, edges: Sequence[float]) -> str:
-    """Scores get the digits that keep them on their own side of the `edges`."""
+    """Returns the row's line on the terminal. No score is rounded across one of the `edges`."""
     name = f"row {record['row']}"
     if record.get("id") is not None:
         name = f"{record['id']} ({name})"
     if record.get("alternative", 1) > 1:
         name += f", alternative {record['alternative']}"
+    text = outcome(record)
     if record["status"] in ("optimal", "feasible"):
-        return printable(f"{name}: {_answer(record, edges)} ({outcome(record)})")
-    if record.get("bare"):
-        return printable(f"{name}: {outcome(record)}: {changes(record['bare'])}")
-    cause = record.get("cause") if record["status"] in ("error", "failed") else None
-    return printable(": ".join(filter(None, (name, outcome(record), cause))))
+        text = f"{_answer(record, edges)} ({text})"
+    elif record.get("bare"):
+        text += f": {changes(record['bare'])}"
+    elif record["status"] in ("error", "failed"):
+        text += f": {record['cause']}"
+    return printable(f"{name}: {text}")
 
 
 def _answer(record: Record, edges: Sequence[float]) -> str:
-    def score(key: str) -> str:
-        return score_text(record[key], edges)
-
-    def named(key: str) -> Any:
-        return record.get(f"{key}_name") or record[key]
-
+    """Returns the row's outcome with its reason, or with the change that gives the foil."""
+    score = score_text(record["score"], edges)
     is_number = isinstance(record["predicted"], float) and record["predicted"] == record["score"]
-    own = score("score") if is_number else named("predicted")
-    foil = "a score in the range" if record["score_range"] else named("foil")
+    fact = score if is_number else class_name(record, "predicted")
+    foil = "a score in the range" if record["score_range"] else class_name(record, "foil")
     because = conditions(record, "theta") or "of the model alone"
     if record["kind"] == "separator":
-        return f"{own} because {because}"
+        return f"{fact} because {because}"
     if record["kind"] == "contrastive":
         instead = conditions(record, "theta_prime")
-        return f"{own} because {because}, while the other row gets {foil} because {instead}"
+        return f"{fact} because {because}, while the other row gets {foil} because {instead}"
     return (
-        f"{own} now; for {foil}, change {changes(record) or 'nothing'}, "
-        f"which takes the score from {score('score')} to {score('example_score')}"
+        f"{fact} now; for {foil}, change {changes(record) or 'nothing'}, "
+        f"which takes the score from {score} to {score_text(record['example_score'], edges)}"
     )

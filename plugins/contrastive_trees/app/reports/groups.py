@@ -1,4 +1,4 @@
-"""Which group each row of a table belongs to."""
+"""Which group each row of a table belongs to, for a report that compares groups."""
 
 import re
 from typing import Any
@@ -6,58 +6,76 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from contrastive_trees.arrays import Array
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.values import native
 
 _MOST_GROUPS = 20
 _BANDS = 5
 _QUANTITY = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-"""With a leading zero, it is a code."""
+"""Text that is a number. With a leading zero, it is a code."""
 
 
 class Grouping:
-    """A group for each value. Many numbers form bands, and many texts leave the rarest in one."""
+    """The groups of one column: one for each value, and a last one for missing values.
+
+    Many numbers form bands. Of many texts, the rarest share a group.
+    """
 
     def __init__(self, column: Any) -> None:
         self.name = str(column.name)
+        self.labels: list[str] = []
+        """The name of each group."""
         self.note = ""
         """How values were put together, if they were."""
-        is_ordered, values = column.dtype.kind in "iufmM", list(column.dropna().unique())
+        self._values = list(column.dropna().unique())
+        is_numeric = column.dtype.kind in "iufmM"
+        is_ordered = is_numeric or all(_QUANTITY.fullmatch(str(value)) for value in self._values)
         if is_ordered:
-            values.sort()
-        elif is_ordered := all(_QUANTITY.fullmatch(str(value)) for value in values):
-            values.sort(key=float)
-        codes = pd.Index(values, dtype=object).get_indexer(column.astype(object))
-        self._codes, self._values = codes, values
-        counts = np.bincount(codes[codes >= 0], minlength=len(values))
-        if is_ordered and len(values) > _MOST_GROUPS:
-            middles = (counts.cumsum() - counts / 2) / counts.sum()
-            _, starts, places = np.unique(
-                (middles * _BANDS).astype(int), return_index=True, return_inverse=True
-            )
-            self.labels = [
-                " to ".join(dict.fromkeys(map(self._text, (start, stop - 1))))
-                for start, stop in zip(starts, [*starts[1:], len(values)], strict=True)
-            ]
-            self.note = f"The {len(values):,} values are put into bands of about equal size."
+            self._values.sort(key=None if is_numeric else float)
+        # A row's code is the position of its value, or -1 if that is missing.
+        self._codes = pd.Index(self._values, dtype=object).get_indexer(column.astype(object))
+        counts = np.bincount(self._codes[self._codes >= 0], minlength=len(self._values))
+        if is_ordered and len(counts) > _MOST_GROUPS:
+            groups = self._form_bands(counts)
         else:
-            order = np.arange(len(values)) if is_ordered else np.argsort(-counts, kind="stable")
-            kept = order if len(values) <= _MOST_GROUPS else order[: _MOST_GROUPS - 1]
-            self.labels = list(map(self._text, kept))
-            places = np.full(len(values), len(kept))
-            places[kept] = np.arange(len(kept))
-            if rest := len(values) - len(kept):
-                self.labels.append(f"the other {rest:,} values")
-                self.note = f"Only the {len(kept)} most common values have a group of their own."
-        self._places = [*places.tolist(), len(self.labels)]  # A missing value has the code -1.
+            groups = self._form_groups(
+                np.arange(len(counts)) if is_ordered else np.argsort(-counts, kind="stable")
+            )
+        self._group_of_code = [*groups.tolist(), len(self.labels)]
         self.labels.append(value_text(None))
 
     def place_of(self, row: int) -> int:
-        """Among the labels."""
-        return int(self._places[self._codes[row]])
+        """Returns the position of a row's group among the `labels`."""
+        return int(self._group_of_code[self._codes[row]])
 
     def value_of(self, row: int) -> str:
+        """Returns the row's own value in words."""
         return self._text(self._codes[row])
+
+    def _form_bands(self, counts: Array) -> Array:
+        """Labels bands with about as many rows each, and returns the band of each value."""
+        quantiles = (counts.cumsum() - counts / 2) / counts.sum()
+        _, starts, bands = np.unique(
+            (quantiles * _BANDS).astype(int), return_index=True, return_inverse=True
+        )
+        self.labels = [
+            " to ".join(dict.fromkeys(map(self._text, (start, stop - 1))))
+            for start, stop in zip(starts, [*starts[1:], len(counts)], strict=True)
+        ]
+        self.note = f"The {len(counts):,} values are put into bands of about equal size."
+        return bands
+
+    def _form_groups(self, codes: Array) -> Array:
+        """Labels a group for each of the first `codes`, and returns the group of each value."""
+        kept = codes if len(codes) <= _MOST_GROUPS else codes[: _MOST_GROUPS - 1]
+        self.labels = list(map(self._text, kept))
+        groups = np.full(len(codes), len(kept))
+        groups[kept] = np.arange(len(kept))
+        if len(kept) < len(codes):
+            self.labels.append(f"the other {len(codes) - len(kept):,} values")
+            self.note = f"Only the {len(kept)} most common values have a group of their own."
+        return groups
 
     def _text(self, code: int) -> str:
         return value_text(None if code < 0 else native(self._values[code]))

@@ -1,4 +1,4 @@
-"""The page for one question."""
+"""The HTML report on one question: its answers, and what they rest on."""
 
 from collections.abc import Sequence
 
@@ -18,12 +18,13 @@ from contrastive_trees.questions.request import Request
 def answers_page(
     explainer: TableExplainer, request: Request, answers: Sequence[Answer], arguments: Arguments
 ) -> str:
-    """For one row and its alternatives, or for a question about two classes."""
-    row, question = arguments.get("row"), answers[0].question
+    """Returns the page for one row and its alternatives, or for a question about two classes."""
+    row = arguments.get("row")
+    question = answers[0].question
     basis = Provenance(explainer, request, arguments).basis(
-        question.kind, bool(question.costs), answers[0].assumptions, answers[0].inferred
+        question.kind, bool(question.costs), answers[0].claim
     )
     return report.page(
         narration.heading(answers[0], row),
-        [drawn([card_of(each, row) for each in answers]), drawn_basis(basis)],
+        [drawn([card_of(answer, row) for answer in answers]), drawn_basis(basis)],
     )

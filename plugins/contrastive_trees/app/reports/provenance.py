@@ -3,13 +3,13 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
 
-from contrastive import Kind, Objective, report
+from contrastive import Claim, Kind, Objective, report
 from contrastive.prose import counted
 from contrastive.textfiles import file_errors
 from contrastive.variables import Costs, as_list
@@ -21,6 +21,7 @@ from contrastive_trees.pipeline.wrappers import Wrappers
 from contrastive_trees.questions.request import Request
 
 Arguments = Mapping[str, Any]
+"""The command's arguments and options, by name."""
 Facts = Iterator[tuple[str, str]]
 """Terms, each with its text. One with no text is left out."""
 
@@ -37,7 +38,7 @@ _LINKING = ("link", "unlink", "no_links", "derived", "not_derived")
 
 
 class TableExplainer(Explainer):
-    """It also knows what a report needs of the file beside the model's inputs."""
+    """An explainer whose data came from a file, with what a report needs to know of that file."""
 
     groups: Any = None
     """The column that gives each row its group, by row position."""
@@ -46,60 +47,63 @@ class TableExplainer(Explainer):
 
 
 class Provenance:
+    """Words the *basis* of a report: all that a reader needs to repeat or to judge it."""
+
     def __init__(self, explainer: TableExplainer, request: Request, arguments: Arguments) -> None:
         """The files are hashed now, since they may be replaced during a long run."""
-        self._explainer, self._request, self._arguments = explainer, request, arguments
+        self._explainer = explainer
+        self._request = request
+        self._arguments = arguments
         self._sources = {"Model": list(self._model()), "Data": list(self._data())}
 
     def basis(
-        self,
-        kind: Kind | None,
-        has_costs: bool,
-        assumptions: Iterable[str],
-        inferred: Collection[str],
-        notes: Iterable[str] = (),
+        self, kind: Kind | None, has_costs: bool, claim: Claim, notes: Iterable[str] = ()
     ) -> dict[str, list[tuple[str, str]]]:
-        """Returns the sections of the basis. `inferred` are the assumptions from the data."""
-        request, sections = self._request, dict(self._sources)
-        sections["Question"] = list(self._question(kind))
+        """Returns the terms and texts under each heading, for answers with this kind and claim."""
+        request = self._request
         limits = limits_in_words(request.limits) if request.limits else [("Limits", "none")]
-        sections["Limits and rules"] = list(limits)
-        sections["Effort"] = list(_costs(request.costs, has_costs or request.has_costs))
-        from_data = list(dict.fromkeys([*self._explainer.assumptions, *inferred]))
-        sections["Assumptions"] = [
+        from_data = list(dict.fromkeys([*self._explainer.assumptions, *claim.inferred]))
+        assumptions = [
             *(("From the data", text) for text in from_data or ["none"]),
-            *(("Also assumed", text) for text in assumptions if text not in inferred),
+            *(("Also assumed", text) for text in claim.premises if text not in claim.inferred),
             ("Declared", self._options(*_DECLARING, *_LINKING)),
-            *(("Note", each) for each in notes),
+            *(("Note", note) for note in notes),
         ]
-        return sections
+        return self._sources | {
+            "Question": list(self._question(kind)),
+            "Limits and rules": limits,
+            "Effort": list(_costs(request.costs, has_costs or request.has_costs)),
+            "Assumptions": assumptions,
+        }
 
     def of_the_model(self) -> Markup:
-        """For an audit, whose findings each state their own question."""
-        question = [each for each in self._question(None) if each[0] in ("Cut-off", "Policy")]
-        return drawn_basis(self._sources | {"Settings": question})
+        """Returns the basis of an audit as HTML. Its findings state their own questions."""
+        settings = [fact for fact in self._question(None) if fact[0] in ("Cut-off", "Policy")]
+        return drawn_basis(self._sources | {"Settings": settings})
 
     def class_text(self, label: Any) -> str:
-        """A label may be given as the user typed it."""
-        names = {str(each): name for each, name in self._explainer.class_names.items()}
+        """Returns a class's name and its label, which may be text as the user typed it."""
+        names = {str(key): name for key, name in self._explainer.class_names.items()}
         return f"{names[str(label)]} ({label})" if str(label) in names else str(label)
 
     def _model(self) -> Facts:
-        model, path = self._explainer.schema.model, self._arguments.get("model")
+        """Yields what the model is, and where it came from."""
+        model = self._explainer.schema.model
         wrappers = Wrappers(model.fitted)
-        inner = wrappers.estimator
-        library = type(inner).__module__.partition(".")[0]
-        yield "Kind", f"{type(inner).__name__} ({library})"
+        estimator_class = type(wrappers.estimator)
+        library = estimator_class.__module__.partition(".")[0]
+        yield "Kind", f"{estimator_class.__name__} ({library})"
         yield "Wrapped in", ", around ".join(wrappers.names)
         if (readers := model.family.readers()) != [model.family]:
-            members = Counter(type(each.estimator).__name__ for each in readers)
+            members = Counter(type(reader.estimator).__name__ for reader in readers)
             yield "A mean of", ", ".join(f"{count} × {name}" for name, count in members.items())
-        yield "Steps before it", ", then ".join(map(_step, wrappers.steps))
+        yield "Steps before it", ", then ".join(map(_step_text, wrappers.steps))
         yield "Known by probing", ", ".join(model.probed_steps)
         if model.family.terms is None and (trees := model.family.trees()):
             leaves = sum(int((tree.left < 0).sum()) for tree in trees)
             yield "Size", f"{counted(len(trees), 'tree')}, {counted(leaves, 'leaf', 'leaves')}"
         yield "Predicts", ", ".join(map(self.class_text, model.classes)) or "a number"
+        path = self._arguments.get("model")
         if path is None:
             target = self._arguments.get("target") or "the last column"
             yield "File", f"none; the model was trained here on the data, to predict {target}"
@@ -110,25 +114,27 @@ class Provenance:
             yield "SHA-256", digest_of(Path(path))
 
     def _data(self) -> Facts:
-        schema, path = self._explainer.schema, Path(self._arguments["data"])
-        yield "Name", path.name
+        """Yields which table was read, how, and which of its rows were asked about."""
+        schema = self._explainer.schema
+        yield "Name", Path(self._arguments["data"]).name
         yield "Size", f"{counted(schema.size, 'row')}; {counted(len(schema.names), 'input column')}"
         yield "SHA-256", self._explainer.digest
         yield "Read with", self._options(*_READING)
         for term, key in (("Row", "row"), ("Rows", "rows"), ("Named by", "id_column")):
-            yield term, "" if (given := self._arguments.get(key)) is None else str(given)
+            if self._arguments.get(key) is not None:
+                yield term, str(self._arguments[key])
 
     def _question(self, kind: Kind | None) -> Facts:
-        request, model = self._request, self._explainer.schema.model
+        """Yields what was asked, with the defaults spelt out."""
+        request = self._request
+        model = self._explainer.schema.model
         yield "Kind", f"{kind}: {_KINDS[kind]}" if kind else str(request.kind or "")
         yield "Fact", "" if request.fact is None else self.class_text(request.fact)
         yield "Other row", "" if request.other_row is None else str(request.other_row)
         if request.foil is not None:
             yield "Foil", self.class_text(request.foil)
         elif request.score is None:
-            usual = "every other class" if kind is Kind.SEPARATOR else "the row's runner-up class"
-            usual = usual if len(model.classes) > 2 else "the class that the row does not have"
-            yield "Foil", usual if request.other_row is None else "the other row's class"
+            yield "Foil", self._default_foil(kind)
         if request.score is not None:
             yield "Wanted score", range_text(request.score)
         if model.turning_score is not None:
@@ -147,53 +153,67 @@ class Provenance:
         yield "Tests in a clause", f"up to {request.max_width}" if request.max_width else ""
         yield "Alternatives", f"up to {request.alternatives}" if request.alternatives else ""
         if advice := request.advice:
-            said = vars(advice) | {"also": counted(len(advice.also), "further model")}
-            yield "Advice", "; ".join(f"{key}: {said[key]}" for key in advice.in_force) or "bare"
+            values = vars(advice) | {"also": counted(len(advice.also), "further model")}
+            yield "Advice", "; ".join(f"{key}: {values[key]}" for key in advice.in_force) or "bare"
         if path := self._arguments.get("policy"):
             yield "Policy", f"{path.name}, with the SHA-256 {digest_of(path)}"
-        seconds, each = request.time_limit or math.inf, bool(self._arguments.get("rows"))
-        yield "Time limit", f"{seconds:g} s{' a row' * each}" if seconds < math.inf else "none"
+        seconds = request.time_limit or math.inf
+        unit = "s a row" if self._arguments.get("rows") else "s"
+        yield "Time limit", f"{seconds:g} {unit}" if seconds < math.inf else "none"
+
+    def _default_foil(self, kind: Kind | None) -> str:
+        if self._request.other_row is not None:
+            return "the other row's class"
+        if len(self._explainer.schema.model.classes) <= 2:
+            return "the class that the row does not have"
+        return "every other class" if kind is Kind.SEPARATOR else "the row's runner-up class"
 
     def _options(self, *keys: str) -> str:
-        return ", ".join(
-            f"--{key.replace('_', '-')}" + ("" if value is True else f" {value}")
-            for key in keys
-            if (given := self._arguments.get(key))
-            for value in ([given] if given is True else as_list(given))
-        )
+        """Returns those of the options that were given, as they are typed."""
+        options = []
+        for key in filter(self._arguments.get, keys):
+            flag = f"--{key.replace('_', '-')}"
+            values = self._arguments[key]
+            options += [flag] if values is True else [f"{flag} {text}" for text in as_list(values)]
+        return ", ".join(options)
 
 
 def drawn_basis(basis: Basis) -> Markup:
+    """Returns a basis as HTML."""
     return report.render("provenance.html", "contrastive_trees", sections=basis)
 
 
 def digest_of(path: Path | None) -> str:
-    """Of a model's file. Empty if there is none."""
+    """Returns the SHA-256 of a file, or "" if there is no regular file."""
     if path is None or not path.is_file():
         return ""
     with file_errors("read", path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _step(step: Any) -> str:
+def _step_text(step: Any) -> str:
+    """Returns the class of a pipeline's step, and in brackets those of the steps inside it."""
     lists = (getattr(step, name, ()) for name in ("steps", "transformers", "transformer_list"))
-    parts = [*(each[1] for named in lists for each in named), getattr(step, "remainder", None)]
-    inside = ", ".join(_step(part) for part in parts if not isinstance(part, str | None))
+    parts = [entry[1] for entries in lists for entry in entries]
+    parts.append(getattr(step, "remainder", None))
+    inside = ", ".join(_step_text(part) for part in parts if not isinstance(part, str | None))
     return type(step).__name__ + (f" ({inside})" if inside else "")
 
 
-def _costs(given: Costs | None, are_used: bool) -> Facts:
+def _costs(costs: Costs | None, are_used: bool) -> Facts:
+    """Yields how the effort of a change is reckoned."""
     if not are_used:
         yield "Effort", "not used"
         return
-    costs = given or Costs()
+    costs = costs or Costs()
     yield "Meaning", "how much a change asks, with no unit; the records call it cost"
     yield "Of one feature", "the fixed part + its weight × the distance ÷ its scale"
     yield "Distance", "to another category, or from a missing value, it is one scale"
     yield "Fixed part (fee)", value_text(costs.fee)
-    for term, numbers, usual in (
+    for term, numbers, default in (
         ("Weights", costs.weights, "1"),
         ("Scales", costs.scales, "its standard deviation in the data"),
     ):
-        own = [f"{name}: {value_text(number)}" for name, number in numbers.items()]
-        yield term, "; ".join([*own, f"each {'other ' * bool(own)}feature: {usual}"])
+        texts = [f"{name}: {value_text(number)}" for name, number in numbers.items()]
+        the_rest = "each other feature" if numbers else "each feature"
+        yield term, "; ".join([*texts, f"{the_rest}: {default}"])

@@ -1,11 +1,15 @@
-"""A record as a line of the report's table."""
-
-from typing import Any
+"""A row's record as a line of the sortable table in the HTML report."""
 
 from contrastive.textfiles import printable
+from contrastive_trees.answers.narration import score_text
 from contrastive_trees.answers.recording import Record
-from contrastive_trees.answers.scores import score_text
-from contrastive_trees.app.outputs.words import NO_ADVICE, changes, conditions, tally_key
+from contrastive_trees.app.outputs.words import (
+    NO_ADVICE,
+    changes,
+    class_name,
+    conditions,
+    tally_key,
+)
 from contrastive_trees.app.reports.summary import figure, measure_of, rounded
 from contrastive_trees.features.wording import value_text
 
@@ -19,12 +23,13 @@ OUTCOMES = {
     "error": ("bad input", "The row could not be explained as it is. Its line says why."),
     "failed": ("failed", "The search broke down on this row. Its line says how."),
 }
+"""For each status, its name in a report and what it means."""
 Cell = str | tuple[str, float]
 """A text, or one with the number by which it is sorted."""
 
 
 def cells_of(record: Record, edges: list[float]) -> dict[str, Cell]:
-    """Scores get the digits that keep them on their own side of the `edges`."""
+    """Returns a record's cells by column. No score is rounded across one of the `edges`."""
     cells: dict[str, Cell] = {"row": (str(record["row"]), record["row"])}
     if "id" in record:
         cells["id"] = printable(value_text(record["id"]))
@@ -39,23 +44,22 @@ def cells_of(record: Record, edges: list[float]) -> dict[str, Cell]:
             cells[column] = (score_text(score, edges), float(f"{score:.9g}"))
     if measured := measure_of(record):
         amount = measured[1]
-        cells["amount"] = (
-            str(amount) if isinstance(amount, int) else figure(rounded(amount)),
-            amount,
-        )
+        text = str(amount) if isinstance(amount, int) else figure(rounded(amount))
+        cells["amount"] = (text, amount)
     return cells
 
 
 def _classes(record: Record) -> str:
+    """Returns the row's class and the foil, or "" if the foil is a range of scores."""
     if record.get("score_range"):
         return ""
-    names = (record.get(f"{key}_name") or record.get(key) for key in ("predicted", "foil"))
+    names = (class_name(record, key) for key in ("predicted", "foil"))
     link = " → " if "example" in record else ", not "
     return link.join(str(name) for name in names if name is not None)
 
 
 def _answer(record: Record) -> str:
-    """The first line is the answer itself, and the others are its grounds."""
+    """Returns the answer itself in a first line, and its grounds in the others."""
     if record.get("bare"):
         return f"{record['cause']}\nThe bare change, not safe to send: {changes(record['bare'])}"
     if record.get("size") is None:
@@ -64,13 +68,13 @@ def _answer(record: Record) -> str:
         return "Its clauses are too wide for a table. Ask about this row alone."
     theta, theta_prime, chi = (conditions(record, name) for name in ("theta", "theta_prime", "chi"))
     if example := record.get("example"):
-        moves = (_move(name, old, example[name]) for name, old in record["before"].items())
+        moves = (
+            f"{name}: {value_text(old)} → {value_text(example[name])}"
+            for name, old in record["before"].items()
+        )
         lines = [("", "; ".join(moves)), ("Now: ", theta), ("Enough: ", theta_prime)]
-        lines += [] if record["kind"] == "difference" else [("Given: ", chi)]
+        if record["kind"] != "difference":
+            lines.append(("Given: ", chi))
     else:
         lines = [("", theta), ("The other row: ", theta_prime), ("Both: ", chi)]
-    return "\n".join(lead + text for lead, text in lines if text) or "No condition is needed."
-
-
-def _move(name: str, old: Any, new: Any) -> str:
-    return f"{name}: {value_text(old)} → {value_text(new)}"
+    return "\n".join(label + text for label, text in lines if text) or "No condition is needed."

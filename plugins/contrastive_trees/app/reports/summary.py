@@ -1,4 +1,4 @@
-"""The figures of a whole table."""
+"""The figures of a whole table: how its rows ended, and how much their answers ask for."""
 
 import math
 from collections import Counter
@@ -16,20 +16,22 @@ _MOST_BARS = 12
 
 
 def share(part: int, whole: int) -> str:
+    """Returns a percentage, or a dash if the whole is 0."""
     return prose.share(part / whole) if whole else "–"
 
 
 def figure(number: float) -> str:
+    """Returns a number with commas between its thousands."""
     return f"{number:,.10g}"
 
 
 def rounded(amount: float) -> float:
-    """A count as it is, and an effort to three digits."""
+    """Returns a count as it is, and an effort to three digits."""
     return amount if isinstance(amount, int) else float(f"{amount:.3g}")
 
 
 def measure_of(record: Record) -> tuple[str, float] | None:
-    """What says best how much an answer asks for: its name, and the amount."""
+    """Returns the name and the amount of what an answer asks for, or None with no answer."""
     if record.get("size") is None:
         return None
     if record.get("cost") is not None:
@@ -44,18 +46,21 @@ class Summary:
 
     def __init__(self) -> None:
         self.statuses: Counter[str] = Counter()
+        """How many rows have each `tally_key`."""
         self.bare_changes = 0
         """How many rows have no safe advice, but a change that gives the foil."""
         self.obstacles: Counter[str] = Counter()
         """For each condition of advice, in how many of those rows' way it stands."""
         self.features: Counter[str] = Counter()
-        """How often each changes or, where nothing is changed, is a reason."""
+        """How often each feature changes or, where nothing is changed, is a reason."""
         self.kind: Kind | None = None
         self.measure = EFFORT
+        """What the amounts are: efforts, numbers of changes, or sizes."""
         self.amounts: Counter[float] = Counter()
-        """Of the measure, to three digits, so that there are only so many."""
+        """How many answers have each amount. They are rounded, so that there are only so many."""
 
     def add(self, record: Record) -> None:
+        """Counts a record, unless it is a row's second or later alternative."""
         if record.get("alternative", 1) > 1:
             return
         self.statuses[tally_key(record)] += 1
@@ -67,54 +72,64 @@ class Summary:
         if measured := measure_of(record):
             self.measure, amount = measured
             self.amounts[rounded(amount)] += 1
-            stated = (each for each in record.get("conditions") or () if each["part"] != "chi")
-            names = record.get("changed_features") or (each["feature"] for each in stated)
+            names = record.get("changed_features") or [
+                condition["feature"]
+                for condition in record.get("conditions") or ()
+                if condition["part"] != "chi"
+            ]
             self.features.update(dict.fromkeys(names, 1))
 
     @property
     def is_about_changes(self) -> bool:
+        """Whether the answers are changes, and not reasons or contrasts."""
         return self.kind is None or self.kind.is_counterfactual
 
     @property
     def explained(self) -> int:
+        """How many rows have an answer."""
         return self.amounts.total()
 
     @property
     def asked(self) -> int:
-        """The rows that were searched: those that lack the foil, and could be read."""
+        """How many rows were searched: those that lack the foil, and could be read."""
         unanswered = sum(self.statuses[key] for key in ("unsolvable", NO_ADVICE, "unknown"))
         return self.explained + unanswered
 
     def ranking(self) -> list[tuple[str, int, str]]:
-        """Each feature of the best answers, in how many it is, and in what share of them."""
-        return [(name, n, share(n, self.explained)) for name, n in self.features.most_common()]
+        """Returns each feature, with the number and the share of the best answers that have it."""
+        counts = self.features.most_common()
+        return [(name, count, share(count, self.explained)) for name, count in counts]
 
     def quartiles(self) -> list[float]:
-        """The least amount, the three quartiles and the greatest. Each is that of some row."""
+        """Returns the least amount, the three quartiles and the greatest. Each is some row's."""
         amounts = sorted(self.amounts)
-        reached = np.cumsum([self.amounts[each] for each in amounts])
-        places = np.searchsorted(reached, np.linspace(0, self.explained, 5))
+        rows_so_far = np.cumsum([self.amounts[amount] for amount in amounts])
+        places = np.searchsorted(rows_so_far, np.linspace(0, self.explained, 5))
         return [amounts[place] for place in places] if amounts else []
 
     def histogram(self) -> list[tuple[str, int]]:
-        """Bars of one round width. Amounts far above the rest share a last, open one."""
-        if len(self.amounts) <= _MOST_BARS and all(x == int(x) for x in self.amounts):
-            return [(figure(amount), n) for amount, n in sorted(self.amounts.items())]
+        """Returns labels and counts for bars of one round width. Outliers share an open bar."""
+        if len(self.amounts) <= _MOST_BARS and all(amount % 1 == 0 for amount in self.amounts):
+            return [(figure(amount), count) for amount, count in sorted(self.amounts.items())]
         least, lower, _, upper, greatest = self.quartiles()
         end = min(greatest, upper + 3 * (upper - lower)) if upper > lower else greatest
         if end == least:
             return [(figure(least), self.explained)]
-        rough = (end - least) / _MOST_BARS
-        unit = Decimal(10) ** math.floor(math.log10(rough))
-        width = next(unit * step for step in (1, 2, 5, 10) if unit * step >= rough)
-        first, last = (int(Decimal(str(each)) // width) for each in (least, end))
+        least_width = (end - least) / _MOST_BARS
+        # In binary floats, an amount such as 0.3 would fall just short of its own bar.
+        unit = Decimal(10) ** math.floor(math.log10(least_width))
+        width = next(unit * step for step in (1, 2, 5, 10) if unit * step >= least_width)
+        first, last = (int(Decimal(str(amount)) // width) for amount in (least, end))
         counts: Counter[int] = Counter()
         for amount, number in self.amounts.items():
             counts[min(int(Decimal(str(amount)) // width), last + 1)] += number
-        edges = {n: figure(float(n * width)) for n in range(first, last + 2)}
-        bars = [(f"{edges[n]} to under {edges[n + 1]}", counts[n]) for n in range(first, last + 1)]
-        rest = counts[last + 1]
-        return [*bars, (f"{edges[last + 1]} or more", rest)] if rest else bars
+        edges = {bar: figure(float(bar * width)) for bar in range(first, last + 2)}
+        bars = [
+            (f"{edges[bar]} to under {edges[bar + 1]}", counts[bar])
+            for bar in range(first, last + 1)
+        ]
+        outliers = counts[last + 1]
+        return [*bars, (f"{edges[last + 1]} or more", outliers)] if outliers else bars
 
     def sentence(self) -> str:
         """Returns the number of rows with each status."""
