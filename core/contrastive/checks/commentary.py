@@ -28,8 +28,7 @@ class Commentary:
     """Finds the roles and the changed literals for the explanations of one problem."""
 
     def __init__(self, verifier: Verifier) -> None:
-        self._verifier = verifier
-        self._problem = verifier.problem
+        self._verifier, self._problem = verifier, verifier.problem
 
     @cached_property
     def _probe(self) -> Probe:

@@ -24,8 +24,7 @@ class ForcedCosts:
     """Computes the forced costs for one problem, and searches with them taken into account."""
 
     def __init__(self, verifier: Verifier) -> None:
-        self._verifier = verifier
-        self._problem = verifier.problem
+        self._verifier, self._problem = verifier, verifier.problem
 
     @cached_property
     def prices(self) -> dict[Literal, int]:
@@ -58,8 +57,7 @@ class ForcedCosts:
         from pysat.examples.rc2 import RC2
         from pysat.formula import WCNF
 
-        circuit = Circuit(self._problem.atoms)
-        formula = WCNF()
+        circuit, formula = Circuit(self._problem.atoms), WCNF()
         formula.extend([*circuit.as_clauses(self._problem.background & case), *circuit.clauses()])
         for literal, price in unpaid.items():
             formula.append([-circuit.number(literal)], weight=price)
@@ -99,8 +97,7 @@ class ForcedCosts:
         actual, counterfactual = task.sides
         assert problem.costs
         costs = {literal: problem.costs.of(literal) for literal in task.vocabulary}
-        choices = [counterfactual.upper]
-        rules = [counterfactual.possible]
+        choices, rules = [counterfactual.upper], [counterfactual.possible]
         for (literal, price), (paid, spared) in zip(self.prices.items(), self._atoms, strict=True):
             costs |= {Literal(paid): price, Literal(spared): 0}
             choices.append(atom(paid) | atom(spared))

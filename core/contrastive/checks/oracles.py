@@ -120,8 +120,7 @@ class TermOracle:
     def __init__(self, background: Formula, deadline: float) -> None:
         if background != TRUE and not isinstance(background, Opaque):
             raise InputError("with an opaque formula, the background must be opaque or absent")
-        self._background = background
-        self._deadline = deadline
+        self._background, self._deadline = background, deadline
         self._split = lru_cache(8)(_parts)
 
     def model(self, formula: Formula) -> frozenset[str] | None:
@@ -164,8 +163,7 @@ def _parts(formula: Formula) -> _Parts:
     """Returns the literals and the opaque formulas of a conjunction, which may have no more."""
     literals: set[tuple[str, bool]] = set()
     opaque = []
-    seen = set()
-    pending = [formula]
+    seen, pending = set(), [formula]
     while pending:  # As `conjuncts`, but a row's many atoms are taken in one go.
         conjunct = pending.pop()
         if id(conjunct) in seen:

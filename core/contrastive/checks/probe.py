@@ -18,8 +18,7 @@ class Probe:
     """One incremental SAT solver, in which a background formula always holds."""
 
     def __init__(self, atoms: Sequence[str], background: Formula) -> None:
-        self._atoms = atoms
-        self._background = background
+        self._atoms, self._background = atoms, background
         self._defined = 0
         self._last_model: list[int] = []
 

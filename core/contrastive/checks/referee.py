@@ -151,8 +151,7 @@ class _Claims:
 
     def _accept(self, explanation: Explanation, key: Weights, status: Status) -> Update:
         """Makes the explanation the best so far, and returns the update for it."""
-        self.best = explanation
-        self.best_key = key
+        self.best, self.best_key = explanation, key
         comments = self.commentary.on(explanation)
         return {
             "status": status,

@@ -4,18 +4,20 @@ An explanation has the CNFs θ, θ′ and χ. Its *sides* are θ ∧ χ and θ�
 the lower and the upper bound that `ir/task.py` gives it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
 from contrastive.checks.oracles import oracle_for
-from contrastive.checks.witness import atoms_that_matter
 from contrastive.errors import InputError, unknown
 from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.task import sides_of
+from contrastive.logic.circuit import Circuit
 from contrastive.logic.explanation import PARTS, Explanation, cnf_formula, holds
-from contrastive.logic.formula import TRUE, Formula
+from contrastive.logic.formula import TRUE, Assignment, Formula
 from contrastive.logic.terms import formula_of
 
+_MOST_SHOWN = 12
 SIDE_NAMES = ("θ ∧ χ", "θ′ ∧ χ")
 THIS, THAT = "the fact and not the foil", "the foil and not the fact"
 BOUND_NAMES = {
@@ -78,7 +80,7 @@ class Verifier:
         problem = self.problem
         names = [name for name in problem.atoms if name not in problem.helpers]
         if entailment and not problem.is_opaque:
-            mattering = atoms_that_matter(problem.atoms, assignment, *entailment)
+            mattering = _atoms_that_matter(problem.atoms, assignment, *entailment)
             names = [name for name in names if name in mattering]
         return Violation(cause, {name: name in assignment for name in names})
 
@@ -130,3 +132,33 @@ class Verifier:
                 f"{name} does not entail {upper_name}", assignment, (formula, side.upper)
             )
         return None
+
+
+def _atoms_that_matter(
+    atoms: Sequence[str], assignment: Assignment, premise: Formula, conclusion: Formula
+) -> set[str]:
+    """Returns the atoms that make the conclusion false and, if they are few, the premise true."""
+    circuit = Circuit(atoms)
+    premise_wire, conclusion_wire = circuit.wire(premise), circuit.wire(conclusion)
+    values = [False, *(name in assignment for name in atoms)]  # By wire; there is no wire 0.
+    for is_xor, wires in circuit.gates.values():
+        inputs = [values[abs(wire)] == (wire > 0) for wire in wires]
+        values.append(inputs[0] != inputs[1] if is_xor else all(inputs))
+    deciding = _deciding_inputs(circuit, values, conclusion_wire)
+    both = deciding | _deciding_inputs(circuit, values, premise_wire)
+    return {atoms[wire - 1] for wire in (both if len(both) <= _MOST_SHOWN else deciding)}
+
+
+def _deciding_inputs(circuit: Circuit, values: list[bool], root: int) -> set[int]:
+    """Returns inputs of the circuit whose values alone fix that of the wire `root`."""
+    seen, pending = {abs(root)}, [abs(root)]
+    while pending:
+        output = pending.pop()
+        if gate := circuit.gates.get(output):
+            needed = {abs(wire) for wire in gate.inputs}
+            if not gate.is_xor and not values[output]:  # One false input is enough.
+                false = (abs(wire) for wire in gate.inputs if values[abs(wire)] != (wire > 0))
+                needed = {min(false, key=lambda wire: (wire not in seen, wire))}
+            pending += needed - seen
+            seen |= needed
+    return {wire for wire in seen if wire < circuit.true}

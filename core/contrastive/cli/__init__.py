@@ -1,10 +1,13 @@
 """The `contrastive` command: it gathers the subcommands, and turns errors into exit codes."""
 
 import codecs
+import ctypes
 import gc
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import click
@@ -14,7 +17,6 @@ from contrastive.cli.bench import bench
 from contrastive.cli.common import Exit, warn
 from contrastive.cli.crosscheck import crosscheck
 from contrastive.cli.examples import examples
-from contrastive.cli.native import native_exit_fails
 from contrastive.cli.race import race
 from contrastive.cli.repeats import StrictGroup
 from contrastive.cli.rules import check, diff, why
@@ -25,6 +27,7 @@ from contrastive.extension.registry import DISTRIBUTION, installed
 from contrastive.ledger import command_ledger
 from contrastive.runtime.processes import pool
 
+_NATIVE_EXIT_MESSAGE = b"error: a library ended the program; it may have run out of memory\n"
 _BROKEN_PIPE = 141
 """What a shell reports for SIGPIPE, which Windows does not have."""
 _IN_ASCII = {"θ": "theta", "χ": "chi", "′": "'", "∧": "&", "≤": "<=", "≥": ">=", "×": "x"}
@@ -53,7 +56,7 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="spell")
     try:
-        with native_exit_fails():
+        with _native_exit_fails():
             code = run(sys.argv[1:])
         sys.stdout.flush()
     except OSError as error:
@@ -102,3 +105,31 @@ def _spell(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     signs = error.object[error.start : error.end]
     return "".join(_IN_ASCII.get(sign) or ascii(sign)[1:-1] for sign in signs), error.end
+
+
+@contextmanager
+def _native_exit_fails() -> Iterator[None]:
+    """While it is active, makes a call of C's `exit` end with `Exit.FAILED`. Only on Linux.
+
+    OpenBLAS calls `exit(1)` when it gets no memory, and 1 means "unsolvable".
+    """
+    if sys.platform != "linux":
+        yield
+        return
+    is_watching = True
+
+    def on_exit(_: int) -> None:
+        if is_watching:
+            try:
+                os.write(2, _NATIVE_EXIT_MESSAGE)
+            finally:
+                os._exit(Exit.FAILED)
+
+    libc = ctypes.CDLL(None)
+    handler = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(on_exit)
+    libc["__cxa_atexit"](handler, None, handler)  # The last argument is a key to remove it by.
+    try:
+        yield
+    finally:
+        is_watching = False
+        libc["__cxa_finalize"](handler)

@@ -29,8 +29,7 @@ def bench(
     paths: tuple[Path, ...], options: dict[str, str], as_json: bool, plot: Path | None, **flags: Any
 ) -> int:
     """Time the backends on problem files, or on a suite (NAME.suite.toml)."""
-    from contrastive.harness.bench import Bench, Suite, totals
-    from contrastive.harness.plot import check_plot, write_plot
+    from contrastive.harness.bench import Bench, Suite, check_plot, totals, write_plot
 
     if plot:
         check_plot(plot)
@@ -51,8 +50,7 @@ def bench(
     backends = settings.pop("backends") or installed().ranked_names()
     benchmark = Bench(backends, options=options, **settings)
 
-    timings = []
-    is_interrupted = False
+    timings, is_interrupted = [], False
     try:
         with progress_bar("Timing", len(suite.problems)) as step:
             for name, problem in suite.problems:

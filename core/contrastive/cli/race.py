@@ -6,8 +6,7 @@ import click
 
 from contrastive.cli import common
 from contrastive.cli.common import Exit
-from contrastive.console.tables import race_table
-from contrastive.console.terminal import console, live
+from contrastive.console import console, live, race_table
 from contrastive.ir.problem import Problem
 from contrastive.runtime import race as racing
 from contrastive.runtime.solve import Interrupted

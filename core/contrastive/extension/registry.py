@@ -109,8 +109,7 @@ class Registry:
         reasons = []
         candidates = self.ranked_names() if wanted == "auto" else [wanted]
         for backend in map(self.backend, candidates):
-            reason = why_unfit(backend, problem, all_optima)
-            if reason is None:
+            if (reason := why_unfit(backend, problem, all_optima)) is None:
                 return backend
             reasons.append(f"backend {backend.name!r} {reason}")
         raise InputError("; ".join(reasons) or "no backend is installed")

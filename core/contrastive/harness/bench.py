@@ -1,5 +1,9 @@
-"""Times backends on problems. Every answer is verified, as in any other run."""
+"""Times backends on problems, and plots how many each proves in a given time.
 
+Every answer is verified, as in any other run. The plot needs the extra `plot`.
+"""
+
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +13,12 @@ from typing import Any
 from contrastive.errors import InputError, unknown
 from contrastive.formats.problem_files import SUITE_SUFFIX, load_all
 from contrastive.ir.problem import Problem
-from contrastive.runtime.disagreement import disagreements
-from contrastive.runtime.race import capable
+from contrastive.runtime.race import capable, disagreements
 from contrastive.runtime.runs import Run, advance
 from contrastive.runtime.solve import Options, job_for
-from contrastive.textfiles import load_toml
+from contrastive.textfiles import load_toml, write_file
 
+_PLOT_FORMATS = (".svg", ".png", ".pdf")
 _SUITE_KEYS: dict[str, Callable[[object], bool]] = {
     "problems": lambda value: isinstance(value, list),
     "backends": lambda value: isinstance(value, list) and all(type(name) is str for name in value),
@@ -131,3 +135,37 @@ def totals(timings: Sequence[Timing]) -> dict[str, dict[str, Any]]:
         }
         for backend, group in by_backend.items()
     }
+
+
+def check_plot(path: Path) -> None:
+    """Raises InputError if the file's format is unknown, or matplotlib is not installed."""
+    from importlib.util import find_spec
+
+    if path.suffix.lower() not in _PLOT_FORMATS:
+        raise unknown("plot format", path.suffix, _PLOT_FORMATS)
+    if not find_spec("matplotlib"):
+        raise InputError('--plot needs the extra `plot`; in a clone, run: pip install ".[plot]"')
+
+
+def write_plot(timings: Sequence[Timing], time_limit: float, path: Path) -> None:
+    """Writes the plot, with a line for each backend, in the format of the path's suffix."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    with rc_context({"svg.fonttype": "none", "text.parse_math": False}):
+        figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+        axes = figure.subplots()
+        end = min(time_limit, 2 * max(timing.seconds for timing in timings))
+        for backend in dict.fromkeys(timing.backend for timing in timings):
+            times = sorted(
+                timing.seconds for timing in timings if timing.backend == backend and timing.proved
+            )
+            counts = [*range(1, len(times) + 1), len(times)]
+            axes.step([*times, end], counts, where="post", label=backend)
+        axes.set(xscale="log", xlabel="seconds for each problem", ylabel="problems proved", ylim=0)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.grid(alpha=0.3)
+        axes.legend(loc="lower right")
+        picture = io.BytesIO()
+        figure.savefig(picture, format=path.suffix.lower()[1:])
+    write_file(path, picture.getvalue())

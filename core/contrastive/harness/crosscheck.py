@@ -9,8 +9,7 @@ from typing import Any
 from contrastive.errors import InputError
 from contrastive.harness.shrinking import shrink
 from contrastive.ir.problem import Problem
-from contrastive.runtime.disagreement import disagreements
-from contrastive.runtime.race import Entrants, capable, race
+from contrastive.runtime.race import Entrants, capable, disagreements, race
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, Run, State
 from contrastive.runtime.solve import Options
 

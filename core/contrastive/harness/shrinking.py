@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from contrastive.errors import InputError
@@ -79,8 +78,7 @@ def _simpler(node: Formula) -> Iterator[Formula]:
 
 def _substituted(formula: Formula, old: Formula, new: Formula) -> Formula:
     """Returns the formula with `new` in the place of every `old`."""
-    rebuild: Callable[[Formula, list[Formula]], Formula] = partial(_rebuilt, old, new)
-    return fold(formula, rebuild)
+    return fold(formula, lambda node, operands: _rebuilt(old, new, node, operands))
 
 
 def _rebuilt(old: Formula, new: Formula, node: Formula, operands: list[Formula]) -> Formula:

@@ -40,9 +40,7 @@ class Driver:
         """The backends that the user named. Empty if the choice is ours."""
         self.deadline = deadline_after(time_limit)
         """When to stop, on the clock of `time.monotonic`. The caller may move it."""
-        self.crosscheck = crosscheck
-        self.options = options
-        self.on_progress = on_progress
+        self.crosscheck, self.options, self.on_progress = crosscheck, options, on_progress
         self.delay = 0.0
         """The seconds that workers took to start, which no time limit counts."""
         self._provers: list[Sequence[str]] = []
@@ -78,10 +76,8 @@ class Driver:
         registry = installed()
         if self.crosscheck and len(self.named) == 1:
             raise InputError("a cross-check needs two backends; name another, or none for all")
-        if self.named:
-            return [registry.choose(backend, problem) for backend in self.named]
-        if not self.crosscheck:
-            return [registry.choose("auto", problem)]
+        if self.named or not self.crosscheck:
+            return [registry.choose(backend, problem) for backend in self.named or ["auto"]]
         backends = capable(problem, None)
         if len(backends) < 2:
             unfit = "; ".join(
@@ -107,14 +103,13 @@ class Driver:
 
         Raises BackendError if backends disagree, if all fail, or if one fails in a cross-check.
         """
-        started = time.monotonic()
+        started, seconds = time.monotonic(), self._seconds(share)
         if self.crosscheck or len(self.named) > 1:
-            ended = self._race(problem, self._seconds(share))
+            ended = self._race(problem, seconds)
             best = ended.result
             results = [run.result for run in ended.runs if not run.fault]
         else:
             backend = self.named[0] if self.named else "auto"
-            seconds = self._seconds(share)
             best = solve(
                 problem, backend, seconds, options=self.options, on_progress=self.on_progress
             )

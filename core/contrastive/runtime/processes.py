@@ -29,8 +29,7 @@ class Process:
 
     def __init__(self, path: list[str], inherited: Work | None) -> None:
         """Starts it. With work to inherit it is a fork, which is safe only with one thread."""
-        self.path = path
-        self.inherited = inherited
+        self.path, self.inherited = path, inherited
         self.module: str | None = None
         """The module of its last work, or None if it has had none."""
         self.exit_code: int | None = None

@@ -95,8 +95,7 @@ def advance(
 
     `isolate` gives even a punctual backend a worker, and `fresh` one that has done nothing else.
     """
-    started = time.monotonic()
-    deadline = deadline_after(time_limit)
+    started, deadline = time.monotonic(), deadline_after(time_limit)
     workers: dict[Worker, Run] = {}
     unfinished = State.STOPPED
     try:

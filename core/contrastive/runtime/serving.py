@@ -98,8 +98,7 @@ class _Server:
     """The worker's ends of the pipes. It moves them away from where a solver might print."""
 
     def __init__(self, output: str) -> None:
-        self._requests = os.dup(0)
-        self._replies = os.dup(1)
+        self._requests, self._replies = os.dup(0), os.dup(1)
         for number, path in enumerate((os.devnull, output)):
             opened = os.open(path, os.O_RDWR | os.O_APPEND)
             os.dup2(opened, number)

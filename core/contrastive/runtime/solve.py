@@ -49,9 +49,7 @@ class Optima:
     """The distinct optimal explanations, as they are found. `solve_all` makes one."""
 
     def __init__(self, run: Run, results: Generator[Result, None, None], limit: int | None) -> None:
-        self._run = run
-        self._results = results
-        self._limit = limit
+        self._run, self._results, self._limit = run, results, limit
         self.complete = False
         """Whether the list ended because it was whole or reached `limit`, and not by time."""
 
@@ -60,8 +58,7 @@ class Optima:
         return f"<Optima of {self._run.name}, {state}; iterate for the results>"
 
     def __iter__(self) -> Iterator[Result]:
-        count = 0
-        last = None
+        count, last = 0, None
         with closing(self._results):
             for result in self._results:
                 if result.status is Status.OPTIMAL and result.explanation is not last:

@@ -39,9 +39,7 @@ class Worker:
         self.printed = b""
         """The start of what the worker wrote to standard output."""
         self.peak_bytes = 0
-        self._work = work
-        self._deadline = deadline
-        self._fresh = fresh
+        self._work, self._deadline, self._fresh = work, deadline, fresh
         self._created = time.monotonic()
         self._ready_after: float | None = None
         self._surroundings = Surroundings.here()

@@ -143,6 +143,7 @@ class Reference:
                 return cost, size, -shared
 
     def _part_rank(self, part: Part) -> tuple[int, ...]:
+        """Returns the sort key of one unshared CNF."""
         return self._rank(part[0], 0, part[1])
 
     def _conditions(self) -> tuple[Condition, Condition]:

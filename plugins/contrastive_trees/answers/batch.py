@@ -57,10 +57,8 @@ class _Chunks:
         self.is_exhausted = False
         self.fault: Exception | None = None
         """What the source of the rows raised. It waits until the earlier rows have records."""
-        self._rows = rows
-        self._jobs = jobs
-        self._size = 1
-        self._rows_done = 0
+        self._rows, self._jobs = rows, jobs
+        self._size, self._rows_done = 1, 0
 
     def next_round(self) -> Iterator[list[Headed]]:
         """Yields a limited number of rows, as joblib reads on whether or not records are read."""
