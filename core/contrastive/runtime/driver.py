@@ -77,7 +77,8 @@ class Driver:
         if self.crosscheck and len(self.named) == 1:
             raise InputError("a cross-check needs two backends; name another, or none for all")
         if self.named or not self.crosscheck:
-            return [registry.choose(backend, problem) for backend in self.named or ["auto"]]
+            wanted: Sequence[str | Backend] = self.named or ("auto",)
+            return [registry.choose(backend, problem) for backend in wanted]
         backends = capable(problem, None)
         if len(backends) < 2:
             unfit = "; ".join(

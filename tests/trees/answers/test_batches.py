@@ -51,11 +51,11 @@ def test_rows_share_calls_and_a_fault_stays_in_its_row(monkeypatch, patient):
     explainer, predict, calls = Explainer(TREE, DATA), Translation.predict, []
     spoilt = DATA.iloc[20].tolist()
 
-    def picky(self, rows, *more):
+    def picky(self, rows, *more, **keywords):
         calls.append(len(rows))
         if spoilt in rows:
             raise RuntimeError("not this one")
-        return predict(self, rows, *more)
+        return predict(self, rows, *more, **keywords)
 
     monkeypatch.setattr(Translation, "predict", picky)
     statuses = [each["status"] for each in explainer.explain_rows(range(70))]
