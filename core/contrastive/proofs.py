@@ -80,14 +80,13 @@ def of_result(result: BareResult) -> str:
     run = f"({result.backend}, {result.seconds:.3f} s)"
     if result.status is Status.UNSOLVABLE:
         return f"Proved unsolvable {run}."
-    criteria = result.problem.criteria
-    bound = result.lower_bound
+    criteria, bound = result.problem.criteria, result.lower_bound
     if result.explanation is None:
         return f"Any explanation has {_MEASURES[criteria.objective]} {bound} or more {run}."
     totals = _totals(result)
     if result.status is Status.OPTIMAL:
         return f"{totals}: proved optimal {run}."
-    best = _superlative(criteria.objective)
+    best = "cheapest" if criteria.objective is Objective.COST else "smallest"
     if bound != criteria.shown(result.key[0]):
         return f"{totals}: valid, but not proved {best}; the lower bound is {bound} {run}."
     unproved = " or ".join(_AIMS[criterion] for criterion in criteria.order[1:])
@@ -96,15 +95,18 @@ def of_result(result: BareResult) -> str:
 
 def optimality(problem: Problem) -> str:
     """Returns what the status `optimal` means under the problem's objective."""
-    if problem.objective is Objective.COST:
-        return (
+    ties = "" if problem.costs is None else " Of those that are as good, none costs less."
+    meanings = {
+        Objective.SIZE: f"No explanation is smaller, and none of this size shares more.{ties}",
+        Objective.SIDES: (
+            "No explanation has smaller sides, and none with sides of this size shares more."
+        ),
+        Objective.COST: (
             "No explanation costs less, none of this cost is smaller, "
             "and none of this cost and size shares more."
-        )
-    if problem.objective is Objective.SIDES:
-        return "No explanation has smaller sides, and none with sides of this size shares more."
-    cheapest = "" if problem.costs is None else " Of those that are as good, none costs less."
-    return f"No explanation is smaller, and none of this size shares more.{cheapest}"
+        ),
+    }
+    return meanings[problem.objective]
 
 
 def _totals(result: BareResult) -> str:
@@ -117,10 +119,6 @@ def _totals(result: BareResult) -> str:
     if result.problem.objective is Objective.SIDES:
         sizes = f"sides {result.key[0]} in all; {sizes}"
     return sizes.capitalize() + ("" if result.cost is None else f"; cost {result.cost}")
-
-
-def _superlative(objective: Objective) -> str:
-    return "cheapest" if objective is Objective.COST else "smallest"
 
 
 # A rule set's answer
@@ -169,9 +167,8 @@ def of_reason(conditions: str, is_smallest: bool, is_within_rules: bool) -> str:
     if not conditions:
         cases = "case that keeps the rules" if is_within_rules else "case"
         return f"Every {cases} gets this outcome (proved)."
-    if is_smallest:
-        return f"Smallest reason (proved): {conditions}"
-    return f"A reason (not proved smallest): {conditions}"
+    label = "Smallest reason (proved)" if is_smallest else "A reason (not proved smallest)"
+    return f"{label}: {conditions}"
 
 
 def of_sameness(claim: Claim) -> str:
@@ -191,9 +188,7 @@ def of_no_answer(claim: Claim, sought: str, foil: str | None = None) -> str:
     """
     if claim.status is Status.UNKNOWN:
         return "Nothing: an answer may or may not exist. A longer time limit may settle it."
-    if foil is not None:
-        return _confined(claim, f"no change gives {foil}")
-    return _confined(claim, f"every {sought} was ruled out")
+    return _confined(claim, f"no change gives {foil}" if foil else f"every {sought} was ruled out")
 
 
 def of_model_change(claim: Claim, change: LeastChange, foil: str, has_costs: bool) -> list[str]:
@@ -273,7 +268,7 @@ def _proviso(claim: Claim) -> str:
 def in_brief(claim: Claim, kind: Kind, objective: Objective) -> str:
     """Returns how the search for one row ended, in a few words for a table's cell."""
     sought = _SOUGHT.get(kind, "change")
-    best = _superlative(objective)
+    best = "cheapest" if objective is Objective.COST else "smallest"
     if claim.status is Status.UNKNOWN:
         return "no answer in time"
     if claim.status is Status.UNSOLVABLE:
@@ -294,6 +289,6 @@ def of_value(claim: Claim, unit: str, value: float | None, bound: float | None) 
     """Returns the greatest value that an audit found, and whether it is proved the greatest."""
     if value is None:
         return "The time ran out before it was proved or refuted."
-    if claim.status is Status.OPTIMAL:
-        return f"The {unit} is {value:.6g} (proved)."
-    return f"The {unit} is {value:.6g} (the time ran out; the limit is {bound:.6g})."
+    is_proved = claim.status is Status.OPTIMAL
+    proof = "proved" if is_proved else f"the time ran out; the limit is {bound:.6g}"
+    return f"The {unit} is {value:.6g} ({proof})."

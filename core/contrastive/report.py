@@ -58,9 +58,15 @@ def card(result: BareResult) -> Markup:
 def page(title: str, cards: Sequence[Markup], script: Markup | None = None) -> str:
     """Returns a whole page. Its content policy lets it load nothing, and run only `script`."""
     digest = script and b64encode(sha256(script.encode()).digest()).decode()
-    release = version(DISTRIBUTION)
     return str(
-        render("page.html", title=title, cards=cards, script=script, digest=digest, version=release)
+        render(
+            "page.html",
+            title=title,
+            cards=cards,
+            script=script,
+            digest=digest,
+            version=version(DISTRIBUTION),
+        )
     )
 
 

@@ -7,7 +7,7 @@ from contrastive.variables import Costs, Limits
 
 if TYPE_CHECKING:
     from contrastive_trees.answers.answer import Answer
-    from contrastive_trees.app.outputs.frames import to_frame
+    from contrastive_trees.app.outputs.columns import to_frame
     from contrastive_trees.audits.audit import Audit
     from contrastive_trees.audits.finding import Finding
     from contrastive_trees.conformance import check_reader
@@ -41,7 +41,7 @@ _HOMES = {
     "Finding": "audits.finding",
     "Explainer": "explainer",
     "load_model": "readers.files",
-    "to_frame": "app.outputs.frames",
+    "to_frame": "app.outputs.columns",
     # For the author of a model reader.
     "Family": "readers.family",
     "Tree": "readers.family",

@@ -137,8 +137,10 @@ class _AboutCase(RulesAnswer):
         return self.alternatives[0].result.backend if self.alternatives else None
 
     def question(self) -> list[Section]:
-        limits = words.limit_lines(self.limits) if self.limits else []
-        return [Section("The case", words.case_lines(self.case)), Section("Limits", limits)]
+        return [
+            Section("The case", words.case_lines(self.case)),
+            Section("Limits", words.limit_lines(self.limits)),
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         alternatives = [self._claim_of(change).to_dict()["changes"] for change in self.alternatives]
@@ -153,7 +155,7 @@ class _AboutCase(RulesAnswer):
 
     def _claim_of(self, change: Change) -> Claim:
         """Returns what is claimed of one of the alternatives."""
-        limits = words.limit_lines(self.limits) if self.limits else []
+        limits = words.limit_lines(self.limits)
         return Claim(change.status, change.result.checked_by, change.moves, limits)
 
     def _broken_rules(self, most: int | None) -> Section:

@@ -58,14 +58,15 @@ class Move(NamedTuple):
             for key, value in self._asdict().items()
         }
 
-    def text(self) -> str:
+    def text(self, names_decision: bool = False) -> str:
         """Returns a line such as "age < 18: Approved → Declined"."""
         old = _outcome_text(self.old, self.no_old_outcome)
         new = _outcome_text(self.new, self.no_new_outcome)
         if old == new and self.old != self.new:  # Such as the text "1" and the number 1.
             old = json.dumps(self.old, ensure_ascii=False)
             new = json.dumps(self.new, ensure_ascii=False)
-        return f"{' and '.join(self.conditions) or 'every case'}: {old} → {new}"
+        text = f"{' and '.join(self.conditions) or 'every case'}: {old} → {new}"
+        return f"{self.decision}, {text}" if names_decision else text
 
 
 def _outcome_text(outcome: Any, no_outcome: NoOutcome | None) -> str:
@@ -73,11 +74,11 @@ def _outcome_text(outcome: Any, no_outcome: NoOutcome | None) -> str:
     if no_outcome is None:
         return words.outcome_text(outcome)
     places = joined([_place_text(rule) for rule in no_outcome.rules])
-    if no_outcome.cause is Cause.OVERLAP:
-        return f"no outcome ({places} overlap)"
-    if no_outcome.cause is Cause.OUTSIDE:
-        return f"no outcome (outside the input values of {places})"
-    return "no outcome (no rule matches)"
+    causes: dict[Cause | None, str] = {
+        Cause.OVERLAP: f"{places} overlap",
+        Cause.OUTSIDE: f"outside the input values of {places}",
+    }
+    return f"no outcome ({causes.get(no_outcome.cause, 'no rule matches')})"
 
 
 def _place_text(rule: Rule) -> str:
@@ -113,9 +114,8 @@ class Diff(RulesAnswer):
 
     @property
     def claim(self) -> Claim:
-        limits = []
-        if self.decision is not None:
-            limits.append(f"of the decisions, only {self.decision} and its sources were compared")
+        limit = f"of the decisions, only {self.decision} and its sources were compared"
+        limits = [] if self.decision is None else [limit]
         return Claim(self.status, [] if self.same is None else [SAT_SOLVER], limits=limits)
 
     def to_dict(self) -> dict[str, Any]:
@@ -139,10 +139,8 @@ class Diff(RulesAnswer):
         options = {"New": self.added, "Gone": self.removed, "Can no longer be chosen": self.dead}
         lines = [f"{label}: {joined(names, most)}" for label, names in options.items() if names]
         yield Section("Options", lines)
-        if len({move.decision for move in self.moved}) > 1:
-            yield Section("Outcomes", [f"{move.decision}, {move.text()}" for move in self.moved])
-        else:
-            yield Section("Outcomes", [move.text() for move in self.moved])
+        has_several = len({move.decision for move in self.moved}) > 1
+        yield Section("Outcomes", [move.text(names_decision=has_several) for move in self.moved])
         yield Section("Limits", proofs.assumption_lines(self.claim))
 
     def layout_lines(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Values, rules, outcomes, changes and limits in the words of their rule set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from contrastive.prose import counted, joined
@@ -109,23 +109,31 @@ def case_lines(case: Values) -> list[str]:
     return lines
 
 
-def limit_lines(limits: Limits) -> list[str]:
+def limit_lines(limits: Limits | None) -> list[str]:
     """Returns a line for each limit."""
-    lines = [f"{name} may not change" for name in as_list(limits.frozen)]
-    lines += [f"{name} may not fall" for name in as_list(limits.rise_only)]
-    lines += [f"{name} may not rise" for name in as_list(limits.fall_only)]
-    if limits.only is not None:
-        names = as_list(limits.only)
-        lines.append(f"Only {joined(names)} may change" if names else "Nothing may change")
-    lines += [f"{name} ends in {_range_text(ends)}" for name, ends in limits.ranges.items()]
-    lines += [f"{name} moves by {_range_text(ends)}" for name, ends in limits.move_by.items()]
-    for name, values in limits.categories.items():
-        lines.append(f"{name} ends as {' or '.join(map(value_text, as_list(values)))}")
-    for name, targets in limits.move_within.items():
-        texts = ["no bound" if end is None else value_text(end) for end in as_list(targets)]
-        lines.append(f"{name} stays, or moves within ({', '.join(texts)})")
-    return lines + [f"The changed case meets {rule}" for rule in as_list(limits.rules)]
+    limits = limits or Limits()
+    only = joined(as_list(() if limits.only is None else limits.only))
+    on_only = f"Only {only} may change" if only else "Nothing may change"
+    return [
+        *(f"{name} may not change" for name in as_list(limits.frozen)),
+        *(f"{name} may not fall" for name in as_list(limits.rise_only)),
+        *(f"{name} may not rise" for name in as_list(limits.fall_only)),
+        *([] if limits.only is None else [on_only]),
+        *(f"{name} ends in {_listed(ends, '..')}" for name, ends in limits.ranges.items()),
+        *(f"{name} moves by {_listed(ends, '..')}" for name, ends in limits.move_by.items()),
+        *(
+            f"{name} ends as {_listed(values, ' or ', 'nothing')}"
+            for name, values in limits.categories.items()
+        ),
+        *(
+            f"{name} stays, or moves within ({_listed(targets, ', ', 'no bound')})"
+            for name, targets in limits.move_within.items()
+        ),
+        *(f"The changed case meets {rule}" for rule in as_list(limits.rules)),
+    ]
 
 
-def _range_text(ends: Sequence[Any]) -> str:
-    return "..".join("" if end is None else value_text(end) for end in ends)
+def _listed(values: Any, separator: str, for_none: str = "") -> str:
+    """Returns the ends of a range, or some categories, with a separator between them."""
+    texts = (for_none if value is None else value_text(value) for value in as_list(values))
+    return separator.join(texts)

@@ -4,9 +4,11 @@ The printed answer, its JSON, the tables and the reports all take their assumpti
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from contrastive import Claim, InputError, Kind, Result, Status
@@ -18,18 +20,9 @@ from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.question import Question
 from contrastive_trees.translation.translation import Translation
 
-
-class _Assumptions(NamedTuple):
-    """The fields of a `Claim` that many rows of a table share."""
-
-    limits: tuple[str, ...]
-    premises: tuple[str, ...]
-    inferred: tuple[str, ...]
-
-
-_ByTranslation = WeakKeyDictionary[Translation, dict[tuple[Any, ...], _Assumptions]]
-_worded: WeakKeyDictionary[CheckedRequest, _ByTranslation] = WeakKeyDictionary()
-"""The assumptions that were worded so far. They are kept as long as their request and model."""
+_ByTranslation = WeakKeyDictionary[Translation, dict[tuple[Any, ...], Claim]]
+_templates: WeakKeyDictionary[CheckedRequest, _ByTranslation] = WeakKeyDictionary()
+"""Claims with their assumptions worded, which all rows of a table share but for a few keys."""
 
 
 def claim_of(
@@ -44,36 +37,30 @@ def claim_of(
         row = question.rows[0]
         features = [question.translation.axes[axis].feature for axis in changed_axes]
         changes = {feature.name: (feature.read(row), feature.read(example)) for feature in features}
+    by_translation = _templates.setdefault(question.plan, WeakKeyDictionary())
+    templates = by_translation.setdefault(question.translation, {})
+    # Of the row itself, only its foil (through the aim of advice) and its missing values matter.
+    key = (result.status, question.earlier, question.foil.label, _missing_parts(question))
+    if key not in templates:
+        templates[key] = _template(question, result.status)
+    return replace(templates[key], checked_by=checked_by, changes=changes)
+
+
+def _template(question: Question, status: Status) -> Claim:
+    """Returns a claim with the question's assumptions, and as yet no checks or changes."""
+    request, is_unsolvable = question.plan.request, status is Status.UNSOLVABLE
+    inferred = _inferred(question, is_unsolvable)
+    premises = [*inferred, *_conditions_of_advice(question), *_declarations(question)]
+    if question.kind.is_counterfactual:
+        premises += [*_excluded_values(question, is_unsolvable), *_rules_for_parts(question)]
     return Claim(
-        result.status,
-        checked_by,
-        changes,
-        *_assumptions(question, result.status is Status.UNSOLVABLE),
-        is_advice=bool(question.plan.request.advice),
+        status,
+        limits=[f"{term}: {text}" for term, text in limits_in_words(request.limits or Limits())],
+        premises=[*premises, *question.translation.model.trusted],
+        inferred=inferred,
+        is_advice=bool(request.advice),
         is_alternative=bool(question.earlier),
     )
-
-
-def _assumptions(question: Question, is_unsolvable: bool) -> _Assumptions:
-    """Returns the question's assumptions, which are worded once for all rows that share them."""
-    plan = question.plan
-    if plan not in _worded:
-        _worded[plan] = WeakKeyDictionary()
-    cache = _worded[plan].setdefault(question.translation, {})
-    # Of the row, only its foil (through the aim) and its missing values matter.
-    key = (is_unsolvable, question.foil.label, _missing_parts(question))
-    if key not in cache:
-        limits = limits_in_words(plan.request.limits or Limits())
-        inferred = _inferred(question, is_unsolvable)
-        premises = [*inferred, *_conditions_of_advice(question), *_declarations(question)]
-        if question.kind.is_counterfactual:
-            premises += [*_excluded_values(question, is_unsolvable), *_rules_for_parts(question)]
-        cache[key] = _Assumptions(
-            tuple(f"{term}: {text}" for term, text in limits),
-            (*premises, *question.translation.model.trusted),
-            tuple(inferred),
-        )
-    return cache[key]
 
 
 def _inferred(question: Question, is_unsolvable: bool) -> list[str]:
@@ -141,15 +128,15 @@ def _excluded_values(question: Question, is_unsolvable: bool) -> Iterator[str]:
     parts = [part for feature in features for part in feature.parts()]
     if any(part.blanks or (is_unsolvable and part.takes_blank) for part in parts):
         yield "making a known value missing does not count as a way to change the row"
-    codes = [
+    codes = "; ".join(
         f"{', '.join(map(value_text, part.markers))} in {part.name}"
         for part in parts
         if part.markers
-    ]
+    )
     if codes:
         yield (
             "a change to a special code, or to a marker of missing values, does not count "
-            f"({'; '.join(codes)})"
+            f"({codes})"
         )
     if with_gaps := [part.name for part in parts if part.gaps]:
         yield (
@@ -165,20 +152,23 @@ def _excluded_values(question: Question, is_unsolvable: bool) -> Iterator[str]:
         yield "a change to a category that the model does not know does not count"
 
 
-def _rules_for_parts(question: Question) -> Iterator[str]:
-    """Yields how a *part* may move: a column in a derived column's formula, or in a rule."""
+def _rules_for_parts(question: Question) -> list[str]:
+    """Returns how a *part* may move: a column in a derived column's formula, or in a rule."""
     plan = question.plan
     parts = [feature for feature in _changeable(question) if feature.columns[0] in plan.parts]
     divisors = {column for derived in plan.derived for column in derived.divisor_columns}
-    dividing = [part.name for part in parts if part.columns[0] in divisors]
-    if dividing:
-        yield f"a divisor stays on its side of 0 ({', '.join(dividing)})"
-    fractional = [part.name for part in parts if not part.is_integer and not plan.step_of(part)]
-    if fractional:
-        yield f"a number in a formula moves in units of its last digit ({', '.join(fractional)})"
-    missing = [part.name for part in parts if part.name in _missing_parts(question)]
-    if missing:
-        yield f"a missing value or a special code in a formula stays ({', '.join(missing)})"
+    names_by_rule = {
+        "a divisor stays on its side of 0": [
+            part.name for part in parts if part.columns[0] in divisors
+        ],
+        "a number in a formula moves in units of its last digit": [
+            part.name for part in parts if not part.is_integer and not plan.step_of(part)
+        ],
+        "a missing value or a special code in a formula stays": [
+            part.name for part in parts if part.name in _missing_parts(question)
+        ],
+    }
+    return [f"{rule} ({', '.join(names)})" for rule, names in names_by_rule.items() if names]
 
 
 def _missing_parts(question: Question) -> tuple[str, ...]:
@@ -206,27 +196,31 @@ def _changeable(question: Question) -> list[Feature]:
 
 def limits_in_words(limits: Limits) -> list[tuple[str, str]]:
     """Returns each limit as a term and its text."""
-    described = []
-    for term, names in (
-        ("May not change", limits.frozen),
-        ("May only rise", limits.rise_only),
-        ("May only fall", limits.fall_only),
-    ):
-        if as_list(names):
-            described.append((term, ", ".join(map(str, as_list(names)))))
-    if limits.only is not None:
-        names_text = ", ".join(map(str, as_list(limits.only)))
-        described.append(("All that may change", names_text or "nothing"))
-    for name, ends in limits.ranges.items():
-        described.append(("Must end", f"{name}: {range_text(ends)}"))
-    for name, ends in limits.move_by.items():
-        described.append(("May move by", f"{name}: {range_text(ends)}"))
-    for name, targets in limits.move_within.items():
-        described.append(("If it moves, must end", f"{name}: {_targets_text(targets)}"))
-    for name, values in limits.categories.items():
-        values_text = ", ".join(map(value_text, as_list(values)))
-        described.append(("Must be one of", f"{name}: {values_text}"))
-    return [*described, *(("Rule", rule) for rule in as_list(limits.rules))]
+    names = {
+        "May not change": _listed(limits.frozen),
+        "May only rise": _listed(limits.rise_only),
+        "May only fall": _listed(limits.fall_only),
+        "All that may change": "" if limits.only is None else _listed(limits.only) or "nothing",
+    }
+    by_name: list[tuple[str, Mapping[str, Any], Callable[[Any], str]]] = [
+        ("Must end", limits.ranges, range_text),
+        ("May move by", limits.move_by, range_text),
+        ("If it moves, must end", limits.move_within, _targets_text),
+        ("Must be one of", limits.categories, partial(_listed, text_of=value_text)),
+    ]
+    return [
+        *((term, text) for term, text in names.items() if text),
+        *(
+            (term, f"{name}: {text_of(setting)}")
+            for term, settings, text_of in by_name
+            for name, setting in settings.items()
+        ),
+        *(("Rule", rule) for rule in as_list(limits.rules)),
+    ]
+
+
+def _listed(values: Any, text_of: Callable[[Any], str] = str) -> str:
+    return ", ".join(map(text_of, as_list(values)))
 
 
 def range_text(ends: Range) -> str:
@@ -248,8 +242,7 @@ def _end_text(end: float) -> str:
 
 def _targets_text(targets: Any) -> str:
     """Returns words for an entry of `move_within`: a range, or a list of categories."""
-    values = as_list(targets)
-    if not any(isinstance(value, str | bool) for value in values):
+    if not any(isinstance(value, str | bool) for value in as_list(targets)):
         with suppress(InputError):  # Numbers that form no range are categories.
             return range_text(targets)
-    return ", ".join(map(value_text, values))
+    return _listed(targets, value_text)

@@ -38,12 +38,13 @@ class RenderedAnswer:
     ) -> list[tuple[str, str]]:
         """Returns each line with its style on a terminal. A list is cut after `most` lines."""
         proof_style = "green" if self.is_proved else "yellow"
-        proof = [(f"  {text}", proof_style) for text in self.proof]
-        proof += [(f"  {text}", "") for text in self.assumptions]
-        proof += [(f"  {text}", "yellow") for text in _cut(self.notes, most)]
         blocks = {
             "Why": list(_styled(self.why, "  ", most)),
-            "What was proved": proof,
+            "What was proved": [
+                *((f"  {text}", proof_style) for text in self.proof),
+                *((f"  {text}", "") for text in self.assumptions),
+                *((f"  {text}", "yellow") for text in _cut(self.notes, most)),
+            ],
             "Details": list(_styled(details, "  ", most)),
         }
         lines = [(self.question, "bold"), ("", ""), *_styled(self.lead, "", most)]
@@ -80,17 +81,15 @@ def _cut(lines: Sequence[str], most: int | None) -> Sequence[str]:
 def story(answer: Reading, row: int | None = None) -> RenderedAnswer:
     """Returns the answer in words. `row` is the row's position in its table, if it has one."""
     question = answer.question
-    why = []
+    why: list[Section] = []
     if answer.result.explanation is None:
         lead = _no_answer(answer)
     elif question.kind.is_counterfactual:
-        lead = [_changes(answer)]
-        why = _why_it_changes(answer)
+        lead, why = [_changes(answer)], _why_it_changes(answer)
     elif question.plan.is_reason:
         lead = _reason(answer)
     elif question.rows:
-        lead = [_contrasts(answer)]
-        why = _both_sides(answer)
+        lead, why = [_contrasts(answer)], _both_sides(answer)
     else:
         lead = _two_classes(answer)
     surprises = [Section(sentence(text)) for text in answer.surprises]
@@ -129,10 +128,9 @@ def heading(answer: Reading, row: int | None = None) -> str:
     names = [name for name in (row, answer.id) if name is not None]
     subject = ("this row", "row {}", "row {} ({})")[len(names)].format(*names)
     has_range = bool(question.plan.ends)
-    if question.kind is Kind.DIFFERENCE and has_range:
-        return f"What would give {subject} {foil}?"
     if question.kind is Kind.DIFFERENCE:
-        return f"What would make {subject} {foil}, and not {fact}?"
+        goal = f"give {subject} {foil}" if has_range else f"make {subject} {foil}, and not {fact}"
+        return f"What would {goal}?"
     why = f"Why does {subject} have {fact}" if has_range else f"Why is {subject} {fact}"
     if len(question.rows) > 1:
         return f"{why}, and the other row {foil}?"
@@ -153,10 +151,9 @@ def _no_answer(answer: Reading) -> list[Section]:
         return [Section(sentence(cause))]
     if answer.status is not Status.UNSOLVABLE:
         return [Section("The search stopped before it found an answer.")]
-    if answer.question.kind.is_counterfactual:
-        scope = " under the assumptions below" if answer.claim.premises else ""
-        return [Section(f"There is no way{scope}: {cause}.")]
-    return [Section(f"There is no explanation: {cause}.")]
+    way = "way under the assumptions below" if answer.claim.premises else "way"
+    sought = way if answer.question.kind.is_counterfactual else "explanation"
+    return [Section(f"There is no {sought}: {cause}.")]
 
 
 def _changes(answer: Reading) -> Section:
@@ -304,9 +301,8 @@ def _values_remark(answer: Reading, condition: Condition) -> str:
     if is_in_lead or is_in_text or condition.part == "theta_prime":
         return ""
     other_value = value_text(condition.other_value)
-    if value != other_value and len(answer.question.rows) > 1:
-        return f"this row: {value}, the other: {other_value}"
-    return f"this row: {value}"
+    differs = value != other_value and len(answer.question.rows) > 1
+    return f"this row: {value}, the other: {other_value}" if differs else f"this row: {value}"
 
 
 # What was proved. This picks the case, and `contrastive.proofs` has the sentences.
@@ -405,8 +401,7 @@ def _scores(answer: Reading) -> list[Section]:
         return []
     question = answer.question
     scores = [score for score in (answer.score, answer.example_score) if score is not None]
-    edges = list(question.edges)
-    ending = "."
+    edges, ending = list(question.edges), "."
     if (cut := cut_off(question)) is not None:
         cut_text = score_text(cut, scores, digits=6)
         edges.append(float(cut_text))

@@ -6,7 +6,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from contrastive_trees import Explainer, Limits
-from contrastive_trees.answers.curves import curves
+from contrastive_trees.answers.picture import curves
 from zoo import ZOO, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

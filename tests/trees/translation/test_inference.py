@@ -102,7 +102,8 @@ def test_whole_numbers_are_listed_declared_and_denied():
     assert answer.to_dict()["inferred"] == answer.inferred == ["only whole numbers occur in age"]
     for explainer in (Explainer(model, data, whole={"age": False}), Explainer(model, data[:9])):
         answer = explainer.explain({"age": 20}, kind="difference", limits=limits)
-        assert (answer.example, answer.assumptions) == ({"age": 30.6}, [])
+        assert answer.example == {"age": 30.6}
+        assert answer.assumptions == answer.limits == ["Must end: age: at most 30.9"]
     assert Explainer(model, data).explain({"age": 20.5}, kind="difference").assumptions == []
     declared = Explainer(model, whole=["age"])
     assert (declared.explain({"age": 20}, limits=limits).status, declared.assumptions) == (

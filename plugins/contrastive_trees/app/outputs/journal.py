@@ -68,14 +68,12 @@ class Journal:
                 except (ValueError, KeyError, TypeError):
                     break
                 if bytes_read > bytes_kept and row == rows.start + rows_done + 1:
-                    rows_done += 1
-                    bytes_kept = bytes_read
+                    rows_done, bytes_kept = rows_done + 1, bytes_read
                 if not line.endswith(b"\n") or row != rows.start + rows_done:
                     break
                 bytes_read += len(line)
                 if rank == per_row:
-                    rows_done += 1
-                    bytes_kept = bytes_read
+                    rows_done, bytes_kept = rows_done + 1, bytes_read
         self._file.truncate(bytes_kept)
         return rows[rows_done:]
 

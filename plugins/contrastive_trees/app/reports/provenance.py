@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,12 @@ from contrastive_trees.app.outputs.columns import Basis
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.pipeline.wrappers import Wrappers
+from contrastive_trees.questions.advice import Advice
 from contrastive_trees.questions.request import Request
 
 Arguments = Mapping[str, Any]
 """The command's arguments and options, by name."""
-Facts = Iterator[tuple[str, str]]
+Facts = dict[str, str]
 """Terms, each with its text. One with no text is left out."""
 
 _KINDS = {
@@ -51,10 +52,8 @@ class Provenance:
 
     def __init__(self, explainer: TableExplainer, request: Request, arguments: Arguments) -> None:
         """The files are hashed now, since they may be replaced during a long run."""
-        self._explainer = explainer
-        self._request = request
-        self._arguments = arguments
-        self._sources = {"Model": list(self._model()), "Data": list(self._data())}
+        self._explainer, self._request, self._arguments = explainer, request, arguments
+        self._sources = {"Model": list(self._model().items()), "Data": list(self._data().items())}
 
     def basis(
         self, kind: Kind | None, has_costs: bool, claim: Claim, notes: Iterable[str] = ()
@@ -70,15 +69,19 @@ class Provenance:
             *(("Note", note) for note in notes),
         ]
         return self._sources | {
-            "Question": list(self._question(kind)),
+            "Question": list(self._question(kind).items()),
             "Limits and rules": limits,
-            "Effort": list(_costs(request.costs, has_costs or request.has_costs)),
+            "Effort": list(
+                _costs(request.costs or Costs(), has_costs or request.has_costs).items()
+            ),
             "Assumptions": assumptions,
         }
 
     def of_the_model(self) -> Markup:
         """Returns the basis of an audit as HTML. Its findings state their own questions."""
-        settings = [fact for fact in self._question(None) if fact[0] in ("Cut-off", "Policy")]
+        settings = [
+            fact for fact in self._question(None).items() if fact[0] in ("Cut-off", "Policy")
+        ]
         return drawn_basis(self._sources | {"Settings": settings})
 
     def class_text(self, label: Any) -> str:
@@ -87,86 +90,90 @@ class Provenance:
         return f"{names[str(label)]} ({label})" if str(label) in names else str(label)
 
     def _model(self) -> Facts:
-        """Yields what the model is, and where it came from."""
+        """Returns what the model is, and where it came from."""
         model = self._explainer.schema.model
         wrappers = Wrappers(model.fitted)
         estimator_class = type(wrappers.estimator)
-        library = estimator_class.__module__.partition(".")[0]
-        yield "Kind", f"{estimator_class.__name__} ({library})"
-        yield "Wrapped in", ", around ".join(wrappers.names)
-        if (readers := model.family.readers()) != [model.family]:
-            members = Counter(type(reader.estimator).__name__ for reader in readers)
-            yield "A mean of", ", ".join(f"{count} × {name}" for name, count in members.items())
-        yield "Steps before it", ", then ".join(map(_step_text, wrappers.steps))
-        yield "Known by probing", ", ".join(model.probed_steps)
-        if model.family.terms is None and (trees := model.family.trees()):
-            leaves = sum(int((tree.left < 0).sum()) for tree in trees)
-            yield "Size", f"{counted(len(trees), 'tree')}, {counted(leaves, 'leaf', 'leaves')}"
-        yield "Predicts", ", ".join(map(self.class_text, model.classes)) or "a number"
-        path = self._arguments.get("model")
-        if path is None:
-            target = self._arguments.get("target") or "the last column"
-            yield "File", f"none; the model was trained here on the data, to predict {target}"
-            depth = self._arguments.get("depth")
-            yield "Depth", f"up to {depth}" if depth else "the least with the best held-out score"
-        else:
-            yield "File", Path(path).name
-            yield "SHA-256", digest_of(Path(path))
+        readers = model.family.readers()
+        members = Counter(type(reader.estimator).__name__ for reader in readers)
+        mean_of = ", ".join(f"{count} × {name}" for name, count in members.items())
+        trees = model.family.trees() if model.family.terms is None else []
+        leaves = sum(int((tree.left < 0).sum()) for tree in trees)
+        size = f"{counted(len(trees), 'tree')}, {counted(leaves, 'leaf', 'leaves')}"
+        return {
+            "Kind": f"{estimator_class.__name__} ({estimator_class.__module__.partition('.')[0]})",
+            "Wrapped in": ", around ".join(wrappers.names),
+            "A mean of": "" if readers == [model.family] else mean_of,
+            "Steps before it": ", then ".join(map(_step_text, wrappers.steps)),
+            "Known by probing": ", ".join(model.probed_steps),
+            "Size": size if trees else "",
+            "Predicts": ", ".join(map(self.class_text, model.classes)) or "a number",
+            **self._origin(),
+        }
+
+    def _origin(self) -> Facts:
+        """Returns the model's file or, if it has none, how it was trained."""
+        if path := self._arguments.get("model"):
+            return {"File": Path(path).name, "SHA-256": digest_of(Path(path))}
+        target = self._arguments.get("target") or "the last column"
+        depth = self._arguments.get("depth")
+        return {
+            "File": f"none; the model was trained here on the data, to predict {target}",
+            "Depth": f"up to {depth}" if depth else "the least with the best held-out score",
+        }
 
     def _data(self) -> Facts:
-        """Yields which table was read, how, and which of its rows were asked about."""
-        schema = self._explainer.schema
-        yield "Name", Path(self._arguments["data"]).name
-        yield "Size", f"{counted(schema.size, 'row')}; {counted(len(schema.names), 'input column')}"
-        yield "SHA-256", self._explainer.digest
-        yield "Read with", self._options(*_READING)
-        for term, key in (("Row", "row"), ("Rows", "rows"), ("Named by", "id_column")):
-            if self._arguments.get(key) is not None:
-                yield term, str(self._arguments[key])
+        """Returns which table was read, how, and which of its rows were asked about."""
+        schema, arguments = self._explainer.schema, self._arguments
+        return {
+            "Name": Path(arguments["data"]).name,
+            "Size": f"{counted(schema.size, 'row')}; {counted(len(schema.names), 'input column')}",
+            "SHA-256": self._explainer.digest,
+            "Read with": self._options(*_READING),
+            "Row": "" if arguments.get("row") is None else str(arguments["row"]),
+            "Rows": str(arguments.get("rows") or ""),
+            "Named by": str(arguments.get("id_column") or ""),
+        }
 
     def _question(self, kind: Kind | None) -> Facts:
-        """Yields what was asked, with the defaults spelt out."""
-        request = self._request
-        model = self._explainer.schema.model
-        yield "Kind", f"{kind}: {_KINDS[kind]}" if kind else str(request.kind or "")
-        yield "Fact", "" if request.fact is None else self.class_text(request.fact)
-        yield "Other row", "" if request.other_row is None else str(request.other_row)
-        if request.foil is not None:
-            yield "Foil", self.class_text(request.foil)
-        elif request.score is None:
-            yield "Foil", self._default_foil(kind)
-        if request.score is not None:
-            yield "Wanted score", range_text(request.score)
-        if model.turning_score is not None:
-            second = self.class_text(model.classes[1])
-            yield "Cut-off", f"{value_text(float(model.turning_score))}, on the score of {second}"
-        elif model.classes and request.score is None:
-            yield "Cut-off", "the model's own: the class with the highest score wins"
-        if request.objective == Objective.COST:
-            aim = "the least effort"
-        elif kind is Kind.DIFFERENCE and request.count != "tests":
-            aim = "the fewest changes, and of those the least effort"
-        else:
-            aim = "the smallest explanation"
-        yield "Objective", f"{Objective.named(request.objective)}: {aim}"
-        yield "Size counts", request.count or ""
-        yield "Tests in a clause", f"up to {request.max_width}" if request.max_width else ""
-        yield "Alternatives", f"up to {request.alternatives}" if request.alternatives else ""
-        if advice := request.advice:
-            values = vars(advice) | {"also": counted(len(advice.also), "further model")}
-            yield "Advice", "; ".join(f"{key}: {values[key]}" for key in advice.in_force) or "bare"
-        if path := self._arguments.get("policy"):
-            yield "Policy", f"{path.name}, with the SHA-256 {digest_of(path)}"
+        """Returns what was asked, with the defaults spelt out."""
+        request, policy = self._request, self._arguments.get("policy")
         seconds = request.time_limit or math.inf
         unit = "s a row" if self._arguments.get("rows") else "s"
-        yield "Time limit", f"{seconds:g} {unit}" if seconds < math.inf else "none"
+        return {
+            "Kind": f"{kind}: {_KINDS[kind]}" if kind else str(request.kind or ""),
+            "Fact": "" if request.fact is None else self.class_text(request.fact),
+            "Other row": "" if request.other_row is None else str(request.other_row),
+            "Foil": self._foil(kind),
+            "Wanted score": "" if request.score is None else range_text(request.score),
+            "Cut-off": self._cut_off(),
+            "Objective": _objective(request, kind),
+            "Size counts": request.count or "",
+            "Tests in a clause": f"up to {request.max_width}" if request.max_width else "",
+            "Alternatives": f"up to {request.alternatives}" if request.alternatives else "",
+            "Advice": _conditions(request.advice) if request.advice else "",
+            "Policy": f"{policy.name}, with the SHA-256 {digest_of(policy)}" if policy else "",
+            "Time limit": f"{seconds:g} {unit}" if seconds < math.inf else "none",
+        }
 
-    def _default_foil(self, kind: Kind | None) -> str:
+    def _foil(self, kind: Kind | None) -> str:
+        if self._request.foil is not None:
+            return self.class_text(self._request.foil)
+        if self._request.score is not None:
+            return ""
         if self._request.other_row is not None:
             return "the other row's class"
         if len(self._explainer.schema.model.classes) <= 2:
             return "the class that the row does not have"
         return "every other class" if kind is Kind.SEPARATOR else "the row's runner-up class"
+
+    def _cut_off(self) -> str:
+        model = self._explainer.schema.model
+        if model.turning_score is not None:
+            second = self.class_text(model.classes[1])
+            return f"{value_text(float(model.turning_score))}, on the score of {second}"
+        is_by_class = model.classes and self._request.score is None
+        return "the model's own: the class with the highest score wins" if is_by_class else ""
 
     def _options(self, *keys: str) -> str:
         """Returns those of the options that were given, as they are typed."""
@@ -200,20 +207,36 @@ def _step_text(step: Any) -> str:
     return type(step).__name__ + (f" ({inside})" if inside else "")
 
 
-def _costs(costs: Costs | None, are_used: bool) -> Facts:
-    """Yields how the effort of a change is reckoned."""
+def _objective(request: Request, kind: Kind | None) -> str:
+    """Returns the objective's name, and what it minimises."""
+    if request.objective == Objective.COST:
+        return "cost: the least effort"
+    is_change = kind is Kind.DIFFERENCE and request.count != "tests"
+    least_change = "the fewest changes, and of those the least effort"
+    aim = least_change if is_change else "the smallest explanation"
+    return f"{Objective.named(request.objective)}: {aim}"
+
+
+def _conditions(advice: Advice) -> str:
+    """Returns the conditions of advice that are in force, each with its setting."""
+    settings = vars(advice) | {"also": counted(len(advice.also), "further model")}
+    return "; ".join(f"{key}: {settings[key]}" for key in advice.in_force) or "bare"
+
+
+def _costs(costs: Costs, are_used: bool) -> Facts:
+    """Returns how the effort of a change is reckoned."""
     if not are_used:
-        yield "Effort", "not used"
-        return
-    costs = costs or Costs()
-    yield "Meaning", "how much a change asks, with no unit; the records call it cost"
-    yield "Of one feature", "the fixed part + its weight × the distance ÷ its scale"
-    yield "Distance", "to another category, or from a missing value, it is one scale"
-    yield "Fixed part (fee)", value_text(costs.fee)
-    for term, numbers, default in (
-        ("Weights", costs.weights, "1"),
-        ("Scales", costs.scales, "its standard deviation in the data"),
-    ):
-        texts = [f"{name}: {value_text(number)}" for name, number in numbers.items()]
-        the_rest = "each other feature" if numbers else "each feature"
-        yield term, "; ".join([*texts, f"{the_rest}: {default}"])
+        return {"Effort": "not used"}
+    return {
+        "Meaning": "how much a change asks, with no unit; the records call it cost",
+        "Of one feature": "the fixed part + its weight × the distance ÷ its scale",
+        "Distance": "to another category, or from a missing value, it is one scale",
+        "Fixed part (fee)": value_text(costs.fee),
+        "Weights": _by_feature(costs.weights, default="1"),
+        "Scales": _by_feature(costs.scales, default="its standard deviation in the data"),
+    }
+
+
+def _by_feature(numbers: Mapping[str, float], default: str) -> str:
+    texts = [f"{name}: {value_text(number)}" for name, number in numbers.items()]
+    return "; ".join([*texts, f"each {'other feature' if numbers else 'feature'}: {default}"])

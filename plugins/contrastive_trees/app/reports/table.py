@@ -8,10 +8,18 @@ from rich.console import Console
 from contrastive import Claim, Kind, Status, proofs, report
 from contrastive.console import plain, table
 from contrastive.prose import counted
+from contrastive.textfiles import printable
 from contrastive_trees.answers.assumptions import range_text
+from contrastive_trees.answers.narration import score_text
 from contrastive_trees.answers.recording import Record
 from contrastive_trees.app.outputs.columns import Basis
-from contrastive_trees.app.outputs.words import NO_ADVICE
+from contrastive_trees.app.outputs.words import (
+    NO_ADVICE,
+    changes,
+    class_name,
+    conditions,
+    tally_key,
+)
 from contrastive_trees.app.reports.groups import Grouping
 from contrastive_trees.app.reports.provenance import (
     Arguments,
@@ -19,10 +27,30 @@ from contrastive_trees.app.reports.provenance import (
     TableExplainer,
     drawn_basis,
 )
-from contrastive_trees.app.reports.rows import OUTCOMES, Cell, cells_of
-from contrastive_trees.app.reports.summary import EFFORT, Summary, figure, share
+from contrastive_trees.app.reports.summary import (
+    EFFORT,
+    Summary,
+    figure,
+    measure_of,
+    rounded,
+    share,
+)
+from contrastive_trees.features.wording import value_text
 from contrastive_trees.questions.request import Request
 
+_OUTCOMES = {
+    "optimal": ("proved best", "Within the limits and assumptions, no answer is better."),
+    "feasible": ("not proved best", "The answer is correct, but time ran out on a better one."),
+    NO_ADVICE: (NO_ADVICE, "No change meets all conditions of advice. The row's line says more."),
+    "unsolvable": ("no way", "Within the limits and assumptions, the row provably has no answer."),
+    "unknown": ("time ran out", "No answer was found in time. One may still exist."),
+    "skipped": ("already there", "The row already has the outcome that was asked for."),
+    "error": ("bad input", "The row could not be explained as it is. Its line says why."),
+    "failed": ("failed", "The search broke down on this row. Its line says how."),
+}
+"""For each status, its name in a report and what it means."""
+Cell = str | tuple[str, float]
+"""A text, or one with the number by which it is sorted."""
 _SELDOM = (
     "This is no ranking of importance. A feature that is seldom or never here can still matter "
     "much to the model: it may be barred from changing, or another may just do the job better."
@@ -37,18 +65,17 @@ class TableReport:
     ) -> None:
         """`groups` is a Series with a value for each row. Rows are kept only for a page."""
         self.summary = Summary()
-        self._request = request
-        self._arguments = arguments
+        self._request, self._arguments = request, arguments
         self._grouping = None if groups is None else Grouping(groups)
         self._by_group: defaultdict[int, Summary] = defaultdict(Summary)
         self._has_page = bool(arguments.get("report"))
         has_basis = self._has_page or str(arguments.get("output")).lower().endswith(".xlsx")
         self._provenance = Provenance(explainer, request, arguments) if has_basis else None
         self._rows: dict[str, list[dict[str, Cell]]] = {"searched": [], "skipped": []}
-        self._texts: dict[str, dict[str, None]] = {"assumptions": {}, "inferred": {}, "limits": {}}
+        self._texts: dict[str, dict[str, None]] = {
+            key: {} for key in ("assumptions", "inferred", "limits", "notes")
+        }
         """For these keys of the records, the distinct texts in the order in which they came."""
-        if has_basis:
-            self._texts["notes"] = {}
         self._model = explainer.schema.model
         self.edges = self._model.edges(request.score)
         """The scores at which the outcome turns."""
@@ -57,11 +84,12 @@ class TableReport:
         """Counts a record in."""
         self.summary.add(record)
         for key, texts in self._texts.items():
-            texts.update(dict.fromkeys(record.get(key, ())))
+            if key != "notes" or self._provenance:  # Notes may differ for every row.
+                texts.update(dict.fromkeys(record.get(key, ())))
         if self._grouping:
             self._by_group[self._grouping.place_of(record["row"])].add(record)
         if self._has_page:
-            cells = cells_of(record, self.edges)
+            cells = _cells_of(record, self.edges)
             if self._grouping:
                 cells["group"] = self._grouping.value_of(record["row"])
             self._rows["skipped" if record["status"] == "skipped" else "searched"].append(cells)
@@ -103,7 +131,7 @@ class TableReport:
             title=title,
             summary=self.summary,
             findings=self._findings(),
-            outcomes=OUTCOMES,
+            outcomes=_OUTCOMES,
             seldom=_SELDOM,
             comparison=grouping and self._comparison(grouping),
             on_groups=grouping and self._on_groups(grouping),
@@ -209,22 +237,29 @@ class TableReport:
 
     def _figures(self, group: Summary) -> dict[str, str]:
         """Returns a group's figures by heading, without those that no row of the table has."""
-        in_group, in_table = group.statuses, self.summary.statuses
-        figures = {"rows": f"{in_group.total():,}"}
-        if in_table["skipped"]:
-            figures[OUTCOMES["skipped"][0]] = _part(in_group["skipped"], in_group.total())
-        if in_table["error"] or in_table["failed"]:
-            figures["errors"] = _part(in_group["error"] + in_group["failed"], in_group.total())
-        if self.summary.asked < in_table.total():
-            figures["searched"] = f"{group.asked:,}"
-        figures["answered"] = _part(group.explained, group.asked)
-        for status in (NO_ADVICE, "unsolvable", "unknown"):
-            if in_table[status] or status == "unsolvable":
-                figures[OUTCOMES[status][0]] = _part(in_group[status], group.asked)
+        statuses = group.statuses
         _, lower, median, upper, _ = list(map(figure, group.quartiles())) or ["–"] * 5
-        figures[f"median {self.summary.measure}"] = median
-        figures["middle half"] = lower if lower == upper else f"{lower} to {upper}"
-        return figures
+        figures = {
+            "rows": f"{statuses.total():,}",
+            "already there": _part(statuses["skipped"], statuses.total()),
+            "errors": _part(statuses["error"] + statuses["failed"], statuses.total()),
+            "searched": f"{group.asked:,}",
+            "answered": _part(group.explained, group.asked),
+            NO_ADVICE: _part(statuses[NO_ADVICE], group.asked),
+            "no way": _part(statuses["unsolvable"], group.asked),
+            "time ran out": _part(statuses["unknown"], group.asked),
+            f"median {self.summary.measure}": median,
+            "middle half": lower if lower == upper else f"{lower} to {upper}",
+        }
+        in_table = self.summary.statuses
+        is_needed = {
+            "already there": in_table["skipped"],
+            "errors": in_table["error"] or in_table["failed"],
+            "searched": self.summary.asked < in_table.total(),
+            NO_ADVICE: in_table[NO_ADVICE],
+            "time ran out": in_table["unknown"],
+        }
+        return {heading: text for heading, text in figures.items() if is_needed.get(heading, True)}
 
     def _on_groups(self, grouping: Grouping) -> str:
         """Returns the note below the comparison of groups."""
@@ -258,3 +293,55 @@ class TableReport:
 def _part(number: int, whole: int) -> str:
     """Returns a count with its share, such as "12 (30%)"."""
     return f"{number:,} ({share(number, whole)})" if whole else "–"
+
+
+def _cells_of(record: Record, edges: list[float]) -> dict[str, Cell]:
+    """Returns a record's cells by column. No score is rounded across one of the `edges`."""
+    rank = record.get("alternative")
+    cells: dict[str, Cell] = {
+        "row": (str(record["row"]), record["row"]),
+        "id": printable(value_text(record["id"])) if "id" in record else "",
+        "alternative": (str(rank), rank) if rank else "",
+        "outcome": _OUTCOMES[tally_key(record)][0],
+        "class": printable(_classes(record)),
+        "answer": printable(_answer(record)),
+    }
+    for column, key in (("before", "score"), ("after", "example_score")):
+        if isinstance(score := record.get(key), int | float):
+            cells[column] = (score_text(score, edges), float(f"{score:.9g}"))
+    if measured := measure_of(record):
+        amount = measured[1]
+        text = str(amount) if isinstance(amount, int) else figure(rounded(amount))
+        cells["amount"] = (text, amount)
+    return cells
+
+
+def _classes(record: Record) -> str:
+    """Returns the row's class and the foil, or "" if the foil is a range of scores."""
+    if record.get("score_range"):
+        return ""
+    names = (class_name(record, key) for key in ("predicted", "foil"))
+    link = " → " if "example" in record else ", not "
+    return link.join(str(name) for name in names if name is not None)
+
+
+def _answer(record: Record) -> str:
+    """Returns the answer itself in a first line, and its grounds in the others."""
+    if record.get("bare"):
+        return f"{record['cause']}\nThe bare change, not safe to send: {changes(record['bare'])}"
+    if record.get("size") is None:
+        return str(record.get("cause") or "")
+    if record.get("conditions") is None:
+        return "Its clauses are too wide for a table. Ask about this row alone."
+    theta, theta_prime, chi = (conditions(record, name) for name in ("theta", "theta_prime", "chi"))
+    if example := record.get("example"):
+        moves = (
+            f"{name}: {value_text(old)} → {value_text(example[name])}"
+            for name, old in record["before"].items()
+        )
+        lines = [("", "; ".join(moves)), ("Now: ", theta), ("Enough: ", theta_prime)]
+        if record["kind"] != "difference":
+            lines.append(("Given: ", chi))
+    else:
+        lines = [("", theta), ("The other row: ", theta_prime), ("Both: ", chi)]
+    return "\n".join(label + text for label, text in lines if text) or "No condition is needed."
