@@ -1,4 +1,4 @@
-"""When a search must stop: at a deadline, or after so much work."""
+"""Tells a search when it must stop: at a deadline, or after a given amount of work."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -14,11 +14,13 @@ _due = ContextVar("due", default=inf)
 
 
 class Overdue(BaseException):
-    """A question was called off. Unlike a time-out, it leaves no answer, and so is no Exception."""
+    """Raised to call a question off. It leaves no answer, and so is no Exception, to be caught."""
 
 
 @dataclass(slots=True)
 class Clock:
+    """The time and the work that a search may use, and the work that it has done."""
+
     deadline: float = inf
     """On the clock of `time.monotonic`."""
     most_work: float = inf
@@ -26,21 +28,28 @@ class Clock:
     """The nodes of trees that have been read. Unlike time, it is the same on every run."""
 
     def check(self) -> None:
-        """TimeoutError if the time or the work is used up."""
-        if (now := time.monotonic()) > self.deadline or self.work > self.most_work:
+        """Raises TimeoutError if the time or the work is used up, or Overdue under `due_within`."""
+        now = time.monotonic()
+        if now > self.deadline or self.work > self.most_work:
             raise TimeoutError
         if now > _due.get():
             raise Overdue
 
     def during(self, steps: Iterable[T]) -> Iterator[T]:
+        """Yields the steps, and checks the clock before each."""
         for step in steps:
             self.check()
             yield step
 
 
+def seconds_until(deadline: float) -> float:
+    """Returns the time that is left, as a time limit, which must be above 0."""
+    return max(deadline - time.monotonic(), 1e-3)
+
+
 @contextmanager
 def due_within(seconds: float) -> Iterator[None]:
-    """Raises Overdue from any search that is still running by then."""
+    """Makes any search in the block raise Overdue if it is still running after so long."""
     token = _due.set(time.monotonic() + seconds)
     try:
         yield

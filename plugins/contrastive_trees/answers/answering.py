@@ -1,262 +1,296 @@
-"""The way of one question: posed, solved by a backend, and read back as an answer."""
+"""Takes one row from its request to its answers: posed, solved by a backend, and read back.
+
+One of `boxes` and `milp` is called directly (`backends/direct.py`). A race, a cross-check, a list
+of reasons, a comparison of two rows and every other backend go through the core's `Driver`.
+"""
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
-from contrastive import BackendError, InputError, Interrupted, Kind, Problem, Result, Status, solve
+from contrastive import (
+    Backend,
+    Driver,
+    InputError,
+    Interrupted,
+    Kind,
+    Problem,
+    Result,
+    Status,
+    installed,
+    solve_all,
+)
 from contrastive_trees.answers.advising import narrowed
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.building import confirmed, draft
 from contrastive_trees.answers.conditions import boxes_of
 from contrastive_trees.answers.factors import Groups
-from contrastive_trees.ensemble.boxes import overlap
-from contrastive_trees.features.assumptions import broken_by
-from contrastive_trees.features.wording import value_text
-from contrastive_trees.questions import running
+from contrastive_trees.answers.obstacles import explain_no_way
+from contrastive_trees.backends.declarations import BoxesBackend, MilpBackend
+from contrastive_trees.backends.direct import RowReferee
+from contrastive_trees.clock import seconds_until
+from contrastive_trees.ensemble.boxes import overlap, point_in
+from contrastive_trees.ensemble.tasks import Progress, Terms
 from contrastive_trees.questions.builder import QuestionBuilder
 from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.question import Question
-from contrastive_trees.questions.request import Request
-from contrastive_trees.questions.running import Solved
 
 _SEARCH_SHARE = 0.75
-"""The rest of the time limit is left for widening the conditions."""
-_DIFFERENCE_SHARE = 0.85
+"""The search's share of the time limit. The rest is left for widening the conditions."""
+_DIFFERENCE_SEARCH_SHARE = 0.85
+_direct_backends: WeakKeyDictionary[CheckedRequest, Backend | None] = WeakKeyDictionary()
+"""The backend that was chosen for each request, if it is called directly."""
 
 
 class InterruptedAnswer(Interrupted):
-    """Ctrl-C during `explain`. `answer` is the best that was known."""
+    """Raised on Ctrl-C during `explain`. `answer` is the best that was known."""
 
     def __init__(self, answer: Answer) -> None:
         super().__init__(answer.result)
         self.answer = answer
 
 
+class _Solved(NamedTuple):
+    """What one search gave."""
+
+    question: Question
+    """The question, with any notes and the changed row that the search added."""
+    results: Sequence[Result]
+    """One, or several reasons. If time cut their list short, the last has no explanation."""
+    delay: float = 0.0
+    """The seconds that workers took to start, which no time limit counts."""
+
+
 @dataclass(frozen=True)
 class Answering:
+    """Answers one checked request, for any number of rows."""
+
     builder: QuestionBuilder
     plan: CheckedRequest
     on_progress: Callable[[Result], None] | None = None
     groups: Groups | None = None
-    """For the factors that the records of advice have."""
-    is_trial: bool = False
-    """Whether "no way" is answer enough, without its cause."""
+    """The groups of features for the factors in the records of advice."""
+    explains_no_way: bool = True
+    """Whether to look for the cause when no change gives the foil."""
 
     def check(self) -> None:
-        """Raise for a backend or an option that would fail every row."""
-        request = self.plan.request
-        if self.plan.is_narrowed:
-            _ = self.builder.trial(self.plan).aim
-            return
+        """Raises InputError for a backend or an option that would fail every row."""
         with suppress(TimeoutError):
-            deadline = time.monotonic() + (request.time_limit or math.inf)
-            problem = self._problem(self.builder.trial(self.plan), deadline)[1]
-            running.check(request, problem)
+            deadline = time.monotonic() + (self.plan.request.time_limit or math.inf)
+            question = self.builder.trial(self.plan)
+            if self.plan.is_narrowed:
+                _ = question.aim
+            elif not self._choose_direct_backend(question):
+                driver = self._driver()
+                driver.check(self._problem(self._with_usable_costs(question), driver, deadline))
 
     def answers(self, row: Any) -> Iterator[Answer]:
-        """The answer and, as far as they are asked for and exist, its alternatives."""
+        """Yields the row's answer and, as far as they are asked for and exist, its alternatives."""
         for answer in self.drafts(row):
             yield confirmed([answer])[0]
 
     def drafts(self, row: Any) -> Iterator[Answer]:
+        """Yields what `answers` does, but before the model's own `predict` has confirmed it."""
+        request = self.plan.request
         self.builder.prepare(self.plan)
         started = time.monotonic()
-        deadline = started + (self.plan.request.time_limit or math.inf)
-        question = self.builder.question(self.plan, row, (started + deadline) / 2)
-        if self.plan.is_reason:
-            yield from self._drafts(question, started, deadline)[0]
-            return
-        for number in range(self.plan.request.alternatives or 1):
-            (answer,), deadline = self._drafts(question, started, deadline)
-            if answer.status is Status.UNSOLVABLE:
-                if self.is_trial:
-                    yield answer
-                elif not number and self.plan.request.advice:
-                    yield self._with_obstacles(answer, row, deadline)
-                elif not number:
-                    yield self._unless_assumed(answer, deadline)
-                return
-            yield answer
-            if answer.status is not Status.OPTIMAL or not self.plan.request.alternatives:
+        deadline = started + (request.time_limit or math.inf)
+        question = self.builder.question(self.plan, row, _halfway_to(deadline))
+        for _ in range(request.alternatives or 1):
+            answers, deadline = self._search_once(question, started, deadline)
+            answer = answers[0]
+            if self.plan.is_reason or answer.status is not Status.UNSOLVABLE:
+                yield from answers
+            elif not self.explains_no_way:
+                yield answer
+            elif not question.earlier:
+                yield explain_no_way(answer, row, self.builder, _first_answer, deadline)
+            has_next = request.alternatives and answer.status is Status.OPTIMAL
+            if self.plan.is_reason or not has_next:  # One search lists all reasons.
                 return
             started = time.monotonic()
             question = question.without(answer.changed_axes)
 
-    def _unless_assumed(self, no_way: Answer, deadline: float) -> Answer:
-        """InputError if there is a way but for something that was only inferred."""
-        question, schema = no_way.question, self.builder.schema
-        if not question.kind.is_counterfactual:
-            return no_way
-        opening = f"no change gives {question.foil.words} if"
-        for column in filter(self.plan.permissions.is_open, range(len(schema.names))):
-            if schema.model.lacks_categories(column):
-                raise InputError(
-                    f"{opening} {schema.names[column]!r} has only the data's categories, but the "
-                    "model knows more, and keeps no names of them; give data that has them all, "
-                    "or list the permitted ones in the limit `categories`"
-                )
-        if (wider := self.builder.without_inference(self.plan)) is None:
-            return no_way
-        left = max(deadline - time.monotonic(), 1e-3)
-        asked = {"score": self.plan.request.score, "limits": self.plan.request.limits}
-        foil = question.foil.label if len(schema.model.classes) > 2 else self.plan.request.foil
-        request = Request(foil=foil, kind=Kind.DIFFERENCE, time_limit=left, **asked)  # type: ignore[arg-type]
-        try:
-            other = Answering(wider, wider.plan(request, has_row=True))
-        except InputError:  # A limit makes sense only with the assumption, and so declares it.
-            return no_way
-        way = next(other.answers(question.rows[0]))
-        for said, declaring, denying in (
-            broken_by(way.example_values or [], question.translation.features)
-            if way.example_values
-            else ()
-        ):
-            moves = (
-                f"{name} = {value_text((way.example or {})[name])}" for name in way.changed or ()
-            )
-            raise InputError(
-                f"{opening} {said}, as the data suggests; without that assumption, "
-                f"{' and '.join(moves)} does; declare it with {declaring}, "
-                f"or deny it with {denying}"
-            )
-        if way.status is Status.UNSOLVABLE:
-            return no_way
-        note = "the time ran out before it was known whether the assumptions alone rule out a way"
-        return replace(no_way, question=replace(question, notes=[*question.notes, note]))
+    def nothing(self, question: Question) -> Result:
+        """Returns the result that stands before any search."""
+        backend = self._first_backend("auto")
+        return Result(question.outline(), backend if isinstance(backend, str) else backend.name)
 
-    def _drafts(
+    def _search_once(
         self, question: Question, started: float, deadline: float
     ) -> tuple[list[Answer], float]:
-        """Those of one search, and the deadline, put off while workers started."""
-        results, answers = [], []
-        share = _DIFFERENCE_SHARE if question.kind is Kind.DIFFERENCE else _SEARCH_SHARE
+        """Returns the drafts of one search, and the deadline, put off while workers started."""
+        share = _DIFFERENCE_SEARCH_SHARE if question.kind is Kind.DIFFERENCE else _SEARCH_SHARE
+        results: Sequence[Result] = []
+        answers = []
         try:
             with suppress(TimeoutError):
-                due = started + (deadline - started) * share if deadline < math.inf else deadline
-                if not self.plan.is_narrowed:
-                    question, solved = self._in_cells(question, due)
-                elif self.plan.is_least_change:
-                    question, solved = self._in_values(question, due)
-                else:
-                    question, solved = self._in_both(question, due)
-                results, deadline = [solved.result, *solved.further], deadline + solved.delay
-                if solved.notes:
-                    question = replace(question, notes=[*question.notes, *solved.notes])
-            for done, result in enumerate(results or [self.nothing(question)]):
+                search_deadline = started + (deadline - started) * share
+                question, results, delay = self._solve(question, search_deadline)
+                deadline += delay
+            results = results or [self.nothing(question)]
+            for done, result in enumerate(results):
                 now = time.monotonic()
-                answer = draft(
-                    question, result, now + (deadline - now) / max(len(results) - done, 1)
-                )
-                seconds = time.monotonic() - started
-                answers.append(replace(answer, result=replace(answer.result, seconds=seconds)))
+                answer = draft(question, result, now + (deadline - now) / (len(results) - done))
+                timed = replace(answer.result, seconds=time.monotonic() - started)
+                answers.append(replace(answer, result=timed))
         except KeyboardInterrupt as interrupt:
-            results = [interrupt.result] if isinstance(interrupt, Interrupted) else results
-            answer = draft(
-                question, results[0] if results else self.nothing(question), time.monotonic()
-            )
+            if isinstance(interrupt, Interrupted):
+                results = [interrupt.result]
+            best = results[0] if results else self.nothing(question)
+            answer = draft(question, best, time.monotonic())
             raise InterruptedAnswer(confirmed([answer])[0]) from None
         return answers, deadline
 
-    def _in_cells(self, question: Question, deadline: float) -> tuple[Question, Solved]:
+    def _solve(self, question: Question, deadline: float) -> _Solved:
+        """Searches in the way that the request needs. Raises TimeoutError if nothing is known."""
+        if not self.plan.is_narrowed:
+            return self._solve_in_cells(question, deadline)
+        if self.plan.is_least_change:
+            return self._solve_in_values(question, deadline)
+        return self._solve_in_both(question, deadline)
+
+    def _solve_in_cells(self, question: Question, deadline: float) -> _Solved:
+        """Solves a question in which any value of a cell is as good as another."""
+        if backend := self._choose_direct_backend(question):
+            referee = RowReferee(question.row_problem(), backend, deadline)
+            return _Solved(question, [referee.solve(self.on_progress)])
+        driver = self._driver()
+        driver.deadline = deadline
+        question = self._with_usable_costs(question)
         # Handing a formula to a backend takes about as long again as writing it.
-        question, problem = self._problem(question, (time.monotonic() + deadline) / 2)
-        left = max(deadline - time.monotonic(), 1e-3)
-        return question, running.run(self.plan.request, problem, left, self.on_progress)
+        problem = self._problem(question, driver, _halfway_to(deadline))
+        if self.plan.is_reason and self.plan.request.alternatives:
+            return self._list_reasons(question, problem, deadline)
+        result = driver.solve(problem)
+        question = replace(question, notes=[*question.notes, *driver.notes])
+        return _Solved(question, [result], driver.delay)
 
-    def _in_both(self, question: Question, deadline: float) -> tuple[Question, Solved]:
-        """An explanation in cells is a bound. It stands if a row of true values has its foil side.
+    def _solve_in_values(self, question: Question, deadline: float) -> _Solved:
+        """Finds the least change where values matter too, as for advice, and verifies its cells."""
+        pinned, proved_by = narrowed(question, deadline)
+        problem = pinned.row_problem()
+        task = problem.row_task
+        terms = None
+        if pinned.changed_row:
+            terms = Terms(task.whole(task.row), task.whole(point_in(task.allowed.box)))
+        backend = installed().backend(self._first_backend(BoxesBackend.name))
+        result = RowReferee(problem, backend, math.inf).accept(Progress(terms, 0, bool(proved_by)))
+        return _Solved(
+            replace(pinned, allowed=question.allowed), [replace(result, proved_by=proved_by)]
+        )
 
-        Otherwise the least change in values is explained, which is optimal if it meets the bound.
+    def _solve_in_both(self, question: Question, deadline: float) -> _Solved:
+        """Solves a question about conditions whose changed row must also keep rules on values.
+
+        The best explanation in cells is a lower bound. It stands if a row that keeps the rules
+        meets its foil side. Otherwise the least change in values is explained, which is optimal
+        if it meets the bound.
         """
         assert question.allowed
-        solved = self._in_cells(question, (time.monotonic() + deadline) / 2)[1]
-        if (found := solved.result.explanation) is None:
-            return question, solved
-        side = boxes_of(solved.result.problem, found, question.language)[1]
-        within = question.allowed._replace(box=overlap(side, question.allowed.box))
-        if way := narrowed(replace(question, allowed=within), deadline)[0].changed_row:
-            return replace(question, changed_row=way), solved
-        pinned, bound = narrowed(question, deadline)[0], solved.result.lower_bound
-        result = self._in_cells(replace(pinned, costs=question.costs), deadline)[1].result
-        if result.explanation and result.size != bound:
-            result = replace(result, status=Status.FEASIBLE, lower_bound=bound)
-        return replace(question, changed_row=pinned.changed_row), solved._replace(result=result)
+        _, (in_cells,), delay = self._solve_in_cells(question, _halfway_to(deadline))
+        if in_cells.explanation is None:
+            return _Solved(question, [in_cells], delay)
+        foil_box = boxes_of(question, in_cells)[1]
+        on_foil_side = question.allowed._replace(box=overlap(foil_box, question.allowed.box))
+        pinned = narrowed(replace(question, allowed=on_foil_side), deadline)[0]
+        result = in_cells
+        if not pinned.changed_row:
+            pinned = narrowed(question, deadline)[0]
+            (result,) = self._solve_in_cells(
+                replace(pinned, costs=question.costs), deadline
+            ).results
+            if result.explanation and result.size != in_cells.lower_bound:
+                result = replace(result, status=Status.FEASIBLE, lower_bound=in_cells.lower_bound)
+        return _Solved(replace(question, changed_row=pinned.changed_row), [result], delay)
 
-    def _in_values(self, question: Question, deadline: float) -> tuple[Question, Solved]:
-        pinned, is_proved = narrowed(question, deadline)
-        result = solve(
-            pinned.problem(opaque=True), (self.plan.request.named_backends or ["auto"])[0], None
+    def _list_reasons(self, question: Question, problem: Problem, deadline: float) -> _Solved:
+        """Lists as many of the row's smallest reasons as the request asks for."""
+        started = time.monotonic()
+        optima = solve_all(
+            problem,
+            self._first_backend("auto"),
+            seconds_until(deadline),
+            limit=self.plan.request.alternatives,
+            options=self.plan.request.options,
+            on_progress=self.on_progress,
         )
-        if pinned.changed_row and result.explanation is None:
-            raise BackendError("the change that was found does not give the foil")
-        if not is_proved:
-            result = replace(result, status=Status.FEASIBLE, lower_bound=0)
-        return replace(pinned, allowed=question.allowed), Solved(result)
+        results = list(optima)
+        first = results[0]
+        if first.proved and not optima.complete:
+            unfinished = Result(problem, first.backend, lower_bound=first.lower_bound)
+            return _Solved(question, [*results, unfinished])
+        return _Solved(question, results, time.monotonic() - started - results[-1].seconds)
 
-    def _with_obstacles(self, no_advice: Answer, row: Any, deadline: float) -> Answer:
-        """Adds the conditions of advice that stand in the way, and the change without any.
+    def _choose_direct_backend(self, question: Question) -> Backend | None:
+        """Returns the backend to call directly, or None if the request goes through the IR.
 
-        The answer keeps its "no way" only if it is proved that no bare change exists either.
+        The registry chooses for the first question, and that holds for the rest of the request.
         """
-        foil = self.plan.request.foil if self.plan.ends else no_advice.foil
-        request = replace(self.plan.request, alternatives=None, foil=foil)
-        advice = request.advice
-        assert advice
-        # A range of scores has no aim, whatever the default says.
-        in_force = [key for key in advice.in_force if key != "aim" or no_advice.question.aim]
+        if self.plan in _direct_backends:
+            return _direct_backends[self.plan]
+        direct_backend = None
+        if self._may_skip_the_core():
+            with suppress(InputError):  # Another backend may take the model as plain formulas.
+                backend = installed().choose(self._first_backend("auto"), question.row_problem())
+                # A subclass may have a `solve` of its own, which must not be passed over.
+                if type(backend) in (BoxesBackend, MilpBackend):
+                    direct_backend = backend
+        return _direct_backends.setdefault(self.plan, direct_backend)
 
-        def answer_without(*keys: str) -> Answer:
-            seconds = max(deadline - time.monotonic(), 1e-3)
-            relaxed = replace(request, advice=advice.without(*keys), time_limit=seconds)
-            plan = self.builder.plan(relaxed, has_row=True)
-            return next(Answering(self.builder, plan, is_trial=True).answers(row))
+    def _may_skip_the_core(self) -> bool:
+        """Returns whether the request needs none of the services that only the core has."""
+        plan, request = self.plan, self.plan.request
+        has_rivals = request.crosscheck or len(request.named_backends) > 1
+        lists_reasons = plan.is_reason and request.alternatives
+        needs_roles = plan.kind is Kind.CONTRASTIVE
+        needs_core = has_rivals or lists_reasons or needs_roles or request.options
+        return plan.counts_features and not needs_core
 
-        bare = answer_without(*in_force) if in_force else no_advice
-        if bare.status is Status.UNSOLVABLE:
-            return self._unless_assumed(no_advice, deadline)
-        if bare.example_values is None:
-            cause = (
-                "no change meets all conditions of advice, and the time ran out before it was "
-                "known whether one exists without them"
-            )
-            result = replace(no_advice.result, cause=cause)
-            return replace(no_advice, result=result, obstacles=in_force)
-        sufficient = in_force
-        if len(in_force) > 1:
-            sufficient = [key for key in in_force if answer_without(key).example_values]
-        dropped = " or ".join(sufficient) or " and ".join(in_force)
-        cause = (
-            "no change meets all conditions of advice, but without "
-            f"{dropped} a change gives {no_advice.question.foil.words}"
-        )
-        return replace(
-            no_advice,
-            result=replace(no_advice.result, cause=cause),
-            obstacles=sufficient or in_force,
-            each_suffices=bool(sufficient),
-            bare=bare,
-        )
-
-    def nothing(self, question: Question) -> Result:
-        """The result before any search."""
-        backend = (self.plan.request.named_backends or ["auto"])[0]
-        return Result(question.outline(), backend if isinstance(backend, str) else backend.name)
-
-    def _problem(self, question: Question, deadline: float) -> tuple[Question, Problem]:
-        """Over opaque formulas if the backends to run take those, or else over plain ones."""
+    def _driver(self) -> Driver:
+        """Returns a driver for the request's backends, as yet with no deadline."""
         request = self.plan.request
-        backends = running.candidates(request)
-        if question.costs and not request.has_costs and not any(b.takes_costs for b in backends):
-            note = f"{backends[0].name!r} takes no costs, so this change may not be the nearest"
-            question = replace(question, costs=None, notes=[*question.notes, note])
+        return Driver(
+            request.named_backends, None, request.crosscheck, request.options, self.on_progress
+        )
+
+    def _first_backend(self, default: str) -> str | Backend:
+        """Returns the first backend that the user named, or else the default."""
+        return next(iter(self.plan.request.named_backends), default)
+
+    def _candidates(self) -> list[Backend]:
+        """Returns the backends that the user named, or else all, the preferred one first."""
+        names = self.plan.request.named_backends or installed().ranked_names()
+        return list(map(installed().backend, names))
+
+    def _with_usable_costs(self, question: Question) -> Question:
+        """Returns the question without its default costs, if no backend to run takes costs."""
+        backends = self._candidates()
+        has_default_costs = question.costs and not self.plan.request.has_costs
+        if not has_default_costs or any(backend.takes_costs for backend in backends):
+            return question
+        note = f"{backends[0].name!r} takes no costs, so this change may not be the nearest"
+        return replace(question, costs=None, notes=[*question.notes, note])
+
+    def _problem(self, question: Question, driver: Driver, deadline: float) -> Problem:
+        """Returns the problem over opaque formulas if the backends take those, or else plain."""
         if question.counts_features:
-            problem = question.problem(opaque=True)
-            takes_plain = ["plain" in each.formulas for each in backends]
-            may_be_plain = all(takes_plain) if request.named_backends else any(takes_plain)
-            if not may_be_plain or running.can_run(request, problem):
-                return question, problem
-        return question, question.problem(False, deadline)
+            problem = question.row_problem()
+            takes_plain = ["plain" in backend.formulas for backend in self._candidates()]
+            may_be_plain = all(takes_plain) if driver.named else any(takes_plain)
+            if not may_be_plain or driver.can_run(problem):
+                return problem
+        return question.plain_problem(deadline)
+
+
+def _first_answer(builder: QuestionBuilder, plan: CheckedRequest, row: Any) -> Answer:
+    """Returns the row's answer, in which "no way" comes without its cause."""
+    return next(Answering(builder, plan, explains_no_way=False).answers(row))
+
+
+def _halfway_to(deadline: float) -> float:
+    return (time.monotonic() + deadline) / 2

@@ -1,12 +1,15 @@
-"""From an explanation's literals to what people read: conditions on features, and an example."""
+"""Turns an explanation into what people read: conditions on features, and an example row.
+
+An explanation has three *parts*: θ is true of this row, θ′ of the other one, and χ of both. Side 0
+is θ ∧ χ and side 1 is θ′ ∧ χ. Each side is a box of cells, as `ensemble/boxes.py` defines them.
+"""
 
 from collections.abc import Iterator, Sequence
 from textwrap import shorten
 from typing import Any, NamedTuple
 
-from contrastive import TRUE, Explanation, Kind, Problem, cnf_formula, satisfy
+from contrastive import TRUE, Kind, Result, cnf_formula, satisfy
 from contrastive.variables import Phrase
-from contrastive_trees.backends.languages import Language
 from contrastive_trees.ensemble.boxes import Box, Cells, Region, overlap, within
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.feature import Feature, Row
@@ -15,21 +18,27 @@ from contrastive_trees.questions.question import Question
 from contrastive_trees.values import for_json
 
 SIDES = {"theta": (0,), "theta_prime": (1,), "chi": (0, 1)}
+"""The sides that each part belongs to."""
 
 
 class Condition(NamedTuple):
+    """What an answer says about one feature, such as "30 < age ≤ 40"."""
+
     part: str
     """"theta" for this row, "theta_prime" for the other one, "chi" for both."""
     feature: Feature
     cells: Cells
+    """The cells of the feature in which the condition holds."""
     phrase: Phrase
+    """Its words, and the intervals and categories that they name."""
     value: Any
-    """The row's."""
+    """The feature's value in the row."""
     other_value: Any
-    """The example's, or the other row's."""
+    """Its value in the example, or in the other row."""
 
     @property
     def text(self) -> str:
+        """The condition in words."""
         return self.phrase.text
 
     def __str__(self) -> str:
@@ -39,50 +48,68 @@ class Condition(NamedTuple):
         return f"<Condition, {self.part}: {shorten(self.text, 160, placeholder=' …')}>"
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the condition as it stands in an answer's JSON."""
         text, intervals, categories, missing = self.phrase
         return {
             "part": self.part,
             "feature": self.feature.name,
             "text": text,
-            "intervals": [{"low": a, "low_included": b, "high": c} for a, b, c, _ in intervals],
+            "intervals": [
+                {"low": low, "low_included": low_included, "high": high}
+                for low, low_included, high, _ in intervals
+            ],
             "categories": list(map(for_json, categories)),
             "missing": missing,
         }
 
 
-def boxes_of(problem: Problem, explanation: Explanation, language: Language) -> list[Box]:
-    """A box within each side. Of a wide clause, it takes a literal that the side's case has."""
+def boxes_of(question: Question, result: Result) -> list[Box]:
+    """Returns a box within each side of the result's explanation.
+
+    Of a clause with several literals, it takes one that is true of the side's row.
+    """
+    assert result.explanation
+    problem = result.problem
     boxes = []
-    for side, case in enumerate((problem.instance, problem.other or problem.allowed)):
-        clauses = explanation.side(side)
+    for side in (0, 1):
+        clauses = result.explanation.side(side)
+        if question.counts_features:  # Each clause is one cell.
+            boxes.append(question.encoder.cells.names.box_of(dict(cell for (cell,) in clauses)))
+            continue
         if any(len(clause) > 1 for clause in clauses):
-            true = satisfy(problem, cnf_formula(clauses) & (case or TRUE)) or frozenset()
-            clauses = tuple(tuple(x for x in c if (x.atom in true) == x.positive) for c in clauses)
-        boxes.append(language.box_of(clause[0] for clause in clauses))
+            case = (problem.other or problem.allowed) if side else problem.instance
+            true_atoms = satisfy(problem, cnf_formula(clauses) & (case or TRUE)) or frozenset()
+            clauses = tuple(
+                tuple(test for test in clause if (test.atom in true_atoms) == test.positive)
+                for clause in clauses
+            )
+        boxes.append(question.language.box_of(clause[0] for clause in clauses))
     return boxes
 
 
 def parts_of(axes: Sequence[Axis], boxes: Sequence[Box]) -> Iterator[tuple[int, str]]:
-    """The axis and the part of each condition, in column order."""
-    for index, (axis, actual, other) in enumerate(zip(axes, *boxes, strict=True)):
-        for part, cells in (
-            (("chi", actual),) if actual == other else (("theta", actual), ("theta_prime", other))
-        ):
-            if cells != axis.everything:
-                yield index, part
+    """Yields the index of the axis and the part of each condition that the two boxes state."""
+    for index, (axis, fact_cells, foil_cells) in enumerate(zip(axes, *boxes, strict=True)):
+        if fact_cells != axis.everything:
+            yield index, "chi" if fact_cells == foil_cells else "theta"
+        if foil_cells not in (axis.everything, fact_cells):
+            yield index, "theta_prime"
 
 
-def example_in(question: Question, allowed: Region, found: Box, widened: Box) -> Row:
-    """The row, moved as little as it can be. A `difference` keeps to the cells that were priced."""
+def example_in(question: Question, allowed: Region, priced: Box, widened: Box) -> Row:
+    """Returns the row, moved as little as it takes to get into the foil's widened box.
+
+    A `difference` keeps to the cells that were `priced`, so that the example has the stated cost.
+    """
     axes, row, point = question.translation.axes, question.rows[0], question.points[0]
     box = overlap(widened, allowed.box)
     if question.kind is Kind.DIFFERENCE:
         # Any value costs the same in place of a missing one.
         box = [
-            wide if a.missing >> c & 1 else own
-            for a, c, wide, own in zip(axes, point, box, found, strict=True)
+            wide_cells if axis.missing >> cell & 1 else priced_cells
+            for axis, cell, wide_cells, priced_cells in zip(axes, point, box, priced, strict=True)
         ]
-    if allowed.forbidden and any(all(within(box, sides)) for sides in allowed.forbidden):
+    if any(all(within(box, sides)) for sides in allowed.forbidden):
         box = [1 << cell for cell in next(Region(box, allowed.forbidden).points(point))]
     example = list(row)
     for axis, cells, cell in zip(axes, box, point, strict=True):
@@ -92,20 +119,24 @@ def example_in(question: Question, allowed: Region, found: Box, widened: Box) ->
 
 
 def unchanged_conditions(question: Question, stated: Sequence[Condition]) -> Iterator[Condition]:
-    """χ of a `difference`: the row's own cells or, where a limit is about it, its very value."""
+    """Yields χ of a `difference`: a condition for each feature that keeps the row's value.
+
+    It names the row's own cell or, where a limit or a formula depends on it, the value itself.
+    """
     if question.kind is not Kind.DIFFERENCE or not question.counts_features:
         return
-    known = {condition.feature.columns for condition in stated}
+    plan, row = question.plan, question.rows[0]
+    stated_columns = {condition.feature.columns for condition in stated}
+    derived_columns = {derived.column for derived in plan.links}
     for axis, cell in zip(question.translation.axes, question.points[0], strict=True):
-        is_derived = any(each.column in axis.feature.columns for each in question.plan.links)
-        if axis.feature.columns not in known and axis.size > 1 and not is_derived:
-            value = axis.feature.read(question.rows[0])
-            is_part = axis.feature.columns[0] in question.plan.parts
-            is_fixed = cell < axis.ordered and (
-                is_part or question.plan.permissions.depends_on_value(axis.feature)
+        feature, columns = axis.feature, axis.feature.columns
+        if columns not in stated_columns and axis.size > 1 and derived_columns.isdisjoint(columns):
+            value = feature.read(row)
+            is_exact = cell < axis.ordered and (
+                columns[0] in plan.parts or plan.permissions.depends_on_value(feature)
             )
-            phrase = exactly(axis, value) if is_fixed else describe_own(axis, cell, value)
-            yield Condition("chi", axis.feature, 1 << cell, phrase, value, value)
+            phrase = exactly(axis, value) if is_exact else describe_own(axis, cell, value)
+            yield Condition("chi", feature, 1 << cell, phrase, value, value)
 
 
 def conditions_of(
@@ -114,12 +145,13 @@ def conditions_of(
     parts: Sequence[tuple[int, str]],
     rows: Sequence[Row],
 ) -> list[Condition]:
+    """Returns the conditions that `parts` lists, worded so that the two `rows` meet them."""
     conditions = []
     for index, part in parts:
         axis = axes[index]
         values = [axis.feature.read(row) for row in rows]
         cells = boxes[SIDES[part][0]][index]
-        # Widening can show that an unproved answer has no need of it.
+        # Widening can show that an unproved answer has no need of the condition.
         if cells | axis.undefined != axis.everything:
             phrase = describe(axis, cells, values)
             conditions.append(Condition(part, axis.feature, cells, phrase, *values))
@@ -127,12 +159,12 @@ def conditions_of(
 
 
 def corners(conditions: Sequence[Condition], side: int, row: Row) -> list[Row]:
-    """The row with every condition of a side at its printed lower bound, and at its upper one."""
+    """Returns the row with all conditions of a side at their printed lower, and upper, bounds."""
     lowest, highest = list(row), list(row)
     for condition in conditions:
         if side in SIDES[condition.part]:
-            ends = sorted(end for each in condition.phrase.intervals for end in each.ends())
+            ends = [end for interval in condition.phrase.intervals for end in interval.ends()]
             if ends:
-                condition.feature.write(ends[0], lowest)
-                condition.feature.write(ends[-1], highest)
+                condition.feature.write(min(ends), lowest)
+                condition.feature.write(max(ends), highest)
     return [lowest, highest]

@@ -1,8 +1,8 @@
-"""Widens the cells of an explanation as far as its guarantee holds.
+"""Widens the cells of an explanation as far as its guarantee holds, to make conditions readable.
 
-A cell can be added if the outcome holds there for every point of the other axes. So the cells that
-work at one such point are tried all at once, and each counterexample strikes out those that fail
-at its own point.
+A cell can be added to a box if the outcome holds there for every point of the box's other axes. So
+the cells that work at one such point are tried all at once, and each counterexample strikes out
+those that fail at its own point. The verifier then checks the widened boxes.
 """
 
 from collections.abc import Sequence
@@ -30,9 +30,10 @@ from contrastive_trees.questions.question import Question
 from contrastive_trees.search.searcher import OverBudgetError
 
 _QUICK_BOXES = 30
+"""How many boxes the plain search for a counterexample may look at, before a climb takes over."""
 _LEAST_WORK = 10_000_000
-"""About a quarter of a second."""
-_STEPS = 4
+"""The nodes that widening may read beyond those that the search did: a quarter of a second."""
+_TRIES_PER_DIRECTION = 2
 
 
 class Job(NamedTuple):
@@ -40,16 +41,17 @@ class Job(NamedTuple):
 
     axis: int
     sides: Sequence[int]
-    """Those whose outcome it must keep."""
+    """The sides whose outcome it must keep: 0 for the fact's box, and 1 for the foil's."""
     room: Cells
+    """The cells that it may take."""
     is_far: bool = False
-    """Whether it takes every stretch that works, and not only the one that it is in."""
+    """Whether it takes every interval that works, and not only the one that it is in."""
     is_apart: bool = False
-    """Whether it keeps out of the cells that the second side has by then."""
+    """Whether it keeps out of the cells that the foil's box has by then."""
 
 
 def widen(question: Question, boxes: Sequence[Box], jobs: Sequence[Job], deadline: float) -> bool:
-    """Widen the box of each side in place. False if the work or the time cut that short."""
+    """Widens the box of each side in place. Returns False if work or time cut that short."""
     widener = _Widener(question, list(map(list, boxes)), Clock(deadline))
     is_widest = widener.run(jobs, _LEAST_WORK + question.clock.work)
     try:
@@ -64,40 +66,41 @@ def widen(question: Question, boxes: Sequence[Box], jobs: Sequence[Job], deadlin
 
 
 class _Widener:
+    """Widens the box of each side, every point of which has that side's outcome."""
+
     def __init__(self, question: Question, boxes: Sequence[Box], clock: Clock) -> None:
-        """Every point of a side's box has that side's outcome."""
-        self.axes, self.targets, self.boxes = question.translation.axes, question.targets, boxes
-        self.searcher, self.clock = question.translation.searcher(clock, question.kind), clock
-        is_ruled = (
-            question.kind is Kind.DIFFERENCE and question.allowed and question.allowed.forbidden
-        )
-        self.rules = question.allowed if is_ruled else None
+        self.axes, self.targets = question.translation.axes, question.targets
+        self.boxes, self.clock = boxes, clock
+        self.searcher = question.translation.searcher(clock, question.kind)
+        # Only a `difference` promises that every row of the foil's box keeps the rules.
+        self.allowed = question.allowed if question.kind is Kind.DIFFERENCE else None
 
-    def run(self, jobs: Sequence[Job], end: int) -> bool:
-        """Each job has its share of the work. One that overruns it goes on in smaller steps.
+    def run(self, jobs: Sequence[Job], most_work: int) -> bool:
+        """Gives each job its share of the work, and returns whether all were finished.
 
-        The work is in proportion to that of the search, so the wording is the same everywhere.
+        The limit is on work and not on time, so that the wording is the same on every machine.
         """
-        late = [
-            job
-            for done, job in enumerate(jobs)
-            if not self._try(job, (end - self.clock.work) / (len(jobs) - done + 1))
-        ]
-        for done, job in enumerate(late):
-            share = (end - self.clock.work) / (len(late) - done) / _STEPS
-            own = self.boxes[job.sides[0]][job.axis]
-            for room in (
-                job.room & (own & -own) - 1,
-                job.room >> own.bit_length() << own.bit_length(),
-            ):
-                for _ in range(_STEPS // 2):
-                    if not room or self._try(job._replace(room=room), share):
-                        break
-                    room = _nearer_half(room, own)
-        return not late
+        unfinished = []
+        for done, job in enumerate(jobs):
+            if not self._try(job, (most_work - self.clock.work) / (len(jobs) - done + 1)):
+                unfinished.append(job)
+        for done, job in enumerate(unfinished):
+            self._try_smaller_steps(job, (most_work - self.clock.work) / (len(unfinished) - done))
+        return not unfinished
+
+    def _try_smaller_steps(self, job: Job, work: float) -> None:
+        """Widens downwards and then upwards, and halves the room whenever a try is too hard."""
+        current = self.boxes[job.sides[0]][job.axis]
+        below = job.room & (current & -current) - 1
+        above = job.room >> current.bit_length() << current.bit_length()
+        for room in (below, above):
+            for _ in range(_TRIES_PER_DIRECTION):
+                if not room or self._try(job._replace(room=room), work / 2 / _TRIES_PER_DIRECTION):
+                    break
+                room = _nearer_half(room, current)
 
     def _try(self, job: Job, work: float) -> bool:
-        """False if it would take more than this work, or the time is up."""
+        """Does the job. Returns False, with nothing changed, if the work or the time runs out."""
         self.clock.most_work = self.clock.work + work
         try:
             self.clock.check()
@@ -106,47 +109,54 @@ class _Widener:
             return False
         return True
 
-    def _failure(self, target: Target, known: Box, axis: int, cells: Cells) -> Point | None:
-        """Where the search is long, a climb finds one sooner, and one that strikes out more."""
-        box, line = narrowed(known, axis, cells), narrowed(known, axis, known[axis] & -known[axis])
-        with suppress(OverBudgetError):
-            return self.searcher.counterexample(target, box, budget=_QUICK_BOXES)
-        for trees in dict.fromkeys(goal.trees for goal in target.opposing):
-            new, old = (trees.restricted(each).leaves()[0] for each in (box, line))
-            if not np.isin(new, old).all():
-                return self.searcher.worst_point(target, box)
-        return None  # No tree tells these cells from one that is known to work.
-
     def _widen(self, job: Job) -> None:
-        index, own = job.axis, self.boxes[job.sides[0]][job.axis]
-        axis, room = self.axes[index], job.room
+        """Adds to the job's boxes all cells of its room in which their outcomes hold."""
+        axis, room = job.axis, job.room
+        current = self.boxes[job.sides[0]][axis]
         if job.is_apart:
-            room &= ~self.boxes[1][index]
-        if self.rules and 1 in job.sides:
-            room &= self.rules.room(self.boxes[1], index)
+            room &= ~self.boxes[1][axis]
+        if self.allowed and self.allowed.forbidden and 1 in job.sides:
+            room &= self.allowed.room(self.boxes[1], axis)
         for side in job.sides:
             box, target = self.boxes[side], self.targets[side]
-            is_line = is_point(narrowed(box, index, 1))
-            failure: Point | None = point_in(box)
-            while failure and room & ~own:
-                room = self.searcher.where(target, failure, index, room & ~own) | own
-                room = room if job.is_far else _adjoining(axis, own, room)
-                failure = None
-                if not is_line and room != own:
-                    failure = self._failure(target, box, index, room & ~own)
+            is_line = is_point(narrowed(box, axis, 1))  # Then one point speaks for the whole box.
+            point: Point | None = point_in(box)
+            while point and room & ~current:
+                room = self.searcher.where(target, point, axis, room & ~current) | current
+                if not job.is_far:
+                    room = _adjoining(self.axes[axis], current, room)
+                if is_line or room == current:
+                    break
+                point = self._counterexample(target, box, axis, room & ~current)
         for side in job.sides:
-            self.boxes[side][index] |= room
+            self.boxes[side][axis] |= room
+
+    def _counterexample(self, target: Target, box: Box, axis: int, cells: Cells) -> Point | None:
+        """Returns a point without the outcome, if the box has one when an axis takes these cells.
+
+        Where the search is long, a climb finds one sooner, and one that strikes out more cells.
+        """
+        new_box = narrowed(box, axis, cells)
+        with suppress(OverBudgetError):
+            return self.searcher.counterexample(target, new_box, budget=_QUICK_BOXES)
+        working_box = narrowed(box, axis, box[axis] & -box[axis])
+        for trees in dict.fromkeys(goal.trees for goal in target.opposing):
+            new_leaves = trees.restricted(new_box).leaves()[0]
+            if not np.isin(new_leaves, trees.restricted(working_box).leaves()[0]).all():
+                return self.searcher.worst_point(target, new_box)
+        return None  # No tree tells these cells from one that is known to work.
 
 
-def _nearer_half(cells: Cells, own: Cells) -> Cells:
-    listed = sorted(members(cells), reverse=cells < own)
-    return sum(1 << cell for cell in listed[: len(listed) // 2])
+def _nearer_half(cells: Cells, current: Cells) -> Cells:
+    """Returns the half of the cells that is nearer to `current`. They all lie on one side of it."""
+    nearest_first = sorted(members(cells), reverse=cells < current)
+    return sum(1 << cell for cell in nearest_first[: len(nearest_first) // 2])
 
 
-def _adjoining(axis: Axis, own: Cells, room: Cells) -> Cells:
-    """Of the ordered cells, only the stretches that hold some of `own`, if it has any there."""
+def _adjoining(axis: Axis, current: Cells, room: Cells) -> Cells:
+    """Returns the room without the intervals that hold none of `current`, if that has numbers."""
     ordered = span(0, axis.ordered - 1)
-    if not own & ordered:
+    if not current & ordered:
         return room
-    runs = (span(*run) for run in axis.runs(room & ordered))
-    return room & ~ordered | sum(run for run in runs if run & own)
+    intervals = (span(*run) for run in axis.runs(room & ordered))
+    return room & ~ordered | sum(cells for cells in intervals if cells & current)

@@ -1,13 +1,13 @@
-"""Writes a model as formulas, and keeps what its questions share."""
+"""Writes a model as plain formulas, which general backends such as `sat` can take."""
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from contrastive import Formula, Kind, all_of
+from contrastive import Formula, all_of
 from contrastive_trees.backends.expansion import expand
 from contrastive_trees.backends.languages import CellLanguage, Language, TestLanguage
-from contrastive_trees.backends.opaque import CellNames, OutcomeFormula, RegionFormula
+from contrastive_trees.backends.opaque import CellNames
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Cells, Region
 from contrastive_trees.features import assumptions
@@ -15,10 +15,22 @@ from contrastive_trees.translation.scoring import Outcome
 from contrastive_trees.translation.translation import Translation
 
 
+class InferredAssumptions(NamedTuple):
+    """What was inferred about the features that the model tests, in words."""
+
+    on_changes: list[str]
+    """Those that can rule out a change."""
+    on_other_rows: list[str]
+    """Those that only a claim about all rows rests on."""
+
+
 class Encoder:
+    """A translated model, with the atoms and formulas that all questions about it share."""
+
     def __init__(self, translation: Translation) -> None:
         self.translation = translation
         self.tests: Callable[[tuple[tuple[int, Cells], ...]], TestLanguage]
+        """Returns the language of the model's tests, and of some further tests."""
         self.tests = lru_cache(2)(partial(TestLanguage, translation))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -26,30 +38,17 @@ class Encoder:
 
     @cached_property
     def cells(self) -> CellLanguage:
+        """The language with an atom for each cell."""
         return CellLanguage(CellNames(self.translation.axes))
 
     @cached_property
-    def assumptions(self) -> tuple[list[str], list[str]]:
-        """Those on changes, and those that only a claim about all rows rests on."""
+    def assumptions(self) -> InferredAssumptions:
+        """The assumptions that a proof about this model can rest on."""
         tested = [axis.feature for axis in self.translation.axes]
-        return assumptions.on_changes(self.translation.features, tested), assumptions.on_other_rows(
-            tested
+        return InferredAssumptions(
+            assumptions.on_changes(self.translation.features, tested),
+            assumptions.on_other_rows(tested),
         )
-
-    def opaque_formulas(
-        self, kind: Kind, fact: Outcome, foil: Outcome, allowed: Region | None, clock: Clock
-    ) -> dict[str, Formula]:
-        names, target = self.cells.names, self.translation.target
-        return {
-            "fact": OutcomeFormula(names, fact, target(fact), kind, clock),
-            "foil": OutcomeFormula(names, foil, target(foil), kind, clock),
-            "background": self._background,
-            **({} if allowed is None else {"allowed": RegionFormula(names, allowed)}),
-        }
-
-    @cached_property
-    def _background(self) -> Formula:
-        return RegionFormula(self.cells.names, Region(self.translation.grid.everything))
 
     def plain_formulas(
         self,
@@ -59,13 +58,16 @@ class Encoder:
         allowed: Region | None,
         deadline: float,
     ) -> dict[str, Formula]:
-        language.prepare(clock := Clock(deadline))
-        formulas = {
-            key: language.outcome_formula(
-                outcome, clock.during(expand(self.translation.target(outcome)))
-            )
-            for key, outcome in (("fact", fact), ("foil", foil))
-        }
+        """Returns a problem's fact, foil, background and any limits, by their keys in `Problem`.
+
+        Raises TimeoutError at the deadline, and InputError if the model is too large.
+        """
+        clock = Clock(deadline)
+        language.prepare(clock)
+        formulas = {}
+        for key, outcome in (("fact", fact), ("foil", foil)):
+            pieces = clock.during(expand(self.translation.target(outcome)))
+            formulas[key] = language.outcome_formula(outcome, pieces)
         formulas["background"] = language.background(clock)
         if allowed is not None and allowed != Region([axis.everything for axis in language.axes]):
             outside = (~language.box(sides) for sides in allowed.forbidden)

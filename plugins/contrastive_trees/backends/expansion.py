@@ -1,6 +1,11 @@
-"""An outcome as a list of boxes, from which plain formulas are written."""
+"""Splits all rows into boxes in each of which an outcome holds throughout, or nowhere.
+
+Plain formulas are written from these boxes. A single tree has one for each leaf. For an ensemble,
+a box is halved until the least and the greatest sum of its leaves agree on the outcome.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,22 +14,27 @@ from contrastive_trees.ensemble.boxes import Box, Sides, narrowed, point_in
 from contrastive_trees.ensemble.goals import LeafTarget, Target
 from contrastive_trees.ensemble.trees import branches_of
 
-_EXTREMES = (np.minimum, np.maximum)
 MAX_BOXES = 4000
 MAX_LEAVES = 2000
 """An ensemble with more leaves has far too many boxes; finding that out would only take time."""
 
-Piece = tuple[Sides, bool]
-"""A box, and whether the outcome holds throughout it or nowhere in it."""
+
+class Piece(NamedTuple):
+    """A box, and whether the outcome holds throughout it or nowhere in it."""
+
+    sides: Sides
+    holds: bool
 
 
 def expand(target: Target) -> Iterator[Piece]:
+    """Yields pieces that cover every row once. Raises InputError if there would be too many."""
     if isinstance(target, LeafTarget):
-        signs = target.sum.values
-        yield from ((sides, bool(signs[leaf] > 0)) for _, leaf, sides in target.sum.trees.paths())
+        for _, leaf, sides in target.sum.trees.paths():
+            yield Piece(sides, bool(target.sum.values[leaf] > 0))
         return
     everything = target.grid.everything
-    pending, count = [everything], 0
+    pending = [everything]
+    count = 0
     while pending:
         if count >= MAX_BOXES or target.goals[0].trees.leaf_count > MAX_LEAVES:
             raise InputError(
@@ -34,32 +44,39 @@ def expand(target: Target) -> Iterator[Piece]:
                 "'counterfactual', or 'contrastive' with an other row"
             )
         box = pending.pop()
-        verdict, halves = _judged(target, box)
-        if verdict is None and halves:
-            pending += halves
-            continue
-        count += 1
-        sides = {axis: cells for axis, cells in enumerate(box) if cells != everything[axis]}
-        yield sides, bool(target.settled([point_in(box)])[0]) if verdict is None else verdict
+        verdict = _verdict_or_halves(target, box)
+        if isinstance(verdict, list):
+            pending += verdict
+        else:
+            count += 1
+            sides = {axis: cells for axis, cells in enumerate(box) if cells != everything[axis]}
+            yield Piece(sides, verdict)
 
 
-def _judged(target: Target, box: Box) -> tuple[bool | None, list[Box]]:
-    """Whether the outcome holds, if that is the same for all leaves in the box.
+def _verdict_or_halves(target: Target, box: Box) -> bool | list[Box]:
+    """Returns whether the outcome holds in the box or, if that may vary, the box's two halves.
 
-    If not, the box is split at a test of the tree that matters most, if any does.
+    The box is split at a test of the tree whose leaves in it differ most.
     """
-    is_possible, halves = False, []
+    is_possible = False
+    halves = []
     for goal in target.goals:
-        trees, arrays = goal.trees.restricted(box), goal.arrays
+        trees = goal.trees.restricted(box)
         leaves, starts = trees.leaves()
-        ends = np.array([x.reduceat(arrays.values[:, leaves], starts, 1) for x in _EXTREMES])
-        totals = ends.sum(axis=2).T + arrays.margins["base"][:, None]
-        surely, maybe = goal.verdicts(totals, arrays.is_exact[leaves].all())
+        values = goal.arrays.values[:, leaves]
+        least = np.minimum.reduceat(values, starts, 1)  # By margin and tree.
+        greatest = np.maximum.reduceat(values, starts, 1)
+        totals = np.sum([least, greatest], axis=2).T + goal.arrays.margins["base"][:, None]
+        surely, maybe = goal.verdicts(totals, goal.arrays.is_exact[leaves].all())
         if surely[0]:
-            return True, []
+            return True
         is_possible |= maybe[1]
-        if maybe[1] and (spreads := np.ptp(ends, axis=0).sum(axis=0)).any():
+        spreads = (greatest - least).sum(axis=0)
+        if maybe[1] and spreads.any():
             tests = branches_of(trees.parts([int(spreads.argmax())]))
             axis, cells = next(test[:2] for test in tests if box[test.axis] & ~test.cells)
             halves = [narrowed(box, axis, box[axis] & part) for part in (cells, ~cells)]
-    return None if is_possible else False, halves
+    if not is_possible:
+        return False
+    # With no tree left to split, the sum is within rounding of a tie, which the model settles.
+    return halves or bool(target.settled([point_in(box)])[0])

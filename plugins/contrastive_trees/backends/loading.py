@@ -1,4 +1,7 @@
-"""Has the kernels that a question needs compiled, or read from the cache, before any clock runs."""
+"""Compiles the searches that a question needs, or reads them from the cache, ahead of time.
+
+This can take seconds, which must not count against a question's time limit.
+"""
 
 from functools import cache
 
@@ -16,7 +19,10 @@ from contrastive_trees.ensemble.trees import Branch, Trees
 
 @cache
 def load_kernels(kind: Kind) -> None:
-    """By putting a toy to each. A single tree needs none, and so does not wait for Numba."""
+    """Loads the compiled functions for a kind of question, by calling each on a one-leaf model.
+
+    A single tree needs none, so Numba is imported only here.
+    """
     from contrastive_trees.compiled import announced
     from contrastive_trees.search.covering import Covering
     from contrastive_trees.search.driver import Caps

@@ -1,21 +1,27 @@
-"""A model in the IR: an atom for each cell, and formulas that answer for themselves."""
+"""A question about one row of a model, in the terms of the IR.
+
+Each cell of each axis is an atom (`ensemble/boxes.py` defines both). The model is not written out:
+its outcomes are *opaque* formulas, which answer the core's queries by calling the verifier.
+"""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from contrastive import (
     Assignment,
+    Criteria,
     Explanation,
     Formula,
     Kind,
     Literal,
     LiteralCosts,
-    Op,
     Opaque,
+    Problem,
     Vocabulary,
+    all_of,
     atom,
 )
 from contrastive_trees.arrays import Array
@@ -24,14 +30,14 @@ from contrastive_trees.check.verifier import counterexample
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Point, Region, narrowed, overlap, point_in, within
 from contrastive_trees.ensemble.goals import LeafTarget, Target
-from contrastive_trees.ensemble.tasks import Terms
+from contrastive_trees.ensemble.tasks import RowTask, Terms
 from contrastive_trees.features.axis import Axis
-from contrastive_trees.search.choice import searcher_for
-from contrastive_trees.search.searcher import Searcher
 from contrastive_trees.translation.scoring import Outcome
 
 
-class _Atoms(NamedTuple):
+class _AxisAtoms(NamedTuple):
+    """The atoms of one axis, in each of the forms that `CellNames` needs."""
+
     literals: list[Literal]
     formulas: list[Formula]
     places: dict[str, tuple[int, int]]
@@ -39,155 +45,229 @@ class _Atoms(NamedTuple):
 
 
 @lru_cache(4096)
-def _atoms(name: str, axis: int, size: int) -> _Atoms:
-    """Limits that differ for each row change few axes, so the others' atoms are kept."""
+def _axis_atoms(name: str, axis: int, size: int) -> _AxisAtoms:
+    """Returns an axis's atoms. They are cached, as limits that depend on the row recut few axes."""
     literals = [Literal(f"{name}#{cell}") for cell in range(size)]
-    places = {each.atom: (axis, cell) for cell, each in enumerate(literals)}
-    return _Atoms(literals, [atom(each.atom) for each in literals], places, frozenset(literals))
+    places = {literal.atom: (axis, cell) for cell, literal in enumerate(literals)}
+    return _AxisAtoms(literals, list(map(atom, places)), places, frozenset(literals))
 
 
 class CellNames:
-    """The atom of each cell."""
+    """Gives each cell an atom, such as `age#3`, and converts between atoms and cells."""
 
     def __init__(self, axes: Sequence[Axis]) -> None:
         self.axes = axes
         names = [axis.feature.name for axis in axes]
         if len(set(names)) < len(names):  # A group of dummies may be named like a column.
             names = [f"{name}#{index}" for index, name in enumerate(names)]
-        atoms = [_atoms(names[index], index, axis.size) for index, axis in enumerate(axes)]
-        self.literals = [each.literals for each in atoms]
-        self.formulas = [each.formulas for each in atoms]
+        by_axis = [_axis_atoms(names[index], index, axis.size) for index, axis in enumerate(axes)]
+        self.literals = [atoms.literals for atoms in by_axis]
+        """By axis and cell, as `formulas` is."""
+        self.formulas = [atoms.formulas for atoms in by_axis]
         self.places: dict[str, tuple[int, int]] = {}
-        usable: set[Literal] = set()
-        for each in atoms:
-            self.places |= each.places
-            usable |= each.vocabulary
-        self.vocabulary = Vocabulary(usable)
+        """The axis and the cell of each atom."""
+        for atoms in by_axis:
+            self.places |= atoms.places
+        self.vocabulary = Vocabulary(frozenset().union(*(atoms.vocabulary for atoms in by_axis)))
         self.everything = [axis.everything for axis in axes]
+        """The box of all rows."""
 
     def box_of(self, term: Mapping[str, bool]) -> Box:
+        """Returns the box of the rows in which these atoms have these truth values."""
         box = list(self.everything)
-        for name, positive in term.items():
+        for name, is_true in term.items():
             axis, cell = self.places[name]
-            box[axis] &= 1 << cell if positive else ~(1 << cell)
+            box[axis] &= 1 << cell if is_true else ~(1 << cell)
         return box
 
     def point_of(self, assignment: Assignment) -> Point | None:
-        """None unless exactly one cell of each axis is true."""
+        """Returns the point whose atoms are true, or None unless each axis has exactly one."""
         places = sorted(self.places[name] for name in assignment)
         is_point = [axis for axis, _ in places] == list(range(len(self.axes)))
         return tuple(cell for _, cell in places) if is_point else None
 
     def assignment(self, point: Point) -> frozenset[str]:
-        return frozenset([own[cell][0] for own, cell in zip(self.literals, point, strict=True)])
+        """Returns the atoms that are true at a point."""
+        return frozenset([self.literals[axis][cell].atom for axis, cell in enumerate(point)])
+
+    def formula(self, point: Point) -> Formula:
+        """Returns the conjunction of a point's cells."""
+        return all_of(self.formulas[axis][cell] for axis, cell in enumerate(point))
 
     def explanation(self, terms: Terms) -> Explanation:
-        this, that, literals = terms.actual.items(), terms.would_be.items(), self.literals
-        parts = this - that, that - this, this & that
-        return Explanation(*([[literals[axis][cell]] for axis, cell in part] for part in parts))
-
-
-class RowFormula(Formula):
-    """The conjunction of a row's cells, which need not be read again to tell the row."""
-
-    def __init__(self, names: CellNames, point: Point) -> None:
-        super().__init__(Op.AND, tuple(map(list.__getitem__, names.formulas, point)))
-        self.names, self.point = names, point
+        """Returns a search's two terms as θ, θ′ and χ, which holds the cells that they share."""
+        actual, would_be = terms.actual.items(), terms.would_be.items()
+        parts = actual - would_be, would_be - actual, actual & would_be
+        return Explanation(
+            *([[self.literals[axis][cell]] for axis, cell in part] for part in parts)
+        )
 
 
 class CellCosts(LiteralCosts):
     """What it costs to move one row to each cell."""
 
     def __init__(self, names: CellNames, offsets: Array, row: Point, prices: Array) -> None:
+        """`prices` has the cells of all axes in turn, and `offsets` says where each axis begins."""
         self.names, self.row, self.prices, self._offsets = names, row, prices, offsets
 
     def of(self, literal: Literal) -> int:
+        """Returns the price of the literal's cell, in ten-thousandths."""
         axis, cell = self.names.places[literal.atom]
         return int(self.prices[self._offsets[axis] + cell]) if literal.positive else self.UNIT
 
 
 class _OverCells(Opaque):
+    """An opaque formula over the atoms of cells. A subclass only has to search a box."""
+
     def __init__(self, name: str, names: CellNames) -> None:
         super().__init__(name)
         self.names = names
 
     def atoms(self) -> tuple[str, ...]:
+        """Returns the atoms of all cells."""
         return tuple(self.names.places)
 
     def value(self, assignment: Assignment) -> bool:
+        """Returns whether the assignment is a row at which the formula holds."""
         point = self.names.point_of(assignment)
-        return point is not None and self._point_in([1 << c for c in point], True, inf) is not None
+        return point is not None and bool(self._point_in([1 << cell for cell in point], True, inf))
 
     def witness(self, term: Mapping[str, bool], value: bool) -> Assignment | None:
+        """Returns a row that extends `term` and gives the formula `value`, if there is one."""
         return self.witness_before(inf, term, value)
 
     def witness_before(
         self, deadline: float, term: Mapping[str, bool], value: bool
     ) -> Assignment | None:
+        """Returns what `witness` does, but raises TimeoutError at the deadline."""
         box = self.names.box_of(term)
         point = self._point_in(box, value, deadline) if all(box) else None
         return None if point is None else self.names.assignment(point)
 
     @abstractmethod
-    def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None: ...
+    def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None:
+        """Returns a point of the box at which the formula has this value, if there is one."""
 
 
 class RegionFormula(_OverCells):
-    """The row lies in a region. With the whole space for one, this is the background."""
+    """Says that the row lies in a region. For the region of all rows, it is the background."""
 
     def __init__(self, names: CellNames, region: Region) -> None:
         super().__init__("a region of cells", names)
         self.region = region
-        self.is_everything = region.box == names.everything and not region.forbidden
 
     def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None:
-        own, forbidden = self.region
-        if self.is_everything:
-            return point_in(box) if value else None
-        if value:
-            return next(Region(overlap(box, own), forbidden).points(), None)
-        beyond = (
-            narrowed(box, axis, box[axis] & ~cells)
-            for axis, cells in enumerate(own)
-            if box[axis] & ~cells
-        )
-        for outside in (*beyond, *(within(box, sides) for sides in forbidden)):
-            if all(outside):
-                return point_in(outside)
-        return None
+        return point_inside(self.region, box) if value else point_outside(self.region, box)
+
+
+def point_inside(region: Region, box: Box) -> Point | None:
+    """Returns a point of the box that lies in the region, if there is one."""
+    return next(Region(overlap(box, region.box), region.forbidden).points(), None)
+
+
+def point_outside(region: Region, box: Box) -> Point | None:
+    """Returns a point of the box that does not lie in the region, if there is one."""
+    for axis, cells in enumerate(region.box):
+        if box[axis] & ~cells:
+            return point_in(narrowed(box, axis, box[axis] & ~cells))
+    forbidden_parts = (within(box, sides) for sides in region.forbidden)
+    return next((point_in(part) for part in forbidden_parts if all(part)), None)
 
 
 class OutcomeFormula(_OverCells):
-    """The model gives the row this outcome. The verifier answers each question to it."""
+    """Says that the model gives the row an outcome: a class, or a score in some range."""
 
     def __init__(
         self, names: CellNames, outcome: Outcome, target: Target, kind: Kind, clock: Clock
     ) -> None:
-        """`kind` is that of the problem, and `clock` notes how much work its search takes."""
+        """`kind` is that of the problem, and `clock` counts the work of its search."""
         super().__init__("an outcome of a model", names)
         self.outcome, self.target, self.kind, self.clock = outcome, target, kind, clock
-        self._holds_in: Box | None = None
-        """The latest box throughout which it was found to hold."""
 
     def __invert__(self) -> "OutcomeFormula":
-        """The negation among rows, which are all that the background leaves."""
+        """Returns the negation among rows, which are all that the background leaves."""
         return OutcomeFormula(self.names, ~self.outcome, ~self.target, self.kind, self.clock)
 
-    def searcher(self) -> Searcher:
-        return searcher_for(isinstance(self.target, LeafTarget), self.kind, self.clock)
-
     def prepare(self) -> None:
+        """Loads the compiled searches in a worker, before its time starts to count."""
         if not isinstance(self.target, LeafTarget):
             load_kernels(self.kind)
 
     def excludes(self, other: Formula) -> bool:
-        is_alike = isinstance(other, OutcomeFormula) and other.names is self.names
-        return is_alike and self.outcome.excludes(other.outcome)  # type: ignore[attr-defined]
+        """Returns whether `other` is an outcome of the same model that no row has beside this."""
+        if not isinstance(other, OutcomeFormula):
+            return False
+        return other.names is self.names and self.outcome.excludes(other.outcome)
 
     def _point_in(self, box: Box, value: bool, deadline: float) -> Point | None:
-        if value:
-            return counterexample(~self.target, box, Clock(deadline))
-        if box != self._holds_in and (point := counterexample(self.target, box, Clock(deadline))):
-            return point
-        self._holds_in = box
-        return None
+        return counterexample(~self.target if value else self.target, box, Clock(deadline))
+
+
+class RowProblem(Problem):
+    """A `RowTask` as a `Problem`, whose opaque formulas are written only if someone reads them.
+
+    Every result has its problem, but the short way of `direct.py` reads no formula. A copy that
+    `dataclasses.replace` makes has ordinary formulas, and none of the four attributes below.
+    """
+
+    row_task: RowTask
+    names: CellNames
+    outcomes: tuple[Outcome, Outcome]
+    """Those of the fact and of the foil."""
+    clock: Clock
+    """It counts the work of the search."""
+
+    @classmethod
+    def of(cls, **attributes: Any) -> Self:
+        """Returns the problem with the attributes above, a kind, an objective, costs and labels.
+
+        They come from a request that is checked already, so `Problem.__init__` is left out.
+        """
+        problem = cls.__new__(cls)
+        vars(problem).update(
+            attributes,
+            criteria=Criteria(attributes["objective"], attributes["costs"]),
+            vocabulary=attributes["names"].vocabulary,
+            is_opaque=True,
+            max_width=1,
+            labels={},
+            expect={},
+        )
+        return problem
+
+    @cached_property
+    def fact(self) -> Formula:  # type: ignore[override]
+        """The row's outcome or, for a reason, the row itself."""
+        if self.kind is Kind.SEPARATOR:
+            return self.names.formula(self.row_task.row)
+        return OutcomeFormula(
+            self.names, self.outcomes[0], self.row_task.fact, self.kind, self.clock
+        )
+
+    @cached_property
+    def foil(self) -> Formula:  # type: ignore[override]
+        """The outcome that the row does not have."""
+        return OutcomeFormula(
+            self.names, self.outcomes[1], self.row_task.foil, self.kind, self.clock
+        )
+
+    @cached_property
+    def instance(self) -> Formula | None:  # type: ignore[override]
+        """The row, unless it stands as the fact."""
+        return self.names.formula(self.row_task.row) if self.kind.has_instance else None
+
+    @cached_property
+    def other(self) -> Formula | None:  # type: ignore[override]
+        """The row that it is compared with, if there is one."""
+        return self.names.formula(self.row_task.other) if self.row_task.other else None
+
+    @cached_property
+    def background(self) -> Formula:  # type: ignore[override]
+        """Says that each axis has exactly one cell."""
+        return RegionFormula(self.names, Region(self.names.everything))
+
+    @cached_property
+    def allowed(self) -> Formula | None:  # type: ignore[override]
+        """The limits on the changed row, if the kind has one."""
+        region = self.row_task.allowed
+        return RegionFormula(self.names, region) if self.kind.is_counterfactual else None

@@ -1,4 +1,4 @@
-"""Cells in words and in round numbers.
+"""Puts cells of an axis into words, and picks round numbers that lie in them.
 
 A cut is an exact float such as 1.6500000357627869. Printed bounds are rounded inwards, so a
 condition holds for every number that meets it as printed.
@@ -27,7 +27,7 @@ _CONTEXT = Context(prec=400)
 def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
     """Returns the condition that a value is in these cells.
 
-    Those of `anchors` that lie in the cells also meet the printed bounds. Stretches are listed from
+    Those of `anchors` that lie in the cells also meet the printed bounds. Intervals are listed from
     the nearest to the first anchor. Masked values are left out, unless an anchor is one.
     """
     name = axis.feature.name
@@ -74,28 +74,29 @@ def _categories_text(feature: Feature, chosen: list[Any]) -> list[str]:
 
 
 def _is_lookup(feature: Feature) -> bool:
-    """Whether its categories are the numbers on which an irregular step was run."""
+    """Returns whether its categories are the numbers on which an irregular step was run."""
     return feature.categories is not None and math.isfinite(feature.span[0])
 
 
 def _intervals(axis: Axis, runs: list[tuple[int, int]], numbers: list[float]) -> list[Interval]:
+    """Returns an interval for each run of numeric cells, the nearest to the first number first."""
     intervals = [
         _interval(axis, *axis.limits(*run), numbers) for run in runs if run[0] < axis.ordered
     ]
     if len(intervals) > 1:
-        goal = next(
-            (each for each in numbers if not axis.missing >> axis.cell_of(each) & 1),
-            axis.feature.median,
+        real_numbers = (
+            number for number in numbers if not axis.missing >> axis.cell_of(number) & 1
         )
-        intervals.sort(key=lambda interval: min(abs(end - goal) for end in interval.ends()))
+        origin = next(real_numbers, axis.feature.median)
+        intervals.sort(key=lambda interval: min(abs(end - origin) for end in interval.ends()))
     return intervals
 
 
 def _holes(axis: Axis, cells: Cells) -> list[float]:
-    """The markers that are all that parts two stretches."""
+    """Returns the markers of missing values, such as -1, that alone part two intervals."""
     if not (axis.cuts and axis.feature.markers):
         return []
-    marked = {axis.cell_of(each): each for each in sorted(axis.feature.markers)}
+    marked = {axis.cell_of(marker): marker for marker in sorted(axis.feature.markers)}
     cells &= (1 << axis.ordered) - 1
     return [
         marked[cell]
@@ -106,13 +107,15 @@ def _holes(axis: Axis, cells: Cells) -> list[float]:
 
 
 def describe_own(axis: Axis, cell: int, value: Any) -> Phrase:
-    """As `describe`, for the cell that a value is in. A table meets each cell again and again."""
+    """Returns the condition for the one cell that a value is in, as `describe` does.
+
+    A table meets each cell again and again, so its usual words are cached on the axis.
+    """
     is_rounded = cell < axis.ordered and not axis.feature.is_integer
     digits = digits_of(axis, [value]) if is_rounded else 0
-    if (phrase := axis.phrases.get((cell, digits))) is not None and (
-        not is_rounded or _is_well_inside(phrase.intervals[0], value)
-    ):
-        return phrase  # type: ignore[no-any-return]
+    phrase: Phrase | None = axis.phrases.get((cell, digits))
+    if phrase is not None and (not is_rounded or _is_well_inside(phrase.intervals[0], value)):
+        return phrase
     phrase = describe(axis, 1 << cell, [value])
     if not is_rounded or phrase.intervals == [_inwards(*axis.limits(cell, cell), digits)]:
         axis.phrases[cell, digits] = phrase
@@ -120,11 +123,12 @@ def describe_own(axis: Axis, cell: int, value: Any) -> Phrase:
 
 
 def _is_well_inside(interval: Interval, value: float) -> bool:
-    """Only a value that the first rounding leaves out, or on the lower edge, asks for another."""
+    """Returns whether the usual rounding suits a value: it lies inside, off the lower bound."""
     return value in interval and value != interval.low
 
 
 def exactly(axis: Axis, value: float) -> Phrase:
+    """Returns the condition that a number has just this value."""
     return Phrase(
         f"{axis.feature.name} = {value_text(value)}", [Interval(value, True, value)], [], False
     )
@@ -152,6 +156,7 @@ def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:
 
 
 def value_text(value: Any) -> str:
+    """Returns one value as it is printed. A float32 gets only the digits that it really has."""
     if value is None or type(value) is Blank:
         return "missing"
     if isinstance(value, float):
@@ -160,11 +165,12 @@ def value_text(value: Any) -> str:
         )
         return number_text(float(str(np.float32(value))) if is_float32 else value)
     # A category must not read as one of our own words, or as nothing.
-    is_ours = isinstance(value, str) and value.strip().lower() in ("missing", "known", "")
-    return f'"{value}"' if is_ours else str(value)
+    is_reserved = isinstance(value, str) and value.strip().lower() in ("missing", "known", "")
+    return f'"{value}"' if is_reserved else str(value)
 
 
 def digits_of(axis: Axis, values: Sequence[float]) -> int:
+    """Returns how many decimals the feature has in the data or, with no data, seems to have."""
     if axis.feature.decimals is not None:
         return axis.feature.decimals
     # With no data, thresholds tell: they lie half-way between values, and so have a digit more.
@@ -173,6 +179,7 @@ def digits_of(axis: Axis, values: Sequence[float]) -> int:
 
 @lru_cache(4096)
 def _decimals(value: float) -> int:
+    """Returns how many decimals a number has, to six significant digits."""
     return -int(Decimal(f"{value:.6g}").as_tuple().exponent)
 
 
@@ -181,6 +188,7 @@ def _rounded(number: float, digits: int, rounding: str) -> Decimal:
 
 
 def _nearest(low: float, high: float, goal: float, digits: int) -> float:
+    """Returns the number in (low, high] nearest to `goal`, with `digits` decimals if any has."""
     if low < goal <= high:
         return float(goal)
     for places in range(digits, digits + 20):
@@ -192,20 +200,23 @@ def _nearest(low: float, high: float, goal: float, digits: int) -> float:
 
 
 def _interval(axis: Axis, low: float, high: float, anchors: list[float]) -> Interval:
+    """Returns (low, high] with the roundest bounds that keep in the anchors that lie in it."""
     if axis.feature.is_integer:
         has_low, has_high = math.isfinite(low), math.isfinite(high)
         return Interval(low + 1 if has_low else None, True, high if has_high else None)
-    digits, inside = digits_of(axis, anchors), [each for each in anchors if low < each <= high]
-    for extra in count(1):
-        made = _inwards(low, high, digits, extra, inside)
-        if all(each in made for each in [*inside, *made.ends()]):
+    digits = digits_of(axis, anchors)
+    inside = [anchor for anchor in anchors if low < anchor <= high]
+    for extra_digits in count(1):
+        interval = _inwards(low, high, digits, extra_digits, inside)
+        if all(number in interval for number in [*inside, *interval.ends()]):
             break
-    return made
+    return interval
 
 
 def _inwards(
     low: float, high: float, digits: int, extra: int = 1, inside: Sequence[float] = ()
 ) -> Interval:
+    """Returns (low, high], rounded inwards to `extra` more decimals than the feature's `digits`."""
     floor = _bound(low, digits + extra, ROUND_CEILING) if math.isfinite(low) else None
     ceiling = _bound(high, digits + extra, ROUND_FLOOR) if math.isfinite(high) else None
     # "2.45 < x" reads as the threshold that it is, but a value of the column needs "≤".
@@ -219,8 +230,8 @@ def _inwards(
 
 @lru_cache(4096)
 def _bound(cut: float, digits: int, rounding: str) -> float:
-    """The threshold's round form if that lies inside, or else one more digit, rounded inwards."""
-    places = next((n for n in range(digits + 1) if _is_noise(round(cut, n), cut)), digits)
+    """Returns the cut's round form if that lies inside, or else one more digit, rounded inwards."""
+    places = next((fewer for fewer in range(digits) if _is_noise(round(cut, fewer), cut)), digits)
     short = float(_rounded(cut, digits, rounding))
     if not _is_noise(short, cut):
         short = float(_rounded(cut, max(places + 1, digits - 1), rounding))
@@ -228,4 +239,5 @@ def _bound(cut: float, digits: int, rounding: str) -> float:
 
 
 def _is_noise(rounded: float, cut: float) -> bool:
+    """Returns whether a round number differs from a cut by no more than float32's error."""
     return math.isclose(rounded, cut, rel_tol=_NOISE, abs_tol=1e-30)

@@ -1,7 +1,12 @@
-"""The user's costs, as a price for each cell that a row could move to."""
+"""Turns the user's costs into a price for each cell that a row could move to.
+
+Moving a feature costs a fee, plus its weight times the distance in units of its scale. A change of
+category, or to or from a missing value, has the distance 1. Prices are whole ten-thousandths, so
+that their sums are exact.
+"""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,80 +20,98 @@ from contrastive_trees.questions.names import FeatureNames
 from contrastive_trees.translation.translation import Translation
 
 
+class _CellTable(NamedTuple):
+    """What the prices of all rows share. Each array has an entry for every cell of every axis."""
+
+    translation: Translation
+    axes: Array
+    """The index of the cell's axis."""
+    lowest: Array
+    """The least number in the cell, or NaN if it holds none."""
+    highest: Array
+    weights: Array
+    rates: Array
+    """The cost of moving by 1 in the user's units."""
+
+
 class CheckedCosts:
-    """Costs that are checked against the features."""
+    """The user's costs, with their names found among the model's features."""
 
     def __init__(self, costs: Costs, names: FeatureNames, translation: Translation) -> None:
         if not isinstance(costs, Costs):
             raise InputError(f"expected costs such as Costs(weights={{'age': 2}}), not {costs!r}")
-        self._fee, self._scales = float(costs.fee), {}
+        self._fee = float(costs.fee)
         self._weights: dict[int, float] = {}
         for name, weight in costs.weights.items():
             for column in names.whole_feature(name).columns:
                 if self._weights.setdefault(column, float(weight)) != weight:
                     raise InputError(f"{names.whole_feature(name).name!r} is given two weights")
-        for name, scale in costs.scales.items():
-            self._scales[names.feature(name).columns[0]] = float(scale)
-        self._own_axes = {axis.feature.columns: axis for axis in translation.axes}
+        self._scales = {
+            names.feature(name).columns[0]: float(scale) for name, scale in costs.scales.items()
+        }
+        self._model_axes = {axis.feature.columns: axis for axis in translation.axes}
         self._distances: dict[tuple[str, int, Any], list[float]] = {}
-        self._last: tuple[Translation, tuple[Array, ...]] | None = None
+        self._latest_table: _CellTable | None = None
 
     def prices(self, translation: Translation, row: Row, point: Point) -> Array:
-        """For every cell, in ten-thousandths."""
-        if (last := self._last) is None or last[0] is not translation:
-            last = self._last = translation, self._by_cell(translation)
-        owner, lowest, highest, rates, flat = last[1]
-        own = zip(translation.axes, point, strict=True)
-        values = np.array(
-            [
-                math.nan if not a.ordered or a.missing >> c & 1 else row[a.feature.columns[0]]
-                for a, c in own
-            ],
-            dtype=float,
-        )[owner]
+        """Returns the price of moving the row to each cell, for the cells of all axes in turn."""
+        table = self._latest_table
+        if table is None or table.translation is not translation:
+            table = self._latest_table = self._cell_table(translation)
+        numbers = [
+            row[axis.feature.columns[0]]
+            if axis.ordered and not axis.missing >> cell & 1
+            else math.nan
+            for axis, cell in zip(translation.axes, point, strict=True)
+        ]
+        values = np.array(numbers, dtype=float)[table.axes]
         with np.errstate(over="ignore", invalid="ignore"):
-            distances = np.maximum(lowest - values, values - highest).clip(0) * rates
-        costs = np.where(np.isnan(distances), flat, distances)
+            distances = np.maximum(table.lowest - values, values - table.highest)
+            costs = np.maximum(distances, 0) * table.rates
+        costs = np.where(np.isnan(costs), table.weights, costs)
         for index, axis in enumerate(translation.axes):
             if axis.feature.is_linked:
                 cells = slice(*translation.grid.offsets[index : index + 2])
-                costs[cells] *= self._linked(axis, axis.sample(point[index]))
-        prices = self._whole(translation, costs)
+                costs[cells] *= self._linked_distances(axis, axis.sample(point[index]))
+        prices = self._prices_of(translation, costs)
         prices[translation.grid.numbered(point)] = 0
         return prices
 
     def of_moves(self, translation: Translation, feature: Feature, distances: Array) -> Array:
-        """The prices of moving one number so far."""
+        """Returns the prices of moving a numeric feature by each of these distances."""
         rate = self._weights.get(feature.columns[0], 1.0) / self.scale(feature)
-        return self._whole(translation, distances * rate)
+        return self._prices_of(translation, distances * rate)
 
-    def _whole(self, translation: Translation, costs: Array) -> Array:
-        held = np.minimum(self._fee + costs, dearest(translation))
-        return np.asarray(np.rint(held * LiteralCosts.UNIT).astype(np.int64))
+    def scale(self, feature: Feature) -> float:
+        """Returns the distance that counts as 1: the user's, or the spread of the data or cuts."""
+        axis = self._model_axes.get(feature.columns)
+        scale = self._scales.get(feature.columns[0]) or feature.deviation
+        return scale or (axis and axis.cut_deviation) or 1.0
 
-    def _linked(self, axis: Axis, own: Any) -> list[float]:
-        """How far the numbers among linked columns move. With none, a change is 1."""
-        if (key := (axis.feature.name, axis.size, own)) not in self._distances:
+    def _prices_of(self, translation: Translation, costs: Array) -> Array:
+        """Returns the costs with the fee, in whole ten-thousandths, and at most the `dearest`."""
+        capped = np.minimum(self._fee + costs, dearest(translation))
+        return np.asarray(np.rint(capped * LiteralCosts.UNIT).astype(np.int64))
+
+    def _linked_distances(self, axis: Axis, value: Any) -> list[float]:
+        """Returns how far the numbers among linked columns move to each cell, or 1 if none does."""
+        key = axis.feature.name, axis.size, value
+        if key not in self._distances:
             self._distances[key] = [
-                axis.feature.distance(own, x, self._scales) or 1 for x in axis.unordered
+                axis.feature.distance(value, other, self._scales) or 1 for other in axis.unordered
             ]
         return self._distances[key]
 
-    def _by_cell(self, translation: Translation) -> tuple[Array, ...]:
+    def _cell_table(self, translation: Translation) -> _CellTable:
         axes = translation.axes
-        owner = np.repeat(np.arange(len(axes)), [axis.size for axis in axes])
+        owners = np.repeat(np.arange(len(axes)), [axis.size for axis in axes])
         weights = np.array([self._weights.get(axis.feature.columns[0], 1.0) for axis in axes])
         rates = weights / [self.scale(axis.feature) for axis in axes]
         lowest, highest = np.concatenate([axis.extents for axis in axes], axis=1)
-        return owner, lowest, highest, rates[owner], weights[owner]
-
-    def scale(self, feature: Feature) -> float:
-        axis: Axis | None = self._own_axes.get(feature.columns)
-        given = self._scales.get(feature.columns[0]) or feature.deviation
-        return given or (axis.cut_deviation if axis else 0) or 1.0
+        return _CellTable(translation, owners, lowest, highest, weights[owners], rates[owners])
 
 
 def dearest(translation: Translation) -> float:
-    """The greatest cost of a feature that keeps all sums exact. An answer with it is refused."""
-    axes = len(translation.axes) + 1
-    return float(min(2**53 // axes, 2**61 // axes**2, 10**15) // LiteralCosts.UNIT)
+    """Returns the highest cost of a feature that keeps sums exact. Answers with it are refused."""
+    terms = len(translation.axes) + 1
+    return float(min(2**53 // terms, 2**61 // terms**2, 10**15) // LiteralCosts.UNIT)

@@ -1,4 +1,4 @@
-"""The foil for a row whose user names none."""
+"""Chooses the foil for a row of a model with more than two classes, when the user names none."""
 
 from contextlib import suppress
 from math import inf
@@ -12,24 +12,29 @@ from contrastive_trees.translation.translation import Translation
 
 
 def runner_up(
-    translation: Translation, searcher: Searcher, row: Point, predicted: int, allowed: Region
+    translation: Translation, searcher: Searcher, row: Point, predicted: int, allowed: Region | None
 ) -> int:
-    """The class with the second-best score. Of tied ones, the nearest, and then the first."""
+    """Returns the index of the class with the second-best score.
+
+    Of tied classes it is the one that the fewest `allowed` changes give, and then the first. If
+    the searcher's time runs out, it is the best so far.
+    """
     scoring = translation.scoring
-    if len(scoring.units) == 2:
-        return 1 - predicted
     scores = scoring.base + searcher.totals_at(translation.totals, row)
     scores[predicted] = -inf
-    if len(occurring := scoring.occurring_classes) > 1:
-        scores[[index not in occurring for index in range(len(scores))]] = -inf
+    if len(scoring.occurring_classes) > 1:
+        scores[[index not in scoring.occurring_classes for index in range(len(scores))]] = -inf
     tied: list[int] = np.flatnonzero(scores >= scores.max() - 1e-12).tolist()
-    best, fewest = tied[0], inf
+    allowed = allowed or Region(translation.grid.everything)
+    best, fewest_changes = tied[0], inf
+    if len(tied) == 1 or not all(allowed.box):
+        return best
     with suppress(TimeoutError):
-        for foil in tied if len(tied) > 1 and all(allowed.box) else ():
+        for foil in tied:
             target = translation.target(scoring.outcome_of(foil))
             for point, bound, _ in searcher.changes(RowTask(row, ~target, target, allowed)):
-                if point and len(changed(point, row)) < fewest:
-                    best, fewest = foil, len(changed(point, row))
-                if bound >= fewest:
+                if point and len(changed(point, row)) < fewest_changes:
+                    best, fewest_changes = foil, len(changed(point, row))
+                if bound >= fewest_changes:
                     break
     return best

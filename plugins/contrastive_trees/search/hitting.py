@@ -1,7 +1,11 @@
-"""`counterfactual` by MaxSAT: each term must miss every box of another class.
+"""Finds the best `counterfactual` by MaxSAT, as an implicit hitting set.
 
-A single tree lists those boxes as its leaves. For an ensemble under rules, they come from
-counterexamples.
+An explanation is two terms: side 0 keeps some of the row's cells, and side 1 picks cells for the
+changed row. Each must miss every box in which its outcome fails. The best pair that misses the
+boxes known so far is a lower bound, and it is optimal as soon as it has no counterexample.
+
+A single tree lists all those boxes as its leaves. For an ensemble under rules, each is grown from a
+counterexample.
 """
 
 import time
@@ -40,28 +44,32 @@ class Hitting:
 
     def __init__(self, task: RowTask, searcher: Searcher) -> None:
         self.task, self.searcher, self.targets = task, searcher, (task.fact, task.foil)
-        self.row, self.allowed = row, allowed = task.row, task.allowed.box
-        numbers = count(1)
-        self._kept = [next(numbers) for _ in row]
-        self._cells = [{cell: next(numbers) for cell in members(cells)} for cells in allowed]
-        formula, penalties = WCNF(), dict[int, tuple[int, ...]]()
-        for kept, cells, own in zip(self._kept, self._cells, row, strict=True):
-            used, unshared, moves = next(numbers), next(numbers), next(numbers)
-            same = [cells[own]] if own in cells else []
-            formula.extend([[-kept, used], [-kept, unshared, *same]])
-            formula.extend(
-                rule for each in same for rule in ([-each, used], [-each, unshared, kept])
-            )
-            formula.extend([-variable, moves] for cell, variable in cells.items() if cell != own)
+        self.row, self.allowed = task.row, task.allowed.box
+        variables = count(1)
+        self._keeps = [next(variables) for _ in self.row]
+        """For each axis, the variable that says that side 0 has the row's cell."""
+        self._picks = [{cell: next(variables) for cell in members(cells)} for cells in self.allowed]
+        """For each axis and permitted cell, the variable that says that side 1 has it."""
+        formula = WCNF()
+        penalties: dict[int, tuple[int, ...]] = {}  # The size, and the part that is not shared.
+        for keeps, picks, row_cell in zip(self._keeps, self._picks, self.row, strict=True):
+            # Some side has the row's cell; only one side has it; side 1 has another cell.
+            used, unshared, moves = next(variables), next(variables), next(variables)
+            stays = [picks[row_cell]] if row_cell in picks else []
+            formula.extend([[-keeps, used], [-keeps, unshared, *stays]])
+            if stays:
+                formula.extend([[-stays[0], used], [-stays[0], unshared, keeps]])
+            formula.extend([-pick, moves] for cell, pick in picks.items() if cell != row_cell)
             penalties |= {used: (1, 0), unshared: (0, 1), moves: (1, 1)}
         for variable, weight in combined_weights(penalties).items():
             formula.append([-variable], weight=weight)
-        for cells in self._cells:
-            choices = list(cells.values())
+        for picks in self._picks:
+            choices = list(picks.values())
             formula.extend(CardEnc.atmost(choices, top_id=formula.nv, encoding=EncType.seqcounter))
         self._solver = RC2(formula, solver="glucose4", minz=True)
 
     def prove(self, best: Best) -> Work:
+        """Improves `best` and its bound until it is optimal. It pauses after each round."""
         while True:
             terms = self.cheapest()
             best.bound = max(best.bound, terms.cost[0])
@@ -73,73 +81,75 @@ class Hitting:
             yield
 
     def cheapest(self) -> Terms:
-        """The best pair of terms that misses all known boxes. Nothing valid is better."""
-        true = set(
-            solved(self._solver, self.searcher.clock.deadline) or ()
-        )  # A valid pair is known.
+        """Returns the best pair of terms that misses all known boxes. No valid pair is better."""
+        # There is always a model, because a valid pair is known.
+        model = set(cheapest_model(self._solver, self.searcher.clock.deadline) or ())
         return Terms(
-            {axis: self.row[axis] for axis, variable in enumerate(self._kept) if variable in true},
-            {a: c for a, cells in enumerate(self._cells) for c, v in cells.items() if v in true},
+            {axis: self.row[axis] for axis, keeps in enumerate(self._keeps) if keeps in model},
+            {
+                axis: cell
+                for axis, picks in enumerate(self._picks)
+                for cell, pick in picks.items()
+                if pick in model
+            },
         )
 
     def refute(self, terms: Terms) -> bool:
-        """Learn something against each term that is not valid. Say whether there was one."""
-        task, refuted = self.task, False
+        """Adds a clause against each term that is not valid, and returns whether there was one."""
+        task, is_refuted = self.task, False
         for side, term in enumerate(terms):
-            if point := self.searcher.counterexample(
-                self.targets[side], task.box_of(term), self.row
-            ):
-                self.must_miss(side, self._grown(side, point, list(term)))
-                refuted = True
-        cases = task.allowed._replace(box=overlap(self.allowed, task.box_of(terms.would_be)))
-        if not next(cases.points(), None):
-            ruled = {axis for sides in cases.forbidden for axis in sides}
-            self._solver.add_clause(
-                [-self._cells[a][c] for a, c in terms.would_be.items() if a in ruled]
-            )
-            refuted = True
-        return refuted
+            point = self.searcher.counterexample(self.targets[side], task.box_of(term), self.row)
+            if point:
+                self.must_miss(side, self._failing_box(side, point, list(term)))
+                is_refuted = True
+        permitted = task.allowed._replace(box=overlap(self.allowed, task.box_of(terms.would_be)))
+        if next(permitted.points(), None):
+            return is_refuted
+        ruled_axes = {axis for sides in permitted.forbidden for axis in sides}
+        ruled_cells = [(axis, cell) for axis, cell in terms.would_be.items() if axis in ruled_axes]
+        self._solver.add_clause([-self._picks[axis][cell] for axis, cell in ruled_cells])
+        return True
 
     def must_miss(self, side: int, box: Sides) -> None:
+        """Adds the clause that the term of a side has some cell that is outside the box."""
         if side == 0:
-            row = [
-                self._kept[axis] for axis, cells in box.items() if not cells >> self.row[axis] & 1
-            ]
+            missed = (axis for axis, cells in box.items() if not cells >> self.row[axis] & 1)
+            clause = [self._keeps[axis] for axis in missed]
         else:
-            row = [
-                self._cells[a][c]
-                for a, cells in box.items()
-                for c in members(self.allowed[a] & ~cells)
+            clause = [
+                self._picks[axis][cell]
+                for axis, cells in box.items()
+                for cell in members(self.allowed[axis] & ~cells)
             ]
-        self._solver.add_clause(row)
+        self._solver.add_clause(clause)
 
-    def _grown(self, side: int, point: Point, fixed: list[int]) -> Sides:
-        """A large box around `point` in which the side's outcome is nowhere."""
+    def _failing_box(self, side: int, point: Point, fixed_axes: list[int]) -> Sides:
+        """Returns a box without the side's outcome, grown from a counterexample to its term."""
         target = self.targets[side]
         if side == 0:  # Only the row's own cells can be kept, so return to those where possible.
             for axis in changed(point, self.row):
                 nearer = moved(point, axis, self.row[axis])
                 point = point if self.searcher.holds(target, nearer) else nearer
             return {axis: 1 << cell for axis, cell in enumerate(point)}
-        axes = sorted(range(len(point)), key=lambda each: each not in fixed)
+        axes = sorted(range(len(point)), key=lambda axis: axis not in fixed_axes)
         return dict(enumerate(grown(self.searcher, target, point, self.task.grid.everything, axes)))
 
 
-def solved(solver: RC2, deadline: float) -> list[int] | None:
-    """The cheapest model, if there is one. TimeoutError at the deadline."""
-    has_rung = Event()
+def cheapest_model(solver: RC2, deadline: float) -> list[int] | None:
+    """Returns the solver's optimum, or None if it has none. Raises TimeoutError at the deadline."""
+    is_late = Event()
 
-    def ring() -> None:
-        has_rung.set()
+    def interrupt() -> None:
+        is_late.set()
         solver.interrupt()
 
-    alarm = Timer(min(deadline - time.monotonic(), TIMEOUT_MAX), ring)
-    alarm.start()
+    timer = Timer(min(deadline - time.monotonic(), TIMEOUT_MAX), interrupt)
+    timer.start()
     try:
         model: list[int] | None = solver.compute(expect_interrupt=True)
     finally:
-        alarm.cancel()
-    if model is None and has_rung.is_set():
+        timer.cancel()
+    if model is None and is_late.is_set():
         raise TimeoutError
     return model
 
@@ -152,14 +162,18 @@ def grown(
     axes: Sequence[int],
     budget: int = 1,
 ) -> Box:
-    """A box around a point that lacks the outcome, widened along the axes while all of it does."""
-    box, grid = list(limits), target.grid
+    """Returns a large box without the outcome, around a point that lacks it.
+
+    It starts as the part of `limits` that reaches the point's leaves. Each of `axes` is then
+    widened, if a search of at most `budget` boxes shows that the outcome is still nowhere.
+    """
+    box = list(limits)
     for trees in dict.fromkeys(goal.trees for goal in target.goals):
         for root in trees.roots.tolist():
             for branch in way_of(trees, root, point):
                 box[branch.axis] &= branch.cells
     for axis in axes:
-        for cells in _wider(grid, axis, box[axis]):
+        for cells in _wider(target.grid, axis, box[axis]):
             with suppress(OverBudgetError):
                 wider = narrowed(box, axis, cells)
                 if cells == box[axis] or not searcher.counterexample(~target, wider, point, budget):
@@ -169,6 +183,7 @@ def grown(
 
 
 def _wider(grid: Grid, axis: int, cells: Cells) -> list[Cells]:
+    """Returns the sets to try in place of `cells`: all, all lower ones too, all higher ones too."""
     lowest, ordered = point_in([cells])[0], (1 << grid.ordered[axis]) - 1
     downwards, upwards = ordered & (1 << lowest) - 1, ordered >> lowest << lowest
     return [grid.everything[axis], cells | downwards, cells | upwards]

@@ -8,10 +8,9 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
-from contrastive import BackendError, LowerBound, Unsolvable, solve
+from contrastive import BackendError, Driver, LowerBound, Unsolvable, solve
 from contrastive_trees import Costs, Explainer, Limits
 from contrastive_trees.backends.declarations import BoxesBackend, MilpBackend
-from contrastive_trees.questions import running
 from support import sweep
 from zoo import ZOO, lgbm, table, xgb
 
@@ -161,5 +160,5 @@ def test_the_command_races_and_crosschecks(cli):
 @pytest.mark.parametrize(("rival", "code"), [(Denier(), 4), (Idler(), 3)])
 @pytest.mark.parametrize("rows", [("--row", 60), ("--rows", "60:61")])
 def test_the_exit_code_tells_how_a_crosscheck_went(cli, monkeypatch, rival, code, rows):
-    monkeypatch.setattr(running, "entrants", lambda *_: [BoxesBackend(), rival])
+    monkeypatch.setattr(Driver, "entrants", lambda *_: [BoxesBackend(), rival])
     assert cli(*FLOWERS, *rows, "--crosscheck").code == code
