@@ -14,6 +14,7 @@ from contrastive.console import live_progress
 from contrastive.errors import InputError
 from contrastive.formats.problem_files import save
 from contrastive.ir.result import Status
+from contrastive.proofs import scope
 from contrastive.request import ChangeRequest, keywords_of
 from contrastive.rules import Rulebook
 from contrastive.rulesets.answers import Check, RulesAnswer, Why
@@ -131,11 +132,23 @@ def _answered(ask: Callable[..., _Answer], book: Rulebook, arguments: dict[str, 
     with live_progress() as progress:
         answer = ask(arguments["case"], values=values, **keywords | {"on_progress": progress})
     _show(answer, arguments)
+    if answer.alternatives and answer.status in (Status.OPTIMAL, Status.UNSOLVABLE):
+        _print_remarks(answer, arguments)
     if arguments["export"] and not answer.alternatives:
         common.warn(f"Nothing had to be solved, so {arguments['export']} is not written.")
     elif arguments["export"]:
         save(answer.alternatives[0].result.problem, arguments["export"])
     return answer
+
+
+def _print_remarks(answer: Check | Why, arguments: dict[str, Any]) -> None:
+    """Tells how the cross-check of a proved answer went, and if the alternatives ran out."""
+    if arguments["crosscheck"] and not is_unchecked(answer.notes):
+        common.warn("Cross-checked: the backends agree.")
+    count = len(answer.alternatives)
+    if answer.changes and count < (arguments["alternatives"] or 1):
+        shown = "these" if count > 1 else "this one"
+        common.warn(f"There is no other alternative beside {shown}{scope(answer.claim)}.")
 
 
 def _known_categories(book: Rulebook) -> dict[str, set[str]]:

@@ -86,7 +86,12 @@ class CheckedLimits:
         self._absolute = {*self._ranges, *self._values}
         self._relative = {*self._frozen, *self._moves, *self._directions}
         self._relative |= {*self._target_ranges, *self._target_values}
-        self._cutting = {*self._absolute, *self._move_by, *self._target_ranges, *compared}
+        in_inequalities = {column for rule in self.inequalities for column in rule.columns}
+        self._dropped_parts = in_inequalities.intersection(schema.model.dropped)
+        """The columns that an inequality reads though the model drops them."""
+        self._cutting = self._dropped_parts.union(
+            self._absolute, self._move_by, self._target_ranges, compared
+        )
         """The columns that need an axis, with cuts at their limits."""
 
     def _members(self, name: str) -> list[str]:
@@ -158,12 +163,17 @@ class CheckedLimits:
         }
 
     def _cuts_of(self, feature: Feature, row: Row | None) -> tuple[float, ...]:
+        """Returns the cuts that the limits add to one feature, in rising order."""
         if feature.categories is not None:
             return ()
         column = feature.columns[0]
         ranges = [self._ranges.get(column), self._target_ranges.get(column)]
-        if row and column in self._move_by and type(row[column]) is not Blank:
-            ranges.append(shifted(self._move_by[column], feature.read(row)))
+        if row and type(row[column]) is not Blank:
+            value = feature.read(row)
+            if column in self._move_by:
+                ranges.append(shifted(self._move_by[column], value))
+            if column in self._dropped_parts:
+                ranges.append((value, value))  # Any move of it must count as a change.
         cuts = {cut for ends in ranges if ends for cut in _cuts_at(feature, ends)}
         for comparison in self._comparisons:
             if comparison.feature.columns == (column,):
@@ -175,7 +185,7 @@ class CheckedLimits:
         return self._ranges.get(column, ANYWHERE)
 
     def binds(self, column: int) -> bool:
-        """Returns whether a limit or a rule, other than an inequality, names the column."""
+        """Returns whether a limit or a `Rule` names the column."""
         return column in self._cutting or column in self._relative
 
     def is_frozen(self, feature: Feature) -> bool:

@@ -5,6 +5,9 @@ import pickle
 
 import pandas as pd
 import pytest
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from contrastive import InputError, RuleSet, read_rules
@@ -99,3 +102,20 @@ def test_a_listed_category_may_hold_a_comma(cli, write):
     limit = ("--categories", "city=Paris,Washington, DC")
     run = cli("explain", write("t.csv", table.to_csv(index=False)), "--row", 0, *limit, "--json")
     assert run.json["example"] == {"city": "Washington, DC"}
+
+
+def test_check_tells_of_its_cross_check_and_its_last_alternative(cli, rules):
+    case = ("--set", "debt=600", "--set", "income=100", "--freeze", "debt")
+    run = cli("check", rules.book.file, *case, "-n", 3, "--crosscheck")
+    assert "Cross-checked: the backends agree." in run.err
+    assert "no other alternative beside this one within the limits" in run.err
+
+
+def test_an_inequality_may_name_a_column_that_the_model_drops():
+    data = DATA.assign(assets=DATA.index % 7 * 100)
+    dropping = make_column_transformer(("drop", ["assets"]), remainder="passthrough")
+    model = make_pipeline(dropping, clone(MODEL)).fit(data, MODEL.predict(DATA))
+    limits = Limits(frozen=["debt"], rules="income <= 2 * assets")
+    example = Explainer(model, data).explain(DECLINED | {"assets": 100}, limits=limits).example
+    assert example["income"] <= 2 * example["assets"]
+    assert model.predict(pd.DataFrame([example]))[0]
