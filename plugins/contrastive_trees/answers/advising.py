@@ -5,6 +5,7 @@ change. The question is then narrowed to just that change, and verified and word
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,16 @@ from contrastive_trees.recourse.action_set import ActionSet
 from contrastive_trees.recourse.search import FeasibleChange, Key, RecourseSearch
 
 
-def narrowed(question: Question, deadline: float) -> tuple[Question, bool]:
-    """Returns the question with only its best change permitted, and whether that is proved best.
+class Narrowed(NamedTuple):
+    """A question in which only the best known change is permitted."""
+
+    question: Question
+    proved_by: tuple[str, ...]
+    """The backends that proved it best, or that there is none. Empty if time ran out first."""
+
+
+def narrowed(question: Question, deadline: float) -> Narrowed:
+    """Finds the best change, and returns the question with only that change permitted.
 
     If no change exists, none is permitted. Raises TimeoutError if none is known by the deadline.
     """
@@ -38,7 +47,7 @@ def narrowed(question: Question, deadline: float) -> tuple[Question, bool]:
     except TimeoutError:
         if search.best is None:
             raise
-        return _permitting_only(question, search.best), False
+        return Narrowed(_permitting_only(question, search.best), proved_by=())
 
     def key_found_by(checker: str) -> Key | None:
         change = RecourseSearch(actions, target, checker).run()
@@ -46,7 +55,7 @@ def narrowed(question: Question, deadline: float) -> tuple[Question, bool]:
 
     driver.confirm("the best change", backend, best.key if best else None, "milp", key_found_by)
     question = replace(question, notes=[*question.notes, *driver.notes])
-    return _permitting_only(question, best), True
+    return Narrowed(_permitting_only(question, best), tuple(driver.proved_by))
 
 
 def _target_of(question: Question) -> Target:

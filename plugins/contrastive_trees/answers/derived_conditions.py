@@ -8,17 +8,14 @@ cells within it. So a condition such as `debt <= 9400` is found by moving the va
 import math
 from typing import Any
 
-from contrastive import Kind
 from contrastive.variables import Interval, Phrase
 from contrastive_trees.answers.conditions import Condition
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, changed, span
-from contrastive_trees.ensemble.goals import LeafTarget
 from contrastive_trees.features.feature import Row
 from contrastive_trees.features.wording import describe, digits_of, exactly
 from contrastive_trees.questions.question import Question
-from contrastive_trees.recourse.action_set import ActionSet
-from contrastive_trees.search.choice import searcher_for
+from contrastive_trees.recourse.action_set import ActionSet, change_searcher
 
 _MAX_STEPS = 10**15
 """A part that can move so many units of its last digit has no bound in that direction."""
@@ -75,8 +72,7 @@ class _PartWidener:
         self._keeps_limits = side == 1
         self._target = actions.question.targets[side]
         # These searches move only a few axes, and the answer needs them even past its deadline.
-        is_one_tree = isinstance(self._target, LeafTarget)
-        self._searcher = searcher_for(is_one_tree, Kind.DIFFERENCE, Clock())
+        self._searcher = change_searcher(self._target, Clock())
         self._verdicts: dict[tuple[int, ...], bool] = {}
 
     def interval(self) -> Interval:

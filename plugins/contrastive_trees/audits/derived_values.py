@@ -15,7 +15,6 @@ from contrastive.variables import Ends
 from contrastive_trees.audits.space import Space, Values, View
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Point, Sides, span
-from contrastive_trees.features.expressions import Inequality
 from contrastive_trees.features.feature import LARGEST
 from contrastive_trees.features.intervals import (
     Intervals,
@@ -50,7 +49,7 @@ class DerivedSolver:
             if view.axis_of.keys() >= {derived.column, *derived.expression.columns}
         ]
         self._inequalities = [
-            Inequality(*rule).renumbered(_axes_by_column(space.views[0], places))
+            rule.renumbered(_axes_by_column(space.views[0], places))
             for places in space.places
             for rule in space.inequalities
         ]

@@ -41,10 +41,14 @@ class FormulaSearch:
         self._added = added
         self._formulas = list(declared)
         present = {column: values[~np.isnan(values)] for column, values in numbers.items()}
-        self._decimals = {
-            column: _decimals_needed(values)
+        rounded_to = {
+            column: decimals_of(values)
             for column, values in present.items()
             if len(np.unique(values)) > 1
+        }
+        self._decimals = {
+            column: _UNROUNDED if decimals is None else decimals
+            for column, decimals in rounded_to.items()
         }
         """The decimals of every column that is not constant."""
         self._unusable: dict[frozenset[int], Derived] = {}
@@ -183,11 +187,6 @@ def with_rounding(formula: Derived, numbers: Numbers) -> Derived | None:
 def decimals_of(values: Array) -> int | None:
     """Returns the decimals that the numbers are rounded to, or None if they are not rounded."""
     return next((decimals for decimals in range(_UNROUNDED) if is_rounded(values, decimals)), None)
-
-
-def _decimals_needed(values: Array) -> int:
-    decimals = decimals_of(values)
-    return _UNROUNDED if decimals is None else decimals
 
 
 def _columns_of(formula: Derived) -> Sequence[int]:

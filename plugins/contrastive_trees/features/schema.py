@@ -153,7 +153,7 @@ class Schema:
             places = self.places(list(row.keys()))
             return [None if place is None else values[place] for place in places]
         dense = row.toarray() if sparse.issparse(row) else row
-        values = np.ravel(np.asarray(dense, dtype=object)).tolist()
+        values = list(np.ravel(np.asarray(dense, dtype=object)))
         if len(values) < len(self.names):
             for column in sorted(self.added):
                 values.insert(column, None)

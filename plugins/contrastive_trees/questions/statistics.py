@@ -114,4 +114,4 @@ def _unseen_pairs(first: Array, second: Array) -> set[tuple[int, int]]:
     """Returns the pairs of codes that no row has, although independent columns often would."""
     is_unseen = np.outer(np.bincount(first), np.bincount(second)) >= _EXPECTED_ROWS * len(first)
     is_unseen[first, second] = False
-    return set(map(tuple, np.argwhere(is_unseen).tolist()))
+    return {(row, column) for row, column in np.argwhere(is_unseen).tolist()}

@@ -12,16 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from contrastive import InputError, Objective
+from contrastive import InputError, Kind, Objective
 from contrastive.variables import Ends
 from contrastive_trees.arrays import Array, mask_of
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Point, Region, Sides, changed, span
-from contrastive_trees.ensemble.goals import Target
+from contrastive_trees.ensemble.goals import LeafTarget, Target
 from contrastive_trees.ensemble.tasks import RowTask
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.derived import followed
-from contrastive_trees.features.expressions import Inequality
 from contrastive_trees.features.feature import Row
 from contrastive_trees.features.intervals import (
     ANY_NUMBER,
@@ -32,6 +31,8 @@ from contrastive_trees.features.intervals import (
 from contrastive_trees.features.wording import digits_of
 from contrastive_trees.questions.question import Question
 from contrastive_trees.recourse.domains import FeatureDomain
+from contrastive_trees.search.searcher import Searcher
+from contrastive_trees.translation.translation import searcher_for
 from contrastive_trees.values import is_number
 
 
@@ -63,7 +64,7 @@ class ActionSet:
         }
         """The formulas of the derived columns, which follow their parts and cost nothing."""
         self._inequalities = [
-            Inequality(*rule).renumbered(axis_of) for rule in self.plan.permissions.inequalities
+            rule.renumbered(axis_of) for rule in self.plan.permissions.inequalities
         ]
         parts = {axis_of[column] for column in self.plan.parts}
         values = {part: self.axes[part].feature.read(self.row) for part in parts}
@@ -235,3 +236,8 @@ class ActionSet:
             if (point[first], point[second]) != (self.point[first], self.point[second])
             and self.plan.statistics.is_unseen_combination(*categories[first], *categories[second])
         ]
+
+
+def change_searcher(target: Target, clock: Clock) -> Searcher:
+    """Returns the searcher for changes that reach a target, of one tree or of an ensemble."""
+    return searcher_for(isinstance(target, LeafTarget), Kind.DIFFERENCE, clock)

@@ -9,11 +9,9 @@ import math
 from functools import cache
 from typing import Any, NamedTuple
 
-from contrastive import Kind
 from contrastive.variables import Ends
 from contrastive_trees.check.verifier import counterexample
 from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, changed
-from contrastive_trees.ensemble.goals import LeafTarget
 from contrastive_trees.features.feature import Row
 from contrastive_trees.features.intervals import (
     ANY_NUMBER,
@@ -24,8 +22,7 @@ from contrastive_trees.features.intervals import (
     midpoints,
     single_values,
 )
-from contrastive_trees.recourse.action_set import ActionSet
-from contrastive_trees.search.choice import searcher_for
+from contrastive_trees.recourse.action_set import ActionSet, change_searcher
 from contrastive_trees.search.hitting import grown
 
 _GROWING_BUDGET = 8
@@ -136,7 +133,7 @@ class Overshoot:
         ]
         free = [index for index, cells in enumerate(limits) if cells.bit_count() > 1]
         free.sort(key=lambda index: index in moved)
-        searcher = searcher_for(isinstance(self._foil, LeafTarget), Kind.DIFFERENCE, actions.clock)
+        searcher = change_searcher(self._foil, actions.clock)
         box = grown(searcher, self._foil, failure, limits, free, _GROWING_BUDGET)
         sides = {}
         for index, cells in enumerate(box):

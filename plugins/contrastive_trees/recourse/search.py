@@ -12,11 +12,10 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
-from contrastive import Kind
 from contrastive.variables import Ends
 from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.boxes import Point, Sides, changed
-from contrastive_trees.ensemble.goals import LeafTarget, Target
+from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.ensemble.tasks import Progress, RowTask
 from contrastive_trees.features.feature import Row
 from contrastive_trees.features.intervals import (
@@ -27,9 +26,8 @@ from contrastive_trees.features.intervals import (
     next_below,
     widest,
 )
-from contrastive_trees.recourse.action_set import ActionSet
+from contrastive_trees.recourse.action_set import ActionSet, change_searcher
 from contrastive_trees.recourse.overshoot import FailingChanges, Overshoot
-from contrastive_trees.search.choice import searcher_for
 
 Key = tuple[int, int]
 """What is minimised: the count of changed features and the price, in the objective's order."""
@@ -60,8 +58,7 @@ class RecourseSearch:
         self._actions = actions
         self._target = target
         self._backend = backend
-        is_one_tree = isinstance(target, LeafTarget)
-        self._searcher = searcher_for(is_one_tree, Kind.DIFFERENCE, actions.clock)
+        self._searcher = change_searcher(target, actions.clock)
         self._overshoot = Overshoot(actions)
         self._pending: list[tuple[Key, int, Iterator[Key]]] = []
         """A heap of the open branches: the bound, a tie-break, and the suspended work."""

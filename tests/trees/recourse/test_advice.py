@@ -207,3 +207,19 @@ def test_no_notice_tells_how_to_be_declined(loans):
     model, data, *_ = loans
     with pytest.raises(InputError, match="name it as the foil"):
         Explainer(model, data).notice(int(model.predict(data).argmax()))
+
+
+@pytest.mark.parametrize("formula", ["a / (a + b)", "a * (60 - a)", "a / b"])
+def test_a_condition_on_a_part_is_as_wide_as_the_outcome_holds(formula):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"a": random.integers(1, 60, 400), "b": random.integers(1, 20, 400)})
+    data["d"] = data.eval(formula)
+    model = booster().fit(data, data.d.rank(pct=True) + random.normal(size=400) / 10 > 0.5)
+    explainer = Explainer(model, data, derived={"d": formula})
+    for row in range(6):
+        answer = explainer.explain(row, limits=Limits(only=["a"], ranges={"a": (1, 59)}))
+        line = pd.DataFrame({"a": range(1, 60), "b": data.b[row]})
+        has_foil = model.predict(line.assign(d=line.eval(formula))) == answer.foil
+        stretches = np.cumsum(np.diff(has_foil, prepend=has_foil[0]))
+        stretch = line.a[stretches == stretches[answer.example["a"] - 1]]
+        assert f"{stretch.min()} ≤ a ≤ {stretch.max()}" in str(answer) or len(stretch) == 1
