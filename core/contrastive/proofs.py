@@ -34,13 +34,13 @@ _STOPPED = "The change works, but the search stopped before it could rule out"
 class LeastChange(NamedTuple):
     """The measures of the best change that was found, and the bounds that were proved on them."""
 
-    count: int
+    size: int
     """How many variables or features it changes."""
     fewest: int
     """No change has fewer than this."""
     cost: float | None
     is_by_cost: bool
-    """Whether the cost was minimised first. Otherwise it only breaks ties of the count."""
+    """Whether the cost was minimised first. Otherwise it only breaks ties of the size."""
     least_cost: float = 0
     """No change costs less than this, if the cost was minimised first."""
     is_open_ended: bool = False
@@ -135,11 +135,11 @@ def of_rule_change(claim: Claim, change: LeastChange, has_distances: bool) -> st
         return f"That {change.cost_text}, and no change{within} costs less (proved)."
     if change.is_by_cost:
         return f"That {change.cost_text}. The time ran out, so another change may cost less."
-    if change.fewest < change.count:
+    if change.fewest < change.size:
         return "That works. The time ran out, so fewer changes may do."
     on_count = "One change is enough"
-    if change.count > 1:
-        on_count = f"No fewer than {change.count:,} changes{within} will do"
+    if change.size > 1:
+        on_count = f"No fewer than {change.size:,} changes{within} will do"
         within = ""
     if not is_optimal:
         return f"{on_count} (proved). The time ran out, so there may be a nearer one."
@@ -199,23 +199,23 @@ def of_model_change(claim: Claim, change: LeastChange, foil: str, has_costs: boo
     if change.is_by_cost:
         return _of_cheapest(claim, change, foil)
     is_optimal = claim.status is Status.OPTIMAL
-    if not is_optimal and change.fewest < change.count:
+    if not is_optimal and change.fewest < change.size:
         proofs = [f"{_STOPPED} one to fewer features."]
         if change.fewest > 1:
             bound = f"no change to fewer than {change.fewest} features gives {foil}"
             proofs.append(_confined(claim, bound))
         return proofs
-    none_smaller = f"no change to fewer than {change.count} features gives {foil}"
-    on_count = "One feature is enough." if change.count == 1 else _confined(claim, none_smaller)
+    none_smaller = f"no change to fewer than {change.size} features gives {foil}"
+    on_count = "One feature is enough." if change.size == 1 else _confined(claim, none_smaller)
     if change.cost is None:
         return [on_count]
     if not is_optimal:
         return [on_count, f"{_STOPPED} a {'cheaper' if has_costs else 'nearer'} one."]
     better = f"costs less than {change.cost}" if has_costs else "is nearer to the row"
-    if change.count == 1:
+    if change.size == 1:
         on_cost = _confined(claim, f"no change to one feature that gives {foil} {better}")
         return [f"{on_count} {on_cost}"]
-    return [_confined(claim, f"{none_smaller}, and no change to {change.count} that does {better}")]
+    return [_confined(claim, f"{none_smaller}, and no change to {change.size} that does {better}")]
 
 
 def _of_cheapest(claim: Claim, change: LeastChange, foil: str) -> list[str]:

@@ -65,11 +65,12 @@ class Claim:
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the keys that the JSON of every answer has."""
+        changes = {name: list(pair) for name, pair in (self.changes or {}).items()}
         return {
             "status": str(self.status),
             "assumptions": self.assumptions,
             "checked_by": list(self.checked_by),
-            "changes": self.changes and {name: list(pair) for name, pair in self.changes.items()},
+            "changes": None if self.changes is None else changes,
         }
 
 

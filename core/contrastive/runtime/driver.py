@@ -6,6 +6,7 @@ of them run to the end, and must agree.
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from contrastive.errors import BackendError, InputError
@@ -119,7 +120,9 @@ class Driver:
         self._provers.append(best.proved_by or ([best.backend] if best.proved else []))
         if self.crosscheck and sum(result.proved for result in results) < 2:
             self._late += [result.backend for result in results if not result.proved]
-        return best
+        # An answer rests on the earlier searches too, so whoever missed one has not confirmed it.
+        in_time = tuple(name for name in best.proved_by if name not in self._late)
+        return replace(best, proved_by=in_time) if self._late else best
 
     def confirm(
         self, subject: str, prover: str, key: object, checker: str, search: Callable[[str], object]
