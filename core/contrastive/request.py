@@ -18,12 +18,19 @@ from contrastive.result import Result
 from contrastive.runtime.driver import Backends
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, deadline_after
 from contrastive.variables import Costs, Limits
-from contrastive.variables.limits import wrong_type
 
 __all__ = ["ChangeRequest", "keyword", "keywords_of", "stated_keywords", "takes_keywords"]
 
 _Parameters = ParamSpec("_Parameters")
 _Returned = TypeVar("_Returned")
+_CHECKED_TYPES: list[tuple[str, Any, str]] = [
+    ("limits", Limits, "Limits(...)"),
+    ("costs", Costs, "Costs(...)"),
+    ("objective", str, "a text"),
+    ("options", Mapping, "a mapping from names to values"),
+    ("on_progress", Callable, "a function"),
+]
+"""Keywords, each with its type and the words for that."""
 
 
 def keyword(default: Any, meaning: str) -> Any:
@@ -51,13 +58,12 @@ class ChangeRequest:
     on_progress: Callable[[Result], None] | None = keyword(None, "Gets each better result.")
 
     def __post_init__(self) -> None:
-        self._require("limits", Limits, "Limits(...)")
-        self._require("costs", Costs, "Costs(...)")
-        self._require("objective", str, "a text")
-        self._require("options", Mapping, "a mapping from names to values")
-        self._require("on_progress", Callable, "a function")
+        for name, value_type, expected in _CHECKED_TYPES:
+            value = getattr(self, name)
+            if value is not None and not isinstance(value, value_type):
+                raise _wrong_type(name, value, expected)
         if self.crosscheck not in (True, False):
-            raise wrong_type("crosscheck", self.crosscheck, "true or false")
+            raise _wrong_type("crosscheck", self.crosscheck, "true or false")
         # These two raise for an unknown objective, and for a time limit that is not above 0.
         Objective.named(self.objective)
         deadline_after(self.time_limit)
@@ -69,21 +75,19 @@ class ChangeRequest:
         if self.crosscheck and len(self.named_backends) == 1:
             raise InputError("a cross-check needs two backends; name another, or none for all")
 
-    def _require(self, name: str, value_type: Any, expected: str) -> None:
-        """Raises InputError unless the keyword is None or has that type."""
-        value = getattr(self, name)
-        if value is not None and not isinstance(value, value_type):
-            raise wrong_type(name, value, expected)
-
     @cached_property
     def named_backends(self) -> list[str | Backend]:
         """The backends that the user names, without repeats. The list is empty for "auto"."""
         is_single = isinstance(self.backend, str) or not isinstance(self.backend, Iterable)
         backends: Any = [self.backend] if is_single else list(self.backend)  # type: ignore[arg-type]
         if not all(isinstance(backend, str | Backend) for backend in backends):
-            raise wrong_type("backend", self.backend, "a backend's name, or a list of names")
+            raise _wrong_type("backend", self.backend, "a backend's name, or a list of names")
         distinct = list(dict.fromkeys(backends))
         return [] if distinct == ["auto"] else distinct
+
+
+def _wrong_type(name: str, value: object, expected: str) -> InputError:
+    return InputError(f"{name!r} cannot be {value!r:.60}; it must be {expected}")
 
 
 def keywords_of(*request_types: Any) -> dict[str, Field[Any]]:

@@ -78,8 +78,8 @@ class Explainer:
             self.policy.check_columns(list(map(str, data.columns)))
         self.data = data
         model, data, adding = without_adding(model, data, self.policy.derived(derived))
-        missing = self.policy.setting("missing", missing)
-        threshold = self.policy.setting("threshold", threshold)
+        missing = self.policy.table.get("missing") if missing is None else missing
+        threshold = self.policy.table.get("threshold") if threshold is None else threshold
         self._categorical = self.policy.names("categorical", categorical)
         self.schema = Schema(Model(model, missing, threshold), data, self._categorical, adding)
         self._declared = self.policy.declarations(
@@ -150,8 +150,7 @@ class Explainer:
     @takes_keywords(Advice, Request, without=["alternatives", *_NOT_FOR_ADVICE])
     def advise(self, row: Any, foil: Any = None, **keywords: Any) -> Answer:
         """Returns the best change that is safe to send as advice."""
-        request = self.request({**keywords, "foil": foil}, advises=True)
-        return next(self.answers(request, row))
+        return next(self.answers(self.request(keywords | {"foil": foil}, advises=True), row))
 
     @takes_keywords(Advice, Request, without=["alternatives", *_NOT_FOR_ADVICE])
     def advice_alternatives(self, row: Any, n: int = 3, **keywords: Any) -> list[Answer]:
@@ -171,7 +170,8 @@ class Explainer:
         self, row: Any, top: int | None = USUAL_COUNT, groups: Groups | None = None, **keywords: Any
     ) -> list[Factor]:
         """Returns the `top` features or `groups` that alone move the score furthest to the foil."""
-        if checked_parameter("top", top) is not None and top < 1:  # type: ignore[operator]
+        top = checked_parameter("top", top)
+        if top is not None and top < 1:
             raise InputError(f"top must be 1 or more, or None for all, not {top!r}")
         request = self.request({**keywords, "kind": Kind.DIFFERENCE})
         return self.factors_for(request, row, checked_parameter("groups", groups), top)
@@ -180,8 +180,7 @@ class Explainer:
     def notice(self, row: Any, foil: Any = None, **keywords: Any) -> Notice:
         """Returns the factors and the advice, in the policy's words, for the applicant."""
         request = self.request({**keywords, "foil": foil}, advises=True)
-        answer = next(self.answers(request, row))
-        return self.notice_for([answer], self.factors_for(request, row))
+        return self.notice_for([next(self.answers(request, row))], self.factors_for(request, row))
 
     @takes_keywords(Request, without=["alternatives", *_OF_THE_SEARCH])
     def problem(
@@ -228,8 +227,9 @@ class Explainer:
 
     def notice_for(self, answers: list[Answer], factors: list[Factor]) -> Notice:
         """Returns the notice for some advice, in the policy's labels and units."""
-        labels = self.policy.section("labels")
-        return notice_of(answers, factors, labels, self.policy.section("units"))
+        return notice_of(
+            answers, factors, self.policy.section("labels"), self.policy.section("units")
+        )
 
     def records(
         self, request: Request, rows: Iterable[Any] | None, jobs: int | None

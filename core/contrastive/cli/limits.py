@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial, reduce
 from typing import Any
 
 import click
@@ -32,13 +33,7 @@ def repeated(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 
 def stacked(options: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
     """Returns one decorator that adds all these options to a command, in their order."""
-
-    def decorate(command: Any) -> Any:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+    return partial(reduce, lambda command, option: option(command), options[::-1])
 
 
 change_options = stacked(
@@ -87,8 +82,7 @@ def limits_from(
     def listed_names(option: str) -> list[str]:
         return [name for text in arguments[option] for name in values_in(text, names)]
 
-    moves_into_ranges = []
-    moves_to_categories = []
+    moves_into_ranges, moves_to_categories = [], []
     for name, text in _settings(arguments["move_within"], names):
         has_texts = any(number_of(category) is None for category in known_categories.get(name, ()))
         if ":" in text and not has_texts:

@@ -69,8 +69,7 @@ class Changes:
     ) -> None:
         """`values` has every variable. Only those that are `chosen` count when they change."""
         self._book = book = book.apart()
-        self._values = values
-        self._chosen = chosen
+        self._values, self._chosen = values, chosen
         self._count = request.alternatives or 1
         self._objective = Objective.named(request.objective)
         if self._objective is Objective.SIDES:
@@ -205,8 +204,7 @@ class Changes:
         """Returns the change of values that a result's change of atoms stands for."""
         if result.explanation is None:
             return Change(result, result.status)
-        book = self._book
-        old = self._values
+        book, old = self._book, self._values
         true = {name for ((name, is_true),) in result.explanation.side(1) if is_true}
         new = values_at(book, true, old)
         if true_atoms(book, new) != true:

@@ -39,8 +39,7 @@ class LimitFormulas:
     """
 
     def __init__(self, book: Rulebook, values: Values) -> None:
-        self._book = book
-        self._values = values
+        self._book, self._values = book, values
 
     def of(self, limits: Limits) -> list[Formula]:
         """Returns the formulas that a changed case must meet."""

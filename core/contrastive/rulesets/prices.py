@@ -79,8 +79,7 @@ class WholePrices(FlipPrices):
 
     def __init__(self, moves: list[Move], most_vague: int) -> None:
         tie_factor = most_vague + 1  # So that all surcharges together outweigh no real cost.
-        previous_cost = Fraction(0)
-        total_cost = Fraction(0)
+        previous_cost = total_cost = Fraction(0)
         for move in moves:
             total_cost += move.cost if move.step.is_first else move.cost - previous_cost
             previous_cost = move.cost

@@ -139,8 +139,7 @@ class Numbers:
     def apart(self) -> "Numbers":
         """Returns a copy for one question, whose further cuts leave the span as it is."""
         duplicate = copy(self)
-        duplicate.cuts = dict(self.cuts)
-        duplicate._is_copy = True
+        duplicate.cuts, duplicate._is_copy = dict(self.cuts), True
         return duplicate
 
     @property
@@ -165,10 +164,8 @@ class Numbers:
         cut = Cut(value, is_included)
         if self.variable.is_integer:
             cut = Cut(math.floor(value) if is_included else math.ceil(value) - 1, True)
-        if cut.has(self.variable.high):
-            return TRUE
-        if not cut.has(self.variable.low):
-            return FALSE
+        if cut.has(self.variable.high) or not cut.has(self.variable.low):
+            return TRUE if cut.has(self.variable.high) else FALSE
         if not self._is_copy:
             self._stated_numbers.add(value)
         if cut not in self.cuts:
@@ -223,8 +220,7 @@ class Numbers:
         is_rising = cell.low is not None and value <= cell.low
         sign = 1 if is_rising else -1
         end = (cell.low if is_rising else cell.high) or 0
-        number = end
-        digits = None
+        number, digits = end, None
         while not (number in cell and self.variable.low <= number <= self.variable.high):
             digits = self._usual_decimals(value, end) if digits is None else digits + 1
             past = exact(end) + Fraction(sign, 10**digits)

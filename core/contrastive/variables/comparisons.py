@@ -12,7 +12,7 @@ import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any
 
 from contrastive.errors import InputError, unknown
 from contrastive.logic.formula import Formula, all_of, any_of
@@ -55,16 +55,6 @@ _COMPARED = re.compile(rf"{_SIGN}|{_LISTING.pattern}")
 _SYNTAX = re.compile(r"(?i:(?:atleast|atmost|exactly)\s*\(|(?:and|or|not|xor|true|false)(?![\w-]))")
 
 
-class Subject(Protocol):
-    """What is compared: a variable, or a model's feature."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def categories(self) -> Sequence[Any] | None: ...
-
-
 class _Words:
     """Finds known names or categories in a text, though they hold spaces and have no quotes."""
 
@@ -91,7 +81,10 @@ class _Words:
 
 
 class Comparisons(ABC):
-    """Reads formulas over some subjects. A subclass says what each comparison stands for."""
+    """Reads formulas over some subjects. A subclass says what each comparison stands for.
+
+    A *subject* is a variable or a model's feature. It has a `name`, and `categories` or else None.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         self._name_words = _Words(names)
@@ -100,7 +93,7 @@ class Comparisons(ABC):
 
     @abstractmethod
     def subject(self, name: str) -> Any:
-        """Returns the `Subject` that has this name, which is one of the known ones."""
+        """Returns the subject that has this name, which is one of the known ones."""
 
     @abstractmethod
     def is_flag(self, subject: Any) -> bool:
@@ -155,19 +148,19 @@ class Comparisons(ABC):
             is_compared = bool(word[1] or _COMPARED.match(text, word.end()))
             self.meet(unquoted(word[2]), is_compared)
 
-    def _categories(self, subject: Subject) -> _Words:
+    def _categories(self, subject: Any) -> _Words:
         if subject.name not in self._category_words:
             self._category_words[subject.name] = _Words(subject.categories or ())
         return self._category_words[subject.name]
 
-    def _values_at(self, subject: Subject, text: str, start: int) -> Iterator[str]:
+    def _values_at(self, subject: Any, text: str, start: int) -> Iterator[str]:
         """Yields each way to read a value at this place, the likeliest first."""
         yield from self._categories(subject).written_at(text, start)
         for pattern in _NUMBER_OR_WORD:
             if word := pattern.match(text, start):
                 yield word[0]
 
-    def _signed(self, subject: Subject, text: str, start: int) -> tuple[Formula, int] | None:
+    def _signed(self, subject: Any, text: str, start: int) -> tuple[Formula, int] | None:
         """Reads a sign and a value, such as `>= 18`. Returns the formula and its end."""
         # A category goes first, because `income=>50K` holds no arrow.
         equals = _EQUALS.match(text, start)
@@ -185,14 +178,13 @@ class Comparisons(ABC):
             raise InputError(f"expected a value after '{subject.name} {sign[1]}'")
         return self._comparison(subject, TESTS[sign[1]], value), sign.end() + len(value)
 
-    def _membership(self, subject: Subject, text: str, start: int) -> tuple[Formula, int] | None:
+    def _membership(self, subject: Any, text: str, start: int) -> tuple[Formula, int] | None:
         """Reads a list, such as `not in (EU, US)`. Returns the formula and its end."""
         opening = _LISTING.match(text, start)
         if not opening:
             return None
         words: list[str] = []
-        end = opening.end()
-        separator = ","
+        end, separator = opening.end(), ","
         while separator == ",":
             word, separator, end = self._list_item(subject, text, end, _CLOSING[opening[2]])
             words.append(word)
@@ -205,9 +197,7 @@ class Comparisons(ABC):
             )
         return (~is_member if opening[1] else is_member), end
 
-    def _list_item(
-        self, subject: Subject, text: str, start: int, closing: str
-    ) -> tuple[str, str, int]:
+    def _list_item(self, subject: Any, text: str, start: int, closing: str) -> tuple[str, str, int]:
         """Returns the next value of a list, the comma or bracket after it, and where that ends."""
         start = _after_space(text, start)
         for word in self._values_at(subject, text, start):
@@ -216,10 +206,9 @@ class Comparisons(ABC):
                 return word, text[end], end + 1
         raise InputError("expected a list of values after 'in', as in region in (EU, US)")
 
-    def _comparison(self, subject: Subject, test: Test, written: str) -> Formula:
+    def _comparison(self, subject: Any, test: Test, written: str) -> Formula:
         """Returns the formula for one comparison with a value as it is written."""
-        categories = subject.categories
-        word = unquoted(written)
+        categories, word = subject.categories, unquoted(written)
         by_spelling = self._categories(subject).all
         is_equality = test not in MIRRORED
         if word in by_spelling and is_equality:

@@ -221,11 +221,6 @@ def _check_cost(what: str, number: object) -> None:
         raise InputError(f"{what} can be at most 1e18, not {number!r}")
 
 
-def wrong_type(key: str, value: object, expected: str) -> InputError:
-    """Returns the error for a keyword whose value has the wrong type."""
-    return InputError(f"{key!r} cannot be {value!r:.60}; it must be {expected}")
-
-
 def as_list(names: Iterable[Any]) -> list[Any]:
     """Returns the names as a list. One text alone stands for itself, and not for its letters."""
     if not isinstance(names, Iterable):

@@ -30,8 +30,7 @@ class Interval(NamedTuple):
 
     def text(self, name: str) -> str:
         """Returns the condition that the variable with this name lies in the interval."""
-        low = number_text(self.low)
-        high = number_text(self.high)
+        low, high = number_text(self.low), number_text(self.high)
         high_sign = "≤" if self.high_included else "<"
         if self.low is None:
             return f"{name} is known" if self.high is None else f"{name} {high_sign} {high}"

@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Callable, Collection, Hashable
 from functools import cached_property, wraps
 from numbers import Integral, Real
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -119,62 +119,42 @@ ByName = Annotated[
 ]
 
 # `float` takes a number in quotes. `Number` comes first, since it keeps large integers exact.
-End = Annotated[Number | float | None, _FIRST_FIT]
-Percent = Annotated[Text, StringConstraints(pattern=r"^\s*[-+−]?[0-9._eE+-]+\s*%\s*$")]
-ScoreEnd = Annotated[End, _refusing(bool)]
-ScoreRange = Annotated[tuple[ScoreEnd, ScoreEnd], expected("two numbers, as (low, high)")]
-ValueRange = Annotated[tuple[End, End], expected("two numbers, as (low, high)")]
-MoveRange = Annotated[
-    tuple[End | Percent, End | Percent], expected("two numbers or percentages, as (low, high)")
-]
-
-ClassNames = Annotated[
-    InstanceOf[TypedNames]
-    | Annotated[dict[Label, Label], BeforeValidator(_as_dict)]
-    | Annotated[list[Label], _refusing(set, frozenset)],
-    _FIRST_FIT,
-    expected("a dict, or a list in class order"),
-]
-Whole = Annotated[
-    Names | ByName[Annotated[bool, _refusing(str)]],
-    _FIRST_FIT,
-    expected("a list of column names, or a mapping from each to true or false"),
-]
-Dummies = Annotated[
-    Flag | ByName[Flag | Names],
-    expected("true, false, or a mapping from each group to true, false or its columns"),
-]
-Linked = Annotated[
-    Flag | list[list[Name]] | list[Text], expected("true, false, or lists of column names")
-]
-Derived = Annotated[
-    Flag | ByName[Text | Off],
-    expected("true, false, or a mapping from each column to its formula or false"),
-]
+_End = Annotated[Number | float | None, _FIRST_FIT]
+_MoveEnd = _End | Annotated[Text, StringConstraints(pattern=r"^\s*[-+−]?[0-9._eE+-]+\s*%\s*$")]
+_ScoreEnd = Annotated[_End, _refusing(bool)]
+ScoreRange = Annotated[tuple[_ScoreEnd, _ScoreEnd], expected("two numbers, as (low, high)")]
 
 
-@with_config(ConfigDict(extra="forbid"))
-class LimitsTable(TypedDict, total=False):
-    """The fields of `Limits`, which are also the keys of a policy's `[limits]`."""
-
-    frozen: Names
-    rise_only: Names
-    fall_only: Names
-    ranges: ByName[ValueRange]
-    categories: ByName[Labels]
-    only: Names | None
-    move_by: ByName[MoveRange]
-    move_within: ByName[Annotated[Labels, expected("(low, high), or a list of categories")]]
-    rules: Texts
+def table_of(types: dict[str, Any], extra: Literal["allow", "forbid"] = "forbid") -> Any:
+    """Returns the type of a table that may have these keys and, if `extra` allows it, others."""
+    table = TypedDict("Table", types, total=False)  # type: ignore[misc]
+    return with_config(ConfigDict(extra=extra))(table)
 
 
-@with_config(ConfigDict(extra="forbid"))
-class CostsTable(TypedDict, total=False):
-    """The fields of `Costs`, which are also the keys of a policy's `[costs]`."""
-
-    weights: ByName[Number]
-    scales: ByName[Number]
-    fee: Number
+TABLE_TYPES = {
+    "limits": table_of(
+        {
+            "frozen": Names,
+            "rise_only": Names,
+            "fall_only": Names,
+            "ranges": ByName[Annotated[tuple[_End, _End], expected("two numbers, as (low, high)")]],
+            "categories": ByName[Labels],
+            "only": Names | None,
+            "move_by": ByName[
+                Annotated[
+                    tuple[_MoveEnd, _MoveEnd],
+                    expected("two numbers or percentages, as (low, high)"),
+                ]
+            ],
+            "move_within": ByName[
+                Annotated[Labels, expected("(low, high), or a list of categories")]
+            ],
+            "rules": Texts,
+        }
+    ),
+    "costs": table_of({"weights": ByName[Number], "scales": ByName[Number], "fee": Number}),
+}
+"""The fields of `Limits` and `Costs`, which are also the keys of `[limits]` and `[costs]`."""
 
 
 def _as_table(owner: type) -> WrapValidator:
@@ -189,20 +169,40 @@ def _as_table(owner: type) -> WrapValidator:
 
 
 CHANGE_TYPES: dict[str, Any] = {
-    "limits": Annotated[LimitsTable, _as_table(Limits)],
-    "costs": Annotated[CostsTable, _as_table(Costs)],
+    name: Annotated[TABLE_TYPES[name], _as_table(owner)]
+    for name, owner in (("limits", Limits), ("costs", Costs))
 }
 """The keywords of `ChangeRequest` whose contents may come as types of NumPy or pandas."""
 MODEL_TYPES: dict[str, Any] = {
     "threshold": Number | None,
     "missing": Number | None,
-    "class_names": ClassNames | None,
+    "class_names": Annotated[
+        InstanceOf[TypedNames]
+        | Annotated[dict[Label, Label], BeforeValidator(_as_dict)]
+        | Annotated[list[Label], _refusing(set, frozenset)]
+        | None,
+        _FIRST_FIT,
+        expected("a dict, or a list in class order"),
+    ],
     "categorical": Names | None,
-    "whole": Whole | None,
-    "dummies": Dummies | None,
-    "linked": Linked | None,
+    "whole": Annotated[
+        Names | ByName[Annotated[bool, _refusing(str)]] | None,
+        _FIRST_FIT,
+        expected("a list of column names, or a mapping from each to true or false"),
+    ],
+    "dummies": Annotated[
+        Flag | ByName[Flag | Names] | None,
+        expected("true, false, or a mapping from each group to true, false or its columns"),
+    ],
+    "linked": Annotated[
+        Flag | list[list[Name]] | list[Text] | None,
+        expected("true, false, or lists of column names"),
+    ],
     "unlinked": Names | None,
-    "derived": Derived | None,
+    "derived": Annotated[
+        Flag | ByName[Text | Off] | None,
+        expected("true, false, or a mapping from each column to its formula or false"),
+    ],
     "groups": ByName[Names] | None,
 }
 """What a user declares about a model and its columns, in Python or in a policy."""
@@ -224,8 +224,7 @@ class KeywordType:
     """Validates the values of one keyword. Its validator is built when it is first needed."""
 
     def __init__(self, name: str, annotation: Any) -> None:
-        self._name = name
-        self._annotation = annotation
+        self._name, self._annotation = name, annotation
 
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:
@@ -275,19 +274,14 @@ def checks_keywords(function: Callable[_Parameters, _Returned]) -> Callable[_Par
 
 def _input_error(name: str, error: ErrorDetails) -> InputError:
     """Words one of pydantic's errors, with the key's place as a policy file spells it."""
-    path = [name, *error["loc"]]
-    prefix = ""
+    path, prefix = [name, *error["loc"]], ""
     if error["type"] == "extra_forbidden":
-        section = LimitsTable if name == "limits" else CostsTable
-        return unknown(f"key of [{name}]", path[-1], section.__annotations__)
+        return unknown(f"key of [{name}]", path[-1], TABLE_TYPES[name].__annotations__)
     # Every value has a description of its own, so any other error is about a table around one.
     description = error["msg"] if error["type"] == _WRONG_TYPE else "a table"
     if name == "check" and len(path) > 2:
-        prefix = f"check {int(path[1]) + 1}: "
-        path = path[2:]
+        path, prefix = path[2:], f"check {int(path[1]) + 1}: "
     elif name == "check":
-        path = [name]
-        description = "[[check]] tables"
-    key = ".".join(map(str, path))
-    value = error["input"]
+        path, description = [name], "[[check]] tables"
+    key, value = ".".join(map(str, path)), error["input"]
     return InputError(f"{prefix}{key!r} cannot be {value!r:.60}; it must be {description}")

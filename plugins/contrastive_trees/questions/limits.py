@@ -43,35 +43,51 @@ class CheckedLimits:
         The `derived` columns follow others, so `only` does not freeze them.
         """
         self._names = names
-        self._schema = schema
         self._column_names = list(map(str, schema.names))
-        self._frozen: set[int] = set()
-        self._ranges: dict[int, Ends] = {}
+        columns = {name: column for column, name in enumerate(self._column_names)}
+        inputs = (name for name, column in columns.items() if column not in derived)
+        records = read_limits(limits, inputs, self._members, self._freed_by)
+        self._frozen = {columns[record.name] for record in records if record.is_frozen}
+
         self._values: dict[int, set[Any]] = {}
         """For a column of categories, the values among which it must end."""
         self._needs_dummy: set[int] = set()
         """The first column of each group of dummies in which one must be set."""
-        self._move_by: dict[int, Ends] = {}
-        self._moves: dict[int, Ends] = {}
-        """What may be added to a number, by `move_by` and its direction together."""
-        self._directions: dict[int, tuple[list[Any], Ends]] = {}
-        """For ordered categories, their order and how far the value may move along it."""
-        self._target_ranges: dict[int, Ends] = {}
         self._target_values: dict[int, set[Any]] = {}
         """`move_within`, for a column of categories."""
+        self._directions: dict[int, tuple[list[Any], Ends]] = {}
+        """For ordered categories, their order and how far the value may move along it."""
+        numbers: dict[int, VariableLimits] = {}
+        for record in records:
+            if record.categories is not None:
+                self._add_categories(record, names.feature(record.name))
+            if record.range or record.move or record.move_within is not None:
+                feature = names.feature(record.name)
+                order = order_of(schema, feature)
+                if record.direction and order:
+                    self._directions[feature.columns[0]] = (order, record.direction)
+                    record.direction = None  # The order replaces that of any numbers.
+                if _has_order(feature):
+                    numbers[feature.columns[0]] = record
+                elif record.range or record.move:
+                    raise record.lacks_order()
+                elif record.move_within is not None:
+                    self._add_targets(record, feature)
+        self._ranges = {column: record.range for column, record in numbers.items() if record.range}
+        self._moves = {column: record.move for column, record in numbers.items() if record.move}
+        """What may be added to a number, by `move_by` and its direction together."""
+        self._move_by = {
+            column: record.move_by for column, record in numbers.items() if record.move_by
+        }
+        self._target_ranges = {
+            column: record.target_range()
+            for column, record in numbers.items()
+            if record.move_within is not None
+        }
+
         self._rules: list[Rule] = []
         self.inequalities: list[Inequality] = []
         """The rules that compare columns with each other."""
-
-        columns = {name: column for column, name in enumerate(self._column_names)}
-        inputs = (name for name, column in columns.items() if column not in derived)
-        for record in read_limits(limits, inputs, self._members, self._freed_by):
-            if record.is_frozen:
-                self._frozen.add(columns[record.name])
-            if record.range or record.move or record.move_within is not None:
-                self._add_moves(record, names.feature(record.name))
-            if record.categories is not None:
-                self._add_categories(record, names.feature(record.name))
         for text in as_list(limits.rules):
             inequality = inequality_of(text, names, self._column_names)
             if inequality:
@@ -84,8 +100,9 @@ class CheckedLimits:
         self._comparisons = [comparison for rule in self._rules for comparison in rule.comparisons]
         compared = (comparison.feature.columns[0] for comparison in self._comparisons)
         self._absolute = {*self._ranges, *self._values}
-        self._relative = {*self._frozen, *self._moves, *self._directions}
-        self._relative |= {*self._target_ranges, *self._target_values}
+        self._relative = self._frozen.union(
+            self._moves, self._directions, self._target_ranges, self._target_values
+        )
         in_inequalities = {column for rule in self.inequalities for column in rule.columns}
         self._dropped_parts = in_inequalities.intersection(schema.model.dropped)
         """The columns that an inequality reads though the model drops them."""
@@ -104,34 +121,16 @@ class CheckedLimits:
         columns = whole.columns if whole.is_linked else self._names.columns(name)
         return [self._column_names[column] for column in columns]
 
-    def _add_moves(self, record: VariableLimits, feature: Feature) -> None:
-        """Notes a feature's range, and the limits on how it moves."""
-        column = feature.columns[0]
-        move = record.move
-        order = order_of(self._schema, feature) if record.direction else []
-        if record.direction and order:
-            self._directions[column] = (order, record.direction)
-            move = record.move_by
-        if (record.range or move) and not _has_order(feature):
-            raise record.lacks_order()
-        if record.range:
-            self._ranges[column] = record.range
-        if record.move_by:
-            self._move_by[column] = record.move_by
-        if move:
-            self._moves[column] = move
-        if record.move_within is not None and _has_order(feature):
-            self._target_ranges[column] = record.target_range()
-        elif record.move_within is not None:
-            targets = _matched(record.move_within, feature.categories or (), feature)
-            if feature.is_dummies:
-                targets.append(NO_DUMMY)  # A dummy may always be cleared.
-            _narrow(self._target_values, feature, targets)
+    def _add_targets(self, record: VariableLimits, feature: Feature) -> None:
+        """Notes the categories that a feature may move to."""
+        targets = _matched(record.move_within, feature.categories or (), feature)
+        if feature.is_dummies:
+            targets.append(NO_DUMMY)  # A dummy may always be cleared.
+        _narrow(self._target_values, feature, targets)
 
     def _add_categories(self, record: VariableLimits, feature: Feature) -> None:
         """Notes the categories among which a feature must end."""
-        categories = feature.categories
-        whole = self._names.whole_feature(feature.name)
+        categories, whole = feature.categories, self._names.whole_feature(feature.name)
         if categories is None and whole.members:
             # A number that is linked with other columns has just the values of the data.
             place = whole.columns.index(feature.columns[0])
@@ -208,11 +207,14 @@ class CheckedLimits:
         if allowed is None:
             return ()
         moving = {*self._move_by, *self._target_ranges}
-        tests = []
-        for index, axis in enumerate(axes):
-            is_absolute = moving.isdisjoint(axis.feature.columns)
-            tests.append((index, self._permitted(axis) if is_absolute else allowed.box[index]))
-        return (*tests, *(side for sides in allowed.forbidden for side in sides.items()))
+        permitted = [
+            self._permitted(axis) if moving.isdisjoint(axis.feature.columns) else cells
+            for axis, cells in zip(axes, allowed.box, strict=True)
+        ]
+        return (
+            *enumerate(permitted),
+            *(side for sides in allowed.forbidden for side in sides.items()),
+        )
 
     def check(self, axes: Sequence[Axis]) -> None:
         """Raises InputError if no row at all keeps the rules and the absolute limits."""
@@ -273,8 +275,7 @@ class CheckedLimits:
                 for cell, category in enumerate(axis.unordered)
                 if all(map(self._may_move, feature.columns, old_values, feature.spread(category)))
             )
-        column = feature.columns[0]
-        staying = 1 << start
+        column, staying = feature.columns[0], 1 << start
         if column in self._frozen or (column in self._moves and axis.missing & staying):
             return staying
         cells = _cells_in(axis, self._target_ranges.get(column, ANYWHERE)) | staying

@@ -39,22 +39,19 @@ class CheckedRequest:
     def __init__(self, request: Request, has_row: bool, setting: Setting) -> None:
         """Raises InputError for any mistake that does not depend on the row."""
         translation = setting.translation
-        schema = translation.schema
-        is_one_tree = translation.scoring.is_one_tree
+        schema, is_one_tree = translation.schema, translation.scoring.is_one_tree
         self.request = request
-        self.names = setting.names
-        self.class_names = setting.class_names
-        self.derived = setting.derived
-        self.statistics = setting.statistics
+        self.names, self.class_names = setting.names, setting.class_names
+        self.derived, self.statistics = setting.derived, setting.statistics
         self.others = setting.others
         self._words = {
-            label: self.class_names.get(label) or plain_words(label)
-            for label in schema.model.classes
-        }
+            label: plain_words(label) for label in schema.model.classes
+        } | self.class_names
 
         derived_columns = [derived.column for derived in self.derived]
-        limits = request.limits or Limits()
-        self.permissions = CheckedLimits(limits, self.names, schema, derived_columns)
+        self.permissions = CheckedLimits(
+            request.limits or Limits(), self.names, schema, derived_columns
+        )
         compared = [column for rule in self.permissions.inequalities for column in rule.columns]
         self.links = self._relevant_derived(translation, compared)
         """The derived columns that can affect an answer."""

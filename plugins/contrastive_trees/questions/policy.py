@@ -13,9 +13,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, with_config
-from typing_extensions import TypedDict
-
 from contrastive import InputError, Kind, unknown
 from contrastive.request import stated_keywords
 from contrastive.textfiles import load_toml
@@ -40,12 +37,7 @@ _CHECK_TYPES = types.AUDIT_TYPES | {
     "lowest": On,
 }
 """The keys of a `[[check]]`. The audit checks which of them go together."""
-_CheckTable: Any = with_config(ConfigDict(extra="allow"))(
-    TypedDict("_CheckTable", _CHECK_TYPES, total=False)  # type: ignore[operator]
-)
-_FILE_TYPES = {
-    "limits": types.LimitsTable,
-    "costs": types.CostsTable,
+_FILE_TYPES = types.TABLE_TYPES | {
     "objective": Text,
     "aim": _NumberOrOff,
     "overshoot": _NumberOrOff,
@@ -55,7 +47,7 @@ _FILE_TYPES = {
     "also": Annotated[types.Texts | Off, expected("a list of model files")],
     "labels": ByName[Text],
     "units": ByName[Text],
-    "check": list[_CheckTable],
+    "check": list[types.table_of(_CHECK_TYPES, extra="allow")],  # type: ignore[misc]
 }
 """The keys that only a file has, or spells otherwise. TOML has no None, so false is off."""
 _OPTION_TYPES = types.keyword_types(
@@ -80,10 +72,6 @@ class Policy:
     def section(self, key: str) -> dict[str, Any]:
         """Returns one of the file's tables, which is empty if the file lacks it."""
         return dict(self.table.get(key, {}))
-
-    def setting(self, key: str, option: Any) -> Any:
-        """Returns the option or, if that is None, what the policy has for its key."""
-        return self.table.get(key) if option is None else option
 
     def check_columns(self, columns: Collection[str]) -> None:
         """Refuses a number that stands where a name belongs, unless a column has that name."""
@@ -133,12 +121,11 @@ class Policy:
         if not option:
             return {}
         regrouped = {str(name) for names in option.values() for name in as_list(names)}
-        kept = {}
-        for group, names in self.section("groups").items():
-            remaining = [name for name in as_list(names) if str(name) not in regrouped]
-            if remaining:
-                kept[group] = remaining
-        return kept | dict(option)
+        remaining = {
+            group: [name for name in as_list(names) if str(name) not in regrouped]
+            for group, names in self.section("groups").items()
+        }
+        return {group: names for group, names in remaining.items() if names} | dict(option)
 
     def request_fields(
         self, options: Mapping[str, Any], has_row: bool = True, advises: bool = False
@@ -149,9 +136,9 @@ class Policy:
         """
         conditions = {key: options[key] for key in OFF if key in options}
         fields = stated_keywords(options) | conditions
-        for key, value in fields.items():
-            if key in _OPTION_TYPES:
-                fields[key] = _OPTION_TYPES[key].checked(value)
+        fields |= {
+            key: _OPTION_TYPES[key].checked(fields[key]) for key in fields if key in _OPTION_TYPES
+        }
         if advises:
             conditions = {key: fields.pop(key) for key in conditions}
             fields["advice"] = self.advice("score" in fields, **conditions)
@@ -159,9 +146,8 @@ class Policy:
         if not self.table:
             return fields
 
-        defaults = []
-        if fields.keys().isdisjoint(("foil", "score", "other_row")):
-            defaults += ["foil", "score"]
+        lacks_foil = fields.keys().isdisjoint(("foil", "score", "other_row"))
+        defaults = ["foil", "score"] if lacks_foil else []
         kind = Kind.named(fields.get("kind") or Kind.DIFFERENCE)
         is_change = has_row and "other_row" not in fields and kind.is_counterfactual
         if is_change and "limits" in self.table:
@@ -235,23 +221,13 @@ def _checked_table(table: Mapping[str, Any], columns: Collection[str] | None = N
     return {key: _KEY_TYPES[key].checked(value, columns) for key, value in table.items()}
 
 
-def _with_open_ends(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the table with None at the open ends of its ranges, which TOML spells `inf`."""
-
-    def opened(ends: Any) -> Any:
-        if not isinstance(ends, list):
-            return ends
-        return [None if end in (math.inf, -math.inf) else end for end in ends]
-
-    result = dict(table)
-    if "score" in table:
-        result["score"] = opened(table["score"])
-    if isinstance(table.get("limits"), dict):
-        limits = result["limits"] = dict(table["limits"])
-        for key in ("ranges", "move_by", "move_within"):
-            if isinstance(limits.get(key), dict):
-                limits[key] = {name: opened(ends) for name, ends in limits[key].items()}
-    return result
+def _with_open_ends(value: Any) -> Any:
+    """Returns a file's value with None at the open ends of its ranges, which TOML spells `inf`."""
+    if isinstance(value, list):
+        return [None if end in (math.inf, -math.inf) else end for end in value]
+    if isinstance(value, dict):
+        return {key: _with_open_ends(inner) for key, inner in value.items()}
+    return value
 
 
 def _whole_by_column(whole: Any) -> dict[str, bool]:

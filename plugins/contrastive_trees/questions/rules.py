@@ -33,8 +33,7 @@ class Comparison(NamedTuple):
 
     def cuts(self, feature: Feature) -> list[float]:
         """Returns the cuts that a number's axis needs for this comparison."""
-        below = cut_below(feature, self.value)
-        above = cut_above(feature, self.value)
+        below, above = cut_below(feature, self.value), cut_above(feature, self.value)
         if self.test not in MIRRORED:  # It is = or !=.
             return [below, above]
         return [above] if self.test in (operator.le, operator.gt) else [below]
@@ -61,9 +60,8 @@ class Rule(Comparisons):
 
     def __init__(self, text: str, names: FeatureNames) -> None:
         super().__init__(names.all)
-        self.text = text
+        self.text, self._features = text, names
         self.comparisons: list[Comparison] = []
-        self._features = names
         try:
             formula = self.parse(text)
         except InputError as error:
@@ -167,8 +165,7 @@ def inequality_of(text: str, names: FeatureNames, columns: Sequence[str]) -> Ine
     if left_text.strip() in columns and number_of(right_text.strip()) is not None:
         return None
     try:
-        left = expression_of(left_text, columns)
-        right = expression_of(right_text, columns)
+        left, right = expression_of(left_text, columns), expression_of(right_text, columns)
     except InputError:
         return None
     has_arithmetic = any(side.operation and side.columns for side in (left, right))

@@ -1,20 +1,29 @@
-"""Runs `contrastive audit`: it proves or refutes a policy's checks, and picks the exit code."""
+"""Runs `contrastive audit`: it proves or refutes a policy's checks, and picks the exit code.
+
+Each `[[check]]` table is a call of one of `Audit`'s methods. One key names the method, and its
+value is the first argument, or `true` if there is none. The other keys are the method's keywords.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from inspect import signature
+from typing import Any
 from xml.etree import ElementTree
 
-from contrastive import report
+from contrastive import InputError, report, unknown
 from contrastive.cli.common import Exit, print_json, warn
 from contrastive.console import console, plain, progress_bar
 from contrastive.textfiles import printable, write_file
 from contrastive_trees.app.cli.inputs import explainer_for
 from contrastive_trees.app.reports.provenance import Arguments, Provenance
 from contrastive_trees.audits.audit import Audit
-from contrastive_trees.audits.checks import checks_of
 from contrastive_trees.audits.finding import Finding
+from contrastive_trees.questions.policy import Policy, naming_place
 from contrastive_trees.questions.request import Request
+from contrastive_trees.readers.files import load_model
 
+_QUESTIONS = ("ignores", "effect", "monotone", "always", "agrees", "highest", "lowest")
 _JUNIT_TAGS = {"fails": "failure", "undecided": "error"}
 
 
@@ -22,17 +31,27 @@ def run(arguments: Arguments) -> Exit:
     """Runs the command with these options, and returns its exit code."""
     explainer = explainer_for(arguments)
     audit = Audit(explainer, crosscheck=arguments["crosscheck"])
-    checks = checks_of(audit, explainer.policy, arguments["time_limit"])
+    policy = explainer.policy
+    if not policy.table.get("check"):
+        raise InputError(f"{policy.path} has no [[check]], so there is nothing to prove")
+    checks = []
+    # A malformed check is refused before any has run.
+    for number, table in enumerate(policy.table["check"], start=1):
+        place = f"{policy.path}: check {number}"
+        with naming_place(place):
+            ask = _call_for(audit, policy, {"time_limit": arguments["time_limit"], **table})
+        checks.append((str(table.get("name", "")), place, ask))
     basis = Provenance(explainer, Request(), arguments).of_the_model()
     findings = []
     with progress_bar("Auditing", len(checks)) as step:
-        for check in checks:
-            finding = check.finding()
+        for name, place, ask in checks:
+            with naming_place(place):
+                finding = ask()
             findings.append(finding)
-            if check.name:
-                finding.claim = f"{check.name}: {finding.claim}"
+            if name:
+                finding.claim = f"{name}: {finding.claim}"
             if arguments["as_json"]:
-                print_json({"name": check.name or None} | finding.to_dict())
+                print_json({"name": name or None} | finding.to_dict())
             else:
                 console().print(plain(str(finding)))
             step()
@@ -49,6 +68,31 @@ def run(arguments: Arguments) -> Exit:
     if counts["fails"]:
         return Exit.UNSOLVABLE
     return Exit.TIME_RAN_OUT if counts["undecided"] else Exit.OK
+
+
+def _call_for(audit: Audit, policy: Policy, table: Mapping[str, Any]) -> Callable[[], Finding]:
+    """Returns the audit's method that a table asks for, with its arguments bound."""
+    questions = [key for key in _QUESTIONS if key in table]
+    if len(questions) != 1:
+        raise InputError(f"it needs exactly one of the keys {', '.join(_QUESTIONS)}")
+    (question,) = questions
+    method = getattr(audit, question)
+    subject = table[question]
+    keywords = {key: value for key, value in table.items() if key not in (question, "name")}
+    # In `always = true` with no score, true is the class that every row must get.
+    has_subject = subject is not True or (question == "always" and "score" not in keywords)
+    arguments = [subject] if has_subject else []
+    parameters = list(signature(method).parameters)[len(arguments) :]
+    for key in keywords:
+        if key not in parameters:
+            raise unknown("key", key, ["name", *parameters])
+    try:
+        signature(method).bind(*arguments, **keywords)
+    except TypeError:
+        raise InputError(f"{question!r} cannot be {subject!r}") from None
+    if question == "agrees":
+        arguments = [load_model(policy.path.parent / str(subject), policy.trust)]
+    return partial(method, *arguments, **keywords)
 
 
 def _junit(findings: Sequence[Finding], counts: Counter[str]) -> bytes:

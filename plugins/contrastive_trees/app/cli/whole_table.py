@@ -68,9 +68,7 @@ class _TableRun:
     """One run over many rows, which adds each record to a report as it passes."""
 
     def __init__(self, explainer: TableExplainer, request: Request, arguments: Arguments) -> None:
-        self._explainer = explainer
-        self._request = request
-        self._arguments = arguments
+        self._explainer, self._request, self._arguments = explainer, request, arguments
         self._rows = _row_numbers(arguments["rows"], explainer.schema.size)
         explainer.records(request, (), 1)  # A mistake in the question is refused at once.
         self.report = TableReport(explainer, request, arguments, explainer.groups)
