@@ -37,8 +37,9 @@ def claim_of(
         row = question.rows[0]
         features = [question.translation.axes[axis].feature for axis in changed_axes]
         changes = {feature.name: (feature.read(row), feature.read(example)) for feature in features}
-    by_translation = _templates.setdefault(question.plan, WeakKeyDictionary())
-    templates = by_translation.setdefault(question.translation, {})
+    if question.plan not in _templates:
+        _templates[question.plan] = WeakKeyDictionary()
+    templates = _templates[question.plan].setdefault(question.translation, {})
     # Of the row itself, only its foil (through the aim of advice) and its missing values matter.
     key = (result.status, question.earlier, question.foil.label, _missing_parts(question))
     if key not in templates:

@@ -32,33 +32,33 @@ for (const listing of document.querySelectorAll(".listing")) {
   const headings = [...listing.querySelectorAll("th")];
   const [previous, next] = listing.querySelectorAll("[data-step]");
   const size = listing.querySelector("select");
-  let sorted = rows, found = rows, start = 0;
+  let sorted = rows, matches = rows, start = 0;
 
   const draw = () => {
-    const shown = found.slice(start, start + Number(size.value));
+    const shown = matches.slice(start, start + Number(size.value));
     const body = document.createElement("tbody");
     for (const row of shown) body.append(lineOf(row.cells, headings));
     listing.querySelector("tbody").replaceWith(body);
     const end = start + shown.length;
-    const matching = found.length < rows.length ? ` that match, out of ${counted(rows.length)}` : "";
+    const matching = matches.length < rows.length ? ` that match, out of ${counted(rows.length)}` : "";
     listing.querySelector("[role=status]").textContent = shown.length
-      ? `${counted(start + 1)} to ${counted(end)} of ${counted(found.length)}${matching}`
+      ? `${counted(start + 1)} to ${counted(end)} of ${counted(matches.length)}${matching}`
       : "No row matches.";
     previous.disabled = start === 0;
-    next.disabled = end === found.length;
+    next.disabled = end === matches.length;
   };
   const filter = () => {
     const wanted = search.value.trim().toLowerCase();
-    found = sorted.filter((row) => row.text.includes(wanted));
+    matches = sorted.filter((row) => row.text.includes(wanted));
     start = 0;
     const count = document.getElementById(`${listing.id}-count`);
-    if (count) count.textContent = (wanted ? `${counted(found.length)} of ` : "") + counted(rows.length);
+    if (count) count.textContent = (wanted ? `${counted(matches.length)} of ` : "") + counted(rows.length);
     draw();
   };
 
   headings.forEach((heading, column) => heading.addEventListener("click", () => {
     const direction = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-    for (const each of headings) each.removeAttribute("aria-sort");
+    for (const header of headings) header.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
     sorted = [...rows].sort((one, other) => compare(one.cells[column], other.cells[column], direction));
     filter();
