@@ -1,8 +1,10 @@
-"""Halves a box until the best leaves of each part fall short, or all its points are alike.
+"""The verifier's own search for a point of a box that meets a goal.
+
+It halves the box until the best leaves of each *part* fall short, or all its points are alike.
 
 No point of a part gets more from a tree than the tree's best leaf there. A point whose cell is off
-the way to that leaf gets no more than the best branch that has left the way by then. What that
-*loses* adds up over the trees, so each cell has a bound, and a cell that falls short is dropped.
+the path to that leaf gets no more than the best branch that has left the path by then. That *loss*
+adds up over the trees, so each cell has a bound, and a cell that falls short is dropped.
 """
 
 import math
@@ -11,17 +13,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from contrastive_trees.arrays import Array
+from contrastive_trees.check.evaluation import totals_at
 from contrastive_trees.clock import Clock
-from contrastive_trees.compiled import entry, inlined, kernel, plain_int
-from contrastive_trees.ensemble.boxes import Box, Point
-from contrastive_trees.ensemble.goals import GoalArrays, Target
+from contrastive_trees.compiled import entry, inlined, kernel
+from contrastive_trees.ensemble.boxes import Box, Point, is_point, point_in
+from contrastive_trees.ensemble.goals import Goal, GoalArrays, Target
 from contrastive_trees.ensemble.grid import WORD_BITS
 
-_IN = 2**62
-_CELL = np.dtype([*((x, np.int64) for x in ("mark", "before", "edges")), ("doubt", float)])
-"""A cell's `mark` is _IN in the current part, 2d in the half that waits at depth d, and 2d + 1 if
-it was dropped there. `before` counts the part's earlier cells, and `edges` the nodes that begin or
-end here."""
+_INSIDE = 2**62
+_CELL = np.dtype([("mark", "i8"), ("before", "i8"), ("edges", "i8"), ("upper_loss", float)])
+"""A cell's `mark` is _INSIDE in the current part, 2d in the half that waits at depth d, and 2d + 1
+if it was dropped there. `before` counts the part's earlier cells, and `edges` the nodes that begin
+or end here. `upper_loss` is the least loss of the half from this cell upwards."""
 _LOSS = np.dtype([("above", float), ("below", float)])
 _ROUNDING = 1e-9
 _SLICE = 200
@@ -29,11 +32,14 @@ _SLICE = 200
 _EMPTY, _PAUSED, _ALIKE = range(3)
 
 
-class _Room(NamedTuple):
+class _Scratch(NamedTuple):
+    """The state of the search, and its working space."""
+
     cells: Array
     losses: Array
     """For each margin and cell, what the trees lose that need a lower cell, and a higher one."""
     slacks: Array
+    """For each margin, how far its bound lies above its level."""
     words: Array
     """The part's unordered cells, as bits."""
     listed: Array
@@ -41,105 +47,128 @@ class _Room(NamedTuple):
     best: Array
     """For each node, its best leaf."""
     latest: Array
-    """For each axis, its last node on the way to a best leaf."""
+    """For each axis, its last node on the path to a best leaf."""
     roots: Array
     """Where each tree begins, and the last ends."""
 
 
 def point_with(target: Target, box: Box, clock: Clock) -> Point | None:
-    """A point of the box with the outcome."""
+    """Returns a point of the box that has the outcome, or None if there is none."""
     grid = target.grid
     for goal in target.goals:
-        count, size = len(goal.margins), len(goal.trees.nodes)
-        room = _Room(
-            np.empty(grid.size + 1, _CELL),
-            np.empty((count, grid.size + 1), _LOSS),
-            np.empty(count),
-            np.empty(grid.word_count, np.int64),
-            np.empty(size, np.int64),
-            np.empty(size),
-            np.empty(len(grid), np.int64),
-            np.append(goal.trees.roots, size).astype(np.int64),
+        if is_point(box) and _surely_misses(goal, point_in(box)):
+            continue
+        margin_count, node_count = len(goal.margins), len(goal.trees.nodes)
+        scratch = _Scratch(
+            cells=np.empty(grid.size + 1, _CELL),
+            losses=np.empty((margin_count, grid.size + 1), _LOSS),
+            slacks=np.empty(margin_count),
+            words=np.empty(grid.word_count, np.int64),
+            listed=np.empty(node_count, np.int64),
+            best=np.empty(node_count),
+            latest=np.empty(len(grid), np.int64),
+            roots=np.append(goal.trees.roots, node_count).astype(np.int64),
         )
-        marks, depth, state = room.cells["mark"][:-1], 0, _PAUSED
-        marks[:] = grid.flags(box) * _IN
-        while True:
-            state, depth = _search(goal.arrays, room, depth, state == _ALIKE)
-            if state == _EMPTY:
-                break
-            if state == _ALIKE:
-                point = grid.point_of(
-                    np.flatnonzero(marks == _IN)[room.cells["before"][grid.firsts]]
-                )
+        marks = scratch.cells["mark"][:-1]
+        marks[:] = grid.flags(box) * _INSIDE
+        status, depth = _search(goal.arrays, scratch, 0, False)
+        while status != _EMPTY:
+            if status == _ALIKE:
+                first_cells = np.flatnonzero(marks == _INSIDE)[scratch.cells["before"][grid.firsts]]
+                point = grid.point_of(first_cells)
                 if target.holds_at(point):
                     return point
             clock.check()
+            status, depth = _search(goal.arrays, scratch, depth, status == _ALIKE)
     return None
 
 
+def _surely_misses(goal: Goal, point: Point) -> bool:
+    """Returns whether a point misses the goal by more than rounding. That needs no search."""
+    totals = totals_at(goal.trees, goal.arrays.values.T, np.array([point]))
+    column = (totals + goal.arrays.margins["base"]).T
+    _, maybe = goal.verdicts(column, is_exact=[False, True])  # Whether or not its leaves round.
+    return not maybe.any()
+
+
 @entry
-def _search(goal: GoalArrays, room: _Room, depth: int, is_done: bool) -> tuple[int, int]:
-    """Go on to a part that may meet the goal, and whose points all reach the same leaves."""
+def _search(goal: GoalArrays, scratch: _Scratch, depth: int, is_done: bool) -> tuple[int, int]:
+    """Goes on to a part that may meet the goal, and whose points all reach the same leaves.
+
+    Returns _ALIKE there, or else _EMPTY or _PAUSED, with the depth to go on from. `is_done` says
+    whether the current part is finished with.
+    """
     for step in range(_SLICE + 1):
         if is_done and depth == 0:
             return _EMPTY, depth
         if is_done:
-            _take_other_half(goal.axes, room.cells, depth)
+            _take_other_half(goal.axes, scratch.cells, depth)
             depth -= 1
         if step == _SLICE:
             break
-        count, is_exact, is_split = _list_nodes(goal, room)
+        node_count, is_exact, is_split = _list_nodes(goal, scratch)
         for index in range(len(goal.margins)):
             margin = goal.margins[index]
             level = margin.exact if is_exact else margin.maybe
-            room.slacks[index] = margin.base + _bound(goal, room, index, count) - level
-            if is_split and (room.slacks[index] >= 0 or margin.steps):
-                _find_losses(goal, room, index)
-        is_done = not _may_meet(goal, room, plain_int(-1))
+            scratch.slacks[index] = margin.base + _bound(goal, scratch, index, node_count) - level
+            if is_split and (scratch.slacks[index] >= 0 or margin.step_count):
+                _find_losses(goal, scratch, index)
+        is_done = not _may_meet(goal.margins, goal.link_bounds, scratch.slacks, scratch.losses, -1)
         if is_done:
             continue
         if not is_split:
             return _ALIKE, depth
-        fewest, has_dropped = _drop_cells(goal, room, depth)
-        is_done = fewest == 0
+        fewest_cells, has_dropped = _drop_cells(goal, scratch, depth)
+        is_done = fewest_cells == 0
         if not has_dropped:
             depth += 1
-            _halve(goal.axes, room, depth)
+            _halve(goal.axes, scratch.cells, scratch.losses, depth)
     return _PAUSED, depth
 
 
 @kernel
 def _take_other_half(axes: Array, cells: Array, depth: int) -> None:
+    """Makes the half that waits at this depth the current part."""
     for axis in axes:
         is_halved = False
-        for at in range(axis.first, axis.stop):
-            is_halved |= cells[at].mark == 2 * depth
-        for at in range(axis.first, axis.stop):
-            if cells[at].mark >= 2 * depth:
-                is_searched = is_halved and cells[at].mark > 2 * depth
-                cells[at].mark = 2 * depth - 1 if is_searched else _IN
+        for cell in range(axis.first, axis.stop):
+            is_halved |= cells[cell].mark == 2 * depth
+        for cell in range(axis.first, axis.stop):
+            if cells[cell].mark >= 2 * depth:
+                is_searched = is_halved and cells[cell].mark > 2 * depth
+                cells[cell].mark = 2 * depth - 1 if is_searched else _INSIDE
 
 
 @kernel
-def _list_nodes(goal: GoalArrays, room: _Room) -> tuple[int, bool, bool]:
-    """How many the part reaches, whether no leaf there rounds, and whether any splits the part."""
-    cells, words, inside = room.cells, room.words, 0
-    for cell in cells:
-        cell.before, cell.edges, inside = inside, 0, inside + (cell.mark == _IN)
+def _list_nodes(goal: GoalArrays, scratch: _Scratch) -> tuple[int, bool, bool]:
+    """Lists the nodes that the part reaches.
+
+    Returns how many there are, whether none of their leaves round, and whether any splits the part.
+    """
+    cells, words = scratch.cells, scratch.words
+    inside = 0
+    for cell in range(len(cells)):
+        cells[cell].before, cells[cell].edges = inside, 0
+        inside += cells[cell].mark == _INSIDE
     for axis in goal.axes:
         for bit in range(axis.stop - axis.unordered):
-            word, is_in = axis.word + bit // WORD_BITS, cells[axis.unordered + bit].mark == _IN
-            words[word] = (words[word] if bit % WORD_BITS else 0) | is_in << bit % WORD_BITS
-    at, count, is_exact, is_split = 0, 0, True, False
-    while at < len(goal.nodes):
-        node = goal.nodes[at]
-        axis, inside = goal.axes[node.axis], cells[node.end].before - cells[node.start].before
+            word, shift = axis.word + bit // WORD_BITS, bit % WORD_BITS
+            is_inside = cells[axis.unordered + bit].mark == _INSIDE
+            words[word] = (words[word] if shift else 0) | (is_inside << shift)
+    place = count = 0
+    is_exact, is_split = True, False
+    while place < len(goal.nodes):
+        node = goal.nodes[place]
+        axis = goal.axes[node.axis]
+        # These are not 0 if some cells of the part lead to the node, and if some do not.
+        inside = cells[node.end].before - cells[node.start].before
         outside = cells[axis.unordered].before - cells[axis.first].before - inside
         for word in range(axis.words):
             inside |= words[axis.word + word] & goal.masks[node.mask + word]
             outside |= words[axis.word + word] & ~goal.masks[node.mask + word]
         if inside:
-            room.listed[count], count = at, count + 1
+            scratch.listed[count] = place
+            count += 1
             is_exact &= node.leaf < 0 or goal.is_exact[node.leaf]
         if inside and outside:
             is_split = True
@@ -147,52 +176,65 @@ def _list_nodes(goal: GoalArrays, room: _Room) -> tuple[int, bool, bool]:
             cells[node.end].edges += 1
             for cell in range(axis.unordered, axis.stop):
                 cells[cell].edges += 1
-        room.best[at], at = -math.inf, at + (1 if inside else node.size)
+        scratch.best[place] = -math.inf
+        place += 1 if inside else node.size
     return count, is_exact, is_split
 
 
 @kernel
-def _bound(goal: GoalArrays, room: _Room, margin: int, count: int) -> float:
-    """The sum of the best leaves."""
-    nodes, best, total, own = goal.nodes, room.best, 0.0, goal.margins[margin]
-    root, stop = room.roots[own.tree], room.roots[own.tree + own.trees]
-    for place in range(count - 1, -1, -1):
-        at = room.listed[place]
-        if not root <= at < stop:
-            continue
-        best[at], child = goal.values[margin, nodes[at].leaf], at + 1
-        while child < at + nodes[at].size:
-            best[at] = max(best[child], best[at] if child > at + 1 else -math.inf)
-            child += nodes[child].size
+def _bound(goal: GoalArrays, scratch: _Scratch, index: int, node_count: int) -> float:
+    """Notes the best leaf below each node for one margin, and returns its sum over the trees."""
+    nodes, best, margin = goal.nodes, scratch.best, goal.margins[index]
+    root = scratch.roots[margin.first_tree]
+    stop = scratch.roots[margin.first_tree + margin.tree_count]
+    for position in range(node_count - 1, -1, -1):
+        place = scratch.listed[position]
+        if root <= place < stop:
+            node, child = nodes[place], place + 1
+            greatest = goal.values[index, node.leaf] if node.size == 1 else -math.inf
+            while child < place + node.size:
+                greatest = max(greatest, best[child])
+                child += nodes[child].size
+            best[place] = greatest
+    total = 0.0
     while root < stop:
-        total, root = total + best[root], root + nodes[root].size
+        total += best[root]
+        root += nodes[root].size
     return total
 
 
 @kernel
-def _find_losses(goal: GoalArrays, room: _Room, margin: int) -> None:
-    nodes, best, losses, own = goal.nodes, room.best, room.losses[margin], goal.margins[margin]
-    root, stop = room.roots[own.tree], room.roots[own.tree + own.trees]
-    for loss in losses:
-        loss.above = loss.below = 0
-    for index in range(len(room.latest)):
-        room.latest[index] = -1
-    while root < stop:
-        at, rival = root, -math.inf
-        while nodes[at].leaf < 0 and rival < best[root]:
-            child, end, at = at + 1, at + nodes[at].size, -1
+def _find_losses(goal: GoalArrays, scratch: _Scratch, index: int) -> None:
+    """Sets what one margin loses in each cell. `_bound` has noted its best leaves."""
+    nodes, margin = goal.nodes, goal.margins[index]
+    best, latest, losses = scratch.best, scratch.latest, scratch.losses[index]
+    for cell in range(len(losses)):
+        losses[cell].above = losses[cell].below = 0
+    for axis_index in range(len(latest)):
+        latest[axis_index] = -1
+    root = scratch.roots[margin.first_tree]
+    while root < scratch.roots[margin.first_tree + margin.tree_count]:
+        # Follow the path to the best leaf. `rival` is the best of the branches that have left it.
+        place, rival = root, -math.inf
+        while nodes[place].leaf < 0 and rival < best[root]:
+            child, end = place + 1, place + nodes[place].size
+            place = -1
             while child < end:
-                if at < 0 and best[child] == best[root]:
-                    at = child
+                if place < 0 and best[child] == best[root]:
+                    place = child
                 else:
                     rival = max(rival, best[child])
                 child += nodes[child].size
-            if -math.inf < rival < best[root]:  # It falls on the cells that leave the way here.
-                earlier, room.latest[nodes[at].axis] = room.latest[nodes[at].axis], at
-                _lose_outside(goal, nodes[at], best[root] - rival, losses)
+            if -math.inf < rival < best[root]:  # The loss falls on the cells that leave just here.
+                node = nodes[place]
+                earlier, latest[node.axis] = latest[node.axis], place
+                _charge_outside(goal.axes, goal.masks, node, best[root] - rival, losses)
                 if earlier > root:
-                    _lose_outside(goal, nodes[earlier], rival - best[root], losses)
+                    _charge_outside(
+                        goal.axes, goal.masks, nodes[earlier], rival - best[root], losses
+                    )
         root += nodes[root].size
+    # So far, an ordered cell has only what it loses beyond its neighbour.
     for axis in goal.axes:
         for step in range(1, axis.unordered - axis.first):
             losses[axis.first + step].above += losses[axis.first + step - 1].above
@@ -200,73 +242,92 @@ def _find_losses(goal: GoalArrays, room: _Room, margin: int) -> None:
 
 
 @inlined
-def _lose_outside(goal: GoalArrays, node: Any, loss: float, losses: Array) -> None:
-    """An ordered cell gets only what it loses beyond its neighbour."""
-    axis = goal.axes[node.axis]
-    losses[node.end].above += loss * (node.end < axis.unordered)
-    losses[node.start - 1].below += loss * (node.start > axis.first)
+def _charge_outside(axes: Array, masks: Array, node: Any, loss: float, losses: Array) -> None:
+    """Charges a loss to the cells that miss the node: of the ordered ones, to the two beside it."""
+    axis = axes[node.axis]
+    if node.end < axis.unordered:
+        losses[node.end].above += loss
+    if node.start > axis.first:
+        losses[node.start - 1].below += loss
     for bit in range(axis.stop - axis.unordered):
-        is_listed = goal.masks[node.mask + bit // WORD_BITS] >> bit % WORD_BITS & 1
-        losses[axis.unordered + bit].above += loss * (1 - is_listed)
+        leads_to_node = masks[node.mask + bit // WORD_BITS] >> (bit % WORD_BITS) & 1
+        losses[axis.unordered + bit].above += 0.0 if leads_to_node else loss
 
 
 @inlined
-def _may_meet(goal: GoalArrays, room: _Room, cell: int) -> bool:
-    """By the bounds of a cell or, for −1, by those of the whole part."""
+def _may_meet(margins: Array, link_bounds: Array, slacks: Array, losses: Array, cell: int) -> bool:
+    """Returns whether the bounds of a cell, or for −1 those of the whole part, meet the goal."""
     linked_sum = 0.0
-    for index in range(len(goal.margins)):
-        margin, slack, loss = goal.margins[index], room.slacks[index], room.losses[index, cell]
+    for index in range(len(margins)):
+        margin, slack = margins[index], slacks[index]
         if cell >= 0:
+            loss = losses[index, cell]
             slack += _ROUNDING - (loss.above + loss.below) * (1 - _ROUNDING)
-        if margin.steps:
-            place = (margin.sign * slack - margin.start) / margin.step
-            step = margin.link_table + plain_int(min(place, margin.steps - 1) if place > 0 else 0)
-            own = goal.heights[step, 1] if margin.sign > 0 else -goal.heights[step, 0]
-            linked_sum = own + (linked_sum if index > margin.first else 0)
-            slack = linked_sum - margin.linked_maybe if index + 1 == margin.stop else 0
+        if margin.step_count:
+            position = (margin.sign * slack - margin.start) / margin.step
+            step = int(min(position, margin.step_count - 1.0)) if position > 0 else 0
+            row = margin.first_step + step
+            term = link_bounds[row, 1] if margin.sign > 0 else -link_bounds[row, 0]
+            linked_sum = term + (linked_sum if index > margin.first_term else 0)
+            slack = linked_sum - margin.linked_maybe if index + 1 == margin.stop_term else 0
         if slack < 0:
             return False
     return True
 
 
 @kernel
-def _drop_cells(goal: GoalArrays, room: _Room, depth: int) -> tuple[int, bool]:
-    """Returns the fewest cells that an axis has left, and whether any were dropped."""
-    fewest, has_dropped = len(room.cells), False
+def _drop_cells(goal: GoalArrays, scratch: _Scratch, depth: int) -> tuple[int, bool]:
+    """Drops the cells that fall short.
+
+    Returns the fewest cells that an axis has left, and whether any were dropped.
+    """
+    cells, slacks, losses = scratch.cells, scratch.slacks, scratch.losses
+    fewest, has_dropped = len(cells), False
     for axis in goal.axes:
         left = 0
-        for at in range(axis.first, axis.stop):
-            if room.cells[at].mark == _IN and not _may_meet(goal, room, at):
-                room.cells[at].mark, has_dropped = 2 * depth + 1, True
-            left += room.cells[at].mark == _IN
+        for cell in range(axis.first, axis.stop):
+            if cells[cell].mark == _INSIDE:
+                if _may_meet(goal.margins, goal.link_bounds, slacks, losses, cell):
+                    left += 1
+                else:
+                    cells[cell].mark = 2 * depth + 1
+                    has_dropped = True
         fewest = min(fewest, left)
     return fewest, has_dropped
 
 
 @kernel
-def _halve(axes: Array, room: _Room, depth: int) -> None:
-    """Cut where both halves lose most. Any other cut would be as sound."""
-    cells, losses, sharpest, first, stop = room.cells, room.losses, 0.0, 0, 0
+def _halve(axes: Array, cells: Array, losses: Array, depth: int) -> None:
+    """Cuts the part where both halves lose most, and lets the worse half wait.
+
+    Any other cut would be as sound.
+    """
+    sharpest = 0.0
+    first_waiting = stop_waiting = 0
     for axis in axes:
-        least = math.inf
-        for at in range(axis.stop - 1, axis.first - 1, -1):
-            above = 0.0
-            for margin in range(len(losses)):
-                above += losses[margin, at].above
-            least = cells[at].doubt = min(least, above) if cells[at].mark == _IN else least
-        least, edges = math.inf, 0
-        for at in range(axis.first, axis.stop):
-            edges += cells[at].edges
-            if cells[at].mark == _IN:
-                sharpness = abs(least * cells[at].doubt) + edges * _ROUNDING**2
+        upper_loss = math.inf
+        for cell in range(axis.stop - 1, axis.first - 1, -1):
+            if cells[cell].mark == _INSIDE:
+                above = 0.0
+                for margin in range(len(losses)):
+                    above += losses[margin, cell].above
+                upper_loss = cells[cell].upper_loss = min(upper_loss, above)
+        lower_loss, edges = math.inf, 0
+        for cell in range(axis.first, axis.stop):
+            edges += cells[cell].edges
+            if cells[cell].mark == _INSIDE:
+                sharpness = abs(lower_loss * cells[cell].upper_loss) + edges * _ROUNDING**2
                 if edges and sharpest < sharpness < math.inf:
-                    is_lower_better = least < cells[at].doubt
-                    first, stop = (at, axis.stop) if is_lower_better else (axis.first, at)
                     sharpest = sharpness
+                    if lower_loss < cells[cell].upper_loss:
+                        first_waiting, stop_waiting = cell, axis.stop
+                    else:
+                        first_waiting, stop_waiting = axis.first, cell
                 below, edges = 0.0, 0
                 for margin in range(len(losses)):
-                    loss = losses[margin, at]
-                    below += loss.below if at < axis.unordered else loss.above
-                least = min(least, below)
-    for at in range(first, stop):
-        cells[at].mark = 2 * depth if cells[at].mark == _IN else cells[at].mark
+                    loss = losses[margin, cell]
+                    below += loss.below if cell < axis.unordered else loss.above
+                lower_loss = min(lower_loss, below)
+    for cell in range(first_waiting, stop_waiting):
+        if cells[cell].mark == _INSIDE:
+            cells[cell].mark = 2 * depth

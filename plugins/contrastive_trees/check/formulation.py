@@ -1,9 +1,9 @@
-"""The points that may have the foil, as an integer program.
+"""Writes the points that may have the foil as an integer program.
 
 A binary for each cell says that the point lies in it or in a later one of its axis. Each tree has
 a weight of 1 to share between its leaves, and a leaf gets none unless the point lies in it. The
-margins are sums over those weights, and a link_table is rounded up to stairs. Every point with the
-foil is a solution, and so are near-ties.
+margins are sums over those weights, and a link function is rounded up to a staircase. Every point
+with the foil is a solution, and so are near-ties.
 """
 
 from collections import defaultdict
@@ -21,25 +21,29 @@ from contrastive_trees.ensemble.link_tables import Share, exponential
 from contrastive_trees.ensemble.tasks import RowTask
 from contrastive_trees.ensemble.trees import Trees
 
-_TRIED, _STAIRS = 2**14, 64
+_SAMPLES, _STAIRS = 2**14, 64
+"""A link function is sampled at so many gains, and rounded up to so many stairs."""
 
 
 class _Leaves(NamedTuple):
-    """Those of some trees that a permitted point can reach."""
+    """The leaves of some trees that a permitted point can reach."""
 
     numbers: list[int]
     weights: range
-    """The variable of each."""
+    """The variable of each leaf."""
     starts: Array
-    """Where those of each tree begin."""
+    """Where the leaves of each tree begin."""
 
 
 class Formulation:
+    """The `program` for one task, to which the search adds cuts."""
+
     def __init__(self, task: RowTask, clock: Clock) -> None:
-        self.grid, self.program, (box, forbidden) = task.grid, Program(), task.allowed
+        self.grid, self.program = task.grid, Program()
+        box, forbidden = task.allowed
         self._steps = list(map(self._add_axis, self.grid.sizes.tolist()))
-        every = dict.fromkeys(goal.trees for goal in task.foil.goals)
-        self._leaves = {trees: self._add_trees(trees, box, clock) for trees in every}
+        all_trees = dict.fromkeys(goal.trees for goal in task.foil.goals)
+        self._leaves = {trees: self._add_trees(trees, box, clock) for trees in all_trees}
         choices = self.program.variables(len(task.foil.goals), is_binary=True)
         self.program.require(dict.fromkeys(choices, 1), 1, 1)
         for goal, is_chosen in zip(task.foil.goals, choices, strict=True):
@@ -50,29 +54,35 @@ class Formulation:
             self.forbid(sides)
 
     def forbid(self, sides: Sides) -> None:
-        terms = {key: n for side in sides.items() for key, n in self._lies_in(*side).items()}
+        """Cuts off the points of a box."""
+        terms = {
+            step: sign for side in sides.items() for step, sign in self._lies_in(*side).items()
+        }
         self.program.require(terms, most=len(sides) - 1)
 
     def forbid_leaves_of(self, point: Point) -> None:
-        """The model gives the same to all points that reach the same leaves."""
+        """Cuts off all points that reach the same leaves, as the model treats them alike."""
         reached = [
-            own.weights[at]
-            for trees, own in self._leaves.items()
-            for at in np.searchsorted(own.numbers, trees.leaves_at([point])[0]).tolist()
+            leaves.weights[place]
+            for trees, leaves in self._leaves.items()
+            for place in np.searchsorted(leaves.numbers, trees.leaves_at([point])[0]).tolist()
         ]
         self.program.require(dict.fromkeys(reached, 1), most=len(reached) - 1)
 
     def total(self, numbers: Array) -> Linear:
-        """The sum, over the point's cells, of these numbers, which are one for each cell."""
+        """Returns the sum over the point's cells of these numbers, which are one for each cell."""
         terms: dict[int, float] = {}
-        for steps, own in zip(self._steps, np.split(numbers, self.grid.offsets[1:-1]), strict=True):
-            terms.update(zip(steps, np.diff(own, prepend=0).tolist(), strict=True))
+        by_axis = np.split(numbers, self.grid.offsets[1:-1])
+        for steps, axis_numbers in zip(self._steps, by_axis, strict=True):
+            terms.update(zip(steps, np.diff(axis_numbers, prepend=0).tolist(), strict=True))
         return terms
 
     def point_of(self, values: Array) -> Point:
-        return tuple(int((values[each.start : each.stop] > 0.5).sum()) - 1 for each in self._steps)
+        """Returns the point that a solution's values stand for."""
+        return tuple(int((values[steps] > 0.5).sum()) - 1 for steps in self._steps)
 
     def _add_axis(self, size: int) -> range:
+        """Adds the binaries of an axis with so many cells, and returns them."""
         steps = self.program.variables(size, is_binary=True)
         self.program.require({steps[0]: 1}, least=1)
         for earlier, later in pairwise(steps):
@@ -80,6 +90,7 @@ class Formulation:
         return steps
 
     def _lies_in(self, axis: int, cells: Cells, sign: int = 1) -> dict[int, float]:
+        """Returns an expression that is `sign` if the point lies in these cells, and else 0."""
         steps, terms = self._steps[axis], defaultdict[int, float](float)
         for first, last in runs(cells, self.grid.ordered[axis]):
             terms[steps[first]] += sign
@@ -88,6 +99,7 @@ class Formulation:
         return terms
 
     def _add_trees(self, trees: Trees, box: Box, clock: Clock) -> _Leaves:
+        """Adds a weight for each leaf that meets the box."""
         tree, numbers, sides = zip(*clock.during(trees.paths(box)), strict=True)
         weights = self.program.variables(len(numbers), is_binary=False)
         starts = offsets_of(np.bincount(tree))
@@ -96,6 +108,7 @@ class Formulation:
         return _Leaves(list(numbers), weights, starts[:-1])
 
     def _add_tree(self, leaves: dict[int, Sides]) -> None:
+        """Ties one tree's leaves to the point. `leaves` maps each weight to its leaf's box."""
         self.program.require(dict.fromkeys(leaves, 1), 1, 1)
         by_axis: dict[int, dict[Cells, list[int]]] = defaultdict(lambda: defaultdict(list))
         for leaf, sides in leaves.items():
@@ -109,11 +122,14 @@ class Formulation:
                 self.program.require(terms, most=0)
 
     def _add_goal(self, goal: Goal, is_chosen: int) -> None:
-        """Counted from each tree's least value, a goal that is not chosen needs 0."""
-        (numbers, weights, starts), arrays = self._leaves[goal.trees], goal.arrays
-        levels = (
-            arrays.margins["exact" if arrays.is_exact.all() else "maybe"] - arrays.margins["base"]
-        )
+        """Requires the goal's margins if the binary `is_chosen` is 1.
+
+        Sums are counted from each tree's least value, so a goal that is not chosen needs 0.
+        """
+        numbers, weights, starts = self._leaves[goal.trees]
+        arrays = goal.arrays
+        level_name = "exact" if arrays.is_exact.all() else "maybe"
+        levels = arrays.margins[level_name] - arrays.margins["base"]
         linked_sum, floor = dict[int, float](), 0.0
         for margin, values, level in zip(
             goal.margins, arrays.values[:, numbers], levels, strict=True
@@ -123,7 +139,9 @@ class Formulation:
             reach, lack = np.maximum.reduceat(gains, starts).sum(), level - least.sum()
             needs = {is_chosen: float(np.clip(lack, 0, reach + 1))}
             if share := margin.share:
-                needs, rises, lowest = self._add_stairs(share, np.linspace(0, reach, _TRIED), lack)
+                needs, rises, lowest = self._add_stairs(
+                    share, np.linspace(0, reach, _SAMPLES), lack
+                )
                 linked_sum, floor = linked_sum | rises, floor + lowest
             terms = dict(zip(weights, (-gains).tolist(), strict=True))
             self.program.require_roughly(terms | needs, most=0)
@@ -136,11 +154,13 @@ class Formulation:
     def _add_stairs(
         self, share: Share, gains: Array, lack: float
     ) -> tuple[dict[int, float], dict[int, float], float]:
-        """Stairs that lie above a link_table: the width and the rise of each, and where they start."""
-        heights = share.heights(gains - lack, is_upper=True)
-        if (
-            share.link_table is exponential()
-        ):  # It is compared with 1, so greater heights are all alike.
+        """Adds a binary for each stair of a staircase that lies above a term of a linked sum.
+
+        Returns the width and the rise of each stair, and the height at which they start.
+        """
+        heights = share.bound(gains - lack, is_upper=True)
+        if share.link_table is exponential():
+            # It is compared with 1, so greater heights are all alike.
             heights = heights.clip(-2, 2)
         tops = np.searchsorted(heights, np.linspace(heights[0], heights[-1], _STAIRS), "right") - 1
         tops = np.unique([*tops, len(gains) - 1])
@@ -156,8 +176,10 @@ class Formulation:
 
 
 def _halves(cells: Cells, ordered: Cells) -> tuple[Cells, ...]:
-    """Two sets that overlap in just these cells. More leaves share them, which tightens bounds."""
-    if not (own := cells & ordered):
+    """Returns sets that overlap in just these cells. More leaves share them, for tighter bounds."""
+    stretch = cells & ordered
+    if not stretch:
         return (cells,)
-    below, above = (own & -own) - 1, ordered >> own.bit_length() << own.bit_length()
+    below = (stretch & -stretch) - 1
+    above = ordered >> stretch.bit_length() << stretch.bit_length()
     return (cells | below, cells | above) if below and above else (cells,)

@@ -1,4 +1,4 @@
-"""An integer program over variables from 0 to 1, and HiGHS at work on it."""
+"""An integer program over variables from 0 to 1, which HiGHS solves in a thread of its own."""
 
 import math
 import time
@@ -23,35 +23,49 @@ _LEEWAY = 1e-5
 
 
 class Report(NamedTuple):
+    """News from the solver: a bound and, if it has a better solution, that solution's values."""
+
     bound: float
     """No solution is below this. Infinite if there is none."""
     values: Array | None = None
 
 
 class Program:
+    """Linear constraints that are added one by one. A variable is its number."""
+
     def __init__(self) -> None:
         self._is_binary: list[bool] = []
         self._rows: list[tuple[float, Linear, float]] = []
 
     def variables(self, count: int, is_binary: bool) -> range:
+        """Adds so many variables, and returns their numbers."""
         self._is_binary += [is_binary] * count
         return range(len(self._is_binary) - count, len(self._is_binary))
 
     def require(self, terms: Linear, least: float = -math.inf, most: float = math.inf) -> None:
-        """For small whole coefficients, which no tolerance can blur."""
-        self._rows.append((least, {key: each for key, each in terms.items() if each}, most))
+        """Adds a constraint with small whole coefficients, which no tolerance can blur."""
+        self._rows.append(
+            (least, {variable: factor for variable, factor in terms.items() if factor}, most)
+        )
 
     def require_roughly(self, terms: Linear, most: float) -> None:
-        """Lose no solution to rounding, and admit some that are just beyond `most`."""
+        """Adds an upper limit that loses no solution to rounding, but admits near misses."""
         scale = max(map(abs, terms.values()), default=0) or 1
-        scaled = {key: each / scale for key, each in terms.items()}
-        tiny = {key: each for key, each in scaled.items() if abs(each) < _LEEWAY / 100}
-        leeway = _LEEWAY - sum(min(each, 0) for each in tiny.values())
+        scaled = {variable: factor / scale for variable, factor in terms.items()}
+        tiny = {
+            variable: factor for variable, factor in scaled.items() if abs(factor) < _LEEWAY / 100
+        }
+        leeway = _LEEWAY - sum(min(factor, 0) for factor in tiny.values())
         self.require(scaled | dict.fromkeys(tiny, 0), most=most / scale + leeway)
 
     def minimise(self, objective: Linear, deadline: float) -> Generator[Report, None, None]:
-        """Better solutions and bounds as they come. The last report is the optimum."""
-        highs, is_unwanted, bound = self._loaded(objective), Event(), -math.inf
+        """Yields better solutions and bounds as they come. The last report is the optimum.
+
+        Raises TimeoutError at the deadline.
+        """
+        highs = self._loaded(objective)
+        is_unwanted = Event()
+        bound = -math.inf
         reports: SimpleQueue[Report | None] = SimpleQueue()
 
         def on_solution(event: Any) -> None:
@@ -61,13 +75,15 @@ class Program:
             nonlocal bound
             event.data_in.user_interrupt = is_unwanted.is_set()
             if bound < event.data_out.mip_dual_bound < math.inf:
-                reports.put(Report(bound := event.data_out.mip_dual_bound))
+                bound = event.data_out.mip_dual_bound
+                reports.put(Report(bound))
 
         highs.cbMipImprovingSolution.subscribe(on_solution)
         highs.cbMipInterrupt.subscribe(on_pause)
-        if (left := deadline - time.monotonic()) <= 0:
+        seconds_left = deadline - time.monotonic()
+        if seconds_left <= 0:
             raise TimeoutError
-        highs.setOptionValue("time_limit", left)
+        highs.setOptionValue("time_limit", seconds_left)
         thread = ThreadPoolExecutor(1)  # A callback cannot yield.
         running = thread.submit(highs.run)
         running.add_done_callback(lambda _: reports.put(None))
@@ -85,32 +101,38 @@ class Program:
         yield _last_report(highs)
 
     def _loaded(self, objective: Linear) -> Any:
+        """Returns a HiGHS solver that holds this program."""
         highs, count = highspy.Highs(), len(self._is_binary)
         for name, value in _SETTINGS.items():
             highs.setOptionValue(name, value)
-        lows, sums, tops = zip(*self._rows, strict=True)
-        model, sorts = highspy.HighsLp(), highspy.HighsVarType
+        lowers, sums, uppers = zip(*self._rows, strict=True)
+        model, types = highspy.HighsLp(), highspy.HighsVarType
         model.num_col_, model.num_row_ = count, len(sums)
-        model.col_cost_ = np.array([objective.get(key, 0) for key in range(count)], dtype=float)
+        model.col_cost_ = np.array(
+            [objective.get(variable, 0) for variable in range(count)], dtype=float
+        )
         model.col_lower_, model.col_upper_ = np.zeros(count), np.ones(count)
-        model.row_lower_, model.row_upper_ = np.array(lows, float), np.array(tops, float)
-        model.integrality_ = [sorts.kInteger if b else sorts.kContinuous for b in self._is_binary]
+        model.row_lower_, model.row_upper_ = np.array(lowers, float), np.array(uppers, float)
+        model.integrality_ = [
+            types.kInteger if is_binary else types.kContinuous for is_binary in self._is_binary
+        ]
         matrix = model.a_matrix_
         matrix.format_ = highspy.MatrixFormat.kRowwise
         matrix.start_ = list(accumulate(map(len, sums), initial=0))
-        matrix.index_ = [key for terms in sums for key in terms]
-        matrix.value_ = [each for terms in sums for each in terms.values()]
+        matrix.index_ = [variable for terms in sums for variable in terms]
+        matrix.value_ = [factor for terms in sums for factor in terms.values()]
         if highs.passModel(model) == highspy.HighsStatus.kError:
             raise BackendError("wrote a program that HiGHS does not take")
         return highs
 
 
 def _last_report(highs: Any) -> Report:
-    status, known = highs.getModelStatus(), highspy.HighsModelStatus
-    if status == known.kOptimal:
+    """Returns the result of a solver that has ended, or raises the reason why it has none."""
+    status, statuses = highs.getModelStatus(), highspy.HighsModelStatus
+    if status == statuses.kOptimal:
         return Report(highs.getInfo().mip_dual_bound, np.array(highs.getSolution().col_value))
-    if status == known.kInfeasible:
+    if status == statuses.kInfeasible:
         return Report(math.inf)
-    if status == known.kTimeLimit:
+    if status == statuses.kTimeLimit:
         raise TimeoutError
     raise BackendError(f"was stopped by HiGHS: {highs.modelStatusToString(status)}")

@@ -1,4 +1,4 @@
-"""Whether an outcome holds throughout a box, by a plain search that calls none of `search`."""
+"""Verifies that an outcome holds throughout a box, by a search that is independent of `search`."""
 
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Point, point_in, within
@@ -6,10 +6,12 @@ from contrastive_trees.ensemble.goals import LeafTarget, Target
 
 
 def counterexample(target: Target, box: Box, clock: Clock) -> Point | None:
-    """A point of the box without the outcome."""
+    """Returns a point of the box without the outcome, or None if there is none."""
     if isinstance(target, LeafTarget):
-        signs, leaves = target.sum.values, target.sum.trees.paths(box)
-        return next((point_in(within(box, x)) for _, leaf, x in leaves if signs[leaf] < 0), None)
+        for _, leaf, sides in target.sum.trees.paths(box):
+            if target.sum.values[leaf] < 0:
+                return point_in(within(box, sides))
+        return None
     from contrastive_trees.check.bisection import point_with  # Importing Numba takes a while.
 
     return point_with(~target, box, clock)

@@ -1,7 +1,8 @@
-"""What a sum gains between two rows that differ only on some axes, as a sum of its own.
+"""What a sum of trees gains between two rows that differ only on some axes, as a sum of its own.
 
-The two rows are one point, in which those axes have *twins*. A tree's difference follows both rows
-at once, and is 0 wherever they can no longer part. That bounds it far better than two copies would.
+The two rows are one point, in which each of those axes has a *twin* for the second row. A tree's
+difference follows both rows at once, and is 0 wherever they can no longer part. That bounds it far
+better than two copies of the tree would.
 """
 
 from bisect import bisect_right
@@ -16,79 +17,92 @@ from contrastive_trees.ensemble.trees import Branch, Trees, branches_of
 
 
 class Differences:
+    """Builds the `Difference` of some trees within any box."""
+
     def __init__(self, trees: Trees, grid: Grid, twins: Mapping[int, int]) -> None:
-        """`grid` has the axes of the trees, and then the twins."""
+        """`grid` has the axes of the trees and then the twins. `twins` maps an axis to its twin."""
         self._branches, self._roots = branches_of(trees), trees.roots.tolist()
         self._grid, self._twins = grid, twins
         self._tests: dict[tuple[int, Cells], list[int]] = {}
-        for at in np.flatnonzero(np.isin(trees.nodes["axis"], list(twins))).tolist():
-            self._tests.setdefault(self._branches[at][:2], []).append(at)
+        """For each test of an axis that has a twin, the nodes that make it."""
+        for node in np.flatnonzero(np.isin(trees.nodes["axis"], list(twins))).tolist():
+            self._tests.setdefault(self._branches[node][:2], []).append(node)
 
     def within(self, box: Box) -> "Difference":
-        """It has a value only within the box."""
-        self._box, self._made = list(box), list[Branch]()
-        self._pairs: list[tuple[int, int]] = []
-        self._parting = sorted(
-            at
-            for (axis, cells), places in self._tests.items()
-            if 0 != (both := box[axis] | box[self._twins[axis]]) & cells != both
-            for at in places
-        )
-        whole = self._grid.everything[0]
-        for tree in dict.fromkeys(bisect_right(self._roots, at) - 1 for at in self._parting):
-            self._add(0, whole, self._roots[tree], self._roots[tree])
-        made = self._made or [Branch(0, whole, 1, 0)]
-        depth = max(each.size for each in made)
-        return Difference(Trees.of_branches(self._grid, made, depth), self._pairs or [(0, 0)])
+        """Returns the difference of the trees. It has a value only within the box."""
+        self._box = list(box)
+        self._new_nodes: list[Branch] = []
+        self._leaf_pairs: list[tuple[int, int]] = []
+        self._parting: list[int] = []
+        """The nodes that one row may reach without the other, in order."""
+        for (axis, cells), nodes in self._tests.items():
+            either_row = box[axis] | box[self._twins[axis]]
+            if either_row & cells and either_row & ~cells:
+                self._parting += nodes
+        self._parting.sort()
+        anywhere = self._grid.everything[0]
+        for tree in dict.fromkeys(bisect_right(self._roots, node) - 1 for node in self._parting):
+            self._add_subtree(0, anywhere, self._roots[tree], self._roots[tree])
+        branches = self._new_nodes or [Branch(0, anywhere, 1, 0)]
+        trees = Trees.of_branches(self._grid, branches, max(branch.size for branch in branches))
+        return Difference(trees, self._leaf_pairs or [(0, 0)])
 
-    def _add(self, axis: int, cells: Cells, first: int, second: int) -> None:
-        """A node, below which the two rows go on from these nodes of their own."""
-        branches, made, box = self._branches, self._made, self._box
-        place, leaf = len(made), -1
-        made.append(branches[0])
+    def _add_subtree(self, axis: int, cells: Cells, first: int, second: int) -> None:
+        """Adds a node for these cells, below which the two rows go on from these old nodes."""
+        place, leaf = len(self._new_nodes), -1
+        self._new_nodes.append(self._branches[0])  # A stand-in, until its size is known.
         while True:
-            pair = branches[first].leaf, branches[second].leaf
-            if min(pair) >= 0 or (first == second and not self._may_part(first)):
-                leaf = len(self._pairs)
-                self._pairs.append(pair)
+            leaves = self._branches[first].leaf, self._branches[second].leaf
+            if min(leaves) >= 0 or (first == second and not self._may_part(first)):
+                leaf = len(self._leaf_pairs)
+                self._leaf_pairs.append(leaves)
                 break
-            tested, ways = self._ways(first, second)
-            if len(ways) == 1:
-                _, first, second = ways[0]
+            tested, children = self._next_test(first, second)
+            if len(children) == 1:
+                _, first, second = children[0]
                 continue
-            before = box[tested]
-            for way in ways:
-                box[tested] = way[0]
-                self._add(tested, *way)
-            box[tested] = before
+            before = self._box[tested]
+            for child in children:
+                self._box[tested] = child[0]
+                self._add_subtree(tested, *child)
+            self._box[tested] = before
             break
-        made[place] = Branch(axis, cells, len(made) - place, leaf)
+        self._new_nodes[place] = Branch(axis, cells, len(self._new_nodes) - place, leaf)
 
-    def _may_part(self, at: int) -> bool:
-        after = bisect_right(self._parting, at)
-        return after < len(self._parting) and self._parting[after] < at + self._branches[at].size
+    def _may_part(self, node: int) -> bool:
+        """Returns whether the two rows may part below a node."""
+        position, end = bisect_right(self._parting, node), node + self._branches[node].size
+        return position < len(self._parting) and self._parting[position] < end
 
-    def _ways(self, first: int, second: int) -> tuple[int, list[tuple[Cells, int, int]]]:
-        """The next test of the row that lags, or of both if it is not on a twin's axis."""
+    def _next_test(self, first: int, second: int) -> tuple[int, list[tuple[Cells, int, int]]]:
+        """Returns the axis to test next, and for each outcome its cells and the two rows' nodes.
+
+        The row that lags takes the test. Both do, if they are at one node and its axis has no twin.
+        """
         branches = self._branches
-        lags = second < first < second + branches[second].size or branches[first].leaf >= 0
-        parent = second if lags else first
-        at, axis, ways = parent + 1, branches[parent + 1].axis, []
-        is_shared = first == second and axis not in self._twins
-        axis = self._twins.get(axis, axis) if lags else axis
-        while at < parent + branches[parent].size:
-            if cells := branches[at].cells & self._box[axis]:
-                ways.append((cells, first if lags else at, at if lags or is_shared else second))
-            at += branches[at].size
-        return axis, ways
+        second_lags = second < first < second + branches[second].size or branches[first].leaf >= 0
+        parent = second if second_lags else first
+        child, axis = parent + 1, branches[parent + 1].axis
+        second_moves = second_lags or (first == second and axis not in self._twins)
+        axis = self._twins.get(axis, axis) if second_lags else axis
+        children = []
+        while child < parent + branches[parent].size:
+            if cells := branches[child].cells & self._box[axis]:
+                next_nodes = first if second_lags else child, child if second_moves else second
+                children.append((cells, *next_nodes))
+            child += branches[child].size
+        return axis, children
 
 
 class Difference:
-    """Trees whose leaves each stand for two of the model's, or twice for the same."""
+    """Trees whose leaves each stand for a pair of the model's leaves, one for each row."""
 
-    def __init__(self, trees: Trees, pairs: list[tuple[int, int]]) -> None:
-        self._trees, (self._firsts, self._seconds) = trees, np.array(pairs).T
+    def __init__(self, trees: Trees, leaf_pairs: list[tuple[int, int]]) -> None:
+        self._trees = trees
+        self._first_leaves, self._second_leaves = np.array(leaf_pairs).T
 
     def of(self, total: Sum) -> Sum:
-        """What the second row has more than the first."""
-        return Sum(self._trees, total.values[self._seconds] - total.values[self._firsts])
+        """Returns how much more of a sum the second row has than the first."""
+        return Sum(
+            self._trees, total.values[self._second_leaves] - total.values[self._first_leaves]
+        )

@@ -1,4 +1,11 @@
-"""What a search looks for: a point at which some sums all reach their margins."""
+"""What a search looks for: a point at which some sums of trees all reach their levels.
+
+A *margin* is a sum with the level that it must reach. A *goal* is a list of margins that must all
+be met, and a *target* is the set of points with some outcome: those that meet any of its goals.
+
+Several margins in a row can also be the terms of one *linked sum*, such as a mean of calibrated
+models. Then it is that which must reach a level (`link_tables.py`).
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,34 +17,40 @@ import numpy as np
 from contrastive_trees.arrays import Array, offsets_of
 from contrastive_trees.ensemble.boxes import Point, Sides
 from contrastive_trees.ensemble.grid import Grid
-from contrastive_trees.ensemble.link_tables import LinkTable, Share, heights_of
+from contrastive_trees.ensemble.link_tables import LinkTable, Share, joined_bounds
 from contrastive_trees.ensemble.sums import Sum, avoiding
 from contrastive_trees.ensemble.trees import Trees
 
 MARGIN = np.dtype(
     [
+        # The base of its sum, and its `Levels`.
         *((name, float) for name in ("base", "maybe", "certain", "exact")),
-        *(
-            (name, np.int64)
-            for name in ("tree", "trees", "first", "stop", "link_table", "steps", "apart")
-        ),
+        # The trees that it depends on, and whether no other term of its linked sum does.
+        *((name, np.int64) for name in ("first_tree", "tree_count", "has_own_trees")),
+        # The margins of its linked sum, or else just itself.
+        *((name, np.int64) for name in ("first_term", "stop_term")),
+        # The rows of its link table in `link_bounds`. It has none if it is no term of a linked sum.
+        *((name, np.int64) for name in ("first_step", "step_count")),
+        # Its link table's `start` and `step`, its term's sign, and the levels of its linked sum.
         *((name, float) for name in ("start", "step", "sign", "linked_maybe", "linked_certain")),
     ]
 )
-"""A margin depends on as many `trees` from that `tree` on. If it is part of a linked_sum, that has the
-margins from `first` up to `stop`, and its link_table has some `steps` from the place `link_table` on."""
+"""A margin as compiled code takes it."""
 
 
 class Levels(NamedTuple):
-    """What a sum must reach. A library rounds, so between the first two only it can tell."""
+    """What a sum must reach, allowing for the rounding of the model's library."""
 
     maybe: float
+    """Below this, the sum surely falls short."""
     certain: float
+    """From this on, it surely suffices. In between, only the model itself can tell."""
     exact: float
-    """In place of both, where the leaves add up without rounding."""
+    """This takes the place of both, where the leaves add up without rounding."""
 
     @classmethod
     def at(cls, level: float) -> "Levels":
+        """Returns levels that leave no room for rounding."""
         return cls(level, level, level)
 
 
@@ -49,20 +62,21 @@ class Margin(NamedTuple):
     is_exact: Array | bool = True
     """For each leaf, whether it adds no rounding error."""
     share: Share | None = None
-    """If it has one, it is not the sum that must reach a level, but the linked_sum."""
+    """Set if the margin is a term of a linked sum, which must then reach a level in its place."""
 
     def opposite(self) -> "Margin":
-        """That the sum falls short or, for all its margins, that a linked_sum does."""
-        (maybe, certain, exact), share = self.levels, self.share and self.share.opposite()
+        """Returns the margin that is met where this one is not. Negate a linked sum as a whole."""
+        maybe, certain, exact = self.levels
+        share = self.share.opposite() if self.share else None
         return Margin(-self.sum, Levels(-certain, -maybe, -exact), self.is_exact, share)
 
 
 Demand = list[Margin]
-"""A single margin, or those of one linked_sum."""
+"""A single margin, or the terms of one linked sum."""
 
 
 def linked_sum(parts: Sequence[Margin], maybe: float, certain: float) -> Demand:
-    """That the shares of these margins add up to a level."""
+    """Returns the demand that these terms add up to a level. `Levels` explains the two numbers."""
     return [
         part._replace(share=part.share._replace(later=later, maybe=maybe, certain=certain))
         for later, part in zip(reversed(range(len(parts))), parts, strict=True)
@@ -71,41 +85,46 @@ def linked_sum(parts: Sequence[Margin], maybe: float, certain: float) -> Demand:
 
 
 def opposite(demand: Demand) -> Demand:
+    """Returns the demand that is met where this one is not."""
     return [margin.opposite() for margin in demand]
 
 
 class GoalArrays(NamedTuple):
-    """The margins of a goal side by side, as compiled code takes them."""
+    """A goal as compiled code takes it."""
 
     axes: Array
+    """An AXIS for each axis (`grid.py`)."""
     nodes: Array
+    """The NODE records of all trees (`trees.py`)."""
     masks: Array
+    """The words of the nodes' unordered cells."""
     values: Array
     """For each margin, what each leaf adds."""
     is_exact: Array
+    """For each leaf, whether it adds no rounding error to any margin."""
     margins: Array
-    heights: Array
-    """Those of all link_tables."""
+    """A MARGIN for each margin."""
+    link_bounds: Array
+    """The rows of all link tables."""
 
 
 class Goal:
-    """A list of margins that must all be met. It never changes."""
+    """A list of margins that must all be met."""
 
     def __init__(self, margins: Sequence[Margin]) -> None:
         self.margins = tuple(margins)
         parts = list(dict.fromkeys(margin.sum.trees for margin in margins))
         self.trees = trees = Trees.joined(parts)
-        firsts = dict(zip(parts, offsets_of([part.leaf_count for part in parts]), strict=False))
-        values, is_exact = (
-            np.zeros((len(margins), trees.leaf_count)),
-            np.ones(trees.leaf_count, bool),
-        )
+        first_leaves = offsets_of([part.leaf_count for part in parts])
+        values = np.zeros((len(margins), trees.leaf_count))
+        is_exact = np.ones(trees.leaf_count, bool)
         for row, margin in zip(values, margins, strict=True):
-            leaves = slice(first := firsts[margin.sum.trees], first + len(margin.sum.values))
+            first = first_leaves[parts.index(margin.sum.trees)]
+            leaves = slice(first, first + len(margin.sum.values))
             row[leaves] = margin.sum.values
             is_exact[leaves] &= margin.is_exact
-        link_tables = tuple(dict.fromkeys(x.share.link_table for x in margins if x.share))
-        records = np.array(list(_records(margins, parts, link_tables)), MARGIN)
+        tables = tuple(dict.fromkeys(margin.share.link_table for margin in margins if margin.share))
+        records = np.array(list(_margin_records(margins, parts, tables)), MARGIN)
         self.arrays = GoalArrays(
             trees.grid.axes,
             trees.nodes,
@@ -113,76 +132,83 @@ class Goal:
             values,
             is_exact,
             records,
-            heights_of(link_tables),
+            joined_bounds(tables),
         )
-        self._has_linked_sum = bool(link_tables)
+        self._has_linked_sum = bool(tables)
         self._levels = np.array([records["certain"], records["maybe"]])[..., None]
         self._exact_levels = records["exact"][:, None]
 
     def avoiding(self, forbidden: Sequence[Sides]) -> "Goal":
-        """The same, but not in any of these boxes."""
+        """Returns the goal of meeting this one outside all these boxes."""
         if not forbidden:
             return self
         return Goal([*self.margins, Margin(avoiding(self.trees.grid, forbidden), Levels.at(-0.5))])
 
     def verdicts(self, totals: Array, is_exact: Any) -> tuple[Array, Array]:
-        """For columns of sums, one for each margin: where it is surely met, and where it may be."""
-        surely, maybe = self._is_met(totals - np.where(is_exact, self._exact_levels, self._levels))
+        """Returns at which points the goal is surely met, and at which it may be.
+
+        `totals` has a row for each margin and a column for each point. `is_exact` says for each
+        point whether its leaves add up without rounding.
+        """
+        slacks = totals - np.where(is_exact, self._exact_levels, self._levels)
+        if self._has_linked_sum:
+            self._link_terms(slacks[0], is_upper=False)
+            self._link_terms(slacks[1], is_upper=True)
+        surely, maybe = np.minimum.reduce(slacks, 1) >= 0
         return surely, maybe
 
     def verdicts_at(self, points: Sequence[Point]) -> tuple[Array, Array]:
+        """Returns at which of these points the goal is surely met, and at which it may be."""
         arrays, leaves = self.arrays, self.trees.leaves_at(points)
         totals = [values[leaves].sum(axis=1) for values in arrays.values]
-        return self.verdicts(
-            totals + arrays.margins["base"][:, None], arrays.is_exact[leaves].all(1)
-        )
+        is_exact = arrays.is_exact[leaves].all(axis=1)
+        return self.verdicts(totals + arrays.margins["base"][:, None], is_exact)
 
-    def _is_met(self, slacks: Array) -> Array:
-        """Its dimensions: surely or maybe, the margins, and the points."""
-        for is_maybe, own in enumerate(slacks) if self._has_linked_sum else ():
-            total = np.zeros(own.shape[1])
-            for row, share in enumerate(margin.share for margin in self.margins):
-                if share:
-                    total, own[row] = total + share.heights(own[row], bool(is_maybe)), 0
-                if share and not share.later:
-                    own[row], total = total - (share.certain, share.maybe)[is_maybe], 0 * total
-        return np.asarray(np.minimum.reduce(slacks, 1) >= 0)
+    def _link_terms(self, slacks: Array, is_upper: bool) -> None:
+        """Puts each linked sum's slack in the row of its last term, and 0 in its other rows."""
+        total = np.zeros(slacks.shape[1])
+        for row, (_, _, _, share) in enumerate(self.margins):
+            if share:
+                total += share.bound(slacks[row], is_upper)
+                slacks[row] = 0
+                if not share.later:
+                    slacks[row] = total - (share.maybe if is_upper else share.certain)
+                    total[:] = 0
 
 
-def _records(
-    margins: Sequence[Margin], parts: Sequence[Trees], link_tables: Sequence[LinkTable]
+def _margin_records(
+    margins: Sequence[Margin], parts: Sequence[Trees], tables: Sequence[LinkTable]
 ) -> Iterator[tuple[float, ...]]:
-    first = stop = 0
+    """Yields the fields of each MARGIN. The goal has the trees of `parts`, and these tables."""
+    first_term = stop_term = 0
     for row, (total, levels, _, share) in enumerate(margins):
         if share is None:
-            yield total.base, *levels, 0, sum(map(len, parts)), row, row + 1, *[0] * 8
+            yield total.base, *levels, 0, sum(map(len, parts)), False, row, row + 1, *[0] * 7
             continue
-        first, stop = (first if row < stop else row), row + 1 + share.later
-        link_table, own = share.link_table, share.trees or range(len(total.trees))
-        tree = own.start + sum(map(len, parts[: parts.index(total.trees)]))
-        place = sum(len(each.heights) for each in link_tables[: link_tables.index(link_table)])
-        places = (
-            tree,
-            len(own),
-            first,
-            stop,
-            place,
-            len(link_table.heights),
-            share.trees is not None,
+        if row >= stop_term:
+            first_term, stop_term = row, row + 1 + share.later
+        used, table = share.trees or range(len(total.trees)), share.link_table
+        first_tree = used.start + sum(map(len, parts[: parts.index(total.trees)]))
+        first_step = sum(len(earlier.bounds) for earlier in tables[: tables.index(table)])
+        yield (
+            *(total.base, *levels),
+            *(first_tree, len(used), share.trees is not None),
+            *(first_term, stop_term),
+            *(first_step, len(table.bounds)),
+            *(table.start, table.step, share.sign, share.maybe, share.certain),
         )
-        numbers = link_table.start, link_table.step, share.sign, share.maybe, share.certain
-        yield total.base, *levels, *places, *numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """The points that have an outcome: those that meet any of its goals."""
+    """The points that have an outcome. `~` gives all other points, and `&` those of two targets."""
 
     goals: tuple[Goal, ...]
+    """A point has the outcome if it meets any of these."""
     opposing: tuple[Goal, ...]
-    """Those of all other points."""
+    """The goals of all other points."""
     settle: Callable[[Sequence[Point]], Array]
-    """Says for points that rounding leaves in doubt whether they meet the goals."""
+    """Asks the model whether points that rounding leaves in doubt meet the goals."""
     is_negated: bool = False
     """Whether `settle` speaks of the opposing goals instead."""
 
@@ -191,36 +217,40 @@ class Target:
 
     def __and__(self, other: "Target") -> "Target":
         pairs = product(self.goals, other.goals)
-        goals = tuple(Goal([*first.margins, *second.margins]) for first, second in pairs)
         return Target(
-            goals, self.opposing + other.opposing, lambda x: self.settled(x) & other.settled(x)
+            goals=tuple(Goal([*first.margins, *second.margins]) for first, second in pairs),
+            opposing=self.opposing + other.opposing,
+            settle=lambda points: self.settled(points) & other.settled(points),
         )
 
     @property
     def grid(self) -> Grid:
+        """The cells that the points are made of."""
         return self.goals[0].trees.grid
 
     def verdicts_at(self, points: Sequence[Point]) -> tuple[Array, Array]:
-        """Where the outcome surely holds, and where it may."""
+        """Returns at which of these points the outcome surely holds, and at which it may."""
         surely, maybe = np.any([goal.verdicts_at(points) for goal in self.goals], axis=0)
         return surely, maybe
 
     def holds_at(self, point: Point) -> bool:
+        """Returns whether the point has the outcome. Near a tie, it asks the model."""
         surely, maybe = self.verdicts_at([point])
         return bool(surely[0] or (maybe[0] and self.settled([point])[0]))
 
     def settled(self, points: Sequence[Point]) -> Array:
-        """Whether each point has the outcome, by the model's own arithmetic."""
+        """Returns whether each point has the outcome, by the model's own arithmetic."""
         return np.asarray(self.settle(points) != self.is_negated)
 
 
 class LeafTarget(Target):
-    """The outcome of a single tree. Its one sum is positive in the leaves that give it."""
+    """The outcome of a single tree."""
 
     @property
     def sum(self) -> Sum:
+        """The tree, with a positive value in the leaves that give the outcome."""
         return self.goals[0].margins[0].sum
 
     def boxes(self) -> Iterator[Sides]:
-        """Those of the leaves that give the outcome."""
+        """Yields the box of each leaf that gives the outcome."""
         return (sides for _, leaf, sides in self.sum.trees.paths() if self.sum.values[leaf] > 0)

@@ -1,4 +1,7 @@
-"""What an audit makes as great as it can: a sum of trees, or a linked_sum of several."""
+"""The quantities that an audit maximises: a sum of trees, or a linked sum of several.
+
+`link_tables.py` explains linked sums, and `goals.py` margins, goals and targets.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,14 +17,15 @@ from contrastive_trees.readers.links import Bounds
 
 @dataclass(frozen=True, eq=False)
 class LinkedSum:
-    """What the shares of some margins add up to, over a divisor."""
+    """Link functions of several sums, added up and divided by a number."""
 
     parts: Sequence[Margin]
+    """Its terms."""
     bends: Sequence[Bounds]
-    """For each, the very function that its link_table bounds."""
+    """For each term, the very link function that its link table bounds."""
     divisor: float
     ceiling: Sequence[Margin] = ()
-    """Shares that add up to no less, and that a search bounds more tightly."""
+    """Other terms that add up to no less, and that a search bounds more tightly."""
 
     def __neg__(self) -> "LinkedSum":
         return replace(self, parts=opposite(list(self.parts)), ceiling=())
@@ -30,50 +34,57 @@ class LinkedSum:
         return self if sign > 0 else -self
 
     def of(self, totals: Array) -> Array:
-        """For a row of values of each part's sum."""
+        """Returns its value at some points, given a row of values of each term's sum."""
         signs = [part.share.sign for part in self.parts if part.share]
-        rows = zip(self.bends, signs, totals, strict=False)
-        heights = [sign * np.mean(bend(sign * x, sign * x), axis=0) for bend, sign, x in rows]
-        return np.asarray(np.sum(heights, axis=0) / self.divisor)
+        terms = [
+            sign * np.mean(function(sign * row, sign * row), axis=0)
+            for function, sign, row in zip(self.bends, signs, totals, strict=False)
+        ]
+        return np.asarray(np.sum(terms, axis=0) / self.divisor)
 
     def at(self, points: Sequence[Point]) -> Array:
+        """Returns its value at each point."""
         return self.of(np.array([part.sum.at(points) for part in self.parts]))
 
 
 Quantity = Sum | LinkedSum
 
 
-def goal_of(total: Quantity, maybe: float, certain: float) -> Goal:
-    """That it reaches a level. `value_of` takes the totals of this goal."""
-    if isinstance(total, Sum):
-        return Goal([Margin(total, Levels(maybe, certain, maybe), is_exact=maybe == certain)])
-    maybe, certain = maybe * total.divisor, certain * total.divisor
-    return Goal(
-        [*linked_sum(total.parts, maybe, certain), *linked_sum(total.ceiling, maybe, maybe)]
-    )
+def goal_of(quantity: Quantity, maybe: float, certain: float) -> Goal:
+    """Returns the goal that the quantity reaches a level. `Levels` explains the two numbers."""
+    if isinstance(quantity, Sum):
+        return Goal([Margin(quantity, Levels(maybe, certain, maybe), is_exact=maybe == certain)])
+    maybe, certain = maybe * quantity.divisor, certain * quantity.divisor
+    terms = linked_sum(quantity.parts, maybe, certain)
+    return Goal(terms + linked_sum(quantity.ceiling, maybe, maybe))
 
 
-def value_of(total: Quantity, totals: Array) -> Array:
-    return totals[0] if isinstance(total, Sum) else total.of(totals)
+def value_of(quantity: Quantity, totals: Array) -> Array:
+    """Returns the quantity at some points, given a row of sums for each margin of its goal."""
+    return totals[0] if isinstance(quantity, Sum) else quantity.of(totals)
 
 
-def reaching(total: Quantity, level: float) -> Target:
-    goal = goal_of(total, level, level)
-    own = goal.margins[: 1 if isinstance(total, Sum) else len(total.parts)]
-    return Target((goal,), (Goal(opposite(list(own))),), lambda points: total.at(points) >= level)
+def reaching(quantity: Quantity, level: float) -> Target:
+    """Returns the target of the points at which the quantity is at least the level."""
+    goal = goal_of(quantity, level, level)
+    term_count = 1 if isinstance(quantity, Sum) else len(quantity.parts)
+    falling_short = Goal(opposite(list(goal.margins[:term_count])))
+    return Target((goal,), (falling_short,), lambda points: quantity.at(points) >= level)
 
 
-def bound_of(total: Quantity) -> float:
-    """By the best leaf of each tree."""
-    if isinstance(total, Sum):
-        return float(total.extremes()[1].sum() + total.base)
-    linked_sums = (
-        sum(x.share.heights(np.array(bound_of(x.sum)), is_upper=True) for x in parts if x.share)
-        for parts in filter(None, (total.parts, total.ceiling))
-    )
-    return float(min(linked_sums)) / total.divisor
+def bound_of(quantity: Quantity) -> float:
+    """Returns an upper bound of the quantity, from the best leaf of each tree."""
+    if isinstance(quantity, Sum):
+        return float(quantity.extremes()[1].sum() + quantity.base)
+    bounds = [
+        sum(term.share.bound(np.array(bound_of(term.sum)), True) for term in terms if term.share)
+        for terms in (quantity.parts, quantity.ceiling)
+        if terms
+    ]
+    return float(min(bounds)) / quantity.divisor
 
 
-def resolution_of(total: Quantity) -> float:
-    """Values that are closer than this differ only by the order in which leaves are added."""
-    return 1e-9 * ((isinstance(total, Sum) and float(np.abs(total.values).max())) or 1)
+def resolution_of(quantity: Quantity) -> float:
+    """Returns a gap below which two values differ only by the order in which leaves are added."""
+    largest_leaf = float(np.abs(quantity.values).max()) if isinstance(quantity, Sum) else 0
+    return 1e-9 * (largest_leaf or 1)

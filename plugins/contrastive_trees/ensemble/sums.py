@@ -1,4 +1,7 @@
-"""A sum of trees: the value that all searches, checks and questions are about."""
+"""A sum of trees: the value that all searches, checks and questions are about.
+
+Each library's model is translated into such sums, over the cells of `boxes.py`.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,11 +16,11 @@ from contrastive_trees.ensemble.trees import Branch, Trees
 
 @dataclass(frozen=True, eq=False)
 class Sum:
-    """At a point, its base plus what each tree gives: the value of the leaf that it reaches."""
+    """Trees with a value in each leaf. At a point, the sum is the base plus the leaves reached."""
 
     trees: Trees
     values: Array
-    """For each leaf."""
+    """The value of each leaf, by its number."""
     base: float = 0.0
 
     def __neg__(self) -> "Sum":
@@ -27,7 +30,7 @@ class Sum:
         return Sum(self.trees, self.values * factor, self.base * factor)
 
     def __add__(self, other: "Sum") -> "Sum":
-        """Sums over the same trees add up leaf by leaf, which keeps their bounds tight."""
+        """Adds leaf by leaf if both have the same trees, which keeps bounds tight."""
         if self.trees is other.trees:
             return Sum(self.trees, self.values + other.values, self.base + other.base)
         trees = Trees.joined([self.trees, other.trees])
@@ -37,25 +40,26 @@ class Sum:
         return self + -other
 
     def restricted(self, box: Box) -> "Sum":
-        """One that is the same within the box, and has only the nodes that matter there."""
+        """Returns a sum that is the same within the box, with only the nodes that matter there."""
         return replace(self, trees=self.trees.restricted(box))
 
     def moved(self, grid: Grid, axes: Array, firsts: Array) -> "Sum":
-        """The same sum on other axes, or on finer cells. See `Trees.moved`."""
+        """Returns the same sum on other axes, or on finer cells. See `Trees.moved`."""
         return replace(self, trees=self.trees.moved(grid, axes, firsts))
 
     def at(self, points: Sequence[Point]) -> Array:
+        """Returns the sum at each point."""
         return np.asarray(self.values[self.trees.leaves_at(points)].sum(axis=1) + self.base)
 
     def extremes(self) -> tuple[Array, Array]:
-        """The least and the greatest value of each tree."""
+        """Returns the least and the greatest leaf value of each tree."""
         leaves, starts = self.trees.leaves()
         values = self.values[leaves]
         return np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
 
 
 def avoiding(grid: Grid, forbidden: Iterable[Sides]) -> Sum:
-    """A sum that is 0 outside all these boxes, and negative in any. It cannot be negated.
+    """Returns a sum that is 0 outside all these boxes, and negative in any. It cannot be negated.
 
     Each box is a tree with a leaf of −1 that takes every point, and a leaf of 0 for each way out
     of the box. So a point may reach several leaves, and the searches give it the best of them.
@@ -73,6 +77,7 @@ def avoiding(grid: Grid, forbidden: Iterable[Sides]) -> Sum:
 
 
 def _pieces(cells: Cells, ordered: int) -> list[Cells]:
-    """Each stretch of ordered cells, and the unordered ones together."""
+    """Returns each stretch of ordered cells, and the unordered ones together."""
     unordered = cells >> ordered << ordered
-    return [*(span(*run) for run in runs(cells - unordered, ordered)), *filter(None, [unordered])]
+    stretches = [span(first, last) for first, last in runs(cells - unordered, ordered)]
+    return [*stretches, unordered] if unordered else stretches

@@ -1,4 +1,7 @@
-"""A question about a row as the searches get it, and their answers."""
+"""A question about a row as the searches get it, and their answers.
+
+`boxes.py` defines points and regions, and `goals.py` targets.
+"""
 
 from typing import NamedTuple
 
@@ -8,46 +11,51 @@ from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.ensemble.grid import Grid
 
 Term = dict[int, int]
-"""The cell of each axis that it fixes."""
+"""A conjunction of literals: the cell of each axis that it fixes."""
 
 
 class RowTask(NamedTuple):
+    """Why does the row have the outcome `fact`, and not `foil`?"""
+
     row: Point
     fact: Target
     foil: Target
     allowed: Region
     """Where the changed row may lie."""
     prices: Array | None = None
-    """For each numbered cell. They never fall on the way out from the row's own, which are 0."""
+    """The price of each numbered cell. They are 0 at the row, and never fall away from it."""
     price_first: bool = False
     """Whether the price counts before the number of changed axes, or after it."""
     other: Point | None = None
-    """The row that it is compared with."""
+    """For a `contrastive`, the row that it is compared with."""
 
     @property
     def grid(self) -> Grid:
+        """The cells that the points are made of."""
         return self.foil.grid
 
     def whole(self, point: Point) -> Term:
-        """The term of all its cells. An axis with one cell needs none."""
+        """Returns the term of all the point's cells. An axis with a single cell is left out."""
         everything = self.grid.everything
         return {axis: cell for axis, cell in enumerate(point) if everything[axis] > 1}
 
     def box_of(self, term: Term) -> Box:
+        """Returns the box of the points that satisfy a term."""
         return [
-            1 << term[n] if n in term else cells for n, cells in enumerate(self.grid.everything)
+            1 << term[axis] if axis in term else cells
+            for axis, cells in enumerate(self.grid.everything)
         ]
 
 
 class Terms(NamedTuple):
-    """An explanation: one term for the row, and one for the would-be or the other row."""
+    """An explanation: one term for the row, and one for the counterfactual or the other row."""
 
     actual: Term
     would_be: Term
 
     @property
     def cost(self) -> tuple[int, int]:
-        """The size, and how much of it is not shared."""
+        """The number of distinct literals, and how many of them the two terms do not share."""
         shared = len(self.actual.items() & self.would_be.items())
         size = len(self.actual) + len(self.would_be) - shared
         return size, size - shared

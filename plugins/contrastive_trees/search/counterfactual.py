@@ -1,6 +1,9 @@
-"""`counterfactual` on an ensemble. Its size is that of a reason, plus the number of changed axes.
+"""Finds the smallest `counterfactual` explanation on an ensemble.
 
-So the smallest reason and the fewest changes bound it from below. The proof goes on from there.
+An explanation *keeps* the row's cells on some axes, which must be a reason for the fact, and
+*changes* some axes to give the foil. Its size is the number kept plus the number changed. So the
+smallest reason and the fewest changes add up to a lower bound. From there, `pairs.py` raises the
+bound, while the local search of `improving.py` looks for small explanations.
 """
 
 import time
@@ -13,60 +16,70 @@ from contrastive_trees.search.covering import Candidate, Covering, Items
 from contrastive_trees.search.driver import Driver
 from contrastive_trees.search.hitting import Hitting
 from contrastive_trees.search.improving import Improver
-from contrastive_trees.search.interleaving import Best, Work, in_turns, reported
+from contrastive_trees.search.interleaving import Best, Work, interleaved, reported
 from contrastive_trees.search.pairs import prove_pair
 from contrastive_trees.search.reasons import Reason
 
 
-class Counterfactual:
-    """Item a keeps the row's cell of axis a, and item n + a changes that axis."""
+class CounterfactualSearch:
+    """The search for one row, which starts from a `nearest` point that has the foil."""
 
     def __init__(self, task: RowTask, searcher: Driver, nearest: Point) -> None:
-        self._task, self._searcher, self._count = task, searcher, len(task.row)
+        self._task, self._searcher = task, searcher
         self._reason = Reason(searcher, task.fact, task.row)
-        self._would_be = CounterfactualSide(task, searcher, nearest, self._reason.conflicts.weights)
+        self._side = CounterfactualSide(task, searcher, nearest, self._reason.conflicts.weights)
         self._best = Best(Terms(task.whole(task.row), task.whole(nearest)))
-        self._fewest = 1
+        self._fewest_changes = 1
 
     def search(self) -> Iterator[Progress]:
+        """Yields the progress of the search."""
         return reported(self._work(), self._state, self._searcher.clock)
 
     def _state(self) -> Best:
-        self._best.bound = max(self._best.bound, max(self._reason.bound, 1) + self._fewest)
+        """Returns the best explanation, with its bound brought up to date."""
+        self._best.bound = max(self._best.bound, max(self._reason.bound, 1) + self._fewest_changes)
         return self._best
 
     def _work(self) -> Work:
-        task, reason = self._task, self._reason
-        improving = Improver(task, self._best, reason, self._would_be).improve()
-        bounding, effort = (reason.prove(), self._count_changes()), self._searcher.effort
-        yield from in_turns(bounding, [reason.improve(), improving], effort)
-        self._state()
-        if task.allowed.forbidden:  # Sharing one more cell can break a rule, which the cuts deny.
-            proving = Hitting(task, self._searcher).prove(self._best)
-            yield from in_turns([proving], [improving], time.monotonic)
+        task, reason, effort = self._task, self._reason, self._searcher.effort
+        improving = Improver(task, self._best, reason, self._side).improve()
+        bounding = reason.prove(), self._bound_changes()
+        yield from interleaved(bounding, [reason.improve(), improving], effort)
+        best = self._state()
+        if task.allowed.forbidden:
+            # Sharing one more cell can break a rule, so cuts are unsound. MaxSAT takes over.
+            proving = Hitting(task, self._searcher).prove(best)
+            yield from interleaved([proving], [improving], time.monotonic)
         else:
-            yield from in_turns([self._prove()], [improving], effort)
+            yield from interleaved([self._prove()], [improving], effort)
 
-    def _count_changes(self) -> Work:
-        """An axis that must leave the row's cell may be left free, so it does not count."""
-        task, forced = self._task, self._would_be.forced.bit_count()
-        for change in self._searcher.changes(task._replace(allowed=Region(task.allowed.box))):
-            self._fewest = max(change.bound - forced, 1)
+    def _bound_changes(self) -> Work:
+        """Raises the lower bound on the number of changed axes.
+
+        An axis that must leave the row's cell may be left free, so it does not count.
+        """
+        without_rules = self._task._replace(allowed=Region(self._task.allowed.box))
+        for change in self._searcher.changes(without_rules):
+            self._fewest_changes = max(change.bound - self._side.forced.bit_count(), 1)
             yield
 
     def _prove(self) -> Work:
-        count, forced = self._count, self._would_be.forced
-        is_forced = [forced >> axis & 1 for axis in range(count)]
+        """With n axes, item a keeps the row's cell of axis a, and item n + a changes that axis."""
+        count = len(self._task.row)
+        is_forced = [self._side.forced >> axis & 1 for axis in range(count)]
+        # A kept cell is shared by both sides, unless its axis is forced or is also changed.
         partners = [
-            -1 if is_forced[n % count] else (n + count) % (2 * count) for n in range(2 * count)
+            -1 if is_forced[item % count] else (item + count) % (2 * count)
+            for item in range(2 * count)
         ]
-        groups = self._reason.every, self._would_be.movable << count
+        groups = self._reason.all_axes, self._side.movable << count
         covering = Covering(groups, is_forced + [1] * count, partners)
-        return prove_pair(self._best, self._reason, covering, self._fewest, self._judge)
+        return prove_pair(self._best, self._reason, covering, self._fewest_changes, self._judge)
 
     def _judge(self, candidate: Candidate) -> Generator[None, None, Terms | Items]:
-        kept, changed = candidate.chosen & self._reason.every, candidate.chosen >> self._count
-        verdict = yield from self._would_be.judge(kept, changed)
-        return (
-            verdict.kept | verdict.changed << self._count if isinstance(verdict, Cut) else verdict
-        )
+        count = len(self._task.row)
+        kept, changed = candidate.chosen & self._reason.all_axes, candidate.chosen >> count
+        verdict = yield from self._side.judge(kept, changed)
+        if isinstance(verdict, Cut):
+            return verdict.kept | (verdict.changed << count)
+        return verdict

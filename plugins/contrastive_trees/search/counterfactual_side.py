@@ -1,8 +1,12 @@
-"""The would-be side of a `counterfactual`, for given kept and changed axes.
+"""Checks the foil's side of a `counterfactual`, for given *kept* and *changed* axes.
 
-It is valid if some values of the changed axes give the foil whatever the free axes are. One bad
-setting of the free axes mostly defeats all those values at once, and still does with more axes
-changed. That is a cut: an answer keeps an axis of the setting, or changes one beyond those.
+The other axes are *free*. The side is valid if some values of the changed axes give the foil
+whatever the free axes are. The check alternates between such values and a *bad setting* of the free
+axes that defeats them, until either runs out.
+
+One bad setting mostly defeats all values at once, and still does with more axes changed. That gives
+a *cut*: every explanation keeps an axis of the setting, or changes one beyond those. It is sound
+because an exact search has shown that the foil cannot be reached otherwise.
 """
 
 from collections.abc import Generator, Sequence
@@ -15,140 +19,175 @@ import numpy as np
 from contrastive_trees.arrays import Array, flags_of, mask_of
 from contrastive_trees.ensemble.boxes import Point, Sides, is_in, members
 from contrastive_trees.ensemble.tasks import RowTask, Terms
-from contrastive_trees.search.conflicts import Axes
 from contrastive_trees.search.driver import Driver
 from contrastive_trees.search.hitting import grown
 from contrastive_trees.search.interleaving import term_of
 from contrastive_trees.search.kernels.climb import MOVES
+from contrastive_trees.search.reasons import Axes
 from contrastive_trees.search.searcher import OverBudgetError
 
-_GROWING_BOXES = 30
+_WIDENING_BUDGET = 30
+"""The boxes for one try at widening a cut or a box. Giving up only leaves it narrower."""
 
 
 class Cut(NamedTuple):
-    """Every answer keeps one of the first axes or changes one of the second."""
+    """Every explanation keeps one of the first axes, or changes one of the second."""
 
     kept: Axes
     changed: Axes
 
 
 class CounterfactualSide:
-    """The would-be side of one row. Its points are numbered through all axes."""
+    """The foil's side for one row. Points that are arrays are numbered through all axes."""
 
     def __init__(
         self, task: RowTask, searcher: Driver, nearest: Point, weights: Sequence[float]
     ) -> None:
-        self._task, self._searcher, grid = task, searcher, task.grid
-        self._row, self._order = grid.numbered(task.row), np.argsort(weights).tolist()
-        self._sizes, self._offsets, self._cells = grid.sizes, grid.offsets.tolist(), grid.point_of
-        self._values = grid.flags(task.allowed.box)
-        self.forced = mask_of(~self._values[self._row])
+        """`nearest` has the foil, and `weights` guess how much each axis matters."""
+        self._task, self._searcher, self._grid = task, searcher, task.grid
+        self._row = task.grid.numbered(task.row)
+        self._lightest_first = np.argsort(weights).tolist()
+        self._allowed = task.grid.flags(task.allowed.box)
+        self.forced = mask_of(~self._allowed[self._row])
         """The axes on which the row itself is not allowed, so that they cannot be shared."""
         self.movable = sum(
             1 << axis for axis, cells in enumerate(task.allowed.box) if cells != 1 << task.row[axis]
         )
-        self._every = (1 << len(self._row)) - 1
-        self._best = self.raised(grid.numbered(nearest), self.movable)
-        self._worst = self._row.copy()
-        searcher.climb(~task.foil, self._worst, self._row, np.full(len(grid), MOVES))
+        """The axes that may change."""
+        self._most_foil = self.climbed(task.grid.numbered(nearest), self.movable)
+        self._least_foil = self._row.copy()
+        searcher.climb(~task.foil, self._least_foil, self._row, np.full(len(task.row), MOVES))
 
     def terms(self, kept: Axes, changed: Axes, point: Array) -> Terms:
-        held = term_of(self._task.row, kept & ~self.forced)
-        return Terms(term_of(self._task.row, kept), held | term_of(self._cells(point), changed))
+        """Returns the explanation that gives the changed axes the point's cells."""
+        shared = term_of(self._task.row, kept & ~self.forced)
+        changes = term_of(self._grid.point_of(point), changed)
+        return Terms(term_of(self._task.row, kept), shared | changes)
 
-    def raised(self, point: Array, changed: Axes) -> Array:
-        """With the changed axes moved as far towards the foil as a climb takes them."""
+    def climbed(self, point: Array, changed: Axes) -> Array:
+        """Returns the point with the changed axes moved as far towards the foil as a climb goes."""
         point, roles = point.copy(), self._flags(changed) * MOVES
-        self._searcher.climb(self._task.foil, point, self._row, roles, self._values)
+        self._searcher.climb(self._task.foil, point, self._row, roles, self._allowed)
         return point
 
     def strongest(self, changed: Axes) -> Array:
-        return np.where(self._flags(changed), self._best, self._row)
+        """Returns the row with the changed axes in the cells that seem to favour the foil most."""
+        return np.where(self._flags(changed), self._most_foil, self._row)
 
     def bad_setting(
         self, kept: Axes, changed: Axes, point: Array, budget: float = inf
     ) -> Generator[None, None, Array | None]:
-        """The point with the free axes set as badly as can be found, if that loses the foil."""
-        free = self._every & ~changed & ~(kept & ~self.forced)
-        point, is_free = np.where(self._flags(changed), point, self._row), self._flags(free)
-        start, permitted = (
-            np.where(is_free, self._worst, point),
-            self._box(point, free, self._task.grid.anywhere),
-        )
-        reached = yield from self._searcher.reaching(
-            ~self._task.foil, [start], self._cells(point), permitted, is_free * MOVES, budget
+        """Returns the point with its free axes set so that it loses the foil, or None if none does.
+
+        Raises OverBudgetError after `budget` boxes.
+        """
+        all_axes = (1 << len(self._row)) - 1
+        free = all_axes & ~changed & ~(kept & ~self.forced)
+        is_free = self._flags(free)
+        point = np.where(self._flags(changed), point, self._row)
+        start = np.where(is_free, self._least_foil, point)
+        permitted = self._box(point, free, self._grid.anywhere)
+        reached = yield from self._searcher.climb_or_search(
+            ~self._task.foil,
+            [start],
+            self._grid.point_of(point),
+            permitted,
+            is_free * MOVES,
+            budget,
         )
         return None if reached is None else reached.point
 
     def judge(self, kept: Axes, changed: Axes) -> Generator[None, None, Terms | Cut]:
-        point, used = self.strongest(changed), 0
-        failed: list[Sides] = []
-        while (bad := (yield from self.bad_setting(kept, changed, point))) is not None:
+        """Returns a valid explanation with these axes, or else a cut that rules them out."""
+        point = self.strongest(changed)
+        set_badly = 0
+        defeated: list[Sides] = []
+
+        def is_defeated(values: Array) -> bool:
+            return any(is_in(self._grid.point_of(values), sides) for sides in defeated)
+
+        while True:
+            bad = yield from self.bad_setting(kept, changed, point)
+            if bad is None:
+                return self.terms(kept, changed, point)
             better = yield from self._with_foil(bad, changed)
             if better is None:
                 return self._widest_cut(bad, changed)
-            used |= mask_of(bad != self._row) & ~changed
-            failed.append(self._failing_box(bad, changed))
-            if any(is_in(self._cells(better), each) for each in failed):
-                better = yield from self._with_foil(bad, changed, failed)
+            set_badly |= mask_of(bad != self._row) & ~changed
+            defeated.append(self._defeated_values(bad, changed))
+            if is_defeated(better):
+                better = yield from self._with_foil(bad, changed, defeated)
                 if better is None:
-                    return Cut(used & ~self.forced, self.movable & ~changed)
-            point = self.raised(better, changed)
-            point = better if any(is_in(self._cells(point), each) for each in failed) else point
-        return self.terms(kept, changed, point)
+                    return Cut(set_badly & ~self.forced, self.movable & ~changed)
+            climbed = self.climbed(better, changed)
+            point = better if is_defeated(climbed) else climbed
 
-    def _failing_box(self, bad: Array, changed: Axes) -> Sides:
-        point, axes = self._cells(bad), list(members(changed))
+    def _defeated_values(self, bad: Array, changed: Axes) -> Sides:
+        """Returns a box of values of the changed axes, all of which the bad setting defeats."""
+        point, axes = self._grid.point_of(bad), list(members(changed))
         limits = [1 << cell for cell in point]
         for axis in axes:
-            limits[axis] = self._task.grid.everything[axis]
-        box = grown(self._searcher, self._task.foil, point, limits, axes, _GROWING_BOXES)
+            limits[axis] = self._grid.everything[axis]
+        box = grown(self._searcher, self._task.foil, point, limits, axes, _WIDENING_BUDGET)
         return {axis: box[axis] for axis in axes}
 
     def _widest_cut(self, bad: Array, changed: Axes) -> Cut:
-        permitted = self._box(bad, changed, self._values)
-        others = [axis for axis in self._order if (self.movable & ~changed) >> axis & 1]
-        opened = changed | self._opened(permitted, others, self._values)
-        away = mask_of(bad != self._row) & ~opened & ~self.forced
-        own = np.zeros_like(permitted)
-        own[self._row] = True
-        back = self._opened(permitted, [axis for axis in self._order if away >> axis & 1], own)
-        return Cut(away & ~back, self.movable & ~opened)
+        """Returns a cut with few axes, from a setting that defeats all values of the changed axes.
 
-    def _opened(self, permitted: Array, axes: Sequence[int], cells: Array) -> Axes:
-        """Give as many of the axes as will these cells, while the box stays without the foil."""
-        opened, at, stride, offsets = 0, 0, max(len(axes) // 3, 1), self._offsets
-        while at < len(axes):
-            trial, some = permitted.copy(), axes[at : at + stride]
-            for axis in some:
-                trial[offsets[axis] : offsets[axis + 1]] = cells[offsets[axis] : offsets[axis + 1]]
+        While the foil stays out of reach, it lets more axes change, and puts others back.
+        """
+        permitted = self._box(bad, changed, self._allowed)
+        opened = changed | self._replace_cells(permitted, self.movable & ~changed, self._allowed)
+        set_badly = mask_of(bad != self._row) & ~opened & ~self.forced
+        row_cells = self._box(self._row, 0, self._allowed)
+        put_back = self._replace_cells(permitted, set_badly, row_cells)
+        return Cut(set_badly & ~put_back, self.movable & ~opened)
+
+    def _replace_cells(self, permitted: Array, among: Axes, cells: Array) -> Axes:
+        """Gives these cells to as many axes as it can while no permitted point has the foil.
+
+        It changes `permitted` in place, and returns those axes. It tries several at a time.
+        """
+        axes = [axis for axis in self._lightest_first if among >> axis & 1]
+        taken = position = 0
+        stride = max(len(axes) // 3, 1)
+        while position < len(axes):
+            batch = sum(1 << axis for axis in axes[position : position + stride])
+            trial = np.where(np.repeat(self._flags(batch), self._grid.sizes), cells, permitted)
             if self._lacks_foil(trial):
-                permitted[:], at = trial, at + stride
-                opened |= sum(1 << axis for axis in some)
+                permitted[:] = trial
+                taken |= batch
+                position += stride
+            elif stride > 1:
+                stride //= 2
             else:
-                at, stride = at + (stride == 1), max(stride // 2, 1)
-        return opened
+                position += 1
+        return taken
 
     def _lacks_foil(self, permitted: Array) -> bool:
-        task = self._task
+        """Returns whether a short search proves that no permitted point has the foil."""
+        foil, row = self._task.foil, self._task.row
         with suppress(OverBudgetError):
-            return not any(self._searcher.finding(task.foil, permitted, task.row, _GROWING_BOXES))
+            return not any(self._searcher.find_in_steps(foil, permitted, row, _WIDENING_BUDGET))
         return False
 
     def _with_foil(
         self, point: Array, changed: Axes, forbidden: Sequence[Sides] = ()
     ) -> Generator[None, None, Array | None]:
-        """The point with values of the changed axes that give the foil, if there are any."""
-        permitted, near = self._box(point, changed, self._values), self._cells(point)
-        for found in self._searcher.finding(self._task.foil, permitted, near, inf, forbidden):
-            if found is not None:
-                return self._task.grid.numbered(found)
+        """Returns the point with values of the changed axes that give the foil, or else None."""
+        permitted, near = self._box(point, changed, self._allowed), self._grid.point_of(point)
+        for solution in self._searcher.find_in_steps(
+            self._task.foil, permitted, near, inf, forbidden
+        ):
+            if solution is not None:
+                return self._grid.numbered(solution)
             yield
         return None
 
     def _box(self, point: Array, free: Axes, cells: Array) -> Array:
+        """Returns flags for these cells on the free axes, and the point's on the others."""
         is_free = self._flags(free)
-        permitted: Array = np.repeat(is_free, self._sizes) & cells
+        permitted: Array = np.repeat(is_free, self._grid.sizes) & cells
         permitted[point[~is_free]] = True
         return permitted
 

@@ -1,7 +1,8 @@
-"""The best change on an ensemble, by iterative deepening.
+"""Finds the best change of a row on an ensemble, by iterative deepening.
 
 The number of changed axes, or the price, is capped, and the cap is raised until there is a point.
-Each cap that is exhausted is a lower bound.
+Each round is a complete search within its cap (`kernels/cheapest.py`). So a cap under which it
+finds nothing is a lower bound, and the cheapest point of the first round that has one is optimal.
 """
 
 from bisect import bisect_right
@@ -16,118 +17,129 @@ from contrastive_trees.search.driver import Caps, Driver
 from contrastive_trees.search.kernels.records import SLICE, UNLIMITED
 from contrastive_trees.search.searcher import Change, OverBudgetError
 
-_PATIENCE = 5 * SLICE
-"""After this much work it is worth looking for any point, in case time runs out."""
+_FIRST_FALLBACK = 5 * SLICE
+"""After this much work, the search also looks for any point at all, in case time runs out."""
 _FEW_BOXES = 8
+"""After a round that took no more boxes, the cap on the price doubles."""
 
 
 class Deepening:
+    """One search for the best change. Call either `by_count` or `by_price`, once."""
+
     def __init__(self, searcher: Driver, task: RowTask) -> None:
-        self.searcher, self.task, self.grid = searcher, task, task.grid
-        self.goals = [goal.avoiding(task.allowed.forbidden) for goal in task.foil.goals]
-        self.permitted = self.grid.flags(task.allowed.box)
-        self.is_move = self.grid.anywhere.copy()
-        self.is_move[self.grid.numbered(task.row)] = False
-        self.prices = np.zeros(self.grid.size, np.int64) if task.prices is None else task.prices
-        self.known: Point | None = None
-        self.bound, self.is_hopeless = 0, False
-        self._started = searcher.clock.work
-        self._next_try = _PATIENCE
+        self._searcher, self._task, self._grid = searcher, task, task.grid
+        self._goals = [goal.avoiding(task.allowed.forbidden) for goal in task.foil.goals]
+        self._permitted = task.grid.flags(task.allowed.box)
+        self._is_move = task.grid.anywhere.copy()
+        self._is_move[task.grid.numbered(task.row)] = False
+        self._prices = np.zeros(task.grid.size, np.int64) if task.prices is None else task.prices
+        self._best: Point | None = None
+        self._bound = 0
+        self._is_impossible = False
+        self._work_at_start = searcher.clock.work
+        self._next_fallback = _FIRST_FALLBACK
 
     def by_count(self) -> Iterator[Change]:
-        row, box = self.task.row, self.task.allowed.box
+        """Yields the progress towards the fewest changed axes, and among those the least price."""
+        row, (box, forbidden) = self._task.row, self._task.allowed
         # All points of one round change as many axes, so what every change costs can be left out.
-        self.prices = np.maximum(self.prices - self._least_price(), 0)
+        self._prices = np.maximum(self._prices - self._least_price(), 0)
         forced = sum([not cells >> cell & 1 for cells, cell in zip(box, row, strict=True)])
         movable = sum([cells != 1 << cell for cells, cell in zip(box, row, strict=True)])
-        for self.bound in range(max(forced, 1), movable + 1):
-            yield Change(self.known, self.bound)
-            if self.bound == 1 and not forced and not self.task.allowed.forbidden:
-                self.known = self._cheapest_move()
-                yield Change(self.known, self.bound)
+        for count in range(max(forced, 1), movable + 1):
+            self._bound = count
+            yield Change(self._best, count)
+            if count == 1 and not forced and not forbidden:
+                self._best = self._cheapest_single_move()
+                yield Change(self._best, count)
             else:
-                yield from self._round(UNLIMITED, self.bound)
-            if self.is_hopeless or (self.known and len(changed(self.known, row)) <= self.bound):
+                yield from self._round(UNLIMITED, count)
+            if self._is_impossible or (self._best and len(changed(self._best, row)) <= count):
                 return
 
     def by_price(self) -> Iterator[Change]:
-        scale = len(self.grid) + 1
-        self.prices = self.prices * scale + self.is_move  # The fewest changes break a tie.
-        dearest = int(
-            np.maximum.reduceat(self.prices * self.permitted, self.grid.offsets[:-1]).sum()
-        )
+        """Yields the progress towards the least price, and among those the fewest changed axes."""
+        scale = len(self._grid) + 1
+        self._prices = self._prices * scale + self._is_move  # The fewest changes break a tie.
+        dearest_cells = np.maximum.reduceat(self._prices * self._permitted, self._grid.firsts)
+        dearest = int(dearest_cells.sum())
         limit = self._least_price()
         while True:
-            before = self.searcher.visits
+            visits_before = self._searcher.visits
             yield from self._round(limit, UNLIMITED)
-            enough = self._price(self.known) - 1 if self.known else dearest
-            if self.is_hopeless or limit >= enough:
+            last_limit = self._price(self._best) - 1 if self._best else dearest
+            if self._is_impossible or limit >= last_limit:
                 return
-            self.bound = (limit + 1) // scale
-            yield Change(self.known, self.bound)
-            is_easy = self.searcher.visits - before <= _FEW_BOXES
-            limit = min(limit + (limit if is_easy else limit // 5) + scale, dearest)
+            self._bound = (limit + 1) // scale
+            yield Change(self._best, self._bound)
+            was_easy = self._searcher.visits - visits_before <= _FEW_BOXES
+            limit = min(limit + (limit if was_easy else limit // 5) + scale, dearest)
 
-    def _cheapest_move(self) -> Point | None:
-        """Of one axis. A single pass over the trees judges them all."""
-        task, grid = self.task, self.grid
-        self.searcher.clock.check()
-        surely, maybe = self.searcher.verdicts(task.foil, task.row, range(len(grid)))
-        cells = np.flatnonzero(maybe & self.permitted & self.is_move)
-        for cell in cells[np.argsort(self.prices[cells], kind="stable")]:
+    def _cheapest_single_move(self) -> Point | None:
+        """Returns the cheapest change of one axis. A single pass over the trees judges them all."""
+        task, grid = self._task, self._grid
+        self._searcher.clock.check()
+        surely, maybe = self._searcher.verdicts(task.foil, task.row, range(len(grid)))
+        cells = np.flatnonzero(maybe & self._permitted & self._is_move)
+        for cell in cells[np.argsort(self._prices[cells], kind="stable")]:
             axis = bisect_right(grid.firsts, cell) - 1
             point = moved(task.row, axis, int(cell) - grid.firsts[axis])
-            if surely[cell] or self.searcher.settled(task.foil, point):
+            if surely[cell] or self._searcher.settled(task.foil, point):
                 return point
         return None
 
-    def _round(self, limit: int, most: int) -> Iterator[Change]:
-        task = self.task
-        for goal in self.goals:
-            if self.known and len(changed(self.known, task.row)) <= most:
-                limit = min(limit, self._price(self.known) - 1)
-            caps = Caps(self.prices, limit, most)
-            for point in self.searcher.run(task.foil, goal, self.permitted, task.row, caps):
+    def _round(self, limit: int, most_changes: int) -> Iterator[Change]:
+        """Searches all points within the caps for one that is better than the best so far."""
+        task = self._task
+        for goal in self._goals:
+            if self._best and len(changed(self._best, task.row)) <= most_changes:
+                limit = min(limit, self._price(self._best) - 1)
+            caps = Caps(self._prices, limit, most_changes)
+            for point in self._searcher.run(task.foil, goal, self._permitted, task.row, caps):
                 if point is None:
-                    self._look_for_any()
-                elif not self.known or self._rank(point) < self._rank(self.known):
-                    self.known = point
-                yield Change(self.known, self.bound, is_slow=point is None)
-                if self.is_hopeless:
+                    self._look_for_any_point()
+                elif not self._best or self._rank(point) < self._rank(self._best):
+                    self._best = point
+                yield Change(self._best, self._bound, is_slow=point is None)
+                if self._is_impossible:
                     return
-        if self._look_for_any():
-            yield Change(self.known, self.bound, is_slow=True)
+        if self._look_for_any_point():
+            yield Change(self._best, self._bound, is_slow=True)
 
-    def _look_for_any(self) -> bool:
-        """Now and then, a share of the work goes into a first answer, or the proof of none."""
-        searcher, task = self.searcher, self.task
-        if self.known or searcher.clock.work - self._started < self._next_try:
+    def _look_for_any_point(self) -> bool:
+        """Spends some work on a first answer, or the proof of none. Returns whether it did."""
+        searcher, task = self._searcher, self._task
+        if self._best or searcher.clock.work - self._work_at_start < self._next_fallback:
             return False
         with suppress(OverBudgetError):
             point = searcher.find(task.foil, task.allowed, task.row, searcher.visits / 2 + 200)
-            self.known, self.is_hopeless = point and self._nearer(point), point is None
-        self._next_try = 2 * (searcher.clock.work - self._started)
+            self._best = self._pulled_back(point) if point else None
+            self._is_impossible = point is None
+        self._next_fallback = 2 * (searcher.clock.work - self._work_at_start)
         return True
 
-    def _nearer(self, point: Point) -> Point:
-        task = self.task
+    def _pulled_back(self, point: Point) -> Point:
+        """Returns the point with each changed axis in the cheapest cell that keeps the foil."""
+        task = self._task
         for axis in changed(point, task.row):
-            room, first = (
-                task.allowed.room([1 << cell for cell in point], axis),
-                self.grid.firsts[axis],
-            )
-            cells = members(self.searcher.where(task.foil, point, axis, room))
-            cell = min(cells, key=lambda c: (self.is_move[first + c], self.prices[first + c]))
-            point = moved(point, axis, cell)
+            allowed = task.allowed.room([1 << cell for cell in point], axis)
+            cells = members(self._searcher.where(task.foil, point, axis, allowed))
+            first = self._grid.firsts[axis]
+            ranked = [
+                (self._is_move[first + cell], self._prices[first + cell], cell) for cell in cells
+            ]
+            point = moved(point, axis, min(ranked)[-1])
         return point
 
     def _least_price(self) -> int:
-        moves = self.prices[self.permitted & self.is_move]
-        return int(moves.min()) if len(moves) else 0
+        """Returns the price of the cheapest permitted move."""
+        prices = self._prices[self._permitted & self._is_move]
+        return int(prices.min()) if len(prices) else 0
 
     def _price(self, point: Point) -> int:
-        return int(self.prices[self.grid.numbered(point)].sum())
+        return int(self._prices[self._grid.numbered(point)].sum())
 
     def _rank(self, point: Point) -> tuple[int, int]:
-        count = 0 if self.task.price_first else len(changed(point, self.task.row))
+        """Returns a key by which better points come first."""
+        count = 0 if self._task.price_first else len(changed(point, self._task.row))
         return count, self._price(point)

@@ -1,4 +1,9 @@
-"""Drives the compiled searches, and settles their near-ties with the model itself."""
+"""Calls the compiled searches in slices of work, and settles their near-ties with the model itself.
+
+A *numbered* point is an array of cells in the numbering of all axes (`ensemble/grid.py`), and
+`permitted` has a flag for each cell in that numbering. A search that is a generator yields None
+after each slice of work, so that several can be interleaved.
+"""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from math import inf
@@ -20,59 +25,56 @@ from contrastive_trees.ensemble.boxes import (
 )
 from contrastive_trees.ensemble.goals import Goal, Target
 from contrastive_trees.ensemble.grid import Grid
-from contrastive_trees.search.kernels.cheapest import cheapest, room_for
-from contrastive_trees.search.kernels.climb import MOVES, climb
-from contrastive_trees.search.kernels.profile import ascent_for, profile
-from contrastive_trees.search.kernels.reach import losses_for, reach
-from contrastive_trees.search.kernels.records import (
-    DONE,
-    FOUND,
-    FULL,
-    PAUSED,
-    SLICE,
-    UNLIMITED,
-    stack_for,
-    with_more_room,
-)
+from contrastive_trees.search.kernels import records
+from contrastive_trees.search.kernels.cheapest import cheapest
+from contrastive_trees.search.kernels.climb import MOVES, climb, profile
+from contrastive_trees.search.kernels.reach import reach
 from contrastive_trees.search.searcher import OverBudgetError, Searcher
 
 KEPT_STARTS = 4
-_KEPT_ROOMS = 64
-_CALL = 3000
+"""How many earlier points are kept for later climbs to start from."""
+_KEPT_SCRATCHES = 64
+_WORK_PER_CALL = 3000
 """A step in Python takes about as long as this much work in a kernel."""
 _NO_CELLS, _NO_PRICES = np.zeros(0, bool), np.zeros(0, np.int64)
 
 
 class Reached(NamedTuple):
-    """Numbered points with an outcome."""
+    """The result of `Driver.climb_or_search`: numbered points with the outcome."""
 
     point: Array
     exact: Array | None = None
-    """If no start led there, the point of the exact search from which it was climbed to."""
+    """If no climb succeeded, the point of the exact search, from which `point` was climbed to."""
 
 
 class Caps(NamedTuple):
-    """What a point may cost, and on how many axes it may differ from the row."""
+    """The limits of a search for the cheapest point."""
 
     prices: Array
+    """The price of each numbered cell."""
     limit: int
+    """The most that a point may cost."""
     most_changes: int
+    """The most axes on which it may differ from the row."""
 
 
 class Driver(Searcher):
-    """The part of an ensemble's searcher that calls the kernels."""
+    """The part of an ensemble's searcher that calls the kernels. See `Searcher` for the rest."""
 
     def __init__(self, clock: Clock) -> None:
         super().__init__(clock)
         self.visits = 0
         """How many boxes the exact searches have taken."""
-        self._rooms: dict[tuple[Goal, object], Any] = {}
-        self._ties: dict[tuple[object, Point], bool] = {}
-        self._failures: dict[tuple[Goal, ...], list[Point]] = {}
+        self._scratches: dict[tuple[Goal, object], Any] = {}
+        self._settled_ties: dict[tuple[object, Point], bool] = {}
+        self._counterexamples: dict[tuple[Goal, ...], list[Point]] = {}
 
     def effort(self) -> float:
-        """The work so far, by which searches take turns. Unlike time, it settles ties alike."""
-        self.clock.work += _CALL
+        """Counts one step in Python, and returns the work so far.
+
+        Interleaved searches share this in place of time, so that every run gives the same answer.
+        """
+        self.clock.work += _WORK_PER_CALL
         return self.clock.work
 
     def totals_at(self, goal: Goal, point: Point) -> Array:
@@ -95,11 +97,10 @@ class Driver(Searcher):
         self, target: Target, region: Region, near: Point, budget: float = inf
     ) -> Point | None:
         permitted = target.grid.flags(region.box)
-        return next(
-            filter(None, self.finding(target, permitted, near, budget, region.forbidden)), None
-        )
+        steps = self.find_in_steps(target, permitted, near, budget, region.forbidden)
+        return next(filter(None, steps), None)
 
-    def finding(
+    def find_in_steps(
         self,
         target: Target,
         permitted: Array,
@@ -107,28 +108,34 @@ class Driver(Searcher):
         budget: float = inf,
         forbidden: Sequence[Sides] = (),
     ) -> Iterator[Point | None]:
-        """As `find`, among flagged cells: None after each slice of work, until there is a point."""
+        """Searches like `find`, but yields None after each slice of work, until it has a point."""
+        caps = self._caps_for_any_point(target.grid)
         for goal in target.goals:
-            goal, caps = goal.avoiding(forbidden), self._caps_for_any(target.grid)
-            yield from self.run(target, goal, permitted, near, caps, budget)
+            yield from self.run(target, goal.avoiding(forbidden), permitted, near, caps, budget)
 
-    def _caps_for_any(self, grid: Grid) -> Caps | None:
+    def _caps_for_any_point(self, grid: Grid) -> Caps | None:
+        """Returns the caps with which `run` looks for any point. With none, it uses `reach`."""
         return None
 
     def climb(
         self, target: Target, point: Array, row: Array, roles: Array, permitted: Array | None = None
     ) -> bool:
-        """Move a numbered point towards the outcome, in place. True if it surely has it then."""
-        start, permitted = point.copy(), target.grid.anywhere if permitted is None else permitted
+        """Moves a numbered point towards the outcome, in place. Returns whether it surely has it.
+
+        `roles` says which axes may move, and which return to the row (`kernels/climb.py`).
+        """
+        start = point.copy()
+        permitted = target.grid.anywhere if permitted is None else permitted
         for goal in target.goals:
             point[:] = start
-            work = climb(goal.arrays, self._room(goal, ascent_for), point, row, permitted, roles)
-            self.clock.work += _CALL + abs(work)
+            scratch = self._scratch(goal, records.climb_scratch)
+            work = climb(goal.arrays, scratch, point, row, permitted, roles)
+            self.clock.work += _WORK_PER_CALL + abs(work)
             if work > 0:
                 return True
         return False
 
-    def reaching(
+    def climb_or_search(
         self,
         target: Target,
         starts: Iterable[Array],
@@ -137,30 +144,35 @@ class Driver(Searcher):
         roles: Array,
         budget: float = inf,
     ) -> Generator[None, None, Reached | None]:
-        """Climb from each start and, if all fail, search exactly. Axes return to `near`."""
-        home = target.grid.numbered(near)
-        for point in starts:
-            if self.climb(target, point, home, roles, permitted):
-                return Reached(point)
-        for found in self.finding(target, permitted, near, budget):
-            if found is None:
-                yield
-                continue
-            point = (exact := target.grid.numbered(found)).copy()
-            # Near a tie the climb is sure of nothing, and the model itself has judged the point.
-            is_sure = self.climb(target, point, home, roles, permitted)
-            return Reached(point if is_sure else exact, exact)
+        """Returns a permitted point with the outcome, or None if there is none.
+
+        It climbs from each start and, if all fail, searches exactly. Axes return to `near`.
+        """
+        row = target.grid.numbered(near)
+        for start in starts:
+            if self.climb(target, start, row, roles, permitted):
+                return Reached(start)
+        for point in self.find_in_steps(target, permitted, near, budget):
+            if point is not None:
+                exact = target.grid.numbered(point)
+                climbed = exact.copy()
+                # Near a tie the climb is sure of nothing, and the model has judged the exact point.
+                is_sure = self.climb(target, climbed, row, roles, permitted)
+                return Reached(climbed if is_sure else exact, exact)
+            yield
         return None
 
     def worst_point(self, target: Target, box: Box) -> Point | None:
-        grid, near, starts = target.grid, point_in(box), self._failures.setdefault(target.goals, [])
-        inside = (grid.numbered(point_in(box, each)) for each in starts or [near])
-        search = self.reaching(~target, inside, near, grid.flags(box), np.full(len(box), MOVES))
-        if (reached := _finished(search)) is None:
+        grid, near = target.grid, point_in(box)
+        earlier = self._counterexamples.setdefault(target.goals, [])
+        starts = (grid.numbered(point_in(box, start)) for start in earlier or [near])
+        roles = np.full(len(box), MOVES)
+        reached = _result_of(self.climb_or_search(~target, starts, near, grid.flags(box), roles))
+        if reached is None:
             return None
         point = grid.point_of(reached.point)
         if reached.exact is not None:
-            starts[:] = [point, *starts[: KEPT_STARTS - 1]]
+            earlier[:] = [point, *earlier[: KEPT_STARTS - 1]]
         return point
 
     def run(
@@ -172,72 +184,84 @@ class Driver(Searcher):
         caps: Caps | None = None,
         budget: float = inf,
     ) -> Iterator[Point | None]:
-        """Points that meet one goal, and None after each slice of work. With caps, ever cheaper."""
+        """Yields points that meet one goal of the target, and None after each slice of work.
+
+        With caps, each point is cheaper than the last. Raises OverBudgetError after `budget` boxes.
+        """
         search: Callable[..., int] = cheapest if caps else reach
-        room = self._room(goal, room_for if caps else losses_for)
-        grid, stack = target.grid, stack_for(goal)
-        home, state, prices = grid.numbered(near), stack.state[0], _NO_PRICES
-        if caps:
-            prices, state["limit"], state["most_changes"] = caps
-        state["most_work"] = SLICE
+        scratch = self._scratch(goal, records.cheapest_scratch if caps else records.reach_scratch)
+        grid, row = target.grid, target.grid.numbered(near)
+        stack = records.stack_for(goal)
+        state = stack.state[0]
+        prices, state["limit"], state["most_changes"] = caps or Caps(_NO_PRICES, 0, 0)
+        state["most_work"] = records.SLICE
         while True:
             self.clock.check()
-            state["work"], state["visits"], state["most_visits"] = 0, 0, min(budget, UNLIMITED)
-            reason = search(goal.arrays, stack, room, home, permitted, prices)
-            permitted, visits = _NO_CELLS, int(state["visits"])
-            self.visits, budget = self.visits + visits, budget - visits
-            self.clock.work += _CALL + int(state["work"])
-            if reason == DONE:
+            state["work"] = state["visits"] = 0
+            state["most_visits"] = min(budget, records.UNLIMITED)
+            reason = search(goal.arrays, stack, scratch, row, permitted, prices)
+            permitted = _NO_CELLS  # The next call goes on with this search.
+            self.visits += int(state["visits"])
+            budget -= int(state["visits"])
+            self.clock.work += _WORK_PER_CALL + int(state["work"])
+            if reason == records.DONE:
                 return
-            if reason == FULL:
-                stack = with_more_room(stack)
-            elif reason == PAUSED:
+            if reason == records.FULL:
+                stack = records.enlarged(stack)
+            elif reason == records.PAUSED:
                 if budget < 1:
                     raise OverBudgetError
                 yield None
             else:
                 cells = stack.boxes[state["found"], : len(grid)]["cell"]
                 point = grid.point_of(cells)
-                if reason == FOUND or self.settled(target, point):
+                if reason == records.FOUND or self.settled(target, point):
                     state["limit"] = prices[cells].sum() - 1 if caps else 0
                     yield point
 
-    def _room(self, goal: Goal, make: Callable[[Goal], Any]) -> Any:
-        if (room := self._rooms.get((goal, make))) is None:
-            if len(self._rooms) > _KEPT_ROOMS:
-                self._rooms.clear()
-            room = self._rooms[goal, make] = make(goal)
-        return room
+    def verdicts(self, target: Target, point: Point, axes: range) -> tuple[Array, Array]:
+        """Returns where the outcome surely holds, and where it may.
+
+        That is after a move to each cell of these axes or, with no axes, at the point itself.
+        """
+        profiles = [(goal, self._profile(goal, point, axes)) for goal in target.goals]
+        by_goal = [goal.verdicts(table[:-1], table[-1] == 0) for goal, table in profiles]
+        surely, maybe = by_goal[0] if len(by_goal) == 1 else np.any(by_goal, axis=0)
+        return surely, maybe
+
+    def settled(self, target: Target, point: Point) -> bool:
+        """Returns whether a point near a tie has the outcome. The model is asked only once."""
+        key = target.goals, point
+        if key not in self._settled_ties:
+            self._settled_ties[key] = bool(target.settled([point])[0])
+        return self._settled_ties[key]
+
+    def _scratch(self, goal: Goal, allocate: Callable[[Goal], Any]) -> Any:
+        """Returns a kernel's working space for the goal, which is kept for later calls."""
+        if (goal, allocate) not in self._scratches:
+            if len(self._scratches) > _KEPT_SCRATCHES:
+                self._scratches.clear()
+            self._scratches[goal, allocate] = allocate(goal)
+        return self._scratches[goal, allocate]
 
     def _profile(self, goal: Goal, point: Point, axes: range) -> Array:
-        """Columns of the sums, and of how many leaves round."""
-        grid, room = goal.trees.grid, self._room(goal, ascent_for)
-        room.is_free[:], room.is_free[axes.start : axes.stop] = False, True
-        cells, gains = grid.numbered(point), room.gains
-        self.clock.work += profile(goal.arrays, cells, room.is_free, gains, room.path)
+        """Returns a column for each cell of these axes or, with no axes, for the point itself.
+
+        A column has each margin's sum after a move to that cell, and then how many leaves round.
+        """
+        grid, scratch = goal.trees.grid, self._scratch(goal, records.climb_scratch)
+        is_free, gains = scratch.is_free, scratch.gains
+        is_free[:] = False
+        is_free[axes.start : axes.stop] = True
+        self.clock.work += profile(goal.arrays, grid.numbered(point), is_free, gains, scratch.path)
         if not axes:
             return np.array(gains[:, -1:])
         moves = gains[:, grid.firsts[axes.start] : grid.offsets[axes.stop]]
         return np.asarray(moves + gains[:, -1:])
 
-    def verdicts(self, target: Target, point: Point, axes: range) -> tuple[Array, Array]:
-        """Where the outcome surely holds, and where it may.
 
-        That is after a move to each cell of these axes or, with none, at the point itself.
-        """
-        profiles = ((goal, self._profile(goal, point, axes)) for goal in target.goals)
-        (surely, maybe), *others = (goal.verdicts(x[:-1], x[-1] == 0) for goal, x in profiles)
-        for other in others:
-            surely, maybe = surely | other[0], maybe | other[1]
-        return surely, maybe
-
-    def settled(self, target: Target, point: Point) -> bool:
-        if (key := (target.goals, point)) not in self._ties:
-            self._ties[key] = bool(target.settled([point])[0])
-        return self._ties[key]
-
-
-def _finished(search: Generator[None, None, Reached | None]) -> Reached | None:
+def _result_of(search: Generator[None, None, Reached | None]) -> Reached | None:
+    """Runs a search to its end, and returns its result."""
     try:
         while True:
             next(search)

@@ -8,31 +8,38 @@ from contrastive_trees.ensemble.boxes import Box, Point
 from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.ensemble.grid import Grid
 from contrastive_trees.ensemble.tasks import Progress, RowTask
-from contrastive_trees.search.contrast import Contrast
-from contrastive_trees.search.counterfactual import Counterfactual
+from contrastive_trees.search.counterfactual import CounterfactualSearch
 from contrastive_trees.search.deepening import Deepening
 from contrastive_trees.search.driver import Caps, Driver
 from contrastive_trees.search.kernels.records import UNLIMITED
+from contrastive_trees.search.pairs import ContrastiveSearch
 from contrastive_trees.search.reasons import separator
 from contrastive_trees.search.searcher import Change
 
 
 class EnsembleSearcher(Driver):
+    """Answers every kind of question about an ensemble. `Searcher` describes the methods."""
+
     def changes(self, task: RowTask) -> Iterator[Change]:
         deepening = Deepening(self, task)
         return deepening.by_price() if task.price_first else deepening.by_count()
 
     def reasons(self, task: RowTask, all_optima: bool) -> Iterator[Progress]:
-        return Contrast(task, self).search() if task.other else separator(task, self, all_optima)
+        if task.other:
+            return ContrastiveSearch(self, task, task.other).search()
+        return separator(task, self, all_optima)
 
     def _counterfactual(self, task: RowTask, nearest: Point) -> Iterator[Progress]:
-        return Counterfactual(task, self, nearest).search()
+        return CounterfactualSearch(task, self, nearest).search()
 
 
 class ChangeSearcher(EnsembleSearcher):
-    """For `difference`. It finds any point as it finds the cheapest, and so needs fewer kernels."""
+    """The searcher for a `difference`, which has fewer kernels to compile.
 
-    def _caps_for_any(self, grid: Grid) -> Caps:
+    It looks for any point with the kernel that finds the cheapest, and never climbs.
+    """
+
+    def _caps_for_any_point(self, grid: Grid) -> Caps:
         return Caps(np.zeros(grid.size, np.int64), UNLIMITED, UNLIMITED)
 
     def worst_point(self, target: Target, box: Box) -> Point | None:

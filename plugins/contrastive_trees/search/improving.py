@@ -1,4 +1,8 @@
-"""Good answers to `counterfactual`: change more than is needed, and drop all that can go."""
+"""A local search for small `counterfactual` explanations, in case the proof runs out of time.
+
+It keeps and changes more axes than are needed, and then drops all that can go. Every step is
+checked exactly, so each explanation is valid. It gives no lower bound.
+"""
 
 from collections.abc import Generator
 from math import inf
@@ -7,107 +11,105 @@ from random import Random
 from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.boxes import overlap
 from contrastive_trees.ensemble.tasks import RowTask, Terms
-from contrastive_trees.search.conflicts import Axes
 from contrastive_trees.search.counterfactual_side import CounterfactualSide
 from contrastive_trees.search.interleaving import Best, Work
-from contrastive_trees.search.reasons import FIRST_BUDGET, SPARE_AXES, Reason
+from contrastive_trees.search.reasons import FIRST_BUDGET, SPARE_AXES, Axes, Reason
 from contrastive_trees.search.searcher import OverBudgetError
 
-_FRESH_SHARE = 0.2
+_Draft = tuple[Axes, Axes, Array]
+"""An explanation as its kept axes, its changed axes, and a numbered point with their new cells."""
+_FRESH_FRACTION = 0.2
 """Of the attempts, these start from the smallest known reason, and change all that may change."""
 
 
 class Improver:
-    """A local search on the best known answer."""
+    """Offers ever smaller explanations to `best`."""
 
-    def __init__(
-        self, task: RowTask, best: Best, reason: Reason, would_be: CounterfactualSide
-    ) -> None:
-        self._task, self._best, self._reason, self._would_be = task, best, reason, would_be
-        self._random, self._budget, self._is_cut_short = Random(0), FIRST_BUDGET, False
-        self._trimmed: Terms | None = None
+    def __init__(self, task: RowTask, best: Best, reason: Reason, side: CounterfactualSide) -> None:
+        self._task, self._best, self._reason, self._side = task, best, reason, side
+        self._random = Random(0)
+        self._budget, self._was_over_budget = FIRST_BUDGET, False
+        self._last_trimmed: Terms | None = None
 
     def improve(self) -> Work:
+        """Makes one attempt after another, without end."""
         is_fresh = True
         while True:
             yield from self.attempt(is_fresh)
-            is_fresh = self._random.random() < _FRESH_SHARE
+            is_fresh = self._random.random() < _FRESH_FRACTION
             yield
 
     def attempt(self, is_fresh: bool) -> Work:
-        """When it ends, the best answer has no literal to spare."""
-        would_be, (kept, changed, point) = self._would_be, self._of_best()
+        """Tries once to improve on the best explanation, which then has no literal to spare."""
+        side = self._side
+        kept, changed, point = self._best_draft()
         if is_fresh:
-            wider = self._reason.best, would_be.movable, would_be.strongest(would_be.movable)
+            wider = self._reason.best, side.movable, side.strongest(side.movable)
         else:
-            more = changed | self._some(would_be.movable & ~changed)
-            wider = (
-                kept | self._some(self._reason.every & ~kept),
-                more,
-                would_be.raised(point, more),
-            )
-        for start in (wider, (kept, changed, point)):
-            if (yield from self._gives_foil(*start, self._budget)):
-                yield from self._drop(*start, self._budget, noise=0.3 if is_fresh else 1.0)
+            more_changed = changed | self._a_few(side.movable & ~changed)
+            more_kept = kept | self._a_few(self._reason.all_axes & ~kept)
+            wider = more_kept, more_changed, side.climbed(point, more_changed)
+        for draft in (wider, (kept, changed, point)):
+            if (yield from self._gives_foil(draft, self._budget)):
+                yield from self._trim(draft, self._budget, noise=0.3 if is_fresh else 1.0)
                 break
-        self._budget *= 1 + self._is_cut_short
-        self._is_cut_short = False
-        while self._trimmed != self._best.terms:
-            self._trimmed = self._best.terms
-            if self._keeps_rules(*(start := self._of_best())):
-                yield from self._drop(*start, inf, noise=0)
+        if self._was_over_budget:
+            self._budget, self._was_over_budget = 2 * self._budget, False
+        while self._last_trimmed != self._best.terms:
+            self._last_trimmed = self._best.terms
+            draft = self._best_draft()
+            if self._keeps_rules(draft):
+                yield from self._trim(draft, inf, noise=0)
 
-    def _of_best(self) -> tuple[Axes, Axes, Array]:
-        """The axes that it keeps, those that θ′ sets, and its would-be point."""
-        row, (actual, other) = self._task.row, self._best.terms
+    def _best_draft(self) -> _Draft:
+        actual, counterfactual = self._best.terms
         kept = sum(1 << axis for axis in actual)
-        changed = sum(1 << axis for axis, cell in other.items() if cell != actual.get(axis))
-        point = tuple(other.get(axis, cell) for axis, cell in enumerate(row))
+        changed = sum(1 << axis for axis, _ in counterfactual.items() - actual.items())
+        point = tuple(counterfactual.get(axis, cell) for axis, cell in enumerate(self._task.row))
         return kept, changed, self._task.grid.numbered(point)
 
-    def _drop(self, kept: Axes, changed: Axes, point: Array, budget: float, noise: float) -> Work:
+    def _trim(self, draft: _Draft, budget: float, noise: float) -> Work:
+        """Drops each axis of a valid draft that it can do without, and offers the results."""
+        kept, changed, point = draft
         for axis in self._reason.lightest_first(kept | changed, noise):
-            fewer = changed & ~(1 << axis)
-            if fewer != changed and (yield from self._gives_foil(kept, fewer, point, budget)):
-                changed = fewer
-            fewer = kept & ~(1 << axis)
-            if (
-                fewer != kept
-                and (yield from self._gives_fact(fewer, budget))
-                and (
-                    changed >> axis & 1
-                    or (yield from self._gives_foil(fewer, changed, point, budget))
-                )
+            bit = 1 << axis
+            if changed & bit and (
+                yield from self._gives_foil((kept, changed ^ bit, point), budget)
             ):
-                kept = fewer
-            self._best.offer(self._would_be.terms(kept, changed, point))
+                changed ^= bit
+            if kept & bit and (yield from self._gives_fact(kept ^ bit, budget)):
+                # The foil's side does not rest on the row's cell of an axis that it changes.
+                fewer = kept ^ bit, changed, point
+                if changed & bit or (yield from self._gives_foil(fewer, budget)):
+                    kept ^= bit
+            self._best.offer(self._side.terms(kept, changed, point))
             yield
 
     def _gives_fact(self, kept: Axes, budget: float) -> Generator[None, None, bool]:
+        """Returns whether the kept axes are shown, within the budget, to be a reason."""
+        return self._finds_nothing(self._reason.conflicts.outside(kept, budget=budget))
+
+    def _gives_foil(self, draft: _Draft, budget: float) -> Generator[None, None, bool]:
+        """Returns whether the draft is shown, within the budget, to give the foil."""
+        if not self._keeps_rules(draft):
+            return False
+        return (yield from self._finds_nothing(self._side.bad_setting(*draft, budget)))
+
+    def _finds_nothing(self, search: Generator[None, None, object]) -> Generator[None, None, bool]:
         try:
-            return (yield from self._reason.conflicts.outside(kept, 0, budget)) is None
+            return (yield from search) is None
         except OverBudgetError:
-            self._is_cut_short = True
+            self._was_over_budget = True
             return False
 
-    def _gives_foil(
-        self, kept: Axes, changed: Axes, point: Array, budget: float
-    ) -> Generator[None, None, bool]:
-        if not self._keeps_rules(kept, changed, point):
-            return False
-        try:
-            bad = yield from self._would_be.bad_setting(kept, changed, point, budget)
-        except OverBudgetError:
-            self._is_cut_short = True
-            return False
-        return bad is None
-
-    def _keeps_rules(self, kept: Axes, changed: Axes, point: Array) -> bool:
-        if not (allowed := self._task.allowed).forbidden:
+    def _keeps_rules(self, draft: _Draft) -> bool:
+        """Returns whether some row of the draft's foil side is allowed."""
+        allowed = self._task.allowed
+        if not allowed.forbidden:
             return True
-        box = self._task.box_of(self._would_be.terms(kept, changed, point).would_be)
+        box = self._task.box_of(self._side.terms(*draft).would_be)
         return any(allowed._replace(box=overlap(allowed.box, box)).points())
 
-    def _some(self, axes: Axes) -> Axes:
-        """A few, the weighty ones more likely."""
+    def _a_few(self, axes: Axes) -> Axes:
+        """Returns a few of the axes at random, the weighty ones more likely."""
         return sum(1 << axis for axis in self._reason.lightest_first(axes, 1.0)[-SPARE_AXES:])

@@ -1,57 +1,67 @@
-"""Searches that take turns, and the best explanation that they know."""
+"""Runs several searches side by side in one thread, and reports the best explanation they know."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Point, members
 from contrastive_trees.ensemble.tasks import Progress, Term, Terms
 
 Work = Iterator[None]
-"""It pauses after each small step."""
-_HELPERS_SHARE = 1 / 3
-_REPORT_GAP, _PER_CHECK = 0.05, 3
+"""A search, as a generator that pauses after each small step."""
+_HELPER_FRACTION = 1 / 3
+_REPORT_GAP, _GAP_PER_CHECK = 0.05, 3
 """Each report is verified, so the next waits these seconds, and this many times as long as that."""
 
 
 @dataclass
 class Best:
+    """The best explanation so far, and a lower bound on the size of any."""
+
     terms: Terms
     bound: int = 0
 
     def offer(self, terms: Terms) -> None:
+        """Takes this explanation in place of the best, unless it is worse."""
         if terms.cost <= self.terms.cost:
             self.terms = terms
 
 
 def term_of(point: Point, axes: int) -> Term:
+    """Returns the point's cells on the axes of a bit mask."""
     return {axis: point[axis] for axis in members(axes)}
 
 
-def in_turns(needed: Sequence[Work], helping: Sequence[Work], clock: Callable[[], float]) -> Work:
-    """Equal turns for those that are needed until all end, and shorter ones for each helper."""
-    spent = dict.fromkeys([*needed, *helping], 0.0)
-    while any(each in spent for each in needed):
-        work, started = min(spent, key=spent.__getitem__), clock()
-        if next(work, False) is False:
-            del spent[work]
-        else:
-            spent[work] += (clock() - started) / (1 if work in needed else _HELPERS_SHARE)
+def interleaved(
+    needed: Sequence[Work], helpers: Sequence[Work], clock: Callable[[], float]
+) -> Work:
+    """Runs the needed searches in equal parts until all end. Each helper gets a smaller part."""
+    spent = dict.fromkeys([*needed, *helpers], 0.0)
+    while any(search in spent for search in needed):
+        search = min(spent, key=spent.__getitem__)
+        started = clock()
+        try:
+            next(search)
+            spent[search] += (clock() - started) / (1 if search in needed else _HELPER_FRACTION)
+        except StopIteration:
+            del spent[search]
         yield
 
 
 def reported(work: Work, state: Callable[[], Best], clock: Clock) -> Iterator[Progress]:
-    """The progress of some work, at whose end the best is proved."""
-    due = 0.0
+    """Does the work, and yields its `state` now and then. When the work ends, that is proved."""
+    next_report = 0.0
     try:
-        while True:
-            if (now := time.monotonic()) >= due:
-                yield Progress((best := state()).terms, best.bound)
-                due = time.monotonic() + _REPORT_GAP + _PER_CHECK * (time.monotonic() - now)
+        for _ in chain([None], work):  # The first report comes before any work.
+            now = time.monotonic()
+            if now >= next_report:
+                best = state()
+                yield Progress(best.terms, best.bound)
+                checked = time.monotonic()
+                next_report = checked + _REPORT_GAP + _GAP_PER_CHECK * (checked - now)
             clock.check()
-            if next(work, False) is False:
-                break
     except TimeoutError:
         yield Progress(None, state().bound)
         raise

@@ -1,4 +1,7 @@
-"""What can be asked about an outcome, whether it is that of one tree or of many."""
+"""The interface of the searches, which is the same for a single tree and for an ensemble.
+
+`ensemble/boxes.py` defines cells, points and boxes, and `ensemble/goals.py` goals and targets.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -13,17 +16,18 @@ from contrastive_trees.ensemble.tasks import Progress, RowTask, Terms
 
 
 class OverBudgetError(Exception):
-    """A search was given up, and says nothing."""
+    """A search used up its budget of boxes, so it proves nothing."""
 
 
 class Change(NamedTuple):
-    """What a search for the best change knows at some moment."""
+    """What a search for the best change of a row knows at some moment."""
 
     point: Point | None
+    """The best changed row so far."""
     bound: int = 0
     """No point is better than this on the first of the two criteria."""
     is_slow: bool = False
-    """Whether the search has worked for a while, so that this is worth reporting."""
+    """Whether the search has worked for a while, so that this should be reported."""
 
 
 class Searcher(ABC):
@@ -34,57 +38,66 @@ class Searcher(ABC):
 
     @abstractmethod
     def totals_at(self, goal: Goal, point: Point) -> Array:
-        """The sum of each margin."""
+        """Returns the sum of each margin at the point."""
 
     @abstractmethod
     def totals_along(self, goal: Goal, point: Point, axis: int) -> Array:
-        """A row for each margin, with its sum in each cell of one axis."""
+        """Returns a row for each margin, with its sum as the point moves along an axis."""
 
     @abstractmethod
-    def holds(self, target: Target, point: Point) -> bool: ...
+    def holds(self, target: Target, point: Point) -> bool:
+        """Returns whether the point has the outcome."""
 
     @abstractmethod
     def where(self, target: Target, point: Point, axis: int, among: Cells) -> Cells:
-        """Those of these cells to which the point could move on one axis, and have the outcome."""
+        """Returns those of these cells of an axis in which the point would have the outcome."""
 
     @abstractmethod
     def find(
         self, target: Target, region: Region, near: Point, budget: float = inf
     ) -> Point | None:
-        """Some point with the outcome, if there is one. OverBudgetError after `budget` boxes."""
+        """Returns a point of the region with the outcome, or None if there is none.
+
+        It starts close to `near`. Raises OverBudgetError after `budget` boxes.
+        """
 
     @abstractmethod
     def changes(self, task: RowTask) -> Iterator[Change]:
-        """Ever better changes. The last is the best, and if it has no point, there is none."""
+        """Yields ever better changes. The last is the best; if it has no point, there is none."""
 
     @abstractmethod
     def reasons(self, task: RowTask, all_optima: bool) -> Iterator[Progress]:
-        """`separator` or, with an other row, `contrastive`."""
+        """Yields the progress on a `separator` or, if the task has another row, a `contrastive`."""
 
     @abstractmethod
     def _counterfactual(self, task: RowTask, nearest: Point) -> Iterator[Progress]:
-        """`nearest` is a point with the foil."""
+        """Yields the progress on a `counterfactual`, given a point with the foil."""
 
     def counterfactual(self, task: RowTask) -> Iterator[Progress]:
-        if nearest := next((each.point for each in self.changes(task) if each.point), None):
-            return self._counterfactual(task, nearest)
+        """Yields the progress on a `counterfactual`."""
+        for change in self.changes(task):
+            if change.point:
+                return self._counterfactual(task, change.point)
         return iter([Progress(None, is_proved=True)])
 
     def difference(self, task: RowTask, is_stepwise: bool = False) -> Iterator[Progress]:
-        """Checking a point takes longer than finding the next, so only the latest is reported.
+        """Yields the progress on a `difference`.
 
-        If it `is_stepwise`, so is each new bound.
+        Verifying a point takes longer than finding the next, so it reports only now and then. If
+        it `is_stepwise`, it also reports each new bound.
         """
-        actual, change, bound = task.whole(task.row), Change(None), 0
+        actual = task.whole(task.row)
+        change, reported_bound = Change(None), 0
 
         def progress(is_proved: bool = False) -> Progress:
             terms = Terms(actual, task.whole(change.point)) if change.point else None
-            return Progress(terms, change.bound + len(actual) * (not task.price_first), is_proved)
+            bound = change.bound if task.price_first else len(actual) + change.bound
+            return Progress(terms, bound, is_proved)
 
         try:
             for change in self.changes(task):
-                if change.is_slow or (is_stepwise and change.bound > bound):
-                    bound = change.bound
+                if change.is_slow or (is_stepwise and change.bound > reported_bound):
+                    reported_bound = change.bound
                     yield progress()
         except TimeoutError:
             yield progress()
@@ -94,11 +107,12 @@ class Searcher(ABC):
     def counterexample(
         self, target: Target, box: Box, near: Point | None = None, budget: float = inf
     ) -> Point | None:
-        """A point of the box without the outcome."""
+        """Returns a point of the box without the outcome, or None if there is none."""
         if is_point(box):
-            return None if self.holds(target, point := point_in(box)) else point
+            point = point_in(box)
+            return None if self.holds(target, point) else point
         return self.find(~target, Region(box), near or point_in(box), budget)
 
     def worst_point(self, target: Target, box: Box) -> Point | None:
-        """A counterexample, if possible far from the outcome."""
+        """Returns a `counterexample`, if possible one that is far from having the outcome."""
         return self.counterexample(target, box)

@@ -53,6 +53,6 @@ def test_a_search_leaves_nothing_in_the_formulas(result):
 def test_a_budget_with_a_fraction_runs_out():
     translation = Explainer(*ZOO["xgboost"](*table(0, 2), 0)).builder.plain.translation
     target, grid = translation.target(translation.scoring.outcome_of(1)), translation.grid
-    searching = translation.searcher().finding(target, grid.anywhere, (0,) * len(grid), 0.5)
+    searching = translation.searcher().find_in_steps(target, grid.anywhere, (0,) * len(grid), 0.5)
     with pytest.raises(OverBudgetError):
         next(searching)

@@ -1,85 +1,87 @@
-"""The cheapest point that meets a goal, within a price and a number of changed axes.
+"""Branch and bound for the cheapest point that meets a goal, within caps on price and changes.
 
-A box's point is the row moved into it, so nothing in the box is cheaper. If the point meets the
-goal, the box is done. Otherwise some sum falls short, and moves must make that up. `worth.py` says
-what each move can add at the most, and `knapsack.py` what the moves that are still affordable can
-add together. If that is too little, the box is pruned.
+A box's point is the row moved into the box, so nothing in the box is cheaper. If the point meets
+the goal, the box is done. Otherwise some sum falls short, and moves of axes must make that up.
+
+`gains.py` bounds what each move can add, and `knapsack.py` what the moves that are still
+affordable can add together. Both are upper bounds, so a box in which that is too little has no
+solution, and is pruned.
 """
 
 import math
 from typing import Any
 
-import numpy as np
-
 from contrastive_trees.arrays import Array
-from contrastive_trees.compiled import entry, inlined, kernel, plain_int
-from contrastive_trees.ensemble.goals import Goal, GoalArrays
+from contrastive_trees.compiled import entry, inlined, kernel
+from contrastive_trees.ensemble.goals import GoalArrays
 from contrastive_trees.search.kernels import boxes, margins
-from contrastive_trees.search.kernels.gains import MOVE, OFFER, OPTION, STEP, Room, find_worth
-from contrastive_trees.search.kernels.knapsack import NARROWED, PRUNED, UNGUIDED, judge
-from contrastive_trees.search.kernels.records import FOUND, TIED, UNLIMITED, Stack
+from contrastive_trees.search.kernels.gains import find_gains
+from contrastive_trees.search.kernels.knapsack import NARROWED, PRUNED, UNGUIDED, bound_box
+from contrastive_trees.search.kernels.records import FOUND, TIED, UNLIMITED, CheapestScratch, Stack
 
-# These steer only how gains are shared, and so how tight the bound is. Any values are sound.
-_NEW_AXIS = 4.0
+# These steer only how gains are split, and so how tight the bound is. Any values are sound.
+_NEW_AXIS_WEIGHT = 4.0
 """What using up all changes that are left weighs, where the whole budget weighs 1."""
-_WARMING, _COOLING = 0.1, 4.0
-
-
-def room_for(goal: Goal) -> Room:
-    trees, grid = goal.trees, goal.trees.grid
-    most_moves = min(trees.depth, len(grid))
-    return Room(
-        np.empty(len(trees.nodes) + 1, OPTION),
-        np.empty(most_moves * len(trees.nodes), MOVE),
-        np.empty(most_moves * trees.nodes["size"][trees.roots].max(), STEP),
-        np.zeros(len(grid) + 1, OFFER),
-        np.empty(grid.size, np.int64),
-    )
+_PROMISE_RATE, _PROMISE_DISCOUNT = 0.1, 4.0
 
 
 @entry
 def cheapest(
-    goal: GoalArrays, stack: Stack, room: Room, row: Array, permitted: Array, prices: Array
+    goal: GoalArrays,
+    stack: Stack,
+    scratch: CheapestScratch,
+    row: Array,
+    permitted: Array,
+    prices: Array,
 ) -> int:
-    """Search until there is a point or a pause. Any `permitted` cells start a new search."""
-    axes, state, totals, cells = goal.axes, stack.state[0], stack.totals, stack.cells
+    """Searches until it has a point or must pause, and returns the reason (see `records.py`).
+
+    `permitted` and `prices` have a value for each cell. If `permitted` is empty, the search on the
+    stack goes on. The caller lowers the state's `limit` after each point.
+    """
+    axes, link_bounds = goal.axes, goal.link_bounds
+    state, totals, cells = stack.state[0], stack.totals, stack.cells
     if len(permitted):
         boxes.start(axes, stack, permitted, prices)
     while True:
-        reason = boxes.pause(len(goal.nodes), stack)
+        reason = boxes.reason_to_return(len(goal.nodes), stack)
         if reason >= 0:
             return reason
-        state.top, state.visits = state.top - 1, state.visits + 1
+        state.top -= 1
+        state.visits += 1
         box = stack.boxes[state.top]
         if not boxes.place_point(axes, box, cells, row):
             continue
-        budget, left = state.limit, state.most_changes
+        budget, changes_left = state.limit, state.most_changes
         for index in range(len(axes)):
             budget -= cells[box[index].cell].price
-            left -= box[index].cell != row[index]
-        if budget < 0 or left < 0:
+            changes_left -= box[index].cell != row[index]
+        if budget < 0 or changes_left < 0:
             continue
-        options = room.options[: _list_options(goal, stack, room, row, budget, left)]
-        all_exact, is_exact = _add_up(goal, options, totals)
+        options = scratch.options[: _list_options(goal, stack, scratch, row, budget, changes_left)]
+        is_box_exact, is_point_exact = _add_up(goal, options, totals)
         state.work += len(options) * (4 + len(totals)) + len(box)
-        if not margins.find_slacks(goal, totals, all_exact):
+        if not margins.find_slacks(goal.margins, link_bounds, totals, is_box_exact):
             continue
-        margin, state.found = margins.neediest(goal, totals), state.top
-        verdict, choice = margins.verdict(goal, totals, is_exact), UNGUIDED
+        margin = margins.furthest_short(goal.margins, link_bounds, totals)
+        verdict = margins.verdict(goal.margins, link_bounds, totals, is_point_exact)
+        state.found = state.top
         if verdict == FOUND:
             return FOUND
-        lacking = 0.0 if verdict == TIED else _blend(goal, options, totals, margin)
+        choice = UNGUIDED
+        lacking = 0.0 if verdict == TIED else _mix_sums(goal, options, totals, margin)
         if lacking > 0:
             budget = budget if state.limit < UNLIMITED else -1
-            _weigh(box, row, left, room.offers)
-            find_worth(axes, goal.masks, stack, room, options, 1 / max(budget, 1) * (budget >= 0))
-            choice = judge(axes, box, cells, room, row, budget, left, lacking)
+            per_price = 1 / max(budget, 1) if budget >= 0 else 0.0
+            _weigh_axes(box, row, changes_left, scratch.notes)
+            find_gains(axes, goal.masks, box, cells, scratch, options, per_price)
+            choice = bound_box(axes, box, cells, scratch, row, budget, changes_left, lacking)
         if choice == NARROWED:
             state.top += 1
         elif choice == UNGUIDED:
             boxes.branch_at_a_leaf(goal, stack, margin)
         elif choice != PRUNED:
-            index = plain_int(0)
+            index = 0
             while axes[index].stop <= choice:
                 index += 1
             boxes.branch(axes, stack, index, choice, box[index].cell)
@@ -89,99 +91,108 @@ def cheapest(
 
 @kernel
 def _list_options(
-    goal: GoalArrays, stack: Stack, room: Room, row: Array, budget: int, left: int
+    goal: GoalArrays,
+    stack: Stack,
+    scratch: CheapestScratch,
+    row: Array,
+    budget: int,
+    changes_left: int,
 ) -> int:
-    """List the nodes and the leaves that the box's point can reach. Returns how many leaves.
+    """Lists the leaves that the box's point can afford to reach, and returns how many there are.
 
-    That may cost `budget` more, and move `left` more axes away from the row.
+    It can afford `budget` more, and can move `changes_left` more axes away from the row. The nodes
+    on the way to those leaves go into the pool.
     """
-    axes, masks, pool, path, cells = goal.axes, goal.masks, stack.pool, stack.path, stack.cells
-    top, moves = stack.state[0].top, room.moves
-    box, frame = stack.boxes[top], stack.frames[top]
-    source = goal.nodes if frame.first < 0 else pool[frame.first : frame.last]
-    frame.first = out = boxes.place_for(stack, top)
-    at = depth = listed = option_count = tree = 0
-    path[0].end, path[0].first, path[0].count, path[0].cost, path[0].changes = (
-        len(source),
-        0,
-        0,
-        0,
-        0,
-    )
-    while at < len(source) or depth:
-        above = path[depth]
-        if at >= above.end:
-            pool[above.node].size, depth = out - above.node, depth - 1
+    axes, masks, moves = goal.axes, goal.masks, scratch.moves
+    pool, path, cells = stack.pool, stack.path, stack.cells
+    box, frame = stack.boxes[stack.state[0].top], stack.frames[stack.state[0].top]
+    source = goal.nodes if frame.first < 0 else pool[frame.first : frame.stop]
+    frame.first = written = boxes.place_for_nodes(stack)
+    place = depth = moves_listed = option_count = tree = 0
+    path[0].end = len(source)
+    path[0].first_move = path[0].move_count = path[0].cost = path[0].changes = 0
+    while place < len(source) or depth:
+        parent = path[depth]
+        if place >= parent.end:
+            pool[parent.node].size = written - parent.node
+            depth -= 1
             continue
-        node, first, count, cost, changes = (
-            source[at],
-            above.first,
-            above.count,
-            above.cost,
-            above.changes,
-        )
-        here, tree = box[node.axis].cell, tree + (depth == 0)
-        if boxes.has_cell(axes, masks, node, here):
+        node = source[place]
+        first_move, move_count = parent.first_move, parent.move_count
+        cost, changes = parent.cost, parent.changes
+        origin = box[node.axis].cell
+        tree += depth == 0
+        if boxes.has_cell(axes, masks, node, origin):
             if depth and node.leaf < 0 and boxes.covers(axes, masks, node, box):
-                at += 1
+                place += 1  # Its test decides nothing in this box.
                 continue
         else:
-            # A move further along an axis replaces the earlier one.
-            before, changes, first, count = here, changes + (here == row[node.axis]), listed, 0
-            for earlier in range(above.first, above.first + above.count):
+            # Copy the parent's moves and add one. It replaces an earlier move of the same axis.
+            changes += origin == row[node.axis]
+            first_move, move_count = moves_listed, 0
+            for earlier in range(parent.first_move, parent.first_move + parent.move_count):
                 if moves[earlier].axis == node.axis:
-                    before, changes = moves[earlier].cell, above.changes
+                    origin, changes = moves[earlier].cell, parent.changes
                 else:
-                    moves[first + count], count = moves[earlier], count + 1
-            cell = boxes.cell_towards(axes, masks, node, box, cells) if changes <= left else -1
-            cost += cells[cell].price - cells[before].price
+                    moves[first_move + move_count] = moves[earlier]
+                    move_count += 1
+            may_move = changes <= changes_left
+            cell = boxes.cell_towards(axes, masks, node, box, cells) if may_move else -1
+            cost += cells[cell].price - cells[origin].price
             if cell < 0 or cost > budget:
-                at += node.size
+                place += node.size
                 continue
-            move, count = moves[first + count], count + 1
-            move.axis, move.cell, move.mask, listed = node.axis, cell, node.mask, first + count
+            move = moves[first_move + move_count]
+            move.axis, move.cell, move.mask = node.axis, cell, node.mask
+            move_count += 1
+            moves_listed = first_move + move_count
         if node.leaf >= 0:
-            option, option_count = room.options[option_count], option_count + 1
-            option.tree, option.leaf, option.first, option.count = tree, node.leaf, first, count
+            option = scratch.options[option_count]
+            option.tree, option.leaf = tree, node.leaf
+            option.first_move, option.move_count = first_move, move_count
+            option_count += 1
         else:
             depth += 1
-            below = path[depth]
-            below.node, below.end, below.first, below.count = out, at + node.size, first, count
-            below.cost, below.changes = cost, changes
-        pool[out] = node
-        at, out = at + 1, out + 1
-    frame.last = out
+            path[depth].node, path[depth].end = written, place + node.size
+            path[depth].first_move, path[depth].move_count = first_move, move_count
+            path[depth].cost, path[depth].changes = cost, changes
+        pool[written] = node
+        place, written = place + 1, written + 1
+    frame.stop = written
     return option_count
 
 
 @inlined
 def _add_up(goal: GoalArrays, options: Array, totals: Array) -> tuple[bool, bool]:
-    """Note each sum at the point, and with the best leaf of every tree.
+    """Sets each sum's value at the point, and its bound by the best option of every tree.
 
-    Returns whether all the leaves are exact, and whether those of the point are.
+    Returns whether all options add up without rounding, and whether the point's leaves do.
     """
-    all_exact = is_exact = True
+    is_box_exact = is_point_exact = True
     for margin in range(len(totals)):
-        values, here, best = goal.values[margin], -math.inf, -math.inf
+        values = goal.values[margin]
         total = bound = goal.margins[margin].base
+        tree_at_point = tree_best = -math.inf
         first, stop = _options_of(goal.margins[margin], options)
-        for at in range(first, stop):
-            option = options[at]
-            all_exact &= goal.is_exact[option.leaf]
-            is_exact &= goal.is_exact[option.leaf] | (option.count > 0)
-            best = max(best, values[option.leaf])
-            here = max(here, -math.inf if option.count else values[option.leaf])
-            if at + 1 == len(options) or options[at + 1].tree != option.tree:
-                total, bound, here, best = total + here, bound + best, -math.inf, -math.inf
-        totals[margin].here, totals[margin].best = total, bound
-    return all_exact, is_exact
+        for place in range(first, stop):
+            option = options[place]
+            is_box_exact &= goal.is_exact[option.leaf]
+            is_point_exact &= goal.is_exact[option.leaf] | (option.move_count > 0)
+            tree_best = max(tree_best, values[option.leaf])
+            if option.move_count == 0:
+                tree_at_point = max(tree_at_point, values[option.leaf])
+            if place + 1 == len(options) or options[place + 1].tree != option.tree:
+                total, bound = total + tree_at_point, bound + tree_best
+                tree_at_point = tree_best = -math.inf
+        totals[margin].at_point, totals[margin].bound = total, bound
+    return is_box_exact, is_point_exact
 
 
 @kernel
 def _options_of(margin: Any, options: Array) -> tuple[int, int]:
-    """Where those of a margin's trees begin and end. Options count the trees from 1."""
+    """Returns where the options of a margin's trees begin and end, by two binary searches."""
     first = stop = 0
-    for tree in (margin.tree, margin.tree + margin.trees):
+    for tree in (margin.first_tree, margin.first_tree + margin.tree_count):
         first, high = stop, len(options)
         while stop < high:
             middle = (stop + high) // 2
@@ -190,38 +201,47 @@ def _options_of(margin: Any, options: Array) -> tuple[int, int]:
 
 
 @inlined
-def _blend(goal: GoalArrays, options: Array, totals: Array, neediest: int) -> float:
-    """Give each option one value for all sums that fall short. Returns what that lacks.
+def _mix_sums(goal: GoalArrays, options: Array, totals: Array, furthest_short: int) -> float:
+    """Sets each option's `value` in a weighted mix of the sums, and returns what the mix lacks.
 
-    If each sum makes up what it lacks, so does any mix of them. The neediest counts most.
+    If each sum makes up what it lacks, so does any mix of them. Those that lack most weigh most.
     """
-    lacking = most = 0.0
-    for total in totals:
-        is_mixed = total.best > total.here and not goal.margins[neediest].apart
-        total.weight = max(total.needed - total.here, 0) if is_mixed else 0.0
-        most = max(most, total.weight)
-    for total in totals:
-        lack, total.weight = total.weight, (total.weight / most) ** 3 if most else 0.0
-        lacking += total.weight * lack
-    if goal.margins[neediest].apart:
-        lacking = margins.straighten(goal, totals, neediest)
-    for at in range(len(options)):
-        options[at].value = 0
+    is_linearised = goal.margins[furthest_short].has_own_trees
+    lacking = greatest_lack = 0.0
     for margin in range(len(totals)):
-        first, stop = _options_of(goal.margins[margin], options)
-        for at in range(first, stop if totals[margin].weight else first):
-            options[at].value += totals[margin].weight * goal.values[margin, options[at].leaf]
+        total = totals[margin]
+        is_mixed = total.bound > total.at_point and not is_linearised
+        total.weight = max(total.needed - total.at_point, 0.0) if is_mixed else 0.0
+        greatest_lack = max(greatest_lack, total.weight)
+    for margin in range(len(totals)):
+        lack = totals[margin].weight
+        totals[margin].weight = (lack / greatest_lack) ** 3 if greatest_lack else 0.0
+        lacking += totals[margin].weight * lack
+    if is_linearised:
+        lacking = margins.linearise(goal, totals, furthest_short)
+    for place in range(len(options)):
+        options[place].value = 0
+    for margin in range(len(totals)):
+        weight = totals[margin].weight
+        if weight:
+            first, stop = _options_of(goal.margins[margin], options)
+            for place in range(first, stop):
+                options[place].value += weight * goal.values[margin, options[place].leaf]
     return lacking
 
 
 @inlined
-def _weigh(box: Array, row: Array, left: int, offers: Array) -> None:
-    """An axis that has lately been among the best gets smaller shares, which lowers the bound."""
-    most = 1e-300
+def _weigh_axes(box: Array, row: Array, changes_left: int, notes: Array) -> None:
+    """Sets how large a portion of a leaf's gain each axis is credited with.
+
+    An axis whose move has lately been among the best gets less, which lowers the bound.
+    """
+    greatest_net = 1e-300
     for index in range(len(row)):
-        most = max(most, offers[index].top)
+        greatest_net = max(greatest_net, notes[index].best_net)
     for index in range(len(row)):
-        offer, is_counted = offers[index], left < len(row) and box[index].cell == row[index]
-        offer.heat += _WARMING * (offer.top / most - offer.heat)
-        offer.weight = 1e-9 + (_NEW_AXIS / max(left, 1) if is_counted else 0)
-        offer.factor = math.exp(-_COOLING * offer.heat)
+        note = notes[index]
+        uses_a_change = changes_left < len(row) and box[index].cell == row[index]
+        note.promise += _PROMISE_RATE * (note.best_net / greatest_net - note.promise)
+        note.weight = 1e-9 + (_NEW_AXIS_WEIGHT / max(changes_left, 1) if uses_a_change else 0)
+        note.factor = math.exp(-_PROMISE_DISCOUNT * note.promise)

@@ -1,173 +1,195 @@
-"""What one move for each axis can add to a sum, within a budget and a number of new changes.
+"""Bounds what one move per axis can add to a sum, within a budget and a number of new changes.
 
-For any rate μ ≥ 0, a move's *net worth* is its worth less μ times its cost. No affordable moves
-gain more than μ × budget, plus the best net worth of each axis that has changed already, plus that
-of the best few others. Bisection looks for the μ that makes this least; every μ is sound.
+This is the Lagrangian bound of a multiple-choice knapsack. For any rate μ ≥ 0, a move's *net gain*
+is its gain less μ times its cost. No affordable moves gain more than μ × budget, plus the best net
+gain of each axis that has changed already, plus that of the best few others. Bisection looks for
+the μ that makes this least, but every μ is sound.
 
 A cell that trails its axis's best by more than the bound has to spare cannot be in any solution.
-An axis's offer has its best net worth as `top`, the `cost` of that move, and as `toll` the net
-worth of the change that it displaces.
 """
 
 import math
 from typing import Any
 
 from contrastive_trees.arrays import Array
-from contrastive_trees.compiled import inlined, kernel, plain_int
+from contrastive_trees.compiled import inlined, kernel
 from contrastive_trees.search.kernels import boxes
-from contrastive_trees.search.kernels.gains import Room
-from contrastive_trees.search.kernels.records import ROUNDING, UNLIMITED
+from contrastive_trees.search.kernels.records import ROUNDING, UNLIMITED, CheapestScratch
 
 PRUNED, NARROWED, UNGUIDED = -3, -2, -1
+"""The box has no solution; it has shrunk, and should be bounded again; or no move gains."""
 
 _BISECTIONS = 8
-_MOST_OF_THE_WORTH = 0.55
+_MOST_OF_THE_GAIN = 0.55
 _MUCH_CHANGED = 0.6
-"""With this share of its moves cut, a box is bounded again before it branches."""
+"""With this fraction of its moves cut, a box is bounded again before it branches."""
 
 
 @kernel
-def judge(
+def bound_box(
     axes: Array,
     box: Array,
     cells: Array,
-    room: Room,
+    scratch: CheapestScratch,
     row: Array,
     budget: int,
-    left: int,
+    changes_left: int,
     lacking: float,
 ) -> int:
-    """Prune, or narrow the box. Returns the cell to branch on, if the box has not changed much.
+    """Narrows a box whose moves must gain `lacking`. A `budget` of −1 means that there is none.
 
-    A `budget` of −1 is none.
+    Returns the cell to branch on, or else PRUNED, NARROWED or UNGUIDED.
     """
+    notes, listed = scratch.notes, scratch.listed
     lacking -= ROUNDING * (1 + lacking)
-    high = _list_moves(axes, box, cells, room)
-    low = rate = trial = 0.0
-    bound = math.inf
-    for turn in range(_BISECTIONS + 2):
-        is_last = turn > _BISECTIONS
-        trial = rate if is_last or turn == 0 else (low + high) / 2
-        net, spent = _bound(box, cells, room, row, left, trial)
-        if net + trial * budget < bound:
-            bound, rate = net + trial * budget, trial
+    low, high = 0.0, _list_moves(axes, box, cells, notes, listed)
+    best_rate, bound = 0.0, math.inf
+    for attempt in range(_BISECTIONS + 2):
+        # The first rate is 0. The last is the best again, to leave its numbers in the notes.
+        rate = (low + high) / 2 if 0 < attempt <= _BISECTIONS else best_rate
+        net_gain, cost = _best_moves(box, cells, notes, listed, row, changes_left, rate)
+        if net_gain + rate * budget < bound:
+            best_rate, bound = rate, net_gain + rate * budget
         if bound < lacking:
             return PRUNED
-        if turn == 0 and not 0 <= budget < spent:
+        if attempt == 0 and not 0 <= budget < cost:
             break
-        if turn == 0:
+        if attempt == 0:
             high = min(high, bound / max(budget, 1))
         else:
-            low, high = (trial, high) if spent > budget else (low, trial)
+            low, high = (rate, high) if cost > budget else (low, rate)
     budget = budget if budget >= 0 else UNLIMITED
-    return _narrow(axes, box, cells, room, bound - lacking, rate, budget)
+    return _narrow(axes, box, cells, notes, listed, bound - lacking, best_rate, budget)
 
 
 @inlined
-def _list_moves(axes: Array, box: Array, cells: Array, room: Room) -> float:
-    """List by axis the cells that are worth more than the nearer ones.
+def _list_moves(axes: Array, box: Array, cells: Array, notes: Array, listed: Array) -> float:
+    """Lists by axis the cells that gain more than the nearer ones.
 
-    Returns the greatest worth that a move has for each unit of its cost.
+    Returns the greatest gain that any of them has per unit of its cost.
     """
-    count, richest = 0, 0.0
+    count = 0
+    best_ratio = 0.0
     for index in range(len(axes)):
         axis, span = axes[index], box[index]
-        room.offers[index].first = count
+        notes[index].first_listed = count
         for cell in range(span.low, span.high):
             nearer = cell + 1 if cell < span.cell < axis.unordered else cell - 1
-            room.listed[count] = cell
-            count += cells[cell].above > (cells[nearer].above if nearer >= span.low else 0)
+            listed[count] = cell
+            count += cells[cell].gain > (cells[nearer].gain if nearer >= span.low else 0)
         for cell in range(axis.unordered, axis.stop):
-            room.listed[count] = cell
-            count += cells[cell].above > 0
-        for at in range(room.offers[index].first, count):
-            move = cells[room.listed[at]]
-            richest = max(richest, move.above / max(move.price - cells[span.cell].price, 1))
-    room.offers[len(axes)].first = count
-    return richest
+            listed[count] = cell
+            count += cells[cell].gain > 0
+        for place in range(notes[index].first_listed, count):
+            move = cells[listed[place]]
+            best_ratio = max(best_ratio, move.gain / max(move.price - cells[span.cell].price, 1))
+    notes[len(axes)].first_listed = count
+    return best_ratio
 
 
 @inlined
-def _bound(
-    box: Array, cells: Array, room: Room, row: Array, left: int, rate: float
+def _best_moves(
+    box: Array, cells: Array, notes: Array, listed: Array, row: Array, left: int, rate: float
 ) -> tuple[float, float]:
-    """The greatest net worth of moves that change at most `left` more axes, and their cost."""
-    offers, total, spent, count = room.offers, 0.0, 0.0, 0
+    """Returns the greatest net gain of moves that change at most `left` more axes, and their cost.
+
+    Each axis's note gets its `best_net`, `best_cost` and `displaced`.
+    """
+    total_net = total_cost = 0.0
+    ranked = 0
     for index in range(len(row)):
-        offer, top, top_cost, paid = offers[index], 0.0, 0.0, cells[box[index].cell].price
-        for at in range(offer.first, offers[index + 1].first):
-            move = cells[room.listed[at]]
+        note = notes[index]
+        paid = cells[box[index].cell].price
+        best_net = best_cost = 0.0
+        for place in range(note.first_listed, notes[index + 1].first_listed):
+            move = cells[listed[place]]
             cost = float(move.price - paid)
-            if move.above - rate * cost > top:
-                top, top_cost = move.above - rate * cost, cost
-        offer.top, offer.cost, offer.toll = top, top_cost, 0
+            if move.gain - rate * cost > best_net:
+                best_net, best_cost = move.gain - rate * cost, cost
+        note.best_net, note.best_cost, note.displaced = best_net, best_cost, 0
         if left >= len(row) or box[index].cell != row[index]:
-            total, spent = total + top, spent + top_cost
-        elif count <= left or top > offers[offers[left].ranked].top:
-            count = min(count + 1, left + 1)  # Offer n notes the axis that is nth best.
-            rank = count - 1
-            while rank and offers[offers[rank - 1].ranked].top < top:
-                offers[rank].ranked, rank = offers[rank - 1].ranked, rank - 1
-            offers[rank].ranked = index
+            total_net, total_cost = total_net + best_net, total_cost + best_cost
+        elif ranked <= left or best_net > notes[notes[left].ranked_axis].best_net:
+            # An insertion sort keeps the best `left` + 1 of the unchanged axes.
+            ranked = min(ranked + 1, left + 1)
+            rank = ranked - 1
+            while rank and notes[notes[rank - 1].ranked_axis].best_net < best_net:
+                notes[rank].ranked_axis = notes[rank - 1].ranked_axis
+                rank -= 1
+            notes[rank].ranked_axis = index
     if left < len(row):
-        last_in = offers[offers[left - 1].ranked].top if count >= left > 0 else 0.0
-        first_out = offers[offers[left].ranked].top if count > left else 0.0
+        last_in = notes[notes[left - 1].ranked_axis].best_net if ranked >= left > 0 else 0.0
+        first_out = notes[notes[left].ranked_axis].best_net if ranked > left else 0.0
         for index in range(len(row)):
             if box[index].cell == row[index]:
-                offers[index].toll = last_in if left else math.inf
-        for rank in range(min(left, count)):
-            offer = offers[offers[rank].ranked]
-            total, spent, offer.toll = total + offer.top, spent + offer.cost, first_out
-    return total, spent
+                notes[index].displaced = last_in if left else math.inf
+        for rank in range(min(left, ranked)):
+            note = notes[notes[rank].ranked_axis]
+            note.displaced = first_out
+            total_net, total_cost = total_net + note.best_net, total_cost + note.best_cost
+    return total_net, total_cost
 
 
 @inlined
 def _is_possible(
-    cells: Array, cell: int, here: int, offer: Any, spare: float, rate: float, budget: int
+    cells: Array, cell: int, origin: int, note: Any, spare: float, rate: float, budget: int
 ) -> bool:
-    cost = cells[cell].price - cells[here].price
-    net = cells[cell].above - rate * cost - offer.toll if cell != here else 0.0
-    return bool(cost <= budget and max(offer.top - offer.toll, 0) - net <= spare)
+    """Returns whether a solution can have this cell, on an axis where the point has `origin`."""
+    cost = cells[cell].price - cells[origin].price
+    net_gain = cells[cell].gain - rate * cost - note.displaced if cell != origin else 0.0
+    return bool(cost <= budget and max(note.best_net - note.displaced, 0.0) - net_gain <= spare)
 
 
 @inlined
 def _narrow(
-    axes: Array, box: Array, cells: Array, room: Room, spare: float, rate: float, budget: int
+    axes: Array,
+    box: Array,
+    cells: Array,
+    notes: Array,
+    listed: Array,
+    spare: float,
+    rate: float,
+    budget: int,
 ) -> int:
-    """The branch is the most promising move, at the cell where it has most of its worth."""
-    choice, promise, lost, has_moved = plain_int(UNGUIDED), 0.0, 0, False
+    """Cuts the impossible cells from the box. Returns the cell to branch on, NARROWED or UNGUIDED.
+
+    That cell belongs to the most promising move, and is the nearest that has most of its gain.
+    """
+    choice, best_score = UNGUIDED, 0.0
+    moves_cut = 0
+    is_point_cut = False
     for index in range(len(axes)):
-        axis, span, offer = axes[index], box[index], room.offers[index]
-        here, low, high = span.cell, span.low, span.high
-        while low < high and not _is_possible(cells, low, here, offer, spare, rate, budget):
+        axis, span, note = axes[index], box[index], notes[index]
+        origin, low, high = span.cell, span.low, span.high
+        while low < high and not _is_possible(cells, low, origin, note, spare, rate, budget):
             low += 1
-        while low < high and not _is_possible(cells, high - 1, here, offer, spare, rate, budget):
+        while low < high and not _is_possible(cells, high - 1, origin, note, spare, rate, budget):
             high -= 1
         span.low, span.high = low, high
-        has_moved |= here < axis.unordered and not low <= here < high
+        is_point_cut |= origin < axis.unordered and not low <= origin < high
         for cell in range(axis.unordered, axis.stop):
-            if not _is_possible(cells, cell, here, offer, spare, rate, budget):
-                boxes.take_out(axis, box, cell)
-                has_moved |= cell == here
+            if not _is_possible(cells, cell, origin, note, spare, rate, budget):
+                boxes.remove_cell(axis, box, cell)
+                is_point_cut |= cell == origin
         best, best_net = -1, -math.inf
-        for at in range(offer.first, room.offers[index + 1].first):
-            cell = room.listed[at]
-            is_in = (
-                low <= cell < high if cell < axis.unordered else boxes.is_in_box(axis, box, cell)
-            )
-            net = cells[cell].above - rate * (cells[cell].price - cells[here].price)
-            lost += not is_in
-            if is_in and net > best_net:
-                best, best_net = cell, net
-        score = max(best_net, 0) + 1e-9 * cells[best].above if best >= 0 else 0.0
-        if score > promise:
-            choice, promise, enough = best, score, _MOST_OF_THE_WORTH * cells[best].above
-            step = 1 if best < here < axis.unordered else -1
+        for place in range(note.first_listed, notes[index + 1].first_listed):
+            cell = listed[place]
+            is_ordered = cell < axis.unordered
+            is_left = low <= cell < high if is_ordered else boxes.is_in_box(axis, box, cell)
+            net_gain = cells[cell].gain - rate * (cells[cell].price - cells[origin].price)
+            moves_cut += not is_left
+            if is_left and net_gain > best_net:
+                best, best_net = cell, net_gain
+        score = max(best_net, 0.0) + 1e-9 * cells[best].gain if best >= 0 else 0.0
+        if score > best_score:
+            choice, best_score = best, score
+            inwards = 1 if best < origin < axis.unordered else -1
             while (
                 choice < high
-                and low <= choice + step < high
-                and cells[choice + step].above >= enough
+                and low <= choice + inwards < high
+                and cells[choice + inwards].gain >= _MOST_OF_THE_GAIN * cells[best].gain
             ):
-                choice += step
-    is_changed = has_moved or lost > _MUCH_CHANGED * room.offers[len(axes)].first
-    return NARROWED if is_changed else choice
+                choice += inwards
+    if is_point_cut or moves_cut > _MUCH_CHANGED * notes[len(axes)].first_listed:
+        return NARROWED
+    return choice

@@ -1,139 +1,156 @@
-"""Whether some sums meet their margins, each alone or as a linked_sum of link_tables."""
+"""Judges whether sums meet their margins, each alone or as a term of a linked sum.
+
+`totals` has a TOTAL record for each margin of the goal. A sum's *excess* is how far it lies above
+its level. A term of a linked sum is a link function of that excess (`ensemble/link_tables.py`).
+"""
 
 import math
 from typing import Any
 
 from contrastive_trees.arrays import Array
-from contrastive_trees.compiled import inlined, kernel, plain_int
+from contrastive_trees.compiled import inlined, kernel
 from contrastive_trees.ensemble.goals import GoalArrays
 from contrastive_trees.search.kernels.records import FOUND, ROUNDING, TIED
 
-# These steer only how tight a line lies on a link_table. Any values are sound.
+# These steer only how closely a line lies on a link function. Any values are sound.
 _TRIED_SLOPES, _SHRINKING, _FINENESS = 10, 0.7, 48
 
 
 @inlined
-def height(heights: Array, margin: Any, excess: float, is_upper: bool) -> float:
-    """A bound of what a margin adds to its linked_sum, if its sum exceeds its level by so much."""
-    place = (margin.sign * excess - margin.start) / margin.step
-    step = plain_int(min(place, margin.steps - 1) if place > 0 else 0)
-    return float(
-        margin.sign * heights[margin.link_table + step, plain_int(is_upper == (margin.sign > 0))]
-    )
+def term_bound(link_bounds: Array, margin: Any, excess: float, is_upper: bool) -> float:
+    """Returns an upper or lower bound of what a margin adds to its linked sum at this excess."""
+    position = (margin.sign * excess - margin.start) / margin.step
+    step = int(min(position, margin.step_count - 1.0)) if position > 0 else 0
+    column = 1 if is_upper == (margin.sign > 0) else 0
+    return float(margin.sign * link_bounds[margin.first_step + step, column])
 
 
 @kernel
-def _tally(goal: GoalArrays, totals: Array, index: int, at_point: bool, is_upper: bool) -> float:
-    """That of which this margin is a part, by the bounds of its sums or their values."""
-    total = 0.0
-    for other in range(goal.margins[index].first, goal.margins[index].stop):
-        own = totals[other].here if at_point else totals[other].best
-        total += height(goal.heights, goal.margins[other], own - totals[other].level, is_upper)
-    return total
+def _linked_sum(
+    margins: Array, link_bounds: Array, totals: Array, index: int, at_point: bool, is_upper: bool
+) -> float:
+    """Returns a bound of the linked sum that margin `index` is a term of.
+
+    Its sums are taken at the box's point, or else at their bounds.
+    """
+    linked_sum = 0.0
+    for term in range(margins[index].first_term, margins[index].stop_term):
+        value = totals[term].at_point if at_point else totals[term].bound
+        linked_sum += term_bound(link_bounds, margins[term], value - totals[term].level, is_upper)
+    return linked_sum
 
 
 @kernel
-def _excess_for(heights: Array, margin: Any, wanted: float) -> float:
-    """No smaller excess can give this height."""
-    low, high, side = -1, margin.steps, plain_int(margin.sign > 0)
+def _excess_for(link_bounds: Array, margin: Any, wanted: float) -> float:
+    """Returns an excess below which the margin's term cannot reach the wanted value."""
+    is_positive = margin.sign > 0
+    low, high = -1, margin.step_count
     while high - low > 1:
         middle = (low + high) // 2
-        step = middle if side else margin.steps - 1 - middle
-        is_enough = margin.sign * heights[margin.link_table + step, side] >= wanted
-        low, high = (low, middle) if is_enough else (middle, high)
-    start = margin.start if side else -margin.start - margin.steps * margin.step
+        step = middle if is_positive else margin.step_count - 1 - middle
+        if margin.sign * link_bounds[margin.first_step + step, 1 if is_positive else 0] >= wanted:
+            high = middle
+        else:
+            low = middle
+    start = margin.start if is_positive else -margin.start - margin.step_count * margin.step
     return float(start + (high - 1) * margin.step if high else -math.inf)
 
 
 @kernel
-def verdict(goal: GoalArrays, totals: Array, is_exact: bool) -> int:
-    """FOUND if the sums at the point suffice, TIED if only the model can tell, and else −1."""
-    margins = goal.margins
-    for turn in range(2):
+def verdict(margins: Array, link_bounds: Array, totals: Array, is_exact: bool) -> int:
+    """Returns FOUND if the sums at the point suffice, TIED if only the model can tell, or −1."""
+    for is_strict in (False, True):
         for index in range(len(margins)):
-            rounded = margins[index].certain if turn else margins[index].maybe
+            rounded = margins[index].certain if is_strict else margins[index].maybe
             totals[index].level = margins[index].exact if is_exact else rounded
         for index in range(len(margins)):
-            margin, is_met = margins[index], totals[index].here >= totals[index].level
-            if margin.steps:
-                level = margin.linked_certain if turn else margin.linked_maybe
-                is_met = index > margin.first or (
-                    _tally(goal, totals, index, index >= 0, turn == 0) >= level
+            margin = margins[index]
+            is_met = totals[index].at_point >= totals[index].level
+            if margin.step_count:  # A linked sum is judged once, at its first term.
+                level = margin.linked_certain if is_strict else margin.linked_maybe
+                is_met = index > margin.first_term or (
+                    _linked_sum(margins, link_bounds, totals, index, True, not is_strict) >= level
                 )
             if not is_met:
-                return TIED if turn else -1
+                return TIED if is_strict else -1
     return FOUND
 
 
 @kernel
-def find_slacks(goal: GoalArrays, totals: Array, is_exact: bool) -> bool:
-    """Note what each bound has to spare, or its linked_sum. False if one falls short."""
+def find_slacks(margins: Array, link_bounds: Array, totals: Array, is_exact: bool) -> bool:
+    """Sets each total's `level`, `needed` and `slack`. Returns False if a bound falls short."""
     for index in range(len(totals)):
-        margin = goal.margins[index]
-        totals[index].level = totals[index].needed = margin.exact if is_exact else margin.maybe
+        level = margins[index].exact if is_exact else margins[index].maybe
+        totals[index].level = totals[index].needed = level
     for index in range(len(totals)):
-        margin, total = goal.margins[index], totals[index]
-        total.slack = total.best - total.level
-        if margin.steps:
-            most = _tally(goal, totals, index, index < 0, index >= 0)
+        margin, total = margins[index], totals[index]
+        total.slack = total.bound - total.level
+        if margin.step_count:
+            most = _linked_sum(margins, link_bounds, totals, index, False, True)
             total.slack = most - margin.linked_maybe
-            own = height(goal.heights, margin, total.best - total.level, True)
-            least = own - total.slack - ROUNDING * (abs(own) + abs(most))
-            total.needed += _excess_for(goal.heights, margin, least)
+            best_term = term_bound(link_bounds, margin, total.bound - total.level, True)
+            least_term = best_term - total.slack - ROUNDING * (abs(best_term) + abs(most))
+            total.needed += _excess_for(link_bounds, margin, least_term)
         if not total.slack >= 0:
             return False
     return True
 
 
 @kernel
-def neediest(goal: GoalArrays, totals: Array) -> int:
-    """The margin that lacks most at the point, among those that can still gain."""
-    chosen, most = 0, -math.inf
+def furthest_short(margins: Array, link_bounds: Array, totals: Array) -> int:
+    """Returns the margin that lacks most at the point, among those that can still gain."""
+    chosen, greatest_lack = 0, -math.inf
     for index in range(len(totals)):
-        margin, total = goal.margins[index], totals[index]
-        lack = total.needed - total.here
-        if margin.steps and lack <= 0 < _shortfall(goal, totals, index):
-            lack = height(goal.heights, margin, total.best - total.level, True)
-            lack -= height(goal.heights, margin, total.here - total.level, True)
-        if lack > most and total.best > total.here:
-            chosen, most = index, lack
+        margin, total = margins[index], totals[index]
+        lack = total.needed - total.at_point
+        if margin.step_count and lack <= 0 < _shortfall(margins, link_bounds, totals, index):
+            lack = term_bound(link_bounds, margin, total.bound - total.level, True)
+            lack -= term_bound(link_bounds, margin, total.at_point - total.level, True)
+        if lack > greatest_lack and total.bound > total.at_point:
+            chosen, greatest_lack = index, lack
     return chosen
 
 
 @inlined
-def _shortfall(goal: GoalArrays, totals: Array, index: int) -> float:
-    linked_sum = _tally(goal, totals, index, index >= 0, index >= 0)
-    return float(goal.margins[index].linked_maybe - linked_sum)
+def _shortfall(margins: Array, link_bounds: Array, totals: Array, index: int) -> float:
+    """Returns the least that the linked sum of margin `index` lacks at the point."""
+    at_point = _linked_sum(margins, link_bounds, totals, index, True, True)
+    return float(margins[index].linked_maybe - at_point)
 
 
 @kernel
-def straighten(goal: GoalArrays, totals: Array, index: int) -> float:
-    """Lay a line over each link_table of a linked_sum, from the point up, and note its slope as the `weight`.
+def linearise(goal: GoalArrays, totals: Array, index: int) -> float:
+    """Bounds each term of a linked sum by a line, and sets that line's slope as its `weight`.
 
-    Returns what the weighted gains of the sums must add up to.
+    Returns what the weighted gains of the sums must add up to, if the linked sum is to be met.
     """
-    lacking = short = _shortfall(goal, totals, index)
-    first, stop = goal.margins[index].first, goal.margins[index].stop
-    for other in range(first, stop if short > 0 else first):
-        margin, total = goal.margins[other], totals[other]
-        here = total.here - total.level
-        start = height(goal.heights, margin, here, True)
-        # No sum need gain more than the whole linked_sum lacks.
-        most = min(height(goal.heights, margin, total.best - total.level, True) - start, short)
+    margins, link_bounds = goal.margins, goal.link_bounds
+    lacking = shortfall = _shortfall(margins, link_bounds, totals, index)
+    first, stop = margins[index].first_term, margins[index].stop_term
+    for term in range(first, stop):
+        margin, total = margins[term], totals[term]
+        excess = total.at_point - total.level
+        start = term_bound(link_bounds, margin, excess, True)
+        end = term_bound(link_bounds, margin, total.bound - total.level, True)
+        most = min(end - start, shortfall)  # No term need gain more than the linked sum lacks.
         if most <= 0:
             continue
-        rise = max(_excess_for(goal.heights, margin, start + most) - here, 0) + 2 * margin.step
-        slope, trial = most / rise, rise
+        rise = max(_excess_for(link_bounds, margin, start + most) - excess, 0.0) + 2 * margin.step
+        slope = most / rise
+        trial_rise = rise
         for _ in range(_TRIED_SLOPES):
-            trial *= _SHRINKING
-            gain = min(height(goal.heights, margin, here + trial, True) - start, most)
+            trial_rise *= _SHRINKING
+            gain = min(term_bound(link_bounds, margin, excess + trial_rise, True) - start, most)
             if 2 * gain * (stop - first) >= most:
-                slope = max(slope, gain / trial)
-        # From the top down, skip to where the link_table may be further above the line than so far.
-        above, gain, stride = 0.0, most, most / slope / _FINENESS / (stop - first)
-        while rise > 0 and gain > above:
-            rise = max(min((gain - above) / slope, rise - stride), 0)
-            above = max(above, gain - slope * rise)
-            gain = min(height(goal.heights, margin, here + rise, True) - start, most)
-        total.weight, lacking = slope, lacking - above
-    return float(lacking - ROUNDING * abs(goal.margins[index].linked_maybe))
+                slope = max(slope, gain / trial_rise)
+        # Find how far the line must be lifted. From the top down, skip to where the function may
+        # lie further above the line than it has so far.
+        stride = most / slope / _FINENESS / (stop - first)
+        lift, gain = 0.0, most
+        while rise > 0 and gain > lift:
+            rise = max(min((gain - lift) / slope, rise - stride), 0.0)
+            lift = max(lift, gain - slope * rise)
+            gain = min(term_bound(link_bounds, margin, excess + rise, True) - start, most)
+        total.weight = slope
+        lacking -= lift
+    return float(lacking - ROUNDING * abs(margins[index].linked_maybe))
