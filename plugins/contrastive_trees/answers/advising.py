@@ -38,9 +38,8 @@ def narrowed(question: Question, deadline: float) -> Narrowed:
     target = _target_of(question)
     is_least_change = question.plan.is_least_change
     driver = Driver(crosscheck=request.crosscheck and is_least_change)
-    backend = "boxes"
-    if is_least_change and request.named_backends and not request.crosscheck:
-        backend = str(request.named_backends[0])
+    uses_named = is_least_change and request.named_backends and not request.crosscheck
+    backend = str(request.named_backends[0]) if uses_named else "boxes"
     search = RecourseSearch(actions, target, backend)
     try:
         best = search.run()
@@ -60,8 +59,7 @@ def narrowed(question: Question, deadline: float) -> Narrowed:
 
 def _target_of(question: Question) -> Target:
     """Returns the rows that have the foil, at its aim, from all models."""
-    translation = question.translation
-    foil, aim = question.foil.outcome, question.aim
+    translation, foil, aim = question.translation, question.foil.outcome, question.aim
     target = translation.target(foil)
     if aim and _aim_implies_foil(question):
         target = translation.target(aim)

@@ -19,8 +19,6 @@ from contrastive_trees.recourse.action_set import ActionSet, change_searcher
 
 _MAX_STEPS = 10**15
 """A part that can move so many units of its last digit has no bound in that direction."""
-_SIDES = ("theta", "theta_prime")
-"""The names of the conditions on the row, and of those on the changed row."""
 
 
 def moves_a_part(question: Question) -> bool:
@@ -43,7 +41,7 @@ def conditions_in_values(question: Question, clock: Clock) -> tuple[list[Conditi
     for index in moved:
         axis = actions.axes[index]
         values = [axis.feature.read(row) for row in rows]
-        for side, side_name in enumerate(_SIDES):
+        for side, side_name in enumerate(("theta", "theta_prime")):  # The row, then the change.
             cells = 1 << points[side][index]
             if index == widened:
                 interval = _PartWidener(actions, index, rows[side], side).interval()
@@ -63,9 +61,7 @@ class _PartWidener:
     """
 
     def __init__(self, actions: ActionSet, part: int, row: Row, side: int) -> None:
-        self._actions = actions
-        self._part = part
-        self._axis = actions.axes[part]
+        self._actions, self._part, self._axis = actions, part, actions.axes[part]
         self._value = self._axis.feature.read(row)
         self._row_box = [1 << cell for cell in actions.translation.point_of(row)]
         self._row_intervals = actions.intervals_at(row)
@@ -92,8 +88,7 @@ class _PartWidener:
             units = start + direction * steps
             return units if self._axis.feature.is_integer else units / scale
 
-        safe_steps, stride = 0, 1
-        may_grow = True
+        safe_steps, stride, may_grow = 0, 1, True
         while safe_steps < _MAX_STEPS:
             ends = value_after(safe_steps + 1), value_after(safe_steps + stride)
             is_safe = self._is_safe(min(ends), max(ends))

@@ -38,8 +38,7 @@ class DerivedSolver:
 
     def __init__(self, space: Space, clock: Clock, rising: int | None = None) -> None:
         """On the axis `rising`, if there is one, the second row must have the greater value."""
-        self._space = space
-        self._clock = clock
+        self._space, self._clock = space, clock
         # The formulas and the inequalities of every row, numbered by axis.
         self._formulas = [
             derived.renumbered(_axes_by_column(view, places))

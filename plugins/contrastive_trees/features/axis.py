@@ -119,8 +119,7 @@ class Axis:
     def limits(self, first: int, last: int) -> Ends:
         """Returns the interval (low, high] that the ordered cells from `first` to `last` cover."""
         low = self.cuts[first - 1] if first else -math.inf
-        high = self.cuts[last] if last < len(self.cuts) else math.inf
-        return low, high
+        return low, self.cuts[last] if last < len(self.cuts) else math.inf
 
     def sample(self, cell: int) -> Any:
         """Returns some value in the cell or, if the cell is undefined, in its neighbour."""

@@ -85,8 +85,7 @@ class Expression:
         """
         if self.operation is None:
             return (self.constant, self.constant) if self.column is None else intervals[self.column]
-        left = self.operands[0].over(intervals)
-        right = self.operands[1].over(intervals)
+        left, right = self.operands[0].over(intervals), self.operands[1].over(intervals)
         if self.operation is operator.truediv and right[0] <= 0 <= right[1]:
             return -math.inf, math.inf
         corners = [self.operation(a, b) for a in left for b in right]
@@ -121,9 +120,8 @@ class Inequality(NamedTuple):
         """Returns whether it holds where left less right is least, and where that is greatest."""
         if not intervals.keys() >= set(self.columns):  # A missing value has no interval.
             return [False]
-        left_low, left_high = self.left.over(intervals)
-        right_low, right_high = self.right.over(intervals)
-        return [self.test(left_low, right_high), self.test(left_high, right_low)]
+        left, right = self.left.over(intervals), self.right.over(intervals)
+        return [self.test(left[0], right[1]), self.test(left[1], right[0])]
 
 
 def expression_of(text: object, names: Sequence[str]) -> Expression:
@@ -138,8 +136,7 @@ def expression_of(text: object, names: Sequence[str]) -> Expression:
         """Returns a number as it is, and the name of column 3 as the identifier `_3`."""
         if token["number"]:
             return token[0]
-        name = unquoted(token[0])
-        if name not in names:
+        if (name := unquoted(token[0])) not in names:
             raise unknown("column", name, names)
         return f"_{names.index(name)}"
 

@@ -105,11 +105,8 @@ class Feature:
         return [
             index
             for index, row in enumerate(map(self.row_with, self.unordered))
-            if any(member._is_missing(member.read(row)) for member in self.members)
+            if any(member.read(row) in (*Blank, *member.markers) for member in self.members)
         ]
-
-    def _is_missing(self, value: Any) -> bool:
-        return type(value) is Blank or value in self.markers
 
     def read(self, row: Sequence[Any]) -> Any:
         """Returns this feature's value in a row. Raises InputError if it cannot have that value."""
@@ -174,13 +171,10 @@ class Feature:
     def usual_number(self) -> float:
         """Returns a number that every step takes, if possible one far from any gap."""
         median = round(self.median) if self.is_integer else self.median
-        gap = self.gap_at(median)
-        if gap is None:
-            return median
-        for number in (1, -1):
+        for number in (median, 1, -1):
             if not self.gap_at(number):
                 return number
-        low, high = gap
+        low, high = next(gap for gap in self.gaps if gap[0] < median <= gap[1])
         if math.isinf(high):
             return low
         return high + 1 if self.is_integer else math.nextafter(high, math.inf)

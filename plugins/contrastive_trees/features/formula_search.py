@@ -36,9 +36,7 @@ class FormulaSearch:
     def __init__(
         self, names: list[str], numbers: Numbers, declared: list[Derived], added: Collection[int]
     ) -> None:
-        self._names = names
-        self._numbers = numbers
-        self._added = added
+        self._names, self._numbers, self._added = names, numbers, added
         self._formulas = list(declared)
         present = {column: values[~np.isnan(values)] for column, values in numbers.items()}
         rounded_to = {
@@ -54,8 +52,8 @@ class FormulaSearch:
         self._unusable: dict[frozenset[int], Derived] = {}
         """For three columns, the formula that holds wherever it is defined, but cannot be used."""
 
-    def run(self) -> Iterator[Derived]:
-        """Yields the formulas. Raises InputError if a step adds a ratio that may divide by 0."""
+    def run(self) -> list[Derived]:
+        """Returns all formulas. Raises InputError if a step adds a ratio that may divide by 0."""
         ranks = {c: (c in self._added, decimals, c) for c, decimals in self._decimals.items()}
         for column in sorted(ranks, key=ranks.__getitem__, reverse=True):
             is_varied = len(np.unique(self._numbers[column])) >= _LEAST_VALUES
@@ -64,7 +62,6 @@ class FormulaSearch:
             for candidate in self._candidates(column):
                 if formula := self._accepted(candidate):
                     self._formulas.append(formula)
-                    yield formula
                     break
         for formula in self._unusable.values():
             is_needed = formula.column in self._added and not self._is_in_a_formula(formula.column)
@@ -73,6 +70,7 @@ class FormulaSearch:
                     f"a step of the pipeline adds {formula.name} = {formula.text}, but the divisor "
                     "is 0 or has both signs in the data; add the column before the pipeline"
                 )
+        return self._formulas
 
     def _is_in_a_formula(self, column: int) -> bool:
         return any(column in _columns_of(formula) for formula in self._formulas)
@@ -112,8 +110,7 @@ class FormulaSearch:
         unusable = self._unusable.get(columns)
         if unusable and self._decimals[candidate.column] < self._decimals[unusable.column]:
             return None
-        formula = _with_rounding_where_defined(candidate, self._numbers)
-        if formula is None:
+        if (formula := _with_rounding_where_defined(candidate, self._numbers)) is None:
             return None
         readings = [formula]
         if self._comes_out_even(formula):
@@ -131,9 +128,12 @@ class FormulaSearch:
         Its dividend may then be the derived column, as a product, and decimals cannot tell.
         """
         dividend, divisor = formula.expression.columns
-        if not formula.expression.divisors or formula.decimals is not None:
-            return False
-        if formula.column in self._added or self._is_in_a_formula(dividend):
+        is_exact_quotient = formula.expression.divisors and formula.decimals is None
+        if (
+            not is_exact_quotient
+            or formula.column in self._added
+            or self._is_in_a_formula(dividend)
+        ):
             return False
         decimals = self._decimals
         return decimals[formula.column] + decimals[divisor] <= decimals[dividend] < _UNROUNDED
@@ -172,8 +172,7 @@ def with_rounding(formula: Derived, numbers: Numbers) -> Derived | None:
     actual, computed = numbers[formula.column][has_all_parts], computed[has_all_parts]
     if is_near(actual, computed, None).all():
         return formula
-    decimals = decimals_of(actual)
-    if decimals is None:
+    if (decimals := decimals_of(actual)) is None:
         return None
     # Both are in units of the last decimal.
     errors = (actual - computed) * 10.0**decimals

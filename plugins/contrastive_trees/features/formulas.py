@@ -58,7 +58,7 @@ def derived_in(schema: Schema, features: Sequence[Feature], declared: Formulas) 
     searched = {column: values for column, values in numbers.items() if column not in denied}
     is_affordable = len(searched) <= MAX_SEARCHED or schema.added
     if declared is not False and schema.size >= _LEAST_ROWS and is_affordable:
-        formulas += FormulaSearch(names, searched, formulas, schema.added).run()
+        formulas = FormulaSearch(names, searched, formulas, schema.added).run()
     if unexplained := schema.added - {formula.column for formula in formulas}:
         name = names[min(unexplained)]
         raise InputError(
@@ -143,8 +143,8 @@ def _with_missing_parts(derived: Derived, schema: Schema, markers: _Markers) -> 
     for part in parts:
         for marker in markers[part]:
             has_marker = (values[part] == marker) & ~has_blank
-            counts_as_number = has_marker.any() and is_computed[has_marker].all()
-            if not counts_as_number:
+            # A marker is a code for "missing", unless the data shows that it counts as a number.
+            if not (has_marker.any() and is_computed[has_marker].all()):
                 codes.add((part, marker))
                 lacks_a_part |= has_marker
     return derived._replace(codes=frozenset(codes), filler=filler_of(results[lacks_a_part]))

@@ -108,8 +108,7 @@ def bisect_intervals(
         if not is_open(intervals):
             continue
         yield intervals
-        index = widest(intervals)
-        if index is not None:
+        if (index := widest(intervals)) is not None:
             pieces = halves(axes[index].feature, intervals[index])
             pending += [intervals | {index: piece} for piece in pieces]
 

@@ -31,8 +31,7 @@ def feature_of(schema: Schema, column: int) -> Feature:
     A number that a step looks up in a table has the table's keys as categories, and also a span.
     """
     feature = _profile(schema, column)
-    keys = schema.model.lookups.get(column)
-    if keys is None:
+    if (keys := schema.model.lookups.get(column)) is None:
         return feature
     return replace(feature, categories=keys, dtype=schema.layout.dtypes[column], is_sampled=True)
 

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contrastive import InputError, suggestion
+from contrastive import InputError, suggestion, unknown
+from contrastive.variables import as_list
 from contrastive_trees.arrays import Array
-from contrastive_trees.features.categories import Categories
 from contrastive_trees.features.feature import Feature, Row
 from contrastive_trees.features.layout import Layout
 from contrastive_trees.pipeline.adding import Adding
@@ -38,8 +38,7 @@ class Schema:
         categorical: Collection[str] = (),
         adding: Adding | None = None,
     ) -> None:
-        self.model = model
-        self.adding = adding
+        self.model, self.adding = model, adding
         self.names: list[Any] = model.column_names or [f"x{n}" for n in range(model.column_count)]
         """The names of the model's columns, spelt as in the data."""
         self.added: set[int] = set()
@@ -240,8 +239,7 @@ class Schema:
         model needs is absent, or occurs twice.
         """
         places = {name: place for place, name in enumerate(header)}
-        absent = [name for name in self.names if name not in places]
-        if absent:
+        if absent := [name for name in self.names if name not in places]:
             loose = {plain_name(name): place for name, place in places.items()}
             places |= {
                 name: loose[plain_name(name)] for name in absent if plain_name(name) in loose
@@ -296,6 +294,70 @@ class Schema:
                 f"the model takes {len(self.names)} columns, not {count}; "
                 "is the target, or another column that it was not trained on, among them?"
             )
+
+
+class Categories:
+    """The categories that a model knows, which tell a misspelt value from a new one.
+
+    "Rent " for a known "rent" is misspelt, and is refused. "lease" is new, and gets a note.
+    """
+
+    def __init__(self, model: Model, names: Sequence[Any], categorical: Collection[str]) -> None:
+        """Raises InputError if `categorical` has a name that is not among the columns' `names`."""
+        self._model, self._names = model, names
+        self.declared: set[int] = set()
+        """The columns in `categorical`. There, every spelling is a category of its own."""
+        texts = list(map(str, names))
+        for name in as_list(categorical):
+            if str(name) not in texts:
+                raise unknown("column", name, texts)
+            self.declared.add(texts.index(str(name)))
+        self._spellings = {
+            column: Spellings(model.known(column, ())) for column in model.categories
+        }
+
+    def learn(self, column: int, values: Collection[Any]) -> None:
+        """Asks the model about these values, and remembers those that it knows.
+
+        A model that keeps only hashes of its categories cannot list them.
+        """
+        earlier = self._spellings[column].known
+        if new := [value for value in self._model.known(column, values) if value not in earlier]:
+            self._spellings[column] = Spellings([*earlier, *new])
+
+    def is_misspelt(self, column: int, value: Any) -> bool:
+        """Returns whether a value is another spelling of a category that the model knows."""
+        return self._complaint(column, value) is not None
+
+    def refuse_misspelt(self, row: Row) -> None:
+        """Raises InputError if the row has a misspelt category."""
+        for column in self._columns_with_unknown(row):
+            name, value = self._names[column], row[column]
+            self.learn(column, [value])
+            if complaint := self._complaint(column, value):
+                raise InputError(
+                    f"column {name!r}: {value!r} {complaint}, or declare "
+                    f"categorical=[{name!r}] if they differ"
+                )
+
+    def new_in(self, row: Row) -> list[int]:
+        """Returns the columns in which the row has a category that the model was not trained on."""
+        return list(filter(self._model.recognises_all, self._columns_with_unknown(row)))
+
+    def _columns_with_unknown(self, row: Row) -> list[int]:
+        return [
+            column
+            for column, spellings in self._spellings.items()
+            if isinstance(row[column], Hashable)
+            and row[column] not in spellings.known
+            and type(row[column]) is not Blank
+        ]
+
+    def _complaint(self, column: int, value: Any) -> str | None:
+        """Returns the words for how a value is misspelt, or None if it is not."""
+        if column in self.declared or column not in self._spellings:
+            return None
+        return self._spellings[column].complaint(value)
 
 
 def is_position(row: Any) -> bool:

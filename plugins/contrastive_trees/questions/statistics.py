@@ -51,8 +51,7 @@ class DataStatistics:
         The surer a booster is of its own data, the more its scores move when it is trained again.
         So advice goes half as far as the median row, but not past the median row of the foil.
         """
-        model = translation.model
-        size = self._schema.size
+        model, size = translation.model, self._schema.size
         if not size or model.family.votes:
             return 0.0
         positions = range(0, size, math.ceil(size / _SCORED_ROWS))

@@ -49,13 +49,9 @@ class ActionSet:
 
     def __init__(self, question: Question, clock: Clock) -> None:
         assert question.allowed and question.costs
-        self.question = question
-        self.clock = clock
-        self.plan = question.plan
-        self.translation = question.translation
-        self.axes = question.translation.axes
-        self.row = question.rows[0]
-        self.point = question.points[0]
+        self.question, self.clock, self.plan = question, clock, question.plan
+        self.translation, self.axes = question.translation, question.translation.axes
+        self.row, self.point = question.rows[0], question.points[0]
         self.allowed = question.allowed
         """The cells that the user's limits permit."""
         axis_of = {axis.feature.columns[0]: index for index, axis in enumerate(self.axes)}
@@ -67,8 +63,12 @@ class ActionSet:
             rule.renumbered(axis_of) for rule in self.plan.permissions.inequalities
         ]
         parts = {axis_of[column] for column in self.plan.parts}
-        values = {part: self.axes[part].feature.read(self.row) for part in parts}
-        self._current = {part: value for part, value in values.items() if is_number(value)}
+        self._current = {
+            axis_of[column]: self.row[column]
+            for column in self.plan.parts
+            if is_number(self.row[column])
+        }
+        """The value of every part that is not blank."""
         self.domains = {
             index: self._domain(axis, is_part=index in parts)
             for index, axis in enumerate(self.axes)
@@ -77,8 +77,7 @@ class ActionSet:
         """The values of the numeric features that can be chosen."""
         self.part_intervals: Intervals = {}
         """The widest interval of every part. A missing part has none, and stays missing."""
-        self._box = list(self.allowed.box)
-        self._prices = question.costs.prices.copy()
+        self._box, self._prices = list(self.allowed.box), question.costs.prices.copy()
         for index, domain in self.domains.items():
             if index in parts and domain.is_missing:
                 self._box[index] &= 1 << self.point[index]
@@ -129,8 +128,9 @@ class ActionSet:
             has_value[self.point[index]] = False
             cells = self.translation.grid.firsts[index] + np.flatnonzero(has_value)
             distances = abs(values[has_value] - domain.current)
-            feature = domain.axis.feature
-            prices[cells] = self.plan.pricing.of_moves(self.translation, feature, distances)
+            prices[cells] = self.plan.pricing.of_moves(
+                self.translation, domain.axis.feature, distances
+            )
 
     def relax(
         self, intervals: Intervals, forbidden: Sequence[Sides], target: Target
@@ -139,8 +139,7 @@ class ActionSet:
 
         In that search, a derived column moves freely within the bounds that the intervals give it.
         """
-        box = list(self._box)
-        prices = self._prices.copy()
+        box, prices = list(self._box), self._prices.copy()
         tight = {}
         for part, ends in intervals.items():
             self._restrict(part, ends, box, prices)

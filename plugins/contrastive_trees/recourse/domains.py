@@ -6,7 +6,6 @@ feature's step, within its bounds, and as near to the row's value as the cell al
 
 import math
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,12 +25,11 @@ class FeatureDomain:
     """
 
     def __init__(self, axis: Axis, current: Any, step: float | None, bounds: Ends) -> None:
-        self.axis = axis
-        self.current = current
-        self.step = step
-        self.bounds = bounds
+        self.axis, self.current, self.step, self.bounds = axis, current, step, bounds
         self.is_missing = bool(axis.missing >> axis.cell_of(current) & 1)
         """Whether the current value is a blank, or a marker such as -999."""
+        lows, self._cell_highs = axis.extents[:, : axis.ordered]
+        self._cell_lows = lows if axis.feature.is_integer else np.nextafter(lows, np.inf)
         self._step_decimals = -int(Decimal(repr(step or 1)).normalize().as_tuple().exponent)
 
     def nearest_values(self, within: Ends = ANY_NUMBER) -> Array:
@@ -41,7 +39,7 @@ class FeatureDomain:
         """
         least, greatest = intersection(within, self.bounds)
         lows = np.maximum(self._cell_lows, float(least))
-        highs = np.minimum(self.axis.extents[1, : self.axis.ordered], float(greatest))
+        highs = np.minimum(self._cell_highs, float(greatest))
         values = np.clip(self.axis.feature.median if self.is_missing else self.current, lows, highs)
         if self.step:
             above, below = self._round_up(values), self._round_down(values)
@@ -60,7 +58,7 @@ class FeatureDomain:
         value = self.nearest_values(within)[cell].item()
         if value == self.current:
             return self.current
-        if not self.step:
+        if not self.step:  # A rounder value of the cell reads better.
             rounder = nearest_value(self.axis, 1 << cell, self.current)
             if self.bounds[0] <= rounder <= self.bounds[1]:
                 value = rounder
@@ -82,12 +80,6 @@ class FeatureDomain:
         """Returns the cells that an interval passes through, but for those of missing values."""
         first, last = map(self.axis.cell_of, ends)
         return span(first, last) & ~self.axis.missing if first != last else 1 << first
-
-    @cached_property
-    def _cell_lows(self) -> Array:
-        """The least value of every ordered cell."""
-        lows = self.axis.extents[0, : self.axis.ordered]
-        return lows if self.axis.feature.is_integer else np.nextafter(lows, np.inf)
 
     def _round_up(self, values: Any) -> Any:
         """Returns the least multiples of the step that are no smaller than the values."""

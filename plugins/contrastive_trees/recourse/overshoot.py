@@ -92,9 +92,8 @@ class Overshoot:
         if domain.is_missing or value == domain.current:
             return value, value
         possible = ANY_NUMBER
-        if actions.is_divisor(index):
-            last_digit = 10.0 ** -(feature.decimals or 6)
-            possible = divisor_interval(feature, domain.current, last_digit)
+        if actions.is_divisor(index):  # It comes no nearer to 0 than its last digit.
+            possible = divisor_interval(feature, domain.current, 10.0 ** -(feature.decimals or 6))
         low, high = intersection(possible, actions.plan.permissions.range_of(feature.columns[0]))
         far = min(max(value + self._share * (value - domain.current), low), high)
         if value > domain.current:

@@ -55,9 +55,7 @@ class RecourseSearch:
 
     def __init__(self, actions: ActionSet, target: Target, backend: str = "boxes") -> None:
         """The `backend`, "boxes" or "milp", runs the searches over cells."""
-        self._actions = actions
-        self._target = target
-        self._backend = backend
+        self._actions, self._target, self._backend = actions, target, backend
         self._searcher = change_searcher(target, actions.clock)
         self._overshoot = Overshoot(actions)
         self._pending: list[tuple[Key, int, Iterator[Key]]] = []
@@ -75,8 +73,7 @@ class RecourseSearch:
                 break
             self._actions.clock.check()
             bound, _, work = heappop(self._pending)
-            new_bound = next(work, None)
-            if new_bound is not None:
+            if new_bound := next(work, None):
                 self._push(max(bound, new_bound), work)
         return self.best
 
