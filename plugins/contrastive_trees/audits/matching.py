@@ -17,7 +17,8 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.audits.predictions import value_codes
 from contrastive_trees.features.derived import Derived, floats_of, is_near
 from contrastive_trees.features.feature import Feature
-from contrastive_trees.features.formulas import decimals_of, filler_of
+from contrastive_trees.features.formula_search import decimals_of
+from contrastive_trees.features.formulas import filler_of
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.questions.builder import QuestionBuilder
 from contrastive_trees.values import Blank, native
