@@ -174,8 +174,7 @@ class Answering:
         """Finds the least change where values matter too, as for advice, and verifies its cells."""
         pinned, proved_by = narrowed(question, deadline)
         problem = pinned.row_problem()
-        task = problem.row_task
-        terms = None
+        task, terms = problem.row_task, None
         if pinned.changed_row:
             terms = Terms(task.whole(task.row), task.whole(point_in(task.allowed.box)))
         backend = installed().backend(self._first_backend(BoxesBackend.name))
@@ -248,8 +247,9 @@ class Answering:
         has_rivals = request.crosscheck or len(request.named_backends) > 1
         lists_reasons = plan.is_reason and request.alternatives
         needs_roles = plan.kind is Kind.CONTRASTIVE
-        needs_core = has_rivals or lists_reasons or needs_roles or request.options
-        return plan.counts_features and not needs_core
+        return plan.counts_features and not (
+            has_rivals or lists_reasons or needs_roles or request.options
+        )
 
     def _driver(self) -> Driver:
         """Returns a driver for the request's backends, as yet with no deadline."""

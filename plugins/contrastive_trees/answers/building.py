@@ -118,8 +118,7 @@ def confirmed(drafts: Sequence[Answer]) -> list[Answer]:
     if not rows:
         return list(drafts)
     classes, scores = drafts[0].question.translation.predict(rows, True)
-    answers = []
-    start = 0
+    answers, start = [], 0
     for answer, promises in zip(drafts, promises_by_draft, strict=True):
         end = start + len(promises)
         answers.append(_scored(answer, promises, Prediction(classes[start:end], scores[start:end])))

@@ -222,7 +222,7 @@ class Reading:
         record |= for_json({**self._values(), "changes": record["changes"]})
         if self.question.rows:
             listed = self.conditions
-            record["conditions"] = listed and [condition.to_dict() for condition in listed]
+            record["conditions"] = None if listed is None else list(map(Condition.to_dict, listed))
         return record | {
             "inferred": self.inferred,
             "limits": self.limits,

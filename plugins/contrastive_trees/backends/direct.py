@@ -8,6 +8,8 @@ verifier has accepted it, and it rejects claims that contradict each other.
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
 from contrastive import Backend, BackendError, InputError, Interrupted, Kind, Result, Status
 from contrastive_trees.backends.opaque import RowProblem, point_inside, point_outside
@@ -20,6 +22,7 @@ from contrastive_trees.translation.translation import searcher_for
 
 NO_CHANGE = "no permitted change gives the foil"
 """The cause of an unsolvable result."""
+_NO_FOIL = "the foil is contradictory, given the background"
 
 
 def search(
@@ -38,14 +41,22 @@ def search(
     return searcher.difference(task) if kind is Kind.DIFFERENCE else searcher.counterfactual(task)
 
 
+@lru_cache(8)
+def _version_of(backend: Backend) -> str:
+    """Returns the solver's version. It is cached, as `milp` starts its solver to tell."""
+    return backend.version()
+
+
 class RowReferee:
     """Keeps the best verified result of one `difference`, `counterfactual` or `separator`."""
 
     def __init__(self, problem: RowProblem, backend: Backend, deadline: float) -> None:
-        self.result = Result(problem, backend.name, solver_version=backend.version())
+        self.result = Result(problem, backend.name, solver_version=_version_of(backend))
         self._problem, self._deadline = problem, deadline
         self._started = time.monotonic()
         self._bound = 0
+        self._key: tuple[int, ...] = ()
+        """The measures of the best explanation, in the objective's order. Empty without one."""
         self._verified: Terms | None = None
 
     def solve(self, on_progress: Callable[[Result], None] | None) -> Result:
@@ -67,28 +78,16 @@ class RowReferee:
         Raises BackendError if the report is invalid, or contradicts an earlier one.
         """
         terms, bound, is_proved = progress
-        in_users_units = self._problem.criteria.shown
-        if bound > self._bound and not is_proved:  # It stands even if verifying runs out of time.
+        if is_proved and not terms:
+            if self._key:
+                raise BackendError("called the problem unsolvable after it had solved it")
+            self._update(status=Status.UNSOLVABLE, lower_bound=None, cause=NO_CHANGE)
+        if not is_proved and bound > self._bound:  # It stands even if verifying runs out of time.
             self._bound = int(bound)
-            self.result = replace(self.result, lower_bound=in_users_units(self._bound))
-        best = self.result
+            self._check_bound(self._key)
+            self._update(lower_bound=self._problem.criteria.shown(self._bound))
         if terms and (is_proved or terms != self._verified):
-            best = self._best_with(terms, is_proved)
-        elif is_proved and best.explanation:
-            raise BackendError("called the problem unsolvable after it had solved it")
-        elif is_proved:
-            self.result = replace(best, status=Status.UNSOLVABLE, lower_bound=None, cause=NO_CHANGE)
-            return self.result
-        key = best.key
-        if key and key[0] < self._bound:
-            raise BackendError(
-                f"claimed a lower bound of {in_users_units(self._bound)}, "
-                f"above its own answer of {in_users_units(key[0])}"
-            )
-        lower_bound = in_users_units(key[0] if is_proved else self._bound)
-        self.result = replace(
-            best, lower_bound=lower_bound, seconds=time.monotonic() - self._started
-        )
+            self._accept_terms(terms, is_proved)
         return self.result
 
     def _results(self) -> Iterator[Result]:
@@ -113,25 +112,35 @@ class RowReferee:
                 f"backend {backend!r} raised {type(error).__name__}: {error}"
             ) from error
 
-    def _best_with(self, terms: Terms, is_proved: bool) -> Result:
-        """Verifies the terms. Returns a result with them, unless the one that stands is better."""
-        problem, best = self._problem, self.result
+    def _accept_terms(self, terms: Terms, is_proved: bool) -> None:
+        """Verifies an explanation, and makes it the result if it is proved or the best so far."""
+        problem = self._problem
         if terms != self._verified and (cause := self._violation(terms)):
             raise BackendError(f"gave an invalid answer: {cause}")
         self._verified = terms
-        # The empty reason holds for all rows, so that none has the foil.
-        is_degenerate = problem.kind is Kind.SEPARATOR and not terms.actual
-        candidate = replace(
-            best,
-            status=Status.OPTIMAL if is_proved else Status.FEASIBLE,
-            explanation=problem.names.explanation(terms),
-            degenerate="the foil is contradictory, given the background" if is_degenerate else None,
-        )
-        if not best.explanation or candidate.key < best.key:
-            return candidate
-        if is_proved and best.key < candidate.key:
+        explanation = problem.names.explanation(terms)
+        key = problem.criteria.of(explanation)
+        self._check_bound(key)
+        if is_proved and self._key and self._key < key:
             raise BackendError("called an explanation optimal after it had found a better one")
-        return candidate if is_proved else best
+        if is_proved or not self._key or key < self._key:
+            self._key = key
+            self._update(
+                status=Status.OPTIMAL if is_proved else Status.FEASIBLE,
+                explanation=explanation,
+                lower_bound=problem.criteria.shown(key[0] if is_proved else self._bound),
+                # An empty reason holds for all rows, so that none has the foil.
+                degenerate=_NO_FOIL if problem.kind is Kind.SEPARATOR and not key[0] else None,
+            )
+
+    def _check_bound(self, key: tuple[int, ...]) -> None:
+        """Raises BackendError if an explanation with these measures beats the lower bound."""
+        if key and key[0] < self._bound:
+            bound, value = map(self._problem.criteria.shown, (self._bound, key[0]))
+            raise BackendError(f"claimed a lower bound of {bound}, above its own answer of {value}")
+
+    def _update(self, **fields: Any) -> None:
+        self.result = replace(self.result, seconds=time.monotonic() - self._started, **fields)
 
     def _violation(self, terms: Terms) -> str | None:
         """Returns the first condition of the definition that the terms fail, or None."""

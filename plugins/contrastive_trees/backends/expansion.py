@@ -33,8 +33,7 @@ def expand(target: Target) -> Iterator[Piece]:
             yield Piece(sides, bool(target.sum.values[leaf] > 0))
         return
     everything = target.grid.everything
-    pending = [everything]
-    count = 0
+    pending, count = [everything], 0
     while pending:
         if count >= MAX_BOXES or target.goals[0].trees.leaf_count > MAX_LEAVES:
             raise InputError(
@@ -58,8 +57,7 @@ def _verdict_or_halves(target: Target, box: Box) -> bool | list[Box]:
 
     The box is split at a test of the tree whose leaves in it differ most.
     """
-    is_possible = False
-    halves = []
+    is_possible, halves = False, []
     for goal in target.goals:
         trees = goal.trees.restricted(box)
         leaves, starts = trees.leaves()

@@ -163,8 +163,7 @@ class TestLanguage(Language):
         rules = []
         for index, tests in clock.during(enumerate(self._tests)):
             neighbours = list(pairwise(tests))
-            is_chain = all(not narrow & ~wide for (_, narrow), (_, wide) in neighbours)
-            if is_chain:
+            if all(not narrow & ~wide for (_, narrow), (_, wide) in neighbours):
                 rules += [implies(narrow, wide) for (narrow, _), (wide, _) in neighbours]
             else:
                 rules.append(self._any_cell(index, self.axes[index].everything))
@@ -184,12 +183,10 @@ class TestLanguage(Language):
 
     def _write_cells(self, axis: int, cells: Cells) -> Formula:
         """Returns the tightest tests that the cells pass or, if that is not exact, lists them."""
-        literals = self._literals[axis]
-        bounds = self._bounds(axis, cells)
+        literals, bounds = self._literals[axis], self._bounds(axis, cells)
         if all(bound in literals for bound in bounds):
             return all_of(literals[bound] for bound in bounds)
-        chosen = []
-        admitted = self.axes[axis].everything
+        chosen, admitted = [], self.axes[axis].everything
         for passing, literal in literals.items():
             if not cells & ~passing and admitted & ~passing:
                 chosen.append(literal)

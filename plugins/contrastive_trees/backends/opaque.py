@@ -236,7 +236,7 @@ class RowProblem(Problem):
         return problem
 
     @cached_property
-    def fact(self) -> Formula:  # type: ignore[override]
+    def fact(self) -> Formula:
         """The row's outcome or, for a reason, the row itself."""
         if self.kind is Kind.SEPARATOR:
             return self.names.formula(self.row_task.row)
@@ -245,29 +245,29 @@ class RowProblem(Problem):
         )
 
     @cached_property
-    def foil(self) -> Formula:  # type: ignore[override]
+    def foil(self) -> Formula:
         """The outcome that the row does not have."""
         return OutcomeFormula(
             self.names, self.outcomes[1], self.row_task.foil, self.kind, self.clock
         )
 
     @cached_property
-    def instance(self) -> Formula | None:  # type: ignore[override]
+    def instance(self) -> Formula | None:
         """The row, unless it stands as the fact."""
         return self.names.formula(self.row_task.row) if self.kind.has_instance else None
 
     @cached_property
-    def other(self) -> Formula | None:  # type: ignore[override]
+    def other(self) -> Formula | None:
         """The row that it is compared with, if there is one."""
         return self.names.formula(self.row_task.other) if self.row_task.other else None
 
     @cached_property
-    def background(self) -> Formula:  # type: ignore[override]
+    def background(self) -> Formula:
         """Says that each axis has exactly one cell."""
         return RegionFormula(self.names, Region(self.names.everything))
 
     @cached_property
-    def allowed(self) -> Formula | None:  # type: ignore[override]
+    def allowed(self) -> Formula | None:
         """The limits on the changed row, if the kind has one."""
         region = self.row_task.allowed
         return RegionFormula(self.names, region) if self.kind.is_counterfactual else None
