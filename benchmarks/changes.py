@@ -19,6 +19,7 @@ _QUESTIONS = {
     "cheapest, no fee": ("cost", 0, None),
     "cheapest, cut-off 0.2": ("cost", 1, 0.2),
 }
+"""The objective, the fee for each changed feature, and the cut-off of each question."""
 
 
 @click.command()
@@ -27,50 +28,53 @@ _QUESTIONS = {
 def main(time_limit: int, count: int) -> None:
     """Whole calls of `explain` on the models of configs/ensembles."""
     use_one_core()
-    ours, jobs = {}, []
+    our_runs, jobs = {}, []
     with TemporaryDirectory() as scratch:
         for path in sorted(ROOT.glob("configs/ensembles/*.ubj")):
             case, model = json.loads(path.with_suffix(".json").read_text()), load_model(path)
             rows = [question["row"] for question in case["questions"][:count]]
-            model.save_model(as_json := Path(scratch, f"{path.stem}.json"))
+            as_json = Path(scratch, f"{path.stem}.json")
+            model.save_model(as_json)
             for name, (objective, fee, threshold) in _QUESTIONS.items():
-                explainer, costs = (
-                    Explainer(model, threshold=threshold),
-                    Costs({}, case["scales"], fee),
-                )
-                ours[path.stem, name] = runs = [
+                explainer = Explainer(model, threshold=threshold)
+                costs = Costs({}, case["scales"], fee)
+                our_runs[path.stem, name] = runs = [
                     timed(explainer.explain, row, objective=objective, costs=costs) for row in rows
                 ]
-                their_fee = _AS_THE_FEWEST if objective == "size" else fee
+                peer_fee = _AS_THE_FEWEST if objective == "size" else fee
                 questions = [
-                    (list(row.values()), answer.foil, threshold or 0.5, their_fee)
+                    (list(row.values()), answer.foil, threshold or 0.5, peer_fee)
                     for row, (answer, _) in zip(rows, runs, strict=True)
                 ]
                 job = {"model": str(as_json), "scales": list(case["scales"].values())}
                 jobs.append({**job, "questions": questions, "time_limit": time_limit})
-        _compare(ours, run_peer("treecf", ["treecf"], jobs))
+        _compare(our_runs, run_peer("treecf", ["treecf"], jobs))
 
 
-def _compare(ours: dict[tuple[str, str], list[tuple[Answer, float]]], theirs: Any) -> None:
-    table, ratios, finished = [], [], []
-    for ((model, name), runs), peer in zip(ours.items(), theirs, strict=True):
-        pairs, fee = list(zip(runs, peer["answers"], strict=True)), _QUESTIONS[name][1]
-        ratios += [each["seconds"] / seconds for (_, seconds), each in pairs]
-        proved = [(answer, seconds, each) for (answer, seconds), each in pairs if each["changes"]]
-        finished += [each["seconds"] / seconds for _, seconds, each in proved]
-        differing = sum(
-            abs(fee * each["changes"][0] + each["changes"][1] - (answer.cost or 0)) > 0.005
-            for answer, _, each in proved
-        )
-        own = [seconds for _, seconds in runs]
-        times = map(ms, (median(own), max(own), median(each["seconds"] for _, each in pairs)))
-        counts = sum(answer.result.proved for answer, _ in runs), len(proved), differing
-        table.append((f"{model}: {name}", *times, *counts))
+def _compare(
+    our_runs: dict[tuple[str, str], list[tuple[Answer, float]]], peer_results: Any
+) -> None:
+    """Prints the times of both sides, and how often the costs of their proved answers differ."""
+    table, ratios, proved_ratios = [], [], []
+    for ((model, name), runs), peer in zip(our_runs.items(), peer_results, strict=True):
+        fee = _QUESTIONS[name][1]
+        costs_differ = []
+        for (answer, seconds), peer_answer in zip(runs, peer["answers"], strict=True):
+            ratios.append(peer_answer["seconds"] / seconds)
+            if peer_answer["changes"]:  # It has them only with a proof.
+                proved_ratios.append(ratios[-1])
+                count, distance = peer_answer["changes"]
+                costs_differ.append(abs(fee * count + distance - (answer.cost or 0)) > 0.005)
+        our_times = [seconds for _, seconds in runs]
+        peer_median = median(peer_answer["seconds"] for peer_answer in peer["answers"])
+        times = map(ms, (median(our_times), max(our_times), peer_median))
+        proved = sum(answer.result.proved for answer, _ in runs)
+        table.append((f"{model}: {name}", *times, proved, len(costs_differ), sum(costs_differ)))
     show(
         ("question", "median ms", "worst", "treecf's", "proved", "treecf's", "costs differ"), table
     )
     print(f"Median ratio over all {len(ratios)} questions: {median(ratios):.0f}")
-    print(f"Over the {len(finished)} that treecf proves: {median(finished):.0f}")
+    print(f"Over the {len(proved_ratios)} that treecf proves: {median(proved_ratios):.0f}")
 
 
 if __name__ == "__main__":

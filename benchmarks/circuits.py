@@ -19,9 +19,9 @@ def main(folder: Path, repeats: int) -> None:
     paths = sorted(folder.glob("*-separator.toml"))
     loaded = [timed(contrastive.load, path) for path in paths]
     jobs = [{"gates": _gates(problem), "repeats": repeats} for problem, _ in loaded]
-    theirs = run_peer("bica", [f"python-sat=={version('python-sat')}"], jobs)
+    peer_results = run_peer("bica", [f"python-sat=={version('python-sat')}"], jobs)
     rows, ratios = [], []
-    for path, (problem, setup), peer in zip(paths, loaded, theirs, strict=True):
+    for path, (problem, setup), peer in zip(paths, loaded, peer_results, strict=True):
         contrastive.solve(problem)  # The worker's imports count as set-up, as Bica's do.
         runs = [timed(contrastive.solve, problem) for _ in range(repeats)]
         result, seconds = runs[0][0], median(seconds for _, seconds in runs)
@@ -30,7 +30,8 @@ def main(folder: Path, repeats: int) -> None:
             result.proved and answer.size == result.size and not contrastive.verify(problem, answer)
         )
         ratio = peer["seconds"] / seconds
-        ratios += [ratio] * (peer["seconds"] > 0.02)
+        if peer["seconds"] > 0.02:
+            ratios.append(ratio)
         times = map(ms, (setup, peer["setup"], seconds, peer["seconds"]))
         rows.append((path.stem, *times, f"{ratio:.1f}", agree))
     show(("problem", "set-up ms", "Bica's", "solve ms", "Bica's", "ratio", "agree"), rows)
@@ -38,6 +39,7 @@ def main(folder: Path, repeats: int) -> None:
 
 
 def _gates(problem: contrastive.Problem) -> tuple[int, dict[int, tuple[int, ...]]]:
+    """Returns the fact as an AND circuit for Bica: its root, and the inputs of each gate."""
     circuit = contrastive.Circuit(problem.atoms)
     root = circuit.wire(problem.fact)
     if any(gate.is_xor for gate in circuit.gates.values()):

@@ -1,4 +1,4 @@
-"""What the benchmarks share."""
+"""What the benchmarks share: timing, printing, and running a *peer*, a tool to compare with."""
 
 import os
 import pickle
@@ -17,18 +17,19 @@ ROOT = Path(__file__).parent.parent
 
 
 def use_one_core() -> None:
-    """Workers and peers inherit this."""
+    """Keeps this process on one core. Its workers and peers inherit that."""
     if sys.platform == "linux":
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
 def timed(function: Callable[..., T], *arguments: Any, **options: Any) -> tuple[T, float]:
+    """Returns what the function returns, and the seconds that it took."""
     started = perf_counter()
     return function(*arguments, **options), perf_counter() - started
 
 
 def split(name: str) -> Any:
-    """Training rows, test rows and their classes, for one of scikit-learn's data sets."""
+    """Returns training rows, test rows and their classes, for one of scikit-learn's data sets."""
     from sklearn import datasets
     from sklearn.model_selection import train_test_split
 
@@ -37,15 +38,17 @@ def split(name: str) -> Any:
 
 
 def show(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints a table."""
     console().print(table(headings, rows))
 
 
 def ms(seconds: float) -> str:
+    """Returns a duration in milliseconds, as text."""
     return f"{seconds * 1000:.1f}"
 
 
 def installed_peer(name: str, requirements: list[str], python: str = sys.executable) -> Path:
-    """The interpreter of its environment under .peers, which is made if need be."""
+    """Returns the interpreter of a peer's environment under .peers, which is made if need be."""
     home = ROOT / ".peers" / name
     if not home.exists():
         subprocess.run([python, "-m", "venv", home], check=True)
@@ -54,7 +57,7 @@ def installed_peer(name: str, requirements: list[str], python: str = sys.executa
 
 
 def run_peer(name: str, requirements: list[str], jobs: object, python: str = sys.executable) -> Any:
-    """What the peer's driver makes of the jobs."""
+    """Returns the result of each job from `run` in `peers/NAME.py`, in the peer's environment."""
     interpreter = installed_peer(name, requirements, python)
     with TemporaryDirectory() as scratch:
         exchange = Path(scratch, "exchange.pickle")

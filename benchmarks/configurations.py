@@ -26,14 +26,16 @@ def main(folder: Path, repeats: int) -> None:
     rows = [_compared(path, repeats) for path in folder.glob("*-change.toml")]
     headings = ("solve ms", "RC2's", "ratio", "read ms", "PySAT's", "ratio", "agree")
     show(("problem", "atoms", *headings), sorted(rows, key=lambda row: int(str(row[1]))))
-    show(("atoms", "solve ms", "worker's MB", "proved"), [_grown(10**n) for n in (3, 4, 5)])
+    show(("atoms", "solve ms", "worker's MB", "proved"), map(_made_up, (10**3, 10**4, 10**5)))
 
 
 def _compared(path: Path, repeats: int) -> tuple[object, ...]:
-    def beside(ours: Callable[[], object], theirs: Callable[[], object]) -> tuple[str, ...]:
-        pairs = [(timed(ours)[1], timed(theirs)[1]) for _ in range(repeats)]
-        own, peer = map(median, zip(*pairs, strict=True))
-        return ms(own), ms(peer), f"{own / peer:.1f}"
+    """Returns the table's line for one problem: solving beside RC2, and reading beside PySAT."""
+
+    def beside(our_call: Callable[[], object], peer_call: Callable[[], object]) -> tuple[str, ...]:
+        pairs = [(timed(our_call)[1], timed(peer_call)[1]) for _ in range(repeats)]
+        our_seconds, peer_seconds = map(median, zip(*pairs, strict=True))
+        return ms(our_seconds), ms(peer_seconds), f"{our_seconds / peer_seconds:.1f}"
 
     problem = contrastive.load(path)
     file = path.parent / tomllib.loads(path.read_text("utf-8"))["allowed"]["file"]
@@ -49,6 +51,7 @@ def _compared(path: Path, repeats: int) -> tuple[object, ...]:
 
 
 def _fewest_flips(hard: list[list[int]], soft: list[list[int]], variables: int) -> int:
+    """Returns how many soft clauses must fail, by one call of RC2."""
     formula = WCNF()
     formula.hard, formula.soft, formula.wght, formula.nv = hard, soft, [1] * len(soft), variables
     with RC2(formula) as solver:
@@ -56,10 +59,12 @@ def _fewest_flips(hard: list[list[int]], soft: list[list[int]], variables: int) 
         return int(solver.cost)
 
 
-def _grown(atoms: int) -> tuple[object, ...]:
-    """A tree of features, each of which needs its parent, with all off and a leaf wanted."""
+def _made_up(atoms: int) -> tuple[object, ...]:
+    """Returns the line for a tree of features that each need their parent. A leaf is wanted."""
     features = [contrastive.atom(f"f{index}") for index in range(atoms)]
-    rules = [contrastive.implies(features[n], features[n // 10]) for n in range(1, atoms)]
+    rules = [
+        contrastive.implies(features[child], features[child // 10]) for child in range(1, atoms)
+    ]
     instance = [~feature for feature in features]
     problem = contrastive.Problem(
         "difference", instance[-1], instance=instance, allowed=rules, max_width=1

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from operator import truediv
 from statistics import mean, median
 from typing import Any
 
@@ -25,6 +26,7 @@ time_limit_option = click.option("--time-limit", default=10, show_default=True)
 
 @click.group()
 def main() -> None:
+    """Times the fewest changes on trees and random forests."""
     use_one_core()
 
 
@@ -36,14 +38,14 @@ def ocean(time_limit: int, python: str) -> None:
     jobs = {}
     for name in ("wine", "breast_cancer", "digits"):
         rows, tests, classes, _ = split(name)
-        every = np.vstack([rows, tests])
+        all_rows = np.vstack([rows, tests])
         for trees, depth in FORESTS:
             model = RandomForestClassifier(trees, max_depth=depth, random_state=0).fit(
                 rows, classes
             )
             jobs[f"{name}, {trees} trees"] = {
                 "model": model,
-                "ranges": np.column_stack([every.min(axis=0), every.max(axis=0)]).tolist(),
+                "ranges": np.column_stack([all_rows.min(axis=0), all_rows.max(axis=0)]).tolist(),
                 "rows": tests[:5].tolist(),
                 "foils": ((model.predict(tests[:5]) + 1) % len(model.classes_)).tolist(),
                 "time_limit": time_limit,
@@ -70,54 +72,56 @@ def pyxai(time_limit: int, count: int) -> None:
             jobs[f"{name}, {shape}"] = {**job, "time_limit": time_limit}
     again = [name for name in jobs if name.endswith("one tree")] * (_SHORT_RUNS - 1)
     names = [*jobs, *again]
-    theirs = run_peer("pyxai", ["pyxai", SAME_SKLEARN], [jobs[name] for name in names])
-    _compare(jobs, theirs[: len(jobs)])
-    _compare_tables(jobs, list(zip(names, theirs, strict=True)))
+    peer_results = run_peer("pyxai", ["pyxai", SAME_SKLEARN], [jobs[name] for name in names])
+    _compare(jobs, peer_results[: len(jobs)])
+    _compare_tables(jobs, list(zip(names, peer_results, strict=True)))
 
 
 def _compare_tables(
     jobs: dict[str, dict[str, Any]], runs: Sequence[tuple[str, dict[str, Any]]]
 ) -> None:
-    """The mean time of a row, when all are asked in one call of `explain_rows`."""
-    ours, its = dict.fromkeys(jobs, math.inf), dict.fromkeys(jobs, math.inf)
+    """Prints the mean time of a row, when all are asked in one call of `explain_rows`."""
+    our_best, peer_best = dict.fromkeys(jobs, math.inf), dict.fromkeys(jobs, math.inf)
     for name, peer in runs:
         job = jobs[name]
         explainer, rows = Explainer(job["model"]), np.array(job["rows"])
         records = explainer.explain_rows(rows, kind="difference", time_limit=job["time_limit"])
-        ours[name] = min(ours[name], timed(list, records)[1] / len(rows))
-        its[name] = min(its[name], mean(each["seconds"] for each in peer["answers"]))
+        our_best[name] = min(our_best[name], timed(list, records)[1] / len(rows))
+        peer_best[name] = min(peer_best[name], mean(run["seconds"] for run in peer["answers"]))
     table = [
-        (name, ms(ours[name]), ms(its[name]), f"{its[name] / ours[name]:.2f}") for name in jobs
+        (name, ms(seconds), ms(peer_best[name]), f"{peer_best[name] / seconds:.2f}")
+        for name, seconds in our_best.items()
     ]
     show(("model", "ms a row of a table", "peer's", "ratio"), table)
 
 
-def _compare(jobs: dict[str, dict[str, Any]], theirs: Sequence[dict[str, Any]]) -> None:
+def _compare(jobs: dict[str, dict[str, Any]], peer_results: Sequence[dict[str, Any]]) -> None:
+    """Prints the times of single calls of `explain`, and how many of the peer's examples fail."""
     table, all_ratios = [], []
-    for (name, job), peer in zip(jobs.items(), theirs, strict=True):
-        model, answers = job["model"], peer["answers"]
+    for (name, job), peer in zip(jobs.items(), peer_results, strict=True):
+        model, peer_answers = job["model"], peer["answers"]
         foils = job.get("foils") or (1 - model.predict(job["rows"])).tolist()
         explainer, setup = timed(Explainer, model)
-        ours = [
+        runs = [
             timed(explainer.explain, row, foil, "difference", job["time_limit"])
             for row, foil in zip(job["rows"], foils, strict=True)
         ]
-        ratios = [
-            each["seconds"] / seconds for each, (_, seconds) in zip(answers, ours, strict=True)
-        ]
+        our_times = [seconds for _, seconds in runs]
+        peer_times = [answer["seconds"] for answer in peer_answers]
+        ratios = list(map(truediv, peer_times, our_times))
         all_ratios += ratios
-        given = [(each, foil) for each, foil in zip(answers, foils, strict=True) if each["example"]]
-        invalid = sum(model.predict([each["example"]])[0] != foil for each, foil in given)
-        medians = (
-            median(seconds for _, seconds in ours),
-            median(each["seconds"] for each in answers),
-        )
+        is_invalid = [
+            model.predict([answer["example"]])[0] != foil
+            for answer, foil in zip(peer_answers, foils, strict=True)
+            if answer["example"]
+        ]
         proved = (
-            sum(answer.result.proved for answer, _ in ours),
-            sum(each["proved"] for each in answers),
+            sum(answer.result.proved for answer, _ in runs),
+            sum(answer["proved"] for answer in peer_answers),
         )
-        times = map(ms, (setup, peer["setup"], *medians))
-        table.append((name, *times, f"{median(ratios):.2f}", *proved, f"{invalid}/{len(given)}"))
+        times = map(ms, (setup, peer["setup"], median(our_times), median(peer_times)))
+        invalid = f"{sum(is_invalid)}/{len(is_invalid)}"
+        table.append((name, *times, f"{median(ratios):.2f}", *proved, invalid))
     show(
         (
             "model",

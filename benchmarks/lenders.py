@@ -35,7 +35,7 @@ def main(path: Path, count: int) -> None:
 
 
 def fitted(data: Any, classes: Any) -> Iterator[tuple[str, Any]]:
-    """All with their defaults, but for the 500 trees."""
+    """Yields each model with its name. All have their default settings, but for the 500 trees."""
     yield "LightGBM, 500 trees", LGBMClassifier(n_estimators=500, verbose=-1).fit(data, classes)
     words = list(data.select_dtypes("category"))
     card = Scorecard(BinningProcess(list(data), categorical_variables=words), LogisticRegression())
@@ -46,12 +46,13 @@ def fitted(data: Any, classes: Any) -> Iterator[tuple[str, Any]]:
         ("XGBoost", XGBClassifier(enable_categorical=True)),
     ):
         for method in ("sigmoid", "isotonic"):
-            whole = CalibratedClassifierCV(model, method=method).fit(data, classes)
-            yield f"calibrated {name}, {method}", whole
-        yield f"one {name} of those", whole.calibrated_classifiers_[0].estimator
+            calibrated = CalibratedClassifierCV(model, method=method).fit(data, classes)
+            yield f"calibrated {name}, {method}", calibrated
+        yield f"one {name} of those", calibrated.calibrated_classifiers_[0].estimator
 
 
 def figures(model: Any, data: Any, count: int) -> list[object]:
+    """Returns one model's line of the table, without its name."""
     explainer, seconds = timed(Explainer, model, data)
     rows = np.random.default_rng(0).choice(len(data), count, replace=False).tolist()
     explainer.advise(rows[0])  # It loads the compiled searches.

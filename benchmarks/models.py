@@ -28,20 +28,25 @@ ROWS = 100
 @click.command()
 @click.argument("credit", type=click.Path(exists=True, path_type=Path))
 def main(credit: Path) -> None:
+    """Times rows and the loading of forests, and shows whether memory grows with the rows."""
     use_one_core()
     show(("100 rows", "proved within 1 s", "median ms", "worst ms"), _row_times(credit))
     rows, _, classes, _ = split("breast_cancer")
-    forests = [RandomForestClassifier(n, random_state=0).fit(rows, classes) for n in (100, 1000)]
+    forests = [
+        RandomForestClassifier(trees, random_state=0).fit(rows, classes) for trees in (100, 1000)
+    ]
     show(("forest", "load ms", "MiB"), (_loading(forest, rows) for forest in forests))
     small = Explainer(
         RandomForestClassifier(20, max_depth=4, random_state=0).fit(rows, classes), rows
     )
-    for done, _ in enumerate(small.explain_rows(n % len(rows) for n in range(10_000)), start=1):
+    positions = (number % len(rows) for number in range(10_000))
+    for done, _ in enumerate(small.explain_rows(positions), start=1):
         if done in (1000, 10_000):
             print(f"memory after {done} rows: {psutil.Process().memory_info().rss / 2**20:.0f} MiB")
 
 
 def _row_times(credit: Path) -> Iterator[tuple[object, ...]]:
+    """Yields a line for one tree, and for each booster with and without frozen columns."""
     rows, tests, classes, _ = split("digits")
     explainer = Explainer(DecisionTreeClassifier(random_state=0).fit(rows, classes), rows)
     for kind in ("counterfactual", "difference"):
@@ -71,15 +76,20 @@ def _row_times(credit: Path) -> Iterator[tuple[object, ...]]:
 
 
 def _timed_rows(title: str, explainer: Explainer, rows: Any, **question: Any) -> tuple[object, ...]:
+    """Returns the title, how many rows are proved within a second, and their times."""
     records = list(explainer.explain_rows(rows[:ROWS], time_limit=5, **question))
     frozen = set(question.get("limits", Limits()).frozen)
     assert all(frozen.isdisjoint(record["changed"] or ()) for record in records)
     times = [record["seconds"] for record in records]
-    quick = sum(r["status"] in ("optimal", "unsolvable") and r["seconds"] < 1 for r in records)
+    quick = sum(
+        record["status"] in ("optimal", "unsolvable") and record["seconds"] < 1
+        for record in records
+    )
     return title, quick, ms(median(times)), ms(max(times))
 
 
 def _loading(forest: Any, rows: Any) -> tuple[object, ...]:
+    """Returns the line with the time and the peak memory of making an explainer."""
     seconds = min(timed(Explainer, forest, rows)[1] for _ in range(3))
     gc.collect()
     tracemalloc.start()

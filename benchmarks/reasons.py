@@ -2,6 +2,7 @@
 
 import json
 from math import inf
+from operator import truediv
 from statistics import median
 from typing import Any
 
@@ -16,6 +17,7 @@ from contrastive_trees import Explainer, load_model
 
 @click.group()
 def main() -> None:
+    """Times the searches for conditions, which are far harder than those for a change."""
     use_one_core()
 
 
@@ -34,11 +36,12 @@ def proofs(kind: str, time_limit: float) -> None:
     for name, (model, rows) in cases.items():
         explainer = Explainer(model)
         runs = [timed(explainer.explain, row, None, kind, time_limit) for row in rows[:10]]
-        results, seconds = [answer.result for answer, _ in runs], [each for _, each in runs]
-        found = [result.size or inf for result in results]
-        gaps = [size / (each.lower_bound or 1) for size, each in zip(found, results, strict=True)]
-        counts = sum(each.proved for each in results), sum(answer.widest for answer, _ in runs)
-        sizes = f"{min(found)}-{max(found)}"
+        results = [answer.result for answer, _ in runs]
+        seconds = [duration for _, duration in runs]
+        all_sizes = [result.size or inf for result in results]
+        gaps = [(result.size or inf) / (result.lower_bound or 1) for result in results]
+        counts = sum(result.proved for result in results), sum(answer.widest for answer, _ in runs)
+        sizes = f"{min(all_sizes)}-{max(all_sizes)}"
         times = map(ms, (median(seconds), max(seconds)))
         table.append((name, *counts, sizes, f"{median(gaps):.2f}", f"{max(gaps):.2f}", *times))
     show(("model", "proved", "widest", "sizes", "size/bound", "worst", "median ms", "worst"), table)
@@ -57,20 +60,22 @@ def pyxai(time_limit: float, count: int) -> None:
     for job, peer in zip(jobs, run_peer("pyxai", ["pyxai", SAME_SKLEARN], jobs), strict=True):
         explainer = Explainer(job["model"])
         runs = [timed(explainer.explain, row, None, "separator", time_limit) for row in job["rows"]]
-        ours, theirs = [each for _, each in runs], [each["seconds"] for each in peer["answers"]]
-        ratios = [their / our for their, our in zip(theirs, ours, strict=True)]
+        our_times = [seconds for _, seconds in runs]
+        peer_times = [answer["seconds"] for answer in peer["answers"]]
+        ratios = list(map(truediv, peer_times, our_times))
         all_ratios += ratios
         proved = (
             sum(answer.result.proved for answer, _ in runs),
-            sum(each["proved"] for each in peer["answers"]),
+            sum(answer["proved"] for answer in peer["answers"]),
         )
-        times = ms(median(ours)), ms(median(theirs))
+        times = ms(median(our_times)), ms(median(peer_times))
         table.append((job["model"].n_estimators, *times, f"{median(ratios):.0f}", *proved))
     show(("trees", "median ms", "peer's", "ratio", "proved", "peer's"), table)
     print(f"Median ratio over all {len(all_ratios)} questions: {median(all_ratios):.0f}")
 
 
 def _forest(trees: int, depth: int) -> tuple[Any, list[list[float]]]:
+    """Returns a forest that is fitted to breast_cancer, and its test rows."""
     rows, tests, classes, _ = split("breast_cancer")
     model = RandomForestClassifier(trees, max_depth=depth, random_state=0)
     return model.fit(rows, classes), tests.tolist()

@@ -32,29 +32,32 @@ def main(path: Path, count: int) -> None:
     use_one_core()
     _exhaust(explainer.explain_rows(rows[:_WARMING_ROWS]))
     records, statuses = explainer.explain_rows(rows), Counter[str]()
-    one_job, own, calls, maximize = 0.0, 0.0, 0.0, []
+    one_job = cpu_seconds = predict_seconds = 0.0
+    peaks = []
     # In turns, so that both meet the machine in the same state.
     for part in np.array_split(rows, _ROUNDS):
         started, used = perf_counter(), process_time()
         statuses.update(record["status"] for record in islice(records, len(part)))
-        one_job, own = one_job + perf_counter() - started, own + process_time() - used
-        calls += _predict_seconds(model, data) / _ROUNDS
-        maximize.append((part[-1] + 1, _peak_megabytes()))
+        one_job += perf_counter() - started
+        cpu_seconds += process_time() - used
+        predict_seconds += _predict_seconds(model, data) / _ROUNDS
+        peaks.append((part[-1] + 1, _peak_megabytes()))
     figures = [
         ("set-up, s", setup),
-        ("a single-row predict, CPU ms", 1000 * calls),
-        ("a row of explain_rows, CPU ms", 1000 * own / len(rows)),
-        ("calls of predict that a row costs", own / len(rows) / calls),
+        ("a single-row predict, CPU ms", 1000 * predict_seconds),
+        ("a row of explain_rows, CPU ms", 1000 * cpu_seconds / len(rows)),
+        ("calls of predict that a row costs", cpu_seconds / len(rows) / predict_seconds),
         ("rows a second, one job", len(rows) / one_job),
         ("rows a second, two jobs that have started", len(rows) / two_jobs),
         ("gain of two jobs", one_job / two_jobs),
-        *((f"peak MB after {done:,} rows", peak) for done, peak in (maximize[0], maximize[-1])),
+        *((f"peak MB after {done:,} rows", peak) for done, peak in (peaks[0], peaks[-1])),
     ]
     show(("figure", "value"), [(name, f"{value:.2f}") for name, value in figures])
     print(", ".join(f"{number:,} {status}" for status, number in statuses.items()))
 
 
 def fitted(path: Path) -> tuple[Any, pd.DataFrame]:
+    """Returns the model, and the table's features with text as categories."""
     table = pd.read_csv(path)
     data, classes = table.iloc[:, :-1], table.iloc[:, -1]
     data = data.astype(dict.fromkeys(data.select_dtypes(exclude="number"), "category"))
@@ -63,6 +66,7 @@ def fitted(path: Path) -> tuple[Any, pd.DataFrame]:
 
 
 def _predict_seconds(model: Any, data: pd.DataFrame) -> float:
+    """Returns the CPU time of the model's own `predict` on one row."""
     rows = [data.iloc[[number]] for number in range(_CALLS)]
     started = process_time()
     for row in rows:
@@ -71,7 +75,7 @@ def _predict_seconds(model: Any, data: pd.DataFrame) -> float:
 
 
 def _in_two_jobs(explainer: Explainer, rows: range) -> float:
-    """joblib keeps its workers, so a first run takes their start out of the second."""
+    """Returns the seconds for the rows in two jobs, after a first run has started the workers."""
     _exhaust(explainer.explain_rows(rows[:_WARMING_ROWS], jobs=2))
     return timed(lambda: _exhaust(explainer.explain_rows(rows, jobs=2)))[1]
 

@@ -23,9 +23,9 @@ def diff(old: Path, new: Path) -> None:
     """Reading and comparing, against reading alone."""
     c.read_rules(old).diff(old)  # The worker starts.
     (first, second), reading = timed(lambda: (c.read_rules(old), c.read_rules(new)))
-    found, seconds = timed(first.diff, second)
-    counts = len(found.forbidden), len(found.allowed), len(found.dead)
-    times = (f"{each:.2f}" for each in (reading, seconds, seconds / reading))
+    changes, seconds = timed(first.diff, second)
+    counts = len(changes.forbidden), len(changes.allowed), len(changes.dead)
+    times = (f"{figure:.2f}" for figure in (reading, seconds, seconds / reading))
     show(("forbidden", "allowed", "dead", "reading, s", "diff, s", "ratio"), [(*counts, *times)])
 
 
@@ -42,19 +42,20 @@ def questions(
     for path in paths:
         for name, problem in _problems(c.read_formula(path)):
             for backend in backends:
-                found, seconds = timed(
+                result, seconds = timed(
                     c.solve, replace(problem, max_width=max_width), backend, time_limit
                 )
-                figures = found.status, found.size, found.lower_bound, f"{seconds:.1f}"
+                figures = result.status, result.size, result.lower_bound, f"{seconds:.1f}"
                 lines.append((f"{path.stem}: {name}", backend, *figures))
     show(("question", "backend", "status", "size", "bound", "s"), lines)
 
 
 def _problems(rules: c.Formula) -> Iterator[tuple[str, c.Problem]]:
-    some, random = c.Problem("separator", rules), Random(0)
-    on, names = c.satisfy(some, rules) or frozenset(), sorted(rules.atoms())
+    """Yields three named questions about a valid configuration, and an option that it lacks."""
+    context, random = c.Problem("separator", rules), Random(0)
+    on, names = c.satisfy(context, rules) or frozenset(), sorted(rules.atoms())
     off = (c.atom(name) for name in random.sample(names, len(names)) if name not in on)
-    wanted = next(each for each in off if c.satisfy(some, rules & each))
+    wanted = next(option for option in off if c.satisfy(context, rules & option))
     case = [c.atom(name) if name in on else ~c.atom(name) for name in names]
     keys = {"instance": c.all_of(case), "background": rules}
     yield "as background", c.Problem("counterfactual", ~wanted, **keys)  # type: ignore[arg-type]

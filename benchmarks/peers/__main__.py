@@ -1,3 +1,5 @@
+"""Runs `peers/NAME.py` on the jobs in a pickle file, and writes the results over them."""
+
 import pickle
 import sys
 from importlib import import_module

@@ -19,6 +19,7 @@ _SETTINGS: list[dict[str, Any]] = [
 
 
 def run(gates: tuple[int, dict[int, tuple[int, ...]]], repeats: int) -> dict[str, Any]:
+    """Returns the set-up time, and the median time and the clauses of the fastest setting."""
     started = perf_counter()
     encodings = _encodings(*gates)
     best: dict[str, Any] = {
@@ -33,12 +34,14 @@ def run(gates: tuple[int, dict[int, tuple[int, ...]]], repeats: int) -> dict[str
             runs = [
                 pool.apply_async(_once, (*encodings, settings)).get(limit) for _ in range(repeats)
             ]
-            if (seconds := median(seconds for seconds, _ in runs)) < best["seconds"]:
+            seconds = median(seconds for seconds, _ in runs)
+            if seconds < best["seconds"]:
                 best |= {"seconds": seconds, "clauses": runs[0][1]}
     return best
 
 
 def _once(formula: Any, negation: Any, settings: dict[str, Any]) -> tuple[float, Any]:
+    """Returns the seconds of one run, and its smallest CNF."""
     inputs = CNF(from_clauses=formula), CNF(from_clauses=negation)
     started = perf_counter()
     with Bica(*inputs, target="cnf", weighted=True, **settings) as bica:
@@ -47,9 +50,9 @@ def _once(formula: Any, negation: Any, settings: dict[str, Any]) -> tuple[float,
 
 
 def _encodings(root: int, gates: dict[int, tuple[int, ...]]) -> tuple[list[list[int]], ...]:
-    """The formula, which must be a CNF, as it is; and its negation, with a variable a clause."""
+    """Returns the formula, which must be a CNF, and its negation, with a variable a clause."""
     clauses = [
-        [-each for each in gates[-wire]] if -wire in gates else [wire] for wire in gates[root]
+        [-operand for operand in gates[-wire]] if -wire in gates else [wire] for wire in gates[root]
     ]
     assert not any(abs(literal) in gates for clause in clauses for literal in clause)
     falsified = dict(enumerate(clauses, start=max(gates) + 1))

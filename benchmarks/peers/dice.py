@@ -9,7 +9,7 @@ import pandas as pd
 
 
 class _Scores:
-    """DiCE hands over categories as objects."""
+    """Wraps the model for DiCE, which hands over categories as objects."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
@@ -19,9 +19,10 @@ class _Scores:
 
 
 def run(model: Any, table: Any, categories: list[int], rows: Any) -> list[Any]:
+    """Returns for each row the changed row, or None, and the seconds that it took."""
     warnings.simplefilter("ignore")
-    frame = pd.DataFrame(table).astype(int).rename(columns=lambda n: f"x{n}")
-    words = [f"x{n}" for n in categories]
+    frame = pd.DataFrame(table).astype(int).rename(columns=lambda column: f"x{column}")
+    words = [f"x{column}" for column in categories]
     frame = frame.astype(dict.fromkeys(words, str))
     numbers = [name for name in frame if name not in words]
     classes = model.predict(table)
@@ -32,9 +33,9 @@ def run(model: Any, table: Any, categories: list[int], rows: Any) -> list[Any]:
     for row in rows:
         started = perf_counter()
         try:
-            found = dice.generate_counterfactuals(frame.iloc[[row]], 1, 1, random_seed=0)
+            result = dice.generate_counterfactuals(frame.iloc[[row]], 1, 1, random_seed=0)
             changed = (
-                found.cf_examples_list[0].final_cfs_df_sparse.iloc[0, :-1].astype(float).tolist()
+                result.cf_examples_list[0].final_cfs_df_sparse.iloc[0, :-1].astype(float).tolist()
             )
         except Exception:  # It raises when it finds none.
             changed = None

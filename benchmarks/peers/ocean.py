@@ -12,6 +12,7 @@ from ocean.feature import Feature
 
 
 def run(model: Any, ranges: Any, rows: Any, foils: list[int], time_limit: int) -> dict[str, Any]:
+    """Returns the set-up time, and for each row its time, its example and whether it is proved."""
     warnings.simplefilter("ignore")
     features = {
         f"x{column}": Feature(Feature.Type.CONTINUOUS, levels=(low - 0.5, high + 0.5))
@@ -25,16 +26,16 @@ def run(model: Any, ranges: Any, rows: Any, foils: list[int], time_limit: int) -
     for row, foil in zip(rows, foils, strict=True):
         started = perf_counter()
         try:
-            found = explainer.explain(
+            result = explainer.explain(
                 np.array(row), y=foil, norm=0, max_time=time_limit, num_workers=1
             )
         except RuntimeError:  # Its way of saying that time ran out with no answer.
-            found = None
+            result = None
         seconds, proved = perf_counter() - started, explainer.get_solving_status() == "OPTIMAL"
-        example = None if found is None else np.array(found.x, dtype=float).tolist()
+        example = None if result is None else np.array(result.x, dtype=float).tolist()
         answers.append(
             {"seconds": seconds if proved else time_limit, "proved": proved, "example": example}
         )
-        if found is None:
+        if result is None:
             explainer.cleanup()
     return {"setup": setup, "answers": answers}

@@ -9,6 +9,7 @@ from pyxai import Explaining, Learning, Tools
 
 
 def run(model: Any, rows: Any, time_limit: float, is_sufficient: bool = False) -> dict[str, Any]:
+    """Returns the set-up time, and for each row its time, any example, and whether it ended."""
     Tools.set_verbose(0)
     started = perf_counter()
     _, imported = Learning.ModelIO.import_models(model, instances_type="tabular")
@@ -37,7 +38,7 @@ def run(model: Any, rows: Any, time_limit: float, is_sufficient: bool = False) -
 
 
 def _ends_in_time(search: Any, time_limit: float) -> bool:
-    """This search ignores its own time limit, so it runs in a process that can be stopped."""
+    """Returns whether a search ends in time. It ignores its own limit, so it gets a process."""
     process = get_context("fork").Process(target=search)
     process.start()
     process.join(time_limit)
@@ -49,7 +50,7 @@ def _ends_in_time(search: Any, time_limit: float) -> bool:
 
 
 def _crossing(row: list[float], reason: list[int], tests: Any) -> list[float]:
-    """The row, moved just across each test that the reason flips."""
+    """Returns the row, moved just across each test that the reason flips."""
     example = list(row)
     for literal in reason:
         column, _, threshold = tests[abs(literal)]

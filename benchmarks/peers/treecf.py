@@ -9,6 +9,7 @@ import treecf
 
 
 def run(model: str, scales: list[float], questions: Any, time_limit: int) -> dict[str, Any]:
+    """Returns the set-up time, and for each question its time, its row and any proved cost."""
     warnings.simplefilter("ignore")
     started = perf_counter()
     explainer = treecf.Explainer(model, normalizers=np.array(scales))
@@ -16,7 +17,7 @@ def run(model: str, scales: list[float], questions: Any, time_limit: int) -> dic
     for row, foil, threshold, fee in questions:
         target = treecf.Target.probability(op=">=" if foil else "<=", value=threshold)
         started = perf_counter()
-        found = explainer.explain(
+        result = explainer.explain(
             np.array(row),
             target,
             "exact",
@@ -25,11 +26,9 @@ def run(model: str, scales: list[float], questions: Any, time_limit: int) -> dic
             seed=0,
             node_budget=10**12,
         )
-        seconds, proved = (
-            min(perf_counter() - started, time_limit),
-            getattr(found, "proof", "") == "optimal",
-        )
-        changes = (found.n_changed, found.distance) if proved else None
+        seconds = min(perf_counter() - started, time_limit)
+        proved = getattr(result, "proof", "") == "optimal"
+        changes = (result.n_changed, result.distance) if proved else None
         answers.append({"seconds": seconds, "changes": changes})
-        answers[-1]["row"] = found.x_cf.tolist() if hasattr(found, "x_cf") else None
+        answers[-1]["row"] = result.x_cf.tolist() if hasattr(result, "x_cf") else None
     return {"setup": setup, "answers": answers}

@@ -8,15 +8,16 @@ import xgboost
 
 
 def run(model: str, features: list[int], time_limit: int) -> list[dict[str, Any]]:
+    """Returns for each feature its greatest effect, or None without a proof, and the time."""
     booster = xgboost.Booster(model_file=model)
     whole, answers = veritas.get_addtree(booster, silent=True), []
     for feature in features:
         started, testing = perf_counter(), veritas.AddTree(1, veritas.AddTreeType.REGR)
         for tree in whole:
-            inner = (n for n in range(tree.num_nodes()) if tree.is_internal(n))
-            if any(tree.get_split(n).feat_id == feature for n in inner):
+            inner = filter(tree.is_internal, range(tree.num_nodes()))
+            if any(tree.get_split(node).feat_id == feature for node in inner):
                 testing.add_tree(tree)
-        names = veritas.FeatMap([f"f{n}" for n in range(booster.num_features())])
+        names = veritas.FeatMap([f"f{column}" for column in range(booster.num_features())])
         for column in set(range(booster.num_features())) - {feature}:
             names.use_same_id_for(
                 names.get_index(f"f{column}", 0), names.get_index(f"f{column}", 1)
