@@ -1,1 +1,1 @@
-"""Problem files, and the files that hold formulas."""
+"""Reads and writes problem files, and reads formulas from DIMACS and from our own text."""

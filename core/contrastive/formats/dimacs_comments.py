@@ -1,4 +1,8 @@
-"""What the comments of a DIMACS file say of its variables: their names, and which are helpers."""
+"""Reads the names of variables, and which are helpers, from the comments of a DIMACS file.
+
+`c 7 rain` names variable 7, and `c 7$ aux` also marks it as a helper of the encoding. `c ind` or `c
+p show` lists the real variables. A comment that may or may not be a name gets a note.
+"""
 
 import re
 import unicodedata
@@ -27,7 +31,7 @@ _TYPED = re.compile(r'("[^"]+"|\S+)\s+(?:[a-z]+_)?(?:bool|tristate|nonbool(?:\s.
 """Kconfig's type, and a default value after it, are no part of the name."""
 _LISTING = re.compile(r"(?:ind|p\s+show)\s+([-+0-9].*)", re.IGNORECASE)
 _CLAUSE = re.compile(r"(?:-?[0-9]+\s+)+0")
-_TALLY = re.compile(r"(?:variables|vars|clauses)\b")
+_COUNT = re.compile(r"(?:variables|vars|clauses)\b")
 _PROSE = re.compile(r"(?:of|is|are|was|were|has|have|the|means|stands|denotes|represents)\s")
 _OTHER_NAMING = re.compile(
     r"(?!(?:n?vars|variables|n?clauses|seed|version)\b)"
@@ -38,16 +42,20 @@ _OTHER_NAMING = re.compile(
 
 
 class _Naming(NamedTuple):
+    """A comment that may give a variable its name."""
+
     line: int
     text: str
     name: str
     is_plain: bool
-    """One word, or in quotes."""
+    """Whether the name is one word, or in quotes."""
     is_doubtful: bool
-    """It reads as a sentence or a tally, as `c 20 variables` does."""
+    """Whether it reads as a sentence or a count, as `c 20 variables` does."""
 
 
 class Comments:
+    """What one file's comments, given with their line numbers, say of its variables."""
+
     def __init__(
         self, path: Path, comments: Sequence[tuple[int, str]], variables: int, clauses: int
     ) -> None:
@@ -55,86 +63,102 @@ class Comments:
         self.real: set[int] | None = None
         """The variables that are no helpers, if the file lists them."""
         self.marked_helpers: set[int] = set()
-        self._path, self._variables, self._clauses = path, variables, clauses
+        self._path, self._variable_count, self._clause_count = path, variables, clauses
         self._namings: defaultdict[int, list[_Naming]] = defaultdict(list)
         self._unread: list[tuple[int, str, str]] = []
-        self._is_roster = False
-        bare = _BARE_NAMING.findall("\n".join([text for _, text in comments]))
-        names = {int(variable): name for variable, name in bare}
+        """The line, text and cause of each comment that looks like a name but is not taken."""
+        self._names_every_variable = False
+        bare_namings = _BARE_NAMING.findall("\n".join([text for _, text in comments]))
+        names = {int(variable): name for variable, name in bare_namings}
         if len(names) == len(comments) and max(names, default=0) <= variables:
             self.names = names
             return
         for line, text in comments:
             self._read(line, text)
-        sure = {
-            variable: [each for each in namings if not each.is_doubtful]
+        credible = {
+            variable: [naming for naming in namings if not naming.is_doubtful]
             for variable, namings in self._namings.items()
         }
         # In a list that covers every variable, a comment is a name even if it reads as a sentence.
-        self._is_roster = len(sure) == variables and any(sure.values())
+        self._names_every_variable = len(credible) == variables and any(credible.values())
         for variable, namings in self._namings.items():
-            entries = [each for each in namings if not _TALLY.match(each.name)]
-            self._settle(variable, namings, sure[variable] or (entries if self._is_roster else []))
+            entries = [naming for naming in namings if not _COUNT.match(naming.name)]
+            self._choose_name(
+                variable,
+                namings,
+                credible[variable] or (entries if self._names_every_variable else []),
+            )
 
     @property
     def notes(self) -> list[str]:
+        """Messages for the user about comments that were not read as names."""
         notes = [
             f"{self._path}:{line}: the comment {text[:60]!r} is not read as a name: {cause}"
             for line, text, cause in sorted(self._unread)[:_MOST_NOTES]
         ]
-        if (more := len(self._unread) - len(notes)) > 0:
-            notes.append(f"{self._path}: {more:,} more such comments are not read as names")
+        if (remaining := len(self._unread) - len(notes)) > 0:
+            notes.append(f"{self._path}: {remaining:,} more such comments are not read as names")
         return notes
 
     def _read(self, line: int, text: str) -> None:
+        """Records what one comment says."""
         if _CLAUSE.fullmatch(text):
             return
         if listing := _LISTING.fullmatch(text):
-            self._list(line, listing[1].split())
-        elif found := _NAMING.fullmatch(text):
-            variable, naming = int(found["variable"]), _naming(line, text, found["name"])
-            if 0 < variable <= self._variables:
+            self._read_real_variables(line, listing[1].split())
+        elif match := _NAMING.fullmatch(text):
+            variable, naming = int(match["variable"]), _parse_naming(line, text, match["name"])
+            if 0 < variable <= self._variable_count:
                 self._namings[variable].append(naming)
-                if found["helper"]:
+                if match["helper"]:
                     self.marked_helpers.add(variable)
             else:
-                self._pass_over(variable, naming, f"'p cnf' declares no variable {variable}")
+                self._note_unread(variable, naming, f"'p cnf' declares no variable {variable}")
         elif _OTHER_NAMING.fullmatch(text):
             self._unread.append((line, text, "to name a variable, write 'c NUMBER NAME'"))
 
-    def _list(self, line: int, words: list[str]) -> None:
+    def _read_real_variables(self, line: int, words: list[str]) -> None:
+        """Records the variables that a line `c ind` or `c p show` lists."""
         for word in words:
-            if not re.fullmatch("[0-9]{1,18}", word) or int(word) > self._variables:
-                expected = f"expected a variable from 1 to {self._variables}"
+            if not re.fullmatch("[0-9]{1,18}", word) or int(word) > self._variable_count:
+                expected = f"expected a variable from 1 to {self._variable_count}"
                 raise InputError(f"{self._path}:{line}: {expected}, found {word[:40]!r}")
         self.real = self.real or set()
         self.real.update(filter(None, map(int, words)))
 
-    def _settle(self, variable: int, namings: list[_Naming], credible: list[_Naming]) -> None:
+    def _choose_name(self, variable: int, namings: list[_Naming], credible: list[_Naming]) -> None:
+        """Names a variable, preferring plain names. Raises InputError if two compete."""
         cause = "if it is one, put it in quotes"
-        if candidates := [each for each in credible if each.is_plain] or credible:
+        if candidates := [naming for naming in credible if naming.is_plain] or credible:
             first = candidates[0]
             self.names[variable], cause = first.name, f"the variable is {first.name!r}"
-            if other := next((each for each in candidates if each.name != first.name), None):
+            if rival := next((naming for naming in candidates if naming.name != first.name), None):
                 raise InputError(
-                    f"{self._path}:{other.line}: variable {variable} is named {other.name!r} "
+                    f"{self._path}:{rival.line}: variable {variable} is named {rival.name!r} "
                     f"here, and {first.name!r} on line {first.line}"
                 )
-        for each in namings:
-            if each.name != self.names.get(variable):
-                self._pass_over(variable, each, cause)
+        for naming in namings:
+            if naming.name != self.names.get(variable):
+                self._note_unread(variable, naming, cause)
 
-    def _pass_over(self, number: int, naming: _Naming, cause: str) -> None:
-        is_tally = _TALLY.match(naming.name.lower()) and number in (self._variables, self._clauses)
-        is_a_gap = self._is_roster and number in self._namings and number not in self.names
-        if is_a_gap or not is_tally:
+    def _note_unread(self, number: int, naming: _Naming, cause: str) -> None:
+        """Notes a comment that is not taken as a name, unless it just repeats the header."""
+        is_count = _COUNT.match(naming.name.lower()) and number in (
+            self._variable_count,
+            self._clause_count,
+        )
+        is_only_candidate = (
+            self._names_every_variable and number in self._namings and number not in self.names
+        )
+        if is_only_candidate or not is_count:
             self._unread.append((naming.line, naming.text, cause))
 
 
-def _naming(line: int, text: str, words: str) -> _Naming:
+def _parse_naming(line: int, text: str, words: str) -> _Naming:
+    """Returns the naming in a comment, of which `words` is the part after the number."""
     typed = _TYPED.fullmatch(words)
     name = typed[1] if typed else words
     if len(name) > 2 and name[0] == name[-1] == '"':
         return _Naming(line, text, name[1:-1], is_plain=True, is_doubtful=False)
-    is_doubtful = not typed and bool(_TALLY.match(name.lower()) or _PROSE.match(name))
+    is_doubtful = not typed and bool(_COUNT.match(name.lower()) or _PROSE.match(name))
     return _Naming(line, text, unicodedata.normalize("NFC", name), " " not in name, is_doubtful)

@@ -13,28 +13,38 @@ MAX_RESOLVED_LITERALS = 2_000_000
 def eliminate(
     clauses: Sequence[Sequence[int]], variables: Collection[int]
 ) -> list[list[int]] | None:
-    """Clauses that say the same of all other variables, or None if they would be too many."""
+    """Returns clauses without these variables that say the same of all the others.
+
+    Returns None if that would take more than `MAX_RESOLVED_LITERALS`.
+    """
     kept: dict[frozenset[int], None] = {}
-    holding: defaultdict[int, set[frozenset[int]]] = defaultdict(set)
+    occurrences: defaultdict[int, set[frozenset[int]]] = defaultdict(set)
 
     def add(clause: frozenset[int]) -> None:
+        """Keeps a clause, unless it is a tautology."""
         if not any(-literal in clause for literal in clause):
             kept[clause] = None
             for literal in clause:
-                holding[literal].add(clause)
+                occurrences[literal].add(clause)
 
-    for listed in clauses:
-        add(frozenset(listed))
+    for literals in clauses:
+        add(frozenset(literals))
     budget = MAX_RESOLVED_LITERALS
-    for variable in sorted(variables, key=lambda v: (len(holding[v]) * len(holding[-v]), v)):
-        positive, negative = list(holding[variable]), list(holding[-variable])
+    for variable in sorted(
+        variables,
+        key=lambda candidate: (
+            len(occurrences[candidate]) * len(occurrences[-candidate]),
+            candidate,
+        ),
+    ):
+        positive, negative = list(occurrences[variable]), list(occurrences[-variable])
         budget -= len(negative) * sum(map(len, positive)) + len(positive) * sum(map(len, negative))
         if budget < 0:
             return None
         for clause in positive + negative:
             del kept[clause]
             for literal in clause:
-                holding[literal].remove(clause)
+                occurrences[literal].remove(clause)
         for first, second in product(positive, negative):
             add((first | second) - {variable, -variable})
     return [sorted(clause, key=abs) for clause in kept]

@@ -1,4 +1,13 @@
-"""The reader of our own text: variables, rules that all hold, and decisions."""
+"""Reads our own text format: variables, rules that all hold, and decisions.
+
+For example:
+
+    var age: integer 0..120
+    adult: licence -> age >= 18
+    decide status:
+        age < 18 => Declined
+        otherwise => Approved
+"""
 
 import re
 from pathlib import Path
@@ -24,10 +33,12 @@ _EXPECTED_OUTCOME = "expected an outcome such as Approved, or status = Approved,
 
 @hookimpl
 def contrastive_readers() -> list[Reader]:
+    """Registers the reader, as a third party's plugin would."""
     return [Reader.of_rules((".formula", ".rules", ".txt"), read_rulebook, gives_way=True)]
 
 
 def read_rulebook(path: Path) -> Rulebook:
+    """Returns the file's rulebook. A variable may be declared below its first use."""
     lines = enumerate(read_text(path).split("\n"), start=1)
     texts = [(number, _QUOTED_OR_COMMENT.sub(r"\1", line).rstrip()) for number, line in lines]
     book, pending = Rulebook(path), []
@@ -53,18 +64,19 @@ def read_rulebook(path: Path) -> Rulebook:
                 book.decide(decision)
         else:
             with at_line(path, number):
-                name, body = _named(text)
+                name, body = _split_name(text)
                 book.add(book.parse(body), number, body.strip(), name)
-    _refuse_strays(book)
+    _refuse_misplaced_names(book)
     return book
 
 
 def _indent(text: str) -> int:
-    return len(wide := text.expandtabs(4)) - len(wide.lstrip())
+    expanded = text.expandtabs(4)
+    return len(expanded) - len(expanded.lstrip())
 
 
-def _named(text: str) -> tuple[str, str]:
-    """The name, and the rest with its columns where they were."""
+def _split_name(text: str) -> tuple[str, str]:
+    """Returns a rule's name and its body, padded so that errors give the right column."""
     if head := _HEAD.match(text):
         return unquoted(head[2]), " " * head.end() + text[head.end() :]
     return "", text
@@ -78,7 +90,7 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
     words_by_output: dict[str, list[str]] = {}
     for number, text in texts:
         with at_line(book.path, number):
-            label, rest = _named(text)
+            label, rest = _split_name(text)
             parts = _ROW.fullmatch(rest)
             if not parts:
                 raise InputError("expected CONDITION => OUTCOME")
@@ -130,19 +142,29 @@ def _outcome_words(book: Rulebook, text: str, decision_name: str) -> dict[str, s
     return words
 
 
-def _refuse_strays(book: Rulebook) -> None:
-    """A row that lost its indent, or a value that lost its variable, would read as a new flag."""
-    outcomes = {x for each in book.decisions.values() for values in each.outcomes for x in values}
-    for rule in book.rules if book.decisions else ():
-        found = _ROW.fullmatch(rule.text)
-        if found and (found[1].strip() == "otherwise" or unquoted(found[2].strip()) in outcomes):
+def _refuse_misplaced_names(book: Rulebook) -> None:
+    """Raises InputError for slips that would otherwise read as new flags.
+
+    Those are a decision's row without its indent, a value without its variable, and a decision that
+    is used above its own lines.
+    """
+    outcomes = {
+        value
+        for decision in book.decisions.values()
+        for outcome in decision.outcomes
+        for value in outcome
+    }
+    for rule in book.rules:
+        row = _ROW.fullmatch(rule.text) if book.decisions else None
+        if row and (row[1].strip() == "otherwise" or unquoted(row[2].strip()) in outcomes):
             raise InputError(f"{rule.place}: this looks like a decision's rule; indent it")
     undeclared = book.undeclared
     for name, axis in book.axes.items():
-        for value in undeclared.intersection(axis.variable.categories or ()):
+        if values := undeclared.intersection(axis.variable.categories or ()):
+            value = min(values)
             raise InputError(
                 f"{book.file}: {value!r} stands alone, but is a value of {name}; write "
                 f"`{name} = {value}`, or declare `var {value}: flag`"
             )
-    for name in book.flags.keys() & book.decisions.keys():
-        raise InputError(f"{book.file}: the decision {name!r} is used above its own lines")
+    if early := book.flags.keys() & book.decisions.keys():
+        raise InputError(f"{book.file}: the decision {min(early)!r} is used above its own lines")

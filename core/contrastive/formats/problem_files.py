@@ -16,13 +16,13 @@ from contrastive.ir.shorthands import definition_error
 from contrastive.ledger import ledger
 from contrastive.logic.formula import Formula
 from contrastive.logic.sources import loaded
-from contrastive.textfiles import read_text, table_in, text_encoding, write_file
+from contrastive.textfiles import at_line, read_text, table_in, text_encoding, write_file
 
 SUITE_SUFFIX = ".suite.toml"
 
 
 def load(path: str | PathLike[str], **overrides: Any) -> Problem:
-    """Read a problem file. Keyword arguments replace its keys, but `define` adds to its table.
+    """Returns the problem in a file. Keyword arguments replace its keys, but `define` adds to it.
 
     `encoding` is that of the file, and of those that it includes.
     """
@@ -38,27 +38,29 @@ def load(path: str | PathLike[str], **overrides: Any) -> Problem:
             raise
         cause = f"{path} is a formula, not a problem file; use it as --fact @{path}"
         raise InputError(cause) from None
-    given = set(overrides)
-    if isinstance(added := overrides.get("define"), Mapping):
-        given |= {f"define.{name}" for name in added}
+    overridden = set(overrides)
+    if isinstance(definitions := overrides.get("define"), Mapping):
+        overridden |= {f"define.{name}" for name in definitions}
         if isinstance(keys.get("define"), Mapping):
-            overrides["define"] = {**keys["define"], **added}
+            overrides["define"] = {**keys["define"], **definitions}
     try:
-        problem = _problem({**keys, **overrides}, path.parent)
+        problem = _problem_from_keys({**keys, **overrides}, path.parent)
         _refuse_keys_among_labels(problem)
     except InputError as error:
         key = error.key if isinstance(error, BadValueError) else ""
-        if key in given:
+        if key in overridden:
             raise
         raise InputError(f"{path}{_line_of(key, text)}: {error}") from None
     return problem
 
 
 def save(problem: Problem, path: str | PathLike[str]) -> None:
+    """Writes a problem to a file, as TOML."""
     write_file(Path(path), to_toml(problem))
 
 
 def to_toml(problem: Problem) -> str:
+    """Returns the text of a problem file. Raises InputError for an opaque formula."""
     import tomli_w
 
     if problem.is_opaque:
@@ -67,39 +69,40 @@ def to_toml(problem: Problem) -> str:
 
 
 def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
-    """The named problems of a problem file, a JSON Lines file, or a folder of either."""
+    """Yields the place and the problem for all in a problem file, a JSON Lines file or a folder."""
     if path.is_dir():
         for file in sorted(path.rglob("*")):
-            is_other = file.name.startswith(".") or file.name.lower().endswith(SUITE_SUFFIX)
-            if file.suffix.lower() in (".toml", ".jsonl") and not is_other:
+            is_skipped = file.name.startswith(".") or file.name.lower().endswith(SUITE_SUFFIX)
+            if file.suffix.lower() in (".toml", ".jsonl") and not is_skipped:
                 yield from load_all(file)
     elif path.suffix.lower() == ".jsonl":
         for number, line in enumerate(read_text(path).split("\n"), start=1):
             if line.strip():
                 place = f"{path}:{number}"
-                keys = table_in(_json, "JSON", line, place)
-                try:
-                    yield place, _problem(keys, path.parent)
-                except InputError as error:
-                    raise InputError(f"{place}: {error}") from None
+                keys = table_in(_parse_json, "JSON", line, place)
+                with at_line(path, number):
+                    yield place, _problem_from_keys(keys, path.parent)
     else:
         yield str(path), load(path)
 
 
 def load_json(path: Path) -> dict[str, Any]:
-    return table_in(_json, "JSON", read_text(path), str(path))
+    """Returns the object in a JSON file."""
+    return table_in(_parse_json, "JSON", read_text(path), str(path))
 
 
 def load_answer(path: Path) -> dict[str, Any]:
-    """The keys of a result in its JSON form."""
+    """Returns the keys of the one result in a JSON file."""
     text = read_text(path)
     if len(re.findall(r"^\{.*\}$", text, re.MULTILINE)) > 1:
         raise InputError(f"{path} holds several answers; give one at a time")
-    return table_in(_json, "JSON", text, str(path))
+    return table_in(_parse_json, "JSON", text, str(path))
 
 
-def _json(text: str) -> Any:
-    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _parse_json(text: str) -> Any:
+    """Returns the value of a JSON text. Raises ValueError if a key has two values."""
+
+    def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         keys: dict[str, Any] = {}
         for key, value in pairs:
             if key in keys and keys[key] != value:
@@ -107,10 +110,11 @@ def _json(text: str) -> Any:
             keys[key] = value
         return keys
 
-    return json.loads(text, object_pairs_hook=once_each)
+    return json.loads(text, object_pairs_hook=without_duplicates)
 
 
-def _problem(keys: dict[str, Any], folder: Path) -> Problem:
+def _problem_from_keys(keys: dict[str, Any], folder: Path) -> Problem:
+    """Returns the problem that the keys state, with included files read from `folder`."""
     for key in FORMULA_KEYS:
         if key in keys:
             with under_key(key):
@@ -126,7 +130,7 @@ def _problem(keys: dict[str, Any], folder: Path) -> Problem:
 
 
 def included(value: object, folder: Path) -> object:
-    """The value with each `{ file = "..." }` replaced by that file's formula."""
+    """Returns the value with each `{ file = "..." }` replaced by that file's formula."""
     if isinstance(value, list):
         if any(isinstance(item, list) for item in value):
             raise InputError('a list means "and" and holds no lists; write a clause as "a | b"')
@@ -140,7 +144,7 @@ def included(value: object, folder: Path) -> object:
 
 
 def read_formula(path: str | PathLike[str], /, **keys: Any) -> Formula:
-    """The formula of a file. The keys, such as a circuit's `output`, go to its reader."""
+    """Returns the formula in a file. The keys, such as a circuit's `output`, go to its reader."""
     path = Path(path)
     reader = reader_for(path)
     if "encoding" in keys and not reader.takes("encoding"):
@@ -152,25 +156,26 @@ def read_formula(path: str | PathLike[str], /, **keys: Any) -> Formula:
 
 
 def reader_for(path: Path) -> Reader:
+    """Returns the installed reader for a file's type. Raises InputError if there is none."""
     if (reader := installed().reader_of(path)) is None:
-        known = ", ".join(sorted(installed().readers))
+        suffixes = ", ".join(sorted(installed().readers))
         kind = path.suffix or path.name
-        raise InputError(f"unknown formula file type {kind!r}; choose from {known}")
+        raise InputError(f"unknown formula file type {kind!r}; choose from {suffixes}")
     return reader
 
 
 def _refuse_keys_among_labels(problem: Problem) -> None:
-    """In TOML, a key typed below [labels] becomes a label, which would change the question."""
+    """Raises BadValueError for a key that was typed below [labels], where TOML makes it a label."""
     for key in FORMULA_KEYS:
         if key in problem.labels and key not in problem.atoms:
             raise BadValueError(f"{key!r} stands in [labels]; move that key above it", key)
 
 
 def _line_of(key: str, text: str) -> str:
-    """The line of a key, or of a name in a table, which is given as `table.name`."""
+    """Returns ":LINE" for a key, or for `table.name`, and "" if the text does not have it."""
     start = None
-    for name in key.split(".", 1) if key else ():
+    for name in key.split(".", 1):
         pattern = rf"""^[ \t]*\[?(define\.)?["']?{re.escape(name)}["']?[ \t]*[=\].]"""
-        if found := re.compile(pattern, re.MULTILINE).search(text, start or 0):
-            start = found.start()
-    return "" if start is None else ":" + str(text.count("\n", 0, start) + 1)
+        if match := re.compile(pattern, re.MULTILINE).search(text, start or 0):
+            start = match.start()
+    return ":" + str(text.count("\n", 0, start) + 1) if key and start is not None else ""

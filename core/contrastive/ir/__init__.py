@@ -1,1 +1,5 @@
-"""The question in a form that no backend owns, and its result."""
+"""The intermediate representation: a problem and its result, in a form that no backend owns.
+
+Start at `task.py`, which has the paper's definitions. `problem.py` has the question as the user
+states it, and `objective.py` what is minimised.
+"""

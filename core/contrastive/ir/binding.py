@@ -1,4 +1,9 @@
-"""Whether a problem's rules bind the atoms that it asks about, and mean what their files mean."""
+"""Checks that a problem's rules and included files fit its question.
+
+Rules must share atoms with the question, or they would constrain nothing. A file's helper
+variables, such as those of a Tseitin encoding, mean "for some value", so the file may be used only
+where that reading holds.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -32,39 +37,47 @@ class Mentions:
 
     @classmethod
     def of(cls, formula: Formula) -> "Mentions":
+        """Returns what a formula mentions, without looking inside its files."""
         nodes = outline(formula)
-        own = (node for node in nodes if not isinstance(node, Loaded) and not node.operands)
+        leaves = (node for node in nodes if not isinstance(node, Loaded) and not node.operands)
         return cls(
-            tuple(name for node in own for name in node.atoms()),
+            tuple(name for node in leaves for name in node.atoms()),
             tuple(node.source for node in nodes if isinstance(node, Loaded)),
         )
 
     @property
     def names(self) -> frozenset[str]:
+        """The formula's own atoms, and those of its files."""
         return frozenset(self.atoms).union(*(source.names for source in self.sources))
 
 
 class Binding:
-    """The names of a problem's formulas and vocabulary, set against those of its files."""
+    """Compares the names in a problem's formulas and vocabulary with those in its files."""
 
     def __init__(self, formulas: Mapping[str, Formula], vocabulary: Collection[str]) -> None:
         self._formulas = formulas
         self._mentions = {key: Mentions.of(formula) for key, formula in formulas.items()}
         self._mentions["vocabulary"] = Mentions(tuple(sorted(vocabulary)), ())
-        self._sources = list(dict.fromkeys(s for m in self._mentions.values() for s in m.sources))
-        self._known = frozenset[str]().union(*(source.names for source in self._sources))
+        self._sources = list(
+            dict.fromkeys(
+                source for mentions in self._mentions.values() for source in mentions.sources
+            )
+        )
+        self._file_names = frozenset[str]().union(*(source.names for source in self._sources))
         self.helpers = frozenset[str]().union(*(source.helpers for source in self._sources))
+        """The atoms that stand for the helper variables of the files."""
 
     def refuse_exposed_helpers(self, kind: str) -> None:
+        """Raises BadValueError if a helper variable is named, or would be taken for an atom."""
         for source in self._sources:
-            private = source.helpers | (source.helper_names - self._known)
+            private = source.helpers | (source.helper_names - self._file_names)
             for key, mentions in self._mentions.items():
                 if used := private.intersection(mentions.atoms):
                     cause = f"{min(used)!r} is a helper variable of {source.path}, not an atom"
                     raise BadValueError(f"{key}: {cause}", key)
-        for key, formula in self._formulas.items() if self.helpers else ():
+        for key, formula in self._formulas.items():
             is_assumed = key in _ONLY_ASSUMED[kind]
-            for source in _negated(formula) if is_assumed else self._mentions[key].sources:
+            for source in _negated_files(formula) if is_assumed else self._mentions[key].sources:
                 if source.helpers:
                     place = "when it is negated" if is_assumed else f"here by the kind '{kind}'"
                     raise BadValueError(
@@ -75,61 +88,70 @@ class Binding:
                     )
 
     def refuse_stray_rules(self, typed: Collection[str], labelled: Collection[str]) -> None:
-        """Refuse rules that touch the question neither directly nor through other rules.
+        """Raises BadValueError for rules that touch the question neither directly nor through
+        others.
 
-        That goes for each file, and for the `typed` keys unless the vocabulary or a label shows
-        that their atoms are meant.
+        That goes for each file. It also goes for the `typed` keys, whose rules were given as text,
+        unless the vocabulary or a label shows that their atoms are meant.
         """
         rules = {key: self._mentions[key] for key in _RULE_KEYS if key in self._mentions}
         asked = frozenset[str]().union(
             *(self._mentions[key].names for key in self._formulas if key not in rules)
         )
-        parts = [frozenset(each.atoms) for each in rules.values()]
-        parts += [source.names for each in rules.values() for source in each.sources]
+        if not asked:
+            return
+        name_groups = [frozenset(mentions.atoms) for mentions in rules.values()]
+        name_groups += [source.names for mentions in rules.values() for source in mentions.sources]
         reached = asked
-        while linked := [part for part in parts if part & reached and not part <= reached]:
+        while linked := [
+            names for names in name_groups if names & reached and not names <= reached
+        ]:
             reached = reached.union(*linked)
-        meant = reached.union(labelled, self._mentions["vocabulary"].atoms)
-        for key, mentions in rules.items() if asked else ():
+        intended = reached.union(labelled, self._mentions["vocabulary"].atoms)
+        for key, mentions in rules.items():
             for source in mentions.sources:
                 if source.names and source.names.isdisjoint(reached):
-                    raise _stray(key, str(source.path), source.names, asked, source.notes[:1])
-            if key in typed and mentions.names and mentions.names.isdisjoint(meant):
-                raise _stray(key, "it", mentions.names, asked, ())
+                    raise _stray_error(key, str(source.path), source.names, asked, source.notes[:1])
+            if key in typed and mentions.names and mentions.names.isdisjoint(intended):
+                raise _stray_error(key, "it", mentions.names, asked, ())
 
     def notes(self) -> Iterator[str]:
+        """Yields the files' own notes, and one for each atom that no file knows."""
         for source in self._sources:
             yield from source.notes
-        if not self._known:
+        if not self._file_names:
             return
-        spelt = dict.fromkeys(name for each in self._mentions.values() for name in each.atoms)
-        strangers = [name for name in spelt if name not in self._known]
-        for name in strangers[:_MOST_SUGGESTIONS]:
-            near = nearest(name, self._known)
-            yield f"no loaded file knows the atom {name!r}; the nearest name is {near!r}"
-        if rest := strangers[_MOST_SUGGESTIONS:]:
+        atoms = dict.fromkeys(
+            name for mentions in self._mentions.values() for name in mentions.atoms
+        )
+        unknown_atoms = [name for name in atoms if name not in self._file_names]
+        for name in unknown_atoms[:_MOST_SUGGESTIONS]:
+            suggestion = nearest(name, self._file_names)
+            yield f"no loaded file knows the atom {name!r}; the nearest name is {suggestion!r}"
+        if rest := unknown_atoms[_MOST_SUGGESTIONS:]:
             yield f"no loaded file knows {len(rest):,} more atoms: {listed(rest)}"
 
 
-def _negated(formula: Formula) -> Iterator[Source]:
-    """The files whose being false can help to make the formula true."""
-    tainted: set[int] = set()
+def _negated_files(formula: Formula) -> Iterator[Source]:
+    """Yields the files whose being false can help to make the formula true."""
+    negated_ids: set[int] = set()
     for node in reversed(outline(formula)):
         if isinstance(node, Loaded):
-            if id(node) in tainted:
+            if id(node) in negated_ids:
                 yield node.source
-        elif id(node) in tainted or node.op not in (Op.AND, Op.OR, Op.ATLEAST, Op.IMPLIES):
-            tainted.update(map(id, node.operands))
+        elif id(node) in negated_ids or node.op not in (Op.AND, Op.OR, Op.ATLEAST, Op.IMPLIES):
+            negated_ids.update(map(id, node.operands))
         elif node.op is Op.IMPLIES:
-            tainted.add(id(node.operands[0]))
+            negated_ids.add(id(node.operands[0]))
 
 
-def _stray(
-    key: str, what: str, names: Collection[str], asked: Collection[str], notes: Collection[str]
+def _stray_error(
+    key: str, subject: str, names: Collection[str], asked: Collection[str], notes: Collection[str]
 ) -> BadValueError:
+    """Returns the error for rules over `names` that share no atom with the question."""
     name = min(asked)
     cause = (
-        f"{key}: {what} shares no atom with the question, so it would bind nothing; "
+        f"{key}: {subject} shares no atom with the question, so it would bind nothing; "
         f"its nearest name to {name!r} is {nearest(name, names)!r}"
     )
     return BadValueError("; ".join([cause, *notes]), key)

@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from contrastive.errors import BadValueError, InputError, listed
-from contrastive.ir.shorthands import Only, replaced
+from contrastive.ir.shorthands import Only, substituted
 from contrastive.logic.formula import Formula, all_of, walk
 from contrastive.logic.notation import Op
 from contrastive.logic.sources import Loaded
@@ -34,7 +34,10 @@ class RuleVariables:
                 book.axes[name] = self._shared_axis(book, name)
 
     def _shared_axis(self, book: Rulebook, name: str) -> Axis:
-        """The one axis of a variable, with the cuts of all files so far."""
+        """Returns the axis that all files share for a variable, after adding this file's cuts.
+
+        An axis is a variable with its atoms: one for each cut, or bound, that it is compared with.
+        """
         axis = book.axes[name]
         shared, first_book = self._axes.setdefault(name, (axis, book))
         if _domain(axis) != _domain(shared):
@@ -50,7 +53,7 @@ class RuleVariables:
     def restated(
         self, formulas: Mapping[str, Formula], vocabulary: Collection[str]
     ) -> dict[str, Formula]:
-        """The formulas, with each typed comparison in the atoms of its file."""
+        """Returns the formulas, with each typed comparison in the atoms of its file."""
         meanings: dict[int, Formula] = {}
         for key, formula in formulas.items():
             for node in walk(formula, enter=lambda node: not isinstance(node, Loaded | Only)):
@@ -61,11 +64,10 @@ class RuleVariables:
                     if book is not None:
                         meanings[id(node)] = _meaning(book, node.name, key)
         self._require_atoms(vocabulary, "vocabulary")
-        restated = replaced(list(formulas.values()), lambda node: meanings.get(id(node)))
-        return dict(zip(formulas, restated, strict=True))
+        return substituted(formulas, meanings)
 
     def _book_compared_by(self, name: str) -> Rulebook | None:
-        """The book with the variable that this name compares, unless it is an atom of a file."""
+        """Returns the rulebook whose variable this name compares, or None if it is a plain atom."""
         if any(name in atoms for atoms in self._file_atoms):
             return None
         subjects = [part.strip(" \"'") for part in _COMPARISON_SIGN.split(name)]
@@ -84,7 +86,7 @@ class RuleVariables:
                 raise BadValueError(f"{key}: {cause}", key)
 
     def with_laws(self, background: Formula) -> Formula:
-        """The background, and what holds between the atoms of each variable."""
+        """Returns the background, joined with what holds between the atoms of each variable."""
         stated = set(background.conjuncts())
         laws = [law for axis, _ in self._axes.values() for law in axis.laws()]
         missing = [law for law in laws if law not in stated]
@@ -92,11 +94,13 @@ class RuleVariables:
 
 
 def _domain(axis: Axis) -> tuple[object, ...]:
+    """Returns what two declarations of a variable must agree on."""
     variable = axis.variable
     return frozenset(variable.categories or ()), variable.is_integer, variable.low, variable.high
 
 
 def _meaning(book: Rulebook, comparison: str, key: str) -> Formula:
+    """Returns a typed comparison as a formula over the rulebook's atoms."""
     try:
         formula = book.parse(comparison, adds_flags=False)
     except InputError as error:

@@ -16,7 +16,7 @@ _LARGEST_WITH_DECIMALS = 10**11
 
 
 class LiteralCosts:
-    """Costs that are already checked, so that a problem takes them as they are.
+    """The cost of each literal, already checked, so that a problem takes it as it is.
 
     A subclass may override `of` to work a cost out when it is asked for.
     """
@@ -28,7 +28,7 @@ class LiteralCosts:
         self._listed = dict(ten_thousandths or {})
 
     def of(self, literal: Literal) -> int:
-        """The cost in ten-thousandths, from 0 up. An unlisted literal costs one `UNIT`."""
+        """Returns a literal's cost in ten-thousandths. An unlisted literal costs one `UNIT`."""
         return self._listed.get(literal, self.UNIT)
 
     @property
@@ -37,10 +37,14 @@ class LiteralCosts:
         return self._listed
 
     def to_dict(self, atoms: Iterable[str]) -> dict[str, int | float]:
-        """The table `[costs]` of a problem with these atoms."""
+        """Returns the table `[costs]` of a problem file with these atoms."""
         literals = (Literal(name, sign) for name in atoms for sign in (True, False))
-        stated = (each for each in literals if each in self._listed or self.of(each) != self.UNIT)
-        return {str(literal): in_units(self.of(literal)) for literal in stated}
+        priced = (
+            literal
+            for literal in literals
+            if literal in self._listed or self.of(literal) != self.UNIT
+        )
+        return {str(literal): in_units(self.of(literal)) for literal in priced}
 
     def __eq__(self, other: object) -> bool:
         if type(self) is LiteralCosts and type(other) is LiteralCosts:
@@ -55,12 +59,16 @@ class LiteralCosts:
 
 
 def in_units(ten_thousandths: int) -> int | float:
-    whole, rest = divmod(ten_thousandths, LiteralCosts.UNIT)
-    return ten_thousandths / LiteralCosts.UNIT if rest else whole
+    """Returns a cost in the user's units, as an integer if it is whole."""
+    whole, remainder = divmod(ten_thousandths, LiteralCosts.UNIT)
+    return ten_thousandths / LiteralCosts.UNIT if remainder else whole
 
 
 def in_ten_thousandths(number: object) -> int:
-    """Nothing is rounded: that would change which explanation is the cheapest."""
+    """Returns a user's cost in whole ten-thousandths. Raises InputError if that is not exact.
+
+    Nothing is rounded, because that could change which explanation is the cheapest.
+    """
     if isinstance(number, bool) or not isinstance(number, Real | Decimal):
         raise InputError(f"expected a number from 0 up, found {number!r:.60}")
     # As written, and not as a float holds it: 0.1 is one tenth.
@@ -77,7 +85,10 @@ def in_ten_thousandths(number: object) -> int:
 
 
 def read_costs(table: object, atoms: Collection[str], keys: Collection[str]) -> LiteralCosts:
-    """Check a table from literals to numbers. `keys` are those of a problem file."""
+    """Returns the costs in a table from literals to numbers, or raises InputError.
+
+    `keys` are those of a problem file, to recognise one that is misplaced.
+    """
     if not isinstance(table, Mapping):
         raise InputError('expected a table from literals to numbers, such as { a = 2, "~a" = 0.5 }')
     costs: dict[Literal, int] = {}
@@ -100,7 +111,10 @@ def read_costs(table: object, atoms: Collection[str], keys: Collection[str]) -> 
 
 
 def _literal(key: object, atoms: Collection[str]) -> Literal:
-    """A key is already in quotes, so a name with spaces needs no second pair."""
+    """Returns the literal that a key of the table names.
+
+    A key is already in quotes, so a name with spaces needs no second pair.
+    """
     if isinstance(key, Literal):
         return key
     try:

@@ -1,11 +1,13 @@
-"""A question as its user states it: the keys of a problem file, checked and parsed."""
+"""A question as its user states it: the keys of a problem file, checked and parsed.
+
+`task.py` turns a problem into the bounds that a backend must meet, and has the definitions.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from enum import StrEnum
 from functools import cached_property, partial
 from typing import Any
 from unicodedata import normalize
@@ -14,13 +16,13 @@ from contrastive.errors import BadValueError, InputError, unknown
 from contrastive.ir.binding import Binding
 from contrastive.ir.comparisons import RuleVariables
 from contrastive.ir.costs import LiteralCosts, in_ten_thousandths, in_units, read_costs
-from contrastive.ir.objective import Criteria, Objective
+from contrastive.ir.objective import Choice, Criteria, Objective
 from contrastive.ir.shorthands import (
     Only,
-    completed,
     definition_error,
-    expanded,
-    matched,
+    expand_definitions,
+    expand_only_tables,
+    match_configurations,
     mend_listed_names,
 )
 from contrastive.logic.configuration import Configuration
@@ -40,18 +42,14 @@ FORMULA_KEYS = ("fact", "foil", "instance", "other", "background", "allowed")
 _LONGEST_SHOWN = 80
 
 
-class Kind(StrEnum):
+class Kind(Choice):
+    """Which of the paper's five problems is asked."""
+
     CONTRASTIVE = "contrastive"  # Definition 3.1
     GLOBAL = "global"  # Definition 3.3
     SEPARATOR = "separator"  # Definition 3.5
     COUNTERFACTUAL = "counterfactual"  # Definition 3.7
     DIFFERENCE = "difference"  # Definition 3.8
-
-    @classmethod
-    def named(cls, name: object) -> Kind:
-        if name not in list(cls):
-            raise unknown("kind", name, cls)
-        return cls(str(name))
 
     @property
     def is_counterfactual(self) -> bool:
@@ -60,6 +58,7 @@ class Kind(StrEnum):
 
     @property
     def has_instance(self) -> bool:
+        """Whether the question is about one case, and not about all."""
         return self not in (Kind.GLOBAL, Kind.SEPARATOR)
 
 
@@ -69,26 +68,40 @@ class Vocabulary(frozenset[Literal]):
 
 @dataclass(frozen=True, init=False)
 class Problem:
-    """Why the fact and not the foil? A formula may be text, a `Formula` or a list of them."""
+    """The question "why the fact and not the foil?". The arguments are the keys of a problem file.
+
+    A formula may be text, a `Formula`, or a list of those that must all hold. Raises InputError,
+    with the key's name, for a value that is not valid.
+    """
 
     kind: Kind
     fact: Formula
     foil: Formula
+    """By default, the negation of the fact."""
     instance: Formula | None
+    """The case that is asked about, which is the paper's S."""
     other: Formula | None
+    """The second case of the kind `contrastive`, which is the paper's S′."""
     background: Formula
+    """What holds in every case."""
     allowed: Formula | None
+    """What the counterfactual case must satisfy."""
     vocabulary: Vocabulary | None
+    """The literals that an explanation may use. None permits all."""
     max_width: int | None
+    """The most literals in one clause of an explanation."""
     fact_label: str | None
     foil_label: str | None
     labels: Mapping[str, str]
+    """The words that are printed for atoms and literals."""
     expect: Mapping[str, float | str]
+    """The status, sizes or cost that the answer should have, for tests and benchmarks."""
     objective: Objective
     costs: LiteralCosts | None
 
     # These follow from the keys above. They have no annotation, which would make them keys too.
     is_opaque = False
+    """Whether a formula is opaque: a plugin's own object, such as a model's class."""
     criteria = Criteria()
     """What is minimised, in order."""
     notes = tuple[str, ...]()
@@ -118,17 +131,17 @@ class Problem:
     ) -> None:
         with under_key("kind", prefix=False):
             kind = Kind.named(kind)
-        _check_use(kind, instance=instance, other=other, allowed=allowed)
+        _check_keys_of_kind(kind, instance=instance, other=other, allowed=allowed)
         values: dict[str, Any] = {"kind": kind}
-        tables: list[Only] = []
-        formula = partial(_formula, tables=tables)
+        only_tables: list[Only] = []
+        read_formula = partial(_formula, tables=only_tables)
         for key, read, value, default in (
-            ("fact", formula, fact, None),
-            ("foil", formula, foil, None),
-            ("instance", formula, instance, None),
-            ("other", formula, other, None),
-            ("background", formula, background, TRUE),
-            ("allowed", formula, allowed, None),
+            ("fact", read_formula, fact, None),
+            ("foil", read_formula, foil, None),
+            ("instance", read_formula, instance, None),
+            ("other", read_formula, other, None),
+            ("background", read_formula, background, TRUE),
+            ("allowed", read_formula, allowed, None),
             ("vocabulary", _vocabulary, vocabulary, None),
             ("max_width", _width, max_width, None),
             ("fact_label", _text, fact_label, None),
@@ -141,18 +154,18 @@ class Problem:
                 with under_key(key):
                     values[key] = read(value)
         rules = {"background": background, "allowed": allowed}
-        typed = [key for key, value in rules.items() if _is_text(value)]
-        notes, rule_variables = _spell_out(values, define, tables, typed)
+        typed_keys = [key for key, value in rules.items() if _is_text(value)]
+        notes, rule_variables = _expand_shorthands(values, define, only_tables, typed_keys)
         values["foil"] = values["foil"] or ~values["fact"]
         vars(self).update(values)
-        self._bind(typed)
+        self._check_names(typed_keys)
         vars(self)["notes"] = (*self.notes, *notes)
         if rule_variables:
             vars(self)["background"] = rule_variables.with_laws(self.background)
-        self._aim(objective, costs)
+        self._set_objective(objective, costs)
 
-    def _aim(self, objective: object, costs: object) -> None:
-        """Check the objective and the costs against the other keys."""
+    def _set_objective(self, objective: object, costs: object) -> None:
+        """Checks the objective and the costs against the other keys, and stores them."""
         with under_key("objective", prefix=False):
             objective = Objective.SIZE if objective is None else Objective.named(objective)
             if objective is Objective.COST and not self.kind.is_counterfactual:
@@ -162,15 +175,15 @@ class Problem:
         if costs is None and objective is Objective.COST:
             costs = LiteralCosts()
         if costs is not None and not isinstance(costs, LiteralCosts):
-            real = dict.fromkeys(name for name in self.atoms if name not in self.helpers)
+            real_atoms = dict.fromkeys(name for name in self.atoms if name not in self.helpers)
             with under_key("costs"):
-                costs = read_costs(costs, real, [each.name for each in fields(self)])
+                costs = read_costs(costs, real_atoms, [field.name for field in fields(self)])
         if costs is None and "cost" in self.expect:
             raise BadValueError("expect: it names a cost, but there are no [costs]", "expect")
         vars(self).update(objective=objective, costs=costs, criteria=Criteria(objective, costs))
 
-    def _bind(self, typed: list[str]) -> None:
-        """Check the names of files and of `typed` rules, and keep helpers out of explanations."""
+    def _check_names(self, typed: list[str]) -> None:
+        """Checks the names in files and in `typed` rules, and keeps helpers out of explanations."""
         nodes = outline(all_of(self.formulas.values()))
         vars(self)["is_opaque"] = any(isinstance(node, Opaque) for node in nodes)
         if not typed and not any(isinstance(node, Loaded) for node in nodes):
@@ -180,8 +193,8 @@ class Problem:
         binding.refuse_stray_rules(typed, {label.removeprefix("~") for label in self.labels})
         vars(self).update(notes=tuple(binding.notes()), helpers=binding.helpers)
         if binding.helpers and self.vocabulary is None:
-            real = (name for name in self.atoms if name not in binding.helpers)
-            literals = (Literal(name, sign) for name in real for sign in (True, False))
+            real_atoms = (name for name in self.atoms if name not in binding.helpers)
+            literals = (Literal(name, sign) for name in real_atoms for sign in (True, False))
             vars(self)["vocabulary"] = Vocabulary(literals)
 
     def __repr__(self) -> str:
@@ -193,28 +206,26 @@ class Problem:
 
     @classmethod
     def from_dict(cls, keys: Mapping[str, Any]) -> Problem:
-        known = _keys()
+        """Returns the problem that a file's keys state. Raises InputError for a wrong key."""
+        valid_keys = _file_keys()
         for key in keys:
-            if key not in known:
-                raise BadValueError(str(unknown("key", key, known)), key)
+            if key not in valid_keys:
+                raise BadValueError(str(unknown("key", key, valid_keys)), key)
         for key in ("kind", "fact"):
             if keys.get(key) is None:
                 raise InputError(f"the key {key!r} is missing")
         return cls(**keys)
 
     def to_dict(self) -> dict[str, Any]:
-        """The keys of a problem file that states this problem."""
+        """Returns the keys of a problem file that states this problem."""
         keys: dict[str, Any] = {"kind": str(self.kind)}
-        parts = {
-            key: [formula] if key in ("fact", "foil") or len(each) < 2 else each
-            for key, formula in self.formulas.items()
-            for each in [formula.conjuncts()]
-        }
+        parts_by_key = {key: _written_parts(key, formula) for key, formula in self.formulas.items()}
         texts, definitions = with_definitions(
-            [part for each in parts.values() for part in each], {*self.atoms, *self.labels}
+            [part for parts in parts_by_key.values() for part in parts], {*self.atoms, *self.labels}
         )
-        for key, each in parts.items():
-            keys[key], texts = texts[: len(each)] if len(each) > 1 else texts[0], texts[len(each) :]
+        for key, parts in parts_by_key.items():
+            keys[key] = texts[: len(parts)] if len(parts) > 1 else texts[0]
+            texts = texts[len(parts) :]
         if self.vocabulary is not None:
             keys["vocabulary"] = [str(literal) for literal in sorted(self.vocabulary)]
         if self.objective is not Objective.SIZE:
@@ -242,46 +253,57 @@ class Problem:
         formulas = (f"{key}={digest_of(formula)}" for key, formula in self.formulas.items())
         vocabulary = None if self.vocabulary is None else sorted(map(str, self.vocabulary))
         costs = self.costs and sorted(self.costs.listed.items())
-        rest = (self.max_width, vocabulary, costs)
-        return hashed([self.kind, self.objective, *formulas, *map(repr, rest)])
+        settings = (self.max_width, vocabulary, costs)
+        return hashed([self.kind, self.objective, *formulas, *map(repr, settings)])
 
     @cached_property
     def atoms(self) -> tuple[str, ...]:
+        """The atoms of the formulas in order of appearance, then those only in the vocabulary."""
         names = all_of(self.formulas.values()).atoms()
         return tuple(dict.fromkeys([*names, *sorted(name for name, _ in self.vocabulary or ())]))
 
 
 @contextmanager
 def under_key(key: str, prefix: bool = True) -> Iterator[None]:
+    """Attributes an InputError in the block to a key, so that its line can be reported."""
     try:
         yield
     except InputError as error:
         raise BadValueError(f"{key}: {error}" if prefix else str(error), key) from None
 
 
-def _check_use(kind: Kind, **given: object) -> None:
-    used = {
+def _check_keys_of_kind(kind: Kind, **values: object) -> None:
+    """Raises InputError if a key that the kind needs is missing, or one that it ignores is set."""
+    is_used = {
         "instance": kind.has_instance,
         "other": kind is Kind.CONTRASTIVE,
         "allowed": kind.is_counterfactual,
     }
-    for key, value in given.items():
-        if value is not None and not used[key]:
+    for key, value in values.items():
+        if value is not None and not is_used[key]:
             raise BadValueError(f"the kind '{kind}' does not use the key {key!r}", key)
-        if value is None and used[key] and key != "allowed":
+        if value is None and is_used[key] and key != "allowed":
             raise InputError(f"the kind '{kind}' needs the key {key!r}")
 
 
+def _written_parts(key: str, formula: Formula) -> Sequence[Formula]:
+    """Returns the items that a file lists for a key. The fact and the foil stay whole."""
+    conjuncts = formula.conjuncts()
+    return [formula] if key in ("fact", "foil") or len(conjuncts) < 2 else conjuncts
+
+
 def _is_text(value: object) -> bool:
+    """Whether a key's value was typed as text, at least in part."""
     items = value if isinstance(value, list | tuple) else [value]
     return any(isinstance(item, str) for item in items)
 
 
-def _keys() -> list[str]:
-    return [*(each.name for each in fields(Problem)), "define"]
+def _file_keys() -> list[str]:
+    """Returns the keys that a problem file may have."""
+    return [*(field.name for field in fields(Problem)), "define"]
 
 
-def _spell_out(
+def _expand_shorthands(
     values: dict[str, Any], define: object, tables: list[Only], typed: list[str]
 ) -> tuple[list[str], RuleVariables | None]:
     """Replaces definitions, configurations, comparisons and `only` tables in `values`.
@@ -291,10 +313,12 @@ def _spell_out(
     formulas = {key: values[key] for key in FORMULA_KEYS if values[key] is not None}
     vocabulary = {literal.atom for literal in values["vocabulary"] or ()}
     if define is not None:
-        formulas = expanded(formulas, _definitions(define, tables), vocabulary, _keys())
+        formulas = expand_definitions(
+            formulas, _definitions(define, tables), vocabulary, _file_keys()
+        )
     files = _files_in(formulas.values())
     if any(isinstance(file, Configuration) for file in files):
-        formulas = matched(formulas)
+        formulas = match_configurations(formulas)
     if tables:
         mend_listed_names(formulas, vocabulary)
     rule_variables = None
@@ -306,18 +330,20 @@ def _spell_out(
         # Once `only` names every atom, a misspelt rule would seem to touch the question.
         labelled = {label.removeprefix("~") for label in values["labels"]}
         Binding(formulas, vocabulary).refuse_stray_rules(typed, labelled)
-        formulas, notes = completed(formulas, vocabulary)
+        formulas, notes = expand_only_tables(formulas, vocabulary)
     values.update(formulas)
     return notes, rule_variables
 
 
 def _files_in(formulas: Iterable[Formula]) -> list[Loaded]:
+    """Returns the nodes that stand for included files."""
     root = Formula(Op.AND, tuple(formulas))
     nodes = walk(root, enter=lambda node: not node.is_compact and not isinstance(node, Loaded))
     return [node for node in nodes if isinstance(node, Loaded)]
 
 
 def _definitions(define: object, tables: list[Only]) -> dict[str, Formula]:
+    """Returns the parsed formulas of `[define]` by name."""
     if not isinstance(define, Mapping) or not all(isinstance(name, str) for name in define):
         raise BadValueError("define: expected a table from names to formulas", "define")
     definitions = {}
@@ -327,13 +353,13 @@ def _definitions(define: object, tables: list[Only]) -> dict[str, Formula]:
                 raise InputError("this cannot be a name")
             definitions[normalize("NFC", name)] = _formula(value, tables)
         except InputError as error:
-            hint = "; move that key above [define]" if name in _keys() else ""
+            hint = "; move that key above [define]" if name in _file_keys() else ""
             raise definition_error(name, f"{error}{hint}") from None
     return definitions
 
 
 def _formula(value: object, tables: list[Only]) -> Formula:
-    """Each `only` table that is met is added to `tables`."""
+    """Returns the formula for a key's value, and adds each `only` table in it to `tables`."""
     if isinstance(value, Formula):
         return value
     if isinstance(value, bool):
@@ -359,7 +385,7 @@ def _vocabulary(value: object) -> Vocabulary:
         return value
     if not isinstance(value, Iterable) or isinstance(value, str | Mapping):
         raise InputError('expected a list of literals, such as ["a", "~a"]')
-    return Vocabulary(each if isinstance(each, Literal) else Literal.parse(each) for each in value)
+    return Vocabulary(item if isinstance(item, Literal) else Literal.parse(item) for item in value)
 
 
 def _width(value: object) -> int:
@@ -375,6 +401,7 @@ def _text(value: object) -> str:
 
 
 def _labels(value: object) -> dict[str, str]:
+    """Returns the checked table `[labels]`."""
     if not isinstance(value, Mapping):
         raise InputError("expected a table from atoms to words")
     for name, label in value.items():
@@ -387,12 +414,13 @@ def _labels(value: object) -> dict[str, str]:
 
 
 def _expectation(value: object) -> dict[str, float | str]:
+    """Returns the checked table `[expect]`."""
     if not isinstance(value, Mapping):
         raise InputError("expected a table with size and shared_size, or status")
-    checked, known = dict(value), ("status", "size", "shared_size", "cost")
+    checked, valid_keys = dict(value), ("status", "size", "shared_size", "cost")
     for key, expected in value.items():
-        if key not in known:
-            raise unknown("key", key, known)
+        if key not in valid_keys:
+            raise unknown("key", key, valid_keys)
         if key == "status" and expected not in ("optimal", "unsolvable"):
             raise unknown("status", expected, ("optimal", "unsolvable"))
         if key == "cost":

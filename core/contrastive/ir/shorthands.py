@@ -1,4 +1,8 @@
-"""`[define]` and `{ only = [...] }`. Both are spelt out when a problem is made."""
+"""Expands the shorthands of a problem into plain formulas, when the problem is made.
+
+`[define]` gives names to formulas. `{ only = [...] }` lists the true atoms of a case, and makes all
+others false. A configuration file does the same in a tool's own format.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -24,8 +28,14 @@ class Only(Formula):
         if len(table) != 1 or not isinstance(names, Iterable) or isinstance(names, str | Mapping):
             raise InputError('a table here is { file = "rules.cnf" } or { only = ["a", "b"] }')
         self.listed = list(map(_atom_name, names))
+        """The names as they were given."""
         self.true = dict.fromkeys(sorted(self.listed))
+        """The true atoms, as an ordered set."""
         super().__init__(Op.AND, tuple(map(atom, self.true)))
+
+
+_INDIVISIBLE = (Loaded, Opaque, Only)
+"""The nodes inside which no shorthand is looked for."""
 
 
 def split_names(text: str) -> list[str]:
@@ -45,34 +55,37 @@ def split_names(text: str) -> list[str]:
 
 
 def _atom_name(name: object) -> str:
+    """Returns the atom that an item of an `only` list names, without any quotes."""
     if not isinstance(name, str) or not name or name.startswith(("~", "!", "¬")):
         raise InputError(f"'only' lists the names of the true atoms, but has {name!r}")
     if not name.startswith('"') and not name.isidentifier():
         return name
-    return formula.name if (formula := _parsed(name)).op is Op.ATOM else name
-
-
-def _parsed(name: str) -> Formula:
     try:
-        return parse(name)
+        formula = parse(name)
     except InputError:  # Such as "and", which needs no quotes here.
-        return atom(name)
+        return name
+    return formula.name if formula.op is Op.ATOM else name
 
 
 def definition_error(name: str, cause: object) -> BadValueError:
+    """Returns the error for one entry of `[define]`."""
     return BadValueError(f"define: {name}: {cause}", f"define.{name}")
 
 
-def expanded(
+def expand_definitions(
     formulas: Mapping[str, Formula],
     definitions: Mapping[str, Formula],
     vocabulary: Collection[str],
     keys: Collection[str],
 ) -> dict[str, Formula]:
-    """The formulas with each defined name replaced. `keys` are those of a problem file."""
+    """Returns the formulas with each defined name replaced by its definition.
+
+    Raises BadValueError if a definition is circular or clashes with an atom. `keys` are those of a
+    problem file, to recognise one that is misplaced.
+    """
     used = set()
     for node in _outline([*formulas.values(), *definitions.values()]):
-        if not _is_whole(node):
+        if not isinstance(node, _INDIVISIBLE):
             used.add(node.name)
         elif clash := definitions.keys() & _names(node):
             cause = "'only' lists atoms, and a definition is none"
@@ -87,101 +100,126 @@ def expanded(
             raise definition_error(name, "the vocabulary lists atoms, and a definition is none")
 
     def meaning(node: Formula) -> Formula | None:
-        is_name = node.op is Op.ATOM and not _is_whole(node)
+        is_name = node.op is Op.ATOM and not isinstance(node, _INDIVISIBLE)
         return definitions.get(node.name) if is_name else None
 
-    spelt_out = replaced([*formulas.values(), *definitions.values()], meaning)
+    spelt_out = _replace_nodes([*formulas.values(), *definitions.values()], meaning)
     return dict(zip(formulas, spelt_out, strict=False))
 
 
-def matched(formulas: Mapping[str, Formula]) -> dict[str, Formula]:
-    """The formulas with each configuration file stated in the atoms of the other formulas."""
+def match_configurations(formulas: Mapping[str, Formula]) -> dict[str, Formula]:
+    """Returns the formulas with each configuration file stated in the atoms of the others."""
     nodes = _outline(formulas.values())
-    others = [node for node in nodes if not isinstance(node, Configuration)]
-    atoms = dict.fromkeys(name for node in others for name in _names(node))
+    atoms = _names_outside(nodes, Configuration)
     meanings = {id(node): node.over(atoms) for node in nodes if isinstance(node, Configuration)}
-    spelt_out = replaced(list(formulas.values()), lambda node: meanings.get(id(node)))
-    return dict(zip(formulas, spelt_out, strict=True))
+    return substituted(formulas, meanings)
 
 
 def mend_listed_names(formulas: Mapping[str, Formula], vocabulary: Collection[str]) -> None:
-    """Lets each `only` table name the atoms that a list on the command line has cut or spaced."""
+    """Restores the names in `only` tables that a command line has split or given spaces."""
     nodes = _outline(formulas.values())
-    known = {name for node in nodes if not isinstance(node, Only) for name in _names(node)}
-    known.update(vocabulary)
+    atoms = {*_names_outside(nodes, Only), *vocabulary}
     for table in (node for node in nodes if isinstance(node, Only)):
         names = []
         for name in table.listed:
             unspaced = name.replace(", ", ",")
-            names.append(unspaced if name not in known and unspaced in known else name)
-        table.true = dict.fromkeys(sorted(rejoined(names, known, split_names)))
+            names.append(unspaced if name not in atoms and unspaced in atoms else name)
+        table.true = dict.fromkeys(sorted(rejoined(names, atoms, split_names)))
 
 
-def completed(
+def expand_only_tables(
     formulas: Mapping[str, Formula], vocabulary: Collection[str]
 ) -> tuple[dict[str, Formula], list[str]]:
-    """The formulas with each `Only` as a conjunction over all atoms, and notes on likely typos."""
+    """Returns the formulas with each `Only` as a conjunction of all atoms, and notes on typos."""
     nodes = _outline(formulas.values())
     tables = [node for node in nodes if isinstance(node, Only)]
-    known = dict.fromkeys(x for node in nodes if not isinstance(node, Only) for x in _names(node))
-    known.update(dict.fromkeys(sorted(vocabulary)))
-    strangers = dict.fromkeys(name for table in tables for name in table.true if name not in known)
-    atoms = [atom(name) for name in known | strangers]
-    cases = {id(t): all_of(x if x.name in t.true else ~x for x in atoms) for t in tables}
-    spelt_out = replaced(list(formulas.values()), lambda node: cases.get(id(node)))
+    mentioned = _names_outside(nodes, Only) | dict.fromkeys(sorted(vocabulary))
+    unmentioned = dict.fromkeys(
+        name for table in tables for name in table.true if name not in mentioned
+    )
+    atoms = [atom(name) for name in mentioned | unmentioned]
+    cases = {
+        id(table): all_of(node if node.name in table.true else ~node for node in atoms)
+        for table in tables
+    }
     notes = []
     # With a file, its names are checked against those of the whole problem.
-    if known and strangers and not any(isinstance(node, Loaded) for node in nodes):
-        first = next(iter(strangers))
+    if mentioned and unmentioned and not any(isinstance(node, Loaded) for node in nodes):
+        first = next(iter(unmentioned))
         notes.append(
-            f"'only' lists {listed(list(strangers))}, which no formula mentions; "
-            f"the nearest name to {first!r} is {nearest(first, known)!r}"
+            f"'only' lists {listed(list(unmentioned))}, which no formula mentions; "
+            f"the nearest name to {first!r} is {nearest(first, mentioned)!r}"
         )
-    return dict(zip(formulas, spelt_out, strict=True)), notes
+    return substituted(formulas, cases), notes
 
 
-def _is_whole(node: Formula) -> bool:
-    return isinstance(node, Loaded | Opaque | Only)
+def substituted(
+    formulas: Mapping[str, Formula], meanings: Mapping[int, Formula]
+) -> dict[str, Formula]:
+    """Returns the formulas with some nodes replaced. `meanings` is keyed by their `id`."""
+    roots = _replace_nodes(list(formulas.values()), lambda node: meanings.get(id(node)))
+    return dict(zip(formulas, roots, strict=True))
+
+
+def _names_outside(nodes: list[Formula], excluded: type[Formula]) -> dict[str, None]:
+    """Returns the atoms of all nodes but those of one type, as an ordered set."""
+    return dict.fromkeys(
+        name for node in nodes if not isinstance(node, excluded) for name in _names(node)
+    )
 
 
 def _outline(formulas: Iterable[Formula]) -> list[Formula]:
-    return list(walk(Formula(Op.AND, tuple(formulas)), enter=lambda node: not _is_whole(node)))
+    """Returns the formulas' nodes, without those inside an indivisible one."""
+    return list(
+        walk(
+            Formula(Op.AND, tuple(formulas)), enter=lambda node: not isinstance(node, _INDIVISIBLE)
+        )
+    )
 
 
 def _names(node: Formula) -> Iterable[str]:
+    """Returns the atoms that a node of the outline stands for."""
     if isinstance(node, Loaded):
         return sorted(node.source.names)
     if isinstance(node, Only):
         return node.true
-    return node.atoms() if isinstance(node, Opaque) else [node.name] * (node.op is Op.ATOM)
+    if isinstance(node, Opaque):
+        return node.atoms()
+    return [node.name] if node.op is Op.ATOM else []
 
 
-def replaced(roots: list[Formula], meaning: Callable[[Formula], Formula | None]) -> list[Formula]:
-    """Each node that has a `meaning` gives way to it, in one pass that keeps what is shared."""
-    done: dict[int, Formula] = {}
-    entered: dict[int, Formula] = {}
+def _replace_nodes(
+    roots: list[Formula], meaning: Callable[[Formula], Formula | None]
+) -> list[Formula]:
+    """Returns the roots with each node that has a `meaning` replaced by it, recursively.
+
+    One depth-first pass keeps shared nodes shared. Raises BadValueError on a cycle.
+    """
+    results: dict[int, Formula] = {}
+    ancestors: dict[int, Formula] = {}
     pending = [(root, False) for root in reversed(roots)]
     while pending:
         node, is_ready = pending.pop()
-        if id(node) in done:
+        if id(node) in results:
             continue
-        meant = meaning(node)
-        parts = (meant,) if meant else () if _is_whole(node) else node.operands
+        replacement = meaning(node)
+        operands = () if isinstance(node, _INDIVISIBLE) else node.operands
+        parts = (replacement,) if replacement else operands
         if is_ready or not parts:
-            entered.pop(id(node), None)
-            new = tuple(done[id(part)] for part in parts)
-            if meant:
-                done[id(node)] = new[0]
-            elif all(before is after for before, after in zip(parts, new, strict=True)):
-                done[id(node)] = node
+            ancestors.pop(id(node), None)
+            new_parts = tuple(results[id(part)] for part in parts)
+            if replacement:
+                results[id(node)] = new_parts[0]
+            elif all(before is after for before, after in zip(parts, new_parts, strict=True)):
+                results[id(node)] = node
             else:
-                done[id(node)] = Formula(node.op, new, bound=node.bound)
-        elif id(node) in entered:
-            path = list(entered.values())[list(entered).index(id(node)) :]
-            names = [each.name for each in path if each.op is Op.ATOM]
-            shown = [*names[:8], *["..."] * (len(names) > 8), names[0]]
+                results[id(node)] = Formula(node.op, new_parts, bound=node.bound)
+        elif id(node) in ancestors:
+            cycle = list(ancestors.values())[list(ancestors).index(id(node)) :]
+            names = [ancestor.name for ancestor in cycle if ancestor.op is Op.ATOM]
+            shown = [*names[:8], "...", names[0]] if len(names) > 8 else [*names, names[0]]
             raise definition_error(names[0], f"it is defined by itself: {' uses '.join(shown)}")
         else:
-            entered[id(node)] = node
+            ancestors[id(node)] = node
             pending += [(node, True), *((part, False) for part in parts)]
-    return [done[id(root)] for root in roots]
+    return [results[id(root)] for root in roots]

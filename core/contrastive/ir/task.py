@@ -1,6 +1,21 @@
-"""What a backend is asked: all five definitions in one form.
+"""What a backend is asked: the paper's five problems in one form.
 
-Each side puts its formula (θ ∧ χ, then θ′ ∧ χ) between a lower and an upper bound.
+The question is "why the fact φ and not the foil ψ?", often about an instance S. An explanation is
+three formulas in CNF: θ holds on the fact's side, θ′ on the foil's side, and χ on both. The clauses
+of θ and θ′ are the contrasts, and those of χ the likenesses (Definition 4.1).
+
+Each problem puts θ ∧ χ, and then θ′ ∧ χ, between a lower and an upper bound. Such a pair of bounds
+is a `Side`, and `sides_of` gives them for each kind:
+
+  kind            Definition  first side            second side
+  contrastive     3.1         S ⊨ θ ∧ χ ⊨ φ ∧ ¬ψ    S′ ⊨ θ′ ∧ χ ⊨ ¬φ ∧ ψ
+  global          3.3         θ ∧ χ ≡ φ ∧ ¬ψ        θ′ ∧ χ ≡ ¬φ ∧ ψ
+  separator       3.5         φ ⊨ θ ⊨ ¬ψ            none
+  counterfactual  3.7         S ⊨ θ ∧ χ ⊨ φ ∧ ¬ψ    θ′ ∧ χ ⊨ ¬φ ∧ ψ, satisfiable iff S is
+  difference      3.8         S ≡ θ ∧ χ ⊨ φ ∧ ¬ψ    θ′ ∧ χ ⊨ ¬φ ∧ ψ, satisfiable iff S is
+
+The best explanation has the least total size, and then the largest χ. `objective.py` states that
+order and its variants.
 """
 
 from dataclasses import dataclass, field
@@ -16,10 +31,10 @@ from contrastive.logic.formula import FALSE, TRUE, Formula, Opaque
 
 @dataclass(frozen=True)
 class Side:
-    """`lower` ⊨ the side's formula ⊨ `upper`, relative to the background.
+    """The bounds on θ ∧ χ or θ′ ∧ χ: `lower` ⊨ it ⊨ `upper`, relative to the background.
 
-    A side with no lower bound is a would-be case: its formula must be satisfiable together
-    with `possible`.
+    A side with no lower bound is a counterfactual case, which the solver chooses. Its formula must
+    be satisfiable together with `possible`.
     """
 
     lower: Formula | None
@@ -29,9 +44,11 @@ class Side:
 
 @dataclass(frozen=True)
 class Task:
+    """A problem as a backend gets it: the bounds to meet, and the settings of the search."""
+
     problem: Problem
     sides: tuple[Side, ...]
-    """A separator has one side, and then θ′ and χ stay empty."""
+    """The fact's side, then the foil's. A separator has one side, and θ′ and χ stay empty."""
     all_optima: bool = False
     """Whether to go on after the first optimum."""
     options: dict[str, Any] = field(default_factory=dict)
@@ -41,44 +58,52 @@ class Task:
 
     @property
     def atoms(self) -> tuple[str, ...]:
+        """The names of all the problem's atoms."""
         return self.problem.atoms
 
     @property
     def background(self) -> Formula:
+        """The formula that holds in every case."""
         return self.problem.background
 
     @property
     def criteria(self) -> Criteria:
+        """What is minimised, in order."""
         return self.problem.criteria
 
     @property
     def max_width(self) -> int:
+        """The most literals that one clause of an explanation may have."""
         return min(self.problem.max_width or len(self.atoms), len(self.atoms))
 
     @cached_property
     def vocabulary(self) -> tuple[Literal, ...]:
         """The literals that an explanation may use."""
-        listed = self.problem.vocabulary
-        every = (Literal(name, positive) for name in self.atoms for positive in (True, False))
-        return tuple(literal for literal in every if listed is None or literal in listed)
+        permitted = self.problem.vocabulary
+        literals = (Literal(name, positive) for name in self.atoms for positive in (True, False))
+        return tuple(literal for literal in literals if permitted is None or literal in permitted)
 
 
 def sides_of(problem: Problem, instance_is_satisfiable: bool) -> tuple[Side, ...]:
+    """Returns the bounds that the definition of the problem's kind puts on each side."""
     fact, foil = problem.fact, problem.foil
-    this, that = fact & ~foil, ~fact & foil
+    only_fact, only_foil = fact & ~foil, ~fact & foil  # φ ∧ ¬ψ and ¬φ ∧ ψ
     if isinstance(fact, Opaque) and fact.excludes(foil):
-        this, that = fact, foil
-    instance, allowed = problem.instance or TRUE, problem.allowed or TRUE
+        only_fact, only_foil = fact, foil
+    instance = problem.instance or TRUE  # S
+    allowed = problem.allowed or TRUE  # The user's limits on the counterfactual case.
     match problem.kind:
-        case Kind.CONTRASTIVE:  # Definition 3.1
-            return Side(instance, this), Side(problem.other, that)
+        case Kind.CONTRASTIVE:  # Definition 3.1, where `other` is S′
+            return Side(instance, only_fact), Side(problem.other, only_foil)
         case Kind.GLOBAL:  # Definition 3.3
-            return Side(this, this), Side(that, that)
+            return Side(only_fact, only_fact), Side(only_foil, only_foil)
         case Kind.SEPARATOR:  # Definition 3.5
             return (Side(fact, ~foil),)
         case Kind.COUNTERFACTUAL:  # Definition 3.7
-            actual, would_be = Side(instance, this), Side(None, that, possible=allowed)
+            actual = Side(instance, only_fact)
+            counterfactual = Side(None, only_foil, possible=allowed)
         case Kind.DIFFERENCE:  # Definition 3.8
-            actual, would_be = Side(instance, instance & this), Side(None, that & allowed)
+            actual = Side(instance, instance & only_fact)
+            counterfactual = Side(None, only_foil & allowed)
     # θ′ ∧ χ is satisfiable if and only if the instance is.
-    return actual, would_be if instance_is_satisfiable else Side(FALSE, FALSE)
+    return actual, counterfactual if instance_is_satisfiable else Side(FALSE, FALSE)

@@ -2,9 +2,8 @@
 
 from contrastive.logic.configuration import Configuration
 from contrastive.logic.counting import counted_formula
-from contrastive.rules.decisions import Decision, Policy, Row
+from contrastive.rules.decisions import Decision, Policy, Row, Rule
 from contrastive.rules.layout import Layout, TableCells
-from contrastive.rules.rule import Rule
 from contrastive.rules.rulebook import Rulebook, RulesSource
 
 __all__ = [

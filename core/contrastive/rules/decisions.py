@@ -1,4 +1,8 @@
-"""A decision: rows of conditions and outcomes, and a policy for when several match."""
+"""Rules, and the decision tables that are made of them.
+
+A decision has rows, each with a rule for its condition and an outcome, and a policy for when
+several match.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,15 +13,47 @@ from typing import Any, NamedTuple, cast
 from contrastive.errors import InputError
 from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of, truths
 from contrastive.logic.notation import Op
-from contrastive.rules.rule import Rule
 from contrastive.variables.comparisons import index_of
 
+Clauses = list[list[int]]
+"""Clauses as in DIMACS, over the numbers of a rulebook's flags. Far quicker than formulas."""
 Outcome = tuple[Any, ...]
 """A value for each output."""
 
 
+class Rule(NamedTuple):
+    """A constraint that must hold, or the condition of a decision's row."""
+
+    body: Formula | Clauses
+    file: str
+    line: int | None
+    text: str
+    """The rule as it was written. If it is empty, `Rulebook.shown` fills it in."""
+    given_name: str = ""
+
+    @property
+    def name(self) -> str:
+        """The rule's name in its file, or else its line."""
+        return self.given_name or f"line {self.line}"
+
+    @property
+    def place(self) -> str:
+        """The file and line, for messages."""
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns the rule as it appears in a result's JSON."""
+        return {"name": self.name, "file": self.file, "line": self.line, "text": self.text}
+
+    def __repr__(self) -> str:
+        return f"<Rule {self.name!r}, {self.place}: {self.text}>"
+
+
 class Policy(StrEnum):
+    """The hit policy: what happens when several rows of a decision match."""
+
     FIRST = "first"
+    """The first row that matches decides."""
     UNIQUE = "unique"
     """No two rows may match."""
     ANY = "any"
@@ -25,22 +61,27 @@ class Policy(StrEnum):
 
 
 class Row(NamedTuple):
+    """One line of a decision: a rule that is its condition, and the outcome if that holds."""
+
     rule: Rule
     outcome: Outcome
 
     @property
     def condition(self) -> Formula:
+        """The formula under which the row matches."""
         return cast(Formula, self.rule.body)
 
 
 @dataclass(frozen=True, eq=False)
 class Decision:
+    """A decision table. It gives a case an outcome, which has a value for each of its outputs."""
+
     name: str
     outputs: tuple[str, ...]
     rows: Sequence[Row]
     policy: Policy = Policy.FIRST
     default: Row | None = None
-    """For when no row matches."""
+    """The row that applies when no other matches."""
     sources: tuple["Decision", ...] = ()
     """The decisions whose outcomes its conditions depend on, each after its own sources."""
     domain: tuple[Rule, ...] = ()
@@ -48,14 +89,17 @@ class Decision:
 
     @property
     def outcomes(self) -> list[Outcome]:
-        return list(dict.fromkeys(row.outcome for row in filter(None, [*self.rows, self.default])))
+        """The distinct outcomes of the rows and the default, in order."""
+        return list(dict.fromkeys(row.outcome for row in self._rows_with_default()))
+
+    def _rows_with_default(self) -> Sequence[Row]:
+        return self.rows if self.default is None else [*self.rows, self.default]
 
     def refuse_mixed_outcomes(self) -> None:
         """Raises if one output is both 1 and true, or both 0 and false, which count as equal."""
-        rows = self.rows if self.default is None else [*self.rows, self.default]
         for place, output in enumerate(self.outputs):
             first_rows: dict[Any, Row] = {}
-            for row in rows:
+            for row in self._rows_with_default():
                 value = row.outcome[place]
                 first = first_rows.setdefault(value, row)
                 if isinstance(first.outcome[place], bool) != isinstance(value, bool):
@@ -66,11 +110,11 @@ class Decision:
                     )
 
     def in_domain(self) -> Formula:
-        """That the case is in the `domain` of this decision and of each of its sources."""
+        """Returns the formula for being in the `domain` of this decision and of its sources."""
         return all_of(cast(Formula, rule.body) for rule in self._domain_rules())
 
     def unmet(self, assignment: Assignment) -> list[Rule]:
-        """The rules that the case breaks, of this decision's `domain` and of its sources'."""
+        """Returns the rules that a case breaks in the `domain` of this decision and its sources."""
         rules = self._domain_rules()
         holds = truths((cast(Formula, rule.body) for rule in rules), assignment)
         return [rule for rule in rules if not holds[id(rule.body)]]
@@ -79,7 +123,7 @@ class Decision:
         return [rule for decision in (*self.sources, self) for rule in decision.domain]
 
     def matching(self, assignment: Assignment) -> list[Row]:
-        """The row that decides, or none, or two or more that may not match together."""
+        """Returns the row that decides a case, or none, or several that break the policy."""
         if self.unmet(assignment):
             return []
         holds = truths((row.condition for row in self.rows), assignment)
@@ -92,34 +136,42 @@ class Decision:
         return rows
 
     def wanting(self, foil: Any) -> Callable[[Outcome], bool]:
-        """The test for a value, for `OUTPUT=VALUE`, for a list of those, or for a mapping."""
-        outputs, wanted = self.outputs, dict[int, Any]()
-        columns = [list(dict.fromkeys(each)) for each in zip(*self.outcomes, strict=True)]
-        listed: Sequence[Any] = foil if isinstance(foil, list | tuple) else [foil]
-        for each in foil.items() if isinstance(foil, Mapping) else listed:
-            output, sign, value = str(each).partition("=")
-            if isinstance(foil, Mapping) or (sign and output in outputs):
-                output, value = each if isinstance(foil, Mapping) else (output, value)
-                place = index_of(output, outputs, "output")
-            else:
-                every = [value for column in columns for value in column]
-                value = every[index_of(each, every, "outcome")]
-                place, *others = (at for at, column in enumerate(columns) if value in column)
-                if others:
-                    raise InputError(
-                        f"several outputs can be {each!r}; write {outputs[place]}={each}"
-                    )
-            value = columns[place][index_of(value, columns[place], "outcome")]
+        """Returns a test of whether an outcome is the foil.
+
+        The foil is a value, `OUTPUT=VALUE`, a list of those, or a mapping from outputs to values.
+        """
+        columns = [list(dict.fromkeys(column)) for column in zip(*self.outcomes, strict=True)]
+        if isinstance(foil, Mapping):
+            pairs = [(index_of(name, self.outputs, "output"), foil[name]) for name in foil]
+        else:
+            items = foil if isinstance(foil, list | tuple) else [foil]
+            pairs = [self._locate(item, columns) for item in items]
+        wanted: dict[int, Any] = {}
+        for place, written in pairs:
+            value = columns[place][index_of(written, columns[place], "outcome")]
             if wanted.setdefault(place, value) != value:
                 raise InputError(f"the foil is given as both {wanted[place]!r} and {value!r}")
         return lambda outcome: all(outcome[place] == value for place, value in wanted.items())
 
+    def _locate(self, item: Any, columns: list[list[Any]]) -> tuple[int, Any]:
+        """Returns the output's position and the value, for `OUTPUT=VALUE` or a bare value."""
+        output, sign, text = str(item).partition("=")
+        if sign and output in self.outputs:
+            return self.outputs.index(output), text
+        values = [value for column in columns for value in column]
+        value = values[index_of(item, values, "outcome")]
+        place, *others = (index for index, column in enumerate(columns) if value in column)
+        if others:
+            raise InputError(f"several outputs can be {item!r}; write {self.outputs[place]}={item}")
+        return place, value
+
     def gives(self, is_wanted: Callable[[Outcome], bool]) -> Formula:
-        """That the outcome is a wanted one, where the policy is kept."""
+        """Returns the formula for getting a wanted outcome, assuming that the policy is kept."""
         rows = self.rows
         if self.policy is not Policy.FIRST:
             rows = sorted(rows, key=lambda row: not is_wanted(row.outcome))
         formula = TRUE if self.default and is_wanted(self.default.outcome) else FALSE
+        # From the last row up, each run of rows overrides what the rows below it give.
         for is_good, run in groupby(reversed(rows), lambda row: is_wanted(row.outcome)):
             if formula is not (TRUE if is_good else FALSE):
                 matches = any_of(row.condition for row in run)
@@ -127,16 +179,16 @@ class Decision:
         return formula
 
     def is_decided(self, is_wanted: Callable[[Outcome], bool]) -> Formula:
-        """That the outcome is a wanted one, and each policy and domain on the way is kept."""
+        """Returns the formula for a wanted outcome, with each policy and domain on the way kept."""
         domain = [cast(Formula, rule.body) for rule in self._domain_rules()]
         return all_of([self.gives(is_wanted), *self._policies(), *domain])
 
     def keeps_policy(self) -> Formula:
-        """That no rows clash, in this decision or in any of its sources."""
+        """Returns the formula for no rows clashing, in this decision or in any of its sources."""
         return all_of(self._policies())
 
     def _policies(self) -> Iterator[Formula]:
-        """For it and each source whose policy forbids some rows to match together, that none do."""
+        """Yields a formula against clashing rows, for each decision on the way that needs one."""
         for decision in (*self.sources, self):
             if decision.policy is Policy.FIRST:
                 continue

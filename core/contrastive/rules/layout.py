@@ -1,4 +1,4 @@
-"""The roles of a table's columns."""
+"""What a reader assumed about a decision table's columns, so that answers can say so."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -15,11 +15,13 @@ class Layout(NamedTuple):
 
 
 class EditedCell(NamedTuple):
+    """A cell that differs between two versions of a table."""
+
     column: str
     old_value: Any
     new_value: Any
     line: int
-    """In the new version."""
+    """The cell's line in the new version."""
 
 
 class TableCells(NamedTuple):
@@ -49,7 +51,7 @@ class TableCells(NamedTuple):
         return None
 
     def _grouped_values(self, name: str, others: Collection[str]) -> dict[object, dict[Any, int]]:
-        """For each group of rules that agree in the other columns, its values and their lines."""
+        """Returns a column's values and their lines, for each group of rules alike in `others`."""
         groups: dict[object, dict[Any, int]] = defaultdict(dict)
         for index, value in enumerate(self.columns[name]):
             if value is not None:

@@ -1,4 +1,8 @@
-"""The variables, rules and decisions of one file."""
+"""The variables, rules and decisions of one file.
+
+A flag is a Boolean variable, and is its own atom. Any other variable has an axis
+(`variables/axis.py`), which makes an atom for each category or bound that it is compared with.
+"""
 
 import operator
 from collections.abc import Iterable, Sequence
@@ -14,9 +18,8 @@ from contrastive.logic.explanation import Literal, cnf_formula
 from contrastive.logic.formula import Formula, all_of, atom, short_text, walk
 from contrastive.logic.notation import Op
 from contrastive.logic.sources import Loaded, Source
-from contrastive.rules.decisions import Decision
+from contrastive.rules.decisions import Clauses, Decision, Rule
 from contrastive.rules.layout import Layout, TableCells
-from contrastive.rules.rule import Clauses, Rule
 from contrastive.variables.axis import Axis, axis_of
 from contrastive.variables.comparisons import Comparisons, Test
 from contrastive.variables.variable import Variable
@@ -25,20 +28,20 @@ _LONGEST_TEXT = 2000
 
 
 class Rulebook:
-    """A reader declares the variables, and then adds rules and decisions over them."""
+    """The contents of a file of rules. A reader declares variables, then adds the rest."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.file = path, str(path)
         self.flags: dict[str, int] = {}
-        """The number of each, for clauses. Its name is its atom's."""
+        """The number of each flag, by which clauses refer to it."""
         self.helpers: set[str] = set()
-        """Flags of the file's own. The rules hold if they do for some values of these."""
+        """Auxiliary flags of an encoding. The rules hold if they do for some values of these."""
         self.abstract: set[str] = set()
         """The flags that only structure a feature tree. A list of selected features omits them."""
         self.on_by_default: set[str] = set()
         """The flags that are on, and not off, where a case leaves them out."""
         self.axes: dict[str, Axis] = {}
-        """The other variables."""
+        """The numbers and enumerations, by name."""
         self.rules: list[Rule] = []
         self.decisions: dict[str, Decision] = {}
         self.layout: Layout | None = None
@@ -51,11 +54,12 @@ class Rulebook:
         """By the name that conditions compare, each output's decision and its place there."""
         self._declared_flags: list[str] = []
         self._consulted: dict[Decision, None] = {}
+        """The decisions that were compared since the last rule or decision was added."""
         self._syntax: _Syntax | None = None
 
     @classmethod
     def of_formula(cls, path: Path, formula: Formula) -> "Rulebook":
-        """For a reader that gives only a formula. Each conjunct is a rule, named by its number."""
+        """Returns the rulebook of a bare formula. Each conjunct is a rule, named by its number."""
         book = cls(path)
         names = sorted(formula.source.names) if isinstance(formula, Loaded) else ()
         for name in (*formula.atoms(), *names):
@@ -66,10 +70,11 @@ class Rulebook:
         return book
 
     def flag(self, name: str) -> int:
-        """The number of a flag, which is declared if it is new."""
+        """Returns the number of a flag, and adds the flag if it is new."""
         return self.flags.setdefault(name, len(self.flags) + 1)
 
     def declare(self, variable: Variable) -> None:
+        """Adds a variable. Raises InputError if its name is taken or it can have no value."""
         if self.knows(variable.name):
             raise InputError(f"{variable.name!r} is declared twice")
         if not variable.low <= variable.high or variable.categories == ():
@@ -82,6 +87,7 @@ class Rulebook:
         self._syntax = None
 
     def knows(self, name: str) -> bool:
+        """Whether the name is that of a variable or of a decision's output."""
         return name in self.flags or name in self.axes or name in self.outputs
 
     def is_unused(self, name: str) -> bool:
@@ -93,7 +99,7 @@ class Rulebook:
 
     @property
     def names(self) -> list[str]:
-        """Those of the variables that a case gives values to."""
+        """The names of the variables that a case gives values to."""
         return [*self.axes, *(name for name in self.flags if name not in self.helpers)]
 
     @property
@@ -102,12 +108,17 @@ class Rulebook:
         return self.flags.keys() - self._declared_flags
 
     def variable(self, name: str) -> Variable:
-        """A decision's output is one too, whose categories are the values that it can have."""
+        """Returns the variable with this name. Raises InputError if there is none.
+
+        A decision's output is a variable too, whose categories are the values that it can have.
+        """
         if name in self.axes:
             return self.axes[name].variable
         if name in self.outputs:
             decision, place = self.outputs[name]
-            return Variable(name, tuple(dict.fromkeys(each[place] for each in decision.outcomes)))
+            return Variable(
+                name, tuple(dict.fromkeys(outcome[place] for outcome in decision.outcomes))
+            )
         if self.is_unused(name):
             raise InputError(f"no decision that is asked about reads {name!r}; leave it out")
         if name not in self.flags or name in self.helpers:
@@ -115,7 +126,7 @@ class Rulebook:
         return Variable.flag(name)
 
     def compared(self, name: str, test: Test, value: Any) -> Formula:
-        """That a variable, or the output of an earlier decision, passes a test."""
+        """Returns the formula for a variable, or an earlier decision's output, passing a test."""
         if name in self.axes:
             return self.axes[name].compared(test, value)
         if name not in self.outputs:
@@ -124,21 +135,27 @@ class Rulebook:
             return ~self.compared(name, operator.eq, value)
         decision, place = self.outputs[name]
         self._consulted |= dict.fromkeys([*decision.sources, decision])
-        return decision.gives(lambda x: x[place] is not None and test(x[place], value))
+        return decision.gives(
+            lambda outcome: outcome[place] is not None and test(outcome[place], value)
+        )
 
     def parse(self, text: str, adds_flags: bool = True) -> Formula:
-        """A formula with comparisons. Any other name in it is a flag."""
+        """Returns the formula of a text that may hold comparisons. Any other name is a flag.
+
+        Without `adds_flags`, a flag that is not yet known raises InputError.
+        """
         if self._syntax is None:
             self._syntax = _Syntax(self)
         formula = self._syntax.parse(text)
+        look_up = self.flag if adds_flags else self.variable
         for name in self._syntax.take_atoms(formula):
-            self.flag(name) if adds_flags else self.variable(name)
+            look_up(name)
         return formula
 
     def add(
         self, body: Formula | Clauses, line: int | None, text: str = "", name: str = ""
     ) -> None:
-        """A rule that must hold. With no text, it is shown as its body."""
+        """Adds a rule that must hold. With no text, it is shown as its body."""
         self.rules.append(Rule(body, self.file, line, text, name))
         self._consulted = {}
 
@@ -167,7 +184,7 @@ class Rulebook:
         self._consulted, self._syntax = {}, None
 
     def decision(self, name: str | None = None) -> Decision:
-        """The decision with this name or, by default, the one that feeds no other."""
+        """Returns the decision with this name or, by default, the one that feeds no other."""
         if name is None:
             name = self._default_decision()
         if name not in self.decisions:
@@ -175,13 +192,14 @@ class Rulebook:
         return self.decisions[name]
 
     def final_decisions(self) -> list[str]:
-        """The names of the decisions that feed no other."""
+        """Returns the names of the decisions that feed no other."""
         feeding = {
             source.name for decision in self.decisions.values() for source in decision.sources
         }
         return [name for name in self.decisions if name not in feeding]
 
     def _default_decision(self) -> str:
+        """Returns the name of the only final decision. Raises InputError if there is not one."""
         names = self.final_decisions()
         if not names:
             raise InputError(
@@ -192,7 +210,7 @@ class Rulebook:
         return names[0]
 
     def part(self, decision: str | None) -> "Rulebook":
-        """The rulebook for a question about one decision and its sources or, with None, about all.
+        """Returns the rulebook for a question about one decision and its sources, or about all.
 
         Every question starts here. A format whose decisions can be read one by one overrides this,
         and raises an InputError if the part holds something that it cannot read.
@@ -205,53 +223,60 @@ class Rulebook:
         return book
 
     def asked(self, decision: str | None) -> tuple["Rulebook", Decision]:
-        """The `part` for one decision, and that decision. By default it is the final one."""
+        """Returns the `part` for one decision, and that decision. The default is the final one."""
         book = self.part(self._default_decision() if decision is None else decision)
         return book, book.decision()
 
     def apart(self) -> "Rulebook":
-        """A copy, which one question's limits may cut further."""
-        made = copy(self)
-        made.axes, made._syntax = {name: x.apart() for name, x in self.axes.items()}, None
-        return made
+        """Returns a copy whose axes one question can add atoms to, without changing this book."""
+        book = copy(self)
+        book.axes = {name: axis.apart() for name, axis in self.axes.items()}
+        book._syntax = None
+        return book
 
     def laws(self) -> list[Formula]:
-        """What holds between the atoms of each variable."""
+        """Returns what holds between the atoms of each variable, as `age <= 17` → `age <= 20`."""
         return [law for axis in self.axes.values() for law in axis.laws()]
 
     def atoms(self) -> list[str]:
+        """Returns the names of the flags and of the other variables' atoms."""
         return [*self.flags, *(name for axis in self.axes.values() for name in axis.atoms())]
 
     def formula(self) -> Formula:
-        """That all rules hold."""
+        """Returns the conjunction of all rules."""
         bodies = [rule.body for rule in self.rules]
-        others = [body for body in bodies if isinstance(body, Formula)]
-        if not (clauses := [each for body in bodies if isinstance(body, list) for each in body]):
-            return all_of(others)
+        formulas = [body for body in bodies if isinstance(body, Formula)]
+        clauses = [clause for body in bodies if isinstance(body, list) for clause in body]
+        if not clauses:
+            return all_of(formulas)
         names = ["", *self.flags]
         used = dict.fromkeys([abs(literal) for clause in clauses for literal in clause])
         source = Source(self.path, frozenset(self.flags))
-        return all_of([from_clauses({n: names[n] for n in used}, clauses, source), *others])
+        return all_of(
+            [from_clauses({number: names[number] for number in used}, clauses, source), *formulas]
+        )
 
     def formulas(self, rules: Iterable[Rule]) -> list[Formula]:
-        """The body of each as a formula."""
-        names = ["", *self.flags]
+        """Returns the body of each rule as a formula."""
+        names = ["", *self.flags]  # Flags are numbered from 1.
+
+        def literals(clause: list[int]) -> tuple[Literal, ...]:
+            return tuple(Literal(names[abs(number)], number > 0) for number in clause)
+
         return [
-            body
-            if isinstance(body := rule.body, Formula)
-            else cnf_formula(tuple(Literal(names[abs(n)], n > 0) for n in each) for each in body)
+            rule.body if isinstance(rule.body, Formula) else cnf_formula(map(literals, rule.body))
             for rule in rules
         ]
 
     def shown(self, rule: Rule) -> Rule:
-        """The rule with a text."""
+        """Returns the rule with a text to print, written from its body if it has none."""
         if rule.text:
             return rule
         text = short_text(self.formulas([rule])[0], _LONGEST_TEXT)
         return rule._replace(text=text or "(too long to show)")
 
     def whole(self, outcome: str | None = None, decision: str | None = None) -> Formula:
-        """The file as one formula, for a problem: its rules hold, and it gives the outcome."""
+        """Returns the file as one formula: its rules hold, and it gives the outcome."""
         if outcome is not None:
             book, chosen = self.asked(decision)
             gives_outcome = chosen.is_decided(chosen.wanting(outcome))
@@ -270,7 +295,7 @@ class Rulebook:
         return Loaded(_conjunction(parts), source)
 
     def packed(self, parts: Sequence[Formula]) -> Formula:
-        """Their conjunction as the formula of a file, which a problem does not look into again."""
+        """Returns the conjunction as a file's formula, which a problem does not look into."""
         return Loaded(_conjunction(parts), Source(self.path, frozenset(self.atoms())))
 
 
@@ -282,26 +307,32 @@ class RulesSource(Source):
 
 
 def _conjunction(parts: Sequence[Formula]) -> Formula:
-    """A compact first part stays one operand, so that its clauses are not unpacked."""
+    """Returns the parts' conjunction. A compact first part is not unpacked into its clauses."""
     return Formula(Op.AND, tuple(parts)) if parts[0].is_compact else all_of(parts)
 
 
 class _Syntax(Comparisons):
+    """Parses formulas whose comparisons are about one rulebook's variables and outputs."""
+
     def __init__(self, book: Rulebook) -> None:
         super().__init__([*book.axes, *book.outputs, *book._declared_flags])
-        self._book, self._made = book, list[Formula]()
+        self._book, self._comparisons = book, list[Formula]()
 
     def subject(self, name: str) -> Variable:
+        """Returns the variable that a comparison names."""
         return self._book.variable(name)
 
     def is_flag(self, subject: Variable) -> bool:
-        return all(isinstance(each, bool) for each in subject.categories or [0])
+        """Whether the variable's only values are true and false."""
+        return all(isinstance(category, bool) for category in subject.categories or [0])
 
     def compared(self, subject: Variable, test: Test, value: Any) -> Formula:
-        self._made.append(self._book.compared(subject.name, test, value))
-        return self._made[-1]
+        """Returns a comparison's formula, and remembers it for `take_atoms`."""
+        self._comparisons.append(self._book.compared(subject.name, test, value))
+        return self._comparisons[-1]
 
     def meet(self, name: str, is_compared: bool) -> None:
+        """Raises InputError if a name that is no declared variable is compared."""
         if is_compared:
             example = f"as in `var {name}: integer 0..120` or `var {name}: A | B`"
             near = nearest(name, self._names, likeness=0.6)
@@ -309,7 +340,7 @@ class _Syntax(Comparisons):
             raise InputError(f"{name!r} is compared, but is not a declared variable; {hint}")
 
     def take_atoms(self, formula: Formula) -> list[str]:
-        """Those that stand outside the comparisons that were last read."""
-        made, self._made = {id(each): each for each in self._made}, []
-        nodes = walk(formula, enter=lambda node: id(node) not in made)
-        return [node.name for node in nodes if node.op is Op.ATOM and id(node) not in made]
+        """Returns the atoms outside the comparisons just parsed, and forgets those comparisons."""
+        comparisons, self._comparisons = {id(node): node for node in self._comparisons}, []
+        nodes = walk(formula, enter=lambda node: id(node) not in comparisons)
+        return [node.name for node in nodes if node.op is Op.ATOM and id(node) not in comparisons]
