@@ -35,7 +35,7 @@ __all__ = [
     "softmax",
     "to_frame",
 ]
-_HOMES = {
+_MODULE_OF = {
     "Answer": "answers.answer",
     "Audit": "audits.audit",
     "Finding": "audits.finding",
@@ -55,7 +55,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    # Every command imports this package, and most never need scikit-learn or pandas.
-    if name not in _HOMES:
+    """Imports a public name on first use, since most commands never need scikit-learn or pandas."""
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

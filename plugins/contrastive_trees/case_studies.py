@@ -15,10 +15,13 @@ from contrastive_trees.app.training import train
 from contrastive_trees.explainer import Explainer
 
 _DEPTH = 3
+_GLASS_FEATURES = ["RI", "Na", "Mg", "Al", "Si", "K", "Ca", "Ba", "Fe"]
 _KINDS = ("global", "counterfactual", "difference")
 
 
 class Study(NamedTuple):
+    """One case study: the two classes that it contrasts, its instance and its published results."""
+
     fact: int
     foil: int
     instance: str
@@ -50,6 +53,7 @@ STUDIES = {
 
 
 def rerun(name: str, features: Any, target: Any) -> Iterator[tuple[str, ...]]:
+    """Trains a study's tree, and yields a line of the printed table for each kind of question."""
     study = STUDIES[name]
     explainer = Explainer(train(features, target, _DEPTH).model, features)
     row = features.query(study.instance).iloc[0]
@@ -59,11 +63,12 @@ def rerun(name: str, features: Any, target: Any) -> Iterator[tuple[str, ...]]:
         yield name, kind, published, f"{result.size} ({result.shared_size})", str(result.status)
 
 
-def _glass(path: Path) -> tuple[Any, Any]:
-    glass, names = read_table(path).frame, ["RI", "Na", "Mg", "Al", "Si", "K", "Ca", "Ba", "Fe"]
-    if not {*names, "Type"} <= set(glass.columns):
-        raise InputError(f"{path} needs the header {','.join(names)},Type")
-    return glass[names], glass["Type"]
+def _read_glass(path: Path) -> tuple[Any, Any]:
+    """Returns the features and the target of the UCI Glass table."""
+    glass = read_table(path).frame
+    if not {*_GLASS_FEATURES, "Type"} <= set(glass.columns):
+        raise InputError(f"{path} needs the header {','.join(_GLASS_FEATURES)},Type")
+    return glass[_GLASS_FEATURES], glass["Type"]
 
 
 @click.command()
@@ -77,7 +82,7 @@ def main(glass: Path | None) -> None:
         data = {
             "Iris": datasets.load_iris(return_X_y=True, as_frame=True),
             "Wine": datasets.load_wine(return_X_y=True, as_frame=True),
-            **({"Glass": _glass(glass)} if glass else {}),
+            **({"Glass": _read_glass(glass)} if glass else {}),
         }
         rows = [row for name, tables in data.items() for row in rerun(name, *tables)]
     except ContrastiveError as error:

@@ -1,4 +1,4 @@
-"""What the trees plugin registers."""
+"""Registers the backends, commands and model readers of the trees plugin with the core."""
 
 from collections.abc import Callable, Iterator
 from importlib import import_module
@@ -15,11 +15,13 @@ _OPTIONAL_LIBRARIES = ("xgboost", "lightgbm", "catboost")
 
 @hookimpl
 def contrastive_backends() -> list[Backend]:
+    """Returns the backends that search tree ensembles."""
     return [BoxesBackend(), MilpBackend()]
 
 
 @hookimpl
 def contrastive_commands() -> list[click.Command]:
+    """Returns the commands for models."""
     from contrastive_trees.app.cli.command import advise, audit, explain
 
     return [explain, advise, audit]
@@ -27,15 +29,19 @@ def contrastive_commands() -> list[click.Command]:
 
 @hookimpl
 def contrastive_model_readers() -> Iterator[object]:
-    """A library is imported only for its own models."""
+    """Yields the built-in model readers. A library is imported only for its own models."""
     from contrastive_trees.readers.registry import ModelReader
 
-    yield ModelReader("sklearn", _lazily("readers.from_sklearn", "read"))
-    yield ModelReader("sklearn", _lazily("pipeline.meta_estimators", "read"))
-    yield ModelReader("sklearn", _lazily("readers.from_linear", "read"))
-    yield ModelReader("optbinning", _lazily("readers.from_linear", "read_scorecard"))
-    yield ModelReader("interpret", _lazily("readers.from_interpret", "read"))
-    yield ModelReader("imblearn", _lazily("pipeline.meta_estimators", "read_balanced"))
+    for library, module, function in (
+        ("sklearn", "readers.from_sklearn", "read"),
+        ("sklearn", "pipeline.meta_estimators", "read"),
+        ("sklearn", "readers.from_linear", "read"),
+        ("optbinning", "readers.from_linear", "read_scorecard"),
+        ("interpret", "readers.from_interpret", "read"),
+        ("imblearn", "pipeline.meta_estimators", "read_balanced"),
+    ):
+        yield ModelReader(library, _lazily(module, function))
+    # These libraries also have files of their own.
     for library, suffixes, marker in (
         ("xgboost", (".json", ".ubj"), b"gradient_booster"),
         ("lightgbm", (".txt", ".lgb"), b"max_feature_idx"),
@@ -48,7 +54,7 @@ def contrastive_model_readers() -> Iterator[object]:
 
 def _lazily(module: str, name: str) -> Callable[[Any], Any]:
     """Returns a function of a reader, whose module is imported when it is first called."""
-    return lambda given: getattr(_import_reader(f"{__package__}.{module}"), name)(given)
+    return lambda argument: getattr(_import_reader(f"{__package__}.{module}"), name)(argument)
 
 
 def _import_reader(module: str) -> ModuleType:

@@ -9,12 +9,15 @@ Term = frozenset[c.Literal]
 
 
 class ExampleBackend(c.Backend):
+    """Finds the best explanation by brute force. A term is a conjunction of literals."""
+
     name = "example"
     description = "tries every pair of terms"
     max_width = 1
     max_atoms = 6
 
     def solve(self, task: c.Task) -> Iterator[c.Event]:
+        """Yields each better explanation, and then the verdict."""
         best = None
         for terms in product(*(valid_terms(task, side) for side in task.sides)):
             explanation = explanation_of(*terms)
@@ -25,7 +28,7 @@ class ExampleBackend(c.Backend):
 
 
 def valid_terms(task: c.Task, side: c.Side) -> Iterator[Term | None]:
-    """The conjunctions of literals that lie within the side's bounds. None stands for ⊥."""
+    """Yields the terms that lie within the side's bounds. None stands for ⊥."""
     worlds = [
         frozenset(true)
         for size in range(len(task.atoms) + 1)
@@ -40,20 +43,26 @@ def valid_terms(task: c.Task, side: c.Side) -> Iterator[Term | None]:
         yield None
     for size in range(len(task.atoms) + 1):
         for term in combinations(task.vocabulary, size):
-            models = {w for w in worlds if all((name in w) == sign for name, sign in term)}
+            models = {
+                world for world in worlds if all((name in world) == sign for name, sign in term)
+            }
             if lower <= models <= upper and (side.lower is not None or models & possible):
                 yield frozenset(term)
 
 
 def explanation_of(*terms: Term | None) -> c.Explanation:
-    """What the sides have in common goes into χ. ⊥ has everything in common with anything."""
+    """Returns the explanation with these sides. What they have in common goes into χ."""
+    # ⊥ has everything in common with anything.
     consistent = [term for term in terms if term is not None]
     shared = frozenset.intersection(*consistent) if len(terms) == 2 and consistent else frozenset()
-    own: list[list[list[c.Literal]]]
-    own = [[[]] if term is None else [[literal] for literal in term - shared] for term in terms]
-    return c.Explanation(own[0], own[1] if len(own) == 2 else [], [[each] for each in shared])
+    contrasts: list[list[list[c.Literal]]] = [
+        [[]] if term is None else [[literal] for literal in term - shared] for term in terms
+    ]
+    theta_prime = contrasts[1] if len(terms) == 2 else []
+    return c.Explanation(contrasts[0], theta_prime, [[literal] for literal in shared])
 
 
 @c.hookimpl
 def contrastive_backends() -> list[c.Backend]:
+    """Registers the backend."""
     return [ExampleBackend()]

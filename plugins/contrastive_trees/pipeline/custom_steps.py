@@ -27,10 +27,7 @@ from contrastive_trees.pipeline.probes import (
 )
 from contrastive_trees.pipeline.segments import Response
 from contrastive_trees.readers.family import untranslatable
-from contrastive_trees.readers.optbinning_variables import (
-    categorical_variables,
-    numerical_variables,
-)
+from contrastive_trees.readers.from_linear import categorical_variables, numerical_variables
 from contrastive_trees.values import is_number, native
 
 _UNKNOWN_WORDS = ["a Stranger", "another stranger?"]

@@ -172,10 +172,6 @@ class _MetaEstimator(Family):
         subsets = getattr(self.estimator, "estimators_features_", None)
         return np.arange(self.column_count) if subsets is None else np.asarray(subsets[place])
 
-    def cast(self, values: Array) -> Array:
-        """Returns the values as float64, to which the members' thresholds have been moved."""
-        return values.astype(float)
-
     def check_inputs(self, inputs: Any) -> None:
         """Raises InputError if a member cannot take this table of inputs as the others do."""
         for member in self._families:

@@ -1,1 +1,4 @@
-"""Reads each library's models as trees, and model files."""
+"""Reads each library's models as trees, and loads model files.
+
+`family.py` has the form that every reader produces, and each `from_*.py` reads one library.
+"""

@@ -1,4 +1,8 @@
-"""Turns trees whose nodes look at several columns at once into trees that test one at a time."""
+"""Turns CatBoost's trees, whose conditions may span several columns, into trees of plain splits.
+
+A condition is a truth table over a few variables. It is decided by splitting the values of one
+variable in two, again and again, until the table is constant on what remains.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +14,7 @@ from contrastive_trees.readers.family import Tree
 
 
 class Variable(NamedTuple):
-    """The code of a category or, with a border, whether a number is above it."""
+    """An input of a condition: a category's code or, with a border, whether a number is above."""
 
     column: int
     border: float | None = None
@@ -18,39 +22,48 @@ class Variable(NamedTuple):
 
 
 _Values = tuple[int, ...]
-_Question = tuple[Variable, _Values, _Values]
+_Split = tuple[Variable, _Values, _Values]
+"""A variable, with the values that go left and those that go right."""
 
 
 class Condition:
+    """The test in one of CatBoost's nodes."""
+
     def __init__(self, variables: Sequence[Variable], table: Array) -> None:
         """`table` has an axis for each variable, and says where the condition holds."""
         self.variables, self._table = tuple(variables), table
-        self._next: dict[tuple[_Values | None, ...], bool | _Question] = {}
+        self._decisions: dict[tuple[_Values | None, ...], bool | _Split] = {}
 
-    def given(self, left: dict[Variable, _Values]) -> bool | _Question:
-        """Whether it holds for the values that are left, or else how to divide them next."""
-        key = tuple(map(left.get, self.variables))
-        if key not in self._next:
+    def decide(self, remaining: dict[Variable, _Values]) -> bool | _Split:
+        """Returns whether it holds for the remaining values, or else the next split to make.
+
+        A variable that is not in `remaining` may still have any value.
+        """
+        key = tuple(map(remaining.get, self.variables))
+        if key not in self._decisions:
             sizes = self._table.shape
-            self._next[key] = self._divide(
-                [own or tuple(range(size)) for own, size in zip(key, sizes, strict=True)]
+            self._decisions[key] = self._split(
+                [values or tuple(range(size)) for values, size in zip(key, sizes, strict=True)]
             )
-        return self._next[key]
+        return self._decisions[key]
 
-    def _divide(self, values: list[_Values]) -> bool | _Question:
+    def _split(self, values: list[_Values]) -> bool | _Split:
+        """Returns the answer if it is constant, or else a split of the simplest variable."""
         table = self._table[np.ix_(*values)]
         if table.all() or not table.any():
             return bool(table.any())
         options = []
-        for axis, own in enumerate(values):
+        for axis, axis_values in enumerate(values):
             alike: dict[bytes, list[int]] = {}
-            for value, part in zip(own, np.moveaxis(table, axis, 0), strict=True):
+            for value, part in zip(axis_values, np.moveaxis(table, axis, 0), strict=True):
                 alike.setdefault(part.tobytes(), []).append(value)
             if len(alike) > 1:
                 options.append((self.variables[axis], list(alike.values())))
         variable, groups = min(options, key=lambda option: len(option[1]))
         halves = groups[: len(groups) // 2], groups[len(groups) // 2 :]
-        first, second = (tuple(sorted(v for group in half for v in group)) for half in halves)
+        first, second = (
+            tuple(sorted(value for group in half for value in group)) for half in halves
+        )
         return variable, first, second
 
 
@@ -59,12 +72,19 @@ Node = int | tuple[Condition, "Node", "Node"]
 
 
 def plain_tree(root: Node, values: Array, is_reached: Array, most_nodes: float) -> Tree | None:
-    """None if it would have too many nodes. The arrays have a row for each leaf."""
+    """Returns the tree of plain splits, or None if it would have over `most_nodes`.
+
+    `values` and `is_reached` have a row for each leaf.
+    """
     pending: list[tuple[Node, dict[Variable, _Values]]] = [(root, {})]
     nodes, listed = [], {}
-    for node, left in pending:
-        while not isinstance(node, int) and isinstance(step := node[0].given(left), bool):
-            node = node[2] if step else node[1]
+    for node, remaining in pending:
+        while not isinstance(node, int):  # Pass the conditions that the path already decides.
+            condition, if_false, if_true = node
+            step = condition.decide(remaining)
+            if not isinstance(step, bool):
+                break
+            node = if_true if step else if_false
         if isinstance(node, int):
             nodes.append((-1, 0, 0.0, False, node))
             continue
@@ -76,7 +96,7 @@ def plain_tree(root: Node, values: Array, is_reached: Array, most_nodes: float) 
             listed[len(nodes)] = frozenset(first)
         border, missing_left = variable.border or 0.0, not variable.missing_is_above
         nodes.append((len(pending), variable.column, border, missing_left, 0))
-        pending += [(node, {**left, variable: first}), (node, {**left, variable: second})]
+        pending += [(node, {**remaining, variable: first}), (node, {**remaining, variable: second})]
     lefts, columns, borders, missing, leaves = map(np.array, zip(*nodes, strict=True))
     rights = np.where(lefts < 0, -1, lefts + 1)
     return Tree(
@@ -85,10 +105,8 @@ def plain_tree(root: Node, values: Array, is_reached: Array, most_nodes: float) 
 
 
 def variables_of(root: Node) -> set[Variable]:
-    found: set[Variable] = set()
-    pending = [root]
-    while pending:
-        if not isinstance(node := pending.pop(), int):
-            found.update(node[0].variables)
-            pending += node[1:]
-    return found
+    """Returns the variables that any condition of the tree reads."""
+    if isinstance(root, int):
+        return set()
+    condition, if_false, if_true = root
+    return {*condition.variables, *variables_of(if_false), *variables_of(if_true)}

@@ -1,4 +1,8 @@
-"""What a library's model looks like once its own format is read."""
+"""The form into which every model is read: sums of trees, and how its library treats inputs.
+
+A reader subclasses `Family` for one kind of model, as docs/writing-a-model-reader.md shows. `Seen`
+applies a family's casts and its rules for missing values to a table of inputs.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,20 +16,26 @@ from scipy import sparse
 
 from contrastive import InputError
 from contrastive_trees.arrays import Array
-from contrastive_trees.readers.indices import DamageError, check_nodes
 from contrastive_trees.readers.links import Bounds, Link
 from contrastive_trees.values import native
 
-_ONE_FLOAT = ({np.dtype(np.float32)}, {np.dtype(np.float64)})
+_UNIFORM_FLOATS = ({np.dtype(np.float32)}, {np.dtype(np.float64)})
 
 
 def untranslatable(what: str, advice: str = "") -> InputError:
+    """Returns the error for a model with a setting that sums of trees cannot represent."""
     cause = f"{what} cannot be translated exactly, so this model cannot be explained"
     return InputError(f"{cause}; {advice}" if advice else cause)
 
 
 def not_fitted(model: Any) -> InputError:
+    """Returns the error for a model that has not been fitted."""
     return InputError(f"the {type(model).__name__} is not fitted; call its fit method first")
+
+
+def several_targets() -> InputError:
+    """Returns the error for a model with more than one output."""
+    return InputError("the model predicts several targets at once; explain one of them")
 
 
 @dataclass
@@ -33,80 +43,118 @@ class Tree:
     """Nodes in parallel arrays, the root first. A value at or below the threshold goes left."""
 
     left: Array
-    """Negative at a leaf."""
+    """The position of each node's left child, or -1 at a leaf."""
     right: Array
     column: Array
     threshold: Array
     missing_left: Array
+    """Whether a missing value goes left."""
     values: Array
     """At a leaf, what is added to each class's score."""
     listed: dict[int, frozenset[int]] = field(default_factory=dict)
-    """For a node that tests a category, the codes that it sends one way."""
+    """For a node that tests a category, the codes that go left; see `Family.listed_go_left`."""
     is_reached: Array | None = None
     """At a leaf, whether a training row is known to lie in it. None says that one does in each."""
 
-    def check(self, column_count: int) -> None:
-        """A model file is not trusted: a bad index would crash the library's own `predict`."""
-        inner = self.left != -1
-        check_nodes(inner, self.left, self.right, self.column, column_count, in_order=False)
+
+class DamageError(Exception):
+    """A model is damaged. The message says how."""
+
+
+def require(condition: object, cause: str = "a tree has an index out of range") -> None:
+    """Raises DamageError unless the condition holds."""
+    if not condition:
+        raise DamageError(cause)
+
+
+def are_below(indices: Array, count: int) -> bool:
+    """Whether all indices are from 0 up to, but not including, `count`."""
+    return bool(((indices >= 0) & (indices < count)).all())
+
+
+def check_nodes(
+    inner: Array, left: Array, right: Array, columns: Array, count: int, in_order: bool = True
+) -> None:
+    """Raises DamageError if a walk from the root could leave the nodes or loop.
+
+    The libraries follow these indices unchecked, in C. `inner` marks the nodes that are no leaves,
+    and `count` is the number of columns. With `in_order`, each child must also come after its
+    parent.
+    """
+    children = np.concatenate([left[inner], right[inner]]).astype(np.int64)
+    require(len(inner) and are_below(children - 1, len(inner) - 1))
+    require(np.bincount(children).max(initial=0) < 2, "a tree has a node with two parents")
+    require(not in_order or (children > np.tile(np.flatnonzero(inner), 2)).all())
+    require(are_below(columns[inner], count))
 
 
 class Seen:
-    """The inputs of one library's trees for some rows, as it reads them."""
+    """A table of inputs as one library's trees see it: cast, coded, and with missing values."""
 
     def __init__(self, family: "Family", inputs: Any) -> None:
         family.check_inputs(inputs)
         self.family = family
         self._omits_zero = family.sparse_zero_is_absent and sparse.issparse(inputs)
         self._inputs = inputs if sparse.issparse(inputs) else family.converted(inputs)
-        if isinstance(frame := self._inputs, pd.DataFrame) and set(frame.dtypes) in _ONE_FLOAT:
-            self._inputs = frame.to_numpy()  # Picking a column from a frame is slow.
-        self._stored = sparse.csc_array(self._inputs) if sparse.issparse(self._inputs) else None
-        marked = [] if family.absent is None else [family.absent]
-        self.absent: list[float] = sorted({*marked, *[0.0] * self._omits_zero})
+        if isinstance(self._inputs, pd.DataFrame) and set(self._inputs.dtypes) in _UNIFORM_FLOATS:
+            self._inputs = self._inputs.to_numpy()  # Picking a column from a frame is slow.
+        self._sparse = sparse.csc_array(self._inputs) if sparse.issparse(self._inputs) else None
+        markers = {family.absent, 0.0 if self._omits_zero else None}
+        self.absent: list[float] = sorted(marker for marker in markers if marker is not None)
         """The numbers that may count as missing."""
 
     def numbers(self, column: int) -> Array:
-        """What is compared with thresholds, or the codes of categories."""
+        """Returns a column as it is compared with thresholds, or the codes of its categories."""
         family, values = self.family, self._values(column)
         if column in family.categorical:
             return family.codes(column, values)
-        cast = family.cast(_without_blanks(values))
+        cast = family.cast(_blanks_as_nan(values))
         # A sparse matrix omits only a true zero, and not a number that float32 makes one.
         return (
             np.where(cast == 0, np.sign(values) * math.ulp(0), cast) if self._omits_zero else cast
         )
 
     def missing(self, column: int) -> Array:
+        """Returns whether each value of a column counts as missing."""
         family, numbers = self.family, self.numbers(column)
         missing = np.isnan(numbers)
         if family.absent is not None and family.has_absent(column):
             missing |= family.cast(numbers) == family.absent
-        if self._omits_zero and self._stored is not None:
+        if self._omits_zero and self._sparse is not None:
             # An imputer stores the zeros that it fills in, and those are values.
             omitted = np.ones(len(numbers), dtype=bool)
-            omitted[self._stored.indices[slice(*self._stored.indptr[column : column + 2])]] = False
+            omitted[self._sparse.indices[slice(*self._sparse.indptr[column : column + 2])]] = False
             missing |= omitted
         return np.asarray(missing)
 
     def _values(self, column: int) -> Array:
-        if self._stored is not None:
-            return np.ravel(self._stored[:, [column]].toarray())
-        inputs: Any = self._inputs
-        is_frame = isinstance(inputs, pd.DataFrame)
-        return np.asarray(inputs.iloc[:, column] if is_frame else inputs[:, column])
+        if self._sparse is not None:
+            return np.ravel(self._sparse[:, [column]].toarray())
+        return column_of(self._inputs, column)
 
 
-def _without_blanks(values: Array) -> Array:
+def column_of(table: Any, column: int) -> Array:
+    """Returns the column at a position of a frame or a dense array."""
+    is_frame = isinstance(table, pd.DataFrame)
+    return np.asarray(table.iloc[:, column] if is_frame else table[:, column])
+
+
+def _blanks_as_nan(values: Array) -> Array:
     return np.where(pd.isna(values), np.nan, values) if values.dtype == object else values
 
 
 class Family(ABC):
-    """The class with the greatest sum over the trees wins. A regressor has one sum."""
+    """A fitted model, described as sums of trees. A model reader subclasses this.
+
+    Each class has a sum, which starts at its `base` and adds one leaf of each tree. The class with
+    the greatest sum wins, and a regressor has one sum. A subclass sets the attributes that have no
+    default, and implements `trees`.
+    """
 
     estimator: Any
+    """The library's own model."""
     classes: list[Any]
-    """None at all for a regressor."""
+    """The labels that `predict` gives, in the order of the sums. A regressor has none."""
     column_count: int
     column_names: list[str] | None
     base: Array
@@ -117,6 +165,9 @@ class Family(ABC):
     None means that the values are the codes.
     """
     link: Link
+    """How the sums become probabilities or a prediction."""
+    float_type: type = np.float64
+    """What the library rounds a number to before it compares it with a threshold."""
     rounding = 2.0**-52
     """The relative error of one addition in the library's own arithmetic."""
     votes = False
@@ -128,10 +179,13 @@ class Family(ABC):
     decision_divisor = 1.0
     """What `decision_function`, if the model has one, divides the second class's margin by."""
     listed_go_left = True
+    """Whether the categories in `Tree.listed` go left, and not right."""
     absent: float | None = None
     """A number that is treated as missing."""
     sparse_zero_is_absent = False
+    """Whether an entry that a sparse matrix omits is missing, and not zero."""
     needs_category_dtype = False
+    """Whether a frame must give its categories in pandas' dtype `category`."""
     forgets_categories = False
     """Whether it keeps no names of categories, so that only the data can give them."""
     numbers_columns = False
@@ -143,6 +197,7 @@ class Family(ABC):
     forgets_marker = False
     """Whether its files do not keep `absent`."""
     takes_blanks = True
+    """Whether it accepts missing values."""
     integer_arrays_as: type = np.float64
     """What an array of integers is cast to before any other rounding."""
     whole_cut_step = 0.5
@@ -152,20 +207,30 @@ class Family(ABC):
     slopes: Array | None = None
     """For a linear model, what a unit of each column adds to each sum."""
     bends: Sequence[Bounds] = ()
-    """For a mean that is no sum over trees: it has a sum for each member, and adds up these."""
+    """For a mean that is no sum of trees, the link of each member's sum. The results are added."""
     terms: Sequence[Sequence[int]] | None = None
     """For a scorecard, the columns of each of its trees. Those of its slopes follow."""
     has_own_points = False
+    """Whether it has a table of points, which `own_points` reads."""
 
     @abstractmethod
-    def trees(self) -> Sequence[Tree]: ...
+    def trees(self) -> Sequence[Tree]:
+        """Returns the trees that `predict` uses."""
 
-    @abstractmethod
     def cast(self, values: Array) -> Array:
-        """The numbers as they are compared with thresholds. This never reverses their order."""
+        """Returns the numbers as they are compared with thresholds. It must keep their order."""
+        with np.errstate(over="ignore"):
+            return values.astype(self.float_type).astype(float, copy=False)
+
+    def column_name(self, column: int) -> str:
+        """Returns a column's name for a message."""
+        return self.column_names[column] if self.column_names else f"x{column}"
 
     def readers(self) -> list["Family"]:
-        """Itself or, if its members each get their own inputs, those. Their columns follow on."""
+        """Returns the families that take inputs: this one, or members that each get their own.
+
+        The columns of each are numbered on from those of the one before.
+        """
         return [self]
 
     def for_decision_function(self) -> "Family":
@@ -180,23 +245,28 @@ class Family(ABC):
         raise NotImplementedError
 
     def checked_trees(self) -> Sequence[Tree]:
+        """Returns the trees. Raises InputError for a bad index, which would crash `predict`."""
         try:
-            for tree in (trees := self.trees()):
-                tree.check(self.column_count)
+            trees = self.trees()
+            for tree in trees:
+                inner = tree.left != -1
+                check_nodes(
+                    inner, tree.left, tree.right, tree.column, self.column_count, in_order=False
+                )
         except (IndexError, DamageError):
             raise InputError("the model is damaged: a tree has an index out of range") from None
         return trees
 
     def converted(self, inputs: Any) -> Any:
-        """A dense table after the library's conversion of it as a whole, if it has one."""
+        """Returns a dense table after the library's conversion of it as a whole, if it has one."""
         return inputs if isinstance(inputs, pd.DataFrame) else np.asarray(inputs)
 
     def predict(self, fitted: Any, rows: Any) -> Array:
-        """The labels that `fitted`, which is the estimator or holds it, gives to the rows."""
+        """Returns the labels that `fitted`, which is the estimator or holds it, gives the rows."""
         return np.asarray(fitted.predict(rows))
 
     def scores(self, fitted: Any, rows: Any) -> Array:
-        """Each class's probability, in the precision that the library gives it in.
+        """Returns each class's probability, in the precision that the library gives it in.
 
         A regressor's prediction is one column.
         """
@@ -205,19 +275,20 @@ class Family(ABC):
         return np.asarray(fitted.predict_proba(rows))
 
     def adapt_to(self, columns: Mapping[int, Any] | None) -> None:  # noqa: B027
-        """Settle `categorical`, given a Series for each input that is still the user's column."""
+        """Completes `categorical`, given a Series for each input that is still a user's column."""
 
     def check_data(self, data: Any) -> None:  # noqa: B027
-        """Refuse data in which the library sees more than its values."""
+        """Raises InputError for data in which the library sees more than its values."""
 
     def check_inputs(self, inputs: Any) -> None:  # noqa: B027
-        """Refuse a form in which the data, or the pipeline, gives the trees their inputs."""
+        """Raises InputError if the data or the pipeline gives the trees a form that they refuse."""
 
     def has_absent(self, column: int) -> bool:
+        """Whether the number `absent` counts as missing in this column."""
         return True
 
     def known_codes(self, column: int) -> list[int]:
-        """For a column of codes, those that the model shows."""
+        """Returns the codes of a categorical column that occur in the model."""
         lists = (
             codes
             for tree in self.trees()
@@ -227,7 +298,7 @@ class Family(ABC):
         return sorted(set().union(*lists))
 
     def known_among(self, column: int, texts: Collection[str]) -> list[str]:
-        """If it `forgets_categories`, those of these texts that it can tell to be one."""
+        """If it `forgets_categories`, returns those of the texts that it recognises as one."""
         return []
 
     def recognises_all(self, column: int) -> bool:
@@ -239,39 +310,44 @@ class Family(ABC):
         return False
 
     def category_dtype(self, column: int) -> Any:
+        """Returns the pandas dtype in which `predict` takes a categorical column."""
         return pd.CategoricalDtype(self.categorical[column])
 
     def codes(self, column: int, values: Array) -> Array:
-        """The codes of categories. One that the model has not seen counts as missing."""
-        if (known := self.categorical[column]) is None:
-            return _without_blanks(values).astype(float)
-        code_of = {value: float(code) for code, value in enumerate(known)}
+        """Returns the code of each category. One that the model has not seen gets NaN."""
+        if (categories := self.categorical[column]) is None:
+            return _blanks_as_nan(values).astype(float)
+        code_of = {value: float(code) for code, value in enumerate(categories)}
         return np.array([code_of.get(value, np.nan) for value in map(native, values)])
 
 
-def as_float32(values: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32).astype(float)
+def classes_of(estimator: Any) -> list[Any]:
+    """Returns the labels of a model that follows scikit-learn, and none for a regressor."""
+    return list(np.asarray(getattr(estimator, "classes_", [])).tolist())
 
 
 def scores_for(class_index: int, class_count: int, values: Array) -> Array:
-    """A boosted tree adds to one class. With two classes, that is the second."""
+    """Returns `Tree.values` for a boosted tree, which adds to the sum of one class only.
+
+    With two classes that is the second. A regressor has a `class_count` of 0.
+    """
     scores = np.zeros((len(values), max(class_count, 1)))
     scores[:, class_index if class_count else 0] = values
     return scores
 
 
 def both_classes(output: Array) -> Array:
-    """A booster gives only the second class's probability."""
+    """Returns a column for each class, where a booster gives only the second's probability."""
     return output if output.ndim == 2 else np.column_stack([1 - output, output])
 
 
 def base_scores(initial: Array, class_count: int) -> Array:
+    """Returns `Family.base` for a library's initial scores, of which two classes have one."""
     initial = np.ravel(initial).astype(float)
     return np.array([0.0, initial[0]]) if len(initial) < class_count else initial
 
 
 def codes_in(bitset: Array) -> frozenset[int]:
-    """The members of a set of categories that is stored in words of 32 bits."""
+    """Returns the members of a set of categories that is stored in words of 32 bits."""
     flags = np.unpackbits(bitset.astype("<u4").view(np.uint8), bitorder="little")
     return frozenset(np.flatnonzero(flags).tolist())

@@ -1,4 +1,4 @@
-"""Model files. Those that can run code when they are loaded need the user's trust."""
+"""Loads a model from a file. A file that can run code when it is loaded needs the user's trust."""
 
 import re
 from importlib import import_module
@@ -7,12 +7,12 @@ from typing import Any
 
 from contrastive import InputError
 from contrastive.textfiles import file_errors, text_encoding
-from contrastive_trees.readers.indices import DamageError
+from contrastive_trees.readers.family import DamageError
 from contrastive_trees.readers.integrity import check_objects
 from contrastive_trees.readers.registry import loader_of
 
 _PICKLES = (".pkl", ".pickle", ".joblib")
-_PACKED = (".gz", ".z", ".bz2", ".xz", ".lzma")
+_COMPRESSED = (".gz", ".z", ".bz2", ".xz", ".lzma")
 """joblib compresses a file whose name ends so."""
 _PICKLE_START = re.compile(rb"\x80[\x02-\x05]")
 _LIBRARY_PLACE = re.compile(r"(?:\[[0-9:]+\] )?\S+\.(?:cc|cpp|h):[0-9]+: ")
@@ -20,21 +20,25 @@ _LIBRARY_PLACE = re.compile(r"(?:\[[0-9:]+\] )?\S+\.(?:cc|cpp|h):[0-9]+: ")
 
 
 def load_model(path: str | Path, trust: bool = False) -> Any:
-    """Read a .skops file, one in a library's own format or, with `trust`, a pickle."""
+    """Returns the model in a .skops file, in a library's own format or, with `trust`, in a pickle.
+
+    Raises InputError if the file is damaged, of an unknown type, or needs a missing package.
+    """
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".onnx":
         raise InputError(
             f"{path} is ONNX, which is not read; pass the model that it was converted from"
         )
-    if ((folder := path.parent if path.name == "MLmodel" else path) / "MLmodel").is_file():
-        own = sorted(each.name for each in folder.glob("model.*")) or ["model.pkl"]
-        raise InputError(f"{folder} is an MLflow model; pass the file in it, {folder / own[0]}")
+    folder = path.parent if path.name == "MLmodel" else path
+    if (folder / "MLmodel").is_file():
+        names = sorted(file.name for file in folder.glob("model.*")) or ["model.pkl"]
+        raise InputError(f"{folder} is an MLflow model; pass the file in it, {folder / names[0]}")
     with file_errors("read", path), path.open("rb") as file:
         if not (start := file.read(2)):
             raise InputError(f"{path} is empty")
-    inner = Path(path.stem).suffix.lower() if suffix in _PACKED else suffix
-    is_pickle = inner in _PICKLES or _PICKLE_START.match(start)
+    inner_suffix = Path(path.stem).suffix.lower() if suffix in _COMPRESSED else suffix
+    is_pickle = inner_suffix in _PICKLES or _PICKLE_START.match(start)
     if is_pickle and not trust:
         raise InputError(
             f"{path} can run any code when it is loaded; "
@@ -42,7 +46,8 @@ def load_model(path: str | Path, trust: bool = False) -> Any:
         )
     try:
         if is_pickle:
-            check_objects(model := import_module("joblib").load(path))
+            model = import_module("joblib").load(path)
+            check_objects(model)
             return model
         if suffix != ".skops":
             with text_encoding(None):  # A library writes its own, whatever the table's is.

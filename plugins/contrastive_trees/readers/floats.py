@@ -11,20 +11,22 @@ from contrastive_trees.arrays import Array
 
 
 def keys_of(numbers: Array) -> Array:
+    """Returns an integer for each float, in the same order. Neighbouring floats differ by 1."""
     return np.asarray(np.abs(numbers).view(np.int64) * np.where(numbers < 0, -1, 1))
 
 
 def numbers_of(keys: Array) -> Array:
+    """Returns the floats that have these keys."""
     return np.asarray(np.copysign(np.abs(keys).view(np.float64), keys))
 
 
 def middle(lows: Array, highs: Array) -> Array:
-    """Their sum could overflow."""
+    """Returns the keys halfway between, rounded down, without the sum that could overflow."""
     return np.asarray((lows >> 1) + (highs >> 1) + (lows & highs & 1))
 
 
 def last_at_most(cast: Callable[[Array], Array], limits: Array) -> Array:
-    """For each limit, the greatest float that is no greater once it is cast."""
+    """Returns, for each limit, the greatest float that does not exceed it once it is cast."""
     highs = keys_of(np.full(len(limits), np.finfo(float).max))
     lows = -highs
     for _ in range(64):

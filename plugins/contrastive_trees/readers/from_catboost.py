@@ -1,21 +1,25 @@
-"""CatBoost's classifier, regressor and files.
+"""Reads CatBoost's classifier, regressor and files.
 
-A split on categories looks up a hash of one or more columns. We copy neither the hash nor the
-arithmetic: a model made of that split alone is run on every combination of the data's categories.
+CatBoost rounds a number to float32, and tests whether it is above a border. A missing number is
+below all borders or, with `nan_mode="Max"`, above them. A category cannot be missing. Sums are in
+float64.
+
+A split on categories tests one value, or a counter: a target statistic that is looked up by a hash
+of one or more columns. We copy neither the hash nor the arithmetic. Instead a probe, which is a
+model made of that split alone, is run on every combination of the data's categories.
 """
 
 import json
 import math
 import sys
 from collections.abc import Collection, Iterator, Mapping
-from itertools import compress
+from itertools import compress, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import catboost
 import numpy as np
-import pandas as pd
 from scipy.special import logit
 
 from contrastive import InputError
@@ -28,7 +32,14 @@ from contrastive_trees.readers.catboost_conditions import (
     plain_tree,
     variables_of,
 )
-from contrastive_trees.readers.family import Family, Tree, as_float32, base_scores, not_fitted
+from contrastive_trees.readers.family import (
+    Family,
+    Tree,
+    base_scores,
+    classes_of,
+    column_of,
+    not_fitted,
+)
 from contrastive_trees.readers.integrity import check_catboost
 from contrastive_trees.readers.links import Link, regression, softmax
 from contrastive_trees.spelling import hashed_text
@@ -47,7 +58,10 @@ Json = dict[str, Any]
 
 
 class CatBoost(Family):
+    """A CatBoost model, read from the JSON that it exports."""
+
     forgets_categories = numbers_columns = True
+    float_type = np.float32
 
     def __init__(self, estimator: Any) -> None:
         if not estimator.is_fitted():
@@ -60,33 +74,31 @@ class CatBoost(Family):
         self.estimator, self._document = estimator, _exported(estimator)
         info, names = self._document["features_info"], estimator.feature_names_
         self._floats: list[Json] = info.get("float_features", [])
-        self._words: list[Json] = info.get("categorical_features", [])
+        self._categoricals: list[Json] = info.get("categorical_features", [])
         self._counters: list[Json] = info.get("ctrs", [])
         self.column_count = len(names)
         self.column_names = None if names == list(map(str, range(len(names)))) else names
-        self.categorical = {each["flat_feature_index"]: [] for each in self._words}
+        self.categorical = {feature["flat_feature_index"]: [] for feature in self._categoricals}
         if self.categorical:
             self.integer_arrays_as = object  # It takes no float for a category.
         self._is_bare = type(estimator) is catboost.CatBoost
         self._scale, bias = self._document["scale_and_bias"]
-        self.classes = np.asarray(estimator.classes_).tolist()
-        self._about = about = self._document["model_info"]
+        self.classes = classes_of(estimator)
+        self._model_info = self._document["model_info"]
         self._trained: Any = slice(None)
         """The classes that training met. `classes_count` may add more, which no row gets."""
-        if (
-            len(self.classes)
-            > len(met := about.get("class_params", {}).get("class_to_label", ()))
-            > 0
-        ):
-            self._trained = list(map(int, met))
-            self.classes = [self.classes[each] for each in self._trained]
-        self._unmet: set[int] = set()
+        trained = self._model_info.get("class_params", {}).get("class_to_label", ())
+        if 0 < len(trained) < len(self.classes):
+            self._trained = list(map(int, trained))
+            self.classes = [self.classes[index] for index in self._trained]
+        self._incomplete_columns: set[int] = set()
         """The columns in which a training row took a way that no category of the data takes."""
         self.link = self._link(len(bias))
         self.base = base_scores(bias, len(self.classes))
 
     def _link(self, outputs: int) -> Link:
-        stated = self._about.get("params", self._about).get("loss_function") or {}
+        """Returns the link for the model's loss, and notes any threshold of its own."""
+        stated = self._model_info.get("params", self._model_info).get("loss_function") or {}
         loss = stated.get("type", "") if isinstance(stated, dict) else stated
         if loss == "MultiClassOneVsAll":
             raise InputError(
@@ -98,68 +110,66 @@ class CatBoost(Family):
                 f"the model predicts several numbers at once ({loss}); train one for each target"
             )
         if self.classes:
-            cut = float(self._about.get("binclass_probability_threshold", 0.5))
-            if outputs == 1 and cut != 0.5:
-                self.turning_margin = float(np.clip(logit(cut), -_LARGEST, _LARGEST))
+            threshold = float(self._model_info.get("binclass_probability_threshold", 0.5))
+            if outputs == 1 and threshold != 0.5:
+                self.turning_margin = float(np.clip(logit(threshold), -_LARGEST, _LARGEST))
             return softmax(_EXP_ROUNDING)
         # Whether `predict` undoes the logarithm depends on the class, and on how it was made.
-        row = [["" if c in self.categorical else 0.0 for c in range(self.column_count)]]
+        row = [["" if column in self.categorical else 0.0 for column in range(self.column_count)]]
         is_raw = self.estimator.predict(row) == catboost.CatBoost.predict(self.estimator, row)
         return Link() if is_raw.all() else regression(_EXP_ROUNDING, np.exp)
 
     def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
+        """Takes the categories from the data, since the model keeps only their hashes."""
         for column in self.categorical:
+            name = self.column_name(column)
             if columns is None or column not in columns:
                 remedy = "give it data" if columns is None else "train it on the column as it is"
-                raise InputError(
-                    f"CatBoost does not keep the categories of {self._name(column)!r}; {remedy}"
-                )
+                raise InputError(f"CatBoost does not keep the categories of {name!r}; {remedy}")
             values = columns[column]
             present = values.cat.categories if values.dtype == "category" else values.dropna()
-            known = list(dict.fromkeys(map(native, present.tolist())))
-            if odd := [each for each in known if not isinstance(each, str | int)]:
+            categories = list(dict.fromkeys(map(native, present.tolist())))
+            if invalid := [value for value in categories if not isinstance(value, str | int)]:
                 raise InputError(
-                    f"column {self._name(column)!r} holds {odd[0]!r}, but CatBoost takes only text "
+                    f"column {name!r} holds {invalid[0]!r}, but CatBoost takes only text "
                     "and integers for categories; give the data as the model was trained on it"
                 )
-            if not known:
-                raise InputError(f"the data has no category of {self._name(column)!r}; give more")
-            self.categorical[column] = known
+            if not categories:
+                raise InputError(f"the data has no category of {name!r}; give more")
+            self.categorical[column] = categories
 
     def cast(self, values: Array) -> Array:
-        return as_float32(values).clip(-_LARGEST, _LARGEST)
+        """Returns the values in float32, short of the borders that set missing values apart."""
+        return super().cast(values).clip(-_LARGEST, _LARGEST)
 
     def converted(self, inputs: Any) -> Any:
+        """Returns the table. Raises ValueError for a blank or an unknown category."""
         inputs = super().converted(inputs)
         for column in self.categorical:
-            is_frame = isinstance(inputs, pd.DataFrame)
-            values = inputs.iloc[:, column] if is_frame else inputs[:, column]
-            if np.isnan(self.codes(column, np.asarray(values))).any():
-                raise ValueError(f"{self._name(column)!r} has a blank or an unknown category")
+            if np.isnan(self.codes(column, column_of(inputs, column))).any():
+                raise ValueError(f"{self.column_name(column)!r} has a blank or an unknown category")
         return inputs
 
     def predict(self, fitted: Any, rows: Any) -> Array:
+        """Returns labels or predictions. A bare model must be asked for classes."""
         kind = {"prediction_type": "Class"} if self._is_bare and self.classes else {}
-        return np.ravel(_called(fitted.predict, rows, **kind))
+        return np.ravel(_call(fitted.predict, rows, **kind))
 
     def scores(self, fitted: Any, rows: Any) -> Array:
+        """Returns the probabilities of the classes that training met, or the prediction."""
         if not self.classes:
             return super().scores(fitted, rows)
         if self._is_bare:
-            return _called(fitted.predict, rows, prediction_type="Probability")[:, self._trained]
-        return _called(fitted.predict_proba, rows)[:, self._trained]
+            return _call(fitted.predict, rows, prediction_type="Probability")[:, self._trained]
+        return _call(fitted.predict_proba, rows)[:, self._trained]
 
     def known_among(self, column: int, texts: Collection[str]) -> list[str]:
-        """Those that a split names, or that a counter of this column alone has counted."""
-        index = self._word_of(column)
-        elements = [
-            {"cat_feature_index": index, "value": value}
-            for value in self._words[index].get("values", ())
-        ]
+        """Returns the texts that a split names, or that a counter of this column alone has seen."""
+        elements = self._one_hot_elements(self._categorical_index(column))
         counters, tables = [], {}
         if counter := self._lone_counter(column):
             table = self._document["ctr_data"][counter["identifier"]]
-            counts = [x if isinstance(x, str) else 1 for x in table["hash_map"]]
+            counts = [entry if isinstance(entry, str) else 1 for entry in table["hash_map"]]
             tables = {counter["identifier"]: table | {"hash_map": counts, "counter_denominator": 1}}
             # With no prior, only a category that was counted gets above 0.
             counters = [counter | {"prior_numerator": 0, "shift": 0, "scale": 1, "borders": [1e-9]}]
@@ -168,209 +178,258 @@ class CatBoost(Family):
             return []
         rows = self._grid([], [len(texts)])
         rows[:, column] = list(texts)
-        is_told = self._probe(elements, counters, tables).calc_leaf_indexes(rows, thread_count=1)
-        return list(compress(texts, is_told.any(axis=1)))
+        leaves = self._probe(elements, counters, tables).calc_leaf_indexes(rows, thread_count=1)
+        return list(compress(texts, leaves.any(axis=1)))
 
     def recognises_all(self, column: int) -> bool:
+        """Whether a counter of this column alone lists all its categories."""
         return self._lone_counter(column) is not None
 
     def lacks_categories(self, column: int) -> bool:
+        """Whether the model may have been trained on a category that the data does not have."""
         if counter := self._lone_counter(column):
             hashes = self._document["ctr_data"][counter["identifier"]]["hash_map"]
-            count = sum(isinstance(each, str) and each != _NO_HASH for each in hashes)
-            texts = set(map(hashed_text, self._known(column)))
+            count = sum(isinstance(entry, str) and entry != _NO_HASH for entry in hashes)
+            texts = set(map(hashed_text, self.categorical[column] or []))
             return len(self.known_among(column, texts)) < count
-        index = self._word_of(column)
-        elements = (element for each in self._counters for element in each["elements"])
-        is_counted = any(x.get("cat_feature_index") == index and "value" not in x for x in elements)
-        return is_counted or column in self._unmet  # Counted only with others, it cannot tell.
+        index = self._categorical_index(column)
+        elements = (element for counter in self._counters for element in counter["elements"])
+        is_counted = any(
+            element.get("cat_feature_index") == index and "value" not in element
+            for element in elements
+        )
+        return (
+            is_counted or column in self._incomplete_columns
+        )  # Counted only with others, it cannot tell.
 
-    def _word_of(self, column: int) -> int:
-        return [each["flat_feature_index"] for each in self._words].index(column)
+    def _categorical_index(self, column: int) -> int:
+        """Returns a column's position among the categorical features."""
+        return [feature["flat_feature_index"] for feature in self._categoricals].index(column)
 
     def _lone_counter(self, column: int) -> Json | None:
-        alone = {"cat_feature_index": self._word_of(column), "combination_element": _CATEGORY}
-        return next((each for each in self._counters if each["elements"] == [alone]), None)
+        """Returns a counter that reads this column and no other, if there is one."""
+        alone = {
+            "cat_feature_index": self._categorical_index(column),
+            "combination_element": _CATEGORY,
+        }
+        return next((counter for counter in self._counters if counter["elements"] == [alone]), None)
+
+    def _one_hot_elements(self, index: int) -> list[Json]:
+        """Returns CatBoost's JSON for each test of a categorical feature against one value."""
+        values = self._categoricals[index].get("values", ())
+        return [{"cat_feature_index": index, "value": value} for value in values]
 
     def trees(self) -> list[Tree]:
+        """Returns the trees with plain splits. Raises InputError if they would be too large."""
         conditions = list(self._conditions())
-        is_combined = any(len(each.variables) > 1 for each in conditions)
-        trees, room = [], 2 * MAX_COMBINED_LEAVES if is_combined else math.inf
+        is_combined = any(len(condition.variables) > 1 for condition in conditions)
+        trees = []
+        nodes_left = 2 * MAX_COMBINED_LEAVES if is_combined else math.inf
         for root, values, is_reached in self._roots(conditions):
             values = self._scale * values
             if values.shape[1] < len(self.classes):
                 values = np.column_stack([np.zeros(len(values)), values])
-            if (tree := plain_tree(root, values, is_reached, room)) is None:
+            if (tree := plain_tree(root, values, is_reached, nodes_left)) is None:
                 raise _too_combined(f"over {MAX_COMBINED_LEAVES:,} leaves")
-            if self._words and not _has_leaves(tree, values[is_reached]):
-                self._unmet |= {v.column for v in variables_of(root) if v.border is None}
+            if self._categoricals and not _has_leaves(tree, values[is_reached]):
+                self._incomplete_columns |= {
+                    variable.column for variable in variables_of(root) if variable.border is None
+                }
             trees.append(tree)
-            room -= len(tree.left)
+            nodes_left -= len(tree.left)
         return trees
 
     def _roots(self, conditions: list[Condition]) -> Iterator[tuple[Node, Array, Array]]:
-        """With each leaf's values, and whether a training row is known to lie in it.
+        """Yields each tree's root, its leaves' values, and which leaves training reached.
 
         A counter had other values during training, so a leaf's weight says nothing behind one.
         """
-        first_counter = len(conditions) - sum(len(each["borders"]) for each in self._counters)
+        first_counter = len(conditions) - sum(len(counter["borders"]) for counter in self._counters)
         for tree in self._document.get("oblivious_trees", ()):
             splits = [split["split_index"] for split in tree["splits"] or ()]
             values = np.array(tree["leaf_values"], dtype=float).reshape(2 ** len(splits), -1)
             weights = np.array(tree.get("leaf_weights") or [0] * len(values))
-            is_reached = (weights > 0) & all(each < first_counter for each in splits)
+            is_reached = (weights > 0) & all(index < first_counter for index in splits)
             yield (
-                _symmetric([conditions[n] for n in splits], values, is_reached),
+                _symmetric_tree([conditions[index] for index in splits], values, is_reached),
                 values,
                 is_reached,
             )
 
-        def nested(node: Json, leaves: list[tuple[Array, bool]], is_plain: bool) -> Node:
+        def read_node(node: Json, leaves: list[tuple[Array, bool]], has_no_counter: bool) -> Node:
+            """Returns a node of an asymmetric tree, and appends its leaves to `leaves`."""
             if "split" not in node:
-                leaves.append((np.ravel(node["value"]), is_plain and node.get("weight", 0) > 0))
+                leaves.append(
+                    (np.ravel(node["value"]), has_no_counter and node.get("weight", 0) > 0)
+                )
                 return len(leaves) - 1
             index = node["split"]["split_index"]
-            is_plain = is_plain and index < first_counter
-            no, yes = (nested(node[side], leaves, is_plain) for side in ("left", "right"))
+            has_no_counter = has_no_counter and index < first_counter
+            no, yes = (read_node(node[side], leaves, has_no_counter) for side in ("left", "right"))
             return conditions[index], no, yes
 
         for tree in self._document.get("trees", ()):
             leaves: list[tuple[Array, bool]] = []
-            root = nested(tree, leaves, True)
+            root = read_node(tree, leaves, True)
             values, is_reached = map(np.array, zip(*leaves, strict=True))
             yield root, values, is_reached
 
     def _conditions(self) -> Iterator[Condition]:
-        """In the order of `split_index`: borders of numbers, single categories, then counters."""
+        """Yields the conditions by `split_index`: borders, single categories, then counters."""
         for feature in self._floats:
             for border in feature.get("borders") or ():
-                yield Condition([_above(feature, border)], np.array([False, True]))
-        for index, feature in enumerate(self._words):
-            elements = [
-                {"cat_feature_index": index, "value": value} for value in feature.get("values", ())
-            ]
-            yield from self._tabulated(elements, []) if elements else ()
-        alike: dict[str, list[Json]] = {}
+                yield Condition([_border_variable(feature, border)], np.array([False, True]))
+        for index in range(len(self._categoricals)):
+            if elements := self._one_hot_elements(index):
+                yield from self._tabulate(elements, [])
+        # Counters over the same columns share one probe.
+        groups: dict[str, list[Json]] = {}
         for counter in self._counters:
-            alike.setdefault(str(counter["elements"]), []).append(counter)
-        tables = {key: self._tabulated(own[0]["elements"], own) for key, own in alike.items()}
+            groups.setdefault(str(counter["elements"]), []).append(counter)
+        tables = {key: self._tabulate(group[0]["elements"], group) for key, group in groups.items()}
         for counter in self._counters:
-            yield from (next(tables[str(counter["elements"])]) for _ in counter["borders"])
+            yield from islice(tables[str(counter["elements"])], len(counter["borders"]))
 
-    def _tabulated(self, elements: list[Json], counters: list[Json]) -> Iterator[Condition]:
-        """A condition for each border of the counters or, with none, for each element."""
+    def _tabulate(self, elements: list[Json], counters: list[Json]) -> Iterator[Condition]:
+        """Returns a condition for each border of the counters or, with none, for each element.
+
+        An element is CatBoost's JSON for one input of a counter, or for a test of one category.
+        """
         variables = list(dict.fromkeys(map(self._variable, elements)))
-        shape = [len(self._known(v.column)) if v.border is None else 2 for v in variables]
+        shape = [
+            len(self.categorical[variable.column] or []) if variable.border is None else 2
+            for variable in variables
+        ]
         if len(variables) > 1 and math.prod(shape) > MAX_COMBINATIONS:
             raise _too_combined(f"over {MAX_COMBINATIONS:,} combinations")
         answers = self._probe(
             elements, counters, self._document.get("ctr_data", {})
         ).calc_leaf_indexes(self._grid(variables, shape), thread_count=1)
-        return (Condition(variables, each.reshape(shape) > 0) for each in answers.T)
+        return (Condition(variables, leaves.reshape(shape) > 0) for leaves in answers.T)
 
     def _variable(self, element: Json) -> Variable:
+        """Returns the variable that an element of a counter reads."""
         if "border" in element:
-            return _above(self._floats[element["float_feature_index"]], element["border"])
-        return Variable(self._words[element["cat_feature_index"]]["flat_feature_index"])
+            return _border_variable(self._floats[element["float_feature_index"]], element["border"])
+        return Variable(self._categoricals[element["cat_feature_index"]]["flat_feature_index"])
 
     def _grid(self, variables: list[Variable], shape: list[int]) -> Array:
-        """A row for each combination. One that no number can give is never reached."""
+        """Returns a row for each combination of values. An impossible one is never reached."""
         codes = np.indices(shape).reshape(len(shape), -1)
         rows = np.full((codes.shape[1], self.column_count), -math.inf, dtype=object)
         rows[:, list(self.categorical)] = ""
-        for (column, border, _), own in zip(variables, codes, strict=False):
+        for (column, border, _), variable_codes in zip(variables, codes, strict=False):
             if border is None:
-                rows[:, column] = np.array(self._known(column), dtype=object)[own]
+                rows[:, column] = np.array(self.categorical[column] or [], dtype=object)[
+                    variable_codes
+                ]
             else:
                 with np.errstate(over="ignore"):
                     above = float(np.nextafter(np.float32(border), np.float32(np.inf)))
-                rows[own > 0, column] = np.maximum(rows[own > 0, column], above)
+                rows[variable_codes > 0, column] = np.maximum(
+                    rows[variable_codes > 0, column], above
+                )
         return rows
 
     def _probe(self, elements: list[Json], counters: list[Json], tables: Json) -> Any:
-        """A model with a tree of one split for each condition."""
+        """Returns a CatBoost model that has a tree of one split for each condition."""
 
-        def only(features: list[Json], kind: str, listing: str, key: str) -> list[Json]:
-            own = [each for each in elements if key in each]
+        def narrowed(features: list[Json], index_key: str, list_key: str, key: str) -> list[Json]:
+            """Returns the features with only the borders or values that the elements test."""
+            tests = [element for element in elements if key in element]
             return [
-                feature | {listing: [each[key] for each in own if each[kind] == index]}
+                feature | {list_key: [test[key] for test in tests if test[index_key] == index]}
                 for index, feature in enumerate(features)
             ]
 
-        floats = only(self._floats, "float_feature_index", "borders", "border")
-        words = only(self._words, "cat_feature_index", "values", "value")
+        floats = narrowed(self._floats, "float_feature_index", "borders", "border")
+        categoricals = narrowed(self._categoricals, "cat_feature_index", "values", "value")
         for feature in floats:
             feature["borders"].sort()
-        for feature in (each for each in words if not each["values"]):
+        for feature in (feature for feature in categoricals if not feature["values"]):
             del feature["values"]
-        first = sum("border" in each or "value" in each for each in elements) if counters else 0
-        count = sum(len(each["borders"]) for each in counters) or len(elements)
+        first_split = (
+            sum("border" in element or "value" in element for element in elements)
+            if counters
+            else 0
+        )
+        count = sum(len(counter["borders"]) for counter in counters) or len(elements)
         document = {
-            "features_info": {"float_features": floats, "categorical_features": words},
+            "features_info": {"float_features": floats, "categorical_features": categoricals},
             "model_info": {},
             "scale_and_bias": [1, [0]],
             "oblivious_trees": [
                 {"leaf_values": [0, 1], "leaf_weights": [1, 1], "splits": [{"split_index": index}]}
-                for index in range(first, first + count)
+                for index in range(first_split, first_split + count)
             ],
         }
         if counters:
             document["features_info"]["ctrs"] = counters  # type: ignore[index]
-            document["ctr_data"] = {c["identifier"]: tables[c["identifier"]] for c in counters}
+            document["ctr_data"] = {
+                counter["identifier"]: tables[counter["identifier"]] for counter in counters
+            }
         with TemporaryDirectory() as folder:
-            (path := Path(folder, "probe.json")).write_text(json.dumps(document))
-            return catboost.CatBoost().load_model(str(path), "json")
-
-    def _known(self, column: int) -> list[Any]:
-        return self.categorical[column] or []
-
-    def _name(self, column: int) -> str:
-        return self.column_names[column] if self.column_names else f"x{column}"
+            return catboost.CatBoost().load_model(_write_json(folder, json.dumps(document)), "json")
 
 
 def read(fitted: Any) -> Family | None:
+    """Returns the family of a CatBoost model, and None for anything else."""
     return CatBoost(fitted) if isinstance(fitted, catboost.CatBoost) else None
 
 
 def load(path: Path) -> Any:
-    """As the classifier or the regressor, whose `predict` gives more than the raw sum."""
-    content = path.read_bytes()
-    if content.startswith(b"CBM1") or path.suffix.lower() == ".cbm":
-        return _loaded(path, "cbm")
-    check_catboost(json.loads(text := read_text(path, sys.maxsize)))
-    with TemporaryDirectory() as folder:  # CatBoost takes JSON only from a file with no BOM.
-        (plain := Path(folder, "model.json")).write_bytes(text.encode())
-        return _loaded(plain, "json")
+    """Returns the model in a .cbm or JSON file."""
+    if path.read_bytes().startswith(b"CBM1") or path.suffix.lower() == ".cbm":
+        return _load_as(str(path), "cbm")
+    text = read_text(path, sys.maxsize)
+    check_catboost(json.loads(text))
+    with TemporaryDirectory() as folder:
+        return _load_as(_write_json(folder, text), "json")
 
 
-def _loaded(path: Path, kind: str) -> Any:
-    bare = catboost.CatBoost().load_model(str(path), kind)
+def _write_json(folder: str, text: str) -> str:
+    """Writes a file and returns its path. CatBoost takes JSON only from a file with no BOM."""
+    path = Path(folder, "model.json")
+    path.write_bytes(text.encode())
+    return str(path)
+
+
+def _load_as(path: str, kind: str) -> Any:
+    """Loads a file as a classifier or a regressor, whose `predict` gives more than the raw sum."""
+    bare = catboost.CatBoost().load_model(path, kind)
     model = catboost.CatBoostClassifier() if len(bare.classes_) else catboost.CatBoostRegressor()
-    model.load_model(str(path), kind)
+    model.load_model(path, kind)
     check_catboost(_exported(model))
     return model
 
 
 def _exported(estimator: Any) -> Json:
+    """Returns the model as CatBoost's JSON."""
     with TemporaryDirectory() as folder:
-        estimator.save_model(str(path := Path(folder, "model.json")), "json")
+        path = Path(folder, "model.json")
+        estimator.save_model(str(path), "json")
         return dict(json.loads(path.read_bytes()))
 
 
-def _called(method: Any, rows: Any, **options: Any) -> Array:
+def _call(method: Any, rows: Any, **options: Any) -> Array:
+    """Calls a method that predicts, and turns CatBoost's own error into a ValueError."""
     try:
         return np.asarray(method(rows, **options))
     except catboost.CatBoostError as error:
         raise ValueError(str(error)) from None
 
 
-def _above(feature: Json, border: float) -> Variable:
+def _border_variable(feature: Json, border: float) -> Variable:
+    """Returns the variable for whether a numeric feature is above a border."""
     is_above = feature["has_nans"] and feature["nan_value_treatment"] == "AsTrue"
     return Variable(feature["flat_feature_index"], float(np.float32(border)), is_above)
 
 
-def _symmetric(levels: list[Condition], values: Array, is_reached: Array) -> Node:
-    """Level n sets bit n of the leaf's number. Simple levels go first, and narrow the others."""
+def _symmetric_tree(levels: list[Condition], values: Array, is_reached: Array) -> Node:
+    """Returns the root of an oblivious tree, in which level n sets bit n of the leaf's number.
+
+    Levels with few variables go first, since they narrow the others.
+    """
     order = sorted(range(len(levels)), key=lambda level: len(levels[level].variables))
     numbers = [0]
     for level in order:
@@ -378,7 +437,8 @@ def _symmetric(levels: list[Condition], values: Array, is_reached: Array) -> Nod
     # Empty leaves are all zero, and need no split between them.
     alike: dict[bytes, int] = {}
     nodes: list[Node] = [
-        n if is_reached[n] else alike.setdefault(values[n].tobytes(), n) for n in numbers
+        leaf if is_reached[leaf] else alike.setdefault(values[leaf].tobytes(), leaf)
+        for leaf in numbers
     ]
     for level in reversed(order):
         pairs = zip(nodes[::2], nodes[1::2], strict=True)
@@ -388,7 +448,9 @@ def _symmetric(levels: list[Condition], values: Array, is_reached: Array) -> Nod
 
 def _has_leaves(tree: Tree, values: Array) -> bool:
     """Whether the data's categories lead to a leaf with each of these values."""
-    return {each.tobytes() for each in values} <= {x.tobytes() for x in tree.values[tree.left < 0]}
+    return {row.tobytes() for row in values} <= {
+        row.tobytes() for row in tree.values[tree.left < 0]
+    }
 
 
 def _too_combined(size: str) -> InputError:

@@ -1,4 +1,8 @@
-"""interpret's Explainable Boosting Machines: a table of points for each feature and each pair."""
+"""Reads interpret's Explainable Boosting Machines: a table of points for each feature or pair.
+
+A number is compared in float64, and a bin begins at its cut. A category is looked up by its text.
+The first bin of each feature is for missing values, and the last for unknown categories.
+"""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -9,7 +13,7 @@ import pandas as pd
 from interpret.utils import EBMPreprocessor
 
 from contrastive_trees.arrays import Array
-from contrastive_trees.readers.family import Family, Tree, base_scores, untranslatable
+from contrastive_trees.readers.family import Family, Tree, base_scores, classes_of, untranslatable
 from contrastive_trees.readers.links import regression, softmax
 from contrastive_trees.readers.lookups import tree_of
 from contrastive_trees.values import Blank, native
@@ -18,13 +22,13 @@ _LINKS = ("logit", "mlogit", "identity", "log")
 
 
 class Explainable(Family):
-    """The first bin of each feature is that of missing values, and the last that of new ones."""
+    """An Explainable Boosting Machine, with a tree for each of its tables."""
 
     def __init__(self, estimator: Any) -> None:
         if estimator.link_ not in _LINKS:
             raise untranslatable(f"the link {estimator.link_!r}", "train it with the usual one")
         self.estimator, self.terms = estimator, estimator.term_features_
-        self.classes = np.asarray(getattr(estimator, "classes_", [])).tolist()
+        self.classes = classes_of(estimator)
         names = list(estimator.feature_names_in_)
         self.column_count = len(names)
         self.column_names = None if names[0] == "feature_0000" else names
@@ -36,10 +40,11 @@ class Explainable(Family):
             for column, levels in enumerate(estimator.bins_)
             if levels and isinstance(levels[0], dict)
         }
-        """It keeps its categories as text, whatever they were."""
+        """The categories of each column. The model keeps them as text, whatever they were."""
         self.adapt_to(None)
 
     def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
+        """Matches the model's texts to the values in the data, where there is any."""
         self.categorical = {}
         for column, texts in self._texts.items():
             series = (columns or {}).get(column)
@@ -47,6 +52,7 @@ class Explainable(Family):
             self.categorical[column] = _categories_of(texts, data_values)
 
     def codes(self, column: int, values: Array) -> Array:
+        """Returns the code of each category. An unknown one gets the code after the last."""
         code_of = {text: code for code, text in enumerate(self._texts[column])}
         unknown_code = len(code_of)
         return np.array(
@@ -56,16 +62,18 @@ class Explainable(Family):
             ]
         )
 
-    def cast(self, values: Array) -> Array:
-        return values.astype(float)
-
     def trees(self) -> list[Tree]:
-        model, trees = self.estimator, []
+        """Returns a tree for each table of points."""
+        model = self.estimator
+        trees = []
         for columns, points, weights in zip(
             self.terms or (), model.term_scores_, model.bin_weights_, strict=True
         ):
-            bins, thresholds = zip(*(self._bins(c, len(columns)) for c in columns), strict=True)
+            bins, thresholds = zip(
+                *(self._bins(column, len(columns)) for column in columns), strict=True
+            )
             table = points.reshape(*weights.shape, -1)[np.ix_(*bins)]
+            # Of two classes, only the second has points.
             table = np.pad(table, [*[(0, 0)] * len(bins), (len(self.base) - table.shape[-1], 0)])
             # Noise is added to the weights of a private model.
             is_counted = not hasattr(model, "epsilon") and len(columns) == 1
@@ -74,12 +82,15 @@ class Explainable(Family):
         return trees
 
     def _bins(self, column: int, width: int) -> tuple[list[int], Array]:
-        """Those that a value can be in, in the order of its numbers; and the thresholds between."""
+        """Returns a column's bins in the order of its numbers, and the thresholds between them.
+
+        `width` is the number of columns in the term, since a pair may have coarser bins.
+        """
         level = self.estimator.bins_[column][:width][-1]
         if column not in self._texts:  # A bin begins at its cut.
             return list(range(len(level) + 2)), np.append(-np.inf, np.nextafter(level, -np.inf))
         texts = self._texts[column]
-        return [0, *(level.get(each, -1) for each in texts), -1], np.arange(len(texts) + 1) - 0.5
+        return [0, *(level.get(text, -1) for text in texts), -1], np.arange(len(texts) + 1) - 0.5
 
 
 def _categories_of(texts: list[str], data_values: list[Any]) -> list[Any]:
@@ -114,4 +125,5 @@ def _text_in_this_release(value: bool | float) -> str:
 
 
 def read(fitted: Any) -> Family | None:
+    """Returns the family of an Explainable Boosting Machine, and None for anything else."""
     return Explainable(fitted) if hasattr(fitted, "term_scores_") else None

@@ -1,7 +1,16 @@
-"""Scorecards that are linear models: scikit-learn's on bins and categories, and optbinning's."""
+"""Reads scorecards that are linear: scikit-learn's on bins and categories, and optbinning's.
+
+A linear model compares nothing itself, and takes no missing values. The binning before it does
+that. It adds in the precision of its coefficients.
+
+Which of optbinning's variables are categorical is read from its fitted bins, because probing cannot
+tell. A category may get the same weight of evidence as an unknown one, and a number with a single
+bin looks like a list of its special codes. The binning process hands those codes to every variable,
+even to one that never holds them.
+"""
 
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,27 +19,32 @@ from sklearn.base import is_regressor
 
 from contrastive import InputError
 from contrastive_trees.arrays import Array
-from contrastive_trees.readers.family import Family, Tree, base_scores, not_fitted
+from contrastive_trees.readers.family import Family, Tree, base_scores, classes_of, not_fitted
 from contrastive_trees.readers.links import regression, softmax
+from contrastive_trees.values import native
 
 _LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)
 
 
 class Linear(Family):
-    """It has no trees of its own: they follow from its slopes, once its inputs' cells are known."""
+    """A linear model. Its trees are made later from its slopes, once its inputs' bins are known."""
 
     takes_blanks = False
     terms = ()
 
     def __init__(self, estimator: Any) -> None:
-        self.estimator, self.categorical = estimator, {}
-        self.classes = [] if is_regressor(estimator) else estimator.classes_.tolist()
+        _require_readable(estimator)
+        self.estimator = estimator
+        self.categorical = {}
+        self.classes = classes_of(estimator)
         slopes = (
             estimator.coef_.toarray() if hasattr(estimator.coef_, "toarray") else estimator.coef_
         )
-        slopes, name = np.atleast_2d(slopes), type(estimator).__name__
+        slopes = np.atleast_2d(slopes)
         if not self.classes and len(slopes) > 1:
-            raise InputError(f"the {name} predicts several numbers; train one model for each")
+            raise InputError(
+                f"the {type(estimator).__name__} predicts several numbers; train one model for each"
+            )
         self.column_count = slopes.shape[1]
         self.column_names = list(getattr(estimator, "feature_names_in_", ())) or None
         # A feature's inputs are added up into one leaf, and may cancel there.
@@ -41,15 +55,13 @@ class Linear(Family):
         curve = np.exp if type(link).__name__ == "LogLink" else None
         self.link = softmax(self.rounding) if self.classes else regression(self.rounding, curve)
 
-    def cast(self, values: Array) -> Array:
-        return values.astype(float)
-
     def trees(self) -> list[Tree]:
+        """Returns no trees, since `slopes` holds the model."""
         return []
 
 
 class BinningProcess:
-    """That of optbinning's `Scorecard`, as the card applies it before its linear model."""
+    """The binning of optbinning's `Scorecard`, as a transformer before its linear model."""
 
     def __init__(self, card: Any) -> None:
         self.process = card.binning_process_
@@ -60,17 +72,16 @@ class BinningProcess:
         }
 
     def transform(self, rows: Any) -> Any:
+        """Returns what the card's linear model gets for the rows."""
         return self.process.transform(rows, **self.metrics)
 
 
 class Scorecard(Linear):
-    """optbinning's: a linear model on the bins' weights of evidence, with a table of points."""
+    """optbinning's `Scorecard`: a linear model on weights of evidence, with a table of points."""
 
     def __init__(self, card: Any) -> None:
         if card.estimator_ is None:
             raise not_fitted(card)
-        if not _is_readable(card.estimator_):
-            raise _no_probabilities(card.estimator_)
         super().__init__(card.estimator_)
         self.estimator = card
         self.steps = [BinningProcess(card)]
@@ -78,6 +89,7 @@ class Scorecard(Linear):
         self.has_own_points = all(map(_keeps_points_valid, options.values()))
 
     def own_points(self, rows: Any) -> Any:
+        """Returns a frame with the card's points for each variable, and its intercept."""
         card = self.estimator
         process = card.binning_process_
         table = card._df_scorecard.groupby("Variable")["Points"]
@@ -110,28 +122,70 @@ def _points_of(values: Any, binning: Any, bin_points: Array) -> Array:
     return np.asarray(points)
 
 
-def _is_readable(fitted: Any) -> bool:
+class CategoricalVariable(NamedTuple):
+    """A variable that the process bins by category."""
+
+    categories: list[Any]
+    """The categories that it was fitted on. No special code is among them."""
+    special_codes: list[Any]
+
+
+def categorical_variables(step: Any) -> dict[int, CategoricalVariable]:
+    """Returns an optbinning step's categorical variables by position. Any other step has none."""
+    variables = {}
+    for position, binning in _binnings(step).items():
+        if getattr(binning, "dtype", None) != "categorical":
+            continue
+        special_codes = _listed_codes(binning.special_codes)
+        binned = [native(category) for group in binning.splits for category in group]
+        categories = [category for category in binned if category not in special_codes]
+        variables[position] = CategoricalVariable(categories, special_codes)
+    return variables
+
+
+def numerical_variables(step: Any) -> set[int]:
+    """Returns the positions of the inputs that the step bins as numbers, if it is optbinning's."""
+    return _binnings(step).keys() - categorical_variables(step).keys()
+
+
+def _binnings(step: Any) -> dict[int, Any]:
+    """Returns the fitted binning of each variable that the process selects, by its position."""
+    process = step.process if isinstance(step, BinningProcess) else step
+    library = type(process).__module__.partition(".")[0]
+    if library != "optbinning" or type(process).__name__ != "BinningProcess":
+        return {}
+    return {
+        position: process.get_binned_variable(process.variable_names[position])
+        for position in process.get_support(indices=True).tolist()
+    }
+
+
+def _listed_codes(special_codes: Any) -> list[Any]:
+    """Flattens optbinning's option: None, a list, or a dict of single codes and lists of them."""
+    if special_codes is None:
+        return []
+    groups = special_codes.values() if isinstance(special_codes, dict) else [special_codes]
+    return [native(code) for group in groups for code in np.ravel(np.array(group, dtype=object))]
+
+
+def _require_readable(fitted: Any) -> None:
+    """Raises InputError unless a linear model is a regressor or a logistic classifier."""
     is_logistic = type(fitted) in _LOGISTIC or (
         getattr(fitted, "loss", None) == "log_loss" and len(fitted.classes_) == 2
     )
-    return is_logistic or is_regressor(fitted)
-
-
-def _no_probabilities(fitted: Any) -> InputError:
-    return InputError(
-        f"the {type(fitted).__name__} gives no logistic probabilities; train a LogisticRegression"
-    )
+    if not is_logistic and not is_regressor(fitted):
+        raise InputError(
+            f"the {type(fitted).__name__} gives no logistic probabilities; "
+            "train a LogisticRegression"
+        )
 
 
 def read(fitted: Any) -> Family | None:
-    if not (
-        type(fitted).__module__.startswith("sklearn.linear_model") and hasattr(fitted, "coef_")
-    ):
-        return None
-    if not _is_readable(fitted):
-        raise _no_probabilities(fitted)
-    return Linear(fitted)
+    """Returns the family of one of scikit-learn's linear models, and None for anything else."""
+    is_linear = type(fitted).__module__.startswith("sklearn.linear_model")
+    return Linear(fitted) if is_linear and hasattr(fitted, "coef_") else None
 
 
 def read_scorecard(fitted: Any) -> Family | None:
+    """Returns the family of optbinning's `Scorecard`, and None for anything else."""
     return Scorecard(fitted) if type(fitted).__name__ == "Scorecard" else None

@@ -1,23 +1,27 @@
-"""scikit-learn's trees, forests and gradient boosting."""
+"""Reads scikit-learn's trees, forests and gradient boosting.
+
+A value at or below the threshold goes left. It is rounded to float32 first, except in histogram
+boosting, which compares in float64. Each split says which way NaN goes, but classic gradient
+boosting refuses NaN. Sums are in float64, and a tie goes to the first class.
+"""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import ensemble, tree
-from sklearn.base import is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils import check_array
 
-from contrastive import InputError
 from contrastive_trees.arrays import Array
 from contrastive_trees.readers.family import (
     Family,
     Tree,
-    as_float32,
     base_scores,
+    classes_of,
     codes_in,
     scores_for,
+    several_targets,
     untranslatable,
 )
 from contrastive_trees.readers.links import Link, regression, softmax
@@ -28,49 +32,53 @@ _CURVES = {"IdentityLink": None, "LogLink": np.exp}
 
 
 class _Sklearn(Family):
+    """What scikit-learn's tree models have in common."""
+
     takes_bare_floats = True
-    _precision: type = np.float32
+    float_type: type = np.float32
 
     def __init__(self, estimator: Any) -> None:
         if getattr(estimator, "n_outputs_", 1) != 1:
-            raise InputError("the model predicts several targets at once; explain one of them")
+            raise several_targets()
         self.estimator = estimator
-        self.classes = [] if is_regressor(estimator) else estimator.classes_.tolist()
+        self.classes = classes_of(estimator)
         self.column_count = estimator.n_features_in_
-        names = getattr(estimator, "feature_names_in_", None)
-        self.column_names = None if names is None else list(names)
+        self.column_names = list(getattr(estimator, "feature_names_in_", ())) or None
         self.base = np.zeros(max(len(self.classes), 1))
         self.categorical = {}
         if (is_categorical := getattr(estimator, "is_categorical_", None)) is not None:
             encoder = estimator._preprocessor.transformers_[0][1]
             columns = np.flatnonzero(is_categorical).tolist()
-            for column, known in zip(columns, encoder.categories_, strict=True):
-                self.categorical[column] = [native(each) for each in known if not pd.isna(each)]
-
-    def cast(self, values: Array) -> Array:
-        return as_float32(values)
+            for column, categories in zip(columns, encoder.categories_, strict=True):
+                self.categorical[column] = [
+                    native(value) for value in categories if not pd.isna(value)
+                ]
 
     def converted(self, inputs: Any) -> Any:
+        """Returns the table after scikit-learn's own conversion to floats."""
         if self.categorical:
             return super().converted(inputs)
         with np.errstate(over="ignore"):
-            return check_array(inputs, "csc", dtype=self._precision, ensure_all_finite=False)
+            return check_array(inputs, "csc", dtype=self.float_type, ensure_all_finite=False)
 
     def _tree(self, fitted: Any, values: Array) -> Tree:
+        """Returns the splits of a fitted decision tree, with these values at its nodes."""
         nodes = fitted.tree_.__getstate__()["nodes"]
-        made = Tree(
+        listed = {}
+        if self.categorical:
+            for node in np.flatnonzero(nodes["split_kind"] > 0).tolist():
+                if nodes["split_kind"][node] != _BITSET_SPLIT:
+                    raise untranslatable("a split on hashed categories")
+                listed[node] = codes_in(nodes["left_cat_bitset"][node])
+        return Tree(
             nodes["left_child"],
             nodes["right_child"],
             nodes["feature"],
             nodes["threshold"],
             nodes["missing_go_to_left"].astype(bool),
             values,
+            listed,
         )
-        for node in np.flatnonzero(nodes["split_kind"] > 0).tolist() if self.categorical else ():
-            if nodes["split_kind"][node] != _BITSET_SPLIT:
-                raise untranslatable("a split on hashed categories")
-            made.listed[node] = codes_in(nodes["left_cat_bitset"][node])
-        return made
 
 
 class Forest(_Sklearn):
@@ -83,11 +91,14 @@ class Forest(_Sklearn):
         self.link = Link(divisor=len(getattr(estimator, "estimators_", [estimator])))
 
     def trees(self) -> list[Tree]:
+        """Returns the trees, with each class's probability or the prediction in their leaves."""
         members = getattr(self.estimator, "estimators_", [self.estimator])
-        return [self._tree(each, each.tree_.value[:, 0, :]) for each in members]
+        return [self._tree(member, member.tree_.value[:, 0, :]) for member in members]
 
 
 class Boosting(_Sklearn):
+    """Classic gradient boosting: an initial score, plus each tree times the learning rate."""
+
     takes_blanks = False
 
     def __init__(self, estimator: Any) -> None:
@@ -102,16 +113,19 @@ class Boosting(_Sklearn):
         self.base = base_scores(initial, len(self.classes))
 
     def trees(self) -> list[Tree]:
-        count, rate = len(self.classes), self.estimator.learning_rate
+        """Returns the trees. A round has one for each class, or one for the second of two."""
+        class_count, rate = len(self.classes), self.estimator.learning_rate
         return [
-            self._tree(each, scores_for(index, count, rate * each.tree_.value[:, 0, 0]))
+            self._tree(member, scores_for(index, class_count, rate * member.tree_.value[:, 0, 0]))
             for stage in self.estimator.estimators_
-            for index, each in enumerate(stage, start=count - len(stage))
+            for index, member in enumerate(stage, start=class_count - len(stage))
         ]
 
 
 class HistogramBoosting(_Sklearn):
-    _precision = np.float64
+    """Histogram gradient boosting, whose leaves already include the learning rate."""
+
+    float_type = np.float64
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
@@ -123,22 +137,21 @@ class HistogramBoosting(_Sklearn):
         else:
             raise untranslatable(f"a loss with the link {name}")
 
-    def cast(self, values: Array) -> Array:
-        return values.astype(float)
-
     def trees(self) -> list[Tree]:
+        """Returns the trees. A round has one for each class, or one for the second of two."""
         # It moves the categorical columns to the front.
         columns = np.array(
-            sorted(range(self.column_count), key=lambda c: c not in self.categorical)
+            sorted(range(self.column_count), key=lambda column: column not in self.categorical)
         )
-        count = len(self.classes)
+        class_count = len(self.classes)
         return [
-            self._predictor(each, columns, index)
+            self._predictor(predictor, columns, index)
             for stage in self.estimator._predictors
-            for index, each in enumerate(stage, start=count - len(stage))
+            for index, predictor in enumerate(stage, start=class_count - len(stage))
         ]
 
     def _predictor(self, predictor: Any, columns: Array, class_index: int) -> Tree:
+        """Returns one tree. `columns` maps its feature indices to the model's columns."""
         nodes, bitsets = predictor.nodes, predictor.raw_left_cat_bitsets
         inner = nodes["is_leaf"] == 0
         return Tree(
@@ -156,45 +169,53 @@ class HistogramBoosting(_Sklearn):
 
 
 class Isolation(_Sklearn):
-    """An inlier is a row whose paths through the trees are long enough in all."""
+    """An isolation forest. A row is an inlier if its paths through the trees are long enough."""
 
     rounding = 2.0**-44  # Its score passes through a power of two, and back.
 
     def __init__(self, estimator: Any) -> None:
-        self.estimator, self.classes, self.categorical = estimator, [-1, 1], {}
-        self.column_count = estimator.n_features_in_
-        self.column_names = list(getattr(estimator, "feature_names_in_", ())) or None
-        self._usual = len(estimator.estimators_) * _usual_length(np.array(estimator.max_samples_))
-        self.base = np.array([0, self._usual * np.log2(-estimator.offset_)])
-        self.link = softmax(self.rounding, float(self._usual))
+        super().__init__(estimator)
+        self.classes = [-1, 1]
+        self._average_total = len(estimator.estimators_) * _average_path_length(
+            np.array(estimator.max_samples_)
+        )
+        self.base = np.array([0, self._average_total * np.log2(-estimator.offset_)])
+        self.link = softmax(self.rounding, float(self._average_total))
 
     def trees(self) -> list[Tree]:
-        made = []
+        """Returns the trees, with the expected length of a path in each leaf."""
+        trees = []
         for member, columns in zip(
             self.estimator.estimators_, self.estimator.estimators_features_, strict=True
         ):
             lengths = (
-                member.tree_.compute_node_depths() - 1 + _usual_length(member.tree_.n_node_samples)
+                member.tree_.compute_node_depths()
+                - 1
+                + _average_path_length(member.tree_.n_node_samples)
             )
-            made.append(own := self._tree(member, scores_for(1, 2, lengths)))
+            path_tree = self._tree(member, scores_for(1, 2, lengths))
+            trees.append(path_tree)
             if len(columns) < self.column_count:
-                own.column = np.where(own.left < 0, own.column, columns[own.column.clip(0)])
-        return made
+                path_tree.column = np.where(
+                    path_tree.left < 0, path_tree.column, columns[path_tree.column.clip(0)]
+                )
+        return trees
 
     def scores(self, fitted: Any, rows: Any) -> Array:
-        lengths = -self._usual * np.log2(-fitted.score_samples(rows))
+        """Returns stand-ins for probabilities, computed from `score_samples`."""
+        lengths = -self._average_total * np.log2(-fitted.score_samples(rows))
         return self.link.scores(self.base + np.outer(lengths, [0, 1]))
 
 
-def _usual_length(counts: Array) -> Array:
-    """That of a search among so many rows."""
-    many = np.maximum(counts, 2)
+def _average_path_length(counts: Array) -> Array:
+    """Returns the average depth at which a random tree isolates one of so many rows."""
+    sizes = np.maximum(counts, 2)
     return np.where(
-        counts > 2, 2 * (np.log(many - 1) + np.euler_gamma - (many - 1) / many), counts - 1.0
+        counts > 2, 2 * (np.log(sizes - 1) + np.euler_gamma - (sizes - 1) / sizes), counts - 1.0
     )
 
 
-FAMILIES: dict[type, type[_Sklearn]] = {
+_FAMILIES: dict[type, type[_Sklearn]] = {
     tree.DecisionTreeClassifier: Forest,
     tree.ExtraTreeClassifier: Forest,
     ensemble.RandomForestClassifier: Forest,
@@ -212,4 +233,5 @@ FAMILIES: dict[type, type[_Sklearn]] = {
 
 
 def read(fitted: Any) -> Family | None:
-    return FAMILIES[type(fitted)](fitted) if type(fitted) in FAMILIES else None
+    """Returns the family of one of scikit-learn's tree models, and None for anything else."""
+    return _FAMILIES[type(fitted)](fitted) if type(fitted) in _FAMILIES else None

@@ -1,4 +1,8 @@
-"""`.skops` files: which of their contents are safe to build."""
+"""Loads `.skops` files without running code from them.
+
+skops builds only the types that it is told to trust. Unless the user trusts the file, those are the
+ones in `_HARMLESS`, and objects that only `fit` needs are replaced by None beforehand.
+"""
 
 import io
 import json
@@ -11,13 +15,23 @@ import skops.io
 from sklearn import metrics
 
 from contrastive import InputError
-from contrastive_trees.readers.integrity import check_lightgbm, check_objects, check_xgboost
+from contrastive_trees.readers.integrity import check_lightgbm, check_objects
 
 _BOOSTERS = {"lightgbm.basic.Booster", "xgboost.core.Booster"}
 _SCORES = ("chi2", "f_classif", "f_oneway", "f_regression", "r_regression")
-_LOSSES = ["AbsoluteError", "ExponentialLoss", "HuberLoss", "PinballLoss", "HalfSquaredError"]
-_LOSSES += [f"Half{name}Loss" for name in ("Binomial", "Gamma", "Multinomial", "Poisson")]
-_LOSSES += ["HalfTweedieLoss", "HalfTweedieLossIdentity"]
+_LOSSES = (
+    "AbsoluteError",
+    "ExponentialLoss",
+    "HalfBinomialLoss",
+    "HalfGammaLoss",
+    "HalfMultinomialLoss",
+    "HalfPoissonLoss",
+    "HalfSquaredError",
+    "HalfTweedieLoss",
+    "HalfTweedieLossIdentity",
+    "HuberLoss",
+    "PinballLoss",
+)
 _LINKS = ("HalfLogitLink", "IdentityLink", "Interval", "LogLink", "LogitLink", "MultinomialLogit")
 _SAMPLERS = {
     "combine._smote_enn": ["SMOTEENN"],
@@ -101,10 +115,12 @@ _NONE = {
 
 
 def load(path: Path, trust: bool) -> Any:
+    """Returns the model in a file. Raises InputError if it could run code and is not trusted."""
     content = _inspected(path, trust)
     types = skops.io.get_untrusted_types(data=content)
-    if not trust and (strange := sorted(set(types) - _HARMLESS)):
-        raise _untrusted(path, ", ".join(strange))
+    unvetted = sorted(set(types) - _HARMLESS)
+    if unvetted and not trust:
+        raise _untrusted(path, ", ".join(unvetted))
     model = skops.io.loads(content, trusted=types)
     check_objects(model)
     return model
@@ -117,11 +133,12 @@ def _untrusted(path: Path, what: str) -> InputError:
 
 
 def _inspected(path: Path, trust: bool) -> bytes:
-    """The file with its boosters checked and, unless trusted, None for what only `fit` uses."""
+    """Returns the file with its boosters checked. Unless trusted, it loses what only `fit` uses."""
     copy = io.BytesIO()
     with ZipFile(path) as source, ZipFile(copy, "w") as target:
 
         def inspect(node: dict[str, Any]) -> dict[str, Any]:
+            """Returns what to keep of one node of the file's schema."""
             name = f"{node.get('__module__')}.{node.get('__class__')}"
             if name in _BOOSTERS and node.get("__loader__") == "ObjectNode":
                 _check_booster(node["content"]["content"], source)
@@ -142,7 +159,7 @@ def _inspected(path: Path, trust: bool) -> bytes:
 
 
 def _keep_only_label(scorer: dict[str, Any], path: Path) -> None:
-    """A tuned threshold asks its scorer for the positive class, which needs none of its code."""
+    """Empties a scorer but for its positive class, which is all that a tuned threshold asks it."""
     options, function = scorer["_kwargs"], scorer["_score_func"]
     if (label := options["content"].get("pos_label")) is None:
         module, _, name = function.get("stands_for", "").rpartition(".")
@@ -162,11 +179,11 @@ def _keep_only_label(scorer: dict[str, Any], path: Path) -> None:
 
 
 def _check_booster(state: dict[str, Any], archive: ZipFile) -> None:
+    """Checks the XGBoost or LightGBM model in a booster's saved state."""
     for handle in filter(None, map(state.get, ("handle", "_handle"))):
         if "file" in handle:
-            from contrastive_trees.readers.from_xgboost import check_release
+            from contrastive_trees.readers.from_xgboost import check_file
 
-            check_xgboost(content := archive.read(handle["file"]))
-            check_release(content)
+            check_file(archive.read(handle["file"]))
         elif (text := json.loads(handle["content"])) is not None:
             check_lightgbm(text)

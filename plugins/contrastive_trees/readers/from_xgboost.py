@@ -1,4 +1,9 @@
-"""XGBoost's classifier, regressor and booster."""
+"""Reads XGBoost's classifier, regressor and booster.
+
+XGBoost rounds a value to float32, and sends it left if it is strictly below the threshold. It adds
+in float32 too. NaN, the model's `missing` marker and an entry that a sparse matrix omits are
+missing, and each split says which way those go. Listed categories go right.
+"""
 
 import json
 import re
@@ -19,13 +24,13 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.readers.family import (
     Family,
     Tree,
-    as_float32,
     base_scores,
     both_classes,
     scores_for,
+    several_targets,
     untranslatable,
 )
-from contrastive_trees.readers.integrity import check_xgboost, is_ubjson
+from contrastive_trees.readers.integrity import check_xgboost, is_ubjson, xgboost_forest
 from contrastive_trees.readers.links import Link, regression, softmax, step
 
 _LOGISTIC = ("binary:logistic", "reg:logistic")
@@ -44,6 +49,9 @@ _INDEX_TYPES = dict(
 
 
 class XGBoost(Family):
+    """An XGBoost model, read from its JSON. It may be wrapped as a scikit-learn model."""
+
+    float_type = np.float32
     rounding = 2.0**-23
     takes_bare_floats = True
     listed_go_left = False
@@ -52,7 +60,7 @@ class XGBoost(Family):
     refuses_unseen = True
     whole_cut_step = 1.0
 
-    def __init__(self, estimator: Any, missing: float | None = None) -> None:
+    def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
         self._is_wrapped = not isinstance(estimator, xgboost.Booster)
         self._booster = estimator.get_booster() if self._is_wrapped else estimator
@@ -65,40 +73,48 @@ class XGBoost(Family):
         if learner["gradient_booster"]["name"] == "gblinear":
             raise untranslatable("the booster gblinear")
         if int(parameters["num_target"]) != 1:
-            raise InputError("the model predicts several targets at once; explain one of them")
-        self.column_count, self.column_names = (
-            int(parameters["num_feature"]),
-            self._booster.feature_names,
-        )
-        base = as_float32(np.ravel(json.loads(parameters["base_score"])))
+            raise several_targets()
+        self.column_count = int(parameters["num_feature"])
+        self.column_names = self._booster.feature_names
+        base = self.cast(np.ravel(json.loads(parameters["base_score"])))
         self._read_objective(objective, int(parameters["num_class"]), base)
-        if missing is None and self._is_wrapped:
-            missing = estimator.missing
+        missing = estimator.missing if self._is_wrapped else None
         if missing is not None and not np.isnan(missing):
             self.absent = float(np.float32(missing))
-        written = json.loads(learner["attributes"].get(_WRITTEN_BY, "null")) or document["version"]
-        self._stored = _forest(learner).get("cats", {}).get("enc") or [{}] * self.column_count
-        columns = range(self.column_count)
-        listed = {
+        written_by = (
+            json.loads(learner["attributes"].get(_WRITTEN_BY, "null")) or document["version"]
+        )
+        self._stored_categories = (
+            xgboost_forest(learner).get("cats", {}).get("enc") or [{}] * self.column_count
+        )
+        split_by_category = {
             tree["split_indices"][node]
-            for tree in _forest(learner)["trees"]
+            for tree in xgboost_forest(learner)["trees"]
             for node in tree["categories_nodes"]
         }
-        self._types = learner["feature_types"] or ["c" if c in listed else "q" for c in columns]
+        self._types = learner["feature_types"] or [
+            "c" if column in split_by_category else "q" for column in range(self.column_count)
+        ]
         self.categorical = {
-            column: _categories(self._stored[column], min(written, document["version"]))
+            column: _categories(
+                self._stored_categories[column], min(written_by, document["version"])
+            )
             for column, kind in enumerate(self._types)
             if kind == "c"
         }
-        self._forgets_names = written < [3, 1] and self.column_names is not None
+        self._forgets_names = written_by < [3, 1] and self.column_names is not None
         self.forgets_marker = not self._is_wrapped or _WRITTEN_BY in learner["attributes"]
 
     def _read_objective(self, objective: str, class_count: int, base: Array) -> None:
-        """A booster with a custom objective has the default one's name, and gives its raw score."""
+        """Sets `classes`, `link` and `base` from the objective and the stored base score.
+
+        A booster with a custom objective has the default one's name, and gives its raw score.
+        """
         is_classifier = isinstance(self.estimator, xgboost.XGBClassifier)
         is_named_binary = objective in ("binary:logistic", "binary:hinge") and not self._is_wrapped
         self._is_binary = class_count < 2 and (is_classifier or is_named_binary)
-        self.classes = list(range(2 if self._is_binary else class_count * (class_count > 1)))
+        class_count = 2 if self._is_binary else class_count
+        self.classes = list(range(class_count)) if class_count > 1 else []
         curve: Any = None
         if objective in _LOGISTIC:
             base, curve = special.logit(base), special.expit
@@ -121,40 +137,44 @@ class XGBoost(Family):
             )
         else:
             self.link, self.has_raw_scores = Link(), True
-        every = np.broadcast_to(base, max(len(self.classes), 1))
-        self.base = base_scores(base, 2) if self._is_binary else every
+        base_per_class = np.broadcast_to(base, max(len(self.classes), 1))
+        self.base = base_scores(base, 2) if self._is_binary else base_per_class
 
     def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
-        """With no names stored, a category is what pandas' code for it says."""
-        for column in [column for column, known in self.categorical.items() if known is None]:
-            series = (columns or {}).get(column)
+        """Takes the categories that the model does not store from the data's pandas dtype."""
+        for column in [column for column, stored in self.categorical.items() if stored is None]:
+            series: Any = (columns or {}).get(column)
             is_typed = series is not None and series.dtype == "category"
-            known = series.cat.categories.tolist() if series is not None and is_typed else None
-            is_coded = not self._forgets_names and (series is None or series.dtype.kind in "iuf")
-            if len(known) <= max(self.known_codes(column), default=-1) if known else not is_coded:
-                name = self.column_names[column] if self.column_names else f"x{column}"
-                raise InputError(
-                    f"the model has only numbers for the categories of {name!r}; give a DataFrame "
-                    "whose dtype lists them all as in training, or train with XGBoost 3.1 or later"
+            categories = series.cat.categories.tolist() if is_typed else None
+            if categories:
+                is_usable = len(categories) > max(self.known_codes(column), default=-1)
+            else:  # The values must then be the codes themselves.
+                is_usable = not self._forgets_names and (
+                    series is None or series.dtype.kind in "iuf"
                 )
-            self.categorical[column] = known
+            if not is_usable:
+                raise InputError(
+                    "the model has only numbers for the categories of "
+                    f"{self.column_name(column)!r}; give a DataFrame whose dtype lists them all "
+                    "as in training, or train with XGBoost 3.1 or later"
+                )
+            self.categorical[column] = categories
 
     def category_dtype(self, column: int) -> Any:
-        """`predict` insists on the very type of integer that the categories had."""
-        index_type = _INDEX_TYPES.get(self._stored[column].get("type"))
+        """Returns the dtype with the same type of integer as in training, as `predict` needs."""
+        index_type = _INDEX_TYPES.get(self._stored_categories[column].get("type"))
         return pd.CategoricalDtype(pd.Index(self.categorical[column], dtype=index_type))
 
     def check_data(self, data: Any) -> None:
+        """Raises InputError for a sparse matrix that stores some of its zeros."""
         if sparse.issparse(data) and not data.data.all():
             raise InputError(
                 "the sparse matrix stores some zeros, which XGBoost reads as numbers, and omits "
                 "others, which it reads as missing; call eliminate_zeros(), or give it dense"
             )
 
-    def cast(self, values: Array) -> Array:
-        return as_float32(values)
-
     def predict(self, fitted: Any, rows: Any) -> Array:
+        """Returns the labels. A bare booster may give only scores, and then those decide."""
         if self._is_wrapped:
             labels = super().predict(fitted, rows)
             return labels if labels.ndim == 1 else labels.argmax(axis=1)
@@ -164,6 +184,7 @@ class XGBoost(Family):
         return output.argmax(axis=1) if output.ndim == 2 else output.astype(int)
 
     def scores(self, fitted: Any, rows: Any) -> Array:
+        """Returns the scores, which a bare booster gives through `predict`."""
         if self._is_wrapped:
             return super().scores(fitted, rows)
         if not self.classes:
@@ -173,6 +194,7 @@ class XGBoost(Family):
         return both_classes(self._output(rows))
 
     def _output(self, rows: Any, output_margin: bool = False) -> Array:
+        """Returns what the bare booster predicts for the rows."""
         types = None if isinstance(rows, pd.DataFrame) else self._types
         missing = np.nan if self.absent is None else self.absent
         matrix = xgboost.DMatrix(
@@ -181,8 +203,9 @@ class XGBoost(Family):
         return np.asarray(self._booster.predict(matrix, output_margin, validate_features=False))
 
     def trees(self) -> list[Tree]:
+        """Returns the trees that `predict` uses."""
         learner = self._learner
-        forest = _forest(learner)
+        forest = xgboost_forest(learner)
         count = len(forest["trees"])
         # After early stopping the wrapper predicts with fewer trees than the booster does.
         if self._is_wrapped and "best_iteration" in learner["attributes"]:
@@ -198,6 +221,7 @@ class XGBoost(Family):
         ]
 
     def _tree(self, nodes: dict[str, Any], class_index: int, weight: float) -> Tree:
+        """Returns one tree, scaled by its DART weight. A leaf's value is in `split_conditions`."""
         if int(nodes["tree_param"]["size_leaf_vector"]) > 1:
             raise untranslatable("multi_strategy='multi_output_tree'")
         numbers = np.array(nodes["split_conditions"], dtype=np.float32)
@@ -214,16 +238,20 @@ class XGBoost(Family):
             np.nextafter(numbers, np.float32(-np.inf)).astype(float),  # It tests `<`, not `<=`.
             np.array(nodes["default_left"], dtype=bool),
             scores_for(class_index, len(self.classes), numbers.astype(float) * weight),
-            {node: frozenset(nodes["categories"][at : at + size]) for node, at, size in segments},
+            {
+                node: frozenset(nodes["categories"][start : start + size])
+                for node, start, size in segments
+            },
         )
 
 
 def read(fitted: Any) -> Family | None:
+    """Returns the family of an XGBoost model, and None for anything else."""
     return XGBoost(fitted) if isinstance(fitted, xgboost.Booster | xgboost.XGBModel) else None
 
 
 def with_missing(estimator: Any, missing: float) -> Any:
-    """A copy of a model, with the marker that it lost in a file."""
+    """Returns a copy of a model with the `missing` marker that it lost in a file."""
     if isinstance(estimator, xgboost.Booster):
         return estimator
     marked = copy(estimator)
@@ -232,30 +260,33 @@ def with_missing(estimator: Any, missing: float) -> Any:
 
 
 def load(path: Path) -> Any:
-    """The estimator or the booster, whichever was saved: they differ after early stopping."""
+    """Returns the estimator or booster, whichever was saved: they differ after early stopping."""
     content = bytearray(_as_xgboost_writes(path))
-    check_xgboost(content)
-    check_release(content)
+    check_file(content)
     model = booster = xgboost.Booster(model_file=content)
-    kinds = {"classifier": xgboost.XGBClassifier, "regressor": xgboost.XGBRegressor}
-    kinds["ranker"] = xgboost.XGBRanker
+    kinds = {
+        "classifier": xgboost.XGBClassifier,
+        "regressor": xgboost.XGBRegressor,
+        "ranker": xgboost.XGBRanker,
+    }
     for name in (name for name in kinds if name in (booster.attr("scikit_learn") or "")):
         model = kinds[name](enable_categorical="c" in (booster.feature_types or ()))
         model.load_model(content)
         booster = model.get_booster()
     version = None
-    if found := _VERSION.findall(content):
-        text, binary = found[-1][:2], found[-1][2:]
+    if matches := _VERSION.findall(content):
+        text, binary = matches[-1][:2], matches[-1][2:]
         version = list(map(int, text)) if text[0] else list(map(ord, binary))
     booster.set_attr(**{_WRITTEN_BY: json.dumps(version)})
     return model
 
 
-def check_release(content: bytes | bytearray) -> None:
-    """XGBoost 3.1 made the base score a list. An older one takes that for 0.5, without a word."""
-    if tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 1) and _LISTED_BASE.search(
-        content
-    ):
+def check_file(content: bytes | bytearray) -> None:
+    """Raises if a saved model is damaged, or if the installed XGBoost would misread it."""
+    check_xgboost(content)
+    # XGBoost 3.1 made the base score a list. An older one takes that for 0.5, without a word.
+    installed = tuple(map(int, xgboost.__version__.split(".")[:2]))
+    if installed < (3, 1) and _LISTED_BASE.search(content):
         raise ValueError(
             f"XGBoost 3.1 or later wrote it, and the installed {xgboost.__version__} would give "
             "other predictions; upgrade XGBoost"
@@ -263,22 +294,19 @@ def check_release(content: bytes | bytearray) -> None:
 
 
 def _as_xgboost_writes(path: Path) -> bytes:
-    """Other writers of JSON spell ö as \\u00f6, which XGBoost takes for six letters."""
-    if is_ubjson(content := path.read_bytes()):
+    """Returns a file's bytes without JSON's escapes for letters, which XGBoost does not decode."""
+    content = path.read_bytes()
+    if is_ubjson(content):
         return content
 
-    def unescaped(found: re.Match[str]) -> str:
-        return json.dumps(json.loads(found[0], strict=False), ensure_ascii=False)
+    def unescaped(match: re.Match[str]) -> str:
+        return json.dumps(json.loads(match[0], strict=False), ensure_ascii=False)
 
     return _STRING.sub(unescaped, (decoded(content, path) or "").lstrip()).encode()
 
 
-def _forest(learner: dict[str, Any]) -> Any:
-    booster = learner["gradient_booster"]
-    return booster.get("gbtree", booster)["model"]
-
-
 def _categories(stored: dict[str, Any], version: list[int]) -> list[Any] | None:
+    """Returns the categories that the model stores for one column, or None if it has none."""
     if not stored.get("offsets"):
         return stored.get("values") or None
     text = bytes(byte & 0xFF for byte in stored.get("utf8_bytes") or stored["values"])

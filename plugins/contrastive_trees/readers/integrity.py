@@ -1,10 +1,14 @@
-"""Finds damaged trees in each library's model files, before the library reads them."""
+"""Finds damaged trees in model files, before the library's own C code follows their indices.
+
+Each `check_*` function raises DamageError for a damaged model, or ValueError for a file that is no
+model at all.
+"""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.ensemble._forest import BaseForest
@@ -14,7 +18,7 @@ from sklearn.tree import BaseDecisionTree
 from sklearn.tree._tree import Tree
 
 from contrastive_trees.arrays import Array
-from contrastive_trees.readers.indices import are_below, check_nodes, require
+from contrastive_trees.readers.family import are_below, check_nodes, require
 
 _BITSET_WORDS = 8
 _UBJSON_TYPES = {b"l": ">i4", b"L": ">i8", b"I": ">i2", b"i": "i1", b"U": "u1"}
@@ -32,32 +36,41 @@ _LIGHTGBM_CATEGORICAL = 1
 
 
 def check_objects(root: object) -> None:
-    """Check each of scikit-learn's trees that can be reached from `root`."""
-    for each in _reachable(root):
-        if isinstance(each, Tree):
-            _check_tree(each)
-        elif isinstance(each, BaseDecisionTree) and hasattr(each, "tree_"):
-            require(each.tree_.n_features == each.n_features_in_, "a tree has other columns")
-        elif isinstance(each, BaseForest | BaseGradientBoosting) and hasattr(each, "estimators_"):
-            members = np.array(each.estimators_, dtype=object)
+    """Checks each of scikit-learn's trees that can be reached from `root`."""
+    for part in _reachable(root):
+        if isinstance(part, Tree):
+            _check_tree(part)
+        elif isinstance(part, BaseDecisionTree) and hasattr(part, "tree_"):
+            require(part.tree_.n_features == part.n_features_in_, "a tree has other columns")
+        elif isinstance(part, BaseForest | BaseGradientBoosting) and hasattr(part, "estimators_"):
+            members = np.array(part.estimators_, dtype=object)
             widths = {member.tree_.n_features for member in members.flat}
-            require(widths == {each.n_features_in_}, "a tree has other columns")
-            if isinstance(each, BaseGradientBoosting):
-                classes = len(getattr(each, "classes_", ()))
-                stage = classes if classes > 2 else 1
-                require(members.shape[1:] == (stage,), "the trees do not match the classes")
-        elif isinstance(each, BaseHistGradientBoosting) and hasattr(each, "_predictors"):
-            _check_predictors(each)
+            require(widths == {part.n_features_in_}, "a tree has other columns")
+            if isinstance(part, BaseGradientBoosting):
+                class_count = len(getattr(part, "classes_", ()))
+                trees_per_round = class_count if class_count > 2 else 1
+                require(
+                    members.shape[1:] == (trees_per_round,), "the trees do not match the classes"
+                )
+        elif isinstance(part, BaseHistGradientBoosting) and hasattr(part, "_predictors"):
+            _check_predictors(part)
 
 
 def is_ubjson(content: bytes | bytearray) -> bool:
+    """Whether an XGBoost file is in binary JSON."""
     return content.startswith(b"{L")
 
 
+def xgboost_forest(learner: dict[str, Any]) -> Any:
+    """Returns the part of XGBoost's JSON that holds the trees, which DART nests one deeper."""
+    booster = learner["gradient_booster"]
+    return booster.get("gbtree", booster)["model"]
+
+
 def check_xgboost(content: bytes | bytearray) -> None:
-    """Check a model in JSON or UBJSON."""
-    read = _from_ubjson if is_ubjson(content) else _from_json
-    trees, groups, parameters = read(bytes(content))
+    """Checks an XGBoost model in JSON or UBJSON."""
+    parse = _parse_xgboost_ubjson if is_ubjson(content) else _parse_xgboost_json
+    trees, groups, parameters = parse(bytes(content))
     require(are_below(groups, max(parameters["num_class"], parameters["num_target"], 1)))
     for tree in trees:
         left, right, parents, columns, nodes, starts, sizes, codes = (
@@ -71,54 +84,72 @@ def check_xgboost(content: bytes | bytearray) -> None:
 
 
 def check_lightgbm(text: str) -> None:
-    """Check a model in LightGBM's text."""
+    """Checks a model in LightGBM's text format."""
     header, trees, sizes, rest = lightgbm_parts(text)
     if "max_feature_idx" not in header:
         raise ValueError("it is not what LightGBM's save_model writes")
     # Half a list of parameters crashes LightGBM, and the names of categories come only after it.
-    is_begun = "\nparameters:" in rest or (
+    has_parameters = "\nparameters:" in rest or (
         rest.removeprefix("end of trees").strip() and "pandas_categorical:" not in rest
     )
-    is_old = rest.startswith("feature importances:") and "tree_sizes" not in header
-    require(is_old or (rest and (not is_begun or "\nend of parameters" in rest)), "it is cut short")
+    is_old_format = rest.startswith("feature importances:") and "tree_sizes" not in header
+    require(
+        is_old_format or (rest and (not has_parameters or "\nend of parameters" in rest)),
+        "it is cut short",
+    )
     for tree in trees:
         _check_lightgbm_tree(tree, int(header["max_feature_idx"]) + 1)
     if "tree_sizes" in header:
         stated = list(map(int, header["tree_sizes"].split()))
         require(stated == sizes, "its trees or line ends have been changed")
-    stage = int(header.get("num_tree_per_iteration", header["num_class"]))
-    matches = stage == int(header["num_class"]) > 0 and not len(trees) % stage
+    trees_per_round = int(header.get("num_tree_per_iteration", header["num_class"]))
+    matches = trees_per_round == int(header["num_class"]) > 0 and not len(trees) % trees_per_round
     require(matches, "the trees do not match the classes")
 
 
-def lightgbm_parts(text: str) -> tuple[dict[str, str], list[dict[str, str]], list[int], str]:
-    """The fields of the header and of each tree, each tree's size, and what follows the trees."""
+class LightGBMText(NamedTuple):
+    """A LightGBM model's text, split into the `key=value` fields of its parts."""
+
+    header: dict[str, str]
+    trees: list[dict[str, str]]
+    tree_sizes: list[int]
+    """The length of each tree's text."""
+    rest: str
+    """What follows the trees."""
+
+
+def lightgbm_parts(text: str) -> LightGBMText:
+    """Splits a model in LightGBM's text format."""
     end = re.search(r"(?m)^(end of trees|feature importances:)", text)
     head, *blocks = re.split(r"(?m)^(?=Tree=)", text[: end.start() if end else None])
     header, *trees = (
         dict(line.partition("=")[::2] for line in block.split("\n")) for block in (head, *blocks)
     )
-    return header, trees, list(map(len, blocks)), text[end.start() :] if end else ""
+    return LightGBMText(header, trees, list(map(len, blocks)), text[end.start() :] if end else "")
 
 
 def check_catboost(document: Mapping[str, Any]) -> None:
-    """Check a model in CatBoost's JSON, already parsed."""
+    """Checks a model in CatBoost's JSON, already parsed."""
     info, outputs = document["features_info"], len(document["scale_and_bias"][1])
-    floats, words, counters = (
+    floats, categoricals, counters = (
         info.get(key, []) for key in ("float_features", "categorical_features", "ctrs")
     )
-    for features in (floats, words):
-        require([each["feature_index"] for each in features] == list(range(len(features))))
-    columns = [each["flat_feature_index"] for each in (*floats, *words)]
+    for features in (floats, categoricals):
+        require([feature["feature_index"] for feature in features] == list(range(len(features))))
+    columns = [feature["flat_feature_index"] for feature in (*floats, *categoricals)]
     require(len(set(columns)) == len(columns) and min(columns, default=0) >= 0)
     for element in (element for counter in counters for element in counter["elements"]):
         is_float = "float_feature_index" in element
         index = element["float_feature_index" if is_float else "cat_feature_index"]
-        require(0 <= index < len(floats if is_float else words))
-    count = sum(len(f.get("borders") or f.get("values") or ()) for f in floats + words + counters)
+        require(0 <= index < len(floats if is_float else categoricals))
+    split_count = sum(
+        len(feature.get("borders") or feature.get("values") or ())
+        for feature in floats + categoricals + counters
+    )
     splits: list[dict[str, Any]] = []
     for tree in document.get("oblivious_trees", ()):
-        splits += (levels := tree["splits"] or [])
+        levels = tree["splits"] or []
+        splits += levels
         require(len(tree["leaf_values"]) == outputs << len(levels), "a tree is incomplete")
     nodes = list(document.get("trees", ()))
     for node in nodes:
@@ -127,30 +158,32 @@ def check_catboost(document: Mapping[str, Any]) -> None:
             nodes += node["left"], node["right"]
         else:
             require(np.size(node["value"]) == outputs, "a tree is incomplete")
-    require(all(0 <= split["split_index"] < count for split in splits))
+    require(all(0 <= split["split_index"] < split_count for split in splits))
 
 
 def _reachable(root: object) -> Iterator[Any]:
+    """Yields each object that `root` holds, directly or not, once."""
     seen: dict[int, object] = {}  # Holding them keeps their ids from being used again.
     pending: list[Any] = [root]
     while pending:
-        each = pending.pop()
-        if id(each) in seen or isinstance(each, type) or type(each) in (str, int, float):
+        item = pending.pop()
+        if id(item) in seen or isinstance(item, type) or type(item) in (str, int, float):
             continue
-        seen[id(each)] = each
-        yield each
-        if isinstance(each, Mapping):
-            pending += [*each, *each.values()]
-        elif isinstance(each, list | tuple | set | frozenset):
-            pending += each
-        elif isinstance(each, np.ndarray) and each.dtype.hasobject:
-            pending.append(np.asarray(each).tolist())
-        elif isinstance(each, partial):
-            pending += [each.func, each.args, each.keywords]
-        pending += getattr(each, "__dict__", {}).values()
+        seen[id(item)] = item
+        yield item
+        if isinstance(item, Mapping):
+            pending += [*item, *item.values()]
+        elif isinstance(item, list | tuple | set | frozenset):
+            pending += item
+        elif isinstance(item, np.ndarray) and item.dtype.hasobject:
+            pending.append(np.asarray(item).tolist())
+        elif isinstance(item, partial):
+            pending += [item.func, item.args, item.keywords]
+        pending += getattr(item, "__dict__", {}).values()
 
 
 def _check_tree(tree: Any) -> None:
+    """Checks one of scikit-learn's `Tree` objects."""
     require(0 < tree.node_count <= tree.capacity)
     inner = tree.children_left != -1
     check_nodes(inner, tree.children_left, tree.children_right, tree.feature, tree.n_features)
@@ -158,6 +191,7 @@ def _check_tree(tree: Any) -> None:
 
 
 def _check_predictors(booster: Any) -> None:
+    """Checks the trees of scikit-learn's histogram gradient boosting."""
     mapper = booster._bin_mapper
     is_categorical = mapper.is_categorical_.astype(bool)
     require(len(is_categorical) == booster.n_features_in_, "a tree has other columns")
@@ -171,11 +205,11 @@ def _check_predictors(booster: Any) -> None:
             check_nodes(
                 inner, nodes["left"], nodes["right"], nodes["feature_idx"], len(is_categorical)
             )
-            listing = nodes[inner & (nodes["is_categorical"] != 0)]
-            require(is_categorical[listing["feature_idx"]].all())
+            category_splits = nodes[inner & (nodes["is_categorical"] != 0)]
+            require(is_categorical[category_splits["feature_idx"]].all())
             for bitsets in (predictor.raw_left_cat_bitsets, predictor.binned_left_cat_bitsets):
-                require(are_below(listing["bitset_idx"], len(bitsets)))
-                require(not len(listing) or bitsets.shape[1:] == (_BITSET_WORDS,))
+                require(are_below(category_splits["bitset_idx"], len(bitsets)))
+                require(not len(category_splits) or bitsets.shape[1:] == (_BITSET_WORDS,))
 
 
 _XGBoostModel = tuple[list[dict[str, Any]], Array, dict[str, int]]
@@ -183,12 +217,12 @@ _XGBoostModel = tuple[list[dict[str, Any]], Array, dict[str, int]]
 _XGBOOST_COUNTS = ("num_feature", "num_class", "num_target")
 
 
-def _from_json(content: bytes) -> _XGBoostModel:
+def _parse_xgboost_json(content: bytes) -> _XGBoostModel:
+    """Returns the parts to check. Raises ValueError if the JSON is no model."""
     document = json.loads(content, strict=False)
     try:
         learner = document.get("Model", document)["learner"]
-        booster, counts = learner["gradient_booster"], learner["learner_model_param"]
-        forest = booster.get("gbtree", booster)["model"]
+        forest, counts = xgboost_forest(learner), learner["learner_model_param"]
     except (AttributeError, KeyError):  # A dump or a configuration, most often.
         raise ValueError("it is not what XGBoost's or CatBoost's save_model writes") from None
     return (
@@ -198,36 +232,47 @@ def _from_json(content: bytes) -> _XGBoostModel:
     )
 
 
-def _from_ubjson(content: bytes) -> _XGBoostModel:
-    """XGBoost writes each length in eight bytes, so its keys can be found without a parser."""
+def _parse_xgboost_ubjson(content: bytes) -> _XGBoostModel:
+    """Returns the parts to check. Each length takes eight bytes, so keys are found without a
+    parser.
+    """
 
     def after(key: str, value: bytes) -> Iterator[re.Match[bytes]]:
+        """Yields each match of the pattern `value` that follows the key."""
         marker = b"L" + len(key).to_bytes(8) + key.encode()
         return re.finditer(re.escape(marker) + value, content, re.DOTALL)
 
     def arrays(key: str) -> list[Array]:
         return [
-            np.frombuffer(content, _UBJSON_TYPES[found[1]], int.from_bytes(found[2]), found.end())
-            for found in after(key, rb"\[\$([lLIiU])#L(.{8})")
+            np.frombuffer(content, _UBJSON_TYPES[match[1]], int.from_bytes(match[2]), match.end())
+            for match in after(key, rb"\[\$([lLIiU])#L(.{8})")
         ]
 
     def numbers(key: str) -> list[int]:
-        return [int(found[1]) for found in after(key, rb"SL.{8}([0-9]+)")]
+        return [int(match[1]) for match in after(key, rb"SL.{8}([0-9]+)")]
 
-    columns = {key: arrays(key) for key in _XGBOOST_ARRAYS}
-    count = len(columns["left_children"])
-    require(all(len(each) == count for each in columns.values()), "a tree is incomplete")
-    trees = [dict(zip(columns, tree, strict=True)) for tree in zip(*columns.values(), strict=True)]
+    arrays_by_key = {key: arrays(key) for key in _XGBOOST_ARRAYS}
+    count = len(arrays_by_key["left_children"])
+    require(
+        all(len(per_tree) == count for per_tree in arrays_by_key.values()), "a tree is incomplete"
+    )
+    trees = [
+        dict(zip(arrays_by_key, tree, strict=True))
+        for tree in zip(*arrays_by_key.values(), strict=True)
+    ]
     # This one array has a type for each member.
-    listed = next(after("tree_info", rb"\[#L.{8}((?:[iU].|I..|l.{4}|L.{8})*)"), None)
-    members = re.findall(rb"(?s)[iU].|I..|l.{4}|L.{8}", listed[1] if listed else b"")[:count]
+    tree_info = next(after("tree_info", rb"\[#L.{8}((?:[iU].|I..|l.{4}|L.{8})*)"), None)
+    members = re.findall(rb"(?s)[iU].|I..|l.{4}|L.{8}", tree_info[1] if tree_info else b"")[:count]
     groups = [int.from_bytes(member[1:], signed=member[:1] != b"U") for member in members]
     groups += [group for array in arrays("tree_info") for group in array.tolist()]
     return trees, np.array(groups), {key: min(numbers(key), default=0) for key in _XGBOOST_COUNTS}
 
 
 def _check_lightgbm_tree(fields: dict[str, str], column_count: int) -> None:
+    """Checks one tree of a LightGBM model, given its fields."""
+
     def numbers(key: str, count: int) -> Array:
+        """Returns the numbers of a field, which must be `count` in all."""
         values = np.array(fields.get(key, "").split(), dtype=float)
         require(len(values) == count, "a tree is incomplete")
         return values
@@ -248,9 +293,11 @@ def _check_lightgbm_tree(fields: dict[str, str], column_count: int) -> None:
     )
     inner = np.arange(splits + leaves) < splits
     check_nodes(inner, left, right, np.pad(columns, (0, leaves)), column_count)
-    lists = int(fields["num_cat"])
-    require(are_below(thresholds[kinds.astype(int) & _LIGHTGBM_CATEGORICAL != 0], lists))
-    if lists:
-        bounds = numbers("cat_boundaries", lists + 1)
+    category_set_count = int(fields["num_cat"])
+    require(
+        are_below(thresholds[kinds.astype(int) & _LIGHTGBM_CATEGORICAL != 0], category_set_count)
+    )
+    if category_set_count:
+        bounds = numbers("cat_boundaries", category_set_count + 1)
         require(bounds[0] == 0 and (np.diff(bounds) >= 0).all())
         numbers("cat_threshold", int(bounds[-1]))

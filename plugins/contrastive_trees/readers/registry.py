@@ -37,14 +37,13 @@ class ModelReader:
 
 
 def register_reader(reader: ModelReader) -> None:
-    """Add a reader to this process, as a plugin of its own."""
+    """Adds a reader to this process, as a plugin of its own."""
     offer = hookimpl(lambda: [reader])
     installed().add(reader.library, type("Plugin", (), {"contrastive_model_readers": offer}))
 
 
 def family_of(fitted: Any) -> Family:
     """Reads the trees of a fitted model that is in no pipeline or wrapper."""
-    name = type(fitted).__name__
     library = type(fitted).__module__.partition(".")[0]
     if _is_unfitted(fitted, library):
         raise not_fitted(fitted)
@@ -54,8 +53,8 @@ def family_of(fitted: Any) -> Family:
             return family
     _raise_if_own_plugin_failed()
     raise InputError(
-        f"{name} is not a tree, a forest, boosted trees or a scorecard that we can read; "
-        "if it is made of trees, see docs/writing-a-model-reader.md"
+        f"{type(fitted).__name__} is not a tree, a forest, boosted trees or a scorecard "
+        "that we can read; if it is made of trees, see docs/writing-a-model-reader.md"
     )
 
 
@@ -82,7 +81,13 @@ def _raise_if_own_plugin_failed() -> None:
 
 
 def loader_of(path: Path, other_suffixes: tuple[str, ...]) -> Callable[[Path], Any]:
-    suffix, suffixes, unmarked = path.suffix.lower(), list(other_suffixes), []
+    """Returns the function that loads a model file, chosen by its suffix and its content.
+
+    Raises InputError if there is none. The message also lists `other_suffixes`.
+    """
+    suffix = path.suffix.lower()
+    suffixes = list(other_suffixes)
+    unmarked = []
     content = cache(path.read_bytes)
     for reader in _readers():
         suffixes += reader.suffixes
@@ -90,7 +95,9 @@ def loader_of(path: Path, other_suffixes: tuple[str, ...]) -> Callable[[Path], A
             if reader.marker in content():
                 return reader.load
             unmarked.append(reader.load)
-    for reader in _offered():  # Many name a model `model.bin`, or CatBoost's own `model.json`.
+    for (
+        reader
+    ) in _plugin_readers():  # Many name a model `model.bin`, or CatBoost's own `model.json`.
         if reader.load and reader.marker and reader.marker in content():
             return reader.load
     if not unmarked:
@@ -100,12 +107,17 @@ def loader_of(path: Path, other_suffixes: tuple[str, ...]) -> Callable[[Path], A
 
 
 def _readers(library: str | None = None) -> Iterator[ModelReader]:
-    """Another package's reader is imported only when none before it has taken the model."""
-    yield from (each for each in _offered() if library in (None, each.library))
-    yield from (_loaded(each) for each in entry_points(group=GROUP) if library in (None, each.name))
+    """Yields the readers of one library, or of all. An entry point is imported when reached."""
+    yield from (reader for reader in _plugin_readers() if library in (None, reader.library))
+    yield from (
+        _load_entry_point(entry)
+        for entry in entry_points(group=GROUP)
+        if library in (None, entry.name)
+    )
 
 
-def _offered() -> Iterator[ModelReader]:
+def _plugin_readers() -> Iterator[ModelReader]:
+    """Yields the readers that plugins offer through their hook."""
     for reader in installed().model_readers():
         if not isinstance(reader, ModelReader):
             raise InputError(
@@ -114,7 +126,8 @@ def _offered() -> Iterator[ModelReader]:
         yield reader
 
 
-def _loaded(entry: EntryPoint) -> ModelReader:
+def _load_entry_point(entry: EntryPoint) -> ModelReader:
+    """Imports another package's reader. Raises InputError if that fails."""
     try:
         if not isinstance(reader := entry.load(), ModelReader):
             raise TypeError(f"{entry.value} is not a ModelReader")
