@@ -1,43 +1,45 @@
-"""Which rules a case breaks, and by which of its values."""
+"""Finds the rules that a case breaks, and the values that break them.
 
-from collections.abc import Iterator
+A *partial* case leaves some variables open, so it breaks no rule by evaluation. A SAT solver
+completes it, or finds the rules that no completion can keep. The same goes for *helpers*, which
+are variables that only serve a file's encoding.
+"""
+
 from typing import NamedTuple
 
-from contrastive.checks.probe import Probe
-from contrastive.logic.formula import Assignment, Formula, all_of, truths
+from contrastive.logic.formula import Assignment, Formula, truths
 from contrastive.logic.notation import Op
-from contrastive.logic.terms import formula_of
 from contrastive.rules import Rule, Rulebook
-from contrastive.rulesets.cases import Values, literals_in, true_atoms, values_at
+from contrastive.rulesets.cases import Values, formula_of_values, probe_of, true_atoms, values_at
 from contrastive.rulesets.consequences import Consequences, consequences_of
 
 
-def broken_by(book: Rulebook, true: Assignment) -> list[Rule]:
-    holds = truths((rule.body for rule in book.rules if isinstance(rule.body, Formula)), true)
-    literals = {number if name in true else -number for name, number in book.flags.items()}
-    return [
-        rule
-        for rule in book.rules
-        if (
-            any(map(literals.isdisjoint, rule.body))
-            if isinstance(rule.body, list)
-            else not holds[id(rule.body)]
-        )
-    ]
+def broken_by(book: Rulebook, case_atoms: Assignment) -> list[Rule]:
+    """Returns the rules that are false in the case with these true atoms."""
+    holds = truths((rule.body for rule in book.rules if isinstance(rule.body, Formula)), case_atoms)
+    literals = {number if name in case_atoms else -number for name, number in book.flags.items()}
+
+    def is_broken(rule: Rule) -> bool:
+        if isinstance(rule.body, Formula):
+            return not holds[id(rule.body)]
+        return any(map(literals.isdisjoint, rule.body))
+
+    return list(filter(is_broken, book.rules))
 
 
 def variables_by_atom(book: Rulebook) -> dict[str, str]:
-    """For each atom, the name of the variable or helper that it speaks of."""
-    variables = {name: name for name in book.flags}
-    for name, axis in book.axes.items():
-        variables.update(dict.fromkeys(axis.atoms(), name))
-    return variables
+    """Returns for each atom the name of the variable or helper that it is about."""
+    flags = {name: name for name in book.flags}
+    return flags | {atom: name for name, axis in book.axes.items() for atom in axis.atoms()}
 
 
-def described(
+def describe_broken_rules(
     book: Rulebook, broken: list[Rule], values: Values | None
 ) -> tuple[list[Rule], list[Values]]:
-    """The broken rules with their texts, and for each the values that break it, if given."""
+    """Returns the broken rules with their texts, and for each one the values that break it.
+
+    Without the case's `values`, no value is blamed.
+    """
     formulas = book.formulas(broken)
     rules = [
         book.shown(rule._replace(body=formula))
@@ -45,22 +47,25 @@ def described(
     ]
     if not values:
         return rules, [{} for _ in rules]
-    true = true_atoms(book, values)
-    holds = truths(formulas, true)
+    case_atoms = true_atoms(book, values)
+    holds = truths(formulas, case_atoms)
     variables = variables_by_atom(book)
     culprits = []
     for rule, formula in zip(broken, formulas, strict=True):
         atoms = _falsifying_atoms(formula, holds)
         if isinstance(rule.body, list) and "=>" in rule.text:
             # As clauses, an implication has its premise among the false literals.
-            atoms = [name for name in atoms if name not in true] or atoms
+            atoms = [name for name in atoms if name not in case_atoms] or atoms
         names = [variables[name] for name in atoms]
         culprits.append({name: values[name] for name in names if name not in book.helpers})
     return rules, culprits
 
 
 def _falsifying_atoms(formula: Formula, holds: dict[int, bool]) -> list[str]:
-    """The atoms that make a rule false. Those that only make it apply go without saying."""
+    """Returns the atoms that make a rule false, without the premise that only makes it apply.
+
+    `holds` has the truth value of each node, by its id.
+    """
     atoms = []
     seen = set()
     pending = [formula.operands[1] if formula.op is Op.IMPLIES else formula]
@@ -71,60 +76,57 @@ def _falsifying_atoms(formula: Formula, holds: dict[int, bool]) -> list[str]:
         seen.add(id(node))
         if node.op is Op.ATOM:
             atoms.append(node.name)
-        pending += reversed(list(_deciding(node, holds)))
+        pending += reversed(_deciding_operands(node, holds))
     return atoms
 
 
-def _deciding(node: Formula, holds: dict[int, bool]) -> Iterator[Formula]:
-    """The operands that give it its value."""
-    is_true, true = holds[id(node)], [each for each in node.operands if holds[id(each)]]
-    false = [each for each in node.operands if not holds[id(each)]]
+def _deciding_operands(node: Formula, holds: dict[int, bool]) -> list[Formula]:
+    """Returns the operands that give the node its truth value."""
+    true_operands = [operand for operand in node.operands if holds[id(operand)]]
+    false_operands = [operand for operand in node.operands if not holds[id(operand)]]
     if node.op in (Op.AND, Op.OR):
-        return iter(true if is_true else false)
-    if node.op in (Op.ATMOST, Op.ATLEAST, Op.EXACTLY) and not is_true:
-        return iter(true if len(true) > node.bound else false)
-    return iter(node.operands)
+        return true_operands if holds[id(node)] else false_operands
+    if node.op in (Op.ATMOST, Op.ATLEAST, Op.EXACTLY) and not holds[id(node)]:
+        return true_operands if len(true_operands) > node.bound else false_operands
+    return list(node.operands)
 
 
 class Completion(NamedTuple):
-    """What is known of some choices, where the other variables are open."""
+    """A partial case with its open variables filled in."""
 
     values: Values
-    """One for every variable and helper. They keep the rules, as far as the choices permit."""
+    """A value for every variable and helper. They keep the rules, if the choices permit that."""
     consequences: Consequences | None
-    """None if the choices cannot be completed, or if these were not asked for."""
+    """What the choices force. None if they cannot be completed, or if it was not asked for."""
 
 
-def completed(book: Rulebook, chosen: Values, wants_consequences: bool) -> Completion:
-    """Fills in the variables and helpers that are not chosen."""
-    choices = _as_formula(book, chosen)
-    probe = Probe(book.atoms(), all_of([book.formula(), *book.laws()]))
+def complete_case(book: Rulebook, chosen: Values, wants_consequences: bool) -> Completion:
+    """Returns the chosen values together with a value for every other variable and helper."""
+    choices = formula_of_values(book, chosen)
+    probe = probe_of(book, book.formula())
     consequences = None
-    true = probe.case([choices])
-    if true is None:
-        true = probe.case([]) or Probe(book.atoms(), all_of(book.laws())).case([]) or frozenset()
+    case_atoms = probe.case([choices])
+    if case_atoms is None:
+        # A repair starts from these values, so they keep the rules unless those are contradictory.
+        case_atoms = probe.case([]) or probe_of(book).case([]) or frozenset()
     elif wants_consequences:
         probe.require(choices)
         consequences = consequences_of(book, chosen, probe)
-    return Completion(values_at(book, true, chosen) | chosen, consequences)
+    return Completion(values_at(book, case_atoms, chosen) | chosen, consequences)
 
 
-def clashing(book: Rulebook, chosen: Values, every: bool) -> list[int]:
-    """The positions of some rules that these choices cannot keep, none of them spare.
+def clashing_rules(book: Rulebook, chosen: Values, wants_all: bool) -> list[int]:
+    """Returns the positions of a minimal unsatisfiable subset of the rules, given the choices.
 
-    With `every`, further such sets are added until the other rules can be kept.
+    With `wants_all`, further such subsets are added until the other rules can be kept.
     """
-    choices = _as_formula(book, chosen)
-    probe = Probe(book.atoms(), all_of(book.laws()))
+    choices = formula_of_values(book, chosen)
+    probe = probe_of(book)
     remaining = dict(enumerate(book.formulas(book.rules)))
     while clash := probe.clash(choices, list(remaining.values())):
         positions = list(remaining)
         for index in clash:
             del remaining[positions[index]]
-        if not every:
+        if not wants_all:
             break
     return [position for position in range(len(book.rules)) if position not in remaining]
-
-
-def _as_formula(book: Rulebook, values: Values) -> Formula:
-    return formula_of([(literal,) for literal in literals_in(book, values)])

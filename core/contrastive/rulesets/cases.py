@@ -1,4 +1,9 @@
-"""A case: a value for each variable, from any form in which users give one."""
+"""Reads a case from any form in which users give one, and converts between values and atoms.
+
+A *case* gives a value to each variable of a rulebook, and a *partial* case only to some. A *flag*
+is a Boolean variable, and is its own atom. An *axis* is a number or an enumeration, whose atoms
+are comparisons such as `age <= 17`.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -9,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 from unicodedata import normalize
 
+from contrastive.checks.probe import Probe
 from contrastive.errors import InputError, listed
 from contrastive.extension.registry import installed
 from contrastive.formats.problem_files import load_json, read_formula
@@ -21,42 +27,44 @@ from contrastive.logic.configuration import (
     with_and_without_prefix,
 )
 from contrastive.logic.explanation import Literal
-from contrastive.logic.formula import Assignment
-from contrastive.logic.terms import literals_of
+from contrastive.logic.formula import Assignment, Formula, all_of
+from contrastive.logic.terms import formula_of, literals_of
 from contrastive.prose import counted
-from contrastive.rules import Rulebook
-from contrastive.rulesets.unstated import best_values
+from contrastive.rules import Rule, Rulebook
 from contrastive.textfiles import load_toml
 
 
 class Row(Protocol):
-    """A mapping, or what pairs names with values as one does, such as a row of a DataFrame."""
+    """Anything that pairs names with values, such as a mapping or a row of a DataFrame."""
 
     def items(self) -> Iterable[tuple[Any, Any]]: ...
 
 
-Given = Row | tuple[Any, ...] | str | PathLike[str] | None
-"""A table of values, a named tuple, or a file."""
+CaseSource = Row | tuple[Any, ...] | str | PathLike[str] | None
+"""A case as users give it: a table of values, a named tuple, or the path of a file."""
 Values = dict[str, Any]
+"""The values of variables, by name."""
 _TABLE_LOADERS = {".json": load_json, ".toml": load_toml}
 
 
 class Case(NamedTuple):
+    """The values of a case, and notes for the user on how they were read."""
+
     values: Values
     notes: list[str]
 
 
-def read_case(book: Rulebook, *layers: Given, is_partial: bool = False) -> Case:
-    """The case that the layers give. A later layer replaces the values of an earlier one.
+def read_case(book: Rulebook, *layers: CaseSource, is_partial: bool = False) -> Case:
+    """Returns the case that the layers give. A later layer replaces the values of an earlier one.
 
     Unless it is partial, the case has a value for every variable.
     """
     builder = _CaseBuilder(book, is_partial)
-    for given in layers:
-        if isinstance(given, str | PathLike):
-            builder.add_file(Path(given))
-        elif given is not None:
-            builder.add_table(_pairs(given))
+    for layer in layers:
+        if isinstance(layer, str | PathLike):
+            builder.add_file(Path(layer))
+        elif layer is not None:
+            builder.add_table(_pairs(layer))
     return builder.case()
 
 
@@ -69,15 +77,16 @@ class _CaseBuilder:
         self._values: Values = {}
         self._notes: list[str] = []
         self._defaults = dict.fromkeys(book.on_by_default, True)
-        """The flags that are not simply off if they are left out."""
+        """The values of flags that are left out. A flag that is not here is then off."""
         self._unstated: set[str] = set()
         """The flags of which a file's format cannot tell the value."""
         self._has_kconfig = False
 
     def add_file(self, path: Path) -> None:
+        """Adds the values of a JSON, TOML or configuration file."""
         load_table = _TABLE_LOADERS.get(path.suffix.lower())
         if load_table is None:
-            self._add_configuration(_configuration(path))
+            self._add_configuration(_read_configuration(path))
             return
         table = load_table(path)
         try:
@@ -86,18 +95,20 @@ class _CaseBuilder:
             raise InputError(f"{path}: {error}") from None
 
     def add_table(self, pairs: Iterable[tuple[Any, Any]]) -> None:
+        """Adds names and values. Raises InputError if they give one variable two values."""
         entries = list(self._flattened(pairs))
         options = OptionVariables(self._book.flags, stated=(name for name, _ in entries))
         values: Values = {}
-        for name, given in entries:
-            for variable, value in self._entry(name, given, options).items():
+        for name, raw_value in entries:
+            for variable, value in self._read_entry(name, raw_value, options).items():
                 if values.setdefault(variable, value) != value:
                     raise InputError(f"{name!r} is given both {values[variable]!r} and {value!r}")
         self._values |= values
 
     def case(self) -> Case:
-        """The case so far. Unless it is partial, the flags that were left out are filled in."""
-        book, values = self._book, self._values
+        """Returns the case. Unless it is partial, the flags that were left out are filled in."""
+        book = self._book
+        values = self._values
         for name, axis in book.axes.items():
             categories = axis.variable.categories
             if categories and name in values and values[name] not in categories:
@@ -111,12 +122,12 @@ class _CaseBuilder:
         return Case(values | self._unstated_values(values), self._notes)
 
     def _unstated_values(self, values: Values) -> Values:
-        """Values that suit the rules, for the flags on which a file had to be silent."""
+        """Returns values that suit the rules, for the flags that a file's format cannot state."""
         unstated = self._unstated - self._values.keys()
         if not unstated:
             return {}
         stated = {name: value for name, value in values.items() if name not in unstated}
-        inferred = best_values(self._book, literals_in(self._book, stated), unstated)
+        inferred = _infer_flags(self._book, stated, unstated)
         turned_on = [name for name, is_on in inferred.items() if is_on]
         if turned_on:
             self._notes.append(f"the file cannot state {listed(turned_on)}, taken to be on")
@@ -125,7 +136,7 @@ class _CaseBuilder:
     def _flattened(
         self, pairs: Iterable[tuple[Any, Any]], prefix: str = ""
     ) -> Iterator[tuple[str, Any]]:
-        """The names and values of a table, with `only` and nested tables spelt out."""
+        """Yields the names and values of a table, with `only` and nested tables spelt out."""
         for key, value in pairs:
             name = f"{prefix}{key}"
             if key == "only" and isinstance(value, list | tuple | set | frozenset):
@@ -136,30 +147,33 @@ class _CaseBuilder:
             else:
                 yield name, value
 
-    def _entry(self, name: str, given: Any, options: OptionVariables) -> Values:
-        """The values that one entry of a table gives to the rulebook's variables."""
+    def _read_entry(self, name: str, value: Any, options: OptionVariables) -> Values:
+        """Returns the values that one entry of a table gives to the rulebook's variables.
+
+        A Kconfig option may set several flags, and an unused or missing value sets nothing.
+        """
         book = self._book
-        variable = self._spelt(name)
+        variable = self._variable_named(name)
         if not book.knows(variable) and self._is_unused(name):
             return {}
         is_input = variable in book.flags or variable in book.axes
         if book.knows(variable) and not is_input:
             raise InputError(f"{name!r} is decided by the rules, so a case cannot set it")
-        if variable not in book.axes and isinstance(given, str) and given in (YES, MODULE, NO):
-            states = options.values(variable, given)
+        if variable not in book.axes and isinstance(value, str) and value in (YES, MODULE, NO):
+            states = options.values(variable, value)
             # Elsewhere `y` and `n` are plain truth values, and `m` is a mistake.
-            is_tristate = self._has_kconfig or (given == MODULE and len(states) > 1)
+            is_tristate = self._has_kconfig or (value == MODULE and len(states) > 1)
             if states and is_tristate:
                 return states
         declaration = book.variable(variable)
-        if isinstance(given, Collection) and not isinstance(given, str):
-            raise InputError(f"{name!r} needs a single value, not {given!r:.60}")
-        if declaration.is_flag and isinstance(given, Real) and given in (0, 1):
-            return {variable: bool(given)}  # Beside floats, a DataFrame's row has 1.0 for 1.
-        if not _is_missing(given):
-            return {variable: declaration.read(given)}
+        if isinstance(value, Collection) and not isinstance(value, str):
+            raise InputError(f"{name!r} needs a single value, not {value!r:.60}")
+        if declaration.is_flag and isinstance(value, Real) and value in (0, 1):
+            return {variable: bool(value)}  # Beside floats, a DataFrame's row has 1.0 for 1.
+        if not _is_missing(value):
+            return {variable: declaration.read(value)}
         if not self._is_partial:
-            raise InputError(f"{name!r} needs a single value, not {given!r}")
+            raise InputError(f"{name!r} needs a single value, not {value!r}")
         return {}
 
     def _is_unused(self, name: str) -> bool:
@@ -167,27 +181,28 @@ class _CaseBuilder:
         layout = self._book.layout
         return self._book.is_unused(name) or (layout is not None and name in layout.ignored)
 
-    def _spelt(self, name: str) -> str:
-        """The rulebook's spelling of a name. An unknown name is returned as it is."""
-        spellings = (name, name.strip(), _plain(name))
-        for spelling in spellings:
+    def _variable_named(self, name: str) -> str:
+        """Returns the rulebook's spelling of a name. An unknown name is only stripped."""
+        for spelling in (name, name.strip(), _normal_name(name)):
             if self._book.knows(spelling):
                 return spelling
-        for spelling in with_and_without_prefix(_plain(name)):
-            if spelling in self._plain_names:
-                return self._plain_names[spelling]
+        for spelling in with_and_without_prefix(_normal_name(name)):
+            if spelling in self._by_normal_name:
+                return self._by_normal_name[spelling]
         return name.strip()
 
     @cached_property
-    def _plain_names(self) -> dict[str, str]:
-        """Each variable by its plain spelling, unless several share that."""
+    def _by_normal_name(self) -> dict[str, str]:
+        """Each variable by its normalised name, unless several share that."""
         namesakes = defaultdict(list)
         for name in self._book.names:
-            namesakes[_plain(name)].append(name)
-        return {plain: names[0] for plain, names in namesakes.items() if len(names) == 1}
+            namesakes[_normal_name(name)].append(name)
+        return {normal: names[0] for normal, names in namesakes.items() if len(names) == 1}
 
     def _add_configuration(self, configuration: Configuration) -> None:
-        book, path = self._book, configuration.source.path
+        """Adds a configuration's options. Raises InputError if the rulebook has none of them."""
+        book = self._book
+        path = configuration.source.path
         options = OptionVariables(book.flags, stated=configuration.settings)
         if configuration.is_kconfig:
             self._has_kconfig = True
@@ -198,7 +213,7 @@ class _CaseBuilder:
             self._unstated |= book.abstract
         unknown_options = []
         for option, setting in configuration.settings.items():
-            values = options.values(self._spelt(option), setting)
+            values = options.values(self._variable_named(option), setting)
             self._values |= values
             if not values:
                 self._unstated.update(options.value_variables(option).values())
@@ -213,34 +228,36 @@ class _CaseBuilder:
         self._notes.append(f"{book.file} lacks {count} of {path}: {listed(unknown_options)}")
 
 
-def _pairs(given: Any) -> Iterable[tuple[Any, Any]]:
-    """The names and values of a mapping, a named tuple, a Series, or a DataFrame of one row."""
-    if isinstance(given, tuple) and hasattr(given, "_fields"):
+def _pairs(row: Any) -> Iterable[tuple[Any, Any]]:
+    """Returns the names and values of a mapping, named tuple, Series, or DataFrame of one row."""
+    if isinstance(row, tuple) and hasattr(row, "_fields"):
         # `DataFrame.itertuples` puts the row's label first.
-        return [pair for pair in zip(given._fields, given, strict=True) if pair[0] != "Index"]
-    if not hasattr(given, "items"):
-        raise InputError(f"a case is a mapping, a row of a DataFrame or a file, not {given!r:.60}")
-    if getattr(given, "ndim", 1) == 1:
-        return list(given.items())
-    if len(given) != 1:
-        raise InputError(f"a case is one row, but the table has {len(given):,}")
-    return [(name, column.iloc[0]) for name, column in given.items()]
+        pairs = zip(row._fields, row, strict=True)
+        return [(name, value) for name, value in pairs if name != "Index"]
+    if not hasattr(row, "items"):
+        raise InputError(f"a case is a mapping, a row of a DataFrame or a file, not {row!r:.60}")
+    if getattr(row, "ndim", 1) == 1:
+        return list(row.items())
+    if len(row) != 1:
+        raise InputError(f"a case is one row, but the table has {len(row):,}")
+    return [(name, column.iloc[0]) for name, column in row.items()]
 
 
 def _is_missing(value: Any) -> bool:
-    """Whether a value is None, or unequal to itself as NaN and pandas' own marks are."""
+    """Whether a value is None, or unequal to itself as NaN, NaT and pandas' NA are."""
     try:
         return value is None or bool(value != value)
     except TypeError:  # pandas' NA is neither true nor false.
         return True
 
 
-def _plain(name: str) -> str:
+def _normal_name(name: str) -> str:
+    """Returns a name without outer spaces, and with its accents in composed form."""
     return normalize("NFC", name).strip()
 
 
-def _configuration(path: Path) -> Configuration:
-    """The settings of a configuration file, or of any file whose formula is a list of literals."""
+def _read_configuration(path: Path) -> Configuration:
+    """Returns the settings of a configuration file, or of any file that only lists literals."""
     if installed().reader_of(path) is None:
         raise InputError(f"{path}: a case is a .json, .toml, .config or .xml file")
     formula = read_formula(path)
@@ -255,25 +272,73 @@ def _configuration(path: Path) -> Configuration:
     return Configuration(path, settings)
 
 
+def _infer_flags(book: Rulebook, stated: Values, unstated: set[str]) -> dict[str, bool]:
+    """Returns values for the unstated flags that keep all rules, if the stated values permit it.
+
+    Of rules that clash, the last one is given up. So a feature tree, which comes before its
+    constraints, is followed as far as it can be.
+    """
+    facts = formula_of_values(book, stated)
+    formulas = book.formulas(_rules_about(book, unstated | book.helpers))
+    probe = probe_of(book)
+    while (case_atoms := probe.case([facts, *formulas])) is None:
+        clash = probe.clash(facts, formulas)
+        assert clash, "the stated values are those of a case, so they do not clash alone"
+        del formulas[max(clash)]
+    return {name: name in case_atoms for name in book.flags if name in unstated}
+
+
+def _rules_about(book: Rulebook, flags: set[str]) -> list[Rule]:
+    """Returns the rules that mention one of these flags."""
+    numbers = {book.flags[name] for name in flags}
+
+    def mentions_one(rule: Rule) -> bool:
+        if isinstance(rule.body, Formula):
+            return not flags.isdisjoint(rule.body.atoms())
+        return any(abs(literal) in numbers for clause in rule.body for literal in clause)
+
+    return [rule for rule in book.rules if mentions_one(rule)]
+
+
+def probe_of(book: Rulebook, *background: Formula) -> Probe:
+    """Returns a SAT solver whose models are the book's cases that meet these formulas.
+
+    The book's rules hold only if they are among the formulas.
+    """
+    return Probe(book.atoms(), all_of([*background, *book.laws()]))
+
+
 def literals_in(book: Rulebook, values: Values) -> list[Literal]:
-    """What these values make of their variables' atoms."""
+    """Returns the literals that these values make true, one for each atom of their variables."""
     literals = [Literal(name, value) for name, value in values.items() if name in book.flags]
-    for name in (name for name in book.axes if name in values):
-        literals += book.axes[name].literals(values[name])
+    for name, axis in book.axes.items():
+        if name in values:
+            literals += axis.literals(values[name])
     return literals
 
 
+def formula_of_values(book: Rulebook, values: Values) -> Formula:
+    """Returns the conjunction of the literals that these values make true."""
+    return formula_of([(literal,) for literal in literals_in(book, values)])
+
+
 def true_atoms(book: Rulebook, values: Values) -> frozenset[str]:
+    """Returns the atoms that these values make true."""
     return frozenset(name for name, is_true in literals_in(book, values) if is_true)
 
 
 def values_at(
-    book: Rulebook, true: Assignment, near: Values, flags: Iterable[str] | None = None
+    book: Rulebook, case_atoms: Assignment, near: Values, flags: Iterable[str] | None = None
 ) -> Values:
-    """The case with these true atoms whose numbers are nearest to those given, or to 0."""
+    """Returns a case with these true atoms, whose numbers are nearest to `near`, or else to 0.
+
+    It has a value for each of `flags`, which by default are all.
+    """
     values = {}
     for name, axis in book.axes.items():
         variable = axis.variable
-        usual = (variable.categories or [min(max(0, variable.low), variable.high)])[0]
-        values[name] = axis.nearest(true, near.get(name, usual))
-    return values | {name: name in true for name in (book.flags if flags is None else flags)}
+        nearest_to_zero = min(max(0, variable.low), variable.high)
+        default = variable.categories[0] if variable.categories else nearest_to_zero
+        values[name] = axis.nearest(case_atoms, near.get(name, default))
+    listed_flags = book.flags if flags is None else flags
+    return values | {name: name in case_atoms for name in listed_flags}

@@ -16,11 +16,16 @@ from contrastive.request import ChangeRequest
 from contrastive.result import Result
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.answers import Check
-from contrastive.rulesets.breaches import broken_by, clashing, completed, described
+from contrastive.rulesets.breaches import (
+    broken_by,
+    clashing_rules,
+    complete_case,
+    describe_broken_rules,
+)
 from contrastive.rulesets.cases import Case, true_atoms
 from contrastive.rulesets.changes import Change, Changes
 from contrastive.rulesets.outcomes import NoOutcome, decide, has_outcome
-from contrastive.rulesets.reasons import fewest_against
+from contrastive.rulesets.reasons import smallest_reason_against
 from contrastive.runtime.driver import Driver
 
 _UNUSED_LIMITS = "limits bind only a repair, and these choices need none"
@@ -46,7 +51,7 @@ def check(
     conflict_results: list[Result] = []
     try:
         if is_partial or book.helpers:
-            values, consequences = driver.call(partial(completed, book, chosen, is_partial))
+            values, consequences = driver.call(partial(complete_case, book, chosen, is_partial))
             if consequences is not None:
                 answer = replace(answer, **consequences._asdict())
         changes = Changes(book, values, chosen, request)
@@ -57,13 +62,13 @@ def check(
             return replace(answer, valid=True, status=Status.OPTIMAL, notes=notes)
         answer = replace(answer, valid=False)
         if is_partial:
-            result, conflict = fewest_against(book, chosen, book.formula(), driver, 1 / 3)
+            result, conflict = smallest_reason_against(book, chosen, book.formula(), driver, 1 / 3)
             answer = replace(answer, conflict=conflict)
             conflict_results.append(result)
         blamed = false_rules
         if is_partial or book.helpers:
             against = chosen if answer.conflict is None else answer.conflict
-            positions = driver.call(partial(clashing, book, against, not is_partial))
+            positions = driver.call(partial(clashing_rules, book, against, not is_partial))
             blamed = [book.rules[position] for position in positions]
     except TimeoutError:
         return answer
@@ -77,7 +82,7 @@ def check(
         if isinstance(verdict, NoOutcome):
             no_outcome.append(verdict)
     stated_rules = [rule for rule in blamed if id(rule) not in outcome_rules]
-    broken, culprits = described(book, stated_rules, None if is_partial else values)
+    broken, culprits = describe_broken_rules(book, stated_rules, None if is_partial else values)
     repairs = list(changes.to(all_of(book.formulas(false_rules)), driver))
     return replace(
         answer,

@@ -1,4 +1,9 @@
-"""`diff`: what changed in meaning between two versions of a rule set."""
+"""Answers `diff`: what changed in meaning between two versions of a rule set.
+
+The new version *forbids* a case that was valid and breaks one of its rules, and *allows* one in
+the reverse situation. One SAT call for each rule that the versions do not share looks for such a
+case. A flag is *dead* if no valid case has it on. `moves.py` compares the decisions' outcomes.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,11 +16,11 @@ from contrastive.checks.probe import Probe
 from contrastive.errors import InputError
 from contrastive.logic.formula import Formula, all_of, any_of
 from contrastive.rules import Rule, Rulebook
-from contrastive.rulesets.cases import Values, values_at
+from contrastive.rulesets.cases import Values, probe_of, values_at
 from contrastive.rulesets.differences import ChangedRule
 from contrastive.rulesets.moves import moved_outcomes
 from contrastive.rulesets.permissions import has_value
-from contrastive.rulesets.versions import Versions
+from contrastive.rulesets.versions import NEW, OLD, Versions
 from contrastive.rulesets.words import outcome_text
 from contrastive.variables.axis import Numbers
 
@@ -24,21 +29,25 @@ _MOST_SPELT_OUT = 200
 
 
 def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
-    """The fields of a `Diff`."""
+    """Returns the differences between two versions, as the fields of a `Diff`."""
     versions = Versions(old, new)
-    before, after = _Cases(versions, 0), _Cases(versions, 1)
-    forbidden = [*_lost_fractions(old, new), *before.breaking(after)]
-    allowed = [*_lost_fractions(new, old), *after.breaking(before)]
-    added, removed = versions.lacking(0), versions.lacking(1)
-    kept = [name for name in new.flags if name in old.flags] if forbidden else []
+    old_cases = _ValidCases(versions, OLD)
+    new_cases = _ValidCases(versions, NEW)
+    forbidden = [*_lost_fractions(old, new), *old_cases.broken_rules_of(NEW)]
+    allowed = [*_lost_fractions(new, old), *new_cases.broken_rules_of(OLD)]
+    added = versions.lacking(OLD)
+    removed = versions.lacking(NEW)
     if _differ_in_wholeness(old, new):
         # The joint numbers are whole, but an option may need a fraction.
-        before, after = _Cases(Versions(old, old), 0), _Cases(Versions(new, new), 0)
-    dead = after.never_on(kept)
-    never_before = set(before.never_on([*dead, *removed]))
+        old_cases = _ValidCases(Versions(old, old), OLD)
+        new_cases = _ValidCases(Versions(new, new), OLD)
+    # A flag can have died only if some case is now forbidden.
+    shared_flags = [name for name in new.flags if name in old.flags]
+    dead = new_cases.never_on(shared_flags if forbidden else [])
+    dead_before = set(old_cases.never_on([*dead, *removed]))
     moved = moved_outcomes(versions)
-    is_as_wide = never_before.issuperset(removed) and len(after.never_on(added)) == len(added)
-    is_same = is_as_wide and not (forbidden or allowed or moved)
+    has_same_options = dead_before >= set(removed) and len(new_cases.never_on(added)) == len(added)
+    is_same = has_same_options and not (forbidden or allowed or moved)
     if is_same:
         _refuse_edited_outcome(old, new)
     return {
@@ -47,7 +56,7 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
         "allowed": allowed,
         "added": added,
         "removed": removed,
-        "dead": [name for name in dead if name not in never_before],
+        "dead": [name for name in dead if name not in dead_before],
         "moved": moved,
     }
 
@@ -59,7 +68,7 @@ def _differ_in_wholeness(old: Rulebook, new: Rulebook) -> bool:
 
 
 def _refuse_edited_outcome(old: Rulebook, new: Rulebook) -> None:
-    """Raises if two tables are the same only because an edited column is read as no outcome."""
+    """Raises InputError if two tables are the same only because a column is read as no outcome."""
     if old.table_cells is None or new.table_cells is None:
         return
     edit = old.table_cells.edited_outcome(new.table_cells)
@@ -72,120 +81,135 @@ def _refuse_edited_outcome(old: Rulebook, new: Rulebook) -> None:
         )
 
 
-class _Cases:
-    """The valid ones of one version."""
+class _ValidCases:
+    """A SAT solver whose models are the valid cases of one version.
+
+    Unlike a `Probe`, it takes the rules as clauses, so a large DIMACS file needs no formulas. A
+    *wire* is a literal of the solver, which stands for an atom or for a gate of the circuit.
+    """
 
     def __init__(self, versions: Versions, version: int) -> None:
-        self._versions, self._version, self._circuit = versions, version, versions.circuit
-        self._joint, self.clauses = versions.joint, versions.clauses[version]
-        self._solver, self._defined = Glucose4(), 0
-        self._solver.append_formula(chain.from_iterable(self.clauses))
+        self._versions = versions
+        self._version = version
+        self._circuit = versions.circuit
+        self._joint = versions.joint
+        self._defined_wires = 0
+        self._solver = Glucose4(bootstrap_with=chain.from_iterable(versions.clauses[version]))
         self._solver.append_formula(self._circuit.as_clauses(all_of(self._joint.laws())))
-        self._solver.append_formula([-self._joint.flags[x]] for x in versions.lacking(version))
+        # A flag that the version lacks is off.
+        self._solver.append_formula(
+            [-self._joint.flags[name]] for name in versions.lacking(version)
+        )
 
-    def _true(self, wires: Sequence[int]) -> list[int] | None:
-        """The atoms that are true in a case with these wires."""
-        self._solver.append_formula(self._circuit.clauses(after=self._defined))
-        self._defined = self._circuit.size
+    def _find_case(self, wires: Sequence[int]) -> list[int] | None:
+        """Returns the true atoms' wires in a valid case that makes these wires true, or None."""
+        self._solver.append_formula(self._circuit.clauses(after=self._defined_wires))
+        self._defined_wires = self._circuit.size
         if not self._solver.solve(wires):
             return None
-        return [each for each in self._solver.get_model()[: self._circuit.true - 1] if each > 0]
+        return [wire for wire in self._solver.get_model()[: self._circuit.true - 1] if wire > 0]
 
-    def breaking(self, other: "_Cases") -> Iterator[ChangedRule]:
-        """Each rule of the other version that one of them breaks. Shared rules need no call.
+    def broken_rules_of(self, other_version: int) -> Iterator[ChangedRule]:
+        """Yields each rule of the other version that some valid case breaks, with such a case.
 
         A rule speaks only of numbers within its version's bounds, which are rules of their own.
         """
-        circuit, versions = self._circuit, self._versions
-        own_clauses = set(map(frozenset, chain.from_iterable(self.clauses)))
-        book = versions.books[other._version]
-        bounds = versions.bounds[other._version]
-        numbers = [name for name, axis in self._joint.axes.items() if isinstance(axis, Numbers)]
-        bound_names = {f"var {name}" for name in numbers}
+        circuit = self._circuit
+        versions = self._versions
+        kept_clauses = set(map(frozenset, chain.from_iterable(versions.clauses[self._version])))
+        book = versions.books[other_version]
+        bounds = versions.bounds[other_version]
+        bound_names = {
+            f"var {name}" for name, axis in self._joint.axes.items() if isinstance(axis, Numbers)
+        }
         number_bounds = book.formulas(rule for rule in bounds if rule.name in bound_names)
         within_bounds = circuit.wire(all_of(number_bounds))
-        for position, rule in enumerate(versions.rules[other._version]):
-            clauses = other.clauses[position]
-            doubted = [clause for clause in clauses if frozenset(clause) not in own_clauses]
-            if not doubted:
+        for position, rule in enumerate(versions.rules[other_version]):
+            clauses = versions.clauses[other_version][position]
+            unshared = [clause for clause in clauses if frozenset(clause) not in kept_clauses]
+            if not unshared:
                 continue
-            wires = [-circuit.all_of(map(circuit.any_of, doubted))]
+            wires = [-circuit.all_of(map(circuit.any_of, unshared))]
             if position >= len(bounds):
                 wires.append(within_bounds)
-            true = self._true(wires)
-            if true is not None:
-                example = self._example(circuit.assignment(true))
-                because = _because(self._joint, book.formulas([rule])[0], example)
+            true_wires = self._find_case(wires)
+            if true_wires is not None:
+                example = self._example(circuit.assignment(true_wires))
+                because = _fewest_breaking(self._joint, book.formulas([rule])[0], example)
                 yield ChangedRule(book.shown(rule), example, because)
 
-    def _example(self, true: frozenset[str]) -> Values:
-        joint, own = self._joint, self._versions.books[self._version]
-        if len(joint.flags) <= _MOST_SPELT_OUT:
-            return {
-                name: x
-                for name, x in values_at(joint, true, {}).items()
-                if name in joint.axes or own.knows(name)
-            }
-        return values_at(joint, true, {}, sorted(true & joint.flags.keys()))
+    def _example(self, case_atoms: frozenset[str]) -> Values:
+        """Returns the values of a case, without the flags that this version lacks."""
+        joint = self._joint
+        if len(joint.flags) > _MOST_SPELT_OUT:
+            flags = sorted(case_atoms & joint.flags.keys())
+        else:
+            flags = list(filter(self._versions.books[self._version].knows, joint.flags))
+        return values_at(joint, case_atoms, {}, flags)
 
     def never_on(self, names: Iterable[str]) -> list[str]:
-        """Each case that is found clears as many of the others as it can."""
-        left, never = {self._joint.flags[name] for name in names}, []
-        self._solver.set_phases(left)
-        while left:
-            if (true := self._true([wire := left.pop()])) is None:
-                never.append(wire)
-            elif found := left.intersection(true):
-                left -= found
-            self._solver.set_phases([*(-each for each in true or ()), *left])
-        return [self._circuit.atoms[wire - 1] for wire in sorted(never)]
+        """Returns those of the flags that are off in every valid case.
+
+        The solver prefers to turn the undecided flags on, so that one case settles many of them.
+        """
+        undecided = {self._joint.flags[name] for name in names}
+        dead = []
+        self._solver.set_phases(undecided)
+        while undecided:
+            wire = undecided.pop()
+            true_wires = self._find_case([wire]) or []
+            if not true_wires:
+                dead.append(wire)
+            undecided -= undecided.intersection(true_wires)
+            self._solver.set_phases([*(-true_wire for true_wire in true_wires), *undecided])
+        return [self._circuit.atoms[wire - 1] for wire in sorted(dead)]
 
 
 def _lost_fractions(book: Rulebook, other: Rulebook) -> Iterator[ChangedRule]:
-    """Each number that is a fraction in a valid case of `book`, and must be whole in `other`."""
-    names = [
-        name
-        for name, axis in book.axes.items()
-        if isinstance(axis, Numbers) and not axis.variable.is_integer
-        if name in other.axes and other.variable(name).is_integer
-    ]
-    for name in names:
-        example = _case_with_fraction(book, name)
+    """Yields a rule for each number that may be a fraction in `book`, but is whole in `other`."""
+    for name, axis in book.axes.items():
+        is_whole_in_other = name in other.axes and other.variable(name).is_integer
+        if not isinstance(axis, Numbers) or axis.variable.is_integer or not is_whole_in_other:
+            continue
+        example = _case_with_fraction(book, axis)
         if example is not None:
             rule = Rule([], other.file, None, f"{name} is a whole number", f"var {name}")
             yield ChangedRule(rule, example, {name: example[name]})
 
 
-def _case_with_fraction(book: Rulebook, name: str) -> Values | None:
-    """A valid case in which this number is not whole, if there is one."""
-    axis = book.axes[name]
-    assert isinstance(axis, Numbers)
+def _case_with_fraction(book: Rulebook, axis: Numbers) -> Values | None:
+    """Returns a valid case in which this number is not whole, or None if there is none."""
     ends = [axis.variable.low, axis.variable.high, *(cut.value for cut in axis.cuts)]
     ends = sorted(set(filter(math.isfinite, ends))) or [0]
     # Every cell that holds a fraction holds one of these: an end, or a number just beside one.
     candidates = [*ends, math.floor(ends[0]) - 0.5, math.ceil(ends[-1]) + 0.5]
-    for low, high in pairwise(ends):
-        candidates.append((low + min(high, math.floor(low) + 1)) / 2)
+    candidates += [(low + min(high, math.floor(low) + 1)) / 2 for low, high in pairwise(ends)]
     cells = {
         number: axis.cell(number)
         for number in sorted(candidates, key=lambda number: (abs(number), number < 0))
         if number % 1 and axis.variable.low <= number <= axis.variable.high
     }
-    probe = Probe(book.atoms(), all_of([book.formula(), *book.laws()]))
-    true = probe.case([any_of(cells.values())])
-    if true is None:
+    probe = probe_of(book, book.formula())
+    case_atoms = probe.case([any_of(cells.values())])
+    if case_atoms is None:
         return None
     fraction = next(number for number, cell in cells.items() if probe.holds(cell))
-    return values_at(book, true, {name: fraction})
+    return values_at(book, case_atoms, {axis.variable.name: fraction})
 
 
-def _because(joint: Rulebook, rule: Formula, example: Values) -> Values:
-    """The fewest of its values that break the rule."""
+def _fewest_breaking(joint: Rulebook, rule: Formula, example: Values) -> Values:
+    """Returns the fewest of the example's values with which every case breaks the rule."""
     atoms = dict.fromkeys(rule.atoms())
-    axes = [name for name, axis in joint.axes.items() if not atoms.keys().isdisjoint(axis.atoms())]
+    axes = {
+        name: axis for name, axis in joint.axes.items() if not atoms.keys().isdisjoint(axis.atoms())
+    }
+    # A long example leaves out the flags that are off.
     values = {name: example.get(name, False) for name in (*axes, *atoms) if joint.knows(name)}
     cells = [has_value(joint, name, value) for name, value in values.items()]
-    atoms |= dict.fromkeys(each for name in axes for each in joint.axes[name].atoms())
-    laws = all_of(law for name in axes for law in joint.axes[name].laws())
-    *_, (places, _) = Probe(list(atoms), laws).conflicts(rule, cells, math.inf)
-    return dict(map(list(values.items()).__getitem__, places))
+    # The solver gets only this rule's variables, since the book may have many thousands.
+    atoms |= dict.fromkeys(atom for axis in axes.values() for atom in axis.atoms())
+    laws = all_of(law for axis in axes.values() for law in axis.laws())
+    conflicts = list(Probe(list(atoms), laws).conflicts(rule, cells, math.inf))
+    smallest, _ = conflicts[-1]
+    entries = list(values.items())
+    return dict(entries[index] for index in smallest)

@@ -1,20 +1,25 @@
-"""What follows from some choices, for the variables that are open and for the decisions."""
+"""Works out what follows from a partial case, for its open variables and for the decisions.
 
-from collections.abc import Hashable
+An *axis* is a number or an enumeration with its atoms. The rules' comparisons *cut* a number into
+intervals, its *cells*. One SAT call for each cell tells whether a valid case can still lie in it.
+"""
+
 from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from contrastive.checks.probe import Probe
-from contrastive.logic.formula import FALSE, TRUE, Formula, any_of
+from contrastive.logic.formula import FALSE, TRUE
 from contrastive.rules import Decision, Rulebook
 from contrastive.rulesets.cases import Values
-from contrastive.rulesets.outcomes import has_outcome, outcome_formulas, value_key
+from contrastive.rulesets.outcomes import has_outcome, outcome_formulas
 from contrastive.rulesets.words import outcome_text
 from contrastive.variables import categories_text
 from contrastive.variables.axis import Categories, Numbers
 
 
 class Consequences(NamedTuple):
+    """What holds in every valid case that has the chosen values."""
+
     forced: Values
     """The variables that have one value left."""
     narrowed: dict[str, str]
@@ -24,13 +29,11 @@ class Consequences(NamedTuple):
 
 
 def consequences_of(book: Rulebook, chosen: Values, probe: Probe) -> Consequences:
-    """What holds in all cases of the probe, whose background has the rules and the choices."""
-    consequences = Consequences({}, {}, {})
+    """Returns what the choices imply. The probe's background must hold them and the rules."""
     open_flags = [name for name in book.names if name in book.flags and name not in chosen]
-    consequences.forced.update(probe.entailed(open_flags))
-    for name, axis in book.axes.items():
-        if name in chosen:
-            continue
+    consequences = Consequences(dict(probe.entailed(open_flags)), {}, {})
+    open_axes = [axis for name, axis in book.axes.items() if name not in chosen]
+    for axis in open_axes:
         if isinstance(axis, Numbers):
             _add_number(consequences, axis, probe)
         else:
@@ -42,50 +45,49 @@ def consequences_of(book: Rulebook, chosen: Values, probe: Probe) -> Consequence
 
 
 def _add_number(consequences: Consequences, axis: Numbers, probe: Probe) -> None:
-    cuts = [axis.cuts[cut] for cut in sorted(axis.cuts)]
-    cells = list(pairwise([FALSE, *cuts, TRUE]))
-    stretches = []
+    """Records the only value of a number, or the intervals that are left for it."""
+    # A cut's atom says that the number is below it, so a cell is `~lower & upper`.
+    cells = pairwise([FALSE, *(axis.cuts[cut] for cut in sorted(axis.cuts)), TRUE])
+    intervals = []
     for is_possible, run in groupby(cells, lambda cell: probe.is_possible([~cell[0], cell[1]])):
         if is_possible:
-            run_cells = list(run)
-            ends = ((run_cells[0][0], False), (run_cells[-1][1], True))
-            stretches.append({cut.name: is_below for cut, is_below in ends if cut.name})
-    only_value = axis.only_value(stretches[0]) if len(stretches) == 1 else None
+            lower_cuts, upper_cuts = zip(*run, strict=True)
+            ends = {lower_cuts[0].name: False, upper_cuts[-1].name: True}
+            # An unbounded end is a constant, which has no name.
+            intervals.append({atom: is_below for atom, is_below in ends.items() if atom})
+    only_value = axis.only_value(intervals[0]) if len(intervals) == 1 else None
     if only_value is not None:
         consequences.forced[axis.variable.name] = only_value
-    elif stretches != [{}]:
-        consequences.narrowed[axis.variable.name] = " or ".join(map(axis.text, stretches))
+    elif intervals != [{}]:
+        consequences.narrowed[axis.variable.name] = " or ".join(map(axis.text, intervals))
 
 
 def _add_enumeration(consequences: Consequences, axis: Categories, probe: Probe) -> None:
+    """Records the only value of an enumeration, or the values that are left for it."""
     cells = [axis.cell(value) for value in axis.variable.categories or ()]
-    known = {cell.name: False for cell in cells if not probe.is_possible([cell])}
-    remaining = [cell.name for cell in cells if cell.name not in known]
+    excluded = {cell.name: False for cell in cells if not probe.is_possible([cell])}
+    remaining = [cell.name for cell in cells if cell.name not in excluded]
     only_value = axis.only_value({remaining[0]: True}) if len(remaining) == 1 else None
     if only_value is not None:
         consequences.forced[axis.variable.name] = only_value
-    elif known:
-        consequences.narrowed[axis.variable.name] = axis.text(known)
+    elif excluded:
+        consequences.narrowed[axis.variable.name] = axis.text(excluded)
 
 
 def _add_output(
     consequences: Consequences, name: str, decision: Decision, position: int, probe: Probe
 ) -> None:
-    values: dict[Hashable, Any] = {}
-    formulas: dict[Hashable, list[Formula]] = {}
-    for outcome, formula in outcome_formulas(decision):
-        key = value_key(outcome[position])
-        values[key] = outcome[position]
-        formulas.setdefault(key, []).append(formula)
-    remaining = [values[key] for key in values if probe.is_possible([any_of(formulas[key])])]
+    """Records the only value of a decision's output, or the values that are left for it."""
+    outcomes = outcome_formulas(decision, outputs=slice(position, position + 1))
+    remaining = [value for (value,), formula in outcomes if probe.is_possible([formula])]
     # Only a decision that feeds another may be left without an outcome.
     may_lack_outcome = probe.is_possible([~has_outcome(decision)])
     if len(remaining) == 1 and not may_lack_outcome:
         consequences.outcomes[name] = remaining[0]
     elif not remaining:
         consequences.narrowed[name] = f"{name} has no outcome"
-    elif len(remaining) < len(values):
+    elif len(remaining) < len(outcomes):
         remaining_texts = dict.fromkeys(map(outcome_text, remaining))
-        all_texts = dict.fromkeys(map(outcome_text, values.values()))
+        all_texts = dict.fromkeys(outcome_text(value) for (value,), _ in outcomes)
         text = categories_text(name, remaining_texts, all_texts)[0]
         consequences.narrowed[name] = f"{text}, or has no outcome" if may_lack_outcome else text

@@ -15,12 +15,12 @@ from contrastive.request import ChangeRequest
 from contrastive.rules import Decision, Row, Rulebook
 from contrastive.rules.decisions import Outcome
 from contrastive.rulesets.answers import Why
-from contrastive.rulesets.breaches import broken_by, described
+from contrastive.rulesets.breaches import broken_by, describe_broken_rules
 from contrastive.rulesets.cases import Case, Values, true_atoms
 from contrastive.rulesets.changes import Change, Changes
 from contrastive.rulesets.checking import status_of
-from contrastive.rulesets.outcomes import NoOutcome, decide, shown, value_key
-from contrastive.rulesets.reasons import fewest_against
+from contrastive.rulesets.outcomes import NoOutcome, decide, outcome_for_answer, value_key
+from contrastive.rulesets.reasons import smallest_reason_against
 from contrastive.rulesets.regions import Region
 from contrastive.rulesets.words import values_text
 from contrastive.runtime.driver import Driver
@@ -61,7 +61,7 @@ def why(
         # A case that breaks the rules would have that for its reason.
         rules = TRUE if false_rules else book.formula()
         fact = decision.is_decided(is_fact)
-        result, reason = fewest_against(book, values, ~fact & rules, driver, 1 / 3)
+        result, reason = smallest_reason_against(book, values, ~fact & rules, driver, 1 / 3)
         reason_results.append(result)
         conditions = _conditions(book, reason or {}, rules, [fact & row.condition, fact], driver)
 
@@ -71,7 +71,7 @@ def why(
         for change in alternatives
         if change.moves
     ]
-    broken, culprits = described(book, false_rules, values)
+    broken, culprits = describe_broken_rules(book, false_rules, values)
     return Why(
         file=book.file,
         status=status_of(alternatives, reason_results),
@@ -84,7 +84,7 @@ def why(
         no_outcome=[verdict] if isinstance(verdict, NoOutcome) else [],
         alternatives=alternatives,
         decision=decision.name,
-        outcome=None if row is None else shown(decision, row.outcome),
+        outcome=None if row is None else outcome_for_answer(decision, row.outcome),
         decided_by=None if row is None else row.rule,
         reason=reason,
         conditions=conditions,
@@ -113,7 +113,7 @@ def _confirmed_outcome(
         or broken_by(book, case_atoms)
     ):
         raise BackendError("gave a change that does not lead to the foil")
-    return shown(decision, verdict.outcome)
+    return outcome_for_answer(decision, verdict.outcome)
 
 
 def _conditions(

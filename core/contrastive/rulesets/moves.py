@@ -1,11 +1,11 @@
-"""The regions in which two versions of a decision give different outcomes.
+"""Finds the *moves*: the regions in which two versions of a decision give different outcomes.
 
 Each outcome of each version is a formula. One SAT call finds a valid case that has an outcome in
 the old version and lacks it in the new one. That case is widened to a region, the region is ruled
 out, and the next call looks for another.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
@@ -13,27 +13,32 @@ from contrastive.checks.probe import Probe
 from contrastive.errors import InputError, listed
 from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of
 from contrastive.rules import Decision, Row
-from contrastive.rulesets.cases import values_at
+from contrastive.rulesets.cases import probe_of, values_at
 from contrastive.rulesets.differences import Move
 from contrastive.rulesets.outcomes import (
     Cause,
     NoOutcome,
     decide,
+    outcome_for_answer,
     outcome_formulas,
-    shown,
     value_key,
 )
 from contrastive.rulesets.regions import Region
-from contrastive.rulesets.versions import Versions
+from contrastive.rulesets.versions import NEW, OLD, Versions
 
 
 def moved_outcomes(versions: Versions) -> list[Move]:
-    """The moves of all decisions, in the order of the old and then of the new outcomes."""
-    return [move for old, new in _pairs(versions) for move in _moves(versions, old, new)]
+    """Returns the moves of all decisions, ordered by the old and then by the new outcome."""
+    return [
+        move for old, new in _matched_decisions(versions) for move in _moves(versions, old, new)
+    ]
 
 
-def _pairs(versions: Versions) -> list[tuple[Decision, Decision]]:
-    """Decisions are matched by name or, if each version has one, with each other."""
+def _matched_decisions(versions: Versions) -> list[tuple[Decision, Decision]]:
+    """Returns pairs of an old and a new decision: those of one name, or the only one of each.
+
+    Raises InputError if a decision that feeds no other is left without a partner.
+    """
     old, new = (book.decisions for book in versions.books)
     if len(old) == len(new) == 1:
         return list(zip(old.values(), new.values(), strict=True))
@@ -49,8 +54,10 @@ class _Ending(NamedTuple):
     """One way in which a decision can end: with an outcome, or with none."""
 
     position: int
+    """Its place among the decision's endings, by which moves are sorted."""
     outcome: Any
     formula: Formula
+    """That the decision ends this way."""
     no_outcome: NoOutcome | None = None
 
 
@@ -63,34 +70,26 @@ class _Endings:
         self._decision = decision
         self.by_key: dict[Hashable, _Ending] = {}
         """Endings of two versions have the same key if they mean the same."""
-        for outcome, formula in outcome_formulas(decision):
-            outcome_shown = shown(decision, outcome)
-            self._add(_key(outcome_shown), outcome_shown, self._joint(formula))
+        for values, formula in outcome_formulas(decision):
+            outcome = outcome_for_answer(decision, values)
+            self._add(_outcome_key(outcome), outcome, versions.formula(version, formula))
         decided = any_of(ending.formula for ending in self.by_key.values())
-        overlap = self._joint(decision.in_domain() & ~decision.keeps_policy())
+        overlap = versions.formula(version, decision.in_domain() & ~decision.keeps_policy())
         self._add(Cause.OVERLAP, None, overlap)
         self._add(Cause.GAP, None, ~decided & ~overlap)
-        self._endings = list(self.by_key.values())
 
     def _add(self, key: Hashable, outcome: Any, formula: Formula) -> None:
         self.by_key[key] = _Ending(len(self.by_key), outcome, formula)
 
-    def _joint(self, formula: Formula) -> Formula:
-        return self._versions.formula(self._version, formula)
-
-    @property
-    def formulas(self) -> list[Formula]:
-        return [ending.formula for ending in self._endings]
-
-    def of_case(self, probe: Probe, true: Assignment) -> _Ending:
-        """That of the case which the probe found last, and which has these true atoms.
+    def of_case(self, probe: Probe, case_atoms: Assignment) -> _Ending:
+        """Returns the ending of the case that the probe found last, which has these true atoms.
 
         With no outcome, the formula also says that the same rules are to blame.
         """
-        ending = next(ending for ending in self._endings if probe.holds(ending.formula))
+        ending = next(ending for ending in self.by_key.values() if probe.holds(ending.formula))
         if ending.outcome is not None:
             return ending
-        verdict = decide(self._decision, self._versions.own_atoms(self._version, true))
+        verdict = decide(self._decision, self._versions.atoms_in_version(self._version, case_atoms))
         if isinstance(verdict, Row):
             return ending
         bodies = self._versions.books[self._version].formulas(verdict.rules)
@@ -98,63 +97,68 @@ class _Endings:
             blame = all_of(~body for body in bodies)
         else:
             blame = all_of([self._decision.in_domain(), *bodies])
-        return ending._replace(formula=ending.formula & self._joint(blame), no_outcome=verdict)
+        formula = ending.formula & self._versions.formula(self._version, blame)
+        return ending._replace(formula=formula, no_outcome=verdict)
 
 
-def _key(outcome: Any) -> Hashable:
+def _outcome_key(outcome: Any) -> Hashable:
+    """Returns a key that equal outcomes share, whatever the order of their outputs."""
     if isinstance(outcome, dict):
         return frozenset((output, value_key(value)) for output, value in outcome.items())
     return value_key(outcome)
 
 
 def _meets_an_edit(versions: Versions, old: Decision, new: Decision) -> Formula:
-    """That a case meets something in which the two tables differ, as it must to end otherwise.
+    """Returns a formula that every case with a changed outcome meets: it matches an edited row.
 
-    This spares the solver a proof for each of the rows that both have, in the same order.
+    A case also meets it if just one of the tables can be applied, and every case does if the hit
+    policy or the default changed. This spares the solver a proof for each of the rows that both
+    tables have, in the same order.
     """
-    frames = [
-        (table.policy, table.default and _key(shown(table, table.default.outcome)))
+    old_default, new_default = (
+        table.default and _outcome_key(outcome_for_answer(table, table.default.outcome))
         for table in (old, new)
-    ]
-    if frames[0] != frames[1]:
+    )
+    if old.policy != new.policy or old_default != new_default:
         return TRUE
     rows = []
     is_usable = []
-    for version, table in enumerate((old, new)):
+    for version, table in ((OLD, old), (NEW, new)):
         conditions = [versions.formula(version, row.condition) for row in table.rows]
-        outcomes = [_key(shown(table, row.outcome)) for row in table.rows]
+        outcomes = [_outcome_key(outcome_for_answer(table, row.outcome)) for row in table.rows]
         rows.append(list(zip(conditions, outcomes, strict=True)))
         source_policies = [source.keeps_policy() for source in table.sources]
         is_usable.append(versions.formula(version, all_of([table.in_domain(), *source_policies])))
     edited = []
-    matcher = SequenceMatcher(None, rows[0], rows[1])
+    matcher = SequenceMatcher(None, rows[OLD], rows[NEW])
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if tag != "equal":
-            edited += rows[0][old_start:old_end] + rows[1][new_start:new_end]
-    return any_of([is_usable[0] ^ is_usable[1], *(condition for condition, _ in edited)])
+            edited += rows[OLD][old_start:old_end] + rows[NEW][new_start:new_end]
+    return any_of([is_usable[OLD] ^ is_usable[NEW], *(condition for condition, _ in edited)])
 
 
-def _moves(versions: Versions, old: Decision, new: Decision) -> Iterator[Move]:
+def _moves(versions: Versions, old: Decision, new: Decision) -> list[Move]:
+    """Returns regions that together hold every valid case on which two decisions differ."""
     joint = versions.joint
-    old_endings = _Endings(versions, 0, old)
-    new_endings = _Endings(versions, 1, new)
-    losses = []
-    for key, ending in old_endings.by_key.items():
-        same_ending = new_endings.by_key[key].formula if key in new_endings.by_key else FALSE
-        losses.append(ending.formula & ~same_ending)
-    laws = all_of(joint.laws())
-    all_cases = Probe(joint.atoms(), laws)
-    may_differ = _meets_an_edit(versions, old, new)
-    uncovered = Probe(
-        joint.atoms(), all_of([laws, versions.validity(), may_differ, any_of(losses)])
+    old_endings = _Endings(versions, OLD, old)
+    new_endings = _Endings(versions, NEW, new)
+    new_formulas = {key: ending.formula for key, ending in new_endings.by_key.items()}
+    ends_otherwise = any_of(
+        ending.formula & ~new_formulas.get(key, FALSE) for key, ending in old_endings.by_key.items()
     )
-    uncovered.define(new_endings.formulas)
+    may_differ = _meets_an_edit(versions, old, new)
+    all_cases = probe_of(joint)
+    uncovered = Probe(
+        joint.atoms(),
+        all_of([all_of(joint.laws()), versions.validity(), may_differ, ends_otherwise]),
+    )
+    uncovered.define(list(new_formulas.values()))
 
     moves = []
-    while (true := uncovered.case([])) is not None:
-        before = old_endings.of_case(uncovered, true)
-        after = new_endings.of_case(uncovered, true)
-        example = values_at(joint, true, {})
+    while (case_atoms := uncovered.case([])) is not None:
+        before = old_endings.of_case(uncovered, case_atoms)
+        after = new_endings.of_case(uncovered, case_atoms)
+        example = values_at(joint, case_atoms, {})
         flags_first = {name: example[name] for name in (*joint.flags, *joint.axes)}
         region = Region(joint, all_cases, flags_first)
         goal = all_of([before.formula, after.formula, may_differ])
@@ -172,5 +176,4 @@ def _moves(versions: Versions, old: Decision, new: Decision) -> Iterator[Move]:
             no_new_outcome=after.no_outcome,
         )
         moves.append(((before.position, after.position), move))
-    for _, move in sorted(moves, key=lambda entry: entry[0]):
-        yield move
+    return [move for _, move in sorted(moves, key=lambda entry: entry[0])]

@@ -1,4 +1,8 @@
-"""What a decision gives a case, or why it gives nothing, and the formula of each outcome."""
+"""Evaluates a decision on a case, and writes each of its outcomes as a formula.
+
+A *decision* is a table of rows, each with a condition and an *outcome*: a value for every output.
+Its hit policy says which row decides if several match.
+"""
 
 from collections.abc import Hashable
 from enum import StrEnum
@@ -21,7 +25,7 @@ class Cause(StrEnum):
 
 
 class NoOutcome(NamedTuple):
-    """A decision that gives no outcome."""
+    """That a decision gives a case no outcome, with the cause and the rules to blame."""
 
     decision: str
     cause: Cause | None
@@ -30,6 +34,7 @@ class NoOutcome(NamedTuple):
     """The rows that overlap, or the input values that the case is outside of."""
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the JSON form."""
         return {
             "decision": self.decision,
             "cause": self.cause and str(self.cause),
@@ -37,37 +42,40 @@ class NoOutcome(NamedTuple):
         }
 
 
-def decide(decision: Decision, true: Assignment) -> Row | NoOutcome:
-    """The row that decides the case with these true atoms, or else why none does.
+def decide(decision: Decision, case_atoms: Assignment) -> Row | NoOutcome:
+    """Returns the row that decides the case with these true atoms, or else why none does.
 
     An overlap in a table that feeds the decision leaves it without an outcome too.
     """
-    unmet = decision.unmet(true)
+    unmet = decision.unmet(case_atoms)
     if unmet:
         return NoOutcome(decision.name, Cause.OUTSIDE, list(unmet))
     for table in (*decision.sources, decision):
-        rows = table.matching(true)
+        rows = table.matching(case_atoms)
         if len(rows) > 1:
             return NoOutcome(decision.name, Cause.OVERLAP, [row.rule for row in rows])
     return rows[0] if rows else NoOutcome(decision.name, Cause.GAP, [])
 
 
 def has_outcome(decision: Decision) -> Formula:
-    """That the decision gives some outcome."""
+    """Returns the formula that the decision gives some outcome."""
     return decision.is_decided(lambda _: True)
 
 
-def outcome_formulas(decision: Decision) -> list[tuple[Outcome, Formula]]:
-    """Each outcome, with the formula that the decision gives it.
+def outcome_formulas(
+    decision: Decision, outputs: slice = slice(None)
+) -> list[tuple[Outcome, Formula]]:
+    """Returns each distinct outcome, with the formula that the decision gives it.
 
-    The formulas share their parts, so that all of them together are as large as the table.
+    Only the values of `outputs` count, which by default are all. The formulas share their parts,
+    so that all of them together are as large as the table.
     """
     outcomes: dict[Hashable, Outcome] = {}
     conditions: dict[Hashable, list[Formula]] = {}
 
     def add(row: Row, condition: Formula) -> None:
-        key = tuple(map(value_key, row.outcome))
-        outcomes.setdefault(key, row.outcome)
+        key = tuple(map(value_key, row.outcome[outputs]))
+        outcomes.setdefault(key, row.outcome[outputs])
         conditions.setdefault(key, []).append(condition)
 
     earlier_matches = FALSE
@@ -84,12 +92,12 @@ def outcome_formulas(decision: Decision) -> list[tuple[Outcome, Formula]]:
 
 
 def value_key(value: Any) -> Hashable:
-    """A key that is equal for equal values. In Python itself, 1 equals true."""
+    """Returns a key by which to compare values. It tells 1 from True, which `==` does not."""
     return isinstance(value, bool), value
 
 
-def shown(decision: Decision, outcome: Outcome) -> Any:
-    """An outcome as an answer has it: a value, or a mapping if there are several outputs."""
+def outcome_for_answer(decision: Decision, outcome: Outcome) -> Any:
+    """Returns an outcome as answers give it: one value, or a mapping for several outputs."""
     if len(outcome) == 1:
         return outcome[0]
     return dict(zip(decision.outputs, outcome, strict=True))

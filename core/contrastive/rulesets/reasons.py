@@ -1,4 +1,7 @@
-"""The fewest values of a case that rule something out, as a `separator`."""
+"""Finds a smallest sufficient reason: the fewest values of a case that rule out a formula.
+
+It is posed as a `separator` problem, whose fact has one literal for each value.
+"""
 
 from typing import NamedTuple
 
@@ -14,27 +17,41 @@ from contrastive.runtime.driver import Driver
 
 
 class Reason(NamedTuple):
+    """A sufficient reason, with the result that tells whether it is proved to be a smallest."""
+
     result: Result
     values: Values | None
     """None if the time ran out before any was found."""
 
 
-def fewest_against(
+def smallest_reason_against(
     book: Rulebook, values: Values, foil: Formula, driver: Driver, share: float
 ) -> Reason:
-    """One literal stands for each value. A number between two cuts gets an atom for that."""
-    names, links = {}, []
+    """Returns the fewest of the values with which no case meets the foil.
+
+    The search may use this `share` of the driver's remaining time.
+    """
+    variable_of: dict[Literal, str] = {}
+    definitions = []
     for name, value in values.items():
-        if (cell := has_value(book, name, value)) == TRUE:
+        cell = has_value(book, name, value)
+        if cell == TRUE:
             continue
-        if (literal := Literal.of(cell)) is None:
+        literal = Literal.of(cell)
+        if literal is None:
+            # A number between two cuts takes two literals. A new atom makes it count once.
             literal = Literal(f"{name} = {value}")
-            links.append(~atom(literal.atom) | cell)
-        names[literal] = name
-    fact, foil = formula_of([(each,) for each in names]), all_of([foil, *book.laws(), *links])
-    problem = Problem(Kind.SEPARATOR, fact, foil, vocabulary=names.keys(), max_width=1)
+            definitions.append(~atom(literal.atom) | cell)
+        variable_of[literal] = name
+    problem = Problem(
+        Kind.SEPARATOR,
+        fact=formula_of([(literal,) for literal in variable_of]),
+        foil=all_of([foil, *book.laws(), *definitions]),
+        vocabulary=variable_of.keys(),
+        max_width=1,
+    )
     result = driver.solve(problem, share)
     if result.explanation is None:
         return Reason(result, None)
-    kept = {names[each] for clause in result.explanation.theta for each in clause}
-    return Reason(result, {name: value for name, value in values.items() if name in kept})
+    needed = {variable_of[literal] for clause in result.explanation.theta for literal in clause}
+    return Reason(result, {name: value for name, value in values.items() if name in needed})

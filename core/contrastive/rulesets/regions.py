@@ -1,7 +1,8 @@
 """Widens a case to a region: a condition on each variable, within which a goal always holds.
 
-The comparisons of all rules cut a number into cells. A case's own cell therefore has bounds from
-rules that have nothing to do with it, which widening removes.
+The *goal* is a formula, such as that a decision gives some outcome. The comparisons of all rules
+*cut* a number into intervals, its *cells*. So the cell of a case has bounds from rules that have
+nothing to do with the goal, and widening removes those. Each step is proved by a SAT call.
 """
 
 from bisect import bisect_left
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from contrastive.checks.probe import Probe
-from contrastive.logic.formula import TRUE, Formula, all_of, any_of, atom
+from contrastive.logic.formula import FALSE, TRUE, Formula, all_of, any_of, atom
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.words import values_text
@@ -20,7 +21,7 @@ _FEW_CATEGORIES = 16
 
 
 class _Flag:
-    """That a flag has a value."""
+    """The condition that a flag has a value."""
 
     def __init__(self, name: str, value: bool) -> None:
         self._name = name
@@ -28,44 +29,47 @@ class _Flag:
         self.formula = atom(name) if value else ~atom(name)
 
     def widen(self, probe: Probe, others: list[Formula], goal: Formula) -> None:
-        """A flag's condition can only be dropped."""
+        """Does nothing, since a flag's condition can only be dropped."""
 
     def text(self) -> str:
+        """Returns the condition in words."""
         return values_text({self._name: self._value})
 
     def to_json(self) -> Any:
+        """Returns the flag's value."""
         return self._value
 
 
 class _Interval:
-    """That a number is between two cuts."""
+    """The condition that a number lies in a run of adjacent cells."""
 
     def __init__(self, axis: Numbers, value: float) -> None:
         self._axis = axis
-        self._cuts = [axis.cuts[cut] for cut in sorted(axis.cuts)]
-        # Cell i lies between the cuts i - 1 and i. The interval is a run of cells.
-        self._first = sum(not cut.has(value) for cut in axis.cuts)
-        self._last = self._first
+        self._cuts = [FALSE, *(axis.cuts[cut] for cut in sorted(axis.cuts)), TRUE]
+        """For each cut, that the number is below it. Cell i lies between the cuts i and i + 1."""
+        self._first = self._last = sum(not cut.has(value) for cut in axis.cuts)
         self.formula = self._cells(self._first, self._last)
 
     def _cells(self, first: int, last: int) -> Formula:
-        above = ~self._cuts[first - 1] if first > 0 else TRUE
-        below = self._cuts[last] if last < len(self._cuts) else TRUE
-        return above & below
+        """Returns the formula that the number is in one of the cells from `first` to `last`."""
+        return ~self._cuts[first] & self._cuts[last + 1]
 
     def widen(self, probe: Probe, others: list[Formula], goal: Formula) -> None:
-        """Moves each end outwards, up to the first cell in which the goal can fail."""
+        """Moves each end outwards, up to the first cell in which the goal can fail.
+
+        `others` are the region's conditions on the other variables.
+        """
         downwards = range(self._first, -1, -1)
-        upwards = range(self._last, len(self._cuts) + 1)
+        upwards = range(self._last, len(self._cuts) - 1)
         self._first = self._furthest(downwards, probe, others, goal)
         self._last = self._furthest(upwards, probe, others, goal)
         self.formula = self._cells(self._first, self._last)
 
     def _furthest(self, cells: range, probe: Probe, others: list[Formula], goal: Formula) -> int:
-        """The furthest of these cells up to which the goal holds, as it does in the first."""
+        """Returns the furthest of the cells up to which the goal holds, as it does in the first."""
 
-        def has_case(start: int, end: int, *more: Formula) -> bool:
-            return probe.is_possible([*more, self._cells(*sorted((start, end))), *others])
+        def has_case(start: int, end: int, *conditions: Formula) -> bool:
+            return probe.is_possible([*conditions, self._cells(*sorted((start, end))), *others])
 
         failure = ~goal
         if len(cells) == 1 or has_case(cells[1], cells[1], failure):
@@ -78,23 +82,22 @@ class _Interval:
         skipped = bisect_left(inwards, True, key=lambda cell: has_case(inwards[0], cell))
         return inwards[skipped]
 
-    def _known(self) -> dict[str, bool]:
-        known = {}
-        if self._first > 0:
-            known[self._cuts[self._first - 1].name] = False
-        if self._last < len(self._cuts):
-            known[self._cuts[self._last].name] = True
-        return known
+    def _ends(self) -> dict[str, bool]:
+        """Returns the truth values of the cuts at both ends. An unbounded end has no atom."""
+        ends = {self._cuts[self._first].name: False, self._cuts[self._last + 1].name: True}
+        return {name: is_below for name, is_below in ends.items() if name}
 
     def text(self) -> str:
-        return self._axis.text(self._known())
+        """Returns the condition in words."""
+        return self._axis.text(self._ends())
 
     def to_json(self) -> Any:
-        return self._axis.interval(self._known())._asdict()
+        """Returns the ends of the interval, and whether each is included."""
+        return self._axis.interval(self._ends())._asdict()
 
 
 class _Choice:
-    """That an enumeration has one of some values."""
+    """The condition that an enumeration has one of some values."""
 
     def __init__(self, axis: Categories, value: Any) -> None:
         self._axis = axis
@@ -104,24 +107,26 @@ class _Choice:
     def widen(self, probe: Probe, others: list[Formula], goal: Formula) -> None:
         """Adds each value with which the goal holds too."""
         cells = [self._axis.cell(value) for value in self._axis.variable.categories or ()]
-        harmless = _harmless(cells, probe, others, goal)
-        self._chosen = list(dict.fromkeys([*self._chosen, *harmless]))
+        safe_cells = _cells_entailing(cells, probe, others, goal)
+        self._chosen = list(dict.fromkeys([*self._chosen, *safe_cells]))
         self.formula = any_of(self._chosen)
 
     def text(self) -> str:
+        """Returns the condition in words."""
         excluded = set(self._axis.atoms()) - {cell.name for cell in self._chosen}
         return self._axis.text(dict.fromkeys(excluded, False))
 
     def to_json(self) -> Any:
+        """Returns the list of values."""
         chosen = {cell.name for cell in self._chosen}
         values = self._axis.variable.categories or ()
         return [value for value in values if self._axis.cell(value).name in chosen]
 
 
-def _harmless(
+def _cells_entailing(
     cells: Sequence[Formula], probe: Probe, others: list[Formula], goal: Formula
 ) -> list[Formula]:
-    """Those of an enumeration's cells in which the other conditions entail the goal."""
+    """Returns those of an enumeration's cells in which the other conditions entail the goal."""
     failure = ~goal
     if len(cells) <= _FEW_CATEGORIES:
         return [cell for cell in cells if not probe.is_possible([failure, cell, *others])]
@@ -132,12 +137,15 @@ def _harmless(
     if not any(probe.is_possible([failure, part, *others]) for part in (cells[0], among)):
         return list(cells)
     middle = len(cells) // 2
-    first_half = _harmless(cells[:middle], probe, others, goal)
-    return first_half + _harmless(cells[middle:], probe, others, goal)
+    first_half = _cells_entailing(cells[:middle], probe, others, goal)
+    return first_half + _cells_entailing(cells[middle:], probe, others, goal)
 
 
 class Region:
-    """Starts as the cells of some values. Entailment is relative to the probe's background."""
+    """A set of cases, given by a condition on each of some variables.
+
+    It starts as the cells of the `values`. Only cases that meet the probe's background count.
+    """
 
     def __init__(self, book: Rulebook, probe: Probe, values: Values) -> None:
         self._probe = probe
@@ -153,9 +161,11 @@ class Region:
 
     @property
     def formula(self) -> Formula:
+        """The conjunction of the conditions."""
         return all_of(condition.formula for condition in self._conditions.values())
 
     def entails(self, goal: Formula) -> bool:
+        """Returns whether the goal holds in every case of the region."""
         return not self._probe.is_possible([~goal, self.formula])
 
     def drop_spare_variables(self, goal: Formula) -> None:
@@ -171,13 +181,14 @@ class Region:
             self._conditions[name].widen(self._probe, self._all_but(name), goal)
 
     def _all_but(self, left_out: str) -> list[Formula]:
+        """Returns the conditions on all other variables."""
         conditions = self._conditions.items()
         return [condition.formula for name, condition in conditions if name != left_out]
 
     def texts(self) -> list[str]:
-        """Each condition in words."""
+        """Returns each condition in words."""
         return [condition.text() for condition in self._conditions.values()]
 
     def to_dict(self) -> dict[str, Any]:
-        """For a flag its value, for an enumeration a list, and for a number its ends."""
+        """Returns for a flag its value, for an enumeration a list, and for a number its ends."""
         return {name: condition.to_json() for name, condition in self._conditions.items()}

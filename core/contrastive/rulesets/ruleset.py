@@ -14,7 +14,7 @@ from contrastive.request import ChangeRequest, stated_keywords, takes_keywords
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets import checking, deciding
 from contrastive.rulesets.answers import Check, Why
-from contrastive.rulesets.cases import Given, read_case
+from contrastive.rulesets.cases import CaseSource, read_case
 from contrastive.rulesets.comparing import compare
 from contrastive.rulesets.differences import Diff
 from contrastive.runtime.driver import Driver
@@ -61,9 +61,9 @@ class RuleSet:
     @takes_keywords(ChangeRequest, without=["alternatives"])
     def check(
         self,
-        case: Given = None,
+        case: CaseSource = None,
         *,
-        values: Given = None,
+        values: CaseSource = None,
         partial: bool = False,
         decision: str | None = None,
         n: int = 1,
@@ -110,10 +110,10 @@ class RuleSet:
     @takes_keywords(ChangeRequest, without=["alternatives"])
     def why(
         self,
-        case: Given = None,
+        case: CaseSource = None,
         foil: Any = None,
         *,
-        values: Given = None,
+        values: CaseSource = None,
         decision: str | None = None,
         n: int = 1,
         **keywords: Any,

@@ -1,4 +1,9 @@
-"""Two versions of a rule set, over one set of atoms."""
+"""Puts two versions of a rule set over one set of atoms, so that a SAT solver can compare them.
+
+Each version has atoms for its own comparisons, such as `age <= 17` in one and `age <= 20` in the
+other. The *joint* rulebook has the variables, values and comparisons of both, and no rules. Each
+version's formulas are translated to its atoms.
+"""
 
 import math
 import operator
@@ -16,37 +21,36 @@ from contrastive.variables.axis import Numbers
 from contrastive.variables.variable import OTHER
 
 Clauses = list[list[int]]
-"""Over the wires of the circuit."""
+"""Clauses over the wires of the circuit, which are signed numbers as in DIMACS."""
+OLD, NEW = 0, 1
+"""The two values of a `version`, which index the lists of `Versions`."""
 
 
 class Versions:
-    """`joint` has the variables of both, each with the values and the cuts of both."""
+    """The rules of an old and a new version, as formulas and as clauses over the joint atoms.
+
+    Making one raises InputError if the versions' variables cannot be matched.
+    """
 
     def __init__(self, old: Rulebook, new: Rulebook) -> None:
-        self.books, self.joint = (old, new), Rulebook(new.path)
-        for book in self.books:
-            if book.helpers:
-                raise InputError(f"{book.file} has helper variables, so its clauses are no rules")
-        for name in (*old.flags, *new.flags):
-            self.joint.flag(name)
-        for name in old.axes | new.axes:
-            variables = [book.variable(name) for book in self.books if _tests(book, name)]
-            if variables and name in self.joint.flags:
-                raise InputError(f"{name!r} is a flag in only one of the versions")
-            if variables:
-                self.joint.declare(_widest(variables))
+        self.books = (old, new)
+        self.joint = _joint_book(old, new)
         self._atoms = [dict(self._meanings(book)) for book in self.books]
+        """For each version, the joint formula of each of its atoms that is no flag."""
         self._translated: list[dict[int, tuple[Formula, Formula]]] = [{}, {}]
         """By the id of a version's node: the node, which keeps that id in use, and its meaning."""
         self.bounds = [list(self._bounds(book)) for book in self.books]
         """For each version, its narrower bounds and fewer values, as rules."""
-        self.rules = [[*self.bounds[version], *self._own_rules(version)] for version in (0, 1)]
+        self.rules = [
+            [*self.bounds[version], *self._stated_rules(version)] for version in (OLD, NEW)
+        ]
+        """For each version, its `bounds` and then the rules of its file."""
         self.circuit = Circuit(self.joint.atoms())
-        self.clauses = [list(self._clauses(version)) for version in (0, 1)]
-        """For each version, those of each rule."""
+        self.clauses = [list(self._clauses(version)) for version in (OLD, NEW)]
+        """For each version, the clauses of each of its `rules`."""
 
     def formula(self, version: int, formula: Formula) -> Formula:
-        """One of a version's formulas, over the joint atoms. Shared parts stay shared."""
+        """Returns one of a version's formulas over the joint atoms. Shared parts stay shared."""
         meanings = self._atoms[version]
         if not meanings:
             return formula
@@ -62,29 +66,29 @@ class Versions:
             translated[id(node)] = node, meaning
         return translated[id(formula)][1]
 
-    def own_atoms(self, version: int, true: Assignment) -> Assignment:
-        """A version's own atoms that are true in the case with these joint ones."""
+    def atoms_in_version(self, version: int, joint_atoms: Assignment) -> Assignment:
+        """Returns a version's atoms that are true in the case with these true joint atoms."""
         meanings = self._atoms[version]
-        holds = truths(meanings.values(), true)
-        flags = {name for name in self.books[version].flags if name in true}
+        holds = truths(meanings.values(), joint_atoms)
+        flags = {name for name in self.books[version].flags if name in joint_atoms}
         return flags | {name for name, meaning in meanings.items() if holds[id(meaning)]}
 
     def validity(self) -> Formula:
-        """That a case keeps the rules of both versions."""
+        """Returns the formula that a case keeps the rules of both versions."""
         formulas = []
         for book, rules in zip(self.books, self.rules, strict=True):
             formulas += book.formulas(rules)
         return all_of(formulas)
 
     def lacking(self, version: int) -> list[str]:
-        """The flags of the other version alone."""
+        """Returns the flags that only the other version has."""
         book = self.books[version]
         return [
             name for name in self.joint.flags if name not in book.flags and name not in book.axes
         ]
 
     def _meanings(self, book: Rulebook) -> Iterator[tuple[str, Formula]]:
-        """Each atom of a version's numbers and enumerations, over the joint atoms."""
+        """Yields each atom of a version's numbers and enumerations, with its joint formula."""
         for name, axis in book.axes.items():
             if isinstance(axis, Numbers):
                 for cut, cut_atom in axis.cuts.items():
@@ -92,13 +96,12 @@ class Versions:
                     yield cut_atom.name, self.joint.compared(name, test, cut.value)
                 continue
             cells = self._named_cells(axis.variable)
-            for value, cell in cells.items():
-                yield axis.cell(value).name, cell
+            yield from ((axis.cell(value).name, cell) for value, cell in cells.items())
             if axis.variable.is_open:
                 yield axis.cell(OTHER).name, ~any_of(cells.values())
 
     def _named_cells(self, variable: Variable) -> dict[Any, Formula]:
-        """For each value that a version's enumeration names, its joint atom."""
+        """Returns the joint atom of each value that a version's enumeration names."""
         values = [value for value in variable.categories or () if value != OTHER]
         if not values:
             return {}
@@ -110,9 +113,9 @@ class Versions:
         }
 
     def _bounds(self, book: Rulebook) -> Iterator[Rule]:
-        """Each variable that has fewer values than in the other version, as a rule."""
+        """Yields a rule for each variable that has fewer values than in the other version."""
         for name in book.axes:
-            if not _tests(book, name):
+            if not _has_typed_axis(book, name):
                 continue
             variable = book.variable(name)
             joint = self.joint.variable(name)
@@ -128,31 +131,55 @@ class Versions:
                 text = f"{name} in ({', '.join(map(str, variable.categories))})"
                 yield Rule(body, book.file, None, text, f"var {name}")
 
-    def _own_rules(self, version: int) -> Iterator[Rule]:
-        for rule in self.books[version].rules:
+    def _stated_rules(self, version: int) -> Iterator[Rule]:
+        """Yields the rules of a version's file, over the joint atoms."""
+        book = self.books[version]
+        for rule in book.rules:
             if isinstance(rule.body, Formula) and self._atoms[version]:
-                rule = (
-                    self.books[version].shown(rule)._replace(body=self.formula(version, rule.body))
-                )
-            yield rule
+                # The text is fixed first, since it may be written from the untranslated body.
+                yield book.shown(rule)._replace(body=self.formula(version, rule.body))
+            else:
+                yield rule
 
     def _clauses(self, version: int) -> Iterator[Clauses]:
-        wires = [0, *map(self.joint.flags.__getitem__, self.books[version].flags)]
-        wires += [-wire for wire in wires[:0:-1]]
+        """Yields the clauses of each of a version's rules."""
+        flag_wires = [self.joint.flags[name] for name in self.books[version].flags]
+        # Indexed by a version's literal. A negative one counts from the end.
+        wires = [0, *flag_wires, *(-wire for wire in reversed(flag_wires))]
+        false_clause = [-self.circuit.true]
         for rule in self.rules[version]:
             if isinstance(rule.body, Formula):
                 yield self.circuit.as_clauses(rule.body)
             else:
-                yield [[wires[n] for n in each] or [-self.circuit.true] for each in rule.body]
+                yield [
+                    [wires[literal] for literal in clause] or false_clause for clause in rule.body
+                ]
 
 
-def _tests(book: Rulebook, name: str) -> bool:
+def _joint_book(old: Rulebook, new: Rulebook) -> Rulebook:
+    """Returns a rulebook with no rules that declares the variables of both versions."""
+    for book in (old, new):
+        if book.helpers:
+            raise InputError(f"{book.file} has helper variables, so its clauses are no rules")
+    joint = Rulebook(new.path)
+    for name in (*old.flags, *new.flags):
+        joint.flag(name)
+    for name in old.axes | new.axes:
+        variables = [book.variable(name) for book in (old, new) if _has_typed_axis(book, name)]
+        if variables and name in joint.flags:
+            raise InputError(f"{name!r} is a flag in only one of the versions")
+        if variables:
+            joint.declare(_joint_variable(variables))
+    return joint
+
+
+def _has_typed_axis(book: Rulebook, name: str) -> bool:
     """Whether a version has this number or enumeration. A column of dashes has no type."""
     return name in book.axes and book.variable(name).categories != (OTHER,)
 
 
-def _widest(variables: list[Variable]) -> Variable:
-    """The variable with the values of both versions.
+def _joint_variable(variables: list[Variable]) -> Variable:
+    """Returns the variable with the values of both versions. The list has one or two entries.
 
     A number is whole if either version says so, since no fraction is valid in both. If either
     version has texts, or they spell a number in two ways, the numbers are codes, which match by
@@ -163,7 +190,8 @@ def _widest(variables: list[Variable]) -> Variable:
         first, last = _as_number(first, last), _as_number(last, first)
     if first.categories is None and last.categories is None:
         is_integer = first.is_integer or last.is_integer
-        low, high = min(first.low, last.low), max(first.high, last.high)
+        low = min(first.low, last.low)
+        high = max(first.high, last.high)
         if is_integer:
             low = math.ceil(low) if math.isfinite(low) else low
             high = math.floor(high) if math.isfinite(high) else high
@@ -178,7 +206,10 @@ def _widest(variables: list[Variable]) -> Variable:
 
 
 def _as_number(variable: Variable, other: Variable) -> Variable:
-    """An enumeration of numbers as the range that it spans, if the other version can hold them."""
+    """Returns an enumeration of numbers as the range that it spans, if `other` can hold them.
+
+    Any other variable is returned as it is.
+    """
     values = variable.categories
     if values is None or not all(isinstance(value, int | float) for value in values):
         return variable
@@ -188,6 +219,7 @@ def _as_number(variable: Variable, other: Variable) -> Variable:
 
 
 def _has_text(variable: Variable) -> bool:
+    """Whether an enumeration names a value that is a text."""
     return any(isinstance(value, str) and value != OTHER for value in variable.categories or ())
 
 
@@ -198,4 +230,5 @@ def _has_respelt_number(values: list[Any]) -> bool:
 
 
 def _spelling(value: Any) -> str:
+    """Returns a value as the text by which codes are matched."""
     return value if isinstance(value, str) else number_text(value)
