@@ -1,4 +1,8 @@
-"""The `asp` backend: weak constraints, saturation and counterexamples, with clingo."""
+"""The `asp` backend: weak constraints, saturation and counterexamples, with clingo.
+
+`search.py` has the general search. `implicant.py` and `nearest.py` solve two kinds of `difference`
+directly.
+"""
 
 import shlex
 from collections.abc import Iterator
@@ -10,10 +14,13 @@ from contrastive import Backend, Event, Objective, Option, Problem, Task, hookim
 from contrastive.textfiles import check_writable
 
 
-def _arguments(value: Any) -> list[str]:
+def _checked_arguments(value: Any) -> list[str]:
+    """Returns the option `args` as a list. Raises ValueError if clingo refuses it."""
     import clingo
 
-    arguments = shlex.split(value) if isinstance(value, str) else [str(each) for each in value]
+    arguments = (
+        shlex.split(value) if isinstance(value, str) else [str(argument) for argument in value]
+    )
     try:
         clingo.Control(arguments)
     except RuntimeError as error:
@@ -21,12 +28,15 @@ def _arguments(value: Any) -> list[str]:
     return arguments
 
 
-def _output(value: Any) -> Path:
+def _checked_program_path(value: Any) -> Path:
+    """Returns the option `program` as a path, once it is known to be writable."""
     check_writable(Path(value), "asp.program")
     return Path(value)
 
 
 class AspBackend(Backend):
+    """Solves any problem without opaque formulas, by answer set programming."""
+
     name = "asp"
     description = "clingo: saturation and weak constraints"
     priority = 20
@@ -35,38 +45,43 @@ class AspBackend(Backend):
     all_optima = True
     options = MappingProxyType(
         {
-            "args": Option("clingo's arguments for the optimising program", (), _arguments),
+            "args": Option("clingo's arguments for the optimising program", (), _checked_arguments),
             "threads": Option("solver threads", 1, whole_number(1, 64)),
-            "program": Option("write the optimising program to this file", None, _output),
+            "program": Option(
+                "write the optimising program to this file", None, _checked_program_path
+            ),
         }
     )
 
     def why_unfit(self, problem: Problem) -> str | None:
-        from contrastive_asp.weights import Weights
+        """Returns a reason if the costs overflow clingo's integers, and otherwise None."""
+        from contrastive_asp.question import Weights
 
-        if problem.costs is None or Weights(problem).fit():
+        if problem.costs is None or Weights(problem).fit:
             return None
-        return "does not take costs that add up to more than 2^31 times their common divisor"
+        return "does not take costs that add up to more than 2^31 times their backbone divisor"
 
     def version(self) -> str:
+        """Returns clingo's version, and imports the searches so that their loading is not timed."""
         import clingo
 
-        from contrastive_asp import implicant, nearest, search  # noqa: F401 (before the clock starts)
+        from contrastive_asp import implicant, nearest, search  # noqa: F401
 
         return f"clingo {clingo.__version__}"
 
     def solve(self, task: Task) -> Iterator[Event]:
-        from contrastive_asp.implicant import Implicant
-        from contrastive_asp.nearest import Nearest
+        """Yields the explanations and bounds of the search that suits the task."""
+        from contrastive_asp import implicant, nearest, search
         from contrastive_asp.question import Question
-        from contrastive_asp.search import Search
 
-        if (implicant := Implicant(task)).applies():
-            return implicant.run()
-        nearest = Nearest(question := Question(task))
-        return nearest.run() if nearest.applies() else Search(question).run()
+        if (events := implicant.search_if_applicable(task)) is not None:
+            return events
+        question = Question(task)
+        direct = nearest.NearestSearch(question)
+        return direct.run() if direct.applies() else search.Search(question).run()
 
 
 @hookimpl
 def contrastive_backends() -> list[Backend]:
+    """Registers the backend."""
     return [AspBackend()]

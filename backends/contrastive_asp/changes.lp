@@ -1,10 +1,12 @@
 % Added to nearest.lp: the explanation that the changes make.
 %
-% Input: chained               clauses of two literals are allowed
+% Input: those of nearest.lp, and
+%        chained               clauses of two literals are allowed
 % Output: clause(P,C), contains(C,L)
 
 #defined chained/0.
 
+% The unchanged literals are the likeness, chi. A unit clause is named by its literal.
 some(case).
 contains(L,L) :- instance(L).
 contains(-L,-L) :- instance(L).

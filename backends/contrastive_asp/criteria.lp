@@ -1,4 +1,5 @@
-% No level may be empty: clingo would skip it, and report the next one's lower bound in its place.
+% Gives each criterion's priority level a weak constraint that never needs to be violated.
+% clingo would skip an empty level, and report the next one's lower bound in its place.
 %
 % Input: criterion(N)
 

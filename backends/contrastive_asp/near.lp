@@ -1,5 +1,5 @@
-% A world that is near a target, which assumptions set in whole or in part.
-% With --heuristic=Domain, no other world differs from the target in only some of the same atoms.
+% An assignment that is near a target, which assumptions set in whole or in part.
+% With --heuristic=Domain, the set of atoms on which the two differ is subset-minimal.
 %
 % Input: atom(A), holds(case,A)
 

@@ -1,12 +1,12 @@
-% The cheapest change to a complete instance. The would-be case is complete too, so it entails
+% The cheapest change to a complete instance. The counterfactual is complete too, so it entails
 % whatever it satisfies, and nothing needs saturation.
 %
-% Input: holds(case,A)         the would-be case, which meets the upper bound of side 2
-%        instance(L)
+% Input: holds(case,A)         the counterfactual, which meets the upper bound of side 2
+%        instance(L)           the instance has literal L
 %        frozen(L)             the opposite of L is not in the vocabulary
 %        weight(N,W,L)         giving up L adds W to criterion N
 %        base(N,W)             what criterion N comes to besides
-% Output: changed(L)
+% Output: changed(L)            the counterfactual flips literal L of the instance
 
 #defined frozen/1. #defined weight/3. #defined base/2.
 

@@ -1,10 +1,11 @@
 % The implicates of a lower bound. With --heuristic=Domain, the subset-minimal ones come first.
 %
-% Input: those of worlds.lp, and
-%        usable(L), max_width(N)
+% Input: those of assignments.lp, and
+%        usable(L)             the clause may have literal L
+%        max_width(N)          it has at most N literals
 %        premise(L)            the clause follows from this wire
 %        stronger(L,M)         M implies L in the background; each L has at most one M
-% Output: in(L)
+% Output: in(L)                 the clause has literal L
 
 #defined stronger/2.
 
@@ -16,8 +17,9 @@ tacit(M) :- in(L), stronger(L,M).
 :- tacit(M), not in(M).
 :- max_width(N), #count { L : in(L), not tacit(L) } > N.
 
-% The clause is entailed: each world that falsifies it falsifies the premise. Forcing the world,
-% and not testing it, lets clingo learn from a partial counterexample, which is far faster.
+% The clause is entailed: each assignment that falsifies it falsifies the premise. Forcing the
+% assignment, and not testing it, lets clingo learn from a partial counterexample, which is far
+% faster.
 every(check).
 holds(check,-L) :- in(L).
-fine(check) :- premise(P), holds(check,-P).
+passes(check) :- premise(P), holds(check,-P).

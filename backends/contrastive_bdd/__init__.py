@@ -1,4 +1,4 @@
-"""The `bdd` backend: entailment and primes from binary decision diagrams, then an exact cover."""
+"""The `bdd` backend: prime implicates from binary decision diagrams (BDDs), then an exact cover."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,8 @@ from contrastive import Backend, Event, Objective, Task, hookimpl
 
 
 class BddBackend(Backend):
+    """Solves any problem without opaque formulas, by listing all candidate clauses first."""
+
     name = "bdd"
     description = "pyeda: all primes from BDDs, then an exact cover"
     priority = 10
@@ -17,13 +19,15 @@ class BddBackend(Backend):
     )
 
     def version(self) -> str:
+        """Returns pyeda's version, and imports the searches so that their loading is not timed."""
         import pyeda
 
-        from contrastive_bdd import nearest, search  # noqa: F401 (before the clock starts)
+        from contrastive_bdd import nearest, search  # noqa: F401
 
         return f"pyeda {pyeda.__version__}"
 
     def solve(self, task: Task) -> Iterator[Event]:
+        """Yields the explanations and bounds of the search that suits the task."""
         from contrastive_bdd import nearest, search
 
         return nearest.search(task) if nearest.applies(task) else search.Search(task).run()
@@ -31,4 +35,5 @@ class BddBackend(Backend):
 
 @hookimpl
 def contrastive_backends() -> list[Backend]:
+    """Registers the backend."""
     return [BddBackend()]

@@ -1,4 +1,4 @@
-"""The exact cover: which candidate clauses to take, as weighted MaxSAT."""
+"""The set cover of `search.py`, as weighted MaxSAT: which candidate clauses to take."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -11,15 +11,20 @@ from pysat.formula import WCNF
 from contrastive_bdd.diagrams import ONE, ZERO, Clause, Node, inner_nodes
 
 THETA, THETA_PRIME, CHI = (0,), (1,), (0, 1)
+"""Each part, as the sides that it is on. Side 0 is θ ∧ χ, and side 1 is θ′ ∧ χ."""
 PARTS = {THETA: "theta", THETA_PRIME: "theta_prime", CHI: "chi"}
 
 
 class Candidate(NamedTuple):
+    """A clause in one part: `sides` is THETA, THETA_PRIME or CHI."""
+
     sides: tuple[int, ...]
     clause: Clause
 
 
 class Cover:
+    """An incremental MaxSAT problem with one weighted variable for each candidate."""
+
     def __init__(self, weights: Mapping[Candidate, int]) -> None:
         self._numbers = count(1)
         self.variables = {candidate: next(self._numbers) for candidate in weights}
@@ -29,13 +34,19 @@ class Cover:
                 self._solver.add_clause([-self.variables[candidate]], weight=weight)
 
     def require(self, candidates: Iterable[Candidate], otherwise: Iterable[int] = ()) -> None:
-        self._solver.add_clause([*(self.variables[each] for each in candidates), *otherwise])
+        """Adds the row that a candidate is taken, or else a variable in `otherwise` holds."""
+        self._solver.add_clause(
+            [*(self.variables[candidate] for candidate in candidates), *otherwise]
+        )
 
     def model_within(self, side: int, region: Node) -> int:
-        """A variable that makes the clauses taken for `side` have a model in `region`."""
+        """Returns a variable that makes the clauses taken for `side` have a model in `region`.
+
+        The model is a fresh copy of the atoms, whose path through the BDD must not reach ZERO.
+        """
         atoms: dict[int, int] = defaultdict(self._numbers.__next__)
 
-        def copy(literal: int) -> int:
+        def copied(literal: int) -> int:
             return atoms[literal] if literal > 0 else -atoms[-literal]
 
         add = self._solver.add_clause
@@ -43,15 +54,16 @@ class Cover:
         reached = {node: next(self._numbers) for node in (ZERO, ONE, *inner)}
         add([-reached[ZERO]])
         for node in inner:
-            add([-reached[node], copy(node.root), reached[node.lo]])
-            add([-reached[node], -copy(node.root), reached[node.hi]])
+            add([-reached[node], copied(node.root), reached[node.lo]])
+            add([-reached[node], -copied(node.root), reached[node.hi]])
         for (sides, clause), variable in self.variables.items():
             if side in sides:
-                add([-reached[region], -variable, *map(copy, clause)])
+                add([-reached[region], -variable, *map(copied, clause)])
         return reached[region]
 
     def cheapest(self) -> list[Candidate] | None:
+        """Returns the lightest candidates that meet all rows, or None if no choice does."""
         model = self._solver.compute()
         true = set(model or ())
-        taken = [each for each, variable in self.variables.items() if variable in true]
+        taken = [candidate for candidate, variable in self.variables.items() if variable in true]
         return None if model is None else taken

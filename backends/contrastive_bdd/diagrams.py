@@ -1,16 +1,18 @@
-"""BDDs on pyeda's node table, with memoised operations.
+"""Binary decision diagrams (BDDs) on pyeda's node table: their operations and variable order.
 
 pyeda's own operators do not memoise, and so take exponential time. Its variable order is global
-too, so nodes are labelled with our own atom numbers.
+too, so nodes are labelled with our own atom numbers. A node tests the atom `root`, and goes on to
+`lo` if that is false and to `hi` if it is true. The two constants have a negative `root`.
 """
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Set
 from typing import Any
 
 from pyeda.boolalg.bdd import BDDNODEONE, BDDNODEZERO, _bddnode
 
-from contrastive import Circuit
+from contrastive import TRUE, Circuit, Literal, Task
 
 Node = Any
 Clause = frozenset[int]
@@ -18,13 +20,20 @@ ONE: Node = BDDNODEONE
 ZERO: Node = BDDNODEZERO
 
 
+_SMALL_RULE = 3
+"""A rule with at most this many atoms keeps them together."""
+
+
 class Diagrams:
+    """Builds and combines BDDs over atoms that are numbered from 1, with the lowest on top."""
+
     def __init__(self, atom_count: int) -> None:
         # Calls between Python functions use no C stack, so depth is safe.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 4 * atom_count + 1000))
         self._ites: dict[tuple[Node, Node, Node], Node] = {}
 
     def ite(self, test: Node, then: Node, otherwise: Node) -> Node:
+        """Returns the BDD of "if `test` then `then` else `otherwise`"."""
         if test is ONE or then is otherwise:
             return then
         if test is ZERO:
@@ -40,30 +49,31 @@ class Diagrams:
             self._ites[key] = _bddnode(top, low, self.ite(highs[0], highs[1], highs[2]))
         return self._ites[key]
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
+        """Drops the memo of `ite`, so that nodes that are no longer used can be freed."""
         self._ites.clear()
 
-    def negation(self, node: Node) -> Node:
-        return self.ite(node, ZERO, ONE)
-
     def all_of(self, *nodes: Node) -> Node:
-        result = ONE
-        for node in sorted(nodes, key=lambda each: -each.root):
-            result = self.ite(node, result, ZERO)
-        return result
+        """Returns the conjunction of BDDs. It is built from the bottom up, which is cheaper."""
+        conjunction = ONE
+        for node in sorted(nodes, key=lambda operand: -operand.root):
+            conjunction = self.ite(node, conjunction, ZERO)
+        return conjunction
 
     def clause(self, literals: Iterable[int]) -> Node:
-        result = ZERO
+        """Returns the BDD of a disjunction of literals."""
+        node = ZERO
         for literal in sorted(literals, key=abs, reverse=True):
-            low, high = (result, ONE) if literal > 0 else (ONE, result)
-            result = _bddnode(abs(literal), low, high)
-        return result
+            low, high = (node, ONE) if literal > 0 else (ONE, node)
+            node = _bddnode(abs(literal), low, high)
+        return node
 
     def of_wires(self, circuit: Circuit, wires: list[int]) -> list[Node]:
+        """Returns the BDD of each of these wires of a circuit."""
         nodes = {number: self.clause([number]) for number in range(1, circuit.true)}
 
         def node(wire: int) -> Node:
-            return nodes[wire] if wire > 0 else self.negation(nodes[-wire])
+            return nodes[wire] if wire > 0 else self.ite(nodes[-wire], ZERO, ONE)
 
         for output, (is_xor, inputs) in circuit.gates.items():
             if is_xor:
@@ -73,31 +83,71 @@ class Diagrams:
         return list(map(node, wires))
 
     def primes(self, function: Node, usable: Set[int], width: int) -> frozenset[Clause]:
-        """The prime implicates with at most `width` literals, all usable (Coudert and Madre)."""
-        known: dict[tuple[Node, int], frozenset[Clause]] = {}
+        """Returns the prime implicates with at most `width` literals, all `usable`.
+
+        This is Coudert and Madre's recursion on the top atom.
+        """
+        memo: dict[tuple[Node, int], frozenset[Clause]] = {}
         atom_count = max(map(abs, usable), default=0)
 
-        def of(node: Node, room: int) -> frozenset[Clause]:
-            if node is ONE or node is ZERO or room == 0:
+        def primes_of(node: Node, width_left: int) -> frozenset[Clause]:
+            if node is ONE or node is ZERO or width_left == 0:
                 return frozenset([frozenset()] if node is ZERO else [])
-            room = max(min(room, atom_count - node.root + 1), 1)
-            if (node, room) not in known:
-                without = of(self.ite(node.lo, ONE, node.hi), room)
-                found = set(without)
+            width_left = max(min(width_left, atom_count - node.root + 1), 1)
+            if (node, width_left) not in memo:
+                without = primes_of(self.ite(node.lo, ONE, node.hi), width_left)
+                implicates = set(without)
                 for literal, cofactor in ((node.root, node.lo), (-node.root, node.hi)):
                     if literal in usable:
-                        found |= {rest | {literal} for rest in of(cofactor, room - 1) - without}
-                known[node, room] = frozenset(found)
-            return known[node, room]
+                        implicates |= {
+                            rest | {literal}
+                            for rest in primes_of(cofactor, width_left - 1) - without
+                        }
+                memo[node, width_left] = frozenset(implicates)
+            return memo[node, width_left]
 
-        return of(function, width)
+        return primes_of(function, width)
 
 
 def inner_nodes(root: Node) -> list[Node]:
-    found: dict[Node, None] = {}
+    """Returns each node of a BDD other than the constants, once."""
+    nodes: dict[Node, None] = {}
     pending = [root]
     while pending:
-        if (node := pending.pop()).root > 0 and node not in found:
-            found[node] = None
+        if (node := pending.pop()).root > 0 and node not in nodes:
+            nodes[node] = None
             pending += node.lo, node.hi
-    return list(found)
+    return list(nodes)
+
+
+def variable_order(task: Task) -> list[str]:
+    """Returns the atoms in an order that keeps those that meet in a formula close.
+
+    It goes depth first through the problem's formulas, deep operands first. Each atom brings along
+    those that a small rule of the background or `allowed` ties it to.
+    """
+    circuit = Circuit(task.atoms)
+    pending = [circuit.wire(formula) for formula in reversed(task.problem.formulas.values())]
+    depth: dict[int, int] = defaultdict(int)
+    for output, gate in circuit.gates.items():
+        depth[output] = 1 + max((depth[abs(wire)] for wire in gate.inputs), default=0)
+    tied: dict[str, list[int]] = defaultdict(list)
+    for rule in (task.background & (task.problem.allowed or TRUE)).conjuncts():
+        names = rule.atoms()
+        if len(names) <= _SMALL_RULE:
+            for name in names:
+                tied[name] += [circuit.number(Literal(other)) for other in names]
+    order = []
+    seen = set()
+    while pending:
+        if (wire := abs(pending.pop())) in seen:
+            continue
+        seen.add(wire)
+        if wire in circuit.gates:
+            pending += sorted(
+                circuit.gates[wire].inputs, key=lambda operand: (depth[abs(operand)], -abs(operand))
+            )
+        else:
+            order.append(task.atoms[wire - 1])
+            pending += tied[order[-1]]
+    return list(dict.fromkeys([*order, *task.atoms]))

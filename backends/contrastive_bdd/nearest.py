@@ -1,22 +1,30 @@
 """The `difference` of a complete instance with no background: a shortest path through one BDD.
 
 Idea. The first side must state the whole instance, so the best answer shares all that it does not
-flip. A path pays for each edge that goes against the instance, and keeps the atoms that it skips.
+flip. The BDD is that of the second side's upper bound. A path pays for each edge that goes against
+the instance, and keeps the atoms that it skips.
+
+Bound. None before the optimum, which is exact because every model lies on a path to ONE.
 """
 
 from collections.abc import Iterator
 from operator import add
 
 from contrastive import TRUE, Circuit, Event, Kind, Objective, Optimal, Task, Unsolvable
-from contrastive_bdd.diagrams import ONE, Diagrams, Node, inner_nodes
-from contrastive_bdd.order import variable_order
+from contrastive_bdd.diagrams import ONE, Diagrams, Node, inner_nodes, variable_order
 
 
 def applies(task: Task) -> bool:
-    lower, would_be = task.sides[0].lower, task.sides[-1]
-    if task.problem.kind is not Kind.DIFFERENCE or lower is None or would_be.lower is not None:
+    """Returns whether this search can solve the task."""
+    lower = task.sides[0].lower
+    if (
+        task.problem.kind is not Kind.DIFFERENCE
+        or lower is None
+        or task.sides[-1].lower is not None
+    ):
         return False
-    literals, *others = (circuit := Circuit(task.atoms)).conjuncts(lower)
+    circuit = Circuit(task.atoms)
+    literals, *others = circuit.conjuncts(lower)
     return (
         task.background == TRUE
         and task.criteria.objective is not Objective.SIDES
@@ -29,29 +37,36 @@ def applies(task: Task) -> bool:
 
 
 def search(task: Task) -> Iterator[Event]:
-    circuit, side, criteria = Circuit(variable_order(task)), task.sides[1], task.criteria
-    own = {abs(each): each for each in circuit.conjuncts(task.sides[0].lower or TRUE).literals}
+    """Yields the optimum, or that there is none."""
+    circuit = Circuit(variable_order(task))
+    instance = {
+        abs(literal): literal for literal in circuit.conjuncts(task.sides[0].lower or TRUE).literals
+    }
     usable = set(map(circuit.number, task.vocabulary))
-    wire = circuit.wire(side.upper & side.possible)
-    (root,) = Diagrams(len(own)).of_wires(circuit, [wire])
-    best: dict[Node, tuple[tuple[int, ...], bool]] = {ONE: ((0,) * len(criteria.order), False)}
-    """For each node from which ONE can be reached: the least key, and whether that flips it."""
-    for node in sorted(inner_nodes(root), key=lambda each: -each.root):
-        literal = own[node.root]
+    wire = circuit.wire(task.sides[1].upper & task.sides[1].possible)
+    (root,) = Diagrams(len(instance)).of_wires(circuit, [wire])
+    best: dict[Node, tuple[tuple[int, ...], bool]] = {ONE: ((0,) * len(task.criteria.order), False)}
+    """For each node from which ONE can be reached: the least values of the criteria from there on,
+    and whether that path flips the node's atom."""
+    for node in sorted(inner_nodes(root), key=lambda inner: -inner.root):
+        literal = instance[node.root]
         kept, flipped = (node.hi, node.lo) if literal > 0 else (node.lo, node.hi)
-        ways = [(best[kept][0], False)] if kept in best else []
+        routes = [(best[kept][0], False)] if kept in best else []
         if flipped in best and -literal in usable:
-            step = criteria.of_clause("theta_prime", (circuit.literal(-literal),))
-            ways.append((tuple(map(add, best[flipped][0], step)), True))
-        if ways:
-            best[node] = min(ways)
+            step = task.criteria.of_clause("theta_prime", (circuit.literal(-literal),))
+            routes.append((tuple(map(add, best[flipped][0], step)), True))
+        if routes:
+            best[node] = min(routes)
     if root not in best:
         yield Unsolvable()
         return
-    node, old = root, []
+    flips = []
+    node = root
     while node is not ONE:
-        literal, is_flipped = own[node.root], best[node][1]
-        old += [literal] * is_flipped
-        node = node.hi if (literal > 0) != is_flipped else node.lo
-    shared = set(own.values()).difference(old)
-    yield Optimal(circuit.explanation(zip(old), [[-each] for each in old], zip(shared)))
+        literal = instance[node.root]
+        if best[node][1]:
+            flips.append(literal)
+            literal = -literal
+        node = node.hi if literal > 0 else node.lo
+    shared = set(instance.values()).difference(flips)
+    yield Optimal(circuit.explanation(zip(flips), [[-literal] for literal in flips], zip(shared)))

@@ -1,11 +1,12 @@
-"""List every candidate clause, then cover whatever the cheapest choice still lets through.
+"""The general search: lists every candidate clause, then covers the counterexamples.
 
-Idea. The candidates are the prime implicates of the lower bounds, read off their BDDs. A would-be
-side adds literals, and primes with one literal more. Any other clause could be shortened, so no
-optimum has it: costs come before the size only where every clause is one literal. What a choice
-lets through is a BDD too, and each part of it gives a row of candidates that exclude that part.
+Idea. The candidates are the prime implicates ("primes") of the lower bounds, read off their BDDs. A
+second side with no lower bound needs just one model, the *counterfactual*. It adds literals, and
+primes with one literal more. Any other clause could be shortened, so no optimum has it: costs come
+before the size only where every clause is one literal. The counterexamples to a choice of clauses
+are a BDD too, and each part of it gives a row of the candidates that exclude that part.
 
-Bound. The cheapest choice that meets the rows so far. One that lets nothing through is optimal.
+Bound. The cheapest choice that meets the rows so far. One with no counterexample is optimal.
 
 It is sound because a row has all candidates that exclude some assignment outside an upper bound.
 """
@@ -24,15 +25,17 @@ from contrastive import (
     combined_weights,
 )
 from contrastive_bdd.cover import CHI, PARTS, THETA, THETA_PRIME, Candidate, Cover
-from contrastive_bdd.diagrams import ONE, ZERO, Clause, Diagrams, Node
-from contrastive_bdd.order import variable_order
+from contrastive_bdd.diagrams import ONE, ZERO, Clause, Diagrams, Node, variable_order
 
 
 class Search:
+    """The state of one search: the bounds of the sides as BDDs, each within the background."""
+
     def __init__(self, task: Task) -> None:
-        self.task, self.circuit = task, Circuit(variable_order(task))
+        self.task = task
+        self.circuit = Circuit(variable_order(task))
         self.bdd = bdd = Diagrams(len(task.atoms))
-        self.node_of = cache(bdd.clause)
+        self.clause_node = cache(bdd.clause)
         self.usable = set(map(self.circuit.number, task.vocabulary))
         lowers = [side.lower for side in task.sides if side.lower is not None]
         uppers = [side.upper for side in task.sides]
@@ -42,50 +45,60 @@ class Search:
         bounds = [bdd.all_of(self.background, bound) for bound in bounds]
         self.lowers, self.uppers = bounds[: len(lowers)], bounds[len(lowers) :]
         self.outside = [bdd.ite(upper, ZERO, self.background) for upper in self.uppers]
-        self.has_would_be_side = len(lowers) < len(uppers)
+        self.has_counterfactual = len(lowers) < len(uppers)
 
     def run(self) -> Iterator[Event]:
+        """Yields lower bounds, then the optimum, or all optima if they are asked for."""
         criteria = self.task.criteria
-        cover = Cover(combined_weights({each: self._weights(each) for each in self._candidates()}))
-        if self.has_would_be_side:
-            cases = self.bdd.all_of(self.uppers[1], self.possible)
-            cover.require([], [cover.model_within(1, cases)])
+        cover = Cover(
+            combined_weights(
+                {candidate: self._weights(candidate) for candidate in self._candidates()}
+            )
+        )
+        if self.has_counterfactual:
+            counterfactuals = self.bdd.all_of(self.uppers[1], self.possible)
+            cover.require([], [cover.model_within(1, counterfactuals)])
         optimum = None
         while (taken := cover.cheapest()) is not None:
             explanation = self._explanation(taken)
             if optimum and criteria.of(explanation) > criteria.of(optimum):
                 return
             yield LowerBound(criteria.of(explanation)[0])
-            sides = [self._side(taken, side) for side in range(len(self.uppers))]
-            if not sum(self._add_rows(cover, side, node) for side, node in enumerate(sides)):
-                yield Optimal(optimum := explanation)
+            sides = [self._side_node(taken, side) for side in range(len(self.uppers))]
+            new_rows = sum(self._add_rows(cover, side, node) for side, node in enumerate(sides))
+            if not new_rows:
+                optimum = explanation
+                yield Optimal(optimum)
                 if not self.task.all_optima:
                     return
                 self._exclude_equivalents(cover, sides)
-            self.bdd.forget()
+            self.bdd.clear_cache()
         if optimum is None:
             yield Unsolvable()
 
     def _weights(self, candidate: Candidate) -> tuple[int, ...]:
+        """Returns what a candidate adds to each criterion."""
         clause = tuple(map(self.circuit.literal, candidate.clause))
         return self.task.criteria.of_clause(PARTS[candidate.sides], clause)
 
     def _primes(self, function: Node) -> list[Clause]:
+        """Returns the primes of a BDD that the background does not entail, short ones first."""
         primes = self.bdd.primes(function, self.usable, self.task.max_width)
-        useful = (each for each in primes if not self._entails(self.background, each))
+        useful = (prime for prime in primes if not self._entails(self.background, prime))
         return sorted(useful, key=lambda clause: (len(clause), sorted(clause)))
 
     def _entails(self, function: Node, clause: Clause) -> bool:
-        return self.bdd.ite(function, self.node_of(clause), ONE) is ONE
+        return self.bdd.ite(function, self.clause_node(clause), ONE) is ONE
 
     def _candidates(self) -> Iterator[Candidate]:
+        """Yields every clause that an optimum can have, with its part."""
         primes = self._primes(self.lowers[0])
         yield from (Candidate(THETA, prime) for prime in primes)
         if len(self.lowers) == 2:
             either = self.bdd.ite(self.lowers[0], ONE, self.lowers[1])
             yield from (Candidate(THETA_PRIME, prime) for prime in self._primes(self.lowers[1]))
             yield from (Candidate(CHI, prime) for prime in self._primes(either) if prime)
-        elif self.has_would_be_side:
+        elif self.has_counterfactual:
             # That side needs one model only, and one literal makes a clause true in it.
             yield from (Candidate(CHI, prime) for prime in primes)
             for literal in sorted(self.usable):
@@ -94,19 +107,24 @@ class Search:
                     if len(prime) < self.task.max_width and -literal not in prime:
                         yield Candidate(CHI, prime | {literal})
 
-    def _side(self, taken: list[Candidate], side: int) -> Node:
-        clauses = (self.node_of(each.clause) for each in taken if side in each.sides)
+    def _side_node(self, taken: list[Candidate], side: int) -> Node:
+        """Returns the BDD of the background and the clauses taken for a side."""
+        clauses = (
+            self.clause_node(candidate.clause) for candidate in taken if side in candidate.sides
+        )
         return self.bdd.all_of(self.background, *clauses)
 
     def _add_rows(self, cover: Cover, side: int, formula: Node) -> int:
-        """Require something against each part of what `formula` lets through. Count the rows."""
-        candidates = [each for each in cover.variables if side in each.sides]
-        leak, rows = self.bdd.all_of(formula, self.outside[side]), 0
-        while leak is not ZERO:
-            # Narrow the leak by every candidate that leaves some of it. The rest exclude that.
-            hardest, row = leak, []
+        """Adds rows against all counterexamples to a side's `formula`, and returns how many."""
+        candidates = [candidate for candidate in cover.variables if side in candidate.sides]
+        counterexamples = self.bdd.all_of(formula, self.outside[side])
+        rows = 0
+        while counterexamples is not ZERO:
+            # Narrow them by every candidate that leaves some. The other candidates exclude those.
+            hardest = counterexamples
+            row = []
             for candidate in candidates:
-                narrowed = self.bdd.ite(hardest, self.node_of(candidate.clause), ZERO)
+                narrowed = self.bdd.ite(hardest, self.clause_node(candidate.clause), ZERO)
                 if narrowed is ZERO:
                     row.append(candidate)
                 else:
@@ -115,15 +133,16 @@ class Search:
             rows += 1
             if not row:
                 break
-            leak = self.bdd.all_of(leak, self.node_of(min(row, key=lambda c: len(c.clause)).clause))
+            shortest = min((candidate.clause for candidate in row), key=len)
+            counterexamples = self.bdd.all_of(counterexamples, self.clause_node(shortest))
         return rows
 
     def _exclude_equivalents(self, cover: Cover, sides: list[Node]) -> None:
-        """From now on, some side must be stronger or weaker than this one somewhere."""
+        """Requires of later choices that some side be stronger or weaker somewhere than `sides`."""
         stronger = [
-            each
-            for each in cover.variables
-            if not all(self._entails(sides[side], each.clause) for side in each.sides)
+            candidate
+            for candidate in cover.variables
+            if not all(self._entails(sides[side], candidate.clause) for side in candidate.sides)
         ]
         weaker = [
             cover.model_within(side, self.bdd.ite(node, ZERO, self.uppers[side]))
@@ -132,5 +151,7 @@ class Search:
         cover.require(stronger, weaker)
 
     def _explanation(self, taken: list[Candidate]) -> Explanation:
-        parts = ([c.clause for c in taken if c.sides == part] for part in PARTS)
+        parts = (
+            [candidate.clause for candidate in taken if candidate.sides == part] for part in PARTS
+        )
         return self.circuit.explanation(*parts)

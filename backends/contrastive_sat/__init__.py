@@ -1,4 +1,4 @@
-"""The `sat` backend: counterexample-guided search with PySAT."""
+"""The `sat` backend: counterexample-guided search with PySAT. `routes.py` picks the search."""
 
 from collections.abc import Iterator
 from types import MappingProxyType
@@ -17,13 +17,16 @@ SOLVERS = (
 )
 
 
-def _solver(name: object) -> object:
+def _checked_solver_name(name: object) -> object:
+    """Returns the value of the option `solver`. Raises InputError if it is not in SOLVERS."""
     if name not in SOLVERS:
         raise unknown("SAT solver", name, SOLVERS)
     return name
 
 
 class SatBackend(Backend):
+    """Solves any problem without opaque formulas, by SAT, MaxSAT and set cover."""
+
     name = "sat"
     description = "PySAT: counterexample-guided covers"
     priority = 30
@@ -32,19 +35,21 @@ class SatBackend(Backend):
     all_optima = True
     options = MappingProxyType(
         {
-            "solver": Option(", ".join(SOLVERS), SOLVERS[0], _solver),
+            "solver": Option(", ".join(SOLVERS), SOLVERS[0], _checked_solver_name),
             "tables": Option("up to this many atoms, use truth tables", 16, whole_number(0, 20)),
         }
     )
 
     def version(self) -> str:
+        """Returns PySAT's version, and imports the searches so that their loading is not timed."""
         import pysat
 
-        from contrastive_sat import routes  # noqa: F401 (before the clock starts)
+        from contrastive_sat import routes  # noqa: F401
 
         return f"PySAT {pysat.__version__}"
 
     def solve(self, task: Task) -> Iterator[Event]:
+        """Yields the explanations and bounds of the search that suits the task."""
         from contrastive_sat import routes
 
         return routes.search(task)
@@ -52,4 +57,5 @@ class SatBackend(Backend):
 
 @hookimpl
 def contrastive_backends() -> list[Backend]:
+    """Registers the backend."""
     return [SatBackend()]

@@ -1,9 +1,12 @@
-"""Which literals can contradict a cube, given the background.
+"""Turns a cube into a correction set: the literals that can contradict it under the background.
 
-The background falls into components that share no atom. A consistent term contradicts a cube
-only if it does so within one of them, and in two common kinds a single literal is to blame:
-where all clauses are binary (ordered thresholds), and where exactly one atom holds and terms
-negate none (cells). In any other, all that is known is that the term disagrees with a model.
+A cube is a conjunction of wires of the circuit. `corrections.py` says what the sets are for.
+
+The background falls into components that share no atom. A consistent term contradicts a cube only
+if it does so within one of them. In two common kinds of component a single literal is enough: where
+all clauses are binary (ordered thresholds), and where exactly one atom holds and terms negate none
+(a *group*, whose atoms are its *cells*). Any other component is *irregular*. There, all that is
+known is that the term disagrees with a model of the cube.
 """
 
 from collections import defaultdict
@@ -12,81 +15,100 @@ from functools import reduce
 from operator import and_
 
 from contrastive import Circuit, Formula, Op
-from contrastive_sat.literals import Mask, bit, literals, mask, negated
+from contrastive_sat.literals import Mask, bit, mask, negated
 from contrastive_sat.oracle import Oracle
 
 
 def conjuncts(circuit: Circuit, wire: int, whole: Callable[[int], bool] | None = None) -> list[int]:
-    """The wires whose conjunction is `wire`. Those for which `whole` holds are not taken apart."""
-    found, seen, pending = [], {wire}, [wire]
+    """Returns the wires whose conjunction is `wire`.
+
+    A wire for which `whole` holds is not taken apart.
+    """
+    parts = []
+    seen, pending = {wire}, [wire]
     while pending:
-        gate = circuit.gates.get(wire := pending.pop())
+        wire = pending.pop()
+        gate = circuit.gates.get(wire)
         if gate is None or gate.is_xor or (whole and whole(wire)):
-            found.append(wire)
+            parts.append(wire)
         else:
-            pending += [each for each in gate.inputs if each not in seen]
+            pending += [operand for operand in gate.inputs if operand not in seen]
             seen.update(gate.inputs)
-    return found
+    return parts
 
 
 def support(circuit: Circuit, wire: int) -> set[int]:
-    seen, pending = {abs(wire)}, [abs(wire)]
+    """Returns the atoms that a wire depends on."""
+    cone = _reachable(
+        abs(wire),
+        lambda number: map(abs, circuit.gates[number].inputs) if number >= circuit.true else (),
+    )
+    return {number for number in cone if number < circuit.true}
+
+
+def _reachable(start: int, successors: Callable[[int], Iterable[int]]) -> set[int]:
+    """Returns the nodes of a graph that can be reached from `start`, itself included."""
+    reached, pending = {start}, [start]
     while pending:
-        if gate := circuit.gates.get(pending.pop()):
-            pending += (new := {abs(each) for each in gate.inputs} - seen)
-            seen |= new
-    return {each for each in seen if each < circuit.true}
+        unseen = set(successors(pending.pop())) - reached
+        pending += unseen
+        reached |= unseen
+    return reached
 
 
 class Background:
+    """The components of a task's background, each classified as binary, a group or irregular."""
+
     def __init__(
         self, oracle: Oracle, usable: Mask, entangled: Iterable[set[int]] = (), loose: Mask = 0
     ) -> None:
-        """Terms are made of `usable` literals.
+        """Classifies the background for terms that are made of `usable` literals.
 
-        The atoms of each `entangled` set, and a group of cells with a `loose` literal, are
-        treated as a component of no special kind.
+        The atoms of each `entangled` set, and a group with a `loose` literal, count as irregular.
         """
-        self.circuit, self.usable = oracle.circuit, usable
+        self.circuit = oracle.circuit
+        self.usable = usable
         self._implied: dict[int, list[int]] = defaultdict(list)
+        """For each literal, those that it implies by one binary clause."""
         self._closures: dict[int, Mask] = {}
         self._cells: dict[int, tuple[Mask, Mask]] = {}
         """For a wire that speaks of one group alone: the group, and the cells in which it holds."""
         self.irregular: dict[int, Mask] = {}
-        """For an atom in a component of no special kind: all literals of the component."""
+        """For each atom of an irregular component: all literals of the component."""
         self._classify(oracle.task.background, list(entangled), loose)
         if self._cells:
             self._spread_cells()
 
     def is_local(self, wire: int) -> bool:
-        """Whether a cube may hold `wire` as it is, without being taken apart."""
+        """Returns whether a cube may hold `wire`: it is a literal, or speaks of one group."""
         return abs(wire) < self.circuit.true or wire in self._cells
 
-    def barrier(self, cube: Sequence[int], model: Mask | None) -> Mask | None:
-        """Literals of which each consistent term that contradicts `cube` has one.
+    def correction_set(self, cube: Sequence[int], model: Mask | None) -> Mask | None:
+        """Returns literals of which every consistent term that contradicts `cube` has one.
 
-        None if the cube is inconsistent, or if it needs a `model` and none is given.
+        Returns None if the cube is inconsistent, or if it has an irregular atom and no `model` is
+        given.
         """
-        held, against = 0, 0
+        implied = opposing = 0
         groups: dict[Mask, Mask] = {}
         for wire in cube:
             if wire in self._cells:
                 group, cells = self._cells[wire]
                 groups[group] = groups.get(group, group) & cells
             elif abs(wire) not in self.irregular:
-                held |= self._closure(wire)
+                implied |= self._closure(wire)
             elif model is None:
                 return None
             else:
-                against |= self.irregular[abs(wire)] & ~model
-        if held & negated(held) or not all(groups.values()):
+                opposing |= self.irregular[abs(wire)] & ~model
+        if implied & negated(implied) or not all(groups.values()):
             return None
         for group, cells in groups.items():
-            against |= group & ~cells
-        return (against | negated(held)) & self.usable
+            opposing |= group & ~cells
+        return (opposing | negated(implied)) & self.usable
 
     def weaker(self) -> dict[Mask, Mask]:
-        """For some usable literals, one other that follows from it and does not imply it."""
+        """Maps some literals to a usable one that follows from it and does not imply it."""
         return {
             bit(literal): bit(implied)
             for literal, all_implied in list(self._implied.items())
@@ -97,24 +119,30 @@ class Background:
         }
 
     def _closure(self, literal: int) -> Mask:
+        """Returns the literal and all that it implies through binary clauses."""
         if literal not in self._closures:
-            reached, pending = {literal}, [literal]
-            while pending:
-                pending += (new := set(self._implied.get(pending.pop(), ())) - reached)
-                reached |= new
-            self._closures[literal] = mask(reached)
+            implied = _reachable(literal, lambda premise: self._implied.get(premise, ()))
+            self._closures[literal] = mask(implied)
         return self._closures[literal]
 
     def _classify(self, background: Formula, others: list[set[int]], loose: Mask) -> None:
+        """Records the implications, groups and irregular components of the background.
+
+        `others` has the atom sets that are irregular from the start, and is added to.
+        """
         circuit = self.circuit
         groups, binary = [], []
         for formula in background.conjuncts():
-            if cells := _one_of(circuit, formula):
+            if cells := _exactly_one_atoms(circuit, formula):
                 groups.append(cells)
                 continue
             for wire in conjuncts(circuit, circuit.wire(formula)):
                 gate = circuit.gates.get(-wire)
-                clause = [-each for each in gate.inputs] if gate and not gate.is_xor else [wire] * 2
+                clause = (
+                    [-operand for operand in gate.inputs]
+                    if gate and not gate.is_xor
+                    else [wire, wire]
+                )
                 if len(clause) == 2 and max(map(abs, clause)) < circuit.true:
                     self._implied[-clause[0]].append(clause[1])
                     self._implied[-clause[1]].append(clause[0])
@@ -123,31 +151,31 @@ class Background:
                     others.append(support(circuit, wire))
         kinds = ["other"] * len(others) + ["group"] * len(groups) + ["binary"] * len(binary)
         for members, atoms in _components([*others, *groups, *binary]):
-            present, group = [kinds[member] for member in members], mask(atoms)
-            if present == ["group"] and not (negated(group) & self.usable or group & loose):
+            member_kinds = [kinds[member] for member in members]
+            group = mask(atoms)
+            if member_kinds == ["group"] and not (negated(group) & self.usable or group & loose):
                 for atom in atoms:
                     self._set_cells(atom, group, bit(atom))
-            elif set(present) != {"binary"}:
+            elif set(member_kinds) != {"binary"}:
                 self.irregular.update(dict.fromkeys(atoms, group | negated(group)))
 
     def _set_cells(self, wire: int, group: Mask, cells: Mask) -> None:
+        """Records that `wire` holds in just these cells, and its negation in the others."""
         self._cells[wire], self._cells[-wire] = (group, cells), (group, group & ~cells)
 
     def _spread_cells(self) -> None:
-        known = self._cells
+        """Records the cells of each gate whose inputs all speak of the same group."""
+        cells_of = self._cells
         for output, (is_xor, inputs) in self.circuit.gates.items():
-            if inputs and all(wire in known for wire in inputs):
-                groups, cells = zip(*[known[wire] for wire in inputs], strict=True)
+            if inputs and all(wire in cells_of for wire in inputs):
+                groups, cells = zip(*[cells_of[wire] for wire in inputs], strict=True)
                 if len(set(groups)) == 1:
-                    held = cells[0] ^ cells[1] if is_xor else reduce(and_, cells)
-                    self._set_cells(output, groups[0], held)
-
-    def irregular_literals(self, among: Mask) -> Mask:
-        return mask(literal for literal in literals(among) if abs(literal) in self.irregular)
+                    true_cells = cells[0] ^ cells[1] if is_xor else reduce(and_, cells)
+                    self._set_cells(output, groups[0], true_cells)
 
 
-def _one_of(circuit: Circuit, formula: Formula) -> set[int] | None:
-    """The atoms of `exactly(1, a, b, ...)`."""
+def _exactly_one_atoms(circuit: Circuit, formula: Formula) -> set[int] | None:
+    """Returns the atoms of `exactly(1, a, b, ...)`, or None for any other formula."""
     if formula.op is not Op.EXACTLY or formula.bound != 1:
         return None
     atoms = {circuit.wire(operand) for operand in formula.operands if operand.op is Op.ATOM}
@@ -155,14 +183,15 @@ def _one_of(circuit: Circuit, formula: Formula) -> set[int] | None:
 
 
 def _components(sets: list[set[int]]) -> Iterable[tuple[set[int], set[int]]]:
-    """The indices and the atoms of each connected group of sets."""
+    """Yields the indices and the atoms of each connected component of the sets."""
     containing = defaultdict(list)
     for index, atoms in enumerate(sets):
         for atom in atoms:
             containing[atom].append(index)
     while containing:
         members: set[int] = set()
-        atoms = set(pending := [next(reversed(containing))])
+        pending = [next(reversed(containing))]
+        atoms = set(pending)
         while pending:
             for index in containing.pop(pending.pop()):
                 if index not in members:

@@ -1,9 +1,10 @@
 """The search when every side has a lower bound: `contrastive`, `global` and `separator`.
 
-Idea. An optimum has only prime implicates: of the first lower bound in θ, of the second in θ′, and
-of their disjunction in χ. Any other clause could be shortened, and costs only break ties between
-answers of one size. Each assignment outside an upper bound must falsify a chosen prime, which is
-a weighted set cover. Its rows come from truth tables or, beyond those, from counterexamples.
+Idea. An optimum has only prime implicates ("primes"): of the first lower bound in θ, of the second
+in θ′, and of their disjunction in the likeness χ. Any other clause could be shortened, and costs
+only break ties between answers of one size. Each assignment outside an upper bound must falsify a
+chosen prime. That is a weighted set cover, with a column for each prime and a row for each such
+assignment. The rows come from truth tables or, with too many atoms, from counterexamples.
 
 Bound. The cheapest cover of the rows that are known.
 
@@ -17,54 +18,62 @@ from contrastive import Event, Found, LowerBound, Optimal, Task, Unsolvable
 from contrastive_sat.estimates import estimates
 from contrastive_sat.lazy import LazyRows
 from contrastive_sat.master import Master
-from contrastive_sat.matrix import SHARED, Matrix, NoClauseError, choice_of, sides_of
+from contrastive_sat.matrix import SHARED, CoverMatrix, NoClauseError, clauses_by_side, sides_of
 from contrastive_sat.optima import break_ties, further_optima
-from contrastive_sat.oracle import Choice, Oracle
+from contrastive_sat.oracle import Oracle, Sides
 from contrastive_sat.tables import Tables
 from contrastive_sat.transversals import TooManyError
 
 _MOST_TABLE_BITS = 2**31
+"""The most memory that the truth tables of all wires may take."""
 _QUICK_ROWS = 12
 _QUICK_COLUMNS = 4500
+"""Past these sizes the proof may take a while, so a first answer is reported before it."""
 _MORE_ATOMS_FOR_ESTIMATES = 4
+"""With this many atoms more than the option `tables`, tables still give a first answer."""
 
 
 def search(task: Task) -> Iterator[Event]:
-    oracle, whole = Oracle(task), None
+    """Yields answers and bounds, then the optimum, and all further optima if they are asked for."""
+    oracle = Oracle(task)
+    tables_fit = oracle.circuit.size << len(task.atoms) <= _MOST_TABLE_BITS
+    excess_atoms = len(task.atoms) - task.options["tables"] if tables_fit else inf
+    pending = estimates(oracle) if excess_atoms <= _MORE_ATOMS_FOR_ESTIMATES else iter(())
     try:
-        bits = oracle.circuit.size << len(task.atoms)
-        excess = len(task.atoms) - task.options["tables"] if bits <= _MOST_TABLE_BITS else inf
-        pending = estimates(oracle) if excess <= _MORE_ATOMS_FOR_ESTIMATES else iter(())
-        if excess <= 0:
-            whole = yield from _whole_matrix(oracle, pending)
-        matrix = whole or Matrix(oracle)
-        if whole:
-            best = yield from _covered(oracle, whole)
+        matrix = (yield from _matrix_from_tables(oracle, pending)) if excess_atoms <= 0 else None
+        if matrix:
+            best = yield from _solve_cover(oracle, matrix)
         else:
+            matrix = CoverMatrix(oracle)
             best = yield from LazyRows(oracle, matrix, pending).optimum()
     except NoClauseError as error:
         yield Unsolvable(assignment=oracle.circuit.assignment(error.args[0]))
         return
     yield Optimal(oracle.explanation(best))
     if task.all_optima:
-        yield from further_optima(_master(oracle, matrix), best)
+        master = _master_at_optimum(oracle, matrix)
+        yield from further_optima(master, best, master.chosen)
 
 
-def _whole_matrix(
+def _matrix_from_tables(
     oracle: Oracle, pending: Iterator[Event]
-) -> Generator[Event, None, Matrix | None]:
-    """All rows, or None if they are too many. The `pending` estimates come before any long wait."""
-    tables, matrix = Tables(oracle.circuit), Matrix(oracle)
+) -> Generator[Event, None, CoverMatrix | None]:
+    """Returns the cover with all its rows, or None if they are too many.
+
+    Yields the `pending` estimates before any long wait.
+    """
+    tables = Tables(oracle.circuit)
+    matrix = CoverMatrix(oracle)
     try:
         columns = _columns(oracle, tables)
         if max(map(len, columns)) > _QUICK_COLUMNS:
             yield from pending
-        for side, own in enumerate(columns):
+        for side, side_columns in enumerate(columns):
             outside = tables[oracle.background] & tables[-oracle.sides[side].upper]
-            for assignment, row in tables.rows(outside, [column >> 2 for column in own]):
+            for assignment, row in tables.rows(outside, [column >> 2 for column in side_columns]):
                 if not row:
                     raise NoClauseError(assignment)
-                matrix.add(side, [own[index] for index in row])
+                matrix.add(side, [side_columns[index] for index in row])
     except TooManyError:
         yield from pending
         return None
@@ -72,7 +81,7 @@ def _whole_matrix(
 
 
 def _columns(oracle: Oracle, tables: Tables) -> list[list[int]]:
-    """Those that each side can use."""
+    """Returns, for each side, the columns that it can use: its own primes and those of χ."""
     lowers = [tables[side.lower or 0] & tables[oracle.background] for side in oracle.sides]
 
     def columns(function: int, part: int) -> list[int]:
@@ -83,16 +92,20 @@ def _columns(oracle: Oracle, tables: Tables) -> list[list[int]]:
     return [columns(lower, side) + shared for side, lower in enumerate(lowers)]
 
 
-def _covered(oracle: Oracle, matrix: Matrix) -> Generator[Event, None, Choice]:
-    greedy = choice_of(matrix.greedy())
-    if sum(len(row) > 1 for row in matrix.rows) > _QUICK_ROWS:  # The proof may take a while.
+def _solve_cover(oracle: Oracle, matrix: CoverMatrix) -> Generator[Event, None, Sides]:
+    """Returns the cheapest cover. If there are many rows, yields a greedy one and a bound first."""
+    greedy = clauses_by_side(matrix.greedy())
+    if sum(len(row) > 1 for row in matrix.rows) > _QUICK_ROWS:
         yield Found(oracle.explanation(greedy))
         yield LowerBound(matrix.disjoint_bound())
-    return choice_of(matrix.cheapest(oracle.rank(greedy)[0]))
+    return clauses_by_side(matrix.cheapest(oracle.rank(greedy)[0]))
 
 
-def _master(oracle: Oracle, matrix: Matrix) -> Master:
-    """The rows bound the size exactly by now, so every optimum has only their columns."""
+def _master_at_optimum(oracle: Oracle, matrix: CoverMatrix) -> Master:
+    """Returns a MaxSAT problem whose valid solutions are the optima, for listing them all.
+
+    The rows bound the size exactly by now, so every optimum has only their columns.
+    """
     master = Master(oracle)
     for column in matrix.columns:
         for side in sides_of(column):

@@ -1,10 +1,12 @@
-"""The `separator` of a term from rules: the fewest of its choices that break the rules.
+"""The `separator` of a term from rules: the fewest of its literals that contradict the rules.
 
-Idea. A model of the rules drops some of the choices, and a conflict must have one of those. So a
-smallest conflict is a smallest hitting set of such corrections, which are found as they are
-needed (Ignatiev, Previti, Liffiton and Marques-Silva, CP 2015).
+Idea. Call the term's literals *choices*, and a set of them that contradicts the rules a *conflict*
+(an unsatisfiable subset). The choices that a model of the rules drops are a correction set, and
+every conflict has one of them. So a smallest conflict is a smallest hitting set of the correction
+sets, which are found as they are needed (Ignatiev, Previti, Liffiton and Marques-Silva, CP 2015).
 
-Bound. The smallest hitting set of the known corrections. The first that is a conflict is optimal.
+Bound. The smallest hitting set of the known correction sets. It is sound because every conflict
+hits them all, so the first such set that is a conflict is optimal.
 
 Wider clauses are no help: each clause that the term entails has one of its literals.
 """
@@ -16,94 +18,107 @@ from pysat.solvers import Solver
 
 from contrastive import TRUE, Event, Found, LowerBound, Optimal, Task, Unsolvable, satisfy
 from contrastive_sat.stages import StagedMaxSat
-from contrastive_sat.terms import Term, refuted
+from contrastive_sat.terms import Term, unsat_core
 
 
-def rules(task: Task, term: Term) -> list[list[int]] | None:
-    """The foil and the background as clauses, if this search applies."""
-    problem, circuit = task.problem, term.circuit
+def rule_clauses(task: Task, term: Term) -> list[list[int]] | None:
+    """Returns the foil and the background as clauses, or None if this search does not apply."""
     if task.background != TRUE:
         # A background could entail more literals, or make two conflicts mean the same.
-        fixed = set(map(abs, term.literals))
-        if task.all_optima or not all(abs(each) in fixed for each in term.vocabulary if each):
+        fixed_atoms = set(map(abs, term.literals))
+        has_open_atoms = any(
+            abs(literal) not in fixed_atoms for literal in term.vocabulary if literal
+        )
+        if task.all_optima or has_open_atoms:
             return None
-    clauses = circuit.as_clauses(task.background & problem.foil)
-    if task.background != TRUE and satisfy(problem, problem.fact) is None:
+    clauses = term.circuit.as_clauses(task.background & task.problem.foil)
+    if task.background != TRUE and satisfy(task.problem, task.problem.fact) is None:
         return None
-    return [*clauses, *circuit.clauses()]
+    return [*clauses, *term.circuit.clauses()]
 
 
 def search(task: Task, term: Term, clauses: list[list[int]]) -> Iterator[Event]:
+    """Yields ever smaller conflicts between `term` and `clauses`, with bounds, then the optimum."""
     with Solver(task.options["solver"], bootstrap_with=clauses) as solver:
         yield from _Search(task, term, solver).run()
 
 
 class _Search:
+    """The implicit hitting set loop. `solver` has the rules, `hitting` the correction sets."""
+
     def __init__(self, task: Task, term: Term, solver: Solver) -> None:
-        self.task, self.term, self.solver, self.choices = task, term, solver, term.usable
+        self.task, self.term, self.solver = task, term, solver
+        self.choices = term.usable
         self.switches = count(term.circuit.size + 1)
         self.hitting = StagedMaxSat([], 0, task.options["solver"])
-        self.members: dict[int, int] = {}
+        self.variables: dict[int, int] = {}
         """For each choice of a known correction, its variable in `hitting`."""
 
     def run(self) -> Iterator[Event]:
-        term = self.term
-        if (best := refuted(self.solver, self.choices)) is None:
-            yield Unsolvable(assignment=term.circuit.assignment(self.solver.get_model()))
+        """Yields the events of the search."""
+        if (best := unsat_core(self.solver, self.choices)) is None:
+            yield Unsolvable(assignment=self.term.circuit.assignment(self.solver.get_model()))
             return
-        yield Found(term.explanation(best))
-        while len(picked := self._pick() or []) < len(best):
+        yield Found(self.term.explanation(best))
+        picked: list[int] = []
+        while len(picked) < len(best):
             yield LowerBound(len(picked))
-            if len(conflict := self._completed(picked)) < len(best):
-                yield Found(term.explanation(best := conflict))
-        yield Optimal(term.explanation(best))
+            conflict = self._extend_to_conflict(picked)
+            if len(conflict) < len(best):
+                best = conflict
+                yield Found(self.term.explanation(best))
+            picked = self._smallest_hitting_set() or []
+        yield Optimal(self.term.explanation(best))
         if self.task.all_optima and best:
-            yield from self._further(best)
+            yield from self._further_optima(best)
 
-    def _further(self, first: list[int]) -> Iterator[Event]:
-        self.hitting.add([-self._member(choice) for choice in first])
-        while (picked := self._pick()) is not None and len(picked) == len(first):
+    def _further_optima(self, first: list[int]) -> Iterator[Event]:
+        """Yields every other conflict that is as small as `first`."""
+        self.hitting.add([-self._variable(choice) for choice in first])
+        while (picked := self._smallest_hitting_set()) is not None and len(picked) == len(first):
             if self.solver.solve(picked):
-                self._completed(picked)
+                self._extend_to_conflict(picked)
             else:
                 yield Optimal(self.term.explanation(picked))
-                self.hitting.add([-self._member(choice) for choice in picked])
+                self.hitting.add([-self._variable(choice) for choice in picked])
 
-    def _pick(self) -> list[int] | None:
-        if not self.members:
+    def _smallest_hitting_set(self) -> list[int] | None:
+        """Returns the fewest choices that hit all known correction sets, or None if none do."""
+        if not self.variables:
             return []
         if (model := self.hitting.solve()) is None:
             return None
         true = set(model)
-        return [choice for choice, variable in self.members.items() if variable in true]
+        return [choice for choice, variable in self.variables.items() if variable in true]
 
-    def _member(self, choice: int) -> int:
-        if choice not in self.members:
-            self.members[choice] = variable = len(self.members) + 1
+    def _variable(self, choice: int) -> int:
+        """Returns the variable of a choice in `hitting`, where taking the choice costs 1."""
+        if choice not in self.variables:
+            self.variables[choice] = variable = len(self.variables) + 1
             self.hitting.add([-variable, variable])  # A solution names only variables of clauses.
             self.hitting.charge(variable, 1)
-        return self.members[choice]
+        return self.variables[choice]
 
-    def _completed(self, picked: list[int]) -> list[int]:
-        """A conflict among `picked` and as many disjoint corrections as it takes."""
+    def _extend_to_conflict(self, picked: list[int]) -> list[int]:
+        """Returns a conflict among `picked` and as many disjoint correction sets as it takes."""
         while True:
             self.solver.set_phases(self.choices)
-            if (conflict := refuted(self.solver, picked)) is not None:
+            if (conflict := unsat_core(self.solver, picked)) is not None:
                 return conflict
-            correction = self._correction()
-            self.hitting.add(list(map(self._member, correction)))
+            correction = self._minimal_correction()
+            self.hitting.add(list(map(self._variable, correction)))
             picked = picked + correction
 
-    def _correction(self) -> list[int]:
-        """A minimal one among the choices that the last model drops."""
+    def _minimal_correction(self) -> list[int]:
+        """Returns a minimal correction set among the choices that the solver's last model drops."""
         solver = self.solver
         while True:
             true = set(solver.get_model())
             kept = [choice for choice in self.choices if choice in true]
             dropped = [choice for choice in self.choices if choice not in true]
-            solver.add_clause([-(switch := next(self.switches)), *dropped])
+            switch = next(self.switches)
+            solver.add_clause([-switch, *dropped])
             solver.set_phases(dropped)
-            can_keep_more = solver.solve([*kept, switch])
-            if not can_keep_more:
+            if not solver.solve([*kept, switch]):  # No dropped choice can be kept as well.
                 solver.add_clause([-switch])
                 return dropped

@@ -1,4 +1,8 @@
-"""Exact weighted set cover: forced and dominated choices first, then a solver on what is left."""
+"""Exact weighted set cover: the lightest set of columns that has a member in every row.
+
+Forced columns are taken, and dominated rows and columns dropped, which keeps an optimum. What is
+left falls into independent components, and MaxSAT or an integer program solves each.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -14,31 +18,34 @@ _HEAVIEST_FOR_FLOATS = 2**18
 
 
 def cheapest_cover(rows: Collection[Row], weights: Mapping[int, int]) -> set[int]:
-    """Columns of least total weight that have a member in every row."""
+    """Returns columns of least total weight that have a member in every row."""
     # Free columns are simply taken. RC2 would read a weight of 0 as "never".
     free = {frozenset([column]) for column, weight in weights.items() if not weight}
-    chosen, core = _reduce({*rows, *free}, weights)
-    for component in _components(core):
-        is_heavy = any(weights[each] > _HEAVIEST_FOR_FLOATS for row in component for each in row)
+    chosen, remaining = _reduce({*rows, *free}, weights)
+    for component in _components(remaining):
+        is_heavy = any(
+            weights[column] > _HEAVIEST_FOR_FLOATS for row in component for column in row
+        )
         solve = _by_maxsat if is_heavy or len(component) <= _FEW_ROWS else _by_integer_program
         chosen |= solve(component, weights)
     return chosen
 
 
 def _reduce(rows: set[Row], weights: Mapping[int, int]) -> tuple[set[int], list[Row]]:
+    """Returns the forced columns and the rows that are left, once no reduction applies."""
     chosen: set[int] = set()
     while True:
-        before = sum(map(len, rows))
+        entries_before = sum(map(len, rows))
         chosen.update(*(row for row in rows if len(row) == 1))
         kept = _without_supersets([row for row in rows if row.isdisjoint(chosen)])
         useful = _undominated_columns(kept, weights)
         rows = {row & useful for row in kept}
-        if sum(map(len, rows)) == before:
+        if sum(map(len, rows)) == entries_before:
             return chosen, list(rows)
 
 
 def _incidence(rows: Sequence[Row]) -> dict[int, int]:
-    """For each column, a bit mask of its rows."""
+    """Returns, for each column, a bit mask of its rows."""
     covered: dict[int, int] = defaultdict(int)
     for index, row in enumerate(rows):
         place = 1 << index
@@ -48,30 +55,35 @@ def _incidence(rows: Sequence[Row]) -> dict[int, int]:
 
 
 def _without_supersets(rows: list[Row]) -> list[Row]:
-    covered, redundant = _incidence(rows), 0
+    """Returns the rows that include no other row. Covering these covers the rest."""
+    covered = _incidence(rows)
+    redundant = 0
     for index, row in enumerate(rows):
         supersets = ~(1 << index)
         for column in row:
-            if not (supersets := supersets & covered[column]):
+            supersets &= covered[column]
+            if not supersets:
                 break
         redundant |= supersets
     return [row for index, row in enumerate(rows) if not redundant >> index & 1]
 
 
 def _undominated_columns(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
+    """Returns the columns that are left without those whose rows a no heavier column covers."""
     covered = _incidence(rows)
     order = sorted(covered, key=lambda column: (weights[column], -covered[column].bit_count()))
     useful: set[int] = set()
-    useful_in = [0] * len(rows)
+    useful_in = [0] * len(rows)  # For each row, a bit mask of its useful columns.
     for column in order:
-        indices, rest = [], covered[column]
+        indices = []
+        rest = covered[column]
         while rest:
-            indices.append(index := rest.bit_length() - 1)
-            rest ^= 1 << index
-        rivals = -1
+            indices.append(rest.bit_length() - 1)
+            rest ^= 1 << indices[-1]
+        dominating = -1
         for index in indices:
-            rivals &= useful_in[index]
-        if not rivals:
+            dominating &= useful_in[index]
+        if not dominating:
             place = 1 << len(useful)
             useful.add(column)
             for index in indices:
@@ -80,19 +92,21 @@ def _undominated_columns(rows: list[Row], weights: Mapping[int, int]) -> set[int
 
 
 def _components(rows: list[Row]) -> list[list[Row]]:
+    """Returns the rows in groups that share no column."""
     groups: list[tuple[set[int], list[Row]]] = []
     for row in rows:
         touching = [group for group in groups if not row.isdisjoint(group[0])]
         groups = [group for group in groups if row.isdisjoint(group[0])]
         columns, members = touching[0] if touching else (set(), [])
-        for more_columns, more_members in [*touching[1:], (set(row), [row])]:
-            columns |= more_columns
-            members += more_members
+        for joined_columns, joined_rows in [*touching[1:], (set(row), [row])]:
+            columns |= joined_columns
+            members += joined_rows
         groups.append((columns, members))
     return [members for _, members in groups]
 
 
 def _by_maxsat(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
+    """Returns a cheapest cover by RC2, which is exact for any weights."""
     columns = sorted(set().union(*rows))
     numbers = {column: number for number, column in enumerate(columns, start=1)}
     formula = WCNF()
@@ -104,6 +118,7 @@ def _by_maxsat(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
 
 
 def _by_integer_program(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
+    """Returns a cheapest cover by HiGHS, which is faster on many rows."""
     import highspy
 
     columns = sorted(set().union(*rows))
@@ -112,13 +127,14 @@ def _by_integer_program(rows: list[Row], weights: Mapping[int, int]) -> set[int]
     # With whole weights and no gap allowed, "optimal" is exact.
     for name, value in {"output_flag": False, "mip_rel_gap": 0.0, "threads": 1}.items():
         solver.setOptionValue(name, value)
-    everything = list(range(len(columns)))
+    indices = list(range(len(columns)))
     solver.addVars(len(columns), [0.0] * len(columns), [1.0] * len(columns))
-    solver.changeColsCost(len(columns), everything, [weights[column] for column in columns])
-    solver.changeColsIntegrality(len(columns), everything, [1] * len(columns))
+    solver.changeColsCost(len(columns), indices, [weights[column] for column in columns])
+    solver.changeColsIntegrality(len(columns), indices, [1] * len(columns))
     for row in rows:
-        members = [numbers[column] for column in row]
-        solver.addRow(1.0, highspy.kHighsInf, len(row), members, [1.0] * len(row))
+        solver.addRow(
+            1.0, highspy.kHighsInf, len(row), [numbers[column] for column in row], [1.0] * len(row)
+        )
     solver.run()
     if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         raise RuntimeError(f"HiGHS stopped with {solver.getModelStatus()}")

@@ -1,8 +1,14 @@
-"""A first answer and a lower bound from truth tables, where the primes are too many to list.
+"""A first answer and lower bounds from truth tables, where prime implicates are too many to list.
 
-Seen from one assignment, another is the set of atoms on which the two differ. Such a set is
-*free* if changing any part of it never reaches the lower bound. Then the atoms outside the set
-make an implicate that excludes both assignments, and the largest free sets give the shortest.
+Idea. Relative to one assignment, the *origin*, another is the set of atoms on which the two differ.
+Such a set is *free* if changing any part of it never reaches the side's lower bound. Then the atoms
+outside the set make an implicate that excludes both assignments, and the largest free sets give the
+shortest. Taking such clauses greedily gives the answer.
+
+Bounds. Assignments of which no clause excludes two need a clause each, so their least widths add
+up. Also, split each clause's width evenly among the assignments that it excludes: every assignment
+gets at least its least width over the most that can share a clause with it. Both are sound because
+a side must exclude every assignment outside its upper bound.
 """
 
 from collections.abc import Iterator
@@ -13,72 +19,79 @@ from math import ceil, comb
 from contrastive import Event, Found, LowerBound
 from contrastive_sat.literals import Mask, bit, mask
 from contrastive_sat.matrix import NoClauseError
-from contrastive_sat.oracle import Choice, Oracle
+from contrastive_sat.oracle import Oracle, Sides
 from contrastive_sat.tables import Table, Tables
 
 _BITS_PER_BATCH = 2**25
 _SHARES_PER_CLAUSE = 16
 """These keep the work in proportion to the answer. Leaving assignments out only weakens a bound."""
-_RIVAL_CLAUSES = 8
+_COMPARED_CLAUSES = 8
+"""How many of the shortest clauses the greedy answer compares at each step."""
 
 
 def estimates(oracle: Oracle) -> Iterator[Event]:
+    """Yields a greedy answer, and then lower bounds on the size."""
     tables = Tables(oracle.circuit)
-    sides = [_Side(oracle, tables, index) for index in range(len(oracle.sides))]
-    choice: Choice = (set(), set())
-    for side, clauses in zip(sides, choice, strict=False):
-        clauses.update(side.greedy())
+    sides = [_SideEstimator(oracle, tables, index) for index in range(len(oracle.sides))]
+    choice: Sides = (set(sides[0].greedy()), set(sides[1].greedy() if len(sides) == 2 else ()))
     yield Found(oracle.explanation(choice))
     # The sides may share their clauses, so their bounds do not add up.
     batch = _BITS_PER_BATCH >> tables.atom_count
     yield LowerBound(max(sum(islice(side.separate_widths(), batch)) for side in sides))
     for side, clauses in zip(sides, choice, strict=False):
-        shares, total = islice(side.shares(), batch + _SHARES_PER_CLAUSE * len(clauses)), Fraction()
-        while more := list(islice(shares, batch)):
-            yield LowerBound(ceil(total := total + sum(more)))
+        shares = islice(side.shares(), batch + _SHARES_PER_CLAUSE * len(clauses))
+        total = Fraction()
+        while next_shares := list(islice(shares, batch)):
+            total += sum(next_shares)
+            yield LowerBound(ceil(total))
 
 
-class _Side:
+class _SideEstimator:
+    """Computes the greedy clauses and the terms of both bounds for one side."""
+
     def __init__(self, oracle: Oracle, tables: Tables, index: int) -> None:
         self.oracle, self.tables = oracle, tables
-        background, wires = tables[oracle.background], oracle.sides[index]
-        self.lower = background & tables[wires.lower or 0]
-        self.outside = background & tables[-wires.upper]
+        self.lower = tables[oracle.background] & tables[oracle.sides[index].lower or 0]
+        self.outside = tables[oracle.background] & tables[-oracle.sides[index].upper]
         self.layers = [1]
-        """The sets of atoms, by their size."""
+        """At index k, the table of all sets of k atoms."""
         for place in range(tables.atom_count):
             pairs = zip([*self.layers, 0], [0, *self.layers], strict=True)
             self.layers = [without | smaller << (1 << place) for without, smaller in pairs]
 
     def greedy(self) -> Iterator[Mask]:
-        """Implicates that exclude everything outside the upper bound."""
-        tables, left = self.tables, self.outside
-        while left:
-            origin = tables.assignment(left)
+        """Yields implicates that together exclude everything outside the upper bound."""
+        remaining = self.outside
+        while remaining:
+            origin = self.tables.assignment(remaining)
             _, largest, _ = self._free_sets(origin)
-            reaching = largest & self._seen_from(origin, left) or largest
+            reaching = largest & self._relative_to(origin, remaining) or largest
             clauses = [
-                mask(-own for own, change in zip(origin, changes, strict=True) if change < 0)
-                for changes in islice(self._members(reaching), _RIVAL_CLAUSES)
+                mask(
+                    -literal for literal, change in zip(origin, changes, strict=True) if change < 0
+                )
+                for changes in islice(self._members(reaching), _COMPARED_CLAUSES)
             ]
-            best = max(clauses, key=lambda clause: (tables.falsifying(clause) & left).bit_count())
+            best = max(
+                clauses, key=lambda clause: (self.tables.falsifying(clause) & remaining).bit_count()
+            )
             yield best
-            left &= ~tables.falsifying(best)
+            remaining &= ~self.tables.falsifying(best)
 
     def separate_widths(self) -> Iterator[int]:
-        """The least widths for assignments of which no clause excludes two."""
-        left = self.outside
-        while left:
-            origin = self.tables.assignment(left)
+        """Yields the least clause width for assignments of which no clause excludes two."""
+        remaining = self.outside
+        while remaining:
+            origin = self.tables.assignment(remaining)
             free, _, size = self._free_sets(origin)
             yield len(origin) - size
-            left &= ~self._seen_from(origin, free)
+            remaining &= ~self._relative_to(origin, free)
 
     def shares(self) -> Iterator[Fraction]:
-        """For each assignment, the least width over the most assignments that share its clause."""
+        """Yields, for each assignment, its least width over the most that can share its clause."""
         for origin in self._members(self.outside):
             free, _, size = self._free_sets(origin)
-            others = free & self._seen_from(origin, self.outside)
+            others = free & self._relative_to(origin, self.outside)
             sharing = sum(
                 min(comb(size, distance), (others & self.layers[distance]).bit_count())
                 for distance in range(size + 1)
@@ -86,29 +99,34 @@ class _Side:
             yield Fraction(len(origin) - size, sharing)
 
     def _free_sets(self, origin: list[int]) -> tuple[Table, Table, int]:
-        """The free sets, the largest of those that leave a permitted clause, and their size."""
-        tables = self.tables
-        reached, permitted = self._seen_from(origin, self.lower), tables.everything
+        """Returns the free sets, the largest that leave a permitted clause, and their size.
+
+        Raises NoClauseError if no permitted clause excludes `origin`.
+        """
+        reached = self._relative_to(origin, self.lower)
+        permitted = self.tables.everything
         for atom, literal in enumerate(origin, start=1):
-            reached |= (reached & tables[-atom]) << (1 << atom - 1)
+            # A superset of a set that reaches the lower bound is not free either.
+            reached |= (reached & self.tables[-atom]) << (1 << atom - 1)
             if not bit(-literal) & self.oracle.vocabulary:
-                permitted &= tables[atom]
-        free = tables.everything ^ reached
-        permitted &= free
+                permitted &= self.tables[atom]
+        free = self.tables.everything ^ reached
         for width in range(self.oracle.task.max_width + 1):
-            if largest := permitted & self.layers[len(origin) - width]:
+            if largest := permitted & free & self.layers[len(origin) - width]:
                 return free, largest, len(origin) - width
         raise NoClauseError(origin)
 
-    def _seen_from(self, origin: list[int], table: Table) -> Table:
-        """Assignments as their differences from `origin`, or the other way round."""
+    def _relative_to(self, origin: list[int], table: Table) -> Table:
+        """Returns a table's assignments as their differences from `origin`, or the reverse."""
         for atom in origin:
             if atom > 0:
-                step, true = 1 << atom - 1, table & self.tables[atom]
+                step = 1 << atom - 1
+                true = table & self.tables[atom]
                 table = true >> step | (table ^ true) << step
         return table
 
     def _members(self, table: Table) -> Iterator[list[int]]:
+        """Yields each assignment of a table, as its literals."""
         while table:
             yield self.tables.assignment(table)
             table ^= 1 << table.bit_length() - 1

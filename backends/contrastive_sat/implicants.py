@@ -1,10 +1,12 @@
-"""The `difference` of some choices from a list of clauses: one MaxSAT call.
+"""The `difference` of a partial instance from a list of clauses: one MaxSAT call.
 
-Idea. With no background, the first side is the choices themselves. A consistent term entails a
-clause only if it has one of its literals. So the second side is the lightest set of literals that
-hits every clause, where a choice that it keeps is shared, and one that it drops is not.
+Idea. With no background, the first side is the instance's literals themselves. The second side is
+the lightest consistent set of literals that hits every clause. A literal of the instance that it
+keeps is shared, and one that it drops is not.
 
-Wider clauses save no size, but chain the choices that are reversed, as in `flips.py`.
+Bound. None before the optimum, which is exact because a consistent term entails a clause only if it
+has one of its literals. Wider clauses save no size, but chain the flipped literals, as in
+`flips.py`.
 """
 
 from collections.abc import Iterator
@@ -17,39 +19,63 @@ from contrastive_sat.terms import Term
 
 
 def clauses_to_hit(task: Task, term: Term) -> list[list[int]] | None:
-    """None unless this search applies."""
-    is_plain = task.background == TRUE and not task.all_optima
-    is_plain &= task.max_width == 1 or task.criteria.costs is None
-    if not is_plain or task.problem.kind is not Kind.DIFFERENCE or term.usable != term.literals:
+    """Returns the clauses that the second side must entail, or None unless this search applies."""
+    if not (
+        task.problem.kind is Kind.DIFFERENCE
+        and task.background == TRUE
+        and not task.all_optima
+        and (task.max_width == 1 or task.criteria.costs is None)
+        and term.usable == term.literals
+    ):
         return None
     clauses = term.circuit.as_clauses(task.sides[1].upper)
-    has_gates = any(abs(each) >= term.circuit.true for clause in clauses for each in clause)
+    has_gates = any(abs(wire) >= term.circuit.true for clause in clauses for wire in clause)
     if has_gates or task.criteria.objective is Objective.SIDES:
         return None
-    return [each for each in clauses if {-x for x in each}.isdisjoint(each)]
+    # A clause with a literal and its negation always holds.
+    return [clause for clause in clauses if {-literal for literal in clause}.isdisjoint(clause)]
 
 
 def search(task: Task, term: Term, clauses: list[list[int]]) -> Iterator[Event]:
-    criteria, chosen = task.criteria, set(term.literals)
-    usable = {x for clause in clauses for x in clause if x in term.vocabulary} | chosen
+    """Yields the optimum, or that there is none."""
+    instance = set(term.literals)
+    usable = {
+        literal for clause in clauses for literal in clause if literal in term.vocabulary
+    } | instance
     numbers = {literal: number for number, literal in enumerate(usable, start=1)}
     formula = WCNF()
-    formula.hard = [[numbers[x] for x in clause if x in numbers] for clause in clauses]
-    formula.hard += [[-numbers[x], -numbers[-x]] for x in numbers if x > 0 and -x in numbers]
+    formula.hard = [
+        [numbers[literal] for literal in clause if literal in numbers] for clause in clauses
+    ]
+    formula.hard += [
+        [-numbers[literal], -numbers[-literal]]
+        for literal in numbers
+        if literal > 0 and -literal in numbers
+    ]
     formula.nv = len(numbers)
-    dropping = tuple(
-        a - b for a, b in zip(criteria.of_totals(1, 0), criteria.of_totals(1, 1), strict=True)
+    dropping_weight = tuple(
+        unshared - shared
+        for unshared, shared in zip(
+            task.criteria.of_totals(1, 0), task.criteria.of_totals(1, 1), strict=True
+        )
     )
     weights = {
-        x: dropping
-        if x in chosen
-        else criteria.of_clause("theta_prime", (term.circuit.literal(x),))
-        for x in numbers
+        literal: dropping_weight
+        if literal in instance
+        else task.criteria.of_clause("theta_prime", (term.circuit.literal(literal),))
+        for literal in numbers
     }
     if task.max_width > 1:
-        weights |= {x: (1, 0 if -x in chosen else 2) for x in numbers if x not in chosen}
+        # A flip joins the chain in χ. Any other new literal stays unshared.
+        weights |= {
+            literal: (1, 0 if -literal in instance else 2)
+            for literal in numbers
+            if literal not in instance
+        }
     for literal, weight in combined_weights(weights).items():
-        formula.append([numbers[literal] * (1 if literal in chosen else -1)], weight=weight)
+        formula.append(
+            [numbers[literal] if literal in instance else -numbers[literal]], weight=weight
+        )
     model = None
     if all(formula.hard):
         with RC2Stratified(
@@ -60,4 +86,5 @@ def search(task: Task, term: Term, clauses: list[list[int]]) -> Iterator[Event]:
         yield Unsolvable()
     else:
         true = set(model)
-        yield Optimal(term.chained([x for x in numbers if numbers[x] in true], task.max_width > 1))
+        second = [literal for literal, number in numbers.items() if number in true]
+        yield Optimal(term.explanation(term.literals, second, chained=task.max_width > 1))

@@ -1,6 +1,7 @@
-"""The set cover of a problem with lower bounds: its columns, and the rows that are known.
+"""The set cover of `bounded.py`: its columns, and the rows that are known.
 
-A column is a clause and, in the two lowest bits, its part: a side's index, or SHARED.
+A column is one integer, `clause << 2 | part`. The clause is a mask of literals, and the part is 0
+for θ, 1 for θ′ or SHARED for χ. A row has the columns that exclude one assignment.
 """
 
 from collections import Counter
@@ -9,19 +10,21 @@ from collections.abc import Collection
 from contrastive import combined_weights
 from contrastive_sat.cover import Row, cheapest_cover
 from contrastive_sat.literals import bits
-from contrastive_sat.oracle import Choice, Oracle
+from contrastive_sat.oracle import Oracle, Sides
 
 SHARED = 2
 _PARTS = ("theta", "theta_prime", "chi")
 
 
 class NoClauseError(Exception):
-    """No permitted clause excludes the assignment in `args[0]`."""
+    """Raised when no permitted clause excludes the assignment in `args[0]`."""
 
 
-class Matrix:
+class CoverMatrix:
+    """The rows found so far, with greedy and exact covers of them."""
+
     def __init__(self, oracle: Oracle) -> None:
-        self._oracle, self._criteria = oracle, oracle.task.criteria
+        self._oracle = oracle
         self._known_weights: dict[tuple[int, int, int], tuple[int, ...]] = {}
         self.rows: dict[Row, int] = {}
         """Each row, with its side."""
@@ -29,22 +32,27 @@ class Matrix:
         """Each column, with the number of its rows."""
 
     def add(self, side: int, row: Collection[int]) -> None:
+        """Adds a row that a side must cover."""
         self.rows[frozenset(row)] = side
         self.columns.update(row)
 
     def weights(self, column: int) -> tuple[int, ...]:
+        """Returns what a column adds to each criterion."""
         clause, part = column >> 2, column & 3
-        key = part, size, cost = part, clause.bit_count(), self._oracle.cost(clause)
-        if key not in self._known_weights:
-            order = self._criteria.order
-            self._known_weights[key] = tuple(x.weight(_PARTS[part], size, cost) for x in order)
-        return self._known_weights[key]
+        size, cost = clause.bit_count(), self._oracle.cost(clause)
+        if (part, size, cost) not in self._known_weights:
+            self._known_weights[part, size, cost] = tuple(
+                criterion.weight(_PARTS[part], size, cost)
+                for criterion in self._oracle.task.criteria.order
+            )
+        return self._known_weights[part, size, cost]
 
     def price(self, column: int) -> tuple[float, int]:
-        """For a greedy choice: literals for each row."""
+        """Returns the sort key of a greedy choice: a column's literals per row that it covers."""
         return (column >> 2).bit_count() / self.columns[column], -column
 
     def greedy(self) -> set[int]:
+        """Returns a cover that takes the best-priced column of each row that is still uncovered."""
         cover: set[int] = set()
         for row in self.rows:
             if row.isdisjoint(cover):
@@ -52,28 +60,34 @@ class Matrix:
         return cover
 
     def disjoint_bound(self) -> int:
-        """A quick lower bound: each row uses up what its cheapest column has left."""
-        left, bound = {column: self.weights(column)[0] for column in self.columns}, 0
+        """Returns a quick lower bound on the first criterion, by dual ascent.
+
+        Each row takes the least weight that its columns have left, from all of them.
+        """
+        slack = {column: self.weights(column)[0] for column in self.columns}
+        bound = 0
         for row in self.rows:
-            if least := min(map(left.__getitem__, row)):
+            if least := min(map(slack.__getitem__, row)):
                 bound += least
                 for column in row:
-                    left[column] -= least
+                    slack[column] -= least
         return bound
 
     def cheapest(self, size: int) -> set[int]:
-        """The best cover by all criteria, given that it has at most `size` literals."""
+        """Returns the best cover by all criteria, given that it has at most `size` literals."""
         dearest = max(map(self._oracle.cost, bits(self._oracle.vocabulary)), default=0)
-        most = self._criteria.of_totals(size, 0, size * dearest)
+        largest_totals = self._oracle.task.criteria.of_totals(size, 0, size * dearest)
         weights = {column: self.weights(column) for column in self.columns}
-        return cheapest_cover(self.rows, combined_weights(weights, most))
+        return cheapest_cover(self.rows, combined_weights(weights, largest_totals))
 
 
 def sides_of(column: int) -> tuple[int, ...]:
+    """Returns the sides that a column's clause is part of."""
     return (0, 1) if column & SHARED else (column & 1,)
 
 
-def choice_of(columns: set[int]) -> Choice:
+def clauses_by_side(columns: set[int]) -> Sides:
+    """Returns the clauses of θ ∧ χ and of θ′ ∧ χ in a cover."""
     return (
         {column >> 2 for column in columns if column & 3 != 1},
         {column >> 2 for column in columns if column & 3 != 0},

@@ -1,4 +1,7 @@
-"""The task as wires of one circuit, and a SAT solver in which the background holds."""
+"""The SAT oracle: a task as wires of one circuit, and a solver in which the background holds.
+
+Side 0 is θ ∧ χ and side 1 is θ′ ∧ χ. A clause is a mask of literals (`literals.py`).
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -12,23 +15,27 @@ from contrastive_sat.literals import Mask, literals, mask, negated
 
 Model = list[int]
 """The value of wire n, as a literal, at index n - 1."""
-Choice = tuple[set[Mask], set[Mask]]
+Sides = tuple[set[Mask], set[Mask]]
 """The clauses of each side. Those on both make up χ."""
 
 
-class Wires(NamedTuple):
+class SideWires(NamedTuple):
+    """The formulas of a `Side`, as wires."""
+
     lower: int | None
     upper: int
     possible: int
 
 
 class Oracle:
+    """Answers satisfiability questions about a task, and ranks candidate explanations."""
+
     def __init__(self, task: Task) -> None:
         self.task = task
         self.circuit = circuit = Circuit(task.atoms)
         self.background = circuit.wire(task.background)
         self.sides = [
-            Wires(
+            SideWires(
                 None if side.lower is None else circuit.wire(side.lower),
                 circuit.wire(side.upper),
                 circuit.wire(side.possible),
@@ -37,24 +44,31 @@ class Oracle:
         ]
         self.vocabulary = mask(map(circuit.number, task.vocabulary))
         self.variables = count(circuit.size + 1)
+        """Fresh variables of the solver."""
         self._selectors: dict[Mask, int] = {}
 
     @cached_property
     def clauses(self) -> list[list[int]]:
+        """The clauses that define the gates and assert the background."""
         return [*self.circuit.clauses(), [self.background]]
 
     @cached_property
     def solver(self) -> Solver:
+        """The incremental SAT solver. It starts on first use, since truth tables need none."""
         return Solver(self.task.options["solver"], bootstrap_with=self.clauses)
 
     def satisfiable(self, assumptions: Sequence[int]) -> bool:
+        """Returns whether the assumptions have a model."""
         return bool(self.solver.solve(assumptions))
 
-    def model(self, assumptions: Sequence[int], wishes: Iterable[int] = ()) -> Model | None:
-        """A model that grants most of `wishes`, the earlier ones first."""
-        ranks = {wish: rank for rank, wish in enumerate(wishes)}
+    def model(self, assumptions: Sequence[int], preferred: Iterable[int] = ()) -> Model | None:
+        """Returns a model of the assumptions, or None if there is none.
+
+        It has most of the `preferred` literals. Where they clash, the earlier ones stay.
+        """
+        ranks = {literal: rank for rank, literal in enumerate(preferred)}
         while not self.solver.solve([*assumptions, *ranks]):
-            refused = [wish for wish in self.solver.get_core() or () if wish in ranks]
+            refused = [literal for literal in self.solver.get_core() or () if literal in ranks]
             if not refused:
                 return None
             del ranks[max(refused, key=ranks.__getitem__)]
@@ -62,10 +76,11 @@ class Oracle:
         return model
 
     def true_literals(self, model: Model) -> Mask:
+        """Returns the literals of atoms that are true in a model."""
         return mask(model[: len(self.circuit.atoms)])
 
-    def minimal(self, fixed: int, wires: Sequence[int]) -> list[int]:
-        """A minimal subset of `wires` that contradicts `fixed`, as all of them do."""
+    def minimal_core(self, fixed: int, wires: Sequence[int]) -> list[int]:
+        """Returns a minimal subset of `wires` that contradicts `fixed`, as all of them must."""
         needed: list[int] = []
         untested = list(wires)
         while untested:
@@ -74,11 +89,11 @@ class Oracle:
                 needed.append(wire)
             else:
                 core = set(self.solver.get_core() or ())
-                untested = [each for each in untested if each in core]
+                untested = [other for other in untested if other in core]
         return needed
 
     def selector(self, clause: Mask) -> int:
-        """A literal that, when assumed, makes `clause` hold."""
+        """Returns a literal that, when assumed, makes `clause` hold."""
         if clause not in self._selectors:
             members = literals(clause)
             self._selectors[clause] = members[0] if len(members) == 1 else next(self.variables)
@@ -86,17 +101,19 @@ class Oracle:
                 self.solver.add_clause([-self._selectors[clause], *members])
         return self._selectors[clause]
 
-    def leak(self, side: int, clauses: Iterable[Mask], wishes: Iterable[int] = ()) -> Model | None:
-        """A model of `clauses` outside the upper bound of `side`."""
-        return self.model([-self.sides[side].upper, *map(self.selector, clauses)], wishes)
+    def counterexample(
+        self, side: int, clauses: Iterable[Mask], preferred: Iterable[int] = ()
+    ) -> Model | None:
+        """Returns a model of `clauses` outside the upper bound of `side`, or None."""
+        return self.model([-self.sides[side].upper, *map(self.selector, clauses)], preferred)
 
-    def leaks(self, side: int, clauses: Iterable[Mask], dropped: Mask) -> bool:
-        """Whether a valid side stops being so when only `clauses` are left, without `dropped`."""
+    def is_needed(self, side: int, clauses: Iterable[Mask], dropped: Mask) -> bool:
+        """Returns whether a valid side needs the clause `dropped` besides its other `clauses`."""
         falsified = literals(negated(dropped))
         return self.satisfiable([*falsified, -self.sides[side].upper, *map(self.selector, clauses)])
 
     def entailed(self, wire: int) -> Mask:
-        """The literals that a satisfiable wire entails."""
+        """Returns the literals that a satisfiable wire entails, which are its backbone."""
         candidates = set((self.model([wire]) or [])[: len(self.circuit.atoms)])
         while candidates:
             switch = next(self.variables)
@@ -108,21 +125,22 @@ class Oracle:
             candidates.intersection_update(model)
         return mask(candidates)
 
-    def explanation(self, choice: Choice) -> Explanation:
-        shared = (choice[0] & choice[1]) - {0}
-        parts = (choice[0] - shared, choice[1] - shared, shared)
+    def explanation(self, sides: Sides) -> Explanation:
+        """Returns the explanation with these sides. The empty clause is never put into χ."""
+        shared = (sides[0] & sides[1]) - {0}
+        parts = (sides[0] - shared, sides[1] - shared, shared)
         return self.circuit.explanation(*(map(literals, part) for part in parts))
 
     def cost(self, clause: Mask) -> int:
-        """What the clause would cost in θ′."""
+        """Returns what the clause would cost in θ′."""
         costs = self.task.criteria.costs
         if costs is None:
             return 0
-        return sum(costs.of(self.circuit.literal(each)) for each in literals(clause))
+        return sum(costs.of(self.circuit.literal(literal)) for literal in literals(clause))
 
-    def rank(self, choice: Choice) -> tuple[int, ...]:
-        """The criteria of a choice: less is better."""
-        size = sum(clause.bit_count() for clause in choice[0] | choice[1])
-        shared_size = sum(clause.bit_count() for clause in choice[0] & choice[1])
-        cost = sum(map(self.cost, choice[1] - choice[0]))
+    def rank(self, sides: Sides) -> tuple[int, ...]:
+        """Returns the values of the task's criteria for these sides. Less is better."""
+        size = sum(clause.bit_count() for clause in sides[0] | sides[1])
+        shared_size = sum(clause.bit_count() for clause in sides[0] & sides[1])
+        cost = sum(map(self.cost, sides[1] - sides[0]))
         return self.task.criteria.of_totals(size, shared_size, cost)

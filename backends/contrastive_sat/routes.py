@@ -1,4 +1,4 @@
-"""Which search takes a task: a direct one if the given case is a term, or else a general one."""
+"""Picks the search for a task: a direct one if the instance is a term, or else a general one."""
 
 from collections.abc import Iterator
 
@@ -11,20 +11,22 @@ _FEW_ATOMS = 64
 
 
 def search(task: Task) -> Iterator[Event]:
-    has_would_be_case = task.sides[-1].lower is None
-    is_large = len(task.atoms) > _FEW_ATOMS
-    if has_would_be_case and (term := given_term(task)):
-        if flips.applies(task, term):
+    """Yields the events of the search that suits the task."""
+    if task.sides[-1].lower is None:  # A counterfactual is to be found.
+        term = given_term(task)
+        if term and flips.applies(task, term):
             yield from flips.search(task, term)
             return
-        if is_large and (clauses := implicants.clauses_to_hit(task, term)) is not None:
-            yield from implicants.search(task, term, clauses)
-            return
-        if is_large:
+        if term and len(task.atoms) > _FEW_ATOMS:
+            if (clauses := implicants.clauses_to_hit(task, term)) is not None:
+                yield from implicants.search(task, term, clauses)
+                return
             yield from first_answers.search(task, term)
-    elif task.problem.kind is Kind.SEPARATOR and len(task.atoms) > task.options["tables"]:
+        yield from counterfactual.Search(task).run()
+        return
+    if task.problem.kind is Kind.SEPARATOR and len(task.atoms) > task.options["tables"]:
         term = given_term(task)
-        if term and (rules := conflicts.rules(task, term)) is not None:
+        if term and (rules := conflicts.rule_clauses(task, term)) is not None:
             yield from conflicts.search(task, term, rules)
             return
-    yield from counterfactual.Search(task).run() if has_would_be_case else bounded.search(task)
+    yield from bounded.search(task)

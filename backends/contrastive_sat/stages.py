@@ -1,4 +1,4 @@
-"""RC2 for several criteria in turn: minimise one, freeze it, and go on with what was learnt.
+"""Lexicographic MaxSAT with RC2: minimises one criterion, freezes it, and goes on to the next.
 
 RC2 has no public way to freeze an optimum, so this file, and no other, reads its attributes.
 `pyproject.toml` bounds PySAT's version, and `test_sat_stages.py` pins what is relied on.
@@ -13,6 +13,8 @@ _LARGEST_MINIMISED_CORE = 200
 
 
 class _RC2(RC2):  # type: ignore[misc]
+    """PySAT's core-guided MaxSAT solver, with a limit on the work spent on one core."""
+
     def minimize_core(self) -> None:
         """Shrinks small cores only, since it takes a SAT call for each literal.
 
@@ -23,6 +25,8 @@ class _RC2(RC2):  # type: ignore[misc]
 
 
 class StagedMaxSat:
+    """An incremental MaxSAT solver whose objective can be frozen and followed by another."""
+
     def __init__(
         self,
         hard: list[list[int]],
@@ -30,7 +34,7 @@ class StagedMaxSat:
         solver: str,
         charges: Iterable[tuple[int, int]] = (),
     ) -> None:
-        """`charges` are the arguments of first calls to `charge`, which is slower."""
+        """Starts from `hard` clauses and (variable, weight) `charges`, faster than by `charge`."""
         formula = WCNF()
         formula.hard, formula.nv = hard, variable_count
         for variable, weight in charges:
@@ -47,31 +51,35 @@ class StagedMaxSat:
         return int(self._rc2.cost) - self._frozen
 
     def add(self, clause: list[int]) -> None:
+        """Adds a hard clause."""
         self._rc2.add_clause(clause)
 
     def charge(self, variable: int, weight: int) -> None:
-        """Make it cost `weight` to set a variable that has not been charged before."""
+        """Makes it cost `weight` to set a variable. It must not have been charged before."""
         if weight:  # RC2 would read 0 as "never".
             self._rc2.add_clause([-variable], weight=weight)
 
     def solve(self) -> list[int] | None:
+        """Returns a cheapest model, or None if the hard clauses have none."""
         model: list[int] | None = self._rc2.compute()
         return model
 
     def freeze(self) -> None:
-        """Keep only the solutions that are as cheap as the cheapest."""
+        """Keeps only the solutions that are as cheap as the cheapest, and starts a new sum."""
         self.solve()
-        rc2 = self._rc2
         # RC2 has rewritten the cost as its bound plus these assumptions, so they must all hold.
-        for assumption in rc2.sels + rc2.sums:
-            rc2.oracle.add_clause([assumption])
-        rc2.sels, rc2.sums, rc2.sels_set = [], [], set()
-        self._frozen = rc2.cost
+        for assumption in self._rc2.sels + self._rc2.sums:
+            self._rc2.oracle.add_clause([assumption])
+        self._rc2.sels, self._rc2.sums, self._rc2.sels_set = [], [], set()
+        self._frozen = self._rc2.cost
 
     def true_with(self, assumed: int, variables: Collection[int]) -> set[int] | None:
-        """Which of `variables` hold in one solution with `assumed`, whatever its new charges."""
-        sat, inner = self._rc2.oracle, self._rc2.vmap.e2i
-        if not sat.solve([inner[assumed]]):
+        """Returns those of `variables` that hold in one solution with `assumed`, or else None.
+
+        Charges since the last freeze are ignored.
+        """
+        internal = self._rc2.vmap.e2i  # RC2 renumbers the variables.
+        if not self._rc2.oracle.solve([internal[assumed]]):
             return None
-        model = set(sat.get_model())
-        return {each for each in variables if inner[each] in model}
+        model = set(self._rc2.oracle.get_model())
+        return {variable for variable in variables if internal[variable] in model}

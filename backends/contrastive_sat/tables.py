@@ -1,4 +1,4 @@
-"""For few atoms, the whole cover at once: truth tables as big integers replace the SAT calls.
+"""Truth tables as big integers. With few atoms they give the whole set cover, with no SAT call.
 
 Bit i of a table is the value at the assignment whose atom n is bit n - 1 of i.
 """
@@ -14,10 +14,12 @@ from contrastive_sat.transversals import TooManyError
 Table = int
 _MOST_PRIMES = 20_000
 _MOST_PAIRS = 20_000_000
-"""Of a row and a clause. Past these limits, counterexamples are the better way."""
+"""Past this many primes, or pairs of a row and a clause, counterexamples are the better way."""
 
 
 class Tables:
+    """The truth table of every wire of a circuit, as `tables[wire]`."""
+
     def __init__(self, circuit: Circuit) -> None:
         self.atom_count = count = len(circuit.atoms)
         self.everything = everything = (1 << (1 << count)) - 1
@@ -37,46 +39,55 @@ class Tables:
         return self._wires[wire]
 
     def falsifying(self, clause: Mask) -> Table:
-        return reduce(and_, [self._wires[-each] for each in literals(clause)], self.everything)
+        """Returns the table of the assignments that falsify a clause."""
+        return reduce(
+            and_, [self._wires[-literal] for literal in literals(clause)], self.everything
+        )
 
     def assignment(self, table: Table) -> list[int]:
-        """The literals of one assignment in a table."""
+        """Returns the literals of the last assignment in a table."""
         index = table.bit_length() - 1
-        return [n if index >> n - 1 & 1 else -n for n in range(1, self.atom_count + 1)]
+        return [atom if index >> atom - 1 & 1 else -atom for atom in range(1, self.atom_count + 1)]
 
     def primes(self, function: Table, usable: Mask, width: int) -> list[Mask]:
-        """The prime implicates, by splitting on the last atom."""
-        known: dict[tuple[Table, int], set[Mask]] = {}
+        """Returns the prime implicates of at most `width` literals, all of them `usable`.
 
-        def of(table: Table, atom: int) -> set[Mask]:
+        They are found by splitting on the last atom. Raises TooManyError if there are too many.
+        """
+        memo: dict[tuple[Table, int], set[Mask]] = {}
+
+        def primes_of(table: Table, atom: int) -> set[Mask]:
+            """Returns the primes of a table over the atoms up to `atom`."""
             if not table or table.bit_count() == 1 << atom:
                 return set() if table else {0}
-            if (table, atom) not in known:
+            if (table, atom) not in memo:
                 half = 1 << atom - 1
                 low, high = table & (1 << half) - 1, table >> half
-                found = without = of(low | high, atom - 1)
+                primes = without = primes_of(low | high, atom - 1)
                 for literal, cofactor in ((bit(atom), low), (bit(-atom), high)):
                     if literal & usable and low != high:
-                        rests = of(cofactor, atom - 1) - without
-                        found = found | {
+                        rests = primes_of(cofactor, atom - 1) - without
+                        primes = primes | {
                             rest | literal for rest in rests if rest.bit_count() < width
                         }
-                if len(found) > _MOST_PRIMES:
+                if len(primes) > _MOST_PRIMES:
                     raise TooManyError
-                known[table, atom] = found
-            return known[table, atom]
+                memo[table, atom] = primes
+            return memo[table, atom]
 
-        return sorted(of(function, self.atom_count))
+        return sorted(primes_of(function, self.atom_count))
 
     def rows(
         self, outside: Table, clauses: Sequence[Mask]
     ) -> Iterator[tuple[list[int], list[int]]]:
-        """Assignments outside a bound, each with the indices of the clauses that it falsifies.
+        """Yields assignments in `outside`, each with the indices of the clauses that it falsifies.
 
         Those that falsify few come first, and one whose row includes an earlier row is skipped.
+        Raises TooManyError if that takes too much work.
         """
         excluded = [self.falsifying(clause) & outside for clause in clauses]
-        digits: list[Table] = [0] * len(clauses).bit_length()  # Of each assignment's count.
+        # Count each assignment's falsified clauses in binary, with one table for each digit.
+        digits: list[Table] = [0] * len(clauses).bit_length()
         for carry in excluded:
             for place, digit in enumerate(digits):
                 digits[place], carry = digit ^ carry, digit & carry
@@ -88,9 +99,11 @@ class Tables:
             for digit in reversed(digits):
                 fewest = fewest & ~digit or fewest
             while fewest := fewest & outside:
-                if (work := work + len(clauses)) > _MOST_PAIRS:
+                work += len(clauses)
+                if work > _MOST_PAIRS:
                     raise TooManyError
-                true = mask(assignment := self.assignment(fewest))
+                assignment = self.assignment(fewest)
+                true = mask(assignment)
                 row = [index for index, clause in enumerate(clauses) if not clause & true]
                 yield assignment, row
                 outside ^= reduce(and_, [excluded[index] for index in row], outside)

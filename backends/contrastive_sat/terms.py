@@ -1,4 +1,4 @@
-"""A given case that is a conjunction of literals, as a configuration is.
+"""An instance that is a term, which is a conjunction of literals, as a configuration is.
 
 The searches that start from one use lists and sets of numbers. A bit mask for each literal would
 take memory quadratic in the atoms.
@@ -15,36 +15,40 @@ from contrastive import Circuit, Explanation, Task
 
 @dataclass(frozen=True)
 class Term:
+    """The literals of an instance, numbered by `circuit`."""
+
     circuit: Circuit
     literals: list[int]
     """No two have the same atom."""
     vocabulary: Collection[int]
-
-    @property
-    def is_complete(self) -> bool:
-        return len(self.literals) == len(self.circuit.atoms)
+    """The literals that an explanation may use."""
 
     @property
     def usable(self) -> list[int]:
+        """The term's literals that an explanation may use."""
         return [literal for literal in self.literals if literal in self.vocabulary]
 
-    def explanation(self, first: Iterable[int], second: Iterable[int] = ()) -> Explanation:
-        """The one whose sides are these literals."""
-        this, that = set(first), set(second)
-        return self.circuit.explanation(zip(this - that), zip(that - this), zip(this & that))
+    def explanation(
+        self, first: Iterable[int], second: Iterable[int] = (), *, chained: bool = False
+    ) -> Explanation:
+        """Returns the explanation whose two sides are equivalent to these sets of literals.
 
-    def chained(self, second: Iterable[int], is_wide: bool) -> Explanation:
-        """The one from these literals to others. If it `is_wide`, χ links those that flip."""
-        this, that = set(self.literals), set(second)
-        chain = [each for each in self.literals if is_wide and -each in that]
-        theta, theta_prime = this - that - {*chain[1:]}, that - this - {-x for x in chain[:-1]}
+        If `chained`, χ links the literals that flip by implications, so that of those θ keeps
+        only the first and θ′ only the last.
+        """
+        this, that = set(first), set(second)
+        chain = [literal for literal in self.literals if -literal in that] if chained else []
+        theta = this - that - set(chain[1:])
+        theta_prime = that - this - {-literal for literal in chain[:-1]}
         links = ((-earlier, later) for earlier, later in pairwise(chain))
+        # `zip` of one set makes a unit clause of each literal.
         return self.circuit.explanation(zip(theta), zip(theta_prime), [*zip(this & that), *links])
 
 
 def given_term(task: Task) -> Term | None:
-    """The lower bound of the first side, if it is a term with no contradiction in it."""
-    circuit, lower = Circuit(task.atoms), task.sides[0].lower
+    """Returns the first side's lower bound as a term, or None unless it is a consistent one."""
+    circuit = Circuit(task.atoms)
+    lower = task.sides[0].lower
     assert lower is not None
     clauses = circuit.as_clauses(lower)
     if any(len(clause) > 1 or abs(clause[0]) >= circuit.true for clause in clauses):
@@ -57,8 +61,8 @@ def given_term(task: Task) -> Term | None:
     return Term(circuit, literals, set(map(circuit.number, task.vocabulary)))
 
 
-def refuted(solver: Solver, literals: list[int], *fixed: int) -> list[int] | None:
-    """Some of `literals` that have no model together with `fixed`, or None if all have one."""
+def unsat_core(solver: Solver, literals: list[int], *fixed: int) -> list[int] | None:
+    """Returns some of `literals` that contradict `fixed`, or None if together they have a model."""
     if solver.solve([*fixed, *literals]):
         return None
     core = set(solver.get_core() or ())

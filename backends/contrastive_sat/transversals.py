@@ -1,7 +1,7 @@
-"""Minimal hitting sets of bit masks, by Murakami and Uno's MMCS.
+"""Minimal hitting sets (transversals) of bit masks, by Murakami and Uno's MMCS.
 
-A branch picks an unhit edge and tries each of its members. It is cut as soon as some chosen
-member is no longer the only one to hit any edge.
+A branch picks an unhit edge and tries each of its members. It is cut as soon as some chosen member
+has no *critical* edge left, one that it alone hits, since no superset is then minimal.
 """
 
 from collections import defaultdict
@@ -11,18 +11,22 @@ from contrastive_sat.literals import Mask, bits
 
 
 class TooManyError(Exception):
-    """The listing was given up."""
+    """Raised when a listing is given up as too long, so that the caller can try another way."""
 
 
 class Hypergraph:
+    """A family of sets, the edges, each a bit mask."""
+
     def __init__(self, edges: Iterable[Mask]) -> None:
         self.edges: list[Mask] = []
         """The minimal edges, small ones first."""
         remaining = sorted(set(edges), key=int.bit_count)
         while remaining:
-            self.edges.append(smallest := remaining[0])
+            smallest = remaining[0]
+            self.edges.append(smallest)
             remaining = [edge for edge in remaining if edge & smallest != smallest]
         self.hits: dict[Mask, int] = defaultdict(int)
+        """For each member, a bit mask of the edges that it hits."""
         for index, edge in enumerate(self.edges):
             for member in bits(edge):
                 self.hits[member] |= 1 << index
@@ -30,7 +34,11 @@ class Hypergraph:
     def transversals(
         self, width: int, weaker: Mapping[Mask, Mask], max_steps: float
     ) -> Iterator[Mask]:
-        """Those of at most `width` members, in which no member could be its `weaker` one."""
+        """Yields the minimal hitting sets of at most `width` members.
+
+        One is skipped if a member could give way to its `weaker` one. Raises TooManyError after
+        `max_steps` branchings.
+        """
         edges, hits = self.edges, self.hits
         pending: list[tuple[Mask, Mask, int, list[int]]] = [(0, -1, (1 << len(edges)) - 1, [])]
         while pending:
@@ -38,7 +46,8 @@ class Hypergraph:
             if not unhit:
                 yield chosen
                 continue
-            if (max_steps := max_steps - 1) < 0:
+            max_steps -= 1
+            if max_steps < 0:
                 raise TooManyError
             if len(critical) >= width:
                 continue
@@ -46,19 +55,23 @@ class Hypergraph:
             for member in bits(branches):
                 candidates &= ~member
                 missed = ~hits[member]
-                still = [own & missed for own in critical]
-                still.append(unhit & ~missed & ~hits.get(weaker.get(member, 0), 0))
-                if all(still):
-                    pending.append((chosen | member, candidates, unhit & missed, still))
+                still_critical = [edge_set & missed for edge_set in critical]
+                still_critical.append(unhit & ~missed & ~hits.get(weaker.get(member, 0), 0))
+                if all(still_critical):
+                    pending.append((chosen | member, candidates, unhit & missed, still_critical))
 
     def greedy(self, weaker: Mapping[Mask, Mask]) -> Mask | None:
-        """One small minimal hitting set, or None if there is none."""
+        """Returns one small minimal hitting set, or None if there is none."""
         if self.edges and not self.edges[0]:
             return None
-        chosen, unhit = 0, (1 << len(self.edges)) - 1
+        chosen = 0
+        unhit = (1 << len(self.edges)) - 1
         while unhit:
-            member = max(self.hits, key=lambda each: (self.hits[each] & unhit).bit_count())
-            chosen, unhit = chosen | member, unhit & ~self.hits[member]
+            member = max(
+                self.hits, key=lambda candidate: (self.hits[candidate] & unhit).bit_count()
+            )
+            chosen |= member
+            unhit &= ~self.hits[member]
         for member in bits(chosen):
             if self._is_hit_by(chosen & ~member):
                 chosen &= ~member
