@@ -12,13 +12,15 @@ from contrastive.logic.terms import Term
 
 
 class Gate(NamedTuple):
+    """One gate of a `Circuit`. Its inputs are wires."""
+
     is_xor: bool
-    """An XOR of two inputs, or else an AND of any number."""
+    """Whether it is an XOR of two inputs. Otherwise it is an AND of any number."""
     inputs: tuple[int, ...]
 
 
 class Conjuncts(NamedTuple):
-    """A formula as a conjunction, in three parts."""
+    """A formula as a conjunction of literals, the clause lists of files, and other formulas."""
 
     literals: list[int]
     files: list[ClauseList]
@@ -26,17 +28,19 @@ class Conjuncts(NamedTuple):
 
 
 class Circuit:
-    """Wires are numbered as in DIMACS: atoms from 1, then gates, with `-wire` for negation.
+    """A growing set of gates over some atoms, to which formulas are added by `wire`.
 
-    Equal gates are shared and constants are folded. A gate comes after its inputs.
+    A *wire* is a number as in DIMACS: atoms from 1, then gates, with `-wire` for negation. Equal
+    gates are shared and constants are folded. A gate comes after its inputs.
     """
 
     def __init__(self, atoms: Sequence[str]) -> None:
         self.atoms = tuple(atoms)
         self.true = len(self.atoms) + 1
+        """The wire that is always true. It is the first gate, so lower numbers are atoms."""
         self.gates: dict[int, Gate] = {self.true: Gate(False, ())}
         self._numbers = {name: number for number, name in enumerate(self.atoms, start=1)}
-        self._shared: dict[Gate, int] = {}
+        self._outputs: dict[Gate, int] = {}
         self._wires: dict[int, int] = {}
         self._kept: list[Formula] = []  # While a formula lives, its id is not reused.
 
@@ -46,7 +50,7 @@ class Circuit:
         return len(self.atoms) + len(self.gates)
 
     def wire(self, formula: Formula) -> int:
-        """The wire that carries the value of `formula`, with its gates added if they are new."""
+        """Returns the wire that carries the value of `formula`, and adds the gates it needs."""
         wires = self._wires
         if id(formula) not in wires:
             self._kept.append(formula)
@@ -56,11 +60,13 @@ class Circuit:
                 if node.is_compact:
                     wires[id(node)] = self.all_of(map(self.any_of, self.as_clauses(node)))
                 else:
-                    wires[id(node)] = self._connect(node, [wires[id(x)] for x in node.operands])
+                    wires[id(node)] = self._connect(
+                        node, [wires[id(operand)] for operand in node.operands]
+                    )
         return wires[id(formula)]
 
     def as_clauses(self, formula: Formula) -> list[list[int]]:
-        """Clauses over wires that all hold exactly when `formula` does.
+        """Returns clauses over wires that all hold exactly when `formula` does.
 
         What is a literal or a clause already gets no gate, so this is the cheap way to assert a
         large rule set. Anything else adds gates, which `clauses` defines.
@@ -79,31 +85,40 @@ class Circuit:
         return [clause or [-self.true] for clause in clauses]
 
     def number(self, literal: Literal) -> int:
+        """Returns the wire of a literal."""
         return self._numbers[literal.atom] * (1 if literal.positive else -1)
 
     def literal(self, number: int) -> Literal:
+        """Returns the literal on a wire, which must be an atom or its negation."""
         return Literal(self.atoms[abs(number) - 1], number > 0)
 
     def assignment(self, model: Iterable[int]) -> frozenset[str]:
+        """Returns the names of the atoms that are true in a solver's model."""
         return frozenset(self.atoms[wire - 1] for wire in model if 0 < wire < self.true)
 
     def explanation(self, *parts: Iterable[Iterable[int]]) -> Explanation:
-        """The explanation whose θ, θ′ and χ are these numbered clauses."""
+        """Returns the explanation whose θ, θ′ and χ are these numbered clauses."""
         return Explanation(*([map(self.literal, clause) for clause in part] for part in parts))
 
     def clauses(self, after: int = 0) -> Iterator[list[int]]:
-        """Tseitin clauses that define the gates numbered above `after`."""
+        """Yields the Tseitin clauses that define the gates numbered above `after`."""
         for output in range(max(after + 1, self.true), self.size + 1):
             is_xor, inputs = self.gates[output]
             if is_xor:
-                a, b = inputs
-                yield from ([-output, a, b], [-output, -a, -b], [output, -a, b], [output, a, -b])
+                first, second = inputs
+                yield from (
+                    [-output, first, second],
+                    [-output, -first, -second],
+                    [output, -first, second],
+                    [output, first, -second],
+                )
             else:
                 yield [output, *[-wire for wire in inputs]]
                 for wire in inputs:
                     yield [-output, wire]
 
     def all_of(self, wires: Iterable[int]) -> int:
+        """Returns the wire of a conjunction of wires."""
         inputs = set(wires) - {self.true}
         if -self.true in inputs or not inputs.isdisjoint([-wire for wire in inputs]):
             return -self.true
@@ -112,11 +127,13 @@ class Circuit:
         return self._gate(Gate(False, tuple(sorted(inputs))))
 
     def any_of(self, wires: Iterable[int]) -> int:
+        """Returns the wire of a disjunction of wires."""
         return -self.all_of([-wire for wire in wires])
 
     def conjuncts(self, formula: Formula) -> Conjuncts:
-        """`formula` taken apart, without a gate being added."""
-        found, seen, pending = Conjuncts([], [], []), set(), [formula]
+        """Returns the conjuncts of `formula`, sorted by kind. No gate is added."""
+        parts = Conjuncts([], [], [])
+        seen, pending = set(), [formula]
         atom, negation = Op.ATOM, Op.NOT  # Looking up a member of an enum is slow.
         while pending:
             node = inner = pending.pop()
@@ -124,23 +141,24 @@ class Circuit:
             while inner.op is negation:
                 inner, sign = inner.operands[0], -sign
             if inner.op is atom:
-                found.literals.append(sign * self._numbers[inner.name])
-            elif (key := (id(inner), sign)) not in seen:
-                seen.add(key)
+                parts.literals.append(sign * self._numbers[inner.name])
+            elif (id(inner), sign) not in seen:
+                seen.add((id(inner), sign))
                 if sign > 0 and isinstance(inner, ClauseList):
-                    found.files.append(inner)
+                    parts.files.append(inner)
                 elif sign > 0 and isinstance(inner, Term):
                     signed = zip(
                         map(self._numbers.__getitem__, inner.names), inner.signs, strict=True
                     )
-                    found.literals.extend([wire if is_true else -wire for wire, is_true in signed])
+                    parts.literals.extend([wire if is_true else -wire for wire, is_true in signed])
                 elif sign > 0 and inner.op is Op.AND:
                     pending += inner.operands[::-1]
                 else:
-                    found.others.append(inner if sign > 0 else node)
-        return found
+                    parts.others.append(inner if sign > 0 else node)
+        return parts
 
     def _xor(self, first: int, second: int) -> int:
+        """Returns the wire of an XOR. Negations move to the output, so that gates are shared."""
         sign = 1 if (first > 0) == (second > 0) else -1
         low, high = sorted((abs(first), abs(second)))
         if low == high:
@@ -150,7 +168,10 @@ class Circuit:
         return sign * self._gate(Gate(True, (low, high)))
 
     def _at_least(self, count: int, wires: list[int]) -> int:
-        """A sequential counter that keeps only the totals which can still matter."""
+        """Returns the wire that is true if at least `count` of the wires are.
+
+        It is a sequential counter that keeps only the totals which can still matter.
+        """
         if not 0 < count <= len(wires):
             return self.true if count <= 0 else -self.true
         if count == 1:
@@ -163,12 +184,14 @@ class Circuit:
         return reached[count]
 
     def _gate(self, gate: Gate) -> int:
-        if gate not in self._shared:
-            self._shared[gate] = output = self.size + 1
+        """Returns the output wire of a gate, which is added if it is new."""
+        if gate not in self._outputs:
+            self._outputs[gate] = output = self.size + 1
             self.gates[output] = gate
-        return self._shared[gate]
+        return self._outputs[gate]
 
     def _connect(self, node: Formula, wires: list[int]) -> int:
+        """Returns the wire of a formula's root, given the wires of its operands."""
         match node.op:
             case Op.ATOM:
                 return self._numbers[node.name]

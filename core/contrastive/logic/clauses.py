@@ -1,4 +1,7 @@
-"""A file's clauses, kept as numbers. They become nodes only for whoever asks for the operands."""
+"""The clauses of a file, such as DIMACS, kept as numbers so that large files stay cheap.
+
+They become formula nodes only when someone asks for the operands.
+"""
 
 import marshal
 from collections.abc import Mapping
@@ -9,28 +12,32 @@ from contrastive.logic.sources import Loaded, Source
 
 
 class ClauseList(Compact, Loaded):
-    """The conjunction of two or more clauses."""
+    """The conjunction of a file's two or more clauses, each a list of signed variable numbers."""
 
     def __init__(self, names: dict[int, str], clauses: list[list[int]], source: Source) -> None:
-        """`names` has the variables of the clauses, in order of first appearance."""
+        """`names` has the name of each variable of the clauses, in order of first appearance."""
         self._names, self._clauses, self.source = names, clauses, source
         self._literals: dict[int, Formula] = {}
         Compact.__init__(self, len(clauses))
 
     def atoms(self) -> tuple[str, ...]:
+        """Returns the atoms, in order of first appearance."""
         return tuple(self._names.values())
 
     @property
     def is_term(self) -> bool:
+        """Whether every clause is a single literal."""
         return all(len(clause) == 1 for clause in self._clauses)
 
     def numbered(self, numbers: Mapping[str, int]) -> list[list[int]]:
-        """The clauses, with these numbers for the atoms."""
+        """Returns the clauses, renumbered with these numbers for the atoms."""
         table = {variable: numbers[name] for variable, name in self._names.items()}
         table |= {-variable: -number for variable, number in table.items()}
         return [  # Most rules have two literals, and spelling that out halves the time.
-            [table[each[0]], table[each[1]]] if len(each) == 2 else [table[n] for n in each]
-            for each in self._clauses
+            [table[clause[0]], table[clause[1]]]
+            if len(clause) == 2
+            else [table[literal] for literal in clause]
+            for clause in self._clauses
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -41,16 +48,18 @@ class ClauseList(Compact, Loaded):
         return any_of(map(self._literal, self._clauses[index]))
 
     def _literal(self, number: int) -> Formula:
+        """Returns the one shared node of a signed variable number."""
         if number not in self._literals:
-            made = atom(self._names[number]) if number > 0 else ~self._literal(-number)
-            self._literals[number] = made
+            self._literals[number] = (
+                atom(self._names[number]) if number > 0 else ~self._literal(-number)
+            )
         return self._literals[number]
 
 
 def from_clauses(names: dict[int, str], clauses: list[list[int]], source: Source) -> Loaded:
-    """The formula of a file's clauses, however few."""
-    listed = ClauseList(names, clauses, source)
-    return listed if len(clauses) > 1 else Loaded(all_of(listed.operands), source)
+    """Returns the formula of a file's clauses, however few they are."""
+    clause_list = ClauseList(names, clauses, source)
+    return clause_list if len(clauses) > 1 else Loaded(all_of(clause_list.operands), source)
 
 
 def _unmarshalled(names: dict[int, str], clauses: bytes, source: Source) -> ClauseList:

@@ -36,10 +36,11 @@ class Configuration(Loaded):
 
     @property
     def is_kconfig(self) -> bool:
+        """Whether the settings are Kconfig's, and not plain truth values."""
         return any(isinstance(setting, str) for setting in self.settings.values())
 
     def over(self, variables: Collection[str]) -> Loaded:
-        """The formula in a model's variables. An option that the model lacks keeps its name."""
+        """Returns the formula in a model's variables. An option that it lacks keeps its name."""
         options = OptionVariables(variables, self.settings)
         values: dict[str, bool] = {}
         for option, setting in self.settings.items():
@@ -59,7 +60,7 @@ def _conjunction(values: Mapping[str, bool]) -> Formula:
 
 
 def with_and_without_prefix(option: str) -> tuple[str, ...]:
-    """The names that a model may have for an option, the exact one first."""
+    """Returns the names that a model may have for an option, the exact one first."""
     return option, option.removeprefix(PREFIX), PREFIX + option
 
 
@@ -81,7 +82,7 @@ class OptionVariables:
                 self.by_value[option][value] = variable
 
     def values(self, option: str, setting: bool | str) -> dict[str, bool]:
-        """The value of each variable of an option. Empty if the model cannot express it."""
+        """Returns the value of each variable of an option, or {} if the model cannot express it."""
         for name in with_and_without_prefix(option):
             if isinstance(setting, bool):
                 values = {name: setting} if name in self._variables else {}
@@ -92,13 +93,14 @@ class OptionVariables:
         return {}
 
     def value_variables(self, option: str) -> dict[str, str]:
-        """The variable of each value that the model knows for a number or a text."""
+        """Returns the variable of each value that the model knows for a number or a text."""
         for name in with_and_without_prefix(option):
             if name in self.by_value:
                 return self.by_value[name]
         return {}
 
     def _tristate(self, name: str, setting: str) -> dict[str, bool]:
+        """Returns the values of the variables that tell `y`, `m` and `n` apart for an option."""
         values = {}
         if name in self._variables:
             values[name] = setting != NO
@@ -112,9 +114,11 @@ class OptionVariables:
         return values
 
     def _is_state(self, variable: str) -> bool:
+        """Returns whether the model has this variable, and it is not an option of its own."""
         return variable in self._variables and variable.removeprefix(PREFIX) not in self._stated
 
     def _enumerated(self, name: str, setting: str) -> dict[str, bool]:
+        """Returns the values of variables such as `HZ=100`, or {} if none fits the setting."""
         variables = self.by_value.get(name, {})
         chosen = variables.get(setting) or variables.get(setting.strip('"'))
         if chosen is None and setting != NO:

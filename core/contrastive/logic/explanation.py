@@ -1,4 +1,4 @@
-"""An explanation: the three CNF formulas θ, θ′ and χ."""
+"""An explanation: the paper's triple of CNF formulas θ, θ′ and χ, and the literals in them."""
 
 from __future__ import annotations
 
@@ -17,12 +17,14 @@ _LONGEST_SHOWN = 80
 
 
 class Literal(NamedTuple):
+    """An atom, or its negation if `positive` is false."""
+
     atom: str
     positive: bool = True
 
     @classmethod
     def of(cls, formula: Formula) -> Literal | None:
-        """The literal that `formula` is, if it is one."""
+        """Returns the literal that `formula` is, or None if it is not one."""
         positive = True
         while formula.op is Op.NOT:
             formula, positive = formula.operands[0], not positive
@@ -30,6 +32,7 @@ class Literal(NamedTuple):
 
     @classmethod
     def parse(cls, text: object) -> Literal:
+        """Returns the literal written as "a" or "~a". Raises InputError for anything else."""
         literal = cls.of(parse(text)) if isinstance(text, str) else None
         if literal is None:
             raise InputError(f'{text!r} is not a literal, such as "a" or "~a"')
@@ -49,6 +52,7 @@ def _formula_of(literal: Literal) -> Formula:
 
 
 def cnf_formula(clauses: Iterable[Clause]) -> Formula:
+    """Returns the conjunction of the clauses as a formula."""
     return all_of(
         _formula_of(clause[0]) if len(clause) == 1 else any_of(map(_formula_of, clause))
         for clause in clauses
@@ -56,19 +60,24 @@ def cnf_formula(clauses: Iterable[Clause]) -> Formula:
 
 
 def holds(clause: Clause, assignment: frozenset[str]) -> bool:
+    """Returns whether a clause is true when exactly the atoms in `assignment` are."""
     return any((literal.atom in assignment) == literal.positive for literal in clause)
 
 
-def _short(cnf: Cnf) -> str:
+def _summary(cnf: Cnf) -> str:
+    """Returns the text of a CNF, or the number of its clauses if the text is long."""
     text = short_text(cnf_formula(cnf), _LONGEST_SHOWN)
-    return text or f"{len(cnf):,} clause{'s' * (len(cnf) > 1)}"
+    noun = "clauses" if len(cnf) > 1 else "clause"
+    return text or f"{len(cnf):,} {noun}"
 
 
 @dataclass(frozen=True, init=False)
 class Explanation:
-    """θ is true of this case, θ′ of that case, and χ of both.
+    """The contrast, θ and θ′, and the likeness χ.
 
-    ⊤ is the CNF with no clause, and ⊥ the CNF with the empty clause.
+    θ ∧ χ explains the fact, and θ′ ∧ χ the foil. A separator is θ alone. ⊤ is the CNF with no
+    clause, and ⊥ the CNF with the empty clause. Literals and clauses are kept sorted, short clauses
+    first.
     """
 
     theta: Cnf
@@ -87,14 +96,17 @@ class Explanation:
 
     @property
     def parts(self) -> dict[str, Cnf]:
+        """The three CNFs, by their names in JSON."""
         return {"theta": self.theta, "theta_prime": self.theta_prime, "chi": self.chi}
 
     @cached_property
     def size(self) -> int:
+        """The number of literals in θ, θ′ and χ together."""
         return sum(map(len, (*self.theta, *self.theta_prime, *self.chi)))
 
     @property
     def shared_size(self) -> int:
+        """The number of literals in the likeness χ."""
         return sum(map(len, self.chi))
 
     @property
@@ -103,14 +115,15 @@ class Explanation:
         return self.size, -self.shared_size
 
     def side(self, index: int) -> Cnf:
-        """θ ∧ χ for side 0, and θ′ ∧ χ for side 1."""
+        """Returns θ ∧ χ for side 0, and θ′ ∧ χ for side 1."""
         return (self.theta, self.theta_prime)[index] + self.chi
 
     def __repr__(self) -> str:
-        parts = ", ".join(f"{name}: {_short(cnf)}" for name, cnf in self.parts.items())
+        parts = ", ".join(f"{name}: {_summary(cnf)}" for name, cnf in self.parts.items())
         return f"<Explanation of size {self.size:,}; {parts}>"
 
     def to_dict(self) -> dict[str, list[list[str]]]:
+        """Returns the JSON form: for each part, its clauses as lists of literals in text."""
         return {
             name: [[str(literal) for literal in clause] for clause in cnf]
             for name, cnf in self.parts.items()
@@ -118,7 +131,10 @@ class Explanation:
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, object]) -> Explanation:
-        """Read the triple of a result in its JSON form. A part that is left out is ⊤."""
+        """Returns the explanation in a result's JSON form. A part that is left out is ⊤.
+
+        Raises InputError if all parts are missing, or one is malformed.
+        """
         if all(fields.get(name) is None for name in PARTS):
             raise InputError("there is no explanation: theta, theta_prime and chi are all missing")
         parts = []

@@ -1,4 +1,7 @@
-"""Propositional formulas: immutable shared graphs, walked without recursion."""
+"""Propositional formulas: immutable graphs whose nodes may be shared.
+
+Nothing here recurses, so a formula may be nested to any depth.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
+from contrastive.errors import InputError
 from contrastive.logic.notation import BINDING, COUNTING, Op, show_name
 
 T = TypeVar("T")
@@ -21,6 +25,10 @@ Assignment = AbstractSet[str]
 _HASHED_OPERANDS = 16
 
 
+MAX_COUNTER_STATES = 1_000_000
+"""Counting k of n operands takes about n × min(k, n − k) gates."""
+
+
 class Formula:
     """An operator and its operands. `true` is the empty AND and `false` the empty OR."""
 
@@ -28,10 +36,12 @@ class Formula:
     op: Op
     operands: tuple[Formula, ...]
     name: str
+    """The name of an atom or of an opaque formula."""
     bound: int
+    """The k of `atleast`, `atmost` and `exactly`."""
     _hash: int
     is_compact = False
-    """Whether the operands are made only on demand, so that a walk had better not ask."""
+    """Whether the operands are made only on demand, so that a walk should avoid them."""
 
     def __init__(
         self, op: Op, operands: tuple[Formula, ...] = (), name: str = "", bound: int = 0
@@ -71,13 +81,14 @@ class Formula:
             left, right = pending.pop()
             if left is right or (id(left), id(right)) in seen:
                 continue
-            if left.op is Op.OPAQUE or left._head() != right._head():
+            if left.op is Op.OPAQUE or left._signature() != right._signature():
                 return False
             seen.add((id(left), id(right)))
             pending.extend(zip(left.operands, right.operands, strict=True))
         return True
 
-    def _head(self) -> tuple[Op, str, int, int]:
+    def _signature(self) -> tuple[Op, str, int, int]:
+        """Returns all that identifies this node apart from its operands, and their number."""
         return self.op, self.name, self.bound, len(self.operands)
 
     def __str__(self) -> str:
@@ -99,7 +110,7 @@ class Formula:
         return _from_packed, (pack([Formula(self.op, self.operands, self.name, self.bound)]),)
 
     def atoms(self) -> tuple[str, ...]:
-        """The atoms, in order of first appearance."""
+        """Returns the atoms, in order of first appearance."""
         names: dict[str, None] = {}
         for node in walk(self, enter=lambda node: not node.is_compact):
             if node.op is Op.ATOM:
@@ -109,21 +120,23 @@ class Formula:
         return tuple(names)
 
     def value(self, assignment: Assignment) -> bool:
-        """Whether the formula holds when exactly the atoms in `assignment` are true."""
+        """Returns whether the formula holds when exactly the atoms in `assignment` are true."""
         return fold(self, lambda node, operands: _truth(node, operands, assignment))
 
     def conjuncts(self) -> list[Formula]:
-        """The operands of the top-level conjunctions, however they are nested."""
-        found, seen, pending = [], set(), [self]
+        """Returns the operands of the top-level conjunctions, however they are nested."""
+        parts = []
+        seen, pending = set(), [self]
         conjunction = Op.AND  # Looking up a member of an enum is slow.
         while pending:
-            if id(node := pending.pop()) not in seen:
+            node = pending.pop()
+            if id(node) not in seen:
                 seen.add(id(node))
                 if node.op is conjunction:
                     pending += node.operands[::-1]
                 else:
-                    found.append(node)
-        return found
+                    parts.append(node)
+        return parts
 
 
 # The slots' own setters get past `__setattr__`, and are quicker than `object.__setattr__`.
@@ -134,7 +147,10 @@ _get_hash = attrgetter("_hash")
 
 
 class Compact(Formula, ABC):
-    """A long conjunction whose operands are made on demand. It equals the same one of nodes."""
+    """A long conjunction whose operands are made on demand, to save time and memory.
+
+    It equals the same conjunction made of ordinary nodes, and has the same hash.
+    """
 
     is_compact = True
 
@@ -148,20 +164,23 @@ class Compact(Formula, ABC):
 
     @cached_property
     def operands(self) -> tuple[Formula, ...]:  # type: ignore[override]
+        """All conjuncts as nodes, which are made on first use."""
         return tuple(map(self._operand, range(self._count)))
 
     @abstractmethod
-    def atoms(self) -> tuple[str, ...]: ...
+    def atoms(self) -> tuple[str, ...]:
+        """Returns the atoms, in order of first appearance, without making the operands."""
 
     @abstractmethod
-    def _operand(self, index: int) -> Formula: ...
+    def _operand(self, index: int) -> Formula:
+        """Returns one conjunct as a node."""
 
-    def _head(self) -> tuple[Op, str, int, int]:
+    def _signature(self) -> tuple[Op, str, int, int]:
         return self.op, self.name, self.bound, self._count
 
 
 class Opaque(Formula, ABC):
-    """A formula that answers for itself, such as the class formula of a forest.
+    """A formula that is not written out but answers queries, such as a forest's class formula.
 
     It knows the background of the problems that it is used in, and its answers respect it.
     """
@@ -173,45 +192,55 @@ class Opaque(Formula, ABC):
         return _blank_opaque, (type(self), self.name), vars(self)
 
     @abstractmethod
-    def atoms(self) -> tuple[str, ...]: ...
+    def atoms(self) -> tuple[str, ...]:
+        """Returns the atoms that the formula depends on."""
 
     @abstractmethod
-    def value(self, assignment: Assignment) -> bool: ...
+    def value(self, assignment: Assignment) -> bool:
+        """Returns whether the formula holds when exactly the atoms in `assignment` are true."""
 
     @abstractmethod
     def witness(self, term: Mapping[str, bool], value: bool) -> Assignment | None:
-        """An assignment that extends `term` and gives this formula `value`, if there is one.
+        """Returns an assignment that extends `term` and gives this formula `value`, or None.
 
-        With `value=False`, it is a counterexample to "this term entails me".
+        With `value=False`, it is a counterexample to the claim that `term` entails the formula.
         """
 
     def witness_before(
         self, deadline: float, term: Mapping[str, bool], value: bool
     ) -> Assignment | None:
-        """As `witness`. A slow formula overrides this, and raises TimeoutError at the deadline."""
+        """Returns what `witness` does, by a deadline.
+
+        A slow formula overrides this, and raises TimeoutError at the deadline.
+        """
         return self.witness(term, value)
 
     def prepare(self) -> None:
-        """Do what a new process must do once. A worker calls this before its clock starts."""
+        """Does the set-up that a new process needs. A worker calls this before its clock starts."""
 
     def excludes(self, other: Formula) -> bool:
-        """Whether `other` is known never to hold together with this formula."""
+        """Returns whether `other` is known never to hold together with this formula."""
         return False
 
 
 def _sampled(operands: Sequence[T]) -> Sequence[T]:
-    """Those that a hash depends on. They are few, so that a compact formula need not make all."""
+    """Returns the few operands that a hash depends on, so a compact formula need not make all."""
     return operands[:: (len(operands) - 1) // _HASHED_OPERANDS + 1]
 
 
 class Packed(NamedTuple):
-    heads: list[tuple[Op, str, int, int]]
-    whole: list[Formula]
+    """Formulas as flat lists, which `pack` makes and `unpack` reads. Nodes come operands first."""
+
+    signatures: list[tuple[Op, str, int, int]]
+    """The distinct tuples of an operator, a name, a bound and a number of operands."""
+    subclass_nodes: list[Formula]
+    """The nodes of subclasses, which pickle themselves."""
     codes: Sequence[int]
-    """For each node, operands first: its place in `heads` or, counted from -1, in `whole`."""
+    """For each node, its place in `signatures` or, counted from -1, in `subclass_nodes`."""
     links: Sequence[int]
     """The operands of all nodes, one after the other."""
     roots: list[int]
+    """The place of each packed formula among the nodes."""
 
 
 TRUE = Formula(Op.AND)
@@ -219,47 +248,53 @@ FALSE = Formula(Op.OR)
 
 
 def atom(name: str) -> Formula:
+    """Returns the formula that is one proposition symbol."""
     return Formula(Op.ATOM, name=name)
 
 
 def all_of(formulas: Iterable[Formula]) -> Formula:
+    """Returns the conjunction of the formulas: `true` for none, and the formula itself for one."""
     return _joined(Op.AND, tuple(formulas))
 
 
 def any_of(formulas: Iterable[Formula]) -> Formula:
+    """Returns the disjunction of the formulas: `false` for none, and the formula itself for one."""
     return _joined(Op.OR, tuple(formulas))
 
 
 def implies(premise: Formula, conclusion: Formula) -> Formula:
+    """Returns the formula `premise -> conclusion`."""
     return Formula(Op.IMPLIES, (premise, conclusion))
 
 
 def exactly(count: int, formulas: Iterable[Formula]) -> Formula:
+    """Returns the formula that exactly `count` of the formulas hold."""
     return Formula(Op.EXACTLY, tuple(formulas), bound=count)
 
 
 def walk(root: Formula, enter: Callable[[Formula], bool] | None = None) -> Iterator[Formula]:
-    """Each node once, operands first. `enter` says whose operands to visit."""
-    seen, above = set(), list[tuple[Formula, Iterator[Formula]]]()
+    """Yields each node once, operands first. `enter` says whose operands to visit."""
+    seen = set()
+    ancestors: list[tuple[Formula, Iterator[Formula]]] = []
     operands = iter([root])
     while True:
         for node in operands:
             if id(node) not in seen:
                 seen.add(id(node))
                 if (enter is None or enter(node)) and node.operands:
-                    above.append((node, operands))
+                    ancestors.append((node, operands))
                     operands = iter(node.operands)
                     break
                 yield node
         else:
-            if not above:
+            if not ancestors:
                 return
-            node, operands = above.pop()
+            node, operands = ancestors.pop()
             yield node
 
 
 def fold(root: Formula, combine: Callable[[Formula, list[T]], T]) -> T:
-    """Compute a value for each node from those of its operands, and return the root's."""
+    """Computes a value for each node from those of its operands, and returns the root's."""
     values: dict[int, T] = {}
     for node in walk(root):
         values[id(node)] = combine(node, [values[id(operand)] for operand in node.operands])
@@ -267,26 +302,32 @@ def fold(root: Formula, combine: Callable[[Formula, list[T]], T]) -> T:
 
 
 def truths(formulas: Iterable[Formula], assignment: Assignment) -> dict[int, bool]:
-    """The value of every node of some formulas, by its `id`."""
+    """Returns the truth value of every node of some formulas, by the node's `id`."""
     values: dict[int, bool] = {}
     for node in walk(Formula(Op.AND, tuple(formulas))):
-        values[id(node)] = _truth(node, [values[id(each)] for each in node.operands], assignment)
+        values[id(node)] = _truth(
+            node, [values[id(operand)] for operand in node.operands], assignment
+        )
     return values
 
 
 def short_text(formula: Formula, longest: int) -> str | None:
-    """The formula's text, unless that has more than `longest` characters."""
-    pending, visited = [formula], 0
+    """Returns the formula's text, or None if that has more than `longest` characters."""
+    pending = [formula]
+    symbols = 0  # Counted first, because the text of shared nodes can be exponentially long.
     while pending:
         node = pending.pop()
-        visited += len(node.operands) != 1 or node.op is Op.NOT  # Each of these is written.
-        if visited > longest:
+        if len(node.operands) != 1 or node.op is Op.NOT:
+            symbols += 1
+        if symbols > longest:
             return None
         pending += node.operands
-    return text if len(text := str(formula)) <= longest else None
+    text = str(formula)
+    return text if len(text) <= longest else None
 
 
 def _layout(node: Formula) -> list[Formula | str]:
+    """Returns a node's text as pieces, with its operands still to be written."""
     if node.op is Op.ATOM:
         return [show_name(node.name)]
     if node.op is Op.OPAQUE:
@@ -308,10 +349,12 @@ def _layout(node: Formula) -> list[Formula | str]:
 
 
 def _joined(op: Op, operands: tuple[Formula, ...]) -> Formula:
+    """Returns the operands under AND or OR, or a single operand as it is."""
     return operands[0] if len(operands) == 1 else Formula(op, operands)
 
 
 def _truth(node: Formula, operands: Sequence[bool], assignment: Assignment) -> bool:
+    """Returns the truth value of a node, given those of its operands."""
     match node.op:
         case Op.ATOM:
             return node.name in assignment
@@ -338,9 +381,9 @@ def _truth(node: Formula, operands: Sequence[bool], assignment: Assignment) -> b
 
 
 def pack(roots: Sequence[Formula]) -> Packed:
-    """Formulas as flat lists, because pickle recurses. A subclass's node is left to pickle."""
-    heads: dict[tuple[Op, str, int, int], int] = {}
-    whole: list[Formula] = []
+    """Returns the formulas as flat lists, which pickle can store without deep recursion."""
+    signatures: dict[tuple[Op, str, int, int], int] = {}
+    subclass_nodes: list[Formula] = []
     codes, links = array("i"), array("i")
     place: dict[int, int] = {}
     pending = list(roots)
@@ -350,28 +393,31 @@ def pack(roots: Sequence[Formula]) -> Packed:
             continue
         if type(node) is Formula:
             if node.operands:
-                operands = [place.get(id(each), -1) for each in node.operands]
+                operands = [place.get(id(operand), -1) for operand in node.operands]
                 if -1 in operands:
                     pending.append(node)
                     pending += node.operands
                     continue
                 links.extend(operands)
-            codes.append(heads.setdefault(node._head(), len(heads)))
+            codes.append(signatures.setdefault(node._signature(), len(signatures)))
         else:
-            whole.append(node)
-            codes.append(-len(whole))
+            subclass_nodes.append(node)
+            codes.append(-len(subclass_nodes))
         place[id(node)] = len(place)
-    return Packed(list(heads), whole, codes, links, [place[id(root)] for root in roots])
+    return Packed(
+        list(signatures), subclass_nodes, codes, links, [place[id(root)] for root in roots]
+    )
 
 
 def unpack(packed: Packed) -> list[Formula]:
+    """Returns the formulas that `pack` was given."""
     nodes: list[Formula] = []
     operands = map(nodes.__getitem__, packed.links)
     for code in packed.codes:
         if code < 0:
-            nodes.append(packed.whole[-code - 1])
+            nodes.append(packed.subclass_nodes[-code - 1])
         else:
-            op, name, bound, count = packed.heads[code]
+            op, name, bound, count = packed.signatures[code]
             nodes.append(Formula(op, tuple(islice(operands, count)), name, bound))
     return [nodes[index] for index in packed.roots]
 
@@ -381,6 +427,21 @@ def _from_packed(packed: Packed) -> Formula:
 
 
 def _blank_opaque(cls: type[Opaque], name: str) -> Opaque:
+    """Returns an opaque formula with only its name, for pickle to fill in the rest."""
     blank = object.__new__(cls)
     Opaque.__init__(blank, name)
     return blank
+
+
+def counted_formula(op: Op, operands: Iterable[Formula], bound: int) -> Formula:
+    """Returns the formula that at least, at most or exactly `bound` of the operands hold.
+
+    Raises InputError if its sequential counter would have too many states.
+    """
+    formula = Formula(op, tuple(operands), bound=bound)
+    count = len(formula.operands)
+    if count * min(bound, count - bound) > MAX_COUNTER_STATES:
+        raise InputError(
+            f"this count is too large: n × min(k, n − k) may be at most {MAX_COUNTER_STATES:,}"
+        )
+    return formula

@@ -1,4 +1,4 @@
-"""The operators, and how they and names are written."""
+"""The operators of formulas, and how operators and the names of atoms are written."""
 
 import json
 import unicodedata
@@ -6,6 +6,8 @@ from enum import StrEnum
 
 
 class Op(StrEnum):
+    """The kind of a formula's node. A connective's value is its usual spelling."""
+
     ATOM = "atom"
     NOT = "~"
     AND = "&"
@@ -29,17 +31,19 @@ _SPELLINGS = {
     Op.IFF: "<-> <=> ↔",
 }
 OPERATORS = {word: op for op, words in _SPELLINGS.items() for word in words.split()}
+"""The operator that each spelling stands for."""
 BINDING = {Op.IFF: 1, Op.IMPLIES: 2, Op.OR: 3, Op.XOR: 4, Op.AND: 5, Op.NOT: 6}
+"""The precedence of each operator. A higher one binds tighter."""
 CONSTANTS = {"true": True, "⊤": True, "false": False, "⊥": False}
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def show_name(name: str) -> str:
-    """An atom's name, quoted if it has to be."""
-    bare = (
+    """Returns an atom's name as a formula spells it, in quotes if it has to be."""
+    needs_no_quotes = (
         name.isidentifier()
         and name.lower() not in OPERATORS
         and name.lower() not in CONSTANTS
         and unicodedata.is_normalized("NFC", name)
     )
-    return name if bare else _quoted(name)
+    return name if needs_no_quotes else _quoted(name)

@@ -1,8 +1,11 @@
-"""Writes formulas that share parts. Spelt out, a circuit's text is exponential in its gates."""
+"""Writes formulas as text, with names for the parts that they share.
+
+Spelt out in full, a circuit's text is exponential in its gates.
+"""
 
 from collections import Counter
 from collections.abc import Container, Sequence
-from itertools import count
+from itertools import count, filterfalse
 
 from contrastive.logic.formula import Formula, atom, walk
 from contrastive.logic.notation import Op
@@ -14,20 +17,21 @@ _LARGEST_REPEATED = 12
 def with_definitions(
     formulas: Sequence[Formula], taken: Container[str]
 ) -> tuple[list[str], dict[str, str]]:
-    """The text of each formula, and of the parts that it names. No name is among `taken`."""
+    """Returns the text of each formula, and that of each named part. No name is among `taken`."""
     nodes = list(walk(Formula(Op.AND, tuple(formulas))))
     uses = Counter(id(operand) for node in nodes for operand in node.operands)
-    names = (name for number in count(1) if (name := f"part{number}") not in taken)
+    names = filterfalse(taken.__contains__, (f"part{number}" for number in count(1)))
     definitions: dict[str, str] = {}
-    written: dict[int, tuple[Formula, int]] = {}
+    written: dict[int, tuple[Formula, int]] = {}  # By node: its abbreviation and that one's size.
     for node in nodes[:-1]:
         parts = [written[id(operand)] for operand in node.operands]
         size = 1 + sum(size for _, size in parts)
-        short = node
+        abbreviated = node
         if parts:
-            short = Formula(node.op, tuple(part for part, _ in parts), bound=node.bound)
+            abbreviated = Formula(node.op, tuple(part for part, _ in parts), bound=node.bound)
         if size > _LARGEST_REPEATED and uses[id(node)] > 1:
-            definitions[name := next(names)] = str(short)
-            short, size = atom(name), 1
-        written[id(node)] = short, size
+            name = next(names)
+            definitions[name] = str(abbreviated)
+            abbreviated, size = atom(name), 1
+        written[id(node)] = abbreviated, size
     return [str(written[id(formula)][0]) for formula in formulas], definitions

@@ -12,14 +12,17 @@ from contrastive.logic.formula import Formula, Opaque, walk
 
 @dataclass(frozen=True)
 class Source:
+    """The file that a formula was read from, and the atoms that it declares."""
+
     path: Path
     names: frozenset[str]
     """The atoms that the file knows, whether or not a rule mentions them."""
     helpers: frozenset[str] = frozenset()
-    """Atoms of its own. The file means that its formula holds for some values of these."""
+    """Auxiliary atoms. The file means that its formula holds for some values of these."""
     helper_names: frozenset[str] = frozenset()
     """What the file calls its helpers. No question may use these names."""
     notes: tuple[str, ...] = ()
+    """Remarks from the file's reader, for the user."""
 
 
 class Loaded(Formula):
@@ -34,7 +37,7 @@ class Loaded(Formula):
 
     @cached_property
     def _pickled(self) -> bytes:
-        """Kept, as its reverse is, because many questions are asked about one large file."""
+        """The pickled formula. Both ways are cached, since one large file gets many questions."""
         return pickle.dumps((Formula(self.op, self.operands, self.name, self.bound), self.source))
 
 
@@ -44,18 +47,17 @@ def _unpickled(pickled: bytes) -> Loaded:
 
 
 def loaded(formula: Formula, path: Path) -> Formula:
-    """What a reader returned, marked with its file."""
-    nodes = outline(formula)
-    if any(isinstance(node, Loaded | Opaque) for node in nodes):
+    """Returns a reader's formula marked with its file, unless a part is marked or opaque."""
+    if any(isinstance(node, Loaded | Opaque) for node in outline(formula)):
         return formula
     return Loaded(formula, Source(path, frozenset(formula.atoms())))
 
 
 def file_formula(formula: Formula, path: Path, atoms: Iterable[str]) -> Formula:
-    """For a reader whose file declares `atoms`, whether or not the formula mentions them."""
+    """Returns `formula` marked with a file that declares `atoms`, whether it uses them or not."""
     return Loaded(formula, Source(path, frozenset(atoms).union(formula.atoms())))
 
 
 def outline(formula: Formula) -> list[Formula]:
-    """The nodes of a formula, operands first, with each file as a single node."""
+    """Returns the nodes of a formula, operands first, with each file as a single node."""
     return list(walk(formula, enter=lambda node: not isinstance(node, Loaded)))

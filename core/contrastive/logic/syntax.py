@@ -1,4 +1,4 @@
-"""Reads the text form of formulas. `parse(str(formula)) == formula`."""
+"""Parses the text form of formulas, so that `parse(str(formula)) == formula`."""
 
 import json
 import re
@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from contrastive.errors import InputError
-from contrastive.logic.counting import counted_formula
-from contrastive.logic.formula import FALSE, TRUE, Formula, atom
+from contrastive.logic.formula import FALSE, TRUE, Formula, atom, counted_formula
 from contrastive.logic.notation import BINDING, CONSTANTS, COUNTING, OPERATORS, Op
 
 _CHAINED = frozenset({Op.AND, Op.XOR, Op.OR})
+"""A run of one of these operators becomes a single node."""
 _TOKEN = re.compile(
     r"""(?P<count>(?i:atleast|atmost|exactly))\s*\(\s*(?P<bound>[0-9]{1,18}(?!\w))?
       | (?P<quoted>"(?:[^"\\\n]|\\.)*")
@@ -23,16 +23,20 @@ _TOKEN = re.compile(
 
 
 Operand = Callable[[str, int], tuple[Formula, int] | None]
-"""Reads an operand of its own at a place in a text, and says where that ends."""
+"""A caller's reader of custom operands. Given a text and a position, it returns the operand that
+starts there and the position of its end, or None to leave the place to the parser."""
 
 
 def parse(text: str, operand: Operand | None = None) -> Formula:
-    """Read a formula in linear time. A syntax error shows the line and a caret."""
+    """Returns the formula that a text spells, in linear time.
+
+    Raises InputError for a syntax error, with the line and a caret.
+    """
     return _Parser(text).formula(operand)
 
 
 @dataclass(slots=True)
-class _Open:
+class _Pending:
     """An operator, a count or a bracket (`op` is None) that waits for its last operand."""
 
     op: Op | None
@@ -42,44 +46,47 @@ class _Open:
 
 
 class _Parser:
-    """Operator precedence with an explicit stack, so that depth costs no recursion."""
+    """An operator-precedence parser with an explicit stack, so that depth costs no recursion."""
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.stack: list[_Open] = []
+        self.stack: list[_Pending] = []
         self.atoms: dict[str, Formula] = {}
         self.negations: dict[str, Formula] = {}
 
-    def formula(self, own_operand: Operand | None) -> Formula:
-        current: Formula | None = None
-        at, text = 0, self.text
-        while token := _TOKEN.search(text, at):
-            at = token.end()
+    def formula(self, custom_operand: Operand | None) -> Formula:
+        """Returns the formula of the whole text."""
+        current: Formula | None = None  # The operand just read, or None if one is expected.
+        position = 0
+        while token := _TOKEN.search(self.text, position):
+            position = token.end()
             if current is not None:
-                current = self.after(current, token)
-            elif own_operand and (found := own_operand(text, token.start())):
-                current, at = found
+                current = self.after_operand(current, token)
+            elif custom_operand and (custom := custom_operand(self.text, token.start())):
+                current, position = custom
             else:
                 current = self.operand(token)
         if current is None:
             self.fail("expected a formula", len(self.text.rstrip()))
-        current = self.close(current, 0)
+        current = self.reduce(current, 0)
         if self.stack:
             self.fail("this '(' is never closed", self.text.index("(", self.stack[-1].position))
         return current
 
     def operand(self, token: re.Match[str]) -> Formula | None:
+        """Reads a token where an operand is expected. Returns it, or None after `(` or `~`."""
         word = token[0]
         if word in self.atoms:
             return self.atoms[word]
         if token["count"]:
             if not token["bound"]:
                 self.fail(f"expected a whole number, as in {token['count']}(2, a, b)", token.end())
-            self.stack.append(_Open(Op(token["count"].lower()), token.start()))
-            self.stack[-1].bound = int(token["bound"])
+            self.stack.append(
+                _Pending(Op(token["count"].lower()), token.start(), bound=int(token["bound"]))
+            )
             return TRUE  # Stands in for the number, so that a comma or a bracket comes next.
         if word == "(" or OPERATORS.get(word.lower()) is Op.NOT:
-            self.stack.append(_Open(None if word == "(" else Op.NOT, token.start()))
+            self.stack.append(_Pending(None if word == "(" else Op.NOT, token.start()))
             return None
         if word.lower() in CONSTANTS:
             return TRUE if CONSTANTS[word.lower()] else FALSE
@@ -87,6 +94,7 @@ class _Parser:
         return self.atoms[word]
 
     def name(self, token: re.Match[str]) -> str:
+        """Returns the atom's name that a token spells, quoted or bare."""
         word = token[0]
         if token["quoted"]:
             try:
@@ -101,10 +109,14 @@ class _Parser:
             self.fail(f"{word!r} is not a name; put it in straight double quotes", token.start())
         return unicodedata.normalize("NFC", word)
 
-    def after(self, current: Formula, token: re.Match[str]) -> Formula | None:
+    def after_operand(self, current: Formula, token: re.Match[str]) -> Formula | None:
+        """Reads the token after the operand `current`.
+
+        Returns the larger operand that a `)` completes, or None if another operand is expected.
+        """
         word = token[0]
         if word in (")", ","):
-            return self.end_operand(self.close(current, 0), token)
+            return self.end_operand(self.reduce(current, 0), token)
         op = OPERATORS.get(word.lower())
         if op is None or op is Op.NOT:
             hint = "a name with spaces or signs goes in double quotes"
@@ -112,14 +124,15 @@ class _Parser:
         top = self.stack[-1] if self.stack else None
         if top and top.op in COUNTING and not top.operands:
             self.fail("expected ',' after the number", token.start())
-        current = self.close(current, 0 if op is Op.IFF else BINDING[op])
+        current = self.reduce(current, 0 if op is Op.IFF else BINDING[op])
         if op in _CHAINED and self.stack and self.stack[-1].op is op:
             self.stack[-1].operands.append(current)
         else:
-            self.stack.append(_Open(op, token.start(), [current]))
+            self.stack.append(_Pending(op, token.start(), [current]))
         return None
 
     def end_operand(self, current: Formula, token: re.Match[str]) -> Formula | None:
+        """Reads a `,` or `)` after `current`. Returns the formula that a `)` closes, else None."""
         if token[0] == ",":
             if not self.stack or self.stack[-1].op is None:
                 self.fail("expected an operator, found ','; join formulas with '&'", token.start())
@@ -136,19 +149,20 @@ class _Parser:
         except InputError as error:
             self.fail(str(error), opened.position)
 
-    def close(self, current: Formula, binding: int) -> Formula:
-        """Finish the waiting operators that bind tighter than `binding`."""
+    def reduce(self, current: Formula, binding: int) -> Formula:
+        """Returns `current` under the pending operators that bind tighter than `binding`."""
         while self.stack and (op := self.stack[-1].op) and BINDING.get(op, 0) > binding:
             operands = (*self.stack.pop().operands, current)
             if op is Op.NOT and current.op is Op.ATOM:  # Shared literals make later walks short.
-                current = self.negations.get(current.name) or self.negations.setdefault(
-                    current.name, ~current
-                )
+                if current.name not in self.negations:
+                    self.negations[current.name] = ~current
+                current = self.negations[current.name]
             else:
                 current = Formula(op, operands)
         return current
 
     def fail(self, cause: str, position: int) -> NoReturn:
+        """Raises InputError with the cause, the line around `position` and a caret under it."""
         from rich.cells import cell_len
 
         before = self.text[:position].rpartition("\n")[2]

@@ -1,4 +1,4 @@
-"""A long conjunction of literals, such as a whole configuration, kept as names and signs."""
+"""Terms: long conjunctions of literals, such as a whole configuration, kept as names and signs."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,15 +14,19 @@ _SHORTEST = 64
 
 
 class Term(Compact):
+    """A conjunction of literals. `signs` says for each of `names` whether it is positive."""
+
     def __init__(self, names: Sequence[str], signs: Sequence[bool]) -> None:
         self.names, self.signs = names, signs
         super().__init__(len(names))
 
     @cached_property
     def literals(self) -> list[tuple[str, bool]]:
+        """Each literal as its atom's name and whether it is positive."""
         return list(zip(self.names, self.signs, strict=True))
 
     def atoms(self) -> tuple[str, ...]:
+        """Returns the atoms, in order of first appearance."""
         return tuple(dict.fromkeys(self.names))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -33,27 +37,29 @@ class Term(Compact):
 
 
 def conjunction(formulas: Sequence[Formula]) -> Formula:
-    """Equal to `all_of(formulas)`."""
+    """Returns a formula equal to `all_of(formulas)`: a `Term` if they are many literals."""
     if len(formulas) < _SHORTEST:
         return all_of(formulas)
-    atoms = [each.operands[0] if each.op is _NOT else each for each in formulas]
-    if any(type(each) is not Formula or each.op is not _ATOM for each in atoms):
+    atoms = [formula.operands[0] if formula.op is _NOT else formula for formula in formulas]
+    if any(type(node) is not Formula or node.op is not _ATOM for node in atoms):
         return all_of(formulas)
-    term = Term([each.name for each in atoms], [each.op is _ATOM for each in formulas])
-    vars(term)["operands"] = tuple(formulas)
+    term = Term([node.name for node in atoms], [formula.op is _ATOM for formula in formulas])
+    vars(term)["operands"] = tuple(formulas)  # The nodes exist already, so fill the cache.
     return term
 
 
 def formula_of(clauses: Sequence[Clause]) -> Formula:
-    """Equivalent to `cnf_formula(clauses)`."""
+    """Returns a formula equivalent to the clauses, with many unit clauses kept as a `Term`."""
     units = [clause[0] for clause in clauses if len(clause) == 1]
     if len(units) < _SHORTEST:
         return cnf_formula(clauses)
-    return Term(*zip(*units, strict=True)) & cnf_formula(c for c in clauses if len(c) != 1)
+    return Term(*zip(*units, strict=True)) & cnf_formula(
+        clause for clause in clauses if len(clause) != 1
+    )
 
 
 def literals_of(formula: Formula) -> Sequence[tuple[str, bool] | None]:
-    """Each conjunct as a literal, or None if it is not one."""
+    """Returns each conjunct as a literal, with None for one that is not a literal."""
     if isinstance(formula, Term):
         return formula.literals
     return list(map(Literal.of, formula.conjuncts()))
