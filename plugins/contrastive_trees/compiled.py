@@ -34,6 +34,8 @@ _OPTIONS = {
     "no_rewrites": True,  # They serve only expressions on whole arrays.
     "_nrt": False,  # Nothing is allocated, so no references need counting.
 }
+_UNUSED = ("with_lifting", "inline_closure_likes", "ir_legalization")
+"""Numba's passes for `with`, for closures, and for releasing the references of dead variables."""
 
 
 def entry(function: F) -> F:
@@ -57,7 +59,9 @@ def kernel(function: F, is_inlined: bool = False) -> F:
         flags.no_compile = flags.no_cpython_wrapper = True
         library = _KernelLibrary(target.target_context.codegen(), function.__name__)
         contexts = target.typing_context, target.target_context
-        return compiler.compile_extra(*contexts, function, argument_types, None, flags, {}, library)
+        return compiler.compile_extra(
+            *contexts, function, argument_types, None, flags, {}, library, _KernelCompiler
+        )
 
     class CallTyping(templates.AbstractTemplate):  # type: ignore[misc]
         key = function
@@ -142,8 +146,18 @@ class _KernelLibrary(_EntryLibrary):
         self._finalized = True
 
 
-class _EntryCompiler(compiler.Compiler):  # type: ignore[misc]
-    """Numba's usual pipeline, writing into an `_EntryLibrary`."""
+class _KernelCompiler(compiler.Compiler):  # type: ignore[misc]
+    """Numba's usual pipeline, without the passes that our code has no use for."""
+
+    def define_pipelines(self) -> Any:
+        pipelines = super().define_pipelines()
+        for pipeline in pipelines:
+            pipeline.passes = [step for step in pipeline.passes if step[0].name() not in _UNUSED]
+        return pipelines
+
+
+class _EntryCompiler(_KernelCompiler):
+    """The same pipeline, writing into an `_EntryLibrary`."""
 
     def compile_extra(self, function: Any) -> Any:
         self.state.flags = _Flags(self.state.flags)

@@ -62,19 +62,21 @@ def test_sums_negate_join_restrict_and_move(seed):
     assert moved.at([point[::-1] for point in POINTS]) == pytest.approx(first.at(POINTS))
 
 
-@pytest.mark.parametrize("is_tally", [False, True])
+@pytest.mark.parametrize("is_linked", [False, True])
 @pytest.mark.parametrize("seed", seeds(20))
-def test_the_verifier_finds_a_counterexample_if_there_is_one(seed, is_tally):
+def test_the_verifier_finds_a_counterexample_if_there_is_one(seed, is_linked):
     random = Random(seed)
     margins = [Margin(some_sum(random), Levels.at(random.randint(-9, 9))) for _ in range(2)]
-    if is_tally:
+    if is_linked:
         share = Share(exponential(), sign=-1)
         margins = linked_sum([each._replace(share=share) for each in margins], -0.99, -0.99)
     others = opposite(margins)
-    ways = [Goal(others)] if is_tally else [Goal([each]) for each in others]
+    ways = [Goal(others)] if is_linked else [Goal([each]) for each in others]
     whole = Target((Goal(margins),), tuple(ways), np.array)
     for target in (whole, ~whole):
-        for box in (some_box(random) for _ in range(5)):
+        boxes = [some_box(random) for _ in range(5)]
+        single_points = [[1 << cell for cell in point] for point in random.sample(POINTS, 5)]
+        for box in boxes + single_points:
             inside = list(product(*map(members, box)))
             is_met = dict(zip(inside, (~target).verdicts_at(inside)[0], strict=True))
             found = counterexample(target, box, Clock())

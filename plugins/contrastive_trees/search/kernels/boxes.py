@@ -72,20 +72,28 @@ def start(axes: Array, stack: Stack, permitted: Array, prices: Array) -> None:
 
 
 @inlined
-def reason_to_return(node_count: int, stack: Stack) -> int:
-    """Returns DONE, PAUSED or FULL if the search cannot take the next box, and else −1."""
+def take_box(goal: GoalArrays, stack: Stack, near: Array) -> int:
+    """Pops boxes until one is not empty, and places its point. That box is then at `state.top`.
+
+    Returns −1 or, if the search must stop first, DONE, PAUSED or FULL.
+    """
     state = stack.state[0]
-    if state.top == 0:
-        return DONE
-    if state.work >= state.most_work or state.visits >= state.most_visits:
-        return PAUSED
-    frame = stack.frames[state.top - 1]
-    pool_needed = node_count if frame.first < 0 else 2 * frame.stop - frame.first
-    return FULL if state.top + 2 > len(stack.boxes) or pool_needed > len(stack.pool) else -1
+    while state.top:
+        if state.work >= state.most_work or state.visits >= state.most_visits:
+            return PAUSED
+        frame = stack.frames[state.top - 1]
+        pool_needed = len(goal.nodes) if frame.first < 0 else 2 * frame.stop - frame.first
+        if state.top + 2 > len(stack.boxes) or pool_needed > len(stack.pool):
+            return FULL
+        state.top -= 1
+        state.visits += 1
+        if _place_point(goal.axes, stack.boxes[state.top], stack.cells, near):
+            return -1
+    return DONE
 
 
 @kernel
-def place_point(axes: Array, box: Array, cells: Array, near: Array) -> bool:
+def _place_point(axes: Array, box: Array, cells: Array, near: Array) -> bool:
     """Puts the box's point in its cheapest cells, and among those the nearest to `near`.
 
     Returns False if the box is empty.

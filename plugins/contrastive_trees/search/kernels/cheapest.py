@@ -44,14 +44,10 @@ def cheapest(
     if len(permitted):
         boxes.start(axes, stack, permitted, prices)
     while True:
-        reason = boxes.reason_to_return(len(goal.nodes), stack)
+        reason = boxes.take_box(goal, stack, row)
         if reason >= 0:
             return reason
-        state.top -= 1
-        state.visits += 1
         box = stack.boxes[state.top]
-        if not boxes.place_point(axes, box, cells, row):
-            continue
         budget, changes_left = state.limit, state.most_changes
         for index in range(len(axes)):
             budget -= cells[box[index].cell].price

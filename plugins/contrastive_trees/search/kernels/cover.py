@@ -109,8 +109,7 @@ def _descend(stack: CoverStack, depth: int, item: int) -> None:
     item_word, item_bit = item // BITS, 1 << (item % BITS)
     banned[depth, item_word] |= item_bit
     for word in range(pool.shape[1]):
-        chosen[depth + 1, word] = chosen[depth, word]
-        banned[depth + 1, word] = banned[depth, word]
+        chosen[depth + 1, word], banned[depth + 1, word] = chosen[depth, word], banned[depth, word]
     chosen[depth + 1, item_word] |= item_bit
     end = parent.end
     for conflict in range(parent.begin, parent.end):

@@ -136,8 +136,7 @@ def linearise(goal: GoalArrays, totals: Array, index: int) -> float:
         if most <= 0:
             continue
         rise = max(_excess_for(link_bounds, margin, start + most) - excess, 0.0) + 2 * margin.step
-        slope = most / rise
-        trial_rise = rise
+        slope, trial_rise = most / rise, rise
         for _ in range(_TRIED_SLOPES):
             trial_rise *= _SHRINKING
             gain = min(term_bound(link_bounds, margin, excess + trial_rise, True) - start, most)

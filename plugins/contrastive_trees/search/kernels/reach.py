@@ -40,14 +40,10 @@ def reach(
     if len(permitted):
         boxes.start(axes, stack, permitted, prices)
     while True:
-        reason = boxes.reason_to_return(len(goal.nodes), stack)
+        reason = boxes.take_box(goal, stack, near)
         if reason >= 0:
             return reason
-        state.top -= 1
-        state.visits += 1
         box, frame = stack.boxes[state.top], stack.frames[state.top]
-        if not boxes.place_point(axes, box, stack.cells, near):
-            continue
         is_box_exact = _list_nodes(goal, stack)
         nodes = stack.pool[frame.first : frame.stop]
         for margin in range(len(totals)):
@@ -79,8 +75,7 @@ def reach(
 @kernel
 def _list_nodes(goal: GoalArrays, stack: Stack) -> bool:
     """Pools the nodes that matter in the current box. Returns whether none of its leaves round."""
-    axes, masks = goal.axes, goal.masks
-    pool, path = stack.pool, stack.path
+    axes, masks, pool, path = goal.axes, goal.masks, stack.pool, stack.path
     box, frame = stack.boxes[stack.state[0].top], stack.frames[stack.state[0].top]
     source = goal.nodes if frame.first < 0 else pool[frame.first : frame.stop]
     frame.first = written = boxes.place_for_nodes(stack)
