@@ -1,4 +1,7 @@
-"""Readers of other tools' formats. Each gives way to another plugin's for the same suffix."""
+"""The plugin that reads other tools' files: circuits, logic programs, feature models and tables.
+
+If another plugin has a reader for the same suffix, that one is used (`gives_way`).
+"""
 
 from collections.abc import Callable
 from importlib import import_module

@@ -1,4 +1,7 @@
-"""FeatureIDE's models and configurations and DMN are all XML. The root element tells them apart."""
+"""Picks the reader for an XML file by its root element.
+
+The file may be a feature model or a configuration of FeatureIDE, or decision tables in DMN.
+"""
 
 from pathlib import Path
 
@@ -16,7 +19,10 @@ def read_xml(path: Path) -> Rulebook:
 
 
 def read_xml_formula(path: Path, outcome: str | None, decision: str | None) -> Formula:
-    """Returns the formula of a file of rules, or of a configuration."""
+    """Returns the formula of a configuration, or of a file of rules.
+
+    With an `outcome`, the formula also says that a DMN file's `decision` has it.
+    """
     root = root_of(path)
     if root.tag in XML_ROOTS and outcome is None and decision is None:
         return read_xml_configuration(path, root)

@@ -1,4 +1,7 @@
-"""Configuration files: Kconfig's `.config`, and FeatureIDE's XML and list of features."""
+"""Reads which options a configuration file sets, and to what.
+
+The formats are Kconfig's `.config`, FeatureIDE's XML, and FeatureIDE's list of features.
+"""
 
 import re
 from pathlib import Path
@@ -12,6 +15,7 @@ if TYPE_CHECKING:
     from contrastive_formats.xml_files import Element
 
 XML_ROOTS = ("configuration", "extendedConfiguration")
+"""The tags by which an XML file shows that it is a configuration."""
 
 _OPTION = r'(?P<option>[^\s="#]+)'
 _ASSIGNMENT = re.compile(
@@ -20,7 +24,7 @@ _ASSIGNMENT = re.compile(
 _NOT_SET = re.compile(rf"#\s*{_OPTION}\s+is not set(?:\s*#.*)?")
 _STATES = {"y": "y", "yes": "y", "m": "m", "n": "n", "no": "n", "false": "n", "off": "n"}
 _LISTED_FEATURE = re.compile(r'"(?P<quoted>[^"]+)"|(?P<bare>\S+)')
-_SELECTIONS = {"selected": True, "unselected": False, "undefined": None}
+_SELECTIONS = ("selected", "unselected", "undefined")
 
 
 def read_configuration(path: Path) -> Configuration:
@@ -79,9 +83,7 @@ def read_xml_configuration(path: Path, root: "Element") -> Configuration:
                 selection = feature.attributes.get(attribute, "undefined")
                 if selection not in _SELECTIONS:
                     raise unknown("selection", selection, _SELECTIONS)
-                is_selected = _SELECTIONS[selection]
-                if is_selected is None:
-                    continue
-                if settings.setdefault(name, is_selected) != is_selected:
+                is_on = selection == "selected"
+                if selection != "undefined" and settings.setdefault(name, is_on) != is_on:
                     raise InputError(f"{name!r} is both selected and unselected")
     return Configuration(path, settings)

@@ -1,11 +1,11 @@
-"""Feature models in FeatureIDE's XML."""
+"""Reads a feature model in FeatureIDE's XML as a rulebook, with a flag for each feature."""
 
 from pathlib import Path
 
 from contrastive import Formula, InputError, Op, atom, unknown
 from contrastive.rules import Rulebook
 from contrastive.textfiles import at_line
-from contrastive_formats.features import FeatureTree
+from contrastive_formats.features import add_feature, add_group
 from contrastive_formats.xml_files import Element
 
 _GROUPS = ("or", "alt")
@@ -25,27 +25,28 @@ _REMARKS = ("description", "graphics", "tags", "property", "attribute", "calcula
 def read_featureide(path: Path, root: Element) -> Rulebook:
     """Returns the rules of the feature tree, and then the cross-tree constraints."""
     book = Rulebook(path)
-    root_features = [feature for struct in root.all("struct") for feature in _parts(struct)]
+    root_features = [
+        feature for struct in root.all("struct") for feature in _logical_children(struct)
+    ]
     if len(root_features) != 1:
         raise InputError(f"{path}:{root.line}: expected a <struct> with one root feature")
     _read_tree(book, root_features[0])
     for constraints in root.all("constraints"):
-        for rule in _parts(constraints):
-            formulas = _parts(rule)
+        for rule in _logical_children(constraints):
+            formulas = _logical_children(rule)
             if rule.tag != "rule" or len(formulas) != 1:
                 raise InputError(f"{path}:{rule.line}: expected a <rule> with one formula")
             book.add(_formula(book, formulas[0]), rule.line)
     return book
 
 
-def _parts(element: Element) -> list[Element]:
+def _logical_children(element: Element) -> list[Element]:
     """Returns the children that have a logical meaning."""
     return [child for child in element.children if child.tag not in _REMARKS]
 
 
 def _read_tree(book: Rulebook, root_feature: Element) -> None:
     """Adds the features below a root to the rulebook, with the rules of the tree."""
-    tree = FeatureTree(book)
     groups = []
     pending: list[tuple[Element, Element | None]] = [(root_feature, None)]
     while pending:
@@ -55,21 +56,22 @@ def _read_tree(book: Rulebook, root_feature: Element) -> None:
             raise InputError(f"{book.file}:{element.line}: expected a feature with a name")
         # In a group, FeatureIDE writes `mandatory` but gives it no meaning.
         is_in_group = parent is not None and parent.tag in _GROUPS
-        tree.add(
+        add_feature(
+            book,
             name,
             element.line,
             parent.attributes["name"] if parent else None,
             is_mandatory=element.attributes.get("mandatory") == "true" and not is_in_group,
             is_abstract=element.attributes.get("abstract") == "true",
         )
-        children = _parts(element)
+        children = _logical_children(element)
         pending += [(child, element) for child in reversed(children)]
         if element.tag in _GROUPS and children:
             groups.append(element)
     for group in groups:
-        members = [child.attributes["name"] for child in _parts(group)]
+        members = [child.attributes["name"] for child in _logical_children(group)]
         most = 1 if group.tag == "alt" else len(members)
-        tree.group(group.attributes["name"], members, group.line, 1, most)
+        add_group(book, group.attributes["name"], members, group.line, least=1, most=most)
     book.rules.sort(key=lambda rule: rule.line or 0)
 
 

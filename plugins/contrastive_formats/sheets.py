@@ -1,4 +1,4 @@
-"""The cells of a decision table in CSV or Excel, before any is given a meaning.
+"""Reads the cells of a decision table in CSV or Excel, before any is given a meaning.
 
 `contrastive.grids` reads the file. Here the texts are cleaned, merged cells are spread over the
 rules that they cover, and cells that cannot be a test or an outcome get a `defect`.
@@ -57,6 +57,11 @@ class SheetRow(NamedTuple):
     cells: list[Cell]
     follows_gap: bool
     """Whether an empty row stands above it."""
+
+    @property
+    def texts(self) -> list[str]:
+        """The text of each cell."""
+        return [cell.text for cell in self.cells]
 
     @property
     def filled(self) -> list[Cell]:

@@ -1,4 +1,4 @@
-"""The test in one cell of a CSV or Excel table, such as `>= 18`, `[18..65)` or `EU or US`.
+"""Parses the test in one cell of a decision table, such as `>= 18`, `[18..65)` or `EU or US`.
 
 These are DMN's simple tests, and the ways in which people type them. Values stay words here,
 because only the whole column shows whether `1` is a number or a code.
@@ -61,7 +61,7 @@ class Comparison(NamedTuple):
 
     sign: str
     word: str
-    """As it is written, with its quotes."""
+    """The value as it is written, with its quotes."""
 
     @property
     def is_order(self) -> bool:
@@ -93,6 +93,7 @@ class CellTest(NamedTuple):
 
 
 def _option_text(option: list[Comparison]) -> str:
+    """Returns one comparison as `>= 18`, or the two of a range as `in [18..65)`."""
     if len(option) == 1:
         return f"{option[0].sign} {option[0].word}"
     low, high = option
@@ -106,7 +107,7 @@ def is_wildcard(text: str) -> bool:
     return text in _WILDCARDS
 
 
-def is_marked_as_test(text: str) -> bool:
+def looks_like_test(text: str) -> bool:
     """Whether a cell has a dash, a sign or a range, which no name or title would."""
     return bool(text) and (is_wildcard(text) or bool(_SIGNED.match(text)) or text[0] in "[]")
 

@@ -1,4 +1,9 @@
-"""What the cells of one column mean together: an input's variable and tests, or the outcomes."""
+"""Reads the columns of a decision table, once their roles are known.
+
+`Input` works out a variable's type from all cells that test it, and turns each into a formula.
+`read_outcomes` gives the values of an outcome column. A *word* is a value as a cell spells it, an
+*option* is one item of a cell's list, and a *wildcard* is a cell such as `-`, which tests nothing.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -40,7 +45,7 @@ _BOUND_IN_NAME = re.compile(
 
 @contextmanager
 def _at_cell(sheet: Sheet, column: Column, cell: Cell) -> Iterator[None]:
-    """Begins the message of bad input with the cell's place."""
+    """Puts the cell's place before any InputError. A formula, date or the like raises at once."""
     try:
         if cell.defect:
             raise InputError(cell.defect)
@@ -50,7 +55,7 @@ def _at_cell(sheet: Sheet, column: Column, cell: Cell) -> Iterator[None]:
 
 
 def _distinct_cells(column: Column) -> Iterable[Cell]:
-    """Returns the first cell with each text, since a column repeats few, and any with a defect."""
+    """Returns a column's cells without repeats, so that each text is parsed only once."""
     first_cells: dict[tuple[str, str], Cell] = {}
     for cell in column.cells:
         first_cells.setdefault((cell.text, cell.defect), cell)
@@ -118,6 +123,7 @@ class Input:
     """The columns that test one variable. There may be several, as for a lower and upper bound."""
 
     def __init__(self, sheet: Sheet, columns: list[Column], input_names: Collection[str]) -> None:
+        """`input_names` are those of all the table's inputs, which no cell may compare with."""
         self._sheet = sheet
         self._column = columns[0]
         self.name = columns[0].name
@@ -142,9 +148,9 @@ class Input:
         """Returns the variable that the headers declare, or None if they only name it."""
         declaration = None
         for column in columns:
-            if column.kind:
+            if column.declared_type:
                 with self._at(column.header):
-                    variable = declared(self.name, straight_quotes(column.kind))
+                    variable = declared(self.name, straight_quotes(column.declared_type))
                     if declaration and variable != declaration:
                         raise InputError(f"{self.name!r} is declared twice")
                 declaration = variable
@@ -175,7 +181,10 @@ class Input:
         return words
 
     def _inferred_variable(self) -> Variable:
-        """Returns a flag, a number or an open enumeration, as the cells show."""
+        """Returns the variable that the cells imply: a Boolean, a number or else categories.
+
+        The categories are *open*: a case may also have a value that no rule names.
+        """
         words = self._words()
         tests = [test for _, test in self._tests.values()]
         if any(comparison.is_order for test in tests for comparison in test.comparisons):
@@ -232,7 +241,8 @@ class Input:
         if categories is not None and isinstance(categories[0], str | bool):
             raise InputError(f"{self.name!r} has categories, not an order")
         number = number_of(word)
-        is_code = not (comparison.is_order or self._column.kind or is_number(word))
+        # A code such as 007 counts as a number only after a sign like <, or in a declared column.
+        is_code = not (comparison.is_order or self._column.declared_type or is_number(word))
         if number is None or is_code:
             raise InputError(
                 f"the column compares numbers, but {word!r} is no plain number; units, "
@@ -242,7 +252,7 @@ class Input:
         return number
 
     def refuse_two_values_in_a_rule(self, columns: list[Column]) -> None:
-        """Raises if two of its columns ask for different values, which no case can have."""
+        """Raises InputError if a rule asks for different values in two of the input's `columns`."""
         for cells in zip(*(column.cells for column in columns), strict=True):
             wanted: dict[str, Cell] = {}
             for cell in cells:
@@ -261,14 +271,14 @@ class Input:
 
     @property
     def lists_only_numbers(self) -> bool:
-        """Whether it is a number by its cells alone, and none of them has a sign or a range."""
-        if self._column.kind or self.variable.categories is not None:
+        """Whether the header declares no type, and each cell is a bare number or a wildcard."""
+        if self._column.declared_type or self.variable.categories is not None:
             return False
         return all(is_number(text) for text in self._tests)
 
 
 def _as_numbers(option: list[Comparison]) -> list[Comparison]:
-    """Returns an option of a column of numbers, with words such as `under 18` as their sign."""
+    """Returns an option in a column of numbers, where `under 18` is read as `< 18`."""
     sign, word = option[0]
     comparisons = comparisons_in_words(word) if sign == "=" else []
     if len(comparisons) == 2:

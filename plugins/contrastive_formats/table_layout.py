@@ -1,9 +1,14 @@
 """Finds the header of a table in CSV or Excel, and the role of each column.
 
-A mark such as `out: rate` decides a role, and then a band such as `Conditions` above the header.
-Without those the name and the cells do: the outcome is last, and row numbers and remarks are no
-inputs. A column that is wrongly an input keeps rules from overlapping, and so hides changes from
-`diff`. Where that is likely but not sure, the table is refused.
+A column is an input, an outcome, or an *aside*, which only names or describes the rules. Its role
+comes from the first of these that it has:
+
+1. A *mark* in its header, as in `out: rate`.
+2. A word such as `Conditions` in the *band*, which is a row above the header that groups columns.
+3. Its name and its cells: the outcome is last, and row numbers and remarks are asides.
+
+A column that is wrongly an input keeps rules from overlapping, and so hides changes from `diff`.
+Where that is likely but not sure, the table is refused.
 """
 
 import re
@@ -14,7 +19,7 @@ from itertools import takewhile
 from contrastive import InputError
 from contrastive.variables import declared, number_of
 from contrastive_formats.sheets import Cell, Sheet, SheetRow
-from contrastive_formats.table_cells import is_marked_as_test, is_wildcard
+from contrastive_formats.table_cells import is_wildcard, looks_like_test
 
 
 class Role(Enum):
@@ -44,7 +49,7 @@ _RULE_NAME = re.compile(
     rf"rules?|rule ?(?:name|{_NUMBERING})|(?:row|s|sl|sr|serial|seq|lfd) ?{_NUMBERING}|#|№"
 )
 _ROW_KEY = re.compile(rf"{_NUMBERING}|row|seq|sequence|index|idx|s/n|ref|unnamed: 0")
-"""Names the rules if each has its own value there."""
+"""A column with such a name is an aside if each rule has a different value in it."""
 _MAYBE_REMARK = re.compile(
     rf"reason|justification|source|owner|author|reference|details?|(?:.* )?{_REMARK_WORD}(?: .*)?"
     r"|(?:last )?(?:updated|modified|changed|reviewed)(?: .*)?|\w+ by|active|enabled"
@@ -55,7 +60,7 @@ _MAYBE_ROW_KEY = re.compile(
 _MAYBE_RANK = re.compile(
     rf"(?:step|line|item|order|priority|prio|rank|salience)(?: ?{_NUMBERING})?"
 )
-"""May order the rules if it holds numbers. With words such as `high`, it is an input."""
+"""Such a column may order the rules if it holds numbers. With words like `high`, it is an input."""
 _NUMBERED_RULE = re.compile(r"(?:rule|row|br|r)?[ _#-]?[0-9]+[.)]?", re.IGNORECASE)
 _OUTCOME = re.compile(r"decision|outcome|output")
 _MAYBE_OUTCOME = re.compile(r"(?:.* )?(?:discount|rate|fee|premium|price|verdict|recommendation)")
@@ -67,7 +72,6 @@ _VERDICT = re.compile(
 _TYPE_WORD = re.compile(r"string|text|number|integer|int|double|decimal|boolean|bool", re.I)
 _HAS_DIGIT = re.compile(r"[0-9]")
 _WORDS_IN_A_SENTENCE = 4
-_HOW_TO_MARK = "head it 'in: {0}' for an input, 'out: {0}' for an outcome or 'note: {0}' to skip it"
 
 
 @dataclass
@@ -76,7 +80,7 @@ class Column:
 
     header: Cell
     name: str
-    kind: str | None
+    declared_type: str | None
     """What the header declares after a colon, such as `integer 0..120`."""
     cells: list[Cell]
     """Its cell in each rule."""
@@ -87,22 +91,32 @@ class Column:
     """Whether a word such as `Results` above the header gave its role."""
 
     @property
-    def words(self) -> str:
+    def normal_name(self) -> str:
         """Its name in a form in which `Rule_No.` and `rule no` are equal."""
-        return _words(self.name)
+        return _normalised(self.name)
+
+    @property
+    def texts(self) -> list[str]:
+        """The text of its cell in each rule."""
+        return [cell.text for cell in self.cells]
+
+    @property
+    def has_tests(self) -> bool:
+        """Whether some cell has a dash, a sign or a range."""
+        return any(looks_like_test(cell.text) for cell in self.cells)
 
     @property
     def is_plain(self) -> bool:
-        """Whether each cell has a value, and none a dash or a sign."""
-        return all(cell.text and not is_marked_as_test(cell.text) for cell in self.cells)
+        """Whether each cell holds a plain value."""
+        return all(self.texts) and not self.has_tests
 
     @property
     def is_key(self) -> bool:
         """Whether each rule has a value of its own here."""
-        return self.is_plain and len({cell.text for cell in self.cells}) == len(self.cells)
+        return self.is_plain and len(set(self.texts)) == len(self.cells)
 
 
-def _words(name: str) -> str:
+def _normalised(name: str) -> str:
     """Returns a name in lower case, with single spaces in the place of `_`, `.` and `-`."""
     return " ".join(re.split(r"[\s_.\-]+", name.lower())).strip(" :")
 
@@ -111,14 +125,11 @@ def read_columns(sheet: Sheet) -> tuple[list[Column], list[int]]:
     """Returns the table's columns, each with its role, and the line of each rule."""
     rows = sheet.rows[_title_length(sheet.rows) :]
     band = rows.pop(0) if len(rows) > 2 and _is_band(rows[0], rows[1]) else None
-    if len(rows) < 2:
-        raise InputError(f"{sheet.path} needs a header and at least one rule")
-    header = rows[0]
-    header_texts = [cell.text for cell in header.cells]
     # A long table may repeat its header on each page.
-    rules = [row for row in rows[1:] if [cell.text for cell in row.cells] != header_texts]
+    rules = [row for row in rows[1:] if row.texts != rows[0].texts]
     if not rules:
         raise InputError(f"{sheet.path} needs a header and at least one rule")
+    header = rows[0]
     _refuse_second_header(sheet, header, rules)
 
     columns = []
@@ -131,7 +142,7 @@ def read_columns(sheet: Sheet) -> tuple[list[Column], list[int]]:
         if not column.role and not _is_aside(column):
             column.role = band_role
             column.is_under_band = band_role is not None
-        if header_cell.text or any(cell.text for cell in column.cells):
+        if header_cell.text or any(column.texts):
             columns.append(column)
     if band:
         _refuse_one_name_in_two_groups(sheet, band, header)
@@ -143,21 +154,21 @@ def read_columns(sheet: Sheet) -> tuple[list[Column], list[int]]:
 def _could_be_header(row: SheetRow) -> bool:
     """Whether a row has neither a test nor a number."""
     return not any(
-        is_marked_as_test(cell.text) or number_of(cell.text) is not None for cell in row.filled
+        looks_like_test(cell.text) or number_of(cell.text) is not None for cell in row.filled
     )
 
 
 def _title_length(rows: list[SheetRow]) -> int:
     """Returns how many rows stand above the header and its band.
 
-    Those are rows of one cell, rows such as `Owner:, Risk team`, and all that an empty row parts
-    from a wider header.
+    Those are rows of one cell, rows such as `Owner:, Risk team`, and all rows above an empty row
+    if a wider header follows it.
     """
     start = 0
     widest = 0
     after_gap = 0
     for index, row in enumerate(rows):
-        if any(is_marked_as_test(cell.text) for cell in row.filled):
+        if any(looks_like_test(cell.text) for cell in row.filled):
             break
         if row.follows_gap:
             after_gap = index
@@ -180,8 +191,8 @@ def _is_title(row: SheetRow) -> bool:
 
 def _band_role(cell: Cell) -> Role | None:
     """Returns the role that a word such as `Conditions` gives the columns below it, or None."""
-    words = _words(cell.text)
-    return next((role for role, pattern in _BANDS.items() if pattern.fullmatch(words)), None)
+    word = _normalised(cell.text)
+    return next((role for role, pattern in _BANDS.items() if pattern.fullmatch(word)), None)
 
 
 def _is_band(upper: SheetRow, lower: SheetRow) -> bool:
@@ -190,7 +201,7 @@ def _is_band(upper: SheetRow, lower: SheetRow) -> bool:
         return False
     if set(upper.filled) & set(lower.filled):  # A header cell is merged over both rows.
         return True
-    groups = [cell for cell in upper.filled if not _RULE_NAME.fullmatch(_words(cell.text))]
+    groups = [cell for cell in upper.filled if not _RULE_NAME.fullmatch(_normalised(cell.text))]
     roles = [_band_role(cell) for cell in groups]
     spans_columns = len(upper.filled) < len(lower.filled) or len(set(roles)) < len(roles)
     return spans_columns and None not in roles and Role.INPUT in roles
@@ -235,17 +246,17 @@ def _column(header: Cell, cells: list[Cell]) -> Column:
     mark, _, rest = text.partition(":")
     role = _MARKS.get(mark.strip().lower())
     is_short_mark = mark.strip().lower() in ("in", "out", "note")
-    names_column = (is_short_mark and rest.strip().isalpha()) or not _is_kind(rest)
+    names_column = (is_short_mark and rest.strip().isalpha()) or not _declares_type(rest)
     if role and rest.strip() and names_column:
         column = _column(header._replace(text=rest.strip()), cells)
         return replace(column, header=header, role=role, is_marked=True)
-    name, _, kind = text.partition(":")
-    if not kind.strip() or _ROW_KEY.fullmatch(text.lower()):
+    name, _, declared_type = text.partition(":")
+    if not declared_type.strip() or _ROW_KEY.fullmatch(text.lower()):
         return Column(header, text.removesuffix(":").strip(), None, cells)
-    return Column(header, name.strip(), kind.strip(), cells)
+    return Column(header, name.strip(), declared_type.strip(), cells)
 
 
-def _is_kind(text: str) -> bool:
+def _declares_type(text: str) -> bool:
     """Whether the text declares a variable, as it does in the header `input: A | B`."""
     try:
         declared("", text)
@@ -259,7 +270,7 @@ def _check_headers(sheet: Sheet, columns: list[Column]) -> None:
     seen = set()
     for column in columns:
         header = column.header
-        if not header.text and not (column is columns[0] and _numbers_rules(column)):
+        if not header.text and not (column is columns[0] and _holds_rule_numbers(column)):
             cell = next(cell for cell in column.cells if cell.text)
             raise sheet.error(
                 cell,
@@ -275,40 +286,39 @@ def _check_headers(sheet: Sheet, columns: list[Column]) -> None:
         seen.add(header)
         if header.defect:
             raise sheet.error(header, header.defect)
-        if is_marked_as_test(header.text) or number_of(header.text) is not None:
+        if looks_like_test(header.text) or number_of(header.text) is not None:
             raise sheet.error(
                 header, f"{header.text!r} is no name; a header comes before the rules"
             )
 
 
-def _numbers_rules(column: Column) -> bool:
+def _holds_rule_numbers(column: Column) -> bool:
     """Whether its cells are such as 1, 2, 3 or R1, R2, R3. Excel's `=ROW()` counts too."""
     return all(_NUMBERED_RULE.fullmatch(cell.text) or cell.defect for cell in column.cells)
 
 
 def _counts_from_one(column: Column) -> bool:
     """Whether its cells are 1 to n, in any order."""
-    texts = {cell.text for cell in column.cells}
-    return texts == {str(number + 1) for number in range(len(column.cells))}
+    return set(column.texts) == {str(number + 1) for number in range(len(column.cells))}
 
 
 def _is_aside(column: Column) -> bool:
     """Whether its header says that it names or describes the rules."""
-    if column.kind:
+    if column.declared_type:
         return False
-    if column.words in ("", "rule") or _REMARK.fullmatch(column.words):
+    if column.normal_name in ("", "rule") or _REMARK.fullmatch(column.normal_name):
         return True
-    if _RULE_NAME.fullmatch(column.words):
+    if _RULE_NAME.fullmatch(column.normal_name):
         return not any(cell.text.startswith(("<", ">", "[")) for cell in column.cells)
-    is_computed = any(cell.defect for cell in column.cells) and _numbers_rules(column)
-    return bool(_ROW_KEY.fullmatch(column.words)) and (column.is_key or is_computed)
+    is_computed = any(cell.defect for cell in column.cells) and _holds_rule_numbers(column)
+    return bool(_ROW_KEY.fullmatch(column.normal_name)) and (column.is_key or is_computed)
 
 
 def _infer_roles(sheet: Sheet, columns: list[Column]) -> None:
     """Gives each column that has no role yet the one that its name and its place imply."""
     asides = [column for column in columns if not column.role and _is_aside(column)]
     for column in asides:
-        column.role = Role.REMARK if _REMARK.fullmatch(column.words) else Role.RULE_NAME
+        column.role = Role.REMARK if _REMARK.fullmatch(column.normal_name) else Role.RULE_NAME
     if not any(column.role is Role.OUTCOME for column in columns):
         _infer_outcomes(sheet, columns)
     undecided = [column for column in columns if not column.role]
@@ -324,37 +334,48 @@ def _infer_roles(sheet: Sheet, columns: list[Column]) -> None:
             columns[0].header, "the header must name each input, and then the outcome"
         )
     for column in asides:
-        has_tests = any(is_marked_as_test(cell.text) for cell in column.cells)
         is_description = column.role is Role.REMARK and _could_be_input(column)
-        if is_description and has_tests and column is not columns[-1]:
-            cause = f"{column.name!r} holds tests, so it may be no remark"
-            raise sheet.error(column.header, f"{cause}; {_HOW_TO_MARK.format(column.name)}")
-    _refuse_aside_that_parts_rules(sheet, columns, asides)
+        if is_description and column.has_tests and column is not columns[-1]:
+            raise _unclear_role(
+                sheet, column, f"{column.name!r} holds tests, so it may be no remark"
+            )
+    _refuse_needed_aside(sheet, columns, asides)
     for column in undecided:
-        if len(inputs) > 1 and not column.kind and _may_describe_rules(column, inputs):
+        if len(inputs) > 1 and not column.declared_type and _may_describe_rules(column, inputs):
             cause = f"each rule has its own {column.name!r}, so this may be no input"
-            raise sheet.error(column.header, f"{cause}; {_HOW_TO_MARK.format(column.name)}")
+            raise _unclear_role(sheet, column, cause)
 
 
-def _refuse_aside_that_parts_rules(
-    sheet: Sheet, columns: list[Column], asides: list[Column]
-) -> None:
+def _unclear_role(sheet: Sheet, column: Column, cause: str) -> InputError:
+    """Returns the error for a column whose role is in doubt, which says how to mark it."""
+    return sheet.error(
+        column.header,
+        f"{cause}; head it 'in: {column.name}' for an input, 'out: {column.name}' for an outcome "
+        f"or 'note: {column.name}' to skip it",
+    )
+
+
+def _refuse_needed_aside(sheet: Sheet, columns: list[Column], asides: list[Column]) -> None:
     """Raises for a column such as `id` or `description` without which a rule could never apply."""
     leading = takewhile(lambda column: column.role is not Role.OUTCOME, columns)
     for column in leading:
         if column not in asides or column.role is Role.INPUT or not _could_be_input(column):
             continue
-        are_rule_numbers = _numbers_rules(column) and not column.cells[0].text.isdigit()
-        if _RULE_NAME.fullmatch(column.words) or _counts_from_one(column) or are_rule_numbers:
+        are_rule_numbers = _holds_rule_numbers(column) and not column.cells[0].text.isdigit()
+        if _RULE_NAME.fullmatch(column.normal_name) or _counts_from_one(column) or are_rule_numbers:
             continue
         row = _first_unreachable_row(columns)
         if row is not None:
-            cause = f"line {row} can only apply if {column.name!r} is an input"
-            raise sheet.error(column.header, f"{cause}; {_HOW_TO_MARK.format(column.name)}")
+            raise _unclear_role(
+                sheet, column, f"line {row} can only apply if {column.name!r} is an input"
+            )
 
 
 def _first_unreachable_row(columns: list[Column]) -> int | None:
-    """Returns a row with another outcome than an earlier one that has its tests, or only dashes."""
+    """Returns the line of the first rule that an earlier one with another outcome hides, or None.
+
+    It looks only for an earlier rule with the same tests, or with no test at all.
+    """
     inputs = [column.cells for column in columns if column.role is Role.INPUT]
     outcomes = [column.cells for column in columns if column.role is Role.OUTCOME]
     only_dashes = ("-",) * len(inputs)
@@ -370,7 +391,7 @@ def _first_unreachable_row(columns: list[Column]) -> int | None:
 
 def _could_be_input(aside: Column) -> bool:
     """Whether a column that seems to name or describe the rules may be a variable after all."""
-    return aside.role is not Role.OUTCOME and not _NEVER_A_VARIABLE.fullmatch(aside.words)
+    return aside.role is not Role.OUTCOME and not _NEVER_A_VARIABLE.fullmatch(aside.normal_name)
 
 
 def _infer_outcomes(sheet: Sheet, columns: list[Column]) -> None:
@@ -381,14 +402,16 @@ def _infer_outcomes(sheet: Sheet, columns: list[Column]) -> None:
         return
     if not undecided:
         return
-    first = len(undecided) - 1
-    for index, column in enumerate(undecided[:-1]):
-        if _OUTCOME.fullmatch(column.words) and column.is_plain and not column.kind:
-            first = min(first, index)
+    named_as_outcomes = (
+        index
+        for index, column in enumerate(undecided)
+        if _OUTCOME.fullmatch(column.normal_name) and column.is_plain and not column.declared_type
+    )
+    first = next(named_as_outcomes, len(undecided) - 1)
     for column in undecided[first:]:
         column.role = Role.OUTCOME
         texts = [cell.text for cell in column.cells if cell.text]
-        if texts and all(map(is_marked_as_test, texts)):
+        if texts and all(map(looks_like_test, texts)):
             cause = f"{column.name!r} would be an outcome, but holds tests"
             raise sheet.error(column.header, f"{cause}; head each outcome column 'out: NAME'")
     _refuse_outcome_among_inputs(sheet, undecided[:first], undecided[first])
@@ -396,11 +419,13 @@ def _infer_outcomes(sheet: Sheet, columns: list[Column]) -> None:
 
 def _refuse_outcome_among_inputs(sheet: Sheet, inputs: list[Column], outcome: Column) -> None:
     """Raises if one of the last inputs, which has no test in any cell, looks like an outcome."""
-    precedes_remark = _MAYBE_REMARK.fullmatch(outcome.words)
+    precedes_remark = _MAYBE_REMARK.fullmatch(outcome.normal_name)
     last_inputs = reversed(inputs[1:])
-    for column in takewhile(lambda column: column.is_plain and not column.kind, last_inputs):
+    for column in takewhile(
+        lambda column: column.is_plain and not column.declared_type, last_inputs
+    ):
         verdicts = {cell.text for cell in column.cells if _VERDICT.fullmatch(cell.text)}
-        if precedes_remark or len(verdicts) > 1 or _MAYBE_OUTCOME.fullmatch(column.words):
+        if precedes_remark or len(verdicts) > 1 or _MAYBE_OUTCOME.fullmatch(column.normal_name):
             raise sheet.error(
                 column.header,
                 f"{column.name!r} could be an input or an outcome; head each outcome column "
@@ -409,35 +434,35 @@ def _refuse_outcome_among_inputs(sheet: Sheet, inputs: list[Column], outcome: Co
 
 
 def _description_is_outcome(last: Column, others: list[Column]) -> bool:
-    """Whether a last column such as `description` is needed, as the others make no table."""
+    """Whether a last column such as `description` must be the outcome, and is no remark.
+
+    It must if the column before it cannot be: that one is the only input, is declared, holds
+    tests, or is needed to tell two rules apart.
+    """
     if last.role is not Role.REMARK or last.is_marked or not others:
         return False
-    if _NEVER_A_VARIABLE.fullmatch(last.words):
+    if _NEVER_A_VARIABLE.fullmatch(last.normal_name):
         return False
     *inputs, candidate = others
-    has_tests = any(is_marked_as_test(cell.text) for cell in candidate.cells)
-    if not inputs or candidate.kind or has_tests:
+    if not inputs or candidate.declared_type or candidate.has_tests:
         return True
-    conditions = list(
-        zip(*([cell.text for cell in column.cells] for column in inputs), strict=True)
-    )
-    return len(set(conditions)) < len(conditions)
+    distinct_conditions = set(zip(*(column.texts for column in inputs), strict=True))
+    return len(distinct_conditions) < len(candidate.cells)
 
 
 def _may_describe_rules(column: Column, inputs: list[Column]) -> bool:
     """Whether an unmarked input looks like the rules' names, ranks or descriptions."""
     if not column.is_key or len(column.cells) < 2:
         return False
-    if _MAYBE_ROW_KEY.fullmatch(column.words) or _MAYBE_REMARK.fullmatch(column.words):
+    if _MAYBE_ROW_KEY.fullmatch(column.normal_name) or _MAYBE_REMARK.fullmatch(column.normal_name):
         return True
-    texts = [cell.text for cell in column.cells]
-    if _MAYBE_RANK.fullmatch(column.words) and all(map(_HAS_DIGIT.search, texts)):
+    if _MAYBE_RANK.fullmatch(column.normal_name) and all(map(_HAS_DIGIT.search, column.texts)):
         return True
     if _counts_from_one(column) and column is inputs[0]:
         return any(is_wildcard(cell.text) for other in inputs for cell in other.cells)
-    are_rule_numbers = _numbers_rules(column) and all(text[0] in "rR" for text in texts)
+    are_rule_numbers = _holds_rule_numbers(column) and all(text[0] in "rR" for text in column.texts)
     are_sentences = all(
         len(text.split()) >= _WORDS_IN_A_SENTENCE and "," not in text and '"' not in text
-        for text in texts
+        for text in column.texts
     )
     return are_rule_numbers or are_sentences

@@ -33,7 +33,9 @@ class DoubtfulTexts:
         self._file = str(sheet.path)
         self._name = name
         self._named = {unquoted(word).casefold() for word in words}
-        # A doubt is the end of the message for a value: for one, for any number, or for any at all.
+        """The values that some rule names."""
+        # A doubt says which cell may be meant to cover a value, and how to mend that cell. It is
+        # about one value (`EU/US`), any number (`5 kg`), or any value at all (`others`).
         self._doubt_by_value: dict[str, str] = {}
         self._doubt_for_numbers = ""
         self._doubt_for_all = ""

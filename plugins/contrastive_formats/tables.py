@@ -1,7 +1,8 @@
-"""Decision tables in CSV and Excel: a row for each rule, of which the first that matches decides.
+"""Reads a decision table in CSV or Excel. Each row is a rule, and the first that matches decides.
 
 `sheets` reads the texts, `table_layout` finds the columns' roles, `table_cells` parses a test, and
-`table_columns` settles what the tests of a column mean together.
+`table_columns` settles what the tests of a column mean together. A column is *marked* if its header
+states its role, as `out: rate` does. A *band* is a row above the header that groups the columns.
 """
 
 from pathlib import Path
@@ -11,7 +12,7 @@ from contrastive.rules import Decision, Layout, Row, Rule, Rulebook, TableCells
 from contrastive.textfiles import at_line
 from contrastive.variables import is_number, word_value
 from contrastive_formats.sheets import Sheet, read_sheet
-from contrastive_formats.table_cells import is_marked_as_test, is_wildcard
+from contrastive_formats.table_cells import is_wildcard, looks_like_test
 from contrastive_formats.table_columns import Input, read_outcomes, refuse_bounds_as_values
 from contrastive_formats.table_layout import Column, Role, read_columns
 
@@ -107,32 +108,37 @@ def _marks_outcomes(columns: list[Column]) -> bool:
 
 
 def _table_cells(columns: list[Column], lines: list[int]) -> TableCells | None:
-    """Returns the cells that `diff` needs, or None if no unmarked column could be an outcome."""
+    """Returns the table's values, in which `diff` looks for changes to possible outcomes.
+
+    Returns None if no unmarked column could be an outcome.
+    """
     possible_outcomes = _possible_outcomes(columns)
     if not possible_outcomes:
         return None
     values = {}
     for column in columns:
         if column.role in (Role.INPUT, Role.OUTCOME) or column.name in possible_outcomes:
-            texts = [cell.text for cell in column.cells]
-            value_by_text = {text: word_value(text) for text in set(texts) if not is_wildcard(text)}
-            values[column.name] = [value_by_text.get(text) for text in texts]
+            value_by_text = {
+                text: word_value(text) for text in set(column.texts) if not is_wildcard(text)
+            }
+            values[column.name] = [value_by_text.get(text) for text in column.texts]
     return TableCells(values, possible_outcomes, lines)
 
 
 def _possible_outcomes(columns: list[Column]) -> tuple[str, ...]:
     """Returns the unmarked inputs that hold only values, and the remarks that hold only numbers.
 
-    The first input is none, and nor is an input that stands before the marked outcomes.
+    Only the columns after the first input count. If outcomes are marked, only those after the
+    first outcome do.
     """
     roles = [column.role for column in columns]
     start = roles.index(Role.OUTCOME if _marks_outcomes(columns) else Role.INPUT) + 1
     names = []
     for column in columns[start:]:
-        if column.is_marked or column.is_under_band or column.kind:
+        if column.is_marked or column.is_under_band or column.declared_type:
             continue
         texts = {cell.text for cell in column.cells if not is_wildcard(cell.text)}
-        is_plain_input = column.role is Role.INPUT and not any(map(is_marked_as_test, texts))
+        is_plain_input = column.role is Role.INPUT and not any(map(looks_like_test, texts))
         is_numeric_remark = column.role is Role.REMARK and all(map(is_number, texts))
         if texts and (is_plain_input or is_numeric_remark):
             names.append(column.name)

@@ -1,4 +1,7 @@
-"""Feature models in the Universal Variability Language, at its Boolean level."""
+"""Reads a feature model in the Universal Variability Language (UVL) as a rulebook.
+
+Only the language's Boolean level is read. Each feature becomes a flag.
+"""
 
 import re
 import sys
@@ -8,8 +11,8 @@ from typing import NamedTuple
 
 from contrastive import InputError, unknown
 from contrastive.rules import Rulebook
-from contrastive_formats.features import FeatureTree
-from contrastive_formats.uvl_constraints import Constraints
+from contrastive_formats.features import add_feature, add_group
+from contrastive_formats.uvl_constraints import ConstraintReader
 from contrastive_formats.uvl_lines import QUOTED, TAB_WIDTH, Line, logical_lines
 
 _SECTIONS = ("features", "constraints", "include", "imports")
@@ -23,6 +26,7 @@ _ABSTRACT_ATTRIBUTE = re.compile(r"[{,]\s*abstract(?:\s+true)?\s*[,}]")
 _CONSTRAINT_ATTRIBUTE = re.compile(r"[{,]\s*constraints?\b")
 _ANY = sys.maxsize
 _GROUPS = {"mandatory": (0, _ANY), "optional": (0, _ANY), "or": (1, _ANY), "alternative": (1, 1)}
+"""The least and the most members that may be on. A mandatory member gets a rule of its own."""
 
 
 class _Feature(NamedTuple):
@@ -49,7 +53,7 @@ def read_uvl(path: Path) -> Rulebook:
     if not sections["features"]:
         raise InputError(f"{path} has no features")
     _read_tree(book, sections["features"])
-    constraints = Constraints(book)
+    constraints = ConstraintReader(book)
     for line in sections["constraints"]:
         try:
             book.add(constraints.read(line.text), line.number, " ".join(line.text.split()))
@@ -84,7 +88,6 @@ def _read_tree(book: Rulebook, lines: list[Line]) -> None:
 
     Features and groups take turns, each indented further than the one that it belongs to.
     """
-    tree = FeatureTree(book)
     groups: list[_Group] = []
     ancestors: list[_Feature | _Group] = []
     for line in lines:
@@ -99,7 +102,8 @@ def _read_tree(book: Rulebook, lines: list[Line]) -> None:
         if owner is None and book.flags:
             raise InputError(f"{place}: this is a second root; is it indented too little?")
         feature = _feature(line, place)
-        tree.add(
+        add_feature(
+            book,
             feature.name,
             line.number,
             owner.parent if owner else None,
@@ -114,7 +118,7 @@ def _read_tree(book: Rulebook, lines: list[Line]) -> None:
             raise InputError(
                 f"{book.file}:{group.line.number}: the group has no feature; indent them below it"
             )
-        tree.group(group.parent, group.members, group.line.number, *_bounds(group.line.text))
+        add_group(book, group.parent, group.members, group.line.number, *_bounds(group.line.text))
     book.rules.sort(key=lambda rule: rule.line or 0)
 
 

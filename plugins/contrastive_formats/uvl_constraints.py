@@ -7,7 +7,7 @@ from contrastive import Formula, InputError, Op, atom, unknown
 from contrastive.rules import Rulebook
 
 Clauses = list[list[int]]
-"""In each, a feature is its flag's number, which is negative if the feature is negated."""
+"""In each, a feature is its number in the rulebook, or minus that if it is negated."""
 _TOKEN = re.compile(r'"[^"]+"|<=>|=>|[\w#§%?\\\'.;]+|\S')
 _PRECEDENCE = {"(": 0, "<=>": 1, "=>": 2, "|": 3, "&": 4, "!": 5}
 _BINARY_OPS = {"<=>": Op.IFF, "=>": Op.IMPLIES, "|": Op.OR, "&": Op.AND}
@@ -16,7 +16,7 @@ _CHAINED = ("&", "|")
 _ARITHMETIC = frozenset("<>=+-*/,")
 
 
-class Constraints:
+class ConstraintReader:
     """Reads constraints over the features of one rulebook. They share the nodes of literals."""
 
     def __init__(self, book: Rulebook) -> None:

@@ -61,9 +61,8 @@ def root_of(path: Path) -> Element:
     parser.EndElementHandler = lambda _: open_elements.pop()
     parser.CharacterDataHandler = lambda text: open_elements[-1].text_pieces.append(text)
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
-    content = read_bytes(path)
     try:
-        parser.Parse(content, True)
+        parser.Parse(read_bytes(path), True)
     except expat.ExpatError as error:
         raise InputError(
             f"{path}:{error.lineno}: broken XML: {expat.ErrorString(error.code)}"

@@ -48,9 +48,10 @@ def read_csv_grid(path: Path, text: str, delimiters: str = ",;\t") -> Grid:
 
 
 def _evenness(sample: str, delimiter: str) -> tuple[int, bool, int]:
-    """Returns a delimiter's rank: first, the most rows that it splits into equally many cells.
+    """Returns a score for a delimiter, of which the highest wins.
 
-    In a tie the comma loses, because numbers and names hold it too. Then more cells win.
+    It is the most rows that it splits into equally many cells. In a tie the comma loses, because
+    numbers and names hold it too. After that, more cells win.
     """
     reader = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
     rows = islice(filter(None, reader), _SAMPLED_ROWS)

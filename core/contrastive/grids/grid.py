@@ -60,8 +60,9 @@ class Grid:
     columns: Sequence[int]
     """The file's column for each position in a row. A sheet's empty columns are left out."""
     delimiter: str | None = None
-    """None for Excel."""
+    """The character between the cells of a CSV file. None for Excel."""
     marks: Mapping[Place, Mark] = field(default_factory=dict)
+    """The mark of each cell of a sheet that is more than a plain value."""
     merges: Sequence[Merge] = ()
 
     def merged_places(self, lines: Sequence[int]) -> dict[Place, Merge]:
@@ -81,6 +82,7 @@ class Grid:
 
 
 def _between(ordered: Sequence[int], first: int, last: int) -> Sequence[int]:
+    """Returns those of some sorted numbers that are from `first` to `last`, both included."""
     return ordered[bisect_left(ordered, first) : bisect_right(ordered, last)]
 
 

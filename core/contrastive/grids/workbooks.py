@@ -48,7 +48,10 @@ class Workbook:
         self._sheets = {sheet.title: sheet for sheet in reader.wb.worksheets}
 
     def only_table(self, least_width: int, how_to_choose: str) -> str:
-        """Returns the title of the one visible sheet with a table, or raises InputError."""
+        """Returns the title of the one visible sheet with a table, or raises InputError.
+
+        Beside a table, a sheet with no row of `least_width` cells is taken for notes.
+        """
         visible = [sheet for sheet in self._sheets.values() if sheet.sheet_state == "visible"]
         filled = [sheet for sheet in visible if _has_row_of(sheet, 1)]
         if not filled:
@@ -77,9 +80,11 @@ class Workbook:
                     marks[line, cell["column"]] = mark
         if self._asks_for_calculation:
             marks |= dict.fromkeys(_placeholder_results(texts, marks), Mark.UNCALCULATED)
+        # A merged range matters only if its top left cell holds something.
         merges = [merge for merge in parser.merges() if merge.left in texts.get(merge.top, ())]
 
         ordered_columns = sorted(columns)
+        # The line above each written one is kept too, so that a gap shows as one empty row.
         lines = sorted({*texts, *(line - 1 for line in texts if line > 1)})
         rows = {}
         for line in lines:
@@ -105,7 +110,10 @@ def _placeholder_results(texts: dict[int, dict[int, str]], marks: dict[Place, Ma
 
 
 class _EscapedStringsReader(ExcelReader):  # type: ignore[misc]
-    """Leaves shared strings escaped, as all others are. openpyxl would undo half of that."""
+    """Reads a workbook, but leaves escapes such as `_x000D_` in its shared strings.
+
+    openpyxl resolves some of them there, and none in other strings. `text_of` resolves them all.
+    """
 
     def read_strings(self) -> None:
         """Fills `shared_strings`."""
@@ -130,7 +138,7 @@ class _SheetParser(WorkSheetParser):  # type: ignore[misc]
             date_formats=book._date_formats,
             timedelta_formats=book._timedelta_formats,
         )
-        self._code_width = cache(lambda style_id: _code_width(sheet, style_id))
+        self._padded_width = cache(lambda style_id: _padded_width(sheet, style_id))
         struck_fonts = {font_id for font_id, font in enumerate(book._fonts) if font.strike}
         self._struck_styles = {
             style_id
@@ -164,7 +172,7 @@ class _SheetParser(WorkSheetParser):  # type: ignore[misc]
         value = cell["value"]
         if isinstance(value, str):
             return str(unescape(value))
-        if type(value) is int and value >= 0 and (width := self._code_width(cell["style_id"])):
+        if type(value) is int and value >= 0 and (width := self._padded_width(cell["style_id"])):
             return str(value).zfill(width)
         return cell_text(value)
 
@@ -179,7 +187,7 @@ class _SheetParser(WorkSheetParser):  # type: ignore[misc]
         return _MARKS_BY_TYPE.get(cell["data_type"])
 
 
-def _code_width(sheet: Any, style_id: int) -> int:
-    """Returns the digits of a number format such as 000, which shows 7 as 007. 0 for any other."""
+def _padded_width(sheet: Any, style_id: int) -> int:
+    """Returns the width to which a style pads with zeros, such as 3 for the format 000, or 0."""
     number_format = ReadOnlyCell(sheet, 1, 1, None, style_id=style_id).number_format
     return len(number_format) if re.fullmatch("00+", number_format) else 0

@@ -52,7 +52,7 @@ class _Parser:
         self._file = BytesIO(content if self._is_binary else read_text(path).encode())
         self._path = path
         self._place = str(path)
-        """Of what was last read."""
+        """The file, with the line or byte that was last read. Messages begin with it."""
         self._line_number = 0
         self._ends_in_word = False
         """Whether the last word that was read runs into the end of the file."""
@@ -81,7 +81,7 @@ class _Parser:
         return self._conjunction(self._read_literals(1, "an output"))
 
     def read_gate(self, index: int) -> tuple[str, Gate]:
-        """Returns the next AND gate, after the wire that it drives."""
+        """Returns the wire that the next AND gate drives, and the gate."""
         if self._is_binary:
             literal = 2 * (self.input_count + index + 1)
             first = self._read_literal_below(literal)
@@ -164,6 +164,7 @@ class _Parser:
         return str(literal)
 
     def _conjunction(self, literals: Sequence[int]) -> Gate:
+        """Returns the gate that is true if all these literals are."""
         pattern = "".join("0" if literal % 2 else "1" for literal in literals)
         wires = [str(literal - literal % 2) for literal in literals]
         return Gate(self._place, wires, lambda inputs: cube(pattern, inputs))

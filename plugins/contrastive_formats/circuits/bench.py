@@ -15,7 +15,8 @@ from contrastive_formats.circuits.netlist import (
 )
 
 _WIRE = r"[^\s(),=]+"
-_PORT = re.compile(rf"(?P<direction>INPUT|OUTPUT)\s*\(\s*(?P<wire>{_WIRE})\s*\)", re.IGNORECASE)
+_INPUT = re.compile(rf"INPUT\s*\(\s*(?P<wire>{_WIRE})\s*\)", re.IGNORECASE)
+_OUTPUT = re.compile(rf"OUTPUT\s*\(\s*(?P<wire>{_WIRE})\s*\)", re.IGNORECASE)
 _GATE = re.compile(
     rf"(?P<wire>{_WIRE})\s*=\s*(?P<function>\w+)\s*\(\s*(?P<inputs>{_WIRE}(?:\s*,\s*{_WIRE})*)\s*\)"
 )
@@ -42,11 +43,10 @@ def read_bench(path: Path, output: object = None) -> Formula:
     """Returns the formula of the output with this name or position, or of the only one."""
     netlist = Netlist(path)
     for place, text in statements(path):
-        if port := _PORT.fullmatch(text):
-            add_port = (
-                netlist.add_input if port["direction"].upper() == "INPUT" else netlist.add_output
-            )
-            add_port(place, port["wire"])
+        if port := _INPUT.fullmatch(text):
+            netlist.add_input(place, port["wire"])
+        elif port := _OUTPUT.fullmatch(text):
+            netlist.add_output(place, port["wire"])
         elif gate := _GATE.fullmatch(text):
             inputs = re.findall(_WIRE, gate["inputs"])
             function = _gate_function(place, gate["function"].upper(), len(inputs))

@@ -34,9 +34,9 @@ class Netlist:
         self._path = path
         self._input_names: list[str] = []
         self.gates: dict[str, Gate] = {}
-        """By the wire that each drives. An input is a gate of no wires."""
+        """The gate that drives each wire. An input is a gate that reads no wire."""
         self.outputs: dict[str, Gate] = {}
-        """By their names."""
+        """The gate that gives each output, by the output's name."""
 
     def add_input(self, place: str, wire: str, name: str | None = None) -> None:
         """Adds an input, whose atom has this `name` or else the wire's."""
@@ -66,7 +66,7 @@ class Netlist:
                     cause = f"the wire {wire!r} is never defined; is the file cut short?"
                     raise InputError(f"{gate.place}: {cause}")
         formulas: dict[str, Formula] = {}
-        for wire in self._wires_from_inputs_on():
+        for wire in self._topological_order():
             gate = self.gates[wire]
             formulas[wire] = gate.function([formulas[operand] for operand in gate.inputs])
         names = list(self.outputs)
@@ -74,7 +74,7 @@ class Netlist:
         formula = gate.function([formulas[operand] for operand in gate.inputs])
         return file_formula(formula, self._path, self._input_names)
 
-    def _wires_from_inputs_on(self) -> list[str]:
+    def _topological_order(self) -> list[str]:
         """Returns the wires, each after those that its gate reads."""
         graph = {wire: gate.inputs for wire, gate in self.gates.items()}
         try:
@@ -137,7 +137,7 @@ def cube(pattern: str, inputs: Sequence[Formula]) -> Formula:
 
 
 def refuse_repeated_names(place: object, ports: str, names: Sequence[str]) -> None:
-    """Raises InputError if two have one name. `ports` is "inputs" or "outputs"."""
+    """Raises InputError if a name is repeated. The message calls them `ports`, such as "inputs"."""
     seen = set()
     for name in names:
         if name in seen:

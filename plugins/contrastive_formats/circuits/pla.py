@@ -65,7 +65,10 @@ def _true_inputs(formula: Formula) -> frozenset[str] | None:
 
 
 class _Table:
-    """A file's `inputs`, `outputs`, `rows` and `type`, checked against its header."""
+    """A parsed file: the names of its `inputs` and `outputs`, its `rows` and its `type`.
+
+    Raises InputError if they do not agree with the file's header.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path

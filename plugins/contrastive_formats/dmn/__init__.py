@@ -1,4 +1,4 @@
-"""Decision tables in DMN 1.1 to 1.5, which may feed each other.
+"""Reads decision tables in DMN 1.1 to 1.5. One table may test the outcome of another.
 
 `diagram` knows the decisions of a file and what each requires, `decision_table` reads one table,
 and `scope` says what its columns name. `inputs` makes the variables of a case, and `rulebooks`

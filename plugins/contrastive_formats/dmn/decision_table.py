@@ -22,7 +22,7 @@ Outcome = tuple[Any, ...]
 
 
 class UnaryTests(NamedTuple):
-    """An input entry or a list of allowed values."""
+    """A cell's tests, such as `< 5, > 10`, or a list of allowed values: as written, and parsed."""
 
     text: str
     line: int
@@ -38,7 +38,7 @@ class Column(NamedTuple):
     entries: dict[str, UnaryTests]
     """Its input entries by their text, without those that every value passes."""
     input_values: list[UnaryTests]
-    """What this table alone asks of the input."""
+    """The lists of values that this table allows for the input."""
     suggested_values: list[UnaryTests]
     """The predefined values of Camunda's editor, which its engine does not check."""
 

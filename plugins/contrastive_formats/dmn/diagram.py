@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from contrastive import InputError, unknown
-from contrastive_formats.dmn.data_types import DataType, DataTypes, name_of
+from contrastive_formats.dmn.data_types import DataType, DataTypes, name_of, single_spaced
 from contrastive_formats.xml_files import Element
 
 
@@ -23,6 +23,7 @@ class Diagram:
         self.names = self._unique_names()
         """The name by which answers call each decision."""
         self.input_data: dict[str, DataType] = {}
+        """The type of each input that the file declares, under each of its names."""
         for element in root.all("inputData"):
             data_type = self.types.of(element.first("variable"))
             self.input_data |= dict.fromkeys(variable_names(element), data_type)
@@ -95,9 +96,13 @@ class Diagram:
         return [other for other in dict.fromkeys(required) if other is not decision]
 
     def in_order(self, decisions: Iterable[Element]) -> list[Element]:
-        """Returns these decisions and all that they need, in the order that an engine runs them."""
+        """Returns these decisions and all that they need, in the order that an engine runs them.
+
+        That is depth first, each after those that it requires. Raises InputError for a cycle.
+        """
         finished: dict[Element, None] = {}
         for start in decisions:
+            # The path from the start, with the requirements that each decision has yet to visit.
             chain = {start: iter(self.required_by(start))}
             while chain:
                 decision = next(reversed(chain))
@@ -146,4 +151,4 @@ def input_expression(column: Element) -> str:
     for attribute, value in column.attributes.items():
         if not expression and attribute.endswith(" inputVariable"):
             expression = value
-    return " ".join(expression.split())
+    return single_spaced(expression)

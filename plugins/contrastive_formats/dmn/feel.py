@@ -1,4 +1,7 @@
-"""FEEL's simple unary tests, such as `>= 18`, `[18..65)` or `not("EU")`, and its literals."""
+"""Parses and evaluates the cells of a DMN table, which are written in DMN's language FEEL.
+
+It takes literals, and the simple unary tests, such as `>= 18`, `[18..65)` or `not("EU")`.
+"""
 
 import operator
 import re
@@ -8,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from contrastive import InputError
-from contrastive.variables import MIRRORED, NUMBER, QUOTED, TESTS, Test, number_of
+from contrastive.variables import NUMBER, QUOTED, TESTS, Test, number_of
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _LITERAL = re.compile(rf"{QUOTED}|{NUMBER}|true|false")
@@ -25,6 +28,7 @@ _CONTROL_CHARACTERS = {"n": "\n", "r": "\r", "t": "\t"}
 _UNSUPPORTED = "arithmetic, dates and functions are not supported"
 
 Comparison = tuple[Test, Any]
+"""An operator such as `operator.ge`, and the literal that a value is compared with."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ def _is_comparable(value: Any, test: Test, operand: Any) -> bool:
     Null has no order, and equals no literal.
     """
     if value is None:
-        return test not in MIRRORED
+        return test in (operator.eq, operator.ne)
     return kind_of(value) == kind_of(operand)
 
 
@@ -138,7 +142,7 @@ def _comparison(test: Test, operand: str, text: str, variables: Collection[str])
         raise InputError(f"{text!r} compares with the variable {operand!r}, and not with a value")
     if operand == "null":
         raise InputError("a test for null is not supported, since a case gives each input a value")
-    if test in MIRRORED and number_of(operand) is None:
+    if test not in (operator.eq, operator.ne) and number_of(operand) is None:
         raise InputError(f"{text!r} does not compare with a plain number; {_UNSUPPORTED}")
     return test, value_of(operand)
 

@@ -1,4 +1,8 @@
-"""Declares a DMN file's inputs as variables, from their types and the columns that test them."""
+"""Declares a DMN file's inputs as variables, from their types and the columns that test them.
+
+A file may list the values of an input, in its type or over a column. A list is *binding* if every
+case must keep to it, so that it narrows the variable itself.
+"""
 
 import math
 import operator
@@ -18,8 +22,9 @@ class Usage(NamedTuple):
     """How the decisions that are asked about read one input."""
 
     source: Input
+    """The input's name and type."""
     columns_by_decision: list[list[Column]]
-    """For each of those decisions that depends on it, the columns of it and of its feeders."""
+    """For each decision that depends on the input, the columns that read it there or upstream."""
 
     @property
     def columns(self) -> list[Column]:
@@ -75,7 +80,7 @@ def condition(book: Rulebook, name: str, cell: feel.Cell) -> Formula:
 def refuse_other_kinds(
     diagram: Diagram, name: str, kinds: set[str], all_tests: list[UnaryTests]
 ) -> None:
-    """Raises for a test such as `"1"` on a number, which no value would ever pass."""
+    """Raises InputError for a test on a type that is not in `kinds`, such as `"1"` on a number."""
     for tests in all_tests:
         for _, value in tests.cell.comparisons:
             if feel.kind_of(value) not in kinds:

@@ -1,4 +1,7 @@
-"""Rulebooks for the decisions of a DMN file: for all of them, or for one and what it requires."""
+"""Builds the rulebook of a DMN file: of all its decisions, or of one and those that it requires.
+
+A file may hold a decision that cannot be read. The others can then still be asked about by name.
+"""
 
 import re
 from itertools import accumulate
@@ -31,6 +34,7 @@ def read_dmn(path: Path, root: Element) -> Rulebook:
 
 
 def _is_readable(diagram: Diagram, decision: Element) -> bool:
+    """Whether a decision, and all that it requires, can be read."""
     try:
         _Builder(diagram, [decision], Rulebook(diagram.path)).build()
     except InputError:
@@ -168,14 +172,14 @@ class _Builder:
 
     def _passes_or_is_null(self, output: Output, cell: feel.Cell, if_null: Formula) -> Formula:
         """Returns the formula that the output passes a cell, or is null and `if_null` holds."""
-        feeder = self._book.decisions[output.table.name]
+        upstream = self._book.decisions[output.table.name]
         place = output.place
-        passes = feeder.gives(
+        passes = upstream.gives(
             lambda outcome: outcome[place] is not None and cell.passes(outcome[place])
         )
         if if_null is FALSE:
             return passes
-        has_value = feeder.gives(lambda outcome: outcome[place] is not None)
+        has_value = upstream.gives(lambda outcome: outcome[place] is not None)
         return passes | (~has_value & if_null)
 
     def _unused_inputs(self) -> set[str]:
@@ -188,6 +192,7 @@ class _Builder:
                 names.update(expression.replace("`", "") for expression in expressions)
                 expressions.append(decision.text_at("literalExpression", "text"))
                 names.update(_DOTTED_NAME.findall(" ".join(expressions)))
+        # Reading `Client.age` also reads `Client`, though not its other fields.
         read_paths = {
             path
             for name in self._book.names

@@ -24,7 +24,7 @@ class Input(NamedTuple):
 
 
 class Output(NamedTuple):
-    """One output of a table."""
+    """One output of a table, by its `place` among the table's outputs."""
 
     table: DecisionTable
     place: int
@@ -48,10 +48,10 @@ def source_of(
             return outputs
     is_input_data = name in diagram.input_data and not diagram.is_camunda
     names_of = variable_names if is_input_data else aliases
-    for feeder in required:
-        for alias in names_of(feeder.decision):
+    for upstream in required:
+        for alias in names_of(upstream.decision):
             if name == alias or name.startswith(f"{alias}."):
-                return [_output_of(diagram, feeder, column, name[len(alias) + 1 :])]
+                return [_output_of(diagram, upstream, column, name[len(alias) + 1 :])]
     outputs = [] if is_input_data else _outputs_named(name, required)
     if len(outputs) > 1:
         choices = " or ".join(f"{output.table.name}.{name}" for output in outputs)
@@ -68,14 +68,14 @@ def _outputs_named(name: str, tables: list[DecisionTable]) -> list[Output]:
     ]
 
 
-def _output_of(diagram: Diagram, feeder: DecisionTable, column: Column, field: str) -> Output:
+def _output_of(diagram: Diagram, upstream: DecisionTable, column: Column, field: str) -> Output:
     """Returns the output that `DECISION.FIELD` names or, with no field, the decision's only one."""
-    if field in feeder.output_names:
-        return Output(feeder, feeder.output_names.index(field))
-    if not field and len(feeder.output_names) == 1:
-        return Output(feeder, 0)
-    choices = ", ".join(f"{feeder.name}.{output}" for output in feeder.output_names)
-    cause = f"the input {column.expression!r} is no output of {feeder.name!r}"
+    if field in upstream.output_names:
+        return Output(upstream, upstream.output_names.index(field))
+    if not field and len(upstream.output_names) == 1:
+        return Output(upstream, 0)
+    choices = ", ".join(f"{upstream.name}.{output}" for output in upstream.output_names)
+    cause = f"the input {column.expression!r} is no output of {upstream.name!r}"
     raise diagram.error(column.element, f"{cause}; choose from {choices}")
 
 
@@ -101,7 +101,10 @@ def _input(diagram: Diagram, column: Column, name: str) -> Input:
 
 
 def declared_prefix(diagram: Diagram, name: str) -> tuple[str, DataType]:
-    """Returns the longest start of a dotted name that is input data or its field, and the type."""
+    """Returns the longest start of a dotted name that the file declares, and the type of that.
+
+    If `Client` has a field `address`, then `Client.address.zip` gives at least `Client.address`.
+    """
     path = ""
     data_type = diagram.types.of(None)
     members = diagram.input_data

@@ -1,4 +1,4 @@
-"""A logic program's ground rules, by clingo.
+"""Grounds a logic program with clingo, which turns its rules into rules without variables.
 
 clingo can fill the memory, or join for hours, before it reports a single rule, and it ignores
 Ctrl-C meanwhile. So it runs in a worker, with limits on both.
@@ -19,7 +19,7 @@ from clingo import ast
 
 from contrastive import BackendError, InputError, call_within, reading_time_limit
 from contrastive.textfiles import read_text
-from contrastive_formats.programs.source import first_refusal
+from contrastive_formats.programs.source import check_source
 
 MAX_RULES = 500_000
 MAX_BYTES = 512 * 2**20
@@ -92,9 +92,7 @@ class GroundProgram:
 def ground(path: Path) -> GroundProgram:
     """Returns a file's ground program. Raises InputError with the line, or the limit it is over."""
     text = read_text(path)
-    refusal = first_refusal(text)
-    if refusal:
-        raise InputError(f"{path}:{refusal.line}: {refusal.cause}")
+    check_source(path, text)
     seconds = reading_time_limit() or MAX_SECONDS
     try:
         return call_within(seconds, partial(_ground_text, path, text, MAX_RULES, MAX_BYTES))
@@ -161,7 +159,7 @@ class _Grounder(clingo.Observer):
                 for statement in statements:
                     self._refuse_unsupported(statement)
                     if statement.ast_type is ast.ASTType.Rule:
-                        builder.add(self._traceable(statement))
+                        builder.add(self._prepared_rule(statement))
                     elif statement.ast_type not in _WITHOUT_LOGIC:
                         builder.add(statement)
             control.ground([("base", [])])
@@ -186,8 +184,11 @@ class _Grounder(clingo.Observer):
             place = f"{self._program.path}:{statement.location.begin.line}"
             raise InputError(f"{place}: {construct} is not supported; inputs are #external")
 
-    def _traceable(self, rule: ast.AST) -> ast.AST:
-        """Returns a rule to ground, and notes its line. A constraint derives its `Violation`."""
+    def _prepared_rule(self, rule: ast.AST) -> ast.AST:
+        """Returns the rule for clingo to ground. A constraint gets the head `Violation(n)`.
+
+        The lines of constraints, and of rules with a negation or an aggregate, are noted.
+        """
         head, location = rule.head, rule.location
         if head.sign == ast.Sign.NoSign and head.atom.ast_type is ast.ASTType.SymbolicAtom:
             text = str(rule)
@@ -264,4 +265,5 @@ class _Grounder(clingo.Observer):
 
 
 def _predicate(atom_text: str) -> str:
+    """Returns `edge` for `edge(1,2)`."""
     return atom_text.partition("(")[0]

@@ -25,7 +25,7 @@ from contrastive import (
 from contrastive.rules import Rulebook, counted_formula
 from contrastive.variables import unquoted
 from contrastive_formats.programs.grounding import Body, GroundProgram, ground
-from contrastive_formats.programs.source import first_refusal
+from contrastive_formats.programs.source import check_source
 
 MAX_STEPS = 2_000_000
 """The limit on a loop's atoms times its rules, and on a sum's terms times its totals."""
@@ -52,7 +52,7 @@ def read_program_rules(path: Path, output: object = None) -> Rulebook:
             book.on_by_default.add(program.names[number])
     circuit = _Circuit(program, inputs)
     if output is not None:
-        name = _atom_name(unquoted(str(output)))
+        name = _atom_name(path, unquoted(str(output)))
         book.add(circuit.derivation(name), None, f"{name} must be derived", "output")
     for constraint in program.constraints:
         violation = circuit.any_holds(constraint.bodies)
@@ -62,11 +62,11 @@ def read_program_rules(path: Path, output: object = None) -> Rulebook:
     return book
 
 
-def _atom_name(text: str) -> str:
+def _atom_name(path: Path, text: str) -> str:
     """Returns an atom as clingo prints it. Text that is no term is returned as it is."""
-    if first_refusal(text) is None:
-        with suppress(RuntimeError, UnicodeError):
-            return str(clingo.parse_term(text, logger=lambda *_: None))
+    with suppress(InputError, RuntimeError, UnicodeError):
+        check_source(path, text)
+        return str(clingo.parse_term(text, logger=lambda *_: None))
     return text
 
 
@@ -96,6 +96,7 @@ class _Circuit:
         return self._disjunction(bodies)
 
     def _refuse_cycles_through_negation(self) -> None:
+        """Raises InputError unless the program is stratified."""
         program = self._program
         for loop in _loops(self._dependencies, self._dependencies):
             bodies = [body for head in loop for body in program.bodies[head]]

@@ -5,7 +5,9 @@ ASCII ends inside that character.
 """
 
 import re
-from typing import NamedTuple
+from pathlib import Path
+
+from contrastive import InputError
 
 _OUTSIDE_COMMENTS = re.compile(
     r"""(?P<opening>%\*) | (?:%|\#!).* | "(?:[^"\\\n]|\\["\\n])*"
@@ -20,15 +22,8 @@ _CAUSES = {
 }
 
 
-class Refusal(NamedTuple):
-    """Where a program has something that clingo must not be given, and the message for it."""
-
-    line: int
-    cause: str
-
-
-def first_refusal(text: str) -> Refusal | None:
-    """Returns the first thing outside comments and strings that clingo must not see, or None."""
+def check_source(path: Path, text: str) -> None:
+    """Raises InputError for `#include`, `#script` or non-ASCII outside comments and strings."""
     position = 0
     depth = 0
     while token := (_INSIDE_COMMENTS if depth else _OUTSIDE_COMMENTS).search(text, position):
@@ -40,5 +35,4 @@ def first_refusal(text: str) -> Refusal | None:
         elif token.lastgroup == "refused":
             beyond_ascii = f'clingo takes {token[0]!r} only in a comment or between " and "'
             line = text.count("\n", 0, position) + 1
-            return Refusal(line, _CAUSES.get(token[0], beyond_ascii))
-    return None
+            raise InputError(f"{path}:{line}: {_CAUSES.get(token[0], beyond_ascii)}")

@@ -16,6 +16,7 @@ from contrastive import InputError
 from contrastive_trees.features.feature import LARGEST
 
 SEED = 42
+"""Fixes the split and the tree, so that the same table always gives the same model."""
 MAX_CATEGORIES = 5000
 MAX_CLASSES = 1000
 MAX_NUMBERED_CLASSES = 100
@@ -34,7 +35,7 @@ class Trained(NamedTuple):
     model: Any
     depth: int
     accuracy: float
-    """On the fifth of the rows that was held out. For a regression tree, R²."""
+    """The accuracy on the fifth of the rows that was held out. For a regression tree, R²."""
     is_regression: bool
 
 
@@ -78,6 +79,7 @@ def train(
 
 
 def _depths_of(tree: Any) -> range:
+    """Returns the depths from 1 up to that of a fitted tree."""
     return range(1, max(tree.get_depth(), 1) + 1)
 
 
@@ -96,7 +98,7 @@ def _best_depth_to_cut(tree: Any, rows: Any, target: Any) -> int:
     return min(_depths_of(tree), key=loss)
 
 
-def naming_rows(features: Any) -> list[str]:
+def id_like_columns(features: Any) -> list[str]:
     """Returns the columns that have another text in every row, as ids do, and so teach nothing."""
     return [
         name
@@ -105,7 +107,7 @@ def naming_rows(features: Any) -> list[str]:
     ]
 
 
-def repeating_target(features: Any, target: Any) -> list[str]:
+def copies_of_target(features: Any, target: Any) -> list[str]:
     """Returns the columns that are the target under another name, or in other words."""
     codes = target.factorize()[0]
     if codes.max(initial=0) >= len(codes) / 2:  # Any two columns of distinct values would match.

@@ -39,14 +39,14 @@ def run(arguments: Arguments) -> Exit:
     for number, table in enumerate(policy.table["check"], start=1):
         place = f"{policy.path}: check {number}"
         with naming_place(place):
-            ask = _call_for(audit, policy, {"time_limit": arguments["time_limit"], **table})
-        checks.append((str(table.get("name", "")), place, ask))
-    basis = Provenance(explainer, Request(), arguments).of_the_model()
+            prove = _call_for(audit, policy, {"time_limit": arguments["time_limit"], **table})
+        checks.append((str(table.get("name", "")), place, prove))
+    basis = Provenance(explainer, Request(), arguments).audit_html()
     findings = []
     with progress_bar("Auditing", len(checks)) as step:
-        for name, place, ask in checks:
+        for name, place, prove in checks:
             with naming_place(place):
-                finding = ask()
+                finding = prove()
             findings.append(finding)
             if name:
                 finding.claim = f"{name}: {finding.claim}"

@@ -1,6 +1,7 @@
-"""Makes the explainer for a command, from its table, its model and its declarations.
+"""Makes the explainer for a command: it reads the table, and loads the model or trains a tree.
 
-If the command names no model, a tree is trained.
+*Declarations* are what the user says about the columns, such as `--whole` or `--derived`. They come
+from the options and from the *policy*, which is the TOML file of `--policy`.
 """
 
 from dataclasses import replace
@@ -15,8 +16,9 @@ from contrastive import InputError, prose, unknown
 from contrastive.cli.common import warn
 from contrastive.cli.limits import values_in
 from contrastive_trees.app.reports.provenance import Arguments, TableExplainer
+from contrastive_trees.app.tables.raw_tables import refuse_sheet
 from contrastive_trees.app.tables.reading import Table, TableFormat, column_named, read_table
-from contrastive_trees.app.training import naming_rows, repeating_target, train
+from contrastive_trees.app.training import copies_of_target, id_like_columns, train
 from contrastive_trees.pipeline.adding import may_add
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.questions.classes import TypedNames
@@ -40,6 +42,7 @@ def explainer_for(arguments: Arguments) -> TableExplainer:
         if arguments["depth"]:
             raise InputError("--depth is for training; it does not go with --model")
         fitted = load_model(arguments["model"], arguments["trust"])
+        # A first step that adds columns cannot be traced. The second one names the columns then.
         model = Model(fitted[1:] if may_add(fitted) else fitted)
         table = _table(arguments, model)
         features = _features(table, arguments, model)
@@ -84,9 +87,9 @@ def _id_columns(table: Table, arguments: Arguments) -> list[str]:
 
 
 def _missing_marker(arguments: Arguments, model: Model) -> float | None:
-    """Returns the first number in `--missing`, if the model's file has lost its own marker.
+    """Returns the number, such as -999, that the model takes for a missing value, or None.
 
-    XGBoost's files do not keep the number that stands for a missing value.
+    XGBoost's files do not keep that number, so for them it is the first number in `--missing`.
     """
     if not model.family.forgets_marker or model.steps or model.family.absent is not None:
         return None
@@ -97,9 +100,9 @@ def _missing_marker(arguments: Arguments, model: Model) -> float | None:
 
 
 def _table(arguments: Arguments, model: Model | None = None) -> Table:
-    """Returns the data, with ids as its index and the columns of --id and --group-by as labels."""
+    """Reads the data. Its index is the column of --id, and its `labels` also have --group-by."""
     name = arguments["data"]
-    label_columns = _stated(arguments, "id_column", "group_by")
+    label_columns = _option_values(arguments, "id_column", "group_by")
     if not Path(name).exists() and name.isidentifier():
         table = _bundled_table(arguments, label_columns)
     else:
@@ -110,7 +113,7 @@ def _table(arguments: Arguments, model: Model | None = None) -> Table:
             missing=arguments["missing"],
             categorical=arguments["categorical"],
             decimal=arguments["decimal"],
-            spare=_stated(arguments, *spare_options),
+            spare=_option_values(arguments, *spare_options),
             labels=label_columns,
             expected=model.expected() if model else None,
             keep_stray_text=bool(model and arguments["rows"]),
@@ -123,7 +126,7 @@ def _table(arguments: Arguments, model: Model | None = None) -> Table:
     return table
 
 
-def _stated(arguments: Arguments, *keys: str) -> list[str]:
+def _option_values(arguments: Arguments, *keys: str) -> list[str]:
     """Returns the values of those of these options that the user gave."""
     return [arguments[key] for key in keys if arguments[key] is not None]
 
@@ -133,8 +136,7 @@ def _bundled_table(arguments: Arguments, label_columns: list[str]) -> Table:
     name = arguments["data"]
     if name not in BUNDLED:
         raise unknown("file or data set", name, BUNDLED)
-    if arguments["sheet"] is not None:
-        raise InputError(f"--sheet is for Excel workbooks, and {name} is none")
+    refuse_sheet(name, arguments["sheet"])
     bundle = getattr(datasets, f"load_{name}")(as_frame=True)
     frame = bundle.data.assign(target=[bundle.target_names[code].item() for code in bundle.target])
     labels = {column: frame[column_named(column, list(frame))] for column in label_columns}
@@ -159,7 +161,7 @@ def _with_trained_tree(table: Table, arguments: Arguments, policy: Policy) -> Ta
     target = _target(frame, arguments)
     features = frame.drop(columns=target)
     categorical = set(map(folded_name, arguments["categorical"]))
-    for name in naming_rows(features):
+    for name in id_like_columns(features):
         if folded_name(name) not in categorical:
             warn(
                 f"note: {name!r} differs in every row, so it is left out; --id shows it in the "
@@ -177,13 +179,13 @@ def _with_trained_tree(table: Table, arguments: Arguments, policy: Policy) -> Ta
     else:
         kind, quality = "tree", f"accuracy {prose.share(trained.accuracy, 1)}"
     warn(f"Trained a {kind} of depth {trained.depth} for {target!r}: held-out {quality}.")
-    for name in repeating_target(rows, outcomes):
+    for name in copies_of_target(rows, outcomes):
         warn(f"warning: the column {name!r} repeats the target; leave it out with --drop")
     return TableExplainer(trained.model, features, **_declarations(arguments), policy=policy)
 
 
 def _declarations(arguments: Arguments) -> dict[str, Any]:
-    """Returns the keywords of `Explainer`. None leaves one to the policy."""
+    """Returns the declarations as keywords of `Explainer`. For a None, the policy decides."""
     groups: dict[str, list[str]] = {}
     for text in arguments["dummies"]:
         name, _, columns = text.partition("=")
@@ -203,8 +205,9 @@ def _declarations(arguments: Arguments) -> dict[str, Any]:
     return {
         "threshold": arguments["threshold"],
         "whole": _with_denials(dict.fromkeys(arguments["whole"], True), arguments, "whole"),
-        "dummies": False if arguments["no_dummies"] else dummies or None,
-        "linked": False if arguments["no_links"] else links or None,
+        # False turns off the search for such columns in the data.
+        "dummies": False if arguments["no_dummies"] else (dummies or None),
+        "linked": False if arguments["no_links"] else (links or None),
         "unlinked": arguments["unlink"],
         "derived": _with_denials(formulas, arguments, "derived") or None,
         "class_names": TypedNames(arguments["class_name"]) if arguments["class_name"] else None,

@@ -1,8 +1,12 @@
-"""Runs `contrastive explain` and `advise`: it prints the answer, and picks the exit code."""
+"""Runs `contrastive explain` and `advise`: it prints the answer, and picks the exit code.
+
+`command` declares the options. A question about one row, or about two classes, is answered here,
+and `--rows` goes on to `whole_table`.
+"""
 
 from dataclasses import replace
 
-from contrastive import InputError, is_unchecked, save
+from contrastive import InputError, is_unchecked, report, save
 from contrastive.cli.common import Exit, is_worth_keeping, print_json, warn
 from contrastive.cli.limits import costs_from, intersection, limits_from, range_in
 from contrastive.console import console, live_progress, plain
@@ -12,10 +16,15 @@ from contrastive_trees.answers import narration
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.answering import InterruptedAnswer
 from contrastive_trees.answers.factors import Factor
+from contrastive_trees.answers.picture import card_of, drawn
 from contrastive_trees.app.cli.inputs import explainer_for
 from contrastive_trees.app.cli.whole_table import explain_table
-from contrastive_trees.app.reports.pages import answers_page
-from contrastive_trees.app.reports.provenance import Arguments, TableExplainer
+from contrastive_trees.app.reports.provenance import (
+    Arguments,
+    Provenance,
+    TableExplainer,
+    basis_html,
+)
 from contrastive_trees.questions.request import Request
 
 
@@ -86,8 +95,19 @@ def _explain_row(explainer: TableExplainer, request: Request, arguments: Argumen
         shown = "these" if len(answers) > 1 else "this one"
         warn(f"There is no other alternative beside {shown}{_scope(request, answers[-1])}.")
     if arguments["report"] and is_worth_keeping(answers[0].result, arguments["report"]):
-        write_file(arguments["report"], answers_page(explainer, request, answers, arguments))
+        write_file(arguments["report"], _report_page(explainer, request, answers, arguments))
     return code
+
+
+def _report_page(
+    explainer: TableExplainer, request: Request, answers: list[Answer], arguments: Arguments
+) -> str:
+    """Returns the HTML page of `--report`: the answers, and what they rest on."""
+    best = answers[0]
+    provenance = Provenance(explainer, request, arguments)
+    basis = provenance.basis(best.question.kind, bool(best.question.costs), best.claim)
+    cards = drawn([card_of(answer, arguments["row"]) for answer in answers])
+    return report.page(narration.heading(best, arguments["row"]), [cards, basis_html(basis)])
 
 
 def _scope(request: Request, answer: Answer) -> str:
@@ -111,6 +131,7 @@ def _print_records(answers: list[Answer], factors: list[Factor], arguments: Argu
 
 
 def _print_answers(answers: list[Answer], arguments: Arguments) -> None:
+    """Prints each answer in words, under a heading if there are several."""
     for rank, answer in enumerate(answers, start=1):
         if rank > 1:
             print()
@@ -122,6 +143,7 @@ def _print_answers(answers: list[Answer], arguments: Arguments) -> None:
 
 
 def _print_factors(factors: list[Factor]) -> None:
+    """Prints the features that can move the row's score most, which are advice's main reasons."""
     if factors:
         console().print(plain("\nMain factors", "bold"))
     for rank, factor in enumerate(factors, start=1):

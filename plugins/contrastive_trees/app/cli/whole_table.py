@@ -1,4 +1,8 @@
-"""Runs `--rows`: it keeps each record as its row finishes, and prints a summary at the end."""
+"""Runs `explain --rows` and `advise --rows`, which answer one question for many rows of a table.
+
+Each answer comes as a *record*, which is its JSON form. Records are printed or stored as their rows
+finish, and a summary is printed at the end.
+"""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +15,6 @@ from contrastive.console import console, progress_bar
 from contrastive.textfiles import file_errors, write_file
 from contrastive_trees.answers.recording import Record
 from contrastive_trees.app.outputs import words
-from contrastive_trees.app.outputs.columns import Columns
 from contrastive_trees.app.outputs.files import writer_for
 from contrastive_trees.app.outputs.journal import Journal
 from contrastive_trees.app.reports.provenance import Arguments, TableExplainer, digest_of
@@ -35,7 +38,10 @@ _SUBJECTS = {
         ("encoding", "sheet", "id_column", "drop", "categorical", "missing", "decimal"), "data"
     ),
 }
-"""What an option is about, if that is not the question."""
+"""For the message that a run differs from the interrupted one: what each option is about.
+
+All others are about the question.
+"""
 
 
 def explain_table(explainer: TableExplainer, request: Request, arguments: Arguments) -> Exit:
@@ -71,7 +77,7 @@ class _TableRun:
         self._explainer, self._request, self._arguments = explainer, request, arguments
         self._rows = _row_numbers(arguments["rows"], explainer.schema.size)
         explainer.records(request, (), 1)  # A mistake in the question is refused at once.
-        self.report = TableReport(explainer, request, arguments, explainer.groups)
+        self.report = TableReport(explainer, request, arguments)
         self.unchecked = 0
         """How many answers had no time left for their cross-check."""
 
@@ -85,13 +91,11 @@ class _TableRun:
 
     def to_device(self, path: Path) -> None:
         """Writes the records to a pipe or a device, which can be neither replaced nor resumed."""
-        names = self._explainer.schema.names
-        writer = writer_for(path, len(names), self.report.basis)
+        writer = writer_for(path, self._explainer.schema.names, self.report.basis)
         records = self._records(self._rows, lambda: None)
         with file_errors("write", path), path.open("wb") as file:
             if writer:
-                all_records = list(records)
-                writer(file, Columns(all_records, names), all_records)
+                writer(file, list(records))
                 return
             for record in records:
                 file.write(json.dumps(record).encode() + b"\n")
@@ -99,8 +103,7 @@ class _TableRun:
 
     def to_file(self, path: Path) -> None:
         """Writes the records to a file, by way of a journal from which a run can be resumed."""
-        names = self._explainer.schema.names
-        writer = writer_for(path, len(names), self.report.basis)
+        writer = writer_for(path, self._explainer.schema.names, self.report.basis)
         journal = Journal(path)
         with journal.opened(self._fingerprint(), self._arguments["resume"]):
             rows_left = journal.rewind(self._rows, self._request.alternatives or 1)
@@ -113,7 +116,7 @@ class _TableRun:
                 with progress_bar("Explaining", len(rows_left)) as step:
                     for record in self._records(rows_left, step):
                         journal.add(record)
-                journal.finish(writer, names)
+                journal.finish(writer)
             except BaseException:
                 warn(f"The rows so far are in {journal.path}. To go on, add --resume.")
                 raise
@@ -134,11 +137,12 @@ class _TableRun:
                 step()
 
     def _count(self, record: Record) -> None:
+        """Adds a record to the figures of the summary."""
         self.report.add(record)
         self.unchecked += is_unchecked(record.get("notes", ()))
 
     def _fingerprint(self) -> dict[str, str]:
-        """Returns all that must be the same to resume this run, under the words for a message."""
+        """Returns all that must stay the same to resume this run. Messages quote the keys."""
         arguments = self._arguments
         policy_files = [arguments["policy"], *self._explainer.policy.model_files]
         fingerprint = {

@@ -1,4 +1,8 @@
-"""Flattens records into the columns that CSV, Parquet and Excel share, or into a DataFrame."""
+"""Flattens the answers for many rows into the columns of CSV, Parquet, Excel and DataFrames.
+
+Each answer comes as a *record*, which is its JSON form. The fixed columns come first, and then two
+for each feature: its value in the row (`before`), and in the counterfactual (`example`).
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +16,7 @@ from contrastive_trees.app.outputs import words
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.values import for_json
 
-FIXED: dict[str, type] = {
+FIXED_COLUMNS: dict[str, type] = {
     "id": str, "row": int, "status": str, "predicted": str, "foil": str,
     "predicted_name": str, "foil_name": str, "outcome": str, "changes": str, "factors": str,
     "obstacles": str, "bare_changes": str, "bare_score": float,
@@ -23,7 +27,7 @@ FIXED: dict[str, type] = {
 }  # fmt: skip
 """The columns before those of the features, in order, each with its type if it is empty."""
 Basis = Mapping[str, Iterable[tuple[str, str]]]
-"""What answers rest on: under each heading, terms with their texts."""
+"""What answers rest on, by heading: such as `{"Model": [("File", "model.json"), ...], ...}`."""
 _OPTIONAL = (
     "id", "predicted_name", "foil_name", "factors", "points", "example_points",
     "obstacles", "bare_changes", "bare_score",
@@ -33,6 +37,7 @@ _MAIN = (
     "id", "row", "outcome", "factors", "score", "example_score", "alternative",
     "points", "example_points", "obstacles", "bare_changes", "bare_score",
 )  # fmt: skip
+"""The columns that a workbook shows at first, if they hold anything."""
 
 
 class Columns:
@@ -42,19 +47,21 @@ class Columns:
         """`features` get their columns even if no row has an answer."""
         seen_types: defaultdict[str, set[type]] = defaultdict(set)
         self.has_differences = False
-        """Whether some record is of the kind `difference`."""
+        """Whether some answer is of the kind `difference`, which says what to change in a row."""
         has_faults = False
         for record in records:
             self.has_differences |= record.get("kind") == "difference"
             has_faults |= record["status"] in ("error", "failed")
             for name, value in _cells(record).items():
                 seen_types[name].update(() if value is None else [_type_of(value)])
-        names = [name for name in FIXED if name in seen_types or name not in _OPTIONAL]
-        names += [name for name in seen_types if name not in FIXED]
-        if not seen_types["size"]:
+        names = [name for name in FIXED_COLUMNS if name in seen_types or name not in _OPTIONAL]
+        names += [name for name in seen_types if name not in FIXED_COLUMNS]
+        if not seen_types["size"]:  # No row has an answer.
             names += [f"{side}: {name}" for name in features for side in ("before", "example")]
-        self.types = {name: _common_type(seen_types[name], FIXED.get(name, str)) for name in names}
-        """bool, int, float or str, by the column's name."""
+        self.types = {
+            name: _common_type(seen_types[name], FIXED_COLUMNS.get(name, str)) for name in names
+        }
+        """Each column's type, in the order of the columns: bool, int, float or str."""
         main = [*_MAIN, "predicted_name" if seen_types["predicted_name"] else "predicted"]
         main += ["changes"] if seen_types["changes"] else ["because", "instead"]
         if has_faults:
@@ -85,7 +92,11 @@ def _cells(record: Record) -> dict[str, Any]:
         "changes": words.changes(record),
         "assumptions": "; ".join(record.get("assumptions", ())),
     }
-    cells = {name: for_json(record[name]) for name in FIXED if name in record and name not in texts}
+    cells = {
+        name: for_json(record[name])
+        for name in FIXED_COLUMNS
+        if name in record and name not in texts
+    }
     if "obstacles" in record:
         bare = record["bare"] or {}
         texts |= {"obstacles": ", ".join(record["obstacles"]), "bare_changes": words.changes(bare)}
@@ -94,7 +105,7 @@ def _cells(record: Record) -> dict[str, Any]:
         texts["factors"] = "; ".join(factor["name"] for factor in record["factors"])
     if points := record.get("points"):
         for name, by_term in (("points", points["row"]), ("example_points", points["example"])):
-            cells[name] = by_term and points["base"] + sum(by_term.values())
+            cells[name] = points["base"] + sum(by_term.values()) if by_term else None
     cells |= {name: text or None for name, text in texts.items()}
     example = record.get("example") or {}
     old_values = record.get("values") or example | (record.get("before") or {})

@@ -1,8 +1,11 @@
-"""Writes the table as CSV, TSV, Parquet or Excel, a few rows at a time."""
+"""Writes the answers for many rows as CSV, TSV, Parquet or Excel, a few rows at a time.
+
+Each answer comes as a *record*, which is its JSON form. `columns` flattens those into cells.
+"""
 
 import codecs
 import csv
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,54 +15,56 @@ import pandas as pd
 
 from contrastive import InputError
 from contrastive_trees.answers.recording import Record
-from contrastive_trees.app.outputs.columns import FIXED, Basis, Columns
-from contrastive_trees.app.tables.records import OTHER_WORKBOOKS
+from contrastive_trees.app.outputs.columns import FIXED_COLUMNS, Basis, Columns
+from contrastive_trees.app.tables.raw_tables import OTHER_WORKBOOKS
 from contrastive_trees.spelling import NUMBER
 
-Writer = Callable[[BinaryIO, Columns, Iterable[Record]], None]
-"""Writes records to an open file, in the given columns."""
+Writer = Callable[[BinaryIO, Iterable[Record]], None]
+"""Writes records to an open file. It goes through them twice: first to find the columns."""
 
 _GROUP_CELLS = 2**18
 """About how many cells a Parquet row group has, and so how many are in memory."""
 _SHEET_COLUMNS = 2**14
 
 
-def writer_for(path: Path, feature_count: int, basis: Callable[[], Basis]) -> Writer | None:
+def writer_for(path: Path, features: Collection[Any], basis: Callable[[], Basis]) -> Writer | None:
     """Returns the writer for a file's suffix, or None for JSON Lines, which needs no columns.
 
-    A workbook calls `basis` for its sheet on what the answers rest on.
+    `features` are the names of the model's inputs. A workbook calls `basis` for its last sheet,
+    which lists the model, the data, the question and the assumptions.
     """
     suffix = path.suffix.lower()
     if suffix in (*OTHER_WORKBOOKS, ".xlsm"):
         raise InputError(f"cannot write {path}: for a workbook, end the name in .xlsx")
-    if suffix == ".xlsx" and len(FIXED) + 2 * feature_count > _SHEET_COLUMNS:
+    if suffix == ".xlsx" and len(FIXED_COLUMNS) + 2 * len(features) > _SHEET_COLUMNS:
         raise InputError(
             f"cannot write {path}: Excel has only {_SHEET_COLUMNS:,} columns; use .csv or .parquet"
         )
     if suffix == ".xlsx":
         from contrastive_trees.app.outputs.workbook import write_workbook
 
-        return partial(write_workbook, basis)
+        return partial(write_workbook, basis, features)
     writers: dict[str, Writer] = {
-        ".csv": partial(_write_text, ","),
-        ".tsv": partial(_write_text, "\t"),
-        ".parquet": _write_parquet,
+        ".csv": partial(_write_text, ",", features),
+        ".tsv": partial(_write_text, "\t", features),
+        ".parquet": partial(_write_parquet, features),
     }
     return writers.get(suffix)
 
 
 def _write_text(
-    delimiter: str, file: BinaryIO, columns: Columns, records: Iterable[Record]
+    delimiter: str, features: Collection[Any], file: BinaryIO, records: Iterable[Record]
 ) -> None:
+    columns = Columns(records, features)
     # Without the byte-order mark, Excel takes the file for the local code page.
     writer = csv.writer(
         codecs.getwriter("utf-8-sig")(file, "backslashreplace"), delimiter=delimiter
     )
     writer.writerow(columns.types)
-    writer.writerows(map(_inert, row) for row in columns.rows(records))
+    writer.writerows(map(_without_formula, row) for row in columns.rows(records))
 
 
-def _inert(cell: Any) -> Any:
+def _without_formula(cell: Any) -> Any:
     """Returns a cell that no spreadsheet runs: text that starts like a formula gets a `'`."""
     if not isinstance(cell, str) or NUMBER.fullmatch(cell):
         return cell
@@ -67,10 +72,11 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
-def _write_parquet(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> None:
+def _write_parquet(features: Collection[Any], file: BinaryIO, records: Iterable[Record]) -> None:
     import pyarrow as pa
     from pyarrow import parquet
 
+    columns = Columns(records, features)
     types = columns.types
     arrow_types = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
     schema = pa.schema({name: arrow_types[kind] for name, kind in types.items()})

@@ -1,20 +1,23 @@
-"""Keeps each record on disk as it comes, and makes the output from them when the run is whole."""
+"""Lets an interrupted run of `--rows` resume.
+
+Each *record*, the JSON form of a row's answer, goes to disk as it comes. The output is made from
+them once all rows are done.
+"""
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from contrastive import InputError
 from contrastive.textfiles import check_writable, file_errors, replacing, write_file
 from contrastive_trees.answers.recording import Record
-from contrastive_trees.app.outputs.columns import Columns
 from contrastive_trees.app.outputs.files import Writer
 
-Run = Mapping[str, str]
-"""All that decides the records, such as a hash of the model, each under the words for it."""
+Fingerprint = Mapping[str, str]
+"""All that decides a run's records, such as `{"the model": its hash}`. Messages quote the keys."""
 
 
 class Journal:
@@ -32,7 +35,7 @@ class Journal:
             check_writable(path, "--output")
 
     @contextmanager
-    def opened(self, run: Run, resume: bool) -> Iterator[None]:
+    def opened(self, run: Fingerprint, resume: bool) -> Iterator[None]:
         """Opens and locks the journal. Raises InputError rather than mix or lose a run's rows."""
         if resume and self._output.exists() and not self.path.exists():
             raise InputError(
@@ -67,6 +70,7 @@ class Journal:
                     row, rank = record["row"], record.get("alternative", per_row)
                 except (ValueError, KeyError, TypeError):
                     break
+                # The next row has begun, so the one before it has no more alternatives.
                 if bytes_read > bytes_kept and row == rows.start + rows_done + 1:
                     rows_done, bytes_kept = rows_done + 1, bytes_read
                 if not line.endswith(b"\n") or row != rows.start + rows_done:
@@ -83,14 +87,15 @@ class Journal:
         self._file.flush()
 
     def __iter__(self) -> Iterator[Record]:
+        """Yields the records so far."""
         with self.path.open("rb") as file:
             yield from map(json.loads, file)
 
-    def finish(self, writer: Writer | None, features: Iterable[Any]) -> None:
+    def finish(self, writer: Writer | None) -> None:
         """Replaces the output in one step, and deletes the journal. No writer means JSON Lines."""
         with replacing(self._output) as file:
             if writer:
-                writer(file, Columns(self, features), self)
+                writer(file, self)
             else:
                 with self.path.open("rb") as lines:
                     file.writelines(lines)
@@ -109,7 +114,7 @@ class Journal:
             except BlockingIOError:
                 raise InputError(f"another run is writing {self._output}") from None
 
-    def _check_same(self, run: Run) -> None:
+    def _check_same(self, run: Fingerprint) -> None:
         """Raises InputError unless the journal's records are those of this run."""
         fix = f"delete {self.path} to start again"
         try:

@@ -1,4 +1,9 @@
-"""A row's record, which is the JSON form of its answer, in words for a cell or a line."""
+"""Puts a row's *record*, the JSON form of its answer, into words for a table's cell or a line.
+
+The *foil* is the outcome that the row should get instead. Advice must meet conditions that make it
+safe to follow. If no change does, the record lists those in the way as `obstacles`, and has under
+`bare` the best change that ignores them.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,10 +20,10 @@ _NOT_SEARCHED = {
     "failed": "not explained: the search failed",
 }
 NO_ADVICE = "no safe advice"
-"""The tally's key for a row whose status is `unsolvable` only under the conditions of advice."""
+"""Stands for the status `unsolvable` where that holds only under the conditions of advice."""
 
 
-def tally_key(record: Record) -> str:
+def counted_status(record: Record) -> str:
     """Returns the status under which a row is counted."""
     return NO_ADVICE if record.get("obstacles") else str(record["status"])
 
@@ -48,18 +53,25 @@ def changes(record: Record) -> str:
 
 
 def conditions(record: Record, part: str) -> str:
-    """Returns the conditions of one part: "theta", "theta_prime" or "chi"."""
+    """Returns the conditions in one part of an explanation.
+
+    "theta" has those that give the row its outcome, "theta_prime" those that give the foil, and
+    "chi" those that both share.
+    """
     listed = record.get("conditions") or ()
     return "; ".join(condition["text"] for condition in listed if condition["part"] == part)
 
 
 def class_name(record: Record, key: str) -> Any:
-    """Returns the name of the class under "predicted" or "foil" or, with none, its label."""
+    """Returns a class's name, or its label if it has none. `key` is "predicted" or "foil"."""
     return record.get(f"{key}_name") or record.get(key)
 
 
 def line(record: Record, edges: Sequence[float]) -> str:
-    """Returns the row's line on the terminal. No score is rounded across one of the `edges`."""
+    """Returns the row's line on the terminal.
+
+    `edges` are the scores at which the outcome changes. No score is rounded across one.
+    """
     name = f"row {record['row']}"
     if record.get("id") is not None:
         name = f"{record['id']} ({name})"

@@ -1,4 +1,8 @@
-"""The table as a workbook for a colleague: the answers, and what they rest on."""
+"""Writes the answers for many rows as an Excel workbook.
+
+Each *record*, the JSON form of an answer, becomes a row. A last sheet has the *basis*: the model,
+the data, the question and the assumptions.
+"""
 
 import re
 from collections.abc import Callable, Iterable
@@ -29,9 +33,10 @@ _SIZE_COLUMNS = ("size", "shared_size", "lower_bound")
 
 
 def write_workbook(
-    basis: Callable[[], Basis], file: BinaryIO, columns: Columns, records: Iterable[Record]
+    basis: Callable[[], Basis], features: Iterable[Any], file: BinaryIO, records: Iterable[Record]
 ) -> None:
     """Writes the records on as many sheets as they need, and then the sheet `basis`."""
+    columns = Columns(records, features)
     book = Workbook(write_only=True)
     blanked = _SIZE_COLUMNS if columns.has_differences else ()
     for count, row in enumerate(columns.rows(records)):
@@ -63,11 +68,12 @@ def _add_basis(sheet: Any, basis: Basis) -> None:
         sheet.column_dimensions[letter].width = width
     sheet.append([_heading(sheet, "What these answers rest on")])
     for heading, facts in basis.items():
-        for term, text in [(term, text) for term, text in facts if text]:
-            cells = [_heading(sheet, heading), _cell(sheet, term), _cell(sheet, text)]
-            for cell in cells:
-                cell.alignment = Alignment(vertical="top", wrap_text=True)
-            sheet.append(cells)
+        for term, text in facts:
+            if text:
+                cells = [_heading(sheet, heading), _cell(sheet, term), _cell(sheet, text)]
+                for cell in cells:
+                    cell.alignment = Alignment(vertical="top", wrap_text=True)
+                sheet.append(cells)
 
 
 def _heading(sheet: Any, text: str) -> Any:

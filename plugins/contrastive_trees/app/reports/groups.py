@@ -1,4 +1,4 @@
-"""Which group each row of a table belongs to, for a report that compares groups."""
+"""Sorts a table's rows into groups by the column of `--group-by`, for a report to compare."""
 
 import re
 from typing import Any
@@ -19,7 +19,8 @@ _QUANTITY = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 class Grouping:
     """The groups of one column: one for each value, and a last one for missing values.
 
-    Many numbers form bands. Of many texts, the rarest share a group.
+    If there are too many values, numbers are put into ranges (*bands*), and the rarest texts share
+    one group.
     """
 
     def __init__(self, column: Any) -> None:
@@ -38,10 +39,10 @@ class Grouping:
         counts = np.bincount(self._codes[self._codes >= 0], minlength=len(self._values))
         if is_ordered and len(counts) > _MOST_GROUPS:
             groups = self._form_bands(counts)
+        elif is_ordered:
+            groups = self._form_groups(np.arange(len(counts)))
         else:
-            groups = self._form_groups(
-                np.arange(len(counts)) if is_ordered else np.argsort(-counts, kind="stable")
-            )
+            groups = self._form_groups(np.argsort(-counts, kind="stable"))
         self._group_of_code = [*groups.tolist(), len(self.labels)]
         self.labels.append(value_text(None))
 
@@ -67,7 +68,10 @@ class Grouping:
         return bands
 
     def _form_groups(self, codes: Array) -> Array:
-        """Labels a group for each of the first `codes`, and returns the group of each value."""
+        """Labels a group for each value, in the order of `codes`, and returns each value's group.
+
+        If there are too many, the last ones share a group.
+        """
         kept = codes if len(codes) <= _MOST_GROUPS else codes[: _MOST_GROUPS - 1]
         self.labels = list(map(self._text, kept))
         groups = np.full(len(codes), len(kept))

@@ -1,4 +1,8 @@
-"""What a report rests on: the model, the data, the question, its limits and its assumptions."""
+"""Words the *basis* of a report: the model, the data, the question, its limits and assumptions.
+
+That is all that a reader needs to repeat the report, or to judge it. Under each heading it has
+terms with their texts, such as "File" and "model.json".
+"""
 
 import hashlib
 import math
@@ -33,9 +37,11 @@ _KINDS = {
     Kind.SEPARATOR: "the smallest reason that rules out the other outcome",
     Kind.GLOBAL: "what sets two outcomes apart, for all rows",
 }
-_READING = ("encoding", "sheet", "drop", "categorical", "missing", "decimal")
-_DECLARING = ("whole", "not_whole", "dummies", "not_dummies", "no_dummies")
-_LINKING = ("link", "unlink", "no_links", "derived", "not_derived")
+_READING_OPTIONS = ("encoding", "sheet", "drop", "categorical", "missing", "decimal")
+_DECLARING_OPTIONS = (
+    "whole", "not_whole", "dummies", "not_dummies", "no_dummies",
+    "link", "unlink", "no_links", "derived", "not_derived",
+)  # fmt: skip
 
 
 class TableExplainer(Explainer):
@@ -48,7 +54,7 @@ class TableExplainer(Explainer):
 
 
 class Provenance:
-    """Words the *basis* of a report: all that a reader needs to repeat or to judge it."""
+    """Collects the basis of one command's report, from its explainer, request and options."""
 
     def __init__(self, explainer: TableExplainer, request: Request, arguments: Arguments) -> None:
         """The files are hashed now, since they may be replaced during a long run."""
@@ -58,14 +64,14 @@ class Provenance:
     def basis(
         self, kind: Kind | None, has_costs: bool, claim: Claim, notes: Iterable[str] = ()
     ) -> dict[str, list[tuple[str, str]]]:
-        """Returns the terms and texts under each heading, for answers with this kind and claim."""
+        """Returns the basis of answers of this kind. Their `claim` has what the proofs assume."""
         request = self._request
         limits = limits_in_words(request.limits) if request.limits else [("Limits", "none")]
         from_data = list(dict.fromkeys([*self._explainer.assumptions, *claim.inferred]))
         assumptions = [
             *(("From the data", text) for text in from_data or ["none"]),
             *(("Also assumed", text) for text in claim.premises if text not in claim.inferred),
-            ("Declared", self._options(*_DECLARING, *_LINKING)),
+            ("Declared", self._options(*_DECLARING_OPTIONS)),
             *(("Note", note) for note in notes),
         ]
         return self._sources | {
@@ -77,12 +83,12 @@ class Provenance:
             "Assumptions": assumptions,
         }
 
-    def of_the_model(self) -> Markup:
+    def audit_html(self) -> Markup:
         """Returns the basis of an audit as HTML. Its findings state their own questions."""
         settings = [
             fact for fact in self._question(None).items() if fact[0] in ("Cut-off", "Policy")
         ]
-        return drawn_basis(self._sources | {"Settings": settings})
+        return basis_html(self._sources | {"Settings": settings})
 
     def class_text(self, label: Any) -> str:
         """Returns a class's name and its label, which may be text as the user typed it."""
@@ -129,7 +135,7 @@ class Provenance:
             "Name": Path(arguments["data"]).name,
             "Size": f"{counted(schema.size, 'row')}; {counted(len(schema.names), 'input column')}",
             "SHA-256": self._explainer.digest,
-            "Read with": self._options(*_READING),
+            "Read with": self._options(*_READING_OPTIONS),
             "Row": "" if arguments.get("row") is None else str(arguments["row"]),
             "Rows": str(arguments.get("rows") or ""),
             "Named by": str(arguments.get("id_column") or ""),
@@ -157,6 +163,7 @@ class Provenance:
         }
 
     def _foil(self, kind: Kind | None) -> str:
+        """Returns the class that the row is contrasted with, or "" if a score is wanted."""
         if self._request.foil is not None:
             return self.class_text(self._request.foil)
         if self._request.score is not None:
@@ -168,6 +175,7 @@ class Provenance:
         return "every other class" if kind is Kind.SEPARATOR else "the row's runner-up class"
 
     def _cut_off(self) -> str:
+        """Returns how the scores decide the class, or "" if no class is asked about."""
         model = self._explainer.schema.model
         if model.turning_score is not None:
             second = self.class_text(model.classes[1])
@@ -185,7 +193,7 @@ class Provenance:
         return ", ".join(options)
 
 
-def drawn_basis(basis: Basis) -> Markup:
+def basis_html(basis: Basis) -> Markup:
     """Returns a basis as HTML."""
     return report.render("provenance.html", "contrastive_trees", sections=basis)
 
@@ -238,5 +246,6 @@ def _costs(costs: Costs, are_used: bool) -> Facts:
 
 
 def _by_feature(numbers: Mapping[str, float], default: str) -> str:
+    """Returns a list such as "age: 2; each other feature: 1"."""
     texts = [f"{name}: {value_text(number)}" for name, number in numbers.items()]
     return "; ".join([*texts, f"each {'other feature' if numbers else 'feature'}: {default}"])

@@ -1,4 +1,8 @@
-"""The figures of a whole table: how its rows ended, and how much their answers ask for."""
+"""Counts the answers for many rows: how the searches ended, and how much the answers ask for.
+
+Each answer comes as a *record*, which is its JSON form. Its *amount* is its cost if it has one, or
+else its number of changes or its size.
+"""
 
 import math
 from collections import Counter
@@ -8,7 +12,7 @@ import numpy as np
 
 from contrastive import Kind, prose
 from contrastive_trees.answers.recording import Record
-from contrastive_trees.app.outputs.words import NO_ADVICE, tally_key
+from contrastive_trees.app.outputs.words import NO_ADVICE, counted_status
 
 EFFORT = "effort"
 """What a report calls a cost, which its readers would take for money."""
@@ -46,14 +50,15 @@ class Summary:
 
     def __init__(self) -> None:
         self.statuses: Counter[str] = Counter()
-        """How many rows have each `tally_key`."""
+        """How many rows have each `counted_status`."""
         self.bare_changes = 0
-        """How many rows have no safe advice, but a change that gives the foil."""
+        """How many rows have a change to the wanted outcome, but none that is safe advice."""
         self.obstacles: Counter[str] = Counter()
-        """For each condition of advice, in how many of those rows' way it stands."""
+        """For each condition of advice, how many of those rows it keeps from safe advice."""
         self.features: Counter[str] = Counter()
         """How often each feature changes or, where nothing is changed, is a reason."""
         self.kind: Kind | None = None
+        """The kind of explanation that the answers are. None until a record shows it."""
         self.measure = EFFORT
         """What the amounts are: efforts, numbers of changes, or sizes."""
         self.amounts: Counter[float] = Counter()
@@ -63,7 +68,7 @@ class Summary:
         """Counts a record, unless it is a row's second or later alternative."""
         if record.get("alternative", 1) > 1:
             return
-        self.statuses[tally_key(record)] += 1
+        self.statuses[counted_status(record)] += 1
         if record.get("bare"):
             self.bare_changes += 1
             self.obstacles.update(record["obstacles"])
@@ -91,7 +96,7 @@ class Summary:
 
     @property
     def asked(self) -> int:
-        """How many rows were searched: those that lack the foil, and could be read."""
+        """How many rows were searched: those that lack the wanted outcome, and had no error."""
         unanswered = sum(self.statuses[key] for key in ("unsolvable", NO_ADVICE, "unknown"))
         return self.explained + unanswered
 
@@ -112,6 +117,7 @@ class Summary:
         if len(self.amounts) <= _MOST_BARS and all(amount % 1 == 0 for amount in self.amounts):
             return [(figure(amount), count) for amount, count in sorted(self.amounts.items())]
         least, lower, _, upper, greatest = self.quartiles()
+        # An outlier lies more than three interquartile ranges above the upper quartile.
         end = min(greatest, upper + 3 * (upper - lower)) if upper > lower else greatest
         if end == least:
             return [(figure(least), self.explained)]

@@ -1,4 +1,9 @@
-"""The report on a whole table: its closing figures on the terminal, and its HTML page."""
+"""Reports on a run of `--rows`: its closing figures on the terminal, and its HTML page.
+
+Each answer comes as a *record*, which is its JSON form. The *foil* is the outcome that a row should
+get instead, and a *bare change* gives it but fails some condition of safe advice. The report's
+*basis* is the model, the data, the question and the assumptions.
+"""
 
 from collections import defaultdict
 from typing import Any
@@ -18,14 +23,14 @@ from contrastive_trees.app.outputs.words import (
     changes,
     class_name,
     conditions,
-    tally_key,
+    counted_status,
 )
 from contrastive_trees.app.reports.groups import Grouping
 from contrastive_trees.app.reports.provenance import (
     Arguments,
     Provenance,
     TableExplainer,
-    drawn_basis,
+    basis_html,
 )
 from contrastive_trees.app.reports.summary import (
     EFFORT,
@@ -51,7 +56,7 @@ _OUTCOMES = {
 """For each status, its name in a report and what it means."""
 Cell = str | tuple[str, float]
 """A text, or one with the number by which it is sorted."""
-_SELDOM = (
+_RANKING_CAVEAT = (
     "This is no ranking of importance. A feature that is seldom or never here can still matter "
     "much to the model: it may be barred from changing, or another may just do the job better."
 )
@@ -60,13 +65,11 @@ _SELDOM = (
 class TableReport:
     """Takes a table's records one by one, and then prints or draws their figures."""
 
-    def __init__(
-        self, explainer: TableExplainer, request: Request, arguments: Arguments, groups: Any = None
-    ) -> None:
-        """`groups` is a Series with a value for each row. Rows are kept only for a page."""
+    def __init__(self, explainer: TableExplainer, request: Request, arguments: Arguments) -> None:
+        """Starts an empty report. It keeps the rows themselves only if `--report` needs them."""
         self.summary = Summary()
         self._request, self._arguments = request, arguments
-        self._grouping = None if groups is None else Grouping(groups)
+        self._grouping = None if explainer.groups is None else Grouping(explainer.groups)
         self._by_group: defaultdict[int, Summary] = defaultdict(Summary)
         self._has_page = bool(arguments.get("report"))
         has_basis = self._has_page or str(arguments.get("output")).lower().endswith(".xlsx")
@@ -81,7 +84,7 @@ class TableReport:
         """The scores at which the outcome turns."""
 
     def add(self, record: Record) -> None:
-        """Counts a record in."""
+        """Adds a record to the figures, and to the page's list of rows."""
         self.summary.add(record)
         for key, texts in self._texts.items():
             if key != "notes" or self._provenance:  # Notes may differ for every row.
@@ -96,7 +99,7 @@ class TableReport:
 
     @property
     def _claim(self) -> Claim:
-        """All that narrows the claim of some row. The statuses are in the summary."""
+        """The limits and assumptions of all rows together. Its status means nothing."""
         limits = list(self._texts["limits"])
         premises = [text for text in self._texts["assumptions"] if text not in limits]
         inferred = list(self._texts["inferred"])
@@ -113,12 +116,12 @@ class TableReport:
             verb = "changes in" if summary.is_about_changes else "is in"
             console.print()
             console.print(table(("feature", verb, "of the best answers"), summary.ranking()))
-            console.print(plain(_SELDOM, "dim"))
+            console.print(plain(_RANKING_CAVEAT, "dim"))
         if self._grouping:
             headings, *lines = self._comparison(self._grouping)
             console.print()
             console.print(table(headings, lines))
-            console.print(plain(self._on_groups(self._grouping), "dim"))
+            console.print(plain(self._note_on_groups(self._grouping), "dim"))
 
     def page(self) -> str:
         """Returns the HTML page, with the figures, every row and the basis."""
@@ -132,16 +135,16 @@ class TableReport:
             summary=self.summary,
             findings=self._findings(),
             outcomes=_OUTCOMES,
-            seldom=_SELDOM,
+            seldom=_RANKING_CAVEAT,
             comparison=grouping and self._comparison(grouping),
-            on_groups=grouping and self._on_groups(grouping),
+            on_groups=grouping and self._note_on_groups(grouping),
             score=self._score_words(self._provenance),
             lists={name: self._listing(rows) for name, rows in self._rows.items() if rows},
             share=share,
             figure=figure,
         )
         script = report.render("rows.js", "contrastive_trees")
-        return report.page(title, [figures, drawn_basis(self.basis())], script)
+        return report.page(title, [figures, basis_html(self.basis())], script)
 
     def basis(self) -> Basis:
         """Returns what the answers so far rest on."""
@@ -153,6 +156,7 @@ class TableReport:
         return basis
 
     def _title(self, provenance: Provenance) -> str:
+        """Returns the question that the page answers."""
         request = self._request
         if not self.summary.is_about_changes:
             return "Why does each row get its prediction?"
@@ -179,7 +183,7 @@ class TableReport:
         """Returns the sentences that open the report."""
         summary = self.summary
         statuses = summary.statuses
-        sentences = self._on_searched_rows() if summary.asked else ["No row was searched."]
+        sentences = self._findings_on_searched_rows() if summary.asked else ["No row was searched."]
         if statuses["feasible"]:
             sentences.append(f"Of the answers, {statuses['feasible']:,} may not be the best.")
         if summary.explained and summary.kind is Kind.COUNTERFACTUAL:
@@ -201,7 +205,7 @@ class TableReport:
             sentences.append(f"Not explained, because of an error: {errors:,}.")
         return sentences
 
-    def _on_searched_rows(self) -> list[str]:
+    def _findings_on_searched_rows(self) -> list[str]:
         """Returns how many of the searched rows have an answer, and how the others ended."""
         summary = self.summary
         sought = "way to the wanted outcome" if summary.is_about_changes else "explanation"
@@ -218,11 +222,11 @@ class TableReport:
             NO_ADVICE: no_advice,
             "unknown": "time ran out, so that is left open.",
         }
-        answered = _part(summary.explained, summary.asked)
+        answered = _count_and_share(summary.explained, summary.asked)
         return [
             f"Of {counted(summary.asked, 'row')} searched, an answer was found for {answered}.",
             *(
-                f"For {_part(summary.statuses[status], summary.asked)} {ending}"
+                f"For {_count_and_share(summary.statuses[status], summary.asked)} {ending}"
                 for status, ending in endings.items()
                 if summary.statuses[status]
             ),
@@ -241,13 +245,13 @@ class TableReport:
         _, lower, median, upper, _ = list(map(figure, group.quartiles())) or ["–"] * 5
         figures = {
             "rows": f"{statuses.total():,}",
-            "already there": _part(statuses["skipped"], statuses.total()),
-            "errors": _part(statuses["error"] + statuses["failed"], statuses.total()),
+            "already there": _count_and_share(statuses["skipped"], statuses.total()),
+            "errors": _count_and_share(statuses["error"] + statuses["failed"], statuses.total()),
             "searched": f"{group.asked:,}",
-            "answered": _part(group.explained, group.asked),
-            NO_ADVICE: _part(statuses[NO_ADVICE], group.asked),
-            "no way": _part(statuses["unsolvable"], group.asked),
-            "time ran out": _part(statuses["unknown"], group.asked),
+            "answered": _count_and_share(group.explained, group.asked),
+            NO_ADVICE: _count_and_share(statuses[NO_ADVICE], group.asked),
+            "no way": _count_and_share(statuses["unsolvable"], group.asked),
+            "time ran out": _count_and_share(statuses["unknown"], group.asked),
             f"median {self.summary.measure}": median,
             "middle half": lower if lower == upper else f"{lower} to {upper}",
         }
@@ -261,7 +265,7 @@ class TableReport:
         }
         return {heading: text for heading, text in figures.items() if is_needed.get(heading, True)}
 
-    def _on_groups(self, grouping: Grouping) -> str:
+    def _note_on_groups(self, grouping: Grouping) -> str:
         """Returns the note below the comparison of groups."""
         return (
             f"{grouping.note} The shares of answers and of rows with no way are of the group's "
@@ -290,7 +294,7 @@ class TableReport:
         }
 
 
-def _part(number: int, whole: int) -> str:
+def _count_and_share(number: int, whole: int) -> str:
     """Returns a count with its share, such as "12 (30%)"."""
     return f"{number:,} ({share(number, whole)})" if whole else "–"
 
@@ -302,7 +306,7 @@ def _cells_of(record: Record, edges: list[float]) -> dict[str, Cell]:
         "row": (str(record["row"]), record["row"]),
         "id": printable(value_text(record["id"])) if "id" in record else "",
         "alternative": (str(rank), rank) if rank else "",
-        "outcome": _OUTCOMES[tally_key(record)][0],
+        "outcome": _OUTCOMES[counted_status(record)][0],
         "class": printable(_classes(record)),
         "answer": printable(_answer(record)),
     }

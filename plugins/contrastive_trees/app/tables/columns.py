@@ -2,7 +2,7 @@
 
 What a model knows of the column decides first: a cell is the category that it spells. Otherwise a
 `StoredColumn`, from Parquet, keeps its type, and a `TextColumn`, from CSV or Excel, is read by its
-look as flags, numbers or categories.
+look as flags (true and false), numbers or categories. A *tidy* text is one without its padding.
 """
 
 import re
@@ -29,7 +29,7 @@ from contrastive_trees.app.tables.numerals import (
     number_of,
     numbers_of,
 )
-from contrastive_trees.app.tables.records import Unreadable
+from contrastive_trees.app.tables.raw_tables import Unreadable
 from contrastive_trees.pipeline.expectations import Expected
 from contrastive_trees.spelling import Spellings, folded, tidy
 from contrastive_trees.values import NumericCategories, is_number, native
@@ -55,11 +55,12 @@ class Column:
 
     name: str
     cells: Any
+    """A Series in a `StoredColumn`, and a list of texts in a `TextColumn`."""
     path: Path
     lines: Sequence[int]
     """The line of each cell, for messages."""
     delimiter: str | None
-    """None if the file is not text."""
+    """The character between the cells of a CSV file. None for other files."""
     expected: Expected | None
     """What the model knows of the column. None if there is no model, or it lacks this column."""
     missing: Collection[str]
@@ -307,6 +308,7 @@ class TextColumn(Column):
             for text, count in counts.items()
             if numbers[text] is not None or _LIKE_A_NUMBER.fullmatch(text)
         )
+        # It holds categories if most rows have words, and a third of its distinct texts are words.
         # Among many different numbers, one word that fills most rows is a spelling of "missing".
         if numeric_rows < counts.total() / 2 and len(strays) >= len(numbers) / 3:
             self._refuse_two_spellings()

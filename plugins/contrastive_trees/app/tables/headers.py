@@ -14,17 +14,19 @@ _MOST_TITLE_ROWS = 50
 
 
 def title_length(rows: list[list[str]], needed: set[str] | None) -> int:
-    """Returns how many rows stand above the header. None do, unless the header is unmistakable."""
+    """Returns how many rows stand above the header. That is 0 unless the header is unmistakable."""
     candidates = [list(map(tidy, row)) for row in rows[:_MOST_TITLE_ROWS]]
     for index, row in enumerate(candidates):
         if _names_all(row, needed):
             return index
     width = _usual_width(rows)
     filled_columns = sum(_is_filled(rows, position) for position in range(width))
+    # A row of a title may fill half of the columns, or two of them if that is not all.
     widest_title = max(filled_columns / 2, min(filled_columns - 1, 2))
     for index, row in enumerate(candidates):
         if len(row) == width and not _leaves_column_unnamed(row, rows[index:]):
-            return index if index and not _could_be_data(row, rows[index + 1 :]) else 0
+            is_header_below_title = index > 0 and not _could_be_data(row, rows[index + 1 :])
+            return index if is_header_below_title else 0
         if sum(map(bool, row)) > widest_title:
             break
     return 0
@@ -51,7 +53,7 @@ def column_names(
         if all(map(str.__eq__, map(tidy, row), header)):
             raise InputError(f"{path}:{line}: the header is repeated here; remove this line")
     is_mostly_numbers = sum(map(_is_number, header)) > width / 2
-    if is_mostly_numbers and not fits_model and not _numbers_columns(header):
+    if is_mostly_numbers and not fits_model and not _has_array_column_names(header):
         raise InputError(f"{place}: these are values; the first line must name the columns")
     return _distinct_names(place, header, needed)
 
@@ -99,7 +101,7 @@ def _leaves_column_unnamed(header: list[str], rows: list[list[str]]) -> bool:
 
 def _could_be_data(row: list[str], rows_below: list[list[str]]) -> bool:
     """Whether a row has a number above a number, or a text that recurs in its column."""
-    if _numbers_columns(row):
+    if _has_array_column_names(row):
         return False
     for position, text in enumerate(row):
         column = (tidy(below[position]) for below in rows_below if position < len(below))
@@ -113,7 +115,7 @@ def _is_number(text: str) -> bool:
     return bool(NUMBER.fullmatch(text.replace(",", ".")))
 
 
-def _numbers_columns(row: list[str]) -> bool:
+def _has_array_column_names(row: list[str]) -> bool:
     """Whether a row's numbers are 0, 1, 2 and so on, as pandas names the columns of an array."""
     numbers = list(filter(_is_number, row))
     return len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))

@@ -1,4 +1,7 @@
-"""Reads numbers as people write them, with either decimal sign and with thousands separators."""
+"""Reads numbers as people write them, with either decimal sign and with thousands separators.
+
+`decimal_sign` finds the sign of a whole file, and `numbers_of` then reads one column with it.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -13,6 +16,7 @@ FRACTION_OR_THOUSANDS = (
     "could be a fraction or thousands; "
     "remove thousands separators, or name the decimal sign with --decimal"
 )
+"""The message for an ambiguous number."""
 
 _WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}([,'’ \u202f])[0-9]{3}(?:\1[0-9]{3})*(?:\.[0-9]+)?")
@@ -25,7 +29,7 @@ Refusal = Callable[[str, str], InputError]
 def number_of(text: str, decimal: str, is_sure: bool = False) -> float | None:
     """Returns the number that a text spells with this decimal sign, or None.
 
-    In an ambiguous number, the other sign separates thousands only if the decimal sign `is_sure`.
+    With a decimal point, 1,234 gives None unless `is_sure` says that the sign is not a mere guess.
     """
     if decimal == "," and not isinstance(text, StoredNumber):
         text = text.translate(_SWAPPED_SIGNS)
@@ -41,7 +45,8 @@ def number_of(text: str, decimal: str, is_sure: bool = False) -> float | None:
 def numbers_of(texts: Collection[str], decimal: str, is_named: bool) -> dict[str, float | None]:
     """Returns the number, or None, for each text of one column.
 
-    1,234 is over a thousand only if the user named the decimal sign, or this column shows it.
+    With a decimal point, 1,234 is read only if the user named that sign (`is_named`), or if a text
+    such as 0.5 in this column confirms it.
     """
     numbers = {text: number_of(text, decimal) for text in texts}
     is_sure = is_named or any(
@@ -55,7 +60,8 @@ def numbers_of(texts: Collection[str], decimal: str, is_named: bool) -> dict[str
 def decimal_sign(columns: Iterable[tuple[Iterable[str], Refusal]], delimiter: str | None) -> str:
     """Returns the decimal sign that the texts of these columns show, by default the point.
 
-    Raises a column's refusal if there are only ambiguous numbers to go by.
+    Each column comes with the function that makes its errors. Raises InputError if there are only
+    ambiguous numbers to go by. `delimiter` is that of a CSV file, or None.
     """
     fractions: dict[str, list[tuple[Refusal, str]]] = {".": [], ",": []}
     for texts, refusal in columns:

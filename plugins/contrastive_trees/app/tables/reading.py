@@ -1,6 +1,6 @@
 """Reads a table of data as a DataFrame. What is ambiguous is refused, with the line and the fix.
 
-`records` gives the file's columns. Here they are matched with the options and with the model's
+`raw_tables` gives the file's columns. Here they are matched with the options and with the model's
 columns, and `columns` turns the cells into values.
 """
 
@@ -16,7 +16,7 @@ import pandas as pd
 from contrastive import InputError, unknown
 from contrastive_trees.app.tables.columns import StoredColumn, TextColumn
 from contrastive_trees.app.tables.numerals import decimal_sign
-from contrastive_trees.app.tables.records import Records, read_records
+from contrastive_trees.app.tables.raw_tables import RawTable, read_raw_table
 from contrastive_trees.pipeline.expectations import Expected
 from contrastive_trees.spelling import folded_name, plain_name
 
@@ -40,6 +40,7 @@ class TableFormat:
     keep_stray_text: bool = False
     """Leave a stray word among numbers in place, to be reported with its row."""
     sheet: str | None = None
+    """The sheet to read, if a workbook has several."""
     labels: Collection[str] = ()
     """Columns that name rows or their groups, even if they are dropped."""
 
@@ -48,6 +49,7 @@ class Table(NamedTuple):
     """A table as it was read."""
 
     frame: Any
+    """The DataFrame, without the columns that are dropped."""
     labels: dict[str, Any]
     """A Series for each column of `TableFormat.labels`, with its cells as they were typed."""
     digest: str
@@ -59,24 +61,24 @@ def read_table(path: Path, form: TableFormat | None = None) -> Table:
     form = form or TableFormat()
     model_columns = [column for column in form.expected or () if column.name is not None]
     needed = {plain_name(column.name) for column in model_columns if column.is_used}
-    records = read_records(path, needed if model_columns else None, form.sheet)
-    names = _spelt_as_in_model(records.names, [str(column.name) for column in model_columns])
+    raw = read_raw_table(path, needed if model_columns else None, form.sheet)
+    names = _spelt_as_in_model(raw.names, [str(column.name) for column in model_columns])
 
     def resolved(typed_names: Iterable[str]) -> list[str]:
-        return [column_named(name, names, records.names) for name in typed_names]
+        return [column_named(name, names, raw.names) for name in typed_names]
 
     dropped, categorical, spare = map(resolved, (form.drop, form.categorical, form.spare))
     kept = [name for name in names if name and name not in dropped]
     inputs = _inputs(kept, spare, form.expected)
     columns: dict[str, TextColumn | StoredColumn] = {}
-    for name, cells in zip(names, records.columns, strict=True):
+    for name, cells in zip(names, raw.columns, strict=True):
         column_class = TextColumn if isinstance(cells, list) else StoredColumn
         columns[name] = column_class(
             name,
             cells,
             path,
-            records.lines,
-            records.delimiter,
+            raw.lines,
+            raw.delimiter,
             expected=inputs.get(name),
             missing=form.missing,
             is_categorical=name in categorical,
@@ -86,7 +88,7 @@ def read_table(path: Path, form: TableFormat | None = None) -> Table:
 
     text_inputs = [column for column in map(columns.get, inputs) if isinstance(column, TextColumn)]
     numerals = ((column.numerals, column.refusal) for column in text_inputs)
-    decimal = form.decimal or decimal_sign(numerals, records.delimiter)
+    decimal = form.decimal or decimal_sign(numerals, raw.delimiter)
     frame = pd.DataFrame(
         {
             name: columns[name].values(decimal) if name in inputs else columns[name].unused_values()
@@ -94,12 +96,12 @@ def read_table(path: Path, form: TableFormat | None = None) -> Table:
         }
     )
     if inputs and len(text_inputs) == len(inputs):
-        _refuse_totals(path, records, frame[list(inputs)])
+        _refuse_totals(path, raw, frame[list(inputs)])
     labels = {
         typed_name: pd.Series(columns[name].labels(), dtype=object, name=name)
         for typed_name, name in zip(form.labels, resolved(form.labels), strict=True)
     }
-    return Table(frame, labels, records.digest)
+    return Table(frame, labels, raw.digest)
 
 
 def column_named(typed: str, names: Sequence[Any], names_in_file: Sequence[Any] = ()) -> Any:
@@ -140,6 +142,7 @@ def _inputs(
         by_name = {plain_name(column.name): column for column in model_columns}
         matches = {name: by_name[plain_name(name)] for name in names if plain_name(name) in by_name}
     else:
+        # Without a model's names to go by, the columns are matched by position.
         names = list(names)
         for name in spare:
             if name in names and (model_columns is None or len(names) > len(model_columns)):
@@ -154,18 +157,18 @@ def _inputs(
     }
 
 
-def _refuse_totals(path: Path, records: Records, inputs: Any) -> None:
+def _refuse_totals(path: Path, raw: RawTable, inputs: Any) -> None:
     """Raises InputError if the last row sums up the others.
 
-    A sum in one column shows that if the row is labelled so. Otherwise it takes half of them.
+    If the row says "total" or "sum", one column that adds up is enough. Otherwise half must.
     """
     numbers = inputs.select_dtypes("number").astype(float)
     above = numbers.iloc[:-1]
     has_three_terms = ((above != 0) & above.notna()).sum() >= 3
     is_sum = np.isclose(above.sum(), numbers.iloc[-1], rtol=1e-4) & has_three_terms
-    last_texts = [cells[-1] for cells in records.columns if isinstance(cells, list)]
+    last_texts = [cells[-1] for cells in raw.columns if isinstance(cells, list)]
     is_labelled = any(text.strip().casefold() in ("total", "sum") for text in last_texts)
     least_sums = 1 if is_labelled else max(2, len(numbers.columns) / 2)
     if is_sum.sum() >= least_sums:
-        place = f"{path}:{records.lines[-1]}"
+        place = f"{path}:{raw.lines[-1]}"
         raise InputError(f"{place}: this row is the total of those above it; remove it")

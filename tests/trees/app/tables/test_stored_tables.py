@@ -10,7 +10,7 @@ import pytest
 
 from contrastive import InputError
 from contrastive.grids import SizeLimits
-from contrastive_trees.app.tables import reading, records
+from contrastive_trees.app.tables import raw_tables, reading
 from contrastive_trees.app.tables.reading import TableFormat
 from files import for_model, read_table
 
@@ -111,7 +111,7 @@ def test_other_files_are_refused_by_name(write, name, content, cause):
 
 
 def test_limits_hold_for_what_is_packed(tmp_path, monkeypatch):
-    monkeypatch.setattr(records, "LIMITS", SizeLimits(max_bytes=2**20, max_cells=10_000))
+    monkeypatch.setattr(raw_tables, "LIMITS", SizeLimits(max_bytes=2**20, max_cells=10_000))
     with zipfile.ZipFile(saved(TABLE, tmp_path / "t.xlsx"), "a", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/more.xml", " " * 2**21)
     with pytest.raises(InputError, match="unpacks to more than the limit of 1 MiB"):

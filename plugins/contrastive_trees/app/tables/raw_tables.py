@@ -40,7 +40,7 @@ _SIGNATURE_LENGTH = 16
 """A workbook or another binary file has a NUL this early."""
 
 
-class Records(NamedTuple):
+class RawTable(NamedTuple):
     """The columns of a file, below its header."""
 
     names: list[str]
@@ -70,18 +70,18 @@ class Unreadable(str):
         return cell
 
 
-def read_records(path: Path, needed: set[str] | None, sheet: str | None = None) -> Records:
+def read_raw_table(path: Path, needed: set[str] | None, sheet: str | None = None) -> RawTable:
     """Reads a file, which may be packed with gzip, or a folder of Parquet files.
 
     `needed` has the `plain_name` of each column that a model uses, or is None if all matter.
     """
     if not path.is_dir():
         content = read_bytes(path, LIMITS.max_bytes)
-        records = _from_file(path, _unpacked(path, content), needed, sheet)
-        return records._replace(digest=sha256(content).hexdigest())
+        table = _from_file(path, _unpacked(path, content), needed, sheet)
+        return table._replace(digest=sha256(content).hexdigest())
     from contrastive_trees.app.tables.parquet import read_parts  # Importing pyarrow takes a while.
 
-    _refuse_sheet(path, sheet)
+    refuse_sheet(path, sheet)
     parts = read_parts(path, LIMITS)
     digest = sha256()
     for part, content in parts.items():
@@ -101,7 +101,7 @@ def _unpacked(path: Path, content: bytes) -> bytes:
     return unpacked.getvalue()
 
 
-def _from_file(path: Path, content: bytes, needed: set[str] | None, sheet: str | None) -> Records:
+def _from_file(path: Path, content: bytes, needed: set[str] | None, sheet: str | None) -> RawTable:
     """Reads a file in the format that its first bytes, or else its suffix, show."""
     suffix = path.suffix.lower()
     is_zip = content.startswith(_ZIP_SIGNATURE)
@@ -120,7 +120,7 @@ def _from_file(path: Path, content: bytes, needed: set[str] | None, sheet: str |
             how_to_choose="choose one with --sheet",
         )
         return _from_grid(grid, needed)
-    _refuse_sheet(path, sheet)
+    refuse_sheet(path, sheet)
     if suffix in (".parquet", ".pq") or content[:4] == content[-4:] == b"PAR1":
         return _from_parquet(path, {path: content})
     text = decoded(content, path)
@@ -132,12 +132,13 @@ def _from_file(path: Path, content: bytes, needed: set[str] | None, sheet: str |
     return _from_grid(read_csv_grid(path, text, delimiters=",;\t|"), needed)
 
 
-def _refuse_sheet(path: Path, sheet: str | None) -> None:
+def refuse_sheet(path: Path | str, sheet: str | None) -> None:
+    """Raises InputError if the user named a `sheet`. It is called for data that has no sheets."""
     if sheet is not None:
         raise InputError(f"--sheet is for Excel workbooks, and {path} is none")
 
 
-def _from_parquet(path: Path, parts: Mapping[Path, bytes]) -> Records:
+def _from_parquet(path: Path, parts: Mapping[Path, bytes]) -> RawTable:
     from contrastive_trees.app.tables.parquet import parquet_columns  # As above.
 
     columns = parquet_columns(path, parts, LIMITS)
@@ -148,10 +149,10 @@ def _from_parquet(path: Path, parts: Mapping[Path, bytes]) -> Records:
     row_count = len(columns[0].cells) if columns else 0
     if not row_count:
         raise InputError(f"{path}: expected at least one row")
-    return Records(names, [column.cells for column in columns], range(row_count))
+    return RawTable(names, [column.cells for column in columns], range(row_count))
 
 
-def _from_grid(grid: Grid, needed: set[str] | None) -> Records:
+def _from_grid(grid: Grid, needed: set[str] | None) -> RawTable:
     """Returns the columns below the header. A title and empty rows are skipped, with a note."""
     rows = {line: row for line, row in grid.rows.items() if any(map(str.strip, row))}
     _blank_uncalculated(grid, rows)
@@ -167,7 +168,7 @@ def _from_grid(grid: Grid, needed: set[str] | None) -> Records:
         _log.warning(note, grid.path, lines[header])
     _warn_of_empty_rows(grid, lines[header:])
     columns = [list(column) for column in zip(*texts[header + 1 :], strict=True)]
-    return Records(names, columns, lines[header + 1 :], grid.delimiter)
+    return RawTable(names, columns, lines[header + 1 :], grid.delimiter)
 
 
 def _blank_uncalculated(grid: Grid, rows: dict[int, list[str]]) -> None:
