@@ -16,7 +16,7 @@ from contrastive.prose import counted
 from contrastive.textfiles import printable
 from contrastive_trees.answers.conditions import Condition
 from contrastive_trees.features.wording import value_text
-from contrastive_trees.values import for_json
+from contrastive_trees.values import for_json, native
 
 _VERDICTS = {True: "proved", False: "fails", None: "undecided"}
 
@@ -75,6 +75,7 @@ class Finding:
     """The functions that work out `exhibit`, `affected` and `region`, under those names."""
 
     def _work_out(self, name: str) -> Any:
+        """Returns the result of one of the `later` functions, or None if there is no such."""
         return self.later.pop(name)() if name in self.later else None
 
     @cached_property
@@ -113,8 +114,15 @@ class Finding:
     @property
     def changes(self) -> dict[Any, tuple[Any, Any]] | None:
         """The columns in which the exhibit's two rows differ, each with both values."""
-        first, last = (self.exhibit.rows[0], self.exhibit.rows[-1]) if self.exhibit else ({}, {})
-        changes = {name: (old, last[name]) for name, old in first.items() if old != last[name]}
+        if self.exhibit is None:
+            return None
+        first, last = self.exhibit.rows[0], self.exhibit.rows[-1]
+        # NaN differs from itself, and pd.NA cannot be compared, but their `native` forms can.
+        changes = {
+            name: (old, last[name])
+            for name, old in first.items()
+            if native(old) != native(last[name])
+        }
         return changes or None
 
     def _record(self) -> Claim:
@@ -164,6 +172,7 @@ class Finding:
         return lines
 
     def _affected_sentence(self, count: int) -> str:
+        """Returns the sentence on how many rows of the data show the fault."""
         if self.has_other_data:
             return (
                 f"It affects {counted(count, 'row')} of the first model's data; "
@@ -174,6 +183,7 @@ class Finding:
         return "No row of the data shows it: the fault exists only away from the data."
 
     def _exhibit_sentence(self, exhibit: Exhibit) -> str:
+        """Returns the sentence on the example rows and their scores."""
         subject = "A made-up row"
         if exhibit.row is not None:
             subject = f"{'Row' if exhibit.is_in_data else 'A made-up row near row'} {exhibit.row}"

@@ -402,3 +402,14 @@ def test_a_finding_hides_the_columns_that_a_step_drops(has_names):
         shown = finding.rows.to_csv() + json.dumps(finding.to_dict()["rows"])
         assert "777000" not in shown and "Person" not in shown
     assert model.predict(audit.always(1).rows)[0] == 0
+
+
+def test_a_missing_value_that_stays_is_no_change():
+    homes = pd.Series(["own", "rent", None, np.nan] * 50, dtype=object)
+    data = pd.DataFrame({"home": homes, "debt": np.arange(200) % 7})
+    encoder = make_column_transformer((OneHotEncoder(), ["home"]), remainder="passthrough")
+    is_risky = (data.index % 4 == 3) & (data.debt > 3)
+    model = make_pipeline(encoder, DecisionTreeClassifier(random_state=0)).fit(data, is_risky)
+    audit = Audit(Explainer(model, data))
+    assert list(audit.ignores(["debt"]).changes) == ["debt"]
+    assert audit.highest().changes is None
