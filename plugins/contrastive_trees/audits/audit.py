@@ -1,6 +1,9 @@
 """The Python API of audits: claims about every row that could be put to a model.
 
 Each method words its claim, sets up the space of rows that it speaks of, and returns a `Finding`.
+
+A *flip* is a pair of outcomes that two rows, or two models, are claimed never to have together. See
+`measures.py` for the *raw sum*.
 """
 
 import math
@@ -70,7 +73,8 @@ class Audit:
         """
         flips = self._flips(between, of)
         claim = (
-            f"no two rows that differ only in {_listed(features)} {self._flip_words(between, of)}"
+            f"no two rows that differ only in {_joined_names(features)} "
+            f"{self._flip_words(between, of)}"
         )
         question, pairs = self._about_two_rows(claim, features, where, time_limit)
         if pairs is None:
@@ -92,17 +96,15 @@ class Audit:
         time_limit: Seconds = DEFAULT_TIME_LIMIT,
     ) -> Finding:
         """Find the most that the raw sum differs between two rows that differ only in these."""
-        claim = f"the greatest effect of {_listed(features)}"
+        claim = f"the greatest effect of {_joined_names(features)}"
         question, pairs = self._about_two_rows(claim, features, where, time_limit)
         is_of_any_class = of is None and len(self._classes) > 2
         classes = range(len(self._classes)) if is_of_any_class else [self._scored(of)]
         raw_sums = [RawSum(question.space.views[0].scoring, index) for index in classes]
         whose = " of any class" if is_of_any_class else self._of_class(of)
         finding = question.finding
-        finding.is_of_value, finding.unit = (
-            True,
-            f"greatest difference in {raw_sums[0].words}{whose}",
-        )
+        finding.is_of_value = True
+        finding.unit = f"greatest difference in {raw_sums[0].words}{whose}"
         if pairs is None:
             finding.value, finding.bound, finding.proved = 0.0, 0.0, True
             return question.finish()
@@ -184,7 +186,9 @@ class Audit:
             )
         flips = self._flips(between, of)
         if between is None:  # Each model decides by its own cut-off.
-            flips = [(flip[0], ~other.scoring.outcome_of(n)) for n, flip in enumerate(flips)]
+            flips = [
+                (flip[0], ~other.scoring.outcome_of(index)) for index, flip in enumerate(flips)
+            ]
         claim = f"for no row do the two models {self._flip_words(between, of)}"
         space = Space(matched(self._builder, challenger.builder), where)
         question = self._question(claim, space, time_limit)
@@ -208,6 +212,7 @@ class Audit:
         return self._extreme(-1, of, where, time_limit)
 
     def _extreme(self, sign: int, of: Any, where: Where, time_limit: Seconds) -> Finding:
+        """Returns the finding on the highest score or, with the sign −1, the lowest."""
         unit = f"{'highest' if sign > 0 else 'lowest'} score{self._of_class(of)}"
         space = Space([self._builder], where)
         raw_sum = RawSum(space.views[0].scoring, self._scored(of))
@@ -269,9 +274,8 @@ class Audit:
         axis_of = single.views[0].axis_of
         axes = list(dict.fromkeys(axis_of[feature.columns[0]] for feature in features))
         space = single.doubled(axes) if axes else single
-        question = self._question(
-            claim, space, time_limit, axes[0] if axes and is_ordered else None
-        )
+        rising = axes[0] if axes and is_ordered else None
+        question = self._question(claim, space, time_limit, rising)
         for name, feature in by_name.items():
             question.add_notes(*self._notes_on(name, feature))
         return question, Pairs(single, question.search) if axes else None
@@ -291,6 +295,7 @@ class Audit:
         return feature if feature in builder.features else None
 
     def _notes_on(self, name: str, feature: Feature | None) -> list[str]:
+        """Returns what to tell the user of a named column that is unused, or one of a group."""
         if feature is None:
             return [f"the model does not use {name}, {_NO_PROXY}"]
         notes = []
@@ -318,6 +323,7 @@ class Audit:
         return [(below, above), (above, below)]
 
     def _flip_words(self, between: Range | None, of: Any) -> str:
+        """Returns the words for what two rows, or two models, are claimed never to do."""
         if between is None:
             return "come to different decisions"
         low, high = self._ends("between", between)
@@ -334,9 +340,11 @@ class Audit:
         return ends
 
     def _class_index(self, label: Any) -> int:
+        """Returns the index of the class that the user has named."""
         return class_index(label, self._classes, self._explainer.class_names)
 
     def _class_words(self, index: int) -> str:
+        """Returns what the class at an index is called in a claim."""
         label = self._classes[index]
         return self._explainer.class_names.get(label) or plain_words(label)
 
@@ -371,6 +379,7 @@ def _refute_for_one_row(
     space = question.space
 
     def fails(failures: Sequence[Sequence[Outcome]], predictions: list[Prediction]) -> Array:
+        """Returns for each row whether the models give it all outcomes of some failure."""
         verdicts = [list(map(Outcome.holds_in, outcomes, predictions)) for outcomes in failures]
         return np.asarray(np.all(verdicts, axis=1).any(axis=0))
 
@@ -387,5 +396,5 @@ def _refute_for_one_row(
     return question.refute(faults, lambda _stride: refuting_rows(), refuting_rows)
 
 
-def _listed(names: Collection[str]) -> str:
+def _joined_names(names: Collection[str]) -> str:
     return " and ".join(map(str, as_list(names)))

@@ -3,6 +3,11 @@
 A search over cells treats `dti`, `debt` and `income` as independent, so the point that it returns
 may hold no row with `dti = debt / income`. This module looks for such a row by interval bisection
 (`features/intervals.py`). If there is none, it gives the search a box to avoid.
+
+An *axis* is a feature with the *cells* into which a model's thresholds cut it, and a *point* has
+one cell of each axis. The *parts* of a derived column are the columns in its formula.
+
+The *space* is all rows that the audit speaks of, and a *view* is one model on it (see `space.py`).
 """
 
 import math
@@ -45,7 +50,7 @@ class DerivedSolver:
             for places in space.places
             for view in space.views
             for derived in view.derived
-            if view.axis_of.keys() >= {derived.column, *derived.expression.columns}
+            if view.axis_of.keys() >= set(derived.columns)
         ]
         self._inequalities = [
             rule.renumbered(_axes_by_column(space.views[0], places))
@@ -101,6 +106,7 @@ class DerivedSolver:
             return self._solve(wider, intervals, preferred, _WIDENING_BUDGET) is not None
 
         def widen(index: int, ever_wider: list[_Run]) -> None:
+            """Sets an axis to the widest of these runs that is quickly proved to have no row."""
             count = len(ever_wider)
             if ever_wider and may_have_rows(index, ever_wider[-1]):
                 count = bisect_left(ever_wider, True, key=partial(may_have_rows, index))

@@ -1,6 +1,9 @@
 """What illustrates a finding: its example rows, and the region in which every row fails.
 
 A *witness* is the row, or the two, that the search found. A *box* has some cells of each feature.
+
+An *axis* is a feature with the *cells* into which a model's thresholds cut it, and a *point* has
+one cell of each axis. The *fault* is the set of points at which the claim fails.
 """
 
 import time

@@ -3,21 +3,23 @@
 A model comes as its `QuestionBuilder`, which has its data, features and formulas. Columns are
 matched by name. Each model's features are widened to the values that either table has, and a name
 that stands for two things is split in two or refused.
+
+The *challenger* is the second model. The *parts* of a derived column are the columns in its
+formula. Wherever a function takes `columns`, that maps one model's columns to their positions in
+the other table.
 """
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from contrastive import InputError
 from contrastive_trees.arrays import Array
-from contrastive_trees.audits.predictions import value_codes
 from contrastive_trees.features.derived import Derived, floats_of, is_near
 from contrastive_trees.features.feature import Feature
-from contrastive_trees.features.formula_search import decimals_of
+from contrastive_trees.features.formula_search import rounding_decimals
 from contrastive_trees.features.formulas import filler_of
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.questions.builder import QuestionBuilder
@@ -73,7 +75,9 @@ def matched(
     }
     # A whole column is cut only at whole numbers, which is wrong for the first model's fractions.
     challenger_features = [
-        _with_fractions(feature, challenger.schema) if feature.columns[0] in fractional else feature
+        challenger.schema.layout.with_fractions(feature)
+        if feature.columns[0] in fractional
+        else feature
         for feature in challenger.features
     ]
     challenger_features = _admitting(challenger_features, first.schema, to_first)
@@ -115,8 +119,10 @@ def _covering_missing_parts(
     """Returns the model with formulas that cover another table's rows with a missing part too."""
     formulas, features = [], list(builder.features)
     for derived in builder.derived:
-        shared = {derived.column, *derived.expression.columns} & columns.keys()
-        numbers = {c: floats_of(table.column(columns[c])) for c in shared if table.size}
+        shared = set(derived.columns) & columns.keys()
+        numbers = {
+            column: floats_of(table.column(columns[column])) for column in shared if table.size
+        }
         parts = numbers.keys() - {derived.column}
         is_lacking = np.any([np.isnan(numbers[part]) for part in parts], axis=0)
         if is_lacking.any() and derived.column in numbers:
@@ -154,14 +160,8 @@ def _admitting_blank(features: Sequence[Feature], column: int) -> list[Feature]:
 
 
 def _with_features(builder: QuestionBuilder, features: Sequence[Feature]) -> QuestionBuilder:
+    """Returns the model over these features, which is the same object if they are its own."""
     return builder if tuple(features) == builder.features else builder.with_features(features)
-
-
-def _with_fractions(feature: Feature, schema: Schema) -> Feature:
-    if not feature.is_integer:
-        return feature
-    dtype = schema.layout.for_fractions(feature.dtype)
-    return replace(feature, is_integer=False, decimals=None, dtype=dtype)
 
 
 def _admitting(
@@ -173,26 +173,29 @@ def _admitting(
         pieces = [feature]
         is_in_table = all(column in columns for column in feature.columns)
         if table.size and is_in_table and columns[feature.columns[0]] not in table.model.dropped:
-            for row in _telling_rows(feature, [table.column(columns[c]) for c in feature.columns]):
+            for row in _representative_rows(feature, table, columns):
                 pieces = [wider for piece in pieces for wider in _admitting_row(piece, row)]
         widened += pieces
     return widened
 
 
-def _telling_rows(feature: Feature, series: Sequence[Any]) -> Iterator[Any]:
+def _representative_rows(feature: Feature, table: Schema, columns: dict[int, int]) -> Iterator[Any]:
     """Yields a row for each category or, of numbers, for a blank, a fraction and both ends."""
+    places = [columns[column] for column in feature.columns]
     if feature.categories is not None:
-        rows = np.unique(value_codes(series), return_index=True)[1].tolist()
+        rows = np.unique(table.combination_codes(places), return_index=True)[1].tolist()
     else:
-        numbers = floats_of(series[0])
+        numbers = floats_of(table.column(places[0]))
         finite = np.nan_to_num(numbers, nan=0, posinf=0, neginf=0)
         rows = [np.isnan(numbers).argmax(), (finite % 1).argmax(), finite.argmin(), finite.argmax()]
+    series = list(map(table.column, places))
     for row in rows:
         values = (native(column.iloc[row]) for column in series)
         yield dict(zip(feature.columns, values, strict=True))
 
 
 def _admitting_row(feature: Feature, row: Any) -> Sequence[Feature]:
+    """Returns the feature, or wider ones to replace it, so that it has a row's value."""
     if not feature.members:
         try:
             feature.read(row)
@@ -208,14 +211,14 @@ def _share_of_other_values(first: Any, second: Any) -> float:
         numbers = floats_of(first), floats_of(second)
         differs &= ~is_near(*numbers, None)
         for coarse, fine in (numbers, numbers[::-1]):
-            decimals = decimals_of(coarse[~np.isnan(coarse)])
+            decimals = rounding_decimals(coarse[~np.isnan(coarse)])
             if decimals is not None:
                 differs &= ~is_near(coarse, fine.round(decimals), None)
     return float(differs.mean())
 
 
 def _refuse_other_values(first: Schema, second: Schema, columns: dict[int, int]) -> None:
-    """If both tables are about the same rows, a shared column must mostly have the same values."""
+    """Raises InputError if two tables have the same rows, but a shared column mostly differs."""
     if not 0 < first.size == second.size:
         return
     shares = {
@@ -239,15 +242,16 @@ def _refuse_other_values(first: Schema, second: Schema, columns: dict[int, int])
 def _refuse_broken_formulas(
     builder: QuestionBuilder, other: QuestionBuilder, columns: dict[int, int], data: str
 ) -> None:
-    """One model's formulas narrow the rows of both, so the other's data must keep them."""
+    """Raises InputError if a row of the other model's data breaks a formula of this one.
+
+    One model's formulas narrow the rows of both. `data` is what the message calls that table.
+    """
     if not other.schema.size:
         return
+    signs = {feature.columns[0]: 1 if feature.median >= 0 else -1 for feature in builder.features}
     for derived in builder.derived:
-        needed = {derived.column, *derived.expression.columns} & columns.keys()
+        needed = set(derived.columns) & columns.keys()
         numbers = {column: floats_of(other.schema.column(columns[column])) for column in needed}
-        signs = {
-            feature.columns[0]: 1 if feature.median >= 0 else -1 for feature in builder.features
-        }
         for column in needed.intersection(derived.divisor_columns):
             markers = builder.schema.model.markers.get(column, ())
             is_across = (numbers[column] * signs[column] <= 0) & ~np.isin(numbers[column], markers)
@@ -256,7 +260,7 @@ def _refuse_broken_formulas(
                     f"{derived.name} = {derived.text}, whose divisor is 0 or has the other sign "
                     f"in row {is_across.argmax()} of {data}"
                 )
-        if needed == {derived.column, *derived.expression.columns}:
+        if needed == set(derived.columns):
             is_broken = derived.is_broken_in(numbers)
             if is_broken.any():
                 raise InputError(

@@ -2,6 +2,9 @@
 
 All measure the *raw sum* behind a class's score. That is a booster's log-odds, the share of a
 forest's votes, a regressor's sum of leaves, or the score of a mean of models.
+
+A claim about two rows is searched in a *doubled* space, which has a second axis for each feature
+that may differ (see `space.py`).
 """
 
 import math
@@ -105,6 +108,7 @@ def monotonicity(
     scan = partial(pairs.falls_in_data, quantity, order, raw_sum.rounding)
 
     def exhibit() -> Exhibit | None:
+        """Returns a fall from the data if there is one, or else the greatest fall."""
         if in_data := question.first_in_data(scan):
             return question.exhibit_near_the_data(in_data, scored)
         return question.exhibit_of(best, scored)
@@ -129,6 +133,7 @@ def _ascending_cells(space: Space, feature: Feature) -> list[int]:
 
 
 def _notes_on_order(space: Space) -> list[str]:
+    """Returns notes on the values of the feature that `monotone` leaves out."""
     feature = space.axes[next(iter(space.twins))].feature
     codes = ", ".join(map(value_text, feature.markers))
     left_out = {
@@ -158,10 +163,11 @@ def extreme_score(question: AuditQuestion, raw_sum: RawSum, sign: int) -> Findin
 
 
 def _extreme_probability(question: AuditQuestion, scored: int, sign: int) -> None:
-    """Fill in the finding for one class among many, whose probability is no single sum."""
+    """Fills in the finding for one class among many, whose probability is no single sum."""
     space, finding = question.space, question.finding
 
     def find_above(level: float) -> Candidate[Witness] | None:
+        """Returns a row whose probability, times the sign, is above the level, or None."""
         no_better = (-math.inf, level) if sign > 0 else (-level, math.inf)
         witness = question.search.find(space.target(~Outcome(scored, no_better)))
         if witness is None:
@@ -179,7 +185,7 @@ def _extreme_probability(question: AuditQuestion, scored: int, sign: int) -> Non
 
 
 def _prefer_the_data(question: AuditQuestion, raw_sum: RawSum, sign: int) -> None:
-    """Show the data's most extreme row, if rounding takes its score past the finding's value.
+    """Shows the data's most extreme row, if rounding takes its score past the finding's value.
 
     Raises BackendError if it is further off than rounding can explain.
     """

@@ -3,6 +3,10 @@
 The two rows are one point of a doubled space, in which each axis that may differ has a *twin* for
 the second row. This file writes such claims as targets and sums for the search, and looks for them
 among the rows of the data.
+
+An *axis* is a feature with the *cells* into which a model's thresholds cut it, and a *point* has
+one cell of each axis. A *goal* is a list of *margins*: sums of trees, each with a level to reach
+(see `ensemble/goals.py`).
 """
 
 from collections.abc import Iterator, Sequence
@@ -51,7 +55,7 @@ _SPARE_STEPS = 1000
 
 
 class Pairs:
-    """The pairs of rows of one question."""
+    """Builds the targets and sums about a question's pairs of rows, and finds pairs in the data."""
 
     def __init__(self, single: Space, search: AuditSearch) -> None:
         """`single` is the space of one row, and the search's is that doubled."""
@@ -63,10 +67,12 @@ class Pairs:
 
     @cached_property
     def _difference(self) -> Difference:
+        """Builds, for any sum of trees, the second row's sum less the first's."""
         return self._differences.within(self._space.grid.everything)
 
     @cached_property
     def _trees_by_row(self) -> list[Trees]:
+        """The model's trees as they test the first row, and as they test the second."""
         return [self._space.trees_of(self._space.views[0], row) for row in (0, 1)]
 
     def flip(self, outcomes: Flip, scored: int) -> Fault:
@@ -104,17 +110,23 @@ class Pairs:
             ):
                 continue
             rise = self._difference.of(second.sum)
-            gap = sum(min(m.levels.maybe, m.levels.exact) - m.sum.base for m in (first, second))
+            gap = sum(
+                min(margin.levels.maybe, margin.levels.exact) - margin.sum.base
+                for margin in (first, second)
+            )
             if gap <= 0:
                 # A gap within rounding bounds little, but some tree must still rise. So each
                 # tree that does is made to pay for the gap, and for a little more.
                 spare = _SPARE_STEPS * resolution_of(rise)
-                rise = Sum(rise.trees, rise.values + (rise.values > 0) * (spare - gap))
+                rise = Sum(rise.trees, rise.values + np.where(rise.values > 0, spare - gap, 0))
                 gap = spare
             yield Margin(rise, Levels.at(gap - resolution_of(rise)))
 
     def _rises_of_means(self, goal: Goal) -> Iterator[Margin]:
-        """As `_rises_of_sums`, for a mean of models. Its level stands with its last member."""
+        """Yields the margins that a goal implies for a mean of models, as `_rises_of_sums` does.
+
+        The level that a mean must reach is kept with its last member.
+        """
         for first, second in self._margins_by_row(goal):
             one, other = first.share, second.share
             if not (one and one.trees and other and other.trees):
@@ -156,9 +168,8 @@ class Pairs:
         box, forbidden = self._single.region
         following = list(space.twins)[1:]
         ruled = {index for sides in forbidden for index in sides}
-        has_unknown_gaps = (
-            space.inequalities and axis in self._search.derived_solver.parts
-        ) or any(
+        is_compared = space.inequalities and axis in self._search.derived_solver.parts
+        has_unknown_gaps = is_compared or any(
             box[index] != space.grid.everything[index] or index in ruled for index in following
         )
         for place, cell in enumerate(order):
@@ -192,11 +203,15 @@ class Pairs:
         *tried, along = sorted(self._space.twins, key=lambda axis: box[axis].bit_count())
         combination_count = prod(box[axis].bit_count() for axis in tried)
         if search.derived_solver.parts or combination_count > _MOST_TRIED:
-            return chain.from_iterable(search.scan_by_search(way.target, stride) for way in faults)
+            return chain.from_iterable(
+                search.scan_by_search(fault.target, stride) for fault in faults
+            )
         target_of = cache(self._single.target)
         outcomes = set(chain(*flips))
 
-        def completed(point: Point) -> Point | None:
+        def find_pair(point: Point) -> Point | None:
+            """Returns the point of a pair that starts at this row and flips, or None."""
+
             @cache
             def cells_with(outcome: Outcome, row: Point) -> Cells:
                 if outcome.is_negated and ~outcome in outcomes:
@@ -204,7 +219,7 @@ class Pairs:
                 return search.searcher.where(target_of(outcome), row, along, box[along])
 
             first = point[: len(self._single.axes)]
-            wanted = [to for start, to in flips if cells_with(start, first) >> first[along] & 1]
+            wanted = [end for start, end in flips if cells_with(start, first) >> first[along] & 1]
             combinations = product(*(members(box[axis]) for axis in tried))
             for outcome, cells in product(wanted, combinations):
                 second = first
@@ -215,7 +230,7 @@ class Pairs:
                     return (*first, *(second[axis] for axis in self._space.twins))
             return None
 
-        return search.scan(completed, stride)
+        return search.scan(find_pair, stride)
 
     def falls_in_data(
         self, quantity: Quantity, order: Sequence[int], least: float, stride: int
@@ -230,7 +245,8 @@ class Pairs:
         goal = goal_of(quantity, 0, 0)
         higher_cells = {cell: np.array(order[place + 1 :], int) for place, cell in enumerate(order)}
 
-        def completed(point: Point) -> Point | None:
+        def find_pair(point: Point) -> Point | None:
+            """Returns the point of a pair that starts at this row and falls, or None."""
             first = point[: len(self._single.axes)]
             cells = higher_cells.get(first[axis])
             if cells is None or not len(cells):
@@ -240,7 +256,7 @@ class Pairs:
             room = self._room(first, axis)
             return next(((*first, cell) for cell in lower_valued if room >> cell & 1), None)
 
-        return search.scan(completed, stride)
+        return search.scan(find_pair, stride)
 
     def _box_above(self, order: Sequence[int], point: Point) -> Box:
         """Returns the box in which the second row's cell is at least the point's own."""
@@ -276,7 +292,7 @@ class Pairs:
         sample = self._search.sample
         rank_of = np.full(self._space.axes[self._axis].size, -1)
         rank_of[list(order)] = np.arange(len(order))
-        ranks = rank_of[sample.cells(self._axis)]
+        ranks = rank_of[sample.cells[self._axis]]
         rows = sample.predicted_rows[ranks[sample.predicted_rows] >= 0]
         groups = sample.twin_groups(rows, self._search.derived_solver.parts)
         ascending = np.lexsort([ranks[rows], groups])
@@ -306,7 +322,7 @@ def _gains(parts: Sequence[Margin], difference: Difference, rounding: float) -> 
     for part in parts:
         assert part.share
         rise = difference.of(part.sum)
-        rounded_up = Sum(rise.trees, rise.values + (rise.values > 0) * rounding)
+        rounded_up = Sum(rise.trees, rise.values + np.where(rise.values > 0, rounding, 0))
         level = 0 if rounding else resolution_of(rise)
         gains.append(Margin(rounded_up, Levels.at(level), share=Share(part.share.link_table.gains)))
     return gains

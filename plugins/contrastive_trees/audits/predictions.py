@@ -3,13 +3,15 @@
 A proof is about the trees as we read them. It covers a row of the data only if that row has a
 cell on every axis, and if the trees give there what the model gives. Here both are tested for each
 row. Rows are taken in blocks, so the memory needed does not grow with the width of the table.
+
+An *axis* is a feature with the *cells* into which a model's thresholds cut it, and a *point* has
+one cell of each axis.
 """
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from contrastive import InputError
 from contrastive.prose import counted
@@ -26,6 +28,7 @@ from contrastive_trees.translation.translation import Translation
 from contrastive_trees.values import Blank, native
 
 _BLOCK_CELLS = 400_000
+"""A block of rows has about so many values."""
 _MOST_BLOCK_ROWS = 20_000
 _TRIED_VALUES = 20
 """For each feature, so many of the values without a cell are put to the model."""
@@ -52,7 +55,7 @@ class DataPredictions:
         return self._cells[key]
 
     def complete(self, clock: Clock) -> None:
-        """Predict and compare the rows that are left. After a TimeoutError, the work is kept.
+        """Predicts and compares the rows that are left. After a TimeoutError, the work is kept.
 
         Raises InputError if our reading of the model is wrong for a row, or leaves one out.
         """
@@ -79,7 +82,7 @@ class DataPredictions:
         return f"the model gives no prediction for {count} of the data, such as row {refused[0]}"
 
     def _refuse_dropped_rows(self, rows: Array, points: Array) -> None:
-        """Raise InputError for a row that has no cell, although the model takes it."""
+        """Raises InputError for a row that has no cell, although the model takes it."""
         for index in np.flatnonzero((points == NO_CELL).any(axis=0)).tolist():
             feature = self._translation.axes[index].feature
             tried = self._tried.setdefault(index, set())
@@ -96,7 +99,7 @@ class DataPredictions:
                 tried.add(shown)
 
     def _predict(self, rows: Array, points: Array, clock: Clock) -> None:
-        """Store the model's own predictions for those of the rows that it takes."""
+        """Stores the model's own predictions for those of the rows that it takes."""
         prediction = agreement.own_prediction(self._translation, rows.tolist())
         if prediction is not None:
             self._compare(rows, points, prediction)
@@ -112,7 +115,7 @@ class DataPredictions:
             self._predict(rows[middle:], points[middle:], clock)
 
     def _compare(self, rows: Array, points: Array, prediction: Prediction) -> None:
-        """Raise InputError unless the trees give each point what the model gave its row."""
+        """Raises InputError unless the trees give each point what the model gave its row."""
         scoring = self._translation.scoring
         totals = totals_at(scoring.trees, scoring.values, points)
         is_doubtful = ~scoring.may_give(totals, prediction.scores)
@@ -147,7 +150,7 @@ def cells_in_data(axis: Axis, schema: Schema, columns: Sequence[int]) -> Array:
         cells = np.searchsorted(np.array(axis.cuts, float), numbers)
         cells[np.isnan(numbers)] = _cell_of(axis, [Blank.NAN])
     else:  # Each distinct combination of values is read once.
-        codes = value_codes(series)
+        codes = schema.combination_codes(columns)
         first_rows = np.unique(codes, return_index=True)[1]
         values = ([native(column.iloc[row]) for column in series] for row in first_rows)
         cells = np.array([_cell_of(axis, combination) for combination in values], int)[codes]
@@ -157,19 +160,9 @@ def cells_in_data(axis: Axis, schema: Schema, columns: Sequence[int]) -> Array:
 
 
 def _cell_of(axis: Axis, values: Sequence[Any]) -> int:
+    """Returns the cell that has these values of an axis's columns, or NO_CELL."""
     row: Any = dict(zip(axis.feature.columns, values, strict=True))
     try:
         return axis.cell_of(axis.feature.read(row))
     except (KeyError, InputError):
         return NO_CELL
-
-
-def value_codes(series: Sequence[Any]) -> Array:
-    """Returns a number for each row, from 0 up, which is equal where all the columns are."""
-    codes = np.zeros(len(series[0]), int)
-    for column in series:
-        if column.dtype == object and column.hasnans:  # Encoders tell None from NaN.
-            column = column.map(type).astype(str) + column.map(str)
-        column_codes = pd.factorize(column)[0] + 1
-        codes = pd.factorize(codes * (column_codes.max() + 1) + column_codes)[0]
-    return codes

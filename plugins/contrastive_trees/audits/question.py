@@ -2,6 +2,9 @@
 
 A claim is refuted by a *witness*, which is a row or two that the models' own `predict` confirms.
 It is proved if the search finds none, and the search is known to cover every row of the data.
+
+The *space* is all rows that the claim speaks of. A *point* of it stands for rows that take the same
+paths through the trees (see `space.py`).
 """
 
 import time
@@ -25,9 +28,9 @@ from contrastive_trees.search.maximum import Maximum
 _FIRST_ROWS = 200
 """About so many rows of the data are tried before the search, as a real row convinces most."""
 _DATA_SHARE = 0.5
-"""Of the time limit, for putting the data to the models before the search has its turn."""
+"""The share of the time limit for putting the data to the models before the search starts."""
 Scan = Callable[[int], Iterator[Witness]]
-"""Yields the witnesses among the rows of the data. It may try only one row in so many."""
+"""Yields the witnesses among the rows of the data. Given n, it may try only every nth row."""
 
 
 class Fault(NamedTuple):
@@ -54,10 +57,11 @@ class AuditQuestion:
         search.clock.deadline = self._started + self._seconds
 
     def _allow(self, seconds: float) -> None:
+        """Sets the search's deadline to so many seconds from now."""
         self.search.clock.deadline = time.monotonic() + seconds
 
     def add_notes(self, *notes: str) -> None:
-        """Add remarks to the finding."""
+        """Adds remarks to the finding."""
         self.finding.notes = [*self.finding.notes, *notes]
 
     def covers_the_data(self) -> bool:
@@ -122,18 +126,21 @@ class AuditQuestion:
     def _confirmed(self, faults: Sequence[Fault], witness: Witness) -> tuple[Witness, Fault]:
         """Returns the witness, moved near the data, and its fault. `predict` must show that."""
         self._allow(inf)
-        fault = next(way for way in faults if self.search.searcher.holds(way.target, witness.point))
+        fault = next(
+            fault for fault in faults if self.search.searcher.holds(fault.target, witness.point)
+        )
         witness = self.search.near_the_data(witness, fault.target)
         if not fault.is_shown_by(witness.rows):
             raise BackendError(f"the model's own predict does not confirm {witness.rows}")
         return witness, fault
 
     def _illustrate(self, faults: Sequence[Fault], scan: Scan, witness: Witness) -> None:
-        """Confirm the witness now, and leave the finding's examples for when they are read."""
+        """Confirms the witness now, and leaves the finding's examples for when they are read."""
         confirmed = self._confirmed(faults, witness)
 
         @cache
         def best() -> tuple[Witness, Fault]:
+            """Returns a witness from the data if there is one, or else the search's."""
             in_data = None if witness.is_in_data else self.first_in_data(scan)
             return self._confirmed(faults, in_data) if in_data else confirmed
 
@@ -179,10 +186,10 @@ class AuditQuestion:
         return best
 
     def _confirm_scores(self, witness: Witness) -> None:
-        """Raise unless the model's own scores for the rows are those of the trees."""
+        """Raises BackendError unless the model's own scores for the rows are those of the trees."""
         view = self.space.views[0]
         points = [tuple(witness.point[place] for place in places) for places in self.space.places]
-        totals = view.scoring.values[view.scoring.trees.leaves_at(points)].sum(axis=1)
+        totals = view.scoring.totals_at(points)
         if not view.scoring.may_give(totals, view.predict(witness.rows, True).scores).all():
             raise BackendError(f"the model's own predict does not confirm {witness.rows}")
 

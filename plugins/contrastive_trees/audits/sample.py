@@ -2,10 +2,16 @@
 
 A *point* has one *cell* for each *axis*: the stretch between two of a model's thresholds, or the
 category, that the row's value of that feature is in. Rows are named by their position in the data.
+
+In a question about two rows, an axis on which they may differ is *doubled*: it has a *twin* for the
+second row.
+
+The *space* is all rows that the claim speaks of, and a *view* is one model on it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -41,7 +47,7 @@ class Sample:
         for view, table in zip(space.views, data, strict=True):
             for column, name in enumerate(view.names):
                 self._sources.setdefault(name, (table, column))
-        self._has_own_rows = [True, *(self._shares_rows(n) for n in range(1, len(data)))]
+        self._has_own_rows = [True, *map(self._shares_rows, range(1, len(data)))]
         """For each model, whether these are the rows of its own data."""
         needs_second_table = len(self._sources) > len(space.views[0].names)
         is_whole = all(self._has_own_rows) or not needs_second_table
@@ -63,6 +69,7 @@ class Sample:
         return all(are_equal(schema.column(column), self._column(name)) for column, name in used)
 
     def _column(self, name: Any) -> Any:
+        """Returns a named column, from the first table that has it."""
         table, column = self._sources[name]
         return table.schema.column(column)
 
@@ -71,7 +78,12 @@ class Sample:
         rows = {table: table.schema.row(row) for table in self._data if row < table.schema.size}
         return {name: rows[table][column] for name, (table, column) in self._sources.items()}
 
-    def cells(self, axis: int) -> Array:
+    @cached_property
+    def cells(self) -> list[Array]:
+        """For each axis, the cell of every row."""
+        return list(map(self._cells_on, range(len(self._space.axes))))
+
+    def _cells_on(self, axis: int) -> Array:
         """Returns each row's cell on one axis. A twin axis has the same as its original."""
         if not self.size:
             return np.zeros(0, int)
@@ -80,20 +92,16 @@ class Sample:
         view, table = next(pair for pair in views if set(names) <= set(pair[0].names))
         return table.cells(self._space.axes[axis], list(map(view.names.index, names)))
 
-    @cached_property
-    def _columns_of_cells(self) -> list[Array]:
-        return list(map(self.cells, range(len(self._space.axes))))
-
     def points(self, rows: Array) -> Iterator[tuple[int, Point]]:
         """Yields each of these rows with its point."""
         for block in blocks_of(rows, len(self._space.axes)):
-            points = np.column_stack([cells[block] for cells in self._columns_of_cells])
+            points = np.column_stack([cells[block] for cells in self.cells])
             for row, point in zip(block.tolist(), points, strict=True):
                 yield row, tuple(point.tolist())
 
     def point(self, row: int) -> Point:
         """Returns a row's point. A value that has no cell is given the first."""
-        return tuple(max(int(cells[row]), 0) for cells in self._columns_of_cells)
+        return tuple(max(int(cells[row]), 0) for cells in self.cells)
 
     @cached_property
     def inside(self) -> Array:
@@ -112,9 +120,10 @@ class Sample:
         return np.flatnonzero(is_kept)
 
     def _are_in(self, sides: Sides) -> Array:
+        """Returns for each row whether it has one of the permitted cells on each of some axes."""
         is_in = np.ones(self.size, bool)
         for axis, permitted in sides.items():
-            cells = self._columns_of_cells[axis]
+            cells = self.cells[axis]
             is_in &= flags_of(permitted, self._space.axes[axis].size)[cells] & (cells != NO_CELL)
         return is_in
 
@@ -122,15 +131,15 @@ class Sample:
         """Returns a row that differs from the point on few axes, and by few cells."""
         if not self.size:
             return None
-        stride = -(-self.size // _MOST_COMPARED)
+        stride = ceil(self.size / _MOST_COMPARED)
         distances = np.zeros(len(range(0, self.size, stride)))
-        for axis, cells, cell in zip(self._space.axes, self._columns_of_cells, point, strict=True):
+        for axis, cells, cell in zip(self._space.axes, self.cells, point, strict=True):
             gaps = np.abs(cells[::stride].astype(int) - cell)
             distances += (gaps > 0) + (gaps / axis.size if axis.ordered else 0)
         return int(distances.argmin()) * stride
 
     def predict_all(self, clock: Clock) -> None:
-        """Put every row of each model's data to that model. See `DataPredictions.complete`."""
+        """Puts every row of each model's data to that model. See `DataPredictions.complete`."""
         for table in self._data:
             table.complete(clock)
 
@@ -155,10 +164,11 @@ class Sample:
         classes, scores = self._data[model].prediction
         return Prediction(classes[rows], scores[rows])
 
-    def rows_passing(self, test: PredictionTest, clock: Clock) -> Iterator[Array]:
-        """Yields blocks of the `predicted_rows` whose predictions pass a test."""
+    def rows_passing(self, test: PredictionTest, clock: Clock) -> Iterator[tuple[int, Point]]:
+        """Yields each of the `predicted_rows` whose predictions pass a test, with its point."""
         for rows in clock.during(blocks_of(self.predicted_rows, len(self._sources))):
-            yield rows[test([self.prediction(rows, model) for model in range(len(self._data))])]
+            predictions = [self.prediction(rows, model) for model in range(len(self._data))]
+            yield from clock.during(self.points(rows[test(predictions)]))
 
     def twin_groups(self, rows: Array, exact_axes: set[int]) -> Array:
         """Returns a number for each row, equal for those that differ only on the doubled axes.
@@ -171,7 +181,7 @@ class Sample:
                 continue
             if groups.max(initial=-1) + 1 == len(rows):
                 break
-            codes = self._columns_of_cells[axis][rows].astype(int)
+            codes = self.cells[axis][rows].astype(int)
             if axis in exact_axes:
                 codes = pd.factorize(self._column(self._space.names[axis][0]))[0][rows] + 1
             groups = pd.factorize(groups * (codes.max() + 1) + codes)[0]
@@ -192,5 +202,5 @@ class Sample:
             with np.errstate(all="ignore"):
                 computed = derived.rounded(derived.expression.at(numbers))[self.inside]
             cells = np.searchsorted(np.array(self._space.axes[axis].cuts, float), computed)
-            is_off = ~np.isnan(computed) & (cells != self._columns_of_cells[axis][self.inside])
+            is_off = ~np.isnan(computed) & (cells != self.cells[axis][self.inside])
             yield from ((row, derived) for row in self.inside[is_off].tolist())

@@ -3,6 +3,10 @@
 The tree search finds points, which are cells and not yet values. A point counts only if it holds
 rows whose derived columns follow their parts. If it holds none, a box around it is ruled out, and
 the search goes on.
+
+An *axis* is a feature with the *cells* into which a model's thresholds cut it, and a *point* has
+one cell of each axis. A *box* has a set of cells of each, and a *target* is a condition on the
+model's scores. The *parts* of a derived column are the columns in its formula.
 """
 
 from collections.abc import Callable, Iterator
@@ -32,6 +36,7 @@ from contrastive_trees.search.ensemble_searcher import EnsembleSearcher
 from contrastive_trees.search.maximum import Candidate, Level, Maximum, points_above
 
 _PROBE_PERIOD, _PROBE_DEPTH = 10, 0.25
+"""How often, and how far below its bound, `Maximum.improve` tries for a higher value."""
 _CROSSCHECK_STEPS = 1000
 """`milp` looks this many times a sum's resolution above the maximum, to be clear of rounding."""
 
@@ -78,6 +83,7 @@ class AuditSearch:
         self._usual_point = point_in(space.region.box, tuple(usual))
 
     def _region(self, box: Box | None = None) -> Region:
+        """Returns the points of the space, or of a box in it, that are not yet ruled out."""
         whole, forbidden = self.space.region
         return Region(overlap(whole, box or whole), (*forbidden, *self._impossible))
 
@@ -97,7 +103,7 @@ class AuditSearch:
         return None
 
     def _confirm_none(self, target: Target, box: Box | None = None) -> None:
-        """In a cross-check, have `milp` confirm that no point meets the target."""
+        """In a cross-check, has `milp` confirm that no point meets the target."""
 
         def has_a_point(_backend: str) -> bool:
             from contrastive_trees.check import milp  # Importing HiGHS takes a while.
@@ -111,7 +117,7 @@ class AuditSearch:
         self.driver.confirm("whether such a row exists", "boxes", False, "milp", has_a_point)
 
     def maximize(self, objective: Objective, best: Maximum[Attained]) -> None:
-        """Raise `best` to this objective's maximum, if that is higher.
+        """Raises the value of `best` to this objective's maximum, if that is higher.
 
         After a TimeoutError, the bound of `best` is that of this objective.
         """
@@ -124,8 +130,12 @@ class AuditSearch:
     def _rows_above(
         self, objective: Objective, best: Maximum[Attained], level: Level
     ) -> Iterator[Candidate[Attained] | None]:
-        """The tree search starts again whenever one of its points has ruled out a box."""
-        while all((region := self._region(objective.box)).box):
+        """Yields ever better witnesses that reach a level, and None while it finds none.
+
+        The tree search starts again whenever one of its points has ruled out a box.
+        """
+        region = self._region(objective.box)
+        while all(region.box):
             start = best.witness.witness.point if best.witness else self._usual_point
             near = point_in(region.box, start)
             for candidate in points_above(self.searcher, objective.quantity, region, near, level):
@@ -134,23 +144,29 @@ class AuditSearch:
                 elif witness := self._witness_at(candidate.witness):
                     yield Candidate(candidate.value, Attained(witness, objective))
                 else:
+                    region = self._region(objective.box)
                     break
             else:
                 return
 
-    def scan(self, completed: Callable[[Point], Point | None], stride: int) -> Iterator[Witness]:
-        """Yields a witness for each row of the data for which `completed` finds a second row.
+    def scan(self, find_pair: Callable[[Point], Point | None], stride: int) -> Iterator[Witness]:
+        """Yields a witness for each row of the data that is the first of a faulty pair.
 
-        It takes the row's point, and returns that of a pair. One row in each `stride` is tried.
+        `find_pair` takes the row's point, and returns that of such a pair, or None. One row in each
+        `stride` is tried.
         """
         for row, point in self.clock.during(self.sample.points(self.sample.inside[::stride])):
-            if pair := completed(point):
+            if pair := find_pair(point):
                 yield Witness(pair, [], row, is_in_data=True)
 
     def scan_by_search(
         self, target: Target, stride: int, box_for: Callable[[Point], Box] | None = None
     ) -> Iterator[Witness]:
-        """As `scan`, with a search for each row. `box_for` narrows where its second row may be."""
+        """Yields a witness for each row of the data that is the first of a pair in the target.
+
+        Each row gets a search of its own, and `box_for` narrows where its second row may be. One
+        row in each `stride` is tried.
+        """
         whole, forbidden = self.space.region
         first_count = len(self.space.places[0])
         for row, point in self.clock.during(self.sample.points(self.sample.inside[::stride])):
@@ -166,12 +182,11 @@ class AuditSearch:
 
     def refuting_rows(self, shows_fault: PredictionTest) -> Iterator[Witness]:
         """Yields the rows of the data that show a fault by the models' own predictions."""
-        for rows in self.sample.rows_passing(shows_fault, self.clock):
-            for row, point in self.clock.during(self.sample.points(rows)):
-                yield Witness(point, [], row, is_in_data=True)
+        for row, point in self.sample.rows_passing(shows_fault, self.clock):
+            yield Witness(point, [], row, is_in_data=True)
 
     def cover_the_data(self) -> None:
-        """Make sure that what is proved of the space is proved of every row of the data.
+        """Makes sure that what is proved of the space is proved of every row of the data.
 
         Raises InputError if a row is outside the space, or if we misread a model there.
         """

@@ -3,6 +3,9 @@
 A model's thresholds cut each feature into *cells*, and a feature with its cells is an *axis*. A
 *point* has one cell of each axis, and stands for all rows with such values. A claim about two rows
 is about one point too: each axis on which they may differ gets a *twin* for the second row.
+
+A *box* has a set of cells of each axis. The *parts* of a derived column are the columns in its
+formula.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -99,7 +102,7 @@ class Space:
             raise self.no_row()
 
     def _lay_out(self, first: Translation) -> list[Sides]:
-        """Set the axes and the views. Returns the boxes in which two models' axes clash."""
+        """Sets the axes and the views. Returns the boxes in which two models' axes clash."""
         first_names = first.schema.names
         if len(self.builders) == 1:
             self.axes, self.grid = first.axes, first.grid
@@ -121,6 +124,7 @@ class Space:
         return joint.forbidden
 
     def _view(self, model: int, translation: Translation, trees: Trees, names: list[Any]) -> View:
+        """Returns one of the models, with its columns matched by name to the axes."""
         # Where two axes have a column, the first one counts.
         axes = reversed(list(enumerate(self.names)))
         by_name = {name: axis for axis, axis_names in axes for name in axis_names}
@@ -129,6 +133,7 @@ class Space:
         return View(translation, scoring, self.builders[model].derived, axis_of, names)
 
     def _usual_row(self) -> Values:
+        """Returns a row that the models take, with no 0 in a divisor."""
         usual: Values = {}
         for view in reversed(self.views):
             row = view.translation.schema.any_row(view.translation.features)
@@ -139,11 +144,15 @@ class Space:
 
     def formulas(self) -> Iterator[tuple[View, Derived]]:
         """Yields each derived column that has an axis, with the model that it belongs to."""
-        for view in self.views:
-            yield from ((view, item) for item in view.derived if item.column in view.axis_of)
+        return (
+            (view, derived)
+            for view in self.views
+            for derived in view.derived
+            if derived.column in view.axis_of
+        )
 
     def _refuse_unknown_fillers(self) -> None:
-        """Raise if a part may be missing, and it is not known what a step then computes."""
+        """Raises if a part may be missing, and it is not known what a step then computes."""
         for view, derived in self.formulas():
             parts = (view.axis_of[column] for column in derived.expression.columns)
             may_lack_a_part = any(self.region.box[part] & self.axes[part].missing for part in parts)
@@ -158,12 +167,15 @@ class Space:
             # A part of a formula has an axis even if no tree tests it, and so may `where`.
             features = [axis.feature for axis in view.translation.axes]
             assumptions += on_changes(builder.features, features)
-            assumptions += [item.assumption for item in builder.derived if not item.is_declared]
+            assumptions += [
+                derived.assumption for derived in builder.derived if not derived.is_declared
+            ]
             assumptions += on_other_rows(features)
         return list(dict.fromkeys([*assumptions, *self._divisor_assumptions]))
 
     @property
     def _divisor_assumptions(self) -> list[str]:
+        """The sign that each divisor of a formula is taken to have, in words."""
         assumptions = []
         for view, derived in self.formulas():
             for column in derived.divisor_columns:
@@ -260,7 +272,10 @@ class Space:
 
 
 def _with_codes_as_numbers(axis: Axis) -> Axis:
-    """A claim about `risk <= 10` must cover every row that shows such a number, code or not."""
+    """Returns the axis with its codes for missing values, such as -999, as plain numbers.
+
+    A claim about `risk <= 10` must cover every row that shows such a number, code or not.
+    """
     if not axis.ordered:
         return axis
     return replace(axis, feature=replace(axis.feature, markers=(), masked=()))

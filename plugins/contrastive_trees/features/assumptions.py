@@ -2,6 +2,9 @@
 
 For example, a column with only whole numbers is taken to have no fractions. The user can *declare*
 such an inference, which makes it a fact, or *deny* it.
+
+A *group* is several columns that act as one feature: one-hot *dummies*, or *linked* columns that
+determine one another.
 """
 
 import math
@@ -15,6 +18,7 @@ from contrastive_trees.features.layout import Layout
 from contrastive_trees.values import is_number, is_whole
 
 _MOST_NAMED = 8
+"""With more complete columns than this, a sentence may name the incomplete ones instead."""
 
 
 class BrokenAssumption(NamedTuple):

@@ -3,6 +3,9 @@
 All values of one cell take the same path through every tree. Cells are numbered from 0, and a set
 of them is a bit mask (`Cells`). With cuts at 10 and 20, a number that may be missing has the cells
 (-inf, 10], (10, 20], (20, inf) and NaN.
+
+A *blank* is a missing value, and a *marker* is an ordinary value that stands for one. See `Feature`
+for gaps and masked values.
 """
 
 import math

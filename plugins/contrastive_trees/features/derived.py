@@ -4,7 +4,6 @@ The columns in its formula are its *parts*. `formulas.py` finds the formulas.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from shlex import quote
 from typing import Any, NamedTuple
 
@@ -40,6 +39,11 @@ class Derived(NamedTuple):
     """Pairs of a part and a code, such as -999, that the formula takes for a missing value."""
     filler: Any = Blank.NAN
     """Its value where a part is missing. None if that differs from row to row."""
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        """The derived column itself, and then its parts."""
+        return self.column, *self.expression.columns
 
     @property
     def divisor_columns(self) -> list[int]:
@@ -159,9 +163,7 @@ def with_fractional_results(
         if formula.decimals is None and not formula.expression.stays_whole(whole)
     }
     return tuple(
-        replace(feature, is_integer=False, decimals=None, dtype=layout.for_fractions(feature.dtype))
-        if feature.is_integer and feature.columns[0] in fractional
-        else feature
+        layout.with_fractions(feature) if feature.columns[0] in fractional else feature
         for feature in features
     )
 

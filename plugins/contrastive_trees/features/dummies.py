@@ -8,7 +8,7 @@ import numpy as np
 from contrastive_trees.arrays import Array
 from contrastive_trees.features.feature import NO_DUMMY, Feature
 
-_TELLING_OVERLAPS = 3
+_LEAST_EXPECTED_OVERLAPS = 3
 """Independent columns that should both be 1 in this many rows are seldom so in none."""
 _MISSING = "nan"
 """The category that `dummy_na=True` adds."""
@@ -26,7 +26,9 @@ def exclusive_runs(names: Sequence[str], flags: Mapping[int, Array]) -> Iterator
         name = names[first]
         prefixes = [name[: end + 1] for end in range(1, len(name)) if name[end] == "_"]
         candidates = [_exclusive_run(prefix, names, ungrouped) for prefix in reversed(prefixes)]
-        group = max(candidates, key=lambda run: sum(flags[c].sum() for c in run), default=[])
+        group = max(
+            candidates, key=lambda run: sum(flags[column].sum() for column in run), default=[]
+        )
         if len(group) > 1:
             yield group
         else:
@@ -48,7 +50,7 @@ def _exclusive_run(prefix: str, names: Sequence[str], flags: Mapping[int, Array]
     return run
 
 
-def is_telling(flags: Array) -> bool:
+def is_evidence_of_group(flags: Array) -> bool:
     """Returns whether it is evidence of a group that no two of some columns are set together.
 
     It is if unrelated columns would have overlapped, or if every row has one set. The array has
@@ -56,7 +58,7 @@ def is_telling(flags: Array) -> bool:
     """
     counts = flags.sum(axis=1)
     expected_overlaps = (counts.sum() ** 2 - (counts**2).sum()) / 2 / flags.shape[1]
-    return bool(expected_overlaps >= _TELLING_OVERLAPS or flags.any(axis=0).all())
+    return bool(expected_overlaps >= _LEAST_EXPECTED_OVERLAPS or flags.any(axis=0).all())
 
 
 def common_prefix(names: Sequence[str]) -> str:

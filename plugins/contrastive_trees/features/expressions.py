@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from contrastive import InputError, unknown
+from contrastive import InputError
 from contrastive.variables import QUOTED, Ends, Test, unquoted
+from contrastive_trees.features.feature import column_named
 
 _OPERATIONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -25,6 +26,7 @@ _OPERATIONS: dict[type, Callable[[Any, Any], Any]] = {
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?!\w)"
 _SUPPORTED = "write a sum of columns with constant factors, or the ratio or product of two such"
 _MAX_LENGTH = 2000
+"""The most characters that a formula may have."""
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,7 @@ def expression_of(text: object, names: Sequence[str]) -> Expression:
         """Returns a number as it is, and the name of column 3 as the identifier `_3`."""
         if token["number"]:
             return token[0]
-        if (name := unquoted(token[0])) not in names:
-            raise unknown("column", name, names)
-        return f"_{names.index(name)}"
+        return f"_{column_named(unquoted(token[0]), names)}"
 
     any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     tokens = re.compile(rf"(?P<number>{_NUMBER})|{QUOTED}|(?:{any_name})(?!\w)|\w++(?!\s*\()")
@@ -150,6 +150,8 @@ def expression_of(text: object, names: Sequence[str]) -> Expression:
 
 
 class _Parsed(NamedTuple):
+    """An expression with its degree, which limits what it may be combined with."""
+
     expression: Expression
     degree: int
     """0 for a constant, 1 for a sum of columns, and 2 for a ratio or a product of such sums."""

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from contrastive import InputError
+from contrastive import InputError, unknown
 from contrastive_trees.values import Blank, holding, is_number, is_whole
 
 _SIGNIFICANT_DIGITS = 6
@@ -53,6 +53,7 @@ class Feature:
     span: tuple[float, float] = (-math.inf, math.inf)
     """The least and the greatest value in the data."""
     median: float = 0.0
+    """The median of the data."""
     markers: tuple[Any, ...] = ()
     """Ordinary values that the model takes for missing ones, such as -999 or "?"."""
     members: tuple["Feature", ...] = ()
@@ -224,12 +225,20 @@ class Feature:
         return replace(self, blanks=(*self.blanks, blank), dtype=holding(self.dtype, [blank]))
 
 
+def column_named(name: Any, names: Sequence[str]) -> int:
+    """Returns the position of a column that the user has named. Raises InputError if unknown."""
+    if str(name) not in names:
+        raise unknown("column", name, names)
+    return names.index(str(name))
+
+
 def label_of(members: Sequence[Feature], row: Sequence[Any]) -> str:
     """Returns the category that linked columns have in a row, such as "Masters / 14"."""
     return " / ".join(_label_text(member.read(row)) for member in members)
 
 
 def _label_text(value: Any) -> str:
+    """Returns one linked column's value as it stands in a label: 14.0 is "14" there."""
     if type(value) is Blank:
         return f"({value.value})"
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

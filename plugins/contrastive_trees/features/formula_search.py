@@ -6,10 +6,13 @@ If three columns are related so, any of them follows from the other two. The one
 taken for derived, then the one with the most decimals, and then the last. If that one cannot be
 derived, say because it has gaps of its own, none is: `debt = income * dti` would hold, but would
 move `debt` off its whole numbers.
+
+The *parts* of a formula are the two columns on its right. A *filler* is the constant that a derived
+column holds where its formula gives no value.
 """
 
 import operator
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -28,6 +31,7 @@ _LEAST_VALUES = 6
 _UNROUNDED = 8
 """A column that needs this many decimals counts as not rounded."""
 _SCREENED_ROWS = 12
+"""About so many rows are used to try all pairs of columns."""
 
 
 class FormulaSearch:
@@ -40,7 +44,7 @@ class FormulaSearch:
         self._formulas = list(declared)
         present = {column: values[~np.isnan(values)] for column, values in numbers.items()}
         rounded_to = {
-            column: decimals_of(values)
+            column: rounding_decimals(values)
             for column, values in present.items()
             if len(np.unique(values)) > 1
         }
@@ -54,7 +58,10 @@ class FormulaSearch:
 
     def run(self) -> list[Derived]:
         """Returns all formulas. Raises InputError if a step adds a ratio that may divide by 0."""
-        ranks = {c: (c in self._added, decimals, c) for c, decimals in self._decimals.items()}
+        ranks = {
+            column: (column in self._added, decimals, column)
+            for column, decimals in self._decimals.items()
+        }
         for column in sorted(ranks, key=ranks.__getitem__, reverse=True):
             is_varied = len(np.unique(self._numbers[column])) >= _LEAST_VALUES
             if self._is_in_a_formula(column) or not (is_varied or column in self._added):
@@ -73,7 +80,8 @@ class FormulaSearch:
         return self._formulas
 
     def _is_in_a_formula(self, column: int) -> bool:
-        return any(column in _columns_of(formula) for formula in self._formulas)
+        """Whether a column is the result, or a part, of a formula found so far."""
+        return any(column in formula.columns for formula in self._formulas)
 
     def _formula(self, column: int, first: int, sign: str, second: int) -> Derived:
         """Returns the formula `column = first sign second`."""
@@ -106,11 +114,12 @@ class FormulaSearch:
 
     def _accepted(self, candidate: Derived) -> Derived | None:
         """Returns the formula that a candidate's three columns get, if it holds in all rows."""
-        columns = frozenset(_columns_of(candidate))
+        columns = frozenset(candidate.columns)
         unusable = self._unusable.get(columns)
         if unusable and self._decimals[candidate.column] < self._decimals[unusable.column]:
             return None
-        if (formula := _with_rounding_where_defined(candidate, self._numbers)) is None:
+        formula = _with_rounding_where_defined(candidate, self._numbers)
+        if formula is None:
             return None
         readings = [formula]
         if self._comes_out_even(formula):
@@ -172,7 +181,7 @@ def with_rounding(formula: Derived, numbers: Numbers) -> Derived | None:
     actual, computed = numbers[formula.column][has_all_parts], computed[has_all_parts]
     if is_near(actual, computed, None).all():
         return formula
-    if (decimals := decimals_of(actual)) is None:
+    if (decimals := rounding_decimals(actual)) is None:
         return None
     # Both are in units of the last decimal.
     errors = (actual - computed) * 10.0**decimals
@@ -183,25 +192,20 @@ def with_rounding(formula: Derived, numbers: Numbers) -> Derived | None:
     return None
 
 
-def decimals_of(values: Array) -> int | None:
+def rounding_decimals(values: Array) -> int | None:
     """Returns the decimals that the numbers are rounded to, or None if they are not rounded."""
     return next((decimals for decimals in range(_UNROUNDED) if is_rounded(values, decimals)), None)
-
-
-def _columns_of(formula: Derived) -> Sequence[int]:
-    return formula.column, *formula.expression.columns
 
 
 def _with_rounding_where_defined(formula: Derived, numbers: Numbers) -> Derived | None:
     """Returns `with_rounding`, but skips rows that lack the column, or have a filler for a / 0."""
     with np.errstate(all="ignore"):
         is_finite = np.isfinite(formula.expression.at(numbers))
-    columns = _columns_of(formula)
-    is_complete = np.all([~np.isnan(numbers[column]) for column in columns], axis=0)
+    is_complete = np.all([~np.isnan(numbers[column]) for column in formula.columns], axis=0)
     fillers = numbers[formula.column][is_complete & ~is_finite]
     if len(np.unique(fillers[np.isfinite(fillers)])) > 1:
         return None
-    defined = {column: numbers[column][is_complete & is_finite] for column in columns}
+    defined = {column: numbers[column][is_complete & is_finite] for column in formula.columns}
     return with_rounding(formula, defined)
 
 

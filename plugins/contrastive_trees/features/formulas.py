@@ -2,6 +2,9 @@
 
 Those that the user declares are checked against the data, and `formula_search.py` infers others.
 The data also shows what every formula gives where one of its parts is missing.
+
+The *parts* are the columns in a formula, and a *filler* is its value where one is missing. A
+*marker* is a number that stands for a missing value, such as -999.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from contrastive import InputError, unknown
+from contrastive import InputError
 from contrastive_trees.arrays import Array
 from contrastive_trees.features.derived import Derived, floats_of, is_near
 from contrastive_trees.features.expressions import expression_of
-from contrastive_trees.features.feature import Feature
+from contrastive_trees.features.feature import Feature, column_named
 from contrastive_trees.features.formula_search import (
     FormulaSearch,
     Numbers,
@@ -82,10 +85,9 @@ def _declared_formulas(
     """Returns the user's formulas. Raises InputError if one is faulty, or builds on another."""
     formulas = []
     for name, text in texts.items():
-        if str(name) not in names:
-            raise unknown("column", name, names)
+        column = column_named(name, names)
         if text is not False:
-            formulas.append(_declared_formula(str(name), text, names, numbers))
+            formulas.append(_declared_formula(column, text, names, numbers))
     for formula in formulas:
         nested = [other.name for other in formulas if other.column in formula.expression.columns]
         if nested:
@@ -95,15 +97,15 @@ def _declared_formulas(
     return formulas
 
 
-def _declared_formula(name: str, text: Any, names: list[str], numbers: Numbers) -> Derived:
+def _declared_formula(column: int, text: Any, names: list[str], numbers: Numbers) -> Derived:
     """Returns one formula of the user's. Raises InputError unless it holds in the data."""
+    name = names[column]
     try:
         expression = expression_of(text, names)
     except InputError as error:
         raise InputError(f"the formula of {name!r}: {error}") from None
     if not expression.columns:
         raise InputError(f"the formula of {name!r} has no column")
-    column = names.index(name)
     for needed in (column, *expression.columns):
         if needed not in numbers:
             raise InputError(
@@ -128,7 +130,7 @@ def _with_missing_parts(derived: Derived, schema: Schema, markers: _Markers) -> 
     if not schema.size:
         return derived
     parts = derived.expression.columns
-    values = {column: floats_of(schema.column(column)) for column in (derived.column, *parts)}
+    values = {column: floats_of(schema.column(column)) for column in derived.columns}
     if derived.is_added:
         for table in _tables_with_missing_parts(schema, parts, markers):
             for column in values:

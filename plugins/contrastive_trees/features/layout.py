@@ -6,6 +6,7 @@ class. Every row that we ask the model about therefore looks like the user's dat
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,13 @@ class Layout:
         # scikit-learn scales small integers beside float32 in float32.
         is_narrow = numeric.itemsize <= 2 and any(other == np.float32 for other in self.dtypes)
         return np.dtype(np.float32) if is_narrow and isinstance(dtype, np.dtype) else _FLOAT
+
+    def with_fractions(self, feature: Feature) -> Feature:
+        """Returns a feature of whole numbers as one that takes fractions, or another as it is."""
+        if not feature.is_integer:
+            return feature
+        dtype = self.for_fractions(feature.dtype)
+        return replace(feature, is_integer=False, decimals=None, dtype=dtype)
 
     def dtypes_of(self, features: Sequence[Feature]) -> list[Any]:
         """Returns the dtype of every column: that of its feature, or else that of the data."""

@@ -16,6 +16,7 @@ from contrastive_trees.features.schema import Schema
 from contrastive_trees.values import Blank
 
 _MAX_COMBINATIONS = 5000
+"""The most combinations of values that linked columns may have."""
 _LEAST_ODDS = 1e6
 """The odds that are required against any two of the columns matching by chance."""
 _MOST_SEEN_ONCE = 0.01
@@ -31,7 +32,7 @@ def matching(schema: Schema, features: Sequence[Feature]) -> list[list[Feature]]
         if _is_continuous(schema, feature):
             continue
         codes = schema.combination_codes(feature.columns)
-        if _match_would_be_telling(np.bincount(codes), len(features)):
+        if _is_chance_match_unlikely(np.bincount(codes), len(features)):
             by_codes.setdefault(codes.astype(np.uint16).tobytes(), []).append(feature)
     return [members for members in by_codes.values() if len(members) > 1]
 
@@ -76,7 +77,7 @@ def shows_all_categories(link: Feature) -> bool:
     )
 
 
-def _match_would_be_telling(counts: Array, feature_count: int) -> bool:
+def _is_chance_match_unlikely(counts: Array, feature_count: int) -> bool:
     """Returns whether a column whose values occur so often would hardly match another by chance."""
     size = int(counts.sum())
     is_sampled_well = (counts == 1).sum() <= _MOST_SEEN_ONCE * size

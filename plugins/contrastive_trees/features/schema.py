@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contrastive import InputError, suggestion, unknown
+from contrastive import InputError, suggestion
 from contrastive.variables import as_list
 from contrastive_trees.arrays import Array
-from contrastive_trees.features.feature import Feature, Row
+from contrastive_trees.features.feature import Feature, Row, column_named
 from contrastive_trees.features.layout import Layout
 from contrastive_trees.pipeline.adding import Adding
 from contrastive_trees.pipeline.model import Model
@@ -47,7 +47,9 @@ class Schema:
         """The columns that the pipeline drops and the data does not have."""
         self._store(None if data is None else self._with_numbers(self._adopt(data)))
         if adding:
-            self.added = {c for c, name in enumerate(self.names) if name not in adding.given}
+            self.added = {
+                column for column, name in enumerate(self.names) if name not in adding.given
+            }
         model.adapt_to(None if data is None else self.column)
         self.layout = Layout(model, self.data, self.names)
         self._kinds = [number_type(dtype).kind for dtype in self.layout.dtypes]
@@ -127,6 +129,7 @@ class Schema:
         return [self._normalised(column, native(value)) for column, value in enumerate(values)]
 
     def _values_at(self, position: int) -> Sequence[Any]:
+        """Returns the values of a row of the data. Raises InputError if there is no such row."""
         if not self.size:
             raise InputError("a row can be given by its number only when there is data")
         if not 0 <= position < self.size:
@@ -289,6 +292,7 @@ class Schema:
         return table
 
     def _check_count(self, count: int) -> None:
+        """Raises InputError unless the model takes this many columns."""
         if count != len(self.names):
             raise InputError(
                 f"the model takes {len(self.names)} columns, not {count}; "
@@ -305,13 +309,9 @@ class Categories:
     def __init__(self, model: Model, names: Sequence[Any], categorical: Collection[str]) -> None:
         """Raises InputError if `categorical` has a name that is not among the columns' `names`."""
         self._model, self._names = model, names
-        self.declared: set[int] = set()
-        """The columns in `categorical`. There, every spelling is a category of its own."""
         texts = list(map(str, names))
-        for name in as_list(categorical):
-            if str(name) not in texts:
-                raise unknown("column", name, texts)
-            self.declared.add(texts.index(str(name)))
+        self.declared = {column_named(name, texts) for name in as_list(categorical)}
+        """The columns in `categorical`. There, every spelling is a category of its own."""
         self._spellings = {
             column: Spellings(model.known(column, ())) for column in model.categories
         }
@@ -345,6 +345,7 @@ class Categories:
         return list(filter(self._model.recognises_all, self._columns_with_unknown(row)))
 
     def _columns_with_unknown(self, row: Row) -> list[int]:
+        """Returns the columns in which the row has a category that is not yet known."""
         return [
             column
             for column, spellings in self._spellings.items()

@@ -4,6 +4,8 @@ A step that sorts numbers into bins, looks for a marker, or has a domain gives e
 column a *level*, which rises with the value. While the level stays the same, the step's outputs
 only rise or only fall. The functions here compute the levels for each kind of step, and
 `translation/probing.py` bisects for the user's values at which they change.
+
+An input's *place* is its position among the columns that the step takes.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,6 +28,7 @@ Route = tuple[Any, ...]
 LevelsOf = Callable[[Array, int], Array]
 """Takes the values of one of a step's inputs, and that input's place. Returns their levels."""
 _FAR = 1e30
+"""An output beyond this counts as an overflow."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +126,7 @@ def as_given(values: Array, place: int) -> Array:
 
 
 def _column(table: Any, place: int) -> Array:
+    """Returns one column of a frame, an array or a sparse matrix as a flat array."""
     values = _safe_indexing(table, [place], axis=1)
     return np.ravel(values.toarray() if sparse.issparse(values) else np.asarray(values))
 
@@ -145,7 +149,9 @@ class Function(NamedTuple):
 
 
 _EVERYWHERE = (np.arcsinh, np.arctan, np.cbrt, np.exp, np.exp2, np.expm1, np.sinh, np.tanh)
+"""The smooth functions that rise over all numbers."""
 _STAIRS = (np.ceil, np.floor, np.rint, np.sign, np.trunc)
+"""The functions that rise in steps."""
 _KNOWN: dict[Any, Function] = {
     **dict.fromkeys((*_EVERYWHERE, *_STAIRS, special.expit, special.expm1), Function()),
     **dict.fromkeys((np.log, np.log2, np.log10), Function(partial(around, 0))),

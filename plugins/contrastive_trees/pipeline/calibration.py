@@ -60,6 +60,7 @@ class Temperature(Calibrator):
         self._takes_decision = takes_decision
 
     def scores(self, inputs: Array) -> Array:
+        """Returns the probabilities of both classes for each input."""
         columns = [inputs] if self._takes_decision else [1 - inputs, inputs]
         return np.asarray(self.fitted.predict(np.column_stack(columns)), dtype=float)
 
@@ -74,10 +75,12 @@ class Isotonic(Calibrator):
         beside = [np.nextafter(knots, knots.dtype.type(way)) for way in (-np.inf, np.inf)]
         self._corners = np.unique([knots, *beside])
         heights = self.scores(self._corners)[:, 1]
+        # By corner, the greatest height before it, and the least from it onwards.
         self._most_before = np.r_[0, np.maximum.accumulate(heights)]
         self._least_after = np.r_[np.minimum.accumulate(heights[::-1])[::-1], 1]
 
     def bounds(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """Returns bounds on the second class's probability, for inputs from `low` to `high`."""
         after = self._least_after[self._corners.searchsorted(low)]
         before = self._most_before[self._corners.searchsorted(high, side="right")]
         low = np.minimum(self.scores(low)[:, 1], after)

@@ -5,6 +5,9 @@ data. It is refused unless each output follows one input. If it turns at a numbe
 its constants, it is *irregular* in that input, whose values are then listed if they can be (see
 `translation/survey.py`). A *word* is a string, and an input's *place* is its position among the
 step's columns.
+
+The *owner* of an output is the one input that it follows. A *level* is a stretch of an input on
+which all outputs are monotone (see `segments.py`).
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,6 +38,7 @@ _UNKNOWN_WORDS = ["a Stranger", "another stranger?"]
 _MOST_CONSTANTS = 5_000_000
 """The limit on the fitted numbers of one input, times the count of inputs."""
 _MOST_LISTS_TRIED = 8
+"""So many of an input's lists of fitted words are tried for a row that the step takes."""
 _LIBRARIES = ("category_encoders", "contrastive_trees", "feature_engine", "optbinning")
 """The packages whose steps keep every number and word at which their outputs turn or jump."""
 
@@ -165,9 +169,8 @@ class _WordResults(NamedTuple):
     def of(cls, words: Array, outputs: Array, runner: StepRunner) -> "_WordResults":
         """Sorts out the `outputs` that a step gave for these words."""
         for_unknown = outputs[np.isin(words, _UNKNOWN_WORDS)]
-        is_like_unknown = np.asarray(are_alike(outputs[:, None], for_unknown).all(axis=2)).any(
-            axis=1
-        )
+        matches = np.asarray(are_alike(outputs[:, None], for_unknown).all(axis=2))
+        is_like_unknown = matches.any(axis=1)
         is_kept = (outputs == runner.coded(words)[:, None]).all(axis=0)
         return cls(outputs, for_unknown, words[~is_like_unknown].tolist(), is_kept)
 
@@ -430,9 +433,8 @@ class _Probing:
         """
         yield _UNKNOWN_WORDS[:1]
         for group in self._constants[place]:
-            if group.owner is not None and (
-                place in self._ignores_floats or type(group.values[0]) is str
-            ):
+            is_wanted = place in self._ignores_floats or type(group.values[0]) is str
+            if group.owner is not None and is_wanted:
                 yield group.values
 
     def _is_text_input(self, place: int, outputs: Array) -> bool:
@@ -482,6 +484,7 @@ class _Probing:
 
 
 def _lists_of_words(lists: Iterable[list[Any]]) -> list[list[Any]]:
+    """Returns those of the lists that hold words, judging by their first value."""
     return [values for values in lists if isinstance(values[0], str)]
 
 

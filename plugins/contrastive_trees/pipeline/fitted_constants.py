@@ -2,6 +2,8 @@
 
 A step that is not monotone usually turns at one of these, such as the edge of a bin, a cap or a
 category. So they are the values at which `custom_steps.py` probes it.
+
+An input's *place* is its position among the columns that the step takes.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,8 +19,11 @@ import pandas as pd
 from contrastive_trees.values import is_number, native
 
 _PLAIN_PACKAGES = ("abc", "builtins", "numpy", "pandas", "scipy", "sklearn")
+"""The packages whose classes and functions are not searched for constants."""
 _DEEPEST = 30
+"""How many levels of nested objects are searched."""
 _SPECIAL = "special_codes"
+"""The attribute in which OptBinning keeps its codes for missing values."""
 
 
 class Constants(NamedTuple):
@@ -37,9 +42,11 @@ def constants_of(step: Any, names: Sequence[Any] | None) -> list[Constants]:
     visited: dict[tuple[int, int | None], Any] = {}
 
     def owner_of(name: Any) -> int | None:
+        """Returns the place of the input with this name, or None if there is none."""
         return places.get(name) if isinstance(name, str | int) else None
 
     def visit(thing: Any, owner: int | None, is_special: bool, depth: int) -> Iterator[Constants]:
+        """Yields the constants within an object. They inherit its `owner` and `is_special`."""
         if isinstance(thing, np.generic):
             thing = native(thing)
         if _is_constant(thing):
@@ -68,6 +75,7 @@ def _is_scalar(thing: Any) -> bool:
 
 
 def _is_constant(thing: Any) -> bool:
+    """Whether this is a string, a flag or a number that is not as good as infinite."""
     return isinstance(thing, str | bool) or (is_number(thing) and abs(thing) < 1e299)
 
 
@@ -100,7 +108,7 @@ def _parts(thing: Any) -> Iterator[tuple[str, Any]]:
     elif isinstance(thing, CodeType):
         parts = list(thing.co_consts)
     elif isinstance(thing, FunctionType):
-        parts = _of_function(thing)
+        parts = _function_parts(thing)
     elif isinstance(thing, type):
         bases = (base for base in thing.__mro__ if _package(base) not in _PLAIN_PACKAGES)
         parts = [part for base in bases for name, part in vars(base).items() if name[:2] != "__"]
@@ -112,7 +120,7 @@ def _parts(thing: Any) -> Iterator[tuple[str, Any]]:
     yield from (("", part) for part in parts)
 
 
-def _of_function(function: FunctionType) -> list[Any]:
+def _function_parts(function: FunctionType) -> list[Any]:
     """Returns a function's code, defaults, closure and globals, but no other module's functions."""
     code = function.__code__
     parts = [code, *(function.__defaults__ or ())]

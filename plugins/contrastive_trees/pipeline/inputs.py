@@ -19,6 +19,7 @@ class Branches:
     """A step that gives the same rows to each member of a mean, to pass through its own steps."""
 
     def __init__(self, branches: list[list[Any]], count: int, names: list[Any] | None) -> None:
+        """Takes each member's steps, and the count and names of the user's columns."""
         self.branches, self.n_features_in_, self.feature_names_in_ = branches, count, names
 
     def transform(self, rows: Any) -> Tables:

@@ -4,6 +4,10 @@ Only steps that treat each column alone are accepted. Most are monotone between 
 is known of scikit-learn's own steps and is found by probing for any other (`custom_steps.py`).
 Where a step is not, the column is *irregular*. What a step does to the values is never copied here:
 it is found by running the step.
+
+An *input* is a column that a step, or the trees, take. Between two *breakpoints* lies one *level*,
+and a *route* is the earlier steps that lead to a step (see `breakpoints.py`). A *word* is a string,
+and a *marker* is an ordinary value that stands for a missing one, such as -999.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -254,6 +258,7 @@ class Lineage:
         """Adds the breakpoints at which a step's integers overflow, and those at its edges."""
         treatments = probed.treatments
         changed = {output.place for output in probed.outputs if not output.is_kept}
+        # The three levels are the integers that are too low, those that are safe, and too high.
         counts = [
             3 if place in changed and treatment.categories is None else 1
             for place, treatment in enumerate(treatments)
@@ -269,8 +274,10 @@ class Lineage:
         self._add_breakpoints(
             route, partial(breakpoints.between, edges), inputs, counts, refused, undefined
         )
-        slivers = [2 * count - 1 for count in counts]
-        self._add_breakpoints(route, partial(breakpoints.at_narrow_floats, edges), inputs, slivers)
+        narrow_counts = [2 * count - 1 for count in counts]
+        self._add_breakpoints(
+            route, partial(breakpoints.at_narrow_floats, edges), inputs, narrow_counts
+        )
 
     def _is_known_monotone(self, step: Any, inputs: list[Source], route: Route) -> bool:
         """Whether a step is known to be monotone between breakpoints, which are then added."""
@@ -312,7 +319,10 @@ class Lineage:
         undefined: Sequence[Sequence[int]] = (),
         only_if_sparse: bool = False,
     ) -> None:
-        """Adds a step's breakpoints. `count` is that of the levels, for all inputs or for each."""
+        """Records a step's breakpoints. See `Breakpoints` for the arguments.
+
+        `count` is the number of levels, either for all inputs or for each.
+        """
         columns = [source.column for source in inputs]
         counts = np.broadcast_to(count, len(inputs)).tolist()
         no_levels = [()] * len(inputs)
@@ -460,4 +470,5 @@ def _encoded_width(encoder: Any, index: int) -> int:
     rare = getattr(encoder, "infrequent_categories_", None)
     if rare is not None and rare[index] is not None:
         width -= len(rare[index]) - 1
-    return width - (encoder.drop_idx_ is not None and encoder.drop_idx_[index] is not None)
+    drops_one = encoder.drop_idx_ is not None and encoder.drop_idx_[index] is not None
+    return width - 1 if drops_one else width

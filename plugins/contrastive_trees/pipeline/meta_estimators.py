@@ -2,6 +2,10 @@
 
 Each is read as one `Family`, whose trees are those of all its members. imbalanced-learn's ensembles
 are read here too.
+
+A model's *sums* are the totals of its leaves' values, one for each class. A *margin* is the one
+number that a link function turns into a score, such as the log-odds. A mean that is no single
+sum has `bends`: for each member, bounds on what its margin adds to the mean.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +21,7 @@ from sklearn.base import is_regressor
 from sklearn.calibration import CalibratedClassifierCV
 
 from contrastive import InputError
-from contrastive_trees.arrays import Array
+from contrastive_trees.arrays import Array, offsets_of
 from contrastive_trees.pipeline.inputs import Branches, is_sampler
 from contrastive_trees.pipeline.lineage import columns_of
 from contrastive_trees.pipeline.wrappers import Wrappers
@@ -27,9 +31,11 @@ from contrastive_trees.readers.from_sklearn import Forest
 from contrastive_trees.readers.links import Bounds, Link, softmax
 
 _EXACT_IN_FLOAT32 = 2**24
+"""Up to this, float32 holds every whole number."""
 _REAL_SAMPLERS = ("RandomOverSampler", "RandomUnderSampler")
 """The samplers that only repeat or drop rows, and invent none."""
 _FARTHEST = 1e300
+"""Scores are clipped to this, so that bounds on them stay finite."""
 
 
 class Contributions(NamedTuple):
@@ -82,6 +88,7 @@ class Member:
             matrix, functions = calibration.weights[:, None], [calibration.bounds]
             sign = calibration.direction(1)
         else:
+            # The margin is the last sum, less the first one under a softmax.
             matrix = np.array([[-float(link.is_softmax)], [1]])[-len(family.base) :]
             functions = [partial(_link_bounds, link, len(family.base))]
         if weight < 0:
@@ -209,9 +216,8 @@ class _WeightedMean(_MetaEstimator):
         self.link = Link(divisor=float(weights.sum()))
         self._matrices = self._combine(weights)
         """For each member, the matrix from its sums to those of the mean."""
-        self.base = np.concatenate([family.base for family in self._families]) @ np.concatenate(
-            self._matrices
-        )
+        bases = np.concatenate([family.base for family in self._families])
+        self.base = bases @ np.concatenate(self._matrices)
         for place, family in enumerate(self._families):
             if family.slopes is not None:
                 if self.slopes is None:
@@ -254,7 +260,7 @@ class _WeightedMean(_MetaEstimator):
         ]
         self.bends = [bounds for part in parts for bounds in part.bounds]
         stacked = block_diag(*(part.matrix for part in parts))
-        return np.split(stacked, np.cumsum([len(part.matrix) for part in parts[:-1]], dtype=int))
+        return np.split(stacked, offsets_of([len(part.matrix) for part in parts])[1:-1])
 
     def trees(self) -> list[Tree]:
         """Returns the trees of all members, with leaves that add to the sums of the mean."""
@@ -282,6 +288,7 @@ class MarginMean(_WeightedMean):
     _takes_decisions = True
 
     def _combine(self, weights: Array) -> list[Array]:
+        """Returns the matrices that average the members' margins, and sets the link function."""
         self.link = softmax(self.rounding)
         identity = np.eye(len(self.base))
         return [identity / (len(weights) * family.decision_divisor) for family in self._families]
@@ -295,7 +302,8 @@ class MeanOfPipelines(_WeightedMean):
     """
 
     def _set_up_inputs(self) -> None:
-        self._first_inputs = np.cumsum([0, *(family.column_count for family in self._families)])
+        """Numbers the members' inputs in turn, and makes their pipelines one step."""
+        self._first_inputs = offsets_of([family.column_count for family in self._families])
         self.column_count, self.column_names = int(self._first_inputs[-1]), None
         columns = [columns_of(member.steps, member.family) for member in self.members]
         spellings = [names for _, names in columns if names]
@@ -308,13 +316,16 @@ class MeanOfPipelines(_WeightedMean):
         return [reader for family in self._families for reader in family.readers()]
 
     def _inputs(self, place: int) -> Array:
+        """Returns the numbers of the inputs that belong to the member at `place`."""
         return np.arange(*self._first_inputs[place : place + 2])
 
     def _trees_of(self, place: int) -> Iterator[Tree]:
+        """Yields the trees of the member at `place`, renumbered to its inputs among all."""
         for tree in self._families[place].checked_trees():
             yield replace(tree, column=tree.column + self._first_inputs[place])
 
     def check_data(self, data: Any) -> None:
+        """Raises InputError if the mean, or any member, cannot take the data exactly."""
         super().check_data(data)
         for member in self.members:
             member.family.check_data(data)
@@ -398,7 +409,7 @@ def _in_float64(member: Family) -> list[Tree]:
     if not trees:
         return []
     moved = floats.last_at_most(member.cast, np.concatenate([tree.threshold for tree in trees]))
-    by_tree = np.split(moved, np.cumsum([len(tree.left) for tree in trees[:-1]], dtype=int))
+    by_tree = np.split(moved, offsets_of([len(tree.left) for tree in trees])[1:-1])
     return [
         replace(tree, threshold=thresholds) for tree, thresholds in zip(trees, by_tree, strict=True)
     ]

@@ -3,6 +3,8 @@
 A *column* is one of the user's, by position. An *input* is a column that the trees test, after all
 steps. A *blank* is a kind of missing value, such as NaN or None, and a *marker* is an ordinary
 value that stands for a missing one, such as -999.
+
+A *family* is the innermost model, as read from its library (see `readers/family.py`).
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -138,7 +140,7 @@ class Model:
         text_columns = [
             column
             for column in self.lineage.reworded
-            if series_of and holds_text(series_of(column))
+            if series_of and _holds_text(series_of(column))
         ]
         if family_columns or text_columns:
             self._trace(text_columns)
@@ -315,7 +317,7 @@ class Model:
             self.hashed.add(column)
 
 
-def holds_text(series: Any) -> bool:
+def _holds_text(series: Any) -> bool:
     """Whether most values of a column are no numbers. A stray word spoils only its own row."""
     present = series.dropna()
     if present.dtype.kind in "biuf":

@@ -4,6 +4,8 @@
 number that it computes, so a `Sample` tests the findings on every row of the data. An input is
 known by its *place* among the step's columns. The *owner* of an output is the one input that it
 depends on.
+
+A *word* is a string.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -26,16 +28,20 @@ Values = Mapping[int, Array]
 _FIRST_CODE = -(2.0**40) - 0.3
 """The code of the first word. No step is likely to give such a number."""
 _SIZES = np.floor(2 ** np.arange(0, 63, 1 / 16))
+"""Whole numbers up to 2**63, sixteen for each doubling."""
 _WHOLE = np.unique(np.r_[_SIZES, -_SIZES, -128:256])
 """The whole numbers on which a step is tested for overflow."""
 MIXES = (
     "mixes columns or rows. A step must treat each column alone or, if it only adds columns, come "
     "first and be given a DataFrame"
 )
+"""The reason for refusing a step whose outputs depend on several columns, or on other rows."""
 _MIXED_ROWS, _SINGLE_ROWS = 3000, 3
+"""How many random rows `check_independence` runs together, and how many alone."""
 MOST_WHOLE_NUMBERS = 200_000
 """A step is run on every whole number of a column's range, if that has no more than these."""
 _MOST_HALVINGS = 200
+"""The most calls that are spent on finding the rows of the data that a step takes."""
 
 
 class UnsupportedStepError(Exception):
@@ -60,11 +66,12 @@ class StepRunner:
         self.constants: dict[int, Array] = {}
         """The step's fitted numbers for each input."""
         self._safe: dict[tuple[int, Any], tuple[float, float]] = {}
+        namings = [names, None] if names else [None]
         for row in rows:
             self._base_row = [
                 np.array([cell], object if type(cell) is str else None) for cell in row
             ]
-            for self._names in [names, None] if names else [None]:
+            for self._names in namings:
                 outputs = self._run({})
                 if outputs is not None:
                     self._base_outputs = outputs[0]
@@ -119,6 +126,7 @@ class StepRunner:
         return np.array(codes).take(np.asarray(places, int))
 
     def _code(self, value: Any) -> float:
+        """Returns a number as a float, and gives any other value a float of its own."""
         if is_number(value) or isinstance(value, bool):
             return float(value)
         return self.codes.setdefault(value, _FIRST_CODE + len(self.codes))
@@ -293,10 +301,10 @@ class Sample:
         return self.values[place] if numbers is None else numbers
 
     def is_explained(self, runner: StepRunner, kept_outputs: list[int]) -> bool:
-        """Whether the runner's `owners` hold in every row, and the `kept_outputs` equal their
-        inputs.
+        """Whether the runner's `owners` hold in every row of the data.
 
-        Each input is shuffled on its own. An output that follows nothing else is shuffled with it.
+        Each input is shuffled on its own, and an output that follows nothing else is shuffled with
+        it. The `kept_outputs` must also equal their inputs.
         """
         outputs = runner.outputs_of(self._table.copy())
         random = np.random.default_rng(0)
@@ -339,6 +347,7 @@ def sample_of(step: Any, route: Route, data: Any) -> Sample | None:
     """
 
     def inputs_of(rows: Array) -> Any:
+        """Returns the step's inputs for these rows, or None if it or an earlier step fails."""
         try:
             with undisturbed(), config_context(assume_finite=True):
                 inputs = follow(route, _safe_indexing(data, rows))

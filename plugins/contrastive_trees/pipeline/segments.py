@@ -2,6 +2,9 @@
 
 `custom_steps.py` runs the step on the values that a `Response` asks for, until each jump lies
 between two neighbouring floats. The segments, or *levels*, are then read off the results.
+
+An output *turns* where it stops rising and falls, or the reverse. A *marker* is a number that
+stands for a missing value.
 """
 
 from typing import NamedTuple
@@ -12,13 +15,18 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.readers import floats
 
 _MOST_BINS = 4096
+"""A step with more jumps than this is taken to change smoothly."""
 _MOST_STRAY_TURNS = 16
+"""With more turns away from its fitted constants, a step is not split into levels."""
 _FAR = 1e36
+"""An output beyond this counts as infinite."""
 _NEAR = 1e-6
 """A step that compares in float32 turns this near to the number that it keeps."""
 _ROUND = np.outer([1, 2, 5], 10.0 ** np.r_[-6:13, 30]).ravel()
 _COMMON_NUMBERS = np.r_[_ROUND, -_ROUND, -12:32, 1e299, -1e299]
+"""The numbers that are tried on every input: round ones, small whole ones and huge ones."""
 _NUMBER, _NAN, _INFINITY, _MINUS_INFINITY, _REFUSED = range(5)
+"""The *states* that an output can be in."""
 
 
 class Levels(NamedTuple):

@@ -1,4 +1,7 @@
-"""Unwraps a fitted model to its trees, through pipelines, searches, calibrators and thresholds."""
+"""Unwraps a fitted model to its trees, through pipelines, searches, calibrators and thresholds.
+
+A *family* is the innermost model, as read from its library (see `readers/family.py`).
+"""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -28,9 +31,12 @@ from contrastive_trees.readers.links import Link, regression
 from contrastive_trees.readers.registry import family_of
 
 _Search: Any = GridSearchCV.__base__
+"""The base class of scikit-learn's searches for hyperparameters, which is not public."""
 _THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 _DECIDERS = (CalibratedClassifierCV, *_THRESHOLDS)
+"""The wrappers that pick the class themselves."""
 _KINDS = (Pipeline, FrozenEstimator, _Search, TransformedTargetRegressor, *_DECIDERS)
+"""All wrappers that can be unwrapped."""
 _METHODS = ("predict", "predict_proba", "decision_function")
 
 
@@ -196,6 +202,7 @@ def _fitted_attribute(wrapper: Any, attribute: str) -> Any:
 
 
 def _model_under_threshold(wrapper: Any) -> Any:
+    """Returns the fitted model inside a threshold classifier."""
     if isinstance(wrapper, FixedThresholdClassifier):  # It needs no fitting around a fitted model.
         return getattr(wrapper, "estimator_", wrapper.estimator)
     return _fitted_attribute(wrapper, "estimator_")

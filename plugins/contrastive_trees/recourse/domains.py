@@ -90,4 +90,5 @@ class FeatureDomain:
         return np.where(lower >= values, lower, upper) + 0.0  # Adding 0 turns -0 into 0.
 
     def _round_down(self, values: Any) -> Any:
+        """Returns the greatest multiples of the step that are no greater than the values."""
         return 0.0 - self._round_up(-values)

@@ -3,6 +3,9 @@
 The *window* of a changed number runs from its new value to a share of the move beyond. A change
 fails if any combination of values in its windows lacks the foil. Every change whose windows hold
 that combination fails too, so the search can rule all of them out at once.
+
+The *foil* is the outcome that the advice aims at. A *part* is a number that a derived column or an
+inequality reads. See `ensemble/boxes.py` for cells, points and boxes.
 """
 
 import math
@@ -109,6 +112,7 @@ class Overshoot:
             return counterexample(self._foil, list(piece), actions.clock)
 
         def failure_in(intervals: Intervals) -> Point | None:
+            """Returns a point without the foil that these values of the parts allow, or None."""
             sides = {part: actions.domains[part].cells_in(ends) for part, ends in intervals.items()}
             sides |= actions.derived_cells(intervals)
             return failure_in_box(tuple(sides.get(index, cells) for index, cells in enumerate(box)))

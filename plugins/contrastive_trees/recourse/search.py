@@ -5,6 +5,10 @@ of every part, and so of every derived column. Within those bounds the search ov
 derived column freely, and so its best change bounds the branch from below. The branch with the
 least bound is taken first. If the true values of its change meet every condition, nothing is
 better. Otherwise the branch is split, or the changes that fail for the same cause are forbidden.
+
+An *axis* is a feature with the *cells* into which a model's thresholds cut it, and a *point* has
+one cell of each axis. A *box* has a set of cells of each. *Overshoot* is moving a number further
+than advised (see `overshoot.py`).
 """
 
 from collections.abc import Iterator
@@ -78,6 +82,7 @@ class RecourseSearch:
         return self.best
 
     def _push(self, bound: Key, work: Iterator[Key]) -> None:
+        """Queues the suspended work on a branch. Among equal bounds, the latest comes first."""
         heappush(self._pending, (bound, next(self._latest_first), work))
 
     def _explore(self, branch: _Branch) -> Iterator[Key]:
@@ -104,6 +109,7 @@ class RecourseSearch:
                 self._push(key, self._explore(child))
 
     def _search_cells(self, task: RowTask) -> Iterator[Progress]:
+        """Yields the progress of the backend's search for the best change in cells."""
         if self._backend == "milp":
             from contrastive_trees.check import milp  # Importing its solver takes a while.
 
@@ -111,6 +117,7 @@ class RecourseSearch:
         return self._searcher.difference(task, is_stepwise=True)
 
     def _key(self, task: RowTask, point: Point) -> Key:
+        """Returns what is minimised for a point. Derived columns do not count as changes."""
         assert task.prices is not None
         changes = len(changed(point, task.row)) - len(self._actions.derived)
         price = int(task.prices[task.grid.numbered(point)].sum())

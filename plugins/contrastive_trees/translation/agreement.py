@@ -2,6 +2,9 @@
 
 A translation that disagrees with its model would prove things about another model, so it is
 refused.
+
+An *axis* is a feature with the *cells* into which a model's thresholds cut it, and a *point* has
+one cell of each axis.
 """
 
 from contextlib import suppress
@@ -12,7 +15,6 @@ import numpy as np
 import pandas as pd
 
 from contrastive import InputError
-from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.boxes import Point
 from contrastive_trees.pipeline.model import Prediction
 from contrastive_trees.translation.translation import Translation
@@ -21,6 +23,7 @@ _FEWEST_ROWS, _MOST_ROWS = 30, 300
 _SAMPLE_CELLS = 60_000
 """About this many cells of the data are checked, within those numbers of rows."""
 _MOST_TRIED_ALONE = 20
+"""If the model refuses the sample as a whole, so many of its rows are tried one by one."""
 
 
 class Disagreement(NamedTuple):
@@ -95,7 +98,7 @@ def first_disagreement(
 ) -> Disagreement | None:
     """Returns the first point at which the trees cannot give the model's `prediction`, or None."""
     scoring = translation.scoring
-    totals = _totals_at(translation, points)
+    totals = scoring.totals_at(points)
     is_wrong = ~scoring.may_give(totals, prediction.scores)
     if translation.model.classes:
         for index in np.unique(prediction.classes).tolist():
@@ -124,7 +127,7 @@ def check_on_row(translation: Translation, frame: Any, point: Point, index: int)
     as_given = _predict_untouched(translation, aligned)
     if as_given is None:
         return
-    totals = _totals_at(translation, [point])
+    totals = translation.scoring.totals_at([point])
     if as_given.classes[0] != index or not translation.scoring.may_give(totals, as_given.scores)[0]:
         converted = translation.predict([translation.row_at(point)])
         raise InputError(
@@ -140,14 +143,6 @@ def said(translation: Translation, prediction: Prediction, position: int) -> str
     index = prediction.classes[position]
     score = prediction.scores[position, index]
     return f"{classes[index]!r} (score {score:.6g})" if classes else f"{score:.9g}"
-
-
-def _totals_at(translation: Translation, points: list[Point]) -> Array:
-    """Returns, for each point, the sum of its leaves' values for each class."""
-    scoring = translation.scoring
-    return np.array(
-        [scoring.values[leaves].sum(axis=0) for leaves in scoring.trees.leaves_at(points)]
-    )
 
 
 def _predict_untouched(translation: Translation, table: Any) -> Prediction | None:

@@ -153,9 +153,8 @@ class Compiler:
         return {
             index: Axis(
                 _without_refused_values(prober, index, takes_all_blanks),
-                tuple(
-                    cut + 0 for cut in sorted(cuts.get(index, ()))
-                ),  # Adding 0 turns -0.0 into 0.0.
+                # Adding 0 turns -0.0 into 0.0.
+                tuple(cut + 0 for cut in sorted(cuts.get(index, ()))),
             )
             for index in indices
         }

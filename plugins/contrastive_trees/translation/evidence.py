@@ -7,6 +7,9 @@ have been reached, as in a symmetric tree, shows nothing.
 
 A *piece* is one box of cells that leads to a leaf; most leaves have just one. A piece's *side* on
 an axis is the set of cells that it allows there.
+
+An *axis* is a feature with the *cells* into which the model's thresholds cut it. A *blank* is a
+missing value.
 """
 
 import math
@@ -151,4 +154,5 @@ class Evidence:
         return flags
 
     def _first_cell(self, column: int) -> int:
+        """Returns the number of the first cell of a column's axis, among the cells of all axes."""
         return self._trees.grid.firsts[self._axis_of[column]]

@@ -12,23 +12,27 @@ from typing import Any
 import numpy as np
 
 from contrastive import InputError, unknown
+from contrastive.variables import as_list
 from contrastive_trees.arrays import Array
 from contrastive_trees.features import dummies, linking
-from contrastive_trees.features.feature import FLAG, NO_DUMMY, Feature
+from contrastive_trees.features.feature import FLAG, NO_DUMMY, Feature, column_named
 from contrastive_trees.features.formulas import Formulas
 from contrastive_trees.features.profile import feature_of, whole_values
 from contrastive_trees.translation.compiler import Compiler
 from contrastive_trees.translation.evidence import Evidence
 from contrastive_trees.values import Blank, holding, number_type, whole_range
 
-_TELLING_ROWS = 20
+_LEAST_ROWS = 20
 """Fewer rows than this are no evidence."""
-_TELLING_CUTS = 3
+_LEAST_CUTS = 3
 """With too few rows, this many cuts at or midway between whole numbers show a whole column."""
 
 Whole = Collection[str] | Mapping[str, bool]
+"""The names of the columns of whole numbers or, by name, whether a column is one."""
 Dummies = bool | Mapping[str, bool | Sequence[str]]
+"""Whether to look for dummies or, by a group's name, whether it is one, or its columns."""
 Linked = bool | Sequence[Sequence[str]]
+"""Whether to look for linked columns, or the names of the columns of each link."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class Inference:
                 )
             settled += members
             yield linking.link_of(self._schema, members, is_declared=True)
-        if declared.linked is not False and self._schema.size >= _TELLING_ROWS:
+        if declared.linked is not False and self._schema.size >= _LEAST_ROWS:
             yield from self._links_in_data(
                 [feature for feature in features if feature not in settled]
             )
@@ -108,7 +112,7 @@ class Inference:
         """Returns the features that contain these columns. Dropped columns are passed over."""
         owners = {part.name: feature for feature in features for part in feature.parts()}
         dropped = {self._names[column] for column in self._schema.model.dropped}
-        wanted = [names] if isinstance(names, str) else [str(name) for name in names]
+        wanted = list(map(str, as_list(names)))
         for name in wanted:
             if name not in owners and name not in dropped:
                 raise unknown("column", name, owners)
@@ -135,9 +139,8 @@ class Inference:
                 column, *whole_range(dtype)
             ):
                 dtype = holding(dtype, whole_range(np.dtype(np.int64)))
-            is_declared = column in self._whole
             feature = replace(
-                feature, is_integer=True, decimals=0, dtype=dtype, is_declared=is_declared
+                feature, is_integer=True, decimals=0, dtype=dtype, is_declared=column in self._whole
             )
         spare = self._schema.model.spare_codes.get(column)
         if spare is not None and evidence.needs(column, spare, feature.unordered):
@@ -158,19 +161,20 @@ class Inference:
         values = whole_values(self._schema, column)
         if values is None or self._evidence.needs_fractions(column):
             return False
-        is_sample = len(values) >= _TELLING_ROWS
+        is_sample = len(values) >= _LEAST_ROWS
         if is_sample and values.nunique() > 1:
             return True
         # Trained on whole numbers, a library cuts only at them or half-way between them.
         steps = self._evidence.cuts(column) / self._schema.model.family.whole_cut_step
         on_grid = np.abs(steps - steps.round()) <= np.minimum(1e-5 * (1 + np.abs(steps)), 0.01)
-        return bool(on_grid.all()) and (is_sample or len(steps) >= _TELLING_CUTS)
+        return bool(on_grid.all()) and (is_sample or len(steps) >= _LEAST_CUTS)
 
     def _declared_whole(self, whole: Whole) -> dict[int, bool]:
         """Returns, by column, whether the user has declared it whole or declared it not whole."""
-        listed = [whole] if isinstance(whole, str) else whole
-        declaration = listed if isinstance(listed, Mapping) else dict.fromkeys(listed, True)
-        return {self._column(name): bool(verdict) for name, verdict in declaration.items()}
+        declaration = whole if isinstance(whole, Mapping) else dict.fromkeys(as_list(whole), True)
+        return {
+            column_named(name, self._names): bool(verdict) for name, verdict in declaration.items()
+        }
 
     def _groups(self, single: Mapping[int, Feature], declared: Dummies) -> Iterator[Feature]:
         """Yields the groups of dummies among these features: the declared ones, then the rest."""
@@ -194,7 +198,7 @@ class Inference:
                 continue
             ones = np.array([free[column] for column in run])
             name = dummies.common_prefix([self._names[column] for column in run])
-            if self._schema.size >= _TELLING_ROWS and dummies.is_telling(ones):
+            if self._schema.size >= _LEAST_ROWS and dummies.is_evidence_of_group(ones):
                 members = [single[column] for column in run]
                 yield dummies.group_of(name, members, self._has_other(run, ones), False)
             elif any(map(self._evidence.tests, run)):
@@ -226,9 +230,7 @@ class Inference:
         if not self._schema.size:
             return
         for column, feature in single.items():
-            is_small = (
-                feature.categories == (False, True) or 0 <= feature.span[0] <= feature.span[1] <= 1
-            )
+            is_small = feature.categories == FLAG or 0 <= feature.span[0] <= feature.span[1] <= 1
             if is_small and column not in self._schema.model.categories:
                 series = self._schema.column(column)
                 if series.astype(object).isin([0, 1]).all():
@@ -237,21 +239,15 @@ class Inference:
     def _group_columns(self, name: str, verdict: Any) -> list[int]:
         """Returns a group's columns: the listed ones, or else those that start with its name."""
         if not isinstance(verdict, bool):
-            columns = [self._column(label) for label in verdict if label != NO_DUMMY]
+            columns = [column_named(label, self._names) for label in verdict if label != NO_DUMMY]
         else:
             columns = [
                 column for column, label in enumerate(self._names) if label.startswith(f"{name}_")
             ]
-            columns = columns or [self._column(name)]
+            columns = columns or [column_named(name, self._names)]
         if verdict is not False and len(set(columns)) < max(len(columns), 2):
             raise InputError(f"the group {name!r} needs two or more different dummy columns")
         return columns
-
-    def _column(self, name: Any) -> int:
-        """Returns the position of a named column, or raises InputError."""
-        if str(name) not in self._names:
-            raise unknown("column", name, self._names)
-        return self._names.index(str(name))
 
 
 def _with_groups(features: Iterable[Feature], groups: Iterable[Feature]) -> tuple[Feature, ...]:

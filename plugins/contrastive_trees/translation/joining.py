@@ -90,6 +90,7 @@ class JointAxes:
         """One for each axis of the second model."""
 
     def _place(self, names: Names, axis: Axis) -> Placement:
+        """Returns where an axis of the second model lies, after adding it if it fits on none."""
         overlapping = [index for index, others in enumerate(self.names) if set(others) & set(names)]
         for index in overlapping:
             joint, joint_names = self.axes[index], self.names[index]
@@ -136,6 +137,7 @@ def _values_of(axis: Axis, names: Names) -> Iterator[dict[Any, Any]]:
 
 
 def _cell_of(axis: Axis, names: Names, values: dict[Any, Any]) -> int:
+    """Returns the cell of an axis that has these values of its named columns, or NO_CELL."""
     row: Any = dict(zip(axis.feature.columns, map(values.__getitem__, names), strict=True))
     try:
         return axis.cell_of(axis.feature.read(row) if axis.feature.members else values[names[0]])

@@ -1,7 +1,11 @@
 """The scoring of a mean of models that each have a link function or calibrator of their own.
 
 Such a mean is no single sum over trees. It has a sum for each member, and its score is a *linked
-sum*: the total of those sums, each through its member's link function.
+sum*: the total of those sums, each through its member's link function. The family's `bends` are
+bounds on those functions.
+
+See `scoring.py` for sums, margins and demands. A *link table* bounds a link function (see
+`ensemble/link_tables.py`).
 """
 
 from functools import partial

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from contrastive_trees.arrays import Array, distinct_rows
+from contrastive_trees.arrays import Array, distinct_rows, offsets_of
 from contrastive_trees.readers.family import Tree
 
 
@@ -18,6 +18,7 @@ class Tests:
     """The input that is tested."""
     threshold: Array
     missing_left: Array
+    """Whether a missing value goes left."""
     listed: Array
     """For a test of categories, an index into `lists`. It is 0 for a test of a threshold."""
     lists: list[frozenset[int] | None]
@@ -38,7 +39,7 @@ class Nodes:
 
     def __init__(self, trees: Sequence[Tree]) -> None:
         sizes = [len(tree.left) for tree in trees]
-        self.roots = np.cumsum([0, *sizes[:-1]])
+        self.roots = offsets_of(sizes)[:-1]
         left, right, column, threshold, missing_left, self.values = (
             np.concatenate([getattr(tree, name) for tree in trees])
             for name in ("left", "right", "column", "threshold", "missing_left", "values")
@@ -52,6 +53,7 @@ class Nodes:
         )
         """At a leaf, whether a training row is known to lie in it."""
         self.children = np.column_stack([left, right]) + np.repeat(self.roots, sizes)[:, None]
+        """For each inner node, the numbers of its left and its right child."""
         lists: dict[frozenset[int] | None, int] = {None: 0}
         listed = np.zeros(len(left))
         for root, tree in zip(self.roots.tolist(), trees, strict=True):

@@ -7,6 +7,8 @@ Bisection needs a monotone function, so each feature is first divided at *breaks
 which a step turns (see `pipeline/breakpoints.py`). A *gap* is a stretch of numbers that the
 pipeline refuses. A *masked* stretch is one that a step turns into NaN or infinity, and that no row
 of the data is in. Bisection runs on *keys*, integers that number a feature's values in order.
+
+An *input* is a column that the trees test, after all steps.
 """
 
 import math
@@ -28,7 +30,9 @@ from contrastive_trees.readers import floats
 from contrastive_trees.values import number_type, whole_range
 
 _LARGEST_KEY = 2**63 - 2
+"""The greatest key that still has a successor in int64."""
 _ROWS_A_CALL = 4096
+"""About so many rows are run through the pipeline at once."""
 Result = TypeVar("Result")
 Values = Mapping[int, Sequence[Any] | Array]
 """By the index of a feature, the values to try in it."""
@@ -141,6 +145,7 @@ class Prober:
         return search.scales[index].values(np.concatenate(search.stretches(index)))
 
     def _break_at(self, index: int, cuts: Iterable[Any]) -> None:
+        """Adds breaks to the feature at `index`."""
         breaks = sorted({*self.breaks.get(index, ()), *cuts})
         if breaks:
             self.breaks[index] = breaks
@@ -271,8 +276,10 @@ def _joined(gaps: list[Stretch]) -> tuple[Stretch, ...]:
     """Returns the stretches in order, with those that touch joined into one."""
     joined: list[Stretch] = []
     for low, high in sorted(set(gaps)):
-        touches = joined and joined[-1][1] == low
-        joined.append((joined.pop()[0] if touches else low, high))
+        if joined and joined[-1][1] == low:
+            joined[-1] = joined[-1][0], high
+        else:
+            joined.append((low, high))
     return tuple(joined)
 
 

@@ -4,6 +4,9 @@ An `Outcome` is a class or a range of a score. `Scoring` computes scores from su
 outcome into a `Target` for a search: a choice of goals, each a list of *margins*, which are sums
 with the levels that they must reach (see `ensemble/goals.py`). A *demand* is one margin, or the
 margins of one linked sum.
+
+A *point* stands for all rows that take the same paths through the trees. Its *totals* are the sums
+of the leaves that it reaches, without the model's base score.
 """
 
 import math
@@ -130,6 +133,12 @@ class Scoring:
         if self.is_one_tree and self.model.threshold is None:
             return set(self.of_leaves.classes.tolist())
         return set(range(len(self.units)))
+
+    def totals_at(self, points: Sequence[Point]) -> Array:
+        """Returns for each point the totals of the values of the leaves that it reaches."""
+        return np.array(
+            [self.values[leaves].sum(axis=0) for leaves in self.trees.leaves_at(points)]
+        )
 
     def class_sums(self, totals: Array) -> Array:
         """Returns what the link function is given, for rows of totals of leaf values."""

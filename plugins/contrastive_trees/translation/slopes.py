@@ -1,6 +1,10 @@
 """Turns a linear model on binned or categorical features, such as a scorecard, into trees.
 
 Each feature gets one tree, which looks up the points of the feature's cell.
+
+A *slope* is a coefficient of the linear model, and an *input* is a column that it takes, after all
+steps of the pipeline. A feature's *cells* are its bins or categories, and with them it is an
+*axis*.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

@@ -3,6 +3,8 @@
 Test `n` has two *sides*: `2n` is left and `2n + 1` is right. An axis has ordered cells, which are
 ranges of numbers, followed by unordered ones, such as categories. A side consists of *pieces*, each
 with one stretch of ordered cells and a bit mask of unordered ones.
+
+An *input* is the column that a test reads, after all steps of the pipeline.
 """
 
 from collections.abc import Iterator
@@ -49,7 +51,7 @@ def pieces_of(cells: Input, axis: Axis, tests: Tests, masks: Masks) -> Array:
     has_only_mask = side_masks > 0
     has_only_mask[stretches[:, 0]] = False
     side = np.flatnonzero(has_only_mask)
-    pieces = np.concatenate([stretches, np.column_stack([side, 0 * side, 0 * side])])
+    pieces = np.concatenate([stretches, np.column_stack([side, np.zeros((len(side), 2), int)])])
     pieces = pieces[np.argsort(pieces[:, 0], kind="stable")]
     is_first = np.diff(pieces[:, 0], prepend=-1) > 0
     return np.column_stack([pieces, np.where(is_first, side_masks[pieces[:, 0]], 0)])

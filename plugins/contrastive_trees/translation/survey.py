@@ -1,10 +1,15 @@
 """Runs a pipeline with custom steps on all values of the data, and on whole numbers around them.
 
-Probing finds where a step turns from its fitted constants, and so misses a window at
-a number that it computes, as in `code // 100 == 58`. The survey looks at what the trees get for
-each value. If that turns between two known breaks, probing is no guide to the values that were not
-run, so the column becomes a look-up table of its values. A column that has too many of
-those gets a break at each turn, unless it keeps turning and no list of breaks is complete.
+Probing finds where a step turns from its fitted constants, and so misses a *window*: a range that
+the step singles out by arithmetic, as `code // 100 == 58` does. The survey looks at what the
+trees get for each value. If that turns between two known breaks, probing is no guide to the
+values that were not run, so the column becomes a look-up table of its values. A column that has
+too many of those gets a break at each turn, unless it keeps turning and no list of breaks is
+complete.
+
+An *input* is a column that the trees test. It *turns* where it stops rising and falls, or the
+reverse. *Breaks* are the known turns, and *gaps* the numbers that a step refuses (see
+`probing.py`).
 """
 
 from collections.abc import Mapping
@@ -32,9 +37,11 @@ _FEW_VALUES = 1_000
 _MOST_TURNS = 64
 """A step that turns more often than this, where probing saw nothing, is irregular."""
 _GRID_POINTS = 5_000
+"""So many evenly spaced values are run below the data's range, within it, and above it."""
 _LEAST_REACH = 1_000
 """How far beyond the data's range a step is run, at the least, to see whether it keeps turning."""
 _ROWS_A_CALL = 50_000
+"""At most so many rows are run through the pipeline at once."""
 
 
 class _Sweep(NamedTuple):
@@ -232,10 +239,8 @@ def _reversals(ranks: Array, stretches: Array) -> Array:
     directions = np.sign(np.diff(ranks))
     moves = np.flatnonzero((directions != 0) & (np.diff(stretches) == 0))
     earlier, later = moves[:-1], moves[1:]
-    is_reversal = (directions[earlier] != directions[later]) & (
-        stretches[earlier] == stretches[later]
-    )
-    return np.asarray(later[is_reversal])
+    is_reversal = directions[earlier] != directions[later]
+    return np.asarray(later[is_reversal & (stretches[earlier] == stretches[later])])
 
 
 def _reach(numbers: Array) -> float:
@@ -244,6 +249,7 @@ def _reach(numbers: Array) -> float:
 
 
 def _is_in_gap(feature: Feature, values: Array) -> Array:
+    """Returns for each value whether it lies in one of the feature's gaps."""
     ends = np.ravel(feature.gaps)
     return np.asarray(np.searchsorted(ends, values) % 2 == 1)
 

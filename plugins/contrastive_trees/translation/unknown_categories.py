@@ -10,6 +10,7 @@ from contrastive_trees.translation.translation import Translation
 from contrastive_trees.values import Blank
 
 _MOST_NAMED = 3
+"""A sentence names at most so many of the values that are treated alike."""
 
 
 _sentences: WeakKeyDictionary[Translation, dict[tuple[int, Any], str]] = WeakKeyDictionary()
@@ -33,7 +34,7 @@ def treatment(translation: Translation, column: int, value: Any) -> str | None:
 
 
 def _treated_alike(translation: Translation, column: int, value: Any) -> list[Any]:
-    """Returns the fitted categories and blanks for which the trees get what `value` gives them."""
+    """Returns the fitted categories and missing values that the trees cannot tell from `value`."""
     schema, model = translation.schema, translation.model
     takes_nan = column in model.lineage.imputed or column in model.category_dtypes
     blanks = model.blanks.get(column, (Blank.NAN,) if takes_nan else ())

@@ -3,6 +3,9 @@
 Each new node holds the cells that its path still allows on one axis. A branch that allows none is
 dropped. Where a test sends several stretches of cells one way, the subtree there is repeated for
 each of these *pieces* (see `splits.py`).
+
+An *axis* is a feature with the *cells* into which the thresholds cut it. A test's two *sides* are
+what it sends left and right.
 """
 
 from itertools import pairwise
@@ -17,6 +20,7 @@ from contrastive_trees.ensemble.trees import NODE, Masks, Trees
 from contrastive_trees.translation.nodes import Nodes
 
 _MOST_EXTRA_NODES = 5_000_000
+"""A model is refused if repeated subtrees would add more nodes than this."""
 
 
 class Walk(NamedTuple):
