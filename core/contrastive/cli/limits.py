@@ -3,13 +3,14 @@
 import csv
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial, reduce
+from itertools import combinations
 from typing import Any
 
 import click
 
 from contrastive.errors import InputError
-from contrastive.variables import Costs, Limits, Range, number_of
-from contrastive.variables.limits import Share, rejoined
+from contrastive.variables import Costs, Limits, Range, number_of, number_text
+from contrastive.variables.limits import Share, depends_on_row, rejoined
 
 __all__ = [
     "change_options",
@@ -130,7 +131,7 @@ def _ranges(settings: Iterable[tuple[str, str]]) -> dict[str, Range]:
     stated: dict[str, list[Range]] = {}
     for name, text in settings:
         stated.setdefault(name, []).append(range_in(f"the range of {name!r}", text))
-    return {name: intersection(ranges) for name, ranges in stated.items()}
+    return {name: intersection(ranges, repr(name)) for name, ranges in stated.items()}
 
 
 def _categories(
@@ -160,12 +161,32 @@ def _numbers(what: str, settings: Iterable[tuple[str, str]]) -> dict[str, float]
     return numbers
 
 
-def intersection(ranges: Iterable[Range]) -> Range:
-    """Returns the range that lies within all of these."""
-    lows, highs = zip(*ranges, strict=True)
-    low = max((end for end in lows if end is not None), default=None)
-    high = min((end for end in highs if end is not None), default=None)
+def intersection(ranges: Iterable[Range], what: str = "the score") -> Range:
+    """Returns the range that lies within all of these, which are those of `what`.
+
+    Raises InputError if two share no value, or if only the row could tell which is the tighter.
+    """
+    ranges = list(ranges)
+    for first, second in combinations(ranges, 2):
+        both = f"the ranges {_range_text(first)} and {_range_text(second)} of {what}"
+        if any(map(depends_on_row, first, second)):
+            raise InputError(f"{both} mix a percentage and a number at one end; give one of them")
+        for low, high in ((first[0], second[1]), (second[0], first[1])):
+            if (
+                low is not None
+                and high is not None
+                and low > high
+                and not depends_on_row(low, high)
+            ):
+                raise InputError(f"the intersection of {both} is empty")
+    low = max((end for end, _ in ranges if end is not None), default=None)
+    high = min((end for _, end in ranges if end is not None), default=None)
     return low, high
+
+
+def _range_text(ends: Range) -> str:
+    """Returns a range as it is typed, such as `18:65`."""
+    return ":".join("" if end is None else number_text(end) for end in ends)
 
 
 def values_in(text: str, known: Collection[str] = ()) -> list[str]:
@@ -176,6 +197,7 @@ def values_in(text: str, known: Collection[str] = ()) -> list[str]:
 
 
 def _csv_fields(text: str) -> list[str]:
+    """Returns the fields of a text, read as one line of CSV."""
     one_line = text.replace("\n", " ").replace("\r", " ")
     return next(csv.reader([one_line], skipinitialspace=True), [])
 
@@ -190,6 +212,7 @@ def range_in(what: str, text: str) -> Range:
 
 
 def _range_end(text: str) -> float | None:
+    """Returns one end of a range, or None if it is left out. Raises ValueError for a bad one."""
     text = text.strip()
     if not text:
         return None

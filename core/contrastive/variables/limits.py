@@ -1,8 +1,8 @@
 """What may change and what that costs, for rule sets and models alike.
 
 `Limits` and `Costs` are what a user states. `read_limits` sorts the limits by variable and refuses
-those that contradict each other. A rule set then turns each record into formulas, and a model into
-the cells that a row may move to.
+those that contradict each other. The *row* is the case to be changed, and a *move* is what a change
+adds to one of its values.
 """
 
 import math
@@ -19,11 +19,12 @@ Range = tuple[float | None, float | None]
 Ends = tuple[float, float]
 """A range that `ends_of` has checked. An open end is infinite."""
 ANYWHERE = (-math.inf, math.inf)
+"""The range that rules nothing out."""
 _LARGEST_COST = 10**18
 
 
 class Share(float):
-    """An end of a move that is a percentage of the size of the value that moves."""
+    """A percentage of a variable's current value, as in `move_by={"debt": ("-30%", 0)}`."""
 
     def __repr__(self) -> str:
         return f"{self:g}%"
@@ -141,6 +142,7 @@ def read_limits(
 
 
 def _intersection(first: Ends, second: Ends) -> Ends:
+    """Returns the range that lies within both."""
     return max(first[0], second[0]), min(first[1], second[1])
 
 
@@ -157,10 +159,16 @@ def ends_of(what: str, ends: Range, takes_shares: bool = False) -> Ends:
         high = math.inf if high is None else _number(high, takes_shares)
     except (TypeError, ValueError):
         raise InputError(f"{what} must be (low, high), not {ends!r}") from None
-    depends_on_row = isinstance(low, Share) != isinstance(high, Share) and low * high > 0
-    if not (depends_on_row or low <= high) or low == math.inf or high == -math.inf:
+    if not (depends_on_row(low, high) or low <= high) or low == math.inf or high == -math.inf:
         raise InputError(f"{what} is empty: {low:g} is not at most {high:g}")
     return low, high
+
+
+def depends_on_row(first: float | None, second: float | None) -> bool:
+    """Whether only the row tells the greater of two ends: a `Share` and a number of one sign."""
+    if first is None or second is None or math.isinf(first) or math.isinf(second):
+        return False
+    return isinstance(first, Share) != isinstance(second, Share) and first * second > 0
 
 
 def _number(end: Any, takes_shares: bool) -> float:
@@ -215,6 +223,7 @@ class Costs:
 
 
 def _check_cost(what: str, number: object) -> None:
+    """Raises InputError, which names `what`, unless the number can be a cost."""
     if not isinstance(number, Real) or not 0 <= float(number) < math.inf:
         raise InputError(f"{what} must be a number from 0 up, not {number!r}")
     if float(number) > _LARGEST_COST:

@@ -193,3 +193,24 @@ def test_neither_command_loads_the_libraries_of_models():
     done = command("why", LOAN, *TEEN, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert done.returncode == 0
     assert not any(name in done.stderr for name in ("sklearn", "numba", "pandas", "numpy"))
+
+
+@pytest.mark.parametrize(
+    ("option", "first", "second", "cause"),
+    [
+        ("--range", "10:20", "30:40", "is empty"),
+        ("--range", "30:", ":20.5", "is empty"),
+        ("--move-by", "10%:20%", "30%:", "is empty"),
+        # 10% of 15 is less than 5, so taking the 5 for the tighter end would break a limit.
+        ("--move-by", "0:10%", "0:5", "mix a percentage and a number"),
+    ],
+)
+def test_ranges_that_cannot_be_joined_are_both_named(cli, option, first, second, cause):
+    outcome = cli("why", LOAN, *TEEN, option, f"age={first}", option, f"age={second}")
+    assert outcome.code == 2
+    assert f"the ranges {first} and {second} of 'age' {cause}" in outcome.err
+
+
+def test_a_percentage_and_a_number_may_bound_opposite_ends(cli):
+    moves = ("--move-by", "age=:50%", "--move-by", "age=1:")
+    assert cli("why", LOAN, *TEEN, *moves, "--json").json["changes"] == {"age": [15, 18]}
