@@ -20,13 +20,14 @@ from contrastive.textfiles import printable
 __all__ = ["console", "live_progress", "plain", "print_result", "progress_bar", "table"]
 
 _COLOURS = ("blue", "magenta", "green")
-"""Of θ, θ′ and χ."""
+"""For the parts of an explanation: the first case, the second case, and what they share."""
 
 
 class _Console(Console):
     """A console that leaves a closed pipe for the command to handle."""
 
     def on_broken_pipe(self) -> None:
+        """Raises the error again."""
         raise BrokenPipeError  # Rich would exit with 1, which here means "unsolvable".
 
 
@@ -107,8 +108,7 @@ def print_result(result: Result) -> None:
         stdout.print(plain("".join(f"  {change}\n" for change in account.changes)))
         stdout.print(plain(account.sentence), end="\n\n")
     for section, colour in zip(account.sections, _COLOURS, strict=False):
-        text = plain("")
-        text.append_text(plain(f"{section.heading} ({section.symbol})", f"bold {colour}"))
+        text = Text.assemble(plain(f"{section.heading} ({section.symbol})", f"bold {colour}"))
         clauses = [(section.folded, "")] if section.folded else section.clauses
         for clause, role in clauses or [("nothing", "")]:
             text.append_text(plain(f"\n  {clause}"))

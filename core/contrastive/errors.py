@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from heapq import nlargest
 
 _COMPARED_NAMES = 50
+"""How many names `nearest` compares closely."""
 _NO_MEMORY = ("bad_alloc", "cannot allocate memory", "failed to map segment", "out of memory")
 """What C libraries and the dynamic loader say."""
 
@@ -53,6 +54,7 @@ def nearest(name: str, known: Iterable[str], likeness: float = 0.0) -> str | Non
     pairs = {f" {name} "[at : at + 2] for at in range(len(name) + 1)}
 
     def overlap(choice: str) -> tuple[float, str]:
+        """Returns the share of letter pairs that a choice has in common with the name."""
         padded = f" {choice.casefold()} "
         return sum(map(padded.__contains__, pairs)) / (len(name) + len(padded)), choice
 

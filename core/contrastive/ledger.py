@@ -70,4 +70,5 @@ def _identities(path: Path) -> list[object]:
 
 
 def _is_an_input(output: Path) -> InputError:
+    """Returns the error for an output that would overwrite an input."""
     return InputError(f"cannot write {output}: it is one of the inputs")

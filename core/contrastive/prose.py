@@ -99,6 +99,7 @@ def notices(result: BareResult) -> list[str]:
 
 
 def _question(problem: Problem) -> str:
+    """Returns the problem as a question."""
     fact, foil = _outcome_names(problem)
     questions = {
         Kind.CONTRASTIVE: f"Why {fact} in this case, and {foil} in that one?",
@@ -238,10 +239,12 @@ def share(fraction: float, decimals: int = 0) -> str:
 
 
 def _outcome_names(problem: Problem) -> tuple[str, str]:
+    """Returns what to call the fact, which is the case, and the foil, which is not."""
     return problem.fact_label or "the fact", problem.foil_label or "the foil"
 
 
 def _literal_text(literal: Literal, labels: Mapping[str, str]) -> str:
+    """Returns a literal in words, by its label if it has one."""
     label = labels.get(literal.atom)
     if literal.positive:
         return label or str(literal)

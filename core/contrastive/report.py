@@ -23,6 +23,7 @@ _LONGEST_SHOWN_FORMULA = 4000
 
 @cache
 def _environment(package: str) -> Environment:
+    """Returns Jinja's environment for a package's templates, which escapes every value."""
     return Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("contrastive")]),
         autoescape=True,

@@ -87,6 +87,7 @@ class ChangeRequest:
 
 
 def _wrong_type(name: str, value: object, expected: str) -> InputError:
+    """Returns the error for a keyword whose value is not of the `expected` kind."""
     return InputError(f"{name!r} cannot be {value!r:.60}; it must be {expected}")
 
 

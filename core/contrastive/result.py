@@ -11,6 +11,7 @@ class Result(BareResult):
         return prose.summary(self)
 
     def _repr_html_(self) -> str:
+        """Returns the HTML that a notebook shows."""
         from contrastive import report  # Importing Jinja takes a while.
 
         return report.for_notebook(report.card(self))

@@ -1,6 +1,6 @@
 """Reads and writes files, with errors that name the file.
 
-The paths are noted in the command's `ledger`, so that no output overwrites an input.
+Each path is recorded as an input or an output (in `ledger.py`), so that no input is overwritten.
 """
 
 import logging
@@ -32,6 +32,7 @@ __all__ = [
 
 MAX_FILE_BYTES = 64 * 2**20
 _PIECE_BYTES = 2**20
+"""How much is read at a time."""
 _encoding = ContextVar[str | None]("encoding", default=None)
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -187,9 +188,9 @@ def load_toml(path: Path) -> dict[str, Any]:
 
 
 def table_in(loads: Callable[[str], Any], form: str, text: str, place: str) -> dict[str, Any]:
-    """Returns the keys of a text that `loads` parses, or raises InputError that names the `place`.
+    """Returns the top-level table that `loads` parses from a text.
 
-    `form` is the format's name, such as JSON.
+    Raises InputError otherwise, which names the format (`form`, such as JSON) and the `place`.
     """
     try:
         keys = loads(text)

@@ -1,1 +1,1 @@
-"""Everything that a backend says is checked here."""
+"""Verifies the explanations and bounds that backends report, and results that users stored."""

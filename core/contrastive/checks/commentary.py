@@ -1,7 +1,8 @@
 """Works out which literals a valid explanation changes, and the role of each of its clauses.
 
-A clause is a likeness if the opposite case entails it too, a strong contrast if that case
-contradicts it, and else a weak contrast (Definition 4.1).
+An explanation describes two cases in clauses: θ the first, θ′ the second, and χ both. A clause is a
+likeness if the opposite case entails it too, a strong contrast if that case contradicts it, and
+else a weak contrast (Definition 4.1).
 """
 
 from collections.abc import Container, Iterable, Sequence
@@ -32,6 +33,7 @@ class Commentary:
 
     @cached_property
     def _probe(self) -> Probe:
+        """A solver that holds the background. It is made late, as a model's atoms are many."""
         return Probe(self._problem.atoms, self._problem.background)
 
     def on(self, explanation: Explanation) -> Comments:

@@ -1,4 +1,7 @@
-"""Finds out, before any search, that a problem has no answer or has a contradictory part."""
+"""Finds out, before any search, that a problem has no answer or has a contradictory part.
+
+Each *side* of an explanation must lie between a lower and an upper bound, as `ir/task.py` defines.
+"""
 
 import shlex
 from collections.abc import Iterator
@@ -13,6 +16,7 @@ from contrastive.logic.notation import Op
 from contrastive.logic.sources import Loaded
 
 _LONGEST_NAMED = 300
+"""A choice whose text is longer goes by its number."""
 
 
 def obstacle(verifier: Verifier) -> Violation | None:

@@ -1,4 +1,6 @@
-"""Tells optima apart up to equivalence, with one equivalence check for each new one.
+"""Tells optimal explanations apart up to equivalence, with one check for each new one.
+
+Two are equivalent if their *sides*, the formulas that describe each of the two cases, are.
 
 The optima are the leaves of a decision tree, whose forks are assignments on which they differ. A
 new one can be equivalent only to the leaf that it reaches.
@@ -33,7 +35,7 @@ class DistinctOptima:
     def add(self, explanation: Explanation) -> bool:
         """Adds the explanation unless an equivalent one is there, and returns whether it did."""
         branches, outcome = self._root, True
-        if not branches:
+        if not branches:  # The first one.
             branches[outcome] = explanation
             return True
         while isinstance(node := branches[outcome], _Fork):

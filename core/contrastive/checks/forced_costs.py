@@ -1,8 +1,8 @@
 """Adds the costs of changes that an explanation does not state, but that a rule forces.
 
-A backend adds up the literals of θ′. But a listed cost of a literal that the instance contradicts
-is due whenever the counterfactual case has that literal, stated or not. Where the rules leave a
-choice, the cheapest case counts.
+θ′ is the part of an explanation that describes the changed case, and a backend adds up the costs of
+its literals. But if θ′ states `a`, and a rule says `a -> b`, then the cost that the user listed for
+a change to `b` is due too. Where the rules leave a choice, the cheapest case counts.
 """
 
 from collections.abc import Iterator
@@ -30,19 +30,20 @@ class ForcedCosts:
     def prices(self) -> dict[Literal, int]:
         """The listed cost of each literal that the instance contradicts."""
         problem = self._problem
-        if problem.costs is None or problem.is_opaque or self._verifier.sides[-1].lower is not None:
+        seeks_changed_case = self._verifier.sides[-1].lower is None
+        if problem.costs is None or problem.is_opaque or not seeks_changed_case:
             return {}
         atoms = set(problem.atoms)
         return {
             literal: price
             for literal, price in problem.costs.listed.items()
-            if price
-            and literal.atom in atoms
-            and self._verifier.oracle.counterexample(
-                problem.instance or TRUE, ~cnf_formula([(literal,)])
-            )
-            is None
+            if price and literal.atom in atoms and self._is_change(literal)
         }
+
+    def _is_change(self, literal: Literal) -> bool:
+        """Returns whether the instance, the case that is asked about, rules the literal out."""
+        instance = self._problem.instance or TRUE
+        return self._verifier.oracle.counterexample(instance, ~cnf_formula([(literal,)])) is None
 
     def unstated(self, explanation: Explanation) -> int:
         """Returns what a valid explanation pays beyond the literals of θ′."""
@@ -71,13 +72,13 @@ class ForcedCosts:
         It solves a wider task, in which θ′ says of each such cost whether it is paid. That adds
         the same number of literals to every explanation, so their order stays as it is.
         """
-        wider = self._stated_in(task)
+        wider = self._with_markers(task)
         if reason := why_unfit(backend, wider.problem, task.all_optima):
             raise InputError(
                 f"the rules force changes that have a cost, and for that, backend "
                 f"{backend.name!r} {reason}"
             )
-        added_atoms = {name for pair in self._atoms for name in pair}
+        added_atoms = {name for pair in self._marker_atoms for name in pair}
         added_size = task.criteria.of_totals(len(self.prices), 0)[0]
         for event in backend.solve(wider):
             if isinstance(event, Found | Optimal):
@@ -91,14 +92,16 @@ class ForcedCosts:
             else:
                 yield event
 
-    def _stated_in(self, task: Task) -> Task:
+    def _with_markers(self, task: Task) -> Task:
         """Returns the task in which θ′ must say, of each of `prices`, whether it is paid."""
         problem = task.problem
         actual, counterfactual = task.sides
         assert problem.costs
         costs = {literal: problem.costs.of(literal) for literal in task.vocabulary}
         choices, rules = [counterfactual.upper], [counterfactual.possible]
-        for (literal, price), (paid, spared) in zip(self.prices.items(), self._atoms, strict=True):
+        for (literal, price), (paid, spared) in zip(
+            self.prices.items(), self._marker_atoms, strict=True
+        ):
             costs |= {Literal(paid): price, Literal(spared): 0}
             choices.append(atom(paid) | atom(spared))
             rules.append(implies(atom(spared), ~cnf_formula([(literal,)])))
@@ -108,7 +111,7 @@ class ForcedCosts:
         return replace(task, problem=wider, sides=(actual, side))
 
     @cached_property
-    def _atoms(self) -> list[tuple[str, str]]:
+    def _marker_atoms(self) -> list[tuple[str, str]]:
         """Two new atoms for each of `prices`: that it is paid, and that it is spared."""
         prefix = "toll"
         while any(name.startswith(prefix) for name in self._problem.atoms):

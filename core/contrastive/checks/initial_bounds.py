@@ -18,6 +18,7 @@ from contrastive.logic.formula import Formula
 _FEW_ATOMS = 64
 """Up to here every backend is quick, and is left to itself."""
 _MOST_CLAUSES = 20_000
+"""A guess is dropped if negating a side would give more clauses."""
 LEAST_SIZE = 2
 """Two sides that can hold and exclude each other each have a literal that is not shared."""
 _Clauses = set[frozenset[int]]
@@ -33,23 +34,20 @@ def initial_bounds(verifier: Verifier) -> Iterator[Event]:
         return
     if problem.objective is not Objective.COST:
         yield LowerBound(LEAST_SIZE)
+    guesses: list[Explanation] = []
+    fact = Literal.of(problem.fact)
     if problem.kind is Kind.GLOBAL:
-        guesses = list(_as_written(Circuit(problem.atoms), problem.fact, problem.foil))
-    elif problem.kind is Kind.DIFFERENCE:
-        return
-    else:
-        fact = Literal.of(problem.fact)
-        guesses = (
-            [Explanation([[fact]], [[Literal(fact.atom, not fact.positive)]], [])] if fact else []
-        )
+        guesses += _as_written(Circuit(problem.atoms), problem.fact, problem.foil)
+    elif fact and problem.kind is not Kind.DIFFERENCE:  # The fact itself, against its negation.
+        guesses.append(Explanation([[fact]], [[Literal(fact.atom, not fact.positive)]], []))
     yield from (Found(guess) for guess in guesses if verifier.violation(guess) is None)
 
 
 def _as_written(circuit: Circuit, fact: Formula, foil: Formula) -> Iterator[Explanation]:
     """Yields a guess for a fact and a foil that are both lists of clauses, unless it is too large.
 
-    χ has the clauses that both entail. Each side has the rest of its own, and says that it breaks
-    one of the other's.
+    Its shared part has the clauses that both entail. Each side has the rest of its own, and says
+    that it breaks one of the other's.
     """
     from pysat.solvers import Glucose4
 

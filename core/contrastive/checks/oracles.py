@@ -19,7 +19,7 @@ from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import TRUE, Formula, Opaque
 from contrastive.logic.notation import Op
 
-_ATOM, _AND = Op.ATOM, Op.AND
+_ATOM, _AND = Op.ATOM, Op.AND  # Looking up an enum's member is slow in a loop.
 _Parts = tuple[set[tuple[str, bool]], list[Opaque]]
 
 

@@ -24,10 +24,12 @@ class Probe:
 
     @cached_property
     def _circuit(self) -> Circuit:
+        """The circuit of all formulas that it has been asked about."""
         return Circuit(self._atoms)
 
     @cached_property
     def _solver(self) -> Glucose4:
+        """The SAT solver, which is started by the first question."""
         return Glucose4()
 
     def opposed(self, first: Formula, second: Formula) -> list[Literal]:

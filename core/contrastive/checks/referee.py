@@ -1,12 +1,12 @@
-"""Runs one backend, and checks each event that it yields. Nothing unverified gets past here.
+"""Runs one backend, and verifies each explanation and bound that it reports, before anyone sees it.
 
-It runs in the worker, because a check can take as long as a search.
+This happens in the backend's worker process, because a check can take as long as a search.
 """
 
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 from contrastive.checks.commentary import Commentary
@@ -57,10 +57,9 @@ def referee(job: Job, deadline: float) -> Iterator[Update]:
     # Equal bounds leave each side one meaning, so there is only one distinct optimum.
     more_optima = job.all_optima and any(side.lower is not side.upper for side in task.sides)
     claims = _Claims(verifier)
-    for event, is_initial in chain(
-        zip(initial_bounds(verifier), repeat(True)),
-        zip(_events(job.backend, task, claims), repeat(False)),
-    ):
+    initial_events = ((event, True) for event in initial_bounds(verifier))
+    backend_events = ((event, False) for event in _events(job.backend, task, claims))
+    for event, is_initial in chain(initial_events, backend_events):
         if isinstance(event, Found) and not more_optima and claims.is_least(event.explanation):
             event = Optimal(event.explanation)
         if update := claims.check(event):
@@ -87,8 +86,8 @@ class _Claims:
     def __init__(self, verifier: Verifier) -> None:
         self.verifier = verifier
         self.criteria = verifier.problem.criteria
-        self.best: Explanation | None = None
         self.best_key: Weights = ()
+        """The sort key of the best explanation so far. It is empty while there is none."""
         self.bound = 0
         self.proved = False
         self.commentary = Commentary(verifier)
@@ -111,7 +110,7 @@ class _Claims:
                 self._check_bound(self.best_key)
                 return {"lower_bound": self.criteria.shown(self.bound)}
             case Unsolvable(cause, assignment):
-                if self.best:
+                if self.best_key:
                     raise BackendError("called the problem unsolvable after it had solved it")
                 if assignment is None:
                     return _unsolvable(Violation(cause))
@@ -130,7 +129,7 @@ class _Claims:
     def _found(self, explanation: Explanation) -> Update | None:
         """Returns the update for a `Found`, or None if it is no better than the best so far."""
         key = self._verified_key(explanation)
-        if self.best and self.best_key <= key:
+        if self.best_key and self.best_key <= key:
             return None
         if self.proved:
             raise BackendError("found an explanation better than the one it called optimal")
@@ -139,9 +138,9 @@ class _Claims:
     def _optimal(self, explanation: Explanation) -> Update | None:
         """Returns the update for an `Optimal`, or None if it repeats an earlier optimum."""
         key = self._verified_key(explanation)
-        if self.best and self.best_key < key:
+        if self.best_key and self.best_key < key:
             raise BackendError("called an explanation optimal after it had found a better one")
-        if self.best and self.proved and self.best_key != key:
+        if self.proved and self.best_key != key:
             raise BackendError("found an explanation better than the one it called optimal")
         self.proved = True
         if not self.optima.add(explanation):
@@ -151,13 +150,12 @@ class _Claims:
 
     def _accept(self, explanation: Explanation, key: Weights, status: Status) -> Update:
         """Makes the explanation the best so far, and returns the update for it."""
-        self.best, self.best_key = explanation, key
-        comments = self.commentary.on(explanation)
+        self.best_key = key
         return {
             "status": status,
             "explanation": explanation,
             "forced_cost": self.forced_cost(explanation),
-            **comments._asdict(),
+            **self.commentary.on(explanation)._asdict(),
         }
 
     def forced_cost(self, explanation: Explanation) -> int:

@@ -18,14 +18,15 @@ from contrastive.logic.formula import TRUE, Assignment, Formula
 from contrastive.logic.terms import formula_of
 
 _MOST_SHOWN = 12
-SIDE_NAMES = ("θ ∧ χ", "θ′ ∧ χ")
-THIS, THAT = "the fact and not the foil", "the foil and not the fact"
+"""A violation shows the atoms that make its premise true only up to this many in all."""
+_SIDE_NAMES = ("θ ∧ χ", "θ′ ∧ χ")
+_ONLY_FACT, _ONLY_FOIL = "the fact and not the foil", "the foil and not the fact"
 BOUND_NAMES = {
-    Kind.CONTRASTIVE: (("the instance", THIS), ("the other instance", THAT)),
-    Kind.GLOBAL: ((f"'{THIS}'", THIS), (f"'{THAT}'", THAT)),
+    Kind.CONTRASTIVE: (("the instance", _ONLY_FACT), ("the other instance", _ONLY_FOIL)),
+    Kind.GLOBAL: ((f"'{_ONLY_FACT}'", _ONLY_FACT), (f"'{_ONLY_FOIL}'", _ONLY_FOIL)),
     Kind.SEPARATOR: (("the fact", "that the foil is false"),),
-    Kind.COUNTERFACTUAL: (("the instance", THIS), ("", THAT)),
-    Kind.DIFFERENCE: (("the instance", f"the instance, {THIS}"), ("", THAT)),
+    Kind.COUNTERFACTUAL: (("the instance", _ONLY_FACT), ("", _ONLY_FOIL)),
+    Kind.DIFFERENCE: (("the instance", f"the instance, {_ONLY_FACT}"), ("", _ONLY_FOIL)),
 }
 """For each kind and side, what messages call the lower and the upper bound."""
 
@@ -109,7 +110,7 @@ class Verifier:
         """Returns how `formula`, the side with this index, breaks its bounds, or None."""
         kind = self.problem.kind
         side = self.sides[index]
-        name = "θ" if kind is Kind.SEPARATOR else SIDE_NAMES[index]
+        name = "θ" if kind is Kind.SEPARATOR else _SIDE_NAMES[index]
         lower_name, upper_name = BOUND_NAMES[kind][index]
         if side.lower is None:
             if self.oracle.model(formula & side.possible) is None:

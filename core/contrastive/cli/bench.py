@@ -29,7 +29,7 @@ def bench(
     paths: tuple[Path, ...], options: dict[str, str], as_json: bool, plot: Path | None, **flags: Any
 ) -> int:
     """Time the backends on problem files, or on a suite (NAME.suite.toml)."""
-    from contrastive.harness.bench import Bench, Suite, check_plot, totals, write_plot
+    from contrastive.harness.bench import Suite, check_plot, measure, totals, write_plot
 
     if plot:
         check_plot(plot)
@@ -48,13 +48,13 @@ def bench(
             common.warn(f"{name}: note: {note}")
     settings = flags | suite.settings | typed
     backends = settings.pop("backends") or installed().ranked_names()
-    benchmark = Bench(backends, options=options, **settings)
 
-    timings, is_interrupted = [], False
+    timings = []
+    is_interrupted = False
     try:
         with progress_bar("Timing", len(suite.problems)) as step:
             for name, problem in suite.problems:
-                timings += benchmark.measure(name, problem)
+                timings += measure(name, problem, backends, options=options, **settings)
                 step()
     except KeyboardInterrupt:
         is_interrupted = True
@@ -67,7 +67,7 @@ def bench(
     else:
         _print_totals(totals(timings))
     if plot and not is_interrupted:
-        write_plot(timings, benchmark.time_limit, plot)
+        write_plot(timings, settings["time_limit"], plot)
     for timing in timings:
         for cause in timing.wrong:
             common.warn(f"error: {timing.name}: {cause}")

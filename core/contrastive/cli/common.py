@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import fields
 from decimal import Decimal, InvalidOperation
 from enum import IntEnum
 from functools import wraps
@@ -13,6 +14,7 @@ from typing import Any
 import click
 
 from contrastive.cli.formulas import formula_argument
+from contrastive.cli.limits import stacked
 from contrastive.console import print_result
 from contrastive.errors import InputError
 from contrastive.extension.backend import option_values
@@ -189,13 +191,20 @@ backends_option = click.option(
 
 def racing_options(command: Callable[..., int]) -> Callable[..., int]:
     """Adds `--backend`, which may be repeated, and `--crosscheck` to a command."""
-    help = "Let the backends finish, and exit with 4 if they disagree."
-    click.option("--crosscheck", is_flag=True, help=help)(command)
-    help = "See `contrastive backends`. Several race."
-    option = click.option(
-        "--backend", "-b", multiple=True, is_eager=True, metavar="NAME", help=help
+    backend = click.option(
+        "--backend",
+        "-b",
+        multiple=True,
+        is_eager=True,
+        metavar="NAME",
+        help="See `contrastive backends`. Several race.",
     )
-    return option(command)
+    crosscheck = click.option(
+        "--crosscheck",
+        is_flag=True,
+        help="Let the backends finish, and exit with 4 if they disagree.",
+    )
+    return backend(crosscheck(command))
 
 
 def _limit_reading(context: click.Context, _option: click.Parameter, seconds: float) -> float:
@@ -287,15 +296,13 @@ def problem_argument(command: Callable[..., int]) -> Callable[..., int]:
             raise InputError("give a problem file, or --kind and --fact; see --help")
         return command(load(file, **keys) if file else Problem.from_dict(keys), **params)
 
-    for option in reversed(_KEY_OPTIONS):
-        option(with_problem)
-    return click.argument("file", type=PATH, required=False)(encoding_option(with_problem))
+    file_argument = click.argument("file", type=PATH, required=False)
+    return file_argument(encoding_option(stacked(_KEY_OPTIONS)(with_problem)))
 
 
 def _pop_problem_keys(params: dict[str, Any]) -> dict[str, Any]:
     """Takes the options of `_KEY_OPTIONS` out of `params`, and returns them as a problem's keys."""
-    names = [*_FORMULA_HELP, "kind", "vocabulary", "max_width", "fact_label", "foil_label"]
-    keys = {name: params.pop(name) for name in [*names, "labels", "objective", "costs"]}
+    keys = {key.name: params.pop(key.name) for key in fields(Problem) if key.name != "expect"}
     keys = {name: value for name, value in keys.items() if value not in (None, (), {})}
     if true_atoms := params.pop("only_true"):
         if "instance" in keys:

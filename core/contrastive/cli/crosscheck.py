@@ -56,7 +56,8 @@ def crosscheck(
     if not problems and not random:
         raise InputError("there is nothing to compare; give problem files, or --random N")
     checker = Checker(backends, time_limit, options)
-    checks, shrunk = [], 0
+    checks = []
+    shrunk = 0
     try:
         with progress_bar("Cross-checking", len(problems) + random) as step:
             for name, problem in chain(problems, drawn):

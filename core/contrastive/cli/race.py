@@ -54,6 +54,7 @@ def race(
         common.warn(f"disagreement: {disagreement}")
     if interrupted:
         return Exit.INTERRUPTED
-    if state.disagreements or len(state.faults) >= (1 if wait else len(state.runs)):
+    have_all_failed = len(state.faults) == len(state.runs)
+    if state.disagreements or have_all_failed or (wait and state.faults):
         return Exit.FAILED
     return Exit.of(state.result)

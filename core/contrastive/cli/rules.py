@@ -1,4 +1,7 @@
-"""The commands on rule sets: `contrastive check`, `why` and `diff`."""
+"""The commands on rule sets: `contrastive check`, `why` and `diff`.
+
+A *case* gives values to the variables of the rules. A *foil* is the outcome that is wanted instead.
+"""
 
 import functools
 from collections.abc import Callable
@@ -59,7 +62,7 @@ def check(partial: bool, decision: str | None, **arguments: Any) -> int:
     ask = functools.partial(rules.check, partial=partial, decision=decision)
     if not partial:
         _require_case(arguments)
-    answer = _answered(ask, rules.book.part(decision), arguments)
+    answer = _ask_and_show(ask, rules.book.part(decision), arguments)
     if answer.valid is None or is_unchecked(answer.notes):
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.valid else Exit.UNSOLVABLE
@@ -79,7 +82,7 @@ def why(foil: tuple[str, ...], decision: str | None, **arguments: Any) -> int:
     _require_case(arguments)
     book, _ = rules.book.asked(decision)
     ask = functools.partial(rules.why, foil=foil or None, decision=decision)
-    answer = _answered(ask, book, arguments)
+    answer = _ask_and_show(ask, book, arguments)
     if answer.status in (Status.FEASIBLE, Status.UNKNOWN) or is_unchecked(answer.notes):
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.decided_by and answer.changes else Exit.UNSOLVABLE
@@ -114,11 +117,14 @@ def _rules_in(argument: str) -> RuleSet:
 
 
 def _require_case(arguments: dict[str, Any]) -> None:
+    """Raises InputError if the command line gives no case."""
     if arguments["case"] is None and not arguments["values"]:
         raise InputError("give a case: a file, or values with --set NAME=VALUE")
 
 
-def _answered(ask: Callable[..., _Answer], book: Rulebook, arguments: dict[str, Any]) -> _Answer:
+def _ask_and_show(
+    ask: Callable[..., _Answer], book: Rulebook, arguments: dict[str, Any]
+) -> _Answer:
     """Calls `ask` with the options that `check` and `why` share, and shows its answer."""
     categories = _known_categories(book)
     names = {*book.names, *book.outputs, *book.decisions}
@@ -130,7 +136,8 @@ def _answered(ask: Callable[..., _Answer], book: Rulebook, arguments: dict[str, 
         costs=costs_from(arguments, names),
     )
     with live_progress() as progress:
-        answer = ask(arguments["case"], values=values, **keywords | {"on_progress": progress})
+        keywords["on_progress"] = progress
+        answer = ask(arguments["case"], values=values, **keywords)
     _show(answer, arguments)
     if answer.alternatives and answer.status in (Status.OPTIMAL, Status.UNSOLVABLE):
         _print_remarks(answer, arguments)

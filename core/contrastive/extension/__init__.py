@@ -1,1 +1,1 @@
-"""What a plugin can add, and how it is found."""
+"""The interface for plugins: backends, hooks, and the registry of those that are installed."""

@@ -1,4 +1,8 @@
-"""What a backend is: attributes that say what it takes, and a method that yields events."""
+"""The interface of a backend, which is a solver that searches for the smallest explanation.
+
+Its attributes say which problems it takes. Its method `solve` yields an *event* for each step
+forward: `Found`, `LowerBound`, `Optimal` or `Unsolvable`. docs/writing-a-backend.md has an example.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -23,9 +27,9 @@ class Found:
 
 @dataclass(frozen=True)
 class LowerBound:
-    """A proof that no explanation is below `size` on the first criterion.
+    """A proof that what the objective minimises first is at least `size` in every explanation.
 
-    Under the objective `cost`, that is in ten-thousandths.
+    Under the objective `cost`, `size` is a cost in ten-thousandths.
     """
 
     size: int
@@ -44,11 +48,12 @@ class Unsolvable:
 
     cause: str = "no explanation fits the vocabulary and max_width"
     assignment: Assignment | None = None
+    """The true atoms of a case that shows the cause, if there is one."""
 
 
 Event = Found | LowerBound | Optimal | Unsolvable
 ADDITIONS = frozenset({"background", "allowed", "vocabulary", "max_width"})
-"""The keys of a problem that go beyond the five definitions."""
+"""The optional keys of a problem that restrict its cases or its explanations."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,7 @@ class Backend(ABC):
     priority: ClassVar[int] = 0
     """`auto` takes the highest. The built-in backends have 10 and more."""
     kinds: ClassVar[frozenset[Kind]] = frozenset(Kind)
+    """The kinds of problem that it takes."""
     additions: ClassVar[frozenset[str]] = ADDITIONS
     """Those of `ADDITIONS` that it takes."""
     objectives: ClassVar[frozenset[Objective]] = frozenset({Objective.SIZE})
@@ -91,8 +97,11 @@ class Backend(ABC):
     max_width: ClassVar[int | None] = None
     """If set, it takes only problems whose own `max_width` is at most this."""
     max_atoms: ClassVar[int | None] = None
+    """If set, it takes only problems with at most so many atoms."""
     formulas: ClassVar[frozenset[str]] = frozenset({"plain"})
-    """"plain", and the qualified name of each `Opaque` class that it takes ("opaque" for all)."""
+    """The formulas that it takes: "plain" for propositional ones, and the qualified names of
+    `Opaque` classes, which wrap an object such as a model ("opaque" for all of those).
+    """
     all_optima: ClassVar[bool | frozenset[Kind]] = False
     """Whether it yields every distinct optimum when the task asks for that, or for which kinds."""
     options: ClassVar[Mapping[str, Option]] = MappingProxyType({})
@@ -131,13 +140,11 @@ def why_unfit(backend: Backend, problem: Problem, all_optima: bool = False) -> s
     if problem.kind not in backend.kinds:
         return f"does not take the kind '{problem.kind}'"
     fact_type = type(problem.fact)
-    forms = (
-        {"opaque", f"{fact_type.__module__}.{fact_type.__qualname__}"}
-        if problem.is_opaque
-        else {"plain"}
-    )
+    forms = {"plain"}
+    if problem.is_opaque:
+        forms = {"opaque", f"{fact_type.__module__}.{fact_type.__qualname__}"}
     if not forms & backend.formulas:
-        shown = str(problem.fact) if issubclass(fact_type, Opaque) else "plain formulas"
+        shown = str(problem.fact) if isinstance(problem.fact, Opaque) else "plain formulas"
         return f"does not take {shown}"
     for addition in sorted(ADDITIONS - backend.additions):
         if getattr(problem, addition) not in (None, TRUE):

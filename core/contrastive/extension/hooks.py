@@ -1,4 +1,7 @@
-"""The hooks of the entry-point group `contrastive`. They register things, and do nothing else."""
+"""The functions that a plugin may implement to add backends, file readers and commands.
+
+A plugin marks them with `hookimpl`, and names its module in the entry-point group `contrastive`.
+"""
 
 from __future__ import annotations
 
@@ -27,11 +30,11 @@ hookimpl = pluggy.HookimplMarker(GROUP)
 
 @dataclass(frozen=True)
 class Reader:
-    """Reads `{ file = "..." }` for files with one of these suffixes."""
+    """Says how to read a formula, or a rule set, from a file with one of these suffixes."""
 
     suffixes: tuple[str, ...]
     read: Callable[..., Formula]
-    """Takes the path, and the table's further keys as keyword arguments."""
+    """Returns a file's formula. It takes the path, and the user's keys such as `output="carry"`."""
     gives_way: bool = False
     """Whether another plugin's reader for the same suffix is used in its place."""
     read_rules: Callable[..., Rulebook] | None = None

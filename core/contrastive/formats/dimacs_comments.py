@@ -143,10 +143,8 @@ class Comments:
 
     def _note_unread(self, number: int, naming: _Naming, cause: str) -> None:
         """Notes a comment that is not taken as a name, unless it just repeats the header."""
-        is_count = _COUNT.match(naming.name.lower()) and number in (
-            self._variable_count,
-            self._clause_count,
-        )
+        header_counts = self._variable_count, self._clause_count
+        is_count = _COUNT.match(naming.name.lower()) and number in header_counts
         is_only_candidate = (
             self._names_every_variable and number in self._namings and number not in self.names
         )

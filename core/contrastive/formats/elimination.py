@@ -29,14 +29,13 @@ def eliminate(
 
     for literals in clauses:
         add(frozenset(literals))
+
+    def resolvent_count(variable: int) -> int:
+        """Returns how many clauses it takes to resolve the variable away."""
+        return len(occurrences[variable]) * len(occurrences[-variable])
+
     budget = MAX_RESOLVED_LITERALS
-    for variable in sorted(
-        variables,
-        key=lambda candidate: (
-            len(occurrences[candidate]) * len(occurrences[-candidate]),
-            candidate,
-        ),
-    ):
+    for variable in sorted(sorted(variables), key=resolvent_count):
         positive, negative = list(occurrences[variable]), list(occurrences[-variable])
         budget -= len(negative) * sum(map(len, positive)) + len(positive) * sum(map(len, negative))
         if budget < 0:

@@ -24,8 +24,11 @@ _QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED}?)|#.*")
 # The possessive `*+` and `++` never give characters back, so a long line takes linear time.
 _NAME = rf"{_QUOTED}|\w(?: *+[\w.\-])*+"
 _HEAD = re.compile(rf"\s*+(?:(var|decide)\s++)?({_NAME})\s*+:")
+"""The start of a line up to its colon: the keyword, if any, and the name."""
 _ROW = re.compile(rf'((?:{_QUOTED}|[^"])*)(?<!<)=>(.*)')
+"""A rule of a decision: the condition, and the outcome after `=>`."""
 _OUTPUT = re.compile(rf'\s*+(?:({_NAME})\s*+=\s*+)?({_QUOTED}|[^,"=]++)\s*+(?:,|$)')
+"""One item of an outcome: the output's name, if any, and its value."""
 _ARITHMETIC = re.compile(r"[*+/]| - ")
 _LIKE_OTHERWISE = ("otherwise", "else", "default")
 _EXPECTED_OUTCOME = "expected an outcome such as Approved, or status = Approved, rate = 3"
@@ -71,6 +74,7 @@ def read_rulebook(path: Path) -> Rulebook:
 
 
 def _indent(text: str) -> int:
+    """Returns the number of columns by which a line is indented."""
     expanded = text.expandtabs(4)
     return len(expanded) - len(expanded.lstrip())
 

@@ -19,6 +19,7 @@ from contrastive.logic.sources import loaded
 from contrastive.textfiles import at_line, read_text, table_in, text_encoding, write_file
 
 SUITE_SUFFIX = ".suite.toml"
+"""The ending of a benchmark's list of problem files, which is no problem itself."""
 
 
 def load(path: str | PathLike[str], **overrides: Any) -> Problem:

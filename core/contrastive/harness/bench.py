@@ -6,6 +6,7 @@ Every answer is verified, as in any other run. The plot needs the extra `plot`.
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -25,6 +26,7 @@ _SUITE_KEYS: dict[str, Callable[[object], bool]] = {
     "time_limit": lambda value: isinstance(value, int | float) and value > 0,
     "repeats": lambda value: isinstance(value, int) and value > 0,
 }
+"""The keys of a suite file, each with a test of its value."""
 
 
 @dataclass
@@ -84,47 +86,39 @@ class Timing:
         return {"name": self.name, **self.runs[-1].to_dict(), **figures, "wrong": self.wrong}
 
 
-@dataclass(frozen=True)
-class Bench:
-    """The settings with which problems are timed."""
+def measure(
+    name: str,
+    problem: Problem,
+    backends: Sequence[str],
+    time_limit: float,
+    repeats: int,
+    options: Options,
+) -> list[Timing]:
+    """Returns a timing for each backend that takes the problem.
 
-    backends: Sequence[str]
-    time_limit: float
-    repeats: int
-    options: Options
-
-    def measure(self, name: str, problem: Problem) -> list[Timing]:
-        """Returns a timing for each backend that takes the problem.
-
-        They run one at a time, so that none slows another. A time-out is not repeated.
-        """
-        timings = [
-            Timing(name, backend)
-            for backend in self.backends
-            if backend == "auto" or capable(problem, [backend])
-        ]
-        for timing in timings:
-            while len(timing.runs) < self.repeats and timing.proved:
-                run = Run.of(job_for(problem, timing.backend, self.options))
-                timing.runs.append(run)
-                for _ in advance([run], self.time_limit, isolate=True, fresh=True):
-                    pass
-                timing.wrong = [run.fault] if run.fault else disagreements([run], problem.expect)
-        conflicts = disagreements([timing.runs[-1] for timing in timings])
-        for timing in timings:
-            timing.wrong += [
-                conflict
-                for conflict in conflicts
-                if conflict.startswith(f"{timing.runs[-1].name} ")
-            ]
-        return timings
+    They run one at a time, so that none slows another. A time-out is not repeated.
+    """
+    timings = [
+        Timing(name, backend)
+        for backend in backends
+        if backend == "auto" or capable(problem, [backend])
+    ]
+    for timing in timings:
+        while len(timing.runs) < repeats and timing.proved:
+            run = Run.of(job_for(problem, timing.backend, options))
+            timing.runs.append(run)
+            for _ in advance([run], time_limit, isolate=True, fresh=True):
+                pass
+            timing.wrong = [run.fault] if run.fault else disagreements([run], problem.expect)
+    conflicts = disagreements([timing.runs[-1] for timing in timings])
+    for timing in timings:
+        claimant = timing.runs[-1].name  # A conflict's sentence starts with whom it refutes.
+        timing.wrong += [conflict for conflict in conflicts if conflict.startswith(f"{claimant} ")]
+    return timings
 
 
 def totals(timings: Sequence[Timing]) -> dict[str, dict[str, Any]]:
     """Returns each backend's figures. An unproved problem counts with the time that it took."""
-    by_backend: dict[str, list[Timing]] = {}
-    for timing in timings:
-        by_backend.setdefault(timing.backend, []).append(timing)
     return {
         backend: {
             "problems": len(group),
@@ -133,14 +127,18 @@ def totals(timings: Sequence[Timing]) -> dict[str, dict[str, Any]]:
             "total_seconds": sum(timing.seconds for timing in group),
             "peak_mib": max(timing.peak_mib for timing in group),
         }
-        for backend, group in by_backend.items()
+        for backend, group in _by_backend(timings).items()
     }
+
+
+def _by_backend(timings: Sequence[Timing]) -> dict[str, list[Timing]]:
+    """Returns the timings of each backend."""
+    backends = dict.fromkeys(timing.backend for timing in timings)
+    return {name: [timing for timing in timings if timing.backend == name] for name in backends}
 
 
 def check_plot(path: Path) -> None:
     """Raises InputError if the file's format is unknown, or matplotlib is not installed."""
-    from importlib.util import find_spec
-
     if path.suffix.lower() not in _PLOT_FORMATS:
         raise unknown("plot format", path.suffix, _PLOT_FORMATS)
     if not find_spec("matplotlib"):
@@ -156,10 +154,8 @@ def write_plot(timings: Sequence[Timing], time_limit: float, path: Path) -> None
         figure = Figure(figsize=(6.4, 3.6), layout="constrained")
         axes = figure.subplots()
         end = min(time_limit, 2 * max(timing.seconds for timing in timings))
-        for backend in dict.fromkeys(timing.backend for timing in timings):
-            times = sorted(
-                timing.seconds for timing in timings if timing.backend == backend and timing.proved
-            )
+        for backend, group in _by_backend(timings).items():
+            times = sorted(timing.seconds for timing in group if timing.proved)
             counts = [*range(1, len(times) + 1), len(times)]
             axes.step([*times, end], counts, where="post", label=backend)
         axes.set(xscale="log", xlabel="seconds for each problem", ylabel="problems proved", ylim=0)

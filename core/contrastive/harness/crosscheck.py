@@ -100,9 +100,12 @@ class Checker:
         if not disagreements(check.runs):
             return check.problem
         # A backend that timed out would only make each trial wait.
-        answered = [run.job.backend for run in check.runs if run.result.proved or run.result.size]
-        bounded = [run.job.backend for run in check.runs if run.result.lower_bound]
-        quick = replace(self, backends=answered + bounded)
+        claimants = [
+            run.job.backend
+            for run in check.runs
+            if run.result.proved or run.result.size or run.result.lower_bound
+        ]
+        quick = replace(self, backends=claimants)
 
         def still_disagree(problem: Problem) -> bool:
             try:

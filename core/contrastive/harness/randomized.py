@@ -7,10 +7,10 @@ from random import Random
 from typing import Any
 
 from contrastive.extension.backend import Backend, why_unfit
+from contrastive.ir.costs import both_signs
 from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
-from contrastive.logic.explanation import Literal
-from contrastive.logic.formula import Formula, all_of, any_of, atom, exactly, implies
+from contrastive.logic.formula import TRUE, Formula, all_of, any_of, atom, exactly, implies
 from contrastive.logic.notation import COUNTING, Op
 
 _OPERATORS = [Op.AND, Op.OR] * 4 + [Op.XOR, Op.XOR, Op.IMPLIES, Op.IFF, *sorted(COUNTING)]
@@ -24,7 +24,9 @@ _AMOUNTS: list[tuple[float, ...]] = [
 ]
 """Ties, free literals, sums that floats get wrong, and numbers past 32 and 64 bits."""
 _Term = list[Formula]
+"""A conjunction of literals."""
 _DRAWS_PER_PROBLEM = 100
+"""How many problems are drawn, at most, to find one that the backends take."""
 
 
 def random_problems(
@@ -73,8 +75,7 @@ def with_objective(problem: Problem, objective: Objective, dice: Random | None) 
     costs = None
     if dice:
         amounts = dice.choice(_AMOUNTS)
-        literals = [Literal(name, sign) for name in problem.atoms for sign in (True, False)]
-        costs = {literal: dice.choice(amounts) for literal in literals}
+        costs = {literal: dice.choice(amounts) for literal in both_signs(problem.atoms)}
     width = 1 if objective is Objective.COST else problem.max_width
     keys: dict[str, Any] = {"objective": objective, "costs": costs, "max_width": width}
     return replace(problem, **keys)
@@ -99,11 +100,9 @@ class _Generator:
             fact, foil = self.formula(2), self.formula(2)
             if self.chance(0.85 if kind is Kind.SEPARATOR else 0.2):
                 foil = ~fact if self.chance(0.3) else foil & ~fact
-            background = all_of([keys["background"]] if "background" in keys else [])
-            fact_cases, foil_cases = (
-                self.models(background & fact & ~foil),
-                self.models(background & foil & ~fact),
-            )
+            background = keys.get("background", TRUE)
+            fact_cases = self.models(background & fact & ~foil)
+            foil_cases = self.models(background & foil & ~fact)
             if fact_cases and foil_cases:
                 break
         if kind.has_instance:
@@ -159,6 +158,7 @@ class _Generator:
         return all_of(term)
 
     def literal(self) -> Formula:
+        """Returns an atom or its negation."""
         chosen = self.random.choice(self.atoms)
         return chosen if self.chance(0.5) else ~chosen
 

@@ -33,13 +33,9 @@ def shrink(problem: Problem, holds: Callable[[Problem], bool], seconds: float) -
 
 def _smaller(problem: Problem) -> Iterator[Problem | None]:
     """Yields smaller problems: a key less, an atom less, then a node less."""
-    for key in ("background", "allowed", "vocabulary", "max_width"):
-        if getattr(problem, key) not in (None, TRUE):
+    for key in ("background", "allowed", "vocabulary", "max_width", "objective", "costs"):
+        if getattr(problem, key) not in (None, TRUE, Objective.SIZE):  # These are the defaults.
             yield _with(problem, {key: None})
-    if problem.objective is not Objective.SIZE:
-        yield _with(problem, {"objective": None})
-    if problem.costs is not None:
-        yield _with(problem, {"costs": None})
     for name in problem.atoms:
         vocabulary = problem.vocabulary and [
             literal for literal in problem.vocabulary if literal.atom != name

@@ -15,6 +15,7 @@ from contrastive.logic.sources import Loaded, Source, outline
 
 _RULE_KEYS = ("background", "allowed")
 _MOST_SUGGESTIONS = 20
+"""So many unknown atoms get a note of their own."""
 _ONLY_ASSUMED = {
     "contrastive": ("background", "instance", "other"),
     "global": ("background",),
@@ -88,8 +89,7 @@ class Binding:
                     )
 
     def refuse_stray_rules(self, typed: Collection[str], labelled: Collection[str]) -> None:
-        """Raises BadValueError for rules that touch the question neither directly nor through
-        others.
+        """Raises BadValueError for rules that no chain of shared atoms links to the question.
 
         That goes for each file. It also goes for the `typed` keys, whose rules were given as text,
         unless the vocabulary or a label shows that their atoms are meant.

@@ -33,18 +33,16 @@ class LiteralCosts:
 
     @property
     def listed(self) -> Mapping[Literal, int]:
-        """The costs that are paid whenever their literal changes, in θ′ or not."""
+        """The costs that are due whenever their literal changes, even if no explanation says so."""
         return self._listed
 
     def to_dict(self, atoms: Iterable[str]) -> dict[str, int | float]:
         """Returns the table `[costs]` of a problem file with these atoms."""
-        literals = (Literal(name, sign) for name in atoms for sign in (True, False))
-        priced = (
-            literal
-            for literal in literals
+        return {
+            str(literal): in_units(self.of(literal))
+            for literal in both_signs(atoms)
             if literal in self._listed or self.of(literal) != self.UNIT
-        )
-        return {str(literal): in_units(self.of(literal)) for literal in priced}
+        }
 
     def __eq__(self, other: object) -> bool:
         if type(self) is LiteralCosts and type(other) is LiteralCosts:
@@ -56,6 +54,11 @@ class LiteralCosts:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({dict(self._listed) or ''})"
+
+
+def both_signs(atoms: Iterable[str]) -> list[Literal]:
+    """Returns each atom as a literal, followed by its negation."""
+    return [Literal(name, sign) for name in atoms for sign in (True, False)]
 
 
 def in_units(ten_thousandths: int) -> int | float:

@@ -1,4 +1,4 @@
-"""What is minimised among the explanations (θ, θ′, χ) that `task.py` defines.
+"""What is minimised among explanations. In one, θ and θ′ describe two cases, and χ is shared.
 
 An objective is a list of criteria, compared in order. Each criterion is a sum over the clauses, is
 never negative, and is better when it is less. The paper's "size(χ) is maximal" always follows a
@@ -114,6 +114,7 @@ class Criteria:
         return in_units(bound) if self.objective is Objective.COST else bound
 
     def _cost(self, explanation: Explanation) -> int:
+        """Returns what the literals of θ′ cost together, in ten-thousandths."""
         if self.costs is None:
             return 0
         return sum(

@@ -1,6 +1,7 @@
 """A question as its user states it: the keys of a problem file, checked and parsed.
 
-`task.py` turns a problem into the bounds that a backend must meet, and has the definitions.
+The *fact* is what is the case, and the *foil* what was expected instead. `task.py` has the paper's
+definitions, and turns a problem into the bounds that a backend must meet.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from unicodedata import normalize
 from contrastive.errors import BadValueError, InputError, unknown
 from contrastive.ir.binding import Binding
 from contrastive.ir.comparisons import RuleVariables
-from contrastive.ir.costs import LiteralCosts, in_ten_thousandths, in_units, read_costs
+from contrastive.ir.costs import LiteralCosts, both_signs, in_ten_thousandths, in_units, read_costs
 from contrastive.ir.objective import Choice, Criteria, Objective
 from contrastive.ir.shorthands import (
     Only,
@@ -194,8 +195,7 @@ class Problem:
         vars(self).update(notes=tuple(binding.notes()), helpers=binding.helpers)
         if binding.helpers and self.vocabulary is None:
             real_atoms = (name for name in self.atoms if name not in binding.helpers)
-            literals = (Literal(name, sign) for name in real_atoms for sign in (True, False))
-            vars(self)["vocabulary"] = Vocabulary(literals)
+            vars(self)["vocabulary"] = Vocabulary(both_signs(real_atoms))
 
     def __repr__(self) -> str:
         formulas = "".join(
@@ -381,6 +381,7 @@ def _formula(value: object, tables: list[Only]) -> Formula:
 
 
 def _vocabulary(value: object) -> Vocabulary:
+    """Returns the checked list `vocabulary`."""
     if isinstance(value, Vocabulary):
         return value
     if not isinstance(value, Iterable) or isinstance(value, str | Mapping):
@@ -389,12 +390,14 @@ def _vocabulary(value: object) -> Vocabulary:
 
 
 def _width(value: object) -> int:
+    """Returns the checked value of `max_width`."""
     if type(value) is not int or value < 1:
         raise InputError(f"expected a whole number from 1 up, found {value!r}")
     return value
 
 
 def _text(value: object) -> str:
+    """Returns the value if it is text, and else raises InputError."""
     if not isinstance(value, str):
         raise InputError(f"expected text in quotes, found {value!r}")
     return value

@@ -1,4 +1,7 @@
-"""What is known about a problem when a run ends, or at any moment before, and what that claims."""
+"""What is known about a problem when a run ends, or at any moment before, and what that claims.
+
+An explanation has three parts: θ describes the first case, θ′ the second, and χ is shared.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

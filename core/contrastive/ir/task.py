@@ -23,6 +23,7 @@ from functools import cached_property
 from math import inf
 from typing import Any
 
+from contrastive.ir.costs import both_signs
 from contrastive.ir.objective import Criteria
 from contrastive.ir.problem import Kind, Problem
 from contrastive.logic.explanation import Literal
@@ -80,7 +81,7 @@ class Task:
     def vocabulary(self) -> tuple[Literal, ...]:
         """The literals that an explanation may use."""
         permitted = self.problem.vocabulary
-        literals = (Literal(name, positive) for name in self.atoms for positive in (True, False))
+        literals = both_signs(self.atoms)
         return tuple(literal for literal in literals if permitted is None or literal in permitted)
 
 

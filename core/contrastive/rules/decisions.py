@@ -93,6 +93,7 @@ class Decision:
         return list(dict.fromkeys(row.outcome for row in self._rows_with_default()))
 
     def _rows_with_default(self) -> Sequence[Row]:
+        """Returns the rows, and then the default if there is one."""
         return self.rows if self.default is None else [*self.rows, self.default]
 
     def refuse_mixed_outcomes(self) -> None:
@@ -120,6 +121,7 @@ class Decision:
         return [rule for rule in rules if not holds[id(rule.body)]]
 
     def _domain_rules(self) -> list[Rule]:
+        """Returns the `domain` of each source, and then that of this decision."""
         return [rule for decision in (*self.sources, self) for rule in decision.domain]
 
     def matching(self, assignment: Assignment) -> list[Row]:

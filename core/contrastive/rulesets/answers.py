@@ -97,6 +97,7 @@ class RulesAnswer(ABC):
         return f"<{type(self).__name__}, {self.status}: {self.title}>"
 
     def _repr_html_(self) -> str:
+        """Returns the HTML that a notebook shows."""
         from contrastive import report
 
         return report.for_notebook(self.card())
@@ -137,12 +138,14 @@ class _AboutCase(RulesAnswer):
         return self.alternatives[0].result.backend if self.alternatives else None
 
     def question(self) -> list[Section]:
+        """Returns the case and the limits, for a report."""
         return [
             Section("The case", words.case_lines(self.case)),
             Section("Limits", words.limit_lines(self.limits)),
         ]
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the JSON, with the broken rules and the changes."""
         alternatives = [self._claim_of(change).to_dict()["changes"] for change in self.alternatives]
         return super().to_dict() | {
             "broken": [rule.to_dict() for rule in self.broken],
@@ -159,6 +162,7 @@ class _AboutCase(RulesAnswer):
         return Claim(change.status, change.result.checked_by, change.moves, limits)
 
     def _broken_rules(self, most: int | None) -> Section:
+        """Returns each broken rule with up to `most` of the values that break it."""
         lines = []
         for rule, values in zip(self.broken, self.culprits, strict=True):
             text = words.rule_text(rule)
@@ -211,10 +215,12 @@ class Check(_AboutCase):
 
     @property
     def title(self) -> str:
+        """The question, as a heading."""
         return f"Does this case keep the rules of {self.file}?"
 
     @property
     def claim(self) -> Claim:
+        """What is proved of the best repair or, with none, of the case itself."""
         if self.alternatives:
             return replace(self._claim_of(self.alternatives[0]), status=self.status)
         # Limits bind only a repair, so they narrow nothing here.
@@ -222,12 +228,14 @@ class Check(_AboutCase):
         return Claim(self.status, checks if self.valid else [], self.changes)
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the JSON, with the verdict and what follows from a partial case."""
         keys = ["valid"]
         if self.is_partial:
             keys += ["conflict", "forced", "narrowed", "outcomes"]
         return super().to_dict() | {key: getattr(self, key) for key in keys}
 
     def sections(self, most: int | None) -> Iterator[Section]:
+        """Yields the verdict, the broken rules and the repairs."""
         yield Section("", self._verdict(most))
         if self.valid and self.is_partial:
             yield Section("What follows", self._consequences(most))
@@ -324,17 +332,20 @@ class Why(_AboutCase):
 
     @property
     def title(self) -> str:
+        """The question, as a heading."""
         outcome = outcome_text(self.outcome) if self.decided_by else "no outcome"
         foil = "" if self.foil is None else f", and not {outcome_text(self.foil)}"
         return f"Why does {self.decision} give {outcome}{foil}?"
 
     @property
     def claim(self) -> Claim:
+        """What is proved of the best change."""
         best = self._claim_of(self.alternatives[0])
         checks = [*best.checked_by, _EVALUATION] if best.changes else best.checked_by
         return replace(best, status=self.status, checked_by=checks)
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the JSON, with the outcome, its rule and its reason."""
         return super().to_dict() | {
             "decision": self.decision,
             "outcome": self.outcome,
@@ -346,6 +357,7 @@ class Why(_AboutCase):
         }
 
     def sections(self, most: int | None) -> Iterator[Section]:
+        """Yields the outcome, what to change, the reason and the broken rules."""
         if self.decided_by:
             rule = words.row_text(self.decided_by)
             yield Section("", [f"{outcome_text(self.outcome)} by {rule}"])
@@ -375,6 +387,7 @@ class Why(_AboutCase):
         return f"Or {moves}{caveat}."
 
     def _reason(self, most: int | None) -> str:
+        """Returns the line for the smallest reason, with up to `most` conditions."""
         if self.reason is None:
             return "The time ran out before a reason was found."
         is_within_rules = self.has_rules and not self.broken

@@ -1,8 +1,9 @@
 """Finds the least change to a case, by posing it as a `difference` problem over the case's atoms.
 
-A variable that leaves its cell flips one atom first, which pays for the change itself. Each further
-atom on its way pays for its distance; `prices.py` has the terms. The fewest changes are found
-first, and then the nearest of those or, under the objective `cost`, the cheapest of all.
+A *cell* is a set of a variable's values that no rule tells apart. A variable that leaves its cell
+flips one atom first, which pays for the change itself. Each further atom on its way pays for its
+distance; `prices.py` has the terms. The fewest changes are found first, and then the nearest of
+those or, under the objective `cost`, the cheapest of all.
 """
 
 import sys
@@ -17,7 +18,7 @@ from contrastive.ir.objective import Objective
 from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.result import Status
 from contrastive.logic.explanation import Literal
-from contrastive.logic.formula import Formula, all_of, any_of
+from contrastive.logic.formula import TRUE, Formula, all_of, any_of
 from contrastive.logic.notation import Op
 from contrastive.logic.terms import Term, formula_of
 from contrastive.request import ChangeRequest
@@ -91,7 +92,7 @@ class Changes:
         """
         book = self._book
         literals = literals_in(book, self._values)
-        instance = Term(*zip(*literals, strict=True)) if literals else all_of([])
+        instance = Term(*zip(*literals, strict=True)) if literals else TRUE
         goal = book.packed([goal])
         allowed = [book.packed([*self._limits, book.formula(), *book.laws()])]
         for rank in range(self._count):
@@ -231,7 +232,7 @@ class Changes:
 
 def _narrowed(problem: Problem, requirement: Formula) -> Problem:
     """Returns the problem with one more requirement on the changed case."""
-    return replace(problem, allowed=all_of([problem.allowed or all_of([]), requirement]))
+    return replace(problem, allowed=all_of([problem.allowed or TRUE, requirement]))
 
 
 def _rates(book: Rulebook, costs: Costs) -> dict[str, Fraction]:

@@ -82,6 +82,7 @@ def _outcome_text(outcome: Any, no_outcome: NoOutcome | None) -> str:
 
 
 def _place_text(rule: Rule) -> str:
+    """Returns a rule's file and line, after its name if it has one."""
     return f'"{rule.given_name}" at {rule.place}' if rule.given_name else rule.place
 
 
@@ -110,15 +111,18 @@ class Diff(RulesAnswer):
 
     @property
     def title(self) -> str:
+        """The question, as a heading."""
         return f"What changed in meaning from {self.old_file} to {self.file}?"
 
     @property
     def claim(self) -> Claim:
+        """What is proved of the comparison, and which decisions it covers."""
         limit = f"of the decisions, only {self.decision} and its sources were compared"
         limits = [] if self.decision is None else [limit]
         return Claim(self.status, [] if self.same is None else [SAT_SOLVER], limits=limits)
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the JSON, with each sort of difference."""
         return super().to_dict() | {
             "same": self.same,
             "forbidden": [rule.to_dict() for rule in self.forbidden],
@@ -132,6 +136,7 @@ class Diff(RulesAnswer):
         }
 
     def sections(self, most: int | None) -> Iterator[Section]:
+        """Yields a section for each sort of difference."""
         if self.same is not False:
             yield Section("", [proofs.of_sameness(self.claim)])
         yield Section("Newly forbidden", _rule_lines(self.forbidden, "now forbids", most))
@@ -144,6 +149,7 @@ class Diff(RulesAnswer):
         yield Section("Limits", proofs.assumption_lines(self.claim))
 
     def layout_lines(self) -> list[str]:
+        """Returns how the columns of each version were read, if that was inferred."""
         if self.layout is not None and self.layout == self.old_layout:
             return [words.layout_text("both files", self.layout)]
         layouts = ((self.old_file, self.old_layout), (self.file, self.layout))

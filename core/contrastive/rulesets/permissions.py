@@ -1,6 +1,7 @@
 """Turns limits into formulas over the atoms of the changed case.
 
-A limit may name a variable or the output of a decision, which changes through its inputs.
+A limit may name a variable or the output of a decision, which changes through its inputs. A *cell*
+is a set of a variable's values that no rule tells apart.
 """
 
 import operator
@@ -137,6 +138,7 @@ class LimitFormulas:
         return value
 
     def _require_order(self, record: VariableLimits) -> None:
+        """Raises InputError if the variable has categories that are no numbers."""
         categories = self._book.variable(record.name).categories or ()
         if not all(isinstance(value, int | float | None) for value in categories):
             raise record.lacks_order()
@@ -185,4 +187,5 @@ class LimitFormulas:
 
 
 def _is_number_or_none(value: Any) -> bool:
+    """Returns whether a value can be an end of a range."""
     return isinstance(value, int | float | None) and not isinstance(value, bool)

@@ -73,8 +73,8 @@ class FlipPrices(LiteralCosts):
 class WholePrices(FlipPrices):
     """Prices in proportion to the costs of some moves: exact if that fits, and else rounded down.
 
-    Of two equally near changes, the one that ends on values that the rules name is cheaper. For
-    that, each vague move costs 1 more, and a change may have up to `most_vague` of them.
+    Of two equally near changes, the one that ends on values that the rules name is cheaper. Any
+    other move is *vague* and costs 1 more, and a change may have up to `most_vague` of them.
     """
 
     def __init__(self, moves: list[Move], most_vague: int) -> None:

@@ -23,6 +23,7 @@ Backends = str | Backend | Sequence[str | Backend]
 """One backend, or several that race. "auto" leaves the choice open."""
 
 _UNCHECKED = "the cross-check is not complete: "
+"""The start of the note by which `is_unchecked` knows such an answer."""
 
 
 class Driver:
@@ -185,4 +186,5 @@ def is_unchecked(notes: Iterable[str]) -> bool:
 
 
 def _disagreement(conflicts: Sequence[str]) -> BackendError:
+    """Returns the error for backends whose claims conflict."""
     return BackendError(f"the backends disagree: {'; '.join(conflicts)}")

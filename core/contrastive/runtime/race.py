@@ -18,6 +18,7 @@ from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, Run, advance
 from contrastive.runtime.solve import Interrupted, Options, job_for
 
 Expected = Mapping[str, float | str]
+"""The table `[expect]` of a problem file: the status, sizes or cost that the answer should have."""
 _STATED_BY = {
     Criterion.SIZE: {"size"},
     Criterion.SIDES: {"size", "shared_size"},
@@ -26,6 +27,7 @@ _STATED_BY = {
 }
 """The keys that `[expect]` must have to fix the value of each criterion."""
 Entrants = Sequence[str | Backend]
+"""Backends, or their names."""
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,8 @@ def race(
     `Race.faults`, and the others go on.
     """
     entrants = capable(problem, backends)
-    if not entrants:
-        installed().choose(
-            backends[0] if backends else "auto", problem
-        )  # Raises, with the reasons.
+    if not entrants:  # Then this raises InputError, with the reasons.
+        installed().choose(backends[0] if backends else "auto", problem)
     check_option_names(options)
     state = Race([Run.of(job_for(problem, backend, options)) for backend in entrants])
     report = on_progress or (lambda _: None)
@@ -130,16 +130,15 @@ def disagreements(runs: Sequence[Run], expect: Expected | None = None) -> list[s
 
     A verified explanation counts whoever found it. The claims of a failed run do not.
     """
-    refutations = (
+    refutations = [
         _refuted(claimant.result, witness.result)
         for claimant, witness in permutations(runs, 2)
         if not claimant.fault
-    )
-    sentences = [sentence for sentence in refutations if sentence]
+    ]
     for run in runs:
         if expect and not run.fault:
-            sentences += _unexpected(run.result, expect)
-    return sentences
+            refutations += _unexpected(run.result, expect)
+    return [sentence for sentence in refutations if sentence]
 
 
 def _refuted(claim: Result, witness: Result) -> str | None:

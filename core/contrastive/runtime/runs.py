@@ -1,7 +1,8 @@
 """Runs jobs side by side under one time limit, and keeps track of what each has shown.
 
 A job is one backend with one problem. It runs in a worker process, unless the backend is
-*punctual*, which means that it keeps the deadline itself.
+*punctual*, which means that it keeps the deadline itself. `call_within` runs any other function in
+a worker, and `limited_reading` passes a command's time limit on to the readers of its files.
 """
 
 import time
@@ -50,6 +51,7 @@ class Run:
     printed: str = ""
     """The start of what the backend wrote to standard output."""
     peak_bytes: int = 0
+    """The most memory that its worker used."""
 
     @classmethod
     def of(cls, job: Job) -> "Run":
@@ -97,7 +99,7 @@ def advance(
     """
     started, deadline = time.monotonic(), deadline_after(time_limit)
     workers: dict[Worker, Run] = {}
-    unfinished = State.STOPPED
+    unfinished = State.STOPPED  # What becomes of a run that is still going at the end.
     try:
         first = runs[0].job
         if len(runs) == 1 and not isolate and first.problem.kind in first.backend.punctual:
@@ -127,7 +129,7 @@ def advance(
 
 @contextmanager
 def limited_reading(time_limit: float) -> Iterator[None]:
-    """Lets readers know the time limit of the running command."""
+    """Makes `reading_time_limit` give this limit within the block."""
     token = _reading_seconds.set(max(time_limit, _LEAST_READING_SECONDS))
     try:
         yield
@@ -142,7 +144,7 @@ def reading_time_limit() -> float | None:
 
 def call_within(time_limit: float | None, function: Callable[[], T]) -> T:
     """Returns `function()`, called in a worker. Raises TimeoutError if it has to be stopped."""
-    work = Work(partial(_outcome, function))
+    work = Work(partial(_yield_value, function))
     with closing(Worker(work, deadline_after(time_limit))) as worker:
         for _, message in listen([worker]):
             if isinstance(message, InputError):
@@ -154,7 +156,7 @@ def call_within(time_limit: float | None, function: Callable[[], T]) -> T:
     raise TimeoutError
 
 
-def _outcome(function: Callable[[], T], _deadline: float) -> Iterator[T]:
+def _yield_value(function: Callable[[], T], _deadline: float) -> Iterator[T]:
     """Yields the function's value as the only message of a piece of work."""
     yield function()
 
@@ -164,12 +166,12 @@ def _work_of(job: Job) -> Work:
     opaque = [
         formula for formula in (job.problem.fact, job.problem.foil) if isinstance(formula, Opaque)
     ]
-    prepare = partial(_get_ready, job.backend, opaque)
+    prepare = partial(_load_solver, job.backend, opaque)
     return Work(partial(_messages, job), prepare, type(job.backend).__module__)
 
 
-def _get_ready(backend: Backend, opaque: list[Opaque]) -> None:
-    """Loads the solver and the opaque formulas, before the clock starts."""
+def _load_solver(backend: Backend, opaque: list[Opaque]) -> None:
+    """Imports the solver, and what any models in the problem need, before the clock starts."""
     backend.version()
     for formula in opaque:
         formula.prepare()

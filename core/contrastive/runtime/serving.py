@@ -151,6 +151,7 @@ class _Server:
         yield fault  # Only here has the error let go of the memory that it held.
 
     def _reply(self, reply: Reply, value: object) -> None:
+        """Sends a reply to the caller, after all that the work has printed so far."""
         self._stdout.flush()
         wire.send(self._replies, wire.dumps((reply.value, value)))
 

@@ -15,6 +15,7 @@ from contrastive.result import Result
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, Run, State, advance
 
 Options = Mapping[str, Any]
+"""The values of backends' options, by "name" or by "backend.name"."""
 log = logging.getLogger("contrastive")
 
 

@@ -60,6 +60,7 @@ class _ByName(pickle.Pickler):
     """The standard pickler, except that it refuses what the caller's script defines."""
 
     def reducer_override(self, item: object) -> Any:
+        """Returns how to pickle a problem, and leaves all else to the standard rules."""
         if isinstance(item, type | FunctionType) and item.__module__ == "__main__":
             raise pickle.PicklingError("a worker does not run the caller's script")
         return _reduced(item) if type(item) is Problem else NotImplemented

@@ -28,8 +28,10 @@ _MOST_UNREAD = 1000
 _TICK = 0.1
 """The seconds between two looks at the clock and at what the workers have printed."""
 _END = object()
+"""The last item that a worker's thread puts into the inbox."""
 
 Inbox = SimpleQueue[tuple["Worker", object]]
+"""The messages of all workers, each with its sender."""
 
 
 class Worker:

@@ -1,13 +1,14 @@
 """A brute-force solver for up to three atoms, written straight from the definitions.
 
 It shares nothing with the backends or the verifier. A formula is its truth table over the
-assignments that the background permits, as a bit mask.
+assignments that the background permits, as a bit mask. An explanation has the CNFs θ, θ′ and χ,
+and its *sides* θ ∧ χ and θ′ ∧ χ must meet the conditions that `ir/task.py` lists.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 
 from contrastive.ir.costs import LiteralCosts
 from contrastive.ir.objective import Objective
@@ -119,18 +120,13 @@ class Reference:
     def _forced_cost(self, side: Table) -> int:
         """Returns the forced cost of the cheapest permitted case of the second side."""
         cases = side & self.table(self.problem.allowed or TRUE)
-        return min(
-            (
-                sum(
-                    price
-                    for (name, sign), price in self._forced_costs.items()
-                    if (name in world) == sign
-                )
-                for place, world in enumerate(self.worlds)
-                if cases >> place & 1
-            ),
-            default=0,
+        worlds = [world for place, world in enumerate(self.worlds) if cases >> place & 1]
+        prices = self._forced_costs.items()
+        totals = (
+            sum(price for (name, sign), price in prices if (name in world) == sign)
+            for world in worlds
         )
+        return min(totals, default=0)
 
     def _rank(self, size: int, shared: int, cost: int) -> tuple[int, ...]:
         """Returns the sort key of an explanation with these totals: less is better."""
@@ -157,12 +153,14 @@ class Reference:
         )
 
         def entails(*chain: Table) -> bool:
-            return all(not chain[link] & ~chain[link + 1] for link in range(len(chain) - 1))
+            """Returns whether each table entails the next."""
+            return not any(premise & ~conclusion for premise, conclusion in pairwise(chain))
 
         match problem.kind:
             case Kind.CONTRASTIVE:
-                return lambda side: entails(instance, side, this), lambda side: entails(
-                    other, side, that
+                return (
+                    lambda side: entails(instance, side, this),
+                    lambda side: entails(other, side, that),
                 )
             case Kind.GLOBAL:
                 return lambda side: side == this, lambda side: side == that

@@ -122,6 +122,7 @@ class Categories:
 
 
 def _category_text(category: Any) -> str:
+    """Returns a category for a sentence. The empty text is shown as a pair of quotes."""
     return str(category) or '""'
 
 
@@ -135,6 +136,7 @@ class Numbers:
         self._stated_numbers = set(filter(math.isfinite, (variable.low, variable.high)))
         """The variable's bounds, and the numbers that the rules compare it with."""
         self._is_copy = False
+        """Whether it belongs to one question, whose limits are no stated numbers."""
 
     def apart(self) -> "Numbers":
         """Returns a copy for one question, whose further cuts leave the span as it is."""

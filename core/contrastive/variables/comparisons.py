@@ -51,8 +51,10 @@ _SPACE = re.compile(r"\s*")
 _QUOTED_PATTERN = re.compile(QUOTED)
 _NUMBER_OR_WORD = re.compile(NUMBER), re.compile(_WORD)
 _WORD_GOES_ON = re.compile(r"\w|(?<=\w)[-./+]\w")
+"""Matches where a word has not ended yet, so that `age` is not found in `age-group`."""
 _COMPARED = re.compile(rf"{_SIGN}|{_LISTING.pattern}")
 _SYNTAX = re.compile(r"(?i:(?:atleast|atmost|exactly)\s*\(|(?:and|or|not|xor|true|false)(?![\w-]))")
+"""The words of the formula syntax itself, which are no names."""
 
 
 class _Words:
@@ -149,6 +151,7 @@ class Comparisons(ABC):
             self.meet(unquoted(word[2]), is_compared)
 
     def _categories(self, subject: Any) -> _Words:
+        """Returns the finder of the subject's categories, which is made once."""
         if subject.name not in self._category_words:
             self._category_words[subject.name] = _Words(subject.categories or ())
         return self._category_words[subject.name]
@@ -167,9 +170,8 @@ class Comparisons(ABC):
         if equals:
             category = next(self._categories(subject).at(text, equals.end()), None)
             if category:
-                return self._comparison(subject, operator.eq, category), equals.end() + len(
-                    category
-                )
+                end = equals.end() + len(category)
+                return self._comparison(subject, operator.eq, category), end
         sign = _SIGN_PATTERN.match(text, start)
         if not sign:
             return None

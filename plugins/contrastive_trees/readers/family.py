@@ -128,6 +128,7 @@ class Seen:
         return np.asarray(missing)
 
     def _values(self, column: int) -> Array:
+        """Returns a column of the inputs as a dense array."""
         if self._sparse is not None:
             return np.ravel(self._sparse[:, [column]].toarray())
         return column_of(self._inputs, column)
@@ -140,6 +141,7 @@ def column_of(table: Any, column: int) -> Array:
 
 
 def _blanks_as_nan(values: Array) -> Array:
+    """Returns the values with NaN for None and pandas' other missing values."""
     return np.where(pd.isna(values), np.nan, values) if values.dtype == object else values
 
 

@@ -12,6 +12,7 @@ model made of that split alone, is run on every combination of the data's catego
 import json
 import math
 import sys
+from bisect import insort
 from collections.abc import Collection, Iterator, Mapping
 from itertools import compress, islice
 from pathlib import Path
@@ -52,7 +53,8 @@ _EXP_ROUNDING = 2.0**-40
 _LARGEST = float(np.nextafter(np.finfo(np.float32).max, np.float32(0)))
 """The borders beyond this are there to set missing values apart."""
 
-_CATEGORY, _NO_HASH = "cat_feature_value", str(2**64 - 1)
+_EMPTY_SLOT = str(2**64 - 1)
+"""What stands for the hash in an unused slot of a counter's table."""
 
 Json = dict[str, Any]
 
@@ -189,7 +191,7 @@ class CatBoost(Family):
         """Whether the model may have been trained on a category that the data does not have."""
         if counter := self._lone_counter(column):
             hashes = self._document["ctr_data"][counter["identifier"]]["hash_map"]
-            count = sum(isinstance(entry, str) and entry != _NO_HASH for entry in hashes)
+            count = sum(isinstance(entry, str) and entry != _EMPTY_SLOT for entry in hashes)
             texts = set(map(hashed_text, self.categorical[column] or []))
             return len(self.known_among(column, texts)) < count
         index = self._categorical_index(column)
@@ -198,9 +200,8 @@ class CatBoost(Family):
             element.get("cat_feature_index") == index and "value" not in element
             for element in elements
         )
-        return (
-            is_counted or column in self._incomplete_columns
-        )  # Counted only with others, it cannot tell.
+        # A column that is counted only together with others may lack any category.
+        return is_counted or column in self._incomplete_columns
 
     def _categorical_index(self, column: int) -> int:
         """Returns a column's position among the categorical features."""
@@ -210,7 +211,7 @@ class CatBoost(Family):
         """Returns a counter that reads this column and no other, if there is one."""
         alone = {
             "cat_feature_index": self._categorical_index(column),
-            "combination_element": _CATEGORY,
+            "combination_element": "cat_feature_value",
         }
         return next((counter for counter in self._counters if counter["elements"] == [alone]), None)
 
@@ -302,9 +303,8 @@ class CatBoost(Family):
         ]
         if len(variables) > 1 and math.prod(shape) > MAX_COMBINATIONS:
             raise _too_combined(f"over {MAX_COMBINATIONS:,} combinations")
-        answers = self._probe(
-            elements, counters, self._document.get("ctr_data", {})
-        ).calc_leaf_indexes(self._grid(variables, shape), thread_count=1)
+        probe = self._probe(elements, counters, self._document.get("ctr_data", {}))
+        answers = probe.calc_leaf_indexes(self._grid(variables, shape), thread_count=1)
         return (Condition(variables, leaves.reshape(shape) > 0) for leaves in answers.T)
 
     def _variable(self, element: Json) -> Variable:
@@ -320,56 +320,56 @@ class CatBoost(Family):
         rows[:, list(self.categorical)] = ""
         for (column, border, _), variable_codes in zip(variables, codes, strict=False):
             if border is None:
-                rows[:, column] = np.array(self.categorical[column] or [], dtype=object)[
-                    variable_codes
-                ]
+                categories = np.array(self.categorical[column] or [], dtype=object)
+                rows[:, column] = categories[variable_codes]
             else:
                 with np.errstate(over="ignore"):
                     above = float(np.nextafter(np.float32(border), np.float32(np.inf)))
-                rows[variable_codes > 0, column] = np.maximum(
-                    rows[variable_codes > 0, column], above
-                )
+                is_above = variable_codes > 0
+                rows[is_above, column] = np.maximum(rows[is_above, column], above)
         return rows
 
     def _probe(self, elements: list[Json], counters: list[Json], tables: Json) -> Any:
-        """Returns a CatBoost model that has a tree of one split for each condition."""
+        """Returns a CatBoost model with a one-split tree for each border of the counters.
 
-        def narrowed(features: list[Json], index_key: str, list_key: str, key: str) -> list[Json]:
-            """Returns the features with only the borders or values that the elements test."""
-            tests = [element for element in elements if key in element]
-            return [
-                feature | {list_key: [test[key] for test in tests if test[index_key] == index]}
-                for index, feature in enumerate(features)
-            ]
-
-        floats = narrowed(self._floats, "float_feature_index", "borders", "border")
-        categoricals = narrowed(self._categoricals, "cat_feature_index", "values", "value")
-        for feature in floats:
-            feature["borders"].sort()
-        for feature in (feature for feature in categoricals if not feature["values"]):
-            del feature["values"]
-        first_split = (
-            sum("border" in element or "value" in element for element in elements)
-            if counters
-            else 0
-        )
-        count = sum(len(counter["borders"]) for counter in counters) or len(elements)
+        With no counters, it has one for each element. `tables` has the counters' statistics.
+        """
+        features = self._features_tested_by(elements)
         document = {
-            "features_info": {"float_features": floats, "categorical_features": categoricals},
+            "features_info": features,
             "model_info": {},
             "scale_and_bias": [1, [0]],
-            "oblivious_trees": [
-                {"leaf_values": [0, 1], "leaf_weights": [1, 1], "splits": [{"split_index": index}]}
-                for index in range(first_split, first_split + count)
-            ],
         }
+        # CatBoost numbers the tests of borders and of single categories first, then the counters'.
+        plain_count = sum("border" in element or "value" in element for element in elements)
+        splits = range(plain_count)
         if counters:
-            document["features_info"]["ctrs"] = counters  # type: ignore[index]
-            document["ctr_data"] = {
-                counter["identifier"]: tables[counter["identifier"]] for counter in counters
-            }
+            border_count = sum(len(counter["borders"]) for counter in counters)
+            splits = range(plain_count, plain_count + border_count)
+            features["ctrs"] = counters
+            names = [counter["identifier"] for counter in counters]
+            document["ctr_data"] = {name: tables[name] for name in names}
+        document["oblivious_trees"] = [
+            {"leaf_values": [0, 1], "leaf_weights": [1, 1], "splits": [{"split_index": index}]}
+            for index in splits
+        ]
         with TemporaryDirectory() as folder:
             return catboost.CatBoost().load_model(_write_json(folder, json.dumps(document)), "json")
+
+    def _features_tested_by(self, elements: list[Json]) -> Json:
+        """Returns `features_info` with only the borders and categories that the elements test."""
+        floats: list[Json] = [feature | {"borders": []} for feature in self._floats]
+        categoricals = [
+            {key: value for key, value in feature.items() if key != "values"}
+            for feature in self._categoricals
+        ]
+        for element in elements:
+            if "border" in element:
+                insort(floats[element["float_feature_index"]]["borders"], element["border"])
+            elif "value" in element:
+                feature = categoricals[element["cat_feature_index"]]
+                feature.setdefault("values", []).append(element["value"])
+        return {"float_features": floats, "categorical_features": categoricals}
 
 
 def read(fitted: Any) -> Family | None:
@@ -448,12 +448,12 @@ def _symmetric_tree(levels: list[Condition], values: Array, is_reached: Array) -
 
 def _has_leaves(tree: Tree, values: Array) -> bool:
     """Whether the data's categories lead to a leaf with each of these values."""
-    return {row.tobytes() for row in values} <= {
-        row.tobytes() for row in tree.values[tree.left < 0]
-    }
+    leaf_values = {row.tobytes() for row in tree.values[tree.left < 0]}
+    return all(row.tobytes() in leaf_values for row in values)
 
 
 def _too_combined(size: str) -> InputError:
+    """Returns the error for a model whose counters are too large to turn into plain splits."""
     return InputError(
         f"the model's counters of combined categories make {size}, too many to explain; "
         "train it with max_ctr_complexity=1, which counts each column alone"

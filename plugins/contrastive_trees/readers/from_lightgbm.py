@@ -35,8 +35,10 @@ _ZERO = float(np.float32(1e-35))
 """LightGBM reads anything this small as zero."""
 _FARTHEST = 1e300
 
-_CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING = 1, 2, 1
-"""Two bits of a split's `decision_type`, and the number that stands above them."""
+_CATEGORICAL, _DEFAULT_LEFT = 1, 2
+"""The two lowest bits of a split's `decision_type`."""
+_ZERO_IS_MISSING = 1
+"""One of the missing types, which are stored above those bits. 0 is none, and 2 is NaN."""
 _LOGISTIC = ("binary", "cross_entropy")
 _LOGARITHMIC = ("gamma", "poisson", "tweedie")
 _RAW = ("custom", "fair", "huber", "lambdarank", "mape", "quantile", "rank_xendcg", "regression")
@@ -179,10 +181,8 @@ class LightGBM(Family):
     def converted(self, inputs: Any) -> Any:
         """Returns the table, in float32 if it is an array that LightGBM would round so."""
         inputs = super().converted(inputs)
-        is_whole_array = isinstance(inputs, np.ndarray) and inputs.dtype.kind in "iu"
-        is_cast = is_whole_array or (
-            isinstance(inputs, np.ndarray) and inputs.dtype == object and not self._is_wrapped
-        )
+        rounded_kinds = "iu" if self._is_wrapped else "iuO"  # Integers, and objects.
+        is_cast = isinstance(inputs, np.ndarray) and inputs.dtype.kind in rounded_kinds
         return inputs.astype(np.float32) if is_cast else inputs
 
     def cast(self, values: Array) -> Array:
@@ -234,10 +234,10 @@ class LightGBM(Family):
             )
         )
         is_listed, split_count = kinds & _CATEGORICAL > 0, len(left)
-        listed = {
-            node: codes_in(bitsets[slice(*bounds[int(thresholds[node]) :][:2])])
-            for node in np.flatnonzero(is_listed).tolist()
-        }
+        listed = {}
+        for node in np.flatnonzero(is_listed).tolist():
+            set_number = int(thresholds[node])  # Such a split has that for its threshold.
+            listed[node] = codes_in(bitsets[bounds[set_number] : bounds[set_number + 1]])
         # With no missing type, NaN is read as zero.
         missing_left = np.where(kinds >> 2, kinds & _DEFAULT_LEFT > 0, thresholds >= 0) & ~is_listed
 

@@ -188,17 +188,15 @@ class Isolation(_Sklearn):
         for member, columns in zip(
             self.estimator.estimators_, self.estimator.estimators_features_, strict=True
         ):
-            lengths = (
-                member.tree_.compute_node_depths()
-                - 1
-                + _average_path_length(member.tree_.n_node_samples)
-            )
+            depths = member.tree_.compute_node_depths() - 1
+            lengths = depths + _average_path_length(member.tree_.n_node_samples)
             path_tree = self._tree(member, scores_for(1, 2, lengths))
-            trees.append(path_tree)
-            if len(columns) < self.column_count:
+            if len(columns) < self.column_count:  # It numbers only the columns that it was given.
+                inner = path_tree.left >= 0
                 path_tree.column = np.where(
-                    path_tree.left < 0, path_tree.column, columns[path_tree.column.clip(0)]
+                    inner, columns[path_tree.column.clip(0)], path_tree.column
                 )
+            trees.append(path_tree)
         return trees
 
     def scores(self, fitted: Any, rows: Any) -> Array:

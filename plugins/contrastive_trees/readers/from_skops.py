@@ -19,6 +19,7 @@ from contrastive_trees.readers.integrity import check_lightgbm, check_objects
 
 _BOOSTERS = {"lightgbm.basic.Booster", "xgboost.core.Booster"}
 _SCORES = ("chi2", "f_classif", "f_oneway", "f_regression", "r_regression")
+"""The functions by which a feature selector ranks columns."""
 _LOSSES = (
     "AbsoluteError",
     "ExponentialLoss",
@@ -112,6 +113,7 @@ _NONE = {
     "content": "null",
     "is_json": True,
 }
+"""The node of a file's schema that stands for None."""
 
 
 def load(path: Path, trust: bool) -> Any:
@@ -127,6 +129,7 @@ def load(path: Path, trust: bool) -> Any:
 
 
 def _untrusted(path: Path, what: str) -> InputError:
+    """Returns the error for a file that holds `what`, which needs the user's trust."""
     return InputError(
         f"{path} holds {what}, which could run code; pass --trust if you know its source"
     )

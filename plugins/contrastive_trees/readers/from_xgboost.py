@@ -41,11 +41,14 @@ _WRITTEN_BY = "contrastive_written_by"
 _VERSION = re.compile(
     rb'version"\s*:\s*\[\s*([0-9]+)\s*,\s*([0-9]+)|version\[#L\0{7}\x03i(.)i(.)', re.DOTALL
 )
+"""The major and minor version of a file's writer: two groups for JSON, and two for UBJSON."""
 _LISTED_BASE = re.compile(rb'base_score(?:"\s*:\s*"|SL.{8})\[', re.DOTALL)
+"""A base score that is written as a list, in JSON or in UBJSON."""
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _INDEX_TYPES = dict(
     enumerate(["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"], start=9)
 )
+"""The dtype of whole-number categories, by XGBoost's number for their type."""
 
 
 class XGBoost(Family):
@@ -269,10 +272,11 @@ def load(path: Path) -> Any:
         "regressor": xgboost.XGBRegressor,
         "ranker": xgboost.XGBRanker,
     }
-    for name in (name for name in kinds if name in (booster.attr("scikit_learn") or "")):
-        model = kinds[name](enable_categorical="c" in (booster.feature_types or ()))
-        model.load_model(content)
-        booster = model.get_booster()
+    for name, wrapper in kinds.items():
+        if name in (booster.attr("scikit_learn") or ""):
+            model = wrapper(enable_categorical="c" in (booster.feature_types or ()))
+            model.load_model(content)
+            booster = model.get_booster()
     version = None
     if matches := _VERSION.findall(content):
         text, binary = matches[-1][:2], matches[-1][2:]

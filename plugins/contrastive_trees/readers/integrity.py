@@ -21,7 +21,17 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.readers.family import are_below, check_nodes, require
 
 _BITSET_WORDS = 8
+"""scikit-learn stores a set of categories in so many words of 32 bits."""
 _UBJSON_TYPES = {b"l": ">i4", b"L": ">i8", b"I": ">i2", b"i": "i1", b"U": "u1"}
+"""NumPy's type for each letter that marks an integer in UBJSON, which is binary JSON."""
+_UBJSON_INTEGER = rb"[iU].|I..|l.{4}|L.{8}"
+"""One of those letters, and the bytes of its integer."""
+_UBJSON_TYPED_ARRAY = rb"\[\$(?P<type>[lLIiU])#L(?P<length>.{8})"
+"""The head of an array that states one type for all its integers, which follow."""
+_UBJSON_MIXED_ARRAY = rb"\[#L.{8}(?P<members>(?:%b)*)" % _UBJSON_INTEGER
+"""An array in which each integer has a letter of its own."""
+_UBJSON_DIGITS = rb"SL.{8}(?P<digits>[0-9]+)"
+"""A string that spells a whole number."""
 _XGBOOST_ARRAYS = (
     "left_children",
     "right_children",
@@ -33,6 +43,7 @@ _XGBOOST_ARRAYS = (
     "categories",
 )
 _LIGHTGBM_CATEGORICAL = 1
+"""The bit of `decision_type` that marks a split on categories."""
 
 
 def check_objects(root: object) -> None:
@@ -89,14 +100,11 @@ def check_lightgbm(text: str) -> None:
     if "max_feature_idx" not in header:
         raise ValueError("it is not what LightGBM's save_model writes")
     # Half a list of parameters crashes LightGBM, and the names of categories come only after it.
-    has_parameters = "\nparameters:" in rest or (
-        rest.removeprefix("end of trees").strip() and "pandas_categorical:" not in rest
-    )
+    after_trees = rest.removeprefix("end of trees").strip()
+    has_parameters = "\nparameters:" in rest or (after_trees and "pandas_categorical:" not in rest)
     is_old_format = rest.startswith("feature importances:") and "tree_sizes" not in header
-    require(
-        is_old_format or (rest and (not has_parameters or "\nend of parameters" in rest)),
-        "it is cut short",
-    )
+    is_whole = rest and (not has_parameters or "\nend of parameters" in rest)
+    require(is_old_format or is_whole, "it is cut short")
     for tree in trees:
         _check_lightgbm_tree(tree, int(header["max_feature_idx"]) + 1)
     if "tree_sizes" in header:
@@ -233,39 +241,44 @@ def _parse_xgboost_json(content: bytes) -> _XGBoostModel:
 
 
 def _parse_xgboost_ubjson(content: bytes) -> _XGBoostModel:
-    """Returns the parts to check. Each length takes eight bytes, so keys are found without a
-    parser.
-    """
-
-    def after(key: str, value: bytes) -> Iterator[re.Match[bytes]]:
-        """Yields each match of the pattern `value` that follows the key."""
-        marker = b"L" + len(key).to_bytes(8) + key.encode()
-        return re.finditer(re.escape(marker) + value, content, re.DOTALL)
-
-    def arrays(key: str) -> list[Array]:
-        return [
-            np.frombuffer(content, _UBJSON_TYPES[match[1]], int.from_bytes(match[2]), match.end())
-            for match in after(key, rb"\[\$([lLIiU])#L(.{8})")
-        ]
-
-    def numbers(key: str) -> list[int]:
-        return [int(match[1]) for match in after(key, rb"SL.{8}([0-9]+)")]
-
-    arrays_by_key = {key: arrays(key) for key in _XGBOOST_ARRAYS}
-    count = len(arrays_by_key["left_children"])
+    """Returns the parts to check. Each is found by searching for its key, without a parser."""
+    arrays_by_key = {key: _typed_arrays(content, key) for key in _XGBOOST_ARRAYS}
+    tree_count = len(arrays_by_key["left_children"])
     require(
-        all(len(per_tree) == count for per_tree in arrays_by_key.values()), "a tree is incomplete"
+        all(len(arrays) == tree_count for arrays in arrays_by_key.values()), "a tree is incomplete"
     )
     trees = [
-        dict(zip(arrays_by_key, tree, strict=True))
-        for tree in zip(*arrays_by_key.values(), strict=True)
+        {key: arrays[index] for key, arrays in arrays_by_key.items()} for index in range(tree_count)
     ]
-    # This one array has a type for each member.
-    tree_info = next(after("tree_info", rb"\[#L.{8}((?:[iU].|I..|l.{4}|L.{8})*)"), None)
-    members = re.findall(rb"(?s)[iU].|I..|l.{4}|L.{8}", tree_info[1] if tree_info else b"")[:count]
-    groups = [int.from_bytes(member[1:], signed=member[:1] != b"U") for member in members]
-    groups += [group for array in arrays("tree_info") for group in array.tolist()]
-    return trees, np.array(groups), {key: min(numbers(key), default=0) for key in _XGBOOST_COUNTS}
+    # `tree_info`, the output of each tree, may be in either form of array.
+    outputs = [output for array in _typed_arrays(content, "tree_info") for output in array.tolist()]
+    if mixed := next(_values_of(content, "tree_info", _UBJSON_MIXED_ARRAY), None):
+        members = re.findall(_UBJSON_INTEGER, mixed["members"], re.DOTALL)[:tree_count]
+        outputs += [int.from_bytes(member[1:], signed=member[:1] != b"U") for member in members]
+    counts = {}
+    for key in _XGBOOST_COUNTS:  # Each tree repeats some of them, and the least must hold.
+        matches = _values_of(content, key, _UBJSON_DIGITS)
+        counts[key] = min((int(match["digits"]) for match in matches), default=0)
+    return trees, np.array(outputs), counts
+
+
+def _values_of(content: bytes, key: str, pattern: bytes) -> Iterator[re.Match[bytes]]:
+    """Returns each match of the pattern that follows the key in a UBJSON file.
+
+    XGBoost writes a key as `L`, its length in eight bytes, and its letters.
+    """
+    written_key = b"L" + len(key).to_bytes(8) + key.encode()
+    return re.finditer(re.escape(written_key) + pattern, content, re.DOTALL)
+
+
+def _typed_arrays(content: bytes, key: str) -> list[Array]:
+    """Returns each array of one type of integer that stands under the key in a UBJSON file."""
+    return [
+        np.frombuffer(
+            content, _UBJSON_TYPES[head["type"]], int.from_bytes(head["length"]), head.end()
+        )
+        for head in _values_of(content, key, _UBJSON_TYPED_ARRAY)
+    ]
 
 
 def _check_lightgbm_tree(fields: dict[str, str], column_count: int) -> None:

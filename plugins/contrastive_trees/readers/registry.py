@@ -71,7 +71,7 @@ def _is_unfitted(model: Any, library: str) -> bool:
 
 
 def _raise_if_own_plugin_failed() -> None:
-    """Without the built-in readers, it is not the model's fault that no reader takes it."""
+    """Raises InputError if the built-in readers did not load, which is not the model's fault."""
     cause = installed().failures.get(_OWN_PLUGIN)
     if cause is not None:
         raise InputError(
@@ -95,14 +95,13 @@ def loader_of(path: Path, other_suffixes: tuple[str, ...]) -> Callable[[Path], A
             if reader.marker in content():
                 return reader.load
             unmarked.append(reader.load)
-    for (
-        reader
-    ) in _plugin_readers():  # Many name a model `model.bin`, or CatBoost's own `model.json`.
+    # Many name a model `model.bin`, or CatBoost's own `model.json`.
+    for reader in _plugin_readers():
         if reader.load and reader.marker and reader.marker in content():
             return reader.load
     if not unmarked:
         _raise_if_own_plugin_failed()
-        raise unknown("model file type", suffix, list(dict.fromkeys(suffixes)))
+        raise unknown("model file type", suffix, suffixes)
     return unmarked[0]  # It says what is wrong with the file.
 
 
