@@ -59,7 +59,7 @@ class AspBackend(Backend):
 
         if problem.costs is None or Weights(problem).fit:
             return None
-        return "does not take costs that add up to more than 2^31 times their backbone divisor"
+        return "does not take costs that add up to more than 2^31 times their common divisor"
 
     def version(self) -> str:
         """Returns clingo's version, and imports the searches so that their loading is not timed."""

@@ -42,7 +42,7 @@ def test_the_cheapest_change_and_of_those_the_smallest(backend, costs, changes, 
 def test_costs_past_32_bits_are_exact_or_declined():
     problem = loan(a=2**32 + 1, b=2**32 - 1, c=1)
     assert [c.solve(problem, backend).cost for backend in ("sat", "bdd")] == [2**32] * 2
-    with pytest.raises(c.InputError, match="'asp' does not take costs that add up"):
+    with pytest.raises(c.InputError, match=r"'asp' does not take costs .* their common divisor"):
         c.solve(problem, "asp")
 
 
