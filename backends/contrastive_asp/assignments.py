@@ -1,4 +1,7 @@
-"""Finds assignments: counterexamples, counterfactuals, and models of a lower bound."""
+"""Uses clingo as a SAT solver, to find assignments of a circuit near a given one.
+
+A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is negated.
+"""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -16,6 +19,7 @@ class AssignmentFinder:
         self._ground_circuit = GroundCircuit(self._control, circuit, wires)
         ground(self._control, program(["near"], [("atom", f"1..{len(circuit.atoms)}")]))
         self._targets: dict[int, int] = {}
+        """For each literal, the program literal that makes near.lp prefer it."""
         for literal, (atom,) in symbols(self._control, "target", 1):
             self._targets[atom.number], self._targets[-atom.number] = literal, -literal
         self._switches: dict[Literals, int] = {}

@@ -61,6 +61,7 @@ class Cover:
         self._rows: dict[tuple[int, frozenset[Literals]], None] = {}
         self._counterexample_count = self._earlier_count = 0
         self.has_pairs = False
+        """Whether `allow_pairs` was called."""
 
     def offer(self, part: str, clauses: Iterable[Literals]) -> None:
         """Makes the clauses candidates for a part."""
@@ -110,9 +111,8 @@ class Cover:
     def cheapest(self, depth: int) -> Generator[LowerBound, None, Choice | None]:
         """Returns the best choice by the first `depth` criteria, or None. Yields lower bounds."""
         candidates = self._candidates(depth)
-        if (
-            not self._question.counterfactual
-        ):  # With one, a clause is more than the rows that it meets.
+        # With a counterfactual to satisfy, a clause is more than the rows that it meets.
+        if not self._question.counterfactual:
             candidates = self._undominated(candidates)
         optimiser, readings = self._ground(candidates)
         model = yield from optimiser.best(readings, self._question.weights.steps[0])
@@ -183,15 +183,15 @@ class Cover:
         optimiser = Optimiser(question.task)
         encodings = ["cover", "criteria"]
         facts = list(self._facts_of(candidates))
-        if question.counterfactual and not self._earlier_count:
+        if self._earlier_count:
+            encodings += "assignments", "distinct"
+            facts += circuit_facts(question.circuit, question.background, question.counterfactual)
+        elif question.counterfactual:
             GroundCircuit(
                 optimiser.control, question.circuit, [question.background, *question.counterfactual]
             )
             encodings.append("counterfactual")
             facts.append(("atom", f"1..{len(question.circuit.atoms)}"))
-        elif self._earlier_count:
-            encodings += "assignments", "distinct"
-            facts += circuit_facts(question.circuit, question.background, question.counterfactual)
         ground(optimiser.control, program(encodings, facts))
         return optimiser, dict(self._readings(optimiser))
 

@@ -1,4 +1,8 @@
-"""What can be read off the gates of a circuit with no solver. Wires are numbered as in DIMACS."""
+"""What can be read off the gates of a circuit with no solver.
+
+A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is negated. The
+*background* is the formula that always holds.
+"""
 
 from collections.abc import Iterable
 
@@ -13,43 +17,13 @@ def negated(literals: Iterable[int]) -> Literals:
     return frozenset(-literal for literal in literals)
 
 
-def conjuncts(circuit: Circuit, wires: Iterable[int]) -> list[int]:
-    """Returns the wires, with each AND replaced by its inputs at any depth."""
-    parts = []
-    pending, seen = list(wires), set()
-    while pending:
-        if (wire := pending.pop()) not in seen:
-            seen.add(wire)
-            if (gate := circuit.gates.get(wire)) and not gate.is_xor:
-                pending += gate.inputs
-            else:
-                parts.append(wire)
-    return parts
-
-
-def cone(circuit: Circuit, wires: Iterable[int]) -> list[int]:
-    """Returns the atoms and gates that the wires depend on, with each gate after its inputs."""
-    pending, seen = list(wires), set()
-    while pending:
-        if (wire := abs(pending.pop())) not in seen:
-            seen.add(wire)
-            if wire >= circuit.true:
-                pending += circuit.gates[wire].inputs
-    return sorted(seen)
-
-
-def support(circuit: Circuit, wires: Iterable[int]) -> list[int]:
-    """Returns the atoms that the wires depend on."""
-    return [wire for wire in cone(circuit, wires) if wire < circuit.true]
-
-
 def stronger_literals(circuit: Circuit, background: int, among: Literals) -> dict[int, int]:
     """Maps some literals of `among` to another that implies it by a clause of the background.
 
     The map has no cycle.
     """
     stronger: dict[int, int] = {}
-    for rule in conjuncts(circuit, [background]):
+    for rule in circuit.split([background]):
         gate = circuit.gates.get(-rule)
         if gate and not gate.is_xor and len(gate.inputs) == 2:
             for premise, denied in (gate.inputs, gate.inputs[::-1]):
@@ -71,11 +45,12 @@ class Justifier:
     def __init__(self, circuit: Circuit, wire: int, background: int) -> None:
         self._circuit, self._wire = circuit, wire
         self._gates = [
-            output for output in cone(circuit, [wire, background]) if output >= circuit.true
+            output for output in circuit.cone([wire, background]) if output >= circuit.true
         ]
         self._rules: dict[int, list[int]] = {}
-        for rule in conjuncts(circuit, [background]):
-            for atom in support(circuit, [rule]):
+        """For each atom, the conjuncts of the background that depend on it."""
+        for rule in circuit.split([background]):
+            for atom in circuit.support([rule]):
                 self._rules.setdefault(atom, []).append(rule)
 
     def within(self, assignment: Literals, kept: Iterable[int]) -> Literals:

@@ -6,13 +6,17 @@ clauses may be wide, chaining the changes leaves one literal each to θ and θ�
 
 Bound. The one that clingo draws from unsatisfiable cores. It is sound because the weights in
 nearest.lp add up to the criteria of the answer.
+
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
+Flips of a, b and c are *chained* as θ = a, θ′ = ¬c and χ = (¬a ∨ b) ∧ (¬b ∨ c).
 """
 
 from collections.abc import Iterator, Set
 from itertools import pairwise
 
 from contrastive import Circuit, Event, Explanation, Found, Kind, Objective, Optimal, Unsolvable
-from contrastive_asp.gates import conjuncts, negated
+from contrastive_asp.gates import negated
 from contrastive_asp.question import Question
 from contrastive_asp.solving import (
     Fact,
@@ -32,8 +36,9 @@ class NearestSearch:
 
     def __init__(self, question: Question) -> None:
         self.question, self.task, self.circuit = question, question.task, question.circuit
-        self.instance = frozenset(conjuncts(self.circuit, question.lowers))
+        self.instance = frozenset(self.circuit.split(question.lowers))
         self.is_chained = self.task.max_width > 1
+        """Whether χ may link the changes by implications. See `term_explanation`."""
 
     def applies(self) -> bool:
         """Returns whether this search can solve the question."""
@@ -44,9 +49,8 @@ class NearestSearch:
             and self.task.criteria.objective is not Objective.SIDES  # There, sharing is not free.
             and self.instance <= self.question.usable
             and len(self.instance) == len(self.task.atoms)
-            and not (
-                self.is_chained and (self.task.all_optima or self.task.criteria.costs is not None)
-            )
+            and not (self.is_chained and self.task.all_optima)
+            and not (self.is_chained and self.task.criteria.costs is not None)
         )
 
     def run(self) -> Iterator[Event]:

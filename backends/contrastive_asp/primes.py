@@ -1,6 +1,7 @@
 """The prime implicates ("primes") of a lower bound, found as counterexamples call for them.
 
-A prime of one literal is in the lower bound's backbone. Wider ones come from primes.lp.
+A *lower bound* is a formula that must entail one side of the explanation, so it entails each of
+that side's clauses. A prime of one literal is in its backbone. Wider ones come from primes.lp.
 """
 
 from functools import cached_property
@@ -8,7 +9,7 @@ from functools import cached_property
 import clingo
 
 from contrastive_asp.assignments import AssignmentFinder
-from contrastive_asp.gates import Literals, conjuncts, negated, stronger_literals, support
+from contrastive_asp.gates import Literals, negated, stronger_literals
 from contrastive_asp.question import Question
 from contrastive_asp.solving import (
     circuit_facts,
@@ -26,7 +27,7 @@ class Primes:
     def __init__(self, question: Question, lower: int) -> None:
         self._question, self._lower = question, lower
         circuit, background = question.circuit, question.background
-        stated = frozenset(conjuncts(circuit, [lower]))
+        stated = frozenset(circuit.split([lower]))
         is_term = stated.isdisjoint(negated(stated)) and all(
             abs(wire) < circuit.true for wire in stated
         )
@@ -38,10 +39,11 @@ class Primes:
         self.wide_literals: Literals = frozenset()
         """The literals that can occur in a prime of several."""
         if question.task.max_width > 1 and not self.is_contradictory:
-            atoms = set(support(circuit, [lower, background])) - set(map(abs, self.entailed))
+            atoms = circuit.support([lower, background]) - set(map(abs, self.entailed))
             self.wide_literals = question.usable & (atoms | negated(atoms))
         self._wide_primes: list[Literals] = []
         self._stronger: dict[int, int] = {}
+        """For some literals, another that implies it under the background."""
         if question.strongest_clauses_suffice:
             self._stronger = stronger_literals(circuit, background, self.wide_literals)
 

@@ -1,4 +1,9 @@
-"""A task in the numbers that clingo takes: wires of a circuit, and weights of weak constraints."""
+"""A task in the numbers that clingo takes: wires of a circuit, and weights of weak constraints.
+
+A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is negated.
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
+"""
 
 from collections.abc import Callable, Iterable
 from math import gcd

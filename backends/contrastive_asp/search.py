@@ -10,6 +10,8 @@ Bound. The cheapest choice that meets the rows that are known. The first criteri
 the others are looked at.
 
 It is sound because every optimum meets every row, even without its clauses that are in none.
+
+`contrastive/ir/task.py` defines the sides and their lower and upper bounds.
 """
 
 from collections.abc import Iterator
@@ -30,7 +32,7 @@ class Search:
     def __init__(self, question: Question) -> None:
         self.question, self.task, self.circuit = question, question.task, question.circuit
         self.primes = [Primes(question, lower) for lower in question.lowers]
-        """The primes of each side that has a lower bound."""
+        """The primes of each side that has a lower bound. Side `len(primes)` has none."""
         self.counterexamples = [
             AssignmentFinder(self.circuit, question.background, -upper) for upper in question.uppers
         ]
@@ -43,7 +45,8 @@ class Search:
 
     def run(self) -> Iterator[Event]:
         """Yields answers and bounds, then the optimum, or all optima if they are asked for."""
-        if (first := self._first_choice()) and self._make_valid(first, learn=False):
+        first = self._first_choice()
+        if first and self._make_valid(first, learn=False):
             self.best = first.sides
         self.question.write(self._draft, draft=True)
         if self.best:
@@ -139,9 +142,9 @@ class Search:
 
     def _few_options(self, side: int, assignment: Literals) -> list[Literals]:
         """Returns some primes of the side that exclude an assignment, without listing all."""
-        return (
-            self.primes[side].excluding(assignment, every=False) if side < len(self.primes) else []
-        )
+        if side == len(self.primes):  # The side has no lower bound.
+            return []
+        return self.primes[side].excluding(assignment, every=False)
 
     def _learn(self, side: int, assignment: Literals) -> list[Literals]:
         """Adds a counterexample's row to the cover, and returns the candidates that exclude it."""

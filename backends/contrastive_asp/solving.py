@@ -1,5 +1,9 @@
-"""Runs clingo: builds programs from `.lp` files and facts, solves them and reads their models."""
+"""Runs clingo: builds programs from `.lp` files and facts, solves them and reads their models.
 
+A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is negated.
+"""
+
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
@@ -10,15 +14,14 @@ import clingo
 
 from contrastive import Circuit, LowerBound, Task
 from contrastive.textfiles import printable
-from contrastive_asp.gates import Literals, cone, conjuncts
+from contrastive_asp.gates import Literals
 
 Readings = dict[int, Any]
 """What to read from a model: for each program literal, the item that it stands for."""
-
-
 Fact = tuple[str | int, ...]
 """A predicate's name, and then its arguments."""
 PARTS = ("theta", "theta_prime", "chi")
+"""The names of an explanation's parts θ, θ′ and χ in the programs."""
 
 
 def quiet_control(arguments: Sequence[str]) -> clingo.Control:
@@ -57,14 +60,14 @@ class GroundCircuit:
         # Each conjunct becomes one integrity constraint. A clause needs no atom of its own.
         forbidden = [
             gates[-wire].inputs if -wire in gates and not gates[-wire].is_xor else (-wire,)
-            for wire in conjuncts(circuit, wires)
+            for wire in circuit.split(wires)
         ]
         with control.backend() as backend:
             for atom in self._atoms:
                 literal = backend.add_atom(clingo.Function("holds", [case, clingo.Number(atom)]))
                 literals[atom], literals[-atom] = literal, -literal
             backend.add_rule([literals[atom] for atom in self._atoms], choice=True)
-            for output in cone(circuit, {wire for body in forbidden for wire in body}):
+            for output in circuit.cone({wire for body in forbidden for wire in body}):
                 if gate := gates.get(output):
                     head = backend.add_atom()
                     body = [literals[wire] for wire in gate.inputs]
@@ -110,13 +113,9 @@ class Optimiser:
         """
         self._settings.opt_mode = "opt"
         bounds: SimpleQueue[LowerBound | None] = SimpleQueue()
-        latest: list[list[Any]] = []
-
-        def on_model(model: clingo.Model) -> None:
-            latest[:] = [_read(model, readings)]
-
+        latest: deque[list[Any]] = deque(maxlen=1)
         with self.control.solve(
-            on_model=on_model,
+            on_model=lambda model: latest.append(_read(model, readings)),
             on_unsat=lambda lower: bounds.put(LowerBound(lower[0] * step)),
             on_finish=lambda _: bounds.put(None),
             async_=True,
@@ -162,8 +161,9 @@ def circuit_facts(circuit: Circuit, background: int, wires: Iterable[int] = ()) 
     """Yields the input of assignments.lp, with the gates that the background and `wires` need."""
     yield "background", background
     yield "atom", f"1..{len(circuit.atoms)}"
-    for output in cone(circuit, [background, *wires]):
-        if (gate := circuit.gates.get(output)) and gate.is_xor:
+    for output in circuit.cone([background, *wires]):
+        gate = circuit.gates.get(output)
+        if gate and gate.is_xor:
             yield "xor", output, *gate.inputs
         elif gate:
             yield "and", output

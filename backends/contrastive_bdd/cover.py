@@ -1,4 +1,7 @@
-"""The set cover of `search.py`, as weighted MaxSAT: which candidate clauses to take."""
+"""The set cover of `search.py`, as weighted MaxSAT: which candidate clauses to take.
+
+A *row* is a hard clause that requires one of some candidates.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -13,6 +16,7 @@ from contrastive_bdd.diagrams import ONE, ZERO, Clause, Node, inner_nodes
 THETA, THETA_PRIME, CHI = (0,), (1,), (0, 1)
 """Each part, as the sides that it is on. Side 0 is θ ∧ χ, and side 1 is θ′ ∧ χ."""
 PARTS = {THETA: "theta", THETA_PRIME: "theta_prime", CHI: "chi"}
+"""The name of each part, as `Criteria` takes it."""
 
 
 class Candidate(NamedTuple):

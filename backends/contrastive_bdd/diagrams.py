@@ -15,11 +15,11 @@ from pyeda.boolalg.bdd import BDDNODEONE, BDDNODEZERO, _bddnode
 from contrastive import TRUE, Circuit, Literal, Task
 
 Node = Any
+"""A node of pyeda's, which stands for the BDD below it."""
 Clause = frozenset[int]
+"""A set of literals, numbered as in DIMACS."""
 ONE: Node = BDDNODEONE
 ZERO: Node = BDDNODEZERO
-
-
 _SMALL_RULE = 3
 """A rule with at most this many atoms keeps them together."""
 
@@ -45,6 +45,7 @@ class Diagrams:
             top = min(node.root for node in key if node.root > 0)
             lows = [node.lo if node.root == top else node for node in key]
             highs = [node.hi if node.root == top else node for node in key]
+            # `ite(*lows)` would recurse on the C stack.
             low = self.ite(lows[0], lows[1], lows[2])
             self._ites[key] = _bddnode(top, low, self.ite(highs[0], highs[1], highs[2]))
         return self._ites[key]
@@ -114,7 +115,8 @@ def inner_nodes(root: Node) -> list[Node]:
     nodes: dict[Node, None] = {}
     pending = [root]
     while pending:
-        if (node := pending.pop()).root > 0 and node not in nodes:
+        node = pending.pop()
+        if node.root > 0 and node not in nodes:
             nodes[node] = None
             pending += node.lo, node.hi
     return list(nodes)

@@ -5,6 +5,9 @@ flip. The BDD is that of the second side's upper bound. A path pays for each edg
 the instance, and keeps the atoms that it skips.
 
 Bound. None before the optimum, which is exact because every model lies on a path to ONE.
+
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
 """
 
 from collections.abc import Iterator
@@ -16,15 +19,10 @@ from contrastive_bdd.diagrams import ONE, Diagrams, Node, inner_nodes, variable_
 
 def applies(task: Task) -> bool:
     """Returns whether this search can solve the task."""
-    lower = task.sides[0].lower
-    if (
-        task.problem.kind is not Kind.DIFFERENCE
-        or lower is None
-        or task.sides[-1].lower is not None
-    ):
+    if task.problem.kind is not Kind.DIFFERENCE or task.sides[-1].lower is not None:
         return False
     circuit = Circuit(task.atoms)
-    literals, *others = circuit.conjuncts(lower)
+    literals, *others = circuit.conjuncts(task.sides[0].lower or TRUE)
     return (
         task.background == TRUE
         and task.criteria.objective is not Objective.SIDES
@@ -69,4 +67,5 @@ def search(task: Task) -> Iterator[Event]:
             literal = -literal
         node = node.hi if literal > 0 else node.lo
     shared = set(instance.values()).difference(flips)
-    yield Optimal(circuit.explanation(zip(flips), [[-literal] for literal in flips], zip(shared)))
+    parts = flips, [-literal for literal in flips], shared
+    yield Optimal(circuit.explanation(*([[literal] for literal in part] for part in parts)))

@@ -9,6 +9,10 @@ are a BDD too, and each part of it gives a row of the candidates that exclude th
 Bound. The cheapest choice that meets the rows so far. One with no counterexample is optimal.
 
 It is sound because a row has all candidates that exclude some assignment outside an upper bound.
+
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
+A *row* requires of a side one of some candidates.
 """
 
 from collections.abc import Iterator
@@ -45,6 +49,7 @@ class Search:
         bounds = [bdd.all_of(self.background, bound) for bound in bounds]
         self.lowers, self.uppers = bounds[: len(lowers)], bounds[len(lowers) :]
         self.outside = [bdd.ite(upper, ZERO, self.background) for upper in self.uppers]
+        """For each side, the assignments that it must exclude."""
         self.has_counterfactual = len(lowers) < len(uppers)
 
     def run(self) -> Iterator[Event]:

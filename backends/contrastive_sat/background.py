@@ -10,50 +10,14 @@ known is that the term disagrees with a model of the cube.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import and_
 
 from contrastive import Circuit, Formula, Op
+from contrastive_sat.cover import components
 from contrastive_sat.literals import Mask, bit, mask, negated
 from contrastive_sat.oracle import Oracle
-
-
-def conjuncts(circuit: Circuit, wire: int, whole: Callable[[int], bool] | None = None) -> list[int]:
-    """Returns the wires whose conjunction is `wire`.
-
-    A wire for which `whole` holds is not taken apart.
-    """
-    parts = []
-    seen, pending = {wire}, [wire]
-    while pending:
-        wire = pending.pop()
-        gate = circuit.gates.get(wire)
-        if gate is None or gate.is_xor or (whole and whole(wire)):
-            parts.append(wire)
-        else:
-            pending += [operand for operand in gate.inputs if operand not in seen]
-            seen.update(gate.inputs)
-    return parts
-
-
-def support(circuit: Circuit, wire: int) -> set[int]:
-    """Returns the atoms that a wire depends on."""
-    cone = _reachable(
-        abs(wire),
-        lambda number: map(abs, circuit.gates[number].inputs) if number >= circuit.true else (),
-    )
-    return {number for number in cone if number < circuit.true}
-
-
-def _reachable(start: int, successors: Callable[[int], Iterable[int]]) -> set[int]:
-    """Returns the nodes of a graph that can be reached from `start`, itself included."""
-    reached, pending = {start}, [start]
-    while pending:
-        unseen = set(successors(pending.pop())) - reached
-        pending += unseen
-        reached |= unseen
-    return reached
 
 
 class Background:
@@ -121,7 +85,11 @@ class Background:
     def _closure(self, literal: int) -> Mask:
         """Returns the literal and all that it implies through binary clauses."""
         if literal not in self._closures:
-            implied = _reachable(literal, lambda premise: self._implied.get(premise, ()))
+            implied, pending = {literal}, [literal]
+            while pending:
+                unseen = set(self._implied.get(pending.pop(), ())) - implied
+                pending += unseen
+                implied |= unseen
             self._closures[literal] = mask(implied)
         return self._closures[literal]
 
@@ -136,7 +104,7 @@ class Background:
             if cells := _exactly_one_atoms(circuit, formula):
                 groups.append(cells)
                 continue
-            for wire in conjuncts(circuit, circuit.wire(formula)):
+            for wire in circuit.split([circuit.wire(formula)]):
                 gate = circuit.gates.get(-wire)
                 clause = (
                     [-operand for operand in gate.inputs]
@@ -148,9 +116,9 @@ class Background:
                     self._implied[-clause[1]].append(clause[0])
                     binary.append(set(map(abs, clause)))
                 else:
-                    others.append(support(circuit, wire))
+                    others.append(circuit.support([wire]))
         kinds = ["other"] * len(others) + ["group"] * len(groups) + ["binary"] * len(binary)
-        for members, atoms in _components([*others, *groups, *binary]):
+        for members, atoms in components([*others, *groups, *binary]):
             member_kinds = [kinds[member] for member in members]
             group = mask(atoms)
             if member_kinds == ["group"] and not (negated(group) & self.usable or group & loose):
@@ -180,22 +148,3 @@ def _exactly_one_atoms(circuit: Circuit, formula: Formula) -> set[int] | None:
         return None
     atoms = {circuit.wire(operand) for operand in formula.operands if operand.op is Op.ATOM}
     return atoms if len(atoms) == len(formula.operands) else None
-
-
-def _components(sets: list[set[int]]) -> Iterable[tuple[set[int], set[int]]]:
-    """Yields the indices and the atoms of each connected component of the sets."""
-    containing = defaultdict(list)
-    for index, atoms in enumerate(sets):
-        for atom in atoms:
-            containing[atom].append(index)
-    while containing:
-        members: set[int] = set()
-        pending = [next(reversed(containing))]
-        atoms = set(pending)
-        while pending:
-            for index in containing.pop(pending.pop()):
-                if index not in members:
-                    members.add(index)
-                    pending += sets[index] - atoms
-                    atoms |= sets[index]
-        yield members, atoms

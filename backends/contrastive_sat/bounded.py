@@ -9,6 +9,9 @@ assignment. The rows come from truth tables or, with too many atoms, from counte
 Bound. The cheapest cover of the rows that are known.
 
 It is sound because a row lists every prime that excludes its assignment, so an optimum covers it.
+
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
 """
 
 from collections.abc import Generator, Iterator
@@ -18,7 +21,15 @@ from contrastive import Event, Found, LowerBound, Optimal, Task, Unsolvable
 from contrastive_sat.estimates import estimates
 from contrastive_sat.lazy import LazyRows
 from contrastive_sat.master import Master
-from contrastive_sat.matrix import SHARED, CoverMatrix, NoClauseError, clauses_by_side, sides_of
+from contrastive_sat.matrix import (
+    SHARED,
+    CoverMatrix,
+    NoClauseError,
+    clause_of,
+    clauses_by_side,
+    column_of,
+    sides_of,
+)
 from contrastive_sat.optima import break_ties, further_optima
 from contrastive_sat.oracle import Oracle, Sides
 from contrastive_sat.tables import Tables
@@ -40,7 +51,9 @@ def search(task: Task) -> Iterator[Event]:
     excess_atoms = len(task.atoms) - task.options["tables"] if tables_fit else inf
     pending = estimates(oracle) if excess_atoms <= _MORE_ATOMS_FOR_ESTIMATES else iter(())
     try:
-        matrix = (yield from _matrix_from_tables(oracle, pending)) if excess_atoms <= 0 else None
+        matrix = None
+        if excess_atoms <= 0:
+            matrix = yield from _matrix_from_tables(oracle, pending)
         if matrix:
             best = yield from _solve_cover(oracle, matrix)
         else:
@@ -70,7 +83,9 @@ def _matrix_from_tables(
             yield from pending
         for side, side_columns in enumerate(columns):
             outside = tables[oracle.background] & tables[-oracle.sides[side].upper]
-            for assignment, row in tables.rows(outside, [column >> 2 for column in side_columns]):
+            for assignment, row in tables.rows(
+                outside, [clause_of(column) for column in side_columns]
+            ):
                 if not row:
                     raise NoClauseError(assignment)
                 matrix.add(side, [side_columns[index] for index in row])
@@ -82,11 +97,11 @@ def _matrix_from_tables(
 
 def _columns(oracle: Oracle, tables: Tables) -> list[list[int]]:
     """Returns, for each side, the columns that it can use: its own primes and those of χ."""
-    lowers = [tables[side.lower or 0] & tables[oracle.background] for side in oracle.sides]
+    lowers = [tables[lower] & tables[oracle.background] for lower in oracle.lowers]
 
     def columns(function: int, part: int) -> list[int]:
         primes = tables.primes(function, oracle.vocabulary, oracle.task.max_width)
-        return [prime << 2 | part for prime in primes if prime or part != SHARED]
+        return [column_of(prime, part) for prime in primes if prime or part != SHARED]
 
     shared = columns(lowers[0] | lowers[1], SHARED) if len(lowers) == 2 else []
     return [columns(lower, side) + shared for side, lower in enumerate(lowers)]
@@ -109,12 +124,12 @@ def _master_at_optimum(oracle: Oracle, matrix: CoverMatrix) -> Master:
     master = Master(oracle)
     for column in matrix.columns:
         for side in sides_of(column):
-            master.offer(side, column >> 2)
+            master.offer(side, clause_of(column))
     for row, side in matrix.rows.items():
-        master.require(side, [column >> 2 for column in row])
-    for side, wires in enumerate(oracle.sides):
-        if not oracle.satisfiable([wires.lower or 0]):
-            master.offer(side, 0)
+        master.require(side, [clause_of(column) for column in row])
+    for side, lower in enumerate(oracle.lowers):
+        if not oracle.satisfiable([lower]):
+            master.offer(side, 0)  # The empty clause is free, so it may be in no row.
     for _ in master.leading:
         master.fix_criterion()
     break_ties(master, master.chosen)

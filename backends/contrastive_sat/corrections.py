@@ -12,12 +12,13 @@ of the correction sets.
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 
-from contrastive_sat.background import Background, conjuncts
+from contrastive_sat.background import Background
 from contrastive_sat.literals import Mask, literals, negated
 from contrastive_sat.oracle import Model, Oracle
 from contrastive_sat.transversals import Hypergraph, TooManyError
 
 _STEPS_PER_PRIME = 8
+"""A listing of primes may branch this often for each prime that it may return."""
 
 
 class Corrections:
@@ -30,8 +31,8 @@ class Corrections:
         """Whether hitting all known sets is enough to contradict the formula."""
         self._unexplored = next(oracle.variables)
         """When assumed, this variable excludes the cubes that are known."""
-        for negation in conjuncts(oracle.circuit, -wire):
-            cube = conjuncts(oracle.circuit, -negation, whole=background.is_local)
+        for negation in oracle.circuit.split([-wire]):
+            cube = oracle.circuit.split([-negation], is_whole=background.is_local)
             if all(map(background.is_local, cube)):
                 correction = background.correction_set(cube, None)
                 if correction is not None:
@@ -134,8 +135,10 @@ class Primes:
             term = graph.greedy(self._weaker)
             if term is not None and term.bit_count() > self.width:
                 term = next(graph.transversals(self.width, {}, inf), None)
-            if term is None or self._contradicts(term):
-                return None if term is None else negated(term)
+            if term is None:
+                return None
+            if self._contradicts(term):
+                return negated(term)
 
     def _graph(self, true: Mask) -> Hypergraph:
         """Returns the known correction sets, cut down to the literals in `true`."""

@@ -15,7 +15,7 @@ It is sound because a side with no clause within a correction set admits that co
 from collections.abc import Iterator
 
 from contrastive import Event, Found, LowerBound, Objective, Optimal, Task, Unsolvable
-from contrastive_sat.background import Background, conjuncts, support
+from contrastive_sat.background import Background
 from contrastive_sat.corrections import Corrections, Primes
 from contrastive_sat.literals import Mask, bits, literals, mask, negated
 from contrastive_sat.master import Master
@@ -29,13 +29,14 @@ class Search:
     def __init__(self, task: Task) -> None:
         self.oracle = oracle = Oracle(task)
         circuit = oracle.circuit
-        instance = oracle.sides[0].lower or circuit.true
+        instance = oracle.lowers[0]
         self.entailed = oracle.entailed(instance)
+        """The literals that the instance entails."""
         # A prime of several literals has only atoms that the instance leaves open.
         open_atoms: set[int] = set()
         if task.max_width > 1:
             open_atoms = set(range(1, circuit.true)) - set(map(abs, literals(self.entailed)))
-        entangled = [support(circuit, wire) & open_atoms for wire in conjuncts(circuit, instance)]
+        entangled = [circuit.support([wire]) & open_atoms for wire in circuit.split([instance])]
         loose = mask(open_atoms) | negated(mask(open_atoms))
         background = Background(oracle, oracle.vocabulary, entangled, loose)
         self.wide_literals = mask(

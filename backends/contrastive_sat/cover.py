@@ -5,12 +5,13 @@ left falls into independent components, and MaxSAT or an integer program solves 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 
 from pysat.examples.rc2 import RC2, RC2Stratified
 from pysat.formula import WCNF
 
 Row = frozenset[int]
+"""The columns of which a cover needs at least one."""
 _FEW_ROWS = 12
 """Up to here, MaxSAT is done before HiGHS is even imported."""
 _HEAVIEST_FOR_FLOATS = 2**18
@@ -22,12 +23,10 @@ def cheapest_cover(rows: Collection[Row], weights: Mapping[int, int]) -> set[int
     # Free columns are simply taken. RC2 would read a weight of 0 as "never".
     free = {frozenset([column]) for column, weight in weights.items() if not weight}
     chosen, remaining = _reduce({*rows, *free}, weights)
-    for component in _components(remaining):
-        is_heavy = any(
-            weights[column] > _HEAVIEST_FOR_FLOATS for row in component for column in row
-        )
-        solve = _by_maxsat if is_heavy or len(component) <= _FEW_ROWS else _by_integer_program
-        chosen |= solve(component, weights)
+    for indices, columns in components(remaining):
+        is_heavy = any(weights[column] > _HEAVIEST_FOR_FLOATS for column in columns)
+        solve = _by_maxsat if is_heavy or len(indices) <= _FEW_ROWS else _by_integer_program
+        chosen |= solve([remaining[index] for index in sorted(indices)], sorted(columns), weights)
     return chosen
 
 
@@ -69,7 +68,7 @@ def _without_supersets(rows: list[Row]) -> list[Row]:
 
 
 def _undominated_columns(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
-    """Returns the columns that are left without those whose rows a no heavier column covers."""
+    """Returns the columns, except each whose rows another covers at no more weight."""
     covered = _incidence(rows)
     order = sorted(covered, key=lambda column: (weights[column], -covered[column].bit_count()))
     useful: set[int] = set()
@@ -91,23 +90,27 @@ def _undominated_columns(rows: list[Row], weights: Mapping[int, int]) -> set[int
     return useful
 
 
-def _components(rows: list[Row]) -> list[list[Row]]:
-    """Returns the rows in groups that share no column."""
-    groups: list[tuple[set[int], list[Row]]] = []
-    for row in rows:
-        touching = [group for group in groups if not row.isdisjoint(group[0])]
-        groups = [group for group in groups if row.isdisjoint(group[0])]
-        columns, members = touching[0] if touching else (set(), [])
-        for joined_columns, joined_rows in [*touching[1:], (set(row), [row])]:
-            columns |= joined_columns
-            members += joined_rows
-        groups.append((columns, members))
-    return [members for _, members in groups]
+def components(sets: Sequence[Set[int]]) -> Iterator[tuple[set[int], set[int]]]:
+    """Yields each group of sets that shared elements connect, as its indices and its elements."""
+    containing = defaultdict(list)
+    for index, elements in enumerate(sets):
+        for element in elements:
+            containing[element].append(index)
+    while containing:
+        indices: set[int] = set()
+        pending = [next(reversed(containing))]
+        reached = set(pending)
+        while pending:
+            for index in containing.pop(pending.pop()):
+                if index not in indices:
+                    indices.add(index)
+                    pending += sets[index] - reached
+                    reached |= sets[index]
+        yield indices, reached
 
 
-def _by_maxsat(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
+def _by_maxsat(rows: list[Row], columns: list[int], weights: Mapping[int, int]) -> set[int]:
     """Returns a cheapest cover by RC2, which is exact for any weights."""
-    columns = sorted(set().union(*rows))
     numbers = {column: number for number, column in enumerate(columns, start=1)}
     formula = WCNF()
     formula.extend([numbers[column] for column in row] for row in rows)
@@ -117,11 +120,12 @@ def _by_maxsat(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
         return {columns[literal - 1] for literal in solver.compute() if literal > 0}
 
 
-def _by_integer_program(rows: list[Row], weights: Mapping[int, int]) -> set[int]:
+def _by_integer_program(
+    rows: list[Row], columns: list[int], weights: Mapping[int, int]
+) -> set[int]:
     """Returns a cheapest cover by HiGHS, which is faster on many rows."""
     import highspy
 
-    columns = sorted(set().union(*rows))
     numbers = {column: number for number, column in enumerate(columns)}
     solver = highspy.Highs()
     # With whole weights and no gap allowed, "optimal" is exact.

@@ -9,6 +9,9 @@ Bounds. Assignments of which no clause excludes two need a clause each, so their
 up. Also, split each clause's width evenly among the assignments that it excludes: every assignment
 gets at least its least width over the most that can share a clause with it. Both are sound because
 a side must exclude every assignment outside its upper bound.
+
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
 """
 
 from collections.abc import Iterator
@@ -51,8 +54,9 @@ class _SideEstimator:
 
     def __init__(self, oracle: Oracle, tables: Tables, index: int) -> None:
         self.oracle, self.tables = oracle, tables
-        self.lower = tables[oracle.background] & tables[oracle.sides[index].lower or 0]
+        self.lower = tables[oracle.background] & tables[oracle.lowers[index]]
         self.outside = tables[oracle.background] & tables[-oracle.sides[index].upper]
+        """The assignments that the side must exclude."""
         self.layers = [1]
         """At index k, the table of all sets of k atoms."""
         for place in range(tables.atom_count):

@@ -5,6 +5,9 @@ explanation. The nearest counterfactual gives a better one, and then literals ar
 long as both sides entail their upper bounds.
 
 Bound. None: nothing here is claimed to be least.
+
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
 """
 
 from collections.abc import Iterator

@@ -8,6 +8,9 @@ a flip could be undone. The two whole assignments meet the bound, with n − k l
 
 With wider clauses, the flips of a, b and c are chained, at the same size: θ = a, θ′ = ¬c and χ =
 (¬a ∨ b) ∧ (¬b ∨ c). No less can be left unshared, since the sides exclude each other.
+
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
 """
 
 from collections.abc import Iterator

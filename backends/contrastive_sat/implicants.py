@@ -7,6 +7,9 @@ keeps is shared, and one that it drops is not.
 Bound. None before the optimum, which is exact because a consistent term entails a clause only if it
 has one of its literals. Wider clauses save no size, but chain the flipped literals, as in
 `flips.py`.
+
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
 """
 
 from collections.abc import Iterator

@@ -6,6 +6,10 @@ that it falsifies.
 Bound. The weight of each cheapest cover. The first that has no counterexample is optimal.
 
 It is sound because more rows can only make a cover dearer.
+
+A *column* is a prime in one part of the explanation (`matrix.py`).
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
 """
 
 from collections import Counter
@@ -15,13 +19,22 @@ from contrastive import Criterion, Event, Found, LowerBound
 from contrastive_sat.background import Background
 from contrastive_sat.corrections import Corrections, Primes
 from contrastive_sat.literals import Mask, bit, bits, negated
-from contrastive_sat.matrix import SHARED, CoverMatrix, NoClauseError, clauses_by_side, sides_of
+from contrastive_sat.matrix import (
+    SHARED,
+    CoverMatrix,
+    NoClauseError,
+    clause_of,
+    clauses_by_side,
+    column_of,
+    sides_of,
+)
 from contrastive_sat.oracle import Oracle, Sides
 from contrastive_sat.transversals import TooManyError
 
 _FIRST_CAP = 16
+"""At first, a row may have this many primes of one part."""
 _CUBES_PER_ROUND = 300
-"""How many correction sets of each lower bound are listed ahead of need in a round."""
+"""How many correction sets (`corrections.py`) of each lower bound a round lists in advance."""
 _QUICK_CLAUSES = 200
 """An answer with more clauses takes a while to complete, so the estimates come first."""
 
@@ -35,12 +48,14 @@ class LazyRows:
         self.oracle, self.matrix = oracle, matrix
         task = oracle.task
         background = Background(oracle, usable=negated(oracle.vocabulary))
-        self.lowers = [Corrections(oracle, background, side.lower or 0) for side in oracle.sides]
+        self.lowers = [Corrections(oracle, background, lower) for lower in oracle.lowers]
+        """For each side, what is known of its lower bound, from which its primes are found."""
         # A dominated prime is never needed for one optimum, but can be part of another, and can
         # be the cheaper one.
         needs_all = task.all_optima or Criterion.COST in task.criteria.order
         weaker = {} if needs_all else background.weaker()
         self.primes = [Primes([lower], task.max_width, weaker) for lower in self.lowers]
+        """By part: the candidates for θ, for θ′ and for χ."""
         if len(self.lowers) == 2:
             self.primes.append(Primes(self.lowers, task.max_width, weaker))
         self.cap = _FIRST_CAP
@@ -82,7 +97,7 @@ class LazyRows:
                 if column is None:
                     raise NoClauseError(model)
                 columns.add(column)
-                clauses.append(column >> 2)
+                clauses.append(clause_of(column))
                 if len(clauses) > _QUICK_CLAUSES:
                     yield from self.estimates
         return columns
@@ -110,13 +125,15 @@ class LazyRows:
         The counterexample's row is added, unless it is too long.
         """
         try:
-            row = [clause << 2 | side for clause in self.primes[side].falsified(true, self.cap)]
+            row = [
+                column_of(clause, side) for clause in self.primes[side].falsified(true, self.cap)
+            ]
             if len(self.lowers) == 2:
                 shared = self.primes[SHARED].falsified(true, self.cap)
-                row += [clause << 2 | SHARED for clause in shared if clause]
+                row += [column_of(clause, SHARED) for clause in shared if clause]
         except TooManyError:
             clause = self.primes[side].one_falsified(true)
-            return None if clause is None else clause << 2 | side
+            return None if clause is None else column_of(clause, side)
         self.matrix.add(side, row)
         return min(row, key=self.matrix.price, default=None)
 
@@ -124,10 +141,11 @@ class LazyRows:
         """Drops from a valid cover the columns that it can do without, widest first. Returns it."""
         covering = (row & columns for row in self.matrix.rows)
         needed = set().union(*(members for members in covering if len(members) == 1))
-        for column in sorted(columns - needed, key=lambda column: -(column >> 2).bit_count()):
+        for column in sorted(columns - needed, key=lambda column: -clause_of(column).bit_count()):
             rest = clauses_by_side(columns - {column})
             if not any(
-                self.oracle.is_needed(side, rest[side], column >> 2) for side in sides_of(column)
+                self.oracle.is_needed(side, rest[side], clause_of(column))
+                for side in sides_of(column)
             ):
                 columns.remove(column)
         return columns

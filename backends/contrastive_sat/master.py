@@ -22,7 +22,7 @@ class Master:
     """An incremental MaxSAT problem over the clauses that have been offered to each side."""
 
     def __init__(self, oracle: Oracle, entailed: Mask = 0) -> None:
-        """Starts with no clauses. The instance entails `entailed`, which χ holds at no cost."""
+        """Starts with no clauses. The instance's literals, `entailed`, cost nothing in χ."""
         self.oracle, self._entailed = oracle, entailed
         self.variables = count(oracle.circuit.size + 1)
         """Fresh variables. The lower numbers are the circuit's, and describe the counterfactual."""

@@ -1,7 +1,7 @@
 """The set cover of `bounded.py`: its columns, and the rows that are known.
 
-A column is one integer, `clause << 2 | part`. The clause is a mask of literals, and the part is 0
-for θ, 1 for θ′ or SHARED for χ. A row has the columns that exclude one assignment.
+A column is a clause and its part, packed into one integer. The clause is a mask of literals, and
+the part is 0 for θ, 1 for θ′ or SHARED for χ. A row has the columns that exclude one assignment.
 """
 
 from collections import Counter
@@ -9,10 +9,11 @@ from collections.abc import Collection
 
 from contrastive import combined_weights
 from contrastive_sat.cover import Row, cheapest_cover
-from contrastive_sat.literals import bits
+from contrastive_sat.literals import Mask, bits
 from contrastive_sat.oracle import Oracle, Sides
 
 SHARED = 2
+"""The part number of χ, which is on both sides."""
 _PARTS = ("theta", "theta_prime", "chi")
 
 
@@ -38,7 +39,7 @@ class CoverMatrix:
 
     def weights(self, column: int) -> tuple[int, ...]:
         """Returns what a column adds to each criterion."""
-        clause, part = column >> 2, column & 3
+        clause, part = clause_of(column), column & 3
         size, cost = clause.bit_count(), self._oracle.cost(clause)
         if (part, size, cost) not in self._known_weights:
             self._known_weights[part, size, cost] = tuple(
@@ -49,7 +50,7 @@ class CoverMatrix:
 
     def price(self, column: int) -> tuple[float, int]:
         """Returns the sort key of a greedy choice: a column's literals per row that it covers."""
-        return (column >> 2).bit_count() / self.columns[column], -column
+        return clause_of(column).bit_count() / self.columns[column], -column
 
     def greedy(self) -> set[int]:
         """Returns a cover that takes the best-priced column of each row that is still uncovered."""
@@ -81,13 +82,24 @@ class CoverMatrix:
         return cheapest_cover(self.rows, combined_weights(weights, largest_totals))
 
 
+def column_of(clause: Mask, part: int) -> int:
+    """Returns the column of a clause in a part."""
+    return clause << 2 | part
+
+
+def clause_of(column: int) -> Mask:
+    """Returns a column's clause."""
+    return column >> 2
+
+
 def sides_of(column: int) -> tuple[int, ...]:
-    """Returns the sides that a column's clause is part of."""
+    """Returns the sides that a column's clause is on: 0 for θ ∧ χ, and 1 for θ′ ∧ χ."""
     return (0, 1) if column & SHARED else (column & 1,)
 
 
 def clauses_by_side(columns: set[int]) -> Sides:
     """Returns the clauses of θ ∧ χ and of θ′ ∧ χ in a cover."""
+    # This is a hot loop, so it unpacks the columns itself. The last two bits are the part.
     return (
         {column >> 2 for column in columns if column & 3 != 1},
         {column >> 2 for column in columns if column & 3 != 0},

@@ -1,6 +1,9 @@
 """The SAT oracle: a task as wires of one circuit, and a solver in which the background holds.
 
-Side 0 is θ ∧ χ and side 1 is θ′ ∧ χ. A clause is a mask of literals (`literals.py`).
+A clause is a mask of literals (`literals.py`).
+A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is negated.
+An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
+Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
 """
 
 from collections.abc import Iterable, Sequence
@@ -25,6 +28,7 @@ class SideWires(NamedTuple):
     lower: int | None
     upper: int
     possible: int
+    """What a side with no lower bound must be consistent with, such as the limits on a change."""
 
 
 class Oracle:
@@ -42,6 +46,8 @@ class Oracle:
             )
             for side in task.sides
         ]
+        self.lowers = [side.lower for side in self.sides if side.lower is not None]
+        """The lower bounds. A side that only needs a counterfactual has none."""
         self.vocabulary = mask(map(circuit.number, task.vocabulary))
         self.variables = count(circuit.size + 1)
         """Fresh variables of the solver."""
@@ -96,8 +102,10 @@ class Oracle:
         """Returns a literal that, when assumed, makes `clause` hold."""
         if clause not in self._selectors:
             members = literals(clause)
-            self._selectors[clause] = members[0] if len(members) == 1 else next(self.variables)
-            if len(members) != 1:
+            if len(members) == 1:
+                self._selectors[clause] = members[0]
+            else:
+                self._selectors[clause] = next(self.variables)
                 self.solver.add_clause([-self._selectors[clause], *members])
         return self._selectors[clause]
 

@@ -1,4 +1,8 @@
-"""Picks the search for a task: a direct one if the instance is a term, or else a general one."""
+"""Picks the search for a task.
+
+If the instance is a *term*, a conjunction of literals, a direct search may apply. Otherwise it is
+one of the two general ones, `counterfactual.py` and `bounded.py`.
+"""
 
 from collections.abc import Iterator
 

@@ -10,6 +10,7 @@ from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 
 _LARGEST_MINIMISED_CORE = 200
+"""A core with more literals is used as the SAT solver gives it."""
 
 
 class _RC2(RC2):  # type: ignore[misc]

@@ -1,6 +1,8 @@
 """Truth tables as big integers. With few atoms they give the whole set cover, with no SAT call.
 
 Bit i of a table is the value at the assignment whose atom n is bit n - 1 of i.
+
+A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is negated.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,6 +14,7 @@ from contrastive_sat.literals import Mask, bit, literals, mask
 from contrastive_sat.transversals import TooManyError
 
 Table = int
+"""A truth table, which is also the set of the assignments at which it is true."""
 _MOST_PRIMES = 20_000
 _MOST_PAIRS = 20_000_000
 """Past this many primes, or pairs of a row and a clause, counterexamples are the better way."""

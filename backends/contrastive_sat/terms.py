@@ -36,13 +36,15 @@ class Term:
         If `chained`, χ links the literals that flip by implications, so that of those θ keeps
         only the first and θ′ only the last.
         """
-        this, that = set(first), set(second)
-        chain = [literal for literal in self.literals if -literal in that] if chained else []
-        theta = this - that - set(chain[1:])
-        theta_prime = that - this - {-literal for literal in chain[:-1]}
+        first, second = set(first), set(second)
+        chain = [literal for literal in self.literals if -literal in second] if chained else []
+        theta = first - second - set(chain[1:])
+        theta_prime = second - first - {-literal for literal in chain[:-1]}
         links = ((-earlier, later) for earlier, later in pairwise(chain))
         # `zip` of one set makes a unit clause of each literal.
-        return self.circuit.explanation(zip(theta), zip(theta_prime), [*zip(this & that), *links])
+        return self.circuit.explanation(
+            zip(theta), zip(theta_prime), [*zip(first & second), *links]
+        )
 
 
 def given_term(task: Task) -> Term | None:

@@ -40,6 +40,8 @@ class Hypergraph:
         `max_steps` branchings.
         """
         edges, hits = self.edges, self.hits
+        # Each branch: its members, those that it may add, its unhit edges, and the critical edges
+        # of each member. Sets of edges are bit masks too.
         pending: list[tuple[Mask, Mask, int, list[int]]] = [(0, -1, (1 << len(edges)) - 1, [])]
         while pending:
             chosen, candidates, unhit, critical = pending.pop()

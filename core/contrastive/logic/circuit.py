@@ -1,6 +1,6 @@
 """Formulas as numbered AND and XOR gates, the form that solvers take."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -86,7 +86,7 @@ class Circuit:
 
     def number(self, literal: Literal) -> int:
         """Returns the wire of a literal."""
-        return self._numbers[literal.atom] * (1 if literal.positive else -1)
+        return self._numbers[literal.atom] if literal.positive else -self._numbers[literal.atom]
 
     def literal(self, number: int) -> Literal:
         """Returns the literal on a wire, which must be an atom or its negation."""
@@ -157,6 +157,40 @@ class Circuit:
                     parts.others.append(inner if sign > 0 else node)
         return parts
 
+    def split(
+        self, wires: Iterable[int], is_whole: Callable[[int], bool] | None = None
+    ) -> list[int]:
+        """Returns the wires, with each AND replaced by its inputs at any depth.
+
+        A wire for which `is_whole` holds is not taken apart.
+        """
+        parts = []
+        pending = list(dict.fromkeys(wires))
+        seen = set(pending)
+        while pending:
+            wire = pending.pop()
+            gate = self.gates.get(wire)
+            if gate is None or gate.is_xor or (is_whole and is_whole(wire)):
+                parts.append(wire)
+            else:
+                pending += [operand for operand in gate.inputs if operand not in seen]
+                seen.update(gate.inputs)
+        return parts
+
+    def cone(self, wires: Iterable[int]) -> list[int]:
+        """Returns the atoms and gates that the wires depend on, with each gate after its inputs."""
+        pending, seen = list(wires), set()
+        while pending:
+            wire = abs(pending.pop())
+            if wire not in seen and wire >= self.true:
+                pending += self.gates[wire].inputs
+            seen.add(wire)
+        return sorted(seen)
+
+    def support(self, wires: Iterable[int]) -> set[int]:
+        """Returns the atoms that the wires depend on."""
+        return {wire for wire in self.cone(wires) if wire < self.true}
+
     def _xor(self, first: int, second: int) -> int:
         """Returns the wire of an XOR. Negations move to the output, so that gates are shared."""
         sign = 1 if (first > 0) == (second > 0) else -1
@@ -164,7 +198,7 @@ class Circuit:
         if low == high:
             return -sign * self.true
         if self.true in (low, high):
-            return -sign * (low + high - self.true)
+            return -sign * (high if low == self.true else low)
         return sign * self._gate(Gate(True, (low, high)))
 
     def _at_least(self, count: int, wires: list[int]) -> int:

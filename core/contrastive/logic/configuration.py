@@ -1,7 +1,8 @@
 """The options that a configuration file sets, and what they say of a model's variables.
 
-A Boolean model has no place for Kconfig's third state `m` or for a number, so the tools that
-translate Kconfig give one option several variables. Which ones can be seen only in the model.
+A *model* here is a set of rules over Boolean variables, such as a feature model.
+It has no place for Kconfig's third state `m` or for a number, so the tools that translate
+Kconfig give one option several variables. Which ones can be seen only in the model.
 """
 
 from collections import defaultdict
@@ -14,6 +15,7 @@ from contrastive.logic.formula import Formula
 from contrastive.logic.sources import Loaded, Source
 
 YES, MODULE, NO = "y", "m", "n"
+"""Kconfig's three states: built in, built as a module, and off."""
 PREFIX = "CONFIG_"
 """Kconfig writes it before each name. A model may have it or not."""
 

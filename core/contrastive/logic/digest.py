@@ -8,7 +8,7 @@ from contrastive.logic.formula import Formula, walk
 from contrastive.logic.notation import Op
 from contrastive.logic.terms import Term
 
-_AND, _OR, _NOT, _ATOM = Op.AND, Op.OR, Op.NOT, Op.ATOM
+_AND, _OR, _NOT, _ATOM = Op.AND, Op.OR, Op.NOT, Op.ATOM  # Looking up a member of an enum is slow.
 
 
 def digest_of(formula: Formula) -> str:

@@ -13,6 +13,7 @@ from contrastive.logic.notation import Op, show_name
 from contrastive.logic.syntax import parse
 
 PARTS = {"theta": "θ", "theta_prime": "θ′", "chi": "χ"}
+"""The symbol of each part of an explanation, by its name in JSON."""
 _LONGEST_SHOWN = 80
 
 
@@ -44,6 +45,7 @@ class Literal(NamedTuple):
 
 Clause = tuple[Literal, ...]
 Cnf = tuple[Clause, ...]
+"""A formula in conjunctive normal form: all of its clauses must hold."""
 
 
 @lru_cache(4096)

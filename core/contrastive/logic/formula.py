@@ -23,8 +23,7 @@ Assignment = AbstractSet[str]
 """The atoms that are true. All others are false."""
 
 _HASHED_OPERANDS = 16
-
-
+"""A node's hash depends on at most this many of its operands."""
 MAX_COUNTER_STATES = 1_000_000
 """Counting k of n operands takes about n × min(k, n − k) gates."""
 

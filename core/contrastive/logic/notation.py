@@ -22,6 +22,7 @@ class Op(StrEnum):
 
 
 COUNTING = frozenset({Op.ATLEAST, Op.ATMOST, Op.EXACTLY})
+"""The operators that take a number, as in `atleast(2, a, b, c)`."""
 _SPELLINGS = {
     Op.NOT: "~ ! - ¬ − not",
     Op.AND: "& && ∧ and",

@@ -47,7 +47,7 @@ def _unpickled(pickled: bytes) -> Loaded:
 
 
 def loaded(formula: Formula, path: Path) -> Formula:
-    """Returns a reader's formula marked with its file, unless a part is marked or opaque."""
+    """Returns the formula as a `Loaded` of this file, unless a part of it is one or is opaque."""
     if any(isinstance(node, Loaded | Opaque) for node in outline(formula)):
         return formula
     return Loaded(formula, Source(path, frozenset(formula.atoms())))

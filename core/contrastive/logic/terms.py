@@ -8,9 +8,9 @@ from contrastive.logic.explanation import Clause, Literal, cnf_formula
 from contrastive.logic.formula import Compact, Formula, all_of, atom
 from contrastive.logic.notation import Op
 
-_ATOM, _NOT = Op.ATOM, Op.NOT
+_ATOM, _NOT = Op.ATOM, Op.NOT  # Looking up a member of an enum is slow.
 _SHORTEST = 64
-"""Fewer literals are as quick as nodes."""
+"""With fewer literals, ordinary nodes are as quick as a `Term`."""
 
 
 class Term(Compact):
