@@ -2,6 +2,9 @@
 
 The keywords of its questions are declared in `questions/request.py`, and those of advice in
 `questions/advice.py`. `help()` on a method lists the ones that it takes.
+
+A row's *foil* is the outcome that it did not get. A call turns its keywords into a `Request`, and
+checks that against the model. The result, a *plan*, serves any number of rows.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -66,7 +69,7 @@ class Explainer:
 
         With a `threshold`, a row gets the second class if its probability is at least that.
         `whole`, `dummies`, `linked` and `unlinked` declare or deny what would otherwise be inferred
-        from the data.
+        from the data: whole numbers, one-hot groups, and columns that change together.
         In `categorical` columns, a value that is spelt like a known one may be another.
         `missing` is the marker of an XGBoost model that was loaded from a file.
         `class_names` says what to call the classes, by label or as a list in their order.
@@ -111,7 +114,7 @@ class Explainer:
         An answer that speaks of all rows may list more.
         """
         formulas = (column.assumption for column in self.builder.derived if not column.is_declared)
-        return [*self.builder.plain.assumptions[0], *formulas]
+        return [*self.builder.plain.assumptions.on_changes, *formulas]
 
     @takes_keywords(Request, without=["alternatives"])
     def explain(
@@ -128,7 +131,7 @@ class Explainer:
 
     @takes_keywords(Request, without=["alternatives", *_OF_OTHER_KINDS])
     def alternatives(self, row: Any, n: int = 3, **keywords: Any) -> list[Answer]:
-        """Returns up to `n` changes, each the best that changes not all features of an earlier one.
+        """Returns up to `n` changes, best first. None changes all features of an earlier one.
 
         With the kind `separator`, they are the row's smallest reasons.
         If there are fewer and all are optimal, there are no more. The time limit is for them all.
@@ -262,7 +265,10 @@ class Explainer:
         except InputError as error:
             advises = request.advice is not None
             policy_fault = _fault_under(self.policy, builder, advises)
-            if str(error) == policy_fault != _fault_under(Policy(), builder, advises):
+            # The policy is to blame if it causes this error by itself, and an empty one does not.
+            if policy_fault == str(error) and _fault_under(Policy(), builder, advises) != str(
+                error
+            ):
                 raise InputError(f"{self.policy.path}: {error}") from None
             raise
         self._plan_by_key = {(builder, has_row): plan}

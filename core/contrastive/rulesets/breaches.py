@@ -1,5 +1,6 @@
 """Finds the rules that a case breaks, and the values that break them.
 
+A `Rulebook` has the variables and rules of a file, and a *case* gives each variable a value.
 A *partial* case leaves some variables open, so it breaks no rule by evaluation. A SAT solver
 completes it, or finds the rules that no completion can keep. The same goes for *helpers*, which
 are variables that only serve a file's encoding.

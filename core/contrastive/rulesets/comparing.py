@@ -3,6 +3,9 @@
 The new version *forbids* a case that was valid and breaks one of its rules, and *allows* one in
 the reverse situation. One SAT call for each rule that the versions do not share looks for such a
 case. A flag is *dead* if no valid case has it on. `moves.py` compares the decisions' outcomes.
+
+A `Rulebook` has the variables and rules of a file, and a *case* gives each variable a value. A
+*flag* is a Boolean variable. The *joint* rulebook has the variables of both versions.
 """
 
 import math
@@ -94,6 +97,7 @@ class _ValidCases:
         self._circuit = versions.circuit
         self._joint = versions.joint
         self._defined_wires = 0
+        """The solver has the clauses of the gates up to this number."""
         self._solver = Glucose4(bootstrap_with=chain.from_iterable(versions.clauses[version]))
         self._solver.append_formula(self._circuit.as_clauses(all_of(self._joint.laws())))
         # A flag that the version lacks is off.

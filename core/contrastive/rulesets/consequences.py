@@ -1,5 +1,6 @@
 """Works out what follows from a partial case, for its open variables and for the decisions.
 
+A *partial case* gives values to some variables of a rule set. A `Probe` is a SAT solver over them.
 An *axis* is a number or an enumeration with its atoms. The rules' comparisons *cut* a number into
 intervals, its *cells*. One SAT call for each cell tells whether a valid case can still lie in it.
 """

@@ -3,6 +3,10 @@
 Each outcome of each version is a formula. One SAT call finds a valid case that has an outcome in
 the old version and lacks it in the new one. That case is widened to a region, the region is ruled
 out, and the next call looks for another.
+
+A *decision* is a table whose rows give outcomes. A *case* gives each variable a value, and a
+*region* is a set of cases with a condition on each variable. A `Probe` is a SAT solver.
+The *joint* rulebook (`versions.py`) has the variables and atoms of both versions.
 """
 
 from collections.abc import Hashable

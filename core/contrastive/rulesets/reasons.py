@@ -1,6 +1,9 @@
 """Finds a smallest sufficient reason: the fewest values of a case that rule out a formula.
 
 It is posed as a `separator` problem, whose fact has one literal for each value.
+
+A `Rulebook` has the variables and rules of a file, and a *case* gives each variable a value. The
+formula to rule out is the *foil*. A value's *cell* has all values that the rules treat alike.
 """
 
 from typing import NamedTuple

@@ -3,6 +3,8 @@
 The *goal* is a formula, such as that a decision gives some outcome. The comparisons of all rules
 *cut* a number into intervals, its *cells*. So the cell of a case has bounds from rules that have
 nothing to do with the goal, and widening removes those. Each step is proved by a SAT call.
+
+A *case* gives each variable of a rule set a value. A `Probe` is a SAT solver over those.
 """
 
 from bisect import bisect_left

@@ -3,6 +3,8 @@
 Each version has atoms for its own comparisons, such as `age <= 17` in one and `age <= 20` in the
 other. The *joint* rulebook has the variables, values and comparisons of both, and no rules. Each
 version's formulas are translated to its atoms.
+
+A *flag* is a Boolean variable, and an *axis* is a number or an enumeration with its atoms.
 """
 
 import math

@@ -2,6 +2,9 @@
 
 That is advice, or a change under derived columns or inequalities. `recourse/search.py` finds the
 change. The question is then narrowed to just that change, and verified and worded as usual.
+
+The *foil* is the outcome that is wanted. Advice also has an *aim*, a score some way past the
+cut-off. A *cell* is an interval or a category that the model tells apart.
 """
 
 from dataclasses import replace
@@ -38,8 +41,9 @@ def narrowed(question: Question, deadline: float) -> Narrowed:
     target = _target_of(question)
     is_least_change = question.plan.is_least_change
     driver = Driver(crosscheck=request.crosscheck and is_least_change)
-    uses_named = is_least_change and request.named_backends and not request.crosscheck
-    backend = str(request.named_backends[0]) if uses_named else "boxes"
+    backend = "boxes"
+    if is_least_change and request.named_backends and not request.crosscheck:
+        backend = str(request.named_backends[0])
     search = RecourseSearch(actions, target, backend)
     try:
         best = search.run()

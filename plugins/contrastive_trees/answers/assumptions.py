@@ -1,6 +1,8 @@
-"""The claim of an answer about a model, with everything that narrows the rows that it covers.
+"""Builds the `Claim` of an answer about a model: what was proved, and under which assumptions.
 
-The printed answer, its JSON, the tables and the reports all take their assumptions from here.
+The assumptions are the user's limits and declarations, the conditions of advice, and what was
+inferred from the data. The printed answer, its JSON, the tables and the reports all take them
+from here.
 """
 
 import math
@@ -31,7 +33,7 @@ def claim_of(
     """Returns the claim of an answer, whose `example` differs from the row in `changed_axes`."""
     checked_by = result.checked_by
     if result.explanation and question.rows:
-        checked_by.append("predict")  # No such answer is released before `confirmed` has run.
+        checked_by.append("predict")  # No such answer is released until `predict` agrees.
     changes = None
     if example is not None:
         row = question.rows[0]
@@ -126,7 +128,7 @@ def _declarations(question: Question) -> Iterator[str]:
 def _excluded_values(question: Question, is_unsolvable: bool) -> Iterator[str]:
     """Yields the values that the model takes, and to which no change leads."""
     features = _changeable(question)
-    parts = [part for feature in features for part in feature.parts()]
+    parts = [part for feature in features for part in feature.parts()]  # Groups and their columns.
     if any(part.blanks or (is_unsolvable and part.takes_blank) for part in parts):
         yield "making a known value missing does not count as a way to change the row"
     codes = "; ".join(
@@ -196,7 +198,7 @@ def _changeable(question: Question) -> list[Feature]:
 
 
 def limits_in_words(limits: Limits) -> list[tuple[str, str]]:
-    """Returns each limit as a term and its text."""
+    """Returns each limit as a heading and its text, such as ("May not change", "age, sex")."""
     names = {
         "May not change": _listed(limits.frozen),
         "May only rise": _listed(limits.rise_only),
@@ -229,13 +231,13 @@ def range_text(ends: Range) -> str:
     low, high = map(_end_text, ends_of("range", ends, takes_shares=True))
     if low and high:
         return f"from {low} to {high}"
-    if low or high:
-        return f"at least {low}" if low else f"at most {high}"
-    return "any value"
+    if low:
+        return f"at least {low}"
+    return f"at most {high}" if high else "any value"
 
 
 def _end_text(end: float) -> str:
-    """Returns an empty text for an open end."""
+    """Returns one end of a range in words, or an empty text if it is open."""
     if not math.isfinite(end):
         return ""
     return repr(end) if isinstance(end, Share) else value_text(end)

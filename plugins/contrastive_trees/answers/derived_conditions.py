@@ -1,8 +1,11 @@
-"""The conditions of an answer whose change moves a part of a derived column.
+"""The conditions of an answer whose change moves a *part*: a column that another is derived from.
 
 If `dti = debt / income`, the cell of `debt` does not settle the outcome, because `dti` can change
 cells within it. So a condition such as `debt <= 9400` is found by moving the value of `debt`, with
 `dti` following, for as long as the outcome holds.
+
+An *axis* is a feature that the model tests, and its *cells* are the intervals or categories that
+the model tells apart. A *point* has one cell of each axis, and a *box* has some.
 """
 
 import math
@@ -70,6 +73,7 @@ class _PartWidener:
         # These searches move only a few axes, and the answer needs them even past its deadline.
         self._searcher = change_searcher(self._target, Clock())
         self._verdicts: dict[tuple[int, ...], bool] = {}
+        """For each box that was searched, whether the outcome holds throughout it."""
 
     def interval(self) -> Interval:
         """Returns the interval around the part's value in which the outcome holds."""
@@ -94,7 +98,8 @@ class _PartWidener:
             is_safe = self._is_safe(min(ends), max(ends))
             if is_safe:
                 safe_steps += stride
-                stride *= 4 if may_grow else 1
+                if may_grow:
+                    stride *= 4
             elif stride > 1:
                 stride //= 2
             else:

@@ -2,6 +2,9 @@
 
 The *foil* is the outcome that the row did not get. A feature's *gain* is the greatest move of the
 model's own score that changing only this feature gives, within the limits.
+
+An *axis* is a feature that the model tests, and its *cells* are the intervals or categories that
+the model tells apart. A *derived column* follows from others, its *parts*, by a formula.
 """
 
 import math
@@ -47,6 +50,8 @@ class Factor(NamedTuple):
 
 
 class _Gain(NamedTuple):
+    """The fields of a `Factor` that a search works out."""
+
     gain: float = 0.0
     suffices: bool = False
     proved: bool = True
@@ -64,7 +69,7 @@ def factors_of(
         time_limit=request.time_limit,
     )
     is_frozen = builder.plan(request, has_row=True).permissions.is_frozen
-    thawed = request.limits and replace(request.limits, frozen=(), only=None)
+    thawed = replace(request.limits, frozen=(), only=None) if request.limits else request.limits
     plan = builder.plan(replace(request, limits=thawed), has_row=True)
     builder.prepare(plan)
     question = builder.question(plan, row)
@@ -155,19 +160,16 @@ class _Gains:
     def by_search(self, axes: list[int]) -> _Gain:
         """Returns the gain of moving these axes together, with derived columns following."""
         question, model = self._question, self._translation.model
-        box = [
-            cells if axis in axes or axis in self._actions.derived else 1 << cell
-            for axis, (cells, cell) in enumerate(
-                zip(self._actions.allowed.box, self._actions.point, strict=True)
-            )
-        ]
+        box = [1 << cell for cell in self._actions.point]
+        for axis in (*axes, *self._actions.derived):
+            box[axis] = self._actions.allowed.box[axis]
         allowed = Region(box, self._actions.allowed.forbidden)
         actions = ActionSet(replace(question, allowed=allowed), question.clock)
 
         def row_with(outcome: Outcome) -> Row | None:
             search = RecourseSearch(actions, self._translation.target(outcome), "boxes")
             change = search.run(is_any_enough=True)
-            return change and change.row
+            return change.row if change else None
 
         def find_above(level: float) -> Candidate[Row] | None:
             no_better = (-math.inf, level) if self._sign > 0 else (-level, math.inf)

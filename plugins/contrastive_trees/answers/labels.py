@@ -68,6 +68,7 @@ def _is_a_row(series: Any, schema: Schema) -> bool:
 
 
 def _positions_in_mask(mask: Collection[Any], index: Any, size: int) -> list[int]:
+    """Returns where a mask is true. Raises InputError if it does not fit the data's rows."""
     if len(mask) != size:
         raise InputError(f"the mask has {len(mask):,} values, but the data has {size:,} rows")
     if isinstance(mask, pd.Series) and index is not None and not mask.index.equals(index):
@@ -76,6 +77,7 @@ def _positions_in_mask(mask: Collection[Any], index: Any, size: int) -> list[int
 
 
 def _positions_of_labels(labels: Collection[Any], index: Any) -> list[int]:
+    """Returns where the labels are in the index. Raises InputError unless each is there once."""
     if index[index.isin(list(labels))].has_duplicates:
         raise InputError("several rows have the same label; give a mask, or the rows themselves")
     positions = {label: position for position, label in enumerate(index)}

@@ -1,7 +1,8 @@
 """An answer about a model in plain words: what to change, why, and what was proved.
 
 The *fact* is the row's outcome and the *foil* the wanted one. The conditions θ give the fact, θ′
-give the foil, and χ hold on both sides.
+give the foil, and χ hold on both sides. A `Reading` is an answer's data, without its display.
+If advice is impossible, its `bare` change gives the foil but misses the conditions of advice.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,7 +29,9 @@ class RenderedAnswer:
     lead: Sequence[Section]
     """The answer itself, such as what to change."""
     why: Sequence[Section]
+    """The conditions behind it."""
     proof: Sequence[str]
+    """The sentences that say what was proved."""
     assumptions: Sequence[str]
     notes: Sequence[str]
     is_proved: bool
@@ -73,6 +76,7 @@ def _styled(
 
 
 def _cut(lines: Sequence[str], most: int | None) -> Sequence[str]:
+    """Returns the first `most` lines, and one that counts the others."""
     if most is None or len(lines) <= most + 1:
         return lines
     return [*lines[:most], f"… and {len(lines) - most:,} more, which details() lists"]
@@ -126,7 +130,9 @@ def heading(answer: Reading, row: int | None = None) -> str:
     if not question.rows:
         return f"What tells {fact} from {foil}?"
     names = [name for name in (row, answer.id) if name is not None]
-    subject = ("this row", "row {}", "row {} ({})")[len(names)].format(*names)
+    subject = f"row {names[0]}" if names else "this row"
+    if len(names) == 2:
+        subject += f" ({answer.id})"
     has_range = bool(question.plan.ends)
     if question.kind is Kind.DIFFERENCE:
         goal = f"give {subject} {foil}" if has_range else f"make {subject} {foil}, and not {fact}"
@@ -182,6 +188,7 @@ def _changes(answer: Reading) -> Section:
 
 
 def _why_it_changes(answer: Reading) -> list[Section]:
+    """Returns the conditions under which the row keeps its outcome, and those of the foil."""
     if answer.question.kind is not Kind.DIFFERENCE:
         return _both_sides(answer)
     fact, foil = _predicates(answer.question)

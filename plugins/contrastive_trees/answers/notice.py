@@ -1,4 +1,9 @@
-"""A notice for the applicant: the main reasons and the advice, with no score, size or solver."""
+"""A notice for the applicant: the main reasons and the advice, with no score, size or solver.
+
+The main reasons are the row's *factors* (`factors.py`). The *foil* is the outcome that is wanted.
+If no change meets all conditions of advice, the notice gives the *bare* change, which only reaches
+the foil.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

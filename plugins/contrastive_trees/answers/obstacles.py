@@ -2,6 +2,10 @@
 
 "There is no way" must be true of the user's model. It is not, if only a condition of advice rules
 a change out, or only something that was inferred from the data.
+
+The *foil* is the outcome that is wanted. The *conditions of advice* are those of
+`questions/advice.py`, such as round steps. The *bare* change gives the foil with all of them turned
+off.
 """
 
 from collections.abc import Callable
@@ -88,9 +92,9 @@ def _unless_assumed(no_way: Answer, builder: QuestionBuilder, ask: Ask, deadline
     if change is None or change.status is Status.UNSOLVABLE:
         return no_way
     if change.example_values and change.example:
-        broken = next(iter(broken_by(change.example_values, question.translation.features)), None)
+        broken = list(broken_by(change.example_values, question.translation.features))
         if broken:
-            assumption, declaring, denying = broken
+            assumption, declaring, denying = broken[0]
             moves = (
                 f"{name} = {value_text(change.example[name])}" for name in change.changed or ()
             )

@@ -3,6 +3,8 @@
 In a plot, all other features are as in the changed row. A number gets a line of steps, one for each
 *cell* between the model's thresholds, and categories get bars. Places are percentages of the plot,
 from its left and from its top. The template `answer.html` draws them.
+
+The *foil* is the outcome that is wanted. A *window* is a stretch of values that gives it.
 """
 
 import math
@@ -33,7 +35,7 @@ from contrastive_trees.values import Blank
 
 _MOST_BARS = 10
 _LABEL_HEIGHT = 13
-"""In percent of the plot."""
+"""The height of a tick's label, in percent of the plot."""
 _LEAST_WINDOW = 0.02
 """The share of the plot below which a window is hard to see."""
 _Scale = Callable[[float], float]
@@ -91,6 +93,7 @@ class _Sweep(NamedTuple):
     axis: Axis
     scores: Array
     rivals: Array | None
+    """With several classes, the highest score of the others."""
     giving: Cells
     """The cells that give the foil."""
     allowed: Cells
@@ -162,7 +165,8 @@ def _draw_line(curve: Curve, sweep: _Sweep, height: _Scale) -> None:
     margin = (high - low) * 0.03
     place = _scale(low - margin, high + margin)
     # A whole number stands in the middle of its step.
-    edges = [0, *(place(cut + 0.5 * axis.feature.is_integer) for cut in axis.cuts), 100]
+    shift = 0.5 if axis.feature.is_integer else 0.0
+    edges = [0, *(place(cut + shift) for cut in axis.cuts), 100]
 
     def steps(scores: Array) -> str:
         shown = [cell for cell in range(axis.ordered) if edges[cell] < 100 and edges[cell + 1] > 0]

@@ -2,6 +2,9 @@
 
 An additive model is a sum of *terms*, each of which is one tree. Some libraries also put their
 scorecards on a scale of their own, such as 300 to 850 points.
+
+A `Point` is something else: a row as the model sees it, with one *cell* (an interval or a category)
+for each feature. Here it is called the row's cells.
 """
 
 from typing import NamedTuple
@@ -37,8 +40,8 @@ def points_of(question: Question, example: Row | None) -> Points:
         _cards[translation] = _Card(translation)
     card = _cards[translation]
     rows = [*question.rows, example] if example else question.rows
-    points = list(map(translation.point_of, rows))
-    return card.scaled_points(points) or card.raw_points(points, question.scored, _unit(question))
+    cells = list(map(translation.point_of, rows))
+    return card.scaled_points(cells) or card.raw_points(cells, question.scored, _unit(question))
 
 
 def _unit(question: Question) -> str:
@@ -80,24 +83,24 @@ class _Card:
         self._terms = list(dict.fromkeys(["", *tree_names]))
         self._term_of_tree = np.array(list(map(self._terms.index, tree_names)))
 
-    def raw_points(self, points: list[Point], class_index: int, unit: str) -> Points:
+    def raw_points(self, row_cells: list[Point], class_index: int, unit: str) -> Points:
         """Returns what each term adds to the model's sum for one class."""
         scoring = self._scoring
-        leaf_values = scoring.values[scoring.trees.leaves_at(points), class_index]
+        leaf_values = scoring.values[scoring.trees.leaves_at(row_cells), class_index]
         term_sums = [np.bincount(self._term_of_tree, values).tolist() for values in leaf_values]
         by_row = [dict(zip(self._terms[1:], sums[1:], strict=True)) for sums in term_sums]
         return Points(unit, float(scoring.base[class_index] + term_sums[0][0]), *by_row)
 
-    def scaled_points(self, points: list[Point]) -> Points | None:
+    def scaled_points(self, row_cells: list[Point]) -> Points | None:
         """Returns the points on the card's own scale, or None if it has none for some value."""
         if self._scale is None:
             return None
         by_row = [
             {
-                name: table[0 if axis is None else point[axis]]
+                name: table[0 if axis is None else cells[axis]]
                 for name, (axis, table) in self._scale.tables.items()
             }
-            for point in points
+            for cells in row_cells
         ]
         if np.isnan([list(by_variable.values()) for by_variable in by_row]).any():
             return None
@@ -126,3 +129,4 @@ def _scale_of(translation: Translation) -> _Scale | None:
 
 
 _cards: WeakKeyDictionary[Translation, _Card] = WeakKeyDictionary()
+"""The card of each translated model, for as long as that lives."""

@@ -1,1 +1,1 @@
-"""Sums of trees in the IR: as formulas, and the two backends that take those."""
+"""Tree models as formulas of the core, and the two backends that solve questions about them."""

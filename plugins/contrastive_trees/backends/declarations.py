@@ -31,7 +31,7 @@ class RowBackend(Backend):
 
     def why_unfit(self, problem: Problem) -> str | None:
         """Returns why the problem is not a question about one row of a model, if it is not."""
-        if getattr(problem, "row_task", None):  # A `RowProblem` is made from one.
+        if getattr(problem, "row_task", None):  # A `RowProblem`, which always fits.
             return None
         from contrastive_trees.backends.tasks import why_unreadable
 

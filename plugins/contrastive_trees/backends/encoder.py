@@ -1,4 +1,9 @@
-"""Writes a model as plain formulas, which general backends such as `sat` can take."""
+"""Writes a model as plain formulas, which general backends such as `sat` can take.
+
+A *language* (`languages.py`) is a choice of atoms: one for each test of the model, or one for each
+*cell*, an interval or a category that the model tells apart. The *fact* is a row's outcome, and the
+*foil* the wanted one.
+"""
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache, partial

@@ -2,6 +2,9 @@
 
 Plain formulas are written from these boxes. A single tree has one for each leaf. For an ensemble,
 a box is halved until the least and the greatest sum of its leaves agree on the outcome.
+
+A *box* permits some intervals or categories of each feature, and its *sides* are the features that
+it restricts. A `Target` is the set of rows that have the outcome.
 """
 
 from collections.abc import Iterator
@@ -15,6 +18,7 @@ from contrastive_trees.ensemble.goals import LeafTarget, Target
 from contrastive_trees.ensemble.trees import branches_of
 
 MAX_BOXES = 4000
+"""A model that takes more boxes is refused."""
 MAX_LEAVES = 2000
 """An ensemble with more leaves has far too many boxes; finding that out would only take time."""
 
@@ -65,6 +69,7 @@ def _verdict_or_halves(target: Target, box: Box) -> bool | list[Box]:
         least = np.minimum.reduceat(values, starts, 1)  # By margin and tree.
         greatest = np.maximum.reduceat(values, starts, 1)
         totals = np.sum([least, greatest], axis=2).T + goal.arrays.margins["base"][:, None]
+        # `surely[0]` judges the least sums, and `maybe[1]` the greatest.
         surely, maybe = goal.verdicts(totals, goal.arrays.is_exact[leaves].all())
         if surely[0]:
             return True

@@ -1,7 +1,10 @@
 """Two ways to write sets of cells as plain formulas: an atom for each cell, or for each test.
 
 The choice decides what an explanation's size counts: features, or the model's tests.
-`ensemble/boxes.py` defines axes, cells, points and boxes.
+
+An *axis* is a feature that the model tests, and its *cells* are the intervals or categories that
+the model tells apart. A *point* has one cell of each axis, and a *box* has some. A set of cells is
+a bit mask.
 """
 
 from abc import ABC, abstractmethod

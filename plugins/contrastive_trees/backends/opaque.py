@@ -1,7 +1,11 @@
-"""A question about one row of a model, in the terms of the IR.
+"""A question about one row of a model, as a `Problem` of the core.
 
-Each cell of each axis is an atom (`ensemble/boxes.py` defines both). The model is not written out:
-its outcomes are *opaque* formulas, which answer the core's queries by calling the verifier.
+Each cell of each axis is an atom, and the atoms of a row's cells are true. The model is not
+written out: its outcomes are *opaque* formulas, which answer queries by calling the verifier.
+
+An *axis* is a feature that the model tests, and its *cells* are the intervals or categories that
+the model tells apart. A *point* has one cell of each axis, and a *box* has some. A *region* is a
+box without some forbidden ones.
 """
 
 from abc import abstractmethod
@@ -206,7 +210,7 @@ class OutcomeFormula(_OverCells):
 class RowProblem(Problem):
     """A `RowTask` as a `Problem`, whose opaque formulas are written only if someone reads them.
 
-    Every result has its problem, but the short way of `direct.py` reads no formula. A copy that
+    Every result has its problem, but an explainer's own search reads no formula. A copy that
     `dataclasses.replace` makes has ordinary formulas, and none of the four attributes below.
     """
 

@@ -1,6 +1,7 @@
-"""Lets `boxes` and `milp` solve a task of the IR, as they do in a race or a cross-check.
+"""Lets `boxes` and `milp` solve the core's `Task`, as they do in a race or a cross-check.
 
-The opaque formulas are read back into a `RowTask`, and the search's progress is turned into events.
+Their searches take a `RowTask`, which has a row and the model's trees. It is read back from the
+problem's formulas (`opaque.py`), and the search's progress is turned into events.
 """
 
 from collections.abc import Iterator

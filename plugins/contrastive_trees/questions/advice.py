@@ -1,4 +1,8 @@
-"""The conditions that make a change safe to send as advice, as the user states them."""
+"""The conditions that make a change safe to send as advice, as the user states them.
+
+The *foil* is the outcome that the change must give, and the *cut-off* is the score at which the
+model's class turns.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

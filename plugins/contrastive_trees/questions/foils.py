@@ -1,4 +1,7 @@
-"""Chooses the foil for a row of a model with more than two classes, when the user names none."""
+"""Chooses the foil for a row of a model with more than two classes, when the user names none.
+
+The *foil* is the class that the row did not get, and that its explanation is set against.
+"""
 
 from contextlib import suppress
 from math import inf

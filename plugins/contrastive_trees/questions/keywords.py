@@ -82,6 +82,7 @@ def _as_dict(value: Any) -> dict[Any, Any]:
 
 
 def _from_numpy(value: Any) -> Any:
+    """Returns a NumPy scalar as Python's, and any other value as it is."""
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -100,10 +101,11 @@ OR_AUTO = WrapValidator(_or_auto)
 """Lets a type take the text "auto" too."""
 _FIRST_FIT = Field(union_mode="left_to_right")
 
+# Each type's `expected` says what it takes, in the words of its error message.
 Text = Annotated[StrictStr, expected("a text")]
 Texts = Annotated[Text | list[Text], expected("a text, or a list of texts")]
 Flag = Annotated[StrictBool, BeforeValidator(_from_numpy), expected("true or false")]
-# `Literal[True]` and `Literal[False]` would take the numbers 1 and 0 too.
+# `On` takes only true, and `Off` only false. A `Literal` would take the numbers 1 and 0 too.
 On = Annotated[Flag, AfterValidator(_passing(bool)), expected("true")]
 Off = Annotated[Flag, AfterValidator(_passing(lambda flag: not flag))]
 Number = Annotated[float, instance_of(Real), _refusing(bool), expected("a number")]
@@ -117,6 +119,7 @@ Names = Annotated[Text | list[Name], expected("a list of column names")]
 ByName = Annotated[
     dict[Annotated[Hashable, AfterValidator(str)], _Value], BeforeValidator(_as_dict)
 ]
+"""`ByName[X]` is a mapping or a Series from names to values of the type X."""
 
 # `float` takes a number in quotes. `Number` comes first, since it keeps large integers exact.
 _End = Annotated[Number | float | None, _FIRST_FIT]

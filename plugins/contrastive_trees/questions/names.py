@@ -14,7 +14,7 @@ from contrastive_trees.features.schema import Schema
 
 
 class FeatureNames:
-    """The features of a model and their parts, by name."""
+    """The features of a model and the columns within them, by name."""
 
     def __init__(self, features: Sequence[Feature], schema: Schema) -> None:
         self._schema = schema

@@ -2,6 +2,10 @@
 
 One may be a rival classifier or regressor, or an outlier detector that must accept the changed row.
 It takes the same columns as the first model, and is read over the same features.
+
+The *foil* is the outcome that is wanted. A `Translation` is a model in the form that the searches
+take. An *axis* is a feature that the model tests, and its *cells* are the intervals or categories
+that the model tells apart.
 """
 
 from collections.abc import Sequence
@@ -25,6 +29,7 @@ from contrastive_trees.translation.scoring import Outcome
 from contrastive_trees.translation.translation import Translation
 
 _MOST_NAMED = 5
+"""A message names at most this many columns."""
 
 
 class OtherModel:
@@ -88,6 +93,7 @@ def _has_outcome(
 
 
 def _refuse_other_columns(first: Schema, model: Model) -> None:
+    """Raises InputError unless the model takes the first one's columns, in their order."""
     wanted = list(map(str, first.names))
     names = list(map(str, model.column_names or first.names))
     dropped_by_first = [wanted[column] for column in first.model.dropped - model.dropped]
@@ -100,7 +106,7 @@ def _refuse_other_columns(first: Schema, model: Model) -> None:
 
 
 def _refuse_other_formulas(first: Schema, wider_data: Any) -> None:
-    """Both models get one value for a column, so both pipelines must compute it alike."""
+    """Raises InputError if both pipelines add a column, but compute different values for it."""
     for column in sorted(first.added):
         name = first.names[column]
         if name in wider_data:

@@ -1,4 +1,8 @@
-"""Checks a request against a model, once for any number of rows. The result is called a *plan*."""
+"""Checks a request against a model, once for any number of rows. The result is called a *plan*.
+
+The *fact* is a row's outcome, and the *foil* the wanted one. A *derived column* follows from
+others, its *parts*, by a formula. A *cell* is an interval or a category that the model tells apart.
+"""
 
 import math
 from collections.abc import Sequence
@@ -44,14 +48,12 @@ class CheckedRequest:
         self.names, self.class_names = setting.names, setting.class_names
         self.derived, self.statistics = setting.derived, setting.statistics
         self.others = setting.others
-        self._words = {
-            label: plain_words(label) for label in schema.model.classes
-        } | self.class_names
 
         derived_columns = [derived.column for derived in self.derived]
         self.permissions = CheckedLimits(
             request.limits or Limits(), self.names, schema, derived_columns
         )
+        """The limits on a change."""
         compared = [column for rule in self.permissions.inequalities for column in rule.columns]
         self.links = self._relevant_derived(translation, compared)
         """The derived columns that can affect an answer."""
@@ -84,6 +86,7 @@ class CheckedRequest:
         self.ends = _wanted_scores(request, translation)
         """The range of scores that is the foil, if one is."""
         self.fact = self._class_index(request.fact, translation)
+        """The position of the class, if the user names one. So is `foil`."""
         self.foil = self._class_index(request.foil, translation)
         self.other_row = None if request.other_row is None else schema.row(request.other_row)
         if self.ends and self.foil is None and not has_row and len(schema.model.classes) > 2:
@@ -136,7 +139,7 @@ class CheckedRequest:
 
     def words_for(self, label: Any) -> str:
         """Returns what an answer calls the class that has this label."""
-        return self._words.get(label) or plain_words(label)
+        return self.class_names.get(label) or plain_words(label)
 
     def _class_index(self, label: Any, translation: Translation) -> int | None:
         """Returns the position of a class that the user names, or None if none is named."""

@@ -2,6 +2,10 @@
 
 A policy is a TOML file with declarations about a model and defaults for questions. An *option* is
 a keyword of the Python API, or its counterpart on the command line.
+
+The *declarations* say which columns hold `whole` numbers, are `dummies` of one category, are
+`linked` so that they change together, or are `derived` by a formula. Each is inferred from the data
+unless it is declared or denied. `advice.py` has the conditions of advice, such as `aim` and `also`.
 """
 
 import math
@@ -94,11 +98,14 @@ class Policy:
         )
 
     def derived(self, option: Any, columns: Sequence[str] = ()) -> Any:
-        """Returns the formulas of the policy and the option, and the denials among `columns`."""
+        """Returns `derived` as the policy and the option state it together.
+
+        If the policy turns inference off, each of `columns` that the option omits is set to False.
+        """
         return _by_column(self.table.get("derived", True), option, columns)
 
     def _links(self, linked: Any, unlinked: Any) -> tuple[Any, list[Any]]:
-        """Returns `linked` and `unlinked`, less what the policy says of the options' columns."""
+        """Returns `linked` and `unlinked`, merged. For a column that they name, the options win."""
         policy_linked = self.table.get("linked", True)
         option_links = _link_lists(linked)
         newly_linked = {str(name) for link in option_links for name in link}
@@ -112,7 +119,7 @@ class Policy:
         kept = [
             link for link in _link_lists(policy_linked) if overridden.isdisjoint(map(str, link))
         ]
-        return [*kept, *option_links] or True, all_unlinked
+        return [*kept, *option_links] or True, all_unlinked  # True infers the links.
 
     def groups(self, option: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Returns the groups of factors. A column that the option groups leaves the policy's."""
@@ -134,6 +141,7 @@ class Policy:
 
         A default is taken only if the kind of question uses it.
         """
+        # The keys of OFF are the conditions of advice. For them None means "off", and so stays.
         conditions = {key: options[key] for key in OFF if key in options}
         fields = stated_keywords(options) | conditions
         fields |= {

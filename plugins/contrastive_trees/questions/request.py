@@ -2,6 +2,8 @@
 
 Python, the command line and a policy file all fill one `Request`. It needs no model;
 `plan.CheckedRequest` then checks it against one.
+
+The *fact* is a row's outcome, and the *foil* the one that it is set against.
 """
 
 from dataclasses import dataclass

@@ -3,6 +3,10 @@
 A `Rule` is a formula whose atoms compare a feature with a value. For the searches it becomes a list
 of forbidden *boxes*, each of which has some cells of some axes. An `Inequality` compares columns
 with each other, which no boxes can express.
+
+An *axis* is a feature that the model tests, and its *cells* are the intervals or categories that
+the model tells apart. A *cut* is the number between two intervals.
+A *wire* is the number of an input or a gate of a circuit.
 """
 
 import operator
@@ -22,6 +26,7 @@ from contrastive_trees.values import Blank
 MAX_BOXES = 10_000
 """A rule that takes more forbidden boxes is refused."""
 _ORDER_SIGN = re.compile(r"(<=|>=|≤|≥|<(?![-=]>)|(?<![-=])>)")
+"""A sign such as < or ≥, but not the angle of an arrow such as -> or <=>."""
 
 
 class Comparison(NamedTuple):
@@ -59,6 +64,7 @@ class Rule(Comparisons):
     """One rule, as a circuit whose inputs are its `comparisons`."""
 
     def __init__(self, text: str, names: FeatureNames) -> None:
+        """Parses the text. The parser calls `subject`, `is_flag`, `compared` and `meet`."""
         super().__init__(names.all)
         self.text, self._features = text, names
         self.comparisons: list[Comparison] = []
@@ -85,7 +91,7 @@ class Rule(Comparisons):
         return atom(f"_{len(self.comparisons) - 1}")
 
     def meet(self, name: str, is_compared: bool) -> None:
-        """Raises InputError, since a rule may name only the model's columns."""
+        """Raises InputError for a name that is none of the model's columns."""
         raise unknown("column", name, self._features.all)
 
     def forbidden(self, axes: Sequence[Axis]) -> list[Sides]:

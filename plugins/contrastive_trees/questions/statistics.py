@@ -1,4 +1,9 @@
-"""Facts about the user's data that set the defaults of advice: its aim, steps and familiarity."""
+"""Facts about the user's data that set the defaults of advice: its aim, steps and familiarity.
+
+The *aim* is how far past the cut-off a change must take the score, toward the wanted class, the
+*foil*. A changed number is a multiple of its *step*. A change is *familiar* only if it makes no
+pair of categories that the data avoids.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -12,6 +17,7 @@ from contrastive_trees.translation.translation import Translation
 from contrastive_trees.values import native
 
 _LEAST_ODDS, _MOST_ODDS = 1.5, 100
+"""The bounds on what `odds` returns."""
 _SCORED_ROWS = 500
 """The default aim is estimated from at most this many rows."""
 _FEW_VALUES = 20
@@ -97,6 +103,7 @@ class DataStatistics:
         return pair in self._unseen_pairs[key]
 
     def _codes_of(self, feature: Feature) -> _CategoryCodes:
+        """Returns the codes of a feature's categories in the data."""
         if feature.columns not in self._codes:
             by_row = self._schema.combination_codes(feature.columns)
             _, first_rows = np.unique(by_row, return_index=True)
