@@ -104,7 +104,10 @@ def _conditions_of_advice(question: Question) -> Iterator[str]:
     if advice.also:
         yield f"also: {counted(len(advice.also), 'further model')} must agree"
     if advice.familiar and question.translation.schema.size:
-        yield "familiar: numbers stay in the data's range, with no strange pair of categories"
+        familiar = "familiar: numbers stay in the data's range"
+        if sum(not axis.ordered for axis in question.translation.axes) > 1:
+            familiar += ", with no new pair of categories that the data lacks"
+        yield familiar
 
 
 def _declarations(question: Question) -> Iterator[str]:
@@ -151,8 +154,18 @@ def _excluded_values(question: Question, is_unsolvable: bool) -> Iterator[str]:
             "a change to a value that a step of the pipeline turns into NaN, and that the data "
             f"does not show, does not count (in {', '.join(masked)})"
         )
-    if any(feature.categories not in (None, FLAG) and not feature.members for feature in features):
+    if any(map(_is_categorical, features)):
         yield "a change to a category that the model does not know does not count"
+
+
+def _is_categorical(feature: Feature) -> bool:
+    """Returns whether it is one column of categories, and no flag or look-up table of numbers.
+
+    Which numbers a look-up table has is stated among the assumptions from the data.
+    """
+    if feature.categories is None or feature.categories == FLAG or feature.members:
+        return False
+    return not (feature.is_sampled and math.isfinite(feature.span[0]))
 
 
 def _rules_for_parts(question: Question) -> list[str]:

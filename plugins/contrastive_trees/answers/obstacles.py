@@ -13,6 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from contrastive import InputError, Kind, Status
+from contrastive.prose import joined
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.clock import seconds_until
 from contrastive_trees.features.assumptions import broken_by
@@ -61,7 +62,9 @@ def explain_no_way(
     sufficient = in_force
     if len(in_force) > 1:
         sufficient = [key for key in in_force if answer_without(key).example_values]
-    dropped = " or ".join(sufficient) or " and ".join(in_force)
+    dropped = joined(sufficient or in_force)
+    if sufficient:
+        dropped = dropped.replace(" and ", " or ")
     cause = (
         "no change meets all conditions of advice, but without "
         f"{dropped} a change gives {question.foil.words}"

@@ -11,6 +11,7 @@ import pytest
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
@@ -153,3 +154,29 @@ def test_a_range_or_a_cut_off_may_end_exactly_on_a_score(model):
             advice = Explainer(model, data, threshold=end).advise(row, 1)
             example = pd.DataFrame([(advice.bare or advice).example])
             assert model.predict_proba(example)[0, 1] >= end
+
+
+def test_several_obstacles_are_listed_with_commas():
+    data = pd.DataFrame({"x": range(1000)})
+    is_declined = ~data.x.between(510, 530) | (data.x == 520)
+    model = DecisionTreeClassifier(max_depth=2).fit(data, is_declined.astype(int))
+    answer = Explainer(model, data).advise(100, 0, aim=1.5e-3, steps={"x": 100})
+    assert "without aim, overshoot, steps and familiar a change" in str(answer)
+
+
+@pytest.mark.parametrize("flags", [[], ["owns"], ["owns", "works"]])
+def test_pairs_of_categories_are_mentioned_only_if_there_are_two(flags):
+    rng = np.random.default_rng(0)
+    data = DEBTS.assign(**{name: rng.random(len(DEBTS)) < 0.8 for name in flags})
+    is_granted = (data.debt < 5000) & data[flags].all(axis=1)
+    model = DecisionTreeClassifier(random_state=0).fit(data, is_granted)
+    text = str(Explainer(model, data).advise(900))
+    assert "numbers stay in the data's range" in text
+    assert ("pair of categories that the data lacks" in text) == (len(flags) == 2)
+
+
+def test_the_numbers_of_a_look_up_table_are_not_called_categories():
+    data = pd.DataFrame({"day": range(60)})
+    model = make_pipeline(FunctionTransformer(lambda rows: rows % 7), DecisionTreeClassifier())
+    text = str(Explainer(model.fit(data, data.day % 7 == 6), data).explain(10))
+    assert "only the data's values" in text and "category" not in text
