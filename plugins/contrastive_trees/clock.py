@@ -11,10 +11,11 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _due = ContextVar("due", default=inf)
+"""The time after which `Clock.check` raises Overdue."""
 
 
 class Overdue(BaseException):
-    """Raised to call a question off. It leaves no answer, and so is no Exception, to be caught."""
+    """Raised to call a question off. It is no Exception, so that no handler of faults stops it."""
 
 
 @dataclass(slots=True)
@@ -24,6 +25,7 @@ class Clock:
     deadline: float = inf
     """On the clock of `time.monotonic`."""
     most_work: float = inf
+    """The `work` beyond which the search must stop."""
     work: int = 0
     """The nodes of trees that have been read. Unlike time, it is the same on every run."""
 

@@ -54,6 +54,7 @@ def kernel(function: F, is_inlined: bool = False) -> F:
 
     @cache
     def translated(argument_types: tuple[Any, ...]) -> Any:
+        """Returns the function in LLVM's language, for arguments of these types."""
         target = registry.cpu_target
         flags = target.options.parse_as_flags(_Flags(), {**_OPTIONS, "forceinline": is_inlined})
         flags.no_compile = flags.no_cpython_wrapper = True
@@ -64,12 +65,15 @@ def kernel(function: F, is_inlined: bool = False) -> F:
         )
 
     class CallTyping(templates.AbstractTemplate):  # type: ignore[misc]
+        """Tells Numba the signature of a call of the function."""
+
         key = function
 
         def generic(self, argument_types: tuple[Any, ...], _keywords: Any) -> Any:
             return translated(tuple(map(_widened, argument_types))).signature
 
     def emit_call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        """Writes a call of the function, and links its code into the caller's."""
         callee = translated(signature.args)
         context.add_linking_libs([callee.library])
         return context.call_internal(builder, callee.fndesc, signature, arguments)
@@ -93,6 +97,8 @@ def announced() -> Iterator[None]:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _trailing_zeros(_context: Any, _word: Any) -> Any:
+    """Tells Numba to count a word's trailing zeros with LLVM's own instruction."""
+
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(numba.boolean, True))
 
@@ -104,6 +110,7 @@ lowest_bit = cast(Callable[[int], int], _trailing_zeros)
 
 
 def _widened(argument_type: Any) -> Any:
+    """Returns the type in which a kernel takes an argument: int64 for any integer."""
     if isinstance(argument_type, _TYPES.Integer):
         return _TYPES.int64
     return _TYPES.unliteral(argument_type)
@@ -205,6 +212,8 @@ def _digest_of_sources() -> str:
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
+    """Logs a warning when Numba first starts to compile."""
+
     has_warned = False
 
     def on_start(self, _: object) -> None:

@@ -12,6 +12,7 @@ from itertools import product
 from typing import Any
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+"""A number as programs write it, such as -1.5e3."""
 
 _CODE_PAGES = (
     *("utf-8", "latin-1", "iso8859-2", "iso8859-15", "mac-roman", "koi8-r"),
@@ -19,8 +20,11 @@ _CODE_PAGES = (
     *(f"cp{number}" for number in range(1250, 1259)),
 )
 _MISREAD_AS = ("cp1252", "latin-1", "utf-8")
+"""The encodings in which programs commonly read a file that was written in another."""
 _INVISIBLE = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]")
+"""White space, soft hyphens, and characters of no width."""
 _PADDED_NUMBER = re.compile(r"0*([0-9]+?)(?:\.0*)?")
+"""A whole number such as 007 or 7.0. Its group has the bare digits."""
 _WIDEST_CODE = 10
 """Numbers are tried with leading zeros up to just below this width."""
 
@@ -82,6 +86,7 @@ class Spellings:
 
     @cached_property
     def _by_fold(self) -> dict[str, Any]:
+        """The known values, by their `folded` text."""
         return {folded(value): value for value in self.known}
 
     @cached_property

@@ -184,5 +184,6 @@ def for_json(value: Any) -> Any:
 
 
 def _json_key(key: Any) -> str | int:
+    """Returns a mapping's key in a type that JSON takes as a key."""
     plain = for_json(key)
     return plain if isinstance(plain, str | int) else str(key)

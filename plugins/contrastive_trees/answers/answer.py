@@ -63,10 +63,12 @@ class Answer(Reading):
 
     @cached_property
     def _rendered(self) -> narration.RenderedAnswer:
+        """The answer in words, as sections."""
         return narration.story(self)
 
     @cached_property
     def _details(self) -> list[Section]:
+        """The sections that only `details` shows."""
         return narration.details(self)
 
     @cached_property

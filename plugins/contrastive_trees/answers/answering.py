@@ -2,6 +2,10 @@
 
 One of `boxes` and `milp` is called directly (`backends/direct.py`). A race, a cross-check, a list
 of reasons, a comparison of two rows and every other backend go through the core's `Driver`.
+An answer is a *draft* until the model's own `predict` has confirmed it.
+
+Most questions are solved *in cells*, the stretches between a model's thresholds, within which all
+values are alike. Advice and rules between columns also need a search *in values*.
 """
 
 import math
@@ -33,7 +37,7 @@ from contrastive_trees.answers.obstacles import explain_no_way
 from contrastive_trees.backends.declarations import BoxesBackend, MilpBackend
 from contrastive_trees.backends.direct import RowReferee
 from contrastive_trees.clock import seconds_until
-from contrastive_trees.ensemble.boxes import overlap, point_in
+from contrastive_trees.ensemble.boxes import point_in
 from contrastive_trees.ensemble.tasks import Progress, Terms
 from contrastive_trees.questions.builder import QuestionBuilder
 from contrastive_trees.questions.plan import CheckedRequest
@@ -42,6 +46,7 @@ from contrastive_trees.questions.question import Question
 _SEARCH_SHARE = 0.75
 """The search's share of the time limit. The rest is left for widening the conditions."""
 _DIFFERENCE_SEARCH_SHARE = 0.85
+"""The same for a `difference`."""
 _direct_backends: WeakKeyDictionary[CheckedRequest, Backend | None] = WeakKeyDictionary()
 """The backend that was chosen for each request, if it is called directly."""
 
@@ -83,7 +88,7 @@ class Answering:
             deadline = time.monotonic() + (self.plan.request.time_limit or math.inf)
             question = self.builder.trial(self.plan)
             if self.plan.is_narrowed:
-                _ = question.aim
+                _ = question.aim  # It raises if the user's aim does not fit.
             elif not self._choose_direct_backend(question):
                 driver = self._driver()
                 driver.check(self._problem(self._with_usable_costs(question), driver, deadline))
@@ -115,7 +120,7 @@ class Answering:
             started = time.monotonic()
             question = question.without(answer.changed_axes)
 
-    def nothing(self, question: Question) -> Result:
+    def empty_result(self, question: Question) -> Result:
         """Returns the result that stands before any search."""
         backend = self._first_backend("auto")
         return Result(question.outline(), backend if isinstance(backend, str) else backend.name)
@@ -132,7 +137,7 @@ class Answering:
                 search_deadline = started + (deadline - started) * share
                 question, results, delay = self._solve(question, search_deadline)
                 deadline += delay
-            results = results or [self.nothing(question)]
+            results = results or [self.empty_result(question)]
             for done, result in enumerate(results):
                 now = time.monotonic()
                 answer = draft(question, result, now + (deadline - now) / (len(results) - done))
@@ -141,7 +146,7 @@ class Answering:
         except KeyboardInterrupt as interrupt:
             if isinstance(interrupt, Interrupted):
                 results = [interrupt.result]
-            best = results[0] if results else self.nothing(question)
+            best = results[0] if results else self.empty_result(question)
             answer = draft(question, best, time.monotonic())
             raise InterruptedAnswer(confirmed([answer])[0]) from None
         return answers, deadline
@@ -171,7 +176,10 @@ class Answering:
         return _Solved(question, [result], driver.delay)
 
     def _solve_in_values(self, question: Question, deadline: float) -> _Solved:
-        """Finds the least change where values matter too, as for advice, and verifies its cells."""
+        """Finds the least change where values matter too, as for advice, and verifies its cells.
+
+        The search gives a *pinned* question, which permits only the change that it found.
+        """
         pinned, proved_by = narrowed(question, deadline)
         problem = pinned.row_problem()
         task, terms = problem.row_task, None
@@ -195,14 +203,13 @@ class Answering:
         if in_cells.explanation is None:
             return _Solved(question, [in_cells], delay)
         foil_box = boxes_of(question, in_cells)[1]
-        on_foil_side = question.allowed._replace(box=overlap(foil_box, question.allowed.box))
+        on_foil_side = question.allowed.limited_to(foil_box)
         pinned = narrowed(replace(question, allowed=on_foil_side), deadline)[0]
         result = in_cells
         if not pinned.changed_row:
             pinned = narrowed(question, deadline)[0]
-            (result,) = self._solve_in_cells(
-                replace(pinned, costs=question.costs), deadline
-            ).results
+            priced = replace(pinned, costs=question.costs)
+            (result,) = self._solve_in_cells(priced, deadline).results
             if result.explanation and result.size != in_cells.lower_bound:
                 result = replace(result, status=Status.FEASIBLE, lower_bound=in_cells.lower_bound)
         return _Solved(replace(question, changed_row=pinned.changed_row), [result], delay)
@@ -226,7 +233,7 @@ class Answering:
         return _Solved(question, results, time.monotonic() - started - results[-1].seconds)
 
     def _choose_direct_backend(self, question: Question) -> Backend | None:
-        """Returns the backend to call directly, or None if the request goes through the IR.
+        """Returns the backend to call directly, or None if the request needs the core's `Driver`.
 
         The registry chooses for the first question, and that holds for the rest of the request.
         """
@@ -246,9 +253,9 @@ class Answering:
         plan, request = self.plan, self.plan.request
         has_rivals = request.crosscheck or len(request.named_backends) > 1
         lists_reasons = plan.is_reason and request.alternatives
-        needs_roles = plan.kind is Kind.CONTRASTIVE
+        compares_two_rows = plan.kind is Kind.CONTRASTIVE
         return plan.counts_features and not (
-            has_rivals or lists_reasons or needs_roles or request.options
+            has_rivals or lists_reasons or compares_two_rows or request.options
         )
 
     def _driver(self) -> Driver:
@@ -277,7 +284,7 @@ class Answering:
         return replace(question, costs=None, notes=[*question.notes, note])
 
     def _problem(self, question: Question, driver: Driver, deadline: float) -> Problem:
-        """Returns the problem over opaque formulas if the backends take those, or else plain."""
+        """Returns the problem with the model as it is or, if backends need that, as formulas."""
         if question.counts_features:
             problem = question.row_problem()
             takes_plain = ["plain" in backend.formulas for backend in self._candidates()]
@@ -293,4 +300,5 @@ def _first_answer(builder: QuestionBuilder, plan: CheckedRequest, row: Any) -> A
 
 
 def _halfway_to(deadline: float) -> float:
+    """Returns the time at which half of what is left until the deadline has passed."""
     return (time.monotonic() + deadline) / 2

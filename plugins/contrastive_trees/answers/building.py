@@ -2,6 +2,9 @@
 
 An explanation has two *sides*: θ ∧ χ, whose rows all have the fact, and θ′ ∧ χ, whose rows all have
 the foil. Each is a box of cells, which is widened here and then put into words.
+
+A `difference` is the least change of a row that gives the foil, and a `counterfactual` is a reason
+for the fact with changes that guarantee the foil. A *draft* is an answer that is not yet confirmed.
 """
 
 from collections.abc import Iterator, Sequence

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from contrastive import TRUE, Kind, Result, cnf_formula, satisfy
 from contrastive.variables import Phrase
-from contrastive_trees.ensemble.boxes import Box, Cells, Region, overlap, within
+from contrastive_trees.ensemble.boxes import Box, Cells, Region, box_at, overlap, within
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.feature import Feature, Row
 from contrastive_trees.features.wording import describe, describe_own, exactly, nearest_value
@@ -110,7 +110,7 @@ def example_in(question: Question, allowed: Region, priced: Box, widened: Box) -
             for axis, cell, wide_cells, priced_cells in zip(axes, point, box, priced, strict=True)
         ]
     if any(all(within(box, sides)) for sides in allowed.forbidden):
-        box = [1 << cell for cell in next(Region(box, allowed.forbidden).points(point))]
+        box = box_at(next(Region(box, allowed.forbidden).points(point)))
     example = list(row)
     for axis, cells, cell in zip(axes, box, point, strict=True):
         if not cells >> cell & 1:

@@ -1,5 +1,6 @@
 """The data of an answer: a verified result, read back in the user's own columns and values.
 
+θ holds for the row, θ′ for the *example* (the changed row) or the other row, and χ for both.
 `answer.py` adds the means to print, draw and pickle it.
 """
 
@@ -43,9 +44,9 @@ class Reading:
     each_suffices: bool = False
     """Whether giving up any one of the obstacles would be enough."""
     bare: "Reading | None" = None
-    """If there are obstacles, the change without any condition of advice. It is no advice.
+    """If there are obstacles, the answer with all conditions of advice left out. It is no advice.
 
-    It is None then only if the time ran out before it was found or ruled out.
+    It is None if there are none, or if time ran out before that answer was found or ruled out.
     """
 
     @property
@@ -257,6 +258,7 @@ class Reading:
         return values
 
     def _attributes(self, *names: str) -> dict[str, Any]:
+        """Returns the attributes with these names, by name."""
         return {name: getattr(self, name) for name in names}
 
     def labels(self) -> dict[str, str]:

@@ -24,7 +24,8 @@ Record = dict[str, Any]
 Batch = list[list[Record]]
 """For each of some rows, its records: one for each alternative."""
 MOST_ROWS, LONGEST_SECONDS = 256, 1.0
-"""A batch ends at either. A row that alone takes that long starts anew, at the head of the next."""
+"""A batch ends after this many rows or seconds. If one row takes that long, it is called off, the
+batch is released, and the row is started again."""
 _KEYS_OF_SKIPPED_ROW = (
     "predicted",
     "predicted_name",
@@ -34,6 +35,7 @@ _KEYS_OF_SKIPPED_ROW = (
     "points",
     "values",
 )
+"""What the record of a row that already has the foil keeps of an answer."""
 
 
 class _Drafted(NamedTuple):
@@ -77,7 +79,7 @@ def _drafted(answering: Answering, head: Record, row: Any) -> _Drafted:
         return _Drafted(head, list(answering.drafts(row)))
     except Exception as error:  # Whatever it is, the other rows go on.
         question = error.reversed_question if isinstance(error, SameClassError) else None
-        scored = [Answer(question, answering.nothing(question))] if question else []
+        scored = [Answer(question, answering.empty_result(question))] if question else []
         return _Drafted(head, scored, _fault(error))
 
 

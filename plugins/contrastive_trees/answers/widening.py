@@ -3,6 +3,9 @@
 A cell can be added to a box if the outcome holds there for every point of the box's other axes. So
 the cells that work at one such point are tried all at once, and each counterexample strikes out
 those that fail at its own point. The verifier then checks the widened boxes.
+
+An explanation has two *sides*: a box whose points all have the fact, and one whose points all have
+the foil. `ensemble/boxes.py` defines axes, cells, points and boxes.
 """
 
 from collections.abc import Sequence
@@ -18,6 +21,7 @@ from contrastive_trees.ensemble.boxes import (
     Box,
     Cells,
     Point,
+    beyond,
     is_point,
     members,
     narrowed,
@@ -34,12 +38,14 @@ _QUICK_BOXES = 30
 _LEAST_WORK = 10_000_000
 """The nodes that widening may read beyond those that the search did: a quarter of a second."""
 _TRIES_PER_DIRECTION = 2
+"""How often a job that was too hard is tried again, downwards and upwards."""
 
 
 class Job(NamedTuple):
     """One condition to widen."""
 
     axis: int
+    """The index of the axis that the condition is about."""
     sides: Sequence[int]
     """The sides whose outcome it must keep: 0 for the fact's box, and 1 for the foil's."""
     room: Cells
@@ -51,7 +57,10 @@ class Job(NamedTuple):
 
 
 def widen(question: Question, boxes: Sequence[Box], jobs: Sequence[Job], deadline: float) -> bool:
-    """Widens the box of each side in place. Returns False if work or time cut that short."""
+    """Widens the box of each side in place. Returns False if work or time cut that short.
+
+    Raises BackendError if the verifier rejects a widened box.
+    """
     widener = _Widener(question, list(map(list, boxes)), Clock(deadline))
     is_widest = widener.run(jobs, _LEAST_WORK + question.clock.work)
     try:
@@ -91,9 +100,7 @@ class _Widener:
     def _try_smaller_steps(self, job: Job, work: float) -> None:
         """Widens downwards and then upwards, and halves the room whenever a try is too hard."""
         current = self.boxes[job.sides[0]][job.axis]
-        below = job.room & (current & -current) - 1
-        above = job.room >> current.bit_length() << current.bit_length()
-        for room in (below, above):
+        for room in beyond(current, job.room):
             for _ in range(_TRIES_PER_DIRECTION):
                 if not room or self._try(job._replace(room=room), work / 2 / _TRIES_PER_DIRECTION):
                     break
@@ -139,7 +146,7 @@ class _Widener:
         new_box = narrowed(box, axis, cells)
         with suppress(OverBudgetError):
             return self.searcher.counterexample(target, new_box, budget=_QUICK_BOXES)
-        working_box = narrowed(box, axis, box[axis] & -box[axis])
+        working_box = narrowed(box, axis, 1 << next(members(box[axis])))  # Any one cell will do.
         for trees in dict.fromkeys(goal.trees for goal in target.opposing):
             new_leaves = trees.restricted(new_box).leaves()[0]
             if not np.isin(new_leaves, trees.restricted(working_box).leaves()[0]).all():
@@ -159,4 +166,4 @@ def _adjoining(axis: Axis, current: Cells, room: Cells) -> Cells:
     if not current & ordered:
         return room
     intervals = (span(*run) for run in axis.runs(room & ordered))
-    return room & ~ordered | sum(cells for cells in intervals if cells & current)
+    return (room & ~ordered) | sum(cells for cells in intervals if cells & current)

@@ -3,6 +3,9 @@
 `boxes` or `milp` is handed the `RowTask` itself, in this process, and no formula is written. The
 *referee* here has the duties of the one in the core: it passes an explanation on only when the
 verifier has accepted it, and it rejects claims that contradict each other.
+
+An explanation has three parts: θ holds for the row, θ′ for the changed row, and χ for both.
+`search/searcher.py` explains the kinds of question.
 """
 
 import time
@@ -23,6 +26,7 @@ from contrastive_trees.translation.translation import searcher_for
 NO_CHANGE = "no permitted change gives the foil"
 """The cause of an unsolvable result."""
 _NO_FOIL = "the foil is contradictory, given the background"
+"""The note on a `separator` that is empty."""
 
 
 def search(
@@ -140,6 +144,7 @@ class RowReferee:
             raise BackendError(f"claimed a lower bound of {bound}, above its own answer of {value}")
 
     def _update(self, **fields: Any) -> None:
+        """Sets these fields of the result, and its seconds."""
         self.result = replace(self.result, seconds=time.monotonic() - self._started, **fields)
 
     def _violation(self, terms: Terms) -> str | None:

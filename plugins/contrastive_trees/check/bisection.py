@@ -5,6 +5,8 @@ It halves the box until the best leaves of each *part* fall short, or all its po
 No point of a part gets more from a tree than the tree's best leaf there. A point whose cell is off
 the path to that leaf gets no more than the best branch that has left the path by then. That *loss*
 adds up over the trees, so each cell has a bound, and a cell that falls short is dropped.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
 """
 
 import math
@@ -21,21 +23,26 @@ from contrastive_trees.ensemble.goals import Goal, GoalArrays, Target
 from contrastive_trees.ensemble.grid import WORD_BITS
 
 _INSIDE = 2**62
+"""The mark of a cell of the current part. It is above the mark of any depth."""
 _CELL = np.dtype([("mark", "i8"), ("before", "i8"), ("edges", "i8"), ("upper_loss", float)])
 """A cell's `mark` is _INSIDE in the current part, 2d in the half that waits at depth d, and 2d + 1
 if it was dropped there. `before` counts the part's earlier cells, and `edges` the nodes that begin
 or end here. `upper_loss` is the least loss of the half from this cell upwards."""
 _LOSS = np.dtype([("above", float), ("below", float)])
+"""What a cell loses by lying above the cells that the best leaves need, and below them."""
 _ROUNDING = 1e-9
+"""A cell's bound is loosened by this much, so that rounding never drops it."""
 _SLICE = 200
 """So many parts are looked at even past the deadline, when a search hands in its last answer."""
 _EMPTY, _PAUSED, _ALIKE = range(3)
+"""Why `_search` returns: no part is left, a slice of work is done, or a part's points are alike."""
 
 
 class _Scratch(NamedTuple):
     """The state of the search, and its working space."""
 
     cells: Array
+    """A _CELL for each cell."""
     losses: Array
     """For each margin and cell, what the trees lose that need a lower cell, and a higher one."""
     slacks: Array

@@ -22,6 +22,7 @@ def totals_at(trees: Trees, values: Array, points: Array) -> Array:
 def _add_leaves(
     axes: Array, nodes: Array, masks: Array, values: Array, cells: Array, totals: Array
 ) -> None:
+    """Adds to each row of `totals` the leaves that the same row of numbered `cells` reaches."""
     root = 0
     while root < len(nodes):
         for point in range(len(cells)):

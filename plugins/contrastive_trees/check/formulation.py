@@ -4,6 +4,8 @@ A binary for each cell says that the point lies in it or in a later one of its a
 a weight of 1 to share between its leaves, and a leaf gets none unless the point lies in it. The
 margins are sums over those weights, and a link function is rounded up to a staircase. Every point
 with the foil is a solution, and so are near-ties.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
 """
 
 from collections import defaultdict
@@ -15,7 +17,7 @@ import numpy as np
 from contrastive_trees.arrays import Array, offsets_of
 from contrastive_trees.check.program import Linear, Program
 from contrastive_trees.clock import Clock
-from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, runs, span
+from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, beyond, runs, span
 from contrastive_trees.ensemble.goals import Goal
 from contrastive_trees.ensemble.link_tables import Share, exponential
 from contrastive_trees.ensemble.tasks import RowTask
@@ -29,6 +31,7 @@ class _Leaves(NamedTuple):
     """The leaves of some trees that a permitted point can reach."""
 
     numbers: list[int]
+    """The number of each leaf among those of its trees."""
     weights: range
     """The variable of each leaf."""
     starts: Array
@@ -42,6 +45,7 @@ class Formulation:
         self.grid, self.program = task.grid, Program()
         box, forbidden = task.allowed
         self._steps = list(map(self._add_axis, self.grid.sizes.tolist()))
+        """For each axis and cell, the binary that says that the point lies there or later."""
         all_trees = dict.fromkeys(goal.trees for goal in task.foil.goals)
         self._leaves = {trees: self._add_trees(trees, box, clock) for trees in all_trees}
         choices = self.program.variables(len(task.foil.goals), is_binary=True)
@@ -72,8 +76,7 @@ class Formulation:
     def total(self, numbers: Array) -> Linear:
         """Returns the sum over the point's cells of these numbers, which are one for each cell."""
         terms: dict[int, float] = {}
-        by_axis = np.split(numbers, self.grid.offsets[1:-1])
-        for steps, axis_numbers in zip(self._steps, by_axis, strict=True):
+        for steps, axis_numbers in zip(self._steps, self.grid.by_axis(numbers), strict=True):
             terms.update(zip(steps, np.diff(axis_numbers, prepend=0).tolist(), strict=True))
         return terms
 
@@ -136,7 +139,8 @@ class Formulation:
         ):
             least = np.minimum.reduceat(values, starts)
             gains = values - np.repeat(least, np.diff(starts, append=len(values)))
-            reach, lack = np.maximum.reduceat(gains, starts).sum(), level - least.sum()
+            reach = np.maximum.reduceat(gains, starts).sum()  # The most that the sum can gain.
+            lack = level - least.sum()
             needs = {is_chosen: float(np.clip(lack, 0, reach + 1))}
             if share := margin.share:
                 needs, rises, lowest = self._add_stairs(
@@ -180,6 +184,5 @@ def _halves(cells: Cells, ordered: Cells) -> tuple[Cells, ...]:
     stretch = cells & ordered
     if not stretch:
         return (cells,)
-    below = (stretch & -stretch) - 1
-    above = ordered >> stretch.bit_length() << stretch.bit_length()
+    below, above = beyond(stretch, ordered)
     return (cells | below, cells | above) if below and above else (cells,)

@@ -4,6 +4,8 @@ They minimise one criterion after the other, and take no solution on HiGHS's wor
 (`formulation.py`) admits every answer, so its bound is sound. Each solution is judged by the model
 and priced in whole numbers. One that fails is cut off, and the program is solved again. A criterion
 is proved when the bound, less a margin for HiGHS's tolerances, leaves no room for a better answer.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/tasks.py` the task and its terms.
 """
 
 import math
@@ -20,19 +22,25 @@ from contrastive_trees.ensemble.boxes import Point, Region
 from contrastive_trees.ensemble.tasks import Progress, RowTask, Term, Terms
 
 _LARGEST_COEFFICIENT = 2**19
+"""An objective is scaled down so that no coefficient exceeds this."""
 _BOUND_TOLERANCE = 0.5
 """By how much a bound is lowered, with coefficients of up to that size."""
 
 
 def difference(task: RowTask, clock: Clock) -> Iterator[Progress]:
-    """Yields the progress on a `difference`."""
-    return _Search(task, clock).progress()
+    """Yields better answers and bounds for a `difference`, and at last the proved answer."""
+    search = _Search(task, clock)
+    for rank in range(len(search.criteria)):
+        if rank == 0 or search.best:
+            yield from search.minimise(rank)
+    yield Progress(search.best, is_proved=True)
 
 
 def separator(task: RowTask, clock: Clock) -> Iterator[Progress]:
     """Yields the progress on a `separator`.
 
-    It keeps the fewest axes that hit every known change that ends the fact, until none is left.
+    It keeps the fewest axes that block every known change of the row that loses the fact. Then it
+    looks for another such change, until there is none.
     """
     whole, program = task.whole(task.row), Program()
     is_kept = program.variables(len(task.row), is_binary=True)
@@ -40,13 +48,13 @@ def separator(task: RowTask, clock: Clock) -> Iterator[Progress]:
     yield Progress(Terms(whole, {}))
     while True:
         rest = RowTask(task.row, task.fact, ~task.fact, Region(task.box_of(kept)))
-        *_, (change, _, _) = difference(rest, clock)
+        change = list(difference(rest, clock))[-1].terms
         if change is None:
             yield Progress(Terms(kept, {}), is_proved=True)
             return
         changes = change.would_be.items() - whole.items()
         program.require({is_kept[axis]: 1 for axis, _ in changes}, least=1)
-        *_, (_, values) = program.minimise(dict.fromkeys(is_kept, 1), clock.deadline)
+        values = list(program.minimise(dict.fromkeys(is_kept, 1), clock.deadline))[-1].values
         assert values is not None
         kept = {axis: whole[axis] for axis in np.flatnonzero(values > 0.5).tolist()}
         yield Progress(None, len(kept))
@@ -62,19 +70,14 @@ class _Search:
         self.criteria = [changes] if task.prices is None else [changes, task.prices]
         """For each criterion, what each cell adds to it."""
         self.bound_offset = len(self.actual)
+        """What an explanation's size adds to the number of changes: the row's own literals."""
         if task.price_first:
             self.criteria, self.bound_offset = self.criteria[::-1], 0
         self.best: Terms | None = None
         self.best_key: list[float] = [math.inf] * len(self.criteria)
+        """The value of the best answer on each criterion."""
 
-    def progress(self) -> Iterator[Progress]:
-        """Yields better answers and bounds, and at last the proved answer."""
-        for rank in range(len(self.criteria)):
-            if self.best or not rank:
-                yield from self._minimise(rank)
-        yield Progress(self.best, is_proved=True)
-
-    def _minimise(self, rank: int) -> Iterator[Progress]:
+    def minimise(self, rank: int) -> Iterator[Progress]:
         """Minimises one criterion, among the points that are best on those before it."""
         formulation, bound = Formulation(self.task, self.clock), 0.0
         for earlier, most in zip(self.criteria[:rank], self.best_key, strict=False):
@@ -115,7 +118,7 @@ class _Search:
         # Cut off all points that are no better on any axis, by the first criterion that it fails.
         failed = (earlier for earlier in range(rank) if key[earlier] > self.best_key[earlier])
         numbers = self.criteria[next(failed, rank)]
-        by_axis = enumerate(zip(self._by_axis(numbers), numbers[cells], strict=True))
+        by_axis = enumerate(zip(self.grid.by_axis(numbers), numbers[cells], strict=True))
         formulation.forbid(
             {axis: mask_of(costs >= paid) for axis, (costs, paid) in by_axis if paid}
         )
@@ -125,10 +128,7 @@ class _Search:
 
         That keeps such cells from setting the scale.
         """
-        for axis, costs in enumerate(self._by_axis(numbers)):
+        for axis, costs in enumerate(self.grid.by_axis(numbers)):
             if too_dear := mask_of(costs > most):
                 formulation.forbid({axis: too_dear})
         return np.minimum(numbers, most)
-
-    def _by_axis(self, numbers: Array) -> list[Array]:
-        return np.split(numbers, self.grid.offsets[1:-1])

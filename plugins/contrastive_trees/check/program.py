@@ -69,9 +69,11 @@ class Program:
         reports: SimpleQueue[Report | None] = SimpleQueue()
 
         def on_solution(event: Any) -> None:
+            """Passes on a better solution."""
             reports.put(Report(bound, np.array(event.data_out.mip_solution)))
 
         def on_pause(event: Any) -> None:
+            """Passes on a better bound, and stops HiGHS if nobody reads the reports any more."""
             nonlocal bound
             event.data_in.user_interrupt = is_unwanted.is_set()
             if bound < event.data_out.mip_dual_bound < math.inf:

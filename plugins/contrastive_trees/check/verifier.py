@@ -1,4 +1,7 @@
-"""Verifies that an outcome holds throughout a box, by a search that is independent of `search`."""
+"""Verifies that an outcome holds throughout a box, by a search that is independent of `search`.
+
+`ensemble/boxes.py` defines points and boxes, and `ensemble/goals.py` the target of an outcome.
+"""
 
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Point, point_in, within

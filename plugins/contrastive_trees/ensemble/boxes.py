@@ -10,8 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 Cells = int
+"""Some cells of one axis, as a bit mask."""
 Box = list[Cells]
+"""The cells of each axis."""
 Point = tuple[int, ...]
+"""The cell of each axis, counted from 0."""
 Sides = dict[int, Cells]
 """A box, by the cells of only those axes that it restricts."""
 
@@ -42,6 +45,10 @@ class Region(NamedTuple):
                     pending.append(narrowed(box, axis, box[axis] & ~cells))
                 box = narrowed(box, axis, box[axis] & cells)
 
+    def limited_to(self, box: Box) -> "Region":
+        """Returns the part of the region that lies in a box."""
+        return Region(overlap(self.box, box), self.forbidden)
+
     def room(self, box: Box, axis: int) -> Cells:
         """Returns the cells that one axis of a box can have without the box leaving the region."""
         cells = self.box[axis]
@@ -59,8 +66,8 @@ def runs(cells: Cells, ordered: int) -> Iterator[tuple[int, int]]:
     while cells:
         first = last = (cells & -cells).bit_length() - 1
         if first < ordered:
-            beyond = cells + (1 << first)  # The carry sets the bit just after the stretch.
-            last = min((beyond & -beyond).bit_length() - 1, ordered) - 1
+            carried = cells + (1 << first)  # The carry sets the bit just after the stretch.
+            last = min((carried & -carried).bit_length() - 1, ordered) - 1
         yield first, last
         cells = cells >> (last + 1) << (last + 1)
 
@@ -68,6 +75,11 @@ def runs(cells: Cells, ordered: int) -> Iterator[tuple[int, int]]:
 def changed(point: Point, row: Point) -> list[int]:
     """Returns the axes on which two points differ."""
     return [axis for axis, cell in enumerate(point) if cell != row[axis]]
+
+
+def box_at(point: Point) -> Box:
+    """Returns the box that has just this point."""
+    return [1 << cell for cell in point]
 
 
 def is_point(box: Box) -> bool:
@@ -78,6 +90,12 @@ def is_point(box: Box) -> bool:
 def span(first: int, last: int) -> Cells:
     """Returns the cells from the first to the last, both included."""
     return (1 << (last + 1)) - (1 << first)
+
+
+def beyond(cells: Cells, among: Cells) -> tuple[Cells, Cells]:
+    """Returns those of `among` that lie below all these cells, and those that lie above all."""
+    lowest_bit = cells & -cells
+    return among & (lowest_bit - 1), among >> cells.bit_length() << cells.bit_length()
 
 
 def members(cells: Cells) -> Iterator[int]:
@@ -125,6 +143,7 @@ def point_in(box: Sequence[Cells], near: Point | None = None) -> Point:
 
 
 def _nearest(cells: Cells, cell: int) -> int:
+    """Returns the one of these cells that is nearest to `cell`."""
     if cells >> cell & 1:
         return cell
     return min(nearest_two(cells, cell), key=lambda other: abs(other - cell))

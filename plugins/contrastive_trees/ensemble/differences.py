@@ -3,6 +3,8 @@
 The two rows are one point, in which each of those axes has a *twin* for the second row. A tree's
 difference follows both rows at once, and is 0 wherever they can no longer part. That bounds it far
 better than two copies of the tree would.
+
+`boxes.py` defines axes, cells, points and boxes.
 """
 
 from bisect import bisect_right
@@ -88,8 +90,8 @@ class Differences:
         children = []
         while child < parent + branches[parent].size:
             if cells := branches[child].cells & self._box[axis]:
-                next_nodes = first if second_lags else child, child if second_moves else second
-                children.append((cells, *next_nodes))
+                next_first = first if second_lags else child
+                children.append((cells, next_first, child if second_moves else second))
             child += branches[child].size
         return axis, children
 

@@ -5,6 +5,8 @@ be met, and a *target* is the set of points with some outcome: those that meet a
 
 Several margins in a row can also be the terms of one *linked sum*, such as a mean of calibrated
 models. Then it is that which must reach a level (`link_tables.py`).
+
+`boxes.py` defines points and boxes.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -36,6 +38,8 @@ MARGIN = np.dtype(
     ]
 )
 """A margin as compiled code takes it."""
+_NO_LINK = (0,) * 7
+"""The last fields of a MARGIN that is no term of a linked sum, from `first_step` on."""
 
 
 class Levels(NamedTuple):
@@ -183,7 +187,7 @@ def _margin_records(
     first_term = stop_term = 0
     for row, (total, levels, _, share) in enumerate(margins):
         if share is None:
-            yield total.base, *levels, 0, sum(map(len, parts)), False, row, row + 1, *[0] * 7
+            yield total.base, *levels, 0, sum(map(len, parts)), False, row, row + 1, *_NO_LINK
             continue
         if row >= stop_term:
             first_term, stop_term = row, row + 1 + share.later

@@ -41,7 +41,7 @@ class Grid:
         self.word_count = int(axes["words"].sum())
         self.firsts: list[int] = self.offsets[:-1].tolist()
         """The number of each axis's first cell."""
-        self._firsts = self.offsets[:-1]
+        self._firsts = self.offsets[:-1]  # As an array, which NumPy adds faster than a list.
 
     def __len__(self) -> int:
         return len(self.ordered)
@@ -53,6 +53,10 @@ class Grid:
     def point_of(self, numbered: Array) -> Point:
         """Returns the point that has these numbered cells."""
         return tuple((numbered - self._firsts).tolist())
+
+    def by_axis(self, numbers: Array) -> list[Array]:
+        """Splits an array with an entry for every numbered cell into an array for each axis."""
+        return np.split(numbers, self.offsets[1:-1])
 
     def flags(self, box: Box) -> Array:
         """Returns for every numbered cell whether the box has it."""

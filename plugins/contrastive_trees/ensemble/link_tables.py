@@ -3,6 +3,8 @@
 A *linked sum* adds up rising functions of several sums. A mean of five calibrated models is one,
 and so is a softmax's probability for one class among many. The searches never call such a function.
 They look up a lower and an upper bound, so that what they prove holds whatever the rounding.
+
+`goals.py` defines margins, levels and goals.
 """
 
 from dataclasses import dataclass
@@ -15,8 +17,11 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.readers.links import Bounds
 
 _STEPS, _FEW_STEPS = 2**16, 2**10
+"""The steps of a table, and those of a coarse pass over its function."""
 _FLAT = 1e-13
+"""A function that rises by less than this counts as flat."""
 _WIDEST_LEAD = 40.0
+"""The table of exp covers the arguments from minus this up to this."""
 
 
 @dataclass(frozen=True, eq=False)

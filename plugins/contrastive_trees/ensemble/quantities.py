@@ -20,9 +20,9 @@ class LinkedSum:
     """Link functions of several sums, added up and divided by a number."""
 
     parts: Sequence[Margin]
-    """Its terms."""
+    """A margin for each term, with the sum and the link table of that term."""
     bends: Sequence[Bounds]
-    """For each term, the very link function that its link table bounds."""
+    """For each term, the exact function that its link table bounds."""
     divisor: float
     ceiling: Sequence[Margin] = ()
     """Other terms that add up to no less, and that a search bounds more tightly."""
@@ -48,6 +48,7 @@ class LinkedSum:
 
 
 Quantity = Sum | LinkedSum
+"""A number that depends on the point, such as a score or a probability."""
 
 
 def goal_of(quantity: Quantity, maybe: float, certain: float) -> Goal:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from contrastive_trees.arrays import Array
-from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, runs, span
+from contrastive_trees.ensemble.boxes import Cells, Point, Sides, runs, span
 from contrastive_trees.ensemble.grid import Grid
 from contrastive_trees.ensemble.trees import Branch, Trees
 
@@ -28,24 +28,6 @@ class Sum:
 
     def __mul__(self, factor: float) -> "Sum":
         return Sum(self.trees, self.values * factor, self.base * factor)
-
-    def __add__(self, other: "Sum") -> "Sum":
-        """Adds leaf by leaf if both have the same trees, which keeps bounds tight."""
-        if self.trees is other.trees:
-            return Sum(self.trees, self.values + other.values, self.base + other.base)
-        trees = Trees.joined([self.trees, other.trees])
-        return Sum(trees, np.concatenate([self.values, other.values]), self.base + other.base)
-
-    def __sub__(self, other: "Sum") -> "Sum":
-        return self + -other
-
-    def restricted(self, box: Box) -> "Sum":
-        """Returns a sum that is the same within the box, with only the nodes that matter there."""
-        return replace(self, trees=self.trees.restricted(box))
-
-    def moved(self, grid: Grid, axes: Array, firsts: Array) -> "Sum":
-        """Returns the same sum on other axes, or on finer cells. See `Trees.moved`."""
-        return replace(self, trees=self.trees.moved(grid, axes, firsts))
 
     def at(self, points: Sequence[Point]) -> Array:
         """Returns the sum at each point."""

@@ -1,6 +1,8 @@
 """A question about a row as the searches get it, and their answers.
 
-`boxes.py` defines points and regions, and `goals.py` targets.
+An explanation is ranked by two *criteria*. The first is its size or, with `price_first`, its price,
+and the second breaks ties. `boxes.py` defines axes, cells, points and regions, and `goals.py`
+targets.
 """
 
 from typing import NamedTuple
@@ -19,11 +21,13 @@ class RowTask(NamedTuple):
 
     row: Point
     fact: Target
+    """The points that have the row's outcome."""
     foil: Target
+    """The points that have the outcome that was expected instead."""
     allowed: Region
     """Where the changed row may lie."""
     prices: Array | None = None
-    """The price of each numbered cell. They are 0 at the row, and never fall away from it."""
+    """The price of each cell (see `grid.py`). It is 0 at the row, and never falls away from it."""
     price_first: bool = False
     """Whether the price counts before the number of changed axes, or after it."""
     other: Point | None = None
@@ -51,7 +55,9 @@ class Terms(NamedTuple):
     """An explanation: one term for the row, and one for the counterfactual or the other row."""
 
     actual: Term
+    """θ ∧ χ, which the row meets, and which guarantees the fact."""
     would_be: Term
+    """θ′ ∧ χ, which guarantees the foil. It is empty for a `separator`."""
 
     @property
     def cost(self) -> tuple[int, int]:

@@ -42,6 +42,7 @@ class Trees:
 
     grid: Grid
     nodes: Array
+    """A NODE for each node."""
     masks: Array
     """The words of the nodes' unordered cells."""
     roots: Array
@@ -49,6 +50,7 @@ class Trees:
     depth: int
     """No path has more nodes."""
     leaf_count: int
+    """Leaves are numbered from 0 up to this, though some may have been cut away."""
 
     def __len__(self) -> int:
         return len(self.roots)
@@ -159,7 +161,8 @@ class Trees:
                 continue
             while ancestors and ancestors[-1][0] <= place:
                 ancestors.pop()
-            tree += not ancestors
+            if not ancestors:
+                tree += 1
             sides = ancestors[-1][1] if ancestors else {}
             sides = sides if cells == everything[axis] else {**sides, axis: cells}
             if leaf >= 0:
@@ -211,6 +214,7 @@ def roots_of(nodes: Array) -> Array:
 
 
 _branches: WeakKeyDictionary[Trees, list[Branch]] = WeakKeyDictionary()
+"""The cache of `branches_of`. It is kept outside the trees, so that they are pickled without it."""
 
 
 def branches_of(trees: Trees) -> list[Branch]:
@@ -226,7 +230,7 @@ def branches_of(trees: Trees) -> list[Branch]:
     return branches
 
 
-def way_of(trees: Trees, root: int, point: Point) -> list[Branch]:
+def path_to_leaf(trees: Trees, root: int, point: Point) -> list[Branch]:
     """Returns the nodes of one tree that a point passes, down to its leaf."""
     branches, place = branches_of(trees), root
     path = [branches[place]]

@@ -1,5 +1,8 @@
 """Puts cells of an axis into words, and picks round numbers that lie in them.
 
+A model's thresholds, or *cuts*, part a feature into *cells*, and a feature with its cells is an
+*axis*. A set of cells is a bit mask.
+
 A cut is an exact float such as 1.6500000357627869. Printed bounds are rounded inwards, so a
 condition holds for every number that meets it as printed.
 """
@@ -22,23 +25,25 @@ from contrastive_trees.values import Blank, is_number, is_whole
 _NOISE = 1e-6
 """A round number this close to a cut is the threshold that float32 blurred."""
 _CONTEXT = Context(prec=400)
+"""Enough digits to round any float."""
 
 
 def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
     """Returns the condition that a value is in these cells.
 
-    Those of `anchors` that lie in the cells also meet the printed bounds. Intervals are listed from
-    the nearest to the first anchor. Masked values are left out, unless an anchor is one.
+    `anchors` are the values of the rows that the condition is about. Those that lie in the cells
+    also meet the printed bounds. Intervals are listed from the nearest to the first anchor. The
+    axis's `masked` cells are left out, unless an anchor lies in one.
     """
     name = axis.feature.name
     numbers = [anchor for anchor in anchors if axis.ordered and type(anchor) is not Blank]
     if numbers and not any(axis.masked >> axis.cell_of(number) & 1 for number in numbers):
-        cells = cells & ~axis.masked or cells
-    runs = list(axis.runs(cells & ~axis.undefined or cells))
+        cells = (cells & ~axis.masked) or cells
+    runs = list(axis.runs((cells & ~axis.undefined) or cells))
     intervals = shown = _intervals(axis, runs, numbers)
     holes = _holes(axis, cells)
     if holes:
-        filled = cells & ~axis.undefined | sum(1 << axis.cell_of(hole) for hole in holes)
+        filled = (cells & ~axis.undefined) | sum(1 << axis.cell_of(hole) for hole in holes)
         shown = _intervals(axis, list(axis.runs(filled)), numbers)
     unordered = [axis.sample(first) for first, _ in runs if first >= axis.ordered]
     categories = [value for value in unordered if type(value) is not Blank]
@@ -56,7 +61,7 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
 
 def _categories_text(feature: Feature, chosen: list[Any]) -> list[str]:
     """Returns the words for some categories. A look-up table lists its whole numbers in runs."""
-    if not _is_lookup(feature):
+    if not is_lookup_table(feature):
         return categories_text(feature.name, chosen, feature.categories or (), value_text)
     runs: list[list[Any]] = []
     for number in sorted(chosen):
@@ -73,8 +78,8 @@ def _categories_text(feature: Feature, chosen: list[Any]) -> list[str]:
     return [f"{feature.name} is {' or '.join(texts)}"] if texts else []
 
 
-def _is_lookup(feature: Feature) -> bool:
-    """Returns whether its categories are the numbers on which an irregular step was run."""
+def is_lookup_table(feature: Feature) -> bool:
+    """Returns whether a feature's categories are numbers, as behind a step such as `month % 12`."""
     return feature.categories is not None and math.isfinite(feature.span[0])
 
 
@@ -101,7 +106,7 @@ def _holes(axis: Axis, cells: Cells) -> list[float]:
     return [
         marked[cell]
         for first, last in axis.runs(sum(1 << cell for cell in marked) & ~cells)
-        if first and cells >> first - 1 & cells >> last + 1 & 1
+        if first and cells & (1 << (first - 1)) and cells & (1 << (last + 1))
         for cell in range(first, last + 1)
     ]
 
@@ -140,8 +145,8 @@ def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:
         return value
     runs = list(axis.runs(cells))
     if runs[0][0] >= axis.ordered:
-        options = list(map(axis.sample, members(cells & ~axis.missing or cells)))
-        if _is_lookup(axis.feature) and all(map(is_number, [value, *options])):
+        options = list(map(axis.sample, members((cells & ~axis.missing) or cells)))
+        if is_lookup_table(axis.feature) and all(map(is_number, [value, *options])):
             return min(options, key=lambda number: abs(number - value))
         return min(options, key=partial(axis.feature.distance, value))
     is_missing = axis.missing >> axis.cell_of(value) & 1
@@ -184,6 +189,7 @@ def _decimals(value: float) -> int:
 
 
 def _rounded(number: float, digits: int, rounding: str) -> Decimal:
+    """Returns a number rounded to so many decimals, in the direction of `rounding`."""
     return Decimal(repr(number)).quantize(Decimal(1).scaleb(-digits), rounding, _CONTEXT)
 
 

@@ -1,4 +1,8 @@
-"""Turns a checked request and a row into a `Question`: its cells, fact, foil, limits and prices."""
+"""Turns a checked request and a row into a `Question`: its cells, fact, foil, limits and prices.
+
+The *fact* is what the model predicts for the row, and the *foil* what it is contrasted with. The
+*plan* is the checked request. `ensemble/boxes.py` defines cells, points and regions.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -36,7 +40,7 @@ from contrastive_trees.translation.compiler import Compiler
 from contrastive_trees.translation.inference import Declarations, Inference
 from contrastive_trees.translation.markers import refuse_unnamed_marker
 from contrastive_trees.translation.scoring import Outcome
-from contrastive_trees.translation.translation import Translation, keeping
+from contrastive_trees.translation.translation import Translation, cache_with
 from contrastive_trees.values import is_number
 
 _KEPT_TRANSLATIONS = 4
@@ -69,7 +73,9 @@ class QuestionBuilder:
         self._default_costs = CheckedCosts(Costs(), self.names, self.plain.translation)
         self._other_models: dict[int, OtherModel] = {}
         self._by_features: dict[tuple[Feature, ...], Encoder] = {}
+        """The latest translations over features that were widened for a row's unseen values."""
         self._by_cuts: dict[tuple[Encoder, Any], Encoder] = {}
+        """The latest translations with the further cuts of some limits."""
         self._uninferred: dict[tuple[Feature, ...], QuestionBuilder] = {}
 
     def with_features(self, features: Sequence[Feature]) -> "QuestionBuilder":
@@ -268,7 +274,7 @@ class QuestionBuilder:
         encoder = self.plain if features == self.features else self._by_features.get(features)
         if encoder is None:
             encoder = Encoder(self._compiler.compile(features))
-            self._by_features = keeping(self._by_features, features, encoder, _KEPT_TRANSLATIONS)
+            self._by_features = cache_with(self._by_features, features, encoder, _KEPT_TRANSLATIONS)
         cuts = plan.permissions.cuts(features, rows[0] if rows else None)
         if plan.is_narrowed:
             for feature, further in _further_cuts(plan, features, rows[0]):
@@ -280,7 +286,7 @@ class QuestionBuilder:
         refined = self._by_cuts.get(key)
         if refined is None:
             refined = Encoder(encoder.translation.refined(cuts))
-            self._by_cuts = keeping(self._by_cuts, key, refined, _KEPT_TRANSLATIONS)
+            self._by_cuts = cache_with(self._by_cuts, key, refined, _KEPT_TRANSLATIONS)
         return refined
 
 
@@ -294,6 +300,7 @@ def _allowed(
 
 
 def _has_foil(question: Question, point: Point) -> bool:
+    """Returns whether a point has the question's foil."""
     translation = question.translation
     return translation.searcher().holds(translation.target(question.foil.outcome), point)
 

@@ -3,6 +3,8 @@
 Moving a feature costs a fee, plus its weight times the distance in units of its scale. A change of
 category, or to or from a missing value, has the distance 1. Prices are whole ten-thousandths, so
 that their sums are exact.
+
+A model's thresholds cut each feature into *cells*, and a feature with its cells is an *axis*.
 """
 
 import math
@@ -29,7 +31,9 @@ class _CellTable(NamedTuple):
     lowest: Array
     """The least number in the cell, or NaN if it holds none."""
     highest: Array
+    """The greatest number in the cell, or NaN if it holds none."""
     weights: Array
+    """The weight of the cell's feature."""
     rates: Array
     """The cost of moving by 1 in the user's units."""
 
@@ -103,6 +107,7 @@ class CheckedCosts:
         return self._distances[key]
 
     def _cell_table(self, translation: Translation) -> _CellTable:
+        """Returns what the prices of all rows share, for the cells of this translation."""
         axes = translation.axes
         owners = np.repeat(np.arange(len(axes)), [axis.size for axis in axes])
         weights = np.array([self._weights.get(axis.feature.columns[0], 1.0) for axis in axes])

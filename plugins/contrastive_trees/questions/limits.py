@@ -27,6 +27,7 @@ from contrastive_trees.features.axis import Axis, cut_above, cut_below
 from contrastive_trees.features.expressions import Inequality
 from contrastive_trees.features.feature import FLAG, NO_DUMMY, Feature, Row
 from contrastive_trees.features.schema import Schema
+from contrastive_trees.features.wording import is_lookup_table
 from contrastive_trees.questions.names import FeatureNames
 from contrastive_trees.questions.rules import Rule, inequality_of
 from contrastive_trees.values import Blank, is_number, native
@@ -307,21 +308,16 @@ class CheckedLimits:
 
 def order_of(schema: Schema, feature: Feature) -> list[Any]:
     """Returns a feature's categories from the lowest up, or none if they have no order."""
-    if _is_lookup_table(feature):
+    if is_lookup_table(feature):
         return sorted(feature.categories or ())
     dtype = schema.column(feature.columns[0]).dtype if schema.data is not None else feature.dtype
     is_ordered = feature.categories is not None and getattr(dtype, "ordered", False)
     return list(map(native, dtype.categories)) if is_ordered and not feature.members else []
 
 
-def _is_lookup_table(feature: Feature) -> bool:
-    """Returns whether its categories are numbers, as behind a step such as `month % 12`."""
-    return feature.categories is not None and math.isfinite(feature.span[0])
-
-
 def _has_order(feature: Feature) -> bool:
     """Returns whether a range of its values makes sense."""
-    return feature.categories in (None, FLAG) or _is_lookup_table(feature)
+    return feature.categories in (None, FLAG) or is_lookup_table(feature)
 
 
 def _matched(labels: Iterable[Any], categories: Sequence[Any], feature: Feature) -> list[Any]:
@@ -338,6 +334,7 @@ def _narrow(by_column: dict[int, set[Any]], feature: Feature, categories: list[A
 
 
 def _is_in(value: Any, ends: Ends) -> bool:
+    """Returns whether a value is a number within a range."""
     return is_number(value) and ends[0] <= value <= ends[1]
 
 

@@ -1,4 +1,8 @@
-"""One question about a model: a checked request together with its row, its fact and its foil."""
+"""One question about a model: a checked request together with its row, its fact and its foil.
+
+The *fact* is what the model predicts for the row, and the *foil* what it is contrasted with.
+`ensemble/boxes.py` defines cells, points and regions.
+"""
 
 import math
 from collections.abc import Sequence
@@ -46,6 +50,7 @@ class Question:
     """A request about one row, or about none, ready to be searched. `QuestionBuilder` makes it."""
 
     plan: CheckedRequest
+    """The user's request, checked against the model."""
     encoder: Encoder
     """The model, over cells that are cut at this question's limits too."""
     language: Language
@@ -59,6 +64,7 @@ class Question:
     allowed: Region | None
     """Where the changed row may lie. None if the kind of question has no changed row."""
     costs: CellCosts | None
+    """The price of moving the row to each cell, if changes are priced."""
     scored: int
     """The index of the class whose score the answer shows."""
     notes: Sequence[str] = ()

@@ -4,6 +4,8 @@ An explanation *keeps* the row's cells on some axes, which must be a reason for 
 *changes* some axes to give the foil. Its size is the number kept plus the number changed. So the
 smallest reason and the fewest changes add up to a lower bound. From there, `pairs.py` raises the
 bound, while the local search of `improving.py` looks for small explanations.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/tasks.py` the task and its terms.
 """
 
 import time
@@ -14,7 +16,7 @@ from contrastive_trees.ensemble.tasks import Progress, RowTask, Terms
 from contrastive_trees.search.counterfactual_side import CounterfactualSide, Cut
 from contrastive_trees.search.covering import Candidate, Covering, Items
 from contrastive_trees.search.driver import Driver
-from contrastive_trees.search.hitting import Hitting
+from contrastive_trees.search.hitting import MaxSatSearch
 from contrastive_trees.search.improving import Improver
 from contrastive_trees.search.interleaving import Best, Work, interleaved, reported
 from contrastive_trees.search.pairs import prove_pair
@@ -41,14 +43,16 @@ class CounterfactualSearch:
         return self._best
 
     def _work(self) -> Work:
+        """Bounds the kept and the changed axes each alone, and then searches both together."""
         task, reason, effort = self._task, self._reason, self._searcher.effort
         improving = Improver(task, self._best, reason, self._side).improve()
         bounding = reason.prove(), self._bound_changes()
         yield from interleaved(bounding, [reason.improve(), improving], effort)
         best = self._state()
         if task.allowed.forbidden:
-            # Sharing one more cell can break a rule, so cuts are unsound. MaxSAT takes over.
-            proving = Hitting(task, self._searcher).prove(best)
+            # The search over pairs assumes that keeping one more cell never hurts. That can break
+            # a rule between features, so MaxSAT takes over.
+            proving = MaxSatSearch(task, self._searcher).prove(best)
             yield from interleaved([proving], [improving], time.monotonic)
         else:
             yield from interleaved([self._prove()], [improving], effort)
@@ -64,7 +68,11 @@ class CounterfactualSearch:
             yield
 
     def _prove(self) -> Work:
-        """With n axes, item a keeps the row's cell of axis a, and item n + a changes that axis."""
+        """Searches for the smallest explanation as a hitting set of *items* (see `pairs.py`).
+
+        With n axes, item a keeps the row's cell of axis a, and item n + a changes that axis. An
+        axis is *forced* if the limits rule out the row's own cell.
+        """
         count = len(self._task.row)
         is_forced = [self._side.forced >> axis & 1 for axis in range(count)]
         # A kept cell is shared by both sides, unless its axis is forced or is also changed.
@@ -77,6 +85,7 @@ class CounterfactualSearch:
         return prove_pair(self._best, self._reason, covering, self._fewest_changes, self._judge)
 
     def _judge(self, candidate: Candidate) -> Generator[None, None, Terms | Items]:
+        """Returns a candidate's terms if they can give the foil, or else a conflict it misses."""
         count = len(self._task.row)
         kept, changed = candidate.chosen & self._reason.all_axes, candidate.chosen >> count
         verdict = yield from self._side.judge(kept, changed)

@@ -1,12 +1,15 @@
 """Checks the foil's side of a `counterfactual`, for given *kept* and *changed* axes.
 
-The other axes are *free*. The side is valid if some values of the changed axes give the foil
-whatever the free axes are. The check alternates between such values and a *bad setting* of the free
-axes that defeats them, until either runs out.
+A kept axis has the row's cell, a changed one gets another cell, and the other axes are *free*. The
+side is valid if some values of the changed axes give the foil whatever the free axes are. The check
+alternates between such values and a *bad setting* of the free axes that defeats them, until either
+runs out.
 
 One bad setting mostly defeats all values at once, and still does with more axes changed. That gives
 a *cut*: every explanation keeps an axis of the setting, or changes one beyond those. It is sound
 because an exact search has shown that the foil cannot be reached otherwise.
+
+`ensemble/boxes.py` defines axes, cells, points and boxes.
 """
 
 from collections.abc import Generator, Sequence
@@ -17,28 +20,28 @@ from typing import NamedTuple
 import numpy as np
 
 from contrastive_trees.arrays import Array, flags_of, mask_of
-from contrastive_trees.ensemble.boxes import Point, Sides, is_in, members
+from contrastive_trees.ensemble.boxes import Point, Sides, box_at, is_in, members
 from contrastive_trees.ensemble.tasks import RowTask, Terms
-from contrastive_trees.search.driver import Driver
+from contrastive_trees.search.driver import Driver, result_of
 from contrastive_trees.search.hitting import grown
 from contrastive_trees.search.interleaving import term_of
-from contrastive_trees.search.kernels.climb import MOVES
+from contrastive_trees.search.kernels.climb import MOVES, STAYS
 from contrastive_trees.search.reasons import Axes
 from contrastive_trees.search.searcher import OverBudgetError
 
 _WIDENING_BUDGET = 30
-"""The boxes for one try at widening a cut or a box. Giving up only leaves it narrower."""
+"""How many boxes a search may visit to widen a cut or a box. Giving up only leaves it narrower."""
 
 
 class Cut(NamedTuple):
-    """Every explanation keeps one of the first axes, or changes one of the second."""
+    """Every explanation keeps one of the axes in `kept`, or changes one of those in `changed`."""
 
     kept: Axes
     changed: Axes
 
 
 class CounterfactualSide:
-    """The foil's side for one row. Points that are arrays are numbered through all axes."""
+    """The foil's side for one row. Points that are arrays are numbered as in `grid.py`."""
 
     def __init__(
         self, task: RowTask, searcher: Driver, nearest: Point, weights: Sequence[float]
@@ -55,7 +58,9 @@ class CounterfactualSide:
         )
         """The axes that may change."""
         self._most_foil = self.climbed(task.grid.numbered(nearest), self.movable)
+        """A permitted point that favours the foil as much as a climb could make it."""
         self._least_foil = self._row.copy()
+        """A point that is as far from the foil as a climb could make it."""
         searcher.climb(~task.foil, self._least_foil, self._row, np.full(len(task.row), MOVES))
 
     def terms(self, kept: Axes, changed: Axes, point: Array) -> Terms:
@@ -66,7 +71,7 @@ class CounterfactualSide:
 
     def climbed(self, point: Array, changed: Axes) -> Array:
         """Returns the point with the changed axes moved as far towards the foil as a climb goes."""
-        point, roles = point.copy(), self._flags(changed) * MOVES
+        point, roles = point.copy(), np.where(self._flags(changed), MOVES, STAYS)
         self._searcher.climb(self._task.foil, point, self._row, roles, self._allowed)
         return point
 
@@ -92,7 +97,7 @@ class CounterfactualSide:
             [start],
             self._grid.point_of(point),
             permitted,
-            is_free * MOVES,
+            np.where(is_free, MOVES, STAYS),
             budget,
         )
         return None if reached is None else reached.point
@@ -104,6 +109,7 @@ class CounterfactualSide:
         defeated: list[Sides] = []
 
         def is_defeated(values: Array) -> bool:
+            """Returns whether an earlier bad setting defeats these values of the changed axes."""
             return any(is_in(self._grid.point_of(values), sides) for sides in defeated)
 
         while True:
@@ -125,7 +131,7 @@ class CounterfactualSide:
     def _defeated_values(self, bad: Array, changed: Axes) -> Sides:
         """Returns a box of values of the changed axes, all of which the bad setting defeats."""
         point, axes = self._grid.point_of(bad), list(members(changed))
-        limits = [1 << cell for cell in point]
+        limits = box_at(point)
         for axis in axes:
             limits[axis] = self._grid.everything[axis]
         box = grown(self._searcher, self._task.foil, point, limits, axes, _WIDENING_BUDGET)
@@ -166,9 +172,11 @@ class CounterfactualSide:
 
     def _lacks_foil(self, permitted: Array) -> bool:
         """Returns whether a short search proves that no permitted point has the foil."""
-        foil, row = self._task.foil, self._task.row
+        search = self._searcher.find_in_steps(
+            self._task.foil, permitted, self._task.row, _WIDENING_BUDGET
+        )
         with suppress(OverBudgetError):
-            return not any(self._searcher.find_in_steps(foil, permitted, row, _WIDENING_BUDGET))
+            return result_of(search) is None
         return False
 
     def _with_foil(
@@ -176,13 +184,9 @@ class CounterfactualSide:
     ) -> Generator[None, None, Array | None]:
         """Returns the point with values of the changed axes that give the foil, or else None."""
         permitted, near = self._box(point, changed, self._allowed), self._grid.point_of(point)
-        for solution in self._searcher.find_in_steps(
-            self._task.foil, permitted, near, inf, forbidden
-        ):
-            if solution is not None:
-                return self._grid.numbered(solution)
-            yield
-        return None
+        foil = self._task.foil
+        solution = yield from self._searcher.find_in_steps(foil, permitted, near, inf, forbidden)
+        return None if solution is None else self._grid.numbered(solution)
 
     def _box(self, point: Array, free: Axes, cells: Array) -> Array:
         """Returns flags for these cells on the free axes, and the point's on the others."""
@@ -192,4 +196,5 @@ class CounterfactualSide:
         return permitted
 
     def _flags(self, axes: Axes) -> Array:
+        """Returns for each axis whether it is one of these."""
         return flags_of(axes, len(self._row))

@@ -1,7 +1,8 @@
 """Lists the sets of items that hit every known conflict, while the caller adds more conflicts.
 
-This is the Python side of `kernels/cover.py`, which explains the search, its two groups of items,
-its two stages, and the items' extras.
+An *item* is a literal that an explanation may have, and a *conflict* is a set of items of which
+every explanation needs one. This is the Python side of `kernels/cover.py`, which explains the
+search, its two groups of items, its two stages, and the items' extras.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,9 +25,11 @@ class Candidate(NamedTuple):
     """
 
     chosen: Items
+    """The items of the set."""
     banned: Items
-    """Those that no later candidate of this branch adds, so a conflict may as well have them."""
+    """Items that no later candidate of this branch adds, so a conflict may as well have them."""
     stage: int
+    """0 while the first side of an explanation is checked, and 1 for the second."""
 
 
 class Covering:
@@ -101,12 +104,15 @@ class Covering:
         self._state["most_extra"] = most_extra
 
     def _enlarge(self, *names: str) -> None:
+        """Doubles these arrays of the stack."""
         doubled = {name: np.concatenate([getattr(self._stack, name)] * 2) for name in names}
         self._stack = self._stack._replace(**doubled)
 
     def _words_of(self, items: Items) -> list[int]:
+        """Returns a set of items as the words that the kernel takes."""
         return [(items >> (BITS * word)) & ((1 << BITS) - 1) for word in range(self._words)]
 
 
 def _items_of(words: Array) -> Items:
+    """Returns the set of items in the kernel's words."""
     return sum(word << (BITS * position) for position, word in enumerate(words.tolist()))

@@ -3,6 +3,8 @@
 The number of changed axes, or the price, is capped, and the cap is raised until there is a point.
 Each round is a complete search within its cap (`kernels/cheapest.py`). So a cap under which it
 finds nothing is a lower bound, and the cheapest point of the first round that has one is optimal.
+
+`ensemble/boxes.py` defines axes, cells, points and boxes.
 """
 
 from bisect import bisect_right
@@ -11,7 +13,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from contrastive_trees.ensemble.boxes import Point, changed, members, moved
+from contrastive_trees.ensemble.boxes import Point, box_at, changed, members, moved
 from contrastive_trees.ensemble.tasks import RowTask
 from contrastive_trees.search.driver import Caps, Driver
 from contrastive_trees.search.kernels.records import SLICE, UNLIMITED
@@ -36,6 +38,7 @@ class Deepening:
         self._best: Point | None = None
         self._bound = 0
         self._is_impossible = False
+        """Whether it has been proved that no permitted point has the foil."""
         self._work_at_start = searcher.clock.work
         self._next_fallback = _FIRST_FALLBACK
 
@@ -122,7 +125,7 @@ class Deepening:
         """Returns the point with each changed axis in the cheapest cell that keeps the foil."""
         task = self._task
         for axis in changed(point, task.row):
-            allowed = task.allowed.room([1 << cell for cell in point], axis)
+            allowed = task.allowed.room(box_at(point), axis)
             cells = members(self._searcher.where(task.foil, point, axis, allowed))
             first = self._grid.firsts[axis]
             ranked = [
@@ -137,6 +140,7 @@ class Deepening:
         return int(prices.min()) if len(prices) else 0
 
     def _price(self, point: Point) -> int:
+        """Returns the price of moving the row to a point."""
         return int(self._prices[self._grid.numbered(point)].sum())
 
     def _rank(self, point: Point) -> tuple[int, int]:

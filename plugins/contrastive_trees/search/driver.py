@@ -2,12 +2,15 @@
 
 A *numbered* point is an array of cells in the numbering of all axes (`ensemble/grid.py`), and
 `permitted` has a flag for each cell in that numbering. A search that is a generator yields None
-after each slice of work, so that several can be interleaved.
+after each slice of work, so that several can be interleaved. `result_of` runs one to its end.
+
+A *climb* is a quick local search that may fail, while the *exact* searches, `reach` and `cheapest`,
+miss no point. `ensemble/goals.py` defines margins, goals and targets.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from math import inf
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -31,12 +34,16 @@ from contrastive_trees.search.kernels.climb import MOVES, climb, profile
 from contrastive_trees.search.kernels.reach import reach
 from contrastive_trees.search.searcher import OverBudgetError, Searcher
 
+Found = TypeVar("Found")
+
 KEPT_STARTS = 4
 """How many earlier points are kept for later climbs to start from."""
 _KEPT_SCRATCHES = 64
+"""How many working spaces of kernels are kept for later calls."""
 _WORK_PER_CALL = 3000
 """A step in Python takes about as long as this much work in a kernel."""
 _NO_CELLS, _NO_PRICES = np.zeros(0, bool), np.zeros(0, np.int64)
+"""Empty arrays, which tell a kernel to go on with its search, and that no cell has a price."""
 
 
 class Reached(NamedTuple):
@@ -68,6 +75,7 @@ class Driver(Searcher):
         self._scratches: dict[tuple[Goal, object], Any] = {}
         self._settled_ties: dict[tuple[object, Point], bool] = {}
         self._counterexamples: dict[tuple[Goal, ...], list[Point]] = {}
+        """For each target, the latest points that no climb found. Later climbs start from them."""
 
     def effort(self) -> float:
         """Counts one step in Python, and returns the work so far.
@@ -78,16 +86,20 @@ class Driver(Searcher):
         return self.clock.work
 
     def totals_at(self, goal: Goal, point: Point) -> Array:
+        """Returns the sum of each margin at the point."""
         return self._profile(goal, point, range(0))[:-1, 0]
 
     def totals_along(self, goal: Goal, point: Point, axis: int) -> Array:
+        """Returns a row for each margin, with its sum as the point moves along an axis."""
         return self._profile(goal, point, range(axis, axis + 1))[:-1]
 
     def holds(self, target: Target, point: Point) -> bool:
+        """Returns whether the point has the outcome. Near a tie, it asks the model."""
         surely, maybe = self.verdicts(target, point, range(0))
         return bool(surely[0] or (maybe[0] and self.settled(target, point)))
 
     def where(self, target: Target, point: Point, axis: int, among: Cells) -> Cells:
+        """Returns those of these cells of an axis in which the point would have the outcome."""
         surely, maybe = self.verdicts(target, point, range(axis, axis + 1))
         if tied := list(members(mask_of(maybe ^ surely) & among)):
             surely[tied] = target.settled([moved(point, axis, cell) for cell in tied])
@@ -96,9 +108,9 @@ class Driver(Searcher):
     def find(
         self, target: Target, region: Region, near: Point, budget: float = inf
     ) -> Point | None:
+        """Returns a point of the region with the outcome, or None. See `Searcher.find`."""
         permitted = target.grid.flags(region.box)
-        steps = self.find_in_steps(target, permitted, near, budget, region.forbidden)
-        return next(filter(None, steps), None)
+        return result_of(self.find_in_steps(target, permitted, near, budget, region.forbidden))
 
     def find_in_steps(
         self,
@@ -107,11 +119,15 @@ class Driver(Searcher):
         near: Point,
         budget: float = inf,
         forbidden: Sequence[Sides] = (),
-    ) -> Iterator[Point | None]:
-        """Searches like `find`, but yields None after each slice of work, until it has a point."""
+    ) -> Generator[None, None, Point | None]:
+        """Returns what `find` does, but pauses after each slice of work."""
         caps = self._caps_for_any_point(target.grid)
         for goal in target.goals:
-            yield from self.run(target, goal.avoiding(forbidden), permitted, near, caps, budget)
+            for point in self.run(target, goal.avoiding(forbidden), permitted, near, caps, budget):
+                if point is not None:
+                    return point
+                yield
+        return None
 
     def _caps_for_any_point(self, grid: Grid) -> Caps | None:
         """Returns the caps with which `run` looks for any point. With none, it uses `reach`."""
@@ -152,22 +168,22 @@ class Driver(Searcher):
         for start in starts:
             if self.climb(target, start, row, roles, permitted):
                 return Reached(start)
-        for point in self.find_in_steps(target, permitted, near, budget):
-            if point is not None:
-                exact = target.grid.numbered(point)
-                climbed = exact.copy()
-                # Near a tie the climb is sure of nothing, and the model has judged the exact point.
-                is_sure = self.climb(target, climbed, row, roles, permitted)
-                return Reached(climbed if is_sure else exact, exact)
-            yield
-        return None
+        point = yield from self.find_in_steps(target, permitted, near, budget)
+        if point is None:
+            return None
+        exact = target.grid.numbered(point)
+        climbed = exact.copy()
+        # Near a tie the climb is sure of nothing, and the model has judged the exact point.
+        is_sure = self.climb(target, climbed, row, roles, permitted)
+        return Reached(climbed if is_sure else exact, exact)
 
     def worst_point(self, target: Target, box: Box) -> Point | None:
+        """Returns a point of the box that a climb has led far from the outcome, if any lacks it."""
         grid, near = target.grid, point_in(box)
         earlier = self._counterexamples.setdefault(target.goals, [])
         starts = (grid.numbered(point_in(box, start)) for start in earlier or [near])
         roles = np.full(len(box), MOVES)
-        reached = _result_of(self.climb_or_search(~target, starts, near, grid.flags(box), roles))
+        reached = result_of(self.climb_or_search(~target, starts, near, grid.flags(box), roles))
         if reached is None:
             return None
         point = grid.point_of(reached.point)
@@ -260,10 +276,10 @@ class Driver(Searcher):
         return np.asarray(moves + gains[:, -1:])
 
 
-def _result_of(search: Generator[None, None, Reached | None]) -> Reached | None:
+def result_of(search: Generator[None, None, Found]) -> Found:
     """Runs a search to its end, and returns its result."""
     try:
         while True:
             next(search)
     except StopIteration as end:
-        return cast(Reached | None, end.value)
+        return cast(Found, end.value)

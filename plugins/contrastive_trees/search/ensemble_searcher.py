@@ -1,4 +1,7 @@
-"""The searcher for a sum of several trees: which search answers which kind of question."""
+"""The searcher for a sum of several trees: which search answers which kind of question.
+
+`searcher.py` explains the kinds, and `ensemble/tasks.py` what a search gets and reports.
+"""
 
 from collections.abc import Iterator
 
@@ -21,15 +24,18 @@ class EnsembleSearcher(Driver):
     """Answers every kind of question about an ensemble. `Searcher` describes the methods."""
 
     def changes(self, task: RowTask) -> Iterator[Change]:
+        """Yields ever better changes of the row, by iterative deepening."""
         deepening = Deepening(self, task)
         return deepening.by_price() if task.price_first else deepening.by_count()
 
     def reasons(self, task: RowTask, all_optima: bool) -> Iterator[Progress]:
+        """Yields the progress on a `separator` or, if the task has another row, a `contrastive`."""
         if task.other:
             return ContrastiveSearch(self, task, task.other).search()
         return separator(task, self, all_optima)
 
     def _counterfactual(self, task: RowTask, nearest: Point) -> Iterator[Progress]:
+        """Yields the progress on a `counterfactual`, given a point with the foil."""
         return CounterfactualSearch(task, self, nearest).search()
 
 
@@ -40,7 +46,9 @@ class ChangeSearcher(EnsembleSearcher):
     """
 
     def _caps_for_any_point(self, grid: Grid) -> Caps:
+        """Returns caps that every point keeps."""
         return Caps(np.zeros(grid.size, np.int64), UNLIMITED, UNLIMITED)
 
     def worst_point(self, target: Target, box: Box) -> Point | None:
+        """Returns any point of the box without the outcome, or None if there is none."""
         return self.counterexample(target, box)

@@ -6,6 +6,8 @@ boxes known so far is a lower bound, and it is optimal as soon as it has no coun
 
 A single tree lists all those boxes as its leaves. For an ensemble under rules, each is grown from a
 counterexample.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/tasks.py` the task and its terms.
 """
 
 import time
@@ -24,22 +26,22 @@ from contrastive_trees.ensemble.boxes import (
     Cells,
     Point,
     Sides,
+    beyond,
     changed,
     members,
     moved,
     narrowed,
-    overlap,
-    point_in,
+    span,
 )
 from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.ensemble.grid import Grid
 from contrastive_trees.ensemble.tasks import RowTask, Terms
-from contrastive_trees.ensemble.trees import way_of
+from contrastive_trees.ensemble.trees import path_to_leaf
 from contrastive_trees.search.interleaving import Best, Work
 from contrastive_trees.search.searcher import OverBudgetError, Searcher
 
 
-class Hitting:
+class MaxSatSearch:
     """The boxes that are known so far, as a formula whose optimum is the best pair of terms."""
 
     def __init__(self, task: RowTask, searcher: Searcher) -> None:
@@ -102,7 +104,7 @@ class Hitting:
             if point:
                 self.must_miss(side, self._failing_box(side, point, list(term)))
                 is_refuted = True
-        permitted = task.allowed._replace(box=overlap(self.allowed, task.box_of(terms.would_be)))
+        permitted = task.allowed.limited_to(task.box_of(terms.would_be))
         if next(permitted.points(), None):
             return is_refuted
         ruled_axes = {axis for sides in permitted.forbidden for axis in sides}
@@ -170,7 +172,7 @@ def grown(
     box = list(limits)
     for trees in dict.fromkeys(goal.trees for goal in target.goals):
         for root in trees.roots.tolist():
-            for branch in way_of(trees, root, point):
+            for branch in path_to_leaf(trees, root, point):
                 box[branch.axis] &= branch.cells
     for axis in axes:
         for cells in _wider(target.grid, axis, box[axis]):
@@ -184,6 +186,6 @@ def grown(
 
 def _wider(grid: Grid, axis: int, cells: Cells) -> list[Cells]:
     """Returns the sets to try in place of `cells`: all, all lower ones too, all higher ones too."""
-    lowest, ordered = point_in([cells])[0], (1 << grid.ordered[axis]) - 1
-    downwards, upwards = ordered & (1 << lowest) - 1, ordered >> lowest << lowest
-    return [grid.everything[axis], cells | downwards, cells | upwards]
+    ordered = span(0, grid.ordered[axis] - 1)
+    below, _ = beyond(cells, ordered)
+    return [grid.everything[axis], cells | below, cells | (ordered & ~below)]

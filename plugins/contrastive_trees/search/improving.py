@@ -2,6 +2,9 @@
 
 It keeps and changes more axes than are needed, and then drops all that can go. Every step is
 checked exactly, so each explanation is valid. It gives no lower bound.
+
+An explanation *keeps* the row's cells on some axes, which must guarantee the fact, and *changes*
+some axes so as to give the foil. `ensemble/boxes.py` defines axes and cells.
 """
 
 from collections.abc import Generator
@@ -9,7 +12,6 @@ from math import inf
 from random import Random
 
 from contrastive_trees.arrays import Array
-from contrastive_trees.ensemble.boxes import overlap
 from contrastive_trees.ensemble.tasks import RowTask, Terms
 from contrastive_trees.search.counterfactual_side import CounterfactualSide
 from contrastive_trees.search.interleaving import Best, Work
@@ -28,7 +30,8 @@ class Improver:
     def __init__(self, task: RowTask, best: Best, reason: Reason, side: CounterfactualSide) -> None:
         self._task, self._best, self._reason, self._side = task, best, reason, side
         self._random = Random(0)
-        self._budget, self._was_over_budget = FIRST_BUDGET, False
+        self._budget = self._next_budget = FIRST_BUDGET
+        """How many boxes one check may visit, in this attempt and in the next."""
         self._last_trimmed: Terms | None = None
 
     def improve(self) -> Work:
@@ -40,7 +43,10 @@ class Improver:
             yield
 
     def attempt(self, is_fresh: bool) -> Work:
-        """Tries once to improve on the best explanation, which then has no literal to spare."""
+        """Tries once to improve on the best explanation, which then has no literal to spare.
+
+        A fresh attempt starts from the smallest known reason, and any other from that explanation.
+        """
         side = self._side
         kept, changed, point = self._best_draft()
         if is_fresh:
@@ -53,8 +59,7 @@ class Improver:
             if (yield from self._gives_foil(draft, self._budget)):
                 yield from self._trim(draft, self._budget, noise=0.3 if is_fresh else 1.0)
                 break
-        if self._was_over_budget:
-            self._budget, self._was_over_budget = 2 * self._budget, False
+        self._budget = self._next_budget
         while self._last_trimmed != self._best.terms:
             self._last_trimmed = self._best.terms
             draft = self._best_draft()
@@ -62,6 +67,7 @@ class Improver:
                 yield from self._trim(draft, inf, noise=0)
 
     def _best_draft(self) -> _Draft:
+        """Returns the best explanation so far, as a draft."""
         actual, counterfactual = self._best.terms
         kept = sum(1 << axis for axis in actual)
         changed = sum(1 << axis for axis, _ in counterfactual.items() - actual.items())
@@ -96,10 +102,11 @@ class Improver:
         return (yield from self._finds_nothing(self._side.bad_setting(*draft, budget)))
 
     def _finds_nothing(self, search: Generator[None, None, object]) -> Generator[None, None, bool]:
+        """Returns whether a search for a counterexample ends within its budget, and with none."""
         try:
             return (yield from search) is None
         except OverBudgetError:
-            self._was_over_budget = True
+            self._next_budget = 2 * self._budget
             return False
 
     def _keeps_rules(self, draft: _Draft) -> bool:
@@ -108,7 +115,7 @@ class Improver:
         if not allowed.forbidden:
             return True
         box = self._task.box_of(self._side.terms(*draft).would_be)
-        return any(allowed._replace(box=overlap(allowed.box, box)).points())
+        return any(allowed.limited_to(box).points())
 
     def _a_few(self, axes: Axes) -> Axes:
         """Returns a few of the axes at random, the weighty ones more likely."""

@@ -12,8 +12,9 @@ from contrastive_trees.ensemble.tasks import Progress, Term, Terms
 Work = Iterator[None]
 """A search, as a generator that pauses after each small step."""
 _HELPER_FRACTION = 1 / 3
+"""A helper gets this fraction of the effort that a needed search gets."""
 _REPORT_GAP, _GAP_PER_CHECK = 0.05, 3
-"""Each report is verified, so the next waits these seconds, and this many times as long as that."""
+"""The next report waits these seconds, plus this many times what verifying the last one took."""
 
 
 @dataclass

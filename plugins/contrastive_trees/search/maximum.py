@@ -3,6 +3,8 @@
 The main search looks for anything above the best value so far, and its level rises as it goes. When
 it ends, that value is the maximum. Now and then a probe searches at a higher level. It either finds
 a much better value or lowers the bound, so that a caller who runs out of time still has both.
+
+`ensemble/quantities.py` defines the quantities, and `ensemble/boxes.py` points and regions.
 """
 
 from collections.abc import Callable, Iterator
@@ -101,6 +103,7 @@ def points_above(
     permitted = grid.flags(region.box)
 
     def climb_from(point: Point) -> Candidate[Point]:
+        """Returns the highest permitted point that a climb from this one reaches."""
         cells = grid.numbered(point)
         roles = np.full(len(grid), MOVES)
         searcher.climb(Target((uphill,), (), np.ones_like), cells, cells.copy(), roles, permitted)

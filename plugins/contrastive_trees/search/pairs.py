@@ -1,9 +1,12 @@
 """Searches both sides of an explanation at once, for `contrastive` and `counterfactual`.
 
-Each literal of either side is an *item*, and one that both sides share counts once. As for a single
-reason (`reasons.py`), every valid explanation hits every conflict of both sides. So the search
-lists the hitting sets of one size, checks the row's side and then the other, and learns a conflict
-from each failure. A size with no hitting set left has no explanation, so the next is a lower bound.
+Each literal of either side is an *item*, and one that both sides share counts once. A *conflict* is
+a set of items of which every valid explanation has one, as for a single reason (`reasons.py`). So
+the search lists the hitting sets of one size, checks the row's side and then the other, and learns
+a conflict from each failure. A size with no hitting set left has no explanation, so the next is a
+lower bound.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/tasks.py` the task and its terms.
 """
 
 from collections.abc import Callable, Generator, Iterator
@@ -21,9 +24,9 @@ Judge = Callable[[Candidate], Generator[None, None, Terms | Items]]
 
 
 def prove_pair(best: Best, reason: Reason, covering: Covering, least: int, judge: Judge) -> Work:
-    """Raises the bound of `best` until an explanation meets it, and then shares all it can.
+    """Raises the bound of `best` until an explanation meets it, with most shared literals.
 
-    The first items are the axes of the row's `reason`. The second side needs at `least` so many.
+    The first items are the axes of the row's `reason`. The second side has `least` items or more.
     """
     for conflict in reason.covering.conflicts():
         covering.add(conflict)
@@ -64,6 +67,7 @@ class ContrastiveSearch:
         self._second = Reason(searcher, task.foil, other)
         all_axes = members(self._first.all_axes)
         self._same = sum(1 << axis for axis in all_axes if task.row[axis] == other[axis])
+        """The axes on which both rows have the same cell."""
         self._best = Best(self._terms(self._first.best, self._second.best))
 
     def search(self) -> Iterator[Progress]:
@@ -91,6 +95,7 @@ class ContrastiveSearch:
         return best
 
     def _judge(self, candidate: Candidate) -> Generator[None, None, Terms | Items]:
+        """Returns a candidate's terms if they keep the other row's outcome, or else a conflict."""
         fixed = self._axes(candidate.chosen)
         missed = yield from self._second.conflicts.outside(fixed, self._axes(candidate.banned))
         if missed is not None:
@@ -98,6 +103,7 @@ class ContrastiveSearch:
         return self._terms(candidate.chosen & self._first.all_axes, fixed)
 
     def _terms(self, first: Axes, second: Axes) -> Terms:
+        """Returns the explanation with these axes of each row. Both terms get the shared cells."""
         shared = (first | second) & self._same
         return Terms(term_of(self._row, first | shared), term_of(self._other, second | shared))
 

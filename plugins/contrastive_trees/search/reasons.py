@@ -7,6 +7,8 @@ just the sets that hit every conflict.
 The search lists the sets of one size that hit the conflicts known so far. Each is either a reason,
 or gives a new conflict. A size with no such set left has no reason, so the next is a lower bound.
 Meanwhile a local search shrinks the best known reason, in case time runs out.
+
+`ensemble/boxes.py` defines axes, cells, points and boxes.
 """
 
 import math
@@ -16,19 +18,19 @@ from random import Random
 import numpy as np
 
 from contrastive_trees.arrays import Array, distinct_rows, flags_of, mask_of
-from contrastive_trees.ensemble.boxes import Point, members
+from contrastive_trees.ensemble.boxes import Point, box_at, members
 from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.ensemble.tasks import Progress, RowTask, Terms
 from contrastive_trees.search.covering import Covering
 from contrastive_trees.search.driver import KEPT_STARTS, Driver
 from contrastive_trees.search.interleaving import Best, Work, interleaved, reported, term_of
-from contrastive_trees.search.kernels.climb import MOVES, RETURNS_FIRST
+from contrastive_trees.search.kernels.climb import MOVES, RETURNS_FIRST, RETURNS_LAST, STAYS
 from contrastive_trees.search.searcher import OverBudgetError
 
 Axes = int
 """A set of axes, as a bit mask."""
 FIRST_BUDGET = 40
-"""The boxes for one check of a local search. It doubles whenever it was too small."""
+"""How many boxes one check of a local search may visit. It doubles whenever it was too small."""
 SPARE_AXES = 3
 """How many axes a local search adds before it drops what it can."""
 _WIDE = 3
@@ -87,10 +89,8 @@ class Reason:
                     self.covering.move_on()
                     yield candidate.chosen
                 else:
-                    for missed in (
-                        conflict,
-                        *self.conflicts.unlike(conflict, candidate.chosen, size),
-                    ):
+                    others = self.conflicts.unlike(conflict, candidate.chosen, size)
+                    for missed in (conflict, *others):
                         self.covering.add(missed)
             yield None
 
@@ -130,6 +130,7 @@ class Conflicts:
         self._starts: list[Array] = []
         """Points far on the other side. From the row itself, no single move may gain anything."""
         self._reasons: list[Axes] = []
+        """The sets that have been proved to be reasons. So is any set that contains one."""
         self.weights = _weights(self._other_outcome, row)
         """For each axis, a guess at how much it matters."""
 
@@ -146,8 +147,8 @@ class Conflicts:
         if any(reason & fixed == reason for reason in self._reasons):
             return None
         is_free = ~flags_of(fixed, len(row))
-        # A preferred axis gets the next role, RETURNS_LAST. A fixed one gets 0, which is STAYS.
-        roles = is_free * (RETURNS_FIRST + flags_of(preferred, len(row)))
+        free_roles = np.where(flags_of(preferred, len(row)), RETURNS_LAST, RETURNS_FIRST)
+        roles = np.where(is_free, free_roles, STAYS)
         permitted = np.repeat(is_free, self._other_outcome.grid.sizes)
         permitted[row] = True
         starts = (np.where(is_free, start, row) for start in self._starts)
@@ -159,7 +160,7 @@ class Conflicts:
             return None
         if reached.exact is not None:
             start = reached.exact.copy()
-            roles = is_free * MOVES if self._starts else np.full(len(row), MOVES)
+            roles = np.where(is_free, MOVES, STAYS) if self._starts else np.full(len(row), MOVES)
             self._searcher.climb(self._other_outcome, start, row, roles)
             self._starts = [*self._starts[:1], start, *self._starts[1 : KEPT_STARTS - 1]]
         return mask_of(reached.point != row)
@@ -178,7 +179,8 @@ class Conflicts:
                 fixed |= 1 << axis
             is_free = ~flags_of(fixed, len(row))
             point = np.where(is_free, self._starts[0], row)
-            if not self._searcher.climb(self._other_outcome, point, row, is_free * RETURNS_FIRST):
+            roles = np.where(is_free, RETURNS_FIRST, STAYS)
+            if not self._searcher.climb(self._other_outcome, point, row, roles):
                 return
             conflict = mask_of(point != row)
             yield conflict
@@ -191,7 +193,7 @@ def _weights(target: Target, row: Point) -> list[float]:
     for trees in dict.fromkeys(total.trees for total in sums):
         extremes = [total.extremes() for total in sums if total.trees is trees]
         spreads = np.ptp(extremes, axis=1).max(axis=0)
-        paths = trees.restricted([1 << cell for cell in row])
+        paths = trees.restricted(box_at(row))
         tree_of_node = np.repeat(np.arange(len(paths)), paths.nodes["size"][paths.roots])
         tests = np.delete(np.column_stack([tree_of_node, paths.nodes["axis"]]), paths.roots, axis=0)
         testing_trees, tested_axes = distinct_rows(tests)[0].T

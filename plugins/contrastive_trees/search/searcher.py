@@ -1,5 +1,12 @@
 """The interface of the searches, which is the same for a single tree and for an ensemble.
 
+They answer four kinds of question about a row, whose outcome is the *fact*, and not the *foil*:
+
+- `difference`: the least change of the row that gives the foil;
+- `separator`: the fewest of the row's cells that guarantee the fact, which are its *reason*;
+- `contrastive`: reasons for the row and for another that has the foil, sharing what they can;
+- `counterfactual`: a reason for the row, with changes that guarantee the foil.
+
 `ensemble/boxes.py` defines cells, points and boxes, and `ensemble/goals.py` goals and targets.
 """
 
@@ -25,7 +32,7 @@ class Change(NamedTuple):
     point: Point | None
     """The best changed row so far."""
     bound: int = 0
-    """No point is better than this on the first of the two criteria."""
+    """No point has fewer changed axes or, if the price counts first, a lower price."""
     is_slow: bool = False
     """Whether the search has worked for a while, so that this should be reported."""
 
@@ -90,6 +97,7 @@ class Searcher(ABC):
         change, reported_bound = Change(None), 0
 
         def progress(is_proved: bool = False) -> Progress:
+            """Returns the latest change as an explanation, with its bound."""
             terms = Terms(actual, task.whole(change.point)) if change.point else None
             bound = change.bound if task.price_first else len(actual) + change.bound
             return Progress(terms, bound, is_proved)

@@ -4,7 +4,10 @@ The best change is the row, moved into the cheapest leaf that has the foil. Node
 the cheapest up. A node's cost is a lower bound for the leaves below it, because each further test
 can only force a further move.
 
-For the other kinds, a term must contradict each leaf of another outcome. That is solved as MaxSAT.
+For the other kinds (`searcher.py`), a term must contradict each leaf of another outcome.
+That is solved as MaxSAT.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/tasks.py` the task and its terms.
 """
 
 from collections.abc import Iterator
@@ -23,15 +26,17 @@ from contrastive_trees.ensemble.boxes import (
     Point,
     Region,
     Sides,
+    box_at,
     changed,
     members,
     nearest_two,
+    span,
     within,
 )
 from contrastive_trees.ensemble.goals import Goal, LeafTarget, Target
 from contrastive_trees.ensemble.tasks import Progress, RowTask, Terms
-from contrastive_trees.ensemble.trees import Trees, branches_of, way_of
-from contrastive_trees.search.hitting import Hitting, cheapest_model
+from contrastive_trees.ensemble.trees import Trees, branches_of, path_to_leaf
+from contrastive_trees.search.hitting import MaxSatSearch, cheapest_model
 from contrastive_trees.search.interleaving import Best, reported
 from contrastive_trees.search.searcher import Change, Searcher
 
@@ -41,7 +46,7 @@ class TreeSearcher(Searcher):
 
     def totals_at(self, goal: Goal, point: Point) -> Array:
         """Returns each margin's value in the leaf that the point reaches."""
-        return goal.arrays.values[:, way_of(goal.trees, 0, point)[-1].leaf]
+        return goal.arrays.values[:, path_to_leaf(goal.trees, 0, point)[-1].leaf]
 
     def totals_along(self, goal: Goal, point: Point, axis: int) -> Array:
         """Returns the value of each margin (rows) in each cell of one axis (columns)."""
@@ -131,14 +136,15 @@ class TreeSearcher(Searcher):
             model = cheapest_model(solver, self.clock.deadline)
 
     def _counterfactual(self, task: RowTask, nearest: Point) -> Iterator[Progress]:
+        """Yields the progress on a `counterfactual`, given a point with the foil."""
         # The outcomes exclude each other, so θ and θ′ each need a literal.
         best = Best(Terms(task.whole(task.row), task.whole(nearest)), bound=2)
         yield Progress(best.terms)
-        hitting = Hitting(task, self)
+        search = MaxSatSearch(task, self)
         for side, target in enumerate((task.fact, task.foil)):
             for sides in self.clock.during(cast(LeafTarget, ~target).boxes()):
-                hitting.must_miss(side, sides)
-        yield from reported(hitting.prove(best), lambda: best, self.clock)
+                search.must_miss(side, sides)
+        yield from reported(search.prove(best), lambda: best, self.clock)
 
 
 class _Pricing:
@@ -164,12 +170,15 @@ class _Pricing:
         if cells >> row_cell & 1:
             return row_cell
         count = self._grid.ordered[axis]
-        ordered = cells & (1 << count) - 1
+        ordered = cells & span(0, count - 1)
         nearest = nearest_two(ordered, row_cell if row_cell < count else 0)
         options = [*nearest, *members(cells - ordered)]
-        return min(options, key=lambda cell: self._move(axis, cell)) if options[1:] else options[0]
+        if len(options) == 1:
+            return options[0]
+        return min(options, key=lambda cell: self._move(axis, cell))
 
     def _move(self, axis: int, cell: int) -> int:
+        """Returns the cost of moving one axis to a cell."""
         price = 0 if self._prices is None else self._prices.item(self._grid.firsts[axis] + cell)
         return self._per_change + self._per_price * price
 
@@ -182,6 +191,6 @@ def _tree_and_signs(target: Target) -> tuple[Trees, Array]:
 
 def _leaves_along(tree: Trees, point: Point, axis: int) -> Iterator[tuple[int, Cells]]:
     """Yields the leaves that the point passes as it moves along an axis, with their cells on it."""
-    line = [1 << cell for cell in point]
+    line = box_at(point)
     line[axis] = tree.grid.everything[axis]
     return ((leaf, sides.get(axis, line[axis])) for _, leaf, sides in tree.paths(line))

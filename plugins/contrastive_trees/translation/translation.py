@@ -32,6 +32,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 _KEPT_TARGETS = 16
+"""How many of the latest targets a translation caches."""
 
 
 class Translation:
@@ -53,7 +54,7 @@ class Translation:
         self.features, self.axes = features, axes
         self.scoring, self.grid, self._tests = scoring, scoring.trees.grid, tests
         self.dtypes = schema.layout.dtypes_of(features)
-        """Those in which the model is given rows."""
+        """The dtypes of the table in which the model is given rows."""
         self._targets: dict[Outcome, Target] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -95,7 +96,7 @@ class Translation:
                 target = ~self.target(~outcome)
             else:
                 target = self.scoring.target(outcome, partial(self._without_data.settle, outcome))
-            self._targets = keeping(self._targets, outcome, target, _KEPT_TARGETS)
+            self._targets = cache_with(self._targets, outcome, target, _KEPT_TARGETS)
         return target
 
     def searcher(self, clock: Clock | None = None, kind: Kind = Kind.DIFFERENCE) -> Searcher:
@@ -128,7 +129,7 @@ class Translation:
     def tests(self) -> Iterator[tuple[int, Cells]]:
         """Yields the axis of each of the model's tests, and the cells that it sends left."""
         for side, branches in groupby(branches_of(self._tests), attrgetter("leaf")):
-            if side % 2 == 0:
+            if side % 2 == 0:  # The `leaf` of a piece is even on the left side of its test.
                 pieces = list(branches)
                 yield pieces[0].axis, sum(piece.cells for piece in pieces)
 
@@ -180,7 +181,7 @@ def searcher_for(is_one_tree: bool, kind: Kind, clock: Clock) -> Searcher:
     return ensemble_searcher.EnsembleSearcher(clock)
 
 
-def keeping(cache: dict[Key, Value], key: Key, value: Value, most: int) -> dict[Key, Value]:
+def cache_with(cache: dict[Key, Value], key: Key, value: Value, most: int) -> dict[Key, Value]:
     """Returns a new cache with this entry and the latest of the others, `most` in all.
 
     Unlike `lru_cache` it can be pickled, and threads share it without a lock.

@@ -1,5 +1,6 @@
 """The algebra of sums of trees, and the verifier's search, against every point of a small grid."""
 
+from dataclasses import replace
 from itertools import product
 from random import Random
 
@@ -43,6 +44,12 @@ def some_sum(random):
     return Sum(Trees.of_branches(GRID, branches, 5), np.array(values, float), random.random())
 
 
+def joined(*sums):
+    values = np.concatenate([total.values for total in sums])
+    base = sum(total.base for total in sums)
+    return Sum(Trees.joined([total.trees for total in sums]), values, base)
+
+
 def some_box(random):
     return [random.randint(1, cells) for cells in GRID.everything]
 
@@ -50,15 +57,14 @@ def some_box(random):
 @pytest.mark.parametrize("seed", seeds(5))
 def test_sums_negate_join_restrict_and_move(seed):
     first, second, box = some_sum(random := Random(seed)), some_sum(random), some_box(random)
-    assert (first - second * 2).at(POINTS) == pytest.approx(
-        first.at(POINTS) - 2 * second.at(POINTS)
-    )
-    assert (first + -first).at(POINTS) == pytest.approx(0)
+    assert (-second * 2).at(POINTS) == pytest.approx(-2 * second.at(POINTS))
+    assert joined(first, second).at(POINTS) == pytest.approx(first.at(POINTS) + second.at(POINTS))
     inside = list(product(*map(members, box)))
-    assert first.restricted(box).at(inside) == pytest.approx(first.at(inside))
+    restricted = replace(first, trees=first.trees.restricted(box))
+    assert restricted.at(inside) == pytest.approx(first.at(inside))
     other = Grid(GRID.ordered[::-1], (GRID.sizes - GRID.ordered)[::-1])
     firsts = np.concatenate([np.arange(*other.offsets[n : n + 2]) for n in (3, 2, 1, 0)])
-    moved = first.moved(other, np.array([3, 2, 1, 0]), firsts)
+    moved = replace(first, trees=first.trees.moved(other, np.array([3, 2, 1, 0]), firsts))
     assert moved.at([point[::-1] for point in POINTS]) == pytest.approx(first.at(POINTS))
 
 
@@ -87,7 +93,7 @@ def test_the_verifier_finds_a_counterexample_if_there_is_one(seed, is_linked):
 def test_the_search_finds_a_point_if_there_is_one(seed):
     """Also where an axis has only unordered cells left, or its stretch has holes."""
     random = Random(seed)
-    total = some_sum(random) + some_sum(random) + some_sum(random)
+    total = joined(some_sum(random), some_sum(random), some_sum(random))
     for box in [GRID.everything, *(some_box(random) for _ in range(30))]:
         most = total.at(list(product(*map(members, box)))).max()
         for kind, level in product((EnsembleSearcher, ChangeSearcher), (most - 1e-9, most + 0.5)):

@@ -2,7 +2,10 @@
 
 Each box has a *point*, which is the one that the search tries, and a list of the nodes that matter
 within it. `records.py` describes the fields. Throughout, `index` is the number of an axis, and
-`axis` is its record. Unordered cells are stored as words of 32 bits.
+`axis` is its record. Unordered cells are stored as words of 32 bits, so `bit >> 5` is the word of
+a bit, and `bit & 31` its place in that word.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
 """
 
 import math
@@ -49,7 +52,10 @@ def covers(axes: Array, masks: Array, node: Any, box: Array) -> bool:
 
 @kernel
 def start(axes: Array, stack: Stack, permitted: Array, prices: Array) -> None:
-    """Starts a search, with the box of the permitted cells alone on the stack."""
+    """Starts a search, with the box of the permitted cells alone on the stack.
+
+    It also notes each cell's price, and its nearest permitted cells in both directions.
+    """
     box, cells = stack.boxes[0], stack.cells
     for row in range(len(box)):
         box[row].bits = 0
@@ -75,7 +81,8 @@ def start(axes: Array, stack: Stack, permitted: Array, prices: Array) -> None:
 def take_box(goal: GoalArrays, stack: Stack, near: Array) -> int:
     """Pops boxes until one is not empty, and places its point. That box is then at `state.top`.
 
-    Returns −1 or, if the search must stop first, DONE, PAUSED or FULL.
+    Returns −1 if it has taken one. Otherwise the search must stop, and it returns the reason:
+    DONE, PAUSED or FULL. `near` is the point that the search keeps close to.
     """
     state = stack.state[0]
     while state.top:
@@ -123,7 +130,10 @@ def _place_point(axes: Array, box: Array, cells: Array, near: Array) -> bool:
 
 @inlined
 def place_for_nodes(stack: Stack) -> int:
-    """Returns where to pool the current box's nodes: over its parent's, if no box needs those."""
+    """Returns where in the pool the current box's nodes go.
+
+    They overwrite those of its parent, unless another box on the stack still needs those.
+    """
     top = stack.state[0].top
     frame = stack.frames[top]
     if frame.first < 0:

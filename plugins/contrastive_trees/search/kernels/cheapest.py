@@ -6,6 +6,8 @@ the goal, the box is done. Otherwise some sum falls short, and moves of axes mus
 `gains.py` bounds what each move can add, and `knapsack.py` what the moves that are still
 affordable can add together. Both are upper bounds, so a box in which that is too little has no
 solution, and is pruned.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
 """
 
 import math
@@ -23,6 +25,8 @@ from contrastive_trees.search.kernels.records import FOUND, TIED, UNLIMITED, Che
 _NEW_AXIS_WEIGHT = 4.0
 """What using up all changes that are left weighs, where the whole budget weighs 1."""
 _PROMISE_RATE, _PROMISE_DISCOUNT = 0.1, 4.0
+"""An axis's *promise* is a moving average, at the first rate, of how good its best move has been.
+Its portion of a gain falls exponentially with that, at the second."""
 
 
 @entry

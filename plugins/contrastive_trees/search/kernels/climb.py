@@ -4,6 +4,8 @@ The climb is a quick try for a point that meets a goal. A failure proves nothing
 
 Both work on a table `gains`. It has a row for each margin, and a last row that counts the leaves
 that round. It has a column for each cell, and a last column for the point itself.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
 """
 
 import math
@@ -21,7 +23,9 @@ STAYS, RETURNS_FIRST, RETURNS_LAST, MOVES = range(4)
 row's cell at the end, if the goal is met without its move."""
 
 _MOST_PASSES = 6
+"""How often a climb judges all moves afresh, at most."""
 _WORK_PER_TREE = 8
+"""Following a point through one tree counts as reading this many nodes."""
 _TRACE = 1e-6
 """A sum counts this much beside its link function, to lead the climb where that is flat."""
 

@@ -28,6 +28,7 @@ FIRST, SECOND, LATER = range(3)
 """The rows of `CoverStack.groups`: the items of each group, and the bit that marks a conflict of
 the second stage."""
 _PRUNED, _NARROWED, _ALL_HIT = -3, -2, -1
+"""In place of an item: the node has no solution, has banned more items, or hits every conflict."""
 _SCORED = 12
 """Conflicts that have this many items more than the smallest have no say in the branching."""
 
@@ -36,6 +37,7 @@ class CoverStack(NamedTuple):
     """The state of a search. A set of items is a row of words."""
 
     conflicts: Array
+    """All conflicts that are known."""
     pool: Array
     """The conflicts of each node on the path, one stretch after another."""
     live: Array
@@ -47,7 +49,9 @@ class CoverStack(NamedTuple):
     nodes: Array
     """A COVER_NODE for each node on the path."""
     state: Array
+    """One COVER_STATE."""
     groups: Array
+    """Three sets of items, in the rows FIRST, SECOND and LATER."""
     extras: Array
     """The extra of each item. It is one more if the item's partner is chosen."""
     partners: Array
@@ -88,6 +92,7 @@ def cover(stack: CoverStack, work: int) -> int:
 
 @inlined
 def _bit_count(word: int) -> int:
+    """Returns how many bits of a word are set, by adding them up in ever wider fields."""
     word -= (word >> 1) & 0x5555555555555555
     word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333)
     return (((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101) >> 56

@@ -7,6 +7,8 @@ is split among the moves, in proportion to how much of the budget they use.
 
 So for every leaf, the credits of the moves that reach it add up to its gain or more. Summed over
 the trees, the credits are each cell's `gain`, and no point gains more than its cells do together.
+
+An *option* is a leaf with the moves that reach it. `records.py` describes it and the other records.
 """
 
 import math

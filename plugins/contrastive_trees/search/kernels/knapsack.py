@@ -6,6 +6,9 @@ gain of each axis that has changed already, plus that of the best few others. Bi
 the μ that makes this least, but every μ is sound.
 
 A cell that trails its axis's best by more than the bound has to spare cannot be in any solution.
+
+A *move* takes one axis of a box's point to another cell. `gains.py` has set what each may gain,
+and `records.py` describes the arrays.
 """
 
 import math
@@ -20,7 +23,9 @@ PRUNED, NARROWED, UNGUIDED = -3, -2, -1
 """The box has no solution; it has shrunk, and should be bounded again; or no move gains."""
 
 _BISECTIONS = 8
+"""How many rates are tried after 0."""
 _MOST_OF_THE_GAIN = 0.55
+"""A box branches at the nearest cell that has this fraction of the best move's gain."""
 _MUCH_CHANGED = 0.6
 """With this fraction of its moves cut, a box is bounded again before it branches."""
 

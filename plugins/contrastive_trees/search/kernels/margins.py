@@ -1,7 +1,11 @@
 """Judges whether sums meet their margins, each alone or as a term of a linked sum.
 
-`totals` has a TOTAL record for each margin of the goal. A sum's *excess* is how far it lies above
-its level. A term of a linked sum is a link function of that excess (`ensemble/link_tables.py`).
+A *margin* is a sum of trees with the level that it must reach (`ensemble/goals.py`), and the sum's
+*excess* is how far it lies above that level. A *linked sum* adds up rising link functions of
+several excesses, which are looked up in `link_bounds` (`ensemble/link_tables.py`).
+
+`totals` has a TOTAL record (`records.py`) for each margin. It holds the sum at the *point* that the
+search is trying, and the sum's upper bound in the box around that point.
 """
 
 import math
@@ -13,7 +17,10 @@ from contrastive_trees.ensemble.goals import GoalArrays
 from contrastive_trees.search.kernels.records import FOUND, ROUNDING, TIED
 
 # These steer only how closely a line lies on a link function. Any values are sound.
-_TRIED_SLOPES, _SHRINKING, _FINENESS = 10, 0.7, 48
+_TRIED_SLOPES, _SHRINKING = 10, 0.7
+"""So many slopes are tried, each over this fraction of the last one's stretch."""
+_FINENESS = 48
+"""The line is compared with the function in about this many steps for each term."""
 
 
 @inlined
@@ -58,7 +65,10 @@ def _excess_for(link_bounds: Array, margin: Any, wanted: float) -> float:
 
 @kernel
 def verdict(margins: Array, link_bounds: Array, totals: Array, is_exact: bool) -> int:
-    """Returns FOUND if the sums at the point suffice, TIED if only the model can tell, or −1."""
+    """Returns FOUND if the sums at the point meet all margins, and −1 if they surely do not.
+
+    Returns TIED if they are within rounding of a level, so that only the model can tell.
+    """
     for is_strict in (False, True):
         for index in range(len(margins)):
             rounded = margins[index].certain if is_strict else margins[index].maybe

@@ -7,6 +7,8 @@ a cell that loses more than the bound has to spare is cut from the box.
 
 The box's point takes the cells that lose least. If it fails, the search branches where the trees
 disagree most: at the cut with the greatest product of the losses on its two sides.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
 """
 
 import math

@@ -2,6 +2,11 @@
 
 Compiled code allocates nothing, so Python makes these arrays and passes them in. A `Stack` holds
 all that a paused search needs to go on. A *scratch* is working space, which is kept for each goal.
+
+There are three searches, each in a file of its name: `reach` looks for any point that meets a goal,
+`cheapest` for the cheapest one, and `climb` tries moves of one axis at a time.
+
+`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
 """
 
 from typing import NamedTuple
@@ -16,6 +21,7 @@ DONE, PAUSED, FULL, FOUND, TIED = range(5)
 """Why a search returns: it is over; it has done a slice of work; it needs more memory; it has a
 point that surely meets the goal; or it has one so near a tie that only the model can tell."""
 UNLIMITED = 2**62
+"""A cap that no price or count reaches."""
 SLICE = 1_000_000
 """After this much work a search returns to Python, which alone sees the clock and Ctrl-C."""
 ROUNDING = 1e-10
@@ -62,7 +68,9 @@ class Stack(NamedTuple):
     pool: Array
     """The nodes that matter within each box on the way to the current one."""
     cells: Array
+    """A CELL for each cell."""
     totals: Array
+    """A TOTAL for each margin."""
     path: Array
     """An ANCESTOR for each depth of a tree."""
 
@@ -116,9 +124,13 @@ class CheapestScratch(NamedTuple):
     """Working space for `cheapest`."""
 
     options: Array
+    """An OPTION for each leaf that the current box can afford."""
     moves: Array
+    """The MOVE records of those options."""
     steps: Array
+    """The current tree's STEP records."""
     notes: Array
+    """An AXIS_NOTE for each axis."""
     listed: Array
     """In `gains.py`, the tree that each cell's `tree_gain` is of. In `knapsack.py`, the moves."""
 
@@ -140,6 +152,7 @@ LOSS = record(floats="above below")
 """What a cell loses by lying `above` the cells that the best leaves need, and `below` them. An
 unordered cell has its whole loss as `above`."""
 _PATH_LOSS = record("node", "loss")
+"""A node on the path to a best leaf, and the least that a point loses by missing it."""
 
 
 class ReachScratch(NamedTuple):
@@ -170,17 +183,22 @@ def reach_scratch(goal: Goal) -> ReachScratch:
 
 
 _BEST_MOVE = record("cell", "gain loss")
+"""The best `cell` of an axis, the `gain` of moving there, and the `loss` of going back."""
 
 
 class ClimbScratch(NamedTuple):
     """Working space for `climb`, which includes the arguments of `profile`."""
 
     gains: Array
+    """For each margin and cell, what moving there adds to the sum (see `climb.py`)."""
     path: Array
+    """The ancestors of the current node that the point does not reach."""
     totals: Array
+    """A TOTAL for each margin."""
     is_free: Array
+    """For each axis, whether it may move."""
     moves: Array
-    """For each axis: its best cell, the gain of moving there, and the loss of going back."""
+    """A _BEST_MOVE for each axis."""
 
 
 def climb_scratch(goal: Goal) -> ClimbScratch:
