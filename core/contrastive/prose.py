@@ -122,7 +122,7 @@ def _sections(result: BareResult) -> list[Section]:
     elif problem.kind is Kind.GLOBAL:
         headings = [f"True of {fact}", f"True of {foil}", "Shared"]
     else:
-        second_case = "that case" if problem.kind is Kind.CONTRASTIVE else "the would-be case"
+        second_case = "that case" if problem.kind is Kind.CONTRASTIVE else "the changed case"
         headings = ["True of this case", f"True of {second_case}", "Shared"]
     return [
         Section(

@@ -184,10 +184,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def load_toml(path: Path) -> dict[str, Any]:
     """Returns the keys of a TOML file, or raises InputError."""
-    return table_in(tomllib.loads, "TOML", read_text(path), str(path))
+    return parse_keys(tomllib.loads, "TOML", read_text(path), str(path))
 
 
-def table_in(loads: Callable[[str], Any], form: str, text: str, place: str) -> dict[str, Any]:
+def parse_keys(loads: Callable[[str], Any], form: str, text: str, place: str) -> dict[str, Any]:
     """Returns the top-level table that `loads` parses from a text.
 
     Raises InputError otherwise, which names the format (`form`, such as JSON) and the `place`.

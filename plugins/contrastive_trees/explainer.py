@@ -26,7 +26,7 @@ from contrastive_trees.answers.labels import id_of
 from contrastive_trees.answers.notice import Notice, notice_of
 from contrastive_trees.features.formulas import Formulas
 from contrastive_trees.features.schema import Schema
-from contrastive_trees.pipeline.adding import without_adding
+from contrastive_trees.pipeline.adding import split_column_adder
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.questions.advice import Advice
 from contrastive_trees.questions.builder import QuestionBuilder
@@ -80,11 +80,13 @@ class Explainer:
         if isinstance(data, pd.DataFrame):
             self.policy.check_columns(list(map(str, data.columns)))
         self.data = data
-        model, data, adding = without_adding(model, data, self.policy.derived(derived))
+        model, data, column_adder = split_column_adder(model, data, self.policy.derived(derived))
         missing = self.policy.table.get("missing") if missing is None else missing
         threshold = self.policy.table.get("threshold") if threshold is None else threshold
         self._categorical = self.policy.names("categorical", categorical)
-        self.schema = Schema(Model(model, missing, threshold), data, self._categorical, adding)
+        self.schema = Schema(
+            Model(model, missing, threshold), data, self._categorical, column_adder
+        )
         self._declared = self.policy.declarations(
             list(map(str, self.schema.names)),
             whole=whole,

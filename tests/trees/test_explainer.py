@@ -188,8 +188,8 @@ def test_one_attempt_leaves_a_counterfactual_no_condition_to_spare(number, monke
     )
     best = Best(Terms(asked.whole(asked.row), asked.whole(point)))
     reason = Reason(searcher, asked.fact, asked.row)
-    would_be = CounterfactualSide(asked, searcher, point, reason.conflicts.weights)
-    list(improving.Improver(asked, best, reason, would_be).attempt(is_fresh=True))
+    changed_case = CounterfactualSide(asked, searcher, point, reason.conflicts.weights)
+    list(improving.Improver(asked, best, reason, changed_case).attempt(is_fresh=True))
     parts = problem.foil.names.explanation(best.terms).parts
     assert verify(problem, Explanation(**parts)) is None
     for part, clauses in parts.items():

@@ -238,7 +238,7 @@ _FORMULA_HELP = {
     "instance": "This case.",
     "other": "That case, for `contrastive`.",
     "background": "What always holds.",
-    "allowed": "What the would-be case may look like.",
+    "allowed": "What the changed case may look like.",
 }
 _KEY_OPTIONS = [
     click.option("--kind", metavar="KIND", help=", ".join(Kind) + "."),

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 from contrastive.errors import InputError
-from contrastive.formats.problem_files import included, read_formula
+from contrastive.formats.problem_files import read_formula, with_files_read
 
 
 def formula_argument(text: str) -> object:
@@ -17,7 +17,7 @@ def formula_argument(text: str) -> object:
     if not text.lstrip().startswith("{"):
         return text
     try:
-        return included(tomllib.loads(f"table = {text}")["table"], Path())
+        return with_files_read(tomllib.loads(f"table = {text}")["table"], Path())
     except (tomllib.TOMLDecodeError, RecursionError):
         example = '{ only = ["a", "b"] }'
         raise InputError(f"expected a table such as {example}, found {text:.60}") from None

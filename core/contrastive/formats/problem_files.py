@@ -16,7 +16,7 @@ from contrastive.ir.shorthands import definition_error
 from contrastive.ledger import ledger
 from contrastive.logic.formula import Formula
 from contrastive.logic.sources import loaded
-from contrastive.textfiles import at_line, read_text, table_in, text_encoding, write_file
+from contrastive.textfiles import at_line, parse_keys, read_text, text_encoding, write_file
 
 SUITE_SUFFIX = ".suite.toml"
 """The ending of a benchmark's list of problem files, which is no problem itself."""
@@ -33,7 +33,7 @@ def load(path: str | PathLike[str], **overrides: Any) -> Problem:
             return load(path, **overrides)
     try:
         text = read_text(path)
-        keys = table_in(tomllib.loads, "TOML", text, str(path))
+        keys = parse_keys(tomllib.loads, "TOML", text, str(path))
     except InputError:
         if not installed().reader_of(path) or not path.is_file():
             raise
@@ -80,7 +80,7 @@ def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
         for number, line in enumerate(read_text(path).split("\n"), start=1):
             if line.strip():
                 place = f"{path}:{number}"
-                keys = table_in(_parse_json, "JSON", line, place)
+                keys = parse_keys(_parse_json, "JSON", line, place)
                 with at_line(path, number):
                     yield place, _problem_from_keys(keys, path.parent)
     else:
@@ -89,7 +89,7 @@ def load_all(path: Path) -> Iterator[tuple[str, Problem]]:
 
 def load_json(path: Path) -> dict[str, Any]:
     """Returns the object in a JSON file."""
-    return table_in(_parse_json, "JSON", read_text(path), str(path))
+    return parse_keys(_parse_json, "JSON", read_text(path), str(path))
 
 
 def load_answer(path: Path) -> dict[str, Any]:
@@ -97,7 +97,7 @@ def load_answer(path: Path) -> dict[str, Any]:
     text = read_text(path)
     if len(re.findall(r"^\{.*\}$", text, re.MULTILINE)) > 1:
         raise InputError(f"{path} holds several answers; give one at a time")
-    return table_in(_parse_json, "JSON", text, str(path))
+    return parse_keys(_parse_json, "JSON", text, str(path))
 
 
 def _parse_json(text: str) -> Any:
@@ -119,23 +119,23 @@ def _problem_from_keys(keys: dict[str, Any], folder: Path) -> Problem:
     for key in FORMULA_KEYS:
         if key in keys:
             with under_key(key):
-                keys[key] = included(keys[key], folder)
+                keys[key] = with_files_read(keys[key], folder)
     if isinstance(keys.get("define"), Mapping):
         keys["define"] = definitions = dict(keys["define"])
         for name, value in definitions.items():
             try:
-                definitions[name] = included(value, folder)
+                definitions[name] = with_files_read(value, folder)
             except InputError as error:
                 raise definition_error(name, error) from None
     return Problem.from_dict(keys)
 
 
-def included(value: object, folder: Path) -> object:
+def with_files_read(value: object, folder: Path) -> object:
     """Returns the value with each `{ file = "..." }` replaced by that file's formula."""
     if isinstance(value, list):
         if any(isinstance(item, list) for item in value):
             raise InputError('a list means "and" and holds no lists; write a clause as "a | b"')
-        return [item if isinstance(item, str) else included(item, folder) for item in value]
+        return [item if isinstance(item, str) else with_files_read(item, folder) for item in value]
     if not isinstance(value, Mapping) or "file" not in value:
         return value
     keys = dict(value)

@@ -12,7 +12,7 @@ from contrastive import LiteralCosts, Result, Status, report
 from contrastive.prose import Section
 from contrastive_trees.answers import narration
 from contrastive_trees.answers.conditions import Condition
-from contrastive_trees.answers.picture import Card, card_of, drawn
+from contrastive_trees.answers.picture import Card, card_of, cards_html
 from contrastive_trees.answers.reading import Reading
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.wording import value_text
@@ -43,7 +43,7 @@ class Answer(Reading):
         return self._summary
 
     def _repr_html_(self) -> str:
-        return report.for_notebook(drawn([self.card]))
+        return report.for_notebook(cards_html([self.card]))
 
     def __getstate__(self) -> dict[str, Any]:
         """Returns the fields with all cached properties, in place of the question behind them."""
@@ -64,7 +64,7 @@ class Answer(Reading):
     @cached_property
     def _rendered(self) -> narration.RenderedAnswer:
         """The answer in words, as sections."""
-        return narration.story(self)
+        return narration.render(self)
 
     @cached_property
     def _details(self) -> list[Section]:
@@ -129,4 +129,4 @@ class Alternatives(list[Answer]):
         return "\n\n".join([*numbered, *map(str, self._refusal)])
 
     def _repr_html_(self) -> str:
-        return report.for_notebook(drawn([answer.card for answer in self or self._refusal]))
+        return report.for_notebook(cards_html([answer.card for answer in self or self._refusal]))

@@ -82,7 +82,7 @@ def _cut(lines: Sequence[str], most: int | None) -> Sequence[str]:
     return [*lines[:most], f"… and {len(lines) - most:,} more, which details() lists"]
 
 
-def story(answer: Reading, row: int | None = None) -> RenderedAnswer:
+def render(answer: Reading, row: int | None = None) -> RenderedAnswer:
     """Returns the answer in words. `row` is the row's position in its table, if it has one."""
     question = answer.question
     why: list[Section] = []
@@ -408,7 +408,7 @@ def _scores(answer: Reading) -> list[Section]:
         return []
     question = answer.question
     scores = [score for score in (answer.score, answer.example_score) if score is not None]
-    edges, ending = list(question.edges), "."
+    edges, ending = list(question.outcome_boundaries), "."
     if (cut := cut_off(question)) is not None:
         cut_text = score_text(cut, scores, digits=6)
         edges.append(float(cut_text))
@@ -442,5 +442,5 @@ def _points(answer: Reading, lists_all: bool) -> list[Section]:
 
 
 def _from_to(numbers: Iterable[float]) -> str:
-    """Returns "1.5 → 2", or one number if they round alike. Adding 0 turns -0.0 into 0.0."""
+    """Returns "1.5 → 2", or one number if they round alike. ColumnAdder 0 turns -0.0 into 0.0."""
     return " → ".join(dict.fromkeys(f"{round(number, 3) + 0:.10g}" for number in numbers))

@@ -21,9 +21,9 @@ from contrastive_trees.answers.narration import (
     RenderedAnswer,
     cut_off,
     details,
+    render,
     score_name,
     score_text,
-    story,
 )
 from contrastive_trees.answers.reading import Reading
 from contrastive_trees.arrays import Array
@@ -132,7 +132,7 @@ def curves(answer: Reading) -> list[Curve]:
         if sweep.axis.ordered:
             _draw_line(curve, sweep, height)
         if not sweep.axis.ordered or type(sweep.old) is Blank:
-            _draw_bars(curve, sweep, height, question.edges)
+            _draw_bars(curve, sweep, height, question.outcome_boundaries)
         plots.append(curve)
     return plots
 
@@ -265,7 +265,7 @@ def _apart(ticks: Sequence[tuple[str, float]]) -> list[tuple[str, float]]:
 class Card(NamedTuple):
     """All that is drawn of one answer. It holds neither the model nor the data."""
 
-    story: RenderedAnswer
+    words: RenderedAnswer
     curves: list[Curve]
     columns: list[tuple[str, str, str]]
     """Each column's name, the row's value, and the new value or an empty string."""
@@ -288,7 +288,7 @@ def card_of(answer: Reading, row: int | None = None) -> Card:
         for name, value in (answer.row or {}).items()
     ]
     return Card(
-        story(answer, row),
+        render(answer, row),
         curves(answer),
         columns,
         details(answer),
@@ -299,7 +299,7 @@ def card_of(answer: Reading, row: int | None = None) -> Card:
     )
 
 
-def drawn(cards: Sequence[Card]) -> Markup:
+def cards_html(cards: Sequence[Card]) -> Markup:
     """Returns the HTML of one row's alternatives, side by side under their question."""
     if not cards:
         return Markup()
@@ -308,6 +308,6 @@ def drawn(cards: Sequence[Card]) -> Markup:
         "contrastive_trees",
         first=cards[0],
         cards=cards,
-        notes=dict.fromkeys(note for card in cards for note in card.story.notes),
-        assumptions=dict.fromkeys(text for card in cards for text in card.story.assumptions),
+        notes=dict.fromkeys(note for card in cards for note in card.words.notes),
+        assumptions=dict.fromkeys(text for card in cards for text in card.words.assumptions),
     )

@@ -11,13 +11,13 @@ from functools import cached_property
 from typing import Any
 
 from contrastive import Claim, Result, Status
-from contrastive_trees.answers.assumptions import claim_of
+from contrastive_trees.answers.claims import claim_of
 from contrastive_trees.answers.conditions import Condition, unchanged_conditions
 from contrastive_trees.answers.points import Points, points_of
 from contrastive_trees.features.feature import FARTHEST, Row
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.questions.question import Question
-from contrastive_trees.translation.unknown_categories import treatment
+from contrastive_trees.translation.unknown_categories import describe_unknown_category
 from contrastive_trees.values import for_json, is_number
 
 
@@ -206,7 +206,7 @@ class Reading:
         if not translation.model.categories:
             return []
         notes = (
-            treatment(translation, column, row[column])
+            describe_unknown_category(translation, column, row[column])
             for row in filter(None, [*self.question.rows, self.example_values])
             for column in translation.schema.categories.new_in(row)
         )

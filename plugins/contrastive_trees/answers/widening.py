@@ -123,7 +123,7 @@ class _Widener:
         if job.is_apart:
             room &= ~self.boxes[1][axis]
         if self.allowed and self.allowed.forbidden and 1 in job.sides:
-            room &= self.allowed.room(self.boxes[1], axis)
+            room &= self.allowed.free_cells(self.boxes[1], axis)
         for side in job.sides:
             box, target = self.boxes[side], self.targets[side]
             is_line = is_point(narrowed(box, axis, 1))  # Then one point speaks for the whole box.

@@ -245,7 +245,9 @@ class Audit:
         search = AuditSearch(space, Sample(space, predictions), self._crosscheck, rising)
         if space.where:
             claim += f", where {' and '.join(space.where)}"
-        trusted = [note for view in space.views for note in view.translation.model.trusted]
+        trusted = [
+            note for view in space.views for note in view.translation.model.probing_assumptions
+        ]
         finding = Finding(claim=claim, assumptions=space.assumptions, notes=trusted)
         finding.limits = [*space.where, *trusted]
         question = AuditQuestion(search, finding, time_limit)

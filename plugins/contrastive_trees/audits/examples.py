@@ -162,7 +162,7 @@ def _reason(search: AuditSearch, point: Point, fault: Target) -> Collection[int]
 def _widened(search: AuditSearch, box: Box, index: int, point: Point, fault: Target) -> Box:
     """Returns the box with more cells on one axis, where a short search shows the fault in all."""
     axis, cell = search.space.axes[index], point[index]
-    room = search.space.region.room(box, index)
+    room = search.space.region.free_cells(box, index)
     candidates = [room]
     if cell < axis.ordered:
         candidates += [span(0, cell), span(cell, axis.ordered - 1)]

@@ -32,7 +32,7 @@ from contrastive_trees.ensemble.boxes import (
 )
 from contrastive_trees.ensemble.differences import Difference, Differences
 from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, linked_sum, opposite
-from contrastive_trees.ensemble.link_tables import Share
+from contrastive_trees.ensemble.link_tables import LinkedTerm
 from contrastive_trees.ensemble.quantities import (
     LinkedSum,
     Quantity,
@@ -104,8 +104,8 @@ class Pairs:
         """
         for first, second in self._margins_by_row(goal):
             if (
-                first.share
-                or second.share
+                first.linked_term
+                or second.linked_term
                 or not np.array_equal(first.sum.values, -second.sum.values)
             ):
                 continue
@@ -128,7 +128,7 @@ class Pairs:
         The level that a mean must reach is kept with its last member.
         """
         for first, second in self._margins_by_row(goal):
-            one, other = first.share, second.share
+            one, other = first.linked_term, second.linked_term
             if not (one and one.trees and other and other.trees):
                 continue
             if not (one.later or other.later) and one.sign != other.sign:
@@ -148,8 +148,8 @@ class Pairs:
             for trees in self._trees_by_row
         )
         ceiling = _gains(quantity.parts, difference, rounding=0)
-        bends = [*quantity.bends, *quantity.bends]
-        return LinkedSum([*second, *opposite(first)], bends, quantity.divisor, ceiling)
+        member_links = [*quantity.member_links, *quantity.member_links]
+        return LinkedSum([*second, *opposite(first)], member_links, quantity.divisor, ceiling)
 
     def loss(self, quantity: Quantity, box: Box) -> Objective:
         """Returns what a quantity loses from the first row to the second, in a box of `steps`."""
@@ -269,7 +269,7 @@ class Pairs:
         region = self._single.region
         if not region.forbidden:
             return region.box[axis]
-        return region.room([1 << cell for cell in point], axis)
+        return region.free_cells([1 << cell for cell in point], axis)
 
     def flips_by_predictions(self, flips: Sequence[Flip]) -> Iterator[Witness]:
         """Yields pairs from the data that differ only in the features, and flip by `predict`."""
@@ -320,11 +320,17 @@ def _gains(parts: Sequence[Margin], difference: Difference, rounding: float) -> 
     """
     gains = []
     for part in parts:
-        assert part.share
+        assert part.linked_term
         rise = difference.of(part.sum)
         rounded_up = Sum(rise.trees, rise.values + np.where(rise.values > 0, rounding, 0))
         level = 0 if rounding else resolution_of(rise)
-        gains.append(Margin(rounded_up, Levels.at(level), share=Share(part.share.link_table.gains)))
+        gains.append(
+            Margin(
+                rounded_up,
+                Levels.at(level),
+                linked_term=LinkedTerm(part.linked_term.link_table.gains),
+            )
+        )
     return gains
 
 

@@ -231,7 +231,7 @@ class AuditSearch:
     def _towards(self, point: Point, goal: Point, target: Target, region: Region) -> Point:
         """Returns the point with each axis moved towards another's while the target is met."""
         for axis in changed(point, goal):
-            room = region.room([1 << cell for cell in point], axis)
+            room = region.free_cells([1 << cell for cell in point], axis)
             cells = self.searcher.where(target, point, axis, room) | 1 << point[axis]
             nearer = moved(point, axis, point_in([cells], (goal[axis],))[0])
             # Among categories, any other than the goal's is no nearer.

@@ -296,7 +296,7 @@ def _fingerprint(view: View) -> tuple[Any, ...]:
     scoring, model = view.scoring, view.translation.model
     leaves = scoring.values.tobytes(), scoring.base.tobytes(), branches_of(scoring.trees)
     # Fitted curves are not compared, so such a model equals only itself.
-    identity = id(model.fitted) if model.calibration or model.family.bends else None
+    identity = id(model.fitted) if model.calibration or model.family.member_links else None
     return type(model.family), leaves, model.link, model.threshold, model.cutoff, identity
 
 

@@ -160,8 +160,8 @@ class RowReferee:
         if not is_verified and counterexample(task.fact, fact_box, clock) is not None:
             return "θ ∧ χ does not entail the fact and not the foil"
         if kind is Kind.SEPARATOR:
-            return "a separator is θ alone: θ′ and χ must be empty" if terms.would_be else None
-        foil_box = task.box_of(terms.would_be)
+            return "a separator is θ alone: θ′ and χ must be empty" if terms.changed_case else None
+        foil_box = task.box_of(terms.changed_case)
         if kind is Kind.DIFFERENCE and point_outside(task.allowed, foil_box) is not None:
             return "θ′ ∧ χ does not keep the limits"
         if kind is Kind.COUNTERFACTUAL and point_inside(task.allowed, foil_box) is None:

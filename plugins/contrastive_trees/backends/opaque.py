@@ -100,8 +100,8 @@ class CellNames:
 
     def explanation(self, terms: Terms) -> Explanation:
         """Returns a search's two terms as θ, θ′ and χ, which holds the cells that they share."""
-        actual, would_be = terms.actual.items(), terms.would_be.items()
-        parts = actual - would_be, would_be - actual, actual & would_be
+        actual, changed_case = terms.actual.items(), terms.changed_case.items()
+        parts = actual - changed_case, changed_case - actual, actual & changed_case
         return Explanation(
             *([[self.literals[axis][cell]] for axis, cell in part] for part in parts)
         )

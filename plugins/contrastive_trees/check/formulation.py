@@ -19,7 +19,7 @@ from contrastive_trees.check.program import Linear, Program
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, beyond, runs, span
 from contrastive_trees.ensemble.goals import Goal
-from contrastive_trees.ensemble.link_tables import Share, exponential
+from contrastive_trees.ensemble.link_tables import LinkedTerm, exponential
 from contrastive_trees.ensemble.tasks import RowTask
 from contrastive_trees.ensemble.trees import Trees
 
@@ -142,28 +142,28 @@ class Formulation:
             reach = np.maximum.reduceat(gains, starts).sum()  # The most that the sum can gain.
             lack = level - least.sum()
             needs = {is_chosen: float(np.clip(lack, 0, reach + 1))}
-            if share := margin.share:
+            if linked_term := margin.linked_term:
                 needs, rises, lowest = self._add_stairs(
-                    share, np.linspace(0, reach, _SAMPLES), lack
+                    linked_term, np.linspace(0, reach, _SAMPLES), lack
                 )
                 linked_sum, floor = linked_sum | rises, floor + lowest
             terms = dict(zip(weights, (-gains).tolist(), strict=True))
             self.program.require_roughly(terms | needs, most=0)
-            if share and not share.later:
-                needed = float(np.clip(share.maybe - floor, 0, sum(linked_sum.values()) + 1))
+            if linked_term and not linked_term.later:
+                needed = float(np.clip(linked_term.maybe - floor, 0, sum(linked_sum.values()) + 1))
                 terms = {stair: -rise for stair, rise in linked_sum.items()}
                 self.program.require_roughly(terms | {is_chosen: needed}, most=0)
                 linked_sum, floor = {}, 0.0
 
     def _add_stairs(
-        self, share: Share, gains: Array, lack: float
+        self, linked_term: LinkedTerm, gains: Array, lack: float
     ) -> tuple[dict[int, float], dict[int, float], float]:
         """Adds a binary for each stair of a staircase that lies above a term of a linked sum.
 
         Returns the width and the rise of each stair, and the height at which they start.
         """
-        heights = share.bound(gains - lack, is_upper=True)
-        if share.link_table is exponential():
+        heights = linked_term.bound(gains - lack, is_upper=True)
+        if linked_term.link_table is exponential():
             # It is compared with 1, so greater heights are all alike.
             heights = heights.clip(-2, 2)
         tops = np.searchsorted(heights, np.linspace(heights[0], heights[-1], _STAIRS), "right") - 1

@@ -52,7 +52,7 @@ def separator(task: RowTask, clock: Clock) -> Iterator[Progress]:
         if change is None:
             yield Progress(Terms(kept, {}), is_proved=True)
             return
-        changes = change.would_be.items() - whole.items()
+        changes = change.changed_case.items() - whole.items()
         program.require({is_kept[axis]: 1 for axis, _ in changes}, least=1)
         values = list(program.minimise(dict.fromkeys(is_kept, 1), clock.deadline))[-1].values
         assert values is not None

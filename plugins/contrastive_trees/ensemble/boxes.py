@@ -49,7 +49,7 @@ class Region(NamedTuple):
         """Returns the part of the region that lies in a box."""
         return Region(overlap(self.box, box), self.forbidden)
 
-    def room(self, box: Box, axis: int) -> Cells:
+    def free_cells(self, box: Box, axis: int) -> Cells:
         """Returns the cells that one axis of a box can have without the box leaving the region."""
         cells = self.box[axis]
         for sides in self.forbidden:

@@ -19,7 +19,7 @@ import numpy as np
 from contrastive_trees.arrays import Array, offsets_of
 from contrastive_trees.ensemble.boxes import Point, Sides
 from contrastive_trees.ensemble.grid import Grid
-from contrastive_trees.ensemble.link_tables import LinkTable, Share, joined_bounds
+from contrastive_trees.ensemble.link_tables import LinkedTerm, LinkTable, joined_bounds
 from contrastive_trees.ensemble.sums import Sum, avoiding
 from contrastive_trees.ensemble.trees import Trees
 
@@ -65,14 +65,14 @@ class Margin(NamedTuple):
     levels: Levels
     is_exact: Array | bool = True
     """For each leaf, whether it adds no rounding error."""
-    share: Share | None = None
+    linked_term: LinkedTerm | None = None
     """Set if the margin is a term of a linked sum, which must then reach a level in its place."""
 
     def opposite(self) -> "Margin":
         """Returns the margin that is met where this one is not. Negate a linked sum as a whole."""
         maybe, certain, exact = self.levels
-        share = self.share.opposite() if self.share else None
-        return Margin(-self.sum, Levels(-certain, -maybe, -exact), self.is_exact, share)
+        linked_term = self.linked_term.opposite() if self.linked_term else None
+        return Margin(-self.sum, Levels(-certain, -maybe, -exact), self.is_exact, linked_term)
 
 
 Demand = list[Margin]
@@ -82,9 +82,11 @@ Demand = list[Margin]
 def linked_sum(parts: Sequence[Margin], maybe: float, certain: float) -> Demand:
     """Returns the demand that these terms add up to a level. `Levels` explains the two numbers."""
     return [
-        part._replace(share=part.share._replace(later=later, maybe=maybe, certain=certain))
+        part._replace(
+            linked_term=part.linked_term._replace(later=later, maybe=maybe, certain=certain)
+        )
         for later, part in zip(reversed(range(len(parts))), parts, strict=True)
-        if part.share
+        if part.linked_term
     ]
 
 
@@ -127,7 +129,9 @@ class Goal:
             leaves = slice(first, first + len(margin.sum.values))
             row[leaves] = margin.sum.values
             is_exact[leaves] &= margin.is_exact
-        tables = tuple(dict.fromkeys(margin.share.link_table for margin in margins if margin.share))
+        tables = tuple(
+            dict.fromkeys(margin.linked_term.link_table for margin in margins if margin.linked_term)
+        )
         records = np.array(list(_margin_records(margins, parts, tables)), MARGIN)
         self.arrays = GoalArrays(
             trees.grid.axes,
@@ -171,12 +175,12 @@ class Goal:
     def _link_terms(self, slacks: Array, is_upper: bool) -> None:
         """Puts each linked sum's slack in the row of its last term, and 0 in its other rows."""
         total = np.zeros(slacks.shape[1])
-        for row, (_, _, _, share) in enumerate(self.margins):
-            if share:
-                total += share.bound(slacks[row], is_upper)
+        for row, (_, _, _, linked_term) in enumerate(self.margins):
+            if linked_term:
+                total += linked_term.bound(slacks[row], is_upper)
                 slacks[row] = 0
-                if not share.later:
-                    slacks[row] = total - (share.maybe if is_upper else share.certain)
+                if not linked_term.later:
+                    slacks[row] = total - (linked_term.maybe if is_upper else linked_term.certain)
                     total[:] = 0
 
 
@@ -185,21 +189,21 @@ def _margin_records(
 ) -> Iterator[tuple[float, ...]]:
     """Yields the fields of each MARGIN. The goal has the trees of `parts`, and these tables."""
     first_term = stop_term = 0
-    for row, (total, levels, _, share) in enumerate(margins):
-        if share is None:
+    for row, (total, levels, _, linked_term) in enumerate(margins):
+        if linked_term is None:
             yield total.base, *levels, 0, sum(map(len, parts)), False, row, row + 1, *_NO_LINK
             continue
         if row >= stop_term:
-            first_term, stop_term = row, row + 1 + share.later
-        used, table = share.trees or range(len(total.trees)), share.link_table
+            first_term, stop_term = row, row + 1 + linked_term.later
+        used, table = linked_term.trees or range(len(total.trees)), linked_term.link_table
         first_tree = used.start + sum(map(len, parts[: parts.index(total.trees)]))
         first_step = sum(len(earlier.bounds) for earlier in tables[: tables.index(table)])
         yield (
             *(total.base, *levels),
-            *(first_tree, len(used), share.trees is not None),
+            *(first_tree, len(used), linked_term.trees is not None),
             *(first_term, stop_term),
             *(first_step, len(table.bounds)),
-            *(table.start, table.step, share.sign, share.maybe, share.certain),
+            *(table.start, table.step, linked_term.sign, linked_term.maybe, linked_term.certain),
         )
 
 

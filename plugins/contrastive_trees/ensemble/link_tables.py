@@ -77,7 +77,7 @@ class LinkTable:
         return LinkTable(np.column_stack([most, most]), -step * (1 - 1e-12), step)
 
 
-class Share(NamedTuple):
+class LinkedTerm(NamedTuple):
     """What makes a margin a term of a linked sum, whose terms stand next to each other in a goal.
 
     The term is the link function of the sum's *excess*, which is how far it lies above its level.
@@ -95,7 +95,7 @@ class Share(NamedTuple):
     certain: float = 0.0
     """From this on, it surely suffices. In between, only the model itself can tell."""
 
-    def opposite(self) -> "Share":
+    def opposite(self) -> "LinkedTerm":
         """Returns this term of the linked sum that is met where the present one is not."""
         maybe, certain = np.nextafter([-self.certain, -self.maybe], np.inf).tolist()
         return self._replace(maybe=maybe, certain=certain, sign=-self.sign)

@@ -21,7 +21,7 @@ class LinkedSum:
 
     parts: Sequence[Margin]
     """A margin for each term, with the sum and the link table of that term."""
-    bends: Sequence[Bounds]
+    member_links: Sequence[Bounds]
     """For each term, the exact function that its link table bounds."""
     divisor: float
     ceiling: Sequence[Margin] = ()
@@ -35,10 +35,10 @@ class LinkedSum:
 
     def of(self, totals: Array) -> Array:
         """Returns its value at some points, given a row of values of each term's sum."""
-        signs = [part.share.sign for part in self.parts if part.share]
+        signs = [part.linked_term.sign for part in self.parts if part.linked_term]
         terms = [
             sign * np.mean(function(sign * row, sign * row), axis=0)
-            for function, sign, row in zip(self.bends, signs, totals, strict=False)
+            for function, sign, row in zip(self.member_links, signs, totals, strict=False)
         ]
         return np.asarray(np.sum(terms, axis=0) / self.divisor)
 
@@ -78,7 +78,11 @@ def bound_of(quantity: Quantity) -> float:
     if isinstance(quantity, Sum):
         return float(quantity.extremes()[1].sum() + quantity.base)
     bounds = [
-        sum(term.share.bound(np.array(bound_of(term.sum)), True) for term in terms if term.share)
+        sum(
+            term.linked_term.bound(np.array(bound_of(term.sum)), True)
+            for term in terms
+            if term.linked_term
+        )
         for terms in (quantity.parts, quantity.ceiling)
         if terms
     ]

@@ -56,14 +56,14 @@ class Terms(NamedTuple):
 
     actual: Term
     """θ ∧ χ, which the row meets, and which guarantees the fact."""
-    would_be: Term
+    changed_case: Term
     """θ′ ∧ χ, which guarantees the foil. It is empty for a `separator`."""
 
     @property
     def cost(self) -> tuple[int, int]:
         """The number of distinct literals, and how many of them the two terms do not share."""
-        shared = len(self.actual.items() & self.would_be.items())
-        size = len(self.actual) + len(self.would_be) - shared
+        shared = len(self.actual.items() & self.changed_case.items())
+        size = len(self.actual) + len(self.changed_case) - shared
         return size, size - shared
 
 

@@ -156,13 +156,13 @@ def _tables_with_missing_parts(
     schema: Schema, parts: Sequence[int], markers: _Markers
 ) -> Iterator[Any]:
     """Yields what the pipeline's first step makes of some rows, with every part missing in turn."""
-    assert schema.adding
+    assert schema.column_adder
     for part in parts:
         for value in (np.nan, *markers[part]):
             table = schema.data.iloc[:_PROBED_ROWS].copy()
             table[schema.names[part]] = value
             with suppress(Exception):  # The user's own function need not take such rows.
-                yield schema.adding(table)
+                yield schema.column_adder(table)
 
 
 def filler_of(results: Array) -> Any:

@@ -18,7 +18,7 @@ from contrastive.variables import as_list
 from contrastive_trees.arrays import Array
 from contrastive_trees.features.feature import Feature, Row, column_named
 from contrastive_trees.features.layout import Layout
-from contrastive_trees.pipeline.adding import Adding
+from contrastive_trees.pipeline.adding import ColumnAdder
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.spelling import NUMBER, Spellings, plain_name
 from contrastive_trees.values import Blank, as_stored, is_whole, native, number_type
@@ -36,9 +36,9 @@ class Schema:
         model: Model,
         data: Any = None,
         categorical: Collection[str] = (),
-        adding: Adding | None = None,
+        column_adder: ColumnAdder | None = None,
     ) -> None:
-        self.model, self.adding = model, adding
+        self.model, self.column_adder = model, column_adder
         self.names: list[Any] = model.column_names or [f"x{n}" for n in range(model.column_count)]
         """The names of the model's columns, spelt as in the data."""
         self.added: set[int] = set()
@@ -46,9 +46,11 @@ class Schema:
         self._absent: set[int] = set()
         """The columns that the pipeline drops and the data does not have."""
         self._store(None if data is None else self._with_numbers(self._adopt(data)))
-        if adding:
+        if column_adder:
             self.added = {
-                column for column, name in enumerate(self.names) if name not in adding.given
+                column
+                for column, name in enumerate(self.names)
+                if name not in column_adder.input_names
             }
         model.adapt_to(None if data is None else self.column)
         self.layout = Layout(model, self.data, self.names)
@@ -313,7 +315,7 @@ class Categories:
         self.declared = {column_named(name, texts) for name in as_list(categorical)}
         """The columns in `categorical`. There, every spelling is a category of its own."""
         self._spellings = {
-            column: Spellings(model.known(column, ())) for column in model.categories
+            column: Spellings(model.known_categories(column, ())) for column in model.categories
         }
 
     def learn(self, column: int, values: Collection[Any]) -> None:
@@ -322,7 +324,9 @@ class Categories:
         A model that keeps only hashes of its categories cannot list them.
         """
         earlier = self._spellings[column].known
-        if new := [value for value in self._model.known(column, values) if value not in earlier]:
+        if new := [
+            value for value in self._model.known_categories(column, values) if value not in earlier
+        ]:
             self._spellings[column] = Spellings([*earlier, *new])
 
     def is_misspelt(self, column: int, value: Any) -> bool:

@@ -16,40 +16,42 @@ from contrastive_trees.pipeline.calling import undisturbed
 from contrastive_trees.pipeline.lineage import Lineage
 
 
-class Adding(NamedTuple):
+class ColumnAdder(NamedTuple):
     """A step that adds columns. Calling it with a frame returns the frame with those columns."""
 
     step: Any
-    given: list[Any]
+    input_names: list[Any]
     """The names of the columns that it takes."""
 
     def __call__(self, table: Any) -> Any:
         with undisturbed():
-            return self.step.transform(table[self.given].copy())
+            return self.step.transform(table[self.input_names].copy())
 
 
-def without_adding(fitted: Any, data: Any, declared: Any = True) -> tuple[Any, Any, Adding | None]:
+def split_column_adder(
+    fitted: Any, data: Any, declared: Any = True
+) -> tuple[Any, Any, ColumnAdder | None]:
     """Returns the rest of the pipeline, the data as that gets it, and the step that adds columns.
 
     The pipeline and the data come back as they are if there is no such step. That is so too if
     each new column follows just one other, unless it is among the `declared` derived columns.
     """
-    if not (may_add(fitted) and isinstance(data, pd.DataFrame)):
+    if not (may_add_columns(fitted) and isinstance(data, pd.DataFrame)):
         return fitted, data, None
-    adding = Adding(fitted[0], list(fitted[0].feature_names_in_))
+    adder = ColumnAdder(fitted[0], list(fitted[0].feature_names_in_))
     try:
-        wider = adding(data)
-        only_adds = wider[adding.given].equals(data[adding.given])
+        wider = adder(data)
+        only_adds = wider[adder.input_names].equals(data[adder.input_names])
     except Exception:  # The user's own function; the step is then refused by name.
         return fitted, data, None
-    added = set(wider.columns).difference(adding.given)
+    added = set(wider.columns).difference(adder.input_names)
     has_formula = isinstance(declared, Mapping) and not added.isdisjoint(declared)
-    if only_adds and (has_formula or not _treats_columns_alone(adding, data[adding.given])):
-        return fitted[1:], wider, adding
+    if only_adds and (has_formula or not _treats_columns_alone(adder, data[adder.input_names])):
+        return fitted[1:], wider, adder
     return fitted, data, None
 
 
-def may_add(fitted: Any) -> bool:
+def may_add_columns(fitted: Any) -> bool:
     """Whether this is a pipeline whose first step may add columns that cannot be traced.
 
     The sign of that is a second step that was fitted on more named columns than the first.
@@ -62,15 +64,15 @@ def may_add(fitted: Any) -> bool:
     if not (first_names and first_names < second_names):
         return False
     # A step that flags missing values, say, is read like any other.
-    adding = Adding(fitted[0], list(fitted[0].feature_names_in_))
-    is_function = type(adding.step) is FunctionTransformer
-    return is_function or not _treats_columns_alone(adding, None)
+    adder = ColumnAdder(fitted[0], list(fitted[0].feature_names_in_))
+    is_function = type(adder.step) is FunctionTransformer
+    return is_function or not _treats_columns_alone(adder, None)
 
 
-def _treats_columns_alone(adding: Adding, data: Any) -> bool:
+def _treats_columns_alone(adder: ColumnAdder, data: Any) -> bool:
     """Whether each output of the step follows one input, so that it can be traced."""
     try:
-        Lineage([adding.step], len(adding.given), adding.given, {}, data)
+        Lineage([adder.step], len(adder.input_names), adder.input_names, {}, data)
     except InputError:
         return False
     return True

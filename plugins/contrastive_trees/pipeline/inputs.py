@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from contrastive_trees.arrays import Array
-from contrastive_trees.readers.family import Family, Seen
+from contrastive_trees.readers.family import Family, TreeInputs
 
 
 class Tables(list[Any]):
@@ -43,7 +43,7 @@ class Inputs:
     """The inputs of the trees for some rows, numbered through all the tables."""
 
     def __init__(self, family: Family, tables: Tables) -> None:
-        views = list(map(Seen, family.readers(), tables))
+        views = list(map(TreeInputs, family.readers(), tables))
         self._places = [
             (view, place) for view in views for place in range(view.family.column_count)
         ]
@@ -52,8 +52,8 @@ class Inputs:
 
     def numbers(self, column: int) -> Array:
         """Returns an input's values as they are compared with thresholds, or its category codes."""
-        return Seen.numbers(*self._places[column])
+        return TreeInputs.numbers(*self._places[column])
 
     def missing(self, column: int) -> Array:
         """Returns, for each row, whether the trees take an input for missing."""
-        return Seen.missing(*self._places[column])
+        return TreeInputs.missing(*self._places[column])

@@ -5,7 +5,7 @@ are read here too.
 
 A model's *sums* are the totals of its leaves' values, one for each class. A *margin* is the one
 number that a link function turns into a score, such as the log-odds. A mean that is no single
-sum has `bends`: for each member, bounds on what its margin adds to the mean.
+sum has `member_links`: for each member, bounds on what its margin adds to the mean.
 """
 
 from collections.abc import Iterator, Sequence
@@ -63,12 +63,14 @@ class Member:
         has_cutoff = wrappers.has_threshold or family.turning_margin is not None
         self.is_bare = not (is_changed or has_cutoff)
         """Whether no wrapper or threshold changes what its trees predict."""
-        self.is_sum = not (is_changed or family.bends or self._link.is_softmax or self._link.curve)
+        self.is_sum = not (
+            is_changed or family.member_links or self._link.is_softmax or self._link.curve
+        )
         """Whether its scores are its sums, but for a divisor."""
         name = type(family.estimator).__name__
         if family.has_raw_scores:
             raise InputError(f"the {name} gives no probabilities; train it on a logistic objective")
-        if is_changed and family.bends:
+        if is_changed and family.member_links:
             raise InputError(
                 f"each {name} is a mean with a wrapper of its own, which cannot be translated "
                 "exactly; calibrate the members of one mean, or that mean with ensemble=False"
@@ -81,8 +83,8 @@ class Member:
         """
         family, link, calibration = self.family, self._link, self._calibration
         sign = 1
-        if family.bends:  # The member is a mean itself.
-            matrix, functions = np.eye(len(family.base)), family.bends
+        if family.member_links:  # The member is a mean itself.
+            matrix, functions = np.eye(len(family.base)), family.member_links
             weight /= link.divisor
         elif calibration:
             matrix, functions = calibration.weights[:, None], [calibration.bounds]
@@ -206,7 +208,7 @@ class _WeightedMean(_MetaEstimator):
     """A weighted mean of the members' scores.
 
     If all those are plain sums over trees, so is the mean. Otherwise each member keeps a sum of its
-    own, with its link function in `bends`.
+    own, with its link function in `member_links`.
     """
 
     def __init__(self, estimator: Any, members: Sequence[Any], weights: Any = None) -> None:
@@ -244,7 +246,7 @@ class _WeightedMean(_MetaEstimator):
         return matrices
 
     def _as_separate_sums(self, weights: Array) -> list[Array]:
-        """Returns the matrices that give each member sums of its own, and sets their `bends`."""
+        """Returns the matrices that give each member sums of its own, and sets `member_links`."""
         if any(len(family.classes) not in (0, 2) for family in (self, *self._families)):
             raise InputError(
                 f"the {self._name} averages its members' probabilities, which can be translated "
@@ -258,7 +260,7 @@ class _WeightedMean(_MetaEstimator):
             member.contributions(weight, error)
             for member, weight in zip(self.members, weights, strict=True)
         ]
-        self.bends = [bounds for part in parts for bounds in part.bounds]
+        self.member_links = [bounds for part in parts for bounds in part.bounds]
         stacked = block_diag(*(part.matrix for part in parts))
         return np.split(stacked, offsets_of([len(part.matrix) for part in parts])[1:-1])
 

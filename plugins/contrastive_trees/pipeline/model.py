@@ -160,7 +160,9 @@ class Model:
             Expected(
                 name=self.column_names[column] if self.column_names else None,
                 is_used=column not in self.dropped,
-                categories=partial(self.known, column) if column in self.categories else None,
+                categories=partial(self.known_categories, column)
+                if column in self.categories
+                else None,
                 blanks=self.blanks.get(column) or lineage.imputed_blanks.get(column, ()),
                 is_always_text=column in self.hashed and column not in lineage.imputed,
                 is_settled=not self._needs_data and column not in takes_either,
@@ -168,7 +170,7 @@ class Model:
             for column in range(self.column_count)
         ]
 
-    def known(self, column: int, values: Collection[Any]) -> list[Any]:
+    def known_categories(self, column: int, values: Collection[Any]) -> list[Any]:
         """Returns the categories of a column that the model was trained on, and its markers.
 
         A model that keeps only hashes cannot list them. It returns those that it recognises among
@@ -205,13 +207,13 @@ class Model:
             family.refuses_unseen for family, _ in self._category_readers[column]
         )
 
-    def seen(self, rows: Any, bounded: bool = True) -> Inputs:
+    def inputs_for(self, rows: Any, bounded: bool = True) -> Inputs:
         """Returns the inputs of the trees for these rows. Unless `bounded`, they may overflow."""
         with undisturbed(), config_context(assume_finite=not bounded):
             return Inputs(self.family, tables_of(self.steps, rows))
 
     @property
-    def trusted(self) -> list[str]:
+    def probing_assumptions(self) -> list[str]:
         """The assumptions that an answer makes about the model's steps, in words."""
         names = ", ".join(self.probed_steps)
         return [f"what probing showed of {names} is taken to hold for all values"] if names else []
@@ -250,7 +252,7 @@ class Model:
         level = self.link.score(level) if is_margin else level
         return level if positive else 1 - level
 
-    def edges(self, ends: Iterable[float | None] | None) -> list[float]:
+    def outcome_boundaries(self, ends: Iterable[float | None] | None) -> list[float]:
         """Returns the scores at which an outcome changes: the ends of a range, and the cut-off."""
         wanted = [end for end in ends or () if end is not None]
         return [*wanted, self.turning_score or 0.5] if self.classes else wanted

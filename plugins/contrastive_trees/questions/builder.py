@@ -184,7 +184,7 @@ class QuestionBuilder:
         if len(question.rows) < 2 or _has_foil(question, question.points[1]):
             return
         prediction = question.translation.predict([question.rows[1]])
-        predicted = agreement.said(question.translation, prediction, 0)
+        predicted = agreement.describe_prediction(question.translation, prediction, 0)
         if self.class_names and not question.foil.outcome.ends:
             predicted = repr(self.class_names[self.classes[prediction.classes[0]]])
         raise InputError(f"the other row is predicted {predicted}, not {question.foil.words}")

@@ -20,7 +20,7 @@ from contrastive_trees.ensemble.goals import Target
 from contrastive_trees.features.derived import floats_of
 from contrastive_trees.features.feature import Feature
 from contrastive_trees.features.schema import Schema
-from contrastive_trees.pipeline.adding import without_adding
+from contrastive_trees.pipeline.adding import split_column_adder
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.translation import agreement
 from contrastive_trees.translation.compiler import Compiler
@@ -38,8 +38,10 @@ class OtherModel:
     def __init__(self, fitted: Any, first: Schema, features: Sequence[Feature]) -> None:
         """Raises InputError unless it takes the first model's columns, and has its classes."""
         self.fitted = fitted
-        if first.adding:
-            fitted, wider_data, _ = without_adding(fitted, first.data[first.adding.given])
+        if first.column_adder:
+            fitted, wider_data, _ = split_column_adder(
+                fitted, first.data[first.column_adder.input_names]
+            )
             _refuse_other_formulas(first, wider_data)
         model = Model(fitted)
         self._detects_outliers = hasattr(model.family.estimator, "offset_")

@@ -107,9 +107,9 @@ class Question:
         return list(map(self.translation.target, self.outcomes))
 
     @property
-    def edges(self) -> list[float]:
+    def outcome_boundaries(self) -> list[float]:
         """The scores at which the outcome turns. A printed score is never rounded across one."""
-        return self.translation.model.edges(self.plan.ends)
+        return self.translation.model.outcome_boundaries(self.plan.ends)
 
     @property
     def max_width(self) -> int | None:

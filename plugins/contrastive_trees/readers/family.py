@@ -1,7 +1,7 @@
 """The form into which every model is read: sums of trees, and how its library treats inputs.
 
-A reader subclasses `Family` for one kind of model, as docs/writing-a-model-reader.md shows. `Seen`
-applies a family's casts and its rules for missing values to a table of inputs.
+A reader subclasses `Family` for one kind of model, as docs/writing-a-model-reader.md shows.
+`TreeInputs` applies a family's casts and its rules for missing values to a table of inputs.
 """
 
 import math
@@ -88,7 +88,7 @@ def check_nodes(
     require(are_below(columns[inner], count))
 
 
-class Seen:
+class TreeInputs:
     """A table of inputs as one library's trees see it: cast, coded, and with missing values."""
 
     def __init__(self, family: "Family", inputs: Any) -> None:
@@ -208,7 +208,7 @@ class Family(ABC):
     """Transformers that the model itself applies to its columns. The trees get their output."""
     slopes: Array | None = None
     """For a linear model, what a unit of each column adds to each sum."""
-    bends: Sequence[Bounds] = ()
+    member_links: Sequence[Bounds] = ()
     """For a mean that is no sum of trees, the link of each member's sum. The results are added."""
     terms: Sequence[Sequence[int]] | None = None
     """For a scorecard, the columns of each of its trees. Those of its slopes follow."""

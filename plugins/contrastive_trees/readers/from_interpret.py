@@ -15,7 +15,7 @@ from interpret.utils import EBMPreprocessor
 from contrastive_trees.arrays import Array
 from contrastive_trees.readers.family import Family, Tree, base_scores, classes_of, untranslatable
 from contrastive_trees.readers.links import regression, softmax
-from contrastive_trees.readers.lookups import tree_of
+from contrastive_trees.readers.lookups import lookup_tree
 from contrastive_trees.values import Blank, native
 
 _LINKS = ("logit", "mlogit", "identity", "log")
@@ -78,7 +78,7 @@ class Explainable(Family):
             # Noise is added to the weights of a private model.
             is_counted = not hasattr(model, "epsilon") and len(columns) == 1
             is_reached = weights[np.ix_(*bins)] > 0 if is_counted else None
-            trees.append(tree_of(table, columns, thresholds, is_reached))
+            trees.append(lookup_tree(table, columns, thresholds, is_reached))
         return trees
 
     def _bins(self, column: int, width: int) -> tuple[list[int], Array]:

@@ -13,7 +13,7 @@ from contrastive_trees.arrays import Array
 from contrastive_trees.readers.family import Tree
 
 
-def tree_of(
+def lookup_tree(
     table: Array, columns: Sequence[int], thresholds: Sequence[Array], is_reached: Array | None
 ) -> Tree:
     """Returns a tree that looks up `table`, which has a dimension for each column, then the sums.

@@ -87,7 +87,7 @@ class FeatureDomain:
         count = np.floor(values / step)
         lower = (count * step).round(self._step_decimals)
         upper = ((count + 1) * step).round(self._step_decimals)
-        return np.where(lower >= values, lower, upper) + 0.0  # Adding 0 turns -0 into 0.
+        return np.where(lower >= values, lower, upper) + 0.0  # ColumnAdder 0 turns -0 into 0.
 
     def _round_down(self, values: Any) -> Any:
         """Returns the greatest multiples of the step that are no greater than the values."""

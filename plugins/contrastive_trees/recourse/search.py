@@ -97,7 +97,7 @@ class RecourseSearch:
         point = None
         for terms, bound, is_proved in self._search_cells(task):
             if terms:
-                point = tuple(terms.would_be.get(axis, 0) for axis in range(len(task.row)))
+                point = tuple(terms.changed_case.get(axis, 0) for axis in range(len(task.row)))
             if not is_proved:
                 if terms and point:  # It may be feasible, and so an answer if time runs out.
                     self._accept_or_split(branch, task, point)

@@ -125,7 +125,7 @@ class Deepening:
         """Returns the point with each changed axis in the cheapest cell that keeps the foil."""
         task = self._task
         for axis in changed(point, task.row):
-            allowed = task.allowed.room(box_at(point), axis)
+            allowed = task.allowed.free_cells(box_at(point), axis)
             cells = members(self._searcher.where(task.foil, point, axis, allowed))
             first = self._grid.firsts[axis]
             ranked = [

@@ -104,11 +104,13 @@ class MaxSatSearch:
             if point:
                 self.must_miss(side, self._failing_box(side, point, list(term)))
                 is_refuted = True
-        permitted = task.allowed.limited_to(task.box_of(terms.would_be))
+        permitted = task.allowed.limited_to(task.box_of(terms.changed_case))
         if next(permitted.points(), None):
             return is_refuted
         ruled_axes = {axis for sides in permitted.forbidden for axis in sides}
-        ruled_cells = [(axis, cell) for axis, cell in terms.would_be.items() if axis in ruled_axes]
+        ruled_cells = [
+            (axis, cell) for axis, cell in terms.changed_case.items() if axis in ruled_axes
+        ]
         self._solver.add_clause([-self._picks[axis][cell] for axis, cell in ruled_cells])
         return True
 

@@ -114,7 +114,7 @@ class Improver:
         allowed = self._task.allowed
         if not allowed.forbidden:
             return True
-        box = self._task.box_of(self._side.terms(*draft).would_be)
+        box = self._task.box_of(self._side.terms(*draft).changed_case)
         return any(allowed.limited_to(box).points())
 
     def _a_few(self, axes: Axes) -> Axes:

@@ -111,8 +111,8 @@ def first_disagreement(
     position = int(is_wrong.argmax())
     return Disagreement(
         position,
-        by_model=said(translation, prediction, position),
-        by_trees=said(translation, scoring.estimate(totals), position),
+        by_model=describe_prediction(translation, prediction, position),
+        by_trees=describe_prediction(translation, scoring.estimate(totals), position),
     )
 
 
@@ -131,13 +131,13 @@ def check_on_row(translation: Translation, frame: Any, point: Point, index: int)
     if as_given.classes[0] != index or not translation.scoring.may_give(totals, as_given.scores)[0]:
         converted = translation.predict([translation.row_at(point)])
         raise InputError(
-            f"the model gives this row {said(translation, as_given, 0)}, but "
-            f"{said(translation, converted, 0)} in the dtypes of the data; give the data and the "
-            "rows the same dtypes"
+            f"the model gives this row {describe_prediction(translation, as_given, 0)}, but "
+            f"{describe_prediction(translation, converted, 0)} in the dtypes of the data; "
+            "give the data and the rows the same dtypes"
         )
 
 
-def said(translation: Translation, prediction: Prediction, position: int) -> str:
+def describe_prediction(translation: Translation, prediction: Prediction, position: int) -> str:
     """Returns one row of a prediction in words: its class and score, or a regressor's value."""
     classes = translation.model.classes
     index = prediction.classes[position]

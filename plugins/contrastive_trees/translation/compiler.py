@@ -80,7 +80,7 @@ class Compiler:
         features, axes, tests, walked = self.on_cells(features)
         model = self.schema.model
         refuse_slopes_on_numbers(model, axes)
-        scoring_class = MeanScoring if model.family.bends else Scoring
+        scoring_class = MeanScoring if model.family.member_links else Scoring
         scoring = scoring_class(model, walked.trees, walked.nodes.values[walked.origins])
         return Translation(self.schema, features, axes, scoring, tests)
 
@@ -95,7 +95,9 @@ class Compiler:
                         f"the data has too few of the categories of {name!r}; give more"
                     )
             raise InputError("the model tests no column: it gives every row the same class")
-        seen = prober.seen({index: axis.samples() for index, axis in axes.items()}, bounded=False)
+        seen = prober.inputs_for(
+            {index: axis.samples() for index, axis in axes.items()}, bounded=False
+        )
         lookups = list(lookups_of(model, seen, axes, prober.feature_of))
         nodes = self._nodes
         if lookups or not nodes:
@@ -153,7 +155,7 @@ class Compiler:
         return {
             index: Axis(
                 _without_refused_values(prober, index, takes_all_blanks),
-                # Adding 0 turns -0.0 into 0.0.
+                # ColumnAdder 0 turns -0.0 into 0.0.
                 tuple(cut + 0 for cut in sorted(cuts.get(index, ()))),
             )
             for index in indices
@@ -161,7 +163,7 @@ class Compiler:
 
     def _cuts(self, prober: Prober) -> dict[int, set[Any]]:
         """Returns the cuts of each feature. A number that counts as missing gets its own cell."""
-        absent = prober.seen({}).absent
+        absent = prober.inputs_for({}).absent
         around = [edge for number in absent for edge in (math.nextafter(number, -math.inf), number)]
         thresholds = {
             column: np.append(values, around)
@@ -217,7 +219,7 @@ def _without_refused_values(prober: Prober, index: int, takes_all_blanks: bool) 
 def _takes_blank(prober: Prober, index: int, blank: Any) -> bool:
     """Whether the steps and the trees both take this kind of missing value in a feature."""
     try:
-        seen = prober.seen({index: [blank]})
+        seen = prober.inputs_for({index: [blank]})
     except InputError:
         return False
     inputs = [column for column, owner in enumerate(prober.feature_of) if owner == index]

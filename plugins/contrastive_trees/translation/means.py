@@ -1,8 +1,8 @@
 """The scoring of a mean of models that each have a link function or calibrator of their own.
 
 Such a mean is no single sum over trees. It has a sum for each member, and its score is a *linked
-sum*: the total of those sums, each through its member's link function. The family's `bends` are
-bounds on those functions.
+sum*: the total of those sums, each through its member's link function. The family's `member_links`
+are bounds on those functions.
 
 See `scoring.py` for sums, margins and demands. A *link table* bounds a link function (see
 `ensemble/link_tables.py`).
@@ -14,7 +14,7 @@ import numpy as np
 
 from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.goals import Demand, Levels, Margin, linked_sum, opposite
-from contrastive_trees.ensemble.link_tables import LinkTable, Share
+from contrastive_trees.ensemble.link_tables import LinkedTerm, LinkTable
 from contrastive_trees.ensemble.quantities import LinkedSum
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.ensemble.trees import Trees
@@ -36,18 +36,18 @@ class MeanScoring(Scoring):
         """For each member, the most that rounding can move its sum."""
         # The link tables allow for those tolerances, and add up as the library does.
         self.tolerance = 0.0
-        self._shares: list[Share] = []
+        self._terms: list[LinkedTerm] = []
         is_used = np.logical_or.reduceat(values != 0, trees.leaves()[1])
         for member, total in enumerate(self.sums()):
             least, greatest = (leaves.sum() + total.base for leaves in total.extremes())
             used_trees = np.flatnonzero(is_used[:, member]).tolist() or [0]
             table = LinkTable.of(partial(self._bounds, member), least, greatest)
-            self._shares.append(Share(table, range(used_trees[0], used_trees[-1] + 1)))
+            self._terms.append(LinkedTerm(table, range(used_trees[0], used_trees[-1] + 1)))
 
     def _bounds(self, member: int, low: Array, high: Array) -> tuple[Array, Array]:
         """Returns bounds on what a member adds to the mean, for sums from `low` to `high`."""
         tolerance = self.tolerances[member]
-        return self.model.family.bends[member](low - tolerance, high + tolerance)
+        return self.model.family.member_links[member](low - tolerance, high + tolerance)
 
     def sums(self) -> list[Sum]:
         """Returns each member's sum over its trees."""
@@ -55,12 +55,12 @@ class MeanScoring(Scoring):
 
     def parts(self) -> list[Margin]:
         """Returns each member's sum with its link table, as a part of the linked sum."""
-        pairs = zip(self.sums(), self._shares, strict=True)
-        return [Margin(total, Levels.at(0), share=share) for total, share in pairs]
+        pairs = zip(self.sums(), self._terms, strict=True)
+        return [Margin(total, Levels.at(0), linked_term=term) for total, term in pairs]
 
     def mean(self) -> LinkedSum:
         """Returns the mean of the members' scores for the last class."""
-        return LinkedSum(self.parts(), self.model.family.bends, self.model.link.divisor)
+        return LinkedSum(self.parts(), self.model.family.member_links, self.model.link.divisor)
 
     def with_first_class(self, linked_sums: Array) -> Array:
         """Returns a row of class sums for each linked sum. A regressor has only that one."""
@@ -69,7 +69,7 @@ class MeanScoring(Scoring):
 
     def class_sums(self, totals: Array) -> Array:
         """Returns the class sums, for rows that have each member's total of leaf values."""
-        members = zip(self.model.family.bends, (totals + self.base).T, strict=True)
+        members = zip(self.model.family.member_links, (totals + self.base).T, strict=True)
         low_and_high = np.sum([bounds(sums, sums) for bounds, sums in members], axis=0)
         return self.with_first_class(low_and_high.mean(axis=0))
 

@@ -81,9 +81,9 @@ class Prober:
         self._reopen(self._taken(undefined))
         self._break_where_missing(turning)
 
-    def seen(self, values: Values, bounded: bool = True) -> Inputs:
+    def inputs_for(self, values: Values, bounded: bool = True) -> Inputs:
         """Returns the inputs of the trees when some features run through these `values`."""
-        return self._run(lambda table: self.model.seen(table, bounded), values)
+        return self._run(lambda table: self.model.inputs_for(table, bounded), values)
 
     def _run(self, steps: Callable[[Any], Result], values: Values) -> Result:
         """Returns what `steps` makes of a table with these values, and fillers elsewhere."""
@@ -109,7 +109,7 @@ class Prober:
     def accepts(self, values: Mapping[int, Sequence[Any]]) -> bool:
         """Whether the steps of the pipeline take these values without an error."""
         try:
-            self.seen(values)
+            self.inputs_for(values)
         except InputError:
             return False
         return True
@@ -122,7 +122,7 @@ class Prober:
         A threshold that is never crossed gets NaN, or no entry. A right guess saves the bisection.
         """
         owners = {column: self.feature_of[column] for column in thresholds}
-        search = _Bisection(self, owners, lambda values: self.seen(values, False).numbers)
+        search = _Bisection(self, owners, lambda values: self.inputs_for(values, False).numbers)
         monotone = {
             column: levels
             for column, levels in thresholds.items()
@@ -141,7 +141,7 @@ class Prober:
 
     def stretch_ends(self, index: int) -> Array:
         """Returns a feature's first and last value between any two breaks, but not in gaps."""
-        search = _Bisection(self, {index: index}, lambda values: self.seen(values).numbers)
+        search = _Bisection(self, {index: index}, lambda values: self.inputs_for(values).numbers)
         return search.scales[index].values(np.concatenate(search.stretches(index)))
 
     def _break_at(self, index: int, cuts: Iterable[Any]) -> None:
@@ -254,7 +254,7 @@ class Prober:
         owners = {
             column: index for column, index in enumerate(self.feature_of) if index in features
         }
-        search = _Bisection(self, owners, lambda values: self.seen(values, False).missing)
+        search = _Bisection(self, owners, lambda values: self.inputs_for(values, False).missing)
         between = {column: np.array([0.5]) for column in owners}
         for column, cuts in search.by_stretch(between).items():
             self._break_at(owners[column], cuts)

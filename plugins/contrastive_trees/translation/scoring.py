@@ -31,7 +31,7 @@ from contrastive_trees.ensemble.goals import (
     linked_sum,
     opposite,
 )
-from contrastive_trees.ensemble.link_tables import Share, exponential
+from contrastive_trees.ensemble.link_tables import LinkedTerm, exponential
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.ensemble.trees import Trees
 from contrastive_trees.pipeline.model import Model, Prediction
@@ -256,10 +256,11 @@ class Scoring:
             (late + self.tolerance) / link.divisor,
         )
         # The odds against the class are the sum of the exponentials of its rivals' leads.
-        share, levels = Share(exponential(), sign=-1), Levels(maybe, certain, maybe)
+        linked_term, levels = LinkedTerm(exponential(), sign=-1), Levels(maybe, certain, maybe)
         leads = (units[index] - rival for rival in np.delete(units, index, axis=0))
         parts = [
-            Margin(self.sum(lead / link.divisor), levels, self.is_exact, share) for lead in leads
+            Margin(self.sum(lead / link.divisor), levels, self.is_exact, linked_term)
+            for lead in leads
         ]
         return linked_sum(parts, -1, -1)
 

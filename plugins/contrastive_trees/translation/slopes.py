@@ -18,7 +18,7 @@ from contrastive_trees.features.axis import Axis
 from contrastive_trees.pipeline.inputs import Inputs
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.readers.family import Tree
-from contrastive_trees.readers.lookups import tree_of
+from contrastive_trees.readers.lookups import lookup_tree
 from contrastive_trees.translation.splits import Input
 
 
@@ -54,7 +54,7 @@ def lookups_of(
         table += np.outer(np.nan_to_num(seen.numbers(column)[: len(table)]), slopes[column])
     extra_input = len(model.readers)
     # The members of a mean share no tree, so each selects its own sum.
-    selections = np.eye(slopes.shape[1]) if model.family.bends else np.ones((1, 1))
+    selections = np.eye(slopes.shape[1]) if model.family.member_links else np.ones((1, 1))
     for selection, index in product(selections, tables):
         if not (slopes[np.equal(feature_of, index)] * selection).any():
             continue
@@ -63,7 +63,7 @@ def lookups_of(
         order = np.r_[: axis.ordered, axis.ordered + np.argsort(points[axis.ordered :, -1])]
         cells = Input(np.argsort(order).astype(float), np.zeros(axis.size, bool), True)
         yield Lookup(
-            index, cells, tree_of(points[order], [extra_input], [np.arange(axis.size)], None)
+            index, cells, lookup_tree(points[order], [extra_input], [np.arange(axis.size)], None)
         )
         extra_input += 1
 

@@ -202,7 +202,7 @@ class Survey:
             batch = {
                 index: numbers[rows] for index, numbers in values.items() if len(numbers) > start
             }
-            seen = prober.seen(batch, bounded=False)
+            seen = prober.inputs_for(batch, bounded=False)
             for column, index in inputs:
                 height = len(batch.get(index, ()))
                 ranks = seen.numbers(column)[:height]

@@ -144,8 +144,8 @@ class Translation:
         """
         try:
             table = self.schema.layout.table(list(zip(*rows, strict=True)), self.dtypes)
-            if is_whole_pipeline and self.schema.adding:
-                table = self.schema.adding(table)
+            if is_whole_pipeline and self.schema.column_adder:
+                table = self.schema.column_adder(table)
             return self.schema.model.predict(table)
         except (ValueError, TypeError) as error:
             cause = str(error).strip().partition("\n")[0]

@@ -17,7 +17,7 @@ _sentences: WeakKeyDictionary[Translation, dict[tuple[int, Any], str]] = WeakKey
 """A cache by column and category, since many rows of a table may have the same one."""
 
 
-def treatment(translation: Translation, column: int, value: Any) -> str | None:
+def describe_unknown_category(translation: Translation, column: int, value: Any) -> str | None:
     """Returns a sentence on how the model treats a category, or None if no tree tests it."""
     if not any(column in axis.feature.columns for axis in translation.axes):
         return None
@@ -38,11 +38,11 @@ def _treated_alike(translation: Translation, column: int, value: Any) -> list[An
     schema, model = translation.schema, translation.model
     takes_nan = column in model.lineage.imputed or column in model.category_dtypes
     blanks = model.blanks.get(column, (Blank.NAN,) if takes_nan else ())
-    values = [value, *model.known(column, ()), *blanks]
+    values = [value, *model.known_categories(column, ()), *blanks]
     columns = [[cell] * len(values) for cell in schema.any_row(translation.features)]
     columns[column] = values
     try:
-        seen = model.seen(schema.layout.table(columns, translation.dtypes))
+        seen = model.inputs_for(schema.layout.table(columns, translation.dtypes))
     except (ValueError, TypeError):
         return []
     inputs = [place for place, source in enumerate(model.sources) if source == column]

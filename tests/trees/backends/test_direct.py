@@ -41,8 +41,8 @@ def test_a_foil_that_no_row_has_is_pointed_out():
     ("reports", "cause"),
     [
         (lambda best: [Progress(Terms(best.actual, best.actual))], "not entail the foil"),
-        (lambda best: [Progress(Terms(best.would_be, best.would_be))], "row does not meet"),
-        (lambda best: [Progress(Terms({}, best.would_be))], "not entail the instance"),
+        (lambda best: [Progress(Terms(best.changed_case, best.changed_case))], "row does not meet"),
+        (lambda best: [Progress(Terms({}, best.changed_case))], "not entail the instance"),
         (lambda best: [Progress(best, 10**6)], "claimed a lower bound"),
         (lambda best: [Progress(best), Progress(None, is_proved=True)], "after it had solved"),
         (lambda best: 1 / 0, "raised ZeroDivisionError"),

@@ -19,7 +19,7 @@ from contrastive_trees.app.reports.provenance import Arguments, TableExplainer
 from contrastive_trees.app.tables.raw_tables import refuse_sheet
 from contrastive_trees.app.tables.reading import Table, TableFormat, column_named, read_table
 from contrastive_trees.app.training import copies_of_target, id_like_columns, train
-from contrastive_trees.pipeline.adding import may_add
+from contrastive_trees.pipeline.adding import may_add_columns
 from contrastive_trees.pipeline.model import Model
 from contrastive_trees.questions.classes import TypedNames
 from contrastive_trees.questions.policy import Policy, read_policy
@@ -43,7 +43,7 @@ def explainer_for(arguments: Arguments) -> TableExplainer:
             raise InputError("--depth is for training; it does not go with --model")
         fitted = load_model(arguments["model"], arguments["trust"])
         # A first step that adds columns cannot be traced. The second one names the columns then.
-        model = Model(fitted[1:] if may_add(fitted) else fitted)
+        model = Model(fitted[1:] if may_add_columns(fitted) else fitted)
         table = _table(arguments, model)
         features = _features(table, arguments, model)
         # The options and the policy may list columns of the file that the model does not take.

@@ -16,7 +16,7 @@ from contrastive_trees.answers import narration
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.answering import InterruptedAnswer
 from contrastive_trees.answers.factors import Factor
-from contrastive_trees.answers.picture import card_of, drawn
+from contrastive_trees.answers.picture import card_of, cards_html
 from contrastive_trees.app.cli.inputs import explainer_for
 from contrastive_trees.app.cli.whole_table import explain_table
 from contrastive_trees.app.reports.provenance import (
@@ -106,7 +106,7 @@ def _report_page(
     best = answers[0]
     provenance = Provenance(explainer, request, arguments)
     basis = provenance.basis(best.question.kind, bool(best.question.costs), best.claim)
-    cards = drawn([card_of(answer, arguments["row"]) for answer in answers])
+    cards = cards_html([card_of(answer, arguments["row"]) for answer in answers])
     return report.page(narration.heading(best, arguments["row"]), [cards, basis_html(basis)])
 
 
@@ -138,7 +138,7 @@ def _print_answers(answers: list[Answer], arguments: Arguments) -> None:
         if len(answers) > 1:
             console().print(plain(f"Alternative {rank} of {len(answers)}", "bold underline"))
         details = narration.details(answer) if arguments["details"] else ()
-        for line, style in narration.story(answer, arguments["row"]).lines(details):
+        for line, style in narration.render(answer, arguments["row"]).lines(details):
             console().print(plain(line, style))
 
 

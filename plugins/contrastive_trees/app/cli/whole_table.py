@@ -86,7 +86,11 @@ class _TableRun:
         as_json = self._arguments["as_json"]
         with progress_bar("Explaining", len(self._rows)) as step:
             for record in self._records(self._rows, step):
-                line = json.dumps(record) if as_json else words.line(record, self.report.edges)
+                line = (
+                    json.dumps(record)
+                    if as_json
+                    else words.line(record, self.report.outcome_boundaries)
+                )
                 print(line, flush=True)
 
     def to_device(self, path: Path) -> None:

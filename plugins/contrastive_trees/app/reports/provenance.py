@@ -17,7 +17,7 @@ from contrastive import Claim, Kind, Objective, report
 from contrastive.prose import counted
 from contrastive.textfiles import file_errors
 from contrastive.variables import Costs, as_list
-from contrastive_trees.answers.assumptions import limits_in_words, range_text
+from contrastive_trees.answers.claims import limits_in_words, range_text
 from contrastive_trees.app.outputs.columns import Basis
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.wording import value_text

@@ -14,7 +14,7 @@ from contrastive import Claim, Kind, Status, proofs, report
 from contrastive.console import plain, table
 from contrastive.prose import counted
 from contrastive.textfiles import printable
-from contrastive_trees.answers.assumptions import range_text
+from contrastive_trees.answers.claims import range_text
 from contrastive_trees.answers.narration import score_text
 from contrastive_trees.answers.recording import Record
 from contrastive_trees.app.outputs.columns import Basis
@@ -80,7 +80,7 @@ class TableReport:
         }
         """For these keys of the records, the distinct texts in the order in which they came."""
         self._model = explainer.schema.model
-        self.edges = self._model.edges(request.score)
+        self.outcome_boundaries = self._model.outcome_boundaries(request.score)
         """The scores at which the outcome turns."""
 
     def add(self, record: Record) -> None:
@@ -92,7 +92,7 @@ class TableReport:
         if self._grouping:
             self._by_group[self._grouping.place_of(record["row"])].add(record)
         if self._has_page:
-            cells = _cells_of(record, self.edges)
+            cells = _cells_of(record, self.outcome_boundaries)
             if self._grouping:
                 cells["group"] = self._grouping.value_of(record["row"])
             self._rows["skipped" if record["status"] == "skipped" else "searched"].append(cells)

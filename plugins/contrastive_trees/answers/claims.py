@@ -59,7 +59,7 @@ def _template(question: Question, status: Status) -> Claim:
     return Claim(
         status,
         limits=[f"{term}: {text}" for term, text in limits_in_words(request.limits or Limits())],
-        premises=[*premises, *question.translation.model.trusted],
+        premises=[*premises, *question.translation.model.probing_assumptions],
         inferred=inferred,
         is_advice=bool(request.advice),
         is_alternative=bool(question.earlier),
