@@ -12,7 +12,7 @@ from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Region, members, point_in
 from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target, linked_sum, opposite
 from contrastive_trees.ensemble.grid import Grid
-from contrastive_trees.ensemble.link_tables import Share, exponential
+from contrastive_trees.ensemble.link_tables import LinkedTerm, exponential
 from contrastive_trees.ensemble.quantities import reaching
 from contrastive_trees.ensemble.sums import Sum
 from contrastive_trees.ensemble.trees import Branch, Trees
@@ -74,8 +74,8 @@ def test_the_verifier_finds_a_counterexample_if_there_is_one(seed, is_linked):
     random = Random(seed)
     margins = [Margin(some_sum(random), Levels.at(random.randint(-9, 9))) for _ in range(2)]
     if is_linked:
-        share = Share(exponential(), sign=-1)
-        margins = linked_sum([each._replace(share=share) for each in margins], -0.99, -0.99)
+        share = LinkedTerm(exponential(), sign=-1)
+        margins = linked_sum([each._replace(linked_term=share) for each in margins], -0.99, -0.99)
     others = opposite(margins)
     ways = [Goal(others)] if is_linked else [Goal([each]) for each in others]
     whole = Target((Goal(margins),), tuple(ways), np.array)
