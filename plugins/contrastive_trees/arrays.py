@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+"""A NumPy array of any shape and dtype."""
 
 
 def flags_of(mask: int, size: int) -> Array:

@@ -50,6 +50,7 @@ STUDIES = {
         ("16 (0)", "5 (2)", "9 (5)"),
     ),
 }
+"""The paper's case studies, by the name of their data set."""
 
 
 def rerun(name: str, features: Any, target: Any) -> Iterator[tuple[str, ...]]:

@@ -49,7 +49,8 @@ def entry(function: F) -> F:
 def kernel(function: F, is_inlined: bool = False) -> F:
     """Lets compiled code call the function, and returns it unchanged.
 
-    Every integer argument becomes an int64, so that a constant needs no version of its own.
+    Every integer argument becomes an int64, so that a constant needs no version of its own. With
+    `is_inlined`, LLVM must inline it into its callers.
     """
 
     @cache

@@ -1,4 +1,7 @@
-"""Checks a model reader: its trees must predict what the model does, even on boundary values."""
+"""Checks a model reader: its trees must predict what the model does, even on boundary values.
+
+A *blank* is a missing value, such as NaN or None.
+"""
 
 import pickle
 from typing import Any

@@ -5,6 +5,10 @@ The keywords of its questions are declared in `questions/request.py`, and those 
 
 A row's *foil* is the outcome that it did not get. A call turns its keywords into a `Request`, and
 checks that against the model. The result, a *plan*, serves any number of rows.
+
+*Advice* is a change of a row that gives the wanted outcome and meets further conditions, such as
+round numbers. A *factor*, or reason code, is a feature that alone moves the score toward the wanted
+outcome.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -202,7 +206,8 @@ class Explainer:
     ) -> Request:
         """Returns the request for these keywords, with the policy's defaults for the others.
 
-        The same keywords twice in a row give the same object, whose plan is then reused.
+        The same keywords twice in a row give the same object, whose plan is then reused. `has_row`
+        is false for a question about the whole model. With `advises`, the request is for advice.
         """
         fields = self.policy.request_fields(keywords, has_row, advises)
         if not _OPAQUE_FIELDS.isdisjoint(fields):
@@ -260,7 +265,7 @@ class Explainer:
         if plan and plan.request is request:
             return plan
         if request.on_progress:
-            # Plans are kept and pickled, so they hold none of the user's functions.
+            # Plans are cached and pickled, so they hold none of the user's functions.
             request = replace(request, on_progress=None)
         try:
             plan = builder.plan(request, has_row)

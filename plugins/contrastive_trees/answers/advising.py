@@ -4,7 +4,8 @@ That is advice, or a change under derived columns or inequalities. `recourse/sea
 change. The question is then narrowed to just that change, and verified and worded as usual.
 
 The *foil* is the outcome that is wanted. Advice also has an *aim*, a score some way past the
-cut-off. A *cell* is an interval or a category that the model tells apart.
+cut-off. A *cell* is an interval or a category that the model tells apart. *Advice* is a change of a
+row that gives the wanted outcome and meets further conditions, such as round numbers.
 """
 
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""The answer that a user gets. It prints, draws and pickles the data that `reading.py` holds."""
+"""The answer that a user gets. It prints, draws and pickles the data that `reading.py` holds.
+
+The *foil* is the outcome that is wanted in place of the row's. The conditions θ hold only for the
+row, θ′ only for the changed or other row, and χ for both.
+"""
 
 from collections.abc import Iterable
 from copy import deepcopy
@@ -29,7 +33,7 @@ class Answer(Reading):
     """
 
     def details(self) -> str:
-        """Returns the whole answer in words, and then θ, θ′, χ, their sizes and the backend."""
+        """Returns the full answer in words, and then θ, θ′, χ, their sizes and the backend."""
         return self._rendered.text(self._details)
 
     def to_dict(self) -> dict[str, Any]:

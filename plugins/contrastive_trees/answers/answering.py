@@ -6,6 +6,10 @@ An answer is a *draft* until the model's own `predict` has confirmed it.
 
 Most questions are solved *in cells*, the stretches between a model's thresholds, within which all
 values are alike. Advice and rules between columns also need a search *in values*.
+
+The *foil* is the outcome that is wanted in place of the row's. *Advice* is a change of a row that
+gives the wanted outcome and meets further conditions, such as round numbers. A *reason* is a set of
+the row's values that guarantees its outcome.
 """
 
 import math
@@ -192,7 +196,7 @@ class Answering:
         )
 
     def _solve_in_both(self, question: Question, deadline: float) -> _Solved:
-        """Solves a question about conditions whose changed row must also keep rules on values.
+        """Solves a question about conditions whose changed row must also obey rules on values.
 
         The best explanation in cells is a lower bound. It stands if a row that keeps the rules
         meets its foil side. Otherwise the least change in values is explained, which is optimal

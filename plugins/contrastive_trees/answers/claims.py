@@ -3,6 +3,9 @@
 The assumptions are the user's limits and declarations, the conditions of advice, and what was
 inferred from the data. The printed answer, its JSON, the tables and the reports all take them
 from here.
+
+The *foil* is the outcome that is wanted in place of the row's. *Advice* is a change of a row that
+gives the wanted outcome and meets further conditions, such as round numbers.
 """
 
 import math

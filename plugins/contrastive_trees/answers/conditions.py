@@ -1,7 +1,11 @@
 """Turns an explanation into what people read: conditions on features, and an example row.
 
 An explanation has three *parts*: θ is true of this row, θ′ of the other one, and χ of both. Side 0
-is θ ∧ χ and side 1 is θ′ ∧ χ. Each side is a box of cells, as `ensemble/boxes.py` defines them.
+is θ ∧ χ and side 1 is θ′ ∧ χ. Each side is a box of cells, as
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *box* has a set of cells of each axis. The *foil* is the outcome that is wanted in
+place of the row's.
 """
 
 from collections.abc import Iterator, Sequence
@@ -30,11 +34,11 @@ class Condition(NamedTuple):
     cells: Cells
     """The cells of the feature in which the condition holds."""
     phrase: Phrase
-    """Its words, and the intervals and categories that they name."""
+    """The condition in words, with the intervals and categories that they name."""
     value: Any
     """The feature's value in the row."""
     other_value: Any
-    """Its value in the example, or in the other row."""
+    """The feature's value in the example, or in the other row."""
 
     @property
     def text(self) -> str:

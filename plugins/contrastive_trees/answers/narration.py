@@ -1,8 +1,10 @@
 """An answer about a model in plain words: what to change, why, and what was proved.
 
 The *fact* is the row's outcome and the *foil* the wanted one. The conditions θ give the fact, θ′
-give the foil, and χ hold on both sides. A `Reading` is an answer's data, without its display.
-If advice is impossible, its `bare` change gives the foil but misses the conditions of advice.
+give the foil, and χ hold on both sides. A `Reading` is an answer's data, without its display. If
+advice is impossible, its `bare` change gives the foil but misses the conditions of advice. *Advice*
+is a change of a row that gives the wanted outcome and meets further conditions, such as round
+numbers.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,8 +1,12 @@
 """A notice for the applicant: the main reasons and the advice, with no score, size or solver.
 
-The main reasons are the row's *factors* (`factors.py`). The *foil* is the outcome that is wanted.
+The main reasons are the row's factors. The *foil* is the outcome that is wanted.
 If no change meets all conditions of advice, the notice gives the *bare* change, which only reaches
 the foil.
+
+*Advice* is a change of a row that gives the wanted outcome and meets further conditions, such as
+round numbers. A *factor*, or reason code, is a feature that alone moves the score toward the wanted
+outcome.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,7 +44,7 @@ class Notice:
 
     @property
     def html(self) -> str:
-        """The notice as a whole page."""
+        """The notice as a complete HTML page."""
         return str(report.render("notice.html", "contrastive_trees", notice=self, is_page=True))
 
     def _repr_html_(self) -> str:

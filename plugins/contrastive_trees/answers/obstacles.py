@@ -5,7 +5,8 @@ a change out, or only something that was inferred from the data.
 
 The *foil* is the outcome that is wanted. The *conditions of advice* are those of
 `questions/advice.py`, such as round steps. The *bare* change gives the foil with all of them turned
-off.
+off. *Advice* is a change of a row that gives the wanted outcome and meets further conditions, such
+as round numbers.
 """
 
 from collections.abc import Callable

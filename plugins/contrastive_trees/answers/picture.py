@@ -4,7 +4,8 @@ In a plot, all other features are as in the changed row. A number gets a line of
 *cell* between the model's thresholds, and categories get bars. Places are percentages of the plot,
 from its left and from its top. The template `answer.html` draws them.
 
-The *foil* is the outcome that is wanted. A *window* is a stretch of values that gives it.
+The *foil* is the outcome that is wanted. A *window* is a stretch of values that gives it. An *axis*
+is a feature with its cells.
 """
 
 import math
@@ -47,7 +48,9 @@ class Mark(NamedTuple):
 
     text: str
     x: float
+    """The distance from the plot's left, in percent."""
     y: float
+    """The distance from the plot's top, in percent."""
 
 
 class Bar(NamedTuple):
@@ -55,7 +58,7 @@ class Bar(NamedTuple):
 
     text: str
     owner: str
-    """It is "now" for the row's value, "new" for the changed row's, and else empty."""
+    """Whose value the bar shows: "now" for the row, "new" for the changed row, or else empty."""
     score: str
     length: float
     rival: float | None
@@ -85,6 +88,7 @@ class Curve:
     new: Mark | None = None
     bars: list[Bar] = field(default_factory=list)
     bars_left_out: int = 0
+    """How many categories have no bar, because there are too many to draw."""
 
 
 class _Sweep(NamedTuple):

@@ -2,6 +2,9 @@
 
 θ holds for the row, θ′ for the *example* (the changed row) or the other row, and χ for both.
 `answer.py` adds the means to print, draw and pickle it.
+
+The *fact* is the row's outcome, and the *foil* the outcome that it is contrasted with. *Advice* is
+a change of a row that gives the wanted outcome and meets further conditions, such as round numbers.
 """
 
 import math
@@ -82,7 +85,7 @@ class Reading:
 
     @cached_property
     def example(self) -> dict[Any, Any] | None:
-        """A whole row to which the model gives the foil, by column name."""
+        """A complete row to which the model gives the foil, by column name."""
         schema = self.question.translation.schema
         return None if self.example_values is None else schema.labelled(self.example_values)
 

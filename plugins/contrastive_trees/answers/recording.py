@@ -1,7 +1,8 @@
 """Turns a table's rows into *records*, which are the JSON forms of their answers.
 
 An answer is a *draft* until the model's own `predict` has confirmed it. A call of `predict` costs
-about as much for many rows as for one, so drafts are held back and confirmed in batches.
+about as much for many rows as for one, so drafts are held back and confirmed in batches. The *foil*
+is the outcome that is wanted in place of the row's.
 """
 
 import math
@@ -21,6 +22,7 @@ from contrastive_trees.clock import Overdue, due_within
 from contrastive_trees.questions.question import SameClassError
 
 Record = dict[str, Any]
+"""The JSON form of one answer."""
 Batch = list[list[Record]]
 """For each of some rows, its records: one for each alternative."""
 MOST_ROWS, LONGEST_SECONDS = 256, 1.0
@@ -74,7 +76,7 @@ def batches(answering: Answering, rows: Iterator[Headed], size: int = 1) -> Iter
 
 
 def _drafted(answering: Answering, head: Record, row: Any) -> _Drafted:
-    """Returns a row's drafts, or the fault that kept it from having any."""
+    """Returns a row's drafts, or the error that prevented them."""
     try:
         return _Drafted(head, list(answering.drafts(row)))
     except Exception as error:  # Whatever it is, the other rows go on.

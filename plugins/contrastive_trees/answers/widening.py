@@ -5,7 +5,11 @@ the cells that work at one such point are tried all at once, and each counterexa
 those that fail at its own point. The verifier then checks the widened boxes.
 
 An explanation has two *sides*: a box whose points all have the fact, and one whose points all have
-the foil. `ensemble/boxes.py` defines axes, cells, points and boxes.
+the foil.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. The *fact*
+is the row's outcome, and the *foil* the outcome that it is contrasted with.
 """
 
 from collections.abc import Sequence
@@ -47,7 +51,7 @@ class Job(NamedTuple):
     axis: int
     """The index of the axis that the condition is about."""
     sides: Sequence[int]
-    """The sides whose outcome it must keep: 0 for the fact's box, and 1 for the foil's."""
+    """The sides whose outcome must still hold: 0 for the fact's box, and 1 for the foil's."""
     room: Cells
     """The cells that it may take."""
     is_far: bool = False
@@ -81,7 +85,7 @@ class _Widener:
         self.axes, self.targets = question.translation.axes, question.targets
         self.boxes, self.clock = boxes, clock
         self.searcher = question.translation.searcher(clock, question.kind)
-        # Only a `difference` promises that every row of the foil's box keeps the rules.
+        # Only a `difference` promises that every row of the foil's box satisfies the rules.
         self.allowed = question.allowed if question.kind is Kind.DIFFERENCE else None
 
     def run(self, jobs: Sequence[Job], most_work: int) -> bool:

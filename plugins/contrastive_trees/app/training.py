@@ -18,7 +18,9 @@ from contrastive_trees.features.feature import LARGEST
 SEED = 42
 """Fixes the split and the tree, so that the same table always gives the same model."""
 MAX_CATEGORIES = 5000
+"""The most categories that a column may have for training."""
 MAX_CLASSES = 1000
+"""The most distinct values that the target column may have as classes."""
 MAX_NUMBERED_CLASSES = 100
 """More distinct numbers than this are a quantity, such as a price."""
 _FEWEST_ROWS = 5

@@ -36,6 +36,7 @@ from contrastive_trees.questions.plan import check_probabilities
 from contrastive_trees.translation.scoring import Outcome
 
 Seconds = float | None
+"""A time limit in seconds, or None for no limit."""
 _NO_PROXY = "which is no proof that it has no proxy"
 
 

@@ -8,6 +8,8 @@ An *axis* is a feature with the *cells* into which a model's thresholds cut it, 
 one cell of each axis. The *parts* of a derived column are the columns in its formula.
 
 The *space* is all rows that the audit speaks of, and a *view* is one model on it (see `space.py`).
+
+A *box* has a set of cells of each feature. A *blank* is a missing value, such as NaN or None.
 """
 
 import math

@@ -6,7 +6,7 @@ that stands for two things is split in two or refused.
 
 The *challenger* is the second model. The *parts* of a derived column are the columns in its
 formula. Wherever a function takes `columns`, that maps one model's columns to their positions in
-the other table.
+the other table. A *blank* is a missing value, such as NaN or None.
 """
 
 from collections.abc import Iterator, Sequence

@@ -5,6 +5,9 @@ forest's votes, a regressor's sum of leaves, or the score of a mean of models.
 
 A claim about two rows is searched in a *doubled* space, which has a second axis for each feature
 that may differ (see `space.py`).
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells.
 """
 
 import math

@@ -7,6 +7,9 @@ among the rows of the data.
 An *axis* is a feature with the *cells* into which a model's thresholds cut it, and a *point* has
 one cell of each axis. A *goal* is a list of *margins*: sums of trees, each with a level to reach
 (see `ensemble/goals.py`).
+
+A *box* has a set of cells of each feature. A *target* is the set of points that meet any of some
+goals.
 """
 
 from collections.abc import Iterator, Sequence
@@ -51,7 +54,10 @@ Flip = tuple[Outcome, Outcome]
 _MOST_TRIED = 16
 """With more combinations of the features' cells, a row of the data gets a search of its own."""
 _SPARE_STEPS = 1000
-"""So many times a sum's resolution keep a level clear of the order in which leaves are added."""
+"""The slack of a level, in multiples of a sum's resolution.
+
+It makes the order in which leaves are added irrelevant.
+"""
 
 
 class Pairs:

@@ -1,4 +1,4 @@
-"""One question of an audit while it runs: it keeps the time limit, and fills in the finding.
+"""One question of an audit while it runs: it enforces the time limit and fills in the finding.
 
 A claim is refuted by a *witness*, which is a row or two that the models' own `predict` confirms.
 It is proved if the search finds none, and the search is known to cover every row of the data.

@@ -6,7 +6,8 @@ the search goes on.
 
 An *axis* is a feature with the *cells* into which a model's thresholds cut it, and a *point* has
 one cell of each axis. A *box* has a set of cells of each, and a *target* is a condition on the
-model's scores. The *parts* of a derived column are the columns in its formula.
+model's scores. The *parts* of a derived column are the columns in its formula. A *goal* is a list
+of *margins*: sums of trees, each with a level to reach.
 """
 
 from collections.abc import Callable, Iterator

@@ -58,7 +58,10 @@ class View(NamedTuple):
         return [values[name] for name in self.names]
 
     def predict(self, rows: Iterable[Values], is_whole_pipeline: bool = False) -> Prediction:
-        """Returns the model's own prediction. The whole pipeline computes added columns again."""
+        """Returns the model's own prediction for the rows.
+
+        With `is_whole_pipeline`, the columns that the pipeline adds are computed again.
+        """
         return self.translation.predict(list(map(self.row, rows)), is_whole_pipeline)
 
 

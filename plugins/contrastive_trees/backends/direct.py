@@ -6,6 +6,8 @@ verifier has accepted it, and it rejects claims that contradict each other.
 
 An explanation has three parts: θ holds for the row, θ′ for the changed row, and χ for both.
 `search/searcher.py` explains the kinds of question.
+
+The *foil* is the outcome that is wanted in place of the row's.
 """
 
 import time
@@ -32,7 +34,10 @@ _NO_FOIL = "the foil is contradictory, given the background"
 def search(
     backend: str, task: RowTask, kind: Kind, clock: Clock, all_optima: bool = False
 ) -> Iterator[Progress]:
-    """Yields what the search of `boxes` or `milp` knows, as it learns more. None is verified."""
+    """Yields what the search of `boxes` or `milp` knows, as it learns more. None is verified.
+
+    With `all_optima`, a search for reasons goes on to list the other smallest ones.
+    """
     if not all(task.allowed.box):  # The limits permit no row at all.
         return iter([Progress(None, is_proved=True)])
     if backend == "milp":

@@ -24,9 +24,9 @@ class InferredAssumptions(NamedTuple):
     """What was inferred about the features that the model tests, in words."""
 
     on_changes: list[str]
-    """Those that can rule out a change."""
+    """The assumptions that can rule out a change."""
     on_other_rows: list[str]
-    """Those that only a claim about all rows rests on."""
+    """The assumptions that only a claim about all rows rests on."""
 
 
 class Encoder:

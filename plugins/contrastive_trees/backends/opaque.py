@@ -1,11 +1,14 @@
 """A question about one row of a model, as a `Problem` of the core.
 
+An *axis* is a feature that the model tests, and its *cells* are the intervals or categories that
+the model tells apart. A *point* has one cell of each axis, and a *box* has some. A *region* is a
+box without some forbidden ones. In code, a box is one bit mask of cells for each axis.
+
 Each cell of each axis is an atom, and the atoms of a row's cells are true. The model is not
 written out: its outcomes are *opaque* formulas, which answer queries by calling the verifier.
 
-An *axis* is a feature that the model tests, and its *cells* are the intervals or categories that
-the model tells apart. A *point* has one cell of each axis, and a *box* has some. A *region* is a
-box without some forbidden ones.
+The *fact* is the row's outcome, and the *foil* the outcome asked about. The *background* is what
+every assignment must satisfy. A `RowTask` is the same question as the tree searches take it.
 """
 
 from abc import abstractmethod
@@ -50,7 +53,7 @@ class _AxisAtoms(NamedTuple):
 
 @lru_cache(4096)
 def _axis_atoms(name: str, axis: int, size: int) -> _AxisAtoms:
-    """Returns an axis's atoms. They are cached, as limits that depend on the row recut few axes."""
+    """Returns an axis's atoms. They are cached, as most axes have the same cells for all rows."""
     literals = [Literal(f"{name}#{cell}") for cell in range(size)]
     places = {literal.atom: (axis, cell) for cell, literal in enumerate(literals)}
     return _AxisAtoms(literals, list(map(atom, places)), places, frozenset(literals))
@@ -66,7 +69,7 @@ class CellNames:
             names = [f"{name}#{index}" for index, name in enumerate(names)]
         by_axis = [_axis_atoms(names[index], index, axis.size) for index, axis in enumerate(axes)]
         self.literals = [atoms.literals for atoms in by_axis]
-        """By axis and cell, as `formulas` is."""
+        """`literals[axis][cell]` is that cell's literal. `formulas` is indexed alike."""
         self.formulas = [atoms.formulas for atoms in by_axis]
         self.places: dict[str, tuple[int, int]] = {}
         """The axis and the cell of each atom."""
@@ -99,7 +102,11 @@ class CellNames:
         return all_of(self.formulas[axis][cell] for axis, cell in enumerate(point))
 
     def explanation(self, terms: Terms) -> Explanation:
-        """Returns a search's two terms as θ, θ′ and χ, which holds the cells that they share."""
+        """Returns the `Explanation` for a search's two terms, which are conjunctions of cells.
+
+        Its parts are the cells only in the row's term (θ), only in the foil's (θ′), and in both
+        (χ).
+        """
         actual, changed_case = terms.actual.items(), terms.changed_case.items()
         parts = actual - changed_case, changed_case - actual, actual & changed_case
         return Explanation(
@@ -115,7 +122,10 @@ class CellCosts(LiteralCosts):
         self.names, self.row, self.prices, self._offsets = names, row, prices, offsets
 
     def of(self, literal: Literal) -> int:
-        """Returns the price of the literal's cell, in ten-thousandths."""
+        """Returns the cost of moving to the literal's cell, in ten-thousandths.
+
+        A negative literal costs `UNIT`.
+        """
         axis, cell = self.names.places[literal.atom]
         return int(self.prices[self._offsets[axis] + cell]) if literal.positive else self.UNIT
 
@@ -189,7 +199,10 @@ class OutcomeFormula(_OverCells):
         self.outcome, self.target, self.kind, self.clock = outcome, target, kind, clock
 
     def __invert__(self) -> "OutcomeFormula":
-        """Returns the negation among rows, which are all that the background leaves."""
+        """Returns the formula of the opposite outcome.
+
+        That is the negation only under the background, where each axis has exactly one cell.
+        """
         return OutcomeFormula(self.names, ~self.outcome, ~self.target, self.kind, self.clock)
 
     def prepare(self) -> None:
@@ -198,7 +211,7 @@ class OutcomeFormula(_OverCells):
             load_kernels(self.kind)
 
     def excludes(self, other: Formula) -> bool:
-        """Returns whether `other` is an outcome of the same model that no row has beside this."""
+        """Returns whether `other` is an outcome of the same model, and no row can have both."""
         if not isinstance(other, OutcomeFormula):
             return False
         return other.names is self.names and self.outcome.excludes(other.outcome)
@@ -208,24 +221,27 @@ class OutcomeFormula(_OverCells):
 
 
 class RowProblem(Problem):
-    """A `RowTask` as a `Problem`, whose opaque formulas are written only if someone reads them.
+    """A `RowTask` as a `Problem`, whose opaque formulas are built only if someone reads them.
 
-    Every result has its problem, but an explainer's own search reads no formula. A copy that
+    Every result holds its problem, but the tree search never reads the formulas. A copy that
     `dataclasses.replace` makes has ordinary formulas, and none of the four attributes below.
     """
 
     row_task: RowTask
+    """The question as the tree searches take it."""
     names: CellNames
+    """The atom of each cell."""
     outcomes: tuple[Outcome, Outcome]
-    """Those of the fact and of the foil."""
+    """The outcomes of the fact and of the foil."""
     clock: Clock
-    """It counts the work of the search."""
+    """Counts the search's work."""
 
     @classmethod
     def of(cls, **attributes: Any) -> Self:
-        """Returns the problem with the attributes above, a kind, an objective, costs and labels.
+        """Builds the problem from the four attributes above and `Problem`'s fields.
 
-        They come from a request that is checked already, so `Problem.__init__` is left out.
+        `attributes` also has `kind`, `objective`, `costs`, `fact_label` and `foil_label`. They come
+        from a request that is checked already, so `Problem.__init__` is not called.
         """
         problem = cls.__new__(cls)
         vars(problem).update(
@@ -241,7 +257,7 @@ class RowProblem(Problem):
 
     @cached_property
     def fact(self) -> Formula:
-        """The row's outcome or, for a reason, the row itself."""
+        """The row's outcome. For a `separator`, which asks why the row has it, the row itself."""
         if self.kind is Kind.SEPARATOR:
             return self.names.formula(self.row_task.row)
         return OutcomeFormula(
@@ -257,7 +273,7 @@ class RowProblem(Problem):
 
     @cached_property
     def instance(self) -> Formula | None:
-        """The row, unless it stands as the fact."""
+        """The row as a conjunction of cells. None for a `separator`, where it is the `fact`."""
         return self.names.formula(self.row_task.row) if self.kind.has_instance else None
 
     @cached_property
@@ -272,6 +288,6 @@ class RowProblem(Problem):
 
     @cached_property
     def allowed(self) -> Formula | None:
-        """The limits on the changed row, if the kind has one."""
+        """The region that the changed row must lie in. None if the kind changes no row."""
         region = self.row_task.allowed
         return RegionFormula(self.names, region) if self.kind.is_counterfactual else None

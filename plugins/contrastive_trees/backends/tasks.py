@@ -2,6 +2,9 @@
 
 Their searches take a `RowTask`, which has a row and the model's trees. It is read back from the
 problem's formulas (`opaque.py`), and the search's progress is turned into events.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
 """
 
 from collections.abc import Iterator

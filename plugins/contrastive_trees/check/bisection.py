@@ -6,7 +6,9 @@ No point of a part gets more from a tree than the tree's best leaf there. A poin
 the path to that leaf gets no more than the best branch that has left the path by then. That *loss*
 adds up over the trees, so each cell has a bound, and a cell that falls short is dropped.
 
-`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach.
 """
 
 import math
@@ -33,7 +35,7 @@ _LOSS = np.dtype([("above", float), ("below", float)])
 _ROUNDING = 1e-9
 """A cell's bound is loosened by this much, so that rounding never drops it."""
 _SLICE = 200
-"""So many parts are looked at even past the deadline, when a search hands in its last answer."""
+"""How many parts are still searched past the deadline, to verify a search's last answer."""
 _EMPTY, _PAUSED, _ALIKE = range(3)
 """Why `_search` returns: no part is left, a slice of work is done, or a part's points are alike."""
 

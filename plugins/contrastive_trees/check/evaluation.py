@@ -1,4 +1,8 @@
-"""Adds up the leaves that each of many points reaches, as a model's own `predict` does."""
+"""Adds up the leaves that each of many points reaches, as a model's own `predict` does.
+
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature.
+"""
 
 import numpy as np
 

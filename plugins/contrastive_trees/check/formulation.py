@@ -5,7 +5,10 @@ a weight of 1 to share between its leaves, and a leaf gets none unless the point
 margins are sums over those weights, and a link function is rounded up to a staircase. Every point
 with the foil is a solution, and so are near-ties.
 
-`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach. The *foil* is the outcome that is
+wanted in place of the row's.
 """
 
 from collections import defaultdict

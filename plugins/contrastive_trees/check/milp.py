@@ -2,10 +2,13 @@
 
 They minimise one criterion after the other, and take no solution on HiGHS's word. The program
 (`formulation.py`) admits every answer, so its bound is sound. Each solution is judged by the model
-and priced in whole numbers. One that fails is cut off, and the program is solved again. A criterion
-is proved when the bound, less a margin for HiGHS's tolerances, leaves no room for a better answer.
+and priced in integers. A solution that fails is cut off, and the program is solved again. A
+criterion is proved when the bound, less a margin for HiGHS's tolerances, leaves no room for a
+better answer.
 
-`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/tasks.py` the task and its terms.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *term* is
+a conjunction of cells.
 """
 
 import math
@@ -24,7 +27,7 @@ from contrastive_trees.ensemble.tasks import Progress, RowTask, Term, Terms
 _LARGEST_COEFFICIENT = 2**19
 """An objective is scaled down so that no coefficient exceeds this."""
 _BOUND_TOLERANCE = 0.5
-"""By how much a bound is lowered, with coefficients of up to that size."""
+"""How far a bound from HiGHS is lowered, for coefficients up to `_LARGEST_COEFFICIENT`."""
 
 
 def difference(task: RowTask, clock: Clock) -> Iterator[Progress]:

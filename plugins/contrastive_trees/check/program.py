@@ -38,12 +38,12 @@ class Program:
         self._rows: list[tuple[float, Linear, float]] = []
 
     def variables(self, count: int, is_binary: bool) -> range:
-        """Adds so many variables, and returns their numbers."""
+        """Adds `count` variables, binary or else continuous, and returns their numbers."""
         self._is_binary += [is_binary] * count
         return range(len(self._is_binary) - count, len(self._is_binary))
 
     def require(self, terms: Linear, least: float = -math.inf, most: float = math.inf) -> None:
-        """Adds a constraint with small whole coefficients, which no tolerance can blur."""
+        """Adds a constraint with small integer coefficients, which no tolerance can blur."""
         self._rows.append(
             (least, {variable: factor for variable, factor in terms.items() if factor}, most)
         )

@@ -4,7 +4,8 @@ The two rows are one point, in which each of those axes has a *twin* for the sec
 difference follows both rows at once, and is 0 wherever they can no longer part. That bounds it far
 better than two copies of the tree would.
 
-`boxes.py` defines axes, cells, points and boxes.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
 """
 
 from bisect import bisect_right

@@ -6,7 +6,8 @@ be met, and a *target* is the set of points with some outcome: those that meet a
 Several margins in a row can also be the terms of one *linked sum*, such as a mean of calibrated
 models. Then it is that which must reach a level (`link_tables.py`).
 
-`boxes.py` defines points and boxes.
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature, and a *box* has a set of cells of each.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,6 +1,9 @@
 """Numbers the cells of all axes in one sequence, so that arrays can have an entry for each cell.
 
-`boxes.py` defines cells, points and boxes. There, each axis counts its cells from 0.
+In a point or a box, by contrast, each axis counts its cells from 0.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
 """
 
 from collections.abc import Sequence

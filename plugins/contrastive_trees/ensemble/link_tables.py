@@ -4,7 +4,7 @@ A *linked sum* adds up rising functions of several sums. A mean of five calibrat
 and so is a softmax's probability for one class among many. The searches never call such a function.
 They look up a lower and an upper bound, so that what they prove holds whatever the rounding.
 
-`goals.py` defines margins, levels and goals.
+A *goal* is a list of *margins*: sums of trees, each with a level to reach.
 """
 
 from dataclasses import dataclass
@@ -101,7 +101,7 @@ class LinkedTerm(NamedTuple):
         return self._replace(maybe=maybe, certain=certain, sign=-self.sign)
 
     def bound(self, excess: Array, is_upper: bool) -> Array:
-        """Returns an upper or a lower bound of the term at each excess."""
+        """Returns a bound of the term at each excess: upper if `is_upper`, and else lower."""
         column = 1 if is_upper == (self.sign > 0) else 0
         return self.sign * self.link_table.at(self.sign * excess)[..., column]
 

@@ -1,6 +1,9 @@
 """The quantities that an audit maximises: a sum of trees, or a linked sum of several.
 
-`link_tables.py` explains linked sums, and `goals.py` margins, goals and targets.
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature. A *goal* is a list of *margins*: sums of trees, each with a level to reach. A
+*target* is the set of points that meet any of some goals. A *linked sum* adds up rising functions
+of several sums of trees.
 """
 
 from collections.abc import Sequence

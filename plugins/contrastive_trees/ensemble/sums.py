@@ -1,6 +1,9 @@
 """A sum of trees: the value that all searches, checks and questions are about.
 
 Each library's model is translated into such sums, over the cells of `boxes.py`.
+
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature, and a *box* has a set of cells of each.
 """
 
 from collections.abc import Iterable, Sequence

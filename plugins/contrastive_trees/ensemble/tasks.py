@@ -1,8 +1,12 @@
 """A question about a row as the searches get it, and their answers.
 
 An explanation is ranked by two *criteria*. The first is its size or, with `price_first`, its price,
-and the second breaks ties. `boxes.py` defines axes, cells, points and regions, and `goals.py`
-targets.
+and the second breaks ties.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *region*
+is a box without some forbidden boxes. A *target* is the set of points with some outcome. The *fact*
+is the row's outcome, and the *foil* the outcome that it is contrasted with.
 """
 
 from typing import NamedTuple
@@ -20,6 +24,7 @@ class RowTask(NamedTuple):
     """Why does the row have the outcome `fact`, and not `foil`?"""
 
     row: Point
+    """The cells of the row to be explained."""
     fact: Target
     """The points that have the row's outcome."""
     foil: Target

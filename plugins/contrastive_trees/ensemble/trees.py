@@ -1,7 +1,10 @@
 """The shapes of some trees over the cells of a grid, apart from the values of their leaves.
 
-A node holds the test that leads *to* it, so a parent may have any number of children. `boxes.py`
-defines cells, points and boxes, and `grid.py` how cells are numbered.
+A node holds the test that leads *to* it, so a parent may have any number of children.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. The `Grid`
+numbers the cells of all features in one sequence.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

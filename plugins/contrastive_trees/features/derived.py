@@ -1,6 +1,7 @@
 """A derived column: one that is computed from others, such as `dti = debt / income`.
 
-The columns in its formula are its *parts*. `formulas.py` finds the formulas.
+The columns in its formula are its *parts*. `formulas.py` finds the formulas. A *blank* is a missing
+value, such as NaN or None.
 """
 
 from collections.abc import Mapping, Sequence
@@ -38,7 +39,7 @@ class Derived(NamedTuple):
     codes: frozenset[tuple[int, float]] = frozenset()
     """Pairs of a part and a code, such as -999, that the formula takes for a missing value."""
     filler: Any = Blank.NAN
-    """Its value where a part is missing. None if that differs from row to row."""
+    """The column's value where a part is missing. None if that differs from row to row."""
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -155,7 +156,7 @@ def followed(derived: Sequence[Derived], row: Row, original: Row) -> Row:
 def with_fractional_results(
     features: Sequence[Feature], derived: Sequence[Derived], layout: Layout
 ) -> tuple[Feature, ...]:
-    """Returns the features, in which a derived column is whole only if its formula keeps it so."""
+    """Returns the features, in which a derived column is integer only if its formula is."""
     whole = {feature.columns[0] for feature in features if feature.is_integer}
     fractional = {
         formula.column

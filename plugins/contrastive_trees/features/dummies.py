@@ -69,7 +69,10 @@ def common_prefix(names: Sequence[str]) -> str:
 
 
 def group_of(name: str, members: Sequence[Feature], has_other: bool, is_declared: bool) -> Feature:
-    """Returns one-hot columns as one feature. With `has_other`, a row may have none of them set."""
+    """Returns one-hot columns as one feature. With `has_other`, a row may have none of them set.
+
+    `is_declared` says that the user stated the group, so it was not inferred.
+    """
     categories = [member.name.removeprefix(f"{name}_") for member in members]
     return Feature(
         name,

@@ -39,7 +39,7 @@ class Feature:
 
     name: str
     columns: tuple[int, ...]
-    """Its places in a `Row`. Only a group has several."""
+    """The feature's positions in a `Row`. Only a group has several."""
     categories: tuple[Any, ...] | None = None
     """None for a number. Dummies have one for every column, and then perhaps NO_DUMMY."""
     blanks: tuple[Blank, ...] = ()
@@ -63,7 +63,7 @@ class Feature:
     deviation: float = 0.0
     """The standard deviation in the data, or 0 if that gives none."""
     is_declared: bool = False
-    """Whether the user said that it is whole, or a group, so that no row can show otherwise."""
+    """Whether the user said that it is integer, or a group, so no row can show otherwise."""
     gaps: tuple[tuple[float, float], ...] = ()
     """The intervals (low, high] that a pipeline's step refuses, as a logarithm does up to 0."""
     is_sampled: bool = False
@@ -87,7 +87,7 @@ class Feature:
 
     @property
     def unordered(self) -> tuple[Any, ...]:
-        """Its values that have no order: the categories, then the blanks."""
+        """The feature's values that have no order: the categories, then the blanks."""
         return (*(self.categories or ()), *self.blanks)
 
     @cached_property

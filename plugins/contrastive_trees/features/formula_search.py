@@ -24,7 +24,7 @@ from contrastive_trees.features.expressions import Expression
 from contrastive_trees.features.feature import FLOAT32_ERROR, is_rounded
 
 Numbers = Mapping[int, Array]
-"""By column, its values in the data as floats, with NaN where one is missing."""
+"""Each column's values in the data as floats, with NaN where one is missing."""
 _OPERATIONS = {"/": operator.truediv, "*": operator.mul, "+": operator.add, "-": operator.sub}
 _LEAST_VALUES = 6
 """A column with fewer distinct values fits a formula too easily."""

@@ -28,17 +28,17 @@ from contrastive_trees.features.schema import Schema
 from contrastive_trees.values import Blank
 
 Formulas = bool | Mapping[str, str | bool]
-"""By column, its formula, or False to deny that it has one. False alone infers none."""
+"""Whether to infer formulas, or a mapping from a column to its formula or to False for none."""
 MAX_SEARCHED = 200
 """Among more columns of numbers than this, formulas are not looked for."""
 _LEAST_ROWS = 20
 """No formula is inferred from fewer rows."""
 _PROBED_ROWS = 30
-"""So many rows are put through a pipeline's step, to see what it does with missing parts."""
+"""How many rows are put through a pipeline's step, to see what it does with missing parts."""
 _LEAST_FILLED_ROWS = 3
-"""So many rows must share a value before it counts as the filler of a precomputed column."""
+"""How many rows must share a value before it counts as the filler of a precomputed column."""
 _Markers = Mapping[int, Sequence[float]]
-"""By column, the numbers that stand for a missing value, such as -999."""
+"""Each column's numbers that stand for a missing value, such as -999."""
 
 
 def derived_in(schema: Schema, features: Sequence[Feature], declared: Formulas) -> list[Derived]:

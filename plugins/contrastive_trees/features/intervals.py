@@ -6,6 +6,9 @@ those intervals. Where the bounds settle nothing, an interval is split, which ti
 are exact on single values, and a float can be split only so often, so the search ends.
 
 Everything here is numbered by axis (see `axis.py`), so formulas are `renumbered` first.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells.
 """
 
 import math
@@ -18,7 +21,7 @@ from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.feature import LARGEST, Feature
 
 Intervals = dict[int, Ends]
-"""By axis, the least and the greatest value of a number. A missing one has no interval."""
+"""The least and the greatest value of each numeric axis. A missing number has no entry."""
 ANY_NUMBER = (-LARGEST, LARGEST)
 """The interval of a number that nothing bounds."""
 

@@ -2,6 +2,8 @@
 
 Libraries round, scale and encode by dtype, so the same numbers in another dtype can get another
 class. Every row that we ask the model about therefore looks like the user's data.
+
+A *blank* is a missing value, such as NaN or None.
 """
 
 from collections.abc import Sequence
@@ -40,7 +42,7 @@ class Layout:
         self._integers_as = model.family.integer_arrays_as
 
     def for_fractions(self, dtype: Any) -> Any:
-        """Returns the dtype in which a whole column can take fractions and be rounded as before."""
+        """Returns the dtype in which an integer column can take fractions and round as before."""
         numeric = number_type(dtype)
         if numeric.kind in "fO":
             return dtype

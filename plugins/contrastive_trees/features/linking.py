@@ -40,7 +40,8 @@ def matching(schema: Schema, features: Sequence[Feature]) -> list[list[Feature]]
 def link_of(schema: Schema, members: Sequence[Feature], is_declared: bool) -> Feature:
     """Returns features as one, whose categories are the combinations that the data has.
 
-    Raises InputError if there is no data, or if it has too many combinations.
+    Raises InputError if there is no data, or if it has too many combinations. `is_declared` says
+    that the user stated the link, so it was not inferred.
     """
     columns = tuple(column for member in members for column in member.columns)
     name = " / ".join(member.name for member in members)

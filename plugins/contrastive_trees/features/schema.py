@@ -2,6 +2,8 @@
 
 Past this module, a row is always a `Row`: a list of Python values in the order of the model's
 columns, with a `Blank` for every missing value.
+
+A *blank* is a missing value, such as NaN or None.
 """
 
 from collections.abc import Collection, Hashable, Mapping, Sequence

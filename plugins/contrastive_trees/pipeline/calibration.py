@@ -167,6 +167,7 @@ class Calibration:
         """Returns the least multiple of `step` at which a class reaches a score, as `turn` does.
 
         This is exact for a model whose votes are such multiples, provided that it `keeps_order`.
+        With `is_strict`, the score must be exceeded.
         """
         sign = self.direction(index)
         votes = self._votes(step, sign)

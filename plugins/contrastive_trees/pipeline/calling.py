@@ -11,7 +11,7 @@ from joblib import parallel_config
 # The libraries use `warnings.catch_warnings`, which two threads at once leave in disorder.
 _library_lock = threading.RLock()
 _quiet = threading.local()
-"""Its `depth` counts the `without_warnings` blocks that the current thread is in."""
+"""Thread-local state, whose `depth` counts the `without_warnings` blocks that the thread is in."""
 
 
 class _MatchesIfQuiet(type):

@@ -38,9 +38,9 @@ _UNKNOWN_WORDS = ["a Stranger", "another stranger?"]
 _MOST_CONSTANTS = 5_000_000
 """The limit on the fitted numbers of one input, times the count of inputs."""
 _MOST_LISTS_TRIED = 8
-"""So many of an input's lists of fitted words are tried for a row that the step takes."""
+"""How many of an input's lists of fitted words are tried, to find a row that the step takes."""
 _LIBRARIES = ("category_encoders", "contrastive_trees", "feature_engine", "optbinning")
-"""The packages whose steps keep every number and word at which their outputs turn or jump."""
+"""The packages whose steps store every number and word at which their outputs turn or jump."""
 
 
 @dataclass
@@ -196,9 +196,9 @@ class _Probing:
                 )
         self.runner = StepRunner(step, names, self._rows())
         self._tried: dict[int, Array] = {}
-        """By input, values that the step takes, for the check that inputs do not mix."""
+        """Values of each input that the step accepts, for the check that inputs do not mix."""
         self._blank_outputs: dict[int, Array] = {}
-        """By input, its outputs for a missing value."""
+        """Each input's outputs for a missing value."""
         self._ignores_floats: set[int] = set()
         """The inputs that get the same outputs for every float, and so may be for words."""
         self.treatments = [Treatment() for _ in range(count)]
@@ -288,7 +288,7 @@ class _Probing:
         return responses
 
     def _find_owners_in(self, sample: Sample) -> None:
-        """Finds the inputs of the outputs that only real values move, or whole ones near them."""
+        """Finds the inputs of the outputs that only real values move, or integers near them."""
         present = {place: values for place, values in enumerate(sample.values) if len(values)}
         self.runner.find_owners(present)
         if (self.runner.owners < 0).any():
@@ -427,7 +427,7 @@ class _Probing:
         return list(dict.fromkeys([*words, *_UNKNOWN_WORDS]))
 
     def _lists_for(self, place: int) -> Iterator[list[Any]]:
-        """Yields an unknown word, and then the lists of constants kept for this very input.
+        """Yields an unknown word, and then the lists of constants stored for this very input.
 
         Lists of numbers count only if the input ignores floats.
         """

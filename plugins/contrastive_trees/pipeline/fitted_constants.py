@@ -23,17 +23,17 @@ _PLAIN_PACKAGES = ("abc", "builtins", "numpy", "pandas", "scipy", "sklearn")
 _DEEPEST = 30
 """How many levels of nested objects are searched."""
 _SPECIAL = "special_codes"
-"""The attribute in which OptBinning keeps its codes for missing values."""
+"""The attribute in which OptBinning stores its codes for missing values."""
 
 
 class Constants(NamedTuple):
-    """Constants that a step keeps together, such as the keys of one mapping."""
+    """Constants that a step stores together, such as the keys of one mapping."""
 
     values: list[Any]
     owner: int | None
-    """The place of the input that they are kept for, or None if they may concern any."""
+    """The place of the input that the constants are stored for, or None if they may concern any."""
     is_special: bool
-    """Whether they are kept as codes for missing values."""
+    """Whether the constants are stored as codes for missing values."""
 
 
 def constants_of(step: Any, names: Sequence[Any] | None) -> list[Constants]:

@@ -4,8 +4,9 @@ Each is read as one `Family`, whose trees are those of all its members. imbalanc
 are read here too.
 
 A model's *sums* are the totals of its leaves' values, one for each class. A *margin* is the one
-number that a link function turns into a score, such as the log-odds. A mean that is no single
-sum has `member_links`: for each member, bounds on what its margin adds to the mean.
+number that a link function turns into a score, such as the log-odds. A mean that is no single sum
+has `member_links`: for each member, bounds on what its margin adds to the mean. A `Family` is the
+adapter that presents one fitted model as sums of trees.
 """
 
 from collections.abc import Iterator, Sequence

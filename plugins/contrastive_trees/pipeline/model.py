@@ -284,7 +284,7 @@ class Model:
         self.category_dtypes: dict[int, Any] = {}
         """The columns that must have a pandas `category` dtype, with that dtype."""
         self.hashed: set[int] = set()
-        """The columns of whose categories the model keeps hashes and no names, as CatBoost does."""
+        """The columns whose categories the model stores only as hashes, as CatBoost does."""
         inputs = list(zip(self.readers, lineage.outputs, strict=False))
         for (family, place), source in inputs:
             if place in family.categorical:

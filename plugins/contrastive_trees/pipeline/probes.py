@@ -24,7 +24,7 @@ from contrastive_trees.pipeline.calling import undisturbed
 from contrastive_trees.values import is_number, native, whole_range
 
 Values = Mapping[int, Array]
-"""By the place of an input, the values to try in it: floats or objects."""
+"""The values to try in each input, by the input's place: floats or objects."""
 _FIRST_CODE = -(2.0**40) - 0.3
 """The code of the first word. No step is likely to give such a number."""
 _SIZES = np.floor(2 ** np.arange(0, 63, 1 / 16))

@@ -21,10 +21,10 @@ _MOST_STRAY_TURNS = 16
 _FAR = 1e36
 """An output beyond this counts as infinite."""
 _NEAR = 1e-6
-"""A step that compares in float32 turns this near to the number that it keeps."""
+"""A step that compares in float32 turns this near to the number that it stores."""
 _ROUND = np.outer([1, 2, 5], 10.0 ** np.r_[-6:13, 30]).ravel()
 _COMMON_NUMBERS = np.r_[_ROUND, -_ROUND, -12:32, 1e299, -1e299]
-"""The numbers that are tried on every input: round ones, small whole ones and huge ones."""
+"""The numbers that are tried on every input: round ones, small integers and huge ones."""
 _NUMBER, _NAN, _INFINITY, _MINUS_INFINITY, _REFUSED = range(5)
 """The *states* that an output can be in."""
 

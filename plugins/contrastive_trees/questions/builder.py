@@ -1,7 +1,11 @@
 """Turns a checked request and a row into a `Question`: its cells, fact, foil, limits and prices.
 
 The *fact* is what the model predicts for the row, and the *foil* what it is contrasted with. The
-*plan* is the checked request. `ensemble/boxes.py` defines cells, points and regions.
+*plan* is the checked request.
+
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature, and a *box* has a set of cells of each. A *region* is a box without some
+forbidden boxes.
 """
 
 import math
@@ -99,7 +103,10 @@ class QuestionBuilder:
             load_kernels(plan.kind)
 
     def plan(self, request: Request, has_row: bool) -> CheckedRequest:
-        """Returns the request, checked against the model. Raises InputError if it does not fit."""
+        """Returns the request, checked against the model. Raises InputError if it does not fit.
+
+        `has_row` is false for a question about the whole model.
+        """
         fitted_models = request.advice.also if request.advice else ()
         others = [
             self._other_models.get(id(fitted)) or OtherModel(fitted, self.schema, self.features)

@@ -1,7 +1,7 @@
 """Turns the user's costs into a price for each cell that a row could move to.
 
 Moving a feature costs a fee, plus its weight times the distance in units of its scale. A change of
-category, or to or from a missing value, has the distance 1. Prices are whole ten-thousandths, so
+category, or to or from a missing value, has the distance 1. Prices count ten-thousandths, so
 that their sums are exact.
 
 A model's thresholds cut each feature into *cells*, and a feature with its cells is an *axis*.

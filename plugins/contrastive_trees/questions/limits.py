@@ -1,10 +1,11 @@
 """Turns limits into the cells that a row may move to.
 
 The model's thresholds cut each feature into *cells*, and a feature with its cells is an *axis*.
-Limits add cuts of their own, so that each cell is permitted either whole or not at all.
+Limits add cuts of their own, so that each cell is permitted either entirely or not at all.
 
 An *absolute* limit, such as a range, says where a value must end. A *relative* one, such as
-`move_by` or `frozen`, depends on the value that the row starts from.
+`move_by` or `frozen`, depends on the value that the row starts from. A *box* has a set of cells of
+each feature.
 """
 
 import math
@@ -218,7 +219,7 @@ class CheckedLimits:
         )
 
     def check(self, axes: Sequence[Axis]) -> None:
-        """Raises InputError if no row at all keeps the rules and the absolute limits."""
+        """Raises InputError if no row at all satisfies the rules and the absolute limits."""
         region = Region(list(map(self._permitted, axes)), self.forbidden(axes))
         if not next(region.points(), None):
             raise InputError("the limits contradict each other: no row keeps all rules and ranges")
@@ -243,7 +244,7 @@ class CheckedLimits:
         return tuple(sides for rule in self._rules for sides in rule.forbidden(axes))
 
     def _permitted(self, axis: Axis) -> Cells:
-        """Returns the cells that keep the absolute limits, and those of missing values."""
+        """Returns the cells that satisfy the absolute limits, and those of missing values."""
         feature = axis.feature
         if feature.categories is None:
             return axis.missing | _cells_in(axis, self.range_of(feature.columns[0]))
@@ -254,7 +255,7 @@ class CheckedLimits:
         )
 
     def _is_permitted(self, feature: Feature, category: Any) -> bool:
-        """Returns whether a category keeps the absolute limits on all the feature's columns."""
+        """Returns whether a category satisfies the absolute limits on all its columns."""
         row = feature.row_with(category)
         for column, value in row.items():
             if column in self._values and value not in self._values[column]:
@@ -267,7 +268,7 @@ class CheckedLimits:
         )
 
     def _reachable(self, axis: Axis, row: Row, start: int) -> Cells:
-        """Returns the cells that keep the relative limits, for a row in the cell `start`."""
+        """Returns the cells that satisfy the relative limits, for a row in the cell `start`."""
         feature = axis.feature
         if feature.categories is not None:
             old_values = [row[column] for column in feature.columns]

@@ -6,6 +6,9 @@ It takes the same columns as the first model, and is read over the same features
 The *foil* is the outcome that is wanted. A `Translation` is a model in the form that the searches
 take. An *axis* is a feature that the model tests, and its *cells* are the intervals or categories
 that the model tells apart.
+
+A *point* has one cell of each feature. *Advice* is a change of a row that gives the wanted outcome
+and meets further conditions, such as round numbers.
 """
 
 from collections.abc import Sequence
@@ -58,7 +61,7 @@ class OtherModel:
         agreement.check_on_data(self.over(features))
 
     def over(self, features: Sequence[Feature]) -> Translation:
-        """Returns its translation over these features. The latest one is kept."""
+        """Returns the model's translation over these features. The latest one is cached."""
         latest = self._latest  # Read once, since another thread may replace it.
         if latest[0] != tuple(features):
             latest = self._latest = tuple(features), self._compiler.compile(features)

@@ -2,6 +2,8 @@
 
 The *fact* is a row's outcome, and the *foil* the wanted one. A *derived column* follows from
 others, its *parts*, by a formula. A *cell* is an interval or a category that the model tells apart.
+*Advice* is a change of a row that gives the wanted outcome and meets further conditions, such as
+round numbers.
 """
 
 import math

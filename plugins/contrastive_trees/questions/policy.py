@@ -5,7 +5,11 @@ a keyword of the Python API, or its counterpart on the command line.
 
 The *declarations* say which columns hold `whole` numbers, are `dummies` of one category, are
 `linked` so that they change together, or are `derived` by a formula. Each is inferred from the data
-unless it is declared or denied. `advice.py` has the conditions of advice, such as `aim` and `also`.
+unless it is declared or denied.
+
+*Advice* is a change of a row that gives the wanted outcome and meets further *conditions*. For
+example, it reaches the score `aim`, sets numbers to multiples of `steps`, and holds for the models
+that `also` lists too.
 """
 
 import math
@@ -53,7 +57,10 @@ _FILE_TYPES = types.TABLE_TYPES | {
     "units": ByName[Text],
     "check": list[types.table_of(_CHECK_TYPES, extra="allow")],  # type: ignore[misc]
 }
-"""The keys that only a file has, or spells otherwise. TOML has no None, so false is off."""
+"""The types of the keys that have no option, or another type than their option.
+
+TOML has no None, so false means off.
+"""
 _OPTION_TYPES = types.keyword_types(
     Request.__annotations__ | Advice.__annotations__ | types.CHANGE_TYPES
 )
@@ -68,8 +75,9 @@ class Policy:
     """The defaults of a team. An option wins over them, key by key and column by column."""
 
     table: Mapping[str, Any] = field(default_factory=dict)
-    """The file's keys, whose types are checked."""
+    """The parsed TOML file. `read_policy` has checked the type of each value."""
     path: Path = Path()
+    """The policy's file, which errors name and relative paths start from."""
     trust: bool = False
     """Whether a model of `also` may be a file that can run code."""
 
@@ -78,16 +86,20 @@ class Policy:
         return dict(self.table.get(key, {}))
 
     def check_columns(self, columns: Collection[str]) -> None:
-        """Refuses a number that stands where a name belongs, unless a column has that name."""
+        """Raises InputError if the file has a number for a name, and no column is so named."""
         with naming_place(self.path):
             _checked_table(self.table, columns)
 
     def names(self, key: str, option: Any) -> list[Any]:
-        """Returns the columns that the policy or the option lists."""
+        """Returns the columns under the policy's `key`, then those of `option`, each once."""
         return list(dict.fromkeys([*as_list(self.table.get(key, ())), *as_list(option or ())]))
 
     def declarations(self, columns: Sequence[str], **options: Any) -> Declarations:
-        """Returns what the policy and the options declare about the model's `columns`."""
+        """Returns what the policy and the options declare about the model's `columns`.
+
+        `options` must have `whole`, `dummies`, `derived`, `linked` and `unlinked`, each None if it
+        was not given.
+        """
         linked, unlinked = self._links(options["linked"], options["unlinked"])
         return Declarations(
             whole=_whole_by_column(self.table.get("whole")) | _whole_by_column(options["whole"]),
@@ -122,7 +134,11 @@ class Policy:
         return [*kept, *option_links] or True, all_unlinked  # True infers the links.
 
     def groups(self, option: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """Returns the groups of factors. A column that the option groups leaves the policy's."""
+        """Returns the named groups of columns that count as one factor, or reason code.
+
+        A column in one of the option's groups is removed from the policy's groups. An empty option
+        removes all groups.
+        """
         if option is None:
             return self.section("groups")
         if not option:
@@ -139,9 +155,11 @@ class Policy:
     ) -> dict[str, Any]:
         """Returns the fields of a `Request`: the options, validated, and the policy's defaults.
 
-        A default is taken only if the kind of question uses it.
+        A default is taken only if the kind of question uses it. `has_row` is false for a question
+        about the whole model. With `advises`, the kind is `difference`, and the conditions of
+        advice are gathered in the field `advice`.
         """
-        # The keys of OFF are the conditions of advice. For them None means "off", and so stays.
+        # `stated_keywords` drops None, but for a condition of advice (a key of OFF) it means off.
         conditions = {key: options[key] for key in OFF if key in options}
         fields = stated_keywords(options) | conditions
         fields |= {
@@ -170,6 +188,7 @@ class Policy:
         """Returns the conditions of advice.
 
         `has_score` says that an option asks for a range of scores, which replaces the policy's aim.
+        `options` are fields of `Advice`, and override the policy's.
         """
         conditions = {key: self.table[key] for key in OFF if key in self.table}
         conditions |= {key: OFF[key] for key, value in conditions.items() if value is False}
@@ -199,7 +218,10 @@ class Policy:
 
 
 def read_policy(path: str | PathLike[str] | Policy | None, trust: bool = False) -> Policy:
-    """Returns the policy in a TOML file, or an empty one for None."""
+    """Returns the policy in a TOML file. None gives an empty one, and a `Policy` gives itself.
+
+    With `trust`, the model files that `also` lists may be ones that can run code.
+    """
     if path is None or isinstance(path, Policy):
         return path or Policy()
     if not isinstance(path, str | PathLike):
@@ -251,7 +273,7 @@ def _by_column(policy_value: Any, option: Any, columns: Sequence[str]) -> Any:
         return policy_value
     if isinstance(policy_value, Mapping):
         if isinstance(option, Mapping):
-            # A denial comes last, or else it would clash with a group that the option declares.
+            # The policy's entries go last, as a `false` there would clash with the option's groups.
             return {
                 **option,
                 **{name: policy_value[name] for name in policy_value if name not in option},
@@ -270,7 +292,7 @@ def _link_lists(linked: Any) -> list[list[Any]]:
 
 
 def _merged(from_policy: Any, option: Any) -> Any:
-    """Merges two `Limits` or two `Costs`. Lists add up, so that no option thaws a frozen column."""
+    """Merges two `Limits` or two `Costs`. Lists are joined, so a frozen column stays frozen."""
     if option is None:
         return from_policy
     defaults = type(from_policy)()

@@ -1,7 +1,11 @@
 """One question about a model: a checked request together with its row, its fact and its foil.
 
 The *fact* is what the model predicts for the row, and the *foil* what it is contrasted with.
-`ensemble/boxes.py` defines cells, points and regions.
+
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature, and a *box* has a set of cells of each. A *region* is a box without some
+forbidden boxes. *Advice* is a change of a row that gives the wanted outcome and meets further
+conditions, such as round numbers.
 """
 
 import math
@@ -74,7 +78,7 @@ class Question:
     changed_row: Row | None = None
     """The changed row, if the search chose its values and not only its cells, as for advice."""
     clock: Clock = field(default_factory=Clock)
-    """It counts the work of the search."""
+    """Counts the search's work."""
 
     def __repr__(self) -> str:
         return f"<Question, {self.kind}: {self.fact.words}, not {self.foil.words}>"

@@ -3,7 +3,8 @@
 Python, the command line and a policy file all fill one `Request`. It needs no model;
 `plan.CheckedRequest` then checks it against one.
 
-The *fact* is a row's outcome, and the *foil* the one that it is set against.
+The *fact* is a row's outcome, and the *foil* the one that it is set against. *Advice* is a change
+of a row that gives the wanted outcome and meets further conditions, such as round numbers.
 """
 
 from dataclasses import dataclass
@@ -40,7 +41,11 @@ class Request(ChangeRequest):
         return self.costs is not None or self.objective == Objective.COST
 
     def settled_kind(self, has_row: bool, is_one_tree: bool) -> Kind:
-        """Returns the kind that is asked for, or else the one that the other keywords imply."""
+        """Returns the kind that is asked for, or else the one that the other keywords imply.
+
+        `has_row` is false for a question about the whole model, and `is_one_tree` is false for an
+        ensemble.
+        """
         if self.kind is not None:
             return Kind.named(self.kind)
         if self.other_row is not None:
@@ -52,7 +57,10 @@ class Request(ChangeRequest):
         return Kind.DIFFERENCE
 
     def check_for(self, kind: Kind, has_row: bool) -> None:
-        """Raises InputError if the kind lacks a keyword that it needs, or does not use one."""
+        """Raises InputError if the kind lacks a keyword that it needs, or does not use one.
+
+        `has_row` says whether the question comes with a row.
+        """
         is_reason = kind is Kind.SEPARATOR and has_row
         takes_row = kind.has_instance or is_reason
         has_fact = self.fact is not None or (self.score is not None and not takes_row)
@@ -80,7 +88,10 @@ class Request(ChangeRequest):
             raise InputError("further reasons are listed by one backend, with no cross-check")
 
     def counts_features(self, kind: Kind, has_row: bool, is_one_tree: bool) -> bool:
-        """Returns whether an answer's size counts features, and not tests."""
+        """Returns whether an answer's size counts features, and not tests.
+
+        The default depends on whether there is a row, and whether the model is a single tree.
+        """
         if self.count == "features" and not has_row:
             raise InputError(f"without a row, the kind '{kind}' always counts tests")
         by_default = has_row and not (kind is Kind.CONTRASTIVE and is_one_tree)

@@ -1,4 +1,4 @@
-"""Rules that a changed row must keep, such as `housing = own -> age >= 25`.
+"""Rules that a changed row must satisfy, such as `housing = own -> age >= 25`.
 
 A `Rule` is a formula whose atoms compare a feature with a value. For the searches it becomes a list
 of forbidden *boxes*, each of which has some cells of some axes. An `Inequality` compares columns
@@ -91,7 +91,10 @@ class Rule(Comparisons):
         return atom(f"_{len(self.comparisons) - 1}")
 
     def meet(self, name: str, is_compared: bool) -> None:
-        """Raises InputError for a name that is none of the model's columns."""
+        """Raises InputError for a name that is none of the model's columns.
+
+        `is_compared` is not used here.
+        """
         raise unknown("column", name, self._features.all)
 
     def forbidden(self, axes: Sequence[Axis]) -> list[Sides]:

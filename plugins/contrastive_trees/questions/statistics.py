@@ -2,7 +2,8 @@
 
 The *aim* is how far past the cut-off a change must take the score, toward the wanted class, the
 *foil*. A changed number is a multiple of its *step*. A change is *familiar* only if it makes no
-pair of categories that the data avoids.
+pair of categories that the data avoids. *Advice* is a change of a row that gives the wanted outcome
+and meets further conditions, such as round numbers.
 """
 
 import math
@@ -35,7 +36,7 @@ class _CategoryCodes(NamedTuple):
 
 
 class DataStatistics:
-    """Statistics of the data for advice. They are computed on first use, and then kept."""
+    """Statistics of the data for advice. They are computed on first use, and then cached."""
 
     def __init__(self, schema: Schema) -> None:
         self._schema = schema

@@ -158,7 +158,9 @@ class Family(ABC):
     classes: list[Any]
     """The labels that `predict` gives, in the order of the sums. A regressor has none."""
     column_count: int
+    """How many columns the model takes."""
     column_names: list[str] | None
+    """The names of those columns, or None if the model has none."""
     base: Array
     """Each class's score before any tree."""
     categorical: dict[int, list[Any] | None]
@@ -177,7 +179,7 @@ class Family(ABC):
     has_raw_scores = False
     """Whether a classifier's scores are not probabilities."""
     turning_margin: float | None = None
-    """By how much the second of two classes must lead, if the model has a threshold of its own."""
+    """The lead that the second of two classes needs, if the model has its own threshold."""
     decision_divisor = 1.0
     """What `decision_function`, if the model has one, divides the second class's margin by."""
     listed_go_left = True
@@ -189,15 +191,15 @@ class Family(ABC):
     needs_category_dtype = False
     """Whether a frame must give its categories in pandas' dtype `category`."""
     forgets_categories = False
-    """Whether it keeps no names of categories, so that only the data can give them."""
+    """Whether the model stores no names of categories, so that only the data can give them."""
     numbers_columns = False
-    """Whether, with no names, it takes a frame's labels 0, 1 and so on for positions."""
+    """Whether a model with no column names takes a frame's labels 0, 1, ... for positions."""
     refuses_unseen = False
     """Whether a category that it was not trained on is an error, and not a missing value."""
     takes_bare_floats = False
     """Whether an array of floats gets what a frame of them does, which takes longer."""
     forgets_marker = False
-    """Whether its files do not keep `absent`."""
+    """Whether the model's files omit `absent`."""
     takes_blanks = True
     """Whether it accepts missing values."""
     integer_arrays_as: type = np.float64
@@ -220,7 +222,7 @@ class Family(ABC):
         """Returns the trees that `predict` uses."""
 
     def cast(self, values: Array) -> Array:
-        """Returns the numbers as they are compared with thresholds. It must keep their order."""
+        """Returns the numbers as they are compared with thresholds. Their order must not change."""
         with np.errstate(over="ignore"):
             return values.astype(self.float_type).astype(float, copy=False)
 

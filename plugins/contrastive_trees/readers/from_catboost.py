@@ -7,6 +7,8 @@ float64.
 A split on categories tests one value, or a counter: a target statistic that is looked up by a hash
 of one or more columns. We copy neither the hash nor the arithmetic. Instead a probe, which is a
 model made of that split alone, is run on every combination of the data's categories.
+
+A `Family` is the adapter that presents one fitted model as sums of trees.
 """
 
 import json
@@ -47,21 +49,25 @@ from contrastive_trees.spelling import hashed_text
 from contrastive_trees.values import native
 
 MAX_COMBINED_LEAVES = 1_000_000
+"""The most leaves, in all trees, after splits on several columns are expanded into plain ones."""
 MAX_COMBINATIONS = 2_000_000
+"""The most combinations of several columns' values on which one probe is run."""
 _EXP_ROUNDING = 2.0**-40
-"""It has a quick exponential function of its own."""
+"""The rounding error allowed for CatBoost's own approximation of `exp`."""
 _LARGEST = float(np.nextafter(np.finfo(np.float32).max, np.float32(0)))
-"""The borders beyond this are there to set missing values apart."""
+"""The float32 just below the maximum. Borders beyond it only split off missing values."""
 
 _EMPTY_SLOT = str(2**64 - 1)
 """What stands for the hash in an unused slot of a counter's table."""
 
 Json = dict[str, Any]
+"""An object in the JSON that CatBoost exports."""
 
 
 class CatBoost(Family):
     """A CatBoost model, read from the JSON that it exports."""
 
+    # The model stores only hashes of categories, and takes the labels 0, 1, ... for positions.
     forgets_categories = numbers_columns = True
     float_type = np.float32
 
@@ -94,12 +100,15 @@ class CatBoost(Family):
             self._trained = list(map(int, trained))
             self.classes = [self.classes[index] for index in self._trained]
         self._incomplete_columns: set[int] = set()
-        """The columns in which a training row took a way that no category of the data takes."""
+        """The columns that may lack a category in the data: no known one reaches a trained leaf."""
         self.link = self._link(len(bias))
         self.base = base_scores(bias, len(self.classes))
 
     def _link(self, outputs: int) -> Link:
-        """Returns the link for the model's loss, and notes any threshold of its own."""
+        """Returns the link function, from sums to scores, for the model's loss.
+
+        Sets `turning_margin` if the model's threshold is not 0.5.
+        """
         stated = self._model_info.get("params", self._model_info).get("loss_function") or {}
         loss = stated.get("type", "") if isinstance(stated, dict) else stated
         if loss == "MultiClassOneVsAll":
@@ -122,7 +131,10 @@ class CatBoost(Family):
         return Link() if is_raw.all() else regression(_EXP_ROUNDING, np.exp)
 
     def adapt_to(self, columns: Mapping[int, Any] | None) -> None:
-        """Takes the categories from the data, since the model keeps only their hashes."""
+        """Takes the categories from the data, since the model stores only their hashes.
+
+        `columns` has the data's values by column position, or is None if there is no data.
+        """
         for column in self.categorical:
             name = self.column_name(column)
             if columns is None or column not in columns:
@@ -145,7 +157,10 @@ class CatBoost(Family):
         return super().cast(values).clip(-_LARGEST, _LARGEST)
 
     def converted(self, inputs: Any) -> Any:
-        """Returns the table. Raises ValueError for a blank or an unknown category."""
+        """Returns `inputs` after the library's conversion of the table.
+
+        Raises ValueError for a missing or an unknown category.
+        """
         inputs = super().converted(inputs)
         for column in self.categorical:
             if np.isnan(self.codes(column, column_of(inputs, column))).any():
@@ -153,7 +168,10 @@ class CatBoost(Family):
         return inputs
 
     def predict(self, fitted: Any, rows: Any) -> Array:
-        """Returns labels or predictions. A bare model must be asked for classes."""
+        """Returns labels or predictions.
+
+        The base class `catboost.CatBoost` gives raw scores unless it is asked for classes.
+        """
         kind = {"prediction_type": "Class"} if self._is_bare and self.classes else {}
         return np.ravel(_call(fitted.predict, rows, **kind))
 
@@ -166,7 +184,10 @@ class CatBoost(Family):
         return _call(fitted.predict_proba, rows)[:, self._trained]
 
     def known_among(self, column: int, texts: Collection[str]) -> list[str]:
-        """Returns the texts that a split names, or that a counter of this column alone has seen."""
+        """Returns those of `texts` that the model knows as categories of the column.
+
+        It knows the ones that a split names, or that a counter of this column alone has seen.
+        """
         elements = self._one_hot_elements(self._categorical_index(column))
         counters, tables = [], {}
         if counter := self._lone_counter(column):
@@ -184,7 +205,10 @@ class CatBoost(Family):
         return list(compress(texts, leaves.any(axis=1)))
 
     def recognises_all(self, column: int) -> bool:
-        """Whether a counter of this column alone lists all its categories."""
+        """Whether `known_among` recognises every category from training.
+
+        That needs a counter on this column alone.
+        """
         return self._lone_counter(column) is not None
 
     def lacks_categories(self, column: int) -> bool:
@@ -243,7 +267,8 @@ class CatBoost(Family):
     def _roots(self, conditions: list[Condition]) -> Iterator[tuple[Node, Array, Array]]:
         """Yields each tree's root, its leaves' values, and which leaves training reached.
 
-        A counter had other values during training, so a leaf's weight says nothing behind one.
+        Counters have other values in training than in prediction. So below a split on a counter,
+        a leaf's weight does not show that the leaf is reachable.
         """
         first_counter = len(conditions) - sum(len(counter["borders"]) for counter in self._counters)
         for tree in self._document.get("oblivious_trees", ()):
@@ -314,7 +339,10 @@ class CatBoost(Family):
         return Variable(self._categoricals[element["cat_feature_index"]]["flat_feature_index"])
 
     def _grid(self, variables: list[Variable], shape: list[int]) -> Array:
-        """Returns a row for each combination of values. An impossible one is never reached."""
+        """Returns a row for each combination of the variables' values.
+
+        If a combination contradicts itself on one column's borders, its row is never used.
+        """
         codes = np.indices(shape).reshape(len(shape), -1)
         rows = np.full((codes.shape[1], self.column_count), -math.inf, dtype=object)
         rows[:, list(self.categorical)] = ""
@@ -373,7 +401,7 @@ class CatBoost(Family):
 
 
 def read(fitted: Any) -> Family | None:
-    """Returns the family of a CatBoost model, and None for anything else."""
+    """Returns the adapter for a fitted CatBoost model, or None for any other object."""
     return CatBoost(fitted) if isinstance(fitted, catboost.CatBoost) else None
 
 

@@ -2,6 +2,8 @@
 
 A number is compared in float64, and a bin begins at its cut. A category is looked up by its text.
 The first bin of each feature is for missing values, and the last for unknown categories.
+
+A `Family` is the adapter that presents one fitted model as sums of trees.
 """
 
 from collections.abc import Mapping

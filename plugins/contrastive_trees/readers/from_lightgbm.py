@@ -4,6 +4,9 @@ LightGBM compares in float64, and a value at or below the threshold goes left. I
 anything within 1e-35 of zero as zero, and rounds an array of integers to float32. Each split says
 whether NaN, or zero too, is missing and which way that goes; if neither is, NaN counts as zero. At
 a categorical split the listed codes go left, and all else goes right.
+
+A `Family` is the adapter that presents one fitted model as sums of trees. A *link* function turns a
+sum of trees into a score.
 """
 
 import re

@@ -7,6 +7,8 @@ Which of optbinning's variables are categorical is read from its fitted bins, be
 tell. A category may get the same weight of evidence as an unknown one, and a number with a single
 bin looks like a list of its special codes. The binning process hands those codes to every variable,
 even to one that never holds them.
+
+A `Family` is the adapter that presents one fitted model as sums of trees.
 """
 
 from copy import copy

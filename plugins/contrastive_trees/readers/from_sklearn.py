@@ -3,6 +3,8 @@
 A value at or below the threshold goes left. It is rounded to float32 first, except in histogram
 boosting, which compares in float64. Each split says which way NaN goes, but classic gradient
 boosting refuses NaN. Sums are in float64, and a tie goes to the first class.
+
+A `Family` is the adapter that presents one fitted model as sums of trees.
 """
 
 from typing import Any

@@ -3,6 +3,9 @@
 XGBoost rounds a value to float32, and sends it left if it is strictly below the threshold. It adds
 in float32 too. NaN, the model's `missing` marker and an entry that a sparse matrix omits are
 missing, and each split says which way those go. Listed categories go right.
+
+A `Family` is the adapter that presents one fitted model as sums of trees. A *link* function turns a
+sum of trees into a score.
 """
 
 import json

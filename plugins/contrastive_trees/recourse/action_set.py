@@ -1,8 +1,12 @@
 """The action set of one row: the changes that are open to it, in real values, and their prices.
 
-The searches on trees know only cells, points and boxes (`ensemble/boxes.py`). This module adds what
-cells cannot say: steps, derived columns and inequalities. A *part* is a number that a derived
-column or an inequality reads. See `features/intervals.py` for the intervals of the parts.
+The searches on trees know only cells, points and boxes. This module adds what cells cannot say:
+steps, derived columns and inequalities. A *part* is a number that a derived column or an inequality
+reads. See `features/intervals.py` for the intervals of the parts.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *target*
+is the set of points with some outcome.
 """
 
 import math
@@ -41,7 +45,7 @@ class Relaxation(NamedTuple):
 
     task: RowTask
     intervals: Intervals
-    """Those intervals, shrunk to values that the parts can take."""
+    """The parts' intervals, shrunk to values that the parts can take."""
 
 
 class ActionSet:
@@ -113,7 +117,7 @@ class ActionSet:
         return min(low, current), max(high, current)
 
     def _restrict(self, index: int, within: Ends, box: Box, prices: Array) -> None:
-        """Keeps an axis of `box` to the cells that have a value of its domain in an interval.
+        """Limits an axis of `box` to the cells that have a value of its domain in an interval.
 
         Sets the `prices` of those cells to the price of moving to the nearest such value.
         """
@@ -208,7 +212,7 @@ class ActionSet:
         return single_values(values)
 
     def permits(self, box: Box, intervals: Intervals) -> bool:
-        """Returns whether a whole box, with its parts in these intervals, keeps the user's rules.
+        """Returns whether all of a box, with its parts in these intervals, satisfies the rules.
 
         The limits on single features are checked only for parts and derived columns.
         """

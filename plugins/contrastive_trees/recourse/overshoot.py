@@ -5,7 +5,11 @@ fails if any combination of values in its windows lacks the foil. Every change w
 that combination fails too, so the search can rule all of them out at once.
 
 The *foil* is the outcome that the advice aims at. A *part* is a number that a derived column or an
-inequality reads. See `ensemble/boxes.py` for cells, points and boxes.
+inequality reads.
+
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature, and a *box* has a set of cells of each. *Advice* is a change of a row that
+gives the wanted outcome and meets further conditions, such as round numbers.
 """
 
 import math

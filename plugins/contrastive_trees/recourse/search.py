@@ -41,10 +41,13 @@ class FeasibleChange(NamedTuple):
     """A change that meets every condition."""
 
     row: Row
+    """The changed row's values."""
     point: Point
+    """The changed row's cells."""
     prices: Array
     """The price of every cell in the branch in which it was found."""
     key: Key
+    """What changes are ranked by. The least is best."""
 
 
 class _Branch(NamedTuple):
@@ -69,7 +72,7 @@ class RecourseSearch:
         """The best change so far, which is still of use after a TimeoutError."""
 
     def run(self, is_any_enough: bool = False) -> FeasibleChange | None:
-        """Returns the best change, or the first if any is enough, or None if none exists."""
+        """Returns the best change, or with `is_any_enough` the first. None if none exists."""
         root = _Branch(self._actions.part_intervals, self._actions.allowed.forbidden)
         self._push((0, 0), self._explore(root))
         while self._pending:

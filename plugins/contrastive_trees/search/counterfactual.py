@@ -5,7 +5,10 @@ An explanation *keeps* the row's cells on some axes, which must be a reason for 
 smallest reason and the fewest changes add up to a lower bound. From there, `pairs.py` raises the
 bound, while the local search of `improving.py` looks for small explanations.
 
-`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/tasks.py` the task and its terms.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *box* has a set of cells of each axis. The *fact* is the row's outcome, and the *foil*
+the outcome that it is contrasted with. A *reason* is a set of the row's values that guarantees its
+outcome. A *term* is a conjunction of cells.
 """
 
 import time

@@ -9,7 +9,9 @@ One bad setting mostly defeats all values at once, and still does with more axes
 a *cut*: every explanation keeps an axis of the setting, or changes one beyond those. It is sound
 because an exact search has shown that the foil cannot be reached otherwise.
 
-`ensemble/boxes.py` defines axes, cells, points and boxes.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. The *foil*
+is the outcome that is wanted in place of the row's.
 """
 
 from collections.abc import Generator, Sequence

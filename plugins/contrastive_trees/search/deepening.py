@@ -4,7 +4,9 @@ The number of changed axes, or the price, is capped, and the cap is raised until
 Each round is a complete search within its cap (`kernels/cheapest.py`). So a cap under which it
 finds nothing is a lower bound, and the cheapest point of the first round that has one is optimal.
 
-`ensemble/boxes.py` defines axes, cells, points and boxes.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. The *foil*
+is the outcome that is wanted in place of the row's.
 """
 
 from bisect import bisect_right
@@ -122,7 +124,7 @@ class Deepening:
         return True
 
     def _pulled_back(self, point: Point) -> Point:
-        """Returns the point with each changed axis in the cheapest cell that keeps the foil."""
+        """Returns the point with each changed axis in the cheapest cell that has the foil."""
         task = self._task
         for axis in changed(point, task.row):
             allowed = task.allowed.free_cells(box_at(point), axis)

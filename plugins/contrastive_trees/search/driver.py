@@ -5,7 +5,12 @@ A *numbered* point is an array of cells in the numbering of all axes (`ensemble/
 after each slice of work, so that several can be interleaved. `result_of` runs one to its end.
 
 A *climb* is a quick local search that may fail, while the *exact* searches, `reach` and `cheapest`,
-miss no point. `ensemble/goals.py` defines margins, goals and targets.
+miss no point.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach. A *target* is the set of points that
+meet any of some goals.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -39,7 +44,7 @@ Found = TypeVar("Found")
 KEPT_STARTS = 4
 """How many earlier points are kept for later climbs to start from."""
 _KEPT_SCRATCHES = 64
-"""How many working spaces of kernels are kept for later calls."""
+"""How many working spaces of kernels are cached for later calls."""
 _WORK_PER_CALL = 3000
 """A step in Python takes about as long as this much work in a kernel."""
 _NO_CELLS, _NO_PRICES = np.zeros(0, bool), np.zeros(0, np.int64)
@@ -253,7 +258,7 @@ class Driver(Searcher):
         return self._settled_ties[key]
 
     def _scratch(self, goal: Goal, allocate: Callable[[Goal], Any]) -> Any:
-        """Returns a kernel's working space for the goal, which is kept for later calls."""
+        """Returns a kernel's working space for the goal, which is cached for later calls."""
         if (goal, allocate) not in self._scratches:
             if len(self._scratches) > _KEPT_SCRATCHES:
                 self._scratches.clear()

@@ -1,6 +1,10 @@
 """The searcher for a sum of several trees: which search answers which kind of question.
 
 `searcher.py` explains the kinds, and `ensemble/tasks.py` what a search gets and reports.
+
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature, and a *box* has a set of cells of each. The *foil* is the outcome that is
+wanted in place of the row's.
 """
 
 from collections.abc import Iterator
@@ -29,7 +33,10 @@ class EnsembleSearcher(Driver):
         return deepening.by_price() if task.price_first else deepening.by_count()
 
     def reasons(self, task: RowTask, all_optima: bool) -> Iterator[Progress]:
-        """Yields the progress on a `separator` or, if the task has another row, a `contrastive`."""
+        """Yields the progress on a `separator` or, if the task has another row, a `contrastive`.
+
+        With `all_optima`, a `separator` goes on to list the other smallest reasons.
+        """
         if task.other:
             return ContrastiveSearch(self, task, task.other).search()
         return separator(task, self, all_optima)
@@ -46,7 +53,7 @@ class ChangeSearcher(EnsembleSearcher):
     """
 
     def _caps_for_any_point(self, grid: Grid) -> Caps:
-        """Returns caps that every point keeps."""
+        """Returns caps that every point satisfies."""
         return Caps(np.zeros(grid.size, np.int64), UNLIMITED, UNLIMITED)
 
     def worst_point(self, target: Target, box: Box) -> Point | None:

@@ -7,7 +7,9 @@ boxes known so far is a lower bound, and it is optimal as soon as it has no coun
 A single tree lists all those boxes as its leaves. For an ensemble under rules, each is grown from a
 counterexample.
 
-`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/tasks.py` the task and its terms.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *term* is
+a conjunction of cells.
 """
 
 import time

@@ -4,7 +4,11 @@ It keeps and changes more axes than are needed, and then drops all that can go. 
 checked exactly, so each explanation is valid. It gives no lower bound.
 
 An explanation *keeps* the row's cells on some axes, which must guarantee the fact, and *changes*
-some axes so as to give the foil. `ensemble/boxes.py` defines axes and cells.
+some axes so as to give the foil.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. The *fact* is the row's outcome, and the *foil* the outcome that it is contrasted with. A
+*reason* is a set of the row's values that guarantees its outcome.
 """
 
 from collections.abc import Generator
@@ -45,7 +49,7 @@ class Improver:
     def attempt(self, is_fresh: bool) -> Work:
         """Tries once to improve on the best explanation, which then has no literal to spare.
 
-        A fresh attempt starts from the smallest known reason, and any other from that explanation.
+        With `is_fresh` it starts from the smallest known reason, and else from that explanation.
         """
         side = self._side
         kept, changed, point = self._best_draft()

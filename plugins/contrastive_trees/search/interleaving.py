@@ -1,4 +1,8 @@
-"""Runs several searches side by side in one thread, and reports the best explanation they know."""
+"""Runs several searches side by side in one thread, and reports the best explanation they know.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Sequence

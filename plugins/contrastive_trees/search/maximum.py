@@ -4,7 +4,11 @@ The main search looks for anything above the best value so far, and its level ri
 it ends, that value is the maximum. Now and then a probe searches at a higher level. It either finds
 a much better value or lowers the bound, so that a caller who runs out of time still has both.
 
-`ensemble/quantities.py` defines the quantities, and `ensemble/boxes.py` points and regions.
+The value is a *quantity*: a sum of trees, or a total of rising functions of several such sums.
+
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature, and a *box* has a set of cells of each. A *region* is a box without some
+forbidden boxes.
 """
 
 from collections.abc import Callable, Iterator

@@ -6,7 +6,9 @@ the search lists the hitting sets of one size, checks the row's side and then th
 a conflict from each failure. A size with no hitting set left has no explanation, so the next is a
 lower bound.
 
-`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/tasks.py` the task and its terms.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *box* has a set of cells of each axis. A *reason* is a set of the row's values that
+guarantees its outcome. A *term* is a conjunction of cells.
 """
 
 from collections.abc import Callable, Generator, Iterator
@@ -95,7 +97,7 @@ class ContrastiveSearch:
         return best
 
     def _judge(self, candidate: Candidate) -> Generator[None, None, Terms | Items]:
-        """Returns a candidate's terms if they keep the other row's outcome, or else a conflict."""
+        """Returns a candidate's terms if they guarantee the other row's outcome, or a conflict."""
         fixed = self._axes(candidate.chosen)
         missed = yield from self._second.conflicts.outside(fixed, self._axes(candidate.banned))
         if missed is not None:

@@ -8,7 +8,8 @@ The search lists the sets of one size that hit the conflicts known so far. Each 
 or gives a new conflict. A size with no such set left has no reason, so the next is a lower bound.
 Meanwhile a local search shrinks the best known reason, in case time runs out.
 
-`ensemble/boxes.py` defines axes, cells, points and boxes.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
 """
 
 import math
@@ -38,7 +39,7 @@ _WIDE = 3
 
 
 def separator(task: RowTask, searcher: Driver, all_optima: bool) -> Iterator[Progress]:
-    """Yields the progress on a `separator` and then, if asked, the other smallest reasons."""
+    """Yields the progress on a `separator` and, with `all_optima`, the other smallest reasons."""
     reason = Reason(searcher, task.fact, task.row)
 
     def terms(axes: Axes) -> Terms:

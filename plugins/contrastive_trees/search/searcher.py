@@ -7,7 +7,10 @@ They answer four kinds of question about a row, whose outcome is the *fact*, and
 - `contrastive`: reasons for the row and for another that has the foil, sharing what they can;
 - `counterfactual`: a reason for the row, with changes that guarantee the foil.
 
-`ensemble/boxes.py` defines cells, points and boxes, and `ensemble/goals.py` goals and targets.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach. A *target* is the set of points that
+meet any of some goals.
 """
 
 from abc import ABC, abstractmethod
@@ -74,7 +77,10 @@ class Searcher(ABC):
 
     @abstractmethod
     def reasons(self, task: RowTask, all_optima: bool) -> Iterator[Progress]:
-        """Yields the progress on a `separator` or, if the task has another row, a `contrastive`."""
+        """Yields the progress on a `separator` or, if the task has another row, a `contrastive`.
+
+        With `all_optima`, a `separator` goes on to list the other smallest reasons.
+        """
 
     @abstractmethod
     def _counterfactual(self, task: RowTask, nearest: Point) -> Iterator[Progress]:

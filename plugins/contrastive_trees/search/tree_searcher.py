@@ -7,7 +7,9 @@ can only force a further move.
 For the other kinds (`searcher.py`), a term must contradict each leaf of another outcome.
 That is solved as MaxSAT.
 
-`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/tasks.py` the task and its terms.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *term* is
+a conjunction of cells. The *foil* is the outcome that is wanted in place of the row's.
 """
 
 from collections.abc import Iterator
@@ -108,7 +110,10 @@ class TreeSearcher(Searcher):
         yield Change(best)
 
     def reasons(self, task: RowTask, all_optima: bool) -> Iterator[Progress]:
-        """Yields the whole rows, and then the fewest of their cells that keep their outcomes."""
+        """Yields the complete rows, then the fewest of their cells that guarantee the outcomes.
+
+        With `all_optima`, it goes on to list the other smallest reasons.
+        """
         rows = [task.row, task.other] if task.other else [task.row]
         whole_rows = Terms(task.whole(task.row), task.whole(task.other) if task.other else {})
         yield Progress(whole_rows)

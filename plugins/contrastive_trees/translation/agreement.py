@@ -23,7 +23,7 @@ _FEWEST_ROWS, _MOST_ROWS = 30, 300
 _SAMPLE_CELLS = 60_000
 """About this many cells of the data are checked, within those numbers of rows."""
 _MOST_TRIED_ALONE = 20
-"""If the model refuses the sample as a whole, so many of its rows are tried one by one."""
+"""If the model refuses the sample as a whole, this many of its rows are tried one by one."""
 
 
 class Disagreement(NamedTuple):
@@ -32,7 +32,9 @@ class Disagreement(NamedTuple):
     position: int
     """The point's position among those that were compared."""
     by_model: str
+    """The outcome that the model's own `predict` gives."""
     by_trees: str
+    """The outcome that the translated trees give."""
 
 
 def check_on_data(translation: Translation) -> None:

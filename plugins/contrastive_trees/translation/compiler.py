@@ -4,6 +4,8 @@ The trees' thresholds are carried back to the user's units (`probing.py`), where
 that divide a feature into *cells*. A feature with its cells is an *axis*. Each test then becomes a
 set of cells (`splits.py`), and the trees are rebuilt on those (`walk.py`). An *input* is a column
 that the trees test, after all steps of the pipeline.
+
+A *blank* is a missing value, such as NaN or None.
 """
 
 import math

@@ -51,7 +51,7 @@ class Evidence:
         return np.array(self._axes[self._axis_of[column]].cuts if self.tests(column) else [])
 
     def needs_fractions(self, column: int) -> bool:
-        """Whether some leaf takes numbers, but no whole one and no imputed one."""
+        """Whether some leaf takes numbers, but no integer and no imputed one."""
         if self._is_resampled or not self.tests(column):
             return False
         filled = self._sides_holding(column, Blank.NAN) & (column in self._imputed)
@@ -68,7 +68,10 @@ class Evidence:
         return self._some_leaf_has_only(column, np.ones_like(possible), possible)
 
     def needs(self, column: int, value: Any, others: Sequence[Any], is_whole: bool = False) -> bool:
-        """Whether some leaf takes this category or blank, but no number and none of the others."""
+        """Whether some leaf takes this category or blank, but no number and none of the others.
+
+        With `is_whole`, the column's only numbers are integers.
+        """
         if not self.tests(column):
             return False
         possible = self._sides_with_numbers(column)
@@ -78,7 +81,10 @@ class Evidence:
         return self._some_leaf_has_only(column, self._sides_holding(column, value), possible)
 
     def permits_group(self, columns: Sequence[int], has_other: bool) -> bool:
-        """Whether every leaf takes a row with one of these flags set, or perhaps none."""
+        """Whether every leaf takes a row with one of these flags set.
+
+        With `has_other`, a row with none of them set counts too.
+        """
         if self._is_resampled:
             return True
         count = len(self._origins)

@@ -1,8 +1,12 @@
 """Decides what the columns can hold: whole numbers, missing values, dummies and linked columns.
 
 The user's declarations come first, then the evidence of the model's leaves, and the data last,
-because a sample may be ten rows, or only the declined ones. *Dummies* are the 0/1 columns of one
-one-hot feature. *Linked* columns match one to one, as a code and its label do.
+because the data may be only ten rows, or all of one class. A leaf is evidence because some training
+row reached it: if only a fraction can reach it, the column does not hold only integers.
+
+A *whole* column holds only integers. *Dummies* are the 0/1 columns of one one-hot feature. *Linked*
+columns match one to one, as a code and its label do. A *spare code* is a category's code that no
+tree lists.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -30,7 +34,10 @@ _LEAST_CUTS = 3
 Whole = Collection[str] | Mapping[str, bool]
 """The names of the columns of whole numbers or, by name, whether a column is one."""
 Dummies = bool | Mapping[str, bool | Sequence[str]]
-"""Whether to look for dummies or, by a group's name, whether it is one, or its columns."""
+"""Whether to look for dummies, or a mapping that declares groups of them.
+
+For a group's name, it gives the columns, True (the columns `name_…`) or False (not a group).
+"""
 Linked = bool | Sequence[Sequence[str]]
 """Whether to look for linked columns, or the names of the columns of each link."""
 
@@ -40,20 +47,25 @@ class Declarations:
     """What the user declares about the columns, in the `Explainer` keywords of these names."""
 
     whole: Whole = ()
+    """The columns that hold only integers."""
     dummies: Dummies = True
+    """Whether to look for one-hot groups, or the groups by name."""
     linked: Linked = True
+    """Whether to look for columns that change together, or lists of such columns."""
     unlinked: Collection[str] = ()
+    """The columns that must not be linked to any other."""
     derived: Formulas = True
+    """Whether to look for columns that are computed from others, or their formulas by name."""
 
 
 class Inference:
-    """Infers the `features` of a model's columns on construction."""
+    """Works out a model's `features`, and `notes` on doubtful ones, in its constructor."""
 
     def __init__(self, compiler: Compiler, declared: Declarations) -> None:
         self._schema = schema = compiler.schema
         self._names = [str(name) for name in schema.names]
         self.notes: list[str] = []
-        """What looked likely but was not taken, for the user to check."""
+        """Warnings for the user about likely groups that were left as separate columns."""
         plain = [
             feature_of(schema, column)
             for column in range(len(self._names))
@@ -63,8 +75,9 @@ class Inference:
         self._take_blanks = {axis.feature.columns for axis in axes if axis.feature.blanks}
         self._evidence = Evidence(axes, walk, schema.model)
         self._whole = self._declared_whole(declared.whole)
-        narrowed = compiler.with_gaps(list(map(self._narrowed, plain)))
-        single = {feature.columns[0]: feature for feature in narrowed}
+        # Gaps are the ranges of numbers that the pipeline refuses.
+        refined = compiler.with_gaps(list(map(self._refined, plain)))
+        single = {feature.columns[0]: feature for feature in refined}
         grouped = _with_groups(single.values(), self._groups(single, declared.dummies))
         self.features = _with_groups(grouped, self._links(grouped, declared))
         """The features in column order. A group of dummies, or of linked columns, is one."""
@@ -119,14 +132,17 @@ class Inference:
         return list(dict.fromkeys(owners[name] for name in wanted if name in owners))
 
     def _widened(self, feature: Feature) -> Feature:
-        """Returns a feature with all that it might hold: a missing value and an unlisted code."""
+        """Returns the feature with a missing value and, if the model has one, its spare code."""
         spare = self._schema.model.spare_codes.get(feature.columns[0])
         if spare is not None and spare not in feature.unordered:
             feature = replace(feature, categories=(*(feature.categories or ()), spare))
         return feature if feature.blanks else feature.with_blank(Blank.NAN)
 
-    def _narrowed(self, feature: Feature) -> Feature:
-        """Returns a feature as whole if it is, and with the further values that a leaf needs."""
+    def _refined(self, feature: Feature) -> Feature:
+        """Returns the feature, marked as integer if it is, with the values that leaves need.
+
+        Those are a missing value or the spare code, if some leaf can be reached in no other way.
+        """
         column, evidence = feature.columns[0], self._evidence
         if feature.columns in self._take_blanks and feature.categories != FLAG:
             feature = replace(feature, takes_blank=True)
@@ -170,7 +186,7 @@ class Inference:
         return bool(on_grid.all()) and (is_sample or len(steps) >= _LEAST_CUTS)
 
     def _declared_whole(self, whole: Whole) -> dict[int, bool]:
-        """Returns, by column, whether the user has declared it whole or declared it not whole."""
+        """Returns, for each column that the user names, whether it is declared to hold integers."""
         declaration = whole if isinstance(whole, Mapping) else dict.fromkeys(as_list(whole), True)
         return {
             column_named(name, self._names): bool(verdict) for name, verdict in declaration.items()

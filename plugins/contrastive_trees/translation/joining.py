@@ -2,7 +2,8 @@
 
 An *axis* is a feature with the *cells* into which a model's thresholds cut it. Columns are matched
 by name. An axis of the second model is *placed* on an axis of the first that has all its columns
-and all its cuts, and its trees are then rewritten for that axis.
+and all its cuts, and its trees are then rewritten for that axis. A *point* has one cell of each
+feature.
 """
 
 import math

@@ -20,7 +20,7 @@ _FREQUENT_SHARE = 0.01
 _NINES = re.compile(r"-9{2,}")
 """Numbers such as -99 and -999, which are suspect however rare they are."""
 _TRIED_ROWS = 50
-"""So many rows with a suspect value are put to the model."""
+"""How many rows with a suspect value are put to the model."""
 
 
 def refuse_unnamed_marker(translation: Translation) -> None:

@@ -6,6 +6,8 @@ are bounds on those functions.
 
 See `scoring.py` for sums, margins and demands. A *link table* bounds a link function (see
 `ensemble/link_tables.py`).
+
+A `Family` is the adapter that presents one fitted model as sums of trees.
 """
 
 from functools import partial

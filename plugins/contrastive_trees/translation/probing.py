@@ -35,7 +35,7 @@ _ROWS_A_CALL = 4096
 """About so many rows are run through the pipeline at once."""
 Result = TypeVar("Result")
 Values = Mapping[int, Sequence[Any] | Array]
-"""By the index of a feature, the values to try in it."""
+"""The values to try in each feature, by the feature's index."""
 Stretch = tuple[float, float]
 """The half-open interval (low, high]."""
 
@@ -69,7 +69,7 @@ class Prober:
         """For each input of the trees, the index of its feature."""
         self._dtypes, self._filler = schema.layout.dtypes_of(features), schema.any_row(features)
         self.breaks: dict[int, list[Any]] = {}
-        """By feature, the cuts between which every input only rises or only falls."""
+        """Each feature's cuts between which every input only rises or only falls."""
         for index, feature in enumerate(features):
             if feature.gaps or feature.masked:
                 self.features[index] = replace(feature, gaps=(), masked=())
@@ -82,7 +82,10 @@ class Prober:
         self._break_where_missing(turning)
 
     def inputs_for(self, values: Values, bounded: bool = True) -> Inputs:
-        """Returns the inputs of the trees when some features run through these `values`."""
+        """Returns the inputs of the trees when some features run through these `values`.
+
+        Unless `bounded`, the inputs may overflow.
+        """
         return self._run(lambda table: self.model.inputs_for(table, bounded), values)
 
     def _run(self, steps: Callable[[Any], Result], values: Values) -> Result:

@@ -48,6 +48,7 @@ class Outcome:
     index: int
     ends: tuple[float, float] | None = None
     is_negated: bool = False
+    """Whether the opposite is meant: another class, or a score outside the range."""
     lead: float | None = None
     """If given, the class's score must be at least this many times its best rival's."""
 

@@ -37,7 +37,7 @@ _FEW_VALUES = 1_000
 _MOST_TURNS = 64
 """A step that turns more often than this, where probing saw nothing, is irregular."""
 _GRID_POINTS = 5_000
-"""So many evenly spaced values are run below the data's range, within it, and above it."""
+"""How many evenly spaced values are run below the data's range, within it, and above it."""
 _LEAST_REACH = 1_000
 """How far beyond the data's range a step is run, at the least, to see whether it keeps turning."""
 _ROWS_A_CALL = 50_000
@@ -49,7 +49,7 @@ class _Sweep(NamedTuple):
 
     values: Array
     ranks: dict[int, Array]
-    """By input, how many thresholds lie below it, or the input itself where each value counts."""
+    """For each input, the count of thresholds below it, or its value where each one matters."""
     missing: dict[int, Array]
 
 
@@ -60,7 +60,7 @@ class Survey:
         """`thresholds` has those of each input that the trees test."""
         self._schema, self._model, self._thresholds = schema, schema.model, thresholds
         self.turns: dict[int, list[float]] = {}
-        """By column, the last value before each further turn."""
+        """Each column's last value before each further turn."""
         model = self._model
         if not (model.lineage.irregular or (model.lineage.custom and schema.size)):
             return
@@ -261,7 +261,7 @@ def _has_row_in_gap(prober: Prober, index: int, numbers: Array) -> bool:
 
 
 def _values_to_try(prober: Prober, index: int, numbers: Array) -> Array:
-    """Returns the data's numbers, whole ones between them, a grid around them, and all breaks."""
+    """Returns the data's numbers, integers between them, a grid around them, and all breaks."""
     feature = prober.features[index]
     least, greatest, reach = float(numbers[0]), float(numbers[-1]), _reach(numbers)
     grid = np.concatenate(

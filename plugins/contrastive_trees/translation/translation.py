@@ -1,6 +1,10 @@
 """A fitted model as sums of trees over the cells of the user's features.
 
-`compiler.py` makes it, and `ensemble/boxes.py` defines axes, cells and points.
+`compiler.py` makes it.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *target*
+is the set of points with some outcome.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -140,7 +144,8 @@ class Translation:
     def predict(self, rows: Sequence[Row], is_whole_pipeline: bool = False) -> Prediction:
         """Returns the classes and scores that the model itself gives to the rows.
 
-        The whole pipeline works out again any columns that it adds, and ignores the rows' values.
+        With `is_whole_pipeline`, any columns that the pipeline adds are computed again, and the
+        rows' values for them are ignored.
         """
         try:
             table = self.schema.layout.table(list(zip(*rows, strict=True)), self.dtypes)

@@ -1,6 +1,9 @@
 """The commands `contrastive explain`, `advise` and `audit`, and their options.
 
 `--help` imports this file, so each command imports the code that runs it only when it is called.
+
+*Advice* is a change of a row that gives the wanted outcome and meets further conditions, such as
+round numbers.
 """
 
 from collections.abc import Callable

@@ -2,6 +2,9 @@
 
 `command` declares the options. A question about one row, or about two classes, is answered here,
 and `--rows` goes on to `whole_table`.
+
+*Advice* is a change of a row that gives the wanted outcome and meets further conditions, such as
+round numbers.
 """
 
 from dataclasses import replace

@@ -29,7 +29,7 @@ _EXIT_BY_STATUS = {
 }
 """The first of these that any row has decides the exit code."""
 _MAY_DIFFER = {"output", "report", "jobs", "resume", "group_by", "as_json", "details", "trust"}
-"""These options change no record. To resume a run, all others must stay as they were."""
+"""The options that change no record. To resume a run, all others must stay as they were."""
 _FLAGS = {"id_column": "--id", "alternatives": "-n", "options": "--option"}
 """The options that are not spelt like their keys."""
 _SUBJECTS = {

@@ -36,7 +36,10 @@ class Journal:
 
     @contextmanager
     def opened(self, run: Fingerprint, resume: bool) -> Iterator[None]:
-        """Opens and locks the journal. Raises InputError rather than mix or lose a run's rows."""
+        """Opens and locks the journal. Raises InputError rather than mix or lose a run's rows.
+
+        With `resume`, it continues the journal of an interrupted run.
+        """
         if resume and self._output.exists() and not self.path.exists():
             raise InputError(
                 f"there is no interrupted run of {self._output} to resume; "
@@ -58,7 +61,7 @@ class Journal:
             yield
 
     def rewind(self, rows: range, per_row: int) -> range:
-        """Cuts off what follows the last whole row, and returns the rows that remain to be done.
+        """Cuts off what follows the last complete row, and returns the rows that remain.
 
         A row is whole with its `per_row` alternatives, or when the next row has begun.
         """

@@ -2,6 +2,9 @@
 
 That is all that a reader needs to repeat the report, or to judge it. Under each heading it has
 terms with their texts, such as "File" and "model.json".
+
+*Advice* is a change of a row that gives the wanted outcome and meets further conditions, such as
+round numbers.
 """
 
 import hashlib
@@ -64,7 +67,10 @@ class Provenance:
     def basis(
         self, kind: Kind | None, has_costs: bool, claim: Claim, notes: Iterable[str] = ()
     ) -> dict[str, list[tuple[str, str]]]:
-        """Returns the basis of answers of this kind. Their `claim` has what the proofs assume."""
+        """Returns the basis of answers of this kind. Their `claim` has what the proofs assume.
+
+        `has_costs` says whether the answers price their changes.
+        """
         request = self._request
         limits = limits_in_words(request.limits) if request.limits else [("Limits", "none")]
         from_data = list(dict.fromkeys([*self._explainer.assumptions, *claim.inferred]))

@@ -1,7 +1,8 @@
 """Counts the answers for many rows: how the searches ended, and how much the answers ask for.
 
 Each answer comes as a *record*, which is its JSON form. Its *amount* is its cost if it has one, or
-else its number of changes or its size.
+else its number of changes or its size. *Advice* is a change of a row that gives the wanted outcome
+and meets further conditions, such as round numbers.
 """
 
 import math

@@ -2,7 +2,8 @@
 
 Each answer comes as a *record*, which is its JSON form. The *foil* is the outcome that a row should
 get instead, and a *bare change* gives it but fails some condition of safe advice. The report's
-*basis* is the model, the data, the question and the assumptions.
+*basis* is the model, the data, the question and the assumptions. *Advice* is a change of a row that
+gives the wanted outcome and meets further conditions, such as round numbers.
 """
 
 from collections import defaultdict

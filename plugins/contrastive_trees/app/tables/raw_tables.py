@@ -29,6 +29,7 @@ from contrastive_trees.app.tables.headers import column_names, title_length
 from contrastive_trees.spelling import tidy
 
 LIMITS = SizeLimits(max_bytes=2**30, max_cells=100_000_000)
+"""The size beyond which a table's file is refused."""
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 """The suffixes of workbooks that can be neither read nor written."""
 

@@ -5,7 +5,9 @@ within it. `records.py` describes the fields. Throughout, `index` is the number 
 `axis` is its record. Unordered cells are stored as words of 32 bits, so `bit >> 5` is the word of
 a bit, and `bit & 31` its place in that word.
 
-`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *box* has a set of cells of each axis. A *goal* is a list of *margins*: sums of trees,
+each with a level to reach.
 """
 
 import math

@@ -7,7 +7,9 @@ the goal, the box is done. Otherwise some sum falls short, and moves of axes mus
 affordable can add together. Both are upper bounds, so a box in which that is too little has no
 solution, and is pruned.
 
-`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach.
 """
 
 import math

@@ -9,6 +9,9 @@ So for every leaf, the credits of the moves that reach it add up to its gain or 
 the trees, the credits are each cell's `gain`, and no point gains more than its cells do together.
 
 An *option* is a leaf with the moves that reach it. `records.py` describes it and the other records.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
 """
 
 import math

@@ -9,6 +9,9 @@ A cell that trails its axis's best by more than the bound has to spare cannot be
 
 A *move* takes one axis of a box's point to another cell. `gains.py` has set what each may gain,
 and `records.py` describes the arrays.
+
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
 """
 
 import math

@@ -6,6 +6,9 @@ several excesses, which are looked up in `link_bounds` (`ensemble/link_tables.py
 
 `totals` has a TOTAL record (`records.py`) for each margin. It holds the sum at the *point* that the
 search is trying, and the sum's upper bound in the box around that point.
+
+A *cell* is an interval or a category of a feature that the model tells apart. A *box* has a set of
+cells of each feature.
 """
 
 import math
@@ -18,14 +21,17 @@ from contrastive_trees.search.kernels.records import FOUND, ROUNDING, TIED
 
 # These steer only how closely a line lies on a link function. Any values are sound.
 _TRIED_SLOPES, _SHRINKING = 10, 0.7
-"""So many slopes are tried, each over this fraction of the last one's stretch."""
+"""How many slopes are tried, and the fraction of the previous interval that each one spans."""
 _FINENESS = 48
 """The line is compared with the function in about this many steps for each term."""
 
 
 @inlined
 def term_bound(link_bounds: Array, margin: Any, excess: float, is_upper: bool) -> float:
-    """Returns an upper or lower bound of what a margin adds to its linked sum at this excess."""
+    """Returns an upper or lower bound of what a margin adds to its linked sum at this excess.
+
+    It is the upper one if `is_upper`.
+    """
     position = (margin.sign * excess - margin.start) / margin.step
     step = int(min(position, margin.step_count - 1.0)) if position > 0 else 0
     column = 1 if is_upper == (margin.sign > 0) else 0
@@ -67,7 +73,8 @@ def _excess_for(link_bounds: Array, margin: Any, wanted: float) -> float:
 def verdict(margins: Array, link_bounds: Array, totals: Array, is_exact: bool) -> int:
     """Returns FOUND if the sums at the point meet all margins, and −1 if they surely do not.
 
-    Returns TIED if they are within rounding of a level, so that only the model can tell.
+    Returns TIED if they are within rounding of a level, so that only the model can tell. With
+    `is_exact`, each margin's `exact` level is used, with no allowance for rounding.
     """
     for is_strict in (False, True):
         for index in range(len(margins)):
@@ -88,7 +95,10 @@ def verdict(margins: Array, link_bounds: Array, totals: Array, is_exact: bool) -
 
 @kernel
 def find_slacks(margins: Array, link_bounds: Array, totals: Array, is_exact: bool) -> bool:
-    """Sets each total's `level`, `needed` and `slack`. Returns False if a bound falls short."""
+    """Sets each total's `level`, `needed` and `slack`. Returns False if a bound falls short.
+
+    With `is_exact`, each margin's `exact` level is used, with no allowance for rounding.
+    """
     for index in range(len(totals)):
         level = margins[index].exact if is_exact else margins[index].maybe
         totals[index].level = totals[index].needed = level

@@ -8,7 +8,9 @@ a cell that loses more than the bound has to spare is cut from the box.
 The box's point takes the cells that lose least. If it fails, the search branches where the trees
 disagree most: at the cut with the greatest product of the losses on its two sides.
 
-`ensemble/boxes.py` defines axes, cells and boxes, and `ensemble/goals.py` margins and goals.
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach.
 """
 
 import math
