@@ -2,6 +2,9 @@
 
 `search.py` has the general search. `implicant.py` and `nearest.py` solve two kinds of `difference`
 directly.
+
+A *backend* is a solver that searches for the smallest explanation. An *opaque* formula, such as a
+model's class, is not written out but answers queries.
 """
 
 import shlex

@@ -27,7 +27,7 @@ class AssignmentFinder:
     def find(self, clauses: Iterable[Literals] = (), near: Iterable[int] = ()) -> Literals | None:
         """Returns an assignment that also satisfies `clauses`, or None.
 
-        It keeps as many of the literals in `near` as can be kept without losing another.
+        The assignment satisfies a maximal subset of the literals in `near`.
         """
         if self._control.is_conflicting:  # Then clingo has not even grounded the targets.
             return None

@@ -2,6 +2,11 @@
 
 A *candidate* is a clause that may go into θ, θ′ or χ. A *row* requires of a side one of some
 candidates, and each counterexample adds one. Sides count from 0 here, and from 1 in cover.lp.
+
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ and θ′ ∧ χ. A *counterexample*
+satisfies a side, but not the formula that the side must entail. The *instance* is the given case,
+and the *counterfactual* the changed one. The *criteria* are what is minimised, in order.
 """
 
 from collections import defaultdict
@@ -38,6 +43,7 @@ class Choice(NamedTuple):
     """A solution of the cover. It may still have counterexamples."""
 
     sides: Sides
+    """The chosen clauses of each side."""
     counterfactual: Literals
     """A model of the second side. Empty if that side has a lower bound."""
 

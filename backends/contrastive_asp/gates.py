@@ -38,8 +38,8 @@ def stronger_literals(circuit: Circuit, background: int, among: Literals) -> dic
 class Justifier:
     """Cuts an assignment in which `wire` is true down to the literals that matter.
 
-    They make the wire true, and each rule of the background that has one of their atoms. So they
-    can overwrite any other model of the background, and the result is a model of it too.
+    Those literals make the wire true, and each rule of the background that has one of their atoms.
+    So they can overwrite any other model of the background, and the result is a model of it too.
     """
 
     def __init__(self, circuit: Circuit, wire: int, background: int) -> None:

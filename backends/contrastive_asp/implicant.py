@@ -7,9 +7,12 @@ clauses may be wide, the flipped literals are chained, so only the other new one
 Bound. None before the optimum, which is exact because a consistent term entails a clause only if it
 has one of its literals.
 
-An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
-Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
-Flips of a, b and c are *chained* as θ = a, θ′ = ¬c and χ = (¬a ∨ b) ∧ (¬b ∨ c).
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case. A `difference` asks what must change in the *instance*, the
+given case, to get the foil. Flips of a, b and c are *chained* as θ = a, θ′ = ¬c and χ = (¬a ∨ b) ∧
+(¬b ∨ c).
 """
 
 from collections.abc import Iterator

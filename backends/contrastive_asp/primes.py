@@ -2,6 +2,10 @@
 
 A *lower bound* is a formula that must entail one side of the explanation, so it entails each of
 that side's clauses. A prime of one literal is in its backbone. Wider ones come from primes.lp.
+
+The *background* is a formula that holds in every case. The *vocabulary* has the literals that an
+explanation may use. A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is
+negated.
 """
 
 from functools import cached_property
@@ -33,7 +37,9 @@ class Primes:
         )
         entailed = stated if is_term and background == circuit.true else self.models.backbone
         self.is_contradictory = entailed is None
+        """Whether the lower bound has no model."""
         self.entailed = entailed or frozenset()
+        """The backbone: the literals that the lower bound entails."""
         self.units = self.entailed & question.usable
         """The literals that are primes by themselves."""
         self.wide_literals: Literals = frozenset()

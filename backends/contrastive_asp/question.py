@@ -1,8 +1,10 @@
 """A task in the numbers that clingo takes: wires of a circuit, and weights of weak constraints.
 
-A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is negated.
-An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
-Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
+A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is negated. An
+explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case.
 """
 
 from collections.abc import Callable, Iterable

@@ -11,7 +11,10 @@ the others are looked at.
 
 It is sound because every optimum meets every row, even without its clauses that are in none.
 
-`contrastive/ir/task.py` defines the sides and their lower and upper bounds.
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. A
+*counterexample* is a model of a side outside its upper bound.
 """
 
 from collections.abc import Iterator
@@ -42,6 +45,7 @@ class Search:
             if primes.is_contradictory:  # It is free, so it may be in an optimum and in no row.
                 self.cover.offer(part, [frozenset()])
         self.best: Sides | None = None
+        """The clauses of the best valid answer so far."""
 
     def run(self) -> Iterator[Event]:
         """Yields answers and bounds, then the optimum, or all optima if they are asked for."""

@@ -21,7 +21,7 @@ Readings = dict[int, Any]
 Fact = tuple[str | int, ...]
 """A predicate's name, and then its arguments."""
 PARTS = ("theta", "theta_prime", "chi")
-"""The names of an explanation's parts θ, θ′ and χ in the programs."""
+"""The programs' names for an explanation's CNFs: of the first case, the second, and both."""
 
 
 def quiet_control(arguments: Sequence[str]) -> clingo.Control:
@@ -89,7 +89,9 @@ class GroundCircuit:
 class Optimiser:
     """A program with weak constraints, run with the user's options.
 
-    A search that those options cut short proves nothing, so it raises TimeoutError.
+    A search that those options cut short proves nothing, so it raises TimeoutError. With
+    `shrinks_cores`, clingo minimises each unsatisfiable core, unless the user's options set a
+    strategy.
     """
 
     def __init__(self, task: Task, shrinks_cores: bool = True) -> None:

@@ -1,4 +1,8 @@
-"""The `bdd` backend: prime implicates from binary decision diagrams (BDDs), then an exact cover."""
+"""The `bdd` backend: prime implicates from binary decision diagrams (BDDs), then an exact cover.
+
+A *backend* is a solver that searches for the smallest explanation. An *opaque* formula, such as a
+model's class, is not written out but answers queries.
+"""
 
 from collections.abc import Iterator
 

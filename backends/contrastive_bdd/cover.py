@@ -1,6 +1,10 @@
 """The set cover of `search.py`, as weighted MaxSAT: which candidate clauses to take.
 
 A *row* is a hard clause that requires one of some candidates.
+
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. A *side* is θ ∧ χ or θ′ ∧ χ. A *candidate* is a clause that
+may go into one of the three parts.
 """
 
 from collections import defaultdict

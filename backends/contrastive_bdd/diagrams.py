@@ -3,6 +3,9 @@
 pyeda's own operators do not memoise, and so take exponential time. Its variable order is global
 too, so nodes are labelled with our own atom numbers. A node tests the atom `root`, and goes on to
 `lo` if that is false and to `hi` if it is true. The two constants have a negative `root`.
+
+A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is negated. The
+*background* is a formula that holds in every case.
 """
 
 import sys
@@ -19,9 +22,11 @@ Node = Any
 Clause = frozenset[int]
 """A set of literals, numbered as in DIMACS."""
 ONE: Node = BDDNODEONE
+"""The constant true."""
 ZERO: Node = BDDNODEZERO
+"""The constant false."""
 _SMALL_RULE = 3
-"""A rule with at most this many atoms keeps them together."""
+"""A rule with at most this many atoms puts them next to each other in the order."""
 
 
 class Diagrams:

@@ -10,9 +10,10 @@ Bound. The cheapest choice that meets the rows so far. One with no counterexampl
 
 It is sound because a row has all candidates that exclude some assignment outside an upper bound.
 
-An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
-Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
-A *row* requires of a side one of some candidates.
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case. A *row* requires of a side one of some candidates.
 """
 
 from collections.abc import Iterator
@@ -96,7 +97,7 @@ class Search:
         return self.bdd.ite(function, self.clause_node(clause), ONE) is ONE
 
     def _candidates(self) -> Iterator[Candidate]:
-        """Yields every clause that an optimum can have, with its part."""
+        """Yields every clause that an optimum can have, with its part: θ, θ′ or χ."""
         primes = self._primes(self.lowers[0])
         yield from (Candidate(THETA, prime) for prime in primes)
         if len(self.lowers) == 2:

@@ -1,4 +1,8 @@
-"""The `sat` backend: counterexample-guided search with PySAT. `routes.py` picks the search."""
+"""The `sat` backend: counterexample-guided search with PySAT. `routes.py` picks the search.
+
+A *backend* is a solver that searches for the smallest explanation. An *opaque* formula, such as a
+model's class, is not written out but answers queries.
+"""
 
 from collections.abc import Iterator
 from types import MappingProxyType
@@ -15,6 +19,7 @@ SOLVERS = (
     "cadical153",
     "cadical195",
 )
+"""The SAT solvers that the option `solver` accepts. The first is the default."""
 
 
 def _checked_solver_name(name: object) -> object:

@@ -1,6 +1,8 @@
 """Turns a cube into a correction set: the literals that can contradict it under the background.
 
-A cube is a conjunction of wires of the circuit. `corrections.py` says what the sets are for.
+The *background* is a formula that holds in every case. A *wire* is the number of an atom or a gate
+in a `Circuit`, negative if it is negated. A *cube* is a conjunction of wires, and a *term* one of
+literals. A `Mask` is a set of literals, as the bits of an integer.
 
 The background falls into components that share no atom. A consistent term contradicts a cube only
 if it does so within one of them. In two common kinds of component a single literal is enough: where

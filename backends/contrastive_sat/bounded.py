@@ -10,8 +10,10 @@ Bound. The cheapest cover of the rows that are known.
 
 It is sound because a row lists every prime that excludes its assignment, so an optimum covers it.
 
-An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
-Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case.
 """
 
 from collections.abc import Generator, Iterator

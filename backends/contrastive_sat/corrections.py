@@ -7,6 +7,9 @@ models.
 
 The negation of a prime is a minimal term that contradicts the formula, and so a minimal hitting set
 of the correction sets.
+
+A *term* is a conjunction of literals. A *wire* is the number of an atom or a gate in a `Circuit`,
+negative if it is negated. A `Mask` is a set of literals, as the bits of an integer.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

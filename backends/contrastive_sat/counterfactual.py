@@ -10,6 +10,11 @@ once the size is settled.
 Bound. The optimum of the MaxSAT problem, with the correction sets that are known.
 
 It is sound because a side with no clause within a correction set admits that counterexample.
+
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *instance* is
+the case that is asked about. A *correction set* has the literals that can exclude a counterexample.
 """
 
 from collections.abc import Iterator
@@ -96,7 +101,7 @@ class Search:
         return clauses
 
     def _refine(self) -> bool:
-        """Adds clauses to the master's solution until it is valid, and keeps it if it is the best.
+        """Adds clauses to the master's solution until it is valid, and saves it if it is the best.
 
         Each counterexample gives the master a row. Returns whether there was any.
         """

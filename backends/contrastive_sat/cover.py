@@ -1,7 +1,7 @@
 """Exact weighted set cover: the lightest set of columns that has a member in every row.
 
-Forced columns are taken, and dominated rows and columns dropped, which keeps an optimum. What is
-left falls into independent components, and MaxSAT or an integer program solves each.
+Forced columns are taken, and dominated rows and columns dropped, which preserves an optimum. What
+is left falls into independent components, and MaxSAT or an integer program solves each.
 """
 
 from collections import defaultdict
@@ -128,7 +128,7 @@ def _by_integer_program(
 
     numbers = {column: number for number, column in enumerate(columns)}
     solver = highspy.Highs()
-    # With whole weights and no gap allowed, "optimal" is exact.
+    # With integer weights and no gap allowed, "optimal" is exact.
     for name, value in {"output_flag": False, "mip_rel_gap": 0.0, "threads": 1}.items():
         solver.setOptionValue(name, value)
     indices = list(range(len(columns)))

@@ -10,8 +10,10 @@ up. Also, split each clause's width evenly among the assignments that it exclude
 gets at least its least width over the most that can share a clause with it. Both are sound because
 a side must exclude every assignment outside its upper bound.
 
-An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
-Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case.
 """
 
 from collections.abc import Iterator

@@ -1,13 +1,15 @@
 """Valid answers ahead of the general search, which takes long to start on thousands of atoms.
 
-Idea. The whole instance and any whole counterfactual (a model of the second side) are an
-explanation. The nearest counterfactual gives a better one, and then literals are dropped for as
-long as both sides entail their upper bounds.
+Idea. The complete instance (the given case) and any complete counterfactual (a model of the second
+side) are an explanation. The nearest counterfactual gives a better one, and then literals are
+dropped for as long as both sides entail their upper bounds.
 
 Bound. None: nothing here is claimed to be least.
 
-An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
-Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case.
 """
 
 from collections.abc import Iterator
@@ -44,7 +46,7 @@ def _answers(task: Task, term: Term) -> Iterator[tuple[list[int], list[int]]]:
         if not solver.solve():
             return
         counterfactual = _usable_literals(term, solver.get_model())
-    # A whole assignment settles every formula, so it needs no check.
+    # A complete assignment settles every formula, so it needs no check.
     if len(term.usable) == len(counterfactual) == len(term.circuit.atoms):
         yield term.usable, counterfactual
     if (model := nearest_counterfactuals(task, term).solve()) is not None:

@@ -4,13 +4,16 @@ Idea. The first side must be equivalent to the instance, so it has all n of its 
 is the nearest counterfactual: a model of its upper bound that flips the fewest literals, say k.
 
 Bound. The size is at least n + k. That is sound because the second side has k flipped literals, or
-a flip could be undone. The two whole assignments meet the bound, with n − k literals shared.
+a flip could be undone. The two complete assignments meet the bound, with n − k literals shared.
 
 With wider clauses, the flips of a, b and c are chained, at the same size: θ = a, θ′ = ¬c and χ =
 (¬a ∨ b) ∧ (¬b ∨ c). No less can be left unshared, since the sides exclude each other.
 
-An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
-Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case. A `difference` asks what must change in the *instance*, the
+given case, to get the foil.
 """
 
 from collections.abc import Iterator

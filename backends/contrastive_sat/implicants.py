@@ -5,11 +5,14 @@ the lightest consistent set of literals that hits every clause. A literal of the
 keeps is shared, and one that it drops is not.
 
 Bound. None before the optimum, which is exact because a consistent term entails a clause only if it
-has one of its literals. Wider clauses save no size, but chain the flipped literals, as in
-`flips.py`.
+has one of its literals. Wider clauses save no size, but chain the flipped literals, so that flips
+of a and b give θ = a, θ′ = ¬b and χ = ¬a ∨ b.
 
-An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
-Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case. A `difference` asks what must change in the *instance*, the
+given case, to get the foil.
 """
 
 from collections.abc import Iterator

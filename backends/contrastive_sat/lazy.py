@@ -1,4 +1,4 @@
-"""Solves the set cover of `bounded.py` by generating its rows from counterexamples.
+"""Chooses an explanation's clauses by a set cover whose rows come from counterexamples.
 
 Idea. A counterexample to the cheapest cover so far gives one row: all prime implicates ("primes")
 that it falsifies.
@@ -7,9 +7,11 @@ Bound. The weight of each cheapest cover. The first that has no counterexample i
 
 It is sound because more rows can only make a cover dearer.
 
-A *column* is a prime in one part of the explanation (`matrix.py`).
-An explanation has two *sides*: θ ∧ χ (side 0) for the fact, and θ′ ∧ χ (side 1) for the foil.
-Each must lie between a lower and an upper bound, which `contrastive/ir/task.py` defines.
+A *column* is a prime in one part of the explanation (`matrix.py`). An explanation of why the *fact*
+holds, and not the alternative or *foil*, is three CNFs: θ for the fact, θ′ for the foil, and χ for
+both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must follow from one formula, its
+*lower bound*, and entail another, its *upper bound*. The *background* is a formula that holds in
+every case.
 """
 
 from collections import Counter
@@ -34,7 +36,7 @@ from contrastive_sat.transversals import TooManyError
 _FIRST_CAP = 16
 """At first, a row may have this many primes of one part."""
 _CUBES_PER_ROUND = 300
-"""How many correction sets (`corrections.py`) of each lower bound a round lists in advance."""
+"""How many cubes (conjunctions that imply it) of each lower bound a round lists in advance."""
 _QUICK_CLAUSES = 200
 """An answer with more clauses takes a while to complete, so the estimates come first."""
 

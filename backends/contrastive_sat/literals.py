@@ -6,6 +6,7 @@ A literal is numbered as in DIMACS. A mask can stand for a clause, a term or an 
 from collections.abc import Iterable, Iterator
 
 Mask = int
+"""A set of literals, as the bits of an integer."""
 
 
 def bit(literal: int) -> Mask:

@@ -1,9 +1,12 @@
 """The master problem: MaxSAT that chooses clauses for both sides, one criterion after another.
 
-Side 0 is θ ∧ χ and side 1 is θ′ ∧ χ. A *row* requires of a side one of some clauses. The rows are
-only some of the conditions on a valid choice, so the optimum is a lower bound. A criterion is fixed
-once a valid choice meets that bound. The criteria up to the size are charged as clauses are
-offered. Those after it are charged when no new clause can be of use.
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). The
+*criteria* are what is minimised, in order. The *instance* is the given case, and the
+*counterfactual* the changed one. A *row* requires of a side one of some clauses. The rows are only
+some of the conditions on a valid choice, so the optimum is a lower bound. A criterion is fixed once
+a valid choice meets that bound. The criteria up to the size are charged as clauses are offered.
+Those after it are charged when no new clause can be of use.
 """
 
 from collections.abc import Iterable
@@ -95,7 +98,7 @@ class Master:
         self.add([self.offer(side, clause) for clause in clauses])
 
     def solve(self) -> bool:
-        """Finds a cheapest solution and keeps it in `true`. Returns whether there is one."""
+        """Finds a cheapest solution and stores it in `true`. Returns whether there is one."""
         model = self._solver.solve()
         self.true = set(model or ())
         return model is not None
@@ -133,7 +136,7 @@ class Master:
                 self._theta_prime = unshared
 
     def prefer_cheap(self) -> None:
-        """Charges the costs of θ′. The likeness must be fixed."""
+        """Charges the costs of θ′. The size of χ must be fixed."""
         for clause, variable in self._theta_prime.items():
             penalty = next(self.variables)
             self.add([-variable, penalty])

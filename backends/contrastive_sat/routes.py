@@ -1,7 +1,8 @@
 """Picks the search for a task.
 
-If the instance is a *term*, a conjunction of literals, a direct search may apply. Otherwise it is
-one of the two general ones, `counterfactual.py` and `bounded.py`.
+If the *instance*, the case that is asked about, is a *term*, a conjunction of literals, a direct
+search may apply. Otherwise it is one of the two general ones, `counterfactual` if the second case
+must be found, and else `bounded`.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Truth tables as big integers. With few atoms they give the whole set cover, with no SAT call.
+"""Truth tables as big integers. With few atoms they give the complete set cover, with no SAT call.
 
 Bit i of a table is the value at the assignment whose atom n is bit n - 1 of i.
 
@@ -26,6 +26,7 @@ class Tables:
     def __init__(self, circuit: Circuit) -> None:
         self.atom_count = count = len(circuit.atoms)
         self.everything = everything = (1 << (1 << count)) - 1
+        """The table that is true at every assignment."""
         self._wires: dict[int, Table] = {}
         for atom in range(1, count + 1):
             period = 1 << atom

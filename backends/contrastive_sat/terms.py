@@ -2,6 +2,10 @@
 
 The searches that start from one use lists and sets of numbers. A bit mask for each literal would
 take memory quadratic in the atoms.
+
+The *instance* is the case that is asked about. An explanation of why the *fact* holds, and not the
+alternative or *foil*, is three CNFs: θ for the fact, θ′ for the foil, and χ for both. Its *sides*
+are θ ∧ χ (side 0) and θ′ ∧ χ (side 1).
 """
 
 from collections.abc import Collection, Iterable
@@ -33,8 +37,8 @@ class Term:
     ) -> Explanation:
         """Returns the explanation whose two sides are equivalent to these sets of literals.
 
-        If `chained`, χ links the literals that flip by implications, so that of those θ keeps
-        only the first and θ′ only the last.
+        If `chained`, χ links the literals that flip by implications, so that of those θ has only
+        the first and θ′ only the last.
         """
         first, second = set(first), set(second)
         chain = [literal for literal in self.literals if -literal in second] if chained else []

@@ -7,7 +7,7 @@ from heapq import nlargest
 _COMPARED_NAMES = 50
 """How many names `nearest` compares closely."""
 _NO_MEMORY = ("bad_alloc", "cannot allocate memory", "failed to map segment", "out of memory")
-"""What C libraries and the dynamic loader say."""
+"""The messages by which C libraries and the dynamic loader report a lack of memory."""
 
 
 class ContrastiveError(Exception):
@@ -19,7 +19,7 @@ class InputError(ContrastiveError, ValueError):
 
 
 class BadValueError(InputError):
-    """Bad input under one key, which lets a file's reader name the line."""
+    """Bad input under one `key` of a problem file, from which the reader finds the line."""
 
     def __init__(self, message: str, key: str = "") -> None:
         super().__init__(message)

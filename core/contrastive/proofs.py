@@ -2,6 +2,10 @@
 
 Every such sentence is made here, from the `Claim` that also gives an answer its JSON keys: for a
 problem's result, a rule set's answer, a model's answer, a line of a table and an audit's finding.
+
+The *fact* is what is the case, and the *foil* the alternative that is asked about. *Limits* say
+what the user lets change, and *premises* are all other assumptions. *Advice* is a change that meets
+further conditions for being recommended. An *audit* is a question about all of a model's rows.
 """
 
 from typing import NamedTuple
@@ -35,10 +39,11 @@ class LeastChange(NamedTuple):
     """The measures of the best change that was found, and the bounds that were proved on them."""
 
     size: int
-    """How many variables or features it changes."""
+    """The number of changed variables or features."""
     fewest: int
     """No change has fewer than this."""
     cost: float | None
+    """What the change costs, or None if no cost was computed."""
     is_by_cost: bool
     """Whether the cost was minimised first. Otherwise it only breaks ties of the size."""
     least_cost: float = 0
@@ -163,7 +168,11 @@ def of_no_change(claim: Claim, aim: str) -> str:
 
 
 def of_reason(conditions: str, is_smallest: bool, is_within_rules: bool) -> str:
-    """Returns the conditions that settle a case's outcome, with what was proved of them."""
+    """Returns the conditions that settle a case's outcome, with what was proved of them.
+
+    `is_smallest` says that no fewer conditions do. With `is_within_rules`, a claim about every case
+    covers only those that satisfy the rules.
+    """
     if not conditions:
         cases = "case that keeps the rules" if is_within_rules else "case"
         return f"Every {cases} gets this outcome (proved)."

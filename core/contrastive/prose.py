@@ -1,8 +1,9 @@
 """A problem's result in plain words, for the console and for reports.
 
 An explanation has up to three parts: θ is true of the first case, θ′ of the second, and χ of both.
-The module also has `Section`, in which all answers are laid out, and some helpers for wording.
-What was proved is worded in `proofs.py`.
+The *fact* is what is the case, and the *foil* the alternative that is asked about. The module also
+has `Section`, in which all answers are laid out, and some helpers for wording. What was proved is
+worded in `proofs.py`.
 """
 
 from collections.abc import Mapping, Sequence

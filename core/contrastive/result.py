@@ -1,4 +1,4 @@
-"""The result that `solve` and `race` return. Its fields are listed in `ir/result.py`."""
+"""The result that `solve` and `race` return. It adds printing to the data of `BareResult`."""
 
 from contrastive import prose
 from contrastive.ir.result import BareResult

@@ -31,6 +31,7 @@ __all__ = [
 ]
 
 MAX_FILE_BYTES = 64 * 2**20
+"""The default limit on the size of a file that is read."""
 _PIECE_BYTES = 2**20
 """How much is read at a time."""
 _encoding = ContextVar[str | None]("encoding", default=None)
@@ -162,7 +163,7 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yields a file that replaces `path` after the block. A failure leaves the old one whole."""
+    """Yields a file that replaces `path` after the block. A failure leaves the old one intact."""
     with file_errors("write", path):
         if path.exists() and not path.is_file():  # A device or a pipe cannot be replaced.
             with path.open("wb") as file:

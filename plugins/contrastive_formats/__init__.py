@@ -1,6 +1,8 @@
 """The plugin that reads other tools' files: circuits, logic programs, feature models and tables.
 
 If another plugin has a reader for the same suffix, that one is used (`gives_way`).
+
+A `Rulebook` has the variables, rules and decision tables of a file.
 """
 
 from collections.abc import Callable

@@ -1,6 +1,8 @@
 """Picks the reader for an XML file by its root element.
 
 The file may be a feature model or a configuration of FeatureIDE, or decision tables in DMN.
+
+A `Rulebook` has the variables, rules and decision tables of a file.
 """
 
 from pathlib import Path

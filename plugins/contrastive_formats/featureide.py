@@ -1,4 +1,7 @@
-"""Reads a feature model in FeatureIDE's XML as a rulebook, with a flag for each feature."""
+"""Reads a feature model in FeatureIDE's XML as a rulebook, with a flag for each feature.
+
+A *flag* is a Boolean variable.
+"""
 
 from pathlib import Path
 

@@ -24,7 +24,11 @@ def add_feature(
     is_mandatory: bool,
     is_abstract: bool,
 ) -> None:
-    """Declares a feature, with the rule that it needs its parent or, as the root, is on."""
+    """Declares a feature, with the rule that it needs its parent or, as the root, is on.
+
+    A feature that `is_mandatory` is on whenever its parent is. One that `is_abstract` only
+    structures the tree.
+    """
     if name in book.flags:
         raise InputError(f"{book.file}:{line}: there are two features named {name!r}")
     number = book.flag(name)

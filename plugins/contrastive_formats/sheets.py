@@ -22,7 +22,9 @@ from contrastive.grids import (
 from contrastive.textfiles import read_bytes, read_text
 
 LIMITS = SizeLimits(max_bytes=256 * 2**20, max_cells=5_000_000)
+"""The largest decision table that is read."""
 MAX_CELL_LENGTH = 131_072
+"""The most characters in one cell."""
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 _FORMULA = "it holds a formula; type a plain value"
 _DEFECTS = {
@@ -42,11 +44,11 @@ class Cell(NamedTuple):
     row: int
     column: int
     defect: str = ""
-    """Why it cannot be a test or an outcome. That does no harm in a title or a remark."""
+    """Why the cell cannot be a test or an outcome. That does no harm in a title or a remark."""
 
     @property
     def address(self) -> str:
-        """Its name in a spreadsheet, such as B3."""
+        """The cell's name in a spreadsheet, such as B3."""
         return cell_address(self.row, self.column)
 
 
@@ -56,7 +58,7 @@ class SheetRow(NamedTuple):
     line: int
     cells: list[Cell]
     follows_gap: bool
-    """Whether an empty row stands above it."""
+    """Whether an empty row stands above this one."""
 
     @property
     def texts(self) -> list[str]:
@@ -65,7 +67,7 @@ class SheetRow(NamedTuple):
 
     @property
     def filled(self) -> list[Cell]:
-        """Its cells that have a text, a merged one once."""
+        """The row's cells that have a text, a merged one once."""
         return [cell for cell in dict.fromkeys(self.cells) if cell.text]
 
 
@@ -75,7 +77,7 @@ class Sheet(NamedTuple):
     path: Path
     rows: list[SheetRow]
     delimiter: str | None
-    """None for Excel."""
+    """The character between the cells of a CSV file. None for Excel."""
 
     def error(self, cell: Cell, message: object, column_name: str = "") -> InputError:
         """Returns the error for a cell, which begins with its place."""

@@ -7,7 +7,7 @@ comes from the first of these that it has:
 2. A word such as `Conditions` in the *band*, which is a row above the header that groups columns.
 3. Its name and its cells: the outcome is last, and row numbers and remarks are asides.
 
-A column that is wrongly an input keeps rules from overlapping, and so hides changes from `diff`.
+A column that is wrongly an input stops rules from overlapping, and so hides changes from `diff`.
 Where that is likely but not sure, the table is refused.
 """
 
@@ -83,7 +83,7 @@ class Column:
     declared_type: str | None
     """What the header declares after a colon, such as `integer 0..120`."""
     cells: list[Cell]
-    """Its cell in each rule."""
+    """The column's cell in each rule."""
     role: Role | None = None
     is_marked: bool = False
     """Whether a mark such as `out:` in the header gave its role."""
@@ -92,7 +92,7 @@ class Column:
 
     @property
     def normal_name(self) -> str:
-        """Its name in a form in which `Rule_No.` and `rule no` are equal."""
+        """The column's name in a form in which `Rule_No.` and `rule no` are equal."""
         return _normalised(self.name)
 
     @property
@@ -293,17 +293,17 @@ def _check_headers(sheet: Sheet, columns: list[Column]) -> None:
 
 
 def _holds_rule_numbers(column: Column) -> bool:
-    """Whether its cells are such as 1, 2, 3 or R1, R2, R3. Excel's `=ROW()` counts too."""
+    """Whether a column's cells are such as 1, 2, 3 or R1, R2, R3. Excel's `=ROW()` counts too."""
     return all(_NUMBERED_RULE.fullmatch(cell.text) or cell.defect for cell in column.cells)
 
 
 def _counts_from_one(column: Column) -> bool:
-    """Whether its cells are 1 to n, in any order."""
+    """Whether a column's cells are 1 to n, in any order."""
     return set(column.texts) == {str(number + 1) for number in range(len(column.cells))}
 
 
 def _is_aside(column: Column) -> bool:
-    """Whether its header says that it names or describes the rules."""
+    """Whether a column's header says that it names or describes the rules."""
     if column.declared_type:
         return False
     if column.normal_name in ("", "rule") or _REMARK.fullmatch(column.normal_name):

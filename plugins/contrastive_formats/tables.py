@@ -3,6 +3,8 @@
 `sheets` reads the texts, `table_layout` finds the columns' roles, `table_cells` parses a test, and
 `table_columns` settles what the tests of a column mean together. A column is *marked* if its header
 states its role, as `out: rate` does. A *band* is a row above the header that groups the columns.
+
+A `Rulebook` has the variables, rules and decision tables of a file.
 """
 
 from pathlib import Path
@@ -48,7 +50,7 @@ def read_decision_table(path: Path) -> Rulebook:
 
 
 def _check_outcome_columns(sheet: Sheet, inputs: list[Column], outcomes: list[Column]) -> None:
-    """Raises for an outcome whose name is taken, and for a row that is no whole rule."""
+    """Raises for an outcome whose name is taken, and for a row that is no complete rule."""
     names = {column.name for column in inputs}
     for column in outcomes:
         if column.name in names:

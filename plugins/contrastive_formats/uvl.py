@@ -1,6 +1,8 @@
 """Reads a feature model in the Universal Variability Language (UVL) as a rulebook.
 
 Only the language's Boolean level is read. Each feature becomes a flag.
+
+A *flag* is a Boolean variable.
 """
 
 import re

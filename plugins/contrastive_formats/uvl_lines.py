@@ -9,9 +9,9 @@ from contrastive import InputError
 from contrastive.textfiles import read_text
 
 QUOTED = r""""[^"\n]*"|(?<![\w'])'[^'\n]*'"""
-"""A name or a string. An apostrophe after a letter is part of a name."""
+"""Matches a quoted name or string. An apostrophe after a letter is part of a name."""
 TAB_WIDTH = 8
-"""As in UVL's own lexer."""
+"""The columns of indentation that a tab counts for, as in UVL's own lexer."""
 _QUOTED_OR_COMMENT = re.compile(
     rf"(?P<quoted>{QUOTED})|//.*|/\*(?s:.*?)(?:\*/|(?P<unclosed>\Z))",
 )

@@ -40,10 +40,11 @@ class Review:
     """The findings of `review` on a stored result."""
 
     result: BareResult
-    """What the problem and the explanation really give."""
+    """The result as it is recomputed from the problem and the explanation."""
     violation: Violation | None = None
     """Why the explanation is not valid, if it is not."""
     false_claims: tuple[str, ...] = ()
+    """A sentence for each stored key that is wrong."""
     unchecked: tuple[str, ...] = ()
     """The keys whose claims are neither confirmed nor refuted."""
 

@@ -3,6 +3,9 @@
 An explanation describes two cases in clauses: θ the first, θ′ the second, and χ both. A clause is a
 likeness if the opposite case entails it too, a strong contrast if that case contradicts it, and
 else a weak contrast (Definition 4.1).
+
+The first case is the *instance*, which is asked about. The *background* is a formula that holds in
+every case. A `Probe` is an incremental SAT solver.
 """
 
 from collections.abc import Container, Iterable, Sequence
@@ -22,7 +25,9 @@ class Comments(NamedTuple):
     """The fields that `Commentary` adds to a result. None means that the kind has no such thing."""
 
     roles: dict[str, tuple[Role, ...]] | None = None
+    """For each of θ, θ′ and χ, by its name in JSON, the role of each clause."""
     changed: tuple[Literal, ...] | None = None
+    """The literals that the second case entails and the instance contradicts."""
 
 
 class Commentary:

@@ -1,6 +1,9 @@
 """Finds out, before any search, that a problem has no answer or has a contradictory part.
 
-Each *side* of an explanation must lie between a lower and an upper bound, as `ir/task.py` defines.
+The *fact* is what is the case, and the *foil* the alternative that is asked about. An explanation
+has a formula for each, its *side*. Each must follow from one formula, its *lower bound*, and entail
+another, its *upper bound*. The *instance* is the case that is asked about. The *background* is a
+formula that holds in every case.
 """
 
 import shlex

@@ -19,6 +19,7 @@ class _Fork:
     side: int
     assignment: frozenset[str]
     branches: dict[bool, "_Fork | Explanation"]
+    """The subtree or the optimum for each truth value of the side."""
 
     def outcome(self, explanation: Explanation) -> bool:
         """Returns the branch of an explanation: whether its side holds on the assignment."""

@@ -3,6 +3,9 @@
 θ′ is the part of an explanation that describes the changed case, and a backend adds up the costs of
 its literals. But if θ′ states `a`, and a rule says `a -> b`, then the cost that the user listed for
 a change to `b` is due too. Where the rules leave a choice, the cheapest case counts.
+
+The *instance* is the unchanged case. A *backend* is a solver that searches for the smallest
+explanation.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,10 @@
 """Gives a large problem a lower bound and, where one is easy to guess, a first answer.
 
 Both come before the search, whichever backend then runs. A guess counts only once it is verified.
+
+The *fact* is what is the case, and the *foil* the alternative that is asked about. An explanation
+has a formula for each, its *side*, and the sides may share clauses. The bound is on its number of
+literals.
 """
 
 from collections.abc import Iterator
@@ -20,7 +24,7 @@ _FEW_ATOMS = 64
 _MOST_CLAUSES = 20_000
 """A guess is dropped if negating a side would give more clauses."""
 LEAST_SIZE = 2
-"""Two sides that can hold and exclude each other each have a literal that is not shared."""
+"""The least size if both sides can hold: each needs an unshared literal to exclude the other."""
 _Clauses = set[frozenset[int]]
 
 

@@ -1,7 +1,8 @@
 """Decides satisfiability and entailment relative to a problem's background, for the verifier.
 
 Plain formulas go to a SAT solver. An *opaque* formula, such as a model's class, answers for itself.
-An assignment is the set of its true atoms.
+An assignment is the set of its true atoms. The *background* is a formula that holds in every case.
+A *wire* is the number of an atom or a gate in a `Circuit`, negative if it is negated.
 """
 
 from collections.abc import Iterable
@@ -34,7 +35,7 @@ class Oracle(Protocol):
 
 
 def oracle_for(problem: Problem, deadline: float = inf) -> Oracle:
-    """Returns the oracle for the problem's kind of formulas. Only opaque ones keep `deadline`."""
+    """Returns the oracle for the problem's kind of formulas. Only opaque ones obey `deadline`."""
     return TermOracle(problem.background, deadline) if problem.is_opaque else SatOracle(problem)
 
 
@@ -49,7 +50,7 @@ class _Solver:
 
     sat: Glucose4
     defined: int = 0
-    """It has the gates up to this wire."""
+    """The highest wire whose gate the solver has been given."""
 
 
 class SatOracle:
@@ -62,7 +63,7 @@ class SatOracle:
         self._circuit = Circuit(problem.atoms)
         self._background = self._circuit.conjuncts(problem.background)
         self._solvers: dict[frozenset[int], _Solver] = {}
-        """One for each set of files that have had to hold together."""
+        """A solver for each set of files that have had to hold together."""
         self._files: dict[int, tuple[Formula, list[list[int]]]] = {}
 
     def model(self, formula: Formula) -> frozenset[str] | None:

@@ -67,7 +67,7 @@ class Probe:
         self._solver.append_formula(self._circuit.as_clauses(formula))
 
     def entailed(self, atoms: Sequence[str]) -> list[Literal]:
-        """Returns the literals of these atoms that the background entails. It needs a model."""
+        """Returns the literals of these atoms that the background entails. It must have a model."""
         circuit = self._circuit
         model = self._model([]) or []
         wires = [model[circuit.number(Literal(name)) - 1] for name in atoms]

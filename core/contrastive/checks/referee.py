@@ -1,6 +1,8 @@
 """Runs one backend, and verifies each explanation and bound that it reports, before anyone sees it.
 
-This happens in the backend's worker process, because a check can take as long as a search.
+A *backend* is a solver that searches for the smallest explanation. It reports its progress as
+*events*. They are verified in its worker process, because a check can take as long as a search. A
+*forced cost* is that of a change which the rules imply, but the explanation does not state.
 """
 
 import time
@@ -37,6 +39,7 @@ class Job:
     backend: Backend
     options: dict[str, Any] = field(default_factory=dict)
     all_optima: bool = False
+    """Whether to list the further optima after the first."""
 
 
 def referee(job: Job, deadline: float) -> Iterator[Update]:

@@ -1,7 +1,9 @@
 """Checks an explanation against the definition, whoever made it.
 
-An explanation has the CNFs θ, θ′ and χ. Its *sides* are θ ∧ χ and θ′ ∧ χ, and each must lie between
-the lower and the upper bound that `ir/task.py` gives it.
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *instance* is
+the case that is asked about. The *background* is a formula that holds in every case.
 """
 
 from collections.abc import Sequence
@@ -50,10 +52,12 @@ class Verifier:
     def __init__(self, problem: Problem, deadline: float = inf) -> None:
         self.problem = problem
         self.oracle = oracle_for(problem, deadline)
+        """The solver for satisfiability and entailment under the background."""
         self.instance_is_satisfiable = self.oracle.model(problem.instance or TRUE) is not None
         if not self.instance_is_satisfiable and self.oracle.model(TRUE) is None:
             raise InputError("the background is contradictory: no assignment satisfies it")
         self.sides = sides_of(problem, self.instance_is_satisfiable)
+        """The lower and the upper bound of each side."""
 
     def violation(self, explanation: Explanation) -> Violation | None:
         """Returns the first condition that `explanation` fails, or None if it is valid."""

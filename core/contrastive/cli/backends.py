@@ -1,4 +1,7 @@
-"""The command `contrastive backends`, which lists the installed backends."""
+"""The command `contrastive backends`, which lists the installed backends.
+
+A *backend* is a solver that searches for the smallest explanation.
+"""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""The command `contrastive bench`, which times backends on problem files."""
+"""The command `contrastive bench`, which times backends on problem files.
+
+A *backend* is a solver that searches for the smallest explanation.
+"""
 
 from pathlib import Path
 from typing import Any

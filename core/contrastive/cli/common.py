@@ -50,6 +50,7 @@ __all__ = [
 ]
 
 PATH = click.Path(path_type=Path, readable=False)
+"""The click type of a file argument. Whoever reads the file reports its errors."""
 _OUTPUT = click.Path(path_type=Path, readable=False)
 """The same as `PATH`, but its identity marks an option as an output."""
 
@@ -58,10 +59,13 @@ class Exit(IntEnum):
     """The exit codes of all commands."""
 
     OK = 0
+    """The answer is proved, or the check passed."""
     UNSOLVABLE = 1
+    """The answer is no: there is no explanation, the case is invalid, or the versions differ."""
     BAD_INPUT = 2
     TIME_RAN_OUT = 3
     FAILED = 4
+    """A backend or the program failed, or a claim was refuted."""
     INTERRUPTED = 130
 
     @classmethod
@@ -158,7 +162,7 @@ def _add_named_inputs(context: click.Context) -> None:
 
 
 def encoding_option(command: Callable[..., int]) -> Callable[..., int]:
-    """Adds `--encoding`, for all text files that it reads. The context's `params` has it."""
+    """Adds `--encoding`, which applies to all text files that the command reads."""
 
     @wraps(command)
     def reading(*arguments: Any, encoding: str | None, **params: Any) -> int:
@@ -322,7 +326,7 @@ def _pop_problem_keys(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def show(result: Result, as_json: bool) -> None:
-    """Prints a result, in words or as JSON."""
+    """Prints a result in words or, with `as_json`, as JSON."""
     if as_json:
         print_json(result.to_dict())
     else:

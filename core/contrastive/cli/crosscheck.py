@@ -1,4 +1,7 @@
-"""The command `contrastive crosscheck`, which compares the backends on many problems."""
+"""The command `contrastive crosscheck`, which compares the backends on many problems.
+
+A *backend* is a solver that searches for the smallest explanation.
+"""
 
 from collections import Counter
 from itertools import chain, count

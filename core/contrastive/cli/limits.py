@@ -76,7 +76,7 @@ def limits_from(
 ) -> Limits:
     """Returns the limits that the options state. Repeated ranges intersect; categories add up.
 
-    One of the `names`, or of a name's `known_categories`, stays whole though it has a comma.
+    One of the `names`, or of a name's `known_categories`, is not split at a comma that it contains.
     """
     known_categories = known_categories or {}
 

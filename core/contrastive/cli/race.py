@@ -1,4 +1,7 @@
-"""The command `contrastive race`, which runs several backends on one problem."""
+"""The command `contrastive race`, which runs several backends on one problem.
+
+A *backend* is a solver that searches for the smallest explanation.
+"""
 
 import time
 

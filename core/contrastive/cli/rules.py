@@ -1,6 +1,9 @@
 """The commands on rule sets: `contrastive check`, `why` and `diff`.
 
 A *case* gives values to the variables of the rules. A *foil* is the outcome that is wanted instead.
+
+A `Rulebook` has the variables, rules and decision tables of a file. In the commands, `**arguments`
+has the values of the remaining click options, by name.
 """
 
 import functools

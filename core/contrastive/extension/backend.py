@@ -52,6 +52,7 @@ class Unsolvable:
 
 
 Event = Found | LowerBound | Optimal | Unsolvable
+"""What a backend's `solve` may yield."""
 ADDITIONS = frozenset({"background", "allowed", "vocabulary", "max_width"})
 """The optional keys of a problem that restrict its cases or its explanations."""
 
@@ -70,7 +71,7 @@ class Option:
 
 
 def whole_number(least: int, most: int) -> Callable[[Any], int]:
-    """Returns the `convert` of an option that takes a whole number in this range."""
+    """Returns the `convert` of an option that takes an integer in this range."""
 
     def convert(value: Any) -> int:
         if not str(value).isdecimal() or not least <= int(value) <= most:
@@ -84,20 +85,23 @@ class Backend(ABC):
     """A search method. A subclass sets `name`, narrows what it takes, and implements `solve`."""
 
     name: ClassVar[str]
+    """The name by which users select the backend."""
     description: ClassVar[str] = ""
+    """One line for `contrastive backends`."""
     priority: ClassVar[int] = 0
     """`auto` takes the highest. The built-in backends have 10 and more."""
     kinds: ClassVar[frozenset[Kind]] = frozenset(Kind)
-    """The kinds of problem that it takes."""
+    """The kinds of problem that the backend supports."""
     additions: ClassVar[frozenset[str]] = ADDITIONS
-    """Those of `ADDITIONS` that it takes."""
+    """The optional keys of a problem, among `ADDITIONS`, that the backend supports."""
     objectives: ClassVar[frozenset[Objective]] = frozenset({Objective.SIZE})
+    """The objectives that the backend can minimise."""
     takes_costs: ClassVar[bool] = False
-    """Whether it takes problems with costs. The objective `cost` always has them."""
+    """Whether the backend supports costs. The objective `cost` always has them."""
     max_width: ClassVar[int | None] = None
-    """If set, it takes only problems whose own `max_width` is at most this."""
+    """If set, the backend supports only problems whose own `max_width` is at most this."""
     max_atoms: ClassVar[int | None] = None
-    """If set, it takes only problems with at most so many atoms."""
+    """If set, the backend supports only problems with at most this many atoms."""
     formulas: ClassVar[frozenset[str]] = frozenset({"plain"})
     """The formulas that it takes: "plain" for propositional ones, and the qualified names of
     `Opaque` classes, which wrap an object such as a model ("opaque" for all of those).
@@ -105,8 +109,9 @@ class Backend(ABC):
     all_optima: ClassVar[bool | frozenset[Kind]] = False
     """Whether it yields every distinct optimum when the task asks for that, or for which kinds."""
     options: ClassVar[Mapping[str, Option]] = MappingProxyType({})
+    """The backend's settings, by name."""
     punctual: ClassVar[frozenset[Kind]] = frozenset()
-    """The kinds on which it keeps `task.deadline` itself, and so needs no process of its own."""
+    """The kinds for which the backend obeys `task.deadline` itself, and so needs no worker."""
     install_hint: ClassVar[str] = ""
     """What to tell a user who lacks the solver."""
 
@@ -136,7 +141,10 @@ def why_missing(backend: Backend) -> str | None:
 
 
 def why_unfit(backend: Backend, problem: Problem, all_optima: bool = False) -> str | None:
-    """Returns why `backend` cannot take `problem`, or None if it can."""
+    """Returns why `backend` cannot take `problem`, or None if it can.
+
+    With `all_optima`, the backend must also be able to list all optima.
+    """
     if problem.kind not in backend.kinds:
         return f"does not take the kind '{problem.kind}'"
     fact_type = type(problem.fact)

@@ -1,6 +1,8 @@
 """The functions that a plugin may implement to add backends, file readers and commands.
 
 A plugin marks them with `hookimpl`, and names its module in the entry-point group `contrastive`.
+
+A *backend* is a solver that searches for the smallest explanation.
 """
 
 from __future__ import annotations
@@ -24,8 +26,10 @@ if TYPE_CHECKING:
     from contrastive.rules import Rulebook
 
 GROUP = "contrastive"
+"""The entry-point group of plugins, and pluggy's name for the project."""
 hookspec = pluggy.HookspecMarker(GROUP)
 hookimpl = pluggy.HookimplMarker(GROUP)
+"""The decorator that marks a plugin's function as a hook."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,11 @@ class Reader:
     def of_rules(
         cls, suffixes: tuple[str, ...], read: Callable[[Path], Rulebook], gives_way: bool = False
     ) -> Reader:
-        """Returns the reader for a format of rules, from which the formula follows."""
+        """Returns the reader for a format of rules, from which the formula follows.
+
+        `read` returns a file's `Rulebook`: its variables, rules and decisions. With `gives_way`,
+        another plugin's reader for the same suffix is preferred.
+        """
 
         def formula(path: Path, outcome: str | None = None, decision: str | None = None) -> Formula:
             return read(path).whole(outcome, decision)

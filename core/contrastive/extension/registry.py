@@ -1,4 +1,7 @@
-"""Finds the installed plugins. One that is broken is reported, and the others go on."""
+"""Loads the installed plugins. A broken one is reported and skipped.
+
+A *backend* is a solver that searches for the smallest explanation.
+"""
 
 from __future__ import annotations
 
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     import click
 
 DISTRIBUTION = "contrastive-explain"
+"""The name of our own package, whose plugins load first."""
 
 
 class Registry:
@@ -32,9 +36,9 @@ class Registry:
         self.backends: dict[str, Backend] = {}
         self.readers: dict[str, hooks.Reader] = {}
         self.faults: list[str] = []
-        """A sentence for each thing that a plugin did wrong."""
+        """The warnings for the user: a sentence for each thing that a plugin did wrong."""
         self.failures: dict[str, str] = {}
-        """By plugin, the error that kept it from loading. It is among the faults too."""
+        """The load error of each plugin that failed to load. `faults` has a warning for it too."""
         self._plugins: list[tuple[str, pluggy.PluginManager]] = []
 
     def add(self, name: str, plugin: object) -> None:
@@ -48,6 +52,7 @@ class Registry:
             self._claim(self.backends, "backend", backend.name, backend, name)
         for reader in _offered(manager.hook.contrastive_readers(), hooks.Reader):
             for suffix in map(str.lower, reader.suffixes):
+                # A reader that `gives_way` yields its suffix to any other.
                 if suffix in self.readers and self.readers[suffix].gives_way:
                     del self.readers[suffix]
                 if suffix not in self.readers or not reader.gives_way:
@@ -64,7 +69,7 @@ class Registry:
                     self._claim(commands, "command", str(command.name), command, name)
 
     def model_readers(self) -> Iterator[object]:
-        """Yields the readers of models. A plugin is asked only when its turn comes."""
+        """Yields the plugins' readers of fitted models, calling each hook only when needed."""
         for _, manager in self._plugins:
             for readers in manager.hook.contrastive_model_readers():
                 yield from readers
@@ -90,7 +95,10 @@ class Registry:
         return self.readers[max(endings, key=len)] if endings else None
 
     def backend(self, wanted: str | Backend) -> Backend:
-        """Returns the backend of that name, or `wanted` itself. Raises InputError if unknown."""
+        """Returns the backend named `wanted`, or `wanted` itself if it is a `Backend`.
+
+        Raises InputError for an unknown name.
+        """
         if isinstance(wanted, Backend):
             return wanted
         if wanted not in self.backends:
@@ -102,9 +110,10 @@ class Registry:
         return sorted(self.backends, key=lambda name: -self.backends[name].priority)
 
     def choose(self, wanted: str | Backend, problem: Problem, all_optima: bool = False) -> Backend:
-        """Returns the backend of that name or, for "auto", the fitting one of highest priority.
+        """Returns the wanted backend or, for "auto", the first by priority that fits the problem.
 
-        Raises InputError, with the reasons, if that does not take the problem.
+        With `all_optima`, it must be able to list all optima. Raises InputError, with each reason,
+        if none fits.
         """
         reasons = []
         candidates = self.ranked_names() if wanted == "auto" else [wanted]

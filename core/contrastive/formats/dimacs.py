@@ -2,6 +2,8 @@
 
 Comments may name the variables (`dimacs_comments.py`), and mark some as helpers: auxiliary
 variables of the encoding, which no explanation may mention.
+
+A `Rulebook` has the variables, rules and decision tables of a file.
 """
 
 import re

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from itertools import product
 
 MAX_RESOLVED_LITERALS = 2_000_000
+"""The most literals that all resolvents may have together."""
 
 
 def eliminate(

@@ -7,6 +7,10 @@ For example:
     decide status:
         age < 18 => Declined
         otherwise => Approved
+
+A `Rulebook` has the variables, rules and decision tables of a file.
+
+A *flag* is a Boolean variable.
 """
 
 import re

@@ -32,6 +32,7 @@ class Mark(Enum):
     UNCALCULATED = auto()
     """A formula with no saved result. The text is empty, or a placeholder such as 0."""
     ERROR = auto()
+    """An error value, such as #N/A."""
     DATE = auto()
     STRUCK_THROUGH = auto()
 
@@ -64,6 +65,7 @@ class Grid:
     marks: Mapping[Place, Mark] = field(default_factory=dict)
     """The mark of each cell of a sheet that is more than a plain value."""
     merges: Sequence[Merge] = ()
+    """The ranges of merged cells in a sheet."""
 
     def merged_places(self, lines: Sequence[int]) -> dict[Place, Merge]:
         """Returns the merged range that covers each place on these lines, which must be sorted.

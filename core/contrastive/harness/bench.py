@@ -1,6 +1,8 @@
 """Times backends on problems, and plots how many each proves in a given time.
 
 Every answer is verified, as in any other run. The plot needs the extra `plot`.
+
+A *backend* is a solver that searches for the smallest explanation.
 """
 
 import io
@@ -81,7 +83,7 @@ class Timing:
         return max(run.peak_bytes for run in self.runs) / 2**20
 
     def to_dict(self) -> dict[str, Any]:
-        """Returns its entry in the JSON of `bench`."""
+        """Returns the timing's entry in the JSON of `bench`."""
         figures = {"proved": self.proved, "seconds": self.seconds, "peak_mib": self.peak_mib}
         return {"name": self.name, **self.runs[-1].to_dict(), **figures, "wrong": self.wrong}
 

@@ -1,4 +1,8 @@
-"""Runs every capable backend on a problem to the end, and judges what they say."""
+"""Runs every capable backend on a problem to the end, and judges what they say.
+
+A *backend* is a solver that searches for the smallest explanation. `[expect]` is the table in which
+a problem file states its expected answer.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +26,7 @@ class Verdict(StrEnum):
     """Fewer than two of the backends and `[expect]` gave a proved answer."""
     DISAGREED = "disagreed"
     FAILED = "failed"
+    """A backend crashed or gave an invalid answer."""
 
 
 @dataclass
@@ -41,7 +46,7 @@ class Check:
 
     @property
     def verdict(self) -> Verdict:
-        """How it ended. A disagreement outweighs a fault."""
+        """How the cross-check ended. A disagreement outweighs a fault."""
         if self.disagreements:
             return Verdict.DISAGREED
         if any(run.fault for run in self.runs):
@@ -63,7 +68,7 @@ class Check:
         return [*remarks, f"reproduced by {self.reproducer}"] if self.reproducer else remarks
 
     def to_dict(self) -> dict[str, Any]:
-        """Returns its entry in the JSON of `crosscheck`."""
+        """Returns the check's entry in the JSON of `crosscheck`."""
         return {
             "name": self.name,
             "verdict": str(self.verdict),

@@ -1,4 +1,8 @@
-"""Seeded random problems, for cross-checks and tests."""
+"""Seeded random problems, for cross-checks and tests.
+
+The *fact* is what is the case, and the *foil* the alternative that is asked about. The *instance*
+is the case that is asked about. The *background* is a formula that holds in every case.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -22,7 +26,7 @@ _AMOUNTS: list[tuple[float, ...]] = [
     (0, 10**12, 2 * 10**12, 3 * 10**12),
     (0.0001, 1, 2**32, 2**32 + 1, 10**17, 10**17 + 1),
 ]
-"""Ties, free literals, sums that floats get wrong, and numbers past 32 and 64 bits."""
+"""Costs to draw from: ties, zeros, sums that floats get wrong, and numbers past 32 and 64 bits."""
 _Term = list[Formula]
 """A conjunction of literals."""
 _DRAWS_PER_PROBLEM = 100

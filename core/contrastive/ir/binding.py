@@ -3,6 +3,9 @@
 Rules must share atoms with the question, or they would constrain nothing. A file's helper
 variables, such as those of a Tseitin encoding, mean "for some value", so the file may be used only
 where that reading holds.
+
+A *key* is a field of the problem, such as `fact`. The rules are under `background`, which holds in
+every case, and `allowed`, which limits the changed case.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -15,7 +18,7 @@ from contrastive.logic.sources import Loaded, Source, outline
 
 _RULE_KEYS = ("background", "allowed")
 _MOST_SUGGESTIONS = 20
-"""So many unknown atoms get a note of their own."""
+"""The most unknown atoms that each get a note of their own."""
 _ONLY_ASSUMED = {
     "contrastive": ("background", "instance", "other"),
     "global": ("background",),

@@ -2,7 +2,10 @@
 
 To a solver, `age <= 17` and `age <= 20` are unrelated atoms, and a typed `"age < 21"` is a third.
 So each typed comparison is restated in the file's own atoms, and what holds between those joins the
-background. There it also binds a side that negates the file.
+background. That is the formula which holds in every case, so it also applies where the file is
+negated.
+
+A `Rulebook` has the variables, rules and decision tables of a file.
 """
 
 import operator

@@ -1,4 +1,4 @@
-"""What literals cost, held exactly in whole ten-thousandths."""
+"""What literals cost, held exactly as integers that count ten-thousandths."""
 
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
@@ -22,6 +22,7 @@ class LiteralCosts:
     """
 
     UNIT: ClassVar[int] = 10_000
+    """A cost of 1, in ten-thousandths."""
     _listed: Mapping[Literal, int] = MappingProxyType({})
 
     def __init__(self, ten_thousandths: Mapping[Literal, int] | None = None) -> None:
@@ -62,13 +63,13 @@ def both_signs(atoms: Iterable[str]) -> list[Literal]:
 
 
 def in_units(ten_thousandths: int) -> int | float:
-    """Returns a cost in the user's units, as an integer if it is whole."""
+    """Returns a cost in the user's units, as an `int` if it has no decimals."""
     whole, remainder = divmod(ten_thousandths, LiteralCosts.UNIT)
     return ten_thousandths / LiteralCosts.UNIT if remainder else whole
 
 
 def in_ten_thousandths(number: object) -> int:
-    """Returns a user's cost in whole ten-thousandths. Raises InputError if that is not exact.
+    """Returns a user's cost in ten-thousandths. Raises InputError if that is not exact.
 
     Nothing is rounded, because that could change which explanation is the cheapest.
     """

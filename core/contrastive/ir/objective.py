@@ -36,8 +36,11 @@ class Objective(Choice):
     """What the user asks to minimise first. `Criteria.order` adds the tie-breaks."""
 
     SIZE = "size"
+    """The number of literals in θ, θ′ and χ."""
     SIDES = "sides"  # Remark 4.3
+    """The number of literals in θ ∧ χ plus that in θ′ ∧ χ, so that χ counts twice."""
     COST = "cost"
+    """The costs of the literals of θ′."""
 
 
 class Criterion(StrEnum):

@@ -38,7 +38,9 @@ from contrastive.logic.terms import conjunction
 from contrastive.rules import RulesSource
 
 FormulaLike = Formula | str | bool | Mapping[str, Iterable[str]] | Iterable["FormulaLike"]
+"""A formula as users give it: text, a constant, an `only` table, or a list that must all hold."""
 FORMULA_KEYS = ("fact", "foil", "instance", "other", "background", "allowed")
+"""The keys of a problem whose values are formulas."""
 
 _LONGEST_SHOWN = 80
 
@@ -47,10 +49,15 @@ class Kind(Choice):
     """Which of the paper's five problems is asked."""
 
     CONTRASTIVE = "contrastive"  # Definition 3.1
+    """Why the fact in this case, and the foil in that one?"""
     GLOBAL = "global"  # Definition 3.3
+    """How do the fact and the foil differ, over all cases?"""
     SEPARATOR = "separator"  # Definition 3.5
+    """Which formula follows from the fact, and contradicts the foil?"""
     COUNTERFACTUAL = "counterfactual"  # Definition 3.7
+    """Why the fact in this case, and what would give the foil?"""
     DIFFERENCE = "difference"  # Definition 3.8
+    """What must change in this case to get the foil?"""
 
     @property
     def is_counterfactual(self) -> bool:
@@ -77,8 +84,9 @@ class Problem:
 
     kind: Kind
     fact: Formula
+    """What is the case."""
     foil: Formula
-    """By default, the negation of the fact."""
+    """The alternative that is asked about. By default, the negation of the fact."""
     instance: Formula | None
     """The case that is asked about, which is the paper's S."""
     other: Formula | None
@@ -92,13 +100,17 @@ class Problem:
     max_width: int | None
     """The most literals in one clause of an explanation."""
     fact_label: str | None
+    """The words that are printed for the fact."""
     foil_label: str | None
+    """The words that are printed for the foil."""
     labels: Mapping[str, str]
     """The words that are printed for atoms and literals."""
     expect: Mapping[str, float | str]
     """The status, sizes or cost that the answer should have, for tests and benchmarks."""
     objective: Objective
+    """What is minimised first."""
     costs: LiteralCosts | None
+    """What each literal costs in the second case. None if there are no costs."""
 
     # These follow from the keys above. They have no annotation, which would make them keys too.
     is_opaque = False
@@ -265,7 +277,10 @@ class Problem:
 
 @contextmanager
 def under_key(key: str, prefix: bool = True) -> Iterator[None]:
-    """Attributes an InputError in the block to a key, so that its line can be reported."""
+    """Attributes an InputError in the block to a key, so that its line can be reported.
+
+    With `prefix`, the message starts with the key.
+    """
     try:
         yield
     except InputError as error:
@@ -287,7 +302,7 @@ def _check_keys_of_kind(kind: Kind, **values: object) -> None:
 
 
 def _written_parts(key: str, formula: Formula) -> Sequence[Formula]:
-    """Returns the items that a file lists for a key. The fact and the foil stay whole."""
+    """Returns the items that a file lists for a key. The fact and the foil are not split."""
     conjuncts = formula.conjuncts()
     return [formula] if key in ("fact", "foil") or len(conjuncts) < 2 else conjuncts
 

@@ -1,6 +1,9 @@
 """What is known about a problem when a run ends, or at any moment before, and what that claims.
 
 An explanation has three parts: θ describes the first case, θ′ the second, and χ is shared.
+
+The *instance* is the case that is asked about. A *backend* is a solver that searches for the
+smallest explanation.
 """
 
 from collections.abc import Mapping, Sequence
@@ -30,8 +33,11 @@ class Role(StrEnum):
     """What a clause says about the two cases (Definition 4.1)."""
 
     STRONG_CONTRAST = "strong contrast"
+    """The opposite case contradicts the clause."""
     WEAK_CONTRAST = "weak contrast"
+    """The opposite case neither entails nor contradicts the clause."""
     LIKENESS = "likeness"
+    """The opposite case entails the clause too."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class Claim:
     is_advice: bool = False
     """Whether the premises include conditions that a change must meet to be recommended."""
     is_alternative: bool = False
-    """Whether it leaves out the changes that include all features of an earlier answer."""
+    """Whether the claim leaves out the changes that include all features of an earlier answer."""
 
     @property
     def assumptions(self) -> list[str]:
@@ -85,9 +91,9 @@ class BareResult:
     backend: str
     status: Status = Status.UNKNOWN
     explanation: Explanation | None = None
-    """The best one so far. The verifier has always accepted it."""
+    """The best explanation so far. The verifier has always accepted it."""
     lower_bound: float | None = 0
-    """On the first criterion of the objective. For `cost`, it is in the units of the costs."""
+    """The proved bound on what is minimised first. For `cost`, it is in the units of the costs."""
     seconds: float = 0.0
     roles: dict[str, tuple[Role, ...]] | None = field(default=None, repr=False)
     """For each part of the explanation, the role of each of its clauses."""
@@ -102,6 +108,7 @@ class BareResult:
     conflict: tuple[str, ...] | None = None
     """Choices of a contradictory instance that cannot all hold."""
     conflict_is_smallest: bool = False
+    """Whether it is proved that no fewer choices conflict."""
     forced_cost: int = 0
     """The listed costs of the changes that θ′ forces and does not state, in ten-thousandths."""
     solver_version: str = ""

@@ -23,8 +23,11 @@ class Conjuncts(NamedTuple):
     """A formula as a conjunction of literals, the clause lists of files, and other formulas."""
 
     literals: list[int]
+    """The wires of the conjuncts that are literals."""
     files: list[ClauseList]
+    """The conjuncts that are a file's list of clauses."""
     others: list[Formula]
+    """All other conjuncts."""
 
 
 class Circuit:
@@ -39,6 +42,7 @@ class Circuit:
         self.true = len(self.atoms) + 1
         """The wire that is always true. It is the first gate, so lower numbers are atoms."""
         self.gates: dict[int, Gate] = {self.true: Gate(False, ())}
+        """Each gate, by its output wire."""
         self._numbers = {name: number for number, name in enumerate(self.atoms, start=1)}
         self._outputs: dict[Gate, int] = {}
         self._wires: dict[int, int] = {}

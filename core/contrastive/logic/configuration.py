@@ -35,6 +35,7 @@ class Configuration(Loaded):
         super().__init__(_conjunction(values), Source(path, frozenset(values)))
         self.settings = settings
         self.omits_abstract = omits_abstract
+        """Whether the file leaves out the features that only structure a feature tree."""
 
     @property
     def is_kconfig(self) -> bool:

@@ -1,4 +1,7 @@
-"""An explanation: the paper's triple of CNF formulas θ, θ′ and χ, and the literals in them."""
+"""An explanation: the paper's triple of CNF formulas θ, θ′ and χ, and the literals in them.
+
+θ is true of the *fact*, which is the case, θ′ of the *foil*, the alternative, and χ of both.
+"""
 
 from __future__ import annotations
 
@@ -44,6 +47,7 @@ class Literal(NamedTuple):
 
 
 Clause = tuple[Literal, ...]
+"""A disjunction of literals."""
 Cnf = tuple[Clause, ...]
 """A formula in conjunctive normal form: all of its clauses must hold."""
 
@@ -113,7 +117,10 @@ class Explanation:
 
     @property
     def cost(self) -> tuple[int, int]:
-        """The sort key under `size` with no costs. `Criteria.of` gives it for any problem."""
+        """The sort key (size, −shared size). Despite its name, it ignores the costs of literals.
+
+        `Criteria.of` gives the key for any objective.
+        """
         return self.size, -self.shared_size
 
     def side(self, index: int) -> Cnf:

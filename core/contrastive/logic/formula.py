@@ -25,7 +25,7 @@ Assignment = AbstractSet[str]
 _HASHED_OPERANDS = 16
 """A node's hash depends on at most this many of its operands."""
 MAX_COUNTER_STATES = 1_000_000
-"""Counting k of n operands takes about n × min(k, n − k) gates."""
+"""The most gates that counting k of n operands may take, which is about n × min(k, n − k)."""
 
 
 class Formula:
@@ -181,7 +181,7 @@ class Compact(Formula, ABC):
 class Opaque(Formula, ABC):
     """A formula that is not written out but answers queries, such as a forest's class formula.
 
-    It knows the background of the problems that it is used in, and its answers respect it.
+    Its answers respect the *background* of its problems: the formula that holds in every case.
     """
 
     def __init__(self, name: str) -> None:

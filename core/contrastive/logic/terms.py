@@ -1,4 +1,4 @@
-"""Terms: long conjunctions of literals, such as a whole configuration, kept as names and signs."""
+"""Terms: long conjunctions of literals, such as a configuration, stored as names and signs."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -2,6 +2,9 @@
 
 A decision has rows, each with a rule for its condition and an outcome, and a policy for when
 several match.
+
+A *case* gives each variable a value. The *foil* is the outcome that the user wants. A *flag* is a
+Boolean variable.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -30,6 +33,7 @@ class Rule(NamedTuple):
     text: str
     """The rule as it was written. If it is empty, `Rulebook.shown` fills it in."""
     given_name: str = ""
+    """The rule's name in its file, or "" if it has none."""
 
     @property
     def name(self) -> str:
@@ -78,6 +82,7 @@ class Decision:
 
     name: str
     outputs: tuple[str, ...]
+    """The names of the table's output columns."""
     rows: Sequence[Row]
     policy: Policy = Policy.FIRST
     default: Row | None = None
@@ -85,7 +90,7 @@ class Decision:
     sources: tuple["Decision", ...] = ()
     """The decisions whose outcomes its conditions depend on, each after its own sources."""
     domain: tuple[Rule, ...] = ()
-    """What it asks of its inputs. If one is broken, it and all that it feeds have no outcome."""
+    """The rules on the inputs. If one fails, this decision and those it feeds have no outcome."""
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -168,7 +173,7 @@ class Decision:
         return place, value
 
     def gives(self, is_wanted: Callable[[Outcome], bool]) -> Formula:
-        """Returns the formula for getting a wanted outcome, assuming that the policy is kept."""
+        """Returns the formula for getting a wanted outcome, assuming that the policy is met."""
         rows = self.rows
         if self.policy is not Policy.FIRST:
             rows = sorted(rows, key=lambda row: not is_wanted(row.outcome))
@@ -181,7 +186,7 @@ class Decision:
         return formula
 
     def is_decided(self, is_wanted: Callable[[Outcome], bool]) -> Formula:
-        """Returns the formula for a wanted outcome, with each policy and domain on the way kept."""
+        """Returns the formula for a wanted outcome, with each policy and domain on the way met."""
         domain = [cast(Formula, rule.body) for rule in self._domain_rules()]
         return all_of([self.gives(is_wanted), *self._policies(), *domain])
 

@@ -1,4 +1,8 @@
-"""What a reader assumed about a decision table's columns, so that answers can say so."""
+"""Records how a decision table's columns were read, and finds edits that this would hide.
+
+Each row of the table is a rule, and each column is an input, an outcome or ignored. A header may
+*mark* the role, as `out: rate` does. Where it does not, the file's reader infers the role.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -6,12 +10,13 @@ from typing import Any, NamedTuple
 
 
 class Layout(NamedTuple):
-    """The roles that a reader inferred for the columns of a table that does not mark them."""
+    """The names of the columns in each role, for a table that does not mark all roles."""
 
     inputs: tuple[str, ...]
     outcomes: tuple[str, ...]
     ignored: tuple[str, ...]
     outcomes_are_marked: bool = False
+    """Whether the table marks its outcomes, so that only the other roles were inferred."""
 
 
 class EditedCell(NamedTuple):
@@ -27,20 +32,25 @@ class EditedCell(NamedTuple):
 class TableCells(NamedTuple):
     """The cells of a table that has unmarked columns which may be meant as outcomes.
 
-    An edit in such a column can leave the table as it was read unchanged, and still change what
-    its author meant. `diff` must not call that the same.
+    If such a column was read as an input or ignored, an edit to it may change no case's outcome,
+    although its author meant a change. `contrastive diff` must not call the versions equivalent.
     """
 
     columns: dict[str, list[Any]]
     """Each column's value in each rule, with None for a dash or an empty cell."""
     possible_outcomes: tuple[str, ...]
+    """The unmarked columns that may be outcomes."""
     lines: list[int]
+    """Each rule's line in the file."""
 
     def edited_outcome(self, new: "TableCells") -> EditedCell | None:
-        """Returns a possible outcome whose value the new version replaces in one of the rules."""
-        doubtful = [name for name in self.possible_outcomes if name in new.possible_outcomes]
-        others = [name for name in self.columns if name in new.columns and name not in doubtful]
-        for name in doubtful:
+        """Returns the first cell of a possible outcome that `new` changes, or None.
+
+        Rules are matched by their other columns.
+        """
+        candidates = [name for name in self.possible_outcomes if name in new.possible_outcomes]
+        others = [name for name in self.columns if name in new.columns and name not in candidates]
+        for name in candidates:
             old_groups = self._grouped_values(name, others)
             for key, new_lines in new._grouped_values(name, others).items():
                 old_lines = old_groups.get(key, {})

@@ -1,7 +1,8 @@
 """The variables, rules and decisions of one file.
 
-A flag is a Boolean variable, and is its own atom. Any other variable has an axis
-(`variables/axis.py`), which makes an atom for each category or bound that it is compared with.
+A flag is a Boolean variable, and is its own atom. Any other variable has an *axis*, which makes an
+atom for each category or bound that it is compared with. A *rule* must always hold, and a
+*decision* is a table that gives an outcome. A *case* gives each variable a value.
 """
 
 import operator
@@ -43,7 +44,9 @@ class Rulebook:
         self.axes: dict[str, Axis] = {}
         """The numbers and enumerations, by name."""
         self.rules: list[Rule] = []
+        """The rules that every valid case satisfies."""
         self.decisions: dict[str, Decision] = {}
+        """The decision tables, by name."""
         self.layout: Layout | None = None
         """Set by a reader that had to infer which columns of a table are inputs."""
         self.table_cells: TableCells | None = None
@@ -171,7 +174,8 @@ class Rulebook:
     def add_decision(self, decision: Decision, has_bare_outputs: bool = False) -> None:
         """Adds a decision that lists its own `sources`. An input of its name keeps the name.
 
-        Bare outputs go by their own names, as suits a table whose decision has no name in its file.
+        With `has_bare_outputs`, the outputs go by their own names, as suits a table whose decision
+        has no name in its file.
         """
         decision.refuse_mixed_outcomes()
         self.decisions[decision.name] = decision
@@ -243,7 +247,7 @@ class Rulebook:
         return [*self.flags, *(name for axis in self.axes.values() for name in axis.atoms())]
 
     def formula(self) -> Formula:
-        """Returns the conjunction of all rules."""
+        """Returns the conjunction of all rules, without the decisions and the `laws`."""
         bodies = [rule.body for rule in self.rules]
         formulas = [body for body in bodies if isinstance(body, Formula)]
         clauses = [clause for body in bodies if isinstance(body, list) for clause in body]

@@ -1,6 +1,8 @@
 """The answers of a rule set to `check` and `why`, as data, text and HTML.
 
-A *case* gives each variable a value, and a *partial* one, also called choices, only some of them.
+A *case* gives each variable a value, and a *partial* one, also called choices, only some of them. A
+*decision* is a table that gives an outcome, and the *foil* is the outcome that the user wants
+instead. *Limits* say what may change.
 """
 
 from abc import ABC, abstractmethod
@@ -24,9 +26,9 @@ if TYPE_CHECKING:
     from markupsafe import Markup
 
 SAT_SOLVER = "glucose"
-"""In `checked_by`, the solver of the questions that go to no backend."""
+"""The name in `checked_by` of the SAT solver, for questions that go to no backend."""
 _EVALUATION = "rules"
-"""In `checked_by`, that the rules themselves were evaluated on the case or the changed case."""
+"""The name in `checked_by` for evaluating the rules on the case or the changed case."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -110,6 +112,7 @@ class _AboutCase(RulesAnswer):
     case: Values
     limits: Limits | None = None
     broken: list[Rule] = field(default_factory=list)
+    """The rules that the case does not satisfy."""
     culprits: list[Values] = field(default_factory=list)
     """For each broken rule, the values that break it."""
     no_outcome: list[NoOutcome] = field(default_factory=list)
@@ -195,17 +198,19 @@ def _measures(change: Change) -> proofs.LeastChange:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Check(_AboutCase):
-    """The answer to `check`: whether a case keeps the rules and, if not, its least repair."""
+    """The answer to `check`: whether a case satisfies the rules, and if not its least repair."""
 
     valid: bool | None = None
-    """Whether the case keeps the rules and gets its outcomes or, if partial, can be completed so.
+    """Whether the case is valid or, if partial, can be completed to a valid one.
 
-    None if that is unknown.
+    A valid case satisfies the rules and gets its outcomes. None if that is unknown.
     """
     has_decisions: bool = False
+    """Whether the file has decisions, which must give the case an outcome."""
     is_partial: bool = False
+    """Whether the variables that the case leaves out are open."""
     conflict: Values | None = None
-    """Choices that cannot all hold, none of them spare."""
+    """A minimal set of choices that cannot all hold."""
     forced: Values | None = None
     """The values that follow from the choices."""
     narrowed: dict[str, str] | None = None
@@ -301,9 +306,11 @@ class Why(_AboutCase):
     """The answer to `why`: a case's outcome, its reason, and the least change to another one."""
 
     decision: str
+    """The name of the decision that was asked about."""
     outcome: Any
     """What the decision gives: a mapping if there are several outputs, or None if nothing."""
     decided_by: Rule | None
+    """The row that gives the outcome, or None if there is no outcome."""
     reason: Values | None
     """The fewest values that settle the outcome."""
     conditions: list[str]
@@ -317,7 +324,7 @@ class Why(_AboutCase):
     has_distances: bool
     """Whether some variable is a number, so that one change can be nearer than another."""
     has_rules: bool
-    """Whether the file has rules beside its decisions, which a changed case must keep."""
+    """Whether the file has rules beside its decisions, which a changed case must satisfy."""
 
     @property
     def clash(self) -> list[Rule]:

@@ -1,9 +1,11 @@
 """Finds the rules that a case breaks, and the values that break them.
 
-A `Rulebook` has the variables and rules of a file, and a *case* gives each variable a value.
-A *partial* case leaves some variables open, so it breaks no rule by evaluation. A SAT solver
-completes it, or finds the rules that no completion can keep. The same goes for *helpers*, which
-are variables that only serve a file's encoding.
+A `Rulebook` has the variables and rules of a file, and a *case* gives each variable a value. A
+*partial* case leaves some variables open, so the rules cannot be evaluated on it. A SAT solver, the
+*probe*, completes it or finds rules that no completion satisfies. The solver also fills in
+*helpers*, which are variables that only serve a file's encoding.
+
+A *flag* is a Boolean variable, with one atom. Any other variable has an *axis*, with several.
 """
 
 from typing import NamedTuple
@@ -23,6 +25,7 @@ def broken_by(book: Rulebook, case_atoms: Assignment) -> list[Rule]:
     def is_broken(rule: Rule) -> bool:
         if isinstance(rule.body, Formula):
             return not holds[id(rule.body)]
+        # The body is DIMACS clauses, and one with no true literal breaks the rule.
         return any(map(literals.isdisjoint, rule.body))
 
     return list(filter(is_broken, book.rules))
@@ -96,19 +99,24 @@ class Completion(NamedTuple):
     """A partial case with its open variables filled in."""
 
     values: Values
-    """A value for every variable and helper. They keep the rules, if the choices permit that."""
+    """A value for every variable and helper. They satisfy the rules, if the chosen values allow."""
     consequences: Consequences | None
-    """What the choices force. None if they cannot be completed, or if it was not asked for."""
+    """What the chosen values force. None if they cannot be completed, or if it is not wanted."""
 
 
 def complete_case(book: Rulebook, chosen: Values, wants_consequences: bool) -> Completion:
-    """Returns the chosen values together with a value for every other variable and helper."""
+    """Returns the chosen values together with a value for every other variable and helper.
+
+    With `wants_consequences`, it also works out what the chosen values force.
+    """
     choices = formula_of_values(book, chosen)
     probe = probe_of(book, book.formula())
     consequences = None
     case_atoms = probe.case([choices])
     if case_atoms is None:
-        # A repair starts from these values, so they keep the rules unless those are contradictory.
+        # A repair starts from these values, so they satisfy the rules if any values do.
+        # An all-false model is an empty set, and falls through. The second probe prefers false,
+        # so it then gives the same model.
         case_atoms = probe.case([]) or probe_of(book).case([]) or frozenset()
     elif wants_consequences:
         probe.require(choices)
@@ -117,9 +125,10 @@ def complete_case(book: Rulebook, chosen: Values, wants_consequences: bool) -> C
 
 
 def clashing_rules(book: Rulebook, chosen: Values, wants_all: bool) -> list[int]:
-    """Returns the positions of a minimal unsatisfiable subset of the rules, given the choices.
+    """Returns the positions of a minimal unsatisfiable subset of the rules, given `chosen`.
 
-    With `wants_all`, further such subsets are added until the other rules can be kept.
+    With `wants_all`, returns the union of disjoint such subsets, without which the other rules are
+    satisfiable.
     """
     choices = formula_of_values(book, chosen)
     probe = probe_of(book)

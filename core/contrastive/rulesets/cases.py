@@ -57,7 +57,7 @@ class Case(NamedTuple):
 def read_case(book: Rulebook, *layers: CaseSource, is_partial: bool = False) -> Case:
     """Returns the case that the layers give. A later layer replaces the values of an earlier one.
 
-    Unless it is partial, the case has a value for every variable.
+    Unless `is_partial`, the case has a value for every variable.
     """
     builder = _CaseBuilder(book, is_partial)
     for layer in layers:
@@ -273,7 +273,7 @@ def _read_configuration(path: Path) -> Configuration:
 
 
 def _infer_flags(book: Rulebook, stated: Values, unstated: set[str]) -> dict[str, bool]:
-    """Returns values for the unstated flags that keep all rules, if the stated values permit it.
+    """Returns values for the unstated flags that satisfy all rules, if the stated values allow.
 
     Of rules that clash, the last one is given up. So a feature tree, which comes before its
     constraints, is followed as far as it can be.

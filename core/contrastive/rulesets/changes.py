@@ -2,8 +2,14 @@
 
 A *cell* is a set of a variable's values that no rule tells apart. A variable that leaves its cell
 flips one atom first, which pays for the change itself. Each further atom on its way pays for its
-distance; `prices.py` has the terms. The fewest changes are found first, and then the nearest of
-those or, under the objective `cost`, the cheapest of all.
+distance. A *move* takes one variable to another cell, and a *step* is one flip on the way. The
+fewest changes are found first, and then the nearest of those or, under the objective `cost`, the
+cheapest of all.
+
+A *case* gives each variable a value. A `difference` problem asks for the fewest or cheapest flips
+of atoms that meet a goal. A `Rulebook` has the variables, rules and decision tables of a file. An
+*axis* is a number or an enumeration with its atoms, such as `age <= 17`. A `Driver` runs the
+searches behind one answer under one time limit.
 """
 
 import sys
@@ -81,7 +87,7 @@ class Changes:
         self._rates = _rates(book, costs)
 
     def is_case_within_limits(self) -> bool:
-        """Returns whether the unchanged case keeps the limits."""
+        """Returns whether the unchanged case satisfies the limits."""
         return all_of(self._limits).value(true_atoms(self._book, self._values))
 
     def to(self, goal: Formula, driver: Driver) -> Iterator[Change]:

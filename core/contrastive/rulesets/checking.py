@@ -3,6 +3,9 @@
 A *partial* case sets only some variables, and is valid if it can be completed. Each *final*
 decision, which is one that feeds no other, must give an outcome. That counts as one more rule, but
 the answer words its breach apart from the others.
+
+A `Rulebook` has the variables, rules and decision tables of a file. A *case* gives each variable a
+value. A `Driver` runs the searches behind one answer under one time limit.
 """
 
 from collections.abc import Iterable
@@ -35,7 +38,10 @@ _UNMET_LIMITS = "the case is outside the limits, but they bind only a repair, an
 def check(
     book: Rulebook, case: Case, is_partial: bool, request: ChangeRequest, driver: Driver
 ) -> Check:
-    """Returns whether the case is valid and, if it is not, why not and how to repair it."""
+    """Returns whether the case is valid and, if it is not, why not and how to repair it.
+
+    With `is_partial`, the variables that the case leaves out are open.
+    """
     book, outcome_rules = _with_outcome_rules(book)
     chosen = values = case.values
     answer = Check(

@@ -40,8 +40,8 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
     allowed = [*_lost_fractions(new, old), *new_cases.broken_rules_of(OLD)]
     added = versions.lacking(OLD)
     removed = versions.lacking(NEW)
-    if _differ_in_wholeness(old, new):
-        # The joint numbers are whole, but an option may need a fraction.
+    if _differ_in_integrality(old, new):
+        # The joint numbers are integers, but an option may need a fraction.
         old_cases = _ValidCases(Versions(old, old), OLD)
         new_cases = _ValidCases(Versions(new, new), OLD)
     # A flag can have died only if some case is now forbidden.
@@ -64,8 +64,8 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
     }
 
 
-def _differ_in_wholeness(old: Rulebook, new: Rulebook) -> bool:
-    """Whether some variable is a whole number in one version alone."""
+def _differ_in_integrality(old: Rulebook, new: Rulebook) -> bool:
+    """Whether some variable is an integer in one version alone."""
     shared = old.axes.keys() & new.axes.keys()
     return any(old.variable(name).is_integer != new.variable(name).is_integer for name in shared)
 
@@ -170,10 +170,10 @@ class _ValidCases:
 
 
 def _lost_fractions(book: Rulebook, other: Rulebook) -> Iterator[ChangedRule]:
-    """Yields a rule for each number that may be a fraction in `book`, but is whole in `other`."""
+    """Yields a rule for each number that may be a fraction in `book`, but not in `other`."""
     for name, axis in book.axes.items():
-        is_whole_in_other = name in other.axes and other.variable(name).is_integer
-        if not isinstance(axis, Numbers) or axis.variable.is_integer or not is_whole_in_other:
+        is_integer_in_other = name in other.axes and other.variable(name).is_integer
+        if not isinstance(axis, Numbers) or axis.variable.is_integer or not is_integer_in_other:
             continue
         example = _case_with_fraction(book, axis)
         if example is not None:
@@ -182,7 +182,7 @@ def _lost_fractions(book: Rulebook, other: Rulebook) -> Iterator[ChangedRule]:
 
 
 def _case_with_fraction(book: Rulebook, axis: Numbers) -> Values | None:
-    """Returns a valid case in which this number is not whole, or None if there is none."""
+    """Returns a valid case in which this number is no integer, or None if there is none."""
     ends = [axis.variable.low, axis.variable.high, *(cut.value for cut in axis.cuts)]
     ends = sorted(set(filter(math.isfinite, ends))) or [0]
     # Every cell that holds a fraction holds one of these: an end, or a number just beside one.

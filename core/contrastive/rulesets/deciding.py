@@ -2,6 +2,9 @@
 
 The *fact* is the outcome that the case gets, and the *foil* the one that is wanted. A *reason* is
 some of the case's values that alone ensure the fact.
+
+A `Rulebook` has the variables, rules and decision tables of a file. A *case* gives each variable a
+value. A `Driver` runs the searches behind one answer under one time limit.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""The answer to `diff`, which compares two versions of a rule set, as data, text and HTML."""
+"""The answer to `diff`, which compares two versions of a rule set, as data, text and HTML.
+
+A *case* gives each variable a value. It is *valid* if it satisfies the rules. A *decision* is a
+table that gives an outcome. A *flag*, or *option*, is a Boolean variable.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -50,6 +54,7 @@ class Move(NamedTuple):
     no_old_outcome: NoOutcome | None = None
     """Why the old version gives no outcome, if it gives none."""
     no_new_outcome: NoOutcome | None = None
+    """Why the new version gives no outcome, if it gives none."""
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON form."""
@@ -59,7 +64,10 @@ class Move(NamedTuple):
         }
 
     def text(self, names_decision: bool = False) -> str:
-        """Returns a line such as "age < 18: Approved → Declined"."""
+        """Returns a line such as "age < 18: Approved → Declined".
+
+        With `names_decision`, the line starts with the decision's name.
+        """
         old = _outcome_text(self.old, self.no_old_outcome)
         new = _outcome_text(self.new, self.no_new_outcome)
         if old == new and self.old != self.new:  # Such as the text "1" and the number 1.
@@ -92,6 +100,7 @@ class Diff(RulesAnswer):
 
     old_file: str
     old_layout: Layout | None = None
+    """The roles of the old table's columns, if they were inferred."""
     decision: str | None = None
     """The one decision that was asked about, or None for all."""
     same: bool | None = None

@@ -2,6 +2,10 @@
 
 A limit may name a variable or the output of a decision, which changes through its inputs. A *cell*
 is a set of a variable's values that no rule tells apart.
+
+*Limits* are the user's conditions on what may change. A `Rulebook` has the variables, rules and
+decision tables of a file. A *case* gives each variable a value. An *axis* is a number or an
+enumeration with its atoms, such as `age <= 17`.
 """
 
 import operator

@@ -1,8 +1,9 @@
-"""What the moves of a change cost: exactly, and in the whole numbers that the backends take.
+"""What the moves of a change cost: exactly, and in the integers that the backends take.
 
 A *move* takes one variable from its value to another cell. It flips one atom for each *step* on its
-way (see `variables/axis.py`). A *cost* is an exact fraction, and a *price* the whole number that a
-backend is charged for one flip. The prices of a move's steps add up to its cost, in proportion.
+way. A *cell* is a set of values that no rule tells apart. A *cost* is an exact fraction, and a
+*price* the integer that a backend is charged for one flip. The prices of a move's steps add up to
+its cost, in proportion.
 """
 
 import math

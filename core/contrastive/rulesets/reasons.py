@@ -1,6 +1,7 @@
 """Finds a smallest sufficient reason: the fewest values of a case that rule out a formula.
 
-It is posed as a `separator` problem, whose fact has one literal for each value.
+It is posed as a `separator` problem, which asks for the fewest literals of a *fact* that contradict
+a formula. Here the fact has one literal for each value.
 
 A `Rulebook` has the variables and rules of a file, and a *case* gives each variable a value. The
 formula to rule out is the *foil*. A value's *cell* has all values that the rules treat alike.

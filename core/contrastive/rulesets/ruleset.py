@@ -1,4 +1,9 @@
-"""The Python API for rule sets: a file in, answers out."""
+"""The Python API for rule sets: a file in, answers out.
+
+A *case* gives each variable a value. A *decision* is a table that gives an outcome, and the *foil*
+is the outcome that is wanted instead. The `**keywords` of a question are the fields of
+`ChangeRequest`, such as `limits`, `costs` and `time_limit`.
+"""
 
 import functools
 import inspect
@@ -23,7 +28,7 @@ from contrastive.textfiles import text_encoding
 
 
 def read_rules(path: str | PathLike[str], /, **keys: Any) -> "RuleSet":
-    """Returns the rule set in a file. The `keys` are those of `read_formula`."""
+    """Returns the rule set in a file. The `keys`, such as `encoding`, say how to read it."""
     path = Path(path)
     reader = reader_for(path)
     if reader.read_rules is None:
@@ -54,7 +59,7 @@ class RuleSet:
 
     @property
     def rules(self) -> list[Rule]:
-        """The rules that a valid case must keep, as answers show them."""
+        """The rules that a valid case must satisfy, as answers show them."""
         book = self.book.part(None)
         return [book.shown(rule) for rule in book.rules]
 
@@ -76,8 +81,8 @@ class RuleSet:
         """
         request = ChangeRequest(alternatives=n, **stated_keywords(keywords))
         book = self.book.part(decision)
-        whole_case = read_case(book, case, values, is_partial=partial)
-        return checking.check(book, whole_case, partial, request, _driver(request))
+        merged_case = read_case(book, case, values, is_partial=partial)
+        return checking.check(book, merged_case, partial, request, _driver(request))
 
     def diff(
         self,
@@ -125,8 +130,8 @@ class RuleSet:
         """
         request = ChangeRequest(alternatives=n, **stated_keywords(keywords))
         book, asked_decision = self.book.asked(decision)
-        whole_case = read_case(book, case, values)
-        return deciding.why(book, asked_decision, whole_case, foil, request, _driver(request))
+        merged_case = read_case(book, case, values)
+        return deciding.why(book, asked_decision, merged_case, foil, request, _driver(request))
 
 
 def _driver(request: ChangeRequest) -> Driver:

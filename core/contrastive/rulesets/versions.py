@@ -76,7 +76,7 @@ class Versions:
         return flags | {name for name, meaning in meanings.items() if holds[id(meaning)]}
 
     def validity(self) -> Formula:
-        """Returns the formula that a case keeps the rules of both versions."""
+        """Returns the formula that a case satisfies the rules of both versions."""
         formulas = []
         for book, rules in zip(self.books, self.rules, strict=True):
             formulas += book.formulas(rules)
@@ -183,7 +183,7 @@ def _has_typed_axis(book: Rulebook, name: str) -> bool:
 def _joint_variable(variables: list[Variable]) -> Variable:
     """Returns the variable with the values of both versions. The list has one or two entries.
 
-    A number is whole if either version says so, since no fraction is valid in both. If either
+    A number is an integer if either version says so, since no fraction is valid in both. If either
     version has texts, or they spell a number in two ways, the numbers are codes, which match by
     their spelling.
     """

@@ -1,4 +1,7 @@
-"""Values, rules, outcomes, changes and limits in the words of their rule set."""
+"""Values, rules, outcomes, changes and limits in the words of their rule set.
+
+A *case* gives each variable a value. A *flag* is a Boolean variable. *Limits* say what may change.
+"""
 
 from collections.abc import Mapping
 from typing import Any

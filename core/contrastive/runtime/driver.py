@@ -2,6 +2,9 @@
 
 One backend simply solves. Several *race*: the first proof stops the others. In a *cross-check*, all
 of them run to the end, and must agree.
+
+A *backend* is a solver that searches for the smallest explanation. A *worker* is a child process
+that runs a search, so that it can be killed at the time limit.
 """
 
 import time
@@ -27,7 +30,11 @@ _UNCHECKED = "the cross-check is not complete: "
 
 
 class Driver:
-    """Runs the searches behind one answer under one deadline, and records how they went."""
+    """Runs the searches behind one answer under one deadline, and records how they went.
+
+    With `crosscheck`, the backends all finish and must agree. `options` has their own settings, and
+    `on_progress` gets each better result.
+    """
 
     def __init__(
         self,

@@ -1,7 +1,9 @@
 """Makes a worker, and all that it starts, die with its caller. All that differs by system is here.
 
 The caller holds a `ProcessGroup` on Unix and a `JobObject` on Windows, which have the same methods.
-A watching thread would not do, since a solver holds the interpreter while it runs in C.
+A watching thread would not do, since a solver holds the GIL while it runs in C.
+
+A *worker* is a child process that runs a search, so that it can be killed at the time limit.
 """
 
 import math
@@ -13,6 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 IS_UNIX = hasattr(os, "killpg")
+"""Whether the system has process groups, which Windows does not."""
 _ALARM_MARGIN_SECONDS = 2
 
 

@@ -1,4 +1,4 @@
-"""Starts worker processes, and keeps the idle ones for the next call.
+"""Starts worker processes, and reuses the idle ones for later calls.
 
 A worker is a new interpreter: a fork can hang for good beside a thread in BLAS, and
 `multiprocessing` would run the caller's script again.
@@ -28,7 +28,11 @@ class Process:
     """A worker process, with its pipes and the file that takes what it prints."""
 
     def __init__(self, path: list[str], inherited: Work | None) -> None:
-        """Starts it. With work to inherit it is a fork, which is safe only with one thread."""
+        """Starts a process with `path` as its `sys.path`.
+
+        Given `inherited` work, it is a fork that has that work already. A fork is safe only if the
+        caller has one thread.
+        """
         self.path, self.inherited = path, inherited
         self.module: str | None = None
         """The module of its last work, or None if it has had none."""
@@ -80,7 +84,10 @@ class Process:
             os._exit(1)
 
     def printed(self, keep: bool = False) -> bytes:
-        """Returns the start of what it printed, and drops the rest. `keep` keeps that start."""
+        """Returns the start of what the process printed, and truncates its output file.
+
+        With `keep`, that start stays in the file. Otherwise the file is emptied.
+        """
         if not os.fstat(self._output).st_size:
             return b""
         os.lseek(self._output, 0, os.SEEK_SET)
@@ -89,7 +96,7 @@ class Process:
         return start
 
     def kill(self) -> int:
-        """Kills it and whatever it started, and returns its exit code."""
+        """Kills the process and whatever it started, and returns its exit code."""
         if self.exit_code is None:
             self.group.kill()
             if self._child:
@@ -103,7 +110,7 @@ class Process:
         return self.exit_code
 
     def close(self) -> None:
-        """Closes its pipes, and deletes the file of its output."""
+        """Closes the process's pipes, and deletes the file of its output."""
         self.disown()
         with suppress(OSError):
             os.unlink(self._output_name)
@@ -122,7 +129,7 @@ class Pool:
 
     def __init__(self) -> None:
         self.may_fork = False
-        """Set by the command line, where one short job should not pay for a second start."""
+        """Whether a worker may be a fork. The command line sets it, to save a second start-up."""
         self._lock = threading.RLock()
         self._all: set[Process] = set()
         self._idle: list[Process] = []
@@ -179,6 +186,7 @@ class Pool:
 
 
 pool = Pool()
+"""The one pool of this program."""
 atexit.register(pool.empty)
 if process_groups.IS_UNIX:
     os.register_at_fork(

@@ -1,4 +1,8 @@
-"""Runs several backends on one problem, each in its own process, and compares their claims."""
+"""Runs several backends on one problem, each in its own process, and compares their claims.
+
+A *backend* is a solver that searches for the smallest explanation. A *run* is one backend's work on
+the problem, with its best result so far.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing

@@ -1,7 +1,7 @@
 """Runs jobs side by side under one time limit, and keeps track of what each has shown.
 
 A job is one backend with one problem. It runs in a worker process, unless the backend is
-*punctual*, which means that it keeps the deadline itself. `call_within` runs any other function in
+*punctual*, which means that it obeys the deadline itself. `call_within` runs any other function in
 a worker, and `limited_reading` passes a command's time limit on to the readers of its files.
 """
 
@@ -23,6 +23,7 @@ from contrastive.runtime.serving import Work, sendable
 from contrastive.runtime.worker import Worker, listen
 
 DEFAULT_TIME_LIMIT = 60.0
+"""The seconds that a question may take, unless the user says otherwise."""
 _LEAST_READING_SECONDS = 1.0
 """Even under a shorter limit a small file is read, so that the command gives its usual answer."""
 _reading_seconds = ContextVar[float | None]("reading_seconds", default=None)
@@ -47,7 +48,7 @@ class Run:
     result: Result
     state: State = State.RUNNING
     fault: str | None = None
-    """Why it failed, with the backend's name."""
+    """Why the run failed, with the backend's name."""
     printed: str = ""
     """The start of what the backend wrote to standard output."""
     peak_bytes: int = 0

@@ -2,6 +2,9 @@
 
 Requests come on standard input and replies go to standard output. `wire.Reply` lists the steps, and
 `worker.py` is the caller's side.
+
+A *worker* is a child process that runs a search, so that it can be killed at the time limit. The
+*lifeline* is a pipe whose closing tells it that the caller is gone.
 """
 
 import gc

@@ -1,4 +1,7 @@
-"""The Python API for one backend: the optimum, or the distinct optima one by one."""
+"""The Python API for one backend: the optimum, or the distinct optima one by one.
+
+A *backend* is a solver that searches for the smallest explanation.
+"""
 
 import logging
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -52,7 +55,7 @@ class Optima:
     def __init__(self, run: Run, results: Generator[Result, None, None], limit: int | None) -> None:
         self._run, self._results, self._limit = run, results, limit
         self.complete = False
-        """Whether the list ended because it was whole or reached `limit`, and not by time."""
+        """Whether the list ended with the last optimum or at `limit`, and not by a time-out."""
 
     def __repr__(self) -> str:
         state = "complete" if self.complete else "not complete"

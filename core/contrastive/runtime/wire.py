@@ -1,4 +1,7 @@
-"""How values travel between a caller and its worker: pickles, each after its length."""
+"""How values travel between a caller and its worker: pickles, each after its length.
+
+A *worker* is a child process that runs a search, so that it can be killed at the time limit.
+"""
 
 import io
 import os
@@ -18,9 +21,9 @@ class Reply(Enum):
     """What a worker says about a job, in this order. Each comes with a value."""
 
     ACCEPTED = auto()
-    """It is alive. The value is its process id."""
+    """The worker is alive. The value is its process id."""
     READY = auto()
-    """It has done its imports, and waits for the deadline."""
+    """The worker has done its imports, and waits for the deadline."""
     MESSAGE = auto()
     """The value is one that the work has yielded."""
     DONE = auto()

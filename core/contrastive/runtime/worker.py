@@ -1,8 +1,8 @@
 """Runs one piece of work in a worker process, and passes on its messages.
 
-Solvers hold the interpreter while they run in C, so only killing them keeps a time limit. A thread
-does all that can block, which leaves the caller free for the clock and for Ctrl-C. `serving.py` is
-the worker's side.
+Solvers hold the GIL while they run in C, so only killing their process enforces a time limit. A
+thread does all the blocking I/O, so the caller can watch the deadline and get Ctrl-C. `serving.py`
+is the worker's side.
 """
 
 import pickle
@@ -22,9 +22,9 @@ from contrastive.runtime.wire import Reply
 _LONGEST_FREE_START = 10.0
 """Seconds of starting and importing that do not count against the time limit."""
 _MOST_KEPT_BYTES = 512 * 2**20
-"""A process that has used more memory is not kept."""
+"""A process that has used more memory than this is not reused."""
 _MOST_UNREAD = 1000
-"""So many messages may wait for a slow listener. Then the worker waits."""
+"""The worker blocks once this many of its messages are unread."""
 _TICK = 0.1
 """The seconds between two looks at the clock and at what the workers have printed."""
 _END = object()
@@ -35,12 +35,17 @@ Inbox = SimpleQueue[tuple["Worker", object]]
 
 
 class Worker:
-    """One piece of work in a process from the pool. `listen` starts it, and `close` ends it."""
+    """One piece of work in a process from the pool. `listen` starts it, and `close` ends it.
+
+    `deadline` is on the clock of `time.monotonic`. With `fresh`, a new process does the work, and
+    is not reused.
+    """
 
     def __init__(self, work: Work, deadline: float, fresh: bool = False) -> None:
         self.printed = b""
         """The start of what the worker wrote to standard output."""
         self.peak_bytes = 0
+        """The process's peak memory, known once the work has ended."""
         self._work, self._deadline, self._fresh = work, deadline, fresh
         self._created = time.monotonic()
         self._ready_after: float | None = None
@@ -60,7 +65,7 @@ class Worker:
 
     @property
     def delay(self) -> float:
-        """The seconds that it took to get ready, by which its deadline is put off."""
+        """The seconds that the process took to start, at most 10. They extend the deadline."""
         if self._ready_after is not None:
             return self._ready_after
         return min(time.monotonic() - self._created, _LONGEST_FREE_START)
@@ -68,13 +73,14 @@ class Worker:
     def close(self, is_ending: bool = False) -> None:
         """Gives the process back if its work ended cleanly, and else kills it and all it started.
 
-        `is_ending` says that its last message has come, so that it is worth a short wait.
+        `is_ending` says that the last message has come, so the process gets a moment to report that
+        it can be reused.
         """
         if self._is_closed or not pool.owns(self._process):
             return
         try:
             if is_ending and self._thread:
-                self._thread.join(_TICK)  # That is quicker than to start another.
+                self._thread.join(_TICK)  # Waiting is quicker than starting a new process.
         finally:
             with self._lock:
                 self._is_closed = True
@@ -143,6 +149,7 @@ class Worker:
             if Reply(reply) is Reply.READY:
                 self._ready_after = self.delay
                 wire.send(process.requests, pickle.dumps(self._deadline + self.delay))
+                # A forked process has the work already.
                 if not process.inherited:
                     wire.send(process.requests, _pickled(self._work.produce))
                 process.inherited = None
@@ -153,7 +160,8 @@ class Worker:
                 return
 
     def _hand_over(self) -> None:
-        """Sends the first request. If a kept process turns out to have died, a new one gets it."""
+        """Sends the first request. If a reused process has died, a new one gets it."""
+        # A forked process has the work already, so nothing is pickled for it.
         prepare = b"" if self._process.inherited else _pickled(self._work.prepare)
         opening = pickle.dumps((self._surroundings, prepare))
         while True:
@@ -189,6 +197,7 @@ def listen(workers: Iterable[Worker]) -> Iterator[tuple[Worker, object]]:
         wait = _TICK
         for worker in running:
             with worker._lock:
+                # Truncates the output file to its start, so that a solver cannot fill the disk.
                 worker._process.printed(keep=True)
             seconds_left = worker._deadline + worker.delay - time.monotonic()
             if seconds_left <= 0:

@@ -52,10 +52,13 @@ class Conformance:
     """Compares a backend with brute force on every problem that it declares it can take."""
 
     backend: ClassVar[Backend | str]
+    """The backend under test, or its name."""
     options: ClassVar[Options | None] = None
+    """The values of the backend's options."""
     count: ClassVar[int] = 200
     """How many random problems to try, beside the corner cases."""
     seed: ClassVar[int] = 0
+    """The seed of the random problems."""
 
     def test_finds_the_optimum(self) -> None:
         self._check_optimum(Objective.SIZE, priced=False)

@@ -1,8 +1,12 @@
 """A brute-force solver for up to three atoms, written straight from the definitions.
 
 It shares nothing with the backends or the verifier. A formula is its truth table over the
-assignments that the background permits, as a bit mask. An explanation has the CNFs θ, θ′ and χ,
-and its *sides* θ ∧ χ and θ′ ∧ χ must meet the conditions that `ir/task.py` lists.
+assignments that the background permits, as a bit mask. The *background* is a formula that holds in
+every case.
+
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* θ ∧ χ and θ′ ∧ χ must pass the tests of
+`Reference._conditions`.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,10 +21,13 @@ from contrastive.logic.explanation import Clause, Explanation, Literal
 from contrastive.logic.formula import TRUE, Formula
 
 MAX_ATOMS = 3
+"""The most atoms that brute force accepts."""
 Table = int
+"""A truth table, with a bit for each permitted assignment."""
 Part = tuple[int, int]
 """The size and the cost of one CNF."""
 Condition = Callable[[Table], bool]
+"""A test of whether a truth table is valid for one side."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ class Optimum:
     meanings: frozenset[tuple[Table, Table]]
     """The tables of θ ∧ χ and θ′ ∧ χ, for each distinct optimal explanation."""
     cost: float | None = None
-    """None unless the objective minimises it."""
+    """The optimal cost, or None unless the objective minimises it."""
 
 
 class Reference:
@@ -49,6 +56,7 @@ class Reference:
         self.worlds = [world for world in worlds if problem.background.value(world)]
         """The assignments that the background permits. Each has a bit in a table."""
         self.top = self.table(TRUE)
+        """The table of `true`."""
         self._minimises_cost = problem.costs is not None and problem.objective != Objective.SIDES
 
     def table(self, formula: Formula) -> Table:

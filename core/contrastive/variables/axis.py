@@ -40,7 +40,7 @@ class Step(NamedTuple):
 
     literal: Literal
     is_first: bool
-    """Whether it is the one that leaves the cell."""
+    """Whether this is the step that leaves the value's own cell."""
     distance: Fraction
     """How far the value has moved by then, in the variable's own units."""
     is_vague: bool = False
@@ -71,11 +71,11 @@ class Categories:
         return any_of(self._atoms[category] for category in self._atoms if test(category, value))
 
     def atoms(self) -> list[str]:
-        """Returns the names of its atoms."""
+        """Returns the names of the axis's atoms."""
         return [cell.name for cell in self._atoms.values()]
 
     def laws(self) -> list[Formula]:
-        """Returns what holds between its atoms for any value."""
+        """Returns what holds between the axis's atoms for any value."""
         return [exactly(1, self._atoms.values())]
 
     def literals(self, value: Any) -> list[Literal]:
@@ -136,7 +136,7 @@ class Numbers:
         self._stated_numbers = set(filter(math.isfinite, (variable.low, variable.high)))
         """The variable's bounds, and the numbers that the rules compare it with."""
         self._is_copy = False
-        """Whether it belongs to one question, whose limits are no stated numbers."""
+        """Whether the axis belongs to one question, whose limits are no stated numbers."""
 
     def apart(self) -> "Numbers":
         """Returns a copy for one question, whose further cuts leave the span as it is."""
@@ -176,11 +176,11 @@ class Numbers:
         return self.cuts[cut]
 
     def atoms(self) -> list[str]:
-        """Returns the names of its atoms."""
+        """Returns the names of the axis's atoms."""
         return [below.name for below in self.cuts.values()]
 
     def laws(self) -> list[Formula]:
-        """Returns what holds between its atoms for any value: each implies the next."""
+        """Returns what holds between the axis's atoms for any value: each implies the next."""
         return [~self.cuts[low] | self.cuts[high] for low, high in pairwise(sorted(self.cuts))]
 
     def literals(self, value: float) -> list[Literal]:
@@ -265,6 +265,7 @@ class Numbers:
 
 
 Axis = Categories | Numbers
+"""A variable that is not Boolean, with its atoms."""
 
 
 def axis_of(variable: Variable) -> Axis:

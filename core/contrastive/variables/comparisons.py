@@ -38,7 +38,9 @@ MIRRORED: dict[Test, Test] = {
 """For each comparison of order, the one that means the same with its sides swapped."""
 _SIGN = r"\s*(==|=(?!>)|!=|≠|<=(?!>)|≤|>=|≥|<(?![-=]>|=)|>)\s*"
 NUMBER = r"[-+−]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])"
+"""The regular expression for a number."""
 QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
+"""The regular expression for a text in double or single quotes."""
 _WORD = r"\w+(?:[-./+]\w+)*"
 _LISTING = re.compile(r"\s+(?i:(not\s+)?in)\s*([(\[{])")
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
@@ -69,7 +71,7 @@ class _Words:
         self._lengths = sorted({len(word) for word in self.all if word}, reverse=True)
 
     def at(self, text: str, start: int) -> Iterator[str]:
-        """Yields the words that stand whole at this place of the text, the longest first."""
+        """Yields the complete words at this place of the text, the longest first."""
         for length in self._lengths:
             word = text[start : start + length]
             if word in self.all and not _WORD_GOES_ON.match(text, start + len(word)):
@@ -107,7 +109,10 @@ class Comparisons(ABC):
 
     @abstractmethod
     def meet(self, name: str, is_compared: bool) -> None:
-        """Is called for an unknown name. Raises InputError, unless it may stand as a new atom."""
+        """Raises InputError for an unknown name, unless it may stand as a new atom.
+
+        `is_compared` says that the name is part of a comparison, and does not stand alone.
+        """
 
     def parse(self, text: str) -> Formula:
         """Returns the formula that a text spells. Raises InputError if it is malformed."""

@@ -35,14 +35,17 @@ class Limits:
     """What may change, by the names of variables, columns or groups. All limits hold together."""
 
     frozen: Collection[str] = ()
+    """The names that may not change."""
     rise_only: Collection[str] = ()
+    """The names whose values may not fall."""
     fall_only: Collection[str] = ()
+    """The names whose values may not rise."""
     ranges: Mapping[str, Range] = field(default_factory=dict)
     """Where the value must end, even if that takes a change."""
     categories: Mapping[str, Collection[Any]] = field(default_factory=dict)
     """The categories among which the value must end."""
     only: Collection[str] | None = None
-    """If it is given, nothing else may change."""
+    """The only names that may change. None is no such limit."""
     move_by: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
     """What may be added to the row's value. An end such as "-30%" is a share of its size."""
     move_within: Mapping[str, Any] = field(default_factory=dict)
@@ -177,7 +180,7 @@ def _number(end: Any, takes_shares: bool) -> float:
         return Share(str(end).strip().removesuffix("%").replace("−", "-"))
     if isinstance(end, Share):
         raise ValueError
-    # A float cannot hold every whole number, such as a time in nanoseconds.
+    # A float cannot hold every integer, such as a time in nanoseconds.
     return int(end) if isinstance(end, Integral) else float(end)
 
 
@@ -203,10 +206,15 @@ class Costs:
     """What a change costs: for each changed feature, `fee` + weight × distance ÷ scale."""
 
     weights: Mapping[str, float] = field(default_factory=dict)
-    """By name. The default is 1."""
+    """How much a move counts, by name. The default is 1."""
     scales: Mapping[str, float] = field(default_factory=dict)
-    """By name. The default is a column's standard deviation, or a variable's span."""
+    """The distance that counts as 1, by name.
+
+    The default is a column's standard deviation, or the range of the numbers that a rule set states
+    for a variable.
+    """
     fee: float = 1.0
+    """What any change of a feature costs, whatever its distance."""
 
     def __post_init__(self) -> None:
         _check_cost("the fee", self.fee)
@@ -240,7 +248,7 @@ def as_list(names: Iterable[Any]) -> list[Any]:
 def rejoined(
     pieces: Sequence[str], known_names: Collection[str], split: Callable[[str], list[str]]
 ) -> list[str]:
-    """Returns the pieces of a list, with each known name that `split` cut apart made whole again.
+    """Returns the pieces of a list, with each known name that `split` cut apart joined again.
 
     Pieces that are all known names themselves stay apart.
     """

@@ -1,7 +1,7 @@
 """A variable of a rule set, and how its declaration and its values are read from text.
 
-It is a flag, an integer, a number or an enumeration. An enumeration is *open* if it may also take
-values that the rules do not name.
+It is a *flag* (a Boolean), an integer, a number or an enumeration. An enumeration is *open* if it
+may also take values that the rules do not name.
 """
 
 import math
@@ -18,6 +18,7 @@ from contrastive.variables.comparisons import QUOTED, index_of, number_of
 from contrastive.variables.wording import number_text
 
 FLAG = (False, True)
+"""The categories of a Boolean variable."""
 OTHER = "(other)"
 """In an open enumeration, any value that is not listed."""
 _NUMBER_KIND = re.compile(r"(integer|number)(?:\s++(\S{0,400}?)\s*+\.\.\s*+(\S*))?")
@@ -38,7 +39,7 @@ class Variable:
     low: float = -math.inf
     high: float = math.inf
     is_exact: bool = field(default=False, compare=False)
-    """Whether texts are compared exactly, as in FEEL, so that a near spelling is another value."""
+    """Whether texts are compared exactly, as in DMN, so that a near spelling is another value."""
     check_unnamed: Callable[[str], None] | None = field(default=None, compare=False)
     """Raises for a value of a case that is no category, but that the file may have meant."""
 
@@ -60,7 +61,7 @@ class Variable:
 
     @property
     def is_open(self) -> bool:
-        """Whether it is an enumeration that may take values beside the listed ones."""
+        """Whether the variable is an enumeration that may take values beside the listed ones."""
         return self.categories is not None and self.categories[-1:] == (OTHER,)
 
     def read(self, raw: Any) -> Any:

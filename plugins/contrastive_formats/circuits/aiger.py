@@ -26,7 +26,10 @@ _SYMBOL = re.compile(r"(?P<port>[io][0-9]{1,18})\s+(?P<name>.+)")
 
 
 def read_aiger(path: Path, output: object = None) -> Formula:
-    """Returns the formula of one output. Unless the file names them, ports are `i0`, `o0`, ..."""
+    """Returns the formula of one output. Unless the file names them, ports are `i0`, `o0`, ...
+
+    `output` is a name or a position, and may be omitted if there is only one.
+    """
     parser = _Parser(path)
     inputs = [parser.read_input(index) for index in range(parser.input_count)]
     outputs = [parser.read_output() for _ in range(parser.output_count)]

@@ -1,6 +1,7 @@
 """What the circuit formats share: wires, the gates that drive them, and the choice of an output.
 
-A *place* is a file and line, such as `adder.blif:12`, with which a message begins.
+A *wire* is a named signal. A *place* is a file and line, such as `adder.blif:12`, with which a
+message begins.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ from contrastive.textfiles import read_text
 MAX_PORTS = 1_000_000
 """The most inputs or outputs that a header may declare."""
 LATCH_ADVICE = "only combinational circuits are read, so make its two ends an input and an output"
+"""The end of the message that refuses a circuit with a latch."""
 
 GateFunction = Callable[[list[Formula]], Formula]
 """Returns a gate's formula from those of its inputs."""

@@ -24,9 +24,10 @@ _SYNONYMS = str.maketrans("42", "1-", "|")
 
 
 def read_pla(path: Path, output: object = None, set: object = None) -> Formula:
-    """Returns the formula of one output's on-set, or of the `set` "on", "off" or "care".
+    """Returns the formula of one output: by `set`, its "on" set, "off" set or "care" set.
 
-    An output with don't-cares is no one formula, so `set` must then say which is meant.
+    The care set is on or off. `set` is "on" by default, but is required if the output has
+    don't-cares. `output` is a name or a position, and may be omitted if there is only one.
     """
     if set is not None and set not in _SETS:
         raise InputError(f"{path}: {unknown('set', set, _SETS)}")
@@ -73,9 +74,9 @@ class _Table:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._header: dict[str, tuple[str, list[str]]] = {}
-        """The place of each keyword, and the words that follow it."""
+        """The file and line of each keyword, and the words that follow it."""
         self._row_lines: list[tuple[str, str]] = []
-        """The place and text of each other line."""
+        """The file and line, and the text, of each line that has no keyword."""
         has_end = self._read_lines()
         self.inputs = self._names(".i", ".ilb", ports="inputs", prefix="x")
         self.outputs = self._names(".o", ".ob", ports="outputs", prefix="z")
@@ -133,7 +134,7 @@ class _Table:
     def _rows(self) -> list[tuple[str, str]]:
         """Returns each row's signs for the inputs and for the outputs.
 
-        A row may go on over several lines, but ends with one.
+        A row may span lines, but the next row must start on a new line.
         """
         input_count = len(self.inputs)
         width = input_count + len(self.outputs)
@@ -160,7 +161,8 @@ class _Table:
         letters = " ".join(words).lower()
         if letters not in _TYPES:
             raise InputError(f"{place}: {unknown('type', letters, _TYPES)}")
-        # Espresso's manual reads the output 3 as `~`, but its code as 0. An off-set shows it.
+        # Espresso's manual reads the output 3 as `~` (no meaning), but its code as 0.
+        # That matters only if the file lists an off-set.
         for place, text in self._row_lines:
             if "r" in letters and "3" in text:
                 raise InputError(f"{place}: the output 3 may mean 0 or ~; write one of those")

@@ -1,4 +1,7 @@
-"""Reads one `decisionTable` of a DMN file by itself: its columns, its rules and its hit policy."""
+"""Reads one `decisionTable` of a DMN file by itself: its columns, its rules and its hit policy.
+
+The *hit policy* says what happens when several rules match. FEEL is the language of the cells.
+"""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -36,7 +39,7 @@ class Column(NamedTuple):
     element: Element
     data_type: DataType
     entries: dict[str, UnaryTests]
-    """Its input entries by their text, without those that every value passes."""
+    """The column's input entries by their text, without those that every value passes."""
     input_values: list[UnaryTests]
     """The lists of values that this table allows for the input."""
     suggested_values: list[UnaryTests]
@@ -49,7 +52,7 @@ class TableRule(NamedTuple):
     name: str
     line: int
     entries: list[str]
-    """The text of its input entry in each column."""
+    """The text of the rule's input entry in each column."""
     outcome: Outcome
 
 

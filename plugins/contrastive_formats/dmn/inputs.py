@@ -1,7 +1,9 @@
 """Declares a DMN file's inputs as variables, from their types and the columns that test them.
 
 A file may list the values of an input, in its type or over a column. A list is *binding* if every
-case must keep to it, so that it narrows the variable itself.
+case must satisfy it, so that it narrows the variable itself.
+
+A *flag* is a Boolean variable.
 """
 
 import math

@@ -1,6 +1,8 @@
 """Builds the rulebook of a DMN file: of all its decisions, or of one and those that it requires.
 
 A file may hold a decision that cannot be read. The others can then still be asked about by name.
+
+A `Rulebook` has the variables, rules and decision tables of a file.
 """
 
 import re
