@@ -162,3 +162,19 @@ def test_audit(cli, model, write):
 def test_a_findings_sentence_follows_its_status(fields, status, sentence):
     finding = Finding(claim="the greatest gap", unit="gap", is_of_value=True, **fields)
     assert (finding.to_dict()["status"], finding.sentences()) == (status, [sentence])
+
+
+def test_a_limit_on_the_width_of_clauses_is_an_assumption():
+    answer = Explainer(FOREST, DATA).explain(kind="global", fact="yes", foil="no", max_width=2)
+    assert "max_width: no clause has more literals than 2" in answer.assumptions
+
+
+def test_no_cross_check_is_claimed_where_nothing_was_searched(cli):
+    frozen = ("--set", "card=on", "--freeze", "age", "--freeze", "card")
+    run = cli("check", LOAN, *TEEN, *frozen, "--crosscheck", "--json")
+    assert run.json["checked_by"] == ["referee", "rules"] and "Cross-checked" not in run.err
+
+
+def test_a_diff_has_each_key_as_an_attribute():
+    same = read_rules(LOAN).diff(LOAN)
+    assert (same.status, same.assumptions, same.changes) == ("optimal", [], None)

@@ -153,7 +153,8 @@ def _ask_and_show(
 
 def _print_remarks(answer: Check | Why, arguments: dict[str, Any]) -> None:
     """Tells how the cross-check of a proved answer went, and if the alternatives ran out."""
-    if arguments["crosscheck"] and not is_unchecked(answer.notes):
+    was_searched = "referee" not in answer.checked_by
+    if arguments["crosscheck"] and was_searched and not is_unchecked(answer.notes):
         common.warn("Cross-checked: the backends agree.")
     count = len(answer.alternatives)
     if answer.changes and count < (arguments["alternatives"] or 1):

@@ -227,7 +227,10 @@ class Check(_AboutCase):
     def claim(self) -> Claim:
         """What is proved of the best repair or, with none, of the case itself."""
         if self.alternatives:
-            return replace(self._claim_of(self.alternatives[0]), status=self.status)
+            best = self._claim_of(self.alternatives[0])
+            # A whole case is found invalid by evaluating the rules, whatever the repair's status.
+            checks = best.checked_by if self.is_partial else [*best.checked_by, _EVALUATION]
+            return replace(best, status=self.status, checked_by=checks)
         # Limits bind only a repair, so they narrow nothing here.
         checks = [SAT_SOLVER, _EVALUATION] if self.is_partial else [_EVALUATION]
         return Claim(self.status, checks if self.valid else [], self.changes)

@@ -124,6 +124,10 @@ class Diff(RulesAnswer):
         return f"What changed in meaning from {self.old_file} to {self.file}?"
 
     @property
+    def changes(self) -> None:
+        """None, since two versions differ in regions of cases, and not in one case's values."""
+
+    @property
     def claim(self) -> Claim:
         """What is proved of the comparison, and which decisions it covers."""
         limit = f"of the decisions, only {self.decision} and its sources were compared"

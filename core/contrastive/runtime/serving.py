@@ -142,10 +142,13 @@ class _Server:
             deadline = pickle.loads(wire.receive(self._requests))
             process_groups.end_after(deadline - time.monotonic())
             produce = inherited.produce if inherited else _unpickled(wire.receive(self._requests))
+            message = None
             for message in produce(deadline):
                 if time.monotonic() > deadline:
                     return
                 yield message
+            if isinstance(message, BackendError):  # It failed, and may have left anything behind.
+                return
             is_alone = threading.active_count() <= threads
             self._is_clean = is_alone and process_groups.traces_of_children() == children
             return

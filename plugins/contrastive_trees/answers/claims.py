@@ -59,9 +59,12 @@ def _template(question: Question, status: Status) -> Claim:
     premises = [*inferred, *_conditions_of_advice(question), *_declarations(question)]
     if question.kind.is_counterfactual:
         premises += [*_excluded_values(question, is_unsolvable), *_rules_for_parts(question)]
+    limits = [f"{term}: {text}" for term, text in limits_in_words(request.limits or Limits())]
+    if question.max_width and not question.counts_features:
+        limits.append(f"max_width: no clause has more literals than {question.max_width}")
     return Claim(
         status,
-        limits=[f"{term}: {text}" for term, text in limits_in_words(request.limits or Limits())],
+        limits=limits,
         premises=[*premises, *question.translation.model.probing_assumptions],
         inferred=inferred,
         is_advice=bool(request.advice),

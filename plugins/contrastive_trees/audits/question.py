@@ -82,7 +82,7 @@ class AuditQuestion:
         is_claimed = finding.proved and finding.holds is not False
         if is_claimed and (driver.notes or not self.covers_the_data()):
             finding.holds, finding.proved = None, False
-        if finding.proved or finding.holds is False:
+        if finding.proved or finding.holds is False or (finding.is_of_value and finding.value):
             searches = driver.proved_by or ["boxes"]
             # A claim that holds has no witness, so only data lets `predict` test it.
             is_predicted = sample.size or not finding.holds

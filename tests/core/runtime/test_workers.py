@@ -18,6 +18,8 @@ import faulty
 from contrastive import BackendError, Problem, Unsolvable, atom
 from contrastive.runtime import wire
 from contrastive.runtime.runs import call_within
+from contrastive.runtime.serving import Work
+from contrastive.runtime.worker import Worker, listen
 from support import BIRD, PATIENCE, eventually, hard_problem, is_gone, pigeonhole
 
 SMALL = Problem("separator", "a")
@@ -197,3 +199,12 @@ cli.main()
     words = script(code, cwd=tmp_path, env=customized(tmp_path))
     assert words[:5] == ["optimal", "optimal", "1", "unknown", "optimal"]
     assert '"optimal",' in words[5:]
+
+
+def test_a_worker_that_reports_a_failure_is_not_kept():
+    def fails(deadline):
+        yield os.getpid()
+        yield contrastive.BackendError("ran out of memory")
+
+    pid, _ = (message for _, message in listen([Worker(Work(fails), float("inf"))]))
+    assert said(os.getpid) != str(pid)

@@ -92,7 +92,8 @@ def _explain_row(explainer: TableExplainer, request: Request, arguments: Argumen
         notice = explainer.notice_for(answers, factors)
         is_html = arguments["notice"].suffix.lower() in (".html", ".htm")
         write_file(arguments["notice"], notice.html if is_html else f"{notice}\n")
-    if request.crosscheck and code in (Exit.OK, Exit.UNSOLVABLE):
+    was_searched = "referee" not in answers[0].checked_by
+    if request.crosscheck and was_searched and code in (Exit.OK, Exit.UNSOLVABLE):
         warn("Cross-checked: the backends agree.")
     if code is Exit.OK and len(answers) < (request.alternatives or 1):
         shown = "these" if len(answers) > 1 else "this one"
