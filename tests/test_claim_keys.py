@@ -86,7 +86,7 @@ def test_check(cli):
     assert claim(cli(*asked, "--set", "card=true").json) == (
         "optimal",
         ["age may not change"],
-        ["sat", "verifier"],
+        ["sat", "verifier", "rules"],
         {"card": [True, False]},
     )
 
@@ -166,7 +166,7 @@ def test_a_findings_sentence_follows_its_status(fields, status, sentence):
 
 def test_a_limit_on_the_width_of_clauses_is_an_assumption():
     answer = Explainer(FOREST, DATA).explain(kind="global", fact="yes", foil="no", max_width=2)
-    assert "max_width: no clause has more literals than 2" in answer.assumptions
+    assert "max_width: no condition has more than 2 tests" in answer.assumptions
 
 
 def test_no_cross_check_is_claimed_where_nothing_was_searched(cli):
