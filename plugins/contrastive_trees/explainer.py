@@ -40,11 +40,14 @@ from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.policy import Policy, read_policy
 from contrastive_trees.questions.request import Request
 from contrastive_trees.translation.inference import Dummies, Linked, Whole
+from contrastive_trees.translation.translation import cache_with
 
 _OF_OTHER_KINDS = ("other_row", "fact", "count", "max_width")
 """The keywords of questions that ask for no change of features."""
 _OF_THE_SEARCH = ("backend", "crosscheck", "options", "time_limit", "on_progress")
 _NOT_FOR_ADVICE = (*_OF_OTHER_KINDS, "kind", "options")
+_KEPT_REQUESTS = 4
+"""A loop over rows often takes turns between a few requests, such as one for each foil."""
 _OPAQUE_FIELDS = frozenset({"other_row", "options", "on_progress"})
 """Their values are the user's own objects, of which `repr` does not tell if they are the same."""
 
@@ -107,7 +110,7 @@ class Explainer:
         # Each of these three keeps just its latest entry, for a loop that asks the same again.
         self._builder_by_dtypes: dict[str, QuestionBuilder] = {}
         self._request_by_text: dict[str, Request] = {}
-        self._plan_by_key: dict[tuple[QuestionBuilder, bool], CheckedRequest] = {}
+        self._plan_by_key: dict[tuple[QuestionBuilder, bool, int], CheckedRequest] = {}
         names = [*self.builder.names.all, *self.policy.section("groups")]
         for name in (*self.policy.section("labels"), *self.policy.section("units")):
             if name not in names:
@@ -206,15 +209,17 @@ class Explainer:
     ) -> Request:
         """Returns the request for these keywords, with the policy's defaults for the others.
 
-        The same keywords twice in a row give the same object, whose plan is then reused. `has_row`
-        is false for a question about the whole model. With `advises`, the request is for advice.
+        Keywords that were given a short while ago give the same object, whose plan is then reused.
+        `has_row` is false for a question about the whole model. With `advises`, it is for advice.
         """
         fields = self.policy.request_fields(keywords, has_row, advises)
         if not _OPAQUE_FIELDS.isdisjoint(fields):
             return Request(**fields)
         text = repr(fields)  # Unlike ==, this tells 30 from 30%, and 1 from True.
-        request = self._request_by_text.get(text) or Request(**fields)
-        self._request_by_text = {text: request}
+        request = self._request_by_text.get(text)
+        if request is None:
+            request = Request(**fields)
+            self._request_by_text = cache_with(self._request_by_text, text, request, _KEPT_REQUESTS)
         return request
 
     def answers(self, request: Request, row: Any) -> Iterator[Answer]:
@@ -261,7 +266,8 @@ class Explainer:
 
     def _plan(self, builder: QuestionBuilder, request: Request, has_row: bool) -> CheckedRequest:
         """Returns the request, checked against the model. A fault of the policy names its file."""
-        plan = self._plan_by_key.get((builder, has_row))
+        key = builder, has_row, id(request)
+        plan = self._plan_by_key.get(key)
         if plan and plan.request is request:
             return plan
         if request.on_progress:
@@ -278,7 +284,7 @@ class Explainer:
             ):
                 raise InputError(f"{self.policy.path}: {error}") from None
             raise
-        self._plan_by_key = {(builder, has_row): plan}
+        self._plan_by_key = cache_with(self._plan_by_key, key, plan, _KEPT_REQUESTS)
         return plan
 
     def _builder_for(self, rows: Any) -> QuestionBuilder:

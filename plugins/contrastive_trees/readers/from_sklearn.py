@@ -92,6 +92,19 @@ class Forest(_Sklearn):
         super().__init__(estimator)
         self.link = Link(divisor=len(getattr(estimator, "estimators_", [estimator])))
 
+    def scores(self, fitted: Any, rows: Any) -> Array:
+        """Returns the library's own probabilities, or a regressor's predictions.
+
+        A lone tree spends nine tenths of a call on validating its input, so it is spared that for
+        an array of finite floats.
+        """
+        is_lone_tree = type(fitted) is tree.DecisionTreeClassifier and not self.categorical
+        if is_lone_tree and type(rows) is np.ndarray and rows.dtype.kind == "f":
+            floats = rows.astype(np.float32)
+            if np.isfinite(floats).all() and floats.shape[1] == self.column_count:
+                return np.asarray(fitted.predict_proba(floats, check_input=False))
+        return super().scores(fitted, rows)
+
     def trees(self) -> list[Tree]:
         """Returns the trees, with each class's probability or the prediction in their leaves."""
         members = getattr(self.estimator, "estimators_", [self.estimator])
