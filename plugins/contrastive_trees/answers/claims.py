@@ -61,7 +61,9 @@ def _template(question: Question, status: Status) -> Claim:
         premises += [*_excluded_values(question, is_unsolvable), *_rules_for_parts(question)]
     limits = [f"{term}: {text}" for term, text in limits_in_words(request.limits or Limits())]
     if question.max_width and not question.counts_features:
-        limits.append(f"max_width: no condition has more than {counted(question.max_width, 'test')}")
+        limits.append(
+            f"max_width: no condition has more than {counted(question.max_width, 'test')}"
+        )
     return Claim(
         status,
         limits=limits,
