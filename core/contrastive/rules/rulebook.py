@@ -53,6 +53,8 @@ class Rulebook:
         """Set by the reader of a table in which an unmarked column may be meant as an outcome."""
         self.unused_inputs: set[str] = set()
         """Inputs of the file that these decisions do not read. A case may still give them."""
+        self.unread_outputs: set[str] = set()
+        """The file's other decisions and their outputs, of which nothing is known here."""
         self.outputs: dict[str, tuple[Decision, int]] = {}
         """By the name that conditions compare, each output's decision and its place there."""
         self._declared_flags: list[str] = []

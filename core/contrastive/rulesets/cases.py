@@ -52,6 +52,8 @@ class Case(NamedTuple):
 
     values: Values
     notes: list[str]
+    options: OptionVariables | None = None
+    """The flags of each option, if the case is written in Kconfig's terms."""
 
 
 def read_case(book: Rulebook, *layers: CaseSource, is_partial: bool = False) -> Case:
@@ -81,6 +83,7 @@ class _CaseBuilder:
         self._unstated: set[str] = set()
         """The flags of which a file's format cannot tell the value."""
         self._has_kconfig = False
+        self._options: OptionVariables | None = None
 
     def add_file(self, path: Path) -> None:
         """Adds the values of a JSON, TOML or configuration file."""
@@ -114,12 +117,12 @@ class _CaseBuilder:
             if categories and name in values and values[name] not in categories:
                 self._notes.append(f"no rule names the value {values[name]!r} of {name}")
         if self._is_partial:
-            return Case(values, self._notes)
+            return Case(values, self._notes, self._options)
         absent = [name for name in book.axes if name not in values]
         if absent:
             raise InputError(f"the case has no value for {listed(absent)}")
         values = dict.fromkeys(book.names, False) | self._defaults | values
-        return Case(values | self._unstated_values(values), self._notes)
+        return Case(values | self._unstated_values(values), self._notes, self._options)
 
     def _unstated_values(self, values: Values) -> Values:
         """Returns values that suit the rules, for the flags that a file's format cannot state."""
@@ -164,6 +167,7 @@ class _CaseBuilder:
             # Elsewhere `y` and `n` are plain truth values, and `m` is a mistake.
             is_tristate = self._has_kconfig or (value == MODULE and len(states) > 1)
             if states and is_tristate:
+                self._options = self._options or options
                 return states
         declaration = book.variable(variable)
         if isinstance(value, Collection) and not isinstance(value, str):
@@ -206,6 +210,7 @@ class _CaseBuilder:
         options = OptionVariables(book.flags, stated=configuration.settings)
         if configuration.is_kconfig:
             self._has_kconfig = True
+            self._options = options
             # Kconfig leaves out the options that are not visible, and those are `n`.
             for option in options.by_value:
                 self._defaults |= options.values(option, NO)

@@ -30,7 +30,7 @@ from contrastive.logic.terms import Term, formula_of
 from contrastive.request import ChangeRequest
 from contrastive.result import Result
 from contrastive.rules import Rulebook
-from contrastive.rulesets.cases import Values, literals_in, true_atoms, values_at
+from contrastive.rulesets.cases import Case, Values, literals_in, true_atoms, values_at
 from contrastive.rulesets.permissions import LimitFormulas, has_value
 from contrastive.rulesets.prices import (
     FlipPrices,
@@ -71,18 +71,17 @@ class Change:
 class Changes:
     """Finds the best changes to one case."""
 
-    def __init__(
-        self, book: Rulebook, values: Values, chosen: Values, request: ChangeRequest
-    ) -> None:
-        """`values` has every variable. Only those that are `chosen` count when they change."""
+    def __init__(self, book: Rulebook, values: Values, case: Case, request: ChangeRequest) -> None:
+        """`values` has every variable. Only those that the `case` sets count when they change."""
         self._book = book = book.apart()
-        self._values, self._chosen = values, chosen
+        self._values, self._chosen = values, case.values
         self._count = request.alternatives or 1
         self._objective = Objective.named(request.objective)
         if self._objective is Objective.SIDES:
             raise InputError("the objective is 'size', the fewest changes, or 'cost'")
         costs = request.costs or Costs()
-        self._limits = LimitFormulas(book, chosen).of(request.limits) if request.limits else []
+        limit_formulas = LimitFormulas(book, case.values, case.options)
+        self._limits = limit_formulas.of(request.limits) if request.limits else []
         self._fee = exact(costs.fee) if self._objective is Objective.COST else Fraction(0)
         self._rates = _rates(book, costs)
 

@@ -60,7 +60,7 @@ def check(
             values, consequences = driver.call(partial(complete_case, book, chosen, is_partial))
             if consequences is not None:
                 answer = replace(answer, **consequences._asdict())
-        changes = Changes(book, values, chosen, request)
+        changes = Changes(book, values, case, request)
         case_atoms = true_atoms(book, values)
         false_rules = broken_by(book, case_atoms)
         if not false_rules:

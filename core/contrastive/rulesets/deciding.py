@@ -55,7 +55,7 @@ def why(
     is_wanted = is_other if foil is None else decision.wanting(foil)
     if row is not None and is_wanted(row.outcome):
         raise InputError(f"the case has the foil already, by {row.rule.place}")
-    changes = Changes(book, values, values, request)
+    changes = Changes(book, values, case, request)
 
     reason = None
     conditions: list[str] = []

@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import Any
 
 from contrastive.errors import InputError, listed
+from contrastive.logic.configuration import NO, OptionVariables
 from contrastive.logic.formula import Formula, all_of, any_of, atom
 from contrastive.rules import Row, Rulebook
 from contrastive.rulesets.breaches import variables_by_atom
@@ -41,17 +42,20 @@ class LimitFormulas:
     """Writes the limits on a change from the case that has these `values`.
 
     The book must be the question's own copy, because its variables are cut at the limits.
+    `options` are those of the case, if it is written in Kconfig's terms.
     """
 
-    def __init__(self, book: Rulebook, values: Values) -> None:
-        self._book, self._values = book, values
+    def __init__(self, book: Rulebook, values: Values, options: OptionVariables | None) -> None:
+        self._book = book
+        self._values = values
+        self._options = options
 
     def of(self, limits: Limits) -> list[Formula]:
         """Returns the formulas that a changed case must meet."""
         book = self._book
         records = read_limits(limits, book.names, self._members, self._freed_by)
         # No change touches an input that the question does not read.
-        records = [record for record in records if not book.is_unused(record.name)]
+        records = [record for record in records if not self._is_unused(record.name)]
         for record in records:
             self._add_categories(record)
         formulas = [formula for record in records for formula in self._formulas(record)]
@@ -65,14 +69,33 @@ class LimitFormulas:
         staying = [self._stays(name) for name in (*self._values, *book.outputs) if name in frozen]
         return [*formulas, all_of(staying)]
 
+    def _is_unused(self, name: str) -> bool:
+        """Returns whether the name is an input that the question does not read.
+
+        Raises InputError for a decision that it does not read, since a change may alter that one.
+        """
+        book = self._book
+        is_read = book.knows(name) or name in book.decisions
+        decision_name = name.partition(".")[0]
+        if not is_read and not book.unread_outputs.isdisjoint([name, decision_name]):
+            raise InputError(
+                f"a limit names {name!r}, which comes from a decision that is not read for this "
+                "question; limit its inputs instead"
+            )
+        return book.is_unused(name)
+
     def _members(self, name: str) -> list[str]:
-        """Returns the variables or outputs that a name stands for. A decision stands for all."""
+        """Returns the variables or outputs that a name stands for.
+
+        A decision stands for all its outputs, and a Kconfig option for all its flags.
+        """
         outputs = self._book.outputs
-        if self._book.is_unused(name):
+        if self._is_unused(name):
             return []
         if name in self._book.decisions:
             return [output for output, (decision, _) in outputs.items() if decision.name == name]
-        return [self._book.variable(name).name]
+        option_flags = list(self._options.values(name, NO)) if self._options else []
+        return option_flags or [self._book.variable(name).name]
 
     def _freed_by(self, name: str) -> Iterator[str]:
         """Yields the variables that may change if `only` has this name."""

@@ -12,8 +12,9 @@ from pathlib import Path
 from contrastive import FALSE, TRUE, Formula, InputError, all_of
 from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive_formats.dmn import feel, inputs
+from contrastive_formats.dmn.data_types import name_of
 from contrastive_formats.dmn.decision_table import Column, DecisionTable, TableRule, UnaryTests
-from contrastive_formats.dmn.diagram import Diagram, input_expressions
+from contrastive_formats.dmn.diagram import Diagram, aliases, input_expressions
 from contrastive_formats.dmn.scope import Input, Output, Source, declared_prefix, source_of
 from contrastive_formats.xml_files import Element
 
@@ -97,6 +98,7 @@ class _Builder:
         for table in self._tables.values():
             self._book.add_decision(self._decision(table))
         self._book.unused_inputs = self._unused_inputs()
+        self._book.unread_outputs = self._unread_outputs()
 
     def _usages(self) -> list[inputs.Usage]:
         """Returns, for each input of a case, the columns that read it."""
@@ -183,6 +185,16 @@ class _Builder:
             return passes
         has_value = upstream.gives(lambda outcome: outcome[place] is not None)
         return passes | (~has_value & if_null)
+
+    def _unread_outputs(self) -> set[str]:
+        """Returns the names of the decisions that are not read, and of their outputs."""
+        names: set[str] = set()
+        for decision in self._diagram.decisions:
+            if decision not in self._tables:
+                names.update(aliases(decision))
+                for table in decision.all("decisionTable"):
+                    names.update(map(name_of, table.all("output")))
+        return names - self._diagram.input_data.keys()
 
     def _unused_inputs(self) -> set[str]:
         """Returns the names that a case for the whole file may give, but that are not read."""

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from contrastive import InputError, Problem, read_formula, read_rules
+from contrastive import InputError, Limits, Problem, read_formula, read_rules
 from contrastive.rulesets.cases import read_case
 
 BIKE = """features
@@ -76,6 +76,15 @@ def test_a_state_replaces_that_of_the_file(flags_of):
     variables = ["A", "A_MODULE"]
     assert flags_of(variables, "CONFIG_A=m", A="y") == {"A": True, "A_MODULE": False}
     assert flags_of(variables, "CONFIG_A=y", CONFIG_A="m") == {"A": False, "A_MODULE": True}
+
+
+@pytest.mark.parametrize("option", ["BUS", "CONFIG_BUS"])
+def test_freeze_and_only_cover_all_flags_of_an_option(option, write):
+    rules = read_rules(write("m.rules", "DRIVER -> BUS_MODULE\n~(BUS & BUS_MODULE)"))
+    config = write("my.config", "CONFIG_DRIVER=y\n# CONFIG_BUS is not set\n")
+    assert rules.check(config, limits=Limits(frozen=[option, "DRIVER"])).status == "unsolvable"
+    repair = rules.check(config, limits=Limits(only=[option]))
+    assert repair.changes == {"BUS_MODULE": (False, True)}
 
 
 def test_only_kconfig_has_tristates(flags_of, write):

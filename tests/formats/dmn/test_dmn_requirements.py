@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from contrastive import InputError, read_formula, read_rules
+from contrastive import InputError, Limits, read_formula, read_rules
 from dmn_files import CAMUNDA, column, decision, input_data, literal, model, output, structure
 
 AGE, LEVEL = [column("age", "number")], [column("level", "string")]
@@ -133,6 +133,19 @@ def test_a_case_may_give_the_inputs_of_other_decisions(rules):
     assert ruleset.why(case, decision="fee").changes == {"Client.vip": (True, False)}
     with pytest.raises(InputError, match=r"unknown variable 'Client\.vipp'"):
         ruleset.why({"Client": {"vipp": True}}, decision="fee")
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [Limits(frozen=["fee"]), Limits(only=["amount"]), Limits(ranges={"fee.amount": (5, None)})],
+)
+def test_a_limit_on_a_decision_that_is_not_read_is_refused(limits, rules):
+    fee = decision("fee", AGE, [("< 25", "9"), ("-", "1")], outputs=[output("amount")])
+    columns = [column("fee"), column("amount"), column("fee.amount")]
+    bill = decision("bill", columns, [("9", "9", "9", "true")], ["fee"])
+    ruleset = rules(CAR, fee, bill)
+    with pytest.raises(InputError, match="a decision that is not read"):
+        ruleset.why({"age": 20}, decision="car", limits=limits)
 
 
 def test_decisions_with_one_name_go_by_their_ids(rules):
