@@ -66,7 +66,7 @@ class FormulaSearch:
             is_varied = len(np.unique(self._numbers[column])) >= _LEAST_VALUES
             if self._is_in_a_formula(column) or not (is_varied or column in self._added):
                 continue
-            for candidate in self._candidates(column):
+            for candidate in self._candidates(column, self._numbers[column]):
                 if formula := self._accepted(candidate):
                     self._formulas.append(formula)
                     break
@@ -79,6 +79,34 @@ class FormulaSearch:
                 )
         return self._formulas
 
+    def near_misses(self) -> Iterator[Derived]:
+        """Yields, after `run`, each formula that the data shows but that no search can follow.
+
+        Its column is clipped or has gaps of its own, or its divisor is 0 or has both signs.
+        """
+        formulas = dict(self._unusable)
+        for column in self._decimals:
+            if not self._is_in_a_formula(column) and (formula := self._clipped_formula(column)):
+                formulas.setdefault(frozenset(formula.columns), formula)
+        for formula in formulas.values():
+            if not self._is_in_a_formula(formula.column):
+                yield formula
+
+    def _clipped_formula(self, column: int) -> Derived | None:
+        """Returns a formula that gives all of a column's values but its lowest and its highest."""
+        values = self._numbers[column]
+        is_extreme = (values == np.nanmin(values)) | (values == np.nanmax(values))
+        inner_values = np.where(is_extreme, np.nan, values)
+        # Clipping piles rows up at an end. Whole numbers do that anyway, and are seldom ratios.
+        looks_clipped = self._decimals[column] > 0 and is_extreme.sum() > 2
+        if not looks_clipped or len(np.unique(inner_values)) <= _LEAST_VALUES:
+            return None
+        numbers = {**self._numbers, column: inner_values}
+        for candidate in self._candidates(column, inner_values):
+            if formula := _with_rounding_where_defined(candidate, numbers):
+                return formula
+        return None
+
     def _is_in_a_formula(self, column: int) -> bool:
         """Whether a column is the result, or a part, of a formula found so far."""
         return any(column in formula.columns for formula in self._formulas)
@@ -89,9 +117,8 @@ class FormulaSearch:
         text = f"{self._names[first]} {sign} {self._names[second]}"
         return Derived(self._names[column], column, text, Expression(_OPERATIONS[sign], operands))
 
-    def _candidates(self, column: int) -> Iterator[Derived]:
-        """Yields the formulas for a column that fit a few rows."""
-        results = self._numbers[column]
+    def _candidates(self, column: int, results: Array) -> Iterator[Derived]:
+        """Yields the formulas for a column that give its `results` in a few rows."""
         decimals = self._decimals[column] if self._decimals[column] < _UNROUNDED else None
         derived = {column, *self._added, *(formula.column for formula in self._formulas)}
         # A part that is nearly the column itself is no evidence.

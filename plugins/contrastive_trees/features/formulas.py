@@ -9,7 +9,7 @@ The *parts* are the columns in a formula, and a *filler* is its value where one 
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,14 @@ _Markers = Mapping[int, Sequence[float]]
 """Each column's numbers that stand for a missing value, such as -999."""
 
 
-def derived_in(schema: Schema, features: Sequence[Feature], declared: Formulas) -> list[Derived]:
+class DerivedColumns(NamedTuple):
+    """The formulas that answers follow, and notes for the user on those that they cannot."""
+
+    formulas: list[Derived]
+    notes: list[str]
+
+
+def derived_in(schema: Schema, features: Sequence[Feature], declared: Formulas) -> DerivedColumns:
     """Returns the derived columns: the `declared` ones, and then those that the data shows.
 
     Raises InputError for a faulty declaration, or if a step adds a column with no known formula.
@@ -53,22 +60,35 @@ def derived_in(schema: Schema, features: Sequence[Feature], declared: Formulas) 
         feature.columns[0]: feature.markers for feature in features if feature.categories is None
     }
     if declared is True and len(markers) > MAX_SEARCHED and not schema.added:
-        return []
+        return DerivedColumns([], [])
     numbers = {column: _numbers(schema, column, markers) for column in markers}
     texts = {} if isinstance(declared, bool) else declared
     formulas = _declared_formulas(texts, names, numbers)
     denied = {names.index(str(name)) for name, text in texts.items() if text is False}
     searched = {column: values for column, values in numbers.items() if column not in denied}
     is_affordable = len(searched) <= MAX_SEARCHED or schema.added
+    notes = []
     if declared is not False and schema.size >= _LEAST_ROWS and is_affordable:
-        formulas = FormulaSearch(names, searched, formulas, schema.added).run()
+        search = FormulaSearch(names, searched, formulas, schema.added)
+        formulas = search.run()
+        notes = list(map(_near_miss_note, search.near_misses()))
     if unexplained := schema.added - {formula.column for formula in formulas}:
         name = names[min(unexplained)]
         raise InputError(
             f"a step of the pipeline adds the column {name!r}, whose formula was not "
             f"found; declare it, as in derived={{{name!r}: '12 * debt / income'}}"
         )
-    return [_with_missing_parts(formula, schema, markers) for formula in formulas]
+    formulas = [_with_missing_parts(formula, schema, markers) for formula in formulas]
+    return DerivedColumns(formulas, notes)
+
+
+def _near_miss_note(formula: Derived) -> str:
+    """Returns the warning that a column looks derived, but does not follow its parts."""
+    return (
+        f"{formula.name} looks like {formula.text}, but is clipped, has gaps, or has a divisor "
+        "that is 0 or of both signs, so it is taken to change independently of its parts; "
+        f"compute {formula.name} again before you act on a change to any of them"
+    )
 
 
 def _numbers(schema: Schema, column: int, markers: _Markers) -> Array:

@@ -61,8 +61,8 @@ class QuestionBuilder:
         self.schema, self.classes, self.class_names = schema, schema.model.classes, class_names
         self._compiler = Compiler(schema)
         inference = Inference(self._compiler, declared)
-        self.notes = inference.notes
-        self.derived = derived_in(schema, inference.features, declared.derived)
+        self.derived, formula_notes = derived_in(schema, inference.features, declared.derived)
+        self.notes = [*inference.notes, *formula_notes]
         self._statistics = DataStatistics(schema)
         self._translate(with_fractional_results(inference.features, self.derived, schema.layout))
         agreement.check_on_data(self.plain.translation)

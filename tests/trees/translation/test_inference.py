@@ -201,3 +201,19 @@ def test_which_columns_are_dummies():
     assert groups(pd.get_dummies(data, drop_first=True, dtype=int)) == names
     rare = pd.DataFrame({"symptom_rash": [1] + [0] * 199, "symptom_fever": [0] * 190 + [1] * 10})
     assert groups(rare) == groups(datasets.load_digits(as_frame=True).data) == []
+
+
+@pytest.mark.parametrize("flaw", ["clipped", "gaps", "both signs", "zero", None])
+def test_advice_says_when_a_ratio_does_not_follow_its_parts(flaw):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.integers(10, 90, (200, 2)) * 100, columns=["debt", "income"])
+    data.loc[5::9, "income"] *= {"both signs": -1, "zero": 0}.get(flaw, 1)
+    data["dti"] = (data.debt / data.income).replace(np.inf, np.nan).round(3)
+    if flaw == "clipped":
+        data["dti"] = data.dti.clip(0.3, 2)
+    if flaw == "gaps":
+        data.loc[5::9, "dti"] = np.nan
+    model = DecisionTreeClassifier(random_state=0).fit(data, data.dti < 0.6)
+    advice = Explainer(model, data).advise(data[data.dti > 1].iloc[0])
+    is_noted = any("dti looks like debt / income" in note for note in advice.notes)
+    assert is_noted == (flaw is not None)
