@@ -14,11 +14,11 @@ from dataclasses import replace
 from typing import Any
 
 from contrastive.errors import InputError, listed
-from contrastive.logic.configuration import NO, OptionVariables
+from contrastive.logic.configuration import MODULE, NO, YES, OptionVariables
 from contrastive.logic.formula import Formula, all_of, any_of, atom
 from contrastive.rules import Row, Rulebook
 from contrastive.rulesets.breaches import variables_by_atom
-from contrastive.rulesets.cases import Values, true_atoms
+from contrastive.rulesets.cases import Values, formula_of_values, true_atoms
 from contrastive.rulesets.outcomes import decide, has_outcome, value_key
 from contrastive.variables import Ends, Limits, VariableLimits, as_list, read_limits, shifted
 from contrastive.variables.axis import axis_of
@@ -118,11 +118,34 @@ class LimitFormulas:
         if record.range:
             yield self._within(record, record.range)
         if record.move:
-            yield self._within(record, shifted(record.move, self._number(record)))
+            yield self._moves_by(record, record.move)
         if record.move_within is not None:
             yield self._stays_or_moves(record)
         if record.categories is not None:
             yield self._among(record, record.categories)
+
+    def _moves_by(self, record: VariableLimits, move: Ends) -> Formula:
+        """Returns the formula that a variable moves by an amount in a range.
+
+        The states of a Kconfig tristate count as in Kconfig: `n` is 0, `m` is 1 and `y` is 2.
+        """
+        states = self._tristates(record.name)
+        for old_level, old_state in enumerate(states):
+            if old_state.items() <= self._values.items():
+                low, high = shifted(move, old_level)
+                return any_of(
+                    formula_of_values(self._book, state)
+                    for level, state in enumerate(states)
+                    if low <= level <= high
+                )
+        return self._within(record, shifted(move, self._number(record)))
+
+    def _tristates(self, name: str) -> list[Values]:
+        """Returns an option's flags for `n`, `m` and `y`, or [] unless the three differ."""
+        if self._options is None:
+            return []
+        off, module, built_in = (self._options.values(name, state) for state in (NO, MODULE, YES))
+        return [off, module, built_in] if module and built_in and module != built_in else []
 
     def _inputs(self, output: str) -> set[str]:
         """Returns the variables that a decision's output depends on."""

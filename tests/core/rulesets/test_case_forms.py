@@ -87,6 +87,21 @@ def test_freeze_and_only_cover_all_flags_of_an_option(option, write):
     assert repair.changes == {"BUS_MODULE": (False, True)}
 
 
+@pytest.mark.parametrize(
+    ("state", "direction", "status"),
+    [
+        ("n", "fall_only", "unsolvable"),
+        ("n", "rise_only", "optimal"),
+        ("y", "fall_only", "optimal"),
+        ("y", "rise_only", "unsolvable"),
+    ],
+)
+def test_a_module_lies_between_off_and_built_in(state, direction, status, write):
+    rules = read_rules(write("m.rules", "BUS_MODULE & ~BUS"))
+    config = write("my.config", f"CONFIG_BUS={state}\n")
+    assert rules.check(config, limits=Limits(**{direction: ["BUS"]})).status == status
+
+
 def test_only_kconfig_has_tristates(flags_of, write):
     assert flags_of(["A", "A_m"], "A\n") == {"A": True}
     rules = read_rules(write("r.rules", "A | A_m"))
