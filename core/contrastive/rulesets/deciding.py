@@ -13,9 +13,9 @@ from typing import Any
 
 from contrastive.checks.probe import Probe
 from contrastive.errors import BackendError, InputError
-from contrastive.logic.formula import TRUE, Formula, all_of
+from contrastive.logic.formula import TRUE, Assignment, Formula, all_of, any_of
 from contrastive.request import ChangeRequest
-from contrastive.rules import Decision, Row, Rulebook
+from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive.rules.decisions import Outcome
 from contrastive.rulesets.answers import Why
 from contrastive.rulesets.breaches import broken_by, describe_broken_rules
@@ -88,7 +88,7 @@ def why(
         alternatives=alternatives,
         decision=decision.name,
         outcome=None if row is None else outcome_for_answer(decision, row.outcome),
-        decided_by=None if row is None else row.rule,
+        decided_by=None if row is None else _deciding_rule(decision, row, case_atoms),
         reason=reason,
         conditions=conditions,
         is_reason_proved=all(result.proved for result in reason_results),
@@ -97,6 +97,19 @@ def why(
         has_distances=any(axis.variable.categories is None for axis in book.axes.values()),
         has_rules=bool(book.rules),
     )
+
+
+def _deciding_rule(decision: Decision, row: Row, case_atoms: Assignment) -> Rule:
+    """Returns the rule of the row that decides a case.
+
+    A row with no test is called `otherwise`, which is untrue if it decides over another match.
+    """
+    if row.rule.text != "otherwise":
+        return row.rule
+    another_matches = any_of(other.condition for other in decision.rows if other is not row)
+    if another_matches.value(case_atoms):
+        return row.rule._replace(text="it matches every case")
+    return row.rule
 
 
 def _confirmed_outcome(

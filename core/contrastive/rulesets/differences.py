@@ -103,6 +103,8 @@ class Diff(RulesAnswer):
     """The roles of the old table's columns, if they were inferred."""
     decision: str | None = None
     """The one decision that was asked about, or None for all."""
+    has_several_decisions: bool = False
+    """Whether several decisions were compared, so that each move must name its own."""
     same: bool | None = None
     """Whether both have the same valid cases and outcomes. None if the time ran out."""
     forbidden: Sequence[ChangedRule] = ()
@@ -157,8 +159,8 @@ class Diff(RulesAnswer):
         options = {"New": self.added, "Gone": self.removed, "Can no longer be chosen": self.dead}
         lines = [f"{label}: {joined(names, most)}" for label, names in options.items() if names]
         yield Section("Options", lines)
-        has_several = len({move.decision for move in self.moved}) > 1
-        yield Section("Outcomes", [move.text(names_decision=has_several) for move in self.moved])
+        moves = [move.text(names_decision=self.has_several_decisions) for move in self.moved]
+        yield Section("Outcomes", moves)
         yield Section("Limits", proofs.assumption_lines(self.claim))
 
     def layout_lines(self) -> list[str]:

@@ -104,6 +104,7 @@ class RuleSet:
             "old_layout": old_book.layout,
             "layout": new_book.layout,
             "decision": decision,
+            "has_several_decisions": len(new_book.decisions) > 1,
         }
         comparison = functools.partial(compare, old_book, new_book)
         try:

@@ -148,6 +148,19 @@ def test_a_limit_on_a_decision_that_is_not_read_is_refused(limits, rules):
         ruleset.why({"age": 20}, decision="car", limits=limits)
 
 
+def test_diff_names_the_one_decision_of_several_that_moved(rules):
+    old = rules(CAR, LIFE)
+    new = rules(CAR.replace("25", "30"), LIFE)
+    assert str(old.diff(new)).startswith("car, 25 ≤ age < 30: low → high")
+
+
+@pytest.mark.parametrize("policy", ["FIRST", "ANY"])
+def test_a_row_with_no_test_does_not_deny_another_match(policy, rules):
+    ruleset = rules(decision("fee", AGE, [("-", "1"), ("< 25", "1")], policy=policy))
+    assert "it matches every case" in str(ruleset.why({"age": 20}))
+    assert "no other rule matches" in str(ruleset.why({"age": 30}))
+
+
 def test_decisions_with_one_name_go_by_their_ids(rules):
     ruleset = rules(CAR.replace('name="car"', 'name="risk"'), LIFE.replace('e="life"', 'e="risk"'))
     assert ruleset.why({"age": 20}, decision="car").outcome == "high"
