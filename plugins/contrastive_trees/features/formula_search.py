@@ -28,6 +28,8 @@ Numbers = Mapping[int, Array]
 _OPERATIONS = {"/": operator.truediv, "*": operator.mul, "+": operator.add, "-": operator.sub}
 _LEAST_VALUES = 6
 """A column with fewer distinct values fits a formula too easily."""
+_LEAST_COMPLETE_ROWS = 20
+"""If fewer rows have all three columns, a near miss may well be chance."""
 _UNROUNDED = 8
 """A column that needs this many decimals counts as not rounded."""
 _SCREENED_ROWS = 12
@@ -89,7 +91,9 @@ class FormulaSearch:
             if not self._is_in_a_formula(column) and (formula := self._clipped_formula(column)):
                 formulas.setdefault(frozenset(formula.columns), formula)
         for formula in formulas.values():
-            if not self._is_in_a_formula(formula.column):
+            has_gap = np.isnan([self._numbers[column] for column in formula.columns]).any(axis=0)
+            is_evident = (~has_gap).sum() >= _LEAST_COMPLETE_ROWS
+            if is_evident and not self._is_in_a_formula(formula.column):
                 yield formula
 
     def _clipped_formula(self, column: int) -> Derived | None:
