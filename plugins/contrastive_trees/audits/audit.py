@@ -193,6 +193,7 @@ class Audit:
         claim = f"for no row do the two models {self._flip_words(between, of)}"
         space = Space(matched(self._builder, challenger.builder), where)
         question = self._question(claim, space, time_limit)
+        question.shows_disagreement = partial(_fails, flips)
         if space.has_one_model:
             return question.holds_trivially()
         scored = self._scored(of, flips[0][0])
@@ -249,7 +250,8 @@ class Audit:
         trusted = [
             note for view in space.views for note in view.translation.model.probing_assumptions
         ]
-        finding = Finding(claim=claim, assumptions=space.assumptions, notes=trusted)
+        finding = Finding(claim=claim, assumptions=space.assumptions)
+        finding.notes = [*trusted, *self._builder.notes]
         finding.limits = [*space.where, *trusted]
         question = AuditQuestion(search, finding, time_limit)
         if space.where and search.derived_solver.parts and search.is_empty():
@@ -375,19 +377,20 @@ class Audit:
         return outcome.index
 
 
+def _fails(failures: Sequence[Sequence[Outcome]], predictions: list[Prediction]) -> Array:
+    """Returns for each row whether the models give it all outcomes of some failure."""
+    verdicts = [list(map(Outcome.holds_in, outcomes, predictions)) for outcomes in failures]
+    return np.asarray(np.all(verdicts, axis=1).any(axis=0))
+
+
 def _refute_for_one_row(
     question: AuditQuestion, failures: Sequence[Sequence[Outcome]], scored: list[int]
 ) -> Finding:
     """Returns the finding on whether any row fails. A failure has an outcome for each model."""
     space = question.space
 
-    def fails(failures: Sequence[Sequence[Outcome]], predictions: list[Prediction]) -> Array:
-        """Returns for each row whether the models give it all outcomes of some failure."""
-        verdicts = [list(map(Outcome.holds_in, outcomes, predictions)) for outcomes in failures]
-        return np.asarray(np.all(verdicts, axis=1).any(axis=0))
-
     def is_shown_by(outcomes: Sequence[Outcome], rows: list[Values]) -> bool:
-        return bool(fails([outcomes], [view.predict(rows, True) for view in space.views])[0])
+        return bool(_fails([outcomes], [view.predict(rows, True) for view in space.views])[0])
 
     faults = []
     for outcomes in failures:
@@ -395,7 +398,7 @@ def _refute_for_one_row(
         if len(outcomes) > 1:
             target &= space.target(outcomes[1], model=1)
         faults.append(Fault(target, partial(is_shown_by, outcomes), scored))
-    refuting_rows = partial(question.search.refuting_rows, partial(fails, failures))
+    refuting_rows = partial(question.search.refuting_rows, partial(_fails, failures))
     return question.refute(faults, lambda _stride: refuting_rows(), refuting_rows)
 
 

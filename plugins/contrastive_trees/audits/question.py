@@ -15,9 +15,10 @@ from itertools import chain
 from math import inf
 from typing import NamedTuple
 
-from contrastive import BackendError
+from contrastive import BackendError, InputError
 from contrastive_trees.audits import examples
 from contrastive_trees.audits.finding import Exhibit, Finding
+from contrastive_trees.audits.sample import PredictionTest
 from contrastive_trees.audits.search import Attained, AuditSearch, Objective, Witness
 from contrastive_trees.audits.space import Values
 from contrastive_trees.ensemble.boxes import Box
@@ -51,6 +52,8 @@ class AuditQuestion:
         self.search, self.space, self.finding = search, search.space, finding
         self._seconds, self._started = time_limit or inf, time.monotonic()
         self._is_data_covered = False
+        self.shows_disagreement: PredictionTest | None = None
+        """In a claim about two models, which rows refute it by their predictions."""
         self._allow(_DATA_SHARE * self._seconds)
         with suppress(TimeoutError):
             search.sample.predict_all(search.clock)
@@ -73,8 +76,26 @@ class AuditQuestion:
         with suppress(TimeoutError):
             if not self._is_data_covered:
                 self.search.cover_the_data()
+                self._compare_across_tables()
                 self._is_data_covered = True
         return self._is_data_covered
+
+    def _compare_across_tables(self) -> None:
+        """Puts each model's rows to the other too. Raises InputError if one refutes the claim.
+
+        A model's steps were probed on its own data, so they may be misread on the other's rows.
+        """
+        sample = self.search.sample
+        if self.shows_disagreement is None or all(sample.has_own_rows):
+            return
+        samples = {"first model": sample, "challenger": sample.of_challenger()}
+        for owner, owner_sample in samples.items():
+            row = owner_sample.first_row_passing(self.shows_disagreement, self.search.clock)
+            if row is not None:
+                raise InputError(
+                    f"the models disagree on row {row} of the {owner}'s data, but the other model "
+                    "cannot be read exactly for that row; give it that table's rows too"
+                )
 
     def finish(self) -> Finding:
         """Returns the finding. It claims a proof only if that is complete and covers the data."""

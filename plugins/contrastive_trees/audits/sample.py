@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from contrastive import InputError
 from contrastive_trees.arrays import Array, flags_of
 from contrastive_trees.audits.matching import are_equal
 from contrastive_trees.audits.predictions import DataPredictions, blocks_of
@@ -36,33 +37,42 @@ PredictionTest = Callable[[list[Prediction]], Array]
 class Sample:
     """The data of one audit question. Its `size` is 0 if there is none that all models can take.
 
-    Of two models, the rows are the first one's, with the further columns of the second.
+    Of two models, the rows are the leading one's, with the further columns of the other.
     """
 
-    def __init__(self, space: Space, data: Sequence[DataPredictions]) -> None:
+    def __init__(self, space: Space, data: Sequence[DataPredictions], leading: int = 0) -> None:
         """`data` has the table and the predictions of each model of the space."""
-        self._space, self._data = space, data
+        self._space, self._data, self._leading = space, data, leading
+        self._tables = list(zip(space.views, data, strict=True))
+        """Each model with its table, the leading one first."""
+        self._tables.insert(0, self._tables.pop(leading))
         self._sources: dict[Any, tuple[DataPredictions, int]] = {}
         """For each name, the first table that has it, and its column there."""
-        for view, table in zip(space.views, data, strict=True):
+        for view, table in self._tables:
             for column, name in enumerate(view.names):
                 self._sources.setdefault(name, (table, column))
-        self._has_own_rows = [True, *map(self._shares_rows, range(1, len(data)))]
+        self.has_own_rows = list(map(self._shares_rows, range(len(data))))
         """For each model, whether these are the rows of its own data."""
-        needs_second_table = len(self._sources) > len(space.views[0].names)
-        is_whole = all(self._has_own_rows) or not needs_second_table
-        self.size = data[0].schema.size if is_whole else 0
+        needs_second_table = len(self._sources) > len(space.views[leading].names)
+        is_whole = all(self.has_own_rows) or not needs_second_table
+        self.size = data[leading].schema.size if is_whole else 0
+
+    def of_challenger(self) -> "Sample":
+        """Returns the sample with the rows of the second model's data."""
+        return Sample(self._space, self._data, leading=1)
 
     @property
     def has_other_data(self) -> bool:
         """Whether a model has data with other rows than these."""
-        tables = zip(self._data, self._has_own_rows, strict=True)
+        tables = zip(self._data, self.has_own_rows, strict=True)
         return any(table.schema.size and not has_own_rows for table, has_own_rows in tables)
 
     def _shares_rows(self, model: int) -> bool:
-        """Whether a model's table has the same values as the first, in the columns that it uses."""
+        """Whether a model's table has the leading one's values, in the columns that it uses."""
+        if model == self._leading:
+            return True
         schema = self._data[model].schema
-        if not 0 < schema.size == self._data[0].schema.size:
+        if not 0 < schema.size == self._data[self._leading].schema.size:
             return False
         names = enumerate(self._space.views[model].names)
         used = [(column, name) for column, name in names if column not in schema.model.dropped]
@@ -88,8 +98,7 @@ class Sample:
         if not self.size:
             return np.zeros(0, int)
         names = self._space.names[axis]
-        views = zip(self._space.views, self._data, strict=True)
-        view, table = next(pair for pair in views if set(names) <= set(pair[0].names))
+        view, table = next(pair for pair in self._tables if set(names) <= set(pair[0].names))
         return table.cells(self._space.axes[axis], list(map(view.names.index, names)))
 
     def points(self, rows: Array) -> Iterator[tuple[int, Point]]:
@@ -152,14 +161,14 @@ class Sample:
     def predicted_rows(self) -> Array:
         """The rows that meet `where`, and that the models have predicted so far."""
         rows = self.inside
-        for table, has_own_rows in zip(self._data, self._has_own_rows, strict=True):
+        for table, has_own_rows in zip(self._data, self.has_own_rows, strict=True):
             if has_own_rows:
                 rows = rows[table.is_predicted[rows]]
         return rows
 
     def prediction(self, rows: Array, model: int = 0) -> Prediction:
         """Returns a model's own prediction for some of the `predicted_rows`."""
-        if len(rows) and not self._has_own_rows[model]:
+        if len(rows) and not self.has_own_rows[model]:
             return self._space.views[model].predict(map(self.values, rows.tolist()))
         classes, scores = self._data[model].prediction
         return Prediction(classes[rows], scores[rows])
@@ -169,6 +178,23 @@ class Sample:
         for rows in clock.during(blocks_of(self.predicted_rows, len(self._sources))):
             predictions = [self.prediction(rows, model) for model in range(len(self._data))]
             yield from clock.during(self.points(rows[test(predictions)]))
+
+    def first_row_passing(self, test: PredictionTest, clock: Clock) -> int | None:
+        """Returns the first of the `predicted_rows` that all models take and that passes a test."""
+        blocks = list(blocks_of(self.predicted_rows, len(self._sources)))
+        while blocks:
+            clock.check()
+            rows = blocks.pop(0)
+            try:
+                predictions = [self.prediction(rows, model) for model in range(len(self._data))]
+            except InputError:  # A model may refuse a row of the other's table.
+                if len(rows) > 1:
+                    blocks[:0] = np.array_split(rows, 2)
+                continue
+            passing_rows = rows[test(predictions)]
+            if len(passing_rows):
+                return int(passing_rows[0])
+        return None
 
     def twin_groups(self, rows: Array, exact_axes: set[int]) -> Array:
         """Returns a number for each row, equal for those that differ only on the doubled axes.

@@ -413,3 +413,44 @@ def test_a_missing_value_that_stays_is_no_change():
     audit = Audit(Explainer(model, data))
     assert list(audit.ignores(["debt"]).changes) == ["debt"]
     assert audit.highest().changes is None
+
+
+def with_a_special_code(rows):
+    return rows.assign(debt=rows.debt.where(rows.debt // 7 != 11_111, 100))
+
+
+def test_a_row_that_only_the_challenger_has_is_put_to_both_models():
+    old = loans()
+    new = loans(1, 500)
+    new.loc[7, "debt"] = 77_777
+    tree = DecisionTreeClassifier().fit(old, old.debt > 2000)
+    first = make_pipeline(FunctionTransformer(with_a_special_code), tree)
+    assert np.flatnonzero(first.predict(new) != tree.predict(new)).tolist() == [7]
+    audit, challenger = Audit(Explainer(first, old)), Explainer(tree, new)
+    with pytest.raises(InputError, match="disagree on row 7 of the challenger's data"):
+        audit.agrees(challenger)
+    assert audit.agrees(challenger, where="debt <= 5000").holds
+    with pytest.raises(InputError, match="disagree on row 7 of the first model's data"):
+        Audit(challenger).agrees(Explainer(first, old))
+
+
+def test_a_finding_says_when_a_ratio_does_not_follow_its_parts():
+    data = loans()
+    data["dti"] = (data.debt / data.income).clip(upper=1)
+    model = DecisionTreeClassifier().fit(data, data.dti > 0.5)
+    finding = Audit(Explainer(model, data)).ignores("income")
+    assert any("dti looks like debt / income" in note for note in finding.notes)
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_a_category_that_one_model_refuses_does_not_stop_a_comparison(is_swapped):
+    explainers = []
+    for regions in (["north", "south"], ["north", "south", "west"]):
+        data = loans(0, 60 * len(regions))
+        data["region"] = np.resize(regions, len(data))
+        encoder = make_column_transformer((OneHotEncoder(), ["region"]), remainder="passthrough")
+        data["debt"] = np.resize([1000, 2000, 3000, 4000, 5000], len(data))
+        model = make_pipeline(encoder, DecisionTreeClassifier()).fit(data, data.debt > 2000)
+        explainers.append(Explainer(model, data))
+    first, challenger = reversed(explainers) if is_swapped else explainers
+    assert Audit(first).agrees(challenger).holds
