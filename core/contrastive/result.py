@@ -5,7 +5,7 @@ from contrastive.ir.result import BareResult
 
 
 class Result(BareResult):
-    """What is known about a problem. It prints in words, and a notebook draws it."""
+    """The outcome of a search, with the fields of `BareResult`. It prints as text or HTML."""
 
     def __str__(self) -> str:
         return prose.summary(self)

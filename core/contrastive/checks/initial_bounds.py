@@ -29,10 +29,15 @@ _Clauses = set[frozenset[int]]
 
 
 def initial_bounds(verifier: Verifier) -> Iterator[Event]:
-    """Yields the lower bound and the valid guesses, or nothing for a small or opaque problem."""
+    """Yields the lower bound and the valid guesses.
+
+    It yields nothing if the problem is small, has only one side, has a side that need not hold
+    anywhere, or is *opaque*: a formula of it is a plugin's own object, such as a model's class.
+    """
     problem = verifier.problem
     if problem.is_opaque or len(problem.atoms) <= _FEW_ATOMS or len(verifier.sides) < 2:
         return
+    # `side.lower` is a formula that must entail the side. If it has no model, the bound may fail.
     lowers = (side.lower for side in verifier.sides if side.lower is not None)
     if any(verifier.oracle.model(lower) is None for lower in lowers):
         return

@@ -1,7 +1,7 @@
 """A scorecard's points: what each feature, or each pair of features, adds for a row.
 
-An additive model is a sum of *terms*, each of which is one tree. Some libraries also put their
-scorecards on a scale of their own, such as 300 to 850 points.
+An additive model is a sum of *terms*. A term is the trees that test one feature, or one pair. Some
+libraries also put their scorecards on a scale of their own, such as 300 to 850 points.
 
 A `Point` is something else: a row as the model sees it, with one *cell* (an interval or a category)
 for each feature. Here it is called the row's cells.
@@ -27,13 +27,14 @@ class Points(NamedTuple):
     base: float
     row: dict[str, float]
     example: dict[str, float] | None = None
-    """The points of the changed row, or of the other row."""
+    """The points of the counterfactual or, if two rows are compared, of the second."""
 
 
 def points_of(question: Question, example: Row | None) -> Points:
     """Returns the points of the question's rows and of the example, for an additive model.
 
-    They are on the card's own scale if it has points for every value, and else terms of its sum.
+    They are on the scorecard's own scale if that covers every value in these rows. Otherwise they
+    are what each term adds to the model's raw sum.
     """
     translation = question.translation
     if translation not in _cards:
@@ -74,6 +75,7 @@ class _Card:
             " & ".join(str(translation.schema.names[model.sources[column]]) for column in term)
             for term in model.family.terms or ()
         ]
+        # The remaining trees test at most one feature, and are named after it.
         for root in trees.roots[len(tree_names) :].tolist():
             if trees.nodes["leaf"][root] < 0:
                 tree_names.append(translation.axes[trees.nodes["axis"][root + 1]].feature.name)

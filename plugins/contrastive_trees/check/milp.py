@@ -1,10 +1,13 @@
 """The searches of the backend `milp`, which give a second opinion by integer programming.
 
-They minimise one criterion after the other, and take no solution on HiGHS's word. The program
-(`formulation.py`) admits every answer, so its bound is sound. Each solution is judged by the model
-and priced in integers. A solution that fails is cut off, and the program is solved again. A
-criterion is proved when the bound, less a margin for HiGHS's tolerances, leaves no room for a
-better answer.
+The *fact* is the row's outcome, and the *foil* the wanted one. The search for a change minimises
+two criteria in order: the number of changed features and then the cost, or the reverse with
+`price_first`.
+
+No solution of the solver, HiGHS, is trusted unchecked. The program (`formulation.py`) admits every
+answer, so its bound is sound. Each solution is judged by the model and priced in integers. A
+solution that fails is cut off, and the program is solved again. A criterion is proved when the
+bound, less a margin for HiGHS's tolerances, leaves no room for a better answer.
 
 A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
 its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *term* is
@@ -31,7 +34,10 @@ _BOUND_TOLERANCE = 0.5
 
 
 def difference(task: RowTask, clock: Clock) -> Iterator[Progress]:
-    """Yields better answers and bounds for a `difference`, and at last the proved answer."""
+    """Finds the least change of the row that gives the foil: a minimal counterfactual.
+
+    Yields better answers and bounds, and at last the proved answer or the proof that none exists.
+    """
     search = _Search(task, clock)
     for rank in range(len(search.criteria)):
         if rank == 0 or search.best:
@@ -40,26 +46,28 @@ def difference(task: RowTask, clock: Clock) -> Iterator[Progress]:
 
 
 def separator(task: RowTask, clock: Clock) -> Iterator[Progress]:
-    """Yields the progress on a `separator`.
+    """Finds the fewest of the row's values that guarantee the fact: a minimum sufficient reason.
 
-    It keeps the fewest axes that block every known change of the row that loses the fact. Then it
+    Yields a first answer, rising bounds, and at last the proved answer. The method is an implicit
+    hitting set. It fixes the fewest axes that block every known change to another outcome. Then it
     looks for another such change, until there is none.
     """
-    whole, program = task.whole(task.row), Program()
+    row_term = task.whole(task.row)
+    program = Program()
     is_kept = program.variables(len(task.row), is_binary=True)
     kept: Term = {}
-    yield Progress(Terms(whole, {}))
+    yield Progress(Terms(row_term, {}))
     while True:
         rest = RowTask(task.row, task.fact, ~task.fact, Region(task.box_of(kept)))
         change = list(difference(rest, clock))[-1].terms
         if change is None:
             yield Progress(Terms(kept, {}), is_proved=True)
             return
-        changes = change.changed_case.items() - whole.items()
+        changes = change.changed_case.items() - row_term.items()
         program.require({is_kept[axis]: 1 for axis, _ in changes}, least=1)
         values = list(program.minimise(dict.fromkeys(is_kept, 1), clock.deadline))[-1].values
         assert values is not None
-        kept = {axis: whole[axis] for axis in np.flatnonzero(values > 0.5).tolist()}
+        kept = {axis: row_term[axis] for axis in np.flatnonzero(values > 0.5).tolist()}
         yield Progress(None, len(kept))
 
 
@@ -67,7 +75,9 @@ class _Search:
     """The search for the best change of one row."""
 
     def __init__(self, task: RowTask, clock: Clock) -> None:
-        self.task, self.clock, self.grid, self.actual = task, clock, task.grid, task.whole(task.row)
+        self.task, self.clock, self.grid = task, clock, task.grid
+        self.actual = task.whole(task.row)
+        """The term that fixes every axis to the row's cell."""
         changes = np.ones(self.grid.size, dtype=np.int64)
         changes[self.grid.numbered(task.row)] = 0
         self.criteria = [changes] if task.prices is None else [changes, task.prices]

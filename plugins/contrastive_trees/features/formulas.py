@@ -30,13 +30,13 @@ from contrastive_trees.values import Blank
 Formulas = bool | Mapping[str, str | bool]
 """Whether to infer formulas, or a mapping from a column to its formula or to False for none."""
 MAX_SEARCHED = 200
-"""Among more columns of numbers than this, formulas are not looked for."""
+"""With more numeric columns than this, no formula is inferred unless the pipeline adds one."""
 _LEAST_ROWS = 20
 """No formula is inferred from fewer rows."""
 _PROBED_ROWS = 30
 """How many rows are put through a pipeline's step, to see what it does with missing parts."""
 _LEAST_FILLED_ROWS = 3
-"""How many rows must share a value before it counts as the filler of a precomputed column."""
+"""How many rows must share a value before it counts as a formula's filler."""
 _Markers = Mapping[int, Sequence[float]]
 """Each column's numbers that stand for a missing value, such as -999."""
 
@@ -186,7 +186,11 @@ def _tables_with_missing_parts(
 
 
 def filler_of(results: Array) -> Any:
-    """Returns the one value that the rows with a missing part have, or None if they differ."""
+    """Returns the filler, given a derived column's values in the rows with a missing part.
+
+    It is `Blank.NAN` if all are NaN or there are none. It is None if they differ, are infinite or
+    are too few.
+    """
     if np.isnan(results).all():
         return Blank.NAN
     is_constant = (results == results[0]).all() and np.isfinite(results[0])

@@ -1,4 +1,5 @@
-"""The conditions that make a change safe to send as advice, as the user states them.
+"""The user's conditions for *advice*: a change of a row that is robust and plausible enough to
+recommend to the person concerned.
 
 The *foil* is the outcome that the change must give, and the *cut-off* is the score at which the
 model's class turns.
@@ -41,12 +42,14 @@ class Advice:
     aim: _Aim | None = keyword(
         AUTO, "The score to reach or, if the foil lies below the cut-off, to stay under."
     )
-    overshoot: Number = keyword(0.25, "By what share of its move each number may go too far.")
+    overshoot: Number = keyword(
+        0.25, "The foil must still hold if each number overshoots by up to this share of its move."
+    )
     steps: _Steps | None = keyword(AUTO, "What each changed number must be a multiple of.")
     also: _Models = keyword((), "Further models that must give the foil.")
     familiar: Flag = keyword(True, "Keep to the ranges and the pairs of categories in the data.")
     has_default_steps: bool = True
-    """False if a number that `steps` does not name has no step."""
+    """Whether the numeric columns that `steps` omits get a step from the data."""
 
     def __post_init__(self) -> None:
         if self.aim not in (AUTO, None) and not math.isfinite(self.aim or 0):

@@ -4,9 +4,10 @@ CatBoost rounds a number to float32, and tests whether it is above a border. A m
 below all borders or, with `nan_mode="Max"`, above them. A category cannot be missing. Sums are in
 float64.
 
-A split on categories tests one value, or a counter: a target statistic that is looked up by a hash
-of one or more columns. We copy neither the hash nor the arithmetic. Instead a probe, which is a
-model made of that split alone, is run on every combination of the data's categories.
+A split on categories tests one value, or a *counter* (CatBoost's CTR): a target statistic that is
+looked up by a hash of one or more columns. We copy neither the hash nor the arithmetic. Instead a
+probe, which is a model made of that split alone, is run on every combination of the data's
+categories.
 
 A `Family` is the adapter that presents one fitted model as sums of trees.
 """
@@ -67,8 +68,8 @@ Json = dict[str, Any]
 class CatBoost(Family):
     """A CatBoost model, read from the JSON that it exports."""
 
-    # The model stores only hashes of categories, and takes the labels 0, 1, ... for positions.
-    forgets_categories = numbers_columns = True
+    forgets_categories = True  # It stores only their hashes.
+    numbers_columns = True  # It reads the column names 0, 1, ... as positions.
     float_type = np.float32
 
     def __init__(self, estimator: Any) -> None:
@@ -107,7 +108,8 @@ class CatBoost(Family):
     def _link(self, outputs: int) -> Link:
         """Returns the link function, from sums to scores, for the model's loss.
 
-        Sets `turning_margin` if the model's threshold is not 0.5.
+        If the model's threshold is not 0.5, it sets `turning_margin`: the log-odds at which the
+        class changes.
         """
         stated = self._model_info.get("params", self._model_info).get("loss_function") or {}
         loss = stated.get("type", "") if isinstance(stated, dict) else stated
@@ -153,7 +155,7 @@ class CatBoost(Family):
             self.categorical[column] = categories
 
     def cast(self, values: Array) -> Array:
-        """Returns the values in float32, short of the borders that set missing values apart."""
+        """Returns the values in float32, clipped so that no split takes one for a missing value."""
         return super().cast(values).clip(-_LARGEST, _LARGEST)
 
     def converted(self, inputs: Any) -> Any:

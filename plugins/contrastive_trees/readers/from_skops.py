@@ -1,4 +1,4 @@
-"""Loads `.skops` files without running code from them.
+"""Loads `.skops` files. It runs no code from a file unless the user trusts it.
 
 skops builds only the types that it is told to trust. Unless the user trusts the file, those are the
 ones in `_HARMLESS`, and objects that only `fit` needs are replaced by None beforehand.
@@ -93,8 +93,9 @@ _HARMLESS = {
     "sklearn.utils.validation.check_array",
     *(f"xgboost.sklearn.XGB{rf}{job}" for rf in ("", "RF") for job in ("Classifier", "Regressor")),
 }
-# These are never built. A distribution of SciPy's runs its own text as code when it is loaded, a
-# scorer calls any method that it names, and a callback can write files.
+# From an untrusted file these are not built, except for an emptied `_CURVE_SCORER`. A distribution
+# of SciPy's runs its own text as code when it is loaded, a scorer calls any method that it names,
+# and a callback can write files.
 _ONLY_FOR_FITTING = (
     "builtins.range",  # In a grid. Older releases of skops cannot rebuild it.
     "lightgbm.callback.",

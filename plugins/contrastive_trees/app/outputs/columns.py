@@ -25,9 +25,14 @@ FIXED_COLUMNS: dict[str, type] = {
     "changed": str, "because": str, "instead": str, "shared": str, "cause": str,
     "size": int, "shared_size": int, "lower_bound": float, "seconds": float, "assumptions": str,
 }  # fmt: skip
-"""The columns before those of the features, in order, each with its type if it is empty."""
+"""The columns before those of the features, in order, each with the type to use if it is empty.
+
+`because`, `instead` and `shared` hold the conditions of the row's outcome, of the wanted one, and
+of both. `bare_*` describe a change that gives the wanted outcome but is not safe advice, and
+`obstacles` names the conditions of advice that are in the way. `cause` says why a row failed.
+"""
 Basis = Mapping[str, Iterable[tuple[str, str]]]
-"""What answers rest on, by heading: such as `{"Model": [("File", "model.json"), ...], ...}`."""
+"""The provenance in a report or workbook, by heading: `{"Model": [("File", "model.json")]}`."""
 _OPTIONAL = (
     "id", "predicted_name", "foil_name", "factors", "points", "example_points",
     "obstacles", "bare_changes", "bare_score",

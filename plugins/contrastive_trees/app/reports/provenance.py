@@ -1,7 +1,7 @@
-"""Words the *basis* of a report: the model, the data, the question, its limits and assumptions.
+"""Writes a report's provenance, called its *basis*: model, data, question, limits and assumptions.
 
 That is all that a reader needs to repeat the report, or to judge it. Under each heading it has
-terms with their texts, such as "File" and "model.json".
+labels with their texts, such as "File" and "model.json".
 
 *Advice* is a change of a row that gives the wanted outcome and meets further conditions, such as
 round numbers.
@@ -31,7 +31,7 @@ from contrastive_trees.questions.request import Request
 Arguments = Mapping[str, Any]
 """The command's arguments and options, by name."""
 Facts = dict[str, str]
-"""Terms, each with its text. One with no text is left out."""
+"""Labels, each with its text. One with no text is not shown."""
 
 _KINDS = {
     Kind.DIFFERENCE: "what to change in a row, with all else as it is",
@@ -51,7 +51,7 @@ class TableExplainer(Explainer):
     """An explainer whose data came from a file, with what a report needs to know of that file."""
 
     groups: Any = None
-    """The column that gives each row its group, by row position."""
+    """Each row's group, by row position, for a report that compares groups, or None."""
     digest = ""
     """The SHA-256 of the table as it was read."""
 

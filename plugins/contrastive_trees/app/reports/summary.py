@@ -36,7 +36,10 @@ def rounded(amount: float) -> float:
 
 
 def measure_of(record: Record) -> tuple[str, float] | None:
-    """Returns the name and the amount of what an answer asks for, or None with no answer."""
+    """Returns an answer's measure and amount, such as ("effort", 1.5), or None with no answer.
+
+    The *size* is the explanation's number of literals.
+    """
     if record.get("size") is None:
         return None
     if record.get("cost") is not None:
@@ -55,7 +58,7 @@ class Summary:
         self.bare_changes = 0
         """How many rows have a change to the wanted outcome, but none that is safe advice."""
         self.obstacles: Counter[str] = Counter()
-        """For each condition of advice, how many of those rows it keeps from safe advice."""
+        """For each condition of advice, how many of the rows in `bare_changes` it blocks."""
         self.features: Counter[str] = Counter()
         """How often each feature changes or, where nothing is changed, is a reason."""
         self.kind: Kind | None = None
@@ -81,7 +84,7 @@ class Summary:
             names = record.get("changed_features") or [
                 condition["feature"]
                 for condition in record.get("conditions") or ()
-                if condition["part"] != "chi"
+                if condition["part"] != "chi"  # Skips what both outcomes share.
             ]
             self.features.update(dict.fromkeys(names, 1))
 
