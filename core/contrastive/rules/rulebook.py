@@ -102,6 +102,11 @@ class Rulebook:
         prefixes = accumulate(name.split("."), "{}.{}".format)
         return not self.unused_inputs.isdisjoint(prefixes)
 
+    def refuse_unused(self, name: str) -> None:
+        """Raises InputError if the file has this input, but these decisions do not read it."""
+        if self.is_unused(name):
+            raise InputError(f"no decision that is asked about reads {name!r}; leave it out")
+
     @property
     def names(self) -> list[str]:
         """The names of the variables that a case gives values to."""
@@ -124,8 +129,7 @@ class Rulebook:
             return Variable(
                 name, tuple(dict.fromkeys(outcome[place] for outcome in decision.outcomes))
             )
-        if self.is_unused(name):
-            raise InputError(f"no decision that is asked about reads {name!r}; leave it out")
+        self.refuse_unused(name)
         if name not in self.flags or name in self.helpers:
             raise unknown("variable", name, self.names)
         return Variable.flag(name)
@@ -340,6 +344,7 @@ class _Syntax(Comparisons):
     def meet(self, name: str, is_compared: bool) -> None:
         """Raises InputError if a name that is no declared variable is compared."""
         if is_compared:
+            self._book.refuse_unused(name)
             example = f"as in `var {name}: integer 0..120` or `var {name}: A | B`"
             near = nearest(name, self._names, likeness=0.6)
             hint = f"did you mean {near!r}?" if near else f"declare it, {example}"

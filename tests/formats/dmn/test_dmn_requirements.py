@@ -161,6 +161,13 @@ def test_a_row_with_no_test_does_not_deny_another_match(policy, rules):
     assert "no other rule matches" in str(ruleset.why({"age": 30}))
 
 
+@pytest.mark.parametrize("rule", ["degrees < 20", "degrees"])
+def test_a_rule_on_an_input_that_is_not_read_is_refused_as_such(rule, rules):
+    heat = decision("heat", [column("degrees")], [("< 15", "true")])
+    with pytest.raises(InputError, match="no decision that is asked about reads 'degrees'"):
+        rules(CAR, heat).why({"age": 20}, decision="car", limits=Limits(rules=[rule]))
+
+
 def test_decisions_with_one_name_go_by_their_ids(rules):
     ruleset = rules(CAR.replace('name="car"', 'name="risk"'), LIFE.replace('e="life"', 'e="risk"'))
     assert ruleset.why({"age": 20}, decision="car").outcome == "high"
