@@ -124,6 +124,7 @@ def takes_keywords(
     types = {name: hint for cls in request_types for name, hint in get_type_hints(cls).items()}
 
     def decorate(method: Callable[_Parameters, _Returned]) -> Callable[_Parameters, _Returned]:
+        """Returns the method with these keywords in its signature and docstring, and checked."""
         signature = inspect.signature(method)
         parameters = dict(signature.parameters)
         del parameters["keywords"]
@@ -138,6 +139,7 @@ def takes_keywords(
 
         @wraps(method)
         def checking(*args: _Parameters.args, **keywords: _Parameters.kwargs) -> _Returned:
+            """Calls the method. Raises InputError for a keyword that it does not take."""
             for name in keywords:
                 if name in declared and name not in parameters:
                     raise InputError(f"{method.__name__}() does not take the keyword {name!r}")
