@@ -10,7 +10,7 @@ A `Rulebook` has the variables, rules and decision tables of a file.
 from pathlib import Path
 
 from contrastive import all_of
-from contrastive.rules import Decision, Layout, Row, Rule, Rulebook, TableCells
+from contrastive.rules import OTHERWISE, Decision, Layout, Row, Rule, Rulebook, TableCells
 from contrastive.textfiles import at_line
 from contrastive.variables import is_number, word_value
 from contrastive_formats.sheets import Sheet, read_sheet
@@ -39,7 +39,7 @@ def read_decision_table(path: Path) -> Rulebook:
     for index, (line, outcome) in enumerate(zip(lines, outcomes, strict=True)):
         tests = [conditions[column.name].get(column.cells[index].text) for column in input_columns]
         formula = all_of(test.formula for test in tests if test)
-        text = " & ".join(test.text for test in tests if test) or "otherwise"
+        text = " & ".join(test.text for test in tests if test) or OTHERWISE
         name = naming_column.cells[index].text if naming_column else ""
         rows.append(Row(Rule(formula, book.file, line, text, name), outcome))
 

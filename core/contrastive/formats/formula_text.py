@@ -19,7 +19,7 @@ from pathlib import Path
 from contrastive.errors import InputError
 from contrastive.extension.hooks import Reader, hookimpl
 from contrastive.logic.formula import TRUE
-from contrastive.rules import Decision, Row, Rule, Rulebook
+from contrastive.rules import OTHERWISE, Decision, Row, Rule, Rulebook
 from contrastive.textfiles import at_line, read_text
 from contrastive.variables import declared, is_number, refuse_lookalikes, unquoted, word_value
 
@@ -34,7 +34,7 @@ _ROW = re.compile(rf'((?:{_QUOTED}|[^"])*)(?<!<)=>(.*)')
 _OUTPUT = re.compile(rf'\s*+(?:({_NAME})\s*+=\s*+)?({_QUOTED}|[^,"=]++)\s*+(?:,|$)')
 """One item of an outcome: the output's name, if any, and its value."""
 _ARITHMETIC = re.compile(r"[*+/]| - ")
-_LIKE_OTHERWISE = ("otherwise", "else", "default")
+_LIKE_OTHERWISE = (OTHERWISE, "else", "default")
 _EXPECTED_OUTCOME = "expected an outcome such as Approved, or status = Approved, rate = 3"
 
 
@@ -102,7 +102,7 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
             parts = _ROW.fullmatch(rest)
             if not parts:
                 raise InputError("expected CONDITION => OUTCOME")
-            if rows and rows[-1].rule.text == "otherwise":
+            if rows and rows[-1].rule.text == OTHERWISE:
                 raise InputError("this rule comes after 'otherwise', so it can never match")
             rule = _row_rule(book, parts[1], number, label)
             words = _outcome_words(book, parts[2], name)
@@ -124,7 +124,7 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
 def _row_rule(book: Rulebook, condition: str, line: int, label: str) -> Rule:
     """Returns the rule for the text before a `=>`."""
     text = condition.strip()
-    if text == "otherwise":
+    if text == OTHERWISE:
         return Rule(TRUE, book.file, line, text, label or text)
     if text.lower() in _LIKE_OTHERWISE and not book.knows(text):
         raise InputError(f"write 'otherwise' for {text!r}, or declare the flag")
@@ -164,7 +164,7 @@ def _refuse_misplaced_names(book: Rulebook) -> None:
     }
     for rule in book.rules:
         row = _ROW.fullmatch(rule.text) if book.decisions else None
-        if row and (row[1].strip() == "otherwise" or unquoted(row[2].strip()) in outcomes):
+        if row and (row[1].strip() == OTHERWISE or unquoted(row[2].strip()) in outcomes):
             raise InputError(f"{rule.place}: this looks like a decision's rule; indent it")
     undeclared = book.undeclared
     for name, axis in book.axes.items():

@@ -2,11 +2,12 @@
 
 from contrastive.logic.configuration import Configuration
 from contrastive.logic.formula import counted_formula
-from contrastive.rules.decisions import Decision, Policy, Row, Rule
+from contrastive.rules.decisions import OTHERWISE, Decision, Policy, Row, Rule
 from contrastive.rules.layout import Layout, TableCells
 from contrastive.rules.rulebook import Rulebook, RulesSource
 
 __all__ = [
+    "OTHERWISE",
     "Configuration",
     "Decision",
     "Layout",

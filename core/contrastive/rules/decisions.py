@@ -22,6 +22,8 @@ Clauses = list[list[int]]
 """Clauses as in DIMACS, over the numbers of a rulebook's flags. Far quicker than formulas."""
 Outcome = tuple[Any, ...]
 """A value for each output."""
+OTHERWISE = "otherwise"
+"""The text of a row that has no test, and so matches every case."""
 
 
 class Rule(NamedTuple):

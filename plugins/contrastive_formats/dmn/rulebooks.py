@@ -10,7 +10,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from contrastive import FALSE, TRUE, Formula, InputError, all_of
-from contrastive.rules import Decision, Row, Rule, Rulebook
+from contrastive.rules import OTHERWISE, Decision, Row, Rule, Rulebook
 from contrastive_formats.dmn import feel, inputs
 from contrastive_formats.dmn.data_types import name_of
 from contrastive_formats.dmn.decision_table import Column, DecisionTable, TableRule, UnaryTests
@@ -145,7 +145,7 @@ class _Builder:
             if text in by_text
         ]
         formula = all_of(self._book.formulas(tests))
-        text = " & ".join(test.text for test in tests) or "otherwise"
+        text = " & ".join(test.text for test in tests) or OTHERWISE
         return Row(Rule(formula, self._book.file, rule.line, text, rule.name), rule.outcome)
 
     def _rule(self, column: Column, tests: UnaryTests) -> Rule:
