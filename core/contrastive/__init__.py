@@ -6,6 +6,7 @@ from contrastive.errors import (
     BackendError,
     ContrastiveError,
     InputError,
+    reportable,
     suggestion,
     unknown,
 )
@@ -128,6 +129,7 @@ __all__ = [
     "read_formula",
     "read_rules",
     "reading_time_limit",
+    "reportable",
     "satisfy",
     "save",
     "solve",

@@ -90,3 +90,18 @@ def described(error: BaseException) -> str:
 
     frame = extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
+
+
+def reportable(error: BaseException) -> InputError | BackendError:
+    """Returns the error to report for anything that a backend raised.
+
+    A BackendError's message reads on from the backend's name, as in "ran out of memory". The new
+    error has no traceback, so it can be pickled and keeps none of the search's memory alive.
+    """
+    if is_out_of_memory(error):
+        return BackendError("ran out of memory")
+    if isinstance(error, InputError):
+        return InputError(str(error))
+    if isinstance(error, BackendError):
+        return BackendError(str(error))
+    return BackendError(f"raised {described(error)}")

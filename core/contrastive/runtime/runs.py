@@ -15,11 +15,11 @@ from functools import partial
 from typing import TypeVar, cast
 
 from contrastive.checks.referee import Job, Update, referee
-from contrastive.errors import BackendError, InputError
+from contrastive.errors import BackendError, InputError, reportable
 from contrastive.extension.backend import Backend
 from contrastive.logic.formula import Opaque
 from contrastive.result import Result
-from contrastive.runtime.serving import Work, sendable
+from contrastive.runtime.serving import Work
 from contrastive.runtime.worker import Worker, listen
 
 DEFAULT_TIME_LIMIT = 60.0
@@ -193,7 +193,7 @@ def _messages(job: Job, deadline: float) -> Iterator[Update | State | InputError
     except TimeoutError:
         last = State.TIMED_OUT
     except (Exception, SystemExit) as error:
-        last = sendable(error)
+        last = reportable(error)
     yield last  # Only here has an error let go of the memory that it held.
 
 

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, NoReturn
 
-from contrastive.errors import BackendError, InputError, described, is_out_of_memory
+from contrastive.errors import BackendError, is_out_of_memory, reportable
 from contrastive.runtime import process_groups, wire
 from contrastive.runtime.wire import Reply
 
@@ -66,17 +66,6 @@ class Surroundings(NamedTuple):
             os.environ.update(self.environment)
         sys.path[:] = self.path
         sys.setrecursionlimit(self.recursion_limit)
-
-
-def sendable(error: BaseException) -> InputError | BackendError:
-    """Returns a plain error with the same message, which can be pickled and holds no memory."""
-    if is_out_of_memory(error):
-        return BackendError("ran out of memory")
-    if isinstance(error, InputError):
-        return InputError(str(error))
-    if isinstance(error, BackendError):
-        return BackendError(str(error))
-    return BackendError(f"raised {described(error)}")
 
 
 def serve(lifeline: int, output: str, inherited: Work | None = None) -> NoReturn:
@@ -153,7 +142,7 @@ class _Server:
             self._is_clean = is_alone and process_groups.traces_of_children() == children
             return
         except (Exception, SystemExit) as error:
-            fault = sendable(error)
+            fault = reportable(error)
         yield fault  # Only here has the error let go of the memory that it held.
 
     def _reply(self, reply: Reply, value: object) -> None:

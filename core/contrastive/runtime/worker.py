@@ -13,10 +13,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from contrastive.errors import BackendError, is_out_of_memory
+from contrastive.errors import BackendError, is_out_of_memory, reportable
 from contrastive.runtime import wire
 from contrastive.runtime.processes import pool
-from contrastive.runtime.serving import Surroundings, Work, sendable
+from contrastive.runtime.serving import Surroundings, Work
 from contrastive.runtime.wire import Reply
 
 _LONGEST_FREE_START = 10.0
@@ -132,7 +132,7 @@ class Worker:
                 if death:
                     inbox.put((self, death))
         except Exception as error:
-            inbox.put((self, sendable(error)))
+            inbox.put((self, reportable(error)))
         finally:
             with self._lock:
                 self._is_talking = False

@@ -16,7 +16,16 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from contrastive import Backend, BackendError, InputError, Interrupted, Kind, Result, Status
+from contrastive import (
+    Backend,
+    BackendError,
+    InputError,
+    Interrupted,
+    Kind,
+    Result,
+    Status,
+    reportable,
+)
 from contrastive_trees.backends.opaque import RowProblem, point_inside, point_outside
 from contrastive_trees.check.verifier import counterexample
 from contrastive_trees.clock import Clock
@@ -112,14 +121,8 @@ class RowReferee:
             return
         except InputError:
             raise
-        except BackendError as error:
-            raise BackendError(f"backend {backend!r} {error}") from None
-        except MemoryError:
-            raise BackendError(f"backend {backend!r} ran out of memory") from None
         except Exception as error:
-            raise BackendError(
-                f"backend {backend!r} raised {type(error).__name__}: {error}"
-            ) from error
+            raise BackendError(f"backend {backend!r} {reportable(error)}") from error
 
     def _accept_terms(self, terms: Terms, is_proved: bool) -> None:
         """Verifies an explanation, and makes it the result if it is proved or the best so far."""

@@ -55,6 +55,16 @@ def test_a_wrong_report_is_a_fault_of_the_backend(explainer, monkeypatch, report
         explainer.explain(0)
 
 
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("std::bad_alloc")])
+def test_a_lack_of_memory_is_named_as_in_a_worker(explainer, monkeypatch, error):
+    def failing(*_):
+        raise error
+
+    monkeypatch.setattr(direct, "search", failing)
+    with pytest.raises(BackendError, match=r"^backend 'boxes' ran out of memory$"):
+        explainer.explain(0)
+
+
 @pytest.mark.parametrize("kind", ["difference", "counterfactual"])
 def test_a_search_that_ignores_the_limits_is_found_out(explainer, monkeypatch, kind):
     frozen = explainer.explain(0, kind=kind).changed
