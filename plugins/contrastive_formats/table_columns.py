@@ -62,7 +62,7 @@ def _distinct_cells(column: Column) -> Iterable[Cell]:
     return first_cells.values()
 
 
-def _truth_lowered(word: str) -> str:
+def _lower_if_boolean(word: str) -> str:
     """Returns TRUE or False in lower case, and any other word as it is."""
     return word.lower() if word.lower() in ("true", "false") else word
 
@@ -97,7 +97,9 @@ class _ThousandsCheck:
 def read_outcomes(sheet: Sheet, column: Column) -> list[Any]:
     """Returns the value of an outcome column in each rule. An empty cell gives None."""
     cells = list(_distinct_cells(column))
-    words = {cell.text: _truth_lowered(straight_quotes(cell.text)) for cell in cells if cell.text}
+    words = {
+        cell.text: _lower_if_boolean(straight_quotes(cell.text)) for cell in cells if cell.text
+    }
     thousands = _ThousandsCheck(words, sheet.delimiter)
     values: dict[str, Any] = {}
     for cell in cells:

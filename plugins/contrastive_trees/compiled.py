@@ -50,7 +50,7 @@ def kernel(function: F, is_inlined: bool = False) -> F:
     """Lets compiled code call the function, and returns it unchanged.
 
     Every integer argument becomes an int64, so that a constant needs no version of its own. With
-    `is_inlined`, LLVM must inline it into its callers.
+    `is_inlined`, LLVM must inline it into its callers. Calls must pass all arguments by position.
     """
 
     @cache
@@ -134,6 +134,7 @@ class _EntryLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     """The LLVM module of an entry and its kernels, which is optimised in a single run."""
 
     def _optimize_functions(self, module: Any) -> None:
+        """Overrides Numba's step for each function, to leave all optimising to the final run."""
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:

@@ -1,4 +1,12 @@
-"""A backend for small problems with `max_width = 1`: it tries every pair of terms."""
+"""An example of a backend, to copy. It solves small problems by brute force.
+
+An explanation of "why this and not that?" is three formulas in CNF: θ holds for "this", θ′ for
+"that", and χ for both. A task has a *side* for θ ∧ χ and usually one for θ′ ∧ χ. Each side gives a
+formula that must entail it (`lower`), and one that it must entail (`upper`).
+
+This backend takes only clauses of one literal (`max_width = 1`). So each side is a *term*, a
+conjunction of literals, and it can try every pair of terms. See `docs/writing-a-backend.md`.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations, product
@@ -9,7 +17,7 @@ Term = frozenset[c.Literal]
 
 
 class ExampleBackend(c.Backend):
-    """Finds the best explanation by brute force. A term is a conjunction of literals."""
+    """Finds the best explanation among all pairs of terms."""
 
     name = "example"
     description = "tries every pair of terms"
@@ -28,7 +36,11 @@ class ExampleBackend(c.Backend):
 
 
 def valid_terms(task: c.Task, side: c.Side) -> Iterator[Term | None]:
-    """Yields the terms that lie within the side's bounds. None stands for ⊥."""
+    """Yields the terms that lie within the side's bounds. None stands for the formula false.
+
+    A side with no lower bound needs a term that is consistent with `side.possible`.
+    """
+    # A world is an assignment that the background permits, as the set of its true atoms.
     worlds = [
         frozenset(true)
         for size in range(len(task.atoms) + 1)
@@ -51,8 +63,8 @@ def valid_terms(task: c.Task, side: c.Side) -> Iterator[Term | None]:
 
 
 def explanation_of(*terms: Term | None) -> c.Explanation:
-    """Returns the explanation with these sides. What they have in common goes into χ."""
-    # ⊥ has everything in common with anything.
+    """Returns the explanation with one term for each side. Their common literals go into χ."""
+    # False entails every literal, so it shares all of the other term. Its CNF is the empty clause.
     consistent = [term for term in terms if term is not None]
     shared = frozenset.intersection(*consistent) if len(terms) == 2 and consistent else frozenset()
     contrasts: list[list[list[c.Literal]]] = [

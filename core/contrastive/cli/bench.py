@@ -42,8 +42,8 @@ def bench(
     if not suite.problems:
         raise InputError("there is nothing to time: these paths hold no problem")
     # What the user typed outweighs a suite's settings, and those outweigh the defaults.
-    source = click.get_current_context().get_parameter_source
-    typed = {key: flags[key] for key in flags if source(key) is not ParameterSource.DEFAULT}
+    source_of = click.get_current_context().get_parameter_source
+    typed = {key: flags[key] for key in flags if source_of(key) is not ParameterSource.DEFAULT}
     if disputed := suite.disputed - typed.keys():
         raise InputError(f"the suites differ in {min(disputed)}; set it on the command line")
     for name, problem in suite.problems:

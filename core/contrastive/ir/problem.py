@@ -167,7 +167,7 @@ class Problem:
                 with under_key(key):
                     values[key] = read(value)
         rules = {"background": background, "allowed": allowed}
-        typed_keys = [key for key, value in rules.items() if _is_text(value)]
+        typed_keys = [key for key, value in rules.items() if _has_text(value)]
         notes, rule_variables = _expand_shorthands(values, define, only_tables, typed_keys)
         values["foil"] = values["foil"] or ~values["fact"]
         vars(self).update(values)
@@ -307,7 +307,7 @@ def _written_parts(key: str, formula: Formula) -> Sequence[Formula]:
     return [formula] if key in ("fact", "foil") or len(conjuncts) < 2 else conjuncts
 
 
-def _is_text(value: object) -> bool:
+def _has_text(value: object) -> bool:
     """Whether a key's value was typed as text, at least in part."""
     items = value if isinstance(value, list | tuple) else [value]
     return any(isinstance(item, str) for item in items)

@@ -1,5 +1,8 @@
 """What a backend is asked: the paper's five problems in one form.
 
+The paper is Geibinger et al., "Why this and not that? A Logic-based Framework for Contrastive
+Explanations".
+
 The question is "why the fact φ and not the foil ψ?", often about an instance S. An explanation is
 three formulas in CNF: θ holds on the fact's side, θ′ on the foil's side, and χ on both. The clauses
 of θ and θ′ are the contrasts, and those of χ the likenesses (Definition 4.1).
@@ -14,8 +17,8 @@ is a `Side`, and `sides_of` gives them for each kind:
   counterfactual  3.7         S ⊨ θ ∧ χ ⊨ φ ∧ ¬ψ    θ′ ∧ χ ⊨ ¬φ ∧ ψ, satisfiable iff S is
   difference      3.8         S ≡ θ ∧ χ ⊨ φ ∧ ¬ψ    θ′ ∧ χ ⊨ ¬φ ∧ ψ, satisfiable iff S is
 
-The best explanation has the least total size, and then the largest χ. `objective.py` states that
-order and its variants.
+S′ is a second instance, which has the foil. The best explanation has the least total size, and then
+the largest χ. `objective.py` states that order and its variants.
 """
 
 from dataclasses import dataclass, field

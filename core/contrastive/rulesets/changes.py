@@ -34,8 +34,8 @@ from contrastive.rulesets.cases import Case, Values, literals_in, true_atoms, va
 from contrastive.rulesets.permissions import LimitFormulas, has_value
 from contrastive.rulesets.prices import (
     FlipPrices,
+    IntegerPrices,
     Move,
-    WholePrices,
     cost_of,
     moves_taken,
     takes_as_many,
@@ -163,7 +163,7 @@ class Changes:
                 move.step.literal for move in self._possible_moves if move.cost > least_cost
             ]
             stays_affordable = formula_of([(Literal(name, not sign),) for name, sign in too_dear])
-            prices = WholePrices(affordable, most_vague)
+            prices = IntegerPrices(affordable, most_vague)
             priced = replace(
                 _narrowed(problem, stays_affordable), objective=Objective.COST, costs=prices
             )

@@ -1,9 +1,14 @@
-"""What the moves of a change cost: exactly, and in the integers that the backends take.
+"""Turns the exact costs of changing a case into the integer prices that backends minimise.
 
-A *move* takes one variable from its value to another cell. It flips one atom for each *step* on its
-way. A *cell* is a set of values that no rule tells apart. A *cost* is an exact fraction, and a
-*price* the integer that a backend is charged for one flip. The prices of a move's steps add up to
-its cost, in proportion.
+A *case* gives each variable of a rule set a value. A *cell* is a set of a variable's values that no
+rule tells apart. A *move* takes one variable from its value to another cell, and a *change* is a
+set of moves. With rules on `age >= 18` and `age >= 65`, the move from 10 to 65 has two *steps*,
+each of which flips one of those atoms.
+
+A *cost* is an exact fraction, and belongs to a move. A *price* is the integer that a backend is
+charged for one step. The prices of a move's steps add up to its cost times a common factor. Where
+that would make them too large they are rounded down, and `changes.py` solves again until the
+rounding cannot hide a cheaper change.
 """
 
 import math
@@ -35,13 +40,18 @@ class Move(NamedTuple):
 
 
 def moves_taken(moves: Iterable[Move], flipped: Collection[Literal]) -> list[Move]:
-    """Returns the longest move of each variable among those whose last step is flipped."""
+    """Returns the moves that a solution makes, given the literals that it has `flipped` to true."""
+    # A move flips the steps of all shorter ones too, and the last in the list is the longest.
     longest = {move.name: move for move in moves if move.step.literal in flipped}
     return list(longest.values())
 
 
 def takes_as_many(taken: Iterable[Move], moves: list[Move]) -> Formula:
-    """Returns the formula that a change has at least as many moves of each cost as `taken`."""
+    """Returns the formula that a change has at least as many moves of each cost as `taken`.
+
+    Its negation rules out a change that was tried, along with all that make equally costly moves.
+    `moves` lists all possible moves.
+    """
     counts = Counter(move.cost for move in taken)
     endings: dict[Fraction, list[Formula]] = {cost: [] for cost in counts}
     for move, following in zip_longest(moves, moves[1:]):
@@ -71,11 +81,12 @@ class FlipPrices(LiteralCosts):
         return self._prices.get(literal, 0)
 
 
-class WholePrices(FlipPrices):
+class IntegerPrices(FlipPrices):
     """Prices in proportion to the costs of some moves: exact if that fits, and else rounded down.
 
-    Of two equally near changes, the one that ends on values that the rules name is cheaper. Any
-    other move is *vague* and costs 1 more, and a change may have up to `most_vague` of them.
+    Of two changes with the same cost, the one that ends on values that the rules name is preferred.
+    A move to any other value, such as "just above 5", is *vague*, and its price is 1 higher.
+    `most_vague` is the most vague moves that one change can have.
     """
 
     def __init__(self, moves: list[Move], most_vague: int) -> None:

@@ -112,7 +112,7 @@ class Conformance:
         backend = installed().backend(self.backend)
         missing = why_missing(backend)
         assert not missing, f"backend {backend.name!r} {missing}"
-        problems = [*_CORNER_CASES, *_drawn(self.count, self.seed)]
+        problems = [*_CORNER_CASES, *_cached_random_problems(self.count, self.seed)]
         dice = Random(self.seed) if priced else None
         if backend.max_width:
             problems = [replace(problem, max_width=backend.max_width) for problem in problems]
@@ -126,7 +126,7 @@ class Conformance:
 
 
 @cache
-def _drawn(count: int, seed: int) -> tuple[Problem, ...]:
+def _cached_random_problems(count: int, seed: int) -> tuple[Problem, ...]:
     """Returns random problems that are small enough for brute force."""
     return tuple(random_problems(count, seed, MAX_ATOMS, objectives=False))
 

@@ -1,15 +1,19 @@
-"""Takes one row from its request to its answers: posed, solved by a backend, and read back.
+"""Answers a user's request for one row: builds the question, runs a search, and reads the result.
 
-One of `boxes` and `milp` is called directly (`backends/direct.py`). A race, a cross-check, a list
-of reasons, a comparison of two rows and every other backend go through the core's `Driver`.
-An answer is a *draft* until the model's own `predict` has confirmed it.
+A *request* is what the user asks, and a *plan* is that request once it is checked against the
+model. A `Question` is a plan applied to one row. It asks for one of these:
+
+- A change of the row that gives the *foil*, the outcome that is wanted in place of the row's.
+  *Advice* is such a change that meets further demands, such as round numbers.
+- *Conditions* on the features: some that give the row's outcome, and some that give the foil.
+- A *reason*: a set of the row's values that guarantees its outcome.
 
 Most questions are solved *in cells*, the stretches between a model's thresholds, within which all
 values are alike. Advice and rules between columns also need a search *in values*.
 
-The *foil* is the outcome that is wanted in place of the row's. *Advice* is a change of a row that
-gives the wanted outcome and meets further conditions, such as round numbers. A *reason* is a set of
-the row's values that guarantees its outcome.
+The two backends for trees, `boxes` and `milp`, are called directly (`backends/direct.py`). Several
+backends at once, a list of reasons, a comparison of two rows and every other backend go through
+the core's `Driver`. An answer is a *draft* until the model's own `predict` has confirmed it.
 """
 
 import math
@@ -48,9 +52,9 @@ from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.question import Question
 
 _SEARCH_SHARE = 0.75
-"""The search's share of the time limit. The rest is left for widening the conditions."""
+"""The search's share of the time limit. The rest is for making the conditions more general."""
 _DIFFERENCE_SEARCH_SHARE = 0.85
-"""The same for a `difference`."""
+"""The same for the kind `difference`, which asks for the least change."""
 _direct_backends: WeakKeyDictionary[CheckedRequest, Backend | None] = WeakKeyDictionary()
 """The backend that was chosen for each request, if it is called directly."""
 
@@ -82,7 +86,7 @@ class Answering:
     plan: CheckedRequest
     on_progress: Callable[[Result], None] | None = None
     groups: Groups | None = None
-    """The groups of features for the factors in the records of advice."""
+    """The features that share a reason code, when advice reports what counts against a row."""
     explains_no_way: bool = True
     """Whether to look for the cause when no change gives the foil."""
 
@@ -91,8 +95,8 @@ class Answering:
         with suppress(TimeoutError):
             deadline = time.monotonic() + (self.plan.request.time_limit or math.inf)
             question = self.builder.trial(self.plan)
-            if self.plan.is_narrowed:
-                _ = question.aim  # It raises if the user's aim does not fit.
+            if self.plan.searches_values:
+                _ = question.aim  # It raises if the score that advice must reach does not fit.
             elif not self._choose_direct_backend(question):
                 driver = self._driver()
                 driver.check(self._problem(self._with_usable_costs(question), driver, deadline))
@@ -125,7 +129,7 @@ class Answering:
             question = question.without(answer.changed_axes)
 
     def empty_result(self, question: Question) -> Result:
-        """Returns the result that stands before any search."""
+        """Returns a result with no explanation, for a search that ends before it finds one."""
         backend = self._first_backend("auto")
         return Result(question.outline(), backend if isinstance(backend, str) else backend.name)
 
@@ -157,7 +161,7 @@ class Answering:
 
     def _solve(self, question: Question, deadline: float) -> _Solved:
         """Searches in the way that the request needs. Raises TimeoutError if nothing is known."""
-        if not self.plan.is_narrowed:
+        if not self.plan.searches_values:
             return self._solve_in_cells(question, deadline)
         if self.plan.is_least_change:
             return self._solve_in_values(question, deadline)
@@ -199,8 +203,8 @@ class Answering:
         """Solves a question about conditions whose changed row must also obey rules on values.
 
         The best explanation in cells is a lower bound. It stands if a row that keeps the rules
-        meets its foil side. Otherwise the least change in values is explained, which is optimal
-        if it meets the bound.
+        meets its conditions for the foil. Otherwise the least change in values is explained, which
+        is optimal if it meets the bound.
         """
         assert question.allowed
         _, (in_cells,), delay = self._solve_in_cells(question, _halfway_to(deadline))
@@ -299,7 +303,7 @@ class Answering:
 
 
 def _first_answer(builder: QuestionBuilder, plan: CheckedRequest, row: Any) -> Answer:
-    """Returns the row's answer, in which "no way" comes without its cause."""
+    """Returns the row's answer, without looking for the cause if no change gives the foil."""
     return next(Answering(builder, plan, explains_no_way=False).answers(row))
 
 

@@ -1,14 +1,14 @@
 """Builds an answer from a verified result, and has the model's own `predict` confirm it.
 
+A *cell* is an interval or a category of a feature that the model tells apart. A *box* has a set of
+cells of each feature. The *fact* is the row's outcome, and the *foil* the outcome that it is
+contrasted with.
+
 An explanation has two *sides*: θ ∧ χ, whose rows all have the fact, and θ′ ∧ χ, whose rows all have
 the foil. Each is a box of cells, which is widened here and then put into words.
 
 A `difference` is the least change of a row that gives the foil, and a `counterfactual` is a reason
 for the fact with changes that guarantee the foil. A *draft* is an answer that is not yet confirmed.
-
-A *cell* is an interval or a category of a feature that the model tells apart. A *box* has a set of
-cells of each feature. The *fact* is the row's outcome, and the *foil* the outcome that it is
-contrasted with.
 """
 
 from collections.abc import Iterator, Sequence

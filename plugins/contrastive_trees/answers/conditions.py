@@ -1,11 +1,11 @@
 """Turns an explanation into what people read: conditions on features, and an example row.
 
-An explanation has three *parts*: θ is true of this row, θ′ of the other one, and χ of both. Side 0
-is θ ∧ χ and side 1 is θ′ ∧ χ. Each side is a box of cells, as
-
 A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
 its cells. A *box* has a set of cells of each axis. The *foil* is the outcome that is wanted in
 place of the row's.
+
+An explanation has three *parts*: θ is true of this row, θ′ of the other one, and χ of both. Side 0
+is θ ∧ χ and side 1 is θ′ ∧ χ. Each side is a box of cells, as
 """
 
 from collections.abc import Iterator, Sequence

@@ -26,12 +26,13 @@ class Points(NamedTuple):
     unit: str
     base: float
     row: dict[str, float]
+    """The points of the row that is explained, by the name of the term."""
     example: dict[str, float] | None = None
     """The points of the counterfactual or, if two rows are compared, of the second."""
 
 
 def points_of(question: Question, example: Row | None) -> Points:
-    """Returns the points of the question's rows and of the example, for an additive model.
+    """Returns an additive model's points for the question's rows and the counterfactual `example`.
 
     They are on the scorecard's own scale if that covers every value in these rows. Otherwise they
     are what each term adds to the model's raw sum.

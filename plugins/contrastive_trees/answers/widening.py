@@ -1,15 +1,15 @@
 """Widens the cells of an explanation as far as its guarantee holds, to make conditions readable.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. The *fact*
+is the row's outcome, and the *foil* the outcome that it is contrasted with.
+
 A cell can be added to a box if the outcome holds there for every point of the box's other axes. So
 the cells that work at one such point are tried all at once, and each counterexample strikes out
 those that fail at its own point. The verifier then checks the widened boxes.
 
 An explanation has two *sides*: a box whose points all have the fact, and one whose points all have
 the foil.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. The *fact*
-is the row's outcome, and the *foil* the outcome that it is contrasted with.
 """
 
 from collections.abc import Sequence

@@ -1,14 +1,14 @@
 """Writes the points that may have the foil as an integer program.
 
-A binary for each cell says that the point lies in it or in a later one of its axis. Each tree has
-a weight of 1 to share between its leaves, and a leaf gets none unless the point lies in it. The
-margins are sums over those weights, and a link function is rounded up to a staircase. Every point
-with the foil is a solution, and so are near-ties.
-
 A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
 its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
 a list of *margins*: sums of trees, each with a level to reach. The *foil* is the outcome that is
 wanted in place of the row's.
+
+A binary for each cell says that the point lies in it or in a later one of its axis. Each tree has
+a weight of 1 to share between its leaves, and a leaf gets none unless the point lies in it. The
+margins are sums over those weights, and a link function is rounded up to a staircase. Every point
+with the foil is a solution, and so are near-ties.
 """
 
 from collections import defaultdict

@@ -1,13 +1,13 @@
 """What a search looks for: a point at which some sums of trees all reach their levels.
 
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature, and a *box* has a set of cells of each.
+
 A *margin* is a sum with the level that it must reach. A *goal* is a list of margins that must all
 be met, and a *target* is the set of points with some outcome: those that meet any of its goals.
 
 Several margins in a row can also be the terms of one *linked sum*, such as a mean of calibrated
 models. Then it is that which must reach a level (`link_tables.py`).
-
-A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
-cell of each feature, and a *box* has a set of cells of each.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -45,8 +45,7 @@ class RowTask(NamedTuple):
 
     def whole(self, point: Point) -> Term:
         """Returns the term of all the point's cells. An axis with a single cell is left out."""
-        everything = self.grid.everything
-        return {axis: cell for axis, cell in enumerate(point) if everything[axis] > 1}
+        return {axis: cell for axis, cell in enumerate(point) if self.grid.everything[axis] > 1}
 
     def box_of(self, term: Term) -> Box:
         """Returns the box of the points that satisfy a term."""

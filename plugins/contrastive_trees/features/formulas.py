@@ -1,10 +1,13 @@
 """Collects the formulas of derived columns, such as `dti = debt / income` (see `derived.py`).
 
-Those that the user declares are checked against the data, and `formula_search.py` infers others.
-The data also shows what every formula gives where one of its parts is missing.
-
 The *parts* are the columns in a formula, and a *filler* is its value where one is missing. A
 *marker* is a number that stands for a missing value, such as -999.
+
+Formulas that the user declares are checked against the data, and `formula_search.py` infers others.
+The data also shows each formula's filler.
+
+A `Schema` holds the user's data by the model's columns. Its `added` columns are not in the user's
+rows: the pipeline's first step, its `column_adder`, computes them. Each of them needs a formula.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -48,7 +51,9 @@ class DerivedColumns(NamedTuple):
     notes: list[str]
 
 
-def derived_in(schema: Schema, features: Sequence[Feature], declared: Formulas) -> DerivedColumns:
+def find_derived_columns(
+    schema: Schema, features: Sequence[Feature], declared: Formulas
+) -> DerivedColumns:
     """Returns the derived columns: the `declared` ones, and then those that the data shows.
 
     Raises InputError for a faulty declaration, or if a step adds a column with no known formula.

@@ -1,14 +1,14 @@
 """Interval bisection over the parts of derived columns and inequalities.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells.
+
 Cells cannot say that `dti = debt / income`. So advice and audits give every *part*, here `debt` and
 `income`, an interval of values. `Derived.over` and `Inequality.may_hold` bound what follows from
 those intervals. Where the bounds settle nothing, an interval is split, which tightens them. They
 are exact on single values, and a float can be split only so often, so the search ends.
 
 Everything here is numbered by axis (see `axis.py`), so formulas are `renumbered` first.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells.
 """
 
 import math

@@ -28,7 +28,7 @@ from contrastive_trees.features.assumptions import without_inference
 from contrastive_trees.features.axis import cut_above, cut_below
 from contrastive_trees.features.derived import with_fractional_results
 from contrastive_trees.features.feature import FARTHEST, Feature, Row
-from contrastive_trees.features.formulas import derived_in
+from contrastive_trees.features.formulas import find_derived_columns
 from contrastive_trees.features.schema import Schema
 from contrastive_trees.questions.advice import AUTO
 from contrastive_trees.questions.costs import CheckedCosts
@@ -61,7 +61,9 @@ class QuestionBuilder:
         self.schema, self.classes, self.class_names = schema, schema.model.classes, class_names
         self._compiler = Compiler(schema)
         inference = Inference(self._compiler, declared)
-        self.derived, formula_notes = derived_in(schema, inference.features, declared.derived)
+        self.derived, formula_notes = find_derived_columns(
+            schema, inference.features, declared.derived
+        )
         self.notes = [*inference.notes, *formula_notes]
         self._statistics = DataStatistics(schema)
         self._translate(with_fractional_results(inference.features, self.derived, schema.layout))
@@ -283,7 +285,7 @@ class QuestionBuilder:
             encoder = Encoder(self._compiler.compile(features))
             self._by_features = cache_with(self._by_features, features, encoder, _KEPT_TRANSLATIONS)
         cuts = plan.permissions.cuts(features, rows[0] if rows else None)
-        if plan.is_narrowed:
+        if plan.searches_values:
             for feature, further in _further_cuts(plan, features, rows[0]):
                 same = next((cut for cut in cuts if cut.columns == feature.columns), feature)
                 cuts[same] = tuple(sorted({*cuts.get(same, ()), *further}))

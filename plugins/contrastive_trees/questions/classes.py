@@ -11,22 +11,23 @@ from contrastive import InputError
 from contrastive.variables import index_of
 
 
-class TypedNames(NamedTuple):
+class CommandLineNames(NamedTuple):
     """CLASS=NAME texts. Both sides may hold a "=", so only the classes tell where to split."""
 
     texts: Sequence[str]
 
 
-ClassNames = Mapping[Any, str] | Iterable[str] | TypedNames | None
+ClassNames = Mapping[Any, str] | Iterable[str] | CommandLineNames | None
 """Names by label, names in the order of the classes, or the texts of the command line."""
 
 
 def named_classes(
     class_names: ClassNames, classes: Sequence[Any], defaults: ClassNames = None
 ) -> dict[Any, str]:
-    """Returns a name for every class, or for none.
+    """Returns the name of every class by its label, or an empty dict if the user names none.
 
-    A class that `class_names` leaves out takes its name from a policy's `defaults`, or its label.
+    A class that `class_names` leaves out takes its name from `defaults`, which come from the user's
+    file of settings (the policy), or else from its label.
     """
     if class_names is None and defaults is None:
         return {}
@@ -69,7 +70,7 @@ def _names_by_label(class_names: ClassNames, classes: Sequence[Any]) -> dict[Any
 
 def _pairs(class_names: Any, classes: Sequence[Any]) -> Iterable[tuple[Any, Any]]:
     """Returns pairs of a label, as the user spells it, and a name."""
-    if isinstance(class_names, TypedNames):
+    if isinstance(class_names, CommandLineNames):
         return [_split(text, classes) for text in class_names.texts]
     if isinstance(class_names, Mapping):
         return class_names.items()

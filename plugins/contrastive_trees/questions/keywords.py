@@ -33,7 +33,7 @@ from typing_extensions import TypedDict
 
 from contrastive import InputError, unknown
 from contrastive.variables import Costs, Limits
-from contrastive_trees.questions.classes import TypedNames
+from contrastive_trees.questions.classes import CommandLineNames
 
 _Parameters = ParamSpec("_Parameters")
 _Returned = TypeVar("_Returned")
@@ -180,7 +180,7 @@ MODEL_TYPES: dict[str, Any] = {
     "threshold": Number | None,
     "missing": Number | None,
     "class_names": Annotated[
-        InstanceOf[TypedNames]
+        InstanceOf[CommandLineNames]
         | Annotated[dict[Label, Label], BeforeValidator(_as_dict)]
         | Annotated[list[Label], _refusing(set, frozenset)]
         | None,

@@ -68,20 +68,20 @@ class CheckedRequest:
         self.counts_features = request.counts_features(self.kind, has_row, is_one_tree)
         self.is_reason = has_row and self.kind is Kind.SEPARATOR
         """Whether it asks for a row's smallest reason."""
-        self.is_narrowed = self.kind.is_counterfactual and bool(request.advice or self.parts)
+        self.searches_values = self.kind.is_counterfactual and bool(request.advice or self.parts)
         """Whether the change is found in values, and not in cells alone."""
         is_difference = self.kind is Kind.DIFFERENCE and self.counts_features
         self.is_least_change = is_difference and request.objective != Objective.SIDES
         """Whether it asks for the fewest changes of features, or the cheapest."""
-        if self.is_narrowed and (self.is_least_change or request.advice):
-            self._check_narrowed()
+        if self.searches_values and (self.is_least_change or request.advice):
+            self._check_search_in_values()
         if self.permissions.has_rules:
             cuts = self.permissions.cuts(translation.features, None)
             self.permissions.check(translation.refined(cuts).axes)
 
         self.pricing: CheckedCosts | None = None
         """The costs, if the question uses any."""
-        if self.is_narrowed or is_difference:
+        if self.searches_values or is_difference:
             self.pricing = setting.default_costs
             if request.costs is not None:
                 self.pricing = CheckedCosts(request.costs, self.names, translation)
@@ -106,7 +106,7 @@ class CheckedRequest:
             or derived.expression.divisors
         ]
 
-    def _check_narrowed(self) -> None:
+    def _check_search_in_values(self) -> None:
         """Raises InputError for what the search in values cannot do."""
         advice = self.request.advice
         if advice:

@@ -221,7 +221,7 @@ class Question:
 
     def labelled_problem(self) -> Problem:
         """Returns the plain problem with words for every literal, for the user to save or solve."""
-        if self.plan.is_narrowed:
+        if self.plan.searches_values:
             raise InputError(
                 "a question with derived columns, or rules between columns, has no plain form"
             )

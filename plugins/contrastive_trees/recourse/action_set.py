@@ -1,12 +1,12 @@
 """The action set of one row: the changes that are open to it, in real values, and their prices.
 
-The searches on trees know only cells, points and boxes. This module adds what cells cannot say:
-steps, derived columns and inequalities. A *part* is a number that a derived column or an inequality
-reads. See `features/intervals.py` for the intervals of the parts.
-
 A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
 its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *target*
 is the set of points with some outcome.
+
+The searches on trees know only cells, points and boxes. This module adds what cells cannot say:
+steps, derived columns and inequalities. A *part* is a number that a derived column or an inequality
+reads. See `features/intervals.py` for the intervals of the parts.
 """
 
 import math

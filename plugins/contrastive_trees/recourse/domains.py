@@ -1,10 +1,10 @@
 """The values that one numeric feature of a row may move to.
 
-The model sees only cells (see `features/axis.py`), but advice names a value: a multiple of the
-feature's step, within its bounds, and as near to the row's value as the cell allows.
-
 A *cell* is an interval or a category of a feature that the model tells apart. *Advice* is a change
 of a row that gives the wanted outcome and meets further conditions, such as round numbers.
+
+The model sees only cells (see `features/axis.py`), but advice names a value: a multiple of the
+feature's step, within its bounds, and as near to the row's value as the cell allows.
 """
 
 import math

@@ -1,14 +1,14 @@
 """Finds the smallest `counterfactual` explanation on an ensemble.
 
-An explanation *keeps* the row's cells on some axes, which must be a reason for the fact, and
-*changes* some axes to give the foil. Its size is the number kept plus the number changed. So the
-smallest reason and the fewest changes add up to a lower bound. From there, `pairs.py` raises the
-bound, while the local search of `improving.py` looks for small explanations.
-
 A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
 its cells. A *box* has a set of cells of each axis. The *fact* is the row's outcome, and the *foil*
 the outcome that it is contrasted with. A *reason* is a set of the row's values that guarantees its
 outcome. A *term* is a conjunction of cells.
+
+An explanation *keeps* the row's cells on some axes, which must be a reason for the fact, and
+*changes* some axes to give the foil. Its size is the number kept plus the number changed. So the
+smallest reason and the fewest changes add up to a lower bound. From there, `pairs.py` raises the
+bound, while the local search of `improving.py` looks for small explanations.
 """
 
 import time

@@ -1,5 +1,9 @@
 """Checks the foil's side of a `counterfactual`, for given *kept* and *changed* axes.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. The *foil*
+is the outcome that is wanted in place of the row's.
+
 A kept axis has the row's cell, a changed one gets another cell, and the other axes are *free*. The
 side is valid if some values of the changed axes give the foil whatever the free axes are. The check
 alternates between such values and a *bad setting* of the free axes that defeats them, until either
@@ -8,10 +12,6 @@ runs out.
 One bad setting mostly defeats all values at once, and still does with more axes changed. That gives
 a *cut*: every explanation keeps an axis of the setting, or changes one beyond those. It is sound
 because an exact search has shown that the foil cannot be reached otherwise.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. The *foil*
-is the outcome that is wanted in place of the row's.
 """
 
 from collections.abc import Generator, Sequence

@@ -1,12 +1,12 @@
 """Finds the best change of a row on an ensemble, by iterative deepening.
 
-The number of changed axes, or the price, is capped, and the cap is raised until there is a point.
-Each round is a complete search within its cap (`kernels/cheapest.py`). So a cap under which it
-finds nothing is a lower bound, and the cheapest point of the first round that has one is optimal.
-
 A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
 its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. The *foil*
 is the outcome that is wanted in place of the row's.
+
+The number of changed axes, or the price, is capped, and the cap is raised until there is a point.
+Each round is a complete search within its cap (`kernels/cheapest.py`). So a cap under which it
+finds nothing is a lower bound, and the cheapest point of the first round that has one is optimal.
 """
 
 from bisect import bisect_right

@@ -1,16 +1,16 @@
 """Calls the compiled searches in slices of work, and settles their near-ties with the model itself.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach. A *target* is the set of points that
+meet any of some goals.
+
 A *numbered* point is an array of cells in the numbering of all axes (`ensemble/grid.py`), and
 `permitted` has a flag for each cell in that numbering. A search that is a generator yields None
 after each slice of work, so that several can be interleaved. `result_of` runs one to its end.
 
 A *climb* is a quick local search that may fail, while the *exact* searches, `reach` and `cheapest`,
 miss no point.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
-a list of *margins*: sums of trees, each with a level to reach. A *target* is the set of points that
-meet any of some goals.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence

@@ -1,15 +1,15 @@
 """Finds the best `counterfactual` by MaxSAT, as an implicit hitting set.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *term* is
+a conjunction of cells.
+
 An explanation is two terms: side 0 keeps some of the row's cells, and side 1 picks cells for the
 changed row. Each must miss every box in which its outcome fails. The best pair that misses the
 boxes known so far is a lower bound, and it is optimal as soon as it has no counterexample.
 
 A single tree lists all those boxes as its leaves. For an ensemble under rules, each is grown from a
 counterexample.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *term* is
-a conjunction of cells.
 """
 
 import time

@@ -1,14 +1,14 @@
 """Searches both sides of an explanation at once, for `contrastive` and `counterfactual`.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *box* has a set of cells of each axis. A *reason* is a set of the row's values that
+guarantees its outcome. A *term* is a conjunction of cells.
+
 Each literal of either side is an *item*, and one that both sides share counts once. A *conflict* is
 a set of items of which every valid explanation has one, as for a single reason (`reasons.py`). So
 the search lists the hitting sets of one size, checks the row's side and then the other, and learns
 a conflict from each failure. A size with no hitting set left has no explanation, so the next is a
 lower bound.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *box* has a set of cells of each axis. A *reason* is a set of the row's values that
-guarantees its outcome. A *term* is a conjunction of cells.
 """
 
 from collections.abc import Callable, Generator, Iterator

@@ -1,5 +1,8 @@
 """Finds the smallest sufficient reason for an ensemble's outcome, by implicit hitting sets.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
+
 A *reason* is a set of axes that keep the outcome if they keep the row's cells, whatever the others
 do. A *conflict* is a set of axes that can, on their own, take the outcome away. So the reasons are
 just the sets that hit every conflict.
@@ -7,9 +10,6 @@ just the sets that hit every conflict.
 The search lists the sets of one size that hit the conflicts known so far. Each is either a reason,
 or gives a new conflict. A size with no such set left has no reason, so the next is a lower bound.
 Meanwhile a local search shrinks the best known reason, in case time runs out.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
 """
 
 import math

@@ -1,15 +1,15 @@
 """The searches on a single tree. They need no compiled code, as each answer lies in its leaves.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *term* is
+a conjunction of cells. The *foil* is the outcome that is wanted in place of the row's.
+
 The best change is the row, moved into the cheapest leaf that has the foil. Nodes are taken from
 the cheapest up. A node's cost is a lower bound for the leaves below it, because each further test
 can only force a further move.
 
 For the other kinds (`searcher.py`), a term must contradict each leaf of another outcome.
 That is solved as MaxSAT.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *term* is
-a conjunction of cells. The *foil* is the outcome that is wanted in place of the row's.
 """
 
 from collections.abc import Iterator

@@ -368,7 +368,7 @@ class _Bisection:
         """Returns each threshold's cut between its low and high key, or NaN if it has none."""
         at_low, at_high = (self._go_left(thresholds, keys) for keys in (lows, highs))
         has_cut = {column: at_low[column] != at_high[column] for column in thresholds}
-        while pending := _unfinished(has_cut, lows, highs):
+        while pending := _unfinished_searches(has_cut, lows, highs):
             # A call costs more than its rows, so a few searches each try many values at once.
             halvings = int(np.clip(np.log2(_ROWS_A_CALL / sum(map(len, pending.values()))), 1, 8))
             tried = {
@@ -403,7 +403,7 @@ class _Bisection:
         }
 
 
-def _unfinished(
+def _unfinished_searches(
     has_cut: Mapping[int, Array], lows: Mapping[int, Array], highs: Mapping[int, Array]
 ) -> dict[int, Array]:
     """Returns, by input, the positions of the searches whose two keys are not yet neighbours."""

@@ -21,7 +21,7 @@ from contrastive_trees.app.tables.reading import Table, TableFormat, column_name
 from contrastive_trees.app.training import copies_of_target, id_like_columns, train
 from contrastive_trees.pipeline.adding import may_add_columns
 from contrastive_trees.pipeline.model import Model
-from contrastive_trees.questions.classes import TypedNames
+from contrastive_trees.questions.classes import CommandLineNames
 from contrastive_trees.questions.policy import Policy, read_policy
 from contrastive_trees.readers.files import load_model
 from contrastive_trees.spelling import NUMBER, folded_name
@@ -210,7 +210,9 @@ def _declarations(arguments: Arguments) -> dict[str, Any]:
         "linked": False if arguments["no_links"] else (links or None),
         "unlinked": arguments["unlink"],
         "derived": _with_denials(formulas, arguments, "derived") or None,
-        "class_names": TypedNames(arguments["class_name"]) if arguments["class_name"] else None,
+        "class_names": CommandLineNames(arguments["class_name"])
+        if arguments["class_name"]
+        else None,
     }
 
 

@@ -58,7 +58,7 @@ class Columns:
             self.has_differences |= record.get("kind") == "difference"
             has_faults |= record["status"] in ("error", "failed")
             for name, value in _cells(record).items():
-                seen_types[name].update(() if value is None else [_type_of(value)])
+                seen_types[name].update(() if value is None else [_storage_type(value)])
         names = [name for name in FIXED_COLUMNS if name in seen_types or name not in _OPTIONAL]
         names += [name for name in seen_types if name not in FIXED_COLUMNS]
         if not seen_types["size"]:  # No row has an answer.
@@ -121,7 +121,7 @@ def _cells(record: Record) -> dict[str, Any]:
     }
 
 
-def _type_of(value: Any) -> type:
+def _storage_type(value: Any) -> type:
     """Returns the type to store a value in. A whole number beyond 64 bits becomes text."""
     return str if isinstance(value, int) and not -(2**63) <= value < 2**63 else type(value)
 

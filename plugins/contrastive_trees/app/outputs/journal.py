@@ -1,4 +1,4 @@
-"""Lets an interrupted run of `--rows` resume.
+"""Lets `explain --rows`, which answers many rows of a table, resume after an interruption.
 
 Each *record*, the JSON form of a row's answer, goes to disk as it comes. The output is made from
 them once all rows are done.
@@ -63,7 +63,8 @@ class Journal:
     def rewind(self, rows: range, per_row: int) -> range:
         """Cuts off what follows the last complete row, and returns the rows that remain.
 
-        A row is whole with its `per_row` alternatives, or when the next row has begun.
+        A row has up to `per_row` records, one for each alternative answer. It is complete when it
+        has them all, or when the next row has begun.
         """
         rows_done = bytes_kept = bytes_read = 0
         with self.path.open("rb") as file:

@@ -74,7 +74,8 @@ class Unreadable(str):
 def read_raw_table(path: Path, needed: set[str] | None, sheet: str | None = None) -> RawTable:
     """Reads a file, which may be packed with gzip, or a folder of Parquet files.
 
-    `needed` has the `plain_name` of each column that a model uses, or is None if all matter.
+    `needed` helps to tell the header from a title above it. It has the names of the columns that a
+    model uses, as `spelling.plain_name` normalises them, or is None if all columns matter.
     """
     if not path.is_dir():
         content = read_bytes(path, LIMITS.max_bytes)

@@ -1,13 +1,13 @@
 """What `reach` and `cheapest` share: a stack of boxes, and the ways to test and split a box.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *box* has a set of cells of each axis. A *goal* is a list of *margins*: sums of trees,
+each with a level to reach.
+
 Each box has a *point*, which is the one that the search tries, and a list of the nodes that matter
 within it. `records.py` describes the fields. Throughout, `index` is the number of an axis, and
 `axis` is its record. Unordered cells are stored as words of 32 bits, so `bit >> 5` is the word of
 a bit, and `bit & 31` its place in that word.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *box* has a set of cells of each axis. A *goal* is a list of *margins*: sums of trees,
-each with a level to reach.
 """
 
 import math

@@ -1,15 +1,15 @@
 """Branch and bound for the cheapest point that meets a goal, within caps on price and changes.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach.
+
 A box's point is the row moved into the box, so nothing in the box is cheaper. If the point meets
 the goal, the box is done. Otherwise some sum falls short, and moves of axes must make that up.
 
 `gains.py` bounds what each move can add, and `knapsack.py` what the moves that are still
 affordable can add together. Both are upper bounds, so a box in which that is too little has no
 solution, and is pruned.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
-a list of *margins*: sums of trees, each with a level to reach.
 """
 
 import math

@@ -1,13 +1,13 @@
 """Moves of one axis at a time: what each would add to the sums, and a hill climb that makes them.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach.
+
 The climb is a quick try for a point that meets a goal. A failure proves nothing.
 
 Both work on a table `gains`. It has a row for each margin, and a last row that counts the leaves
 that round. It has a column for each cell, and a last column for the point itself.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
-a list of *margins*: sums of trees, each with a level to reach.
 """
 
 import math

@@ -1,5 +1,8 @@
 """Bounds what each move from a box's point can add to a sum, for `cheapest`.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
+
 A *move* takes one axis to another cell. A leaf gains some amount over the leaf that the point
 reaches in the same tree, and needs some moves. Within a tree, leaves are taken by their number of
 moves. What earlier leaves have credited to the same moves is subtracted, and the rest of the gain
@@ -9,9 +12,6 @@ So for every leaf, the credits of the moves that reach it add up to its gain or 
 the trees, the credits are each cell's `gain`, and no point gains more than its cells do together.
 
 An *option* is a leaf with the moves that reach it. `records.py` describes it and the other records.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
 """
 
 import math

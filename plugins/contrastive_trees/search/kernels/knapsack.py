@@ -1,17 +1,21 @@
-"""Bounds what one move per axis can add to a sum, within a budget and a number of new changes.
+"""Prunes a box for `cheapest.py`, by bounding what its moves can add to a sum of trees.
 
-This is the Lagrangian bound of a multiple-choice knapsack. For any rate μ ≥ 0, a move's *net gain*
-is its gain less μ times its cost. No affordable moves gain more than μ × budget, plus the best net
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. The box's
+own point is the user's row, moved into the box. A *move* takes one axis of that point to another
+cell. It *costs* the difference of the two cells' prices, and adds at most its *gain* to the sum.
+
+To choose at most one move per axis, within a budget and a number of newly changed axes, is a
+multiple-choice knapsack. This is its Lagrangian bound. For any rate μ ≥ 0, a move's *net gain* is
+its gain less μ times its cost. No affordable moves gain more than μ × budget, plus the best net
 gain of each axis that has changed already, plus that of the best few others. Bisection looks for
 the μ that makes this least, but every μ is sound.
 
-A cell that trails its axis's best by more than the bound has to spare cannot be in any solution.
+The bound also narrows the box. If taking a cell in place of its axis's best one would lower the
+bound below the gain that is needed, no solution has that cell.
 
-A *move* takes one axis of a box's point to another cell. `gains.py` has set what each may gain,
-and `records.py` describes the arrays.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each.
+`gains.py` has set the gains, and `records.py` describes the arrays. An axis's intervals are
+numbered below `axis.unordered`, and its other cells from there up to `axis.stop`.
 """
 
 import math
@@ -23,7 +27,8 @@ from contrastive_trees.search.kernels import boxes
 from contrastive_trees.search.kernels.records import ROUNDING, UNLIMITED, CheapestScratch
 
 PRUNED, NARROWED, UNGUIDED = -3, -2, -1
-"""The box has no solution; it has shrunk, and should be bounded again; or no move gains."""
+"""What `bound_box` returns in place of a cell. PRUNED: the box has no solution. NARROWED: it has
+shrunk, and should be bounded again. UNGUIDED: no move gains, so the caller chooses the branch."""
 
 _BISECTIONS = 8
 """How many rates are tried after 0."""
@@ -44,9 +49,11 @@ def bound_box(
     changes_left: int,
     lacking: float,
 ) -> int:
-    """Narrows a box whose moves must gain `lacking`. A `budget` of −1 means that there is none.
+    """Narrows a box in place. Returns the cell to branch on, or PRUNED, NARROWED or UNGUIDED.
 
-    Returns the cell to branch on, or else PRUNED, NARROWED or UNGUIDED.
+    `cells` has each cell's price and gain, and `row` the cell of the user's row on each axis.
+    The moves must gain `lacking` in all. They may cost up to `budget`, or anything if that is −1,
+    and may change up to `changes_left` axes on which the point still equals the row.
     """
     notes, listed = scratch.notes, scratch.listed
     lacking -= ROUNDING * (1 + lacking)
@@ -101,7 +108,8 @@ def _best_moves(
 ) -> tuple[float, float]:
     """Returns the greatest net gain of moves that change at most `left` more axes, and their cost.
 
-    Each axis's note gets its `best_net`, `best_cost` and `displaced`.
+    Each axis's note gets its `best_net` and `best_cost`. It also gets `displaced`: the net gain of
+    the other axis that must stay unchanged if this one is to change.
     """
     total_net = total_cost = 0.0
     ranked = 0
@@ -142,7 +150,10 @@ def _best_moves(
 def _is_possible(
     cells: Array, cell: int, origin: int, note: Any, spare: float, rate: float, budget: int
 ) -> bool:
-    """Returns whether a solution can have this cell, on an axis where the point has `origin`."""
+    """Returns whether a solution can have this cell, on an axis where the point has `origin`.
+
+    `spare` is how far the bound lies above the gain that is needed.
+    """
     cost = cells[cell].price - cells[origin].price
     net_gain = cells[cell].gain - rate * cost - note.displaced if cell != origin else 0.0
     return bool(cost <= budget and max(note.best_net - note.displaced, 0.0) - net_gain <= spare)

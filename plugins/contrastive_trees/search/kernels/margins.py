@@ -1,14 +1,20 @@
-"""Judges whether sums meet their margins, each alone or as a term of a linked sum.
+"""Judges whether sums of trees reach their levels, at one point or anywhere in a box.
 
-A *margin* is a sum of trees with the level that it must reach (`ensemble/goals.py`), and the sum's
-*excess* is how far it lies above that level. A *linked sum* adds up rising link functions of
-several excesses, which are looked up in `link_bounds` (`ensemble/link_tables.py`).
+A *cell* is an interval or a category of a feature that the model tells apart. A *point* has one
+cell of each feature, and a *box* has a set of cells of each.
 
-`totals` has a TOTAL record (`records.py`) for each margin. It holds the sum at the *point* that the
-search is trying, and the sum's upper bound in the box around that point.
+A *margin* is a sum of trees with the level that it must reach, and the sum's *excess* is how far it
+lies above that level. The model's library rounds, so a MARGIN record (`ensemble/goals.py`) has
+three levels. Below `maybe` the sum surely falls short, and from `certain` on it surely suffices.
+`exact` replaces both where the leaves add up without rounding.
 
-A *cell* is an interval or a category of a feature that the model tells apart. A *box* has a set of
-cells of each feature.
+A *linked sum* adds up rising link functions of several excesses, such as the probabilities of
+several models. Each of those margins is a *term* of it, and only the linked sum must reach a level.
+`link_bounds` (`ensemble/link_tables.py`) tabulates a lower and an upper bound of each function in
+`step_count` steps. A margin that is no term has a `step_count` of 0.
+
+`totals` has a TOTAL record (`records.py`) for each margin. It holds the sum `at_point`, for the
+point that the search is trying, and the sum's upper `bound` in the box around that point.
 """
 
 import math
@@ -24,14 +30,13 @@ _TRIED_SLOPES, _SHRINKING = 10, 0.7
 """How many slopes are tried, and the fraction of the previous interval that each one spans."""
 _FINENESS = 48
 """The line is compared with the function in about this many steps for each term."""
+_AT_POINT, _AT_BOUNDS, _UPPER = True, False, True
+"""Values for the arguments `at_point` and `is_upper`, since kernels take no keywords."""
 
 
 @inlined
 def term_bound(link_bounds: Array, margin: Any, excess: float, is_upper: bool) -> float:
-    """Returns an upper or lower bound of what a margin adds to its linked sum at this excess.
-
-    It is the upper one if `is_upper`.
-    """
+    """Returns an upper or lower bound of what a margin adds to its linked sum at this excess."""
     position = (margin.sign * excess - margin.start) / margin.step
     step = int(min(position, margin.step_count - 1.0)) if position > 0 else 0
     column = 1 if is_upper == (margin.sign > 0) else 0
@@ -44,7 +49,7 @@ def _linked_sum(
 ) -> float:
     """Returns a bound of the linked sum that margin `index` is a term of.
 
-    Its sums are taken at the box's point, or else at their bounds.
+    With `at_point`, the sums of trees are taken at the point, and otherwise at their upper bounds.
     """
     linked_sum = 0.0
     for term in range(margins[index].first_term, margins[index].stop_term):
@@ -85,9 +90,12 @@ def verdict(margins: Array, link_bounds: Array, totals: Array, is_exact: bool) -
             is_met = totals[index].at_point >= totals[index].level
             if margin.step_count:  # A linked sum is judged once, at its first term.
                 level = margin.linked_certain if is_strict else margin.linked_maybe
-                is_met = index > margin.first_term or (
-                    _linked_sum(margins, link_bounds, totals, index, True, not is_strict) >= level
-                )
+                is_met = True
+                if index == margin.first_term:
+                    linked_sum = _linked_sum(
+                        margins, link_bounds, totals, index, _AT_POINT, not is_strict
+                    )
+                    is_met = linked_sum >= level
             if not is_met:
                 return TIED if is_strict else -1
     return FOUND
@@ -95,7 +103,11 @@ def verdict(margins: Array, link_bounds: Array, totals: Array, is_exact: bool) -
 
 @kernel
 def find_slacks(margins: Array, link_bounds: Array, totals: Array, is_exact: bool) -> bool:
-    """Sets each total's `level`, `needed` and `slack`. Returns False if a bound falls short.
+    """Works out what each sum has to spare in the box. Returns False if the box has no solution.
+
+    It sets three fields of each total. `level` is the margin's level. `needed` is what the sum must
+    reach even if the other terms of its linked sum do their best. `slack` is how far its upper
+    bound, or that of its linked sum, lies above the level.
 
     With `is_exact`, each margin's `exact` level is used, with no allowance for rounding.
     """
@@ -106,9 +118,9 @@ def find_slacks(margins: Array, link_bounds: Array, totals: Array, is_exact: boo
         margin, total = margins[index], totals[index]
         total.slack = total.bound - total.level
         if margin.step_count:
-            most = _linked_sum(margins, link_bounds, totals, index, False, True)
+            most = _linked_sum(margins, link_bounds, totals, index, _AT_BOUNDS, _UPPER)
             total.slack = most - margin.linked_maybe
-            best_term = term_bound(link_bounds, margin, total.bound - total.level, True)
+            best_term = term_bound(link_bounds, margin, total.bound - total.level, _UPPER)
             least_term = best_term - total.slack - ROUNDING * (abs(best_term) + abs(most))
             total.needed += _excess_for(link_bounds, margin, least_term)
         if not total.slack >= 0:
@@ -118,14 +130,14 @@ def find_slacks(margins: Array, link_bounds: Array, totals: Array, is_exact: boo
 
 @kernel
 def furthest_short(margins: Array, link_bounds: Array, totals: Array) -> int:
-    """Returns the margin that lacks most at the point, among those that can still gain."""
+    """Returns the index of the margin that lacks most at the point, of those that can gain."""
     chosen, greatest_lack = 0, -math.inf
     for index in range(len(totals)):
         margin, total = margins[index], totals[index]
         lack = total.needed - total.at_point
         if margin.step_count and lack <= 0 < _shortfall(margins, link_bounds, totals, index):
-            lack = term_bound(link_bounds, margin, total.bound - total.level, True)
-            lack -= term_bound(link_bounds, margin, total.at_point - total.level, True)
+            lack = term_bound(link_bounds, margin, total.bound - total.level, _UPPER)
+            lack -= term_bound(link_bounds, margin, total.at_point - total.level, _UPPER)
         if lack > greatest_lack and total.bound > total.at_point:
             chosen, greatest_lack = index, lack
     return chosen
@@ -134,7 +146,7 @@ def furthest_short(margins: Array, link_bounds: Array, totals: Array) -> int:
 @inlined
 def _shortfall(margins: Array, link_bounds: Array, totals: Array, index: int) -> float:
     """Returns the least that the linked sum of margin `index` lacks at the point."""
-    at_point = _linked_sum(margins, link_bounds, totals, index, True, True)
+    at_point = _linked_sum(margins, link_bounds, totals, index, _AT_POINT, _UPPER)
     return float(margins[index].linked_maybe - at_point)
 
 
@@ -142,6 +154,7 @@ def _shortfall(margins: Array, link_bounds: Array, totals: Array, index: int) ->
 def linearise(goal: GoalArrays, totals: Array, index: int) -> float:
     """Bounds each term of a linked sum by a line, and sets that line's slope as its `weight`.
 
+    The search can then treat the linked sum of margin `index` as one weighted sum of trees.
     Returns what the weighted gains of the sums must add up to, if the linked sum is to be met.
     """
     margins, link_bounds = goal.margins, goal.link_bounds
@@ -150,8 +163,8 @@ def linearise(goal: GoalArrays, totals: Array, index: int) -> float:
     for term in range(first, stop):
         margin, total = margins[term], totals[term]
         excess = total.at_point - total.level
-        start = term_bound(link_bounds, margin, excess, True)
-        end = term_bound(link_bounds, margin, total.bound - total.level, True)
+        start = term_bound(link_bounds, margin, excess, _UPPER)
+        end = term_bound(link_bounds, margin, total.bound - total.level, _UPPER)
         most = min(end - start, shortfall)  # No term need gain more than the linked sum lacks.
         if most <= 0:
             continue
@@ -159,7 +172,8 @@ def linearise(goal: GoalArrays, totals: Array, index: int) -> float:
         slope, trial_rise = most / rise, rise
         for _ in range(_TRIED_SLOPES):
             trial_rise *= _SHRINKING
-            gain = min(term_bound(link_bounds, margin, excess + trial_rise, True) - start, most)
+            reached = term_bound(link_bounds, margin, excess + trial_rise, _UPPER)
+            gain = min(reached - start, most)
             if 2 * gain * (stop - first) >= most:
                 slope = max(slope, gain / trial_rise)
         # Find how far the line must be lifted. From the top down, skip to where the function may
@@ -169,7 +183,7 @@ def linearise(goal: GoalArrays, totals: Array, index: int) -> float:
         while rise > 0 and gain > lift:
             rise = max(min((gain - lift) / slope, rise - stride), 0.0)
             lift = max(lift, gain - slope * rise)
-            gain = min(term_bound(link_bounds, margin, excess + rise, True) - start, most)
+            gain = min(term_bound(link_bounds, margin, excess + rise, _UPPER) - start, most)
         total.weight = slope
         lacking -= lift
     return float(lacking - ROUNDING * abs(margins[index].linked_maybe))

@@ -1,5 +1,9 @@
 """Branch and bound for any point of a box that meets a goal, or the proof that there is none.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach.
+
 The bound of a sum takes each tree's best leaf in the box, and no point can get more. In a cell
 that is off the path to that leaf, the tree gives at most the best of the branches that have left
 the path by then. The difference is the cell's *loss*. Losses on one axis add up over the trees, so
@@ -7,10 +11,6 @@ a cell that loses more than the bound has to spare is cut from the box.
 
 The box's point takes the cells that lose least. If it fails, the search branches where the trees
 disagree most: at the cut with the greatest product of the losses on its two sides.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
-a list of *margins*: sums of trees, each with a level to reach.
 """
 
 import math

@@ -1,14 +1,14 @@
 """The memory of the compiled searches, as arrays of small records with named fields.
 
+A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
+its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
+a list of *margins*: sums of trees, each with a level to reach.
+
 Compiled code allocates nothing, so Python makes these arrays and passes them in. A `Stack` holds
 all that a paused search needs to go on. A *scratch* is working space, which is kept for each goal.
 
 There are three searches, each in a file of its name: `reach` looks for any point that meets a goal,
 `cheapest` for the cheapest one, and `climb` tries moves of one axis at a time.
-
-A *cell* is an interval or a category that the model tells apart, and an *axis* is a feature with
-its cells. A *point* has one cell of each axis, and a *box* has a set of cells of each. A *goal* is
-a list of *margins*: sums of trees, each with a level to reach.
 """
 
 from typing import NamedTuple
