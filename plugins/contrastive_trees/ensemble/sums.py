@@ -25,12 +25,15 @@ class Sum:
     values: Array
     """The value of each leaf, by its number."""
     base: float = 0.0
+    weights: Array | None = None
+    """If it adds up a model's own sums, one for each class, the factor of each."""
 
     def __neg__(self) -> "Sum":
         return self * -1
 
     def __mul__(self, factor: float) -> "Sum":
-        return Sum(self.trees, self.values * factor, self.base * factor)
+        weights = None if self.weights is None else self.weights * factor
+        return Sum(self.trees, self.values * factor, self.base * factor, weights)
 
     def at(self, points: Sequence[Point]) -> Array:
         """Returns the sum at each point."""

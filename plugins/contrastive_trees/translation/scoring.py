@@ -85,7 +85,8 @@ class Scoring:
         """The weights that pick each class's sum."""
         self.is_one_tree = family.votes and len(trees) == 1
         """Whether the model is a single tree, whose leaves hold the scores themselves."""
-        total = self._magnitude(slice(None))
+        self.magnitude = total = self._magnitude(slice(None))
+        """No partial total of any sum is further from 0."""
         self.is_exact = (family.votes and total < _EXACT_TOTAL) & (values % _EXACT_STEP == 0).all(1)
         """For each leaf, whether it adds no rounding error."""
         self.is_exact &= model.link.curve is None
@@ -115,7 +116,7 @@ class Scoring:
 
     def sum(self, weights: Array) -> Sum:
         """Returns the total of the model's sums, each times its weight, as one sum."""
-        return Sum(self.trees, self.values @ weights, float(self.base @ weights))
+        return Sum(self.trees, self.values @ weights, float(self.base @ weights), weights)
 
     def outcome_of(self, index: int) -> Outcome:
         """Returns the outcome that a row gets a class, by the user's threshold if there is one."""
@@ -188,10 +189,14 @@ class Scoring:
             signs = np.where(outcome.holds_in(self.of_leaves), 1.0, -1.0)
             margin = Margin(Sum(self.trees, signs), Levels.at(0))
             return LeafTarget((Goal([margin]),), (Goal([margin.opposite()]),), settle)
-        demands_of = self._class_demands if outcome.ends is None else self._score_demands
-        return Target(
-            tuple(map(Goal, demands_of(outcome))), tuple(map(Goal, demands_of(~outcome))), settle
-        )
+        goals, opposing = (tuple(map(Goal, self.demands(side))) for side in (outcome, ~outcome))
+        return Target(goals, opposing, settle)
+
+    def demands(self, outcome: Outcome) -> list[Demand]:
+        """Returns the alternative lists of margins under which an outcome holds."""
+        if outcome.ends is None:
+            return self._class_demands(outcome)
+        return self._score_demands(outcome)
 
     def _class_demands(self, outcome: Outcome) -> list[Demand]:
         """Returns the alternative lists of margins under which a row gets a class, or not."""
