@@ -21,6 +21,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -52,7 +53,8 @@ from contrastive_trees.questions.plan import CheckedRequest
 from contrastive_trees.questions.question import Question
 
 _SEARCH_SHARE = 0.75
-"""The search's share of the time limit. The rest is for making the conditions more general."""
+"""The search's share of the time limit. The rest is for making the conditions more general, or
+for the second proof that there is no way."""
 _DIFFERENCE_SEARCH_SHARE = 0.85
 """The same for the kind `difference`, which asks for the least change."""
 _direct_backends: WeakKeyDictionary[CheckedRequest, Backend | None] = WeakKeyDictionary()
@@ -133,6 +135,11 @@ class Answering:
         backend = self._first_backend("auto")
         return Result(question.outline(), backend if isinstance(backend, str) else backend.name)
 
+    @property
+    def _reporter(self) -> Callable[[Result], None] | None:
+        """`on_progress` for the searches, or None if there is none."""
+        return partial(_report, self.on_progress) if self.on_progress else None
+
     def _search_once(
         self, question: Question, started: float, deadline: float
     ) -> tuple[list[Answer], float]:
@@ -171,7 +178,7 @@ class Answering:
         """Solves a question in which any value of a cell is as good as another."""
         if backend := self._choose_direct_backend(question):
             referee = RowReferee(question.row_problem(), backend, deadline)
-            return _Solved(question, [referee.solve(self.on_progress)])
+            return _Solved(question, [referee.solve(self._reporter)])
         driver = self._driver()
         driver.deadline = deadline
         question = self._with_usable_costs(question)
@@ -231,7 +238,7 @@ class Answering:
             seconds_until(deadline),
             limit=self.plan.request.alternatives,
             options=self.plan.request.options,
-            on_progress=self.on_progress,
+            on_progress=self._reporter,
         )
         results = list(optima)
         first = results[0]
@@ -270,7 +277,7 @@ class Answering:
         """Returns a driver for the request's backends, as yet with no deadline."""
         request = self.plan.request
         return Driver(
-            request.named_backends, None, request.crosscheck, request.options, self.on_progress
+            request.named_backends, None, request.crosscheck, request.options, self._reporter
         )
 
     def _first_backend(self, default: str) -> str | Backend:
@@ -300,6 +307,12 @@ class Answering:
             if not may_be_plain or driver.can_run(problem):
                 return problem
         return question.plain_problem(deadline)
+
+
+def _report(on_progress: Callable[[Result], None], result: Result) -> None:
+    """Passes on a search's progress, but for a "no way", which the verifier has yet to prove."""
+    if result.status is not Status.UNSOLVABLE:
+        on_progress(result)
 
 
 def _first_answer(builder: QuestionBuilder, plan: CheckedRequest, row: Any) -> Answer:

@@ -26,6 +26,7 @@ from contrastive_trees.answers.conditions import (
     parts_of,
 )
 from contrastive_trees.answers.derived_conditions import conditions_in_values, moves_a_part
+from contrastive_trees.answers.rechecking import rechecked
 from contrastive_trees.answers.widening import Job, widen
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Region, overlap
@@ -44,7 +45,15 @@ class _Promise(NamedTuple):
 
 
 def draft(question: Question, result: Result, deadline: float) -> Answer:
-    """Returns the answer without its scores. No user may see it before `confirmed` has."""
+    """Returns the answer without its scores. No user may see it before `confirmed` has.
+
+    Raises BackendError if its change breaks a demand, or if its "no way" is false.
+    """
+    return rechecked(_worded(question, result, deadline), deadline)
+
+
+def _worded(question: Question, result: Result, deadline: float) -> Answer:
+    """Returns the result with its conditions and its changed row, as yet not rechecked."""
     kind, axes, rows = question.kind, question.translation.axes, question.rows
     if result.status is Status.UNSOLVABLE and kind.is_counterfactual:
         cause = f"no permitted change gives {question.foil.words}"

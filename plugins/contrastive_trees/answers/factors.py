@@ -15,15 +15,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from contrastive import InputError, Kind, deadline_after
+from contrastive import BackendError, InputError, Kind, deadline_after
 from contrastive.variables import as_list
 from contrastive_trees.arrays import Array
-from contrastive_trees.ensemble.boxes import Region, is_in, members, moved
+from contrastive_trees.ensemble.boxes import Point, Region, is_in, members, moved
 from contrastive_trees.features.feature import Row
 from contrastive_trees.pipeline.model import Prediction
 from contrastive_trees.questions.builder import QuestionBuilder
 from contrastive_trees.questions.question import Question
 from contrastive_trees.questions.request import Request
+from contrastive_trees.recheck.change import ChangeCheck
+from contrastive_trees.recheck.proof import confirm_no_way
+from contrastive_trees.recheck.region import permitted_region
 from contrastive_trees.recourse.action_set import ActionSet
 from contrastive_trees.recourse.search import RecourseSearch
 from contrastive_trees.search.maximum import Candidate, Maximum, repeating
@@ -114,8 +117,20 @@ def _axes_by_factor(question: Question, groups: Groups) -> dict[str, list[int]]:
     return axes_by_name
 
 
+def _single_moves(region: Region, point: Point, axis: int) -> list[int]:
+    """Returns the cells of one axis that a point may move to, as far as that axis and rules go."""
+    return [
+        cell
+        for cell in members(region.box[axis] & ~(1 << point[axis]))
+        if not any(is_in(moved(point, axis, cell), sides) for sides in region.forbidden)
+    ]
+
+
 class _Gains:
-    """Works out the gains for one row. Every score comes from the model's own `predict`."""
+    """Works out the gains for one row.
+
+    Every score comes from the model's own `predict`, on a row whose limits `recheck` has confirmed.
+    """
 
     def __init__(self, question: Question) -> None:
         self._question, self._translation = question, question.translation
@@ -138,16 +153,18 @@ class _Gains:
         The part of a derived column is left out, since its cell does not settle the score.
         """
         actions = self._actions
-        box, forbidden = actions.allowed
+        region = permitted_region(self._question)
         gains = {index: _Gain() for index in axes if index not in actions.part_intervals}
         moved_axes, rows = [], []
         for index in gains:
             axis = actions.axes[index]
-            for cell in members(box[index] & ~(1 << actions.point[index])):
-                if not any(is_in(moved(actions.point, index, cell), sides) for sides in forbidden):
-                    moved_axes.append(index)
-                    rows.append(list(actions.row))
-                    axis.feature.write(axis.sample(cell), rows[-1])
+            cells = _single_moves(actions.allowed, actions.point, index)
+            if cells != _single_moves(region, actions.point, index):
+                raise BackendError(f"the search misread the limits on {axis.feature.name!r}")
+            for cell in cells:
+                moved_axes.append(index)
+                rows.append(list(actions.row))
+                axis.feature.write(axis.sample(cell), rows[-1])
         if rows:
             prediction = self._translation.predict(rows)
             rises = self._signed_scores(prediction) - self._start
@@ -166,10 +183,20 @@ class _Gains:
         allowed = Region(box, self._actions.allowed.forbidden)
         actions = ActionSet(replace(question, allowed=allowed), question.clock)
 
+        check = ChangeCheck(question, question.clock)
+
         def row_with(outcome: Outcome) -> Row | None:
             search = RecourseSearch(actions, self._translation.target(outcome), "boxes")
             change = search.run(is_any_enough=True)
-            return change.row if change else None
+            if change is None:
+                return None
+            breaches = [
+                *check.limit_breaches(change.row, axes),
+                *check.formula_breaches(change.row),
+            ]
+            if breaches:
+                raise BackendError(f"the search gave an invalid change: {breaches[0]}")
+            return change.row
 
         def find_above(level: float) -> Candidate[Row] | None:
             no_better = (-math.inf, level) if self._sign > 0 else (-level, math.inf)
@@ -182,6 +209,13 @@ class _Gains:
         best = Maximum[Row](self._start, bound=max(self._sign, 0) if is_probability else math.inf)
         suffices = False
         with suppress(TimeoutError):
-            suffices = row_with(question.foil.outcome) is not None
+            row = row_with(question.foil.outcome)
+            if row is None:
+                confirm_no_way(question, question.clock, only=axes)
+            elif not question.foil.outcome.holds_in(self._translation.predict([row]))[0]:
+                raise BackendError(
+                    "the model's own predict does not confirm that a factor suffices"
+                )
+            suffices = row is not None
             best.improve(repeating(find_above))
         return _Gain(best.value - self._start, suffices, proved=best.value >= best.bound)

@@ -44,7 +44,7 @@ class CheckedCosts:
     def __init__(self, costs: Costs, names: FeatureNames, translation: Translation) -> None:
         if not isinstance(costs, Costs):
             raise InputError(f"expected costs such as Costs(weights={{'age': 2}}), not {costs!r}")
-        self._fee = float(costs.fee)
+        self.fee = float(costs.fee)
         self._weights: dict[int, float] = {}
         for name, weight in costs.weights.items():
             for column in names.whole_feature(name).columns:
@@ -76,15 +76,19 @@ class CheckedCosts:
         for index, axis in enumerate(translation.axes):
             if axis.feature.is_linked:
                 cells = slice(*translation.grid.offsets[index : index + 2])
-                costs[cells] *= self._linked_distances(axis, axis.sample(point[index]))
+                costs[cells] *= self.linked_distances(axis, axis.sample(point[index]))
         prices = self._prices_of(translation, costs)
         prices[translation.grid.numbered(point)] = 0
         return prices
 
     def of_moves(self, translation: Translation, feature: Feature, distances: Array) -> Array:
         """Returns the prices of moving a numeric feature by each of these distances."""
-        rate = self._weights.get(feature.columns[0], 1.0) / self.scale(feature)
+        rate = self.weight(feature) / self.scale(feature)
         return self._prices_of(translation, distances * rate)
+
+    def weight(self, feature: Feature) -> float:
+        """Returns what it costs to move a feature by the distance 1."""
+        return self._weights.get(feature.columns[0], 1.0)
 
     def scale(self, feature: Feature) -> float:
         """Returns the distance that counts as 1: the user's, or the spread of the data or cuts."""
@@ -94,10 +98,10 @@ class CheckedCosts:
 
     def _prices_of(self, translation: Translation, costs: Array) -> Array:
         """Returns the costs with the fee, in whole ten-thousandths, and at most the `dearest`."""
-        capped = np.minimum(self._fee + costs, dearest(translation))
+        capped = np.minimum(self.fee + costs, dearest(translation))
         return np.asarray(np.rint(capped * LiteralCosts.UNIT).astype(np.int64))
 
-    def _linked_distances(self, axis: Axis, value: Any) -> list[float]:
+    def linked_distances(self, axis: Axis, value: Any) -> list[float]:
         """Returns how far the numbers among linked columns move to each cell, or 1 if none does."""
         key = axis.feature.name, axis.size, value
         if key not in self._distances:
@@ -110,7 +114,7 @@ class CheckedCosts:
         """Returns what the prices of all rows share, for the cells of this translation."""
         axes = translation.axes
         owners = np.repeat(np.arange(len(axes)), [axis.size for axis in axes])
-        weights = np.array([self._weights.get(axis.feature.columns[0], 1.0) for axis in axes])
+        weights = np.array([self.weight(axis.feature) for axis in axes])
         rates = weights / [self.scale(axis.feature) for axis in axes]
         lowest, highest = np.concatenate([axis.extents for axis in axes], axis=1)
         return _CellTable(translation, owners, lowest, highest, weights[owners], rates[owners])

@@ -57,6 +57,8 @@ class CheckedLimits:
         """The first column of each group of dummies in which one must be set."""
         self._target_values: dict[int, set[Any]] = {}
         """`move_within`, for a column of categories."""
+        self._moves_to_dummy: list[Feature] = []
+        """The groups of dummies that `move_within` does not let move to having none set."""
         self._directions: dict[int, tuple[list[Any], Ends]] = {}
         """For ordered categories, their order and how far the value may move along it."""
         numbers: dict[int, VariableLimits] = {}
@@ -87,7 +89,8 @@ class CheckedLimits:
             if record.move_within is not None
         }
 
-        self._rules: list[Rule] = []
+        self.rules: list[Rule] = []
+        """The rules that compare columns with values."""
         self.inequalities: list[Inequality] = []
         """The rules that compare columns with each other."""
         for text in as_list(limits.rules):
@@ -95,11 +98,11 @@ class CheckedLimits:
             if inequality:
                 self.inequalities.append(inequality)
             else:
-                self._rules.append(Rule(text, names))
+                self.rules.append(Rule(text, names))
 
-        self.has_rules = bool(self._rules)
+        self.has_rules = bool(self.rules)
         """Whether there is a rule other than the `inequalities`."""
-        self._comparisons = [comparison for rule in self._rules for comparison in rule.comparisons]
+        self._comparisons = [comparison for rule in self.rules for comparison in rule.comparisons]
         compared = (comparison.feature.columns[0] for comparison in self._comparisons)
         self._absolute = {*self._ranges, *self._values}
         self._relative = self._frozen.union(
@@ -126,8 +129,9 @@ class CheckedLimits:
     def _add_targets(self, record: VariableLimits, feature: Feature) -> None:
         """Notes the categories that a feature may move to."""
         targets = _matched(record.move_within, feature.categories or (), feature)
-        if feature.is_dummies:
-            targets.append(NO_DUMMY)  # A dummy may always be cleared.
+        if feature.is_dummies and NO_DUMMY not in targets:
+            self._moves_to_dummy.append(feature)
+            targets.append(NO_DUMMY)  # The row's own dummy must be cleared to set another.
         _narrow(self._target_values, feature, targets)
 
     def _add_categories(self, record: VariableLimits, feature: Feature) -> None:
@@ -241,7 +245,7 @@ class CheckedLimits:
 
     def forbidden(self, axes: Sequence[Axis]) -> tuple[Sides, ...]:
         """Returns the boxes in which a rule is broken."""
-        return tuple(sides for rule in self._rules for sides in rule.forbidden(axes))
+        return tuple(sides for rule in self.rules for sides in rule.forbidden(axes))
 
     def _permitted(self, axis: Axis) -> Cells:
         """Returns the cells that satisfy the absolute limits, and those of missing values."""
@@ -276,6 +280,7 @@ class CheckedLimits:
                 1 << cell
                 for cell, category in enumerate(axis.unordered)
                 if all(map(self._may_move, feature.columns, old_values, feature.spread(category)))
+                and not self._clears_all_dummies(row, feature.row_with(category))
             )
         column, staying = feature.columns[0], 1 << start
         if column in self._frozen or (column in self._moves and axis.missing & staying):
@@ -287,6 +292,14 @@ class CheckedLimits:
         if column in self._move_by:
             cells &= _cells_in(axis, shifted(self._move_by[column], feature.read(row)))
         return cells
+
+    def _clears_all_dummies(self, row: Row, new_values: dict[int, Any]) -> bool:
+        """Returns whether a move leaves no dummy set in a group whose `move_within` needs one."""
+        return any(
+            group.read(new_values) == NO_DUMMY and group.read(row) != NO_DUMMY
+            for group in self._moves_to_dummy
+            if new_values.keys() >= set(group.columns)
+        )
 
     def _may_move(self, column: int, old: Any, new: Any) -> bool:
         """Returns whether a column of a feature with categories may go from `old` to `new`."""

@@ -73,8 +73,8 @@ class Question:
     """The index of the class whose score the answer shows."""
     notes: Sequence[str] = ()
     """What the user should check."""
-    earlier: int = 0
-    """How many alternatives came before, and are ruled out."""
+    earlier_changes: tuple[tuple[int, ...], ...] = ()
+    """For each alternative that came before, the axes that it changed. They may not all change."""
     changed_row: Row | None = None
     """The changed row, if the search chose its values and not only its cells, as for advice."""
     clock: Clock = field(default_factory=Clock)
@@ -87,6 +87,11 @@ class Question:
     def translation(self) -> Translation:
         """The model as sums of trees over this question's cells."""
         return self.encoder.translation
+
+    @property
+    def earlier(self) -> int:
+        """How many alternatives came before, and are ruled out."""
+        return len(self.earlier_changes)
 
     @property
     def kind(self) -> Kind:
@@ -165,7 +170,8 @@ class Question:
         everything, point = self.translation.grid.everything, self.points[0]
         all_changed = {axis: everything[axis] & ~(1 << point[axis]) for axis in changed}
         allowed = Region(self.allowed.box, (*self.allowed.forbidden, all_changed))
-        return replace(self, allowed=allowed, earlier=self.earlier + 1)
+        earlier_changes = (*self.earlier_changes, tuple(changed))
+        return replace(self, allowed=allowed, earlier_changes=earlier_changes)
 
     def row_problem(self) -> RowProblem:
         """Returns the problem as `boxes` and `milp` take it. The question must count features."""

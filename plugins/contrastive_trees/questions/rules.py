@@ -69,12 +69,14 @@ class Rule(Comparisons):
         self.text, self._features = text, names
         self.comparisons: list[Comparison] = []
         try:
-            formula = self.parse(text)
+            self.formula = self.parse(text)
         except InputError as error:
             cause = re.sub(r" \((line|column) .*", "", str(error), flags=re.DOTALL)
             raise InputError(f"the rule {text!r}: {cause}") from None
-        self._circuit = Circuit([f"_{number}" for number in range(len(self.comparisons))])
-        self._broken = -self._circuit.wire(formula)
+        self.atoms = {f"_{number}": compared for number, compared in enumerate(self.comparisons)}
+        """The comparison that each atom of the `formula` stands for."""
+        self._circuit = Circuit(list(self.atoms))
+        self._broken = -self._circuit.wire(self.formula)
         """The wire that is true where the rule is broken. A negative wire is a negation."""
 
     def subject(self, name: str) -> Feature:

@@ -23,7 +23,7 @@ _SCORED_ROWS = 500
 """The default aim is estimated from at most this many rows."""
 _FEW_VALUES = 20
 """A column with no more distinct values than this has no default step."""
-_EXPECTED_ROWS = 10
+EXPECTED_ROWS = 10
 """A pair of categories that never occurs is telling if chance would give it this many rows."""
 
 
@@ -103,6 +103,11 @@ class DataStatistics:
         )
         return pair in self._unseen_pairs[key]
 
+    def rows_with(self, feature: Feature, category: Any) -> Array:
+        """Returns for each row of the data whether it has this category."""
+        codes = self._codes_of(feature)
+        return np.asarray(codes.by_row == codes.by_values.get(tuple(feature.spread(category)), -1))
+
     def _codes_of(self, feature: Feature) -> _CategoryCodes:
         """Returns the codes of a feature's categories in the data."""
         if feature.columns not in self._codes:
@@ -119,6 +124,6 @@ class DataStatistics:
 
 def _unseen_pairs(first: Array, second: Array) -> set[tuple[int, int]]:
     """Returns the pairs of codes that no row has, although independent columns often would."""
-    is_unseen = np.outer(np.bincount(first), np.bincount(second)) >= _EXPECTED_ROWS * len(first)
+    is_unseen = np.outer(np.bincount(first), np.bincount(second)) >= EXPECTED_ROWS * len(first)
     is_unseen[first, second] = False
     return {(row, column) for row, column in np.argwhere(is_unseen).tolist()}

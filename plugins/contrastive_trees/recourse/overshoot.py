@@ -17,7 +17,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from contrastive.variables import Ends
-from contrastive_trees.check.verifier import counterexample
 from contrastive_trees.ensemble.boxes import Box, Cells, Point, Sides, changed
 from contrastive_trees.features.feature import Row
 from contrastive_trees.features.intervals import (
@@ -60,6 +59,7 @@ class Overshoot:
         self._actions = actions
         self._share = advice.overshoot if advice else 0
         self._foil = actions.translation.target(actions.question.foil.outcome)
+        self._searcher = change_searcher(self._foil, actions.clock)
         self._cell_windows: dict[int, dict[int, Cells]] = {}
 
     def failing_changes(self, row: Row) -> FailingChanges | None:
@@ -113,7 +113,7 @@ class Overshoot:
 
         @cache
         def failure_in_box(piece: tuple[Cells, ...]) -> Point | None:
-            return counterexample(self._foil, list(piece), actions.clock)
+            return self._searcher.counterexample(self._foil, list(piece))
 
         def failure_in(intervals: Intervals) -> Point | None:
             """Returns a point without the foil that these values of the parts allow, or None."""
@@ -140,8 +140,7 @@ class Overshoot:
         ]
         free = [index for index, cells in enumerate(limits) if cells.bit_count() > 1]
         free.sort(key=lambda index: index in moved)
-        searcher = change_searcher(self._foil, actions.clock)
-        box = grown(searcher, self._foil, failure, limits, free, _GROWING_BUDGET)
+        box = grown(self._searcher, self._foil, failure, limits, free, _GROWING_BUDGET)
         sides = {}
         for index, cells in enumerate(box):
             if index in actions.derived or (index in pinned and index in moved):
