@@ -46,7 +46,7 @@ lint: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(COMPILING) $(BIN)/pip install --quiet -e ".[$(EXTRAS),dev]"
-	$(BIN)/python -m compileall -q core backends plugins
+	$(BIN)/python -m compileall -q checker core backends plugins
 	touch $@
 
 .venvs/uv/bin/uv:

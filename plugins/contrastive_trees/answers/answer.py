@@ -12,7 +12,16 @@ from inspect import getmembers_static
 from textwrap import shorten
 from typing import Any
 
-from contrastive import LiteralCosts, Result, Status, report
+from contrastive import (
+    DEFAULT_TIME_LIMIT,
+    InputError,
+    LiteralCosts,
+    Result,
+    Status,
+    deadline_after,
+    report,
+)
+from contrastive.certificates import Certificate
 from contrastive.prose import Section
 from contrastive_trees.answers import narration
 from contrastive_trees.answers.conditions import Condition
@@ -35,6 +44,17 @@ class Answer(Reading):
     def details(self) -> str:
         """Returns the full answer in words, and then θ, θ′, χ, their sizes and the backend."""
         return self._rendered.text(self._details)
+
+    def certificate(self, time_limit: float | None = DEFAULT_TIME_LIMIT) -> Certificate:
+        """Returns the answer's claims with proofs for `contrastive_checker`, ready for JSON.
+
+        Raises BackendError if the search for the proofs shows that the answer is false.
+        """
+        from contrastive_trees.answers.certifying import certificate_of  # It loads Numba.
+
+        if "question" not in vars(self):
+            raise InputError("a pickled answer has no model, so make its certificate beforehand")
+        return certificate_of(self, deadline_after(time_limit))
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the answer's JSON. An unpickled answer has brought it along."""

@@ -1,0 +1,389 @@
+"""Checks a certificate of `contrastive`: `python contrastive_checker.py FILE [--rows TABLE.csv]`.
+
+It exits with 0 if every claim holds, and otherwise with 1. It does no search, decides in integers
+and fractions, and words each claim from what it has checked.
+
+A model is a list of trees, whose leaves add to some *sums*. A *goal* is a list of linear conditions
+on the sums. Thresholds cut each feature into *cells*, and a *box* has a set of cells of each, as a
+bit mask. A proof splits a box again and again, and *closes* each last box: it lies in a forbidden
+one, or a tree has no affordable leaf in it, or even the best affordable leaves miss a condition.
+"""
+
+import argparse
+import csv
+import json
+import math
+import re
+import sys
+from bisect import bisect_left
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Json = Any
+Array = np.ndarray[Any, Any]
+Cells = dict[str, int]  # A box, by the cells of those features that it restricts.
+UNIT = 10_000  # Prices count ten-thousandths.
+NEVER = 2**62  # The price of a cell outside the box. Every real cost is below it.
+MOST_LEAVES, MOST_SIDES = 2_000_000, 200_000_000  # A *side* is a leaf's cells of one feature.
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+WORDS = {"": None, "na": None, "nan": None, "true": 1, "false": 0}  # In a cell of a CSV file.
+
+
+class Rejected(Exception):
+    """The certificate is malformed, or a claim is not proved. The message says why."""
+
+
+def require(condition: object, cause: str) -> None:
+    """Raises Rejected unless the condition holds."""
+    if not condition:
+        raise Rejected(cause)
+
+
+class Feature:
+    """A feature's cells: the intervals (low, high] between its cuts, and then its labels."""
+
+    def __init__(self, entry: Json) -> None:
+        self.edges = [-math.inf, *entry["cuts"], math.inf] if "cuts" in entry else []
+        self.cells_below = {edge: count for count, edge in enumerate(self.edges)}
+        self.ordered = max(len(self.edges) - 1, 0)
+        self.labels = {label: cell for cell, label in enumerate(entry["labels"], self.ordered)}
+        self.size = self.ordered + len(self.labels)
+        self.everything = (1 << self.size) - 1
+        require(self.size and all(a < b for a, b in pairwise(self.edges)), "the cuts must rise")
+
+    def cell_of(self, value: Json) -> int:
+        """Returns the cell of a label or a number."""
+        if isinstance(value, str):
+            return self.labels[value]
+        require(self.ordered and math.isfinite(value), f"{value} is no value of its feature")
+        return bisect_left(self.edges, value) - 1
+
+    def cells_of(self, values: Json) -> int:
+        """Returns the cells of a list of labels and intervals, in which null is an open end."""
+        cells = sum({1 << self.labels[item] for item in values if isinstance(item, str)})
+        for low, high in (item for item in values if not isinstance(item, str)):
+            first = 0 if low is None else self.cells_below[low]
+            stop = self.ordered if high is None else self.cells_below[high]
+            cells |= (1 << stop) - (1 << min(first, stop))
+        return cells
+
+    def flags(self, cells: int) -> Array:
+        """Returns for each cell whether it is among these."""
+        packed = np.frombuffer(cells.to_bytes(self.size // 8 + 1, "little"), np.uint8)
+        return np.unpackbits(packed, count=self.size, bitorder="little").view(bool)
+
+    def costs(self, value: Json, rule: Json) -> Array:
+        """Returns what a move to each cell costs. NaN if the cell has no multiple of the step."""
+        distances = [1] * self.ordered + [rule["distances"].get(label, 1) for label in self.labels]
+        costs = np.array(distances, float) * rule["weight"]
+        require(np.isfinite([*costs, rule["fee"], rule["scale"] or 0]).all(), "a cost is no number")
+        if rule["scale"] is not None:
+            below = above = self.edges[1:-1]  # The nearest values on both sides of each cut.
+            if step := abs(Fraction(str(rule["step"] or 0))):  # In decimals, 0.3 is 3 times 0.1.
+                multiples = [Fraction(str(cut)) // step * step for cut in below]
+                below, above = ([float(low + rise) for low in multiples] for rise in (0, step))
+            lows, highs = np.array([-np.inf, *above]), np.array([*below, np.inf])
+            moves = np.where(lows > highs, np.nan, np.maximum(lows - value, value - highs).clip(0))
+            costs[: self.ordered] = moves * (rule["weight"] / rule["scale"])
+        require(rule["fee"] >= 0 and not any(costs < 0), "a cost is negative")
+        return np.asarray(rule["fee"] + costs)
+
+
+class Sides:
+    """The distinct sides that leaves have on one feature: a range of intervals, and some labels."""
+
+    def __init__(self, feature: Feature, masks: list[int]) -> None:
+        numbers = {mask: number for number, mask in enumerate(dict.fromkeys(masks))}
+        self.of_leaf = np.array([numbers[mask] for mask in masks], np.int32)
+        self.ordered = feature.ordered
+        # A side with no interval gets the place after the last, which is priced at NEVER.
+        ranges = [mask & ((1 << self.ordered) - 1) or 1 << self.ordered for mask in numbers]
+        self.first = np.array([(cells & -cells).bit_length() - 1 for cells in ranges])
+        self.last = np.array([cells.bit_length() - 1 for cells in ranges])
+        self.labels = np.array([feature.flags(mask)[self.ordered :].copy() for mask in numbers])
+
+    def least(self, prices: Array) -> Array:
+        """Returns for each side a price that none of its cells is below."""
+        ordered = np.append(prices[: self.ordered], NEVER)
+        from_first = np.minimum.accumulate(ordered[::-1])[::-1][self.first]
+        up_to_last = np.minimum.accumulate(ordered)[self.last]
+        labels = np.where(self.labels, prices[self.ordered :], NEVER).min(axis=1, initial=NEVER)
+        return np.asarray(np.minimum(np.maximum(from_first, up_to_last), labels))
+
+
+class Leaves:
+    """A model's leaves or, if two rows `differ` in some features, the pairs that they can reach.
+
+    The second row's own features and sums have a prime, as in age'. It shares all other features.
+    """
+
+    def __init__(self, model: Json, differ: tuple[str, ...] = ()) -> None:
+        self.features = {name: Feature(entry) for name, entry in model["features"].items()}
+        twins = {name: f"{name}'" for name in differ}
+        require(self.features.keys().isdisjoint(twins.values()), "a name ends in a prime")
+        self.features |= {twin: self.features[name] for name, twin in twins.items()}
+        self.sums = [*model["sums"], *(f"{name}'" for name in model["sums"] if twins)]
+        boxes, values, starts = [], [], [0]
+        for tree in model["trees"]:
+            for box, adds in self.reached(tree, {}, {}):
+                # The second row can leave the first one's path only at a feature that differs.
+                seconds = self.reached(tree, box, twins) if twins.keys() & box else [(box, adds)]
+                for both, second_adds in seconds:
+                    boxes.append(both)
+                    values.append([*adds, *second_adds] if twins else adds)
+                    sides = len(boxes) * (len(self.features) + len(self.sums))
+                    require(len(boxes) < MOST_LEAVES and sides < MOST_SIDES, "too many leaves")
+            starts.append(len(boxes))
+        self.starts, self.unit = np.array(starts), Fraction(math.ldexp(1, -model["bits"]))
+        units = np.ldexp(np.array(values, float).reshape(len(boxes), len(self.sums)), model["bits"])
+        greatest = np.maximum.reduceat(abs(units).max(axis=1), starts[:-1]).sum()
+        require(greatest < 2**52 and not (units % 1).any(), "a leaf is no multiple of 2**-bits")
+        self.values = units.astype(np.int64)
+        self.sides = {
+            name: Sides(feature, [box.get(name, feature.everything) for box in boxes])
+            for name, feature in self.features.items()
+        }
+
+    def reached(self, tree: Json, box: Cells, twins: dict[str, str]) -> Iterator[tuple[Cells, Any]]:
+        """Yields each leaf that some of a box reaches: that part of the box, and what it adds."""
+        pending = [(0, box)]
+        while pending:
+            node, box = pending.pop()
+            if tree["feature"][node] is None:
+                yield box, [column[node] if column else 0 for column in tree["adds"]]
+                continue
+            name = twins.get(tree["feature"][node], tree["feature"][node])
+            feature, at_most = self.features[name], tree["at_most"][node]
+            passing = 0 if at_most is None else (1 << feature.cells_below[at_most]) - 1
+            passing |= sum({1 << feature.labels[label] for label in tree["labels"][node] or ()})
+            for child, cells in ((tree["otherwise"][node], ~passing), (node + 1, passing)):
+                require(child > node, "a node comes before its parent")
+                if part := box.get(name, feature.everything) & cells:
+                    pending.append((child, box | {name: part}))
+
+    def box_of(self, conditions: Json) -> Cells:
+        """Returns the box in which each named feature has one of its listed values."""
+        return {name: self.features[name].cells_of(values) for name, values in conditions.items()}
+
+    def conditions(self, goal: Json) -> tuple[Array, list[int]]:
+        """Returns for each condition of a goal what each leaf adds, and the level to reach."""
+        weights = [condition["weights"] for condition in goal]
+        is_whole = all(weight in range(-1024, 1025) for row in weights for weight in row)
+        require(is_whole and all(sum(map(abs, row)) <= 1024 for row in weights), "a bad weight")
+        levels = [math.ceil(Fraction(condition["at_least"]) / self.unit) for condition in goal]
+        return np.array(weights, np.int64) @ self.values.T, levels
+
+    def ranks(self, claim: Json) -> tuple[dict[str, Array], int]:
+        """Returns each cell's rank, and the claim's. A better change has a lower total.
+
+        A rank has the count of changed features and their cost as digits, in the claim's order.
+        """
+        base = len(claim["costs"]) + 1
+        most, cost = min(2**61 // base**2, 2**53), round(Fraction(claim["cost"]) * UNIT)
+        require(0 <= cost < most and claim["count"] in range(base), "the cost is out of range")
+        per_change, per_price = {"count": (base * most, 1), "cost": (1, base)}[claim["first"]]
+        ranks = {}
+        for name, rule in claim["costs"].items():
+            feature, value = self.features[name], claim["row"][name]
+            prices = np.rint(feature.costs(value, rule).clip(0, most / UNIT) * UNIT)
+            whole = np.nan_to_num(prices).astype(np.int64)
+            ranks[name] = np.where(np.isnan(prices), NEVER, per_change + whole * per_price)
+            ranks[name][feature.cell_of(value)] = 0
+        return ranks, int(claim["count"]) * per_change + cost * per_price
+
+
+class Box(NamedTuple):
+    """A box, with the leaves that an affordable row of it may reach."""
+
+    cells: Cells
+    least: dict[str, Array]  # For each feature, the least price of each side within the box.
+    leaves: Array
+    costs: Array  # For each of those leaves, the least that a row in it and in the box costs.
+
+
+class Rows:
+    """The rows of a claim: those in `where`, in no `forbidden` box, and better than its change."""
+
+    def __init__(self, model: Leaves, claim: Json) -> None:
+        self.model, self.goals = model, list(map(model.conditions, claim["goals"]))
+        self.prices, self.budget = ({}, 1) if claim.get("cost") is None else model.ranks(claim)
+        self.forbidden = list(map(model.box_of, claim["forbidden"]))
+        cells = {name: feature.everything for name, feature in model.features.items()}
+        unpriced = Box(cells, {}, np.arange(model.starts[-1]), np.zeros(model.starts[-1], np.int64))
+        self.whole = self.within(unpriced, cells | model.box_of(claim["where"]))
+
+    def within(self, box: Box, wanted: Cells) -> Box:
+        """Returns the part of a box that has these cells."""
+        cells, least, leaves, costs = dict(box.cells), dict(box.least), box.leaves, box.costs
+        for name in wanted:
+            cells[name] &= wanted[name]
+            flags, sides = self.model.features[name].flags(cells[name]), self.model.sides[name]
+            least[name] = sides.least(np.where(flags, self.prices.get(name, 0), NEVER))
+            costs = costs + (least[name] - box.least.get(name, 0))[sides.of_leaf[leaves]]
+            leaves, costs = leaves[costs < self.budget], costs[costs < self.budget]
+        return Box(cells, least, leaves, costs)
+
+    def is_closed(self, box: Box, adds: Array, levels: list[int]) -> bool:
+        """Returns whether it is plain that no row of a box meets these conditions."""
+        starts = np.searchsorted(box.leaves, self.model.starts)
+        ways_out = (any(box.cells[n] & ~sides[n] for n in sides) for sides in self.forbidden)
+        if (starts[1:] == starts[:-1]).any() or not all(ways_out):
+            return True
+        best = np.maximum.reduceat(adds[:, box.leaves], starts[:-1], axis=1).sum(axis=1)
+        return any(total < level for total, level in zip(best.tolist(), levels, strict=True))
+
+    def replay(self, proof: Json, boxes: list[Cells]) -> None:
+        """Follows a proof that none of the rows in these boxes meets any goal."""
+        steps = enumerate(proof, 1)
+        for goal in self.goals:
+            pending = [(self.whole, cells) for cells in reversed(boxes)]
+            while pending:
+                box, (number, step) = self.within(*pending.pop()), next(steps, (0, None))
+                require(number, "the proof ends too soon")
+                if step == "closed":
+                    require(self.is_closed(box, *goal), f"step {number} closes an open box")
+                    continue
+                ((name, cells),) = self.model.box_of(step).items()
+                require(0 < box.cells[name] & cells < box.cells[name], f"step {number} is no split")
+                pending += [(box, {name: ~cells}), (box, {name: cells})]
+        require(next(steps, None) is None, "the proof has steps to spare")
+
+    def at(self, row: Json) -> Box:
+        """Returns the box with just the cells of a row."""
+        features = self.model.features.items()
+        return self.within(self.whole, {n: 1 << feature.cell_of(row[n]) for n, feature in features})
+
+    def has(self, row: Json) -> bool:
+        """Returns whether a row is one of them, and meets a goal."""
+        return not all(self.is_closed(self.at(row), *goal) for goal in self.goals)
+
+
+def neighbours(model: Leaves, name: str, where: Json) -> list[Cells]:
+    """Returns the boxes in which the second row has the next of a feature's cells in `where`."""
+    cells = np.flatnonzero(model.features[name].flags(model.box_of(where)[name])).tolist()
+    return [{name: 1 << first, f"{name}'": 1 << second} for first, second in pairwise(cells)]
+
+
+def check_model_claim(leaves: Leaves, claim: Json) -> str:
+    """Checks a claim that no row meets a goal, and returns it in words."""
+    rows, rising = Rows(leaves, claim), claim.get("rising")
+    rows.replay(claim["proof"], neighbours(leaves, rising, claim["where"]) if rising else [{}])
+    goals = ", or ".join(goal_text(goal, leaves.sums) for goal in claim["goals"])
+    lines = [f"no row has {goals or 'an outcome that cannot occur'}"]
+    lines += [f"beside a second row (') that may differ in {n}" for n in claim.get("differ", ())]
+    lines += [f"and has the next interval or label of {rising}"] if rising else []
+    lines += [f"where {box_text({name: values})}" for name, values in claim["where"].items()]
+    lines += [f"unless {box_text(conditions)}" for conditions in claim["forbidden"]]
+    if claim.get("cost") is not None:
+        key = f"count {claim['count']} and cost {claim['cost']:.4f}, by {claim['first']} first"
+        lines += [f"and beats a change with {key}", f"from the row {claim['row']}"]
+        lines.append(f"at these costs, with any other feature free: {claim['costs']}")
+    if "change" in claim:
+        changed = claim["row"] | claim["change"]
+        ranks = (int(rows.prices[n][leaves.features[n].cell_of(changed[n])]) for n in rows.prices)
+        require(sum(ranks) == rows.budget, "the change does not have the claimed count and cost")
+        require(Rows(leaves, claim | {"cost": None}).has(changed), "the change does not work")
+        lines.append(f"but the change to {claim['change']} has that outcome, count and cost")
+    for name, row in claim.get("needed", {}).items():
+        others = {other: values for other, values in claim["where"].items() if other != name}
+        require(Rows(leaves, claim | {"where": others}).has(row), f"{name} is not shown needed")
+        lines.append(f"but some row has it without the condition on {name}")
+    return "\n  ".join(lines)
+
+
+def goal_text(goal: Json, sums: list[str]) -> str:
+    """Returns a goal in words, such as "-1 sum[bad] +1 sum[good] >= 0.5"."""
+    conditions = []
+    for condition in goal:
+        terms = zip(condition["weights"], sums, strict=True)
+        total = " ".join(f"{weight:+} sum[{name}]" for weight, name in terms if weight)
+        conditions.append(f"{total or 0} >= {condition['at_least']}")
+    return " and ".join(conditions)
+
+
+def box_text(conditions: Json) -> str:
+    """Returns a box in words, such as "age is (25, 60] or 'missing' and job is 'clerk'"."""
+    texts = []
+    for name, values in conditions.items():
+        intervals = (item for item in values if not isinstance(item, str))
+        listed = [
+            f"({'-inf' if a is None else a}, {'inf' if b is None else b}]" for a, b in intervals
+        ]
+        listed += [repr(label) for label in values if isinstance(label, str)]
+        texts.append(f"{name} is {' or '.join(listed) or 'nothing'}")
+    return " and ".join(texts)
+
+
+def value_in(record: Json, entry: Json) -> Json:
+    """Returns the label or the number that a record of a CSV file has for a feature."""
+    texts = [record[column].strip() for column in entry["columns"]]
+    values = [float(t) if NUMBER.fullmatch(t) else WORDS.get(t.lower(), t) for t in texts]
+    for label, held in entry["labels"].items():
+        if all(wanted in found for wanted, *found in zip(held, texts, values, strict=True)):
+            return label
+    return values[0] if "cuts" in entry and values[0] is not None else repr(texts)
+
+
+def print_scores(index: int, model: Json, leaves: Leaves, path: Path) -> None:
+    """Prints the score that the trees give to each row of a CSV file."""
+    rows = Rows(leaves, {"goals": [], "where": {}, "forbidden": []})
+    lines = path.read_text("utf-8-sig").splitlines(keepends=True)
+    for number, record in enumerate(csv.DictReader(lines)):
+        row = {name: value_in(record, entry) for name, entry in model["features"].items()}
+        try:
+            reached = rows.at(row).leaves
+        except KeyError as error:
+            print(f"Model {index}, row {number}: no claim covers the value {error}")
+            continue
+        sums = leaves.values[reached].sum(axis=0) * float(leaves.unit) / model["divisor"]
+        scores = np.exp(sums - np.logaddexp.reduce(sums)) if model["link"] == "softmax" else sums
+        shown = (f"[{name}] {scores[leaves.sums.index(name)]:.7g}" for name in model["shown"])
+        print(f"Model {index}, row {number}:", *shown)
+
+
+def check(certificate: Json, table: Path | None = None) -> list[str]:
+    """Returns each claim in words, once all are proved. Raises Rejected if one is not."""
+    sentences, place = [], "the file"
+    leaves_of = cache(lambda model, differ: Leaves(certificate["models"][model], differ))
+    try:
+        require(certificate["format"] == 1, "this checker reads only format 1")
+        for number, claim in enumerate(certificate["claims"], 1):
+            place = f"claim {number}"
+            leaves = leaves_of(claim["model"], tuple(claim.get("differ", ())))
+            sentences.append(f"In model {claim['model']}, {check_model_claim(leaves, claim)}")
+        place = str(table)
+        for index, model in enumerate(certificate.get("models", ()) if table else ()):
+            print_scores(index, model, leaves_of(index, ()), Path(place))
+    except Rejected as error:
+        raise Rejected(f"{place}: {error}") from None
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Rejected(f"{place} has a missing or malformed part: {error!r}") from None
+    return sentences
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Checks the certificate that the command line names, and returns the exit code."""
+    parser = argparse.ArgumentParser(description="Checks a certificate of contrastive.")
+    parser.add_argument("certificate", type=Path)
+    parser.add_argument("--rows", type=Path, help="a CSV file, whose rows get the trees' scores")
+    options = parser.parse_args(arguments)
+    try:
+        certificate = json.loads(options.certificate.read_bytes())
+        for number, sentence in enumerate(check(certificate, options.rows), 1):
+            print(f"Claim {number} is proved. {sentence}")
+        for key in ("trusted", "uncovered"):  # The file's own words, so each stays on one line.
+            print(*(f"{key.capitalize()}: {text!r}\n" for text in certificate[key]), sep="", end="")
+    except (Rejected, OSError, ValueError, RecursionError, LookupError, TypeError) as error:
+        print(f"Rejected: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
