@@ -112,7 +112,7 @@ def render(answer: Reading, row: int | None = None) -> RenderedAnswer:
 
 
 def details(answer: Reading) -> list[Section]:
-    """Returns the explanation as it was proved, before widening, with its sizes and the backend."""
+    """Returns the explanation as it was proved, before widening, its sizes, and what checked it."""
     result = answer.result
     labelled = replace(result, problem=replace(result.problem, labels=answer.labels()))
     parts = [
@@ -120,7 +120,8 @@ def details(answer: Reading) -> list[Section]:
         for part in prose.account(labelled).sections
     ]
     points = [] if answer.changed is None else _points(answer, lists_all=True)
-    return [*parts, Section(prose.proof(result)), *points]
+    checks = [Section(f"Checked by: {', '.join(answer.checked_by)}.")] if answer.checked_by else []
+    return [*parts, Section(prose.proof(result)), *points, *checks]
 
 
 def heading(answer: Reading, row: int | None = None) -> str:

@@ -61,7 +61,10 @@ class Formulas:
                 bounds[derived.column] = self.derived_bounds(derived, intervals)
         for rule in self._plan.permissions.inequalities:
             if bounds.keys() >= set(rule.columns):
-                left, right = _bounds(rule.left, bounds), _bounds(rule.right, bounds)
+                left, right = (
+                    expression_bounds(rule.left, bounds),
+                    expression_bounds(rule.right, bounds),
+                )
                 yield rule, {rule.test(left[0], right[1]), rule.test(left[1], right[0])}
             else:
                 yield rule, {False}  # A comparison with a missing value is false.
@@ -70,7 +73,7 @@ class Formulas:
         """Returns bounds on a formula's rounded value. They are infinite if a divisor may be 0."""
         # A marker has no interval, but a formula computes with it as with any number.
         unmoved = {column: (self._row[column],) * 2 for column in derived.expression.columns}
-        low, high = _bounds(derived.expression, unmoved | intervals)
+        low, high = expression_bounds(derived.expression, unmoved | intervals)
         return derived.rounded(low), derived.rounded(high)
 
     def _derived_cells(self, derived: Derived, intervals: Intervals) -> Cells:
@@ -90,13 +93,13 @@ class Formulas:
         return span(first, last) | (own_cell if may_stay else 0)
 
 
-def _bounds(expression: Expression, intervals: Mapping[int, Ends]) -> Ends:
+def expression_bounds(expression: Expression, intervals: Mapping[int, Ends]) -> Ends:
     """Returns a lower and an upper bound on an expression while its columns stay in intervals."""
     if expression.column is not None:
         return intervals[expression.column]
     if expression.operation is None:
         return expression.constant, expression.constant
-    left, right = (_bounds(operand, intervals) for operand in expression.operands)
+    left, right = (expression_bounds(operand, intervals) for operand in expression.operands)
     if expression.operation is operator.truediv and right[0] <= 0 <= right[1]:
         return ANYWHERE
     # Each of the four operations is monotone in either operand, so its extremes are at corners.
