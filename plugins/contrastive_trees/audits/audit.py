@@ -3,7 +3,7 @@
 Each method words its claim, sets up the space of rows that it speaks of, and returns a `Finding`.
 
 A *flip* is a pair of outcomes that two rows, or two models, are claimed never to have together. See
-`measures.py` for the *raw sum*.
+`raw_sums.py` for the *raw sum*.
 """
 
 import math
@@ -18,13 +18,20 @@ from contrastive.variables import Range, as_list, ends_of
 from contrastive_trees.arrays import Array
 from contrastive_trees.audits.finding import Finding
 from contrastive_trees.audits.matching import covering_its_data, matched
-from contrastive_trees.audits.measures import RawSum, extreme_score, greatest_effect, monotonicity
+from contrastive_trees.audits.measures import (
+    ascending_cells,
+    extreme_score,
+    greatest_effect,
+    monotonicity,
+)
 from contrastive_trees.audits.pairs import Flip, Pairs
 from contrastive_trees.audits.predictions import DataPredictions
 from contrastive_trees.audits.question import AuditQuestion, Fault
+from contrastive_trees.audits.raw_sums import RawSum
 from contrastive_trees.audits.sample import Sample
 from contrastive_trees.audits.search import AuditSearch
 from contrastive_trees.audits.space import Space, Values, Where
+from contrastive_trees.audits.statements import AtMost, Measure, Never, RowOutcome, Statement
 from contrastive_trees.backends.loading import load_kernels
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.feature import Feature
@@ -77,9 +84,12 @@ class Audit:
             f"no two rows that differ only in {_joined_names(features)} "
             f"{self._flip_words(between, of)}"
         )
-        question, pairs = self._about_two_rows(claim, features, where, time_limit)
-        if pairs is None:
+        names, single, space = self._spaces_of_pairs(features, where)
+        failures = [(RowOutcome(first), RowOutcome(second, row=1)) for first, second in flips]
+        question = self._question(claim, Never(space, failures, names), time_limit)
+        if not space.twins:
             return question.holds_trivially()
+        pairs = Pairs(single, question.search)
         faults = [pairs.flip(flip, self._scored(of, flip[0])) for flip in flips]
         scan = partial(pairs.flips_in_data, flips, faults)
         # The last flip is one of the others with the two rows swapped.
@@ -98,18 +108,19 @@ class Audit:
     ) -> Finding:
         """Find the most that the raw sum differs between two rows that differ only in these."""
         claim = f"the greatest effect of {_joined_names(features)}"
-        question, pairs = self._about_two_rows(claim, features, where, time_limit)
+        names, single, space = self._spaces_of_pairs(features, where)
         is_of_any_class = of is None and len(self._classes) > 2
         classes = range(len(self._classes)) if is_of_any_class else [self._scored(of)]
-        raw_sums = [RawSum(question.space.views[0].scoring, index) for index in classes]
+        raw_sums = [RawSum(space.views[0].scoring, index) for index in classes]
+        statement = AtMost(space, Measure.PAIR, raw_sums, features=names)
+        question = self._question(claim, statement, time_limit)
         whose = " of any class" if is_of_any_class else self._of_class(of)
         finding = question.finding
         finding.is_of_value = True
         finding.unit = f"greatest difference in {raw_sums[0].words}{whose}"
-        if pairs is None:
-            finding.value, finding.bound, finding.proved = 0.0, 0.0, True
-            return question.finish()
-        return greatest_effect(question, pairs, raw_sums)
+        if not space.twins:
+            return question.holds_trivially()
+        return greatest_effect(question, Pairs(single, question.search), raw_sums)
 
     @checks_keywords
     def monotone(
@@ -122,22 +133,23 @@ class Audit:
         time_limit: Seconds = DEFAULT_TIME_LIMIT,
     ) -> Finding:
         """Prove that the raw sum never falls as the feature rises. If not `rising`, the reverse."""
-        scored = self._scored(of)
-        question, pairs = self._about_two_rows("", [feature], where, time_limit, is_ordered=True)
-        raw_sum, finding = RawSum(question.space.views[0].scoring, scored), question.finding
+        scored, sign = self._scored(of), 1 if rising else -1
+        names, single, space = self._spaces_of_pairs([feature], where)
+        raw_sum = RawSum(space.views[0].scoring, scored)
+        order = ascending_cells(space, self._builder.names.feature(feature)) if space.twins else []
         subject = "the score" if raw_sum.moves_the_score else raw_sum.words
-        claim = f"a higher {feature} never {'lowers' if rising else 'raises'} {subject}"
-        finding.claim = f"{claim}{self._of_class(of)}{finding.claim}"
+        movement = "lowers" if rising else "raises"
+        claim = f"a higher {feature} never {movement} {subject}{self._of_class(of)}"
+        statement = AtMost(space, Measure.STEP, [raw_sum], sign, names, order)
+        question = self._question(claim, statement, time_limit)
         if not raw_sum.decides_the_score:
             question.add_notes(
                 "a class's probability also depends on the raw sums of the other classes, "
                 "so it may move the other way"
             )
-        if pairs is None:
-            finding.value = finding.bound = 0.0
+        if not space.twins:
             return question.holds_trivially()
-        sign = 1 if rising else -1
-        return monotonicity(question, pairs, raw_sum, self._builder.names.feature(feature), sign)
+        return monotonicity(question, Pairs(single, question.search), raw_sum, order, sign)
 
     @checks_keywords
     def always(
@@ -161,7 +173,8 @@ class Audit:
             scored, ends = self._scored(of), self._ends("score", score)
             wanted = Outcome(scored, ends)
             claim = f"every row has {range_words(f'score{self._of_class(of)}', ends)[0]}"
-        question = self._question(claim, Space([self._builder], where), time_limit)
+        statement = Never(Space([self._builder], where), [[RowOutcome(~wanted)]])
+        question = self._question(claim, statement, time_limit)
         return _refute_for_one_row(question, [[~wanted]], [scored])
 
     @checks_keywords
@@ -192,7 +205,8 @@ class Audit:
             ]
         claim = f"for no row do the two models {self._flip_words(between, of)}"
         space = Space(matched(self._builder, challenger.builder), where)
-        question = self._question(claim, space, time_limit)
+        failures = [(RowOutcome(first), RowOutcome(second, model=1)) for first, second in flips]
+        question = self._question(claim, Never(space, failures), time_limit)
         question.shows_disagreement = partial(_fails, flips)
         if space.has_one_model:
             return question.holds_trivially()
@@ -218,7 +232,9 @@ class Audit:
         unit = f"{'highest' if sign > 0 else 'lowest'} score{self._of_class(of)}"
         space = Space([self._builder], where)
         raw_sum = RawSum(space.views[0].scoring, self._scored(of))
-        question = self._question(f"the {unit}", space, time_limit)
+        measure = Measure.ROW if raw_sum.decides_the_score else Measure.SCORE
+        statement = AtMost(space, measure, [raw_sum], sign)
+        question = self._question(f"the {unit}", statement, time_limit)
         question.finding.unit, question.finding.is_of_value = unit, True
         return extreme_score(question, raw_sum, sign)
 
@@ -232,10 +248,12 @@ class Audit:
         except InputError as error:
             raise InputError(f"the challenger: {error}") from None
 
-    def _question(
-        self, claim: str, space: Space, time_limit: Seconds, rising: int | None = None
-    ) -> AuditQuestion:
-        """Returns the question about a space, with its clock running."""
+    def _question(self, claim: str, statement: Statement, time_limit: Seconds) -> AuditQuestion:
+        """Returns the question whether a statement holds, with its clock running.
+
+        Raises InputError if no row meets `where`.
+        """
+        space = statement.space
         deadline_after(time_limit)
         load_kernels(Kind.SEPARATOR)
         predictions = [
@@ -244,6 +262,7 @@ class Audit:
             else DataPredictions(builder.plain.translation)
             for builder in space.builders
         ]
+        rising = next(iter(space.twins), None) if statement.is_rising else None
         search = AuditSearch(space, Sample(space, predictions), self._crosscheck, rising)
         if space.where:
             claim += f", where {' and '.join(space.where)}"
@@ -253,37 +272,27 @@ class Audit:
         finding = Finding(claim=claim, assumptions=space.assumptions)
         finding.notes = [*trusted, *self._builder.notes]
         finding.limits = [*space.where, *trusted]
-        question = AuditQuestion(search, finding, time_limit)
-        if space.where and search.derived_solver.parts and search.is_empty():
-            raise space.no_row()
+        question = AuditQuestion(statement, search, finding, time_limit)
+        question.refuse_an_empty_space()
+        for name in statement.features:
+            question.add_notes(*self._notes_on(name, self._feature_named(name)))
         return question
 
-    def _about_two_rows(
-        self,
-        claim: str,
-        names: Collection[str],
-        where: Where,
-        time_limit: Seconds,
-        is_ordered: bool = False,
-    ) -> tuple[AuditQuestion, Pairs | None]:
-        """Returns the question about rows that differ only in some features, and its pairs.
+    def _spaces_of_pairs(
+        self, features: Collection[str], where: Where
+    ) -> tuple[list[str], Space, Space]:
+        """Returns the features' names, the space of one row, and that of two that differ in them.
 
-        There are no pairs if the model takes none of the features.
+        The last has no twins if the model takes none of the features.
         """
-        listed = list(map(str, as_list(names)))
-        if not listed:
+        names = list(dict.fromkeys(map(str, as_list(features))))
+        if not names:
             raise InputError("name at least one feature")
-        by_name = {name: self._feature_named(name) for name in listed}
-        features = list(filter(None, by_name.values()))
-        single = Space([self._builder], where, features)
+        used = list(filter(None, map(self._feature_named, names)))
+        single = Space([self._builder], where, used)
         axis_of = single.views[0].axis_of
-        axes = list(dict.fromkeys(axis_of[feature.columns[0]] for feature in features))
-        space = single.doubled(axes) if axes else single
-        rising = axes[0] if axes and is_ordered else None
-        question = self._question(claim, space, time_limit, rising)
-        for name, feature in by_name.items():
-            question.add_notes(*self._notes_on(name, feature))
-        return question, Pairs(single, question.search) if axes else None
+        axes = list(dict.fromkeys(axis_of[feature.columns[0]] for feature in used))
+        return names, single, single.doubled(axes) if axes else single
 
     def _feature_named(self, name: str) -> Feature | None:
         """Returns the whole feature that a column belongs to. None if the model does not use it."""

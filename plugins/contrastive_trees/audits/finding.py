@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 from markupsafe import Markup
 
-from contrastive import FORMAT, Claim, Status, proofs, report
+from contrastive import DEFAULT_TIME_LIMIT, FORMAT, Claim, InputError, Status, proofs, report
+from contrastive.certificates import Certificate
 from contrastive.prose import counted
 from contrastive.textfiles import printable
 from contrastive_trees.answers.conditions import Condition
+from contrastive_trees.audits.statements import Statement
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.values import for_json, native
 
@@ -71,6 +73,8 @@ class Finding:
     """The searches and checks that confirmed the finding."""
     notes: Sequence[str] = ()
     seconds: float = 0.0
+    statement: Statement | None = None
+    """The question as data. It holds the model, so it is None once the finding is pickled."""
     later: dict[str, Callable[[], Any]] = field(default_factory=dict)
     """The functions that work out `exhibit`, `affected` and `region`, under those names."""
 
@@ -132,7 +136,20 @@ class Finding:
 
     def __getstate__(self) -> dict[str, Any]:
         self.to_dict()  # This uses up `later`, whose functions cannot be pickled.
-        return vars(self)
+        return vars(self) | {"statement": None}
+
+    def certificate(self, time_limit: float | None = DEFAULT_TIME_LIMIT) -> Certificate:
+        """Returns a certificate of the finding, which `contrastive_checker` can check.
+
+        Raises InputError for a finding that has been pickled.
+        """
+        if self.statement is None:
+            raise InputError(
+                "a pickled finding has no model to make a certificate from; ask the audit again"
+            )
+        from contrastive_trees.audits.certifying import certificate_of  # It loads the checker.
+
+        return certificate_of([self], time_limit)
 
     def to_dict(self) -> dict[str, Any]:
         """Returns what `--json` prints."""

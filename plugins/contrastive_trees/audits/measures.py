@@ -1,7 +1,6 @@
 """The questions of an audit that ask for a maximum: `effect`, `monotone`, `highest` and `lowest`.
 
-All measure the *raw sum* behind a class's score. That is a booster's log-odds, the share of a
-forest's votes, a regressor's sum of leaves, or the score of a mean of models.
+All measure the *raw sum* behind a class's score (see `raw_sums.py`).
 
 A claim about two rows is searched in a *doubled* space, which has a second axis for each feature
 that may differ (see `space.py`).
@@ -11,70 +10,28 @@ its cells.
 """
 
 import math
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-
 from contrastive import BackendError, InputError
-from contrastive_trees.audits import examples
 from contrastive_trees.audits.finding import Exhibit, Finding
 from contrastive_trees.audits.pairs import Pairs
 from contrastive_trees.audits.question import AuditQuestion
+from contrastive_trees.audits.raw_sums import RawSum
 from contrastive_trees.audits.search import Objective, Witness
 from contrastive_trees.audits.space import Space
 from contrastive_trees.ensemble.boxes import members
-from contrastive_trees.ensemble.quantities import Quantity, resolution_of
 from contrastive_trees.features.feature import FLAG, Feature
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.questions.limits import order_of
 from contrastive_trees.search.maximum import Candidate, Maximum, repeating
-from contrastive_trees.translation.means import MeanScoring
-from contrastive_trees.translation.scoring import Outcome, Scoring
+from contrastive_trees.translation.scoring import Outcome
 
 _SCORE_ROUNDING = 1e-6
 """What working out a score in float32 can change it by, as a share."""
 
 
-class RawSum:
-    """The raw sum behind the score of one class, as a quantity that a search can maximise."""
-
-    def __init__(self, scoring: Scoring, scored: int) -> None:
-        """`scored` is the index of the class, or 0 for a regressor."""
-        self._scoring, self.scored = scoring, scored
-        link, calibration, units = scoring.model.link, scoring.model.calibration, scoring.units
-        self.decides_the_score = not link.is_softmax or len(units) == 2
-        """Whether the score depends on it alone. Among many classes, the rivals' sums count too."""
-        self.moves_the_score = self.decides_the_score and not calibration
-        """Whether the score rises whenever it does. A calibrator may be flat."""
-        self.words = "the raw sum" if link.is_softmax or link.curve or calibration else "the score"
-        if calibration:
-            self._weights = calibration.direction(scored) * calibration.weights
-        elif link.is_softmax and self.decides_the_score:
-            self._weights = (units[scored] - units[1 - scored]) / link.divisor
-        else:
-            self._weights = units[scored] / link.divisor
-        self.quantity: Quantity
-        if isinstance(scoring, MeanScoring):
-            self.quantity = scoring.mean() * int(np.sign(self._weights[-1]))
-            self.rounding = resolution_of(self.quantity)
-        else:
-            self.quantity = scoring.sum(self._weights)
-            self.rounding = scoring.tolerance / link.divisor
-            """The most by which the library's rounding can move it."""
-
-    def score_at(self, value: float) -> float:
-        """Returns the score that goes with a value of a raw sum that decides it."""
-        scoring, weights = self._scoring, self._weights
-        if isinstance(scoring, MeanScoring):
-            last_class = np.sign(weights[-1]) * value * scoring.model.link.divisor
-            class_sums = scoring.with_first_class(np.array([last_class]))
-        else:
-            class_sums = weights[None] * value / (weights @ weights)
-        return float(scoring.prediction_of(class_sums).scores[0, self.scored])
-
-
-def greatest_effect(question: AuditQuestion, pairs: Pairs, raw_sums: list[RawSum]) -> Finding:
+def greatest_effect(question: AuditQuestion, pairs: Pairs, raw_sums: Sequence[RawSum]) -> Finding:
     """Returns the finding on the greatest difference of any of these sums between two rows."""
     finding = question.finding
     objectives = [Objective(pairs.rise(raw_sum.quantity)) for raw_sum in raw_sums]
@@ -87,11 +44,10 @@ def greatest_effect(question: AuditQuestion, pairs: Pairs, raw_sums: list[RawSum
 
 
 def monotonicity(
-    question: AuditQuestion, pairs: Pairs, raw_sum: RawSum, feature: Feature, sign: int
+    question: AuditQuestion, pairs: Pairs, raw_sum: RawSum, order: Sequence[int], sign: int
 ) -> Finding:
     """Returns the finding on whether the raw sum, times `sign`, never falls as a feature rises."""
     finding, scored = question.finding, raw_sum.scored
-    order = _ascending_cells(question.space, feature)
     question.add_notes(*_notes_on_order(question.space))
     quantity = raw_sum.quantity * sign
     best = question.maximum_of(map(partial(pairs.loss, quantity), pairs.steps(order)), floor=0.0)
@@ -113,7 +69,7 @@ def monotonicity(
     def exhibit() -> Exhibit | None:
         """Returns a fall from the data if there is one, or else the greatest fall."""
         if in_data := question.first_in_data(scan):
-            return question.exhibit_near_the_data(in_data, scored)
+            return question.exhibit_with(raw_sum.rounding, in_data, scored)
         return question.exhibit_of(best, scored)
 
     finding.holds = False
@@ -121,7 +77,7 @@ def monotonicity(
     return question.finish()
 
 
-def _ascending_cells(space: Space, feature: Feature) -> list[int]:
+def ascending_cells(space: Space, feature: Feature) -> list[int]:
     """Returns the cells that rows can have on the first doubled axis, from the lowest value up."""
     index = next(iter(space.twins))
     axis = space.axes[index]
@@ -159,6 +115,8 @@ def extreme_score(question: AuditQuestion, raw_sum: RawSum, sign: int) -> Findin
         raise question.space.no_row()
     if finding.exhibit:
         finding.value = finding.exhibit.scores[0]
+        # The library's rounding may take a row's score just past that of the bound.
+        finding.bound = sign * max(sign * (finding.bound or 0), sign * finding.value)
     if finding.proved and question.covers_the_data():
         _prefer_the_data(question, raw_sum, sign)
         finding.bound = finding.value
@@ -180,11 +138,9 @@ def _extreme_probability(question: AuditQuestion, scored: int, sign: int) -> Non
 
     # The probability times the sign lies between 0 and the sign, so any row beats -2.
     best = Maximum[Witness](value=-2.0, bound=max(sign, 0))
-    with suppress(TimeoutError):
-        best.improve(repeating(find_above))
-        finding.proved = True
+    question.maximize(best, partial(best.improve, repeating(find_above)))
     finding.bound = float(sign * best.bound)
-    finding.exhibit = best.witness and examples.exhibit(space, best.witness, [scored])
+    finding.exhibit = best.witness and question.exhibit(best.witness, [scored])
 
 
 def _prefer_the_data(question: AuditQuestion, raw_sum: RawSum, sign: int) -> None:
@@ -202,4 +158,4 @@ def _prefer_the_data(question: AuditQuestion, raw_sum: RawSum, sign: int) -> Non
     if leads.max() > raw_sum.rounding + _SCORE_ROUNDING * (1 + abs(finding.value)):
         raise BackendError(f"row {row} of the data passes the score that the search proved")
     witness = Witness(sample.point(row), [sample.values(row)], row, is_in_data=True)
-    finding.exhibit = examples.exhibit(question.space, witness, [raw_sum.scored])
+    finding.exhibit = question.exhibit(witness, [raw_sum.scored])

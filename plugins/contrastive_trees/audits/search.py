@@ -15,7 +15,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from contrastive import Driver, InputError
+from contrastive import BackendError, Driver, InputError
 from contrastive_trees.audits.derived_values import DerivedSolver
 from contrastive_trees.audits.sample import PredictionTest, Sample
 from contrastive_trees.audits.space import Space, Values
@@ -78,7 +78,7 @@ class AuditSearch:
         self.driver = Driver(crosscheck=crosscheck)
         self.searcher = EnsembleSearcher(self.clock)
         self.derived_solver = DerivedSolver(space, self.clock, rising)
-        self._impossible: list[Sides] = []
+        self.ruled_out: list[Sides] = []
         """The boxes in which a derived column was found to contradict its parts."""
         usual = (axis.cell_of(axis.feature.median) if axis.ordered else 0 for axis in space.axes)
         self._usual_point = point_in(space.region.box, tuple(usual))
@@ -86,13 +86,13 @@ class AuditSearch:
     def _region(self, box: Box | None = None) -> Region:
         """Returns the points of the space, or of a box in it, that are not yet ruled out."""
         whole, forbidden = self.space.region
-        return Region(overlap(whole, box or whole), (*forbidden, *self._impossible))
+        return Region(overlap(whole, box or whole), (*forbidden, *self.ruled_out))
 
     def _witness_at(self, point: Point) -> Witness | None:
         """Returns rows at a point. If it has none, it is ruled out for all later searches."""
         if rows := self.derived_solver.find_rows(point, self.space.usual):
             return Witness(point, rows)
-        self._impossible.append(self.derived_solver.box_without_rows(point, self.space.usual))
+        self.ruled_out.append(self.derived_solver.box_without_rows(point, self.space.usual))
         return None
 
     def find(self, target: Target) -> Witness | None:
@@ -202,7 +202,9 @@ class AuditSearch:
                 )
 
     def is_empty(self) -> bool:
-        """Whether derived columns and inequalities leave no row. False if the time runs out."""
+        """Returns whether `where` and the formulas leave no row. False if the time runs out."""
+        if not (self.space.where and self.derived_solver.parts):
+            return next(self.space.region.points(), None) is None
         with suppress(TimeoutError):
             while point := next(self._region().points(self._usual_point), None):
                 if self._witness_at(point):
@@ -226,7 +228,8 @@ class AuditSearch:
         if witness.is_in_data and not self.space.twins:
             return witness._replace(rows=[values])
         rows = self.derived_solver.find_rows(point, values, witness.is_in_data)
-        assert rows is not None
+        if rows is None:
+            raise BackendError("the search's example has no values that follow the formulas")
         return Witness(point, rows, row, values in rows)
 
     def _towards(self, point: Point, goal: Point, target: Target, region: Region) -> Point:

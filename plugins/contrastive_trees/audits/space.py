@@ -75,21 +75,23 @@ class Space:
     def __init__(
         self, builders: Sequence[QuestionBuilder], where: Where, asked: Sequence[Feature] = ()
     ) -> None:
-        """The `asked` features of the first model get axes, even if no tree tests them.
-
-        Raises InputError if no row meets `where`.
-        """
+        """The `asked` features of the first model get axes, even if no tree tests them."""
         self.builders, self.where = builders, as_list(where or ())
         first = builders[0]
         derived_columns = [derived.column for derived in first.derived]
         limits = CheckedLimits(Limits(rules=self.where), first.names, first.schema, derived_columns)
+        self.rules = limits.rules
+        """The rules of `where` that compare columns with values."""
         self.inequalities = limits.inequalities
         """The rules of `where` that compare columns, and so cannot be said in cells."""
         cuts = dict.fromkeys(asked, ()) | limits.cuts(first.features, None)
         compared = [column for rule in self.inequalities for column in rule.columns]
-        clashes = self._lay_out(_with_parts(first, cuts, compared))
-        first_axes = list(map(_with_codes_as_numbers, self.views[0].translation.axes))
-        self.region = _region_without(self.axes, [*limits.forbidden(first_axes), *clashes])
+        self.clashes = self._lay_out(_with_parts(first, cuts, compared))
+        """The boxes in which the axes of two models contradict each other."""
+        self.rule_axes = list(map(_with_codes_as_numbers, self.views[0].translation.axes))
+        """The first model's axes, as the `rules` read them."""
+        forbidden = [*limits.forbidden(self.rule_axes), *self.clashes]
+        self.region = _region_without(self.axes, forbidden)
         self.twins: dict[int, int] = {}
         """For a pair of rows, the second row's axis beside each one on which they may differ."""
         self._divisors = {
@@ -101,8 +103,6 @@ class Space:
         self.usual = self._usual_row()
         """A row that the models take. It gives a value to each column that has no axis."""
         self._refuse_unknown_fillers()
-        if next(self.region.points(), None) is None:
-            raise self.no_row()
 
     def _lay_out(self, first: Translation) -> list[Sides]:
         """Sets the axes and the views. Returns the boxes in which two models' axes clash."""

@@ -49,6 +49,8 @@ class _Scratch(NamedTuple):
     """For each margin and cell, what the trees lose that need a lower cell, and a higher one."""
     slacks: Array
     """For each margin, how far its bound lies above its level."""
+    weights: Array
+    """For each margin, how much its losses count in the choice of a cut."""
     words: Array
     """The part's unordered cells, as bits."""
     listed: Array
@@ -72,6 +74,7 @@ def point_with(target: Target, box: Box, clock: Clock) -> Point | None:
             cells=np.empty(grid.size + 1, _CELL),
             losses=np.empty((margin_count, grid.size + 1), _LOSS),
             slacks=np.empty(margin_count),
+            weights=np.empty(margin_count),
             words=np.empty(grid.word_count, np.int64),
             listed=np.empty(node_count, np.int64),
             best=np.empty(node_count),
@@ -127,11 +130,9 @@ def _search(goal: GoalArrays, scratch: _Scratch, depth: int, is_done: bool) -> t
             continue
         if not is_split:
             return _ALIKE, depth
-        fewest_cells, has_dropped = _drop_cells(goal, scratch, depth)
-        is_done = fewest_cells == 0
-        if not has_dropped:
+        is_done = _drop_cells(goal, scratch, depth) == 0
+        if not is_done and _halve(goal, scratch, depth + 1):
             depth += 1
-            _halve(goal.axes, scratch.cells, scratch.losses, depth)
     return _PAUSED, depth
 
 
@@ -285,13 +286,10 @@ def _may_meet(margins: Array, link_bounds: Array, slacks: Array, losses: Array, 
 
 
 @kernel
-def _drop_cells(goal: GoalArrays, scratch: _Scratch, depth: int) -> tuple[int, bool]:
-    """Drops the cells that fall short.
-
-    Returns the fewest cells that an axis has left, and whether any were dropped.
-    """
+def _drop_cells(goal: GoalArrays, scratch: _Scratch, depth: int) -> int:
+    """Drops the cells that fall short, and returns the fewest cells that an axis has left."""
     cells, slacks, losses = scratch.cells, scratch.slacks, scratch.losses
-    fewest, has_dropped = len(cells), False
+    fewest = len(cells)
     for axis in goal.axes:
         left = 0
         for cell in range(axis.first, axis.stop):
@@ -300,17 +298,21 @@ def _drop_cells(goal: GoalArrays, scratch: _Scratch, depth: int) -> tuple[int, b
                     left += 1
                 else:
                     cells[cell].mark = 2 * depth + 1
-                    has_dropped = True
         fewest = min(fewest, left)
-    return fewest, has_dropped
+    return fewest
 
 
 @kernel
-def _halve(axes: Array, cells: Array, losses: Array, depth: int) -> None:
+def _halve(goal: GoalArrays, scratch: _Scratch, depth: int) -> bool:
     """Cuts the part where both halves lose most, and lets the worse half wait.
 
-    Any other cut would be as sound.
+    Any other cut would be as sound. Returns False if the dropped cells have left nothing to cut.
     """
+    axes, cells, losses, weights = goal.axes, scratch.cells, scratch.losses, scratch.weights
+    for margin in range(len(weights)):
+        # A loss counts as a share of what its margin can spare. A linked term has no level.
+        is_linked = goal.margins[margin].step_count > 0
+        weights[margin] = 1.0 if is_linked else 1 / (scratch.slacks[margin] + _ROUNDING)
     sharpest = 0.0
     first_waiting = stop_waiting = 0
     for axis in axes:
@@ -319,7 +321,7 @@ def _halve(axes: Array, cells: Array, losses: Array, depth: int) -> None:
             if cells[cell].mark == _INSIDE:
                 above = 0.0
                 for margin in range(len(losses)):
-                    above += losses[margin, cell].above
+                    above += weights[margin] * losses[margin, cell].above
                 upper_loss = cells[cell].upper_loss = min(upper_loss, above)
         lower_loss, edges = math.inf, 0
         for cell in range(axis.first, axis.stop):
@@ -335,8 +337,9 @@ def _halve(axes: Array, cells: Array, losses: Array, depth: int) -> None:
                 below, edges = 0.0, 0
                 for margin in range(len(losses)):
                     loss = losses[margin, cell]
-                    below += loss.below if cell < axis.unordered else loss.above
+                    below += weights[margin] * (loss.below if cell < axis.unordered else loss.above)
                 lower_loss = min(lower_loss, below)
     for cell in range(first_waiting, stop_waiting):
         if cells[cell].mark == _INSIDE:
             cells[cell].mark = 2 * depth
+    return sharpest > 0
