@@ -26,7 +26,7 @@ from contrastive_trees.answers.conditions import (
     parts_of,
 )
 from contrastive_trees.answers.derived_conditions import conditions_in_values, moves_a_part
-from contrastive_trees.answers.rechecking import rechecked
+from contrastive_trees.answers.rechecking import check_change, rechecked
 from contrastive_trees.answers.widening import Job, widen
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Region, overlap
@@ -49,11 +49,14 @@ def draft(question: Question, result: Result, deadline: float) -> Answer:
 
     Raises BackendError if its change breaks a demand, or if its "no way" is false.
     """
-    return rechecked(_worded(question, result, deadline), deadline)
+    question, result = rechecked(question, result, deadline)
+    answer = _worded(question, result, deadline)
+    check_change(answer)
+    return answer
 
 
 def _worded(question: Question, result: Result, deadline: float) -> Answer:
-    """Returns the result with its conditions and its changed row, as yet not rechecked."""
+    """Returns the result with its conditions and its changed row."""
     kind, axes, rows = question.kind, question.translation.axes, question.rows
     if result.status is Status.UNSOLVABLE and kind.is_counterfactual:
         cause = f"no permitted change gives {question.foil.words}"

@@ -106,6 +106,15 @@ def _conditions_of_advice(question: Question) -> Iterator[str]:
         yield f"overshoot: the change still works if each number goes {further}"
     numbers = [feature for feature in _changeable(question) if feature.categories is None]
     steps = {feature.name: question.plan.step_of(feature) for feature in numbers}
+    rounded = [
+        feature.name
+        for feature in numbers
+        if not (
+            steps[feature.name] or feature.is_integer or feature.columns[0] in question.plan.parts
+        )
+    ]
+    if advice.overshoot and rounded:
+        yield f"a number with no step overshoots from its rounded value ({', '.join(rounded)})"
     listed = ", ".join(f"{number_text(step)} for {name}" for name, step in steps.items() if step)
     if listed:
         yield f"steps: a changed number is a multiple of its step ({listed})"

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
-from contrastive import BackendError, Kind, Status
+from contrastive import BackendError, Kind, Result, Status
 from contrastive_trees.answers.answer import Answer
 from contrastive_trees.answers.conditions import SIDES, Condition
 from contrastive_trees.clock import Clock
@@ -22,6 +22,7 @@ from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.derived import followed
 from contrastive_trees.features.feature import LARGEST, Row
 from contrastive_trees.features.wording import digits_of
+from contrastive_trees.questions.question import Question
 from contrastive_trees.recheck.change import ChangeCheck
 from contrastive_trees.recheck.limits import RowLimits, cell_ends, is_missing
 from contrastive_trees.recheck.proof import confirm_no_way
@@ -31,50 +32,47 @@ _FURTHEST_STEPS = 10**15
 """A part's condition with an open end is checked for so many units of its last digit."""
 
 
-def rechecked(draft: Answer, deadline: float) -> Answer:
-    """Returns the draft, or one with the status `unknown` if the time runs out first.
+def rechecked(question: Question, result: Result, deadline: float) -> tuple[Question, Result]:
+    """Proves again that there is no way, or that advice survives its overshoot. Both take a search.
 
-    Raises BackendError if its change breaks a demand, or if its "no way" is false.
+    Returns the two as they then stand: if the time runs out, the result is `unknown`, and the
+    question has a note. Raises BackendError if the claim is false.
     """
-    question, result = draft.question, draft.result
-    if result.status is Status.UNSOLVABLE and question.rows:
-        if not question.kind.is_counterfactual:
-            raise BackendError(
-                "the search found no explanation, though all the row's values are one"
-            )
-        try:
-            confirm_no_way(question, Clock(deadline))
-        except TimeoutError:
-            return _withdrawn(draft, "the search found no way, but")
-        provers = result.proved_by or (result.backend,)
-        return replace(draft, result=replace(result, proved_by=(*provers, "verifier")))
-    if draft.example_values is None:
-        return draft
+    advice, clock = question.plan.request.advice, Clock(deadline)
+    is_no_way = result.status is Status.UNSOLVABLE and bool(question.rows)
+    if is_no_way and not question.kind.is_counterfactual:
+        raise BackendError("the search found no explanation, though the whole row is one")
     try:
-        breach = next(_breaches(draft, draft.example_values, Clock(deadline)), None)
+        if is_no_way:
+            confirm_no_way(question, clock)
+            provers = result.proved_by or (result.backend,)
+            return question, replace(result, proved_by=(*provers, "verifier"))
+        if advice and advice.overshoot and question.changed_row:
+            failure = ChangeCheck(question, clock).overshoot_failure(question.changed_row)
+            if failure is not None:
+                raise BackendError("the search gave an invalid change: it fails when overshot")
     except TimeoutError:
-        return _withdrawn(draft, "the search found a change, but")
-    if breach:
-        raise BackendError(f"the search gave an invalid change: {breach}")
-    return draft
+        finding = "no way" if is_no_way else "a change"
+        note = (
+            f"the search found {finding}, but the time ran out before the verifier confirmed that"
+        )
+        unknown = Result(question.outline(), result.backend, solver_version=result.solver_version)
+        return replace(question, notes=[*question.notes, note], changed_row=None), unknown
+    return question, result
 
 
-def _withdrawn(draft: Answer, opening: str) -> Answer:
-    """Returns an answer that claims nothing, with a note on what could not be confirmed."""
-    note = f"{opening} the time ran out before the verifier confirmed that"
-    question = replace(draft.question, notes=[*draft.question.notes, note], changed_row=None)
-    result = replace(
-        draft.result,
-        status=Status.UNKNOWN,
-        explanation=None,
-        lower_bound=0,
-        cause=None,
-        proved_by=(),
-    )
-    return Answer(question, result)
+def check_change(draft: Answer) -> None:
+    """Raises BackendError if the draft's changed row, or a row within its conditions, is invalid.
+
+    It has no deadline, since it searches along one feature at most.
+    """
+    if draft.example_values is not None:
+        breach = next(_breaches(draft, draft.example_values), None)
+        if breach:
+            raise BackendError(f"the search gave an invalid change: {breach}")
 
 
-def _breaches(draft: Answer, example: Row, clock: Clock) -> Iterator[str]:
+def _breaches(draft: Answer, example: Row) -> Iterator[str]:
     """Yields in words each demand that the changed row, or a row within its conditions, fails."""
     question, plan = draft.question, draft.question.plan
     if not (plan.request.limits or plan.request.advice or plan.derived or question.earlier):
@@ -83,7 +81,7 @@ def _breaches(draft: Answer, example: Row, clock: Clock) -> Iterator[str]:
             if is_missing(axis, axis.feature.read(example)):
                 yield f"{axis.feature.name!r} becomes missing"
         return
-    check = ChangeCheck(question, clock)
+    check = ChangeCheck(question, Clock())
     yield from check.breaches(example)
     # Only a `difference` promises that all rows within its conditions keep the limits.
     if question.kind is Kind.DIFFERENCE and question.counts_features:

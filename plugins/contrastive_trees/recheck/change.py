@@ -57,7 +57,7 @@ class ChangeCheck:
         return self._moves[index]
 
     def breaches(self, row: Row) -> Iterator[str]:
-        """Yields in words each demand that a changed row fails, the quickest to check first."""
+        """Yields in words each demand that a changed row fails, but for `overshoot`."""
         yield from self.limit_breaches(row)
         yield from self.formula_breaches(row)
         changed = changed_axes(self.question, row)
@@ -71,9 +71,6 @@ class ChangeCheck:
         for pair in self.unseen_pairs(row):
             first, second = (self._axes[index].feature.name for index in pair)
             yield f"the data lacks this pair of categories of {first!r} and {second!r}"
-        advice = self._plan.request.advice
-        if advice and advice.overshoot and self.overshoot_failure(row) is not None:
-            yield "it fails when overshot"
 
     def limit_breaches(self, row: Row, only: Collection[int] | None = None) -> Iterator[str]:
         """Yields in words each limit, rule or inequality that a row's values break.

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from contrastive import LiteralCosts, Objective
+from contrastive import Objective
 from contrastive_trees.arrays import Array
 from contrastive_trees.ensemble.boxes import members, span
 from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target
@@ -24,8 +24,8 @@ from contrastive_trees.recheck.change import ChangeCheck
 from contrastive_trees.recheck.formulas import Intervals
 from contrastive_trees.recheck.limits import changed_axes
 
-_PRICE_SCALE = 2.0 ** -LiteralCosts.UNIT.bit_length()
-"""Brings prices near the size of leaves, for the verifier's choice of cuts. It adds no rounding."""
+_PRICE_SCALE = 2.0**-20
+"""Makes prices count for little in the verifier's choice of cuts. A power of 2 adds no rounding."""
 
 
 class BetterChanges:

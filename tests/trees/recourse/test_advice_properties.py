@@ -18,6 +18,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 from contrastive import Status
 from contrastive_trees import Costs, Explainer, Limits
+from contrastive_trees.clock import Clock
+from contrastive_trees.recheck.proof import confirm_best
 from support import seeds, sweep
 from worlds import COLOURS, World, probabilities
 from zoo import NUMBERS, lgbm, tree, xgb
@@ -132,6 +134,7 @@ def test_advice_is_the_best_under_each_condition_and_all(family, seed):
             assert good[at] and is_safe(at)
             assert prices[at] == pytest.approx(prices[best]) == answer.cost
             assert counts[at] == counts[best]
+            confirm_best(answer.question, answer.example_values, answer.cost, Clock())
 
 
 @pytest.mark.parametrize("seed", seeds())
@@ -201,6 +204,7 @@ def test_a_derived_column_follows_its_parts(family, formula, seed):
         at = (grid == pd.Series(answer.example)).all(axis=1).argmax()
         assert answer.status is Status.OPTIMAL and good[at] and is_safe(at)
         assert (counts[at], prices[at]) == (counts[best], pytest.approx(prices[best]))
+        confirm_best(answer.question, answer.example_values, answer.cost, Clock())
         gains = (scores - scores[row]) * (-1 if classes[row] else 1)
         for factor in explainer.factors(grid.iloc[[row]], limits=Limits(ranges=spans)):
             alone = (moves.drop(columns=factor.name) == 0).all(axis=1)
