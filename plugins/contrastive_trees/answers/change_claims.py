@@ -17,7 +17,7 @@ from contrastive_trees.answers.reading import Reading
 from contrastive_trees.certificates.draft import Cells, Draft, has_raised_level
 from contrastive_trees.certificates.encoding import Json, labels_of
 from contrastive_trees.certificates.model import Goal, NotCoveredError, model_of
-from contrastive_trees.ensemble.boxes import Box, narrowed, span
+from contrastive_trees.ensemble.boxes import Box, span
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.feature import Row
 from contrastive_trees.questions.question import Question
@@ -129,7 +129,7 @@ class _ChangeClaim:
         features = self.model.features
         self.limits = {
             "row": self.model.features.row(question.rows[0]) | _untested_values(question),
-            "where": features.conditions(dict(enumerate(self._familiar(box)))),
+            "where": features.conditions(dict(enumerate(self._with_values(box)))),
             "forbidden": list(map(features.conditions, forbidden)),
         }
         """The row, and where it may move."""
@@ -141,19 +141,17 @@ class _ChangeClaim:
             self._question.translation.settle(outcome, [point])[0] for outcome in self._outcomes
         )
 
-    def _familiar(self, box: Box) -> Box:
-        """Returns the box without the cells beyond the data's range, if advice stays within it."""
+    def _with_values(self, box: Box) -> Box:
+        """Returns the box without cells that no change leads to, although the limits permit it."""
         question, advice = self._question, self._question.plan.request.advice
         derived = {link.column for link in question.plan.links}
+        box = list(box)
         for index, axis in enumerate(question.translation.axes):
-            if (
-                advice
-                and advice.familiar
-                and axis.ordered
-                and axis.feature.columns[0] not in derived
-            ):
+            if axis.feature.columns[0] in derived:
+                box[index] &= ~1  # Its first cell holds no value, and is only the search's start.
+            elif advice and advice.familiar and axis.ordered:
                 in_range = span(*map(axis.cell_of, axis.feature.span))
-                box = narrowed(box, index, box[index] & (in_range | 1 << question.points[0][index]))
+                box[index] &= in_range | 1 << question.points[0][index]
         return box
 
     def costs(self, is_priced: bool) -> Json:
