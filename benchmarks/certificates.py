@@ -54,14 +54,14 @@ def main() -> None:
 
 
 def _answers() -> Iterator[tuple[str, Any, float]]:
-    """Yields what sort each answer or finding is, the thing itself, and the seconds that it took."""
+    """Yields the sort of each answer or finding, the thing itself, and its seconds."""
     for number, path in enumerate(sorted(ROOT.glob("configs/ensembles/*.ubj"))):
         case = json.loads(path.with_suffix(".json").read_text())
         explainer, costs = Explainer(load_model(path)), Costs(scales=case["scales"])
         audit, rows = Audit(explainer), [question["row"] for question in case["questions"]]
         if (
             not number
-        ):  # Loads the compiled code. A model's first certificate is timed all the same.
+        ):  # Loads the compiled code. Each model's first certificate is timed.
             Explainer(load_model(path)).explain(rows[0]).certificate()
             audit.effect(list(case["audit"])[:1])
         for row in rows:

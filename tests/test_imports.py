@@ -102,4 +102,7 @@ def test_a_wheel_built_from_the_sdist_is_whole(tmp_path):
         for package, home in PACKAGES.items()
         for path in (home / package).rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
-    } | {f"contrastive_examples/{path.name}" for path in ROOT.glob("configs/examples/*")}
+    } | {
+        "contrastive_checker.py",
+        *(f"contrastive_examples/{path.name}" for path in ROOT.glob("configs/examples/*")),
+    }

@@ -12,8 +12,8 @@ ORDER = {
     "formats checks certificates proofs prose report result runtime request rulesets harness "
     "console testing cli __init__ __main__",
     "plugins/contrastive_trees": "arrays clock values spelling compiled readers pipeline ensemble "
-    "features check search translation backends questions recheck recourse answers explainer "
-    "audits app conformance case_studies plugin __init__",
+    "features check search translation backends questions recheck recourse certificates "
+    "answers explainer audits app conformance case_studies plugin __init__",
 }
 
 
