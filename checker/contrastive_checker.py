@@ -7,6 +7,9 @@ A model is a list of trees, whose leaves add to some *sums*. A *goal* is a list 
 on the sums. Thresholds cut each feature into *cells*, and a *box* has a set of cells of each, as a
 bit mask. A proof splits a box again and again, and *closes* each last box: it lies in a forbidden
 one, or a tree has no affordable leaf in it, or even the best affordable leaves miss a condition.
+
+A rule set is named lists of clauses over *atoms*, such as `age <= 17`, that are numbered from 1. A
+claim is about the cases that meet its lists `given`, and break its list `broken` if it has one.
 """
 
 import argparse
@@ -16,10 +19,12 @@ import math
 import re
 import sys
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
-from itertools import pairwise
+from itertools import chain, count, pairwise
+from operator import eq, le, lt
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -347,7 +352,106 @@ def print_scores(index: int, model: Json, leaves: Leaves, path: Path) -> None:
         print(f"Model {index}, row {number}:", *shown)
 
 
-def check(certificate: Json, table: Path | None = None) -> list[str]:
+def check_rules_claim(certificate: Json, claim: Json) -> str:
+    """Checks that there is `some` such case, or `none`, or that a change to one is the `best`."""
+    kind, scope = claim["kind"], f"meets {claim['given']}"
+    scope += f" and breaks {claim['broken']!r}" if "broken" in claim else ""
+    scope += " with the values under `case`" if claim["fixed"] else ""
+    if kind != "some":
+        check_refutation(claim_clauses(certificate, claim), claim["proof"])
+    if kind == "none":
+        return f"No case {scope}."
+    changed = {} if kind == "some" else certificate["case"] | claim["changes"]
+    true = {*claim["proof" if kind == "some" else "solution"], *literals_of(certificate, changed)}
+    require(all(-literal not in true for literal in true), "the solution contradicts itself")
+    clauses = claim_clauses(certificate, claim | {"kind": "some"})
+    require(not any(map(true.isdisjoint, clauses)), "the solution makes a clause false")
+    if kind == "some":
+        return f"Some case {scope}."
+    measure = "size" if claim["fee"] == claim["unit"] and not claim["rates"] else "cost"
+    change = f"Changed to {claim['changes']}, the case {scope}, at a {measure} of {claim['cost']}"
+    return f"{change}. No such change{' of its size' if claim['same_size'] else ''} has less."
+
+
+def literals_of(certificate: Json, values: Json) -> Iterator[int]:
+    """Yields each atom about one of these values, negated if it is false."""
+    for atom, (name, test, value) in enumerate(certificate["atoms"], 1):
+        if name in values:
+            yield atom if {"=": eq, "<": lt, "<=": le}[test](values[name], value) else -atom
+
+
+def claim_clauses(certificate: Json, claim: Json) -> list[Json]:
+    """Returns the clauses of a claim's cases. For `best`, only a cheaper change meets them."""
+    given = [certificate["rules"][name] for name in dict.fromkeys(claim["given"])]
+    clauses = [clause for rule in chain(*given) for clause in rule["clauses"]]
+    clauses += ([unit] for unit in literals_of(certificate, certificate["case"]) if claim["fixed"])
+    broken = certificate["rules"][claim["broken"]] if "broken" in claim else []
+    doubted = {tuple(clause) for rule in broken for clause in rule["clauses"]}
+    used = {abs(literal) for literal in chain(*clauses, *doubted)}
+    require(all(type(number) is int and number for number in used), "a literal is malformed")
+    fresh = count(max([len(certificate["atoms"]), *used]) + 1)
+    if "broken" in claim:  # A new variable for each clause says that it is false, and one must be.
+        is_false = {next(fresh): clause for clause in sorted(doubted - set(map(tuple, clauses)))}
+        clauses += ([-new, -literal] for new, clause in is_false.items() for literal in clause)
+        clauses.append(list(is_false))
+    return clauses + counter(certificate, claim, fresh) if claim["kind"] == "best" else clauses
+
+
+def counter(certificate: Json, claim: Json, fresh: Iterator[int]) -> list[list[int]]:
+    """Returns clauses that permit every cheaper change. To count fewer literals permits more."""
+    case, changes, rates = certificate["case"], claim["changes"], claim["rates"]
+    amounts = [claim["unit"], claim["fee"], *rates.values()]
+    require(all(type(amount) is int and amount >= 0 for amount in amounts), "a price is malformed")
+    prices: Json = defaultdict(dict)  # By variable and literal, the least price of making it false.
+    for literal in literals_of(certificate, case):
+        name, test, edge = certificate["atoms"][abs(literal) - 1]
+        if test == "<=" and literal > 0 and name in certificate["integers"]:
+            edge = math.floor(edge) + 1
+        distance = 1 if test == "=" else abs(Fraction(repr(edge)) - Fraction(repr(case[name])))
+        prices[name][literal] = Fraction(claim["fee"] + rates.get(name, 0) * distance)
+    lost = {-literal for literal in literals_of(certificate, changes)}
+    best = sum(max(map(prices[name].get, lost & prices[name].keys())) for name in changes)
+    require(claim["cost"] == round(float(best / claim["unit"]), 4), "the change has another cost")
+    # After each variable, a new one for each size and price says that some flips add up to those.
+    reached = {(0, Fraction(0)): next(fresh)}
+    clauses = [list(reached.values())]
+    for name, literals in claim["counted"].items():
+        earlier, reached = reached, defaultdict(fresh.__next__)
+        for (size, paid), before in earlier.items():
+            require(len(clauses) * len(certificate["claims"]) < 10**6, "the counter is too large")
+            clauses.append([-before, reached[size, paid]])
+            for literal in literals:
+                total = paid + prices[name][literal]
+                is_out = total >= best or (claim["same_size"] and size == len(changes))
+                clauses.append([-before, literal] + ([] if is_out else [reached[size + 1, total]]))
+    return clauses
+
+
+def check_refutation(clauses: list[Json], proof: Json) -> None:
+    """Checks an LRAT proof. Each step has a new clause, and the numbers of those that imply it."""
+    known = dict(enumerate(clauses, 1))
+    for lemma, (*units, conflict) in proof:
+        false = set(lemma)  # With the new clause false, each hint but the last forces a literal.
+        for hint in dict.fromkeys(units):
+            forced = set(known[hint]) - false
+            require(len(forced) == 1, f"clause {hint} forces no literal")
+            false.add(-forced.pop())
+        require(false.issuperset(known[conflict]), f"clause {conflict} is no conflict")
+        known[len(known) + 1] = lemma
+    require(proof and proof[-1][0] == [], "the proof does not end in a contradiction")
+
+
+def export(certificate: Json, claim: Json, stem: Path) -> None:
+    """Writes a claim's clauses in DIMACS and its proof in DRUP, for any standard checker."""
+    clauses, lemmas = claim_clauses(certificate, claim), [lemma for lemma, _ in claim["proof"]]
+    header = f"p cnf {max(map(abs, chain([0], *clauses)))} {len(clauses)}\n"
+    lines = [" ".join(map(str, [*clause, "0\n"])) for clause in clauses + lemmas]
+    stem.parent.mkdir(exist_ok=True)
+    stem.with_suffix(".cnf").write_text(header + "".join(lines[: len(clauses)]))
+    stem.with_suffix(".drup").write_text("".join(lines[len(clauses) :]))
+
+
+def check(certificate: Json, table: Path | None = None, folder: Path | None = None) -> list[str]:
     """Returns each claim in words, once all are proved. Raises Rejected if one is not."""
     sentences, place = [], "the file"
     leaves_of = cache(lambda model, differ: Leaves(certificate["models"][model], differ))
@@ -355,6 +459,11 @@ def check(certificate: Json, table: Path | None = None) -> list[str]:
         require(certificate["format"] == 1, "this checker reads only format 1")
         for number, claim in enumerate(certificate["claims"], 1):
             place = f"claim {number}"
+            if "rules" in certificate:
+                sentences.append(check_rules_claim(certificate, claim))
+                if folder and claim["kind"] != "some":
+                    export(certificate, claim, folder / f"claim-{number}")
+                continue
             leaves = leaves_of(claim["model"], tuple(claim.get("differ", ())))
             sentences.append(f"In model {claim['model']}, {check_model_claim(leaves, claim)}")
         place = str(table)
@@ -372,10 +481,11 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description="Checks a certificate of contrastive.")
     parser.add_argument("certificate", type=Path)
     parser.add_argument("--rows", type=Path, help="a CSV file, whose rows get the trees' scores")
+    parser.add_argument("--export", type=Path, help="a folder for rule sets' proofs, as DRUP")
     options = parser.parse_args(arguments)
     try:
         certificate = json.loads(options.certificate.read_bytes())
-        for number, sentence in enumerate(check(certificate, options.rows), 1):
+        for number, sentence in enumerate(check(certificate, options.rows, options.export), 1):
             print(f"Claim {number} is proved. {sentence}")
         for key in ("trusted", "uncovered"):  # The file's own words, so each stays on one line.
             print(*(f"{key.capitalize()}: {text!r}\n" for text in certificate[key]), sep="", end="")

@@ -1,14 +1,18 @@
-"""The option `--certificate`, for the commands of the core and of plugins."""
+"""Certificates on the command line: the option `--certificate`, and `verify` of such a file."""
 
+import io
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from contrastive.certificates import Certificate, checked
-from contrastive.cli.common import output_option, warn
+from contrastive.cli.common import Exit, output_option, print_json, warn
 from contrastive.prose import counted
-from contrastive.textfiles import check_writable, printable, write_file
+from contrastive.runtime.runs import call_within
+from contrastive.textfiles import check_writable, file_errors, printable, write_file
 
 __all__ = ["certificate_option", "certified"]
 
@@ -37,13 +41,63 @@ def certified(
     sentences = checked(certificate)
     write_file(path, f"{text}\n")
     yield
-    lines = [
+    summary = [
         f"Wrote {path}, with {counted(len(sentences), 'checked claim')}.",
-        *(f"Trusted: {premise}" for premise in certificate["trusted"]),
-        *(f"Uncovered: {claim}" for claim in certificate["uncovered"]),
+        *_caveats(certificate),
         f"The checker to hand on with it is {contrastive_checker.__file__}",
     ]
     if as_json:
-        warn("\n".join(lines))
+        warn("\n".join(summary))
     else:
-        print(printable("\n".join(lines)), flush=True)
+        print(printable("\n".join(summary)), flush=True)
+
+
+def verify_certificate(
+    certificate: Certificate, rows: Path | None, time_limit: float, as_json: bool
+) -> Exit:
+    """Prints the checker's verdict on a stored certificate, and returns the exit code."""
+    try:
+        verdict = call_within(time_limit, partial(_verdict, certificate, rows))
+    except TimeoutError:
+        warn("The time ran out before the check was done.")
+        return Exit.TIME_RAN_OUT
+    if as_json:
+        print_json(verdict)
+    elif verdict["valid"]:
+        numbered = enumerate(verdict["claims"], start=1)
+        claims = [f"Claim {number} is proved. {sentence}" for number, sentence in numbered]
+        print(printable("\n".join([*verdict["scores"], *claims, *_caveats(verdict)])))
+    else:
+        print(printable(f"Rejected: {verdict['cause']}"))
+    return Exit.OK if verdict["valid"] else Exit.FAILED
+
+
+def _verdict(certificate: Certificate, rows: Path | None) -> dict[str, Any]:
+    """Returns the JSON of `verify`: the checker's sentences, or the cause of its rejection."""
+    import contrastive_checker
+
+    for key in ("trusted", "uncovered"):
+        if not isinstance(certificate.get(key), list):
+            return {"valid": False, "cause": f"the file has no list {key!r}"}
+    reading = nullcontext() if rows is None else file_errors("read", rows)
+    try:
+        with reading, redirect_stdout(io.StringIO()) as scores:
+            sentences = contrastive_checker.check(certificate, rows)
+    except contrastive_checker.Rejected as rejection:
+        return {"valid": False, "cause": str(rejection)}
+    return {
+        "valid": True,
+        "claims": sentences,
+        "trusted": certificate["trusted"],
+        "uncovered": certificate["uncovered"],
+        "scores": scores.getvalue().splitlines(),
+    }
+
+
+def _caveats(certificate: Certificate) -> list[str]:
+    """Returns a line for all that is trusted or uncovered. The file's words stay on one line."""
+    return [
+        f"{key.capitalize()}: {' '.join(str(text).splitlines())}"
+        for key in ("trusted", "uncovered")
+        for text in certificate[key]
+    ]

@@ -7,12 +7,14 @@ has the values of the remaining click options, by name.
 """
 
 import functools
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
 from contrastive.cli import common
+from contrastive.cli.certificates import certificate_option, certified
 from contrastive.cli.common import Exit
 from contrastive.cli.formulas import file_and_keys
 from contrastive.cli.limits import change_options, costs_from, limits_from, stacked
@@ -47,6 +49,7 @@ _CASE_OPTIONS: list[Callable[[Any], Any]] = [
     common.time_limit_option,
     common.json_option,
     common.report_option,
+    certificate_option,
     common.output_option("--export", help="Write the problem whose answer is the change."),
 ]
 
@@ -99,15 +102,16 @@ def why(foil: tuple[str, ...], decision: str | None, **arguments: Any) -> int:
 @common.time_limit_option
 @common.json_option
 @common.report_option
+@certificate_option
 def diff(old: str, new: str, decision: str | None, **arguments: Any) -> int:
     """Tell what changed in meaning between two versions of a rule set.
 
     OLD and NEW may have different formats. The exit code is 0 if they mean the same, and 1 if not.
     """
-    answer = _rules_in(old).diff(
-        _rules_in(new), decision=decision, time_limit=arguments["time_limit"]
-    )
-    _show(answer, arguments)
+    old_rules, new_rules = _rules_in(old), _rules_in(new)
+    started = time.monotonic()
+    answer = old_rules.diff(new_rules, decision=decision, time_limit=arguments["time_limit"])
+    _show(answer, arguments, started)
     if answer.same is None:
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.same else Exit.UNSOLVABLE
@@ -138,10 +142,11 @@ def _ask_and_show(
         limits=limits_from(arguments, names, categories),
         costs=costs_from(arguments, names),
     )
+    started = time.monotonic()
     with live_progress() as progress:
         keywords["on_progress"] = progress
         answer = ask(arguments["case"], values=values, **keywords)
-    _show(answer, arguments)
+    _show(answer, arguments, started)
     if answer.alternatives and answer.status in (Status.OPTIMAL, Status.UNSOLVABLE):
         _print_remarks(answer, arguments)
     if arguments["export"] and not answer.alternatives:
@@ -171,12 +176,18 @@ def _known_categories(book: Rulebook) -> dict[str, set[str]]:
     }
 
 
-def _show(answer: RulesAnswer, arguments: dict[str, Any]) -> None:
-    """Prints the answer as text or as JSON, and writes its report if one is asked for."""
-    if arguments["as_json"]:
-        common.print_json(answer.to_dict())
-    else:
-        print(answer, flush=True)
+def _show(answer: RulesAnswer, arguments: dict[str, Any], started: float) -> None:
+    """Prints the answer as text or as JSON, and writes the certificate and report if asked to.
+
+    The certificate gets what is left of the time limit, whose clock was `started` by the question.
+    """
+    seconds_left = max(arguments["time_limit"] - (time.monotonic() - started), 1e-3)
+    make_certificate = functools.partial(answer.certificate, seconds_left)
+    with certified(arguments["certificate"], make_certificate, arguments["as_json"]):
+        if arguments["as_json"]:
+            common.print_json(answer.to_dict())
+        else:
+            print(answer, flush=True)
     if arguments["report"]:
         from contrastive.report import page  # Only a report needs Jinja.
 

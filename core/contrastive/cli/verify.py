@@ -1,8 +1,9 @@
-"""The command `contrastive verify`, which checks a stored answer against its problem."""
+"""The command `contrastive verify`, which checks a stored answer or a certificate."""
 
 import time
+from collections.abc import Callable
 from dataclasses import asdict, replace
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import click
 from contrastive import prose
 from contrastive.checks.claims import Review, review
 from contrastive.cli import common
+from contrastive.cli.certificates import verify_certificate
 from contrastive.cli.common import Exit
 from contrastive.errors import BackendError, InputError
 from contrastive.formats.problem_files import load_answer
@@ -26,16 +28,43 @@ _SEARCH_KEYS = ("status", "lower_bound")
 """The keys that only a second search can confirm."""
 
 
+def _or_certificate(command: Callable[..., int]) -> Callable[..., int]:
+    """Lets the command take a certificate alone, in the place of a problem and its answer."""
+
+    @wraps(command)
+    def dispatch(file: Path | None, answer: Path | None, rows: Path | None, **params: Any) -> int:
+        if file is None:
+            raise InputError("give a certificate, or a problem and its answer; see --help")
+        if answer is None:
+            stored = load_answer(file)
+            if "claims" in stored:
+                return verify_certificate(stored, rows, params["time_limit"], params["as_json"])
+            file, answer = None, file  # The problem is then stated by options.
+        if rows is not None:
+            raise InputError("--rows goes with a certificate, and not with an answer")
+        return command(file=file, answer=answer, **params)
+
+    return dispatch
+
+
 @click.command()
+@_or_certificate
 @common.problem_argument
-@click.argument("answer", type=common.PATH)
+@click.argument("answer", type=common.PATH, required=False)
+@click.option(
+    "--rows",
+    type=common.PATH,
+    metavar="TABLE.csv",
+    help="Print each row's score by the trees of a certificate.",
+)
 @click.option("--optimal", is_flag=True, help="Prove the optimum again, with another backend.")
 @common.time_limit_option
 @common.json_option
 def verify(problem: Problem, answer: Path, optimal: bool, time_limit: float, as_json: bool) -> int:
     """Check that ANSWER (JSON) is a valid explanation for FILE, and all else that it claims.
 
-    Only --optimal checks that it is the best, or that there is none.
+    Only --optimal checks that it is the best, or that there is none. If FILE is a certificate, it
+    needs no ANSWER, and each of its claims is checked.
     """
     stored = load_answer(answer)
     started = time.monotonic()

@@ -6,11 +6,12 @@ instead. *Limits* say what may change.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from contrastive import proofs
+from contrastive.certificates import Certificate
 from contrastive.ir.result import FORMAT, Claim, Status
 from contrastive.prose import Section, joined, sentence
 from contrastive.rules import Layout, Rule
@@ -19,6 +20,7 @@ from contrastive.rulesets.cases import Values
 from contrastive.rulesets.changes import Change
 from contrastive.rulesets.outcomes import Cause, NoOutcome
 from contrastive.rulesets.words import outcome_text
+from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import printable
 from contrastive.variables import Limits
 
@@ -27,8 +29,10 @@ if TYPE_CHECKING:
 
 SAT_SOLVER = "glucose"
 """The name in `checked_by` of the SAT solver, for questions that go to no backend."""
-_EVALUATION = "rules"
-"""The name in `checked_by` for evaluating the rules on the case or the changed case."""
+SECOND_SOLVER = "cadical"
+"""The name in `checked_by` of the SAT solver that proves a claim a second time."""
+EVALUATION = "rules"
+"""The name in `checked_by` for evaluating the rules, and any limits, on a case's own values."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -41,6 +45,8 @@ class RulesAnswer(ABC):
     """What the user should check."""
     layout: Layout | None = None
     """The roles of a table's columns, if they were inferred."""
+    certifier: Callable[[Any, float | None], Certificate] = field(compare=False)
+    """Makes the certificate of this answer within a time limit."""
 
     @property
     @abstractmethod
@@ -66,6 +72,14 @@ class RulesAnswer(ABC):
         """The names of the searches and checks that confirmed the answer."""
         return list(self.claim.checked_by)
 
+    def certificate(self, time_limit: float | None = DEFAULT_TIME_LIMIT) -> Certificate:
+        """Returns proofs of the answer's claims, which `contrastive_checker` has accepted.
+
+        What cannot be proved in time is listed as uncovered. Raises BackendError if a claim turns
+        out to be false.
+        """
+        return self.certifier(self, time_limit)
+
     def question(self) -> list[Section]:
         """Returns what was asked, for a report, whose reader has not seen the command."""
         return []
@@ -87,7 +101,12 @@ class RulesAnswer(ABC):
         """Returns the answer as HTML."""
         from contrastive import report  # Importing Jinja takes a while.
 
-        sections = [*self.sections(None), *self.question(), Section("Columns", self.layout_lines())]
+        sections = [
+            *self.sections(None),
+            *self.question(),
+            Section("Columns", self.layout_lines()),
+            Section("Checked by", [joined(self.checked_by)] if self.checked_by else []),
+        ]
         return report.render("rules.html", title=self.title, sections=sections, notes=self.notes)
 
     def __str__(self) -> str:
@@ -162,7 +181,8 @@ class _AboutCase(RulesAnswer):
     def _claim_of(self, change: Change) -> Claim:
         """Returns what is claimed of one of the alternatives."""
         limits = words.limit_lines(self.limits)
-        return Claim(change.status, change.result.checked_by, change.moves, limits)
+        checks = [*change.result.checked_by, *change.checks]
+        return Claim(change.status, checks, change.moves, limits)
 
     def _broken_rules(self, most: int | None) -> Section:
         """Returns each broken rule with up to `most` of the values that break it."""
@@ -205,6 +225,8 @@ class Check(_AboutCase):
 
     A valid case satisfies the rules and gets its outcomes. None if that is unknown.
     """
+    verdict_checks: list[str] = field(default_factory=list)
+    """The names of what confirmed `valid`, and the forced values."""
     has_decisions: bool = False
     """Whether the file has decisions, which must give the case an outcome."""
     is_partial: bool = False
@@ -228,12 +250,10 @@ class Check(_AboutCase):
         """What is proved of the best repair or, with none, of the case itself."""
         if self.alternatives:
             best = self._claim_of(self.alternatives[0])
-            # A whole case is found invalid by evaluating the rules, whatever the repair's status.
-            checks = best.checked_by if self.is_partial else [*best.checked_by, _EVALUATION]
+            checks = list(dict.fromkeys([*best.checked_by, *self.verdict_checks]))
             return replace(best, status=self.status, checked_by=checks)
         # Limits bind only a repair, so they narrow nothing here.
-        checks = [SAT_SOLVER, _EVALUATION] if self.is_partial else [_EVALUATION]
-        return Claim(self.status, checks if self.valid else [], self.changes)
+        return Claim(self.status, self.verdict_checks, self.changes)
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON, with the verdict and what follows from a partial case."""
@@ -350,9 +370,7 @@ class Why(_AboutCase):
     @property
     def claim(self) -> Claim:
         """What is proved of the best change."""
-        best = self._claim_of(self.alternatives[0])
-        checks = [*best.checked_by, _EVALUATION] if best.changes else best.checked_by
-        return replace(best, status=self.status, checked_by=checks)
+        return replace(self._claim_of(self.alternatives[0]), status=self.status)
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON, with the outcome, its rule and its reason."""

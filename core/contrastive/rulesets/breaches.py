@@ -17,9 +17,12 @@ from contrastive.rulesets.cases import Values, formula_of_values, probe_of, true
 from contrastive.rulesets.consequences import Consequences, consequences_of
 
 
-def broken_by(book: Rulebook, case_atoms: Assignment) -> list[Rule]:
-    """Returns the rules that are false in the case with these true atoms."""
-    holds = truths((rule.body for rule in book.rules if isinstance(rule.body, Formula)), case_atoms)
+def broken_by(
+    book: Rulebook, case_atoms: Assignment, among: list[Rule] | None = None
+) -> list[Rule]:
+    """Returns the rules that are false in the case with these true atoms. By default, of all."""
+    rules = book.rules if among is None else among
+    holds = truths((rule.body for rule in rules if isinstance(rule.body, Formula)), case_atoms)
     literals = {number if name in case_atoms else -number for name, number in book.flags.items()}
 
     def is_broken(rule: Rule) -> bool:
@@ -28,7 +31,7 @@ def broken_by(book: Rulebook, case_atoms: Assignment) -> list[Rule]:
         # The body is DIMACS clauses, and one with no true literal breaks the rule.
         return any(map(literals.isdisjoint, rule.body))
 
-    return list(filter(is_broken, book.rules))
+    return list(filter(is_broken, rules))
 
 
 def variables_by_atom(book: Rulebook) -> dict[str, str]:

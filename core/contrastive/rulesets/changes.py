@@ -66,6 +66,10 @@ class Change:
 
     No value past it is the nearest, so its distance is that of the bound.
     """
+    completion: Values = field(default_factory=dict)
+    """The values after the change of the variables that the case leaves open, and of helpers."""
+    checks: tuple[str, ...] = ()
+    """The names of what has confirmed the change since the search, for `checked_by`."""
 
 
 class Changes:
@@ -92,15 +96,15 @@ class Changes:
     def to(self, goal: Formula, driver: Driver) -> Iterator[Change]:
         """Yields the best change that meets a goal which the case does not, and then alternatives.
 
-        Each alternative is the best that does not change all variables of an earlier one. If no
-        change meets the goal, it yields one `Change` that is unsolvable.
+        Each alternative is the best that does not change all variables of an earlier one. If there
+        are too few, the last `Change` is unsolvable.
         """
         book = self._book
         literals = literals_in(book, self._values)
         instance = Term(*zip(*literals, strict=True)) if literals else TRUE
         goal = book.packed([goal])
         allowed = [book.packed([*self._limits, book.formula(), *book.laws()])]
-        for rank in range(self._count):
+        for _ in range(self._count):
             problem = Problem(
                 Kind.DIFFERENCE,
                 ~goal,
@@ -110,8 +114,7 @@ class Changes:
                 max_width=1,
             )
             change = self._best(problem, driver)
-            if rank == 0 or change.status is not Status.UNSOLVABLE:
-                yield change
+            yield change
             if change.status is not Status.OPTIMAL:
                 return
             allowed.append(any_of(map(self._unchanged, change.moves or ())))
@@ -222,6 +225,7 @@ class Changes:
             moves,
             is_fewest=result.status is Status.OPTIMAL,
             open_ends=dict(self._open_ends(moves)),
+            completion={name: value for name, value in new.items() if name not in self._chosen},
         )
 
     def _open_ends(self, moves: dict[str, tuple[Any, Any]]) -> Iterator[tuple[str, float]]:

@@ -18,7 +18,7 @@ from contrastive.logic.formula import all_of
 from contrastive.request import ChangeRequest
 from contrastive.result import Result
 from contrastive.rules import Rule, Rulebook
-from contrastive.rulesets.answers import Check
+from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER, Check
 from contrastive.rulesets.breaches import (
     broken_by,
     clashing_rules,
@@ -27,6 +27,10 @@ from contrastive.rulesets.breaches import (
 )
 from contrastive.rulesets.cases import Case, true_atoms
 from contrastive.rulesets.changes import Change, Changes
+from contrastive.rulesets.consequences import Consequences
+from contrastive.rulesets.evidence.conditions import Cases
+from contrastive.rulesets.evidence.questions import Question
+from contrastive.rulesets.evidence.statements import check_certificate
 from contrastive.rulesets.outcomes import NoOutcome, decide, has_outcome
 from contrastive.rulesets.reasons import smallest_reason_against
 from contrastive.runtime.driver import Driver
@@ -44,6 +48,7 @@ def check(
     """
     book, outcome_rules = _with_outcome_rules(book)
     chosen = values = case.values
+    question = Question(book, case, request)
     answer = Check(
         file=book.file,
         status=Status.UNKNOWN,
@@ -53,20 +58,33 @@ def check(
         limits=request.limits,
         is_partial=is_partial,
         has_decisions=bool(outcome_rules),
+        certifier=partial(check_certificate, question),
     )
     conflict_results: list[Result] = []
+    checks: list[str] = []
     try:
         if is_partial or book.helpers:
+            checks.append(SAT_SOLVER)
             values, consequences = driver.call(partial(complete_case, book, chosen, is_partial))
             if consequences is not None:
+                checks += _confirm_forced(question, consequences, driver)
                 answer = replace(answer, **consequences._asdict())
         changes = Changes(book, values, case, request)
         case_atoms = true_atoms(book, values)
         false_rules = broken_by(book, case_atoms)
         if not false_rules:
             notes = [*case.notes, *_notes_on_limits(changes, request, is_partial)]
-            return replace(answer, valid=True, status=Status.OPTIMAL, notes=notes)
-        answer = replace(answer, valid=False)
+            checks.append(EVALUATION)
+            return replace(
+                answer, valid=True, verdict_checks=checks, status=Status.OPTIMAL, notes=notes
+            )
+        if is_partial or book.helpers:
+            completions = Cases([question.rules], is_fixed=True)
+            question.prove_empty(completions, "that the case cannot be completed", driver)
+            checks.append(SECOND_SOLVER)
+        else:
+            checks.append(EVALUATION)
+        answer = replace(answer, valid=False, verdict_checks=checks)
         if is_partial:
             result, conflict = smallest_reason_against(book, chosen, book.formula(), driver, 1 / 3)
             answer = replace(answer, conflict=conflict)
@@ -89,7 +107,7 @@ def check(
             no_outcome.append(verdict)
     stated_rules = [rule for rule in blamed if id(rule) not in outcome_rules]
     broken, culprits = describe_broken_rules(book, stated_rules, None if is_partial else values)
-    repairs = list(changes.to(all_of(book.formulas(false_rules)), driver))
+    repairs = question.confirmed(changes.to(all_of(book.formulas(false_rules)), driver), driver)
     return replace(
         answer,
         status=status_of(repairs, conflict_results),
@@ -99,6 +117,15 @@ def check(
         no_outcome=no_outcome,
         alternatives=repairs,
     )
+
+
+def _confirm_forced(question: Question, consequences: Consequences, driver: Driver) -> list[str]:
+    """Proves again that the choices force these values, and returns the names of what did so."""
+    forced = consequences.forced | consequences.outcomes
+    if not forced:
+        return []
+    question.prove_empty(question.exceptions_to(forced), "that these values are forced", driver)
+    return [SECOND_SOLVER]
 
 
 def _with_outcome_rules(book: Rulebook) -> tuple[Rulebook, set[int]]:

@@ -21,6 +21,7 @@ from contrastive.logic.formula import Formula, all_of, any_of
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.cases import Values, probe_of, values_at
 from contrastive.rulesets.differences import ChangedRule
+from contrastive.rulesets.evidence.versions import check_changed_rules, check_moves, prove_same
 from contrastive.rulesets.moves import moved_outcomes
 from contrastive.rulesets.permissions import has_value
 from contrastive.rulesets.versions import NEW, OLD, Versions
@@ -32,7 +33,10 @@ _MOST_SPELT_OUT = 200
 
 
 def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
-    """Returns the differences between two versions, as the fields of a `Diff`."""
+    """Returns the differences between two versions, as the fields of a `Diff`.
+
+    Raises BackendError if the second proof, or the evaluation of an example, refutes them.
+    """
     versions = Versions(old, new)
     old_cases = _ValidCases(versions, OLD)
     new_cases = _ValidCases(versions, NEW)
@@ -40,7 +44,7 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
     allowed = [*_lost_fractions(new, old), *new_cases.broken_rules_of(OLD)]
     added = versions.lacking(OLD)
     removed = versions.lacking(NEW)
-    if _differ_in_integrality(old, new):
+    if versions.partly_whole_numbers():
         # The joint numbers are integers, but an option may need a fraction.
         old_cases = _ValidCases(Versions(old, old), OLD)
         new_cases = _ValidCases(Versions(new, new), OLD)
@@ -53,6 +57,10 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
     is_same = has_same_options and not (forbidden or allowed or moved)
     if is_same:
         _refuse_edited_outcome(old, new)
+        prove_same(versions)
+    check_changed_rules(old, new, forbidden)
+    check_changed_rules(new, old, allowed)
+    check_moves(versions, moved)
     return {
         "same": is_same,
         "forbidden": forbidden,
@@ -62,12 +70,6 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
         "dead": [name for name in dead if name not in dead_before],
         "moved": moved,
     }
-
-
-def _differ_in_integrality(old: Rulebook, new: Rulebook) -> bool:
-    """Whether some variable is an integer in one version alone."""
-    shared = old.axes.keys() & new.axes.keys()
-    return any(old.variable(name).is_integer != new.variable(name).is_integer for name in shared)
 
 
 def _refuse_edited_outcome(old: Rulebook, new: Rulebook) -> None:

@@ -9,7 +9,7 @@ value. A `Driver` runs the searches behind one answer under one time limit.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from contrastive.checks.probe import Probe
 from contrastive.errors import BackendError, InputError
@@ -22,10 +22,19 @@ from contrastive.rulesets.breaches import broken_by, describe_broken_rules
 from contrastive.rulesets.cases import Case, Values, true_atoms
 from contrastive.rulesets.changes import Change, Changes
 from contrastive.rulesets.checking import status_of
-from contrastive.rulesets.outcomes import NoOutcome, decide, outcome_for_answer, value_key
+from contrastive.rulesets.evidence.conditions import Condition, atoms_true_of
+from contrastive.rulesets.evidence.questions import Question
+from contrastive.rulesets.evidence.statements import why_certificate
+from contrastive.rulesets.outcomes import (
+    NoOutcome,
+    decide,
+    has_outcome,
+    outcome_for_answer,
+    value_key,
+)
 from contrastive.rulesets.reasons import smallest_reason_against
 from contrastive.rulesets.regions import Region
-from contrastive.rulesets.words import values_text
+from contrastive.rulesets.words import outcome_text, values_text
 from contrastive.runtime.driver import Driver
 
 
@@ -57,18 +66,25 @@ def why(
         raise InputError(f"the case has the foil already, by {row.rule.place}")
     changes = Changes(book, values, case, request)
 
+    goal = decision.is_decided(is_wanted)
+    wanted_text = "an outcome" if row is None else "another outcome"
+    goal_text = f"{decision.name} gives {wanted_text if foil is None else outcome_text(foil)}"
+    question = Question(book, case, request, Condition.single(goal_text, goal))
+    outcome = None if row is None else outcome_for_answer(decision, row.outcome)
+    fact = ~has_outcome(decision) if row is None else decision.is_decided(is_fact)
+    fact_text = f"{decision.name} gives {'no outcome' if row is None else outcome_text(outcome)}"
+
     reason = None
-    conditions: list[str] = []
+    conditions = _Conditions([], {})
     reason_results = []
     if row is not None:
         # A case that breaks the rules would have that for its reason.
         rules = TRUE if false_rules else book.formula()
-        fact = decision.is_decided(is_fact)
         result, reason = smallest_reason_against(book, values, ~fact & rules, driver, 1 / 3)
         reason_results.append(result)
         conditions = _conditions(book, reason or {}, rules, [fact & row.condition, fact], driver)
 
-    alternatives = list(changes.to(decision.is_decided(is_wanted), driver))
+    alternatives = question.confirmed(changes.to(goal, driver), driver)
     new_outcomes = [
         _confirmed_outcome(book, decision, values, change, is_wanted)
         for change in alternatives
@@ -87,15 +103,18 @@ def why(
         no_outcome=[verdict] if isinstance(verdict, NoOutcome) else [],
         alternatives=alternatives,
         decision=decision.name,
-        outcome=None if row is None else outcome_for_answer(decision, row.outcome),
+        outcome=outcome,
         decided_by=None if row is None else _deciding_rule(decision, row, case_atoms),
         reason=reason,
-        conditions=conditions,
+        conditions=conditions.texts,
         is_reason_proved=all(result.proved for result in reason_results),
         foil=foil,
         new_outcomes=new_outcomes,
         has_distances=any(axis.variable.categories is None for axis in book.axes.values()),
         has_rules=bool(book.rules),
+        certifier=partial(
+            why_certificate, question, Condition.single(fact_text, fact), conditions.region
+        ),
     )
 
 
@@ -121,22 +140,27 @@ def _confirmed_outcome(
 ) -> Any:
     """Returns the changed case's outcome by the rules. Raises BackendError unless it is wanted."""
     new_values = {name: new for name, (_, new) in (change.moves or {}).items()}
-    case_atoms = true_atoms(book, values | new_values)
+    case_atoms = atoms_true_of(book, values | new_values)
     verdict = decide(decision, case_atoms)
-    if (
-        isinstance(verdict, NoOutcome)
-        or not is_wanted(verdict.outcome)
-        or broken_by(book, case_atoms)
-    ):
+    if isinstance(verdict, NoOutcome) or not is_wanted(verdict.outcome):
         raise BackendError("gave a change that does not lead to the foil")
     return outcome_for_answer(decision, verdict.outcome)
 
 
+class _Conditions(NamedTuple):
+    """A reason's conditions, in words and as data."""
+
+    texts: list[str]
+    region: Values
+    """By variable, a single value, a list of categories, or the ends of an interval."""
+
+
 def _conditions(
     book: Rulebook, reason: Values, rules: Formula, goals: list[Formula], driver: Driver
-) -> list[str]:
-    """Returns the reason as conditions in words, or as bare values if time is too short."""
-    bare_values = [values_text({name: value}) for name, value in reason.items()]
+) -> _Conditions:
+    """Returns the reason as widened conditions, or as bare values if time is too short."""
+    bare_texts = [values_text({name: value}) for name, value in reason.items()]
+    bare_values = _Conditions(bare_texts, reason)
     names = [name for name, value in reason.items() if _has_bounds(book, name, value)]
     if not names:
         return bare_values
@@ -156,7 +180,7 @@ def _has_bounds(book: Rulebook, name: str, value: Any) -> bool:
 
 def _widened(
     book: Rulebook, reason: Values, names: list[str], rules: Formula, goals: list[Formula]
-) -> list[str]:
+) -> _Conditions:
     """Returns the reason's conditions, widened for each goal in turn that they entail.
 
     The first goal is that the deciding row matches, so that its own bounds are the ones to stay.
@@ -165,4 +189,4 @@ def _widened(
     for goal in goals:
         if region.entails(goal):
             region.widen(goal, names)
-    return region.texts()
+    return _Conditions(region.texts(), region.to_dict())

@@ -14,7 +14,7 @@ from contrastive.ir.result import Claim
 from contrastive.prose import Section, joined
 from contrastive.rules import Layout, Rule
 from contrastive.rulesets import words
-from contrastive.rulesets.answers import SAT_SOLVER, RulesAnswer
+from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER, RulesAnswer
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.outcomes import Cause, NoOutcome
 
@@ -134,7 +134,12 @@ class Diff(RulesAnswer):
         """What is proved of the comparison, and which decisions it covers."""
         limit = f"of the decisions, only {self.decision} and its sources were compared"
         limits = [] if self.decision is None else [limit]
-        return Claim(self.status, [] if self.same is None else [SAT_SOLVER], limits=limits)
+        checks = [] if self.same is None else [SAT_SOLVER]
+        if self.same:
+            checks.append(SECOND_SOLVER)
+        elif self.forbidden or self.allowed or self.moved:
+            checks.append(EVALUATION)
+        return Claim(self.status, checks, limits=limits)
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON, with each sort of difference."""

@@ -14,7 +14,6 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from contrastive.checks.probe import Probe
-from contrastive.errors import InputError, listed
 from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of
 from contrastive.rules import Decision, Row
 from contrastive.rulesets.cases import probe_of, values_at
@@ -25,7 +24,7 @@ from contrastive.rulesets.outcomes import (
     decide,
     outcome_for_answer,
     outcome_formulas,
-    value_key,
+    outcome_key,
 )
 from contrastive.rulesets.regions import Region
 from contrastive.rulesets.versions import NEW, OLD, Versions
@@ -33,25 +32,8 @@ from contrastive.rulesets.versions import NEW, OLD, Versions
 
 def moved_outcomes(versions: Versions) -> list[Move]:
     """Returns the moves of all decisions, ordered by the old and then by the new outcome."""
-    return [
-        move for old, new in _matched_decisions(versions) for move in _moves(versions, old, new)
-    ]
-
-
-def _matched_decisions(versions: Versions) -> list[tuple[Decision, Decision]]:
-    """Returns pairs of an old and a new decision: those of one name, or the only one of each.
-
-    Raises InputError if a decision that feeds no other is left without a partner.
-    """
-    old, new = (book.decisions for book in versions.books)
-    if len(old) == len(new) == 1:
-        return list(zip(old.values(), new.values(), strict=True))
-    shared = old.keys() & new.keys()
-    for book in versions.books:
-        unmatched = sorted(set(book.final_decisions()) - shared)
-        if unmatched:
-            raise InputError(f"only {book.file} has the decision {listed(unmatched)}")
-    return [(old[name], new[name]) for name in new if name in shared]
+    decisions = versions.matched_decisions()
+    return [move for old, new in decisions for move in _moves(versions, old, new)]
 
 
 class _Ending(NamedTuple):
@@ -76,7 +58,7 @@ class _Endings:
         """Endings of two versions have the same key if they mean the same."""
         for values, formula in outcome_formulas(decision):
             outcome = outcome_for_answer(decision, values)
-            self._add(_outcome_key(outcome), outcome, versions.formula(version, formula))
+            self._add(outcome_key(outcome), outcome, versions.formula(version, formula))
         decided = any_of(ending.formula for ending in self.by_key.values())
         overlap = versions.formula(version, decision.in_domain() & ~decision.keeps_policy())
         self._add(Cause.OVERLAP, None, overlap)
@@ -105,13 +87,6 @@ class _Endings:
         return ending._replace(formula=formula, no_outcome=verdict)
 
 
-def _outcome_key(outcome: Any) -> Hashable:
-    """Returns a key that equal outcomes share, whatever the order of their outputs."""
-    if isinstance(outcome, dict):
-        return frozenset((output, value_key(value)) for output, value in outcome.items())
-    return value_key(outcome)
-
-
 def _meets_an_edit(versions: Versions, old: Decision, new: Decision) -> Formula:
     """Returns a formula that every case with a changed outcome meets: it matches an edited row.
 
@@ -120,7 +95,7 @@ def _meets_an_edit(versions: Versions, old: Decision, new: Decision) -> Formula:
     tables have, in the same order.
     """
     old_default, new_default = (
-        table.default and _outcome_key(outcome_for_answer(table, table.default.outcome))
+        table.default and outcome_key(outcome_for_answer(table, table.default.outcome))
         for table in (old, new)
     )
     if old.policy != new.policy or old_default != new_default:
@@ -129,7 +104,7 @@ def _meets_an_edit(versions: Versions, old: Decision, new: Decision) -> Formula:
     is_usable = []
     for version, table in ((OLD, old), (NEW, new)):
         conditions = [versions.formula(version, row.condition) for row in table.rows]
-        outcomes = [_outcome_key(outcome_for_answer(table, row.outcome)) for row in table.rows]
+        outcomes = [outcome_key(outcome_for_answer(table, row.outcome)) for row in table.rows]
         rows.append(list(zip(conditions, outcomes, strict=True)))
         source_policies = [source.keeps_policy() for source in table.sources]
         is_usable.append(versions.formula(version, all_of([table.in_domain(), *source_policies])))

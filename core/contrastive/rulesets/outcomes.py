@@ -96,6 +96,13 @@ def value_key(value: Any) -> Hashable:
     return isinstance(value, bool), value
 
 
+def outcome_key(outcome: Any) -> Hashable:
+    """Returns a key that equal outcomes share, whatever the order of their outputs."""
+    if isinstance(outcome, dict):
+        return frozenset((output, value_key(value)) for output, value in outcome.items())
+    return value_key(outcome)
+
+
 def outcome_for_answer(decision: Decision, outcome: Outcome) -> Any:
     """Returns an outcome as answers give it: one value, or a mapping for several outputs."""
     if len(outcome) == 1:

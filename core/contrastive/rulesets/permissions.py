@@ -92,7 +92,7 @@ class LimitFormulas:
         outputs = self._book.outputs
         if self._is_unused(name):
             return []
-        if name in self._book.decisions:
+        if name in self._book.decisions and not self._book.knows(name):
             return [output for output, (decision, _) in outputs.items() if decision.name == name]
         option_flags = list(self._options.values(name, NO)) if self._options else []
         return option_flags or [self._book.variable(name).name]

@@ -22,6 +22,7 @@ from contrastive.rulesets.answers import Check, Why
 from contrastive.rulesets.cases import CaseSource, read_case
 from contrastive.rulesets.comparing import compare
 from contrastive.rulesets.differences import Diff
+from contrastive.rulesets.evidence.versions import diff_certificate
 from contrastive.runtime.driver import Driver
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import text_encoding
@@ -105,6 +106,7 @@ class RuleSet:
             "layout": new_book.layout,
             "decision": decision,
             "has_several_decisions": len(new_book.decisions) > 1,
+            "certifier": functools.partial(diff_certificate, old_book, new_book),
         }
         comparison = functools.partial(compare, old_book, new_book)
         try:

@@ -13,11 +13,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from contrastive.errors import InputError
+from contrastive.errors import InputError, listed
 from contrastive.logic.circuit import Circuit
 from contrastive.logic.formula import Assignment, Formula, all_of, any_of, truths, walk
 from contrastive.logic.notation import Op
-from contrastive.rules import Rule, Rulebook
+from contrastive.rules import Decision, Rule, Rulebook
 from contrastive.variables import Variable, number_text
 from contrastive.variables.axis import Numbers
 from contrastive.variables.variable import OTHER
@@ -87,6 +87,31 @@ class Versions:
         book = self.books[version]
         return [
             name for name in self.joint.flags if name not in book.flags and name not in book.axes
+        ]
+
+    def matched_decisions(self) -> list[tuple[Decision, Decision]]:
+        """Returns pairs of an old and a new decision: those of one name, or the only one of each.
+
+        Raises InputError if a decision that feeds no other is left without a partner.
+        """
+        old, new = (book.decisions for book in self.books)
+        if len(old) == len(new) == 1:
+            return list(zip(old.values(), new.values(), strict=True))
+        shared = old.keys() & new.keys()
+        for book in self.books:
+            unmatched = sorted(set(book.final_decisions()) - shared)
+            if unmatched:
+                raise InputError(f"only {book.file} has the decision {listed(unmatched)}")
+        return [(old[name], new[name]) for name in new if name in shared]
+
+    def partly_whole_numbers(self) -> list[str]:
+        """Returns the variables that are integers in one version alone."""
+        old, new = self.books
+        shared = [name for name in old.axes if name in new.axes]
+        return [
+            name
+            for name in shared
+            if old.variable(name).is_integer != new.variable(name).is_integer
         ]
 
     def _meanings(self, book: Rulebook) -> Iterator[tuple[str, Formula]]:

@@ -64,6 +64,13 @@ class Variable:
         """Whether the variable is an enumeration that may take values beside the listed ones."""
         return self.categories is not None and self.categories[-1:] == (OTHER,)
 
+    def admits(self, value: Any) -> bool:
+        """Returns whether the variable can have this value."""
+        if self.categories is not None:
+            return self.is_open or value in self.categories
+        is_fraction = value % 1 != 0
+        return bool(self.low <= value <= self.high) and not (self.is_integer and is_fraction)
+
     def read(self, raw: Any) -> Any:
         """Returns the value that a user means, or raises InputError. It may come as text."""
         may_be_empty = self.is_exact or "" in (self.categories or ())

@@ -1,0 +1,176 @@
+"""Turns statements about sets of cases into a certificate, with a proof for each.
+
+A *case* gives each variable of a rule set a value. A statement says that a set has `some` case or
+`none`, or that a change into it is the `best`. `docs/certificates.md` has the format.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import partial
+from typing import Any, NamedTuple
+
+from contrastive.certificates import Certificate, assembled, checked
+from contrastive.errors import BackendError
+from contrastive.logic.formula import short_text
+from contrastive.rules import Rulebook
+from contrastive.rulesets.cases import Values
+from contrastive.rulesets.changes import Change
+from contrastive.rulesets.evidence.conditions import Cases, Condition, Encoding, with_named_values
+from contrastive.runtime.driver import Driver
+
+_LONGEST_TEXT = 2000
+_DEFINITIONS = "the gates"
+_TRUSTED = (
+    "that each list under `rules` says in clauses what its name and texts say, and so that the "
+    "file, the limits and the outcomes were read correctly"
+)
+_TRUSTED_PRICES = (
+    "that each claim's `fee` and `rates` are the costs that were asked for; a number's move is "
+    "measured to the last bound that it passes"
+)
+
+
+class Prices(NamedTuple):
+    """What a change costs: a fee for each changed variable, and a rate for its distance."""
+
+    fee: Fraction
+    rates: Mapping[str, Fraction]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns the prices as integers, with the `unit` that stands for a cost of 1."""
+        unit = math.lcm(self.fee.denominator, *(rate.denominator for rate in self.rates.values()))
+        rates = {name: int(rate * unit) for name, rate in self.rates.items()}
+        return {"unit": unit, "fee": int(self.fee * unit), "rates": rates}
+
+
+class Best(NamedTuple):
+    """That no change is cheaper than this one or, with `same_size`, none of no more variables."""
+
+    change: Change
+    cost: float
+    prices: Prices
+    same_size: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns the keys of the claim. Nothing is `counted` until the proof is sought."""
+        return {
+            "changes": {name: new for name, (_, new) in (self.change.moves or {}).items()},
+            "cost": self.cost,
+            **self.prices.to_dict(),
+            "same_size": self.same_size,
+            "counted": {},
+        }
+
+
+class Statement(NamedTuple):
+    """One claim of an answer, about a set of cases."""
+
+    words: str
+    """The claim, for an error or for the list `uncovered`. It starts with "that"."""
+    kind: str
+    """One of "some", "none" and "best"."""
+    cases: Cases
+    best: Best | None = None
+
+
+def certify(
+    book: Rulebook,
+    case: Values,
+    statements: Sequence[Statement],
+    uncovered: Iterable[str],
+    time_limit: float | None,
+) -> Certificate:
+    """Returns a certificate that the checker accepts. Raises BackendError for a false statement.
+
+    The statements whose proofs take too long, or are too large, are added to `uncovered`.
+    """
+    from contrastive.rulesets.evidence.proving import prove  # The checker loads NumPy.
+
+    driver = Driver(time_limit=time_limit)
+    writer = _Writer(book, case)
+    unproved_claims = [writer.claim(statement) for statement in statements]
+    subject = writer.subject()
+    draft = assembled(subject, unproved_claims, [], [])
+    claims = []
+    uncovered = list(uncovered)
+    for statement, claim in zip(statements, unproved_claims, strict=True):
+        share = 1 if statement is statements[-1] else 1 / 2
+        try:
+            attempt = driver.call(partial(prove, draft, claim), share)
+        except TimeoutError:
+            uncovered.append(f"{statement.words} (the time ran out)")
+            continue
+        if attempt.is_false:
+            raise BackendError(f"making the certificate refutes the claim {statement.words}")
+        if attempt.proved_claim is None:
+            uncovered.append(f"{statement.words} (the proof would be too large)")
+        else:
+            claims.append(attempt.proved_claim)
+    has_prices = any(claim.get("rates") for claim in claims)
+    trusted = [_TRUSTED, _TRUSTED_PRICES] if has_prices else [_TRUSTED]
+    certificate = assembled(subject, claims, trusted, uncovered)
+    checked(certificate)
+    return certificate
+
+
+class _Writer:
+    """Writes claims in the certificate's format, and collects the conditions that they name."""
+
+    def __init__(self, book: Rulebook, case: Values) -> None:
+        self._book = book
+        self._case = with_named_values(book, case)
+        self._encoding = Encoding(book)
+        self._names: dict[int, str] = {}
+        """The name in the certificate of each condition so far, by its id."""
+        self._rules: dict[str, list[dict[str, Any]]] = {}
+
+    def claim(self, statement: Statement) -> dict[str, Any]:
+        """Returns a statement as one of the `claims`, as yet without its proof."""
+        given, broken, is_fixed = statement.cases
+        conditions = [condition for condition in (*given, self._encoding.laws) if condition.rules]
+        claim = {
+            "kind": statement.kind,
+            "given": [*map(self._name, conditions), _DEFINITIONS],
+            "fixed": is_fixed,
+        }
+        if broken is not None:
+            claim["broken"] = self._name(broken)
+        return claim if statement.best is None else claim | statement.best.to_dict()
+
+    def subject(self) -> dict[str, Any]:
+        """Returns the keys that the claims so far refer to."""
+        gates = {
+            "name": _DEFINITIONS,
+            "line": None,
+            "text": "each variable after the atoms is an AND or an XOR of earlier ones",
+            "clauses": list(self._encoding.circuit.clauses()),
+        }
+        axes = self._book.axes.items()
+        return {
+            "case": self._case,
+            "integers": [name for name, axis in axes if axis.variable.is_integer],
+            "atoms": list(map(list, self._encoding.comparisons.values())),
+            "rules": self._rules | {_DEFINITIONS: [gates]},
+        }
+
+    def _name(self, condition: Condition) -> str:
+        """Returns the name of a condition, whose rules are written on its first use."""
+        if id(condition) not in self._names:
+            name = condition.name
+            while name in (*self._rules, _DEFINITIONS):  # Two versions may have one path.
+                name += "′"
+            self._names[id(condition)] = name
+            self._rules[name] = self._rule_records(condition)
+        return self._names[id(condition)]
+
+    def _rule_records(self, condition: Condition) -> list[dict[str, Any]]:
+        """Returns each rule's name, place, text and clauses."""
+        untitled = [rule for rule in condition.rules if not rule.text]
+        bodies = dict(zip(map(id, untitled), self._book.formulas(untitled), strict=True))
+        records = []
+        for rule in condition.rules:
+            text = rule.text or short_text(bodies[id(rule)], _LONGEST_TEXT)
+            clauses = list(map(list, self._encoding.clauses(rule)))
+            records.append({"name": rule.name, "line": rule.line, "text": text, "clauses": clauses})
+        return records

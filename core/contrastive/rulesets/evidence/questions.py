@@ -1,0 +1,163 @@
+"""States a question about a change a second time, and holds the search's results against that.
+
+A *case* gives each variable of a rule set a value. A *change* gives some of them new values, so
+that the case keeps the rules and the user's limits, and meets a *goal* such as another outcome.
+An *alternative* is a further change, which does not move all variables of an earlier one.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property, partial
+from typing import Any
+
+from contrastive.errors import BackendError
+from contrastive.ir.result import Status
+from contrastive.logic.formula import Formula, any_of
+from contrastive.request import ChangeRequest
+from contrastive.rules import Rulebook
+from contrastive.rulesets.answers import EVALUATION, SECOND_SOLVER
+from contrastive.rulesets.breaches import broken_by
+from contrastive.rulesets.cases import Case, Values
+from contrastive.rulesets.changes import Change
+from contrastive.rulesets.evidence.conditions import (
+    Cases,
+    Condition,
+    atoms_true_of,
+    prove_empty,
+    rules_of,
+    with_named_values,
+)
+from contrastive.rulesets.evidence.limits import Permitted, StatedLimits
+from contrastive.rulesets.words import MOST_LISTED, values_text
+from contrastive.runtime.driver import Driver
+from contrastive.variables import Costs, Limits
+from contrastive.variables.axis import Numbers, exact
+
+
+class Question:
+    """What was asked about one case, in the terms of second proofs and certificates."""
+
+    def __init__(
+        self, book: Rulebook, case: Case, request: ChangeRequest, goal: Condition | None = None
+    ) -> None:
+        """With no `goal`, it is enough to keep the rules."""
+        self.file_book = book
+        """The rulebook as its file has it."""
+        self.book = book.apart()
+        """A copy, which gains atoms for the limits."""
+        self.case = case.values
+        self.costs = request.costs or Costs()
+        self.wanted_changes = request.alternatives or 1
+        self.rules = rules_of(book)
+        self._goal = goal
+        self._one_stays: dict[tuple[str, ...], Condition] = {}
+        """For the variables of each earlier change, that not all of them change."""
+        self._read_limits = partial(StatedLimits, self.book, case, request.limits or Limits())
+
+    @cached_property
+    def _limits(self) -> StatedLimits:
+        """The limits, which are read only if a change is needed."""
+        return self._read_limits()
+
+    @cached_property
+    def _requirements(self) -> list[Condition]:
+        """What every changed case must meet."""
+        conditions = [self.rules, Condition.of("the limits", self._limits.formulas)]
+        return conditions if self._goal is None else [*conditions, self._goal]
+
+    def changed_cases(self, earlier: Sequence[Change]) -> Cases:
+        """Returns the cases that a change may lead to, if it comes after the `earlier` ones."""
+        conditions = list(self._requirements)
+        for change in earlier:
+            names = tuple(change.moves or ())
+            if names not in self._one_stays:
+                staying = any_of(self._limits.unchanged(name).formula(self.book) for name in names)
+                self._one_stays[names] = Condition.single(f"{' or '.join(names)} stays", staying)
+            conditions.append(self._one_stays[names])
+        return Cases(conditions)
+
+    def has_value(self, name: str, value: Any) -> Formula:
+        """Returns the formula that a variable or an output has just this value."""
+        named_value = with_named_values(self.book, {name: value})[name]
+        return Permitted(name, [named_value]).formula(self.book)
+
+    def has_values(self, values: Values) -> Condition:
+        """Returns the condition that some variables or outputs have just these values."""
+        formulas = [
+            (values_text({name: value}), self.has_value(name, value))
+            for name, value in values.items()
+        ]
+        return Condition.of(values_text(values, MOST_LISTED), formulas)
+
+    def exceptions_to(self, forced: Values) -> Cases:
+        """Returns the valid cases that have the chosen values, but not all of the forced ones."""
+        return Cases([self.rules], self.has_values(forced), is_fixed=True)
+
+    def prove_empty(self, cases: Cases, claim: str, driver: Driver) -> None:
+        """Proves a claim a second time. Raises BackendError if it is false, or TimeoutError."""
+        driver.call(partial(prove_empty, self.book, self.case, cases, claim))
+
+    def rate(self, name: str) -> Fraction:
+        """Returns what it costs to move a variable by a distance of 1."""
+        scale = self.book.axes[name].span if name in self.book.axes else Fraction(1)
+        if name in self.costs.scales:
+            scale = exact(self.costs.scales[name])
+        return exact(self.costs.weights.get(name, 1)) / scale
+
+    def distance(self, change: Change) -> Fraction:
+        """Returns a change's weighted distance. A number that passes a bound is measured to it."""
+        total = Fraction(0)
+        for name, (old, new) in (change.moves or {}).items():
+            distance = Fraction(1)
+            if isinstance(self.book.axes.get(name), Numbers):
+                distance = abs(exact(change.open_ends.get(name, new)) - exact(old))
+            total += self.rate(name) * distance
+        return total
+
+    def confirmed(self, changes: Iterable[Change], driver: Driver) -> list[Change]:
+        """Returns the search's changes, each checked. Raises BackendError if one is false.
+
+        That there is no change is proved a second time, and is `unknown` if time runs out for that.
+        That there is no further alternative shows only in the length of the list.
+        """
+        confirmed: list[Change] = []
+        for change in changes:
+            if change.moves is not None:
+                self._check(change, confirmed)
+                change = replace(change, checks=(EVALUATION,))
+            elif change.status is Status.UNSOLVABLE:
+                change = self._proved_again(change, confirmed, driver)
+            if not confirmed or change.status is not Status.UNSOLVABLE:
+                confirmed.append(change)
+        return confirmed
+
+    def _check(self, change: Change, earlier: Sequence[Change]) -> None:
+        """Raises BackendError unless the values that the user reads keep the rules and limits."""
+        moves = change.moves or {}
+        values = change.completion | self.case | {name: new for name, (_, new) in moves.items()}
+        broken_limit = self._limits.first_broken(values)
+        if broken_limit is not None:
+            raise BackendError(f"the search's change breaks a limit: {broken_limit}")
+        for name, axis in self.book.axes.items():
+            if not axis.variable.admits(values[name]):
+                raise BackendError(f"the search's change makes {name} {values[name]!r}")
+        broken_rules = broken_by(self.book, atoms_true_of(self.book, values))
+        if broken_rules:
+            raise BackendError(f"the search's change breaks the rule at {broken_rules[0].place}")
+        if change.cost is not None:
+            cost = round(float(len(moves) * exact(self.costs.fee) + self.distance(change)), 4)
+            if cost != change.cost:
+                raise BackendError(f"the search's change costs {cost}, and not {change.cost}")
+        if any(moves.keys() >= (other.moves or {}).keys() for other in earlier):
+            raise BackendError("the search's alternative changes all that an earlier one does")
+
+    def _proved_again(self, no_change: Change, earlier: Sequence[Change], driver: Driver) -> Change:
+        """Returns the search's "no way" with its second proof, or as `unknown` without one."""
+        cases = self.changed_cases(earlier)
+        claim = f"that there is no {'other alternative' if earlier else 'such change'}"
+        try:
+            self.prove_empty(cases, claim, driver)
+        except TimeoutError:
+            return replace(no_change, status=Status.UNKNOWN)
+        return replace(no_change, checks=(SECOND_SOLVER,))

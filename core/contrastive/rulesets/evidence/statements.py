@@ -1,0 +1,157 @@
+"""Lists what an answer to `check` or `why` claims, and has that certified.
+
+A *case* gives each variable of a rule set a value, and a *partial* one only some. A *reason* is a
+list of conditions that settles the case's outcome.
+"""
+
+import operator
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+from contrastive.certificates import Certificate
+from contrastive.ir.result import Status
+from contrastive.logic.formula import Formula, all_of, any_of
+from contrastive.prose import joined
+from contrastive.rulesets.answers import Check, Why
+from contrastive.rulesets.cases import Values
+from contrastive.rulesets.changes import Change
+from contrastive.rulesets.evidence.certifying import Best, Prices, Statement, certify
+from contrastive.rulesets.evidence.conditions import Cases, Condition
+from contrastive.rulesets.evidence.limits import Permitted
+from contrastive.rulesets.evidence.questions import Question
+from contrastive.rulesets.words import MOST_LISTED, values_text
+from contrastive.variables import OTHER
+from contrastive.variables.axis import Numbers, exact
+
+
+def check_certificate(question: Question, answer: Check, time_limit: float | None) -> Certificate:
+    """Returns the certificate of an answer to `check`."""
+    statements = []
+    uncovered = []
+    with_choices = Cases([question.rules], is_fixed=True)
+    if answer.valid:
+        statements.append(Statement("that the case is valid", "some", with_choices))
+    elif answer.valid is not None:
+        statements.append(Statement("that the case is not valid", "none", with_choices))
+        uncovered.append("which of the rules are to blame")
+    if answer.conflict:
+        statements += _on_conflict(question, answer.conflict)
+        uncovered.append("that no fewer choices conflict")
+    if answer.valid and answer.is_partial:
+        uncovered.append("that no other value is forced")
+    if answer.narrowed:
+        uncovered.append(f"what is left for {joined(list(answer.narrowed), MOST_LISTED)}")
+    if answer.valid and (answer.forced or answer.outcomes):
+        exceptions = question.exceptions_to((answer.forced or {}) | (answer.outcomes or {}))
+        statements.append(Statement("that these values are forced", "none", exceptions))
+    statements += _on_changes(question, answer.alternatives)
+    uncovered += _unproved_changes(answer.alternatives)
+    return certify(question.book, question.case, statements, uncovered, time_limit)
+
+
+def _on_conflict(question: Question, conflict: Values) -> Iterator[Statement]:
+    """Yields that some choices conflict, and that none of them can be spared."""
+    choices = {name: question.has_values({name: value}) for name, value in conflict.items()}
+    yield Statement("that the choices conflict", "none", Cases([question.rules, *choices.values()]))
+    for spared in choices:
+        others = [choice for name, choice in choices.items() if name != spared]
+        words = f"that the conflict needs {spared}"
+        yield Statement(words, "some", Cases([question.rules, *others]))
+
+
+def why_certificate(
+    question: Question, fact: Condition, region: Values, answer: Why, time_limit: float | None
+) -> Certificate:
+    """Returns the certificate of an answer to `why`.
+
+    `fact` says that a case has this one's outcome, or its lack of one. `region` has the reason's
+    conditions, as `Region.to_dict` gives them.
+    """
+    statements = [Statement(f"that {fact.name}", "some", Cases([fact], is_fixed=True))]
+    uncovered = []
+    if answer.decided_by is not None:
+        uncovered.append("which rule gives the outcome")
+    if answer.broken or answer.no_outcome:
+        uncovered.append("which of the rules are to blame")
+    if answer.reason is not None:
+        statements += _on_reason(question, fact, region, answer)
+    if answer.reason:
+        uncovered.append("that no other reason has fewer conditions")
+    statements += _on_changes(question, answer.alternatives)
+    uncovered += _unproved_changes(answer.alternatives)
+    return certify(question.book, question.case, statements, uncovered, time_limit)
+
+
+def _on_reason(
+    question: Question, fact: Condition, region: Values, answer: Why
+) -> Iterator[Statement]:
+    """Yields that the reason suffices and, if it is a smallest, that it needs each condition."""
+    rules = [] if answer.broken else [question.rules]
+    conditions = [
+        Condition.single(text, _formula_of_extent(question, name, extent))
+        for text, (name, extent) in zip(answer.conditions, region.items(), strict=True)
+    ]
+    yield Statement("that the reason suffices", "none", Cases([*rules, *conditions], broken=fact))
+    if not answer.is_reason_proved:
+        return
+    for dropped in conditions:
+        others = [condition for condition in conditions if condition is not dropped]
+        words = f"that the reason needs {dropped.name}"
+        yield Statement(words, "some", Cases([*rules, *others], broken=fact))
+
+
+def _formula_of_extent(question: Question, name: str, extent: Any) -> Formula:
+    """Returns the formula that a variable is in an interval or a list, or has a single value."""
+    book = question.book
+    if isinstance(extent, dict):
+        above = operator.ge if extent["low_included"] else operator.gt
+        below = operator.le if extent["high_included"] else operator.lt
+        bounds = [(above, extent["low"]), (below, extent["high"])]
+        return all_of(book.compared(name, test, end) for test, end in bounds if end is not None)
+    if not isinstance(extent, list):
+        return question.has_value(name, extent)
+    if OTHER not in extent:
+        return Permitted(name, extent).formula(book)
+    # A limit may have named some of the values that the file does not.
+    named = question.file_book.variable(name).categories or ()
+    return ~any_of(book.axes[name].cell(value) for value in named if value not in extent)
+
+
+def _on_changes(question: Question, changes: Sequence[Change]) -> Iterator[Statement]:
+    """Yields what is proved of each change, or that there is none."""
+    for rank, change in enumerate(changes):
+        cases = question.changed_cases(changes[:rank])
+        subject = f"alternative {rank + 1}" if rank else "the change"
+        if change.status is Status.UNSOLVABLE:
+            yield Statement("that there is no such change", "none", cases)
+        if change.is_fewest:
+            fewest = Best(change, len(change.moves or ()), Prices(Fraction(1), {}))
+            yield Statement(f"that {subject} is the smallest", "best", cases, fewest)
+        if change.status is not Status.OPTIMAL:
+            continue
+        rates = {name: question.rate(name) for name in question.case}
+        if change.cost is not None:
+            cheapest = Best(change, change.cost, Prices(exact(question.costs.fee), rates))
+            yield Statement(f"that {subject} is the cheapest", "best", cases, cheapest)
+        elif _has_distances(question):
+            distance = round(float(question.distance(change)), 4)
+            nearest = Best(change, distance, Prices(Fraction(0), rates), same_size=True)
+            yield Statement(f"that {subject} is the nearest of its size", "best", cases, nearest)
+    if 0 < len(changes) < question.wanted_changes and changes[-1].status is Status.OPTIMAL:
+        further_cases = question.changed_cases(changes)
+        yield Statement("that there is no other alternative", "none", further_cases)
+
+
+def _has_distances(question: Question) -> bool:
+    """Returns whether two changes of one size can differ in their distance."""
+    has_number = any(isinstance(axis, Numbers) for axis in question.book.axes.values())
+    return has_number or bool(question.costs.weights or question.costs.scales)
+
+
+def _unproved_changes(changes: Sequence[Change]) -> Iterator[str]:
+    """Yields words for each change of which the time ran out before anything was proved."""
+    for change in changes:
+        if change.moves and change.status is not Status.OPTIMAL and not change.is_fewest:
+            new_values = {name: new for name, (_, new) in change.moves.items()}
+            yield f"that the change works in which {values_text(new_values, MOST_LISTED)}"

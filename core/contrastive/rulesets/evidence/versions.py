@@ -1,0 +1,207 @@
+"""Checks and certifies the answer to `diff`, which compares two versions of a rule set.
+
+That they mean the same is proved a second time, by another solver and without the search's short
+cuts. Each example of a difference is evaluated on the two files' own rules and tables.
+
+A *case* gives each variable a value. The *joint* rulebook has the variables of both versions.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from contrastive.certificates import Certificate
+from contrastive.errors import BackendError
+from contrastive.logic.formula import FALSE, Formula, atom
+from contrastive.rules import Decision, Row, Rule, Rulebook
+from contrastive.rulesets.breaches import broken_by
+from contrastive.rulesets.cases import Values
+from contrastive.rulesets.differences import ChangedRule, Diff, Move
+from contrastive.rulesets.evidence.certifying import Statement, certify
+from contrastive.rulesets.evidence.conditions import Cases, Condition, atoms_true_of, prove_empty
+from contrastive.rulesets.outcomes import (
+    Cause,
+    decide,
+    outcome_for_answer,
+    outcome_formulas,
+    outcome_key,
+)
+from contrastive.rulesets.versions import NEW, OLD, Versions
+from contrastive.rulesets.words import MOST_LISTED, outcome_text, values_text
+from contrastive.variables import OTHER, Variable, number_text
+
+_AGES = {OLD: "old", NEW: "new"}
+
+
+class _Differences:
+    """The three sets of cases in which two versions can differ. All are empty if they do not."""
+
+    def __init__(self, versions: Versions) -> None:
+        self._versions = versions
+        rules = [self._rules(version) for version in (OLD, NEW)]
+        old, new = (self._with_lacking_flags_off(version, rules[version]) for version in (OLD, NEW))
+        self.forbidden = Cases([old], broken=new)
+        self.allowed = Cases([new], broken=old)
+        same_outcomes = Condition.of("both versions give the same outcomes", self._same_endings())
+        self.moved = Cases(rules, broken=same_outcomes)
+
+    def sameness(self) -> list[Statement]:
+        """Returns the statements that together say that the versions mean the same."""
+        statements = [
+            Statement("that no case is newly forbidden", "none", self.forbidden),
+            Statement("that no case is newly allowed", "none", self.allowed),
+        ]
+        if self._versions.books[NEW].decisions:
+            statements.append(Statement("that no outcome changed", "none", self.moved))
+        return statements
+
+    def _rules(self, version: int) -> Condition:
+        """Returns the condition that a case keeps a version's rules, over the joint atoms."""
+        book = self._versions.books[version]
+        numbers = {number: self._versions.joint.flags[name] for name, number in book.flags.items()}
+        numbers |= {-number: -joint_number for number, joint_number in numbers.items()}
+        rules = []
+        for rule in self._versions.rules[version]:
+            if isinstance(rule.body, list):
+                clauses = [[numbers[literal] for literal in clause] for clause in rule.body]
+                rule = rule._replace(body=clauses)
+            rules.append(rule)
+        return Condition(f"the {_AGES[version]} rules, of {book.file}", rules)
+
+    def _with_lacking_flags_off(self, version: int, rules: Condition) -> Condition:
+        """Returns the condition that a case is valid in a version, which lacks some flags."""
+        flags_off = [(f"{name} is off", ~atom(name)) for name in self._versions.lacking(version)]
+        if not flags_off:
+            return rules
+        name = f"{rules.name}, with the flags off that it lacks"
+        return Condition(name, [*rules.rules, *Condition.of(name, flags_off).rules])
+
+    def _same_endings(self) -> Iterator[tuple[str, Formula]]:
+        """Yields for each way in which a decision can end that both versions do, or neither."""
+        for old, new in self._versions.matched_decisions():
+            old_endings = self._endings(OLD, old)
+            new_endings = self._endings(NEW, new)
+            for key, (text, _) in (old_endings | new_endings).items():
+                _, before = old_endings.get(key, (text, FALSE))
+                _, after = new_endings.get(key, (text, FALSE))
+                yield f"{new.name} {text} in both or in neither", ~(before ^ after)
+
+    def _endings(self, version: int, decision: Decision) -> dict[Any, tuple[str, Formula]]:
+        """Returns the words and the joint formula of each outcome, and of an overlap of rows.
+
+        If two versions agree on all of these, they agree on where no row matches too.
+        """
+        overlap = decision.in_domain() & ~decision.keeps_policy()
+        endings: dict[Any, tuple[str, Formula]] = {Cause.OVERLAP: ("has an overlap", overlap)}
+        for values, formula in outcome_formulas(decision):
+            outcome = outcome_for_answer(decision, values)
+            endings[outcome_key(outcome)] = f"gives {outcome_text(outcome)}", formula
+        return {
+            key: (text, self._versions.formula(version, formula))
+            for key, (text, formula) in endings.items()
+        }
+
+
+def prove_same(versions: Versions) -> None:
+    """Proves that two versions mean the same. Raises BackendError if they do not."""
+    for statement in _Differences(versions).sameness():
+        prove_empty(versions.joint, {}, statement.cases, statement.words)
+
+
+def diff_certificate(
+    old: Rulebook, new: Rulebook, answer: Diff, time_limit: float | None
+) -> Certificate:
+    """Returns the certificate that two versions mean the same, or of a case where they differ."""
+    versions = Versions(old, new)
+    differences = _Differences(versions)
+    statements = differences.sameness() if answer.same else []
+    uncovered = [
+        f"the cases in which {name} is no whole number" for name in versions.partly_whole_numbers()
+    ]
+    if answer.same is False:
+        uncovered.append("the lists of differences, beyond that there is one of each sort")
+    for verb, changed_rules, cases in (
+        ("forbidden", answer.forbidden, differences.forbidden),
+        ("allowed", answer.allowed, differences.allowed),
+    ):
+        # The rule that a number is whole has no clauses.
+        if any(changed.rule.body != [] for changed in changed_rules):
+            statements.append(Statement(f"that a case is newly {verb}", "some", cases))
+    if answer.moved:
+        statements.append(Statement("that an outcome changed", "some", differences.moved))
+    return certify(versions.joint, {}, statements, uncovered, time_limit)
+
+
+def check_changed_rules(valid_in: Rulebook, broken_in: Rulebook, rules: list[ChangedRule]) -> None:
+    """Raises BackendError unless each example is valid in one version, and breaks its rule."""
+    namesakes: dict[tuple[int | None, str], list[Rule]] = {}
+    for rule in broken_in.rules:
+        namesakes.setdefault((rule.line, rule.given_name), []).append(rule)
+    for changed in rules:
+        example = changed.example
+        suspects = namesakes.get((changed.rule.line, changed.rule.given_name), [])
+        values = _in_version(broken_in, example)
+        is_broken = changed.rule.given_name in _broken_declarations(broken_in, values) or bool(
+            broken_by(broken_in, atoms_true_of(broken_in, values), suspects)
+        )
+        if not is_broken or not _is_valid(valid_in, example):
+            raise _false_example(example, f"the rule {changed.rule.name!r}")
+
+
+def check_moves(versions: Versions, moves: list[Move]) -> None:
+    """Raises BackendError unless each example is valid, and gets both of its move's outcomes."""
+    decisions = {new.name: (old, new) for old, new in versions.matched_decisions()}
+    for move in moves:
+        endings = []
+        stated = (move.old, move.new)
+        for book, decision, outcome in zip(
+            versions.books, decisions[move.decision], stated, strict=True
+        ):
+            verdict = decide(decision, atoms_true_of(book, _in_version(book, move.example)))
+            actual = None
+            if isinstance(verdict, Row):
+                actual = outcome_for_answer(decision, verdict.outcome)
+                endings.append(outcome_key(actual))
+            else:
+                endings.append(verdict.cause)
+            if outcome_key(actual) != outcome_key(outcome) or not _is_valid(book, move.example):
+                raise _false_example(move.example, f"a move of {move.decision}")
+        if endings[OLD] == endings[NEW]:
+            raise _false_example(move.example, f"a move of {move.decision}")
+
+
+def _false_example(example: Values, subject: str) -> BackendError:
+    """Returns the error for an example that does not show what it should."""
+    return BackendError(f"refutes the example for {subject}: {values_text(example, MOST_LISTED)}")
+
+
+def _is_valid(book: Rulebook, example: Values) -> bool:
+    """Returns whether an example keeps a version's declarations and rules."""
+    values = _in_version(book, example)
+    broken_rules = broken_by(book, atoms_true_of(book, values))
+    return not broken_rules and not _broken_declarations(book, values)
+
+
+def _broken_declarations(book: Rulebook, values: Values) -> list[str]:
+    """Returns the name `var X` for each variable X that cannot have its value in this version."""
+    return [
+        f"var {name}"
+        for name, axis in book.axes.items()
+        if name in values and not axis.variable.admits(values[name])
+    ]
+
+
+def _in_version(book: Rulebook, example: Values) -> Values:
+    """Returns an example with its categories as one version spells them."""
+    return example | {
+        name: _category(axis.variable, example.get(name, OTHER))
+        for name, axis in book.axes.items()
+        if axis.variable.categories is not None and (name in example or axis.variable.is_open)
+    }
+
+
+def _category(variable: Variable, value: Any) -> Any:
+    """Returns the variable's category that is spelt as a text of the joint rulebook, if any."""
+    for category in variable.categories or ():
+        if not isinstance(category, str) and number_text(category) == value:
+            return category
+    return value
