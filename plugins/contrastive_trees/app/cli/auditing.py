@@ -5,13 +5,16 @@ value is the first argument, or `true` if there is none. The other keys are the 
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import cache, partial
 from inspect import signature
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from contrastive import InputError, report, unknown
+from contrastive.certificates import Certificate
+from contrastive.cli.certificates import certified
 from contrastive.cli.common import Exit, print_json, warn
 from contrastive.console import console, plain, progress_bar
 from contrastive.textfiles import printable, write_file
@@ -27,6 +30,15 @@ _QUESTIONS = ("ignores", "effect", "monotone", "always", "agrees", "highest", "l
 _JUNIT_TAGS = {"fails": "failure", "undecided": "error"}
 
 
+class _Check(NamedTuple):
+    """One `[[check]]` table, ready to run."""
+
+    name: str
+    place: str
+    """Where it stands in the policy, for messages."""
+    prove: Callable[[], Finding]
+
+
 def run(arguments: Arguments) -> Exit:
     """Runs the command with these options, and returns its exit code."""
     explainer = explainer_for(arguments)
@@ -40,21 +52,13 @@ def run(arguments: Arguments) -> Exit:
         place = f"{policy.path}: check {number}"
         with naming_place(place):
             prove = _call_for(audit, policy, {"time_limit": arguments["time_limit"], **table})
-        checks.append((str(table.get("name", "")), place, prove))
+        checks.append(_Check(str(table.get("name", "")), place, prove))
     basis = Provenance(explainer, Request(), arguments).audit_html()
-    findings = []
-    with progress_bar("Auditing", len(checks)) as step:
-        for name, place, prove in checks:
-            with naming_place(place):
-                finding = prove()
-            findings.append(finding)
-            if name:
-                finding.claim = f"{name}: {finding.claim}"
-            if arguments["as_json"]:
-                print_json({"name": name or None} | finding.to_dict())
-            else:
-                console().print(plain(str(finding)))
-            step()
+    if arguments["certificate"]:
+        findings = _certify_and_print(checks, arguments)
+    else:
+        with closing(_run_checks(checks)) as running:  # An error must end its progress bar too.
+            findings = _print_findings(checks, running, arguments["as_json"])
     counts = Counter(finding.verdict for finding in findings)
     summary = (
         f"{counts['proved']} proved, {counts['fails']} failed, {counts['undecided']} undecided"
@@ -68,6 +72,48 @@ def run(arguments: Arguments) -> Exit:
     if counts["fails"]:
         return Exit.UNSOLVABLE
     return Exit.TIME_RAN_OUT if counts["undecided"] else Exit.OK
+
+
+def _run_checks(checks: Sequence[_Check]) -> Generator[Finding, None, None]:
+    """Yields the finding of each check as soon as it is known, under a progress bar."""
+    with progress_bar("Auditing", len(checks)) as step:
+        for check in checks:
+            with naming_place(check.place):
+                finding = check.prove()
+            if check.name:
+                finding.claim = f"{check.name}: {finding.claim}"
+            yield finding
+            step()
+
+
+def _print_findings(
+    checks: Sequence[_Check], findings: Iterable[Finding], as_json: bool
+) -> list[Finding]:
+    """Prints the finding of each check as it comes, and returns them all."""
+    printed = []
+    for check, finding in zip(checks, findings, strict=True):
+        if as_json:
+            print_json({"name": check.name or None} | finding.to_dict())
+        else:
+            console().print(plain(str(finding)))
+        printed.append(finding)
+    return printed
+
+
+def _certify_and_print(checks: Sequence[_Check], arguments: Arguments) -> list[Finding]:
+    """Returns the checks' findings. None is printed until their certificate has been accepted."""
+    findings = list(_run_checks(checks))
+
+    @cache
+    def make_certificate() -> Certificate:
+        from contrastive_trees.audits.certifying import certificate_of  # It loads the checker.
+
+        return certificate_of(findings, arguments["time_limit"])
+
+    with certified(arguments["certificate"], make_certificate, arguments["as_json"]):
+        for position in {claim["finding"] for claim in make_certificate()["claims"]}:
+            findings[position].checked_by = [*findings[position].checked_by, "certificate"]
+        return _print_findings(checks, findings, arguments["as_json"])
 
 
 def _call_for(audit: Audit, policy: Policy, table: Mapping[str, Any]) -> Callable[[], Finding]:
@@ -104,4 +150,6 @@ def _junit(findings: Sequence[Finding], counts: Counter[str]) -> bytes:
         case = ElementTree.SubElement(suite, "testcase", attributes, classname="audit")
         tag = _JUNIT_TAGS.get(finding.verdict, "system-out")
         ElementTree.SubElement(case, tag).text = str(finding)
+        checks = {"name": "checked_by", "value": ", ".join(finding.checked_by)}
+        ElementTree.SubElement(ElementTree.SubElement(case, "properties"), "property", checks)
     return bytes(ElementTree.tostring(suite, "utf-8", xml_declaration=True))

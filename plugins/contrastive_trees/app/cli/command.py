@@ -14,6 +14,7 @@ import click
 
 from contrastive import InputError, Kind
 from contrastive.cli import common
+from contrastive.cli.certificates import certificate_option
 from contrastive.cli.limits import change_options, repeated, stacked
 
 _REQUIRED_PACKAGES = (
@@ -75,6 +76,7 @@ _MODEL_OPTIONS: _Options = [
     common.time_limit_option,
     common.json_option,
     common.report_option,
+    certificate_option,
 ]
 _QUESTION_OPTIONS: _Options = [
     click.option("--row", type=int, metavar="N", help="The row to explain, counted from 0."),

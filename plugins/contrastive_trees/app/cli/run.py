@@ -8,8 +8,11 @@ round numbers.
 """
 
 from dataclasses import replace
+from functools import cache, partial
 
-from contrastive import InputError, is_unchecked, report, save
+from contrastive import InputError, Kind, Status, is_unchecked, report, save
+from contrastive.certificates import Certificate
+from contrastive.cli.certificates import certified
 from contrastive.cli.common import Exit, is_worth_keeping, print_json, warn
 from contrastive.cli.limits import costs_from, intersection, limits_from, range_in
 from contrastive.console import console, live_progress, plain
@@ -23,6 +26,7 @@ from contrastive_trees.answers.picture import card_of, cards_html
 from contrastive_trees.app.cli.inputs import explainer_for
 from contrastive_trees.app.cli.whole_table import explain_table
 from contrastive_trees.app.reports.provenance import (
+    CHECKED_BY,
     Arguments,
     Provenance,
     TableExplainer,
@@ -83,11 +87,16 @@ def _explain_row(explainer: TableExplainer, request: Request, arguments: Argumen
 
     is_whole_advice = request.advice and code is not Exit.INTERRUPTED
     factors = explainer.factors_for(request, row) if is_whole_advice else []
-    if arguments["as_json"]:
-        _print_records(answers, factors, arguments)
-    else:
-        _print_answers(answers, arguments)
-        _print_factors(factors)
+    certificate_path = None if code is Exit.INTERRUPTED else arguments["certificate"]
+    make_certificate = cache(partial(answers[0].certificate, request.time_limit))
+    with certified(certificate_path, make_certificate, arguments["as_json"]):
+        if certificate_path:
+            _record_certificate(answers[0], make_certificate())
+        if arguments["as_json"]:
+            _print_records(answers, factors, arguments)
+        else:
+            _print_answers(answers, arguments)
+            _print_factors(factors)
     if arguments["notice"] and is_whole_advice:
         notice = explainer.notice_for(answers, factors)
         is_html = arguments["notice"].suffix.lower() in (".html", ".htm")
@@ -103,6 +112,18 @@ def _explain_row(explainer: TableExplainer, request: Request, arguments: Argumen
     return code
 
 
+def _record_certificate(answer: Answer, certificate: Certificate) -> None:
+    """Adds an accepted certificate to the answer's `checked_by`, if it proves the main claim."""
+    claims = certificate["claims"]
+    if answer.question.kind is Kind.DIFFERENCE and answer.status is Status.OPTIMAL:
+        claims = [claim for claim in claims if "change" in claim]  # That no change is better.
+    if claims:
+        # The answer is frozen, and its claim is a cached property.
+        vars(answer)["claim"] = replace(
+            answer.claim, checked_by=[*answer.checked_by, "certificate"]
+        )
+
+
 def _report_page(
     explainer: TableExplainer, request: Request, answers: list[Answer], arguments: Arguments
 ) -> str:
@@ -110,6 +131,11 @@ def _report_page(
     best = answers[0]
     provenance = Provenance(explainer, request, arguments)
     basis = provenance.basis(best.question.kind, bool(best.question.costs), best.claim)
+    labels = [f"Alternative {rank}" for rank in range(1, len(answers) + 1)]
+    basis[CHECKED_BY] = [
+        (label if len(answers) > 1 else "The answer", ", ".join(answer.checked_by))
+        for label, answer in zip(labels, answers, strict=True)
+    ]
     cards = cards_html([card_of(answer, arguments["row"]) for answer in answers])
     return report.page(narration.heading(best, arguments["row"]), [cards, basis_html(basis)])
 
@@ -166,7 +192,7 @@ def _check_combination(arguments: Arguments) -> None:
     has_row = arguments["row"] is not None
     has_rows = arguments["rows"] is not None
     has_fact = arguments["fact"] is not None
-    exports = arguments["export"]
+    exports, certifies = arguments["export"], arguments["certificate"]
     refusals = {
         "--rows does not go with --row or --export": has_rows and (has_row or exports),
         "--export solves nothing, so it does not go with --report": exports and arguments["report"],
@@ -179,6 +205,11 @@ def _check_combination(arguments: Arguments) -> None:
         "--resume is for --rows": not has_rows and arguments["resume"],
         "--group-by is for --rows": not has_rows and arguments["group_by"],
         "--notice is for one --row": has_rows and arguments["notice"],
+        "--certificate is for one --row": certifies and not has_row,
+        "--certificate is for one answer, so it does not go with -n": (
+            certifies and (arguments["alternatives"] or 1) > 1
+        ),
+        "--export solves nothing, so it does not go with --certificate": exports and certifies,
         "give --row N, or --rows all": arguments["advises"] and not (has_row or has_rows),
         "--rows does not go with --fact": has_rows and has_fact,
         "--export writes one question, so it does not go with -n": (

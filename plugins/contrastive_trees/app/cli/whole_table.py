@@ -28,7 +28,9 @@ _EXIT_BY_STATUS = {
     "unknown": Exit.TIME_RAN_OUT,
 }
 """The first of these that any row has decides the exit code."""
-_MAY_DIFFER = {"output", "report", "jobs", "resume", "group_by", "as_json", "details", "trust"}
+_MAY_DIFFER = {
+    "output", "report", "certificate", "jobs", "resume", "group_by", "as_json", "details", "trust",
+}  # fmt: skip
 """The options that change no record. To resume a run, all others must stay as they were."""
 _FLAGS = {"id_column": "--id", "alternatives": "-n", "options": "--option"}
 """The options that are not spelt like their keys."""

@@ -24,6 +24,7 @@ FIXED_COLUMNS: dict[str, type] = {
     "cost": float, "alternative": int,
     "changed": str, "because": str, "instead": str, "shared": str, "cause": str,
     "size": int, "shared_size": int, "lower_bound": float, "seconds": float, "assumptions": str,
+    "checked_by": str,
 }  # fmt: skip
 """The columns before those of the features, in order, each with the type to use if it is empty.
 
@@ -96,6 +97,7 @@ def _cells(record: Record) -> dict[str, Any]:
         "outcome": words.outcome(record),
         "changes": words.changes(record),
         "assumptions": "; ".join(record.get("assumptions", ())),
+        "checked_by": ", ".join(record.get("checked_by", ())),
     }
     cells = {
         name: for_json(record[name])

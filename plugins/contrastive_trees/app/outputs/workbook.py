@@ -26,7 +26,7 @@ _CUT = "… (cut off)"
 _LIKE_AN_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
 _WIDTHS = {
     "outcome": 48, "changes": 60, "bare_changes": 60, "factors": 40, "because": 60, "instead": 40,
-    "cause": 40, "assumptions": 60,
+    "cause": 40, "assumptions": 60, "checked_by": 28,
 }  # fmt: skip
 _SIZE_COLUMNS = ("size", "shared_size", "lower_bound")
 """Left empty for a change: they count conditions on the whole row, and would read as its size."""

@@ -32,6 +32,8 @@ Arguments = Mapping[str, Any]
 """The command's arguments and options, by name."""
 Facts = dict[str, str]
 """Labels, each with its text. One with no text is not shown."""
+CHECKED_BY = "Checked by"
+"""The heading under which a basis lists the searches and checks that confirmed the answers."""
 
 _KINDS = {
     Kind.DIFFERENCE: "what to change in a row, with all else as it is",

@@ -6,7 +6,7 @@ get instead, and a *bare change* gives it but fails some condition of safe advic
 gives the wanted outcome and meets further conditions, such as round numbers.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from rich.console import Console
@@ -28,6 +28,7 @@ from contrastive_trees.app.outputs.words import (
 )
 from contrastive_trees.app.reports.groups import Grouping
 from contrastive_trees.app.reports.provenance import (
+    CHECKED_BY,
     Arguments,
     Provenance,
     TableExplainer,
@@ -80,6 +81,8 @@ class TableReport:
             key: {} for key in ("assumptions", "inferred", "limits", "notes")
         }
         """For these keys of the records, the distinct texts in the order in which they came."""
+        self._checks = Counter[str]()
+        """For each list of searches and checks, how many records it has confirmed."""
         self._model = explainer.schema.model
         self.outcome_boundaries = self._model.outcome_boundaries(request.score)
         """The scores at which the outcome turns."""
@@ -87,6 +90,7 @@ class TableReport:
     def add(self, record: Record) -> None:
         """Adds a record to the figures, and to the page's list of rows."""
         self.summary.add(record)
+        self._checks[", ".join(record.get("checked_by", ()))] += 1
         for key, texts in self._texts.items():
             if key != "notes" or self._provenance:  # Notes may differ for every row.
                 texts.update(dict.fromkeys(record.get(key, ())))
@@ -154,6 +158,9 @@ class TableReport:
         has_costs = summary.measure == EFFORT and summary.is_about_changes
         basis = self._provenance.basis(summary.kind, has_costs, self._claim, self._texts["notes"])
         basis["Question"].append(("Score", self._score_words(self._provenance)))
+        basis[CHECKED_BY] = [
+            (counted(count, "answer"), names) for names, count in self._checks.most_common()
+        ]
         return basis
 
     def _title(self, provenance: Provenance) -> str:
