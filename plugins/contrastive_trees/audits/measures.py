@@ -107,6 +107,8 @@ def extreme_score(question: AuditQuestion, raw_sum: RawSum, sign: int) -> Findin
     finding = question.finding
     if raw_sum.decides_the_score:
         best = question.maximum_of([Objective(raw_sum.quantity * sign)])
+        if best.bound == -math.inf:
+            raise question.space.no_row()
         finding.bound = raw_sum.score_at(sign * best.bound)
         finding.exhibit = question.exhibit_of(best, raw_sum.scored)
     else:
