@@ -62,7 +62,13 @@ def explain_no_way(
         return replace(no_way, result=replace(no_way.result, cause=cause), obstacles=in_force)
     sufficient = in_force
     if len(in_force) > 1:
-        sufficient = [key for key in in_force if answer_without(key).example_values]
+        answers = {key: answer_without(key) for key in in_force}
+        sufficient = [key for key, answer in answers.items() if answer.example_values]
+        undecided = [key for key, answer in answers.items() if answer.status is Status.UNKNOWN]
+        if undecided:
+            names = joined(undecided).replace(" and ", " or ")
+            note = f"the time ran out before it was known whether dropping just {names} is enough"
+            no_way = replace(no_way, question=replace(question, notes=[*question.notes, note]))
     dropped = joined(sufficient or in_force)
     if sufficient:
         dropped = dropped.replace(" and ", " or ")

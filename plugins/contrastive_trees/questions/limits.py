@@ -293,7 +293,7 @@ class CheckedLimits:
             cells &= _cells_in(axis, shifted(self._move_by[column], feature.read(row)))
         return cells
 
-    def _clears_all_dummies(self, row: Row, new_values: dict[int, Any]) -> bool:
+    def _clears_all_dummies(self, row: Row, new_values: Any) -> bool:
         """Returns whether a move leaves no dummy set in a group whose `move_within` needs one."""
         return any(
             group.read(new_values) == NO_DUMMY and group.read(row) != NO_DUMMY

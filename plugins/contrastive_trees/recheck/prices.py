@@ -14,7 +14,7 @@ import numpy as np
 
 from contrastive import Objective
 from contrastive_trees.arrays import Array
-from contrastive_trees.ensemble.boxes import members, span
+from contrastive_trees.ensemble.boxes import Point, members, span
 from contrastive_trees.ensemble.goals import Goal, Levels, Margin, Target
 from contrastive_trees.ensemble.grid import Grid
 from contrastive_trees.ensemble.sums import Sum
@@ -64,29 +64,27 @@ class BetterChanges:
     def target(self, intervals: Intervals) -> Target:
         """Returns the points that may have a smaller key while the parts are in the intervals."""
         prices = self._prices_within(intervals)
+        negated_counts = Sum(self._trees, -self._counts)
+        negated_prices = Sum(self._trees, -prices * _PRICE_SCALE)
 
         def at_most(count: float, price: float) -> Goal:
-            return Goal(
-                [
-                    Margin(Sum(self._trees, -self._counts), Levels.at(-count)),
-                    Margin(
-                        Sum(self._trees, -prices * _PRICE_SCALE), Levels.at(-price * _PRICE_SCALE)
-                    ),
-                ]
-            )
+            on_count = Margin(negated_counts, Levels.at(-count))
+            on_price = Margin(negated_prices, Levels.at(-price * _PRICE_SCALE))
+            return Goal([on_count, on_price])
 
+        # A key is smaller by its first number or, where that is no greater, by its second.
         if self._is_price_first:
-            goals = at_most(len(self._point), self.price - 1), at_most(self.count - 1, self.price)
+            any_count = len(self._point)
+            goals = at_most(any_count, self.price - 1), at_most(self.count - 1, self.price)
         else:
-            goals = (
-                at_most(self.count - 1, prices.sum(dtype=float)),
-                at_most(self.count, self.price - 1),
-            )
-        return Target(
-            goals,
-            (),
-            lambda points: np.any([goal.verdicts_at(points)[0] for goal in goals], axis=0),
-        )
+            any_price = prices.sum(dtype=float)
+            goals = at_most(self.count - 1, any_price), at_most(self.count, self.price - 1)
+
+        def settle(points: Sequence[Point]) -> Array:
+            """Returns whether each point meets a goal. These sums have no rounding."""
+            return np.any([goal.verdicts_at(points)[0] for goal in goals], axis=0)
+
+        return Target(goals, (), settle)
 
     def _prices_within(self, intervals: Intervals) -> Array:
         """Returns the least price of each cell while the parts are in the intervals."""
@@ -107,7 +105,7 @@ class BetterChanges:
         return int(self._pricing.of_moves(self._translation, moves.axis.feature, distance))
 
 
-def _branches(grid: Grid, point: Sequence[int]) -> Iterator[Branch]:
+def _branches(grid: Grid, point: Point) -> Iterator[Branch]:
     """Yields a tree for each axis, whose leaves are its cells, with their numbers in the grid.
 
     The ordered cells branch off a single path, the furthest from the row's first. So the verifier

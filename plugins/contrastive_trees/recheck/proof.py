@@ -86,10 +86,12 @@ def _change_text(question: Question, row: Row) -> str:
 
 
 class _Branch(NamedTuple):
-    """The changes that have their parts in some intervals, and lie in no forbidden box."""
+    """The changes in a box that have their parts in some intervals, and are not forbidden."""
 
     intervals: Intervals
-    forbidden: tuple[Sides, ...]
+    box: Box
+    forbidden: list[Sides]
+    """Branches with the same intervals share this list, so each gains from what the others find."""
 
 
 class _SecondSearch:
@@ -128,7 +130,7 @@ class _SecondSearch:
 
     def run(self) -> Row | None:
         """Returns such a change, or None if there is none."""
-        pending = [_Branch(self._intervals, self._forbidden)]
+        pending = [_Branch(self._intervals, self._box, list(self._forbidden))]
         while pending:
             branch = self._tightened(pending.pop())
             point = self._propose(branch) if branch else None
@@ -152,17 +154,17 @@ class _SecondSearch:
             intervals[column] = tight_ends
         if any(True not in truths for _, truths in self._formulas.verdicts(intervals)):
             return None
-        return _Branch(intervals, branch.forbidden)
+        return branch._replace(intervals=intervals)
 
     def _propose(self, branch: _Branch) -> Point | None:
         """Returns a point of the branch with the wanted outcome, or None if it has none."""
-        box = within(self._box, self._formulas.cells(branch.intervals))
+        box = within(branch.box, self._formulas.cells(branch.intervals))
         if not all(box):
             return None
         target = self._target
         if self._better:
             target &= self._better.target(branch.intervals)
-        return find_point(target, Region(box, branch.forbidden), self._check.clock)
+        return find_point(target, Region(box, tuple(branch.forbidden)), self._check.clock)
 
     def _row_at(self, point: Point, intervals: Intervals) -> Row:
         """Returns the nearest row in the point's cells and the intervals, with its formulas."""
@@ -183,14 +185,11 @@ class _SecondSearch:
         """Returns what is left of a branch without a proposal that fails, or None if it passes."""
         pairs = list(self._check.unseen_pairs(row))
         if pairs:
-            unseen = ({index: 1 << point[index] for index in pair} for pair in pairs)
-            return [_Branch(branch.intervals, (*branch.forbidden, *unseen))]
-        shared_windows = self._shared_windows(branch.intervals)
-        if shared_windows is not None:
-            failure = self._check.failure(self._foil, self._check.window_box(row), shared_windows)
-            if failure is not None:
-                failing = self._failing_cells(failure)
-                return [_Branch(branch.intervals, (*branch.forbidden, failing))] if failing else []
+            branch.forbidden.extend({index: 1 << point[index] for index in pair} for pair in pairs)
+            return [branch]
+        failure = self._shared_failure(branch.intervals, point, row)
+        if failure is not None:
+            return _outside(branch, self._failing_cells(failure))
         suspects = self._unsettled_parts(point, row)
         if suspects is not None:
             return self._split(branch, suspects)
@@ -232,15 +231,30 @@ class _SecondSearch:
         else:
             pieces = halves((low, high), moves.current, moves.scale)
             pieces.sort(key=lambda piece: -abs(piece[0] - moves.current))  # The nearer comes first.
-        return [_Branch(branch.intervals | {part: piece}, branch.forbidden) for piece in pieces]
+        return [
+            _Branch(branch.intervals | {part: piece}, branch.box, list(branch.forbidden))
+            for piece in pieces
+        ]
 
-    def _shared_windows(self, intervals: Intervals) -> Intervals | None:
-        """Returns the values that lie in the windows of all values of the parts, if any do."""
+    def _shared_failure(self, intervals: Intervals, point: Point, row: Row) -> Point | None:
+        """Returns a point without the foil that a proposal overshoots to, whatever its parts are.
+
+        It lies in the windows of all values in their intervals. None if there is no such point.
+        """
         shared = {}
         for column, ends in intervals.items():
             first, last = map(self._check.moves(self._formulas.axis_of[column]).window, ends)
             shared[column] = max(first[0], last[0]), min(first[1], last[1])
-        return shared if all(low <= high for low, high in shared.values()) else None
+        if any(low > high for low, high in shared.values()):
+            return None
+        # A failure at the far corner tends to depend on the fewest axes, and so rules out the most.
+        box = self._check.window_box(row)
+        far_corner = [
+            max(members(cells), key=lambda other: abs(other - cell))
+            for cells, cell in zip(box, point, strict=True)
+        ]
+        failure = self._check.failure(self._foil, box_at(tuple(far_corner)), shared)
+        return failure or self._check.failure(self._foil, box, shared)
 
     def _failing_cells(self, failure: Point) -> Sides:
         """Returns the cells from which an overshoot reaches a box of failures around this one.
@@ -296,6 +310,16 @@ class _SecondSearch:
                     windows[cell] = cells_between(moves.axis, moves.window(moves.advised(cell)))
             self._windows[index] = windows
         return self._windows[index]
+
+
+def _outside(branch: _Branch, failing: Sides) -> list[_Branch]:
+    """Returns branches that share out what is left of one without some failing changes."""
+    branch.forbidden.append(failing)
+    branches, box = [], branch.box
+    for index, cells in failing.items():
+        branches.append(branch._replace(box=narrowed(box, index, box[index] & ~cells)))
+        box = narrowed(box, index, box[index] & cells)
+    return branches
 
 
 def _target_of(question: Question) -> Target:
