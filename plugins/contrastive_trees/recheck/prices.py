@@ -82,7 +82,7 @@ class BetterChanges:
 
         def settle(points: Sequence[Point]) -> Array:
             """Returns whether each point meets a goal. These sums have no rounding."""
-            return np.any([goal.verdicts_at(points)[0] for goal in goals], axis=0)
+            return np.asarray(np.any([goal.verdicts_at(points)[0] for goal in goals], axis=0))
 
         return Target(goals, (), settle)
 
