@@ -54,7 +54,8 @@ def cover_least(answer: Reading, draft: Draft) -> None:
         return
     with draft.covering("that no change is better than the answer's"):
         _prove_best(answer, example, draft)
-    if draft.uncovered and answer.cost is not None:
+    is_certified = any("change" in claim for claim in draft.claims)
+    if not is_certified and answer.cost is not None:
         # It is still no false `optimal`, although only our own second search says so.
         with suppress(TimeoutError):
             confirm_best(question, example, answer.cost, draft.clock)
