@@ -1,7 +1,8 @@
 """The `asp` backend: weak constraints, saturation and counterexamples, with clingo.
 
-`search.py` has the general search. `implicant.py` and `nearest.py` solve two kinds of `difference`
-directly.
+`search.py` has the general search. `nearest.py` and `implicant.py` are shortcuts for the question
+`difference`, which asks for the least change to a case: one for a case that sets every atom, and
+one for a partial case.
 
 A *backend* is a solver that searches for the smallest explanation. An *opaque* formula, such as a
 model's class, is not written out but answers queries.

@@ -28,6 +28,8 @@ class AssignmentFinder:
         """Returns an assignment that also satisfies `clauses`, or None.
 
         The assignment satisfies a maximal subset of the literals in `near`.
+
+        An assignment is given as the set of its true literals.
         """
         if self._control.is_conflicting:  # Then clingo has not even grounded the targets.
             return None

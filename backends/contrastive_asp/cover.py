@@ -1,12 +1,13 @@
 """The set cover of the general search: builds the facts of cover.lp, and reads its answers.
 
-A *candidate* is a clause that may go into θ, θ′ or χ. A *row* requires of a side one of some
-candidates, and each counterexample adds one. Sides count from 0 here, and from 1 in cover.lp.
-
 An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
 fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ and θ′ ∧ χ. A *counterexample*
 satisfies a side, but not the formula that the side must entail. The *instance* is the given case,
-and the *counterfactual* the changed one. The *criteria* are what is minimised, in order.
+and the *counterfactual* the changed one. A *pair* is a clause of θ and a literal of θ′, joined into
+one clause of χ. The *criteria* are what is minimised, in order.
+
+A *candidate* is a clause that may go into θ, θ′ or χ. A *row* requires of a side one of some
+candidates, and each counterexample adds one. Sides count from 0 here, and from 1 in cover.lp.
 """
 
 from collections import defaultdict

@@ -18,7 +18,7 @@ def negated(literals: Iterable[int]) -> Literals:
 
 
 def stronger_literals(circuit: Circuit, background: int, among: Literals) -> dict[int, int]:
-    """Maps some literals of `among` to another that implies it by a clause of the background.
+    """Maps literals of `among` to stronger ones, which imply them by a clause of the background.
 
     The map has no cycle.
     """

@@ -1,18 +1,18 @@
 """The search for a `difference` of a partial instance from a list of clauses.
 
-Idea. With no background, the first side must state the instance's literals. The second needs a
-literal of each clause, and never an atom with its negation. That is one plain optimisation. Where
-clauses may be wide, the flipped literals are chained, so only the other new ones stay unshared.
-
-Bound. None before the optimum, which is exact because a consistent term entails a clause only if it
-has one of its literals.
-
 An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
 fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
 follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
 is a formula that holds in every case. A `difference` asks what must change in the *instance*, the
 given case, to get the foil. Flips of a, b and c are *chained* as θ = a, θ′ = ¬c and χ = (¬a ∨ b) ∧
 (¬b ∨ c).
+
+Idea. With no background, the first side must state the instance's literals. The second needs a
+literal of each clause, and never an atom with its negation. That is one plain optimisation. Where
+clauses may be wide, the flipped literals are chained, so only the other new ones stay unshared.
+
+Bound. None before the optimum, which is exact because a consistent term entails a clause only if it
+has one of its literals.
 """
 
 from collections.abc import Iterator

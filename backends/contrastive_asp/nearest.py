@@ -1,18 +1,18 @@
 """The search for a `difference` from a complete instance, with no background.
 
-Idea. The first side must state the complete instance. So the second may as well share each literal
-that it does not change, and the best answer is the cheapest change: one plain optimisation. Where
-clauses may be wide, chaining the changes leaves one literal each to θ and θ′, which is the least.
-
-Bound. The one that clingo draws from unsatisfiable cores. It is sound because the weights in
-nearest.lp add up to the criteria of the answer.
-
 An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
 fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
 follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
 is a formula that holds in every case. A `difference` asks what must change in the *instance*, the
 given case, to get the foil. Flips of a, b and c are *chained* as θ = a, θ′ = ¬c and χ = (¬a ∨ b) ∧
 (¬b ∨ c).
+
+Idea. The first side must state the complete instance. So the second may as well share each literal
+that it does not change, and the best answer is the cheapest change: one plain optimisation. Where
+clauses may be wide, chaining the changes leaves one literal each to θ and θ′, which is the least.
+
+Bound. The one that clingo draws from unsatisfiable cores. It is sound because the weights in
+nearest.lp add up to the criteria of the answer.
 """
 
 from collections.abc import Iterator, Set

@@ -25,7 +25,9 @@ class Question:
         self.circuit = circuit = Circuit(task.atoms)
         self.background = circuit.wire(task.background)
         self.lowers = [circuit.wire(side.lower) for side in task.sides if side.lower is not None]
+        """The lower bound of each side that has one. Only the last side may have none."""
         self.uppers = [circuit.wire(side.upper) for side in task.sides]
+        """The upper bound of each side."""
         self.counterfactual: list[int] = []
         """The wires that the counterfactual must satisfy. That is the model which a second side
         with no lower bound needs. Empty if every side has a lower bound."""
@@ -76,7 +78,7 @@ class Weights:
         """Whether clingo can hold the weight of all literals, and so of any clause."""
 
     def scaled(self, key: Iterable[int]) -> list[int]:
-        """Returns the weights for the values of the criteria, or of the first few."""
+        """Returns the weights for `key`: the values of all criteria, or of the first few."""
         return [value // step for value, step in zip(key, self.steps, strict=False)]
 
     def by_level(self, key: Iterable[int]) -> list[tuple[int, int]]:

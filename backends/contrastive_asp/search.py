@@ -1,20 +1,24 @@
-"""The general search: counterexamples bring in the candidate clauses.
-
-Idea. An optimum has only prime implicates ("primes") of the lower bounds, since any other clause
-could be shortened: costs come before the size only where every clause is one literal. A second side
-with no lower bound needs just one model, the *counterfactual*. It adds literals, and pairs of a
-prime and a literal, as candidates. A counterexample to the cheapest choice gives a row of a set
-cover: all candidates that exclude it. Taking one from each new row leads to a valid answer.
-
-Bound. The cheapest choice that meets the rows that are known. The first criterion is settled before
-the others are looked at.
-
-It is sound because every optimum meets every row, even without its clauses that are in none.
+"""Finds a smallest explanation by a set cover that grows with each counterexample.
 
 An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
 fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
 follow from one formula, its *lower bound*, and entail another, its *upper bound*. A
-*counterexample* is a model of a side outside its upper bound.
+*counterexample* is a model of a side outside its upper bound. The *criteria* are what is minimised,
+in order, such as the number of literals. `Question` holds all this for one task.
+
+Idea. An optimum has only prime implicates ("primes") of the lower bounds, since any other clause
+could be shortened. That holds with costs too, since they outrank the size only where every clause
+is one literal. A second side with no lower bound needs just one model, the *counterfactual*. For
+that side, single literals are candidates too, and so are *pairs*: a prime and a literal joined into
+one clause of χ. A counterexample to the cheapest choice of candidates gives a *row* of the set
+cover (`cover.py`): all candidates that exclude it. Taking one from each new row leads to a valid
+answer.
+
+Bound. No answer is better than the cheapest choice that meets the rows that are known. The first
+criterion is settled before the others are looked at.
+
+It is sound because an optimum excludes every counterexample, and so has a candidate from every row.
+That stays true without its clauses that are not candidates yet.
 """
 
 from collections.abc import Iterator
@@ -30,7 +34,7 @@ from contrastive_asp.solving import PARTS
 
 
 class Search:
-    """The state of one search. Side 0 is θ ∧ χ, and side 1 is θ′ ∧ χ."""
+    """The search for one question's optimal explanations, which `run` carries out."""
 
     def __init__(self, question: Question) -> None:
         self.question, self.task, self.circuit = question, question.task, question.circuit
@@ -41,8 +45,10 @@ class Search:
         ]
         """For each side, the finder of assignments outside its upper bound."""
         self.cover = Cover(question)
+        """The candidates and the rows that are known so far."""
         for part, primes in zip(PARTS, self.primes, strict=False):
-            if primes.is_contradictory:  # It is free, so it may be in an optimum and in no row.
+            if primes.is_contradictory:
+                # The empty clause has size 0, so it may be in an optimum and yet in no row.
                 self.cover.offer(part, [frozenset()])
         self.best: Sides | None = None
         """The clauses of the best valid answer so far."""
@@ -56,7 +62,7 @@ class Search:
         if self.best:
             yield Found(self._explanation(self.best))
         yield from self._optimise(depth=1)
-        # Under `sides` a clause of χ counts twice, so a pair would add to the total.
+        # Under the objective `sides` a clause of χ counts twice, so a pair would add to the total.
         pairs_are_free = self.task.criteria.objective is Objective.SIZE and self.task.max_width > 1
         if self.best and self.question.counterfactual and pairs_are_free:
             self.cover.allow_pairs(self.primes[0].entailed)
@@ -173,7 +179,10 @@ class Search:
         return unshared + shared
 
     def _shared_excluding(self, assignment: Literals) -> list[Literals]:
-        """Returns the candidates for χ that exclude an assignment. A separator has none."""
+        """Returns the candidates for χ that exclude an assignment.
+
+        There are none if the question has only one side, as a `separator` does.
+        """
         if len(self.primes) == 1:
             return []
         return list(filter(None, self._shared_primes.excluding(assignment)))

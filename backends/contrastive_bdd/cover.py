@@ -1,10 +1,10 @@
 """The set cover of `search.py`, as weighted MaxSAT: which candidate clauses to take.
 
-A *row* is a hard clause that requires one of some candidates.
-
 An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
 fact, θ′ for the foil, and χ for both. A *side* is θ ∧ χ or θ′ ∧ χ. A *candidate* is a clause that
 may go into one of the three parts.
+
+A *row* is a hard clause that requires one of some candidates.
 """
 
 from collections import defaultdict
@@ -36,6 +36,7 @@ class Cover:
     def __init__(self, weights: Mapping[Candidate, int]) -> None:
         self._numbers = count(1)
         self.variables = {candidate: next(self._numbers) for candidate in weights}
+        """For each candidate, the variable that says whether it is taken."""
         self._solver = RC2(WCNF(), minz=True, exhaust=True)
         for candidate, weight in weights.items():
             if weight:  # RC2 would read 0 as "never".

@@ -1,16 +1,16 @@
 """The `difference` of a complete instance with no background: a shortest path through one BDD.
 
-Idea. The first side must state the whole instance, so the best answer shares all that it does not
-flip. The BDD is that of the second side's upper bound. A path pays for each edge that goes against
-the instance, and keeps the atoms that it skips.
-
-Bound. None before the optimum, which is exact because every model lies on a path to ONE.
-
 An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
 fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
 follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
 is a formula that holds in every case. A `difference` asks what must change in the *instance*, the
 given case, to get the foil.
+
+Idea. The first side must state the whole instance, so the best answer shares all that it does not
+flip. The BDD is that of the second side's upper bound. A path pays for each edge that goes against
+the instance, and keeps the atoms that it skips.
+
+Bound. None before the optimum, which is exact because every model lies on a path to ONE.
 """
 
 from collections.abc import Iterator

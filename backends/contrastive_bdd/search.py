@@ -1,19 +1,20 @@
 """The general search: lists every candidate clause, then covers the counterexamples.
 
-Idea. The candidates are the prime implicates ("primes") of the lower bounds, read off their BDDs. A
-second side with no lower bound needs just one model, the *counterfactual*. It adds literals, and
-primes with one literal more. Any other clause could be shortened, so no optimum has it: costs come
-before the size only where every clause is one literal. The counterexamples to a choice of clauses
-are a BDD too, and each part of it gives a row of the candidates that exclude that part.
-
-Bound. The cheapest choice that meets the rows so far. One with no counterexample is optimal.
-
-It is sound because a row has all candidates that exclude some assignment outside an upper bound.
-
 An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
 fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
 follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
 is a formula that holds in every case. A *row* requires of a side one of some candidates.
+
+Idea. The candidates are the prime implicates ("primes") of the lower bounds, read off their BDDs. A
+second side with no lower bound needs just one model, the *counterfactual*. For that side, single
+literals are candidates too, and so are primes with one literal more. Any other clause could be
+shortened, so no optimum has it. That holds with costs too, since they outrank the size only where
+every clause is one literal. The counterexamples to a choice of clauses are a BDD too, and each part
+of it gives a row of the candidates that exclude that part.
+
+Bound. The cheapest choice that meets the rows so far. One with no counterexample is optimal.
+
+It is sound because a row has all candidates that exclude some assignment outside an upper bound.
 """
 
 from collections.abc import Iterator

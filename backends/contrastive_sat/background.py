@@ -30,7 +30,9 @@ class Background:
     ) -> None:
         """Classifies the background for terms that are made of `usable` literals.
 
-        The atoms of each `entangled` set, and a group with a `loose` literal, count as irregular.
+        Each set in `entangled` has atoms that the caller's own formula ties together, and counts as
+        irregular. So does a group with one of the `loose` literals, which the caller may use in
+        clauses of several literals.
         """
         self.circuit = oracle.circuit
         self.usable = usable
@@ -74,7 +76,7 @@ class Background:
         return (opposing | negated(implied)) & self.usable
 
     def weaker(self) -> dict[Mask, Mask]:
-        """Maps some literals to a usable one that follows from it and does not imply it."""
+        """Maps literals to strictly weaker usable ones, each as a mask of one literal."""
         return {
             bit(literal): bit(implied)
             for literal, all_implied in list(self._implied.items())

@@ -1,5 +1,10 @@
 """The search when every side has a lower bound: `contrastive`, `global` and `separator`.
 
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case.
+
 Idea. An optimum has only prime implicates ("primes"): of the first lower bound in θ, of the second
 in θ′, and of their disjunction in the likeness χ. Any other clause could be shortened, and costs
 only break ties between answers of one size. Each assignment outside an upper bound must falsify a
@@ -9,11 +14,6 @@ assignment. The rows come from truth tables or, with too many atoms, from counte
 Bound. The cheapest cover of the rows that are known.
 
 It is sound because a row lists every prime that excludes its assignment, so an optimum covers it.
-
-An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
-fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
-follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
-is a formula that holds in every case.
 """
 
 from collections.abc import Generator, Iterator

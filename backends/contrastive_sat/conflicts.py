@@ -1,5 +1,10 @@
 """The `separator` of a term from rules: the fewest of its literals that contradict the rules.
 
+The *fact* is what is the case, and the *foil* the alternative that is asked about. A `separator` is
+a smallest formula that follows from the fact and contradicts the foil. Here the fact is a *term*, a
+conjunction of literals, and the foil is the rules. The *background* is a formula that holds in
+every case.
+
 Idea. Call the term's literals *choices*, and a set of them that contradicts the rules a *conflict*
 (an unsatisfiable subset). The choices that a model of the rules drops are a correction set, and
 every conflict has one of them. So a smallest conflict is a smallest hitting set of the correction
@@ -9,11 +14,6 @@ Bound. The smallest hitting set of the known correction sets. It is sound becaus
 hits them all, so the first such set that is a conflict is optimal.
 
 Wider clauses are no help: each clause that the term entails has one of its literals.
-
-The *fact* is what is the case, and the *foil* the alternative that is asked about. A `separator` is
-a smallest formula that follows from the fact and contradicts the foil. Here the fact is a *term*, a
-conjunction of literals, and the foil is the rules. The *background* is a formula that holds in
-every case.
 """
 
 from collections.abc import Iterator

@@ -1,5 +1,8 @@
 """The correction sets of a formula, and the prime implicates ("primes") that they yield.
 
+A *term* is a conjunction of literals. A *wire* is the number of an atom or a gate in a `Circuit`,
+negative if it is negated. A `Mask` is a set of literals, as the bits of an integer.
+
 A *correction set* is a set of literals of which every consistent term that contradicts the formula
 has one. Each comes from a cube, a conjunction that implies the formula, and holds the literals that
 can contradict that cube. Some cubes are the formula's own disjuncts. The others are shrunk from its
@@ -7,9 +10,6 @@ models.
 
 The negation of a prime is a minimal term that contradicts the formula, and so a minimal hitting set
 of the correction sets.
-
-A *term* is a conjunction of literals. A *wire* is the number of an atom or a gate in a `Circuit`,
-negative if it is negated. A `Mask` is a set of literals, as the bits of an integer.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -30,6 +30,7 @@ class Corrections:
     def __init__(self, oracle: Oracle, background: Background, wire: int) -> None:
         self.oracle, self.background, self.wire = oracle, background, wire
         self.sets: list[Mask] = []
+        """The correction sets that are known so far."""
         self.complete = False
         """Whether hitting all known sets is enough to contradict the formula."""
         self._unexplored = next(oracle.variables)
@@ -107,7 +108,8 @@ class Primes:
     ) -> None:
         """Takes each formula as its correction sets.
 
-        A prime is left out if the `weaker` literal in its negation gives a stronger implicate.
+        `weaker` maps literals to weaker ones (see `Background.weaker`). A prime is left out if such
+        a replacement in its negation gives a stronger implicate.
         """
         self.formulas, self.width, self._weaker = formulas, width, weaker
         self._proved: set[Mask] = set()

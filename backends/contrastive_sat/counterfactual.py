@@ -1,5 +1,10 @@
 """The search when the second instance is to be found: `counterfactual` and `difference`.
 
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *instance* is
+the case that is asked about. A *correction set* has the literals that can exclude a counterexample.
+
 Idea. The second side, θ′ ∧ χ, needs just one model, the *counterfactual*, which is part of a MaxSAT
 problem (`master.py`). A least explanation has prime implicates of the instance on the first side,
 and on the second some of those and literals of the counterfactual. (The objective `cost` has
@@ -10,11 +15,6 @@ once the size is settled.
 Bound. The optimum of the MaxSAT problem, with the correction sets that are known.
 
 It is sound because a side with no clause within a correction set admits that counterexample.
-
-An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
-fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
-follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *instance* is
-the case that is asked about. A *correction set* has the literals that can exclude a counterexample.
 """
 
 from collections.abc import Iterator
@@ -61,6 +61,7 @@ class Search:
         """For each side, the correction sets of the assignments outside its upper bound."""
         self.master = Master(oracle, self.entailed)
         self.best: Sides | None = None
+        """The clauses of the best valid answer so far."""
 
     def run(self) -> Iterator[Event]:
         """Yields answers and bounds as each criterion is settled, then the optimum or optima."""

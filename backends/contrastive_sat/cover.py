@@ -19,7 +19,10 @@ _HEAVIEST_FOR_FLOATS = 2**18
 
 
 def cheapest_cover(rows: Collection[Row], weights: Mapping[int, int]) -> set[int]:
-    """Returns columns of least total weight that have a member in every row."""
+    """Returns columns of least total weight that have a member in every row.
+
+    `weights` has each column's weight, which must not be negative. No row may be empty.
+    """
     # Free columns are simply taken. RC2 would read a weight of 0 as "never".
     free = {frozenset([column]) for column, weight in weights.items() if not weight}
     chosen, remaining = _reduce({*rows, *free}, weights)

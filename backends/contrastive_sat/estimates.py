@@ -1,19 +1,21 @@
 """A first answer and lower bounds from truth tables, where prime implicates are too many to list.
 
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case. A clause's *width* is its number of literals, and it
+*excludes* the assignments that falsify it.
+
 Idea. Relative to one assignment, the *origin*, another is the set of atoms on which the two differ.
 Such a set is *free* if changing any part of it never reaches the side's lower bound. Then the atoms
 outside the set make an implicate that excludes both assignments, and the largest free sets give the
 shortest. Taking such clauses greedily gives the answer.
 
-Bounds. Assignments of which no clause excludes two need a clause each, so their least widths add
-up. Also, split each clause's width evenly among the assignments that it excludes: every assignment
-gets at least its least width over the most that can share a clause with it. Both are sound because
-a side must exclude every assignment outside its upper bound.
-
-An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
-fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
-follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
-is a formula that holds in every case.
+Bounds. Assignments of which no clause excludes two need a clause each, so the widths of their
+shortest clauses add up to a bound on the size. For a second bound, split each clause's width evenly
+among the assignments that it excludes. An assignment's *share* is then at least the width of its
+shortest clause, divided by the most assignments that one clause can exclude along with it, itself
+included. Both are sound because a side must exclude every assignment outside its upper bound.
 """
 
 from collections.abc import Iterator
@@ -28,14 +30,15 @@ from contrastive_sat.oracle import Oracle, Sides
 from contrastive_sat.tables import Table, Tables
 
 _BITS_PER_BATCH = 2**25
+"""The assignments that are looked at for one bound, times the bits of a truth table."""
 _SHARES_PER_CLAUSE = 16
-"""These keep the work in proportion to the answer. Leaving assignments out only weakens a bound."""
+"""How many more are looked at per clause of the answer. Leaving some out only weakens a bound."""
 _COMPARED_CLAUSES = 8
 """How many of the shortest clauses the greedy answer compares at each step."""
 
 
 def estimates(oracle: Oracle) -> Iterator[Event]:
-    """Yields a greedy answer, and then lower bounds on the size."""
+    """Yields a greedy answer to the task that `oracle` holds, and then lower bounds on the size."""
     tables = Tables(oracle.circuit)
     sides = [_SideEstimator(oracle, tables, index) for index in range(len(oracle.sides))]
     choice: Sides = (set(sides[0].greedy()), set(sides[1].greedy() if len(sides) == 2 else ()))
@@ -94,7 +97,7 @@ class _SideEstimator:
             remaining &= ~self._relative_to(origin, free)
 
     def shares(self) -> Iterator[Fraction]:
-        """Yields, for each assignment, its least width over the most that can share its clause."""
+        """Yields the least share of each assignment that the side must exclude."""
         for origin in self._members(self.outside):
             free, _, size = self._free_sets(origin)
             others = free & self._relative_to(origin, self.outside)

@@ -1,15 +1,15 @@
 """Valid answers ahead of the general search, which takes long to start on thousands of atoms.
 
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case.
+
 Idea. The complete instance (the given case) and any complete counterfactual (a model of the second
 side) are an explanation. The nearest counterfactual gives a better one, and then literals are
 dropped for as long as both sides entail their upper bounds.
 
 Bound. None: nothing here is claimed to be least.
-
-An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
-fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
-follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
-is a formula that holds in every case.
 """
 
 from collections.abc import Iterator

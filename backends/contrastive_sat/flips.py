@@ -1,5 +1,11 @@
 """The `difference` of a complete instance with no background: the fewest flips, by one MaxSAT call.
 
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case. A `difference` asks what must change in the *instance*, the
+given case, to get the foil.
+
 Idea. The first side must be equivalent to the instance, so it has all n of its literals. The second
 is the nearest counterfactual: a model of its upper bound that flips the fewest literals, say k.
 
@@ -8,12 +14,6 @@ a flip could be undone. The two complete assignments meet the bound, with n − 
 
 With wider clauses, the flips of a, b and c are chained, at the same size: θ = a, θ′ = ¬c and χ =
 (¬a ∨ b) ∧ (¬b ∨ c). No less can be left unshared, since the sides exclude each other.
-
-An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
-fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
-follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
-is a formula that holds in every case. A `difference` asks what must change in the *instance*, the
-given case, to get the foil.
 """
 
 from collections.abc import Iterator

@@ -1,5 +1,11 @@
 """The `difference` of a partial instance from a list of clauses: one MaxSAT call.
 
+An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
+fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
+follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
+is a formula that holds in every case. A `difference` asks what must change in the *instance*, the
+given case, to get the foil.
+
 Idea. With no background, the first side is the instance's literals themselves. The second side is
 the lightest consistent set of literals that hits every clause. A literal of the instance that it
 keeps is shared, and one that it drops is not.
@@ -7,12 +13,6 @@ keeps is shared, and one that it drops is not.
 Bound. None before the optimum, which is exact because a consistent term entails a clause only if it
 has one of its literals. Wider clauses save no size, but chain the flipped literals, so that flips
 of a and b give θ = a, θ′ = ¬b and χ = ¬a ∨ b.
-
-An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
-fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must
-follow from one formula, its *lower bound*, and entail another, its *upper bound*. The *background*
-is a formula that holds in every case. A `difference` asks what must change in the *instance*, the
-given case, to get the foil.
 """
 
 from collections.abc import Iterator

@@ -1,17 +1,17 @@
 """Chooses an explanation's clauses by a set cover whose rows come from counterexamples.
 
+A *column* is a prime implicate in one part of the explanation (`matrix.py`). An explanation of why
+the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the fact, θ′ for the foil,
+and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must follow from one
+formula, its *lower bound*, and entail another, its *upper bound*. The *background* is a formula
+that holds in every case.
+
 Idea. A counterexample to the cheapest cover so far gives one row: all prime implicates ("primes")
 that it falsifies.
 
 Bound. The weight of each cheapest cover. The first that has no counterexample is optimal.
 
 It is sound because more rows can only make a cover dearer.
-
-A *column* is a prime in one part of the explanation (`matrix.py`). An explanation of why the *fact*
-holds, and not the alternative or *foil*, is three CNFs: θ for the fact, θ′ for the foil, and χ for
-both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). Each must follow from one formula, its
-*lower bound*, and entail another, its *upper bound*. The *background* is a formula that holds in
-every case.
 """
 
 from collections import Counter

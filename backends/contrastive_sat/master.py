@@ -121,7 +121,7 @@ class Master:
                     self._charge(side, clause, self.leading[self._fixed_count])
 
     def prefer_sharing(self, chosen: Variables) -> None:
-        """Charges for each clause that only one side has, which maximises the likeness χ."""
+        """Charges for each clause that only one side has, which maximises the shared part χ."""
         for side, (variables, opposite) in enumerate((chosen, chosen[::-1])):
             unshared = {}
             for clause, variable in variables.items():

@@ -1,10 +1,10 @@
 """The set cover that chooses an explanation's clauses: its columns, and the known rows.
 
-A column is a clause and its part, packed into one integer. The clause is a mask of literals, and
-the part is 0 for θ, 1 for θ′ or SHARED for χ. A row has the columns that exclude one assignment.
-
 An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
 fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1).
+
+A column is a clause and its part, packed into one integer. The clause is a mask of literals, and
+the part is 0 for θ, 1 for θ′ or SHARED for χ. A row has the columns that exclude one assignment.
 """
 
 from collections import Counter

@@ -1,13 +1,13 @@
 """Breaks ties between answers of least size, by likeness and cost, and lists further optima.
 
-Each further optimum must differ from every earlier one in meaning, not just in form. Throughout,
-`chosen` has each side's variables in the master problem (`master.py`). `refine` may add rows to
-that problem, and returns whether it did.
-
 An explanation of why the *fact* holds, and not the alternative or *foil*, is three CNFs: θ for the
 fact, θ′ for the foil, and χ for both. Its *sides* are θ ∧ χ (side 0) and θ′ ∧ χ (side 1). The
 *likeness* is χ, and more of it is better. The *master* is the MaxSAT problem that chooses the
 clauses. The *instance* is the given case, and the *counterfactual* the changed one.
+
+Each further optimum must differ from every earlier one in meaning, not just in form. Throughout,
+`chosen` has each side's variables in the master problem (`master.py`). `refine` may add rows to
+that problem, and returns whether it did.
 """
 
 from collections import defaultdict

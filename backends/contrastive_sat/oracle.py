@@ -27,7 +27,9 @@ class SideWires(NamedTuple):
     """The formulas of a `Side`, as wires."""
 
     lower: int | None
+    """The lower bound, or None for a side that only needs a model."""
     upper: int
+    """The upper bound."""
     possible: int
     """What a side with no lower bound must be consistent with, such as the limits on a change."""
 
@@ -50,6 +52,7 @@ class Oracle:
         self.lowers = [side.lower for side in self.sides if side.lower is not None]
         """The lower bounds. A side that only needs a counterfactual has none."""
         self.vocabulary = mask(map(circuit.number, task.vocabulary))
+        """The literals that an explanation may use."""
         self.variables = count(circuit.size + 1)
         """Fresh variables of the solver."""
         self._selectors: dict[Mask, int] = {}

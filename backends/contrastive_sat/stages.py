@@ -35,7 +35,10 @@ class StagedMaxSat:
         solver: str,
         charges: Iterable[tuple[int, int]] = (),
     ) -> None:
-        """Starts from `hard` clauses and (variable, weight) `charges`, faster than by `charge`."""
+        """Starts from `hard` clauses over `variable_count` variables, on the SAT `solver` so named.
+
+        `charges` has pairs of a variable and its weight. That is faster than calling `charge`.
+        """
         formula = WCNF()
         formula.hard, formula.nv = hard, variable_count
         for variable, weight in charges:

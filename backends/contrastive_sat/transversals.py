@@ -63,7 +63,10 @@ class Hypergraph:
                     pending.append((chosen | member, candidates, unhit & missed, still_critical))
 
     def greedy(self, weaker: Mapping[Mask, Mask]) -> Mask | None:
-        """Returns one small minimal hitting set, or None if there is none."""
+        """Returns one small minimal hitting set, or None if there is none.
+
+        Where it can, it replaces a member by the one that `weaker` maps it to.
+        """
         if self.edges and not self.edges[0]:
             return None
         chosen = 0

@@ -40,8 +40,9 @@ def contrastive_readers() -> list[Reader]:
 def _lazily(name: str) -> Callable[[Path], Rulebook]:
     """Returns the reader `MODULE.FUNCTION` of this package, to be imported when it is first used.
 
-    Every command loads this plugin, and few read these formats. A reader that takes keys has a
-    function below instead, since its signature must name them.
+    Every command loads this plugin, and few read these formats. A reader that takes options from
+    the user, such as `output=carry`, has a function below instead, since its signature must name
+    them.
     """
     module, function = name.split(".")
     return lambda path: getattr(import_module(f"{__name__}.{module}"), function)(path)

@@ -56,6 +56,7 @@ class SheetRow(NamedTuple):
     """A row that is not empty. A merged cell stands in each place that it covers."""
 
     line: int
+    """The row's number in the file."""
     cells: list[Cell]
     follows_gap: bool
     """Whether an empty row stands above this one."""

@@ -120,7 +120,8 @@ def straight_quotes(text: str) -> str:
 def parse_test(text: str, name: str, declared_values: Collection[str]) -> CellTest:
     """Returns the test of a cell that is no wildcard, in the column of the variable `name`.
 
-    A declared value is taken as it stands, whatever else its words could mean.
+    `declared_values` are those that the column's header lists. Such a value is taken as it stands,
+    whatever else its words could mean.
     """
     if text in declared_values:
         return CellTest([[Comparison("=", text)]])

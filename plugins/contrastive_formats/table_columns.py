@@ -140,6 +140,7 @@ class Input:
                         test = self._parsed(cell.text, declared_values, input_names)
                         self._tests.setdefault(cell.text, (cell, test))
         self.variable = declaration or self._inferred_variable()
+        """The variable that the headers declare, or else the one that the cells imply."""
         self._thousands = _ThousandsCheck(self._words(), sheet.delimiter)
         self._categories = {str(value): value for value in self.variable.categories or ()}
 

@@ -17,6 +17,7 @@ class Element:
     line: int
     children: list["Element"] = field(default_factory=list, repr=False)
     text_pieces: list[str] = field(default_factory=list, repr=False)
+    """The text directly inside the element, in the pieces in which the parser gave it."""
 
     @property
     def exact_text(self) -> str:
@@ -62,7 +63,7 @@ def root_of(path: Path) -> Element:
     parser.CharacterDataHandler = lambda text: open_elements[-1].text_pieces.append(text)
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
-        parser.Parse(read_bytes(path), True)
+        parser.Parse(read_bytes(path), True)  # This is the last piece of the input.
     except expat.ExpatError as error:
         raise InputError(
             f"{path}:{error.lineno}: broken XML: {expat.ErrorString(error.code)}"

@@ -26,6 +26,7 @@ class Gate(NamedTuple):
 
     place: str
     inputs: Sequence[str]
+    """The wires that it reads, in the order in which `function` takes their formulas."""
     function: GateFunction
 
 

@@ -1,7 +1,8 @@
 """Reads Espresso's PLA, a truth table whose rows are cubes of the inputs.
 
-For each output, a row puts its cube in the on-set (1), the off-set (0) or the don't-cares (-). The
-file's `.type` says which of these it lists: f is the on-set, r the off-set and d the don't-cares.
+A *cube* is a pattern such as `1-0`, in which a dash matches both values. For each output, a row
+puts its cube in the on-set (1), the off-set (0) or the don't-cares (-). The file's `.type` says
+which of these it lists: f is the on-set, r the off-set and d the don't-cares.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""The types of a DMN file: built-in ones, and those of its `itemDefinition`s."""
+"""The types of a DMN file: built-in ones, and those of its `itemDefinition`s.
+
+DMN (Decision Model and Notation) is an XML standard for decision tables, and FEEL is the language
+of its expressions.
+"""
 
 from typing import NamedTuple
 
@@ -22,8 +26,9 @@ class DataType(NamedTuple):
     kind: str | None
     """Such as `number`, `string`, `boolean` or `list`. None if any value will do."""
     is_integer: bool
+    """Whether it is a number that must be whole."""
     allowed_values: list[Element]
-    """The lists of values of the type and of those that it is based on. All of them bind."""
+    """The lists of values of the type and of its base types. A value must be in all of them."""
     fields: dict[str, Element]
     """The `itemComponent`s of a structure, by name."""
 
@@ -43,10 +48,10 @@ class DataTypes:
             visited.add(element)
             allowed_values += element.all("allowedValues", "typeConstraint")
             if element.attributes.get("isCollection") == "true":
-                return DataType("list", False, [], {})
+                return DataType("list", is_integer=False, allowed_values=[], fields={})
             fields = {name_of(field): field for field in element.all("itemComponent")}
             if fields:
-                return DataType("structure", False, [], fields)
+                return DataType("structure", is_integer=False, allowed_values=[], fields=fields)
             type_name = self._type_name(element)
             element = self._definitions.get(type_name)
         built_in = type_name.lower()

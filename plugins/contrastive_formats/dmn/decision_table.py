@@ -36,6 +36,7 @@ class Column(NamedTuple):
     """An input of a table."""
 
     expression: str
+    """What heads the column, such as `Client.age`. It is empty for a blank column."""
     element: Element
     data_type: DataType
     entries: dict[str, UnaryTests]
@@ -86,6 +87,7 @@ class DecisionTable:
             self._column(place, element, variables) for place, element in enumerate(inputs)
         ]
         self.default = self._default()
+        """The outputs for a case that no rule matches, as a rule with no test, or None."""
         self._apply_output_values(is_priority=hit_policy == "PRIORITY")
 
     def _policy(self, hit_policy: str) -> Policy:

@@ -30,7 +30,9 @@ class Diagram:
         self.has_requirements = any(
             decision.all("informationRequirement") for decision in self.decisions
         )
+        """Whether the file states what any decision requires."""
         self.expression_language = root.attributes.get("expressionLanguage") or "FEEL"
+        """The language of the cells that do not name their own."""
         self._namespace = root.attributes.get("namespace", "")
         exporter = root.attributes.get("exporter", "")
         self.is_camunda = "camunda" in f"{self._namespace} {exporter}".lower()

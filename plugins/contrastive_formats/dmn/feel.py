@@ -108,7 +108,10 @@ def without_comments(text: str) -> str:
 
 
 def cell_of(text: str, variables: Collection[str]) -> Cell:
-    """Reads an input entry. The `variables` only serve to name the cause when one is compared."""
+    """Parses an input entry, or raises InputError.
+
+    `variables` has the names of the inputs, so that a comparison with one gets a clear message.
+    """
     text = without_comments(text)
     if text in ("", "-", "–", "—"):
         return ANYTHING

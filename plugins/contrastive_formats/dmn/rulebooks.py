@@ -1,8 +1,11 @@
 """Builds the rulebook of a DMN file: of all its decisions, or of one and those that it requires.
 
-A file may hold a decision that cannot be read. The others can then still be asked about by name.
+A `Rulebook` has the variables, rules and decision tables of a file. A file may hold a decision that
+cannot be read. The others can then still be asked about by name.
 
-A `Rulebook` has the variables, rules and decision tables of a file.
+DMN (Decision Model and Notation) is an XML standard for decision tables. A decision *requires*
+those whose outputs it tests. A *case* gives a value to each input, and a *cell* is one parsed test
+of a table, such as `>= 18`.
 """
 
 import re
@@ -22,7 +25,10 @@ _DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
 
 
 def read_dmn(path: Path, root: Element) -> Rulebook:
-    """Returns the rulebook of a whole file. Raises InputError if no decision can be read."""
+    """Returns the rulebook of a whole file, given its `root` element.
+
+    Raises InputError if no decision can be read.
+    """
     diagram = Diagram(path, root)
     if not diagram.decisions:
         raise InputError(f"{path} has no decision")
@@ -46,7 +52,7 @@ def _is_readable(diagram: Diagram, decision: Element) -> bool:
 
 
 class DmnRulebook(Rulebook):
-    """All decisions of a file, from which `part` reads one anew with only what it requires."""
+    """The rulebook of a whole file. Its method `part` builds a smaller one for one decision."""
 
     def __init__(self, diagram: Diagram, refusal: str | None = None) -> None:
         """Makes an empty rulebook. A `refusal` says why the file cannot be read as a whole."""

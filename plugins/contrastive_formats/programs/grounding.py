@@ -22,8 +22,11 @@ from contrastive.textfiles import read_text
 from contrastive_formats.programs.source import check_source
 
 MAX_RULES = 500_000
+"""The most ground rules and `#external` atoms that a program may have."""
 MAX_BYTES = 512 * 2**20
+"""The most memory that grounding may add to its worker process."""
 MAX_SECONDS = 60
+"""The time limit on grounding, unless the user has set one."""
 _REFUSED = {
     ast.ASTType.Minimize: "an optimisation",
     ast.ASTType.Edge: "#edge",
@@ -62,6 +65,7 @@ class Constraint(NamedTuple):
     """An integrity constraint as it was written, with the bodies of its ground instances."""
 
     line: int | None
+    """None for a constraint that clingo adds for a classical negation."""
     text: str
     bodies: list[Body]
 
@@ -77,6 +81,7 @@ class GroundProgram:
     externals: dict[int, bool] = field(default_factory=dict)
     """The `#external` atoms, each with the value that it has unless one is assigned."""
     names: dict[int, str] = field(default_factory=dict)
+    """The text of each atom, such as `edge(1,2)`. clingo's auxiliary atoms have none."""
     underivable: set[str] = field(default_factory=set)
     """The atoms that the program mentions, but for which grounding leaves no rule."""
     negation_lines: dict[str, int] = field(default_factory=dict)

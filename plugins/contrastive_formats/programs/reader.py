@@ -38,7 +38,10 @@ def read_program(path: Path, output: object = None) -> Formula:
 
 
 def read_program_rules(path: Path, output: object = None) -> Rulebook:
-    """Returns a flag for each `#external` atom, and a rule for `output` and for each constraint."""
+    """Returns the program as a rulebook, with a Boolean variable for each `#external` atom.
+
+    Each constraint is a rule. If `output` names an atom, a further rule says that it is derived.
+    """
     program = ground(path)
     inputs = sorted(program.externals.keys() - program.bodies.keys())
     if not inputs:

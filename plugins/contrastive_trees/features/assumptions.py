@@ -26,11 +26,16 @@ class BrokenAssumption(NamedTuple):
 
     text: str
     declaring: str
+    """The keyword and the option by which the user declares the assumption."""
     denying: str
+    """The keyword and the option by which the user denies it."""
 
 
 def on_changes(features: Sequence[Feature], tested: Sequence[Feature]) -> list[str]:
-    """Returns the assumptions that can rule out a change. The trees test the `tested` features."""
+    """Returns, in words, the assumptions that can rule out a change to a row.
+
+    `features` are all of the model's, and `tested` those that its trees test.
+    """
     whole = [feature.name for feature in tested if feature.is_integer and not feature.is_declared]
     # With too few categories in the data, no tree may be left that tests such a feature.
     parts = (part for feature in features if not feature.is_dummies for part in feature.parts())
@@ -59,7 +64,8 @@ def on_changes(features: Sequence[Feature], tested: Sequence[Feature]) -> list[s
 def on_other_rows(tested: Sequence[Feature]) -> list[str]:
     """Returns the assumptions that matter only to a claim about all rows.
 
-    They are about missing values and new categories, to which no change leads anyway.
+    `tested` has the features that the trees test. The assumptions are about missing values and new
+    categories, to which no change leads anyway.
     """
     single = [feature for feature in tested if not feature.members]
     complete = [feature.name for feature in single if feature.takes_blank and not feature.blanks]

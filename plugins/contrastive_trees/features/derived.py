@@ -25,6 +25,7 @@ class Derived(NamedTuple):
 
     name: str
     column: int
+    """The position of the derived column among the model's."""
     text: str
     """The formula as it is printed."""
     expression: Expression
@@ -141,7 +142,7 @@ class Derived(NamedTuple):
 
 
 def followed(derived: Sequence[Derived], row: Row, original: Row) -> Row:
-    """Returns a changed row in which the derived columns have followed the parts that changed.
+    """Returns a changed `row` in which the `derived` columns are computed again from their parts.
 
     One whose parts did not change, or that lacks a part, keeps its value in the `original` row.
     """

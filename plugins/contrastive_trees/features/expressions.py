@@ -99,6 +99,7 @@ class Inequality(NamedTuple):
 
     left: Expression
     test: Test
+    """The comparison, such as `operator.le`."""
     right: Expression
 
     @property

@@ -2,7 +2,8 @@
 
 There are two sorts of group, and both act as one feature of categories. *Dummies* are the one-hot
 columns of one category. *Linked* columns determine one another, as a degree's name and its number
-do. A *blank* is a missing value, such as NaN or None.
+do. A *blank* is a missing value, such as NaN or None. A *step* is a transformer in the model's
+pipeline.
 """
 
 import math
@@ -72,7 +73,8 @@ class Feature:
     """Whether the model takes a missing value here, whatever the data shows."""
     masked: tuple[tuple[float, float], ...] = ()
     """The intervals (low, high] that a step turns into NaN or infinity, and that no row of the data
-    is in. The model takes them, so they count as markers do: a row may keep one, but not take one.
+    is in. The model takes them. As with a marker, a row may keep such a value, but no change
+    leads to one.
     """
 
     @property
@@ -155,7 +157,7 @@ class Feature:
         return [value]
 
     def row_with(self, value: Any) -> Any:
-        """Returns just this feature's columns with a value, which is all that `read` needs."""
+        """Returns a partial row for `read`: this feature's columns at a value, by position."""
         return dict(zip(self.columns, self.spread(value), strict=True))
 
     def fits(self, row: Sequence[Any]) -> bool:

@@ -4,8 +4,8 @@ All pairs of columns are tried on a dozen rows, and the few formulas that pass a
 
 If three columns are related so, any of them follows from the other two. The one that a step adds is
 taken for derived, then the one with the most decimals, and then the last. If that one cannot be
-derived, say because it has gaps of its own, none is: `debt = income * dti` would hold, but would
-move `debt` off its whole numbers.
+derived, say because it has missing values of its own, none is: `debt = income * dti` would hold,
+but would move `debt` off its whole numbers.
 
 The *parts* of a formula are the two columns on its right. A *filler* is the constant that a derived
 column holds where its formula gives no value.
@@ -37,11 +37,16 @@ _SCREENED_ROWS = 12
 
 
 class FormulaSearch:
-    """The search for formulas beside the `declared` ones. A step of the pipeline adds `added`."""
+    """Searches the data for the formulas of derived columns. `run` returns them."""
 
     def __init__(
         self, names: list[str], numbers: Numbers, declared: list[Derived], added: Collection[int]
     ) -> None:
+        """Takes the `names` of all columns, and the values of those to search as `numbers`.
+
+        `declared` has the user's own formulas, and `added` the columns that a pipeline step
+        computes.
+        """
         self._names, self._numbers, self._added = names, numbers, added
         self._formulas = list(declared)
         present = {column: values[~np.isnan(values)] for column, values in numbers.items()}
@@ -84,7 +89,8 @@ class FormulaSearch:
     def near_misses(self) -> Iterator[Derived]:
         """Yields, after `run`, each formula that the data shows but that no search can follow.
 
-        Its column is clipped or has gaps of its own, or its divisor is 0 or has both signs.
+        Its column is clipped or has missing values of its own, or its divisor is 0 or has both
+        signs.
         """
         formulas = dict(self._unusable)
         for column in self._decimals:

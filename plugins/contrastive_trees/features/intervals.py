@@ -102,7 +102,8 @@ def bisect_intervals(
     """Yields ever smaller pieces of `whole`, breadth first, for the caller to try values in.
 
     A piece is dropped unless `is_open` says that it may hold what the caller is looking for. The
-    last pieces are single values, so if the iteration ends, nothing was passed over.
+    last pieces are single values, so if the iteration ends, nothing was passed over. `clock`
+    enforces the time limit.
     """
     pending = deque([whole])
     while pending:

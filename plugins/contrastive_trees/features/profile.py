@@ -2,6 +2,9 @@
 
 Nothing is assumed here: a number may take any value, and a category any that is known. Whole
 numbers and groups of columns are inferred later, in `translation/inference.py`.
+
+A `Schema` holds the user's data by the model's columns, and `column` is always a position among
+those. A *step* is a transformer in the model's pipeline, and a *word* is a string.
 """
 
 from collections.abc import Iterable, Sequence
@@ -28,7 +31,8 @@ from contrastive_trees.values import is_number, native, number_type
 def feature_of(schema: Schema, column: int) -> Feature:
     """Returns a column as a feature. Raises InputError if the model cannot take its values.
 
-    A number that a step looks up in a table has the table's keys as categories, and also a span.
+    Behind a step such as `month % 12`, a column of numbers is known only on the values that
+    `Model.lookups` lists. Those become its categories, and it keeps its range as `span`.
     """
     feature = _profile(schema, column)
     if (keys := schema.model.lookups.get(column)) is None:
@@ -47,7 +51,10 @@ def numbers_in(schema: Schema, column: int) -> Array:
 
 
 def whole_values(schema: Schema, column: int) -> Any:
-    """Returns a column's values if their type says that they are whole numbers, or else None."""
+    """Returns a column's values as a Series if their type is an integer type, or else None.
+
+    Missing values and stray words are left out.
+    """
     present = _present_values(schema, column)
     if present.dtype == object:  # A stray word does not count.
         present = present[[is_number(native(value)) for value in present]].infer_objects()

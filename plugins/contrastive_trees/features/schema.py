@@ -29,8 +29,8 @@ from contrastive_trees.values import Blank, as_stored, is_whole, native, number_
 class Schema:
     """A model's columns, with their names and dtypes, and the user's data for them if there is any.
 
-    In `categorical` columns, every spelling is a category of its own. `adding` is the pipeline's
-    first step, if that only adds columns such as a ratio.
+    In `categorical` columns, every spelling is a category of its own. `column_adder` is the
+    pipeline's first step, if that only adds columns such as a ratio.
     """
 
     def __init__(
@@ -56,9 +56,11 @@ class Schema:
             }
         model.adapt_to(None if data is None else self.column)
         self.layout = Layout(model, self.data, self.names)
+        """The container and the dtypes in which the model is given rows."""
         self._kinds = [number_type(dtype).kind for dtype in self.layout.dtypes]
         self._blanks = [self._distinct_blanks(column) for column in range(len(self.names))]
         self.categories = Categories(model, self.names, categorical)
+        """The categories that the model knows, against which a row's spellings are checked."""
         if self.size:
             for column in model.categories:
                 self.categories.learn(column, distinct(self.column(column).dropna()))

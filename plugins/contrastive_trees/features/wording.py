@@ -33,7 +33,8 @@ def describe(axis: Axis, cells: Cells, anchors: Sequence[Any] = ()) -> Phrase:
 
     `anchors` are the values of the rows that the condition is about. Those that lie in the cells
     also meet the printed bounds. Intervals are listed from the nearest to the first anchor. The
-    axis's `masked` cells are left out, unless an anchor lies in one.
+    axis's `masked` cells, which a step of the pipeline turns into NaN or infinity, are left out,
+    unless an anchor lies in one.
     """
     name = axis.feature.name
     numbers = [anchor for anchor in anchors if axis.ordered and type(anchor) is not Blank]
@@ -134,9 +135,9 @@ def _is_well_inside(interval: Interval, value: float) -> bool:
 
 def exactly(axis: Axis, value: float) -> Phrase:
     """Returns the condition that a number has just this value."""
-    return Phrase(
-        f"{axis.feature.name} = {value_text(value)}", [Interval(value, True, value)], [], False
-    )
+    text = f"{axis.feature.name} = {value_text(value)}"
+    interval = Interval(low=value, low_included=True, high=value)
+    return Phrase(text, intervals=[interval], categories=[], missing=False)
 
 
 def nearest_value(axis: Axis, cells: Cells, value: Any) -> Any:
@@ -175,7 +176,10 @@ def value_text(value: Any) -> str:
 
 
 def digits_of(axis: Axis, values: Sequence[float]) -> int:
-    """Returns how many decimals the feature has in the data or, with no data, seems to have."""
+    """Returns how many decimals the feature has in the data or, with no data, seems to have.
+
+    With no data, it is judged by the cuts and by `values`, which are some rows' numbers.
+    """
     if axis.feature.decimals is not None:
         return axis.feature.decimals
     # With no data, thresholds tell: they lie half-way between values, and so have a digit more.
@@ -209,7 +213,9 @@ def _interval(axis: Axis, low: float, high: float, anchors: list[float]) -> Inte
     """Returns (low, high] with the roundest bounds that keep in the anchors that lie in it."""
     if axis.feature.is_integer:
         has_low, has_high = math.isfinite(low), math.isfinite(high)
-        return Interval(low + 1 if has_low else None, True, high if has_high else None)
+        return Interval(
+            low=low + 1 if has_low else None, low_included=True, high=high if has_high else None
+        )
     digits = digits_of(axis, anchors)
     inside = [anchor for anchor in anchors if low < anchor <= high]
     for extra_digits in count(1):

@@ -33,8 +33,9 @@ def split_column_adder(
 ) -> tuple[Any, Any, ColumnAdder | None]:
     """Returns the rest of the pipeline, the data as that gets it, and the step that adds columns.
 
-    The pipeline and the data come back as they are if there is no such step. That is so too if
-    each new column follows just one other, unless it is among the `declared` derived columns.
+    `fitted` is the user's model, and `declared` is the option `derived`, which may map columns to
+    their formulas. The pipeline and the data come back as they are if there is no such step. That
+    is so too if each new column follows just one other, unless `declared` names one of them.
     """
     if not (may_add_columns(fitted) and isinstance(data, pd.DataFrame)):
         return fitted, data, None

@@ -1,9 +1,9 @@
 """The values at which a pipeline step stops being monotone, or stops taking numbers.
 
-A step that sorts numbers into bins, looks for a marker, or has a domain gives each value of a
-column a *level*, which rises with the value. While the level stays the same, the step's outputs
-only rise or only fall. The functions here compute the levels for each kind of step, and
-`translation/probing.py` bisects for the user's values at which they change.
+A step that sorts numbers into bins, looks for a marker of missing values such as -999, or has a
+domain gives each value of a column a *level*, which rises with the value. While the level stays the
+same, the step's outputs only rise or only fall. The functions here compute the levels for each kind
+of step, and `translation/probing.py` bisects for the user's values at which they change.
 
 An input's *place* is its position among the columns that the step takes.
 """
@@ -33,10 +33,12 @@ _FAR = 1e30
 
 @dataclass(frozen=True)
 class Breakpoints:
-    """The levels of one step of the pipeline. Each sequence has an entry per input."""
+    """The levels of one pipeline step. Each `Sequence` field has an entry per input."""
 
     route: Route
+    """What leads from the user's table to the step."""
     levels: LevelsOf
+    """The function that gives the levels of an input's values."""
     columns: Sequence[int]
     """The user's column that the input comes from."""
     counts: Sequence[int]
@@ -140,6 +142,7 @@ class Function(NamedTuple):
     domain: LevelsOf | None = None
     """Levels of which the last is the function's domain. The others give NaN or infinity."""
     domain_levels: int = 3
+    """How many levels `domain` gives."""
     turns: LevelsOf | None = None
     """Two levels, if the function is monotone only within each."""
     keywords: tuple[str, ...] = ()

@@ -44,7 +44,10 @@ class Calibrator:
 
 
 class Sigmoid(Calibrator):
-    """Platt scaling, which falls if its fitted slope is positive."""
+    """Platt scaling, which falls if its fitted slope is positive.
+
+    `rounding` is the relative error of one operation in the model's arithmetic.
+    """
 
     def __init__(self, fitted: Any, rounding: float) -> None:
         slope, shift = float(fitted.a_), float(fitted.b_)
@@ -53,7 +56,11 @@ class Sigmoid(Calibrator):
 
 
 class Temperature(Calibrator):
-    """Temperature scaling of a decision function, or of the probabilities of both classes."""
+    """Temperature scaling of a decision function, or of the probabilities of both classes.
+
+    `takes_decision` says which. `rounding` is the relative error of one operation in the model's
+    arithmetic.
+    """
 
     def __init__(self, fitted: Any, rounding: float, takes_decision: bool) -> None:
         super().__init__(fitted, 1, 16 * rounding * (1 + float(fitted.beta_)))
@@ -140,8 +147,8 @@ class Calibration:
     def turn(self, index: int, score: float, is_strict: bool) -> tuple[float, float]:
         """Returns the least margins at which a class may reach a score, and at which it must.
 
-        The margins are multiplied by the class's `direction`. If `is_strict`, it must pass the
-        score.
+        `index` is the class, 0 or 1. The margins are multiplied by the class's `direction`. If
+        `is_strict`, it must pass the score.
         """
 
         def reaches(margin: float, is_certain: bool) -> bool:

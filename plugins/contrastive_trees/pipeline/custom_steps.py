@@ -1,8 +1,9 @@
 """Finds what an unfamiliar pipeline step does to each column, by probing it.
 
-The step is run on its fitted constants, on values around and between them, and on the values of the
-data. It is refused unless each output follows one input. If it turns at a number that is none of
-its constants, it is *irregular* in that input, whose values are then listed if they can be (see
+The step is run on its *fitted constants*, the numbers and strings that it stores, on values around
+and between them, and on the values of the data. It is refused unless each output follows one input.
+If it *turns*, from rising to falling or back, at a number that is none of its constants, it is
+*irregular* in that input, whose values are then listed if they can be (see
 `translation/survey.py`). A *word* is a string, and an input's *place* is its position among the
 step's columns.
 
@@ -58,7 +59,7 @@ class Treatment:
     undefined: list[int] = field(default_factory=list)
     """The levels that it turns into NaN or infinity."""
     is_irregular: bool = False
-    """Whether it turns away from its fitted constants. With many such turns, it has no edges."""
+    """Whether it turns at a number that is no fitted constant. With many such, it has no edges."""
     fills_blanks: bool = False
     """Whether it turns a missing value into a number."""
     is_open: bool = False
@@ -86,9 +87,11 @@ class Probed(NamedTuple):
     """What probing found of a step: a treatment for each input, and its outputs."""
 
     name: str
+    """What messages call the step."""
     treatments: list[Treatment]
     outputs: list[Output]
     runner: StepRunner
+    """What ran the step, and can run it on further values."""
 
 
 class ProbingError(InputError):
@@ -110,7 +113,8 @@ def probe(
 ) -> Probed:
     """Returns what a step with `count` inputs does to each, or refuses it.
 
-    The `earlier` result, which was found without data, stands if the sample agrees with it.
+    `names` are the inputs' names, and `sample` has their values in the data. The `earlier` result,
+    which was found without data, stands if the sample agrees with it.
     """
     name = type(step).__name__
     function = getattr(getattr(step, "func", None), "__name__", None)

@@ -14,6 +14,7 @@ class Expected:
     name: str | None = None
     """None if the model takes its columns by position."""
     is_used: bool = True
+    """Whether a step of the pipeline, or the model itself, looks at the column."""
     categories: Callable[[Collection[Any]], Sequence[Any]] | None = None
     """Takes the column's cells and returns the model's categories. None for a column of numbers.
 

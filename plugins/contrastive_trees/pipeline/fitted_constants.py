@@ -67,7 +67,7 @@ def constants_of(step: Any, names: Sequence[Any] | None) -> list[Constants]:
             part_owner = owner_of(name) if owner is None and isinstance(thing, Mapping) else owner
             yield from visit(part, part_owner, is_special or _SPECIAL in str(name), depth + 1)
 
-    return list(visit(step, None, False, 0))
+    return list(visit(step, owner=None, is_special=False, depth=0))
 
 
 def _is_scalar(thing: Any) -> bool:

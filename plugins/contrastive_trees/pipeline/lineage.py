@@ -1,13 +1,17 @@
 """Traces each input of the trees back through the pipeline to the user's column that it comes from.
 
-Only steps that treat each column alone are accepted. Most are monotone between breakpoints, which
-is known of scikit-learn's own steps and is found by probing for any other (`custom_steps.py`).
-Where a step is not, the column is *irregular*. What a step does to the values is never copied here:
-it is found by running the step.
+A *step* is a transformer of the pipeline, and an *input* is a column that a step, or the trees,
+take. Only steps that treat each column alone are accepted. What a step does to the values is never
+copied here: it is found by running the step.
 
-An *input* is a column that a step, or the trees, take. Between two *breakpoints* lies one *level*,
-and a *route* is the earlier steps that lead to a step (see `breakpoints.py`). A *word* is a string,
-and a *marker* is an ordinary value that stands for a missing one, such as -999.
+Most steps only rise or only fall between some values, their *breakpoints*. The stretch between two
+of those is a *level*, and a *route* is the earlier steps that lead to a step (see
+`breakpoints.py`). The breakpoints of scikit-learn's own steps are known. Those of any other are
+found by *probing*: running it on chosen values (`custom_steps.py`). A column is *irregular* if they
+cannot all be found. A *custom* step is one that may run the user's own code.
+
+A *word* is a string, and a *marker* is an ordinary value that stands for a missing one, such as
+-999.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -58,10 +62,11 @@ class Irregularity(NamedTuple):
     """Why the steps on a column of numbers are known only value by value."""
 
     cause: str
+    """The reason in words, for the message that refuses the model."""
     is_encoded: bool = False
     """Whether a later step takes the changed numbers for categories."""
     has_edges: bool = False
-    """Whether a custom step turns so seldom that breaks can stand in for a list of values."""
+    """Whether a custom step changes direction so seldom that breakpoints can describe it."""
 
 
 class Lineage:
@@ -80,7 +85,8 @@ class Lineage:
     ) -> None:
         """Traces `count` columns through the steps, or raises InputError if one is unsupported.
 
-        `probed` caches what probing found, by a step's `id`. Custom steps are tested on `data`.
+        `names` are the columns' names, if they have any. `probed` caches what probing found, by a
+        step's `id`. Custom steps are tested on `data`.
         """
         self._names, self._probed, self._data = names, probed, data
         self.custom: dict[int, str] = {}
@@ -146,7 +152,10 @@ class Lineage:
             self.mark(Source(column), word)
 
     def mark(self, source: Source, marker: Any) -> None:
-        """Records that a value stands for a missing one, if it is still as the user gave it."""
+        """Records that `marker` stands for a missing value in the column that `source` comes from.
+
+        Nothing is recorded if an earlier step has changed the user's values.
+        """
         markers = self.markers.get(source.column, ())
         if source.is_raw and marker not in markers:
             self.markers[source.column] = (*markers, marker)
@@ -396,7 +405,7 @@ class Lineage:
 
 
 def turning_cause(step_name: str) -> str:
-    """Returns the words for why a step is known only value by value."""
+    """Returns the `Irregularity.cause` for a step that changes direction at unknown values."""
     return f"the pipeline step {step_name} rises and falls at numbers that it does not keep"
 
 
@@ -414,7 +423,10 @@ def _probed_output(source: Source, output: Output, treatment: Treatment) -> Sour
 
 
 def columns_of(steps: Sequence[Any], family: Family) -> tuple[int, list[Any] | None]:
-    """Returns how many columns a model takes, and their names, by the first step that knows."""
+    """Returns how many columns a model takes, and their names, by the first step that knows.
+
+    If no step does, they are those of `family`, the model that follows the steps.
+    """
     for step in _flattened(steps):
         if names := names_of(step):
             return len(names), names

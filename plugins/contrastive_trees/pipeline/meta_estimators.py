@@ -5,8 +5,8 @@ are read here too.
 
 A model's *sums* are the totals of its leaves' values, one for each class. A *margin* is the one
 number that a link function turns into a score, such as the log-odds. A mean that is no single sum
-has `member_links`: for each member, bounds on what its margin adds to the mean. A `Family` is the
-adapter that presents one fitted model as sums of trees.
+has `Family.member_links`: for each member, bounds on what its margin adds to the mean. A `Family`
+is the adapter that presents one fitted model as sums of trees.
 """
 
 from collections.abc import Iterator, Sequence
@@ -59,6 +59,7 @@ class Member:
             family = family.for_decision_function()
         self.family = family
         self.steps = [*wrappers.steps, *family.steps]
+        """The transformers that a row passes through before the member's trees."""
         self._link, self._calibration = wrappers.link(family), wrappers.calibration(family)
         is_changed = self._calibration or self._link != family.link
         has_cutoff = wrappers.has_threshold or family.turning_margin is not None

@@ -57,7 +57,9 @@ class Model:
     ) -> None:
         """Reads a model, or raises InputError if it cannot be translated exactly.
 
-        `probed` has the steps that were probed before, which are not probed again.
+        `missing` is an XGBoost model's marker, and `threshold` the probability from which a row
+        gets the second class. `probed` has the steps that were probed before, which are not probed
+        again.
         """
         self.fitted = fitted if missing is None else _with_missing(fitted, missing)
         """The object that the user calls `predict` on."""
@@ -189,7 +191,7 @@ class Model:
         return list(dict.fromkeys([*categories, *self.markers.get(column, ())]))
 
     def recognises_all(self, column: int) -> bool:
-        """Whether a category that is not `known` is surely new to the model."""
+        """Whether a category that `known_categories` does not return is surely new to the model."""
         return column not in self.lineage.open and all(
             family.recognises_all(place) for family, place in self._category_readers.get(column, ())
         )
@@ -253,7 +255,10 @@ class Model:
         return level if positive else 1 - level
 
     def outcome_boundaries(self, ends: Iterable[float | None] | None) -> list[float]:
-        """Returns the scores at which an outcome changes: the ends of a range, and the cut-off."""
+        """Returns the scores at which an outcome changes: the ends of a range, and the cut-off.
+
+        `ends` are those of the range of scores that is asked for, with None for an open one.
+        """
         wanted = [end for end in ends or () if end is not None]
         return [*wanted, self.turning_score or 0.5] if self.classes else wanted
 

@@ -211,7 +211,10 @@ class StepRunner:
         self.owners[has_moved] = owners
 
     def safe_integers(self, place: int, dtype: Any) -> tuple[float, float]:
-        """Returns the range in which integers of a dtype get what floats do, with no overflow."""
+        """Returns the range of an input in which integers of a dtype do not overflow.
+
+        There, they get the same outputs as floats do.
+        """
         if (place, dtype) not in self._safe:
             least, greatest = whole_range(dtype)
             inner = _WHOLE[(least < _WHOLE) & (greatest > _WHOLE)].astype(dtype)
@@ -275,6 +278,7 @@ class Sample:
     def __init__(self, table: Any) -> None:
         self._table = table
         self.names = list(table.columns) if isinstance(table, pd.DataFrame) else None
+        """The names of the inputs, or None if the step gets no DataFrame."""
         self._columns = [series for _, series in frame_of(table).items()]
 
     @cached_property

@@ -17,7 +17,7 @@ from contrastive_trees.readers import floats
 _MOST_BINS = 4096
 """A step with more jumps than this is taken to change smoothly."""
 _MOST_STRAY_TURNS = 16
-"""With more turns away from its fitted constants, a step is not split into levels."""
+"""With more turns at numbers that are no fitted constants, a step is not split into levels."""
 _FAR = 1e36
 """An output beyond this counts as infinite."""
 _NEAR = 1e-6
@@ -39,7 +39,7 @@ class Levels(NamedTuple):
     undefined: list[int]
     """The levels at which it gives NaN or infinity."""
     stray_turns: int
-    """How often it turns away from its fitted constants. Such an edge is only near the turn."""
+    """How often it turns at a number that is no fitted constant. Such an edge is only nearby."""
 
 
 class Response:

@@ -44,6 +44,7 @@ class Cutoff(NamedTuple):
     """A decision threshold: a row gets the `positive` class if its probability reaches `level`."""
 
     positive: int
+    """The index of that class, 0 or 1."""
     level: float
     is_margin: bool = False
     """Whether the level applies to that class's sum less the other's, and not to a probability."""

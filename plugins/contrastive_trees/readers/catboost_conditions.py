@@ -1,7 +1,8 @@
 """Turns CatBoost's trees, whose conditions may span several columns, into trees of plain splits.
 
-A condition is a truth table over a few variables. It is decided by splitting the values of one
-variable in two, again and again, until the table is constant on what remains.
+A *border* is CatBoost's word for a threshold. A condition is a truth table over a few variables. It
+is decided by splitting the values of one variable in two, again and again, until the table is
+constant on what remains.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ class Variable(NamedTuple):
     column: int
     border: float | None = None
     missing_is_above: bool = False
+    """Whether a missing number counts as above the border."""
 
 
 _Values = tuple[int, ...]

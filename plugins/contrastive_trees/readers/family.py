@@ -23,7 +23,10 @@ _UNIFORM_FLOATS = ({np.dtype(np.float32)}, {np.dtype(np.float64)})
 
 
 def untranslatable(what: str, advice: str = "") -> InputError:
-    """Returns the error for a model with a setting that sums of trees cannot represent."""
+    """Returns the error for a model with a setting that sums of trees cannot represent.
+
+    `what` names the setting, and `advice` says what the user can do instead.
+    """
     cause = f"{what} cannot be translated exactly, so this model cannot be explained"
     return InputError(f"{cause}; {advice}" if advice else cause)
 
@@ -45,8 +48,11 @@ class Tree:
     left: Array
     """The position of each node's left child, or -1 at a leaf."""
     right: Array
+    """The position of each inner node's right child."""
     column: Array
+    """The column that each inner node tests."""
     threshold: Array
+    """The number that each inner node compares its column with."""
     missing_left: Array
     """Whether a missing value goes left."""
     values: Array

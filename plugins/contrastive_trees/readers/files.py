@@ -20,9 +20,11 @@ _LIBRARY_PLACE = re.compile(r"(?:\[[0-9:]+\] )?\S+\.(?:cc|cpp|h):[0-9]+: ")
 
 
 def load_model(path: str | Path, trust: bool = False) -> Any:
-    """Returns the model in a .skops file, in a library's own format or, with `trust`, in a pickle.
+    """Returns the model in a .skops file, in a library's own format or in a pickle.
 
-    Raises InputError if the file is damaged, of an unknown type, or needs a missing package.
+    `trust` lets the file run code. A pickle needs it, and so does a .skops file with a type that is
+    not known to be harmless. Raises InputError if the file lacks that trust, is damaged, is of an
+    unknown type, or needs a missing package.
     """
     path = Path(path)
     suffix = path.suffix.lower()

@@ -298,7 +298,7 @@ class CatBoost(Family):
 
         for tree in self._document.get("trees", ()):
             leaves: list[tuple[Array, bool]] = []
-            root = read_node(tree, leaves, True)
+            root = read_node(tree, leaves, has_no_counter=True)
             values, is_reached = map(np.array, zip(*leaves, strict=True))
             yield root, values, is_reached
 

@@ -253,7 +253,7 @@ class LightGBM(Family):
             then_leaves(np.where(right < 0, split_count + ~right, right), -1),
             then_leaves(columns, 0),
             then_leaves(np.where(is_listed, 0, thresholds.clip(-_FARTHEST, _FARTHEST)), 0),
-            then_leaves(missing_left, False),
+            then_leaves(missing_left, filler=False),
             scores_for(class_index, len(self.classes), np.append(np.zeros(split_count), values)),
             listed,
         )

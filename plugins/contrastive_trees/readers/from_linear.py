@@ -3,10 +3,10 @@
 A linear model compares nothing itself, and takes no missing values. The binning before it does
 that. It adds in the precision of its coefficients.
 
-Which of optbinning's variables are categorical is read from its fitted bins, because probing cannot
-tell. A category may get the same weight of evidence as an unknown one, and a number with a single
-bin looks like a list of its special codes. The binning process hands those codes to every variable,
-even to one that never holds them.
+Which of optbinning's variables are categorical is read from its fitted bins, because running the
+binning on trial values cannot tell. A category may get the same weight of evidence as an unknown
+one, and a number with a single bin looks like a list of its special codes. The binning process
+hands those codes to every variable, even to one that never holds them.
 
 A `Family` is the adapter that presents one fitted model as sums of trees.
 """
@@ -130,6 +130,7 @@ class CategoricalVariable(NamedTuple):
     categories: list[Any]
     """The categories that it was fitted on. No special code is among them."""
     special_codes: list[Any]
+    """The values that optbinning was told to bin apart, such as -999."""
 
 
 def categorical_variables(step: Any) -> dict[int, CategoricalVariable]:

@@ -30,6 +30,7 @@ from contrastive_trees.readers.links import Link, regression, softmax
 from contrastive_trees.values import native
 
 _BITSET_SPLIT = 1
+"""The `split_kind` of a node that lists its categories in a bitset."""
 _CURVES = {"IdentityLink": None, "LogLink": np.exp}
 
 

@@ -31,6 +31,7 @@ class Link:
     divisor: float = 1.0
     """What the sums are divided by first, such as the number of trees in a forest."""
     error: float = 0.0
+    """The relative error of the library's scores (see `slack`)."""
     curve: Callable[[Any], Any] | None = None
     """A function that never falls, from a regressor's sum or the margin of the second class."""
 

@@ -19,7 +19,8 @@ def lookup_tree(
     """Returns a tree that looks up `table`, which has a dimension for each column, then the sums.
 
     A column's thresholds lie between its bins, and a missing value is in the first. Neighbours with
-    the same points share a leaf. Without `is_reached`, no bin is known to hold a training row.
+    the same points share a leaf. `is_reached` says for each cell of the table whether a training
+    row lies in it. With None, none is known to.
     """
     shape = table.shape[:-1]
     first_cells = _first_cells_of_leaves(table)

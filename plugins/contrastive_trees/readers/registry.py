@@ -30,6 +30,7 @@ class ModelReader:
     read: Callable[[Any], Family | None]
     """Takes a fitted model. None leaves it to the library's other readers."""
     suffixes: tuple[str, ...] = ()
+    """The suffixes of the library's model files, in lower case and with the dot."""
     load: Callable[[Path], Any] | None = None
     """Gives the model in a file with one of the suffixes. It must run no code from the file."""
     marker: bytes = b""

@@ -21,7 +21,7 @@ from contrastive_trees.translation.translation import Translation
 
 _FEWEST_ROWS, _MOST_ROWS = 30, 300
 _SAMPLE_CELLS = 60_000
-"""About this many cells of the data are checked, within those numbers of rows."""
+"""About this many values of the data are checked, within those numbers of rows."""
 _MOST_TRIED_ALONE = 20
 """If the model refuses the sample as a whole, this many of its rows are tried one by one."""
 
@@ -80,8 +80,9 @@ def check_on_data(translation: Translation) -> None:
 def own_prediction(translation: Translation, numbers: list[int]) -> Prediction | None:
     """Returns the model's own prediction for these rows of the data, or None if it refuses one.
 
-    The rows are given to it untouched. If it does not take them so, as with text where it needs
-    the dtype `category`, they are given in the dtypes that it needs. No rows give None too.
+    `numbers` are the rows' positions. The rows are given to it untouched. If it does not take them
+    so, as with text where it needs the dtype `category`, they are given in the dtypes that it
+    needs. No rows give None too.
     """
     if not numbers:
         return None
@@ -121,7 +122,8 @@ def first_disagreement(
 def check_on_row(translation: Translation, frame: Any, point: Point, index: int) -> None:
     """Raises InputError if a row gets another outcome in its own dtypes than in the data's.
 
-    `frame` holds the row as the user gave it, and `index` is its class according to the trees.
+    `frame` holds the row as the user gave it, `point` has its cells, and `index` is its class
+    according to the trees.
     """
     aligned = translation.schema.aligned(frame)
     if list(aligned.dtypes) == translation.schema.layout.dtypes:

@@ -5,7 +5,8 @@ that divide a feature into *cells*. A feature with its cells is an *axis*. Each 
 set of cells (`splits.py`), and the trees are rebuilt on those (`walk.py`). An *input* is a column
 that the trees test, after all steps of the pipeline.
 
-A *blank* is a missing value, such as NaN or None.
+A *blank* is a missing value, such as NaN or None. A *gap* is a range of numbers that a step
+refuses.
 """
 
 import math
@@ -43,9 +44,11 @@ class TreesOnCells(NamedTuple):
     features: Sequence[Feature]
     """The features, with the gaps of numbers that the pipeline refuses."""
     axes: list[Axis]
+    """The features that the model uses, with their cells."""
     tests: Trees
     """A one-node tree for each piece of an axis that a test sends one way."""
     walk: Walk
+    """The trees, rebuilt on those cells."""
 
 
 class Compiler:
@@ -157,7 +160,7 @@ class Compiler:
         return {
             index: Axis(
                 _without_refused_values(prober, index, takes_all_blanks),
-                # ColumnAdder 0 turns -0.0 into 0.0.
+                # Adding 0 turns -0.0 into 0.0.
                 tuple(cut + 0 for cut in sorted(cuts.get(index, ()))),
             )
             for index in indices

@@ -30,7 +30,10 @@ class Evidence:
     """Tells which beliefs about the columns would leave a leaf with no possible row."""
 
     def __init__(self, axes: Sequence[Axis], walk: Walk, model: Model) -> None:
-        """The axes must be as wide as possible, with nothing inferred about them yet."""
+        """`walk` has the model's trees, rebuilt on the `axes`.
+
+        The axes must be as wide as possible, with nothing inferred about them yet.
+        """
         self._axes, self._trees, self._origins = axes, walk.trees, walk.origins
         self._imputed, self._is_resampled = model.lineage.imputed, model.lineage.is_resampled
         self._axis_of = {axis.feature.columns[0]: index for index, axis in enumerate(axes)}
@@ -101,7 +104,7 @@ class Evidence:
         return self._every_leaf_has(possible & (must_be_set <= 1) & (may_be_set | has_other))
 
     def permits_link(self, columns: Sequence[int], patterns: Sequence[Sequence[Any]]) -> bool:
-        """Whether every leaf takes one of these combinations of values."""
+        """Whether every leaf takes one of the `patterns`, which are values for the `columns`."""
         if self._is_resampled:
             return True
         possible = np.zeros(len(self._origins), dtype=bool)

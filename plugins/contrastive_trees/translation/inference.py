@@ -216,7 +216,7 @@ class Inference:
             name = dummies.common_prefix([self._names[column] for column in run])
             if self._schema.size >= _LEAST_ROWS and dummies.is_evidence_of_group(ones):
                 members = [single[column] for column in run]
-                yield dummies.group_of(name, members, self._has_other(run, ones), False)
+                yield dummies.group_of(name, members, self._has_other(run, ones), is_declared=False)
             elif any(map(self._evidence.tests, run)):
                 self.notes.append(
                     f"the columns {name}_… may be the dummies of one feature, but the data is too "
@@ -235,11 +235,15 @@ class Inference:
                 f"the dummy columns of {name!r} must be 0 but for one 1, and are not in row "
                 f"{(ones.sum(axis=0) > 1).argmax()}"
             )
-        return dummies.group_of(name, members, has_other or self._has_other(columns, ones), True)
+        return dummies.group_of(
+            name, members, has_other or self._has_other(columns, ones), is_declared=True
+        )
 
     def _has_other(self, columns: Sequence[int], ones: Array) -> bool:
         """Whether a row may have none of these dummies set, by the data or by some leaf."""
-        return not ones.any(axis=0).all() or not self._evidence.permits_group(columns, False)
+        return not ones.any(axis=0).all() or not self._evidence.permits_group(
+            columns, has_other=False
+        )
 
     def _flag_columns(self, single: Mapping[int, Feature]) -> Iterator[tuple[int, Array]]:
         """Yields each column of 0 and 1 that the model takes as numbers, with its values."""

@@ -2,8 +2,8 @@
 
 An *axis* is a feature with the *cells* into which a model's thresholds cut it. Columns are matched
 by name. An axis of the second model is *placed* on an axis of the first that has all its columns
-and all its cuts, and its trees are then rewritten for that axis. A *point* has one cell of each
-feature.
+and all its cuts, and its trees are then rewritten for that axis. The *joint* axes are those that
+serve both models. A *point* has one cell of each axis, and a *box* a set of cells of each.
 """
 
 import math
@@ -32,12 +32,16 @@ class Placement(NamedTuple):
     """Where an axis of a model lies among the joint axes."""
 
     joint_axis: int
+    """The index of the joint axis that it lies on."""
     cells: Array
     """For each cell of the joint axis, the model's own cell, or NO_CELL."""
 
 
 def cells_on(joint: Axis, joint_names: Names, axis: Axis, names: Names) -> Array:
-    """Returns for each cell of a joint axis the cell that it has on `axis`, or NO_CELL."""
+    """Returns for each cell of a joint axis the cell that it has on `axis`, or NO_CELL.
+
+    `joint_names` and `names` are the names of the two axes' columns.
+    """
     return np.array([_cell_of(axis, names, values) for values in _values_of(joint, joint_names)])
 
 
@@ -84,7 +88,9 @@ class JointAxes:
         self.first = first.refined(cuts)
         """The first model, with the second's cuts."""
         self.axes = list(self.first.axes)
+        """The joint axes: those of `first`, and then any that were added."""
         self.names = [names_of(axis.feature, first.schema.names) for axis in self.axes]
+        """The names of each joint axis's columns."""
         self.forbidden: list[Sides] = []
         """The boxes that hold no row, or none that the second model takes."""
         self.placements = [self._place(names, axis) for names, axis in second_axes]

@@ -1,6 +1,7 @@
 """Notices a number such as -999 that stands for "missing", where the model cannot say so.
 
-XGBoost's files do not keep its `missing` parameter, so a loaded model would take it for a number.
+Such a number is a *marker*. XGBoost's files do not keep its `missing` parameter, so a loaded model
+would take it for a number.
 """
 
 import re

@@ -17,6 +17,7 @@ class Tests:
     column: Array
     """The input that is tested."""
     threshold: Array
+    """A value at or below this goes left. It is 0 for a test of categories."""
     missing_left: Array
     """Whether a missing value goes left."""
     listed: Array

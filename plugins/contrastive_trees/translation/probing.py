@@ -46,8 +46,11 @@ class _Undefined(NamedTuple):
     step: int
     """The position of the step's breakpoints."""
     place: int
+    """The position of the input among those of the step."""
     level: int
+    """The level that the step's breakpoints give the stretch."""
     feature: int
+    """The index of the feature."""
     stretch: Stretch
 
 
@@ -122,10 +125,13 @@ class Prober:
     ) -> dict[int, list[Any]]:
         """Returns, by input, the feature's last value before the input crosses each threshold.
 
-        A threshold that is never crossed gets NaN, or no entry. A right guess saves the bisection.
+        A threshold that is never crossed gets NaN, or no entry. `guesses` has a likely cut for each
+        threshold, by input. A right one saves the bisection.
         """
         owners = {column: self.feature_of[column] for column in thresholds}
-        search = _Bisection(self, owners, lambda values: self.inputs_for(values, False).numbers)
+        search = _Bisection(
+            self, owners, lambda values: self.inputs_for(values, bounded=False).numbers
+        )
         monotone = {
             column: levels
             for column, levels in thresholds.items()
@@ -257,7 +263,9 @@ class Prober:
         owners = {
             column: index for column, index in enumerate(self.feature_of) if index in features
         }
-        search = _Bisection(self, owners, lambda values: self.inputs_for(values, False).missing)
+        search = _Bisection(
+            self, owners, lambda values: self.inputs_for(values, bounded=False).missing
+        )
         between = {column: np.array([0.5]) for column in owners}
         for column, cuts in search.by_stretch(between).items():
             self._break_at(owners[column], cuts)

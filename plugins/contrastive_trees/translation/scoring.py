@@ -3,7 +3,7 @@
 An `Outcome` is a class or a range of a score. `Scoring` computes scores from sums, and turns an
 outcome into a `Target` for a search: a choice of goals, each a list of *margins*, which are sums
 with the levels that they must reach (see `ensemble/goals.py`). A *demand* is one margin, or the
-margins of one linked sum.
+margins of one *linked sum*: several sums, each passed through a link function, and then added.
 
 A *point* stands for all rows that take the same paths through the trees. Its *totals* are the sums
 of the leaves that it reaches, without the model's base score.

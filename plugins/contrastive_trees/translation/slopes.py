@@ -61,9 +61,13 @@ def lookups_of(
         points, axis = tables[index] * selection, axes[index]
         # Categories with like points lie together, which tightens the bounds of a search.
         order = np.r_[: axis.ordered, axis.ordered + np.argsort(points[axis.ordered :, -1])]
-        cells = Input(np.argsort(order).astype(float), np.zeros(axis.size, bool), True)
+        cells = Input(
+            np.argsort(order).astype(float), np.zeros(axis.size, bool), listed_go_left=True
+        )
         yield Lookup(
-            index, cells, lookup_tree(points[order], [extra_input], [np.arange(axis.size)], None)
+            index,
+            cells,
+            lookup_tree(points[order], [extra_input], [np.arange(axis.size)], is_reached=None),
         )
         extra_input += 1
 

@@ -23,7 +23,9 @@ class Input(NamedTuple):
     """The value of one input of the trees in each of some cells of its axis."""
 
     numbers: Array
+    """For each cell, the number that is compared with thresholds, or the category's code."""
     missing: Array
+    """For each cell, whether the trees take the input for missing."""
     listed_go_left: bool
     """Whether the library sends the categories that a test lists to the left."""
 

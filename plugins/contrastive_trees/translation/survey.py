@@ -1,15 +1,16 @@
-"""Runs a pipeline with custom steps on all values of the data, and on whole numbers around them.
+"""Runs a pipeline with custom steps on all values of the data, to find what probing has missed.
 
-Probing finds where a step turns from its fitted constants, and so misses a *window*: a range that
-the step singles out by arithmetic, as `code // 100 == 58` does. The survey looks at what the
-trees get for each value. If that turns between two known breaks, probing is no guide to the
-values that were not run, so the column becomes a look-up table of its values. A column that has
-too many of those gets a break at each turn, unless it keeps turning and no list of breaks is
-complete.
+A *custom* step may run the user's own code. An *input* is a column that the trees test, after all
+steps. It *turns* where it stops rising and falls, or the reverse. *Probing* finds turns by running
+a step around the numbers that it stores (`pipeline/custom_steps.py`). *Breaks* are the known turns,
+and *gaps* the numbers that a step refuses (see `probing.py`).
 
-An *input* is a column that the trees test. It *turns* where it stops rising and falls, or the
-reverse. *Breaks* are the known turns, and *gaps* the numbers that a step refuses (see
-`probing.py`).
+Probing misses a *window*: a range that the step singles out by arithmetic, as `code // 100 == 58`
+does. So the survey looks at what the trees get for each value of the data, and for whole numbers
+around them. If that turns between two known breaks, probing is no guide to the values that were not
+run. The column then becomes a *look-up table*: it may take only listed values, each of which is
+run. A column that has too many values gets a break at each turn instead. If it keeps turning, so
+that no list of breaks is complete, the model is refused.
 """
 
 from collections.abc import Mapping
@@ -51,16 +52,20 @@ class _Sweep(NamedTuple):
     ranks: dict[int, Array]
     """For each input, the count of thresholds below it, or its value where each one matters."""
     missing: dict[int, Array]
+    """For each input, whether the trees take it for missing at each value."""
 
 
 class Survey:
-    """Finds the `turns` that probing has missed, and fills the model's `lookups`."""
+    """Surveys one model on construction, and raises InputError if it cannot be translated.
+
+    The further breaks are in `turns`. The look-up tables are written to `Model.lookups`.
+    """
 
     def __init__(self, schema: Schema, thresholds: Mapping[int, Array]) -> None:
-        """`thresholds` has those of each input that the trees test."""
+        """`schema` has the model and its data, and `thresholds` those of the trees, by input."""
         self._schema, self._model, self._thresholds = schema, schema.model, thresholds
         self.turns: dict[int, list[float]] = {}
-        """Each column's last value before each further turn."""
+        """For each of the user's columns, the last value before each turn that probing missed."""
         model = self._model
         if not (model.lineage.irregular or (model.lineage.custom and schema.size)):
             return

@@ -65,7 +65,10 @@ class Translation:
         return {**vars(self), "_targets": {}}
 
     def refined(self, cuts: Mapping[Feature, Collection[float]]) -> "Translation":
-        """Returns the same model with further cuts. An untested feature gets a last axis."""
+        """Returns the same model with further `cuts`: values at which to split features' cells.
+
+        A feature that no tree tests gets a new axis, after the others.
+        """
         axes = list(self.axes)
         index_of = {axis.feature.columns: index for index, axis in enumerate(axes)}
         cells_added = np.zeros(self.grid.size + 1, dtype=int)  # Just before each old cell.
@@ -119,7 +122,10 @@ class Translation:
 
     @cached_property
     def totals(self) -> Goal:
-        """The model's sums over its leaves, as a goal that every point meets, to read them by."""
+        """The model's sums over its leaves, in the form that `Searcher.totals_at` takes.
+
+        That form is a goal. Its levels are -inf, so every point meets it.
+        """
         trees, by_sum = self.scoring.trees, self.scoring.values.T
         return Goal([Margin(Sum(trees, values), Levels.at(-np.inf)) for values in by_sum])
 
