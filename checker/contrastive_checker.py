@@ -36,6 +36,7 @@ Cells = dict[str, int]  # A box, by the cells of those features that it restrict
 UNIT = 10_000  # Prices count ten-thousandths.
 NEVER = 2**62  # The price of a cell outside the box. Every real cost is below it.
 MOST_LEAVES, MOST_SIDES = 2_000_000, 200_000_000  # A *side* is a leaf's cells of one feature.
+MALFORMED = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 WORDS = {"": None, "na": None, "nan": None, "true": 1, "false": 0}  # In a cell of a CSV file.
 
@@ -90,7 +91,7 @@ class Feature:
         require(np.isfinite([*costs, rule["fee"], rule["scale"] or 0]).all(), "a cost is no number")
         if rule["scale"] is not None:
             below = above = self.edges[1:-1]  # The nearest values on both sides of each cut.
-            if step := abs(Fraction(str(rule["step"] or 0))):  # In decimals, 0.3 is 3 times 0.1.
+            if step := Fraction(str(abs(rule["step"] or 0))):  # In decimals, 0.3 is 3 times 0.1.
                 multiples = [Fraction(str(cut)) // step * step for cut in below]
                 below, above = ([float(low + rise) for low in multiples] for rise in (0, step))
             lows, highs = np.array([-np.inf, *above]), np.array([*below, np.inf])
@@ -136,6 +137,9 @@ class Leaves:
         self.sums = [*model["sums"], *(f"{name}'" for name in model["sums"] if twins)]
         boxes, values, starts = [], [], [0]
         for tree in model["trees"]:
+            after_leaves = [node + 1 for node, name in enumerate(tree["feature"]) if name is None]
+            jumps = sorted(node for node in tree["otherwise"] if node is not None)
+            require(jumps == after_leaves[:-1], "a tree's nodes are not in preorder")
             for box, adds in self.reached(tree, {}, {}):
                 # The second row can leave the first one's path only at a feature that differs.
                 seconds = self.reached(tree, box, twins) if twins.keys() & box else [(box, adds)]
@@ -168,7 +172,7 @@ class Leaves:
             passing = 0 if at_most is None else (1 << feature.cells_below[at_most]) - 1
             passing |= sum({1 << feature.labels[label] for label in tree["labels"][node] or ()})
             for child, cells in ((tree["otherwise"][node], ~passing), (node + 1, passing)):
-                require(child > node, "a node comes before its parent")
+                require(child > node, "a tree's nodes are not in preorder")
                 if part := box.get(name, feature.everything) & cells:
                     pending.append((child, box | {name: part}))
 
@@ -181,16 +185,13 @@ class Leaves:
         weights = [condition["weights"] for condition in goal]
         is_whole = all(weight in range(-1024, 1025) for row in weights for weight in row)
         require(is_whole and all(sum(map(abs, row)) <= 1024 for row in weights), "a bad weight")
-        levels = [math.ceil(Fraction(condition["at_least"]) / self.unit) for condition in goal]
+        levels = [math.ceil(Fraction(float(part["at_least"])) / self.unit) for part in goal]
         return np.array(weights, np.int64) @ self.values.T, levels
 
     def ranks(self, claim: Json) -> tuple[dict[str, Array], int]:
-        """Returns each cell's rank, and the claim's. A better change has a lower total.
-
-        A rank has the count of changed features and their cost as digits, in the claim's order.
-        """
+        """Returns each cell's rank, and the claim's. Its two digits are a count and a cost."""
         base = len(claim["costs"]) + 1
-        most, cost = min(2**61 // base**2, 2**53), round(Fraction(claim["cost"]) * UNIT)
+        most, cost = min(2**61 // base**2, 2**53), round(Fraction(float(claim["cost"])) * UNIT)
         require(0 <= cost < most and claim["count"] in range(base), "the cost is out of range")
         per_change, per_price = {"count": (base * most, 1), "cost": (1, base)}[claim["first"]]
         ranks = {}
@@ -316,10 +317,8 @@ def box_text(conditions: Json) -> str:
     """Returns a box in words, such as "age is (25, 60] or 'missing' and job is 'clerk'"."""
     texts = []
     for name, values in conditions.items():
-        intervals = (item for item in values if not isinstance(item, str))
-        listed = [
-            f"({'-inf' if a is None else a}, {'inf' if b is None else b}]" for a, b in intervals
-        ]
+        ends = (item for item in values if not isinstance(item, str))
+        listed = [f"({'-inf' if a is None else a}, {'inf' if b is None else b}]" for a, b in ends]
         listed += [repr(label) for label in values if isinstance(label, str)]
         texts.append(f"{name} is {' or '.join(listed) or 'nothing'}")
     return " and ".join(texts)
@@ -471,7 +470,7 @@ def check(certificate: Json, table: Path | None = None, folder: Path | None = No
             print_scores(index, model, leaves_of(index, ()), Path(place))
     except Rejected as error:
         raise Rejected(f"{place}: {error}") from None
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except MALFORMED as error:
         raise Rejected(f"{place} has a missing or malformed part: {error!r}") from None
     return sentences
 
@@ -489,7 +488,7 @@ def main(arguments: list[str] | None = None) -> int:
             print(f"Claim {number} is proved. {sentence}")
         for key in ("trusted", "uncovered"):  # The file's own words, so each stays on one line.
             print(*(f"{key.capitalize()}: {text!r}\n" for text in certificate[key]), sep="", end="")
-    except (Rejected, OSError, ValueError, RecursionError, LookupError, TypeError) as error:
+    except (Rejected, OSError, RecursionError, csv.Error, *MALFORMED) as error:
         print(f"Rejected: {error}", file=sys.stderr)
         return 1
     return 0

@@ -5,10 +5,21 @@ conditions under which the row's outcome holds, and those under which the foil d
 feature with the *cells* that the model tells apart, and a *box* has a set of cells of each.
 """
 
-from contrastive.certificates import Certificate
+from contextlib import suppress
+from functools import partial
 
 import contrastive_checker as checker
-from contrastive import BackendError, Kind, Status
+from contrastive import (
+    BackendError,
+    Driver,
+    InputError,
+    Kind,
+    Status,
+    deadline_after,
+    installed,
+    solve,
+)
+from contrastive.certificates import Certificate
 from contrastive_trees.answers.change_claims import cover_least, cover_no_way
 from contrastive_trees.answers.conditions import SIDES
 from contrastive_trees.answers.derived_conditions import moves_a_part
@@ -17,9 +28,13 @@ from contrastive_trees.certificates.draft import Cells, Draft
 from contrastive_trees.certificates.encoding import Json
 from contrastive_trees.certificates.model import NotCoveredError, model_of
 from contrastive_trees.check.verifier import counterexample
-from contrastive_trees.clock import Clock
+from contrastive_trees.clock import Clock, seconds_until
 from contrastive_trees.ensemble.boxes import Box, box_at, narrowed
 from contrastive_trees.questions.question import Question
+
+_SECOND_OPINION_FACTOR, _LEAST_SECONDS = 10, 2.0
+"""Where the file cannot prove an explanation smallest, another backend tries to beat it. That gets
+so many times the answer's own time, and at least these seconds."""
 
 
 def certificate_of(answer: Reading, deadline: float) -> Certificate:
@@ -33,9 +48,43 @@ def certificate_of(answer: Reading, deadline: float) -> Certificate:
     elif answer.result.explanation is None:
         draft.uncovered.append(f"the whole answer, which is {answer.status} and has no conditions")
     else:
-        cover_least(answer, draft)
+        _cover_optimality(answer, draft)
         _cover_sides(answer, draft)
     return draft.finished([*answer.inferred, *question.translation.model.probing_assumptions])
+
+
+def _cover_optimality(answer: Reading, draft: Draft) -> None:
+    """Adds the claim that nothing beats the answer, or lists what it says of that as uncovered."""
+    if answer.status is not Status.OPTIMAL:
+        if answer.result.lower_bound:
+            draft.uncovered.append("the lower bound of the unfinished search")
+    elif answer.question.plan.is_least_change:
+        cover_least(answer, draft)
+    else:
+        draft.uncovered.append("that no other explanation is smaller")
+        seconds = max(_SECOND_OPINION_FACTOR * answer.result.seconds, _LEAST_SECONDS)
+        with suppress(TimeoutError):
+            _refute_by_another_backend(answer, min(draft.clock.deadline, deadline_after(seconds)))
+
+
+def _refute_by_another_backend(answer: Reading, deadline: float) -> None:
+    """Raises BackendError if a backend that had no part in the answer finds a better one."""
+    question, registry = answer.question, installed()
+    if question.plan.searches_values:
+        return
+    others = [name for name in registry.ranked_names() if name not in answer.checked_by]
+    problems = [question.row_problem] if question.counts_features else []
+    for make_problem in (*problems, partial(question.plain_problem, deadline)):
+        try:
+            problem = make_problem()
+        except InputError:  # The model is too large to be written as formulas.
+            return
+        for name in others:
+            if Driver(name).can_run(problem):
+                result = solve(problem, name, seconds_until(deadline))
+                if result.explanation and result.key < answer.result.key:
+                    raise BackendError(f"the answer is wrong: {name!r} has found a better one")
+                return
 
 
 def _cover_sides(answer: Reading, draft: Draft) -> None:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from itertools import product
 
 import contrastive_checker as checker
-from contrastive import BackendError, Objective, Status
+from contrastive import BackendError, Objective
 from contrastive_trees.answers.reading import Reading
 from contrastive_trees.certificates.draft import Cells, Draft, has_raised_level
 from contrastive_trees.certificates.encoding import Json, labels_of
@@ -45,13 +45,7 @@ def cover_no_way(answer: Reading, draft: Draft) -> None:
 def cover_least(answer: Reading, draft: Draft) -> None:
     """Adds the claim that no change beats the answer's, or lists it as uncovered."""
     question, example = answer.question, answer.example_values
-    if answer.status is not Status.OPTIMAL:
-        if answer.result.lower_bound:
-            draft.uncovered.append("the lower bound of the unfinished search")
-        return
-    if not (question.plan.is_least_change and example):
-        draft.uncovered.append("that no other explanation is smaller")
-        return
+    assert example
     with draft.covering("that no change is better than the answer's"):
         _prove_best(answer, example, draft)
     is_certified = any("change" in claim for claim in draft.claims)

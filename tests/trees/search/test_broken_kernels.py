@@ -174,8 +174,15 @@ def judge(case, answers):
         assert not is_open.any()
 
 
+@cache
+def least_size(name, kind):
+    """By `sat` on the model as formulas, which runs none of the code that is broken here."""
+    row = world(name).table.iloc[[index_of(Case().start)]]
+    return world(name).explainer.explain(row, kind=kind, backend="sat", time_limit=None).size
+
+
 def judge_certified(case, answers):
-    """Asserts that each answer called optimal is so, unless its certificate says it is unproved."""
+    """Asserts that each answer called optimal is so, once it has a certificate."""
     is_open, moves = case.is_valid(), case.moves()
     for answer in answers:
         certificate = answer.certificate(time_limit=None)
@@ -184,7 +191,7 @@ def judge_certified(case, answers):
             assert case.key_of(answer) == case.best_key(is_open)
             is_open = is_open & ~np.logical_and.reduce([moves[name] for name in answer.changed])
         elif answer.status is Status.OPTIMAL:
-            assert certificate["uncovered"]
+            assert answer.size == least_size(case.world, case.kind)
 
 
 def pay_only(low=0, high=12):
@@ -426,6 +433,15 @@ def summary(answers):
     return [(answer.status, answer.size, str(answer.conditions)) for answer in answers]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def before_any_break():
+    """The first question of each kind tries out its kernels, and they must still be sound then."""
+    for case in [PLAIN[0], *CONDITIONS]:
+        case.answers(None)
+    for name, case in product(["forest", "tree"], CONDITIONS):
+        least_size(name, case.kind)
+
+
 def break_it(monkeypatch, fault):
     monkeypatch.setattr(fault.owner, fault.name, fault.broken(getattr(fault.owner, fault.name)))
 
@@ -481,6 +497,15 @@ def test_a_false_optimum_gets_no_certificate(monkeypatch, name, case):
     assert answer.status is Status.OPTIMAL
     assert case.key_of(answer) > case.best_key(case.is_valid())
     with pytest.raises(BackendError):
+        answer.certificate()
+
+
+@pytest.mark.parametrize("kind", ["separator", "counterfactual"])
+def test_an_explanation_that_is_not_the_smallest_gets_no_certificate(monkeypatch, kind):
+    break_it(monkeypatch, FAULTS["cover prunes"])
+    (answer,) = Case(kind=kind).answers(None)
+    assert answer.status is Status.OPTIMAL and answer.size > least_size("forest", kind)
+    with pytest.raises(BackendError, match="the answer is wrong"):
         answer.certificate()
 
 
