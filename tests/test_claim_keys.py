@@ -92,7 +92,8 @@ def test_check(cli):
 
 
 def test_a_diff_of_one_decision_says_that_it_covers_no_other(cli):
-    assert claim(cli("diff", LOAN, LOAN, "--json").json) == ("optimal", [], ["glucose"], None)
+    same = cli("diff", LOAN, LOAN, "--json").json
+    assert claim(same) == ("optimal", [], ["glucose", "cadical"], None)
     diff = read_rules(LOAN).diff(LOAN, decision="loan")
     assert diff.assumptions == ["of the decisions, only loan and its sources were compared"]
     assert "only loan and its sources" in str(diff)
@@ -172,7 +173,8 @@ def test_a_limit_on_the_width_of_clauses_is_an_assumption():
 def test_no_cross_check_is_claimed_where_nothing_was_searched(cli):
     frozen = ("--set", "card=on", "--freeze", "age", "--freeze", "card")
     run = cli("check", LOAN, *TEEN, *frozen, "--crosscheck", "--json")
-    assert run.json["checked_by"] == ["referee", "rules"] and "Cross-checked" not in run.err
+    assert run.json["checked_by"] == ["referee", "cadical", "rules"]
+    assert "Cross-checked" not in run.err
 
 
 def test_a_diff_has_each_key_as_an_attribute():

@@ -21,7 +21,12 @@ from contrastive.logic.formula import Formula, all_of, any_of
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.cases import Values, probe_of, values_at
 from contrastive.rulesets.differences import ChangedRule
-from contrastive.rulesets.evidence.versions import check_changed_rules, check_moves, prove_same
+from contrastive.rulesets.evidence.versions import (
+    check_changed_rules,
+    check_moves,
+    prove_dead,
+    prove_same,
+)
 from contrastive.rulesets.moves import moved_outcomes
 from contrastive.rulesets.permissions import has_value
 from contrastive.rulesets.versions import NEW, OLD, Versions
@@ -58,6 +63,9 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
     if is_same:
         _refuse_edited_outcome(old, new)
         prove_same(versions)
+    newly_dead = [name for name in dead if name not in dead_before]
+    if newly_dead:
+        prove_dead(versions, newly_dead)
     check_changed_rules(old, new, forbidden)
     check_changed_rules(new, old, allowed)
     check_moves(versions, moved)
@@ -67,7 +75,7 @@ def compare(old: Rulebook, new: Rulebook) -> dict[str, Any]:
         "allowed": allowed,
         "added": added,
         "removed": removed,
-        "dead": [name for name in dead if name not in dead_before],
+        "dead": newly_dead,
         "moved": moved,
     }
 

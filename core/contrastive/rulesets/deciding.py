@@ -8,8 +8,9 @@ value. A `Driver` runs the searches behind one answer under one time limit.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from contrastive.checks.probe import Probe
 from contrastive.errors import BackendError, InputError
@@ -22,7 +23,7 @@ from contrastive.rulesets.breaches import broken_by, describe_broken_rules
 from contrastive.rulesets.cases import Case, Values, true_atoms
 from contrastive.rulesets.changes import Change, Changes
 from contrastive.rulesets.checking import status_of
-from contrastive.rulesets.evidence.conditions import Condition, atoms_true_of
+from contrastive.rulesets.evidence.conditions import Cases, Condition, atoms_true_of
 from contrastive.rulesets.evidence.questions import Question
 from contrastive.rulesets.evidence.statements import why_certificate
 from contrastive.rulesets.outcomes import (
@@ -34,7 +35,7 @@ from contrastive.rulesets.outcomes import (
 )
 from contrastive.rulesets.reasons import smallest_reason_against
 from contrastive.rulesets.regions import Region
-from contrastive.rulesets.words import outcome_text, values_text
+from contrastive.rulesets.words import outcome_text
 from contrastive.runtime.driver import Driver
 
 
@@ -73,16 +74,19 @@ def why(
     outcome = None if row is None else outcome_for_answer(decision, row.outcome)
     fact = ~has_outcome(decision) if row is None else decision.is_decided(is_fact)
     fact_text = f"{decision.name} gives {'no outcome' if row is None else outcome_text(outcome)}"
+    fact_condition = Condition.single(fact_text, fact)
 
     reason = None
-    conditions = _Conditions([], {})
+    conditions: list[Condition] = []
     reason_results = []
     if row is not None:
         # A case that breaks the rules would have that for its reason.
         rules = TRUE if false_rules else book.formula()
         result, reason = smallest_reason_against(book, values, ~fact & rules, driver, 1 / 3)
         reason_results.append(result)
-        conditions = _conditions(book, reason or {}, rules, [fact & row.condition, fact], driver)
+        widen = partial(_widened, book, rules, [fact & row.condition, fact])
+        exceptions = Cases([] if false_rules else [question.rules], broken=fact_condition)
+        conditions = _conditions(question, reason or {}, widen, exceptions, driver)
 
     alternatives = question.confirmed(changes.to(goal, driver), driver)
     new_outcomes = [
@@ -106,15 +110,13 @@ def why(
         outcome=outcome,
         decided_by=None if row is None else _deciding_rule(decision, row, case_atoms),
         reason=reason,
-        conditions=conditions.texts,
+        conditions=[condition.name for condition in conditions],
         is_reason_proved=all(result.proved for result in reason_results),
         foil=foil,
         new_outcomes=new_outcomes,
         has_distances=any(axis.variable.categories is None for axis in book.axes.values()),
         has_rules=bool(book.rules),
-        certifier=partial(
-            why_certificate, question, Condition.single(fact_text, fact), conditions.region
-        ),
+        certifier=partial(why_certificate, question, fact_condition, conditions),
     )
 
 
@@ -147,27 +149,25 @@ def _confirmed_outcome(
     return outcome_for_answer(decision, verdict.outcome)
 
 
-class _Conditions(NamedTuple):
-    """A reason's conditions, in words and as data."""
-
-    texts: list[str]
-    region: Values
-    """By variable, a single value, a list of categories, or the ends of an interval."""
-
-
 def _conditions(
-    book: Rulebook, reason: Values, rules: Formula, goals: list[Formula], driver: Driver
-) -> _Conditions:
-    """Returns the reason as widened conditions, or as bare values if time is too short."""
-    bare_texts = [values_text({name: value}) for name, value in reason.items()]
-    bare_values = _Conditions(bare_texts, reason)
-    names = [name for name, value in reason.items() if _has_bounds(book, name, value)]
-    if not names:
-        return bare_values
-    try:
-        return driver.call(partial(_widened, book, reason, names, rules, goals), 1 / 2)
-    except TimeoutError:
-        return bare_values
+    question: Question,
+    reason: Values,
+    widen: Callable[[Values], tuple[Values, list[str]]],
+    exceptions: Cases,
+    driver: Driver,
+) -> list[Condition]:
+    """Returns the reason as widened conditions, or as bare values if time is too short.
+
+    The verifier has only seen the bare values. So it is proved again that none of the
+    `exceptions`, the cases that lack the fact, meets the widened conditions.
+    """
+    if any(_has_bounds(question.book, name, value) for name, value in reason.items()):
+        with suppress(TimeoutError):
+            conditions = question.conditions_of(*driver.call(partial(widen, reason), 1 / 2))
+            within = exceptions._replace(given=[*exceptions.given, *conditions])
+            question.prove_empty(within, "that the reason suffices", driver, 1 / 2)
+            return conditions
+    return [question.has_values({name: value}) for name, value in reason.items()]
 
 
 def _has_bounds(book: Rulebook, name: str, value: Any) -> bool:
@@ -179,14 +179,15 @@ def _has_bounds(book: Rulebook, name: str, value: Any) -> bool:
 
 
 def _widened(
-    book: Rulebook, reason: Values, names: list[str], rules: Formula, goals: list[Formula]
-) -> _Conditions:
-    """Returns the reason's conditions, widened for each goal in turn that they entail.
+    book: Rulebook, rules: Formula, goals: list[Formula], reason: Values
+) -> tuple[Values, list[str]]:
+    """Returns the reason's region and its words, widened for each goal in turn that it entails.
 
     The first goal is that the deciding row matches, so that its own bounds are the ones to stay.
     """
+    names = [name for name, value in reason.items() if _has_bounds(book, name, value)]
     region = Region(book, Probe(book.atoms(), all_of([rules, *book.laws()])), reason)
     for goal in goals:
         if region.entails(goal):
             region.widen(goal, names)
-    return _Conditions(region.texts(), region.to_dict())
+    return region.to_dict(), region.texts()

@@ -135,9 +135,9 @@ class Diff(RulesAnswer):
         limit = f"of the decisions, only {self.decision} and its sources were compared"
         limits = [] if self.decision is None else [limit]
         checks = [] if self.same is None else [SAT_SOLVER]
-        if self.same:
+        if self.same or self.dead:
             checks.append(SECOND_SOLVER)
-        elif self.forbidden or self.allowed or self.moved:
+        if self.forbidden or self.allowed or self.moved:
             checks.append(EVALUATION)
         return Claim(self.status, checks, limits=limits)
 

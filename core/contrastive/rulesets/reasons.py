@@ -9,7 +9,9 @@ formula to rule out is the *foil*. A value's *cell* has all values that the rule
 
 from typing import NamedTuple
 
+from contrastive.errors import BackendError
 from contrastive.ir.problem import Kind, Problem
+from contrastive.ir.result import Status
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import TRUE, Formula, all_of, atom
 from contrastive.logic.terms import formula_of
@@ -33,7 +35,8 @@ def smallest_reason_against(
 ) -> Reason:
     """Returns the fewest of the values with which no case meets the foil.
 
-    The search may use this `share` of the driver's remaining time.
+    All of the values together must rule it out. The search may use this `share` of the driver's
+    remaining time.
     """
     variable_of: dict[Literal, str] = {}
     definitions = []
@@ -55,6 +58,8 @@ def smallest_reason_against(
         max_width=1,
     )
     result = driver.solve(problem, share)
+    if result.status is Status.UNSOLVABLE:
+        raise BackendError("the search finds no reason, although all values together are one")
     if result.explanation is None:
         return Reason(result, None)
     needed = {variable_of[literal] for clause in result.explanation.theta for literal in clause}

@@ -5,6 +5,7 @@ that the case keeps the rules and the user's limits, and meets a *goal* such as 
 An *alternative* is a further change, which does not move all variables of an earlier one.
 """
 
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -13,7 +14,7 @@ from typing import Any
 
 from contrastive.errors import BackendError
 from contrastive.ir.result import Status
-from contrastive.logic.formula import Formula, any_of
+from contrastive.logic.formula import Formula, all_of, any_of
 from contrastive.request import ChangeRequest
 from contrastive.rules import Rulebook
 from contrastive.rulesets.answers import EVALUATION, SECOND_SOLVER
@@ -31,7 +32,7 @@ from contrastive.rulesets.evidence.conditions import (
 from contrastive.rulesets.evidence.limits import Permitted, StatedLimits
 from contrastive.rulesets.words import MOST_LISTED, values_text
 from contrastive.runtime.driver import Driver
-from contrastive.variables import Costs, Limits
+from contrastive.variables import OTHER, Costs, Limits
 from contrastive.variables.axis import Numbers, exact
 
 
@@ -42,10 +43,9 @@ class Question:
         self, book: Rulebook, case: Case, request: ChangeRequest, goal: Condition | None = None
     ) -> None:
         """With no `goal`, it is enough to keep the rules."""
-        self.file_book = book
-        """The rulebook as its file has it."""
+        self._file_book = book
         self.book = book.apart()
-        """A copy, which gains atoms for the limits."""
+        """A copy of the rulebook, which gains atoms for the limits."""
         self.case = case.values
         self.costs = request.costs or Costs()
         self.wanted_changes = request.alternatives or 1
@@ -77,7 +77,7 @@ class Question:
             conditions.append(self._one_stays[names])
         return Cases(conditions)
 
-    def has_value(self, name: str, value: Any) -> Formula:
+    def _has_value(self, name: str, value: Any) -> Formula:
         """Returns the formula that a variable or an output has just this value."""
         named_value = with_named_values(self.book, {name: value})[name]
         return Permitted(name, [named_value]).formula(self.book)
@@ -85,18 +85,41 @@ class Question:
     def has_values(self, values: Values) -> Condition:
         """Returns the condition that some variables or outputs have just these values."""
         formulas = [
-            (values_text({name: value}), self.has_value(name, value))
+            (values_text({name: value}), self._has_value(name, value))
             for name, value in values.items()
         ]
         return Condition.of(values_text(values, MOST_LISTED), formulas)
+
+    def conditions_of(self, region: Values, texts: list[str]) -> list[Condition]:
+        """Returns the conditions of a region, as `Region.to_dict` gives it, under their texts."""
+        return [
+            Condition.single(text, self._lies_in(name, extent))
+            for text, (name, extent) in zip(texts, region.items(), strict=True)
+        ]
+
+    def _lies_in(self, name: str, extent: Any) -> Formula:
+        """Returns the formula that a variable is in an interval or a list, or has one value."""
+        book = self.book
+        if isinstance(extent, dict):
+            above = operator.ge if extent["low_included"] else operator.gt
+            below = operator.le if extent["high_included"] else operator.lt
+            bounds = [(above, extent["low"]), (below, extent["high"])]
+            return all_of(book.compared(name, test, end) for test, end in bounds if end is not None)
+        if not isinstance(extent, list):
+            return self._has_value(name, extent)
+        if OTHER not in extent:
+            return Permitted(name, extent).formula(book)
+        # A limit may yet name some of the values that the file does not.
+        named = self._file_book.variable(name).categories or ()
+        return ~any_of(book.axes[name].cell(value) for value in named if value not in extent)
 
     def exceptions_to(self, forced: Values) -> Cases:
         """Returns the valid cases that have the chosen values, but not all of the forced ones."""
         return Cases([self.rules], self.has_values(forced), is_fixed=True)
 
-    def prove_empty(self, cases: Cases, claim: str, driver: Driver) -> None:
+    def prove_empty(self, cases: Cases, claim: str, driver: Driver, share: float = 1) -> None:
         """Proves a claim a second time. Raises BackendError if it is false, or TimeoutError."""
-        driver.call(partial(prove_empty, self.book, self.case, cases, claim))
+        driver.call(partial(prove_empty, self.book, self.case, cases, claim), share)
 
     def rate(self, name: str) -> Fraction:
         """Returns what it costs to move a variable by a distance of 1."""
@@ -159,5 +182,5 @@ class Question:
         try:
             self.prove_empty(cases, claim, driver)
         except TimeoutError:
-            return replace(no_change, status=Status.UNKNOWN)
+            return Change(replace(no_change.result, status=Status.UNKNOWN), Status.UNKNOWN)
         return replace(no_change, checks=(SECOND_SOLVER,))

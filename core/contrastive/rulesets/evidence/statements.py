@@ -4,24 +4,19 @@ A *case* gives each variable of a rule set a value, and a *partial* one only som
 list of conditions that settles the case's outcome.
 """
 
-import operator
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 from contrastive.certificates import Certificate
 from contrastive.ir.result import Status
-from contrastive.logic.formula import Formula, all_of, any_of
 from contrastive.prose import joined
 from contrastive.rulesets.answers import Check, Why
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.changes import Change
 from contrastive.rulesets.evidence.certifying import Best, Prices, Statement, certify
 from contrastive.rulesets.evidence.conditions import Cases, Condition
-from contrastive.rulesets.evidence.limits import Permitted
 from contrastive.rulesets.evidence.questions import Question
 from contrastive.rulesets.words import MOST_LISTED, values_text
-from contrastive.variables import OTHER
 from contrastive.variables.axis import Numbers, exact
 
 
@@ -61,12 +56,16 @@ def _on_conflict(question: Question, conflict: Values) -> Iterator[Statement]:
 
 
 def why_certificate(
-    question: Question, fact: Condition, region: Values, answer: Why, time_limit: float | None
+    question: Question,
+    fact: Condition,
+    conditions: list[Condition],
+    answer: Why,
+    time_limit: float | None,
 ) -> Certificate:
     """Returns the certificate of an answer to `why`.
 
-    `fact` says that a case has this one's outcome, or its lack of one. `region` has the reason's
-    conditions, as `Region.to_dict` gives them.
+    `fact` says that a case has this one's outcome, or its lack of one. The `conditions` are those
+    of the reason.
     """
     statements = [Statement(f"that {fact.name}", "some", Cases([fact], is_fixed=True))]
     uncovered = []
@@ -75,7 +74,7 @@ def why_certificate(
     if answer.broken or answer.no_outcome:
         uncovered.append("which of the rules are to blame")
     if answer.reason is not None:
-        statements += _on_reason(question, fact, region, answer)
+        statements += _on_reason(question, fact, conditions, answer)
     if answer.reason:
         uncovered.append("that no other reason has fewer conditions")
     statements += _on_changes(question, answer.alternatives)
@@ -84,14 +83,10 @@ def why_certificate(
 
 
 def _on_reason(
-    question: Question, fact: Condition, region: Values, answer: Why
+    question: Question, fact: Condition, conditions: list[Condition], answer: Why
 ) -> Iterator[Statement]:
     """Yields that the reason suffices and, if it is a smallest, that it needs each condition."""
     rules = [] if answer.broken else [question.rules]
-    conditions = [
-        Condition.single(text, _formula_of_extent(question, name, extent))
-        for text, (name, extent) in zip(answer.conditions, region.items(), strict=True)
-    ]
     yield Statement("that the reason suffices", "none", Cases([*rules, *conditions], broken=fact))
     if not answer.is_reason_proved:
         return
@@ -99,23 +94,6 @@ def _on_reason(
         others = [condition for condition in conditions if condition is not dropped]
         words = f"that the reason needs {dropped.name}"
         yield Statement(words, "some", Cases([*rules, *others], broken=fact))
-
-
-def _formula_of_extent(question: Question, name: str, extent: Any) -> Formula:
-    """Returns the formula that a variable is in an interval or a list, or has a single value."""
-    book = question.book
-    if isinstance(extent, dict):
-        above = operator.ge if extent["low_included"] else operator.gt
-        below = operator.le if extent["high_included"] else operator.lt
-        bounds = [(above, extent["low"]), (below, extent["high"])]
-        return all_of(book.compared(name, test, end) for test, end in bounds if end is not None)
-    if not isinstance(extent, list):
-        return question.has_value(name, extent)
-    if OTHER not in extent:
-        return Permitted(name, extent).formula(book)
-    # A limit may have named some of the values that the file does not.
-    named = question.file_book.variable(name).categories or ()
-    return ~any_of(book.axes[name].cell(value) for value in named if value not in extent)
 
 
 def _on_changes(question: Question, changes: Sequence[Change]) -> Iterator[Statement]:

@@ -1,17 +1,20 @@
 """Checks and certifies the answer to `diff`, which compares two versions of a rule set.
 
-That they mean the same is proved a second time, by another solver and without the search's short
-cuts. Each example of a difference is evaluated on the two files' own rules and tables.
+That they mean the same is proved a second time, by another solver and with formulas of its own.
+Each example of a difference is evaluated on the two files' own rules and tables.
 
 A *case* gives each variable a value. The *joint* rulebook has the variables of both versions.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
 from typing import Any
 
 from contrastive.certificates import Certificate
 from contrastive.errors import BackendError
-from contrastive.logic.formula import FALSE, Formula, atom
+from contrastive.logic.formula import FALSE, Formula, any_of, atom, implies
+from contrastive.prose import joined
 from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive.rulesets.breaches import broken_by
 from contrastive.rulesets.cases import Values
@@ -39,9 +42,10 @@ class _Differences:
         self._versions = versions
         rules = [self._rules(version) for version in (OLD, NEW)]
         old, new = (self._with_lacking_flags_off(version, rules[version]) for version in (OLD, NEW))
+        self._valid_now = new
         self.forbidden = Cases([old], broken=new)
         self.allowed = Cases([new], broken=old)
-        same_outcomes = Condition.of("both versions give the same outcomes", self._same_endings())
+        same_outcomes = Condition.of("both versions give the same outcomes", self._same_outcomes())
         self.moved = Cases(rules, broken=same_outcomes)
 
     def sameness(self) -> list[Statement]:
@@ -53,6 +57,13 @@ class _Differences:
         if self._versions.books[NEW].decisions:
             statements.append(Statement("that no outcome changed", "none", self.moved))
         return statements
+
+    def death_of(self, flags: Sequence[str]) -> Statement:
+        """Returns the statement that no valid case of the new version has one of these flags on."""
+        name = f"none of these is on: {joined(flags, MOST_LISTED)}"
+        all_off = Condition.of(name, [(f"{flag} is off", ~atom(flag)) for flag in flags])
+        cases = Cases([self._valid_now], broken=all_off)
+        return Statement("that these options can no longer be chosen", "none", cases)
 
     def _rules(self, version: int) -> Condition:
         """Returns the condition that a case keeps a version's rules, over the joint atoms."""
@@ -75,15 +86,47 @@ class _Differences:
         name = f"{rules.name}, with the flags off that it lacks"
         return Condition(name, [*rules.rules, *Condition.of(name, flags_off).rules])
 
-    def _same_endings(self) -> Iterator[tuple[str, Formula]]:
-        """Yields for each way in which a decision can end that both versions do, or neither."""
+    def _same_outcomes(self) -> Iterator[tuple[str, Formula]]:
+        """Yields formulas that together say that each decision ends alike in both versions.
+
+        A row that does not match plays no part. So where no edited row matches, the tables are
+        compared without those rows. If that makes them equal, the solver has nothing to prove.
+        """
         for old, new in self._versions.matched_decisions():
-            old_endings = self._endings(OLD, old)
-            new_endings = self._endings(NEW, new)
-            for key, (text, _) in (old_endings | new_endings).items():
-                _, before = old_endings.get(key, (text, FALSE))
-                _, after = new_endings.get(key, (text, FALSE))
-                yield f"{new.name} {text} in both or in neither", ~(before ^ after)
+            old_rows, new_rows, edited = self._unedited_rows(old, new)
+            matches_edit = any_of(edited)
+            for text, is_alike in self._same_endings(old, new) if edited else ():
+                yield f"where an edited row matches, {text}", implies(matches_edit, is_alike)
+            unedited = replace(old, rows=old_rows), replace(new, rows=new_rows)
+            for text, is_alike in self._same_endings(*unedited):
+                yield f"where no edited row matches, {text}", matches_edit | is_alike
+
+    def _unedited_rows(
+        self, old: Decision, new: Decision
+    ) -> tuple[list[Row], list[Row], list[Formula]]:
+        """Returns the rows of each table that both have, and the joint conditions of the rest."""
+        before = [(self._versions.formula(OLD, row.condition), row.outcome) for row in old.rows]
+        after = [(self._versions.formula(NEW, row.condition), row.outcome) for row in new.rows]
+        old_rows: list[Row] = []
+        new_rows: list[Row] = []
+        edited = []
+        opcodes = SequenceMatcher(None, before, after).get_opcodes()
+        for tag, old_start, old_end, new_start, new_end in opcodes:
+            if tag == "equal":
+                old_rows += old.rows[old_start:old_end]
+                new_rows += new.rows[new_start:new_end]
+            else:
+                edited += before[old_start:old_end] + after[new_start:new_end]
+        return old_rows, new_rows, [condition for condition, _ in edited]
+
+    def _same_endings(self, old: Decision, new: Decision) -> Iterator[tuple[str, Formula]]:
+        """Yields for each way in which two tables can end that both do, or neither."""
+        old_endings = self._endings(OLD, old)
+        new_endings = self._endings(NEW, new)
+        for key, (text, _) in (old_endings | new_endings).items():
+            _, before = old_endings.get(key, (text, FALSE))
+            _, after = new_endings.get(key, (text, FALSE))
+            yield f"{new.name} {text} in both or in neither", ~(before ^ after)
 
     def _endings(self, version: int, decision: Decision) -> dict[Any, tuple[str, Formula]]:
         """Returns the words and the joint formula of each outcome, and of an overlap of rows.
@@ -107,6 +150,12 @@ def prove_same(versions: Versions) -> None:
         prove_empty(versions.joint, {}, statement.cases, statement.words)
 
 
+def prove_dead(versions: Versions, flags: Sequence[str]) -> None:
+    """Proves that the new version lets none of the flags be on. Raises BackendError if it does."""
+    statement = _Differences(versions).death_of(flags)
+    prove_empty(versions.joint, {}, statement.cases, statement.words)
+
+
 def diff_certificate(
     old: Rulebook, new: Rulebook, answer: Diff, time_limit: float | None
 ) -> Certificate:
@@ -126,6 +175,8 @@ def diff_certificate(
         # The rule that a number is whole has no clauses.
         if any(changed.rule.body != [] for changed in changed_rules):
             statements.append(Statement(f"that a case is newly {verb}", "some", cases))
+    if answer.dead:
+        statements.append(differences.death_of(answer.dead))
     if answer.moved:
         statements.append(Statement("that an outcome changed", "some", differences.moved))
     return certify(versions.joint, {}, statements, uncovered, time_limit)
