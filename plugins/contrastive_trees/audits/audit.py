@@ -291,8 +291,13 @@ class Audit:
         used = list(filter(None, map(self._feature_named, names)))
         single = Space([self._builder], where, used)
         axis_of = single.views[0].axis_of
-        axes = list(dict.fromkeys(axis_of[feature.columns[0]] for feature in used))
-        return names, single, single.doubled(axes) if axes else single
+        if not used:
+            return names, single, single
+        # A column that the model drops has an axis if `where` reads it, and may then differ too.
+        known = self._builder.names
+        columns = [known.columns(name)[0] for name in names if name in known.all]
+        axes = dict.fromkeys(axis_of[column] for column in columns if column in axis_of)
+        return names, single, single.doubled(list(axes))
 
     def _feature_named(self, name: str) -> Feature | None:
         """Returns the whole feature that a column belongs to. None if the model does not use it."""

@@ -192,6 +192,9 @@ class DerivedSolver:
             axis = self._space.axes[formula.column]
             first, last = runs[formula.column]
             ends = formula.over(intervals)
+            divisors = formula.expression.divisors if ends else ()
+            if any(divisor.over(intervals) == (0, 0) for divisor in divisors):
+                return False
             if ends is None and is_number(formula.filler):
                 ends = formula.filler, formula.filler
             if ends is not None:

@@ -178,13 +178,17 @@ class Space:
 
     @property
     def _divisor_assumptions(self) -> list[str]:
-        """The sign that each divisor of a formula is taken to have, in words."""
+        """What is taken for granted of each divisor of a formula, in words."""
         assumptions = []
         for view, derived in self.formulas():
             for column in derived.divisor_columns:
                 feature = self.axes[view.axis_of[column]].feature
                 sign = "positive" if feature.median >= 0 else "negative"
                 assumptions.append(f"{feature.name} is {sign}, as {derived.name} divides by it")
+            if any(
+                divisor.operation and divisor.columns for divisor in derived.expression.divisors
+            ):
+                assumptions.append(f"the divisor of {derived.name} is not 0")
         return list(dict.fromkeys(assumptions))
 
     @property

@@ -3,14 +3,16 @@
 import ast
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import logit
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, VotingClassifier
+from sklearn.pipeline import make_pipeline
 
 from contrastive import BackendError, InputError
 from contrastive_trees import Audit, Explainer
@@ -249,7 +251,7 @@ def gains_nothing(_):
 
 def ignores_gaps(_):
     def steps(self, order):
-        for cell, higher in zip(order, order[1:], strict=False):
+        for cell, higher in pairwise(order):
             box = list(self._space.grid.everything)
             box[self._axis], box[self._twin] = 1 << cell, 1 << higher
             yield box
@@ -465,3 +467,20 @@ def test_the_second_proof_imports_nothing_that_narrows_the_first():
     words = {word for module in imported for word in module.split(".")}
     assert "verifier" in words
     assert not words & {"search", "pairs", "differences", "derived_values", "measures"}
+
+
+def test_a_sum_that_divides_is_never_zero_in_an_example():
+    data = GRID.loc[GRID.a + GRID.b > 0, NAMES].eval("share = c / (a + b)")
+    model = booster().fit(data, data.share > 1)
+    audit = Audit(Explainer(model, data, whole=NAMES, derived={"share": "c / (a + b)"}))
+    finding = audit.always(False, where=["0 <= a <= 4", "0 <= b <= 4", "0 <= c <= 1"])
+    assert finding.holds and "the divisor of share is not 0" in finding.assumptions
+
+
+def test_a_named_column_that_only_where_reads_may_differ_too():
+    data = GRID[NAMES]
+    columns = make_column_transformer(("passthrough", ["a", "b"]))
+    audit = Audit(Explainer(make_pipeline(columns, booster()).fit(data, data.a > 2), data))
+    where = "c > 2 <-> a > 2"
+    assert audit.ignores(["a"], where=where).holds and audit.ignores(["c"], where=where).holds
+    assert audit.ignores(["a", "c"], where=where).changes.keys() == {"a", "c"}

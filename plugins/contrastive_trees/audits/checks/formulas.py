@@ -141,7 +141,14 @@ class FormulaCheck:
         for view, derived in self._formulas:
             index = places[view.axis_of[derived.column]]
             axis = space.axes[index]
-            ends = _derived_bounds(derived, _by_column(view, places, derived.columns, intervals))
+            parts = _by_column(view, places, derived.expression.columns, intervals)
+            if _lacks_a_part(derived, parts):
+                ends = (derived.filler, derived.filler) if is_number(derived.filler) else None
+            elif _divides_by_zero(derived, parts):
+                return False
+            else:
+                low, high = expression_bounds(derived.expression, parts)
+                ends = derived.rounded(low), derived.rounded(high)
             if ends is not None:
                 bounds[index] = ends
                 cells = span(axis.cell_of(ends[0]), axis.cell_of(ends[1]))
@@ -173,10 +180,13 @@ def _by_column(
     return {column: intervals[axis] for column, axis in axes.items() if axis in intervals}
 
 
-def _derived_bounds(derived: Derived, intervals: Mapping[int, Ends]) -> Ends | None:
-    """Returns bounds on a derived column, or None if a missing part leaves it without a number."""
-    is_blank = any(part not in intervals for part in derived.expression.columns)
-    if is_blank or any(intervals[part] == (code, code) for part, code in derived.codes):
-        return (derived.filler, derived.filler) if is_number(derived.filler) else None
-    low, high = expression_bounds(derived.expression, intervals)
-    return derived.rounded(low), derived.rounded(high)
+def _lacks_a_part(derived: Derived, parts: Mapping[int, Ends]) -> bool:
+    """Returns whether a part of a formula is blank, or is a code for a missing value."""
+    is_blank = any(part not in parts for part in derived.expression.columns)
+    return is_blank or any(parts[part] == (code, code) for part, code in derived.codes)
+
+
+def _divides_by_zero(derived: Derived, parts: Mapping[int, Ends]) -> bool:
+    """Returns whether a formula has a divisor that is 0 throughout the intervals of its parts."""
+    divisors = derived.expression.divisors
+    return any(expression_bounds(divisor, parts) == (0, 0) for divisor in divisors)

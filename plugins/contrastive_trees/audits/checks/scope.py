@@ -60,7 +60,9 @@ def check_twins(space: Space, features: Collection[str]) -> None:
         mattering |= parts
         if parts & named:
             following.add(view.axis_of[derived.column])
-    if not (named & mattering) | following <= space.twins.keys() <= named | following:
+    # If the model reads none of the features, both rows get one outcome, whatever `where` says.
+    is_unread = not space.twins and not named & mattering
+    if not is_unread and space.twins.keys() != named | following:
         raise BackendError("the search and the verifier disagree on how two rows may differ")
 
 
