@@ -36,6 +36,8 @@ _ROUNDING = 1e-9
 """A cell's bound is loosened by this much, so that rounding never drops it."""
 _SLICE = 200
 """How many parts are still searched past the deadline, to verify a search's last answer."""
+_SHRUNK = 0.9
+"""A part with less than this share of its cells left is bounded afresh before it is halved."""
 _EMPTY, _PAUSED, _ALIKE = range(3)
 """Why `_search` returns: no part is left, a slice of work is done, or a part's points are alike."""
 
@@ -130,8 +132,10 @@ def _search(goal: GoalArrays, scratch: _Scratch, depth: int, is_done: bool) -> t
             continue
         if not is_split:
             return _ALIKE, depth
-        is_done = _drop_cells(goal, scratch, depth) == 0
-        if not is_done and _halve(goal, scratch, depth + 1):
+        fewest_cells, cell_count = _drop_cells(goal, scratch, depth)
+        is_done = fewest_cells == 0
+        has_shrunk = cell_count < _SHRUNK * scratch.cells[-1].before
+        if not (is_done or has_shrunk) and _halve(goal, scratch, depth + 1):
             depth += 1
     return _PAUSED, depth
 
@@ -286,10 +290,13 @@ def _may_meet(margins: Array, link_bounds: Array, slacks: Array, losses: Array, 
 
 
 @kernel
-def _drop_cells(goal: GoalArrays, scratch: _Scratch, depth: int) -> int:
-    """Drops the cells that fall short, and returns the fewest cells that an axis has left."""
+def _drop_cells(goal: GoalArrays, scratch: _Scratch, depth: int) -> tuple[int, int]:
+    """Drops the cells that fall short.
+
+    Returns the fewest cells that an axis has left, and how many all axes have.
+    """
     cells, slacks, losses = scratch.cells, scratch.slacks, scratch.losses
-    fewest = len(cells)
+    fewest, cell_count = len(cells), 0
     for axis in goal.axes:
         left = 0
         for cell in range(axis.first, axis.stop):
@@ -299,7 +306,8 @@ def _drop_cells(goal: GoalArrays, scratch: _Scratch, depth: int) -> int:
                 else:
                     cells[cell].mark = 2 * depth + 1
         fewest = min(fewest, left)
-    return fewest
+        cell_count += left
+    return fewest, cell_count
 
 
 @kernel
