@@ -7,8 +7,8 @@ has the values of the remaining click options, by name.
 """
 
 import functools
-import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import click
@@ -26,6 +26,7 @@ from contrastive.proofs import scope
 from contrastive.request import ChangeRequest, keywords_of
 from contrastive.rules import Rulebook
 from contrastive.rulesets.answers import Check, RulesAnswer, Why
+from contrastive.rulesets.evidence.certifying import has_all_proofs
 from contrastive.rulesets.ruleset import RuleSet, read_rules
 from contrastive.runtime.driver import is_unchecked
 from contrastive.textfiles import write_file
@@ -108,10 +109,10 @@ def diff(old: str, new: str, decision: str | None, **arguments: Any) -> int:
 
     OLD and NEW may have different formats. The exit code is 0 if they mean the same, and 1 if not.
     """
-    old_rules, new_rules = _rules_in(old), _rules_in(new)
-    started = time.monotonic()
-    answer = old_rules.diff(new_rules, decision=decision, time_limit=arguments["time_limit"])
-    _show(answer, arguments, started)
+    answer = _rules_in(old).diff(
+        _rules_in(new), decision=decision, time_limit=arguments["time_limit"]
+    )
+    _show(answer, arguments)
     if answer.same is None:
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.same else Exit.UNSOLVABLE
@@ -142,11 +143,10 @@ def _ask_and_show(
         limits=limits_from(arguments, names, categories),
         costs=costs_from(arguments, names),
     )
-    started = time.monotonic()
     with live_progress() as progress:
         keywords["on_progress"] = progress
         answer = ask(arguments["case"], values=values, **keywords)
-    _show(answer, arguments, started)
+    _show(answer, arguments)
     if answer.alternatives and answer.status in (Status.OPTIMAL, Status.UNSOLVABLE):
         _print_remarks(answer, arguments)
     if arguments["export"] and not answer.alternatives:
@@ -176,14 +176,14 @@ def _known_categories(book: Rulebook) -> dict[str, set[str]]:
     }
 
 
-def _show(answer: RulesAnswer, arguments: dict[str, Any], started: float) -> None:
-    """Prints the answer as text or as JSON, and writes the certificate and report if asked to.
-
-    The certificate gets what is left of the time limit, whose clock was `started` by the question.
-    """
-    seconds_left = max(arguments["time_limit"] - (time.monotonic() - started), 1e-3)
-    make_certificate = functools.partial(answer.certificate, seconds_left)
+def _show(answer: RulesAnswer, arguments: dict[str, Any]) -> None:
+    """Prints the answer as text or as JSON, and writes its certificate and report if asked to."""
+    make_certificate = functools.cache(
+        functools.partial(answer.certificate, arguments["time_limit"])
+    )
     with certified(arguments["certificate"], make_certificate, arguments["as_json"]):
+        if arguments["certificate"]:
+            answer = replace(answer, is_certified=has_all_proofs(make_certificate()))
         if arguments["as_json"]:
             common.print_json(answer.to_dict())
         else:

@@ -47,6 +47,8 @@ class RulesAnswer(ABC):
     """The roles of a table's columns, if they were inferred."""
     certifier: Callable[[Any, float | None], Certificate] = field(compare=False)
     """Makes the certificate of this answer within a time limit."""
+    is_certified: bool = False
+    """Whether a command has had the checker confirm the certificate."""
 
     @property
     @abstractmethod
@@ -70,10 +72,11 @@ class RulesAnswer(ABC):
     @property
     def checked_by(self) -> list[str]:
         """The names of the searches and checks that confirmed the answer."""
-        return list(self.claim.checked_by)
+        checks = list(self.claim.checked_by)
+        return [*checks, "certificate"] if self.is_certified else checks
 
     def certificate(self, time_limit: float | None = DEFAULT_TIME_LIMIT) -> Certificate:
-        """Returns proofs of the answer's claims, which `contrastive_checker` has accepted.
+        """Returns proofs of the answer's claims, which `contrastive_checker` can confirm.
 
         What cannot be proved in time is listed as uncovered. Raises BackendError if a claim turns
         out to be false.
@@ -93,6 +96,7 @@ class RulesAnswer(ABC):
         return {
             "format": FORMAT,
             **self.claim.to_dict(),
+            "checked_by": self.checked_by,
             "notes": self.notes,
             "layout": self.layout and self.layout._asdict(),
         }

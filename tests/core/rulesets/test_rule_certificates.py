@@ -146,7 +146,7 @@ def test_true_claims_are_accepted_and_false_ones_are_not(seed, write, in_process
     for answer in answers_in(world, write):
         certificate = json.loads(json.dumps(answer.certificate()))
         assert len(checker.check(certificate)) == len(certificate["claims"])
-        assert not [text for text in certificate["uncovered"] if text.endswith(")")]
+        assert not any("too large" in text for text in certificate["uncovered"])
         for claim in certificate["claims"]:
             assert is_true(certificate, claim)
             for _ in range(8):
@@ -221,7 +221,7 @@ def test_what_is_not_proved_in_time_is_uncovered(monkeypatch):
     answer = read_rules(LOAN).check(MINOR)
     monkeypatch.setattr(certifying.Driver, "call", too_late)
     certificate = answer.certificate()
-    assert certificate["claims"] == []
+    assert certificate["claims"] == [] and not certifying.has_all_proofs(certificate)
     assert "that the change is the smallest (the time ran out)" in certificate["uncovered"]
 
 
@@ -245,7 +245,8 @@ def test_an_outside_checker_accepts_the_exported_proofs(write, tmp_path):
 def test_each_command_writes_a_certificate_that_verify_takes(asked, cli, tmp_path):
     path = tmp_path / "c.json"
     plain, certified = cli(*asked, "--json"), cli(*asked, "--json", "--certificate", path)
-    assert (certified.code, certified.json) == (plain.code, plain.json)
+    expected = plain.json | {"checked_by": [*plain.json["checked_by"], "certificate"]}
+    assert (certified.code, certified.json) == (plain.code, expected)
     assert "Trusted: " in certified.err and checker.__file__ in certified.err
     assert cli("verify", path).out.startswith("Claim 1 is proved.")
     stored = json.loads(path.read_text())

@@ -1,7 +1,7 @@
 """Turns statements about sets of cases into a certificate, with a proof for each.
 
 A *case* gives each variable of a rule set a value. A statement says that a set has `some` case or
-`none`, or that a change into it is the `best`. `docs/certificates.md` has the format.
+`none`, or that a change into it is the `best`. `docs/certificate-format.md` has the format.
 """
 
 import math
@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
 
-from contrastive.certificates import Certificate, assembled, checked
+from contrastive.certificates import Certificate, assembled
 from contrastive.errors import BackendError
 from contrastive.logic.formula import short_text
 from contrastive.rules import Rulebook
@@ -20,6 +20,8 @@ from contrastive.rulesets.evidence.conditions import Cases, Condition, Encoding,
 from contrastive.runtime.driver import Driver
 
 _LONGEST_TEXT = 2000
+_TOO_LATE = "(the time ran out)"
+_TOO_LARGE = "(the proof would be too large)"
 _DEFINITIONS = "the gates"
 _TRUSTED = (
     "that each list under `rules` says in clauses what its name and texts say, and so that the "
@@ -81,7 +83,7 @@ def certify(
     uncovered: Iterable[str],
     time_limit: float | None,
 ) -> Certificate:
-    """Returns a certificate that the checker accepts. Raises BackendError for a false statement.
+    """Returns the certificate of some statements. Raises BackendError if one is false.
 
     The statements whose proofs take too long, or are too large, are added to `uncovered`.
     """
@@ -99,19 +101,23 @@ def certify(
         try:
             attempt = driver.call(partial(prove, draft, claim), share)
         except TimeoutError:
-            uncovered.append(f"{statement.words} (the time ran out)")
+            uncovered.append(f"{statement.words} {_TOO_LATE}")
             continue
         if attempt.is_false:
             raise BackendError(f"making the certificate refutes the claim {statement.words}")
         if attempt.proved_claim is None:
-            uncovered.append(f"{statement.words} (the proof would be too large)")
+            uncovered.append(f"{statement.words} {_TOO_LARGE}")
         else:
             claims.append(attempt.proved_claim)
     has_prices = any(claim.get("rates") for claim in claims)
     trusted = [_TRUSTED, _TRUSTED_PRICES] if has_prices else [_TRUSTED]
-    certificate = assembled(subject, claims, trusted, uncovered)
-    checked(certificate)
-    return certificate
+    return assembled(subject, claims, trusted, uncovered)
+
+
+def has_all_proofs(certificate: Certificate) -> bool:
+    """Returns whether it has claims, and lacks no proof for want of time or space."""
+    is_cut_short = any(text.endswith((_TOO_LATE, _TOO_LARGE)) for text in certificate["uncovered"])
+    return bool(certificate["claims"]) and not is_cut_short
 
 
 class _Writer:

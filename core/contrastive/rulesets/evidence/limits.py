@@ -122,7 +122,7 @@ class StatedLimits:
             *((name, (0, math.inf)) for name in as_list(limits.rise_only)),
             *((name, (-math.inf, 0)) for name in as_list(limits.fall_only)),
         ]
-        stated = {
+        stated: dict[str, list[tuple[Any, Any]]] = {
             "move_by": [*moves, *limits.move_by.items()],
             "ranges": list(limits.ranges.items()),
             "categories": list(limits.categories.items()),

@@ -1,9 +1,10 @@
 """Finds the proof of one claim of a certificate, or finds that the claim is false.
 
 The clauses are the checker's own. For "no change is cheaper", they have a *counter*, which adds up
-the prices of the atoms that differ from the case. A proof stays small if the counter has few
-variables, and related ones stand together. So the variables that are not counted are assumed to
-stay, and those in each *core*, a set of assumptions that cannot all hold, are counted next.
+the prices of the atoms that differ from the case. To count only some variables is sound, and a
+proof stays small if they are few, and related ones stand together. So the counter starts with the
+*cores* of the fewest changes: sets of variables that cannot all stay. While that is not enough, the
+others are assumed to stay, and the cores of those assumptions are counted too.
 """
 
 from collections import defaultdict
@@ -11,6 +12,8 @@ from fractions import Fraction
 from itertools import chain, count
 from typing import Any, NamedTuple
 
+from pysat.examples.rc2 import RC2
+from pysat.formula import WCNF
 from pysat.solvers import Glucose4
 
 import contrastive_checker as checker
@@ -84,23 +87,61 @@ def _literals_to_count(
     """
     uncounted = _literals_to_keep(certificate, claim)
     (first_fresh,) = clauses[-1]
-    counted: dict[str, list[int]] = {}
+    names = _in_cores_of_fewest_changes(clauses, uncounted)
+    counted = {name: uncounted.pop(name) for name in names}
     loaded_clauses = 0
     with Glucose4(bootstrap_with=clauses) as solver:
         while True:
+            # The counter of more variables starts with the clauses of the last one.
+            counter = checker.counter(certificate, claim | {"counted": counted}, count(first_fresh))
+            solver.append_formula(counter[loaded_clauses:])
+            loaded_clauses = len(counter)
+            if not solver.solve():
+                return counted
             previous_count = len(counted)
             while not solver.solve(list(chain.from_iterable(uncounted.values()))):
                 core = _smaller_core(solver)
                 if not core:
                     return counted
-                names = dict.fromkeys(certificate["atoms"][abs(literal) - 1][0] for literal in core)
-                counted |= {name: uncounted.pop(name) for name in names}
+                names = [certificate["atoms"][abs(literal) - 1][0] for literal in core]
+                counted |= {name: uncounted.pop(name) for name in dict.fromkeys(names)}
             if len(counted) == previous_count:
                 return counted
-            # The counter of more variables starts with the clauses of the last one.
-            counter = checker.counter(certificate, claim | {"counted": counted}, count(first_fresh))
-            solver.append_formula(counter[loaded_clauses:])
-            loaded_clauses = len(counter)
+
+
+class _GroupingRC2(RC2):  # type: ignore[misc]
+    """The MaxSAT solver RC2, which also keeps the soft literals of overlapping cores together."""
+
+    def __init__(self, formula: WCNF) -> None:
+        super().__init__(formula, minz=True)
+        self.groups: list[list[int]] = []
+
+    def process_core(self) -> None:
+        """Relaxes a core as RC2 does, and merges the groups that it touches."""
+        earlier_sums = set(self.sums)
+        super().process_core()
+        core = set(self.core)
+        touched = [group for group in self.groups if not core.isdisjoint(group)]
+        # A later core names this one by the literals of its sums.
+        members = chain(*touched, self.core, sorted(set(self.sums) - earlier_sums))
+        self.groups = [group for group in self.groups if core.isdisjoint(group)]
+        self.groups.append(list(dict.fromkeys(members)))
+
+
+def _in_cores_of_fewest_changes(clauses: Clauses, staying: dict[str, list[int]]) -> list[str]:
+    """Returns the variables that show how many must change, with related ones side by side.
+
+    `staying` has each variable's literals. The last clause has the highest number in use.
+    """
+    names = dict(enumerate(staying, start=clauses[-1][0] + 1))
+    formula = WCNF()
+    formula.hard = list(clauses)
+    for selector, name in names.items():
+        formula.hard += ([-selector, literal] for literal in staying[name])
+        formula.append([selector], weight=1)
+    with _GroupingRC2(formula) as solver:
+        solver.compute()
+        return [names[literal] for literal in chain(*solver.groups) if literal in names]
 
 
 def _smaller_core(solver: Glucose4) -> list[int]:
