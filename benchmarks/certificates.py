@@ -59,9 +59,7 @@ def _answers() -> Iterator[tuple[str, Any, float]]:
         case = json.loads(path.with_suffix(".json").read_text())
         explainer, costs = Explainer(load_model(path)), Costs(scales=case["scales"])
         audit, rows = Audit(explainer), [question["row"] for question in case["questions"]]
-        if (
-            not number
-        ):  # Loads the compiled code. Each model's first certificate is timed.
+        if not number:  # Loads the compiled code. Each model's first certificate is timed.
             Explainer(load_model(path)).explain(rows[0]).certificate()
             audit.effect(list(case["audit"])[:1])
         for row in rows:

@@ -114,7 +114,8 @@ def _prove_side(answer: Reading, side: int, words: str, draft: Draft) -> None:
     if question.plan.is_reason and answer.status is Status.OPTIMAL and question.counts_features:
         with draft.covering("that no condition of the reason can be dropped"):
             claim["needed"] = _rows_without_each_condition(question, box, claim, draft.clock)
-    draft.add(model, claim, goals, f"it is false that the model gives a row {words}")
+    verb = f"gives {question.foil.words}" if question.plan.is_reason else f"does not give {words}"
+    draft.add(model, claim, goals, f"every row to which the model {verb}")
 
 
 def _box_of(answer: Reading, side: int) -> Box:

@@ -113,7 +113,7 @@ class _ChangeClaim:
         self._question, self.model = question, model_of(question.translation)
         self._outcomes = [question.foil.outcome]
         self.goals: list[Goal] = self.model.goals(question.foil.outcome)
-        self.meaning = f"the model gives a row {question.foil.words}"
+        self.meaning = f"every row to which the model gives {question.foil.words}"
         if aim := question.aim:
             with suppress(NotCoveredError):  # Without the aim, it is a wider relaxation.
                 pairs = product(self.goals, self.model.goals(aim))

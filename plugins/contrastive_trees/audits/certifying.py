@@ -10,7 +10,7 @@ reason, it is listed as uncovered.
 
 from collections.abc import Sequence
 from itertools import product
-from math import isfinite, ulp
+from math import isfinite
 from typing import Protocol
 
 from contrastive import InputError, deadline_after
@@ -34,6 +34,8 @@ from contrastive_trees.ensemble.sums import Sum
 
 _BOUND_STEPS = 10
 """A bound is claimed so many times a sum's resolution higher, for the order of adding leaves."""
+_ABOVE_ZERO = 1e-300
+"""A level that every positive difference of sums reaches."""
 _ORDER_OF_SUMS = (
     "the library's rounding never gives two rows different decisions against the order of their "
     "exact sums"
@@ -142,7 +144,7 @@ class _Claims:
             )
 
         claim = self._draft.prove(self._model, self._rows, goals, is_real, self._on_real())
-        self._draft.add(self._model, claim, goals, f"{subject} fails")
+        self._draft.add(self._model, claim, goals, f"any rows that refute {subject}")
         if space.twins and not self._model.has_exact_ties:
             self._draft.trusted.append(_ORDER_OF_SUMS)
 
@@ -167,11 +169,12 @@ class _Claims:
             level = statement.bound + _BOUND_STEPS * resolution_of(quantity)
             of_one_row = self._model.condition(quantity.weights, Levels.at(level))
             weights = [sign * weight for sign in signs for weight in of_one_row.weights]
-            level = of_one_row.levels.certain + self._model.rounding(weights)
-            goals.append([Condition(weights, Levels.at(level))])
+            least = of_one_row.levels.certain + self._model.rounding(weights)
+            level = least + resolution_of(quantity)  # This leaves room to round it down.
+            goals.append([Condition(weights, Levels(level, level + (level - least), level))])
         rows = self._neighbours(statement) if statement.measure is Measure.STEP else self._rows
         claim = self._draft.prove(self._model, rows, goals, lambda _row: True, self._on_real())
-        self._draft.add(self._model, claim, goals, f"the bound in {subject} is passed")
+        self._draft.add(self._model, claim, goals, f"any rows beyond the bound in {subject}")
 
     def _neighbours(self, statement: AtMost) -> Json:
         """Returns the pairs in which the second row has the next value of the feature."""
@@ -216,6 +219,6 @@ def _goal_of_pair(first: Goal, second: Goal) -> Goal:
     goal += [Condition([*[0] * len(weights), *weights], levels) for weights, levels in second]
     for one, other in product(first, second):
         if one.weights == [-weight for weight in other.weights]:
-            gap = max(one.levels.maybe + other.levels.maybe, ulp(0))
+            gap = max(one.levels.maybe + other.levels.maybe, _ABOVE_ZERO)
             goal.append(Condition([*one.weights, *other.weights], Levels.at(gap)))
     return goal

@@ -75,12 +75,12 @@ class Draft:
         return claim
 
     def add(self, model: CertifiedModel, claim: Json, goals: Sequence[Goal], meaning: str) -> None:
-        """Adds a proved claim. `meaning` ends the sentence "A row meets its conditions if…"."""
+        """Adds a proved claim. `meaning` names the rows that its goals stand for."""
         if model not in self._models:
             self._models.append(model)
         self.claims.append({"model": self._models.index(model), **claim})
         number = len(self.claims)
-        self.trusted.append(f"the conditions on the sums in claim {number} hold whenever {meaning}")
+        self.trusted.append(f"the conditions on the sums in claim {number} are met by {meaning}")
         if has_raised_level(claim, goals) and not model.has_exact_ties:
             self.uncovered.append(
                 f"claim {number} for rows that lie within the library's rounding of the cut-off, "

@@ -24,6 +24,8 @@ from contrastive_trees.values import Blank, for_json
 
 Json = Any
 """A part of a certificate, in the types that JSON has."""
+_MOST_BITS = 900
+"""A model whose sums are tinier still keeps fewer digits."""
 _SUM_BITS = 50
 """Leaves are rounded so that the greatest possible sum is a whole number of this many bits."""
 
@@ -67,7 +69,7 @@ def values_of(feature: checker.Feature, cells: Cells) -> Json:
 def bits_for(scorings: Sequence[Scoring]) -> int:
     """Returns how many binary digits the leaves of these models keep after the point."""
     greatest = sum(scoring.magnitude for scoring in scorings)
-    return min(_SUM_BITS - math.frexp(greatest)[1], 1000)
+    return min(_SUM_BITS - math.frexp(greatest)[1], _MOST_BITS)
 
 
 def tree_entries(

@@ -8,6 +8,7 @@ each of which asks a weighted total of the sums to reach a level. An *axis* is a
 import marshal
 import math
 from collections.abc import Mapping, Sequence
+from decimal import ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -34,6 +35,8 @@ from contrastive_trees.translation.means import MeanScoring
 from contrastive_trees.translation.scoring import Outcome, Scoring
 from contrastive_trees.translation.translation import Translation
 
+_ALL_DIGITS = Context(prec=700)
+"""Enough digits to round any float at any place."""
 _MOST_DENOMINATOR = 256
 """The checker takes whole weights, so their ratios must be fractions with small denominators."""
 
@@ -51,7 +54,14 @@ class Condition(NamedTuple):
 
     def entry(self) -> Json:
         """Returns the condition as every row that may have the outcome meets it."""
-        return {"weights": list(self.weights), "at_least": self.levels.maybe}
+        maybe, certain, _ = self.levels
+        # The level is rounded down by a small share of the doubt, so that people can read it.
+        last_digit = Decimal(1).scaleb(Decimal(certain - maybe).adjusted() - 1)
+        level = Decimal(maybe).quantize(last_digit, ROUND_FLOOR, _ALL_DIGITS)
+        return {
+            "weights": list(self.weights),
+            "at_least": float(level) if maybe < certain else maybe,
+        }
 
 
 Goal = list[Condition]
