@@ -20,9 +20,7 @@ from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets import checking, deciding
 from contrastive.rulesets.answers import Check, Why
 from contrastive.rulesets.cases import CaseSource, read_case
-from contrastive.rulesets.comparing import compare
 from contrastive.rulesets.differences import Diff
-from contrastive.rulesets.evidence.versions import diff_certificate
 from contrastive.runtime.driver import Driver
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import text_encoding
@@ -96,6 +94,10 @@ class RuleSet:
 
         With a `decision`, only that one and those that feed it are compared, beside the rules.
         """
+        # The other commands start sooner without these.
+        from contrastive.rulesets.comparing import compare
+        from contrastive.rulesets.evidence.versions import diff_certificate
+
         new_rules = new if isinstance(new, RuleSet) else read_rules(new)
         old_book = self.book.part(decision)
         new_book = new_rules.book.part(decision)
