@@ -1,5 +1,6 @@
 """Certificates on the command line: the option `--certificate`, and `verify` of such a file."""
 
+import csv
 import io
 import json
 from collections.abc import Callable, Iterator
@@ -10,11 +11,16 @@ from typing import Any
 
 from contrastive.certificates import Certificate, checked
 from contrastive.cli.common import Exit, output_option, print_json, warn
+from contrastive.errors import InputError
+from contrastive.formats.problem_files import load_answer
 from contrastive.prose import counted
 from contrastive.runtime.runs import call_within
 from contrastive.textfiles import check_writable, file_errors, printable, write_file
 
 __all__ = ["certificate_option", "certified"]
+
+_MAX_CERTIFICATE_BYTES = 2**30
+"""A certificate holds a whole model and its proofs, so it may be far larger than an answer."""
 
 certificate_option = output_option(
     "--certificate", help="Write proofs of the answer that anyone can check."
@@ -52,10 +58,18 @@ def certified(
         print(printable("\n".join(summary)), flush=True)
 
 
-def verify_certificate(
-    certificate: Certificate, rows: Path | None, time_limit: float, as_json: bool
-) -> Exit:
-    """Prints the checker's verdict on a stored certificate, and returns the exit code."""
+def verify_certificate(path: Path, rows: Path | None, time_limit: float, as_json: bool) -> Exit:
+    """Prints the checker's verdict on a stored certificate, and returns the exit code.
+
+    Before the claims, it prints the score that a model's trees give to each of the `rows`.
+    """
+    certificate = load_answer(path, _MAX_CERTIFICATE_BYTES)
+    if "claims" not in certificate:
+        raise InputError(
+            f"{path} is no certificate; before an answer, give a problem file, or --kind and --fact"
+        )
+    if rows is not None and "models" not in certificate:
+        raise InputError(f"--rows needs a model's trees, and {path} has none")
     try:
         verdict = call_within(time_limit, partial(_verdict, certificate, rows))
     except TimeoutError:
@@ -83,7 +97,12 @@ def _verdict(certificate: Certificate, rows: Path | None) -> dict[str, Any]:
     try:
         with reading, redirect_stdout(io.StringIO()) as scores:
             sentences = contrastive_checker.check(certificate, rows)
+    except csv.Error as error:
+        raise InputError(f"{rows}: {error}") from None
     except contrastive_checker.Rejected as rejection:
+        # The checker names the place first. A fault in the table says nothing against the claims.
+        if rows is not None and str(rejection).startswith((f"{rows}: ", f"{rows} has ")):
+            raise InputError(f"--rows: {rejection}") from None
         return {"valid": False, "cause": str(rejection)}
     return {
         "valid": True,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from contrastive import prose
 from contrastive.checks.claims import Review, review
@@ -26,6 +27,8 @@ from contrastive.textfiles import printable
 
 _SEARCH_KEYS = ("status", "lower_bound")
 """The keys that only a second search can confirm."""
+_CERTIFICATE_PARAMETERS = ("file", "rows", "time_limit", "as_json")
+"""The parameters that go with a certificate. Any other is about a problem and its answer."""
 
 
 def _or_certificate(command: Callable[..., int]) -> Callable[..., int]:
@@ -35,13 +38,20 @@ def _or_certificate(command: Callable[..., int]) -> Callable[..., int]:
     def dispatch(file: Path | None, answer: Path | None, rows: Path | None, **params: Any) -> int:
         if file is None:
             raise InputError("give a certificate, or a problem and its answer; see --help")
+        context = click.get_current_context()
+        is_about_problem = any(
+            context.get_parameter_source(name) is not ParameterSource.DEFAULT
+            for name in context.params
+            if name not in _CERTIFICATE_PARAMETERS
+        )
+        if not is_about_problem:
+            return verify_certificate(file, rows, params["time_limit"], params["as_json"])
         if answer is None:
-            stored = load_answer(file)
-            if "claims" in stored:
-                return verify_certificate(stored, rows, params["time_limit"], params["as_json"])
             file, answer = None, file  # The problem is then stated by options.
         if rows is not None:
-            raise InputError("--rows goes with a certificate, and not with an answer")
+            raise InputError(
+                "--rows goes with a certificate, and with no option but --time-limit and --json"
+            )
         return command(file=file, answer=answer, **params)
 
     return dispatch

@@ -16,7 +16,14 @@ from contrastive.ir.shorthands import definition_error
 from contrastive.ledger import ledger
 from contrastive.logic.formula import Formula
 from contrastive.logic.sources import loaded
-from contrastive.textfiles import at_line, parse_keys, read_text, text_encoding, write_file
+from contrastive.textfiles import (
+    MAX_FILE_BYTES,
+    at_line,
+    parse_keys,
+    read_text,
+    text_encoding,
+    write_file,
+)
 
 SUITE_SUFFIX = ".suite.toml"
 """The ending of a benchmark's list of problem files, which is no problem itself."""
@@ -92,9 +99,9 @@ def load_json(path: Path) -> dict[str, Any]:
     return parse_keys(_parse_json, "JSON", read_text(path), str(path))
 
 
-def load_answer(path: Path) -> dict[str, Any]:
-    """Returns the keys of the one result in a JSON file."""
-    text = read_text(path)
+def load_answer(path: Path, max_bytes: int = MAX_FILE_BYTES) -> dict[str, Any]:
+    """Returns the keys of the one result, or of the certificate, in a JSON file."""
+    text = read_text(path, max_bytes)
     if len(re.findall(r"^\{.*\}$", text, re.MULTILINE)) > 1:
         raise InputError(f"{path} holds several answers; give one at a time")
     return parse_keys(_parse_json, "JSON", text, str(path))

@@ -94,3 +94,10 @@ def test_a_saved_problem_keeps_its_hash(tmp_path, write, name):
     problem = contrastive.load(CONFIGS / name) if name else problem
     contrastive.save(problem, tmp_path / "saved.toml")
     assert contrastive.load(tmp_path / "saved.toml").digest == problem.digest
+
+
+def test_an_answer_to_a_problem_in_options_is_read_in_the_named_encoding(cli, tmp_path):
+    problem = ("--kind", "difference", "--fact", "a & b", "--foil", "~a", "--instance", "a & b")
+    answer = tmp_path / "answer.json"
+    answer.write_text(cli("solve", *problem, "--json").out, encoding="cp037")
+    assert cli("verify", *problem, "--encoding", "cp037", answer).code == 0
