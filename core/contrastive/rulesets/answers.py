@@ -237,6 +237,8 @@ class Check(_AboutCase):
     """Whether the variables that the case leaves out are open."""
     conflict: Values | None = None
     """A minimal set of choices that cannot all hold."""
+    is_conflict_proved: bool = False
+    """Whether no fewer choices conflict. If time ran out, the `conflict` may have some to spare."""
     forced: Values | None = None
     """The values that follow from the choices."""
     narrowed: dict[str, str] | None = None

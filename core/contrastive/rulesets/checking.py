@@ -48,7 +48,7 @@ def check(
     """
     book, outcome_rules = _with_outcome_rules(book)
     chosen = values = case.values
-    question = Question(book, case, request)
+    question = Question(book, case, request, must_decide=list(book.final_decisions()))
     answer = Check(
         file=book.file,
         status=Status.UNKNOWN,
@@ -87,7 +87,7 @@ def check(
         answer = replace(answer, valid=False, verdict_checks=checks)
         if is_partial:
             result, conflict = smallest_reason_against(book, chosen, book.formula(), driver, 1 / 3)
-            answer = replace(answer, conflict=conflict)
+            answer = replace(answer, conflict=conflict, is_conflict_proved=result.proved)
             conflict_results.append(result)
         blamed = false_rules
         if is_partial or book.helpers:

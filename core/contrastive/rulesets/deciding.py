@@ -68,10 +68,10 @@ def why(
     changes = Changes(book, values, case, request)
 
     goal = decision.is_decided(is_wanted)
-    wanted_text = "an outcome" if row is None else "another outcome"
+    outcome = None if row is None else outcome_for_answer(decision, row.outcome)
+    wanted_text = "an outcome" if row is None else f"an outcome other than {outcome_text(outcome)}"
     goal_text = f"{decision.name} gives {wanted_text if foil is None else outcome_text(foil)}"
     question = Question(book, case, request, Condition.single(goal_text, goal))
-    outcome = None if row is None else outcome_for_answer(decision, row.outcome)
     fact = ~has_outcome(decision) if row is None else decision.is_decided(is_fact)
     fact_text = f"{decision.name} gives {'no outcome' if row is None else outcome_text(outcome)}"
     fact_condition = Condition.single(fact_text, fact)
@@ -159,11 +159,13 @@ def _conditions(
     """Returns the reason as widened conditions, or as bare values if time is too short.
 
     The verifier has only seen the bare values. So it is proved again that none of the
-    `exceptions`, the cases that lack the fact, meets the widened conditions.
+    `exceptions`, the cases that lack the fact, meets the widened conditions. The case must.
     """
     if any(_has_bounds(question.book, name, value) for name, value in reason.items()):
         with suppress(TimeoutError):
             conditions = question.conditions_of(*driver.call(partial(widen, reason), 1 / 2))
+            if not all(map(question.is_met, conditions)):
+                raise BackendError("the search gives a reason that the case does not meet")
             within = exceptions._replace(given=[*exceptions.given, *conditions])
             question.prove_empty(within, "that the reason suffices", driver, 1 / 2)
             return conditions

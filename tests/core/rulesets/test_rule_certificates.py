@@ -3,6 +3,7 @@
 import copy
 import json
 import operator
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
@@ -11,7 +12,9 @@ import pytest
 from pysat.solvers import Minisat22
 
 import contrastive_checker as checker
-from contrastive import Costs, Limits, read_rules
+from contrastive import BackendError, Costs, Limits, read_rules
+from contrastive.ir.result import Status
+from contrastive.rulesets import checking, deciding
 from contrastive.rulesets.evidence import certifying
 from contrastive.runtime.driver import Driver
 from rule_worlds import CASES, DOMAINS, World
@@ -114,7 +117,8 @@ def is_true(certificate, claim):
 
 def forge(certificate, claim, random):
     """Alters one thing: the claim, a clause, a limit, the case, a price or a step."""
-    stated = [name for name in certificate["rules"] if "gates" not in name and "declar" not in name]
+    structural = ("the definitions", "the variables' declared")
+    stated = [name for name in certificate["rules"] if not name.startswith(structural)]
     target = random.choice(["kind", "given", "clause", "clause", "case", "change", "price", "step"])
     name = random.choice(list(DOMAINS))
     if target == "kind":
@@ -165,6 +169,75 @@ def test_the_claims_have_the_answers_cost_and_change():
     answer = read_rules(LOAN).check(MINOR, objective="cost")
     claim = answer.certificate()["claims"][-1]
     assert (claim["cost"], claim["changes"]) == (answer.cost, {"age": 18}) and answer.cost == 1.025
+
+
+def test_the_names_of_the_lists_say_what_is_in_them(in_process):
+    limits = Limits(frozen=["region"], rise_only=["income"])
+    sentences = checker.check(read_rules(LOAN).check(MINOR, limits=limits, n=2).certificate())
+    assert "loan.rules, with an outcome for loan'" in sentences[0]
+    assert "'the limits: region may not change; income may not fall'" in sentences[1]
+    assert "'age keeps its value'" in sentences[-1]
+
+
+def test_the_case_is_shown_to_meet_its_reason(in_process):
+    answer = read_rules(LOAN).why(MINOR)
+    certificate = answer.certificate()
+    assert answer.conditions and set(answer.conditions) < set(certificate["claims"][0]["given"])
+    assert "loan gives an outcome other than Declined" in checker.check(certificate)[-1]
+    assert "which of the wanted outcomes a change gives" in certificate["uncovered"]
+
+
+def test_a_reason_that_suffices_for_other_cases_only_is_an_error(monkeypatch, in_process):
+    infants = {"age": {"low": None, "low_included": False, "high": 3, "high_included": True}}
+    monkeypatch.setattr(deciding, "_widened", lambda *_: (infants, ["age <= 3"]))
+    with pytest.raises(BackendError, match="does not meet"):
+        read_rules(LOAN).why(MINOR)
+
+
+def test_a_bare_reason_may_have_a_value_that_only_a_limit_names(write, monkeypatch, in_process):
+    def too_late(*_):
+        raise TimeoutError
+
+    monkeypatch.setattr(deciding, "_widened", too_late)
+    rules = read_rules(write("t.csv", "in: region,out: fee\nEU,low\n-,high\n"))
+    answer = rules.why({"region": "Mars"}, limits=Limits(categories={"region": ["EU", "Mars"]}))
+    assert answer.conditions == ["region is Mars"]
+    assert "region is Mars" in checker.check(answer.certificate())[0]
+
+
+def test_a_conflict_that_time_left_too_large_is_still_certified(monkeypatch, in_process):
+    smallest_reason_against = checking.smallest_reason_against
+
+    def cut_short(book, values, *arguments):
+        result, _ = smallest_reason_against(book, values, *arguments)
+        return replace(result, status=Status.FEASIBLE), values
+
+    monkeypatch.setattr(checking, "smallest_reason_against", cut_short)
+    certificate = read_rules(LOAN).check(MINOR, partial=True).certificate()
+    assert "'income is 30000'" in checker.check(certificate)[1]
+
+
+def test_rules_that_contradict_each_other_are_proved_to(write, in_process):
+    answer = read_rules(write("r.rules", "a | b\n~a\n~b\n")).check({"a": True}, partial=True)
+    claim = answer.certificate()["claims"][1]
+    assert "contradict" in str(answer) and (claim["kind"], claim["fixed"]) == ("none", False)
+    assert len(answer.certificate()["claims"]) == 3
+
+
+def test_new_options_are_listed_as_uncovered(write, in_process):
+    answer = read_rules(write("old.rules", "a | b")).diff(write("new.rules", "a | b\nc -> a | b"))
+    assert "which options are new or gone" in answer.certificate()["uncovered"]
+
+
+def test_verify_takes_a_certificate_that_is_larger_than_any_answer(cli, write):
+    text = json.dumps(read_rules(LOAN).check(MINOR).certificate())
+    assert cli("verify", write("c.json", text + " " * 2**26)).out.startswith("Claim 1 is proved.")
+
+
+def test_verify_refuses_rows_for_a_rule_set(cli, write):
+    path = write("c.json", json.dumps(read_rules(LOAN).check(MINOR).certificate()))
+    outcome = cli("verify", path, "--rows", write("rows.csv", "age\n1\n"))
+    assert outcome.code == 2 and "--rows needs a model" in outcome.err
 
 
 def test_a_dearer_change_is_not_passed_off_as_the_best():
@@ -273,3 +346,10 @@ def test_the_checker_is_loaded_only_for_a_certificate(monkeypatch):
 def test_the_repair_of_linux_is_certified():
     answer = read_rules(SHARED / "data/uvl/linux.uvl").check(SHARED / "cases/rule-sets/linux.json")
     assert "at a size of 4. No such change has less." in checker.check(answer.certificate())[-1]
+
+
+def test_a_cost_beyond_the_precision_of_floats_is_certified(write, in_process):
+    table = "in: x,out: y\n>0.3,high\n>0.1,high\n>-3,low\n"
+    for start in range(2**53 + 1, 2**53 + 9):
+        answer = read_rules(write("t.csv", table)).why({"x": start})
+        assert "of its size has less" in checker.check(answer.certificate())[-1]

@@ -22,7 +22,7 @@ from contrastive.runtime.driver import Driver
 _LONGEST_TEXT = 2000
 _TOO_LATE = "(the time ran out)"
 _TOO_LARGE = "(the proof would be too large)"
-_DEFINITIONS = "the gates"
+_DEFINITIONS = "the definitions that number the parts of formulas"
 _TRUSTED = (
     "that each list under `rules` says in clauses what its name and texts say, and so that the "
     "file, the limits and the outcomes were read correctly"
@@ -97,6 +97,7 @@ def certify(
     claims = []
     uncovered = list(uncovered)
     for statement, claim in zip(statements, unproved_claims, strict=True):
+        # One hard proof must leave time for the later ones.
         share = 1 if statement is statements[-1] else 1 / 2
         try:
             attempt = driver.call(partial(prove, draft, claim), share)
@@ -149,7 +150,7 @@ class _Writer:
         gates = {
             "name": _DEFINITIONS,
             "line": None,
-            "text": "each variable after the atoms is an AND or an XOR of earlier ones",
+            "text": "each number after the atoms stands for an AND or an XOR of earlier ones",
             "clauses": list(self._encoding.circuit.clauses()),
         }
         axes = self._book.axes.items()
@@ -164,7 +165,7 @@ class _Writer:
         """Returns the name of a condition, whose rules are written on its first use."""
         if id(condition) not in self._names:
             name = condition.name
-            while name in (*self._rules, _DEFINITIONS):  # Two versions may have one path.
+            while name in (*self._rules, _DEFINITIONS):  # A user's rule may have any text.
                 name += "′"
             self._names[id(condition)] = name
             self._rules[name] = self._rule_records(condition)

@@ -3,6 +3,8 @@
 A *case* gives each variable of a rule set a value. Every claim that is proved a second time or
 certified says that some set of cases is empty, or that it is not. For "no way", the set has the
 cases that meet the rules, the limits and the goal.
+
+An *atom* is a comparison such as `age <= 17`. A `Rulebook` has a file's variables, atoms and rules.
 """
 
 import math
@@ -39,11 +41,6 @@ class Condition(NamedTuple):
     def single(cls, text: str, formula: Formula) -> "Condition":
         """Returns the condition that one formula holds."""
         return cls.of(text, [(text, formula)])
-
-
-def rules_of(book: Rulebook) -> Condition:
-    """Returns the condition that a case keeps the rules of a file."""
-    return Condition(f"the rules of {book.file}", book.rules)
 
 
 class Cases(NamedTuple):
@@ -120,7 +117,7 @@ class Encoding:
             self.comparisons[text] = comparison
             laws.append((text, atom(text) if is_true else ~atom(text)))
         self.circuit = Circuit(list(self.comparisons))
-        self.laws = Condition.of("the variables' declarations", laws)
+        self.laws = Condition.of("the variables' declared bounds and values", laws)
         """What ties the atoms of a variable together. It is a part of every set of cases."""
 
     def clauses(self, rule: Rule) -> Clauses:

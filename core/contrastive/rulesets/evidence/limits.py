@@ -118,12 +118,15 @@ class StatedLimits:
         book = self._book
         for name in filter(self._has_value, self._frozen(limits)):
             yield f"{name} may not change", self.unchanged(name)
-        moves = [
-            *((name, (0, math.inf)) for name in as_list(limits.rise_only)),
-            *((name, (-math.inf, 0)) for name in as_list(limits.fall_only)),
-        ]
+        for names, amounts, verb in (
+            (limits.rise_only, (0, math.inf), "fall"),
+            (limits.fall_only, (-math.inf, 0), "rise"),
+        ):
+            for name in map(str, as_list(names)):
+                if not book.is_unused(name):
+                    yield f"{name} may not {verb}", self._moved_by(name, amounts)
         stated: dict[str, list[tuple[Any, Any]]] = {
-            "move_by": [*moves, *limits.move_by.items()],
+            "move_by": list(limits.move_by.items()),
             "ranges": list(limits.ranges.items()),
             "categories": list(limits.categories.items()),
             "move_within": list(limits.move_within.items()),
@@ -183,16 +186,18 @@ class StatedLimits:
 
     def _moved_by(self, name: str, amounts: Ends) -> Permitted | Formula:
         """Returns the limit on how far a number, or a Kconfig tristate from `n` to `y`, moves."""
-        states = [self._option_flags(name, state) for state in (NO, MODULE, YES)]
-        is_tristate = states[1] and states[2] and states[1] != states[2]
-        levels = [level for level in range(3) if states[level].items() <= self._case.items()]
-        if not is_tristate or not levels:
+        off, module, built_in = (self._option_flags(name, state) for state in (NO, MODULE, YES))
+        is_tristate = module and built_in and module != built_in
+        states = dict(enumerate([off, module, built_in]))
+        held = (level for level, flags in states.items() if flags.items() <= self._case.items())
+        old_level = next(held, None)
+        if not is_tristate or old_level is None:
             (start,) = self.unchanged(name).values
             return Permitted(name, ends=(_sum(start, amounts[0]), _sum(start, amounts[1])))
         return any_of(
             all_of(atom(flag) if is_on else ~atom(flag) for flag, is_on in state.items())
-            for level, state in enumerate(states)
-            if _sum(levels[0], amounts[0]) <= level <= _sum(levels[0], amounts[1])
+            for level, state in states.items()
+            if _sum(old_level, amounts[0]) <= level <= _sum(old_level, amounts[1])
         )
 
     def _option_flags(self, name: str, state: str) -> dict[str, bool]:

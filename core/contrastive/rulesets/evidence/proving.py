@@ -7,6 +7,7 @@ proof stays small if they are few, and related ones stand together. So the count
 others are assumed to stay, and the cores of those assumptions are counted too.
 """
 
+import math
 from collections import defaultdict
 from fractions import Fraction
 from itertools import chain, count
@@ -186,7 +187,9 @@ def _priced_cuts(certificate: Certificate, claim: ClaimRecord, literals: list[in
         price = claim["fee"] + claim["rates"].get(name, 0) * distance
         is_second_at_edge = (test == "<=") == (literal > 0)
         cuts.append((distance, is_second_at_edge, price, literal))
-    too_dear = (Fraction(claim["cost"]) + Fraction(1, 10_000)) * claim["unit"]  # It is rounded.
+    # The stated cost is rounded to a float, and then to four decimals.
+    rounding = Fraction(math.ulp(claim["cost"])) + Fraction(1, 10_000)
+    too_dear = (Fraction(claim["cost"]) + rounding) * claim["unit"]
     kept = []
     last_price = -1
     for _, _, price, literal in sorted(cuts):

@@ -15,6 +15,7 @@ from typing import Any
 from contrastive.errors import BackendError
 from contrastive.ir.result import Status
 from contrastive.logic.formula import Formula, all_of, any_of
+from contrastive.prose import joined
 from contrastive.request import ChangeRequest
 from contrastive.rules import Rulebook
 from contrastive.rulesets.answers import EVALUATION, SECOND_SOLVER
@@ -26,11 +27,10 @@ from contrastive.rulesets.evidence.conditions import (
     Condition,
     atoms_true_of,
     prove_empty,
-    rules_of,
     with_named_values,
 )
 from contrastive.rulesets.evidence.limits import Permitted, StatedLimits
-from contrastive.rulesets.words import MOST_LISTED, values_text
+from contrastive.rulesets.words import MOST_LISTED, limit_lines, values_text
 from contrastive.runtime.driver import Driver
 from contrastive.variables import OTHER, Costs, Limits
 from contrastive.variables.axis import Numbers, exact
@@ -40,19 +40,32 @@ class Question:
     """What was asked about one case, in the terms of second proofs and certificates."""
 
     def __init__(
-        self, book: Rulebook, case: Case, request: ChangeRequest, goal: Condition | None = None
+        self,
+        book: Rulebook,
+        case: Case,
+        request: ChangeRequest,
+        goal: Condition | None = None,
+        must_decide: Sequence[str] = (),
     ) -> None:
-        """With no `goal`, it is enough to keep the rules."""
+        """With no `goal`, it is enough to keep the rules.
+
+        `must_decide` names the decisions for which the book has gained the rule that they give an
+        outcome. The file has no such rule, so the name of the `rules` mentions it.
+        """
         self._file_book = book
         self.book = book.apart()
         """A copy of the rulebook, which gains atoms for the limits."""
         self.case = case.values
         self.costs = request.costs or Costs()
         self.wanted_changes = request.alternatives or 1
-        self.rules = rules_of(book)
+        rules_name = f"the rules of {book.file}"
+        if must_decide:
+            rules_name += f", with an outcome for {joined(must_decide, MOST_LISTED)}"
+        self.rules = Condition(rules_name, book.rules)
         self._goal = goal
         self._one_stays: dict[tuple[str, ...], Condition] = {}
         """For the variables of each earlier change, that not all of them change."""
+        self._limit_texts = limit_lines(request.limits)
         self._read_limits = partial(StatedLimits, self.book, case, request.limits or Limits())
 
     @cached_property
@@ -63,7 +76,8 @@ class Question:
     @cached_property
     def _requirements(self) -> list[Condition]:
         """What every changed case must meet."""
-        conditions = [self.rules, Condition.of("the limits", self._limits.formulas)]
+        limits_name = f"the limits: {'; '.join(self._limit_texts)}"
+        conditions = [self.rules, Condition.of(limits_name, self._limits.formulas)]
         return conditions if self._goal is None else [*conditions, self._goal]
 
     def changed_cases(self, earlier: Sequence[Change]) -> Cases:
@@ -73,13 +87,16 @@ class Question:
             names = tuple(change.moves or ())
             if names not in self._one_stays:
                 staying = any_of(self._limits.unchanged(name).formula(self.book) for name in names)
-                self._one_stays[names] = Condition.single(f"{' or '.join(names)} stays", staying)
+                subject = names[0] if len(names) == 1 else f"at least one of {joined(names)}"
+                self._one_stays[names] = Condition.single(f"{subject} keeps its value", staying)
             conditions.append(self._one_stays[names])
         return Cases(conditions)
 
     def _has_value(self, name: str, value: Any) -> Formula:
         """Returns the formula that a variable or an output has just this value."""
         named_value = with_named_values(self.book, {name: value})[name]
+        if named_value == OTHER:
+            return self._lies_in(name, [OTHER])
         return Permitted(name, [named_value]).formula(self.book)
 
     def has_values(self, values: Values) -> Condition:
@@ -112,6 +129,10 @@ class Question:
         # A limit may yet name some of the values that the file does not.
         named = self._file_book.variable(name).categories or ()
         return ~any_of(book.axes[name].cell(value) for value in named if value not in extent)
+
+    def is_met(self, condition: Condition) -> bool:
+        """Returns whether the case that was asked about, which must be whole, meets a condition."""
+        return not broken_by(self.book, atoms_true_of(self.book, self.case), list(condition.rules))
 
     def exceptions_to(self, forced: Values) -> Cases:
         """Returns the valid cases that have the chosen values, but not all of the forced ones."""

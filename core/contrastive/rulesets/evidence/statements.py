@@ -30,8 +30,9 @@ def check_certificate(question: Question, answer: Check, time_limit: float | Non
     elif answer.valid is not None:
         statements.append(Statement("that the case is not valid", "none", with_choices))
         uncovered.append("which of the rules are to blame")
+    if answer.conflict is not None:
+        statements += _on_conflict(question, answer.conflict, answer.is_conflict_proved)
     if answer.conflict:
-        statements += _on_conflict(question, answer.conflict)
         uncovered.append("that no fewer choices conflict")
     if answer.valid and answer.is_partial:
         uncovered.append("that no other value is forced")
@@ -45,10 +46,13 @@ def check_certificate(question: Question, answer: Check, time_limit: float | Non
     return certify(question.book, question.case, statements, uncovered, time_limit)
 
 
-def _on_conflict(question: Question, conflict: Values) -> Iterator[Statement]:
-    """Yields that some choices conflict, and that none of them can be spared."""
+def _on_conflict(question: Question, conflict: Values, is_smallest: bool) -> Iterator[Statement]:
+    """Yields that some choices conflict and, if no fewer do, that none of them can be spared."""
     choices = {name: question.has_values({name: value}) for name, value in conflict.items()}
-    yield Statement("that the choices conflict", "none", Cases([question.rules, *choices.values()]))
+    words = "that the choices conflict" if choices else "that no case at all is valid"
+    yield Statement(words, "none", Cases([question.rules, *choices.values()]))
+    if not is_smallest:
+        return
     for spared in choices:
         others = [choice for name, choice in choices.items() if name != spared]
         words = f"that the conflict needs {spared}"
@@ -67,28 +71,31 @@ def why_certificate(
     `fact` says that a case has this one's outcome, or its lack of one. The `conditions` are those
     of the reason.
     """
-    statements = [Statement(f"that {fact.name}", "some", Cases([fact], is_fixed=True))]
+    rules = [] if answer.broken else [question.rules]
+    this_case = Cases([fact, *rules, *conditions], is_fixed=True)
+    statements = [Statement(f"that {fact.name}", "some", this_case)]
     uncovered = []
     if answer.decided_by is not None:
         uncovered.append("which rule gives the outcome")
     if answer.broken or answer.no_outcome:
         uncovered.append("which of the rules are to blame")
     if answer.reason is not None:
-        statements += _on_reason(question, fact, conditions, answer)
+        statements += _on_reason(rules, fact, conditions, answer.is_reason_proved)
     if answer.reason:
         uncovered.append("that no other reason has fewer conditions")
+    if any(answer.foil is None or isinstance(outcome, dict) for outcome in answer.new_outcomes):
+        uncovered.append("which of the wanted outcomes a change gives")
     statements += _on_changes(question, answer.alternatives)
     uncovered += _unproved_changes(answer.alternatives)
     return certify(question.book, question.case, statements, uncovered, time_limit)
 
 
 def _on_reason(
-    question: Question, fact: Condition, conditions: list[Condition], answer: Why
+    rules: list[Condition], fact: Condition, conditions: list[Condition], is_smallest: bool
 ) -> Iterator[Statement]:
     """Yields that the reason suffices and, if it is a smallest, that it needs each condition."""
-    rules = [] if answer.broken else [question.rules]
     yield Statement("that the reason suffices", "none", Cases([*rules, *conditions], broken=fact))
-    if not answer.is_reason_proved:
+    if not is_smallest:
         return
     for dropped in conditions:
         others = [condition for condition in conditions if condition is not dropped]

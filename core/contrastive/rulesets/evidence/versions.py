@@ -3,7 +3,8 @@
 That they mean the same is proved a second time, by another solver and with formulas of its own.
 Each example of a difference is evaluated on the two files' own rules and tables.
 
-A *case* gives each variable a value. The *joint* rulebook has the variables of both versions.
+A *case* gives each variable a value. The *joint* rulebook has the variables of both versions. A
+*move* is a region of cases whose outcome changed. A flag is *dead* if no valid case has it on.
 """
 
 from collections.abc import Iterator, Sequence
@@ -45,7 +46,9 @@ class _Differences:
         self._valid_now = new
         self.forbidden = Cases([old], broken=new)
         self.allowed = Cases([new], broken=old)
-        same_outcomes = Condition.of("both versions give the same outcomes", self._same_outcomes())
+        decisions = joined([decision.name for _, decision in versions.matched_decisions()])
+        same_name = f"both versions give the same outcome for {decisions}"
+        same_outcomes = Condition.of(same_name, self._same_outcomes())
         self.moved = Cases(rules, broken=same_outcomes)
 
     def sameness(self) -> list[Statement]:
@@ -58,7 +61,7 @@ class _Differences:
             statements.append(Statement("that no outcome changed", "none", self.moved))
         return statements
 
-    def death_of(self, flags: Sequence[str]) -> Statement:
+    def never_on(self, flags: Sequence[str]) -> Statement:
         """Returns the statement that no valid case of the new version has one of these flags on."""
         name = f"none of these is on: {joined(flags, MOST_LISTED)}"
         all_off = Condition.of(name, [(f"{flag} is off", ~atom(flag)) for flag in flags])
@@ -80,10 +83,11 @@ class _Differences:
 
     def _with_lacking_flags_off(self, version: int, rules: Condition) -> Condition:
         """Returns the condition that a case is valid in a version, which lacks some flags."""
-        flags_off = [(f"{name} is off", ~atom(name)) for name in self._versions.lacking(version)]
+        lacking = self._versions.lacking(version)
+        flags_off = [(f"{flag} is off", ~atom(flag)) for flag in lacking]
         if not flags_off:
             return rules
-        name = f"{rules.name}, with the flags off that it lacks"
+        name = f"{rules.name}, with the options off that it lacks: {joined(lacking, MOST_LISTED)}"
         return Condition(name, [*rules.rules, *Condition.of(name, flags_off).rules])
 
     def _same_outcomes(self) -> Iterator[tuple[str, Formula]]:
@@ -152,7 +156,7 @@ def prove_same(versions: Versions) -> None:
 
 def prove_dead(versions: Versions, flags: Sequence[str]) -> None:
     """Proves that the new version lets none of the flags be on. Raises BackendError if it does."""
-    statement = _Differences(versions).death_of(flags)
+    statement = _Differences(versions).never_on(flags)
     prove_empty(versions.joint, {}, statement.cases, statement.words)
 
 
@@ -168,6 +172,8 @@ def diff_certificate(
     ]
     if answer.same is False:
         uncovered.append("the lists of differences, beyond that there is one of each sort")
+    if answer.added or answer.removed:
+        uncovered.append("which options are new or gone")
     for verb, changed_rules, cases in (
         ("forbidden", answer.forbidden, differences.forbidden),
         ("allowed", answer.allowed, differences.allowed),
@@ -176,7 +182,7 @@ def diff_certificate(
         if any(changed.rule.body != [] for changed in changed_rules):
             statements.append(Statement(f"that a case is newly {verb}", "some", cases))
     if answer.dead:
-        statements.append(differences.death_of(answer.dead))
+        statements.append(differences.never_on(answer.dead))
     if answer.moved:
         statements.append(Statement("that an outcome changed", "some", differences.moved))
     return certify(versions.joint, {}, statements, uncovered, time_limit)
