@@ -5,6 +5,7 @@ conditions under which the row's outcome holds, and those under which the foil d
 feature with the *cells* that the model tells apart, and a *box* has a set of cells of each.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -14,6 +15,7 @@ from contrastive import (
     Driver,
     InputError,
     Kind,
+    Problem,
     Status,
     deadline_after,
     installed,
@@ -24,7 +26,7 @@ from contrastive_trees.answers.change_claims import cover_least, cover_no_way
 from contrastive_trees.answers.conditions import SIDES
 from contrastive_trees.answers.derived_conditions import moves_a_part
 from contrastive_trees.answers.reading import Reading
-from contrastive_trees.certificates.draft import Cells, Draft
+from contrastive_trees.certificates.draft import CellRow, Draft
 from contrastive_trees.certificates.encoding import Json
 from contrastive_trees.certificates.model import NotCoveredError, model_of
 from contrastive_trees.check.verifier import counterexample
@@ -73,8 +75,10 @@ def _refute_by_another_backend(answer: Reading, deadline: float) -> None:
     if question.plan.searches_values:
         return
     others = [name for name in registry.ranked_names() if name not in answer.checked_by]
-    problems = [question.row_problem] if question.counts_features else []
-    for make_problem in (*problems, partial(question.plain_problem, deadline)):
+    makers: list[Callable[[], Problem]] = [partial(question.plain_problem, deadline)]
+    if question.counts_features:
+        makers.insert(0, question.row_problem)
+    for make_problem in makers:
         try:
             problem = make_problem()
         except InputError:  # The model is too large to be written as formulas.
@@ -107,7 +111,7 @@ def _prove_side(answer: Reading, side: int, words: str, draft: Draft) -> None:
     goals = model.goals(opposite)
     claim = {"where": model.features.conditions(dict(enumerate(box))), "forbidden": []}
 
-    def is_real(row: Cells) -> bool:
+    def is_real(row: CellRow) -> bool:
         return bool(question.translation.settle(opposite, [tuple(row.values())])[0])
 
     claim = draft.prove(model, claim, goals, is_real)
@@ -134,6 +138,7 @@ def _box_of(answer: Reading, side: int) -> Box:
 def _rows_without_each_condition(question: Question, box: Box, claim: Json, clock: Clock) -> Json:
     """Returns for each condition of a reason a made-up row that has all others, and the foil."""
     model, translation = model_of(question.translation), question.translation
+    anywhere = checker.Rows(model.leaves()[0], claim | {"where": {}})
     rows = {}
     for index, name in enumerate(model.features.names):
         if name in claim["where"]:
@@ -142,7 +147,6 @@ def _rows_without_each_condition(question: Question, box: Box, claim: Json, cloc
             if point is None:
                 raise BackendError(f"the answer is wrong: its reason suffices without {name}")
             rows[name] = model.features.row(translation.row_at(point))
-            anywhere = checker.Rows(model.leaves()[0], claim | {"where": {}})
             if not anywhere.has(rows[name]):
                 raise NotCoveredError("a row that shows it lies within rounding of the cut-off")
     return rows

@@ -14,7 +14,7 @@ from itertools import product
 import contrastive_checker as checker
 from contrastive import BackendError, Objective
 from contrastive_trees.answers.reading import Reading
-from contrastive_trees.certificates.draft import Cells, Draft, has_raised_level
+from contrastive_trees.certificates.draft import CellRow, Draft, has_raised_level
 from contrastive_trees.certificates.encoding import Json, labels_of
 from contrastive_trees.certificates.model import Goal, NotCoveredError, model_of
 from contrastive_trees.ensemble.boxes import Box, span
@@ -29,7 +29,7 @@ from contrastive_trees.values import for_json
 def cover_no_way(answer: Reading, draft: Draft) -> None:
     """Adds the claim that no permitted change gives the foil."""
 
-    def give_up(_claim: Json, _row: Cells) -> None:
+    def give_up(_claim: Json, _row: CellRow) -> None:
         raise NotCoveredError("it rests on conditions that the checker does not know")
 
     with draft.covering(f"that no permitted change gives {answer.question.foil.words}"):
@@ -75,7 +75,7 @@ def _prove_best(answer: Reading, example: Row, draft: Draft) -> None:
     if not (has_same_key or is_relaxed):
         raise BackendError(f"the answer is wrong: its change does not cost {answer.cost}")
 
-    def lower_the_bound(claim: Json, row: Cells) -> None:
+    def lower_the_bound(claim: Json, row: CellRow) -> None:
         claim.update(_key_of(leaves, claim, row))
 
     claim = draft.prove(
@@ -95,7 +95,7 @@ def _prove_best(answer: Reading, example: Row, draft: Draft) -> None:
         )
 
 
-def _key_of(leaves: checker.Leaves, claim: Json, row: Cells) -> Json:
+def _key_of(leaves: checker.Leaves, claim: Json, row: CellRow) -> Json:
     """Returns the `count` and the `cost` of the change to a row, by the checker's prices."""
     moves = [
         (leaves.features[name].costs(claim["row"][name], rule), row[name])
@@ -129,7 +129,7 @@ class _ChangeClaim:
         }
         """The row, and where it may move."""
 
-    def is_real(self, row: Cells) -> bool:
+    def is_real(self, row: CellRow) -> bool:
         """Returns whether the model's own `predict` gives a row the foil, at its aim."""
         point = tuple(row.values())
         return all(

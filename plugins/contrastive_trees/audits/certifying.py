@@ -17,7 +17,7 @@ from contrastive import InputError, deadline_after
 from contrastive.certificates import Certificate
 from contrastive_trees.audits.space import Space
 from contrastive_trees.audits.statements import AtMost, Measure, Never, RowOutcome
-from contrastive_trees.certificates.draft import Cells, Draft
+from contrastive_trees.certificates.draft import CellRow, Draft, OnReal
 from contrastive_trees.certificates.encoding import Json
 from contrastive_trees.certificates.model import (
     CertifiedModel,
@@ -78,7 +78,7 @@ def certificate_of(findings: Sequence[Finding], time_limit: float | None) -> Cer
         assumptions += finding.assumptions
         for view in statement.space.views:
             assumptions += view.translation.model.probing_assumptions
-    return draft.finished(list(dict.fromkeys(assumptions)))
+    return draft.finished(assumptions)
 
 
 class _Models:
@@ -93,7 +93,8 @@ class _Models:
         key = tuple(space.builders)
         if key not in self._by_builders:
             entries: Json = {}
-            for other in (other for other in self._spaces if tuple(other.builders) == key):
+            same_model = [other for other in self._spaces if tuple(other.builders) == key]
+            for other in same_model:
                 for name, entry in _features_of(other).entries.items():
                     merged = entries.setdefault(name, entry)
                     if "cuts" in entry:
@@ -136,7 +137,7 @@ class _Claims:
         failures = statement.failures[:-1] if space.twins else statement.failures
         goals = [goal for failure in failures for goal in self._goals_of(failure)]
 
-        def is_real(row: Cells) -> bool:
+        def is_real(row: CellRow) -> bool:
             points = [self._point_of(row)]
             return any(
                 all(space.target(*outcome).settled(points)[0] for outcome in failure)
@@ -187,15 +188,15 @@ class _Claims:
         ordered = {name: self._features.values(axis, sum(1 << cell for cell in order))}
         return self._rows | {"rising": name, "where": self._rows["where"] | ordered}
 
-    def _on_real(self) -> Json:
+    def _on_real(self) -> OnReal | None:
         """Returns what to do about a row that refutes a claim: None if that is an error."""
 
-        def give_up(_claim: Json, _row: Cells) -> None:
+        def give_up(_claim: Json, _row: CellRow) -> None:
             raise NotCoveredError("it rests on a formula, or on a rule between columns")
 
         return give_up if self._is_relaxed else None
 
-    def _point_of(self, row: Cells) -> Point:
+    def _point_of(self, row: CellRow) -> Point:
         """Returns the point of the space that has a row of the certificate's finer cells."""
         features = self._model.leaves(self._rows["differ"])[0].features
         names = [*self._features.names, *(f"{name}'" for name in self._rows["differ"])]

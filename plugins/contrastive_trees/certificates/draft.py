@@ -11,13 +11,16 @@ from contextlib import contextmanager
 
 from contrastive import BackendError
 from contrastive.certificates import Certificate, assembled
+from contrastive_checker import Rejected
 from contrastive_trees.certificates.encoding import Json
 from contrastive_trees.certificates.model import CertifiedModel, Goal, NotCoveredError
 from contrastive_trees.certificates.prover import Counterexample, Prover
 from contrastive_trees.clock import Clock
 
-Cells = Mapping[str, int]
-"""A row, by its cell of each feature."""
+CellRow = Mapping[str, int]
+"""A row, by the cell (interval or label) that it has of each feature."""
+OnReal = Callable[[Json, CellRow], None]
+"""Takes a claim and a row that really refutes it. It weakens the claim in place, or raises."""
 _READING = (
     "the trees are a true reading of the model, over all values that its columns can have; "
     "the checker's option --rows prints their scores, to compare with the model's own"
@@ -43,6 +46,8 @@ class Draft:
             yield
         except NotCoveredError as error:
             self.uncovered.append(f"{subject}, since {error}")
+        except Rejected as error:  # The claim is beyond one of the checker's limits.
+            self.uncovered.append(f"{subject}, since the checker refuses it: {error}")
         except TimeoutError:
             self.uncovered.append(f"{subject}, since the time ran out")
 
@@ -51,15 +56,15 @@ class Draft:
         model: CertifiedModel,
         claim: Json,
         goals: Sequence[Goal],
-        is_real: Callable[[Cells], bool],
-        on_real: Callable[[Json, Cells], None] | None = None,
+        is_real: Callable[[CellRow], bool],
+        on_real: OnReal | None = None,
     ) -> Json:
         """Returns the claim with these goals, and with a proof that no row meets one.
 
         `is_real` says whether the model itself gives a row the outcome that the goals stand for.
         `on_real` may then weaken the claim. Without it, such a row raises BackendError.
         """
-        claim = claim | {"goals": [[condition.entry() for condition in goal] for goal in goals]}
+        claim = claim | {"goals": _entries(goals)}
         leaves, table = model.leaves(claim.get("differ", ()))
         for row in Prover(leaves, table, claim, self.clock).counterexamples():
             if not is_real(row.cells):
@@ -89,16 +94,21 @@ class Draft:
 
     def finished(self, assumptions: Sequence[str]) -> Certificate:
         """Returns the certificate. The `assumptions` narrow the rows that its features admit."""
-        trusted = (
-            list(dict.fromkeys([_READING, *self.trusted, *assumptions])) if self.claims else []
-        )
+        trusted = []
+        if self.claims:
+            trusted = list(dict.fromkeys([_READING, *self.trusted, *assumptions]))
         subject = {"models": [model.entry() for model in self._models]}
         return assembled(subject, self.claims, trusted, self.uncovered)
 
 
 def has_raised_level(claim: Json, goals: Sequence[Goal]) -> bool:
     """Returns whether a tie has made a claim ask for more than these goals do."""
-    return bool(claim["goals"] != [[condition.entry() for condition in goal] for goal in goals])
+    return bool(claim["goals"] != _entries(goals))
+
+
+def _entries(goals: Sequence[Goal]) -> Json:
+    """Returns goals as the file holds them."""
+    return [[condition.entry() for condition in goal] for goal in goals]
 
 
 def _tied_condition(goal: Goal, row: Counterexample) -> int:

@@ -2,7 +2,7 @@
 
 A model's thresholds cut each feature into *cells*, and an *axis* is a feature with its cells. A
 certificate calls a category or a missing value a *label*, and lists a set of cells as intervals and
-labels. docs/certificates.md has the format.
+labels. docs/certificate-format.md has the format.
 """
 
 import math

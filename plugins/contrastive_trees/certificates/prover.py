@@ -4,11 +4,12 @@ Thresholds cut each feature into *cells*, and a *box* has a set of cells of each
 if it is plain that none of its rows meets the *goal*, a list of conditions on the model's sums.
 
 The prover sees only the certificate, as the checker reads it, and shares no code with the search
-whose answer it proves. `splitting.py` has its compiled step.
+whose answer it proves. `splitting.py` has its compiled step, which looks at one row of each box,
+the *anchor*.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -75,10 +76,15 @@ class Prover:
                 yield self._anchor_as_counterexample(box, goal, adds)
                 self._rows = Rows(self._leaves, self._claim)
                 adds, levels = self._conditions(goal)
+                # The box is tried again. To narrow it to all cells of a feature, which is the mask
+                # -1, drops the leaves that a lowered cost has made too dear.
                 pending.append((box, prices, {self._names[0]: -1}))
 
     def _split_of(self, box: Box, prices: Array, adds: Array, levels: Array) -> Cells | None:
-        """Returns the cells to split off. None if the box is closed, and none if it cannot be."""
+        """Returns the cells of one feature that are to be split off a box.
+
+        Returns None if the box is closed, and an empty dict if its anchor refutes the claim.
+        """
         arrays = adds, levels, box.leaves, box.costs, prices
         feature, first, last = examine(self._table, self._scratch, *arrays)
         if feature == CLOSED:
@@ -98,7 +104,7 @@ class Prover:
         adds, levels = self._rows.goals[goal]
         return adds, np.array([min(max(level, -NEVER), NEVER) for level in levels])
 
-    def _prices_in(self, cells: Cells, before: Any = None) -> Array:
+    def _prices_in(self, cells: Cells, before: Array | None = None) -> Array:
         """Returns the prices of the cells of all features in turn, with NEVER outside these."""
         prices = np.empty(len(self._scratch.misses), np.int64) if before is None else before.copy()
         for name, kept in cells.items():

@@ -60,14 +60,7 @@ class Formulas:
             if intervals.keys() >= set(derived.expression.columns):
                 bounds[derived.column] = self.derived_bounds(derived, intervals)
         for rule in self._plan.permissions.inequalities:
-            if bounds.keys() >= set(rule.columns):
-                left, right = (
-                    expression_bounds(rule.left, bounds),
-                    expression_bounds(rule.right, bounds),
-                )
-                yield rule, {rule.test(left[0], right[1]), rule.test(left[1], right[0])}
-            else:
-                yield rule, {False}  # A comparison with a missing value is false.
+            yield rule, truth_values(rule, bounds)
 
     def derived_bounds(self, derived: Derived, intervals: Intervals) -> Ends:
         """Returns bounds on a formula's rounded value. They are infinite if a divisor may be 0."""
@@ -91,6 +84,14 @@ class Formulas:
             intervals[part][0] <= self._row[part] <= intervals[part][1] for part in parts
         )
         return span(first, last) | (own_cell if may_stay else 0)
+
+
+def truth_values(rule: Inequality, intervals: Mapping[int, Ends]) -> set[bool]:
+    """Returns the truth values that an inequality may have while its columns stay in intervals."""
+    if any(column not in intervals for column in rule.columns):
+        return {False}  # A comparison with a missing value is false.
+    left, right = expression_bounds(rule.left, intervals), expression_bounds(rule.right, intervals)
+    return {rule.test(left[0], right[1]), rule.test(left[1], right[0])}
 
 
 def expression_bounds(expression: Expression, intervals: Mapping[int, Ends]) -> Ends:

@@ -182,7 +182,11 @@ class _SecondSearch:
         return row
 
     def _without(self, branch: _Branch, point: Point, row: Row) -> list[_Branch] | None:
-        """Returns what is left of a branch without a proposal that fails, or None if it passes."""
+        """Judges a proposed point, whose values are `row`. Returns None if it meets every demand.
+
+        Otherwise returns the branches that are left to search, each with the proposal ruled out or
+        with narrower intervals.
+        """
         pairs = list(self._check.unseen_pairs(row))
         if pairs:
             branch.forbidden.extend({index: 1 << point[index] for index in pair} for pair in pairs)

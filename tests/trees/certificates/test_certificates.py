@@ -183,6 +183,17 @@ def test_what_has_no_proof_is_listed(loans):
     assert late["claims"] == [] and all("the time ran out" in text for text in late["uncovered"])
 
 
+def test_a_claim_beyond_a_limit_of_the_checker_is_uncovered(loans, monkeypatch):
+    model, data, declined, _ = loans
+    answer = Explainer(model, data).explain(declined[0])
+    monkeypatch.setattr(checker.Leaves, "ranks", lambda *_: checker.require(False, "too dear"))
+    certificate = answer.certificate()
+    assert len(checker.check(certificate)) == 2
+    assert certificate["uncovered"] == [
+        "that no change is better than the answer's, since the checker refuses it: too dear"
+    ]
+
+
 def test_a_pickled_answer_has_no_certificate(loans):
     model, data, declined, _ = loans
     with pytest.raises(InputError, match="pickled"):

@@ -18,10 +18,9 @@ from contrastive_trees.audits.space import Space, Values, View
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Cells, Point, Sides, span
 from contrastive_trees.features.derived import Derived
-from contrastive_trees.features.expressions import Inequality
 from contrastive_trees.features.feature import LARGEST
 from contrastive_trees.features.intervals import midpoint
-from contrastive_trees.recheck.formulas import expression_bounds, widest_part
+from contrastive_trees.recheck.formulas import expression_bounds, truth_values, widest_part
 from contrastive_trees.values import is_number
 
 Intervals = dict[int, Ends]
@@ -159,17 +158,9 @@ class FormulaCheck:
             if not cells & sides.get(index, axis.everything):
                 return False
         return all(
-            may_hold(rule, _by_column(space.views[0], places, rule.columns, bounds))
+            True in truth_values(rule, _by_column(space.views[0], places, rule.columns, bounds))
             for rule in space.inequalities
         )
-
-
-def may_hold(rule: Inequality, intervals: Mapping[int, Ends]) -> bool:
-    """Returns False only if no values in the columns' intervals meet an inequality."""
-    if any(column not in intervals for column in rule.columns):
-        return False  # A comparison with a missing value is false.
-    left, right = expression_bounds(rule.left, intervals), expression_bounds(rule.right, intervals)
-    return rule.test(left[0], right[1]) or rule.test(left[1], right[0])
 
 
 def _by_column(

@@ -12,11 +12,11 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from contrastive import BackendError, InputError
-from contrastive_trees.audits.checks.formulas import may_hold
 from contrastive_trees.audits.space import Space, Values
 from contrastive_trees.check.verifier import find_outside
 from contrastive_trees.clock import Clock
 from contrastive_trees.ensemble.boxes import Box, Region, Sides, members, point_in, within
+from contrastive_trees.recheck.formulas import truth_values
 from contrastive_trees.recheck.rules import broken_boxes, holds_in_row
 from contrastive_trees.values import is_number, native
 
@@ -106,7 +106,7 @@ def _meets_where(space: Space, values: Values) -> bool:
     row = space.views[0].row(values)
     numbers = {column: (value, value) for column, value in enumerate(row) if is_number(value)}
     keeps_rules = all(holds_in_row(rule, space.rule_axes, row) for rule in space.rules)
-    return keeps_rules and all(may_hold(rule, numbers) for rule in space.inequalities)
+    return keeps_rules and all(True in truth_values(rule, numbers) for rule in space.inequalities)
 
 
 def _follows_formulas(space: Space, values: Values) -> bool:
