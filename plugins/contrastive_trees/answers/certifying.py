@@ -52,6 +52,8 @@ def certificate_of(answer: Reading, deadline: float) -> Certificate:
     else:
         _cover_optimality(answer, draft)
         _cover_sides(answer, draft)
+    if question.plan.request.advice:
+        draft.uncovered.append("any factors that are given beside the advice")
     return draft.finished([*answer.inferred, *question.translation.model.probing_assumptions])
 
 

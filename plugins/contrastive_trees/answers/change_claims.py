@@ -20,20 +20,25 @@ from contrastive_trees.certificates.model import Goal, NotCoveredError, model_of
 from contrastive_trees.ensemble.boxes import Box, span
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.feature import Row
+from contrastive_trees.questions.builder import range_words
 from contrastive_trees.questions.question import Question
 from contrastive_trees.recheck.proof import confirm_best
 from contrastive_trees.recheck.region import permitted_region
+from contrastive_trees.translation.scoring import Outcome
 from contrastive_trees.values import for_json
 
 
 def cover_no_way(answer: Reading, draft: Draft) -> None:
-    """Adds the claim that no permitted change gives the foil."""
+    """Adds the claim that no permitted change gives the foil.
+
+    Advice that names no obstacles says so of bare changes too, which need meet none of its demands.
+    """
 
     def give_up(_claim: Json, _row: CellRow) -> None:
         raise NotCoveredError("it rests on conditions that the checker does not know")
 
     with draft.covering(f"that no permitted change gives {answer.question.foil.words}"):
-        change = _ChangeClaim(answer.question)
+        change = _ChangeClaim(answer.question, is_bare=not answer.obstacles)
         on_real = give_up if answer.question.plan.searches_values else None
         claim = change.limits | {"cost": None}
         claim = draft.prove(change.model, claim, change.goals, change.is_real, on_real)
@@ -91,7 +96,8 @@ def _prove_best(answer: Reading, example: Row, draft: Draft) -> None:
         draft.add(model, claim, change.goals, change.meaning)
     if not is_answers_key:
         raise NotCoveredError(
-            "the checker does not know all that forbids a change, and so has only a lower bound"
+            "the checker does not know all that forbids a change, and so has only a lower bound: "
+            f"count {claim['count']} and cost {claim['cost']:.4f}"
         )
 
 
@@ -109,17 +115,20 @@ def _key_of(leaves: checker.Leaves, claim: Json, row: CellRow) -> Json:
 class _ChangeClaim:
     """The parts of a claim about the changes of a row, as far as the checker knows them."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Question, is_bare: bool = False) -> None:
+        """If it `is_bare`, the changes need not reach the aim, nor stay in the data's ranges."""
         self._question, self.model = question, model_of(question.translation)
+        self._advice = None if is_bare else question.plan.request.advice
         self._outcomes = [question.foil.outcome]
         self.goals: list[Goal] = self.model.goals(question.foil.outcome)
         self.meaning = f"every row to which the model gives {question.foil.words}"
-        if aim := question.aim:
+        aim = question.aim if self._advice else None
+        if aim:
             with suppress(NotCoveredError):  # Without the aim, it is a wider relaxation.
                 pairs = product(self.goals, self.model.goals(aim))
                 self.goals = [_without_implied([*first, *second]) for first, second in pairs]
                 self._outcomes.append(aim)
-                self.meaning += ", at the aim of the advice"
+                self.meaning += f", at the aim of the advice: {_aim_text(aim)}"
         box, forbidden = permitted_region(question)
         features = self.model.features
         self.limits = {
@@ -138,7 +147,7 @@ class _ChangeClaim:
 
     def _with_values(self, box: Box) -> Box:
         """Returns the box without cells that no change leads to, although the limits permit it."""
-        question, advice = self._question, self._question.plan.request.advice
+        question, advice = self._question, self._advice
         derived = {link.column for link in question.plan.links}
         box = list(box)
         for index, axis in enumerate(question.translation.axes):
@@ -180,6 +189,14 @@ class _ChangeClaim:
         return rule
 
 
+def _aim_text(aim: Outcome) -> str:
+    """Returns in words the score that advice must reach."""
+    if aim.ends is None:
+        return f"a score of at least {aim.lead or 1:.12g} times the best rival's"
+    inside, outside = range_words("score", aim.ends)
+    return outside if aim.is_negated else inside
+
+
 def _without_implied(goal: Goal) -> Goal:
     """Returns a goal with only the highest of its conditions that have the same weights."""
     ascending = sorted(goal, key=lambda condition: condition.levels.maybe)
@@ -187,8 +204,12 @@ def _without_implied(goal: Goal) -> Goal:
 
 
 def _untested_values(question: Question) -> Json:
-    """Returns the row's values in the columns that no tree tests, which no claim depends on."""
+    """Returns the row's values in the columns that the model takes, but that no tree tests.
+
+    A column that a pipeline drops may identify a person, and is left out.
+    """
     translation = question.translation
-    tested = {column for axis in translation.axes for column in axis.feature.columns}
+    skipped = {column for axis in translation.axes for column in axis.feature.columns}
+    skipped.update(translation.model.dropped)
     named = enumerate(zip(translation.schema.names, question.rows[0], strict=True))
-    return {str(name): for_json(value) for column, (name, value) in named if column not in tested}
+    return {str(name): for_json(value) for column, (name, value) in named if column not in skipped}

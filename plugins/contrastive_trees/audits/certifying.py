@@ -47,6 +47,8 @@ class Finding(Protocol):
 
     claim: str
     holds: bool | None
+    bound: float | None
+    unit: str
     assumptions: Sequence[str]
     statement: Never | AtMost | None
 
@@ -67,7 +69,7 @@ def certificate_of(findings: Sequence[Finding], time_limit: float | None) -> Cer
         subject = f"“{finding.claim}”"
         if isinstance(statement, AtMost):
             with draft.covering(f"the bound in {subject}"):
-                _Claims(draft, models, statement).add_bound(statement, subject)
+                _Claims(draft, models, statement).add_bound(statement, _with_bound(finding))
         elif finding.holds:
             with draft.covering(subject):
                 _Claims(draft, models, statement).add_never(statement, subject)
@@ -79,6 +81,13 @@ def certificate_of(findings: Sequence[Finding], time_limit: float | None) -> Cer
         for view in statement.space.views:
             assumptions += view.translation.model.probing_assumptions
     return draft.finished(assumptions)
+
+
+def _with_bound(finding: Finding) -> str:
+    """Returns a finding's question with its bound, in the units in which that was printed."""
+    if finding.bound is None:
+        return f"“{finding.claim}”"
+    return f"“{finding.claim}” ({finding.unit}: {finding.bound:.6g})"
 
 
 class _Models:

@@ -86,6 +86,12 @@ class Draft:
         self.claims.append({"model": self._models.index(model), **claim})
         number = len(self.claims)
         self.trusted.append(f"the conditions on the sums in claim {number} are met by {meaning}")
+        for whose, scoring in zip(("model", "challenger"), model.scorings, strict=False):
+            if scoring.model.threshold is not None:
+                self.trusted.append(
+                    f"the {whose} gives the class {scoring.model.classes[1]} from a score of "
+                    f"{scoring.model.threshold:.12g} upwards"
+                )
         if has_raised_level(claim, goals) and not model.has_exact_ties:
             self.uncovered.append(
                 f"claim {number} for rows that lie within the library's rounding of the cut-off, "

@@ -7,6 +7,7 @@ labels. docs/certificate-format.md has the format.
 
 import math
 from collections.abc import Sequence
+from datetime import datetime, time
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -20,7 +21,7 @@ from contrastive_trees.ensemble.trees import Branch, branches_of
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.translation.scoring import Scoring
-from contrastive_trees.values import Blank, for_json
+from contrastive_trees.values import Blank, for_json, native
 
 Json = Any
 """A part of a certificate, in the types that JSON has."""
@@ -43,10 +44,21 @@ def labels_of(axis: Axis) -> list[str]:
 
 def feature_entry(axis: Axis, columns: Sequence[Any]) -> Json:
     """Returns a feature with its cuts, and with what its `columns` hold for each label."""
-    held = (for_json(axis.feature.spread(value)) for value in axis.unordered)
+    by_label = [axis.feature.spread(value) for value in axis.unordered]
+    by_column = map(_as_in_csv, zip(*by_label, strict=True))
+    held = map(list, zip(*by_column, strict=True))
     labels = dict(zip(labels_of(axis), held, strict=True))
     entry = {"columns": list(map(str, columns)), "labels": labels}
     return entry | {"cuts": for_json(list(axis.cuts))} if axis.ordered else entry
+
+
+def _as_in_csv(column: Sequence[Any]) -> list[Json]:
+    """Returns a column's values in JSON's types, with dates as pandas writes them to a CSV file."""
+    values = list(map(native, column))
+    moments = [value for value in values if isinstance(value, datetime)]
+    has_times = any(moment.tzinfo or moment.time() != time() for moment in moments)
+    texts = {moment: str(moment if has_times else moment.date()) for moment in moments}
+    return [texts[value] if isinstance(value, datetime) else for_json(value) for value in values]
 
 
 def value_entry(axis: Axis, value: Any) -> Json:

@@ -127,7 +127,8 @@ def test_the_trees_give_the_scores_of_the_model(family, tmp_path, capsys):
     rows = Random(0).sample(range(len(here.frame)), 40)
     here.frame.iloc[rows].to_csv(tmp_path / "rows.csv", index=False)
     checker.check(certificate, tmp_path / "rows.csv")
-    printed = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
+    lines = capsys.readouterr().out.splitlines()[: len(rows)]
+    printed = [float(line.split()[-1]) for line in lines]
     if certificate["models"][0]["link"] == "raw":  # A calibrator follows, which is monotone.
         in_order = here.scores[rows, -1][np.argsort(printed)]
         assert (np.diff(in_order) > -1e-5).all() or (np.diff(in_order) < 1e-5).all()

@@ -13,7 +13,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import contrastive_checker as checker
 from contrastive import InputError
@@ -192,6 +195,42 @@ def test_a_claim_beyond_a_limit_of_the_checker_is_uncovered(loans, monkeypatch):
     assert certificate["uncovered"] == [
         "that no change is better than the answer's, since the checker refuses it: too dear"
     ]
+
+
+def test_no_way_of_advice_is_certified_for_bare_changes(loans):
+    model, data, declined, _ = loans
+    worst = declined[int(model.predict_proba(data.iloc[declined])[:, 1].argmin())]
+    explainer, limits = Explainer(model, data), Limits(only=["age"])
+    advice = explainer.advise(worst, limits=limits).certificate()
+    bare = explainer.explain(worst, limits=limits).certificate()
+    assert checker.check(advice) == checker.check(bare)
+    assert advice["uncovered"] == ["any factors that are given beside the advice"]
+
+
+def test_what_is_trusted_names_the_cut_off_the_aim_and_the_bound(loans):
+    model, data, declined, _ = loans
+    explainer = Explainer(model, data, threshold=0.6)
+    trusted = " ".join(explainer.advise(declined[0], aim=0.7).certificate()["trusted"])
+    assert "from a score of 0.6 upwards" in trusted and "a score of at least 0.7" in trusted
+    finding = Audit(explainer).highest()
+    assert f"(highest score: {finding.bound:.6g})" in " ".join(finding.certificate()["trusted"])
+
+
+@pytest.mark.parametrize("later", ["2021-01-01 00:00", "2021-01-01 08:30"])
+def test_dates_are_found_in_rows_and_dropped_columns_stay_out(loans, later, tmp_path, capsys):
+    _, data, _, worth = loans
+    opened = pd.to_datetime(np.where(data.age > 40, "2020-01-01 00:00", later))
+    data = data.assign(opened=opened, holder=[f"Person {number}" for number in data.index])
+    steps = make_column_transformer((OneHotEncoder(), ["opened"]), ("passthrough", ["income"]))
+    model = make_pipeline(steps, GradientBoostingClassifier(n_estimators=5, random_state=0))
+    model.fit(data, worth + 30 * (data.age > 40) > 45)
+    certificate = Explainer(model, data).explain(0).certificate()
+    assert "Person" not in json.dumps(certificate)
+    data.to_csv(tmp_path / "rows.csv", index=False)
+    checker.check(certificate, tmp_path / "rows.csv")
+    lines = capsys.readouterr().out.splitlines()[: len(data)]
+    scores = [float(line.split()[-1]) for line in lines]
+    np.testing.assert_allclose(scores, model.predict_proba(data)[:, 1], atol=1e-6)
 
 
 def test_a_pickled_answer_has_no_certificate(loans):
