@@ -1,13 +1,12 @@
 """Checks a certificate of `contrastive`: `python contrastive_checker.py FILE [--rows TABLE.csv]`.
 
-It exits with 0 if every claim holds, and otherwise with 1. It does no search, decides in integers
-and fractions, and words each claim from what it has checked.
+It exits with 0 if every claim holds, and with 1 if not. It does no search, and words each claim
+from what it has checked. It adds in integers, once each move's cost is rounded to four decimals.
 
 A model is a list of trees, whose leaves add to some *sums*. A *goal* is a list of linear conditions
 on the sums. Thresholds cut each feature into *cells*, and a *box* has a set of cells of each, as a
 bit mask. A proof splits a box again and again, and *closes* each last box: it lies in a forbidden
 one, or a tree has no affordable leaf in it, or even the best affordable leaves miss a condition.
-
 A rule set is named lists of clauses over *atoms*, such as `age <= 17`, that are numbered from 1. A
 claim is about the cases that meet its lists `given`, and break its list `broken` if it has one.
 """
@@ -20,11 +19,11 @@ import re
 import sys
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from functools import cache
+from functools import lru_cache
 from itertools import chain, count, pairwise
-from operator import eq, le, lt
+from operator import contains, eq, le, lt
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,6 +35,7 @@ Cells = dict[str, int]  # A box, by the cells of those features that it restrict
 UNIT = 10_000  # Prices count ten-thousandths.
 NEVER = 2**62  # The price of a cell outside the box. Every real cost is below it.
 MOST_LEAVES, MOST_SIDES = 2_000_000, 200_000_000  # A *side* is a leaf's cells of one feature.
+CAVEATS = "trusted", "uncovered"
 MALFORMED = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 WORDS = {"": None, "na": None, "nan": None, "true": 1, "false": 0}  # In a cell of a CSV file.
@@ -56,9 +56,9 @@ class Feature:
 
     def __init__(self, entry: Json) -> None:
         self.edges = [-math.inf, *entry["cuts"], math.inf] if "cuts" in entry else []
-        self.cells_below = {edge: count for count, edge in enumerate(self.edges)}
+        self.cells_below = dict(zip(self.edges, count()))
         self.ordered = max(len(self.edges) - 1, 0)
-        self.labels = {label: cell for cell, label in enumerate(entry["labels"], self.ordered)}
+        self.labels = dict(zip(entry["labels"].keys(), count(self.ordered)))
         self.size = self.ordered + len(self.labels)
         self.everything = (1 << self.size) - 1
         require(self.size and all(a < b for a, b in pairwise(self.edges)), "the cuts must rise")
@@ -104,15 +104,16 @@ class Feature:
 class Sides:
     """The distinct sides that leaves have on one feature: a range of intervals, and some labels."""
 
-    def __init__(self, feature: Feature, masks: list[int]) -> None:
+    def __init__(self, feature: Feature, name: str, boxes: list[Cells]) -> None:
+        masks = [box.get(name, feature.everything) for box in boxes]
         numbers = {mask: number for number, mask in enumerate(dict.fromkeys(masks))}
         self.of_leaf = np.array([numbers[mask] for mask in masks], np.int32)
-        self.ordered = feature.ordered
         # A side with no interval gets the place after the last, which is priced at NEVER.
-        ranges = [mask & ((1 << self.ordered) - 1) or 1 << self.ordered for mask in numbers]
+        ranges = [mask & (1 << feature.ordered) - 1 or 1 << feature.ordered for mask in numbers]
         self.first = np.array([(cells & -cells).bit_length() - 1 for cells in ranges])
         self.last = np.array([cells.bit_length() - 1 for cells in ranges])
-        self.labels = np.array([feature.flags(mask)[self.ordered :].copy() for mask in numbers])
+        self.ordered = feature.ordered
+        self.labels = np.array([feature.flags(mask)[feature.ordered :].copy() for mask in numbers])
 
     def least(self, prices: Array) -> Array:
         """Returns for each side a price that none of its cells is below."""
@@ -124,40 +125,36 @@ class Sides:
 
 
 class Leaves:
-    """A model's leaves or, if two rows `differ` in some features, the pairs that they can reach.
-
-    The second row's own features and sums have a prime, as in age'. It shares all other features.
-    """
+    """A model's leaves or, if two rows `differ` in some features, the pairs that they reach."""
 
     def __init__(self, model: Json, differ: tuple[str, ...] = ()) -> None:
         self.features = {name: Feature(entry) for name, entry in model["features"].items()}
-        twins = {name: f"{name}'" for name in differ}
-        require(self.features.keys().isdisjoint(twins.values()), "a name ends in a prime")
+        twins = {name: f"{name}'" for name in differ}  # The second row shares all other features.
         self.features |= {twin: self.features[name] for name, twin in twins.items()}
         self.sums = [*model["sums"], *(f"{name}'" for name in model["sums"] if twins)]
+        require(len(set(self.sums)) == len(self.sums), "two sums have one name")
+        require(not any(name.endswith("'") for name in model["features"]), "a name ends in a prime")
+        width = len([*self.features, *self.sums]) + max(f.size for f in self.features.values()) // 8
         boxes, values, starts = [], [], [0]
         for tree in model["trees"]:
             after_leaves = [node + 1 for node, name in enumerate(tree["feature"]) if name is None]
             jumps = sorted(node for node in tree["otherwise"] if node is not None)
-            require(jumps == after_leaves[:-1], "a tree's nodes are not in preorder")
+            require(jumps == after_leaves[:-1], "a tree's nodes do not each have one parent")
             for box, adds in self.reached(tree, {}, {}):
                 # The second row can leave the first one's path only at a feature that differs.
                 seconds = self.reached(tree, box, twins) if twins.keys() & box else [(box, adds)]
                 for both, second_adds in seconds:
                     boxes.append(both)
                     values.append([*adds, *second_adds] if twins else adds)
-                    sides = len(boxes) * (len(self.features) + len(self.sums))
-                    require(len(boxes) < MOST_LEAVES and sides < MOST_SIDES, "too many leaves")
+                    require(len(boxes) < min(MOST_LEAVES, MOST_SIDES // width), "too many leaves")
             starts.append(len(boxes))
         self.starts, self.unit = np.array(starts), Fraction(math.ldexp(1, -model["bits"]))
         units = np.ldexp(np.array(values, float).reshape(len(boxes), len(self.sums)), model["bits"])
         greatest = np.maximum.reduceat(abs(units).max(axis=1), starts[:-1]).sum()
-        require(greatest < 2**52 and not (units % 1).any(), "a leaf is no multiple of 2**-bits")
+        is_exact = np.array_equal(np.ldexp(np.rint(units), -model["bits"]), values)
+        require(greatest < 2**52 and is_exact, "a leaf is no multiple of 2**-bits")
         self.values = units.astype(np.int64)
-        self.sides = {
-            name: Sides(feature, [box.get(name, feature.everything) for box in boxes])
-            for name, feature in self.features.items()
-        }
+        self.sides = {name: Sides(feature, name, boxes) for name, feature in self.features.items()}
 
     def reached(self, tree: Json, box: Cells, twins: dict[str, str]) -> Iterator[tuple[Cells, Any]]:
         """Yields each leaf that some of a box reaches: that part of the box, and what it adds."""
@@ -172,7 +169,6 @@ class Leaves:
             passing = 0 if at_most is None else (1 << feature.cells_below[at_most]) - 1
             passing |= sum({1 << feature.labels[label] for label in tree["labels"][node] or ()})
             for child, cells in ((tree["otherwise"][node], ~passing), (node + 1, passing)):
-                require(child > node, "a tree's nodes are not in preorder")
                 if part := box.get(name, feature.everything) & cells:
                     pending.append((child, box | {name: part}))
 
@@ -182,11 +178,10 @@ class Leaves:
 
     def conditions(self, goal: Json) -> tuple[Array, list[int]]:
         """Returns for each condition of a goal what each leaf adds, and the level to reach."""
-        weights = [condition["weights"] for condition in goal]
-        is_whole = all(weight in range(-1024, 1025) for row in weights for weight in row)
-        require(is_whole and all(sum(map(abs, row)) <= 1024 for row in weights), "a bad weight")
+        weights = np.array([condition["weights"] for condition in goal], float)
+        require(not (weights % 1).any() and abs(weights).sum(axis=1).max() <= 1024, "a bad weight")
         levels = [math.ceil(Fraction(float(part["at_least"])) / self.unit) for part in goal]
-        return np.array(weights, np.int64) @ self.values.T, levels
+        return weights.astype(np.int64) @ self.values.T, levels
 
     def ranks(self, claim: Json) -> tuple[dict[str, Array], int]:
         """Returns each cell's rank, and the claim's. Its two digits are a count and a cost."""
@@ -217,6 +212,7 @@ class Rows:
     """The rows of a claim: those in `where`, in no `forbidden` box, and better than its change."""
 
     def __init__(self, model: Leaves, claim: Json) -> None:
+        require(sum(map(len, claim["goals"])) * len(model.values) < MOST_SIDES, "too many goals")
         self.model, self.goals = model, list(map(model.conditions, claim["goals"]))
         self.prices, self.budget = ({}, 1) if claim.get("cost") is None else model.ranks(claim)
         self.forbidden = list(map(model.box_of, claim["forbidden"]))
@@ -244,11 +240,17 @@ class Rows:
         best = np.maximum.reduceat(adds[:, box.leaves], starts[:-1], axis=1).sum(axis=1)
         return any(total < level for total, level in zip(best.tolist(), levels, strict=True))
 
-    def replay(self, proof: Json, boxes: list[Cells]) -> None:
-        """Follows a proof that none of the rows in these boxes meets any goal."""
+    def starts(self, rising: Json) -> Iterable[Cells]:
+        """Returns the boxes to close: the whole, or each two neighbours of a `rising` feature."""
+        flags = self.model.features[rising].flags(self.whole.cells[rising]) if rising else ()
+        pairs = pairwise(np.flatnonzero(flags).tolist())
+        return ({rising: 1 << a, f"{rising}'": 1 << b} for a, b in pairs) if rising else [{}]
+
+    def replay(self, proof: Json, rising: str | None) -> None:
+        """Follows a proof that none of the rows meets any goal."""
         steps = enumerate(proof, 1)
-        for goal in self.goals:
-            pending = [(self.whole, cells) for cells in reversed(boxes)]
+        for goal, start in ((goal, start) for goal in self.goals for start in self.starts(rising)):
+            pending = [(self.whole, start)]
             while pending:
                 box, (number, step) = self.within(*pending.pop()), next(steps, (0, None))
                 require(number, "the proof ends too soon")
@@ -258,7 +260,7 @@ class Rows:
                 ((name, cells),) = self.model.box_of(step).items()
                 require(0 < box.cells[name] & cells < box.cells[name], f"step {number} is no split")
                 pending += [(box, {name: ~cells}), (box, {name: cells})]
-        require(next(steps, None) is None, "the proof has steps to spare")
+        require(self.goals and next(steps, None) is None, "the proof has no goal, or spare steps")
 
     def at(self, row: Json) -> Box:
         """Returns the box with just the cells of a row."""
@@ -270,47 +272,40 @@ class Rows:
         return not all(self.is_closed(self.at(row), *goal) for goal in self.goals)
 
 
-def neighbours(model: Leaves, name: str, where: Json) -> list[Cells]:
-    """Returns the boxes in which the second row has the next of a feature's cells in `where`."""
-    cells = np.flatnonzero(model.features[name].flags(model.box_of(where)[name])).tolist()
-    return [{name: 1 << first, f"{name}'": 1 << second} for first, second in pairwise(cells)]
-
-
 def check_model_claim(leaves: Leaves, claim: Json) -> str:
     """Checks a claim that no row meets a goal, and returns it in words."""
     rows, rising = Rows(leaves, claim), claim.get("rising")
-    rows.replay(claim["proof"], neighbours(leaves, rising, claim["where"]) if rising else [{}])
-    goals = ", or ".join(goal_text(goal, leaves.sums) for goal in claim["goals"])
-    lines = [f"no row has {goals or 'an outcome that cannot occur'}"]
-    lines += [f"beside a second row (') that may differ in {n}" for n in claim.get("differ", ())]
-    lines += [f"and has the next interval or label of {rising}"] if rising else []
+    require(not rising or claim.keys().isdisjoint(["change", "needed"]), "`rising` has no examples")
+    rows.replay(claim["proof"], rising)
+    lines = ["no row has " + ", or ".join(goal_text(goal, leaves.sums) for goal in claim["goals"])]
+    lines += [f"beside a second row (') free to differ in {n!r}" for n in claim.get("differ", ())]
+    lines += [f"and has the next of the cells listed below for {rising!r}"] if rising else []
     lines += [f"where {box_text({name: values})}" for name, values in claim["where"].items()]
     lines += [f"unless {box_text(conditions)}" for conditions in claim["forbidden"]]
     if claim.get("cost") is not None:
         key = f"count {claim['count']} and cost {claim['cost']:.4f}, by {claim['first']} first"
-        lines += [f"and beats a change with {key}", f"from the row {claim['row']}"]
-        lines.append(f"at these costs, with any other feature free: {claim['costs']}")
+        lines += [f"and is a change of {claim['row']}", f"that is better than one with {key}"]
+        lines.append(f"in these steps, at these costs, with other features free: {claim['costs']}")
     if "change" in claim:
         changed = claim["row"] | claim["change"]
         ranks = (int(rows.prices[n][leaves.features[n].cell_of(changed[n])]) for n in rows.prices)
         require(sum(ranks) == rows.budget, "the change does not have the claimed count and cost")
         require(Rows(leaves, claim | {"cost": None}).has(changed), "the change does not work")
-        lines.append(f"but the change to {claim['change']} has that outcome, count and cost")
+        lines.append(f"but a move to the cells of {claim['change']} has that outcome and cost")
     for name, row in claim.get("needed", {}).items():
         others = {other: values for other, values in claim["where"].items() if other != name}
         require(Rows(leaves, claim | {"where": others}).has(row), f"{name} is not shown needed")
-        lines.append(f"but some row has it without the condition on {name}")
+        lines.append(f"but some row has it without the condition on {name!r}")
     return "\n  ".join(lines)
 
 
 def goal_text(goal: Json, sums: list[str]) -> str:
-    """Returns a goal in words, such as "-1 sum[bad] +1 sum[good] >= 0.5"."""
-    conditions = []
-    for condition in goal:
-        terms = zip(condition["weights"], sums, strict=True)
-        total = " ".join(f"{weight:+} sum[{name}]" for weight, name in terms if weight)
-        conditions.append(f"{total or 0} >= {condition['at_least']}")
-    return " and ".join(conditions)
+    """Returns a goal in words, such as "-1 sum['bad'] +1 sum['good'] >= 0.5"."""
+    texts = []
+    for part in goal:
+        terms = (f"{w:+} sum[{n!r}]" for w, n in zip(part["weights"], sums, strict=True) if w)
+        texts.append(f"{' '.join(terms) or 0} >= {float(part['at_least'])}")
+    return " and ".join(texts)
 
 
 def box_text(conditions: Json) -> str:
@@ -320,42 +315,49 @@ def box_text(conditions: Json) -> str:
         ends = (item for item in values if not isinstance(item, str))
         listed = [f"({'-inf' if a is None else a}, {'inf' if b is None else b}]" for a, b in ends]
         listed += [repr(label) for label in values if isinstance(label, str)]
-        texts.append(f"{name} is {' or '.join(listed) or 'nothing'}")
-    return " and ".join(texts)
+        texts.append(f"{name!r} is {' or '.join(listed) or 'nothing'}")
+    return " and ".join(texts) or "it is any row at all"
 
 
 def value_in(record: Json, entry: Json) -> Json:
     """Returns the label or the number that a record of a CSV file has for a feature."""
     texts = [record[column].strip() for column in entry["columns"]]
     values = [float(t) if NUMBER.fullmatch(t) else WORDS.get(t.lower(), t) for t in texts]
-    for label, held in entry["labels"].items():
-        if all(wanted in found for wanted, *found in zip(held, texts, values, strict=True)):
-            return label
-    return values[0] if "cuts" in entry and values[0] is not None else repr(texts)
+    readings = list(zip(map(record.get, entry["columns"]), texts, values, strict=True))
+    fits = (label for label, held in entry["labels"].items() if all(map(contains, readings, held)))
+    return next(fits, values[0] if "cuts" in entry and values[0] is not None else repr(texts))
 
 
-def print_scores(index: int, model: Json, leaves: Leaves, path: Path) -> None:
-    """Prints the score that the trees give to each row of a CSV file."""
-    rows = Rows(leaves, {"goals": [], "where": {}, "forbidden": []})
-    lines = path.read_text("utf-8-sig").splitlines(keepends=True)
-    for number, record in enumerate(csv.DictReader(lines)):
-        row = {name: value_in(record, entry) for name, entry in model["features"].items()}
-        try:
-            reached = rows.at(row).leaves
-        except KeyError as error:
-            print(f"Model {index}, row {number}: no claim covers the value {error}")
-            continue
-        sums = leaves.values[reached].sum(axis=0) * float(leaves.unit) / model["divisor"]
-        scores = np.exp(sums - np.logaddexp.reduce(sums)) if model["link"] == "softmax" else sums
-        shown = (f"[{name}] {scores[leaves.sums.index(name)]:.7g}" for name in model["shown"])
-        print(f"Model {index}, row {number}:", *shown)
+def scores(certificate: Json, path: Path) -> Iterator[str]:
+    """Yields the score that the trees give to each row of a CSV file, and how it is made."""
+    require("models" in certificate and "rules" not in certificate, "the file has no trees")
+    lines = path.read_text("utf-8-sig").splitlines(keepends=True) or [""]
+    reader = csv.DictReader(lines, delimiter=max(",;\t", key=lines[0].count), restval="")
+    table = [{str(name).strip(): text for name, text in record.items()} for record in reader]
+    for index, model in enumerate(certificate["models"]):
+        features, leaves = model["features"], Leaves(model)
+        rows = Rows(leaves, {"goals": [], "where": {}, "forbidden": []})
+        read = {name: (entry["columns"], entry["labels"]) for name, entry in features.items()}
+        lacking = {name for names, _ in read.values() for name in names} - set(chain(*table[:1]))
+        require(not lacking, f"the table has no rows with the columns {sorted(lacking)}")
+        for number, record in enumerate(table):
+            try:
+                box = rows.at({name: value_in(record, features[name]) for name in features})
+            except KeyError as error:
+                yield f"Model {index}, row {number}: no claim covers the value {error}"
+                continue
+            sums = leaves.values[box.leaves].sum(axis=0) * float(leaves.unit) / model["divisor"]
+            score = np.exp(sums - np.logaddexp.reduce(sums)) if model["link"] == "softmax" else sums
+            shown = (f"{name!r} {score[leaves.sums.index(name)]:.7g}" for name in model["shown"])
+            yield f"Model {index}, row {number}: {' '.join(shown)}"
+        yield f"Model {index} has link {model['link']!r}, divisor {model['divisor']!r}, on {read}"
 
 
 def check_rules_claim(certificate: Json, claim: Json) -> str:
     """Checks that there is `some` such case, or `none`, or that a change to one is the `best`."""
-    kind, scope = claim["kind"], f"meets {claim['given']}"
+    kind, scope = claim["kind"], f"meets {list(claim['given'])}"
     scope += f" and breaks {claim['broken']!r}" if "broken" in claim else ""
-    scope += " with the values under `case`" if claim["fixed"] else ""
+    scope += f" with the values {certificate['case']}" if claim["fixed"] else ""
     if kind != "some":
         check_refutation(claim_clauses(certificate, claim), claim["proof"])
     if kind == "none":
@@ -366,10 +368,11 @@ def check_rules_claim(certificate: Json, claim: Json) -> str:
     clauses = claim_clauses(certificate, claim | {"kind": "some"})
     require(not any(map(true.isdisjoint, clauses)), "the solution makes a clause false")
     if kind == "some":
-        return f"Some case {scope}."
-    measure = "size" if claim["fee"] == claim["unit"] and not claim["rates"] else "cost"
-    change = f"Changed to {claim['changes']}, the case {scope}, at a {measure} of {claim['cost']}"
-    return f"{change}. No such change{' of its size' if claim['same_size'] else ''} has less."
+        return f"Some case {scope}, if the atoms can have any truth values that these permit."
+    prices = f"({claim['fee']} + rate * distance) / {claim['unit']}, at the rates {claim['rates']}"
+    rivals = "No such change" + (" of its size" if claim["same_size"] else "")
+    change = f"Moved just into the cells of {claim['changes']}, the case {scope}. {rivals} costs"
+    return f"{change} less than {claim['cost']}. A move costs {prices}, from {certificate['case']}."
 
 
 def literals_of(certificate: Json, values: Json) -> Iterator[int]:
@@ -445,33 +448,30 @@ def export(certificate: Json, claim: Json, stem: Path) -> None:
     clauses, lemmas = claim_clauses(certificate, claim), [lemma for lemma, _ in claim["proof"]]
     header = f"p cnf {max(map(abs, chain([0], *clauses)))} {len(clauses)}\n"
     lines = [" ".join(map(str, [*clause, "0\n"])) for clause in clauses + lemmas]
-    stem.parent.mkdir(exist_ok=True)
+    stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".cnf").write_text(header + "".join(lines[: len(clauses)]))
     stem.with_suffix(".drup").write_text("".join(lines[len(clauses) :]))
 
 
-def check(certificate: Json, table: Path | None = None, folder: Path | None = None) -> list[str]:
+def check(certificate: Json, folder: Path | None = None) -> list[str]:
     """Returns each claim in words, once all are proved. Raises Rejected if one is not."""
     sentences, place = [], "the file"
-    leaves_of = cache(lambda model, differ: Leaves(certificate["models"][model], differ))
+    leaves_of = lru_cache(2)(lambda model, differ: Leaves(certificate["models"][model], differ))
     try:
         require(certificate["format"] == 1, "this checker reads only format 1")
+        require(all(type(certificate[key]) is list for key in CAVEATS), f"{CAVEATS} must be lists")
         for number, claim in enumerate(certificate["claims"], 1):
             place = f"claim {number}"
-            if "rules" in certificate:
-                sentences.append(check_rules_claim(certificate, claim))
-                if folder and claim["kind"] != "some":
-                    export(certificate, claim, folder / f"claim-{number}")
+            if "rules" not in certificate:
+                leaves = leaves_of(claim["model"], tuple(claim.get("differ", ())))
+                sentences.append(f"In model {claim['model']}, {check_model_claim(leaves, claim)}")
                 continue
-            leaves = leaves_of(claim["model"], tuple(claim.get("differ", ())))
-            sentences.append(f"In model {claim['model']}, {check_model_claim(leaves, claim)}")
-        place = str(table)
-        for index, model in enumerate(certificate.get("models", ()) if table else ()):
-            print_scores(index, model, leaves_of(index, ()), Path(place))
-    except Rejected as error:
-        raise Rejected(f"{place}: {error}") from None
-    except MALFORMED as error:
-        raise Rejected(f"{place} has a missing or malformed part: {error!r}") from None
+            sentences.append(check_rules_claim(certificate, claim))
+            if folder and claim["kind"] != "some":
+                export(certificate, claim, folder / f"claim-{number}")
+    except (Rejected, *MALFORMED) as error:
+        cause = error if isinstance(error, Rejected) else f"a part is missing or wrong: {error!r}"
+        raise Rejected(f"{place}: {cause}") from None
     return sentences
 
 
@@ -479,18 +479,19 @@ def main(arguments: list[str] | None = None) -> int:
     """Checks the certificate that the command line names, and returns the exit code."""
     parser = argparse.ArgumentParser(description="Checks a certificate of contrastive.")
     parser.add_argument("certificate", type=Path)
-    parser.add_argument("--rows", type=Path, help="a CSV file, whose rows get the trees' scores")
+    parser.add_argument("--rows", type=Path, help="a CSV file in UTF-8, whose rows get scores")
     parser.add_argument("--export", type=Path, help="a folder for rule sets' proofs, as DRUP")
-    options = parser.parse_args(arguments)
+    options, failure, code = parser.parse_args(arguments), "Rejected", 1
     try:
         certificate = json.loads(options.certificate.read_bytes())
-        for number, sentence in enumerate(check(certificate, options.rows, options.export), 1):
-            print(f"Claim {number} is proved. {sentence}")
-        for key in ("trusted", "uncovered"):  # The file's own words, so each stays on one line.
-            print(*(f"{key.capitalize()}: {text!r}\n" for text in certificate[key]), sep="", end="")
-    except (Rejected, OSError, RecursionError, csv.Error, *MALFORMED) as error:
-        print(f"Rejected: {error}", file=sys.stderr)
-        return 1
+        claims = enumerate(check(certificate, options.export), 1)
+        lines = [f"Claim {n} is proved. {text}" for n, text in claims] or ["Nothing is proved."]
+        lines += [f"{key.title()}: {text!r}" for key in CAVEATS for text in certificate[key]]
+        failure, code = f"Cannot score {options.rows}", 2
+        print(*(scores(certificate, options.rows) if options.rows else ()), *lines, sep="\n")
+    except (Rejected, OSError, MemoryError, RecursionError, csv.Error, *MALFORMED) as error:
+        print(f"{failure}: {error}", file=sys.stderr)
+        return code
     return 0
 
 

@@ -1,10 +1,9 @@
 """Certificates on the command line: the option `--certificate`, and `verify` of such a file."""
 
 import csv
-import io
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -80,6 +79,7 @@ def verify_certificate(path: Path, rows: Path | None, time_limit: float, as_json
     elif verdict["valid"]:
         numbered = enumerate(verdict["claims"], start=1)
         claims = [f"Claim {number} is proved. {sentence}" for number, sentence in numbered]
+        claims = claims or ["Nothing is proved."]
         print(printable("\n".join([*verdict["scores"], *claims, *_caveats(verdict)])))
     else:
         print(printable(f"Rejected: {verdict['cause']}"))
@@ -90,27 +90,28 @@ def _verdict(certificate: Certificate, rows: Path | None) -> dict[str, Any]:
     """Returns the JSON of `verify`: the checker's sentences, or the cause of its rejection."""
     import contrastive_checker
 
-    for key in ("trusted", "uncovered"):
-        if not isinstance(certificate.get(key), list):
-            return {"valid": False, "cause": f"the file has no list {key!r}"}
-    reading = nullcontext() if rows is None else file_errors("read", rows)
     try:
-        with reading, redirect_stdout(io.StringIO()) as scores:
-            sentences = contrastive_checker.check(certificate, rows)
-    except csv.Error as error:
-        raise InputError(f"{rows}: {error}") from None
+        sentences = contrastive_checker.check(certificate)
     except contrastive_checker.Rejected as rejection:
-        # The checker names the place first. A fault in the table says nothing against the claims.
-        if rows is not None and str(rejection).startswith((f"{rows}: ", f"{rows} has ")):
-            raise InputError(f"--rows: {rejection}") from None
         return {"valid": False, "cause": str(rejection)}
     return {
         "valid": True,
         "claims": sentences,
         "trusted": certificate["trusted"],
         "uncovered": certificate["uncovered"],
-        "scores": scores.getvalue().splitlines(),
+        "scores": [] if rows is None else _scores(certificate, rows),
     }
+
+
+def _scores(certificate: Certificate, rows: Path) -> list[str]:
+    """Returns the checker's line for each row. A fault in the table is no fault of the claims."""
+    import contrastive_checker
+
+    try:
+        with file_errors("read", rows):
+            return list(contrastive_checker.scores(certificate, rows))
+    except (contrastive_checker.Rejected, csv.Error, *contrastive_checker.MALFORMED) as error:
+        raise InputError(f"--rows: {rows}: {error}") from None
 
 
 def _caveats(certificate: Certificate) -> list[str]:

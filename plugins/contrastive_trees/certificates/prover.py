@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from contrastive_checker import NEVER, Box, Cells, Leaves, Rows, neighbours
+from contrastive_checker import NEVER, Box, Cells, Leaves, Rows
 from contrastive_trees.arrays import Array
 from contrastive_trees.certificates.encoding import Json, values_of
 from contrastive_trees.certificates.splitting import CLOSED, OPEN, LeafTable, Scratch, examine
@@ -49,10 +49,8 @@ class Prover:
         a level, or by lowering the cost. What was closed stays so. Raises TimeoutError.
         """
         self._claim["proof"] = []
-        rising = self._claim.get("rising")
-        starts = neighbours(self._leaves, rising, self._claim["where"]) if rising else [{}]
         for goal in range(len(self._claim["goals"])):
-            for cells in starts:
+            for cells in self._rows.starts(self._claim.get("rising")):
                 yield from self._close(goal, cells)
 
     def _close(self, goal: int, start: Cells) -> Iterator[Counterexample]:

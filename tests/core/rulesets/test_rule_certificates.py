@@ -283,6 +283,7 @@ def test_a_small_file_cannot_blow_up_the_counter():
     claim |= {"same_size": False, "counted": {name: [-n] for n, name in enumerate(names, 1)}}
     certificate = {"format": 1, "rules": {}, "integers": [], "case": dict.fromkeys(names, False)}
     certificate |= {"atoms": [[name, "=", True] for name in names], "claims": [claim] * 100}
+    certificate |= {"trusted": [], "uncovered": []}
     with pytest.raises(checker.Rejected, match="the counter is too large"):
         checker.check(certificate)
 
@@ -345,11 +346,21 @@ def test_the_checker_is_loaded_only_for_a_certificate(monkeypatch):
 @needs_shared
 def test_the_repair_of_linux_is_certified():
     answer = read_rules(SHARED / "data/uvl/linux.uvl").check(SHARED / "cases/rule-sets/linux.json")
-    assert "at a size of 4. No such change has less." in checker.check(answer.certificate())[-1]
+    assert "No such change costs less than 4." in checker.check(answer.certificate())[-1]
 
 
 def test_a_cost_beyond_the_precision_of_floats_is_certified(write, in_process):
     table = "in: x,out: y\n>0.3,high\n>0.1,high\n>-3,low\n"
     for start in range(2**53 + 1, 2**53 + 9):
         answer = read_rules(write("t.csv", table)).why({"x": start})
-        assert "of its size has less" in checker.check(answer.certificate())[-1]
+        assert "of its size costs less" in checker.check(answer.certificate())[-1]
+
+
+def test_the_rows_of_a_table_are_listed_with_their_lines():
+    rules = read_rules(LOAN)
+    (table,) = rules.why(MINOR).certificate()["tables"]
+    minor = table["rows"][0]
+    assert (minor["name"], minor["line"], minor["outcome"]) == ("minor", 8, "Declined")
+    changed = rules.diff(LOAN.with_name("loan-v2.rules")).certificate()
+    files = [table["rows"][0]["file"] for table in changed["tables"]]
+    assert files == [str(LOAN), str(LOAN.with_name("loan-v2.rules"))]

@@ -116,7 +116,7 @@ def test_a_false_forgery_is_rejected(forgery, seed):
 
 
 @pytest.mark.parametrize("family", list(dict.fromkeys([*FAMILIES, *sweep(LENDERS, 3)])))
-def test_the_trees_give_the_scores_of_the_model(family, tmp_path, capsys):
+def test_the_trees_give_the_scores_of_the_model(family, tmp_path):
     here = world_of(family, 0)
     certificate = (
         Audit(Explainer(here.model, here.data, whole=NUMBERS)).effect(["size"]).certificate()
@@ -126,8 +126,7 @@ def test_the_trees_give_the_scores_of_the_model(family, tmp_path, capsys):
         return
     rows = Random(0).sample(range(len(here.frame)), 40)
     here.frame.iloc[rows].to_csv(tmp_path / "rows.csv", index=False)
-    checker.check(certificate, tmp_path / "rows.csv")
-    lines = capsys.readouterr().out.splitlines()[: len(rows)]
+    *lines, _link = checker.scores(certificate, tmp_path / "rows.csv")
     printed = [float(line.split()[-1]) for line in lines]
     if certificate["models"][0]["link"] == "raw":  # A calibrator follows, which is monotone.
         in_order = here.scores[rows, -1][np.argsort(printed)]

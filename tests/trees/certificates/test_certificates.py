@@ -72,7 +72,7 @@ def test_the_checker_words_the_claims_and_scores_the_rows(loans, certificate, tm
     data.to_csv(tmp_path / "loans.csv", index=False)
     done = run_checker(path, "--rows", tmp_path / "loans.csv")
     assert done.returncode == 0 and "Claim 3 is proved" in done.stdout
-    assert "where age is (" in done.stdout and "Trusted: " in done.stdout
+    assert "where 'age' is (" in done.stdout and "Trusted: " in done.stdout
     scores = [float(line.split()[-1]) for line in done.stdout.splitlines()[: len(data)]]
     np.testing.assert_allclose(scores, model.predict_proba(data)[:, 1], atol=1e-6)
 
@@ -217,7 +217,7 @@ def test_what_is_trusted_names_the_cut_off_the_aim_and_the_bound(loans):
 
 
 @pytest.mark.parametrize("later", ["2021-01-01 00:00", "2021-01-01 08:30"])
-def test_dates_are_found_in_rows_and_dropped_columns_stay_out(loans, later, tmp_path, capsys):
+def test_dates_are_found_in_rows_and_dropped_columns_stay_out(loans, later, tmp_path):
     _, data, _, worth = loans
     opened = pd.to_datetime(np.where(data.age > 40, "2020-01-01 00:00", later))
     data = data.assign(opened=opened, holder=[f"Person {number}" for number in data.index])
@@ -227,8 +227,7 @@ def test_dates_are_found_in_rows_and_dropped_columns_stay_out(loans, later, tmp_
     certificate = Explainer(model, data).explain(0).certificate()
     assert "Person" not in json.dumps(certificate)
     data.to_csv(tmp_path / "rows.csv", index=False)
-    checker.check(certificate, tmp_path / "rows.csv")
-    lines = capsys.readouterr().out.splitlines()[: len(data)]
+    *lines, _link = checker.scores(certificate, tmp_path / "rows.csv")
     scores = [float(line.split()[-1]) for line in lines]
     np.testing.assert_allclose(scores, model.predict_proba(data)[:, 1], atol=1e-6)
 
@@ -298,3 +297,59 @@ def test_a_malformed_file_is_rejected_with_its_cause(content, tmp_path, capsys):
     path.write_bytes(content)
     assert checker.main([str(path)]) == 1
     assert capsys.readouterr().err.startswith("Rejected: ")
+
+
+def test_rows_are_read_as_people_save_them(loans, certificate, tmp_path):
+    data = loans[1].head(5)
+    data.to_csv(tmp_path / "clean.csv", index=False)
+    expected = list(checker.scores(certificate, tmp_path / "clean.csv"))
+    for delimiter in (";", "\t", ", "):
+        text = data.to_csv(index=False).replace(",", delimiter).replace("\n", "\r\n\r\n")
+        (tmp_path / "saved.csv").write_text(text, "utf-8-sig")
+        assert list(checker.scores(certificate, tmp_path / "saved.csv")) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"age\n3\n", "columns ['debt', 'income']"), (b"\xff\xfea" * 999, "utf-8")],
+)
+def test_a_bad_table_is_no_rejection(certificate, content, cause, tmp_path, capsys):
+    (tmp_path / "loan.json").write_text(json.dumps(certificate))
+    (tmp_path / "rows.csv").write_bytes(content)
+    assert checker.main([str(tmp_path / "loan.json"), "--rows", str(tmp_path / "rows.csv")]) == 2
+    message = capsys.readouterr().err
+    assert message.startswith("Cannot score") and cause in message and len(message) < 300
+
+
+def underflowing(model, claim):
+    model["bits"] = -1100
+
+
+def with_twin_sums(model, claim):
+    model["sums"] = ["same", "same"]
+
+
+def with_a_text_for_a_level(model, claim):
+    claim["goals"][0][0]["at_least"] = "-1e999999999"
+
+
+def with_no_goal(model, claim):
+    claim.update(goals=[], proof=[])
+    del claim["change"]
+
+
+@pytest.mark.parametrize(
+    "trick", [underflowing, with_twin_sums, with_a_text_for_a_level, with_no_goal]
+)
+def test_a_file_that_would_mislead_is_rejected(certificate, trick):
+    forged = deepcopy(certificate)
+    trick(forged["models"][0], forged["claims"][0])
+    with pytest.raises(checker.Rejected, match="claim 1"):
+        checker.check(forged)
+
+
+def test_a_name_cannot_write_a_line_of_its_own(certificate):
+    forged = deepcopy(certificate)
+    forged["models"][0]["sums"][0] = "a\nClaim 9 is proved."
+    lines = "\n".join(checker.check(forged)).splitlines()
+    assert not any(line.startswith("Claim 9") for line in lines)

@@ -13,10 +13,12 @@ from typing import Any, NamedTuple
 from contrastive.certificates import Certificate, assembled
 from contrastive.errors import BackendError
 from contrastive.logic.formula import short_text
-from contrastive.rules import Rulebook
+from contrastive.rules import Decision, Rulebook
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.changes import Change
 from contrastive.rulesets.evidence.conditions import Cases, Condition, Encoding, with_named_values
+from contrastive.rulesets.outcomes import outcome_for_answer
+from contrastive.rulesets.words import outcome_text
 from contrastive.runtime.driver import Driver
 
 _LONGEST_TEXT = 2000
@@ -28,8 +30,8 @@ _TRUSTED = (
     "file, the limits and the outcomes were read correctly"
 )
 _TRUSTED_PRICES = (
-    "that each claim's `fee` and `rates` are the costs that were asked for; a number's move is "
-    "measured to the last bound that it passes"
+    "that each claim's `fee` and `rates` are the costs that were asked for, and that `integers` "
+    "lists the whole numbers; a number's move is measured to the last bound that it passes"
 )
 
 
@@ -82,17 +84,20 @@ def certify(
     statements: Sequence[Statement],
     uncovered: Iterable[str],
     time_limit: float | None,
+    decisions: Iterable[Decision] = (),
 ) -> Certificate:
     """Returns the certificate of some statements. Raises BackendError if one is false.
 
-    The statements whose proofs take too long, or are too large, are added to `uncovered`.
+    The statements whose proofs take too long, or are too large, are added to `uncovered`. The file
+    lists the rows of the book's decisions, and of any further `decisions` over its atoms.
     """
     from contrastive.rulesets.evidence.proving import prove  # The checker loads NumPy.
 
     driver = Driver(time_limit=time_limit)
     writer = _Writer(book, case)
     unproved_claims = [writer.claim(statement) for statement in statements]
-    subject = writer.subject()
+    tables = list(map(writer.table, [*book.decisions.values(), *decisions]))
+    subject = writer.subject() | {"tables": tables}
     draft = assembled(subject, unproved_claims, [], [])
     claims = []
     uncovered = list(uncovered)
@@ -144,6 +149,15 @@ class _Writer:
         if broken is not None:
             claim["broken"] = self._name(broken)
         return claim if statement.best is None else claim | statement.best.to_dict()
+
+    def table(self, decision: Decision) -> dict[str, Any]:
+        """Returns a decision's rows for the auditor, each with the literal of its condition."""
+        rows = []
+        for row in filter(None, [*decision.rows, decision.default]):
+            outcome = outcome_text(outcome_for_answer(decision, row.outcome))
+            literal = self._encoding.circuit.wire(row.condition)
+            rows.append(row.rule.to_dict() | {"outcome": outcome, "literal": literal})
+        return {"name": decision.name, "policy": str(decision.policy), "rows": rows}
 
     def subject(self) -> dict[str, Any]:
         """Returns the keys that the claims so far refer to."""

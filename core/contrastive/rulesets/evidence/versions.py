@@ -185,7 +185,18 @@ def diff_certificate(
         statements.append(differences.never_on(answer.dead))
     if answer.moved:
         statements.append(Statement("that an outcome changed", "some", differences.moved))
-    return certify(versions.joint, {}, statements, uncovered, time_limit)
+    return certify(versions.joint, {}, statements, uncovered, time_limit, _joint_tables(versions))
+
+
+def _joint_tables(versions: Versions) -> Iterator[Decision]:
+    """Yields the decisions of both versions, with their rows' conditions over the joint atoms."""
+    for version, book in enumerate(versions.books):
+        for decision in book.decisions.values():
+            rows = [
+                Row(row.rule._replace(body=versions.formula(version, row.condition)), row.outcome)
+                for row in filter(None, [*decision.rows, decision.default])
+            ]
+            yield replace(decision, rows=rows, default=None)
 
 
 def check_changed_rules(valid_in: Rulebook, broken_in: Rulebook, rules: list[ChangedRule]) -> None:
