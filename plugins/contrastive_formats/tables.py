@@ -10,12 +10,28 @@ A `Rulebook` has the variables, rules and decision tables of a file.
 from pathlib import Path
 
 from contrastive import all_of
-from contrastive.rules import OTHERWISE, Decision, Layout, Row, Rule, Rulebook, TableCells
+from contrastive.rules import (
+    OTHERWISE,
+    ColumnRole,
+    Decision,
+    Entry,
+    Heading,
+    Layout,
+    Row,
+    Rule,
+    Rulebook,
+    TableCells,
+)
 from contrastive.textfiles import at_line
 from contrastive.variables import is_number, word_value
 from contrastive_formats.sheets import Sheet, read_sheet
 from contrastive_formats.table_cells import is_wildcard, looks_like_test
-from contrastive_formats.table_columns import Input, read_outcomes, refuse_bounds_as_values
+from contrastive_formats.table_columns import (
+    Condition,
+    Input,
+    read_outcomes,
+    refuse_bounds_as_values,
+)
 from contrastive_formats.table_layout import Column, Role, read_columns
 
 
@@ -34,6 +50,7 @@ def read_decision_table(path: Path) -> Rulebook:
     conditions = {name: inputs[name].conditions(book) for name in inputs}
     outcomes = zip(*(read_outcomes(sheet, column) for column in outcome_columns), strict=True)
     naming_column = _naming_column(columns)
+    entries_by_row = list(zip(*(_entries(column, conditions) for column in columns), strict=True))
 
     rows = []
     for index, (line, outcome) in enumerate(zip(lines, outcomes, strict=True)):
@@ -41,12 +58,34 @@ def read_decision_table(path: Path) -> Rulebook:
         formula = all_of(test.formula for test in tests if test)
         text = " & ".join(test.text for test in tests if test) or OTHERWISE
         name = naming_column.cells[index].text if naming_column else ""
-        rows.append(Row(Rule(formula, book.file, line, text, name), outcome))
+        rule = Rule(formula, book.file, line, text, name, is_catch_all=not any(tests))
+        rows.append(Row(rule, outcome, entries_by_row[index]))
 
     outputs = tuple(column.name for column in outcome_columns)
+    headings = tuple(map(_heading, columns))
+    decision = Decision(" and ".join(outputs), outputs, rows, headings=headings)
     with at_line(sheet.path, outcome_columns[0].header.row):
-        book.add_decision(Decision(" and ".join(outputs), outputs, rows), has_bare_outputs=True)
+        book.add_decision(decision, has_bare_outputs=True)
     return book
+
+
+def _heading(column: Column) -> Heading:
+    """Returns a column's heading, for reports."""
+    if column.role is Role.INPUT:
+        return Heading(column.header.text, ColumnRole.INPUT, column.name)
+    if column.role is Role.OUTCOME:
+        return Heading(column.header.text, ColumnRole.OUTPUT, column.name)
+    return Heading(column.header.text, ColumnRole.NOTE)
+
+
+def _entries(column: Column, conditions: dict[str, dict[str, Condition]]) -> list[Entry]:
+    """Returns a column's cell in each rule, given each input's conditions by their cells' text."""
+    texts = column.texts
+    tests = conditions[column.name] if column.role is Role.INPUT else {}
+    entries = {
+        text: Entry(text, tests[text].formula if text in tests else None) for text in set(texts)
+    }
+    return [entries[text] for text in texts]
 
 
 def _check_outcome_columns(sheet: Sheet, inputs: list[Column], outcomes: list[Column]) -> None:

@@ -102,7 +102,7 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
             parts = _ROW.fullmatch(rest)
             if not parts:
                 raise InputError("expected CONDITION => OUTCOME")
-            if rows and rows[-1].rule.text == OTHERWISE:
+            if rows and rows[-1].rule.is_catch_all:
                 raise InputError("this rule comes after 'otherwise', so it can never match")
             rule = _row_rule(book, parts[1], number, label)
             words = _outcome_words(book, parts[2], name)
@@ -125,7 +125,7 @@ def _row_rule(book: Rulebook, condition: str, line: int, label: str) -> Rule:
     """Returns the rule for the text before a `=>`."""
     text = condition.strip()
     if text == OTHERWISE:
-        return Rule(TRUE, book.file, line, text, label or text)
+        return Rule(TRUE, book.file, line, text, label or text, is_catch_all=True)
     if text.lower() in _LIKE_OTHERWISE and not book.knows(text):
         raise InputError(f"write 'otherwise' for {text!r}, or declare the flag")
     return Rule(book.parse(condition), book.file, line, text, label)

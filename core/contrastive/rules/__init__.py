@@ -2,14 +2,26 @@
 
 from contrastive.logic.configuration import Configuration
 from contrastive.logic.formula import counted_formula
-from contrastive.rules.decisions import OTHERWISE, Decision, Policy, Row, Rule
+from contrastive.rules.decisions import (
+    OTHERWISE,
+    ColumnRole,
+    Decision,
+    Entry,
+    Heading,
+    Policy,
+    Row,
+    Rule,
+)
 from contrastive.rules.layout import Layout, TableCells
 from contrastive.rules.rulebook import Rulebook, RulesSource
 
 __all__ = [
     "OTHERWISE",
+    "ColumnRole",
     "Configuration",
     "Decision",
+    "Entry",
+    "Heading",
     "Layout",
     "Policy",
     "Row",

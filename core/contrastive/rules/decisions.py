@@ -23,7 +23,7 @@ Clauses = list[list[int]]
 Outcome = tuple[Any, ...]
 """A value for each output."""
 OTHERWISE = "otherwise"
-"""The text of a row that has no test, and so matches every case."""
+"""The usual text of a catch-all row."""
 
 
 class Rule(NamedTuple):
@@ -36,6 +36,8 @@ class Rule(NamedTuple):
     """The rule as it was written. If it is empty, `Rulebook.shown` fills it in."""
     given_name: str = ""
     """The rule's name in its file, or "" if it has none."""
+    is_catch_all: bool = False
+    """Whether it is the condition of a row that has no test, and so matches every case."""
 
     @property
     def name(self) -> str:
@@ -66,11 +68,46 @@ class Policy(StrEnum):
     """Rows that match must agree."""
 
 
+class ColumnRole(StrEnum):
+    """What a column of a decision table holds."""
+
+    INPUT = "input"
+    OUTPUT = "output"
+    NOTE = "note"
+    """The rules' names, or remarks on them."""
+
+
+class Heading(NamedTuple):
+    """The head of a column, for reports."""
+
+    text: str
+    """As it is written in the file."""
+    role: ColumnRole
+    name: str = ""
+    """The variable that an input column tests, or the output that an output column gives."""
+    sources: tuple[tuple[str, int], ...] = ()
+    """For an input that other decisions give: each one's name, and the place of its output.
+
+    The last of these outputs that has a value counts.
+    """
+
+
+class Entry(NamedTuple):
+    """A cell of a decision table, for reports."""
+
+    text: str
+    """As it is written in the file."""
+    test: Formula | None = None
+    """What an input cell requires of a case. None if the cell tests nothing."""
+
+
 class Row(NamedTuple):
     """One line of a decision: a rule that is its condition, and the outcome if that holds."""
 
     rule: Rule
     outcome: Outcome
+    entries: tuple[Entry, ...] = ()
+    """The row's cell under each of the decision's `headings`."""
 
     @property
     def condition(self) -> Formula:
@@ -93,13 +130,17 @@ class Decision:
     """The decisions whose outcomes its conditions depend on, each after its own sources."""
     domain: tuple[Rule, ...] = ()
     """The rules on the inputs. If one fails, this decision and those it feeds have no outcome."""
+    headings: tuple[Heading, ...] = ()
+    """The table's columns. If a reader gives none, a report makes some from the rows' texts."""
+    file_order: tuple[int, ...] = ()
+    """If the `rows` are sorted by their outcomes' priority, their positions in the file's order."""
 
     @property
     def outcomes(self) -> list[Outcome]:
         """The distinct outcomes of the rows and the default, in order."""
-        return list(dict.fromkeys(row.outcome for row in self._rows_with_default()))
+        return list(dict.fromkeys(row.outcome for row in self.rows_with_default()))
 
-    def _rows_with_default(self) -> Sequence[Row]:
+    def rows_with_default(self) -> Sequence[Row]:
         """Returns the rows, and then the default if there is one."""
         return self.rows if self.default is None else [*self.rows, self.default]
 
@@ -107,7 +148,7 @@ class Decision:
         """Raises if one output is both 1 and true, or both 0 and false, which count as equal."""
         for place, output in enumerate(self.outputs):
             first_rows: dict[Any, Row] = {}
-            for row in self._rows_with_default():
+            for row in self.rows_with_default():
                 value = row.outcome[place]
                 first = first_rows.setdefault(value, row)
                 if isinstance(first.outcome[place], bool) != isinstance(value, bool):

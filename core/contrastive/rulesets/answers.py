@@ -14,7 +14,7 @@ from contrastive import proofs
 from contrastive.certificates import Certificate
 from contrastive.ir.result import FORMAT, Claim, Status
 from contrastive.prose import Section, joined, sentence
-from contrastive.rules import Layout, Rule
+from contrastive.rules import Layout, Rule, Rulebook
 from contrastive.rulesets import words
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.changes import Change
@@ -40,6 +40,8 @@ class RulesAnswer(ABC):
     """What all answers about a rule set share. They print as text, and a notebook draws them."""
 
     file: str
+    book: Rulebook | None = field(default=None, compare=False)
+    """The rules that were asked about, whose tables a report draws."""
     status: Status
     notes: list[str] = field(default_factory=list)
     """What the user should check."""

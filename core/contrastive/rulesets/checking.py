@@ -51,6 +51,7 @@ def check(
     question = Question(book, case, request, must_decide=list(book.final_decisions()))
     answer = Check(
         file=book.file,
+        book=book,
         status=Status.UNKNOWN,
         notes=case.notes,
         layout=book.layout,

@@ -16,7 +16,7 @@ from contrastive.checks.probe import Probe
 from contrastive.errors import BackendError, InputError
 from contrastive.logic.formula import TRUE, Assignment, Formula, all_of, any_of
 from contrastive.request import ChangeRequest
-from contrastive.rules import OTHERWISE, Decision, Row, Rule, Rulebook
+from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive.rules.decisions import Outcome
 from contrastive.rulesets.answers import Why
 from contrastive.rulesets.breaches import broken_by, describe_broken_rules
@@ -97,6 +97,7 @@ def why(
     broken, culprits = describe_broken_rules(book, false_rules, values)
     return Why(
         file=book.file,
+        book=book,
         status=status_of(alternatives, reason_results),
         notes=[*case.notes, *driver.notes],
         layout=book.layout,
@@ -125,11 +126,11 @@ def _deciding_rule(decision: Decision, row: Row, case_atoms: Assignment) -> Rule
 
     A row with no test is called `otherwise`, which is untrue if it decides over another match.
     """
-    if row.rule.text != OTHERWISE:
+    if not row.rule.is_catch_all:
         return row.rule
     another_matches = any_of(other.condition for other in decision.rows if other is not row)
     if another_matches.value(case_atoms):
-        return row.rule._replace(text="it matches every case")
+        return row.rule._replace(text="it matches every case", is_catch_all=False)
     return row.rule
 
 

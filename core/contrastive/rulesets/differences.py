@@ -6,13 +6,13 @@ table that gives an outcome. A *flag*, or *option*, is a Boolean variable.
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from contrastive import proofs
 from contrastive.ir.result import Claim
 from contrastive.prose import Section, joined
-from contrastive.rules import Layout, Rule
+from contrastive.rules import Layout, Rule, Rulebook
 from contrastive.rulesets import words
 from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER, RulesAnswer
 from contrastive.rulesets.cases import Values
@@ -99,6 +99,7 @@ class Diff(RulesAnswer):
     """The answer to `diff`: what changed in meaning from `old_file` to `file`."""
 
     old_file: str
+    old_book: Rulebook | None = field(default=None, compare=False)
     old_layout: Layout | None = None
     """The roles of the old table's columns, if they were inferred."""
     decision: str | None = None

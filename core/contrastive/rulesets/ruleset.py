@@ -104,6 +104,8 @@ class RuleSet:
         subject: dict[str, Any] = {
             "old_file": old_book.file,
             "file": new_book.file,
+            "old_book": old_book,
+            "book": new_book,
             "old_layout": old_book.layout,
             "layout": new_book.layout,
             "decision": decision,

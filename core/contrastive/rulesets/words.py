@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from contrastive.prose import counted, joined
-from contrastive.rules import OTHERWISE, Layout, Rule
+from contrastive.rules import Layout, Rule
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.outcomes import Cause, NoOutcome
 from contrastive.variables import Limits, as_list, number_text
@@ -60,9 +60,16 @@ def rule_text(rule: Rule) -> str:
     return f"{rule.place}  {name}{rule.text}"
 
 
+def row_name(rule: Rule) -> str:
+    """Returns a decision's row by its name and line, where the file goes without saying."""
+    if rule.given_name and rule.line is not None:
+        return f'"{rule.given_name}" (line {rule.line})'
+    return f'"{rule.given_name}"' if rule.given_name else rule.name
+
+
 def row_text(rule: Rule) -> str:
     """Returns a decision's rule, as it stands in a sentence."""
-    text = "no other rule matches" if rule.text == OTHERWISE else rule.text
+    text = "no other rule matches" if rule.is_catch_all else rule.text
     source = f'"{rule.given_name}" ({rule.place})' if rule.given_name else rule.place
     return f"{source}: {text}"
 

@@ -55,6 +55,11 @@ class TableRule(NamedTuple):
     entries: list[str]
     """The text of the rule's input entry in each column."""
     outcome: Outcome
+    output_entries: list[str]
+    """The outcome as it is written."""
+    number: int
+    """Its place in the file, from 1. The default comes after all rules."""
+    annotation: str = ""
 
 
 class DecisionTable:
@@ -75,6 +80,7 @@ class DecisionTable:
         self.policy = self._policy(hit_policy)
         self._outputs = table.all("output")
         self.output_names = self._output_names()
+        self.output_labels = [output.attributes.get("label", "") for output in self._outputs]
         inputs = table.all("input")
         self.rules = [
             self._rule(number, rule, len(inputs))
@@ -88,7 +94,9 @@ class DecisionTable:
         ]
         self.default = self._default()
         """The outputs for a case that no rule matches, as a rule with no test, or None."""
-        self._apply_output_values(is_priority=hit_policy == "PRIORITY")
+        self.is_by_priority = hit_policy == "PRIORITY"
+        """Whether the `rules` are sorted by their outcomes' priority, and not as in the file."""
+        self._apply_output_values(self.is_by_priority)
 
     def _policy(self, hit_policy: str) -> Policy:
         if hit_policy in _POLICIES:
@@ -116,9 +124,12 @@ class DecisionTable:
             if len(inputs) != input_count or len(outputs) != len(self._outputs):
                 raise InputError("the rule needs one entry for each input and each output")
             entries = [_input_entry(self._diagram, entry) for entry in inputs]
-            outcome = tuple(_output_value(entry.text_at("text")) for entry in outputs)
+            output_entries = [entry.text_at("text") for entry in outputs]
+            outcome = tuple(map(_output_value, output_entries))
         name = rule.attributes.get("label") or f"rule {number}"
-        return TableRule(name, rule.line, entries, outcome)
+        remarks = [entry.text_at("text") for entry in rule.all("annotationEntry")]
+        annotation = "\n".join(filter(None, [rule.text_at("description"), *remarks]))
+        return TableRule(name, rule.line, entries, outcome, output_entries, number, annotation)
 
     def _column(self, place: int, element: Element, variables: Collection[str]) -> Column:
         """Returns the input at this place, with its entries in all rules parsed."""
@@ -155,7 +166,8 @@ class DecisionTable:
             outcome = tuple(map(_output_value, texts))
         if all(value is None for value in outcome):
             return None
-        return TableRule("default", line, [""] * len(self.columns), outcome)
+        no_tests = [""] * len(self.columns)
+        return TableRule("default", line, no_tests, outcome, texts, len(self.rules) + 1)
 
     def _apply_output_values(self, is_priority: bool) -> None:
         """Refuses an outcome that its output does not allow, and sorts the rules by priority."""

@@ -11,9 +11,10 @@ of a table, such as `>= 18`.
 import re
 from itertools import accumulate
 from pathlib import Path
+from typing import cast
 
 from contrastive import FALSE, TRUE, Formula, InputError, all_of
-from contrastive.rules import OTHERWISE, Decision, Row, Rule, Rulebook
+from contrastive.rules import OTHERWISE, ColumnRole, Decision, Entry, Heading, Row, Rule, Rulebook
 from contrastive_formats.dmn import feel, inputs
 from contrastive_formats.dmn.data_types import name_of
 from contrastive_formats.dmn.decision_table import Column, DecisionTable, TableRule, UnaryTests
@@ -127,8 +128,16 @@ class _Builder:
             {text: self._rule(column, tests) for text, tests in column.entries.items()}
             for column in table.columns
         ]
-        rows = [self._row(rule, conditions) for rule in table.rules]
-        default = None if table.default is None else self._row(table.default, conditions)
+        entries = [
+            {text: Entry(text, cast(Formula, test.body)) for text, test in by_text.items()}
+            for by_text in conditions
+        ]
+        has_annotations = any(rule.annotation for rule in table.rules)
+        rows = [
+            self._row(rule, conditions, _entries(rule, entries, has_annotations))
+            for rule in filter(None, [*table.rules, table.default])
+        ]
+        default = None if table.default is None else rows.pop()
         sources = tuple(
             self._book.decisions[self._diagram.names[decision]]
             for decision in self._diagram.in_order([table.decision])[:-1]
@@ -140,10 +149,37 @@ class _Builder:
             for tests in column.input_values
         )
         return Decision(
-            table.name, table.output_names, rows, table.policy, default, sources, domain
+            table.name,
+            table.output_names,
+            rows,
+            table.policy,
+            default,
+            sources,
+            domain,
+            headings=self._headings(table, has_annotations),
+            file_order=_file_order(table),
         )
 
-    def _row(self, rule: TableRule, conditions: list[dict[str, Rule]]) -> Row:
+    def _headings(self, table: DecisionTable, has_annotations: bool) -> tuple[Heading, ...]:
+        """Returns the headings over the rules' names, inputs, outputs and any annotations."""
+        headings = [Heading("rule", ColumnRole.NOTE)]
+        for column in table.columns:
+            text = _labelled(column.expression, column.element.attributes.get("label", ""))
+            source = self._sources.get(column.element, [])
+            if isinstance(source, Input):
+                headings.append(Heading(text, ColumnRole.INPUT, source.name))
+            else:
+                outputs = tuple((output.table.name, output.place) for output in source)
+                headings.append(Heading(text, ColumnRole.INPUT, sources=outputs))
+        for name, label in zip(table.output_names, table.output_labels, strict=True):
+            headings.append(Heading(_labelled(name, label), ColumnRole.OUTPUT, name))
+        if has_annotations:
+            headings.append(Heading("annotation", ColumnRole.NOTE))
+        return tuple(headings)
+
+    def _row(
+        self, rule: TableRule, conditions: list[dict[str, Rule]], entries: tuple[Entry, ...]
+    ) -> Row:
         """Returns a table's rule as a row, given the condition for each text in each column."""
         tests = [
             by_text[text]
@@ -152,7 +188,10 @@ class _Builder:
         ]
         formula = all_of(self._book.formulas(tests))
         text = " & ".join(test.text for test in tests) or OTHERWISE
-        return Row(Rule(formula, self._book.file, rule.line, text, rule.name), rule.outcome)
+        condition = Rule(
+            formula, self._book.file, rule.line, text, rule.name, is_catch_all=not tests
+        )
+        return Row(condition, rule.outcome, entries)
 
     def _rule(self, column: Column, tests: UnaryTests) -> Rule:
         """Returns the condition that a column's value passes the tests."""
@@ -222,3 +261,29 @@ class _Builder:
             declared_path, data_type = declared_prefix(diagram, path)
             names.update(f"{declared_path}.{field}" for field in data_type.fields)
         return names - read_paths
+
+
+def _labelled(name: str, label: str) -> str:
+    """Returns a column's heading: the label that an editor shows, and the name if that differs."""
+    return f"{label} ({name})" if label and name and label != name else label or name
+
+
+def _entries(
+    rule: TableRule, tests: list[dict[str, Entry]], has_annotations: bool
+) -> tuple[Entry, ...]:
+    """Returns a rule's cells, given the entry for each text that tests something in each column."""
+    entries = [Entry(rule.name)]
+    for text, by_text in zip(rule.entries, tests, strict=True):
+        entries.append(by_text.get(text) or Entry(text))
+    entries += map(Entry, rule.output_entries)
+    if has_annotations:
+        entries.append(Entry(rule.annotation))
+    return tuple(entries)
+
+
+def _file_order(table: DecisionTable) -> tuple[int, ...]:
+    """Returns the positions of rules that were sorted by priority, in the order of the file."""
+    if not table.is_by_priority:
+        return ()
+    positions = range(len(table.rules))
+    return tuple(sorted(positions, key=lambda position: table.rules[position].number))
