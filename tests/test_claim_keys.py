@@ -109,7 +109,7 @@ def test_explain(cli, model):
     )
     status, assumptions, checked_by, changes = claim(cli(*asked, "--freeze", "income").json)
     assert (status, assumptions[0], changes) == ("unsolvable", "May not change: income", None)
-    assert len(checked_by) == 1 and not {"verifier", "predict"} & set(checked_by)
+    assert checked_by == ["boxes", "verifier"]
     assert {"boxes", "milp"} < set(cli(*asked, "--crosscheck").json["checked_by"])
 
 
