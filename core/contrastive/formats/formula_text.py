@@ -52,7 +52,7 @@ def read_rulebook(path: Path) -> Rulebook:
     for number, text in texts:
         if (head := _HEAD.match(text)) and head[1] == "var":
             with at_line(path, number):
-                book.declare(declared(unquoted(head[2]), text[head.end() :]))
+                book.declare(declared(unquoted(head[2]), text[head.end() :]), number)
         elif text:
             pending.append((number, text))
     if not pending:

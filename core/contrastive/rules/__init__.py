@@ -13,7 +13,7 @@ from contrastive.rules.decisions import (
     Rule,
 )
 from contrastive.rules.layout import Layout, TableCells
-from contrastive.rules.rulebook import Rulebook, RulesSource
+from contrastive.rules.rulebook import Feature, Rulebook, RulesSource
 
 __all__ = [
     "OTHERWISE",
@@ -22,6 +22,7 @@ __all__ = [
     "Decision",
     "Entry",
     "Heading",
+    "Feature",
     "Layout",
     "Policy",
     "Row",

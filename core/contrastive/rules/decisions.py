@@ -38,6 +38,8 @@ class Rule(NamedTuple):
     """The rule's name in its file, or "" if it has none."""
     is_catch_all: bool = False
     """Whether it is the condition of a row that has no test, and so matches every case."""
+    is_structural: bool = False
+    """Whether it follows from declarations, such as a feature tree or an input's allowed values."""
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from contrastive.errors import InputError, nearest, unknown
 from contrastive.logic.clauses import from_clauses
@@ -28,6 +28,14 @@ from contrastive.variables.variable import Variable
 _LONGEST_TEXT = 2000
 
 
+class Feature(NamedTuple):
+    """The place of a flag in a feature tree."""
+
+    parent: str | None
+    is_mandatory: bool
+    """Whether the file declares it to be on whenever its parent is."""
+
+
 class Rulebook:
     """The contents of a file of rules. A reader declares variables, then adds the rest."""
 
@@ -37,6 +45,10 @@ class Rulebook:
         """The number of each flag, by which clauses refer to it."""
         self.helpers: set[str] = set()
         """Auxiliary flags of an encoding. The rules hold if they do for some values of these."""
+        self.lines: dict[str, int] = {}
+        """The line that declares each variable, where the file has one."""
+        self.features: dict[str, Feature] = {}
+        """The feature tree, if the file is a feature model. A parent comes before its children."""
         self.abstract: set[str] = set()
         """The flags that only structure a feature tree. A list of selected features omits them."""
         self.on_by_default: set[str] = set()
@@ -78,12 +90,14 @@ class Rulebook:
         """Returns the number of a flag, and adds the flag if it is new."""
         return self.flags.setdefault(name, len(self.flags) + 1)
 
-    def declare(self, variable: Variable) -> None:
+    def declare(self, variable: Variable, line: int | None = None) -> None:
         """Adds a variable. Raises InputError if its name is taken or it can have no value."""
         if self.knows(variable.name):
             raise InputError(f"{variable.name!r} is declared twice")
         if not variable.low <= variable.high or variable.categories == ():
             raise InputError(f"{variable.name!r} can have no value at all")
+        if line is not None:
+            self.lines[variable.name] = line
         if variable.is_flag:
             self.flag(variable.name)
             self._declared_flags.append(variable.name)
@@ -162,10 +176,15 @@ class Rulebook:
         return formula
 
     def add(
-        self, body: Formula | Clauses, line: int | None, text: str = "", name: str = ""
+        self,
+        body: Formula | Clauses,
+        line: int | None,
+        text: str = "",
+        name: str = "",
+        is_structural: bool = False,
     ) -> None:
         """Adds a rule that must hold. With no text, it is shown as its body."""
-        self.rules.append(Rule(body, self.file, line, text, name))
+        self.rules.append(Rule(body, self.file, line, text, name, is_structural=is_structural))
         self._consulted = {}
 
     def decide(self, decision: Decision) -> None:
