@@ -8,13 +8,10 @@ A `Rulebook` has the variables and rules of a file, and a *case* gives each vari
 A *flag* is a Boolean variable, with one atom. Any other variable has an *axis*, with several.
 """
 
-from typing import NamedTuple
-
 from contrastive.logic.formula import Assignment, Formula, truths
 from contrastive.logic.notation import Op
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.cases import Values, formula_of_values, probe_of, true_atoms, values_at
-from contrastive.rulesets.consequences import Consequences, consequences_of
 
 
 def broken_by(
@@ -98,33 +95,19 @@ def _deciding_operands(node: Formula, holds: dict[int, bool]) -> list[Formula]:
     return list(node.operands)
 
 
-class Completion(NamedTuple):
-    """A partial case with its open variables filled in."""
-
-    values: Values
-    """A value for every variable and helper. They satisfy the rules, if the chosen values allow."""
-    consequences: Consequences | None
-    """What the chosen values force. None if they cannot be completed, or if it is not wanted."""
-
-
-def complete_case(book: Rulebook, chosen: Values, wants_consequences: bool) -> Completion:
+def complete_case(book: Rulebook, chosen: Values) -> Values:
     """Returns the chosen values together with a value for every other variable and helper.
 
-    With `wants_consequences`, it also works out what the chosen values force.
+    They satisfy the rules if the chosen values allow that.
     """
-    choices = formula_of_values(book, chosen)
     probe = probe_of(book, book.formula())
-    consequences = None
-    case_atoms = probe.case([choices])
+    case_atoms = probe.case([formula_of_values(book, chosen)])
     if case_atoms is None:
         # A repair starts from these values, so they satisfy the rules if any values do.
-        # An all-false model is an empty set, and falls through. The second probe prefers false,
-        # so it then gives the same model.
-        case_atoms = probe.case([]) or probe_of(book).case([]) or frozenset()
-    elif wants_consequences:
-        probe.require(choices)
-        consequences = consequences_of(book, chosen, probe)
-    return Completion(values_at(book, case_atoms, chosen) | chosen, consequences)
+        case_atoms = probe.case([])
+    if case_atoms is None:
+        case_atoms = probe_of(book).case([])
+    return values_at(book, case_atoms or frozenset(), chosen) | chosen
 
 
 def clashing_rules(book: Rulebook, chosen: Values, wants_all: bool) -> list[int]:

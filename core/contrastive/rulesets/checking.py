@@ -27,6 +27,7 @@ from contrastive.rulesets.breaches import (
 )
 from contrastive.rulesets.cases import Case, true_atoms
 from contrastive.rulesets.changes import Change, Changes
+from contrastive.rulesets.configurator import Configurator
 from contrastive.rulesets.consequences import Consequences
 from contrastive.rulesets.evidence.conditions import Cases
 from contrastive.rulesets.evidence.questions import Question
@@ -34,17 +35,24 @@ from contrastive.rulesets.evidence.statements import check_certificate
 from contrastive.rulesets.outcomes import NoOutcome, decide, has_outcome
 from contrastive.rulesets.reasons import smallest_reason_against
 from contrastive.runtime.driver import Driver
+from contrastive.runtime.kept import Kept
 
 _UNUSED_LIMITS = "limits bind only a repair, and these choices need none"
 _UNMET_LIMITS = "the case is outside the limits, but they bind only a repair, and it needs none"
 
 
 def check(
-    book: Rulebook, case: Case, is_partial: bool, request: ChangeRequest, driver: Driver
+    book: Rulebook,
+    case: Case,
+    is_partial: bool,
+    request: ChangeRequest,
+    driver: Driver,
+    kept: Kept[Configurator] | None = None,
 ) -> Check:
     """Returns whether the case is valid and, if it is not, why not and how to repair it.
 
-    With `is_partial`, the variables that the case leaves out are open.
+    With `is_partial`, the variables that the case leaves out are open. Calls about one book that
+    pass the same `kept` then share their solvers.
     """
     book, outcome_rules = _with_outcome_rules(book)
     chosen = values = case.values
@@ -64,26 +72,31 @@ def check(
     conflict_results: list[Result] = []
     checks: list[str] = []
     try:
-        if is_partial or book.helpers:
+        if is_partial:
+            choose = partial(Configurator.choose, chosen=chosen)
+            verdict = driver.call_kept(kept or Kept(), partial(Configurator, book), choose)
+            if isinstance(verdict, Consequences):
+                Changes(book, chosen, case, request)  # Raises for a wrong limit or cost.
+                return _completable(answer, verdict, case, request)
+            values = verdict.values
+            checks += [SAT_SOLVER, SECOND_SOLVER]
+        elif book.helpers:
+            values = driver.call(partial(complete_case, book, chosen))
             checks.append(SAT_SOLVER)
-            values, consequences = driver.call(partial(complete_case, book, chosen, is_partial))
-            if consequences is not None:
-                checks += _confirm_forced(question, consequences, driver)
-                answer = replace(answer, **consequences._asdict())
         changes = Changes(book, values, case, request)
         case_atoms = true_atoms(book, values)
         false_rules = broken_by(book, case_atoms)
         if not false_rules:
-            notes = [*case.notes, *_notes_on_limits(changes, request, is_partial)]
+            notes = case.notes if changes.is_case_within_limits() else [*case.notes, _UNMET_LIMITS]
             checks.append(EVALUATION)
             return replace(
                 answer, valid=True, verdict_checks=checks, status=Status.OPTIMAL, notes=notes
             )
-        if is_partial or book.helpers:
+        if book.helpers and not is_partial:
             completions = Cases([question.rules], is_fixed=True)
             question.prove_empty(completions, "that the case cannot be completed", driver)
             checks.append(SECOND_SOLVER)
-        else:
+        elif not is_partial:
             checks.append(EVALUATION)
         answer = replace(answer, valid=False, verdict_checks=checks)
         if is_partial:
@@ -120,13 +133,20 @@ def check(
     )
 
 
-def _confirm_forced(question: Question, consequences: Consequences, driver: Driver) -> list[str]:
-    """Proves again that the choices force these values, and returns the names of what did so."""
-    forced = consequences.forced | consequences.outcomes
-    if not forced:
-        return []
-    question.prove_empty(question.exceptions_to(forced), "that these values are forced", driver)
-    return [SECOND_SOLVER]
+def _completable(
+    answer: Check, consequences: Consequences, case: Case, request: ChangeRequest
+) -> Check:
+    """Returns the answer for choices that can be completed, with what follows from them."""
+    is_proved_again = bool(consequences.forced or consequences.outcomes)
+    checks = [SAT_SOLVER, SECOND_SOLVER] if is_proved_again else [SAT_SOLVER]
+    return replace(
+        answer,
+        valid=True,
+        verdict_checks=[*checks, EVALUATION],
+        status=Status.OPTIMAL,
+        notes=[*case.notes, _UNUSED_LIMITS] if request.limits else case.notes,
+        **consequences._asdict(),
+    )
 
 
 def _with_outcome_rules(book: Rulebook) -> tuple[Rulebook, set[int]]:
@@ -138,13 +158,6 @@ def _with_outcome_rules(book: Rulebook) -> tuple[Rulebook, set[int]]:
     extended = copy(book)
     extended.rules = [*book.rules, *added]
     return extended, set(map(id, added))
-
-
-def _notes_on_limits(changes: Changes, request: ChangeRequest, is_partial: bool) -> list[str]:
-    """Returns a note for a valid case, if the user may expect its limits to have an effect."""
-    if is_partial:
-        return [_UNUSED_LIMITS] if request.limits else []
-    return [] if changes.is_case_within_limits() else [_UNMET_LIMITS]
 
 
 def status_of(changes: list[Change], others: Iterable[Result | Change]) -> Status:

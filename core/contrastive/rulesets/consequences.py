@@ -1,14 +1,16 @@
 """Works out what follows from a partial case, for its open variables and for the decisions.
 
-A *partial case* gives values to some variables of a rule set. A `Probe` is a SAT solver over them.
-An *axis* is a number or an enumeration with its atoms. The rules' comparisons *cut* a number into
-intervals, its *cells*. One SAT call for each cell tells whether a valid case can still lie in it.
+A *partial case* gives values to some variables of a rule set. An *axis* is a number or an
+enumeration with its atoms. The rules' comparisons *cut* a number into intervals, its *cells*. Each
+state of a flag, each cell and each value of an output is a *wire*: a literal of the SAT solver. The
+consequences are read off from the wires that no valid case can still make true.
 """
 
+from collections.abc import Set as AbstractSet
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from contrastive.checks.probe import Probe
+from contrastive.logic.circuit import Circuit
 from contrastive.logic.formula import FALSE, TRUE
 from contrastive.rules import Decision, Rulebook
 from contrastive.rulesets.cases import Values
@@ -29,66 +31,111 @@ class Consequences(NamedTuple):
     """The outputs of decisions that have one value left."""
 
 
-def consequences_of(book: Rulebook, chosen: Values, probe: Probe) -> Consequences:
-    """Returns what the choices imply. The probe's background must hold them and the rules."""
-    open_flags = [name for name in book.names if name in book.flags and name not in chosen]
-    consequences = Consequences(dict(probe.entailed(open_flags)), {}, {})
-    open_axes = [axis for name, axis in book.axes.items() if name not in chosen]
-    for axis in open_axes:
-        if isinstance(axis, Numbers):
-            _add_number(consequences, axis, probe)
-        else:
-            _add_enumeration(consequences, axis, probe)
-    for name, (decision, position) in book.outputs.items():
-        if decision.name in book.decisions:
-            _add_output(consequences, name, decision, position, probe)
-    return consequences
+class Domains:
+    """The values that a rulebook's variables and outputs can have, each as a wire of a circuit."""
+
+    def __init__(self, book: Rulebook, circuit: Circuit) -> None:
+        """The circuit must have the book's atoms, in their order. It gains the wires' gates."""
+        self._flags = {book.flags[name]: name for name in book.names if name in book.flags}
+        """The name of each flag but the helpers, by its wire."""
+        self._others: list[_Number | _Enumeration | _Output] = [
+            _Number(axis, circuit) if isinstance(axis, Numbers) else _Enumeration(axis, circuit)
+            for axis in book.axes.values()
+        ]
+        for name, (decision, position) in book.outputs.items():
+            if decision.name in book.decisions:
+                self._others.append(_Output(name, decision, position, circuit))
+
+    def wires(self) -> list[int]:
+        """Returns the wires of all values."""
+        flags_off = [-wire for wire in self._flags]
+        return [*flags_off, *self._flags, *(wire for other in self._others for wire in other.wires)]
+
+    def consequences(self, chosen: Values, ruled_out: AbstractSet[int]) -> Consequences:
+        """Returns what the choices imply, given the wires that they rule out."""
+        flags = self._flags
+        forced = {
+            flags[abs(wire)]: wire < 0 for wire in sorted(ruled_out, key=abs) if abs(wire) in flags
+        }
+        for name in chosen:
+            forced.pop(name, None)
+        consequences = Consequences(forced, {}, {})
+        for other in self._others:
+            if other.name not in chosen:
+                other.record(consequences, ruled_out)
+        return consequences
 
 
-def _add_number(consequences: Consequences, axis: Numbers, probe: Probe) -> None:
-    """Records the only value of a number, or the intervals that are left for it."""
-    # A cut's atom says that the number is below it, so a cell is `~lower & upper`.
-    cells = pairwise([FALSE, *(axis.cuts[cut] for cut in sorted(axis.cuts)), TRUE])
-    intervals = []
-    for is_possible, run in groupby(cells, lambda cell: probe.is_possible([~cell[0], cell[1]])):
-        if is_possible:
-            lower_cuts, upper_cuts = zip(*run, strict=True)
-            ends = {lower_cuts[0].name: False, upper_cuts[-1].name: True}
-            # An unbounded end is a constant, which has no name.
-            intervals.append({atom: is_below for atom, is_below in ends.items() if atom})
-    only_value = axis.only_value(intervals[0]) if len(intervals) == 1 else None
-    if only_value is not None:
-        consequences.forced[axis.variable.name] = only_value
-    elif intervals != [{}]:
-        consequences.narrowed[axis.variable.name] = " or ".join(map(axis.text, intervals))
+class _Number:
+    """The cells of a number, from the lowest up."""
+
+    def __init__(self, axis: Numbers, circuit: Circuit) -> None:
+        self.name, self._axis = axis.variable.name, axis
+        # A cut's atom says that the number is below it, so a cell is `~lower & upper`.
+        self._cells = list(pairwise([FALSE, *(axis.cuts[cut] for cut in sorted(axis.cuts)), TRUE]))
+        self.wires = [circuit.wire(~lower & upper) for lower, upper in self._cells]
+
+    def record(self, consequences: Consequences, ruled_out: AbstractSet[int]) -> None:
+        """Records the only value of the number, or the intervals that are left for it."""
+        intervals = []
+        cells = zip(self.wires, self._cells, strict=True)
+        for is_ruled_out, run in groupby(cells, lambda pair: pair[0] in ruled_out):
+            if not is_ruled_out:
+                lower_cuts, upper_cuts = zip(*(cuts for _, cuts in run), strict=True)
+                ends = {lower_cuts[0].name: False, upper_cuts[-1].name: True}
+                # An unbounded end is a constant, which has no name.
+                intervals.append({atom: is_below for atom, is_below in ends.items() if atom})
+        only_value = self._axis.only_value(intervals[0]) if len(intervals) == 1 else None
+        if only_value is not None:
+            consequences.forced[self.name] = only_value
+        elif intervals != [{}]:
+            consequences.narrowed[self.name] = " or ".join(map(self._axis.text, intervals))
 
 
-def _add_enumeration(consequences: Consequences, axis: Categories, probe: Probe) -> None:
-    """Records the only value of an enumeration, or the values that are left for it."""
-    cells = [axis.cell(value) for value in axis.variable.categories or ()]
-    excluded = {cell.name: False for cell in cells if not probe.is_possible([cell])}
-    remaining = [cell.name for cell in cells if cell.name not in excluded]
-    only_value = axis.only_value({remaining[0]: True}) if len(remaining) == 1 else None
-    if only_value is not None:
-        consequences.forced[axis.variable.name] = only_value
-    elif excluded:
-        consequences.narrowed[axis.variable.name] = axis.text(excluded)
+class _Enumeration:
+    """The values of an enumeration."""
+
+    def __init__(self, axis: Categories, circuit: Circuit) -> None:
+        self.name, self._axis = axis.variable.name, axis
+        cells = [axis.cell(value) for value in axis.variable.categories or ()]
+        self._atoms = [cell.name for cell in cells]
+        self.wires = list(map(circuit.wire, cells))
+
+    def record(self, consequences: Consequences, ruled_out: AbstractSet[int]) -> None:
+        """Records the only value of the enumeration, or the values that are left for it."""
+        cells = zip(self._atoms, self.wires, strict=True)
+        excluded = {atom: False for atom, wire in cells if wire in ruled_out}
+        remaining = [atom for atom in self._atoms if atom not in excluded]
+        only_value = self._axis.only_value({remaining[0]: True}) if len(remaining) == 1 else None
+        if only_value is not None:
+            consequences.forced[self.name] = only_value
+        elif excluded:
+            consequences.narrowed[self.name] = self._axis.text(excluded)
 
 
-def _add_output(
-    consequences: Consequences, name: str, decision: Decision, position: int, probe: Probe
-) -> None:
-    """Records the only value of a decision's output, or the values that are left for it."""
-    outcomes = outcome_formulas(decision, outputs=slice(position, position + 1))
-    remaining = [value for (value,), formula in outcomes if probe.is_possible([formula])]
-    # Only a decision that feeds another may be left without an outcome.
-    may_lack_outcome = probe.is_possible([~has_outcome(decision)])
-    if len(remaining) == 1 and not may_lack_outcome:
-        consequences.outcomes[name] = remaining[0]
-    elif not remaining:
-        consequences.narrowed[name] = f"{name} has no outcome"
-    elif len(remaining) < len(outcomes):
-        remaining_texts = dict.fromkeys(map(outcome_text, remaining))
-        all_texts = dict.fromkeys(outcome_text(value) for (value,), _ in outcomes)
-        text = categories_text(name, remaining_texts, all_texts)[0]
-        consequences.narrowed[name] = f"{text}, or has no outcome" if may_lack_outcome else text
+class _Output:
+    """The values of a decision's output, and its lack of one."""
+
+    def __init__(self, name: str, decision: Decision, position: int, circuit: Circuit) -> None:
+        self.name = name
+        outcomes = outcome_formulas(decision, outputs=slice(position, position + 1))
+        self._values = [(value, circuit.wire(formula)) for (value,), formula in outcomes]
+        # Only a decision that feeds another may be left without an outcome.
+        self._no_outcome = -circuit.wire(has_outcome(decision))
+        self.wires = [*(wire for _, wire in self._values), self._no_outcome]
+
+    def record(self, consequences: Consequences, ruled_out: AbstractSet[int]) -> None:
+        """Records the only value of the output, or the values that are left for it."""
+        name = self.name
+        remaining = [value for value, wire in self._values if wire not in ruled_out]
+        may_lack_outcome = self._no_outcome not in ruled_out
+        if len(remaining) == 1 and not may_lack_outcome:
+            consequences.outcomes[name] = remaining[0]
+        elif not remaining:
+            consequences.narrowed[name] = f"{name} has no outcome"
+        elif len(remaining) < len(self._values):
+            remaining_texts = dict.fromkeys(map(outcome_text, remaining))
+            all_texts = dict.fromkeys(outcome_text(value) for value, _ in self._values)
+            text = categories_text(name, remaining_texts, all_texts)[0]
+            suffix = ", or has no outcome" if may_lack_outcome else ""
+            consequences.narrowed[name] = text + suffix

@@ -20,8 +20,10 @@ from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets import checking, deciding
 from contrastive.rulesets.answers import Check, Why
 from contrastive.rulesets.cases import CaseSource, read_case
+from contrastive.rulesets.configurator import Configurator
 from contrastive.rulesets.differences import Diff
 from contrastive.runtime.driver import Driver
+from contrastive.runtime.kept import Kept
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import text_encoding
 
@@ -48,6 +50,8 @@ class RuleSet:
 
     def __init__(self, book: Rulebook) -> None:
         self.book = book
+        self._configurators: dict[str | None, Kept[Configurator]] = {}
+        """The solvers that workers keep for partial cases, by the decision that was asked about."""
 
     def __repr__(self) -> str:
         book = self.book
@@ -81,7 +85,8 @@ class RuleSet:
         request = ChangeRequest(alternatives=n, **stated_keywords(keywords))
         book = self.book.part(decision)
         merged_case = read_case(book, case, values, is_partial=partial)
-        return checking.check(book, merged_case, partial, request, _driver(request))
+        kept = self._configurators.setdefault(decision, Kept())
+        return checking.check(book, merged_case, partial, request, _driver(request), kept)
 
     def diff(
         self,

@@ -10,18 +10,20 @@ that runs a search, so that it can be killed at the time limit.
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from contrastive.errors import BackendError, InputError
 from contrastive.extension.backend import Backend, why_unfit
 from contrastive.extension.registry import installed
 from contrastive.ir.problem import Problem
 from contrastive.result import Result
+from contrastive.runtime.kept import Kept
 from contrastive.runtime.race import Race, capable, check_option_names, race
-from contrastive.runtime.runs import call_within, deadline_after
+from contrastive.runtime.runs import call_within, deadline_after, value_within
 from contrastive.runtime.solve import Options, job_for, log, solve
 
 T = TypeVar("T")
+S = TypeVar("S")
 Backends = str | Backend | Sequence[str | Backend]
 """One backend, or several that race. "auto" leaves the choice open."""
 
@@ -160,6 +162,13 @@ class Driver:
         This is for calls of a SAT solver, which only a worker can stop. Raises TimeoutError then.
         """
         return call_within(self._seconds(share), function)
+
+    def call_kept(self, kept: Kept[S], build: Callable[[], S], function: Callable[[S], T]) -> T:
+        """As `call`, but `function` takes an object that the worker keeps for the next call.
+
+        A worker that does not have the object yet makes it with `build`.
+        """
+        return cast(T, value_within(self._seconds(1.0), kept.work(build, function)))
 
     def _race(self, problem: Problem, seconds: float) -> Race:
         """Runs a race or a cross-check, and returns it unless its result cannot be trusted."""

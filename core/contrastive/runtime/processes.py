@@ -6,6 +6,7 @@ A worker is a new interpreter: a fork can hang for good beside a thread in BLAS,
 
 import atexit
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -13,11 +14,15 @@ import threading
 from contextlib import suppress
 from tempfile import mkstemp
 
-from contrastive.runtime import process_groups
+from contrastive.runtime import process_groups, wire
 from contrastive.runtime.serving import Work, serve
 
 _KEPT_OUTPUT_BYTES = 2000
 _MOST_IDLE = max(os.cpu_count() or 1, 8)
+_MOST_KEPT_BYTES = 512 * 2**20
+"""A process that has used more memory than this is not reused, unless it keeps an object."""
+_MOST_KEPT_OBJECTS = 4
+"""A process that keeps more objects than this drops the one that was used longest ago."""
 _PROGRAM = (
     "import sys; sys.path[:] = sys.argv[3:]; from contrastive.runtime.serving import serve; "
     "serve(int(sys.argv[1]), sys.argv[2])"
@@ -37,6 +42,12 @@ class Process:
         self.module: str | None = None
         """The module of its last work, or None if it has had none."""
         self.exit_code: int | None = None
+        self.peak_bytes = 0
+        """The most memory that it had used when its last work ended."""
+        self.kept_keys: list[int] = []
+        """The keys of the objects that it keeps for later work, with the last used at the end."""
+        self.stale_keys: list[int] = []
+        """The keys of the objects that it is to drop as soon as it is idle."""
         self.group = (
             process_groups.ProcessGroup() if process_groups.IS_UNIX else process_groups.JobObject()
         )
@@ -55,6 +66,11 @@ class Process:
             os.close(requests)
             os.close(replies)
             self.group.started(self._pid)
+
+    @property
+    def is_too_large(self) -> bool:
+        """Whether it should end, to give back memory that no later work needs."""
+        return self.peak_bytes > _MOST_KEPT_BYTES and not self.kept_keys
 
     def _spawn(self, requests: int, replies: int) -> int:
         """Starts a new interpreter on these ends of the pipes, and returns its process id."""
@@ -140,8 +156,7 @@ class Pool:
             for process in [idle for idle in self._idle if idle.path != path]:
                 self.discard(process)
             if self._idle and not fresh:
-                # The latest that has the work's imports, or else the latest of all.
-                process = max(reversed(self._idle), key=lambda idle: idle.module == work.module)
+                process = max(reversed(self._idle), key=lambda idle: _fitness(idle, work))
                 self._idle.remove(process)
                 return process
             can_fork = self.may_fork and process_groups.has_one_thread()
@@ -153,8 +168,40 @@ class Pool:
         """Takes back a worker that is fit for more work."""
         with self._lock:
             self._idle.append(process)
+            self._drop_stale_objects(process)
             if len(self._idle) > _MOST_IDLE:
                 self.discard(self._idle[0])
+
+    def assign(self, process: Process, key: int | None) -> bool:
+        """Records that a busy worker is to keep an object. Returns whether it has it already."""
+        if key is None:
+            return False
+        with self._lock:
+            was_kept = key in process.kept_keys
+            if was_kept:
+                process.kept_keys.remove(key)
+            process.kept_keys.append(key)
+            if len(process.kept_keys) > _MOST_KEPT_OBJECTS:
+                process.stale_keys.append(process.kept_keys.pop(0))
+            return was_kept
+
+    def forget(self, key: int) -> None:
+        """Has all workers drop an object: the idle ones now, and the others after their work."""
+        with self._lock:
+            for process in list(self._all):
+                if key in process.kept_keys:
+                    process.kept_keys.remove(key)
+                    process.stale_keys.append(key)
+                    if process in self._idle:
+                        self._drop_stale_objects(process)
+
+    def _drop_stale_objects(self, process: Process) -> None:
+        """Tells an idle worker which objects to drop, and ends it if it is then too large."""
+        with suppress(OSError):  # If it has died, its next work goes to a new one.
+            while process.stale_keys:
+                wire.send(process.requests, pickle.dumps(process.stale_keys.pop()))
+        if process.is_too_large:
+            self.discard(process)
 
     def discard(self, process: Process) -> None:
         """Kills a worker, and frees what it held."""
@@ -183,6 +230,14 @@ class Pool:
         self._idle = []
         self.may_fork = False
         self._lock = threading.RLock()
+
+
+def _fitness(process: Process, work: Work) -> tuple[bool, bool, bool]:
+    """Ranks an idle worker for some work. Best is one that has its object, then its imports.
+
+    Among equals it is one that keeps nothing, since work that is stopped takes its worker with it.
+    """
+    return work.key in process.kept_keys, process.module == work.module, not process.kept_keys
 
 
 pool = Pool()

@@ -145,7 +145,11 @@ def reading_time_limit() -> float | None:
 
 def call_within(time_limit: float | None, function: Callable[[], T]) -> T:
     """Returns `function()`, called in a worker. Raises TimeoutError if it has to be stopped."""
-    work = Work(partial(_yield_value, function))
+    return cast(T, value_within(time_limit, Work(partial(_yield_value, function))))
+
+
+def value_within(time_limit: float | None, work: Work) -> object:
+    """Returns the one message of some work. Raises TimeoutError if it has to be stopped."""
     with closing(Worker(work, deadline_after(time_limit))) as worker:
         for _, message in listen([worker]):
             if isinstance(message, InputError):
@@ -153,7 +157,7 @@ def call_within(time_limit: float | None, function: Callable[[], T]) -> T:
             if isinstance(message, BackendError):
                 raise BackendError(f"the check {message}")
             worker.close(is_ending=True)
-            return cast(T, message)
+            return message
     raise TimeoutError
 
 

@@ -26,6 +26,8 @@ from contrastive.runtime.wire import Reply
 
 _ALLOCATIONS_PER_COLLECTION = 50_000
 """Python's own 700 has it spend half of its time on going over the clauses of a large problem."""
+kept_objects: dict[int, object] = {}
+"""What this worker keeps from one piece of work to the next, by key. See `kept.py`."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class Work:
     """Imports what `produce` needs, before the clock starts."""
     module: str = "contrastive"
     """Where the code comes from. A worker that has imported it already is preferred."""
+    key: int | None = None
+    """The key of what `produce` leaves in `kept_objects`. A worker that has it is preferred."""
+    resume: Callable[[float], Iterable[object]] | None = None
+    """Takes the place of `produce` in a worker that has the `key`."""
 
 
 class Surroundings(NamedTuple):
@@ -104,8 +110,15 @@ class _Server:
         """Whether the last work ran to its end, and left no thread or process behind."""
 
     def do_next(self, inherited: Work | None) -> None:
-        """Waits for the next piece of work, and does it. Raises EOFError if the caller is gone."""
-        surroundings, pickled_prepare = pickle.loads(wire.receive(self._requests))
+        """Waits for the next request, and serves it. Raises EOFError if the caller is gone.
+
+        A request opens a piece of work, or is the key of a kept object to drop.
+        """
+        request = pickle.loads(wire.receive(self._requests))
+        if isinstance(request, int):
+            kept_objects.pop(request, None)
+            return
+        surroundings, pickled_prepare = request
         sys.stdout = self._stdout
         self._reply(Reply.ACCEPTED, os.getpid())
         self._is_clean = False

@@ -21,8 +21,6 @@ from contrastive.runtime.wire import Reply
 
 _LONGEST_FREE_START = 10.0
 """Seconds of starting and importing that do not count against the time limit."""
-_MOST_KEPT_BYTES = 512 * 2**20
-"""A process that has used more memory than this is not reused."""
 _MOST_UNREAD = 1000
 """The worker blocks once this many of its messages are unread."""
 _TICK = 0.1
@@ -98,7 +96,8 @@ class Worker:
             group = self._process.group
             if self._process.exit_code is None:
                 self.peak_bytes = max(self.peak_bytes, group.peak_bytes())
-            is_spent = self._fresh or self.peak_bytes > _MOST_KEPT_BYTES or group.has_others()
+            self._process.peak_bytes = self.peak_bytes
+            is_spent = self._fresh or self._process.is_too_large or group.has_others()
             if is_spent or not self._is_clean:
                 self._process.kill()
             self._unread_slots.release(_MOST_UNREAD)
@@ -149,9 +148,11 @@ class Worker:
             if Reply(reply) is Reply.READY:
                 self._ready_after = self.delay
                 wire.send(process.requests, pickle.dumps(self._deadline + self.delay))
+                is_resumed = pool.assign(process, self._work.key)
                 # A forked process has the work already.
                 if not process.inherited:
-                    wire.send(process.requests, _pickled(self._work.produce))
+                    produce = self._work.resume if is_resumed else self._work.produce
+                    wire.send(process.requests, _pickled(produce))
                 process.inherited = None
             elif Reply(reply) is Reply.MESSAGE:
                 yield value

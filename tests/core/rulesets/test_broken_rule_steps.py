@@ -6,7 +6,9 @@ from dataclasses import replace
 import pytest
 
 from contrastive import FALSE, BackendError, Limits, Status, Unsolvable, read_rules
-from contrastive.rulesets import breaches, changes, checking, comparing, moves, permissions, regions
+from contrastive.rulesets import changes, comparing, moves, permissions, regions
+from contrastive.rulesets.backbone import Backbone
+from contrastive.rulesets.consequences import Domains
 from contrastive.rulesets.evidence import questions
 from contrastive.rulesets.permissions import LimitFormulas
 from contrastive.runtime.driver import Driver
@@ -35,6 +37,7 @@ BINDING_LIMITS = [
 def in_process(monkeypatch):
     """A worker would not see what a test has broken."""
     monkeypatch.setattr(Driver, "call", lambda _, function, share=1: function())
+    monkeypatch.setattr(Driver, "call_kept", lambda _, kept, build, function: function(build()))
 
 
 @pytest.fixture
@@ -141,18 +144,25 @@ def test_a_reason_that_is_widened_too_far(rules, monkeypatch):
     "wrong", [{"forced": {"region": "EU"}}, {"forced": {"income": 5}}, {"outcomes": {"loan": "x"}}]
 )
 def test_a_value_that_is_not_forced(wrong, rules, monkeypatch):
-    true_consequences = breaches.consequences_of
+    true_consequences = Domains.consequences
     monkeypatch.setattr(
-        breaches, "consequences_of", lambda *asked: true_consequences(*asked)._replace(**wrong)
+        Domains, "consequences", lambda *asked: true_consequences(*asked)._replace(**wrong)
     )
     with pytest.raises(BackendError, match="forced"):
         rules.check({"age": 15}, partial=True)
 
 
 def test_choices_that_are_wrongly_said_to_conflict(rules, monkeypatch):
-    monkeypatch.setattr(checking, "complete_case", lambda *_: (MINOR, None))
+    monkeypatch.setattr(Backbone, "model", lambda *_: None)
     with pytest.raises(BackendError, match="cannot be completed"):
         rules.check({"age": 15}, partial=True)
+
+
+def test_choices_that_are_wrongly_said_to_be_completable(rules, monkeypatch):
+    true_model = Backbone.model
+    monkeypatch.setattr(Backbone, "model", lambda backbone, _: true_model(backbone, []))
+    with pytest.raises(BackendError, match="completed case breaks"):
+        rules.check({"age": 15, "card": True}, partial=True)
 
 
 @pytest.mark.parametrize("edit", [("age >= 18", "age >= 19"), ("age >= 18", "age >= 17")])

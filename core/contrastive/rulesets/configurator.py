@@ -1,0 +1,74 @@
+"""Answers one partial case after another, as the clicks in a configurator ask for them.
+
+A *partial case*, or the *choices*, gives values to some variables of a rule set. A `Configurator`
+lives in a worker between calls, with the clauses, the solvers and what they have learnt. That makes
+it quicker, but its verdicts and consequences depend only on the choices.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from contrastive.logic.circuit import Circuit
+from contrastive.logic.formula import all_of
+from contrastive.rules import Rulebook
+from contrastive.rulesets.backbone import Backbone
+from contrastive.rulesets.breaches import complete_case
+from contrastive.rulesets.cases import Values, literals_in, true_atoms, values_at
+from contrastive.rulesets.consequences import Consequences, Domains
+from contrastive.rulesets.evidence.choices import CompletionChecker, SecondSolver
+
+
+class Impasse(NamedTuple):
+    """That some choices cannot be completed."""
+
+    values: Values
+    """The choices, and for all other variables the values from which a repair starts."""
+
+
+class Configurator:
+    """Tells what follows from choices, and checks that a second time. Only a worker can stop it."""
+
+    def __init__(self, book: Rulebook) -> None:
+        self._book = book
+        self._circuit = circuit = Circuit(book.atoms())
+        clauses = circuit.as_clauses(all_of([book.formula(), *book.laws()]))
+        self._domains = Domains(book, circuit)
+        clauses += circuit.clauses()
+        self._backbone = Backbone(clauses, circuit.size, self._domains.wires())
+        self._completion_checker = CompletionChecker(book)
+
+    @cached_property
+    def _second_solver(self) -> SecondSolver:
+        """The solver for second proofs. Choices that force nothing do not need it."""
+        return SecondSolver(self._book)
+
+    def choose(self, chosen: Values) -> Consequences | Impasse:
+        """Returns what follows from the choices, or that they cannot be completed.
+
+        Raises BackendError if the second check disagrees.
+        """
+        choices = list(map(self._circuit.number, literals_in(self._book, chosen)))
+        model = self._backbone.model(choices)
+        if model is None:
+            self._second_solver.prove_conflict(chosen)
+            return Impasse(self._start_of_repair(chosen))
+        self._completion_checker.confirm(self._completion(chosen, model))
+        consequences = self._domains.consequences(chosen, self._backbone.ruled_out(choices))
+        if consequences.forced or consequences.outcomes:
+            self._second_solver.prove_forced(chosen, consequences.forced | consequences.outcomes)
+        return consequences
+
+    def _completion(self, chosen: Values, model: list[int]) -> frozenset[str]:
+        """Returns the true atoms of the case that has the chosen values, and else the model's."""
+        book = self._book
+        model_atoms = self._circuit.assignment(model[: self._circuit.true])
+        open_flags_on = model_atoms.intersection(book.flags).difference(chosen)
+        other_values = values_at(book, model_atoms, chosen, flags=()) | chosen
+        return open_flags_on | true_atoms(book, other_values)
+
+    def _start_of_repair(self, chosen: Values) -> Values:
+        """Returns the choices, and for the other variables those of a valid case, if one exists."""
+        model = self._backbone.model([])
+        if model is None:
+            return complete_case(self._book, chosen)
+        return values_at(self._book, self._circuit.assignment(model), chosen) | chosen
