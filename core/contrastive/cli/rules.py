@@ -65,7 +65,7 @@ def check(partial: bool, decision: str | None, **arguments: Any) -> int:
     RULES is a file of rules or a feature model. CASE is a JSON, TOML or .config file. The exit code
     is 0 if the case is valid, and 1 if it is not.
     """
-    rules = _rules_in(arguments["rules"])
+    rules = rules_in(arguments["rules"])
     ask = functools.partial(rules.check, partial=partial, decision=decision)
     if not partial:
         _require_case(arguments)
@@ -85,7 +85,7 @@ def why(foil: tuple[str, ...], decision: str | None, **arguments: Any) -> int:
     RULES is a file of rules or a decision table, in CSV, Excel or DMN. CASE is a JSON or TOML file.
     With several outputs, a foil may be OUTPUT=VALUE, and may be repeated.
     """
-    rules = _rules_in(arguments["rules"])
+    rules = rules_in(arguments["rules"])
     _require_case(arguments)
     book, _ = rules.book.asked(decision)
     ask = functools.partial(rules.why, foil=foil or None, decision=decision)
@@ -109,16 +109,16 @@ def diff(old: str, new: str, decision: str | None, **arguments: Any) -> int:
 
     OLD and NEW may have different formats. The exit code is 0 if they mean the same, and 1 if not.
     """
-    answer = _rules_in(old).diff(
-        _rules_in(new), decision=decision, time_limit=arguments["time_limit"]
+    answer = rules_in(old).diff(
+        rules_in(new), decision=decision, time_limit=arguments["time_limit"]
     )
-    _show(answer, arguments)
+    show_answer(answer, arguments)
     if answer.same is None:
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.same else Exit.UNSOLVABLE
 
 
-def _rules_in(argument: str) -> RuleSet:
+def rules_in(argument: str) -> RuleSet:
     """Returns the rules of a file, whose name may be followed by keys for its reader."""
     name, keys = file_and_keys(argument.removeprefix("@"))
     return read_rules(name, **keys)
@@ -146,7 +146,7 @@ def _ask_and_show(
     with live_progress() as progress:
         keywords["on_progress"] = progress
         answer = ask(arguments["case"], values=values, **keywords)
-    _show(answer, arguments)
+    show_answer(answer, arguments)
     if answer.alternatives and answer.status in (Status.OPTIMAL, Status.UNSOLVABLE):
         _print_remarks(answer, arguments)
     if arguments["export"] and not answer.alternatives:
@@ -176,7 +176,7 @@ def _known_categories(book: Rulebook) -> dict[str, set[str]]:
     }
 
 
-def _show(answer: RulesAnswer, arguments: dict[str, Any]) -> None:
+def show_answer(answer: RulesAnswer, arguments: dict[str, Any]) -> None:
     """Prints the answer as text or as JSON, and writes its certificate and report if asked to."""
     make_certificate = functools.cache(
         functools.partial(answer.certificate, arguments["time_limit"])
