@@ -63,11 +63,11 @@ def declare(book: Rulebook, diagram: Diagram, usage: Usage) -> None:
             )
     variable = _variable(usage, kind, [tests.cell for tests in binding], all_tests)
     with at_line(diagram.path, usage.columns[0].element.line):
-        book.declare(variable)
+        book.declare(variable, usage.columns[0].element.line)
     if variable.categories is None or variable.is_open or variable.is_flag:
         for tests in binding:
             text = feel.condition_text(name, tests.text)
-            book.add(condition(book, name, tests.cell), tests.line, text)
+            book.add(condition(book, name, tests.cell), tests.line, text, is_structural=True)
 
 
 def condition(book: Rulebook, name: str, cell: feel.Cell) -> Formula:
