@@ -7,9 +7,10 @@ is the outcome that is wanted instead. The `**keywords` of a question are the fi
 
 import functools
 import inspect
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from contrastive.errors import InputError
 from contrastive.formats.problem_files import read_formula, reader_for
@@ -26,6 +27,9 @@ from contrastive.runtime.driver import Driver
 from contrastive.runtime.kept import Kept
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import text_encoding
+
+if TYPE_CHECKING:
+    from contrastive.rulesets.lint.answer import Lint
 
 
 def read_rules(path: str | PathLike[str], /, **keys: Any) -> "RuleSet":
@@ -87,6 +91,34 @@ class RuleSet:
         merged_case = read_case(book, case, values, is_partial=partial)
         kept = self._configurators.setdefault(decision, Kept())
         return checking.check(book, merged_case, partial, request, _driver(request), kept)
+
+    def lint(
+        self,
+        assertions: str | Sequence[str] = (),
+        *,
+        since: "RuleSet | str | PathLike[str] | None" = None,
+        details: bool = False,
+        decision: str | None = None,
+        crosscheck: bool = False,
+        time_limit: float | None = DEFAULT_TIME_LIMIT,
+    ) -> "Lint":
+        """Returns what is wrong with the rules, and whether these and their own assertions hold.
+
+        With `since`, what that old version had too is left out. With `details`, warnings get their
+        causes. With a `decision`, only that one and those that feed it are reviewed.
+        """
+        from contrastive.rulesets.lint import reviewing  # Other commands start sooner without it.
+
+        old = since if since is None or isinstance(since, RuleSet) else read_rules(since)
+        return reviewing.lint(
+            self.book,
+            [assertions] if isinstance(assertions, str) else assertions,
+            None if old is None else old.book,
+            decision=decision,
+            details=details,
+            crosscheck=crosscheck,
+            time_limit=time_limit,
+        )
 
     def diff(
         self,
