@@ -8,6 +8,7 @@ what the user lets change, and *premises* are all other assumptions. *Advice* is
 further conditions for being recommended. An *audit* is a question about all of a model's rows.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from contrastive.ir.objective import Criterion, Objective
@@ -178,6 +179,12 @@ def of_reason(conditions: str, is_smallest: bool, is_within_rules: bool) -> str:
         return f"Every {cases} gets this outcome (proved)."
     label = "Smallest reason (proved)" if is_smallest else "A reason (not proved smallest)"
     return f"{label}: {conditions}"
+
+
+def of_assertion(assertion: str, assumptions: Sequence[str], note: str) -> str:
+    """Returns the line for an assertion that holds, with all that narrows its proof."""
+    remarks = [*assumptions, note] if note else assumptions
+    return f"Proved: {assertion} ({'; '.join(remarks)})" if remarks else f"Proved: {assertion}"
 
 
 def of_sameness(claim: Claim) -> str:

@@ -6,7 +6,7 @@ A *flag* is a Boolean variable.
 from pathlib import Path
 
 from contrastive import Formula, InputError, Op, atom, unknown
-from contrastive.rules import Rulebook
+from contrastive.rules import Feature, Rulebook
 from contrastive.textfiles import at_line
 from contrastive_formats.features import add_feature, add_group
 from contrastive_formats.xml_files import Element
@@ -75,6 +75,8 @@ def _read_tree(book: Rulebook, root_feature: Element) -> None:
         members = [child.attributes["name"] for child in _logical_children(group)]
         most = 1 if group.tag == "alt" else len(members)
         add_group(book, group.attributes["name"], members, group.line, least=1, most=most)
+        if len(members) == 1:  # FeatureIDE takes a group's only member to be mandatory.
+            book.features[members[0]] = Feature(group.attributes["name"], is_mandatory=True)
     book.rules.sort(key=lambda rule: rule.line or 0)
 
 

@@ -17,6 +17,7 @@ from contrastive.cli.bench import bench
 from contrastive.cli.common import Exit, warn
 from contrastive.cli.crosscheck import crosscheck
 from contrastive.cli.examples import examples
+from contrastive.cli.lint import lint
 from contrastive.cli.race import race
 from contrastive.cli.repeats import StrictGroup
 from contrastive.cli.rules import check, diff, why
@@ -36,7 +37,7 @@ _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
 
 def command_group() -> click.Group:
     """Returns the command with all of its subcommands, those of plugins too."""
-    built_in = (check, why, diff, solve, verify, backends, race, crosscheck, bench, examples)
+    built_in = (check, why, diff, lint, solve, verify, backends, race, crosscheck, bench, examples)
     commands = {str(command.name): command for command in built_in}
     installed().add_commands(commands)
     group = StrictGroup(

@@ -1,0 +1,1 @@
+"""`lint`: reviews a rule set without a case, and proves its assertions."""

@@ -1,0 +1,117 @@
+"""Finds what is wrong with the rules that must hold: void, dead, false-optional and redundant.
+
+Each kind says that some goal is impossible:
+
+    void            any case that keeps the rules
+    dead            such a case with the flag on, or with the value
+    false-optional  such a case with the parent on and the feature off
+    redundant       a case that breaks the rule, and keeps all others
+
+So one incremental SAT call settles a candidate. Most candidates are no finding, and one model can
+clear thousands of them, if the solver's phases are steered towards their goals.
+"""
+
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+from contrastive.rules import Rulebook
+from contrastive.rulesets.lint.findings import Kind
+from contrastive.rulesets.lint.solvers import CheckedSolver, Goal, RuleClauses
+
+
+class Candidate(NamedTuple):
+    """What is a finding if its goal is impossible."""
+
+    kind: Kind
+    goal: Goal
+    variable: str | None = None
+    value: Any = None
+    position: int | None = None
+    """The position among the book's rules of the one that may be redundant."""
+
+
+class ConstraintSearch:
+    """The search for the findings of one rulebook. All but `void` need a book that is not void."""
+
+    def __init__(self, book: Rulebook) -> None:
+        self.book = book
+        self.clauses = RuleClauses(book)
+        self._solver = CheckedSolver([*self.clauses.background, *chain(*self.clauses.by_rule)])
+
+    def find(self, kind: Kind) -> Iterator[Candidate]:
+        """Yields the findings of one kind, each proved by two solvers."""
+        if kind is Kind.VOID:
+            return self._impossible([Candidate(Kind.VOID, ())])
+        if kind is Kind.DEAD:
+            return self._dead()
+        if kind is Kind.FALSE_OPTIONAL:
+            return self._false_optional()
+        return self._redundant()
+
+    def is_possible(self, flag: str) -> bool:
+        """Returns whether some valid case has a flag on."""
+        return bool(self._solver.search.solve([self.book.flags[flag]]))
+
+    def _dead(self) -> Iterator[Candidate]:
+        """Yields the flags and declared values that no valid case has."""
+        book = self.book
+        candidates = [
+            Candidate(Kind.DEAD, (wire,), name, True)
+            for name, wire in book.flags.items()
+            if name not in book.helpers
+        ]
+        for name, axis in book.axes.items():
+            # The values of an open enumeration are only mentioned, and not declared.
+            values = () if axis.variable.is_open else axis.variable.categories or ()
+            for value in values:
+                wire = self.clauses.circuit.wire(axis.cell(value))
+                candidates.append(Candidate(Kind.DEAD, (wire,), name, value))
+        return self._impossible(candidates)
+
+    def _false_optional(self) -> Iterator[Candidate]:
+        """Yields the features that are on whenever their parents are, but are not mandatory."""
+        wires = self.book.flags
+        candidates = [
+            Candidate(Kind.FALSE_OPTIONAL, (-wires[name], wires[feature.parent]), name)
+            for name, feature in self.book.features.items()
+            if feature.parent is not None and not feature.is_mandatory
+        ]
+        for candidate in self._impossible(candidates):
+            if self.is_possible(str(candidate.variable)):
+                yield candidate
+
+    def _impossible(self, candidates: list[Candidate]) -> Iterator[Candidate]:
+        """Yields the candidates whose goals no valid case meets."""
+        search = self._solver.search
+        # The last is asked first. A feature comes after its parent, so its phase gives way.
+        pending = candidates[::-1]
+        while pending:
+            search.set_phases([wire for candidate in pending for wire in candidate.goal])
+            while pending and self._solver.is_refuted(pending[-1].goal):
+                yield pending.pop()
+            if pending:
+                true_wires = set(search.get_model())
+                pending = [other for other in pending if not true_wires.issuperset(other.goal)]
+
+    def _redundant(self) -> Iterator[Candidate]:
+        """Yields the rules that the others imply, in the order of the file.
+
+        The rules before the one in question hold outright. Each selector implies the next, so that
+        one assumption switches on all rules after it.
+        """
+        clauses = self.clauses
+        positions = list(clauses.breaches)
+        selectors = [*map(clauses.selector, positions), clauses.selector(len(self.book.rules))]
+        loaded = [[-selector, following] for selector, following in pairwise(selectors)]
+        for position, rule in enumerate(self.book.rules):
+            loaded += (
+                clauses.by_rule[position] if rule.is_structural else clauses.switched(position)
+            )
+        solver = CheckedSolver([*clauses.background, *loaded])
+        for position, later_rules in zip(positions, selectors[1:], strict=True):
+            breach = clauses.breaches[position]
+            solver.add([[-clauses.selector(position)]])
+            if solver.is_refuted((*breach, later_rules)):
+                yield Candidate(Kind.REDUNDANT, breach, position=position)
+            solver.add(clauses.by_rule[position])

@@ -1,0 +1,194 @@
+"""Runs the review of a rule set within a time limit, and gathers its events into the answer.
+
+The review runs in a worker process, since nothing else can stop a SAT solver. It looks for errors
+before warnings, and sends each finding as soon as it is confirmed.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import cast
+
+from contrastive.certificates import Certificate
+from contrastive.errors import BackendError, InputError
+from contrastive.ir.result import Status
+from contrastive.prose import counted
+from contrastive.rules import Rulebook
+from contrastive.rulesets.lint.answer import NOUNS, Lint
+from contrastive.rulesets.lint.assertions import assertions_certificate, with_assertions
+from contrastive.rulesets.lint.constraint_crosscheck import THIRD_SOLVER, crosscheck_constraints
+from contrastive.rulesets.lint.constraint_findings import ConstraintReview
+from contrastive.rulesets.lint.decisions import review_decisions
+from contrastive.rulesets.lint.findings import (
+    Assertion,
+    Event,
+    Finding,
+    Kind,
+    Level,
+    Remaining,
+    Unlisted,
+    Verdict,
+)
+from contrastive.runtime.runs import deadline_after
+from contrastive.runtime.serving import Work
+from contrastive.runtime.worker import Worker, listen
+
+_VOID = "whether any case keeps the rules"
+_DEAD = "which flags and values are dead"
+_DECISIONS = "the findings of the decisions and assertions"
+_FALSE_OPTIONAL = "which features are false-optional"
+_REDUNDANT = "which rules are redundant"
+_CROSSCHECK = "whether the cross-check agrees"
+_STILL_VOID = "no case keeps the rules, as in the old version, so nothing else was reviewed"
+
+
+@dataclass(frozen=True)
+class Review:
+    """What to review, and how."""
+
+    book: Rulebook
+    """The rules, with all assertions."""
+    old: Rulebook | None
+    """An earlier version, whose findings are left out."""
+    details: bool
+    crosscheck: bool
+
+    def steps(self) -> list[str]:
+        """Returns the questions that the review answers, in their order."""
+        book = self.book
+        is_needed = {
+            _VOID: True,
+            _DEAD: bool(book.rules),
+            _DECISIONS: bool(book.decisions or book.assertions),
+            _FALSE_OPTIONAL: bool(book.features),
+            _REDUNDANT: not all(rule.is_structural for rule in book.rules),
+            _CROSSCHECK: self.crosscheck,
+        }
+        return [step for step in is_needed if is_needed[step]]
+
+    def events(self, _deadline: float) -> Iterator[Event | str]:
+        """Carries out the steps, and yields their events and any notes. Run it in a worker."""
+        constraints = ConstraintReview(self.book, self.old, self.details)
+        yield from constraints.findings(Kind.VOID)
+        steps = self.steps()[1:]
+        if constraints.is_void:
+            steps = [step for step in steps if step == _CROSSCHECK]
+            yield from (Assertion(rule, Verdict.VACUOUS) for rule in self.book.assertions)
+            if constraints.was_void:
+                yield _STILL_VOID
+        kinds = {_DEAD: Kind.DEAD, _FALSE_OPTIONAL: Kind.FALSE_OPTIONAL, _REDUNDANT: Kind.REDUNDANT}
+        while steps:
+            yield Remaining(steps)
+            step, *steps = steps
+            if step == _DECISIONS:
+                yield from self._on_decisions(None if constraints.was_void else self.old, steps)
+            elif step == _CROSSCHECK:
+                crosscheck_constraints(self.book, constraints.proved)
+            else:
+                yield from constraints.findings(kinds[step])
+        yield Remaining([])
+
+    def _on_decisions(self, old: Rulebook | None, later_steps: list[str]) -> Iterator[Event]:
+        """Yields the events of the decisions and assertions."""
+        events = review_decisions(
+            self.book, old=old, details=self.details, crosscheck=self.crosscheck
+        )
+        for event in events:
+            if isinstance(event, Remaining):
+                yield Remaining([*event.questions, *later_steps])
+            else:
+                yield event
+
+
+def lint(
+    book: Rulebook,
+    assertions: Sequence[str],
+    old: Rulebook | None,
+    *,
+    decision: str | None,
+    details: bool,
+    crosscheck: bool,
+    time_limit: float | None,
+) -> Lint:
+    """Returns all that a review has confirmed when it ends, or when the time runs out."""
+    book = with_assertions(book.part(decision), assertions)
+    if old is not None:
+        old = with_assertions(_old_part(old, decision), [])
+    review = Review(book, old, details, crosscheck)
+    findings = []
+    verdicts = []
+    unlisted = []
+    notes = []
+    undecided: Sequence[str] = review.steps()
+    for event in _events_within(review, time_limit):
+        if isinstance(event, Finding):
+            findings.append(event)
+        elif isinstance(event, Assertion):
+            verdicts.append(event)
+        elif isinstance(event, Unlisted):
+            unlisted.append(event)
+        elif isinstance(event, Remaining):
+            undecided = event.questions
+        else:
+            notes.append(event)
+    findings.sort(key=lambda finding: (finding.level is Level.WARNING, finding.line or 0))
+    status = Status.OPTIMAL
+    if undecided:
+        status = Status.FEASIBLE if findings else Status.UNKNOWN
+    return Lint(
+        file=book.file,
+        status=status,
+        notes=notes,
+        layout=book.layout,
+        certifier=partial(_certificate, book),
+        book=book,
+        findings=findings,
+        assertions=_with_open_assertions(book, verdicts),
+        unlisted=unlisted,
+        undecided=list(undecided),
+        since=None if old is None else old.file,
+        decision=decision,
+        has_details=details,
+        crosschecked_by=[THIRD_SOLVER] if crosscheck and not undecided else [],
+    )
+
+
+def _old_part(old: Rulebook, decision: str | None) -> Rulebook:
+    """Returns the old version's part for a decision or, if it had no such decision, all of it."""
+    try:
+        return old.part(decision)
+    except InputError:
+        return old.part(None)
+
+
+def _events_within(review: Review, time_limit: float | None) -> Iterator[Event | str]:
+    """Yields the events that a worker sends before the time runs out."""
+    with closing(Worker(Work(review.events), deadline_after(time_limit))) as worker:
+        for _, message in listen([worker]):
+            if isinstance(message, InputError):
+                raise message
+            if isinstance(message, BackendError):
+                raise BackendError(f"the review {message}")
+            yield cast(Event | str, message)
+
+
+def _with_open_assertions(book: Rulebook, verdicts: list[Assertion]) -> list[Assertion]:
+    """Returns each of the book's assertions with its verdict, which is unknown if none came."""
+    by_rule = {(verdict.rule.line, verdict.rule.text): verdict for verdict in verdicts}
+    return [
+        by_rule.get((rule.line, rule.text), Assertion(rule, Verdict.UNKNOWN))
+        for rule in book.assertions
+    ]
+
+
+def _certificate(book: Rulebook, answer: Lint, time_limit: float | None) -> Certificate:
+    """Returns the certificate of the assertions. It lists all other claims as uncovered."""
+    uncovered = [
+        f"the {counted(count, *NOUNS[kind])}"
+        for kind, count in answer.counts.items()
+        if kind not in (Kind.ASSERTION, Kind.VACUOUS)
+    ]
+    if not answer.undecided:
+        uncovered.append("that there is no other finding")
+    return assertions_certificate(book, answer.assertions, uncovered, time_limit)
