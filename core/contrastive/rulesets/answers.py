@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from contrastive import proofs
 from contrastive.certificates import Certificate
 from contrastive.ir.result import FORMAT, Claim, Status
-from contrastive.prose import Section, joined, sentence
+from contrastive.prose import Section, counted, joined, sentence
 from contrastive.rules import Layout, Rule, Rulebook
 from contrastive.rulesets import words
 from contrastive.rulesets.cases import Values
@@ -26,6 +26,8 @@ from contrastive.variables import Limits
 
 if TYPE_CHECKING:
     from markupsafe import Markup
+
+    from contrastive.rulesets.reports.contents import Report
 
 SAT_SOLVER = "glucose"
 """The name in `checked_by` of the SAT solver, for questions that go to no backend."""
@@ -105,15 +107,20 @@ class RulesAnswer(ABC):
 
     def card(self) -> "Markup":
         """Returns the answer as HTML."""
-        from contrastive import report  # Importing Jinja takes a while.
+        from contrastive.rulesets.reports.contents import Report  # Importing Jinja takes a while.
 
-        sections = [
-            *self.sections(None),
-            *self.question(),
-            Section("Columns", self.layout_lines()),
-            Section("Checked by", [joined(self.checked_by)] if self.checked_by else []),
-        ]
-        return report.render("rules.html", title=self.title, sections=sections, notes=self.notes)
+        report = Report(self.title, self.files(), self.checked_by)
+        self.fill_report(report)
+        report.add_sections([*self.question(), Section("Columns", self.layout_lines())])
+        return report.html(self.notes)
+
+    def files(self) -> dict[str, str]:
+        """Returns the paths of the files that were asked about, by their labels in a report."""
+        return {"File": self.file}
+
+    def fill_report(self, report: "Report") -> None:
+        """Adds the answer's summary, lists and tables to its report."""
+        report.add_sections(self.sections(None))
 
     def __str__(self) -> str:
         lines = [line for section in self.sections(words.MOST_LISTED) for line in section.lines]
@@ -183,6 +190,14 @@ class _AboutCase(RulesAnswer):
             "cost": self.cost,
             "backend": self.backend,
         }
+
+    def _add_tables(self, report: "Report") -> None:
+        """Adds each decision's table to a report, marked for the case and its best change."""
+        from contrastive.rulesets.reports.of_case import add_tables
+
+        if self.book and self.book.decisions:
+            new_values = {name: new for name, (_, new) in (self.changes or {}).items()}
+            add_tables(report, self.book, self.case, new_values)
 
     def _claim_of(self, change: Change) -> Claim:
         """Returns what is claimed of one of the alternatives."""
@@ -278,9 +293,28 @@ class Check(_AboutCase):
         yield self._broken_rules(most)
         yield from self._missing_outcomes()
         repairs = [self._repair(rank, change) for rank, change in enumerate(self.alternatives)]
+        yield Section("Repair", [*repairs, *self._limits_remark()])
+
+    def fill_report(self, report: "Report") -> None:
+        """Adds the verdict and the best repair as the summary, then the lists and the tables."""
+        report.summary += self._verdict(words.MOST_LISTED) or ["The case is not valid."]
+        if self.broken:
+            verb = "They clash with" if self.is_partial else "It breaks"
+            report.summary.append(f"{verb} {counted(len(self.broken), 'rule')}.")
+        report.add_sections([self._broken_rules(None), *self._missing_outcomes()])
+        if self.valid and self.is_partial:
+            report.add_sections([Section("What follows", self._consequences(None))])
+        repairs = [self._repair(rank, change) for rank, change in enumerate(self.alternatives)]
+        report.summary += [*repairs[:1], *self._limits_remark()]
+        report.add_sections([Section("Other repairs", repairs[1:])])
+        if not self.is_partial:
+            self._add_tables(report)
+
+    def _limits_remark(self) -> list[str]:
+        """Returns the sentence that limits narrowed the repairs, if they did."""
         if self.limits and self.changes:
-            repairs.append("Only repairs within the limits were considered.")
-        yield Section("Repair", repairs)
+            return ["Only repairs within the limits were considered."]
+        return []
 
     def _verdict(self, most: int | None) -> list[str]:
         """Returns the opening sentence. An invalid case needs none before its broken rules."""
@@ -403,6 +437,22 @@ class Why(_AboutCase):
         if self.decided_by:
             yield Section("Why", [self._reason(most)])
         yield self._broken_rules(most)
+
+    def fill_report(self, report: "Report") -> None:
+        """Adds the outcome, reason and best change as the summary, then the lists and tables."""
+        if self.decided_by:
+            report.summary += [
+                f"For this case, {self.decision} gives {outcome_text(self.outcome)}.",
+                f"It is decided by {words.row_name(self.decided_by)}.",
+                self._reason(None),
+            ]
+        report.add_sections(self._missing_outcomes())
+        changes = [self._change(rank, change) for rank, change in enumerate(self.alternatives)]
+        report.summary += changes[:1]
+        if self.broken:
+            report.summary.append(f"The case also breaks {counted(len(self.broken), 'rule')}.")
+        report.add_sections([Section("Other changes", changes[1:]), self._broken_rules(None)])
+        self._add_tables(report)
 
     def _change(self, rank: int, change: Change) -> str:
         """Returns the line for one change. The best has the rank 0."""

@@ -4,19 +4,21 @@ A *case* gives each variable a value. It is *valid* if it satisfies the rules. A
 table that gives an outcome. A *flag*, or *option*, is a Boolean variable.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from contrastive import proofs
 from contrastive.ir.result import Claim
-from contrastive.prose import Section, joined
+from contrastive.prose import Section, counted, joined
 from contrastive.rules import Layout, Rule, Rulebook
 from contrastive.rulesets import words
 from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER, RulesAnswer
 from contrastive.rulesets.cases import Values
-from contrastive.rulesets.outcomes import Cause, NoOutcome
+from contrastive.rulesets.changed_regions import Move
+
+if TYPE_CHECKING:
+    from contrastive.rulesets.reports.contents import Report
 
 
 @dataclass(frozen=True)
@@ -37,61 +39,6 @@ class ChangedRule:
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON form."""
         return self.rule.to_dict() | {"example": self.example, "because": self.because}
-
-
-class Move(NamedTuple):
-    """A region in which every case goes from one outcome to another. None is no outcome."""
-
-    decision: str
-    old: Any
-    new: Any
-    region: dict[str, Any]
-    """By variable: for a flag its value, for an enumeration a list, and for a number its ends."""
-    conditions: list[str]
-    """The region in words."""
-    example: Values
-    """A case in the region."""
-    no_old_outcome: NoOutcome | None = None
-    """Why the old version gives no outcome, if it gives none."""
-    no_new_outcome: NoOutcome | None = None
-    """Why the new version gives no outcome, if it gives none."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """Returns the JSON form."""
-        return {
-            key: value.to_dict() if isinstance(value, NoOutcome) else value
-            for key, value in self._asdict().items()
-        }
-
-    def text(self, names_decision: bool = False) -> str:
-        """Returns a line such as "age < 18: Approved → Declined".
-
-        With `names_decision`, the line starts with the decision's name.
-        """
-        old = _outcome_text(self.old, self.no_old_outcome)
-        new = _outcome_text(self.new, self.no_new_outcome)
-        if old == new and self.old != self.new:  # Such as the text "1" and the number 1.
-            old = json.dumps(self.old, ensure_ascii=False)
-            new = json.dumps(self.new, ensure_ascii=False)
-        text = f"{' and '.join(self.conditions) or 'every case'}: {old} → {new}"
-        return f"{self.decision}, {text}" if names_decision else text
-
-
-def _outcome_text(outcome: Any, no_outcome: NoOutcome | None) -> str:
-    """Returns an outcome in words, or why there is none."""
-    if no_outcome is None:
-        return words.outcome_text(outcome)
-    places = joined([_place_text(rule) for rule in no_outcome.rules])
-    causes: dict[Cause | None, str] = {
-        Cause.OVERLAP: f"{places} overlap",
-        Cause.OUTSIDE: f"outside the input values of {places}",
-    }
-    return f"no outcome ({causes.get(no_outcome.cause, 'no rule matches')})"
-
-
-def _place_text(rule: Rule) -> str:
-    """Returns a rule's file and line, after its name if it has one."""
-    return f'"{rule.given_name}" at {rule.place}' if rule.given_name else rule.place
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -160,14 +107,51 @@ class Diff(RulesAnswer):
         """Yields a section for each sort of difference."""
         if self.same is not False:
             yield Section("", [proofs.of_sameness(self.claim)])
+        yield from self._changed_rules(most)
+        lines = []
+        for move in self.moved:
+            text = move.text(names_decision=self.has_several_decisions)
+            rows = move.rows_text(most)
+            lines.append(f"{text}\n  {rows}" if rows else text)
+        yield Section("Outcomes", lines)
+        yield Section("Limits", proofs.assumption_lines(self.claim))
+
+    def files(self) -> dict[str, str]:
+        """Returns the paths of both versions, by their labels in a report."""
+        return {"Old version": self.old_file, "New version": self.file}
+
+    def fill_report(self, report: "Report") -> None:
+        """Adds the counts of the differences, their lists, and the tables of both versions."""
+        from contrastive.rulesets.reports.of_diff import add_moves
+
+        if self.same is False:
+            report.summary += ["The two versions differ in meaning.", *self._count_sentences()]
+        else:
+            report.summary.append(proofs.of_sameness(self.claim))
+        report.summary += proofs.assumption_lines(self.claim)
+        report.add_sections(self._changed_rules(None))
+        if self.old_book and self.book:
+            add_moves(report, self.old_book, self.book, self.moved)
+
+    def _count_sentences(self) -> list[str]:
+        """Returns a sentence for each sort of difference that there is."""
+        counts = [
+            ("Cases that were valid now break {}.", len(self.forbidden), "rule"),
+            ("Cases that broke {} are now valid.", len(self.allowed), "old rule"),
+            ("The new version adds {}.", len(self.added), "option"),
+            ("The new version drops {}.", len(self.removed), "option"),
+            ("{} can no longer be chosen.", len(self.dead), "option"),
+            ("The outcome changes for {} of cases:", len(self.moved), "group"),
+        ]
+        return [text.format(counted(count, noun)) for text, count, noun in counts if count]
+
+    def _changed_rules(self, most: int | None) -> Iterator[Section]:
+        """Yields the differences in which cases are valid, and in the options."""
         yield Section("Newly forbidden", _rule_lines(self.forbidden, "now forbids", most))
         yield Section("No longer forbidden", _rule_lines(self.allowed, "no longer forbids", most))
         options = {"New": self.added, "Gone": self.removed, "Can no longer be chosen": self.dead}
         lines = [f"{label}: {joined(names, most)}" for label, names in options.items() if names]
         yield Section("Options", lines)
-        moves = [move.text(names_decision=self.has_several_decisions) for move in self.moved]
-        yield Section("Outcomes", moves)
-        yield Section("Limits", proofs.assumption_lines(self.claim))
 
     def layout_lines(self) -> list[str]:
         """Returns how the columns of each version were read, if that was inferred."""

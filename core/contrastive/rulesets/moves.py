@@ -2,22 +2,23 @@
 
 Each outcome of each version is a formula. One SAT call finds a valid case that has an outcome in
 the old version and lacks it in the new one. That case is widened to a region, the region is ruled
-out, and the next call looks for another.
+out, and the next call looks for another. Further calls list the rows that decide the region.
 
 A *decision* is a table whose rows give outcomes. A *case* gives each variable a value, and a
 *region* is a set of cases with a condition on each variable. A `Probe` is a SAT solver.
 The *joint* rulebook (`versions.py`) has the variables and atoms of both versions.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from contrastive.checks.probe import Probe
 from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of
-from contrastive.rules import Decision, Row
+from contrastive.rules import Decision, Row, Rule
 from contrastive.rulesets.cases import probe_of, values_at
-from contrastive.rulesets.differences import Move
+from contrastive.rulesets.changed_regions import Move
 from contrastive.rulesets.outcomes import (
     Cause,
     NoOutcome,
@@ -87,6 +88,41 @@ class _Endings:
         return ending._replace(formula=formula, no_outcome=verdict)
 
 
+class _DecidingRows:
+    """Finds the rows of one version of a decision that decide the cases of a region."""
+
+    def __init__(self, versions: Versions, version: int, decision: Decision, probe: Probe) -> None:
+        self._probe = probe
+        self._by_outcome: dict[Hashable, list[tuple[Rule, Formula]]] = defaultdict(list)
+        """The rows with each outcome, each with the formula that it is the first to match."""
+        earlier_matches = FALSE
+        for row in decision.rows_with_default():
+            matches = TRUE if row is decision.default else versions.formula(version, row.condition)
+            key = outcome_key(outcome_for_answer(decision, row.outcome))
+            self._by_outcome[key].append((row.rule, matches & ~earlier_matches))
+            earlier_matches = earlier_matches | matches
+
+    def within(self, cases: Formula, ending: _Ending) -> list[Rule]:
+        """Returns each row that decides one of some cases, all of which have this ending.
+
+        Under every hit policy, a case that has an outcome gets it from the first row that matches.
+        """
+        if ending.no_outcome is not None:
+            return []
+        rows = self._by_outcome[outcome_key(ending.outcome)]
+        if len(rows) == 1:
+            return [rule for rule, _ in rows]
+        self._probe.define([is_first for _, is_first in rows])
+        deciding: dict[int, Formula] = {}
+        while self._probe.case([cases, ~any_of(deciding.values())]) is not None:
+            deciding |= {
+                index: is_first
+                for index, (_, is_first) in enumerate(rows)
+                if self._probe.holds(is_first)
+            }
+        return [rule for index, (rule, _) in enumerate(rows) if index in deciding]
+
+
 def _meets_an_edit(versions: Versions, old: Decision, new: Decision) -> Formula:
     """Returns a formula that every case with a changed outcome meets: it matches an edited row.
 
@@ -127,9 +163,12 @@ def _moves(versions: Versions, old: Decision, new: Decision) -> list[Move]:
     )
     may_differ = _meets_an_edit(versions, old, new)
     all_cases = probe_of(joint)
+    is_valid = versions.validity()
+    old_rows = _DecidingRows(versions, OLD, old, all_cases)
+    new_rows = _DecidingRows(versions, NEW, new, all_cases)
     uncovered = Probe(
         joint.atoms(),
-        all_of([all_of(joint.laws()), versions.validity(), may_differ, ends_otherwise]),
+        all_of([all_of(joint.laws()), is_valid, may_differ, ends_otherwise]),
     )
     uncovered.define(list(new_formulas.values()))
 
@@ -153,6 +192,8 @@ def _moves(versions: Versions, old: Decision, new: Decision) -> list[Move]:
             example=example,
             no_old_outcome=before.no_outcome,
             no_new_outcome=after.no_outcome,
+            old_rules=old_rows.within(region.formula & is_valid, before),
+            new_rules=new_rows.within(region.formula & is_valid, after),
         )
         moves.append(((before.position, after.position), move))
     return [move for _, move in sorted(moves, key=lambda entry: entry[0])]

@@ -99,8 +99,9 @@ def test_across_formats(cli, write, tmp_path):
         "--report",
         tmp_path / "r.html",
     )
-    move, layout = run.out.splitlines()
+    move, rows, layout = run.out.splitlines()
     assert (run.code, move) == (1, "18 ≤ age ≤ 20 and region is EU: Approved → Refer")
+    assert rows == '  was decided by "otherwise" (line 5); is now decided by line 3'
     assert "new.csv with the inputs age, region and the outcome loan" in layout
 
 

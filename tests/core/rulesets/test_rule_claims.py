@@ -134,7 +134,10 @@ def test_diff_names_the_rows_that_overlap(write):
     assert "new.dmn:3 and" in str(overlap) and "new.dmn:4 overlap)" in str(overlap)
     assert overlap.to_dict()["moved"][0]["no_new_outcome"]["cause"] == "overlap"
     gap = old.diff(bands(write, "gap.dmn", "< 5", "> 5"))
-    assert str(gap) == "weight = 5: light → no outcome (no rule matches)"
+    assert str(gap).splitlines() == [
+        "weight = 5: light → no outcome (no rule matches)",
+        '  was decided by "rule 1" (line 3)',
+    ]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,8 @@ from contrastive.prose import joined
 from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive.rulesets.breaches import broken_by
 from contrastive.rulesets.cases import Values
-from contrastive.rulesets.differences import ChangedRule, Diff, Move
+from contrastive.rulesets.changed_regions import Move
+from contrastive.rulesets.differences import ChangedRule, Diff
 from contrastive.rulesets.evidence.certifying import Statement, certify
 from contrastive.rulesets.evidence.conditions import Cases, Condition, atoms_true_of, prove_empty
 from contrastive.rulesets.outcomes import (
@@ -216,12 +217,15 @@ def check_changed_rules(valid_in: Rulebook, broken_in: Rulebook, rules: list[Cha
 
 
 def check_moves(versions: Versions, moves: list[Move]) -> None:
-    """Raises BackendError unless each example is valid, and gets both of its move's outcomes."""
+    """Raises BackendError unless each example is valid, and ends as its move says in each version.
+
+    That is with the stated outcome, and by one of the stated rows.
+    """
     decisions = {new.name: (old, new) for old, new in versions.matched_decisions()}
     for move in moves:
         endings = []
-        stated = (move.old, move.new)
-        for book, decision, outcome in zip(
+        stated = ((move.old, move.old_rules), (move.new, move.new_rules))
+        for book, decision, (outcome, rules) in zip(
             versions.books, decisions[move.decision], stated, strict=True
         ):
             verdict = decide(decision, atoms_true_of(book, _in_version(book, move.example)))
@@ -229,6 +233,8 @@ def check_moves(versions: Versions, moves: list[Move]) -> None:
             if isinstance(verdict, Row):
                 actual = outcome_for_answer(decision, verdict.outcome)
                 endings.append(outcome_key(actual))
+                if verdict.rule not in rules:
+                    raise _false_example(move.example, f"the rows of a move of {move.decision}")
             else:
                 endings.append(verdict.cause)
             if outcome_key(actual) != outcome_key(outcome) or not _is_valid(book, move.example):
