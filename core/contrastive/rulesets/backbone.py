@@ -68,7 +68,7 @@ class Backbone:
     def _settle(self, doubtful: list[int], choices: list[int]) -> None:
         """Finds a witness for each doubtful literal, or else adds its negation to `_forced`."""
         solver, witnesses, forced = self._solver, self._witnesses, self._forced
-        solver.set_phases(doubtful)  # So that one model is a witness for many.
+        self._steer_towards(doubtful)
         while doubtful:
             literal = doubtful.pop()
             if -literal in forced:
@@ -82,9 +82,17 @@ class Backbone:
                 for other in doubtful
                 if model[abs(other) - 1] != other and -other not in forced
             ]
-            witnesses.add(model, missed[-_NEIGHBOURS_PER_MODEL:], forced)
+            # Literals that exclude each other, as in a large group, would take a SAT call each.
+            is_slow = len(doubtful) - len(missed) < _NEIGHBOURS_PER_MODEL
+            witnesses.add(model, missed[-_NEIGHBOURS_PER_MODEL:] if is_slow else [], forced)
             doubtful = witnesses.lacking(missed)
-            solver.set_phases(doubtful)
+            self._steer_towards(doubtful)
+
+    def _steer_towards(self, literals: list[int]) -> None:
+        """Has the solver try these literals first, so that one model is a witness for many."""
+        if literals:
+            self._solver.set_phases(literals)
+            self._solver.set_activities(dict.fromkeys(map(abs, literals), 1.0))
 
     def _record_proof(self, literal: int, choices: list[int]) -> None:
         """Records that the choices force a literal, which the last SAT call has just proved."""
