@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from contrastive import proofs
 from contrastive.ir.result import Claim, Status
@@ -13,6 +13,9 @@ from contrastive.rulesets import words
 from contrastive.rulesets.answers import SAT_SOLVER, RulesAnswer
 from contrastive.rulesets.lint.findings import Assertion, Finding, Kind, Level, Unlisted, Verdict
 from contrastive.textfiles import printable
+
+if TYPE_CHECKING:
+    from contrastive.rulesets.reports.contents import Report
 
 NOUNS = {
     Kind.VOID: ("contradiction", "contradictions"),
@@ -102,11 +105,7 @@ class Lint(RulesAnswer):
     @property
     def summary(self) -> str:
         """The opening line, with the number of findings of each kind."""
-        cut_short = {unlisted.kind for unlisted in self.unlisted}
-        counts = [
-            f"{'more than ' if kind in cut_short else ''}{counted(count, *self._nouns(kind))}"
-            for kind, count in self.counts.items()
-        ]
+        counts = list(self._counts_in_words().values())
         scope = "" if self.decision is None else f", decision {self.decision}"
         if self.since is not None:
             scope += f", new since {self.since}"
@@ -156,12 +155,34 @@ class Lint(RulesAnswer):
         yield Section("", [self.summary])
         yield Section("Errors", list(self._finding_lines(self.errors, is_whole)))
         yield Section("Warnings", list(self._finding_lines(self.warnings, is_whole)))
-        verdicts = [
+        yield Section("Assertions", self._proved_lines())
+        yield Section("", self.caveats)
+
+    def fill_report(self, report: "Report") -> None:
+        """Adds the counts as the summary, a list for each kind of finding, and the tables."""
+        from contrastive.rulesets.reports.of_review import add_findings
+
+        report.summary += [f"{self.closing}.", *self.caveats, *proofs.assumption_lines(self.claim)]
+        if self.proved:
+            report.summary.append(f"Proved: {counted(len(self.proved), 'assertion')}.")
+        tables = add_findings(report, self.book, self.findings, self._counts_in_words())
+        report.add_sections([Section("Assertions that hold", self._proved_lines())])
+        report.parts += tables
+
+    def _counts_in_words(self) -> dict[Kind, str]:
+        """Returns the number of findings of each kind that has any, such as "2 gaps"."""
+        cut_short = {unlisted.kind for unlisted in self.unlisted}
+        return {
+            kind: f"{'more than ' if kind in cut_short else ''}{counted(count, *self._nouns(kind))}"
+            for kind, count in self.counts.items()
+        }
+
+    def _proved_lines(self) -> list[str]:
+        """Returns a line for each assertion that holds."""
+        return [
             proofs.of_assertion(str(assertion), assertion.assumptions, assertion.note)
             for assertion in self.proved
         ]
-        yield Section("Assertions", verdicts)
-        yield Section("", self.caveats)
 
     def __str__(self) -> str:
         return f"{super().__str__()}\n{printable(self.closing)}"

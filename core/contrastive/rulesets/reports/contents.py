@@ -27,6 +27,7 @@ _CHECKS = {
     "rules": "evaluating the rules themselves",
     "glucose": "a SAT solver",
     "cadical": "a second proof by another SAT solver",
+    "minisat": "a second review by a third SAT solver",
     "certificate": "a stand-alone checker of the proofs",
 }
 """What each name in `checked_by` did. Any other is a backend."""
