@@ -46,11 +46,15 @@ def read_rules(path: str | PathLike[str], /, **keys: Any) -> "RuleSet":
         if key not in accepted_keys:
             raise InputError(f"the rules of {path} are read whole, so leave out {key!r}")
     ledger().add_input(path)
-    return RuleSet(reader.read_rules(path, **keys))
+    rules = reader.read_rules(path, **keys)
+    return rules if isinstance(rules, RuleSet) else RuleSet(rules)
 
 
 class RuleSet:
     """Answers questions about the cases of one file of rules."""
+
+    needs_case = True
+    """Whether `check` and `why` need a case. A file that can hold its own case does not."""
 
     def __init__(self, book: Rulebook) -> None:
         self.book = book
@@ -63,6 +67,10 @@ class RuleSet:
             f"<RuleSet of {book.file}: {len(book.names)} variables, {len(book.rules)} rules, "
             f"{len(book.decisions)} decisions>"
         )
+
+    def book_for(self, case: CaseSource) -> Rulebook:
+        """Returns the rulebook with this case's variables. A format may let a case add some."""
+        return self.book
 
     @property
     def rules(self) -> list[Rule]:
