@@ -22,6 +22,10 @@ __all__ = [
     "of_conditions",
     "of_model_change",
     "of_no_answer",
+    "of_no_change",
+    "of_reason",
+    "of_repair",
+    "of_rule_change",
     "of_value",
     "scope",
 ]
