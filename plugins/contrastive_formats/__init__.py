@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from contrastive import Formula, Reader, hookimpl
+from contrastive import Formula, Reader, RuleSet, hookimpl
 from contrastive.rules import Rulebook
 from contrastive_formats.circuits.aiger import read_aiger
 from contrastive_formats.circuits.bench import read_bench
@@ -55,12 +55,12 @@ def _read_xml(path: Path, outcome: str | None = None, decision: str | None = Non
 
 
 def _read_program(path: Path, output: object = None) -> Formula:
-    from contrastive_formats.programs.reader import read_program  # Importing clingo takes a while.
+    from contrastive_formats.programs.rulebook import read_program  # Importing clingo is slow.
 
     return read_program(path, output)
 
 
-def _read_program_rules(path: Path, output: object = None) -> Rulebook:
-    from contrastive_formats.programs.reader import read_program_rules
+def _read_program_rules(path: Path, output: object = None, facts: object = None) -> RuleSet:
+    from contrastive_formats.programs.questions import ProgramRules
 
-    return read_program_rules(path, output)
+    return ProgramRules(path, output, facts)

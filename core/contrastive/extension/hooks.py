@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -41,10 +41,11 @@ class Reader:
     """Returns a file's formula. It takes the path, and the user's keys such as `output="carry"`."""
     gives_way: bool = False
     """Whether another plugin's reader for the same suffix is used in its place."""
-    read_rules: Callable[..., Rulebook] | None = None
+    read_rules: Callable[..., Rulebook | Any] | None = None
     """Gives the rules with their names and lines, and may take keys as `read` does.
 
-    Without it, they are the formula's conjuncts.
+    Without it, they are the formula's conjuncts. A format with its own kind of case, on which its
+    variables depend, gives a subclass of `RuleSet` in the place of the rulebook.
     """
 
     @classmethod

@@ -8,7 +8,7 @@ import pytest
 
 from contrastive import InputError, read_formula, read_rules
 from contrastive.cli import run
-from contrastive_formats.programs import grounding
+from contrastive_formats.programs import grounding, worker
 
 DOOR = """#external day. #external night. #external key(ann;bob).
 :- day, night.
@@ -124,13 +124,13 @@ def test_an_output_that_is_no_term_is_unknown(output, write):
     [":- e, #count { X,Y,Z : n(X), n(Y), n(Z) } > 3.", f":- e, q({', '.join(['(1;2)'] * 40)})."],
 )
 def test_a_grounding_that_fills_the_memory_is_refused(rule, write, monkeypatch):
-    monkeypatch.setattr(grounding, "MAX_BYTES", 32 * 2**20)
+    monkeypatch.setattr(worker, "MAX_BYTES", 32 * 2**20)
     with pytest.raises(InputError, match="grounding is too large"):
         read_formula(write("p.lp", f"#external e.\nn(1..2000).\n{rule}"))
 
 
 def test_a_grounding_without_end_is_stopped(write, monkeypatch):
-    monkeypatch.setattr(grounding, "MAX_SECONDS", 0.3)
+    monkeypatch.setattr(worker, "MAX_SECONDS", 0.3)
     text = "#external e.\nn(1..2000).\n:- e, n(W), n(X), n(Y), n(Z), W + X + Y + Z < 0."
     with pytest.raises(InputError, match="grounding takes over"):
         read_formula(write("p.lp", text))

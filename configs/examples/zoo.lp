@@ -1,0 +1,4 @@
+animal(tweety; polly; rex).
+bird(tweety; polly).
+penguin(tweety).
+injured(rex).

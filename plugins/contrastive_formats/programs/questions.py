@@ -1,0 +1,317 @@
+"""The questions that a logic program answers: `why`, `check` and `diff`.
+
+The facts of a case bind the variables of the rules, so a program is grounded for each case. Core
+then answers about the rulebook of that grounding, whose variables are the *inputs*: the facts of
+the case and the `#external` atoms.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from contrastive import (
+    DEFAULT_TIME_LIMIT,
+    Check,
+    Costs,
+    Diff,
+    InputError,
+    Limits,
+    RuleSet,
+    Why,
+    all_of,
+    deadline_after,
+    installed,
+    read_rules,
+)
+from contrastive.prose import joined
+from contrastive.request import ChangeRequest, takes_keywords
+from contrastive.rules import Rule
+from contrastive.variables import as_list
+from contrastive_formats.programs.answers import ProgramCheck, ProgramWhy, literal_text
+from contrastive_formats.programs.confirming import confirmed_fields
+from contrastive_formats.programs.grounding import ground
+from contrastive_formats.programs.rulebook import ProgramBook
+from contrastive_formats.programs.source import STRING, SourceFile, source_files
+from contrastive_formats.programs.syntax import parse_atom, parse_program
+from contrastive_formats.programs.versions import diff_programs
+
+_TABLE_SUFFIXES = (".json", ".toml")
+_NEGATED = re.compile(r"\s*not\s+(.*)", re.DOTALL)
+
+
+class ProgramRules(RuleSet):
+    """Answers questions about a stratified logic program.
+
+    A case is a file of facts, a list of atoms, or values for the inputs as for any rule set.
+    """
+
+    needs_case = False
+
+    def __init__(self, path: Path, output: object = None, facts: object = None) -> None:
+        """`output` is an atom that a valid case must derive. `facts` names the default case."""
+        self._files = source_files(path)
+        self._program = parse_program(self._files)
+        self._output = output
+        self._fact_files: dict[Path, tuple[SourceFile, ...]] = {}
+        self._default_facts = None if facts is None else self._files_of(Path(str(facts)))
+        self._last_grounding: tuple[object, RuleSet, ProgramBook] | None = None
+
+    def __repr__(self) -> str:
+        program = self._program
+        return (
+            f"<RuleSet of {program.path}: {len(program.rules)} rules, "
+            f"{len(program.constraints)} constraints, {len(program.facts)} facts>"
+        )
+
+    @cached_property
+    def book(self) -> ProgramBook:  # type: ignore[override]
+        """The rulebook for questions that come without facts, such as `lint`."""
+        return self._grounded(None, uses_own_facts=False)[1]
+
+    def book_for(self, case: Any) -> ProgramBook:
+        """Returns the rulebook that has this case's inputs."""
+        return self._grounded(case, uses_own_facts=case is None)[1]
+
+    @takes_keywords(ChangeRequest, without=["alternatives"])
+    def why(
+        self,
+        case: Any = None,
+        foil: Any = None,
+        *,
+        values: Any = None,
+        decision: str | None = None,
+        n: int = 1,
+        **keywords: Any,
+    ) -> Why:
+        """Returns why the foil does not hold, and the `n` least changes of facts that give it.
+
+        The foil is an atom, `not` and an atom, or a list of those. With no case, the program's own
+        facts are the case.
+        """
+        _refuse_decision(decision)
+        if self._output is not None:
+            raise InputError("leave out 'output', since the foil names the atom that is wanted")
+        book = self.book_for(case)
+        goal = _read_foil(book, foil)
+        deadline = deadline_after(keywords.get("time_limit", DEFAULT_TIME_LIMIT))
+        table = None if _is_facts(case) else _with_atom_names(case)
+        values = _with_atom_names(values)
+        atoms = {name: book.circuit.formula_of(name) for name in goal}
+        is_met = all_of(atoms[name] if wanted else ~atoms[name] for name, wanted in goal.items())
+        foil_text = joined([literal_text(name, wanted) for name, wanted in goal.items()])
+        # With the constraints in it, the decision fails for a case that has no answer set.
+        condition = all_of([is_met, *book.formulas(book.rules)])
+        if condition.value(_facts_of(book, table, values)):
+            raise _holds_already(goal, foil_text)
+        outcomes = foil_text, f"no answer set with {foil_text}"
+        rules = RuleSet(book.deciding({book.file: condition}, outcomes))
+        answer = rules.why(table, foil_text, values=values, n=n, **_on_inputs(book, keywords))
+
+        fields = confirmed_fields(book.program, answer, goal, deadline)
+        contrary = [literal_text(name, is_true) for name, is_true in fields["contrary"].items()]
+        steps = [*fields["blocked"], *fields["derivation"]]
+        no_rule = Rule([], book.file, None, "no rule matches", "otherwise")
+        return ProgramWhy.extending(
+            answer,
+            **fields,
+            **_common_fields(book, answer, keywords),
+            outcome="no answer set" if answer.broken else joined(contrary),
+            decided_by=next(iter([*answer.broken, *(step.rule for step in steps)]), no_rule),
+            conditions=[literal_text(*item) for item in (answer.reason or {}).items()],
+        )
+
+    @takes_keywords(ChangeRequest, without=["alternatives"])
+    def check(
+        self,
+        case: Any = None,
+        *,
+        values: Any = None,
+        partial: bool = False,
+        decision: str | None = None,
+        n: int = 1,
+        **keywords: Any,
+    ) -> Check:
+        """Returns the constraints that the facts break, and their `n` least repairs.
+
+        With no case and no values, the program's own facts are the case. If the case is `partial`,
+        the `#external` atoms that it leaves out are open.
+        """
+        _refuse_decision(decision)
+        rules, book = self._grounded(case, case is None and not values and not partial)
+        deadline = deadline_after(keywords.get("time_limit", DEFAULT_TIME_LIMIT))
+        table = None if _is_facts(case) else _with_atom_names(case)
+        if partial and table is None:
+            table = dict.fromkeys(book.circuit.ground.case_facts, True)
+        arguments = {"values": _with_atom_names(values), "n": n, **_on_inputs(book, keywords)}
+        answer = rules.check(table, partial=partial, **arguments)
+        if partial or answer.valid is None:
+            return replace(answer, notes=[*book.program.notes, *answer.notes])
+        fields = confirmed_fields(book.program, answer, book.required(), deadline)
+        return ProgramCheck.extending(answer, **fields, **_common_fields(book, answer, keywords))
+
+    def diff(
+        self,
+        new: RuleSet | str | PathLike[str],
+        *,
+        decision: str | None = None,
+        time_limit: float | None = DEFAULT_TIME_LIMIT,
+    ) -> Diff:
+        """Returns the facts for which the new program has other atoms, or other broken constraints.
+
+        A `decision` is the one atom or predicate to compare. Facts for one version serve both.
+        """
+        new_rules = new if isinstance(new, RuleSet) else read_rules(new)
+        if not isinstance(new_rules, ProgramRules):
+            return RuleSet(self.book).diff(new_rules, decision=decision, time_limit=time_limit)
+        old_book = self._book_with(self._default_facts or new_rules._default_facts)
+        new_book = new_rules._book_with(new_rules._default_facts or self._default_facts)
+        return diff_programs(old_book, new_book, decision, time_limit)
+
+    def _grounded(self, case: Any, uses_own_facts: bool) -> tuple[RuleSet, ProgramBook]:
+        """Returns core's rule set for a case, and its rulebook. The last one is kept for reuse."""
+        facts = self._default_facts
+        if isinstance(case, str | PathLike) and _is_facts(case):
+            facts = self._files_of(Path(case))
+        elif _is_facts(case):
+            facts = (SourceFile(Path("the case"), "\n".join(map(_fact_text, case))),)
+        if facts is None and (uses_own_facts or not self._program.externals):
+            facts = self._files
+        if self._last_grounding is None or self._last_grounding[0] != facts:
+            book = self._book_with(facts)
+            book.require_inputs()
+            self._last_grounding = facts, RuleSet(book), book
+        return self._last_grounding[1:]
+
+    def _book_with(self, facts: tuple[SourceFile, ...] | None) -> ProgramBook:
+        """Returns the rulebook for the facts in these files, which may be the program's own."""
+        program = self._program
+        if facts == self._files or (facts is None and not program.externals):
+            program = program.with_own_facts()
+        elif facts is not None:
+            program = program.with_case(parse_program(facts))
+        return ProgramBook(program, ground(program), self._output)
+
+    def _files_of(self, path: Path) -> tuple[SourceFile, ...]:
+        """Returns a file of facts with what it includes. A pipe is read only once."""
+        if path.resolve() == self._files[0].path.resolve():
+            return self._files
+        if path.is_file() or path not in self._fact_files:
+            self._fact_files[path] = source_files(path, known=self._files)
+        return self._fact_files[path]
+
+
+def _is_facts(case: Any) -> bool:
+    """Whether a case is written in atoms: it is a list, or a file of no other known format."""
+    if not isinstance(case, str | PathLike):
+        is_named_tuple = hasattr(case, "_fields")
+        return isinstance(case, list | tuple | set | frozenset) and not is_named_tuple
+    path = Path(case)
+    reader = installed().reader_of(path)
+    is_program = reader is None or ".lp" in reader.suffixes
+    return is_program and path.suffix.lower() not in _TABLE_SUFFIXES
+
+
+def _facts_of(book: ProgramBook, table: Any, values: Any) -> set[str]:
+    """Returns the inputs that are facts, once core has read a table of values and `values`."""
+    case = RuleSet(book.without_rules()).check(table, values=values).case
+    return {name for name, is_fact in case.items() if is_fact}
+
+
+def _fact_text(item: object) -> str:
+    """Returns an atom from a list as a fact. Raises InputError if it is no ground atom."""
+    name = parse_atom(str(item))
+    if name is None:
+        raise InputError(f"the case has {str(item)!r:.60}, which is no atom without variables")
+    return f"{name}."
+
+
+def _with_atom_names(values: Any) -> Any:
+    """Returns a mapping with its atoms spelt as clingo prints them. All else stays as it is."""
+    if not isinstance(values, Mapping):
+        return values
+    return {parse_atom(str(name)) or name: value for name, value in values.items()}
+
+
+def _refuse_decision(decision: str | None) -> None:
+    if decision is not None:
+        raise InputError("a logic program has no decisions; name an atom as the foil of `why`")
+
+
+def _read_foil(book: ProgramBook, foil: Any) -> dict[str, bool]:
+    """Returns the atoms of the foil, each with whether it should hold."""
+    if foil is None or foil in ([], ()):
+        example = next(iter(book.shown_atoms()), "fly(tweety)")
+        raise InputError(
+            f"name the atom that you want, as in --foil '{example}' or 'not {example}'"
+        )
+    goal: dict[str, bool] = {}
+    for text in map(str, foil if isinstance(foil, list | tuple) else [foil]):
+        negated = _NEGATED.fullmatch(text)
+        name = book.atom_named(negated[1] if negated else text)
+        if goal.setdefault(name, not negated) == bool(negated):
+            raise InputError(f"the foil is given as both {name} and not {name}")
+    return goal
+
+
+def _holds_already(goal: Mapping[str, bool], foil_text: str) -> InputError:
+    """Returns the error for a foil that holds, with the question that the user may have meant."""
+    name, wanted = next(iter(goal.items()))
+    return InputError(
+        f"the case has the foil already: {foil_text}; to learn why, and what would change that, "
+        f"ask for the foil '{literal_text(name, not wanted)}'"
+    )
+
+
+def _on_inputs(book: ProgramBook, keywords: dict[str, Any]) -> dict[str, Any]:
+    """Returns the keywords with each atom or predicate in limits and costs replaced by inputs."""
+
+    def listed(names: Any) -> list[str]:
+        return [name for text in _whole_atoms(as_list(names)) for name in book.inputs_named(text)]
+
+    def keyed(table: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for text, value in table.items() for name in listed([text])}
+
+    keywords = dict(keywords)
+    limits, costs = keywords.get("limits"), keywords.get("costs")
+    if isinstance(limits, Limits):
+        keywords["limits"] = Limits(
+            frozen=listed(limits.frozen),
+            rise_only=listed(limits.rise_only),
+            fall_only=listed(limits.fall_only),
+            only=None if limits.only is None else listed(limits.only),
+            ranges=keyed(limits.ranges),
+            categories=keyed(limits.categories),
+            move_by=keyed(limits.move_by),
+            move_within=keyed(limits.move_within),
+            rules=limits.rules,
+        )
+    if isinstance(costs, Costs):
+        keywords["costs"] = Costs(keyed(costs.weights), keyed(costs.scales), costs.fee)
+    return keywords
+
+
+def _whole_atoms(pieces: list[Any]) -> list[str]:
+    """Returns the names in a list, in which the command line may have cut an atom at its commas."""
+    names: list[str] = []
+    for piece in map(str, pieces):
+        unquoted = re.sub(STRING, "", names[-1]) if names else ""
+        if unquoted.count("(") > unquoted.count(")"):
+            names[-1] += f",{piece}"
+        else:
+            names.append(piece)
+    return names
+
+
+def _common_fields(
+    book: ProgramBook, answer: Why | Check, keywords: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Returns the fields that `why` and `check` set alike. The limits are as the user put them."""
+    return {
+        "permitted": book.permitted(),
+        "limits": keywords.get("limits"),
+        "notes": [*book.program.notes, *answer.notes],
+    }
