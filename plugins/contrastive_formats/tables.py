@@ -24,6 +24,7 @@ from contrastive.rules import (
 )
 from contrastive.textfiles import at_line
 from contrastive.variables import is_number, word_value
+from contrastive_formats.entries import column_entries
 from contrastive_formats.sheets import Sheet, read_sheet
 from contrastive_formats.table_cells import is_wildcard, looks_like_test
 from contrastive_formats.table_columns import (
@@ -52,13 +53,20 @@ def read_decision_table(path: Path) -> Rulebook:
     naming_column = _naming_column(columns)
     entries_by_row = list(zip(*(_entries(column, conditions) for column in columns), strict=True))
 
+    tests_by_row: list[list[Condition]] = [[] for _ in lines]
+    for column in input_columns:
+        by_text = conditions[column.name]
+        for tests, text in zip(tests_by_row, column.texts, strict=True):
+            if text in by_text:
+                tests.append(by_text[text])
+
     rows = []
     for index, (line, outcome) in enumerate(zip(lines, outcomes, strict=True)):
-        tests = [conditions[column.name].get(column.cells[index].text) for column in input_columns]
-        formula = all_of(test.formula for test in tests if test)
-        text = " & ".join(test.text for test in tests if test) or OTHERWISE
+        tests = tests_by_row[index]
+        formula = all_of([test.formula for test in tests])
+        text = " & ".join([test.text for test in tests]) or OTHERWISE
         name = naming_column.cells[index].text if naming_column else ""
-        rule = Rule(formula, book.file, line, text, name, is_catch_all=not any(tests))
+        rule = Rule(formula, book.file, line, text, name, is_catch_all=not tests)
         rows.append(Row(rule, outcome, entries_by_row[index]))
 
     outputs = tuple(column.name for column in outcome_columns)
@@ -80,12 +88,8 @@ def _heading(column: Column) -> Heading:
 
 def _entries(column: Column, conditions: dict[str, dict[str, Condition]]) -> list[Entry]:
     """Returns a column's cell in each rule, given each input's conditions by their cells' text."""
-    texts = column.texts
-    tests = conditions[column.name] if column.role is Role.INPUT else {}
-    entries = {
-        text: Entry(text, tests[text].formula if text in tests else None) for text in set(texts)
-    }
-    return [entries[text] for text in texts]
+    by_text = conditions[column.name] if column.role is Role.INPUT else {}
+    return column_entries(column.texts, {text: test.formula for text, test in by_text.items()})
 
 
 def _check_outcome_columns(sheet: Sheet, inputs: list[Column], outcomes: list[Column]) -> None:

@@ -8,7 +8,7 @@ from contrastive import InputError
 from contrastive.textfiles import read_bytes
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Element:
     """An XML element, with the line on which it starts. It is equal only to itself."""
 
@@ -35,8 +35,10 @@ class Element:
 
     def first(self, tag: str, *deeper_tags: str) -> "Element | None":
         """Returns the first child with `tag`, or its first descendant along the `deeper_tags`."""
-        child = next(iter(self.all(tag)), None)
-        return child.first(*deeper_tags) if child and deeper_tags else child
+        for child in self.children:
+            if child.tag == tag:
+                return child.first(*deeper_tags) if deeper_tags else child
+        return None
 
     def text_at(self, *tags: str) -> str:
         """Returns the text of the element that `first` finds, or "" if there is none."""

@@ -20,6 +20,7 @@ from contrastive_formats.dmn.data_types import name_of
 from contrastive_formats.dmn.decision_table import Column, DecisionTable, TableRule, UnaryTests
 from contrastive_formats.dmn.diagram import Diagram, aliases, input_expressions
 from contrastive_formats.dmn.scope import Input, Output, Source, declared_prefix, source_of
+from contrastive_formats.entries import column_entries
 from contrastive_formats.xml_files import Element
 
 _DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
@@ -128,14 +129,12 @@ class _Builder:
             {text: self._rule(column, tests) for text, tests in column.entries.items()}
             for column in table.columns
         ]
-        entries = [
-            {text: Entry(text, cast(Formula, test.body)) for text, test in by_text.items()}
-            for by_text in conditions
-        ]
-        has_annotations = any(rule.annotation for rule in table.rules)
+        rules = table.rules if table.default is None else [*table.rules, table.default]
+        has_annotations = any(rule.annotation for rule in rules)
+        entries_by_rule = _entries(rules, conditions, has_annotations)
         rows = [
-            self._row(rule, conditions, _entries(rule, entries, has_annotations))
-            for rule in filter(None, [*table.rules, table.default])
+            self._row(rule, conditions, entries)
+            for rule, entries in zip(rules, entries_by_rule, strict=True)
         ]
         default = None if table.default is None else rows.pop()
         sources = tuple(
@@ -269,16 +268,19 @@ def _labelled(name: str, label: str) -> str:
 
 
 def _entries(
-    rule: TableRule, tests: list[dict[str, Entry]], has_annotations: bool
-) -> tuple[Entry, ...]:
-    """Returns a rule's cells, given the entry for each text that tests something in each column."""
-    entries = [Entry(rule.name)]
-    for text, by_text in zip(rule.entries, tests, strict=True):
-        entries.append(by_text.get(text) or Entry(text))
-    entries += map(Entry, rule.output_entries)
+    rules: list[TableRule], conditions: list[dict[str, Rule]], has_annotations: bool
+) -> list[tuple[Entry, ...]]:
+    """Returns the cells of each rule, given the condition for each text in each input column."""
+    columns = [[Entry(rule.name) for rule in rules]]
+    input_texts = zip(*(rule.entries for rule in rules), strict=True)
+    for texts, by_text in zip(input_texts, conditions, strict=True):
+        tests = {text: cast(Formula, rule.body) for text, rule in by_text.items()}
+        columns.append(column_entries(texts, tests))
+    for texts in zip(*(rule.output_entries for rule in rules), strict=True):
+        columns.append(column_entries(texts, {}))
     if has_annotations:
-        entries.append(Entry(rule.annotation))
-    return tuple(entries)
+        columns.append([Entry(rule.annotation) for rule in rules])
+    return list(zip(*columns, strict=True))
 
 
 def _file_order(table: DecisionTable) -> tuple[int, ...]:

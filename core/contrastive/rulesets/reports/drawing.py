@@ -41,6 +41,8 @@ class Mark(NamedTuple):
     text: str
     style: Style
     anchor: str = ""
+    unfolds: bool = True
+    """Whether a long table shows the row because of this mark."""
 
 
 class Cell(NamedTuple):
@@ -141,7 +143,7 @@ class Drawing:
             return set(order)
         shown = set(order[:_FIRST_ROWS])
         for index, position in enumerate(order):
-            if self.marks.get(position):
+            if any(mark.unfolds for mark in self.marks.get(position, ())):
                 shown.update(order[max(index - 1, 0) : index + 2])
         return shown
 

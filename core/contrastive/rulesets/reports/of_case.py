@@ -11,7 +11,7 @@ from contrastive.rulesets.words import cause_text, outcome_text, row_name
 DECIDES = Mark("▶ decides", Style.BEFORE)
 DECIDES_AFTER = Mark("◆ decides after the change", Style.AFTER)
 OVERLAPS = Mark("! overlaps", Style.FAULT)
-MATCHES = Mark("✓ matches too", Style.ASIDE)
+MATCHES = Mark("✓ matches too", Style.ASIDE, unfolds=False)
 
 
 class _Evaluation:
