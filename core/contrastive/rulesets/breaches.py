@@ -110,11 +110,10 @@ def complete_case(book: Rulebook, chosen: Values) -> Values:
     return values_at(book, case_atoms or frozenset(), chosen) | chosen
 
 
-def clashing_rules(book: Rulebook, chosen: Values, wants_all: bool) -> list[int]:
-    """Returns the positions of a minimal unsatisfiable subset of the rules, given `chosen`.
+def clashing_rules(book: Rulebook, chosen: Values) -> list[int]:
+    """Returns the positions of rules without which the others are satisfiable, given `chosen`.
 
-    With `wants_all`, returns the union of disjoint such subsets, without which the other rules are
-    satisfiable.
+    They are the union of disjoint minimal unsatisfiable subsets.
     """
     choices = formula_of_values(book, chosen)
     probe = probe_of(book)
@@ -123,6 +122,4 @@ def clashing_rules(book: Rulebook, chosen: Values, wants_all: bool) -> list[int]
         positions = list(remaining)
         for index in clash:
             del remaining[positions[index]]
-        if not wants_all:
-            break
     return [position for position in range(len(book.rules)) if position not in remaining]

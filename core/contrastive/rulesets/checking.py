@@ -9,9 +9,11 @@ value. A `Driver` runs the searches behind one answer under one time limit.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from contrastive.ir.result import Status
 from contrastive.logic.formula import all_of
@@ -25,20 +27,20 @@ from contrastive.rulesets.breaches import (
     complete_case,
     describe_broken_rules,
 )
-from contrastive.rulesets.cases import Case, true_atoms
+from contrastive.rulesets.cases import Case, Values, true_atoms
 from contrastive.rulesets.changes import Change, Changes
 from contrastive.rulesets.configurator import Configurator
 from contrastive.rulesets.consequences import Consequences
 from contrastive.rulesets.evidence.conditions import Cases
 from contrastive.rulesets.evidence.questions import Question
 from contrastive.rulesets.evidence.statements import check_certificate
+from contrastive.rulesets.impasses import Impasse
 from contrastive.rulesets.outcomes import NoOutcome, decide, has_outcome
-from contrastive.rulesets.reasons import smallest_reason_against
 from contrastive.runtime.driver import Driver
 from contrastive.runtime.kept import Kept
 
 _UNUSED_LIMITS = "limits bind only a repair, and these choices need none"
-_UNMET_LIMITS = "the case is outside the limits, but they bind only a repair, and it needs none"
+UNMET_LIMITS = "the case is outside the limits, but they bind only a repair, and it needs none"
 
 
 def check(
@@ -55,98 +57,120 @@ def check(
     pass the same `kept` then share their solvers.
     """
     book, outcome_rules = _with_outcome_rules(book)
-    chosen = values = case.values
     question = Question(book, case, request, must_decide=list(book.final_decisions()))
-    answer = Check(
+    unknown = Check(
         file=book.file,
         book=book,
         status=Status.UNKNOWN,
         notes=case.notes,
         layout=book.layout,
-        case=chosen,
+        case=case.values,
         limits=request.limits,
         is_partial=is_partial,
         has_decisions=bool(outcome_rules),
         certifier=partial(check_certificate, question),
     )
-    conflict_results: list[Result] = []
-    checks: list[str] = []
-    try:
+    checking = _Checking(book, outcome_rules, case, request, driver, question, unknown)
+    with suppress(TimeoutError):
         if is_partial:
-            choose = partial(Configurator.choose, chosen=chosen)
-            verdict = driver.call_kept(kept or Kept(), partial(Configurator, book), choose)
-            if isinstance(verdict, Consequences):
-                Changes(book, chosen, case, request)  # Raises for a wrong limit or cost.
-                return _completable(answer, verdict, case, request)
-            values = verdict.values
-            checks += [SAT_SOLVER, SECOND_SOLVER]
-        elif book.helpers:
-            values = driver.call(partial(complete_case, book, chosen))
+            checking.check_choices(kept or Kept())
+        else:
+            checking.check_whole_case()
+    return checking.answer
+
+
+@dataclass
+class _Checking:
+    """One call of `check`. Its steps add to `answer`, until they end or raise TimeoutError."""
+
+    book: Rulebook
+    outcome_rules: set[int]
+    """The ids of the book's rules that say that a decision gives an outcome."""
+    case: Case
+    request: ChangeRequest
+    driver: Driver
+    question: Question
+    answer: Check
+
+    def check_whole_case(self) -> None:
+        """Answers for a case that sets every variable. Only helpers need a SAT solver."""
+        book, case, driver = self.book, self.case, self.driver
+        values = case.values
+        checks = []
+        if book.helpers:
+            values = driver.call(partial(complete_case, book, case.values))
             checks.append(SAT_SOLVER)
-        changes = Changes(book, values, case, request)
-        case_atoms = true_atoms(book, values)
-        false_rules = broken_by(book, case_atoms)
+        changes = Changes(book, values, case, self.request)
+        false_rules = broken_by(book, true_atoms(book, values))
         if not false_rules:
-            notes = case.notes if changes.is_case_within_limits() else [*case.notes, _UNMET_LIMITS]
-            checks.append(EVALUATION)
-            return replace(
-                answer, valid=True, verdict_checks=checks, status=Status.OPTIMAL, notes=notes
-            )
-        if book.helpers and not is_partial:
-            completions = Cases([question.rules], is_fixed=True)
-            question.prove_empty(completions, "that the case cannot be completed", driver)
-            checks.append(SECOND_SOLVER)
-        elif not is_partial:
-            checks.append(EVALUATION)
-        answer = replace(answer, valid=False, verdict_checks=checks)
-        if is_partial:
-            result, conflict = smallest_reason_against(book, chosen, book.formula(), driver, 1 / 3)
-            answer = replace(answer, conflict=conflict, is_conflict_proved=result.proved)
-            conflict_results.append(result)
+            notes = [] if changes.is_case_within_limits() else [UNMET_LIMITS]
+            self._record_valid([*checks, EVALUATION], notes)
+            return
         blamed = false_rules
-        if is_partial or book.helpers:
-            against = chosen if answer.conflict is None else answer.conflict
-            positions = driver.call(partial(clashing_rules, book, against, not is_partial))
+        if book.helpers:
+            completions = Cases([self.question.rules], is_fixed=True)
+            self.question.prove_empty(completions, "that the case cannot be completed", driver)
+            self._record(valid=False, verdict_checks=[SAT_SOLVER, SECOND_SOLVER])
+            positions = driver.call(partial(clashing_rules, book, case.values))
             blamed = [book.rules[position] for position in positions]
-    except TimeoutError:
-        return answer
+        else:
+            self._record(valid=False, verdict_checks=[EVALUATION])
+        self._record_blame(blamed, values)
+        self._record_repairs(changes.to(all_of(book.formulas(false_rules)), driver))
 
-    no_outcome = []
-    undecided = [rule.given_name for rule in blamed if id(rule) in outcome_rules]
-    for name in undecided:
-        verdict = (
-            NoOutcome(name, None, []) if is_partial else decide(book.decisions[name], case_atoms)
-        )
-        if isinstance(verdict, NoOutcome):
-            no_outcome.append(verdict)
-    stated_rules = [rule for rule in blamed if id(rule) not in outcome_rules]
-    broken, culprits = describe_broken_rules(book, stated_rules, None if is_partial else values)
-    repairs = question.confirmed(changes.to(all_of(book.formulas(false_rules)), driver), driver)
-    return replace(
-        answer,
-        status=status_of(repairs, conflict_results),
-        notes=[*case.notes, *driver.notes],
-        broken=broken,
-        culprits=culprits,
-        no_outcome=no_outcome,
-        alternatives=repairs,
-    )
+    def check_choices(self, kept: Kept[Configurator]) -> None:
+        """Answers for a partial case."""
+        book, case, request, driver = self.book, self.case, self.request, self.driver
+        choose = partial(Configurator.choose, chosen=case.values)
+        verdict = driver.call_kept(kept, partial(Configurator, book), choose)
+        if isinstance(verdict, Consequences):
+            Changes(book, case.values, case, request)  # Raises for a wrong limit or cost.
+            is_proved_again = bool(verdict.forced or verdict.outcomes)
+            solvers = [SAT_SOLVER, SECOND_SOLVER] if is_proved_again else [SAT_SOLVER]
+            self._record_valid([*solvers, EVALUATION], [_UNUSED_LIMITS] if request.limits else [])
+            self._record(**verdict._asdict())
+            return
+        changes = Changes(book, verdict.values, case, request)
+        self._record(valid=False, verdict_checks=[SAT_SOLVER, SECOND_SOLVER])
+        impasse = Impasse(book, case, request, driver, kept)
+        conflict, is_proved = impasse.conflict()
+        self._record(conflict=conflict, is_conflict_proved=is_proved)
+        blamed = impasse.blamed_rules(case.values if conflict is None else conflict)
+        self._record_blame(blamed, None)
+        repairs = impasse.repairs_from_excerpt(verdict.values, blamed)
+        self._record_repairs(repairs or changes.to(all_of(book.formulas(blamed)), driver))
+        if self.answer.status is Status.OPTIMAL and not is_proved:
+            self._record(status=Status.FEASIBLE)
 
+    def _record(self, **fields: Any) -> None:
+        """Sets some fields of the answer."""
+        self.answer = replace(self.answer, **fields)
 
-def _completable(
-    answer: Check, consequences: Consequences, case: Case, request: ChangeRequest
-) -> Check:
-    """Returns the answer for choices that can be completed, with what follows from them."""
-    is_proved_again = bool(consequences.forced or consequences.outcomes)
-    checks = [SAT_SOLVER, SECOND_SOLVER] if is_proved_again else [SAT_SOLVER]
-    return replace(
-        answer,
-        valid=True,
-        verdict_checks=[*checks, EVALUATION],
-        status=Status.OPTIMAL,
-        notes=[*case.notes, _UNUSED_LIMITS] if request.limits else case.notes,
-        **consequences._asdict(),
-    )
+    def _record_valid(self, checks: list[str], notes: list[str]) -> None:
+        """Records that the case is valid, with what has confirmed that."""
+        notes = [*self.case.notes, *notes]
+        self._record(valid=True, verdict_checks=checks, status=Status.OPTIMAL, notes=notes)
+
+    def _record_blame(self, blamed: list[Rule], values: Values | None) -> None:
+        """Records the broken rules and the missing outcomes. A partial case has no `values`."""
+        book = self.book
+        no_outcome = []
+        for name in (rule.given_name for rule in blamed if id(rule) in self.outcome_rules):
+            if values is None:
+                no_outcome.append(NoOutcome(name, None, []))
+                continue
+            verdict = decide(book.decisions[name], true_atoms(book, values))
+            if isinstance(verdict, NoOutcome):
+                no_outcome.append(verdict)
+        stated_rules = [rule for rule in blamed if id(rule) not in self.outcome_rules]
+        broken, culprits = describe_broken_rules(book, stated_rules, values)
+        self._record(broken=broken, culprits=culprits, no_outcome=no_outcome)
+
+    def _record_repairs(self, changes: Iterable[Change]) -> None:
+        """Records the search's repairs, once they are checked."""
+        repairs = self.question.confirmed(changes, self.driver)
+        notes = [*self.case.notes, *self.driver.notes]
+        self._record(status=status_of(repairs, []), notes=notes, alternatives=repairs)
 
 
 def _with_outcome_rules(book: Rulebook) -> tuple[Rulebook, set[int]]:

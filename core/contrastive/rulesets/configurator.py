@@ -14,11 +14,12 @@ from contrastive.rules import Rulebook
 from contrastive.rulesets.backbone import Backbone
 from contrastive.rulesets.breaches import complete_case
 from contrastive.rulesets.cases import Values, literals_in, true_atoms, values_at
+from contrastive.rulesets.conflicts import ConflictFinder
 from contrastive.rulesets.consequences import Consequences, Domains
 from contrastive.rulesets.evidence.choices import CompletionChecker, SecondSolver
 
 
-class Impasse(NamedTuple):
+class Incompletable(NamedTuple):
     """That some choices cannot be completed."""
 
     values: Values
@@ -42,23 +43,51 @@ class Configurator:
         """The solver for second proofs. Choices that force nothing do not need it."""
         return SecondSolver(self._book)
 
-    def choose(self, chosen: Values) -> Consequences | Impasse:
+    @cached_property
+    def _conflict_finder(self) -> ConflictFinder:
+        """The solver that explains conflicts, which is loaded for the first."""
+        return ConflictFinder(self._book)
+
+    def choose(self, chosen: Values) -> Consequences | Incompletable:
         """Returns what follows from the choices, or that they cannot be completed.
 
         Raises BackendError if the second check disagrees.
         """
-        choices = list(map(self._circuit.number, literals_in(self._book, chosen)))
+        choices = self._literals(chosen)
         model = self._backbone.model(choices)
         if model is None:
             self._second_solver.prove_conflict(chosen)
-            return Impasse(self._start_of_repair(chosen))
-        self._completion_checker.confirm(self._completion(chosen, model))
+            return Incompletable(self._start_of_repair(chosen))
+        self._completion_checker.confirm(self._completed_atoms(chosen, model))
         consequences = self._domains.consequences(chosen, self._backbone.ruled_out(choices))
         if consequences.forced or consequences.outcomes:
             self._second_solver.prove_forced(chosen, consequences.forced | consequences.outcomes)
         return consequences
 
-    def _completion(self, chosen: Values, model: list[int]) -> frozenset[str]:
+    def completion(self, chosen: Values) -> Values | None:
+        """Returns values of the open variables that make the choices a valid case, or None."""
+        model = self._backbone.model(self._literals(chosen))
+        if model is None:
+            return None
+        values = values_at(self._book, self._circuit.assignment(model), chosen)
+        return {name: value for name, value in values.items() if name not in chosen}
+
+    def smallest_conflict(self, chosen: Values) -> Values | None:
+        """Returns the fewest of the choices that conflict, or None if that is not soon proved."""
+        conflict = self._conflict_finder.smallest_conflict(chosen)
+        if conflict is not None:
+            self._second_solver.prove_conflict(conflict)
+        return conflict
+
+    def clashing_rules(self, chosen: Values) -> list[int]:
+        """Returns the positions of a minimal set of rules that rules out the choices."""
+        return self._conflict_finder.clashing_rules(chosen)
+
+    def _literals(self, chosen: Values) -> list[int]:
+        """Returns the solver's literals that these values make true."""
+        return list(map(self._circuit.number, literals_in(self._book, chosen)))
+
+    def _completed_atoms(self, chosen: Values, model: list[int]) -> frozenset[str]:
         """Returns the true atoms of the case that has the chosen values, and else the model's."""
         book = self._book
         model_atoms = self._circuit.assignment(model[: self._circuit.true])

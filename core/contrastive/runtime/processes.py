@@ -155,10 +155,11 @@ class Pool:
         with self._lock:
             for process in [idle for idle in self._idle if idle.path != path]:
                 self.discard(process)
-            if self._idle and not fresh:
-                process = max(reversed(self._idle), key=lambda idle: _fitness(idle, work))
-                self._idle.remove(process)
-                return process
+            ranked = [] if fresh else sorted(self._idle, key=lambda idle: _fitness(idle, work))
+            for process in reversed(ranked):  # Of equals, the latest comes first.
+                if process in self._idle:  # Garbage collection may have called `forget` since.
+                    self._idle.remove(process)
+                    return process
             can_fork = self.may_fork and process_groups.has_one_thread()
             process = Process(path, work if can_fork else None)
             self._all.add(process)

@@ -14,7 +14,7 @@ from pysat.solvers import Minisat22
 import contrastive_checker as checker
 from contrastive import BackendError, Costs, Limits, read_rules
 from contrastive.ir.result import Status
-from contrastive.rulesets import checking, deciding
+from contrastive.rulesets import deciding, impasses
 from contrastive.rulesets.evidence import certifying
 from contrastive.runtime.driver import Driver
 from rule_worlds import CASES, DOMAINS, World
@@ -206,14 +206,14 @@ def test_a_bare_reason_may_have_a_value_that_only_a_limit_names(write, monkeypat
 
 
 def test_a_conflict_that_time_left_too_large_is_still_certified(monkeypatch, in_process):
-    smallest_reason_against = checking.smallest_reason_against
+    smallest_reason_against = impasses.smallest_reason_against
 
     def cut_short(book, values, *arguments):
         result, _ = smallest_reason_against(book, values, *arguments)
         return replace(result, status=Status.FEASIBLE), values
 
-    monkeypatch.setattr(checking, "smallest_reason_against", cut_short)
-    certificate = read_rules(LOAN).check(MINOR, partial=True).certificate()
+    monkeypatch.setattr(impasses, "smallest_reason_against", cut_short)
+    certificate = read_rules(LOAN).check(MINOR, partial=True, backend="sat").certificate()
     assert "'income is 30000'" in checker.check(certificate)[1]
 
 
