@@ -11,9 +11,6 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-"""A number as programs write it, such as -1.5e3."""
-
 _CODE_PAGES = (
     *("utf-8", "latin-1", "iso8859-2", "iso8859-15", "mac-roman", "koi8-r"),
     *(f"cp{number}" for number in (437, 850, 852, 866, 874, 932, 936, 949, 950)),

@@ -16,13 +16,14 @@ import pandas as pd
 from scipy import sparse
 
 from contrastive import InputError, suggestion
+from contrastive.grids.numerals import NUMBER
 from contrastive.variables import as_list
 from contrastive_trees.arrays import Array
 from contrastive_trees.features.feature import Feature, Row, column_named
 from contrastive_trees.features.layout import Layout
 from contrastive_trees.pipeline.adding import ColumnAdder
 from contrastive_trees.pipeline.model import Model
-from contrastive_trees.spelling import NUMBER, Spellings, plain_name
+from contrastive_trees.spelling import Spellings, plain_name
 from contrastive_trees.values import Blank, as_stored, is_whole, native, number_type
 
 

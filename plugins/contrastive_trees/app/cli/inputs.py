@@ -15,8 +15,9 @@ from sklearn import datasets
 from contrastive import InputError, prose, unknown
 from contrastive.cli.common import warn
 from contrastive.cli.limits import values_in
+from contrastive.grids import refuse_sheet
+from contrastive.grids.numerals import NUMBER
 from contrastive_trees.app.reports.provenance import Arguments, TableExplainer
-from contrastive_trees.app.tables.raw_tables import refuse_sheet
 from contrastive_trees.app.tables.reading import Table, TableFormat, column_named, read_table
 from contrastive_trees.app.training import copies_of_target, id_like_columns, train
 from contrastive_trees.pipeline.adding import may_add_columns
@@ -24,7 +25,7 @@ from contrastive_trees.pipeline.model import Model
 from contrastive_trees.questions.classes import CommandLineNames
 from contrastive_trees.questions.policy import Policy, read_policy
 from contrastive_trees.readers.files import load_model
-from contrastive_trees.spelling import NUMBER, folded_name
+from contrastive_trees.spelling import folded_name
 
 BUNDLED = ("iris", "wine", "breast_cancer", "digits")
 """The data sets of scikit-learn that a command takes by name."""

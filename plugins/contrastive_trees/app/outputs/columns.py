@@ -5,11 +5,12 @@ for each feature: its value in the row (`before`), and in the counterfactual (`e
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 
+from contrastive.grids.output import pandas_types
 from contrastive_trees.answers.labels import as_given
 from contrastive_trees.answers.recording import Record
 from contrastive_trees.app.outputs import words
@@ -32,8 +33,6 @@ FIXED_COLUMNS: dict[str, type] = {
 of both. `bare_*` describe a change that gives the wanted outcome but is not safe advice, and
 `obstacles` names the conditions of advice that are in the way. `cause` says why a row failed.
 """
-Basis = Mapping[str, Iterable[tuple[str, str]]]
-"""The provenance in a report or workbook, by heading: `{"Model": [("File", "model.json")]}`."""
 _OPTIONAL = (
     "id", "predicted_name", "foil_name", "factors", "points", "example_points",
     "obstacles", "bare_changes", "bare_score",
@@ -79,12 +78,6 @@ class Columns:
         """Yields each record's cells, in the order of `types`."""
         for cells in map(_cells, records):
             yield [cells.get(name) for name in self.types]
-
-    @property
-    def dtypes(self) -> dict[str, str]:
-        """The types for pandas, which by itself makes whole numbers floats beside a missing one."""
-        nullable = {bool: "boolean", int: "Int64", float: "float64"}
-        return {name: nullable[kind] for name, kind in self.types.items() if kind in nullable}
 
 
 def _cells(record: Record) -> dict[str, Any]:
@@ -143,7 +136,7 @@ def to_frame(records: Iterable[Record]) -> Any:
     records = list(records)
     columns = Columns(records)
     frame = pd.DataFrame(columns.rows(records), columns=list(columns.types), dtype=object)
-    frame = frame.astype(columns.dtypes).infer_objects()
+    frame = frame.astype(pandas_types(columns.types)).infer_objects()
     ids = [record.get("id", record["row"]) for record in records]
     # Beside a missing id, pandas would turn whole numbers into floats.
     has_missing_id = any(label is None for label in ids)

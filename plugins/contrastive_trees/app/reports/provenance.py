@@ -17,11 +17,11 @@ from typing import Any
 from markupsafe import Markup
 
 from contrastive import Claim, Kind, Objective, report
+from contrastive.grids.output import Basis
 from contrastive.prose import counted
 from contrastive.textfiles import file_errors
 from contrastive.variables import Costs, as_list
 from contrastive_trees.answers.claims import limits_in_words, range_text
-from contrastive_trees.app.outputs.columns import Basis
 from contrastive_trees.explainer import Explainer
 from contrastive_trees.features.wording import value_text
 from contrastive_trees.pipeline.wrappers import Wrappers

@@ -13,12 +13,12 @@ from rich.console import Console
 
 from contrastive import Claim, Kind, Status, proofs, report
 from contrastive.console import plain, table
+from contrastive.grids.output import Basis
 from contrastive.prose import counted
 from contrastive.textfiles import printable
 from contrastive_trees.answers.claims import range_text
 from contrastive_trees.answers.narration import score_text
 from contrastive_trees.answers.recording import Record
-from contrastive_trees.app.outputs.columns import Basis
 from contrastive_trees.app.outputs.words import (
     NO_ADVICE,
     changes,

@@ -21,15 +21,14 @@ import pandas as pd
 from pandas.api import types
 
 from contrastive import InputError
-from contrastive.grids import StoredNumber, cell_text
-from contrastive_trees.app.tables.numerals import (
+from contrastive.grids import StoredNumber, Unreadable, cell_text
+from contrastive.grids.numerals import (
     AMBIGUOUS_NUMBER,
     FRACTION_OR_THOUSANDS,
     decimal_sign,
     number_of,
     numbers_of,
 )
-from contrastive_trees.app.tables.raw_tables import Unreadable
 from contrastive_trees.pipeline.expectations import Expected
 from contrastive_trees.spelling import Spellings, folded, tidy
 from contrastive_trees.values import NumericCategories, is_number, native

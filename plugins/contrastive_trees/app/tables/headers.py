@@ -8,7 +8,8 @@ from collections import Counter
 from pathlib import Path
 
 from contrastive import InputError
-from contrastive_trees.spelling import NUMBER, folded_name, tidy
+from contrastive.grids.numerals import NUMBER
+from contrastive_trees.spelling import folded_name, tidy
 
 _MOST_TITLE_ROWS = 50
 

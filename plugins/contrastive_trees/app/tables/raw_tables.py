@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 from contrastive import InputError
 from contrastive.grids import (
     Grid,
-    Mark,
     SizeLimits,
-    cell_address,
     damage_errors,
+    filled_rows,
     read_csv_grid,
-    read_excel_grid,
+    refuse_sheet,
+    workbook_grid,
 )
 from contrastive.textfiles import decoded, read_bytes
 from contrastive_trees.app.tables.headers import column_names, title_length
@@ -30,13 +30,9 @@ from contrastive_trees.spelling import tidy
 
 LIMITS = SizeLimits(max_bytes=2**30, max_cells=100_000_000)
 """The size beyond which a table's file is refused."""
-OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
-"""The suffixes of workbooks that can be neither read nor written."""
 
 _log = logging.getLogger("contrastive")
 _GZIP_SIGNATURE = b"\x1f\x8b"
-_ZIP_SIGNATURE = b"PK\x03\x04"
-_OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _SIGNATURE_LENGTH = 16
 """A workbook or another binary file has a NUL this early."""
 
@@ -54,21 +50,6 @@ class RawTable(NamedTuple):
     """None if the file is not text."""
     digest: str = ""
     """The SHA-256 of the bytes that were read."""
-
-
-class Unreadable(str):
-    """An empty cell in the place of a value that the file does not hold.
-
-    It is refused, with its `cause`, only if its column is used.
-    """
-
-    __slots__ = ("cause",)
-    cause: str
-
-    def __new__(cls, cause: str) -> "Unreadable":
-        cell = super().__new__(cls, "")
-        cell.cause = cause
-        return cell
 
 
 def read_raw_table(path: Path, needed: set[str] | None, sheet: str | None = None) -> RawTable:
@@ -106,23 +87,10 @@ def _unpacked(path: Path, content: bytes) -> bytes:
 def _from_file(path: Path, content: bytes, needed: set[str] | None, sheet: str | None) -> RawTable:
     """Reads a file in the format that its first bytes, or else its suffix, show."""
     suffix = path.suffix.lower()
-    is_zip = content.startswith(_ZIP_SIGNATURE)
-    if content.startswith(_OLD_OFFICE_SIGNATURE) or (is_zip and suffix in OTHER_WORKBOOKS):
-        raise InputError(
-            f"{path}: {', '.join(OTHER_WORKBOOKS)} and workbooks with a password cannot be read; "
-            "save it as .xlsx with no password, or as CSV"
-        )
-    if is_zip:
-        grid = read_excel_grid(
-            path,
-            content,
-            LIMITS,
-            sheet=sheet,
-            least_width=1 if needed and len(needed) == 1 else 2,
-            how_to_choose="choose one with --sheet",
-        )
+    least_width = 1 if needed and len(needed) == 1 else 2
+    grid = workbook_grid(path, content, LIMITS, sheet, least_width)
+    if grid is not None:
         return _from_grid(grid, needed)
-    refuse_sheet(path, sheet)
     if suffix in (".parquet", ".pq") or content[:4] == content[-4:] == b"PAR1":
         return _from_parquet(path, {path: content})
     text = decoded(content, path)
@@ -132,12 +100,6 @@ def _from_file(path: Path, content: bytes, needed: set[str] | None, sheet: str |
             "save it as CSV in UTF-8, or name its encoding with --encoding"
         )
     return _from_grid(read_csv_grid(path, text, delimiters=",;\t|"), needed)
-
-
-def refuse_sheet(path: Path | str, sheet: str | None) -> None:
-    """Raises InputError if the user named a `sheet`. It is called for data that has no sheets."""
-    if sheet is not None:
-        raise InputError(f"--sheet is for Excel workbooks, and {path} is none")
 
 
 def _from_parquet(path: Path, parts: Mapping[Path, bytes]) -> RawTable:
@@ -156,9 +118,7 @@ def _from_parquet(path: Path, parts: Mapping[Path, bytes]) -> RawTable:
 
 def _from_grid(grid: Grid, needed: set[str] | None) -> RawTable:
     """Returns the columns below the header. A title and empty rows are skipped, with a note."""
-    rows = {line: row for line, row in grid.rows.items() if any(map(str.strip, row))}
-    _blank_uncalculated(grid, rows)
-    _spread_merged(grid, rows)
+    rows = filled_rows(grid)
     lines = list(rows)
     texts = list(rows.values())
     header = title_length(texts, needed)
@@ -171,30 +131,6 @@ def _from_grid(grid: Grid, needed: set[str] | None) -> RawTable:
     _warn_of_empty_rows(grid, lines[header:])
     columns = [list(column) for column in zip(*texts[header + 1 :], strict=True)]
     return RawTable(names, columns, lines[header + 1 :], grid.delimiter)
-
-
-def _blank_uncalculated(grid: Grid, rows: dict[int, list[str]]) -> None:
-    """Makes each formula with no result `Unreadable`. One that is alone in its row is refused."""
-    positions = {column: position for position, column in enumerate(grid.columns)}
-    for (line, column), mark in grid.marks.items():
-        if mark is Mark.UNCALCULATED:
-            cause = (
-                f"the formula in {cell_address(line, column)} was never calculated; "
-                "open the workbook in a spreadsheet program and save it"
-            )
-            if line not in rows:
-                raise InputError(f"{grid.path}:{line}: {cause}")
-            rows[line][positions[column]] = Unreadable(cause)
-
-
-def _spread_merged(grid: Grid, rows: dict[int, list[str]]) -> None:
-    """Copies a merged cell's value down its first column, and makes the others `Unreadable`."""
-    positions = {column: position for position, column in enumerate(grid.columns)}
-    for (line, column), merge in grid.merged_places(list(rows)).items():
-        value = grid.rows[merge.top][positions[merge.left]]
-        if column != merge.left:
-            value = Unreadable(f"the cells {merge.name} are merged across columns; unmerge them")
-        rows[line][positions[column]] = value
 
 
 def _warn_of_empty_rows(grid: Grid, filled_lines: list[int]) -> None:

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from contrastive import InputError, unknown
+from contrastive.grids.numerals import decimal_sign
 from contrastive_trees.app.tables.columns import StoredColumn, TextColumn
-from contrastive_trees.app.tables.numerals import decimal_sign
 from contrastive_trees.app.tables.raw_tables import RawTable, read_raw_table
 from contrastive_trees.pipeline.expectations import Expected
 from contrastive_trees.spelling import folded_name, plain_name

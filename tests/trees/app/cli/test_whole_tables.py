@@ -13,8 +13,8 @@ import skops.io
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from contrastive.grids import workbook_output
 from contrastive_trees import Explainer, Limits, to_frame
-from contrastive_trees.app.outputs import workbook
 from contrastive_trees.app.outputs.journal import Journal
 from support import COMMAND, eventually
 
@@ -113,7 +113,7 @@ def test_a_workbook_opens_on_what_a_reader_needs_and_says_what_it_rests_on(cli, 
 
 
 def test_text_stays_text_in_a_workbook(cli, loans, tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "_SHEET_ROWS", 6)
+    monkeypatch.setattr(workbook_output, "_SHEET_ROWS", 6)
     assert cli(*loans, "-o", tmp_path / "out.xlsx").code == 0
     *sheets, _ = (list(sheet.rows) for sheet in openpyxl.load_workbook(tmp_path / "out.xlsx"))
     assert list(map(len, sheets)) == [6, 4]

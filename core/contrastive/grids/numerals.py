@@ -6,10 +6,20 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 
-from contrastive import InputError
-from contrastive.grids import StoredNumber
-from contrastive_trees.spelling import NUMBER
+from contrastive.errors import InputError
+from contrastive.grids.grid import StoredNumber
 
+__all__ = [
+    "AMBIGUOUS_NUMBER",
+    "FRACTION_OR_THOUSANDS",
+    "NUMBER",
+    "decimal_sign",
+    "number_of",
+    "numbers_of",
+]
+
+NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+"""A number as programs write it, such as -1.5e3."""
 AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 """Such as 1,234 or 1.234, whose sign may be a decimal sign or separate thousands."""
 FRACTION_OR_THOUSANDS = (
@@ -48,13 +58,18 @@ def numbers_of(texts: Collection[str], decimal: str, is_named: bool) -> dict[str
     With a decimal point, 1,234 is read only if the user named that sign (`is_named`), or if a text
     such as 0.5 in this column confirms it.
     """
-    numbers = {text: number_of(text, decimal) for text in texts}
-    is_sure = is_named or any(
-        number is not None and re.search("[.,]", text) and not AMBIGUOUS_NUMBER.fullmatch(text)
-        for text, number in numbers.items()
-        if not isinstance(text, StoredNumber)
+    is_sure = is_named or confirms_sign(texts, decimal)
+    return {text: number_of(text, decimal, is_sure) for text in texts}
+
+
+def confirms_sign(texts: Iterable[str], decimal: str) -> bool:
+    """Whether some text has a point or a comma, and is a number only with this decimal sign."""
+    typed = (text for text in texts if not isinstance(text, StoredNumber))
+    return any(
+        number_of(text, decimal) is not None
+        for text in typed
+        if re.search("[.,]", text) and not AMBIGUOUS_NUMBER.fullmatch(text)
     )
-    return {text: number_of(text, decimal, is_sure) for text in texts} if is_sure else numbers
 
 
 def decimal_sign(columns: Iterable[tuple[Iterable[str], Refusal]], delimiter: str | None) -> str:

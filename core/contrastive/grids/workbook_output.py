@@ -1,11 +1,6 @@
-"""Writes the answers for many rows as an Excel workbook.
-
-Each *record*, the JSON form of an answer, becomes a row. A last sheet has the *basis*: the model,
-the data, the question and the assumptions.
-"""
+"""Writes a table of answers as an Excel workbook, whose last sheet says what they rest on."""
 
 import re
-from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
 from openpyxl import Workbook
@@ -13,9 +8,8 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 
+from contrastive.grids.output_table import Basis, OutputTable
 from contrastive.textfiles import printable
-from contrastive_trees.answers.recording import Record
-from contrastive_trees.app.outputs.columns import Basis, Columns
 
 # Excel's limits.
 _SHEET_ROWS = 2**20
@@ -24,46 +18,38 @@ _EXCEL_DIGITS = 15
 
 _CUT = "… (cut off)"
 _LIKE_AN_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
-_WIDTHS = {
-    "outcome": 48, "changes": 60, "bare_changes": 60, "factors": 40, "because": 60, "instead": 40,
-    "cause": 40, "assumptions": 60, "checked_by": 28,
-}  # fmt: skip
-_SIZE_COLUMNS = ("size", "shared_size", "lower_bound")
-"""Left empty for a change: they count conditions on the whole row, and would read as its size."""
 
 
-def write_workbook(
-    basis: Callable[[], Basis], features: Iterable[Any], file: BinaryIO, records: Iterable[Record]
-) -> None:
-    """Writes the records on as many sheets as they need, and then the sheet `basis`."""
-    columns = Columns(records, features)
+def write_workbook(file: BinaryIO, table: OutputTable) -> None:
+    """Writes the rows on as many sheets as they need, and then the sheet `basis`."""
     book = Workbook(write_only=True)
-    blanked = _SIZE_COLUMNS if columns.has_differences else ()
-    for count, row in enumerate(columns.rows(records)):
+    for count, row in enumerate(table.rows):
         full_sheets, position = divmod(count, _SHEET_ROWS - 1)
         if position == 0:
             sheet = book.create_sheet(f"answers {full_sheets + 1}" if full_sheets else "answers")
-            _add_headings(sheet, columns)
-        values = zip(columns.types, row, strict=True)
-        sheet.append([None if name in blanked else _cell(sheet, value) for name, value in values])
+            _add_headings(sheet, table)
+        values = zip(table.types, row, strict=True)
+        sheet.append(
+            [None if name in table.blanked else _cell(sheet, value) for name, value in values]
+        )
         sheet.auto_filter.ref = f"A1:{get_column_letter(len(row))}{position + 2}"
-    _add_basis(book.create_sheet("basis"), basis())
+    _add_basis(book.create_sheet("basis"), table.basis())
     book.save(file)
 
 
-def _add_headings(sheet: Any, columns: Columns) -> None:
+def _add_headings(sheet: Any, table: OutputTable) -> None:
     """Starts a sheet of answers, with all but the main columns folded away."""
     sheet.freeze_panes = "B2"
-    for number, name in enumerate(columns.types, start=1):
+    for number, name in enumerate(table.types, start=1):
         column = sheet.column_dimensions[get_column_letter(number)]
-        column.width = _WIDTHS.get(name, min(max(len(name) + 4, 12), 40))
-        column.hidden = name not in columns.main
+        column.width = table.widths.get(name, min(max(len(name) + 4, 12), 40))
+        column.hidden = name not in table.main
         column.outline_level = int(column.hidden)
-    sheet.append([_heading(sheet, name) for name in columns.types])
+    sheet.append([_heading(sheet, name) for name in table.types])
 
 
 def _add_basis(sheet: Any, basis: Basis) -> None:
-    """Fills the sheet that lists the model, the data, the question and the assumptions."""
+    """Fills the sheet that lists what the answers rest on."""
     for letter, width in zip("ABC", (18, 24, 100), strict=True):
         sheet.column_dimensions[letter].width = width
     sheet.append([_heading(sheet, "What these answers rest on")])
