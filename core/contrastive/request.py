@@ -15,7 +15,7 @@ from contrastive.errors import InputError, unknown
 from contrastive.extension.backend import Backend
 from contrastive.ir.objective import Objective
 from contrastive.result import Result
-from contrastive.runtime.driver import Backends
+from contrastive.runtime.driver import Backends, Driver
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT, deadline_after
 from contrastive.variables import Costs, Limits
 
@@ -74,6 +74,12 @@ class ChangeRequest:
             raise InputError("the backend 'auto' does not go with others")
         if self.crosscheck and len(self.named_backends) == 1:
             raise InputError("a cross-check needs two backends; name another, or none for all")
+
+    def driver(self) -> Driver:
+        """Returns the driver for the problems of one question. Its clock starts now."""
+        return Driver(
+            self.backend, self.time_limit, self.crosscheck, self.options, self.on_progress
+        )
 
     @cached_property
     def named_backends(self) -> list[str | Backend]:

@@ -82,7 +82,12 @@ def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     """Returns a file's text as `decoded` gives it. Raises InputError if it is no text."""
-    text = decoded(read_bytes(path, max_bytes), path)
+    return text_of(read_bytes(path, max_bytes), path)
+
+
+def text_of(content: bytes, path: Path) -> str:
+    """Returns what `read_text` does, for a file that has been read."""
+    text = decoded(content, path)
     if text is None or "\0" in text:
         raise InputError(
             f"{path}: this is not text in {_encoding.get() or 'a known encoding'}; "

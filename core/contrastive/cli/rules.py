@@ -24,6 +24,7 @@ from contrastive.formats.problem_files import save
 from contrastive.ir.result import Status
 from contrastive.proofs import scope
 from contrastive.request import ChangeRequest, keywords_of
+from contrastive.result import Result
 from contrastive.rules import Rulebook
 from contrastive.rulesets.answers import Check, RulesAnswer, Why
 from contrastive.rulesets.evidence.certifying import has_all_proofs
@@ -32,6 +33,15 @@ from contrastive.runtime.driver import is_unchecked
 from contrastive.textfiles import write_file
 
 _Answer = TypeVar("_Answer", Check, Why)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".numbers")
+"""Those of a table of cases. The last ones get the advice to save it in another format."""
+_ONLY_FOR_TABLES = {
+    "id_column": "--id",
+    "sheet": "--sheet",
+    "decimal": "--decimal",
+    "output": "--output",
+}
+_NOT_FOR_TABLES = {"certificate": "--certificate", "export": "--export"}
 _CASE_OPTIONS: list[Callable[[Any], Any]] = [
     click.argument("rules"),
     click.argument("case", type=common.PATH, required=False),
@@ -42,6 +52,16 @@ _CASE_OPTIONS: list[Callable[[Any], Any]] = [
         metavar="NAME=VALUE",
         callback=common.assignments,
         help="A value of the case (repeat it). It replaces that of CASE.",
+    ),
+    click.option("--id", "id_column", metavar="COLUMN", help="This names each row of a table."),
+    click.option("--sheet", metavar="NAME", help="The sheet of cases, if a workbook has several."),
+    click.option(
+        "--decimal",
+        type=click.Choice([".", ","]),
+        help="A table's decimal sign, if it is ambiguous.",
+    ),
+    common.output_option(
+        "--output", help="Write a table's answers: .csv, .xlsx, .parquet or .jsonl."
     ),
     common.encoding_option,
     change_options,
@@ -62,14 +82,21 @@ _CASE_OPTIONS: list[Callable[[Any], Any]] = [
 def check(partial: bool, decision: str | None, **arguments: Any) -> int:
     """Name the rules that a case breaks, and find its least repair.
 
-    RULES is a file of rules or a feature model. CASE is a JSON, TOML or .config file. The exit code
-    is 0 if the case is valid, and 1 if it is not.
+    RULES is a file of rules or a feature model. CASE is a JSON, TOML or .config file, or a table of
+    cases in CSV or Excel. The exit code is 0 if every case is valid, and 1 if one is not.
     """
+    is_table = _is_table(arguments)
     rules = rules_in(arguments["rules"])
-    ask = functools.partial(rules.check, partial=partial, decision=decision)
-    if not partial:
+    if is_table:
+        ask_rows = functools.partial(rules.check_rows, partial=partial, decision=decision)
+        return _ask_rows_and_show(ask_rows, rules.book.part(decision), arguments)
+    if rules.needs_case and not partial:
         _require_case(arguments)
-    answer = _ask_and_show(ask, rules.book.part(decision), arguments)
+    case = arguments["case"]
+    if case is None and (partial or arguments["values"]):
+        case = arguments["values"]
+    ask = functools.partial(rules.check, partial=partial, decision=decision)
+    answer = _ask_and_show(ask, rules.book_for(case).part(decision), arguments)
     if answer.valid is None or is_unchecked(answer.notes):
         return Exit.TIME_RAN_OUT
     return Exit.OK if answer.valid else Exit.UNSOLVABLE
@@ -82,12 +109,20 @@ def check(partial: bool, decision: str | None, **arguments: Any) -> int:
 def why(foil: tuple[str, ...], decision: str | None, **arguments: Any) -> int:
     """Tell which rule decides a case, and the least change to another outcome.
 
-    RULES is a file of rules or a decision table, in CSV, Excel or DMN. CASE is a JSON or TOML file.
-    With several outputs, a foil may be OUTPUT=VALUE, and may be repeated.
+    RULES is a file of rules or a decision table, in CSV, Excel or DMN. CASE is a JSON or TOML file,
+    or a table of cases in CSV or Excel. They may also be a logic program and a file of facts. With
+    several outputs, a foil may be OUTPUT=VALUE, and may be repeated.
     """
+    is_table = _is_table(arguments)
     rules = rules_in(arguments["rules"])
-    _require_case(arguments)
-    book, _ = rules.book.asked(decision)
+    if is_table:
+        ask_rows = functools.partial(rules.why_rows, foil=foil or None, decision=decision)
+        return _ask_rows_and_show(ask_rows, rules.book.asked(decision)[0], arguments)
+    if rules.needs_case:
+        _require_case(arguments)
+    book = rules.book_for(arguments["case"])
+    if book.final_decisions():
+        book, _ = book.asked(decision)
     ask = functools.partial(rules.why, foil=foil or None, decision=decision)
     answer = _ask_and_show(ask, book, arguments)
     if answer.status in (Status.FEASIBLE, Status.UNKNOWN) or is_unchecked(answer.notes):
@@ -130,29 +165,64 @@ def _require_case(arguments: dict[str, Any]) -> None:
         raise InputError("give a case: a file, or values with --set NAME=VALUE")
 
 
+def _is_table(arguments: dict[str, Any]) -> bool:
+    """Returns whether CASE is a table. Raises InputError for an option that does not fit."""
+    path = arguments["case"]
+    is_table = path is not None and path.suffix.lower() in _TABLE_SUFFIXES
+    for key, option in (_NOT_FOR_TABLES if is_table else _ONLY_FOR_TABLES).items():
+        if arguments[key] is not None:
+            purpose = (
+                "one case, and not a table" if is_table else "a table of cases, in CSV or Excel"
+            )
+            raise InputError(f"{option} is for {purpose}")
+    if arguments["output"] and arguments["as_json"]:
+        raise InputError("give --json or --output; a file that ends in .jsonl gets the same lines")
+    return is_table
+
+
+def _keywords(book: Rulebook, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Returns the options that `check` and `why` share, as keywords of the methods."""
+    names = {*book.names, *book.outputs, *book.decisions}
+    keywords = {name: arguments[name] for name in keywords_of(ChangeRequest) if name in arguments}
+    keywords.update(
+        values={name: value.strip() for name, value in arguments["values"].items()},
+        n=keywords.pop("alternatives") or 1,
+        limits=limits_from(arguments, names, _known_categories(book)),
+        costs=costs_from(arguments, names),
+    )
+    return keywords
+
+
+def _ask_rows_and_show(ask: Callable[..., Any], book: Rulebook, arguments: dict[str, Any]) -> int:
+    """Calls `ask` for a table of cases, shows its records, and returns the exit code."""
+    from contrastive.cli.case_tables import show_records  # It imports NumPy.
+
+    records = ask(
+        arguments["case"],
+        id=arguments["id_column"],
+        sheet=arguments["sheet"],
+        decimal=arguments["decimal"],
+        **_keywords(book, arguments),
+    )
+    return show_records(records, arguments)
+
+
 def _ask_and_show(
     ask: Callable[..., _Answer], book: Rulebook, arguments: dict[str, Any]
 ) -> _Answer:
-    """Calls `ask` with the options that `check` and `why` share, and shows its answer."""
-    categories = _known_categories(book)
-    names = {*book.names, *book.outputs, *book.decisions}
-    values = {name: value.strip() for name, value in arguments["values"].items()}
-    keywords = {name: arguments.get(name) for name in keywords_of(ChangeRequest)}
-    keywords.update(
-        n=keywords.pop("alternatives") or 1,
-        limits=limits_from(arguments, names, categories),
-        costs=costs_from(arguments, names),
-    )
+    """Calls `ask` for one case, and shows its answer."""
+    keywords = _keywords(book, arguments)
     with live_progress() as progress:
-        keywords["on_progress"] = progress
-        answer = ask(arguments["case"], values=values, **keywords)
+        answer = ask(arguments["case"], on_progress=progress, **keywords)
     show_answer(answer, arguments)
     if answer.alternatives and answer.status in (Status.OPTIMAL, Status.UNSOLVABLE):
         _print_remarks(answer, arguments)
     if arguments["export"] and not answer.alternatives:
         common.warn(f"Nothing had to be solved, so {arguments['export']} is not written.")
     elif arguments["export"]:
-        save(answer.alternatives[0].result.problem, arguments["export"])
+        result = answer.alternatives[0].result
+        assert isinstance(result, Result)
+        save(result.problem, arguments["export"])
     return answer
 
 

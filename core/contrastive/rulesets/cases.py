@@ -32,6 +32,7 @@ from contrastive.logic.terms import formula_of, literals_of
 from contrastive.prose import counted
 from contrastive.rules import Rule, Rulebook
 from contrastive.textfiles import load_toml
+from contrastive.variables import Variable
 
 
 class Row(Protocol):
@@ -66,7 +67,7 @@ def read_case(book: Rulebook, *layers: CaseSource, is_partial: bool = False) -> 
         if isinstance(layer, str | PathLike):
             builder.add_file(Path(layer))
         elif layer is not None:
-            builder.add_table(_pairs(layer))
+            builder.add_table(pairs_of(layer))
     return builder.case()
 
 
@@ -112,10 +113,7 @@ class _CaseBuilder:
         """Returns the case. Unless it is partial, the flags that were left out are filled in."""
         book = self._book
         values = self._values
-        for name, axis in book.axes.items():
-            categories = axis.variable.categories
-            if categories and name in values and values[name] not in categories:
-                self._notes.append(f"no rule names the value {values[name]!r} of {name}")
+        self._notes += notes_on_unnamed(book, values)
         if self._is_partial:
             return Case(values, self._notes, self._options)
         absent = [name for name in book.axes if name not in values]
@@ -170,15 +168,9 @@ class _CaseBuilder:
                 self._options = self._options or options
                 return states
         declaration = book.variable(variable)
-        if isinstance(value, Collection) and not isinstance(value, str):
-            raise InputError(f"{name!r} needs a single value, not {value!r:.60}")
-        if declaration.is_flag and isinstance(value, Real) and value in (0, 1):
-            return {variable: bool(value)}  # Beside floats, a DataFrame's row has 1.0 for 1.
-        if not _is_missing(value):
-            return {variable: declaration.read(value)}
-        if not self._is_partial:
-            raise InputError(f"{name!r} needs a single value, not {value!r}")
-        return {}
+        if self._is_partial and is_missing(value):
+            return {}
+        return {variable: read_value(declaration, value)}
 
     def _is_unused(self, name: str) -> bool:
         """Whether the file of rules has this name, although no rule reads it."""
@@ -233,7 +225,7 @@ class _CaseBuilder:
         self._notes.append(f"{book.file} lacks {count} of {path}: {listed(unknown_options)}")
 
 
-def _pairs(row: Any) -> Iterable[tuple[Any, Any]]:
+def pairs_of(row: Any) -> Iterable[tuple[Any, Any]]:
     """Returns the names and values of a mapping, named tuple, Series, or DataFrame of one row."""
     if isinstance(row, tuple) and hasattr(row, "_fields"):
         # `DataFrame.itertuples` puts the row's label first.
@@ -248,8 +240,29 @@ def _pairs(row: Any) -> Iterable[tuple[Any, Any]]:
     return [(name, column.iloc[0]) for name, column in row.items()]
 
 
-def _is_missing(value: Any) -> bool:
+def read_value(variable: Variable, raw: Any) -> Any:
+    """Returns the value of a variable that a user means. Raises InputError if there is none."""
+    if is_missing(raw) or (isinstance(raw, Collection) and not isinstance(raw, str)):
+        raise InputError(f"{variable.name!r} needs a single value, not {raw!r:.60}")
+    if variable.is_flag and isinstance(raw, Real) and raw in (0, 1):
+        return bool(raw)  # Beside floats, a DataFrame's row has 1.0 for 1.
+    return variable.read(raw)
+
+
+def notes_on_unnamed(book: Rulebook, values: Values) -> list[str]:
+    """Returns a note for each value that its open enumeration does not list."""
+    notes = []
+    for name, axis in book.axes.items():
+        categories = axis.variable.categories
+        if categories and name in values and values[name] not in categories:
+            notes.append(f"no rule names the value {values[name]!r} of {name}")
+    return notes
+
+
+def is_missing(value: Any) -> bool:
     """Whether a value is None, or unequal to itself as NaN, NaT and pandas' NA are."""
+    if isinstance(value, Collection):
+        return False
     try:
         return value is None or bool(value != value)
     except TypeError:  # pandas' NA is neither true nor false.

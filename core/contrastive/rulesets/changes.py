@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from contrastive.errors import BackendError, InputError
 from contrastive.ir.objective import Objective
@@ -44,15 +44,24 @@ from contrastive.runtime.driver import Driver
 from contrastive.variables import Costs
 from contrastive.variables.axis import Numbers, Step, exact
 
+UNMET_LIMITS = "the case is outside the limits, but they bind only a repair, and it needs none"
+"""The note for a valid case that is not within the limits."""
 _LARGE_COUNTER = 100_000
 """Counting k changes among n variables takes k × (n − k) gates. More are worth avoiding."""
+
+
+class DirectSearch(NamedTuple):
+    """Stands for the result of a search that posed no problem, as those for a table of cases."""
+
+    backend: str
+    checked_by: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Change:
     """One change to a case or, if it has no `moves`, the outcome of a search that found none."""
 
-    result: Result
+    result: Result | DirectSearch
     """The result of the last problem that was solved for it."""
     status: Status
     moves: dict[str, tuple[Any, Any]] | None = None
@@ -71,6 +80,11 @@ class Change:
     checks: tuple[str, ...] = ()
     """The names of what has confirmed the change since the search, for `checked_by`."""
 
+    @property
+    def new_values(self) -> Values:
+        """The new value of each changed variable."""
+        return {name: new for name, (_, new) in (self.moves or {}).items()}
+
 
 class Changes:
     """Finds the best changes to one case."""
@@ -87,7 +101,7 @@ class Changes:
         limit_formulas = LimitFormulas(book, case.values, case.options)
         self._limits = limit_formulas.of(request.limits) if request.limits else []
         self._fee = exact(costs.fee) if self._objective is Objective.COST else Fraction(0)
-        self._rates = _rates(book, costs)
+        self._rates = rates_of(book, costs)
 
     def is_case_within_limits(self) -> bool:
         """Returns whether the unchanged case satisfies the limits."""
@@ -131,9 +145,7 @@ class Changes:
         if self._objective is Objective.COST:
             cheapest = self._cheapest(problem, fewest, len(self._book.axes), driver)
             cost = cost_of(self._moves_of(cheapest))
-            if cost > sys.float_info.max:
-                raise InputError("the cheapest change costs over 1e308; give a larger scale")
-            return replace(cheapest, is_fewest=False, cost=round(float(cost), 4))
+            return replace(cheapest, is_fewest=False, cost=rounded_cost(cost))
         if not self._rates:
             return fewest
         return replace(self._nearest(problem, fewest, driver), is_fewest=True)
@@ -207,6 +219,7 @@ class Changes:
 
     def _moves_of(self, change: Change) -> list[Move]:
         """Returns the moves that a change makes."""
+        assert isinstance(change.result, Result)
         return moves_taken(self._possible_moves, set(change.result.changed or ()))
 
     def _change_in(self, result: Result) -> Change:
@@ -244,7 +257,14 @@ def _narrowed(problem: Problem, requirement: Formula) -> Problem:
     return replace(problem, allowed=all_of([problem.allowed or TRUE, requirement]))
 
 
-def _rates(book: Rulebook, costs: Costs) -> dict[str, Fraction]:
+def rounded_cost(cost: Fraction) -> float:
+    """Returns a cost as answers give it. Raises InputError if no float holds it."""
+    if cost > sys.float_info.max:
+        raise InputError("the cheapest change costs over 1e308; give a larger scale")
+    return round(float(cost), 4)
+
+
+def rates_of(book: Rulebook, costs: Costs) -> dict[str, Fraction]:
     """Returns what a distance of 1 costs, by variable. For a flag that is left out, it is 1."""
     for name in (*costs.scales, *costs.weights):
         if name in book.outputs:

@@ -122,16 +122,21 @@ def why(
 
 
 def _deciding_rule(decision: Decision, row: Row, case_atoms: Assignment) -> Rule:
-    """Returns the rule of the row that decides a case.
-
-    A row with no test is called `otherwise`, which is untrue if it decides over another match.
-    """
+    """Returns the rule of the row that decides a case, as the answer shows it."""
     if not row.rule.is_catch_all:
         return row.rule
     another_matches = any_of(other.condition for other in decision.rows if other is not row)
-    if another_matches.value(case_atoms):
-        return row.rule._replace(text="it matches every case", is_catch_all=False)
-    return row.rule
+    return over_other_matches(row.rule) if another_matches.value(case_atoms) else row.rule
+
+
+def over_other_matches(rule: Rule) -> Rule:
+    """Returns a deciding rule as it is shown if other rows match too.
+
+    A row with no test is called `otherwise`, which is then untrue.
+    """
+    if rule.is_catch_all:
+        return rule._replace(text="it matches every case", is_catch_all=False)
+    return rule
 
 
 def _confirmed_outcome(
@@ -142,8 +147,7 @@ def _confirmed_outcome(
     is_wanted: Callable[[Outcome], bool],
 ) -> Any:
     """Returns the changed case's outcome by the rules. Raises BackendError unless it is wanted."""
-    new_values = {name: new for name, (_, new) in (change.moves or {}).items()}
-    case_atoms = atoms_true_of(book, values | new_values)
+    case_atoms = atoms_true_of(book, values | change.new_values)
     verdict = decide(decision, case_atoms)
     if isinstance(verdict, NoOutcome) or not is_wanted(verdict.outcome):
         raise BackendError("gave a change that does not lead to the foil")

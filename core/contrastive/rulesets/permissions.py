@@ -53,11 +53,7 @@ class LimitFormulas:
     def of(self, limits: Limits) -> list[Formula]:
         """Returns the formulas that a changed case must meet."""
         book = self._book
-        records = read_limits(limits, book.names, self._members, self._freed_by)
-        # No change touches an input that the question does not read.
-        records = [record for record in records if not self._is_unused(record.name)]
-        for record in records:
-            self._add_categories(record)
+        records = self.records(limits)
         formulas = [formula for record in records for formula in self._formulas(record)]
         for text in as_list(limits.rules):
             try:
@@ -68,6 +64,15 @@ class LimitFormulas:
         frozen = {record.name for record in records if record.is_frozen}
         staying = [self._stays(name) for name in (*self._values, *book.outputs) if name in frozen]
         return [*formulas, all_of(staying)]
+
+    def records(self, limits: Limits) -> list[VariableLimits]:
+        """Returns the limits by variable, without their `rules`. Listed values gain their cells."""
+        records = read_limits(limits, self._book.names, self._members, self._freed_by)
+        # No change touches an input that the question does not read.
+        records = [record for record in records if not self._is_unused(record.name)]
+        for record in records:
+            self._add_categories(record)
+        return records
 
     def _is_unused(self, name: str) -> bool:
         """Returns whether the name is an input that the question does not read.
@@ -216,24 +221,28 @@ class LimitFormulas:
         return any_of(has_value(self._book, record.name, value) for value in values)
 
     def _stays_or_moves(self, record: VariableLimits) -> Formula:
-        """Returns the formula for `move_within`.
+        """Returns the formula for `move_within`."""
+        name = record.name
+        if self._book.variable(name).categories is None:
+            value = self._number(record)
+            return self.destinations(record) | self._within(record, (value, value))
+        if name in self._values or name in self._book.outputs:
+            return self.destinations(record) | self._stays(name)
+        return self.destinations(record)
+
+    def destinations(self, record: VariableLimits) -> Formula:
+        """Returns the formula that a variable ends where `move_within` lets it move to.
 
         For listed numbers, a tuple of two is a range, and a list has the permitted ones.
         """
-        name, targets = record.name, record.move_within
-        categories = self._book.variable(name).categories
-        if categories is None:
-            value = self._number(record)
-            moves = self._within(record, record.target_range())
-            return moves | self._within(record, (value, value))
+        targets = record.move_within
+        categories = self._book.variable(record.name).categories
         is_pair = isinstance(targets, tuple) and len(targets) == 2
-        if is_pair and all(map(_is_number_or_none, (*categories, *targets))):
-            moves = self._within(record, record.target_range())
-        else:
-            moves = self._among(record, targets)
-        if name in self._values or name in self._book.outputs:
-            return moves | self._stays(name)
-        return moves
+        if categories is None or (
+            is_pair and all(map(_is_number_or_none, (*categories, *targets)))
+        ):
+            return self._within(record, record.target_range())
+        return self._among(record, targets)
 
 
 def _is_number_or_none(value: Any) -> bool:

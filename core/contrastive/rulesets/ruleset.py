@@ -29,6 +29,7 @@ from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import text_encoding
 
 if TYPE_CHECKING:
+    from contrastive.rulesets.batch.records import Records
     from contrastive.rulesets.lint.answer import Lint
 
 
@@ -98,7 +99,7 @@ class RuleSet:
         book = self.book.part(decision)
         merged_case = read_case(book, case, values, is_partial=partial)
         kept = self._configurators.setdefault(decision, Kept())
-        return checking.check(book, merged_case, partial, request, _driver(request), kept)
+        return checking.check(book, merged_case, partial, request, request.driver(), kept)
 
     def lint(
         self,
@@ -183,15 +184,54 @@ class RuleSet:
         request = ChangeRequest(alternatives=n, **stated_keywords(keywords))
         book, asked_decision = self.book.asked(decision)
         merged_case = read_case(book, case, values)
-        return deciding.why(book, asked_decision, merged_case, foil, request, _driver(request))
+        return deciding.why(book, asked_decision, merged_case, foil, request, request.driver())
 
+    @takes_keywords(ChangeRequest, without=["alternatives", "on_progress"])
+    def why_rows(
+        self,
+        rows: Any,
+        foil: Any = None,
+        *,
+        id: str | None = None,
+        values: CaseSource = None,
+        decision: str | None = None,
+        n: int = 1,
+        sheet: str | None = None,
+        decimal: str | None = None,
+        **keywords: Any,
+    ) -> "Records":
+        """Yields the JSON of `why` for each row of a DataFrame, a CSV or Excel file, or a list.
 
-def _driver(request: ChangeRequest) -> Driver:
-    """Returns the driver for the problems of one question. Its clock starts now."""
-    return Driver(
-        request.backend,
-        request.time_limit,
-        request.crosscheck,
-        request.options,
-        request.on_progress,
-    )
+        `id` is the column that names the rows. `sheet` and `decimal` say how to read a file. The
+        time limit is for each row. A bad row gets an error record, but a mistake that would fail
+        every row raises at once. The iterator's `summary` counts the records so far.
+        """
+        # A single case is answered sooner without these, which import NumPy.
+        from contrastive.rulesets.batch.questions import WhyQuestion
+        from contrastive.rulesets.batch.records import records_of
+
+        request = ChangeRequest(alternatives=n, **stated_keywords(keywords))
+        question = WhyQuestion(*self.book.asked(decision), foil, request)
+        return records_of(question, rows, values, id, sheet, decimal)
+
+    @takes_keywords(ChangeRequest, without=["alternatives", "on_progress"])
+    def check_rows(
+        self,
+        rows: Any,
+        *,
+        id: str | None = None,
+        values: CaseSource = None,
+        partial: bool = False,
+        decision: str | None = None,
+        n: int = 1,
+        sheet: str | None = None,
+        decimal: str | None = None,
+        **keywords: Any,
+    ) -> "Records":
+        """Yields the JSON of `check` for each row, as `why_rows` does that of `why`."""
+        from contrastive.rulesets.batch.questions import CheckQuestion
+        from contrastive.rulesets.batch.records import records_of
+
+        request = ChangeRequest(alternatives=n, **stated_keywords(keywords))
+        question = CheckQuestion(self.book.part(decision), partial, request)
+        return records_of(question, rows, values, id, sheet, decimal)

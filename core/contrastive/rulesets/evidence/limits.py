@@ -10,6 +10,7 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from contrastive.logic.configuration import MODULE, NO, YES
@@ -76,37 +77,43 @@ class StatedLimits:
         for name, listed in (*limits.categories.items(), *limits.move_within.items()):
             self._name_values(str(name), listed)
         self._case = with_named_values(book, case.values)
-        self._case_atoms = atoms_true_of(book, case.values)
         self._limits = list(self._read(limits))
-        self.formulas = [
-            (text, limit.formula(book) if isinstance(limit, Permitted) else limit)
+
+    @cached_property
+    def formulas(self) -> list[tuple[str, Formula]]:
+        """Each limit's words and formula. Only now do numbers gain the atoms for a range."""
+        return [
+            (text, limit.formula(self._book) if isinstance(limit, Permitted) else limit)
             for text, limit in self._limits
         ]
-        """Each limit's words and formula."""
+
+    @property
+    def permitted(self) -> list[Permitted]:
+        """The limits that bind one variable or output each."""
+        return [limit for _, limit in self._limits if isinstance(limit, Permitted)]
 
     def first_broken(self, values: Values) -> str | None:
         """Returns the words of a limit that a changed case breaks, or None if it keeps all."""
         values = with_named_values(self._book, values)
-        case_atoms = atoms_true_of(self._book, values)
         for text, limit in self._limits:
             if isinstance(limit, Permitted):
-                is_kept = limit.accepts(self._value(limit.name, values, case_atoms))
+                is_kept = limit.accepts(self._value(limit.name, values))
             else:
-                is_kept = limit.value(case_atoms)
+                is_kept = limit.value(atoms_true_of(self._book, values))
             if not is_kept:
                 return text
         return None
 
     def unchanged(self, name: str) -> Permitted:
         """Returns the limit that a variable or an output keeps its value."""
-        return Permitted(name, [self._value(name, self._case, self._case_atoms)])
+        return Permitted(name, [self._value(name, self._case)])
 
-    def _value(self, name: str, values: Values, case_atoms: frozenset[str]) -> Any:
+    def _value(self, name: str, values: Values) -> Any:
         """Returns the value of a variable or an output in a case."""
         if name not in self._book.outputs:
             return values[name]
         decision, position = self._book.outputs[name]
-        verdict = decide(decision, case_atoms)
+        verdict = decide(decision, atoms_true_of(self._book, values))
         return verdict.outcome[position] if isinstance(verdict, Row) else _NO_OUTCOME
 
     def _has_value(self, name: str) -> bool:

@@ -17,6 +17,7 @@ from contrastive.ir.result import Status
 from contrastive.logic.formula import Formula, all_of, any_of
 from contrastive.prose import joined
 from contrastive.request import ChangeRequest
+from contrastive.result import Result
 from contrastive.rules import Rulebook
 from contrastive.rulesets.answers import EVALUATION, SECOND_SOLVER
 from contrastive.rulesets.breaches import broken_by
@@ -178,17 +179,21 @@ class Question:
 
     def _check(self, change: Change, earlier: Sequence[Change]) -> None:
         """Raises BackendError unless the values that the user reads keep the rules and limits."""
-        moves = change.moves or {}
-        values = change.completion | self.case | {name: new for name, (_, new) in moves.items()}
+        values = change.completion | self.case | change.new_values
         broken_limit = self._limits.first_broken(values)
         if broken_limit is not None:
             raise BackendError(f"the search's change breaks a limit: {broken_limit}")
-        for name, axis in self.book.axes.items():
-            if not axis.variable.admits(values[name]):
-                raise BackendError(f"the search's change makes {name} {values[name]!r}")
+        self.check_moves(change, earlier)
         broken_rules = broken_by(self.book, atoms_true_of(self.book, values))
         if broken_rules:
             raise BackendError(f"the search's change breaks the rule at {broken_rules[0].place}")
+
+    def check_moves(self, change: Change, earlier: Sequence[Change]) -> None:
+        """Raises BackendError for an impossible value, a wrong cost, or a repeated alternative."""
+        moves = change.moves or {}
+        for name, value in (change.completion | change.new_values).items():
+            if name in self.book.axes and not self.book.axes[name].variable.admits(value):
+                raise BackendError(f"the search's change makes {name} {value!r}")
         if change.cost is not None:
             cost = round(float(len(moves) * exact(self.costs.fee) + self.distance(change)), 4)
             if cost != change.cost:
@@ -203,5 +208,6 @@ class Question:
         try:
             self.prove_empty(cases, claim, driver)
         except TimeoutError:
+            assert isinstance(no_change.result, Result)
             return Change(replace(no_change.result, status=Status.UNKNOWN), Status.UNKNOWN)
         return replace(no_change, checks=(SECOND_SOLVER,))

@@ -1,0 +1,1 @@
+"""`why` and `check` for each row of a table of cases."""
