@@ -45,9 +45,9 @@ def browser():
 def opened(browser, cli, tmp_path):
     """Runs a command, and opens its report at the width of a phone."""
 
-    def open_report(*arguments):
+    def open_report(*arguments, code=0):
         path = tmp_path / "report.html"
-        assert cli(*arguments, "--report", path).code == 0
+        assert cli(*arguments, "--report", path).code == code
         page, requests = browser.new_page(viewport={"width": 375, "height": 700}), []
         page.on("request", lambda request: requests.append(request.url))
         faults = []
@@ -82,6 +82,22 @@ def test_only_the_new_value_lies_where_the_foil_is(opened):
         assert (0 <= dot["x"] + dot["width"] / 2 - window["x"] <= window["width"]) == is_inside
         assert page.text_content(f".mark.{colour} text") == text
     assert "petal length" in page.inner_text(".items.both")
+
+
+def test_a_long_and_wide_decision_table_fits_a_phone_and_unfolds(opened, write):
+    header = ["n", *(f"note: remark {column}" for column in range(8)), "out: d"]
+    lines = [[f"[{row}..{row + 1})", *["<b>x"] * 8, f"<i>{row % 2}"] for row in range(100)]
+    old = write("old.csv", "\n".join(map(",".join, [header, *lines])))
+    page = opened("why", old, "--set", "n=50.5")
+    assert "[50..51)" in page.inner_text("tr.marked.this")
+    assert page.locator("tbody th[scope=row]:visible").count() < 12
+    page.click("text=Show all rows")
+    assert page.locator("tbody th[scope=row]:visible").count() == 100
+
+    new = write("new.csv", "\n".join(map(",".join, [header, *lines[:70], *lines[71:]])))
+    page = opened("diff", old, new, code=1)
+    page.click(".listing >> text=line 72")
+    assert "[70..71)" in page.inner_text("tr:target")
 
 
 def test_hostile_atoms_stay_text(opened):

@@ -62,9 +62,10 @@ def rule_text(rule: Rule) -> str:
 
 def row_name(rule: Rule) -> str:
     """Returns a decision's row by its name and line, where the file goes without saying."""
-    if rule.given_name and rule.line is not None:
-        return f'"{rule.given_name}" (line {rule.line})'
-    return f'"{rule.given_name}"' if rule.given_name else rule.name
+    if not rule.given_name:
+        return rule.text if rule.line is None else rule.name
+    name = f"rule {rule.name}" if rule.name.isdigit() else f'"{rule.name}"'
+    return name if rule.line is None else f"{name} (line {rule.line})"
 
 
 def row_text(rule: Rule) -> str:

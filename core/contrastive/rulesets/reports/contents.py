@@ -21,6 +21,8 @@ from contrastive.rulesets.words import row_name, rule_text
 
 MOST_ITEMS = 500
 """The most items of one list. The page says how many more there are."""
+_MOST_LINKS = 20
+"""The most rules that one item names. All are marked in the tables."""
 _CHECKS = {
     "referee": "checks that need no search",
     "verifier": "a separate check of the search's answer",
@@ -123,4 +125,6 @@ def marked_links(drawings: Iterable[Drawing], rules: Iterable[Rule], mark: Mark)
         anchors = [drawing.mark(rule, mark) for drawing in drawings]
         anchor = next(filter(None, anchors), "")
         links.append(Link(row_name(rule) if anchor else rule_text(rule), anchor))
+    if len(links) > _MOST_LINKS:
+        links[_MOST_LINKS:] = [Link(f"and {len(links) - _MOST_LINKS:,} more")]
     return links

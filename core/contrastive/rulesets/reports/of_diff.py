@@ -51,7 +51,7 @@ def add_moves(report: Report, old: Rulebook, new: Rulebook, moves: Sequence[Move
         pair = [tables[name] for tables in (old_tables, new_tables) if name in tables]
         for drawing in pair:
             if drawing.marks:
-                drawing.legend.append("The marks name the changed groups in which a row counts.")
+                drawing.legend.append("A row is marked with each changed group that it applies to.")
         # Two formats spell the same row differently.
         if len(pair) == 2 and old.path.suffix == new.path.suffix:
             _mark_edits(pair[0], pair[1].decision, "edited or gone")
