@@ -122,7 +122,8 @@ def case_lines(case: Values) -> list[str]:
 
 def limit_lines(limits: Limits | None) -> list[str]:
     """Returns a line for each limit."""
-    limits = limits or Limits()
+    if not limits:
+        return []
     only = joined(as_list(() if limits.only is None else limits.only))
     on_only = f"Only {only} may change" if only else "Nothing may change"
     return [
