@@ -12,9 +12,9 @@ from typing import Any, BinaryIO
 from contrastive.errors import InputError
 from contrastive.grids.data_files import OTHER_WORKBOOKS
 from contrastive.grids.numerals import NUMBER
-from contrastive.grids.output_table import Basis, OutputTable, pandas_types
+from contrastive.grids.output_table import Basis, OutputTable
 
-__all__ = ["Basis", "OutputTable", "pandas_types", "table_writer"]
+__all__ = ["Basis", "OutputTable", "table_writer"]
 
 TableWriter = Callable[[BinaryIO, OutputTable], None]
 """Writes a table to an open file."""
@@ -40,8 +40,8 @@ def table_writer(path: Path, column_count: int) -> TableWriter | None:
         from contrastive.grids.workbook_output import write_workbook  # openpyxl loads slowly.
 
         return write_workbook
-    if suffix == ".parquet" and not (find_spec("pyarrow") and find_spec("pandas")):
-        raise InputError(f"cannot write {path}: Parquet needs pyarrow and pandas; install them")
+    if suffix == ".parquet" and find_spec("pyarrow") is None:
+        raise InputError(f"cannot write {path}: Parquet needs pyarrow; install it, or write .csv")
     writers: dict[str, TableWriter] = {
         ".csv": partial(_write_text, ","),
         ".tsv": partial(_write_text, "\t"),
@@ -69,17 +69,15 @@ def _without_formula(cell: Any) -> Any:
 
 
 def _write_parquet(file: BinaryIO, table: OutputTable) -> None:
-    """Writes Parquet. Its libraries are no part of a base install."""
-    import pandas as pd
+    """Writes Parquet. Its library is no part of a base install."""
     import pyarrow as pa
     from pyarrow import parquet
 
     types = table.types
     arrow_types = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
     schema = pa.schema({name: arrow_types[kind] for name, kind in types.items()})
-    # With pandas' own metadata, it reads whole numbers back as such, even beside missing ones.
-    empty_frame = pd.DataFrame(columns=list(types), dtype=object).astype(pandas_types(types))
-    schema = schema.with_metadata(pa.Table.from_pandas(empty_frame, schema).schema.metadata)
+    if table.parquet_metadata is not None:
+        schema = schema.with_metadata(table.parquet_metadata(schema))
     rows = iter(table.rows)
     with parquet.ParquetWriter(file, schema) as writer:
         while group := list(islice(rows, _GROUP_CELLS // len(types) + 1)):

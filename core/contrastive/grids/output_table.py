@@ -22,9 +22,5 @@ class OutputTable(NamedTuple):
     """Returns a workbook's last sheet. It is called after the last row."""
     blanked: Collection[str] = ()
     """The columns that a workbook leaves empty."""
-
-
-def pandas_types(types: Mapping[str, type]) -> dict[str, str]:
-    """Returns the types for pandas, which by itself makes whole numbers floats beside a gap."""
-    nullable = {bool: "boolean", int: "Int64", float: "float64"}
-    return {name: nullable[kind] for name, kind in types.items() if kind in nullable}
+    parquet_metadata: Callable[[Any], Mapping[bytes, bytes]] | None = None
+    """Returns the metadata of a Parquet file, given its Arrow schema."""

@@ -9,13 +9,13 @@ Costs are those of `rulesets/changes.py`. A *price* is a cost times a factor tha
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from heapq import heappop, heappush
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from contrastive.ir.objective import Objective
 from contrastive.ir.result import Status
@@ -132,6 +132,7 @@ class _CasePrices:
         self.fee = tariff.fee * self._unit * tariff.tie_factor
         self.size_weight = 0 if tariff.is_by_cost else 1
         """Whether the number of changed variables is compared before the price."""
+        self._moves: dict[int, tuple[int, int]] = {}
 
     def cost(self, price: int) -> Fraction:
         """Returns the cost that a price stands for."""
@@ -139,13 +140,19 @@ class _CasePrices:
 
     def cheapest(self, field: Field, box: Box) -> tuple[int, int]:
         """Returns the price and the cell of a variable's cheapest move into a box."""
-        old_cell = self.point & field.cells
         cells = box & field.cells
+        move = self._moves.get(cells)
+        if move is None:
+            move = self._moves[cells] = self._cheapest_move(field, cells)
+        return move
+
+    def _cheapest_move(self, field: Field, cells: int) -> tuple[int, int]:
+        """Returns what `cheapest` does, for some cells of the variable."""
         if field.categories:
             cell = cells & -cells
             is_vague = field.categories[field.position(cell)] == OTHER
             return self._price(field, self._unit, is_vague), cell
-        above = cells & -old_cell
+        above = cells & -(self.point & field.cells)
         below = cells ^ above
         moves = []
         if above:
@@ -184,7 +191,7 @@ class _Node(NamedTuple):
     wanted_index: int
     box: Box
     point: Point
-    suspects: list[Any]
+    suspects: list[Collection[Box]]
     """Lists of boxes, among which are all blockers that hold the point."""
 
 
@@ -217,7 +224,7 @@ def _nearest_point(
                 move_price, cell = prices.cheapest(field, box)
                 point |= cell
                 price += move_price
-            suspects = [target.blockers(index), excluded]
+            suspects: list[Collection[Box]] = [target.blockers(index), excluded]
             heappush(nodes, _Node(rank, price, size, next(order), index, box, point, suspects))
         if not nodes:
             return None

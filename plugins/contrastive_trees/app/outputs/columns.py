@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-from contrastive.grids.output import pandas_types
 from contrastive_trees.answers.labels import as_given
 from contrastive_trees.answers.recording import Record
 from contrastive_trees.app.outputs import words
@@ -79,6 +78,19 @@ class Columns:
         for cells in map(_cells, records):
             yield [cells.get(name) for name in self.types]
 
+    @property
+    def dtypes(self) -> dict[str, str]:
+        """The types for pandas, which by itself makes whole numbers floats beside a missing one."""
+        nullable = {bool: "boolean", int: "Int64", float: "float64"}
+        return {name: nullable[kind] for name, kind in self.types.items() if kind in nullable}
+
+    def pandas_metadata(self, schema: Any) -> dict[bytes, bytes]:
+        """Returns the metadata by which pandas reads a Parquet file back with the `dtypes`."""
+        import pyarrow as pa
+
+        empty_frame = pd.DataFrame(columns=list(self.types), dtype=object).astype(self.dtypes)
+        return dict(pa.Table.from_pandas(empty_frame, schema).schema.metadata)
+
 
 def _cells(record: Record) -> dict[str, Any]:
     """Returns a record's cells by column. An empty one is None, or is left out."""
@@ -136,7 +148,7 @@ def to_frame(records: Iterable[Record]) -> Any:
     records = list(records)
     columns = Columns(records)
     frame = pd.DataFrame(columns.rows(records), columns=list(columns.types), dtype=object)
-    frame = frame.astype(pandas_types(columns.types)).infer_objects()
+    frame = frame.astype(columns.dtypes).infer_objects()
     ids = [record.get("id", record["row"]) for record in records]
     # Beside a missing id, pandas would turn whole numbers into floats.
     has_missing_id = any(label is None for label in ids)

@@ -34,8 +34,15 @@ def writer_for(path: Path, features: Collection[Any], basis: Callable[[], Basis]
 
     def write(file: BinaryIO, records: Iterable[Record]) -> None:
         columns = Columns(records, features)
-        blanked = _SIZE_COLUMNS if columns.has_differences else ()
-        rows = columns.rows(records)
-        write_table(file, OutputTable(columns.types, rows, columns.main, _WIDTHS, basis, blanked))
+        table = OutputTable(
+            columns.types,
+            columns.rows(records),
+            columns.main,
+            _WIDTHS,
+            basis,
+            blanked=_SIZE_COLUMNS if columns.has_differences else (),
+            parquet_metadata=columns.pandas_metadata,
+        )
+        write_table(file, table)
 
     return write
