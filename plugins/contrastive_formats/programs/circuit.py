@@ -1,8 +1,8 @@
 """Turns the atoms of a stratified ground program into formulas over its inputs.
 
-Each atom gets its formula after the atoms that it depends on. A positive loop is unrolled until it
-must have reached its least fixed point. An input's variable says that it is given as a fact, so an
-input that also has rules holds if it is given or derived.
+Each atom gets its formula after the atoms that it depends on. A positive loop gets its least fixed
+point, by elimination if it is linear and sparse, and else by unrolling. An input's variable says
+that it is given as a fact, so an input that also has rules holds if it is given or derived.
 """
 
 import re
@@ -12,6 +12,7 @@ from typing import Any
 
 from contrastive import FALSE, TRUE, Formula, InputError, Op, all_of, any_of, atom
 from contrastive.rules import counted_formula
+from contrastive_formats.programs.elimination import Equation, least_solution
 from contrastive_formats.programs.grounding import Body, GroundProgram
 from contrastive_formats.programs.source import on_one_line
 from contrastive_formats.programs.syntax import Program, name_of
@@ -92,20 +93,50 @@ class ProgramCircuit:
 
     def _build(self, atoms: Iterable[int]) -> None:
         """Gives a formula to these atoms, and to all that they depend on."""
-        bodies = self.ground.bodies
         for loop in list(_loops(self._unbuilt, atoms)):
-            order, rounds = _evaluation_order(loop, self._unbuilt)
-            if rounds * sum(len(bodies.get(head, ())) for head in loop) > MAX_STEPS:
-                raise InputError(
-                    f"{self.program.path}: a loop of {len(loop):,} atoms is too large to unroll"
-                )
-            for _ in range(rounds):
-                for head in order:
-                    given = self._given.get(head, FALSE)
-                    conditions = self._conditions(bodies.get(head, ()))
-                    self._formulas[head] = _disjunction([given, *conditions])
+            self._build_loop(loop)
             for head in loop:
                 del self._unbuilt[head]
+
+    def _build_loop(self, loop: list[int]) -> None:
+        """Gives formulas to atoms that depend on each other, by the method with the fewer steps."""
+        bodies = self.ground.bodies
+        order, rounds = _evaluation_order(loop, self._unbuilt)
+        unrolling_steps = rounds * sum(len(bodies.get(head, ())) for head in loop)
+        equations = self._linear_equations(loop) if rounds > 1 else None
+        if equations is not None:
+            solution = least_solution(equations, min(unrolling_steps, MAX_STEPS))
+            if solution is not None:
+                self._formulas |= solution
+                return
+        if unrolling_steps > MAX_STEPS:
+            raise InputError(
+                f"{self.program.path}: a loop of {len(loop):,} atoms is too large to unroll"
+            )
+        for _ in range(rounds):
+            for head in order:
+                conditions = self._conditions(bodies.get(head, ()))
+                self._formulas[head] = _disjunction([self._given.get(head, FALSE), *conditions])
+
+    def _linear_equations(self, loop: list[int]) -> dict[int, Equation] | None:
+        """Returns a loop's equations, or None if a body needs several of its atoms or sums them."""
+        members = set(loop)
+        equations = {}
+        for head in loop:
+            equation = Equation(self._given.get(head, FALSE))
+            outside_bodies = []
+            for body in self.ground.bodies[head]:
+                sources = members.intersection(body.literals)
+                if not sources:
+                    outside_bodies.append(body)
+                    continue
+                if len(sources) > 1 or body.weights is not None:
+                    return None
+                others = [literal for literal in body.literals if literal not in sources]
+                equation.add_link(sources.pop(), self._holds(Body(others, len(others))))
+            equation.base = _disjunction([equation.base, *self._conditions(outside_bodies)])
+            equations[head] = equation
+        return equations
 
     def _conditions(self, bodies: Iterable[Body]) -> list[Formula]:
         """Returns for each body the formula that it holds, by the atoms' formulas so far."""

@@ -85,14 +85,16 @@ class ProgramBook(Rulebook):
 
     def require_inputs(self) -> None:
         """Raises InputError if there is neither a fact to remove nor an atom to add."""
-        if not self.flags:
-            raise InputError(
-                f"{self.file} has no facts and no #external atom, so there is nothing to ask "
-                f"about; give a file of facts, as the case or as in {self.file}:facts=FILE"
-            )
+        if self.flags:
+            return
+        cause = (
+            f"{self.program.case_name or self.file} has no facts, and there is no #external atom, "
+            "so nothing can change; give a file of facts as the case, or as in RULES:facts=FILE"
+        )
+        raise InputError("; ".join([cause, *self.program.notes[:1]]))
 
     def required(self) -> dict[str, bool]:
-        """Returns the atoms that a valid case must derive, which is the `output` if there is one."""
+        """Returns the atoms that a valid case must derive: the `output`, if there is one."""
         return {} if self.output is None else {self.output: True}
 
     def permitted(self) -> str:

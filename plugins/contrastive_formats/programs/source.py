@@ -25,7 +25,7 @@ _OUTSIDE_COMMENTS = re.compile(
 _INSIDE_COMMENTS = re.compile(r"(?P<opening>%\*)|(?P<closing>\*%)|%.*")
 """Block comments nest, and a line comment inside one hides the rest of its line."""
 _CAUSES = {
-    "#include": 'an #include must name a file, as in #include "rules.lp".',
+    "#include": "an #include must name a file in quotes; <incmode> is not supported",
     "#script": "an embedded script is not supported, since no code in a program is ever run",
 }
 

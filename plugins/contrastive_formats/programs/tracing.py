@@ -357,13 +357,13 @@ class _TermNamer(ast.Transformer):
         """Returns an atom that has no intervals, without anonymous variables."""
         return self.visit(atom, True) if "_" in str(atom) else atom
 
-    def visit_Interval(self, interval: ast.AST, _: bool) -> ast.AST:  # noqa: N802
+    def visit_Interval(self, interval: ast.AST, _: bool) -> ast.AST:
         """Returns the variable for an interval. The transformer calls this."""
         name = f"{_FRESH}{next(self._numbers)}"
         self.ranges.append(_Literal(f"{name} = {interval}", _variables_in(interval) | {name}))
         return ast.Variable(interval.location, name)
 
-    def visit_Variable(self, variable: ast.AST, names_anonymous: bool) -> ast.AST:  # noqa: N802
+    def visit_Variable(self, variable: ast.AST, names_anonymous: bool) -> ast.AST:
         """Returns the variable, or a new one for `_`. The transformer calls this."""
         if names_anonymous and variable.name == "_":
             return variable.update(name=f"{_FRESH}{next(self._numbers)}")

@@ -8,7 +8,7 @@ import pytest
 
 from contrastive import InputError, read_formula, read_rules
 from contrastive.cli import run
-from contrastive_formats.programs import grounding, worker
+from contrastive_formats.programs import worker
 
 DOOR = """#external day. #external night. #external key(ann;bob).
 :- day, night.
