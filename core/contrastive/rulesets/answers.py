@@ -6,7 +6,7 @@ instead. *Limits* say what may change.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +47,8 @@ class RulesAnswer(ABC):
     status: Status
     notes: list[str] = field(default_factory=list)
     """What the user should check."""
+    premises: Sequence[str] = ()
+    """What the file's format assumes beside the `claim`, such as which facts a case can have."""
     layout: Layout | None = None
     """The roles of a table's columns, if they were inferred."""
     certifier: Callable[[Any, float | None], Certificate] = field(compare=False)
@@ -71,7 +73,7 @@ class RulesAnswer(ABC):
     @property
     def assumptions(self) -> list[str]:
         """Everything that narrows the cases that the answer covers, in words."""
-        return self.claim.assumptions
+        return [*self.claim.assumptions, *self.premises]
 
     @property
     def checked_by(self) -> list[str]:
@@ -100,6 +102,7 @@ class RulesAnswer(ABC):
         return {
             "format": FORMAT,
             **self.claim.to_dict(),
+            "assumptions": self.assumptions,
             "checked_by": self.checked_by,
             "notes": self.notes,
             "layout": self.layout and self.layout._asdict(),
@@ -111,6 +114,7 @@ class RulesAnswer(ABC):
 
         report = Report(self.title, self.files(), self.checked_by)
         self.fill_report(report)
+        report.summary += map(sentence, self.premises)
         report.add_sections([*self.question(), Section("Columns", self.layout_lines())])
         return report.html(self.notes)
 
@@ -124,6 +128,7 @@ class RulesAnswer(ABC):
 
     def __str__(self) -> str:
         lines = [line for section in self.sections(words.MOST_LISTED) for line in section.lines]
+        lines += map(sentence, self.premises)
         lines += [f"Note: {note}." for note in self.notes]
         return printable("\n".join([*lines, *self.layout_lines()]))
 
