@@ -124,7 +124,8 @@ def _timings(rules: RuleSet, clicks: int, conflicts: int) -> dict[str, Timing]:
         answer = check(clicked)
         if answer.valid:
             choices, forced = clicked, answer.forced
-    forced_by_choices = sorted(forced.keys() - always_forced.keys())
+    forced_flags = forced.keys() & rules.book.flags.keys()
+    forced_by_choices = sorted(forced_flags - always_forced.keys())
     for name in random.sample(forced_by_choices, min(conflicts, len(forced_by_choices))):
         check(choices | {name: not forced[name]})
     return timings

@@ -28,7 +28,7 @@ from contrastive.rulesets.breaches import (
     describe_broken_rules,
 )
 from contrastive.rulesets.cases import Case, Values, true_atoms
-from contrastive.rulesets.changes import Change, Changes
+from contrastive.rulesets.changes import UNMET_LIMITS, Change, Changes
 from contrastive.rulesets.configurator import Configurator
 from contrastive.rulesets.consequences import Consequences
 from contrastive.rulesets.evidence.conditions import Cases
@@ -40,7 +40,6 @@ from contrastive.runtime.driver import Driver
 from contrastive.runtime.kept import Kept
 
 _UNUSED_LIMITS = "limits bind only a repair, and these choices need none"
-UNMET_LIMITS = "the case is outside the limits, but they bind only a repair, and it needs none"
 
 
 def check(

@@ -87,7 +87,7 @@ class Impasse:
         rules = list(blamed)
         with suppress(TimeoutError):
             for _ in range(_MOST_EXCERPTS):
-                repairs = []
+                repairs: list[Change] = []
                 for repair in self._repairs_under(rules, start, driver):
                     if repair.status is Status.UNSOLVABLE:
                         return [*repairs, repair]
