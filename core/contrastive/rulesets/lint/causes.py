@@ -26,7 +26,7 @@ class Causes:
         self._axis_atoms = self._book.atoms()[len(self._book.flags) :]
 
     def of(self, finding: Candidate) -> list[int]:
-        """Returns the positions of the rules that cause a finding. A second solver confirms them."""
+        """Returns the positions of the rules that cause a finding, as two solvers confirm."""
         core = self._core(finding)
         formulas = self._book.formulas(self._book.rules[position] for position in core)
         goal = self._goal_formula(finding)

@@ -11,12 +11,14 @@ So one incremental SAT call settles a candidate. Most candidates are no finding,
 clear thousands of them, if the solver's phases are steered towards their goals.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from contrastive.rules import Rulebook
 from contrastive.rulesets.lint.findings import Kind
+from contrastive.rulesets.lint.local_search import LocalSearch
 from contrastive.rulesets.lint.solvers import CheckedSolver, Goal, RuleClauses
 
 
@@ -38,6 +40,13 @@ class ConstraintSearch:
         self.book = book
         self.clauses = RuleClauses(book)
         self._solver = CheckedSolver([*self.clauses.background, *chain(*self.clauses.by_rule)])
+        self._parents = {
+            book.flags[name]: book.flags[feature.parent]
+            for name, feature in book.features.items()
+            if feature.parent is not None
+        }
+        """The wire of each feature's parent, by the feature's own."""
+        self._features_off = [-wire for wire in self._parents]
 
     def find(self, kind: Kind) -> Iterator[Candidate]:
         """Yields the findings of one kind, each proved by two solvers."""
@@ -84,34 +93,64 @@ class ConstraintSearch:
     def _impossible(self, candidates: list[Candidate]) -> Iterator[Candidate]:
         """Yields the candidates whose goals no valid case meets."""
         search = self._solver.search
-        # The last is asked first. A feature comes after its parent, so its phase gives way.
-        pending = candidates[::-1]
+        pending = candidates[::-1]  # The last is asked first.
         while pending:
-            search.set_phases([wire for candidate in pending for wire in candidate.goal])
+            search.set_phases(self._phases(pending))
             while pending and self._solver.is_refuted(pending[-1].goal):
                 yield pending.pop()
             if pending:
                 true_wires = set(search.get_model())
                 pending = [other for other in pending if not true_wires.issuperset(other.goal)]
 
-    def _redundant(self) -> Iterator[Candidate]:
-        """Yields the rules that the others imply, in the order of the file.
+    def _phases(self, candidates: list[Candidate]) -> list[int]:
+        """Returns the literals to try first, so that a model meets many of the goals.
 
-        The rules before the one in question hold outright. Each selector implies the next, so that
-        one assumption switches on all rules after it.
+        A feature that no goal needs is off, which leaves its group to the members that one does
+        need. Where two literals conflict, the later one counts.
+        """
+        goal_wires = [wire for candidate in candidates for wire in candidate.goal]
+        needed = {wire for wire in goal_wires if wire > 0}
+        parents = set(needed)
+        while parents:
+            parents = {self._parents[wire] for wire in parents if wire in self._parents} - needed
+            needed |= parents
+        return [*self._features_off, *goal_wires, *needed]
+
+    def _redundant(self) -> Iterator[Candidate]:
+        """Yields the rules that the others imply, in the order of the file."""
+        doubted = list(self._doubted_rules().items())
+        # Each batch loads all rules anew, and each SAT call sets all selectors of its batch. This
+        # size balances the two costs.
+        batch_size = 1 + math.isqrt(100 * sum(map(len, self.clauses.by_rule)))
+        for start in range(0, len(doubted), batch_size):
+            yield from self._redundant_among(dict(doubted[start : start + batch_size]))
+
+    def _redundant_among(self, doubted: dict[int, Goal]) -> Iterator[Candidate]:
+        """Yields those of some rules, each given with its breach, that all others imply.
+
+        Each of them has a selector, which implies the next. So one assumption switches on all that
+        come after the rule in question. Those before it hold outright by then.
         """
         clauses = self.clauses
-        positions = list(clauses.breaches)
-        selectors = [*map(clauses.selector, positions), clauses.selector(len(self.book.rules))]
+        selectors = [*map(clauses.selector, doubted), clauses.selector(len(self.book.rules))]
         loaded = [[-selector, following] for selector, following in pairwise(selectors)]
-        for position, rule in enumerate(self.book.rules):
-            loaded += (
-                clauses.by_rule[position] if rule.is_structural else clauses.switched(position)
-            )
+        for position, rule_clauses in enumerate(clauses.by_rule):
+            loaded += clauses.switched(position) if position in doubted else rule_clauses
         solver = CheckedSolver([*clauses.background, *loaded])
-        for position, later_rules in zip(positions, selectors[1:], strict=True):
-            breach = clauses.breaches[position]
+        for (position, breach), later_rules in zip(doubted.items(), selectors[1:], strict=True):
             solver.add([[-clauses.selector(position)]])
             if solver.is_refuted((*breach, later_rules)):
                 yield Candidate(Kind.REDUNDANT, breach, position=position)
             solver.add(clauses.by_rule[position])
+
+    def _doubted_rules(self) -> dict[int, Goal]:
+        """Returns the breach of each rule that local search does not show to be needed."""
+        search = self._solver.search
+        search.set_phases([-wire for wire in self.book.flags.values()])
+        search.solve()
+        local_search = LocalSearch(self.clauses, search.get_model())
+        return {
+            position: breach
+            for position, breach in self.clauses.breaches.items()
+            if not local_search.breaks_only(position)
+        }

@@ -91,10 +91,7 @@ class Review:
 
     def _on_decisions(self, old: Rulebook | None, later_steps: list[str]) -> Iterator[Event]:
         """Yields the events of the decisions and assertions."""
-        events = review_decisions(
-            self.book, old=old, details=self.details, crosscheck=self.crosscheck
-        )
-        for event in events:
+        for event in review_decisions(self.book, old=old, crosscheck=self.crosscheck):
             if isinstance(event, Remaining):
                 yield Remaining([*event.questions, *later_steps])
             else:

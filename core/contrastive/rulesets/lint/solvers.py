@@ -47,7 +47,7 @@ class RuleClauses:
         """Returns a rule's clauses. A flag's wire is its number in the book."""
         if isinstance(rule.body, Formula):
             return self.circuit.as_clauses(rule.body)
-        return [clause or [-self.circuit.true] for clause in rule.body]
+        return [list(clause) or [-self.circuit.true] for clause in rule.body]
 
     def _breach(self, clauses: Clauses) -> Goal:
         """Returns the goal that one of the clauses is false. A single clause needs no gate."""
