@@ -5,11 +5,12 @@ A *literal* is an atom with the truth value that it should have.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import clingo
 
-from contrastive_formats.programs.syntax import Program, quiet_control
+from contrastive_formats.programs.syntax import Program, Statement, quiet_control
 
 Literals = Mapping[str, bool]
 
@@ -50,6 +51,27 @@ def can_meet(program: Program, inputs: Iterable[str], fixed: Literals, goal: Lit
     statements += [constraint.source for constraint in program.constraints]
     statements += [f":- {'not ' if is_true else ''}{name}." for name, is_true in goal.items()]
     return bool(_grounded(statements).solve().satisfiable)
+
+
+def constraints_against(
+    program: Program, inputs: Collection[str], fixed: Literals, goal: Literals
+) -> list[Statement]:
+    """Returns constraints that together rule out a goal which `can_meet` denies. None is spare.
+
+    The list is empty if the goal is out of reach without any.
+    """
+
+    def is_met_under(constraints: list[Statement]) -> bool:
+        return can_meet(replace(program, constraints=constraints), inputs, fixed, goal)
+
+    if not program.constraints or not is_met_under([]):
+        return []
+    needed = program.constraints
+    for constraint in program.constraints:
+        others = [other for other in needed if other is not constraint]
+        if not is_met_under(others):
+            needed = others
+    return needed
 
 
 def _grounded(statements: Collection[str]) -> clingo.Control:

@@ -33,6 +33,8 @@ class _InAtoms:
     """Which facts a change may remove and which it may add, in words."""
     violations: list[Bindings]
     """For each broken constraint, the instances that the case breaks."""
+    obstacles: list[Rule]
+    """If no change will do because of constraints, some that together rule out every one."""
     is_confirmed: bool
     """Whether clingo confirmed the answer."""
 
@@ -52,11 +54,17 @@ class _InAtoms:
         return {
             "add": _atoms_set_to(True, changes or {}),
             "remove": _atoms_set_to(False, changes or {}),
+            "obstacles": [rule.to_dict() for rule in self.obstacles],
             "broken": [
                 rule.to_dict() | {"instances": bindings}
                 for rule, bindings in zip(broken, self.violations, strict=True)
             ],
         }
+
+    def _obstacles(self) -> Section:
+        """Returns the constraints that rule out every change."""
+        lines = [_rule_line(rule, "stands in the way") for rule in self.obstacles]
+        return Section("Constraints in the way", lines)
 
     def _broken_constraints(self, broken: list[Rule], most: int | None) -> Section:
         """Returns each broken constraint, with up to `most` of the instances that are broken."""
@@ -124,6 +132,7 @@ class ProgramWhy(_InAtoms, Why):
         ranks = range(len(self.alternatives))
         changes = [self._change_line(rank) for rank in ranks]
         yield Section("What to change", changes[:1])
+        yield self._obstacles()
         new_steps = [step for step in self.new_derivation if not step.is_fact]
         new_lines = [_rule_line(step.rule, f"then derives {step.atom}") for step in new_steps]
         yield Section("After that change", _at_most(new_lines, most))
@@ -214,6 +223,7 @@ class ProgramCheck(_InAtoms, Check):
         yield Section("", [self._verdict_line()])
         yield self._broken_constraints(self.broken, most)
         yield Section("Repair", [self._repair_line(rank) for rank in range(len(self.alternatives))])
+        yield self._obstacles()
         yield Section("Assumptions", _assumption_lines(self.claim, most))
 
     def fill_report(self, report: Any) -> None:
@@ -271,7 +281,7 @@ def _rule_line(rule: Rule, remark: str) -> str:
 
 def _step_line(step: Step) -> str:
     if step.is_fact:
-        return _rule_line(step.rule, "a fact" if step.rule.text == f"{step.atom}." else step.atom)
+        return _rule_line(step.rule, f"states {step.atom}")
     return _rule_line(step.rule, f"derives {step.atom}")
 
 

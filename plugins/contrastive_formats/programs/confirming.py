@@ -13,7 +13,13 @@ from typing import Any
 from contrastive import BackendError, Check, Limits, Status, Why, call_within
 from contrastive.rules import Rule
 from contrastive.variables import as_list
-from contrastive_formats.programs.answer_sets import Literals, Model, can_meet, model_of
+from contrastive_formats.programs.answer_sets import (
+    Literals,
+    Model,
+    can_meet,
+    constraints_against,
+    model_of,
+)
 from contrastive_formats.programs.answers import Bindings
 from contrastive_formats.programs.syntax import Program
 from contrastive_formats.programs.tracing import Tracer
@@ -29,6 +35,7 @@ class Evidence:
     """For each input, whether it is a fact."""
     goal: Literals
     """What must hold after a change, beside the constraints."""
+    needs_change: bool
     changes: list[Mapping[str, tuple[Any, Any]]]
     broken: list[Rule]
     """The broken rules, without their formulas."""
@@ -51,14 +58,14 @@ def confirmed_fields(
         program,
         answer.case,
         goal,
+        isinstance(answer, Why) or not answer.valid,
         [change.moves for change in answer.alternatives if change.moves],
         [rule._replace(body=[]) for rule in answer.broken],
     )
     run = partial(_run_on_facts, evidence, explains=isinstance(answer, Why))
     fields = in_worker(program.path, run)
-    if "refuted" in fields:
-        raise BackendError(f"clingo refutes the claim {fields['refuted']}")
-    return fields | {"is_confirmed": _prove_again(evidence, answer, deadline)}
+    _raise_if_refuted(fields)
+    return fields | _prove_again(evidence, answer, deadline)
 
 
 def _run_on_facts(evidence: Evidence, explains: bool) -> dict[str, Any]:
@@ -71,8 +78,8 @@ def _run_on_facts(evidence: Evidence, explains: bool) -> dict[str, Any]:
     is_consistent = not any(rule.name != "output" for rule in evidence.broken)
     if violations is None or model.is_answer_set != is_consistent:
         return {"refuted": "about which constraints the case breaks"}
-    if evidence.changes and model.is_answer_set and model.meets(goal):
-        return {"refuted": "that the case needs a change"}
+    if (model.is_answer_set and model.meets(goal)) == evidence.needs_change:
+        return {"refuted": "about whether the case needs a change"}
     new_models: list[Model] = []
     for moves in evidence.changes:
         new_models.append(model_of(program, evidence.facts_after(moves)))
@@ -113,29 +120,53 @@ def _violations(evidence: Evidence, tracer: Tracer) -> list[Bindings] | None:
     return violations if all(violations) else None
 
 
-def _prove_again(evidence: Evidence, answer: Why | Check, deadline: float) -> bool:
+def _prove_again(evidence: Evidence, answer: Why | Check, deadline: float) -> dict[str, Any]:
     """Has clingo prove that the reason suffices, and that no change will do if that is claimed.
 
-    Returns whether it did. Raises BackendError if it finds facts that refute one of them.
+    Returns whether it did, and the constraints that rule out every change. Raises BackendError if
+    it finds facts that refute a claim.
     """
-    search = partial(can_meet, evidence.program, list(evidence.case), goal=evidence.goal)
-    claims = {}
-    if isinstance(answer, Why) and answer.reason is not None:
-        claims["that the reason suffices"] = answer.reason
+    unconfirmed = {"is_confirmed": False, "obstacles": []}
+    frozen = None
     if answer.status is Status.UNSOLVABLE:
         frozen = _frozen_inputs(evidence.case, answer.limits or Limits())
-        if frozen is None:
-            return False
-        claims["that there is no such change"] = frozen
-    for claim, fixed in claims.items():
-        try:
-            seconds = max(deadline - time.monotonic(), 1e-3)
-            is_refuted = call_within(seconds, partial(search, fixed))
-        except TimeoutError:
-            return False
-        if is_refuted:
-            raise BackendError(f"clingo refutes the claim {claim}")
-    return answer.status is not Status.UNKNOWN
+    reason = answer.reason if isinstance(answer, Why) else None
+    if reason is None and frozen is None:
+        has_checked_all = answer.status in (Status.OPTIMAL, Status.FEASIBLE)
+        return unconfirmed | {"is_confirmed": has_checked_all}
+    seconds = max(deadline - time.monotonic(), 1e-3)
+    try:
+        fields = call_within(seconds, partial(_search_all_facts, evidence, reason, frozen))
+    except TimeoutError:
+        return unconfirmed
+    _raise_if_refuted(fields)
+    if frozen is None and answer.status in (Status.UNSOLVABLE, Status.UNKNOWN):
+        return unconfirmed
+    return fields
+
+
+def _search_all_facts(
+    evidence: Evidence, reason: Literals | None, frozen: Literals | None
+) -> dict[str, Any]:
+    """Returns a confirmation that no facts with the reason, or the frozen values, meet the goal.
+
+    If some do, it returns the false claim under `refuted`.
+    """
+    program, inputs, goal = evidence.program, list(evidence.case), evidence.goal
+    if reason is not None and can_meet(program, inputs, reason, goal):
+        return {"refuted": "that the reason suffices"}
+    if frozen is None:
+        return {"is_confirmed": True, "obstacles": []}
+    if can_meet(program, inputs, frozen, goal):
+        return {"refuted": "that there is no such change"}
+    obstacles = constraints_against(program, inputs, frozen, goal)
+    return {"is_confirmed": True, "obstacles": [constraint.as_rule() for constraint in obstacles]}
+
+
+def _raise_if_refuted(fields: dict[str, Any]) -> None:
+    """Raises BackendError for a refuted claim. From a worker, that would read as a crash."""
+    if "refuted" in fields:
+        raise BackendError(f"clingo refutes the claim {fields['refuted']}")
 
 
 def _frozen_inputs(case: Literals, limits: Limits) -> Literals | None:

@@ -6,12 +6,12 @@ the case and the `#external` atoms.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from contrastive import (
     DEFAULT_TIME_LIMIT,
@@ -30,7 +30,7 @@ from contrastive import (
 from contrastive.prose import joined
 from contrastive.request import ChangeRequest, takes_keywords
 from contrastive.rules import Rule
-from contrastive.variables import as_list
+from contrastive.variables import Variable, as_list
 from contrastive_formats.programs.answers import ProgramCheck, ProgramWhy, literal_text
 from contrastive_formats.programs.confirming import confirmed_fields
 from contrastive_formats.programs.grounding import ground
@@ -41,6 +41,17 @@ from contrastive_formats.programs.versions import diff_programs
 
 _TABLE_SUFFIXES = (".json", ".toml")
 _NEGATED = re.compile(r"\s*not\s+(.*)", re.DOTALL)
+_Files = tuple[SourceFile, ...]
+
+
+class _Grounding(NamedTuple):
+    """A program's rulebook for some facts."""
+
+    files: tuple[_Files | None, SourceFile | None]
+    """The texts of those facts."""
+    book: ProgramBook
+    rules: RuleSet
+    """Core's questions on the rulebook, which keep their solvers between partial checks."""
 
 
 class ProgramRules(RuleSet):
@@ -56,9 +67,9 @@ class ProgramRules(RuleSet):
         self._files = source_files(path)
         self._program = parse_program(self._files)
         self._output = output
-        self._fact_files: dict[Path, tuple[SourceFile, ...]] = {}
+        self._fact_files: dict[Path, _Files] = {}
         self._default_facts = None if facts is None else self._files_of(Path(str(facts)))
-        self._last_grounding: tuple[object, RuleSet, ProgramBook] | None = None
+        self._last: _Grounding | None = None
 
     def __repr__(self) -> str:
         program = self._program
@@ -70,11 +81,13 @@ class ProgramRules(RuleSet):
     @cached_property
     def book(self) -> ProgramBook:  # type: ignore[override]
         """The rulebook for questions that come without facts, such as `lint`."""
-        return self._grounded(None, uses_own_facts=False)[1]
+        book = self._grounded(None, None, uses_own_facts=False).book
+        book.require_inputs()
+        return book
 
     def book_for(self, case: Any) -> ProgramBook:
         """Returns the rulebook that has this case's inputs."""
-        return self._grounded(case, uses_own_facts=case is None)[1]
+        return self._grounded(case, None, uses_own_facts=case is None).book
 
     @takes_keywords(ChangeRequest, without=["alternatives"])
     def why(
@@ -95,7 +108,9 @@ class ProgramRules(RuleSet):
         _refuse_decision(decision)
         if self._output is not None:
             raise InputError("leave out 'output', since the foil names the atom that is wanted")
-        book = self.book_for(case)
+        book = self._grounded(case, values, uses_own_facts=case is None).book
+        if not _is_facts(case):
+            book.require_inputs()
         goal = _read_foil(book, foil)
         deadline = deadline_after(keywords.get("time_limit", DEFAULT_TIME_LIMIT))
         table = None if _is_facts(case) else _with_atom_names(case)
@@ -141,7 +156,10 @@ class ProgramRules(RuleSet):
         the `#external` atoms that it leaves out are open.
         """
         _refuse_decision(decision)
-        rules, book = self._grounded(case, case is None and not values and not partial)
+        uses_own_facts = case is None and not values and not partial
+        _, book, rules = self._grounded(case, values, uses_own_facts)
+        if not _is_facts(case):
+            book.require_inputs()
         deadline = deadline_after(keywords.get("time_limit", DEFAULT_TIME_LIMIT))
         table = None if _is_facts(case) else _with_atom_names(case)
         if partial and table is None:
@@ -167,35 +185,57 @@ class ProgramRules(RuleSet):
         new_rules = new if isinstance(new, RuleSet) else read_rules(new)
         if not isinstance(new_rules, ProgramRules):
             return RuleSet(self.book).diff(new_rules, decision=decision, time_limit=time_limit)
-        old_book = self._book_with(self._default_facts or new_rules._default_facts)
-        new_book = new_rules._book_with(new_rules._default_facts or self._default_facts)
-        return diff_programs(old_book, new_book, decision, time_limit)
+        has_externals = bool(self._program.externals or new_rules._program.externals)
+        books = []
+        for version, other in ((self, new_rules), (new_rules, self)):
+            own_facts = None if has_externals else version._files
+            facts = version._default_facts or other._default_facts or own_facts
+            books.append(version._grounding_with(facts).book)
+        return diff_programs(books[0], books[1], decision, time_limit)
 
-    def _grounded(self, case: Any, uses_own_facts: bool) -> tuple[RuleSet, ProgramBook]:
-        """Returns core's rule set for a case, and its rulebook. The last one is kept for reuse."""
+    def lint(self, *arguments: Any, **keywords: Any) -> Any:
+        """Returns what is wrong with the constraints, and whether some assertions on atoms hold.
+
+        It takes the arguments of `RuleSet.lint`.
+        """
+        answer = RuleSet(self.book).lint(*arguments, **keywords)
+        notes = [*self.book.program.notes, *answer.notes]
+        return replace(answer, premises=[self.book.cases_text()], notes=notes)
+
+    def _grounded(self, case: Any, values: Any, uses_own_facts: bool) -> _Grounding:
+        """Returns the grounding for a case. Where facts are the case, `values` may add some."""
         facts = self._default_facts
         if isinstance(case, str | PathLike) and _is_facts(case):
             facts = self._files_of(Path(case))
         elif _is_facts(case):
-            facts = (SourceFile(Path("the case"), "\n".join(map(_fact_text, case))),)
+            facts = (_as_file(case),)
         if facts is None and (uses_own_facts or not self._program.externals):
             facts = self._files
-        if self._last_grounding is None or self._last_grounding[0] != facts:
-            book = self._book_with(facts)
-            book.require_inputs()
-            self._last_grounding = facts, RuleSet(book), book
-        return self._last_grounding[1:]
+        grounding = self._grounding_with(facts)
+        new_atoms = _new_atoms(grounding.book, case, values)
+        if facts is None or not new_atoms:
+            return grounding
+        return self._grounding_with(facts, _as_file(new_atoms))
 
-    def _book_with(self, facts: tuple[SourceFile, ...] | None) -> ProgramBook:
-        """Returns the rulebook for the facts in these files, which may be the program's own."""
+    def _grounding_with(self, facts: _Files | None, added: SourceFile | None = None) -> _Grounding:
+        """Returns the grounding for the facts in some files, which may be the program's own.
+
+        With None, all facts are fixed. The last grounding is kept, for questions on the same facts.
+        """
+        if self._last is not None and self._last.files == (facts, added):
+            return self._last
         program = self._program
-        if facts == self._files or (facts is None and not program.externals):
+        if facts == self._files:
             program = program.with_own_facts()
         elif facts is not None:
             program = program.with_case(parse_program(facts))
-        return ProgramBook(program, ground(program), self._output)
+        if added is not None:
+            program = replace(program, case_facts=program.case_facts + parse_program([added]).facts)
+        book = ProgramBook(program, ground(program), self._output)
+        self._last = _Grounding((facts, added), book, RuleSet(book))
+        return self._last
 
-    def _files_of(self, path: Path) -> tuple[SourceFile, ...]:
+    def _files_of(self, path: Path) -> _Files:
         """Returns a file of facts with what it includes. A pipe is read only once."""
         if path.resolve() == self._files[0].path.resolve():
             return self._files
@@ -221,12 +261,26 @@ def _facts_of(book: ProgramBook, table: Any, values: Any) -> set[str]:
     return {name for name, is_fact in case.items() if is_fact}
 
 
-def _fact_text(item: object) -> str:
-    """Returns an atom from a list as a fact. Raises InputError if it is no ground atom."""
-    name = parse_atom(str(item))
-    if name is None:
-        raise InputError(f"the case has {str(item)!r:.60}, which is no atom without variables")
-    return f"{name}."
+def _as_file(atoms: Iterable[object]) -> SourceFile:
+    """Returns atoms as a file of facts. Raises InputError for one that is no ground atom."""
+    lines = []
+    for text in map(str, atoms):
+        name = parse_atom(text)
+        if name is None:
+            raise InputError(f"the case has {text!r:.60}, which is no atom without variables")
+        lines.append(f"{name}.")
+    return SourceFile(Path("the case"), "\n".join(lines))
+
+
+def _new_atoms(book: ProgramBook, *tables: Any) -> list[str]:
+    """Returns the atoms of the program's predicates that mappings turn on, and that no input is."""
+    atoms = []
+    for table in map(_with_atom_names, tables):
+        for name, value in table.items() if isinstance(table, Mapping) else ():
+            is_new = name not in book.flags and book.has_predicate_of(str(name))
+            if is_new and Variable.flag(name).read(value):
+                atoms.append(name)
+    return atoms
 
 
 def _with_atom_names(values: Any) -> Any:

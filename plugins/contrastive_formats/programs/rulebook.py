@@ -106,6 +106,15 @@ class ProgramBook(Rulebook):
             return f"only facts of {case_name} may be removed, and only #external atoms added"
         return f"only facts of {case_name} may be removed; to add an atom, declare it #external"
 
+    def cases_text(self) -> str:
+        """Returns which cases a claim about all of them covers, in words."""
+        kinds = []
+        if self.circuit.ground.case_facts:
+            kinds.append(f"the facts of {self.program.case_name}")
+        if len(self.flags) > len(self.circuit.ground.case_facts):
+            kinds.append("the #external atoms")
+        return f"a case is a subset of {' and '.join(kinds)}"
+
     def derived_atoms(self) -> list[str]:
         """Returns the atoms that a rule or a fixed fact can give."""
         ground = self.circuit.ground
@@ -134,6 +143,11 @@ class ProgramBook(Rulebook):
         raise InputError(
             f"{self.file}: unknown atom {name!r}: no rule has {predicate_of(name)}; {hint}"
         )
+
+    def has_predicate_of(self, text: str) -> bool:
+        """Whether a text is a ground atom whose predicate occurs in the program."""
+        name = parse_atom(text)
+        return name is not None and predicate_of(name) in self.circuit.ground.predicates
 
     def _signatures(self, name: str) -> list[str]:
         """Returns the program's predicates of this name, such as `edge/2` for `edge`."""
@@ -183,6 +197,12 @@ class ProgramBook(Rulebook):
         if text.startswith("(", end):
             end = _end_of_arguments(text, end)
         return self.circuit.formula_of(self.atom_named(text[start:end])), end
+
+    def asked(self, decision: str | None) -> tuple[Rulebook, Decision]:
+        """Returns the book and the decision for a foil, which only `why` on one case adds."""
+        if not self.decisions:
+            raise InputError(f"`why` on {self.file} takes one file of facts, and no table of cases")
+        return super().asked(decision)
 
     def without_rules(self) -> Rulebook:
         """Returns a copy in which every case is valid."""

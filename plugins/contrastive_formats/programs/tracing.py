@@ -25,6 +25,7 @@ from contrastive_formats.programs.syntax import (
     atoms_of_facts,
     from_term,
     name_of,
+    parse_atom,
     quiet_control,
 )
 
@@ -225,6 +226,8 @@ class Tracer:
         """Returns each rule whose head matches a false atom, with what blocks it."""
         blocked: dict[Statement, Blocked] = {}
         for rule in self._rules_for(name_of(name)):
+            if not self._program.constants and parse_atom(rule.head.atom) not in (None, name):
+                continue  # This spares a query for each rule of a ground program.
             match = _Literal(f"{as_term(name)} = {as_term(rule.head.atom)}", rule.head.variables)
             if self._is_safe([match]) and not self._bindings([], [match]):
                 continue

@@ -17,7 +17,7 @@ def diff_programs(
     """Returns what changed in meaning. `only` is the one atom or predicate to compare."""
     if not new.flags:
         old.require_inputs()
-    atoms, notes = _compared_atoms(old, new, only)
+    atoms, premises = _compared_atoms(old, new, only)
     old_rules, new_rules = (
         RuleSet(
             book.deciding({name: book.circuit.formula_of(name) for name in atoms}, (True, False))
@@ -25,15 +25,15 @@ def diff_programs(
         for book in (old, new)
     )
     answer = old_rules.diff(new_rules, time_limit=time_limit)
-    notes.append("the cases are the subsets of the facts and #external atoms; no others were tried")
-    notes += dict.fromkeys([*old.program.notes, *new.program.notes])
-    return replace(answer, has_several_decisions=True, notes=[*answer.notes, *notes])
+    premises += dict.fromkeys(book.cases_text() for book in (old, new) if book.flags)
+    notes = dict.fromkeys([*old.program.notes, *new.program.notes, *answer.notes])
+    return replace(answer, has_several_decisions=True, premises=premises, notes=list(notes))
 
 
 def _compared_atoms(
     old: ProgramBook, new: ProgramBook, only: str | None
 ) -> tuple[list[str], list[str]]:
-    """Returns the atoms to compare, and a note if they are not all that the versions can have."""
+    """Returns the atoms to compare, and a premise if the versions can have others too."""
     atoms = list(dict.fromkeys([*old.derived_atoms(), *new.derived_atoms()]))
     if only is not None:
         wanted = parse_atom(only) or only
