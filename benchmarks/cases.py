@@ -19,8 +19,11 @@ from contrastive import read_rules
 
 _HEADINGS = ("cases", "seconds", "CPU seconds", "CPU ms a case", "MiB", "exit code")
 _OUTCOMES = ("Approved", "Declined", "Refer")
-_KINDS = ("4 of 20", "8 of 20", "14 of 20", "tidy 5", "tidy 8")
-"""How many of its inputs each row of a random table tests, or how many a tidy table has."""
+_KINDS = ("4 of 20", "8 of 20", "14 of 20", "tidy 5", "tidy 8", "tidy 8, fees")
+"""How many of its inputs each row of a random table tests, or how many a tidy table has.
+
+With fees, nearly every row has an outcome of its own.
+"""
 
 
 @click.group()
@@ -86,9 +89,10 @@ def write_inputs(rules: Path, cases: Path, rows: int, kind: str, count: int) -> 
     """Writes a decision table of one of the `_KINDS`, and cases for it."""
     random = Random(0)
     if kind.startswith("tidy"):
-        inputs = int(kind.split()[1])
+        inputs = int(kind.split()[1].rstrip(","))
+        outcomes = list(map(str, range(10_000))) if kind.endswith("fees") else _OUTCOMES
         names = [f"x{column}" for column in range(inputs)]
-        _write_csv(rules, [*names, "outcome"], _tidy_rows(random, rows, inputs))
+        _write_csv(rules, [*names, "outcome"], _tidy_rows(random, rows, inputs, outcomes))
         values = ([random.randrange(10_000) / 100 for _ in names] for _ in range(count))
         _write_csv(cases, names, values)
         return
@@ -97,7 +101,7 @@ def write_inputs(rules: Path, cases: Path, rows: int, kind: str, count: int) -> 
     _write_csv(cases, [f"x{column}" for column in range(20)], mixed_values)
 
 
-def _tidy_rows(random: Random, rows: int, inputs: int) -> list[list[str]]:
+def _tidy_rows(random: Random, rows: int, inputs: int, outcomes: Sequence[str]) -> list[list[str]]:
     """Returns rows that neither overlap nor leave a gap, made by splitting boxes of numbers."""
     boxes = [[(0, 100)] * inputs]
     while len(boxes) < rows:
@@ -115,7 +119,7 @@ def _tidy_rows(random: Random, rows: int, inputs: int) -> list[list[str]]:
             return "-" if high == 100 else f"< {high}"
         return f">= {low}" if high == 100 else f"[{low}..{high})"
 
-    return [[*(cell(*ends) for ends in box), random.choice(_OUTCOMES)] for box in boxes]
+    return [[*(cell(*ends) for ends in box), random.choice(outcomes)] for box in boxes]
 
 
 def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -119,7 +119,7 @@ def test_limits_that_prune_the_best_change(rules, monkeypatch, cli, tmp_path):
 
 @pytest.mark.parametrize("objective", ["size", "cost"])
 def test_wrong_prices_are_not_certified(objective, rules, monkeypatch):
-    monkeypatch.setattr(changes, "_rates", lambda *_: {"age": 100})
+    monkeypatch.setattr(changes, "rates_of", lambda *_: {"age": 100})
     with pytest.raises(BackendError):
         rules.check(MINOR, objective=objective).certificate()
 

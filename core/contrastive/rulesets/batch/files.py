@@ -115,7 +115,7 @@ class _CaseFile:
                 text = cells[position]
                 is_typed = not isinstance(text, StoredNumber)
                 if is_typed and ("." in text or "," in text) and len(others[name]) < _MOST_NUMERALS:
-                    text = text.strip()
+                    text = _tidy(text)
                     sample = doubtful if numerals.AMBIGUOUS_NUMBER.fullmatch(text) else others
                     if len(sample[name]) < _MOST_NUMERALS:
                         sample[name].setdefault(text, line)

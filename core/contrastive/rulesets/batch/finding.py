@@ -19,7 +19,7 @@ from contrastive.rulesets.answers import EVALUATION, SECOND_SOLVER
 from contrastive.rulesets.batch.boxes import Box, Point, Space, TooHardError
 from contrastive.rulesets.batch.confirming import ChangeChecks, Prover
 from contrastive.rulesets.batch.nearest import ChangeSearch
-from contrastive.rulesets.batch.sufficient import ReasonSearch
+from contrastive.rulesets.batch.sufficient import BoxTable, ReasonSearch
 from contrastive.rulesets.batch.targets import Target, decision_list
 from contrastive.rulesets.batch.widening import Condition, condition_of, widened
 from contrastive.rulesets.cases import Case, Values
@@ -53,8 +53,6 @@ class ChangeFinder:
     def __init__(
         self, book: Rulebook, decisions: Sequence[Decision], request: ChangeRequest, sample: Case
     ) -> None:
-        if book.helpers:
-            raise TooHardError
         self._decisions = decisions
         self._search = ChangeSearch(book, request)
         space = self._search.space
@@ -90,7 +88,12 @@ class ChangeFinder:
                         changed_cases.append(case.values | change.new_values)
                         keys.append(key)
         evaluations = self.checks.evaluator.evaluate(changed_cases)
+        left_out = self._search.permitted.left_out
+        too_hard = set()
         for key, (broken, verdicts) in zip(keys, evaluations, strict=True):
+            if any(id(rule) in left_out for rule in broken):
+                too_hard.add(key)
+                continue
             _, goal = questions[key]
             outcomes = [verdict.outcome for verdict in verdicts if isinstance(verdict, Row)]
             if broken:
@@ -98,7 +101,7 @@ class ChangeFinder:
             if len(outcomes) < len(verdicts) or (outcomes and not goal.is_wanted(outcomes[0])):
                 raise BackendError("the search's change does not give the wanted outcome")
             results[key].new_outcomes.extend(outcomes[:1])
-        return results
+        return {key: changes for key, changes in results.items() if key not in too_hard}
 
     def _alternatives(self, case: Case, goal: Goal) -> list[Change]:
         """Returns the changes to one case, with all checks done but the evaluation of the rules."""
@@ -135,6 +138,7 @@ class ReasonFinder:
         self._space = space = Space(book)
         self._breaches = space.breaches(book.rules)
         self._rows = decision_list(space, decision)
+        self._table = BoxTable(space, [*self._breaches, *(box for box, _ in self._rows)])
         self._prover = Prover(book)
         self._fact = cache(self._new_fact)
         self._condition = lru_cache(maxsize=_MOST_REMEMBERED)(condition_of)
@@ -179,7 +183,7 @@ class ReasonFinder:
         if is_valid:
             wires.append(self._prover.keeps_rules)
         valid = self._valid if is_valid and self._breaches else None
-        return _Fact(ReasonSearch(exceptions), exceptions, valid, wires, {})
+        return _Fact(ReasonSearch(exceptions, self._table), exceptions, valid, wires, {})
 
     @cached_property
     def _valid(self) -> Target:

@@ -32,8 +32,7 @@ class _Nodes(NamedTuple):
 
     def where(self, mask: NDArray[np.bool_]) -> "_Nodes":
         """Returns some of the nodes."""
-        positions = np.flatnonzero(mask)
-        return _Nodes(*(array.take(positions, axis=0) for array in self))
+        return _Nodes(self.family[mask], self.chosen[mask], self.banned[mask], self.unhit[mask])
 
 
 def smallest_hitting_sets(families: Words, element_count: int) -> list[list[int]]:

@@ -9,6 +9,7 @@ Costs are those of `rulesets/changes.py`. A *price* is a cost times a factor tha
 """
 
 import math
+import time
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -31,6 +32,8 @@ from contrastive.variables.axis import Numbers, exact
 
 SEARCH = DirectSearch("direct", ("direct",))
 """The name of these searches in an answer's `backend` and `checked_by`."""
+_TIME_SHARE = 0.05
+"""The part of the time limit after which a case is left to the backends."""
 _exact = lru_cache(maxsize=2**12)(exact)
 
 
@@ -41,6 +44,7 @@ class ChangeSearch:
         self.permitted = PermittedBoxes(book, request.limits)
         self.space = self.permitted.space
         self._count = request.alternatives or 1
+        self._seconds = (request.time_limit or math.inf) * _TIME_SHARE
         self._tariff = _Tariff(book, self.space.fields, request)
         self._new_numbers: dict[tuple[int, bool, int], tuple[float, float | None]] = {}
 
@@ -50,8 +54,9 @@ class ChangeSearch:
         prices = _CasePrices(self._tariff, values, point)
         permitted = self.permitted.box(values, point)
         excluded: list[Box] = []
+        deadline = time.monotonic() + self._seconds
         for _ in range(self._count):
-            nearest = _nearest_point(target, permitted, excluded, prices)
+            nearest = _nearest_point(target, permitted, excluded, prices, deadline)
             if nearest is None:
                 yield Change(SEARCH, Status.UNSOLVABLE)
                 return
@@ -196,7 +201,7 @@ class _Node(NamedTuple):
 
 
 def _nearest_point(
-    target: Target, permitted: Box, excluded: list[Box], prices: _CasePrices
+    target: Target, permitted: Box, excluded: list[Box], prices: _CasePrices, deadline: float
 ) -> tuple[Point, int] | None:
     """Returns the target's nearest point with its price, or None if it has no point.
 
@@ -233,6 +238,8 @@ def _nearest_point(
         holding = {other for boxes in suspects for other in boxes if point & other == point}
         if not holding:
             return point, price
+        if time.monotonic() > deadline:
+            break
         # The blocker with the fewest ways out gives the fewest parts.
         blocker = min(
             holding, key=lambda other: ((box & ~other) + everything & carries).bit_count()
@@ -252,7 +259,7 @@ def _nearest_point(
                 index,
                 part,
                 point ^ (point & field.cells) | cell,
-                [holding, target.blockers_testing(index, field), excluded],
+                [holding, target.blockers_by_field(index)[field], excluded],
             )
             heappush(nodes, node)
     raise TooHardError

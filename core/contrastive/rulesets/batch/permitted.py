@@ -48,8 +48,15 @@ class PermittedBoxes:
 
         self.space = space = Space(book)
         """The cases, with cuts at the ends of the limits."""
-        self.forbidden = space.breaches(book.rules)
+        self.forbidden: list[Box] = []
         """The boxes that break a rule or a fixed limit."""
+        self.left_out: set[int] = set()
+        """The ids of the rules that take too many boxes. A change is the least if it keeps them."""
+        for rule in book.rules:
+            try:
+                self.forbidden += space.breaches([rule])
+            except TooHardError:
+                self.left_out.add(id(rule))
         for formula in formulas:
             self.forbidden += space.boxes(formula, is_true=False)
         fields = {field.name: field for field in space.fields}

@@ -239,7 +239,7 @@ class WhyQuestion(RowQuestion):
     @cached_property
     def _reason_finder(self) -> ReasonFinder | None:
         """The direct search for reasons, or None if it cannot take these rules."""
-        if len(self.book.names) <= WORD_BITS:
+        if 0 < len(self.book.names) <= WORD_BITS:
             with suppress(TooHardError):
                 return ReasonFinder(self.book, self.decision)
         return None

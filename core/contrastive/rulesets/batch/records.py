@@ -19,7 +19,10 @@ from contrastive.rulesets.batch.rows import CaseRow, CaseTable, Reading, frame_t
 from contrastive.rulesets.batch.summary import ERROR, FAILED, Summary
 from contrastive.rulesets.cases import Case, CaseSource, read_case
 
+_LEAST_ROWS = 16
 _MOST_ROWS = 1024
+_MOST_VALUES = 2**19
+"""How many values the cases of one batch may have in all."""
 _BATCH_SECONDS = 0.5
 """How long a batch should take, so that records arrive steadily."""
 
@@ -29,7 +32,7 @@ class Records(Iterator[Record]):
 
     def __init__(self, question: RowQuestion, table: CaseTable) -> None:
         self.question = question
-        self.count = table.count
+        self.count = table.row_count
         """How many rows there are, if that is known."""
         self.summary = Summary(question, table.notes)
         """The counts of the records so far."""
@@ -42,14 +45,15 @@ class Records(Iterator[Record]):
 
     def _all_records(self, rows: Iterator[CaseRow]) -> Iterator[Record]:
         """Yields the records, from batches that grow while they are quick."""
-        size = 16
+        size = _LEAST_ROWS
+        most_rows = min(_MOST_VALUES // (len(self.question.book.names) + 1) + 1, _MOST_ROWS)
         while batch := list(islice(rows, size)):
             started = time.monotonic()
             direct_answers = self._direct_answers(
                 [case for _, case in batch if isinstance(case, Case)]
             )
             is_quick = time.monotonic() - started < _BATCH_SECONDS
-            size = min(2 * size, _MOST_ROWS) if is_quick else max(size // 2, 1)
+            size = min(2 * size, most_rows) if is_quick else max(size // 2, _LEAST_ROWS)
             for head, case in batch:
                 if isinstance(case, InputError):
                     yield head | _fault_record(case)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from contrastive.errors import InputError, listed, nearest, unknown
+from contrastive.logic.configuration import with_and_without_prefix
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import (
     Case,
@@ -38,7 +39,7 @@ class CaseTable(NamedTuple):
     """The rows of a table, which are read as they are iterated."""
 
     rows: Iterator[CaseRow]
-    count: int | None = None
+    row_count: int | None = None
     notes: Sequence[str] = ()
     """What the user should know about how the columns were read."""
 
@@ -150,7 +151,10 @@ def _positions(wanted: Sequence[str], header: Sequence[str]) -> dict[str, int]:
         namesakes[folded_name(name)].append(name)
     positions: dict[str, int] = {}
     for position, column in enumerate(header):
-        meant = [column] if column in exact_names else namesakes.get(folded_name(column), [])
+        spellings = filter(
+            namesakes.__contains__, map(folded_name, with_and_without_prefix(column))
+        )
+        meant = [column] if column in exact_names else namesakes.get(next(spellings, ""), [])
         if len(meant) > 1:
             raise InputError(f"the column {column!r} could be any of {listed(meant)}; rename it")
         if meant and positions.setdefault(meant[0], position) != position:

@@ -8,26 +8,73 @@ the case on that set, it is a smallest reason. Otherwise the exception gives one
 Most conflicts are known from the start: the variables by which the case misses each wanted box.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from contrastive.rulesets.batch.boxes import Box, Field, Point, TooHardError
+from contrastive.rulesets.batch.boxes import Box, Field, Point, Space, TooHardError
 from contrastive.rulesets.batch.hitting import Words, smallest_hitting_sets
 from contrastive.rulesets.batch.targets import Target
 
+Positions = NDArray[np.intp]
 _MOST_ROUNDS = 200
 
 
-class ReasonSearch:
-    """Finds the smallest reasons of cases that share an outcome. It takes up to 64 variables."""
+class BoxTable:
+    """The boxes of a rule set as arrays, which the searches for all outcomes share."""
 
-    def __init__(self, exceptions: Target) -> None:
+    def __init__(self, space: Space, boxes: Iterable[Box]) -> None:
+        self._fields = space.fields
+        self._rows = {box: row for row, box in enumerate(dict.fromkeys(boxes))}
+        self._misses = [_misses(field, list(self._rows)) for field in space.fields]
+        self._witnesses = []
+        for misses in self._misses:
+            escapes = np.count_nonzero(misses, axis=0)
+            self._witnesses.append(np.where(misses == 0, escapes, -1).argmax(axis=1))
+
+    def rows(self, boxes: Iterable[Box]) -> Positions:
+        """Returns the positions of some of the boxes."""
+        return np.array([self._rows[box] for box in boxes], np.intp)
+
+    def cells(self, points: Sequence[Point]) -> list[Positions]:
+        """Returns for each variable the position of each point's cell."""
+        return [
+            np.array([(point & field.cells).bit_length() for point in points]) - (field.start + 1)
+            for field in self._fields
+        ]
+
+    def witnesses(self, rows: Positions) -> list[Positions]:
+        """Returns the `cells` of each box's *witness*, a point of it that few other boxes hold."""
+        return [cells[rows] for cells in self._witnesses]
+
+    def missed(self, rows: Positions, cells: list[Positions]) -> Words:
+        """Returns for each box and each point the variables in which the point lies outside."""
+        missed = np.zeros((len(rows), len(cells[0])), np.uint64)
+        for misses, positions in zip(self._misses, cells, strict=True):
+            missed |= misses.take(rows, axis=0).take(positions, axis=1)
+        return missed
+
+
+class ReasonSearch:
+    """Finds the smallest reasons of cases that share an outcome. It takes 1 to 64 variables."""
+
+    def __init__(self, exceptions: Target, table: BoxTable) -> None:
         self._exceptions = exceptions
-        self._space = space = exceptions.space
-        boxes = [*exceptions.wanted, *exceptions.unwanted]
-        self._misses = [_misses(field, boxes) for field in space.fields]
-        self._blocked = self._blocked_boxes()
+        self._space = exceptions.space
+        self._table = table
+        blocked: dict[Box, list[int]] = {}
+        for index in range(len(exceptions.wanted)):
+            for blocker in exceptions.blockers(index):
+                blocked.setdefault(blocker, []).append(index)
+        self._wanted_rows = table.rows(exceptions.wanted)
+        self._blocker_rows = table.rows(blocked)
+        missed = table.missed(self._blocker_rows, table.witnesses(self._wanted_rows))
+        self._blocked = [
+            (np.array(indices), missed[position, indices, None])
+            for position, indices in enumerate(blocked.values())
+        ]
+        """For each blocker the wanted boxes that it blocks, and how their witnesses miss it."""
 
     def regions(self, points: Sequence[Point]) -> list[Box | None]:
         """Returns for each point the box that fixes just the variables of a smallest reason.
@@ -78,57 +125,25 @@ class ReasonSearch:
         The case is moved into the box, by taking the values of the box's witness where it must. If
         no blocker holds it then, the moved variables are a conflict.
         """
-        missed = self._missed_variables(points)
-        conflicts = missed[: len(self._exceptions.wanted)]
+        cells = self._table.cells(points)
+        conflicts = self._table.missed(self._wanted_rows, cells)
+        missed_blockers = self._table.missed(self._blocker_rows, cells)
         is_blocked = np.zeros(conflicts.shape, bool)
-        for blocker, indices, missed_by_witness in self._blocked:
+        for missed, (indices, missed_by_witness) in zip(
+            missed_blockers, self._blocked, strict=True
+        ):
             moved = conflicts[indices]
-            outside = (missed[blocker] & ~moved) | (missed_by_witness & moved)
+            outside = (missed & ~moved) | (missed_by_witness & moved)
             is_blocked[indices] |= outside == 0
         return np.where(is_blocked, np.uint64(0), conflicts).T
 
-    def _missed_variables(self, points: Sequence[Point]) -> Words:
-        """Returns for each box, wanted ones first, and each point the variables outside it."""
-        box_count = len(self._exceptions.wanted) + len(self._exceptions.unwanted)
-        missed = np.zeros((len(points), box_count), np.uint64)
-        for field, misses in zip(self._space.fields, self._misses, strict=True):
-            lengths = np.array([(point & field.cells).bit_length() for point in points], np.intp)
-            missed |= misses[lengths - 1 - field.start]
-        return np.ascontiguousarray(missed.T)
-
-    def _blocked_boxes(self) -> list[tuple[int, list[int], Words]]:
-        """Returns each blocker's row among all boxes, with the wanted boxes that it blocks.
-
-        With those come the variables by which their witnesses miss the blocker. A box's *witness*
-        is a point of it that lies in few unwanted boxes.
-        """
-        target = self._exceptions
-        wanted_count = len(target.wanted)
-        witnesses = [0] * wanted_count
-        for field, misses in zip(self._space.fields, self._misses, strict=True):
-            escapes = np.count_nonzero(misses[:, wanted_count:], axis=1)
-            scores = np.where(misses[:, :wanted_count] == 0, escapes[:, None], -1)
-            for index, position in enumerate(scores.argmax(axis=0).tolist()):
-                witnesses[index] |= 1 << (field.start + position)
-        missed_by_witness = self._missed_variables(witnesses)
-
-        rows = {box: row for row, box in enumerate(target.unwanted, start=wanted_count)}
-        blocked: dict[int, list[int]] = {}
-        for index in range(wanted_count):
-            for blocker in target.blockers(index):
-                blocked.setdefault(rows[blocker], []).append(index)
-        return [
-            (row, indices, missed_by_witness[row, indices, None])
-            for row, indices in blocked.items()
-        ]
-
 
 def _misses(field: Field, boxes: Sequence[Box]) -> Words:
-    """Returns for each cell of a variable and each box the variable's bit if the box lacks it."""
+    """Returns for each box and each cell of a variable the variable's bit if the box lacks it."""
     byte_count = field.size // 8 + 1
     packed = b"".join(
         ((box & field.cells) >> field.start).to_bytes(byte_count, "little") for box in boxes
     )
     rows = np.frombuffer(packed, np.uint8).reshape(len(boxes), byte_count)
     has_cell = np.unpackbits(rows, axis=1, count=field.size, bitorder="little")
-    return np.where(has_cell.T, np.uint64(0), np.uint64(1 << field.index))
+    return np.where(has_cell, np.uint64(0), np.uint64(1 << field.index))

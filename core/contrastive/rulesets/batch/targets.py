@@ -8,6 +8,7 @@ To find a point, the search takes one from a wanted box. If a blocker holds that
 into disjoint parts outside the blocker, one for each variable, and goes on with those.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import combinations
@@ -67,7 +68,7 @@ class Target:
             if box == space.everything:
                 break
         self.blockers = cache(self._blockers)
-        self.blockers_testing = cache(self._blockers_testing)
+        self.blockers_by_field = cache(self._blockers_by_field)
         self._wanted_with = lru_cache(maxsize=2**14)(self._wanted_with_any)
 
     def _blockers(self, index: int) -> list[Box]:
@@ -76,9 +77,13 @@ class Target:
         earlier = self.unwanted[: self.unwanted_before[index]]
         return [blocker for blocker in earlier if not self.space.is_empty(box & blocker)]
 
-    def _blockers_testing(self, index: int, field: Field) -> list[Box]:
-        """Returns those blockers of a wanted box that lack some cell of a variable."""
-        return [box for box in self.blockers(index) if box & field.cells != field.cells]
+    def _blockers_by_field(self, index: int) -> dict[Field, list[Box]]:
+        """Returns for each variable those blockers of a wanted box that lack some of its cells."""
+        blockers = defaultdict(list)
+        for blocker in self.blockers(index):
+            for field in self.space.fields_in(self.space.everything ^ blocker):
+                blockers[field].append(blocker)
+        return blockers
 
     def _wanted_with_any(self, cells: int) -> int:
         """Returns the wanted boxes that have any of a variable's `cells`, as a set of bits."""
