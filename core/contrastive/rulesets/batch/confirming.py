@@ -4,6 +4,7 @@ Each change is evaluated on its new values. "No way" and each reason are proved 
 SAT solver that is kept for all rows. Nothing here knows of boxes.
 """
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -82,8 +83,8 @@ class Prover:
                 if cut.value == extent.low and not (cut.is_included and extent.low_included)
             ]
             wires += [-self.wire(axis.cuts[cut]) for cut in passed[-1:]]
-        if extent.high is not None:
-            high = extent.high // 1 if axis.variable.is_integer else extent.high
+        if extent.high is not None and extent.high < math.inf:
+            high = math.floor(extent.high) if axis.variable.is_integer else extent.high
             first_above = bisect_left(cuts, (high, extent.high_included))
             wires += [self.wire(axis.cuts[cut]) for cut in cuts[first_above : first_above + 1]]
         return wires

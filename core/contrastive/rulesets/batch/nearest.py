@@ -34,7 +34,7 @@ SEARCH = DirectSearch("direct", ("direct",))
 """The name of these searches in an answer's `backend` and `checked_by`."""
 _TIME_SHARE = 0.05
 """The part of the time limit after which a case is left to the backends."""
-_exact = lru_cache(maxsize=2**12)(exact)
+_exact = lru_cache(maxsize=2**12, typed=True)(exact)
 
 
 class ChangeSearch:

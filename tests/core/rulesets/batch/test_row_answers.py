@@ -214,6 +214,9 @@ def wrong_changes(**fields):
         ({"moves": {"region": ("APAC", "EU")}}, {"limits": Limits(frozen=["region"])}, "a limit"),
         ({"cost": 0.5}, {"objective": "cost"}, "costs"),
         ({"moves": None}, {}, "no such change"),
+        ({"moves": None}, {"limits": Limits(rise_only=["age", "income"])}, "no such change"),
+        ({"moves": None}, {"limits": Limits(move_within={"age": (40, 50)})}, "no such change"),
+        ({"moves": None}, {"limits": Limits(only=["region"])}, "no such change"),
         ({"moves": {"region": ("APAC", "EU")}}, {"crosscheck": True}, "the backends have"),
     ],
 )
@@ -222,6 +225,26 @@ def test_a_false_change_fails_only_its_own_row(monkeypatch, fields, keywords, ca
     wrong, right = read_rules(LOAN).why_rows([APPLICANT, APPLICANT | {"age": 31}], **keywords)
     assert (wrong["status"], right["status"]) == ("failed", "optimal")
     assert cause in wrong["cause"]
+
+
+@pytest.mark.parametrize("seed", seeds(7))
+def test_the_second_proof_refutes_every_false_no_way(tmp_path, monkeypatch, seed):
+    rules = rules_of(tmp_path, World(300 + seed).as_rules())
+    limits, _ = LIMITS[seed % len(LIMITS)]
+    cases = Random(seed).sample(STARTS, 20)
+    statuses = [record["status"] for record in rules.why_rows(cases, limits=limits)]
+    monkeypatch.setattr(nearest, "_nearest_point", lambda *_: None)
+    expected = ["failed" if status == "optimal" else status for status in statuses]
+    assert [record["status"] for record in rules.why_rows(cases, limits=limits)] == expected
+
+
+def test_a_rule_of_too_many_boxes_counts_once_a_change_breaks_it(tmp_path):
+    flags = [f"f{number}" for number in range(30)]
+    rules = rules_of(tmp_path, f"few: atmost(10, {', '.join(flags)})\nneeds: f0 -> f29")
+    cases = [dict.fromkeys(flags[:count], True) for count in (1, 13)]
+    few, many = rules.check_rows(cases)
+    assert (few["backend"], len(few["changes"])) == ("direct", 1)
+    assert many == {"row": 1, **rules.check(cases[1]).to_dict()}
 
 
 def test_a_reason_that_is_too_wide_is_refuted(monkeypatch):
