@@ -234,7 +234,7 @@ def check_moves(versions: Versions, moves: list[Move]) -> None:
                 actual = outcome_for_answer(decision, verdict.outcome)
                 endings.append(outcome_key(actual))
                 if verdict.rule not in rules:
-                    raise _false_example(move.example, f"the rows of a move of {move.decision}")
+                    raise _false_example(move.example, f"a move of {move.decision}")
             else:
                 endings.append(verdict.cause)
             if outcome_key(actual) != outcome_key(outcome) or not _is_valid(book, move.example):

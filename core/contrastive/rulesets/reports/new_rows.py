@@ -6,6 +6,7 @@ A *region* has by variable a flag's value, a list of categories, or the ends of 
 import json
 from typing import Any
 
+from contrastive.prose import joined
 from contrastive.rules import ColumnRole, Heading, Rulebook
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.reports.drawing import Cell, Drawing, Line, Mark
@@ -14,7 +15,10 @@ from contrastive.variables import OTHER, Interval, number_text
 
 
 def add_row(drawing: Drawing, book: Rulebook, region: Values, mark: Mark, anchor: str) -> None:
-    """Adds a row that matches the region, and whose outcome is left open."""
+    """Adds a row that matches the region, and whose outcome is left open.
+
+    If the region is about a variable that has no column, the row is one cell with all conditions.
+    """
     remaining = dict(region)
     cells = []
     for column, heading in enumerate(drawing.headings):
@@ -29,11 +33,11 @@ def add_row(drawing: Drawing, book: Rulebook, region: Values, mark: Mark, anchor
         else:
             text = _formula_text(book, name, remaining.pop(name)).removeprefix(f"{name} ")
         cells.append(Cell(text))
+    if remaining:
+        tests = [_formula_text(book, name, condition) for name, condition in region.items()]
+        text = f"{' & '.join(tests)} (the table has no column for {joined(list(remaining))})"
+        cells = [Cell(text, span=len(cells))]
     drawing.additions.append(Line("", cells, [mark], anchor))
-    if remaining:  # These variables have no column of their own.
-        tests = [_formula_text(book, name, condition) for name, condition in remaining.items()]
-        proviso = Cell(f"… and only if {' & '.join(tests)}", span=len(cells))
-        drawing.additions.append(Line("", [proviso], [mark]))
 
 
 def _variable_under(book: Rulebook, heading: Heading) -> str:

@@ -36,6 +36,9 @@ def add_findings(
         report.counts.append(Link(heading, anchor))
         left_out = len(of_kind) - len(items)
         report.parts.append(Listing(heading, items, left_out, MEANINGS[kind], anchor))
+    for drawing in drawings.values():
+        if len(drawing.additions) > 1:
+            drawing.legend.append("The rows for the gaps may overlap each other.")
     return list(drawings.values())
 
 
@@ -47,16 +50,20 @@ def _item(
     style = Style.FAULT if finding.level is Level.ERROR else Style.AFTER
     mark = Mark(f"{finding.kind} {number}", style, anchor)
     cause_mark = Mark(f"cause of {mark.text}", Style.ASIDE, anchor)
-    rules = marked_links(drawings.values(), finding.rules, mark)
+    # An assertion or a redundant rule is no row, and the message mostly quotes it already.
+    is_about_formula = finding.kind in (Kind.ASSERTION, Kind.VACUOUS, Kind.REDUNDANT)
+    is_quoted = is_about_formula and any(rule.text in finding.message for rule in finding.rules[:1])
+    rules = marked_links(drawings.values(), finding.rules[1:] if is_quoted else finding.rules, mark)
+    has_own_line = finding.line is not None and (is_quoted or not rules)
     details = [
+        ("Line", [Link(str(finding.line))] if has_own_line else []),
         ("Rules" if len(rules) > 1 else "Rule", rules),
         ("Because of", marked_links(drawings.values(), finding.because or (), cause_mark)),
     ]
-    if finding.line is not None and not rules and not finding.decision:
-        details.insert(0, ("Line", [Link(str(finding.line))]))
     if finding.kind is Kind.GAP and finding.decision:
         add_row(drawings[finding.decision], book, finding.conditions or {}, mark, f"{anchor}-row")
-        details.append(("To close it", [Link("a row that could be added", f"{anchor}-row")]))
+        details.append(("Drawn as", [Link("a row below the table", f"{anchor}-row")]))
     if finding.example:
         details.append(("Example", [Link(values_text(finding.example, 2 * MOST_LISTED))]))
-    return Item(finding.message, details, Mark(str(number), style, anchor))
+    message = finding.message.removeprefix(f"{finding.kind}: ")
+    return Item(message, details, Mark(str(number), style, anchor))
