@@ -160,12 +160,13 @@ class Lint(RulesAnswer):
 
     def fill_report(self, report: "Report") -> None:
         """Adds the counts as the summary, a list for each kind of finding, and the tables."""
+        from contrastive.rulesets.reports.contents import Link
         from contrastive.rulesets.reports.of_review import add_findings
 
         report.summary += [f"{self.closing}.", *self.caveats, *proofs.assumption_lines(self.claim)]
-        if self.proved:
-            report.summary.append(f"Proved: {counted(len(self.proved), 'assertion')}.")
         tables = add_findings(report, self.book, self.findings, self._counts_in_words())
+        if self.proved:
+            report.counts.append(Link(f"Proved: {counted(len(self.proved), 'assertion')}"))
         report.add_sections([Section("Assertions that hold", self._proved_lines())])
         report.parts += tables
 
