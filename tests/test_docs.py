@@ -69,7 +69,7 @@ def test_the_examples_run_and_print_what_is_quoted(page, tmp_path):
             encoding="utf-8",
         )
         # These commands exit with 1 for what they find, which the quoted output then shows.
-        is_finding = quoted and re.match("contrastive (check|diff|audit)", line)
+        is_finding = quoted and re.match("contrastive (check|diff|lint|audit)", line)
         assert done.returncode in (0, 1 if is_finding else 0), f"{line}\n{done.stdout}{done.stderr}"
         assert quoted is None or matches(quoted, done.stdout), f"{line}\n{done.stdout}"
 
