@@ -13,7 +13,6 @@ from typing import cast
 from contrastive.certificates import Certificate
 from contrastive.errors import BackendError, InputError
 from contrastive.ir.result import Status
-from contrastive.prose import counted
 from contrastive.rules import Rulebook
 from contrastive.rulesets.lint.answer import NOUNS, Lint
 from contrastive.rulesets.lint.assertions import assertions_certificate, with_assertions
@@ -182,8 +181,8 @@ def _with_open_assertions(book: Rulebook, verdicts: list[Assertion]) -> list[Ass
 def _certificate(book: Rulebook, answer: Lint, time_limit: float | None) -> Certificate:
     """Returns the certificate of the assertions. It lists all other claims as uncovered."""
     uncovered = [
-        f"the {counted(count, *NOUNS[kind])}"
-        for kind, count in answer.counts.items()
+        f"the {NOUNS[kind][1]}"
+        for kind in answer.counts
         if kind not in (Kind.ASSERTION, Kind.VACUOUS)
     ]
     if not answer.undecided:
