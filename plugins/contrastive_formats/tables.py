@@ -71,8 +71,9 @@ def read_decision_table(path: Path) -> Rulebook:
 
     outputs = tuple(column.name for column in outcome_columns)
     headings = tuple(map(_heading, columns))
-    decision = Decision(" and ".join(outputs), outputs, rows, headings=headings)
-    with at_line(sheet.path, outcome_columns[0].header.row):
+    line = outcome_columns[0].header.row
+    decision = Decision(" and ".join(outputs), outputs, rows, headings=headings, line=line)
+    with at_line(sheet.path, line):
         book.add_decision(decision, has_bare_outputs=True)
     return book
 

@@ -7,6 +7,7 @@ For example:
     decide status:
         age < 18 => Declined
         otherwise => Approved
+    assert no_minors: age < 18 -> status != Approved
 
 A `Rulebook` has the variables, rules and decision tables of a file.
 
@@ -29,6 +30,9 @@ _QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED}?)|#.*")
 _NAME = rf"{_QUOTED}|\w(?: *+[\w.\-])*+"
 _HEAD = re.compile(rf"\s*+(?:(var|decide)\s++)?({_NAME})\s*+:")
 """The start of a line up to its colon: the keyword, if any, and the name."""
+_ASSERTION = re.compile(rf"\s*+assert\s++({_NAME})\s*+:")
+"""The start of an assertion, up to its colon. Elsewhere `assert` is a name like any other."""
+_UNNAMED_ASSERTION = re.compile(r"\s*+assert\s++(?!(?i:and|or|xor|in|not\s++in)\b)[\w(~\"][^:]*+")
 _ROW = re.compile(rf'((?:{_QUOTED}|[^"])*)(?<!<)=>(.*)')
 """A rule of a decision: the condition, and the outcome after `=>`."""
 _OUTPUT = re.compile(rf'\s*+(?:({_NAME})\s*+=\s*+)?({_QUOTED}|[^,"=]++)\s*+(?:,|$)')
@@ -69,12 +73,26 @@ def read_rulebook(path: Path) -> Rulebook:
                 if text[head.end() :]:
                     raise InputError("the rules of a decision go on the lines below it")
                 book.decide(decision)
+        elif head := _ASSERTION.match(text):
+            padded = " " * head.end() + text[head.end() :]  # So that errors give the right column.
+            book.assertions.append(Rule(TRUE, book.file, number, padded, unquoted(head[1])))
         else:
             with at_line(path, number):
-                name, body = _split_name(text)
-                book.add(book.parse(body), number, body.strip(), name)
+                _add_rule(book, text, number)
     _refuse_misplaced_names(book)
     return book
+
+
+def _add_rule(book: Rulebook, text: str, line: int) -> None:
+    """Adds the rule on a line, which may start with its name."""
+    name, body = _split_name(text)
+    try:
+        formula = book.parse(body)
+    except InputError:
+        if _UNNAMED_ASSERTION.fullmatch(text):
+            raise InputError("an assertion needs a name, as in `assert NAME: FORMULA`") from None
+        raise
+    book.add(formula, line, body.strip(), name)
 
 
 def _indent(text: str) -> int:
@@ -118,7 +136,7 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
             spellings = {word_value(word): word for word in output_words if is_number(word)}
             others = [word for word in output_words if not is_number(word)]
             refuse_lookalikes(output, [*spellings.values(), *others])
-    return Decision(name, tuple(words_by_output), rows)
+    return Decision(name, tuple(words_by_output), rows, line=line)
 
 
 def _row_rule(book: Rulebook, condition: str, line: int, label: str) -> Rule:

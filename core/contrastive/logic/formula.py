@@ -300,6 +300,23 @@ def fold(root: Formula, combine: Callable[[Formula, list[T]], T]) -> T:
     return values[id(root)]
 
 
+def substituted(root: Formula, replacement: Callable[[Formula], Formula | None]) -> Formula:
+    """Returns the formula with each outermost node replaced that has a `replacement`."""
+    results: dict[int, Formula] = {}
+
+    def is_kept(node: Formula) -> bool:
+        new_node = replacement(node)
+        if new_node is not None:
+            results[id(node)] = new_node
+        return new_node is None
+
+    for node in walk(root, enter=is_kept):
+        if id(node) not in results:
+            operands = tuple(results[id(operand)] for operand in node.operands)
+            results[id(node)] = Formula(node.op, operands, node.name, node.bound)
+    return results[id(root)]
+
+
 def truths(formulas: Iterable[Formula], assignment: Assignment) -> dict[int, bool]:
     """Returns the truth value of every node of some formulas, by the node's `id`."""
     values: dict[int, bool] = {}

@@ -136,6 +136,8 @@ class Decision:
     """The table's columns. If a reader gives none, a report makes some from the rows' texts."""
     file_order: tuple[int, ...] = ()
     """If the `rows` are sorted by their outcomes' priority, their positions in the file's order."""
+    line: int | None = None
+    """The line on which the table starts."""
 
     @property
     def outcomes(self) -> list[Outcome]:

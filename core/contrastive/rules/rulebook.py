@@ -6,7 +6,7 @@ atom for each category or bound that it is compared with. A *rule* must always h
 """
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
@@ -21,6 +21,7 @@ from contrastive.logic.notation import Op
 from contrastive.logic.sources import Loaded, Source
 from contrastive.rules.decisions import Clauses, Decision, Rule
 from contrastive.rules.layout import Layout, TableCells
+from contrastive.rules.outputs import OutputTest
 from contrastive.variables.axis import Axis, axis_of
 from contrastive.variables.comparisons import Comparisons, Test
 from contrastive.variables.variable import Variable
@@ -57,6 +58,8 @@ class Rulebook:
         """The numbers and enumerations, by name."""
         self.rules: list[Rule] = []
         """The rules that every valid case satisfies."""
+        self.assertions: list[Rule] = []
+        """Claims for `lint` to prove. A reader gives only their texts, which `lint` parses."""
         self.decisions: dict[str, Decision] = {}
         """The decision tables, by name."""
         self.layout: Layout | None = None
@@ -69,6 +72,9 @@ class Rulebook:
         """The file's other decisions and their outputs, of which nothing is known here."""
         self.outputs: dict[str, tuple[Decision, int]] = {}
         """By the name that conditions compare, each output's decision and its place there."""
+        self.output_tests: dict[str, OutputTest] = {}
+        """The tests of outputs that formulas hold, by the names of their nodes."""
+        self._output_formulas: dict[str, Formula] = {}
         self._declared_flags: list[str] = []
         self._consulted: dict[Decision, None] = {}
         """The decisions that were compared since the last rule or decision was added."""
@@ -158,9 +164,19 @@ class Rulebook:
             return ~self.compared(name, operator.eq, value)
         decision, place = self.outputs[name]
         self._consulted |= dict.fromkeys([*decision.sources, decision])
-        return decision.gives(
-            lambda outcome: outcome[place] is not None and test(outcome[place], value)
-        )
+        return self.output_passes(decision, place, lambda output: test(output, value))
+
+    def output_passes(
+        self, decision: Decision, place: int, passes: Callable[[Any], bool]
+    ) -> Formula:
+        """Returns the formula that a decision's output at this place has a value that passes."""
+        values = dict.fromkeys(outcome[place] for outcome in decision.outcomes)
+        passing = tuple(value for value in values if value is not None and passes(value))
+        test = OutputTest(decision, place, passing)
+        if test.name not in self.output_tests:
+            self.output_tests[test.name] = test
+            self._output_formulas[test.name] = test.formula()
+        return self._output_formulas[test.name]
 
     def parse(self, text: str, adds_flags: bool = True) -> Formula:
         """Returns the formula of a text that may hold comparisons. Any other name is a flag.

@@ -178,10 +178,8 @@ def _moves(versions: Versions, old: Decision, new: Decision) -> list[Move]:
         after = new_endings.of_case(uncovered, case_atoms)
         example = values_at(joint, case_atoms, {})
         flags_first = {name: example[name] for name in (*joint.flags, *joint.axes)}
-        region = Region(joint, all_cases, flags_first)
         goal = all_of([before.formula, after.formula, may_differ])
-        region.drop_spare_variables(goal)
-        region.widen(goal)
+        region = Region.around(joint, all_cases, flags_first, goal)
         uncovered.require(~region.formula)
         move = Move(
             decision=new.name,

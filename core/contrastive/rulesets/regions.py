@@ -113,6 +113,11 @@ class _Choice:
         self._chosen = list(dict.fromkeys([*self._chosen, *safe_cells]))
         self.formula = any_of(self._chosen)
 
+    def drop_impossible_values(self, probe: Probe, others: list[Formula]) -> None:
+        """Removes each value that no case has together with the other conditions."""
+        self._chosen = [cell for cell in self._chosen if probe.is_possible([cell, *others])]
+        self.formula = any_of(self._chosen)
+
     def text(self) -> str:
         """Returns the condition in words."""
         excluded = set(self._axis.atoms()) - {cell.name for cell in self._chosen}
@@ -161,6 +166,17 @@ class Region:
             else:
                 self._conditions[name] = _Choice(axis, value)
 
+    @classmethod
+    def around(cls, book: Rulebook, probe: Probe, values: Values, goal: Formula) -> "Region":
+        """Returns a wide region that has the `values`, and in which the goal holds.
+
+        The values must entail the goal. Those that come first are the first to be dropped.
+        """
+        region = cls(book, probe, values)
+        region.drop_spare_variables(goal)
+        region.widen(goal)
+        return region
+
     @property
     def formula(self) -> Formula:
         """The conjunction of the conditions."""
@@ -182,6 +198,12 @@ class Region:
         for name in self._conditions if names is None else names:
             self._conditions[name].widen(self._probe, self._all_but(name), goal)
 
+    def drop_impossible_values(self) -> None:
+        """Removes the enumerations' values that no case of the region has. Its cases stay."""
+        for name, condition in self._conditions.items():
+            if isinstance(condition, _Choice):
+                condition.drop_impossible_values(self._probe, self._all_but(name))
+
     def _all_but(self, left_out: str) -> list[Formula]:
         """Returns the conditions on all other variables."""
         conditions = self._conditions.items()
@@ -194,3 +216,20 @@ class Region:
     def to_dict(self) -> dict[str, Any]:
         """Returns for a flag its value, for an enumeration a list, and for a number its ends."""
         return {name: condition.to_json() for name, condition in self._conditions.items()}
+
+
+def variables_of(book: Rulebook, formula: Formula) -> list[str]:
+    """Returns the variables that a formula tests."""
+    atoms = set(formula.atoms())
+    axes = [name for name, axis in book.axes.items() if not atoms.isdisjoint(axis.atoms())]
+    return axes + [name for name in book.flags if name in atoms]
+
+
+def without_covered(regions: Sequence[Region], probe: Probe) -> list[Region]:
+    """Returns regions that hold the same cases of the probe, and of which none can be spared."""
+    kept = {region: region.formula for region in regions}
+    for region in regions:
+        others = any_of(formula for other, formula in kept.items() if other is not region)
+        if not probe.is_possible([kept[region], ~others]):
+            del kept[region]
+    return list(kept)

@@ -157,6 +157,7 @@ class _Builder:
             domain,
             headings=self._headings(table, has_annotations),
             file_order=_file_order(table),
+            line=table.decision.line,
         )
 
     def _headings(self, table: DecisionTable, has_annotations: bool) -> tuple[Heading, ...]:
@@ -222,12 +223,10 @@ class _Builder:
         """Returns the formula that the output passes a cell, or is null and `if_null` holds."""
         upstream = self._book.decisions[output.table.name]
         place = output.place
-        passes = upstream.gives(
-            lambda outcome: outcome[place] is not None and cell.passes(outcome[place])
-        )
+        passes = self._book.output_passes(upstream, place, cell.passes)
         if if_null is FALSE:
             return passes
-        has_value = upstream.gives(lambda outcome: outcome[place] is not None)
+        has_value = self._book.output_passes(upstream, place, lambda _: True)
         return passes | (~has_value & if_null)
 
     def _unread_outputs(self) -> set[str]:

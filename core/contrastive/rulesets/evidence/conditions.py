@@ -132,6 +132,32 @@ class Encoding:
         return [clause for rule in rules for clause in self.clauses(rule)]
 
 
+class SecondSolver:
+    """Proves many small claims about the cases of one book, with one incremental solver."""
+
+    def __init__(self, book: Rulebook) -> None:
+        encoding = Encoding(book)
+        self._circuit = encoding.circuit
+        self._solver = Cadical195(bootstrap_with=encoding.all_clauses([encoding.laws]))
+        self._defined_wires = 0
+        """The solver has the clauses of the gates up to this number."""
+
+    def is_possible(self, parts: Iterable[Formula], false_parts: Iterable[Formula] = ()) -> bool:
+        """Returns whether some case meets all `parts`, and none of the `false_parts`."""
+        circuit = self._circuit
+        wires = [*map(circuit.wire, parts), *(-circuit.wire(part) for part in false_parts)]
+        self._solver.append_formula(circuit.clauses(after=self._defined_wires))
+        self._defined_wires = circuit.size
+        return bool(self._solver.solve(wires))
+
+    def refute(
+        self, parts: Iterable[Formula], claim: str, false_parts: Iterable[Formula] = ()
+    ) -> None:
+        """Proves that there is no such case. Raises BackendError, which names the claim, if not."""
+        if self.is_possible(parts, false_parts):
+            raise BackendError(f"refutes the search's claim {claim}")
+
+
 def prove_empty(book: Rulebook, case: Values, cases: Cases, claim: str) -> None:
     """Proves that there are no such cases. Raises BackendError, which names the `claim`, if not.
 
