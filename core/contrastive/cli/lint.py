@@ -56,7 +56,7 @@ def lint(files: tuple[str, ...], since: str | None, **arguments: Any) -> int:
             raise InputError(f"{option} is about one file, but {len(files)} are given")
     keywords = {name: arguments[name] for name in ("details", "decision", "crosscheck")}
     keywords["since"] = None if since is None else rules_in(since)
-    answers = []
+    answers: list[Lint] = []
     refusals = {}
     seconds_left = arguments["time_limit"]
     for file in dict.fromkeys(files):

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 
-from contrastive.logic.formula import Formula
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.answers import SAT_SOLVER, SECOND_SOLVER
 from contrastive.rulesets.lint.causes import Causes
 from contrastive.rulesets.lint.constraints import Candidate, ConstraintSearch
 from contrastive.rulesets.lint.findings import Finding, Kind, Level
+from contrastive.rulesets.lint.solvers import RuleClauses
 from contrastive.rulesets.outcomes import value_key
 from contrastive.rulesets.words import value_text
 
@@ -49,7 +49,7 @@ class ConstraintReview:
         for candidate in self._search.find(kind):
             self.proved[candidate] = None
             if old_findings:
-                identity = _identity(self._book, candidate)
+                identity = _identity(self._search.clauses, candidate)
                 old_findings[identity] -= 1
                 if old_findings[identity] >= 0:
                     continue
@@ -62,7 +62,7 @@ class ConstraintReview:
         search = self._old_search
         if search is None or (self.was_void and kind is not Kind.VOID):
             return Counter()
-        return Counter(_identity(search.book, candidate) for candidate in search.find(kind))
+        return Counter(_identity(search.clauses, candidate) for candidate in search.find(kind))
 
     def _finding(self, candidate: Candidate, cause: list[int] | None) -> Finding:
         """Returns the record of a proved candidate."""
@@ -109,18 +109,21 @@ class ConstraintReview:
         return f"dead: no valid case has {name} on"
 
 
-def _identity(book: Rulebook, finding: Candidate) -> Hashable:
-    """Returns what a finding has in common with the same one in another version of the file."""
+def _identity(clauses: RuleClauses, finding: Candidate) -> Hashable:
+    """Returns what a finding has in common with the same one in another version of the file.
+
+    A rule goes by its clauses over named atoms or, if those need gates, by its formula.
+    """
     if finding.position is None:
         return finding.variable, value_key(finding.value)
-    body = book.rules[finding.position].body
-    if isinstance(body, Formula):
-        return body
-    # Flags are numbered anew in each version, and helpers have no names of their own.
-    names = ["", *book.flags]
+    rule_clauses = clauses.by_rule[finding.position]
+    atoms = clauses.circuit.atoms
+    if any(abs(wire) > len(atoms) for clause in rule_clauses for wire in clause):
+        return clauses.book.formulas([clauses.book.rules[finding.position]])[0]
 
-    def named(literal: int) -> tuple[str, bool]:
-        name = names[abs(literal)]
-        return "" if name in book.helpers else name, literal > 0
+    def named(wire: int) -> tuple[str, bool]:
+        # A helper has no name that lasts from one version to the next.
+        name = atoms[abs(wire) - 1]
+        return "" if name in clauses.book.helpers else name, wire > 0
 
-    return frozenset(tuple(sorted(map(named, clause))) for clause in body)
+    return frozenset(tuple(sorted(map(named, clause))) for clause in rule_clauses)

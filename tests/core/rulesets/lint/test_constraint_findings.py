@@ -202,6 +202,11 @@ def test_since_knows_a_clause_whose_variables_were_renumbered(write):
     assert [finding.line for finding in read_rules(new).lint(since=old).findings] == [5]
 
 
+def test_since_knows_a_rule_that_was_renamed_and_respelt(write):
+    old = write("old.rules", "b\nfirst: a -> b")
+    assert read_rules(write("new.rules", "second: b | ~a\nb")).lint(since=old).findings == []
+
+
 def test_a_model_that_is_still_void_says_that_nothing_else_was_reviewed(write):
     path = write("m.rules", "a\n~a")
     answer = read_rules(path).lint("a", since=path)
