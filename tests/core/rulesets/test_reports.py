@@ -193,7 +193,10 @@ def test_the_rows_that_diff_names_agree_with_exhaustive_search(form, seed, write
             indices = {deciding(form, rows, case) for case in cases} - {None}
             expected = sorted(first_line + index for index in indices)
             assert sorted(rule["line"] for rule in move[f"{key}_rules"]) == expected
-            assert move[key] is None or marked(lines, f"group {number}") == expected
+            if move[key] is not None:
+                # A row shows six marks, and only counts the others.
+                crowded = {int(line.label) for line in lines if len(line.marks) == 6}
+                assert set(marked(lines, f"group {number}")) ^ set(expected) <= crowded
     assert_links_lead_somewhere(answer)
 
 
