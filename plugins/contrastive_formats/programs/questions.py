@@ -16,10 +16,8 @@ from typing import Any, NamedTuple
 from contrastive import (
     DEFAULT_TIME_LIMIT,
     Check,
-    Costs,
     Diff,
     InputError,
-    Limits,
     RuleSet,
     Why,
     all_of,
@@ -30,12 +28,13 @@ from contrastive import (
 from contrastive.prose import joined
 from contrastive.request import ChangeRequest, takes_keywords
 from contrastive.rules import Rule
-from contrastive.variables import Variable, as_list
+from contrastive.variables import Variable
 from contrastive_formats.programs.answers import ProgramCheck, ProgramWhy, literal_text
 from contrastive_formats.programs.confirming import confirmed_fields
 from contrastive_formats.programs.grounding import ground
+from contrastive_formats.programs.limits import on_inputs
 from contrastive_formats.programs.rulebook import ProgramBook
-from contrastive_formats.programs.source import STRING, SourceFile, source_files
+from contrastive_formats.programs.source import SourceFile, source_files
 from contrastive_formats.programs.syntax import parse_atom, parse_program
 from contrastive_formats.programs.versions import diff_programs
 
@@ -124,7 +123,7 @@ class ProgramRules(RuleSet):
             raise _holds_already(goal, foil_text)
         outcomes = foil_text, f"no answer set with {foil_text}"
         rules = RuleSet(book.deciding({book.file: condition}, outcomes))
-        answer = rules.why(table, foil_text, values=values, n=n, **_on_inputs(book, keywords))
+        answer = rules.why(table, foil_text, values=values, n=n, **on_inputs(book, keywords))
 
         fields = confirmed_fields(book.program, answer, goal, deadline)
         contrary = [literal_text(name, is_true) for name, is_true in fields["contrary"].items()]
@@ -164,7 +163,7 @@ class ProgramRules(RuleSet):
         table = None if _is_facts(case) else _with_atom_names(case)
         if partial and table is None:
             table = dict.fromkeys(book.circuit.ground.case_facts, True)
-        arguments = {"values": _with_atom_names(values), "n": n, **_on_inputs(book, keywords)}
+        arguments = {"values": _with_atom_names(values), "n": n, **on_inputs(book, keywords)}
         answer = rules.check(table, partial=partial, **arguments)
         if partial or answer.valid is None:
             return replace(answer, notes=[*book.program.notes, *answer.notes])
@@ -318,46 +317,6 @@ def _holds_already(goal: Mapping[str, bool], foil_text: str) -> InputError:
         f"the case has the foil already: {foil_text}; to learn why, and what would change that, "
         f"ask for the foil '{literal_text(name, not wanted)}'"
     )
-
-
-def _on_inputs(book: ProgramBook, keywords: dict[str, Any]) -> dict[str, Any]:
-    """Returns the keywords with each atom or predicate in limits and costs replaced by inputs."""
-
-    def listed(names: Any) -> list[str]:
-        return [name for text in _whole_atoms(as_list(names)) for name in book.inputs_named(text)]
-
-    def keyed(table: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for text, value in table.items() for name in listed([text])}
-
-    keywords = dict(keywords)
-    limits, costs = keywords.get("limits"), keywords.get("costs")
-    if isinstance(limits, Limits):
-        keywords["limits"] = Limits(
-            frozen=listed(limits.frozen),
-            rise_only=listed(limits.rise_only),
-            fall_only=listed(limits.fall_only),
-            only=None if limits.only is None else listed(limits.only),
-            ranges=keyed(limits.ranges),
-            categories=keyed(limits.categories),
-            move_by=keyed(limits.move_by),
-            move_within=keyed(limits.move_within),
-            rules=limits.rules,
-        )
-    if isinstance(costs, Costs):
-        keywords["costs"] = Costs(keyed(costs.weights), keyed(costs.scales), costs.fee)
-    return keywords
-
-
-def _whole_atoms(pieces: list[Any]) -> list[str]:
-    """Returns the names in a list, in which the command line may have cut an atom at its commas."""
-    names: list[str] = []
-    for piece in map(str, pieces):
-        unquoted = re.sub(STRING, "", names[-1]) if names else ""
-        if unquoted.count("(") > unquoted.count(")"):
-            names[-1] += f",{piece}"
-        else:
-            names.append(piece)
-    return names
 
 
 def _common_fields(

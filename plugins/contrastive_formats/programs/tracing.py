@@ -4,19 +4,25 @@ The atoms that hold are given to clingo as facts, and the bodies of the user's r
 on them. So a rule is found even if it has no ground instance, as for `fly(sam)` with no bird `sam`.
 """
 
+import heapq
 import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import count
 from typing import Any, NamedTuple
 
 import clingo
-from clingo import ast
 
 from contrastive.rules import Rule
-from contrastive_formats.programs.source import STRING
+from contrastive_formats.programs.literals import (
+    FRESH,
+    BodyLiteral,
+    PlainRule,
+    has_variables,
+    plain_rules,
+    substituted,
+    variables_of,
+)
 from contrastive_formats.programs.syntax import (
     RESERVED,
     Program,
@@ -29,11 +35,11 @@ from contrastive_formats.programs.syntax import (
     quiet_control,
 )
 
-_FRESH = "_Contrastive"
-"""The start of the names of the variables that are added to a rule."""
-_VARIABLE = re.compile(rf"{STRING}|(?<![\w'])_*[A-Z][\w']*")
+_NAME = re.compile(r"-?_*[a-z][\w']*")
 _WANTED = f"{RESERVED}wanted"
 _FIRED = f"{RESERVED}fired"
+_QUERIES_PER_GROUNDER = 200
+"""Each query slows down the later ones in its grounder, so a new one takes over after this many."""
 
 
 class Step(NamedTuple):
@@ -67,23 +73,15 @@ class Blocked:
         return {"atom": self.atom, **self.rule.to_dict(), **causes}
 
 
-class _Literal(NamedTuple):
-    """A literal of a rule's body."""
+class _Instance(NamedTuple):
+    """A ground instance of a rule, whose body holds."""
 
-    text: str
-    variables: frozenset[str]
-    """Its global variables, which are those that the whole rule shares."""
-    atom: str = ""
-    """For a plain literal, its atom. Each `_` there has become a variable of its own."""
-    is_positive: bool = False
-
-
-class _PlainRule(NamedTuple):
-    """A rule with no pools, and with no intervals in the atoms of its body."""
-
+    head: str
     statement: Statement
-    head: _Literal
-    body: list[_Literal]
+    premises: list[str]
+    """The atoms of its plain positive literals."""
+    may_be_circular: bool
+    """Whether one of its aggregates or conditions may hold only because its head does."""
 
 
 class Tracer:
@@ -94,21 +92,13 @@ class Tracer:
         self._program = program
         self._facts = facts
         self._atoms = atoms
-        self._query_numbers = count()
+        self._constants = {directive.split()[1] for directive in program.constants}
+        self._control: clingo.Control | None = None
+        self._query_count = 0
         self._statements_by_head = defaultdict(list)
         for statement in program.rules:
             self._statements_by_head[name_of(statement.head)].append(statement)
-        self._rules_by_head: dict[str, list[_PlainRule]] = {}
-
-    @cached_property
-    def _control(self) -> clingo.Control:
-        """A grounder that has the atoms as facts."""
-        control = quiet_control()
-        # No solver gets them, since it would end all grounding at a contradiction.
-        control.register_observer(clingo.Observer(), replace=True)
-        control.add("\n".join([*self._program.constants, *map("{}.".format, self._atoms)]))
-        control.ground()
-        return control
+        self._rules_by_head: dict[str, list[PlainRule]] = {}
 
     def explain(self, goals: Iterable[str]) -> tuple[list[Blocked], list[Step]]:
         """Returns the blocked rules of the false goals, and derivations of the true ones.
@@ -125,7 +115,7 @@ class Tracer:
                 blocked.append(blocked_rule)
                 true_atoms += blocked_rule.present
                 for missing in blocked_rule.missing:
-                    if name_of(missing) not in explained and not _has_variables(missing):
+                    if name_of(missing) not in explained and not has_variables(missing):
                         explained.add(name_of(missing))
                         false_atoms.append(missing)
         return blocked, self.derivation(true_atoms)
@@ -150,58 +140,72 @@ class Tracer:
             if name in facts:
                 steps.append(Step(name, facts[name].as_rule(), True))
             elif name in supports:
-                statement, premises = supports[name]
-                steps.append(Step(name, statement.as_rule(), False))
-                pending += reversed(premises)
+                steps.append(Step(name, supports[name].statement.as_rule(), False))
+                pending += reversed(supports[name].premises)
         return steps
 
     def violations(self, constraint: Statement) -> list[dict[str, str]]:
         """Returns the values of the variables in each instance that breaks a constraint."""
         bindings: list[dict[str, str]] = []
-        for rule in _plain_rules(constraint, f"{RESERVED}broken :- {constraint.violation}."):
-            written = [name for name in _variables_of(rule.body) if not name.startswith(_FRESH)]
+        for rule in plain_rules(constraint, f"{RESERVED}broken :- {constraint.violation}."):
+            written = [name for name in variables_of(rule.body) if not name.startswith(FRESH)]
             bindings += self._bindings(written, rule.body)
         return list({tuple(binding.items()): binding for binding in bindings}.values())
 
-    def _rules_for(self, name: str) -> list[_PlainRule]:
+    def _rules_for(self, name: str) -> list[PlainRule]:
         """Returns the rules whose heads have this name."""
         if name not in self._rules_by_head:
             self._rules_by_head[name] = [
                 rule
                 for statement in self._statements_by_head[name]
-                for rule in _plain_rules(statement, statement.source)
+                for rule in plain_rules(statement, statement.source)
             ]
         return self._rules_by_head[name]
 
-    def _supports(
-        self, goals: Sequence[str], facts: set[str]
-    ) -> dict[str, tuple[Statement, list[str]]]:
-        """Returns for derived atoms a rule and its positive atoms, such that none rests on itself.
+    def _supports(self, goals: Sequence[str], facts: set[str]) -> dict[str, _Instance]:
+        """Returns for derived atoms a true instance of a rule, such that none rests on itself.
 
-        This is forward chaining, so each atom gets one of its shallowest derivations.
+        This is forward chaining. The atoms inside an aggregate are not followed, so an instance
+        whose aggregate may rest on its own head is taken only when no other is left.
         """
         instances = list(self._fired_instances(goals))
-        waiting = [set(premises) - facts for _, _, premises in instances]
+        waiting = [set(instance.premises) - facts for instance in instances]
         needed_by = defaultdict(list)
         for position, premises in enumerate(waiting):
             for premise in premises:
                 needed_by[premise].append(position)
-        ready = deque(position for position, premises in enumerate(waiting) if not premises)
+        ready = [
+            (instance.may_be_circular, 0, position)
+            for position, instance in enumerate(instances)
+            if not waiting[position]
+        ]
+        heapq.heapify(ready)
         supports = {}
         while ready:
-            head, statement, atoms = instances[ready.popleft()]
+            _, depth, position = heapq.heappop(ready)
+            head = instances[position].head
             if head in supports or head in facts:
                 continue
-            supports[head] = statement, atoms
-            for position in needed_by[head]:
-                waiting[position].remove(head)
-                if not waiting[position]:
-                    ready.append(position)
+            supports[head] = instances[position]
+            for user in needed_by[head]:
+                waiting[user].remove(head)
+                if not waiting[user]:
+                    heapq.heappush(ready, (instances[user].may_be_circular, depth + 1, user))
         return supports
 
-    def _fired_instances(self, goals: Sequence[str]) -> Iterator[tuple[str, Statement, list[str]]]:
-        """Yields the head, rule and positive atoms of each true instance that the goals can use."""
-        rules: list[_PlainRule] = []
+    def _has_recursive_aggregate(self, rule: PlainRule) -> bool:
+        """Whether an aggregate or a condition of the rule names what may depend on its head."""
+        texts = [literal.text for literal in rule.body if not literal.atom]
+        seen = set()
+        while texts:
+            for name in set(_NAME.findall(texts.pop())) - seen:
+                seen.add(name)
+                texts += [statement.source for statement in self._statements_by_head[name]]
+        return name_of(rule.head.atom) in seen
+
+    def _fired_instances(self, goals: Sequence[str]) -> Iterator[_Instance]:
+        """Yields each true instance of a rule that a derivation of the goals can use."""
+        rules: list[PlainRule] = []
         names = list(dict.fromkeys(map(name_of, goals)))
         seen = set(names)
         for name in names:  # The list grows as the bodies are read.
@@ -214,37 +218,49 @@ class Tracer:
         for number, rule in enumerate(rules):
             premises = [as_term(literal.atom) for literal in rule.body if literal.is_positive]
             head = as_term(rule.head.atom)
-            body = [f"{_WANTED}({_FRESH})", f"{_FRESH} = {head}", *_texts(rule.body)]
-            fired = f"{_FIRED}({number},{_FRESH},{_tuple(premises)})"
+            body = [f"{_WANTED}({FRESH})", f"{FRESH} = {head}", *_texts(rule.body)]
+            fired = f"{_FIRED}({number},{FRESH},{_tuple(premises)})"
             statements.append(f"{fired} :- {'; '.join(body)}.")
             statements += [f"{_WANTED}({premise}) :- {fired}." for premise in premises]
-        for number, head, premises in self._ground(statements, _FIRED, 3):
-            atoms = [from_term(premise) for premise in premises.arguments]
-            yield from_term(head), rules[number.number].statement, atoms
+        is_recursive = [self._has_recursive_aggregate(rule) for rule in rules]
+        for rule_number, head_term, premise_terms in self._ground(statements, _FIRED, 3):
+            atoms = [from_term(term) for term in premise_terms.arguments]
+            number = rule_number.number
+            yield _Instance(
+                from_term(head_term), rules[number].statement, atoms, is_recursive[number]
+            )
 
     def _blocked_rules(self, name: str) -> list[Blocked]:
         """Returns each rule whose head matches a false atom, with what blocks it."""
         blocked: dict[Statement, Blocked] = {}
         for rule in self._rules_for(name_of(name)):
-            if not self._program.constants and parse_atom(rule.head.atom) not in (None, name):
-                continue  # This spares a query for each rule of a ground program.
-            match = _Literal(f"{as_term(name)} = {as_term(rule.head.atom)}", rule.head.variables)
-            if self._is_safe([match]) and not self._bindings([], [match]):
+            head = self._ground_atom(rule.head)
+            if head not in (None, name):
                 continue
+            body = rule.body
+            if head is None:
+                match = BodyLiteral(
+                    f"{as_term(name)} = {as_term(rule.head.atom)}", rule.head.variables
+                )
+                if self._is_safe([match]) and not self._bindings([], [match]):
+                    continue
+                body = [match, *body]
             entry = blocked.setdefault(rule.statement, Blocked(name, rule.statement.as_rule()))
-            for literal, context in self._failing_literals([match, *rule.body]):
+            for literal, context in self._failing_literals(body):
                 self._blame(literal, context, entry)
         for entry in blocked.values():
             for causes in (entry.missing, entry.present, entry.failed):
                 causes[:] = dict.fromkeys(causes)
         return list(blocked.values())
 
-    def _failing_literals(self, body: list[_Literal]) -> Iterator[tuple[_Literal, list[_Literal]]]:
+    def _failing_literals(
+        self, body: list[BodyLiteral]
+    ) -> Iterator[tuple[BodyLiteral, list[BodyLiteral]]]:
         """Yields each literal that fails for all instances of those that hold before it, and those.
 
         The literals are taken in their written order, as far as their variables are bound by then.
         """
-        holding: list[_Literal] = []
+        holding: list[BodyLiteral] = []
         pending = list(body)
         while True:
             ready = (literal for literal in pending if self._is_safe([*holding, literal]))
@@ -252,19 +268,27 @@ class Tracer:
             if literal is None:
                 return
             pending.remove(literal)
-            if self._bindings([], [*holding, literal]):
+            ground_atom = self._ground_atom(literal)
+            if ground_atom is not None:
+                if (ground_atom in self._atoms) == literal.is_positive:
+                    continue
+            elif self._bindings([], [*holding, literal]):
                 holding.append(literal)
                 continue
             yield literal, list(holding)
-            unbound = literal.variables.difference(_variables_of(holding))
+            unbound = literal.variables.difference(variables_of(holding))
             pending = [other for other in pending if unbound.isdisjoint(other.variables)]
 
-    def _blame(self, literal: _Literal, context: list[_Literal], entry: Blocked) -> None:
+    def _blame(self, literal: BodyLiteral, context: list[BodyLiteral], entry: Blocked) -> None:
         """Adds the instances of a failing literal to the entry of its rule."""
-        bound = literal.variables.intersection(_variables_of(context))
+        ground_atom = self._ground_atom(literal)
+        if ground_atom is not None:
+            (entry.missing if literal.is_positive else entry.present).append(ground_atom)
+            return
+        bound = literal.variables.intersection(variables_of(context))
         atoms = []
         if literal.atom and not literal.is_positive:
-            blocker = _Literal(literal.atom, literal.variables)
+            blocker = BodyLiteral(literal.atom, literal.variables)
             atoms = self._atoms_matching(literal.atom, [*context, blocker])
             entry.present += atoms
         elif literal.atom and bound == literal.variables:
@@ -273,34 +297,52 @@ class Tracer:
         if not atoms:
             causes = entry.missing if literal.is_positive else entry.failed
             for binding in self._bindings(sorted(bound), context):
-                causes.append(_substituted(literal.text, binding))
+                causes.append(substituted(literal.text, binding))
 
-    def _atoms_matching(self, atom: str, body: list[_Literal]) -> list[str]:
+    def _ground_atom(self, literal: BodyLiteral) -> str | None:
+        """Returns a plain literal's atom if that is known without a query, which takes longer."""
+        if literal.variables or not self._constants.isdisjoint(re.findall(r"[\w']+", literal.atom)):
+            return None
+        return parse_atom(literal.atom)
+
+    def _atoms_matching(self, atom: str, body: list[BodyLiteral]) -> list[str]:
         """Returns the instances of an atom for which the body holds."""
         return [from_term(term) for (term,) in self._query([as_term(atom)], body)]
 
-    def _bindings(self, variables: list[str], body: list[_Literal]) -> list[dict[str, str]]:
+    def _bindings(self, variables: list[str], body: list[BodyLiteral]) -> list[dict[str, str]]:
         """Returns the values of some variables for which the body holds."""
         rows = self._query(variables, body)
         return [dict(zip(variables, map(str, row), strict=True)) for row in rows]
 
-    def _query(self, terms: list[str], body: list[_Literal]) -> list[list[clingo.Symbol]]:
+    def _query(self, terms: list[str], body: list[BodyLiteral]) -> list[list[clingo.Symbol]]:
         """Returns the distinct values of some terms for which the body holds."""
-        name = f"{RESERVED}query{next(self._query_numbers)}"
+        name = f"{RESERVED}query{self._query_count}"
         rule = f"{name}({','.join(terms)}) :- {'; '.join(_texts(body))}."
         return self._ground([rule], name, len(terms))
 
     def _ground(self, statements: list[str], name: str, arity: int) -> list[list[clingo.Symbol]]:
         """Grounds some rules on the atoms, and returns the sorted arguments of one predicate."""
-        part = f"part{next(self._query_numbers)}"
+        if self._control is None or self._query_count % _QUERIES_PER_GROUNDER == 0:
+            self._control = self._new_grounder()
+        self._query_count += 1
+        part = f"part{self._query_count}"
         self._control.add(part, [], "\n".join(statements))
         self._control.ground([(part, [])])
         results = self._control.symbolic_atoms.by_signature(name, arity)
         return [symbol.arguments for symbol in sorted(result.symbol for result in results)]
 
-    def _is_safe(self, body: list[_Literal]) -> bool:
+    def _new_grounder(self) -> clingo.Control:
+        """Returns a grounder that has the atoms as facts."""
+        control = quiet_control()
+        # No solver gets them, since it would end all grounding at a contradiction.
+        control.register_observer(clingo.Observer(), replace=True)
+        control.add("\n".join([*self._program.constants, *map("{}.".format, self._atoms)]))
+        control.ground()
+        return control
+
+    def _is_safe(self, body: list[BodyLiteral]) -> bool:
         """Whether the body binds all its variables. clingo knows best, as for `p(2*X)`."""
-        variables = _variables_of(body)
+        variables = variables_of(body)
         if not variables:
             return True
         control = quiet_control()
@@ -313,110 +355,7 @@ class Tracer:
         return True
 
 
-def _plain_rules(statement: Statement, text: str) -> Iterator[_PlainRule]:
-    """Yields the rules that a statement with this text stands for, one for each term of a pool."""
-    nodes: list[ast.AST] = []
-    ast.parse_string(text, nodes.append)
-    for node in nodes:
-        if node.ast_type is not ast.ASTType.Rule:
-            continue
-        for rule in node.unpool():
-            shared = _global_variables(rule)
-            namer = _TermNamer()
-            body = [_body_literal(literal, shared, namer) for literal in rule.body]
-            head = _Literal(str(rule.head), _variables_in(rule.head), str(rule.head), True)
-            yield _PlainRule(statement, head, [*namer.ranges, *body])
-
-
-def _body_literal(node: ast.AST, shared: frozenset[str], namer: "_TermNamer") -> _Literal:
-    """Returns a literal of the body of a rule whose global variables are `shared`."""
-    is_plain = (
-        node.ast_type is ast.ASTType.Literal
-        and node.atom.ast_type is ast.ASTType.SymbolicAtom
-        and node.sign != ast.Sign.DoubleNegation
-    )
-    if not is_plain:
-        return _Literal(str(node), _variables_in(node) & shared)
-    atom = namer.name_intervals(node.atom)
-    named_atom = namer.name_anonymous(atom)
-    if node.sign == ast.Sign.NoSign:
-        return _Literal(str(named_atom), _variables_in(named_atom), str(named_atom), True)
-    return _Literal(f"not {atom}", _variables_in(atom), str(named_atom))
-
-
-class _TermNamer(ast.Transformer):
-    """Puts new variables in the place of intervals and of `_`, so that a query can report them."""
-
-    def __init__(self) -> None:
-        self.ranges: list[_Literal] = []
-        """For each replaced interval, the literal that lets its variable range over it."""
-        self._numbers = count()
-
-    def name_intervals(self, atom: ast.AST) -> ast.AST:
-        """Returns the atom without intervals."""
-        return self.visit(atom, False) if ".." in str(atom) else atom
-
-    def name_anonymous(self, atom: ast.AST) -> ast.AST:
-        """Returns an atom that has no intervals, without anonymous variables."""
-        return self.visit(atom, True) if "_" in str(atom) else atom
-
-    def visit_Interval(self, interval: ast.AST, _: bool) -> ast.AST:
-        """Returns the variable for an interval. The transformer calls this."""
-        name = f"{_FRESH}{next(self._numbers)}"
-        self.ranges.append(_Literal(f"{name} = {interval}", _variables_in(interval) | {name}))
-        return ast.Variable(interval.location, name)
-
-    def visit_Variable(self, variable: ast.AST, names_anonymous: bool) -> ast.AST:
-        """Returns the variable, or a new one for `_`. The transformer calls this."""
-        if names_anonymous and variable.name == "_":
-            return variable.update(name=f"{_FRESH}{next(self._numbers)}")
-        return variable
-
-
-def _global_variables(rule: ast.AST) -> frozenset[str]:
-    """Returns a rule's variables, without those that are local to an aggregate or a condition."""
-    parts = [rule.head]
-    for literal in rule.body:
-        if literal.ast_type is ast.ASTType.ConditionalLiteral:
-            continue
-        if literal.atom.ast_type in (ast.ASTType.Aggregate, ast.ASTType.BodyAggregate):
-            guards = (literal.atom.left_guard, literal.atom.right_guard)
-            parts += [guard for guard in guards if guard is not None]
-        else:
-            parts.append(literal)
-    return frozenset().union(*map(_variables_in, parts))
-
-
-def _variables_in(node: ast.AST) -> frozenset[str]:
-    """Returns the names of the variables in a part of a rule, without `_`."""
-    return frozenset(_variables_in_text(str(node)))
-
-
-def _variables_in_text(text: str) -> list[str]:
-    return [token for token in _VARIABLE.findall(text) if not token.startswith('"')]
-
-
-def _has_variables(atom: str) -> bool:
-    """Whether an atom that `_substituted` has returned is not ground."""
-    without_strings = re.sub(STRING, "", atom)
-    return bool(_variables_in_text(atom) or re.search(r"(?<![\w'])_(?![\w'])", without_strings))
-
-
-def _variables_of(body: Iterable[_Literal]) -> list[str]:
-    """Returns the global variables of some literals, in sorted order."""
-    return sorted({name for literal in body for name in literal.variables})
-
-
-def _substituted(text: str, binding: dict[str, str]) -> str:
-    """Returns a literal with the values of its bound variables. One that was `_` is so again."""
-
-    def value_of(token: re.Match[str]) -> str:
-        return binding.get(token[0], "_" if token[0].startswith(_FRESH) else token[0])
-
-    return _VARIABLE.sub(value_of, text)
-
-
-def _texts(body: Iterable[_Literal]) -> list[str]:
+def _texts(body: Iterable[BodyLiteral]) -> list[str]:
     return [literal.text for literal in body]
 
 

@@ -113,6 +113,11 @@ def test_a_derivation_does_not_rest_on_itself(ask):
     ]
 
 
+def test_an_aggregate_does_not_derive_what_it_rests_on(ask):
+    answer = ask("a :- #count { 1 : b } > 0.\nb :- a.\na :- #count { 1 : c } > 0.", "c.", "not a")
+    assert answer.decided_by.line == 3
+
+
 def test_facts_in_the_program_are_fixed_beside_a_file_of_facts(ask):
     assert ask(BIRDS + "penguin(tweety).", FACTS, "fly(tweety)").status == "unsolvable"
 
