@@ -10,7 +10,7 @@ import operator
 from collections import Counter
 from dataclasses import replace
 
-from contrastive.logic.formula import FALSE, Formula, all_of, any_of, substituted
+from contrastive.logic.formula import FALSE, Formula, all_of, any_of, atom, substituted
 from contrastive.logic.notation import Op
 from contrastive.rules import Decision, Rulebook
 from contrastive.rulesets.lint.confirming import applies, is_gap
@@ -32,9 +32,7 @@ class Baseline:
         self._declarations: list[Formula] = []
         """That the variables have values which the old version allowed."""
         for name in self._old.flags.keys() - new.axes.keys():
-            self._meanings[name] = (
-                new.compared(name, operator.eq, True) if name in new.flags else FALSE
-            )
+            self._meanings[name] = atom(name) if name in new.flags else FALSE
         for name, old_axis in self._old.axes.items():
             self._align(old_axis, self.book.axes.get(name))
 

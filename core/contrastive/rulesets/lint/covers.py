@@ -11,15 +11,17 @@ shrunk to a minimal unsatisfiable subset. A *wire* is a literal of the solver.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
 
-from pysat.solvers import Glucose4
+from pysat.solvers import Glucose4, Minisat22
 
 from contrastive.logic.circuit import Circuit
 from contrastive.logic.formula import all_of
 from contrastive.rules import Policy
-from contrastive.rules.decisions import Outcome
+from contrastive.rules.decisions import Clauses, Outcome
 from contrastive.rulesets.lint.boxes import Boxes, members
-from contrastive.rulesets.lint.tables import Constraint, Role, Table
+from contrastive.rulesets.lint.tables import Constraint, Table
+from contrastive.variables.axis import Numbers
 
 
 class Covers:
@@ -39,14 +41,30 @@ class Covers:
         for index, row in enumerate(table.decision.rows):
             self._rows_by_outcome[row.outcome] |= 1 << index
 
-        self._constraints = table.constraints()
-        laws = circuit.as_clauses(all_of(table.laws()))
+        constraints = table.constraints()
+        self._causes = [*table.rivals(), *constraints]
+        """The rule behind each of the clauses."""
+        laws = table.null_outputs()
+        self._cuts: list[list[int]] = []
+        """For each number, the wires of its cuts in rising order."""
+        for axis in table.book.axes.values():
+            if isinstance(axis, Numbers):
+                self._cuts.append([circuit.wire(axis.cuts[cut]) for cut in sorted(axis.cuts)])
+            else:
+                laws += axis.laws()
         self._clauses = [[-wire for wire in tests] for tests in self._tests]
         """That each row does not match, and then that each constraint holds."""
-        self._clauses += ([circuit.wire(constraint.formula)] for constraint in self._constraints)
+        self._clauses += ([circuit.wire(constraint.formula)] for constraint in constraints)
         self._outside = range(len(self._tests), len(self._clauses))
+        self._definitions = [*circuit.as_clauses(all_of(laws)), *circuit.clauses()]
+        """What always holds, apart from the order of cuts."""
+        self._defined_wires = set(map(abs, chain.from_iterable(self._definitions)))
+
         self._first_selector = circuit.size + 1
-        self._solver = Glucose4(bootstrap_with=[*laws, *circuit.clauses()])
+        self._solver = Glucose4(bootstrap_with=self._definitions)
+        self._solver.append_formula(self._order_of_cuts(self._cuts))
+        self._cores: dict[int, list[int]] = {}
+        """For each row that was found never to decide, clauses that show it."""
         self._loaded: set[int] = set()
         """The clauses that the solver has. It is quicker without those that no row needs."""
 
@@ -57,26 +75,33 @@ class Covers:
 
     def can_decide(self, index: int) -> bool:
         """Returns whether a row decides some valid case."""
-        return self._core(index, [*self._widest_rivals(index), *self._outside]) is None
+        core = self._core(index, [*self._widest_rivals(index), *self._outside])
+        if core is not None:
+            self._cores[index] = core
+        return core is None
 
     def causes(self, index: int) -> list[Constraint]:
-        """Returns rules that keep a row from deciding, with none to spare. It must never decide.
+        """Returns rules that keep a row from deciding, with none to spare.
 
-        If the row cannot even match, no rival is named.
+        `can_decide` must have said that it cannot. If the row cannot even match, no rival is named.
         """
-        core = self._core(index, self._outside)
+        core = self._core(index, self._outside) if self._outside else None
         if core is None:
-            core = self._core(index, [*self._widest_rivals(index), *self._outside])
-        assert core is not None, "the row decides no case"
-        needed: list[int] = []
-        while core:
-            clause = core.pop()
-            smaller = self._core(index, [*needed, *core])
-            if smaller is None:
-                needed.append(clause)
-            else:
-                core = [other for other in smaller if other not in needed]
-        return list(map(self._constraint, sorted(needed)))
+            core = self._cores[index]
+        clauses = [self._clauses[clause] for clause in core]
+        tests = [[wire] for wire in self._tests[index]]
+        background = [*self._definitions, *tests, *self._order_of_cuts([*tests, *clauses])]
+        needed = [core[position] for position in _minimal_subset(background, clauses)]
+        return [self._causes[clause] for clause in sorted(needed)]
+
+    def _order_of_cuts(self, clauses: Clauses) -> Clauses:
+        """Returns that each cut of a number implies the next, for just the cuts that are used."""
+        used = self._defined_wires.union(map(abs, chain.from_iterable(clauses)))
+        order = []
+        for cuts in self._cuts:
+            used_cuts = filter(used.__contains__, cuts)
+            order += [[-lower, higher] for lower, higher in pairwise(used_cuts)]
+        return order
 
     def _rivals(self, index: int) -> int:
         """Returns as bits the row's rivals whose boxes meet its own."""
@@ -109,9 +134,31 @@ class Covers:
             self._solver.add_clause([*self._clauses[clause], -(self._first_selector + clause)])
             self._loaded.add(clause)
 
-    def _constraint(self, clause: int) -> Constraint:
-        """Returns the rule that a clause stands for."""
-        if clause in self._outside:
-            return self._constraints[clause - self._outside.start]
-        row = self._table.original.rows[clause]
-        return Constraint(row.rule, ~row.condition, Role.RIVAL, self._table.decision.name)
+
+def _minimal_subset(background: Clauses, clauses: Clauses) -> list[int]:
+    """Returns the positions of clauses that contradict the background, with none to spare.
+
+    The last clauses are the first to be dropped. Most calls find a model, which takes time for each
+    variable up to the highest. So a new solver gets just these variables, numbered from 1.
+    """
+    wires = dict.fromkeys(map(abs, chain(*background, *clauses)))
+    numbers = {wire: number for number, wire in enumerate(wires, start=1)}
+    numbers |= {-wire: -number for wire, number in numbers.items()}
+    selectors = range(len(wires) + 1, len(wires) + 1 + len(clauses))
+    needed = []
+    with Minisat22() as solver:
+        for clause in background:
+            solver.add_clause([numbers[wire] for wire in clause])
+        for selector, clause in zip(selectors, clauses, strict=True):
+            solver.add_clause([-selector, *[numbers[wire] for wire in clause]])
+        untried = list(selectors)
+        while untried:
+            selector = untried.pop()
+            if solver.solve(untried):
+                needed.append(selectors.index(selector))
+                solver.add_clause([selector])
+            else:
+                core = set(solver.get_core() or ())
+                untried = [other for other in untried if other in core]
+                solver.add_clause([-selector])
+    return needed

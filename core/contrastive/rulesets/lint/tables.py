@@ -166,6 +166,12 @@ class Table:
             parts.append(has_outcome(self._sources[source.name]))
         return all_of([*parts, is_unmatched | ~is_taken])
 
+    def rivals(self) -> list[Constraint]:
+        """Returns for each row that it does not match, which it demands of its rivals' cases."""
+        rows = zip(self.original.rows, self.conditions, strict=True)
+        name = self.decision.name
+        return [Constraint(row.rule, ~condition, Role.RIVAL, name) for row, condition in rows]
+
     def constraints(self) -> list[Constraint]:
         """Returns what the rules outside the table's rows demand of a case that it decides."""
         book = self.book
@@ -190,9 +196,9 @@ class Table:
             yield Constraint(row.rule, formula, Role.SOURCE, source.name)
             earlier_matches = earlier_matches | row.condition
 
-    def laws(self) -> list[Formula]:
-        """Returns what holds beside the `constraints`, and for which no rule is to blame."""
-        laws = self.book.laws()
+    def null_outputs(self) -> list[Formula]:
+        """Returns that a source gives no value in a gap, for which no one rule is to blame."""
+        laws = []
         for source in self._sources.values():
             if source.default is None:
                 is_null = self.outputs.are(source, [None] * len(source.outputs))
