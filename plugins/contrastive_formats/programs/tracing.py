@@ -196,7 +196,7 @@ class Tracer:
     def _has_recursive_aggregate(self, rule: PlainRule) -> bool:
         """Whether an aggregate or a condition of the rule names what may depend on its head."""
         texts = [literal.text for literal in rule.body if not literal.atom]
-        seen = set()
+        seen: set[str] = set()
         while texts:
             for name in set(_NAME.findall(texts.pop())) - seen:
                 seen.add(name)
