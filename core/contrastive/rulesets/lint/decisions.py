@@ -104,7 +104,7 @@ class _TableReview:
         table = self._table
         known = self._baseline.overlaps(self._decision)
         all_cases = self._probe()
-        pairs = set()
+        pairs: set[tuple[int, int]] = set()
         for first, second, case_atoms in self._overlaps(known):
             if len(pairs) == MOST_LISTED:
                 yield Unlisted(Kind.OVERLAP, self._decision.name)
