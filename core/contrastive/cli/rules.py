@@ -24,7 +24,6 @@ from contrastive.formats.problem_files import save
 from contrastive.ir.result import Status
 from contrastive.proofs import scope
 from contrastive.request import ChangeRequest, keywords_of
-from contrastive.result import Result
 from contrastive.rules import Rulebook
 from contrastive.rulesets.answers import Check, RulesAnswer, Why
 from contrastive.rulesets.evidence.certifying import has_all_proofs
@@ -220,9 +219,7 @@ def _ask_and_show(
     if arguments["export"] and not answer.alternatives:
         common.warn(f"Nothing had to be solved, so {arguments['export']} is not written.")
     elif arguments["export"]:
-        result = answer.alternatives[0].result
-        assert isinstance(result, Result)
-        save(result.problem, arguments["export"])
+        save(answer.alternatives[0].result.problem, arguments["export"])
     return answer
 
 

@@ -13,7 +13,7 @@ searches behind one answer under one time limit.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -55,6 +55,14 @@ class DirectSearch(NamedTuple):
 
     backend: str
     checked_by: tuple[str, ...]
+    pose: Callable[[], Problem] | None = None
+    """For a single answer, has the backends search too, and returns their last problem."""
+
+    @property
+    def problem(self) -> Problem:
+        """The problem whose answer is a change as good as this search's."""
+        assert self.pose is not None
+        return self.pose()
 
 
 @dataclass(frozen=True)

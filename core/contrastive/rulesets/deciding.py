@@ -10,8 +10,9 @@ value. A `Driver` runs the searches behind one answer under one time limit.
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+from contrastive.certificates import Certificate
 from contrastive.checks.probe import Probe
 from contrastive.errors import BackendError, InputError
 from contrastive.logic.formula import TRUE, Assignment, Formula, all_of, any_of
@@ -53,28 +54,10 @@ def why(
     verdict = decide(decision, case_atoms)
     row = verdict if isinstance(verdict, Row) else None
     false_rules = broken_by(book, case_atoms)
-
-    def is_fact(outcome: Outcome) -> bool:
-        if row is None:
-            return False
-        return list(map(value_key, outcome)) == list(map(value_key, row.outcome))
-
-    def is_other(outcome: Outcome) -> bool:
-        return not is_fact(outcome)
-
-    is_wanted = is_other if foil is None else decision.wanting(foil)
-    if row is not None and is_wanted(row.outcome):
-        raise InputError(f"the case has the foil already, by {row.rule.place}")
+    is_wanted, goal, question, fact, fact_condition = _stated(
+        book, decision, case, foil, request, row
+    )
     changes = Changes(book, values, case, request)
-
-    goal = decision.is_decided(is_wanted)
-    outcome = None if row is None else outcome_for_answer(decision, row.outcome)
-    wanted_text = "an outcome" if row is None else f"an outcome other than {outcome_text(outcome)}"
-    goal_text = f"{decision.name} gives {wanted_text if foil is None else outcome_text(foil)}"
-    question = Question(book, case, request, Condition.single(goal_text, goal))
-    fact = ~has_outcome(decision) if row is None else decision.is_decided(is_fact)
-    fact_text = f"{decision.name} gives {'no outcome' if row is None else outcome_text(outcome)}"
-    fact_condition = Condition.single(fact_text, fact)
 
     reason = None
     conditions: list[Condition] = []
@@ -108,7 +91,7 @@ def why(
         no_outcome=[verdict] if isinstance(verdict, NoOutcome) else [],
         alternatives=alternatives,
         decision=decision.name,
-        outcome=outcome,
+        outcome=None if row is None else outcome_for_answer(decision, row.outcome),
         decided_by=None if row is None else _deciding_rule(decision, row, case_atoms),
         reason=reason,
         conditions=[condition.name for condition in conditions],
@@ -119,6 +102,67 @@ def why(
         has_rules=bool(book.rules),
         certifier=partial(why_certificate, question, fact_condition, conditions),
     )
+
+
+class _Stated(NamedTuple):
+    """What is asked about a case, for the searches and for their checks."""
+
+    is_wanted: Callable[[Outcome], bool]
+    goal: Formula
+    """That a case gets a wanted outcome."""
+    question: Question
+    fact: Formula
+    """That a case gets this one's outcome, or none if this one has none."""
+    fact_condition: Condition
+
+
+def _stated(
+    book: Rulebook,
+    decision: Decision,
+    case: Case,
+    foil: Any,
+    request: ChangeRequest,
+    row: Row | None,
+) -> _Stated:
+    """Returns the question about a case that this row decides. Raises InputError for its foil."""
+
+    def is_fact(outcome: Outcome) -> bool:
+        if row is None:
+            return False
+        return list(map(value_key, outcome)) == list(map(value_key, row.outcome))
+
+    def is_other(outcome: Outcome) -> bool:
+        return not is_fact(outcome)
+
+    is_wanted = is_other if foil is None else decision.wanting(foil)
+    if row is not None and is_wanted(row.outcome):
+        raise InputError(f"the case has the foil already, by {row.rule.place}")
+    goal = decision.is_decided(is_wanted)
+    outcome = None if row is None else outcome_for_answer(decision, row.outcome)
+    wanted_text = "an outcome" if row is None else f"an outcome other than {outcome_text(outcome)}"
+    goal_text = f"{decision.name} gives {wanted_text if foil is None else outcome_text(foil)}"
+    question = Question(book, case, request, Condition.single(goal_text, goal))
+    fact = ~has_outcome(decision) if row is None else decision.is_decided(is_fact)
+    fact_text = f"{decision.name} gives {'no outcome' if row is None else outcome_text(outcome)}"
+    return _Stated(is_wanted, goal, question, fact, Condition.single(fact_text, fact))
+
+
+def certificate_of(
+    book: Rulebook,
+    case: Case,
+    request: ChangeRequest,
+    row: Row | None,
+    region: Values,
+    answer: Why,
+    time_limit: float | None,
+) -> Certificate:
+    """Returns the certificate of an answer that another search found.
+
+    `row` decides the case, and `region` is that of the reason, as `Region.to_dict` gives it.
+    """
+    stated = _stated(book, book.decision(answer.decision), case, answer.foil, request, row)
+    conditions = stated.question.conditions_of(region, answer.conditions)
+    return why_certificate(stated.question, stated.fact_condition, conditions, answer, time_limit)
 
 
 def _deciding_rule(decision: Decision, row: Row, case_atoms: Assignment) -> Rule:

@@ -32,6 +32,11 @@ if TYPE_CHECKING:
     from contrastive.rulesets.batch.records import Records
     from contrastive.rulesets.lint.answer import Lint
 
+_ROWS_FOR_BOXES = 100
+"""From this size of a table on, its direct search gains more than importing NumPy takes."""
+_SECONDS_FOR_BOXES = 10
+"""Writing a table as boxes cannot be stopped, so a shorter time limit goes to the backends."""
+
 
 def read_rules(path: str | PathLike[str], /, **keys: Any) -> "RuleSet":
     """Returns the rule set in a file. The `keys`, such as `encoding`, say how to read it."""
@@ -184,6 +189,13 @@ class RuleSet:
         request = ChangeRequest(alternatives=n, **stated_keywords(keywords))
         book, asked_decision = self.book.asked(decision)
         merged_case = read_case(book, case, values)
+        has_time = request.time_limit is None or request.time_limit >= _SECONDS_FOR_BOXES
+        is_long = len(asked_decision.rows) >= _ROWS_FOR_BOXES
+        # Limits may name a Kconfig case's options, which the direct search does not know.
+        if is_long and has_time and not request.named_backends and merged_case.options is None:
+            from contrastive.rulesets.batch.questions import WhyQuestion
+
+            return WhyQuestion(book, asked_decision, foil, request).answer(merged_case)
         return deciding.why(book, asked_decision, merged_case, foil, request, request.driver())
 
     @takes_keywords(ChangeRequest, without=["alternatives", "on_progress"])

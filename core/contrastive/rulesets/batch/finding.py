@@ -18,7 +18,7 @@ from contrastive.rules.decisions import Outcome
 from contrastive.rulesets.answers import EVALUATION, SECOND_SOLVER
 from contrastive.rulesets.batch.boxes import Box, Point, Space, TooHardError
 from contrastive.rulesets.batch.confirming import ChangeChecks, Prover
-from contrastive.rulesets.batch.nearest import ChangeSearch
+from contrastive.rulesets.batch.nearest import ChangeSearch, seconds_for_a_case
 from contrastive.rulesets.batch.sufficient import BoxTable, ReasonSearch
 from contrastive.rulesets.batch.targets import Target, decision_list
 from contrastive.rulesets.batch.widening import Condition, condition_of, widened
@@ -132,7 +132,8 @@ class _Fact(NamedTuple):
 class ReasonFinder:
     """Finds, widens and checks reasons. Making one raises TooHardError if it can take no case."""
 
-    def __init__(self, book: Rulebook, decision: Decision) -> None:
+    def __init__(self, book: Rulebook, decision: Decision, request: ChangeRequest) -> None:
+        self._seconds = seconds_for_a_case(request)
         self._book = book
         self._decision = decision
         self._space = space = Space(book)
@@ -171,7 +172,8 @@ class ReasonFinder:
             fact.regions.clear()
         new_points = [point for point in dict.fromkeys(points) if point not in fact.regions]
         if new_points:
-            fact.regions.update(zip(new_points, fact.search.regions(new_points), strict=True))
+            regions = fact.search.regions(new_points, self._seconds * len(new_points))
+            fact.regions.update(zip(new_points, regions, strict=True))
         return fact.regions
 
     def _new_fact(self, outcome: Outcome, is_valid: bool) -> _Fact:

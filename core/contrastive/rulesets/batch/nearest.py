@@ -33,8 +33,12 @@ from contrastive.variables.axis import Numbers, exact
 SEARCH = DirectSearch("direct", ("direct",))
 """The name of these searches in an answer's `backend` and `checked_by`."""
 _TIME_SHARE = 0.05
-"""The part of the time limit after which a case is left to the backends."""
 _exact = lru_cache(maxsize=2**12, typed=True)(exact)
+
+
+def seconds_for_a_case(request: ChangeRequest) -> float:
+    """Returns the time after which a direct search leaves its case to the backends."""
+    return (request.time_limit or math.inf) * _TIME_SHARE
 
 
 class ChangeSearch:
@@ -44,7 +48,7 @@ class ChangeSearch:
         self.permitted = PermittedBoxes(book, request.limits)
         self.space = self.permitted.space
         self._count = request.alternatives or 1
-        self._seconds = (request.time_limit or math.inf) * _TIME_SHARE
+        self._seconds = seconds_for_a_case(request)
         self._tariff = _Tariff(book, self.space.fields, request)
         self._new_numbers: dict[tuple[int, bool, int], tuple[float, float | None]] = {}
 

@@ -8,10 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
-from typing import Any, NoReturn
+from functools import cache, cached_property, partial
+from typing import Any, NoReturn, TypeVar, cast
 
+from contrastive.certificates import Certificate
 from contrastive.errors import BackendError
+from contrastive.ir.problem import Problem
 from contrastive.ir.result import FORMAT, Status
 from contrastive.request import ChangeRequest
 from contrastive.rules import Decision, Row, Rule, Rulebook
@@ -23,6 +25,7 @@ from contrastive.rulesets.batch.evaluation import Evaluator
 from contrastive.rulesets.batch.finding import ChangeFinder, FoundChanges, Goal, ReasonFinder
 from contrastive.rulesets.batch.hitting import WORD_BITS
 from contrastive.rulesets.batch.widening import Condition
+from contrastive.rulesets.breaches import broken_by, describe_broken_rules
 from contrastive.rulesets.cases import Case, Values, true_atoms
 from contrastive.rulesets.changes import UNMET_LIMITS, Changes, DirectSearch
 from contrastive.rulesets.configurator import Configurator
@@ -30,9 +33,10 @@ from contrastive.rulesets.evidence.questions import Question
 from contrastive.rulesets.outcomes import NoOutcome, decide, outcome_for_answer
 from contrastive.runtime.driver import is_unchecked
 from contrastive.runtime.kept import Kept
-from contrastive.variables import Limits, as_list
+from contrastive.variables import Interval, Limits, as_list
 
 Record = dict[str, Any]
+_Answer = TypeVar("_Answer", bound=Why | Check)
 SKIPPED = "skipped"
 """The status of a case that has the foil already."""
 
@@ -82,11 +86,11 @@ class RowQuestion(ABC):
         """Returns the record of a case that has no direct answer."""
         return self._single_answer(case).to_dict()
 
-    def _crosschecked(self, case: Case, direct: Why | Check) -> Why | Check:
+    def _crosschecked(self, case: Case, direct: _Answer) -> _Answer:
         """Returns the direct answer with the backends among its checks, if they agree with it."""
         single = self._single_answer(case)
         if single.status not in (Status.OPTIMAL, Status.UNSOLVABLE) or is_unchecked(single.notes):
-            return single
+            return cast(_Answer, single)
         ours, theirs = self._measures(case, direct), self._measures(case, single)
         if ours != theirs:
             raise BackendError(f"the direct search has {ours}, but the backends have {theirs}")
@@ -131,7 +135,6 @@ class RowQuestion(ABC):
             "limits": self.request.limits,
             "broken": [self._shown_rules[id(rule)] for rule in broken],
             "no_outcome": [verdict for verdict in verdicts if isinstance(verdict, NoOutcome)],
-            "certifier": _no_certificate,
         }
 
 
@@ -146,6 +149,22 @@ class WhyQuestion(RowQuestion):
         self._foil = foil
         self._is_foil = None if foil is None else decision.wanting(foil)
         self._goal = cache(self._new_goal)
+
+    def answer(self, case: Case) -> Why:
+        """Returns the whole answer for one case, by the direct searches if they take it."""
+        driver = self.request.driver()
+        direct = self.direct_answers([case]).get(0)
+        if not isinstance(direct, Why):
+            return deciding.why(self.book, self.decision, case, self._foil, self.request, driver)
+        broken = broken_by(self.book, true_atoms(self.book, case.values))
+        _, culprits = describe_broken_rules(self.book, broken, case.values)
+        if self.request.crosscheck:
+            direct = self._crosschecked(case, direct)
+        best, *others = direct.alternatives
+        if isinstance(best.result, DirectSearch):
+            pose = partial(_problem, self.book, self.decision, case, self._foil, self.request)
+            best = replace(best, result=best.result._replace(pose=pose))
+        return replace(direct, book=self.book, culprits=culprits, alternatives=[best, *others])
 
     def _single_answer(self, case: Case) -> Why:
         request = self.request
@@ -207,6 +226,7 @@ class WhyQuestion(RowQuestion):
             new_outcomes=[outcome_for_answer(self.decision, new) for new in changes.new_outcomes],
             has_distances=self._has_numbers,
             has_rules=bool(self.book.rules),
+            certifier=partial(_certificate, self.book, case, self.request, row, reason or []),
         )
 
     def _has_foil(self, row: Row) -> bool:
@@ -241,7 +261,7 @@ class WhyQuestion(RowQuestion):
         """The direct search for reasons, or None if it cannot take these rules."""
         if 0 < len(self.book.names) <= WORD_BITS:
             with suppress(TooHardError):
-                return ReasonFinder(self.book, self.decision)
+                return ReasonFinder(self.book, self.decision, self.request)
         return None
 
 
@@ -271,6 +291,7 @@ class CheckQuestion(RowQuestion):
                 valid=is_valid,
                 verdict_checks=[EVALUATION],
                 has_decisions=bool(self.decisions),
+                certifier=_no_certificate,
             )
             if is_valid:
                 answers[index] = answer
@@ -322,6 +343,31 @@ def _on_inputs(book: Rulebook, limits: Limits) -> Limits:
         fall_only=[name for name in as_list(limits.fall_only) if name not in book.outputs],
         move_by={name: ends for name, ends in limits.move_by.items() if name not in book.outputs},
     )
+
+
+def _problem(
+    book: Rulebook, decision: Decision, case: Case, foil: Any, request: ChangeRequest
+) -> Problem:
+    """Returns the problem by which the backends find the best change for `why`."""
+    answer = deciding.why(book, decision, case, foil, request, request.driver())
+    return answer.alternatives[0].result.problem
+
+
+def _certificate(
+    book: Rulebook,
+    case: Case,
+    request: ChangeRequest,
+    row: Row | None,
+    reason: list[Condition],
+    answer: Why,
+    time_limit: float | None,
+) -> Certificate:
+    """Returns the certificate of a direct answer to `why`."""
+    region = {
+        name: extent._asdict() if isinstance(extent, Interval) else list(extent)
+        for name, _, extent in reason
+    }
+    return deciding.certificate_of(book, case, request, row, region, answer, time_limit)
 
 
 def _no_certificate(*_: object) -> NoReturn:

@@ -8,6 +8,7 @@ the case on that set, it is a smallest reason. Otherwise the exception gives one
 Most conflicts are known from the start: the variables by which the case misses each wanted box.
 """
 
+import time
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -76,11 +77,12 @@ class ReasonSearch:
         ]
         """For each blocker the wanted boxes that it blocks, and how their witnesses miss it."""
 
-    def regions(self, points: Sequence[Point]) -> list[Box | None]:
+    def regions(self, points: Sequence[Point], seconds: float) -> list[Box | None]:
         """Returns for each point the box that fixes just the variables of a smallest reason.
 
-        It is None where the search gave up.
+        It is None where the search gave up, as it does after so many `seconds`.
         """
+        deadline = time.monotonic() + seconds
         regions: list[Box | None] = [None] * len(points)
         unsolved = list(range(len(points)))
         conflicts = self._first_conflicts(points)
@@ -94,7 +96,7 @@ class ReasonSearch:
                     continue
                 if regions[index] is None and learnt:
                     new_conflicts[row] = learnt
-            if not new_conflicts:
+            if not new_conflicts or time.monotonic() > deadline:
                 break
             width = max(map(len, new_conflicts.values()))
             padded = [learnt + [0] * (width - len(learnt)) for learnt in new_conflicts.values()]

@@ -1,5 +1,6 @@
 """Each row's answer against exhaustive search, and against the single answer."""
 
+import json
 import re
 from dataclasses import replace
 from random import Random
@@ -7,7 +8,9 @@ from random import Random
 import numpy as np
 import pytest
 
-from contrastive import Costs, InputError, Limits, read_rules
+import contrastive_checker
+from contrastive import Costs, InputError, Limits, load, read_rules
+from contrastive.rulesets import ruleset
 from contrastive.rulesets.batch import finding, hitting, nearest
 from rule_worlds import CASES, World, agrees, distance, fewest_that_rule_out, moved
 from support import ROOT, seeds
@@ -286,3 +289,31 @@ def test_hitting_sets_are_the_smallest(monkeypatch, most_words):
         smallest = min(map(int.bit_count, hitting_sets))
         assert sets
         assert all(mask in hitting_sets and mask.bit_count() == smallest for mask in sets)
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_a_single_direct_answer_has_a_certificate(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(ruleset, "_ROWS_FOR_BOXES", 1)
+    rules = rules_of(tmp_path, World(400 + seed).as_rules())
+    case = Random(seed).choice(STARTS)
+    limits, _ = LIMITS[seed % len(LIMITS)]
+    answer = rules.why(case, limits=limits)
+    by_backend = rules.why(case, limits=limits, backend="sat")
+    assert (answer.backend, answer.culprits) == ("direct", by_backend.culprits)
+    claims = contrastive_checker.check(answer.certificate())
+    assert len(claims) == len(contrastive_checker.check(by_backend.certificate()))
+
+
+def test_one_case_of_a_long_table_is_searched_directly(cli, write, tmp_path):
+    rows = [f"[{low}..{low + 1}),EU,{low % 3}" for low in range(100)]
+    table = write("long.csv", "\n".join(["amount,region,fee", *rows, "-,-,9"]))
+    files = {name: tmp_path / name for name in ("export.toml", "report.html", "certificate.json")}
+    options = [part for path in files.values() for part in (f"--{path.stem}", path)]
+    outcome = cli("why", table, "--set", "amount=5.5", "--set", "region=Mars", "--json", *options)
+    answer = json.loads(outcome.out)
+    assert answer["checked_by"] == ["direct", "rules", "certificate"]
+    assert answer["conditions"] == ["region is anything but EU"]
+    assert answer["changes"] == {"region": ["Mars", "EU"]}
+    assert load(files["export.toml"]).kind == "difference"
+    with pytest.raises(InputError, match="has the foil already"):
+        read_rules(table).why({"amount": 5.5, "region": "EU"}, foil=2)
