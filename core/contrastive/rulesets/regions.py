@@ -15,7 +15,8 @@ from contrastive.checks.probe import Probe
 from contrastive.logic.formula import FALSE, TRUE, Formula, all_of, any_of, atom
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values
-from contrastive.rulesets.words import values_text
+from contrastive.rulesets.words import MOST_LISTED, values_text
+from contrastive.variables import OTHER
 from contrastive.variables.axis import Categories, Numbers
 
 _FEW_CATEGORIES = 16
@@ -121,6 +122,8 @@ class _Choice:
     def text(self) -> str:
         """Returns the condition in words."""
         excluded = set(self._axis.atoms()) - {cell.name for cell in self._chosen}
+        if len(excluded) > MOST_LISTED and self.to_json() == [OTHER]:
+            return values_text({self._axis.variable.name: OTHER})
         return self._axis.text(dict.fromkeys(excluded, False))
 
     def to_json(self) -> Any:

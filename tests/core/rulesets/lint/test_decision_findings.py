@@ -267,6 +267,12 @@ def test_a_value_that_only_the_old_version_names_is_a_new_gap(tmp_path):
     assert messages(review(new)) == ["gap: no rule decides region is anything but EU or APAC"]
 
 
+def test_a_gap_beside_many_named_values_does_not_list_them(tmp_path):
+    text = "code,fee\n" + "".join(f"k{number},1\n" for number in range(40))
+    events = review(written(tmp_path / "a.csv", text))
+    assert messages(events) == ["gap: no rule decides code is a value that no rule names"]
+
+
 @pytest.mark.parametrize(("kind", "gaps"), [("integer", []), ("number", ["17 < age < 18"])])
 def test_only_real_numbers_have_a_gap_between_whole_ones(tmp_path, kind, gaps):
     text = f"var age: {kind}\ndecide d:\n  age <= 17 => A\n  age >= 18 => B"
