@@ -189,7 +189,7 @@ class ProgramWhy(_InAtoms, Why):
         if absent:
             parts.append(f"the absence of {joined(absent, most)}")
         conditions = ", and ".join(parts)
-        if self.has_rules and not self.broken:
+        if self.has_rules:
             conditions += ", given the constraints"
         return [proofs.of_reason(conditions, self.is_reason_proved, False)]
 

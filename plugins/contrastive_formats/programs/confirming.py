@@ -75,8 +75,9 @@ def _run_on_facts(evidence: Evidence, explains: bool) -> dict[str, Any]:
     model = model_of(program, facts)
     tracer = Tracer(program, facts, model.atoms)
     violations = _violations(evidence, tracer)
-    is_consistent = not any(rule.name != "output" for rule in evidence.broken)
-    if violations is None or model.is_answer_set != is_consistent:
+    # A case that breaks only the rule for the `output` still has an answer set.
+    keeps_constraints = all(rule.name == "output" for rule in evidence.broken)
+    if violations is None or model.is_answer_set != keeps_constraints:
         return {"refuted": "about which constraints the case breaks"}
     if (model.is_answer_set and model.meets(goal)) == evidence.needs_change:
         return {"refuted": "about whether the case needs a change"}

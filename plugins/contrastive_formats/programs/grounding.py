@@ -82,12 +82,23 @@ def _ground(program: Program, max_rules: int) -> GroundProgram:
 def _external_atoms(program: Program, max_rules: int) -> dict[str, bool]:
     """Returns the atoms that are external for the case as it is, each with its default value."""
     context = program.constants
-    if program.has_conditional_externals:
+    if program.externals_need_rules:
         context = [*program.knowledge(), *(fact.source for fact in program.case_facts)]
     collector = _Collector(program, max_rules)
     collector.ground([*context, *program.externals])
     names = collector.result.names
-    return {names[number]: is_true for number, is_true in sorted(collector.externals.items())}
+    if collector.ambiguous_externals:
+        name = names[min(collector.ambiguous_externals)]
+        raise InputError(
+            f"{program.path}: {name} is declared #external both with and without [true]; keep one"
+        )
+    defaults = {}
+    for number, is_true in sorted(collector.externals.items()):
+        bodies = collector.result.bodies.get(number, [])
+        # clingo ignores the default of an atom whose rules grounding has not decided.
+        is_left_to_rules = bool(bodies) and all(body.literals for body in bodies)
+        defaults[names[number]] = is_true and not is_left_to_rules
+    return defaults
 
 
 class _Collector(clingo.Observer):
@@ -97,6 +108,8 @@ class _Collector(clingo.Observer):
         self.result = GroundProgram()
         self.externals: dict[int, bool] = {}
         """The `#external` atoms, each with its default value."""
+        self.ambiguous_externals: set[int] = set()
+        """Those that are declared both with and without `[true]`."""
         self._program = program
         self._max_rules = max_rules
         self._rule_count = 0
@@ -145,8 +158,11 @@ class _Collector(clingo.Observer):
     def external(self, atom: int, value: Any) -> None:
         """Collects an `#external` atom with its default value. clingo calls this."""
         self._count_rule()
-        if value is not clingo.TruthValue.Release:  # A released atom is false for good.
-            self.externals[atom] = value is clingo.TruthValue.True_
+        if value is clingo.TruthValue.Release:  # A released atom is false for good.
+            return
+        is_true = value is clingo.TruthValue.True_
+        if self.externals.setdefault(atom, is_true) != is_true:
+            self.ambiguous_externals.add(atom)
 
     def _count_rule(self) -> None:
         """Raises InputError if there are too many rules."""

@@ -112,8 +112,8 @@ class ProgramRules(RuleSet):
             book.require_inputs()
         goal = _read_foil(book, foil)
         deadline = deadline_after(keywords.get("time_limit", DEFAULT_TIME_LIMIT))
-        table = None if _is_facts(case) else _with_atom_names(case)
-        values = _with_atom_names(values)
+        table = None if _is_facts(case) else _with_atom_names(book, case)
+        values = _with_atom_names(book, values)
         atoms = {name: book.circuit.formula_of(name) for name in goal}
         is_met = all_of(atoms[name] if wanted else ~atoms[name] for name, wanted in goal.items())
         foil_text = joined([literal_text(name, wanted) for name, wanted in goal.items()])
@@ -160,11 +160,12 @@ class ProgramRules(RuleSet):
         if not _is_facts(case):
             book.require_inputs()
         deadline = deadline_after(keywords.get("time_limit", DEFAULT_TIME_LIMIT))
-        table = None if _is_facts(case) else _with_atom_names(case)
+        table = None if _is_facts(case) else _with_atom_names(book, case)
         if partial and table is None:
             table = dict.fromkeys(book.circuit.ground.case_facts, True)
-        arguments = {"values": _with_atom_names(values), "n": n, **on_inputs(book, keywords)}
-        answer = rules.check(table, partial=partial, **arguments)
+        values = _with_atom_names(book, values)
+        keywords_on_inputs = on_inputs(book, keywords)
+        answer = rules.check(table, values=values, partial=partial, n=n, **keywords_on_inputs)
         if partial or answer.valid is None:
             return replace(answer, notes=[*book.program.notes, *answer.notes])
         fields = confirmed_fields(book.program, answer, book.required(), deadline)
@@ -229,7 +230,8 @@ class ProgramRules(RuleSet):
         elif facts is not None:
             program = program.with_case(parse_program(facts))
         if added is not None:
-            program = replace(program, case_facts=program.case_facts + parse_program([added]).facts)
+            case_facts = program.case_facts + parse_program([added]).facts
+            program = replace(program, case_facts=case_facts, case_name=str(added.path))
         book = ProgramBook(program, ground(program), self._output)
         self._last = _Grounding((facts, added), book, RuleSet(book))
         return self._last
@@ -274,19 +276,26 @@ def _as_file(atoms: Iterable[object]) -> SourceFile:
 def _new_atoms(book: ProgramBook, *tables: Any) -> list[str]:
     """Returns the atoms of the program's predicates that mappings turn on, and that no input is."""
     atoms = []
-    for table in map(_with_atom_names, tables):
-        for name, value in table.items() if isinstance(table, Mapping) else ():
+    for table in tables:
+        if not isinstance(table, Mapping):
+            continue
+        for name, value in _with_atom_names(book, table).items():
             is_new = name not in book.flags and book.has_predicate_of(str(name))
             if is_new and Variable.flag(name).read(value):
                 atoms.append(name)
     return atoms
 
 
-def _with_atom_names(values: Any) -> Any:
+def _with_atom_names(book: ProgramBook, values: Any) -> Any:
     """Returns a mapping with its atoms spelt as clingo prints them. All else stays as it is."""
     if not isinstance(values, Mapping):
         return values
-    return {parse_atom(str(name)) or name: value for name, value in values.items()}
+    spelt = {}
+    for name, value in values.items():
+        # An input is spelt so already, and putting in the constants takes a grounding.
+        atom = name if name in book.flags else parse_atom(str(name), book.program.constants)
+        spelt[atom or name] = value
+    return spelt
 
 
 def _refuse_decision(decision: str | None) -> None:
@@ -296,6 +305,8 @@ def _refuse_decision(decision: str | None) -> None:
 
 def _read_foil(book: ProgramBook, foil: Any) -> dict[str, bool]:
     """Returns the atoms of the foil, each with whether it should hold."""
+    if isinstance(foil, set | frozenset):
+        foil = sorted(map(str, foil))
     if foil is None or foil in ([], ()):
         example = next(iter(book.shown_atoms()), "fly(tweety)")
         raise InputError(
@@ -324,7 +335,7 @@ def _common_fields(
 ) -> dict[str, Any]:
     """Returns the fields that `why` and `check` set alike. The limits are as the user put them."""
     return {
-        "permitted": book.permitted(),
+        "permitted": book.permitted(answer.case),
         "limits": keywords.get("limits"),
         "notes": [*book.program.notes, *answer.notes],
     }

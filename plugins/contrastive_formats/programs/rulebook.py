@@ -5,6 +5,7 @@ integrity constraint is a rule, and an atom that is asked about is a decision.
 """
 
 import re
+from collections.abc import Mapping
 from copy import copy
 from pathlib import Path
 
@@ -97,14 +98,23 @@ class ProgramBook(Rulebook):
         """Returns the atoms that a valid case must derive: the `output`, if there is one."""
         return {} if self.output is None else {self.output: True}
 
-    def permitted(self) -> str:
-        """Returns which facts a change may remove and which atoms it may add, in words."""
-        case_name = self.program.case_name
-        if not case_name:
+    def permitted(self, case: Mapping[str, bool]) -> str:
+        """Returns in words which inputs a change to this case may remove, and which it may add."""
+        if not self.program.case_name:
             return "only #external atoms may be added or removed"
-        if len(self.flags) > len(self.circuit.ground.case_facts):
-            return f"only facts of {case_name} may be removed, and only #external atoms added"
-        return f"only facts of {case_name} may be removed; to add an atom, declare it #external"
+        facts = set(self.circuit.ground.case_facts)
+        externals = case.keys() - facts
+        removable = f"facts of {self.program.case_name}"
+        if any(case[name] for name in externals):
+            removable += " and true #external atoms"
+        addable = []
+        if externals:
+            addable.append("#external atoms")
+        if not all(case[name] for name in facts):
+            addable.append("facts that were set to false")
+        if not addable:
+            return f"only {removable} may be removed; to add an atom, declare it #external"
+        return f"only {removable} may be removed, and only {' and '.join(addable)} added"
 
     def cases_text(self) -> str:
         """Returns which cases a claim about all of them covers, in words."""

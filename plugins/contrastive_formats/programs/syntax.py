@@ -74,7 +74,8 @@ class Program:
     """The `#const` directives."""
     externals: list[str] = field(default_factory=list)
     """The `#external` directives."""
-    has_conditional_externals: bool = False
+    externals_need_rules: bool = False
+    """Whether an `#external` has a condition or a default value, which the rules bear on."""
     shown: list[str] = field(default_factory=list)
     """The predicates that `#show` names, such as `fly/1`."""
     shows_terms: bool = False
@@ -94,9 +95,7 @@ class Program:
             case_name=str(case.path),
             constants=self.constants + case.constants,
             externals=self.externals + case.externals,
-            has_conditional_externals=(
-                self.has_conditional_externals or case.has_conditional_externals
-            ),
+            externals_need_rules=self.externals_need_rules or case.externals_need_rules,
             notes=self.notes + case.notes,
         )
 
@@ -166,7 +165,8 @@ class _FileParser:
         elif kind is ast.ASTType.External:
             self._refuse_calls(node, str(node))
             program.externals.append(str(node))
-            program.has_conditional_externals |= bool(node.body)
+            has_default = str(node.external_type) not in ("false", "free")
+            program.externals_need_rules |= bool(node.body) or has_default
         else:
             if kind is ast.ASTType.ShowSignature and node.name:
                 sign = "" if node.positive else "-"
@@ -237,7 +237,9 @@ def clingo_errors(file: object) -> Iterator[clingo.Logger]:
         cause = messages[0] if messages else f"{file}: {error}"
         # A block is text that was put together here, so its lines are not the user's.
         cause = re.sub(r"<block>[-:\d]*:", "<string>:", cause).replace("<string>", str(file))
-        raise InputError(" ".join(cause.replace("[#inc_base];", "").split())) from None
+        # clingo quotes a statement with a literal of its own in the body.
+        cause = cause.replace(":-[#inc_base].", ".").replace("[#inc_base];", "")
+        raise InputError(" ".join(cause.split())) from None
 
 
 def quiet_control() -> clingo.Control:

@@ -218,3 +218,58 @@ def test_diff_compares_the_derived_atoms(write):
     assert [(move.decision, move.new, move.region) for move in answer.moved] == [
         ("fly(tweety)", True, {"penguin(tweety)": True})
     ]
+
+
+@pytest.mark.parametrize(
+    ("rules", "holds"),
+    [("#external b. a :- b.", False), ("a :- b.", True), ("a :- z.", True), ("", True)],
+)
+def test_a_true_external_with_rules_has_the_value_that_clingo_gives_it(ask, rules, holds):
+    program = f"#external a. [true]\n{rules}\nx :- a."
+    control = clingo.Control(["--warn=none"])
+    control.add(f"{program} z.")
+    control.ground()
+    with control.solve(yield_=True) as models:
+        assert [model.contains(clingo.Function("x")) for model in models] == [holds]
+    assert ask(program, "z.", "not x" if holds else "x").contrary == {"x": holds}
+
+
+def test_an_external_with_two_defaults_is_refused(ask):
+    with pytest.raises(InputError, match="a is declared #external both with and without"):
+        ask("#external a. [true]\n#external a.\nx :- a.", "z.", "x")
+
+
+def test_the_assumption_covers_a_change_that_undoes_a_value(ask):
+    restored = ask(BIRDS, FACTS, "fly(polly)", values={"bird(polly)": False})
+    assert restored.add == ["bird(polly)"]
+    assert restored.permitted.endswith("and only facts that were set to false added")
+    removed = ask(BIRDS, FACTS, "fly(polly)", values={"penguin(polly)": True})
+    assert removed.remove == ["penguin(polly)"]
+    assert removed.permitted.startswith("only facts of the case may be removed")
+
+
+def test_the_assumption_covers_the_removal_of_a_true_external(ask):
+    answer = ask("#external a. [true]\nx :- not a.", "z.", "x")
+    assert answer.remove == ["a"]
+    assert "and true #external atoms may be removed" in answer.permitted
+
+
+def test_a_reason_that_needs_the_constraints_says_so_if_the_case_breaks_them(ask):
+    answer = ask("q :- b, not r.\n:- a, b.", "a. b. r.", "q")
+    assert answer.broken
+    assert "given the constraints" in str(answer)
+
+
+def test_values_may_name_constants(ask):
+    program = "#const k = 3.\nx :- v(k), not w(k)."
+    assert ask(program, "v(k).", "x", values={"v(k)": False}).add == ["v(3)"]
+    assert ask(program, "v(k).", "x", values={"w(k)": True}).remove == ["w(3)"]
+
+
+def test_a_set_of_atoms_is_a_foil(ask):
+    assert ask(BIRDS, FACTS, {"fly(tweety)", "fly(polly)"}).remove == ["penguin(tweety)"]
+
+
+def test_an_unsafe_fact_is_quoted_as_it_was_written(ask):
+    with pytest.raises(InputError, match=r"facts.lp:2:.*unsafe variables in: bird\(X\)\. "):
+        ask(BIRDS, "a.\nbird(X).", "fly(tweety)")
