@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import fields
@@ -85,14 +86,20 @@ def print_json(value: object) -> None:
     print(json.dumps(value, allow_nan=False), flush=True)
 
 
+_ATOM_BEFORE_EQUALS = re.compile(r'-?\w+\((?:[^"=]|"(?:[^"\\]|\\.)*")*\)(?==)')
+"""A name such as `tag("a=b")`, whose strings may have a "=" of their own."""
+
+
 def assignments(
     _: click.Context, option: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, str]:
     """Returns the values of a repeated option NAME=VALUE, by name. It is a callback for click."""
     values: dict[str, str] = {}
     for text in texts:
-        name, sign, value = text.partition("=")
-        if not sign:
+        atom = _ATOM_BEFORE_EQUALS.match(text)
+        name = atom[0] if atom else text.partition("=")[0]
+        value = text[len(name) + 1 :]
+        if name == text:
             raise click.BadParameter(f"expected {option.metavar}, found {text!r}")
         if values.setdefault(name, value) != value:
             raise click.BadParameter(f"{name!r} is given both {values[name]!r} and {value!r}")

@@ -64,8 +64,11 @@ def ground(program: Program) -> GroundProgram:
 
 def _ground(program: Program, max_rules: int) -> GroundProgram:
     """Returns the ground program. This is what runs in the worker."""
-    externals = _external_atoms(program, max_rules)
+    # Each file was checked alone, and two of them may define the same constant.
+    _Collector(program, max_rules).ground(program.constants)
     case_facts = list(atoms_of_facts(program.case_facts, program.constants))
+    present_facts = [name for name in case_facts if name not in program.absent_facts]
+    externals = _external_atoms(program, present_facts, max_rules)
     inputs = dict.fromkeys(case_facts, True)
     for name, is_true in externals.items():
         inputs.setdefault(name, is_true)
@@ -79,11 +82,11 @@ def _ground(program: Program, max_rules: int) -> GroundProgram:
     return collector.result
 
 
-def _external_atoms(program: Program, max_rules: int) -> dict[str, bool]:
-    """Returns the atoms that are external for the case as it is, each with its default value."""
+def _external_atoms(program: Program, facts: list[str], max_rules: int) -> dict[str, bool]:
+    """Returns the atoms that are external given these facts, each with its default value."""
     context = program.constants
     if program.externals_need_rules:
-        context = [*program.knowledge(), *(fact.source for fact in program.case_facts)]
+        context = [*program.knowledge(), *(f"{name}." for name in facts)]
     collector = _Collector(program, max_rules)
     collector.ground([*context, *program.externals])
     names = collector.result.names

@@ -46,8 +46,8 @@ _Files = tuple[SourceFile, ...]
 class _Grounding(NamedTuple):
     """A program's rulebook for some facts."""
 
-    files: tuple[_Files | None, SourceFile | None]
-    """The texts of those facts."""
+    facts: tuple[_Files | None, SourceFile | None, frozenset[str]]
+    """The files of those facts, the facts that values add, and those that they take away."""
     book: ProgramBook
     rules: RuleSet
     """Core's questions on the rulebook, which keep their solvers between partial checks."""
@@ -203,7 +203,7 @@ class ProgramRules(RuleSet):
         return replace(answer, premises=[self.book.cases_text()], notes=notes)
 
     def _grounded(self, case: Any, values: Any, uses_own_facts: bool) -> _Grounding:
-        """Returns the grounding for a case. Where facts are the case, `values` may add some."""
+        """Returns the grounding for a case. Where facts are the case, `values` may change them."""
         facts = self._default_facts
         if isinstance(case, str | PathLike) and _is_facts(case):
             facts = self._files_of(Path(case))
@@ -212,19 +212,28 @@ class ProgramRules(RuleSet):
         if facts is None and (uses_own_facts or not self._program.externals):
             facts = self._files
         grounding = self._grounding_with(facts)
-        new_atoms = _new_atoms(grounding.book, case, values)
-        if facts is None or not new_atoms:
+        if facts is None:
             return grounding
-        return self._grounding_with(facts, _as_file(new_atoms))
+        absent = _absent_facts(grounding.book, case, values)
+        grounding = self._grounding_with(facts, absent=absent)
+        new_atoms = _new_atoms(grounding.book, case, values)
+        if not new_atoms:
+            return grounding
+        return self._grounding_with(facts, _as_file(new_atoms), absent)
 
-    def _grounding_with(self, facts: _Files | None, added: SourceFile | None = None) -> _Grounding:
+    def _grounding_with(
+        self,
+        facts: _Files | None,
+        added: SourceFile | None = None,
+        absent: frozenset[str] = frozenset(),
+    ) -> _Grounding:
         """Returns the grounding for the facts in some files, which may be the program's own.
 
         With None, all facts are fixed. The last grounding is kept, for questions on the same facts.
         """
-        if self._last is not None and self._last.files == (facts, added):
+        if self._last is not None and self._last.facts == (facts, added, absent):
             return self._last
-        program = self._program
+        program = replace(self._program, absent_facts=absent)
         if facts == self._files:
             program = program.with_own_facts()
         elif facts is not None:
@@ -233,7 +242,7 @@ class ProgramRules(RuleSet):
             case_facts = program.case_facts + parse_program([added]).facts
             program = replace(program, case_facts=case_facts, case_name=str(added.path))
         book = ProgramBook(program, ground(program), self._output)
-        self._last = _Grounding((facts, added), book, RuleSet(book))
+        self._last = _Grounding((facts, added, absent), book, RuleSet(book))
         return self._last
 
     def _files_of(self, path: Path) -> _Files:
@@ -276,14 +285,29 @@ def _as_file(atoms: Iterable[object]) -> SourceFile:
 def _new_atoms(book: ProgramBook, *tables: Any) -> list[str]:
     """Returns the atoms of the program's predicates that mappings turn on, and that no input is."""
     atoms = []
-    for table in tables:
-        if not isinstance(table, Mapping):
-            continue
-        for name, value in _with_atom_names(book, table).items():
-            is_new = name not in book.flags and book.has_predicate_of(str(name))
-            if is_new and Variable.flag(name).read(value):
-                atoms.append(name)
+    for name, value in _merged(book, tables).items():
+        is_new = name not in book.flags and book.has_predicate_of(str(name))
+        if is_new and Variable.flag(name).read(value):
+            atoms.append(name)
     return atoms
+
+
+def _absent_facts(book: ProgramBook, *tables: Any) -> frozenset[str]:
+    """Returns the facts of the case that mappings turn off, if an `#external` may depend on any."""
+    if not book.program.externals_need_rules:
+        return frozenset()
+    values = _merged(book, tables)
+    facts = values.keys() & book.circuit.ground.case_facts
+    return frozenset(name for name in facts if Variable.flag(name).read(values[name]) is False)
+
+
+def _merged(book: ProgramBook, tables: Iterable[Any]) -> dict[Any, Any]:
+    """Returns the values in those of the tables that are mappings. A later one has priority."""
+    values = {}
+    for table in tables:
+        if isinstance(table, Mapping):
+            values.update(_with_atom_names(book, table))
+    return values
 
 
 def _with_atom_names(book: ProgramBook, values: Any) -> Any:

@@ -68,6 +68,8 @@ class Program:
     """The facts that are fixed knowledge."""
     case_facts: list[Statement] = field(default_factory=list)
     """The facts that may be removed."""
+    absent_facts: frozenset[str] = frozenset()
+    """The atoms of `case_facts` that the user has set to false. They are still inputs."""
     case_name: str = ""
     """Where the `case_facts` come from, in words. It is empty if no facts are the case."""
     constants: list[str] = field(default_factory=list)

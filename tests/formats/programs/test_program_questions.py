@@ -273,3 +273,16 @@ def test_a_set_of_atoms_is_a_foil(ask):
 def test_an_unsafe_fact_is_quoted_as_it_was_written(ask):
     with pytest.raises(InputError, match=r"facts.lp:2:.*unsafe variables in: bird\(X\)\. "):
         ask(BIRDS, "a.\nbird(X).", "fly(tweety)")
+
+
+def test_the_condition_of_an_external_sees_a_fact_that_is_set_to_false(ask):
+    program = "#external key(X) : user(X), not banned(X).\nin(X) :- key(X)."
+    facts = "user(ann; bob). banned(bob)."
+    assert ask(program, facts, "in(bob)", values={"banned(bob)": False}).add == ["key(bob)"]
+    assert ask(program, facts, "in(ann)", values={"user(ann)": False}).changes is None
+
+
+def test_set_takes_an_atom_with_an_equals_sign_in_a_string(cli, write):
+    files = write("p.lp", 'ok :- tag("a=b").'), write("facts.lp", 'tag("a=b").')
+    keys = cli("why", *files, "--foil", "ok", "--set", 'tag("a=b")=false', "--json").json
+    assert keys["add"] == ['tag("a=b")']
