@@ -13,7 +13,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from contrastive.errors import InputError, nearest, unknown
+from contrastive.errors import InputError, listed, nearest, unknown
 from contrastive.logic.clauses import from_clauses
 from contrastive.logic.explanation import Literal, cnf_formula
 from contrastive.logic.formula import Formula, all_of, atom, short_text, walk
@@ -185,6 +185,7 @@ class Rulebook:
         """
         if self._syntax is None:
             self._syntax = _Syntax(self)
+        self._syntax.is_in_file = adds_flags
         formula = self._syntax.parse(text)
         look_up = self.flag if adds_flags else self.variable
         for name in self._syntax.take_atoms(formula):
@@ -362,6 +363,8 @@ class _Syntax(Comparisons):
     def __init__(self, book: Rulebook) -> None:
         super().__init__([*book.axes, *book.outputs, *book._declared_flags])
         self._book, self._comparisons = book, list[Formula]()
+        self.is_in_file = True
+        """Whether the text is a rule of the file, whose author can declare another variable."""
 
     def subject(self, name: str) -> Variable:
         """Returns the variable that a comparison names."""
@@ -380,9 +383,13 @@ class _Syntax(Comparisons):
         """Raises InputError if a name that is no declared variable is compared."""
         if is_compared:
             self._book.refuse_unused(name)
-            example = f"as in `var {name}: integer 0..120` or `var {name}: A | B`"
             near = nearest(name, self._names, likeness=0.6)
-            hint = f"did you mean {near!r}?" if near else f"declare it, {example}"
+            if near:
+                hint = f"did you mean {near!r}?"
+            elif self.is_in_file or not self._names:
+                hint = f"declare it, as in `var {name}: integer 0..120` or `var {name}: A | B`"
+            else:
+                hint = f"choose from {listed(sorted(self._names))}"
             raise InputError(f"{name!r} is compared, but is not a declared variable; {hint}")
 
     def take_atoms(self, formula: Formula) -> list[str]:

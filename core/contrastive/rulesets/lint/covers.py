@@ -11,17 +11,20 @@ shrunk to a minimal unsatisfiable subset. A *wire* is a literal of the solver.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, pairwise
+from itertools import chain, combinations, pairwise
 
 from pysat.solvers import Glucose4, Minisat22
 
 from contrastive.logic.circuit import Circuit
-from contrastive.logic.formula import all_of
+from contrastive.logic.formula import Formula, all_of, any_of, atom
 from contrastive.rules import Policy
 from contrastive.rules.decisions import Clauses, Outcome
 from contrastive.rulesets.lint.boxes import Boxes, members
 from contrastive.rulesets.lint.tables import Constraint, Table
-from contrastive.variables.axis import Numbers
+from contrastive.variables.axis import Categories, Numbers
+
+_FEW_CATEGORIES = 10
+"""Up to this many, a clause for each pair is smaller than a counter."""
 
 
 class Covers:
@@ -51,7 +54,7 @@ class Covers:
             if isinstance(axis, Numbers):
                 self._cuts.append([circuit.wire(axis.cuts[cut]) for cut in sorted(axis.cuts)])
             else:
-                laws += axis.laws()
+                laws += _has_one_value(axis)
         self._clauses = [[-wire for wire in tests] for tests in self._tests]
         """That each row does not match, and then that each constraint holds."""
         self._clauses += ([circuit.wire(constraint.formula)] for constraint in constraints)
@@ -133,6 +136,14 @@ class Covers:
         for clause in sorted(set(clauses) - self._loaded):
             self._solver.add_clause([*self._clauses[clause], -(self._first_selector + clause)])
             self._loaded.add(clause)
+
+
+def _has_one_value(axis: Categories) -> list[Formula]:
+    """Returns the laws of an enumeration, in a small form, since many solvers load them."""
+    cells = list(map(atom, axis.atoms()))
+    if len(cells) > _FEW_CATEGORIES:
+        return axis.laws()
+    return [any_of(cells), *(~first | ~second for first, second in combinations(cells, 2))]
 
 
 def _minimal_subset(background: Clauses, clauses: Clauses) -> list[int]:

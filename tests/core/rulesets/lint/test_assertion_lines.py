@@ -39,6 +39,7 @@ def test_assert_is_still_a_name(tmp_path, text):
     [
         ("assert a: agee < 18", "did you mean 'age'"),
         ("assert a: loan != Aproved", "Approved"),
+        ("assert a: status = Approved", "choose from .*age.*loan"),
         ("assert a: minor", "minor"),
         ("assert age < 18 -> loan != Approved", "needs a name"),
     ],
