@@ -15,7 +15,7 @@ from contrastive.console import progress_bar
 from contrastive.extension.registry import DISTRIBUTION
 from contrastive.grids.output import Basis, OutputTable, table_writer
 from contrastive.ir.result import Status
-from contrastive.rulesets.batch import cells
+from contrastive.rulesets.batch import cells, lines
 from contrastive.rulesets.batch.questions import Record
 from contrastive.rulesets.batch.records import Records
 from contrastive.rulesets.batch.summary import ERROR, FAILED, Summary
@@ -31,7 +31,7 @@ def show_records(records: Records, arguments: dict[str, Any]) -> Exit:
             if arguments["output"]:
                 _write(arguments["output"], records, counted_records, arguments)
             else:
-                as_line = json.dumps if arguments["as_json"] else cells.line
+                as_line = json.dumps if arguments["as_json"] else lines.line
                 for record in counted_records:
                     print(as_line(record), flush=True)
     except KeyboardInterrupt:

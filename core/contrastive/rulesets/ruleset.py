@@ -193,7 +193,7 @@ class RuleSet:
         is_long = len(asked_decision.rows) >= _ROWS_FOR_BOXES
         # Limits may name a Kconfig case's options, which the direct search does not know.
         if is_long and has_time and not request.named_backends and merged_case.options is None:
-            from contrastive.rulesets.batch.questions import WhyQuestion
+            from contrastive.rulesets.batch.why_question import WhyQuestion
 
             return WhyQuestion(book, asked_decision, foil, request).answer(merged_case)
         return deciding.why(book, asked_decision, merged_case, foil, request, request.driver())
@@ -219,8 +219,8 @@ class RuleSet:
         every row raises at once. The iterator's `summary` counts the records so far.
         """
         # A single case is answered sooner without these, which import NumPy.
-        from contrastive.rulesets.batch.questions import WhyQuestion
         from contrastive.rulesets.batch.records import records_of
+        from contrastive.rulesets.batch.why_question import WhyQuestion
 
         request = ChangeRequest(alternatives=n, **stated_keywords(keywords))
         question = WhyQuestion(*self.book.asked(decision), foil, request)
@@ -241,7 +241,7 @@ class RuleSet:
         **keywords: Any,
     ) -> "Records":
         """Yields the JSON of `check` for each row, as `why_rows` does that of `why`."""
-        from contrastive.rulesets.batch.questions import CheckQuestion
+        from contrastive.rulesets.batch.check_question import CheckQuestion
         from contrastive.rulesets.batch.records import records_of
 
         request = ChangeRequest(alternatives=n, **stated_keywords(keywords))

@@ -3,6 +3,9 @@
 A *cell* is a set of a variable's values that no rule tells apart. A *box* has some cells of each
 variable, and a *point* is a box with just one of each. In the integer, every variable has a *field*
 with a bit for each cell. So `&` intersects two boxes, and `point & box == point` tests a member.
+
+The searches use three more idioms: `bits & -bits` is the lowest bit, `bits & -bit` has the bits
+from `bit` upwards, and `bits ^ (bits & others)` has those that are not among the others.
 """
 
 from bisect import bisect_left

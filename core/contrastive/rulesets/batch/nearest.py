@@ -213,6 +213,7 @@ def _nearest_point(
     """
     space, start = target.space, prices.point
     everything, carries = space.everything, space.carries
+    # Adding `everything` sets the carry of each variable that has a cell, so this counts those.
     kept_counts = [(((start & box) + everything) & carries).bit_count() for box in target.wanted]
     unopened = sorted(range(len(kept_counts)), key=kept_counts.__getitem__)
     nodes: list[_Node] = []
@@ -246,7 +247,7 @@ def _nearest_point(
             break
         # The blocker with the fewest ways out gives the fewest parts.
         blocker = min(
-            holding, key=lambda other: ((box & ~other) + everything & carries).bit_count()
+            holding, key=lambda other: (((box & ~other) + everything) & carries).bit_count()
         )
         for field, part in parts_outside(space, box, blocker):
             move_price, cell = prices.cheapest(field, part)
@@ -262,7 +263,8 @@ def _nearest_point(
                 next(order),
                 index,
                 part,
-                point ^ (point & field.cells) | cell,
+                (point ^ (point & field.cells)) | cell,
+                # A blocker that holds the new point but not the old one must test this variable.
                 [holding, target.blockers_by_field(index)[field], excluded],
             )
             heappush(nodes, node)

@@ -14,11 +14,13 @@ from typing import Any
 from contrastive.errors import BackendError, InputError
 from contrastive.ir.result import FORMAT
 from contrastive.rulesets.batch.files import file_table
-from contrastive.rulesets.batch.questions import Record, RowQuestion
+from contrastive.rulesets.batch.questions import DirectAnswer, Record, RowQuestion
 from contrastive.rulesets.batch.rows import CaseRow, CaseTable, Reading, frame_table, iterable_table
 from contrastive.rulesets.batch.summary import ERROR, FAILED, Summary
 from contrastive.rulesets.cases import Case, CaseSource, read_case
 
+_Attempt = DirectAnswer | InputError | BackendError | None
+"""What the direct searches make of a case. None leaves it to the backends."""
 _LEAST_ROWS = 16
 _MOST_ROWS = 1024
 _MOST_VALUES = 2**19
@@ -60,17 +62,18 @@ class Records(Iterator[Record]):
                 else:
                     yield head | self._record(case, next(direct_answers))
 
-    def _direct_answers(self, cases: list[Case]) -> Iterator[Any]:
+    def _direct_answers(self, cases: list[Case]) -> Iterator[_Attempt]:
         """Returns for each case its direct answer, the error of that search, or None."""
         try:
             answers = self.question.direct_answers(cases)
         except (InputError, BackendError) as error:
             if len(cases) == 1:
                 return iter([error])
+            # One case must not fail the others, so each is tried alone.
             return (next(self._direct_answers([case])) for case in cases)
         return map(answers.get, range(len(cases)))
 
-    def _record(self, case: Case, direct_answer: Any) -> Record:
+    def _record(self, case: Case, direct_answer: _Attempt) -> Record:
         """Returns the record of a case."""
         if isinstance(direct_answer, InputError | BackendError):
             return _fault_record(direct_answer)

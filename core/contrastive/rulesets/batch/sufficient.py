@@ -1,4 +1,4 @@
-"""Finds a smallest sufficient reason for each of many cases, and widens it to a region.
+"""Finds a smallest sufficient reason for each of many cases, as the box that fixes its values.
 
 The *exceptions* are the cases that lack the outcome, as a target (`targets.py`). A *conflict* is
 the set of variables in which some exception differs from the case. A reason has a variable of every
@@ -30,6 +30,7 @@ class BoxTable:
         self._rows = {box: row for row, box in enumerate(dict.fromkeys(boxes))}
         self._misses = [_misses(field, list(self._rows)) for field in space.fields]
         self._witnesses = []
+        """For each variable, the cell of each box that the most other boxes lack."""
         for misses in self._misses:
             escapes = np.count_nonzero(misses, axis=0)
             self._witnesses.append(np.where(misses == 0, escapes, -1).argmax(axis=1))

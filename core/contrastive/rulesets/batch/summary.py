@@ -8,7 +8,8 @@ from contrastive.ir.result import Status
 from contrastive.prose import Section, counted, joined
 from contrastive.rules import Rule
 from contrastive.rulesets import words
-from contrastive.rulesets.batch.questions import SKIPPED, Record, RowQuestion, WhyQuestion
+from contrastive.rulesets.batch.questions import SKIPPED, Record, RowQuestion
+from contrastive.rulesets.batch.why_question import WhyQuestion
 from contrastive.runtime.driver import is_unchecked
 from contrastive.textfiles import printable
 
@@ -68,11 +69,8 @@ class Summary:
         self.statuses[record["status"]] += 1
         if "cause" in record:
             if len(self._causes) < _MOST_CAUSES:
-                place = (
-                    ""
-                    if "line" in record and record["status"] == ERROR
-                    else f"row {record['row']}: "
-                )
+                names_its_line = "line" in record and record["status"] == ERROR
+                place = "" if names_its_line else f"row {record['row']}: "
                 self._causes.append(place + record["cause"])
             return
         self.checked_by |= dict.fromkeys(record["checked_by"])
@@ -125,8 +123,10 @@ class Summary:
             for (decision, cause), count in self.no_outcome.most_common()
         ]
         yield Section("No outcome", _with_counts(no_outcome))
-        deciding = Counter({words.rule_text(rule): count for rule, count in self.deciding_rules})
-        yield Section("Deciding rules", _with_counts((+deciding).most_common()))
+        deciding = Counter(
+            {words.rule_text(rule): count for rule, count in self.deciding_rules if count}
+        )
+        yield Section("Deciding rules", _with_counts(deciding.most_common()))
         unreached = list(map(words.rule_text, self.unreached))
         yield Section("Rules that no answered case reached", unreached)
         broken = [(words.rule_text(rule), count) for rule, count in self.broken_rules]

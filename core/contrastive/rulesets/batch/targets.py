@@ -56,15 +56,15 @@ class Target:
         """Each entry is a box, and whether it is wanted."""
         self.space = space
         self.wanted: list[Box] = []
-        self.unwanted: list[Box] = []
-        self.unwanted_before: list[int] = []
+        self._unwanted: list[Box] = []
+        self._unwanted_before: list[int] = []
         """For each wanted box, how many of the unwanted ones come before it."""
         for box, is_wanted in entries:
             if is_wanted:
                 self.wanted.append(box)
-                self.unwanted_before.append(len(self.unwanted))
+                self._unwanted_before.append(len(self._unwanted))
             else:
-                self.unwanted.append(box)
+                self._unwanted.append(box)
             if box == space.everything:
                 break
         self.blockers = cache(self._blockers)
@@ -74,7 +74,7 @@ class Target:
     def _blockers(self, index: int) -> list[Box]:
         """Returns the blockers of the wanted box with this index."""
         box = self.wanted[index]
-        earlier = self.unwanted[: self.unwanted_before[index]]
+        earlier = self._unwanted[: self._unwanted_before[index]]
         return [blocker for blocker in earlier if not self.space.is_empty(box & blocker)]
 
     def _blockers_by_field(self, index: int) -> dict[Field, list[Box]]:
@@ -139,4 +139,6 @@ def parts_outside(space: Space, box: Box, blocker: Box) -> list[tuple[Field, Box
 def _next_cell(cells: int, start: int) -> int:
     """Returns the first of a variable's `cells` from `start` upwards, or else the last below it."""
     upwards = cells & -start
-    return upwards & -upwards or 1 << (cells.bit_length() - 1)
+    if upwards:
+        return upwards & -upwards
+    return 1 << (cells.bit_length() - 1)

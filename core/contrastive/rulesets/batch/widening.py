@@ -54,7 +54,7 @@ def _grown(
     others = region ^ safe
     cells = limit if field.categories else _run_around(safe, limit, field)
     while cells != safe:
-        exception = exceptions.point_in(others | cells ^ safe, point)
+        exception = exceptions.point_in(others | (cells ^ safe), point)
         if exception is None:
             break
         cells ^= exception & field.cells
@@ -68,9 +68,12 @@ def _grown(
 def _run_around(inner: int, cells: int, field: Field) -> int:
     """Returns the unbroken run of a number's `cells` that holds the `inner` ones."""
     gaps = field.cells ^ cells
-    above = gaps & -(inner & -inner)
-    below = gaps ^ above
-    return cells & ((above & -above) - 1) & -(1 << below.bit_length())
+    lowest_inner = inner & -inner
+    gaps_above = gaps & -lowest_inner
+    gaps_below = gaps ^ gaps_above
+    before_next_gap = (gaps_above & -gaps_above) - 1
+    after_previous_gap = -(1 << gaps_below.bit_length())
+    return cells & before_next_gap & after_previous_gap
 
 
 def _without_invalid_ends(

@@ -9,7 +9,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from contrastive import InputError, read_rules
+from contrastive import Costs, InputError, read_rules
+from contrastive.rulesets.batch.lines import line
 from support import ROOT
 
 LOAN = ROOT / "configs/examples/loan.rules"
@@ -240,3 +241,22 @@ def test_a_table_of_cases_needs_neither_pandas_nor_numba(write, tmp_path):
         "assert not {'pandas', 'numba', 'sklearn'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("keywords", [{}, {"backend": "sat"}])
+def test_a_case_that_has_the_foil_still_counts_for_the_rules_that_it_breaks(keywords):
+    rules = read_rules(LOAN)
+    case = {"age": 15, "income": 30000, "region": "EU", "card": True}
+    records = rules.why_rows([case], "Declined", **keywords)
+    (record,) = records
+    assert record["status"] == "skipped"
+    assert record["broken"] == rules.check(case).to_dict()["broken"]
+    counts = [(rule.name, count) for rule, count in records.summary.broken_rules]
+    assert counts == [("adult_card", 1)]
+
+
+def test_the_cheapest_change_is_not_called_the_least(tmp_path):
+    path = tmp_path / "either.rules"
+    path.write_text("decide d:\n  a | (b & c) => Yes\n  otherwise => No\n")
+    records = read_rules(path).why_rows([{}], objective="cost", costs=Costs({"a": 10}))
+    assert line(next(records)).endswith("(cheapest change, proved; it costs 4)")

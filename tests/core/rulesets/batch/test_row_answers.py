@@ -11,7 +11,7 @@ import pytest
 import contrastive_checker
 from contrastive import Costs, InputError, Limits, load, read_rules
 from contrastive.rulesets import ruleset
-from contrastive.rulesets.batch import finding, hitting, nearest
+from contrastive.rulesets.batch import hitting, nearest, reason_finder
 from rule_worlds import CASES, World, agrees, distance, fewest_that_rule_out, moved
 from support import ROOT, seeds
 
@@ -251,7 +251,9 @@ def test_a_rule_of_too_many_boxes_counts_once_a_change_breaks_it(tmp_path):
 
 
 def test_a_reason_that_is_too_wide_is_refuted(monkeypatch):
-    monkeypatch.setattr(finding, "widened", lambda exceptions, *_: exceptions.space.everything)
+    monkeypatch.setattr(
+        reason_finder, "widened", lambda exceptions, *_: exceptions.space.everything
+    )
     (record,) = read_rules(LOAN).why_rows([APPLICANT])
     assert record["status"] == "failed"
     assert "the reason suffices" in record["cause"]
