@@ -165,7 +165,10 @@ def read_formula(path: str | PathLike[str], /, **keys: Any) -> Formula:
 
 def reader_for(path: Path) -> Reader:
     """Returns the installed reader for a file's type. Raises InputError if there is none."""
-    if (reader := installed().reader_of(path)) is None:
+    reader = installed().reader_of(path)
+    if reader is None:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; name a file in it")
         suffixes = ", ".join(sorted(installed().readers))
         kind = path.suffix or path.name
         raise InputError(f"unknown formula file type {kind!r}; choose from {suffixes}")

@@ -8,7 +8,7 @@ Boolean variable.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import groupby
 from typing import Any, NamedTuple, cast
@@ -138,6 +138,8 @@ class Decision:
     """If the `rows` are sorted by their outcomes' priority, their positions in the file's order."""
     line: int | None = None
     """The line on which the table starts."""
+    declared_texts: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    """By an output's place, the texts that the file lists as its values, used or not."""
 
     @property
     def outcomes(self) -> list[Outcome]:

@@ -78,7 +78,7 @@ class Rulebook:
         self._declared_flags: list[str] = []
         self._consulted: dict[Decision, None] = {}
         """The decisions that were compared since the last rule or decision was added."""
-        self._syntax: _Syntax | None = None
+        self._syntax: RulesSyntax | None = None
 
     @classmethod
     def of_formula(cls, path: Path, formula: Formula) -> "Rulebook":
@@ -184,7 +184,7 @@ class Rulebook:
         Without `adds_flags`, a flag that is not yet known raises InputError.
         """
         if self._syntax is None:
-            self._syntax = _Syntax(self)
+            self._syntax = RulesSyntax(self)
         self._syntax.is_in_file = adds_flags
         formula = self._syntax.parse(text)
         look_up = self.flag if adds_flags else self.variable
@@ -357,7 +357,7 @@ def _conjunction(parts: Sequence[Formula]) -> Formula:
     return Formula(Op.AND, tuple(parts)) if parts[0].is_compact else all_of(parts)
 
 
-class _Syntax(Comparisons):
+class RulesSyntax(Comparisons):
     """Parses formulas whose comparisons are about one rulebook's variables and outputs."""
 
     def __init__(self, book: Rulebook) -> None:

@@ -63,11 +63,12 @@ class Backbone:
         self._witnesses.prune(self._watched)
         unwitnessed = self._witnesses.lacking(self._watched)
         self._settle([literal for literal in unwitnessed if -literal not in forced], choices)
-        return {literal for literal in unwitnessed if -literal in forced}
+        return {literal for literal in unwitnessed if -literal in self._forced}
 
     def _settle(self, doubtful: list[int], choices: list[int]) -> None:
         """Finds a witness for each doubtful literal, or else adds its negation to `_forced`."""
-        solver, witnesses, forced = self._solver, self._witnesses, self._forced
+        solver, witnesses = self._solver, self._witnesses
+        forced = self._forced  # Each proof adds to this same set.
         self._steer_towards(doubtful)
         while doubtful:
             literal = doubtful.pop()

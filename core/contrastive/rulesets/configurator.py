@@ -16,7 +16,7 @@ from contrastive.rulesets.breaches import complete_case
 from contrastive.rulesets.cases import Values, literals_in, true_atoms, values_at
 from contrastive.rulesets.conflicts import ConflictFinder
 from contrastive.rulesets.consequences import Consequences, Domains
-from contrastive.rulesets.evidence.choices import CompletionChecker, SecondSolver
+from contrastive.rulesets.evidence.choices import ChoiceProver, CompletionChecker
 
 
 class Incompletable(NamedTuple):
@@ -39,9 +39,9 @@ class Configurator:
         self._completion_checker = CompletionChecker(book)
 
     @cached_property
-    def _second_solver(self) -> SecondSolver:
+    def _prover(self) -> ChoiceProver:
         """The solver for second proofs. Choices that force nothing do not need it."""
-        return SecondSolver(self._book)
+        return ChoiceProver(self._book)
 
     @cached_property
     def _conflict_finder(self) -> ConflictFinder:
@@ -56,12 +56,12 @@ class Configurator:
         choices = self._literals(chosen)
         model = self._backbone.model(choices)
         if model is None:
-            self._second_solver.prove_conflict(chosen)
+            self._prover.prove_conflict(chosen)
             return Incompletable(self._start_of_repair(chosen))
         self._completion_checker.confirm(self._completed_atoms(chosen, model))
         consequences = self._domains.consequences(chosen, self._backbone.ruled_out(choices))
         if consequences.forced or consequences.outcomes:
-            self._second_solver.prove_forced(chosen, consequences.forced | consequences.outcomes)
+            self._prover.prove_forced(chosen, consequences.forced | consequences.outcomes)
         return consequences
 
     def completion(self, chosen: Values) -> Values | None:
@@ -76,7 +76,7 @@ class Configurator:
         """Returns the fewest of the choices that conflict, or None if that is not soon proved."""
         conflict = self._conflict_finder.smallest_conflict(chosen)
         if conflict is not None:
-            self._second_solver.prove_conflict(conflict)
+            self._prover.prove_conflict(conflict)
         return conflict
 
     def clashing_rules(self, chosen: Values) -> list[int]:

@@ -114,6 +114,11 @@ class Comparisons(ABC):
         `is_compared` says that the name is part of a comparison, and does not stand alone.
         """
 
+    def category(self, subject: Any, written: str) -> Any:
+        """Returns the category that a word stands for. Raises InputError if there is none."""
+        what = f"category of {subject.name}:"
+        return subject.categories[index_of(unquoted(written), subject.categories, what)]
+
     def parse(self, text: str) -> Formula:
         """Returns the formula that a text spells. Raises InputError if it is malformed."""
         return parse(text, self._operand)
@@ -223,8 +228,7 @@ class Comparisons(ABC):
         if word in self._names and word not in by_spelling:
             raise InputError(f"{subject.name!r} is compared with {word!r}, and not with a value")
         if categories is not None and is_equality:
-            category = categories[index_of(word, categories, f"category of {subject.name}:")]
-            return self.compared(subject, test, category)
+            return self.compared(subject, test, self.category(subject, written))
         if not all(isinstance(value, int | float) for value in categories or ()):
             raise InputError(f"{subject.name!r} has categories, not an order; use = or !=")
         number = number_of(word)

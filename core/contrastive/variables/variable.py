@@ -7,7 +7,7 @@ may also take values that the rules do not name.
 import math
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
 from unicodedata import normalize
@@ -63,6 +63,11 @@ class Variable:
     def is_open(self) -> bool:
         """Whether the variable is an enumeration that may take values beside the listed ones."""
         return self.categories is not None and self.categories[-1:] == (OTHER,)
+
+    def naming(self, values: Iterable[Any]) -> "Variable":
+        """Returns this open enumeration with some more values among its named ones."""
+        named = (self.categories or ())[:-1]
+        return replace(self, categories=tuple(dict.fromkeys([*named, *values, OTHER])))
 
     def admits(self, value: Any) -> bool:
         """Returns whether the variable can have this value."""

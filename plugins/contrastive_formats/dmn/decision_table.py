@@ -187,6 +187,15 @@ class DecisionTable:
         if is_priority:
             self.rules.sort(key=lambda rule: priorities[rule.outcome])
 
+    def declared_texts(self) -> dict[int, list[str]]:
+        """Returns by each output's place the texts that it lists as its values."""
+        texts = {}
+        for place, output in enumerate(self._outputs):
+            tests = self._output_values(output)
+            values = () if tests is None else tests.cell.listed_values
+            texts[place] = [value for value in values if isinstance(value, str)]
+        return texts
+
     def _output_values(self, output: Element) -> UnaryTests | None:
         """Returns the values that an output lists, or else that its type allows, or None.
 

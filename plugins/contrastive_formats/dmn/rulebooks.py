@@ -70,7 +70,15 @@ class DmnRulebook(Rulebook):
         """Returns the rulebook of one decision and what it requires or, for None, of all."""
         if decision is None:
             if self._refusal is not None:
-                raise InputError(f"{self._refusal}; name a decision that does not depend on this")
+                readable = [
+                    self._diagram.names[element]
+                    for element in self._diagram.decisions
+                    if _is_readable(self._diagram, element)
+                ]
+                raise InputError(
+                    f"{self._refusal}; with --decision, name a decision that does not depend on "
+                    f"this: {', '.join(readable)}"
+                )
             return self
         chosen = self._diagram.decision(decision)
         if len(self._diagram.decisions) == 1:
@@ -158,6 +166,7 @@ class _Builder:
             headings=self._headings(table, has_annotations),
             file_order=_file_order(table),
             line=table.decision.line,
+            declared_texts=table.declared_texts(),
         )
 
     def _headings(self, table: DecisionTable, has_annotations: bool) -> tuple[Heading, ...]:

@@ -132,7 +132,7 @@ def test_solvers_do_not_grow_with_the_number_of_clicks(monkeypatch):
     for chosen in clicks(Random(0), dict.fromkeys(book.names, (False, True)), 1000):
         configurator.choose(chosen)
         configurator.smallest_conflict(chosen | {"video": True, "tiny": True})
-        solvers = configurator._second_solver, configurator._conflict_finder._probe
+        solvers = configurator._prover, configurator._conflict_finder._probe
         sizes.append(sum(owner._solver.nof_vars() for owner in solvers))
     assert max(sizes[500:]) < 1.5 * max(sizes[:100])
 

@@ -133,7 +133,7 @@ class _Writer:
         self._book = book
         self._case = with_named_values(book, case)
         self._encoding = Encoding(book)
-        self._names: dict[int, str] = {}
+        self._names: dict[tuple[str, tuple[int, ...]], str] = {}
         """The name in the certificate of each condition so far, by its id."""
         self._rules: dict[str, list[dict[str, Any]]] = {}
 
@@ -177,13 +177,14 @@ class _Writer:
 
     def _name(self, condition: Condition) -> str:
         """Returns the name of a condition, whose rules are written on its first use."""
-        if id(condition) not in self._names:
+        key = condition.name, tuple(map(id, condition.rules))
+        if key not in self._names:
             name = condition.name
             while name in (*self._rules, _DEFINITIONS):  # A user's rule may have any text.
                 name += "′"
-            self._names[id(condition)] = name
+            self._names[key] = name
             self._rules[name] = self._rule_records(condition)
-        return self._names[id(condition)]
+        return self._names[key]
 
     def _rule_records(self, condition: Condition) -> list[dict[str, Any]]:
         """Returns each rule's name, place, text and clauses."""

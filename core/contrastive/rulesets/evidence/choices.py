@@ -61,7 +61,7 @@ class CompletionChecker:
         self._last_valid = case_atoms
 
 
-class SecondSolver:
+class ChoiceProver:
     """Proves claims about choices with one incremental CaDiCaL. Only a worker can stop it."""
 
     def __init__(self, book: Rulebook) -> None:

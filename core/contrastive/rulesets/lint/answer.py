@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from contrastive import proofs
 from contrastive.ir.result import Claim, Status
 from contrastive.prose import Section, counted, joined
-from contrastive.rules import Rulebook
+from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets import words
 from contrastive.rulesets.answers import SAT_SOLVER, RulesAnswer
 from contrastive.rulesets.lint.findings import Assertion, Finding, Kind, Level, Unlisted, Verdict
@@ -53,6 +53,8 @@ class Lint(RulesAnswer):
     """In words, the questions that were still open when the time ran out."""
     since: str | None
     """The file of the old version, whose findings are left out."""
+    removed_assertions: Sequence[Rule]
+    """The assertions that the old version's file has, and this one lacks."""
     decision: str | None
     """The decision to which the review was confined, with those that feed it."""
     has_details: bool
@@ -119,6 +121,14 @@ class Lint(RulesAnswer):
             f"There are more {NOUNS[kind][1]} in {decision}, too many to list."
             for kind, decision in self.unlisted
         ]
+        sentences += [
+            f"Still {assertion.verdict}, as in {self.since}: {assertion}"
+            for assertion in self.assertions
+            if assertion.is_left_out
+        ]
+        sentences += [
+            f"No longer asserted: {words.rule_text(rule)}" for rule in self.removed_assertions
+        ]
         if self.undecided:
             sentences.append(f"The time ran out. Not decided: {'; '.join(self.undecided)}.")
         return sentences
@@ -145,6 +155,7 @@ class Lint(RulesAnswer):
             "counts": {str(kind): count for kind, count in self.counts.items()},
             "findings": [finding.to_dict() for finding in self.findings],
             "assertions": [assertion.to_dict() for assertion in self.assertions],
+            "removed_assertions": [rule.to_dict() for rule in self.removed_assertions],
             "unlisted": [unlisted.to_dict() for unlisted in self.unlisted],
             "undecided": self.undecided,
         }

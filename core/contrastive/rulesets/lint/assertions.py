@@ -12,7 +12,7 @@ from typing import Any
 
 from contrastive.certificates import Certificate
 from contrastive.errors import InputError
-from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of
+from contrastive.logic.formula import FALSE, Assignment, Formula, all_of, any_of
 from contrastive.logic.notation import Op
 from contrastive.prose import joined
 from contrastive.rules import Row, Rule, Rulebook
@@ -21,6 +21,8 @@ from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER
 from contrastive.rulesets.cases import probe_of, values_at
 from contrastive.rulesets.evidence.certifying import Statement, certify
 from contrastive.rulesets.evidence.conditions import Cases, Condition, SecondSolver, prove_empty
+from contrastive.rulesets.lint.assertion_syntax import is_asserted, parsed
+from contrastive.rulesets.lint.baseline import Baseline
 from contrastive.rulesets.lint.confirming import evaluated, region_formula
 from contrastive.rulesets.lint.findings import Assertion, Event, Finding, Kind, Verdict
 from contrastive.rulesets.lint.table_words import rules_text, where_text
@@ -32,28 +34,6 @@ from contrastive.rulesets.words import outcome_text
 _BOTH_SOLVERS = (SAT_SOLVER, SECOND_SOLVER)
 
 
-def with_assertions(book: Rulebook, texts: Sequence[str] = ()) -> Rulebook:
-    """Returns a copy of the book in which the file's assertions, and then these, are parsed.
-
-    Raises InputError, with the cause and the place, for one that cannot be read.
-    """
-    book = book.apart()
-    given = [Rule(TRUE, book.file, None, text, text.strip()) for text in texts]
-    book.assertions = [_parsed(book, assertion) for assertion in (*book.assertions, *given)]
-    return book
-
-
-def _parsed(book: Rulebook, assertion: Rule) -> Rule:
-    """Returns an assertion with the formula of its text."""
-    try:
-        body = book.parse(assertion.text, adds_flags=False)
-    except InputError as error:
-        is_in_file = assertion.line is not None
-        place = assertion.place if is_in_file else f"in the assertion {assertion.name!r}"
-        raise InputError(f"{place}: {error}") from None
-    return assertion._replace(body=body, text=assertion.text.strip())
-
-
 def shown(book: Rulebook, rule: Rule) -> Rule:
     """Returns a rule for a finding: with a text, and without the body, which may be large."""
     return (rule if rule.text else book.shown(rule))._replace(body=[])
@@ -62,34 +42,44 @@ def shown(book: Rulebook, rule: Rule) -> Rule:
 def review_assertion(book: Rulebook, assertion: Rule, old: Rulebook | None) -> Iterator[Event]:
     """Yields the verdict on a parsed assertion, and a finding if it is broken or vacuous.
 
-    There is no finding if the `old` version had the assertion with the same verdict.
+    There is no finding if the assertion was vacuous in the `old` version too, or if each case that
+    breaks it did so then.
     """
+    old_claim = None if old is None else _old_claim(old, assertion)
+    known_breaches = FALSE
+    if old_claim is not None:
+        baseline = Baseline(book, old_claim.book)
+        book = baseline.book
+        known_breaches = baseline.valid_and(old_claim.is_broken)
     claim = _Claim(book, assertion)
     verdict = claim.verdict()
     note = ""
     finding = None
     if verdict is Verdict.BROKEN:
-        finding = claim.counterexample()
-    elif verdict is Verdict.VACUOUS:
-        finding = claim.vacuity()
+        finding = claim.counterexample(known_breaches)
     else:
-        note = claim.note()
-    if verdict is not Verdict.BROKEN:
         prove_empty(book, {}, claim.exceptions(), f"that {assertion.text} holds")
+        if verdict is Verdict.PROVED:
+            note = claim.note()
+        elif old_claim is None or old_claim.verdict() is not Verdict.VACUOUS:
+            finding = claim.vacuity()
     checked_by = finding.checked_by if finding else _BOTH_SOLVERS
-    yield Assertion(shown(book, assertion), verdict, checked_by, claim.assumptions(), note)
-    if finding and (old is None or _old_verdict(old, assertion) is not verdict):
+    is_left_out = finding is None and verdict is not Verdict.PROVED
+    yield Assertion(
+        shown(book, assertion), verdict, checked_by, claim.assumptions(), note, is_left_out
+    )
+    if finding:
         yield finding
 
 
-def _old_verdict(old: Rulebook, assertion: Rule) -> Verdict | None:
-    """Returns an assertion's verdict in the old version, or None if it has no place there."""
+def _old_claim(old: Rulebook, assertion: Rule) -> "_Claim | None":
+    """Returns an assertion as a claim about the old version, or None if it has no place there."""
     is_in_file = assertion.line is not None
-    if is_in_file and assertion.text not in {rule.text.strip() for rule in old.assertions}:
+    if is_in_file and not is_asserted(old, assertion):
         return None
     old = old.apart()
     try:
-        return _Claim(old, _parsed(old, assertion)).verdict()
+        return _Claim(old, parsed(old, assertion))
     except InputError:  # It names something that is new.
         return None
 
@@ -139,22 +129,24 @@ class _Claim:
     """One parsed assertion, and the cases that it is about."""
 
     def __init__(self, book: Rulebook, assertion: Rule) -> None:
-        self._book = book
+        self.book = book
         self._assertion = assertion
         (self._body,) = book.formulas([assertion])
-        tests = output_tests(book, [self._body])
-        self._decisions = list({test.decision.name: test.decision for test in tests}.values())
+        self._tests = output_tests(book, [self._body])
+        self._decisions = list({test.decision.name: test.decision for test in self._tests}.values())
         """The decisions whose outputs it tests."""
         self._domain = [rule for table in self._decisions for rule in input_domain(book, table)]
         self._in_domain = all_of(book.formulas(self._domain))
         self._holds = with_output_tests(book, self._body, _passes)
+        self.is_broken = self._in_domain & ~self._holds
+        """The formula that a case breaks the assertion."""
         self._premise = with_output_tests(book, _premise(self._body), _passes)
         self._valid = book.formula()
         self._probe = probe_of(book, self._valid)
 
     def verdict(self) -> Verdict:
         """Returns the search's verdict, which is yet to be confirmed."""
-        if self._probe.is_possible([self._in_domain, ~self._holds]):
+        if self._probe.is_possible([self.is_broken]):
             return Verdict.BROKEN
         is_met = self._probe.is_possible([self._in_domain, self._premise])
         return Verdict.PROVED if is_met else Verdict.VACUOUS
@@ -162,14 +154,14 @@ class _Claim:
     def exceptions(self) -> Cases:
         """Returns the valid cases that break the assertion."""
         given = [
-            Condition(f"the rules of {self._book.file}", self._book.rules),
+            Condition(f"the rules of {self.book.file}", self.book.rules),
             Condition("the tables' input values", self._domain),
         ]
         return Cases(given, broken=Condition.single(self._assertion.text, self._holds))
 
     def assumptions(self) -> list[str]:
         """Returns the input values that leave out cases which the file's rules allow."""
-        formulas = self._book.formulas(self._domain)
+        formulas = self.book.formulas(self._domain)
         texts = [
             f"the case is within the input values {rule.text}"
             for rule, formula in zip(self._domain, formulas, strict=True)
@@ -178,40 +170,62 @@ class _Claim:
         return list(dict.fromkeys(texts))
 
     def note(self) -> str:
-        """Returns a caution if the assertion could break once a missing outcome is supplied."""
+        """Returns the cautions that a proof needs, or "" if there are none."""
         if not self._decisions:
             return ""
-        outputs = Outputs(self._book, self._decisions)
+        outputs = Outputs(self.book, self._decisions)
+        never_passing = dict.fromkeys(
+            outputs.name_of(test) for test in self._tests if not test.values
+        )
+        cautions = [f"no rule gives {name} such a value" for name in never_passing]
+        undecided = self._decisions_with_helpful_gaps(outputs)
+        if undecided:
+            cautions.append(
+                f"in part only because some cases get no outcome from {joined(undecided)}"
+            )
+        return "; ".join(cautions)
+
+    def _decisions_with_helpful_gaps(self, outputs: Outputs) -> list[str]:
+        """Returns the decisions whose missing outcomes could break the assertion, once supplied."""
         is_missing = {decision.name: ~has_outcome(decision) for decision in self._decisions}
 
-        def passes_once_supplied(test: OutputTest) -> Formula:
+        def passes_with_known_value(test: OutputTest) -> Formula:
             return _passes(test) | (is_missing[test.decision.name] & outputs.passes(test))
 
-        could_break = ~with_output_tests(self._book, self._body, passes_once_supplied)
+        def passes_with_new_value(test: OutputTest) -> Formula:
+            return _passes(test) if test.values else is_missing[test.decision.name]
+
+        could_break = any_of(
+            ~with_output_tests(self.book, self._body, meaning)
+            for meaning in (passes_with_known_value, passes_with_new_value)
+        )
         probe = probe_of(outputs.book, self._valid, self._in_domain, could_break)
-        names = [name for name, formula in is_missing.items() if probe.is_possible([formula])]
-        if not names:
-            return ""
-        return f"in part only because some cases get no outcome from {joined(names)}"
+        return [name for name, formula in is_missing.items() if probe.is_possible([formula])]
 
     def vacuity(self) -> Finding:
         """Returns the confirmed finding that no valid case meets the premise."""
-        rules = [*self._book.rules, *self._domain]
-        formulas = self._book.formulas(rules)
-        needed = probe_of(self._book).clash(self._premise, formulas) or []
+        rules = [*self.book.rules, *self._domain]
+        formulas = self.book.formulas(rules)
+        needed = probe_of(self.book).clash(self._premise, formulas) or []
         parts = [self._premise, *(formulas[index] for index in needed)]
-        SecondSolver(self._book).refute(parts, "that no valid case meets a premise")
+        SecondSolver(self.book).refute(parts, "that no valid case meets a premise")
         message = f"{self._title()} is vacuous: no valid case meets its premise"
-        because = [shown(self._book, rules[index]) for index in needed]
+        because = [shown(self.book, rules[index]) for index in needed]
         return self._finding(Kind.VACUOUS, message, [], because=because, checked_by=_BOTH_SOLVERS)
 
-    def counterexample(self) -> Finding:
-        """Returns the confirmed finding about a region of cases that break the assertion."""
-        book = self._book
-        case_atoms = self._probe.case([self._in_domain, ~self._holds])
-        assert case_atoms is not None, "the assertion is broken"
-        rows, ends_alike, endings = self._endings(case_atoms)
-        goal = all_of([self._in_domain, ~self._holds, ends_alike])
+    def counterexample(self, known: Formula) -> Finding | None:
+        """Returns the confirmed finding about a region of cases that break the assertion.
+
+        Its example is none of the `known` cases. If only those break it, there is no finding.
+        """
+        book = self.book
+        case_atoms = self._probe.case([self.is_broken, ~known])
+        if case_atoms is None:
+            claim = "that no new case breaks an assertion"
+            SecondSolver(book).refute([self._valid, self.is_broken, ~known], claim)
+            return None
+        rows, decided_alike, outcome_texts = self._deciding_rows(case_atoms)
+        goal = all_of([self.is_broken, decided_alike])
         example = values_at(book, case_atoms, {})
         values = {name: example[name] for name in variables_of(book, goal)}
         region = Region.around(book, self._probe, values, goal)
@@ -224,7 +238,7 @@ class _Claim:
         message = f"{self._title()} fails {where_text(region.texts())}"
         return self._finding(
             Kind.ASSERTION,
-            f"{message}: {'; '.join(endings)}" if endings else message,
+            f"{message}: {'; '.join(outcome_texts)}" if outcome_texts else message,
             rows,
             conditions=conditions,
             example={name: example[name] for name in book.names},
@@ -232,7 +246,7 @@ class _Claim:
             decision=self._decisions[0].name if len(self._decisions) == 1 else None,
         )
 
-    def _endings(self, case_atoms: Assignment) -> tuple[list[Rule], Formula, list[str]]:
+    def _deciding_rows(self, case_atoms: Assignment) -> tuple[list[Rule], Formula, list[str]]:
         """Returns the rows that decide a case, the formula that they do, and words for each."""
         rules = []
         formulas = []
@@ -262,10 +276,10 @@ class _Claim:
         rules = [self._assertion, *rows]
         return Finding(
             kind=kind,
-            file=self._book.file,
+            file=self.book.file,
             line=next((rule.line for rule in rules if rule.line is not None), None),
             message=message,
-            rules=[shown(self._book, rule) for rule in rules],
+            rules=[shown(self.book, rule) for rule in rules],
             assumptions=self.assumptions(),
             **fields,
         )

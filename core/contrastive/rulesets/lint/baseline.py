@@ -1,14 +1,14 @@
-"""Tells which faults of a decision an older version of the rule set had already.
+"""Tells which faults an older version of the rule set had already.
 
-A gap or an overlap is old as far as its cases were valid then, and had the same fault. An
-unreachable row is old if a row with the same text was unreachable. So lines and names may change.
+A gap, an overlap or a broken assertion is old as far as its cases were valid then, and had the same
+fault. An unreachable row is old if a row with the same text was unreachable. So lines and names may
+change.
 
 A *case* gives each input a value. An *axis* is a number or an enumeration, with its atoms.
 """
 
 import operator
 from collections import Counter
-from dataclasses import replace
 
 from contrastive.logic.formula import FALSE, Formula, all_of, any_of, atom, substituted
 from contrastive.logic.notation import Op
@@ -49,11 +49,9 @@ class Baseline:
             self._declarations.append(new_axis.compared(operator.le, old_variable.high))
         elif isinstance(old_axis, Categories) and isinstance(new_axis, Categories):
             old_values = [value for value in old_variable.categories or () if value != OTHER]
-            variable = new_axis.variable
-            if variable.is_open and variable.categories:
-                values = dict.fromkeys([*variable.categories[:-1], *old_values, OTHER])
-                new_axis = Categories(replace(variable, categories=tuple(values)))
-                self.book.axes[variable.name] = new_axis
+            if new_axis.variable.is_open:
+                new_axis = Categories(new_axis.variable.naming(old_values))
+                self.book.axes[old_variable.name] = new_axis
             cells = [new_axis.compared(operator.eq, value) for value in old_values]
             for value, cell in zip(old_values, cells, strict=True):
                 self._meanings[old_axis.cell(value).name] = cell
@@ -65,14 +63,14 @@ class Baseline:
         old_decision = self._counterpart(decision)
         if old_decision is None:
             return FALSE
-        return self._valid_and(is_gap(self._old, old_decision))
+        return self.valid_and(is_gap(self._old, old_decision))
 
     def overlaps(self, decision: Decision) -> Formula:
         """Returns the formula that a case was in an overlap of this decision."""
         old_decision = self._counterpart(decision)
         if old_decision is None:
             return FALSE
-        return self._valid_and(applies(old_decision) & ~old_decision.keeps_policy())
+        return self.valid_and(applies(old_decision) & ~old_decision.keeps_policy())
 
     def unreachable(self, decision: Decision) -> Counter[str]:
         """Returns how many unreachable rows this decision had with each text."""
@@ -89,7 +87,7 @@ class Baseline:
             return next(iter(self._old.decisions.values()))
         return self._old.decisions.get(decision.name)
 
-    def _valid_and(self, fault: Formula) -> Formula:
+    def valid_and(self, fault: Formula) -> Formula:
         """Returns over the new atoms that a case was valid, and had a fault.
 
         If the versions' variables cannot be matched, no case counts as old.

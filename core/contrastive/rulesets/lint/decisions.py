@@ -13,7 +13,7 @@ from contrastive.logic.formula import Assignment, Formula, all_of, any_of
 from contrastive.rules import Decision, Rule, Rulebook
 from contrastive.rules.outputs import output_tests
 from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER
-from contrastive.rulesets.cases import Values, values_at
+from contrastive.rulesets.cases import Values, probe_of, values_at
 from contrastive.rulesets.lint import table_words
 from contrastive.rulesets.lint.assertions import review_assertion, shown
 from contrastive.rulesets.lint.baseline import Baseline
@@ -24,7 +24,7 @@ from contrastive.rulesets.lint.tables import Table
 from contrastive.rulesets.outcomes import Cause
 from contrastive.rulesets.regions import Region, variables_of, without_covered
 
-MOST_LISTED = 50
+MOST_PER_TABLE = 50
 """How many gaps, and how many overlaps, are listed for one table."""
 _WITH_EXAMPLE = (SAT_SOLVER, SECOND_SOLVER, EVALUATION)
 
@@ -77,15 +77,16 @@ class _TableReview:
         """Yields regions that together hold the valid cases which no rule decides."""
         known = self._baseline.gaps(self._decision)
         all_cases = self._probe()
-        gaps = list(islice(self._gaps(all_cases, self._table.gap() & ~known), MOST_LISTED + 1))
-        examples = dict(gaps[:MOST_LISTED])
+        new_gaps = self._gaps(all_cases, self._table.gap() & ~known)
+        gaps = list(islice(new_gaps, MOST_PER_TABLE + 1))
+        examples = dict(gaps[:MOST_PER_TABLE])
         for region in without_covered(list(examples), all_cases):
             conditions = region.to_dict()
             verdict = self._checks.gap(conditions, examples[region])
             is_outside = verdict.cause is Cause.OUTSIDE
             message = table_words.gap_text(self._name, region.texts(), is_outside)
             yield self._finding(Kind.GAP, message, conditions=conditions, example=examples[region])
-        if len(gaps) > MOST_LISTED:
+        if len(gaps) > MOST_PER_TABLE:
             yield Unlisted(Kind.GAP, self._decision.name)
         elif self._crosscheck:
             self._checks.no_other_gap(known)
@@ -106,7 +107,7 @@ class _TableReview:
         all_cases = self._probe()
         pairs: set[tuple[int, int]] = set()
         for first, second, case_atoms in self._overlaps(known):
-            if len(pairs) == MOST_LISTED:
+            if len(pairs) == MOST_PER_TABLE:
                 yield Unlisted(Kind.OVERLAP, self._decision.name)
                 return
             pairs.add((first, second))
@@ -156,14 +157,19 @@ class _TableReview:
         causes = self._covers.causes(index)
         self._checks.unreachable(index, causes)
         causes.sort(key=lambda cause: cause.rule.line or 0)
-        lacking = [
-            self._table.outputs.axes[test.decision.name, test.place].variable.name
-            for test in output_tests(self._book, [row.condition])
-            if not test.values
-        ]
-        message = table_words.unreachable_text(row.rule, self._name, causes, lacking)
+        reason = table_words.causes_text(causes) if causes else self._reason_without_rules(index)
+        message = table_words.unreachable_text(row.rule, self._name, reason)
         because = [shown(self._book, cause.rule) for cause in causes]
         return self._finding(Kind.UNREACHABLE, message, [row.rule], because=because)
+
+    def _reason_without_rules(self, index: int) -> str:
+        """Returns in words why a row matches no case, where no rule is to blame."""
+        table = self._table
+        tests = output_tests(self._book, [self._decision.rows[index].condition])
+        if tests and probe_of(table.book).is_possible([table.conditions[index]]):
+            return table_words.feeding_gap_text([test.decision.name for test in tests])
+        lacking = [table.outputs.name_of(test) for test in tests if not test.values]
+        return table_words.impossible_text(lacking)
 
     def _probe(self, *background: Formula) -> Probe:
         """Returns a solver whose models are the valid cases that meet these formulas."""

@@ -142,7 +142,7 @@ class Verdict(StrEnum):
 
 
 class Assertion(NamedTuple):
-    """An assertion with its verdict. One that is broken or vacuous has a `Finding` too."""
+    """An assertion with its verdict. One that is broken or vacuous has a `Finding`, if new."""
 
     rule: Rule
     verdict: Verdict
@@ -151,6 +151,8 @@ class Assertion(NamedTuple):
     """What narrows the cases that the verdict covers, in words."""
     note: str = ""
     """What the user should know about a proof."""
+    is_left_out: bool = False
+    """Whether it has no finding only because the old version had the same."""
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the assertion as it appears in the JSON of `lint`."""

@@ -13,9 +13,10 @@ from typing import cast
 from contrastive.certificates import Certificate
 from contrastive.errors import BackendError, InputError
 from contrastive.ir.result import Status
-from contrastive.rules import Rulebook
+from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.lint.answer import NOUNS, Lint
-from contrastive.rulesets.lint.assertions import assertions_certificate, with_assertions
+from contrastive.rulesets.lint.assertion_syntax import is_asserted, with_assertions
+from contrastive.rulesets.lint.assertions import assertions_certificate
 from contrastive.rulesets.lint.constraint_crosscheck import THIRD_SOLVER, crosscheck_constraints
 from contrastive.rulesets.lint.constraint_findings import ConstraintReview
 from contrastive.rulesets.lint.decisions import review_decisions
@@ -32,6 +33,7 @@ from contrastive.rulesets.lint.findings import (
 from contrastive.runtime.runs import deadline_after
 from contrastive.runtime.serving import Work
 from contrastive.runtime.worker import Worker, listen
+from contrastive.variables import Interval
 
 _VOID = "whether any case keeps the rules"
 _DEAD = "which flags and values are dead"
@@ -110,7 +112,7 @@ def lint(
     """Returns all that a review has confirmed when it ends, or when the time runs out."""
     book = with_assertions(book.part(decision), assertions)
     if old is not None:
-        old = with_assertions(_old_part(old, decision), [])
+        old = _old_part(old, decision)
     review = Review(book, old, details, crosscheck)
     findings = []
     verdicts = []
@@ -135,7 +137,7 @@ def lint(
     return Lint(
         file=book.file,
         status=status,
-        notes=notes,
+        notes=[*notes, *_whole_number_notes(findings)],
         layout=book.layout,
         certifier=partial(_certificate, book),
         book=book,
@@ -144,10 +146,41 @@ def lint(
         unlisted=unlisted,
         undecided=list(undecided),
         since=None if old is None else old.file,
+        removed_assertions=[] if old is None else _removed_assertions(old, book),
         decision=decision,
         has_details=details,
         crosschecked_by=[THIRD_SOLVER] if crosscheck and not undecided else [],
     )
+
+
+def _whole_number_notes(findings: Sequence[Finding]) -> list[str]:
+    """Returns a hint for each number with a gap between two whole values, as in 17 < age < 18."""
+    names = {
+        name: None
+        for finding in findings
+        if finding.kind is Kind.GAP
+        for name, condition in (finding.conditions or {}).items()
+        if isinstance(condition, dict) and _is_between_whole_numbers(Interval(**condition))
+    }
+    return [
+        f"{name} may be a fraction, so it has a gap between two whole numbers; if it is always "
+        f"whole, declare it as an integer, as in `{name}: integer`"
+        for name in names
+    ]
+
+
+def _is_between_whole_numbers(interval: Interval) -> bool:
+    """Whether an interval has just the numbers that lie strictly between some n and n + 1."""
+    low, high = interval.low, interval.high
+    if low is None or high is None or low in interval or high in interval:
+        return False
+    return low % 1 == 0 and high == low + 1
+
+
+def _removed_assertions(old: Rulebook, new: Rulebook) -> list[Rule]:
+    """Returns the old version's assertions that the new one does not have."""
+    removed = [rule for rule in old.assertions if not is_asserted(new, rule)]
+    return [rule._replace(text=rule.text.strip()) for rule in removed]
 
 
 def _old_part(old: Rulebook, decision: str | None) -> Rulebook:
@@ -180,6 +213,11 @@ def _with_open_assertions(book: Rulebook, verdicts: list[Assertion]) -> list[Ass
 
 def _certificate(book: Rulebook, answer: Lint, time_limit: float | None) -> Certificate:
     """Returns the certificate of the assertions. It lists all other claims as uncovered."""
+    if not book.assertions:
+        raise InputError(
+            f"a certificate of `lint` proves assertions, and {book.file} has none; "
+            "give one with --assert"
+        )
     uncovered = [
         f"the {NOUNS[kind][1]}"
         for kind in answer.counts

@@ -47,18 +47,29 @@ def overlap_text(rows: Sequence[Rule], decision: str | None, conditions: Sequenc
     return f"overlap: {rules_text(rows, decision)} both match {where_text(conditions)}"
 
 
-def unreachable_text(
-    row: Rule, decision: str | None, causes: Sequence[Constraint], lacking: Sequence[str]
-) -> str:
-    """Returns the message of a row that never decides.
+def unreachable_text(row: Rule, decision: str | None, reason: str) -> str:
+    """Returns the message of a row that never decides."""
+    return f"{rules_text([row], decision)} never decides: {reason}"
+
+
+def feeding_gap_text(sources: Sequence[str]) -> str:
+    """Returns that a row needs an outcome of these tables where one of them has a gap."""
+    names = " or ".join(dict.fromkeys(sources))
+    return f"where its other conditions hold, {names} gives no outcome"
+
+
+def impossible_text(lacking: Sequence[str]) -> str:
+    """Returns that a row's own conditions cannot hold.
 
     `lacking` names the outputs that the row tests for a value which none of their rules has.
     """
-    return f"{rules_text([row], decision)} never decides: {_cause_text(causes, lacking)}"
+    if lacking:
+        return f"{lacking[0]} never has the value that it tests for"
+    return "no case meets its conditions"
 
 
-def _cause_text(causes: Sequence[Constraint], lacking: Sequence[str]) -> str:
-    """Returns why a row never decides."""
+def causes_text(causes: Sequence[Constraint]) -> str:
+    """Returns how some rules keep a row from deciding."""
     rivals = [cause.rule for cause in causes if cause.role is Role.RIVAL]
     others = _constraints_text([cause for cause in causes if cause.role is not Role.RIVAL])
     sources = dict.fromkeys(str(cause.decision) for cause in causes if cause.role is Role.SOURCE)
@@ -71,11 +82,7 @@ def _cause_text(causes: Sequence[Constraint], lacking: Sequence[str]) -> str:
             f"where its other conditions hold, {joined(list(sources))} never {verb} "
             f"what it needs, because of {others}"
         )
-    if others:
-        return f"its cases are excluded by {others}"
-    if lacking:
-        return f"{lacking[0]} never has the value that it tests for"
-    return "no case meets its conditions"
+    return f"its cases are excluded by {others}"
 
 
 def _constraints_text(constraints: Sequence[Constraint]) -> str:

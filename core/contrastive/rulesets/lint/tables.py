@@ -66,6 +66,10 @@ class Outputs:
         axis = self.axes[test.decision.name, test.place]
         return any_of(map(axis.cell, test.values))
 
+    def name_of(self, test: OutputTest) -> str:
+        """Returns the name of the output that a test is about."""
+        return self.axes[test.decision.name, test.place].variable.name
+
     def are(self, decision: Decision, outcome: Iterable[Any]) -> Formula:
         """Returns the formula that a decision's variables have the values of an outcome."""
         values = enumerate(outcome)

@@ -9,7 +9,7 @@ import pytest
 from contrastive import read_rules
 from contrastive.errors import BackendError
 from contrastive.rulesets.lint import decisions
-from contrastive.rulesets.lint.assertions import with_assertions
+from contrastive.rulesets.lint.assertion_syntax import with_assertions
 from contrastive.rulesets.lint.covers import Covers
 from contrastive.rulesets.lint.findings import Assertion, Finding, Unlisted
 from contrastive.variables.wording import Interval
@@ -256,6 +256,26 @@ def test_since_lists_just_the_cases_that_newly_have_a_fault(tmp_path, seed):
     assert messages(review(old_path, old=old_path)) == []
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_since_reports_an_assertion_just_if_a_case_newly_breaks_it(tmp_path, seed):
+    old, new = random_world(seed), random_world(seed)
+    new.rows[Random(seed).randrange(len(new.rows))] = World(seed + 50).rows[0]
+    outcome = old.rows[0][1]
+
+    def breaks(world, case):
+        rows = matches(world, case)
+        given = world.rows[rows[0]][1] if rows else world.default
+        return not world.broken(case) and case["age"] < 4 and given == outcome
+
+    old_path = written(tmp_path / "old.rules", old.as_rules())
+    new_path = written(tmp_path / "new.rules", new.as_rules())
+    findings = of_kind(review(new_path, [f'age < 4 -> d != "{outcome}"'], old_path), "assertion")
+    assert bool(findings) == any(breaks(new, case) and not breaks(old, case) for case in CASES)
+    for finding in findings:
+        assert breaks(new, finding.example)
+        assert not breaks(old, finding.example)
+
+
 def messages(events):
     return [event.message for event in events if isinstance(event, Finding)]
 
@@ -307,7 +327,7 @@ def test_an_output_that_the_fed_table_does_not_take_is_a_gap(tmp_path):
 
 
 def test_too_many_faults_are_said_to_be_unlisted(tmp_path, monkeypatch):
-    monkeypatch.setattr(decisions, "MOST_LISTED", 2)
+    monkeypatch.setattr(decisions, "MOST_PER_TABLE", 2)
     rows = [[str(age), "1"] for age in (1, 1, 1, 3, 5)]
     events = review(written(tmp_path / "a.dmn", dmn(table("d", INPUTS[:1], rows, "UNIQUE"))))
     assert len(of_kind(events, "gap")) == len(of_kind(events, "overlap")) == 2
