@@ -9,6 +9,7 @@ A *case* gives each input a value. An *axis* is a number or an enumeration, with
 
 import operator
 from collections import Counter
+from functools import cached_property
 
 from contrastive.logic.formula import FALSE, Formula, all_of, any_of, atom, substituted
 from contrastive.logic.notation import Op
@@ -81,6 +82,13 @@ class Baseline:
         rows = enumerate(old_decision.rows)
         return Counter(row.rule.text for index, row in rows if not covers.can_decide(index))
 
+    @cached_property
+    def _lost_rules(self) -> Formula:
+        """The old rules that the new version lacks. To ask about the others is slow."""
+        kept = set(self.book.formulas(self.book.rules))
+        old_rules = self._old.formulas(self._old.rules)
+        return all_of(rule for rule in old_rules if rule not in kept)
+
     def _counterpart(self, decision: Decision) -> Decision | None:
         """Returns the old decision of this name, or the only one if each version has one."""
         if len(self._old.decisions) == len(self.book.decisions) == 1:
@@ -88,11 +96,11 @@ class Baseline:
         return self._old.decisions.get(decision.name)
 
     def valid_and(self, fault: Formula) -> Formula:
-        """Returns over the new atoms that a case was valid, and had a fault.
+        """Returns over the new atoms that a case, which is valid now, was valid and had a fault.
 
         If the versions' variables cannot be matched, no case counts as old.
         """
-        formula = self._old.formula() & fault
+        formula = self._lost_rules & fault
         if not self._meanings.keys() >= set(formula.atoms()):
             return FALSE
 
