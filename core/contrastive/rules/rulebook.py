@@ -22,8 +22,10 @@ from contrastive.logic.sources import Loaded, Source
 from contrastive.rules.decisions import Clauses, Decision, Rule
 from contrastive.rules.layout import Layout, TableCells
 from contrastive.rules.outputs import OutputTest
-from contrastive.variables.axis import Axis, axis_of
-from contrastive.variables.comparisons import Comparisons, Test
+from contrastive.variables.axis import Axis, Numbers, axis_of, exact
+from contrastive.variables.comparisons import MIRRORED, Comparisons, Test
+from contrastive.variables.expressions import Expression
+from contrastive.variables.linear import Linear
 from contrastive.variables.variable import Variable
 
 _LONGEST_TEXT = 2000
@@ -56,6 +58,12 @@ class Rulebook:
         """The flags that are on, and not off, where a case leaves them out."""
         self.axes: dict[str, Axis] = {}
         """The numbers and enumerations, by name."""
+        self.sums: dict[Linear, Numbers] = {}
+        """An axis for each sum of variables that is compared. No law ties it to those variables."""
+        self.computed: dict[str, Expression] = {}
+        """The variables that stand for arithmetic that is not linear, and follow from the case."""
+        self.free: dict[str, str] = {}
+        """The inputs that stand for an expression that we cannot compute, each with its text."""
         self.rules: list[Rule] = []
         """The rules that every valid case satisfies."""
         self.assertions: list[Rule] = []
@@ -165,6 +173,29 @@ class Rulebook:
         decision, place = self.outputs[name]
         self._consulted |= dict.fromkeys([*decision.sources, decision])
         return self.output_passes(decision, place, lambda output: test(output, value))
+
+    def compared_sum(self, total: Linear, test: Test) -> Formula:
+        """Returns the formula for a sum of numeric variables passing a test against 0."""
+        plain_sum, scale = total.normalised()
+        bound = -total.offset / scale
+        test = test if scale > 0 else MIRRORED.get(test, test)
+        variables = list(map(self.variable, plain_sum.factors))
+        is_integer = all(variable.is_integer for variable in variables)
+        written = int(bound) if bound.denominator == 1 else float(bound)
+        if len(variables) == 1 and exact(written) == bound:
+            return self.compared(variables[0].name, test, written)
+        if plain_sum not in self.sums:
+            # The brackets keep its atoms apart from those of a single variable.
+            self.sums[plain_sum] = Numbers(Variable(f"({plain_sum})", None, is_integer))
+        return self.sums[plain_sum].compared(test, bound)
+
+    def compute(self, expression: Expression) -> str:
+        """Returns the name of the variable that is computed by an expression, and adds it if new."""
+        name = str(expression)
+        if name not in self.computed:
+            self.declare(Variable(name))
+            self.computed[name] = expression
+        return name
 
     def output_passes(
         self, decision: Decision, place: int, passes: Callable[[Any], bool]
@@ -277,16 +308,22 @@ class Rulebook:
         """Returns a copy whose axes one question can add atoms to, without changing this book."""
         book = copy(self)
         book.axes = {name: axis.apart() for name, axis in self.axes.items()}
+        book.sums = {total: axis.apart() for total, axis in self.sums.items()}
+        book.computed = dict(self.computed)
         book._syntax = None
         return book
 
     def laws(self) -> list[Formula]:
         """Returns what holds between the atoms of each variable, as `age <= 17` → `age <= 20`."""
-        return [law for axis in self.axes.values() for law in axis.laws()]
+        return [law for axis in self._all_axes() for law in axis.laws()]
 
     def atoms(self) -> list[str]:
         """Returns the names of the flags and of the other variables' atoms."""
-        return [*self.flags, *(name for axis in self.axes.values() for name in axis.atoms())]
+        return [*self.flags, *(name for axis in self._all_axes() for name in axis.atoms())]
+
+    def _all_axes(self) -> list[Axis]:
+        """Returns the axes of the variables, and then those of the sums."""
+        return [*self.axes.values(), *self.sums.values()]
 
     def formula(self) -> Formula:
         """Returns the conjunction of all rules, without the decisions and the `laws`."""

@@ -332,6 +332,9 @@ def literals_in(book: Rulebook, values: Values) -> list[Literal]:
     for name, axis in book.axes.items():
         if name in values:
             literals += axis.literals(values[name])
+    for total, sum_axis in book.sums.items():
+        if values.keys() >= total.factors.keys():
+            literals += sum_axis.literals(total.at(values))
     return literals
 
 

@@ -273,9 +273,9 @@ def axis_of(variable: Variable) -> Axis:
     return Numbers(variable) if variable.categories is None else Categories(variable)
 
 
-def exact(number: float) -> Fraction:
+def exact(number: float | Fraction) -> Fraction:
     """Returns a number as it is written, and not as a float holds it: 0.1 is 1/10."""
-    return Fraction(number) if isinstance(number, int) else Fraction(repr(float(number)))
+    return Fraction(number) if isinstance(number, int | Fraction) else Fraction(repr(float(number)))
 
 
 def _decimals(number: float) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 
@@ -69,6 +70,9 @@ def categories_text(
     return [f"{name} is anything but {' or '.join(map(spell, excluded))}"]
 
 
-def number_text(number: float | None) -> str:
-    """Returns a number with all its digits, but without a closing `.0`."""
+def number_text(number: float | Fraction | None) -> str:
+    """Returns a number with all its digits, but without a closing `.0`. A third is `1/3`."""
+    if isinstance(number, Fraction):
+        is_decimal = number.denominator > 1 and Fraction(repr(float(number))) == number
+        return repr(float(number)) if is_decimal else str(number)
     return repr(number).removesuffix(".0")
