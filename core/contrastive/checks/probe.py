@@ -4,7 +4,7 @@ Formulas become the *wires* of a `Circuit`. A wire is a literal of the solver: a
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from pysat.solvers import Glucose4
@@ -15,10 +15,20 @@ from contrastive.logic.formula import Formula
 
 
 class Probe:
-    """One incremental SAT solver, in which a background formula always holds."""
+    """One incremental SAT solver, in which a background formula always holds.
 
-    def __init__(self, atoms: Sequence[str], background: Formula) -> None:
+    If atoms are related in ways that no formula states, as sums are to their variables, `refine`
+    wraps the solver in one that knows those. It gets the solver, and the keyword `atoms`.
+    """
+
+    def __init__(
+        self,
+        atoms: Sequence[str],
+        background: Formula,
+        refine: Callable[..., Glucose4] | None = None,
+    ) -> None:
         self._atoms, self._background = atoms, background
+        self._refine = refine
         self._defined = 0
         self._last_model: list[int] = []
 
@@ -30,7 +40,13 @@ class Probe:
     @cached_property
     def _solver(self) -> Glucose4:
         """The SAT solver, which is started by the first question."""
-        return Glucose4()
+        solver = Glucose4()
+        return solver if self._refine is None else self._refine(solver, atoms=self._atoms)
+
+    @property
+    def lemmas(self) -> list[tuple[Literal, ...]]:
+        """The clauses that `refine` has added so far. They hold in every case."""
+        return [] if self._refine is None else list(self._solver.lemmas)
 
     def opposed(self, first: Formula, second: Formula) -> list[Literal]:
         """Returns the literals that `second` entails and `first` refutes. Both need a model."""

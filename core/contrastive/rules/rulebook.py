@@ -315,15 +315,25 @@ class Rulebook:
 
     def laws(self) -> list[Formula]:
         """Returns what holds between the atoms of each variable, as `age <= 17` → `age <= 20`."""
-        return [law for axis in self._all_axes() for law in axis.laws()]
+        return [law for axis in self.all_axes().values() for law in axis.laws()]
 
     def atoms(self) -> list[str]:
         """Returns the names of the flags and of the other variables' atoms."""
-        return [*self.flags, *(name for axis in self._all_axes() for name in axis.atoms())]
+        axes = self.all_axes().values()
+        return [*self.flags, *(name for axis in axes for name in axis.atoms())]
 
-    def _all_axes(self) -> list[Axis]:
-        """Returns the axes of the variables, and then those of the sums."""
-        return [*self.axes.values(), *self.sums.values()]
+    def all_axes(self) -> dict[str, Axis]:
+        """Returns by name the axes of the variables, and then those of the sums."""
+        return self.axes | {axis.variable.name: axis for axis in self.sums.values()}
+
+    def summed_axes(self) -> dict[str, Numbers]:
+        """Returns by name the axes of the numbers that stand in some sum."""
+        names = {name for total in self.sums for name in total.factors}
+        return {
+            name: axis
+            for name, axis in self.axes.items()
+            if name in names and isinstance(axis, Numbers)
+        }
 
     def formula(self) -> Formula:
         """Returns the conjunction of all rules, without the decisions and the `laws`."""

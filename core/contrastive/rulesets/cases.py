@@ -5,9 +5,10 @@ is a Boolean variable, and is its own atom. An *axis* is a number or an enumerat
 are comparisons such as `age <= 17`.
 """
 
+import operator
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -31,6 +32,7 @@ from contrastive.logic.formula import Assignment, Formula, all_of
 from contrastive.logic.terms import formula_of, literals_of
 from contrastive.prose import counted
 from contrastive.rules import Rule, Rulebook
+from contrastive.rulesets.arithmetic.refining import real_values, with_arithmetic
 from contrastive.textfiles import load_toml
 from contrastive.variables import Variable
 
@@ -323,7 +325,23 @@ def probe_of(book: Rulebook, *background: Formula) -> Probe:
 
     The book's rules hold only if they are among the formulas.
     """
-    return Probe(book.atoms(), all_of([*background, *book.laws()]))
+    refine = partial(with_arithmetic, book=book) if book.sums else None
+    return Probe(book.atoms(), all_of([*background, *book.laws()]), refine)
+
+
+def pinned(book: Rulebook, values: Values) -> Rulebook:
+    """Returns the book with further cuts, so that its atoms tell all about these values.
+
+    No rule tells apart the values of one cell, unless the number stands in a sum. Such a number
+    gets a cell with just its value. A book with no sums is returned as it is.
+    """
+    if not book.sums:
+        return book
+    book = book.apart()
+    for name, axis in book.summed_axes().items():
+        if values.get(name) is not None:
+            axis.compared(operator.eq, values[name])
+    return book
 
 
 def literals_in(book: Rulebook, values: Values) -> list[Literal]:
@@ -361,5 +379,7 @@ def values_at(
         nearest_to_zero = min(max(0, variable.low), variable.high)
         default = variable.categories[0] if variable.categories else nearest_to_zero
         values[name] = axis.nearest(case_atoms, near.get(name, default))
+    if book.sums:
+        values |= real_values(book, case_atoms, near | values)
     listed_flags = book.flags if flags is None else flags
     return values | {name: name in case_atoms for name in listed_flags}

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import FALSE, TRUE, Formula, all_of, any_of, atom, exactly
 from contrastive.variables.comparisons import Test
+from contrastive.variables.quotients import Quotient
 from contrastive.variables.variable import OTHER, Variable
 from contrastive.variables.wording import Interval, categories_text, number_text
 
@@ -275,6 +276,8 @@ def axis_of(variable: Variable) -> Axis:
 
 def exact(number: float | Fraction) -> Fraction:
     """Returns a number as it is written, and not as a float holds it: 0.1 is 1/10."""
+    if isinstance(number, Quotient):
+        return number.fraction
     return Fraction(number) if isinstance(number, int | Fraction) else Fraction(repr(float(number)))
 
 

@@ -1,0 +1,90 @@
+"""Makes a SAT solver exact for a rulebook with sums.
+
+To a SAT solver, `debt <= 100`, `income > 50` and `debt - 3 * income > 0` are unrelated atoms. So
+its refutations are sound, but one of its models may be true of no numbers. Here each model goes to
+the arithmetic solver, and each conflict comes back as a clause, until a model is real.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar, cast
+
+from contrastive.errors import BackendError
+from contrastive.logic.explanation import Literal
+from contrastive.logic.formula import Assignment
+from contrastive.rules import Rulebook
+from contrastive.variables.quotients import plain_number
+
+Solver = TypeVar("Solver")
+
+
+def with_arithmetic(solver: Solver, book: Rulebook, atoms: Sequence[str] | None = None) -> Solver:
+    """Returns a PySAT solver whose models all have real values. Without sums, it is the same one.
+
+    `atoms` names the solver's variables 1, 2 and so on. By default they are the book's atoms.
+    """
+    if not book.sums:
+        return solver
+    return cast(Solver, _RefiningSolver(solver, book, book.atoms() if atoms is None else atoms))
+
+
+def real_values(
+    book: Rulebook, case_atoms: Assignment, near: Mapping[str, Any]
+) -> dict[str, float]:
+    """Returns values for the numbers in sums that make just these atoms true, close to `near`.
+
+    Raises BackendError if there are none. The models of `with_arithmetic` always have some.
+    """
+    from contrastive.rulesets.arithmetic.solver import Arithmetic, Conflict
+
+    arithmetic = Arithmetic(book)
+    solution = arithmetic.solve(arithmetic.literals(case_atoms), near)
+    if isinstance(solution, Conflict):
+        comparisons = ", ".join(map(str, solution.literals))
+        raise BackendError(f"gives a case that no numbers can have: {comparisons}")
+    return {name: plain_number(value) for name, value in solution.items()}
+
+
+class _RefiningSolver:
+    """Stands in for a PySAT solver, to which it passes on every call but `solve`."""
+
+    def __init__(self, solver: Any, book: Rulebook, atoms: Sequence[str]) -> None:
+        from contrastive.rulesets.arithmetic.solver import Arithmetic
+
+        self._solver = solver
+        self._arithmetic = Arithmetic(book)
+        known = set(self._arithmetic.atoms())
+        self._numbers = {name: number for number, name in enumerate(atoms, 1) if name in known}
+        self.lemmas: list[tuple[Literal, ...]] = []
+        """The clauses that were learnt from conflicts."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._solver, name)
+
+    def __enter__(self) -> "_RefiningSolver":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._solver.delete()
+
+    def solve(self, assumptions: Sequence[int] = ()) -> bool:
+        """Returns whether there is a model with these literals that some numbers make true."""
+        while self._solver.solve(assumptions):
+            conflict = self._arithmetic.conflict(self._literals(self._solver.get_model()))
+            if conflict is None:
+                return True
+            lemma = tuple(Literal(name, not is_true) for name, is_true in conflict.literals)
+            self.lemmas.append(lemma)
+            self._solver.add_clause(list(map(self._wire, lemma)))
+        return False
+
+    def _literals(self, model: list[int]) -> list[Literal]:
+        """Returns what a model says about numbers. It ends at the last variable of any clause."""
+        return [
+            Literal(name, model[number - 1] > 0)
+            for name, number in self._numbers.items()
+            if number <= len(model)
+        ]
+
+    def _wire(self, literal: Literal) -> int:
+        number = self._numbers[literal.atom]
+        return number if literal.positive else -number
