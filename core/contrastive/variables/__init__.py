@@ -12,6 +12,7 @@ from contrastive.variables.comparisons import (
     number_of,
     unquoted,
 )
+from contrastive.variables.dates import DATE, Day, dates_as_text, read_day
 from contrastive.variables.limits import (
     ANYWHERE,
     Costs,
@@ -30,6 +31,7 @@ from contrastive.variables.wording import Interval, Phrase, categories_text, num
 
 __all__ = [
     "ANYWHERE",
+    "DATE",
     "MIRRORED",
     "NUMBER",
     "OTHER",
@@ -37,6 +39,7 @@ __all__ = [
     "TESTS",
     "Comparisons",
     "Costs",
+    "Day",
     "Ends",
     "Interval",
     "Limits",
@@ -48,12 +51,14 @@ __all__ = [
     "VariableLimits",
     "as_list",
     "categories_text",
+    "dates_as_text",
     "declared",
     "ends_of",
     "index_of",
     "is_number",
     "number_of",
     "number_text",
+    "read_day",
     "read_limits",
     "refuse_lookalikes",
     "refuse_respellings",

@@ -5,6 +5,8 @@ values apart. A variable with its cells is an *axis*. A number has the atoms `v 
 `v <= cut`, each of which implies the next. An enumeration has the atoms `v = value`, of which just
 one is true. So a comparison is one literal, and a move costs the sum of the atoms that it flips.
 
+A date is an integer. Null is one more category of an enumeration, and the lowest cell of a number.
+
 `Categories` and `Numbers` have the same methods. Their `truths` give some atoms' values, by name.
 """
 
@@ -12,6 +14,7 @@ import math
 import operator
 from collections.abc import Container, Iterator
 from copy import copy
+from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
@@ -21,8 +24,11 @@ from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import FALSE, TRUE, Formula, all_of, any_of, atom, exactly
 from contrastive.variables.comparisons import Test
 from contrastive.variables.quotients import Quotient
-from contrastive.variables.variable import OTHER, Variable
+from contrastive.variables.dates import FIRST_DAY, LAST_DAY, Day
+from contrastive.variables.variable import NULL, OTHER, Variable
 from contrastive.variables.wording import Interval, categories_text, number_text
+
+_DAYS_IN_YEAR = 365
 
 
 class Cut(NamedTuple):
@@ -31,9 +37,18 @@ class Cut(NamedTuple):
     value: float
     is_included: bool
 
-    def has(self, number: float) -> bool:
-        """Returns whether the number lies on the lower side of the cut."""
-        return number < self.value or (self.is_included and number == self.value)
+    def has(self, number: float | Fraction | None) -> bool:
+        """Returns whether the number lies on the lower side of the cut. Null always does."""
+        if number is None:
+            return True
+        bound: float | Fraction = self.value
+        if isinstance(number, Fraction) and isinstance(bound, float) and math.isfinite(bound):
+            bound = exact(bound)
+        return number < bound or (self.is_included and number == bound)
+
+
+NULL_CUT = Cut(-math.inf, True)
+"""The cut that parts null from all numbers."""
 
 
 class Step(NamedTuple):
@@ -59,6 +74,10 @@ class Categories:
             category: atom(f"{variable.name} = {category}")
             for category in variable.categories or ()
         }
+        self.null = _null_atom(variable)
+        """The formula that the variable is null."""
+        if variable.is_nullable:
+            self._atoms[None] = self.null
 
     def apart(self) -> "Categories":
         """Returns the axis itself: it gains no cuts, so questions can share it."""
@@ -69,7 +88,10 @@ class Categories:
         if test in (operator.eq, operator.ne):
             is_equal = self._atoms.get(value, FALSE)
             return is_equal if test is operator.eq else ~is_equal
-        return any_of(self._atoms[category] for category in self._atoms if test(category, value))
+        if value is None:
+            return FALSE
+        ordered = (category for category in self._atoms if category is not None)
+        return any_of(self._atoms[category] for category in ordered if test(category, value))
 
     def atoms(self) -> list[str]:
         """Returns the names of the axis's atoms."""
@@ -124,7 +146,14 @@ class Categories:
 
 def _category_text(category: Any) -> str:
     """Returns a category for a sentence. The empty text is shown as a pair of quotes."""
+    if category is None:
+        return NULL
     return str(category) or '""'
+
+
+def _null_atom(variable: Variable) -> Formula:
+    """Returns the formula that a variable is null."""
+    return atom(f"{variable.name} is {NULL}") if variable.is_nullable else FALSE
 
 
 class Numbers:
@@ -134,7 +163,12 @@ class Numbers:
         self.variable = variable
         self.cuts: dict[Cut, Formula] = {}
         """For each cut, the atom that the value lies on its lower side."""
-        self._stated_numbers = set(filter(math.isfinite, (variable.low, variable.high)))
+        self.null = _null_atom(variable)
+        """The formula that the variable is null."""
+        if variable.is_nullable:
+            self.cuts[NULL_CUT] = self.null
+        no_bounds = {FIRST_DAY, LAST_DAY} if variable.is_date else {-math.inf, math.inf}
+        self._stated_numbers = {variable.low, variable.high} - no_bounds
         """The variable's bounds, and the numbers that the rules compare it with."""
         self._is_copy = False
         """Whether the axis belongs to one question, whose limits are no stated numbers."""
@@ -147,28 +181,51 @@ class Numbers:
 
     @property
     def span(self) -> Fraction:
-        """The distance from the least to the greatest stated number. With just one, its size."""
+        """The distance from the least to the greatest stated number.
+
+        With just one, it is that number's size or, for a date, a year.
+        """
         least = exact(min(self._stated_numbers, default=0))
         greatest = exact(max(self._stated_numbers, default=0))
+        if self.variable.is_date:
+            return greatest - least or Fraction(_DAYS_IN_YEAR)
         return greatest - least or abs(least) or Fraction(1)
 
     def compared(self, test: Test, value: Any) -> Formula:
-        """Returns the formula for a comparison of the variable with a number."""
+        """Returns the formula for a comparison of the variable with a number, a date or null.
+
+        Null equals only itself, and is neither below nor above anything.
+        """
+        if value is None:
+            return {operator.eq: self.null, operator.ne: ~self.null}.get(test, FALSE)
+        if isinstance(value, date):
+            value = Day.of(value)
         if test in (operator.eq, operator.ne):
             is_equal = self._below(value, is_included=True) & ~self._below(value, is_included=False)
             return is_equal if test is operator.eq else ~is_equal
         below = self._below(value, is_included=test in (operator.le, operator.gt))
-        return below if test in (operator.le, operator.lt) else ~below
+        if test in (operator.ge, operator.gt):
+            return ~below
+        return below & ~self.null if self.variable.is_nullable else below
+
+    def below(self, cut: Cut) -> Formula:
+        """Returns the formula for the lower side of a cut, such as one of another axis."""
+        return self._below(cut.value, cut.is_included)
 
     def _below(self, value: float, is_included: bool) -> Formula:
-        """Returns the atom of a cut, or a constant if the variable's bounds lie on one side."""
+        """Returns the formula that the variable is null or on the lower side of a cut.
+
+        The cut gets no atom if the variable's bounds lie on one side of it.
+        """
         if math.isinf(value):
-            return TRUE if value > 0 else FALSE
+            return TRUE if value > 0 else self.null
         cut = Cut(value, is_included)
         if self.variable.is_integer:
             cut = Cut(math.floor(value) if is_included else math.ceil(value) - 1, True)
         if cut.has(self.variable.high) or not cut.has(self.variable.low):
-            return TRUE if cut.has(self.variable.high) else FALSE
+            return TRUE if cut.has(self.variable.high) else self.null
+        if self.variable.is_date:
+            cut = Cut(Day(cut.value), True)
         if not self._is_copy:
             self._stated_numbers.add(value)
         if cut not in self.cuts:
@@ -184,21 +241,28 @@ class Numbers:
         """Returns what holds between the axis's atoms for any value: each implies the next."""
         return [~self.cuts[low] | self.cuts[high] for low, high in pairwise(sorted(self.cuts))]
 
-    def literals(self, value: float) -> list[Literal]:
+    def literals(self, value: float | Fraction | None) -> list[Literal]:
         """Returns each atom with the sign that this value gives it."""
         return [Literal(below.name, cut.has(value)) for cut, below in self.cuts.items()]
 
-    def cell(self, value: float) -> Formula:
+    def cell(self, value: float | None) -> Formula:
         """Returns the formula that the variable is in the same cell as this value."""
         lower_cuts, higher_cuts = self._cuts_around(value)
         lower_bound = [~self.cuts[cut] for cut in lower_cuts[:1]]
         return all_of(lower_bound + [self.cuts[cut] for cut in higher_cuts[:1]])
 
-    def steps(self, value: float) -> Iterator[Step]:
+    def steps(self, value: float | None) -> Iterator[Step]:
         """Yields a step across each cut: first downwards, then upwards, from the nearest on."""
+        if value is None:
+            for cut in sorted(self.cuts):
+                yield Step(Literal(self.cuts[cut].name, False), cut == NULL_CUT, self.span)
+            return
         is_integer = self.variable.is_integer
         for is_falling, cuts in zip((True, False), self._cuts_around(value), strict=True):
             for position, cut in enumerate(cuts):
+                if cut == NULL_CUT:
+                    yield Step(Literal(self.null.name), position == 0, self.distance(value, None))
+                    continue
                 edge = exact(cut.value)
                 if is_integer and not is_falling:
                     edge += 1
@@ -206,17 +270,33 @@ class Numbers:
                 literal = Literal(self.cuts[cut].name, is_falling)
                 yield Step(literal, position == 0, abs(edge - exact(value)), is_vague)
 
-    def _cuts_around(self, value: float) -> tuple[list[Cut], list[Cut]]:
+    def distance(self, old: float | None, new: float | None) -> Fraction:
+        """Returns how far a move goes. One from or to null counts as the span.
+
+        A move to null passes all lower cuts, so it counts as no less than a move to the lowest.
+        """
+        if old is None:
+            return Fraction(0) if new is None else self.span
+        if new is not None:
+            return abs(exact(new) - exact(old))
+        drops = [exact(old) - exact(cut.value) for cut in self.cuts if cut != NULL_CUT]
+        return max([self.span, *drops])
+
+    def _cuts_around(self, value: float | None) -> tuple[list[Cut], list[Cut]]:
         """Returns the cuts below a value, and those above it, each from the nearest on."""
         cuts = sorted(self.cuts)
         lower_cuts = [cut for cut in reversed(cuts) if not cut.has(value)]
         return lower_cuts, cuts[len(lower_cuts) :]
 
-    def nearest(self, true: Container[str], value: float) -> float:
+    def nearest(self, true: Container[str], value: float | None) -> float | None:
         """Returns the number nearest to `value` that makes just these atoms true.
 
         Past an open end there is no nearest, so it is a round one within a hundredth of the span.
         """
+        if self.variable.is_nullable and self.null.name in true:
+            return None
+        if value is None:
+            value = self.variable.usual_value
         cell = self.interval({name: name in true for name in self.atoms()})
         if value in cell:
             return value
@@ -238,14 +318,12 @@ class Numbers:
         return max(for_span, *map(_decimals, [*self._stated_numbers, *numbers]))
 
     def interval(self, truths: dict[str, bool]) -> Interval:
-        """Returns the numbers that are left."""
-        passed = (cut for cut, below in self.cuts.items() if truths.get(below.name) is False)
-        low = max(passed, default=None)
-        high = min(
-            (cut for cut, below in self.cuts.items() if truths.get(below.name)), default=None
-        )
+        """Returns the numbers that are left, whatever the truths say of null."""
+        sides = {cut: truths.get(below.name) for cut, below in self.cuts.items() if cut != NULL_CUT}
+        low = max((cut for cut, is_below in sides.items() if is_below is False), default=None)
+        high = min((cut for cut, is_below in sides.items() if is_below), default=None)
         if low and self.variable.is_integer:
-            low = Cut(low.value + 1, False)
+            low = Cut(self.variable.value_at(low.value + 1), False)
         return Interval(
             low=low.value if low else None,
             low_included=bool(low and not low.is_included),
@@ -255,14 +333,43 @@ class Numbers:
 
     def only_value(self, truths: dict[str, bool]) -> float | None:
         """Returns the one number that is left, or None if there are more."""
+        if self._leaves_null(truths):
+            return None
         interval = self.interval(truths)
         low = self.variable.low if interval.low is None else interval.low
         high = self.variable.high if interval.high is None else interval.high
         return low if low == high else None
 
     def text(self, truths: dict[str, bool]) -> str:
-        """Returns in words which numbers are left."""
-        return self.interval(truths).text(self.variable.name)
+        """Returns in words which values are left."""
+        name = self.variable.name
+        interval = self.interval(truths)
+        if not self.variable.is_nullable:
+            return interval.text(name)
+        if truths.get(self.null.name):
+            return f"{name} is {NULL}"
+        leaves_null = self._leaves_null(truths)
+        if interval.low is None and interval.high is None:
+            return f"{name} is anything" if leaves_null else f"{name} is not {NULL}"
+        return f"{interval.text(name)} or {NULL}" if leaves_null else interval.text(name)
+
+    def to_json(self, truths: dict[str, bool]) -> dict[str, Any] | None:
+        """Returns the ends of the interval that is left, or None if only null is.
+
+        For a nullable variable, the key `null` tells whether null is left too.
+        """
+        ends = self.interval(truths)._asdict()
+        if not self.variable.is_nullable:
+            return ends
+        if truths.get(self.null.name):
+            return None
+        return ends | {NULL: self._leaves_null(truths)}
+
+    def _leaves_null(self, truths: dict[str, bool]) -> bool:
+        """Whether the variable may still be null, as it may until it is above some cut."""
+        if not self.variable.is_nullable:
+            return False
+        return all(truths.get(below.name, True) for below in self.cuts.values())
 
 
 Axis = Categories | Numbers

@@ -13,6 +13,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from contrastive.errors import InputError
+from contrastive.variables.dates import Day, is_date, read_day
 
 Range = tuple[float | None, float | None]
 """The least and the greatest value, as a user states them. None is no bound."""
@@ -163,7 +164,8 @@ def ends_of(what: str, ends: Range, takes_shares: bool = False) -> Ends:
     except (TypeError, ValueError):
         raise InputError(f"{what} must be (low, high), not {ends!r}") from None
     if not (depends_on_row(low, high) or low <= high) or low == math.inf or high == -math.inf:
-        raise InputError(f"{what} is empty: {low:g} is not at most {high:g}")
+        low_text, high_text = (end if isinstance(end, Day) else f"{end:g}" for end in (low, high))
+        raise InputError(f"{what} is empty: {low_text} is not at most {high_text}")
     return low, high
 
 
@@ -175,7 +177,9 @@ def depends_on_row(first: float | None, second: float | None) -> bool:
 
 
 def _number(end: Any, takes_shares: bool) -> float:
-    """Returns one end of a range as a number or a `Share`. Raises ValueError if it is neither."""
+    """Returns one end of a range as a number, a `Day` or a `Share`. Raises ValueError if not."""
+    if is_date(end):
+        return read_day(end)
     if takes_shares and (isinstance(end, Share) or str(end).strip().endswith("%")):
         return Share(str(end).strip().removesuffix("%").replace("−", "-"))
     if isinstance(end, Share):

@@ -1,13 +1,14 @@
 """A variable of a rule set, and how its declaration and its values are read from text.
 
-It is a *flag* (a Boolean), an integer, a number or an enumeration. An enumeration is *open* if it
-may also take values that the rules do not name.
+It is a *flag* (a Boolean), an integer, a number, a date or an enumeration. An enumeration is *open*
+if it may also take values that the rules do not name. A *nullable* variable may also be None.
 """
 
 import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any
 from unicodedata import normalize
@@ -15,13 +16,18 @@ from unicodedata import normalize
 from contrastive.errors import InputError, unknown
 from contrastive.variables.codes import listed_values
 from contrastive.variables.comparisons import QUOTED, index_of, number_of
+from contrastive.variables.dates import FIRST_DAY, LAST_DAY, Day, read_day
 from contrastive.variables.wording import number_text
 
 FLAG = (False, True)
 """The categories of a Boolean variable."""
 OTHER = "(other)"
 """In an open enumeration, any value that is not listed."""
-_NUMBER_KIND = re.compile(r"(integer|number)(?:\s++(\S{0,400}?)\s*+\.\.\s*+(\S*))?")
+NULL = "null"
+"""How files and commands write None."""
+_NUMBER_KIND = re.compile(r"(integer|number|date)(?:\s++(\S{0,400}?)\s*+\.\.\s*+(\S*))?")
+_OR_NULL = re.compile(r"\sor\s+null$")
+_USUAL_DAY = read_day("2000-01-01")
 _LISTED_VALUE = re.compile(rf"\s*+(?:{QUOTED})\s*|[^|]+")
 _TRUTHS = {
     **dict.fromkeys(["false", "off", "no", "n", "0"], False),
@@ -42,6 +48,15 @@ class Variable:
     """Whether texts are compared exactly, as in DMN, so that a near spelling is another value."""
     check_unnamed: Callable[[str], None] | None = field(default=None, compare=False)
     """Raises for a value of a case that is no category, but that the file may have meant."""
+    is_date: bool = False
+    """Whether it is an integer whose values are `Day`s."""
+    is_nullable: bool = False
+    """Whether it may be null. An enumeration then has None among its categories."""
+
+    @classmethod
+    def date(cls, name: str, low: Day = FIRST_DAY, high: Day = LAST_DAY) -> "Variable":
+        """Returns a variable whose values are the days from `low` to `high`."""
+        return cls(name, is_integer=True, low=low, high=high, is_date=True)
 
     @classmethod
     def flag(cls, name: str) -> "Variable":
@@ -69,8 +84,34 @@ class Variable:
         named = (self.categories or ())[:-1]
         return replace(self, categories=tuple(dict.fromkeys([*named, *values, OTHER])))
 
+    def or_null(self) -> "Variable":
+        """Returns this variable with null as one more value. A flag becomes an enumeration."""
+        if self.is_nullable or self.categories is None:
+            return replace(self, is_nullable=True)
+        if self.is_open:
+            return replace(self.naming([None]), is_nullable=True)
+        return replace(self, categories=(*self.categories, None), is_nullable=True)
+
+    @property
+    def usual_value(self) -> Any:
+        """The value for an example in which any will do: the first, or the nearest to 0."""
+        if self.categories:
+            return self.categories[0]
+        origin = _USUAL_DAY if self.is_date else 0
+        return min(max(origin, self.low), self.high)
+
+    def value_at(self, number: float | Fraction) -> float:
+        """Returns a number as a value of this variable: a `Day`, an int or a float."""
+        if self.is_date:
+            return Day(number)
+        if isinstance(number, Fraction):
+            return int(number) if number.denominator == 1 else float(number)
+        return number
+
     def admits(self, value: Any) -> bool:
         """Returns whether the variable can have this value."""
+        if value is None:
+            return self.is_nullable
         if self.categories is not None:
             return self.is_open or value in self.categories
         is_fraction = value % 1 != 0
@@ -78,17 +119,37 @@ class Variable:
 
     def read(self, raw: Any) -> Any:
         """Returns the value that a user means, or raises InputError. It may come as text."""
+        if self.is_nullable and self._means_null(raw):
+            return None
         may_be_empty = self.is_exact or "" in (self.categories or ())
         if raw is None or isinstance(raw, list | dict) or (raw == "" and not may_be_empty):
             raise InputError(f"{self.name!r} needs a single value, not {raw!r}")
-        if self.is_flag:
+        if self.is_flag or (self.categories == (*FLAG, None) and self.categories[0] is False):
             truth = _TRUTHS.get(str(raw).strip().lower())
             if truth is None:
                 raise InputError(f"{self.name!r} is true or false, not {raw!r}")
             return truth
+        if self.is_date:
+            return self._day(raw)
         if self.categories is None:
             return self._number(raw)
         return self._category(raw, self.categories)
+
+    def _means_null(self, raw: Any) -> bool:
+        """Whether a value is None, or the word `null` where that is not one of the categories."""
+        if isinstance(raw, str):
+            return raw.strip() == NULL and NULL not in (self.categories or ())
+        return raw is None
+
+    def _day(self, raw: Any) -> Day:
+        """Returns the day that is meant, which must be in bounds."""
+        try:
+            day = read_day(raw)
+        except InputError as error:
+            raise InputError(f"in {self.name!r}, {error}") from None
+        if not self.low <= day <= self.high:
+            raise InputError(f"{self.name} = {day} is outside its bounds, {self.low}..{self.high}")
+        return day
 
     def _category(self, raw: Any, categories: tuple[Any, ...]) -> Any:
         """Returns the category that is meant. A near miss of one is refused as a misspelling."""
@@ -104,6 +165,7 @@ class Variable:
                 raise InputError(f"{self.name} = {raw} could be {choices}; give it in quotes")
             if raw.is_integer() and str(int(raw)) in categories:  # A DataFrame makes 2.0 of 2.
                 raw = str(int(raw))
+        categories = tuple(value for value in categories if value is not None)
         if not self.is_open or raw in categories or str(raw) in map(str, categories):
             return categories[index_of(raw, categories, what)]
         if self.is_exact and isinstance(raw, str):
@@ -155,11 +217,26 @@ def _meanings(value: Any) -> set[str | float]:
 
 
 def declared(name: str, kind: str) -> Variable:
-    """Returns a variable of a kind such as `integer 0..120`, `number`, `flag` or `EU | US`."""
+    """Returns a variable of a kind such as `integer 0..120`, `date`, `flag` or `EU | US`.
+
+    A kind that ends in `or null` gives a nullable variable.
+    """
     kind = kind.strip()
+    or_null = _OR_NULL.search(kind)
+    if or_null:
+        return _of_kind(name, kind[: or_null.start()].strip()).or_null()
+    return _of_kind(name, kind)
+
+
+def _of_kind(name: str, kind: str) -> Variable:
+    """Returns the variable of a kind that does not end in `or null`."""
     if kind in ("flag", "bool", "boolean"):
         return Variable.flag(name)
     number_kind = _NUMBER_KIND.fullmatch(kind)
+    if number_kind and number_kind[1] == "date":
+        first_day = read_day(number_kind[2] or FIRST_DAY)
+        last_day = read_day(number_kind[3] or LAST_DAY)
+        return Variable.date(name, first_day, last_day)
     if number_kind:
         low = number_of(number_kind[2]) if number_kind[2] else -math.inf
         high = number_of(number_kind[3]) if number_kind[3] else math.inf
@@ -173,7 +250,8 @@ def declared(name: str, kind: str) -> Variable:
     words = [word.strip() for word in _LISTED_VALUE.findall(kind)]
     if len(words) < 2 or not all(words):
         raise InputError(
-            f"expected a kind such as integer 0..120, number 0.., flag or EU | US, not {kind!r}"
+            "expected a kind such as integer 0..120, number 0.., date, flag or EU | US, "
+            f"not {kind!r}"
         )
     values = listed_values(words)
     if len(set(values)) < len(values):
