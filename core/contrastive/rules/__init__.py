@@ -2,6 +2,7 @@
 
 from contrastive.logic.configuration import Configuration
 from contrastive.logic.formula import counted_formula
+from contrastive.rules.aggregation import Aggregation
 from contrastive.rules.decisions import (
     OTHERWISE,
     ColumnRole,
@@ -17,6 +18,7 @@ from contrastive.rules.rulebook import Feature, Rulebook, RulesSource
 
 __all__ = [
     "OTHERWISE",
+    "Aggregation",
     "ColumnRole",
     "Configuration",
     "Decision",

@@ -1,7 +1,7 @@
 """Rules, and the decision tables that are made of them.
 
 A decision has rows, each with a rule for its condition and an outcome, and a policy for when
-several match.
+several match. A policy either picks one of them, or *collects* them all into a list or a number.
 
 A *case* gives each variable a value. The *foil* is the outcome that the user wants. A *flag* is a
 Boolean variable.
@@ -10,18 +10,22 @@ Boolean variable.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, cast
 
 from contrastive.errors import InputError
 from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of, truths
 from contrastive.logic.notation import Op
-from contrastive.variables.comparisons import index_of
+from contrastive.rules.aggregation import Aggregation
+from contrastive.rules.foils import read_foils
+from contrastive.variables.expressions import kind_of
+from contrastive.variables.linear import Linear
 
 Clauses = list[list[int]]
 """Clauses as in DIMACS, over the numbers of a rulebook's flags. Far quicker than formulas."""
 Outcome = tuple[Any, ...]
-"""A value for each output."""
+"""A value for each output. One that is *computed* from the case is a `Linear`."""
 OTHERWISE = "otherwise"
 """The usual text of a catch-all row."""
 
@@ -68,6 +72,17 @@ class Policy(StrEnum):
     """No two rows may match."""
     ANY = "any"
     """Rows that match must agree."""
+    COLLECT = "collect"
+    """All rows that match count, and their order means nothing."""
+    RULE_ORDER = "rule order"
+    """All rows that match count, in the file's order."""
+    OUTPUT_ORDER = "output order"
+    """All rows that match count, by their outcomes' priority. The reader sorts the rows by it."""
+
+    @property
+    def collects(self) -> bool:
+        """Whether all rows that match count."""
+        return self in (Policy.COLLECT, Policy.RULE_ORDER, Policy.OUTPUT_ORDER)
 
 
 class ColumnRole(StrEnum):
@@ -110,6 +125,11 @@ class Row(NamedTuple):
     outcome: Outcome
     entries: tuple[Entry, ...] = ()
     """The row's cell under each of the decision's `headings`."""
+    hits: tuple["Row", ...] | None = None
+    """If it stands for all that a table collects for a case, the table's rows that match.
+
+    Its outcome then has the aggregate, or else for each output a tuple of the rows' values.
+    """
 
     @property
     def condition(self) -> Formula:
@@ -140,11 +160,92 @@ class Decision:
     """The line on which the table starts."""
     declared_texts: Mapping[int, Sequence[str]] = field(default_factory=dict)
     """By an output's place, the texts that the file lists as its values, used or not."""
+    aggregation: Aggregation | None = None
+    """What a table that collects makes of its rows' values. With None, it gives their list."""
+    is_expression: bool = False
+    """Whether it is a literal expression or a context, whose rows are only its branches."""
+
+    def __post_init__(self) -> None:
+        if self.aggregation is not None:
+            if not self.policy.collects or len(self.outputs) != 1:
+                raise InputError(
+                    f"the {self.aggregation} of {self.name} needs the hit policy collect, "
+                    "and just one output"
+                )
+            self.require_fit(self.aggregation, 0)
+        if self.policy is Policy.ANY and self.is_computed and len(self.outcomes) > 1:
+            raise InputError(
+                f"{self.name} computes its outcomes, so the hit policy any cannot tell whether "
+                "two rules agree; use first or unique"
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The totals' formulas share their parts, which a pickle would hold once for each.
+        return {key: value for key, value in vars(self).items() if key != "totals"}
+
+    @property
+    def is_list(self) -> bool:
+        """Whether its outcome is a list, with an *entry* for each row that matches."""
+        return self.policy.collects and self.aggregation is None
+
+    @cached_property
+    def is_computed(self) -> bool:
+        """Whether some row's outcome is computed from the case."""
+        rows = self.rows_with_default()
+        return any(isinstance(value, Linear) for row in rows for value in row.outcome)
+
+    @property
+    def has_no_gaps(self) -> bool:
+        """Whether it has an outcome even if no row matches: a default, an empty list or 0."""
+        return self.default is not None or self.is_list or self.aggregation is Aggregation.COUNT
 
     @property
     def outcomes(self) -> list[Outcome]:
-        """The distinct outcomes of the rows and the default, in order."""
+        """The distinct outcomes that it may give or, for a list, the distinct entries."""
+        if self.aggregation is not None:
+            return list(self.totals)
         return list(dict.fromkeys(row.outcome for row in self.rows_with_default()))
+
+    @cached_property
+    def totals(self) -> dict[Outcome, Formula]:
+        """Each outcome of a table that aggregates, with the formula that the table gives it."""
+        assert self.aggregation is not None
+        entries = [(row.outcome[0], row.condition) for row in self.rows]
+        results = self.aggregation.results(entries, f"the {self.aggregation} of {self.name}")
+        matches = any_of(row.condition for row in self.rows)
+        totals: dict[Outcome, Formula] = {}
+        for result, formula in results.items():
+            is_of_no_row = result == self.aggregation.of([])
+            if not is_of_no_row or (result == 0 and self.default is None):
+                totals[result,] = formula
+            elif result is None and any(value is None for value, _ in entries):
+                totals[result,] = formula & matches
+        if self.default is not None:
+            totals[self.default.outcome] = totals.get(self.default.outcome, FALSE) | ~matches
+        return totals
+
+    def require_fit(self, aggregation: Aggregation, place: int) -> None:
+        """Raises InputError unless the values of the output at a place can be aggregated."""
+        if aggregation is Aggregation.COUNT:
+            return
+        for row in self.rows_with_default():
+            value = row.outcome[place]
+            subject = f"{row.rule.place}: the {aggregation} of {self.name}"
+            if kind_of(value) not in ("number", "null"):
+                raise InputError(f"{subject} needs numbers, but this rule gives {value!r}")
+            if isinstance(value, Linear) and aggregation is not Aggregation.SUM:
+                raise InputError(f"{subject} needs constants, but this rule gives {value}")
+
+    def collected_rows(self) -> list[tuple[Row, Formula]]:
+        """Returns each row and the default, with the formula that a list has an entry from it."""
+        rows = [(row, row.condition) for row in self.rows]
+        if self.default is not None:
+            rows.append((self.default, ~any_of(row.condition for row in self.rows)))
+        return rows
+
+    def entries(self, place: int) -> list[tuple[Any, Formula]]:
+        """Returns the `collected_rows`, each as its value for the output at a place."""
+        return [(row.outcome[place], condition) for row, condition in self.collected_rows()]
 
     def rows_with_default(self) -> Sequence[Row]:
         """Returns the rows, and then the default if there is one."""
@@ -182,8 +283,13 @@ class Decision:
         """Returns the row that decides a case, or none, or several that break the policy."""
         if self.unmet(assignment):
             return []
-        holds = truths((row.condition for row in self.rows), assignment)
+        return self.matching_by(truths((row.condition for row in self.rows), assignment))
+
+    def matching_by(self, holds: Mapping[int, bool]) -> list[Row]:
+        """Returns `matching` for a case in the domain, given each condition's truth by its id."""
         rows = [row for row in self.rows if holds[id(row.condition)]]
+        if self.policy.collects and (rows or self.has_no_gaps):
+            return [self._collected(rows)]
         if not rows:
             return [] if self.default is None else [self.default]
         is_agreed = self.policy is Policy.ANY and len({row.outcome for row in rows}) == 1
@@ -191,38 +297,34 @@ class Decision:
             return rows[:1]
         return rows
 
+    def _collected(self, matches: Sequence[Row]) -> Row:
+        """Returns the one row that stands for these rows, and for no other, matching."""
+        hits = tuple(matches) if matches or self.default is None else (self.default,)
+        places = range(len(self.outputs))
+        outcome: Outcome = tuple(tuple(row.outcome[place] for row in hits) for place in places)
+        if self.aggregation is not None:
+            is_default = bool(hits) and not matches
+            outcome = hits[0].outcome if is_default else (self.aggregation.of(outcome[0]),)
+        matching_ids = set(map(id, matches))
+        condition = all_of(
+            row.condition if id(row) in matching_ids else ~row.condition for row in self.rows
+        )
+        return Row(Rule(condition, "", self.line, "", self.name), outcome, hits=hits)
+
     def wanting(self, foil: Any) -> Callable[[Outcome], bool]:
-        """Returns a test of whether an outcome is the foil.
-
-        The foil is a value, `OUTPUT=VALUE`, a list of those, or a mapping from outputs to values.
-        """
-        columns = [list(dict.fromkeys(column)) for column in zip(*self.outcomes, strict=True)]
-        if isinstance(foil, Mapping):
-            pairs = [(index_of(name, self.outputs, "output"), foil[name]) for name in foil]
-        else:
-            items = foil if isinstance(foil, list | tuple) else [foil]
-            pairs = [self._locate(item, columns) for item in items]
-        wanted: dict[int, Any] = {}
-        for place, written in pairs:
-            value = columns[place][index_of(written, columns[place], "outcome")]
-            if wanted.setdefault(place, value) != value:
-                raise InputError(f"the foil is given as both {wanted[place]!r} and {value!r}")
-        return lambda outcome: all(outcome[place] == value for place, value in wanted.items())
-
-    def _locate(self, item: Any, columns: list[list[Any]]) -> tuple[int, Any]:
-        """Returns the output's position and the value, for `OUTPUT=VALUE` or a bare value."""
-        output, sign, text = str(item).partition("=")
-        if sign and output in self.outputs:
-            return self.outputs.index(output), text
-        values = [value for column in columns for value in column]
-        value = values[index_of(item, values, "outcome")]
-        place, *others = (index for index, column in enumerate(columns) if value in column)
-        if others:
-            raise InputError(f"several outputs can be {item!r}; write {self.outputs[place]}={item}")
-        return place, value
+        """Returns a test of whether an outcome of constants, or an entry of a list, is the foil."""
+        foils = read_foils(self, foil)
+        if self.is_computed or len(foils) > 1:
+            raise InputError(f"only `why` can ask {self.name} for the outcome {foil!r}")
+        return foils[0]
 
     def gives(self, is_wanted: Callable[[Outcome], bool]) -> Formula:
-        """Returns the formula for getting a wanted outcome, assuming that the policy is met."""
+        """Returns the formula for getting a wanted outcome, or a list with a wanted entry.
+
+        It assumes that the policy is met.
+        """
+        if self.aggregation is not None:
+            return any_of(formula for total, formula in self.totals.items() if is_wanted(total))
         rows = self.rows
         if self.policy is not Policy.FIRST:
             rows = sorted(rows, key=lambda row: not is_wanted(row.outcome))
@@ -236,8 +338,17 @@ class Decision:
 
     def is_decided(self, is_wanted: Callable[[Outcome], bool]) -> Formula:
         """Returns the formula for a wanted outcome, with each policy and domain on the way met."""
+        return self._if_usable(self.gives(is_wanted))
+
+    def has_outcome(self) -> Formula:
+        """Returns the formula for any outcome, with each policy and domain on the way met."""
+        matches = TRUE if self.has_no_gaps else any_of(row.condition for row in self.rows)
+        return self._if_usable(matches)
+
+    def _if_usable(self, formula: Formula) -> Formula:
+        """Returns that a formula holds, and that each policy and domain on the way is met."""
         domain = [cast(Formula, rule.body) for rule in self._domain_rules()]
-        return all_of([self.gives(is_wanted), *self._policies(), *domain])
+        return all_of([formula, *self._policies(), *domain])
 
     def keeps_policy(self) -> Formula:
         """Returns the formula for no rows clashing, in this decision or in any of its sources."""
@@ -246,7 +357,7 @@ class Decision:
     def _policies(self) -> Iterator[Formula]:
         """Yields a formula against clashing rows, for each decision on the way that needs one."""
         for decision in (*self.sources, self):
-            if decision.policy is Policy.FIRST:
+            if decision.policy not in (Policy.UNIQUE, Policy.ANY):
                 continue
             rivals: dict[Any, list[Formula]] = {}
             for place, row in enumerate(decision.rows):

@@ -171,8 +171,16 @@ class Rulebook:
         if test is operator.ne:
             return ~self.compared(name, operator.eq, value)
         decision, place = self.outputs[name]
-        self._consulted |= dict.fromkeys([*decision.sources, decision])
+        self.consult(decision)
+        if decision.is_computed:
+            from contrastive.rules.output_terms import computed_passes  # It imports this module.
+
+            return computed_passes(self, decision, place, test, value)
         return self.output_passes(decision, place, lambda output: test(output, value))
+
+    def consult(self, decision: Decision) -> None:
+        """Notes that the next decision reads this one, which makes it one of its `sources`."""
+        self._consulted |= dict.fromkeys([*decision.sources, decision])
 
     def compared_sum(self, total: Linear, test: Test) -> Formula:
         """Returns the formula for a sum of numeric variables passing a test against 0."""
@@ -203,7 +211,11 @@ class Rulebook:
         """Returns the formula that a decision's output at this place has a value that passes."""
         values = dict.fromkeys(outcome[place] for outcome in decision.outcomes)
         passing = tuple(value for value in values if value is not None and passes(value))
-        test = OutputTest(decision, place, passing)
+        return self.output_is(decision, place, passing)
+
+    def output_is(self, decision: Decision, place: int, values: tuple[Any, ...]) -> Formula:
+        """Returns the formula that an output is one of some values, as the outcomes hold them."""
+        test = OutputTest(decision, place, values)
         if test.name not in self.output_tests:
             self.output_tests[test.name] = test
             self._output_formulas[test.name] = test.formula()

@@ -37,6 +37,8 @@ Piece = Expression | Linear
 """A leaf that is a constant, or a sum with at least one summand."""
 Term = dict[Piece, Formula]
 """The formulas exclude each other, and together hold for every case."""
+COLLECTED = "collected"
+"""The `operation` of the piece for a table's list. Its `value` is the decision and the output."""
 _MOST_PIECES = 10_000
 """The most combinations of pieces that one operation may have."""
 _NULL, _TRUE, _FALSE = map(constant, (None, True, False))
@@ -119,19 +121,20 @@ class Terms:
 
     def _output(self, name: str) -> Term:
         """Returns the term of a decision's output, which is null where it has no value."""
-        values = self._book.variable(name).categories or ()
-        pieces = [
-            (piece_of(value), self._book.compared(name, operator.eq, value))
-            for value in values
-            if value is not None
-        ]
-        return term_of([*pieces, (_NULL, ~any_of(formula for _, formula in pieces))])
+        from contrastive.rules.output_terms import output_term  # It imports this module.
+
+        return output_term(self._book, *self._book.outputs[name])
 
     def _on_pieces(
         self, operation: str, pieces: Iterable[Piece]
     ) -> Iterator[tuple[Piece, Formula]]:
         """Yields what an operation on single pieces can come to, each with its condition."""
         operands = list(pieces)
+        if any(getattr(piece, "operation", None) == COLLECTED for piece in operands):
+            from contrastive.rules.output_terms import applied_to_list  # It imports this module.
+
+            yield from applied_to_list(self, operation, operands).items()
+            return
         constants = [piece.value for piece in operands if isinstance(piece, Expression)]
         if len(constants) == len(operands):
             yield constant(applied(operation, *constants)), TRUE

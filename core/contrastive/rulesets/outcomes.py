@@ -59,7 +59,7 @@ def decide(decision: Decision, case_atoms: Assignment) -> Row | NoOutcome:
 
 def has_outcome(decision: Decision) -> Formula:
     """Returns the formula that the decision gives some outcome."""
-    return decision.is_decided(lambda _: True)
+    return decision.has_outcome()
 
 
 def outcome_formulas(
