@@ -3,6 +3,7 @@
 For example:
 
     var age: integer 0..120
+    let years_left = 67 - age
     adult: licence -> age >= 18
     decide status:
         age < 18 => Declined
@@ -16,6 +17,7 @@ A *flag* is a Boolean variable.
 
 import re
 from pathlib import Path
+from typing import Any
 
 from contrastive.errors import InputError
 from contrastive.extension.hooks import Reader, hookimpl
@@ -23,6 +25,7 @@ from contrastive.logic.formula import TRUE
 from contrastive.rules import OTHERWISE, Decision, Row, Rule, Rulebook
 from contrastive.textfiles import at_line, read_text
 from contrastive.variables import declared, is_number, refuse_lookalikes, unquoted, word_value
+from contrastive.variables.expressions import constant
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED}?)|#.*")
@@ -33,10 +36,18 @@ _HEAD = re.compile(rf"\s*+(?:(var|decide)\s++)?({_NAME})\s*+:")
 _ASSERTION = re.compile(rf"\s*+assert\s++({_NAME})\s*+:")
 """The start of an assertion, up to its colon. Elsewhere `assert` is a name like any other."""
 _UNNAMED_ASSERTION = re.compile(r"\s*+assert\s++(?!(?i:and|or|xor|in|not\s++in)\b)[\w(~\"][^:]*+")
+_LET = re.compile(rf"\s*+let\s++(?!(?i:and|or|xor|not)\s)({_NAME})\s*+=(?![=>])")
+"""The start of a named expression, up to its `=`."""
 _ROW = re.compile(rf'((?:{_QUOTED}|[^"])*)(?<!<)=>(.*)')
 """A rule of a decision: the condition, and the outcome after `=>`."""
-_OUTPUT = re.compile(rf'\s*+(?:({_NAME})\s*+=\s*+)?({_QUOTED}|[^,"=]++)\s*+(?:,|$)')
-"""One item of an outcome: the output's name, if any, and its value."""
+_OUTPUT_NAME = re.compile(rf"\s*+(?:(?!if\s.*\sthen\s)({_NAME})\s*+=\s*+)?")
+"""The start of one item of an outcome, with the output's name if it has one."""
+_PLAIN_VALUE = re.compile(rf'{_QUOTED}|[^,"=]++')
+_END_OF_ITEM = re.compile(r"\s*+(?:,|$)")
+_COMPOUND_VALUE = re.compile(
+    rf"[^,]*?\b(?:(?:min|max|abs|if)\s*\(|if\s.*\sthen\s)|{_QUOTED}\s*[-+*/]"
+)
+"""The start of an expression that may hold commas, quotes or a `=`."""
 _ARITHMETIC = re.compile(r"[*+/]| - ")
 _LIKE_OTHERWISE = (OTHERWISE, "else", "default")
 _EXPECTED_OUTCOME = "expected an outcome such as Approved, or status = Approved, rate = 3"
@@ -76,6 +87,9 @@ def read_rulebook(path: Path) -> Rulebook:
         elif head := _ASSERTION.match(text):
             padded = " " * head.end() + text[head.end() :]  # So that errors give the right column.
             book.assertions.append(Rule(TRUE, book.file, number, padded, unquoted(head[1])))
+        elif (head := _LET.match(text)) and not book.knows(head[0].strip(" \t=")):
+            with at_line(path, number):
+                _add_let(book, unquoted(head[1]), " " * head.end() + text[head.end() :])
         else:
             with at_line(path, number):
                 _add_rule(book, text, number)
@@ -95,6 +109,20 @@ def _add_rule(book: Rulebook, text: str, line: int) -> None:
     book.add(formula, line, body.strip(), name)
 
 
+def _add_let(book: Rulebook, name: str, text: str) -> None:
+    """Adds a named expression. Its errors are raised here, even if no rule uses it."""
+    if name in book.undeclared:
+        raise InputError(f"{name!r} is used above its `let`; move this line up")
+    scratch = book.apart()  # So that an unused `let` leaves no atoms in the book.
+    scratch.lets, scratch._consulted = dict(book.lets), {}
+    scratch.let(name, constant(None))  # So that the parser knows the name if it meets it.
+    expression = scratch.syntax.arithmetic.parse(text)
+    if name in expression.names:
+        raise InputError(f"`let {name}` uses itself")
+    scratch.syntax.arithmetic.term(expression)
+    book.let(name, expression)
+
+
 def _indent(text: str) -> int:
     """Returns the number of columns by which a line is indented."""
     expanded = text.expandtabs(4)
@@ -112,7 +140,7 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
     """Returns the decision whose rules are these numbered lines."""
     if not texts:
         raise InputError(f"{book.file}:{line}: the decision has no rule; indent them below it")
-    rows: list[Row] = []
+    rules: list[Rule] = []
     words_by_output: dict[str, list[str]] = {}
     for number, text in texts:
         with at_line(book.path, number):
@@ -120,23 +148,49 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
             parts = _ROW.fullmatch(rest)
             if not parts:
                 raise InputError("expected CONDITION => OUTCOME")
-            if rows and rows[-1].rule.is_catch_all:
+            if rules and rules[-1].is_catch_all:
                 raise InputError("this rule comes after 'otherwise', so it can never match")
-            rule = _row_rule(book, parts[1], number, label)
+            rules.append(_row_rule(book, parts[1], number, label))
             words = _outcome_words(book, parts[2], name)
-            if rows and words.keys() != words_by_output.keys():
+            if words_by_output and words.keys() != words_by_output.keys():
                 raise InputError(f"expected a value for each of {', '.join(words_by_output)}")
             for output, word in words.items():
                 words_by_output.setdefault(output, []).append(word)
-            outcome = tuple(word_value(words[output]) for output in words_by_output)
-            rows.append(Row(rule, outcome))
     with at_line(book.path, line):
         for output, output_words in words_by_output.items():
             # Here a code has quotes, so 2.5 and 2.50 are just two spellings of one number.
             spellings = {word_value(word): word for word in output_words if is_number(word)}
             others = [word for word in output_words if not is_number(word)]
             refuse_lookalikes(output, [*spellings.values(), *others])
+    rows = _rows(book, rules, list(words_by_output.values()))
     return Decision(name, tuple(words_by_output), rows, line=line)
+
+
+def _rows(book: Rulebook, rules: list[Rule], columns: list[list[str]]) -> list[Row]:
+    """Returns a decision's rows, given for each output its word in each rule."""
+    computed = [book.syntax.computed_words(words) for words in columns]
+    rows: list[Row] = []
+    for rule, *words in zip(rules, *columns, strict=True):
+        with at_line(book.path, rule.line):
+            outcome = tuple(
+                _outcome_value(book, word, word in computed_words)
+                for word, computed_words in zip(words, computed, strict=True)
+            )
+            rows.extend(book.syntax.branches(Row(rule, outcome)))
+    return rows
+
+
+def _outcome_value(book: Rulebook, word: str, is_computed: bool) -> Any:
+    """Returns the value or the expression that one word of an outcome stands for."""
+    operands = [] if word.startswith('"') else _ARITHMETIC.split(word)
+    operands = [operand.strip(" ()") for operand in operands]
+    names_number = any(operand in book.axes or operand in book.lets for operand in operands)
+    if _PLAIN_VALUE.fullmatch(word) and not is_computed and not names_number:
+        return word_value(word)
+    try:
+        return book.syntax.arithmetic.parse(word)
+    except InputError as error:
+        raise InputError(f"in the outcome, which needs quotes if it is a text: {error}") from None
 
 
 def _row_rule(book: Rulebook, condition: str, line: int, label: str) -> Rule:
@@ -154,18 +208,26 @@ def _outcome_words(book: Rulebook, text: str, decision_name: str) -> dict[str, s
     words: dict[str, str] = {}
     position = 0
     while position < len(text) or not words:
-        assignment = _OUTPUT.match(text, position)
-        if not assignment:
+        head = _OUTPUT_NAME.match(text, position)
+        output = unquoted(head[1] if head and head[1] else decision_name)
+        start = head.end() if head else position
+        end = _value_end(book, text, start)
+        separator = _END_OF_ITEM.match(text, end)
+        if end == start or not separator or output in words:
             raise InputError(_EXPECTED_OUTCOME)
-        output, word = unquoted(assignment[1] or decision_name), assignment[2].strip()
-        if output in words:
-            raise InputError(_EXPECTED_OUTCOME)
-        operands = [] if word.startswith('"') else _ARITHMETIC.split(word)
-        if any(operand.strip(" ()") in book.axes for operand in operands):
-            raise InputError(f"an outcome is a plain value; quote {word!r} if it is a text")
-        words[output] = word
-        position = assignment.end()
+        words[output] = text[start:end].strip()
+        position = separator.end()
     return words
+
+
+def _value_end(book: Rulebook, text: str, start: int) -> int:
+    """Returns where the value or the expression ends that starts at this place of an outcome."""
+    plain = _PLAIN_VALUE.match(text, start)
+    is_open = plain is not None and plain[0].count("(") > plain[0].count(")")
+    is_whole = plain is not None and not is_open and _END_OF_ITEM.match(text, plain.end())
+    if not is_whole and _COMPOUND_VALUE.match(text, start):
+        return book.syntax.arithmetic.expression_at(text, start)[1]
+    return plain.end() if plain else start
 
 
 def _refuse_misplaced_names(book: Rulebook) -> None:

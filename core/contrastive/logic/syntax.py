@@ -162,16 +162,21 @@ class _Parser:
         return current
 
     def fail(self, cause: str, position: int) -> NoReturn:
-        """Raises InputError with the cause, the line around `position` and a caret under it."""
-        from rich.cells import cell_len
+        """Raises InputError for a syntax error at this position."""
+        raise syntax_error(cause, self.text, position)
 
-        before = self.text[:position].rpartition("\n")[2]
-        after = self.text[position:].partition("\n")[0].rstrip()
-        place = f"column {len(before) + 1}"
-        if "\n" in self.text.strip():
-            line = self.text.count("\n", 0, position) + 1
-            place = f"line {line}, {place}"
-        before = (before if len(before) <= 44 else "..." + before[-41:]).replace("\t", " ")
-        after = after if len(after) <= 30 else after[:27] + "..."
-        caret = " " * cell_len(before) + "^"
-        raise InputError(f"{cause} ({place} of the formula)\n  {before}{after}\n  {caret}")
+
+def syntax_error(cause: str, text: str, position: int) -> InputError:
+    """Returns an error with the cause, the line around `position` and a caret under it."""
+    from rich.cells import cell_len
+
+    before = text[:position].rpartition("\n")[2]
+    after = text[position:].partition("\n")[0].rstrip()
+    place = f"column {len(before) + 1}"
+    if "\n" in text.strip():
+        line = text.count("\n", 0, position) + 1
+        place = f"line {line}, {place}"
+    before = (before if len(before) <= 44 else "..." + before[-41:]).replace("\t", " ")
+    after = after if len(after) <= 30 else after[:27] + "..."
+    caret = " " * cell_len(before) + "^"
+    return InputError(f"{cause} ({place} of the formula)\n  {before}{after}\n  {caret}")

@@ -13,17 +13,18 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from contrastive.errors import InputError, listed, nearest, unknown
+from contrastive.errors import InputError, unknown
 from contrastive.logic.clauses import from_clauses
 from contrastive.logic.explanation import Literal, cnf_formula
-from contrastive.logic.formula import Formula, all_of, atom, short_text, walk
+from contrastive.logic.formula import Formula, all_of, atom, short_text
 from contrastive.logic.notation import Op
 from contrastive.logic.sources import Loaded, Source
 from contrastive.rules.decisions import Clauses, Decision, Rule
 from contrastive.rules.layout import Layout, TableCells
 from contrastive.rules.outputs import OutputTest
+from contrastive.rules.syntax import RulesSyntax
 from contrastive.variables.axis import Axis, Numbers, axis_of, exact
-from contrastive.variables.comparisons import MIRRORED, Comparisons, Test
+from contrastive.variables.comparisons import MIRRORED, Test
 from contrastive.variables.expressions import Expression
 from contrastive.variables.linear import Linear
 from contrastive.variables.variable import Variable
@@ -64,6 +65,8 @@ class Rulebook:
         """The variables that stand for arithmetic that is not linear, and follow from the case."""
         self.free: dict[str, str] = {}
         """The inputs that stand for an expression that we cannot compute, each with its text."""
+        self.lets: dict[str, Expression] = {}
+        """The expressions that the file gives a name. Each reads only earlier ones."""
         self.rules: list[Rule] = []
         """The rules that every valid case satisfies."""
         self.assertions: list[Rule] = []
@@ -221,17 +224,30 @@ class Rulebook:
             self._output_formulas[test.name] = test.formula()
         return self._output_formulas[test.name]
 
+    @property
+    def syntax(self) -> RulesSyntax:
+        """The parser of formulas and expressions over the names that are known so far."""
+        if self._syntax is None:
+            self._syntax = RulesSyntax(self)
+        return self._syntax
+
+    def let(self, name: str, expression: Expression) -> None:
+        """Names an expression, for later formulas. Raises InputError if the name is taken."""
+        if self.knows(name) or name in self.lets or name in self.decisions:
+            raise InputError(f"`let {name}` needs a name of its own")
+        self.lets[name] = expression
+        self._syntax = None
+
     def parse(self, text: str, adds_flags: bool = True) -> Formula:
         """Returns the formula of a text that may hold comparisons. Any other name is a flag.
 
         Without `adds_flags`, a flag that is not yet known raises InputError.
         """
-        if self._syntax is None:
-            self._syntax = RulesSyntax(self)
-        self._syntax.is_in_file = adds_flags
-        formula = self._syntax.parse(text)
+        syntax = self.syntax
+        syntax.is_in_file = adds_flags
+        formula = syntax.parse(text)
         look_up = self.flag if adds_flags else self.variable
-        for name in self._syntax.take_atoms(formula):
+        for name in syntax.take_atoms(formula):
             look_up(name)
         return formula
 
@@ -252,7 +268,7 @@ class Rulebook:
 
         The decisions that were compared since the last addition are its `sources`.
         """
-        if decision.name in self.decisions or self.knows(decision.name):
+        if decision.name in self.decisions | self.lets or self.knows(decision.name):
             raise InputError(f"the decision {decision.name!r} needs a name of its own")
         self.add_decision(replace(decision, sources=tuple(self._consulted)))
 
@@ -414,45 +430,3 @@ class RulesSource(Source):
 def _conjunction(parts: Sequence[Formula]) -> Formula:
     """Returns the parts' conjunction. A compact first part is not unpacked into its clauses."""
     return Formula(Op.AND, tuple(parts)) if parts[0].is_compact else all_of(parts)
-
-
-class RulesSyntax(Comparisons):
-    """Parses formulas whose comparisons are about one rulebook's variables and outputs."""
-
-    def __init__(self, book: Rulebook) -> None:
-        super().__init__([*book.axes, *book.outputs, *book._declared_flags])
-        self._book, self._comparisons = book, list[Formula]()
-        self.is_in_file = True
-        """Whether the text is a rule of the file, whose author can declare another variable."""
-
-    def subject(self, name: str) -> Variable:
-        """Returns the variable that a comparison names."""
-        return self._book.variable(name)
-
-    def is_flag(self, subject: Variable) -> bool:
-        """Whether the variable's only values are true and false."""
-        return all(isinstance(category, bool) for category in subject.categories or [0])
-
-    def compared(self, subject: Variable, test: Test, value: Any) -> Formula:
-        """Returns a comparison's formula, and remembers it for `take_atoms`."""
-        self._comparisons.append(self._book.compared(subject.name, test, value))
-        return self._comparisons[-1]
-
-    def meet(self, name: str, is_compared: bool) -> None:
-        """Raises InputError if a name that is no declared variable is compared."""
-        if is_compared:
-            self._book.refuse_unused(name)
-            near = nearest(name, self._names, likeness=0.6)
-            if near:
-                hint = f"did you mean {near!r}?"
-            elif self.is_in_file or not self._names:
-                hint = f"declare it, as in `var {name}: integer 0..120` or `var {name}: A | B`"
-            else:
-                hint = f"choose from {listed(sorted(self._names))}"
-            raise InputError(f"{name!r} is compared, but is not a declared variable; {hint}")
-
-    def take_atoms(self, formula: Formula) -> list[str]:
-        """Returns the atoms outside the comparisons just parsed, and forgets those comparisons."""
-        comparisons, self._comparisons = {id(node): node for node in self._comparisons}, []
-        nodes = walk(formula, enter=lambda node: id(node) not in comparisons)
-        return [node.name for node in nodes if node.op is Op.ATOM and id(node) not in comparisons]

@@ -10,7 +10,7 @@ from typing import Any
 from contrastive.errors import InputError
 from contrastive.logic.formula import TRUE
 from contrastive.rules import Rule, Rulebook
-from contrastive.rules.rulebook import RulesSyntax
+from contrastive.rules.syntax import RulesSyntax
 from contrastive.variables import Variable
 from contrastive.variables.axis import Categories
 from contrastive.variables.comparisons import number_of, unquoted
