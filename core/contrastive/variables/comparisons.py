@@ -156,7 +156,7 @@ class Comparisons(ABC):
         return subject.categories[index_of(unquoted(written), subject.categories, what)]
 
     def calculated(self, text: str, start: int, refusal: InputError) -> tuple[Formula, int]:
-        """Returns the formula and the end of a comparison that is not plain, or raises `refusal`."""
+        """Returns the formula and end of a comparison that is not plain, or raises `refusal`."""
         raise refusal
 
     def parse(self, text: str) -> Formula:
@@ -325,7 +325,7 @@ class Comparisons(ABC):
         return ~passes if test.is_negated else passes
 
     def _value(self, subject: Any, test: Test, written: str) -> Any:
-        """Returns the value that a word stands for. Raises InputError if it does not fit the test."""
+        """Returns the value that a word stands for. Raises InputError if it does not fit."""
         categories, word = subject.categories, unquoted(written)
         by_spelling = self._categories(subject).all
         is_equality = test not in MIRRORED

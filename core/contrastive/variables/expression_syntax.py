@@ -95,7 +95,7 @@ class _Parser:
         self._nesting = 0
 
     def read(self, level: int) -> tuple[Expression, int]:
-        """Returns the expression whose operators bind at least as tightly as `level`, and its end."""
+        """Returns the expression whose operators are of this level or higher, and its end."""
         expression = self._expression(level)
         self._refuse_large_tree(expression)
         return expression, len(self._text[: self._position].rstrip())
