@@ -46,7 +46,7 @@ class Probe:
     @property
     def lemmas(self) -> list[tuple[Literal, ...]]:
         """The clauses that `refine` has added so far. They hold in every case."""
-        return [] if self._refine is None else list(self._solver.lemmas)
+        return list(getattr(self._solver, "lemmas", ()))
 
     def opposed(self, first: Formula, second: Formula) -> list[Literal]:
         """Returns the literals that `second` entails and `first` refutes. Both need a model."""

@@ -16,7 +16,9 @@ from collections.abc import Sequence
 
 from pysat.solvers import Glucose4
 
+from contrastive.rules import Rulebook
 from contrastive.rules.decisions import Clauses
+from contrastive.rulesets.arithmetic.refining import with_arithmetic
 from contrastive.rulesets.witnesses import Witnesses
 
 _NEIGHBOURS_PER_MODEL = 64
@@ -26,9 +28,12 @@ _NEIGHBOURS_PER_MODEL = 64
 class Backbone:
     """One incremental SAT solver, which tells which of the `watched` literals are possible."""
 
-    def __init__(self, clauses: Clauses, variable_count: int, watched: Sequence[int]) -> None:
+    def __init__(
+        self, book: Rulebook, clauses: Clauses, variable_count: int, watched: Sequence[int]
+    ) -> None:
         self._watched = dict.fromkeys(watched)
-        self._solver = Glucose4(bootstrap_with=[clause for clause in clauses if len(clause) > 1])
+        solver = Glucose4(bootstrap_with=[clause for clause in clauses if len(clause) > 1])
+        self._solver = with_arithmetic(solver, book)
         # The solver does not report what its own unit clauses imply, so they are assumed first.
         units = [clause[0] for clause in clauses if len(clause) == 1]
         self._always = self._propagated(units)
@@ -36,7 +41,7 @@ class Backbone:
         self._solver.append_formula([unit] for unit in units)
         self._reasons: dict[int, frozenset[int]] = {}
         """For a literal that took a SAT call to prove, the choices that its last proof used."""
-        self._witnesses = Witnesses(clauses, variable_count)
+        self._witnesses = Witnesses(clauses, variable_count, may_repair=not book.sums)
         self._forced: set[int] = set()
         """What the last choices were found to force. It holds in all witnesses."""
         self._model: list[int] = []

@@ -11,7 +11,14 @@ A *flag* is a Boolean variable, with one atom. Any other variable has an *axis*,
 from contrastive.logic.formula import Assignment, Formula, truths
 from contrastive.logic.notation import Op
 from contrastive.rules import Rule, Rulebook
-from contrastive.rulesets.cases import Values, formula_of_values, probe_of, true_atoms, values_at
+from contrastive.rulesets.cases import (
+    Values,
+    formula_of_values,
+    pinned,
+    probe_of,
+    true_atoms,
+    values_at,
+)
 
 
 def broken_by(
@@ -31,10 +38,14 @@ def broken_by(
     return list(filter(is_broken, rules))
 
 
-def variables_by_atom(book: Rulebook) -> dict[str, str]:
-    """Returns for each atom the name of the variable or helper that it is about."""
-    flags = {name: name for name in book.flags}
-    return flags | {atom: name for name, axis in book.axes.items() for atom in axis.atoms()}
+def variables_by_atom(book: Rulebook) -> dict[str, list[str]]:
+    """Returns for each atom the variable or helper that it is about, or those of its sum."""
+    variables = {name: [name] for name in book.flags}
+    for name, axis in book.axes.items():
+        variables |= dict.fromkeys(axis.atoms(), [name])
+    for total, sum_axis in book.sums.items():
+        variables |= dict.fromkeys(sum_axis.atoms(), list(total.factors))
+    return variables
 
 
 def describe_broken_rules(
@@ -60,7 +71,7 @@ def describe_broken_rules(
         if isinstance(rule.body, list) and "=>" in rule.text:
             # As clauses, an implication has its premise among the false literals.
             atoms = [name for name in atoms if name not in case_atoms] or atoms
-        names = [variables[name] for name in atoms]
+        names = [name for atom in atoms for name in variables[atom]]
         culprits.append({name: values[name] for name in names if name not in book.helpers})
     return rules, culprits
 
@@ -100,6 +111,7 @@ def complete_case(book: Rulebook, chosen: Values) -> Values:
 
     They satisfy the rules if the chosen values allow that.
     """
+    book = pinned(book, chosen)
     probe = probe_of(book, book.formula())
     case_atoms = probe.case([formula_of_values(book, chosen)])
     if case_atoms is None:
@@ -115,6 +127,7 @@ def clashing_rules(book: Rulebook, chosen: Values) -> list[int]:
 
     They are the union of disjoint minimal unsatisfiable subsets.
     """
+    book = pinned(book, chosen)
     choices = formula_of_values(book, chosen)
     probe = probe_of(book)
     remaining = dict(enumerate(book.formulas(book.rules)))

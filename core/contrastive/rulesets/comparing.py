@@ -19,7 +19,8 @@ from contrastive.checks.probe import Probe
 from contrastive.errors import InputError
 from contrastive.logic.formula import Formula, all_of, any_of
 from contrastive.rules import Rule, Rulebook
-from contrastive.rulesets.cases import Values, probe_of, values_at
+from contrastive.rulesets.arithmetic.refining import with_arithmetic
+from contrastive.rulesets.cases import Values, pinned, probe_of, values_at
 from contrastive.rulesets.differences import ChangedRule
 from contrastive.rulesets.evidence.versions import (
     check_changed_rules,
@@ -29,6 +30,7 @@ from contrastive.rulesets.evidence.versions import (
 )
 from contrastive.rulesets.moves import moved_outcomes
 from contrastive.rulesets.permissions import has_value
+from contrastive.rulesets.regions import variables_of
 from contrastive.rulesets.versions import NEW, OLD, Versions
 from contrastive.rulesets.words import outcome_text
 from contrastive.variables.axis import Numbers
@@ -108,7 +110,8 @@ class _ValidCases:
         self._joint = versions.joint
         self._defined_wires = 0
         """The solver has the clauses of the gates up to this number."""
-        self._solver = Glucose4(bootstrap_with=chain.from_iterable(versions.clauses[version]))
+        solver = Glucose4(bootstrap_with=chain.from_iterable(versions.clauses[version]))
+        self._solver = with_arithmetic(solver, self._joint, self._circuit.atoms)
         self._solver.append_formula(self._circuit.as_clauses(all_of(self._joint.laws())))
         # A flag that the version lacks is off.
         self._solver.append_formula(
@@ -213,17 +216,19 @@ def _case_with_fraction(book: Rulebook, axis: Numbers) -> Values | None:
 
 def _fewest_breaking(joint: Rulebook, rule: Formula, example: Values) -> Values:
     """Returns the fewest of the example's values with which every case breaks the rule."""
+    joint = pinned(joint, example)
     atoms = dict.fromkeys(rule.atoms())
-    axes = {
-        name: axis for name, axis in joint.axes.items() if not atoms.keys().isdisjoint(axis.atoms())
-    }
+    axes = {name: joint.axes[name] for name in variables_of(joint, rule) if name in joint.axes}
     # A long example leaves out the flags that are off.
     values = {name: example.get(name, False) for name in (*axes, *atoms) if joint.knows(name)}
     cells = [has_value(joint, name, value) for name, value in values.items()]
-    # The solver gets only this rule's variables, since the book may have many thousands.
-    atoms |= dict.fromkeys(atom for axis in axes.values() for atom in axis.atoms())
-    laws = all_of(law for axis in axes.values() for law in axis.laws())
-    conflicts = list(Probe(list(atoms), laws).conflicts(rule, cells, math.inf))
+    if joint.sums:
+        probe = probe_of(joint)
+    else:
+        # The solver gets only this rule's variables, since the book may have many thousands.
+        atoms |= dict.fromkeys(atom for axis in axes.values() for atom in axis.atoms())
+        probe = Probe(list(atoms), all_of(law for axis in axes.values() for law in axis.laws()))
+    conflicts = list(probe.conflicts(rule, cells, math.inf))
     smallest, _ = conflicts[-1]
     entries = list(values.items())
     return dict(entries[index] for index in smallest)

@@ -2,7 +2,8 @@
 
 A *partial case*, or the *choices*, gives values to some variables of a rule set. A `Configurator`
 lives in a worker between calls, with the clauses, the solvers and what they have learnt. That makes
-it quicker, but its verdicts and consequences depend only on the choices.
+it quicker, but its verdicts and consequences depend only on the choices. With sums, the
+atoms depend on the chosen numbers, so each call has solvers of its own.
 """
 
 from functools import cached_property
@@ -13,9 +14,9 @@ from contrastive.logic.formula import all_of
 from contrastive.rules import Rulebook
 from contrastive.rulesets.backbone import Backbone
 from contrastive.rulesets.breaches import complete_case
-from contrastive.rulesets.cases import Values, literals_in, true_atoms, values_at
+from contrastive.rulesets.cases import Values, literals_in, pinned, true_atoms, values_at
 from contrastive.rulesets.conflicts import ConflictFinder
-from contrastive.rulesets.consequences import Consequences, Domains
+from contrastive.rulesets.consequences import Consequences, Domains, with_implied_cuts
 from contrastive.rulesets.evidence.choices import ChoiceProver, CompletionChecker
 
 
@@ -35,7 +36,7 @@ class Configurator:
         clauses = circuit.as_clauses(all_of([book.formula(), *book.laws()]))
         self._domains = Domains(book, circuit)
         clauses += circuit.clauses()
-        self._backbone = Backbone(clauses, circuit.size, self._domains.wires())
+        self._backbone = Backbone(book, clauses, circuit.size, self._domains.wires())
         self._completion_checker = CompletionChecker(book)
 
     @cached_property
@@ -53,6 +54,14 @@ class Configurator:
 
         Raises BackendError if the second check disagrees.
         """
+        return self._over(with_implied_cuts(self._book, chosen))._choose(chosen)
+
+    def _over(self, book: Rulebook) -> "Configurator":
+        """Returns the configurator for this one's book, or for a copy with further cuts."""
+        return self if book is self._book else Configurator(book)
+
+    def _choose(self, chosen: Values) -> Consequences | Incompletable:
+        """As `choose`, for choices about which the book's atoms tell all."""
         choices = self._literals(chosen)
         model = self._backbone.model(choices)
         if model is None:
@@ -66,22 +75,25 @@ class Configurator:
 
     def completion(self, chosen: Values) -> Values | None:
         """Returns values of the open variables that make the choices a valid case, or None."""
-        model = self._backbone.model(self._literals(chosen))
+        exact = self._over(pinned(self._book, chosen))
+        model = exact._backbone.model(exact._literals(chosen))
         if model is None:
             return None
-        values = values_at(self._book, self._circuit.assignment(model), chosen)
+        values = values_at(exact._book, exact._circuit.assignment(model), chosen)
         return {name: value for name, value in values.items() if name not in chosen}
 
     def smallest_conflict(self, chosen: Values) -> Values | None:
         """Returns the fewest of the choices that conflict, or None if that is not soon proved."""
-        conflict = self._conflict_finder.smallest_conflict(chosen)
+        exact = self._over(pinned(self._book, chosen))
+        conflict = exact._conflict_finder.smallest_conflict(chosen)
         if conflict is not None:
-            self._prover.prove_conflict(conflict)
+            exact._prover.prove_conflict(conflict)
         return conflict
 
     def clashing_rules(self, chosen: Values) -> list[int]:
         """Returns the positions of a minimal set of rules that rules out the choices."""
-        return self._conflict_finder.clashing_rules(chosen)
+        exact = self._over(pinned(self._book, chosen))
+        return exact._conflict_finder.clashing_rules(chosen)
 
     def _literals(self, chosen: Values) -> list[int]:
         """Returns the solver's literals that these values make true."""

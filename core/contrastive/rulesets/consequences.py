@@ -6,6 +6,7 @@ state of a flag, each cell and each value of an output is a *wire*: a literal of
 consequences are read off from the wires that no valid case can still make true.
 """
 
+import operator
 from collections.abc import Set as AbstractSet
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -13,11 +14,13 @@ from typing import NamedTuple
 from contrastive.logic.circuit import Circuit
 from contrastive.logic.formula import FALSE, TRUE
 from contrastive.rules import Decision, Rulebook
-from contrastive.rulesets.cases import Values
+from contrastive.rulesets.breaches import complete_case
+from contrastive.rulesets.cases import Values, pinned
 from contrastive.rulesets.outcomes import has_outcome, outcome_formulas
 from contrastive.rulesets.words import outcome_text
 from contrastive.variables import categories_text
-from contrastive.variables.axis import Categories, Numbers
+from contrastive.variables.axis import Categories, Numbers, exact
+from contrastive.variables.quotients import plain_number
 
 
 class Consequences(NamedTuple):
@@ -29,6 +32,28 @@ class Consequences(NamedTuple):
     """In words, the variables and outputs that have lost some values, but have several left."""
     outcomes: Values
     """The outputs of decisions that have one value left."""
+
+
+def with_implied_cuts(book: Rulebook, chosen: Values) -> Rulebook:
+    """Returns the book with the cuts at which the consequences of some choices can be read off.
+
+    Given `income = 100`, the comparison `debt <= 3 * income` cuts `debt` at 300. Each number is
+    also cut at its value in one completion, since that is its only value if it has just one.
+    A book with no sums is returned as it is.
+    """
+    if not book.sums:
+        return book
+    book = pinned(pinned(book, chosen), complete_case(book, chosen))
+    for total, axis in book.sums.items():
+        open_names = [name for name in total.factors if chosen.get(name) is None]
+        if len(open_names) != 1:
+            continue
+        (name,) = open_names
+        rest = total.at(chosen | {name: 0})
+        for cut in axis.cuts:
+            value = plain_number((exact(cut.value) - rest) / total.factors[name])
+            book.compared(name, operator.eq, value)
+    return book
 
 
 class Domains:

@@ -158,7 +158,7 @@ class LimitFormulas:
         conditions = [row.condition for row in decision.rows]
         atoms = all_of([has_outcome(decision), *conditions]).atoms()
         variables = variables_by_atom(self._book)
-        return {variables[name] for name in atoms}
+        return {name for atom_name in atoms for name in variables[atom_name]}
 
     def _old_value(self, name: str) -> Any:
         """Returns a variable's or an output's value in the unchanged case, or else `_NO_VALUE`."""

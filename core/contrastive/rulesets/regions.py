@@ -4,11 +4,14 @@ The *goal* is a formula, such as that a decision gives some outcome. The compari
 *cut* a number into intervals, its *cells*. So the cell of a case has bounds from rules that have
 nothing to do with the goal, and widening removes those. Each step is proved by a SAT call.
 
+A sum that the rules compare, such as `debt - 3 * income`, may have a condition as a number does.
+
 A *case* gives each variable of a rule set a value. A `Probe` is a SAT solver over those.
 """
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 from contrastive.checks.probe import Probe
@@ -18,6 +21,7 @@ from contrastive.rulesets.cases import Values
 from contrastive.rulesets.words import MOST_LISTED, values_text
 from contrastive.variables import OTHER
 from contrastive.variables.axis import Categories, Numbers
+from contrastive.variables.quotients import plain_number
 
 _FEW_CATEGORIES = 16
 """Up to this many are tried one by one. More are first tried together, and then in halves."""
@@ -99,6 +103,21 @@ class _Interval:
         return self._axis.interval(self._ends())._asdict()
 
 
+class _SumInterval(_Interval):
+    """The condition that a sum lies in a run of adjacent cells, whose ends are fractions."""
+
+    def text(self) -> str:
+        """Returns the condition in words, without the brackets of the axis's name."""
+        return self._axis.interval(self._ends()).text(self._axis.variable.name[1:-1])
+
+    def to_json(self) -> Any:
+        """Returns the ends of the interval, and whether each is included."""
+        return {
+            key: plain_number(end) if isinstance(end, Fraction) else end
+            for key, end in super().to_json().items()
+        }
+
+
 class _Choice:
     """The condition that an enumeration has one of some values."""
 
@@ -176,9 +195,21 @@ class Region:
         The values must entail the goal. Those that come first are the first to be dropped.
         """
         region = cls(book, probe, values)
+        region._add_sums(book, values, goal)
         region.drop_spare_variables(goal)
         region.widen(goal)
         return region
+
+    def _add_sums(self, book: Rulebook, values: Values, goal: Formula) -> None:
+        """Adds the cell of each sum of the values. Those that the goal tests are dropped last."""
+        goal_atoms = set(goal.atoms()) if book.sums else set()
+        for total, axis in book.sums.items():
+            if all(values.get(name) is not None for name in total.factors):
+                condition = {axis.variable.name: _SumInterval(axis, total.at(values))}
+                if goal_atoms.isdisjoint(axis.atoms()):
+                    self._conditions = condition | self._conditions
+                else:
+                    self._conditions |= condition
 
     @property
     def formula(self) -> Formula:
@@ -222,9 +253,15 @@ class Region:
 
 
 def variables_of(book: Rulebook, formula: Formula) -> list[str]:
-    """Returns the variables that a formula tests."""
+    """Returns the variables that a formula tests, alone or in a sum."""
     atoms = set(formula.atoms())
-    axes = [name for name, axis in book.axes.items() if not atoms.isdisjoint(axis.atoms())]
+    sums = [total for total, axis in book.sums.items() if not atoms.isdisjoint(axis.atoms())]
+    summed = {name for total in sums for name in total.factors}
+    axes = [
+        name
+        for name, axis in book.axes.items()
+        if name in summed or not atoms.isdisjoint(axis.atoms())
+    ]
     return axes + [name for name in book.flags if name in atoms]
 
 

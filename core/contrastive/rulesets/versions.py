@@ -19,7 +19,8 @@ from contrastive.logic.formula import Assignment, Formula, all_of, any_of, truth
 from contrastive.logic.notation import Op
 from contrastive.rules import Decision, Rule, Rulebook
 from contrastive.variables import Variable, number_text
-from contrastive.variables.axis import Numbers
+from contrastive.variables.axis import Numbers, exact
+from contrastive.variables.linear import Linear
 from contrastive.variables.variable import OTHER
 
 Clauses = list[list[int]]
@@ -115,7 +116,9 @@ class Versions:
         ]
 
     def _meanings(self, book: Rulebook) -> Iterator[tuple[str, Formula]]:
-        """Yields each atom of a version's numbers and enumerations, with its joint formula."""
+        """Yields each atom of a version's numbers, enumerations and sums, with its formula."""
+        for total, sum_axis in book.sums.items():
+            yield from sum_meanings(self.joint, total, sum_axis).items()
         for name, axis in book.axes.items():
             if isinstance(axis, Numbers):
                 for cut, cut_atom in axis.cuts.items():
@@ -183,6 +186,15 @@ class Versions:
                 ]
 
 
+def sum_meanings(book: Rulebook, total: Linear, axis: Numbers) -> dict[str, Formula]:
+    """Returns a book's formula for each atom that another version has on the axis of a sum."""
+    meanings = {}
+    for cut, below in axis.cuts.items():
+        test = operator.le if cut.is_included else operator.lt
+        meanings[below.name] = book.compared_sum(total - Linear(offset=exact(cut.value)), test)
+    return meanings
+
+
 def _joint_book(old: Rulebook, new: Rulebook) -> Rulebook:
     """Returns a rulebook with no rules that declares the variables of both versions."""
     for book in (old, new):
@@ -197,6 +209,8 @@ def _joint_book(old: Rulebook, new: Rulebook) -> Rulebook:
             raise InputError(f"{name!r} is a flag in only one of the versions")
         if variables:
             joint.declare(_joint_variable(variables))
+    joint.computed = old.computed | new.computed
+    joint.free = old.free | new.free
     return joint
 
 

@@ -20,10 +20,15 @@ _FEWEST_TO_PRUNE = 256
 
 
 class Witnesses:
-    """A set of models of the clauses. A *mask* is an integer with a bit for some of them."""
+    """A set of models of the clauses. A *mask* is an integer with a bit for some of them.
 
-    def __init__(self, clauses: Clauses, variable_count: int) -> None:
+    Without `may_repair`, a witness that needs a flip is dropped. That is for clauses that do not
+    say all, as where the atoms compare sums.
+    """
+
+    def __init__(self, clauses: Clauses, variable_count: int, may_repair: bool = True) -> None:
         self._clauses = clauses
+        self._may_repair = may_repair
         self._false_in = [0] * (2 * variable_count + 1)
         """For each literal, the mask in which it is false. Negative ones index from the end."""
         self._valid = 0
@@ -87,6 +92,10 @@ class Witnesses:
         witness, so the repair ends. A witness is dropped if one of its clauses has no such literal.
         """
         false_in = self._false_in
+        if not self._may_repair:
+            for literal, mask in wanted.items():
+                self._valid &= ~(mask & false_in[literal])
+            return
         flipped: dict[int, int] = {}
         """For each literal, the mask in which this repair has made it false."""
         unvisited: dict[int, int] = {}

@@ -4,11 +4,13 @@ import gc
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, product
+from pathlib import Path
 from random import Random
 
 import pytest
 
 from contrastive import Costs, RuleSet, read_rules
+from contrastive.rules import Rulebook
 from contrastive.rulesets import backbone, conflicts, witnesses
 from contrastive.rulesets.backbone import Backbone
 from contrastive.rulesets.configurator import Configurator
@@ -113,7 +115,7 @@ def test_repaired_and_pruned_witnesses_hide_no_forced_literal(seed, monkeypatch)
     clauses = [*random_clauses(random, 10, random.randint(8, 25)), [11]]
     models = models_of(clauses, 11)
     literals = [*range(-10, 0), *range(1, 11)]
-    solver = Backbone(clauses, 11, literals)
+    solver = Backbone(Rulebook(Path("empty.rules")), clauses, 11, literals)
     for chosen in clicks(random, {number: (number, -number) for number in range(1, 6)}, 100):
         assumed = list(chosen.values())
         left = [model for model in models if model.issuperset(assumed)]

@@ -16,6 +16,7 @@ from contrastive.errors import BackendError
 from contrastive.logic.formula import Formula, all_of
 from contrastive.request import ChangeRequest
 from contrastive.rules import Rulebook
+from contrastive.rulesets.arithmetic.refining import with_arithmetic
 from contrastive.rulesets.breaches import broken_by
 from contrastive.rulesets.cases import Case, Values
 from contrastive.rulesets.evidence.conditions import Encoding, with_named_values
@@ -135,7 +136,8 @@ class ChoiceProver:
         """Returns a solver that has the rules and all gates, and a selector to spare."""
         circuit = self._encoding.circuit
         if self._solver is None or not self._selectors or circuit.size > self._most_wires:
-            self._solver = Cadical195(bootstrap_with=self._clauses)
+            solver = Cadical195(bootstrap_with=self._clauses)
+            self._solver = with_arithmetic(solver, self._book, circuit.atoms)
             self._loaded_size = 0
             self._most_wires = 2 * circuit.size
             self._selectors = range(self._most_wires + 1, self._most_wires + 1 + _PROOFS_PER_SOLVER)

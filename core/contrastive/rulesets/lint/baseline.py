@@ -17,6 +17,7 @@ from contrastive.rules import Decision, Rulebook
 from contrastive.rulesets.lint.confirming import applies, is_gap
 from contrastive.rulesets.lint.covers import Covers
 from contrastive.rulesets.lint.tables import Table
+from contrastive.rulesets.versions import sum_meanings
 from contrastive.variables import OTHER
 from contrastive.variables.axis import Axis, Categories, Numbers
 
@@ -32,10 +33,15 @@ class Baseline:
         """The new formula of each old atom, unless its variable is gone or has another kind."""
         self._declarations: list[Formula] = []
         """That the variables have values which the old version allowed."""
+        self._aligned_numbers: set[str] = set()
+        """The numbers of both versions whose old atoms have meanings."""
         for name in self._old.flags.keys() - new.axes.keys():
             self._meanings[name] = atom(name) if name in new.flags else FALSE
         for name, old_axis in self._old.axes.items():
             self._align(old_axis, self.book.axes.get(name))
+        for total, old_axis in self._old.sums.items():
+            if self._aligned_numbers.issuperset(total.factors):
+                self._meanings |= sum_meanings(self.book, total, old_axis)
 
     def _align(self, old_axis: Axis, new_axis: Axis | None) -> None:
         """Gives the old axis's atoms their meanings, and adds to the new axis what that takes."""
@@ -43,6 +49,7 @@ class Baseline:
         if isinstance(old_axis, Numbers) and isinstance(new_axis, Numbers):
             if old_variable.is_integer and not new_axis.variable.is_integer:
                 return  # No formula says that a number is whole.
+            self._aligned_numbers.add(old_variable.name)
             for cut, below in old_axis.cuts.items():
                 test = operator.le if cut.is_included else operator.lt
                 self._meanings[below.name] = new_axis.compared(test, cut.value)

@@ -2,7 +2,7 @@
 
 The comparisons of all rules cut a variable's values into *cells*. A row's *box* has, for each
 variable, the cells that pass the row's tests of that variable alone. Rows whose boxes do not meet
-never match together. The others may, and a solver has to tell.
+never match together. The others may, and a solver has to tell. A sum counts as one more variable.
 
 Sets of cells and sets of rows are the bits of integers. A *wire* is a literal of a `Circuit`.
 """
@@ -52,8 +52,9 @@ class Boxes:
         self._all_rows = (1 << len(rows)) - 1
         self._meeting: dict[str, dict[int, int]] = {}
         """For each variable and each set of its cells in a box, the rows that share one of them."""
+        axes = book.all_axes()
         for variable, rows_by_cells in self._rows_by_cells().items():
-            is_number = isinstance(book.axes.get(variable), Numbers)
+            is_number = isinstance(axes.get(variable), Numbers)
             meeting = _meeting_intervals if is_number else _meeting_sets
             self._meeting[variable] = meeting(rows_by_cells, self._all_cells[variable].bit_length())
 
@@ -74,7 +75,7 @@ class Boxes:
         for name in book.flags:
             self._all_cells[name] = 0b11
             self._add_test(circuit.number(Literal(name)), name, 0b10)
-        for name, axis in book.axes.items():
+        for name, axis in book.all_axes().items():
             if isinstance(axis, Numbers):
                 self._all_cells[name] = (2 << len(axis.cuts)) - 1
                 for cell, cut in enumerate(sorted(axis.cuts)):

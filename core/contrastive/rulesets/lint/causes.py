@@ -5,9 +5,12 @@ a few rules. A solver that has only those then drops what it can, which is far q
 about the whole rule set again.
 """
 
+from functools import partial
+
 from contrastive.checks.probe import Probe
 from contrastive.logic.explanation import cnf_formula
 from contrastive.logic.formula import Formula, all_of
+from contrastive.rulesets.arithmetic.refining import with_arithmetic
 from contrastive.rulesets.lint.constraints import Candidate
 from contrastive.rulesets.lint.solvers import CheckedSolver, RuleClauses
 
@@ -21,7 +24,7 @@ class Causes:
         positions = range(len(self._book.rules))
         self._selectors = list(map(clauses.selector, positions))
         switched = [clause for position in positions for clause in clauses.switched(position)]
-        self._solver = CheckedSolver([*clauses.background, *switched])
+        self._solver = CheckedSolver(self._book, [*clauses.background, *switched])
         self._laws = all_of(self._book.laws())
         self._axis_atoms = self._book.atoms()[len(self._book.flags) :]
 
@@ -31,7 +34,8 @@ class Causes:
         formulas = self._book.formulas(self._book.rules[position] for position in core)
         goal = self._goal_formula(finding)
         atoms = dict.fromkeys([*all_of([goal, *formulas]).atoms(), *self._axis_atoms])
-        needed = Probe(list(atoms), self._laws).clash(goal, formulas) or []
+        probe = Probe(list(atoms), self._laws, partial(with_arithmetic, book=self._book))
+        needed = probe.clash(goal, formulas) or []
         cause = [core[index] for index in needed]
         self._solver.confirm_refuted((*finding.goal, *map(self._clauses.selector, cause)))
         return cause

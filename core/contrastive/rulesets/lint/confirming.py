@@ -27,6 +27,7 @@ from contrastive.rulesets.lint.tables import (
 )
 from contrastive.rulesets.outcomes import NoOutcome, decide, has_outcome
 from contrastive.rulesets.words import MOST_LISTED, values_text
+from contrastive.variables.axis import exact
 
 
 def applies(decision: Decision) -> Formula:
@@ -67,14 +68,20 @@ def _has_output(output: OutputAxis, values: Collection[Any]) -> Formula:
 
 
 def _bounds(book: Rulebook, name: str, interval: Mapping[str, Any]) -> list[Formula]:
-    """Returns a formula for each end of a number's interval."""
+    """Returns a formula for each end of the interval of a number or a sum."""
+    axis = book.all_axes()[name]
     bounds = []
+
+    def end(number: float) -> Any:
+        """Returns an end as the axis holds it. The cuts of a sum are fractions."""
+        return number if name in book.axes else exact(number)
+
     if interval["low"] is not None:
         above = operator.ge if interval["low_included"] else operator.gt
-        bounds.append(book.compared(name, above, interval["low"]))
+        bounds.append(axis.compared(above, end(interval["low"])))
     if interval["high"] is not None:
         below = operator.le if interval["high_included"] else operator.lt
-        bounds.append(book.compared(name, below, interval["high"]))
+        bounds.append(axis.compared(below, end(interval["high"])))
     return bounds
 
 

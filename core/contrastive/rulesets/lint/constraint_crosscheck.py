@@ -13,6 +13,7 @@ from contrastive.errors import BackendError
 from contrastive.logic.circuit import Circuit
 from contrastive.logic.formula import atom
 from contrastive.rules import Rulebook
+from contrastive.rulesets.arithmetic.refining import with_arithmetic
 from contrastive.rulesets.lint.constraints import Candidate
 from contrastive.rulesets.lint.findings import Kind
 
@@ -58,7 +59,8 @@ class _Repetition:
     def _solver(self, rules: Iterable[int]) -> Minisat22:
         """Returns a solver whose models are the cases that keep these rules."""
         units = [[wire] for wire in (*self._laws, *rules)]
-        return Minisat22(bootstrap_with=[*self._circuit.clauses(), *units])
+        solver = Minisat22(bootstrap_with=[*self._circuit.clauses(), *units])
+        return with_arithmetic(solver, self._book)
 
     def findings(self) -> Iterator[tuple[_Subject, list[int]]]:
         """Yields each finding, with the wires that cannot be true together."""

@@ -39,7 +39,8 @@ class ConstraintSearch:
     def __init__(self, book: Rulebook) -> None:
         self.book = book
         self.clauses = RuleClauses(book)
-        self._solver = CheckedSolver([*self.clauses.background, *chain(*self.clauses.by_rule)])
+        all_clauses = [*self.clauses.background, *chain(*self.clauses.by_rule)]
+        self._solver = CheckedSolver(book, all_clauses)
         self._parents = {
             book.flags[name]: book.flags[feature.parent]
             for name, feature in book.features.items()
@@ -136,7 +137,7 @@ class ConstraintSearch:
         loaded = [[-selector, following] for selector, following in pairwise(selectors)]
         for position, rule_clauses in enumerate(clauses.by_rule):
             loaded += clauses.switched(position) if position in doubted else rule_clauses
-        solver = CheckedSolver([*clauses.background, *loaded])
+        solver = CheckedSolver(self.book, [*clauses.background, *loaded])
         for (position, breach), later_rules in zip(doubted.items(), selectors[1:], strict=True):
             solver.add([[-clauses.selector(position)]])
             if solver.is_refuted((*breach, later_rules)):
@@ -145,6 +146,8 @@ class ConstraintSearch:
 
     def _doubted_rules(self) -> dict[int, Goal]:
         """Returns the breach of each rule that local search does not show to be needed."""
+        if self.book.sums:  # Flipping atoms may lead to a case that no numbers have.
+            return self.clauses.breaches
         search = self._solver.search
         search.set_phases([-wire for wire in self.book.flags.values()])
         search.solve()

@@ -17,8 +17,9 @@ from pysat.solvers import Glucose4, Minisat22
 
 from contrastive.logic.circuit import Circuit
 from contrastive.logic.formula import Formula, all_of, any_of, atom
-from contrastive.rules import Policy
+from contrastive.rules import Policy, Rulebook
 from contrastive.rules.decisions import Clauses, Outcome
+from contrastive.rulesets.arithmetic.refining import with_arithmetic
 from contrastive.rulesets.lint.boxes import Boxes, members
 from contrastive.rulesets.lint.tables import Constraint, Table
 from contrastive.variables.axis import Categories, Numbers
@@ -50,7 +51,7 @@ class Covers:
         laws = table.null_outputs()
         self._cuts: list[list[int]] = []
         """For each number, the wires of its cuts in rising order."""
-        for axis in table.book.axes.values():
+        for axis in table.book.all_axes().values():
             if isinstance(axis, Numbers):
                 self._cuts.append([circuit.wire(axis.cuts[cut]) for cut in sorted(axis.cuts)])
             else:
@@ -64,7 +65,7 @@ class Covers:
         self._defined_wires = set(map(abs, chain.from_iterable(self._definitions)))
 
         self._first_selector = circuit.size + 1
-        self._solver = Glucose4(bootstrap_with=self._definitions)
+        self._solver = with_arithmetic(Glucose4(bootstrap_with=self._definitions), table.book)
         self._solver.append_formula(self._order_of_cuts(self._cuts))
         self._cores: dict[int, list[int]] = {}
         """For each row that was found never to decide, clauses that show it."""
@@ -94,11 +95,14 @@ class Covers:
         clauses = [self._clauses[clause] for clause in core]
         tests = [[wire] for wire in self._tests[index]]
         background = [*self._definitions, *tests, *self._order_of_cuts([*tests, *clauses])]
-        needed = [core[position] for position in _minimal_subset(background, clauses)]
+        positions = _minimal_subset(self._table.book, background, clauses)
+        needed = [core[position] for position in positions]
         return [self._causes[clause] for clause in sorted(needed)]
 
     def _order_of_cuts(self, clauses: Clauses) -> Clauses:
         """Returns that each cut of a number implies the next, for just the cuts that are used."""
+        if self._table.book.sums:  # The arithmetic solver reads all cuts.
+            clauses = self._cuts
         used = self._defined_wires.union(map(abs, chain.from_iterable(clauses)))
         order = []
         for cuts in self._cuts:
@@ -146,18 +150,20 @@ def _has_one_value(axis: Categories) -> list[Formula]:
     return [any_of(cells), *(~first | ~second for first, second in combinations(cells, 2))]
 
 
-def _minimal_subset(background: Clauses, clauses: Clauses) -> list[int]:
+def _minimal_subset(book: Rulebook, background: Clauses, clauses: Clauses) -> list[int]:
     """Returns the positions of clauses that contradict the background, with none to spare.
 
     The last clauses are the first to be dropped. Most calls find a model, which takes time for each
     variable up to the highest. So a new solver gets just these variables, numbered from 1.
     """
-    wires = dict.fromkeys(map(abs, chain(*background, *clauses)))
+    # The arithmetic solver finds the atoms by their numbers, so with sums they all keep those.
+    atoms = book.atoms() if book.sums else []
+    wires = dict.fromkeys(map(abs, chain(range(1, len(atoms) + 1), *background, *clauses)))
     numbers = {wire: number for number, wire in enumerate(wires, start=1)}
     numbers |= {-wire: -number for wire, number in numbers.items()}
     selectors = range(len(wires) + 1, len(wires) + 1 + len(clauses))
     needed = []
-    with Minisat22() as solver:
+    with with_arithmetic(Minisat22(), book, atoms) as solver:
         for clause in background:
             solver.add_clause([numbers[wire] for wire in clause])
         for selector, clause in zip(selectors, clauses, strict=True):

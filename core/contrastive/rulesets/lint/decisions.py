@@ -173,7 +173,7 @@ class _TableReview:
 
     def _probe(self, *background: Formula) -> Probe:
         """Returns a solver whose models are the valid cases that meet these formulas."""
-        return Probe(self._table.book.atoms(), all_of([self._table.valid, *background]))
+        return probe_of(self._table.book, self._table.valid, *background)
 
     def _variables(self, goal: Formula) -> list[str]:
         """Returns the variables for a region of this goal, with those to drop first in front.

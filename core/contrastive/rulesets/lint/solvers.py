@@ -13,6 +13,7 @@ from contrastive.logic.circuit import Circuit
 from contrastive.logic.formula import Formula, all_of
 from contrastive.rules import Rule, Rulebook
 from contrastive.rules.decisions import Clauses
+from contrastive.rulesets.arithmetic.refining import with_arithmetic
 
 Goal = tuple[int, ...]
 
@@ -59,15 +60,16 @@ class RuleClauses:
 class CheckedSolver:
     """An incremental SAT solver, Glucose, beside which CaDiCaL gets the same clauses."""
 
-    def __init__(self, clauses: Clauses) -> None:
-        self.search = Glucose4(bootstrap_with=clauses)
+    def __init__(self, book: Rulebook, clauses: Clauses) -> None:
+        self._book = book
+        self.search = with_arithmetic(Glucose4(bootstrap_with=clauses), book)
         self._unconfirmed_clauses = list(clauses)
         """Those that CaDiCaL does not have yet. A rule set with no finding never starts it."""
 
     @cached_property
     def _second(self) -> Cadical195:
         """The solver that repeats refutations."""
-        return Cadical195()
+        return with_arithmetic(Cadical195(), self._book)
 
     def add(self, clauses: Clauses) -> None:
         """Adds clauses that hold from now on."""

@@ -129,7 +129,7 @@ class Table:
             self._sources[source.name] = self._over_outputs(source)
         self.decision = self._over_outputs(decision)
         self.conditions = [row.condition for row in self.decision.rows]
-        self.valid = all_of([book.formula(), *self.book.laws(), *self._links()])
+        self.valid = all_of([book.formula(), *self._links()])
         """That the case is valid, and the outputs' variables have the values that it gives them."""
         policies = [source.keeps_policy() for source in self._sources.values()]
         self.applies = all_of([self.decision.in_domain(), *policies])

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from itertools import product
+from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 import pytest
 
 from contrastive import BackendError, read_rules
+from contrastive.rules import Rulebook
 from contrastive.rulesets.lint.constraint_crosscheck import crosscheck_constraints
 from contrastive.rulesets.lint.constraint_findings import ConstraintReview
 from contrastive.rulesets.lint.findings import Kind
@@ -253,7 +255,7 @@ def test_the_crosscheck_refuses_a_missed_finding_and_a_spare_cause(write):
 
 
 def test_a_refutation_that_the_second_solver_does_not_share_is_an_error():
-    solver = CheckedSolver([[1, 2]])
+    solver = CheckedSolver(Rulebook(Path("empty.rules")), [[1, 2]])
     solver.search.add_clause([-1])
     with pytest.raises(BackendError, match="first solver"):
         solver.is_refuted((1,))
