@@ -6,6 +6,9 @@ distance. A *move* takes one variable to another cell, and a *step* is one flip 
 fewest changes are found first, and then the nearest of those or, under the objective `cost`, the
 cheapest of all.
 
+Flips do not tell how far the variables of a sum must move. So for a rulebook with sums, the search
+is that of `arithmetic/nearest.py`, and a backend that the user names proves its count again.
+
 A *case* gives each variable a value. A `difference` problem asks for the fewest or cheapest flips
 of atoms that meet a goal. A `Rulebook` has the variables, rules and decision tables of a file. An
 *axis* is a number or an enumeration with its atoms, such as `age <= 17`. A `Driver` runs the
@@ -13,11 +16,13 @@ searches behind one answer under one time limit.
 """
 
 import sys
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple, NoReturn
 
 from contrastive.errors import BackendError, InputError
 from contrastive.ir.objective import Objective
@@ -30,7 +35,16 @@ from contrastive.logic.terms import Term, formula_of
 from contrastive.request import ChangeRequest
 from contrastive.result import Result
 from contrastive.rules import Rulebook
-from contrastive.rulesets.cases import Case, Values, literals_in, true_atoms, values_at
+from contrastive.rulesets.cases import (
+    Case,
+    Values,
+    literals_in,
+    pinned,
+    probe_of,
+    true_atoms,
+    values_at,
+)
+from contrastive.rulesets.holding import held_values
 from contrastive.rulesets.permissions import LimitFormulas, has_value
 from contrastive.rulesets.prices import (
     FlipPrices,
@@ -46,6 +60,10 @@ from contrastive.variables.axis import Numbers, Step, exact
 
 UNMET_LIMITS = "the case is outside the limits, but they bind only a repair, and it needs none"
 """The note for a valid case that is not within the limits."""
+ARITHMETIC_SOLVER = "z3"
+"""The name in `checked_by` of the solver that searches a rulebook with sums."""
+_SEARCH_SHARE = 0.8
+"""The share of the time after which that solver hands in its best change so far."""
 _LARGE_COUNTER = 100_000
 """Counting k changes among n variables takes k × (n − k) gates. More are worth avoiding."""
 
@@ -99,7 +117,7 @@ class Changes:
 
     def __init__(self, book: Rulebook, values: Values, case: Case, request: ChangeRequest) -> None:
         """`values` has every variable. Only those that the `case` sets count when they change."""
-        self._book = book = book.apart()
+        book = book.apart()
         self._values, self._chosen = values, case.values
         self._count = request.alternatives or 1
         self._objective = Objective.named(request.objective)
@@ -108,6 +126,9 @@ class Changes:
         costs = request.costs or Costs()
         limit_formulas = LimitFormulas(book, case.values, case.options)
         self._limits = limit_formulas.of(request.limits) if request.limits else []
+        # A limit may bring a sum of its own, so the cuts at the case's values come after it.
+        self._book = pinned(book, case.values)
+        self._held = list(map(self._unchanged, held_values(book, case.values)))
         self._fee = exact(costs.fee) if self._objective is Objective.COST else Fraction(0)
         self._rates = rates_of(book, costs)
 
@@ -125,7 +146,7 @@ class Changes:
         literals = literals_in(book, self._values)
         instance = Term(*zip(*literals, strict=True)) if literals else TRUE
         goal = book.packed([goal])
-        allowed = [book.packed([*self._limits, book.formula(), *book.laws()])]
+        allowed = [book.packed([*self._limits, *self._held, book.formula(), *book.laws()])]
         for _ in range(self._count):
             problem = Problem(
                 Kind.DIFFERENCE,
@@ -147,6 +168,8 @@ class Changes:
             first_steps = [move.step.literal for move in self._possible_moves if move.step.is_first]
             prices = FlipPrices(dict.fromkeys(first_steps, 1))
             problem = replace(problem, objective=Objective.COST, costs=prices)
+        if self._book.sums:
+            return self._best_with_sums(problem, driver)
         fewest = self._change_in(driver.solve(problem))
         if fewest.status is not Status.OPTIMAL or not fewest.moves:
             return fewest
@@ -157,6 +180,78 @@ class Changes:
         if not self._rates:
             return fewest
         return replace(self._nearest(problem, fewest, driver), is_fewest=True)
+
+    def _best_with_sums(self, problem: Problem, driver: Driver) -> Change:
+        """Returns the best change in exact numbers. `problem` has the prices that count changes."""
+        from contrastive.rulesets.arithmetic.nearest import ChangeQuery, best_change  # Loads z3.
+
+        search = DirectSearch(ARITHMETIC_SOLVER, (ARITHMETIC_SOLVER,), _no_problem)
+        is_by_cost = self._objective is Objective.COST
+        query = ChangeQuery(
+            book=self._book,
+            values=self._values,
+            requirement=all_of([problem.foil, problem.allowed or TRUE]),
+            changed={name: ~self._unchanged(name) for name in self._chosen},
+            moves=self._possible_moves,
+            fee=self._fee,
+            rates=self._rates,
+            is_by_cost=is_by_cost,
+        )
+        seconds = (driver.deadline - time.monotonic()) * _SEARCH_SHARE
+        try:
+            best = driver.call(partial(best_change, query, seconds))
+        except TimeoutError:
+            return Change(search._replace(checked_by=()), Status.UNKNOWN)
+        if best.status in (Status.OPTIMAL, Status.UNSOLVABLE):
+            changed = tuple(query.changed.values())
+            search = self._with_count_proved(search, problem, changed, best.fewest, driver)
+        if best.true_atoms is None:
+            return Change(search, best.status)
+        without_sums = self._book.apart()
+        without_sums.sums = {}
+        new_values = values_at(without_sums, best.true_atoms, self._values) | best.numbers
+        change = self._change_to(new_values, best.true_atoms, search, best.status)
+        open_ends = {
+            name: end for name, end in change.open_ends.items() if name not in best.numbers
+        }
+        return replace(
+            change,
+            is_fewest=best.fewest is not None and not is_by_cost,
+            cost=rounded_cost(best.cost) if is_by_cost else None,
+            open_ends=open_ends | best.open_ends,
+        )
+
+    def _with_count_proved(
+        self,
+        search: DirectSearch,
+        problem: Problem,
+        changed: tuple[Formula, ...],
+        fewest: int | None,
+        driver: Driver,
+    ) -> DirectSearch:
+        """Returns the search with the user's backends among its checks, if they confirm it in time.
+
+        They must find that `fewest` of the `changed` formulas hold or, with None, that there is no
+        change. They get the conflicts of arithmetic that this takes as clauses.
+        """
+        if not driver.named and not driver.crosscheck:
+            return search
+        fewer = TRUE if fewest is None else Formula(Op.ATMOST, changed, bound=fewest - 1)
+        refuted = all_of([problem.foil, problem.allowed or TRUE, fewer])
+        with suppress(TimeoutError):
+            lemmas = driver.call(partial(_lemmas_against, self._book, refuted), 1 / 2)
+            result = driver.solve(_narrowed(problem, self._book.packed([lemmas])), 1 / 2)
+            if result.proved:
+                count = None
+                if result.explanation is not None:
+                    case_atoms = _true_atoms_after(result)
+                    count = sum(formula.value(case_atoms) for formula in changed)
+                if count != fewest:
+                    raise BackendError(f"finds {count} changes, but {search.backend} has {fewest}")
+                checks = (*result.checked_by, *search.checked_by)
+                return search._replace(backend=result.backend, checked_by=checks)
+        driver.note_late(problem)
+        return search
 
     def _nearest(self, problem: Problem, fewest: Change, driver: Driver) -> Change:
         """Returns the nearest of the changes that move as few variables as `fewest`."""
@@ -234,17 +329,23 @@ class Changes:
         """Returns the change of values that a result's change of atoms stands for."""
         if result.explanation is None:
             return Change(result, result.status)
-        book, old = self._book, self._values
-        true = {name for ((name, is_true),) in result.explanation.side(1) if is_true}
-        new = values_at(book, true, old)
-        if true_atoms(book, new) != true:
+        case_atoms = _true_atoms_after(result)
+        new_values = values_at(self._book, case_atoms, self._values)
+        return self._change_to(new_values, case_atoms, result, result.status)
+
+    def _change_to(
+        self, new: Values, case_atoms: frozenset[str], result: Result | DirectSearch, status: Status
+    ) -> Change:
+        """Returns the change to some new values, which must make just these atoms true."""
+        old = self._values
+        if true_atoms(self._book, new) != case_atoms:
             raise BackendError("gave a change that no values have")
         moves = {name: (old[name], new[name]) for name in self._chosen if old[name] != new[name]}
         return Change(
             result,
-            result.status,
+            status,
             moves,
-            is_fewest=result.status is Status.OPTIMAL,
+            is_fewest=status is Status.OPTIMAL,
             open_ends=dict(self._open_ends(moves)),
             completion={name: value for name, value in new.items() if name not in self._chosen},
         )
@@ -253,11 +354,30 @@ class Changes:
         """Yields each number that moves just past a bound, with that bound."""
         for name, (old, new) in moves.items():
             axis = self._book.axes.get(name)
-            if isinstance(axis, Numbers):
+            if isinstance(axis, Numbers) and old is not None and new is not None:
                 cell = axis.interval(dict(axis.literals(new)))
                 bound = cell.low if new > old else cell.high
                 if bound is not None and bound not in cell:
                     yield name, bound
+
+
+def _true_atoms_after(result: Result) -> frozenset[str]:
+    """Returns the atoms that are true after the change that a backend has found."""
+    assert result.explanation is not None
+    return frozenset(name for ((name, is_true),) in result.explanation.side(1) if is_true)
+
+
+def _lemmas_against(book: Rulebook, formula: Formula) -> Formula:
+    """Returns clauses that arithmetic implies, and that contradict an impossible formula."""
+    probe = probe_of(book, formula)
+    if probe.is_possible([]):
+        raise BackendError(f"finds a smaller change than {ARITHMETIC_SOLVER} does")
+    return formula_of(probe.lemmas)
+
+
+def _no_problem() -> NoReturn:
+    """Refuses to state a change under sums as a problem, which has only Boolean atoms."""
+    raise InputError("these rules compare sums of numbers, which a problem file cannot state")
 
 
 def _narrowed(problem: Problem, requirement: Formula) -> Problem:

@@ -18,7 +18,6 @@ from typing import Any
 from contrastive.ir.result import Status
 from contrastive.logic.formula import all_of
 from contrastive.request import ChangeRequest
-from contrastive.result import Result
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER, Check
 from contrastive.rulesets.breaches import (
@@ -34,6 +33,7 @@ from contrastive.rulesets.consequences import Consequences
 from contrastive.rulesets.evidence.conditions import Cases
 from contrastive.rulesets.evidence.questions import Question
 from contrastive.rulesets.evidence.statements import check_certificate
+from contrastive.rulesets.holding import premises_of
 from contrastive.rulesets.impasses import Impasse
 from contrastive.rulesets.outcomes import NoOutcome, decide, has_outcome
 from contrastive.runtime.driver import Driver
@@ -62,6 +62,7 @@ def check(
         book=book,
         status=Status.UNKNOWN,
         notes=case.notes,
+        premises=premises_of(book),
         layout=book.layout,
         case=case.values,
         limits=request.limits,
@@ -169,7 +170,7 @@ class _Checking:
         """Records the search's repairs, once they are checked."""
         repairs = self.question.confirmed(changes, self.driver)
         notes = [*self.case.notes, *self.driver.notes]
-        self._record(status=status_of(repairs, []), notes=notes, alternatives=repairs)
+        self._record(status=status_of(repairs), notes=notes, alternatives=repairs)
 
 
 def _with_outcome_rules(book: Rulebook) -> tuple[Rulebook, set[int]]:
@@ -183,9 +184,9 @@ def _with_outcome_rules(book: Rulebook) -> tuple[Rulebook, set[int]]:
     return extended, set(map(id, added))
 
 
-def status_of(changes: list[Change], others: Iterable[Result | Change]) -> Status:
+def status_of(changes: list[Change], is_rest_proved: bool = True) -> Status:
     """Returns the best change's status, but `optimal` only if all other parts are proved too."""
     proved = (Status.OPTIMAL, Status.UNSOLVABLE)
-    is_all_proved = all(part.status in proved for part in (*changes, *others))
+    is_all_proved = is_rest_proved and all(change.status in proved for change in changes)
     best = changes[0].status
     return Status.FEASIBLE if best is Status.OPTIMAL and not is_all_proved else best

@@ -13,20 +13,20 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from contrastive.certificates import Certificate
-from contrastive.checks.probe import Probe
 from contrastive.errors import BackendError, InputError
-from contrastive.logic.formula import TRUE, Assignment, Formula, all_of, any_of
+from contrastive.logic.formula import TRUE, Assignment, Formula, any_of
 from contrastive.request import ChangeRequest
 from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive.rules.decisions import Outcome
 from contrastive.rulesets.answers import Why
 from contrastive.rulesets.breaches import broken_by, describe_broken_rules
-from contrastive.rulesets.cases import Case, Values, true_atoms
+from contrastive.rulesets.cases import Case, Values, formula_of_values, pinned, probe_of, true_atoms
 from contrastive.rulesets.changes import Change, Changes
 from contrastive.rulesets.checking import status_of
 from contrastive.rulesets.evidence.conditions import Cases, Condition, atoms_true_of
 from contrastive.rulesets.evidence.questions import Question
 from contrastive.rulesets.evidence.statements import why_certificate
+from contrastive.rulesets.holding import held_values, premises_of
 from contrastive.rulesets.outcomes import (
     NoOutcome,
     decide,
@@ -61,14 +61,19 @@ def why(
 
     reason = None
     conditions: list[Condition] = []
-    reason_results = []
+    is_reason_proved = True
     if row is not None:
         # A case that breaks the rules would have that for its reason.
         rules = TRUE if false_rules else book.formula()
-        result, reason = smallest_reason_against(book, values, ~fact & rules, driver, 1 / 3)
-        reason_results.append(result)
-        widen = partial(_widened, book, rules, [fact & row.condition, fact])
-        exceptions = Cases([] if false_rules else [question.rules], broken=fact_condition)
+        cut_book = pinned(book, values)
+        held = held_values(book, values)
+        given = rules & formula_of_values(cut_book, held) if held else rules
+        movable = {name: value for name, value in values.items() if name not in held}
+        reason, is_reason_proved = smallest_reason_against(
+            cut_book, movable, ~fact & given, driver, 1 / 3
+        )
+        widen = partial(_widened, cut_book, given, [fact & row.condition, fact])
+        exceptions = Cases(question.given_for_reason(not false_rules), broken=fact_condition)
         conditions = _conditions(question, reason or {}, widen, exceptions, driver)
 
     alternatives = question.confirmed(changes.to(goal, driver), driver)
@@ -81,8 +86,9 @@ def why(
     return Why(
         file=book.file,
         book=book,
-        status=status_of(alternatives, reason_results),
+        status=status_of(alternatives, is_reason_proved),
         notes=[*case.notes, *driver.notes],
+        premises=premises_of(book),
         layout=book.layout,
         case=values,
         limits=request.limits,
@@ -95,7 +101,7 @@ def why(
         decided_by=None if row is None else _deciding_rule(decision, row, case_atoms),
         reason=reason,
         conditions=[condition.name for condition in conditions],
-        is_reason_proved=all(result.proved for result in reason_results),
+        is_reason_proved=is_reason_proved,
         foil=foil,
         new_outcomes=new_outcomes,
         has_distances=any(axis.variable.categories is None for axis in book.axes.values()),
@@ -237,7 +243,7 @@ def _widened(
     The first goal is that the deciding row matches, so that its own bounds are the ones to stay.
     """
     names = [name for name, value in reason.items() if _has_bounds(book, name, value)]
-    region = Region(book, Probe(book.atoms(), all_of([rules, *book.laws()])), reason)
+    region = Region(book, probe_of(book, rules), reason)
     for goal in goals:
         if region.entails(goal):
             region.widen(goal, names)

@@ -66,10 +66,7 @@ class Impasse:
                 )
                 if conflict is not None:
                     return Conflict(conflict, is_proved=True)
-        result, conflict = smallest_reason_against(
-            book, chosen, book.formula(), self._driver, 1 / 3
-        )
-        return Conflict(conflict, result.proved)
+        return Conflict(*smallest_reason_against(book, chosen, book.formula(), self._driver, 1 / 3))
 
     def blamed_rules(self, choices: Values) -> list[Rule]:
         """Returns a minimal set of rules that rules out these choices. Raises TimeoutError."""

@@ -19,6 +19,7 @@ from contrastive.logic.formula import Formula, all_of, any_of, atom
 from contrastive.rules import Row, Rulebook
 from contrastive.rulesets.breaches import variables_by_atom
 from contrastive.rulesets.cases import Values, formula_of_values, true_atoms
+from contrastive.rulesets.holding import computing_inputs
 from contrastive.rulesets.outcomes import decide, has_outcome, value_key
 from contrastive.variables import Ends, Limits, VariableLimits, as_list, read_limits, shifted
 from contrastive.variables.axis import axis_of
@@ -55,13 +56,21 @@ class LimitFormulas:
         book = self._book
         records = self.records(limits)
         formulas = [formula for record in records for formula in self._formulas(record)]
+        computed = set(book.computed)
         for text in as_list(limits.rules):
             try:
                 formulas.append(book.parse(text, adds_flags=False))
+                if book.computed.keys() > computed:
+                    raise InputError(
+                        f"{listed(sorted(book.computed.keys() - computed))} is not linear"
+                    )
             except InputError as error:
                 raise InputError(f"the rule {text!r}: {error}") from None
         # This comes last, since all other limits may narrow the cell that a value stays in.
         frozen = {record.name for record in records if record.is_frozen}
+        for name in frozen & book.summed_axes().keys() & self._values.keys():
+            # A sum tells apart the values of a cell, so this one gets a cell of its own.
+            book.compared(name, operator.eq, self._values[name])
         staying = [self._stays(name) for name in (*self._values, *book.outputs) if name in frozen]
         return [*formulas, all_of(staying)]
 
@@ -71,8 +80,19 @@ class LimitFormulas:
         # No change touches an input that the question does not read.
         records = [record for record in records if not self._is_unused(record.name)]
         for record in records:
+            self._require_listed_values(record.name)
             self._add_categories(record)
         return records
+
+    def _require_listed_values(self, name: str) -> None:
+        """Raises InputError for a limit on an output that is computed, or is a list."""
+        if name in self._book.outputs:
+            decision, _ = self._book.outputs[name]
+            if decision.is_computed or decision.is_list:
+                kind = "a list" if decision.is_list else "computed"
+                raise InputError(
+                    f"a limit names {name!r}, which is {kind}; limit its inputs, or write a rule"
+                )
 
     def _is_unused(self, name: str) -> bool:
         """Returns whether the name is an input that the question does not read.
@@ -158,7 +178,8 @@ class LimitFormulas:
         conditions = [row.condition for row in decision.rows]
         atoms = all_of([has_outcome(decision), *conditions]).atoms()
         variables = variables_by_atom(self._book)
-        return {name for atom_name in atoms for name in variables[atom_name]}
+        tested = {name for atom_name in atoms for name in variables[atom_name]}
+        return tested | computing_inputs(decision)
 
     def _old_value(self, name: str) -> Any:
         """Returns a variable's or an output's value in the unchanged case, or else `_NO_VALUE`."""

@@ -13,7 +13,7 @@ rounding cannot hide a cheaper change.
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from fractions import Fraction
 from itertools import zip_longest
 from typing import NamedTuple
@@ -53,16 +53,30 @@ def takes_as_many(taken: Iterable[Move], moves: list[Move]) -> Formula:
     `moves` lists all possible moves.
     """
     counts = Counter(move.cost for move in taken)
-    endings: dict[Fraction, list[Formula]] = {cost: [] for cost in counts}
-    for move, following in zip_longest(moves, moves[1:]):
-        if move.cost in endings:
-            ends_here = cnf_formula([(move.step.literal,)])
-            if following is not None and not following.step.is_first:
-                ends_here &= ~cnf_formula([(following.step.literal,)])
-            endings[move.cost].append(ends_here)
+    by_cost: dict[Fraction, list[Formula]] = {cost: [] for cost in counts}
+    for move, ends_here in endings(moves):
+        if move.cost in by_cost:
+            by_cost[move.cost].append(ends_here)
     return all_of(
-        Formula(Op.ATLEAST, tuple(endings[cost]), bound=count) for cost, count in counts.items()
+        Formula(Op.ATLEAST, tuple(by_cost[cost]), bound=count) for cost, count in counts.items()
     )
+
+
+def endings(moves: list[Move]) -> Iterator[tuple[Move, Formula]]:
+    """Yields each move with the formula that a change makes it, and no longer one."""
+    for move, following in zip_longest(moves, moves[1:]):
+        ends_here = cnf_formula([(move.step.literal,)])
+        if following is not None and not following.step.is_first:
+            ends_here &= ~cnf_formula([(following.step.literal,)])
+        yield move, ends_here
+
+
+def increments(moves: Iterable[Move]) -> Iterator[tuple[Move, Fraction]]:
+    """Yields each move with what its last step adds to the cost."""
+    previous_cost = Fraction(0)
+    for move in moves:
+        yield move, move.cost if move.step.is_first else move.cost - previous_cost
+        previous_cost = move.cost
 
 
 def cost_of(moves: Iterable[Move]) -> Fraction:
@@ -91,10 +105,7 @@ class IntegerPrices(FlipPrices):
 
     def __init__(self, moves: list[Move], most_vague: int) -> None:
         tie_factor = most_vague + 1  # So that all surcharges together outweigh no real cost.
-        previous_cost = total_cost = Fraction(0)
-        for move in moves:
-            total_cost += move.cost if move.step.is_first else move.cost - previous_cost
-            previous_cost = move.cost
+        total_cost = sum(increment for _, increment in increments(moves))
         largest_unit = Fraction(_MAX_TOTAL_PRICE // tie_factor - 2 * len(moves)) / (total_cost or 1)
         self._unit = _unit_price(moves, largest_unit)
         prices = {}

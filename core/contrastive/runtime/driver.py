@@ -156,6 +156,10 @@ class Driver:
             raise _disagreement([conflict])
         provers.append(checker)
 
+    def note_late(self, problem: Problem) -> None:
+        """Records that the backends for a problem had too little time to confirm an answer."""
+        self._late += [backend.name for backend in self.entrants(problem)]
+
     def call(self, function: Callable[[], T], share: float = 1.0) -> T:
         """Returns `function()`, which runs in a worker for `share` of the time that is left.
 

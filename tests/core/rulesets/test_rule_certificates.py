@@ -3,7 +3,6 @@
 import copy
 import json
 import operator
-from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
@@ -13,7 +12,6 @@ from pysat.solvers import Minisat22
 
 import contrastive_checker as checker
 from contrastive import BackendError, Costs, Limits, read_rules
-from contrastive.ir.result import Status
 from contrastive.rulesets import deciding, impasses
 from contrastive.rulesets.evidence import certifying
 from contrastive.runtime.driver import Driver
@@ -209,8 +207,9 @@ def test_a_conflict_that_time_left_too_large_is_still_certified(monkeypatch, in_
     smallest_reason_against = impasses.smallest_reason_against
 
     def cut_short(book, values, *arguments):
-        result, _ = smallest_reason_against(book, values, *arguments)
-        return replace(result, status=Status.FEASIBLE), values
+        return smallest_reason_against(book, values, *arguments)._replace(
+            values=values, is_proved=False
+        )
 
     monkeypatch.setattr(impasses, "smallest_reason_against", cut_short)
     certificate = read_rules(LOAN).check(MINOR, partial=True, backend="sat").certificate()

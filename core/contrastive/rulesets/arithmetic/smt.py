@@ -43,11 +43,6 @@ def below(term: str, cut: Cut) -> str:
     return f"({'<=' if cut.is_included else '<'} {term} {numeral(cut.value)})"
 
 
-def value_in(model: z3.ModelRef, unknown: z3.ExprRef) -> Fraction:
-    """Returns the exact value that a model gives to a number."""
-    return Fraction(model.eval(unknown, model_completion=True).as_string())
-
-
 def is_satisfiable(solver: z3.Solver | z3.Optimize, deadline: float) -> bool:
     """Returns whether the solver's assertions have a model. Raises TimeoutError at the deadline."""
     milliseconds = min((deadline - time.monotonic()) * 1000, _LONGEST_WAIT)
@@ -135,7 +130,8 @@ class CaseSolver:
         values = {}
         for name, symbol in self.symbols.items():
             declare = z3.Int if self._axes[name].variable.is_integer else z3.Real
-            values[name] = value_in(model, declare(symbol, self.context))
+            value = model.eval(declare(symbol, self.context), model_completion=True)
+            values[name] = Fraction(value.as_string())
         return values
 
     def _meanings(self) -> Iterator[str]:

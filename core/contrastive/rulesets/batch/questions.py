@@ -54,7 +54,7 @@ class RowQuestion(ABC):
         """Returns by position the answers that need no backend. It may raise BackendError."""
         request = self.request
         asks_for_backends = (request.named_backends and not request.crosscheck) or request.options
-        if asks_for_backends or self.is_partial or self.book.helpers:
+        if asks_for_backends or self.is_partial or not self._fits_boxes:
             return {}
         return self._direct_answers(cases)
 
@@ -104,6 +104,21 @@ class RowQuestion(ABC):
         return measures
 
     @cached_property
+    def _fits_boxes(self) -> bool:
+        """Whether the rules and limits only test single variables, and give listed outcomes."""
+        book = self.book.apart()
+        for text in as_list((self.request.limits or Limits()).rules):
+            book.parse(text, adds_flags=False)
+        if book.helpers or book.sums or book.computed or book.free:
+            return False
+        if any(axis.variable.is_nullable or axis.variable.is_date for axis in book.axes.values()):
+            return False
+        return not any(
+            decision.policy.collects or decision.is_computed or decision.is_expression
+            for decision in book.decisions.values()
+        )
+
+    @cached_property
     def _evaluator(self) -> Evaluator:
         return Evaluator(self.book, self.book.rules, self.decisions)
 
@@ -139,11 +154,8 @@ class RowQuestion(ABC):
 def _any_case(book: Rulebook) -> Case:
     """Returns some case, on which the limits can be read before any row is."""
     values: Values = dict.fromkeys(book.names, False)
-    for name, axis in book.axes.items():
-        variable = axis.variable
-        nearest_to_zero = min(max(0, variable.low), variable.high)
-        values[name] = variable.categories[0] if variable.categories else nearest_to_zero
-    return Case(values, [])
+    usual_values = {name: axis.variable.usual_value for name, axis in book.axes.items()}
+    return Case(values | usual_values, [])
 
 
 def _on_inputs(book: Rulebook, limits: Limits) -> Limits:

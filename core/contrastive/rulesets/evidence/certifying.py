@@ -12,14 +12,23 @@ from typing import Any, NamedTuple
 
 from contrastive.certificates import Certificate, assembled
 from contrastive.errors import BackendError
+from contrastive.logic.explanation import Literal, cnf_formula
 from contrastive.logic.formula import short_text
+from contrastive.prose import joined
 from contrastive.rules import Decision, Rulebook
-from contrastive.rulesets.cases import Values
+from contrastive.rulesets.cases import Values, pinned
 from contrastive.rulesets.changes import Change
-from contrastive.rulesets.evidence.conditions import Cases, Condition, Encoding, with_named_values
+from contrastive.rulesets.evidence.conditions import (
+    Cases,
+    Condition,
+    Encoding,
+    prove_empty,
+    with_named_values,
+)
 from contrastive.rulesets.outcomes import outcome_for_answer
 from contrastive.rulesets.words import outcome_text
 from contrastive.runtime.driver import Driver
+from contrastive.variables.axis import Numbers
 
 _LONGEST_TEXT = 2000
 _TOO_LATE = "(the time ran out)"
@@ -28,6 +37,11 @@ _DEFINITIONS = "the definitions that number the parts of formulas"
 _TRUSTED = (
     "that each list under `rules` says in clauses what its name and texts say, and so that the "
     "file, the limits and the outcomes were read correctly"
+)
+_ARITHMETIC = "arithmetic"
+_TRUSTED_ARITHMETIC = (
+    f"that each rule listed under `{_ARITHMETIC}` is true: no values within the variables' bounds "
+    "and kinds meet the few comparisons that it names"
 )
 _TRUSTED_PRICES = (
     "that each claim's `fee` and `rates` are the costs that were asked for, and that `integers` "
@@ -94,13 +108,16 @@ def certify(
     from contrastive.rulesets.evidence.proving import prove  # The checker loads NumPy.
 
     driver = Driver(time_limit=time_limit)
+    uncovered = list(uncovered)
+    book = pinned(book, case)
+    stated = [_in_clauses(statement, book, case, driver, uncovered) for statement in statements]
+    statements = [statement for statement in stated if statement is not None]
     writer = _Writer(book, case)
     unproved_claims = [writer.claim(statement) for statement in statements]
     tables = list(map(writer.table, [*book.decisions.values(), *decisions]))
     subject = writer.subject() | {"tables": tables}
     draft = assembled(subject, unproved_claims, [], [])
     claims = []
-    uncovered = list(uncovered)
     for statement, claim in zip(statements, unproved_claims, strict=True):
         # One hard proof must leave time for the later ones.
         share = 1 if statement is statements[-1] else 1 / 2
@@ -117,7 +134,50 @@ def certify(
             claims.append(attempt.proved_claim)
     has_prices = any(claim.get("rates") for claim in claims)
     trusted = [_TRUSTED, _TRUSTED_PRICES] if has_prices else [_TRUSTED]
+    if book.sums:
+        trusted.append(_TRUSTED_ARITHMETIC)
     return assembled(subject, claims, trusted, uncovered)
+
+
+def _in_clauses(
+    statement: Statement, book: Rulebook, case: Values, driver: Driver, uncovered: list[str]
+) -> Statement | None:
+    """Returns the statement with the rules of arithmetic that its proof needs.
+
+    The checker knows neither sums nor null. It can confirm that no case exists, given such rules,
+    but not that one does. What it cannot confirm is added to `uncovered`, and None is returned.
+    """
+    if any(isinstance(axis, Numbers) and axis.variable.is_nullable for axis in book.axes.values()):
+        uncovered.append(f"{statement.words} (the checker knows no null)")
+        return None
+    if not book.sums:
+        return statement
+    if statement.kind != "none":
+        uncovered.append(f"{statement.words} (the checker works out no sums)")
+        return None
+    cases = statement.cases
+    try:
+        lemmas = driver.call(partial(prove_empty, book, case, cases, statement.words), 1 / 2)
+    except TimeoutError:
+        uncovered.append(f"{statement.words} {_TOO_LATE}")
+        return None
+    rules = [(_lemma_text(lemma), cnf_formula([lemma])) for lemma in lemmas]
+    return statement._replace(
+        cases=cases._replace(given=[*cases.given, Condition.of(_ARITHMETIC, rules)])
+    )
+
+
+def _lemma_text(lemma: Sequence[Literal]) -> str:
+    """Returns a clause of arithmetic as the comparisons that cannot all hold."""
+    comparisons = [f"not {name}" if is_true else name for name, is_true in lemma]
+    return f"no values have {joined(comparisons)}"
+
+
+def _for_json(value: Any) -> Any:
+    """Returns what an atom compares with. The cut for null has None, and a fraction is a text."""
+    if isinstance(value, Fraction):
+        return str(value)
+    return None if value == -math.inf else value
 
 
 def has_all_proofs(certificate: Certificate) -> bool:
@@ -168,10 +228,11 @@ class _Writer:
             "clauses": list(self._encoding.circuit.clauses()),
         }
         axes = self._book.axes.items()
+        comparisons = self._encoding.comparisons.values()
         return {
             "case": self._case,
             "integers": [name for name, axis in axes if axis.variable.is_integer],
-            "atoms": list(map(list, self._encoding.comparisons.values())),
+            "atoms": [[name, test, _for_json(value)] for name, test, value in comparisons],
             "rules": self._rules | {_DEFINITIONS: [gates]},
         }
 

@@ -16,10 +16,12 @@ from pysat.solvers import Cadical195
 
 from contrastive.errors import BackendError
 from contrastive.logic.circuit import Circuit
+from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import Formula, all_of, atom
 from contrastive.rules import Rule, Rulebook
 from contrastive.rules.decisions import Clauses
-from contrastive.rulesets.cases import Values
+from contrastive.rulesets.arithmetic.refining import with_arithmetic
+from contrastive.rulesets.cases import Values, pinned
 from contrastive.variables import OTHER
 from contrastive.variables.axis import Numbers
 
@@ -61,13 +63,18 @@ class Comparison(NamedTuple):
 
     def holds(self, values: Values) -> bool:
         """Returns whether the values pass the test. It fails for a variable that has no value."""
-        return self.variable in values and _TESTS[self.test](values[self.variable], self.value)
+        if self.variable not in values:
+            return False
+        value = values[self.variable]
+        if value is None and self.test != "=":
+            return True  # An atom counts null as below every bound.
+        return bool(_TESTS[self.test](value, self.value))
 
 
 def comparisons_of(book: Rulebook) -> dict[str, Comparison]:
     """Returns what each atom says, by its name. The flags come first, in their own order."""
     comparisons = {name: Comparison(name, "=", True) for name in book.flags}
-    for name, axis in book.axes.items():
+    for name, axis in book.all_axes().items():
         if isinstance(axis, Numbers):
             for cut, below in axis.cuts.items():
                 test = "<=" if cut.is_included else "<"
@@ -90,9 +97,18 @@ def with_named_values(book: Rulebook, values: Values) -> Values:
     return values | dict.fromkeys(unnamed, OTHER)
 
 
+def with_sums(book: Rulebook, values: Values) -> Values:
+    """Returns the values, and under its axis's name the value of each sum that they settle."""
+    return values | {
+        axis.variable.name: total.at(values)
+        for total, axis in book.sums.items()
+        if values.keys() >= total.factors.keys()
+    }
+
+
 def atoms_true_of(book: Rulebook, values: Values) -> frozenset[str]:
     """Returns the atoms that are true of some values, by making each comparison."""
-    values = with_named_values(book, values)
+    values = with_sums(book, with_named_values(book, values))
     comparisons = comparisons_of(book).items()
     return frozenset(name for name, comparison in comparisons if comparison.holds(values))
 
@@ -100,6 +116,8 @@ def atoms_true_of(book: Rulebook, values: Values) -> frozenset[str]:
 def _bounds(book: Rulebook) -> Iterator[tuple[str, Comparison, bool]]:
     """Yields each bound of a number: its words, a comparison, and that one's truth value."""
     for name, axis in book.axes.items():
+        if axis.variable.is_nullable:
+            continue  # Null would count as below the lower bound.
         low, high = axis.variable.low, axis.variable.high
         if math.isfinite(low):
             yield f"{name} is at least {low}", Comparison(name, "<", low), False
@@ -112,7 +130,8 @@ class Encoding:
 
     def __init__(self, book: Rulebook) -> None:
         self.comparisons = comparisons_of(book)
-        laws = [(f"{name} has one value", all_of(axis.laws())) for name, axis in book.axes.items()]
+        axes = book.all_axes().items()
+        laws = [(f"{name} has one value", all_of(axis.laws())) for name, axis in axes]
         for text, comparison, is_true in _bounds(book):
             self.comparisons[text] = comparison
             laws.append((text, atom(text) if is_true else ~atom(text)))
@@ -138,7 +157,8 @@ class SecondSolver:
     def __init__(self, book: Rulebook) -> None:
         encoding = Encoding(book)
         self._circuit = encoding.circuit
-        self._solver = Cadical195(bootstrap_with=encoding.all_clauses([encoding.laws]))
+        solver = Cadical195(bootstrap_with=encoding.all_clauses([encoding.laws]))
+        self._solver = with_arithmetic(solver, book, self._circuit.atoms)
         self._defined_wires = 0
         """The solver has the clauses of the gates up to this number."""
 
@@ -158,11 +178,16 @@ class SecondSolver:
             raise BackendError(f"refutes the search's claim {claim}")
 
 
-def prove_empty(book: Rulebook, case: Values, cases: Cases, claim: str) -> None:
+def prove_empty(
+    book: Rulebook, case: Values, cases: Cases, claim: str
+) -> list[tuple[Literal, ...]]:
     """Proves that there are no such cases. Raises BackendError, which names the `claim`, if not.
 
-    Only a worker can stop the solver, so call it through `Driver.call`.
+    Returns the clauses of arithmetic that the proof has used. Only a worker can stop the solver,
+    so call it through `Driver.call`.
     """
+    if cases.is_fixed:
+        book = pinned(book, case)
     encoding = Encoding(book)
     circuit = encoding.circuit
     clauses = encoding.all_clauses([encoding.laws, *cases.given])
@@ -174,6 +199,8 @@ def prove_empty(book: Rulebook, case: Values, cases: Cases, claim: str) -> None:
         given = set(map(tuple, clauses))
         doubted = set(map(tuple, encoding.all_clauses([cases.broken]))) - given
         clauses.append([-circuit.all_of(map(circuit.any_of, sorted(doubted)))])
-    with Cadical195(bootstrap_with=[*clauses, *circuit.clauses()]) as solver:
+    boolean_solver = Cadical195(bootstrap_with=[*clauses, *circuit.clauses()])
+    with with_arithmetic(boolean_solver, book, circuit.atoms) as solver:
         if solver.solve():
             raise BackendError(f"refutes the search's claim {claim}")
+        return list(solver.lemmas) if book.sums else []

@@ -22,6 +22,7 @@ from contrastive.rulesets.evidence.conditions import (
     comparisons_of,
     with_named_values,
 )
+from contrastive.rulesets.holding import computing_inputs, held_values
 from contrastive.rulesets.outcomes import decide, has_outcome, value_key
 from contrastive.rulesets.words import limit_lines
 from contrastive.variables import OTHER, Ends, Limits, Share, as_list, ends_of
@@ -59,13 +60,11 @@ class Permitted(NamedTuple):
             return any_of(state for is_on, state in states.items() if self.accepts(is_on))
         if not isinstance(axis, Numbers):
             return any_of(map(axis.cell, filter(self.accepts, axis.variable.categories or ())))
-        ranges = [(value, value) for value in self.values]
+        ways = [axis.compared(operator.eq, value) for value in self.values]
         if self.ends is not None:
-            ranges.append(self.ends)
-        return any_of(
-            axis.compared(operator.ge, low) & axis.compared(operator.le, high)
-            for low, high in ranges
-        )
+            low, high = self.ends
+            ways.append(axis.compared(operator.ge, low) & axis.compared(operator.le, high))
+        return any_of(ways)
 
 
 class StatedLimits:
@@ -125,6 +124,8 @@ class StatedLimits:
         book = self._book
         for name in filter(self._has_value, self._frozen(limits)):
             yield f"{name} may not change", self.unchanged(name)
+        for name in held_values(book, self._case):
+            yield f"{name} is held still", self.unchanged(name)
         for names, amounts, verb in (
             (limits.rise_only, (0, math.inf), "fall"),
             (limits.fall_only, (-math.inf, 0), "rise"),
@@ -235,7 +236,11 @@ class StatedLimits:
         decision, _ = self._book.outputs[name]
         tested = all_of([has_outcome(decision), *(row.condition for row in decision.rows)])
         comparisons = comparisons_of(self._book)
-        return {comparisons[atom_name].variable for atom_name in tested.atoms()}
+        inputs = {comparisons[atom_name].variable for atom_name in tested.atoms()}
+        for total, axis in self._book.sums.items():
+            if axis.variable.name in inputs:
+                inputs.update(total.factors)
+        return inputs | computing_inputs(decision)
 
 
 def _sum(start: float, amount: float) -> float:

@@ -14,7 +14,7 @@ from typing import Any
 
 from contrastive.errors import BackendError
 from contrastive.ir.result import Status
-from contrastive.logic.formula import Formula, all_of, any_of
+from contrastive.logic.formula import FALSE, Formula, all_of, any_of
 from contrastive.prose import joined
 from contrastive.request import ChangeRequest
 from contrastive.result import Result
@@ -31,10 +31,12 @@ from contrastive.rulesets.evidence.conditions import (
     with_named_values,
 )
 from contrastive.rulesets.evidence.limits import Permitted, StatedLimits
+from contrastive.rulesets.holding import held_values, premises_of
 from contrastive.rulesets.words import MOST_LISTED, limit_lines, values_text
 from contrastive.runtime.driver import Driver
 from contrastive.variables import OTHER, Costs, Limits
 from contrastive.variables.axis import Numbers, exact
+from contrastive.variables.variable import NULL
 
 
 class Question:
@@ -66,7 +68,7 @@ class Question:
         self._goal = goal
         self._one_stays: dict[tuple[str, ...], Condition] = {}
         """For the variables of each earlier change, that not all of them change."""
-        self._limit_texts = limit_lines(request.limits)
+        self._limit_texts = [*limit_lines(request.limits), *premises_of(book)]
         self._read_limits = partial(StatedLimits, self.book, case, request.limits or Limits())
 
     @cached_property
@@ -108,6 +110,12 @@ class Question:
         ]
         return Condition.of(values_text(values, MOST_LISTED), formulas)
 
+    def given_for_reason(self, keeps_rules: bool) -> list[Condition]:
+        """Returns what a reason takes as given: the held values, and the rules if they are kept."""
+        held = held_values(self.book, self.case)
+        rules = [self.rules] if keeps_rules else []
+        return [*rules, self.has_values(held)] if held else rules
+
     def conditions_of(self, region: Values, texts: list[str]) -> list[Condition]:
         """Returns the conditions of a region, as `Region.to_dict` gives it, under their texts."""
         return [
@@ -122,7 +130,13 @@ class Question:
             above = operator.ge if extent["low_included"] else operator.gt
             below = operator.le if extent["high_included"] else operator.lt
             bounds = [(above, extent["low"]), (below, extent["high"])]
-            return all_of(book.compared(name, test, end) for test, end in bounds if end is not None)
+            within = all_of(
+                book.compared(name, test, end) for test, end in bounds if end is not None
+            )
+            null = book.axes[name].null
+            if null is FALSE:
+                return within
+            return within | null if extent[NULL] else within & ~null
         if not isinstance(extent, list):
             return self._has_value(name, extent)
         if OTHER not in extent:
@@ -154,9 +168,9 @@ class Question:
         """Returns a change's weighted distance. A number that passes a bound is measured to it."""
         total = Fraction(0)
         for name, (old, new) in (change.moves or {}).items():
-            distance = Fraction(1)
-            if isinstance(self.book.axes.get(name), Numbers):
-                distance = abs(exact(change.open_ends.get(name, new)) - exact(old))
+            axis = self.book.axes.get(name)
+            end = change.open_ends.get(name, new)
+            distance = axis.distance(old, end) if isinstance(axis, Numbers) else Fraction(1)
             total += self.rate(name) * distance
         return total
 
@@ -208,6 +222,7 @@ class Question:
         try:
             self.prove_empty(cases, claim, driver)
         except TimeoutError:
-            assert isinstance(no_change.result, Result)
+            if not isinstance(no_change.result, Result):
+                return Change(no_change.result, Status.UNKNOWN)
             return Change(replace(no_change.result, status=Status.UNKNOWN), Status.UNKNOWN)
         return replace(no_change, checks=(SECOND_SOLVER,))

@@ -71,7 +71,7 @@ def why_certificate(
     `fact` says that a case has this one's outcome, or its lack of one. The `conditions` are those
     of the reason.
     """
-    rules = [] if answer.broken else [question.rules]
+    rules = question.given_for_reason(not answer.broken)
     this_case = Cases([fact, *rules, *conditions], is_fixed=True)
     statements = [Statement(f"that {fact.name}", "some", this_case)]
     uncovered = []

@@ -1,0 +1,57 @@
+"""Picks the numbers that an answer prints: short decimals that work, next to the exact optimum.
+
+The optimum may be a fraction such as 1000/3, or lie on a boundary that no case reaches. So the
+numbers are sought on a grid of decimals around it, which is refined until one of them works.
+"""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+
+import z3
+
+from contrastive.rulesets.arithmetic.smt import CaseSolver, numeral
+from contrastive.variables.axis import Numbers
+from contrastive.variables.quotients import Quotient, plain_number
+
+_FURTHER_DECIMALS = (0, 1, 2, 4, 7, 10)
+"""How many decimals each grid has, beyond those for a hundredth of a variable's span."""
+_REACH = 10
+"""How many steps of the first grid a number may lie from the optimum."""
+_EFFORT = 2_000_000
+"""z3's resource limit for one grid. If it runs out, the numbers only get longer."""
+
+
+def decimal_point(
+    solver: CaseSolver, axes: Mapping[str, Numbers], cell: str, optimum: Mapping[str, Fraction]
+) -> dict[str, Fraction] | None:
+    """Returns decimals near the optimum that meet the SMT-LIB commands `cell`, or None.
+
+    Some cells have none, such as that of `3 * x = 1000`.
+    """
+    for further in _FURTHER_DECIMALS:
+        commands = [cell]
+        deviations = []
+        for name, number in optimum.items():
+            symbol = solver.symbols[name]
+            usual_step = Fraction(1, 10 ** max(2 - math.floor(math.log10(axes[name].span)), 0))
+            deviation = f"(/ (abs (- {symbol} {numeral(number)})) {numeral(usual_step)})"
+            stays = f"(= {symbol} {numeral(number)})" if _is_decimal(number) else "false"
+            on_grid = f"(= {symbol} (* {numeral(usual_step / 10**further)} steps_{symbol}))"
+            commands.append(f"(declare-const steps_{symbol} Int)")
+            commands.append(f"(assert (or {stays} (and {on_grid} (<= {deviation} {_REACH}))))")
+            deviations.append(deviation)
+        program = z3.Optimize(ctx=solver.context)
+        program.set(rlimit=_EFFORT)
+        program.from_string(f"{''.join(commands)}(minimize (+ 0 {' '.join(deviations)}))")
+        if program.check() == z3.sat:
+            numbers = solver.numbers(program.model())
+            point = {name: numbers[name] for name in optimum}
+            if all(map(_is_decimal, point.values())):
+                return point
+    return None
+
+
+def _is_decimal(number: Fraction) -> bool:
+    """Returns whether a number is whole, or just what some float is written as."""
+    return not isinstance(plain_number(number), Quotient)
