@@ -42,9 +42,9 @@ def variables_by_atom(book: Rulebook) -> dict[str, list[str]]:
     """Returns for each atom the variable or helper that it is about, or those of its sum."""
     variables = {name: [name] for name in book.flags}
     for name, axis in book.axes.items():
-        variables |= dict.fromkeys(axis.atoms(), [name])
+        variables |= {atom: [name] for atom in axis.atoms()}
     for total, sum_axis in book.sums.items():
-        variables |= dict.fromkeys(sum_axis.atoms(), list(total.factors))
+        variables |= {atom: list(total.factors) for atom in sum_axis.atoms()}
     return variables
 
 

@@ -188,6 +188,11 @@ def _lost_fractions(book: Rulebook, other: Rulebook) -> Iterator[ChangedRule]:
         is_integer_in_other = name in other.axes and other.variable(name).is_integer
         if not isinstance(axis, Numbers) or axis.variable.is_integer or not is_integer_in_other:
             continue
+        if name in book.summed_axes():
+            raise InputError(
+                f"{name!r} stands in a sum, and is an integer in only one of the versions; "
+                "declare it alike in both"
+            )
         example = _case_with_fraction(book, axis)
         if example is not None:
             rule = Rule([], other.file, None, f"{name} is a whole number", f"var {name}")

@@ -14,6 +14,7 @@ from contrastive.prose import Section, counted, joined
 from contrastive.rules import Layout, Rule, Rulebook
 from contrastive.rulesets import words
 from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER, RulesAnswer
+from contrastive.rulesets.arithmetic.assumptions import freedom_premises
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.changed_regions import Move
 
@@ -82,12 +83,13 @@ class Diff(RulesAnswer):
         """What is proved of the comparison, and which decisions it covers."""
         limit = f"of the decisions, only {self.decision} and its sources were compared"
         limits = [] if self.decision is None else [limit]
+        premises = freedom_premises(self.old_book, self.book)
         checks = [] if self.same is None else [SAT_SOLVER]
         if self.same or self.dead:
             checks.append(SECOND_SOLVER)
         if self.forbidden or self.allowed or self.moved:
             checks.append(EVALUATION)
-        return Claim(self.status, checks, limits=limits)
+        return Claim(self.status, checks, limits=limits, premises=premises)
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON, with each sort of difference."""

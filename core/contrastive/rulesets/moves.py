@@ -162,14 +162,13 @@ def _moves(versions: Versions, old: Decision, new: Decision) -> list[Move]:
         ending.formula & ~new_formulas.get(key, FALSE) for key, ending in old_endings.by_key.items()
     )
     may_differ = _meets_an_edit(versions, old, new)
+    if new.name in versions.agreements:
+        may_differ &= ~versions.agreements[new.name]
     all_cases = probe_of(joint)
     is_valid = versions.validity()
     old_rows = _DecidingRows(versions, OLD, old, all_cases)
     new_rows = _DecidingRows(versions, NEW, new, all_cases)
-    uncovered = Probe(
-        joint.atoms(),
-        all_of([all_of(joint.laws()), is_valid, may_differ, ends_otherwise]),
-    )
+    uncovered = probe_of(joint, is_valid, may_differ, ends_otherwise)
     uncovered.define(list(new_formulas.values()))
 
     moves = []

@@ -21,6 +21,7 @@ from contrastive.rulesets.cases import Values
 from contrastive.rulesets.words import MOST_LISTED, values_text
 from contrastive.variables import OTHER
 from contrastive.variables.axis import Categories, Numbers
+from contrastive.variables.linear import Linear
 from contrastive.variables.quotients import plain_number
 
 _FEW_CATEGORIES = 16
@@ -100,15 +101,24 @@ class _Interval:
 
     def to_json(self) -> Any:
         """Returns the ends of the interval, and whether each is included."""
-        return self._axis.interval(self._ends())._asdict()
+        return self._axis.to_json(self._ends())
 
 
 class _SumInterval(_Interval):
     """The condition that a sum lies in a run of adjacent cells, whose ends are fractions."""
 
+    def __init__(self, book: Rulebook, total: Linear, values: Values) -> None:
+        self._total = total
+        self._has_value = has_numbers(book, total)
+        super().__init__(book.sums[total], total.at(values))
+
+    def _cells(self, first: int, last: int) -> Formula:
+        """Returns the formula that the sum has a value, in the cells from `first` to `last`."""
+        return self._has_value & super()._cells(first, last)
+
     def text(self) -> str:
         """Returns the condition in words, without the brackets of the axis's name."""
-        return self._axis.interval(self._ends()).text(self._axis.variable.name[1:-1])
+        return self._axis.interval(self._ends()).text(str(self._total))
 
     def to_json(self) -> Any:
         """Returns the ends of the interval, and whether each is included."""
@@ -205,7 +215,7 @@ class Region:
         goal_atoms = set(goal.atoms()) if book.sums else set()
         for total, axis in book.sums.items():
             if all(values.get(name) is not None for name in total.factors):
-                condition = {axis.variable.name: _SumInterval(axis, total.at(values))}
+                condition = {axis.variable.name: _SumInterval(book, total, values)}
                 if goal_atoms.isdisjoint(axis.atoms()):
                     self._conditions = condition | self._conditions
                 else:
@@ -250,6 +260,12 @@ class Region:
     def to_dict(self) -> dict[str, Any]:
         """Returns for a flag its value, for an enumeration a list, and for a number its ends."""
         return {name: condition.to_json() for name, condition in self._conditions.items()}
+
+
+def has_numbers(book: Rulebook, total: Linear) -> Formula:
+    """Returns the formula that no variable of a sum is null."""
+    axes = [book.axes[name] for name in total.factors]
+    return all_of(~axis.null for axis in axes if axis.variable.is_nullable)
 
 
 def variables_of(book: Rulebook, formula: Formula) -> list[str]:

@@ -11,13 +11,15 @@ import math
 import operator
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from contrastive.errors import InputError, listed
 from contrastive.logic.circuit import Circuit
-from contrastive.logic.formula import Assignment, Formula, all_of, any_of, truths, walk
+from contrastive.logic.formula import FALSE, Assignment, Formula, all_of, any_of, truths, walk
 from contrastive.logic.notation import Op
 from contrastive.rules import Decision, Rule, Rulebook
+from contrastive.rulesets.arithmetic.agreement import Outcomes, computed_agreement
+from contrastive.rulesets.outcomes import outcome_formulas
 from contrastive.variables import Variable, number_text
 from contrastive.variables.axis import Numbers, exact
 from contrastive.variables.linear import Linear
@@ -48,6 +50,8 @@ class Versions:
             [*self.bounds[version], *self._stated_rules(version)] for version in (OLD, NEW)
         ]
         """For each version, its `bounds` and then the rules of its file."""
+        self.agreements = dict(self._agreements())
+        """By a new decision's name, that its computed outcome and the old one have equal values."""
         self.circuit = Circuit(self.joint.atoms())
         self.clauses = [list(self._clauses(version)) for version in (OLD, NEW)]
         """For each version, the clauses of each of its `rules`."""
@@ -115,15 +119,37 @@ class Versions:
             if old.variable(name).is_integer != new.variable(name).is_integer
         ]
 
+    def _agreements(self) -> Iterator[tuple[str, Formula]]:
+        """Yields the `agreements` of the decisions that compute an outcome in either version."""
+        if not any(table.is_computed for book in self.books for table in book.decisions.values()):
+            return
+        for old, new in self.matched_decisions():
+            if not old.is_computed and not new.is_computed:
+                continue
+            if old.is_list or new.is_list:
+                raise InputError(
+                    f"{new.name} collects a list of computed values, which `diff` cannot compare"
+                )
+            outcomes = self._outcomes(OLD, old), self._outcomes(NEW, new)
+            yield new.name, computed_agreement(self.joint, *outcomes)
+
+    def _outcomes(self, version: int, decision: Decision) -> Outcomes:
+        """Returns a decision's outcomes, with their joint formulas. A lone output has no name."""
+        outputs = decision.outputs if len(decision.outputs) > 1 else ("",)
+        return [
+            (dict(zip(outputs, values, strict=True)), self.formula(version, formula))
+            for values, formula in outcome_formulas(decision)
+        ]
+
     def _meanings(self, book: Rulebook) -> Iterator[tuple[str, Formula]]:
         """Yields each atom of a version's numbers, enumerations and sums, with its formula."""
         for total, sum_axis in book.sums.items():
             yield from sum_meanings(self.joint, total, sum_axis).items()
         for name, axis in book.axes.items():
             if isinstance(axis, Numbers):
+                joint_axis = cast(Numbers, self.joint.axes[name])
                 for cut, cut_atom in axis.cuts.items():
-                    test = operator.le if cut.is_included else operator.lt
-                    yield cut_atom.name, self.joint.compared(name, test, cut.value)
+                    yield cut_atom.name, joint_axis.below(cut)
                 continue
             cells = self._named_cells(axis.variable)
             yield from ((axis.cell(value).name, cell) for value, cell in cells.items())
@@ -149,13 +175,17 @@ class Versions:
                 continue
             variable = book.variable(name)
             joint = self.joint.variable(name)
+            is_null = self.joint.axes[name].null
+            if is_null is not FALSE and not variable.is_nullable:
+                yield Rule(~is_null, book.file, None, f"{name} is not null", f"var {name}")
             if variable.categories is None:
                 if variable.low <= joint.low and joint.high <= variable.high:
                     continue
                 above = self.joint.compared(name, operator.ge, variable.low)
                 below = self.joint.compared(name, operator.le, variable.high)
+                within = (above & below) | is_null if joint.is_nullable else above & below
                 text = f"{number_text(variable.low)} <= {name} <= {number_text(variable.high)}"
-                yield Rule(above & below, book.file, None, text, f"var {name}")
+                yield Rule(within, book.file, None, text, f"var {name}")
             elif not variable.is_open and len(variable.categories) != len(joint.categories or ()):
                 body = any_of(self._named_cells(variable).values())
                 text = f"{name} in ({', '.join(map(str, variable.categories))})"
@@ -208,7 +238,15 @@ def _joint_book(old: Rulebook, new: Rulebook) -> Rulebook:
         if variables and name in joint.flags:
             raise InputError(f"{name!r} is a flag in only one of the versions")
         if variables:
-            joint.declare(_joint_variable(variables))
+            variable = _joint_variable(variables)
+            is_nullable = any(version.is_nullable for version in variables)
+            joint.declare(replace(variable, is_nullable=is_nullable))
+    for name in old.free.keys() & new.free.keys():
+        if old.free[name] != new.free[name]:
+            raise InputError(
+                f"the expression of {name!r} has changed and cannot be computed, "
+                "so the versions cannot be compared"
+            )
     joint.computed = old.computed | new.computed
     joint.free = old.free | new.free
     return joint
@@ -229,6 +267,8 @@ def _joint_variable(variables: list[Variable]) -> Variable:
     first, last = variables[0], variables[-1]
     if (first.categories is None) != (last.categories is None):
         first, last = _as_number(first, last), _as_number(last, first)
+    if first.is_date != last.is_date:
+        raise InputError(f"{first.name!r} is a date in only one of the versions")
     if first.categories is None and last.categories is None:
         is_integer = first.is_integer or last.is_integer
         low = min(first.low, last.low)
@@ -270,6 +310,6 @@ def _has_respelt_number(values: list[Any]) -> bool:
     return len(set(map(_spelling, fractions))) > len(set(fractions))
 
 
-def _spelling(value: Any) -> str:
-    """Returns a value as the text by which codes are matched."""
-    return value if isinstance(value, str) else number_text(value)
+def _spelling(value: Any) -> str | None:
+    """Returns a value as the text by which codes are matched. Null stays null."""
+    return value if value is None or isinstance(value, str) else number_text(value)

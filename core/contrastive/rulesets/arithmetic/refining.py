@@ -41,7 +41,9 @@ def real_values(
     if isinstance(solution, Conflict):
         comparisons = ", ".join(map(str, solution.literals))
         raise BackendError(f"gives a case that no numbers can have: {comparisons}")
-    return {name: plain_number(value) for name, value in solution.items()}
+    return {
+        name: book.variable(name).value_at(plain_number(value)) for name, value in solution.items()
+    }
 
 
 class _RefiningSolver:

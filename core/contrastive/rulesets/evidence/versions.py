@@ -100,6 +100,11 @@ class _Differences:
         for old, new in self._versions.matched_decisions():
             old_rows, new_rows, edited = self._unedited_rows(old, new)
             matches_edit = any_of(edited)
+            if new.name in self._versions.agreements:
+                agrees = self._versions.agreements[new.name]
+                for text, is_alike in self._same_endings(old, new):
+                    yield f"unless the computed values are equal, {text}", agrees | is_alike
+                continue
             for text, is_alike in self._same_endings(old, new) if edited else ():
                 yield f"where an edited row matches, {text}", implies(matches_edit, is_alike)
             unedited = replace(old, rows=old_rows), replace(new, rows=new_rows)

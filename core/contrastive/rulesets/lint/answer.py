@@ -11,6 +11,7 @@ from contrastive.prose import Section, counted, joined
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets import words
 from contrastive.rulesets.answers import SAT_SOLVER, RulesAnswer
+from contrastive.rulesets.arithmetic.assumptions import freedom_premises
 from contrastive.rulesets.lint.findings import Assertion, Finding, Kind, Level, Unlisted, Verdict
 from contrastive.textfiles import printable
 
@@ -96,6 +97,7 @@ class Lint(RulesAnswer):
         checks += [name for part in parts for name in part.checked_by]
         checks += self.crosschecked_by
         premises = [text for part in parts for text in part.assumptions]
+        premises += freedom_premises(self.book)
         if self.decision is not None:
             premises.append(f"the only decisions are {self.decision} and those that feed it")
         if self.since is not None:
@@ -129,6 +131,9 @@ class Lint(RulesAnswer):
         sentences += [
             f"No longer asserted: {words.rule_text(rule)}" for rule in self.removed_assertions
         ]
+        free = [*self.book.computed, *self.book.free]
+        if free:
+            sentences.append(f"Taken as free to have any value: {joined(free)}.")
         if self.undecided:
             sentences.append(f"The time ran out. Not decided: {'; '.join(self.undecided)}.")
         return sentences

@@ -51,20 +51,25 @@ class Baseline:
                 return  # No formula says that a number is whole.
             self._aligned_numbers.add(old_variable.name)
             for cut, below in old_axis.cuts.items():
-                test = operator.le if cut.is_included else operator.lt
-                self._meanings[below.name] = new_axis.compared(test, cut.value)
-            self._declarations.append(new_axis.compared(operator.ge, old_variable.low))
-            self._declarations.append(new_axis.compared(operator.le, old_variable.high))
+                self._meanings[below.name] = new_axis.below(cut)
+            above = new_axis.compared(operator.ge, old_variable.low)
+            within = above & new_axis.compared(operator.le, old_variable.high)
+            self._declarations.append(
+                within | new_axis.null if old_variable.is_nullable else within
+            )
         elif isinstance(old_axis, Categories) and isinstance(new_axis, Categories):
             old_values = [value for value in old_variable.categories or () if value != OTHER]
             if new_axis.variable.is_open:
-                new_axis = Categories(new_axis.variable.naming(old_values))
+                named = (value for value in old_values if value is not None)
+                new_axis = Categories(new_axis.variable.naming(named))
                 self.book.axes[old_variable.name] = new_axis
             cells = [new_axis.compared(operator.eq, value) for value in old_values]
             for value, cell in zip(old_values, cells, strict=True):
                 self._meanings[old_axis.cell(value).name] = cell
             if not old_variable.is_open:
                 self._declarations.append(any_of(cells))
+            elif new_axis.variable.is_nullable and not old_variable.is_nullable:
+                self._declarations.append(~new_axis.null)
 
     def gaps(self, decision: Decision) -> Formula:
         """Returns the formula that a case was in a gap of this decision."""

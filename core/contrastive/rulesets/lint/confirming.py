@@ -26,6 +26,7 @@ from contrastive.rulesets.lint.tables import (
     tested_sources,
 )
 from contrastive.rulesets.outcomes import NoOutcome, decide, has_outcome
+from contrastive.rulesets.regions import has_numbers
 from contrastive.rulesets.words import MOST_LISTED, values_text
 from contrastive.variables.axis import exact
 
@@ -56,7 +57,7 @@ def region_formula(book: Rulebook, conditions: Values, outputs: Iterable[OutputA
         elif isinstance(condition, list):
             parts.append(any_of(book.compared(name, operator.eq, value) for value in condition))
         else:
-            parts += _bounds(book, name, condition)
+            parts.append(_within(book, name, condition))
     return all_of(parts)
 
 
@@ -67,22 +68,19 @@ def _has_output(output: OutputAxis, values: Collection[Any]) -> Formula:
     return has_value | ~has_outcome(decision) if None in values else has_value
 
 
-def _bounds(book: Rulebook, name: str, interval: Mapping[str, Any]) -> list[Formula]:
-    """Returns a formula for each end of the interval of a number or a sum."""
+def _within(book: Rulebook, name: str, interval: Mapping[str, Any] | None) -> Formula:
+    """Returns the formula that a number or a sum is in an interval, or null if that is None."""
     axis = book.all_axes()[name]
-    bounds = []
-
-    def end(number: float) -> Any:
-        """Returns an end as the axis holds it. The cuts of a sum are fractions."""
-        return number if name in book.axes else exact(number)
-
-    if interval["low"] is not None:
-        above = operator.ge if interval["low_included"] else operator.gt
-        bounds.append(axis.compared(above, end(interval["low"])))
-    if interval["high"] is not None:
-        below = operator.le if interval["high_included"] else operator.lt
-        bounds.append(axis.compared(below, end(interval["high"])))
-    return bounds
+    if interval is None:
+        return axis.null
+    total = next((total for total, sum_axis in book.sums.items() if sum_axis is axis), None)
+    parts = [~axis.null if total is None else has_numbers(book, total)]
+    above = operator.ge if interval["low_included"] else operator.gt
+    below = operator.le if interval["high_included"] else operator.lt
+    for test, end in ((above, interval["low"]), (below, interval["high"])):
+        if end is not None:
+            parts.append(axis.compared(test, end if total is None else exact(end)))
+    return all_of(parts) | axis.null if interval.get("null") else all_of(parts)
 
 
 def evaluated(book: Rulebook, example: Values, claims: Formula) -> Assignment:

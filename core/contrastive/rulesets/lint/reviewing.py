@@ -6,7 +6,7 @@ before warnings, and sends each finding as soon as it is confirmed.
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
@@ -14,6 +14,7 @@ from contrastive.certificates import Certificate
 from contrastive.errors import BackendError, InputError
 from contrastive.ir.result import Status
 from contrastive.rules import Rule, Rulebook
+from contrastive.rulesets.arithmetic.assumptions import doubt_text, free_texts, with_computed_values
 from contrastive.rulesets.lint.answer import NOUNS, Lint
 from contrastive.rulesets.lint.assertion_syntax import is_asserted, with_assertions
 from contrastive.rulesets.lint.assertions import assertions_certificate
@@ -121,7 +122,7 @@ def lint(
     undecided: Sequence[str] = review.steps()
     for event in _events_within(review, time_limit):
         if isinstance(event, Finding):
-            findings.append(event)
+            findings.append(_with_honest_example(book, event))
         elif isinstance(event, Assertion):
             verdicts.append(event)
         elif isinstance(event, Unlisted):
@@ -137,7 +138,7 @@ def lint(
     return Lint(
         file=book.file,
         status=status,
-        notes=[*notes, *_whole_number_notes(findings)],
+        notes=[*notes, *_whole_number_notes(book, findings)],
         layout=book.layout,
         certifier=partial(_certificate, book),
         book=book,
@@ -153,14 +154,30 @@ def lint(
     )
 
 
-def _whole_number_notes(findings: Sequence[Finding]) -> list[str]:
+def _with_honest_example(book: Rulebook, finding: Finding) -> Finding:
+    """Returns a finding whose example has its computed values, or that says that it may not."""
+    if finding.example is None:
+        return finding
+    example, doubtful = with_computed_values(book, finding.example)
+    if not doubtful:
+        return replace(finding, example=example)
+    return replace(
+        finding,
+        example=example,
+        message=f"{finding.message}; {doubt_text(doubtful)}",
+        assumptions=[*finding.assumptions, *free_texts(doubtful)],
+    )
+
+
+def _whole_number_notes(book: Rulebook, findings: Sequence[Finding]) -> list[str]:
     """Returns a hint for each number with a gap between two whole values, as in 17 < age < 18."""
     names = {
         name: None
         for finding in findings
         if finding.kind is Kind.GAP
         for name, condition in (finding.conditions or {}).items()
-        if isinstance(condition, dict) and _is_between_whole_numbers(Interval(**condition))
+        if name in book.axes and name not in book.computed and isinstance(condition, dict)
+        if _is_between_whole_numbers(Interval(*(condition[key] for key in Interval._fields)))
     }
     return [
         f"{name} may be a fraction, so it has a gap between two whole numbers; if it is always "

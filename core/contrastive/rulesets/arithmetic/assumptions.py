@@ -1,0 +1,54 @@
+"""What an answer about all cases assumes of the expressions that the solvers cannot follow.
+
+`lint` and `diff` let a *computed* variable, such as `rate * term`, and a *free* input, which stands
+for a script, take any value. So what they prove of all cases holds, but an example may have values
+that the expressions never give.
+"""
+
+from collections.abc import Iterable
+from fractions import Fraction
+
+from contrastive.errors import InputError
+from contrastive.prose import joined
+from contrastive.rules import Rulebook
+from contrastive.rulesets.cases import Values, true_atoms
+from contrastive.variables.quotients import plain_number
+
+
+def freedom_premises(*books: Rulebook | None) -> list[str]:
+    """Returns in words which expressions of these rulebooks are taken as free, if any are."""
+    names = [name for book in filter(None, books) for name in (*book.computed, *book.free)]
+    return free_texts(dict.fromkeys(names))
+
+
+def free_texts(names: Iterable[str]) -> list[str]:
+    """Returns for each of these variables the assumption that it is free."""
+    return [f"{name} may have any value, so an example may be impossible" for name in names]
+
+
+def with_computed_values(book: Rulebook, example: Values) -> tuple[Values, list[str]]:
+    """Returns an example with the true values of its computed variables, and those that stay free.
+
+    A variable stays free if its true value would change the result of some comparison.
+    """
+    doubtful = list(book.free)
+    for name, expression in book.computed.items():
+        try:
+            value = expression.at(example)
+        except InputError:  # Such as a division by zero.
+            value = None
+        if not isinstance(value, Fraction):
+            doubtful.append(name)
+            continue
+        corrected = example | {name: plain_number(value)}
+        if true_atoms(book, corrected) == true_atoms(book, example):
+            example = corrected
+        else:
+            doubtful.append(name)
+    return example, doubtful
+
+
+def doubt_text(names: list[str]) -> str:
+    """Returns the caution for an example in which these variables are taken as free."""
+    verb = "is" if len(names) == 1 else "are"
+    return f"this may be impossible, since {joined(names)} {verb} taken as free"
