@@ -27,12 +27,14 @@ MAX_CELL_LENGTH = 131_072
 """The most characters in one cell."""
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 _FORMULA = "it holds a formula; type a plain value"
+DATE_DEFECT = "it holds a date; type a plain value, or head an input's column 'NAME: date'"
+"""A spreadsheet also makes a date of `1-5`, so only a column of dates takes one."""
 _DEFECTS = {
     None: "",
     Mark.FORMULA: _FORMULA,
     Mark.UNCALCULATED: _FORMULA,
     Mark.ERROR: "it holds an error; type a plain value",
-    Mark.DATE: "it holds a date; type a plain value",
+    Mark.DATE: DATE_DEFECT,
     Mark.STRUCK_THROUGH: "it is struck through; delete the rule if it no longer holds",
 }
 

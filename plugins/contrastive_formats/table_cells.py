@@ -5,7 +5,7 @@ because only the whole column shows whether `1` is a number or a code.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from contrastive import InputError
@@ -24,7 +24,8 @@ _QUOTED_OR_SEPARATOR = re.compile(
     re.IGNORECASE,
 )
 _LIST = re.compile(r"(?P<negation>not|not in|(?P<plain>in)) ?\((?P<items>.*)\)", re.I | re.DOTALL)
-_RANGE = re.compile(r"([\[(\]]) ?(\S{1,100}?) ?\.\. ?(\S{1,100}?) ?([\])\[])")
+_RANGE = re.compile(r"([\[(\]]) ?(\S.{0,200}?) ?\.\. ?(\S.{0,200}?) ?([\])\[])")
+_CALL = re.compile(r"\b(?:min|max|abs|if) ?\(")
 _SIGNED = re.compile(r"(?:\? ?)?(<=|>=|==|!=|<>|[<>=≤≥≠]) ?(.*)")
 _AND = re.compile(r" (?:and|&&?) ", re.IGNORECASE)
 _NO_PLAIN_TEXT = re.compile(r"[+*(){}\[\]<>=?\"]|\.\.|\s[-/]\s")
@@ -117,11 +118,13 @@ def straight_quotes(text: str) -> str:
     return _CURLY_QUOTES.sub(lambda quoted: f'"{quoted[1] or quoted[2] or ""}"', text)
 
 
-def parse_test(text: str, name: str, declared_values: Collection[str]) -> CellTest:
+def parse_test(
+    text: str, name: str, declared_values: Collection[str], is_expression: Callable[[str], bool]
+) -> CellTest:
     """Returns the test of a cell that is no wildcard, in the column of the variable `name`.
 
     `declared_values` are those that the column's header lists. Such a value is taken as it stands,
-    whatever else its words could mean.
+    whatever else its words could mean. `is_expression` tells arithmetic from a malformed value.
     """
     if text in declared_values:
         return CellTest([[Comparison("=", text)]])
@@ -133,6 +136,10 @@ def parse_test(text: str, name: str, declared_values: Collection[str]) -> CellTe
         text = listed["items"].strip()
         is_negated = not listed["plain"]
     options = [_option(item, declared_values) for item in _items(text, declared_values)]
+    for first, *others in options:
+        is_value = not (others or first.is_order or first.word in declared_values)
+        if is_value and not is_expression(first.word):
+            _check_plain_value(first.word)
     if len(options) > 1:
         _refuse_doubtful_list(text, options)
     return CellTest(options, is_negated)
@@ -145,13 +152,23 @@ def _items(text: str, declared_values: Collection[str]) -> list[str]:
     items = []
     start = 0
     for token in _QUOTED_OR_SEPARATOR.finditer(text):
-        if token["separator"] and not _OPEN_ENDED.match(text, token.start()):
+        if (
+            token["separator"]
+            and not _is_in_call(text[start : token.start()])
+            and not _OPEN_ENDED.match(text, token.start())
+        ):
             items.append(text[start : token.start()].strip())
             start = token.end()
     items.append(text[start:].strip())
     if not all(items):
         raise InputError(f"{text!r} has an empty test")
     return items
+
+
+def _is_in_call(text: str) -> bool:
+    """Whether a text ends within the brackets of a function, as `< min(a` does."""
+    call = _CALL.search(text)
+    return call is not None and text.count("(", call.start()) > text.count(")", call.start())
 
 
 def _option(item: str, declared_values: Collection[str]) -> list[Comparison]:
@@ -168,10 +185,7 @@ def _option(item: str, declared_values: Collection[str]) -> list[Comparison]:
         high, low = sorted(bounds)
         if high.sign[0] == "<" and low.sign[0] == ">":
             return [low, high]
-    comparison = _signed(spaced)
-    if not comparison.is_order and comparison.word not in declared_values:
-        _check_plain_value(comparison.word)
-    return [comparison]
+    return [_signed(spaced)]
 
 
 def _signed(text: str) -> Comparison:
@@ -197,8 +211,8 @@ def _check_plain_value(word: str) -> None:
         raise InputError(f"{word!r} does not say which ends it includes; write [{word}]")
     if _NO_PLAIN_TEXT.search(word):
         raise InputError(
-            f"{word!r} is no plain value; arithmetic, dates and functions are not supported, "
-            "and a text goes in quotes"
+            f"{word!r} is no plain value, and no arithmetic on the table's columns; "
+            "a text goes in quotes"
         )
 
 

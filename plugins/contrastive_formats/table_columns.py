@@ -6,25 +6,29 @@
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from contrastive import Formula, InputError, all_of, any_of
+from contrastive.expressions import Expression, constant, named
 from contrastive.rules import Rulebook
 from contrastive.variables import (
+    DATE,
     TESTS,
     Variable,
     declared,
     is_number,
     number_of,
+    read_day,
     refuse_lookalikes,
     refuse_respellings,
     unquoted,
     word_value,
 )
-from contrastive_formats.sheets import Cell, Sheet
+from contrastive_formats.sheets import DATE_DEFECT, Cell, Sheet
+from contrastive_formats.table_arithmetic import TableArithmetic
 from contrastive_formats.table_cells import (
     CellTest,
     Comparison,
@@ -37,6 +41,8 @@ from contrastive_formats.table_layout import Column
 from contrastive_formats.table_texts import DoubtfulTexts, ranges_overlap
 
 _COMMA_IN_NUMBER = re.compile(r"[0-9],[0-9]")
+_DATE = re.compile(DATE)
+_DATE_BOUND = re.compile(rf"(?:[<>≤≥]=?|\.\.) ?{DATE}")
 _GROUPED_DIGITS = re.compile(r"[-+−]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _BOUND_IN_NAME = re.compile(
     r"(?<![a-z])(?:min|max|minimum|maximum|from|to|up to|at least|lower|upper)(?![a-z])|[<>≤≥]=?$"
@@ -94,23 +100,27 @@ class _ThousandsCheck:
             )
 
 
-def read_outcomes(sheet: Sheet, column: Column) -> list[Any]:
-    """Returns the value of an outcome column in each rule. An empty cell gives None."""
+def read_outcomes(sheet: Sheet, column: Column, book: Rulebook) -> list[Any]:
+    """Returns an outcome column's value or expression in each rule. An empty cell gives None."""
     cells = list(_distinct_cells(column))
     words = {
         cell.text: _lower_if_boolean(straight_quotes(cell.text)) for cell in cells if cell.text
     }
     thousands = _ThousandsCheck(words, sheet.delimiter)
+    computed_words = book.syntax.computed_words(words.values())
     values: dict[str, Any] = {}
     for cell in cells:
         with _at_cell(sheet, column, cell):
             if sheet.delimiter != ",":  # Programs write rates such as 5.000 to CSV.
                 thousands.check(cell.text)
-            if cell.text:
+            if words.get(cell.text) in computed_words:
+                values[cell.text] = book.syntax.arithmetic.parse(words[cell.text])
+            elif cell.text:
                 values[cell.text] = word_value(words[cell.text])
     with _at_cell(sheet, column, column.header):
         refuse_lookalikes(column.name, words.values())
-        refuse_respellings(column.name, values.values())
+        plain_values = [value for value in values.values() if not isinstance(value, Expression)]
+        refuse_respellings(column.name, plain_values)
     return [values.get(cell.text) for cell in column.cells]
 
 
@@ -124,20 +134,30 @@ class Condition(NamedTuple):
 class Input:
     """The columns that test one variable. There may be several, as for a lower and upper bound."""
 
-    def __init__(self, sheet: Sheet, columns: list[Column], input_names: Collection[str]) -> None:
-        """`input_names` are those of all the table's inputs, which no cell may compare with."""
+    def __init__(self, sheet: Sheet, columns: list[Column], arithmetic: TableArithmetic) -> None:
         self._sheet = sheet
         self._column = columns[0]
         self.name = columns[0].name
+        self._arithmetic = arithmetic
+        self.definition: Expression | None = None
+        """What the columns test, if that is an expression and no input of its own."""
+        if self._column.definition:
+            with self._at(self._column.header):
+                self.definition = arithmetic.parse(self._column.definition)
+        self._expressions: dict[str, Expression] = {}
+        """The words of the cells that are expressions."""
         declaration = self._declaration(columns)
         declared_values = set(map(str, declaration.categories or ())) if declaration else set()
         self._tests: dict[str, tuple[Cell, CellTest]] = {}
         """For each text but the wildcards, the first cell with it and its test."""
         for column in columns:
+            has_dates = declaration.is_date if declaration else _compares_dates(column)
             for cell in _distinct_cells(column):
+                if has_dates and cell.defect == DATE_DEFECT:
+                    cell = cell._replace(defect="")
                 with self._at(cell):
                     if cell.text in declared_values or not is_wildcard(cell.text):
-                        test = self._parsed(cell.text, declared_values, input_names)
+                        test = self._parsed(cell.text, declared_values)
                         self._tests.setdefault(cell.text, (cell, test))
         self.variable = declaration or self._inferred_variable()
         """The variable that the headers declare, or else the one that the cells imply."""
@@ -159,20 +179,23 @@ class Input:
                 declaration = variable
         return declaration
 
-    def _parsed(self, text: str, declared_values: set[str], names: Collection[str]) -> CellTest:
-        """Returns a cell's test. `names` are the table's inputs, which it must not compare with."""
+    def _parsed(self, text: str, declared_values: set[str]) -> CellTest:
+        """Returns a cell's test, and notes the expressions in it."""
         if text not in declared_values and _COMMA_IN_NUMBER.search(text) and '"' not in text:
             raise InputError(
                 f"{text!r} could be one number or a list; write a number with a point and no "
                 "thousands sign, and a list with a space after each comma"
             )
-        test = parse_test(text, self.name, declared_values)
+        test = parse_test(text, self.name, declared_values, self._arithmetic.is_value)
         for comparison in test.comparisons:
+            word = comparison.word
             has_sign = comparison.sign != "=" or text.startswith("=")
-            if has_sign and comparison.word in names and comparison.word not in declared_values:
-                raise InputError(
-                    f"{text!r} compares with the variable {comparison.word!r}, and not with a value"
-                )
+            is_column = has_sign and word in self._arithmetic.names
+            may_be_expression = comparison.is_order or is_column or self._arithmetic.is_value(word)
+            if may_be_expression and word not in declared_values:
+                expression = self._arithmetic.bound(word)
+                if expression is not None:
+                    self._expressions[word] = expression
         return test
 
     def _words(self) -> dict[str, Cell]:
@@ -184,14 +207,17 @@ class Input:
         return words
 
     def _inferred_variable(self) -> Variable:
-        """Returns the variable that the cells imply: a Boolean, a number or else categories.
+        """Returns the variable that the cells imply: a Boolean, a number, a date or categories.
 
         The categories are *open*: a case may also have a value that no rule names.
         """
         words = self._words()
         tests = [test for _, test in self._tests.values()]
-        if any(comparison.is_order for test in tests for comparison in test.comparisons):
-            return Variable(self.name)
+        is_ordered = any(comparison.is_order for test in tests for comparison in test.comparisons)
+        if is_ordered or self._expressions:
+            has_dates = any(_DATE.match(word) for word in words)
+            variable = Variable.date(self.name) if has_dates else Variable(self.name)
+            return variable.or_null() if "null" in words else variable
         if words and all(word.lower() in ("true", "false") for word in words):
             return Variable.flag(self.name)
         if words and all(map(is_number, words)):
@@ -208,10 +234,39 @@ class Input:
                 doubts.add_list(cell)
         return replace(variable, check_unnamed=doubts)
 
-    def conditions(self, book: Rulebook) -> dict[str, Condition]:
-        """Declares the variable, and returns the condition for each text that is no wildcard."""
+    @property
+    def names_read(self) -> list[str]:
+        """The names in the expressions of its header and its cells."""
+        expressions = filter(None, [self.definition, *self._expressions.values()])
+        return [name for expression in expressions for name in expression.names]
+
+    @property
+    def is_untyped(self) -> bool:
+        """Whether neither its header nor any cell says what its values are."""
+        return not self._tests and self.variable.is_open
+
+    def declare(self, book: Rulebook) -> None:
+        """Adds the variable to the book, or the name that a `let` gives its expression."""
         with self._at(self._column.header):
-            book.declare(self.variable)
+            if self.definition is None:
+                book.declare(self.variable)
+            elif self._column.definition:
+                missing = [
+                    name
+                    for name in self.definition.names
+                    if name not in book.syntax.arithmetic.names.all
+                ]
+                if self.name in missing:
+                    raise InputError(f"`let {self.name}` uses itself")
+                if missing:
+                    raise InputError(f"the column of `let {missing[0]}` must come before this one")
+                book.let(self.name, self.definition)
+
+    def conditions(self, book: Rulebook) -> dict[str, Condition]:
+        """Returns the condition for each text that is no wildcard, once all inputs are declared."""
+        if self.definition is not None:
+            with self._at(self._column.header):  # So that its errors name the header's cell.
+                book.syntax.arithmetic.term(self.definition)
         conditions = {}
         for text, (cell, test) in self._tests.items():
             with self._at(cell):
@@ -225,18 +280,42 @@ class Input:
 
     def _option_formula(self, book: Rulebook, option: list[Comparison]) -> Formula:
         """Returns the formula of one comparison, or of the two ends of a range."""
-        values = [self._value(comparison) for comparison in option]
-        if len(values) == 2 and values[0] > values[1]:
+        values = [self._expressions.get(part.word) or self._value(part) for part in option]
+        is_fixed_range = len(values) == 2 and not any(
+            part.word in self._expressions for part in option
+        )
+        if is_fixed_range and None not in values and values[0] > values[1]:
             raise InputError(f"the range from {option[0].word} to {option[1].word} is empty")
         return all_of(
-            book.compared(self.name, TESTS[comparison.sign], value)
+            self._compared(book, comparison.sign, value)
             for comparison, value in zip(option, values, strict=True)
         )
+
+    def _compared(self, book: Rulebook, sign: str, value: Any) -> Formula:
+        """Returns the formula of a comparison with a value or an expression."""
+        if self.definition is None and not isinstance(value, Expression):
+            return book.compared(self.name, TESTS[sign], value)
+        right = value if isinstance(value, Expression) else constant(value)
+        try:
+            return book.syntax.arithmetic.formula(
+                Expression(sign, (self.definition or named(self.name), right))
+            )
+        except InputError as error:
+            hint = "a header declares a column's kind, as in 'start: date' or 'region: EU | US'"
+            raise InputError(f"{error} ({hint})" if "fit" in str(error) else error) from None
 
     def _value(self, comparison: Comparison) -> Any:
         """Returns the number or the category that a comparison's word stands for."""
         word = comparison.word
         categories = self.variable.categories
+        if word == "null" and self.variable.is_nullable and not comparison.is_order:
+            return None
+        if self.variable.is_date:
+            if not _DATE.fullmatch(word):
+                raise InputError(
+                    f"the column compares dates, but {word!r} is none; write 2026-01-31"
+                )
+            return read_day(word).date
         if categories is not None and not comparison.is_order:
             if unquoted(word) in self._categories:
                 return self._categories[unquoted(word)]
@@ -248,8 +327,8 @@ class Input:
         is_code = not (comparison.is_order or self._column.declared_type or is_number(word))
         if number is None or is_code:
             raise InputError(
-                f"the column compares numbers, but {word!r} is no plain number; units, "
-                "arithmetic, dates and functions are not supported"
+                f"the column compares numbers, but {word!r} is no plain number or column; "
+                "write a number without a unit, and a date as 2026-01-31"
             )
         self._thousands.check(word)
         return number
@@ -278,6 +357,11 @@ class Input:
         if self._column.declared_type or self.variable.categories is not None:
             return False
         return all(is_number(text) for text in self._tests)
+
+
+def _compares_dates(column: Column) -> bool:
+    """Returns whether some cell has a date as a bound, such as `>= 2026-01-01`."""
+    return any(map(_DATE_BOUND.search, set(column.texts)))
 
 
 def _as_numbers(option: list[Comparison]) -> list[Comparison]:

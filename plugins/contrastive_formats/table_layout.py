@@ -70,6 +70,7 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 _TYPE_WORD = re.compile(r"string|text|number|integer|int|double|decimal|boolean|bool", re.I)
+_LET = re.compile(r"let\s+(\w[\w .-]*)=(.+)")
 _HAS_DIGIT = re.compile(r"[0-9]")
 _WORDS_IN_A_SENTENCE = 4
 
@@ -89,6 +90,8 @@ class Column:
     """Whether a mark such as `out:` in the header gave its role."""
     is_under_band: bool = False
     """Whether a word such as `Results` above the header gave its role."""
+    definition: str = ""
+    """The expression of a header such as `let ratio = debt / income`."""
 
     @property
     def normal_name(self) -> str:
@@ -243,6 +246,9 @@ def _refuse_one_name_in_two_groups(sheet: Sheet, band: SheetRow, header: SheetRo
 def _column(header: Cell, cells: list[Cell]) -> Column:
     """Returns a column with the role that its header marks or implies by a declaration."""
     text = " ".join(line.strip() for line in header.text.split("\n"))
+    if let := _LET.fullmatch(text):
+        name, definition = let[1].strip(), let[2].strip()
+        return Column(header, name, None, cells, Role.INPUT, is_marked=True, definition=definition)
     mark, _, rest = text.partition(":")
     role = _MARKS.get(mark.strip().lower())
     is_short_mark = mark.strip().lower() in ("in", "out", "note")

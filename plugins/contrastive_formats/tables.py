@@ -1,4 +1,4 @@
-"""Reads a decision table in CSV or Excel. Each row is a rule, and the first that matches decides.
+"""Reads a decision table in CSV or Excel. Each row is a rule; by default, the first match decides.
 
 `sheets` reads the texts, `table_layout` finds the columns' roles, `table_cells` parses a test, and
 `table_columns` settles what the tests of a column mean together. A column is *marked* if its header
@@ -9,7 +9,7 @@ A `Rulebook` has the variables, rules and decision tables of a file.
 
 from pathlib import Path
 
-from contrastive import all_of
+from contrastive import InputError, all_of
 from contrastive.rules import (
     OTHERWISE,
     ColumnRole,
@@ -21,11 +21,14 @@ from contrastive.rules import (
     Rule,
     Rulebook,
     TableCells,
+    states_policy,
+    with_policy,
 )
 from contrastive.textfiles import at_line
-from contrastive.variables import is_number, word_value
+from contrastive.variables import Variable, is_number, word_value
 from contrastive_formats.entries import column_entries
 from contrastive_formats.sheets import Sheet, read_sheet
+from contrastive_formats.table_arithmetic import TableArithmetic
 from contrastive_formats.table_cells import is_wildcard, looks_like_test
 from contrastive_formats.table_columns import (
     Condition,
@@ -48,8 +51,9 @@ def read_decision_table(path: Path) -> Rulebook:
     book.layout = _inferred_layout(columns)
     book.table_cells = _table_cells(columns, lines)
     inputs = _read_inputs(sheet, input_columns)
+    _declare_inputs(book, inputs)
     conditions = {name: inputs[name].conditions(book) for name in inputs}
-    outcomes = zip(*(read_outcomes(sheet, column) for column in outcome_columns), strict=True)
+    outcomes = zip(*(read_outcomes(sheet, column, book) for column in outcome_columns), strict=True)
     naming_column = _naming_column(columns)
     entries_by_row = list(zip(*(_entries(column, conditions) for column in columns), strict=True))
 
@@ -60,22 +64,35 @@ def read_decision_table(path: Path) -> Rulebook:
             if text in by_text:
                 tests.append(by_text[text])
 
-    rows = []
+    rows: list[Row] = []
     for index, (line, outcome) in enumerate(zip(lines, outcomes, strict=True)):
         tests = tests_by_row[index]
         formula = all_of([test.formula for test in tests])
         text = " & ".join([test.text for test in tests]) or OTHERWISE
         name = naming_column.cells[index].text if naming_column else ""
         rule = Rule(formula, book.file, line, text, name, is_catch_all=not tests)
-        rows.append(Row(rule, outcome, entries_by_row[index]))
+        try:
+            rows.extend(book.syntax.branches(Row(rule, outcome, entries_by_row[index])))
+        except InputError as error:
+            raise InputError(f"{rule.place}: {error}") from None
 
     outputs = tuple(column.name for column in outcome_columns)
     headings = tuple(map(_heading, columns))
     line = outcome_columns[0].header.row
     decision = Decision(" and ".join(outputs), outputs, rows, headings=headings, line=line)
     with at_line(sheet.path, line):
+        decision = _under_policy(decision, outcome_columns)
         book.add_decision(decision, has_bare_outputs=True)
     return book
+
+
+def _under_policy(decision: Decision, outcomes: list[Column]) -> Decision:
+    """Returns the decision under the hit policy in a header such as `fee: collect sum`, if any."""
+    stated = {column.declared_type or "" for column in outcomes}
+    policies = sorted(filter(states_policy, stated))
+    if len(policies) > 1:
+        raise InputError(f"a table has one hit policy, but this has {' and '.join(policies)}")
+    return with_policy(decision, policies[0]) if policies else decision
 
 
 def _heading(column: Column) -> Heading:
@@ -115,12 +132,38 @@ def _read_inputs(sheet: Sheet, columns: list[Column]) -> dict[str, Input]:
     columns_by_name: dict[str, list[Column]] = {}
     for column in columns:
         columns_by_name.setdefault(column.name, []).append(column)
-    inputs = {name: Input(sheet, group, columns_by_name) for name, group in columns_by_name.items()}
+    arithmetic = TableArithmetic(columns_by_name)
+    inputs = {name: Input(sheet, group, arithmetic) for name, group in columns_by_name.items()}
+    for name, expression in arithmetic.headers.items():
+        is_stated_input = any(
+            column.is_marked or column.declared_type for column in columns_by_name[name]
+        )
+        parts = [inputs[part] for part in (name, *expression.names)]
+        if not is_stated_input and all(
+            part.is_untyped or part.variable.categories is None for part in parts
+        ):
+            inputs[name].definition = expression
     for name, group in columns_by_name.items():
         if len(group) > 1:
             inputs[name].refuse_two_values_in_a_rule(group)
     refuse_bounds_as_values(sheet, columns, inputs)
     return inputs
+
+
+def _declare_inputs(book: Rulebook, inputs: dict[str, Input]) -> None:
+    """Adds the inputs to the book. One that only expressions say anything about is a number."""
+    names_read = dict.fromkeys(name for column in inputs.values() for name in column.names_read)
+    for column in inputs.values():
+        if column.name in names_read and column.is_untyped:
+            column.variable = Variable(column.name)
+        if column.definition is None:
+            column.declare(book)
+    for name in names_read:
+        if name not in inputs:
+            book.declare(Variable(name))
+    for column in inputs.values():
+        if column.definition is not None:
+            column.declare(book)
 
 
 def _naming_column(columns: list[Column]) -> Column | None:

@@ -271,7 +271,6 @@ def test_an_inferred_layout_is_told(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b,out\n1,> a,X", "2: cell B2 .* the variable 'a'"),
         ("a,out\nEU, US,X", "2: cell C2: 'X' has no header"),
         ("a,,out\nEU,x,A\nUS,y,B", "2: cell B2: 'x' has no header"),
         ("a,out\n1,Yes\n2,yes.", "1: .*'Yes' is also written 'yes.'"),

@@ -130,9 +130,6 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
     ("name", "text", "message"),
     [
         ("r.rules", "a\nage >= 18", "2: 'age' is compared, but is not a declared variable"),
-        ("r.rules", "var a: integer\nvar b: number\na < b", "3: 'a' is compared with 'b'"),
-        ("r.rules", "var a: integer\na + 1 < 3", "2: there is arithmetic on 'a'"),
-        ("r.rules", "var a: integer\na < 3 * 2", "2: there is arithmetic on 'a'"),
         ("r.rules", "var a: integer\na", "2: 'a' is no flag"),
         ("r.rules", "var a: X | Y\na = Z", "2: unknown category of a: 'Z'"),
         ("r.rules", "var a: X | Y\na < X", "2: 'a' has categories, not an order"),
@@ -235,7 +232,6 @@ def test_tables_as_people_save_them(name, text, case, outcome, write):
     [
         ("r.rules", "var region: EU | US\nEU -> gdpr", {}, "region = EU"),
         ("r.rules", "decide d:\n  a => A\n  else => B", {}, "r.rules:3: write 'otherwise'"),
-        ("r.rules", "var n: number\ndecide d:\n  a => n * 2", {}, "r.rules:3: an outcome is"),
     ],
 )
 def test_what_could_be_read_two_ways_is_refused(name, text, case, cause, write):

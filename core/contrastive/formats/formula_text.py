@@ -16,13 +16,14 @@ A *flag* is a Boolean variable.
 """
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from contrastive.errors import InputError
 from contrastive.extension.hooks import Reader, hookimpl
 from contrastive.logic.formula import TRUE
-from contrastive.rules import OTHERWISE, Decision, Row, Rule, Rulebook
+from contrastive.rules import OTHERWISE, Decision, Policy, Row, Rule, Rulebook, with_policy
 from contrastive.textfiles import at_line, read_text
 from contrastive.variables import declared, is_number, refuse_lookalikes, unquoted, word_value
 from contrastive.variables.expressions import constant
@@ -81,9 +82,7 @@ def read_rulebook(path: Path) -> Rulebook:
                 rows.append(pending.pop())
             decision = _decision(book, unquoted(head[2]), number, rows)
             with at_line(path, number):
-                if text[head.end() :]:
-                    raise InputError("the rules of a decision go on the lines below it")
-                book.decide(decision)
+                book.decide(_under_policy(decision, text[head.end() :]))
         elif head := _ASSERTION.match(text):
             padded = " " * head.end() + text[head.end() :]  # So that errors give the right column.
             book.assertions.append(Rule(TRUE, book.file, number, padded, unquoted(head[1])))
@@ -164,6 +163,23 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
             refuse_lookalikes(output, [*spellings.values(), *others])
     rows = _rows(book, rules, list(words_by_output.values()))
     return Decision(name, tuple(words_by_output), rows, line=line)
+
+
+def _under_policy(decision: Decision, text: str) -> Decision:
+    """Returns the decision under the hit policy that follows its colon, or else under `first`."""
+    if not text:
+        return decision
+    if "=>" in text:
+        raise InputError("the rules of a decision go on the lines below it")
+    rows = [row for row in decision.rows if row.rule.text != OTHERWISE]
+    fallbacks = decision.rows[len(rows) :]
+    if fallbacks and text.strip().lower() != Policy.FIRST:  # It applies only if no other row does.
+        if len(fallbacks) > 1:
+            raise InputError(
+                "under this hit policy, the outcome of 'otherwise' can have no branches"
+            )
+        decision = replace(decision, rows=rows, default=fallbacks[0])
+    return with_policy(decision, text)
 
 
 def _rows(book: Rulebook, rules: list[Rule], columns: list[list[str]]) -> list[Row]:

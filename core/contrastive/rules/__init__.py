@@ -14,6 +14,7 @@ from contrastive.rules.decisions import (
     Rule,
 )
 from contrastive.rules.layout import Layout, TableCells
+from contrastive.rules.policy_syntax import states_policy, with_policy
 from contrastive.rules.rulebook import Feature, Rulebook, RulesSource
 
 __all__ = [
@@ -33,4 +34,6 @@ __all__ = [
     "RulesSource",
     "TableCells",
     "counted_formula",
+    "states_policy",
+    "with_policy",
 ]

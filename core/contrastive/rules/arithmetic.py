@@ -4,27 +4,22 @@
 meets null is false, and a value of the wrong type is an error.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import product
-from math import prod
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from contrastive.errors import InputError
-from contrastive.logic.formula import TRUE, Formula, all_of
+from contrastive.logic.formula import Formula
 from contrastive.rules.decisions import Row
-from contrastive.rules.terms import Piece, Term, Terms, term_of
-from contrastive.variables.axis import exact
+from contrastive.rules.output_terms import rows_of
+from contrastive.rules.terms import Term, Terms, term_of
 from contrastive.variables.comparisons import TESTS, unquoted
 from contrastive.variables.expression_syntax import ExpressionSyntax
-from contrastive.variables.expressions import Expression, constant, kind_of
-from contrastive.variables.linear import Linear
+from contrastive.variables.expressions import Expression, constant
 
 if TYPE_CHECKING:
     from contrastive.rules.rulebook import Rulebook
     from contrastive.rules.syntax import RulesSyntax
 
-MAX_BRANCHES = 1000
-"""The most rows that the `min`, `max`, `abs` and `if` of one rule's outcome may split it into."""
 _NULL, _TRUE, _FALSE, _ZERO = map(constant, (None, True, False, 0))
 
 
@@ -65,27 +60,15 @@ class Arithmetic(ExpressionSyntax):
                 scope[name] = terms.of(lets[name], scope)
         return terms.of(expression, scope)
 
-    def branches(self, row: Row) -> Iterator[Row]:
-        """Yields a row for each branch of the expressions in a row's outcome.
+    def branches(self, row: Row) -> list[Row]:
+        """Returns a row for each branch of the expressions in a row's outcome.
 
         So `max(debt, 500)` gives one row with the sum `debt`, and one with the number 500.
         """
-        columns = [self._values(value) for value in row.outcome]
-        count = prod(map(len, columns))
-        if count > MAX_BRANCHES:
-            raise InputError(f"the outcome has more than the limit of {MAX_BRANCHES:,} branches")
-        for combination in product(*columns):
-            outcome, guards = zip(*combination, strict=True)
-            rule = row.rule
-            if count > 1:
-                rule = rule._replace(body=all_of([row.condition, *guards]), is_catch_all=False)
-            yield row._replace(rule=rule, outcome=outcome)
-
-    def _values(self, value: Any) -> Sequence[tuple[Any, Formula]]:
-        """Returns what one output's value can come to, each with the formula for when it does."""
-        if not isinstance(value, Expression):
-            return [(value, TRUE)]
-        return [(_outcome_value(piece), guard) for piece, guard in self.term(value).items()]
+        outputs = [
+            value if isinstance(value, Expression) else constant(value) for value in row.outcome
+        ]
+        return rows_of(row.rule, [self.term(output) for output in outputs], row.entries)
 
 
 class _CheckedTerms(Terms):
@@ -109,15 +92,3 @@ def _require_test(term: Term, what: str) -> None:
     """Raises InputError if a term can be anything but true, false or null."""
     if not term.keys() <= {_TRUE, _FALSE, _NULL}:
         raise InputError(f"{what} is not true or false; compare it with a value")
-
-
-def _outcome_value(piece: Piece) -> Any:
-    """Returns a piece as an outcome holds it. A number is an int or a float where that is exact."""
-    if isinstance(piece, Linear):
-        return piece
-    value = piece.value
-    if kind_of(value) != "number":
-        return value
-    if value.denominator == 1:
-        return int(value)
-    return float(value) if exact(float(value)) == value else value

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from contrastive.rules.arithmetic import Arithmetic
     from contrastive.rules.rulebook import Rulebook
 
-_PLAIN_TYPES = (str, int, float, type(None))
 _ANY_ARITHMETIC = re.compile(r"[-+*/(−×÷]|^if\s")
 _CLEAR_ARITHMETIC = re.compile(r"[*×÷]|\b(?:min|max|abs|if)\s*\(|^if\s.*\sthen\s")
 """What hardly any text has that also spells an expression."""
@@ -52,10 +51,13 @@ class RulesSyntax(Comparisons):
         """Returns the variable that a comparison names, if its values are plain ones."""
         if name in self._book.lets:
             raise NotPlainError(f"{name!r} stands for an expression")
+        if name in self._book.outputs:
+            decision, _ = self._book.outputs[name]
+            if decision.is_computed or decision.aggregation:
+                raise NotPlainError(f"{name!r} is computed")
         variable = self._book.variable(name)
-        outputs = variable.categories if name in self._book.outputs else None
-        if variable.is_date or not all(isinstance(value, _PLAIN_TYPES) for value in outputs or ()):
-            raise NotPlainError(f"{name!r} is a date, or is computed")
+        if variable.is_date:
+            raise NotPlainError(f"{name!r} is a date")
         return variable
 
     def is_flag(self, subject: Variable) -> bool:

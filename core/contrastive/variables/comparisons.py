@@ -41,8 +41,6 @@ MIRRORED: dict[Test, Test] = {
 """For each comparison of order, the one that means the same with its sides swapped."""
 SIGN = r"\s*(==|=(?!>)|!=|≠|<=(?!>)|≤|>=|≥|<(?![-=]>|=)|>)\s*"
 """The regular expression for the sign of a comparison, which is no part of an arrow."""
-DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?![\w.])"
-"""The regular expression for a date."""
 NUMBER = r"[-+−]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])"
 """The regular expression for a number."""
 QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""

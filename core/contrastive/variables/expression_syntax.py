@@ -14,7 +14,8 @@ from typing import Any, NoReturn
 
 from contrastive.errors import unknown
 from contrastive.logic.syntax import syntax_error
-from contrastive.variables.comparisons import DATE, QUOTED, SIGN, KnownWords, unquoted
+from contrastive.variables.comparisons import QUOTED, SIGN, KnownWords, unquoted
+from contrastive.variables.dates import DATE
 from contrastive.variables.expressions import NAME, Expression, constant, named
 
 MAX_LENGTH = 10_000
@@ -30,7 +31,13 @@ _LEVELS = {"or": _OR, "and": _AND, "+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PR
 _SPELLINGS = {
     **dict.fromkeys(("|", "||", "∨"), "or"),
     **dict.fromkeys(("&", "&&", "∧"), "and"),
-    "−": "-", "×": "*", "÷": "/", "==": "=", "≠": "!=", "≤": "<=", "≥": ">=",
+    "−": "-",
+    "×": "*",
+    "÷": "/",
+    "==": "=",
+    "≠": "!=",
+    "≤": "<=",
+    "≥": ">=",
 }
 _OPERAND_COUNTS = {"min": None, "max": None, "abs": 1, "if": 3}
 """How many operands each function takes, or None for any number."""
@@ -42,7 +49,7 @@ _MEMBERSHIP = re.compile(r"(?i:(not\s+)?in)\s*\(")
 _NEGATION = re.compile(r"[~!¬]|(?i:not)\b")
 _PLUS_OR_MINUS = re.compile(r"[-−+]")
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?(?![\w.])")
-_DATE = re.compile(DATE)
+_DATE = re.compile(rf"{DATE}(?![\w.])")
 _CALL = re.compile(r"(\w+)\s*\(")
 _WORD = re.compile(rf"{QUOTED}|\w+(?:\.\w+)*")
 _BRACKET_OR_COMMA = re.compile(rf"{QUOTED}|[(),]")

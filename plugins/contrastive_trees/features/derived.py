@@ -14,7 +14,7 @@ import pandas as pd
 from contrastive import InputError
 from contrastive.variables import Ends
 from contrastive_trees.arrays import Array
-from contrastive_trees.features.expressions import Expression
+from contrastive_trees.features.expressions import ColumnExpression
 from contrastive_trees.features.feature import FLOAT32_ERROR, Feature, Row
 from contrastive_trees.features.layout import Layout
 from contrastive_trees.values import Blank, is_number
@@ -28,7 +28,7 @@ class Derived(NamedTuple):
     """The position of the derived column among the model's."""
     text: str
     """The formula as it is printed."""
-    expression: Expression
+    expression: ColumnExpression
     decimals: int | None = None
     """The decimals that it is rounded to, or None if it is not rounded."""
     rounding: Any = np.round

@@ -1,53 +1,67 @@
 """Arithmetic on columns, as it occurs in the formula of a derived column and in an inequality.
 
 An expression is a sum of columns with constant factors, or the ratio or product of two such sums.
-It can be evaluated on values, on arrays of values, and on intervals.
+The core parses it and holds its tree. Here it is evaluated in floats, as a model's data was made:
+on values, on arrays of values, and on intervals.
 """
 
-import ast
 import math
 import operator
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from contrastive import InputError
-from contrastive.variables import QUOTED, Ends, Test, unquoted
-from contrastive_trees.features.feature import column_named
+from contrastive import InputError, unknown
+from contrastive.expressions import CONSTANT, NAME, Expression, ExpressionSyntax, constant, named
+from contrastive.variables import Ends, Test, unquoted
 
-_OPERATIONS: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
+OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "/": operator.truediv,
+    "*": operator.mul,
+    "+": operator.add,
+    "-": operator.sub,
 }
-_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?!\w)"
 _SUPPORTED = "write a sum of columns with constant factors, or the ratio or product of two such"
 _MAX_LENGTH = 2000
 """The most characters that a formula may have."""
 
 
 @dataclass(frozen=True)
-class Expression:
-    """A node of an expression tree: an operation on two operands, a column, or a constant."""
+class ColumnExpression:
+    """An expression over columns, in floats. Its parts are cached for the searches."""
 
-    operation: Callable[[Any, Any], Any] | None = None
-    operands: tuple["Expression", ...] = ()
-    column: int | None = None
-    constant: float = 0
+    tree: Expression
+    """Its names are the columns' numbers, and its operations are `OPERATIONS`."""
+
+    @cached_property
+    def operation(self) -> Callable[[Any, Any], Any] | None:
+        """The function of its two operands, or None for a column or a constant."""
+        return OPERATIONS.get(self.tree.operation)
+
+    @cached_property
+    def operands(self) -> tuple["ColumnExpression", ...]:
+        """The left and the right operand, if it has an operation."""
+        return tuple(map(ColumnExpression, self.tree.operands))
+
+    @cached_property
+    def column(self) -> int | None:
+        """The column, if it is just one."""
+        return self.tree.value if self.tree.operation == NAME else None
+
+    @cached_property
+    def constant(self) -> float:
+        """The number, if it is just one, and else 0."""
+        number = self.tree.value if self.tree.operation == CONSTANT else 0
+        return int(number) if number.denominator == 1 and abs(number) < 2**53 else float(number)
 
     @cached_property
     def columns(self) -> tuple[int, ...]:
         """The columns that it reads, from left to right and without repeats."""
-        if self.column is not None:
-            return (self.column,)
-        columns = (column for operand in self.operands for column in operand.columns)
-        return tuple(dict.fromkeys(columns))
+        return self.tree.names
 
     @property
-    def divisors(self) -> list["Expression"]:
+    def divisors(self) -> list["ColumnExpression"]:
         """All subexpressions that it divides by."""
         nested = [divisor for operand in self.operands for divisor in operand.divisors]
         return [self.operands[1], *nested] if self.operation is operator.truediv else nested
@@ -61,18 +75,13 @@ class Expression:
             return float(self.constant).is_integer()
         return self.column in whole_columns
 
-    def by_names(self, names: Sequence[Any]) -> Any:
+    def by_names(self, names: Sequence[Any]) -> Expression:
         """Returns a key that is equal for equal formulas, whatever the order of the columns."""
-        if self.operation is not None:
-            return self.operation, *(operand.by_names(names) for operand in self.operands)
-        return self.constant if self.column is None else (str(names[self.column]),)
+        return _renamed(self.tree, lambda column: str(names[column]))
 
-    def renumbered(self, numbers: Mapping[int, int]) -> "Expression":
+    def renumbered(self, numbers: Mapping[int, int]) -> "ColumnExpression":
         """Returns the same expression with new numbers for its columns, such as their axes."""
-        if self.column is not None:
-            return Expression(column=numbers[self.column])
-        operands = tuple(operand.renumbered(numbers) for operand in self.operands)
-        return Expression(self.operation, operands, constant=self.constant)
+        return ColumnExpression(_renamed(self.tree, numbers.__getitem__))
 
     def at(self, values: Mapping[int, Any] | Sequence[Any]) -> Any:
         """Returns its value, given a number or an array of numbers for every column."""
@@ -97,10 +106,10 @@ class Expression:
 class Inequality(NamedTuple):
     """A rule that compares columns, such as `debt <= 3 * income`. False if one is missing."""
 
-    left: Expression
+    left: ColumnExpression
     test: Test
     """The comparison, such as `operator.le`."""
-    right: Expression
+    right: ColumnExpression
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -127,61 +136,60 @@ class Inequality(NamedTuple):
         return [self.test(left[0], right[1]), self.test(left[1], right[0])]
 
 
-def expression_of(text: object, names: Sequence[str]) -> Expression:
+def expression_of(text: object, names: Sequence[str]) -> ColumnExpression:
     """Returns the expression that a text spells, with the columns' names bare or in quotes.
 
     Raises InputError for an unknown column or an unsupported form.
     """
     if not isinstance(text, str) or len(text) > _MAX_LENGTH:
         raise InputError(f"{text!r:.60} is not supported; {_SUPPORTED}")
-
-    def as_python(token: re.Match[str]) -> str:
-        """Returns a number as it is, and the name of column 3 as the identifier `_3`."""
-        if token["number"]:
-            return token[0]
-        return f"_{column_named(unquoted(token[0]), names)}"
-
-    any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    tokens = re.compile(rf"(?P<number>{_NUMBER})|{QUOTED}|(?:{any_name})(?!\w)|\w++(?!\s*\()")
-    source = tokens.sub(as_python, text.translate(str.maketrans("×÷−", "*/-")))
     try:
-        return _parse(ast.parse(source.strip(), mode="eval").body).expression
-    except (SyntaxError, RecursionError):
+        tree = _ColumnSyntax(names).parse(text)
+    except _UnknownColumnError:
+        raise
+    except InputError:
         raise InputError(f"{text!r} is not supported; {_SUPPORTED}") from None
+    tree = _renamed(tree, names.index)
+    if _degree(tree) > 2:
+        raise InputError(f"{text!r} is not supported; {_SUPPORTED}")
+    return ColumnExpression(tree)
 
 
-class _Parsed(NamedTuple):
-    """An expression with its degree, which limits what it may be combined with."""
-
-    expression: Expression
-    degree: int
-    """0 for a constant, 1 for a sum of columns, and 2 for a ratio or a product of such sums."""
+class _UnknownColumnError(InputError):
+    """A formula has a word that names no column."""
 
 
-def _parse(node: ast.expr) -> _Parsed:
-    """Returns Python's syntax tree as an expression. Raises SyntaxError if it is unsupported."""
-    match node:
-        case ast.Constant(value=int() | float() as value):
-            return _Parsed(Expression(constant=value), 0)
-        case ast.Name(id=name) if name[1:].isdecimal():
-            return _Parsed(Expression(column=int(name[1:])), 1)
-        case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
-            factor = -1 if isinstance(sign, ast.USub) else 1
-            return _parse(ast.BinOp(ast.Constant(factor), ast.Mult(), operand))
-        case ast.BinOp(op=sign) if type(sign) in _OPERATIONS:
-            left, right = _parse(node.left), _parse(node.right)
-            degree = _degree(sign, left.degree, right.degree)
-            if degree <= 2:
-                operands = (left.expression, right.expression)
-                return _Parsed(Expression(_OPERATIONS[type(sign)], operands), degree)
-    raise SyntaxError
+class _ColumnSyntax(ExpressionSyntax):
+    """Expressions in which every word, even one in quotes, names a column."""
+
+    def other_word(self, written: str) -> Expression:
+        """Raises the error for an unknown column."""
+        raise _UnknownColumnError(str(unknown("column", unquoted(written), self.names.all)))
 
 
-def _degree(sign: ast.operator, left: int, right: int) -> int:
-    """Returns the degree of an operation from those of its operands. Above 2 is unsupported."""
-    if isinstance(sign, ast.Add | ast.Sub):
+def _renamed(tree: Expression, new_name: Callable[[Any], Any]) -> Expression:
+    """Returns a tree with other names, in which each negation is a product with -1."""
+    if tree.operation == NAME:
+        return named(new_name(tree.value))
+    operands = tuple(_renamed(operand, new_name) for operand in tree.operands)
+    if tree.operation == "neg":
+        return Expression("*", (constant(-1), *operands))
+    return Expression(tree.operation, operands) if operands else tree
+
+
+def _degree(tree: Expression) -> float:
+    """Returns 0 for a constant, 1 for a sum of columns, and 2 for a ratio or product of such sums.
+
+    Anything that is not supported has a higher degree.
+    """
+    if tree.operation == NAME:
+        return 1
+    if tree.operation not in OPERATIONS:
+        return 0 if tree.kind == "number" else math.inf
+    left, right = map(_degree, tree.operands)
+    if tree.operation in ("+", "-"):
         # Only a constant may be added to a ratio or a product.
         return 1 if left == right == 1 else left + right
-    if isinstance(sign, ast.Div) and right > 0:
+    if tree.operation == "/" and right > 0:
         return max(left, 1) + right  # A constant over a sum is a ratio too.
     return left + right

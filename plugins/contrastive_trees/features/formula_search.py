@@ -11,21 +11,20 @@ The *parts* of a formula are the two columns on its right. A *filler* is the con
 column holds where its formula gives no value.
 """
 
-import operator
 from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from contrastive import InputError
+from contrastive.expressions import Expression, named
 from contrastive_trees.arrays import Array
 from contrastive_trees.features.derived import Derived, is_near
-from contrastive_trees.features.expressions import Expression
+from contrastive_trees.features.expressions import OPERATIONS, ColumnExpression
 from contrastive_trees.features.feature import FLOAT32_ERROR, is_rounded
 
 Numbers = Mapping[int, Array]
 """Each column's values in the data as floats, with NaN where one is missing."""
-_OPERATIONS = {"/": operator.truediv, "*": operator.mul, "+": operator.add, "-": operator.sub}
 _LEAST_VALUES = 6
 """A column with fewer distinct values fits a formula too easily."""
 _LEAST_COMPLETE_ROWS = 20
@@ -123,9 +122,9 @@ class FormulaSearch:
 
     def _formula(self, column: int, first: int, sign: str, second: int) -> Derived:
         """Returns the formula `column = first sign second`."""
-        operands = (Expression(column=first), Expression(column=second))
+        tree = Expression(sign, (named(first), named(second)))
         text = f"{self._names[first]} {sign} {self._names[second]}"
-        return Derived(self._names[column], column, text, Expression(_OPERATIONS[sign], operands))
+        return Derived(self._names[column], column, text, ColumnExpression(tree))
 
     def _candidates(self, column: int, results: Array) -> Iterator[Derived]:
         """Yields the formulas for a column that give its `results` in a few rows."""
@@ -145,7 +144,7 @@ class FormulaSearch:
         rows = rows[np.argsort(-abs(results[rows]))[::stride]]
         table = np.array([self._numbers[part][rows] for part in parts])
         table = table.reshape(len(parts), len(rows)).T
-        for sign in _OPERATIONS:
+        for sign in OPERATIONS:
             for first, second in _fitting_pairs(table, sign, results[rows], decimals):
                 yield self._formula(column, parts[first], sign, parts[second])
 
@@ -205,7 +204,7 @@ class FormulaSearch:
         return best if correlation(best) + chance < correlation(product) else product
 
 
-def divides_safely(expression: Expression, numbers: Numbers) -> bool:
+def divides_safely(expression: ColumnExpression, numbers: Numbers) -> bool:
     """Returns whether every divisor is positive in all rows, or negative in all."""
     divisors = (np.asarray(divisor.at(numbers)) for divisor in expression.divisors)
     return not any((values >= 0).any() and (values <= 0).any() for values in divisors)
@@ -256,7 +255,7 @@ def _fitting_pairs(
     undefined_counts = np.zeros(len(first), int)
     for result, row in zip(results, table, strict=True):
         with np.errstate(all="ignore"):
-            fits = is_near(result, _OPERATIONS[sign](row[first], row[second]), decimals)
+            fits = is_near(result, OPERATIONS[sign](row[first], row[second]), decimals)
         # A row with a missing part or a divisor of 0 refutes nothing, and is no evidence.
         is_undefined = np.isnan(row[first]) | np.isnan(row[second])
         if sign == "/":

@@ -15,7 +15,7 @@ from contrastive.variables import ANYWHERE, Ends
 from contrastive_trees.ensemble.boxes import Cells, Sides, span
 from contrastive_trees.features.axis import Axis
 from contrastive_trees.features.derived import Derived
-from contrastive_trees.features.expressions import Expression, Inequality
+from contrastive_trees.features.expressions import ColumnExpression, Inequality
 from contrastive_trees.features.feature import LARGEST, Row
 from contrastive_trees.questions.question import Question
 from contrastive_trees.recheck.limits import is_missing
@@ -94,7 +94,7 @@ def truth_values(rule: Inequality, intervals: Mapping[int, Ends]) -> set[bool]:
     return {rule.test(left[0], right[1]), rule.test(left[1], right[0])}
 
 
-def expression_bounds(expression: Expression, intervals: Mapping[int, Ends]) -> Ends:
+def expression_bounds(expression: ColumnExpression, intervals: Mapping[int, Ends]) -> Ends:
     """Returns a lower and an upper bound on an expression while its columns stay in intervals."""
     if expression.column is not None:
         return intervals[expression.column]

@@ -21,7 +21,7 @@ from contrastive import BackendError, Status
 from contrastive_trees import Costs, Explainer, Limits
 from contrastive_trees.answers import advising, building, widening
 from contrastive_trees.ensemble.boxes import Region, box_at
-from contrastive_trees.features.expressions import Expression, Inequality
+from contrastive_trees.features.expressions import ColumnExpression, Inequality
 from contrastive_trees.questions import limits as limits_in_cells
 from contrastive_trees.questions.limits import CheckedLimits
 from contrastive_trees.questions.question import Question
@@ -397,7 +397,7 @@ FAULTS = {
     "inequalities accept": Fault(Inequality, "_at_extremes", returning([True]), DERIVED),
     "inequalities prune": Fault(Inequality, "_at_extremes", returning([False]), DERIVED),
     "derived intervals prune": Fault(
-        Expression, "over", with_result(lambda ends, *_: (ends[0], ends[0])), DERIVED
+        ColumnExpression, "over", with_result(lambda ends, *_: (ends[0], ends[0])), DERIVED
     ),
     "derived intervals accept": Fault(
         ActionSet, "derived_cells", returning({}), [*DERIVED, *OVERSHOOT]
