@@ -58,7 +58,7 @@ def meets(book: Rulebook, output: Any, demand: Demand) -> Formula:
         return TRUE if demand.is_met_by(output) else FALSE
     terms = Terms(book)
     sign = next(sign for sign, test in TESTS.items() if test is demand.test)
-    return terms.truth(terms.of(Expression(sign, (output.expression, constant(demand.value)))))
+    return terms.truth(terms.applied(sign, {output: TRUE}, {constant(demand.value): TRUE}))
 
 
 def applied_to_list(terms: Terms, operation: str, operands: Sequence[Piece]) -> Term:

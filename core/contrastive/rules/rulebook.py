@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from contrastive.errors import InputError, unknown
 from contrastive.logic.clauses import from_clauses
 from contrastive.logic.explanation import Literal, cnf_formula
-from contrastive.logic.formula import Formula, all_of, atom, short_text
+from contrastive.logic.formula import FALSE, Formula, all_of, any_of, atom, short_text
 from contrastive.logic.notation import Op
 from contrastive.logic.sources import Loaded, Source
 from contrastive.rules.decisions import Clauses, Decision, Rule
@@ -38,6 +38,14 @@ class Feature(NamedTuple):
     parent: str | None
     is_mandatory: bool
     """Whether the file declares it to be on whenever its parent is."""
+
+
+class Division(NamedTuple):
+    """A division that is null where its divisor is 0."""
+
+    text: str
+    place: str
+    is_by_zero: Formula
 
 
 class Rulebook:
@@ -63,6 +71,14 @@ class Rulebook:
         """An axis for each sum of variables that is compared. No law ties it to those variables."""
         self.computed: dict[str, Expression] = {}
         """The variables that stand for arithmetic that is not linear, and follow from the case."""
+        self.computed_places: dict[str, str] = {}
+        """Where each of the `computed` first stands, for messages."""
+        self.divisions: list[Division] = []
+        """The divisions that are null for some cases, of which such a case is told."""
+        self.unguarded_divisors: set[Expression] = set()
+        """The divisors that no case may make 0, since the formulas have no null for that."""
+        self.line: int | None = None
+        """The line that a reader is at. It becomes the place of the arithmetic that is added."""
         self.free: dict[str, str] = {}
         """The inputs that stand for an expression that we cannot compute, each with its text."""
         self.lets: dict[str, Expression] = {}
@@ -102,6 +118,11 @@ class Rulebook:
         for number, conjunct in enumerate(formula.conjuncts(), start=1):
             book.add(conjunct, None, name=f"rule {number}")
         return book
+
+    @property
+    def place(self) -> str:
+        """The file and the `line` that a reader is at."""
+        return self.file if self.line is None else f"{self.file}:{self.line}"
 
     def flag(self, name: str) -> int:
         """Returns the number of a flag, and adds the flag if it is new."""
@@ -200,13 +221,18 @@ class Rulebook:
             self.sums[plain_sum] = Numbers(Variable(f"({plain_sum})", None, is_integer))
         return self.sums[plain_sum].compared(test, bound)
 
-    def compute(self, expression: Expression) -> str:
-        """Returns the name of the variable that is computed by an expression, and adds it if new."""
+    def compute(self, expression: Expression, is_flag: bool = False) -> str:
+        """Returns the name of the number or flag that an expression computes. Adds it if new."""
         name = str(expression)
         if name not in self.computed:
-            self.declare(Variable(name))
+            self.declare(Variable.flag(name) if is_flag else Variable(name))
+            self.computed_places[name] = self.place
             self.computed[name] = expression
         return name
+
+    def add_division(self, text: str, is_by_zero: Formula) -> None:
+        """Records that a division at the reader's `line` is null where this formula holds."""
+        self.divisions.append(Division(text, self.place, is_by_zero))
 
     def output_passes(
         self, decision: Decision, place: int, passes: Callable[[Any], bool]
@@ -338,12 +364,19 @@ class Rulebook:
         book.axes = {name: axis.apart() for name, axis in self.axes.items()}
         book.sums = {total: axis.apart() for total, axis in self.sums.items()}
         book.computed = dict(self.computed)
+        book.divisions = list(self.divisions)
         book._syntax = None
         return book
 
     def laws(self) -> list[Formula]:
         """Returns what holds between the atoms of each variable, as `age <= 17` → `age <= 20`."""
-        return [law for axis in self.all_axes().values() for law in axis.laws()]
+        laws = [law for axis in self.all_axes().values() for law in axis.laws()]
+        for total, sum_axis in self.sums.items():
+            # A sum with a null in it counts as lying in its lowest cell.
+            is_null = any_of(self.axes[name].null for name in total.factors)
+            if is_null is not FALSE and sum_axis.cuts:
+                laws.append(~is_null | sum_axis.cuts[min(sum_axis.cuts)])
+        return laws
 
     def atoms(self) -> list[str]:
         """Returns the names of the flags and of the other variables' atoms."""

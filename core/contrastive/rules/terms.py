@@ -5,11 +5,13 @@ does. A piece is a constant, or a sum of numeric variables. So `max(debt, 500)` 
 `debt >= 500`, and 500 elsewhere. A comparison of two sums is one atom of the rulebook.
 
 A summand that is not linear becomes a *computed* variable when it is first compared, unless it is a
-ratio of two sums that is compared with a constant.
+ratio of two sums that is compared with a constant. A function of a text that no rule names is
+computed too, since it has no one result.
 """
 
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
 from itertools import product
@@ -19,16 +21,22 @@ from typing import TYPE_CHECKING, Any
 from contrastive.errors import InputError
 from contrastive.logic.formula import FALSE, TRUE, Formula, all_of, any_of, atom
 from contrastive.variables.comparisons import MIRRORED, TESTS, Test
-from contrastive.variables.expressions import (
-    CONSTANT,
-    NAME,
-    Expression,
+from contrastive.variables.dates import FIRST_DAY
+from contrastive.variables.expressions import CONSTANT, NAME, Expression, constant, named
+from contrastive.variables.functions import (
+    AGGREGATES,
+    BOOLEAN,
+    DATE,
+    LIST,
+    NULL,
+    NUMBER,
+    STRING,
+    DivisionByZeroError,
     applied,
-    constant,
-    kind_of,
-    named,
+    function_for,
 )
 from contrastive.variables.linear import Linear
+from contrastive.variables.variable import OTHER
 
 if TYPE_CHECKING:
     from contrastive.rules.rulebook import Rulebook
@@ -41,13 +49,15 @@ COLLECTED = "collected"
 """The `operation` of the piece for a table's list. Its `value` is the decision and the output."""
 _MOST_PIECES = 10_000
 """The most combinations of pieces that one operation may have."""
-_NULL, _TRUE, _FALSE = map(constant, (None, True, False))
+_MOST_NODES, _DEEPEST = 5_000, 100
+"""The limits of an expression that is not linear, once the names of its parts are written out."""
+_NULL, _TRUE, _FALSE, _ZERO = map(constant, (None, True, False, 0))
 
 
 def piece_of(value: Any) -> Piece:
     """Returns a value of an outcome, which is a constant or a sum, as a piece."""
     if isinstance(value, Linear):
-        return value if value.summands else constant(value.offset)
+        return value if value.summands else constant(value.at({}))
     return constant(value)
 
 
@@ -67,15 +77,21 @@ class Terms:
 
     def __init__(self, book: "Rulebook") -> None:
         self._book = book
+        self._reached = TRUE
+        """Where the `if`s around the present operation take the branch that it stands in."""
 
     def of(self, expression: Expression, scope: Mapping[str, Term] | None = None) -> Term:
         """Returns an expression's term. A name that is not in `scope` is one of the rulebook."""
-        if expression.operation == CONSTANT:
+        operation, operands = expression.operation, expression.operands
+        if operation == CONSTANT:
             return {expression: TRUE}
-        if expression.operation == NAME:
+        if operation == NAME:
             return (scope or {}).get(expression.value) or self._variable(expression.value)
-        operands = [self.of(operand, scope) for operand in expression.operands]
-        return self.applied(expression.operation, *operands)
+        if operation == "if":
+            return self._conditional(operands, scope)
+        if operation in AGGREGATES and len(operands) == 1 and operands[0].operation == LIST:
+            operands = operands[0].operands or (_NULL,)
+        return self.applied(operation, *(self.of(operand, scope) for operand in operands))
 
     @staticmethod
     def truth(term: Term) -> Formula:
@@ -86,23 +102,44 @@ class Terms:
         """Returns the term of an operation. Raises InputError if the types do not fit."""
         if operation == "if":
             holds = self.truth(operands[0])
-            branches = ((holds, operands[1]), (~holds, operands[2]))
-            return term_of(
-                (piece, taken & formula)
-                for taken, term in branches
-                for piece, formula in term.items()
-            )
-        if operation in ("and", "or", "min", "max") and len(operands) > 2:
+            return term_of([*_where(holds, operands[1]), *_where(negated(holds), operands[2])])
+        if operation == "mean" and len(operands) > 1:
+            count: Term = {constant(len(operands)): TRUE}
+            return self.applied("/", self.applied("sum", *operands), count)
+        if operation in ("and", "or", "min", "max", "sum") and len(operands) > 2:
             return reduce(lambda first, second: self.applied(operation, first, second), operands)
         if prod(map(len, operands)) > _MOST_PIECES:
             raise InputError(f"{operation!r} has over {_MOST_PIECES:,} combinations of values")
+        if operation in ("/", "modulo") and list(operands[-1]) == [_ZERO]:
+            raise DivisionByZeroError("there is a division by zero")
         results = []
         for combination in product(*(term.items() for term in operands)):
-            pieces, formulas = zip(*combination, strict=True)
-            together = all_of(formulas)
-            for piece, formula in self._on_pieces(operation, pieces):
-                results.append((piece, together & formula))
+            pieces = [piece for piece, _ in combination]
+            together = reduce(both, (formula for _, formula in combination), TRUE)
+            is_by_zero = self._divides_by_zero(operation, pieces, together)
+            results.append((_NULL, both(together, is_by_zero)))
+            defined = both(together, negated(is_by_zero))
+            if defined is not FALSE:
+                for piece, formula in self._on_pieces(operation, pieces):
+                    results.append((piece, both(defined, formula)))
         return term_of(results)
+
+    def _conditional(
+        self, operands: Sequence[Expression], scope: Mapping[str, Term] | None
+    ) -> Term:
+        """Returns the term of an `if`. A branch that is never taken is not read."""
+        condition, if_true, otherwise = operands
+        test = self.of(condition, scope)
+        holds = self.truth(test)
+        reached = self._reached
+        branches: list[Term] = []
+        try:
+            for taken, branch in ((holds, if_true), (negated(holds), otherwise)):
+                self._reached = both(reached, taken)
+                branches.append({_NULL: TRUE} if taken is FALSE else self.of(branch, scope))
+        finally:
+            self._reached = reached
+        return self.applied("if", test, *branches)
 
     def _variable(self, name: str) -> Term:
         """Returns the term of an input, or of a decision's output."""
@@ -110,14 +147,20 @@ class Terms:
         if name in book.outputs and name not in book.axes:
             return self._output(name)
         variable = book.variable(name)
-        if variable.categories is None:
-            return {Linear.of(named(name)): TRUE}
         if name not in book.axes:
             return {_TRUE: atom(name), _FALSE: ~atom(name)}
-        return term_of(
-            (constant(category), book.compared(name, operator.eq, category))
-            for category in variable.categories
-        )
+        axis = book.axes[name]
+        if variable.categories is None:
+            number = Linear.single(named(name), DATE if variable.is_date else NUMBER)
+            return term_of([(number, negated(axis.null)), (_NULL, axis.null)])
+        pieces: list[tuple[Piece, Formula]] = [
+            (constant(value), axis.cell(value)) for value in variable.categories if value != OTHER
+        ]
+        if variable.is_open:
+            # Not the atom of OTHER, which loses the values that a limit goes on to name.
+            is_unnamed = negated(any_of(formula for _, formula in pieces))
+            pieces.append((Linear.single(named(name), STRING), is_unnamed))
+        return term_of(pieces)
 
     def _output(self, name: str) -> Term:
         """Returns the term of a decision's output, which is null where it has no value."""
@@ -125,42 +168,132 @@ class Terms:
 
         return output_term(self._book, *self._book.outputs[name])
 
-    def _on_pieces(
-        self, operation: str, pieces: Iterable[Piece]
-    ) -> Iterator[tuple[Piece, Formula]]:
-        """Yields what an operation on single pieces can come to, each with its condition."""
-        operands = list(pieces)
-        if any(getattr(piece, "operation", None) == COLLECTED for piece in operands):
+    def _divides_by_zero(self, operation: str, pieces: list[Piece], together: Formula) -> Formula:
+        """Returns the formula under which an operation is null because its divisor is 0.
+
+        A divisor that is not linear is tested only within an `if`, which may be there to guard it.
+        Elsewhere, a case that makes it 0 is refused.
+        """
+        if operation not in ("/", "modulo") or [piece.kind for piece in pieces] != [NUMBER] * 2:
+            return FALSE
+        dividend, divisor = map(_as_sum, pieces)
+        if not divisor.is_plain and self._reached is TRUE:
+            self._book.unguarded_divisors.add(self._expression(pieces[1]))
+            return FALSE
+        is_zero = self.compared(divisor, operator.eq)
+        if is_zero is not FALSE:
+            division = Expression(operation, (dividend.expression, divisor.expression))
+            self._book.add_division(str(division), all_of([self._reached, together, is_zero]))
+        return is_zero
+
+    def _on_pieces(self, operation: str, pieces: list[Piece]) -> Iterable[tuple[Piece, Formula]]:
+        """Returns what an operation on single pieces can come to, each with its condition."""
+        if any(getattr(piece, "operation", None) == COLLECTED for piece in pieces):
             from contrastive.rules.output_terms import applied_to_list  # It imports this module.
 
-            yield from applied_to_list(self, operation, operands).items()
-            return
-        constants = [piece.value for piece in operands if isinstance(piece, Expression)]
-        if len(constants) == len(operands):
-            yield constant(applied(operation, *constants)), TRUE
-            return
-        if any(kind_of(value) != "number" for value in constants):
-            # Any number gives the same result beside null, or the same error beside another type.
-            values = [
-                Fraction(1) if isinstance(piece, Linear) else piece.value for piece in operands
+            return applied_to_list(self, operation, pieces).items()
+        constants = [piece.value for piece in pieces if isinstance(piece, Expression)]
+        kinds = [piece.kind for piece in pieces]
+        if operation == LIST and len(constants) < len(pieces):
+            raise InputError("a list of variables can only stand in min, max, sum or mean")
+        if operation == "list contains" and kinds[0] == LIST and len(constants) == 1:
+            items = [constant(item) for item in constants[0]]
+            wanted = {pieces[1]: TRUE}
+            tests = [
+                self.applied("=", wanted, {item: TRUE}) for item in items if item.kind == kinds[1]
             ]
-            yield constant(applied(operation, *values)), TRUE
-            return
-        sums = [piece if isinstance(piece, Linear) else Linear.of(piece) for piece in operands]
+            return _truth_values(any_of(map(self.truth, tests)))
+        if len(constants) == len(pieces) or NULL in kinds or operation in ("and", "or"):
+            # Beside null, and in a connective, every sum gives the same result.
+            values = [Fraction(1) if isinstance(piece, Linear) else piece.value for piece in pieces]
+            return [(constant(applied(operation, *values)), TRUE)]
+        is_equality = operation in TESTS and TESTS[operation] not in MIRRORED
+        if is_equality and (self._is_unnamed(*pieces) or self._is_unnamed(*reversed(pieces))):
+            return [(constant(TESTS[operation] is operator.ne), TRUE)]
+        result_kind = function_for(operation, kinds, pieces).result
+        if STRING in kinds:
+            return self._on_texts(operation, pieces, result_kind)
+        return self._on_sums(operation, pieces, result_kind)
+
+    def _on_texts(
+        self, operation: str, pieces: list[Piece], result_kind: str
+    ) -> Iterable[tuple[Piece, Formula]]:
+        """Returns the result of an operation on a text that only the case tells."""
+        expression = self._operation(operation, pieces)
+        if result_kind == BOOLEAN:
+            return _truth_values(atom(self._book.compute(expression, is_flag=True)))
+        return [(Linear.single(expression, result_kind), TRUE)]
+
+    def _is_unnamed(self, piece: Piece, other: Piece) -> bool:
+        """Whether a piece is an open text with no named value, and the other is a named one."""
+        if not isinstance(piece, Linear) or not isinstance(other, Expression):
+            return False
+        if piece.kind != STRING or not piece.is_plain:
+            return False
+        (name,) = piece.factors
+        return other.value in (self._book.variable(name).categories or ())
+
+    def _on_sums(
+        self, operation: str, pieces: list[Piece], result_kind: str
+    ) -> Iterable[tuple[Piece, Formula]]:
+        """Returns the results of an operation on numbers or dates, not all of them constants."""
+        first, last = _as_sum(pieces[0]), _as_sum(pieces[-1])
         if operation in TESTS:
-            holds = self.compared(sums[0] - sums[1], TESTS[operation])
-            yield from ((_TRUE, holds), (_FALSE, ~holds))
-        elif operation in ("min", "max", "abs"):
-            first, second = sums[0], sums[-1] * Fraction(-1 if operation == "abs" else 1)
-            is_first = self.compared(
-                first - second, operator.le if operation == "min" else operator.ge
+            return _truth_values(self.compared(first - last, TESTS[operation]))
+        if operation in (*AGGREGATES, "date") and len(pieces) == 1:
+            return [(pieces[0], TRUE)]
+        if operation in ("min", "max"):
+            test = operator.le if operation == "min" else operator.ge
+            is_first = self.compared(first - last, test)
+            return [(pieces[0], is_first), (pieces[1], negated(is_first))]
+        if operation == "abs":
+            is_negative = self.compared(first, operator.lt)
+            return [(first, negated(is_negative)), (first * Fraction(-1), is_negative)]
+        total = _linear_result(operation, first, last)
+        if total is None:
+            return [(Linear.single(self._operation(operation, pieces), result_kind), TRUE)]
+        if result_kind == DATE and not self._is_whole(total):
+            raise InputError(f"a date moves by whole days, but {total} may be a fraction")
+        for _, factor in total.summands:
+            applied("neg", factor)  # Raises for a number that is too large.
+        return [(piece_of(replace(total, kind=result_kind)), TRUE)]
+
+    def _is_whole(self, total: Linear) -> bool:
+        """Whether a sum has only whole factors, and no variable in it can be a fraction."""
+        names = [summand.value for summand, _ in total.summands if summand.operation == NAME]
+        numbers = [total.offset, *total.factors.values()]
+        are_integers = all(self._book.variable(name).is_integer for name in names)
+        return are_integers and all(number.denominator == 1 for number in numbers)
+
+    def _operation(self, operation: str, pieces: list[Piece]) -> Expression:
+        """Returns an operation on some pieces as an expression over the rulebook's variables."""
+        expression = Expression(operation, tuple(map(self._expression, pieces)))
+        if expression.size > _MOST_NODES or expression.depth > _DEEPEST:
+            raise InputError(
+                f"written out, an expression has over {_MOST_NODES:,} parts, "
+                f"or is nested over {_DEEPEST} deep"
             )
-            yield from ((piece_of(first), is_first), (piece_of(second), ~is_first))
-        elif operation == "/" and _is_plain(sums[1]):
-            is_zero = self.compared(sums[1], operator.eq)
-            yield from ((_NULL, is_zero), (_combined(operation, sums), ~is_zero))
-        else:
-            yield _combined(operation, sums), TRUE
+        return expression
+
+    def _expression(self, piece: Piece) -> Expression:
+        """Returns a piece as an expression. Within a sum, a date is written as its number."""
+        if isinstance(piece, Expression):
+            return piece
+        summands = []
+        for summand, factor in piece.summands:
+            is_name = summand.operation == NAME
+            is_date = self._book.variable(summand.value).is_date if is_name else False
+            if is_date or summand.operation == "date":
+                summands.append((Expression("day number", (summand,)), factor))
+            else:
+                summands.append((summand, factor))
+        number = Linear(tuple(summands), piece.offset)
+        if piece.kind != DATE:
+            return number.expression
+        if not piece.offset and list(piece.factors.values()) == [1]:
+            return piece.summands[0][0]
+        days = number - Linear.of(constant(FIRST_DAY))
+        return Expression("+", (constant(FIRST_DAY), days.expression))
 
     def compared(self, difference: Linear, test: Test) -> Formula:
         """Returns the formula that a sum passes a test against 0."""
@@ -169,25 +302,65 @@ class Terms:
         summand, factor = difference.summands[0]
         if len(difference.summands) == 1 and summand.operation == "/":
             numerator, denominator = map(Linear.of, summand.operands)
-            if _is_plain(numerator) and _is_plain(denominator):
+            if numerator.is_plain and denominator.is_plain:
                 # Multiplying by the denominator mirrors the test where that is negative.
                 multiplied = numerator * factor + denominator * difference.offset
-                is_positive = self.compared(denominator, operator.gt)
-                return (is_positive & self.compared(multiplied, test)) | (
-                    ~is_positive & self.compared(multiplied, MIRRORED.get(test, test))
+                is_negative = self.compared(denominator, operator.lt)
+                ways = ((negated(is_negative), test), (is_negative, MIRRORED.get(test, test)))
+                return any_of(
+                    both(has_sign, self.compared(multiplied, signed_test))
+                    for has_sign, signed_test in ways
+                    if has_sign is not FALSE
                 )
         of_variables = Linear(offset=difference.offset)
         for summand, factor in difference.summands:
             name = summand.value if summand.operation == NAME else self._book.compute(summand)
-            of_variables += Linear.of(named(name)) * factor
+            of_variables += Linear.single(named(name)) * factor
         return self._book.compared_sum(of_variables, test)
 
 
-def _is_plain(total: Linear) -> bool:
-    """Returns whether every summand of a sum is a variable."""
-    return all(summand.operation == NAME for summand, _ in total.summands)
+def both(first: Formula, second: Formula) -> Formula:
+    """Returns the conjunction, without an operand that is a constant."""
+    if first is TRUE or second is FALSE:
+        return second
+    return first if second is TRUE or first is FALSE else first & second
 
 
-def _combined(operation: str, sums: Iterable[Linear]) -> Piece:
-    """Returns the piece of a numeric operation on some sums."""
-    return piece_of(Linear.of(Expression(operation, tuple(total.expression for total in sums))))
+def negated(formula: Formula) -> Formula:
+    """Returns the negation, which is a constant if the formula is."""
+    if formula is TRUE or formula is FALSE:
+        return FALSE if formula is TRUE else TRUE
+    return ~formula
+
+
+def _where(condition: Formula, term: Term) -> Iterator[tuple[Piece, Formula]]:
+    """Yields the pieces of a term, each under one more condition."""
+    for piece, formula in term.items():
+        yield piece, both(condition, formula)
+
+
+def _truth_values(holds: Formula) -> list[tuple[Piece, Formula]]:
+    """Returns the pieces true and false, for a formula."""
+    return [(_TRUE, holds), (_FALSE, negated(holds))]
+
+
+def _as_sum(piece: Piece) -> Linear:
+    """Returns a number or a date as a sum."""
+    return piece if isinstance(piece, Linear) else Linear.of(piece)
+
+
+def _linear_result(operation: str, first: Linear, last: Linear) -> Linear | None:
+    """Returns the result of an operation on one or two sums, or None if that is not linear."""
+    if operation in ("+", "sum"):
+        return first + last
+    if operation == "-":
+        return first - last
+    if operation == "neg":
+        return first * Fraction(-1)
+    if operation == "day number":
+        return first
+    if operation == "*" and not first.summands:
+        return last * first.offset
+    if operation in ("*", "/") and not last.summands:
+        return first * (last.offset if operation == "*" else 1 / last.offset)
+    return None

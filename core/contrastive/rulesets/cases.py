@@ -33,6 +33,7 @@ from contrastive.logic.terms import formula_of, literals_of
 from contrastive.prose import counted
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.arithmetic.refining import real_values, with_arithmetic
+from contrastive.rulesets.computing import computed_values, division_notes
 from contrastive.textfiles import load_toml
 from contrastive.variables import Variable
 
@@ -117,12 +118,16 @@ class _CaseBuilder:
         values = self._values
         self._notes += notes_on_unnamed(book, values)
         if self._is_partial:
-            return Case(values, self._notes, self._options)
-        absent = [name for name in book.axes if name not in values]
+            return Case(values | computed_values(book, values), self._notes, self._options)
+        absent = [name for name in book.axes if name not in values and name not in book.computed]
         if absent:
             raise InputError(f"the case has no value for {listed(absent)}")
         values = dict.fromkeys(book.names, False) | self._defaults | values
-        return Case(values | self._unstated_values(values), self._notes, self._options)
+        values |= computed_values(book, values)
+        values |= self._unstated_values(values)
+        if book.divisions:
+            self._notes += division_notes(book, true_atoms(book, values))
+        return Case(values, self._notes, self._options)
 
     def _unstated_values(self, values: Values) -> Values:
         """Returns values that suit the rules, for the flags that a file's format cannot state."""
@@ -159,6 +164,8 @@ class _CaseBuilder:
         variable = self._variable_named(name)
         if not book.knows(variable) and self._is_unused(name):
             return {}
+        if variable in book.computed:
+            return {}  # It is computed anew, so that an answer's case can be given again.
         is_input = variable in book.flags or variable in book.axes
         if book.knows(variable) and not is_input:
             raise InputError(f"{name!r} is decided by the rules, so a case cannot set it")
@@ -170,7 +177,7 @@ class _CaseBuilder:
                 self._options = self._options or options
                 return states
         declaration = book.variable(variable)
-        if self._is_partial and is_missing(value):
+        if self._is_partial and is_missing(value) and not declaration.is_nullable:
             return {}
         return {variable: read_value(declaration, value)}
 
@@ -244,6 +251,8 @@ def pairs_of(row: Any) -> Iterable[tuple[Any, Any]]:
 
 def read_value(variable: Variable, raw: Any) -> Any:
     """Returns the value of a variable that a user means. Raises InputError if there is none."""
+    if variable.is_nullable and is_missing(raw):
+        return None
     if is_missing(raw) or (isinstance(raw, Collection) and not isinstance(raw, str)):
         raise InputError(f"{variable.name!r} needs a single value, not {raw!r:.60}")
     if variable.is_flag and isinstance(raw, Real) and raw in (0, 1):
@@ -375,11 +384,9 @@ def values_at(
     """
     values = {}
     for name, axis in book.axes.items():
-        variable = axis.variable
-        nearest_to_zero = min(max(0, variable.low), variable.high)
-        default = variable.categories[0] if variable.categories else nearest_to_zero
-        values[name] = axis.nearest(case_atoms, near.get(name, default))
+        values[name] = axis.nearest(case_atoms, near.get(name, axis.variable.usual_value))
     if book.sums:
-        values |= real_values(book, case_atoms, near | values)
+        for name, number in real_values(book, case_atoms, near | values).items():
+            values[name] = book.variable(name).value_at(number)
     listed_flags = book.flags if flags is None else flags
     return values | {name: name in case_atoms for name in listed_flags}

@@ -23,12 +23,14 @@ from typing import Any, NamedTuple
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import FALSE, TRUE, Formula, all_of, any_of, atom, exactly
 from contrastive.variables.comparisons import Test
-from contrastive.variables.quotients import Quotient
 from contrastive.variables.dates import FIRST_DAY, LAST_DAY, Day
+from contrastive.variables.quotients import Quotient
 from contrastive.variables.variable import NULL, OTHER, Variable
 from contrastive.variables.wording import Interval, categories_text, number_text
 
 _DAYS_IN_YEAR = 365
+_FRACTION_TYPES = (Fraction, Quotient)
+"""The numbers beside which a float must count as the decimal that it is written as."""
 
 
 class Cut(NamedTuple):
@@ -42,8 +44,9 @@ class Cut(NamedTuple):
         if number is None:
             return True
         bound: float | Fraction = self.value
-        if isinstance(number, Fraction) and isinstance(bound, float) and math.isfinite(bound):
-            bound = exact(bound)
+        is_fraction = type(number) in _FRACTION_TYPES or type(bound) in _FRACTION_TYPES
+        if is_fraction and math.isfinite(bound) and math.isfinite(number):
+            number, bound = exact(number), exact(bound)
         return number < bound or (self.is_included and number == bound)
 
 
@@ -201,7 +204,9 @@ class Numbers:
         if isinstance(value, date):
             value = Day.of(value)
         if test in (operator.eq, operator.ne):
-            is_equal = self._below(value, is_included=True) & ~self._below(value, is_included=False)
+            at_most = self._below(value, is_included=True)
+            less = self._below(value, is_included=False)
+            is_equal = FALSE if at_most is less else at_most & ~less
             return is_equal if test is operator.eq else ~is_equal
         below = self._below(value, is_included=test in (operator.le, operator.gt))
         if test in (operator.ge, operator.gt):

@@ -1,17 +1,22 @@
 """Sums with constant factors, such as `debt - 3 * income + 500`, held exactly.
 
 A *summand* is usually the name of a number. It may also be an expression that is not linear, such
-as `debt / income`, which the sum then treats as one more number.
+as `debt / income`, which the sum then treats as one more number. A date counts as its `Day`.
 """
 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
-from contrastive.variables.expressions import CONSTANT, Expression, constant
+from contrastive.variables.dates import FIRST_DAY, Day
+from contrastive.variables.expressions import CONSTANT, NAME, Expression, constant
+from contrastive.variables.functions import DATE, NUMBER, STRING, applied, kind_of
+
+_LONGEST_DELAY = 200_000
+"""In a sum that is a date, a larger constant is itself a date, and no number of days."""
 
 
 @dataclass(frozen=True)
@@ -21,13 +26,20 @@ class Linear:
     summands: tuple[tuple[Expression, Fraction], ...] = ()
     """Each with its factor, in the order of their texts."""
     offset: Fraction = Fraction(0)
+    kind: str = NUMBER
+    """The type of its value. It may also be a date, or a text that is its only summand."""
+
+    @classmethod
+    def single(cls, summand: Expression, kind: str = NUMBER) -> "Linear":
+        """Returns the sum whose value is that of one expression, which is not looked into."""
+        return cls(((summand, Fraction(1)),), kind=kind)
 
     @classmethod
     def of(cls, expression: Expression) -> "Linear":
         """Returns a numeric expression as a sum. What is not linear in it becomes a summand."""
         operation = expression.operation
         if operation == CONSTANT:
-            return cls(offset=expression.value)
+            return cls(offset=_as_number(expression.value))
         if operation in ("+", "-", "neg", "*", "/"):
             first, last = cls.of(expression.operands[0]), cls.of(expression.operands[-1])
             if operation == "neg":
@@ -38,12 +50,17 @@ class Linear:
                 return first * last.offset if first.summands else last * first.offset
             if operation == "/" and not last.summands and last.offset:
                 return first * (1 / last.offset)
-        return cls(((expression, Fraction(1)),))
+        return cls.single(expression)
 
-    @property
+    @cached_property
     def factors(self) -> dict[str, Fraction]:
         """The factor of each summand, by its name or its text."""
         return {str(summand): factor for summand, factor in self.summands}
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every summand is a name."""
+        return all(summand.operation == NAME for summand, _ in self.summands)
 
     @property
     def expression(self) -> Expression:
@@ -69,11 +86,24 @@ class Linear:
         return _collected(scaled, self.offset * scale)
 
     def __str__(self) -> str:
+        if self.kind == DATE and self.offset > _LONGEST_DELAY:
+            first_day = Day(self.offset)
+            return f"{Linear(self.summands)} days after {first_day}"
         return str(self.expression)
 
     def at(self, values: Mapping[str, Any]) -> Any:
-        """Returns its exact value, given that of each name."""
-        return self.expression.at(values)
+        """Returns its exact value, given that of each name. It is None if a summand is."""
+        if self.kind == STRING:
+            return self.summands[0][0].at(values)
+        total = self.offset
+        for summand, factor in self.summands:
+            value = summand.at(values)
+            if value is None:
+                return None
+            total += factor * _as_number(value)
+        if self.kind == DATE:  # Going through `applied` refuses a day outside the calendar.
+            return Day.of(applied("+", FIRST_DAY.date, total - FIRST_DAY))
+        return total
 
     def normalised(self) -> tuple["Linear", Fraction]:
         """Returns the one sum that stands for all its multiples, and the scale that gives this one.
@@ -85,6 +115,11 @@ class Linear:
         scale = Fraction(numerator, math.lcm(*(factor.denominator for factor in factors)))
         scale = scale if factors[0] > 0 else -scale
         return Linear(self.summands) * (1 / scale), scale
+
+
+def _as_number(value: Any) -> Fraction:
+    """Returns a number as it is, and a date as its day."""
+    return Fraction(value.toordinal() if kind_of(value) == DATE else value)
 
 
 def _collected(summands: Iterable[tuple[Expression, Fraction]], offset: Fraction) -> Linear:

@@ -2,6 +2,9 @@
 
 from fractions import Fraction
 
+_LARGEST_SHOWN_DENOMINATOR = 10**30
+"""A longer fraction, such as a computed instalment, prints as the nearest float."""
+
 
 class Quotient(float):
     """A number such as a third, which no decimal is. It prints and evaluates exactly.
@@ -20,7 +23,8 @@ class Quotient(float):
         return Quotient, (self.fraction,)
 
     def __repr__(self) -> str:
-        return str(self.fraction)
+        is_readable = self.fraction.denominator <= _LARGEST_SHOWN_DENOMINATOR
+        return str(self.fraction) if is_readable else repr(float(self))
 
 
 def plain_number(fraction: Fraction) -> float:

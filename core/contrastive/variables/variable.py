@@ -17,6 +17,7 @@ from contrastive.errors import InputError, unknown
 from contrastive.variables.codes import listed_values
 from contrastive.variables.comparisons import QUOTED, index_of, number_of
 from contrastive.variables.dates import FIRST_DAY, LAST_DAY, Day, read_day
+from contrastive.variables.quotients import plain_number
 from contrastive.variables.wording import number_text
 
 FLAG = (False, True)
@@ -104,9 +105,7 @@ class Variable:
         """Returns a number as a value of this variable: a `Day`, an int or a float."""
         if self.is_date:
             return Day(number)
-        if isinstance(number, Fraction):
-            return int(number) if number.denominator == 1 else float(number)
-        return number
+        return plain_number(number) if isinstance(number, Fraction) else number
 
     def admits(self, value: Any) -> bool:
         """Returns whether the variable can have this value."""
