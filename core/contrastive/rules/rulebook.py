@@ -443,10 +443,20 @@ class Rulebook:
 
     def _as_file_formula(self, parts: Sequence[Formula]) -> Formula:
         """As `packed`, but the formula remembers the variables that a question may compare."""
+        self.require_boolean()
         if not self.axes and not self.decisions:
             return self.packed(parts)
         source = RulesSource(self.path, frozenset(self.atoms()), book=self)
         return Loaded(_conjunction(parts), source)
+
+    def require_boolean(self) -> None:
+        """Raises InputError if the `laws` do not tell all that holds between the atoms."""
+        arithmetic = [*map(str, self.sums), *self.computed]
+        if arithmetic:
+            raise InputError(
+                f"a problem file cannot state the arithmetic of {self.file}, such as "
+                f"{arithmetic[0]}; ask `why`, `check`, `lint` or `diff` instead"
+            )
 
     def packed(self, parts: Sequence[Formula]) -> Formula:
         """Returns the conjunction as a file's formula, which a problem does not look into."""
