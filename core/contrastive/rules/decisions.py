@@ -247,6 +247,11 @@ class Decision:
         """Returns the `collected_rows`, each as its value for the output at a place."""
         return [(row.outcome[place], condition) for row, condition in self.collected_rows()]
 
+    def rows_by_rule(self) -> list[list[int]]:
+        """Returns the positions of each rule's rows: one for each branch of its outcome."""
+        by_rule = groupby(enumerate(self.rows), lambda entry: entry[1].rule._replace(body=TRUE))
+        return [[position for position, _ in rows] for _, rows in by_rule]
+
     def rows_with_default(self) -> Sequence[Row]:
         """Returns the rows, and then the default if there is one."""
         return self.rows if self.default is None else [*self.rows, self.default]
@@ -325,6 +330,9 @@ class Decision:
         """
         if self.aggregation is not None:
             return any_of(formula for total, formula in self.totals.items() if is_wanted(total))
+        if self.is_list:
+            rows_given = self.collected_rows()
+            return any_of(is_given for row, is_given in rows_given if is_wanted(row.outcome))
         rows = self.rows
         if self.policy is not Policy.FIRST:
             rows = sorted(rows, key=lambda row: not is_wanted(row.outcome))
@@ -342,8 +350,11 @@ class Decision:
 
     def has_outcome(self) -> Formula:
         """Returns the formula for any outcome, with each policy and domain on the way met."""
-        matches = TRUE if self.has_no_gaps else any_of(row.condition for row in self.rows)
-        return self._if_usable(matches)
+        return self._if_usable(self.is_covered())
+
+    def is_covered(self) -> Formula:
+        """Returns the formula that a row matches, or that none needs to."""
+        return TRUE if self.has_no_gaps else any_of(row.condition for row in self.rows)
 
     def _if_usable(self, formula: Formula) -> Formula:
         """Returns that a formula holds, and that each policy and domain on the way is met."""

@@ -17,6 +17,7 @@ from contrastive.prose import Section, counted, joined, sentence
 from contrastive.rules import Layout, Rule, Rulebook
 from contrastive.rulesets import words
 from contrastive.rulesets.cases import Values
+from contrastive.rulesets.chains import DecidedBy, Step
 from contrastive.rulesets.changes import Change
 from contrastive.rulesets.outcomes import Cause, NoOutcome
 from contrastive.rulesets.words import outcome_text
@@ -33,6 +34,7 @@ SAT_SOLVER = "glucose"
 """The name in `checked_by` of the SAT solver, for questions that go to no backend."""
 SECOND_SOLVER = "cadical"
 """The name in `checked_by` of the SAT solver that proves a claim a second time."""
+_NO_MATCH = "No rule matches."
 EVALUATION = "rules"
 """The name in `checked_by` for evaluating the rules, and any limits, on a case's own values."""
 
@@ -378,9 +380,13 @@ class Why(_AboutCase):
     decision: str
     """The name of the decision that was asked about."""
     outcome: Any
-    """What the decision gives: a mapping if there are several outputs, or None if nothing."""
-    decided_by: Rule | None
-    """The row that gives the outcome, or None if there is no outcome."""
+    """What the decision gives: a mapping for several outputs, a list of those, or None."""
+    decided_by: DecidedBy
+    """The row that gives the outcome, or a list if the table collects. None for no outcome."""
+    feeding: Sequence[Step] = ()
+    """What each decision that feeds this one gives the case."""
+    is_list: bool = False
+    """Whether the decision gives a list, so that a foil is an entry for it to have."""
     reason: Values | None
     """The fewest values that settle the outcome."""
     conditions: list[str]
@@ -397,10 +403,27 @@ class Why(_AboutCase):
     """Whether the file has rules beside its decisions, which a changed case must satisfy."""
 
     @property
+    def chain(self) -> list[Step]:
+        """Each decision on the way, with its outcome and what gave it. The last is this one."""
+        return [*self.feeding, Step(self.decision, self.outcome, self.decided_by)]
+
+    @property
+    def has_outcome(self) -> bool:
+        """Whether the decision gives the case an outcome, which may be an empty list."""
+        return self.decided_by is not None
+
+    @property
     def clash(self) -> list[Rule]:
         """Rules that match together, under a hit policy that forbids it."""
         overlaps = [undecided for undecided in self.no_outcome if undecided.cause is Cause.OVERLAP]
         return overlaps[0].rules if overlaps else []
+
+    @property
+    def names_new_outcomes(self) -> bool:
+        """Whether the foil leaves the outcome open, so that each change says which it gives."""
+        if self.foil is None or any(isinstance(new, dict | list) for new in self.new_outcomes):
+            return True
+        return any(sign in outcome_text(self.foil) for sign in ("<", ">", "!="))
 
     @property
     def new_outcome(self) -> Any:
@@ -410,8 +433,8 @@ class Why(_AboutCase):
     @property
     def title(self) -> str:
         """The question, as a heading."""
-        outcome = outcome_text(self.outcome) if self.decided_by else "no outcome"
-        foil = "" if self.foil is None else f", and not {outcome_text(self.foil)}"
+        outcome = outcome_text(self.outcome) if self.has_outcome else "no outcome"
+        foil = "" if self.foil is None else f", and not {self._foil_text()}"
         return f"Why does {self.decision} give {outcome}{foil}?"
 
     @property
@@ -422,9 +445,8 @@ class Why(_AboutCase):
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON, with the outcome, its rule and its reason."""
         return super().to_dict() | {
-            "decision": self.decision,
-            "outcome": self.outcome,
-            "decided_by": self.decided_by and self.decided_by.to_dict(),
+            **self.chain[-1].to_dict(),
+            "chain": [step.to_dict() for step in self.chain],
             "clash": [rule.to_dict() for rule in self.clash],
             "reason": self.reason,
             "conditions": self.conditions,
@@ -433,25 +455,26 @@ class Why(_AboutCase):
 
     def sections(self, most: int | None) -> Iterator[Section]:
         """Yields the outcome, what to change, the reason and the broken rules."""
-        if self.decided_by:
-            rule = words.row_text(self.decided_by)
-            yield Section("", [f"{outcome_text(self.outcome)} by {rule}"])
+        yield Section("", self._outcome_lines())
         yield from self._missing_outcomes()
+        if self.feeding:
+            yield Section("", ["On the way:", *(f"  {step.text()}" for step in self.feeding)])
         changes = [self._change(rank, change) for rank, change in enumerate(self.alternatives)]
         yield Section("What to change", changes)
-        if self.decided_by:
+        if self.has_outcome:
             yield Section("Why", [self._reason(most)])
         yield self._broken_rules(most)
 
     def fill_report(self, report: "Report") -> None:
         """Adds the outcome, reason and best change as the summary, then the lists and tables."""
-        if self.decided_by:
+        if self.has_outcome:
             report.summary += [
                 f"For this case, {self.decision} gives {outcome_text(self.outcome)}.",
-                f"It is decided by {words.row_name(self.decided_by)}.",
+                f"It is decided {self.chain[-1].source_text()}." if self.decided_by else _NO_MATCH,
                 self._reason(None),
             ]
         report.add_sections(self._missing_outcomes())
+        report.add_sections([Section("On the way", [step.text() for step in self.feeding])])
         changes = [self._change(rank, change) for rank, change in enumerate(self.alternatives)]
         report.summary += changes[:1]
         if self.broken:
@@ -459,17 +482,31 @@ class Why(_AboutCase):
         report.add_sections([Section("Other changes", changes[1:]), self._broken_rules(None)])
         self._add_tables(report)
 
+    def _outcome_lines(self) -> list[str]:
+        """Returns the outcome, with the rule that gives it or a line for each that matches."""
+        outcome = outcome_text(self.outcome)
+        rules = self.decided_by
+        if not isinstance(rules, list):
+            return [] if rules is None else [f"{outcome} by {words.row_text(rules)}"]
+        if not rules:
+            return [f"{outcome}, as no rule matches"]
+        heading = f"{outcome} by {counted(len(rules), 'rule')}:"
+        return [heading, *(f"  {words.row_text(rule)}" for rule in rules)]
+
+    def _foil_text(self) -> str:
+        return words.foil_text(self.foil, self.is_list)
+
     def _change(self, rank: int, change: Change) -> str:
         """Returns the line for one change. The best has the rank 0."""
         claim = self._claim_of(change)
         if change.moves is None:
-            any_outcome = "another outcome" if self.decided_by else "an outcome"
-            aim = f"gives {any_outcome if self.foil is None else outcome_text(self.foil)}"
+            any_outcome = "another outcome" if self.has_outcome else "an outcome"
+            aim = f"gives {any_outcome if self.foil is None else self._foil_text()}"
             return proofs.of_no_change(
                 claim, f"keeps the rules and {aim}" if self.has_rules else aim
             )
         moves = words.moves_text(change.moves, change.open_ends)
-        if self.foil is None or isinstance(self.new_outcomes[rank], dict):
+        if self.names_new_outcomes:
             moves += f", which gives {outcome_text(self.new_outcomes[rank])}"
         if rank == 0:
             proof = proofs.of_rule_change(claim, _measures(change), self.has_distances)
@@ -481,6 +518,8 @@ class Why(_AboutCase):
         """Returns the line for the smallest reason, with up to `most` conditions."""
         if self.reason is None:
             return "The time ran out before a reason was found."
+        if not self.reason and self.book and self.book.computed:
+            return "Every case with the values that are held still gets this outcome."
         is_within_rules = self.has_rules and not self.broken
         conditions = joined(self.conditions, most)
         return proofs.of_reason(conditions, self.is_reason_proved, is_within_rules)

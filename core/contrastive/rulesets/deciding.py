@@ -7,6 +7,7 @@ A `Rulebook` has the variables, rules and decision tables of a file. A *case* gi
 value. A `Driver` runs the searches behind one answer under one time limit.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -15,28 +16,36 @@ from typing import Any, NamedTuple
 from contrastive.certificates import Certificate
 from contrastive.errors import BackendError, InputError
 from contrastive.logic.formula import TRUE, Assignment, Formula, any_of
+from contrastive.prose import joined
 from contrastive.request import ChangeRequest
-from contrastive.rules import Decision, Row, Rule, Rulebook
+from contrastive.rules import Decision, Policy, Row, Rule, Rulebook
 from contrastive.rules.decisions import Outcome
+from contrastive.rules.foils import read_foils
 from contrastive.rulesets.answers import Why
 from contrastive.rulesets.breaches import broken_by, describe_broken_rules
 from contrastive.rulesets.cases import Case, Values, formula_of_values, pinned, probe_of, true_atoms
+from contrastive.rulesets.chains import feeding_steps, step_of
 from contrastive.rulesets.changes import Change, Changes
 from contrastive.rulesets.checking import status_of
+from contrastive.rulesets.computing import computed_values
 from contrastive.rulesets.evidence.conditions import Cases, Condition, atoms_true_of
 from contrastive.rulesets.evidence.questions import Question
 from contrastive.rulesets.evidence.statements import why_certificate
+from contrastive.rulesets.goals import gives_exactly, gives_foil, has_foil
 from contrastive.rulesets.holding import held_values, premises_of
 from contrastive.rulesets.outcomes import (
     NoOutcome,
+    computed_for,
     decide,
+    deciding_rules,
+    entries_of,
     has_outcome,
     outcome_for_answer,
     value_key,
 )
 from contrastive.rulesets.reasons import smallest_reason_against
 from contrastive.rulesets.regions import Region
-from contrastive.rulesets.words import outcome_text
+from contrastive.rulesets.words import foil_text, outcome_text
 from contrastive.runtime.driver import Driver
 
 
@@ -49,14 +58,18 @@ def why(
     driver: Driver,
 ) -> Why:
     """Returns the case's outcome with its reason, and the best changes that give the foil."""
+    if decision.is_computed:
+        book = book.apart()  # Its outcome is compared with the fact and the foil by new atoms.
     values = case.values
     case_atoms = true_atoms(book, values)
     verdict = decide(decision, case_atoms)
     row = verdict if isinstance(verdict, Row) else None
     false_rules = broken_by(book, case_atoms)
-    is_wanted, goal, question, fact, fact_condition = _stated(
+    is_wanted, goal, question, fact, fact_condition, case = _stated(
         book, decision, case, foil, request, row
     )
+    values = case.values
+    step = step_of(decision, row and _as_shown(decision, row, case_atoms), values)
     changes = Changes(book, values, case, request)
 
     reason = None
@@ -97,8 +110,10 @@ def why(
         no_outcome=[verdict] if isinstance(verdict, NoOutcome) else [],
         alternatives=alternatives,
         decision=decision.name,
-        outcome=None if row is None else outcome_for_answer(decision, row.outcome),
-        decided_by=None if row is None else _deciding_rule(decision, row, case_atoms),
+        outcome=step.outcome,
+        decided_by=step.decided_by,
+        feeding=feeding_steps(decision, values, case_atoms),
+        is_list=decision.is_list,
         reason=reason,
         conditions=[condition.name for condition in conditions],
         is_reason_proved=is_reason_proved,
@@ -120,6 +135,8 @@ class _Stated(NamedTuple):
     fact: Formula
     """That a case gets this one's outcome, or none if this one has none."""
     fact_condition: Condition
+    case: Case
+    """The case, with any variables that were computed to compare its outcome."""
 
 
 def _stated(
@@ -131,26 +148,43 @@ def _stated(
     row: Row | None,
 ) -> _Stated:
     """Returns the question about a case that this row decides. Raises InputError for its foil."""
+    fact_outcome = None if row is None else computed_for(row.outcome, case.values)
+    if fact_outcome is None:
+        fact, shown_outcome = ~has_outcome(decision), "no outcome"
+    else:
+        fact = gives_exactly(book, decision, fact_outcome)
+        shown_outcome = outcome_text(outcome_for_answer(decision, fact_outcome))
 
-    def is_fact(outcome: Outcome) -> bool:
-        if row is None:
-            return False
-        return list(map(value_key, outcome)) == list(map(value_key, row.outcome))
+    is_wanted: Callable[[Outcome], bool]
+    if foil is None:
+        is_wanted = partial(_differs, decision, fact_outcome)
+        is_plain = not decision.is_list and not decision.is_computed
+        goal = decision.is_decided(is_wanted) if is_plain else has_outcome(decision) & ~fact
+        wanted_text = "an outcome" if row is None else f"an outcome other than {shown_outcome}"
+    else:
+        foils = read_foils(decision, foil)
+        is_wanted = partial(has_foil, decision, foils=foils)
+        goal = gives_foil(book, decision, foils)
+        wanted_text = foil_text(foil, decision.is_list)
+    if row is not None and fact_outcome is not None and is_wanted(fact_outcome):
+        places = joined([rule.place for rule in deciding_rules(row)])
+        raise InputError(f"the case has the foil already, by {places or 'no rule matching'}")
 
-    def is_other(outcome: Outcome) -> bool:
-        return not is_fact(outcome)
-
-    is_wanted = is_other if foil is None else decision.wanting(foil)
-    if row is not None and is_wanted(row.outcome):
-        raise InputError(f"the case has the foil already, by {row.rule.place}")
-    goal = decision.is_decided(is_wanted)
-    outcome = None if row is None else outcome_for_answer(decision, row.outcome)
-    wanted_text = "an outcome" if row is None else f"an outcome other than {outcome_text(outcome)}"
-    goal_text = f"{decision.name} gives {wanted_text if foil is None else outcome_text(foil)}"
+    if decision.is_computed:
+        case = case._replace(values=case.values | computed_values(book, case.values))
+    goal_text = f"{decision.name} gives {wanted_text}"
     question = Question(book, case, request, Condition.single(goal_text, goal))
-    fact = ~has_outcome(decision) if row is None else decision.is_decided(is_fact)
-    fact_text = f"{decision.name} gives {'no outcome' if row is None else outcome_text(outcome)}"
-    return _Stated(is_wanted, goal, question, fact, Condition.single(fact_text, fact))
+    fact_text = f"{decision.name} gives {shown_outcome}"
+    return _Stated(is_wanted, goal, question, fact, Condition.single(fact_text, fact), case)
+
+
+def _differs(decision: Decision, fact: Outcome | None, outcome: Outcome) -> bool:
+    """Returns whether an outcome of constants is not the fact, which is None for no outcome."""
+    if fact is None:
+        return True
+    if decision.is_list and decision.policy is Policy.COLLECT:
+        return Counter(entries_of(outcome)) != Counter(entries_of(fact))
+    return list(map(value_key, outcome)) != list(map(value_key, fact))
 
 
 def certificate_of(
@@ -171,12 +205,17 @@ def certificate_of(
     return why_certificate(stated.question, stated.fact_condition, conditions, answer, time_limit)
 
 
-def _deciding_rule(decision: Decision, row: Row, case_atoms: Assignment) -> Rule:
-    """Returns the rule of the row that decides a case, as the answer shows it."""
+def _as_shown(decision: Decision, row: Row, case_atoms: Assignment) -> Row:
+    """Returns the row that decides a case, with its rule as the answer shows it."""
+    if row.hits is not None:
+        hits = [_as_shown(decision, hit, case_atoms) for hit in row.hits]
+        return row._replace(hits=tuple(hits))
     if not row.rule.is_catch_all:
-        return row.rule
+        return row
     another_matches = any_of(other.condition for other in decision.rows if other is not row)
-    return over_other_matches(row.rule) if another_matches.value(case_atoms) else row.rule
+    if another_matches.value(case_atoms):
+        return row._replace(rule=over_other_matches(row.rule))
+    return row
 
 
 def over_other_matches(rule: Rule) -> Rule:
@@ -197,11 +236,11 @@ def _confirmed_outcome(
     is_wanted: Callable[[Outcome], bool],
 ) -> Any:
     """Returns the changed case's outcome by the rules. Raises BackendError unless it is wanted."""
-    case_atoms = atoms_true_of(book, values | change.new_values)
-    verdict = decide(decision, case_atoms)
-    if isinstance(verdict, NoOutcome) or not is_wanted(verdict.outcome):
+    new_values = values | change.new_values
+    verdict = decide(decision, atoms_true_of(book, new_values))
+    if isinstance(verdict, NoOutcome) or not is_wanted(computed_for(verdict.outcome, new_values)):
         raise BackendError("gave a change that does not lead to the foil")
-    return outcome_for_answer(decision, verdict.outcome)
+    return outcome_for_answer(decision, verdict.outcome, new_values)
 
 
 def _conditions(

@@ -19,6 +19,8 @@ from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, 
 from contrastive.rules import Decision, Row, Rule
 from contrastive.rulesets.cases import probe_of, values_at
 from contrastive.rulesets.changed_regions import Move
+from contrastive.rulesets.endings import paired_endings
+from contrastive.rulesets.goals import gives_exactly
 from contrastive.rulesets.outcomes import (
     Cause,
     NoOutcome,
@@ -57,7 +59,9 @@ class _Endings:
         self._decision = decision
         self.by_key: dict[Hashable, _Ending] = {}
         """Endings of two versions have the same key if they mean the same."""
-        for values, formula in outcome_formulas(decision):
+        if decision.is_list:  # There are too many lists to write out, so `of_case` says which.
+            self._add("list", None, versions.formula(version, decision.has_outcome()))
+        for values, formula in () if decision.is_list else outcome_formulas(decision):
             outcome = outcome_for_answer(decision, values)
             self._add(outcome_key(outcome), outcome, versions.formula(version, formula))
         decided = any_of(ending.formula for ending in self.by_key.values())
@@ -78,7 +82,7 @@ class _Endings:
             return ending
         verdict = decide(self._decision, self._versions.atoms_in_version(self._version, case_atoms))
         if isinstance(verdict, Row):
-            return ending
+            return self._with_list(ending, verdict) if self._decision.is_list else ending
         bodies = self._versions.books[self._version].formulas(verdict.rules)
         if verdict.cause is Cause.OUTSIDE:
             blame = all_of(~body for body in bodies)
@@ -86,6 +90,15 @@ class _Endings:
             blame = all_of([self._decision.in_domain(), *bodies])
         formula = ending.formula & self._versions.formula(self._version, blame)
         return ending._replace(formula=formula, no_outcome=verdict)
+
+    def _with_list(self, ending: _Ending, row: Row) -> _Ending:
+        """Returns the ending in which the table gives just the list of this row."""
+        decision = self._decision
+        formula = gives_exactly(self._versions.books[self._version], decision, row.outcome)
+        return ending._replace(
+            outcome=outcome_for_answer(decision, row.outcome),
+            formula=self._versions.formula(self._version, formula),
+        )
 
 
 class _DecidingRows:
@@ -95,6 +108,14 @@ class _DecidingRows:
         self._probe = probe
         self._by_outcome: dict[Hashable, list[tuple[Rule, Formula]]] = defaultdict(list)
         """The rows with each outcome, each with the formula that it is the first to match."""
+        self._collected: list[tuple[Rule, Formula]] | None = None
+        """If the table collects: all its rows, each with the formula that it counts."""
+        if decision.policy.collects:
+            self._collected = [
+                (row.rule, versions.formula(version, matches))
+                for row, matches in decision.collected_rows()
+            ]
+            return
         earlier_matches = FALSE
         for row in decision.rows_with_default():
             matches = TRUE if row is decision.default else versions.formula(version, row.condition)
@@ -105,22 +126,29 @@ class _DecidingRows:
     def within(self, cases: Formula, ending: _Ending) -> list[Rule]:
         """Returns each row that decides one of some cases, all of which have this ending.
 
-        Under every hit policy, a case that has an outcome gets it from the first row that matches.
+        Unless the table collects, a case that has an outcome gets it from the first matching row.
         """
         if ending.no_outcome is not None:
             return []
-        rows = self._by_outcome[outcome_key(ending.outcome)]
-        if len(rows) == 1:
-            return [rule for rule, _ in rows]
+        rows = self._collected
+        if rows is None:
+            rows = self._by_outcome[outcome_key(ending.outcome)]
+            if len(rows) == 1:
+                return [rule for rule, _ in rows]
         self._probe.define([is_first for _, is_first in rows])
         deciding: dict[int, Formula] = {}
-        while self._probe.case([cases, ~any_of(deciding.values())]) is not None:
+        while self._probe.case([cases, _another(rows, deciding)]) is not None:
             deciding |= {
                 index: is_first
                 for index, (_, is_first) in enumerate(rows)
                 if self._probe.holds(is_first)
             }
         return [rule for index, (rule, _) in enumerate(rows) if index in deciding]
+
+
+def _another(rows: list[tuple[Rule, Formula]], known: dict[int, Formula]) -> Formula:
+    """Returns the formula that a row decides which is not among the known ones."""
+    return any_of(decides for index, (_, decides) in enumerate(rows) if index not in known)
 
 
 def _meets_an_edit(versions: Versions, old: Decision, new: Decision) -> Formula:
@@ -134,7 +162,7 @@ def _meets_an_edit(versions: Versions, old: Decision, new: Decision) -> Formula:
         table.default and outcome_key(outcome_for_answer(table, table.default.outcome))
         for table in (old, new)
     )
-    if old.policy != new.policy or old_default != new_default:
+    if (old.policy, old.aggregation, old_default) != (new.policy, new.aggregation, new_default):
         return TRUE
     rows = []
     is_usable = []
@@ -157,9 +185,8 @@ def _moves(versions: Versions, old: Decision, new: Decision) -> list[Move]:
     joint = versions.joint
     old_endings = _Endings(versions, OLD, old)
     new_endings = _Endings(versions, NEW, new)
-    new_formulas = {key: ending.formula for key, ending in new_endings.by_key.items()}
     ends_otherwise = any_of(
-        ending.formula & ~new_formulas.get(key, FALSE) for key, ending in old_endings.by_key.items()
+        before ^ after for _, before, after in paired_endings(versions, old, new)
     )
     may_differ = _meets_an_edit(versions, old, new)
     if new.name in versions.agreements:
@@ -169,7 +196,8 @@ def _moves(versions: Versions, old: Decision, new: Decision) -> list[Move]:
     old_rows = _DecidingRows(versions, OLD, old, all_cases)
     new_rows = _DecidingRows(versions, NEW, new, all_cases)
     uncovered = probe_of(joint, is_valid, may_differ, ends_otherwise)
-    uncovered.define(list(new_formulas.values()))
+    endings = [*old_endings.by_key.values(), *new_endings.by_key.values()]
+    uncovered.define([ending.formula for ending in endings])
 
     moves = []
     while (case_atoms := uncovered.case([])) is not None:

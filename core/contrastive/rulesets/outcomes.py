@@ -1,16 +1,22 @@
 """Evaluates a decision on a case, and writes each of its outcomes as a formula.
 
 A *decision* is a table of rows, each with a condition and an *outcome*: a value for every output.
-Its hit policy says which row decides if several match.
+Its hit policy says which row decides if several match, or else collects them all. The outcome is
+then their aggregate, or a list with an *entry* for each.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from datetime import date
 from enum import StrEnum
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from contrastive.logic.formula import FALSE, Assignment, Formula, all_of, any_of
 from contrastive.rules import Decision, Policy, Row, Rule
+from contrastive.rules.aggregation import simplest
 from contrastive.rules.decisions import Outcome
+from contrastive.variables.linear import Linear
+from contrastive.variables.quotients import Quotient, plain_number
 
 
 class Cause(StrEnum):
@@ -57,6 +63,11 @@ def decide(decision: Decision, case_atoms: Assignment) -> Row | NoOutcome:
     return rows[0] if rows else NoOutcome(decision.name, Cause.GAP, [])
 
 
+def deciding_rules(row: Row) -> list[Rule]:
+    """Returns the rule of a row that `decide` gave or, if the table collects, all that match."""
+    return [row.rule] if row.hits is None else [hit.rule for hit in row.hits]
+
+
 def has_outcome(decision: Decision) -> Formula:
     """Returns the formula that the decision gives some outcome."""
     return decision.has_outcome()
@@ -68,8 +79,12 @@ def outcome_formulas(
     """Returns each distinct outcome, with the formula that the decision gives it.
 
     Only the values of `outputs` count, which by default are all. The formulas share their parts,
-    so that all of them together are as large as the table.
+    so that all of them together are as large as the table. For a list it returns each distinct
+    entry, with the formula that the list has it.
     """
+    is_usable = all_of([decision.in_domain(), decision.keeps_policy()])
+    if decision.aggregation is not None:
+        return [(total, formula & is_usable) for total, formula in decision.totals.items()]
     outcomes: dict[Hashable, Outcome] = {}
     conditions: dict[Hashable, list[Formula]] = {}
 
@@ -87,24 +102,60 @@ def outcome_formulas(
         earlier_matches = earlier_matches | row.condition
     if decision.default:
         add(decision.default, ~earlier_matches)
-    is_usable = all_of([decision.in_domain(), decision.keeps_policy()])
     return [(outcome, any_of(conditions[key]) & is_usable) for key, outcome in outcomes.items()]
 
 
 def value_key(value: Any) -> Hashable:
     """Returns a key by which to compare values. It tells 1 from True, which `==` does not."""
-    return isinstance(value, bool), value
+    return isinstance(value, bool), value.fraction if isinstance(value, Quotient) else value
 
 
 def outcome_key(outcome: Any) -> Hashable:
     """Returns a key that equal outcomes share, whatever the order of their outputs."""
     if isinstance(outcome, dict):
-        return frozenset((output, value_key(value)) for output, value in outcome.items())
+        return frozenset((output, outcome_key(value)) for output, value in outcome.items())
+    if isinstance(outcome, list):
+        return "list", *map(outcome_key, outcome)
     return value_key(outcome)
 
 
-def outcome_for_answer(decision: Decision, outcome: Outcome) -> Any:
-    """Returns an outcome as answers give it: one value, or a mapping for several outputs."""
+def entries_of(outcome: Outcome) -> list[Outcome]:
+    """Returns the entries of the list that a table collects, each with a value for every output."""
+    return list(zip(*outcome, strict=True))
+
+
+def computed_for(value: Any, values: Mapping[str, Any]) -> Any:
+    """Returns an outcome, or a part of one, with each sum replaced by its value for a case."""
+    if isinstance(value, tuple):
+        return tuple(computed_for(part, values) for part in value)
+    return simplest(value.at(values)) if isinstance(value, Linear) else value
+
+
+def outcome_for_answer(
+    decision: Decision, outcome: Outcome, values: Mapping[str, Any] | None = None
+) -> Any:
+    """Returns an outcome as answers give it: a value, a mapping for several outputs, or a list.
+
+    A computed value is worked out from a case's `values`. Without those, it is its expression.
+    """
+    if values is not None:
+        outcome = computed_for(outcome, values)
+    if decision.is_list and all(isinstance(column, tuple) for column in outcome):
+        return [_entry_for_answer(decision, entry) for entry in entries_of(outcome)]
+    return _entry_for_answer(decision, outcome)
+
+
+def _entry_for_answer(decision: Decision, outcome: Outcome) -> Any:
+    """Returns one value, or a mapping for several outputs."""
     if len(outcome) == 1:
-        return outcome[0]
-    return dict(zip(decision.outputs, outcome, strict=True))
+        return value_for_answer(outcome[0])
+    return dict(zip(decision.outputs, map(value_for_answer, outcome), strict=True))
+
+
+def value_for_answer(value: Any) -> Any:
+    """Returns an output's value in a type that JSON has."""
+    if isinstance(value, tuple):
+        return list(map(value_for_answer, value))
+    if isinstance(value, Fraction):
+        return plain_number(value)
+    return str(value) if isinstance(value, Linear | date) else value

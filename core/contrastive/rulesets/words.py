@@ -3,7 +3,7 @@
 A *case* gives each variable a value. A *flag* is a Boolean variable. *Limits* say what may change.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from contrastive.prose import counted, joined
@@ -11,11 +11,14 @@ from contrastive.rules import Layout, Rule
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.outcomes import Cause, NoOutcome
 from contrastive.variables import Limits, as_list, number_text
+from contrastive.variables.quotients import Quotient
 from contrastive.variables.variable import OTHER
 
 MOST_LISTED = 12
 """How many values one printed sentence lists. JSON has them all."""
 _MOST_CASE_LINES = 50
+_LARGEST_DENOMINATOR = 10**12
+"""An outcome with a larger one, such as an instalment, is too long to read as a fraction."""
 
 
 def value_text(value: Any) -> str:
@@ -43,7 +46,7 @@ def moves_text(moves: Mapping[str, tuple[Any, Any]], open_ends: Mapping[str, flo
     for name, (old, new) in moves.items():
         target = value_text(new)
         if name in open_ends:
-            side = "more" if new > old else "less"
+            side = "more" if new > open_ends[name] else "less"
             target = f"{side} than {value_text(open_ends[name])}, such as {target}"
         if not isinstance(new, bool):
             steps.append(f"change {name} from {value_text(old)} to {target}")
@@ -68,6 +71,11 @@ def row_name(rule: Rule) -> str:
     return name if rule.line is None else f"{name} (line {rule.line})"
 
 
+def rows_text(rules: Sequence[Rule]) -> str:
+    """Returns some rows of a decision by their names and lines."""
+    return joined(list(map(row_name, rules)), MOST_LISTED)
+
+
 def row_text(rule: Rule) -> str:
     """Returns a decision's rule, as it stands in a sentence."""
     text = "no other rule matches" if rule.is_catch_all else rule.text
@@ -79,9 +87,26 @@ def outcome_text(outcome: Any) -> str:
     """Returns words for a value, a list of values, or a mapping from outputs to values."""
     if isinstance(outcome, dict):
         return ", ".join(f"{name} = {outcome_text(value)}" for name, value in outcome.items())
-    if isinstance(outcome, list | tuple):
+    if isinstance(outcome, tuple):
         return ", ".join(map(outcome_text, outcome))
+    if isinstance(outcome, list):
+        texts = [
+            f"({outcome_text(entry)})" if isinstance(entry, dict) else outcome_text(entry)
+            for entry in outcome
+        ]
+        return f"[{', '.join(texts)}]"
+    if isinstance(outcome, Quotient) and outcome.fraction.denominator > _LARGEST_DENOMINATOR:
+        return f"about {float(outcome)!r}"
     return str(outcome).lower() if isinstance(outcome, bool) else value_text(outcome)
+
+
+def foil_text(foil: Any, is_list: bool) -> str:
+    """Returns words for the outcomes that a foil asks for, to follow "gives"."""
+    text = outcome_text(tuple(foil) if isinstance(foil, list) else foil)
+    is_comparison = text.startswith(("<", ">", "!="))
+    if is_list:
+        return f"a list with {'an entry ' if is_comparison else ''}{text}"
+    return f"an outcome {text}" if is_comparison else text
 
 
 def cause_text(no_outcome: NoOutcome) -> str:

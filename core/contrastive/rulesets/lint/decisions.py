@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from contrastive.checks.probe import Probe
-from contrastive.logic.formula import Assignment, Formula, all_of, any_of
+from contrastive.logic.formula import TRUE, Assignment, Formula, all_of, any_of
 from contrastive.rules import Decision, Rule, Rulebook
 from contrastive.rules.outputs import output_tests
 from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER
@@ -142,20 +142,30 @@ class _TableReview:
     def unreachable_rows(self) -> Iterator[Event]:
         """Yields the rows that decide no valid case, each with the rules that cause this."""
         known = self._baseline.unreachable(self._decision)
-        for index, row in enumerate(self._decision.rows):
-            if self._covers.can_decide(index):
+        if self._decision.is_expression:  # Its rows are only branches, which nobody wrote.
+            return
+        for branches in self._decision.rows_by_rule():
+            text = self._decision.rows[branches[0]].rule.text
+            deciding = next(filter(self._covers.can_decide, branches), None)
+            if deciding is not None:
                 if self._crosscheck:
-                    self._checks.reachable(index)
-            elif known[row.rule.text]:
-                known[row.rule.text] -= 1
+                    self._checks.reachable(deciding)
+            elif known[text]:
+                known[text] -= 1
             else:
-                yield self._unreachable_row(index)
+                yield self._unreachable_rule(branches)
 
-    def _unreachable_row(self, index: int) -> Finding:
-        """Returns the finding about a row that decides no valid case."""
+    def _unreachable_rule(self, branches: Sequence[int]) -> Finding:
+        """Returns the finding about a rule that decides no valid case, given all its rows."""
+        index = branches[0]
         row = self._decision.rows[index]
-        causes = self._covers.causes(index)
-        self._checks.unreachable(index, causes)
+        causes_by_rule = {}
+        for branch in branches:
+            branch_causes = self._covers.causes(branch)
+            self._checks.unreachable(branch, branch_causes)
+            for cause in branch_causes:
+                causes_by_rule[cause.decision, cause.rule._replace(body=TRUE)] = cause
+        causes = list(causes_by_rule.values())
         causes.sort(key=lambda cause: cause.rule.line or 0)
         reason = table_words.causes_text(causes) if causes else self._reason_without_rules(index)
         message = table_words.unreachable_text(row.rule, self._name, reason)

@@ -44,6 +44,14 @@ def _output_text(value: Any) -> str:
     return "null" if value is None else outcome_text(value)
 
 
+def has_variables(decision: Decision) -> bool:
+    """Returns whether a source's outputs are variables here: it picks one row, of constants.
+
+    A test of any other source stays a formula over the inputs.
+    """
+    return not (decision.policy.collects or decision.is_computed or decision.is_expression)
+
+
 class Outputs:
     """The outputs of some decisions as variables, which nothing links to the inputs as yet."""
 
@@ -52,23 +60,28 @@ class Outputs:
         """The rulebook, with an axis for each of the outputs."""
         self.axes: dict[tuple[str, int], OutputAxis] = {}
         """By the decision's name and the output's place."""
+        self._names: dict[tuple[str, int], str] = {}
         names = {(decision.name, place): name for name, (decision, place) in book.outputs.items()}
         for decision in decisions:
             for place, output in enumerate(decision.outputs):
                 # An output has no name of its own if an input has taken it.
                 name = names.get((decision.name, place), f"{decision.name}.{output}")
-                axis = OutputAxis(name, decision, place)
-                self.axes[decision.name, place] = axis
-                self.book.axes[name] = axis
+                self._names[decision.name, place] = name
+                if has_variables(decision):
+                    axis = OutputAxis(name, decision, place)
+                    self.axes[decision.name, place] = axis
+                    self.book.axes[name] = axis
 
     def passes(self, test: OutputTest) -> Formula:
         """Returns the formula that an output's variable passes a test."""
+        if not has_variables(test.decision):
+            return test.formula()
         axis = self.axes[test.decision.name, test.place]
         return any_of(map(axis.cell, test.values))
 
     def name_of(self, test: OutputTest) -> str:
         """Returns the name of the output that a test is about."""
-        return self.axes[test.decision.name, test.place].variable.name
+        return self._names[test.decision.name, test.place]
 
     def are(self, decision: Decision, outcome: Iterable[Any]) -> Formula:
         """Returns the formula that a decision's variables have the values of an outcome."""
@@ -162,7 +175,7 @@ class Table:
     def gap(self) -> Formula:
         """Returns the formula that no rule decides the case, and that no source is to blame."""
         is_taken = self.decision.in_domain()
-        is_unmatched = FALSE if self.decision.default else ~any_of(self.conditions)
+        is_unmatched = ~self.decision.is_covered()
         parts = self.book.formulas(input_domain(self.book, self.original))
         for source in self._sources.values():
             parts += [source.in_domain(), source.keeps_policy()]
@@ -186,7 +199,7 @@ class Table:
         for table in (*self._sources.values(), self.decision):
             for rule, formula in zip(table.domain, book.formulas(table.domain), strict=True):
                 constraints.append(Constraint(rule, formula, Role.DOMAIN, table.name))
-        for source in self._sources.values():
+        for source in filter(has_variables, self._sources.values()):
             constraints += self._source_constraints(source)
         return constraints
 
@@ -201,10 +214,15 @@ class Table:
             earlier_matches = earlier_matches | row.condition
 
     def null_outputs(self) -> list[Formula]:
-        """Returns that a source gives no value in a gap, for which no one rule is to blame."""
+        """Returns that a source gives no value in a gap, for which no one rule is to blame.
+
+        A source with no variables has no rules to blame at all, and only has to keep its policy.
+        """
         laws = []
         for source in self._sources.values():
-            if source.default is None:
+            if not has_variables(source):
+                laws.append(replace(source, sources=()).keeps_policy())
+            elif source.default is None:
                 is_null = self.outputs.are(source, [None] * len(source.outputs))
                 laws.append(any_of([is_null, *(row.condition for row in source.rows)]))
         return laws

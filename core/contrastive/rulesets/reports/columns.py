@@ -13,6 +13,7 @@ from typing import Any
 from contrastive.errors import InputError
 from contrastive.logic.formula import Formula, all_of, atom
 from contrastive.rules import ColumnRole, Decision, Entry, Heading, Row, Rulebook
+from contrastive.rulesets.outcomes import value_for_answer
 from contrastive.rulesets.words import outcome_text
 from contrastive.variables import QUOTED, Comparisons, Test, Variable
 
@@ -44,7 +45,7 @@ def with_columns(book: Rulebook, decision: Decision) -> Decision:
     for row, tests in zip(rows, tests_by_row, strict=True):
         entries = [Entry(row.rule.given_name)] if has_names else []
         entries += [tests.get(name, Entry("-")) for name in names]
-        entries += [Entry(outcome_text(value)) for value in row.outcome]
+        entries += [Entry(outcome_text(value_for_answer(value))) for value in row.outcome]
         laid_out.append(row._replace(entries=tuple(entries)))
     default = laid_out.pop() if decision.default else None
     return replace(decision, rows=laid_out, default=default, headings=tuple(headings))

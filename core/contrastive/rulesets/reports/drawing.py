@@ -22,6 +22,9 @@ _POLICIES = {
     Policy.FIRST: "The first row that matches decides.",
     Policy.UNIQUE: "The row that matches decides, and no two may match.",
     Policy.ANY: "Several rows may match, if they agree.",
+    Policy.COLLECT: "All rows that match count.",
+    Policy.RULE_ORDER: "All rows that match count, in the order of the rows.",
+    Policy.OUTPUT_ORDER: "All rows that match count, in the order of their outcomes' priority.",
 }
 _BY_PRIORITY = "Of the rows that match, the one whose outcome has the highest priority decides."
 
@@ -105,7 +108,13 @@ class Drawing:
     @property
     def policy(self) -> str:
         """The hit policy, as a sentence."""
-        text = _BY_PRIORITY if self.decision.file_order else _POLICIES[self.decision.policy]
+        decision = self.decision
+        if decision.is_expression:
+            return "It is an expression, with a row for each result that it can have."
+        is_by_priority = decision.file_order and not decision.policy.collects
+        text = _BY_PRIORITY if is_by_priority else _POLICIES[decision.policy]
+        if decision.aggregation is not None:
+            text += f" The outcome is their {decision.aggregation}."
         return f"{text} If none does, the default applies." if self.decision.default else text
 
     def role_spans(self) -> list[tuple[ColumnRole, int]]:

@@ -3,10 +3,11 @@
 from contrastive.logic.formula import truths
 from contrastive.rules import ColumnRole, Decision, Heading, Row, Rulebook
 from contrastive.rulesets.cases import Values, true_atoms
-from contrastive.rulesets.outcomes import Cause, NoOutcome, decide, outcome_for_answer
+from contrastive.rulesets.chains import step_of
+from contrastive.rulesets.outcomes import Cause, NoOutcome, computed_for, decide, value_for_answer
 from contrastive.rulesets.reports.contents import Report
 from contrastive.rulesets.reports.drawing import Cell, Drawing, Line, Mark, Style
-from contrastive.rulesets.words import cause_text, outcome_text, row_name
+from contrastive.rulesets.words import cause_text, outcome_text
 
 DECIDES = Mark("▶ decides", Style.BEFORE)
 DECIDES_AFTER = Mark("◆ decides after the change", Style.AFTER)
@@ -27,6 +28,11 @@ class _Evaluation:
         verdict = self.verdicts[source]
         return isinstance(verdict, NoOutcome) and verdict.cause is not Cause.GAP
 
+    def is_decided_by(self, decision: Decision, row: Row) -> bool:
+        """Whether a row decides the case, or is one of those that its table collects."""
+        verdict = self.verdicts[decision.name]
+        return isinstance(verdict, Row) and any(row is hit for hit in verdict.hits or [verdict])
+
     def text_under(self, heading: Heading, decision: Decision) -> str:
         """Returns the case's value in a column of a decision's table."""
         outputs = heading.sources
@@ -37,7 +43,8 @@ class _Evaluation:
         for name, place in reversed(outputs):
             verdict = self.verdicts[name]
             if isinstance(verdict, Row) and verdict.outcome[place] is not None:
-                return outcome_text(verdict.outcome[place])
+                value = computed_for(verdict.outcome[place], self.values)
+                return outcome_text(value_for_answer(value))
         return outcome_text(None)
 
 
@@ -63,8 +70,8 @@ def _mark_case(drawing: Drawing, case: _Evaluation) -> None:
     decision = drawing.decision
     verdict = case.verdicts[decision.name]
     if isinstance(verdict, Row):
-        outcome = outcome_text(outcome_for_answer(decision, verdict.outcome))
-        drawing.result = f"It gives {outcome}, by {row_name(verdict.rule)}."
+        step = step_of(decision, verdict, case.values)
+        drawing.result = f"It gives {outcome_text(step.outcome)}, {step.source_text()}."
     else:
         drawing.result = f"It gives no outcome: {cause_text(verdict)}."
     is_overlap = isinstance(verdict, NoOutcome) and verdict.cause is Cause.OVERLAP
@@ -80,7 +87,7 @@ def _mark_case(drawing: Drawing, case: _Evaluation) -> None:
     if drawing.failed_cells:
         drawing.legend.append("✗ marks a test that this case fails.")
     for position, row in enumerate(decision.rows_with_default()):
-        if row is verdict:
+        if case.is_decided_by(decision, row):
             drawing.marks[position].append(DECIDES)
         elif row is not decision.default and holds[id(row.condition)]:
             drawing.marks[position].append(OVERLAPS if is_overlap else MATCHES)
@@ -97,5 +104,5 @@ def _mark_change(drawing: Drawing, changed_case: _Evaluation) -> None:
     if any(cell.style for cell in cells):
         drawing.legend.append("→ marks a value that changes.")
     for position, row in enumerate(decision.rows_with_default()):
-        if row is changed_case.verdicts[decision.name]:
+        if changed_case.is_decided_by(decision, row):
             drawing.marks[position].append(DECIDES_AFTER)
