@@ -41,6 +41,12 @@ _MOST_PRINTED = 20
 _MOST_CAUSES = 5
 
 
+def deciding_rules_in(record: Record) -> list[Record]:
+    """Returns a record's deciding rule or, if the table collects, all that match."""
+    rules = record.get("decided_by") or []
+    return rules if isinstance(rules, list) else [rules]
+
+
 class Summary:
     """The counts of a table's answers. It prints as text."""
 
@@ -77,9 +83,9 @@ class Summary:
         self.unchecked += is_unchecked(record["notes"])
         self.valid += record.get("valid") is True
         self.invalid += record.get("valid") is False
-        rule = record.get("decided_by")
-        if rule is not None:
+        if record.get("decided_by") is not None:
             self.outcomes[words.outcome_text(record["outcome"])] += 1
+        for rule in deciding_rules_in(record):
             self._deciding[rule["name"], rule["line"]] += 1
         for rule in record.get("broken", ()):
             self._broken[rule["name"], rule["file"], rule["line"], rule["text"]] += 1
