@@ -113,6 +113,8 @@ class Covers:
     def _rivals(self, index: int) -> int:
         """Returns as bits the row's rivals whose boxes meet its own."""
         decision = self._table.decision
+        if decision.policy.collects:
+            return 0
         neighbours = self._boxes.neighbours(index)
         earlier = (1 << index) - 1
         if decision.policy is Policy.FIRST:
