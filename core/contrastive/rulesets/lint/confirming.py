@@ -42,7 +42,7 @@ def is_gap(book: Rulebook, decision: Decision) -> Formula:
     parts += map(applies, decision.sources)
     parts += (source.keeps_policy() for source in decision.sources)
     parts += map(has_outcome, tested_sources(book, decision))
-    return all_of([*parts, ~(decision.in_domain() & decision.gives(lambda _: True))])
+    return all_of([*parts, ~(decision.in_domain() & decision.is_covered())])
 
 
 def region_formula(book: Rulebook, conditions: Values, outputs: Iterable[OutputAxis]) -> Formula:
@@ -176,4 +176,6 @@ class TableChecks:
 
     def _is_rival(self, rival: int, index: int) -> bool:
         """Whether a match of `rival` keeps the row at `index` from deciding."""
+        if self._decision.policy.collects:
+            return False
         return rival < index or self._clash(rival, index)
