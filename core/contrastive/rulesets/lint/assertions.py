@@ -27,7 +27,7 @@ from contrastive.rulesets.lint.confirming import evaluated, region_formula
 from contrastive.rulesets.lint.findings import Assertion, Event, Finding, Kind, Verdict
 from contrastive.rulesets.lint.table_words import rules_text, where_text
 from contrastive.rulesets.lint.tables import Outputs, input_domain
-from contrastive.rulesets.outcomes import decide, has_outcome, outcome_for_answer
+from contrastive.rulesets.outcomes import decide, deciding_rules, has_outcome, outcome_for_answer
 from contrastive.rulesets.regions import Region, variables_of
 from contrastive.rulesets.words import outcome_text
 
@@ -258,14 +258,15 @@ class _Claim:
                 texts.append(f"{decision.name} gives no outcome")
                 continue
             earlier_matches = FALSE
-            for earlier in decision.rows:
+            for earlier in () if decision.policy.collects else decision.rows:
                 if earlier is row:
                     break
                 earlier_matches |= earlier.condition
-            rules.append(row.rule)
+            deciding = deciding_rules(row)
+            rules += deciding
             formulas += [row.condition, ~earlier_matches, has_outcome(decision)]
             outcome = outcome_text(outcome_for_answer(decision, row.outcome))
-            texts.append(f"{decision.name} gives {outcome} by {rules_text([row.rule])}")
+            texts.append(f"{decision.name} gives {outcome} by {rules_text(deciding) or 'no rule'}")
         return rules, all_of(formulas), texts
 
     def _title(self) -> str:
