@@ -14,24 +14,24 @@ from typing import Any
 
 from contrastive.certificates import Certificate
 from contrastive.errors import BackendError
-from contrastive.logic.formula import FALSE, Formula, any_of, atom, implies
+from contrastive.logic.formula import Formula, any_of, atom, implies
 from contrastive.prose import joined
 from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive.rulesets.breaches import broken_by
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.changed_regions import Move
 from contrastive.rulesets.differences import ChangedRule, Diff
+from contrastive.rulesets.endings import paired_endings
 from contrastive.rulesets.evidence.certifying import Statement, certify
 from contrastive.rulesets.evidence.conditions import Cases, Condition, atoms_true_of, prove_empty
 from contrastive.rulesets.outcomes import (
-    Cause,
     decide,
+    deciding_rules,
     outcome_for_answer,
-    outcome_formulas,
     outcome_key,
 )
 from contrastive.rulesets.versions import NEW, OLD, Versions
-from contrastive.rulesets.words import MOST_LISTED, outcome_text, values_text
+from contrastive.rulesets.words import MOST_LISTED, values_text
 from contrastive.variables import OTHER, Variable, number_text
 
 _AGES = {OLD: "old", NEW: "new"}
@@ -131,27 +131,8 @@ class _Differences:
 
     def _same_endings(self, old: Decision, new: Decision) -> Iterator[tuple[str, Formula]]:
         """Yields for each way in which two tables can end that both do, or neither."""
-        old_endings = self._endings(OLD, old)
-        new_endings = self._endings(NEW, new)
-        for key, (text, _) in (old_endings | new_endings).items():
-            _, before = old_endings.get(key, (text, FALSE))
-            _, after = new_endings.get(key, (text, FALSE))
+        for text, before, after in paired_endings(self._versions, old, new):
             yield f"{new.name} {text} in both or in neither", ~(before ^ after)
-
-    def _endings(self, version: int, decision: Decision) -> dict[Any, tuple[str, Formula]]:
-        """Returns the words and the joint formula of each outcome, and of an overlap of rows.
-
-        If two versions agree on all of these, they agree on where no row matches too.
-        """
-        overlap = decision.in_domain() & ~decision.keeps_policy()
-        endings: dict[Any, tuple[str, Formula]] = {Cause.OVERLAP: ("has an overlap", overlap)}
-        for values, formula in outcome_formulas(decision):
-            outcome = outcome_for_answer(decision, values)
-            endings[outcome_key(outcome)] = f"gives {outcome_text(outcome)}", formula
-        return {
-            key: (text, self._versions.formula(version, formula))
-            for key, (text, formula) in endings.items()
-        }
 
 
 def prove_same(versions: Versions) -> None:
@@ -238,7 +219,7 @@ def check_moves(versions: Versions, moves: list[Move]) -> None:
             if isinstance(verdict, Row):
                 actual = outcome_for_answer(decision, verdict.outcome)
                 endings.append(outcome_key(actual))
-                if verdict.rule not in rules:
+                if not all(rule in rules for rule in deciding_rules(verdict)):
                     raise _false_example(move.example, f"a move of {move.decision}")
             else:
                 endings.append(verdict.cause)
