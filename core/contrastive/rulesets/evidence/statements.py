@@ -83,7 +83,7 @@ def why_certificate(
         statements += _on_reason(rules, fact, conditions, answer.is_reason_proved)
     if answer.reason:
         uncovered.append("that no other reason has fewer conditions")
-    if any(answer.foil is None or isinstance(outcome, dict) for outcome in answer.new_outcomes):
+    if answer.new_outcomes and answer.names_new_outcomes:
         uncovered.append("which of the wanted outcomes a change gives")
     statements += _on_changes(question, answer.alternatives)
     uncovered += _unproved_changes(answer.alternatives)
