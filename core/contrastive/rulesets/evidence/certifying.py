@@ -217,7 +217,8 @@ class _Writer:
             outcome = outcome_text(outcome_for_answer(decision, row.outcome))
             literal = self._encoding.circuit.wire(row.condition)
             rows.append(row.rule.to_dict() | {"outcome": outcome, "literal": literal})
-        return {"name": decision.name, "policy": str(decision.policy), "rows": rows}
+        policy = " ".join(filter(None, [decision.policy, decision.aggregation]))
+        return {"name": decision.name, "policy": policy, "rows": rows}
 
     def subject(self) -> dict[str, Any]:
         """Returns the keys that the claims so far refer to."""
