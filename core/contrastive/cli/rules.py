@@ -126,7 +126,7 @@ def why(foil: tuple[str, ...], decision: str | None, **arguments: Any) -> int:
     answer = _ask_and_show(ask, book, arguments)
     if answer.status in (Status.FEASIBLE, Status.UNKNOWN) or is_unchecked(answer.notes):
         return Exit.TIME_RAN_OUT
-    return Exit.OK if answer.decided_by and answer.changes else Exit.UNSOLVABLE
+    return Exit.OK if answer.has_outcome and answer.changes else Exit.UNSOLVABLE
 
 
 @click.command()
