@@ -12,6 +12,7 @@ from contrastive.ir.result import FORMAT
 from contrastive.request import ChangeRequest
 from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive.rules.decisions import Outcome
+from contrastive.rules.foils import read_foils
 from contrastive.rulesets import deciding
 from contrastive.rulesets.answers import EVALUATION, Why
 from contrastive.rulesets.batch.boxes import TooHardError
@@ -22,8 +23,10 @@ from contrastive.rulesets.batch.reason_finder import ReasonFinder
 from contrastive.rulesets.batch.widening import Condition
 from contrastive.rulesets.breaches import broken_by, describe_broken_rules
 from contrastive.rulesets.cases import Case, true_atoms
+from contrastive.rulesets.chains import feeding_steps, step_of
 from contrastive.rulesets.changes import DirectSearch
-from contrastive.rulesets.outcomes import NoOutcome, decide, outcome_for_answer
+from contrastive.rulesets.goals import has_foil
+from contrastive.rulesets.outcomes import NoOutcome, computed_for, decide, outcome_for_answer
 from contrastive.variables import Interval
 
 
@@ -36,7 +39,8 @@ class WhyQuestion(RowQuestion):
         super().__init__(book, [decision], request)
         self.decision = decision
         self._foil = foil
-        self._is_foil = None if foil is None else decision.wanting(foil)
+        self._foils = None if foil is None else read_foils(decision, foil)
+        self._is_foil = self._foils[0] if self._foils else None
         self._goal = cache(self._new_goal)
 
     def answer(self, case: Case) -> Why:
@@ -61,7 +65,7 @@ class WhyQuestion(RowQuestion):
     def _single_record(self, case: Case) -> Record:
         case_atoms = true_atoms(self.book, case.values)
         verdict = decide(self.decision, case_atoms)
-        if isinstance(verdict, Row) and self._has_foil(verdict):
+        if isinstance(verdict, Row) and self._has_foil(case, verdict):
             return self._skipped(case, verdict, broken_by(self.book, case_atoms))
         return super()._single_record(case)
 
@@ -77,7 +81,7 @@ class WhyQuestion(RowQuestion):
             case = cases[index]
             if not isinstance(verdict, Row):
                 to_change[index] = case, self._goal(None)
-            elif self._has_foil(verdict):
+            elif self._has_foil(case, verdict):
                 answers[index] = self._skipped(case, verdict, broken)
             else:
                 to_change[index] = case, self._goal(None if self._is_foil else verdict.outcome)
@@ -101,6 +105,7 @@ class WhyQuestion(RowQuestion):
     ) -> Why:
         """Returns the answer that these parts make."""
         row = verdicts[0] if isinstance(verdicts[0], Row) else None
+        case_atoms = true_atoms(self.book, case.values) if self.decision.sources else frozenset()
         return Why(
             **self._shared_fields(case, broken, verdicts),
             status=changes.alternatives[0].status,
@@ -108,6 +113,7 @@ class WhyQuestion(RowQuestion):
             decision=self.decision.name,
             outcome=None if row is None else outcome_for_answer(self.decision, row.outcome),
             decided_by=None if row is None else row.rule,
+            feeding=feeding_steps(self.decision, case.values, case_atoms),
             reason=None if reason is None else {name: case.values[name] for name, _, _ in reason},
             conditions=[condition.text for condition in reason or ()],
             is_reason_proved=True,
@@ -118,9 +124,11 @@ class WhyQuestion(RowQuestion):
             certifier=partial(_certificate, self.book, case, self.request, row, reason or []),
         )
 
-    def _has_foil(self, row: Row) -> bool:
+    def _has_foil(self, case: Case, row: Row) -> bool:
         """Whether a row gives the outcome that the user wants."""
-        return self._is_foil is not None and self._is_foil(row.outcome)
+        if self._foils is None:
+            return False
+        return has_foil(self.decision, computed_for(row.outcome, case.values), self._foils)
 
     def _skipped(self, case: Case, row: Row, broken: list[Rule]) -> Record:
         """Returns the record of a case that has the foil already."""
@@ -132,9 +140,7 @@ class WhyQuestion(RowQuestion):
             "changes": {},
             "notes": case.notes,
             "broken": [rule.to_dict() for rule in self._shown(broken)],
-            "decision": self.decision.name,
-            "outcome": outcome_for_answer(self.decision, row.outcome),
-            "decided_by": row.rule.to_dict(),
+            **step_of(self.decision, row, case.values).to_dict(),
         }
 
     def _new_goal(self, fact: Outcome | None) -> Goal:
