@@ -4,6 +4,7 @@ from typing import Any
 
 from contrastive.rulesets.batch.lines import no_outcome_text
 from contrastive.rulesets.batch.questions import Record, RowQuestion
+from contrastive.rulesets.batch.summary import deciding_rules_in
 from contrastive.rulesets.batch.why_question import WhyQuestion
 from contrastive.rulesets.words import moves_text, outcome_text
 
@@ -38,7 +39,7 @@ def column_types(question: RowQuestion, has_id: bool) -> dict[str, type]:
 
 def _outcome_type(question: WhyQuestion) -> type:
     """Returns the type that holds every outcome of the decision. Several outputs make a text."""
-    if len(question.decision.outputs) > 1:
+    if len(question.decision.outputs) > 1 or question.decision.is_list:
         return str
     values = [value for (value,) in question.decision.outcomes if value is not None]
     if all(isinstance(value, bool) for value in values):
@@ -59,8 +60,8 @@ def cells(record: Record, types: dict[str, type]) -> list[Any]:
         "assumptions": "; ".join(record["assumptions"]),
         "checked_by": ", ".join(record["checked_by"]),
     }
-    if record.get("decided_by"):
-        texts["decided_by"] = record["decided_by"]["name"]
+    if record.get("decided_by") is not None:
+        texts["decided_by"] = "; ".join(rule["name"] for rule in deciding_rules_in(record))
     if "alternatives" in types:
         others = record.get("alternatives", ())[1:]
         texts["alternatives"] = " | ".join(moves_text(moves, {}) for moves in others)
