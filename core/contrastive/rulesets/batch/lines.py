@@ -5,7 +5,7 @@ from typing import Any
 from contrastive.ir.result import Status
 from contrastive.prose import joined
 from contrastive.rulesets.batch.questions import SKIPPED, Record
-from contrastive.rulesets.batch.summary import ERROR, FAILED
+from contrastive.rulesets.batch.summary import ERROR, FAILED, deciding_rules_in
 from contrastive.rulesets.words import MOST_LISTED, moves_text, outcome_text, value_text
 from contrastive.textfiles import printable
 
@@ -30,8 +30,9 @@ def _verdict(record: Record) -> str:
         parts.append(
             "can be completed" if record.get("forced") is not None else verdicts[record["valid"]]
         )
-    elif record["decided_by"]:
-        decided = f"{outcome_text(record['outcome'])} by {record['decided_by']['name']}"
+    elif record["decided_by"] is not None:
+        names = joined([rule["name"] for rule in deciding_rules_in(record)], MOST_LISTED)
+        decided = f"{outcome_text(record['outcome'])} by {names or 'no rule'}"
         conditions = record.get("conditions")
         parts.append(f"{decided}; reason: {joined(conditions)}" if conditions else decided)
     parts += [f"no outcome of {no_outcome_text(entry)}" for entry in record.get("no_outcome", ())]
