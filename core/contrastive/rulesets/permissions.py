@@ -81,6 +81,7 @@ class LimitFormulas:
         records = [record for record in records if not self._is_unused(record.name)]
         for record in records:
             self._require_listed_values(record.name)
+            record.require_fit(self._book.variable(record.name).is_date)
             self._add_categories(record)
         return records
 
