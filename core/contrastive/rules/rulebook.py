@@ -165,6 +165,11 @@ class Rulebook:
         return [*self.axes, *(name for name in self.flags if name not in self.helpers)]
 
     @property
+    def input_names(self) -> list[str]:
+        """The `names` that the user gives values to, which are those that are not computed."""
+        return [name for name in self.names if name not in self.computed]
+
+    @property
     def undeclared(self) -> set[str]:
         """The flags that only a rule names."""
         return self.flags.keys() - self._declared_flags

@@ -194,6 +194,7 @@ class Terms:
             return applied_to_list(self, operation, pieces).items()
         constants = [piece.value for piece in pieces if isinstance(piece, Expression)]
         kinds = [piece.kind for piece in pieces]
+        is_equality = operation in TESTS and TESTS[operation] not in MIRRORED
         if operation == LIST and len(constants) < len(pieces):
             raise InputError("a list of variables can only stand in min, max, sum or mean")
         if operation == "list contains" and kinds[0] == LIST and len(constants) == 1:
@@ -203,17 +204,28 @@ class Terms:
                 self.applied("=", wanted, {item: TRUE}) for item in items if item.kind == kinds[1]
             ]
             return _truth_values(any_of(map(self.truth, tests)))
+        if is_equality and NULL in kinds:
+            self._require_values(pieces)
         if len(constants) == len(pieces) or NULL in kinds or operation in ("and", "or"):
             # Beside null, and in a connective, every sum gives the same result.
             values = [Fraction(1) if isinstance(piece, Linear) else piece.value for piece in pieces]
             return [(constant(applied(operation, *values)), TRUE)]
-        is_equality = operation in TESTS and TESTS[operation] not in MIRRORED
         if is_equality and (self._is_unnamed(*pieces) or self._is_unnamed(*reversed(pieces))):
             return [(constant(TESTS[operation] is operator.ne), TRUE)]
         result_kind = function_for(operation, kinds, pieces).result
         if STRING in kinds:
             return self._on_texts(operation, pieces, result_kind)
         return self._on_sums(operation, pieces, result_kind)
+
+    def _require_values(self, pieces: list[Piece]) -> None:
+        """Has each case compute what is not linear in some pieces, and be refused if that fails.
+
+        A test for null takes every sum to have a value, which only the case can confirm.
+        """
+        sums = [piece for piece in pieces if isinstance(piece, Linear) and piece.kind != STRING]
+        for summand, _ in (pair for total in sums for pair in total.summands):
+            if summand.operation != NAME and _as_ratio(summand) is None:
+                self._book.compute(summand)
 
     def _on_texts(
         self, operation: str, pieces: list[Piece], result_kind: str
@@ -300,18 +312,18 @@ class Terms:
         if not difference.summands:
             return TRUE if test(difference.offset, 0) else FALSE
         summand, factor = difference.summands[0]
-        if len(difference.summands) == 1 and summand.operation == "/":
-            numerator, denominator = map(Linear.of, summand.operands)
-            if numerator.is_plain and denominator.is_plain:
-                # Multiplying by the denominator mirrors the test where that is negative.
-                multiplied = numerator * factor + denominator * difference.offset
-                is_negative = self.compared(denominator, operator.lt)
-                ways = ((negated(is_negative), test), (is_negative, MIRRORED.get(test, test)))
-                return any_of(
-                    both(has_sign, self.compared(multiplied, signed_test))
-                    for has_sign, signed_test in ways
-                    if has_sign is not FALSE
-                )
+        ratio = _as_ratio(summand) if len(difference.summands) == 1 else None
+        if ratio is not None:
+            numerator, denominator = ratio
+            # Multiplying by the denominator mirrors the test where that is negative.
+            multiplied = numerator * factor + denominator * difference.offset
+            is_negative = self.compared(denominator, operator.lt)
+            ways = ((negated(is_negative), test), (is_negative, MIRRORED.get(test, test)))
+            return any_of(
+                both(has_sign, self.compared(multiplied, signed_test))
+                for has_sign, signed_test in ways
+                if has_sign is not FALSE
+            )
         of_variables = Linear(offset=difference.offset)
         for summand, factor in difference.summands:
             name = summand.value if summand.operation == NAME else self._book.compute(summand)
@@ -347,6 +359,14 @@ def _truth_values(holds: Formula) -> list[tuple[Piece, Formula]]:
 def _as_sum(piece: Piece) -> Linear:
     """Returns a number or a date as a sum."""
     return piece if isinstance(piece, Linear) else Linear.of(piece)
+
+
+def _as_ratio(summand: Expression) -> tuple[Linear, Linear] | None:
+    """Returns the numerator and the denominator, if a summand is a ratio of sums of variables."""
+    if summand.operation != "/":
+        return None
+    numerator, denominator = map(Linear.of, summand.operands)
+    return (numerator, denominator) if numerator.is_plain and denominator.is_plain else None
 
 
 def _linear_result(operation: str, first: Linear, last: Linear) -> Linear | None:

@@ -86,6 +86,20 @@ class VariableLimits:
         """Returns `move_within` as a range. Raises InputError if it is none."""
         return ends_of(f"move_within of {self.name!r}", self.move_within)
 
+    def require_fit(self, is_date: bool) -> None:
+        """Raises InputError if a limit has a date in the place of a number, or the reverse."""
+        ranges = [self.range or ANYWHERE]
+        if is_date and self.move_within is not None:
+            ranges.append(self.target_range())
+        for end in (end for ends in ranges for end in ends if math.isfinite(end)):
+            if isinstance(end, Day) != is_date:
+                kind = "dates, such as 2026-01-31" if is_date else "numbers"
+                raise InputError(f"a range of {self.name!r} is given in {kind}, not as {end}")
+        for end in self.move_by or ():
+            if isinstance(end, Day) or (is_date and isinstance(end, Share)):
+                unit = "a number of days" if is_date else "a number"
+                raise InputError(f"{self.name!r} moves by {unit}, not by {end!r}")
+
     def lacks_order(self) -> InputError:
         """Returns the error for a range or a move on a variable whose values have no order."""
         return InputError(f"{self.name!r} has categories, not an order; list the permitted ones")
