@@ -10,6 +10,7 @@ import click
 
 from contrastive.errors import InputError
 from contrastive.variables import Costs, Limits, Range, number_of, number_text
+from contrastive.variables.dates import is_date, read_day
 from contrastive.variables.limits import Share, depends_on_row, rejoined
 
 __all__ = [
@@ -216,6 +217,8 @@ def _range_end(text: str) -> float | None:
     text = text.strip()
     if not text:
         return None
+    if is_date(text):
+        return read_day(text)
     if text.endswith("%"):
         return Share(text[:-1])
     return int(text) if text.lstrip("+-").isdecimal() else float(text)
