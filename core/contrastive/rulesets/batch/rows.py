@@ -70,7 +70,7 @@ class Columns:
         self._reading = reading
         book = reading.book
         names = [str(name).strip() for name in header]
-        self.positions = _positions(book.names, names)
+        self.positions = _positions(book.input_names, names)
         """The position of each variable's column, unless all rows are given one value for it."""
         self.id_position = None
         if reading.id_column is not None:
@@ -91,9 +91,12 @@ class Columns:
     def _check_absent(self, unread: list[str]) -> list[str]:
         """Returns a note on the variables that have no column, or raises InputError for them."""
         book, values, is_partial, _ = self._reading
-        absent = [name for name in book.names if name not in self.positions and name not in values]
+        given = self.positions.keys() | values.keys()
+        absent = [name for name in book.input_names if name not in given]
         if not self.positions:
-            raise InputError(f"no column is named after a variable, such as {listed(book.names)}")
+            raise InputError(
+                f"no column is named after a variable, such as {listed(absent or book.names)}"
+            )
         for column in unread:
             meant = nearest(column, absent, _MISSPELLING)
             if meant is not None and not book.knows(column) and not book.is_unused(column):
@@ -124,6 +127,7 @@ class Columns:
             for name, position in self.positions.items()
         ]
         has_open_lists = any(axis.variable.is_open for axis in book.axes.values())
+        nullable = {name for name, axis in book.axes.items() if axis.variable.is_nullable}
 
         def case_of(cells: Sequence[Any]) -> Case | InputError:
             try:
@@ -133,11 +137,17 @@ class Columns:
             except TypeError:  # The cache cannot hash a list.
                 return InputError("a cell holds several values")
             if None in values.values():
-                if not is_partial:
-                    empty = [name for name, value in values.items() if value is None]
+                empty = [name for name in values if values[name] is None and name not in nullable]
+                if empty and not is_partial:
                     return InputError(f"the case has no value for {listed(empty)}")
-                values = {name: value for name, value in values.items() if value is not None}
+                for name in empty:
+                    del values[name]
             values = self._defaults | values | common_values
+            if book.computed or book.divisions:
+                try:
+                    return read_case(book, values, is_partial=is_partial)
+                except InputError as error:
+                    return error
             return Case(values, notes_on_unnamed(book, values) if has_open_lists else [])
 
         return case_of
