@@ -181,7 +181,9 @@ def _lines_of(
 def _takes_numbers(variable: Variable) -> bool:
     """Whether a variable is a number, or lists only numbers."""
     listed_values = [value for value in variable.categories or () if value != OTHER]
-    return not variable.is_flag and all(isinstance(value, int | float) for value in listed_values)
+    if variable.is_flag or variable.is_date:
+        return False
+    return all(isinstance(value, int | float | None) for value in listed_values)
 
 
 def _tidy(cell: str) -> str:
