@@ -162,15 +162,7 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
         ),
         ("m.xml", XML.format("<a>"), "2: broken XML"),
         ("m.xml", "<html/>", "1: expected FeatureIDE's"),
-        ("m.dmn", dmn(table("D", AGE, [["1", "1"]], "COLLECT")), "2: the hit policy COLLECT"),
-        ("m.dmn", dmn(table("D", AGE, [["> 1 + 2", "1"]])), "3: column 'Age': .* arithmetic"),
-        ("m.dmn", dmn(table("D", AGE, [["1", "Age * 2"]])), "3: 'Age . 2' is no plain value"),
-        ("m.dmn", dmn(table("D", [("a / b", "number", "")], [["1", "1"]])), "2: the input 'a / b'"),
-        (
-            "m.dmn",
-            dmn(table("D", [*AGE, ("B", "", "")], [["> B", "-", "1"]])),
-            "3: .* the variable 'B'",
-        ),
+        ("m.dmn", dmn(table("D", AGE, [["> 1 +", "1"]])), "3: column 'Age': .* is not FEEL"),
         (
             "m.dmn",
             dmn(table("D", AGE, [["1", "1"]], "PRIORITY")),
@@ -179,7 +171,7 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
         (
             "m.dmn",
             dmn('<decision name="D"><literalExpression/></decision>'),
-            "2: 'D' is no decision table",
+            "2: the expression of 'D' is empty",
         ),
     ],
 )

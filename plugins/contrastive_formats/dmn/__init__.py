@@ -1,8 +1,10 @@
-"""Reads decision tables in DMN 1.1 to 1.5. One table may test the outcome of another.
+"""Reads decision models in DMN 1.1 to 1.5.
 
-`diagram` knows the decisions of a file and what each requires, `decision_table` reads one table,
-and `scope` says what its columns name. `inputs` makes the variables of a case, and `rulebooks`
-joins some tables into a rulebook.
+`diagram` knows the decisions of a file and what each requires. `logic` reads their tables
+(`decision_table`), expressions, contexts and calls into a flat list of `steps`. For that, `feel`
+reads simple cells, `parsing` the rest of FEEL, and `resolving` and `scope` say what it means.
+`usages` and `inputs` make the variables of a case, `building` makes a decision of each step, and
+`rulebooks` joins them.
 """
 
 from contrastive_formats.dmn.rulebooks import read_dmn

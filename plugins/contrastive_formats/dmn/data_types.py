@@ -10,14 +10,17 @@ from contrastive_formats.xml_files import Element
 
 _KINDS = {
     **dict.fromkeys(("number", "double", "decimal", "float", "integer", "long", "int"), "number"),
-    **dict.fromkeys(("date", "time", "datetime", "date and time"), "date or time"),
+    **dict.fromkeys(("time", "datetime", "date and time"), "time"),
     **dict.fromkeys(("daytimeduration", "days and time duration"), "duration"),
     **dict.fromkeys(("yearmonthduration", "years and months duration"), "duration"),
+    "date": "date",
     "string": "string",
     "boolean": "boolean",
     "list": "list",
 }
 _INTEGERS = ("integer", "long", "int")
+VARIABLE_KINDS = (None, "number", "string", "boolean", "date")
+"""The kinds of type that a variable of a rulebook can have."""
 
 
 class DataType(NamedTuple):

@@ -3,29 +3,40 @@
 The *hit policy* says what happens when several rules match. FEEL is the language of the cells.
 """
 
-from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from contrastive import InputError
-from contrastive.rules import Policy
+from contrastive import InputError, unknown
 from contrastive.textfiles import at_line
 from contrastive_formats.dmn import feel
 from contrastive_formats.dmn.data_types import DataType, name_of
-from contrastive_formats.dmn.diagram import Diagram, input_expression
+from contrastive_formats.dmn.diagram import FEEL, Diagram, input_expression
 from contrastive_formats.xml_files import Element
 
-_POLICIES = {
-    "UNIQUE": Policy.UNIQUE,
-    "ANY": Policy.ANY,
-    "FIRST": Policy.FIRST,
-    "PRIORITY": Policy.FIRST,  # The rules are sorted by their priority.
-}
+_HIT_POLICIES = ("UNIQUE", "ANY", "FIRST", "PRIORITY", "COLLECT", "RULE ORDER", "OUTPUT ORDER")
+_AGGREGATIONS = ("SUM", "MIN", "MAX", "COUNT")
 Outcome = tuple[Any, ...]
-"""A value for each output, which is None for null."""
+"""A value for each output, which is None for null, or else an `OutputExpression`."""
+
+
+class OutputExpression(NamedTuple):
+    """An output entry that is no literal."""
+
+    text: str
+    language: str
 
 
 class UnaryTests(NamedTuple):
-    """A cell's tests, such as `< 5, > 10`, or a list of allowed values: as written, and parsed."""
+    """A cell's tests, such as `< 5, > 10`: as written, and parsed."""
+
+    text: str
+    line: int
+    cell: feel.Cell | None
+    """None if they are more than simple tests of literals."""
+    language: str = FEEL
+
+
+class SimpleTests(NamedTuple):
+    """Simple tests of literals, in a cell or as the values that a type or a column allows."""
 
     text: str
     line: int
@@ -41,10 +52,19 @@ class Column(NamedTuple):
     data_type: DataType
     entries: dict[str, UnaryTests]
     """The column's input entries by their text, without those that every value passes."""
-    input_values: list[UnaryTests]
+    input_values: list[SimpleTests]
     """The lists of values that this table allows for the input."""
-    suggested_values: list[UnaryTests]
+    suggested_values: list[SimpleTests]
     """The predefined values of Camunda's editor, which its engine does not check."""
+
+    @property
+    def simple_entries(self) -> list[SimpleTests]:
+        """The entries that are simple tests of literals."""
+        return [
+            SimpleTests(tests.text, tests.line, tests.cell)
+            for tests in self.entries.values()
+            if tests.cell is not None
+        ]
 
 
 class TableRule(NamedTuple):
@@ -63,54 +83,72 @@ class TableRule(NamedTuple):
 
 
 class DecisionTable:
-    """A decision's table: its `columns`, `rules`, `output_names`, `policy` and `default`."""
+    """A table's `columns`, `rules`, `output_names`, `hit_policy` and `default`."""
 
-    def __init__(self, diagram: Diagram, decision: Element) -> None:
-        """Raises an InputError, with the line, for whatever is not a table of simple tests."""
+    def __init__(
+        self, diagram: Diagram, table: Element, name: str, variable: Element | None
+    ) -> None:
+        """Reads the table that gives `variable` its value. Raises InputError, with the line."""
         self._diagram = diagram
-        self.decision = decision
-        self.name = diagram.names[decision]
-        table = decision.first("decisionTable")
-        if table is None:
-            raise diagram.error(
-                decision, f"{self.name!r} is no decision table, and only those are supported"
-            )
         self._table = table
-        hit_policy = table.attributes.get("hitPolicy", "UNIQUE")
-        self.policy = self._policy(hit_policy)
+        self._variable = variable
+        self.name = name
+        self.hit_policy = table.attributes.get("hitPolicy", "UNIQUE")
+        self.aggregation = table.attributes.get("aggregation", "")
+        """Such as `SUM`, or "" if the table does not aggregate."""
         self._outputs = table.all("output")
+        self._check_policy()
         self.output_names = self._output_names()
         self.output_labels = [output.attributes.get("label", "") for output in self._outputs]
         inputs = table.all("input")
+        self._scripts: dict[tuple[int, str], str] = {}
+        """The language of each input entry that is not FEEL, by its column's place and its text."""
         self.rules = [
             self._rule(number, rule, len(inputs))
             for number, rule in enumerate(table.all("rule"), start=1)
         ]
         if not self._outputs or not self.rules:
             raise diagram.error(table, f"{self.name!r} needs an output and a rule")
-        variables = {*diagram.input_data, *map(input_expression, inputs)}
-        self.columns = [
-            self._column(place, element, variables) for place, element in enumerate(inputs)
-        ]
+        self.columns = [self._column(place, element) for place, element in enumerate(inputs)]
         self.default = self._default()
         """The outputs for a case that no rule matches, as a rule with no test, or None."""
-        self.is_by_priority = hit_policy == "PRIORITY"
+        self.is_by_priority = self.hit_policy in ("PRIORITY", "OUTPUT ORDER")
         """Whether the `rules` are sorted by their outcomes' priority, and not as in the file."""
         self._apply_output_values(self.is_by_priority)
 
-    def _policy(self, hit_policy: str) -> Policy:
-        if hit_policy in _POLICIES:
-            return _POLICIES[hit_policy]
-        raise self._diagram.error(
-            self._table,
-            f"the hit policy {hit_policy} of {self.name!r} is not supported, "
-            f"only those by which one rule decides: {', '.join(_POLICIES)}",
-        )
+    @property
+    def gives_list(self) -> bool:
+        """Whether the table's value is the list of the outcomes of all rules that match."""
+        return self.hit_policy in ("COLLECT", "RULE ORDER", "OUTPUT ORDER") and not self.aggregation
+
+    @property
+    def gives_literals(self) -> bool:
+        """Whether the table's value is always that of one rule, which has only literals."""
+        if self.gives_list or self.aggregation:
+            return False
+        values = (value for rule in self.rules_with_default() for value in rule.outcome)
+        return not any(isinstance(value, OutputExpression) for value in values)
+
+    def rules_with_default(self) -> list[TableRule]:
+        """Returns the rules, and then the default if there is one."""
+        return self.rules if self.default is None else [*self.rules, self.default]
+
+    def _check_policy(self) -> None:
+        """Raises InputError for a hit policy or an aggregation that DMN does not have."""
+        if self.hit_policy != "COLLECT":
+            self.aggregation = ""  # Editors leave it behind when the policy is changed.
+        with at_line(self._diagram.path, self._table.line):
+            if self.hit_policy not in _HIT_POLICIES:
+                raise unknown("hit policy", self.hit_policy, _HIT_POLICIES)
+            if self.aggregation and self.aggregation not in _AGGREGATIONS:
+                raise unknown("aggregation", self.aggregation, _AGGREGATIONS)
+            if self.aggregation and len(self._outputs) > 1:
+                raise InputError(f"the aggregation {self.aggregation} needs a single output")
 
     def _output_names(self) -> tuple[str, ...]:
-        """Returns the name of each output. A single one may take that of the decision."""
+        """Returns the name of each output. That of a single one may be empty."""
         if len(self._outputs) == 1:
-            return (name_of(self._outputs[0]) or self.name,)
+            return (name_of(self._outputs[0]),)
         names = [name_of(output) or output.attributes.get("label", "") for output in self._outputs]
         if not all(names) or len(set(names)) < len(names):
             raise self._diagram.error(
@@ -123,24 +161,41 @@ class DecisionTable:
         with at_line(self._diagram.path, rule.line):
             if len(inputs) != input_count or len(outputs) != len(self._outputs):
                 raise InputError("the rule needs one entry for each input and each output")
-            entries = [_input_entry(self._diagram, entry) for entry in inputs]
+            entries = [entry.text_at("text") for entry in inputs]
             output_entries = [entry.text_at("text") for entry in outputs]
-            outcome = tuple(map(_output_value, output_entries))
+            outcome = tuple(map(self._output_value, outputs))
+        for place, entry in enumerate(inputs):
+            language = self._diagram.language_of(entry)
+            if language != FEEL and entries[place]:
+                self._scripts[place, entries[place]] = language
         name = rule.attributes.get("label") or f"rule {number}"
         remarks = [entry.text_at("text") for entry in rule.all("annotationEntry")]
         annotation = "\n".join(filter(None, [rule.text_at("description"), *remarks]))
         return TableRule(name, rule.line, entries, outcome, output_entries, number, annotation)
 
-    def _column(self, place: int, element: Element, variables: Collection[str]) -> Column:
+    def _output_value(self, entry: Element | None) -> Any:
+        """Returns an output entry's literal or its expression, or None if it has neither."""
+        text = "" if entry is None else entry.text_at("text")
+        bare_text = feel.without_comments(text)
+        if entry is None or bare_text in ("", "-"):
+            return None
+        try:
+            return feel.value_of(bare_text)
+        except feel.NotSimpleError:
+            return OutputExpression(text, self._diagram.language_of(entry))
+
+    def _column(self, place: int, element: Element) -> Column:
         """Returns the input at this place, with its entries in all rules parsed."""
         expression = input_expression(element)
         entries: dict[str, UnaryTests] = {}
         for rule in self.rules:
             text = rule.entries[place]
             if text not in entries:
+                language = self._scripts.get((place, text), FEEL)
                 with at_line(self._diagram.path, f"{rule.line}: column {expression!r}"):
-                    cell = feel.cell_of(text, variables)
-                entries[text] = UnaryTests(text, rule.line, cell)
+                    # A script's `true` matches any input, so no script is read as a simple test.
+                    cell = feel.cell_of(text) if language == FEEL else None
+                entries[text] = UnaryTests(text, rule.line, cell, language)
         entries = {text: tests for text, tests in entries.items() if tests.cell != feel.ANYTHING}
         data_type = self._diagram.types.of(element.first("inputExpression"))
         input_values, suggested_values = [], []
@@ -152,7 +207,7 @@ class DecisionTable:
                 input_values.append(tests)
         return Column(expression, element, data_type, entries, input_values, suggested_values)
 
-    def _is_suggestion(self, tests: UnaryTests) -> bool:
+    def _is_suggestion(self, tests: SimpleTests) -> bool:
         """Whether these are the predefined values of Camunda's editor, which lists only strings."""
         values = tests.cell.listed_values
         are_strings = bool(values) and all(isinstance(value, str) for value in values)
@@ -163,7 +218,9 @@ class DecisionTable:
         line = self._outputs[0].line
         texts = [output.text_at("defaultOutputEntry", "text") for output in self._outputs]
         with at_line(self._diagram.path, line):
-            outcome = tuple(map(_output_value, texts))
+            outcome = tuple(
+                self._output_value(output.first("defaultOutputEntry")) for output in self._outputs
+            )
         if all(value is None for value in outcome):
             return None
         no_tests = [""] * len(self.columns)
@@ -174,7 +231,7 @@ class DecisionTable:
         value_lists = [self._output_values(output) for output in self._outputs]
         if is_priority and not any(value_lists):
             raise self._diagram.error(
-                self._table, "the hit policy PRIORITY needs a list of output values"
+                self._table, f"the hit policy {self.hit_policy} needs a list of output values"
             )
         priorities: dict[Outcome, list[int]] = {}
         for rule in self.rules:
@@ -196,22 +253,27 @@ class DecisionTable:
             texts[place] = [value for value in values if isinstance(value, str)]
         return texts
 
-    def _output_values(self, output: Element) -> UnaryTests | None:
+    def _output_values(self, output: Element) -> SimpleTests | None:
         """Returns the values that an output lists, or else that its type allows, or None.
 
         A single output also has its decision's type.
         """
         typed = [output]
-        if len(self._outputs) == 1:
-            typed += [self._table, *self.decision.all("variable")]
+        if len(self._outputs) == 1 and not self.aggregation:
+            typed += filter(None, [self._table, self._variable])
         value_lists = output.all("outputValues")
         for element in typed:
             value_lists += self._diagram.types.of(element).allowed_values
         return next(iter(read_value_lists(self._diagram, value_lists)), None)
 
-    def _priority(self, rule: TableRule, value: Any, output_values: UnaryTests) -> int:
+    def _priority(self, rule: TableRule, value: Any, output_values: SimpleTests) -> int:
         """Returns the place in the list of the first test that a value passes. Null is last."""
         cell = output_values.cell
+        if isinstance(value, OutputExpression):
+            if self.is_by_priority:
+                cause = f"the outcome {value.text!r} needs to be a literal, to have a priority"
+                raise InputError(f"{self._diagram.path}:{rule.line}: {cause}")
+            return 0
         if cell.passes(value):
             return cell.first_option_with(value) or 0  # A negated list gives no order.
         if value is None or self._is_suggestion(output_values):
@@ -222,30 +284,15 @@ class DecisionTable:
         )
 
 
-def read_value_lists(diagram: Diagram, elements: list[Element]) -> list[UnaryTests]:
+def read_value_lists(diagram: Diagram, elements: list[Element]) -> list[SimpleTests]:
     """Reads `inputValues`, `allowedValues` and the like. Those that allow anything are left out."""
     value_lists = []
     for element in elements:
         text = element.text_at("text")
         with at_line(diagram.path, element.line):
-            cell = feel.cell_of(text, diagram.input_data)
+            cell = feel.cell_of(text)
+            if cell is None:
+                raise InputError(f"the list of values {text!r} may hold only literals and ranges")
         if cell != feel.ANYTHING:
-            value_lists.append(UnaryTests(text, element.line, cell))
+            value_lists.append(SimpleTests(text, element.line, cell))
     return value_lists
-
-
-def _input_entry(diagram: Diagram, entry: Element) -> str:
-    """Returns an entry's text. A script is refused, since its `true` would match any input."""
-    text = entry.text_at("text")
-    language = entry.attributes.get("expressionLanguage") or diagram.expression_language
-    if text and "feel" not in language.lower():
-        raise InputError(f"the test {text!r} is written in {language}, and only FEEL is supported")
-    return text
-
-
-def _output_value(text: str) -> Any:
-    """Returns the value of an output entry, or None if it has none."""
-    text = feel.without_comments(text)
-    if text in ("", "-", "null"):
-        return None
-    return feel.value_of(text)

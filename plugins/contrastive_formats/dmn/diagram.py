@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from contrastive import InputError, unknown
 from contrastive_formats.dmn.data_types import DataType, DataTypes, name_of, single_spaced
 from contrastive_formats.xml_files import Element
+
+FEEL = "FEEL"
+"""What `Diagram.language_of` calls every version of DMN's own language."""
 
 
 class Diagram:
@@ -20,6 +24,12 @@ class Diagram:
         self.path = path
         self.types = DataTypes(root)
         self.decisions = root.all("decision")
+        self.knowledge_models = {
+            name: model
+            for model in root.all("businessKnowledgeModel")
+            for name in variable_names(model)
+        }
+        """The functions that the file defines, under each of their names."""
         self.names = self._unique_names()
         """The name by which answers call each decision."""
         self.input_data: dict[str, DataType] = {}
@@ -31,7 +41,7 @@ class Diagram:
             decision.all("informationRequirement") for decision in self.decisions
         )
         """Whether the file states what any decision requires."""
-        self.expression_language = root.attributes.get("expressionLanguage") or "FEEL"
+        self._language = root.attributes.get("expressionLanguage") or FEEL
         """The language of the cells that do not name their own."""
         self._namespace = root.attributes.get("namespace", "")
         exporter = root.attributes.get("exporter", "")
@@ -42,6 +52,30 @@ class Diagram:
             alias: decision for decision in self.decisions for alias in aliases(decision)
         }
         self._by_alias |= {name: decision for decision, name in self.names.items()}
+        self._root = root
+
+    @cached_property
+    def declared_names(self) -> frozenset[str]:
+        """The names of the file's inputs, fields, decisions, outputs, functions and parameters."""
+        names = {*self.input_data, *self._by_alias, *self.knowledge_models}
+        pending = self._root.all("itemDefinition", "decision", "businessKnowledgeModel")
+        while pending:
+            element = pending.pop()
+            if element.tag in ("itemComponent", "output", "variable", "formalParameter"):
+                names.add(name_of(element))
+            if element.tag != "rule":
+                pending += element.children
+        return frozenset(names - {""})
+
+    @cached_property
+    def column_heads(self) -> set[str]:
+        """What heads the input columns of the decisions that are tables."""
+        return {head for decision in self.decisions for head in input_expressions(decision)}
+
+    def language_of(self, expression: Element) -> str:
+        """Returns FEEL, or the name of the script language in which an expression is written."""
+        language = expression.attributes.get("expressionLanguage") or self._language
+        return FEEL if "feel" in language.lower() else language
 
     def _unique_names(self) -> dict[Element, str]:
         """Returns each decision's name or, where two share a name, its id."""

@@ -1,34 +1,66 @@
-"""Parses and evaluates the cells of a DMN table, which are written in DMN's language FEEL.
+"""Parses and evaluates the simple cells of a DMN table, which are written in DMN's language FEEL.
 
-It takes literals, and the simple unary tests, such as `>= 18`, `[18..65)` or `not("EU")`.
+It takes literals, and the simple unary tests, such as `>= 18`, `[18..65)` or `not("EU")`. Most
+tables have nothing else. The rest of FEEL is left to `parsing`.
 """
 
 import operator
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 from contrastive import InputError
-from contrastive.variables import NUMBER, QUOTED, TESTS, Test, number_of
+from contrastive.variables import QUOTED, TESTS, Test, number_of
+from contrastive.variables.dates import read_day
+from contrastive.variables.functions import kind_of
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
-_LITERAL = re.compile(rf"{QUOTED}|{NUMBER}|true|false")
+_WORDS = {"true": True, "false": False, "null": None}
+_DATE = re.compile(r'date\s*\(\s*"([^"]*)"\s*\)|@"(\d+-\d+-\d+)"')
 _TEST = re.compile(rf'(?:{_STRING}|[^,"])+')
 _RANGE = re.compile(r"([\[(\]])(.+?)\.\.(.+)([\])\[])", re.DOTALL)
 _OPERATOR = re.compile(r"(?:\?\s*)?(<=|>=|!=|[<>=≤≥≠])\s*")
 _NEGATED = re.compile(r"not\s*\((.*)\)", re.DOTALL)
 _STRING_OR_COMMENT = re.compile(rf"({QUOTED})|//[^\n]*|/\*.*?\*/", re.DOTALL)
 _STRING_OR_SPACE = re.compile(rf"({QUOTED})|\s+")
+_PLACEHOLDER = re.compile(rf"({QUOTED})|(?<!\w)\?")
 _ESCAPE = re.compile(
     r"""\\(?:u([0-9a-fA-F]{4})|U((?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})|(["'\\nrt]))"""
 )
 _CONTROL_CHARACTERS = {"n": "\n", "r": "\r", "t": "\t"}
-_UNSUPPORTED = "arithmetic, dates and functions are not supported"
 
 Comparison = tuple[Test, Any]
 """An operator such as `operator.ge`, and the literal that a value is compared with."""
+
+
+class NotFeelError(InputError):
+    """A text breaks FEEL's grammar."""
+
+
+class NotSimpleError(Exception):
+    """A text is more than a literal or a simple test."""
+
+
+class Form(StrEnum):
+    """The operations that an `Expression` has only while it is FEEL as written."""
+
+    CALL = "call"
+    """Its value is the function's name, and its operands are the arguments."""
+    CONTEXT = "context"
+    ENTRY = "entry"
+    """A context's entry or a named argument. Its value is the name."""
+    FIELD = "field"
+    IN = "in"
+    LIST = "list"
+    RANGE = "range"
+    """`[1..5)` or `< 5`. Its operands are the ends, and its value has the sign for each."""
+    TESTS = "tests"
+    """Unary tests with commas between them."""
+    UNCOMPUTABLE = "uncomputable"
+    """A loop, a filter or the like, which is parsed only to check its syntax."""
 
 
 @dataclass(frozen=True)
@@ -85,19 +117,12 @@ ANYTHING = Cell(((),))
 """The cell `-`, which every value passes."""
 
 
-def kind_of(value: Any) -> str:
-    """Returns the FEEL type of a literal."""
-    if isinstance(value, bool):
-        return "boolean"
-    return "string" if isinstance(value, str) else "number"
-
-
 def _is_comparable(value: Any, test: Test, operand: Any) -> bool:
     """Whether a comparison has an answer, which in FEEL takes two values of one type.
 
-    Null has no order, and equals no literal.
+    Null has no order, and equals only null.
     """
-    if value is None:
+    if value is None or operand is None:
         return test in (operator.eq, operator.ne)
     return kind_of(value) == kind_of(operand)
 
@@ -107,11 +132,8 @@ def without_comments(text: str) -> str:
     return _STRING_OR_COMMENT.sub(lambda match: match[1] or " ", text).strip()
 
 
-def cell_of(text: str, variables: Collection[str]) -> Cell:
-    """Parses an input entry, or raises InputError.
-
-    `variables` has the names of the inputs, so that a comparison with one gets a clear message.
-    """
+def cell_of(text: str) -> Cell | None:
+    """Parses an input entry. Returns None if it is more than simple tests of literals."""
     text = without_comments(text)
     if text in ("", "-", "–", "—"):
         return ANYTHING
@@ -120,50 +142,63 @@ def cell_of(text: str, variables: Collection[str]) -> Cell:
     tests = _TEST.findall(listing)
     if not tests or ",".join(tests) != listing:
         raise InputError(f"{text!r} has an empty test, or a quote that is not closed")
-    return Cell(tuple(_option(test.strip(), variables) for test in tests), bool(negated))
+    try:
+        return Cell(tuple(_option(test.strip()) for test in tests), bool(negated))
+    except NotSimpleError:
+        return None
 
 
-def _option(text: str, variables: Collection[str]) -> tuple[Comparison, ...]:
+def _option(text: str) -> tuple[Comparison, ...]:
     """Returns the comparisons of one test: two for a range, and otherwise one."""
     interval = _RANGE.fullmatch(text)
     if interval:
         opening, low, high, closing = map(str.strip, interval.groups())
-        above = _comparison(operator.ge if opening == "[" else operator.gt, low, text, variables)
-        below = _comparison(operator.le if closing == "]" else operator.lt, high, text, variables)
-        if above[1] > below[1]:
+        above = _comparison(operator.ge if opening == "[" else operator.gt, low)
+        below = _comparison(operator.le if closing == "]" else operator.lt, high)
+        if kind_of(above[1]) == kind_of(below[1]) and above[1] > below[1]:
             raise InputError(f"the range {text} is empty")
         return above, below
     sign = _OPERATOR.match(text)
     if sign:
-        return (_comparison(TESTS[sign[1]], text[sign.end() :], text, variables),)
-    return (_comparison(operator.eq, text, text, variables),)
+        return (_comparison(TESTS[sign[1]], text[sign.end() :]),)
+    return (_comparison(operator.eq, text),)
 
 
-def _comparison(test: Test, operand: str, text: str, variables: Collection[str]) -> Comparison:
-    """Returns a test with its literal. `text` is the whole test, for messages."""
-    if operand in variables and not _LITERAL.fullmatch(operand):
-        raise InputError(f"{text!r} compares with the variable {operand!r}, and not with a value")
-    if operand == "null":
-        raise InputError("a test for null is not supported, since a case gives each input a value")
-    if test not in (operator.eq, operator.ne) and number_of(operand) is None:
-        raise InputError(f"{text!r} does not compare with a plain number; {_UNSUPPORTED}")
-    return test, value_of(operand)
+def _comparison(test: Test, operand: str) -> Comparison:
+    """Returns a test with its literal. Only numbers and dates have a simple order."""
+    value = value_of(operand)
+    if test not in (operator.eq, operator.ne) and kind_of(value) not in ("number", "date"):
+        raise NotSimpleError
+    return test, value
 
 
 def value_of(text: str) -> Any:
-    """Returns the number, boolean or string that a literal spells."""
+    """Returns the value that a literal spells. Raises NotSimpleError for any other text."""
     number = number_of(text)
     if number is not None:
         return number
-    if text in ("true", "false"):
-        return text == "true"
+    if text in _WORDS:
+        return _WORDS[text]
     if re.fullmatch(QUOTED, text, re.DOTALL):
-        unescaped = _ESCAPE.sub(_escaped_character, text[1:-1])
-        # Two escapes may be the UTF-16 halves of one character.
-        return unescaped.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return string_of(text)
+    day = _DATE.fullmatch(text)
+    if day:
+        return date_of(day[1] or day[2] or "")
     if re.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?\s*\.\.\s*[-0-9.]+", text):
         raise InputError(f"{text!r} does not say which ends it includes; write [{text}]")
-    raise InputError(f"{text!r} is no plain value; {_UNSUPPORTED}, and a text goes in quotes")
+    raise NotSimpleError
+
+
+def date_of(text: str) -> date:
+    """Returns the date of a text such as `2026-01-31`. Raises InputError if there is none."""
+    return read_day(text).date
+
+
+def string_of(quoted: str) -> str:
+    """Returns the string that a literal in quotes spells."""
+    unescaped = _ESCAPE.sub(_escaped_character, quoted[1:-1])
+    # Two escapes may be the UTF-16 halves of one character.
+    return unescaped.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _escaped_character(escape: re.Match[str]) -> str:
@@ -172,10 +207,18 @@ def _escaped_character(escape: re.Match[str]) -> str:
     return chr(int(escape[1] or escape[2], 16))
 
 
+def on_one_line(text: str) -> str:
+    """Returns FEEL text without comments, and with single spaces outside its strings."""
+    return _STRING_OR_SPACE.sub(lambda match: match[1] or " ", without_comments(text))
+
+
 def condition_text(name: str, text: str) -> str:
     """Returns an input entry as a condition on one line, such as `age in [18..65)`."""
-    text = without_comments(text).removeprefix("?").strip()
-    text = _STRING_OR_SPACE.sub(lambda match: match[1] or " ", text)
+    text = on_one_line(text)
+    if _PLACEHOLDER.sub(lambda match: match[1] or "", text) != text:
+        if _OPERATOR.match(text) and len(_TEST.findall(text)) > 1:
+            return f"{name} in ({text.removeprefix('?').strip()})"
+        return _PLACEHOLDER.sub(lambda match: match[1] or name, text)
     negated = _NEGATED.fullmatch(text)
     if negated:
         return f"{name} not in ({negated[1]})"

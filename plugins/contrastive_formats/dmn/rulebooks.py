@@ -4,23 +4,23 @@ A `Rulebook` has the variables, rules and decision tables of a file. A file may 
 cannot be read. The others can then still be asked about by name.
 
 DMN (Decision Model and Notation) is an XML standard for decision tables. A decision *requires*
-those whose outputs it tests. A *case* gives a value to each input, and a *cell* is one parsed test
-of a table, such as `>= 18`.
+those whose outputs it reads. A *case* gives a value to each input.
 """
 
 import re
 from itertools import accumulate
 from pathlib import Path
-from typing import cast
 
-from contrastive import FALSE, TRUE, Formula, InputError, all_of
-from contrastive.rules import OTHERWISE, ColumnRole, Decision, Entry, Heading, Row, Rule, Rulebook
-from contrastive_formats.dmn import feel, inputs
+from contrastive import InputError
+from contrastive.rules import Rulebook
+from contrastive_formats.dmn import inputs
+from contrastive_formats.dmn.building import DecisionBuilder
 from contrastive_formats.dmn.data_types import name_of
-from contrastive_formats.dmn.decision_table import Column, DecisionTable, TableRule, UnaryTests
 from contrastive_formats.dmn.diagram import Diagram, aliases, input_expressions
-from contrastive_formats.dmn.scope import Input, Output, Source, declared_prefix, source_of
-from contrastive_formats.entries import column_entries
+from contrastive_formats.dmn.logic import Logic
+from contrastive_formats.dmn.scope import declared_prefix
+from contrastive_formats.dmn.steps import needed_for
+from contrastive_formats.dmn.usages import usages_of
 from contrastive_formats.xml_files import Element
 
 _DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
@@ -80,6 +80,8 @@ class DmnRulebook(Rulebook):
                     f"this: {', '.join(readable)}"
                 )
             return self
+        if decision in self.decisions and decision not in self._diagram.names.values():
+            return super().part(decision)  # A table within a decision.
         chosen = self._diagram.decision(decision)
         if len(self._diagram.decisions) == 1:
             return self
@@ -95,154 +97,25 @@ class _Builder:
         self._diagram = diagram
         self._asked = asked
         self._book = book
-        self._tables = {
-            decision: DecisionTable(diagram, decision) for decision in diagram.in_order(asked)
-        }
-        self._sources: dict[Element, Source] = {}
-        """Where each column gets its value. Editors leave blank columns, which are left out."""
-        for table in self._tables.values():
-            for column in table.columns:
-                if column.expression:
-                    self._sources[column.element] = source_of(diagram, self._tables, table, column)
-                elif column.entries:
-                    raise diagram.error(column.element, "the column names no input to test")
+        self._logic = Logic(diagram, asked)
 
     def build(self) -> None:
         """Declares the inputs, and adds each decision after those that it requires."""
-        for usage in self._usages():
+        for usage in usages_of(self._diagram, self._logic, self._asked):
             inputs.declare(self._book, self._diagram, usage)
-        for table in self._tables.values():
-            self._book.add_decision(self._decision(table))
+            if usage.name in self._logic.free:
+                self._book.free[usage.name] = self._logic.free[usage.name].text
+        builder = DecisionBuilder(self._diagram, self._book)
+        for step in needed_for([read.step for read in self._logic.decisions.values()]):
+            builder.add(step)
         self._book.unused_inputs = self._unused_inputs()
         self._book.unread_outputs = self._unread_outputs()
-
-    def _usages(self) -> list[inputs.Usage]:
-        """Returns, for each input of a case, the columns that read it."""
-        usages: dict[str, inputs.Usage] = {}
-        for asked in self._asked:
-            columns_by_input: dict[str, list[Column]] = {}
-            for decision in self._diagram.in_order([asked]):
-                for column in self._tables[decision].columns:
-                    source = self._sources.get(column.element)
-                    if isinstance(source, Input):
-                        usages.setdefault(source.name, inputs.Usage(source, []))
-                        columns_by_input.setdefault(source.name, []).append(column)
-            for name, columns in columns_by_input.items():
-                usages[name].columns_by_decision.append(columns)
-        return list(usages.values())
-
-    def _decision(self, table: DecisionTable) -> Decision:
-        """Returns a table as a decision. Those that it requires must be in the rulebook."""
-        conditions = [
-            {text: self._rule(column, tests) for text, tests in column.entries.items()}
-            for column in table.columns
-        ]
-        rules = table.rules if table.default is None else [*table.rules, table.default]
-        has_annotations = any(rule.annotation for rule in rules)
-        entries_by_rule = _entries(rules, conditions, has_annotations)
-        rows = [
-            self._row(rule, conditions, entries)
-            for rule, entries in zip(rules, entries_by_rule, strict=True)
-        ]
-        default = None if table.default is None else rows.pop()
-        sources = tuple(
-            self._book.decisions[self._diagram.names[decision]]
-            for decision in self._diagram.in_order([table.decision])[:-1]
-        )
-        domain = tuple(
-            self._rule(column, tests)._replace(given_name=table.name)
-            for column in table.columns
-            if column.expression
-            for tests in column.input_values
-        )
-        return Decision(
-            table.name,
-            table.output_names,
-            rows,
-            table.policy,
-            default,
-            sources,
-            domain,
-            headings=self._headings(table, has_annotations),
-            file_order=_file_order(table),
-            line=table.decision.line,
-            declared_texts=table.declared_texts(),
-        )
-
-    def _headings(self, table: DecisionTable, has_annotations: bool) -> tuple[Heading, ...]:
-        """Returns the headings over the rules' names, inputs, outputs and any annotations."""
-        headings = [Heading("rule", ColumnRole.NOTE)]
-        for column in table.columns:
-            text = _labelled(column.expression, column.element.attributes.get("label", ""))
-            source = self._sources.get(column.element, [])
-            if isinstance(source, Input):
-                headings.append(Heading(text, ColumnRole.INPUT, source.name))
-            else:
-                outputs = tuple((output.table.name, output.place) for output in source)
-                headings.append(Heading(text, ColumnRole.INPUT, sources=outputs))
-        for name, label in zip(table.output_names, table.output_labels, strict=True):
-            headings.append(Heading(_labelled(name, label), ColumnRole.OUTPUT, name))
-        if has_annotations:
-            headings.append(Heading("annotation", ColumnRole.NOTE))
-        return tuple(headings)
-
-    def _row(
-        self, rule: TableRule, conditions: list[dict[str, Rule]], entries: tuple[Entry, ...]
-    ) -> Row:
-        """Returns a table's rule as a row, given the condition for each text in each column."""
-        tests = [
-            by_text[text]
-            for text, by_text in zip(rule.entries, conditions, strict=True)
-            if text in by_text
-        ]
-        formula = all_of(self._book.formulas(tests))
-        text = " & ".join(test.text for test in tests) or OTHERWISE
-        condition = Rule(
-            formula, self._book.file, rule.line, text, rule.name, is_catch_all=not tests
-        )
-        return Row(condition, rule.outcome, entries)
-
-    def _rule(self, column: Column, tests: UnaryTests) -> Rule:
-        """Returns the condition that a column's value passes the tests."""
-        source = self._sources[column.element]
-        if isinstance(source, Input):
-            formula = inputs.condition(self._book, source.name, tests.cell)
-        else:
-            if self._diagram.is_camunda:
-                self._refuse_conversion(column, source, tests)
-            formula = self._output_condition(source, tests.cell)
-        text = feel.condition_text(column.expression, tests.text)
-        return Rule(formula, self._book.file, tests.line, text)
-
-    def _refuse_conversion(self, column: Column, outputs: list[Output], tests: UnaryTests) -> None:
-        """Refuses a test such as `1` on the output `"1"`, which Camunda may convert to match."""
-        values = [rule.outcome[place] for table, place in outputs for rule in table.rules]
-        kinds = {feel.kind_of(value) for value in values if value is not None}
-        if kinds:
-            inputs.refuse_other_kinds(self._diagram, column.expression, kinds, [tests])
-
-    def _output_condition(self, outputs: list[Output], cell: feel.Cell) -> Formula:
-        """Returns the formula that the last output with a value, or else null, passes a cell."""
-        formula = TRUE if cell.passes(None) else FALSE
-        for output in outputs:
-            formula = self._passes_or_is_null(output, cell, formula)
-        return formula
-
-    def _passes_or_is_null(self, output: Output, cell: feel.Cell, if_null: Formula) -> Formula:
-        """Returns the formula that the output passes a cell, or is null and `if_null` holds."""
-        upstream = self._book.decisions[output.table.name]
-        place = output.place
-        passes = self._book.output_passes(upstream, place, cell.passes)
-        if if_null is FALSE:
-            return passes
-        has_value = self._book.output_passes(upstream, place, lambda _: True)
-        return passes | (~has_value & if_null)
 
     def _unread_outputs(self) -> set[str]:
         """Returns the names of the decisions that are not read, and of their outputs."""
         names: set[str] = set()
         for decision in self._diagram.decisions:
-            if decision not in self._tables:
+            if decision not in self._logic.decisions:
                 names.update(aliases(decision))
                 for table in decision.all("decisionTable"):
                     names.update(map(name_of, table.all("output")))
@@ -251,13 +124,15 @@ class _Builder:
     def _unused_inputs(self) -> set[str]:
         """Returns the names that a case for the whole file may give, but that are not read."""
         diagram = self._diagram
-        names = set(diagram.input_data)
+        names = {*diagram.input_data, *self._logic.free}
         for decision in diagram.decisions:
-            if decision not in self._tables:
-                expressions = input_expressions(decision)
+            expressions = input_expressions(decision)
+            if decision not in self._logic.decisions:
                 names.update(expression.replace("`", "") for expression in expressions)
                 expressions.append(decision.text_at("literalExpression", "text"))
                 names.update(_DOTTED_NAME.findall(" ".join(expressions)))
+        for text in self._book.free.values():
+            names.update(_DOTTED_NAME.findall(text))
         # Reading `Client.age` also reads `Client`, though not its other fields.
         read_paths = {
             path
@@ -268,32 +143,3 @@ class _Builder:
             declared_path, data_type = declared_prefix(diagram, path)
             names.update(f"{declared_path}.{field}" for field in data_type.fields)
         return names - read_paths
-
-
-def _labelled(name: str, label: str) -> str:
-    """Returns a column's heading: the label that an editor shows, and the name if that differs."""
-    return f"{label} ({name})" if label and name and label != name else label or name
-
-
-def _entries(
-    rules: list[TableRule], conditions: list[dict[str, Rule]], has_annotations: bool
-) -> list[tuple[Entry, ...]]:
-    """Returns the cells of each rule, given the condition for each text in each input column."""
-    columns = [[Entry(rule.name) for rule in rules]]
-    input_texts = zip(*(rule.entries for rule in rules), strict=True)
-    for texts, by_text in zip(input_texts, conditions, strict=True):
-        tests = {text: cast(Formula, rule.body) for text, rule in by_text.items()}
-        columns.append(column_entries(texts, tests))
-    for texts in zip(*(rule.output_entries for rule in rules), strict=True):
-        columns.append(column_entries(texts, {}))
-    if has_annotations:
-        columns.append([Entry(rule.annotation) for rule in rules])
-    return list(zip(*columns, strict=True))
-
-
-def _file_order(table: DecisionTable) -> tuple[int, ...]:
-    """Returns the positions of rules that were sorted by priority, in the order of the file."""
-    if not table.is_by_priority:
-        return ()
-    positions = range(len(table.rules))
-    return tuple(sorted(positions, key=lambda position: table.rules[position].number))

@@ -1,103 +1,191 @@
-"""Resolves what the expression over a DMN column names: an input, or a required decision."""
+"""Resolves what a name in DMN means: a local value, a required decision or an input."""
 
-import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from contrastive import InputError
+from contrastive.variables.expressions import Expression, constant, named
+from contrastive.variables.functions import FUNCTIONS
 from contrastive_formats.dmn.data_types import DataType
-from contrastive_formats.dmn.decision_table import Column, DecisionTable
 from contrastive_formats.dmn.diagram import Diagram, aliases, variable_names
+from contrastive_formats.dmn.steps import Step, TableStep, input_path, outputs_of
 from contrastive_formats.xml_files import Element
 
-_PLAIN_NAME = re.compile(r"[^\W\d][\w ']*")
-_KEYWORD = re.compile(r"\b(?:and|or|not|in|between|if|instance of)\b|^(?:true|false|null)$")
-_ESCAPED_NAME = re.compile(r"`([^`]+)`")
-"""Camunda 8 puts a name with spaces or signs in backticks."""
+NULL = constant(None)
+_PROPERTIES = ("year", "month", "day", "weekday")
+"""The parts of a date."""
 
 
-class Input(NamedTuple):
-    """A value that the case gives."""
+class UncomputableError(Exception):
+    """An expression is valid, but we cannot compute it. It then becomes a free input."""
+
+
+class Function(NamedTuple):
+    """A business knowledge model, or a function that a context's entry defines."""
 
     name: str
-    data_type: DataType
-    """The type of the input data or of its field, which binds every table."""
+    definition: Element
+    closure: "Scope | None" = None
+    """The scope in which a context defines it. A knowledge model sees only its parameters."""
 
 
-class Output(NamedTuple):
-    """One output of a table, by its `place` among the table's outputs."""
-
-    table: DecisionTable
-    place: int
+Value = Expression | dict[str, "Value"] | list["Value"] | Function
+"""What some logic comes to: a single value, a structure, a list of known length, or a function."""
 
 
-Source = Input | list[Output]
-"""Where a column gets its value. Of several outputs, the last one that has a value counts."""
+class ReadDecision(NamedTuple):
+    """A decision of the file, as those that require it see it."""
+
+    step: Step
+    value: Value
+    outputs: dict[str, Value]
+    """Its parts, by the names that a table may use without the decision's name before them."""
 
 
-def source_of(
-    diagram: Diagram, tables: Mapping[Element, DecisionTable], table: DecisionTable, column: Column
-) -> Source:
-    """Returns where a column gets its value from. `tables` has all that the table requires."""
-    name = _ESCAPED_NAME.sub(r"\1", column.expression)
-    required = [tables[decision] for decision in diagram.required_by(table.decision)]
-    if diagram.is_camunda:
-        # Its engine sets a variable for each output of each decision that it has run so far.
-        earlier = diagram.in_order([table.decision])[:-1]
-        outputs = _outputs_named(name, [tables[decision] for decision in earlier])
-        if outputs:
-            return outputs
-    is_input_data = name in diagram.input_data and not diagram.is_camunda
-    names_of = variable_names if is_input_data else aliases
-    for upstream in required:
-        for alias in names_of(upstream.decision):
-            if name == alias or name.startswith(f"{alias}."):
-                return [_output_of(diagram, upstream, column, name[len(alias) + 1 :])]
-    outputs = [] if is_input_data else _outputs_named(name, required)
-    if len(outputs) > 1:
-        choices = " or ".join(f"{output.table.name}.{name}" for output in outputs)
-        cause = f"several decisions that {table.name!r} requires give {name!r}; write {choices}"
-        raise diagram.error(column.element, cause)
-    return outputs or _input(diagram, column, name)
+@dataclass(frozen=True)
+class Scope:
+    """The names that an expression sees, and the place in a decision at which it is evaluated."""
+
+    diagram: Diagram
+    decisions: Mapping[Element, ReadDecision]
+    """Those that are read so far."""
+    decision: Element | None
+    """The decision whose requirements are in sight, or None within a knowledge model."""
+    owner: str
+    """The name for what is being evaluated, such as `Offer.fee` for an entry of a context."""
+    local_values: Mapping[str, Value] = field(default_factory=dict)
+    guard: Expression | None = None
+    """Within a branch of an `if`, the condition under which it is taken."""
+    calls: tuple[Function, ...] = ()
+    """The functions that are being evaluated, from the outermost on."""
+
+    @property
+    def declared_names(self) -> frozenset[str]:
+        """The names that may hold signs and keywords here."""
+        declared = self.diagram.declared_names
+        return declared.union(self.local_values) if self.local_values else declared
+
+    def with_values(self, values: Mapping[str, Value]) -> "Scope":
+        """Returns the scope with more local values."""
+        return replace(self, local_values={**self.local_values, **values})
+
+    def within(self, part: str) -> "Scope":
+        """Returns the scope for a named part of what is being evaluated."""
+        return replace(self, owner=f"{self.owner}.{part}")
+
+    def where(self, condition: Expression) -> "Scope":
+        """Returns the scope for a branch that is taken only under a condition."""
+        guard = condition if self.guard is None else Expression("and", (self.guard, condition))
+        return replace(self, guard=guard)
+
+    def function(self, name: str) -> Function | None:
+        """Returns the function that the file defines under this name, or None."""
+        local = self.local_values.get(name)
+        if isinstance(local, Function):
+            return local
+        model = self.diagram.knowledge_models.get(name)
+        if model is None:
+            return None
+        return Function(name, model.first("encapsulatedLogic") or model)
+
+    def value(self, path: str) -> Value:
+        """Returns what a name such as `Client.age` means. An unknown one is an input."""
+        local_names = [name for name in self.local_values if _starts(path, name)]
+        if local_names:
+            name = max(local_names, key=len)
+            return self.field(self.local_values[name], path[len(name) + 1 :])
+        value = None if self.decision is None else self._of_decisions(self.decision, path)
+        if value is not None:
+            return value
+        function = None if path in self.diagram.input_data else self.function(path)
+        if function is not None:
+            return function
+        if self.decision is None:
+            raise InputError(f"{path!r} is no parameter of {self.calls[-1].name!r}")
+        return self._input(path)
+
+    def _of_decisions(self, decision: Element, path: str) -> Value | None:
+        """Returns the value that the required decisions give to a name, or None."""
+        diagram = self.diagram
+        if diagram.is_camunda:
+            # Its engine sets a variable for each output of each decision that it has run so far.
+            earlier = [self.decisions[other] for other in diagram.in_order([decision])[:-1]]
+            values = [other.outputs[path] for other in earlier if path in other.outputs]
+            if values and all(map(outputs_of, values)):
+                return named(tuple(output for value in values for output in outputs_of(value)))
+            if values:
+                return values[-1]
+        is_input_data = path in diagram.input_data and not diagram.is_camunda
+        names_of = variable_names if is_input_data else aliases
+        required = diagram.required_by(decision)
+        for upstream in required:
+            for alias in names_of(upstream):
+                if _starts(path, alias):
+                    return self.field(self.decisions[upstream].value, path[len(alias) + 1 :])
+        givers = [other for other in required if path in self.decisions[other].outputs]
+        if is_input_data or not givers:
+            return None
+        if len(givers) > 1:
+            choices = " or ".join(f"{diagram.names[giver]}.{path}" for giver in givers)
+            cause = f"several decisions that {diagram.names[decision]!r} requires give {path!r}"
+            raise InputError(f"{cause}; write {choices}")
+        return self.decisions[givers[0]].outputs[path]
+
+    def field(self, owner: Value, path: str) -> Value:
+        """Returns the part of a value at a dotted path, which may be empty."""
+        if not path or owner == NULL:
+            return owner
+        if isinstance(owner, list):
+            return [self.field(item, path) for item in owner]
+        if isinstance(owner, dict):
+            keys = [key for key in owner if _starts(path, key)]
+            if not keys:
+                raise InputError(f"there is no field {path!r}; choose from {', '.join(owner)}")
+            key = max(keys, key=len)
+            return self.field(owner[key], path[len(key) + 1 :])
+        owner_path = input_path(owner)
+        if owner_path is not None:
+            return self._input(f"{owner_path}.{path}")
+        for step, _ in outputs_of(owner):
+            if isinstance(step, TableStep) and step.output_names == (path,):
+                return owner
+            if (
+                isinstance(step, TableStep)
+                and step.table.gives_literals
+                and path not in _PROPERTIES
+            ):
+                choices = ", ".join(f"{step.name}.{output}" for output in step.output_names)
+                raise InputError(f"{path!r} is no output of {step.name!r}; choose from {choices}")
+        return _property(owner, path)
+
+    def _input(self, path: str) -> Value:
+        """Returns the input at a path, or a property of a date, such as `Client.born.year`."""
+        declared_path, data_type = declared_prefix(self.diagram, path)
+        if declared_path == path or data_type.kind in (None, "structure"):
+            return named(path)
+        return _property(named(declared_path), path[len(declared_path) + 1 :])
 
 
-def _outputs_named(name: str, tables: list[DecisionTable]) -> list[Output]:
-    return [
-        Output(table, table.output_names.index(name))
-        for table in tables
-        if name in table.output_names
-    ]
+def _property(owner: Value, name: str) -> Expression:
+    """Returns a property of a date or of a duration, which is a number of days here."""
+    if isinstance(owner, Expression):
+        if name in _PROPERTIES and name in FUNCTIONS:
+            return Expression(name, (owner,))
+        if name == "days" and owner.operation == "-":
+            return owner
+    raise UncomputableError
 
 
-def _output_of(diagram: Diagram, upstream: DecisionTable, column: Column, field: str) -> Output:
-    """Returns the output that `DECISION.FIELD` names or, with no field, the decision's only one."""
-    if field in upstream.output_names:
-        return Output(upstream, upstream.output_names.index(field))
-    if not field and len(upstream.output_names) == 1:
-        return Output(upstream, 0)
-    choices = ", ".join(f"{upstream.name}.{output}" for output in upstream.output_names)
-    cause = f"the input {column.expression!r} is no output of {upstream.name!r}"
-    raise diagram.error(column.element, f"{cause}; choose from {choices}")
+def _starts(path: str, name: str) -> bool:
+    """Whether the path is this name, or a field of it."""
+    return f"{path}.".startswith(f"{name}.")
 
 
-def _input(diagram: Diagram, column: Column, name: str) -> Input:
-    """Returns the input at a path such as `Client.age`.
-
-    A name that the file declares may hold signs and keywords. In any other they are operators.
-    """
-    declared_path, data_type = declared_prefix(diagram, name)
-    if declared_path == name:
-        return Input(name, data_type)
-    undeclared = _ESCAPED_NAME.sub("name", column.expression)
-    if declared_path:
-        undeclared = undeclared.removeprefix(f"{declared_path}.")
-    for part in undeclared.split("."):
-        if not _PLAIN_NAME.fullmatch(part) or _KEYWORD.search(part):
-            cause = "is not a plain name; arithmetic and functions are not supported"
-            raise diagram.error(column.element, f"the input {column.expression!r} {cause}")
-    if data_type.kind == "list":
-        cause = f"is a field of the list {declared_path!r}, and lists are not supported"
-        raise diagram.error(column.element, f"the input {name!r} {cause}")
-    return Input(name, diagram.types.of(None))
+def input_type(diagram: Diagram, path: str) -> DataType:
+    """Returns the declared type of the input at a path, which is any type if there is none."""
+    declared_path, data_type = declared_prefix(diagram, path)
+    return data_type if declared_path == path else diagram.types.of(None)
 
 
 def declared_prefix(diagram: Diagram, name: str) -> tuple[str, DataType]:

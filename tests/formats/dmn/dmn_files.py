@@ -52,10 +52,46 @@ def requirement(name):
     return f'<informationRequirement><requiredDecision href="#{name}"/></informationRequirement>'
 
 
-def literal(name, expression):
+def literal(name, expression, requires=()):
+    return boxed(name, feel(expression), requires)
+
+
+def boxed(name, logic, requires=()):
+    """A decision with any boxed expression."""
+    requirements = "".join(map(requirement, requires))
+    return f'<decision id="{name}" name="{name}">{requirements}{logic}</decision>'
+
+
+def feel(expression, attributes=""):
+    return f"<literalExpression {attributes}><text>{escape(expression)}</text></literalExpression>"
+
+
+def table(columns, rules, **keys):
+    """A table that is no decision by itself."""
+    text = decision("table", columns, rules, **keys)
+    return text[text.index("<decisionTable") :].removesuffix("</decision>")
+
+
+def context(entries, result=""):
+    """A context from the logic of each entry by its name, and that of its result."""
+    parts = [f'<variable name="{name}"/>{logic}' for name, logic in entries.items()]
+    parts += filter(None, [result])
+    return f"<context>{''.join(f'<contextEntry>{part}</contextEntry>' for part in parts)}</context>"
+
+
+def invocation(function, arguments):
+    bindings = (
+        f'<binding><parameter name="{name}"/>{feel(argument)}</binding>'
+        for name, argument in arguments.items()
+    )
+    return f"<invocation>{feel(function)}{''.join(bindings)}</invocation>"
+
+
+def knowledge_model(name, parameters, logic):
+    formal = "".join(f'<formalParameter name="{parameter}"/>' for parameter in parameters)
     return (
-        f'<decision id="{name}" name="{name}">'
-        f"<literalExpression><text>{expression}</text></literalExpression></decision>"
+        f'<businessKnowledgeModel name="{name}"><encapsulatedLogic>{formal}{logic}'
+        "</encapsulatedLogic></businessKnowledgeModel>"
     )
 
 

@@ -12,10 +12,10 @@ CAR = decision("car", AGE, [("< 25", '"high"'), ("-", '"low"')], outputs=[output
 LIFE = decision("life", AGE, [("< 60", '"low"'), ("-", '"high"')], outputs=[output("level")])
 OFFERS = [('"low"', '"accept"'), ('"high"', '"decline"')]
 UNREADABLE = {
-    "hit policy COLLECT": decision("other", AGE, [("-", "1")], policy="COLLECT"),
-    "no decision table": literal("other", "age * price"),
-    "not a plain name": decision("other", [column("age * price")], [("1", "1")]),
-    "plain number": decision("other", [column("day")], [('> date("2020-01-01")', "1")]),
+    "hit policy": decision("other", AGE, [("-", "1")], policy="LAST"),
+    "is not FEEL": literal("other", "age * * price"),
+    "division by zero": decision("other", [column("age / 0")], [("1", "1")]),
+    "does not exist": decision("other", [column("day")], [('> date("2021-02-29")', "1")]),
     "not in this file": decision("other", AGE, [("-", "1")], ["imported"]),
     "need each other": decision("other", AGE, [("-", "1")], ["other"]),
 }

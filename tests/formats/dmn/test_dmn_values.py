@@ -136,24 +136,18 @@ def test_priority_follows_the_type_of_the_decision_or_ranges(rules):
     assert rules(fee).why({}).outcome == 9
 
 
-SCRIPTED = one_test("x", "true").replace("<inputEntry>", '<inputEntry expressionLanguage="juel">')
 TAGS = '<itemDefinition name="tTags" isCollection="true"><typeRef>string</typeRef></itemDefinition>'
 
 
 @pytest.mark.parametrize(
     ("elements", "message"),
     [
-        ([one_test("a-b", "1")], "2: the input 'a-b' is not a plain name"),
-        ([one_test("true", "true")], "2: the input 'true' is not a plain name"),
-        ([input_data("a"), one_test("a.b - 1", "1")], "3: the input 'a.b - 1' is not a plain"),
         ([one_test("", "1")], "2: the column names no input"),
         ([one_test("x", '"a')], "3: .* a quote that is not closed"),
-        ([one_test("x", "not(null)")], "3: .* a test for null"),
         ([one_test("x", '1, "1"')], "3: 'x' is a number, but .* with a string"),
         ([input_data("x", "boolean"), one_test("x", '"true"')], "4: 'x' is a boolean"),
         ([TAGS, input_data("x", "tTags"), one_test("x", '"a"')], "5: 'x' is a list"),
         ([one_test("x", '"(other)"')], "3: the string .* is reserved"),
-        ([SCRIPTED], "3: the test 'true' is written in juel"),
         ([decision("d", [], [("2",)], outputs=[output(values="1")])], "3: the outcome 2 is not"),
         ([decision("d", [], [("1",), ("true",)])], "3 and true at"),
     ],

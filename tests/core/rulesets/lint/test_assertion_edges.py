@@ -123,5 +123,7 @@ def test_a_certificate_needs_an_assertion_and_lists_the_rules_once(tmp_path):
 def test_what_cannot_be_reviewed_says_what_to_name_instead(tmp_path):
     with pytest.raises(InputError, match="is a folder"):
         read_rules(tmp_path)
+    text = (ROOT / "configs/examples/insurance.dmn").read_text()
+    (tmp_path / "broken.dmn").write_text(text.replace("Age * 12", "Age *"))
     with pytest.raises(InputError, match=r"--decision.*: \w"):
-        read_rules(ROOT / "configs/examples/insurance.dmn").lint()
+        read_rules(tmp_path / "broken.dmn").lint()
