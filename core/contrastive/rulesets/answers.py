@@ -23,7 +23,7 @@ from contrastive.rulesets.outcomes import Cause, NoOutcome
 from contrastive.rulesets.words import outcome_text
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
 from contrastive.textfiles import printable
-from contrastive.variables import Limits
+from contrastive.variables import Limits, dates_as_text
 
 if TYPE_CHECKING:
     from markupsafe import Markup
@@ -290,7 +290,7 @@ class Check(_AboutCase):
         keys = ["valid"]
         if self.is_partial:
             keys += ["conflict", "forced", "narrowed", "outcomes"]
-        return super().to_dict() | {key: getattr(self, key) for key in keys}
+        return dates_as_text(super().to_dict() | {key: getattr(self, key) for key in keys})
 
     def sections(self, most: int | None) -> Iterator[Section]:
         """Yields the verdict, the broken rules and the repairs."""
@@ -444,7 +444,7 @@ class Why(_AboutCase):
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON, with the outcome, its rule and its reason."""
-        return super().to_dict() | {
+        fields = {
             **self.chain[-1].to_dict(),
             "chain": [step.to_dict() for step in self.chain],
             "clash": [rule.to_dict() for rule in self.clash],
@@ -452,6 +452,7 @@ class Why(_AboutCase):
             "conditions": self.conditions,
             "new_outcome": self.new_outcome,
         }
+        return dates_as_text(super().to_dict() | fields)
 
     def sections(self, most: int | None) -> Iterator[Section]:
         """Yields the outcome, what to change, the reason and the broken rules."""
