@@ -17,6 +17,7 @@ from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER, 
 from contrastive.rulesets.arithmetic.assumptions import freedom_premises
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.changed_regions import Move
+from contrastive.variables import dates_as_text
 
 if TYPE_CHECKING:
     from contrastive.rulesets.reports.contents import Report
@@ -39,7 +40,10 @@ class ChangedRule:
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON form."""
-        return self.rule.to_dict() | {"example": self.example, "because": self.because}
+        return self.rule.to_dict() | {
+            "example": dates_as_text(self.example),
+            "because": self.because,
+        }
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -98,7 +102,7 @@ class Diff(RulesAnswer):
             "forbidden": [rule.to_dict() for rule in self.forbidden],
             "allowed": [rule.to_dict() for rule in self.allowed],
             **{key: list(getattr(self, key)) for key in ("added", "removed", "dead")},
-            "moved": [move.to_dict() for move in self.moved],
+            "moved": [dates_as_text(move.to_dict()) for move in self.moved],
             "layout": {
                 "old": self.old_layout and self.old_layout._asdict(),
                 "new": self.layout and self.layout._asdict(),
