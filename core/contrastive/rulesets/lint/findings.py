@@ -15,6 +15,7 @@ from contrastive.prose import counted
 from contrastive.rules import Rule
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.words import MOST_LISTED, rule_text, values_text
+from contrastive.variables import dates_as_text
 
 
 class Level(StrEnum):
@@ -108,11 +109,11 @@ class Finding:
             "message": self.message,
             "decision": self.decision,
             "variable": self.variable,
-            "value": self.value,
+            "value": dates_as_text(self.value),
             "rules": [rule.to_dict() for rule in self.rules],
             "because": None if self.because is None else [rule.to_dict() for rule in self.because],
-            "conditions": self.conditions,
-            "example": self.example,
+            "conditions": dates_as_text(self.conditions),
+            "example": dates_as_text(self.example),
             **claim.to_dict(),
         }
 
