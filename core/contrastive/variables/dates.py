@@ -2,7 +2,7 @@
 
 import re
 from datetime import date, datetime, time
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from contrastive.errors import InputError
 
@@ -10,6 +10,7 @@ DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 """The regular expression for a date, whether or not it exists."""
 _DATE_AT_MIDNIGHT = re.compile(rf"({DATE})(?:[T ]00:00(?::00(?:\.0+)?)?)?")
 """Spreadsheets and DataFrames write a date with this time of day."""
+_Data = TypeVar("_Data")
 
 
 class Day(int):
@@ -58,12 +59,17 @@ def read_day(raw: Any) -> Day:
         raise InputError(f"the date {written[1]} does not exist: {error}") from None
 
 
-def dates_as_text(data: Any) -> Any:
+def dates_as_text(data: _Data) -> _Data:
     """Returns data for JSON, in which each date is a text such as `2026-01-31`."""
+    return cast(_Data, _with_texts(data))
+
+
+def _with_texts(data: Any) -> Any:
+    """Returns a value, or a nest of containers, with texts in the place of dates."""
     if isinstance(data, dict):
-        return {key: dates_as_text(value) for key, value in data.items()}
+        return {key: _with_texts(value) for key, value in data.items()}
     if isinstance(data, list):
-        return [dates_as_text(item) for item in data]
+        return [_with_texts(item) for item in data]
     if isinstance(data, tuple):
-        return tuple(dates_as_text(item) for item in data)
+        return tuple(_with_texts(item) for item in data)
     return str(data) if isinstance(data, date | Day) else data
