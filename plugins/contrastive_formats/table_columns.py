@@ -265,10 +265,12 @@ class Input:
     def conditions(self, book: Rulebook) -> dict[str, Condition]:
         """Returns the condition for each text that is no wildcard, once all inputs are declared."""
         if self.definition is not None:
+            book.line = self._column.header.row
             with self._at(self._column.header):  # So that its errors name the header's cell.
                 book.syntax.arithmetic.term(self.definition)
         conditions = {}
         for text, (cell, test) in self._tests.items():
+            book.line = cell.row
             with self._at(cell):
                 if self.variable.categories is None:
                     test = test._replace(options=list(map(_as_numbers, test.options)))

@@ -71,11 +71,13 @@ def read_decision_table(path: Path) -> Rulebook:
         text = " & ".join([test.text for test in tests]) or OTHERWISE
         name = naming_column.cells[index].text if naming_column else ""
         rule = Rule(formula, book.file, line, text, name, is_catch_all=not tests)
+        book.line = line
         try:
             rows.extend(book.syntax.branches(Row(rule, outcome, entries_by_row[index])))
         except InputError as error:
             raise InputError(f"{rule.place}: {error}") from None
 
+    book.line = None
     outputs = tuple(column.name for column in outcome_columns)
     headings = tuple(map(_heading, columns))
     line = outcome_columns[0].header.row

@@ -26,7 +26,6 @@ from contrastive.logic.formula import TRUE
 from contrastive.rules import OTHERWISE, Decision, Policy, Row, Rule, Rulebook, with_policy
 from contrastive.textfiles import at_line, read_text
 from contrastive.variables import declared, is_number, refuse_lookalikes, unquoted, word_value
-from contrastive.variables.expressions import constant
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED}?)|#.*")
@@ -76,6 +75,7 @@ def read_rulebook(path: Path) -> Rulebook:
     pending.reverse()
     while pending:
         number, text = pending.pop()
+        book.line = number
         if (head := _HEAD.match(text)) and head[1]:
             rows = []
             while pending and _indent(pending[-1][1]) > _indent(text):
@@ -92,6 +92,7 @@ def read_rulebook(path: Path) -> Rulebook:
         else:
             with at_line(path, number):
                 _add_rule(book, text, number)
+    book.line = None
     _refuse_misplaced_names(book)
     return book
 
@@ -110,14 +111,14 @@ def _add_rule(book: Rulebook, text: str, line: int) -> None:
 
 def _add_let(book: Rulebook, name: str, text: str) -> None:
     """Adds a named expression. Its errors are raised here, even if no rule uses it."""
-    if name in book.undeclared:
-        raise InputError(f"{name!r} is used above its `let`; move this line up")
-    scratch = book.apart()  # So that an unused `let` leaves no atoms in the book.
-    scratch.lets, scratch._consulted = dict(book.lets), {}
-    scratch.let(name, constant(None))  # So that the parser knows the name if it meets it.
-    expression = scratch.syntax.arithmetic.parse(text)
+    if book.knows(name) or name in book.lets:
+        raise InputError(f"`let {name}` needs a name of its own, and goes above its first use")
+    expression = book.syntax.open_arithmetic.parse(text)
     if name in expression.names:
         raise InputError(f"`let {name}` uses itself")
+    book.syntax.open_arithmetic.declare_new_names(expression)
+    scratch = book.apart()  # So that an unused `let` leaves no atoms in the book.
+    scratch._consulted = {}
     scratch.syntax.arithmetic.term(expression)
     book.let(name, expression)
 
@@ -142,6 +143,7 @@ def _decision(book: Rulebook, name: str, line: int, texts: list[tuple[int, str]]
     rules: list[Rule] = []
     words_by_output: dict[str, list[str]] = {}
     for number, text in texts:
+        book.line = number
         with at_line(book.path, number):
             label, rest = _split_name(text)
             parts = _ROW.fullmatch(rest)
@@ -187,6 +189,7 @@ def _rows(book: Rulebook, rules: list[Rule], columns: list[list[str]]) -> list[R
     computed = [book.syntax.computed_words(words) for words in columns]
     rows: list[Row] = []
     for rule, *words in zip(rules, *columns, strict=True):
+        book.line = rule.line
         with at_line(book.path, rule.line):
             outcome = tuple(
                 _outcome_value(book, word, word in computed_words)

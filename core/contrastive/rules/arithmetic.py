@@ -7,19 +7,22 @@ meets null is false, and a value of the wrong type is an error.
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from contrastive.errors import InputError
+from contrastive.errors import InputError, nearest
 from contrastive.logic.formula import Formula
 from contrastive.rules.decisions import Row
 from contrastive.rules.output_terms import rows_of
 from contrastive.rules.terms import Term, Terms, term_of
 from contrastive.variables.comparisons import TESTS, unquoted
 from contrastive.variables.expression_syntax import ExpressionSyntax
-from contrastive.variables.expressions import Expression, constant
+from contrastive.variables.expressions import NAME, Expression, constant, named
+from contrastive.variables.variable import Variable
 
 if TYPE_CHECKING:
     from contrastive.rules.rulebook import Rulebook
     from contrastive.rules.syntax import RulesSyntax
 
+_NUMERIC = ("+", "-", "*", "/", "**", "neg", "min", "max", "abs")
+_CONNECTIVES = ("and", "or", "not")
 _NULL, _TRUE, _FALSE, _ZERO = map(constant, (None, True, False, 0))
 
 
@@ -71,18 +74,54 @@ class Arithmetic(ExpressionSyntax):
         return rows_of(row.rule, [self.term(output) for output in outputs], row.entries)
 
 
+class OpenArithmetic(Arithmetic):
+    """Reads the expressions of a file's own lines, in which a name needs no declaration."""
+
+    def other_word(self, written: str) -> Expression:
+        """Returns the leaf of a new name. Raises InputError if it looks like a misspelt one."""
+        is_misspelt = nearest(written, self.names.all, likeness=0.8) is not None
+        if written.isidentifier() and not is_misspelt:
+            return named(written)
+        return super().other_word(written)
+
+    def declare_new_names(self, expression: Expression) -> list[str]:
+        """Declares each new name: in arithmetic as a number, and in a test as a flag.
+
+        Returns the numbers. Raises InputError for a name whose place does not tell its kind.
+        """
+        book, numbers = self._book, []
+        new_names = {name for name in expression.names if not book.knows(name)} - book.lets.keys()
+        nodes = [expression] if new_names else []
+        for node in nodes:
+            nodes.extend(node.operands)
+            for place, operand in enumerate(node.operands):
+                if operand.operation != NAME or operand.value not in new_names:
+                    continue
+                if node.operation in _NUMERIC:
+                    book.declare(Variable(operand.value), book.line)
+                    numbers.append(operand.value)
+                elif node.operation in _CONNECTIVES or (node.operation, place) == ("if", 0):
+                    book.flag(operand.value)
+                else:
+                    continue
+                new_names.remove(operand.value)
+        if new_names:
+            self._comparisons.meet(min(new_names), is_compared=True)
+        return numbers
+
+
 class _CheckedTerms(Terms):
     """Terms in which a test is never null, and a slip of the writer's is an error."""
 
     def applied(self, operation: str, *operands: Term) -> Term:
         """Returns the term of an operation. Raises InputError if it can have no value."""
-        if operation in ("and", "or", "not", "if"):
+        if operation in (*_CONNECTIVES, "if"):
             for test in operands[:1] if operation == "if" else operands:
                 _require_test(test, f"an operand of {operation!r}")
         if operation == "/" and list(operands[1]) == [_ZERO]:
             raise InputError("there is a division by zero")
         term = super().applied(operation, *operands)
-        if _NULL in term and (operation in TESTS or operation in ("and", "or", "not")):
+        if _NULL in term and (operation in TESTS or operation in _CONNECTIVES):
             is_true = self.truth(term)
             return term_of([(_TRUE, is_true), (_FALSE, ~is_true)])
         return term

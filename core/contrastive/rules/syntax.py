@@ -20,7 +20,7 @@ from contrastive.variables.expressions import Expression
 from contrastive.variables.variable import Variable
 
 if TYPE_CHECKING:
-    from contrastive.rules.arithmetic import Arithmetic
+    from contrastive.rules.arithmetic import Arithmetic, OpenArithmetic
     from contrastive.rules.rulebook import Rulebook
 
 _ANY_ARITHMETIC = re.compile(r"[-+*/(−×÷]|^if\s")
@@ -34,8 +34,8 @@ class RulesSyntax(Comparisons):
     """Parses formulas whose comparisons are about one rulebook's variables and outputs."""
 
     def __init__(self, book: "Rulebook") -> None:
-        inputs = [name for name in book.axes if name not in book.computed]
-        super().__init__([*inputs, *book.outputs, *book.lets, *book._declared_flags])
+        names = [*book.axes, *book.outputs, *book.lets, *book._declared_flags]
+        super().__init__(name for name in names if name not in book.computed)
         self._book, self._comparisons = book, list[Formula]()
         self.is_in_file = True
         """Whether the text is a rule of the file, whose author can declare another variable."""
@@ -45,7 +45,18 @@ class RulesSyntax(Comparisons):
         """The reader of expressions."""
         from contrastive.rules.arithmetic import Arithmetic
 
-        return Arithmetic([*self._names, *self._book.flags], self._book, self)
+        return Arithmetic(self._operand_names(), self._book, self)
+
+    @cached_property
+    def open_arithmetic(self) -> "OpenArithmetic":
+        """The reader of expressions that may bring in new names."""
+        from contrastive.rules.arithmetic import OpenArithmetic
+
+        return OpenArithmetic(self._operand_names(), self._book, self)
+
+    def _operand_names(self) -> set[str]:
+        """Returns the names that expressions may read, which include undeclared flags."""
+        return self._names | (self._book.flags.keys() - self._book.computed.keys())
 
     def subject(self, name: str) -> Variable:
         """Returns the variable that a comparison names, if its values are plain ones."""
@@ -72,7 +83,12 @@ class RulesSyntax(Comparisons):
 
     def calculated(self, text: str, start: int, refusal: InputError) -> tuple[Formula, int]:
         """Returns the formula of a comparison of expressions, and remembers it for `take_atoms`."""
-        expression, end = self.arithmetic.comparison_at(text, start)
+        if self.is_in_file:
+            expression, end = self.open_arithmetic.comparison_at(text, start)
+            if new_numbers := self.open_arithmetic.declare_new_names(expression):
+                self._know([*self._names, *new_numbers])
+        else:
+            expression, end = self.arithmetic.comparison_at(text, start)
         self._comparisons.append(self.arithmetic.formula(expression))
         return self._comparisons[-1], end
 
@@ -81,7 +97,7 @@ class RulesSyntax(Comparisons):
 
         Returns None where an expression follows. Raises InputError for an unknown category.
         """
-        if name in self._book.lets:
+        if not self._book.knows(name):  # It is a `let`, or new.
             return None
         variable = self._book.variable(name)
         if not any(isinstance(value, str | bool) for value in variable.categories or ()):

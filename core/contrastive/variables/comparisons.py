@@ -121,13 +121,17 @@ class Comparisons(ABC):
     """
 
     def __init__(self, names: Iterable[str]) -> None:
+        self._know(names)
+        self._arithmetic_brackets: Collection[int] = ()
+        """Where the text that is being parsed opens a bracket such as that of `(a + b) / 2`."""
+        self._category_words: dict[str, KnownWords] = {}
+
+    def _know(self, names: Iterable[str]) -> None:
+        """Makes these the names that formulas may compare."""
         self._name_words = KnownWords(names)
         self._names = set(self._name_words.all)
         self._operand_words = KnownWords(self._names, goes_on=_NAME_GOES_ON)
         """Also finds `income` in `income-rent`."""
-        self._arithmetic_brackets: Collection[int] = ()
-        """Where the text that is being parsed opens a bracket such as that of `(a + b) / 2`."""
-        self._category_words: dict[str, KnownWords] = {}
 
     @abstractmethod
     def subject(self, name: str) -> Any:

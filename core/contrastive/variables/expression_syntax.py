@@ -22,8 +22,6 @@ MAX_LENGTH = 10_000
 """The most characters of an expression, and the most nodes of its tree."""
 MAX_NESTING = 50
 """The most brackets, calls and branches that may lie within each other."""
-MAX_DEPTH = 250
-"""The most operations that may apply to each other's results, as those of a long sum do."""
 
 _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _FACTOR = range(6)
 """The levels of precedence. A higher one binds tighter."""
@@ -47,6 +45,7 @@ _OPERATOR = re.compile(r"\|\|?|&&?|[∨∧+*×/÷−]|-(?!>)|(?i:and|or)\b")
 _SIGN = re.compile(SIGN)
 _MEMBERSHIP = re.compile(r"(?i:(not\s+)?in)\s*\(")
 _NEGATION = re.compile(r"[~!¬]|(?i:not)\b")
+_POWER = re.compile(r"\*\*")
 _PLUS_OR_MINUS = re.compile(r"[-−+]")
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?(?![\w.])")
 _DATE = re.compile(rf"{DATE}(?![\w.])")
@@ -61,6 +60,9 @@ _SPACE = re.compile(r"\s*")
 
 class ExpressionSyntax:
     """Reads expressions over some names. A subclass may say what other words stand for."""
+
+    max_depth = 100
+    """The most operations that may apply to each other's results, as those of a long sum do."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = KnownWords(names, goes_on=_NAME_GOES_ON)
@@ -153,7 +155,7 @@ class _Parser:
         return self._expression(_SUM)
 
     def _factor(self) -> Expression:
-        """Reads one operand, within the limits of length and nesting."""
+        """Reads one operand with any exponent, within the limits of length and nesting."""
         self._skip_space()
         if self._position - self._start > MAX_LENGTH:
             self._fail(f"the expression is longer than the limit of {MAX_LENGTH:,} characters")
@@ -161,6 +163,8 @@ class _Parser:
             self._fail(f"the expression is nested deeper than the limit of {MAX_NESTING} levels")
         self._nesting += 1
         factor = self._name_or_number() or self._compound() or self._word()
+        if self._take(_POWER):
+            factor = Expression("**", (factor, self._factor()))
         self._nesting -= 1
         return factor
 
@@ -238,15 +242,16 @@ class _Parser:
 
     def _refuse_large_tree(self, expression: Expression) -> None:
         """Raises InputError for a tree that is too deep or too large to be walked by recursion."""
+        limit = self._syntax.max_depth
         nodes, size = [expression], 0
-        for _ in range(MAX_DEPTH + 1):
+        for _ in range(limit + 1):
             size += len(nodes)
             if size > MAX_LENGTH:
                 self._fail(f"the expression has more than the limit of {MAX_LENGTH:,} parts")
             nodes = [operand for node in nodes for operand in node.operands]
             if not nodes:
                 return
-        self._fail(f"the expression has more than the limit of {MAX_DEPTH} operations in a row")
+        self._fail(f"the expression has more than the limit of {limit} operations in a row")
 
     def _skip_space(self) -> None:
         space = _SPACE.match(self._text, self._position)

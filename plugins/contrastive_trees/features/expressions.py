@@ -162,6 +162,8 @@ class _UnknownColumnError(InputError):
 class _ColumnSyntax(ExpressionSyntax):
     """Expressions in which every word, even one in quotes, names a column."""
 
+    max_depth = 230  # Near the most that Python's stack allows. Rule sets need more of it.
+
     def other_word(self, written: str) -> Expression:
         """Raises the error for an unknown column."""
         raise _UnknownColumnError(str(unknown("column", unquoted(written), self.names.all)))

@@ -120,7 +120,7 @@ def test_rules_that_contradict_each_other(write):
         (["--foil", "Declined"], "has the foil already"),
         (["--freeze", "agee"], "did you mean 'age'"),
         (["--range", "region=1:2"], "has categories"),
-        (["--rule", "age > income"], "is compared with 'income'"),
+        (["--rule", "age > incme"], "only with a number, not 'incme'"),
         (["--rule", "crad"], "did you mean 'card'"),
         (["--decision", "lone"], "did you mean 'loan'"),
         (["-b", "stat"], "did you mean 'sat'"),
