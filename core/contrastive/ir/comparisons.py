@@ -8,7 +8,6 @@ negated.
 A `Rulebook` has the variables, rules and decision tables of a file.
 """
 
-import operator
 import re
 from collections.abc import Collection, Mapping
 
@@ -50,7 +49,7 @@ class RuleVariables:
             )
         if isinstance(axis, Numbers) and axis is not shared:
             for cut in axis.cuts:
-                shared.compared(operator.le if cut.is_included else operator.lt, cut.value)
+                shared.below(cut)
         return shared
 
     def restated(
@@ -99,13 +98,15 @@ class RuleVariables:
 def _domain(axis: Axis) -> tuple[object, ...]:
     """Returns what two declarations of a variable must agree on."""
     variable = axis.variable
-    return frozenset(variable.categories or ()), variable.is_integer, variable.low, variable.high
+    kind = variable.is_integer, variable.is_date, variable.is_nullable
+    return frozenset(variable.categories or ()), kind, variable.low, variable.high
 
 
 def _meaning(book: Rulebook, comparison: str, key: str) -> Formula:
     """Returns a typed comparison as a formula over the rulebook's atoms."""
     try:
         formula = book.parse(comparison, adds_flags=False)
+        book.require_boolean()
     except InputError as error:
         raise BadValueError(f"{key}: {comparison!r} in {book.file}: {error}", key) from None
     return Loaded(formula, RulesSource(book.path, frozenset(formula.atoms()), book=book))

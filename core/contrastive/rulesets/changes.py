@@ -40,11 +40,11 @@ from contrastive.rulesets.cases import (
     Values,
     literals_in,
     pinned,
-    probe_of,
     true_atoms,
     values_at,
 )
 from contrastive.rulesets.holding import held_values
+from contrastive.rulesets.lemmas import lemmas_against
 from contrastive.rulesets.permissions import LimitFormulas, has_value
 from contrastive.rulesets.prices import (
     FlipPrices,
@@ -239,8 +239,8 @@ class Changes:
         fewer = TRUE if fewest is None else Formula(Op.ATMOST, changed, bound=fewest - 1)
         refuted = all_of([problem.foil, problem.allowed or TRUE, fewer])
         with suppress(TimeoutError):
-            lemmas = driver.call(partial(_lemmas_against, self._book, refuted), 1 / 2)
-            result = driver.solve(_narrowed(problem, self._book.packed([lemmas])), 1 / 2)
+            lemmas = driver.call(partial(lemmas_against, self._book, refuted), 1 / 2)
+            result = driver.solve(_narrowed(problem, lemmas), 1 / 2)
             if result.proved:
                 count = None
                 if result.explanation is not None:
@@ -365,14 +365,6 @@ def _true_atoms_after(result: Result) -> frozenset[str]:
     """Returns the atoms that are true after the change that a backend has found."""
     assert result.explanation is not None
     return frozenset(name for ((name, is_true),) in result.explanation.side(1) if is_true)
-
-
-def _lemmas_against(book: Rulebook, formula: Formula) -> Formula:
-    """Returns clauses that arithmetic implies, and that contradict an impossible formula."""
-    probe = probe_of(book, formula)
-    if probe.is_possible([]):
-        raise BackendError(f"finds a smaller change than {ARITHMETIC_SOLVER} does")
-    return formula_of(probe.lemmas)
 
 
 def _no_problem() -> NoReturn:

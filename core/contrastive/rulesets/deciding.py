@@ -23,7 +23,7 @@ from contrastive.rules.decisions import Outcome
 from contrastive.rules.foils import read_foils
 from contrastive.rulesets.answers import Why
 from contrastive.rulesets.breaches import broken_by, describe_broken_rules
-from contrastive.rulesets.cases import Case, Values, formula_of_values, pinned, probe_of, true_atoms
+from contrastive.rulesets.cases import Case, Values, formula_of_values, pinned, true_atoms
 from contrastive.rulesets.chains import feeding_steps, step_of
 from contrastive.rulesets.changes import Change, Changes
 from contrastive.rulesets.checking import status_of
@@ -43,7 +43,7 @@ from contrastive.rulesets.outcomes import (
     outcome_for_answer,
     value_key,
 )
-from contrastive.rulesets.reasons import smallest_reason_against
+from contrastive.rulesets.reasons import quickest_probe, smallest_reason_against
 from contrastive.rulesets.regions import Region
 from contrastive.rulesets.words import foil_text, outcome_text
 from contrastive.runtime.driver import Driver
@@ -282,7 +282,7 @@ def _widened(
     The first goal is that the deciding row matches, so that its own bounds are the ones to stay.
     """
     names = [name for name, value in reason.items() if _has_bounds(book, name, value)]
-    region = Region(book, probe_of(book, rules), reason)
+    region = Region(book, quickest_probe(book, rules), reason)
     for goal in goals:
         if region.entails(goal):
             region.widen(goal, names)

@@ -8,13 +8,15 @@ formula to rule out is the *foil*. A value's *cell* has all values that the rule
 
 A backend does not know what ties a sum to its variables. So with sums, a search with the
 arithmetic solver finds the reason. A backend that the user names confirms it, and gets the
-conflicts of that search as clauses.
+facts of arithmetic that this takes as clauses.
 """
 
 import time
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from contrastive.checks.probe import Probe
 from contrastive.errors import BackendError
 from contrastive.ir.problem import Kind, Problem
 from contrastive.ir.result import Status
@@ -23,6 +25,7 @@ from contrastive.logic.formula import TRUE, Formula, all_of, atom
 from contrastive.logic.terms import formula_of
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values, pinned, probe_of
+from contrastive.rulesets.lemmas import lemmas_against
 from contrastive.rulesets.permissions import has_value
 from contrastive.runtime.driver import Driver
 
@@ -48,26 +51,36 @@ def smallest_reason_against(
     book = pinned(book, values)
     seconds = (driver.deadline - time.monotonic()) * share / 2
     try:
-        search = partial(_with_arithmetic, book, values, foil, seconds)
-        names, is_smallest, lemmas = driver.call(search, share)
+        reason = driver.call(partial(_by_arithmetic, book, values, foil, seconds), share)
     except TimeoutError:
         return Reason(None, is_proved=False)
-    if is_smallest and (driver.named or driver.crosscheck):
-        second = _by_backend(book, values, foil & book.packed([lemmas]), driver, share)
-        if second.is_proved and len(second.values or ()) != len(names):
+    if reason.values is None or not reason.is_proved or not (driver.named or driver.crosscheck):
+        return reason
+    with suppress(TimeoutError):
+        exceptions = all_of([foil, *(has_value(book, *pair) for pair in reason.values.items())])
+        lemmas = driver.call(partial(lemmas_against, book, exceptions), share)
+        second = _by_backend(book, values, foil & lemmas, driver, share)
+        if second.is_proved and len(second.values or ()) != len(reason.values):
             raise BackendError("the searches for a reason disagree on its size")
-    return Reason({name: values[name] for name in names}, is_smallest)
+    return reason
 
 
-def _with_arithmetic(
-    book: Rulebook, values: Values, foil: Formula, seconds: float
-) -> tuple[list[str], bool, Formula]:
-    """Returns a reason's variables, whether no fewer do, and the conflicts that prove it."""
+def quickest_probe(book: Rulebook, background: Formula) -> Probe:
+    """Returns a solver for the book's cases that meet a formula. It may keep no lemmas."""
+    if not book.sums:
+        return probe_of(book, background)
+    from contrastive.rulesets.arithmetic.smt import smt_probe  # Loads z3.
+
+    return smt_probe(book, background)
+
+
+def _by_arithmetic(book: Rulebook, values: Values, foil: Formula, seconds: float) -> Reason:
+    """Returns the smallest reason that the arithmetic solver finds in some seconds."""
     names = list(values)
     cells = [has_value(book, name, values[name]) for name in names]
-    probe = probe_of(book)
+    probe = quickest_probe(book, TRUE)
     *_, (positions, is_smallest) = probe.conflicts(foil, cells, time.monotonic() + seconds)
-    return [names[position] for position in positions], is_smallest, formula_of(probe.lemmas)
+    return Reason({names[position]: values[names[position]] for position in positions}, is_smallest)
 
 
 def _by_backend(

@@ -190,7 +190,7 @@ class RuleSet:
         book, asked_decision = self.book.asked(decision)
         merged_case = read_case(book, case, values)
         has_time = request.time_limit is None or request.time_limit >= _SECONDS_FOR_BOXES
-        is_long = len(asked_decision.rows) >= _ROWS_FOR_BOXES
+        is_long = len(asked_decision.rows) >= _ROWS_FOR_BOXES and not book.sums
         # Limits may name a Kconfig case's options, which the direct search does not know.
         if is_long and has_time and not request.named_backends and merged_case.options is None:
             from contrastive.rulesets.batch.why_question import WhyQuestion

@@ -8,19 +8,22 @@ Import this module only for a rulebook that has sums, since z3 is slow to load.
 """
 
 import math
+import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 import z3
 
+from contrastive.checks.probe import Probe
 from contrastive.errors import BackendError
 from contrastive.logic.circuit import Circuit
 from contrastive.logic.explanation import Literal
-from contrastive.logic.formula import Formula
+from contrastive.logic.formula import Formula, all_of
 from contrastive.rules import Rulebook
 from contrastive.variables.axis import Cut, Numbers, exact
 
+_TRUE_WIRE = re.compile(r"\(define-fun w(\d+) \(\) Bool\s+true\)")
 _LONGEST_WAIT = 2**31
 """In milliseconds. z3's own value for no time limit is not much larger."""
 
@@ -43,13 +46,13 @@ def below(term: str, cut: Cut) -> str:
     return f"({'<=' if cut.is_included else '<'} {term} {numeral(cut.value)})"
 
 
-def is_satisfiable(solver: z3.Solver | z3.Optimize, deadline: float) -> bool:
+def is_satisfiable(solver: z3.Solver | z3.Optimize, deadline: float, *assumed: z3.BoolRef) -> bool:
     """Returns whether the solver's assertions have a model. Raises TimeoutError at the deadline."""
     milliseconds = min((deadline - time.monotonic()) * 1000, _LONGEST_WAIT)
     if milliseconds < 1:
         raise TimeoutError
     solver.set(timeout=math.ceil(milliseconds))
-    verdict = solver.check()
+    verdict = solver.check(*assumed)
     if verdict != z3.unknown:
         return bool(verdict == z3.sat)
     if time.monotonic() >= deadline or solver.reason_unknown() in ("timeout", "canceled"):
@@ -57,14 +60,16 @@ def is_satisfiable(solver: z3.Solver | z3.Optimize, deadline: float) -> bool:
     raise BackendError(f"the arithmetic solver gave up: {solver.reason_unknown()}")
 
 
-class CaseSolver:
-    """A solver whose models are the real cases of a rulebook that meet a background formula."""
+class SmtSolver:
+    """A solver with PySAT's methods, whose models all have real values.
 
-    def __init__(self, book: Rulebook, background: Formula, deadline: float) -> None:
+    Its variables are *wires*, which are numbered from 1. The first ones are the `atoms`.
+    """
+
+    def __init__(self, book: Rulebook, atoms: Sequence[str], deadline: float = math.inf) -> None:
         self.context = z3.Context()
         self.deadline = deadline
         self._solver = z3.SimpleSolver(ctx=self.context)
-        self._circuit = Circuit(book.atoms())
         self._axes = book.summed_axes()
         self.symbols = {name: f"x{number}" for number, name in enumerate(self._axes)}
         """The SMT-LIB name of each variable that stands in a sum."""
@@ -74,16 +79,10 @@ class CaseSolver:
             factors = {summand.value: factor for summand, factor in total.summands}
             term = weighted_sum({self.symbols[name]: factor for name, factor in factors.items()})
             self.quantities.append((term, axis, list(factors)))
-        self._declared_wires = 0
+        self._wire_count = 0
         self._solver.from_string(self.declarations())
-        self._define_wires()
-        self.require(*self._meanings())
-        clauses = self._circuit.as_clauses(background)
-        self._define_wires()
-        self.require(*map(_clause, clauses))
-        self._atoms = {
-            name: z3.Bool(self.term(Literal(name)), self.context) for name in self._circuit.atoms
-        }
+        self._declare_wires(len(atoms))
+        self.require(*self._meanings({name: _wire(wire) for wire, name in enumerate(atoms, 1)}))
 
     def declarations(self) -> str:
         """Returns the SMT-LIB commands that declare the variables of sums, with their bounds."""
@@ -96,34 +95,86 @@ class CaseSolver:
                     commands.append(f"(assert ({sign} {symbol} {numeral(end)}))")
         return "".join(commands)
 
+    def require(self, *terms: str) -> None:
+        """Asserts some SMT-LIB terms."""
+        if terms:
+            self._solver.from_string("".join(f"(assert {term})" for term in terms))
+
+    def append_formula(self, clauses: Iterable[Sequence[int]]) -> None:
+        """Asserts some clauses."""
+        listed = list(clauses)
+        self._declare_wires(max((abs(wire) for clause in listed for wire in clause), default=0))
+        self.require(*map(_clause, listed))
+
+    def set_phases(self, wires: Sequence[int]) -> None:
+        """Does nothing, since phases are only a hint."""
+
+    def solve(self, wires: Sequence[int] = ()) -> bool:
+        """Returns whether the wires can all be true. Raises TimeoutError at the deadline."""
+        constants = {wire: z3.Bool(_wire(abs(wire)), self.context) for wire in wires}
+        assumed = [
+            constant if wire > 0 else z3.Not(constant) for wire, constant in constants.items()
+        ]
+        return is_satisfiable(self._solver, self.deadline, *assumed)
+
+    def get_model(self) -> list[int]:
+        """Returns each wire with its sign in the model that was just found."""
+        true_wires = _true_wires(self._solver.model())
+        return [wire if wire in true_wires else -wire for wire in range(1, self._wire_count + 1)]
+
+    def get_core(self) -> list[int]:
+        """Returns those of the assumed wires that the last refutation used."""
+        return [
+            -int(str(literal.arg(0))[1:]) if z3.is_not(literal) else int(str(literal)[1:])
+            for literal in self._solver.unsat_core()
+        ]
+
+    def _meanings(self, wires: Mapping[str, str]) -> Iterator[str]:
+        """Yields what each atom of a sum, or of a variable in one, says about the numbers."""
+        for term, axis, names in self.quantities:
+            # Null is below every cut.
+            nulls = " ".join(wires.get(self._axes[name].null.name, "false") for name in names)
+            for cut, is_below in finite_cuts(axis):
+                yield f"(= {wires[is_below.name]} (or {nulls} {below(term, cut)}))"
+
+    def _declare_wires(self, count: int) -> None:
+        """Declares the wires up to this number that are new."""
+        wires = range(self._wire_count + 1, count + 1)
+        if wires:
+            self._solver.from_string("".join(f"(declare-const w{wire} Bool)" for wire in wires))
+            self._wire_count = count
+
+
+class CaseSolver(SmtSolver):
+    """Finds the cases of a rulebook that meet a background formula and some SMT-LIB terms."""
+
+    def __init__(self, book: Rulebook, background: Formula, deadline: float) -> None:
+        self._circuit = Circuit(book.atoms())
+        super().__init__(book, self._circuit.atoms, deadline)
+        self.append_formula([*self._circuit.as_clauses(background), *self._circuit.clauses()])
+
     def term(self, claim: Formula | Literal) -> str:
         """Returns the SMT-LIB term of a formula or a literal."""
+        circuit = self._circuit
         if isinstance(claim, Literal):
-            return _wire(self._circuit.number(claim))
-        wire = self._circuit.wire(claim)
-        self._define_wires()
+            return _wire(circuit.number(claim))
+        defined_wires = circuit.size
+        wire = circuit.wire(claim)
+        self.append_formula(circuit.clauses(after=defined_wires))
         return _wire(wire)
-
-    def require(self, *terms: str) -> None:
-        """Adds some SMT-LIB terms to the background."""
-        self._solver.from_string("".join(f"(assert {term})" for term in terms))
 
     def model(self, *terms: str) -> z3.ModelRef | None:
         """Returns a case that meets these terms, or None. Raises TimeoutError at the deadline."""
         self._solver.push()
         try:
             self.require(*terms)
-            return self._solver.model() if is_satisfiable(self._solver, self.deadline) else None
+            return self._solver.model() if self.solve() else None
         finally:
             self._solver.pop()
 
     def true_atoms(self, model: z3.ModelRef) -> frozenset[str]:
         """Returns the atoms that are true in a model."""
-        return frozenset(
-            name
-            for name, constant in self._atoms.items()
-            if z3.is_true(model.eval(constant, model_completion=True))
-        )
+        return self._circuit.assignment(_true_wires(model))
 
     def numbers(self, model: z3.ModelRef) -> dict[str, Fraction]:
         """Returns the value in a model of each variable that stands in a sum."""
@@ -134,23 +185,12 @@ class CaseSolver:
             values[name] = Fraction(value.as_string())
         return values
 
-    def _meanings(self) -> Iterator[str]:
-        """Yields what each atom of a sum, or of a variable in one, says about the numbers."""
-        for term, axis, names in self.quantities:
-            # Null is below every cut.
-            nulls = " ".join(self.term(self._axes[name].null) for name in names)
-            for cut, is_below in finite_cuts(axis):
-                yield f"(= {self.term(is_below)} (or {nulls} {below(term, cut)}))"
 
-    def _define_wires(self) -> None:
-        """Gives z3 the atoms and gates that it does not have yet."""
-        circuit, known = self._circuit, self._declared_wires
-        if known == circuit.size:
-            return
-        wires = range(known + 1, circuit.size + 1)
-        self._solver.from_string("".join(f"(declare-const {_wire(wire)} Bool)" for wire in wires))
-        self.require(*map(_clause, circuit.clauses(after=known)))
-        self._declared_wires = circuit.size
+def smt_probe(book: Rulebook, background: Formula) -> Probe:
+    """Returns a probe like that of `cases.probe_of`, with z3 in the place of its SAT solver."""
+    return Probe(
+        book.atoms(), all_of([background, *book.laws()]), lambda _, atoms: SmtSolver(book, atoms)
+    )
 
 
 def finite_cuts(axis: Numbers) -> list[tuple[Cut, Formula]]:
@@ -166,3 +206,8 @@ def _wire(wire: int) -> str:
 def _clause(wires: Iterable[int]) -> str:
     """Returns a clause in SMT-LIB."""
     return f"(or {' '.join(map(_wire, wires))})"
+
+
+def _true_wires(model: z3.ModelRef) -> set[int]:
+    """Returns the wires that are true in a model. Reading its text is the quickest way."""
+    return set(map(int, _TRUE_WIRE.findall(model.sexpr())))

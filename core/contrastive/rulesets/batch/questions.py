@@ -19,6 +19,7 @@ from contrastive.rulesets.answers import Check, Why
 from contrastive.rulesets.batch.boxes import TooHardError
 from contrastive.rulesets.batch.change_finder import ChangeFinder
 from contrastive.rulesets.batch.evaluation import Evaluator
+from contrastive.rulesets.batch.scope import fits_boxes
 from contrastive.rulesets.cases import Case, Values
 from contrastive.rulesets.changes import Changes, DirectSearch
 from contrastive.rulesets.evidence.questions import Question
@@ -48,6 +49,7 @@ class RowQuestion(ABC):
         # Both raise InputError for a bad limit, cost or backend, before any row is read.
         Changes(book, self._sample.values, self._sample, replace(request, limits=limits))
         request.driver()
+        self._fits_boxes = fits_boxes(book, request.limits)
         self._shown_rules: dict[int, Rule] = {}
 
     def direct_answers(self, cases: Sequence[Case]) -> dict[int, DirectAnswer]:
@@ -102,21 +104,6 @@ class RowQuestion(ABC):
         if isinstance(answer, Why):
             measures |= {"outcome": answer.outcome, "reason size": len(answer.reason or ())}
         return measures
-
-    @cached_property
-    def _fits_boxes(self) -> bool:
-        """Whether the rules and limits only test single variables, and give listed outcomes."""
-        book = self.book.apart()
-        for text in as_list((self.request.limits or Limits()).rules):
-            book.parse(text, adds_flags=False)
-        if book.helpers or book.sums or book.computed or book.free:
-            return False
-        if any(axis.variable.is_nullable or axis.variable.is_date for axis in book.axes.values()):
-            return False
-        return not any(
-            decision.policy.collects or decision.is_computed or decision.is_expression
-            for decision in book.decisions.values()
-        )
 
     @cached_property
     def _evaluator(self) -> Evaluator:
