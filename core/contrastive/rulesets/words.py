@@ -32,9 +32,14 @@ def value_text(value: Any) -> str:
     return number_text(value) if isinstance(value, float) else str(value)
 
 
+def _input_text(value: Any) -> str:
+    """Returns the value of an input in words, with null as a case writes it."""
+    return "null" if value is None else value_text(value)
+
+
 def values_text(values: Values, most: int | None = None) -> str:
     """Returns a list such as "age is 15 and card is on", of up to `most` values."""
-    return joined([f"{name} is {value_text(value)}" for name, value in values.items()], most)
+    return joined([f"{name} is {_input_text(value)}" for name, value in values.items()], most)
 
 
 def moves_text(moves: Mapping[str, tuple[Any, Any]], open_ends: Mapping[str, float]) -> str:
@@ -44,12 +49,12 @@ def moves_text(moves: Mapping[str, tuple[Any, Any]], open_ends: Mapping[str, flo
     """
     steps = []
     for name, (old, new) in moves.items():
-        target = value_text(new)
+        target = _input_text(new)
         if name in open_ends:
             side = "more" if new > open_ends[name] else "less"
             target = f"{side} than {value_text(open_ends[name])}, such as {target}"
         if not isinstance(new, bool):
-            steps.append(f"change {name} from {value_text(old)} to {target}")
+            steps.append(f"change {name} from {_input_text(old)} to {target}")
     for is_on in (True, False):
         flags = [name for name, (_, new) in moves.items() if new is is_on]
         if flags:
