@@ -58,6 +58,13 @@ def _cell_text(book: Rulebook, name: str, condition: Any, has_quotes: bool) -> s
     if isinstance(condition, list):
         is_negated, values = _listed_values(book, name, condition, has_quotes)
         return f"not({values})" if is_negated else values
+    if condition is None:
+        return "null"
+    if "null" in condition:
+        numbers = _cell_text(book, name, _without_null(condition), has_quotes)
+        if condition["null"]:
+            return "-" if numbers == "-" else f"{numbers}, null"
+        return "not(null)" if numbers == "-" else numbers
     interval = Interval(**condition)
     low, high = number_text(interval.low), number_text(interval.high)
     if interval.low is None and interval.high is None:
@@ -80,7 +87,18 @@ def _formula_text(book: Rulebook, name: str, condition: Any) -> str:
     if isinstance(condition, list):
         is_negated, values = _listed_values(book, name, condition, has_quotes=False)
         return f"{name} {'not in' if is_negated else 'in'} ({values})"
-    return Interval(**condition).text(name)
+    if condition is None:
+        return f"{name} = null"
+    interval = Interval(**_without_null(condition))
+    if "null" in condition and interval.low is None and interval.high is None:
+        return "true" if condition["null"] else f"{name} != null"
+    text = interval.text(name)
+    return f"({text} | {name} = null)" if condition.get("null") else text
+
+
+def _without_null(condition: dict[str, Any]) -> dict[str, Any]:
+    """Returns the ends of a number's condition, without whether null meets it."""
+    return {key: value for key, value in condition.items() if key != "null"}
 
 
 def _listed_values(
