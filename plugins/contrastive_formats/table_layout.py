@@ -17,6 +17,7 @@ from enum import Enum, auto
 from itertools import takewhile
 
 from contrastive import InputError
+from contrastive.rules import states_policy
 from contrastive.variables import declared, number_of
 from contrastive_formats.sheets import Cell, Sheet, SheetRow
 from contrastive_formats.table_cells import is_wildcard, looks_like_test
@@ -259,7 +260,10 @@ def _column(header: Cell, cells: list[Cell]) -> Column:
     name, _, declared_type = text.partition(":")
     if not declared_type.strip() or _ROW_KEY.fullmatch(text.lower()):
         return Column(header, text.removesuffix(":").strip(), None, cells)
-    return Column(header, name.strip(), declared_type.strip(), cells)
+    column = Column(header, name.strip(), declared_type.strip(), cells)
+    if states_policy(declared_type.strip()):  # Only an outcome has one.
+        return replace(column, role=Role.OUTCOME, is_marked=True)
+    return column
 
 
 def _declares_type(text: str) -> bool:

@@ -118,7 +118,7 @@ def test_an_undeclared_name_is_a_number_in_arithmetic_and_a_flag_in_a_test(rules
 
 
 def test_a_let_goes_above_its_first_use(rules):
-    with pytest.raises(InputError, match="r.rules:2: `let d` .* goes above its first use"):
+    with pytest.raises(InputError, match=r"r.rules:2: `let d` .* goes above its first use"):
         rules("let c = d + 1\nlet d = c + 1\nc > 0")
 
 
@@ -201,9 +201,11 @@ def test_expressions_at_the_limits_are_read(rules):
         ("a,fee\n> 100,0.02 * a\n-,1", {"a": 200}, 4),
         ("a,fee: collect sum\n> 1,10\n> 2,5\n> 9,1\n-,100", {"a": 3}, 115),
         ("a,b,why: collect\n< 3,-,a\n-,< 3,b", {"a": 1, "b": 1}, ["a", "b"]),
+        ("fee: collect count,a\n7,> 1\n8,> 2", {"a": 3}, 2),
         # These have no arithmetic, though they look as if they had.
         ("a / b,d\n<= 0.4,yes\n-,no", {"a / b": 0.5}, "no"),
         ("a,b,in: a / b,d\n> 0,> 0,< 1,yes\n-,-,-,no", {"a": 9, "b": 1, "a / b": 0}, "yes"),
+        ("a,seat: first | second\n> 1,first\n-,second", {"a": 2}, "first"),
         ("day,d\n2026-01-01,yes\nnull,no", {"day": "null"}, "no"),
         ("a,b,why\n< 3,< 3,a + b\n< 3,-,a\n-,-,fine", {"a": 1, "b": 1}, "a + b"),
     ],
@@ -230,6 +232,7 @@ def test_a_workbook_has_dates_in_a_column_of_dates(tmp_path):
         ("a,b,d\n< 2 * b,EU,yes", "2: cell A2 .* does not fit"),
         ("let r = r + 1,d\n< 3,yes", "1: cell A1 .* uses itself"),
         ("a,fee\n> 1,2 * a\n-,3 * aa", "3: cell B3 .* 'aa'"),
+        ("DEBT,fee\n> 1,2 * debt", "2: cell B2 .* did you mean 'DEBT'"),
         ("a,fee: collect most\n> 1,2", "1: expected a hit policy"),
     ],
 )

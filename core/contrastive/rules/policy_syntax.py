@@ -10,6 +10,7 @@ from contrastive.variables.comparisons import index_of
 from contrastive.variables.variable import declared
 
 _POLICY = re.compile(rf"\s*({'|'.join(Policy)})\b\s*(.*)", re.IGNORECASE)
+_MEANT_AS_POLICY = re.compile(r"first|unique|any|collect(?: \w+)?|rule order|output order.*", re.I)
 _EXPECTED = (
     "expected a hit policy: first, unique, any, collect, collect sum (or min, max or count), "
     "rule order, or output order A | B"
@@ -17,8 +18,8 @@ _EXPECTED = (
 
 
 def states_policy(text: str) -> bool:
-    """Returns whether a text begins with the name of a hit policy."""
-    return _POLICY.match(text) is not None
+    """Returns whether a text is meant as a hit policy, which `first class` is not."""
+    return _MEANT_AS_POLICY.fullmatch(text) is not None
 
 
 def with_policy(decision: Decision, text: str) -> Decision:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from contrastive.rules.rulebook import Rulebook
 
 _ANY_ARITHMETIC = re.compile(r"[-+*/(−×÷]|^if\s")
+_PRODUCT = re.compile(r"[\w)] ?\* ?[\w(]")
 _CLEAR_ARITHMETIC = re.compile(r"[*×÷]|\b(?:min|max|abs|if)\s*\(|^if\s.*\sthen\s")
 """What hardly any text has that also spells an expression."""
 _LIKELY_ARITHMETIC = re.compile(rf"{_CLEAR_ARITHMETIC.pattern}|\+|\s[-−/]\s|[0-9]/|/[0-9]")
@@ -151,14 +152,19 @@ class RulesSyntax(Comparisons):
         return self.arithmetic.branches(row) if is_computed else [row]
 
     def _reads_a_number(self, word: str) -> bool:
-        """Returns whether a word spells an expression with a name that is no text and no flag."""
-        if not any(name in word for name in self._names):
+        """Returns whether a word spells an expression with a name that is no text and no flag.
+
+        So does a product with a misspelt name, which is then refused, and does not pass for a text.
+        """
+        is_product = _PRODUCT.search(word) is not None
+        if not is_product and not any(name in word for name in self._names):
             return False
         try:
-            expression = self.arithmetic.parse(word)
+            names = self.arithmetic.parse(word).names
         except InputError:
-            return False
-        return any(map(self._is_number, expression.names))
+            parts = re.findall(r"\w+", word) if is_product else []
+            names = tuple(nearest(part, self._names, likeness=0.8) for part in parts)
+        return any(map(self._is_number, filter(None, names)))
 
     def _is_number(self, name: str) -> bool:
         """Returns whether a name is a `let`, or a variable or an output that can be a number."""
