@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,6 +70,8 @@ class Rulebook:
         """The numbers and enumerations, by name."""
         self.sums: dict[Linear, Numbers] = {}
         """An axis for each sum of variables that is compared. No law ties it to those variables."""
+        self.sum_scales: dict[Linear, Fraction] = {}
+        """The factor that turns each of the `sums` into the multiple that was first written."""
         self.computed: dict[str, Expression] = {}
         """The variables that stand for arithmetic that is not linear, and follow from the case."""
         self.computed_places: dict[str, str] = {}
@@ -224,6 +227,7 @@ class Rulebook:
         if plain_sum not in self.sums:
             # The brackets keep its atoms apart from those of a single variable.
             self.sums[plain_sum] = Numbers(Variable(f"({plain_sum})", None, is_integer))
+            self.sum_scales[plain_sum] = scale
         return self.sums[plain_sum].compared(test, bound)
 
     def compute(self, expression: Expression, is_flag: bool = False) -> str:
@@ -368,6 +372,7 @@ class Rulebook:
         book = copy(self)
         book.axes = {name: axis.apart() for name, axis in self.axes.items()}
         book.sums = {total: axis.apart() for total, axis in self.sums.items()}
+        book.sum_scales = dict(self.sum_scales)
         book.computed = dict(self.computed)
         book.divisions = list(self.divisions)
         book._syntax = None

@@ -394,5 +394,7 @@ def exact(number: float | Fraction) -> Fraction:
 
 
 def _decimals(number: float) -> int:
-    """Returns how many digits a number has after its decimal point."""
+    """Returns how many digits a number has after its decimal point. A third counts as none."""
+    if isinstance(number, Quotient):
+        return 0
     return max(-int(Decimal(repr(number)).normalize().as_tuple().exponent), 0)
