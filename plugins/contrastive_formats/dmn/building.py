@@ -121,7 +121,7 @@ class DecisionBuilder:
         entries_by_rule = _entries(rules, conditions, has_annotations)
         is_called = TRUE if step.guard is None else Terms.truth(self._term(step.guard, step.line))
         rows_by_rule = [
-            self._rows(step, rule, self._row_condition(rule, conditions, is_called), entries)
+            self._rows(step, rule, self._row_condition(rule, conditions), entries)
             for rule, entries in zip(rules, entries_by_rule, strict=True)
         ]
         default_rows = [] if table.default is None else rows_by_rule.pop()
@@ -131,7 +131,14 @@ class DecisionBuilder:
             # A decision has one default, so one with branches is rows for what no other matches.
             is_unmatched = ~any_of(row.condition for row in rows)
             rows += [_restricted(row, is_unmatched) for row in default_rows]
-            file_order += tuple(range(len(file_order), len(rows))) if file_order else ()
+        headings = _headings(step, has_annotations)
+        if is_called is not TRUE and not table.collects:
+            # Where the table is not called, no rules can clash, and none is missing.
+            skipped = Rule(~is_called, self._book.file, step.line, "it is not called", "no call")
+            blank_row = Row(skipped, (None,) * len(step.output_names), (Entry(""),) * len(headings))
+            rows = [*(_restricted(row, is_called) for row in rows), blank_row]
+        if file_order:
+            file_order += tuple(range(len(file_order), len(rows)))
         return Decision(
             step.name,
             step.output_names,
@@ -140,7 +147,7 @@ class DecisionBuilder:
             default_rows[0] if len(default_rows) == 1 else None,
             self._sources(step),
             self._domain(step, is_called),
-            headings=_headings(step, has_annotations),
+            headings=headings,
             file_order=file_order,
             line=step.line,
             declared_texts=table.declared_texts(),
@@ -161,9 +168,7 @@ class DecisionBuilder:
                 rules.append(rule)
         return tuple(rules)
 
-    def _row_condition(
-        self, rule: TableRule, conditions: list[dict[str, Rule]], is_called: Formula
-    ) -> Rule:
+    def _row_condition(self, rule: TableRule, conditions: list[dict[str, Rule]]) -> Rule:
         """Returns the condition of a table's rule, given that of each text in each column."""
         tests = [
             by_text[text]
@@ -171,8 +176,6 @@ class DecisionBuilder:
             if text in by_text
         ]
         formula = all_of(self._book.formulas(tests))
-        if is_called is not TRUE and tests:
-            formula &= is_called
         text = " & ".join(test.text for test in tests) or OTHERWISE
         return Rule(formula, self._book.file, rule.line, text, rule.name, is_catch_all=not tests)
 

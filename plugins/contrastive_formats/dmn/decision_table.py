@@ -100,6 +100,7 @@ class DecisionTable:
         self._check_policy()
         self.output_names = self._output_names()
         self.output_labels = [output.attributes.get("label", "") for output in self._outputs]
+        self.output_types = [diagram.types.of(output) for output in self._outputs]
         inputs = table.all("input")
         self._scripts: dict[tuple[int, str], str] = {}
         """The language of each input entry that is not FEEL, by its column's place and its text."""
@@ -117,14 +118,19 @@ class DecisionTable:
         self._apply_output_values(self.is_by_priority)
 
     @property
+    def collects(self) -> bool:
+        """Whether all rules that match count, and not just one."""
+        return self.hit_policy in ("COLLECT", "RULE ORDER", "OUTPUT ORDER")
+
+    @property
     def gives_list(self) -> bool:
         """Whether the table's value is the list of the outcomes of all rules that match."""
-        return self.hit_policy in ("COLLECT", "RULE ORDER", "OUTPUT ORDER") and not self.aggregation
+        return self.collects and not self.aggregation
 
     @property
     def gives_literals(self) -> bool:
         """Whether the table's value is always that of one rule, which has only literals."""
-        if self.gives_list or self.aggregation:
+        if self.collects:
             return False
         values = (value for rule in self.rules_with_default() for value in rule.outcome)
         return not any(isinstance(value, OutputExpression) for value in values)

@@ -27,6 +27,7 @@ _NEGATED = re.compile(r"not\s*\((.*)\)", re.DOTALL)
 _STRING_OR_COMMENT = re.compile(rf"({QUOTED})|//[^\n]*|/\*.*?\*/", re.DOTALL)
 _STRING_OR_SPACE = re.compile(rf"({QUOTED})|\s+")
 _PLACEHOLDER = re.compile(rf"({QUOTED})|(?<!\w)\?")
+_STRING_OR_ARGUMENTS = re.compile(rf"{QUOTED}|(?<!not)\([^()]*\)")
 _ESCAPE = re.compile(
     r"""\\(?:u([0-9a-fA-F]{4})|U((?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})|(["'\\nrt]))"""
 )
@@ -212,13 +213,21 @@ def on_one_line(text: str) -> str:
     return _STRING_OR_SPACE.sub(lambda match: match[1] or " ", without_comments(text))
 
 
+def _has_placeholder(text: str) -> bool:
+    """Whether a test has a `?`, which stands for the column's value."""
+    return any(not match[1] for match in _PLACEHOLDER.finditer(text))
+
+
 def condition_text(name: str, text: str) -> str:
     """Returns an input entry as a condition on one line, such as `age in [18..65)`."""
     text = on_one_line(text)
-    if _PLACEHOLDER.sub(lambda match: match[1] or "", text) != text:
-        if _OPERATOR.match(text) and len(_TEST.findall(text)) > 1:
-            return f"{name} in ({text.removeprefix('?').strip()})"
-        return _PLACEHOLDER.sub(lambda match: match[1] or name, text)
+    if _OPERATOR.match(text) and not _has_placeholder(text[1:]):
+        text = text.removeprefix("?").strip()
+    if _has_placeholder(text):
+        if "," in _STRING_OR_ARGUMENTS.sub("", text):
+            return f"{name} in ({text})"
+        subject = f"({name})" if re.search(r"[-+*/<=>]", name) else name
+        return _PLACEHOLDER.sub(lambda match: match[1] or subject, text)
     negated = _NEGATED.fullmatch(text)
     if negated:
         return f"{name} not in ({negated[1]})"

@@ -28,10 +28,12 @@ from contrastive_formats.dmn.scope import (
     Scope,
     UncomputableError,
     Value,
+    input_type,
 )
 from contrastive_formats.dmn.steps import (
     BoundColumn,
     ExpressionStep,
+    Step,
     TableStep,
     input_path,
     is_collected,
@@ -102,8 +104,16 @@ class Logic:
             places = enumerate(table_step.output_names)
             outputs: dict[str, Value] = {key: table_step.output(place) for place, key in places}
             read = ReadDecision(table_step, value, outputs)
-        read.step.required = [other.step for other in required]
+        # The case gives a free decision's value, so that needs nothing, and is read as an input.
+        if not self._is_free(read.step):
+            steps = [other.step for other in required]
+            read.step.required = [step for step in steps if not self._is_free(step)]
         return read
+
+    def _is_free(self, step: Step) -> bool:
+        """Whether a step only hands on free inputs."""
+        paths = map(input_path, step.expressions)
+        return isinstance(step, ExpressionStep) and all(path in self.free for path in paths)
 
     def _whole_table(self, value: Value) -> TableStep | None:
         """Returns the table whose whole value this is, unless that is another decision."""
@@ -118,13 +128,12 @@ class Logic:
         """Returns a decision that is no table. A structure has an output for each field."""
         name = scope.owner
         logic = next(iter(decision.all(*_BOXED_TAGS)), decision)
-        results = _results(value, name, scope, is_field=False)
-        if not results:
+        try:
+            results = _results(value, name, scope)
+        except UncomputableError:
             value = self._free(name, _text_of(logic), decision.first("variable"), scope)
-            results = _results(value, name, scope, is_field=False)
-        # An input that a structure merely hands on need not be given, if it has anything else.
-        computed = {key: result for key, result in results.items() if not input_path(result)}
-        step = ExpressionStep(name, logic.line, computed or results, _text_of(logic))
+            results = _results(value, name, scope)
+        step = ExpressionStep(name, logic.line, results, _text_of(logic))
         outputs = {result: step.output(place) for place, result in enumerate(step.expressions)}
         value = _with_outputs(value, outputs)
         parts = dict.fromkeys(variable_names(decision), value)
@@ -202,7 +211,7 @@ class Logic:
             return self._logic_of(element, part_scope.within(tag))
 
         return chosen(
-            single(part("if", scope), scope),
+            single(self._kept(part("if", scope), scope, logic.line), scope),
             lambda branch: part("then", branch),
             lambda branch: part("else", branch),
             scope,
@@ -265,10 +274,10 @@ class Logic:
         columns = [self._column(column, scope) for column in table.columns]
         results = {}
         for rule in table.rules_with_default():
-            for entry in rule.outcome:
+            for entry, data_type in zip(rule.outcome, table.output_types, strict=True):
                 if isinstance(entry, OutputExpression) and entry.text not in results:
                     with self._at(rule.line):
-                        results[entry.text] = self._output_entry(entry, scope)
+                        results[entry.text] = self._output_entry(entry, data_type, scope)
         name = self._unused_name(scope.owner)
         return TableStep(name, element.line, table, columns, results, scope.guard)
 
@@ -335,14 +344,16 @@ class Logic:
             text = feel.condition_text(column.expression, tests.text)
             return self._free_input(text, text, DataType("boolean", False, [], {}), scope)
 
-    def _output_entry(self, entry: OutputExpression, scope: Scope) -> Expression:
+    def _output_entry(
+        self, entry: OutputExpression, data_type: DataType, scope: Scope
+    ) -> Expression:
         """Returns the meaning of an output entry that is no literal."""
         try:
             value = self._literal(entry.text, entry.language, scope, is_entry=True)
             return _literal_list(value) or single(value, scope)
         except UncomputableError:
             text = feel.on_one_line(entry.text)
-            return self._free_input(text, text, self._diagram.types.of(None), scope)
+            return self._free_input(text, text, data_type, scope)
 
     def _free(self, label: str, text: str, typed: Element | None, scope: Scope) -> Value:
         """Returns a free input of an element's type. A structure has one for each field."""
@@ -390,19 +401,21 @@ def _value_of(step: TableStep) -> Value:
     return {name: step.output(place) for place, name in enumerate(step.output_names)}
 
 
-def _results(value: Value, name: str, scope: Scope, is_field: bool) -> dict[str, Expression]:
-    """Returns the parts of a value that an outcome can hold, each under its dotted name."""
+def _results(value: Value, name: str, scope: Scope, prefix: str = "") -> dict[str, Expression]:
+    """Returns the outputs of a decision's value: itself, or each field under its dotted name."""
     if isinstance(value, dict):
         results: dict[str, Expression] = {}
         for key, part in value.items():
-            results |= _results(part, f"{name}.{key}" if is_field else key, scope, is_field=True)
-        return results
+            if not isinstance(part, Function):
+                results |= _results(part, prefix + key, scope, f"{prefix}{key}.")
+        if results:
+            return results
     if isinstance(value, Expression) and is_collected(value):
         return {name: value}
-    try:
-        return {name: _literal_list(value) or single(value, scope)}
-    except UncomputableError:
-        return {}
+    path = input_path(value)
+    if path is not None and input_type(scope.diagram, path).kind not in VARIABLE_KINDS:
+        return {name: constant(f"(the input {path})")}  # So the case need not give all of it.
+    return {name: _literal_list(value) or single(value, scope)}
 
 
 def _literal_list(value: Value) -> Expression | None:

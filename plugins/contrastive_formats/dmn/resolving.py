@@ -78,13 +78,14 @@ class Resolver:
                 return self._called(node, scope)
             case Form.IN:
                 subject, tests = node.operands
-                return self._passes(self._value(subject, scope), tests, scope, is_cell=False)
+                value = self._keep(self._value(subject, scope), scope)
+                return self._passes(value, tests, scope, is_cell=False)
             case Form.RANGE | Form.TESTS | Form.ENTRY | Form.UNCOMPUTABLE:
                 raise UncomputableError
             case "if":
                 condition, if_true, otherwise = node.operands
                 return chosen(
-                    self._single(condition, scope),
+                    single(self._keep(self._value(condition, scope), scope), scope),
                     lambda branch: self._value(if_true, branch),
                     lambda branch: self._value(otherwise, branch),
                     scope,

@@ -98,6 +98,10 @@ class _Builder:
         self._asked = asked
         self._book = book
         self._logic = Logic(diagram, asked)
+        decisions = self._logic.decisions
+        self._steps = needed_for([decisions[decision].step for decision in asked])
+        needed = set(self._steps)
+        self._read = {decision for decision, read in decisions.items() if read.step in needed}
 
     def build(self) -> None:
         """Declares the inputs, and adds each decision after those that it requires."""
@@ -106,7 +110,7 @@ class _Builder:
             if usage.name in self._logic.free:
                 self._book.free[usage.name] = self._logic.free[usage.name].text
         builder = DecisionBuilder(self._diagram, self._book)
-        for step in needed_for([read.step for read in self._logic.decisions.values()]):
+        for step in self._steps:
             builder.add(step)
         self._book.unused_inputs = self._unused_inputs()
         self._book.unread_outputs = self._unread_outputs()
@@ -115,19 +119,19 @@ class _Builder:
         """Returns the names of the decisions that are not read, and of their outputs."""
         names: set[str] = set()
         for decision in self._diagram.decisions:
-            if decision not in self._logic.decisions:
+            if decision not in self._read:
                 names.update(aliases(decision))
                 for table in decision.all("decisionTable"):
                     names.update(map(name_of, table.all("output")))
-        return names - self._diagram.input_data.keys()
+        return names - self._diagram.input_data.keys() - self._book.free.keys()
 
     def _unused_inputs(self) -> set[str]:
         """Returns the names that a case for the whole file may give, but that are not read."""
         diagram = self._diagram
         names = {*diagram.input_data, *self._logic.free}
         for decision in diagram.decisions:
-            expressions = input_expressions(decision)
-            if decision not in self._logic.decisions:
+            if decision not in self._read:
+                expressions = input_expressions(decision)
                 names.update(expression.replace("`", "") for expression in expressions)
                 expressions.append(decision.text_at("literalExpression", "text"))
                 names.update(_DOTTED_NAME.findall(" ".join(expressions)))

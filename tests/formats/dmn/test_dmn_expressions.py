@@ -139,6 +139,11 @@ def test_a_table_in_a_branch_that_is_not_taken_cannot_fail(rules):
     assert ruleset.why({"a": 9, "b": 1}).outcome is None
 
 
+def test_a_table_has_no_gap_where_it_is_not_called(rules):
+    positive = knowledge_model("f", ["x"], table([column("x")], [("> 0", "1")], policy="UNIQUE"))
+    assert not rules(*NUMBERS, positive, literal("d", "if a > 0 then f(a) else 0")).lint().findings
+
+
 @pytest.mark.parametrize(
     ("expression", "value"),
     [("count(risks)", 2), ("sum(risks)", 30), ("20 in risks", True), ("max(risks) > 25", False)],
@@ -187,6 +192,13 @@ def test_what_we_cannot_compute_is_an_input_under_its_label(logic, rules):
     offer = decision("offer", [column("risky")], [("true", '"no"'), ("-", '"yes"')], ["risky"])
     ruleset = rules(boxed("risky", logic), offer)
     assert [ruleset.why({"risky": risky}).outcome for risky in (True, False)] == ["no", "yes"]
+
+
+def test_a_free_decision_needs_nothing_that_it_requires(rules):
+    doubled = literal("doubled", "for x in items return 2 * x")
+    many = literal("many", "count(doubled) > 2", ["doubled"])
+    ruleset = rules(doubled, many, literal("d", "if many then 1 else 0", ["many"]))
+    assert ruleset.why({"many": True, "items": [1, 2]}).outcome == 1
 
 
 def test_a_scripted_column_or_cell_is_an_input_too(rules):
