@@ -123,7 +123,12 @@ class _Search:
         if best is None:
             return BestChange(Status.UNSOLVABLE if self._is_finished else Status.UNKNOWN)
         cell = self._cell(best, is_closed=False)
-        point = decimal_point(self._solver, self._axes, cell, best.limit_point) or best.point
+        moving = {
+            name: bound
+            for name, bound in best.limit_point.items()
+            if best.point[name] != self._starts.get(name)
+        }
+        point = best.point | (decimal_point(self._solver, self._axes, cell, moving) or {})
         numbers = dict.fromkeys(self._axes)
         for name, number in point.items():
             numbers[name] = self._axes[name].variable.value_at(plain_number(number))
