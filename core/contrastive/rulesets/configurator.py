@@ -71,7 +71,7 @@ class Configurator:
         consequences = self._domains.consequences(chosen, self._backbone.ruled_out(choices))
         if consequences.forced or consequences.outcomes:
             self._prover.prove_forced(chosen, consequences.forced | consequences.outcomes)
-        return consequences
+        return consequences.evaluated(chosen)
 
     def completion(self, chosen: Values) -> Values | None:
         """Returns values of the open variables that make the choices a valid case, or None."""

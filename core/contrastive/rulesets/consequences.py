@@ -8,6 +8,7 @@ consequences are read off from the wires that no valid case can still make true.
 
 import operator
 from collections.abc import Set as AbstractSet
+from fractions import Fraction
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from contrastive.rulesets.outcomes import has_outcome, outcome_formulas
 from contrastive.rulesets.words import outcome_text
 from contrastive.variables import categories_text
 from contrastive.variables.axis import Categories, Numbers, exact
+from contrastive.variables.linear import Linear
 from contrastive.variables.quotients import plain_number
 
 
@@ -32,6 +34,24 @@ class Consequences(NamedTuple):
     """In words, the variables and outputs that have lost some values, but have several left."""
     outcomes: Values
     """The outputs of decisions that have one value left."""
+
+    def evaluated(self, chosen: Values) -> "Consequences":
+        """Returns them with a value for each computed outcome whose variables are all settled.
+
+        Any other computed outcome may still have several values, so it only counts as narrowed.
+        """
+        settled = chosen | self.forced
+        narrowed = dict(self.narrowed)
+        outcomes = {}
+        for name, outcome in self.outcomes.items():
+            if not isinstance(outcome, Linear):
+                outcomes[name] = outcome
+            elif settled.keys() >= set(outcome.expression.names):
+                value = outcome.at(settled)
+                outcomes[name] = plain_number(value) if isinstance(value, Fraction) else value
+            else:
+                narrowed[name] = f"{name} is {outcome}"
+        return Consequences(self.forced, narrowed, outcomes)
 
 
 def with_implied_cuts(book: Rulebook, chosen: Values) -> Rulebook:

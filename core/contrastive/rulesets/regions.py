@@ -19,7 +19,7 @@ from contrastive.logic.formula import FALSE, TRUE, Formula, all_of, any_of, atom
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.words import MOST_LISTED, values_text
-from contrastive.variables import OTHER
+from contrastive.variables import OTHER, Interval
 from contrastive.variables.axis import Categories, Numbers
 from contrastive.variables.linear import Linear
 from contrastive.variables.quotients import plain_number
@@ -108,7 +108,8 @@ class _SumInterval(_Interval):
     """The condition that a sum lies in a run of adjacent cells, whose ends are fractions."""
 
     def __init__(self, book: Rulebook, total: Linear, values: Values) -> None:
-        self._total = total
+        self._scale = book.sum_scales[total]
+        self._written = total * self._scale
         self._has_value = has_numbers(book, total)
         super().__init__(book.sums[total], total.at(values))
 
@@ -117,15 +118,19 @@ class _SumInterval(_Interval):
         return self._has_value & super()._cells(first, last)
 
     def text(self) -> str:
-        """Returns the condition in words, without the brackets of the axis's name."""
-        return self._axis.interval(self._ends()).text(str(self._total))
+        """Returns the condition in words, about the sum as the rules write it."""
+        low, low_included, high, high_included = self._axis.interval(self._ends())
+        ends: list[Any] = [None if end is None else end * self._scale for end in (low, high)]
+        if self._scale > 0:
+            interval = Interval(ends[0], low_included, ends[1], high_included)
+        else:
+            interval = Interval(ends[1], high_included, ends[0], low_included)
+        return interval.text(str(self._written))
 
     def to_json(self) -> Any:
         """Returns the ends of the interval, and whether each is included."""
-        return {
-            key: plain_number(end) if isinstance(end, Fraction) else end
-            for key, end in super().to_json().items()
-        }
+        ends = super().to_json().items()
+        return {key: plain_number(end) if isinstance(end, Fraction) else end for key, end in ends}
 
 
 class _Choice:

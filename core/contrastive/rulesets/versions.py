@@ -143,8 +143,8 @@ class Versions:
 
     def _meanings(self, book: Rulebook) -> Iterator[tuple[str, Formula]]:
         """Yields each atom of a version's numbers, enumerations and sums, with its formula."""
-        for total, sum_axis in book.sums.items():
-            yield from sum_meanings(self.joint, total, sum_axis).items()
+        for total in book.sums:
+            yield from sum_meanings(self.joint, book, total).items()
         for name, axis in book.axes.items():
             if isinstance(axis, Numbers):
                 joint_axis = cast(Numbers, self.joint.axes[name])
@@ -216,12 +216,13 @@ class Versions:
                 ]
 
 
-def sum_meanings(book: Rulebook, total: Linear, axis: Numbers) -> dict[str, Formula]:
+def sum_meanings(book: Rulebook, version: Rulebook, total: Linear) -> dict[str, Formula]:
     """Returns a book's formula for each atom that another version has on the axis of a sum."""
     meanings = {}
-    for cut, below in axis.cuts.items():
+    for cut, below in version.sums[total].cuts.items():
         test = operator.le if cut.is_included else operator.lt
         meanings[below.name] = book.compared_sum(total - Linear(offset=exact(cut.value)), test)
+    book.sum_scales[total] = version.sum_scales[total]
     return meanings
 
 

@@ -23,7 +23,9 @@ def freedom_premises(*books: Rulebook | None) -> list[str]:
 
 def free_texts(names: Iterable[str]) -> list[str]:
     """Returns for each of these variables the assumption that it is free."""
-    return [f"{name} may have any value, so an example may be impossible" for name in names]
+    return [
+        f"the value of {name} is taken as free, so an example may be impossible" for name in names
+    ]
 
 
 def with_computed_values(book: Rulebook, example: Values) -> tuple[Values, list[str]]:

@@ -3,6 +3,10 @@
 To a SAT solver, `debt <= 100`, `income > 50` and `debt - 3 * income > 0` are unrelated atoms. So
 its refutations are sound, but one of its models may be true of no numbers. Here each model goes to
 the arithmetic solver, and each conflict comes back as a clause, until a model is real.
+
+Most atoms do not matter to a question, and random values for them would cause endless conflicts.
+So the SAT solver starts from a *guess*, the truths of some real numbers. Only the atoms in which
+its models depart from the guess are *binding*, and numbers that meet those give the next guess.
 """
 
 from collections.abc import Mapping, Sequence
@@ -56,6 +60,8 @@ class _RefiningSolver:
         self._arithmetic = Arithmetic(book)
         known = set(self._arithmetic.atoms())
         self._numbers = {name: number for number, name in enumerate(atoms, 1) if name in known}
+        self._guess: dict[str, bool] = {}
+        """The truth of each atom for the last numbers that were found."""
         self.lemmas: list[tuple[Literal, ...]] = []
         """The clauses that were learnt from conflicts."""
 
@@ -70,23 +76,42 @@ class _RefiningSolver:
 
     def solve(self, assumptions: Sequence[int] = ()) -> bool:
         """Returns whether there is a model with these literals that some numbers make true."""
-        while self._solver.solve(assumptions):
-            conflict = self._arithmetic.conflict(self._literals(self._solver.get_model()))
-            if conflict is None:
+        binding: set[str] = set()
+        while self._solve_near_guess(assumptions):
+            truths = self._truths(self._solver.get_model())
+            departures = {name for name in truths if truths[name] is not self._guess.get(name)}
+            if not departures:
                 return True
-            lemma = tuple(Literal(name, not is_true) for name, is_true in conflict.literals)
-            self.lemmas.append(lemma)
-            self._solver.add_clause(list(map(self._wire, lemma)))
+            # A solver may ignore its phases. Checking the whole model then ensures progress.
+            is_whole = departures <= binding
+            binding |= departures
+            conflict = self._arithmetic.conflict(truths.items(), None if is_whole else binding)
+            if conflict is not None:
+                self._learn(conflict.literals)
+            elif is_whole:
+                self._guess = truths
+                return True
+            else:
+                self._guess = truths | self._arithmetic.truths_in_solution()
         return False
 
-    def _literals(self, model: list[int]) -> list[Literal]:
-        """Returns what a model says about numbers. It ends at the last variable of any clause."""
-        return [
-            Literal(name, model[number - 1] > 0)
-            for name, number in self._numbers.items()
-            if number <= len(model)
-        ]
+    def _solve_near_guess(self, assumptions: Sequence[int]) -> bool:
+        """Returns whether the clauses have a model, and tries the truths of the guess first."""
+        guessed = (name for name in self._numbers if name in self._guess)
+        self._solver.set_phases([self._wire(name, self._guess[name]) for name in guessed])
+        return bool(self._solver.solve(assumptions))
 
-    def _wire(self, literal: Literal) -> int:
-        number = self._numbers[literal.atom]
-        return number if literal.positive else -number
+    def _learn(self, conflict: list[Literal]) -> None:
+        """Adds the clause that one of a conflict's literals is false."""
+        lemma = tuple(Literal(name, not is_true) for name, is_true in conflict)
+        self.lemmas.append(lemma)
+        self._solver.add_clause([self._wire(*literal) for literal in lemma])
+
+    def _truths(self, model: list[int]) -> dict[str, bool]:
+        """Returns what a model says about numbers. It ends at the last variable of any clause."""
+        numbers = self._numbers.items()
+        return {name: model[number - 1] > 0 for name, number in numbers if number <= len(model)}
+
+    def _wire(self, name: str, is_true: bool) -> int:
+        """Returns the solver's literal that an atom has a truth value."""
+        return self._numbers[name] if is_true else -self._numbers[name]

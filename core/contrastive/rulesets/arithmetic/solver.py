@@ -8,8 +8,9 @@ Import this module only for a rulebook that has sums, since z3 is slow to load.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from fractions import Fraction
+from itertools import dropwhile
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ import z3
 from contrastive.errors import BackendError
 from contrastive.logic.explanation import Literal
 from contrastive.rules import Rulebook
-from contrastive.variables.axis import Numbers, exact
+from contrastive.variables.axis import Cut, Numbers, exact
 
 _GRID_DECIMALS = (0, 1, 2, 4, 6, 9)
 """The numbers of decimals that are tried for the values of a solution, in this order."""
@@ -33,18 +34,27 @@ class Conflict(NamedTuple):
 
 
 class _Side(NamedTuple):
-    """The literals that bound one number or sum from one side, the tightest first."""
+    """The atoms that bound one number or sum from one side, the tightest first."""
 
-    bounds: list[Literal]
+    atoms: list[str]
+    is_upper: bool
+    """Whether they bound it from above, and so are true."""
     premises: list[Literal]
     """That its variables are not null, without which the bounds say nothing."""
+
+    def bound(self, position: int = 0) -> Literal:
+        """Returns one of its bounds, by default the tightest."""
+        return Literal(self.atoms[position], self.is_upper)
 
 
 class _Quantity(NamedTuple):
     """A number or a sum."""
 
+    factors: Mapping[str, Fraction]
+    cuts: list[Cut]
+    """In rising order."""
     atoms: list[str]
-    """The atoms of its cuts, in rising order."""
+    """The atom of each cut."""
     null_atoms: list[str]
     """The atoms that one of its variables is null."""
 
@@ -68,6 +78,8 @@ class Arithmetic:
         """For each atom: z3's term of its quantity, its cut, and whether the cut is included."""
         self._switches: dict[Literal, Any] = {}
         """For each bound that was used, a Boolean constant of z3 that imposes it."""
+        self._bounds: dict[int, Literal] = {}
+        """The bound of each of those constants, by its id."""
         for name, axis in self._axes.items():
             self._add_quantity({name: Fraction(1)}, axis)
         for total, axis in book.sums.items():
@@ -82,25 +94,40 @@ class Arithmetic:
         true = set(true_atoms)
         return [Literal(name, name in true) for name in self.atoms()]
 
-    def conflict(self, literals: Iterable[Literal]) -> Conflict | None:
+    def conflict(
+        self, literals: Iterable[tuple[str, bool]], binding: Container[str] | None = None
+    ) -> Conflict | None:
         """Returns some of the literals that contradict each other, or None if all can hold.
 
         Each bound is the weakest of the given ones that will do, so the conflict rules out much.
+        With `binding`, only the bounds of these atoms must hold, and those that they imply.
         """
-        sides = self._sides(dict(literals))
-        if self._can_hold(side.bounds[0] for side in sides):
+        sides = self._sides(dict(literals), binding)
+        if self._can_hold(side.bound() for side in sides):
             return None
-        core = {switch.get_id() for switch in self._solver.unsat_core()}
-        sides = [side for side in sides if self._switch(side.bounds[0]).get_id() in core]
+        core = {self._bounds[switch.get_id()] for switch in self._solver.unsat_core()}
+        sides = [side for side in sides if side.bound() in core]
         needed: list[Literal] = []
         premises: list[Literal] = []
         while sides:
             side = sides.pop()
-            weakest = self._weakest(side.bounds, [*needed, *(other.bounds[0] for other in sides)])
+            weakest = self._weakest(side, [*needed, *(other.bound() for other in sides)])
             if weakest is not None:
                 needed.append(weakest)
                 premises += side.premises
         return Conflict(list(dict.fromkeys([*needed, *premises])))
+
+    def truths_in_solution(self) -> dict[str, bool]:
+        """Returns each cut's truth for the numbers with which `conflict` has just found none."""
+        model = self._solver.model()
+        values = {name: _value_in(model, unknown) for name, unknown in self._unknowns.items()}
+        truths = {}
+        for quantity in self._quantities:
+            value = sum(values[name] * factor for name, factor in quantity.factors.items())
+            passed = bisect_left(quantity.cuts, True, key=lambda cut: cut.has(value))
+            truths |= dict.fromkeys(quantity.atoms[:passed], False)
+            truths |= dict.fromkeys(quantity.atoms[passed:], True)
+        return truths
 
     def solve(
         self, literals: Iterable[Literal], near: Mapping[str, Any]
@@ -111,7 +138,7 @@ class Arithmetic:
         get few decimals, and then one by one come as near to that value, or to 0, as they can.
         """
         truths = dict(literals)
-        conflict = self.conflict(Literal(*pair) for pair in truths.items())
+        conflict = self.conflict(truths.items())
         if conflict is not None:
             return conflict
         names = dict.fromkeys([*filter(self._axes.__contains__, near), *self._axes])
@@ -120,7 +147,7 @@ class Arithmetic:
             for name in names
             if not truths.get(self._null_atoms.get(name, ""))
         }
-        switches = [self._switch(side.bounds[0]) for side in self._sides(truths)]
+        switches = [self._switch(side.bound()) for side in self._sides(truths)]
         self._solver.push()
         try:
             self._solver.add(*switches)
@@ -149,26 +176,35 @@ class Arithmetic:
         for cut in cuts:
             self._cuts[axis.cuts[cut].name] = term, exact(cut.value), cut.is_included
         null_atoms = [self._null_atoms[name] for name in factors if name in self._null_atoms]
-        self._quantities.append(_Quantity([axis.cuts[cut].name for cut in cuts], null_atoms))
+        atoms = [axis.cuts[cut].name for cut in cuts]
+        self._quantities.append(_Quantity(factors, cuts, atoms, null_atoms))
 
-    def _sides(self, truths: Mapping[str, bool]) -> list[_Side]:
+    def _sides(
+        self, truths: Mapping[str, bool], binding: Container[str] | None = None
+    ) -> list[_Side]:
         """Returns the bounds that these truth values set on each number and sum."""
         sides = []
-        for atoms, null_atoms in self._quantities:
+        for _, _, atoms, null_atoms in self._quantities:
             if any(map(truths.get, null_atoms)):
                 continue
             premises = [Literal(name, False) for name in null_atoms]
-            upper = [Literal(name, True) for name in atoms if truths.get(name)]
-            lower = [Literal(name, False) for name in reversed(atoms) if truths.get(name) is False]
-            sides += [_Side(bounds, premises) for bounds in (upper, lower) if bounds]
+            for is_upper, ordered in ((True, atoms), (False, atoms[::-1])):
+                bounds = [name for name in ordered if truths.get(name) is is_upper]
+                if binding is not None:
+                    bounds = list(dropwhile(lambda name: name not in binding, bounds))
+                if bounds:
+                    sides.append(_Side(bounds, is_upper, premises))
         return sides
 
-    def _weakest(self, bounds: list[Literal], others: list[Literal]) -> Literal | None:
+    def _weakest(self, side: _Side, others: list[Literal]) -> Literal | None:
         """Returns the last bound that contradicts the others, or None if they do so alone."""
         if not self._can_hold(others):
             return None
-        count = bisect_left(bounds, True, lo=1, key=lambda bound: self._can_hold([bound, *others]))
-        return bounds[count - 1]
+
+        def is_too_weak(position: int) -> bool:
+            return self._can_hold([side.bound(position), *others])
+
+        return side.bound(bisect_left(range(len(side.atoms)), True, lo=1, key=is_too_weak) - 1)
 
     def _switch(self, bound: Literal) -> Any:
         """Returns the Boolean constant that, as an assumption, imposes a bound."""
@@ -176,6 +212,7 @@ class Arithmetic:
             term, value, is_included = self._cuts[bound.atom]
             is_below = term <= value if is_included else term < value
             switch = self._switches[bound] = z3.FreshBool(ctx=self._context)
+            self._bounds[switch.get_id()] = bound
             self._solver.add(z3.Implies(switch, is_below if bound.positive else z3.Not(is_below)))
         return self._switches[bound]
 
@@ -243,5 +280,9 @@ class _Rounding:
 
     def _value(self, name: str) -> Fraction:
         """Returns a number's value in the current solution."""
-        value = self._model.eval(self._unknowns[name], model_completion=True)
-        return Fraction(value.as_string())
+        return _value_in(self._model, self._unknowns[name])
+
+
+def _value_in(model: z3.ModelRef, unknown: Any) -> Fraction:
+    """Returns a number's value in one of z3's models."""
+    return Fraction(model.eval(unknown, model_completion=True).as_string())

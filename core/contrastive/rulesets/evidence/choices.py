@@ -108,13 +108,20 @@ class ChoiceProver:
         """Gives each of these values a wire, unless it has one."""
         if all((name, value_key(value)) in self._wires for name, value in values):
             return
-        conditions = [self._question.has_values({name: value}) for name, value in values]
+        formulas = [self._has_value(name, value) for name, value in values]
         if len(self._book.atoms()) > self._atom_count:  # No rule compares a number with its value.
             self._encode()
-        for (name, value), condition in zip(values, conditions, strict=True):
-            formula = all_of(self._book.formulas(condition.rules))
+        for (name, value), formula in zip(values, formulas, strict=True):
             wire = self._encoding.circuit.wire(formula)
             self._wires[name, value_key(value)] = wire
+
+    def _has_value(self, name: str, value: Any) -> Formula:
+        """Returns the formula that a variable has a value, or that an output is given as it."""
+        book = self._book
+        if name in book.outputs and book.outputs[name][0].is_computed:
+            decision, place = book.outputs[name]
+            return decision.is_decided(lambda outcome: outcome[place] == value)
+        return all_of(book.formulas(self._question.has_values({name: value}).rules))
 
     def _refute(self, chosen: Values, wires: list[int], claim: str) -> None:
         """Proves that the choices imply all wires. Raises BackendError with the `claim` if not."""

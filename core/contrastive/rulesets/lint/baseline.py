@@ -39,9 +39,9 @@ class Baseline:
             self._meanings[name] = atom(name) if name in new.flags else FALSE
         for name, old_axis in self._old.axes.items():
             self._align(old_axis, self.book.axes.get(name))
-        for total, old_axis in self._old.sums.items():
+        for total in self._old.sums:
             if self._aligned_numbers.issuperset(total.factors):
-                self._meanings |= sum_meanings(self.book, total, old_axis)
+                self._meanings |= sum_meanings(self.book, self._old, total)
 
     def _align(self, old_axis: Axis, new_axis: Axis | None) -> None:
         """Gives the old axis's atoms their meanings, and adds to the new axis what that takes."""
