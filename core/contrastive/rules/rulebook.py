@@ -378,6 +378,13 @@ class Rulebook:
         book._syntax = None
         return book
 
+    def variables_only(self) -> "Rulebook":
+        """Returns a book with just these variables and sums, which is quick to send to a worker."""
+        book = Rulebook(self.path)
+        book.flags, book.helpers = self.flags, self.helpers
+        book.axes, book.sums = dict(self.axes), dict(self.sums)
+        return book
+
     def laws(self) -> list[Formula]:
         """Returns what holds between the atoms of each variable, as `age <= 17` → `age <= 20`."""
         laws = [law for axis in self.all_axes().values() for law in axis.laws()]

@@ -188,7 +188,7 @@ class Changes:
         search = DirectSearch(ARITHMETIC_SOLVER, (ARITHMETIC_SOLVER,), _no_problem)
         is_by_cost = self._objective is Objective.COST
         query = ChangeQuery(
-            book=self._book,
+            book=self._book.variables_only(),
             values=self._values,
             requirement=all_of([problem.foil, problem.allowed or TRUE]),
             changed={name: ~self._unchanged(name) for name in self._chosen},
@@ -207,7 +207,7 @@ class Changes:
             search = self._with_count_proved(search, problem, changed, best.fewest, driver)
         if best.true_atoms is None:
             return Change(search, best.status)
-        without_sums = self._book.apart()
+        without_sums = self._book.variables_only()
         without_sums.sums = {}
         new_values = values_at(without_sums, best.true_atoms, self._values) | best.numbers
         change = self._change_to(new_values, best.true_atoms, search, best.status)
@@ -239,7 +239,9 @@ class Changes:
         fewer = TRUE if fewest is None else Formula(Op.ATMOST, changed, bound=fewest - 1)
         refuted = all_of([problem.foil, problem.allowed or TRUE, fewer])
         with suppress(TimeoutError):
-            lemmas = driver.call(partial(lemmas_against, self._book, refuted), 1 / 2)
+            lemmas = driver.call(
+                partial(lemmas_against, self._book.variables_only(), refuted), 1 / 2
+            )
             result = driver.solve(_narrowed(problem, lemmas), 1 / 2)
             if result.proved:
                 count = None

@@ -78,7 +78,7 @@ def why(
     if row is not None:
         # A case that breaks the rules would have that for its reason.
         rules = TRUE if false_rules else book.formula()
-        cut_book = pinned(book, values)
+        cut_book = pinned(book.variables_only(), values)
         held = held_values(book, values)
         given = rules & formula_of_values(cut_book, held) if held else rules
         movable = {name: value for name, value in values.items() if name not in held}

@@ -11,7 +11,7 @@ from enum import StrEnum
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from contrastive.logic.formula import FALSE, Assignment, Formula, all_of, any_of
+from contrastive.logic.formula import FALSE, Assignment, Formula, all_of, any_of, truths
 from contrastive.rules import Decision, Policy, Row, Rule
 from contrastive.rules.aggregation import simplest
 from contrastive.rules.decisions import Outcome
@@ -56,8 +56,11 @@ def decide(decision: Decision, case_atoms: Assignment) -> Row | NoOutcome:
     unmet = decision.unmet(case_atoms)
     if unmet:
         return NoOutcome(decision.name, Cause.OUTSIDE, list(unmet))
-    for table in (*decision.sources, decision):
-        rows = table.matching(case_atoms)
+    tables = (*decision.sources, decision)
+    # Later tables share the formulas of earlier ones, so all are evaluated at once.
+    holds = truths((row.condition for table in tables for row in table.rows), case_atoms)
+    for table in tables:
+        rows = table.matching_by(holds)
         if len(rows) > 1:
             return NoOutcome(decision.name, Cause.OVERLAP, [row.rule for row in rows])
     return rows[0] if rows else NoOutcome(decision.name, Cause.GAP, [])

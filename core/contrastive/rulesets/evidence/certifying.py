@@ -157,7 +157,9 @@ def _in_clauses(
         return None
     cases = statement.cases
     try:
-        lemmas = driver.call(partial(prove_empty, book, case, cases, statement.words), 1 / 2)
+        lemmas = driver.call(
+            partial(prove_empty, book.variables_only(), case, cases, statement.words), 1 / 2
+        )
     except TimeoutError:
         uncovered.append(f"{statement.words} {_TOO_LATE}")
         return None

@@ -155,7 +155,9 @@ class Question:
 
     def prove_empty(self, cases: Cases, claim: str, driver: Driver, share: float = 1) -> None:
         """Proves a claim a second time. Raises BackendError if it is false, or TimeoutError."""
-        driver.call(partial(prove_empty, self.book, self.case, cases, claim), share)
+        driver.call(
+            partial(prove_empty, self.book.variables_only(), self.case, cases, claim), share
+        )
 
     def rate(self, name: str) -> Fraction:
         """Returns what it costs to move a variable by a distance of 1."""
