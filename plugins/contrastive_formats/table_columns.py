@@ -282,7 +282,9 @@ class Input:
 
     def _option_formula(self, book: Rulebook, option: list[Comparison]) -> Formula:
         """Returns the formula of one comparison, or of the two ends of a range."""
-        values = [self._expressions.get(part.word) or self._value(part) for part in option]
+        values: list[Any] = [
+            self._expressions.get(part.word) or self._value(part) for part in option
+        ]
         is_fixed_range = len(values) == 2 and not any(
             part.word in self._expressions for part in option
         )

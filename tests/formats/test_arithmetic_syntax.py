@@ -45,6 +45,7 @@ def outcome(rule_set, case):
         ("0 < a < b", lambda a, b: 0 < a < b),
         ("a>b->a*2>3", lambda a, b: a <= b or a * 2 > 3),
         ("a + b in (1, 3)", lambda a, b: a + b in (1, 3)),
+        ("a in (-b, 1)", lambda a, b: a in (-b, 1)),
         ("a not in (b, 3)", lambda a, b: a not in (b, 3)),
         ("abs(a - b) <= min(a, 2, b + 1)", lambda a, b: abs(a - b) <= min(a, 2, b + 1)),
         ("a / b > 0.5", lambda a, b: b != 0 and a / b > 0.5),
@@ -117,6 +118,13 @@ def test_an_undeclared_name_is_a_number_in_arithmetic_and_a_flag_in_a_test(rules
     assert outcome(rule_set, case | {"is_parent": True}) == "no"
 
 
+def test_a_choice_in_an_outcome_never_passes_for_a_text(rules):
+    start = "var is_member: flag\ndecide d:\n  otherwise => "
+    assert outcome(rules(start + "if is_member then 1 else 2"), {"is_member": True}) == 1
+    with pytest.raises(InputError, match=r"r.rules:3: .*quotes"):
+        rules(start + "if is_member then Gold else Basic")
+
+
 def test_a_let_goes_above_its_first_use(rules):
     with pytest.raises(InputError, match=r"r.rules:2: `let d` .* goes above its first use"):
         rules("let c = d + 1\nlet d = c + 1\nc > 0")
@@ -165,6 +173,7 @@ def test_a_decision_states_its_hit_policy(rules, policy, of_both, of_neither):
         ("a < (b + 1", r"expected an operator or '\)' \(column 11"),
         ("let c = c + 1", "`let c` uses itself"),
         ("a + 1 < limit", "'limit' is compared, but is not a declared variable"),
+        ("region < region", "texts, which have no order"),
         ("let a = 1", "needs a name of its own"),
         ("let unused = a / 0", "division by zero"),
         ("a < " + "(" * 5000 + "b" + ")" * 5000, "limit of 50 levels"),

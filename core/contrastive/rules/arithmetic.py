@@ -12,7 +12,7 @@ from contrastive.logic.formula import Formula
 from contrastive.rules.decisions import Row
 from contrastive.rules.output_terms import rows_of
 from contrastive.rules.terms import Term, Terms, term_of
-from contrastive.variables.comparisons import TESTS, unquoted
+from contrastive.variables.comparisons import MIRRORED, TESTS, unquoted
 from contrastive.variables.expression_syntax import ExpressionSyntax
 from contrastive.variables.expressions import NAME, Expression, constant, named
 from contrastive.variables.variable import Variable
@@ -120,11 +120,18 @@ class _CheckedTerms(Terms):
                 _require_test(test, f"an operand of {operation!r}")
         if operation == "/" and list(operands[1]) == [_ZERO]:
             raise InputError("there is a division by zero")
+        if TESTS.get(operation) in MIRRORED and any(map(_has_texts, operands)):
+            raise InputError(f"{operation!r} does not fit texts, which have no order; use = or !=")
         term = super().applied(operation, *operands)
         if _NULL in term and (operation in TESTS or operation in _CONNECTIVES):
             is_true = self.truth(term)
             return term_of([(_TRUE, is_true), (_FALSE, ~is_true)])
         return term
+
+
+def _has_texts(term: Term) -> bool:
+    """Returns whether a term can be a text."""
+    return any(isinstance(piece, Expression) and piece.kind == "string" for piece in term)
 
 
 def _require_test(term: Term, what: str) -> None:

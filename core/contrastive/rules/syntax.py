@@ -24,10 +24,11 @@ if TYPE_CHECKING:
     from contrastive.rules.rulebook import Rulebook
 
 _ANY_ARITHMETIC = re.compile(r"[-+*/(−×÷]|^if\s")
+_CHOICE = re.compile(r"if\s.*\sthen\s.*\selse\s|if\s*\(")
 _PRODUCT = re.compile(r"[\w)] ?\* ?[\w(]")
 _CLEAR_ARITHMETIC = re.compile(r"[*×÷]|\b(?:min|max|abs|if)\s*\(|^if\s.*\sthen\s")
 """What hardly any text has that also spells an expression."""
-_LIKELY_ARITHMETIC = re.compile(rf"{_CLEAR_ARITHMETIC.pattern}|\+|\s[-−/]\s|[0-9]/|/[0-9]")
+_LIKELY_ARITHMETIC = re.compile(rf"{_CLEAR_ARITHMETIC.pattern}|\+|^-|\s[-−/]\s|[0-9]/|/[0-9]")
 """Without spaces, a hyphen or a slash between names is more often part of a text."""
 
 
@@ -156,6 +157,8 @@ class RulesSyntax(Comparisons):
 
         So does a product with a misspelt name, which is then refused, and does not pass for a text.
         """
+        if _CHOICE.match(word):  # Its test may read any variable.
+            return any(name in word for name in self._operand_names())
         is_product = _PRODUCT.search(word) is not None
         if not is_product and not any(name in word for name in self._names):
             return False

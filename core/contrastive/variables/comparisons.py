@@ -318,7 +318,8 @@ class Comparisons(ABC):
             end = _after_space(text, start + len(word))
             if text.startswith((",", closing), end):
                 return word, text[end], end + 1
-        raise InputError("expected a list of values after 'in', as in region in (EU, US)")
+        error = NotPlainError if text.startswith(("(", "-", "−"), start) else InputError
+        raise error("expected a list of values after 'in', as in region in (EU, US)")
 
     def _formula(self, subject: Any, test: _Test) -> Formula:
         """Returns the formula that the subject passes a test."""
