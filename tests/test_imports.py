@@ -60,7 +60,7 @@ def imports(package):
 
 
 def test_the_tutorial_lists_each_public_modules_names():
-    assert len(documented()) == 18
+    assert len(documented()) == 19
     for name, listed in documented().items():
         module = import_module(name)
         assert sorted(listed) == sorted(module.__all__), name

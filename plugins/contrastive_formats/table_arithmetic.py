@@ -5,7 +5,6 @@ Names and texts need no quotes, so a word is an expression only where it can be 
 
 import re
 from collections.abc import Collection
-from difflib import get_close_matches
 
 from contrastive import InputError, unknown
 from contrastive.expressions import Expression, ExpressionSyntax, named
@@ -21,6 +20,8 @@ class _OpenSyntax(ExpressionSyntax):
 
     def other_word(self, written: str) -> Expression:
         """Returns a text in quotes, or a new name. Raises InputError for a misspelt column."""
+        from difflib import get_close_matches  # Few tables need it, so they start sooner.
+
         if unquoted(written) != written or not written.isidentifier():
             return super().other_word(written)
         if get_close_matches(written, self.names.all, cutoff=0.8):

@@ -1,0 +1,6 @@
+"""What a plugin needs to give expressions their meaning in a rulebook, as tests and as outcomes."""
+
+from contrastive.rules.output_terms import decision_of_terms, output_term, rows_of
+from contrastive.rules.terms import Term, Terms
+
+__all__ = ["Term", "Terms", "decision_of_terms", "output_term", "rows_of"]
