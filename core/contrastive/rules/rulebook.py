@@ -374,7 +374,11 @@ class Rulebook:
         book.sums = {total: axis.apart() for total, axis in self.sums.items()}
         book.sum_scales = dict(self.sum_scales)
         book.computed = dict(self.computed)
+        book.computed_places = dict(self.computed_places)
         book.divisions = list(self.divisions)
+        book.unguarded_divisors = set(self.unguarded_divisors)
+        if self.axes:  # A test of a text can add a computed flag.
+            book.flags, book._declared_flags = dict(self.flags), list(self._declared_flags)
         book._syntax = None
         return book
 

@@ -386,7 +386,6 @@ def values_at(
     for name, axis in book.axes.items():
         values[name] = axis.nearest(case_atoms, near.get(name, axis.variable.usual_value))
     if book.sums:
-        for name, number in real_values(book, case_atoms, near | values).items():
-            values[name] = book.variable(name).value_at(number)
+        values |= real_values(book, case_atoms, near | values)
     listed_flags = book.flags if flags is None else flags
     return values | {name: name in case_atoms for name in listed_flags}

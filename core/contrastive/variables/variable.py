@@ -54,6 +54,11 @@ class Variable:
     is_nullable: bool = False
     """Whether it may be null. An enumeration then has None among its categories."""
 
+    def __post_init__(self) -> None:
+        if self.is_date:  # Arithmetic on the bounds, as in joining two versions, gives plain ints.
+            object.__setattr__(self, "low", Day(self.low))
+            object.__setattr__(self, "high", Day(self.high))
+
     @classmethod
     def date(cls, name: str, low: Day = FIRST_DAY, high: Day = LAST_DAY) -> "Variable":
         """Returns a variable whose values are the days from `low` to `high`."""
