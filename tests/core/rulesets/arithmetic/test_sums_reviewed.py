@@ -9,6 +9,9 @@ from typing import NamedTuple
 import pytest
 
 from contrastive import read_rules
+from contrastive.logic.explanation import Literal
+from contrastive.rulesets.arithmetic.solver import Arithmetic, Conflict
+from contrastive.rulesets.cases import literals_in
 from contrastive.variables import Interval
 from support import seeds
 
@@ -277,3 +280,30 @@ def test_an_example_that_rests_on_a_product_may_be_impossible(tmp_path):
     (gap,) = answer.findings
     assert "may be impossible, since income * debt is taken as free" in gap.message
     assert answer.assumptions == gap.assumptions != []
+
+
+def test_a_product_is_free_until_the_choices_settle_it(tmp_path):
+    rules = rules_of(tmp_path, "income * debt <= 100")
+    assert "taken as free" in rules.check({"income": 20}, partial=True).assumptions[0]
+    assert not rules.check({"income": 20, "debt": 6}, partial=True).valid
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_a_conflict_is_real_and_minimal(seed, tmp_path):
+    random = Random(seed)
+    book = (
+        World([random_condition(random, "|") for _ in range(8)], []).read(tmp_path / "a.rules").book
+    )
+    arithmetic = Arithmetic(book)
+    cases = [set(literals_in(book, case)) for case in CASES]
+    for _ in range(10):
+        literals = [Literal(name, random.random() < 0.5) for name in arithmetic.atoms()]
+        literals = random.sample(literals, 6)
+        solution = arithmetic.solve(literals, near={})
+        if not isinstance(solution, Conflict):
+            assert set(literals) <= set(literals_in(book, solution))
+            continue
+        conflict = set(solution.literals)
+        assert conflict <= set(literals)
+        assert not any(conflict <= case for case in cases)
+        assert all(any(conflict - {spare} <= case for case in cases) for spare in conflict)
