@@ -88,7 +88,8 @@ class Domains:
             for axis in book.axes.values()
         ]
         for name, (decision, position) in book.outputs.items():
-            if decision.name in book.decisions:
+            # There are too many lists to rule them out one by one.
+            if decision.name in book.decisions and not decision.is_list:
                 self._others.append(_Output(name, decision, position, circuit))
 
     def wires(self) -> list[int]:
