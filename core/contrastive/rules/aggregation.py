@@ -1,24 +1,14 @@
-"""Works out what the matching rows of a table come to together, for one case or for all.
+"""The aggregations, by which a table that collects makes one number of the rows that match."""
 
-For all cases, the rows are taken in turn. Each partial result keeps the formula under which the
-rows so far give it, and equal results are joined. So a sum of whole points over many rows takes
-about the number of rows times the number of totals, and not one formula for each set of rows.
-"""
-
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from enum import StrEnum
 from fractions import Fraction
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
-from contrastive.errors import InputError
-from contrastive.logic.formula import TRUE, Formula, any_of
+from contrastive.rules.partial_results import Group, PartialResults
 from contrastive.variables.expressions import constant
 from contrastive.variables.linear import Linear
-
-MOST_PARTIAL_RESULTS = 250_000
-"""The most partial results that the rows of one table may have, added up over its rows."""
-State = TypeVar("State", bound=Hashable)
 
 
 class Aggregation(StrEnum):
@@ -33,15 +23,12 @@ class Aggregation(StrEnum):
         """Returns the result for some rows' values. With none, a count is 0 and the rest null."""
         return simplest(reduce(self._step, map(_exactly, values), self._start))
 
-    def results(self, entries: Iterable[tuple[Any, Formula]], subject: str) -> dict[Any, Formula]:
-        """Returns each result with its formula, given each row's value and condition."""
-        exact_entries = [(_exactly(value), condition) for value, condition in entries]
-        if self in (Aggregation.MIN, Aggregation.MAX):
-            # With the best value first, a later row changes no result but null.
-            exact_entries = [entry for entry in exact_entries if entry[0] is not None]
-            exact_entries.sort(key=lambda entry: entry[0], reverse=self is Aggregation.MAX)
-        results = accumulated(exact_entries, self._step, self._start, subject)
-        return {simplest(result): formula for result, formula in results.items()}
+    def results(self, groups: Iterable[Group], subject: str) -> PartialResults:
+        """Returns what these groups of rows can come to. Its numbers are integers or fractions."""
+        exact_groups = [
+            [(_exactly(value), condition) for value, condition in group] for group in groups
+        ]
+        return PartialResults(exact_groups, self._step, self._start, subject)
 
     @property
     def _start(self) -> int | None:
@@ -58,39 +45,6 @@ class Aggregation(StrEnum):
         if isinstance(so_far, Linear) or isinstance(value, Linear):
             return _exactly(as_sum(so_far) + as_sum(value))
         return so_far + value
-
-
-def accumulated(
-    entries: Iterable[tuple[Any, Formula]],
-    step: Callable[[State, Any], State],
-    start: State,
-    subject: str,
-) -> dict[State, Formula]:
-    """Returns each result of applying `step` to the values whose conditions hold, with its formula.
-
-    The formulas exclude each other and cover all cases. Past `MOST_PARTIAL_RESULTS`, it raises an
-    InputError that names the `subject`.
-    """
-    states = {start: TRUE}
-    size = 0
-    for value, condition in entries:
-        fails = ~condition
-        ways: dict[State, list[Formula]] = {}
-        for state, formula in states.items():
-            next_state = step(state, value)
-            if next_state == state:
-                ways.setdefault(state, []).append(formula)
-            else:
-                ways.setdefault(state, []).append(formula & fails)
-                ways.setdefault(next_state, []).append(formula & condition)
-                size += 1
-        if size > MOST_PARTIAL_RESULTS:
-            raise InputError(
-                f"{subject} has over {MOST_PARTIAL_RESULTS:,} partial results; "
-                "round its values, or split the table"
-            )
-        states = {state: any_of(formulas) for state, formulas in ways.items()}
-    return states
 
 
 def as_sum(value: Any) -> Linear:

@@ -7,7 +7,8 @@ A *case* gives each variable a value. The *foil* is the outcome that the user wa
 Boolean variable.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -17,8 +18,9 @@ from typing import Any, NamedTuple, cast
 from contrastive.errors import InputError
 from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of, truths
 from contrastive.logic.notation import Op
-from contrastive.rules.aggregation import Aggregation
+from contrastive.rules.aggregation import Aggregation, simplest
 from contrastive.rules.foils import read_foils
+from contrastive.rules.partial_results import Group, PartialResults
 from contrastive.variables.expressions import kind_of
 from contrastive.variables.linear import Linear
 
@@ -164,6 +166,8 @@ class Decision:
     """What a table that collects makes of its rows' values. With None, it gives their list."""
     is_expression: bool = False
     """Whether it is a literal expression or a context, whose rows are only its branches."""
+    group_numbers: dict[Rule, int] = field(default_factory=dict)
+    """If the table collects, a number that rows share only if no two of them match together."""
 
     def __post_init__(self) -> None:
         if self.aggregation is not None:
@@ -181,7 +185,11 @@ class Decision:
 
     def __getstate__(self) -> dict[str, Any]:
         # The totals' formulas share their parts, which a pickle would hold once for each.
-        return {key: value for key, value in vars(self).items() if key != "totals"}
+        return {
+            key: value
+            for key, value in vars(self).items()
+            if key not in ("totals", "_results", "_matches")
+        }
 
     @property
     def is_list(self) -> bool:
@@ -203,26 +211,55 @@ class Decision:
     def outcomes(self) -> list[Outcome]:
         """The distinct outcomes that it may give or, for a list, the distinct entries."""
         if self.aggregation is not None:
-            return list(self.totals)
+            gives_null = any(row.outcome[0] is None for row in self.rows)
+            results = [
+                result for result in self._results.results if result is not None or gives_null
+            ]
+            default = [] if self.default is None else [self.default.outcome]
+            return list(dict.fromkeys([*((simplest(result),) for result in results), *default]))
         return list(dict.fromkeys(row.outcome for row in self.rows_with_default()))
+
+    @cached_property
+    def _results(self) -> PartialResults:
+        """What the rows of a table that aggregates can come to, apart from its default."""
+        assert self.aggregation is not None
+        return self.aggregation.results(self.groups(0), f"the {self.aggregation} of {self.name}")
 
     @cached_property
     def totals(self) -> dict[Outcome, Formula]:
         """Each outcome of a table that aggregates, with the formula that the table gives it."""
-        assert self.aggregation is not None
-        entries = [(row.outcome[0], row.condition) for row in self.rows]
-        results = self.aggregation.results(entries, f"the {self.aggregation} of {self.name}")
-        matches = any_of(row.condition for row in self.rows)
-        totals: dict[Outcome, Formula] = {}
-        for result, formula in results.items():
-            is_of_no_row = result == self.aggregation.of([])
-            if not is_of_no_row or (result == 0 and self.default is None):
-                totals[result,] = formula
-            elif result is None and any(value is None for value, _ in entries):
-                totals[result,] = formula & matches
+        formulas = {
+            (simplest(result),): formula for result, formula in self._results.formulas.items()
+        }
+        totals = {
+            outcome: self._or_default(formulas.get(outcome, FALSE), is_default_wanted=False)
+            for outcome in self.outcomes
+        }
         if self.default is not None:
-            totals[self.default.outcome] = totals.get(self.default.outcome, FALSE) | ~matches
+            is_total = totals.get(self.default.outcome, FALSE)
+            totals[self.default.outcome] = self._or_default(is_total, is_default_wanted=True)
         return totals
+
+    def _or_default(self, formula: Formula, is_default_wanted: bool) -> Formula:
+        """Returns that a formula about the aggregate holds or, if no row matches, the default."""
+        if self.default is None and self.has_no_gaps:
+            return formula
+        return formula | ~self._matches if is_default_wanted else formula & self._matches
+
+    @cached_property
+    def _matches(self) -> Formula:
+        """The formula that some row matches."""
+        return any_of(row.condition for row in self.rows)
+
+    def groups(self, place: int) -> list[Group]:
+        """Returns each row's value at a place and its condition, grouped by `group_numbers`."""
+        groups: dict[Hashable, list[tuple[Any, Formula]]] = {}
+        repeats = Counter[Rule]()
+        for position, row in enumerate(self.rows):
+            repeats[row.rule] += 1  # Two copies of a row do match together.
+            key = self.group_numbers.get(row.rule, -1 - position), repeats[row.rule]
+            groups.setdefault(key, []).append((row.outcome[place], row.condition))
+        return list(groups.values())
 
     def require_fit(self, aggregation: Aggregation, place: int) -> None:
         """Raises InputError unless the values of the output at a place can be aggregated."""
@@ -240,7 +277,7 @@ class Decision:
         """Returns each row and the default, with the formula that a list has an entry from it."""
         rows = [(row, row.condition) for row in self.rows]
         if self.default is not None:
-            rows.append((self.default, ~any_of(row.condition for row in self.rows)))
+            rows.append((self.default, ~self._matches))
         return rows
 
     def entries(self, place: int) -> list[tuple[Any, Formula]]:
@@ -329,7 +366,8 @@ class Decision:
         It assumes that the policy is met.
         """
         if self.aggregation is not None:
-            return any_of(formula for total, formula in self.totals.items() if is_wanted(total))
+            formula = self._results.among(lambda result: is_wanted((simplest(result),)))
+            return self._or_default(formula, bool(self.default and is_wanted(self.default.outcome)))
         if self.is_list:
             rows_given = self.collected_rows()
             return any_of(is_given for row, is_given in rows_given if is_wanted(row.outcome))
@@ -354,7 +392,7 @@ class Decision:
 
     def is_covered(self) -> Formula:
         """Returns the formula that a row matches, or that none needs to."""
-        return TRUE if self.has_no_gaps else any_of(row.condition for row in self.rows)
+        return TRUE if self.has_no_gaps else self._matches
 
     def _if_usable(self, formula: Formula) -> Formula:
         """Returns that a formula holds, and that each policy and domain on the way is met."""

@@ -108,6 +108,8 @@ class _Reader:
             return Demand(place, TESTS[sign], bound)
         if self._takes_any_number and kinds - {"null"} == {"number"}:
             raise InputError(f"the foil {written!r} is no number, or comparison such as '>= 10'")
+        if written not in column and kind_of(bound) == "number" and bound in column:
+            written = bound  # So 2.0 finds 2.
         return Demand(place, operator.eq, column[index_of(written, column, "outcome")])
 
 

@@ -12,11 +12,13 @@ from typing import Any
 
 from contrastive.errors import InputError
 from contrastive.logic.formula import FALSE, TRUE, Formula, all_of, any_of
-from contrastive.rules.aggregation import Aggregation, accumulated, simplest
+from contrastive.rules.aggregation import Aggregation, simplest
 from contrastive.rules.decisions import Decision, Entry, Row, Rule
 from contrastive.rules.foils import Demand
+from contrastive.rules.outputs import OutputTest
+from contrastive.rules.partial_results import PartialResults
 from contrastive.rules.rulebook import Rulebook
-from contrastive.rules.terms import COLLECTED, Piece, Term, Terms, piece_of, term_of
+from contrastive.rules.terms import COLLECTED, Piece, Term, Terms, TotalTerm, piece_of, term_of
 from contrastive.variables.comparisons import TESTS, Test
 from contrastive.variables.expressions import Expression, constant
 from contrastive.variables.linear import Linear
@@ -30,6 +32,8 @@ def output_term(book: Rulebook, decision: Decision, place: int) -> Term:
     book.consult(decision)
     if decision.is_list:
         return {Expression(COLLECTED, value=(decision, place)): TRUE}
+    if decision.aggregation is not None:
+        return _total_term(book, decision)
     values = dict.fromkeys(outcome[place] for outcome in decision.outcomes)
     pieces = [
         (piece_of(value), book.output_is(decision, place, (value,)))
@@ -37,6 +41,25 @@ def output_term(book: Rulebook, decision: Decision, place: int) -> Term:
         if value is not None
     ]
     return term_of([*pieces, (constant(None), ~any_of(formula for _, formula in pieces))])
+
+
+def _total_term(book: Rulebook, decision: Decision) -> Term:
+    """Returns the term of a table that aggregates."""
+    values = {piece_of(value): value for (value,) in decision.outcomes if value is not None}
+    is_null = ~book.output_is(decision, 0, tuple(values.values()))
+
+    def among(pieces: Sequence[Piece]) -> Formula:
+        totals = tuple(values[piece] for piece in pieces if piece in values)
+        is_total = book.output_is(decision, 0, totals)
+        return is_total if len(totals) == len(pieces) else is_total | is_null
+
+    term = TotalTerm(among)
+    for piece, value in values.items():
+        test = OutputTest(decision, 0, (value,))
+        book.output_tests[test.name] = test
+        term[piece] = test.wrapped(decision.totals[value,])
+    term[constant(None)] = is_null
+    return term
 
 
 def computed_passes(
@@ -78,7 +101,9 @@ def applied_to_list(terms: Terms, operation: str, operands: Sequence[Piece]) -> 
         if operation in list(Aggregation) and not others and not is_order_unknown:
             aggregation = Aggregation(operation)
             decision.require_fit(aggregation, place)
-            results = aggregation.results(entries, f"the {operation} of {decision.name}")
+            default = [entries[-1:]] if decision.default else []
+            subject = f"the {operation} of {decision.name}"
+            results = aggregation.results([*decision.groups(place), *default], subject).formulas
             return term_of((piece_of(result), formula) for result, formula in results.items())
     return terms.applied(operation, *(_spelt_out({operand: TRUE}) for operand in operands))
 
@@ -133,9 +158,7 @@ def _lists(piece: Piece) -> Iterator[tuple[Piece, Formula]]:
             f"the list of {decision.name} has computed entries, so it can only be given to "
             "'list contains', 'count' and 'sum'"
         )
-    entries = [(constant(value).value, condition) for value, condition in decision.entries(place)]
-    empty: tuple[Any, ...] = ()
-    lists = accumulated(
-        entries, lambda values, value: (*values, value), empty, f"the list of {decision.name}"
-    )
+    rows = [[(constant(value).value, condition)] for value, condition in decision.entries(place)]
+    subject = f"the list of {decision.name}"
+    lists = PartialResults(rows, lambda values, value: (*values, value), (), subject).formulas
     yield from ((constant(values), formula) for values, formula in lists.items())

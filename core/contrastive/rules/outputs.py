@@ -30,6 +30,10 @@ class OutputTest(NamedTuple):
         """Returns the wrapped formula. Like `Decision.gives`, it assumes that the policy is met."""
         values = set(self.values)
         passes = self.decision.gives(lambda outcome: outcome[self.place] in values)
+        return self.wrapped(passes)
+
+    def wrapped(self, passes: Formula) -> Formula:
+        """Returns a formula that means this test, in its wrapper."""
         return Formula(Op.AND, (passes,), name=self.name)
 
 

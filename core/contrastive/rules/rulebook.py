@@ -254,7 +254,7 @@ class Rulebook:
     def output_is(self, decision: Decision, place: int, values: tuple[Any, ...]) -> Formula:
         """Returns the formula that an output is one of some values, as the outcomes hold them."""
         test = OutputTest(decision, place, values)
-        if test.name not in self.output_tests:
+        if test.name not in self._output_formulas:
             self.output_tests[test.name] = test
             self._output_formulas[test.name] = test.formula()
         return self._output_formulas[test.name]
@@ -314,6 +314,12 @@ class Rulebook:
         has no name in its file.
         """
         decision.refuse_mixed_outcomes()
+        if decision.policy.collects:
+            from contrastive.rules.exclusion import exclusive_groups  # It loads a SAT solver.
+
+            numbers = exclusive_groups([row.condition for row in decision.rows], self.laws())
+            rules = [row.rule for row in decision.rows]
+            decision.group_numbers.update(zip(rules, numbers, strict=True))
         self.decisions[decision.name] = decision
         for place, output in enumerate(decision.outputs):
             name = f"{decision.name}.{output}" if len(decision.outputs) > 1 else decision.name

@@ -10,7 +10,7 @@ computed too, since it has no one result.
 """
 
 import operator
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
@@ -52,6 +52,14 @@ _MOST_PIECES = 10_000
 _MOST_NODES, _DEEPEST = 5_000, 100
 """The limits of an expression that is not linear, once the names of its parts are written out."""
 _NULL, _TRUE, _FALSE, _ZERO = map(constant, (None, True, False, 0))
+
+
+class TotalTerm(dict[Piece, Formula]):
+    """The term of a table that aggregates, which has a short formula for any set of its pieces."""
+
+    def __init__(self, among: Callable[[Sequence[Piece]], Formula]) -> None:
+        super().__init__()
+        self.among = among
 
 
 def piece_of(value: Any) -> Piece:
@@ -108,6 +116,11 @@ class Terms:
             return self.applied("/", self.applied("sum", *operands), count)
         if operation in ("and", "or", "min", "max", "sum") and len(operands) > 2:
             return reduce(lambda first, second: self.applied(operation, first, second), operands)
+        varying = [term for term in operands if len(term) > 1]
+        if operation in TESTS and len(varying) == 1 and isinstance(varying[0], TotalTerm):
+            has_sums = any(isinstance(piece, Linear) for term in operands for piece in term)
+            if not has_sums:
+                return self._on_total(operation, operands, varying[0])
         if prod(map(len, operands)) > _MOST_PIECES:
             raise InputError(f"{operation!r} has over {_MOST_PIECES:,} combinations of values")
         if operation in ("/", "modulo") and list(operands[-1]) == [_ZERO]:
@@ -123,6 +136,15 @@ class Terms:
                 for piece, formula in self._on_pieces(operation, pieces):
                     results.append((piece, both(defined, formula)))
         return term_of(results)
+
+    def _on_total(self, sign: str, operands: Sequence[Term], total: TotalTerm) -> Term:
+        """Returns the term of comparing a table's total with a constant."""
+        totals_by_result: dict[Piece, list[Piece]] = {}
+        for piece in total:
+            sides = ({piece: TRUE} if term is total else term for term in operands)
+            (result,) = self.applied(sign, *sides)
+            totals_by_result.setdefault(result, []).append(piece)
+        return {result: total.among(pieces) for result, pieces in totals_by_result.items()}
 
     def _conditional(
         self, operands: Sequence[Expression], scope: Mapping[str, Term] | None

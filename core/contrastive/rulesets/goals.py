@@ -83,7 +83,7 @@ def _gives_in_any_order(book: Rulebook, decision: Decision, entries: Sequence[Ou
 
 
 def _equals(book: Rulebook, outcome: Outcome, constants: Outcome) -> Formula:
-    """Returns the formula that an outcome has these values. It is TRUE or FALSE if none is a sum."""
+    """Returns the formula that an outcome has these values. With no sum, it is TRUE or FALSE."""
     parts = []
     for place, (value, wanted) in enumerate(zip(outcome, constants, strict=True)):
         if isinstance(value, Linear):
