@@ -121,7 +121,7 @@ class Arithmetic:
         """Returns each cut's truth for the numbers with which `conflict` has just found none."""
         model = self._solver.model()
         values = {name: _value_in(model, unknown) for name, unknown in self._unknowns.items()}
-        truths = {}
+        truths: dict[str, bool] = {}
         for quantity in self._quantities:
             value = sum(values[name] * factor for name, factor in quantity.factors.items())
             passed = bisect_left(quantity.cuts, True, key=lambda cut: cut.has(value))
