@@ -5,31 +5,37 @@ meets null is false, and a value of the wrong type is an error.
 """
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from contrastive.errors import InputError, nearest
 from contrastive.logic.formula import Formula
+from contrastive.rules.book_protocol import Book
 from contrastive.rules.decisions import Row
 from contrastive.rules.output_terms import rows_of
-from contrastive.rules.terms import Term, Terms, term_of
+from contrastive.rules.pieces import Term, term_of
+from contrastive.rules.terms import Terms
 from contrastive.variables.comparisons import MIRRORED, TESTS, unquoted
 from contrastive.variables.expression_syntax import ExpressionSyntax
 from contrastive.variables.expressions import NAME, Expression, constant, named
 from contrastive.variables.variable import Variable
-
-if TYPE_CHECKING:
-    from contrastive.rules.rulebook import Rulebook
-    from contrastive.rules.syntax import RulesSyntax
 
 _NUMERIC = ("+", "-", "*", "/", "**", "neg", "min", "max", "abs")
 _CONNECTIVES = ("and", "or", "not")
 _NULL, _TRUE, _FALSE, _ZERO = map(constant, (None, True, False, 0))
 
 
+class _Comparisons(Protocol):
+    """The reader of plain comparisons, `RulesSyntax`, as far as this module needs it."""
+
+    def meet(self, name: str, is_compared: bool) -> None: ...
+
+    def category_at(self, name: str, text: str, start: int) -> tuple[Any, int] | None: ...
+
+
 class Arithmetic(ExpressionSyntax):
     """Reads expressions over one rulebook's variables, outputs and `let`s."""
 
-    def __init__(self, names: Iterable[str], book: "Rulebook", comparisons: "RulesSyntax") -> None:
+    def __init__(self, names: Iterable[str], book: Book, comparisons: _Comparisons) -> None:
         super().__init__(names)
         self._book, self._comparisons = book, comparisons
 

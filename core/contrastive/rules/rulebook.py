@@ -205,7 +205,8 @@ class Rulebook:
         decision, place = self.outputs[name]
         self.consult(decision)
         if decision.is_computed:
-            from contrastive.rules.output_terms import computed_passes  # It imports this module.
+            # Files with no arithmetic start faster without this module.
+            from contrastive.rules.output_terms import computed_passes
 
             return computed_passes(self, decision, place, test, value)
         return self.output_passes(decision, place, lambda output: test(output, value))

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from contrastive.errors import InputError, listed, nearest
 from contrastive.logic.formula import Formula, walk
 from contrastive.logic.notation import Op
+from contrastive.rules.book_protocol import Book
 from contrastive.rules.decisions import Row
 from contrastive.variables.codes import is_number
 from contrastive.variables.comparisons import Comparisons, NotPlainError, Test
@@ -21,7 +22,6 @@ from contrastive.variables.variable import Variable
 
 if TYPE_CHECKING:
     from contrastive.rules.arithmetic import Arithmetic, OpenArithmetic
-    from contrastive.rules.rulebook import Rulebook
 
 _ANY_ARITHMETIC = re.compile(r"[-+*/(−×÷]|^if\s")
 _CHOICE = re.compile(r"if\s.*\sthen\s.*\selse\s|if\s*\(")
@@ -35,7 +35,7 @@ _LIKELY_ARITHMETIC = re.compile(rf"{_CLEAR_ARITHMETIC.pattern}|\+|^-|\s[-−/]\s
 class RulesSyntax(Comparisons):
     """Parses formulas whose comparisons are about one rulebook's variables and outputs."""
 
-    def __init__(self, book: "Rulebook") -> None:
+    def __init__(self, book: Book) -> None:
         names = [*book.axes, *book.outputs, *book.lets, *book._declared_flags]
         super().__init__(name for name in names if name not in book.computed)
         self._book, self._comparisons = book, list[Formula]()

@@ -10,16 +10,27 @@ computed too, since it has no one result.
 """
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING, Any
 
 from contrastive.errors import InputError
 from contrastive.logic.formula import FALSE, TRUE, Formula, all_of, any_of, atom
+from contrastive.rules.book_protocol import Book
+from contrastive.rules.pieces import (
+    COLLECTED,
+    Piece,
+    Term,
+    TotalTerm,
+    both,
+    negated,
+    piece_of,
+    term_of,
+)
+from contrastive.rules.table_terms import applied_to_list, output_term
 from contrastive.variables.comparisons import MIRRORED, TESTS, Test
 from contrastive.variables.dates import FIRST_DAY
 from contrastive.variables.expressions import CONSTANT, NAME, Expression, constant, named
@@ -38,15 +49,6 @@ from contrastive.variables.functions import (
 from contrastive.variables.linear import Linear
 from contrastive.variables.variable import OTHER
 
-if TYPE_CHECKING:
-    from contrastive.rules.rulebook import Rulebook
-
-Piece = Expression | Linear
-"""A leaf that is a constant, or a sum with at least one summand."""
-Term = dict[Piece, Formula]
-"""The formulas exclude each other, and together hold for every case."""
-COLLECTED = "collected"
-"""The `operation` of the piece for a table's list. Its `value` is the decision and the output."""
 _MOST_PIECES = 10_000
 """The most combinations of pieces that one operation may have."""
 _MOST_NODES, _DEEPEST = 5_000, 100
@@ -54,36 +56,10 @@ _MOST_NODES, _DEEPEST = 5_000, 100
 _NULL, _TRUE, _FALSE, _ZERO = map(constant, (None, True, False, 0))
 
 
-class TotalTerm(dict[Piece, Formula]):
-    """The term of a table that aggregates, which has a short formula for any set of its pieces."""
-
-    def __init__(self, among: Callable[[Sequence[Piece]], Formula]) -> None:
-        super().__init__()
-        self.among = among
-
-
-def piece_of(value: Any) -> Piece:
-    """Returns a value of an outcome, which is a constant or a sum, as a piece."""
-    if isinstance(value, Linear):
-        return value if value.summands else constant(value.at({}))
-    return constant(value)
-
-
-def term_of(pieces: Iterable[tuple[Piece, Formula]]) -> Term:
-    """Returns the term with these pieces. Equal ones are joined, and impossible ones left out."""
-    formulas: dict[Piece, list[Formula]] = {}
-    for piece, formula in pieces:
-        if formula is not FALSE:
-            formulas.setdefault(piece, []).append(formula)
-    if len(formulas) == 1:
-        return dict.fromkeys(formulas, TRUE)
-    return {piece: any_of(ways) for piece, ways in formulas.items()}
-
-
 class Terms:
     """Makes the terms of one rulebook, to which it adds the atoms and variables that they need."""
 
-    def __init__(self, book: "Rulebook") -> None:
+    def __init__(self, book: Book) -> None:
         self._book = book
         self._reached = TRUE
         """Where the `if`s around the present operation take the branch that it stands in."""
@@ -186,8 +162,6 @@ class Terms:
 
     def _output(self, name: str) -> Term:
         """Returns the term of a decision's output, which is null where it has no value."""
-        from contrastive.rules.output_terms import output_term  # It imports this module.
-
         return output_term(self._book, *self._book.outputs[name])
 
     def _divides_by_zero(self, operation: str, pieces: list[Piece], together: Formula) -> Formula:
@@ -211,9 +185,7 @@ class Terms:
     def _on_pieces(self, operation: str, pieces: list[Piece]) -> Iterable[tuple[Piece, Formula]]:
         """Returns what an operation on single pieces can come to, each with its condition."""
         if any(getattr(piece, "operation", None) == COLLECTED for piece in pieces):
-            from contrastive.rules.output_terms import applied_to_list  # It imports this module.
-
-            return applied_to_list(self, operation, pieces).items()
+            return applied_to_list(self.applied, operation, pieces).items()
         constants = [piece.value for piece in pieces if isinstance(piece, Expression)]
         kinds = [piece.kind for piece in pieces]
         is_equality = operation in TESTS and TESTS[operation] not in MIRRORED
@@ -351,20 +323,6 @@ class Terms:
             name = summand.value if summand.operation == NAME else self._book.compute(summand)
             of_variables += Linear.single(named(name)) * factor
         return self._book.compared_sum(of_variables, test)
-
-
-def both(first: Formula, second: Formula) -> Formula:
-    """Returns the conjunction, without an operand that is a constant."""
-    if first is TRUE or second is FALSE:
-        return second
-    return first if second is TRUE or first is FALSE else first & second
-
-
-def negated(formula: Formula) -> Formula:
-    """Returns the negation, which is a constant if the formula is."""
-    if formula is TRUE or formula is FALSE:
-        return FALSE if formula is TRUE else TRUE
-    return ~formula
 
 
 def _where(condition: Formula, term: Term) -> Iterator[tuple[Piece, Formula]]:
