@@ -28,6 +28,7 @@ from contrastive.rulesets.evidence.conditions import (
 from contrastive.rulesets.outcomes import outcome_for_answer
 from contrastive.rulesets.words import outcome_text
 from contrastive.runtime.driver import Driver
+from contrastive.variables import Day
 from contrastive.variables.axis import Numbers
 
 _LONGEST_TEXT = 2000
@@ -176,9 +177,14 @@ def _lemma_text(lemma: Sequence[Literal]) -> str:
 
 
 def _for_json(value: Any) -> Any:
-    """Returns what an atom compares with. The cut for null has None, and a fraction is a text."""
+    """Returns what an atom compares with. The cut for null has None, and a fraction is a text.
+
+    A date is the number of its day, since the checker measures distances.
+    """
     if isinstance(value, Fraction):
         return str(value)
+    if isinstance(value, Day):
+        return int(value)
     return None if value == -math.inf else value
 
 
@@ -233,7 +239,7 @@ class _Writer:
         axes = self._book.axes.items()
         comparisons = self._encoding.comparisons.values()
         return {
-            "case": self._case,
+            "case": {name: _for_json(value) for name, value in self._case.items()},
             "integers": [name for name, axis in axes if axis.variable.is_integer],
             "atoms": [[name, test, _for_json(value)] for name, test, value in comparisons],
             "rules": self._rules | {_DEFINITIONS: [gates]},
