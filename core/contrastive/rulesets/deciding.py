@@ -261,7 +261,7 @@ def _conditions(
             if not all(map(question.is_met, conditions)):
                 raise BackendError("the search gives a reason that the case does not meet")
             within = exceptions._replace(given=[*exceptions.given, *conditions])
-            question.prove_empty(within, "that the reason suffices", driver, 1 / 2)
+            question.prove_reason(within, driver, 1 / 2)
             return conditions
     return [question.has_values({name: value}) for name, value in reason.items()]
 

@@ -8,7 +8,6 @@ Import this module only for a rulebook that has sums, since z3 is slow to load.
 """
 
 import math
-import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -23,7 +22,6 @@ from contrastive.logic.formula import Formula, all_of
 from contrastive.rules import Rulebook
 from contrastive.variables.axis import Cut, Numbers, exact
 
-_TRUE_WIRE = re.compile(r"\(define-fun w(\d+) \(\) Bool\s+true\)")
 _LONGEST_WAIT = 2**31
 """In milliseconds. z3's own value for no time limit is not much larger."""
 
@@ -70,6 +68,7 @@ class SmtSolver:
         self.context = z3.Context()
         self.deadline = deadline
         self._solver = z3.SimpleSolver(ctx=self.context)
+        self._solver.set(relevancy=0)  # It is quicker on circuits, and gives every atom a value.
         self._axes = book.summed_axes()
         self.symbols = {name: f"x{number}" for number, name in enumerate(self._axes)}
         """The SMT-LIB name of each variable that stands in a sum."""
@@ -80,6 +79,7 @@ class SmtSolver:
             term = weighted_sum({self.symbols[name]: factor for name, factor in factors.items()})
             self.quantities.append((term, axis, list(factors)))
         self._wire_count = 0
+        self._constants: dict[int, z3.BoolRef] = {}
         self._solver.from_string(self.declarations())
         self._declare_wires(len(atoms))
         self.require(*self._meanings({name: _wire(wire) for wire, name in enumerate(atoms, 1)}))
@@ -111,16 +111,18 @@ class SmtSolver:
 
     def solve(self, wires: Sequence[int] = ()) -> bool:
         """Returns whether the wires can all be true. Raises TimeoutError at the deadline."""
-        constants = {wire: z3.Bool(_wire(abs(wire)), self.context) for wire in wires}
-        assumed = [
-            constant if wire > 0 else z3.Not(constant) for wire, constant in constants.items()
-        ]
-        return is_satisfiable(self._solver, self.deadline, *assumed)
+        return is_satisfiable(self._solver, self.deadline, *map(self.constant, wires))
 
-    def get_model(self) -> list[int]:
+    def get_model(self) -> "_SignedWires":
         """Returns each wire with its sign in the model that was just found."""
-        true_wires = _true_wires(self._solver.model())
-        return [wire if wire in true_wires else -wire for wire in range(1, self._wire_count + 1)]
+        return _SignedWires(self, self._solver.model(), self._wire_count)
+
+    def constant(self, wire: int) -> z3.BoolRef:
+        """Returns z3's term for a wire."""
+        if wire not in self._constants:
+            term = z3.Bool(_wire(wire), self.context) if wire > 0 else z3.Not(self.constant(-wire))
+            self._constants[wire] = term
+        return self._constants[wire]
 
     def get_core(self) -> list[int]:
         """Returns those of the assumed wires that the last refutation used."""
@@ -143,6 +145,24 @@ class SmtSolver:
         if wires:
             self._solver.from_string("".join(f"(declare-const w{wire} Bool)" for wire in wires))
             self._wire_count = count
+
+
+class _SignedWires:
+    """A model as PySAT lists it. A wire is looked up on demand, since most never are."""
+
+    def __init__(self, solver: SmtSolver, model: z3.ModelRef, count: int) -> None:
+        self._solver, self._model, self._count = solver, model, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: int) -> int:
+        wire = index + 1
+        value = self._model.eval(self._solver.constant(wire), model_completion=True)
+        return wire if z3.is_true(value) else -wire
+
+    def __iter__(self) -> Iterator[int]:
+        return map(self.__getitem__, range(self._count))
 
 
 class CaseSolver(SmtSolver):
@@ -174,7 +194,7 @@ class CaseSolver(SmtSolver):
 
     def true_atoms(self, model: z3.ModelRef) -> frozenset[str]:
         """Returns the atoms that are true in a model."""
-        return self._circuit.assignment(_true_wires(model))
+        return self._circuit.assignment(_SignedWires(self, model, len(self._circuit.atoms)))
 
     def numbers(self, model: z3.ModelRef) -> dict[str, Fraction]:
         """Returns the value in a model of each variable that stands in a sum."""
@@ -206,8 +226,3 @@ def _wire(wire: int) -> str:
 def _clause(wires: Iterable[int]) -> str:
     """Returns a clause in SMT-LIB."""
     return f"(or {' '.join(map(_wire, wires))})"
-
-
-def _true_wires(model: z3.ModelRef) -> set[int]:
-    """Returns the wires that are true in a model. Reading its text is the quickest way."""
-    return set(map(int, _TRUE_WIRE.findall(model.sexpr())))

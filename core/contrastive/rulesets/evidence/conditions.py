@@ -188,6 +188,29 @@ def prove_empty(
     """
     if cases.is_fixed:
         book = pinned(book, case)
+    clauses, atoms = _as_clauses(book, case, cases)
+    boolean_solver = Cadical195(bootstrap_with=clauses)
+    with with_arithmetic(boolean_solver, book, atoms) as solver:
+        if solver.solve():
+            raise BackendError(f"refutes the search's claim {claim}")
+        return list(solver.lemmas) if book.sums else []
+
+
+def prove_empty_by_smt(book: Rulebook, case: Values, cases: Cases, claim: str) -> None:
+    """As `prove_empty`, but z3 gets all clauses at once. That is far quicker with many sums."""
+    from contrastive.rulesets.arithmetic.smt import SmtSolver  # Loads z3.
+
+    if cases.is_fixed:
+        book = pinned(book, case)
+    clauses, atoms = _as_clauses(book, case, cases)
+    solver = SmtSolver(book, atoms)
+    solver.append_formula(clauses)
+    if solver.solve():
+        raise BackendError(f"refutes the search's claim {claim}")
+
+
+def _as_clauses(book: Rulebook, case: Values, cases: Cases) -> tuple[Clauses, Sequence[str]]:
+    """Returns the clauses of a set of cases, and the atoms that their first numbers stand for."""
     encoding = Encoding(book)
     circuit = encoding.circuit
     clauses = encoding.all_clauses([encoding.laws, *cases.given])
@@ -199,8 +222,4 @@ def prove_empty(
         given = set(map(tuple, clauses))
         doubted = set(map(tuple, encoding.all_clauses([cases.broken]))) - given
         clauses.append([-circuit.all_of(map(circuit.any_of, sorted(doubted)))])
-    boolean_solver = Cadical195(bootstrap_with=[*clauses, *circuit.clauses()])
-    with with_arithmetic(boolean_solver, book, circuit.atoms) as solver:
-        if solver.solve():
-            raise BackendError(f"refutes the search's claim {claim}")
-        return list(solver.lemmas) if book.sums else []
+    return [*clauses, *circuit.clauses()], circuit.atoms

@@ -28,6 +28,7 @@ from contrastive.rulesets.evidence.conditions import (
     Condition,
     atoms_true_of,
     prove_empty,
+    prove_empty_by_smt,
     with_named_values,
 )
 from contrastive.rulesets.evidence.limits import Permitted, StatedLimits
@@ -158,6 +159,12 @@ class Question:
         driver.call(
             partial(prove_empty, self.book.variables_only(), self.case, cases, claim), share
         )
+
+    def prove_reason(self, exceptions: Cases, driver: Driver, share: float) -> None:
+        """Proves a second time that a reason has no exceptions. It raises as `prove_empty` does."""
+        prove = prove_empty_by_smt if self.book.sums else prove_empty
+        book = self.book.variables_only()
+        driver.call(partial(prove, book, self.case, exceptions, "that the reason suffices"), share)
 
     def rate(self, name: str) -> Fraction:
         """Returns what it costs to move a variable by a distance of 1."""
