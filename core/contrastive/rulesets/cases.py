@@ -119,6 +119,10 @@ class _CaseBuilder:
         self._notes += notes_on_unnamed(book, values)
         if self._is_partial:
             return Case(values | computed_values(book, values), self._notes, self._options)
+        for name, text in book.free.items():
+            if name not in values:  # Even a flag, since false would be a guess at its value.
+                cause = f"it stands for {text}, which cannot be computed"
+                raise InputError(f"the case has no value for {name!r}: {cause}")
         absent = [name for name in book.axes if name not in values and name not in book.computed]
         if absent:
             raise InputError(f"the case has no value for {listed(absent)}")
