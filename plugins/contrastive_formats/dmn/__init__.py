@@ -3,6 +3,7 @@
 `diagram` knows the decisions of a file and what each requires. `logic` reads their tables
 (`decision_table`), expressions, contexts and calls into a flat list of `steps`. For that, `feel`
 reads simple cells, `parsing` the rest of FEEL, and `resolving` and `scope` say what it means.
+`results` gives other logic its outputs, and `free_inputs` names what cannot be computed.
 `usages` and `inputs` make the variables of a case, `building` makes a decision of each step, and
 `rulebooks` joins them.
 """

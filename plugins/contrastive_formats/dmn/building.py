@@ -7,6 +7,7 @@ Simple tests of an input, or of a table's literals, become formulas directly. Al
 from typing import Any, cast
 
 from contrastive import FALSE, TRUE, Formula, InputError, all_of, any_of
+from contrastive.expressions import Expression, constant, kind_of
 from contrastive.rules import (
     OTHERWISE,
     Aggregation,
@@ -19,11 +20,8 @@ from contrastive.rules import (
     Rule,
     Rulebook,
 )
-from contrastive.rules.output_terms import decision_of_terms, output_term, rows_of
-from contrastive.rules.terms import Term, Terms
+from contrastive.terms import Term, Terms, decision_of_terms, output_term, rows_of
 from contrastive.textfiles import at_line
-from contrastive.variables.expressions import Expression, constant
-from contrastive.variables.functions import kind_of
 from contrastive_formats.dmn import feel, inputs
 from contrastive_formats.dmn.decision_table import (
     DecisionTable,

@@ -3,6 +3,8 @@
 The *hit policy* says what happens when several rules match. FEEL is the language of the cells.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from contrastive import InputError, unknown
@@ -43,7 +45,8 @@ class SimpleTests(NamedTuple):
     cell: feel.Cell
 
 
-class Column(NamedTuple):
+@dataclass(frozen=True)
+class Column:
     """An input of a table."""
 
     expression: str
@@ -57,7 +60,7 @@ class Column(NamedTuple):
     suggested_values: list[SimpleTests]
     """The predefined values of Camunda's editor, which its engine does not check."""
 
-    @property
+    @cached_property
     def simple_entries(self) -> list[SimpleTests]:
         """The entries that are simple tests of literals."""
         return [
@@ -102,8 +105,8 @@ class DecisionTable:
         self.output_labels = [output.attributes.get("label", "") for output in self._outputs]
         self.output_types = [diagram.types.of(output) for output in self._outputs]
         inputs = table.all("input")
-        self._scripts: dict[tuple[int, str], str] = {}
-        """The language of each input entry that is not FEEL, by its column's place and its text."""
+        self._languages: dict[tuple[int, str], str] = {}
+        """The language of each input entry that states one, by its column's place and text."""
         self.rules = [
             self._rule(number, rule, len(inputs))
             for number, rule in enumerate(table.all("rule"), start=1)
@@ -127,7 +130,7 @@ class DecisionTable:
         """Whether the table's value is the list of the outcomes of all rules that match."""
         return self.collects and not self.aggregation
 
-    @property
+    @cached_property
     def gives_literals(self) -> bool:
         """Whether the table's value is always that of one rule, which has only literals."""
         if self.collects:
@@ -171,9 +174,8 @@ class DecisionTable:
             output_entries = [entry.text_at("text") for entry in outputs]
             outcome = tuple(map(self._output_value, outputs))
         for place, entry in enumerate(inputs):
-            language = self._diagram.language_of(entry)
-            if language != FEEL and entries[place]:
-                self._scripts[place, entries[place]] = language
+            if "expressionLanguage" in entry.attributes:
+                self._languages[place, entries[place]] = self._diagram.language_of(entry)
         name = rule.attributes.get("label") or f"rule {number}"
         remarks = [entry.text_at("text") for entry in rule.all("annotationEntry")]
         annotation = "\n".join(filter(None, [rule.text_at("description"), *remarks]))
@@ -193,14 +195,15 @@ class DecisionTable:
     def _column(self, place: int, element: Element) -> Column:
         """Returns the input at this place, with its entries in all rules parsed."""
         expression = input_expression(element)
+        usual_language = self._diagram.language_of(self._table)
         entries: dict[str, UnaryTests] = {}
         for rule in self.rules:
             text = rule.entries[place]
             if text not in entries:
-                language = self._scripts.get((place, text), FEEL)
+                language = self._languages.get((place, text), usual_language)
                 with at_line(self._diagram.path, f"{rule.line}: column {expression!r}"):
                     # A script's `true` matches any input, so no script is read as a simple test.
-                    cell = feel.cell_of(text) if language == FEEL else None
+                    cell = feel.cell_of(text) if language == FEEL or not text else None
                 entries[text] = UnaryTests(text, rule.line, cell, language)
         entries = {text: tests for text, tests in entries.items() if tests.cell != feel.ANYTHING}
         data_type = self._diagram.types.of(element.first("inputExpression"))

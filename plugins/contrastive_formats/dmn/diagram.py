@@ -183,8 +183,10 @@ def input_expressions(decision: Element) -> list[str]:
 
 def input_expression(column: Element) -> str:
     """Returns a column's expression or else the `inputVariable` that Camunda then tests."""
-    expression = column.text_at("inputExpression", "text")
-    for attribute, value in column.attributes.items():
-        if not expression and attribute.endswith(" inputVariable"):
-            expression = value
-    return single_spaced(expression)
+    return single_spaced(column.text_at("inputExpression", "text") or input_variable(column))
+
+
+def input_variable(column: Element) -> str:
+    """Returns the name that Camunda's cells use for a column's value, or "" if it states none."""
+    attributes = column.attributes.items()
+    return next((value for key, value in attributes if key.endswith(" inputVariable")), "")

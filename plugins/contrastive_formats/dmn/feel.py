@@ -13,9 +13,8 @@ from functools import cached_property
 from typing import Any
 
 from contrastive import InputError
-from contrastive.variables import QUOTED, TESTS, Test, number_of
-from contrastive.variables.dates import read_day
-from contrastive.variables.functions import kind_of
+from contrastive.expressions import kind_of
+from contrastive.variables import QUOTED, TESTS, Test, number_of, read_day
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _WORDS = {"true": True, "false": False, "null": None}
@@ -221,9 +220,9 @@ def _has_placeholder(text: str) -> bool:
 def condition_text(name: str, text: str) -> str:
     """Returns an input entry as a condition on one line, such as `age in [18..65)`."""
     text = on_one_line(text)
-    if _OPERATOR.match(text) and not _has_placeholder(text[1:]):
-        text = text.removeprefix("?").strip()
-    if _has_placeholder(text):
+    if text.startswith("?") and _OPERATOR.match(text) and not _has_placeholder(text[1:]):
+        text = text[1:].strip()
+    if "?" in text and _has_placeholder(text):
         if "," in _STRING_OR_ARGUMENTS.sub("", text):
             return f"{name} in ({text})"
         subject = f"({name})" if re.search(r"[-+*/<=>]", name) else name

@@ -13,11 +13,10 @@ from datetime import date
 from typing import Any
 
 from contrastive import Formula, InputError, all_of, any_of
+from contrastive.expressions import kind_of
 from contrastive.rules import Rulebook
 from contrastive.textfiles import at_line
-from contrastive.variables import OTHER, Variable
-from contrastive.variables.dates import Day
-from contrastive.variables.functions import kind_of
+from contrastive.variables import OTHER, Day, Variable
 from contrastive_formats.dmn import feel
 from contrastive_formats.dmn.data_types import DataType
 from contrastive_formats.dmn.decision_table import Column, SimpleTests, read_value_lists

@@ -7,20 +7,21 @@ logic, with its parameters bound. What we cannot compute becomes a *free* input 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
 
 from contrastive import InputError, unknown
-from contrastive.variables.expressions import CONSTANT, NAME, Expression, constant, named
+from contrastive.expressions import CONSTANT, NAME, Expression
 from contrastive_formats.dmn import feel, names
-from contrastive_formats.dmn.data_types import VARIABLE_KINDS, DataType, name_of
+from contrastive_formats.dmn.data_types import DataType, name_of
 from contrastive_formats.dmn.decision_table import (
     Column,
     DecisionTable,
     OutputExpression,
     UnaryTests,
 )
-from contrastive_formats.dmn.diagram import FEEL, Diagram, variable_names
+from contrastive_formats.dmn.diagram import FEEL, Diagram, input_variable, variable_names
+from contrastive_formats.dmn.free_inputs import FreeInputs
 from contrastive_formats.dmn.resolving import Resolver, chosen, simple_condition, single
+from contrastive_formats.dmn.results import literal_list, results_of, with_outputs
 from contrastive_formats.dmn.scope import (
     NULL,
     Function,
@@ -28,7 +29,6 @@ from contrastive_formats.dmn.scope import (
     Scope,
     UncomputableError,
     Value,
-    input_type,
 )
 from contrastive_formats.dmn.steps import (
     BoundColumn,
@@ -51,15 +51,6 @@ _BOXED_TAGS = (
 )
 
 
-class FreeInput(NamedTuple):
-    """An input that stands for an expression that we cannot compute."""
-
-    text: str
-    data_type: DataType
-    context: str
-    """Where local names give the text a meaning of its own, or "" if it means the same anywhere."""
-
-
 class Logic:
     """The steps of some decisions, and of those that they require."""
 
@@ -69,8 +60,7 @@ class Logic:
         self._tables: dict[Element, DecisionTable] = {}
         self._step_names = set(diagram.names.values())
         self._call_count = self._nesting = 0
-        self.free: dict[str, FreeInput] = {}
-        """The free inputs, by their labels."""
+        self.free = FreeInputs(diagram)
         self.decisions: dict[Element, ReadDecision] = {}
         """Each after those that it requires."""
         for decision in diagram.in_order(asked):
@@ -113,7 +103,9 @@ class Logic:
     def _is_free(self, step: Step) -> bool:
         """Whether a step only hands on free inputs."""
         paths = map(input_path, step.expressions)
-        return isinstance(step, ExpressionStep) and all(path in self.free for path in paths)
+        return isinstance(step, ExpressionStep) and all(
+            path in self.free.by_label for path in paths
+        )
 
     def _whole_table(self, value: Value) -> TableStep | None:
         """Returns the table whose whole value this is, unless that is another decision."""
@@ -129,13 +121,13 @@ class Logic:
         name = scope.owner
         logic = next(iter(decision.all(*_BOXED_TAGS)), decision)
         try:
-            results = _results(value, name, scope)
+            results = results_of(value, name, scope)
         except UncomputableError:
-            value = self._free(name, _text_of(logic), decision.first("variable"), scope)
-            results = _results(value, name, scope)
+            value = self.free.of_element(name, _text_of(logic), decision.first("variable"), scope)
+            results = results_of(value, name, scope)
         step = ExpressionStep(name, logic.line, results, _text_of(logic))
         outputs = {result: step.output(place) for place, result in enumerate(step.expressions)}
-        value = _with_outputs(value, outputs)
+        value = with_outputs(value, outputs)
         parts = dict.fromkeys(variable_names(decision), value)
         return ReadDecision(step, value, value if isinstance(value, dict) else parts)
 
@@ -152,7 +144,7 @@ class Logic:
                     raise InputError(f"the logic is nested past the limit of {MAX_NESTING} levels")
                 return self._boxed(logic, scope, variable)
         except UncomputableError:
-            return self._free(scope.owner, _text_of(logic), variable or logic, scope)
+            return self.free.of_element(scope.owner, _text_of(logic), variable or logic, scope)
         finally:
             self._nesting -= 1
 
@@ -329,7 +321,7 @@ class Logic:
         except UncomputableError:
             label = column.element.attributes.get("label") or column.expression
             data_type = column.data_type
-            return self._free_input(label, column.expression, data_type, scope)
+            return self.free.of_type(label, column.expression, data_type, scope)
         return single(self._kept(value, scope, head.line), scope) if value.operands else value
 
     def _condition(
@@ -339,10 +331,13 @@ class Logic:
         try:
             if tests.language != FEEL:
                 raise UncomputableError
-            return self._resolver.condition(tests.text, subject, scope)
+            placeholders = ["?"]
+            if self._diagram.is_camunda:
+                placeholders.append(input_variable(column.element) or "cellInput")
+            return self._resolver.condition(tests.text, subject, scope, placeholders)
         except UncomputableError:
             text = feel.condition_text(column.expression, tests.text)
-            return self._free_input(text, text, DataType("boolean", False, [], {}), scope)
+            return self.free.of_type(text, text, DataType("boolean", False, [], {}), scope)
 
     def _output_entry(
         self, entry: OutputExpression, data_type: DataType, scope: Scope
@@ -350,38 +345,10 @@ class Logic:
         """Returns the meaning of an output entry that is no literal."""
         try:
             value = self._literal(entry.text, entry.language, scope, is_entry=True)
-            return _literal_list(value) or single(value, scope)
+            return literal_list(value) or single(value, scope)
         except UncomputableError:
             text = feel.on_one_line(entry.text)
-            return self._free_input(text, text, data_type, scope)
-
-    def _free(self, label: str, text: str, typed: Element | None, scope: Scope) -> Value:
-        """Returns a free input of an element's type. A structure has one for each field."""
-        data_type = self._diagram.types.of(typed)
-        if not data_type.fields:
-            return self._free_input(label, text, data_type, scope)
-        return {
-            key: self._free_input(f"{label}.{key}", text, self._diagram.types.of(field), scope)
-            for key, field in data_type.fields.items()
-        }
-
-    def _free_input(self, label: str, text: str, data_type: DataType, scope: Scope) -> Expression:
-        """Returns the input that stands for a text. Two meanings never share a label."""
-        if data_type.kind not in VARIABLE_KINDS:
-            data_type = self._diagram.types.of(None)
-        free = FreeInput(text, data_type, scope.owner if scope.local_values else "")
-        real_inputs = (self._diagram.input_data.keys() | self._diagram.column_heads) - {text}
-        if label == scope.owner:
-            real_inputs = set(self._diagram.input_data)  # A column of that name reads the decision.
-        name, number = " ".join(label.split()), 1
-        while name in real_inputs or not _means_the_same(self.free.setdefault(name, free), free):
-            number += 1
-            name = f"{label} ({number})"
-        return named(name)
-
-
-def _means_the_same(first: FreeInput, second: FreeInput) -> bool:
-    return (first.text, first.context) == (second.text, second.context)
+            return self.free.of_type(text, text, data_type, scope)
 
 
 def _is_simple_subject(subject: Expression, scope: Scope) -> bool:
@@ -399,40 +366,6 @@ def _value_of(step: TableStep) -> Value:
     if len(step.output_names) == 1:
         return step.output(0)
     return {name: step.output(place) for place, name in enumerate(step.output_names)}
-
-
-def _results(value: Value, name: str, scope: Scope, prefix: str = "") -> dict[str, Expression]:
-    """Returns the outputs of a decision's value: itself, or each field under its dotted name."""
-    if isinstance(value, dict):
-        results: dict[str, Expression] = {}
-        for key, part in value.items():
-            if not isinstance(part, Function):
-                results |= _results(part, prefix + key, scope, f"{prefix}{key}.")
-        if results:
-            return results
-    if isinstance(value, Expression) and is_collected(value):
-        return {name: value}
-    path = input_path(value)
-    if path is not None and input_type(scope.diagram, path).kind not in VARIABLE_KINDS:
-        return {name: constant(f"(the input {path})")}  # So the case need not give all of it.
-    return {name: _literal_list(value) or single(value, scope)}
-
-
-def _literal_list(value: Value) -> Expression | None:
-    """Returns a list of literals as one constant, or None for any other value."""
-    if not isinstance(value, list):
-        return None
-    literals = [item for item in value if isinstance(item, Expression) and item.kind]
-    return constant(tuple(item.value for item in literals)) if literals == value else None
-
-
-def _with_outputs(value: Value, outputs: dict[Expression, Expression]) -> Value:
-    """Returns a decision's value as others read it: through its outputs, but for mere inputs."""
-    if isinstance(value, dict):
-        return {key: _with_outputs(part, outputs) for key, part in value.items()}
-    if isinstance(value, Expression) and not input_path(value) and not is_collected(value):
-        return outputs.get(value, value)
-    return value
 
 
 def _text_of(logic: Element) -> str:

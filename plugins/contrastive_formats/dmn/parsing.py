@@ -6,11 +6,12 @@ This module imports lark, so it is itself imported only for more than a simple t
 
 from fractions import Fraction
 from functools import cache, lru_cache
+from typing import cast
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from contrastive import InputError
-from contrastive.variables.expressions import NAME, Expression, constant, named
+from contrastive.expressions import NAME, Expression, constant, named
 from contrastive_formats.dmn import feel
 from contrastive_formats.dmn.feel import Form, NotFeelError
 
@@ -28,13 +29,13 @@ def parse(text: str, start: str) -> Expression:
     NotFeelError, which says where, if it breaks the grammar.
     """
     try:
-        tree = _parser().parse(text, start)
+        # With a transformer, lark returns what that builds.
+        tree = cast(Expression, _parser().parse(text, start))
     except UnexpectedInput as error:
         token = getattr(error, "token", None)
         is_cut_short = token is not None and token.type == "$END"
         place = "it ends too soon" if is_cut_short else f"see {text[error.pos_in_stream :][:20]!r}"
         raise NotFeelError(place) from None
-    assert isinstance(tree, Expression)
     level = [tree]
     for _ in range(MAX_DEPTH):
         level = [operand for node in level for operand in node.operands]

@@ -5,12 +5,11 @@ items. What is left, such as a loop or an unknown function, raises UncomputableE
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from contrastive import InputError
+from contrastive.expressions import CONSTANT, FUNCTIONS, NAME, Expression, constant, named
 from contrastive.variables import TESTS
-from contrastive.variables.expressions import CONSTANT, NAME, Expression, constant, named
-from contrastive.variables.functions import FUNCTIONS
 from contrastive_formats.dmn import feel, names
 from contrastive_formats.dmn.data_types import VARIABLE_KINDS
 from contrastive_formats.dmn.feel import Form
@@ -51,15 +50,19 @@ class Resolver:
             return scope.value(path)
         return self._value(_parse(text, "expression", scope), scope)
 
-    def condition(self, text: str, subject: Value, scope: Scope) -> Expression:
-        """Returns the condition that a value passes a cell's unary tests."""
+    def condition(
+        self, text: str, subject: Value, scope: Scope, placeholders: Sequence[str]
+    ) -> Expression:
+        """Returns the condition that a value passes a cell, which may call it by `placeholders`."""
         tests = _parse(feel.on_one_line(text), "tests", scope)
-        scope = scope.with_values({"?": subject})
+        scope = scope.with_values(dict.fromkeys(placeholders, subject))
         first, *others = tests.operands
         if not others and first.operation == Form.CALL and first.value == "not":
-            passes = self._passes(subject, Expression(Form.TESTS, first.operands), scope)
+            passes = self._passes(
+                subject, Expression(Form.TESTS, first.operands), scope, placeholders
+            )
             return Expression("not", (passes,))
-        return self._passes(subject, tests, scope)
+        return self._passes(subject, tests, scope, placeholders)
 
     def _value(self, node: Expression, scope: Scope) -> Value:
         """Returns the value of a node of the syntax tree."""
@@ -79,7 +82,7 @@ class Resolver:
             case Form.IN:
                 subject, tests = node.operands
                 value = self._keep(self._value(subject, scope), scope)
-                return self._passes(value, tests, scope, is_cell=False)
+                return self._passes(value, tests, scope)
             case Form.RANGE | Form.TESTS | Form.ENTRY | Form.UNCOMPUTABLE:
                 raise UncomputableError
             case "if":
@@ -108,20 +111,25 @@ class Resolver:
         return entries
 
     def _passes(
-        self, subject: Value, test: Expression, scope: Scope, is_cell: bool = True
+        self, subject: Value, test: Expression, scope: Scope, placeholders: Sequence[str] = ()
     ) -> Expression:
-        """Returns the condition that a value passes a unary test, or any of a list of tests."""
+        """Returns the condition that a value passes a unary test, or any of a list of tests.
+
+        Only a cell has `placeholders`. A test that names one is a condition by itself.
+        """
         if test.operation in (Form.TESTS, Form.LIST):
-            return _any([self._passes(subject, part, scope, is_cell) for part in test.operands])
+            return _any(
+                [self._passes(subject, part, scope, placeholders) for part in test.operands]
+            )
         if test.operation == Form.RANGE:
             comparisons = [
                 Expression(sign, (single(subject, scope), self._single(end, scope)))
                 for sign, end in zip(test.value, test.operands, strict=True)
             ]
             return _all(comparisons)
-        if is_cell and any(name.partition(".")[0] == "?" for name in test.names):
+        if any(name.partition(".")[0] in placeholders for name in test.names):
             return self._single(test, scope)
-        if is_cell:
+        if placeholders:
             refuse_unquoted_text(test, scope)
         return _is_among(subject, self._value(test, scope), scope)
 

@@ -81,10 +81,16 @@ class DmnRulebook(Rulebook):
                 )
             return self
         if decision in self.decisions and decision not in self._diagram.names.values():
-            return super().part(decision)  # A table within a decision.
+            # A table within a decision, whose name starts with that of the decision.
+            owners = [name for name in self._diagram.names.values() if decision.startswith(name)]
+            return self._built(self._diagram.decision(max(owners, key=len))).part(decision)
         chosen = self._diagram.decision(decision)
         if len(self._diagram.decisions) == 1:
             return self
+        return self._built(chosen)
+
+    def _built(self, chosen: Element) -> Rulebook:
+        """Returns a new rulebook of one decision and what it requires."""
         book = Rulebook(self.path)
         _Builder(self._diagram, [chosen], book).build()
         return book
@@ -107,8 +113,9 @@ class _Builder:
         """Declares the inputs, and adds each decision after those that it requires."""
         for usage in usages_of(self._diagram, self._logic, self._asked):
             inputs.declare(self._book, self._diagram, usage)
-            if usage.name in self._logic.free:
-                self._book.free[usage.name] = self._logic.free[usage.name].text
+            free = self._logic.free.by_label.get(usage.name)
+            if free is not None:
+                self._book.free[usage.name] = free.text
         builder = DecisionBuilder(self._diagram, self._book)
         for step in self._steps:
             builder.add(step)
@@ -128,7 +135,7 @@ class _Builder:
     def _unused_inputs(self) -> set[str]:
         """Returns the names that a case for the whole file may give, but that are not read."""
         diagram = self._diagram
-        names = {*diagram.input_data, *self._logic.free}
+        names = {*diagram.input_data, *self._logic.free.by_label}
         for decision in diagram.decisions:
             if decision not in self._read:
                 expressions = input_expressions(decision)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from contrastive import InputError
-from contrastive.variables.expressions import Expression, constant, named
-from contrastive.variables.functions import FUNCTIONS
+from contrastive.expressions import FUNCTIONS, Expression, constant, named
 from contrastive_formats.dmn.data_types import DataType
 from contrastive_formats.dmn.diagram import Diagram, aliases, variable_names
 from contrastive_formats.dmn.steps import Step, TableStep, input_path, outputs_of

@@ -8,7 +8,7 @@ such as `Client.age`, or a tuple of `Output`s, of which the last that has a valu
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from contrastive.variables.expressions import NAME, Expression, named
+from contrastive.expressions import NAME, Expression, named
 from contrastive_formats.dmn.decision_table import Column, DecisionTable
 
 

@@ -7,9 +7,8 @@ lists the strings that its expressions compare an input with.
 import re
 from collections.abc import Iterator
 
+from contrastive.expressions import CONSTANT, FUNCTIONS, NAME, Expression, constant
 from contrastive.variables import TESTS
-from contrastive.variables.expressions import CONSTANT, NAME, Expression, constant
-from contrastive.variables.functions import FUNCTIONS
 from contrastive_formats.dmn.decision_table import Column, OutputExpression
 from contrastive_formats.dmn.diagram import Diagram
 from contrastive_formats.dmn.inputs import Usage
@@ -41,7 +40,7 @@ def usages_of(diagram: Diagram, logic: Logic, asked: list[Element]) -> list[Usag
             all_steps[step] = None
             for name, column in _reads(step):
                 if name not in usages:
-                    free = logic.free.get(name)
+                    free = logic.free.by_label.get(name)
                     data_type = input_type(diagram, name) if free is None else free.data_type
                     usages[name] = Usage(name, data_type, step.line)
                 columns_by_input.setdefault(name, []).extend(filter(None, [column]))

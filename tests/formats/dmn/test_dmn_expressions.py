@@ -1,7 +1,9 @@
 """FEEL in a DMN file's columns, cells, outputs and boxed expressions."""
 
+import random
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 
@@ -15,6 +17,7 @@ from dmn_files import (
     feel,
     input_data,
     invocation,
+    item,
     knowledge_model,
     literal,
     model,
@@ -129,6 +132,7 @@ def test_a_context_without_a_result_has_an_output_for_each_entry(rules):
     case = {"a": 20, "b": 1}
     assert ruleset.why(case, decision="offer").outcome == {"costs.fee": 10, "total": 11}
     assert list(ruleset.why(case).changes) == ["a"]
+    assert ruleset.why(case, decision="offer.costs.fee").outcome == 10
 
 
 def test_a_table_in_a_branch_that_is_not_taken_cannot_fail(rules):
@@ -194,6 +198,12 @@ def test_what_we_cannot_compute_is_an_input_under_its_label(logic, rules):
     assert [ruleset.why({"risky": risky}).outcome for risky in (True, False)] == ["no", "yes"]
 
 
+def test_a_case_must_give_a_free_input(rules):
+    cell = decision("d", [column("code")], [('matches(?, "^A")', "1"), ("-", "0")])
+    with pytest.raises(InputError, match=r"no value for .*matches.* cannot be computed"):
+        rules(cell).why({"code": "A1"})
+
+
 def test_a_free_decision_needs_nothing_that_it_requires(rules):
     doubled = literal("doubled", "for x in items return 2 * x")
     many = literal("many", "count(doubled) > 2", ["doubled"])
@@ -257,3 +267,45 @@ def test_a_plain_table_is_read_without_the_parser(write):
     )
     printed = subprocess.check_output([sys.executable, "-c", program, str(path)], text=True)
     assert printed.strip() == "False"
+
+
+def test_a_cell_of_camunda_may_name_its_input_variable(rules):
+    columns = [column("a"), column("b", attributes='camunda:inputVariable="cell"')]
+    both = decision("d", columns, [("cellInput > 1", "cell * 2 > a", "1"), ("-", "-", "0")])
+    ruleset = rules(both, namespace=CAMUNDA)
+    assert [ruleset.why({"a": 3, "b": b}).outcome for b in (1, 2)] == [0, 1]
+
+
+def random_sum(chance, names, depth=2):
+    """An expression that means the same in FEEL and in Python."""
+    if depth == 0:
+        return chance.choice([*names, str(chance.randint(0, 3))])
+    left, right = (random_sum(chance, names, depth - 1) for _ in range(2))
+    forms = ["({} + {})", "({} - {})", "(2 * {} - {})", "max({}, {})", "abs({} - {})"]
+    return chance.choice(forms).format(left, right)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_outcomes_and_least_changes_agree_with_exhaustive_search(seed, rules):
+    chance = random.Random(seed)
+    body = random_sum(chance, "xy")
+    head, bound = random_sum(chance, "abc", 1), random_sum(chance, "abc", 1)
+    ruleset = rules(
+        item("tSmall", "integer", "[0..3]"),
+        *(input_data(name, "tSmall") for name in "abc"),
+        knowledge_model("f", ["x", "y"], feel(body)),
+        literal("score", f"f(a + c, {head}) + b"),
+        decision("d", [column("score")], [(f"> {bound}", "true"), ("-", "false")], ["score"]),
+    )
+
+    def outcome(case):
+        arguments = {"x": case["a"] + case["c"], "y": eval(head, dict(case))}
+        return eval(body, arguments) + case["b"] > eval(bound, dict(case))
+
+    cases = [dict(zip("abc", values, strict=True)) for values in product(range(4), repeat=3)]
+    for case in chance.sample(cases, 3):
+        answer = ruleset.why(case)
+        others = [other for other in cases if outcome(other) != outcome(case)]
+        distances = [sum(other[name] != case[name] for name in case) for other in others]
+        assert answer.outcome == outcome(case)
+        assert len(answer.changes or ()) == min(distances, default=0)
