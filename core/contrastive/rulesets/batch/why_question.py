@@ -12,7 +12,6 @@ from contrastive.ir.result import FORMAT
 from contrastive.request import ChangeRequest
 from contrastive.rules import Decision, Row, Rule, Rulebook
 from contrastive.rules.decisions import Outcome
-from contrastive.rules.foils import read_foils
 from contrastive.rulesets import deciding
 from contrastive.rulesets.answers import EVALUATION, Why
 from contrastive.rulesets.batch.boxes import TooHardError
@@ -39,7 +38,7 @@ class WhyQuestion(RowQuestion):
         super().__init__(book, [decision], request)
         self.decision = decision
         self._foil = foil
-        self._foils = None if foil is None else read_foils(decision, foil)
+        self._foils = None if foil is None else decision.foils(foil)
         self._is_foil = self._foils[0] if self._foils else None
         self._goal = cache(self._new_goal)
 
