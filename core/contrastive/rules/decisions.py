@@ -19,7 +19,7 @@ from contrastive.errors import InputError
 from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of, truths
 from contrastive.logic.notation import Op
 from contrastive.rules.aggregation import Aggregation, simplest
-from contrastive.rules.foils import read_foils
+from contrastive.rules.foils import Foil, FoilReader
 from contrastive.rules.partial_results import Group, PartialResults
 from contrastive.variables.expressions import kind_of
 from contrastive.variables.linear import Linear
@@ -353,9 +353,14 @@ class Decision:
         )
         return Row(Rule(condition, "", self.line, "", self.name), outcome, hits=hits)
 
+    def foils(self, foil: Any) -> list[Foil]:
+        """Returns what a foil asks of the outcome or, for a list, of each of some entries."""
+        takes_any_number = self.aggregation is not None or self.is_computed
+        return FoilReader(self.outputs, self.outcomes, takes_any_number).read(foil, self.is_list)
+
     def wanting(self, foil: Any) -> Callable[[Outcome], bool]:
         """Returns a test of whether an outcome of constants, or an entry of a list, is the foil."""
-        foils = read_foils(self, foil)
+        foils = self.foils(foil)
         if self.is_computed or len(foils) > 1:
             raise InputError(f"only `why` can ask {self.name} for the outcome {foil!r}")
         return foils[0]

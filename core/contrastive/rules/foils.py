@@ -2,17 +2,14 @@
 
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from contrastive.errors import InputError
 from contrastive.variables.comparisons import TESTS, Test, index_of, number_of
 from contrastive.variables.expressions import constant, kind_of
-
-if TYPE_CHECKING:
-    from contrastive.rules.decisions import Decision, Outcome
 
 _COMPARISON = re.compile(r"(.*?)\s*(<=|>=|!=|<|>|=)\s*(.*)", re.DOTALL)
 
@@ -36,42 +33,42 @@ class Foil(NamedTuple):
 
     demands: tuple[Demand, ...]
 
-    def __call__(self, outcome: "Outcome") -> bool:
+    def __call__(self, outcome: Sequence[Any]) -> bool:
         return all(demand.is_met_by(outcome[demand.place]) for demand in self.demands)
 
 
-def read_foils(decision: "Decision", foil: Any) -> list[Foil]:
-    """Returns the one foil of a decision or, for a list, one for each entry that it must have.
+class FoilReader:
+    """Reads foils, given the outputs of a decision and the outcomes that it can have."""
 
-    `foil` is a value, a comparison, either of them after an output's name, a list of those, or a
-    mapping from outputs to values. Raises InputError if it does not fit the decision.
-    """
-    reader = _Reader(decision)
-    if isinstance(foil, Mapping):
-        places = [index_of(name, decision.outputs, "output") for name in foil]
-        demands = list(map(reader.demand_on, places, foil.values()))
-    else:
-        demands = list(map(reader.demand, foil if isinstance(foil, list | tuple) else [foil]))
-    values: dict[int, Any] = {}
-    for place, test, value in demands:
-        if test is operator.eq and values.setdefault(place, value) != value:
-            if decision.is_list:
-                return [Foil((demand,)) for demand in demands]
-            raise InputError(f"the foil is given as both {values[place]!r} and {value!r}")
-    return [Foil(tuple(demands))]
-
-
-class _Reader:
-    """Reads the parts of a foil, given the values that a decision's outputs can have."""
-
-    def __init__(self, decision: "Decision") -> None:
-        self._outputs = decision.outputs
-        outcomes = decision.outcomes
+    def __init__(
+        self, outputs: Sequence[str], outcomes: Sequence[Sequence[Any]], takes_any_number: bool
+    ) -> None:
+        """With `takes_any_number`, a foil may be a number that is none of the outcomes."""
+        self._outputs = outputs
         self._columns = [
             list(dict.fromkeys(outcome[place] for outcome in outcomes))
-            for place in range(len(self._outputs))
+            for place in range(len(outputs))
         ]
-        self._takes_any_number = decision.aggregation is not None or decision.is_computed
+        self._takes_any_number = takes_any_number
+
+    def read(self, foil: Any, is_list: bool) -> list[Foil]:
+        """Returns the one foil or, for a list, one for each entry that it must have.
+
+        `foil` is a value, a comparison, either of them after an output's name, a list of those, or
+        a mapping from outputs to values. Raises InputError if it does not fit the decision.
+        """
+        if isinstance(foil, Mapping):
+            places = [index_of(name, self._outputs, "output") for name in foil]
+            demands = list(map(self.demand_on, places, foil.values()))
+        else:
+            demands = list(map(self.demand, foil if isinstance(foil, list | tuple) else [foil]))
+        values: dict[int, Any] = {}
+        for place, test, value in demands:
+            if test is operator.eq and values.setdefault(place, value) != value:
+                if is_list and len(self._outputs) == 1:
+                    return [Foil((demand,)) for demand in demands]
+                raise InputError(f"the foil is given as both {values[place]!r} and {value!r}")
+        return [Foil(tuple(demands))]
 
     def demand(self, item: Any) -> Demand:
         """Returns the demand of `OUTPUT=VALUE`, `OUTPUT>=NUMBER`, or either without its output."""

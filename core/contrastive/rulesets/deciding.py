@@ -20,7 +20,6 @@ from contrastive.prose import joined
 from contrastive.request import ChangeRequest
 from contrastive.rules import Decision, Policy, Row, Rule, Rulebook
 from contrastive.rules.decisions import Outcome
-from contrastive.rules.foils import read_foils
 from contrastive.rulesets.answers import Why
 from contrastive.rulesets.breaches import broken_by, describe_broken_rules
 from contrastive.rulesets.cases import Case, Values, formula_of_values, pinned, true_atoms
@@ -162,7 +161,7 @@ def _stated(
         goal = decision.is_decided(is_wanted) if is_plain else has_outcome(decision) & ~fact
         wanted_text = "an outcome" if row is None else f"an outcome other than {shown_outcome}"
     else:
-        foils = read_foils(decision, foil)
+        foils = decision.foils(foil)
         is_wanted = partial(has_foil, decision, foils=foils)
         goal = gives_foil(book, decision, foils)
         wanted_text = foil_text(foil, decision.is_list)
