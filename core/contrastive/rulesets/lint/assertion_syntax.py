@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from contrastive.errors import InputError
-from contrastive.logic.formula import TRUE
+from contrastive.logic.formula import TRUE, Formula
 from contrastive.rules import Rule, Rulebook
 from contrastive.rules.syntax import RulesSyntax
 from contrastive.variables import Variable
@@ -31,16 +31,24 @@ def with_assertions(book: Rulebook, texts: Sequence[str] = ()) -> Rulebook:
 
 def parsed(book: Rulebook, assertion: Rule) -> Rule:
     """Returns an assertion with the formula of its text. The book gains the atoms that it needs."""
-    syntax = _AssertionSyntax(book)
     try:
-        body = syntax.parse(assertion.text)
-        for name in syntax.take_atoms(body):
-            book.variable(name)  # Refuses an unknown flag.
+        body = _formula_of(book, assertion.text)
     except InputError as error:
         is_in_file = assertion.line is not None
         place = assertion.place if is_in_file else f"in the assertion {assertion.name!r}"
         raise InputError(f"{place}: {error}") from None
     return assertion._replace(body=body, text=assertion.text.strip())
+
+
+def _formula_of(book: Rulebook, text: str) -> Formula:
+    """Returns the formula of an assertion's text. Raises InputError for an unknown name."""
+    if type(book).parse is not Rulebook.parse:  # The format has a syntax of its own.
+        return book.parse(text, adds_flags=False)
+    syntax = _AssertionSyntax(book)
+    formula = syntax.parse(text)
+    for name in syntax.take_atoms(formula):
+        book.variable(name)  # Refuses an unknown flag.
+    return formula
 
 
 def is_asserted(book: Rulebook, assertion: Rule) -> bool:
