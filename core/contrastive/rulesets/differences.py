@@ -42,7 +42,7 @@ class ChangedRule:
         """Returns the JSON form."""
         return self.rule.to_dict() | {
             "example": dates_as_text(self.example),
-            "because": self.because,
+            "because": dates_as_text(self.because),
         }
 
 

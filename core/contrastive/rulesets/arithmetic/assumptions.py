@@ -5,7 +5,7 @@ for a script, take any value. So what they prove of all cases holds, but an exam
 that the expressions never give.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from fractions import Fraction
 
 from contrastive.errors import InputError
@@ -28,22 +28,24 @@ def free_texts(names: Iterable[str]) -> list[str]:
     ]
 
 
-def with_computed_values(book: Rulebook, example: Values) -> tuple[Values, list[str]]:
+def with_computed_values(
+    book: Rulebook, example: Values, relevant: Container[str]
+) -> tuple[Values, list[str]]:
     """Returns an example with the true values of its computed variables, and those that stay free.
 
-    A variable stays free if its true value would change the result of some comparison.
+    Only one of the `relevant` variables stays free, and a computed one only if it has no true
+    value, or if that would change the result of some comparison.
     """
-    doubtful = list(book.free)
+    doubtful = [name for name in book.free if name in relevant]
     for name, expression in book.computed.items():
         try:
             value = expression.at(example)
         except InputError:  # Such as a division by zero.
             value = None
-        if not isinstance(value, Fraction):
-            doubtful.append(name)
-            continue
-        corrected = example | {name: plain_number(value)}
-        if true_atoms(book, corrected) == true_atoms(book, example):
+        corrected = example | {name: plain_number(value) if isinstance(value, Fraction) else value}
+        if name not in relevant or (
+            value is not None and true_atoms(book, corrected) == true_atoms(book, example)
+        ):
             example = corrected
         else:
             doubtful.append(name)

@@ -13,6 +13,7 @@ from typing import cast
 from contrastive.certificates import Certificate
 from contrastive.errors import BackendError, InputError
 from contrastive.ir.result import Status
+from contrastive.logic.formula import all_of
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.arithmetic.assumptions import doubt_text, free_texts, with_computed_values
 from contrastive.rulesets.lint.answer import NOUNS, Lint
@@ -31,6 +32,7 @@ from contrastive.rulesets.lint.findings import (
     Unlisted,
     Verdict,
 )
+from contrastive.rulesets.regions import variables_of
 from contrastive.runtime.runs import deadline_after
 from contrastive.runtime.serving import Work
 from contrastive.runtime.worker import Worker, listen
@@ -156,9 +158,15 @@ def lint(
 
 def _with_honest_example(book: Rulebook, finding: Finding) -> Finding:
     """Returns a finding whose example has its computed values, or that says that it may not."""
-    if finding.example is None:
+    if finding.example is None or not (book.computed or book.free):
         return finding
-    example, doubtful = with_computed_values(book, finding.example)
+    relevant = book.names
+    if finding.kind is not Kind.ASSERTION:
+        decision = book.decision(finding.decision)
+        tables = (*decision.sources, decision)
+        conditions = [row.condition for table in tables for row in table.rows]
+        relevant = variables_of(book, all_of([book.formula(), decision.in_domain(), *conditions]))
+    example, doubtful = with_computed_values(book, finding.example, relevant)
     if not doubtful:
         return replace(finding, example=example)
     return replace(

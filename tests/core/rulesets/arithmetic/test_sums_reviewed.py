@@ -282,6 +282,15 @@ def test_an_example_that_rests_on_a_product_may_be_impossible(tmp_path):
     assert answer.assumptions == gap.assumptions != []
 
 
+def test_a_gap_of_a_table_that_reads_no_product_is_certain(tmp_path):
+    loan = ["decide loan:", "  income * debt > 9 => No", "  otherwise => Yes"]
+    (gap,) = (
+        rules_of(tmp_path, *loan, "decide rich:", "  income < 5 | debt < 5 => No").lint().findings
+    )
+    assert gap.example == {"income": 5, "debt": 5, "income * debt": 25}
+    assert not gap.assumptions
+
+
 def test_a_product_is_free_until_the_choices_settle_it(tmp_path):
     rules = rules_of(tmp_path, "income * debt <= 100")
     assert "taken as free" in rules.check({"income": 20}, partial=True).assumptions[0]
