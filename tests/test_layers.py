@@ -8,9 +8,9 @@ import pytest
 from support import ROOT
 
 ORDER = {
-    "core/contrastive": "errors ledger textfiles grids logic variables rules ir extension "
-    "formats checks certificates proofs prose report result runtime request rulesets harness "
-    "console testing cli __init__ __main__",
+    "core/contrastive": "errors ledger textfiles grids logic variables expressions rules terms "
+    "ir extension formats checks certificates proofs prose report result runtime request "
+    "rulesets harness console testing cli __init__ __main__",
     "plugins/contrastive_trees": "arrays clock values spelling compiled readers pipeline ensemble "
     "features check search translation backends questions recheck recourse certificates "
     "answers explainer audits app conformance case_studies plugin __init__",
