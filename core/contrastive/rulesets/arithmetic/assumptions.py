@@ -6,13 +6,12 @@ that the expressions never give.
 """
 
 from collections.abc import Container, Iterable
-from fractions import Fraction
 
 from contrastive.errors import InputError
 from contrastive.prose import joined
 from contrastive.rules import Rulebook
 from contrastive.rulesets.cases import Values, true_atoms
-from contrastive.variables.quotients import plain_number
+from contrastive.rulesets.computing import computed_values
 
 
 def freedom_premises(*books: Rulebook | None) -> list[str]:
@@ -37,12 +36,13 @@ def with_computed_values(
     value, or if that would change the result of some comparison.
     """
     doubtful = [name for name in book.free if name in relevant]
-    for name, expression in book.computed.items():
-        try:
-            value = expression.at(example)
-        except InputError:  # Such as a division by zero.
-            value = None
-        corrected = example | {name: plain_number(value) if isinstance(value, Fraction) else value}
+    try:
+        true_values = computed_values(book, example)
+    except InputError:  # Such as a division by zero.
+        true_values = {}
+    for name in book.computed:
+        value = true_values.get(name)
+        corrected = example | {name: value}
         if name not in relevant or (
             value is not None and true_atoms(book, corrected) == true_atoms(book, example)
         ):
