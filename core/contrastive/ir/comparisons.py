@@ -47,7 +47,7 @@ class RuleVariables:
                 f"{name!r} has other values in {book.file} than in {first_book.file}; "
                 "declare it alike in both, or compare the files with `diff`"
             )
-        if isinstance(axis, Numbers) and axis is not shared:
+        if isinstance(axis, Numbers) and isinstance(shared, Numbers) and axis is not shared:
             for cut in axis.cuts:
                 shared.below(cut)
         return shared

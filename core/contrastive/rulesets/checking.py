@@ -20,7 +20,6 @@ from contrastive.logic.formula import all_of
 from contrastive.request import ChangeRequest
 from contrastive.rules import Rule, Rulebook
 from contrastive.rulesets.answers import EVALUATION, SAT_SOLVER, SECOND_SOLVER, Check
-from contrastive.rulesets.arithmetic.assumptions import free_texts
 from contrastive.rulesets.breaches import (
     broken_by,
     clashing_rules,
@@ -63,7 +62,7 @@ def check(
         book=book,
         status=Status.UNKNOWN,
         notes=case.notes,
-        premises=_premises(book, case),
+        premises=premises_of(book, case.values),
         layout=book.layout,
         case=case.values,
         limits=request.limits,
@@ -78,14 +77,6 @@ def check(
         else:
             checking.check_whole_case()
     return checking.answer
-
-
-def _premises(book: Rulebook, case: Case) -> list[str]:
-    """Returns what is assumed of the expressions. A partial case may leave computed ones free."""
-    settled = copy(book)
-    settled.computed = {name: book.computed[name] for name in book.computed if name in case.values}
-    left_open = [name for name in book.computed if name not in case.values]
-    return [*premises_of(settled), *free_texts(left_open)]
 
 
 @dataclass

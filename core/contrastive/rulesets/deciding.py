@@ -100,7 +100,7 @@ def why(
         book=book,
         status=status_of(alternatives, is_reason_proved),
         notes=[*case.notes, *driver.notes],
-        premises=premises_of(book),
+        premises=premises_of(book, values),
         layout=book.layout,
         case=values,
         limits=request.limits,

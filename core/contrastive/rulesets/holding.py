@@ -2,18 +2,22 @@
 
 A *computed* variable, such as an instalment, is worked out for the case. It and its inputs are
 *held still*: no change moves them, and a reason takes them as given. A *free* input stands for an
-expression that cannot be computed, and moves like any other.
+expression that cannot be computed, and moves like any other. So does a computed variable of which
+a partial case lacks an input.
 """
 
 from contrastive.prose import joined
 from contrastive.rules import Decision, Rulebook
+from contrastive.rulesets.arithmetic.assumptions import free_texts
 from contrastive.rulesets.cases import Values
 from contrastive.variables.linear import Linear
 
 
 def held_values(book: Rulebook, values: Values) -> Values:
     """Returns those of a case's values that are held still."""
-    held = {*book.computed, *(name for formula in book.computed.values() for name in formula.names)}
+    held = set()
+    for name in book.computed.keys() & values.keys():
+        held.update([name, *book.computed[name].names])
     return {name: value for name, value in values.items() if name in held}
 
 
@@ -25,10 +29,13 @@ def computing_inputs(decision: Decision) -> set[str]:
     }
 
 
-def premises_of(book: Rulebook) -> list[str]:
+def premises_of(book: Rulebook, values: Values) -> list[str]:
     """Returns in words what is held still, and what is taken as free."""
     premises = []
     for name, formula in book.computed.items():
+        if name not in values:
+            premises += free_texts([name])
+            continue
         verb = "is" if len(formula.names) == 1 else "are"
         inputs = joined(list(formula.names))
         premises.append(

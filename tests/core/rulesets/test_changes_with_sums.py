@@ -213,12 +213,19 @@ def test_a_computed_value_and_its_inputs_are_held_still(rules_of):
     rules = rules_of(
         REALS + "var z: number 0..\ndecide d:\n  x * y + 0.001 * z > 10 => Yes\n  otherwise => No"
     )
+    assert rules.why({"x": 1, "y": 1 / 3, "z": 0}).changes["z"][1] == 9666.67
     answer = rules.why({"x": 2, "y": 3, "z": 0})
     assert answer.open_ends == {"z": 4000}
     assert answer.reason == {"z": 0}
     assert answer.assumptions == [
         "the value of x * y is computed for the case, so x and y are held still"
     ]
+
+
+def test_choices_that_do_not_settle_a_computed_value_may_move(rules_of):
+    answer = rules_of(REALS + "x * y > 10\nx <= 5").check({"x": 8}, partial=True)
+    assert answer.changes == {"x": (8, 5)}
+    assert "x * y is taken as free" in answer.assumptions[0]
 
 
 def test_a_limit_that_is_not_linear_is_refused(rules_of):

@@ -101,7 +101,9 @@ class ChangeSearch:
             interval = field.axis.interval(truths)
             bound = interval.low if is_rising else interval.high
             open_end = None if bound in interval else bound
-            self._new_numbers[key] = field.axis.nearest(true_atoms, old), open_end
+            new = field.axis.nearest(true_atoms, old)
+            assert new is not None, "boxes take no nullable number"
+            self._new_numbers[key] = new, open_end
         return self._new_numbers[key]
 
 

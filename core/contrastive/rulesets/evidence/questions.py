@@ -69,7 +69,7 @@ class Question:
         self._goal = goal
         self._one_stays: dict[tuple[str, ...], Condition] = {}
         """For the variables of each earlier change, that not all of them change."""
-        self._limit_texts = [*limit_lines(request.limits), *premises_of(book)]
+        self._limit_texts = [*limit_lines(request.limits), *premises_of(book, case.values)]
         self._read_limits = partial(StatedLimits, self.book, case, request.limits or Limits())
 
     @cached_property
