@@ -21,6 +21,7 @@ from contrastive.rulesets.cases import Values
 from contrastive.rulesets.words import MOST_LISTED, values_text
 from contrastive.variables import OTHER, Interval
 from contrastive.variables.axis import Categories, Numbers
+from contrastive.variables.dates import FIRST_DAY, LAST_DAY, Day
 from contrastive.variables.linear import Linear
 from contrastive.variables.quotients import plain_number
 
@@ -108,7 +109,11 @@ class _SumInterval(_Interval):
     """The condition that a sum lies in a run of adjacent cells, whose ends are fractions."""
 
     def __init__(self, book: Rulebook, total: Linear, values: Values) -> None:
-        self._scale = book.sum_scales[total]
+        factors = total.factors.items()
+        dates = sum(factor for name, factor in factors if book.variable(name).is_date)
+        self._is_date = dates != 0
+        """Whether it is a date such as `start + term`, unlike the number `end - start`."""
+        self._scale = Fraction(1) / dates if dates else book.sum_scales[total]
         self._written = total * self._scale
         self._has_value = has_numbers(book, total)
         super().__init__(book.sums[total], total.at(values))
@@ -121,6 +126,8 @@ class _SumInterval(_Interval):
         """Returns the condition in words, about the sum as the rules write it."""
         low, low_included, high, high_included = self._axis.interval(self._ends())
         ends: list[Any] = [None if end is None else end * self._scale for end in (low, high)]
+        if self._is_date:
+            ends = [Day(end) if _is_day(end) else end for end in ends]
         if self._scale > 0:
             interval = Interval(ends[0], low_included, ends[1], high_included)
         else:
@@ -131,6 +138,11 @@ class _SumInterval(_Interval):
         """Returns the ends of the interval, and whether each is included."""
         ends = super().to_json().items()
         return {key: plain_number(end) if isinstance(end, Fraction) else end for key, end in ends}
+
+
+def _is_day(end: Fraction | None) -> bool:
+    """Whether the end of an interval is the number of a day in the calendar."""
+    return end is not None and end.denominator == 1 and FIRST_DAY <= end <= LAST_DAY
 
 
 class _Choice:

@@ -237,6 +237,12 @@ def test_a_gap_between_real_sums_is_worded_as_they_are_written(tmp_path):
     assert gap.example == {"income": 500, "debt": 0}
 
 
+def test_a_sum_that_is_a_date_is_bounded_by_a_date(tmp_path):
+    head = ["var start: date", "var term: integer 0..", "decide loan:"]
+    (gap,) = rules_of(tmp_path, *head, "  start + term > 2026-01-01 => Yes").lint().findings
+    assert gap.message == "gap: no rule decides start + term ≤ 2026-01-01"
+
+
 def test_an_example_may_need_a_number_that_is_no_decimal(tmp_path):
     answer = rules_of(tmp_path, "decide loan:", "  3 * debt != 1 => Yes").lint()
     (gap,) = answer.findings
