@@ -18,9 +18,9 @@ from typing import Any, NamedTuple, cast
 from contrastive.errors import InputError
 from contrastive.logic.formula import FALSE, TRUE, Assignment, Formula, all_of, any_of, truths
 from contrastive.logic.notation import Op
-from contrastive.rules.aggregation import Aggregation, simplest
+from contrastive.rules.aggregation import Aggregation, Totals
 from contrastive.rules.foils import Foil, FoilReader
-from contrastive.rules.partial_results import Group, PartialResults
+from contrastive.rules.partial_results import Group
 from contrastive.variables.expressions import kind_of
 from contrastive.variables.linear import Linear
 
@@ -186,9 +186,7 @@ class Decision:
     def __getstate__(self) -> dict[str, Any]:
         # The totals' formulas share their parts, which a pickle would hold once for each.
         return {
-            key: value
-            for key, value in vars(self).items()
-            if key not in ("totals", "_results", "_matches")
+            key: value for key, value in vars(self).items() if key not in ("totals", "_matches")
         }
 
     @property
@@ -211,40 +209,16 @@ class Decision:
     def outcomes(self) -> list[Outcome]:
         """The distinct outcomes that it may give or, for a list, the distinct entries."""
         if self.aggregation is not None:
-            gives_null = any(row.outcome[0] is None for row in self.rows)
-            results = [
-                result for result in self._results.results if result is not None or gives_null
-            ]
-            default = [] if self.default is None else [self.default.outcome]
-            return list(dict.fromkeys([*((simplest(result),) for result in results), *default]))
+            return self.totals.outcomes
         return list(dict.fromkeys(row.outcome for row in self.rows_with_default()))
 
     @cached_property
-    def _results(self) -> PartialResults:
-        """What the rows of a table that aggregates can come to, apart from its default."""
+    def totals(self) -> Totals:
+        """What a table that aggregates can give. Raises InputError if that is too much."""
         assert self.aggregation is not None
-        return self.aggregation.results(self.groups(0), f"the {self.aggregation} of {self.name}")
-
-    @cached_property
-    def totals(self) -> dict[Outcome, Formula]:
-        """Each outcome of a table that aggregates, with the formula that the table gives it."""
-        formulas = {
-            (simplest(result),): formula for result, formula in self._results.formulas.items()
-        }
-        totals = {
-            outcome: self._or_default(formulas.get(outcome, FALSE), is_default_wanted=False)
-            for outcome in self.outcomes
-        }
-        if self.default is not None:
-            is_total = totals.get(self.default.outcome, FALSE)
-            totals[self.default.outcome] = self._or_default(is_total, is_default_wanted=True)
-        return totals
-
-    def _or_default(self, formula: Formula, is_default_wanted: bool) -> Formula:
-        """Returns that a formula about the aggregate holds or, if no row matches, the default."""
-        if self.default is None and self.has_no_gaps:
-            return formula
-        return formula | ~self._matches if is_default_wanted else formula & self._matches
+        default = None if self.default is None else self.default.outcome
+        subject = f"the {self.aggregation} of {self.name}"
+        return Totals(self.aggregation, self.groups(0), default, subject)
 
     @cached_property
     def _matches(self) -> Formula:
@@ -371,8 +345,7 @@ class Decision:
         It assumes that the policy is met.
         """
         if self.aggregation is not None:
-            formula = self._results.among(lambda result: is_wanted((simplest(result),)))
-            return self._or_default(formula, bool(self.default and is_wanted(self.default.outcome)))
+            return self.totals.gives(is_wanted)
         if self.is_list:
             rows_given = self.collected_rows()
             return any_of(is_given for row, is_given in rows_given if is_wanted(row.outcome))

@@ -4,12 +4,14 @@ import operator
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
 from contrastive.errors import InputError
 from contrastive.variables.comparisons import TESTS, Test, index_of, number_of
 from contrastive.variables.expressions import constant, kind_of
+from contrastive.variables.linear import Linear
 
 _COMPARISON = re.compile(r"(.*?)\s*(<=|>=|!=|<|>|=)\s*(.*)", re.DOTALL)
 
@@ -28,7 +30,8 @@ class Demand(NamedTuple):
         return bool(self.test(constant(output).value, constant(self.value).value))
 
 
-class Foil(NamedTuple):
+@dataclass(frozen=True)
+class Foil:
     """Some demands that an outcome must all meet. Calling it tests an outcome of constants."""
 
     demands: tuple[Demand, ...]
@@ -100,7 +103,7 @@ class FoilReader:
         is_comparison = comparison is not None and not comparison[1]
         sign, text = comparison.group(2, 3) if comparison and is_comparison else ("=", str(written))
         bound = _number_or_date(text)
-        kinds = set(map(kind_of, column))
+        kinds = {value.kind if isinstance(value, Linear) else kind_of(value) for value in column}
         if (is_comparison or self._takes_any_number) and kind_of(bound) in kinds - {"null"}:
             return Demand(place, TESTS[sign], bound)
         if self._takes_any_number and kinds - {"null"} == {"number"}:

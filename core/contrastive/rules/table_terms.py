@@ -49,7 +49,7 @@ def _total_term(book: Book, decision: Decision) -> Term:
     for piece, value in values.items():
         test = OutputTest(decision, 0, (value,))
         book.output_tests[test.name] = test
-        term[piece] = test.wrapped(decision.totals[value,])
+        term[piece] = test.wrapped(decision.totals.formulas[value,])
     term[constant(None)] = is_null
     return term
 

@@ -87,7 +87,8 @@ def outcome_formulas(
     """
     is_usable = all_of([decision.in_domain(), decision.keeps_policy()])
     if decision.aggregation is not None:
-        return [(total, formula & is_usable) for total, formula in decision.totals.items()]
+        totals = decision.totals.formulas
+        return [(total, formula & is_usable) for total, formula in totals.items()]
     outcomes: dict[Hashable, Outcome] = {}
     conditions: dict[Hashable, list[Formula]] = {}
 

@@ -300,7 +300,30 @@ def test_a_computed_outcome_is_exact(write):
     assert (answer.changes, answer.new_outcome) == ({"debt": (100, 60)}, 20)
 
 
-def test_a_sum_of_many_rows_stays_small_and_has_a_limit(write):
+def test_a_foil_may_compare_a_computed_date(write):
+    text = "var start: date\ndecide due:\n  otherwise => start + 10\n"
+    answer = read_rules(write("due.rules", text)).why({"start": "2026-01-01"}, ">= 2026-01-20")
+    assert answer.to_dict()["changes"] == {"start": ["2026-01-01", "2026-01-10"]}
+
+
+@pytest.mark.parametrize(
+    ("policy", "outcome"), [("collect", [5]), ("collect sum", 5), ("collect count", 5)]
+)
+def test_a_default_applies_only_if_no_rule_matches(policy, outcome, write):
+    rules = read_rules(write("d.rules", f"decide d: {policy}\n  vip => 1\n  otherwise => 5\n"))
+    answer = rules.why({"vip": False})
+    assert answer.outcome == outcome
+    assert answer.new_outcome in (1, [1])
+
+
+def test_the_bands_of_a_score_are_never_added_up(write):
+    rows = "".join(f"  age = {age} => {2**age}\n" for age in range(40))
+    text = f"var age: integer 0..39\ndecide score: collect sum\n{rows}"
+    answer = read_rules(write("score.rules", text)).why({"age": 3}, "> 100")
+    assert (answer.outcome, answer.changes) == (8, {"age": (3, 7)})
+
+
+def test_a_sum_of_many_rows_stays_small_and_has_a_limit(write, monkeypatch):
     def scorecard(points):
         rows = "".join(f"  f{index} => {value}\n" for index, value in enumerate(points))
         return write("score.rules", f"decide score: collect sum\n{rows}")
@@ -308,5 +331,6 @@ def test_a_sum_of_many_rows_stays_small_and_has_a_limit(write):
     case = {f"f{index}": index == 0 for index in range(30)}
     answer = read_rules(scorecard([1 + index % 3 for index in range(30)])).why(case, ">= 7")
     assert (answer.outcome, len(answer.changes)) == (1, 2)
-    with pytest.raises(InputError, match="the sum of score has over 250,000 partial results"):
+    monkeypatch.setattr("contrastive.rules.partial_results.MOST_PARTIAL_RESULTS", 1000)
+    with pytest.raises(InputError, match="the sum of score has over 1,000 partial results"):
         read_rules(scorecard([2**index for index in range(30)])).why(case)
