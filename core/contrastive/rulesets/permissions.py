@@ -208,6 +208,8 @@ class LimitFormulas:
         """Returns the value in the unchanged case, from which a move is measured."""
         self._require_order(record)
         value = self._old_value(record.name)
+        if value is None and record.name in self._values:
+            raise InputError(f"a limit speaks of moving {record.name!r}, which is null in the case")
         if value is None or value is _NO_VALUE:
             raise InputError(
                 f"a limit speaks of moving {record.name!r}, which the case does not set"
