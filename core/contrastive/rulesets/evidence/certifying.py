@@ -44,6 +44,7 @@ _TRUSTED_ARITHMETIC = (
     f"that each rule listed under `{_ARITHMETIC}` is true: no values within the variables' bounds "
     "and kinds meet the few comparisons that it names"
 )
+_TRUSTED_DATES = "that each date is written as the number of its day, where 0001-01-01 is 1"
 _TRUSTED_PRICES = (
     "that each claim's `fee` and `rates` are the costs that were asked for, and that `integers` "
     "lists the whole numbers; a number's move is measured to the last bound that it passes"
@@ -137,6 +138,8 @@ def certify(
     trusted = [_TRUSTED, _TRUSTED_PRICES] if has_prices else [_TRUSTED]
     if book.sums:
         trusted.append(_TRUSTED_ARITHMETIC)
+    if any(axis.variable.is_date for axis in book.axes.values()):
+        trusted.append(_TRUSTED_DATES)
     return assembled(subject, claims, trusted, uncovered)
 
 
