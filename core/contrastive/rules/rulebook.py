@@ -27,6 +27,7 @@ from contrastive.rules.syntax import RulesSyntax
 from contrastive.variables.axis import Axis, Numbers, axis_of, exact
 from contrastive.variables.comparisons import MIRRORED, Test
 from contrastive.variables.expressions import Expression
+from contrastive.variables.functions import require_in_range
 from contrastive.variables.linear import Linear
 from contrastive.variables.variable import Variable
 
@@ -219,6 +220,7 @@ class Rulebook:
         """Returns the formula for a sum of numeric variables passing a test against 0."""
         plain_sum, scale = total.normalised()
         bound = -total.offset / scale
+        require_in_range(bound, *plain_sum.factors.values())
         test = test if scale > 0 else MIRRORED.get(test, test)
         variables = list(map(self.variable, plain_sum.factors))
         is_integer = all(variable.is_integer for variable in variables)

@@ -32,7 +32,7 @@ from contrastive.rules.pieces import (
 )
 from contrastive.rules.table_terms import applied_to_list, output_term
 from contrastive.variables.comparisons import MIRRORED, TESTS, Test
-from contrastive.variables.dates import FIRST_DAY
+from contrastive.variables.dates import FIRST_DAY, LAST_DAY, Day
 from contrastive.variables.expressions import CONSTANT, NAME, Expression, constant, named
 from contrastive.variables.functions import (
     AGGREGATES,
@@ -45,6 +45,7 @@ from contrastive.variables.functions import (
     DivisionByZeroError,
     applied,
     function_for,
+    require_in_range,
 )
 from contrastive.variables.linear import Linear
 from contrastive.variables.variable import OTHER
@@ -101,7 +102,7 @@ class Terms:
             raise InputError(f"{operation!r} has over {_MOST_PIECES:,} combinations of values")
         if operation in ("/", "modulo") and list(operands[-1]) == [_ZERO]:
             raise DivisionByZeroError("there is a division by zero")
-        results = []
+        results: list[tuple[Piece, Formula]] = []
         for combination in product(*(term.items() for term in operands)):
             pieces = [piece for piece, _ in combination]
             together = reduce(both, (formula for _, formula in combination), TRUE)
@@ -260,8 +261,7 @@ class Terms:
             return [(Linear.single(self._operation(operation, pieces), result_kind), TRUE)]
         if result_kind == DATE and not self._is_whole(total):
             raise InputError(f"a date moves by whole days, but {total} may be a fraction")
-        for _, factor in total.summands:
-            applied("neg", factor)  # Raises for a number that is too large.
+        require_in_range(total.offset, *(factor for _, factor in total.summands))
         return [(piece_of(replace(total, kind=result_kind)), TRUE)]
 
     def _is_whole(self, total: Linear) -> bool:
@@ -282,24 +282,31 @@ class Terms:
         return expression
 
     def _expression(self, piece: Piece) -> Expression:
-        """Returns a piece as an expression. Within a sum, a date is written as its number."""
+        """Returns a piece as an expression, in which dates are only subtracted from dates."""
         if isinstance(piece, Expression):
             return piece
-        summands = []
-        for summand, factor in piece.summands:
-            is_name = summand.operation == NAME
-            is_date = self._book.variable(summand.value).is_date if is_name else False
-            if is_date or summand.operation == "date":
-                summands.append((Expression("day number", (summand,)), factor))
-            else:
-                summands.append((summand, factor))
-        number = Linear(tuple(summands), piece.offset)
-        if piece.kind != DATE:
-            return number.expression
-        if not piece.offset and list(piece.factors.values()) == [1]:
-            return piece.summands[0][0]
-        days = number - Linear.of(constant(FIRST_DAY))
-        return Expression("+", (constant(FIRST_DAY), days.expression))
+        dates = [(summand, factor) for summand, factor in piece.summands if self._is_date(summand)]
+        if piece.kind == DATE:
+            start = dates[0][0] if dates else constant(_nearest_day(piece.offset))
+            days = piece_of(piece - Linear.of(start))
+            return start if days == _ZERO else Expression("+", (start, self._expression(days)))
+        if not dates:
+            return piece.expression
+        # Each date becomes its days since an origin, which is chosen to leave no constant over.
+        origin, offset = min(dates, key=lambda pair: pair[1])[0], piece.offset
+        net_factor = sum(factor for _, factor in dates)
+        if net_factor:
+            day = _nearest_day(-offset / net_factor)
+            origin, offset = constant(day), offset + net_factor * day
+        others = [pair for pair in piece.summands if pair not in dates]
+        spans = [(Expression("-", (end, origin)), factor) for end, factor in dates if end != origin]
+        return Linear((*spans, *others), offset).expression
+
+    def _is_date(self, summand: Expression) -> bool:
+        """Whether a summand is a date variable, or a text that is read as a date."""
+        if summand.operation == NAME:
+            return self._book.variable(summand.value).is_date
+        return summand.operation == "date"
 
     def compared(self, difference: Linear, test: Test) -> Formula:
         """Returns the formula that a sum passes a test against 0."""
@@ -341,6 +348,11 @@ def _as_sum(piece: Piece) -> Linear:
     return piece if isinstance(piece, Linear) else Linear.of(piece)
 
 
+def _nearest_day(number: Fraction) -> Day:
+    """Returns the day of the calendar whose number is nearest to this one."""
+    return Day(min(max(round(number), FIRST_DAY), LAST_DAY))
+
+
 def _as_ratio(summand: Expression) -> tuple[Linear, Linear] | None:
     """Returns the numerator and the denominator, if a summand is a ratio of sums of variables."""
     if summand.operation != "/":
@@ -357,8 +369,6 @@ def _linear_result(operation: str, first: Linear, last: Linear) -> Linear | None
         return first - last
     if operation == "neg":
         return first * Fraction(-1)
-    if operation == "day number":
-        return first
     if operation == "*" and not first.summands:
         return last * first.offset
     if operation in ("*", "/") and not last.summands:

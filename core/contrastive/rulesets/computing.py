@@ -7,7 +7,6 @@ from typing import Any
 from contrastive.errors import InputError
 from contrastive.logic.formula import Assignment
 from contrastive.rules import Rulebook
-from contrastive.variables.expressions import constant
 from contrastive.variables.functions import DivisionByZeroError, value_text
 from contrastive.variables.quotients import plain_number
 
@@ -35,9 +34,7 @@ def _computed_value(book: Rulebook, name: str, values: Mapping[str, Any]) -> Any
     except InputError as error:
         is_by_zero = isinstance(error, DivisionByZeroError)
         if not is_by_zero or getattr(error, "divisor", None) in book.unguarded_divisors:
-            inputs = [
-                f"{key} = {value_text(constant(values[key]).value)}" for key in expression.names
-            ]
+            inputs = [f"{key} = {value_text(values[key])}" for key in expression.names]
             raise InputError(
                 f"{book.computed_places[name]}: in {name}, {error} (with {', '.join(inputs)})"
             ) from None

@@ -110,6 +110,12 @@ def _operands_text(operands: Sequence[Any]) -> str:
     return " and ".join(text[:60] for text in texts) or "no operands"
 
 
+def require_in_range(*numbers: Fraction) -> None:
+    """Raises InputError for a number that is too large to go on with as a float."""
+    if any(abs(number) > _LARGEST_NUMBER for number in numbers):
+        raise InputError("the arithmetic comes to a number over 1e300 in size")
+
+
 def _within_limits(result: Any) -> Any:
     """Returns a result, rounded if it is a very long fraction. Raises if it is too large."""
     kind = kind_of(result)
@@ -118,8 +124,7 @@ def _within_limits(result: Any) -> Any:
     if kind != NUMBER:
         return result
     number = Fraction(result)
-    if abs(number) > _LARGEST_NUMBER:
-        raise InputError("a number is over 1e300 in size")
+    require_in_range(number)
     return number if _bits(number) <= _MOST_BITS else Fraction(_rounded(number))
 
 
@@ -246,7 +251,6 @@ FUNCTIONS: dict[str, list[Function]] = {
         Function("string ", STRING, str),
         Function("(number|boolean|date) ", STRING, value_text),
     ],
-    "day number": [Function("date ", NUMBER, date.toordinal)],
 }
 """The forms of each function, by its name. `matches` is absent: a pattern can take for ever."""
 _FORMS: dict[str, list[Function]] = {

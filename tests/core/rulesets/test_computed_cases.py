@@ -35,6 +35,12 @@ def test_a_computed_division_by_zero_is_refused_with_its_place(tmp_path):
         rules.why({"width": 0, "height": 3})
 
 
+@pytest.mark.parametrize("condition", ["1e-300 * (1e-300 * width) > 1", "width + 1e308 > height"])
+def test_a_number_past_the_limit_is_refused_with_its_place(tmp_path, condition):
+    with pytest.raises(InputError, match=r"area.rules:4: .*over 1e300"):
+        rules_with(tmp_path, condition)
+
+
 def test_an_if_guards_a_division(tmp_path):
     rules = rules_with(tmp_path, "(if width = 0 then 9 else 1 / (width * height)) > 5")
     answer = rules.why({"width": 0, "height": 3})

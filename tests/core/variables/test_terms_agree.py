@@ -30,6 +30,7 @@ LEAVES = {
     "string": [named("city"), constant("Oslo"), constant("OSLO"), constant("o")],
     "boolean": [named("card")],
     "days": [named("count"), constant(1)],
+    "span": [constant(7)],
     "null": [constant(None)],
 }
 FORMS = {
@@ -39,10 +40,12 @@ FORMS = {
         ("mean", "number", "number", "number"),
         ("-", "date", "date"),
         ("day", "date"),
+        ("*", "number", "span"),
         ("string length", "string"),
         ("if", "boolean", "number", "number"),
     ],
     "date": [("+", "date", "days"), ("-", "date", "days"), ("max", "date", "date")],
+    "span": [("-", "date", "date")],
     "string": [("upper case", "string"), ("+", "string", "string")],
     "boolean": [
         *((sign, kind, kind) for sign in ("<", ">=", "=", "!=") for kind in ("number", "date")),
@@ -88,7 +91,7 @@ def feel_value(expression, values):
         return None
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(300))
 def test_just_one_piece_holds_and_has_the_value(seed):
     random = Random(seed)
     kind = random.choice(["boolean", "boolean", "boolean", "number", "date", "string"])
