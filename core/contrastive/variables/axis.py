@@ -139,7 +139,8 @@ class Categories:
         if not possible:
             possible = [value for value, cell in self._atoms.items() if cell.name not in truths]
         if OTHER not in possible:
-            return categories_text(name, possible, self._atoms, _category_text)[0]
+            spell = _flag_text if self.variable.is_nullable_flag else _category_text
+            return categories_text(name, possible, self._atoms, spell)[0]
         included = set(possible)
         excluded = [_category_text(value) for value in self._atoms if value not in included]
         if not excluded:
@@ -152,6 +153,11 @@ def _category_text(category: Any) -> str:
     if category is None:
         return NULL
     return str(category) or '""'
+
+
+def _flag_text(truth: bool | None) -> str:
+    """Returns a value of a nullable flag, in the words for any other flag."""
+    return {True: "on", False: "off", None: NULL}[truth]
 
 
 def _null_atom(variable: Variable) -> Formula:

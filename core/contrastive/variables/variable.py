@@ -81,6 +81,11 @@ class Variable:
         return self.categories == FLAG and self.categories[0] is False
 
     @property
+    def is_nullable_flag(self) -> bool:
+        """Whether its values are false, true and null, which makes it an enumeration."""
+        return self.categories == (*FLAG, None) and self.categories[0] is False
+
+    @property
     def is_open(self) -> bool:
         """Whether the variable is an enumeration that may take values beside the listed ones."""
         return self.categories is not None and self.categories[-1:] == (OTHER,)
@@ -128,7 +133,7 @@ class Variable:
         may_be_empty = self.is_exact or "" in (self.categories or ())
         if raw is None or isinstance(raw, list | dict) or (raw == "" and not may_be_empty):
             raise InputError(f"{self.name!r} needs a single value, not {raw!r}")
-        if self.is_flag or (self.categories == (*FLAG, None) and self.categories[0] is False):
+        if self.is_flag or self.is_nullable_flag:
             truth = _TRUTHS.get(str(raw).strip().lower())
             if truth is None:
                 raise InputError(f"{self.name!r} is true or false, not {raw!r}")

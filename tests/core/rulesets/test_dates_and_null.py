@@ -125,6 +125,31 @@ def test_why_gives_the_fewest_changes_and_a_sufficient_reason(seed, tmp_path):
         assert not any(reason.items() <= other.items() for other in others)
 
 
+def cost(case, changed):
+    """The fee of 1 and the distance for each change. A move from or to null is the whole span."""
+    total = 0
+    for name, old in case.items():
+        new = changed[name]
+        if old == new:
+            continue
+        if name == "region" or old is None or new is None:
+            total += 2
+        else:
+            total += 1 + (abs(new - old) / 3 if name == "score" else abs((new - old).days) / 4)
+    return total
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_why_gives_the_cheapest_change(seed, tmp_path):
+    random = Random(seed)
+    table = Table(random, tmp_path / "plan.rules")
+    case = random.choice(CASES)
+    foil = "A" if table.outcome(case) == "B" else "B"
+    costs = [cost(case, other) for other in CASES if table.outcome(other) == foil]
+    answer = table.rules.why(case, foil, objective="cost")
+    assert answer.cost == (pytest.approx(min(costs), abs=1e-4) if costs else None)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_check_repairs_with_the_fewest_changes(seed, tmp_path):
     random = Random(seed)
