@@ -20,6 +20,8 @@ from contrastive.variables.expressions import NAME, Expression, constant, named
 from contrastive.variables.variable import Variable
 
 _NUMERIC = ("+", "-", "*", "/", "**", "neg", "min", "max", "abs")
+_MOST_LETS = 100
+"""How many `let`s one expression may build on. Each is worked out again for every use."""
 _CONNECTIVES = ("and", "or", "not")
 _NULL, _TRUE, _FALSE, _ZERO = map(constant, (None, True, False, 0))
 
@@ -62,6 +64,8 @@ class Arithmetic(ExpressionSyntax):
         for name in reversed(lets):  # Each reads only earlier ones.
             if name in needed:
                 needed.update(lets[name].names)
+        if len(needed & lets.keys()) > _MOST_LETS:
+            raise InputError(f"the expression builds on over {_MOST_LETS} `let`s; join some")
         terms = _CheckedTerms(self._book)
         scope: dict[str, Term] = {}
         for name in lets:
