@@ -10,8 +10,7 @@ from fractions import Fraction
 
 import z3
 
-from contrastive.rulesets.arithmetic.smt import CaseSolver, numeral
-from contrastive.variables.axis import Numbers
+from contrastive.rulesets.arithmetic.unknowns import Unknowns, numeral
 from contrastive.variables.quotients import Quotient, plain_number
 
 _FURTHER_DECIMALS = (0, 1, 2, 4, 7, 10)
@@ -23,7 +22,7 @@ _EFFORT = 2_000_000
 
 
 def decimal_point(
-    solver: CaseSolver, axes: Mapping[str, Numbers], cell: str, optimum: Mapping[str, Fraction]
+    unknowns: Unknowns, cell: str, optimum: Mapping[str, Fraction]
 ) -> dict[str, Fraction] | None:
     """Returns decimals near the optimum that meet the SMT-LIB commands `cell`, or None.
 
@@ -33,23 +32,29 @@ def decimal_point(
         commands = [cell]
         deviations = []
         for name, number in optimum.items():
-            symbol = solver.symbols[name]
-            usual_step = Fraction(1, 10 ** max(2 - math.floor(math.log10(axes[name].span)), 0))
+            symbol = unknowns.symbols[name]
+            usual_step = _usual_step(unknowns.axes[name].span)
             deviation = f"(/ (abs (- {symbol} {numeral(number)})) {numeral(usual_step)})"
             stays = f"(= {symbol} {numeral(number)})" if _is_decimal(number) else "false"
             on_grid = f"(= {symbol} (* {numeral(usual_step / 10**further)} steps_{symbol}))"
             commands.append(f"(declare-const steps_{symbol} Int)")
             commands.append(f"(assert (or {stays} (and {on_grid} (<= {deviation} {_REACH}))))")
             deviations.append(deviation)
-        program = z3.Optimize(ctx=solver.context)
+        program = z3.Optimize(ctx=unknowns.context)
         program.set(rlimit=_EFFORT)
         program.from_string(f"{''.join(commands)}(minimize (+ 0 {' '.join(deviations)}))")
         if program.check() == z3.sat:
-            numbers = solver.numbers(program.model())
+            numbers = unknowns.values_in(program.model())
             point = {name: numbers[name] for name in optimum}
             if all(map(_is_decimal, point.values())):
                 return point
     return None
+
+
+def _usual_step(span: Fraction) -> Fraction:
+    """Returns the greatest power of ten that is at most a hundredth of the span, and at most 1."""
+    decimals = max(2 - math.floor(math.log10(span)), 0)
+    return Fraction(1, 10**decimals)
 
 
 def _is_decimal(number: Fraction) -> bool:

@@ -25,14 +25,8 @@ from contrastive.logic.formula import Formula, all_of
 from contrastive.logic.notation import Op
 from contrastive.rules import Rulebook
 from contrastive.rulesets.arithmetic.decimals import decimal_point
-from contrastive.rulesets.arithmetic.smt import (
-    CaseSolver,
-    below,
-    finite_cuts,
-    is_satisfiable,
-    numeral,
-    weighted_sum,
-)
+from contrastive.rulesets.arithmetic.smt import CaseSolver, is_satisfiable
+from contrastive.rulesets.arithmetic.unknowns import below, numeral
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.prices import Move, cost_of, endings, increments, moves_taken
 from contrastive.variables.axis import exact
@@ -97,7 +91,8 @@ class _Search:
     def __init__(self, query: ChangeQuery, deadline: float) -> None:
         self._query = query
         self._solver = CaseSolver(query.book, query.requirement, deadline)
-        self._axes = query.book.summed_axes()
+        self._unknowns = self._solver.unknowns
+        self._axes = self._unknowns.axes
         self._starts = {
             name: exact(query.values[name])
             for name in self._axes
@@ -128,10 +123,13 @@ class _Search:
             for name, bound in best.limit_point.items()
             if best.point[name] != self._starts.get(name)
         }
-        point = best.point | (decimal_point(self._solver, self._axes, cell, moving) or {})
+        point = best.point | (decimal_point(self._unknowns, cell, moving) or {})
         numbers = dict.fromkeys(self._axes)
         for name, number in point.items():
-            numbers[name] = self._axes[name].variable.value_at(plain_number(number))
+            if number == self._starts.get(name):
+                numbers[name] = self._query.values[name]  # The float 1e40 is not the int 10**40.
+            else:
+                numbers[name] = self._axes[name].variable.value_at(plain_number(number))
         open_ends = {
             name: plain_number(bound)
             for name, bound in best.limit_point.items()
@@ -179,7 +177,7 @@ class _Search:
             if move.name not in self._starts:
                 yield f"(ite {solver.term(move.step.literal)} {numeral(increment)} 0)"
         for name, start in self._starts.items():
-            distance = f"(abs (- {solver.symbols[name]} {numeral(start)}))"
+            distance = f"(abs (- {self._unknowns.symbols[name]} {numeral(start)}))"
             moving = f"(+ {numeral(query.fee)} (* {numeral(query.rates[name])} {distance}))"
             null = self._axes[name].null
             to_null = cost_of(moves_taken(query.moves, {Literal(null.name)}))
@@ -207,7 +205,7 @@ class _Search:
         true_atoms = self._solver.true_atoms(model)
         point = {
             name: number
-            for name, number in self._solver.numbers(model).items()
+            for name, number in self._unknowns.values_in(model).items()
             if not self._axes[name].null.value(true_atoms)
         }
         self._best = _Solution(true_atoms, point, point, self._cost(true_atoms, point))
@@ -218,20 +216,22 @@ class _Search:
 
         Integers stay as they are, which leaves a plain linear program. The descent improves them.
         """
-        best, solver = self._best, self._solver
+        best = self._best
         assert best is not None
         slopes = {}
         for name, start in self._starts.items():
             shift = best.point.get(name, start) - start
             if shift and not self._axes[name].variable.is_integer:
-                slopes[solver.symbols[name]] = self._query.rates[name] * (1 if shift > 0 else -1)
-        if not slopes or best.limit_point is not best.point:
+                slopes[name] = self._query.rates[name] * (1 if shift > 0 else -1)
+        is_minimised = best.limit_point is not best.point
+        if is_minimised or not slopes:
             return best.cost
-        program = z3.Optimize(ctx=solver.context)
-        program.from_string(f"{self._cell(best, is_closed=True)}(minimize {weighted_sum(slopes)})")
-        if not is_satisfiable(program, solver.deadline):
+        objective = f"(minimize {self._unknowns.weighted_sum(slopes)})"
+        program = z3.Optimize(ctx=self._unknowns.context)
+        program.from_string(self._cell(best, is_closed=True) + objective)
+        if not is_satisfiable(program, self._solver.deadline):
             raise BackendError("the arithmetic solver finds no point in the cell of its own case")
-        numbers = solver.numbers(program.model())
+        numbers = self._unknowns.values_in(program.model())
         limit_point = {name: numbers[name] for name in best.point}
         cost = self._cost(best.true_atoms, limit_point)
         self._best = best._replace(limit_point=limit_point, cost=cost)
@@ -243,18 +243,20 @@ class _Search:
         With `is_closed`, the cell has its boundary.
         """
         terms = [
-            f"(= {self._solver.symbols[name]} {numeral(number)})"
+            f"(= {self._unknowns.symbols[name]} {numeral(number)})"
             for name, number in solution.point.items()
             if self._axes[name].variable.is_integer
         ]
-        for term, axis, names in self._solver.quantities:
-            if not solution.point.keys() >= set(names):
+        for quantity in self._unknowns.quantities:
+            if not solution.true_atoms.isdisjoint(quantity.null_atoms):
                 continue
-            cuts = finite_cuts(axis)
-            passed = sum(atom.name not in solution.true_atoms for _, atom in cuts)
-            for cut, _ in cuts[:passed][-1:]:
+            passed = sum(name not in solution.true_atoms for name in quantity.atoms)
+            if passed > 0:
+                cut = quantity.cuts[passed - 1]
                 lower = cut._replace(is_included=False) if is_closed else cut
-                terms.append(f"(not {below(term, lower)})")
-            for cut, _ in cuts[passed:][:1]:
-                terms.append(below(term, cut._replace(is_included=True) if is_closed else cut))
-        return self._solver.declarations() + "".join(f"(assert {term})" for term in terms)
+                terms.append(f"(not {below(quantity.term, lower)})")
+            if passed < len(quantity.cuts):
+                cut = quantity.cuts[passed]
+                upper = cut._replace(is_included=True) if is_closed else cut
+                terms.append(below(quantity.term, upper))
+        return self._unknowns.declarations() + "".join(f"(assert {term})" for term in terms)

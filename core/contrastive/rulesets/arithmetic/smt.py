@@ -1,8 +1,7 @@
 """Hands z3 a whole question at once: its clauses, and what the atoms of sums say about numbers.
 
 A search that asks for many real cases is far quicker so than by the loop of `refining.py`, but it
-learns no clauses that we can read. Terms are written as SMT-LIB text, which z3 reads much faster
-than it builds them through its Python classes.
+learns no clauses that we can read.
 
 Import this module only for a rulebook that has sums, since z3 is slow to load.
 """
@@ -10,7 +9,6 @@ Import this module only for a rulebook that has sums, since z3 is slow to load.
 import math
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from fractions import Fraction
 
 import z3
 
@@ -20,28 +18,10 @@ from contrastive.logic.circuit import Circuit
 from contrastive.logic.explanation import Literal
 from contrastive.logic.formula import Formula, all_of
 from contrastive.rules import Rulebook
-from contrastive.variables.axis import Cut, Numbers, exact
+from contrastive.rulesets.arithmetic.unknowns import Unknowns, below
 
 _LONGEST_WAIT = 2**31
 """In milliseconds. z3's own value for no time limit is not much larger."""
-
-
-def numeral(number: float | Fraction) -> str:
-    """Returns a number in SMT-LIB."""
-    fraction = exact(number)
-    size = f"(/ {abs(fraction.numerator)} {fraction.denominator})"
-    return f"(- {size})" if fraction < 0 else size
-
-
-def weighted_sum(factors: Mapping[str, Fraction]) -> str:
-    """Returns in SMT-LIB the sum of some terms, each times its factor."""
-    products = (f"(* {numeral(factor)} {term})" for term, factor in factors.items())
-    return f"(+ 0 {' '.join(products)})"
-
-
-def below(term: str, cut: Cut) -> str:
-    """Returns in SMT-LIB that a term lies on the lower side of a cut."""
-    return f"({'<=' if cut.is_included else '<'} {term} {numeral(cut.value)})"
 
 
 def is_satisfiable(solver: z3.Solver | z3.Optimize, deadline: float, *assumed: z3.BoolRef) -> bool:
@@ -65,35 +45,15 @@ class SmtSolver:
     """
 
     def __init__(self, book: Rulebook, atoms: Sequence[str], deadline: float = math.inf) -> None:
-        self.context = z3.Context()
+        self.unknowns = Unknowns(book)
         self.deadline = deadline
-        self._solver = z3.SimpleSolver(ctx=self.context)
+        self._solver = z3.SimpleSolver(ctx=self.unknowns.context)
         self._solver.set(relevancy=0)  # It is quicker on circuits, and gives every atom a value.
-        self._axes = book.summed_axes()
-        self.symbols = {name: f"x{number}" for number, name in enumerate(self._axes)}
-        """The SMT-LIB name of each variable that stands in a sum."""
-        self.quantities = [(self.symbols[name], axis, [name]) for name, axis in self._axes.items()]
-        """Each such variable and each sum: its term, its axis and the names of its variables."""
-        for total, axis in book.sums.items():
-            factors = {summand.value: factor for summand, factor in total.summands}
-            term = weighted_sum({self.symbols[name]: factor for name, factor in factors.items()})
-            self.quantities.append((term, axis, list(factors)))
         self._wire_count = 0
         self._constants: dict[int, z3.BoolRef] = {}
-        self._solver.from_string(self.declarations())
+        self._solver.from_string(self.unknowns.declarations())
         self._declare_wires(len(atoms))
         self.require(*self._meanings({name: _wire(wire) for wire, name in enumerate(atoms, 1)}))
-
-    def declarations(self) -> str:
-        """Returns the SMT-LIB commands that declare the variables of sums, with their bounds."""
-        commands = []
-        for name, symbol in self.symbols.items():
-            variable = self._axes[name].variable
-            commands.append(f"(declare-const {symbol} {'Int' if variable.is_integer else 'Real'})")
-            for sign, end in ((">=", variable.low), ("<=", variable.high)):
-                if math.isfinite(end):
-                    commands.append(f"(assert ({sign} {symbol} {numeral(end)}))")
-        return "".join(commands)
 
     def require(self, *terms: str) -> None:
         """Asserts some SMT-LIB terms."""
@@ -120,24 +80,21 @@ class SmtSolver:
     def constant(self, wire: int) -> z3.BoolRef:
         """Returns z3's term for a wire."""
         if wire not in self._constants:
-            term = z3.Bool(_wire(wire), self.context) if wire > 0 else z3.Not(self.constant(-wire))
-            self._constants[wire] = term
+            is_true = z3.Bool(_wire(abs(wire)), self.unknowns.context)
+            self._constants[wire] = is_true if wire > 0 else z3.Not(is_true)
         return self._constants[wire]
 
     def get_core(self) -> list[int]:
         """Returns those of the assumed wires that the last refutation used."""
-        return [
-            -int(str(literal.arg(0))[1:]) if z3.is_not(literal) else int(str(literal)[1:])
-            for literal in self._solver.unsat_core()
-        ]
+        core = {term.get_id() for term in self._solver.unsat_core()}
+        return [wire for wire, term in self._constants.items() if term.get_id() in core]
 
     def _meanings(self, wires: Mapping[str, str]) -> Iterator[str]:
         """Yields what each atom of a sum, or of a variable in one, says about the numbers."""
-        for term, axis, names in self.quantities:
-            # Null is below every cut.
-            nulls = " ".join(wires.get(self._axes[name].null.name, "false") for name in names)
-            for cut, is_below in finite_cuts(axis):
-                yield f"(= {wires[is_below.name]} (or {nulls} {below(term, cut)}))"
+        for quantity in self.unknowns.quantities:
+            nulls = " ".join(wires[name] for name in quantity.null_atoms)
+            for cut, name in zip(quantity.cuts, quantity.atoms, strict=True):
+                yield f"(= {wires[name]} (or false {nulls} {below(quantity.term, cut)}))"
 
     def _declare_wires(self, count: int) -> None:
         """Declares the wires up to this number that are new."""
@@ -196,26 +153,12 @@ class CaseSolver(SmtSolver):
         """Returns the atoms that are true in a model."""
         return self._circuit.assignment(_SignedWires(self, model, len(self._circuit.atoms)))
 
-    def numbers(self, model: z3.ModelRef) -> dict[str, Fraction]:
-        """Returns the value in a model of each variable that stands in a sum."""
-        values = {}
-        for name, symbol in self.symbols.items():
-            declare = z3.Int if self._axes[name].variable.is_integer else z3.Real
-            value = model.eval(declare(symbol, self.context), model_completion=True)
-            values[name] = Fraction(value.as_string())
-        return values
-
 
 def smt_probe(book: Rulebook, background: Formula) -> Probe:
     """Returns a probe like that of `cases.probe_of`, with z3 in the place of its SAT solver."""
     return Probe(
         book.atoms(), all_of([background, *book.laws()]), lambda _, atoms: SmtSolver(book, atoms)
     )
-
-
-def finite_cuts(axis: Numbers) -> list[tuple[Cut, Formula]]:
-    """Returns an axis's cuts in rising order, each with its atom, but not the cut for null."""
-    return [(cut, axis.cuts[cut]) for cut in sorted(axis.cuts) if cut.value != -math.inf]
 
 
 def _wire(wire: int) -> str:
