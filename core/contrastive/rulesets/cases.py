@@ -6,8 +6,10 @@ are comparisons such as `age <= 17`.
 """
 
 import operator
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from fractions import Fraction
 from functools import cached_property, partial
 from numbers import Real
 from os import PathLike
@@ -36,6 +38,7 @@ from contrastive.rulesets.arithmetic.refining import real_values, with_arithmeti
 from contrastive.rulesets.computing import computed_values, division_notes
 from contrastive.textfiles import load_toml
 from contrastive.variables import Variable
+from contrastive.variables.quotients import plain_number
 
 
 class Row(Protocol):
@@ -48,6 +51,7 @@ CaseSource = Row | tuple[Any, ...] | str | PathLike[str] | None
 """A case as users give it: a table of values, a named tuple, or the path of a file."""
 Values = dict[str, Any]
 """The values of variables, by name."""
+_FRACTION = re.compile(r"-?[0-9]{1,300}/[1-9][0-9]{0,299}")
 _TABLE_LOADERS = {".json": load_json, ".toml": load_toml}
 
 
@@ -183,6 +187,8 @@ class _CaseBuilder:
         declaration = book.variable(variable)
         if self._is_partial and is_missing(value) and not declaration.is_nullable:
             return {}
+        if book.sums and variable in book.summed_axes():
+            value = _exact_if_fraction(value)
         return {variable: read_value(declaration, value)}
 
     def _is_unused(self, name: str) -> bool:
@@ -262,6 +268,15 @@ def read_value(variable: Variable, raw: Any) -> Any:
     if variable.is_flag and isinstance(raw, Real) and raw in (0, 1):
         return bool(raw)  # Beside floats, a DataFrame's row has 1.0 for 1.
     return variable.read(raw)
+
+
+def _exact_if_fraction(raw: Any) -> Any:
+    """Returns the number for a `Fraction`, or for a text such as `1/3`, which an answer may print.
+
+    Any other value is returned as it is.
+    """
+    is_written = isinstance(raw, str) and _FRACTION.fullmatch(raw.strip())
+    return plain_number(Fraction(raw)) if is_written or isinstance(raw, Fraction) else raw
 
 
 def notes_on_unnamed(book: Rulebook, values: Values) -> list[str]:

@@ -45,6 +45,7 @@ from contrastive.rulesets.cases import (
 )
 from contrastive.rulesets.holding import held_values
 from contrastive.rulesets.lemmas import lemmas_against
+from contrastive.rulesets.outcomes import value_key
 from contrastive.rulesets.permissions import LimitFormulas, has_value
 from contrastive.rulesets.prices import (
     FlipPrices,
@@ -342,7 +343,9 @@ class Changes:
         old = self._values
         if true_atoms(self._book, new) != case_atoms:
             raise BackendError("gave a change that no values have")
-        moves = {name: (old[name], new[name]) for name in self._chosen if old[name] != new[name]}
+        # A third equals the float that is nearest to it, and only their keys differ.
+        moved = [name for name in self._chosen if value_key(old[name]) != value_key(new[name])]
+        moves = {name: (old[name], new[name]) for name in moved}
         return Change(
             result,
             status,

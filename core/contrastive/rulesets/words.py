@@ -11,6 +11,7 @@ from contrastive.rules import Layout, Rule
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.outcomes import Cause, NoOutcome
 from contrastive.variables import Limits, as_list, number_text
+from contrastive.variables.axis import exact
 from contrastive.variables.quotients import Quotient
 from contrastive.variables.variable import OTHER
 
@@ -51,7 +52,7 @@ def moves_text(moves: Mapping[str, tuple[Any, Any]], open_ends: Mapping[str, flo
     for name, (old, new) in moves.items():
         target = _input_text(new)
         if name in open_ends:
-            side = "more" if new > open_ends[name] else "less"
+            side = "more" if exact(new) > exact(open_ends[name]) else "less"
             target = f"{side} than {value_text(open_ends[name])}, such as {target}"
         if not isinstance(new, bool):
             steps.append(f"change {name} from {_input_text(old)} to {target}")

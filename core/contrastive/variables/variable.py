@@ -17,7 +17,7 @@ from contrastive.errors import InputError, unknown
 from contrastive.variables.codes import listed_values
 from contrastive.variables.comparisons import QUOTED, index_of, number_of
 from contrastive.variables.dates import FIRST_DAY, LAST_DAY, Day, read_day
-from contrastive.variables.quotients import plain_number
+from contrastive.variables.quotients import Quotient, plain_number
 from contrastive.variables.wording import number_text
 
 FLAG = (False, True)
@@ -193,6 +193,8 @@ class Variable:
         if isinstance(number, bool) or not isinstance(number, Real) or not math.isfinite(number):
             raise InputError(f"{self.name!r} needs a number, not {raw!r}")
         value = int(number) if isinstance(number, Integral) else float(number)
+        if isinstance(number, Quotient):
+            value = number  # It stays exact, so that an answer's value can be given again.
         if self.is_integer and value != int(value):
             raise InputError(f"{self.name!r} needs a whole number, not {raw!r}")
         if not self.low <= value <= self.high:

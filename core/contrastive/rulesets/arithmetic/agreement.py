@@ -13,7 +13,8 @@ from contrastive.rules import Rulebook
 from contrastive.rules.terms import Terms
 from contrastive.rulesets.cases import probe_of
 from contrastive.rulesets.outcomes import value_key
-from contrastive.variables.expressions import constant, kind_of
+from contrastive.variables.expressions import constant
+from contrastive.variables.functions import DATE, NUMBER, kind_of
 from contrastive.variables.linear import Linear
 
 Outcomes = list[tuple[Mapping[str, Any], Formula]]
@@ -52,7 +53,8 @@ def _are_equal(joint: Rulebook, first: Any, second: Any) -> Formula:
     values = (first, second)
     if not any(isinstance(value, Linear) for value in values):
         return TRUE if value_key(first) == value_key(second) else FALSE
-    if any(kind_of(value) != "number" for value in values):
+    kinds = {value.kind if isinstance(value, Linear) else kind_of(value) for value in values}
+    if kinds not in ({NUMBER}, {DATE}):
         return FALSE
     before, after = (
         value if isinstance(value, Linear) else Linear.of(constant(value)) for value in values
