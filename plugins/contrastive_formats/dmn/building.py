@@ -183,10 +183,7 @@ class DecisionBuilder:
         """Returns the row of a table's rule or, if its outputs have branches, one for each."""
         if not any(isinstance(value, OutputExpression) for value in rule.outcome):
             return [Row(condition, rule.outcome, entries)]
-        results = [
-            step.results[value.text] if isinstance(value, OutputExpression) else constant(value)
-            for value in rule.outcome
-        ]
+        results = [step.result(rule, place) for place in range(len(rule.outcome))]
         terms = [self._term(result, rule.line) for result in results]
         with at_line(self._diagram.path, rule.line):
             return rows_of(condition, terms, entries)

@@ -118,7 +118,7 @@ class DecisionTable:
         """The outputs for a case that no rule matches, as a rule with no test, or None."""
         self.is_by_priority = self.hit_policy in ("PRIORITY", "OUTPUT ORDER")
         """Whether the `rules` are sorted by their outcomes' priority, and not as in the file."""
-        self._apply_output_values(self.is_by_priority)
+        self._apply_output_values()
 
     @property
     def collects(self) -> bool:
@@ -235,10 +235,10 @@ class DecisionTable:
         no_tests = [""] * len(self.columns)
         return TableRule("default", line, no_tests, outcome, texts, len(self.rules) + 1)
 
-    def _apply_output_values(self, is_priority: bool) -> None:
+    def _apply_output_values(self) -> None:
         """Refuses an outcome that its output does not allow, and sorts the rules by priority."""
         value_lists = [self._output_values(output) for output in self._outputs]
-        if is_priority and not any(value_lists):
+        if self.is_by_priority and not any(value_lists):
             raise self._diagram.error(
                 self._table, f"the hit policy {self.hit_policy} needs a list of output values"
             )
@@ -250,7 +250,7 @@ class DecisionTable:
                     for value, tests in zip(rule.outcome, value_lists, strict=True)
                     if tests is not None
                 ]
-        if is_priority:
+        if self.is_by_priority:
             self.rules.sort(key=lambda rule: priorities[rule.outcome])
 
     def declared_texts(self) -> dict[int, list[str]]:

@@ -1,5 +1,6 @@
 """The decision requirements diagram: a file's decisions and input data, and who requires whom."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -7,11 +8,18 @@ from functools import cached_property
 from pathlib import Path
 
 from contrastive import InputError, unknown
+from contrastive.variables import QUOTED
 from contrastive_formats.dmn.data_types import DataType, DataTypes, name_of, single_spaced
+from contrastive_formats.dmn.names import DOTTED_NAME
 from contrastive_formats.xml_files import Element
 
 FEEL = "FEEL"
 """What `Diagram.language_of` calls every version of DMN's own language."""
+BOXED_TAGS = (
+    *("decisionTable", "literalExpression", "context", "invocation", "functionDefinition"),
+    *("list", "conditional", "relation", "filter", "for", "some", "every"),
+)
+"""The elements that hold logic, which DMN calls *boxed expressions*."""
 
 
 class Diagram:
@@ -71,6 +79,19 @@ class Diagram:
     def column_heads(self) -> set[str]:
         """What heads the input columns of the decisions that are tables."""
         return {head for decision in self.decisions for head in input_expressions(decision)}
+
+    @cached_property
+    def mentioned_names(self) -> set[str]:
+        """The words of all expressions and cells. Any may be an input that nothing declares."""
+        names: set[str] = set()
+        pending = list(self.decisions)
+        while pending:
+            element = pending.pop()
+            if element.tag == "text":
+                names.update(DOTTED_NAME.findall(re.sub(QUOTED, " ", element.text)))
+            elif element.tag != "annotationEntry":
+                pending += element.children
+        return names
 
     def language_of(self, expression: Element) -> str:
         """Returns FEEL, or the name of the script language in which an expression is written."""

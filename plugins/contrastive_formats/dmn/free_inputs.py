@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from contrastive.expressions import Expression, named
-from contrastive_formats.dmn.data_types import VARIABLE_KINDS, DataType
+from contrastive_formats.dmn.data_types import VARIABLE_KINDS, DataType, single_spaced
 from contrastive_formats.dmn.diagram import Diagram
-from contrastive_formats.dmn.scope import Scope, Value
+from contrastive_formats.dmn.scope import Bindings, Scope, Value
+from contrastive_formats.dmn.steps import input_path
 from contrastive_formats.xml_files import Element
 
 
@@ -14,8 +15,8 @@ class FreeInput(NamedTuple):
 
     text: str
     data_type: DataType
-    context: str
-    """Where local names give the text a meaning of its own, or "" if it means the same anywhere."""
+    bindings: Bindings
+    """What its names mean. Two calls of one knowledge model share the text, but not these."""
 
 
 class FreeInputs:
@@ -39,18 +40,25 @@ class FreeInputs:
         """Returns the input that stands for a text. Two meanings never share a label."""
         if data_type.kind not in VARIABLE_KINDS:
             data_type = self._diagram.types.of(None)
-        free = FreeInput(text, data_type, scope.owner if scope.local_values else "")
-        real_inputs = (self._diagram.input_data.keys() | self._diagram.column_heads) - {text}
-        if label == scope.owner:
-            real_inputs = set(self._diagram.input_data)  # A column of that name reads the decision.
-        name, number = " ".join(label.split()), 1
-        while name in real_inputs or not _means_the_same(
-            self.by_label.setdefault(name, free), free
-        ):
+        free = FreeInput(text, data_type, scope.bindings(text))
+        real_inputs = set(self._diagram.input_data)
+        if label != scope.owner:  # A column with a decision's name reads that decision.
+            real_inputs |= self._diagram.column_heads | self._diagram.mentioned_names
+            real_inputs.discard(text)
+        name = single_spaced(label)
+        number = 1
+        while name in real_inputs or self._means_something_else(name, free):
             number += 1
-            name = f"{label} ({number})"
+            name = f"{single_spaced(label)} ({number})"
+        self.by_label.setdefault(name, free)
         return named(name)
 
+    def _means_something_else(self, label: str, free: FreeInput) -> bool:
+        """Whether a label already stands for an input that may differ from this one."""
+        other = self.by_label.get(label, free)
+        return (other.text, other.bindings) != (free.text, free.bindings)
 
-def _means_the_same(first: FreeInput, second: FreeInput) -> bool:
-    return (first.text, first.context) == (second.text, second.context)
+    def is_untyped(self, value: Value) -> bool:
+        """Whether a value is a free input that may stand for a list or a range."""
+        free = self.by_label.get(input_path(value) or "")
+        return free is not None and free.data_type.kind is None

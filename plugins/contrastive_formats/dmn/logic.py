@@ -18,7 +18,13 @@ from contrastive_formats.dmn.decision_table import (
     OutputExpression,
     UnaryTests,
 )
-from contrastive_formats.dmn.diagram import FEEL, Diagram, input_variable, variable_names
+from contrastive_formats.dmn.diagram import (
+    BOXED_TAGS,
+    FEEL,
+    Diagram,
+    input_variable,
+    variable_names,
+)
 from contrastive_formats.dmn.free_inputs import FreeInputs
 from contrastive_formats.dmn.resolving import Resolver, chosen, simple_condition, single
 from contrastive_formats.dmn.results import literal_list, results_of, with_outputs
@@ -45,10 +51,6 @@ MAX_CALLS = 2000
 """The most calls of knowledge models that the decisions of one question may make in all."""
 MAX_NESTING = 40
 """The most levels of boxed expressions and calls within each other."""
-_BOXED_TAGS = (
-    *("decisionTable", "literalExpression", "context", "invocation", "functionDefinition"),
-    *("list", "conditional", "relation", "filter", "for", "some", "every"),
-)
 
 
 class Logic:
@@ -56,11 +58,13 @@ class Logic:
 
     def __init__(self, diagram: Diagram, asked: list[Element]) -> None:
         self._diagram = diagram
-        self._resolver = Resolver(self._call, self._kept)
         self._tables: dict[Element, DecisionTable] = {}
+        self._new_tables: set[TableStep] = set()
+        """The tables within the decision that is being read."""
         self._step_names = set(diagram.names.values())
         self._call_count = self._nesting = 0
         self.free = FreeInputs(diagram)
+        self._resolver = Resolver(self._call, self._kept, self.free)
         self.decisions: dict[Element, ReadDecision] = {}
         """Each after those that it requires."""
         for decision in diagram.in_order(asked):
@@ -82,6 +86,7 @@ class Logic:
         scope = Scope(self._diagram, self.decisions, decision, name)
         required = [self.decisions[other] for other in self._diagram.required_by(decision)]
         variable = decision.first("variable")
+        self._new_tables.clear()
         try:
             value = self._logic_of(decision, scope, variable)
         except RecursionError:
@@ -108,18 +113,21 @@ class Logic:
         )
 
     def _whole_table(self, value: Value) -> TableStep | None:
-        """Returns the table whose whole value this is, unless that is another decision."""
+        """Returns the table whose whole value this is, unless that belongs to another decision."""
         first = next(iter(value.values()), None) if isinstance(value, dict) else value
         for step, _ in outputs_of(first):
-            is_decision = any(step is read.step for read in self.decisions.values())
-            if isinstance(step, TableStep) and not is_decision and value == _value_of(step):
+            if (
+                isinstance(step, TableStep)
+                and step in self._new_tables
+                and value == _value_of(step)
+            ):
                 return step
         return None
 
     def _expression_decision(self, decision: Element, value: Value, scope: Scope) -> ReadDecision:
         """Returns a decision that is no table. A structure has an output for each field."""
         name = scope.owner
-        logic = next(iter(decision.all(*_BOXED_TAGS)), decision)
+        logic = next(iter(decision.all(*BOXED_TAGS)), decision)
         try:
             results = results_of(value, name, scope)
         except UncomputableError:
@@ -133,7 +141,7 @@ class Logic:
 
     def _logic_of(self, owner: Element, scope: Scope, variable: Element | None = None) -> Value:
         """Returns the value of the boxed expression within an element. `variable` has its type."""
-        logic = next(iter(owner.all(*_BOXED_TAGS)), None)
+        logic = next(iter(owner.all(*BOXED_TAGS)), None)
         if logic is None and owner.tag != "decision":
             return NULL
         logic = logic or owner
@@ -164,7 +172,7 @@ class Logic:
             case "functionDefinition":
                 return Function(scope.owner, logic, scope)
             case "list":
-                return [self._boxed(item, scope, None) for item in logic.all(*_BOXED_TAGS)]
+                return [self._boxed(item, scope, None) for item in logic.all(*BOXED_TAGS)]
             case "conditional":
                 return self._conditional(logic, scope)
         raise UncomputableError
@@ -220,11 +228,9 @@ class Logic:
             parameter = binding.first("parameter") or binding
             argument_scope = scope.within(name_of(parameter))
             arguments[name_of(parameter)] = self._logic_of(binding, argument_scope, parameter)
-        return self._call(function, [], arguments, scope)
+        return self._call(function, arguments, scope)
 
-    def _call(
-        self, function: Function, by_position: list[Value], by_name: dict[str, Value], scope: Scope
-    ) -> Value:
+    def _call(self, function: Function, arguments: dict[str, Value], scope: Scope) -> Value:
         """Returns the value of a function's logic for some arguments. One left out is null."""
         definition = function.definition
         if any(definition is caller.definition for caller in scope.calls):
@@ -233,15 +239,12 @@ class Logic:
         self._call_count += 1
         if self._call_count > MAX_CALLS:
             raise InputError(f"the decisions make more than the limit of {MAX_CALLS:,} calls")
-        is_feel = definition.attributes.get("kind", FEEL).upper() == FEEL
-        if not is_feel or not definition.all(*_BOXED_TAGS):
+        if not function.is_computable:
             raise UncomputableError
-        parameters = [name_of(parameter) for parameter in definition.all("formalParameter")]
-        if by_position and (by_name or len(by_position) != len(parameters)):
-            raise InputError(f"{function.name!r} takes the arguments ({', '.join(parameters)})")
-        for name in by_name.keys() - set(parameters):
-            raise unknown(f"parameter of {function.name}:", name, parameters)
-        arguments = by_name or dict(zip(parameters, by_position, strict=False))
+        parameters = function.parameters
+        for name in arguments:
+            if name not in parameters:
+                raise unknown(f"parameter of {function.name}:", name, parameters)
         values = {
             name: self._kept(arguments.get(name, NULL), scope, definition.line)
             for name in parameters
@@ -254,6 +257,8 @@ class Logic:
         """Returns a value as the name of a step of its own, so that its uses share one term."""
         if not isinstance(value, Expression) or value.operation in (CONSTANT, NAME):
             return value
+        if scope.guard is not None:  # The `if` around it may be there to prevent a division by 0.
+            value = Expression("if", (scope.guard, value, NULL))
         line = line or (scope.decision or scope.calls[-1].definition).line
         return ExpressionStep(scope.owner, line, {scope.owner: value}, is_local=True).output(0)
 
@@ -271,7 +276,9 @@ class Logic:
                     with self._at(rule.line):
                         results[entry.text] = self._output_entry(entry, data_type, scope)
         name = self._unused_name(scope.owner)
-        return TableStep(name, element.line, table, columns, results, scope.guard)
+        step = TableStep(name, element.line, table, columns, results, scope.guard)
+        self._new_tables.add(step)
+        return step
 
     def _unused_name(self, name: str) -> str:
         """Returns a name for a table that no other has, with a number after it if need be."""
@@ -308,7 +315,7 @@ class Logic:
     def _subject(self, column: Column, scope: Scope) -> Expression:
         """Returns the value that a column tests."""
         head = column.element.first("inputExpression") or column.element
-        is_name = names.path_of(column.expression, scope.declared_names) is not None
+        is_name = names.path_of(column.expression, scope.names_for(column.expression)) is not None
         # A name means the same in every language.
         language = FEEL if is_name else self._diagram.language_of(head)
         try:
@@ -379,5 +386,5 @@ def _text_of(logic: Element) -> str:
         return f"{{{', '.join(map(_text_of, logic.all('contextEntry')))}}}"
     if logic.tag in ("binding", "contextEntry"):
         parts = [*map(name_of, logic.all("variable", "parameter"))]
-        return ": ".join([*parts, *map(_text_of, logic.all(*_BOXED_TAGS))])
+        return ": ".join([*parts, *map(_text_of, logic.all(*BOXED_TAGS))])
     return "(no logic)" if logic.tag == "decision" else f"({logic.tag} at line {logic.line})"

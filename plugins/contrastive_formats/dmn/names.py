@@ -12,11 +12,14 @@ from contrastive.variables import QUOTED
 _PLAIN_NAME = re.compile(r"[^\W\d][\w ']*")
 _OPERATOR_WORD = re.compile(r"\b(?:and|or|not|in|between|if|instance of)\b|^(?:true|false|null)$")
 _KEYWORDS = frozenset(
-    {"and", "or", "in", "between", "instance", "if", "then", "else", "true", "false", "null"}
+    {"and", "or", "not", "in", "between", "instance", "if", "then", "else", "true", "false", "null"}
     | {"for", "return", "some", "every", "satisfies", "function"}
 )
 _ESCAPED_NAME = re.compile(r"`([^`]+)`")
 """Camunda 8 puts a name with spaces or signs in backticks."""
+_SIGNS = re.compile(r"[-+*/<>=!()]+")
+DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
+"""What may be a name, in text that is not parsed, such as a script."""
 _BUILT_IN_NAMES = ("date and time", "years and months duration", "days and time duration")
 
 
@@ -34,6 +37,18 @@ def _is_path(text: str) -> bool:
         _PLAIN_NAME.fullmatch(part) and part == part.strip() and not _OPERATOR_WORD.search(part)
         for part in parts
     )
+
+
+@lru_cache(maxsize=64)
+def spelling_expressions(declared: frozenset[str]) -> frozenset[str]:
+    """Returns the names that are also expressions over other names, as `debt/income` may be."""
+
+    def is_operand(text: str) -> bool:
+        first_part = text.partition(".")[0].strip()
+        return not first_part or first_part.isdigit() or first_part in declared
+
+    with_signs = filter(_SIGNS.search, declared)
+    return frozenset(name for name in with_signs if all(map(is_operand, _SIGNS.split(name))))
 
 
 def with_backticks(text: str, declared: frozenset[str]) -> str:

@@ -113,6 +113,8 @@ class _Builder(Transformer[Token, Expression]):
         return Expression(Form.UNCOMPUTABLE)
 
     def name(self, *words: Token) -> Expression:
+        if "not" in words and len(words) > 1:
+            raise NotFeelError("a negation is written not(...)")
         return named(" ".join(words).strip("`"))
 
     def number(self, digits: Token) -> Expression:

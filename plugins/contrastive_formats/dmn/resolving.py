@@ -13,6 +13,7 @@ from contrastive.variables import TESTS
 from contrastive_formats.dmn import feel, names
 from contrastive_formats.dmn.data_types import VARIABLE_KINDS
 from contrastive_formats.dmn.feel import Form
+from contrastive_formats.dmn.free_inputs import FreeInputs
 from contrastive_formats.dmn.scope import (
     NULL,
     Function,
@@ -21,21 +22,22 @@ from contrastive_formats.dmn.scope import (
     Value,
     input_type,
 )
-from contrastive_formats.dmn.steps import input_path, is_collected
+from contrastive_formats.dmn.steps import input_path, is_collected, is_list_output, outputs_of
 
 TRUE, FALSE = constant(True), constant(False)
 _SIGNS = {TESTS[sign]: sign for sign in ("<", "<=", "=", "!=", ">=", ">")}
 _DAYS = re.compile(r"(-?)P([0-9]{1,9})D")
 _LIST_FUNCTIONS = ("sum", "mean", "min", "max", "count", "all", "any")
 
-Call = Callable[[Function, list[Value], dict[str, Value], Scope], Value]
-"""Evaluates a function of the file, given its arguments by position and by name."""
+Call = Callable[[Function, dict[str, Value], Scope], Value]
+"""Evaluates a function of the file, given its arguments by name."""
 
 
 class Resolver:
     """Resolves FEEL. What adds steps, such as a call of a knowledge model, is left to its owner."""
 
-    def __init__(self, call: Call, keep: Callable[[Value, Scope], Value]) -> None:
+    def __init__(self, call: Call, keep: Callable[[Value, Scope], Value], free: FreeInputs) -> None:
+        self._free = free
         self._call = call
         self._keep = keep
         """Gives a value a step of its own, so that each use of it does not repeat it."""
@@ -43,7 +45,7 @@ class Resolver:
     def value(self, text: str, scope: Scope, is_entry: bool = False) -> Value:
         """Returns the value of an expression, which with `is_entry` is a table's output entry."""
         text = feel.on_one_line(text)
-        path = names.path_of(text, scope.declared_names)
+        path = names.path_of(text, scope.names_for(text))
         if path is not None:
             if is_entry:
                 refuse_unquoted_text(named(path), scope)
@@ -80,9 +82,7 @@ class Resolver:
             case Form.CALL:
                 return self._called(node, scope)
             case Form.IN:
-                subject, tests = node.operands
-                value = self._keep(self._value(subject, scope), scope)
-                return self._passes(value, tests, scope)
+                return self._membership(node, scope)
             case Form.RANGE | Form.TESTS | Form.ENTRY | Form.UNCOMPUTABLE:
                 raise UncomputableError
             case "if":
@@ -93,10 +93,19 @@ class Resolver:
                     lambda branch: self._value(otherwise, branch),
                     scope,
                 )
-        operands = []
-        for operand in node.operands:
-            operands.append(self._single(operand, scope))
+        operands = [self._single(operand, scope) for operand in node.operands]
         return Expression(node.operation, tuple(operands))
+
+    def _membership(self, node: Expression, scope: Scope) -> Expression:
+        """Returns the condition `value in tests`, in whose tests `?` stands for the value."""
+        left, tests = node.operands
+        subject = self._keep(self._value(left, scope), scope)
+        scope = scope.with_values({"?": subject})
+        if tests.operation == NAME:
+            path = input_path(scope.value(tests.value))
+            if path is not None and input_type(scope.diagram, path).kind is None:
+                raise UncomputableError  # As in `"vip" in tags`, the input is a list.
+        return self._passes(subject, tests, scope, ["?"], is_cell=False)
 
     def _single(self, node: Expression, scope: Scope) -> Expression:
         return single(self._value(node, scope), scope)
@@ -111,15 +120,23 @@ class Resolver:
         return entries
 
     def _passes(
-        self, subject: Value, test: Expression, scope: Scope, placeholders: Sequence[str] = ()
+        self,
+        subject: Value,
+        test: Expression,
+        scope: Scope,
+        placeholders: Sequence[str],
+        is_cell: bool = True,
     ) -> Expression:
         """Returns the condition that a value passes a unary test, or any of a list of tests.
 
-        Only a cell has `placeholders`. A test that names one is a condition by itself.
+        A test that names one of the `placeholders` is a condition by itself.
         """
         if test.operation in (Form.TESTS, Form.LIST):
             return _any(
-                [self._passes(subject, part, scope, placeholders) for part in test.operands]
+                [
+                    self._passes(subject, part, scope, placeholders, is_cell)
+                    for part in test.operands
+                ]
             )
         if test.operation == Form.RANGE:
             comparisons = [
@@ -127,11 +144,14 @@ class Resolver:
                 for sign, end in zip(test.value, test.operands, strict=True)
             ]
             return _all(comparisons)
-        if any(name.partition(".")[0] in placeholders for name in test.names):
+        if _has_placeholder(test, placeholders):
             return self._single(test, scope)
-        if placeholders:
+        if is_cell:
             refuse_unquoted_text(test, scope)
-        return _is_among(subject, self._value(test, scope), scope)
+        allowed = self._value(test, scope)
+        if self._free.is_untyped(allowed) or is_list_output(allowed):
+            raise UncomputableError  # To test for equality would misread a list.
+        return _is_among(subject, allowed, scope)
 
     def _called(self, node: Expression, scope: Scope) -> Value:
         """Returns the value of a call of one of the file's functions, or of a built-in one."""
@@ -143,10 +163,30 @@ class Resolver:
                 by_position.append(self._value(argument, scope))
         function = scope.function(node.value)
         if function is not None:
-            return self._call(function, by_position, by_name, scope.within(node.value))
+            arguments = _arguments_by_name(function, by_position, by_name)
+            return self._call(function, arguments, scope.within(node.value))
         if by_name or not by_position:
             raise UncomputableError
         return _built_in(node.value, by_position, scope)
+
+
+def _has_placeholder(test: Expression, placeholders: Sequence[str]) -> bool:
+    """Whether a test names the value that it tests."""
+    return any(name.partition(".")[0] in placeholders for name in test.names)
+
+
+def _arguments_by_name(
+    function: Function, by_position: list[Value], by_name: dict[str, Value]
+) -> dict[str, Value]:
+    """Returns a call's arguments. Raises InputError unless all are named, or all are there."""
+    if by_name and not by_position:
+        return by_name
+    parameters = function.parameters
+    if not function.is_computable:
+        raise UncomputableError
+    if by_name or len(by_position) != len(parameters):
+        raise InputError(f"{function.name!r} takes the arguments ({', '.join(parameters)})")
+    return dict(zip(parameters, by_position, strict=True))
 
 
 def _parse(text: str, start: str, scope: Scope) -> Expression:
@@ -154,7 +194,7 @@ def _parse(text: str, start: str, scope: Scope) -> Expression:
     from contrastive_formats.dmn.parsing import parse  # A plain table does not wait for lark.
 
     try:
-        return parse(names.with_backticks(text, scope.declared_names), start)
+        return parse(names.with_backticks(text, scope.names_for(text)), start)
     except feel.NotFeelError as error:
         raise feel.NotFeelError(f"{text!r} is not FEEL: {error}") from None
 
@@ -250,7 +290,9 @@ def _of_list(name: str, items: Value, scope: Scope) -> Expression:
     if isinstance(items, list):
         return _of_items(name, [single(item, scope) for item in items])
     if name == "count" and isinstance(items, dict):
-        items = next(iter(items.values()), NULL)  # Each output of a table has as many entries.
+        tables = {step for part in items.values() for step, _ in outputs_of(part)}
+        if len(tables) == 1 and all(map(is_collected, items.values())):
+            items = next(iter(items.values()))  # Each output of a table has as many entries.
     if isinstance(items, Expression) and is_collected(items) and name not in ("all", "any"):
         return Expression(name, (items,))
     raise UncomputableError

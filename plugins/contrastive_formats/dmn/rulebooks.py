@@ -7,7 +7,6 @@ DMN (Decision Model and Notation) is an XML standard for decision tables. A deci
 those whose outputs it reads. A *case* gives a value to each input.
 """
 
-import re
 from itertools import accumulate
 from pathlib import Path
 
@@ -18,12 +17,11 @@ from contrastive_formats.dmn.building import DecisionBuilder
 from contrastive_formats.dmn.data_types import name_of
 from contrastive_formats.dmn.diagram import Diagram, aliases, input_expressions
 from contrastive_formats.dmn.logic import Logic
+from contrastive_formats.dmn.names import DOTTED_NAME
 from contrastive_formats.dmn.scope import declared_prefix
 from contrastive_formats.dmn.steps import needed_for
 from contrastive_formats.dmn.usages import usages_of
 from contrastive_formats.xml_files import Element
-
-_DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
 
 
 def read_dmn(path: Path, root: Element) -> Rulebook:
@@ -141,9 +139,9 @@ class _Builder:
                 expressions = input_expressions(decision)
                 names.update(expression.replace("`", "") for expression in expressions)
                 expressions.append(decision.text_at("literalExpression", "text"))
-                names.update(_DOTTED_NAME.findall(" ".join(expressions)))
+                names.update(DOTTED_NAME.findall(" ".join(expressions)))
         for text in self._book.free.values():
-            names.update(_DOTTED_NAME.findall(text))
+            names.update(DOTTED_NAME.findall(text))
         # Reading `Client.age` also reads `Client`, though not its other fields.
         read_paths = {
             path

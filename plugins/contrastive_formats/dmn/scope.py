@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from contrastive import InputError
 from contrastive.expressions import FUNCTIONS, Expression, constant, named
-from contrastive_formats.dmn.data_types import DataType
-from contrastive_formats.dmn.diagram import Diagram, aliases, variable_names
+from contrastive_formats.dmn import names
+from contrastive_formats.dmn.data_types import DataType, name_of
+from contrastive_formats.dmn.diagram import BOXED_TAGS, FEEL, Diagram, aliases, variable_names
 from contrastive_formats.dmn.steps import Step, TableStep, input_path, outputs_of
 from contrastive_formats.xml_files import Element
 
 NULL = constant(None)
 _PROPERTIES = ("year", "month", "day", "weekday")
-"""The parts of a date."""
+"""The parts of a date. Those that the core has no function for are uncomputable."""
 
 
 class UncomputableError(Exception):
@@ -28,6 +29,17 @@ class Function(NamedTuple):
     closure: "Scope | None" = None
     """The scope in which a context defines it. A knowledge model sees only its parameters."""
 
+    @property
+    def parameters(self) -> list[str]:
+        """The names of its parameters."""
+        return [name_of(parameter) for parameter in self.definition.all("formalParameter")]
+
+    @property
+    def is_computable(self) -> bool:
+        """Whether it has logic in FEEL, and not in Java or PMML."""
+        is_feel = self.definition.attributes.get("kind", FEEL).upper() == FEEL
+        return is_feel and bool(self.definition.all(*BOXED_TAGS))
+
 
 Value = Expression | dict[str, "Value"] | list["Value"] | Function
 """What some logic comes to: a single value, a structure, a list of known length, or a function."""
@@ -40,6 +52,13 @@ class ReadDecision(NamedTuple):
     value: Value
     outputs: dict[str, Value]
     """Its parts, by the names that a table may use without the decision's name before them."""
+
+
+class Bindings(NamedTuple):
+    """The local values that a text sees, and the decisions that it may name."""
+
+    local_values: dict[str, Value]
+    decisions: list[Element]
 
 
 @dataclass(frozen=True)
@@ -64,6 +83,45 @@ class Scope:
         """The names that may hold signs and keywords here."""
         declared = self.diagram.declared_names
         return declared.union(self.local_values) if self.local_values else declared
+
+    def names_for(self, text: str) -> frozenset[str]:
+        """Returns the names that hold their signs and keywords in a text.
+
+        A name such as `debt/income` hides the quotient only where it is in sight, or is a field or
+        a key. So a decision may be named after its own formula.
+        """
+        declared = self.declared_names
+        doubtful = [name for name in names.spelling_expressions(declared) if name in text]
+        if not doubtful:
+            return declared
+        in_sight = {*self.local_values, *self.diagram.knowledge_models}
+        if self.decision is not None:
+            in_sight.update(self.diagram.input_data)
+        for decision in self._visible_decisions():
+            in_sight.update(self._names_of(decision))
+        in_sight.update(name for name in doubtful if f".{name}" in text or f"{name}:" in text)
+        return declared - (set(doubtful) - in_sight)
+
+    def bindings(self, text: str) -> Bindings:
+        """Returns all that may give a text another meaning here than elsewhere in the file."""
+        mentioned = [
+            decision
+            for decision in self._visible_decisions()
+            if any(name in text for name in self._names_of(decision))
+        ]
+        return Bindings(dict(self.local_values), mentioned)
+
+    def _visible_decisions(self) -> list[Element]:
+        """Returns the decisions whose outputs are in sight."""
+        if self.decision is None:
+            return []
+        if self.diagram.is_camunda:
+            return self.diagram.in_order([self.decision])[:-1]
+        return self.diagram.required_by(self.decision)
+
+    def _names_of(self, decision: Element) -> list[str]:
+        """Returns the names of a decision that has been read, and of its outputs."""
+        return [*aliases(decision), *self.decisions[decision].outputs]
 
     def with_values(self, values: Mapping[str, Value]) -> "Scope":
         """Returns the scope with more local values."""
@@ -109,7 +167,7 @@ class Scope:
         diagram = self.diagram
         if diagram.is_camunda:
             # Its engine sets a variable for each output of each decision that it has run so far.
-            earlier = [self.decisions[other] for other in diagram.in_order([decision])[:-1]]
+            earlier = [self.decisions[other] for other in self._visible_decisions()]
             values = [other.outputs[path] for other in earlier if path in other.outputs]
             if values and all(map(outputs_of, values)):
                 return named(tuple(output for value in values for output in outputs_of(value)))
@@ -196,7 +254,7 @@ def declared_prefix(diagram: Diagram, name: str) -> tuple[str, DataType]:
     data_type = diagram.types.of(None)
     members = diagram.input_data
     while path != name:
-        starts = [member for member in members if f"{name}.".startswith(f"{member}.")]
+        starts = [member for member in members if _starts(name, member)]
         if not starts:
             break
         path = max(starts, key=len)

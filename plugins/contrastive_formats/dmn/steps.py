@@ -8,8 +8,13 @@ such as `Client.age`, or a tuple of `Output`s, of which the last that has a valu
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from contrastive.expressions import NAME, Expression, named
-from contrastive_formats.dmn.decision_table import Column, DecisionTable
+from contrastive.expressions import NAME, Expression, constant, named
+from contrastive_formats.dmn.decision_table import (
+    Column,
+    DecisionTable,
+    OutputExpression,
+    TableRule,
+)
 
 
 @dataclass(eq=False)
@@ -104,12 +109,17 @@ class TableStep(Step):
             expressions += bound.conditions.values()
         return list(filter(None, [*expressions, *self.results.values(), self.guard]))
 
+    def result(self, rule: TableRule, place: int) -> Expression:
+        """Returns the meaning of a rule's entry for one output."""
+        entry = rule.outcome[place]
+        return self.results[entry.text] if isinstance(entry, OutputExpression) else constant(entry)
+
 
 def input_path(value: object) -> str | None:
     """Returns the path of the input that a value is, or None if it is anything else."""
-    is_name = isinstance(value, Expression) and value.operation == NAME
-    path = value.value if isinstance(value, Expression) and is_name else None
-    return path if isinstance(path, str) else None
+    if isinstance(value, Expression) and value.operation == NAME and isinstance(value.value, str):
+        return value.value
+    return None
 
 
 def outputs_of(value: object) -> tuple[Output, ...]:
@@ -123,6 +133,16 @@ def is_collected(value: object) -> bool:
     """Whether a value is the list that a table collects."""
     return any(
         isinstance(step, TableStep) and step.table.gives_list for step, _ in outputs_of(value)
+    )
+
+
+def is_list_output(value: object) -> bool:
+    """Whether a value is a table's output to which some rule gives a list."""
+    return any(
+        step.result(rule, place).kind == "list"
+        for step, place in outputs_of(value)
+        if isinstance(step, TableStep) and step.results
+        for rule in step.table.rules_with_default()
     )
 
 

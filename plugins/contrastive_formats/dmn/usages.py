@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from contrastive.expressions import CONSTANT, FUNCTIONS, NAME, Expression, constant
 from contrastive.variables import TESTS
-from contrastive_formats.dmn.decision_table import Column, OutputExpression
+from contrastive_formats.dmn.decision_table import Column
 from contrastive_formats.dmn.diagram import Diagram
 from contrastive_formats.dmn.inputs import Usage
 from contrastive_formats.dmn.logic import Logic
@@ -91,11 +91,7 @@ class _Inference:
         assert isinstance(step, TableStep)
         if step.table.aggregation == "COUNT":
             return [constant(0)]
-        values = dict.fromkeys(rule.outcome[place] for rule in step.table.rules_with_default())
-        results = [
-            step.results[value.text] if isinstance(value, OutputExpression) else constant(value)
-            for value in values
-        ]
+        results = [step.result(rule, place) for rule in step.table.rules_with_default()]
         return self._sources(*results)
 
     def _sources(self, *expressions: Expression) -> list[Expression]:
