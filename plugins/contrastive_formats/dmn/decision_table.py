@@ -119,6 +119,8 @@ class DecisionTable:
         self.is_by_priority = self.hit_policy in ("PRIORITY", "OUTPUT ORDER")
         """Whether the `rules` are sorted by their outcomes' priority, and not as in the file."""
         self._apply_output_values()
+        if self.aggregation == "COUNT" and diagram.is_drools:
+            self._refuse_repeated_outcomes()
 
     @property
     def collects(self) -> bool:
@@ -153,6 +155,17 @@ class DecisionTable:
                 raise unknown("aggregation", self.aggregation, _AGGREGATIONS)
             if self.aggregation and len(self._outputs) > 1:
                 raise InputError(f"the aggregation {self.aggregation} needs a single output")
+
+    def _refuse_repeated_outcomes(self) -> None:
+        """Raises InputError if two rules may give one value, which Drools would count once."""
+        outcomes = {rule.outcome for rule in self.rules}
+        is_computed = any(isinstance(value, OutputExpression) for (value,) in outcomes)
+        if len(outcomes) < len(self.rules) or is_computed:
+            raise self._diagram.error(
+                self._table,
+                f"Drools counts the distinct outcomes of {self.name!r}, and not its rules, which "
+                "is not supported; give each rule a literal of its own",
+            )
 
     def _output_names(self) -> tuple[str, ...]:
         """Returns the name of each output. That of a single one may be empty."""

@@ -20,6 +20,7 @@ BOXED_TAGS = (
     *("list", "conditional", "relation", "filter", "for", "some", "every"),
 )
 """The elements that hold logic, which DMN calls *boxed expressions*."""
+_DROOLS = re.compile(r"\b(?:kie|kiegroup|kogito|drools)\b", re.IGNORECASE)
 
 
 class Diagram:
@@ -55,6 +56,8 @@ class Diagram:
         exporter = root.attributes.get("exporter", "")
         self.is_camunda = "camunda" in f"{self._namespace} {exporter}".lower()
         """Whether the file is written for Camunda's engine, which departs from the standard."""
+        self.is_drools = _DROOLS.search(f"{self._namespace} {exporter}") is not None
+        """Whether the file comes from an editor of Drools/KIE."""
         self._by_id = {decision.attributes.get("id"): decision for decision in self.decisions}
         self._by_alias = {
             alias: decision for decision in self.decisions for alias in aliases(decision)

@@ -123,3 +123,18 @@ def test_an_if_guards_a_division_in_an_argument(outcome):
     guarded = literal("D", "if a * b = 0 then 0 else Same(24 / (a * b))")
     assert outcome({"a": 0, "b": 0}, *NUMBERS, SAME, guarded) == 0
     assert outcome(CASE, *NUMBERS, SAME, guarded) == 2
+
+
+def test_a_count_is_refused_only_where_drools_would_count_fewer(outcome):
+    def counting(*entries):
+        rules = decision(
+            "D", [column("a")], [("> 1", entry) for entry in entries], policy="COLLECT"
+        )
+        return rules.replace("hitPolicy", 'aggregation="COUNT" hitPolicy')
+
+    drools = "https://kiegroup.org/dmn/shop"
+    assert outcome({"a": 6}, counting("1", "1"), namespace=CAMUNDA) == 2
+    assert outcome({"a": 6}, counting("1", "2"), namespace=drools) == 2
+    for second in ("1.0", "a - 5"):
+        with pytest.raises(InputError, match="Drools counts the distinct outcomes of 'D'"):
+            outcome({"a": 6}, counting("1", second), namespace=drools)
