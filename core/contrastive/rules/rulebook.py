@@ -85,6 +85,8 @@ class Rulebook:
         """The line that a reader is at. It becomes the place of the arithmetic that is added."""
         self.free: dict[str, str] = {}
         """The inputs that stand for an expression that we cannot compute, each with its text."""
+        self.free_fingerprints: dict[str, str] = {}
+        """For a free input, a hash of the logic that it reads, which its text need not show."""
         self.lets: dict[str, Expression] = {}
         """The expressions that the file gives a name. Each reads only earlier ones."""
         self.rules: list[Rule] = []

@@ -248,6 +248,11 @@ def _joint_book(old: Rulebook, new: Rulebook) -> Rulebook:
                 f"the expression of {name!r} has changed and cannot be computed, "
                 "so the versions cannot be compared"
             )
+        if old.free_fingerprints.get(name) != new.free_fingerprints.get(name):
+            raise InputError(
+                f"{name!r} cannot be computed, and the logic that feeds it has changed, "
+                "so the versions cannot be compared"
+            )
     joint.computed = old.computed | new.computed
     joint.free = old.free | new.free
     return joint

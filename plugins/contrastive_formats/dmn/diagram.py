@@ -39,6 +39,7 @@ class Diagram:
             for name in variable_names(model)
         }
         """The functions that the file defines, under each of their names."""
+        self.services = root.all("decisionService")
         self.names = self._unique_names()
         """The name by which answers call each decision."""
         self.input_data: dict[str, DataType] = {}

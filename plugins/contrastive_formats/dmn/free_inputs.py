@@ -18,6 +18,11 @@ class FreeInput(NamedTuple):
     bindings: Bindings
     """What its names mean. Two calls of one knowledge model share the text, but not these."""
 
+    @property
+    def is_written_out(self) -> bool:
+        """Whether the text has all of its logic, and does not say `(relation at line 12)`."""
+        return " at line " not in self.text
+
 
 class FreeInputs:
     """The free inputs of one question, each under a label of its own."""

@@ -67,8 +67,12 @@ class Logic:
         self._resolver = Resolver(self._call, self._kept, self.free)
         self.decisions: dict[Element, ReadDecision] = {}
         """Each after those that it requires."""
+        self.free_owners: dict[str, Element] = {}
+        """For the label of each free input, the first decision that has it."""
         for decision in diagram.in_order(asked):
             self.decisions[decision] = self._decision(decision)
+            for label in self.free.by_label:
+                self.free_owners.setdefault(label, decision)
 
     @contextmanager
     def _at(self, line: object) -> Iterator[None]:

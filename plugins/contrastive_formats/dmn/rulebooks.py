@@ -16,6 +16,7 @@ from contrastive_formats.dmn import inputs
 from contrastive_formats.dmn.building import DecisionBuilder
 from contrastive_formats.dmn.data_types import name_of
 from contrastive_formats.dmn.diagram import Diagram, aliases, input_expressions
+from contrastive_formats.dmn.fingerprints import fingerprint
 from contrastive_formats.dmn.logic import Logic
 from contrastive_formats.dmn.names import DOTTED_NAME
 from contrastive_formats.dmn.scope import declared_prefix
@@ -114,6 +115,8 @@ class _Builder:
             free = self._logic.free.by_label.get(usage.name)
             if free is not None:
                 self._book.free[usage.name] = free.text
+                owner = self._logic.free_owners[usage.name]
+                self._book.free_fingerprints[usage.name] = fingerprint(self._diagram, owner, free)
         builder = DecisionBuilder(self._diagram, self._book)
         for step in self._steps:
             builder.add(step)

@@ -138,3 +138,37 @@ def test_a_count_is_refused_only_where_drools_would_count_fewer(outcome):
     for second in ("1.0", "a - 5"):
         with pytest.raises(InputError, match="Drools counts the distinct outcomes of 'D'"):
             outcome({"a": 6}, counting("1", second), namespace=drools)
+
+
+VERSIONS = {
+    "argument": lambda number: [
+        knowledge_model("Log", ["x"], feel("log(x)")),
+        literal("D", f"Log(a + {number}) > 1"),
+    ],
+    "entry": lambda number: [
+        boxed("D", context({"x": feel(f"a + {number}"), "y": feel("log(x)")}, feel("y > 1")))
+    ],
+    "function": lambda number: [
+        knowledge_model("Inner", ["x"], feel(f"x + {number}")),
+        knowledge_model("Outer", ["x"], feel("Inner(x)")),
+        literal("D", "log(Outer(a))"),
+    ],
+    "decision": lambda number: [literal("Up", f"a + {number}"), literal("D", "log(Up)", ["Up"])],
+    "relation": lambda number: [boxed("D", f"<relation><row>{feel(number)}</row></relation>")],
+}
+
+
+@pytest.mark.parametrize("elements", VERSIONS.values(), ids=VERSIONS)
+def test_diff_refuses_a_change_in_what_feeds_a_free_input(write, elements):
+    old, new = (read_rules(write(f"{n}.dmn", model(*NUMBERS, *elements(n)))) for n in "12")
+    assert "mean the same" in str(old.diff(old, decision="D"))
+    with pytest.raises(InputError, match="the logic that feeds it has changed"):
+        old.diff(new, decision="D")
+
+
+def test_diff_compares_the_rules_beside_a_free_column(write):
+    old, new = (
+        read_rules(write(f"{n}.dmn", model(decision("D", [column("log(a)")], [("> 0", n)]))))
+        for n in "12"
+    )
+    assert "mean the same" not in str(old.diff(new))
