@@ -28,27 +28,41 @@ def decimal_point(
 
     Some cells have none, such as that of `3 * x = 1000`.
     """
-    for further in _FURTHER_DECIMALS:
-        commands = [cell]
-        deviations = []
-        for name, number in optimum.items():
-            symbol = unknowns.symbols[name]
-            usual_step = _usual_step(unknowns.axes[name].span)
-            deviation = f"(/ (abs (- {symbol} {numeral(number)})) {numeral(usual_step)})"
-            stays = f"(= {symbol} {numeral(number)})" if _is_decimal(number) else "false"
-            on_grid = f"(= {symbol} (* {numeral(usual_step / 10**further)} steps_{symbol}))"
-            commands.append(f"(declare-const steps_{symbol} Int)")
-            commands.append(f"(assert (or {stays} (and {on_grid} (<= {deviation} {_REACH}))))")
-            deviations.append(deviation)
+    usual_steps = {name: _usual_step(unknowns.axes[name].span) for name in optimum}
+    grids = [(usual_steps, further) for further in _FURTHER_DECIMALS]
+    # A float has no room for the decimals of a very large number, but an integer is exact.
+    grids.append((dict.fromkeys(optimum, Fraction(1)), 0))
+    for steps, further in grids:
         program = z3.Optimize(ctx=unknowns.context)
         program.set(rlimit=_EFFORT)
-        program.from_string(f"{''.join(commands)}(minimize (+ 0 {' '.join(deviations)}))")
+        program.from_string(cell + _nearest_on_grid(unknowns, optimum, steps, further))
         if program.check() == z3.sat:
-            numbers = unknowns.values_in(program.model())
-            point = {name: numbers[name] for name in optimum}
+            model = program.model()
+            point = {name: unknowns.value_in(model, name) for name in optimum}
             if all(map(_is_decimal, point.values())):
                 return point
     return None
+
+
+def _nearest_on_grid(
+    unknowns: Unknowns, optimum: Mapping[str, Fraction], steps: Mapping[str, Fraction], further: int
+) -> str:
+    """Returns SMT-LIB commands that ask for the point of a grid that is nearest to the optimum.
+
+    Distances are counted in `steps`, and the grid has `further` decimals more than those. A number
+    whose optimum is a decimal may also stay there.
+    """
+    commands = []
+    deviations = []
+    for name, number in optimum.items():
+        symbol = unknowns.symbols[name]
+        deviation = f"(/ (abs (- {symbol} {numeral(number)})) {numeral(steps[name])})"
+        stays = f"(= {symbol} {numeral(number)})" if _is_decimal(number) else "false"
+        on_grid = f"(= {symbol} (* {numeral(steps[name] / 10**further)} steps_{symbol}))"
+        commands.append(f"(declare-const steps_{symbol} Int)")
+        commands.append(f"(assert (or {stays} (and {on_grid} (<= {deviation} {_REACH}))))")
+        deviations.append(deviation)
+    return f"{''.join(commands)}(minimize (+ 0 {' '.join(deviations)}))"
 
 
 def _usual_step(span: Fraction) -> Fraction:

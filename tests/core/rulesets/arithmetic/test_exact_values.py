@@ -40,6 +40,7 @@ def test_a_number_passes_one_that_no_float_is_close_to(read, large):
     answer = rules.check({"x": 0, "y": large}, limits=ONLY_X)
     assert list(answer.changes) == ["x"]
     assert "to more than" in str(answer)
+    assert answer.changes["x"][1] == int(Fraction(str(large))) + 1
     assert rules.check({"x": answer.changes["x"][1], "y": large}).valid
 
 
