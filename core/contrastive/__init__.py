@@ -1,5 +1,8 @@
 """Why this and not that? Provably smallest contrastive explanations."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from contrastive.checks.oracles import satisfy
 from contrastive.checks.verifier import Violation, verify
 from contrastive.errors import (
@@ -47,9 +50,6 @@ from contrastive.logic.notation import Op
 from contrastive.logic.sources import file_formula
 from contrastive.logic.syntax import parse
 from contrastive.result import Result
-from contrastive.rulesets.answers import Check, Why
-from contrastive.rulesets.differences import Diff
-from contrastive.rulesets.ruleset import RuleSet, read_rules
 from contrastive.runtime.driver import Driver, is_unchecked
 from contrastive.runtime.race import Race, race
 from contrastive.runtime.runs import (
@@ -60,6 +60,11 @@ from contrastive.runtime.runs import (
 )
 from contrastive.runtime.solve import Interrupted, Optima, solve, solve_all
 from contrastive.variables import Costs, Limits
+
+if TYPE_CHECKING:
+    from contrastive.rulesets.answers import Check, Why
+    from contrastive.rulesets.differences import Diff
+    from contrastive.rulesets.ruleset import RuleSet, read_rules
 
 __all__ = [
     "DEFAULT_TIME_LIMIT",
@@ -140,3 +145,22 @@ __all__ = [
     "whole_number",
     "why_unfit",
 ]
+_RULE_SET_MODULES = {
+    "Check": "answers",
+    "Why": "answers",
+    "Diff": "differences",
+    "RuleSet": "ruleset",
+    "read_rules": "ruleset",
+}
+"""These names are imported on first use, so that `solve` starts without the code of rule sets."""
+
+
+def __getattr__(name: str) -> Any:
+    """Returns one of the names that are imported on first use."""
+    if name not in _RULE_SET_MODULES:
+        raise AttributeError(f"module 'contrastive' has no attribute {name!r}")
+    return getattr(import_module(f"contrastive.rulesets.{_RULE_SET_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

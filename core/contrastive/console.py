@@ -1,15 +1,17 @@
 """Output for people on the terminal: text, results, tables and progress.
 
 Users' text is never read as markup. Commands that plugins add may use this module too.
+
+Rich is imported only where it is used, since `check` and `why` start faster without it.
 """
+
+from __future__ import annotations
 
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-
-from rich.console import Console, RenderableType
-from rich.text import Text
+from typing import TYPE_CHECKING
 
 from contrastive import prose
 from contrastive.ir.objective import Objective
@@ -17,29 +19,36 @@ from contrastive.result import Result
 from contrastive.runtime.runs import Run, State
 from contrastive.textfiles import printable
 
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+    from rich.text import Text
+
 __all__ = ["console", "live_progress", "plain", "print_result", "progress_bar", "table"]
 
 _COLOURS = ("blue", "magenta", "green")
 """For the parts of an explanation: the first case, the second case, and what they share."""
 
 
-class _Console(Console):
-    """A console that leaves a closed pipe for the command to handle."""
-
-    def on_broken_pipe(self) -> None:
-        """Raises the error again."""
-        raise BrokenPipeError  # Rich would exit with 1, which here means "unsolvable".
-
-
 def console(stderr: bool = False) -> Console:
     """Returns the console for results or, with `stderr`, for progress. Piped lines never wrap."""
+    from rich.console import Console
+
+    class PipeConsole(Console):
+        """A console that leaves a closed pipe for the command to handle."""
+
+        def on_broken_pipe(self) -> None:
+            """Raises the error again."""
+            raise BrokenPipeError  # Rich would exit with 1, which here means "unsolvable".
+
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() else 10_000
-    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+    return PipeConsole(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
 def plain(text: object, style: str = "") -> Text:
     """Returns text to print as it is, with its control characters spelt out."""
+    from rich.text import Text
+
     return Text(printable(text), style=style)
 
 
@@ -98,6 +107,8 @@ def progress_bar(description: str, total: int) -> Iterator[Callable[[], None]]:
 
 def print_result(result: Result) -> None:
     """Prints the warnings, the question, the explanation part by part, and what was proved."""
+    from rich.text import Text
+
     stdout = console()
     account = prose.account(result)
     if notices := prose.notices(result):
@@ -128,7 +139,7 @@ def table(
     headings: Sequence[str], rows: Iterable[Sequence[object]], words: int = 1
 ) -> RenderableType:
     """Returns a table whose first `words` columns are aligned left, and the numbers right."""
-    from rich import box  # Most commands print no table, and start faster without these.
+    from rich import box
     from rich.table import Table
 
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

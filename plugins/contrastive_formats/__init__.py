@@ -5,17 +5,23 @@ If another plugin has a reader for the same suffix, that one is used (`gives_way
 A `Rulebook` has the variables, rules and decision tables of a file.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from contrastive import Formula, Reader, RuleSet, hookimpl
+from contrastive import Formula, Reader, hookimpl
 from contrastive.rules import Rulebook
 from contrastive_formats.circuits.aiger import read_aiger
 from contrastive_formats.circuits.bench import read_bench
 from contrastive_formats.circuits.blif import read_blif
 from contrastive_formats.circuits.pla import read_pla
 from contrastive_formats.configurations import read_configuration
+
+if TYPE_CHECKING:
+    from contrastive import RuleSet
 
 _CONFIGURATIONS = (".config", ".config.old", "defconfig", ".conf")
 

@@ -8,21 +8,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import NoReturn
 
 import click
 
-from contrastive.cli.backends import backends
-from contrastive.cli.bench import bench
 from contrastive.cli.common import Exit, warn
-from contrastive.cli.crosscheck import crosscheck
-from contrastive.cli.examples import examples
-from contrastive.cli.lint import lint
-from contrastive.cli.race import race
 from contrastive.cli.repeats import StrictGroup
-from contrastive.cli.rules import check, diff, why
-from contrastive.cli.solve import solve
-from contrastive.cli.verify import verify
 from contrastive.errors import ContrastiveError, InputError, described, is_out_of_memory
 from contrastive.extension.registry import DISTRIBUTION, installed
 from contrastive.ledger import command_ledger
@@ -33,12 +25,22 @@ _BROKEN_PIPE = 141
 """What a shell reports for SIGPIPE, which Windows does not have."""
 _IN_ASCII = {"θ": "theta", "χ": "chi", "′": "'", "∧": "&", "≤": "<=", "≥": ">=", "×": "x"}
 _IN_ASCII |= {"“": '"', "”": '"', "→": "->", "−": "-", "…": "..."}
+_MODULE_OF = dict.fromkeys(("check", "why", "diff"), "rules") | {
+    name: name
+    for name in ("lint", "solve", "verify", "backends", "race", "crosscheck", "bench", "examples")
+}
+"""The module of each built-in subcommand."""
 
 
-def command_group() -> click.Group:
-    """Returns the command with all of its subcommands, those of plugins too."""
-    built_in = (check, why, diff, lint, solve, verify, backends, race, crosscheck, bench, examples)
-    commands = {str(command.name): command for command in built_in}
+def command_group(wanted: str | None = None) -> click.Group:
+    """Returns the command with its subcommands, those of plugins too.
+
+    If the `wanted` subcommand is built in, no other built-in one is imported.
+    """
+    names = [wanted] if wanted in _MODULE_OF else list(_MODULE_OF)
+    commands = {
+        name: getattr(import_module(f"contrastive.cli.{_MODULE_OF[name]}"), name) for name in names
+    }
     installed().add_commands(commands)
     group = StrictGroup(
         "contrastive",
@@ -51,6 +53,7 @@ def command_group() -> click.Group:
 
 def main() -> NoReturn:
     """Sets up the process, runs its command line, and exits."""
+    gc.freeze()  # What is imported so far stays, so no collection need look at it again.
     pool.may_fork = True
     codecs.register_error("spell", _spell)
     for stream in (sys.stdout, sys.stderr):
@@ -73,7 +76,7 @@ def main() -> NoReturn:
 def run(arguments: list[str]) -> int:
     """Runs a command line, and returns its exit code."""
     try:
-        group = command_group()
+        group = command_group(next(iter(arguments), None))
         for fault in installed().faults:
             warn(f"warning: {fault}")
         with command_ledger(), group.make_context("contrastive", arguments) as context:
