@@ -43,6 +43,7 @@ from contrastive.rulesets.cases import (
     true_atoms,
     values_at,
 )
+from contrastive.rulesets.former_nulls import with_sensible_values
 from contrastive.rulesets.holding import held_values
 from contrastive.rulesets.lemmas import lemmas_against
 from contrastive.rulesets.outcomes import value_key
@@ -343,6 +344,7 @@ class Changes:
         old = self._values
         if true_atoms(self._book, new) != case_atoms:
             raise BackendError("gave a change that no values have")
+        new = with_sensible_values(self._book, old, new)
         # A third equals the float that is nearest to it, and only their keys differ.
         moved = [name for name in self._chosen if value_key(old[name]) != value_key(new[name])]
         moves = {name: (old[name], new[name]) for name in moved}

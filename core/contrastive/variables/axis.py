@@ -303,12 +303,14 @@ class Numbers:
         """Returns the number nearest to `value` that makes just these atoms true.
 
         Past an open end there is no nearest, so it is a round one within a hundredth of the span.
+        From null, it is the number nearest to an end of the cell.
         """
         if self.variable.is_nullable and self.null.name in true:
             return None
-        if value is None:
-            value = self.variable.usual_value
         cell = self.interval({name: name in true for name in self.atoms()})
+        if value is None:
+            ends = [end for end in (cell.low, cell.high) if end is not None]
+            value = ends[0] if ends else self.variable.usual_value
         if value in cell:
             return value
         is_rising = cell.low is not None and value <= cell.low
