@@ -134,42 +134,52 @@ def _totals(result: BareResult) -> str:
 # A rule set's answer
 
 
-def of_rule_change(claim: Claim, change: LeastChange, has_distances: bool) -> str:
+def of_rule_change(claim: Claim, change: LeastChange, has_distances: bool, held: str = "") -> str:
     """Returns how far the best change to a case is proved to be the best.
 
-    Without `has_distances`, no change is nearer than another one of as many variables.
+    Without `has_distances`, no change is nearer than another one of as many variables. `held`
+    names the inputs that the search held still, if any.
     """
     within = scope(claim)
     is_optimal = claim.status is Status.OPTIMAL
     if change.is_by_cost and is_optimal:
-        return f"That {change.cost_text}, and no change{within} costs less (proved)."
+        none_cheaper = _holding(held, f"no change{within} costs less")
+        return f"That {change.cost_text}, and {none_cheaper} (proved)."
     if change.is_by_cost:
         return f"That {change.cost_text}. The time ran out, so another change may cost less."
     if change.fewest < change.size:
         return "That works. The time ran out, so fewer changes may do."
-    on_count = "One change is enough"
+    on_count = "one change is enough"
     if change.size > 1:
-        on_count = f"No fewer than {change.size:,} changes{within} will do"
+        on_count = f"no fewer than {change.size:,} changes{within} will do"
         within = ""
+    on_count = _holding(held, on_count)
     if not is_optimal:
-        return f"{on_count} (proved). The time ran out, so there may be a nearer one."
+        return sentence(f"{on_count} (proved). The time ran out, so there may be a nearer one")
     if not has_distances:
-        return f"{on_count} (proved)."
+        return sentence(f"{on_count} (proved)")
     rival = "no other bound" if change.is_open_ended else "none"
-    return f"{on_count}, and {rival}{within} is nearer (proved)."
+    return sentence(f"{on_count}, and {rival}{within} is nearer (proved)")
 
 
-def of_repair(claim: Claim, change: LeastChange) -> str:
+def _holding(held: str, statement: str) -> str:
+    """Returns a statement that is confined to the changes which leave the `held` inputs alone."""
+    return f"with {held} held still, {statement}" if held else statement
+
+
+def of_repair(claim: Claim, change: LeastChange, held: str = "") -> str:
     """Returns whether a repair is proved to be the least, and its cost, to stand in brackets."""
-    proof = "proved" if claim.status is Status.OPTIMAL else "not proved: the time ran out"
+    proof = f"proved with {held} held still" if held else "proved"
+    if claim.status is not Status.OPTIMAL:
+        proof = "not proved: the time ran out"
     return f"{proof}, {change.cost_text}" if change.is_by_cost else proof
 
 
-def of_no_change(claim: Claim, aim: str) -> str:
+def of_no_change(claim: Claim, aim: str, held: str = "") -> str:
     """Returns why a case has no change that does `aim`, such as "keeps all rules"."""
     if claim.status is Status.UNKNOWN:
         return "The time ran out before a further change was found or ruled out."
-    return f"No change{scope(claim)} {aim} (proved)."
+    return sentence(_holding(held, f"no change{scope(claim)} {aim} (proved)"))
 
 
 def of_reason(conditions: str, is_smallest: bool, is_within_rules: bool) -> str:

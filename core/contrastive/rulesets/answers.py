@@ -19,6 +19,7 @@ from contrastive.rulesets import words
 from contrastive.rulesets.cases import Values
 from contrastive.rulesets.chains import DecidedBy, Step
 from contrastive.rulesets.changes import Change
+from contrastive.rulesets.holding import held_values
 from contrastive.rulesets.outcomes import Cause, NoOutcome
 from contrastive.rulesets.words import outcome_text
 from contrastive.runtime.runs import DEFAULT_TIME_LIMIT
@@ -206,6 +207,15 @@ class _AboutCase(RulesAnswer):
             new_values = {name: new for name, (_, new) in (self.changes or {}).items()}
             add_tables(report, self.book, self.case, new_values)
 
+    @property
+    def _held_text(self) -> str:
+        """The names of the inputs that no change may move, or "" if there are none."""
+        if self.book is None:
+            return ""
+        held = held_values(self.book, self.case)
+        inputs = [name for name in held if name not in self.book.computed]
+        return joined(inputs) if inputs else ""
+
     def _claim_of(self, change: Change) -> Claim:
         """Returns what is claimed of one of the alternatives."""
         limits = words.limit_lines(self.limits)
@@ -366,10 +376,10 @@ class Check(_AboutCase):
         claim = self._claim_of(change)
         if change.moves is None:
             aim = "keeps all rules and gets an outcome" if self.has_decisions else "keeps all rules"
-            return proofs.of_no_change(claim, aim)
+            return proofs.of_no_change(claim, aim, self._held_text)
         least = "Least" if change.cost is None else "Cheapest"
         label = f"Alternative {rank + 1}" if rank else f"{least} repair"
-        proof = proofs.of_repair(claim, _measures(change))
+        proof = proofs.of_repair(claim, _measures(change), self._held_text)
         return f"{label} ({proof}): {words.moves_text(change.moves, change.open_ends)}"
 
 
@@ -504,13 +514,15 @@ class Why(_AboutCase):
             any_outcome = "another outcome" if self.has_outcome else "an outcome"
             aim = f"gives {any_outcome if self.foil is None else self._foil_text()}"
             return proofs.of_no_change(
-                claim, f"keeps the rules and {aim}" if self.has_rules else aim
+                claim, f"keeps the rules and {aim}" if self.has_rules else aim, self._held_text
             )
         moves = words.moves_text(change.moves, change.open_ends)
         if self.names_new_outcomes:
             moves += f", which gives {outcome_text(self.new_outcomes[rank])}"
         if rank == 0:
-            proof = proofs.of_rule_change(claim, _measures(change), self.has_distances)
+            proof = proofs.of_rule_change(
+                claim, _measures(change), self.has_distances, self._held_text
+            )
             return f"{sentence(moves)} {proof}"
         caveat = "" if claim.status is Status.OPTIMAL else " (not proved best: the time ran out)"
         return f"Or {moves}{caveat}."
