@@ -24,7 +24,6 @@ class Book(Protocol):
     output_tests: dict[str, OutputTest]
     lets: dict[str, Expression]
     computed: dict[str, Expression]
-    unguarded_divisors: set[Expression]
     line: int | None
     _declared_flags: list[str]
 

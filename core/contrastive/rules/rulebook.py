@@ -79,8 +79,6 @@ class Rulebook:
         """Where each of the `computed` first stands, for messages."""
         self.divisions: list[Division] = []
         """The divisions that are null for some cases, of which such a case is told."""
-        self.unguarded_divisors: set[Expression] = set()
-        """The divisors that no case may make 0, since the formulas have no null for that."""
         self.line: int | None = None
         """The line that a reader is at. It becomes the place of the arithmetic that is added."""
         self.free: dict[str, str] = {}
@@ -387,7 +385,6 @@ class Rulebook:
         book.computed = dict(self.computed)
         book.computed_places = dict(self.computed_places)
         book.divisions = list(self.divisions)
-        book.unguarded_divisors = set(self.unguarded_divisors)
         if self.axes:  # A test of a text can add a computed flag.
             book.flags, book._declared_flags = dict(self.flags), list(self._declared_flags)
         book._syntax = None

@@ -166,17 +166,10 @@ class Terms:
         return output_term(self._book, *self._book.outputs[name])
 
     def _divides_by_zero(self, operation: str, pieces: list[Piece], together: Formula) -> Formula:
-        """Returns the formula under which an operation is null because its divisor is 0.
-
-        A divisor that is not linear is tested only within an `if`, which may be there to guard it.
-        Elsewhere, a case that makes it 0 is refused.
-        """
+        """Returns the formula under which an operation is null because its divisor is 0."""
         if operation not in ("/", "modulo") or [piece.kind for piece in pieces] != [NUMBER] * 2:
             return FALSE
         dividend, divisor = map(_as_sum, pieces)
-        if not divisor.is_plain and self._reached is TRUE:
-            self._book.unguarded_divisors.add(self._expression(pieces[1]))
-            return FALSE
         is_zero = self.compared(divisor, operator.eq)
         if is_zero is not FALSE:
             division = Expression(operation, (dividend.expression, divisor.expression))

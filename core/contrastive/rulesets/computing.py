@@ -32,8 +32,8 @@ def _computed_value(book: Rulebook, name: str, values: Mapping[str, Any]) -> Any
     try:
         value = expression.at(values)
     except InputError as error:
-        is_by_zero = isinstance(error, DivisionByZeroError)
-        if not is_by_zero or getattr(error, "divisor", None) in book.unguarded_divisors:
+        is_null = isinstance(error, DivisionByZeroError) and error.divisor is not None
+        if not is_null:
             inputs = [f"{key} = {value_text(values[key])}" for key in expression.names]
             raise InputError(
                 f"{book.computed_places[name]}: in {name}, {error} (with {', '.join(inputs)})"

@@ -90,7 +90,8 @@ class Expression:
         try:
             return applied(self.operation, *operands)
         except DivisionByZeroError as error:
-            error.divisor = self.operands[-1]
+            if self.operation in ("/", "modulo"):
+                error.divisor = self.operands[-1]
             raise
 
     def __str__(self) -> str:

@@ -29,10 +29,11 @@ def test_a_table_needs_no_column_for_a_computed_variable(tmp_path):
     assert [record["outcome"] for record in records] == ["Large", "Small"]
 
 
-def test_a_computed_division_by_zero_is_refused_with_its_place(tmp_path):
+def test_a_computed_division_by_zero_is_null_and_told_with_its_place(tmp_path):
     rules = rules_with(tmp_path, "1 / (width * height) > 5")
-    with pytest.raises(InputError, match=r"area.rules:4: .*division by zero.*width = 0"):
-        rules.why({"width": 0, "height": 3})
+    answer = rules.why({"width": 0, "height": 3})
+    assert answer.outcome == "Small"
+    assert "area.rules:4: 1 / (width * height) is a division by zero" in answer.notes[0]
 
 
 @pytest.mark.parametrize("condition", ["1e-300 * (1e-300 * width) > 1", "width + 1e308 > height"])

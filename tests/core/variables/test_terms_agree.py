@@ -105,18 +105,10 @@ def test_just_one_piece_holds_and_has_the_value(seed):
         values if name in expression.names else values[-1:] for name, values in DOMAINS.items()
     ]
     for row in product(*domains):
-        try:
-            values = read_case(book, dict(zip(DOMAINS, row, strict=True))).values
-        except InputError as error:
-            assert book.unguarded_divisors and "division by zero" in str(error)
-            continue
+        values = read_case(book, dict(zip(DOMAINS, row, strict=True))).values
         atoms = true_atoms(book, values)
         (piece,) = [piece for piece, formula in term.items() if formula.value(atoms)]
-        try:
-            value = piece.at(values)
-        except DivisionByZeroError as error:
-            assert error.divisor in book.unguarded_divisors
-            continue
+        value = piece.at(values)
         assert constant(value) == constant(feel_value(expression, values)), str(expression)
         assert all(law.value(atoms) for law in book.laws())
 
