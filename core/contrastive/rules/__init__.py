@@ -4,6 +4,7 @@ from contrastive.logic.configuration import Configuration
 from contrastive.logic.formula import counted_formula
 from contrastive.rules.aggregation import Aggregation
 from contrastive.rules.decisions import (
+    NOT_CALLED,
     OTHERWISE,
     ColumnRole,
     Decision,
@@ -18,6 +19,7 @@ from contrastive.rules.policy_syntax import states_policy, with_policy
 from contrastive.rules.rulebook import Feature, Rulebook, RulesSource
 
 __all__ = [
+    "NOT_CALLED",
     "OTHERWISE",
     "Aggregation",
     "ColumnRole",

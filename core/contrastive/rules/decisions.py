@@ -30,6 +30,8 @@ Outcome = tuple[Any, ...]
 """A value for each output. One that is *computed* from the case is a `Linear`."""
 OTHERWISE = "otherwise"
 """The usual text of a catch-all row."""
+NOT_CALLED = "it is not called"
+"""The text of the row that a table has for the cases in which no expression calls it."""
 
 
 class Rule(NamedTuple):
@@ -241,11 +243,12 @@ class Decision:
             return
         for row in self.rows_with_default():
             value = row.outcome[place]
-            subject = f"{row.rule.place}: the {aggregation} of {self.name}"
+            subject = f"the {aggregation} of {self.name}"
+            culprit = f"the rule on line {row.rule.line}"
             if kind_of(value) not in ("number", "null"):
-                raise InputError(f"{subject} needs numbers, but this rule gives {value!r}")
+                raise InputError(f"{subject} needs numbers, but {culprit} gives {value!r}")
             if isinstance(value, Linear) and aggregation is not Aggregation.SUM:
-                raise InputError(f"{subject} needs constants, but this rule gives {value}")
+                raise InputError(f"{subject} needs constants, but {culprit} gives {value}")
 
     def collected_rows(self) -> list[tuple[Row, Formula]]:
         """Returns each row and the default, with the formula that a list has an entry from it."""

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from contrastive.logic.formula import Assignment, truths
-from contrastive.rules import Decision, Row, Rule
+from contrastive.rules import NOT_CALLED, Decision, Row, Rule
 from contrastive.rulesets import words
-from contrastive.rulesets.outcomes import deciding_rules, outcome_for_answer
+from contrastive.rulesets.outcomes import computed_outcome, deciding_rules, outcome_for_answer
 
 DecidedBy = Rule | list[Rule] | None
 """The row that gives an outcome, or all that match if the table collects. None for no outcome."""
@@ -45,6 +45,8 @@ class Step(NamedTuple):
         """Returns a line such as "risk is High, by rule 2 (line 7)"."""
         if self.decided_by is None:
             return f"{self.decision} gives no outcome, {self.source_text()}"
+        if isinstance(self.decided_by, Rule) and self.decided_by.text == NOT_CALLED:
+            return f"{self.decision} is not called for this case"
         return f"{self.decision} gives {words.outcome_text(self.outcome)}, {self.source_text()}"
 
 
@@ -52,7 +54,7 @@ def step_of(decision: Decision, row: Row | None, values: Mapping[str, Any]) -> S
     """Returns the step of a decision in which this row, or none, decides the case."""
     if row is None:
         return Step(decision.name, None, None)
-    outcome = outcome_for_answer(decision, row.outcome, values)
+    outcome = outcome_for_answer(decision, computed_outcome(row, values))
     decided_by = deciding_rules(row) if decision.policy.collects else row.rule
     return Step(decision.name, outcome, decided_by, decision.is_expression)
 

@@ -34,7 +34,7 @@ from contrastive.rulesets.goals import gives_exactly, gives_foil, has_foil
 from contrastive.rulesets.holding import held_values, premises_of
 from contrastive.rulesets.outcomes import (
     NoOutcome,
-    computed_for,
+    computed_outcome,
     decide,
     deciding_rules,
     entries_of,
@@ -147,7 +147,7 @@ def _stated(
     row: Row | None,
 ) -> _Stated:
     """Returns the question about a case that this row decides. Raises InputError for its foil."""
-    fact_outcome = None if row is None else computed_for(row.outcome, case.values)
+    fact_outcome = None if row is None else computed_outcome(row, case.values)
     if fact_outcome is None:
         fact, shown_outcome = ~has_outcome(decision), "no outcome"
     else:
@@ -237,7 +237,7 @@ def _confirmed_outcome(
     """Returns the changed case's outcome by the rules. Raises BackendError unless it is wanted."""
     new_values = values | change.new_values
     verdict = decide(decision, atoms_true_of(book, new_values))
-    if isinstance(verdict, NoOutcome) or not is_wanted(computed_for(verdict.outcome, new_values)):
+    if isinstance(verdict, NoOutcome) or not is_wanted(computed_outcome(verdict, new_values)):
         raise BackendError("gave a change that does not lead to the foil")
     return outcome_for_answer(decision, verdict.outcome, new_values)
 

@@ -11,6 +11,7 @@ from enum import StrEnum
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from contrastive.errors import InputError
 from contrastive.logic.formula import FALSE, Assignment, Formula, all_of, any_of, truths
 from contrastive.rules import Decision, Policy, Row, Rule
 from contrastive.rules.aggregation import simplest
@@ -133,6 +134,15 @@ def computed_for(value: Any, values: Mapping[str, Any]) -> Any:
     if isinstance(value, tuple):
         return tuple(computed_for(part, values) for part in value)
     return simplest(value.at(values)) if isinstance(value, Linear) else value
+
+
+def computed_outcome(row: Row, values: Mapping[str, Any]) -> Outcome:
+    """Returns a deciding row's outcome for a case. Raises InputError, with its place, for none."""
+    try:
+        return tuple(computed_for(value, values) for value in row.outcome)
+    except InputError as error:
+        places = ", ".join(rule.place for rule in deciding_rules(row))
+        raise InputError(f"{places}: {error}") from None
 
 
 def outcome_for_answer(

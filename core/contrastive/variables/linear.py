@@ -11,7 +11,8 @@ from fractions import Fraction
 from functools import cached_property, reduce
 from typing import Any
 
-from contrastive.variables.dates import FIRST_DAY, Day
+from contrastive.errors import InputError
+from contrastive.variables.dates import FIRST_DAY, LAST_DAY, Day
 from contrastive.variables.expressions import CONSTANT, NAME, Expression, constant
 from contrastive.variables.functions import DATE, NUMBER, STRING, applied, kind_of
 
@@ -101,7 +102,11 @@ class Linear:
             if value is None:
                 return None
             total += factor * _as_number(value)
-        if self.kind == DATE:  # Going through `applied` refuses a day outside the calendar.
+        if self.kind == DATE:
+            if not FIRST_DAY <= total <= LAST_DAY:
+                inputs = ", ".join(f"{name} = {values[name]}" for name in self.expression.names)
+                cause = f"the date {self} is outside the years 1 to 9999"
+                raise InputError(f"{cause} (with {inputs})" if inputs else cause)
             return Day.of(applied("+", FIRST_DAY.date, total - FIRST_DAY))
         return total
 

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any
@@ -53,6 +54,8 @@ class Variable:
     """Whether it is an integer whose values are `Day`s."""
     is_nullable: bool = False
     """Whether it may be null. An enumeration then has None among its categories."""
+    bounds_place: str = field(default="", compare=False)
+    """The file and line that set its bounds, where those are not in a declaration of its own."""
 
     def __post_init__(self) -> None:
         if self.is_date:  # Arithmetic on the bounds, as in joining two versions, gives plain ints.
@@ -157,8 +160,13 @@ class Variable:
         except InputError as error:
             raise InputError(f"in {self.name!r}, {error}") from None
         if not self.low <= day <= self.high:
-            raise InputError(f"{self.name} = {day} is outside its bounds, {self.low}..{self.high}")
+            raise self._outside_bounds(day, f"{self.low}..{self.high}")
         return day
+
+    def _outside_bounds(self, value: Any, bounds: str) -> InputError:
+        """Returns the error for a value that lies outside the bounds."""
+        origin = f", set at {self.bounds_place}" if self.bounds_place else ""
+        return InputError(f"{self.name} = {value} is outside its bounds, {bounds}{origin}")
 
     def _category(self, raw: Any, categories: tuple[Any, ...]) -> Any:
         """Returns the category that is meant. A near miss of one is refused as a misspelling."""
@@ -189,7 +197,7 @@ class Variable:
 
     def _number(self, raw: Any) -> float:
         """Returns the number that is meant, which must be of the variable's kind and in bounds."""
-        number = number_of(raw.strip()) if isinstance(raw, str) else raw
+        number = number_of(str(raw).strip()) if isinstance(raw, str | Decimal) else raw
         if isinstance(number, bool) or not isinstance(number, Real) or not math.isfinite(number):
             raise InputError(f"{self.name!r} needs a number, not {raw!r}")
         value = int(number) if isinstance(number, Integral) else float(number)
@@ -199,7 +207,7 @@ class Variable:
             raise InputError(f"{self.name!r} needs a whole number, not {raw!r}")
         if not self.low <= value <= self.high:
             ends = (number_text(end) if math.isfinite(end) else "" for end in (self.low, self.high))
-            raise InputError(f"{self.name} = {raw} is outside its bounds, {'..'.join(ends)}")
+            raise self._outside_bounds(raw, "..".join(ends))
         return int(value) if self.is_integer else value
 
 

@@ -9,6 +9,7 @@ from typing import Any, cast
 from contrastive import FALSE, TRUE, Formula, InputError, all_of, any_of
 from contrastive.expressions import Expression, constant, kind_of
 from contrastive.rules import (
+    NOT_CALLED,
     OTHERWISE,
     Aggregation,
     ColumnRole,
@@ -132,25 +133,27 @@ class DecisionBuilder:
         headings = _headings(step, has_annotations)
         if is_called is not TRUE and not table.collects:
             # Where the table is not called, no rules can clash, and none is missing.
-            skipped = Rule(~is_called, self._book.file, step.line, "it is not called", "no call")
+            skipped = Rule(~is_called, self._book.file, step.line, NOT_CALLED, "no call")
             blank_row = Row(skipped, (None,) * len(step.output_names), (Entry(""),) * len(headings))
             rows = [*(_restricted(row, is_called) for row in rows), blank_row]
         if file_order:
             file_order += tuple(range(len(file_order), len(rows)))
-        return Decision(
-            step.name,
-            step.output_names,
-            rows,
-            _POLICIES[table.hit_policy],
-            default_rows[0] if len(default_rows) == 1 else None,
-            self._sources(step),
-            self._domain(step, is_called),
-            headings=headings,
-            file_order=file_order,
-            line=step.line,
-            declared_texts=table.declared_texts(),
-            aggregation=Aggregation[table.aggregation] if table.aggregation else None,
-        )
+        domain = self._domain(step, is_called)
+        with at_line(self._diagram.path, step.line):
+            return Decision(
+                step.name,
+                step.output_names,
+                rows,
+                _POLICIES[table.hit_policy],
+                default_rows[0] if len(default_rows) == 1 else None,
+                self._sources(step),
+                domain,
+                headings=headings,
+                file_order=file_order,
+                line=step.line,
+                declared_texts=table.declared_texts(),
+                aggregation=Aggregation[table.aggregation] if table.aggregation else None,
+            )
 
     def _domain(self, step: TableStep, is_called: Formula) -> tuple[Rule, ...]:
         """Returns the rules that the columns' lists of values set, wherever the table is called."""

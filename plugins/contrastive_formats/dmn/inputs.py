@@ -8,7 +8,7 @@ A *flag* is a Boolean variable.
 
 import math
 import operator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
@@ -73,6 +73,8 @@ def declare(book: Rulebook, diagram: Diagram, usage: Usage) -> None:
                 "that no rule names; rename it"
             )
     variable = _variable(usage, kind, [tests.cell for tests in binding], all_tests)
+    places = dict.fromkeys(f"{diagram.path}:{tests.line}" for tests in binding)
+    variable = replace(variable, bounds_place=" and ".join(places))
     if _is_tested_for_null(usage):
         variable = variable.or_null()
     line = usage.columns[0].element.line if usage.columns else usage.line
