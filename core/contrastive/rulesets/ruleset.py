@@ -32,8 +32,11 @@ if TYPE_CHECKING:
     from contrastive.rulesets.batch.records import Records
     from contrastive.rulesets.lint.answer import Lint
 
-_ROWS_FOR_BOXES = 100
-"""From this size of a table on, its direct search gains more than importing NumPy takes."""
+_ROWS_FOR_BOXES = range(100, 2000)
+"""The sizes of a table on which the direct search is quicker for one case.
+
+On fewer rows it gains less than importing NumPy takes, and its set-up is quadratic in the rows.
+"""
 _SECONDS_FOR_BOXES = 10
 """Writing a table as boxes cannot be stopped, so a shorter time limit goes to the backends."""
 
@@ -190,7 +193,7 @@ class RuleSet:
         book, asked_decision = self.book.asked(decision)
         merged_case = read_case(book, case, values)
         has_time = request.time_limit is None or request.time_limit >= _SECONDS_FOR_BOXES
-        is_long = len(asked_decision.rows) >= _ROWS_FOR_BOXES and not book.sums
+        is_long = len(asked_decision.rows) in _ROWS_FOR_BOXES and not book.sums
         # Limits may name a Kconfig case's options, which the direct search does not know.
         if is_long and has_time and not request.named_backends and merged_case.options is None:
             from contrastive.rulesets.batch.why_question import WhyQuestion

@@ -34,7 +34,7 @@ from contrastive_formats.programs.confirming import confirmed_fields
 from contrastive_formats.programs.grounding import ground
 from contrastive_formats.programs.limits import on_inputs
 from contrastive_formats.programs.rulebook import ProgramBook
-from contrastive_formats.programs.source import SourceFile, source_files
+from contrastive_formats.programs.source import SourceFile, source_file
 from contrastive_formats.programs.syntax import parse_atom, parse_program
 from contrastive_formats.programs.versions import diff_programs
 
@@ -63,7 +63,7 @@ class ProgramRules(RuleSet):
 
     def __init__(self, path: Path, output: object = None, facts: object = None) -> None:
         """`output` is an atom that a valid case must derive. `facts` names the default case."""
-        self._files = source_files(path)
+        self._files = (source_file(path),)
         self._program = parse_program(self._files)
         self._output = output
         self._fact_files: dict[Path, _Files] = {}
@@ -246,11 +246,11 @@ class ProgramRules(RuleSet):
         return self._last
 
     def _files_of(self, path: Path) -> _Files:
-        """Returns a file of facts with what it includes. A pipe is read only once."""
+        """Returns a file of facts, as the parser takes it. A pipe is read only once."""
         if path.resolve() == self._files[0].path.resolve():
             return self._files
         if path.is_file() or path not in self._fact_files:
-            self._fact_files[path] = source_files(path, known=self._files)
+            self._fact_files[path] = (source_file(path),)
         return self._fact_files[path]
 
 

@@ -24,7 +24,7 @@ from contrastive.rules import OTHERWISE, Decision, Row, Rule, Rulebook
 from contrastive.variables import unquoted
 from contrastive_formats.programs.circuit import ProgramCircuit
 from contrastive_formats.programs.grounding import GroundProgram, ground
-from contrastive_formats.programs.source import STRING, source_files
+from contrastive_formats.programs.source import STRING, source_file
 from contrastive_formats.programs.syntax import (
     Program,
     name_of,
@@ -40,7 +40,7 @@ _FORMULA_WORDS = {"not", "and", "or", "xor", "true", "false", "atleast", "atmost
 
 def read_program(path: Path, output: object = None) -> Formula:
     """Returns the formula that the program has an answer set, and that `output` is in it."""
-    program = parse_program(source_files(path))
+    program = parse_program([source_file(path)])
     if not program.externals:
         program = program.with_own_facts()
     ground_program = ground(program)

@@ -166,12 +166,10 @@ def test_an_edited_file_of_facts_is_read_again(write):
     assert rules.why(write("facts.lp", "p(2)."), "a").remove == ["p(2)"]
 
 
-def test_included_files_keep_their_names_and_lines(ask, write):
-    write("birds.lp", f'#include "p.lp".\n{BIRDS}')
+def test_a_file_of_facts_opens_no_other_file(ask, write):
     write("more.lp", "penguin(tweety).")
-    answer = ask('#include "birds.lp".', '#include "more.lp". bird(tweety).', "fly(tweety)")
-    assert answer.decided_by.place.endswith("birds.lp:3")
-    assert answer.remove == ["penguin(tweety)"]
+    with pytest.raises(InputError, match="#include is not supported"):
+        ask(BIRDS, '#include "more.lp". bird(tweety).', "fly(tweety)")
 
 
 @pytest.mark.parametrize(
