@@ -182,17 +182,17 @@ def of_no_change(claim: Claim, aim: str, held: str = "") -> str:
     return sentence(_holding(held, f"no change{scope(claim)} {aim} (proved)"))
 
 
-def of_reason(conditions: str, is_smallest: bool, is_within_rules: bool) -> str:
+def of_reason(conditions: str, is_smallest: bool, is_within_rules: bool, held: str = "") -> str:
     """Returns the conditions that settle a case's outcome, with what was proved of them.
 
     `is_smallest` says that no fewer conditions do. With `is_within_rules`, a claim about every case
-    covers only those that satisfy the rules.
+    covers only those that satisfy the rules. `held` names the inputs that are taken as given.
     """
     if not conditions:
         cases = "case that keeps the rules" if is_within_rules else "case"
         return f"Every {cases} gets this outcome (proved)."
     label = "Smallest reason (proved)" if is_smallest else "A reason (not proved smallest)"
-    return f"{label}: {conditions}"
+    return f"{label}, with {held} held still: {conditions}" if held else f"{label}: {conditions}"
 
 
 def of_assertion(assertion: str, assumptions: Sequence[str], note: str) -> str:

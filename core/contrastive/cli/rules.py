@@ -231,7 +231,8 @@ def _print_remarks(answer: Check | Why, arguments: dict[str, Any]) -> None:
     count = len(answer.alternatives)
     if answer.changes and count < (arguments["alternatives"] or 1):
         shown = "these" if count > 1 else "this one"
-        common.warn(f"There is no other alternative beside {shown}{scope(answer.claim)}.")
+        held = f", with {answer.held_text} held still" if answer.held_text else ""
+        common.warn(f"There is no other alternative beside {shown}{scope(answer.claim)}{held}.")
 
 
 def _known_categories(book: Rulebook) -> dict[str, set[str]]:

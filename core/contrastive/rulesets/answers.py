@@ -208,7 +208,7 @@ class _AboutCase(RulesAnswer):
             add_tables(report, self.book, self.case, new_values)
 
     @property
-    def _held_text(self) -> str:
+    def held_text(self) -> str:
         """The names of the inputs that no change may move, or "" if there are none."""
         if self.book is None:
             return ""
@@ -376,10 +376,10 @@ class Check(_AboutCase):
         claim = self._claim_of(change)
         if change.moves is None:
             aim = "keeps all rules and gets an outcome" if self.has_decisions else "keeps all rules"
-            return proofs.of_no_change(claim, aim, self._held_text)
+            return proofs.of_no_change(claim, aim, self.held_text)
         least = "Least" if change.cost is None else "Cheapest"
         label = f"Alternative {rank + 1}" if rank else f"{least} repair"
-        proof = proofs.of_repair(claim, _measures(change), self._held_text)
+        proof = proofs.of_repair(claim, _measures(change), self.held_text)
         return f"{label} ({proof}): {words.moves_text(change.moves, change.open_ends)}"
 
 
@@ -514,14 +514,14 @@ class Why(_AboutCase):
             any_outcome = "another outcome" if self.has_outcome else "an outcome"
             aim = f"gives {any_outcome if self.foil is None else self._foil_text()}"
             return proofs.of_no_change(
-                claim, f"keeps the rules and {aim}" if self.has_rules else aim, self._held_text
+                claim, f"keeps the rules and {aim}" if self.has_rules else aim, self.held_text
             )
         moves = words.moves_text(change.moves, change.open_ends)
         if self.names_new_outcomes:
             moves += f", which gives {outcome_text(self.new_outcomes[rank])}"
         if rank == 0:
             proof = proofs.of_rule_change(
-                claim, _measures(change), self.has_distances, self._held_text
+                claim, _measures(change), self.has_distances, self.held_text
             )
             return f"{sentence(moves)} {proof}"
         caveat = "" if claim.status is Status.OPTIMAL else " (not proved best: the time ran out)"
@@ -535,4 +535,4 @@ class Why(_AboutCase):
             return "Every case with the values that are held still gets this outcome."
         is_within_rules = self.has_rules and not self.broken
         conditions = joined(self.conditions, most)
-        return proofs.of_reason(conditions, self.is_reason_proved, is_within_rules)
+        return proofs.of_reason(conditions, self.is_reason_proved, is_within_rules, self.held_text)
