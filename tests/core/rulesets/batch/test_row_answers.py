@@ -295,7 +295,7 @@ def test_hitting_sets_are_the_smallest(monkeypatch, most_words):
 
 @pytest.mark.parametrize("seed", seeds(3))
 def test_a_single_direct_answer_has_a_certificate(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(ruleset, "_ROWS_FOR_BOXES", 1)
+    monkeypatch.setattr(ruleset, "_ROWS_FOR_BOXES", range(2000))
     rules = rules_of(tmp_path, World(400 + seed).as_rules())
     case = Random(seed).choice(STARTS)
     limits, _ = LIMITS[seed % len(LIMITS)]
